@@ -1,0 +1,8 @@
+shard_module(formats .
+  SOURCES common/crc32c.cpp common/text.cpp
+          index/builder.cpp index/dali.cpp index/index.cpp
+          manifest/manifest.cpp manifest/skipped.cpp
+          tar/header.cpp tar/scanner.cpp
+          webdataset/names.cpp
+  USES fmt::fmt
+  PRIVATE PkgConfig::isal PkgConfig::utf8proc PkgConfig::xxhash nlohmann_json::nlohmann_json)

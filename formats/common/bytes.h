@@ -1,0 +1,95 @@
+// Byte ranges, and the little-endian reader and writer that every binary format here uses.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace shard {
+
+static_assert(std::endian::native == std::endian::little, "stored integers are copied as they are");
+
+using Bytes = std::span<const std::byte>;
+
+/// Bytes that do not follow their format. The caller knows which file they came from.
+class FormatError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Bytes in a later version of their format: not damaged, but not readable by this build.
+class VersionError : public FormatError {
+ public:
+  using FormatError::FormatError;
+};
+
+inline Bytes as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t unit) {
+  return (value / unit) + (value % unit != 0 ? 1 : 0);
+}
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
+  return divide_up(value, unit) * unit;
+}
+
+inline bool all_zero(Bytes bytes) {
+  // Comparing the range with itself, shifted by one, borrows memcmp's vector code.
+  return bytes.empty() || (bytes[0] == std::byte{0} &&
+                           std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+}
+
+template <std::unsigned_integral T>
+T load(const void* at) {
+  T value;
+  std::memcpy(&value, at, sizeof value);
+  return value;
+}
+
+template <std::unsigned_integral T>
+void put(std::string& out, T value) {
+  out.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+/// Appends `text` after its 32-bit length.
+inline void put_text(std::string& out, std::string_view text) {
+  put(out, static_cast<std::uint32_t>(text.size()));
+  out.append(text);
+}
+
+/// Reads what put() and put_text() wrote. Throws FormatError rather than read past the end.
+class ByteReader {
+ public:
+  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+
+  std::string_view take(std::uint64_t size) {
+    if (size > rest_.size()) throw FormatError("it ends too early");
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+
+  template <std::unsigned_integral T>
+  T get() {
+    return load<T>(take(sizeof(T)).data());
+  }
+
+  std::string_view get_text() { return take(get<std::uint32_t>()); }
+
+  [[nodiscard]] bool empty() const { return rest_.empty(); }
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace shard

@@ -1,0 +1,42 @@
+// CRC32C, and the arithmetic that joins checksums without reading their bytes again.
+#pragma once
+
+#include <cstdint>
+
+#include "formats/common/bytes.h"
+
+namespace shard {
+
+/// The checksum of `bytes`, continuing from the checksum of whatever came before them.
+std::uint32_t crc32c(Bytes bytes, std::uint32_t before = 0);
+
+/// The checksum of two ranges, one after the other. The operation is its own inverse: given the
+/// checksum of both in place of `second`, it returns that of the second range.
+std::uint32_t crc32c_join(std::uint32_t first, std::uint32_t second, std::uint64_t second_bytes);
+
+/// Checksums a stream and its consecutive parts while reading each byte once.
+class PartedCrc {
+ public:
+  void update(Bytes bytes) {
+    part_ = crc32c(bytes, part_);
+    part_bytes_ += bytes.size();
+  }
+
+  /// Returns the checksum of the bytes since the last call.
+  std::uint32_t end_part() {
+    const std::uint32_t part = part_;
+    before_ = whole();
+    part_ = 0;
+    part_bytes_ = 0;
+    return part;
+  }
+
+  [[nodiscard]] std::uint32_t whole() const { return crc32c_join(before_, part_, part_bytes_); }
+
+ private:
+  std::uint32_t before_ = 0;
+  std::uint32_t part_ = 0;
+  std::uint64_t part_bytes_ = 0;
+};
+
+}  // namespace shard

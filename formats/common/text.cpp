@@ -1,0 +1,69 @@
+#include "formats/common/text.h"
+
+#include <fmt/core.h>
+#include <utf8proc.h>
+#include <xxhash.h>
+
+#include <cstdlib>
+#include <memory>
+
+namespace shard {
+namespace {
+
+const utf8proc_uint8_t* utf8_data(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
+
+bool steers_terminal(utf8proc_int32_t c) {
+  const bool control = c < 0x20 || (c >= 0x7F && c < 0xA0);
+  const bool reorders = (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+  return control || reorders;
+}
+
+std::string escape(std::string_view text, bool for_terminal) {
+  std::string out;
+  while (!text.empty()) {
+    utf8proc_int32_t character = 0;
+    const auto length = utf8proc_iterate(utf8_data(text), std::ssize(text), &character);
+    const std::string_view unit = text.substr(0, length > 0 ? static_cast<std::size_t>(length) : 1);
+    if (length > 0 && !(for_terminal && steers_terminal(character))) {
+      out += unit;
+    } else {
+      for (const char byte : unit) out += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
+    }
+    text.remove_prefix(unit.size());
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string ascii_lower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::string to_nfc(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return std::string(text);
+  utf8proc_uint8_t* composed = nullptr;
+  const auto length =
+      utf8proc_map(utf8_data(text), std::ssize(text), &composed,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  const std::unique_ptr<void, decltype(&std::free)> owner(composed, &std::free);
+  if (length == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
+  if (length < 0) return std::string(text);
+  return {reinterpret_cast<const char*>(composed), static_cast<std::size_t>(length)};
+}
+
+std::string valid_utf8(std::string_view text) { return escape(text, false); }
+
+std::string printable(std::string_view text) { return escape(text, true); }
+
+std::uint64_t hash64(std::string_view text, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(text.data(), text.size(), seed);
+}
+
+}  // namespace shard

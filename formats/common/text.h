@@ -1,0 +1,40 @@
+// File names are bytes. These functions compare them and show them without trusting them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace shard {
+
+/// Lower-cases ASCII letters only, whatever the locale.
+std::string ascii_lower(std::string_view text);
+
+constexpr bool is_ascii_alnum(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/// Unicode normal form C. Bytes that are not UTF-8 come back unchanged.
+std::string to_nfc(std::string_view text);
+
+/// Valid UTF-8, as JSON requires: each stray byte becomes the four characters `\xNN`.
+std::string valid_utf8(std::string_view text);
+
+/// As valid_utf8(), but also escapes characters that could steer a terminal or reorder its line.
+std::string printable(std::string_view text);
+
+/// XXH3-64, whose output is frozen, so that keys and orders may be built on it.
+std::uint64_t hash64(std::string_view text, std::uint64_t seed = 0);
+
+/// What follows the last slash.
+constexpr std::string_view base_name(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+template <class Range>
+constexpr bool is_one_of(std::string_view text, const Range& choices) {
+  return std::ranges::find(choices, text) != std::ranges::end(choices);
+}
+
+}  // namespace shard

@@ -1,0 +1,98 @@
+#include "formats/index/builder.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "formats/common/crc32c.h"
+#include "formats/index/layout.h"
+
+namespace shard {
+namespace {
+
+namespace layout = index_layout;
+using std::uint32_t;
+using std::uint64_t;
+
+/// Fields and extensions are short and recur. Longer text is a path, and not worth looking up.
+constexpr std::size_t max_shared_bytes = 12;
+
+uint32_t narrow(std::size_t count) {
+  if (count > std::numeric_limits<uint32_t>::max()) {
+    throw FormatError("one shard cannot hold more than 4,294,967,295 members; use more shards");
+  }
+  return static_cast<uint32_t>(count);
+}
+
+}  // namespace
+
+void IndexBuilder::add_sample(std::string_view key) {
+  key_ = key;
+  put(samples_, add_string(key));
+  put(samples_, narrow(members_.size() / layout::member_bytes));
+}
+
+void IndexBuilder::add_member(std::string_view field, std::string_view source,
+                              const Extent& extent) {
+  // A source path is nearly always the key and an extension, so only the difference is stored.
+  const auto shared =
+      static_cast<std::size_t>(std::ranges::mismatch(source, key_).in1 - source.begin());
+  put(members_, extent.offset);
+  put(members_, extent.size);
+  put(members_, extent.crc);
+  put(members_, extent.header_crc);
+  put(members_, share_string(field));
+  put(members_, narrow(shared));
+  put(members_, share_string(source.substr(shared)));
+}
+
+void IndexBuilder::copy_sample(const Index& from, std::size_t sample, uint64_t start) {
+  add_sample(from.key(sample));
+  for (const std::size_t member : from.members_of(sample)) {
+    Extent extent = from.extent(member);
+    extent.offset = extent.offset - from.start_of(sample) + start;
+    add_member(from.field(member), from.source(sample, member), extent);
+  }
+}
+
+uint32_t IndexBuilder::add_string(std::string_view text) {
+  const uint32_t number = narrow(string_ends_.size() / sizeof(uint64_t));
+  text_ += text;
+  put<uint64_t>(string_ends_, text_.size());
+  return number;
+}
+
+uint32_t IndexBuilder::share_string(std::string_view text) {
+  if (text.size() > max_shared_bytes) return add_string(text);
+  if (const auto found = shared_strings_.find(text); found != shared_strings_.end()) {
+    return found->second;
+  }
+  return shared_strings_.emplace(text, add_string(text)).first->second;
+}
+
+Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) const {
+  using Section = std::pair<std::string_view, std::string_view>;
+  const std::array sections{
+      Section{layout::samples_tag, samples_}, Section{layout::members_tag, members_},
+      Section{layout::string_ends_tag, string_ends_}, Section{layout::text_tag, text_}};
+
+  std::string out(layout::magic);
+  put(out, layout::version);
+  put(out, shard_crc);
+  put(out, shard_bytes);
+  put<uint64_t>(out, samples_.size() / layout::sample_bytes);
+  put(out, narrow(sections.size()));
+  uint64_t offset = IndexHead::bytes + (sections.size() * layout::section_entry_bytes);
+  for (const auto& [tag, content] : sections) {
+    out += tag;
+    put(out, offset);
+    put<uint64_t>(out, content.size());
+    offset += content.size();
+  }
+  out.reserve(offset + sizeof(uint32_t));
+  for (const auto& [tag, content] : sections) out += content;
+  put(out, crc32c(as_bytes(out)));
+  return Index(std::move(out));
+}
+
+}  // namespace shard

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "formats/index/index.h"
+
+namespace shard {
+
+/// Collects a shard's samples, in their order, into an Index.
+class IndexBuilder {
+ public:
+  void add_sample(std::string_view key);
+  /// Adds to the latest sample. Throws FormatError past 2^32 members or names.
+  void add_member(std::string_view field, std::string_view source, const Extent& extent);
+  /// Adds a sample of another index, moved to begin at `start`.
+  void copy_sample(const Index& from, std::size_t sample, std::uint64_t start);
+
+  [[nodiscard]] Index finish(std::uint64_t shard_bytes, std::uint32_t shard_crc) const;
+
+ private:
+  std::uint32_t add_string(std::string_view text);
+  std::uint32_t share_string(std::string_view text);
+
+  std::string samples_;
+  std::string members_;
+  std::string string_ends_;
+  std::string text_;
+  std::string key_;
+  std::map<std::string, std::uint32_t, std::less<>> shared_strings_;
+};
+
+}  // namespace shard

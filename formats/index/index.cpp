@@ -1,0 +1,154 @@
+#include "formats/index/index.h"
+
+#include <fmt/core.h>
+
+#include "formats/common/crc32c.h"
+#include "formats/index/layout.h"
+#include "formats/tar/header.h"
+
+namespace shard {
+namespace {
+
+namespace layout = index_layout;
+using std::uint32_t;
+using std::uint64_t;
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) throw FormatError(otherwise);
+}
+
+}  // namespace
+
+uint64_t Extent::end() const { return offset + tar::padded(size); }
+
+IndexHead IndexHead::parse(std::string_view encoded) {
+  ByteReader reader(encoded);
+  require(reader.take(layout::magic.size()) == layout::magic, "it is not a shardpack index");
+  if (const auto version = reader.get<uint32_t>(); version != layout::version) {
+    throw FormatError(fmt::format("its version is {}, not {}", version, layout::version));
+  }
+  IndexHead head;
+  head.shard_crc = reader.get<uint32_t>();
+  head.shard_bytes = reader.get<uint64_t>();
+  head.samples = reader.get<uint64_t>();
+  return head;
+}
+
+Index::Index(std::string encoded)
+    : encoded_(std::move(encoded)), head_(IndexHead::parse(encoded_)) {
+  require(encoded_.size() >= IndexHead::bytes + sizeof(uint32_t), "it ends too early");
+  require(crc32c(as_bytes(encoded_).first(encoded_.size() - sizeof(uint32_t))) == crc(),
+          "its checksum is wrong");
+  find_sections();
+  validate_strings();
+  validate_samples();
+  validate_members();
+}
+
+void Index::find_sections() {
+  ByteReader table(encoded().substr(IndexHead::bytes - sizeof(uint32_t)));
+  for (auto left = table.get<uint32_t>(); left > 0; --left) {
+    const std::string_view tag = table.take(4);
+    const auto offset = table.get<uint64_t>();
+    const auto bytes = table.get<uint64_t>();
+    require(offset <= encoded_.size() && bytes <= encoded_.size() - offset,
+            "a section lies outside it");
+    // Other tags are optional sections of later versions.
+    if (tag == layout::samples_tag) samples_ = {offset, bytes / layout::sample_bytes};
+    if (tag == layout::members_tag) members_ = {offset, bytes / layout::member_bytes};
+    if (tag == layout::string_ends_tag) string_ends_ = {offset, bytes / sizeof(uint64_t)};
+    if (tag == layout::text_tag) text_ = {offset, bytes};
+  }
+}
+
+void Index::validate_strings() const {
+  uint64_t start = 0;
+  for (std::size_t number = 0; number < string_ends_.count; ++number) {
+    const uint64_t end = string_end(number);
+    require(start <= end && end <= text_.count, "a string lies outside it");
+    start = end;
+  }
+}
+
+void Index::validate_samples() const {
+  require(samples_.count == head_.samples && first_member(0) == 0 &&
+              (samples() > 0 || members_.count == 0),
+          "its counts disagree");
+  for (std::size_t sample = 0; sample < samples(); ++sample) {
+    require(load<uint32_t>(sample_record(sample) + layout::sample_key) < string_ends_.count,
+            "a key lies outside it");
+    require(first_member(sample) < first_member(sample + 1), "a sample has no members");
+  }
+}
+
+void Index::validate_members() const {
+  require(head_.shard_bytes < uint64_t{1} << 62, "its shard size is impossible");
+  uint64_t previous_end = 0;
+  for (std::size_t member = 0; member < members_.count; ++member) {
+    const Extent at = extent(member);
+    require(at.offset > previous_end && at.offset % tar::block_bytes == 0 &&
+                at.offset <= head_.shard_bytes && at.size <= head_.shard_bytes &&
+                at.end() <= head_.shard_bytes,
+            "a member lies outside its shard");
+    const char* record = member_record(member);
+    require(load<uint32_t>(record + layout::member_field) < string_ends_.count &&
+                load<uint32_t>(record + layout::member_source_rest) < string_ends_.count,
+            "a name lies outside it");
+    previous_end = at.end();
+  }
+}
+
+uint32_t Index::crc() const {
+  return load<uint32_t>(encoded_.data() + encoded_.size() - sizeof(uint32_t));
+}
+
+std::string_view Index::key(std::size_t sample) const {
+  return string(load<uint32_t>(sample_record(sample) + layout::sample_key));
+}
+
+std::size_t Index::first_member(std::size_t sample) const {
+  if (sample == samples_.count) return members_.count;
+  return load<uint32_t>(sample_record(sample) + layout::sample_first_member);
+}
+
+uint64_t Index::start_of(std::size_t sample) const {
+  return sample == 0 ? 0 : extent(first_member(sample) - 1).end();
+}
+
+Extent Index::extent(std::size_t member) const {
+  const char* record = member_record(member);
+  return {.offset = load<uint64_t>(record + layout::member_offset),
+          .size = load<uint64_t>(record + layout::member_size),
+          .crc = load<uint32_t>(record + layout::member_crc),
+          .header_crc = load<uint32_t>(record + layout::member_header_crc)};
+}
+
+std::string_view Index::field(std::size_t member) const {
+  return string(load<uint32_t>(member_record(member) + layout::member_field));
+}
+
+std::string Index::source(std::size_t sample, std::size_t member) const {
+  const char* record = member_record(member);
+  std::string path(key(sample).substr(0, load<uint32_t>(record + layout::member_source_shared)));
+  path += string(load<uint32_t>(record + layout::member_source_rest));
+  return path;
+}
+
+const char* Index::sample_record(std::size_t sample) const {
+  return encoded_.data() + samples_.offset + (sample * layout::sample_bytes);
+}
+
+const char* Index::member_record(std::size_t member) const {
+  return encoded_.data() + members_.offset + (member * layout::member_bytes);
+}
+
+uint64_t Index::string_end(std::size_t number) const {
+  return load<uint64_t>(encoded_.data() + string_ends_.offset + (number * sizeof(uint64_t)));
+}
+
+std::string_view Index::string(std::size_t number) const {
+  const uint64_t start = number == 0 ? 0 : string_end(number - 1);
+  return {encoded_.data() + text_.offset + start, string_end(number) - start};
+}
+
+}  // namespace shard

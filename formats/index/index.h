@@ -1,0 +1,85 @@
+// Our per-shard index: where each member lies, its checksums, and the file it came from.
+// docs/format.md specifies the bytes.
+#pragma once
+
+#include <cstdint>
+#include <ranges>
+#include <string>
+#include <string_view>
+
+#include "formats/common/bytes.h"
+
+namespace shard {
+
+/// Where one member lies in its shard, and what must be found there.
+struct Extent {
+  std::uint64_t offset = 0;  ///< Of the payload.
+  std::uint64_t size = 0;
+  std::uint32_t crc = 0;
+  std::uint32_t header_crc = 0;  ///< Of all bytes between the previous member's padding and it.
+
+  /// Just past its padding.
+  [[nodiscard]] std::uint64_t end() const;
+};
+
+/// The fixed-size start of an index: enough to tell which shard it describes.
+struct IndexHead {
+  static constexpr std::size_t bytes = 36;
+
+  std::uint64_t samples = 0;
+  std::uint64_t shard_bytes = 0;
+  std::uint32_t shard_crc = 0;
+
+  /// Throws FormatError.
+  static IndexHead parse(std::string_view encoded);
+};
+
+/// A parsed index. Immutable, so any thread may use it. Members are numbered through the shard.
+class Index {
+ public:
+  /// Checks the checksum and every offset, so that no accessor can fail. Throws FormatError.
+  explicit Index(std::string encoded);
+
+  [[nodiscard]] const IndexHead& head() const { return head_; }
+  [[nodiscard]] std::string_view encoded() const { return encoded_; }
+  /// The checksum that ends the file, by which a manifest knows it.
+  [[nodiscard]] std::uint32_t crc() const;
+
+  [[nodiscard]] std::size_t samples() const { return head_.samples; }
+  [[nodiscard]] std::string_view key(std::size_t sample) const;
+  [[nodiscard]] auto members_of(std::size_t sample) const {
+    return std::views::iota(first_member(sample), first_member(sample + 1));
+  }
+  /// These two also take samples(), for the end of the last sample.
+  [[nodiscard]] std::size_t first_member(std::size_t sample) const;
+  [[nodiscard]] std::uint64_t start_of(std::size_t sample) const;
+
+  [[nodiscard]] Extent extent(std::size_t member) const;
+  [[nodiscard]] std::string_view field(std::size_t member) const;
+  /// The file that a member of `sample` came from. Empty for a generated member.
+  [[nodiscard]] std::string source(std::size_t sample, std::size_t member) const;
+
+ private:
+  struct Section {
+    std::size_t offset = 0;
+    std::size_t count = 0;
+  };
+
+  void find_sections();
+  void validate_strings() const;
+  void validate_samples() const;
+  void validate_members() const;
+  [[nodiscard]] const char* sample_record(std::size_t sample) const;
+  [[nodiscard]] const char* member_record(std::size_t member) const;
+  [[nodiscard]] std::uint64_t string_end(std::size_t number) const;
+  [[nodiscard]] std::string_view string(std::size_t number) const;
+
+  std::string encoded_;
+  IndexHead head_;
+  Section samples_;
+  Section members_;
+  Section string_ends_;
+  Section text_;
+};
+
+}  // namespace shard

@@ -1,0 +1,31 @@
+// The constants that the index's reader and builder share.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace shard::index_layout {
+
+inline constexpr std::string_view magic = "SHARDIDX";
+inline constexpr std::uint32_t version = 1;
+inline constexpr std::size_t section_entry_bytes = 20;
+
+inline constexpr std::string_view samples_tag = "SAMP";
+inline constexpr std::string_view members_tag = "MEMB";
+inline constexpr std::string_view string_ends_tag = "ENDS";
+inline constexpr std::string_view text_tag = "TEXT";
+
+inline constexpr std::size_t sample_key = 0;
+inline constexpr std::size_t sample_first_member = 4;
+inline constexpr std::size_t sample_bytes = 8;
+
+inline constexpr std::size_t member_offset = 0;
+inline constexpr std::size_t member_size = 8;
+inline constexpr std::size_t member_crc = 16;
+inline constexpr std::size_t member_header_crc = 20;
+inline constexpr std::size_t member_field = 24;
+inline constexpr std::size_t member_source_shared = 28;
+inline constexpr std::size_t member_source_rest = 32;
+inline constexpr std::size_t member_bytes = 36;
+
+}  // namespace shard::index_layout

@@ -1,0 +1,169 @@
+#include "formats/tar/header.h"
+
+#include <algorithm>
+#include <cassert>
+#include <charconv>
+
+namespace shard::tar {
+namespace {
+
+struct Field {
+  std::size_t offset;
+  std::size_t length;
+};
+
+constexpr Field name_field{0, 100};
+constexpr Field mode_field{100, 8};
+constexpr Field uid_field{108, 8};
+constexpr Field gid_field{116, 8};
+constexpr Field size_field{124, 12};
+constexpr Field mtime_field{136, 12};
+constexpr Field checksum_field{148, 8};
+constexpr Field magic_field{257, 8};
+constexpr Field prefix_field{345, 155};
+constexpr std::size_t type_offset = 156;
+constexpr std::size_t gnu_sparse_extended_offset = 482;
+constexpr std::string_view ustar_magic{"ustar\00000", 8};
+
+/// Far beyond any file, and small enough that sums of sizes and offsets cannot overflow.
+constexpr std::uint64_t max_size = std::uint64_t{1} << 60;
+
+std::string_view view(std::string_view block, Field field) {
+  return block.substr(field.offset, field.length);
+}
+
+std::string_view until_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
+
+/// The sum of a block's bytes, each read as `Byte`, with the checksum field counted as spaces.
+template <class Byte>
+std::int64_t checksum(std::string_view block) {
+  int sum = ' ' * static_cast<int>(checksum_field.length);
+  for (std::size_t i = 0; i < block_bytes; ++i) sum += static_cast<Byte>(block[i]);
+  for (const char c : view(block, checksum_field)) sum -= static_cast<Byte>(c);
+  return sum;
+}
+
+/// Fills all of `field` but its last byte, which stays NUL.
+void put_octal(char* block, Field field, std::uint64_t value) {
+  for (std::size_t i = field.length - 1; i-- > 0; value >>= 3) {
+    block[field.offset + i] = static_cast<char>('0' + (value & 7));
+  }
+}
+
+void write_block(std::byte* out, std::string_view name, std::uint64_t size, char type) {
+  char* block = reinterpret_cast<char*>(out);
+  std::memset(block, 0, block_bytes);
+  name.copy(block, name_field.length);
+  put_octal(block, mode_field, 0644);
+  put_octal(block, uid_field, 0);
+  put_octal(block, gid_field, 0);
+  put_octal(block, size_field, size);
+  put_octal(block, mtime_field, 0);
+  block[type_offset] = type;
+  ustar_magic.copy(block + magic_field.offset, magic_field.length);
+  const auto sum = static_cast<std::uint64_t>(checksum<unsigned char>({block, block_bytes}));
+  put_octal(block, {checksum_field.offset, checksum_field.length - 1}, sum);
+  block[checksum_field.offset + checksum_field.length - 1] = ' ';
+}
+
+std::optional<std::uint64_t> parse_octal(std::string_view field) {
+  std::size_t i = 0;
+  while (i < field.size() && field[i] == ' ') ++i;
+  std::uint64_t value = 0;
+  for (; i < field.size() && field[i] >= '0' && field[i] <= '7'; ++i) {
+    value = (value * 8) + static_cast<std::uint64_t>(field[i] - '0');
+  }
+  if (i < field.size() && field[i] != ' ' && field[i] != '\0') return std::nullopt;
+  return value;
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view field) {
+  if (field[0] != '\x80') return parse_octal(field);
+  std::uint64_t value = 0;  // GNU's base 256
+  for (const char c : field.substr(1)) {
+    if (value >= max_size / 256) return std::nullopt;
+    value = (value * 256) + static_cast<unsigned char>(c);
+  }
+  return value;
+}
+
+std::optional<std::uint64_t> parse_decimal(std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || value > max_size) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+}  // namespace
+
+void write_header(std::byte* out, std::string_view name, std::uint64_t size) {
+  assert(name.size() <= max_name_bytes);
+  if (size <= max_ustar_size) {
+    write_block(out, name, size, '0');
+    return;
+  }
+  // A record's length counts its own digits, of which there are always two here.
+  const std::string body = " size=" + std::to_string(size) + "\n";
+  const std::string record = std::to_string(body.size() + 2) + body;
+  write_block(out, "././@PaxHeader", record.size(), 'x');
+  std::memset(out + block_bytes, 0, block_bytes);
+  std::ranges::copy(as_bytes(record), out + block_bytes);
+  write_block(out + (2 * block_bytes), name, 0, '0');
+}
+
+std::string Header::path() const {
+  return prefix.empty() ? std::string(name) : std::string(prefix) + '/' + std::string(name);
+}
+
+std::optional<Header> parse_header(Bytes block_data) {
+  assert(block_data.size() == block_bytes);
+  const std::string_view block = as_text(block_data);
+  const std::optional<std::uint64_t> stated = parse_octal(view(block, checksum_field));
+  const std::optional<std::uint64_t> size = parse_size(view(block, size_field));
+  if (!stated || !size) return std::nullopt;
+  // Some old writers summed signed bytes, and readers accept both.
+  const auto sum = static_cast<std::int64_t>(*stated);
+  if (sum != checksum<unsigned char>(block) && sum != checksum<signed char>(block)) {
+    return std::nullopt;
+  }
+  // GNU's magic differs in its sixth byte, and it keeps other data where ustar has the prefix.
+  const bool has_prefix = view(block, magic_field).starts_with(ustar_magic.substr(0, 6));
+  const char type = block[type_offset];
+  return Header{.prefix = has_prefix ? until_nul(view(block, prefix_field)) : std::string_view(),
+                .name = until_nul(view(block, name_field)),
+                .size = *size,
+                .type = type,
+                .sparse_map_follows = type == 'S' && block[gnu_sparse_extended_offset] != 0};
+}
+
+bool parse_pax(std::string_view text, PaxRecords& records) {
+  bool named_by_sparse_record = false;
+  while (!text.empty() && text[0] != '\0') {
+    const std::size_t space = text.find(' ');
+    if (space == std::string_view::npos) return false;
+    const std::optional<std::uint64_t> length = parse_decimal(text.substr(0, space));
+    if (!length || *length < space + 3 || *length > text.size() || text[*length - 1] != '\n') {
+      return false;
+    }
+    const std::string_view record = text.substr(space + 1, *length - space - 2);
+    const std::size_t equals = record.find('=');
+    if (equals == std::string_view::npos) return false;
+    const std::string_view key = record.substr(0, equals);
+    const std::string_view value = record.substr(equals + 1);
+    if (key == "GNU.sparse.name") {
+      records.path = value;
+      named_by_sparse_record = true;
+    } else if (key == "path" && !named_by_sparse_record) {
+      records.path = value;
+    } else if (key == "size") {
+      records.size = parse_decimal(value);
+      if (!records.size) return false;
+    }
+    text.remove_prefix(*length);
+  }
+  return true;
+}
+
+}  // namespace shard::tar

@@ -1,0 +1,209 @@
+#include "formats/tar/scanner.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace shard::tar {
+namespace {
+
+/// GNU tar, bsdtar and Python pad an archive to a multiple of this.
+constexpr std::uint64_t usual_record_bytes = 10240;
+constexpr std::size_t sparse_map_extended_offset = 504;
+
+bool is_extension(char type) {
+  return type == 'x' || type == 'X' || type == 'g' || type == 'L' || type == 'K';
+}
+
+MemberType member_type(char type, std::string_view path) {
+  switch (type) {
+    case '\0':
+      return path.ends_with('/') ? MemberType::folder : MemberType::file;
+    case '0':
+    case '7':
+    case 'S':
+      return MemberType::file;
+    case '1':
+    case '2':
+      return MemberType::link;
+    case '5':
+    case 'D':
+      return MemberType::folder;
+    default:
+      return MemberType::other;
+  }
+}
+
+}  // namespace
+
+void Scanner::feed(Bytes bytes) {
+  while (!bytes.empty()) {
+    std::size_t taken = std::min(block_bytes, bytes.size());
+    if (state_ == State::data) {
+      taken = take_data(bytes);
+    } else if (taken == block_bytes) {
+      take_block(bytes.first(taken));
+    } else if (state_ == State::zeros && !all_zero(bytes)) {
+      state_ = State::searching;
+      searching_after_end_ = true;
+    } else {
+      ends_in_partial_block_ = !all_zero(bytes);
+    }
+    offset_ += taken;
+    bytes = bytes.subspan(taken);
+  }
+}
+
+std::size_t Scanner::take_data(Bytes bytes) {
+  const std::size_t payload = std::min<std::uint64_t>(remaining_, bytes.size());
+  const std::size_t taken = std::min<std::uint64_t>(padded(payload), bytes.size());
+  visitor_.on_data(bytes.first(payload));
+  remaining_ -= payload;
+  if (remaining_ == 0) {
+    visitor_.on_member_end();
+    if (!all_zero(bytes.subspan(payload, taken - payload))) {
+      visitor_.on_fault(Fault::bad_padding, offset_ + payload);
+    }
+    state_ = State::header;
+  }
+  return taken;
+}
+
+void Scanner::take_block(Bytes block) {
+  if (state_ == State::extension) {
+    take_extension(block);
+  } else if (state_ == State::sparse_map) {
+    if (block[sparse_map_extended_offset] == std::byte{0}) begin_data();
+  } else if (state_ != State::header) {
+    take_block_after_end(block);
+  } else if (const std::optional<Header> header = parse_header(block)) {
+    take_header(*header);
+  } else if (all_zero(block) && !first_header_) {
+    state_ = State::zeros;
+    zeros_start_ = offset_;
+  } else {
+    lose_track(offset_);
+  }
+}
+
+void Scanner::take_block_after_end(Bytes block) {
+  if (all_zero(block)) {
+    zeros_in_search_ += block_bytes;
+    return;
+  }
+  zeros_in_search_ = 0;
+  searching_after_end_ = searching_after_end_ || state_ == State::zeros;
+  state_ = State::searching;
+  if (const std::optional<Header> header = parse_header(block)) {
+    if (searching_after_end_) visitor_.on_fault(Fault::early_end, zeros_start_);
+    searching_after_end_ = false;
+    take_header(*header);
+  }
+}
+
+void Scanner::take_header(const Header& header) {
+  if (!is_extension(header.type)) {
+    begin_member(header);
+  } else if (header.size > max_extension_bytes) {
+    lose_track(offset_);
+  } else {
+    if (header.type != 'g') first_header_ = first_header_.value_or(offset_);
+    extension_type_ = header.type;
+    extension_.clear();
+    remaining_ = header.size;
+    state_ = remaining_ == 0 ? State::header : State::extension;
+  }
+}
+
+void Scanner::take_extension(Bytes block) {
+  const std::size_t used = std::min<std::uint64_t>(remaining_, block_bytes);
+  extension_ += as_text(block.first(used));
+  remaining_ -= used;
+  if (remaining_ > 0) return;
+  state_ = State::header;
+  if (extension_type_ == 'L') {
+    overrides_.path = extension_.substr(0, extension_.find('\0'));
+  } else if (extension_type_ != 'g' && extension_type_ != 'K' &&
+             !parse_pax(extension_, overrides_)) {
+    lose_track(first_header_.value_or(offset_));
+  }
+}
+
+void Scanner::begin_member(const Header& header) {
+  member_.path = overrides_.path ? *overrides_.path : header.path();
+  member_.type = member_type(header.type, member_.path);
+  member_.header_offset = first_header_.value_or(offset_);
+  // Links, devices and folders have no payload, whatever their size field says.
+  const bool has_payload = header.type < '1' || header.type > '6';
+  member_.size = has_payload ? overrides_.size.value_or(header.size) : 0;
+  overrides_ = {};
+  first_header_.reset();
+  if (header.sparse_map_follows) {
+    state_ = State::sparse_map;
+  } else {
+    begin_data();
+  }
+}
+
+void Scanner::begin_data() {
+  member_.data_offset = offset_ + block_bytes;
+  remaining_ = member_.size;
+  state_ = remaining_ == 0 ? State::header : State::data;
+  visitor_.on_member(member_);
+  if (remaining_ == 0) visitor_.on_member_end();
+}
+
+void Scanner::lose_track(std::uint64_t offset) {
+  visitor_.on_fault(Fault::bad_header, offset);
+  overrides_ = {};
+  first_header_.reset();
+  zeros_in_search_ = 0;
+  state_ = State::searching;
+}
+
+void Scanner::finish() {
+  switch (state_) {
+    case State::header: {
+      const bool in_header = ends_in_partial_block_ || first_header_;
+      visitor_.on_fault(in_header ? Fault::cut_in_header : Fault::cut_at_member, offset_);
+      break;
+    }
+    case State::extension:
+    case State::sparse_map:
+      visitor_.on_fault(Fault::cut_in_header, offset_);
+      break;
+    case State::data:
+      visitor_.on_fault(Fault::cut_in_data, offset_);
+      break;
+    case State::zeros:
+      judge_final_zeros();
+      break;
+    case State::searching:
+      if (searching_after_end_) {
+        visitor_.on_fault(Fault::trailing_data, zeros_start_);
+      } else if (zeros_in_search_ < trailer_bytes) {
+        visitor_.on_fault(Fault::cut_at_member, offset_);
+      }
+      break;
+  }
+}
+
+/// Writers pad to a whole record, and by less than one. Any other zeros stand where data was.
+void Scanner::judge_final_zeros() {
+  const std::uint64_t zeros = offset_ - zeros_start_;
+  if (zeros < trailer_bytes) {
+    visitor_.on_fault(Fault::cut_at_member, offset_);
+    return;
+  }
+  const auto explained_by = [&](std::uint64_t record_bytes) {
+    return offset_ % record_bytes == 0 && zeros - trailer_bytes < record_bytes;
+  };
+  if (explained_by(usual_record_bytes)) return;
+  const std::uint64_t binary_record = std::uint64_t{1} << std::countr_zero(offset_);
+  if (!explained_by(binary_record) || zeros_start_ == 0) {
+    if (zeros > trailer_bytes) visitor_.on_fault(Fault::zeroed_tail, zeros_start_);
+  } else if (zeros - trailer_bytes >= usual_record_bytes) {
+    visitor_.on_fault(Fault::long_padding, zeros_start_);
+  }
+}
+
+}  // namespace shard::tar

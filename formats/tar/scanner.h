@@ -1,0 +1,88 @@
+// A strict streaming reader of anyone's tar. Where common readers stop in silence, it reports the
+// fault and carries on at the next valid header.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "formats/tar/header.h"
+
+namespace shard::tar {
+
+/// The most that one pax header or GNU long name may hold.
+inline constexpr std::uint64_t max_extension_bytes = 16 << 20;
+
+enum class MemberType : std::uint8_t { file, folder, link, other };
+
+struct Member {
+  std::string path;
+  MemberType type = MemberType::file;
+  std::uint64_t header_offset = 0;  ///< Of its first header: the pax or GNU one, if it has one.
+  std::uint64_t data_offset = 0;
+  std::uint64_t size = 0;
+};
+
+enum class Fault : std::uint8_t {
+  bad_header,     ///< A block where a header must be is none.
+  bad_padding,    ///< The bytes after a payload are not zero.
+  cut_in_header,  ///< The archive ends inside a header.
+  cut_in_data,    ///< The archive ends inside a member.
+  cut_at_member,  ///< The archive ends between members, without its two zero blocks.
+  early_end,      ///< More members follow an end marker.
+  trailing_data,  ///< Bytes that hold no member follow the end marker.
+  zeroed_tail,    ///< More zeros end the archive than any writer's padding explains.
+  long_padding,   ///< The zeros at the end may be a very large record's padding.
+};
+
+class Visitor {
+ public:
+  virtual ~Visitor() = default;
+  /// `member` stays valid until the next call.
+  virtual void on_member(const Member& member) = 0;
+  /// The current member's payload, in order and in any number of pieces.
+  virtual void on_data(Bytes piece) = 0;
+  /// The current member's payload is complete.
+  virtual void on_member_end() = 0;
+  virtual void on_fault(Fault fault, std::uint64_t offset) = 0;
+};
+
+class Scanner {
+ public:
+  explicit Scanner(Visitor& visitor) : visitor_(visitor) {}
+
+  /// Takes the archive's next bytes. Every call but the last must bring whole blocks.
+  void feed(Bytes bytes);
+  /// Judges how the archive ended.
+  void finish();
+
+ private:
+  enum class State : std::uint8_t { header, extension, sparse_map, data, zeros, searching };
+
+  std::size_t take_data(Bytes bytes);
+  void take_block(Bytes block);
+  void take_header(const Header& header);
+  void take_extension(Bytes block);
+  void take_block_after_end(Bytes block);
+  void begin_member(const Header& header);
+  void begin_data();
+  void lose_track(std::uint64_t offset);
+  void judge_final_zeros();
+
+  Visitor& visitor_;
+  State state_ = State::header;
+  std::uint64_t offset_ = 0;
+  std::uint64_t remaining_ = 0;  ///< Of the payload or extension being read.
+  Member member_;
+
+  std::optional<std::uint64_t> first_header_;  ///< Set once the next member has an extension.
+  char extension_type_ = 0;
+  std::string extension_;
+  PaxRecords overrides_;
+
+  std::uint64_t zeros_start_ = 0;
+  std::uint64_t zeros_in_search_ = 0;
+  bool searching_after_end_ = false;
+  bool ends_in_partial_block_ = false;
+};
+
+}  // namespace shard::tar
