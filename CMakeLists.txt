@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(shard VERSION 0.1.0 DESCRIPTION "Pack, check and replay training datasets" LANGUAGES CXX)
+
+option(SHARD_TESTS "Build the tests" OFF)
+option(SHARD_CUDA "Use the CUDA Toolkit if it is found" ON)
+option(SHARD_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# Aggregates have defaults on purpose, so leaving members out of an initializer is no mistake.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion
+                    -Wnon-virtual-dtor -Wno-missing-field-initializers -fno-semantic-interposition)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # GCC 12 reports it falsely for std::string's operator+
+endif()
+if(SHARD_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/modules.cmake)
+
+add_subdirectory(formats)
+add_subdirectory(lib)
+add_subdirectory(tools)
+add_subdirectory(samples)
+if(SHARD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

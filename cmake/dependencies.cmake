@@ -1,0 +1,22 @@
+# System packages only: the build downloads nothing. `./dev build` installs them on Debian.
+find_package(Threads REQUIRED)
+find_package(TBB REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(JPEG REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.3)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+
+if(SHARD_CUDA)
+  find_package(CUDAToolkit QUIET)
+endif()
+if(CUDAToolkit_FOUND)
+  message(STATUS "CUDA ${CUDAToolkit_VERSION}: shardbench will use a GPU where it finds one")
+else()
+  message(STATUS "No CUDA Toolkit: shardbench will measure the host only")
+endif()

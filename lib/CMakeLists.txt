@@ -1,0 +1,59 @@
+add_library(shard_api INTERFACE)
+target_include_directories(shard_api INTERFACE include)
+target_compile_features(shard_api INTERFACE cxx_std_20)
+
+shard_module(core core
+  SOURCES buffer.cpp cpus.cpp error.cpp field_sets.cpp finding_log.cpp job.cpp task_pool.cpp
+          words.cpp
+  USES shard_api shard_formats
+  PRIVATE TBB::tbb Threads::Threads)
+set_source_files_properties(core/job.cpp PROPERTIES
+  COMPILE_DEFINITIONS SHARD_VERSION="${PROJECT_VERSION}")
+
+shard_module(io io
+  SOURCES appender.cpp block_reader.cpp engine.cpp engines.cpp file.cpp record_file.cpp request.cpp
+          sorter.cpp thread_engine.cpp uring_engine.cpp
+  USES shard_core
+  PRIVATE PkgConfig::uring TBB::tbb)
+
+shard_module(source source
+  SOURCES entry.cpp grouper.cpp names.cpp read_method.cpp sources.cpp walk.cpp
+  USES shard_io)
+
+shard_module(dataset dataset
+  SOURCES layout.cpp level.cpp output.cpp publish.cpp shard_writer.cpp staged_shard.cpp
+  USES shard_io)
+
+shard_module(verify verify
+  SOURCES indexed_walk.cpp locate.cpp patterns.cpp scanning_walk.cpp shard_reader.cpp
+          shard_verifier.cpp
+  USES shard_dataset)
+
+# The CUDA runtime is linked last, by whoever links this, so that tests can stand in for it.
+if(CUDAToolkit_FOUND)
+  shard_module(cuda cuda SOURCES gpu.cpp USES shard_io)
+  target_include_directories(shard_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+else()
+  shard_module(cuda cuda SOURCES absent.cpp USES shard_io)
+endif()
+
+shard_module(pack pack
+  SOURCES collect.cpp finish.cpp folder_roles.cpp lane.cpp options.cpp pack.cpp plan.cpp
+          planned_sample.cpp skip_log.cpp write.cpp
+  USES shard_source shard_dataset)
+shard_module(check check SOURCES check.cpp key_census.cpp records.cpp USES shard_verify)
+shard_module(replay replay SOURCES cache.cpp replay.cpp USES shard_verify shard_cuda)
+shard_module(read read SOURCES dataset.cpp USES shard_verify)
+
+# What programs link: the public headers, and no others.
+add_library(shard INTERFACE)
+add_library(shard::shard ALIAS shard)
+target_link_libraries(shard INTERFACE shard_api
+  $<LINK_ONLY:shard_pack> $<LINK_ONLY:shard_check> $<LINK_ONLY:shard_replay>
+  $<LINK_ONLY:shard_read>)
+if(CUDAToolkit_FOUND)
+  # Static, so that one binary runs with or without a driver. It follows shard_cuda in the link.
+  add_library(shard_cudart INTERFACE)
+  target_link_libraries(shard_cudart INTERFACE shard_cuda CUDA::cudart_static)
+  target_link_libraries(shard INTERFACE $<LINK_ONLY:shard_cudart>)
+endif()

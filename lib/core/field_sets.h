@@ -1,0 +1,36 @@
+#pragma once
+
+#include <shard/finding.h>
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace shard {
+
+/// Counts samples by the set of fields they have. Loaders expect one set: Hugging Face silently
+/// drops a field that its first five samples lack.
+class FieldSets {
+ public:
+  /// `fields` may be in any order.
+  void add(std::span<const std::string_view> fields, std::string_view key);
+  void merge(const FieldSets& other);
+
+  /// A `mixed_fields` warning that ends in `remedy`, unless all samples are alike.
+  [[nodiscard]] std::optional<Finding> warning(std::string_view remedy) const;
+
+ private:
+  struct Tally {
+    std::uint64_t samples = 0;
+    std::string first_key;
+  };
+
+  void count(const std::string& set, std::uint64_t samples, std::string_view key);
+
+  std::map<std::string, Tally> sets_;
+  std::vector<std::string_view> sorted_;
+  std::string name_;
+};
+
+}  // namespace shard

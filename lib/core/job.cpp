@@ -1,0 +1,133 @@
+#include "core/job.h"
+
+#include <fmt/core.h>
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <shard/error.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "core/cpus.h"
+
+namespace shard {
+
+std::string_view version() { return SHARD_VERSION; }
+
+class Job::Workers {
+ public:
+  explicit Workers(unsigned threads) {
+    // The limit is the whole process's, so it is only ever raised: oneTBB starts no more threads
+    // than there are cores unless told to.
+    if (static_cast<int>(threads) > tbb::info::default_concurrency()) {
+      limit_.emplace(tbb::global_control::max_allowed_parallelism, threads);
+    }
+    arena_.initialize(static_cast<int>(threads));
+  }
+
+  void run(const std::function<void()>& work) { arena_.execute(work); }
+
+ private:
+  std::optional<tbb::global_control> limit_;
+  tbb::task_arena arena_;
+};
+
+class Job::Meter {
+ public:
+  explicit Meter(const std::function<void(const Progress&)>& report) {
+    if (report) ticker_ = std::jthread([&](const std::stop_token& stop) { tick(report, stop); });
+  }
+
+  void begin_step(std::string_view name, std::uint64_t total_bytes) {
+    const std::scoped_lock lock(mutex_);
+    step_ = name;
+    total_bytes_ = total_bytes;
+    items_ = 0;
+    bytes_ = 0;
+    clock_.lap();
+  }
+
+  void advance(std::uint64_t items, std::uint64_t bytes) {
+    items_.fetch_add(items, std::memory_order_relaxed);
+    bytes_.fetch_add(bytes, std::memory_order_relaxed);
+  }
+
+ private:
+  void tick(const std::function<void(const Progress&)>& report, const std::stop_token& stop) {
+    std::condition_variable_any timer;
+    std::unique_lock lock(mutex_);
+    while (!timer.wait_for(lock, stop, std::chrono::milliseconds(100),
+                           [&] { return stop.stop_requested(); })) {
+      if (!step_.empty()) report({step_, items_, bytes_, total_bytes_, clock_.seconds()});
+    }
+  }
+
+  std::mutex mutex_;
+  std::string_view step_;
+  std::uint64_t total_bytes_ = 0;
+  std::atomic<std::uint64_t> items_ = 0;
+  std::atomic<std::uint64_t> bytes_ = 0;
+  Stopwatch clock_;
+  std::jthread ticker_;
+};
+
+Job::Job(const Runtime& runtime)
+    : runtime_(runtime), threads_(runtime.threads != 0 ? runtime.threads : usable_cpus()) {
+  if (runtime.threads > max_threads) {
+    throw Error(ErrorKind::usage, {}, fmt::format("--threads may be at most {}", max_threads));
+  }
+  if (runtime.memory_bytes < min_memory_bytes) {
+    throw Error(ErrorKind::usage, {},
+                fmt::format("--memory must be at least {}M", min_memory_bytes >> 20));
+  }
+  workers_ = std::make_unique<Workers>(threads_);
+  meter_ = std::make_unique<Meter>(runtime.on_progress);
+}
+
+Job::~Job() = default;
+
+void Job::run(const std::function<void()>& work) { workers_->run(work); }
+
+void Job::run_lanes(std::size_t lanes, const std::function<void()>& lane) {
+  std::exception_ptr first_failure;
+  const auto guarded = [&](std::size_t) {
+    try {
+      lane();
+    } catch (...) {
+      if (!failed_.exchange(true)) first_failure = std::current_exception();
+    }
+  };
+  run([&] { tbb::parallel_for(std::size_t{0}, lanes, guarded, tbb::simple_partitioner()); });
+  if (first_failure) std::rethrow_exception(first_failure);
+}
+
+void Job::checkpoint() const {
+  if (failed_ || (runtime_.cancel != nullptr && *runtime_.cancel)) {
+    throw Error(ErrorKind::cancelled, {}, "interrupted");
+  }
+}
+
+void Job::begin_step(std::string_view name, std::uint64_t total_bytes) {
+  meter_->begin_step(name, total_bytes);
+}
+
+void Job::advance(std::uint64_t items, std::uint64_t bytes) { meter_->advance(items, bytes); }
+
+void parallel_each(std::size_t count, std::size_t grain,
+                   const std::function<void(std::size_t)>& work) {
+  using Range = tbb::blocked_range<std::size_t>;
+  const auto run_range = [&](const Range& range) {
+    for (std::size_t i = range.begin(); i != range.end(); ++i) work(i);
+  };
+  if (count <= grain) {
+    run_range(Range(0, count));
+    return;
+  }
+  // Isolated, or a lane that waits here could pick up another whole lane.
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(Range(0, count, grain), run_range); });
+}
+
+}  // namespace shard

@@ -1,0 +1,68 @@
+#include "dataset/layout.h"
+
+#include <fmt/core.h>
+
+namespace shard {
+namespace {
+
+std::string with_suffix(std::string_view shard, std::string_view suffix) {
+  return std::string(shard.substr(0, shard.rfind('.'))) + std::string(suffix);
+}
+
+}  // namespace
+
+std::string shard_name(std::string_view split, std::uint64_t number) {
+  return fmt::format("{}-{:06}.tar", split, number);
+}
+
+std::string index_name(std::string_view shard) { return with_suffix(shard, ".idx"); }
+
+std::string dali_name(std::string_view shard) { return with_suffix(shard, ".dali"); }
+
+std::string staged_name(std::string_view shard) { return with_suffix(shard, ".staged"); }
+
+std::optional<Manifest> load_manifest(const Path& folder) {
+  const Path path = folder / manifest_name;
+  if (file_type(path) != FileType::file) return std::nullopt;
+  const std::string text = read_file(path, max_manifest_bytes).value_or("");
+  try {
+    return parse_manifest(text);
+  } catch (const FormatError& error) {
+    if (is_foreign_manifest(text)) return std::nullopt;
+    const bool later = dynamic_cast<const VersionError*>(&error) != nullptr;
+    throw Error(later ? ErrorKind::usage : ErrorKind::data, {.path = path},
+                later ? fmt::format("{}; use a newer shardpack", error.what())
+                      : fmt::format("the manifest is damaged: {}; restore it, or pack again",
+                                    error.what()));
+  }
+}
+
+std::optional<Index> load_index(const Path& folder, const ShardEntry& shard) {
+  const Path path = folder / index_name(shard.name);
+  std::optional<std::string> encoded = read_file(path, max_index_bytes);
+  if (!encoded) return std::nullopt;
+  try {
+    Index index(std::move(*encoded));
+    if (index.crc() != shard.index_crc || index.samples() != shard.samples ||
+        index.head().shard_bytes != shard.bytes || index.head().shard_crc != shard.crc) {
+      throw FormatError("it is not the one that the manifest records");
+    }
+    return index;
+  } catch (const FormatError& error) {
+    throw Error(
+        ErrorKind::data, {.path = path, .shard = shard.name},
+        fmt::format("the index is stale or damaged: {}; restore it, or delete it", error.what()));
+  }
+}
+
+DatasetInfo describe(const Manifest& manifest) {
+  DatasetInfo info{manifest.samples(), manifest.bytes(), manifest.fields, manifest.classes};
+  for (const ShardEntry& shard : manifest.shards) {
+    info.shards.push_back({shard.name, shard.split, shard.samples, shard.bytes});
+  }
+  info.skipped_by_reason = manifest.skipped_by_reason;
+  for (const auto& [reason, count] : info.skipped_by_reason) info.skipped += count;
+  return info;
+}
+
+}  // namespace shard

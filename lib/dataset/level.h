@@ -1,0 +1,25 @@
+// Evens out staged shards by moving samples between their tails, at a cost that grows with the
+// number of samples moved and not with the dataset.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "core/job.h"
+#include "dataset/staged_shard.h"
+
+namespace shard {
+
+/// Sample counts that differ by at most one over the first `kept` shards, and are 0 for the rest.
+/// They take the fewest moves to reach. With `equal`, the remainder is left over.
+std::vector<std::uint64_t> level_counts(std::span<const std::uint64_t> counts, std::size_t kept,
+                                        bool equal);
+
+using OnDrop = std::function<void(const Index& index, std::size_t sample)>;
+
+/// Brings each shard to its count. Samples that no shard has room for go to `on_drop`. A sample is
+/// durable in its new shard before it is cut from its old one. Throws Error.
+void level(Job& job, const Path& work, std::span<StagedShard> shards,
+           std::span<const std::uint64_t> counts, const OnDrop& on_drop);
+
+}  // namespace shard

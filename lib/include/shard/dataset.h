@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shard {
+
+struct ShardInfo {
+  std::string name;
+  std::string split;
+  std::uint64_t samples = 0;
+  std::uint64_t bytes = 0;
+};
+
+struct DatasetInfo {
+  std::uint64_t samples = 0;
+  std::uint64_t bytes = 0;
+  std::vector<std::string> fields;
+  std::vector<std::string> classes;  ///< A sample's `cls` field is a position in this list.
+  std::vector<ShardInfo> shards;     ///< Those of one split are adjacent.
+  std::uint64_t skipped = 0;         ///< Samples that packing left out.
+  std::map<std::string, std::uint64_t> skipped_by_reason;
+};
+
+struct Member {
+  std::string field;
+  std::string source;        ///< The file it came from, relative to its source; empty if none.
+  std::uint64_t offset = 0;  ///< Of the payload, in its shard.
+  std::uint64_t size = 0;
+  std::uint32_t crc32c = 0;
+};
+
+/// Where a sample is stored. Dataset::read() fetches its members.
+struct Sample {
+  std::string key;
+  std::size_t shard = 0;  ///< A position in DatasetInfo::shards.
+  std::vector<Member> members;
+
+  /// Null if there is no such field.
+  [[nodiscard]] const Member* find(std::string_view field) const;
+};
+
+/// Reads a published dataset. Any number of threads may share one. Every call may throw Error.
+class Dataset {
+ public:
+  explicit Dataset(const std::filesystem::path& folder);
+
+  [[nodiscard]] const DatasetInfo& info() const;
+
+  /// Samples are numbered from 0, through all shards in their order.
+  [[nodiscard]] Sample at(std::uint64_t number) const;
+  /// Looks for a key, or else for the path of a source file. Takes time linear in the dataset.
+  [[nodiscard]] std::optional<Sample> find(std::string_view key_or_source) const;
+  /// Visits every sample in order, holding one shard's index in memory at a time.
+  void for_each(const std::function<void(const Sample&)>& visit) const;
+
+  /// A member's bytes, verified against its checksum.
+  [[nodiscard]] std::string read(const Sample& sample, const Member& member) const;
+  /// The same in pieces, for members of any size. No piece is passed before all are verified.
+  void read(const Sample& sample, const Member& member,
+            const std::function<void(std::string_view)>& take) const;
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace shard

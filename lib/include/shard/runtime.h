@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+namespace shard {
+
+/// The library's version, as in `0.1.0`.
+std::string_view version();
+
+enum class IoEngine : std::uint8_t {
+  automatic,  ///< Plain calls for data in memory; otherwise io_uring if it works, else threads.
+  uring,
+  threads,
+};
+
+struct Progress {
+  std::string_view step;  ///< A word such as `scanning` or `writing`.
+  std::uint64_t items = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t total_bytes = 0;  ///< 0 while unknown.
+  double seconds = 0;             ///< Since this step began.
+};
+
+/// How a job runs. Nothing here changes its output.
+struct Runtime {
+  unsigned threads = 0;  ///< 0 takes every CPU that the affinity mask and cgroup quota allow.
+  IoEngine io = IoEngine::automatic;
+  std::uint64_t memory_bytes = std::uint64_t{1} << 30;
+  /// Setting the flag, from any thread or a signal handler, ends the job with an Error.
+  const std::atomic<bool>* cancel = nullptr;
+  /// Called about ten times a second, on a thread of its own. It must not throw.
+  std::function<void(const Progress&)> on_progress;
+};
+
+}  // namespace shard

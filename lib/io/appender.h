@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+
+#include "core/buffer.h"
+#include "io/engine.h"
+#include "io/file.h"
+
+namespace shard {
+
+/// Recycles one thread's buffers, since fresh pages cost more than filling them does.
+class BufferPool {
+ public:
+  /// A buffer of at least `bytes`, with any content.
+  Buffer take(std::size_t bytes);
+  void give(Buffer buffer) { free_.push_back(std::move(buffer)); }
+
+ private:
+  std::vector<Buffer> free_;
+};
+
+/// Writes a file from start to end out of the caller's buffers, without copying them. Only whole
+/// pages are written, as direct I/O requires; the rest is carried over to the next buffer.
+class Appender {
+ public:
+  static constexpr std::size_t max_writes_in_flight = 3;
+  /// Room that a buffer needs beyond its data, so that the data can be moved within one page.
+  static constexpr std::size_t slack_bytes = page_bytes;
+
+  /// A position to return to.
+  struct Mark {
+    std::uint64_t written = 0;
+    std::vector<std::byte> carry;
+  };
+
+  /// All three must outlive the appender.
+  Appender(Engine& engine, const File& file, BufferPool& pool)
+      : engine_(engine), file_(file), pool_(pool) {}
+
+  [[nodiscard]] std::uint64_t size() const { return end_.written + end_.carry.size(); }
+
+  /// Appends `data`, which lies in `buffer`, and later gives that to the pool. The data is moved
+  /// unless it begins `size() % page_bytes` into the buffer. Throws Error for an earlier write.
+  void append(Buffer buffer, Bytes data);
+
+  [[nodiscard]] Mark mark() const { return end_; }
+  /// Takes back everything appended since `mark`.
+  void rewind(Mark mark);
+
+  /// Writes what is left, sets the file's size, and syncs it. Throws Error.
+  void finish();
+
+ private:
+  struct Write {
+    Buffer buffer;
+    Transfer transfer;
+  };
+
+  void start_write(Buffer buffer, std::size_t bytes);
+  void settle(std::size_t most_in_flight);
+
+  Engine& engine_;
+  const File& file_;
+  BufferPool& pool_;
+  Mark end_;
+  std::deque<Write> writes_;
+};
+
+}  // namespace shard

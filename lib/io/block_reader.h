@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+
+#include "core/buffer.h"
+#include "io/engine.h"
+#include "io/file.h"
+
+namespace shard {
+
+/// Page-aligned blocks of one size, cut from one allocation so that it can be pinned in one call.
+class BlockRing {
+ public:
+  BlockRing(std::size_t slots, std::size_t block_bytes)
+      : slots_(slots), block_bytes_(block_bytes), memory_(slots * block_bytes) {}
+
+  [[nodiscard]] std::size_t slots() const { return slots_; }
+  [[nodiscard]] std::size_t block_bytes() const { return block_bytes_; }
+  [[nodiscard]] std::span<std::byte> memory() const { return memory_.span(); }
+  [[nodiscard]] std::span<std::byte> slot(std::size_t number) const {
+    return memory().subspan(number * block_bytes_, block_bytes_);
+  }
+
+ private:
+  std::size_t slots_;
+  std::size_t block_bytes_;
+  Buffer memory_;
+};
+
+/// Reads a file from start to end through a ring, keeping its other slots' reads in flight.
+class BlockReader {
+ public:
+  struct Block {
+    Bytes bytes;
+    std::size_t slot = 0;
+  };
+  /// Called before a slot is overwritten, and must return only once nothing else reads it.
+  using Reclaim = std::function<void(std::size_t slot)>;
+
+  /// Starts reading at once. The engine, the ring and the file must outlive the reader.
+  BlockReader(Engine& engine, const BlockRing& ring, const File& file, Reclaim reclaim = {});
+
+  /// The next block, valid until the next call. All but the last fill their slot. Throws Error.
+  std::optional<Block> next();
+
+ private:
+  void start_next_read();
+
+  Engine& engine_;
+  const BlockRing& ring_;
+  const File& file_;
+  Reclaim reclaim_;
+  std::uint64_t size_;
+  std::uint64_t started_ = 0;  ///< Counted in blocks, as is `delivered_`.
+  std::uint64_t delivered_ = 0;
+  std::vector<Transfer> transfers_;
+};
+
+}  // namespace shard

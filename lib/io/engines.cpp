@@ -1,0 +1,52 @@
+#include "io/engines.h"
+
+#include <fmt/core.h>
+#include <shard/error.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace shard {
+namespace {
+
+constexpr unsigned max_rings = 8;
+constexpr unsigned uring_depth = 256;
+constexpr unsigned thread_depth = 64;
+
+}  // namespace
+
+unsigned descriptor_allowance() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<unsigned>(std::clamp<rlim_t>(limit.rlim_cur / 3, 1, 4096));
+}
+
+Engines::Engines(const Job& job) : wanted_(job.io()), threads_(job.threads()) {
+  if (wanted_ == IoEngine::uring) queued();
+}
+
+Engine& Engines::choose(bool in_memory) {
+  return in_memory && wanted_ == IoEngine::automatic ? *inline_ : queued();
+}
+
+Engine& Engines::queued() {
+  const std::scoped_lock lock(mutex_);
+  if (queued_) return *queued_;
+  const unsigned allowance = descriptor_allowance();
+  std::string name = "thread pool";
+  if (wanted_ != IoEngine::threads) {
+    try {
+      queued_ = make_uring_engine(std::min(uring_depth, allowance), std::min(threads_, max_rings));
+      return *queued_;
+    } catch (const Error& refusal) {
+      if (wanted_ == IoEngine::uring) {
+        throw Error(ErrorKind::io, {}, fmt::format("{}; use --io threads", refusal.what()));
+      }
+      name += fmt::format(" ({})", refusal.what());
+    }
+  }
+  queued_ = make_thread_engine(std::min(thread_depth, allowance), name);
+  return *queued_;
+}
+
+}  // namespace shard

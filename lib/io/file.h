@@ -1,0 +1,94 @@
+// Blocking calls on files and folders. Each throws an Error that names the path.
+#pragma once
+
+#include <shard/error.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/common/bytes.h"
+
+namespace shard {
+
+using Path = std::filesystem::path;
+
+/// The Error for a failed call: `cannot ACTION: CAUSE`, and the way out where there is a usual one.
+Error io_error(const Path& path, std::string_view action, int error_number);
+
+std::string error_text(int error_number);
+
+/// An open file or folder. Calls that name their offset may come from several threads.
+class File {
+ public:
+  File() = default;
+  File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  /// Opens a regular file for reading. Refuses anything else, and never waits on a FIFO.
+  static File open(const Path& path);
+  static File open_folder(const Path& path);
+  /// For reading and writing. The first empties the file; the second keeps what it holds.
+  static File create(const Path& path);
+  static File open_or_create(const Path& path);
+  /// A file in `folder` that has no name, and so is gone once closed.
+  static File temporary(const Path& folder);
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] std::uint64_t size() const;
+  /// Whether its file system is tmpfs or ramfs.
+  [[nodiscard]] bool lives_in_memory() const;
+
+  /// Returns the count, which is short only at the end of the file.
+  [[nodiscard]] std::size_t read_some(std::uint64_t offset, std::span<std::byte> into) const;
+  /// Gives fewer than `bytes` only at the end of the file.
+  [[nodiscard]] std::string read_text(std::uint64_t offset, std::size_t bytes) const;
+  void read_exactly(std::uint64_t offset, std::span<std::byte> into) const;
+  void write(std::uint64_t offset, Bytes bytes) const;
+  void truncate(std::uint64_t bytes) const;
+  void sync() const;
+
+  /// Switches to direct I/O. Returns false where the file system refuses.
+  [[nodiscard]] bool bypass_cache() const;
+  /// Asks the kernel to forget its cached pages. Needs no privilege.
+  void evict_from_cache() const;
+  /// Allocates blocks ahead where the file system can, which makes direct writes asynchronous.
+  void reserve(std::uint64_t bytes) const;
+  /// Takes an exclusive lock that ends with the process. Returns false if another holds it.
+  [[nodiscard]] bool try_lock() const;
+
+ private:
+  int descriptor_ = -1;
+  Path path_;
+};
+
+enum class FileType : std::uint8_t { missing, file, folder, other };
+
+/// Follows links.
+FileType file_type(const Path& path);
+
+/// Gives nothing if there is no such file. Refuses one above `max_bytes`.
+std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes);
+
+/// Creates or replaces a file and syncs its content. Its name lasts once its folder is synced.
+void write_file(const Path& path, std::string_view content);
+
+/// The names in a folder, sorted.
+std::vector<std::string> list_folder(const Path& path);
+
+/// Creates missing parents too, durably. Returns whether `path` itself had to be created.
+bool make_folder(const Path& path);
+void sync_folder(const Path& path);
+void rename_file(const Path& from, const Path& to);
+/// Removes a file or an empty folder. It is no error if there is none.
+void remove_file(const Path& path);
+
+/// $TMPDIR, or /tmp.
+Path temporary_folder();
+
+}  // namespace shard

@@ -1,0 +1,63 @@
+// One read or write, as a state machine that every engine drives. Retries, short counts and
+// refusals are handled here, so that the engines cannot differ in them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace shard {
+
+class Request {
+ public:
+  /// The system call to make next.
+  enum class Step : std::uint8_t { open, read, write, close, done };
+
+  /// Reads until `wanted` bytes have come or the file ends. `into` may be longer than `wanted`,
+  /// to round a direct read up, or to notice that a file has grown.
+  static Request read(int file, std::uint64_t offset, std::span<std::byte> into,
+                      std::size_t wanted);
+  /// Opens `path` below `folder`, reads as above and closes it. O_DIRECT and O_NOATIME in
+  /// `open_flags` are dropped where they are refused. `path` must outlive the request.
+  static Request read_file(int folder, const char* path, int open_flags, std::uint64_t offset,
+                           std::span<std::byte> into, std::size_t wanted);
+  static Request write(int file, std::uint64_t offset, std::span<std::byte> from);
+
+  [[nodiscard]] std::size_t transferred() const { return done_; }
+  /// 0, or the errno that ended the request.
+  [[nodiscard]] int error() const { return error_; }
+
+  // For engines: the next call and its arguments.
+  [[nodiscard]] Step step() const { return step_; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] const char* path() const { return path_; }
+  [[nodiscard]] int open_flags() const { return open_flags_; }
+  [[nodiscard]] std::uint64_t offset() const { return offset_ + done_; }
+  [[nodiscard]] std::span<std::byte> rest() const;
+  /// Takes that call's result: a descriptor or count, or a negated errno.
+  void advance(long result);
+
+  /// Makes all remaining calls on this thread.
+  void run_blocking();
+
+ private:
+  void opened(long result);
+  void moved(long result);
+  bool worth_retrying(int error);
+  bool fall_back_to_cache();
+  void end(int error);
+
+  Step step_ = Step::done;
+  bool fell_back_ = false;
+  std::uint8_t retries_ = 0;
+  int descriptor_ = -1;
+  int open_flags_ = 0;
+  int error_ = 0;
+  const char* path_ = nullptr;
+  std::uint64_t offset_ = 0;
+  std::span<std::byte> memory_;
+  std::size_t wanted_ = 0;
+  std::size_t done_ = 0;
+};
+
+}  // namespace shard

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <shard/pack.h>
+
+#include "core/finding_log.h"
+#include "core/job.h"
+#include "pack/skip_log.h"
+#include "source/sources.h"
+
+namespace shard {
+
+/// What the three steps of packing share.
+struct PackContext {
+  Job& job;
+  const PackOptions& options;
+  const Sources& sources;
+  Path work;  ///< For staged shards and scratch files.
+  SkipLog& skips;
+  FindingLog& findings;
+};
+
+}  // namespace shard

@@ -1,0 +1,135 @@
+#include "pack/finish.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/words.h"
+#include "dataset/level.h"
+#include "pack/options.h"
+#include "pack/planned_sample.h"
+
+namespace shard {
+namespace {
+
+Skip evened_out() {
+  return {.reason = "even", .message = "--even left it out, to make the shards equal"};
+}
+
+/// The number of samples that each shard of one split is to end with.
+std::vector<std::uint64_t> final_counts(const PackOptions& options, std::string_view split,
+                                        std::vector<std::uint64_t> counts) {
+  const bool even = is_evened(options, split);
+  if (options.order == Order::shuffle) {
+    const std::uint64_t total = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
+    return level_counts(counts, fit_shard_count(options, counts.size(), total), even);
+  }
+  // Moving samples would break their order, so shards can only be cut.
+  if (even) {
+    std::uint64_t least = std::ranges::max(counts);
+    for (const std::uint64_t count : counts) least = count > 0 ? std::min(least, count) : least;
+    for (std::uint64_t& count : counts) count = std::min(count, least);
+  }
+  return counts;
+}
+
+void judge_balance(const PackContext& context, const std::string& split,
+                   std::vector<std::uint64_t> counts) {
+  std::erase(counts, 0);
+  if (counts.empty()) return;
+  if (const auto [least, most] = std::ranges::minmax(counts); most - least > 1) {
+    context.findings.add(
+        Severity::warning, "uneven_shards", {},
+        fmt::format("skipped samples left the {} shards with {} to {} samples, and --order name "
+                    "forbids moving any; mend the skipped files, or shuffle",
+                    split, grouped(least), grouped(most)));
+  }
+  if (counts.size() % reader_count(context.options) != 0) {
+    context.findings.add(Severity::warning, "fewer_shards", {},
+                         fmt::format("the split {} fills only {}, which {} cannot share equally",
+                                     split, counted(counts.size(), "shard"),
+                                     counted(reader_count(context.options), "reader")));
+  }
+}
+
+void drop(const PackContext& context, const Index& index, std::size_t sample) {
+  Skip skip = evened_out();
+  skip.key = index.key(sample);
+  for (const std::size_t member : index.members_of(sample)) {
+    std::string source = index.source(sample, member);
+    if (!source.empty()) skip.files.push_back(std::move(source));
+  }
+  skip.path = skip.files.front();
+  context.skips.add_filtered(skip);
+}
+
+/// Calls `visit` with each split's name, its first shard and the sample counts of its shards.
+template <class Count, class Visit>
+void for_each_split(const Plan& plan, Count count_of, Visit visit) {
+  for (std::size_t first = 0, end = 0; first < plan.shards.size(); first = end) {
+    const std::string& split = plan.shards[first].split;
+    std::vector<std::uint64_t> counts;
+    for (; end < plan.shards.size() && plan.shards[end].split == split; ++end) {
+      counts.push_back(count_of(end));
+    }
+    visit(split, first, std::move(counts));
+  }
+}
+
+}  // namespace
+
+Manifest finish_shards(const PackContext& context, const Plan& plan,
+                       std::vector<StagedShard> shards) {
+  context.job.begin_step("finishing");
+  Manifest manifest{.classes = plan.classes, .options = content_options(context.options)};
+  std::set<std::string> fields;
+  const auto finish_split = [&](const std::string& split, std::size_t first,
+                                std::vector<std::uint64_t> counts) {
+    counts = final_counts(context.options, split, std::move(counts));
+    const std::span own = std::span(shards).subspan(first, counts.size());
+    level(context.job, context.work, own, counts,
+          [&](const Index& index, std::size_t sample) { drop(context, index, sample); });
+    judge_balance(context, split, counts);
+    std::uint64_t number = 0;
+    for (StagedShard& shard : own) {
+      if (shard.entry.samples == 0) continue;
+      rename_staged(context.work, shard, shard_name(split, number++));
+      manifest.shards.push_back(shard.entry);
+      fields.insert(shard.fields.begin(), shard.fields.end());
+    }
+  };
+  for_each_split(plan, [&](std::size_t i) { return shards[i].entry.samples; }, finish_split);
+  if (manifest.shards.empty()) throw context.skips.nothing_left(context.options.sources.front());
+  manifest.fields.assign(fields.begin(), fields.end());
+
+  manifest.skipped_by_reason = context.skips.by_reason();
+  context.skips.write(context.work / skipped_name);
+  return manifest;
+}
+
+Manifest foresee(const PackContext& context, const Plan& plan) {
+  Manifest manifest{.fields = {plan.fields.begin(), plan.fields.end()}, .classes = plan.classes};
+  const auto foresee_split = [&](const std::string& split, std::size_t first,
+                                 std::vector<std::uint64_t> counts) {
+    counts = final_counts(context.options, split, std::move(counts));
+    judge_balance(context, split, counts);
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      const PlannedShard& shard = plan.shards[first + i];
+      ShardEntry& entry =
+          manifest.shards.emplace_back(ShardEntry{shard.name, split, counts[i], shard.bytes});
+      if (counts[i] == shard.samples) continue;
+      // Planned counts are level already, so only --even changes them: by the last sample.
+      RecordFile::Reader records(plan.samples, shard.begin, shard.end);
+      PlannedSample last;
+      while (const auto record = records.next()) parse_sample(*record, last);
+      context.skips.add_filtered(last.skipped(last.first_file(), evened_out()));
+      entry.bytes -= last.tar_bytes();
+    }
+  };
+  for_each_split(plan, [&](std::size_t i) { return plan.shards[i].samples; }, foresee_split);
+  manifest.skipped_by_reason = context.skips.by_reason();
+  return manifest;
+}
+
+}  // namespace shard

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "dataset/shard_writer.h"
+#include "pack/plan.h"
+#include "pack/planned_sample.h"
+#include "source/read_method.h"
+
+namespace shard {
+
+/// How many shards are written at once, and with what buffers. It leaves no trace in the output.
+struct LaneShape {
+  std::size_t lanes = 1;
+  std::size_t batch_bytes = 0;
+  std::size_t batches_ahead = 1;
+  std::size_t max_whole_sample_bytes = 0;  ///< Larger samples pass through in pieces.
+};
+
+LaneShape shape_lanes(const Job& job, std::size_t shards, const ReadMethod& method);
+
+/// One thread's means to write shard after shard. Files are read straight to their place in the
+/// buffer that is then written, so a payload is never copied.
+class Lane {
+ public:
+  /// All four must outlive the lane.
+  Lane(const PackContext& context, Engines& engines, const ReadMethod& method,
+       const LaneShape& shape)
+      : context_(context), engines_(engines), method_(method), shape_(shape) {}
+
+  /// Throws Error.
+  StagedShard write(const Plan& plan, const PlannedShard& shard);
+
+ private:
+  struct Batch;
+  class Samples;
+
+  void start_batch(Batch& batch, Samples& samples, std::uint64_t shard_offset);
+  void finish_batch(Batch& batch, ShardWriter& writer);
+  void stream(const PlannedSample& sample, ShardWriter& writer);
+  std::optional<Skip> read_piece(const PlannedMember& member, std::uint64_t offset,
+                                 std::span<std::byte> into);
+
+  [[nodiscard]] Request read_request(const PlannedMember& member, std::uint64_t offset,
+                                     std::span<std::byte> into) const;
+  [[nodiscard]] std::optional<Skip> judge(const PlannedMember& member, const Request& request,
+                                          std::size_t expected) const;
+
+  const PackContext& context_;
+  Engines& engines_;
+  const ReadMethod& method_;
+  const LaneShape& shape_;
+  BufferPool pool_;
+};
+
+}  // namespace shard

@@ -1,0 +1,33 @@
+// What PackOptions mean for the number of shards, and which of them the manifest records.
+#pragma once
+
+#include <shard/pack.h>
+
+#include "formats/manifest/manifest.h"
+
+namespace shard {
+
+/// Throws Error for options that contradict each other or are out of range.
+void validate(const PackOptions& options);
+
+/// Whether `name` can be part of a shard's file name, for every reader and every shell.
+bool is_valid_split(std::string_view name);
+
+/// Ranks times workers; 1 if neither is given.
+std::uint64_t reader_count(const PackOptions& options);
+
+/// The number of shards for a split. `--shards` concerns the main split only.
+std::uint64_t shard_count(const PackOptions& options, std::uint64_t samples, std::uint64_t bytes,
+                          bool is_main_split);
+
+/// At most `wanted` shards, none of them empty, and a multiple of the readers if that can be.
+std::uint64_t fit_shard_count(const PackOptions& options, std::uint64_t wanted,
+                              std::uint64_t samples);
+
+/// Whether --even applies. It never costs a held-out split a sample.
+bool is_evened(const PackOptions& options, std::string_view split);
+
+/// The options that decide the dataset's content.
+std::map<std::string, OptionValue> content_options(const PackOptions& options);
+
+}  // namespace shard

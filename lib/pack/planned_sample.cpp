@@ -1,0 +1,54 @@
+#include "pack/planned_sample.h"
+
+#include <algorithm>
+
+#include "formats/tar/header.h"
+
+namespace shard {
+
+std::uint64_t PlannedSample::tar_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const PlannedMember& member : members) bytes += tar::member_bytes(member.size);
+  return bytes;
+}
+
+const PlannedMember& PlannedSample::first_file() const {
+  return *std::ranges::find(members, false, &PlannedMember::is_generated);
+}
+
+Skip PlannedSample::skipped(const PlannedMember& culprit, Skip why) const {
+  why.path = culprit.path;
+  why.key = key;
+  for (const PlannedMember& member : members) {
+    if (!member.is_generated()) why.files.push_back(member.path);
+  }
+  return why;
+}
+
+void put_sample(std::string& record, const PlannedSample& sample) {
+  // Ended rather than counted, so that records sort by key.
+  record.append(sample.key).append(1, '\0');
+  put(record, static_cast<std::uint32_t>(sample.members.size()));
+  for (const PlannedMember& member : sample.members) {
+    put_text(record, member.field);
+    put(record, member.source);
+    put_text(record, member.path);
+    put(record, member.size);
+    put_text(record, member.content);
+  }
+}
+
+void parse_sample(std::string_view record, PlannedSample& sample) {
+  sample.key = record.substr(0, record.find('\0'));
+  ByteReader reader(record.substr(sample.key.size() + 1));
+  sample.members.resize(reader.get<std::uint32_t>());
+  for (PlannedMember& member : sample.members) {
+    member.field = reader.get_text();
+    member.source = reader.get<std::uint32_t>();
+    member.path = reader.get_text();
+    member.size = reader.get<std::uint64_t>();
+    member.content = reader.get_text();
+  }
+}
+
+}  // namespace shard

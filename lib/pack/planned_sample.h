@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/manifest/skipped.h"
+
+namespace shard {
+
+/// A member whose bytes lie in a source file, or one that is generated and carries them.
+struct PlannedMember {
+  std::string field;
+  std::uint32_t source = 0;
+  std::string path;  ///< Empty for a generated member.
+  std::uint64_t size = 0;
+  std::string content;
+
+  [[nodiscard]] bool is_generated() const { return path.empty(); }
+};
+
+struct PlannedSample {
+  std::string key;
+  std::vector<PlannedMember> members;  ///< Sorted by field.
+
+  [[nodiscard]] std::uint64_t tar_bytes() const;
+  /// The first member that is not generated.
+  [[nodiscard]] const PlannedMember& first_file() const;
+  /// Completes `why` into the record of this sample being left out because of `culprit`.
+  [[nodiscard]] Skip skipped(const PlannedMember& culprit, Skip why) const;
+};
+
+void put_sample(std::string& record, const PlannedSample& sample);
+/// Overwrites `sample`, reusing its memory.
+void parse_sample(std::string_view record, PlannedSample& sample);
+
+}  // namespace shard

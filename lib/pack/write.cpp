@@ -1,0 +1,43 @@
+#include "pack/write.h"
+
+#include <algorithm>
+
+#include "pack/lane.h"
+
+namespace shard {
+namespace {
+
+/// The plan is shuffled, so its first files are a fair sample of all.
+std::vector<SourcePath> typical_files(const Plan& plan) {
+  constexpr std::size_t count = 24;
+  std::vector<SourcePath> files;
+  RecordFile::Reader records(plan.samples, 0, plan.samples.size());
+  PlannedSample sample;
+  while (const auto record = files.size() < count ? records.next() : std::nullopt) {
+    parse_sample(*record, sample);
+    files.push_back({sample.first_file().source, sample.first_file().path});
+  }
+  return files;
+}
+
+}  // namespace
+
+Written write_shards(const PackContext& context, Engines& engines, const Plan& plan) {
+  std::uint64_t total_bytes = 0;
+  for (const PlannedShard& shard : plan.shards) total_bytes += shard.bytes;
+  context.job.begin_step("writing", total_bytes);
+
+  const ReadMethod method = choose_read_method(engines, context.sources, typical_files(plan));
+  const LaneShape shape = shape_lanes(context.job, plan.shards.size(), method);
+  Written written{std::vector<StagedShard>(plan.shards.size()), method.describe()};
+  Tickets tickets(plan.shards.size());
+  context.job.run_lanes(shape.lanes, [&] {
+    Lane lane(context, engines, method, shape);
+    while (const auto number = tickets.next()) {
+      written.shards[*number] = lane.write(plan, plan.shards[*number]);
+    }
+  });
+  return written;
+}
+
+}  // namespace shard

@@ -1,0 +1,81 @@
+#include "source/read_method.h"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/buffer.h"
+#include "formats/tar/header.h"
+
+namespace shard {
+namespace {
+
+/// Local opens take microseconds. Slower ones must overlap even if the data is cached.
+constexpr double slow_open_seconds = 200e-6;
+
+struct Evidence {
+  std::size_t files = 0;
+  std::size_t cached = 0;
+  std::size_t slow_opens = 0;
+  bool keeps_access_time = true;
+  bool takes_direct_reads = true;
+};
+
+bool is_cached(const File& file, const Buffer& page) {
+  if (file.lives_in_memory()) return true;
+  // mincore() claims that everything is resident for a file that we may not write.
+  const iovec first_byte{page.data(), 1};
+  return preadv2(file.descriptor(), &first_byte, 1, 0, RWF_NOWAIT) >= 0;
+}
+
+/// Files are read to their place in the tar, which is aligned to a block but not to a page.
+bool takes_direct_reads(const File& file, const Buffer& page) {
+  return file.bypass_cache() &&
+         pread(file.descriptor(), page.data() + tar::block_bytes, tar::block_bytes, 0) >= 0;
+}
+
+void try_file(int folder, const char* path, const Buffer& page, Evidence& evidence) {
+  constexpr int flags = O_RDONLY | O_CLOEXEC;
+  const Stopwatch clock;
+  int descriptor = openat(folder, path, flags | O_NOATIME);
+  if (descriptor < 0 && errno == EPERM) {
+    evidence.keeps_access_time = false;
+    descriptor = openat(folder, path, flags);
+  }
+  if (descriptor < 0) return;
+  const File file(descriptor, {});
+  ++evidence.files;
+  if (clock.seconds() > slow_open_seconds) ++evidence.slow_opens;
+  if (is_cached(file, page)) {
+    ++evidence.cached;
+  } else if (evidence.files == evidence.cached + 1) {
+    evidence.takes_direct_reads = takes_direct_reads(file, page);
+  }
+}
+
+}  // namespace
+
+std::string ReadMethod::describe() const {
+  return engine->name() + ((open_flags & O_DIRECT) != 0 ? ", direct" : ", through the page cache");
+}
+
+ReadMethod choose_read_method(Engines& engines, const Sources& sources,
+                              std::span<const SourcePath> typical) {
+  const Buffer page(page_bytes);
+  Evidence evidence;
+  for (const SourcePath& file : typical) {
+    try_file(sources[file.source].folder.descriptor(), file.path.c_str(), page, evidence);
+  }
+  const bool mostly_cached = 2 * evidence.cached > evidence.files;
+  const bool in_memory =
+      evidence.cached == evidence.files && 2 * evidence.slow_opens <= evidence.files;
+  ReadMethod method{.engine = &engines.choose(in_memory)};
+  // Updating access times would turn each read into a write to the source's file system.
+  if (evidence.keeps_access_time) method.open_flags |= O_NOATIME;
+  if (evidence.takes_direct_reads && !mostly_cached) method.open_flags |= O_DIRECT;
+  return method;
+}
+
+}  // namespace shard

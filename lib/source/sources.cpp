@@ -1,0 +1,51 @@
+#include "source/sources.h"
+
+#include <sys/stat.h>
+
+#include <map>
+
+#include "formats/common/text.h"
+#include "source/names.h"
+
+namespace shard {
+namespace {
+
+bool is_archive(const Path& path) {
+  const SplitName name = split_name(path.native());
+  return name.field.starts_with("tar.") ||
+         is_one_of(name.field, std::array{"tar", "tgz", "zip", "7z"});
+}
+
+}  // namespace
+
+FileStamp Source::stamp(const std::string& relative) const {
+  struct stat status{};
+  if (fstatat(folder.descriptor(), relative.c_str(), &status, 0) != 0) return {};
+  return {status.st_ino, static_cast<std::uint64_t>(status.st_mtim.tv_sec),
+          static_cast<std::uint64_t>(status.st_mtim.tv_nsec)};
+}
+
+Sources open_sources(const std::vector<Path>& paths) {
+  if (paths.empty()) throw Error(ErrorKind::usage, {}, "name a folder to pack");
+  Sources sources;
+  std::map<Path, std::size_t> by_parent;  // a shell's `*.jpg` must not cost a descriptor each
+  for (const Path& path : paths) {
+    const FileType type = file_type(path);
+    if (type == FileType::folder) {
+      sources.push_back({.folder = File::open_folder(path)});
+    } else if (type == FileType::missing) {
+      throw Error(ErrorKind::usage, {.path = path}, "no such file or folder; check the path");
+    } else if (is_archive(path)) {
+      throw Error(ErrorKind::usage, {.path = path},
+                  "archives cannot be read as sources; extract it, and name the folder");
+    } else {
+      const Path parent = path.has_parent_path() ? path.parent_path() : ".";
+      const auto [place, is_new] = by_parent.emplace(parent, sources.size());
+      if (is_new) sources.push_back({.folder = File::open_folder(parent)});
+      sources[place->second].only.push_back(path.filename());
+    }
+  }
+  return sources;
+}
+
+}  // namespace shard

@@ -1,0 +1,169 @@
+#include "verify/locate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/words.h"
+#include "formats/common/text.h"
+#include "verify/patterns.h"
+
+namespace shard {
+namespace {
+
+[[noreturn]] void refuse(const Path& path, const std::string& why) {
+  throw Error(ErrorKind::usage, {.path = path}, why);
+}
+
+class Locator {
+ public:
+  explicit Locator(FindingLog& findings) : findings_(findings) {}
+
+  ShardSet locate(const std::vector<std::string>& inputs) {
+    std::vector<std::string> paths;
+    for (const std::string& input : inputs) expand(input, paths);
+    if (paths.size() == 1 && is_dataset(paths[0])) {
+      add_dataset(paths[0]);
+      return std::move(set_);
+    }
+    for (const Path path : paths) {
+      const std::string name = path.filename();
+      if (file_type(path) == FileType::folder) {
+        add_folder(path);
+      } else if (paths.size() == 1 ||
+                 (name != manifest_name && !is_one_of(name, count_file_names))) {
+        add_shard(path);  // but not the rest of what a shell makes of `ds/*`
+      }
+    }
+    if (set_.shards.empty()) refuse(inputs.front(), "no such file or folder; check the path");
+    return std::move(set_);
+  }
+
+ private:
+  struct Record {
+    std::shared_ptr<const Manifest> manifest;
+    std::map<std::string, const ShardEntry*> shards;
+    bool damaged = false;
+  };
+
+  static void expand(const std::string& input, std::vector<std::string>& paths) {
+    const bool is_pattern =
+        input.find_first_of("{*?[") != std::string::npos || input.find("::") != std::string::npos;
+    std::error_code unusable;  // a long pattern is no valid path
+    if (!is_pattern || std::filesystem::exists(input, unusable)) {
+      paths.push_back(input);
+      return;
+    }
+    for (std::string& name : expand_braces(input)) {
+      std::vector<std::string> matches = expand_glob(name);
+      if (matches.empty()) paths.push_back(std::move(name));
+      std::ranges::move(matches, std::back_inserter(paths));
+    }
+  }
+
+  const Record& record_of(const Path& folder) {
+    const auto [place, is_new] = records_.try_emplace(folder);
+    Record& record = place->second;
+    if (!is_new) return record;
+    try {
+      if (std::optional<Manifest> manifest = load_manifest(folder)) {
+        record.manifest = std::make_shared<const Manifest>(std::move(*manifest));
+        for (const ShardEntry& shard : record.manifest->shards) record.shards[shard.name] = &shard;
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::data) throw;
+      findings_.add(as_finding(error, "bad_manifest"));
+      record.damaged = true;
+    }
+    return record;
+  }
+
+  bool is_dataset(const Path& path) {
+    if (file_type(path) != FileType::folder) return false;
+    const Record& record = record_of(path);
+    return record.manifest || record.damaged || file_type(hidden_folder(path)) == FileType::folder;
+  }
+
+  void add_dataset(const Path& folder) {
+    const Record& record = record_of(folder);
+    set_.kind = InputKind::dataset;
+    set_.folder = folder;
+    set_.manifest = record.manifest;
+    if (record.manifest) {
+      for (const ShardEntry& shard : record.manifest->shards) {
+        add({folder / shard.name, record.manifest, &shard});
+      }
+      return;
+    }
+    if (!record.damaged) {
+      findings_.add(Severity::error, "unfinished", {.path = folder},
+                    "the dataset is unfinished: it has no manifest, so packing is still running "
+                    "or was interrupted; wait for it, or pack again with --overwrite");
+    }
+    for (const std::string& name : list_folder(folder)) {
+      if (is_shard_name(name)) add({folder / name});
+    }
+  }
+
+  void add_folder(const Path& folder) {
+    if (is_dataset(folder)) refuse(folder, "it is a dataset; give it on its own");
+    std::vector<std::string> names = list_folder(folder);
+    std::erase_if(names, [](const std::string& name) { return !is_shard_name(name); });
+    if (names.empty()) {
+      refuse(folder,
+             "it holds neither a dataset nor tar files at its top; name a dataset's folder, "
+             "or shards as in 'folder/*/*.tar'");
+    }
+    for (const std::string& name : names) add({folder / name});
+  }
+
+  void add_shard(const Path& path) {
+    const Record& record = record_of(path.has_parent_path() ? path.parent_path() : ".");
+    const auto found = record.shards.find(path.filename());
+    add(found == record.shards.end() ? ShardFile{path}
+                                     : ShardFile{path, record.manifest, found->second});
+  }
+
+  void add(ShardFile shard) {
+    if (!seen_.insert(shard.path.lexically_normal()).second) return;
+    if (file_type(shard.path) == FileType::missing) {
+      const std::uint64_t samples = shard.recorded != nullptr ? shard.recorded->samples : 0;
+      set_.missing_samples += samples;
+      findings_.add(Severity::error, "missing_shard", shard.at(),
+                    fmt::format("the shard is missing{}; restore it from a copy",
+                                samples > 0 ? ", with its " + counted(samples, "sample") : ""));
+      return;
+    }
+    set_.bytes += File::open(shard.path).size();
+    set_.shards.push_back(std::move(shard));
+  }
+
+  FindingLog& findings_;
+  ShardSet set_;
+  std::map<Path, Record> records_;
+  std::set<Path> seen_;
+};
+
+}  // namespace
+
+bool ShardSet::all_recorded() const {
+  return manifest || (!shards.empty() && std::ranges::all_of(shards, [](const ShardFile& shard) {
+           return shard.recorded != nullptr;
+         }));
+}
+
+bool is_shard_name(std::string_view name) {
+  const std::string lower = ascii_lower(name);
+  return !name.starts_with('.') &&
+         std::ranges::any_of(
+             std::array{".tar", ".tgz", ".tar.gz", ".tar.zst", ".tar.xz", ".tar.bz2"},
+             [&](const char* suffix) { return lower.ends_with(suffix); });
+}
+
+ShardSet locate_shards(const std::vector<std::string>& inputs, FindingLog& findings) {
+  if (inputs.empty()) throw Error(ErrorKind::usage, {}, "name a dataset, or some shards");
+  return Locator(findings).locate(inputs);
+}
+
+}  // namespace shard

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shard {
+
+/// Expands a shard list as webdataset does: `a-{008..010}.tar`, `{x,y}`, and `::` between patterns.
+/// Throws Error past a million names.
+std::vector<std::string> expand_braces(std::string_view pattern);
+
+/// The paths that match a shell glob, sorted by bytes.
+std::vector<std::string> expand_glob(const std::string& pattern);
+
+}  // namespace shard

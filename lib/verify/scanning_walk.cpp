@@ -1,0 +1,179 @@
+#include <fmt/core.h>
+
+#include <set>
+#include <utility>
+
+#include "formats/common/crc32c.h"
+#include "formats/tar/scanner.h"
+#include "formats/webdataset/names.h"
+#include "verify/walk.h"
+
+namespace shard {
+namespace {
+
+struct Explanation {
+  const char* code;
+  const char* message;
+  bool damages_sample = false;  ///< The one that was being read.
+  Severity severity = Severity::error;
+};
+
+Explanation explain(tar::Fault fault) {
+  switch (fault) {
+    case tar::Fault::bad_header:
+      return {"bad_header",
+              "a header in or after this sample is damaged, and readers stop at it, some in "
+              "silence; restore the shard from a copy",
+              true};
+    case tar::Fault::bad_padding:
+      return {"bad_padding", "a member's padding is not all zeros; restore the shard from a copy",
+              true};
+    case tar::Fault::cut_in_header:
+      return {"truncated", "the shard is cut inside a header; restore it from a copy", true};
+    case tar::Fault::cut_in_data:
+      return {"truncated", "the shard is cut inside a member; restore it from a copy", true};
+    case tar::Fault::cut_at_member:
+      return {"truncated",
+              "the shard lacks its end marker, so it is cut and readers lose the rest in silence; "
+              "restore it from a copy"};
+    case tar::Fault::early_end:
+      return {"concatenated",
+              "members follow an end marker, where readers stop in silence: tars were joined, or a "
+              "stretch was zeroed. Keep joined tars apart, or restore the shard from a copy"};
+    case tar::Fault::trailing_data:
+      return {"trailing_data",
+              "data follows the end marker, where readers stop; a header may have been zeroed. "
+              "Compare the shard with its origin"};
+    case tar::Fault::zeroed_tail:
+      return {"zeroed_tail",
+              "the shard ends in more zeros than padding explains, so its tail is lost; restore it "
+              "from a copy",
+              true};
+    case tar::Fault::long_padding:
+      break;
+  }
+  return {"long_padding",
+          "the shard ends in many zeros: the padding of a very large tar record, or a lost tail. "
+          "Compare its sample count with its origin",
+          false, Severity::warning};
+}
+
+class ScanningWalk final : public Walk, private tar::Visitor {
+ public:
+  ScanningWalk(const ShardFile& shard, FindingLog& findings, const OnSample& on_sample)
+      : shard_(shard), findings_(findings), on_sample_(on_sample), scanner_(*this) {}
+
+  void feed(Bytes bytes) override {
+    if (shard_.recorded != nullptr) result_.crc = crc32c(bytes, result_.crc);
+    result_.bytes += bytes.size();
+    scanner_.feed(bytes);
+  }
+
+  WalkResult finish() override {
+    scanner_.finish();
+    end_sample();
+    if (!has_members_ && lost_at_start_) {
+      findings_.add(Severity::error, "not_a_tar", shard_.at(0),
+                    "it holds no tar header at all; check that this is the file you meant");
+    } else if (result_.intact + result_.damaged == 0 && !has_faults_) {
+      findings_.add(Severity::error, "empty_shard", shard_.at(),
+                    "it holds no samples, which some readers fail on; remove it");
+    }
+    return result_;
+  }
+
+ private:
+  void on_member(const tar::Member& member) override {
+    if (!std::exchange(has_members_, true) && lost_at_start_) report(tar::Fault::bad_header, 0);
+    in_sample_member_ = false;
+    if (member.type == tar::MemberType::folder) return;
+    std::optional<wds::MemberName> name = wds::split_member_name(member.path);
+    if (member.type == tar::MemberType::link) {
+      findings_.add(Severity::error, "link", shard_.at(member.header_offset, name ? name->key : ""),
+                    fmt::format("{} is a link, which readers pass over in silence; make the tar "
+                                "with --dereference --hard-dereference",
+                                member.path));
+    } else if (!name || member.type != tar::MemberType::file) {
+      findings_.add(Severity::warning, "ignored_member", shard_.at(member.header_offset),
+                    fmt::format("{} is not a regular file named KEY.FIELD, so some readers pass "
+                                "over it and others make it a sample; leave it out",
+                                member.path));
+    } else {
+      add_member(member, std::move(*name));
+    }
+  }
+
+  void add_member(const tar::Member& member, wds::MemberName name) {
+    if (members_.empty() || name.key != key_) {
+      end_sample();
+      key_ = name.key;
+      sample_offset_ = member.header_offset;
+    }
+    const auto [field, is_new] = fields_.insert(std::move(name.field));
+    if (!is_new) {
+      findings_.add(Severity::error, "duplicate_field", shard_.at(member.header_offset, key_),
+                    fmt::format("the sample has the field {} twice, so readers fail or keep only "
+                                "one; give the files different stems",
+                                *field));
+      sample_damaged_ = true;
+      return;
+    }
+    members_.push_back({*field, {.offset = member.data_offset, .size = member.size}});
+    in_sample_member_ = true;
+  }
+
+  void on_data(Bytes piece) override {
+    if (!in_sample_member_ || shard_.recorded == nullptr) return;
+    members_.back().extent.crc = crc32c(piece, members_.back().extent.crc);
+  }
+
+  void on_member_end() override { in_sample_member_ = false; }
+
+  void on_fault(tar::Fault fault, std::uint64_t offset) override {
+    has_faults_ = true;
+    // Whether a bad first block is a damaged tar or some other file shows only later.
+    lost_at_start_ = lost_at_start_ || (fault == tar::Fault::bad_header && offset == 0);
+    if (has_members_ || !lost_at_start_) report(fault, offset);
+  }
+
+  void report(tar::Fault fault, std::uint64_t offset) {
+    const Explanation why = explain(fault);
+    findings_.add(why.severity, why.code, shard_.at(offset, key_), why.message);
+    if (why.damages_sample && !members_.empty()) sample_damaged_ = true;
+    if (fault == tar::Fault::early_end) end_sample();
+  }
+
+  void end_sample() {
+    if (members_.empty()) return;
+    ++(sample_damaged_ ? result_.damaged : result_.intact);
+    if (!sample_damaged_ && on_sample_) on_sample_({key_, sample_offset_, members_});
+    members_.clear();
+    fields_.clear();
+    sample_damaged_ = false;
+  }
+
+  const ShardFile& shard_;
+  FindingLog& findings_;
+  const OnSample& on_sample_;
+  tar::Scanner scanner_;
+  WalkResult result_;
+  bool has_members_ = false;
+  bool has_faults_ = false;
+  bool lost_at_start_ = false;
+
+  std::string key_;
+  std::uint64_t sample_offset_ = 0;
+  std::set<std::string> fields_;  ///< `members_` has views of these.
+  std::vector<SeenMember> members_;
+  bool in_sample_member_ = false;
+  bool sample_damaged_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Walk> make_scanning_walk(const ShardFile& shard, FindingLog& findings,
+                                         const OnSample& on_sample) {
+  return std::make_unique<ScanningWalk>(shard, findings, on_sample);
+}
+
+}  // namespace shard

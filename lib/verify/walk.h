@@ -1,0 +1,50 @@
+// Two ways to go through a shard's bytes and find its samples and its faults.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "verify/locate.h"
+
+namespace shard {
+
+struct SeenMember {
+  std::string_view field;
+  Extent extent;  ///< Without an index, `header_crc` is 0, and so is `crc` without a manifest.
+};
+
+struct SeenSample {
+  std::string_view key;
+  std::uint64_t offset = 0;  ///< Of its first header.
+  std::span<const SeenMember> members;
+};
+
+/// Gets each sample that shows no damage. Its views last for the call only.
+using OnSample = std::function<void(const SeenSample&)>;
+
+struct WalkResult {
+  std::uint64_t intact = 0;
+  std::uint64_t damaged = 0;
+  std::uint64_t bytes = 0;
+  std::uint32_t crc = 0;  ///< Of the whole shard, if it is on record.
+};
+
+/// The arguments of the functions that make a walk must outlive it.
+class Walk {
+ public:
+  virtual ~Walk() = default;
+  /// Takes the shard's next bytes. Every call but the last must bring whole tar blocks.
+  virtual void feed(Bytes bytes) = 0;
+  virtual WalkResult finish() = 0;
+};
+
+/// Compares every header, payload and padding with the index. It cannot lose its place, so it
+/// names each damaged sample, however much is damaged.
+std::unique_ptr<Walk> make_indexed_walk(const ShardFile& shard, const Index& index,
+                                        FindingLog& findings, const OnSample& on_sample);
+
+/// Follows the tar's own headers, and groups members as the webdataset package does.
+std::unique_ptr<Walk> make_scanning_walk(const ShardFile& shard, FindingLog& findings,
+                                         const OnSample& on_sample);
+
+}  // namespace shard
