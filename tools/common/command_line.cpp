@@ -1,0 +1,116 @@
+#include "common/command_line.h"
+
+#include <fmt/core.h>
+#include <shard/error.h>
+#include <shard/runtime.h>
+
+#include <CLI/CLI.hpp>
+
+#include "formats/common/text.h"
+
+namespace shard::cli {
+namespace {
+
+void add_version(CLI::App& app, const std::string& program) {
+  app.set_version_flag("--version", fmt::format("{} {}", program, version()),
+                       "Print the version and exit");
+}
+
+/// What to say in place of CLI11's message, which buries an unknown word under what it misses.
+std::string explain(const CLI::App& app, const CLI::ParseError& error) {
+  const std::vector<const CLI::App*> commands = app.get_subcommands({});
+  const std::vector<std::string> unknown = app.remaining(true);
+  if (!commands.empty() && app.get_subcommands().empty()) {
+    std::string names;
+    for (const CLI::App* command : commands)
+      names += (names.empty() ? "" : ", ") + command->get_name();
+    return fmt::format("{}the commands are {}",
+                       unknown.empty() ? "" : "'" + unknown[0] + "' is not a command; ", names);
+  }
+  if (unknown.empty()) return error.what();
+  return fmt::format("{} '{}'",
+                     unknown[0].starts_with('-') ? "unknown option" : "unexpected argument",
+                     unknown[0]);
+}
+
+}  // namespace
+
+Command Command::subcommand(const std::string& name, const std::string& description) {
+  app_->require_subcommand(1);
+  CLI::App& command = *app_->add_subcommand(name, description);
+  add_version(command, app_->get_name());
+  return Command(command);
+}
+
+void Command::examples(const std::string& text) { app_->footer("Examples:\n" + text); }
+
+void Command::flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag_callback(name, [&value] { value = true; }, help)->group(group_);
+}
+
+void Command::option(const std::string& name, const std::string& value_name, Take take,
+                     const std::string& help) {
+  const auto guarded = [name, take = std::move(take)](const CLI::results_t& values) {
+    try {
+      take(values.back());
+    } catch (const std::invalid_argument& expected) {
+      throw CLI::ValidationError(fmt::format("{} takes {}, not '{}'", name.substr(name.find("--")),
+                                             expected.what(), values.back()));
+    }
+    return true;
+  };
+  app_->add_option(name, CLI::callback_t(guarded), help)
+      ->type_name(value_name)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+      ->group(group_);
+}
+
+void Command::choose(const std::string& name, std::vector<std::string> words,
+                     std::function<void(std::size_t)> take, const std::string& help) {
+  std::string all;
+  for (const std::string& word : words) all += (all.empty() ? "" : "|") + word;
+  const auto pick = [all, words = std::move(words),
+                     take = std::move(take)](const std::string& text) {
+    const auto found = std::ranges::find(words, ascii_lower(text));
+    if (found == words.end()) throw std::invalid_argument(all);
+    take(static_cast<std::size_t>(found - words.begin()));
+  };
+  option(name, all, pick, help);
+}
+
+void Command::argument(const std::string& name, std::string& value, const std::string& help,
+                       bool required) {
+  app_->add_option(name, value, help)->type_name("")->required(required);
+}
+
+void Command::arguments(const std::string& name, std::vector<std::string>& values,
+                        const std::string& help) {
+  app_->add_option(name, values, help)->type_name("")->required();
+}
+
+bool Command::chosen() const { return app_->parsed(); }
+
+CommandLine::CommandLine(const std::string& program, const std::string& description)
+    : app_(std::make_unique<CLI::App>(description, program)) {
+  app_->get_formatter()->column_width(36);
+  add_version(*app_, program);
+}
+
+CommandLine::~CommandLine() = default;
+
+bool CommandLine::parse(int argc, const char* const* argv) {
+  try {
+    app_->parse(argc, argv);
+    return true;
+  } catch (const CLI::Success& request) {
+    app_->exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    std::string command = app_->get_name();
+    for (const CLI::App* given : app_->get_subcommands()) command += " " + given->get_name();
+    throw Error(ErrorKind::usage, {},
+                fmt::format("{}; see '{} --help'", explain(*app_, error), command));
+  }
+}
+
+}  // namespace shard::cli

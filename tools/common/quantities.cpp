@@ -1,0 +1,65 @@
+#include "common/quantities.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "formats/common/text.h"
+
+namespace shard::cli {
+namespace {
+
+/// Splits a plain decimal number from its unit, which is given in lower case.
+std::optional<std::pair<double, std::string>> split_number(std::string_view text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  auto [unit, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+  if (error != std::errc() || !std::isfinite(number) || number < 0) return std::nullopt;
+  while (unit != end && *unit == ' ') ++unit;
+  return std::pair(number, ascii_lower({unit, end}));
+}
+
+std::optional<double> unit_bytes(std::string_view unit) {
+  if (unit.empty() || unit == "b") return 1;
+  const std::size_t prefix = std::string_view("kmgt").find(unit[0]);
+  const std::string_view rest = unit.substr(1);
+  if (prefix == std::string_view::npos || !(rest.empty() || rest == "ib" || rest == "b")) {
+    return std::nullopt;
+  }
+  return std::pow(rest == "b" ? 1000.0 : 1024.0, static_cast<double>(prefix + 1));
+}
+
+}  // namespace
+
+std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc() && end == text.data() + text.size() && value >= least && value <= most) {
+    return value;
+  }
+  throw std::invalid_argument(most == std::numeric_limits<std::uint64_t>::max()
+                                  ? fmt::format("a whole number from {} up", least)
+                                  : fmt::format("a whole number from {} to {}", least, most));
+}
+
+std::uint64_t parse_size(std::string_view text) {
+  if (const auto parts = split_number(text)) {
+    const double bytes = std::round(parts->first * unit_bytes(parts->second).value_or(0));
+    if (bytes >= 1 && bytes < 0x1p62) return static_cast<std::uint64_t>(bytes);
+  }
+  throw std::invalid_argument("a size such as 256M, 1.5GiB or 500MB");
+}
+
+SkipLimit parse_skip_limit(std::string_view text) {
+  if (const auto parts = split_number(text)) {
+    const auto& [number, unit] = *parts;
+    if (unit == "%" && number <= 100) return {.samples = 0, .percent = number};
+    if (unit.empty() && number == std::floor(number)) {
+      return {.samples = parse_count(text), .percent = 0};
+    }
+  }
+  throw std::invalid_argument("a count such as 500, or a share such as 2%");
+}
+
+}  // namespace shard::cli

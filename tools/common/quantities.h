@@ -1,0 +1,21 @@
+// Numbers as users type them. Each function throws std::invalid_argument with what it expected.
+#pragma once
+
+#include <shard/pack.h>
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+namespace shard::cli {
+
+std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0,
+                          std::uint64_t most = std::numeric_limits<std::uint64_t>::max());
+
+/// `K`, `M`, `G`, `T` and `KiB`... are binary; `kB`, `MB`, `GB` and `TB` are decimal.
+std::uint64_t parse_size(std::string_view text);
+
+/// A count, or a share such as `0.5%`.
+SkipLimit parse_skip_limit(std::string_view text);
+
+}  // namespace shard::cli

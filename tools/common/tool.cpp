@@ -1,0 +1,101 @@
+#include "common/tool.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/output.h"
+#include "common/quantities.h"
+#include "core/job.h"
+
+namespace shard::cli {
+namespace {
+
+// NOLINTBEGIN(*-avoid-non-const-global-variables): all that a signal handler can reach
+std::atomic<bool> stop_requested = false;
+std::atomic<int> stop_signal = 0;
+// NOLINTEND(*-avoid-non-const-global-variables)
+
+void request_stop(int signal) {
+  stop_signal = signal;
+  stop_requested = true;
+}
+
+void catch_stop_signals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;  // as under nohup
+    action.sa_handler = request_stop;
+    // A second Ctrl-C kills at once. Schedulers and `timeout` may repeat theirs without meaning to.
+    action.sa_flags =
+        SA_RESTART |
+        (signal == SIGINT && isatty(STDIN_FILENO) != 0 ? static_cast<int>(SA_RESETHAND) : 0);
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+int exit_code(ErrorKind kind) {
+  if (kind == ErrorKind::cancelled) return exit_signal_base + stop_signal;
+  return kind == ErrorKind::data ? exit_bad_data : exit_could_not_run;
+}
+
+}  // namespace
+
+void Tool::add_common_options(Command& command) {
+  command.group("Running");
+  command.option(
+      "--threads", "N",
+      [this](const std::string& text) {
+        runtime_.threads = static_cast<unsigned>(parse_count(text, 0, Job::max_threads));
+      },
+      "CPU threads (default: all that the process may use)");
+  command.choice(
+      "--io", runtime_.io,
+      {{"auto", IoEngine::automatic}, {"uring", IoEngine::uring}, {"threads", IoEngine::threads}},
+      "I/O engine (default: auto)");
+  command.option(
+      "--memory", "SIZE",
+      [this](const std::string& text) { runtime_.memory_bytes = parse_size(text); },
+      "Memory budget (default: 1G)");
+  command.flag("--json", json_, "Print the result as one JSON object");
+  command.flag("-q,--quiet", quiet_, "No progress and no summary; problems still show");
+}
+
+void Tool::begin_job() {
+  catch_stop_signals();
+  runtime_.cancel = &stop_requested;
+  if (!quiet_)
+    runtime_.on_progress = [this](const Progress& progress) { progress_.show(progress); };
+}
+
+int Tool::run(int argc, const char* const* argv, const std::function<int()>& body) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a size limit fails the write, which we can explain
+  // A mistake elsewhere on the line must still be answered in JSON.
+  json_ = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
+  try {
+    const int code = command_line_.parse(argc, argv) ? body() : exit_done;
+    flush_output();
+    return code;
+  } catch (const Error& error) {
+    return fail(error);
+  } catch (const std::bad_alloc&) {
+    return fail({ErrorKind::io, {}, "out of memory; lower --memory or --threads"});
+  } catch (const std::exception& error) {
+    return fail({ErrorKind::io, {}, error.what()});
+  }
+}
+
+int Tool::fail(const Error& error) {
+  progress_.clear();
+  print_line(program_ + ": " + error.what(), stderr);
+  if (json_) {
+    Json report = {{"ok", false}, {"error", error.what()}};
+    add_location(report, error.where());
+    // Unchecked: the failure being reported may be that of standard output itself.
+    std::puts(encode(std::move(report)).c_str());
+  }
+  return exit_code(error.kind());
+}
+
+}  // namespace shard::cli

@@ -1,0 +1,53 @@
+// What the three tools share: common options, signals, progress, errors and exit codes.
+#pragma once
+
+#include <shard/error.h>
+#include <shard/runtime.h>
+
+#include "common/command_line.h"
+#include "common/progress_display.h"
+
+namespace shard::cli {
+
+inline constexpr int exit_done = 0;
+inline constexpr int exit_bad_data = 1;
+inline constexpr int exit_could_not_run = 2;
+inline constexpr int exit_signal_base = 128;
+
+class Tool {
+ public:
+  Tool(const std::string& program, const std::string& description)
+      : program_(program), command_line_(program, description) {}
+
+  Command root() { return command_line_.root(); }
+  /// Adds --threads, --io, --memory, --json and --quiet.
+  void add_common_options(Command& command);
+
+  /// Parses the arguments, calls `body`, and returns its exit code or that of its failure.
+  int run(int argc, const char* const* argv, const std::function<int()>& body);
+
+  /// Calls a library job with progress shown, and with Ctrl-C turned into a clean stop.
+  template <class Job, class Options>
+  auto perform(Job job, const Options& options) {
+    begin_job();
+    auto result = job(options, runtime_);
+    progress_.clear();
+    return result;
+  }
+
+  [[nodiscard]] bool json() const { return json_; }
+  [[nodiscard]] bool quiet() const { return quiet_; }
+
+ private:
+  void begin_job();
+  int fail(const Error& error);
+
+  std::string program_;
+  CommandLine command_line_;
+  Runtime runtime_;
+  ProgressDisplay progress_;
+  bool json_ = false;
+  bool quiet_ = false;
+};
+
+}  // namespace shard::cli

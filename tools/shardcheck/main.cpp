@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+#include <shard/check.h>
+
+#include "common/output.h"
+#include "common/tool.h"
+#include "core/words.h"
+
+namespace shard::cli {
+namespace {
+
+constexpr std::size_t lines_per_code = 20;
+
+Json to_json(const CheckResult& result) {
+  constexpr std::array kinds{"dataset", "shards"};
+  constexpr std::array coverages{"full", "structure", "sizes"};
+  Json report = {{"ok", result.ok()},
+                 {"kind", kinds.at(static_cast<std::size_t>(result.kind))},
+                 {"coverage", coverages.at(static_cast<std::size_t>(result.coverage))},
+                 {"samples", result.samples},
+                 {"shards", result.shards},
+                 {"bytes", result.bytes},
+                 {"seconds", result.seconds}};
+  add_findings(report, result.findings);
+  return report;
+}
+
+std::string verdict(const CheckResult& result) {
+  const std::string problems = count_problems(result.findings);
+  if (!result.ok()) return "FAILED: " + problems;
+  constexpr std::array proofs{"every byte matches its checksum",
+                              "the structure is sound; payloads are unproven",
+                              "sizes agree; the content was not read"};
+  return fmt::format("OK: {}{}", proofs.at(static_cast<std::size_t>(result.coverage)),
+                     problems.empty() ? "" : " (" + problems + ")");
+}
+
+void print_summary(const CheckResult& result) {
+  const bool read = result.coverage != Coverage::sizes;
+  print_line(fmt::format(
+      "Checked {}: {}{} ({}) in {:.2f} s{}",
+      result.kind == InputKind::dataset ? "a dataset" : "a set of shards",
+      read || result.samples > 0 ? counted(result.samples, "sample") + " in " : "",
+      counted(result.shards, "shard"), byte_size(result.bytes), result.seconds,
+      read ? fmt::format(", {}/s", byte_size(per_second(result.bytes, result.seconds))) : ""));
+  print_line(verdict(result));
+}
+
+int run(int argc, char** argv) {
+  Tool tool("shardcheck",
+            "Proves a dataset whole, or names what is damaged. Exits 0 if it is sound, 1 if it is "
+            "not,\nand 2 if the check could not run.");
+  CheckOptions options;
+  Command command = tool.root();
+  command.arguments("DS|SHARDS", options.inputs,
+                    "A dataset, or anyone's tars: paths, globs or brace patterns");
+  command.flag("--quick", options.quick, "Compare sizes and counts only");
+  tool.add_common_options(command);
+  command.examples(
+      "  shardcheck ds\n"
+      "  shardcheck 'laion/{00000..00127}.tar' --json");
+
+  return tool.run(argc, argv, [&] {
+    const CheckResult result = tool.perform(check, options);
+    if (tool.json()) {
+      print_json(to_json(result));
+    } else {
+      print_findings(result.findings, lines_per_code, stdout);
+      if (!tool.quiet()) print_summary(result);
+    }
+    return result.ok() ? exit_done : exit_bad_data;
+  });
+}
+
+}  // namespace
+}  // namespace shard::cli
+
+int main(int argc, char** argv) { return shard::cli::run(argc, argv); }

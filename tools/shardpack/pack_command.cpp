@@ -1,0 +1,142 @@
+#include "shardpack/pack_command.h"
+
+#include <fmt/core.h>
+
+#include "common/quantities.h"
+#include "core/words.h"
+#include "shardpack/summary.h"
+
+namespace shard::cli {
+namespace {
+
+using Text = const std::string&;
+
+std::uint32_t parse_readers(Text text) {
+  return static_cast<std::uint32_t>(parse_count(text, 1, 1'000'000));
+}
+
+}  // namespace
+
+PackCommand::PackCommand(Tool& tool)
+    : tool_(tool),
+      command_(tool.root().subcommand("pack", "Pack folders of files into a new dataset")) {
+  command_.arguments("SRC", sources_, "Folders or files; those with one stem form a sample");
+  command_.group("Output");
+  command_.option(
+      "-o,--output", "OUT", [this](Text text) { options_.output = text; },
+      "The dataset's folder (required)");
+  command_.flag("--overwrite", options_.overwrite,
+                "Replace a dataset there, once the new one is whole");
+  command_.flag("--dry-run", options_.dry_run, "Show the plan, and write nothing");
+  add_sample_options();
+  add_shard_options();
+  tool.add_common_options(command_);
+  command_.examples(
+      "  shardpack pack photos/ -o ds --labels dirs\n"
+      "  shardpack pack imagenet/ -o ds --splits dirs --labels dirs --ranks 8 --workers 4 --even");
+}
+
+void PackCommand::add_sample_options() {
+  command_.group("Samples");
+  command_.choice("--labels", options_.labels_from_dirs, {{"dirs", true}, {"none", false}},
+                  "dirs: the first folder is the class, stored as cls");
+  command_.option(
+      "--split", "NAME", [this](Text text) { options_.split = text; },
+      "The split's name (default: train)");
+  command_.choice("--splits", options_.splits_from_dirs, {{"dirs", true}, {"none", false}},
+                  "dirs: the first folder is the split, as in train/ and val/");
+  command_.choice("--same-stem", options_.same_stem,
+                  {{"pair", SameStem::pair}, {"separate", SameStem::separate}},
+                  "Whether a.jpg and a.png are one sample or two");
+  command_.choice("--images", options_.images, {{"trust", ImageMode::trust}},
+                  "trust: copy images without looking at them");
+  command_.option(
+      "--max-skipped", "N|P%", [this](Text text) { options_.max_skipped = parse_skip_limit(text); },
+      "Fail if more are skipped (default: 100 or 1%, the larger)");
+}
+
+void PackCommand::add_shard_options() {
+  command_.group("Shards");
+  command_.choice("--order", options_.order, {{"shuffle", Order::shuffle}, {"name", Order::name}},
+                  "The order of samples (default: shuffle)");
+  command_.option(
+      "--seed", "N", [this](Text text) { options_.seed = parse_count(text); },
+      "The shuffle's seed (default: 0)");
+  command_.option(
+      "--shard-size", "SIZE", [this](Text text) { options_.shard_bytes = parse_size(text); },
+      "Their mean size at most (default: 256M, in eights)");
+  command_.option(
+      "--shards", "N", [this](Text text) { options_.shards = parse_count(text, 1); },
+      "Their number, in place of a size");
+  command_.option(
+      "--ranks", "R", [this](Text text) { options_.ranks = parse_readers(text); },
+      "Make their number a multiple of R x W");
+  command_.option(
+      "--workers", "W", [this](Text text) { options_.workers = parse_readers(text); },
+      "Loader workers for each rank");
+  command_.flag("--even", options_.even, "Drop a few samples to make training shards equal");
+}
+
+int PackCommand::run() {
+  options_.sources.assign(sources_.begin(), sources_.end());
+  const PackResult result = pack_or_explain();
+  print_findings(result.findings, 10, stderr);
+  print_skipped(result);
+  if (tool_.json()) {
+    Json report = dataset_keys(result.dataset);
+    report.update({{"litter", result.litter},
+                   {"dry_run", options_.dry_run},
+                   {"seconds", result.seconds},
+                   {"io", result.io}});
+    add_findings(report, result.findings);
+    print_json(std::move(report));
+  } else if (!tool_.quiet() || options_.dry_run) {
+    print_summary(result);
+  }
+  return exit_done;
+}
+
+PackResult PackCommand::pack_or_explain() {
+  try {
+    return tool_.perform(pack, options_);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::cancelled) throw;
+    throw Error(ErrorKind::cancelled, {.path = options_.output},
+                "interrupted; nothing was published, and the output is as it was");
+  }
+}
+
+void PackCommand::print_skipped(const PackResult& result) const {
+  if (result.dataset.skipped == 0) return;
+  for (const Finding& skip : result.first_skipped) {
+    print_line(fmt::format("skipped [{}] {}: {}", skip.code, skip.where.path, skip.message),
+               stderr);
+  }
+  const std::string count = counted(result.dataset.skipped, "sample");
+  print_line(options_.dry_run
+                 ? fmt::format("{} would be skipped", count)
+                 : fmt::format("{} skipped, all listed in {}", count,
+                               (options_.output / ".shardpack/skipped.jsonl").native()),
+             stderr);
+}
+
+void PackCommand::print_summary(const PackResult& result) const {
+  const DatasetInfo& dataset = result.dataset;
+  print_line(fmt::format("{} {} into {}", options_.dry_run ? "Would pack" : "Packed",
+                         headline(dataset), options_.output.native()));
+  print_contents(dataset);
+  if (result.litter > 0) {
+    print_line(
+        fmt::format("  litter   {} left out, such as .DS_Store files", grouped(result.litter)));
+  }
+  if (options_.dry_run) {
+    print_line(
+        "Nothing was written, and no file was opened: those that cannot be read show later.");
+    return;
+  }
+  print_line(fmt::format("  speed    {:.2f} s: {} ({})", result.seconds,
+                         rates(dataset.samples, dataset.bytes, result.seconds), result.io));
+  print_loader(options_.output, dataset);
+}
+
+}  // namespace shard::cli

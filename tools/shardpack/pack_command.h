@@ -1,0 +1,29 @@
+#pragma once
+
+#include <shard/pack.h>
+
+#include "common/tool.h"
+
+namespace shard::cli {
+
+class PackCommand {
+ public:
+  explicit PackCommand(Tool& tool);
+
+  [[nodiscard]] bool chosen() const { return command_.chosen(); }
+  int run();
+
+ private:
+  void add_sample_options();
+  void add_shard_options();
+  [[nodiscard]] PackResult pack_or_explain();
+  void print_skipped(const PackResult& result) const;
+  void print_summary(const PackResult& result) const;
+
+  Tool& tool_;
+  Command command_;
+  std::vector<std::string> sources_;
+  PackOptions options_;
+};
+
+}  // namespace shard::cli

@@ -1,0 +1,22 @@
+// How shardpack describes a dataset.
+#pragma once
+
+#include <shard/dataset.h>
+
+#include "common/output.h"
+
+namespace shard::cli {
+
+/// The keys that every shardpack command's JSON has.
+Json count_keys(const DatasetInfo& dataset);
+/// Those, and the fields, classes and shards.
+Json dataset_keys(const DatasetInfo& dataset);
+
+/// `20,000 samples in 16 shards (2.20 GB)`
+std::string headline(const DatasetInfo& dataset);
+/// A line each for the splits, fields, classes and skipped samples.
+void print_contents(const DatasetInfo& dataset);
+/// The Python that loads the dataset's main split.
+void print_loader(const std::string& folder, const DatasetInfo& dataset);
+
+}  // namespace shard::cli
