@@ -1,5 +1,5 @@
 shard_module(formats .
-  SOURCES common/crc32c.cpp common/text.cpp
+  SOURCES common/crc32c.cpp common/crc32c_x86.cpp common/text.cpp
           index/builder.cpp index/dali.cpp index/index.cpp
           manifest/manifest.cpp manifest/skipped.cpp
           tar/header.cpp tar/scanner.cpp

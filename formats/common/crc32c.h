@@ -22,14 +22,15 @@ class PartedCrc {
     part_bytes_ += bytes.size();
   }
 
-  /// Returns the checksum of the bytes since the last call.
-  std::uint32_t end_part() {
-    const std::uint32_t part = part_;
+  /// Cheapest after whole tar blocks, whose count has fewer bytes that are not zero.
+  void begin_part() {
     before_ = whole();
     part_ = 0;
     part_bytes_ = 0;
-    return part;
   }
+
+  /// Of the bytes since begin_part().
+  [[nodiscard]] std::uint32_t part() const { return part_; }
 
   [[nodiscard]] std::uint32_t whole() const { return crc32c_join(before_, part_, part_bytes_); }
 

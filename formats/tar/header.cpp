@@ -4,6 +4,8 @@
 #include <cassert>
 #include <charconv>
 
+#include "formats/common/cpu_clones.h"
+
 namespace shard::tar {
 namespace {
 
@@ -34,13 +36,29 @@ std::string_view view(std::string_view block, Field field) {
 
 std::string_view until_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
-/// The sum of a block's bytes, each read as `Byte`, with the checksum field counted as spaces.
-template <class Byte>
-std::int64_t checksum(std::string_view block) {
-  int sum = ' ' * static_cast<int>(checksum_field.length);
-  for (std::size_t i = 0; i < block_bytes; ++i) sum += static_cast<Byte>(block[i]);
-  for (const char c : view(block, checksum_field)) sum -= static_cast<Byte>(c);
-  return sum;
+/// The sum of a block's bytes, with the checksum field counted as spaces.
+SHARD_VECTOR_CLONES std::uint64_t checksum(std::string_view block) {
+  // Eight bytes at a time, in four 16-bit lanes: a byte loop was a quarter of verifying small
+  // files.
+  constexpr std::uint64_t low_bytes = 0x00FF00FF00FF00FF;
+  const auto pairs_at = [&](std::size_t at) {
+    const auto word = load<std::uint64_t>(&block[at]);
+    return (word & low_bytes) + ((word >> 8) & low_bytes);
+  };
+  const auto total = [](std::uint64_t lanes) {
+    return (lanes & 0xFFFF) + ((lanes >> 16) & 0xFFFF) + ((lanes >> 32) & 0xFFFF) + (lanes >> 48);
+  };
+  std::uint64_t lanes = 0;
+  for (std::size_t at = 0; at < block_bytes; at += sizeof lanes) lanes += pairs_at(at);
+  return total(lanes) - total(pairs_at(checksum_field.offset)) + (' ' * checksum_field.length);
+}
+
+/// Some old writers summed signed bytes, and readers accept that too.
+bool is_checksum(std::uint64_t stated, std::string_view block) {
+  const std::uint64_t sum = checksum(block);
+  if (stated == sum) return true;
+  const auto high_bytes = std::ranges::count_if(block, [](unsigned char c) { return c >= 0x80; });
+  return stated == sum - (256 * static_cast<std::uint64_t>(high_bytes));
 }
 
 /// Fills all of `field` but its last byte, which stays NUL.
@@ -61,8 +79,8 @@ void write_block(std::byte* out, std::string_view name, std::uint64_t size, char
   put_octal(block, mtime_field, 0);
   block[type_offset] = type;
   ustar_magic.copy(block + magic_field.offset, magic_field.length);
-  const auto sum = static_cast<std::uint64_t>(checksum<unsigned char>({block, block_bytes}));
-  put_octal(block, {checksum_field.offset, checksum_field.length - 1}, sum);
+  put_octal(block, {checksum_field.offset, checksum_field.length - 1},
+            checksum({block, block_bytes}));
   block[checksum_field.offset + checksum_field.length - 1] = ' ';
 }
 
@@ -122,12 +140,7 @@ std::optional<Header> parse_header(Bytes block_data) {
   const std::string_view block = as_text(block_data);
   const std::optional<std::uint64_t> stated = parse_octal(view(block, checksum_field));
   const std::optional<std::uint64_t> size = parse_size(view(block, size_field));
-  if (!stated || !size) return std::nullopt;
-  // Some old writers summed signed bytes, and readers accept both.
-  const auto sum = static_cast<std::int64_t>(*stated);
-  if (sum != checksum<unsigned char>(block) && sum != checksum<signed char>(block)) {
-    return std::nullopt;
-  }
+  if (!stated || !size || !is_checksum(*stated, block)) return std::nullopt;
   // GNU's magic differs in its sixth byte, and it keeps other data where ustar has the prefix.
   const bool has_prefix = view(block, magic_field).starts_with(ustar_magic.substr(0, 6));
   const char type = block[type_offset];

@@ -23,17 +23,18 @@ std::byte* ShardWriter::put_header(std::byte* at, std::string_view key, const Me
   member_name_.assign(key).append(1, '.').append(member.field);
   tar::write_header(at, member_name_, member.size);
   const std::size_t bytes = tar::header_bytes(member.size);
+  crc_.begin_part();
   crc_.update({at, bytes});
-  extent = {.offset = member_start_ + bytes, .size = member.size, .header_crc = crc_.end_part()};
+  extent = {.offset = member_start_ + bytes, .size = member.size, .header_crc = crc_.part()};
+  crc_.begin_part();
   return at + bytes;
 }
 
 std::byte* ShardWriter::put_padding(std::byte* at, Extent& extent) {
-  extent.crc = crc_.end_part();
+  extent.crc = crc_.part();
   const std::size_t bytes = tar::padded(extent.size) - extent.size;
   std::memset(at, 0, bytes);
   crc_.update({at, bytes});
-  crc_.end_part();
   member_start_ = extent.end();
   return at + bytes;
 }

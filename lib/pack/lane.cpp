@@ -12,7 +12,7 @@ namespace {
 /// With its slack, one huge page.
 constexpr std::size_t queued_batch_bytes = (2 << 20) - ShardWriter::buffer_slack_bytes;
 /// Small enough to stay in a core's own cache from its read to its write.
-constexpr std::size_t inline_batch_bytes = 512 << 10;
+constexpr std::size_t inline_batch_bytes = 256 << 10;
 constexpr std::size_t queued_batches_ahead = 4;
 constexpr std::size_t max_whole_sample_bytes = 16 << 20;
 /// A streamed piece is read in parts of this size at once.

@@ -82,7 +82,8 @@ class IndexedWalk final : public Walk {
   }
 
   void end_region() {
-    const std::uint32_t crc = crc_.end_part();
+    const std::uint32_t crc = crc_.part();
+    if (region_ != Region::payload) crc_.begin_part();
     if (region_ == Region::header) region_ok_ = region_ok_ && crc == extent_.header_crc;
     if (region_ == Region::payload) region_ok_ = crc == extent_.crc;
     if (!region_ok_ && !sample_damaged_) {
