@@ -1,0 +1,58 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# What ./dev installs, and how. Sourced by it, with $root and $build set.
+
+build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev libisal-dev
+  libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libxxhash-dev libjpeg-dev)
+test_packages=(catch2 libarchive-dev libarchive-tools python3-venv strace)
+lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
+bench_packages=(fio time)
+
+venv=$build/venv
+readers=$build/readers
+
+fail() {
+  echo "dev: $*" >&2
+  exit 2
+}
+
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "dev: this is not Debian; assuming that the equivalents of these are installed: $*" >&2
+    return
+  fi
+  local missing=() package sudo=()
+  for package in "$@"; do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  if ((${#missing[@]} == 0)); then return; fi
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "ask an administrator to run: apt-get install ${missing[*]}"
+    sudo=(sudo)
+  fi
+  echo "Installing ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The tests' and linters' Python packages, in a virtual environment of their own.
+need_python() {
+  local wanted=$root/tests/requirements.txt
+  if cmp -s "$wanted" "$venv/requirements.txt"; then return; fi
+  echo "Installing the Python packages of tests/requirements.txt into $venv"
+  python3 -m venv "$venv"
+  "$venv/bin/python" -m pip install --quiet --requirement "$wanted"
+  cp "$wanted" "$venv/requirements.txt"
+}
+
+# DALI's own wheels are not on PyPI, so the real readers come from conda-forge.
+need_readers() {
+  local wanted=$root/tests/interop/packages.txt
+  if cmp -s "$wanted" "$readers/packages.txt"; then return; fi
+  command -v micromamba >/dev/null || fail "this needs micromamba: https://mamba.readthedocs.io"
+  echo "Installing the packages of tests/interop/packages.txt into $readers"
+  micromamba create --yes --prefix "$readers" --channel conda-forge --file "$wanted" >/dev/null
+  cp "$wanted" "$readers/packages.txt"
+}

@@ -1,0 +1,53 @@
+import argparse
+import itertools
+import os
+import tempfile
+from pathlib import Path
+
+from bench.corpora import load_photographs, make_photos, make_small
+from bench.measure import Table, can_drop_caches
+from bench.races import RACES
+from bench.stage import Stage
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="./dev bench")
+    parser.add_argument("photographs", nargs="?", type=Path, help="a folder of JPEGs")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--disk", type=Path, help="a folder on the disk to measure, with 5 GB free")
+    parser.add_argument("--tmpfs", type=Path, default=Path("/dev/shm"), help="likewise, in memory")
+    parser.add_argument("--race", choices=RACES, action="append", help="only these races")
+    parser.add_argument("--corpus", choices=["photos", "small"], help="only this corpus")
+    parser.add_argument("--storage", choices=["disk", "tmpfs"], help="only this storage")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1, help="of the corpora's sizes")
+    return parser.parse_args()
+
+
+def main():
+    args = parse_arguments()
+    photographs = load_photographs(args.photographs, args.build)
+    table = Table(args.rounds)
+    corpora = [args.corpus] if args.corpus else ["photos", "small"]
+    storages = [args.storage] if args.storage else ["disk", "tmpfs"]
+    for name, storage in itertools.product(corpora, storages):
+        parent = args.tmpfs if storage == "tmpfs" else args.disk or args.build
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=parent) as scratch:
+            folder = Path(scratch) / name
+            if name == "photos":
+                corpus = make_photos(folder, int(20_000 * args.scale), photographs)
+            else:
+                corpus = make_small(folder, int(200_000 * args.scale))
+            for race in args.race or RACES:
+                RACES[race](table, Stage(args.build, corpus, cold=storage == "disk"))
+
+    kind = "real" if args.photographs else "made-up"
+    print(f"\n{len(os.sched_getaffinity(0))} CPUs, {len(photographs)} {kind} photographs.")
+    print(f"Medians of {args.rounds} rounds; a ratio is the peer's time over ours.")
+    if not can_drop_caches():
+        print("Without root only file contents could be made cold, not folders and inodes.")
+    print()
+    table.show()
+
+
+main()
