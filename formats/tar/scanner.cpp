@@ -197,13 +197,10 @@ void Scanner::judge_final_zeros() {
   const auto explained_by = [&](std::uint64_t record_bytes) {
     return offset_ % record_bytes == 0 && zeros - trailer_bytes < record_bytes;
   };
-  if (explained_by(usual_record_bytes)) return;
+  if (zeros == trailer_bytes || explained_by(usual_record_bytes)) return;
   const std::uint64_t binary_record = std::uint64_t{1} << std::countr_zero(offset_);
-  if (!explained_by(binary_record) || zeros_start_ == 0) {
-    if (zeros > trailer_bytes) visitor_.on_fault(Fault::zeroed_tail, zeros_start_);
-  } else if (zeros - trailer_bytes >= usual_record_bytes) {
-    visitor_.on_fault(Fault::long_padding, zeros_start_);
-  }
+  const bool plausible = explained_by(binary_record) && zeros_start_ > 0;
+  visitor_.on_fault(plausible ? Fault::long_padding : Fault::zeroed_tail, zeros_start_);
 }
 
 }  // namespace shard::tar

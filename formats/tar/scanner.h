@@ -31,7 +31,7 @@ enum class Fault : std::uint8_t {
   early_end,      ///< More members follow an end marker.
   trailing_data,  ///< Bytes that hold no member follow the end marker.
   zeroed_tail,    ///< More zeros end the archive than any writer's padding explains.
-  long_padding,   ///< The zeros at the end may be a very large record's padding.
+  long_padding,   ///< The zeros at the end may be the padding of an unusual record.
 };
 
 class Visitor {

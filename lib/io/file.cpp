@@ -86,7 +86,7 @@ File File::open(const Path& path) {
   if (!S_ISREG(status_of(file).st_mode)) {
     throw Error(ErrorKind::usage, {.path = path}, "it is not a regular file");
   }
-  checked(path, "open it", [&] { return fcntl(file.descriptor(), F_SETFL, 0); });
+  fcntl(file.descriptor(), F_SETFL, 0);  // io_uring may honour O_NONBLOCK even on a regular file
   return file;
 }
 

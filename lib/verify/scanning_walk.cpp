@@ -53,7 +53,7 @@ Explanation explain(tar::Fault fault) {
       break;
   }
   return {"long_padding",
-          "the shard ends in many zeros: the padding of a very large tar record, or a lost tail. "
+          "the shard ends in more zeros than usual: padding from tar -b, or a lost tail. "
           "Compare its sample count with its origin",
           false, Severity::warning};
 }

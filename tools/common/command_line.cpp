@@ -11,6 +11,17 @@
 namespace shard::cli {
 namespace {
 
+// CLI11 would split an argument such as `[a,b]` into a list. A final NUL, which no real argument
+// can have, hides the bracket until the value is taken.
+std::string veiled(std::string argument) {
+  if (argument.starts_with('[') && argument.ends_with(']')) argument += '\0';
+  return argument;
+}
+
+std::string unveiled(const std::string& argument) {
+  return argument.substr(0, argument.find('\0'));
+}
+
 void add_version(CLI::App& app, const std::string& program) {
   app.set_version_flag("--version", fmt::format("{} {}", program, version()),
                        "Print the version and exit");
@@ -30,7 +41,7 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
   if (unknown.empty()) return error.what();
   return fmt::format("{} '{}'",
                      unknown[0].starts_with('-') ? "unknown option" : "unexpected argument",
-                     unknown[0]);
+                     unveiled(unknown[0]));
 }
 
 }  // namespace
@@ -60,6 +71,7 @@ void Command::option(const std::string& name, const std::string& value_name, Tak
     return true;
   };
   app_->add_option(name, CLI::callback_t(guarded), help)
+      ->transform(unveiled)
       ->type_name(value_name)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
       ->group(group_);
@@ -80,12 +92,12 @@ void Command::choose(const std::string& name, std::vector<std::string> words,
 
 void Command::argument(const std::string& name, std::string& value, const std::string& help,
                        bool required) {
-  app_->add_option(name, value, help)->type_name("")->required(required);
+  app_->add_option(name, value, help)->transform(unveiled)->type_name("")->required(required);
 }
 
 void Command::arguments(const std::string& name, std::vector<std::string>& values,
                         const std::string& help) {
-  app_->add_option(name, values, help)->type_name("")->required();
+  app_->add_option(name, values, help)->transform(unveiled)->type_name("")->required();
 }
 
 bool Command::chosen() const { return app_->parsed(); }
@@ -100,7 +112,9 @@ CommandLine::~CommandLine() = default;
 
 bool CommandLine::parse(int argc, const char* const* argv) {
   try {
-    app_->parse(argc, argv);
+    std::vector<std::string> last_first;
+    for (int i = argc - 1; i > 0; --i) last_first.push_back(veiled(argv[i]));
+    app_->parse(last_first);
     return true;
   } catch (const CLI::Success& request) {
     app_->exit(request);
