@@ -86,10 +86,18 @@ class Table:
             peer,
             times(peer_runs),
             f"**{ratio:.2f}x** ({min(ratios):.2f} to {max(ratios):.2f})",
-            f"{floor}x" + ("" if ratio >= floor else ", missed"),
+            "" if floor is None else f"{floor}x" + ("" if ratio >= floor else ", missed"),
         ]
 
     def show(self):
-        heads = ["Job", "Time (CPU s)", "Peak memory", "Peer", "Its time (CPU s)", "Ratio", "Target"]
+        heads = [
+            "Job",
+            "Time (CPU s)",
+            "Peak memory",
+            "Peer",
+            "Its time (CPU s)",
+            "Ratio",
+            "Target",
+        ]
         for row in [heads, ["---"] * len(heads), *self.rows]:
             print("| " + " | ".join(row) + " |")

@@ -1,5 +1,6 @@
 """Each race, with the floor that each ratio must reach."""
 
+import functools
 import json
 import sys
 from pathlib import Path
@@ -19,12 +20,29 @@ def packing(table, stage):
         assert int(run.stdout) == stage.check(stage.output)["samples"] == stage.corpus.samples
         return run
 
-    contenders = {"pack": lambda: stage.pack("--images", "trust"), "tar": stage.tar}
+    @functools.cache
+    def packed_bytes():
+        return stage.check(stage.output)["bytes"]
+
+    def pack():
+        run = stage.pack("--images", "trust")
+        packed_bytes()
+        return run
+
+    def only_writing():
+        """No packer can beat this: as many bytes, made durable, with nothing read."""
+        command = ["fio", "--name=out", f"--directory={stage.output}", f"--size={packed_bytes()}"]
+        options = ["--rw=write", "--bs=2M", "--direct=1", "--ioengine=io_uring", "--iodepth=4"]
+        return stage.write([*command, *options, "--end_fsync=1"])
+
+    contenders = {"pack": pack, "tar": stage.tar}
     if stage.cold:
         contenders["ShardWriter"] = shard_writer
+        contenders["fio, only writing"] = only_writing
         targets = {
             ("pack", "tar"): 2.5 if photos else 3.5,
             ("pack", "ShardWriter"): 3.5 if photos else 6,
+            ("pack", "fio, only writing"): None,
         }
     else:
         targets = {("pack", "tar"): 2 if photos else 1.7}

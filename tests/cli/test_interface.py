@@ -1,0 +1,104 @@
+"""Arguments, terminals, and the sample programs."""
+
+import contextlib
+import os
+import pty
+import subprocess
+
+import pytest
+
+from harness import BUILD, pack, pairs, report, run, write_tree
+
+COMMANDS = [["shardpack", word] for word in ("pack", "info", "ls", "get")]
+COMMANDS += [["shardpack"], ["shardcheck"], ["shardbench"]]
+
+
+def on_terminal(*command):
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment):
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # how Linux says that the other side has closed
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    return shown
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_explains_itself(command):
+    assert b"Examples:" in run(*command, "--help").stdout
+    assert run(*command, "--version").stdout.startswith(command[0].encode() + b" ")
+    assert "--help" in report(*command, expect=2)["error"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--lables", "dirs"], "unknown option '--lables'"),
+        (["--labels", "folders"], "--labels takes dirs"),
+        (["--shards", "0"], "--shards takes a whole number"),
+        (["--seed=-1"], "--seed takes a whole number"),
+        (["--shard-size", "1Q"], "--shard-size takes a size"),
+        (["--memory", "1K"], "--memory must be at least"),
+        (["--max-skipped", "101%"], "--max-skipped takes"),
+    ],
+)
+def test_a_mistake_is_named(source, output, arguments, words):
+    assert words in pack(source, output, *arguments, expect=2)["error"]
+
+
+@pytest.mark.parametrize(
+    ("size", "meaning"),
+    [("1.5K", 1536), ("2KiB", 2048), ("2kB", 2000), ("1 mb", 10**6), ("1G", 2**30)],
+)
+def test_sizes_are_binary_unless_they_end_in_a_plain_b(source, output, size, meaning):
+    pack(source, output, "--shard-size", size)
+    assert f'"shard_size": {meaning},' in (output / "manifest.json").read_text()
+
+
+def test_paths_are_taken_literally(tmp_path):
+    write_tree(tmp_path / "[a,b]", pairs(2))
+    assert pack("[a,b]", "[c]", cwd=tmp_path)["samples"] == 2
+    assert report("shardcheck", "[c]", cwd=tmp_path)["samples"] == 2
+
+
+def test_names_cannot_steer_the_terminal(tmp_path, output):
+    evil = "\x1b[2J\u202e" + os.fsdecode(b"\xff")
+    source = write_tree(tmp_path / "source", {f"{evil}/a.txt": b"\x1b[2J", f"{evil}.txt": b""})
+    result = run("shardpack", "pack", source, "-o", output, "--labels", "dirs")
+    shown = result.stdout + result.stderr + run("shardpack", "ls", "-l", output).stdout
+    shown += on_terminal(BUILD / "bin/shardpack", "get", output, f"{evil}/a.txt", "txt")
+    assert shown.isascii()
+    assert b"\x1b" not in shown
+    assert shown.count(b"\\x1b[2J") >= 4
+    assert report("shardpack", "info", output)["classes"] == ["\x1b[2J\u202e\\xff"]
+
+
+def test_progress_is_a_bar_on_a_terminal_and_plain_in_a_log(source, output, inject):
+    slow = inject("fdatasync", "delay_enter=130ms")
+    arguments = ["pack", source, "-o", output, "--shards", "3", "--threads", "1", "--overwrite"]
+    shown = on_terminal(*slow, BUILD / "bin/shardpack", *arguments)
+    assert b"\rwriting [#" in shown
+    assert b" left" in shown
+    logged = run("shardpack", *arguments, under=slow).stderr
+    assert logged.startswith(b"writing ")
+    assert b"\r" not in logged
+    assert run("shardpack", *arguments, "--quiet").stderr == b""
+
+
+def test_output_that_cannot_be_written_is_a_failure(dataset):
+    full = ["sh", "-c", '"$0" "$@" >/dev/full']
+    result = run("shardpack", "get", dataset, "c0/s0", "txt", under=full, expect=2)
+    assert b"standard output" in result.stderr
+
+
+def test_the_samples_pack_check_and_read(source, output):
+    def sample(name, *arguments):
+        return subprocess.check_output([BUILD / "samples" / name, *arguments], text=True)
+
+    assert sample("pack_folder", source, output) == "24 samples in 8 shards, 0 skipped\n"
+    assert sample("check_dataset", output) == "24 samples, sound\n"
+    total = sum(len(content) for name, content in pairs(24).items() if name.startswith("c1/"))
+    assert f"c1 {total}\n" in sample("read_samples", output)

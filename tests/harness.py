@@ -1,0 +1,98 @@
+"""Runs the built tools as a user does. Shared by the command-line and interop tests."""
+
+import io
+import json
+import os
+import random
+import subprocess
+import tarfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("SHARD_BUILD", ROOT / "build/release"))
+
+
+def run(tool, *arguments, expect=0, under=(), **options):
+    """`under` is a command that runs the tool, such as strace. `expect=None` takes any exit code."""
+    result = subprocess.run(
+        [*under, BUILD / "bin" / tool, *map(os.fspath, arguments)],
+        capture_output=True,
+        timeout=120,
+        check=False,
+        **options,
+    )
+    if expect is not None:
+        assert result.returncode == expect, result.stderr + result.stdout
+    return result
+
+
+def report(tool, *arguments, **options):
+    return json.loads(run(tool, *arguments, "--json", **options).stdout)
+
+
+def pack(source, output, *arguments, **options):
+    return report("shardpack", "pack", source, "-o", output, *arguments, **options)
+
+
+def errors(*arguments):
+    """The error findings of a check that must fail."""
+    found = report("shardcheck", *arguments, expect=1)
+    assert found["ok"] is False
+    return [finding for finding in found["findings"] if finding["severity"] == "error"]
+
+
+def write_tree(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return folder
+
+
+def read_tree(folder):
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def pairs(count, seed=0):
+    """Samples of a `.bin` and a `.txt`, in three folders."""
+    dice = random.Random(seed)
+    files = {}
+    for number in range(count):
+        size = dice.choice([0, 1, 511, 512, 513, dice.randrange(20_000)])
+        files[f"c{number % 3}/s{number}.bin"] = dice.randbytes(size)
+        files[f"c{number % 3}/s{number}.txt"] = b"caption %d" % number
+    return files
+
+
+def shards(dataset):
+    return sorted(dataset.glob("*.tar"))
+
+
+def members(dataset):
+    """Every member's bytes by name, as Python's tarfile finds them."""
+    found = {}
+    for shard in shards(dataset):
+        with tarfile.open(shard) as archive:
+            for member in archive:
+                assert member.name not in found
+                found[member.name] = archive.extractfile(member).read()
+    return found
+
+
+def skipped(dataset):
+    lines = (dataset / ".shardpack/skipped.jsonl").read_bytes().splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def write_tar(path, entries, dialect=tarfile.USTAR_FORMAT):
+    """`entries` holds (name, bytes) pairs and TarInfo objects."""
+    with tarfile.open(path, "w", format=dialect) as archive:
+        for entry in entries:
+            if isinstance(entry, tarfile.TarInfo):
+                archive.addfile(entry)
+            else:
+                info = tarfile.TarInfo(entry[0])
+                info.size = len(entry[1])
+                archive.addfile(info, io.BytesIO(entry[1]))
+    return path
