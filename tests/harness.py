@@ -13,7 +13,7 @@ BUILD = Path(os.environ.get("SHARD_BUILD", ROOT / "build/release"))
 
 
 def run(tool, *arguments, expect=0, under=(), **options):
-    """`under` is a command that runs the tool, such as strace. `expect=None` takes any exit code."""
+    """`under` is a command that runs the tool, such as strace. `expect=None` takes any code."""
     result = subprocess.run(
         [*under, BUILD / "bin" / tool, *map(os.fspath, arguments)],
         capture_output=True,

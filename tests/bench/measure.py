@@ -60,7 +60,7 @@ class Table:
         self.rows = []
 
     def race(self, title, contenders, targets):
-        """`contenders` maps names to functions that give a Run; `targets`, pairs of names to floors."""
+        """`contenders` maps names to functions giving a Run; `targets`, name pairs to floors."""
         runs = {name: [] for name in contenders}
         for number in range(self.rounds):
             # Whoever goes second may find the disk's own cache warm, so the order alternates.
