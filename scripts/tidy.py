@@ -46,8 +46,9 @@ def fingerprint(source: Path, command: str, inputs: list[Path], version: str) ->
 
 
 def passes(build: Path, source: Path, stamp: Path) -> bool:
-    # The commands are GCC's, some of whose flags clang does not know.
-    leniency = ["-Wno-unknown-warning-option", "-Wno-error"]
+    # The commands and the library are GCC's: clang lacks some of its flags, and finds that its
+    # std::stable_sort uses something deprecated.
+    leniency = ["-Wno-unknown-warning-option", "-Wno-deprecated-declarations", "-Wno-error"]
     command = [TIDY, "--quiet", "-p", str(build), *(f"--extra-arg={flag}" for flag in leniency)]
     result = subprocess.run([*command, source], check=False, capture_output=True, text=True)
     if result.returncode != 0:

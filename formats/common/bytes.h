@@ -92,4 +92,19 @@ class ByteReader {
   std::string_view rest_;
 };
 
+/// In this form, the order of bytes is the order of numbers.
+template <std::unsigned_integral T>
+void put_big_endian(std::string& out, T value) {
+  for (std::size_t byte = sizeof value; byte-- > 0;) out += static_cast<char>(value >> (8 * byte));
+}
+
+template <std::unsigned_integral T>
+T get_big_endian(ByteReader& reader) {
+  T value = 0;
+  for (const char c : reader.take(sizeof value)) {
+    value = static_cast<T>((value << 8) | static_cast<unsigned char>(c));
+  }
+  return value;
+}
+
 }  // namespace shard

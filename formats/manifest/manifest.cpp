@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "formats/common/bytes.h"
+#include "formats/common/crc32c.h"
 #include "formats/common/text.h"
 
 namespace shard {
@@ -67,6 +67,15 @@ std::uint32_t checksum(const Json& object, const char* key) {
     throw FormatError(fmt::format("\"{}\" is not eight hexadecimal digits", key));
   }
   return value;
+}
+
+/// Nothing else would show a change to these, and a lost class shifts every label after it.
+std::uint32_t names_checksum(const Json& manifest) {
+  std::string names;
+  for (const char* list : {"fields", "classes"}) {
+    for (const std::string& name : texts(manifest, list)) names += name + '\0';
+  }
+  return crc32c(as_bytes(names));
 }
 
 ShardEntry parse_shard(const Json& shard) {
@@ -174,6 +183,7 @@ std::string encode_manifest(const Manifest& manifest) {
                              {"index_crc32c", hex(shard.index_crc)},
                              {"dali_crc32c", hex(shard.dali_crc)}});
   }
+  out["names_crc32c"] = hex(names_checksum(out));
   return out.dump(1) + '\n';
 }
 
@@ -187,6 +197,9 @@ Manifest parse_manifest(std::string_view text) {
   Manifest manifest{.fields = texts(in, "fields"),
                     .classes = texts(in, "classes"),
                     .options = parse_options(member(in, "options", Json::value_t::object))};
+  if (names_checksum(in) != checksum(in, "names_crc32c")) {
+    throw FormatError("its fields or classes do not match their checksum");
+  }
   const Json& skipped = member(in, "skipped_by_reason", Json::value_t::object);
   for (const auto& reason : skipped.items()) {
     manifest.skipped_by_reason[reason.key()] = number(skipped, reason.key().c_str());

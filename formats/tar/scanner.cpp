@@ -119,6 +119,7 @@ void Scanner::take_extension(Bytes block) {
   extension_ += as_text(block.first(used));
   remaining_ -= used;
   if (remaining_ > 0) return;
+  if (!all_zero(block.subspan(used))) visitor_.on_fault(Fault::bad_padding, offset_ + used);
   state_ = State::header;
   if (extension_type_ == 'L') {
     overrides_.path = extension_.substr(0, extension_.find('\0'));

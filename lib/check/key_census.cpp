@@ -19,8 +19,8 @@ struct Sighting {
 Sighting parse_sighting(std::string_view record) {
   ByteReader reader(record.substr(sizeof(std::uint64_t)));
   Sighting sighting{.key = reader.get_text()};
-  sighting.shard = get_sortable<std::uint32_t>(reader);
-  sighting.offset = get_sortable<std::uint64_t>(reader);
+  sighting.shard = get_big_endian<std::uint32_t>(reader);
+  sighting.offset = get_big_endian<std::uint64_t>(reader);
   while (!reader.empty()) sighting.fields.push_back(reader.get_text());
   return sighting;
 }
@@ -38,8 +38,8 @@ void KeyCensus::Clerk::add(std::size_t shard, const SeenSample& sample) {
   record_.clear();
   put(record_, hash64(sample.key));
   put_text(record_, sample.key);
-  put_sortable(record_, static_cast<std::uint32_t>(shard));
-  put_sortable(record_, sample.offset);
+  put_big_endian(record_, static_cast<std::uint32_t>(shard));
+  put_big_endian(record_, sample.offset);
   for (const SeenMember& member : sample.members) put_text(record_, member.field);
   put_text(records_, record_);
   if (records_.size() >= 16 * page_bytes) flush();

@@ -5,6 +5,8 @@
 
 #include <vector>
 
+#include "core/owned.h"
+
 namespace shard {
 namespace {
 
@@ -15,11 +17,6 @@ void require(cudaError_t status, std::string_view action) {
               fmt::format("CUDA could not {}: {}; pass --device host to measure without the GPU",
                           action, cudaGetErrorString(status)));
 }
-
-/// Owns a CUDA handle. Errors on release are dropped: the work's own have been reported.
-template <class Handle, auto release>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>,
-                              std::integral_constant<decltype(release), release>>;
 
 cudaError_t drain_and_destroy(cudaStream_t stream) {
   cudaStreamSynchronize(stream);
@@ -66,10 +63,10 @@ class CudaUploader final : public Uploader {
 
  private:
   std::size_t block_bytes_;
-  Owned<void*, cudaHostUnregister> pinned_;
-  Owned<void*, cudaFree> device_memory_;
-  std::vector<Owned<cudaEvent_t, cudaEventDestroy>> copied_;
-  Owned<cudaStream_t, drain_and_destroy> stream_;  // last, so it drains before the rest is freed
+  Owned<void, cudaHostUnregister> pinned_;
+  Owned<void, cudaFree> device_memory_;
+  std::vector<Owned<CUevent_st, cudaEventDestroy>> copied_;
+  Owned<CUstream_st, drain_and_destroy> stream_;  // last, so it drains before the rest is freed
 };
 
 }  // namespace

@@ -12,18 +12,6 @@ namespace {
 
 Path lock_path(const Path& folder) { return hidden_folder(folder) / "lock"; }
 
-/// With links resolved, and without a final slash.
-Path real_path(const Path& path) {
-  std::error_code error;
-  const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
-  if (error) throw io_error(path, "examine it", error.value());
-  return real.has_filename() ? real : real.parent_path();
-}
-
-bool contains(const Path& outer, const Path& inner) {
-  return std::ranges::mismatch(outer, inner).in1 == outer.end();
-}
-
 [[noreturn]] void refuse(const Path& path, const std::string& why) {
   throw Error(ErrorKind::usage, {.path = path}, why);
 }
@@ -67,7 +55,7 @@ std::set<std::string> find_own_files(const Path& folder) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::data) throw;
   }
-  if (own.empty()) {
+  if (own.empty() && file_type(hidden_folder(folder)) == FileType::folder) {
     for (const Path name : list_folder(hidden_folder(folder))) {
       if (name.extension() == ".idx") own.insert(name.stem().native() + ".tar");
     }
@@ -91,9 +79,33 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
     }
   }
   const FileType type = file_type(folder);
-  if (type == FileType::missing) return;
+  if (type == FileType::missing) {
+    Path above = output;
+    while (file_type(above) == FileType::missing) above = above.parent_path();
+    if (file_type(above) != FileType::folder)
+      refuse(above, "it is not a folder; choose another output");
+    return;
+  }
   if (type != FileType::folder) refuse(folder, "it is not a folder; choose another output");
   if (!overwrite) require_empty(folder);
+}
+
+ForeignFiles::ForeignFiles(Path folder) : folder_(std::move(folder)) {
+  if (file_type(folder_) != FileType::folder) return;
+  names_ = list_folder(folder_);
+  const std::set<std::string> own = find_own_files(folder_);
+  std::erase_if(names_, [&](const std::string& name) {
+    return name == hidden_folder_name || own.contains(name);
+  });
+  require_free(manifest_name);
+  for (const std::string_view name : count_file_names) require_free(name);
+}
+
+void ForeignFiles::require_free(std::string_view name) const {
+  if (!std::ranges::binary_search(names_, name, std::less<>())) return;
+  refuse(folder_ / name,
+         "the dataset needs this name, and --overwrite replaces only files that shardpack wrote; "
+         "move the file away, or choose another folder");
 }
 
 Output::Output(Path folder, bool overwrite)
@@ -106,9 +118,7 @@ Output::Output(Path folder, bool overwrite)
   if (!lock_.try_lock() || (!overwrite && !made_hidden_folder_)) refuse_busy(folder_);
   try {
     if (is_committed(folder_)) roll_forward(folder_);
-    own_files_ = find_own_files(folder_);
-    require_free(manifest_name);
-    for (const std::string_view name : count_file_names) require_free(name);
+
     discard_work(folder_);
     make_folder(work_);
   } catch (...) {
@@ -135,26 +145,10 @@ void Output::abandon() noexcept {
   }
 }
 
-void Output::require_free(std::string_view name) const {
-  if (own_files_.contains(std::string(name)) || file_type(folder_ / name) == FileType::missing)
-    return;
-  refuse(folder_ / name,
-         "the dataset needs this name, and --overwrite replaces only files that "
-         "shardpack wrote; move the file away, or choose another folder");
-}
-
 void Output::publish(const Manifest& manifest) {
-  commit_dataset(folder_, manifest, own_files_);
+  commit_dataset(folder_, manifest, find_own_files(folder_));
   published_ = true;
   roll_forward(folder_);
-}
-
-std::vector<std::string> Output::foreign_tars() const {
-  std::vector<std::string> names = list_folder(folder_);
-  std::erase_if(names, [&](const std::string& name) {
-    return !name.ends_with(".tar") || own_files_.contains(name);
-  });
-  return names;
 }
 
 }  // namespace shard

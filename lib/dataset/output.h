@@ -1,13 +1,26 @@
 #pragma once
 
-#include <set>
-
 #include "dataset/layout.h"
 
 namespace shard {
 
 /// Throws Error unless a dataset may be written to `folder`. Changes nothing.
 void require_usable_output(const Path& folder, const std::vector<Path>& sources, bool overwrite);
+
+/// What lies at the top of an output folder and is not ours, and so is never touched.
+class ForeignFiles {
+ public:
+  /// Throws Error if one has the name of the manifest or of a count file.
+  explicit ForeignFiles(Path folder);
+
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  /// Throws Error if one has this name.
+  void require_free(std::string_view name) const;
+
+ private:
+  Path folder_;
+  std::vector<std::string> names_;
+};
 
 /// The exclusive right to write a dataset into a folder. Whatever the folder holds stays until
 /// publish(). Destruction before that removes the work, and the folder if this object made it.
@@ -21,14 +34,8 @@ class Output {
 
   [[nodiscard]] const Path& work() const { return work_; }
 
-  /// Throws Error if a file that we did not write has this name.
-  void require_free(std::string_view name) const;
-
   /// The manifest's shards and the list of skipped files must be staged.
   void publish(const Manifest& manifest);
-
-  /// Tar files in the folder that are not ours, which a reader's `*.tar` would take for data.
-  [[nodiscard]] std::vector<std::string> foreign_tars() const;
 
  private:
   void abandon() noexcept;
@@ -39,7 +46,6 @@ class Output {
   bool made_hidden_folder_ = false;
   bool published_ = false;
   File lock_;
-  std::set<std::string> own_files_;  ///< At the top, of the dataset that was there.
 };
 
 }  // namespace shard

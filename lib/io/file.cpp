@@ -218,7 +218,7 @@ std::vector<std::string> list_folder(const Path& path) {
 
 bool make_folder(const Path& path) {
   if (file_type(path) == FileType::folder) return false;
-  const Path parent = path.has_parent_path() ? path.parent_path() : ".";
+  const Path parent = folder_of(path);
   const bool made_parent = make_folder(parent);
   if (!path.has_filename()) return made_parent;
   if (mkdir(path.c_str(), 0777) != 0) {
@@ -243,6 +243,17 @@ void rename_file(const Path& from, const Path& to) {
 
 void remove_file(const Path& path) {
   if (::remove(path.c_str()) != 0 && errno != ENOENT) throw io_error(path, "remove it", errno);
+}
+
+Path real_path(const Path& path) {
+  std::error_code error;
+  const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+  if (error) throw io_error(path, "examine it", error.value());
+  return real.has_filename() ? real : real.parent_path();
+}
+
+bool contains(const Path& outer, const Path& inner) {
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
 Path temporary_folder() {

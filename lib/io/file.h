@@ -88,6 +88,15 @@ void rename_file(const Path& from, const Path& to);
 /// Removes a file or an empty folder. It is no error if there is none.
 void remove_file(const Path& path);
 
+inline Path folder_of(const Path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+/// Absolute, with links resolved and without a final slash. The path need not exist.
+Path real_path(const Path& path);
+/// Whether one real path is another, or lies above it.
+bool contains(const Path& outer, const Path& inner);
+
 /// $TMPDIR, or /tmp.
 Path temporary_folder();
 

@@ -11,21 +11,6 @@
 
 namespace shard {
 
-/// Appends an integer so that byte order is numeric order.
-template <std::unsigned_integral T>
-void put_sortable(std::string& out, T value) {
-  for (std::size_t byte = sizeof value; byte-- > 0;) out += static_cast<char>(value >> (8 * byte));
-}
-
-template <std::unsigned_integral T>
-T get_sortable(ByteReader& reader) {
-  T value = 0;
-  for (const char c : reader.take(sizeof value)) {
-    value = static_cast<T>((value << 8) | static_cast<unsigned char>(c));
-  }
-  return value;
-}
-
 /// Sorts any number of byte strings in bounded memory, spilling sorted runs to a nameless file.
 class Sorter {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/words.h"
 #include "formats/common/text.h"
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
@@ -29,14 +30,25 @@ Collection::Collection(const PackContext& context)
       roles_(context.options),
       ordered_(context.job, context.work, sort_memory(context.job)) {
   Sorter entries(context.job, context.work, sort_memory(context.job));
-  walk_sources(context.job, context.sources, context.options.output, entries);
+  const bool met_output =
+      walk_sources(context.job, context.sources, context.options.output, entries);
+  if (met_output && !context.beside_output.names().empty()) {
+    throw Error(ErrorKind::usage, {.path = context.options.output},
+                fmt::format("the output lies in a source and is not packed, yet it holds {}; "
+                            "choose an empty folder",
+                            listed(context.beside_output.names(), 3)));
+  }
 
   context.job.begin_step("planning");
   Grouper grouper(context.sources, context.options.same_stem, [this](Group& group) { add(group); });
   entries.drain([&](std::string_view record) {
     Entry entry = parse_entry(record);
     if (entry.kind == EntryKind::folder) {
-      roles_.add_folder(entry.name);
+      // A folder that merely leads to the output is no class.
+      const Path folder = context.sources[entry.source].locate(entry.path);
+      if (!met_output || !contains(real_path(folder), real_path(context.options.output))) {
+        roles_.add_folder(entry.name);
+      }
     } else if (entry.kind == EntryKind::litter) {
       context.skips.add_litter(entry.path);
     } else {
@@ -82,7 +94,7 @@ void Collection::add(Group& group) {
   const bool shuffle = context_.options.order == Order::shuffle;
   record_.clear();
   put(record_, placement.split);
-  put_sortable(record_, shuffle ? hash64(sample_.key, context_.options.seed) : 0);
+  put_big_endian(record_, shuffle ? hash64(sample_.key, context_.options.seed) : 0);
   put_sample(record_, sample_);
   put(record_, placement.class_ticket);
   ordered_.add(record_);

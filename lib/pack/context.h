@@ -4,6 +4,7 @@
 
 #include "core/finding_log.h"
 #include "core/job.h"
+#include "dataset/output.h"
 #include "pack/skip_log.h"
 #include "source/sources.h"
 
@@ -14,6 +15,7 @@ struct PackContext {
   Job& job;
   const PackOptions& options;
   const Sources& sources;
+  const ForeignFiles& beside_output;
   Path work;  ///< For staged shards and scratch files.
   SkipLog& skips;
   FindingLog& findings;

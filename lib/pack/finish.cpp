@@ -53,7 +53,7 @@ void judge_balance(const PackContext& context, const std::string& split,
   }
 }
 
-void drop(const PackContext& context, const Index& index, std::size_t sample) {
+Skip evened_out(const Index& index, std::size_t sample) {
   Skip skip = evened_out();
   skip.key = index.key(sample);
   for (const std::size_t member : index.members_of(sample)) {
@@ -61,7 +61,7 @@ void drop(const PackContext& context, const Index& index, std::size_t sample) {
     if (!source.empty()) skip.files.push_back(std::move(source));
   }
   skip.path = skip.files.front();
-  context.skips.add_filtered(skip);
+  return skip;
 }
 
 /// Calls `visit` with each split's name, its first shard and the sample counts of its shards.
@@ -88,8 +88,12 @@ Manifest finish_shards(const PackContext& context, const Plan& plan,
                                 std::vector<std::uint64_t> counts) {
     counts = final_counts(context.options, split, std::move(counts));
     const std::span own = std::span(shards).subspan(first, counts.size());
-    level(context.job, context.work, own, counts,
-          [&](const Index& index, std::size_t sample) { drop(context, index, sample); });
+    // A remainder is less than one sample a shard. More is what faults cost shards kept in order.
+    std::size_t dropped = 0;
+    level(context.job, context.work, own, counts, [&](const Index& index, std::size_t sample) {
+      const Skip skip = evened_out(index, sample);
+      ++dropped < own.size() ? context.skips.add_filtered(skip) : context.skips.add_fault(skip);
+    });
     judge_balance(context, split, counts);
     std::uint64_t number = 0;
     for (StagedShard& shard : own) {

@@ -35,6 +35,8 @@ void validate(const PackOptions& options) {
   require(is_valid_split(options.split),
           fmt::format("--split '{}' cannot name shards; use letters, digits, '-' and '_'",
                       options.split));
+  require(!options.splits_from_dirs || options.split == PackOptions().split,
+          "give --split or --splits dirs, not both");
   require(!options.shards || !options.shard_bytes, "give --shards or --shard-size, not both");
   require(options.shard_bytes != 0U, "--shard-size must be above 0");
   const std::uint64_t readers = reader_count(options);

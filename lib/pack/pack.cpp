@@ -11,17 +11,18 @@ namespace shard {
 namespace {
 
 /// The plan's scratch file closes on return. On NFS, an open one would pin the work folder.
-Manifest stage(const PackContext& context, const Output& output, PackResult& result) {
+Manifest stage(const PackContext& context, PackResult& result) {
   Engines engines(context.job);
   const Plan plan = make_plan(context);
-  for (const PlannedShard& shard : plan.shards) output.require_free(shard.name);
+
   Written written = write_shards(context, engines, plan);
   result.io = std::move(written.io);
   return finish_shards(context, plan, std::move(written.shards));
 }
 
-void warn_of_strays(const PackContext& context, const Output& output) {
-  const std::vector<std::string> strays = output.foreign_tars();
+void warn_of_strays(const PackContext& context) {
+  std::vector<std::string> strays = context.beside_output.names();
+  std::erase_if(strays, [](const std::string& name) { return !name.ends_with(".tar"); });
   if (strays.empty()) return;
   context.findings.add(Severity::warning, "stray_shard", {.path = context.options.output},
                        fmt::format("it also holds {}, which a reader of *.tar would take for part "
@@ -42,17 +43,18 @@ PackResult pack(const PackOptions& options, const Runtime& runtime) {
   const Path work = output ? output->work() : temporary_folder();
   SkipLog skips(job, work);
   FindingLog findings;
-  const PackContext context{job, options, sources, work, skips, findings};
+  const ForeignFiles beside_output(options.output);
+  const PackContext context{job, options, sources, beside_output, work, skips, findings};
   PackResult result;
   if (output) {
-    const Manifest manifest = stage(context, *output, result);
-    warn_of_strays(context, *output);
+    const Manifest manifest = stage(context, result);
     job.checkpoint();
     output->publish(manifest);
     result.dataset = describe(manifest);
   } else {
     result.dataset = describe(foresee(context, make_plan(context)));
   }
+  warn_of_strays(context);
   result.first_skipped = skips.examples();
   result.litter = skips.litter();
   result.findings = findings.findings();

@@ -79,17 +79,36 @@ class Survey {
       }
     }
     sets_.add(fields_, sample.key);
+    if (context_.sources.size() > 1) note_images_of_two_sources(sample);
   }
 
   void finish() const {
+    if (paired_ > 0) {
+      context_.findings.add(
+          Severity::warning, "paired_sources", {.key = first_paired_},
+          fmt::format("images from different sources were paired by name in {}; if those folders "
+                      "are classes, name the folder above them instead",
+                      counted(paired_, "sample")));
+    }
     if (auto warning = sets_.warning("supply the missing files, or pack each kind on its own")) {
       context_.findings.add(std::move(*warning));
     }
   }
 
  private:
+  /// Right for pictures and their masks, but also what `pack photos/*` does to unrelated classes.
+  void note_images_of_two_sources(const PlannedSample& sample) {
+    std::set<std::uint32_t> sources;
+    for (const PlannedMember& member : sample.members) {
+      if (is_image_field(member.field)) sources.insert(member.source);
+    }
+    if (sources.size() > 1 && paired_++ == 0) first_paired_ = sample.key;
+  }
+
   const PackContext& context_;
   Plan& plan_;
+  std::uint64_t paired_ = 0;
+  std::string first_paired_;
   FieldSets sets_;
   std::vector<std::string_view> fields_;
 };
@@ -101,6 +120,8 @@ Plan make_plan(const PackContext& context) {
   Plan plan{.samples = RecordFile(File::temporary(context.work)),
             .shards = lay_out_shards(context, collection.splits()),
             .classes = collection.classes()};
+
+  for (const PlannedShard& shard : plan.shards) context.beside_output.require_free(shard.name);
 
   Survey survey(context, plan);
   auto shard = plan.shards.begin();

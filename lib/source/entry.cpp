@@ -2,8 +2,8 @@
 
 #include <cerrno>
 
+#include "formats/common/bytes.h"
 #include "formats/common/text.h"
-#include "io/sorter.h"
 
 namespace shard {
 
@@ -30,7 +30,7 @@ void put_entry(std::string& records, std::string_view path, std::uint32_t source
   std::string record = to_nfc(path);
   const bool respelled = record != path;
   record += '\0';
-  put_sortable(record, source);
+  put_big_endian(record, source);
   put_text(record, respelled ? path : "");
   put(record, static_cast<std::uint8_t>(kind));
   put(record, size);
@@ -41,7 +41,7 @@ Entry parse_entry(std::string_view record) {
   const std::string_view name = record.substr(0, record.find('\0'));
   ByteReader reader(record.substr(name.size() + 1));
   Entry entry{.name = std::string(name)};
-  entry.source = get_sortable<std::uint32_t>(reader);
+  entry.source = get_big_endian<std::uint32_t>(reader);
   const std::string_view spelling = reader.get_text();
   entry.path = spelling.empty() ? name : spelling;
   entry.kind = static_cast<EntryKind>(reader.get<std::uint8_t>());

@@ -32,6 +32,11 @@ bool can_be_field(Name extension) {
          std::ranges::all_of(extension, fits);
 }
 
+/// `val` for `Val2017`. Other endings stay, since `test_tube` and `train_station` are classes.
+std::string split_word(Name name) {
+  return ascii_lower(name.substr(0, name.find_last_not_of("0123456789_-") + 1));
+}
+
 }  // namespace
 
 SplitName split_name(std::string_view path) {
@@ -55,12 +60,11 @@ bool is_litter(std::string_view name) {
 }
 
 bool is_held_out_split(std::string_view name) {
-  return is_one_of(ascii_lower(name), held_out_splits);
+  return is_one_of(split_word(name), held_out_splits);
 }
 
 bool is_split_name(std::string_view name) {
-  const std::string lower = ascii_lower(name);
-  return lower == "train" || lower == "training" || is_held_out_split(lower);
+  return is_one_of(split_word(name), std::array{"train", "training"}) || is_held_out_split(name);
 }
 
 }  // namespace shard

@@ -20,7 +20,7 @@ bool is_image_field(std::string_view field);
 /// Files and folders that desktops and tools leave behind.
 bool is_litter(std::string_view name);
 
-/// `train`, `val`, `test` and their usual variants, in any letter case.
+/// `train`, `val`, `test` and their usual variants, in any letter case and with any number.
 bool is_split_name(std::string_view name);
 /// Those of them that are not for training.
 bool is_held_out_split(std::string_view name);

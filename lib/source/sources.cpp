@@ -16,6 +16,22 @@ bool is_archive(const Path& path) {
          is_one_of(name.field, std::array{"tar", "tgz", "zip", "7z"});
 }
 
+/// Its files would be packed twice, under two keys.
+void require_none_nested(const std::vector<Path>& paths) {
+  if (paths.size() == 1) return;
+  std::multimap<Path, Path> by_place;
+  for (const Path& path : paths) {
+    const bool is_folder = file_type(path) == FileType::folder;
+    by_place.emplace(is_folder ? real_path(path) : real_path(folder_of(path)) / path.filename(),
+                     path);
+  }
+  const auto outer = std::ranges::adjacent_find(
+      by_place, [](const auto& a, const auto& b) { return contains(a.first, b.first); });
+  if (outer == by_place.end()) return;
+  throw Error(ErrorKind::usage, {.path = std::next(outer)->second},
+              "it is, or lies in, the source " + outer->second.native() + "; name it only once");
+}
+
 }  // namespace
 
 FileStamp Source::stamp(const std::string& relative) const {
@@ -39,12 +55,13 @@ Sources open_sources(const std::vector<Path>& paths) {
       throw Error(ErrorKind::usage, {.path = path},
                   "archives cannot be read as sources; extract it, and name the folder");
     } else {
-      const Path parent = path.has_parent_path() ? path.parent_path() : ".";
+      const Path parent = folder_of(path);
       const auto [place, is_new] = by_parent.emplace(parent, sources.size());
       if (is_new) sources.push_back({.folder = File::open_folder(parent)});
       sources[place->second].only.push_back(path.filename());
     }
   }
+  require_none_nested(paths);
   return sources;
 }
 

@@ -68,11 +68,12 @@ class Walker {
         entries_(entries),
         pool_(std::min(std::max(job.threads(), min_walkers), descriptor_allowance())) {}
 
-  void run() {
+  bool run() {
     for (std::uint32_t source = 0; source < sources_.size(); ++source) {
       pool_.add([this, source] { enter({source, "", ancestors_of(source)}); });
     }
     pool_.wait();
+    return left_out_;
   }
 
  private:
@@ -97,7 +98,10 @@ class Walker {
     File file(descriptor, source.locate(folder.path));
 
     if (const std::optional<FileId> id = identify(descriptor, "")) {
-      if (id == leave_out_) return;
+      if (id == leave_out_) {
+        left_out_ = true;
+        return;
+      }
       if (std::ranges::find(folder.lineage, *id) != folder.lineage.end()) {
         report(folder, EntryKind::link_loop);
         return;
@@ -113,6 +117,7 @@ class Walker {
       list(opened);
     } else {
       std::vector<Name> names;
+      names.reserve(source.only.size());
       for (const std::string& name : source.only) names.push_back({.text = name});
       share_out(opened, std::move(names));
     }
@@ -195,15 +200,16 @@ class Walker {
   Job& job_;
   const Sources& sources_;
   std::optional<FileId> leave_out_;
+  std::atomic<bool> left_out_ = false;
   Sorter& entries_;
   TaskPool pool_;
 };
 
 }  // namespace
 
-void walk_sources(Job& job, const Sources& sources, const Path& leave_out, Sorter& entries) {
+bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Sorter& entries) {
   job.begin_step("scanning");
-  Walker(job, sources, leave_out, entries).run();
+  return Walker(job, sources, leave_out, entries).run();
 }
 
 }  // namespace shard

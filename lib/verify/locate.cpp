@@ -37,6 +37,7 @@ class Locator {
       }
     }
     if (set_.shards.empty()) refuse(inputs.front(), "no such file or folder; check the path");
+    for (const auto& [folder, record] : records_) account_for_the_unnamed(folder, record);
     return std::move(set_);
   }
 
@@ -119,10 +120,31 @@ class Locator {
   }
 
   void add_shard(const Path& path) {
-    const Record& record = record_of(path.has_parent_path() ? path.parent_path() : ".");
+    const Record& record = record_of(folder_of(path));
     const auto found = record.shards.find(path.filename());
     add(found == record.shards.end() ? ShardFile{path}
                                      : ShardFile{path, record.manifest, found->second});
+  }
+
+  /// A glob cannot name a shard that is gone, so naming all that are there means all of them.
+  void account_for_the_unnamed(const Path& folder, const Record& record) {
+    std::vector<ShardFile> gone;
+    std::size_t left_out = 0;
+    for (const auto& [name, entry] : record.shards) {
+      ShardFile shard{folder / name, record.manifest, entry};
+      if (seen_.contains(shard.path.lexically_normal())) continue;
+      if (file_type(shard.path) == FileType::missing) gone.push_back(std::move(shard));
+      ++left_out;
+    }
+    if (left_out == gone.size() && left_out < record.shards.size()) {
+      for (ShardFile& shard : gone) add(std::move(shard));
+    } else if (left_out < record.shards.size()) {
+      findings_.add(gone.empty() ? Severity::note : Severity::warning, "partial", {.path = folder},
+                    fmt::format("{} of this dataset's {} were not named, and {} of those are "
+                                "missing; name the folder to take all",
+                                grouped(left_out), counted(record.shards.size(), "shard"),
+                                grouped(gone.size())));
+    }
   }
 
   void add(ShardFile shard) {

@@ -186,3 +186,10 @@ def test_a_replay_is_cold_although_the_files_are_cached(dataset, inject):
         for shard in shards(dataset):
             shard.read_bytes()
         assert report("shardbench", dataset, under=under)["cache"] == "cold"
+
+
+def test_a_glob_does_not_hide_a_missing_shard(dataset):
+    first, second, third = shards(dataset)
+    third.unlink()
+    assert codes(f"{dataset}/*.tar") == codes(first, second) == [("missing_shard", third.name)]
+    assert report("shardcheck", first)["finding_counts"] == {"partial": 1}

@@ -33,7 +33,8 @@ def test_overwrite_removes_only_the_old_datasets_files(source, dataset, tmp_path
 @pytest.mark.parametrize("name", ["train-000001.tar", "manifest.json", "sizes.json"])
 def test_overwrite_never_replaces_a_file_of_someone_elses(source, output, name):
     write_tree(output, {name: b'{"mine": true}'})
-    assert pack(source, output, "--overwrite", expect=2)["path"] == str(output / name)
+    for mode in (["--dry-run"], []):
+        assert pack(source, output, "--overwrite", *mode, expect=2)["path"] == str(output / name)
     assert [path.name for path in output.iterdir()] == [name]
 
 
@@ -137,3 +138,8 @@ def test_few_descriptors_are_enough(tmp_path, output):
     options = ["--shards", "100", "--threads", "16", "--io", "threads"]
     assert pack(source, output, *options, under=few)["samples"] == 300
     assert report("shardcheck", output, "--threads", "16", under=few)["samples"] == 300
+
+
+def test_an_output_in_a_source_neither_hides_files_nor_becomes_a_class(source):
+    assert "s0.bin" in pack(source, source / "c0", "--overwrite", expect=2)["error"]
+    assert pack(source, source / "a/ds", "--labels", "dirs")["classes"] == ["c0", "c1", "c2"]

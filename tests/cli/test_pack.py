@@ -18,7 +18,7 @@ def counts(result):
         (["--shards", "5"], [5, 5, 5, 5, 4]),
         (["--shards", "5", "--even"], [4] * 5),
         (["--shards", "5", "--even", "--order", "name"], [4] * 5),
-        (["--shards", "5", "--even", "--split", "val"], [5, 5, 5, 5, 4]),
+        (["--shards", "5", "--even", "--split", "val2017"], [5, 5, 5, 5, 4]),
         (["--shards", "100"], [1] * 24),
         (["--shard-size", "1G"], [24]),
         (["--ranks", "3", "--workers", "2"], [4] * 6),
@@ -152,3 +152,17 @@ def test_ls_and_get_show_what_is_stored(dataset):
     assert run("shardpack", "get", dataset, "c1/s4", "bin").stdout == pairs(24)["c1/s4.bin"]
     assert b"only bin, txt" in run("shardpack", "get", dataset, "c1/s4", "jpg", expect=2).stderr
     assert run("shardpack", "get", dataset, "c1/s5", "txt", expect=2).stdout == b""
+
+
+def test_sources_that_overlap_or_fuse_images_do_not_pass_in_silence(tmp_path, output):
+    source = write_tree(tmp_path / "source", {"cat/1.jpg": b"x", "dog/1.png": b"y"})
+    assert "only once" in pack(source, output, source / "cat", expect=2)["error"]
+    result = pack(source / "cat", output, source / "dog", "--images", "trust")
+    assert result["finding_counts"] == {"paired_sources": 1}
+
+
+def test_even_does_not_multiply_the_cost_of_faults(source, output, unprivileged):
+    for path in source.glob("c0/s[1-9]*.txt"):
+        path.chmod(0)
+    options = ["--order", "name", "--even", "--shards", "3", "--max-skipped", "10"]
+    assert "even" in pack(source, output, *options, under=unprivileged, expect=1)["error"]

@@ -175,6 +175,7 @@ TEST_CASE("a manifest cannot lead outside its folder or contradict itself", "[fo
   }
   CHECK_THROWS_AS(parse_manifest(replaced(text, "5632", "5633")), FormatError);
   CHECK_THROWS_AS(parse_manifest(replaced(text, "5632", "-1")), FormatError);
+  CHECK_THROWS_AS(parse_manifest(replaced(text, "cat", "cau")), FormatError);
   CHECK_THROWS_AS(parse_manifest(std::string(1'000'000, '[')), FormatError);
   CHECK_THROWS_AS(parse_manifest(replaced(text, "version\": 1", "version\": 2")), VersionError);
   CHECK(is_foreign_manifest(R"({"name": "mine", "shards": []})"));

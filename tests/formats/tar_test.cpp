@@ -139,6 +139,12 @@ TEST_CASE("a tar cut at any byte before the end of its marker is never whole", "
   CHECK(Scan(archive.substr(0, end)).faults.empty());
 }
 
+TEST_CASE("the padding of a pax header is checked like any other", "[formats]") {
+  std::string archive = write_with_libarchive({{"a.txt", "hello"}}, "pax");
+  archive[900] = 1;
+  CHECK((Scan(archive).faults == Faults{Fault::bad_padding}));
+}
+
 TEST_CASE("the scanner names each fault and goes on after it", "[formats]") {
   const std::string a = tar_member("a.bin", noise(700, 1));
   const std::string b = tar_member("b.bin", noise(700, 2));

@@ -51,7 +51,8 @@ DatasetInfo pack_meddled(const PackOptions& options, const Runtime& runtime,
   Output output(options.output, false);
   SkipLog skips(job, output.work());
   FindingLog findings;
-  const PackContext context{job, options, sources, output.work(), skips, findings};
+  const ForeignFiles none(options.output);
+  const PackContext context{job, options, sources, none, output.work(), skips, findings};
   const Plan plan = make_plan(context);
   meddle();
   const Manifest manifest =
