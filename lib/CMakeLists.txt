@@ -3,8 +3,8 @@ target_include_directories(shard_api INTERFACE include)
 target_compile_features(shard_api INTERFACE cxx_std_20)
 
 shard_module(core core
-  SOURCES buffer.cpp cpus.cpp error.cpp field_sets.cpp finding_log.cpp job.cpp task_pool.cpp
-          words.cpp
+  SOURCES buffer.cpp cpus.cpp error.cpp field_sets.cpp finding_log.cpp job.cpp
+          memory_budget.cpp task_pool.cpp words.cpp
   USES shard_api shard_formats
   PRIVATE TBB::tbb Threads::Threads)
 set_source_files_properties(core/job.cpp PROPERTIES
@@ -19,6 +19,15 @@ shard_module(io io
 shard_module(source source
   SOURCES entry.cpp grouper.cpp names.cpp read_method.cpp sources.cpp walk.cpp
   USES shard_io)
+
+shard_module(image image
+  SOURCES bmp_decoder.cpp colour.cpp decoder.cpp examiner.cpp gif_decoder.cpp issue.cpp
+          jpeg_decoder.cpp jpeg_encoder.cpp jpeg_transcode.cpp jpeg_verdict.cpp libjpeg.cpp
+          png_chunks.cpp png_decoder.cpp png_encoder.cpp scale.cpp tiff_decoder.cpp webp_codec.cpp
+  USES shard_core
+  PRIVATE JPEG::JPEG PNG::PNG GIF::GIF TIFF::TIFF PkgConfig::webp PkgConfig::lcms)
+# A fused multiply-add would round the scaler's weights differently from one CPU to another.
+target_compile_options(shard_image PRIVATE -ffp-contract=off)
 
 shard_module(dataset dataset
   SOURCES layout.cpp level.cpp output.cpp publish.cpp shard_writer.cpp staged_shard.cpp
@@ -38,10 +47,12 @@ else()
 endif()
 
 shard_module(pack pack
-  SOURCES collect.cpp finish.cpp folder_roles.cpp lane.cpp options.cpp pack.cpp plan.cpp
-          planned_sample.cpp skip_log.cpp write.cpp
-  USES shard_source shard_dataset)
-shard_module(check check SOURCES check.cpp key_census.cpp records.cpp USES shard_verify)
+  SOURCES collect.cpp finish.cpp folder_roles.cpp image_stage.cpp lane.cpp options.cpp pack.cpp
+          plan.cpp planned_sample.cpp skip_log.cpp survey.cpp write.cpp
+  USES shard_source shard_image shard_dataset)
+shard_module(check check
+  SOURCES check.cpp key_census.cpp loose_images.cpp records.cpp stored_images.cpp
+  USES shard_source shard_image shard_verify)
 shard_module(replay replay SOURCES cache.cpp replay.cpp USES shard_verify shard_cuda)
 shard_module(read read SOURCES dataset.cpp USES shard_verify)
 

@@ -2,10 +2,11 @@
 # What ./dev installs, and how. Sourced by it, with $root and $build set.
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev libisal-dev
-  libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libxxhash-dev libjpeg-dev)
+  libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libxxhash-dev libjpeg-dev libpng-dev
+  libwebp-dev libgif-dev libtiff-dev liblcms2-dev)
 test_packages=(catch2 libarchive-dev libarchive-tools python3-venv strace)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
-bench_packages=(fio time)
+bench_packages=(fio time jpeginfo libvips-tools)
 
 venv=$build/venv
 readers=$build/readers

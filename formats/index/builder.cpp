@@ -32,8 +32,15 @@ void IndexBuilder::add_sample(std::string_view key) {
   put(samples_, narrow(members_.size() / layout::member_bytes));
 }
 
-void IndexBuilder::add_member(std::string_view field, std::string_view source,
-                              const Extent& extent) {
+void IndexBuilder::add_member(std::string_view field, std::string_view source, const Extent& extent,
+                              const std::optional<PictureSizes>& picture) {
+  if (picture) {
+    for (const uint32_t word :
+         {narrow(members_.size() / layout::member_bytes), picture->original_width,
+          picture->original_height, picture->width, picture->height}) {
+      put(pictures_, word);
+    }
+  }
   // A source path is nearly always the key and an extension, so only the difference is stored.
   const auto shared =
       static_cast<std::size_t>(std::ranges::mismatch(source, key_).in1 - source.begin());
@@ -51,7 +58,7 @@ void IndexBuilder::copy_sample(const Index& from, std::size_t sample, uint64_t s
   for (const std::size_t member : from.members_of(sample)) {
     Extent extent = from.extent(member);
     extent.offset = extent.offset - from.start_of(sample) + start;
-    add_member(from.field(member), from.source(sample, member), extent);
+    add_member(from.field(member), from.source(sample, member), extent, from.picture(member));
   }
 }
 
@@ -74,7 +81,8 @@ Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) const {
   using Section = std::pair<std::string_view, std::string_view>;
   const std::array sections{
       Section{layout::samples_tag, samples_}, Section{layout::members_tag, members_},
-      Section{layout::string_ends_tag, string_ends_}, Section{layout::text_tag, text_}};
+      Section{layout::string_ends_tag, string_ends_}, Section{layout::text_tag, text_},
+      Section{layout::pictures_tag, pictures_}};
 
   std::string out(layout::magic);
   put(out, layout::version);

@@ -13,7 +13,8 @@ class IndexBuilder {
  public:
   void add_sample(std::string_view key);
   /// Adds to the latest sample. Throws FormatError past 2^32 members or names.
-  void add_member(std::string_view field, std::string_view source, const Extent& extent);
+  void add_member(std::string_view field, std::string_view source, const Extent& extent,
+                  const std::optional<PictureSizes>& picture = {});
   /// Adds a sample of another index, moved to begin at `start`.
   void copy_sample(const Index& from, std::size_t sample, std::uint64_t start);
 
@@ -27,6 +28,7 @@ class IndexBuilder {
   std::string members_;
   std::string string_ends_;
   std::string text_;
+  std::string pictures_;
   std::string key_;
   std::map<std::string, std::uint32_t, std::less<>> shared_strings_;
 };

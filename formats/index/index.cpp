@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "formats/common/crc32c.h"
 #include "formats/index/layout.h"
 #include "formats/tar/header.h"
@@ -58,6 +60,7 @@ void Index::find_sections() {
     if (tag == layout::members_tag) members_ = {offset, bytes / layout::member_bytes};
     if (tag == layout::string_ends_tag) string_ends_ = {offset, bytes / sizeof(uint64_t)};
     if (tag == layout::text_tag) text_ = {offset, bytes};
+    if (tag == layout::pictures_tag) pictures_ = {offset, bytes / layout::picture_bytes};
   }
 }
 
@@ -132,6 +135,18 @@ std::string Index::source(std::size_t sample, std::size_t member) const {
   std::string path(key(sample).substr(0, load<uint32_t>(record + layout::member_source_shared)));
   path += string(load<uint32_t>(record + layout::member_source_rest));
   return path;
+}
+
+std::optional<PictureSizes> Index::picture(std::size_t member) const {
+  const auto word = [&](std::size_t record, std::size_t number) {
+    return load<uint32_t>(encoded_.data() + pictures_.offset + (record * layout::picture_bytes) +
+                          (number * sizeof(uint32_t)));
+  };
+  const auto records = std::views::iota(std::size_t{0}, pictures_.count);
+  const std::size_t found = *std::ranges::partition_point(
+      records, [&](std::size_t record) { return word(record, 0) < member; });
+  if (found == pictures_.count || word(found, 0) != member) return std::nullopt;
+  return PictureSizes{word(found, 1), word(found, 2), word(found, 3), word(found, 4)};
 }
 
 const char* Index::sample_record(std::size_t sample) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <ranges>
 #include <string>
 #include <string_view>
@@ -20,6 +21,14 @@ struct Extent {
 
   /// Just past its padding.
   [[nodiscard]] std::uint64_t end() const;
+};
+
+/// An image's size in pixels, in its source file and in the shard.
+struct PictureSizes {
+  std::uint32_t original_width = 0;
+  std::uint32_t original_height = 0;
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
 };
 
 /// The fixed-size start of an index: enough to tell which shard it describes.
@@ -59,6 +68,9 @@ class Index {
   /// The file that a member of `sample` came from. Empty for a generated member.
   [[nodiscard]] std::string source(std::size_t sample, std::size_t member) const;
 
+  /// Nothing unless the member is an image that was looked at.
+  [[nodiscard]] std::optional<PictureSizes> picture(std::size_t member) const;
+
  private:
   struct Section {
     std::size_t offset = 0;
@@ -80,6 +92,7 @@ class Index {
   Section members_;
   Section string_ends_;
   Section text_;
+  Section pictures_;
 };
 
 }  // namespace shard

@@ -1,7 +1,9 @@
 #include <shard/check.h>
 
 #include "check/key_census.h"
+#include "check/loose_images.h"
 #include "check/records.h"
+#include "check/stored_images.h"
 #include "core/field_sets.h"
 #include "verify/shard_reader.h"
 
@@ -23,14 +25,15 @@ std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings)
   return samples;
 }
 
-/// Returns the number of samples found.
-std::uint64_t read_everything(Job& job, const ShardSet& set, FindingLog& findings) {
+/// Adds the samples and images found to `result`.
+void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
+                     FindingLog& findings, CheckResult& result) {
   Engines engines(job);
   const ReadShape shape = shape_reads(job, engines, set, false);
   KeyCensus census(job, set);
   std::mutex mutex;
   FieldSets field_sets;
-  SampleCounts counts;
+  image::Examiner examiner({.max_pixels = options.max_pixels}, job.memory_bytes());
 
   job.begin_step("checking", set.bytes);
   Tickets tickets(set.shards.size());
@@ -39,18 +42,26 @@ std::uint64_t read_everything(Job& job, const ShardSet& set, FindingLog& finding
     KeyCensus::Clerk clerk(census);
     std::vector<std::string_view> fields;
     while (const auto number = tickets.next()) {
+      const ShardFile& shard = set.shards[*number];
       FieldSets own_sets;
-      const OnSample note = [&](const SeenSample& sample) {
+      StoredImages images(job, examiner, shard, findings);
+      const auto take = [&](const SeenSample& sample) {
         clerk.add(*number, sample);
         fields.clear();
         for (const SeenMember& member : sample.members) fields.push_back(member.field);
         own_sets.add(fields, sample.key);
+        if (options.images) images.add(sample);
       };
-      const ShardFile& shard = set.shards[*number];
-      const ReadTotals totals = read_shard(job, shape, ring, shard, findings, note);
+      const auto wants = [&](const SeenMember& member) {
+        return options.images && images.wants(member);
+      };
+      const SampleCounts counts =
+          read_shard(job, shape, ring, shard, findings, {take, wants}).samples;
+      const std::uint64_t examined = images.finish();
       check_companions(shard, findings);
       const std::scoped_lock lock(mutex);
-      counts += totals.samples;
+      result.samples += counts.intact + counts.damaged;
+      result.images += examined;
       field_sets.merge(own_sets);
     }
     clerk.flush();
@@ -60,7 +71,10 @@ std::uint64_t read_everything(Job& job, const ShardSet& set, FindingLog& finding
   if (auto warning = field_sets.warning("give every sample the same fields")) {
     findings.add(std::move(*warning));
   }
-  return counts.intact + counts.damaged;
+  if (options.images && result.images == 0) {
+    findings.add(Severity::note, "not_images", {},
+                 "no member has an image's extension, so none was decoded");
+  }
 }
 
 void state_limits(const CheckOptions& options, const ShardSet& set, FindingLog& findings) {
@@ -73,23 +87,33 @@ void state_limits(const CheckOptions& options, const ShardSet& set, FindingLog& 
                      "prove that payloads are unchanged, or that no sample or shard is missing");
 }
 
-}  // namespace
-
-CheckResult check(const CheckOptions& options, const Runtime& runtime) {
-  Job job(runtime);
-  FindingLog findings;
-  const ShardSet set = locate_shards(options.inputs, findings);
+CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& set,
+                         FindingLog& findings) {
   check_folder(set, findings);
   state_limits(options, set, findings);
-
   CheckResult result{.kind = set.kind, .shards = set.shards.size(), .bytes = set.bytes};
   if (options.quick) {
     result.coverage = Coverage::sizes;
     result.samples = compare_sizes(job, set, findings);
   } else {
     result.coverage = set.all_recorded() ? Coverage::full : Coverage::structure;
-    result.samples = read_everything(job, set, findings);
+    read_everything(job, options, set, findings, result);
   }
+  return result;
+}
+
+}  // namespace
+
+CheckResult check(const CheckOptions& options, const Runtime& runtime) {
+  if (options.quick && options.images) {
+    throw Error(ErrorKind::usage, {}, "--quick reads no payload, so it cannot go with --images");
+  }
+  Job job(runtime);
+  FindingLog findings;
+  const ShardSet set = locate_shards(options.inputs, findings);
+  CheckResult result = set.kind == InputKind::files
+                           ? check_loose_images(job, options, set.loose, findings)
+                           : check_shards(job, options, set, findings);
   result.findings = findings.findings();
   result.seconds = job.seconds();
   return result;

@@ -50,7 +50,7 @@ void ShardWriter::append(Buffer buffer, std::size_t begin, std::span<const Sampl
       if (member.payload != at && member.size > 0) std::memmove(at, member.payload, member.size);
       crc_.update({at, member.size});
       at = put_padding(at + member.size, extent);
-      index_.add_member(member.field, member.source, extent);
+      index_.add_member(member.field, member.source, extent, member.picture);
     }
   }
   appender_.append(std::move(buffer), {start, at});
@@ -73,7 +73,8 @@ bool ShardWriter::append_streamed(const SampleData& sample, std::size_t piece_by
   }
   index_.add_sample(sample.key);
   for (std::size_t number = 0; number < extents.size(); ++number) {
-    index_.add_member(sample.members[number].field, sample.members[number].source, extents[number]);
+    const MemberData& member = sample.members[number];
+    index_.add_member(member.field, member.source, extents[number], member.picture);
   }
   return true;
 }

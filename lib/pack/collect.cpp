@@ -127,9 +127,9 @@ void Collection::drain(const std::function<void(const PlannedSample&)>& visit) {
     }
     // Equal keys hash alike, so they meet here whatever the order.
     if (sample_.key == previous.key) {
-      throw Error(ErrorKind::data, {.path = locate(previous.first_file())},
+      throw Error(ErrorKind::data, context_.locate(previous.first_file()),
                   fmt::format("collides with {}: both would have the key {}; rename one of them",
-                              locate(sample_.first_file()).native(), sample_.key));
+                              context_.locate(sample_.first_file()).path, sample_.key));
     }
     if (context_.options.labels_from_dirs) {
       const auto ticket = load<std::uint32_t>(&record[record.size() - sizeof(std::uint32_t)]);
@@ -146,7 +146,7 @@ void Collection::add_label(PlannedSample& sample, std::uint32_t label) const {
   const auto place =
       std::ranges::lower_bound(sample.members, label_field, std::less<>(), &PlannedMember::field);
   if (place != sample.members.end() && place->field == label_field) {
-    throw Error(ErrorKind::data, {.path = locate(*place)},
+    throw Error(ErrorKind::data, context_.locate(*place),
                 "collides with the label from its folder: both would be the field cls; leave out "
                 "--labels dirs, or remove the file");
   }
@@ -154,10 +154,6 @@ void Collection::add_label(PlannedSample& sample, std::uint32_t label) const {
   sample.members.insert(
       place,
       {.field = std::string(label_field), .size = digits.size(), .content = std::move(digits)});
-}
-
-Path Collection::locate(const PlannedMember& member) const {
-  return context_.sources[member.source].locate(member.path);
 }
 
 }  // namespace shard

@@ -37,7 +37,6 @@ class Collection {
   void add(Group& group);
   void add_label(PlannedSample& sample, std::uint32_t label) const;
   [[nodiscard]] bool needs_image() const { return 2 * with_image_ > placed_; }
-  [[nodiscard]] Path locate(const PlannedMember& member) const;
 
   const PackContext& context_;
   FolderRoles roles_;

@@ -5,6 +5,7 @@
 #include "core/finding_log.h"
 #include "core/job.h"
 #include "dataset/output.h"
+#include "pack/planned_sample.h"
 #include "pack/skip_log.h"
 #include "source/sources.h"
 
@@ -19,6 +20,11 @@ struct PackContext {
   Path work;  ///< For staged shards and scratch files.
   SkipLog& skips;
   FindingLog& findings;
+
+  /// A member's source file, as the user would type it.
+  [[nodiscard]] Location locate(const PlannedMember& member) const {
+    return {.path = sources[member.source].locate(member.path)};
+  }
 };
 
 }  // namespace shard

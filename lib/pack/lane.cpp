@@ -22,16 +22,19 @@ Skip changed() {
   return {.reason = "changed", .message = "it changed while the dataset was being packed"};
 }
 
-MemberData data_of(const PlannedMember& member, const std::byte* payload) {
-  return {member.field, member.path, member.size, payload};
+MemberData data_of(const PlannedMember& member, const std::byte* read_to) {
+  return {member.field, member.path, member.size,
+          member.is_generated() ? as_bytes(member.content).data() : read_to};
 }
 
 }  // namespace
 
-LaneShape shape_lanes(const Job& job, std::size_t shards, const ReadMethod& method) {
+LaneShape shape_lanes(const Job& job, std::size_t shards, const ReadMethod& method, bool decodes) {
   const bool queued = method.engine->overlaps();
-  LaneShape shape{.batch_bytes = queued ? queued_batch_bytes : inline_batch_bytes,
-                  .batches_ahead = queued ? queued_batches_ahead : 1};
+  // A batch's images are what idle threads can share, so it needs a good number of them.
+  LaneShape shape{.batch_bytes = queued || decodes ? queued_batch_bytes : inline_batch_bytes,
+                  .batches_ahead = queued ? queued_batches_ahead : 1,
+                  .decodes = decodes};
   const std::size_t buffers = shape.batches_ahead + Appender::max_writes_in_flight + 1;
   const std::size_t memory = job.memory_bytes() / 2;
   shape.lanes = std::min<std::size_t>(
@@ -122,60 +125,105 @@ void Lane::finish_batch(Batch& batch, ShardWriter& writer) {
   std::size_t member_count = 0;
   for (const PlannedSample& sample : batch.samples) member_count += sample.members.size();
   std::vector<MemberData> members;
-  members.reserve(member_count);  // `kept` points into it
-  std::vector<SampleData> kept;
+  members.reserve(member_count);  // the drafts point into it
+  std::vector<Draft> drafts;
+  drafts.reserve(batch.samples.size());
 
   auto request = batch.reads.requests.begin();
   const std::byte* at = batch.buffer.data() + batch.begin;
   for (const PlannedSample& sample : batch.samples) {
     std::optional<Skip> skip;
     for (const PlannedMember& member : sample.members) {
-      if (member.is_generated()) {
-        members.push_back(data_of(member, as_bytes(member.content).data()));
-      } else {
-        members.push_back(data_of(member, at + tar::header_bytes(member.size)));
-        std::optional<Skip> why = judge(member, *request++, member.size);
-        if (why && !skip) skip = sample.skipped(member, std::move(*why));
-      }
+      members.push_back(data_of(member, at + tar::header_bytes(member.size)));
       at += tar::member_bytes(member.size);
+      std::optional<Skip> why =
+          member.is_generated() ? std::nullopt : judge(member, *request++, member.size);
+      if (why && !skip) skip = sample.skipped(member, std::move(*why));
     }
     if (skip) {
       context_.skips.add_fault(*skip);
     } else {
-      kept.push_back({sample.key, std::span(members).last(sample.members.size())});
+      drafts.push_back({&sample, std::span(members).last(sample.members.size())});
     }
   }
-  writer.append(std::move(batch.buffer), batch.begin, kept);
+  if (shape_.decodes)
+    parallel_each(drafts.size(), 1, [&](std::size_t i) { images_.process(drafts[i]); });
+  append(batch, drafts, writer);
   context_.job.advance(batch.samples.size(), batch.bytes);
 }
 
+void Lane::append(Batch& batch, std::span<const Draft> drafts, ShardWriter& writer) {
+  std::vector<SampleData> kept;
+  std::uint64_t bytes = 0;
+  for (const Draft& draft : drafts) {
+    if (!draft.kept) continue;
+    kept.push_back({draft.planned->key, draft.members});
+    for (const MemberData& member : draft.members) bytes += tar::member_bytes(member.size);
+  }
+  if (std::ranges::none_of(drafts, &Draft::rearranged)) {
+    writer.append(std::move(batch.buffer), batch.begin, kept);
+    return;
+  }
+  // In place, a member that has grown or moved could overwrite one that is yet to come.
+  writer.append(pool_.take(std::max<std::uint64_t>(bytes, shape_.batch_bytes) +
+                           ShardWriter::buffer_slack_bytes),
+                writer.size() % page_bytes, kept);
+  pool_.give(std::move(batch.buffer));
+}
+
 void Lane::stream(const PlannedSample& sample, ShardWriter& writer) {
+  context_.job.advance(1, 0);
   std::vector<MemberData> members;
   members.reserve(sample.members.size());
   for (const PlannedMember& member : sample.members) members.push_back(data_of(member, nullptr));
+  Draft draft{&sample, members};
 
-  FileStamp stamp;
+  const MemoryBudget::Lease lease = images_.lease_for(sample);
+  std::vector<Buffer> buffers;
+  if (!load_whole(draft, buffers)) return;
+  if (shape_.decodes) images_.process(draft);
+  if (!draft.kept) return;
+
   const auto fill = [&](std::size_t number, std::uint64_t offset, std::span<std::byte> into) {
-    context_.job.checkpoint();
-    context_.job.advance(0, into.size());
-    const PlannedMember& member = sample.members[number];
-    if (member.is_generated()) {
-      std::ranges::copy(as_bytes(member.content).subspan(offset, into.size()), into.begin());
-      return true;
+    const MemberData& member = members[number];
+    if (member.payload == nullptr) {
+      return read_part(sample,
+                       *std::ranges::find(sample.members, member.field, &PlannedMember::field),
+                       offset, into);
     }
-    // The pieces are read apart, and must all come from one version of the file.
-    const Source& source = context_.sources[member.source];
-    if (offset == 0) stamp = source.stamp(member.path);
-    std::optional<Skip> why = read_piece(member, offset, into);
-    if (!why && offset + into.size() == member.size && stamp != source.stamp(member.path)) {
-      why = changed();
-    }
-    if (why) context_.skips.add_fault(sample.skipped(member, std::move(*why)));
-    return !why;
+    std::copy_n(member.payload + offset, into.size(), into.begin());
+    return true;
   };
   const std::size_t piece_bytes = shape_.max_whole_sample_bytes / page_bytes * page_bytes;
   writer.append_streamed({sample.key, members}, piece_bytes, fill);
-  context_.job.advance(1, 0);
+}
+
+/// Loads the members that must be looked at. Returns false if the sample has been skipped.
+bool Lane::load_whole(const Draft& draft, std::vector<Buffer>& buffers) {
+  for (std::size_t i = 0; i < draft.members.size(); ++i) {
+    const PlannedMember& member = draft.planned->members[i];
+    if (!images_.looks_at(member)) continue;
+    const std::span place =
+        buffers.emplace_back(member.size + page_bytes).span().first(member.size);
+    if (!read_part(*draft.planned, member, 0, place)) return false;
+    draft.members[i].payload = place.data();
+  }
+  return true;
+}
+
+/// Parts must be read in order. Returns false if the sample has been skipped.
+bool Lane::read_part(const PlannedSample& sample, const PlannedMember& member, std::uint64_t offset,
+                     std::span<std::byte> into) {
+  context_.job.checkpoint();
+  context_.job.advance(0, into.size());
+  // The parts are read apart, and must all come from one version of the file.
+  const Source& source = context_.sources[member.source];
+  if (offset == 0) stamp_ = source.stamp(member.path);
+  std::optional<Skip> why = read_piece(member, offset, into);
+  if (!why && offset + into.size() == member.size && stamp_ != source.stamp(member.path))
+    why = changed();
+  if (why) context_.skips.add_fault(sample.skipped(member, std::move(*why)));
+  return !why;
 }
 
 std::optional<Skip> Lane::read_piece(const PlannedMember& member, std::uint64_t offset,
@@ -213,7 +261,7 @@ std::optional<Skip> Lane::judge(const PlannedMember& member, const Request& requ
     return request.transferred() == expected ? std::nullopt : std::optional(changed());
   }
   if (const auto kind = entry_kind_for(request.error())) return skip_for(*kind);
-  throw io_error(context_.sources[member.source].locate(member.path), "read it", request.error());
+  throw io_error(context_.locate(member).path, "read it", request.error());
 }
 
 }  // namespace shard

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dataset/shard_writer.h"
+#include "pack/image_stage.h"
 #include "pack/plan.h"
 #include "pack/planned_sample.h"
 #include "source/read_method.h"
@@ -13,18 +13,19 @@ struct LaneShape {
   std::size_t batch_bytes = 0;
   std::size_t batches_ahead = 1;
   std::size_t max_whole_sample_bytes = 0;  ///< Larger samples pass through in pieces.
+  bool decodes = false;                    ///< Whether there are images to look at.
 };
 
-LaneShape shape_lanes(const Job& job, std::size_t shards, const ReadMethod& method);
+LaneShape shape_lanes(const Job& job, std::size_t shards, const ReadMethod& method, bool decodes);
 
 /// One thread's means to write shard after shard. Files are read straight to their place in the
 /// buffer that is then written, so a payload is never copied.
 class Lane {
  public:
-  /// All four must outlive the lane.
+  /// The arguments must outlive the lane.
   Lane(const PackContext& context, Engines& engines, const ReadMethod& method,
-       const LaneShape& shape)
-      : context_(context), engines_(engines), method_(method), shape_(shape) {}
+       const LaneShape& shape, ImageStage& images)
+      : context_(context), engines_(engines), method_(method), shape_(shape), images_(images) {}
 
   /// Throws Error.
   StagedShard write(const Plan& plan, const PlannedShard& shard);
@@ -35,7 +36,11 @@ class Lane {
 
   void start_batch(Batch& batch, Samples& samples, std::uint64_t shard_offset);
   void finish_batch(Batch& batch, ShardWriter& writer);
+  void append(Batch& batch, std::span<const Draft> drafts, ShardWriter& writer);
   void stream(const PlannedSample& sample, ShardWriter& writer);
+  bool load_whole(const Draft& draft, std::vector<Buffer>& buffers);
+  bool read_part(const PlannedSample& sample, const PlannedMember& member, std::uint64_t offset,
+                 std::span<std::byte> into);
   std::optional<Skip> read_piece(const PlannedMember& member, std::uint64_t offset,
                                  std::span<std::byte> into);
 
@@ -48,6 +53,8 @@ class Lane {
   Engines& engines_;
   const ReadMethod& method_;
   const LaneShape& shape_;
+  ImageStage& images_;
+  FileStamp stamp_{};  ///< Of the file that read_part() is in.
   BufferPool pool_;
 };
 

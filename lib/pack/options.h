@@ -27,6 +27,12 @@ std::uint64_t fit_shard_count(const PackOptions& options, std::uint64_t wanted,
 /// Whether --even applies. It never costs a held-out split a sample.
 bool is_evened(const PackOptions& options, std::string_view split);
 
+bool rewrites_images(const ImageOptions& options);
+/// Whether a member in this field is the image that is filtered by, and rewritten if any is.
+bool is_chosen_image(const ImageOptions& options, std::string_view field);
+/// Whether it is to become a JPEG in the field `jpg`.
+bool is_encoded_image(const ImageOptions& options, std::string_view field);
+
 /// The options that decide the dataset's content.
 std::map<std::string, OptionValue> content_options(const PackOptions& options);
 

@@ -16,6 +16,7 @@ Manifest stage(const PackContext& context, PackResult& result) {
   const Plan plan = make_plan(context);
 
   Written written = write_shards(context, engines, plan);
+  result.images = written.images;
   result.io = std::move(written.io);
   return finish_shards(context, plan, std::move(written.shards));
 }

@@ -4,13 +4,12 @@
 
 #include <algorithm>
 
-#include "core/field_sets.h"
 #include "core/words.h"
 #include "dataset/layout.h"
 #include "formats/tar/header.h"
 #include "pack/collect.h"
 #include "pack/options.h"
-#include "source/names.h"
+#include "pack/survey.h"
 
 namespace shard {
 namespace {
@@ -62,57 +61,6 @@ std::vector<PlannedShard> lay_out_shards(const PackContext& context,
   return shards;
 }
 
-/// Notes what the samples hold, and warns of what readers will mind.
-class Survey {
- public:
-  Survey(const PackContext& context, Plan& plan) : context_(context), plan_(plan) {}
-
-  void add(const PlannedSample& sample) {
-    fields_.clear();
-    for (const PlannedMember& member : sample.members) {
-      fields_.push_back(member.field);
-      if (!plan_.fields.contains(member.field)) plan_.fields.insert(member.field);
-      if (member.size > tar::max_ustar_size) {
-        context_.findings.add(Severity::warning, "huge_member", {.path = member.path},
-                              "at 8 GiB or more it needs a pax size record, which wids cannot "
-                              "read, nor DALI without its index");
-      }
-    }
-    sets_.add(fields_, sample.key);
-    if (context_.sources.size() > 1) note_images_of_two_sources(sample);
-  }
-
-  void finish() const {
-    if (paired_ > 0) {
-      context_.findings.add(
-          Severity::warning, "paired_sources", {.key = first_paired_},
-          fmt::format("images from different sources were paired by name in {}; if those folders "
-                      "are classes, name the folder above them instead",
-                      counted(paired_, "sample")));
-    }
-    if (auto warning = sets_.warning("supply the missing files, or pack each kind on its own")) {
-      context_.findings.add(std::move(*warning));
-    }
-  }
-
- private:
-  /// Right for pictures and their masks, but also what `pack photos/*` does to unrelated classes.
-  void note_images_of_two_sources(const PlannedSample& sample) {
-    std::set<std::uint32_t> sources;
-    for (const PlannedMember& member : sample.members) {
-      if (is_image_field(member.field)) sources.insert(member.source);
-    }
-    if (sources.size() > 1 && paired_++ == 0) first_paired_ = sample.key;
-  }
-
-  const PackContext& context_;
-  Plan& plan_;
-  std::uint64_t paired_ = 0;
-  std::string first_paired_;
-  FieldSets sets_;
-  std::vector<std::string_view> fields_;
-};
-
 }  // namespace
 
 Plan make_plan(const PackContext& context) {
@@ -123,7 +71,7 @@ Plan make_plan(const PackContext& context) {
 
   for (const PlannedShard& shard : plan.shards) context.beside_output.require_free(shard.name);
 
-  Survey survey(context, plan);
+  Survey survey(context);
   auto shard = plan.shards.begin();
   std::uint64_t dealt = 0;
   std::string record;
@@ -141,7 +89,7 @@ Plan make_plan(const PackContext& context) {
     }
   });
   plan.samples.flush();
-  survey.finish();
+  plan.fields = survey.finish();
   return plan;
 }
 

@@ -13,19 +13,6 @@ constexpr std::size_t examples_per_reason = 3;
 
 }  // namespace
 
-Skip skip_for(EntryKind kind) {
-  switch (kind) {
-    case EntryKind::missing:
-      return {.reason = "missing", .message = "it has vanished, or is a link to nothing"};
-    case EntryKind::forbidden:
-      return {.reason = "forbidden", .message = "permission to read it is denied"};
-    case EntryKind::link_loop:
-      return {.reason = "link_loop", .message = "it is a link that leads back to itself"};
-    default:
-      return {.reason = "special_file", .message = "it is not a regular file"};
-  }
-}
-
 SkipLog::SkipLog(Job& job, const Path& scratch_folder)
     : lines_(job, scratch_folder, job.memory_bytes() / 16), examples_(examples_per_reason) {}
 

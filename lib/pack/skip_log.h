@@ -11,9 +11,6 @@
 
 namespace shard {
 
-/// The reason and message for a file that cannot be packed because of what it is.
-Skip skip_for(EntryKind kind);
-
 /// Lists what is left out, in bounded memory and in an order that threads cannot change.
 /// Adding is thread-safe.
 class SkipLog {

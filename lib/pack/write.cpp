@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pack/lane.h"
+#include "source/names.h"
 
 namespace shard {
 namespace {
@@ -28,15 +29,18 @@ Written write_shards(const PackContext& context, Engines& engines, const Plan& p
   context.job.begin_step("writing", total_bytes);
 
   const ReadMethod method = choose_read_method(engines, context.sources, typical_files(plan));
-  const LaneShape shape = shape_lanes(context.job, plan.shards.size(), method);
-  Written written{std::vector<StagedShard>(plan.shards.size()), method.describe()};
+  ImageStage images(context);
+  const bool decodes = images.active() && std::ranges::any_of(plan.fields, is_image_field);
+  const LaneShape shape = shape_lanes(context.job, plan.shards.size(), method, decodes);
+  Written written{.shards = std::vector<StagedShard>(plan.shards.size()), .io = method.describe()};
   Tickets tickets(plan.shards.size());
   context.job.run_lanes(shape.lanes, [&] {
-    Lane lane(context, engines, method, shape);
+    Lane lane(context, engines, method, shape, images);
     while (const auto number = tickets.next()) {
       written.shards[*number] = lane.write(plan, plan.shards[*number]);
     }
   });
+  written.images = images.counts();
   return written;
 }
 

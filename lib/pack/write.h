@@ -10,7 +10,8 @@ namespace shard {
 
 struct Written {
   std::vector<StagedShard> shards;  ///< In the plan's order.
-  std::string io;                   ///< How the sources were read.
+  ImageCounts images;
+  std::string io;  ///< How the sources were read.
 };
 
 /// Throws Error.

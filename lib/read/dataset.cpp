@@ -38,14 +38,15 @@ File open_shard(const ShardFile& shard) {
 /// For a shard whose index is lost: reads it whole, against the manifest's checksum.
 Index rebuild_index(const ShardFile& shard) {
   IndexBuilder builder;
-  const OnSample add = [&](const SeenSample& sample) {
+  const auto add = [&](const SeenSample& sample) {
     builder.add_sample(sample.key);
     for (const SeenMember& member : sample.members) {
       builder.add_member(member.field, "", member.extent);
     }
   };
   FindingLog log;
-  ShardVerifier verifier(shard, log, add);
+  const Consumer consumer{.take = add};
+  ShardVerifier verifier(shard, log, consumer);
   const File file = open_shard(shard);
   std::vector<std::byte> buffer(piece_bytes);
   std::uint64_t offset = 0;
@@ -66,6 +67,11 @@ Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
     const Extent extent = index.extent(member);
     sample.members.push_back({std::string(index.field(member)), index.source(number, member),
                               extent.offset, extent.size, extent.crc});
+    if (const auto picture = index.picture(member)) {
+      sample.members.back().image_size = {picture->width, picture->height};
+      sample.members.back().original_image_size = {picture->original_width,
+                                                   picture->original_height};
+    }
   }
   return sample;
 }

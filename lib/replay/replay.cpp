@@ -32,7 +32,7 @@ class ReplayLane final : private BlockTap {
   }
 
   void run(Job& job, const ShardSet& set, Tickets& tickets, FindingLog& findings) {
-    const OnSample no_consumer;
+    const Consumer no_consumer;
     BlockTap* tap = uploader_ ? this : nullptr;
     while (const auto number = tickets.next()) {
       totals_ += read_shard(job, shape_, ring_, set.shards[*number], findings, no_consumer, tap);
@@ -76,6 +76,11 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
   Job job(runtime);
   FindingLog findings;
   const ShardSet set = locate_shards(options.inputs, findings);
+  if (set.kind == InputKind::files) {
+    throw Error(
+        ErrorKind::usage, {.path = set.loose.front()},
+        "it is neither a dataset nor shards; pack it first, or name shards as in 'folder/*/*.tar'");
+  }
   const GpuStatus gpu = choose_device(options.device);
   Engines engines(job);
   const ReadShape shape = shape_reads(job, engines, set, options.warm, gpu.usable);

@@ -25,6 +25,19 @@ std::optional<EntryKind> entry_kind_for(int error_number) {
   }
 }
 
+Skip skip_for(EntryKind kind) {
+  switch (kind) {
+    case EntryKind::missing:
+      return {.reason = "missing", .message = "it has vanished, or is a link to nothing"};
+    case EntryKind::forbidden:
+      return {.reason = "forbidden", .message = "permission to read it is denied"};
+    case EntryKind::link_loop:
+      return {.reason = "link_loop", .message = "it is a link that leads back to itself"};
+    default:
+      return {.reason = "special_file", .message = "it is not a regular file"};
+  }
+}
+
 void put_entry(std::string& records, std::string_view path, std::uint32_t source, EntryKind kind,
                std::uint64_t size) {
   std::string record = to_nfc(path);

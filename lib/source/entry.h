@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "formats/manifest/skipped.h"
+
 namespace shard {
 
 enum class EntryKind : std::uint8_t {
@@ -20,6 +22,9 @@ enum class EntryKind : std::uint8_t {
 /// What a failure to examine or open a source file says about that file. Nothing for errors that
 /// are the system's, and must stop the job.
 std::optional<EntryKind> entry_kind_for(int error_number);
+
+/// The reason and message for a file that cannot be read because of what it is.
+Skip skip_for(EntryKind kind);
 
 /// One name met in a source.
 struct Entry {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "formats/common/text.h"
+#include "formats/image/sniff.h"
 #include "formats/webdataset/names.h"
 
 namespace shard {
@@ -13,10 +14,6 @@ using Name = std::string_view;
 constexpr auto compounds =
     std::to_array<Name>({"nii.gz", "tar.gz", "tar.bz2", "tar.xz", "tar.zst", "json.gz", "jsonl.gz",
                          "txt.gz", "csv.gz", "npy.gz", "pdb.gz", "cif.gz"});
-
-constexpr auto image_fields =
-    std::to_array<Name>({"jpg", "jpe", "jfif", "png", "webp", "gif", "bmp", "tif", "tiff", "avif",
-                         "heic", "heif", "jxl", "jp2", "ppm", "pgm", "pbm", "pnm"});
 
 constexpr auto litter =
     std::to_array<Name>({".ds_store", "__macosx", "thumbs.db", "desktop.ini", ".git", ".gitignore",
@@ -53,7 +50,7 @@ SplitName split_name(std::string_view path) {
   return {stem, field == "jpeg" ? "jpg" : std::move(field)};
 }
 
-bool is_image_field(std::string_view field) { return is_one_of(field, image_fields); }
+bool is_image_field(std::string_view field) { return format_of_field(field).has_value(); }
 
 bool is_litter(std::string_view name) {
   return name.starts_with("._") || is_one_of(ascii_lower(name), litter);

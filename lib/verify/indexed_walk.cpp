@@ -13,8 +13,8 @@ namespace {
 class IndexedWalk final : public Walk {
  public:
   IndexedWalk(const ShardFile& shard, const Index& index, FindingLog& findings,
-              const OnSample& on_sample)
-      : shard_(shard), index_(index), findings_(findings), on_sample_(on_sample) {
+              const Consumer& consumer)
+      : shard_(shard), index_(index), findings_(findings), consumer_(consumer) {
     begin_member();
   }
 
@@ -58,7 +58,9 @@ class IndexedWalk final : public Walk {
       if (has_block && offset_ + piece.size() == region_end_) {
         region_ok_ = header_agrees(piece.last(tar::block_bytes));
       }
-    } else if (region_ != Region::payload && region_ok_ && !all_zero(piece)) {
+    } else if (region_ == Region::payload) {
+      if (keeps_payload_) members_.back().payload += as_text(piece);
+    } else if (region_ok_ && !all_zero(piece)) {
       region_ok_ = false;
       const auto first = std::ranges::find_if(piece, [](std::byte b) { return b != std::byte{0}; });
       region_start_ = offset_ + static_cast<std::uint64_t>(first - piece.begin());
@@ -117,16 +119,18 @@ class IndexedWalk final : public Walk {
       begin_region(Region::trailer, index_.head().shard_bytes);
     } else {
       extent_ = index_.extent(member_);
+      if (consumer_.take) members_.push_back({index_.field(member_), extent_});
+      keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back());
       begin_region(Region::header, extent_.offset);
     }
   }
 
   void end_member() {
-    if (on_sample_) members_.push_back({index_.field(member_), extent_});
     if (++member_ == index_.first_member(sample_ + 1)) {
       if (!sample_damaged_) {
         ++intact_;
-        if (on_sample_) on_sample_({index_.key(sample_), index_.start_of(sample_), members_});
+        if (consumer_.take)
+          consumer_.take({index_.key(sample_), index_.start_of(sample_), members_});
       }
       members_.clear();
       sample_damaged_ = false;
@@ -197,7 +201,7 @@ class IndexedWalk final : public Walk {
   const ShardFile& shard_;
   const Index& index_;
   FindingLog& findings_;
-  const OnSample& on_sample_;
+  const Consumer& consumer_;
 
   PartedCrc crc_;
   std::uint64_t offset_ = 0;
@@ -211,6 +215,7 @@ class IndexedWalk final : public Walk {
   std::size_t member_ = 0;
   Extent extent_;
   std::vector<SeenMember> members_;
+  bool keeps_payload_ = false;
   bool sample_damaged_ = false;
 
   std::uint64_t intact_ = 0;
@@ -222,8 +227,8 @@ class IndexedWalk final : public Walk {
 }  // namespace
 
 std::unique_ptr<Walk> make_indexed_walk(const ShardFile& shard, const Index& index,
-                                        FindingLog& findings, const OnSample& on_sample) {
-  return std::make_unique<IndexedWalk>(shard, index, findings, on_sample);
+                                        FindingLog& findings, const Consumer& consumer) {
+  return std::make_unique<IndexedWalk>(shard, index, findings, consumer);
 }
 
 }  // namespace shard

@@ -7,6 +7,7 @@
 
 #include "core/words.h"
 #include "formats/common/text.h"
+#include "formats/image/sniff.h"
 #include "verify/patterns.h"
 
 namespace shard {
@@ -26,6 +27,9 @@ class Locator {
     if (paths.size() == 1 && is_dataset(paths[0])) {
       add_dataset(paths[0]);
       return std::move(set_);
+    }
+    if (std::ranges::all_of(paths, [this](const Path& path) { return is_loose(path); })) {
+      return {.kind = InputKind::files, .loose = {paths.begin(), paths.end()}};
     }
     for (const Path path : paths) {
       const std::string name = path.filename();
@@ -84,6 +88,13 @@ class Locator {
     if (file_type(path) != FileType::folder) return false;
     const Record& record = record_of(path);
     return record.manifest || record.damaged || file_type(hidden_folder(path)) == FileType::folder;
+  }
+
+  bool is_loose(const Path& path) {
+    const FileType type = file_type(path);
+    if (type == FileType::folder)
+      return !is_dataset(path) && std::ranges::none_of(list_folder(path), is_shard_name);
+    return type == FileType::file && format_of_field(ascii_lower(path.extension().native()));
   }
 
   void add_dataset(const Path& folder) {

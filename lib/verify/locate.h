@@ -28,6 +28,7 @@ struct ShardSet {
   Path folder;                               ///< For a dataset.
   std::shared_ptr<const Manifest> manifest;  ///< For a dataset, unless it is lost or damaged.
   std::vector<ShardFile> shards;             ///< Those that exist.
+  std::vector<Path> loose;                   ///< In place of shards, if the kind is `files`.
   std::uint64_t bytes = 0;
   std::uint64_t missing_samples = 0;  ///< Recorded for shards that do not exist.
 

@@ -60,8 +60,8 @@ Explanation explain(tar::Fault fault) {
 
 class ScanningWalk final : public Walk, private tar::Visitor {
  public:
-  ScanningWalk(const ShardFile& shard, FindingLog& findings, const OnSample& on_sample)
-      : shard_(shard), findings_(findings), on_sample_(on_sample), scanner_(*this) {}
+  ScanningWalk(const ShardFile& shard, FindingLog& findings, const Consumer& consumer)
+      : shard_(shard), findings_(findings), consumer_(consumer), scanner_(*this) {}
 
   void feed(Bytes bytes) override {
     if (shard_.recorded != nullptr) result_.crc = crc32c(bytes, result_.crc);
@@ -120,11 +120,14 @@ class ScanningWalk final : public Walk, private tar::Visitor {
     }
     members_.push_back({*field, {.offset = member.data_offset, .size = member.size}});
     in_sample_member_ = true;
+    keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back());
   }
 
   void on_data(Bytes piece) override {
-    if (!in_sample_member_ || shard_.recorded == nullptr) return;
-    members_.back().extent.crc = crc32c(piece, members_.back().extent.crc);
+    if (!in_sample_member_) return;
+    SeenMember& member = members_.back();
+    if (shard_.recorded != nullptr) member.extent.crc = crc32c(piece, member.extent.crc);
+    if (keeps_payload_) member.payload += as_text(piece);
   }
 
   void on_member_end() override { in_sample_member_ = false; }
@@ -146,7 +149,7 @@ class ScanningWalk final : public Walk, private tar::Visitor {
   void end_sample() {
     if (members_.empty()) return;
     ++(sample_damaged_ ? result_.damaged : result_.intact);
-    if (!sample_damaged_ && on_sample_) on_sample_({key_, sample_offset_, members_});
+    if (!sample_damaged_ && consumer_.take) consumer_.take({key_, sample_offset_, members_});
     members_.clear();
     fields_.clear();
     sample_damaged_ = false;
@@ -154,7 +157,7 @@ class ScanningWalk final : public Walk, private tar::Visitor {
 
   const ShardFile& shard_;
   FindingLog& findings_;
-  const OnSample& on_sample_;
+  const Consumer& consumer_;
   tar::Scanner scanner_;
   WalkResult result_;
   bool has_members_ = false;
@@ -166,14 +169,15 @@ class ScanningWalk final : public Walk, private tar::Visitor {
   std::set<std::string> fields_;  ///< `members_` has views of these.
   std::vector<SeenMember> members_;
   bool in_sample_member_ = false;
+  bool keeps_payload_ = false;
   bool sample_damaged_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<Walk> make_scanning_walk(const ShardFile& shard, FindingLog& findings,
-                                         const OnSample& on_sample) {
-  return std::make_unique<ScanningWalk>(shard, findings, on_sample);
+                                         const Consumer& consumer) {
+  return std::make_unique<ScanningWalk>(shard, findings, consumer);
 }
 
 }  // namespace shard

@@ -45,7 +45,7 @@ ReadTotals& ReadTotals::operator+=(const ReadTotals& other) {
 }
 
 ReadTotals read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
-                      const ShardFile& shard, FindingLog& findings, const OnSample& on_sample,
+                      const ShardFile& shard, FindingLog& findings, const Consumer& consumer,
                       BlockTap* tap) {
   ReadTotals totals;
   Stopwatch clock;
@@ -61,7 +61,7 @@ ReadTotals read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
     totals.tap_seconds += clock.lap();
   });
   ShardVerifier verifier(shard, findings,
-                         on_sample);  // loads the index while the first blocks come
+                         consumer);  // loads the index while the first blocks come
 
   while (const auto block = reader.next()) {
     job.checkpoint();

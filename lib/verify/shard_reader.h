@@ -43,7 +43,7 @@ struct ReadTotals {
 
 /// Reads a shard through `ring` and verifies it in place. `tap` may be null. Throws Error.
 ReadTotals read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
-                      const ShardFile& shard, FindingLog& findings, const OnSample& on_sample,
+                      const ShardFile& shard, FindingLog& findings, const Consumer& consumer,
                       BlockTap* tap = nullptr);
 
 }  // namespace shard

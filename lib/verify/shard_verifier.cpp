@@ -27,12 +27,11 @@ void require_uncompressed(const ShardFile& shard, Bytes start) {
   }
 }
 
-ShardVerifier::ShardVerifier(const ShardFile& shard, FindingLog& findings,
-                             const OnSample& on_sample)
+ShardVerifier::ShardVerifier(const ShardFile& shard, FindingLog& findings, const Consumer& consumer)
     : shard_(shard), findings_(findings) {
   if (shard.recorded != nullptr) load_own_index();
-  walk_ = index_ ? make_indexed_walk(shard, *index_, symptoms_, on_sample)
-                 : make_scanning_walk(shard, symptoms_, on_sample);
+  walk_ = index_ ? make_indexed_walk(shard, *index_, symptoms_, consumer)
+                 : make_scanning_walk(shard, symptoms_, consumer);
 }
 
 void ShardVerifier::load_own_index() {

@@ -24,7 +24,7 @@ void require_uncompressed(const ShardFile& shard, Bytes start);
 /// else only the rules of tar and WebDataset. The arguments must outlive it.
 class ShardVerifier {
  public:
-  ShardVerifier(const ShardFile& shard, FindingLog& findings, const OnSample& on_sample);
+  ShardVerifier(const ShardFile& shard, FindingLog& findings, const Consumer& consumer);
 
   /// Every call but the last must bring whole tar blocks. Throws Error for a compressed shard.
   void feed(Bytes bytes);

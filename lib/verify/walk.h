@@ -11,16 +11,21 @@ namespace shard {
 struct SeenMember {
   std::string_view field;
   Extent extent;  ///< Without an index, `header_crc` is 0, and so is `crc` without a manifest.
+  std::string payload;  ///< If the consumer wants it, which may then move it away.
 };
 
 struct SeenSample {
   std::string_view key;
   std::uint64_t offset = 0;  ///< Of its first header.
-  std::span<const SeenMember> members;
+  std::span<SeenMember> members;
 };
 
-/// Gets each sample that shows no damage. Its views last for the call only.
-using OnSample = std::function<void(const SeenSample&)>;
+/// Either function may be empty.
+struct Consumer {
+  /// Gets each sample that shows no damage. Its views last for the call only.
+  std::function<void(const SeenSample&)> take;
+  std::function<bool(const SeenMember&)> wants_payload;
+};
 
 struct WalkResult {
   std::uint64_t intact = 0;
@@ -41,10 +46,10 @@ class Walk {
 /// Compares every header, payload and padding with the index. It cannot lose its place, so it
 /// names each damaged sample, however much is damaged.
 std::unique_ptr<Walk> make_indexed_walk(const ShardFile& shard, const Index& index,
-                                        FindingLog& findings, const OnSample& on_sample);
+                                        FindingLog& findings, const Consumer& consumer);
 
 /// Follows the tar's own headers, and groups members as the webdataset package does.
 std::unique_ptr<Walk> make_scanning_walk(const ShardFile& shard, FindingLog& findings,
-                                         const OnSample& on_sample);
+                                         const Consumer& consumer);
 
 }  // namespace shard

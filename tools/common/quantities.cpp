@@ -51,6 +51,31 @@ std::uint64_t parse_size(std::string_view text) {
   throw std::invalid_argument("a size such as 256M, 1.5GiB or 500MB");
 }
 
+double parse_ratio(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  const auto longer = split_number(text.substr(0, colon));
+  const auto shorter = split_number(colon == std::string_view::npos ? "1" : text.substr(colon + 1));
+  if (longer && shorter && longer->second.empty() && shorter->second.empty() &&
+      shorter->first > 0 && longer->first >= shorter->first) {
+    return longer->first / shorter->first;
+  }
+  throw std::invalid_argument("the longer side over the shorter, such as 2.5 or 16:9");
+}
+
+std::array<std::uint8_t, 3> parse_colour(std::string_view text) {
+  const std::string word = ascii_lower(text.substr(text.starts_with('#') ? 1 : 0));
+  if (word == "white") return {255, 255, 255};
+  if (word == "black") return {0, 0, 0};
+  if (word == "gray" || word == "grey") return {128, 128, 128};
+  std::uint32_t value = 0;
+  const char* end = word.data() + word.size();
+  if (word.size() != 6 || std::from_chars(word.data(), end, value, 16).ptr != end) {
+    throw std::invalid_argument("white, black, gray or a colour such as '#7f7f7f'");
+  }
+  return {static_cast<std::uint8_t>(value >> 16), static_cast<std::uint8_t>(value >> 8),
+          static_cast<std::uint8_t>(value)};
+}
+
 SkipLimit parse_skip_limit(std::string_view text) {
   if (const auto parts = split_number(text)) {
     const auto& [number, unit] = *parts;

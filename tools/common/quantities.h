@@ -15,6 +15,12 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0,
 /// `K`, `M`, `G`, `T` and `KiB`... are binary; `kB`, `MB`, `GB` and `TB` are decimal.
 std::uint64_t parse_size(std::string_view text);
 
+/// A number such as `2.5`, or a ratio such as `16:9`, of 1 or more.
+double parse_ratio(std::string_view text);
+
+/// `white`, `black`, `gray` or `#RRGGBB`.
+std::array<std::uint8_t, 3> parse_colour(std::string_view text);
+
 /// A count, or a share such as `0.5%`.
 SkipLimit parse_skip_limit(std::string_view text);
 

@@ -42,6 +42,15 @@ int exit_code(ErrorKind kind) {
 
 }  // namespace
 
+void add_max_pixels(Command& command, std::uint64_t& max_pixels) {
+  command.option(
+      "--max-pixels", "N",
+      [&max_pixels](const std::string& text) {
+        max_pixels = parse_count(text, 1, std::uint64_t{1} << 40);
+      },
+      "Call a larger image bad (default: 268435456)");
+}
+
 void Tool::add_common_options(Command& command) {
   command.group("Running");
   command.option(

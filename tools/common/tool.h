@@ -14,6 +14,8 @@ inline constexpr int exit_bad_data = 1;
 inline constexpr int exit_could_not_run = 2;
 inline constexpr int exit_signal_base = 128;
 
+void add_max_pixels(Command& command, std::uint64_t& max_pixels);
+
 class Tool {
  public:
   Tool(const std::string& program, const std::string& description)

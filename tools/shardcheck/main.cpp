@@ -11,12 +11,13 @@ namespace {
 constexpr std::size_t lines_per_code = 20;
 
 Json to_json(const CheckResult& result) {
-  constexpr std::array kinds{"dataset", "shards"};
+  constexpr std::array kinds{"dataset", "shards", "files"};
   constexpr std::array coverages{"full", "structure", "sizes"};
   Json report = {{"ok", result.ok()},
                  {"kind", kinds.at(static_cast<std::size_t>(result.kind))},
                  {"coverage", coverages.at(static_cast<std::size_t>(result.coverage))},
                  {"samples", result.samples},
+                 {"images", result.images},
                  {"shards", result.shards},
                  {"bytes", result.bytes},
                  {"seconds", result.seconds}};
@@ -27,21 +28,32 @@ Json to_json(const CheckResult& result) {
 std::string verdict(const CheckResult& result) {
   const std::string problems = count_problems(result.findings);
   if (!result.ok()) return "FAILED: " + problems;
-  constexpr std::array proofs{"every byte matches its checksum",
-                              "the structure is sound; payloads are unproven",
-                              "sizes agree; the content was not read"};
-  return fmt::format("OK: {}{}", proofs.at(static_cast<std::size_t>(result.coverage)),
+  const bool loose = result.kind == InputKind::files;
+  const std::array proofs{
+      "every byte matches its checksum",
+      loose ? "no image shows damage" : "the structure is sound; payloads are unproven",
+      loose ? "no file is empty; the content was not read"
+            : "sizes agree; the content was not read"};
+  return fmt::format("OK: {}{}{}", proofs.at(static_cast<std::size_t>(result.coverage)),
+                     !loose && result.images > 0
+                         ? "; no damage shows in its " + counted(result.images, "image")
+                         : "",
                      problems.empty() ? "" : " (" + problems + ")");
+}
+
+std::string describe_input(const CheckResult& result) {
+  if (result.kind == InputKind::files) return "loose files: " + counted(result.samples, "image");
+  const bool uncounted = result.coverage == Coverage::sizes && result.samples == 0;
+  return fmt::format(
+      "{}: {}{}", result.kind == InputKind::dataset ? "a dataset" : "a set of shards",
+      uncounted ? "" : counted(result.samples, "sample") + " in ", counted(result.shards, "shard"));
 }
 
 void print_summary(const CheckResult& result) {
   const bool read = result.coverage != Coverage::sizes;
-  print_line(fmt::format(
-      "Checked {}: {}{} ({}) in {:.2f} s{}",
-      result.kind == InputKind::dataset ? "a dataset" : "a set of shards",
-      read || result.samples > 0 ? counted(result.samples, "sample") + " in " : "",
-      counted(result.shards, "shard"), byte_size(result.bytes), result.seconds,
-      read ? fmt::format(", {}/s", byte_size(per_second(result.bytes, result.seconds))) : ""));
+  print_line(fmt::format("Checked {} ({}) in {:.2f} s{}", describe_input(result),
+                         byte_size(result.bytes), result.seconds,
+                         read ? ": " + rates(result.samples, result.bytes, result.seconds) : ""));
   print_line(verdict(result));
 }
 
@@ -51,12 +63,15 @@ int run(int argc, char** argv) {
             "not,\nand 2 if the check could not run.");
   CheckOptions options;
   Command command = tool.root();
-  command.arguments("DS|SHARDS", options.inputs,
-                    "A dataset, or anyone's tars: paths, globs or brace patterns");
+  command.arguments("DS|SHARDS|FOLDER", options.inputs,
+                    "A dataset, anyone's tars (paths, globs, braces), or loose images");
   command.flag("--quick", options.quick, "Compare sizes and counts only");
+  command.flag("--images", options.images, "Also validate the images in shards");
+  add_max_pixels(command, options.max_pixels);
   tool.add_common_options(command);
   command.examples(
-      "  shardcheck ds\n"
+      "  shardcheck ds --images\n"
+      "  shardcheck photos/\n"
       "  shardcheck 'laion/{00000..00127}.tar' --json");
 
   return tool.run(argc, argv, [&] {

@@ -20,6 +20,12 @@ Json sample_keys(const Dataset& dataset, const Sample& sample) {
                        {"size", member.size},
                        {"crc32c", fmt::format("{:08x}", member.crc32c)}});
     if (!member.source.empty()) members.back()["source"] = member.source;
+    if (member.image_size && member.original_image_size) {
+      members.back().update({{"width", member.image_size->width},
+                             {"height", member.image_size->height},
+                             {"original_width", member.original_image_size->width},
+                             {"original_height", member.original_image_size->height}});
+    }
   }
   return {{"key", sample.key},
           {"shard", dataset.info().shards[sample.shard].name},

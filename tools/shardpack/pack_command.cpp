@@ -4,6 +4,7 @@
 
 #include "common/quantities.h"
 #include "core/words.h"
+#include "formats/common/text.h"
 #include "shardpack/summary.h"
 
 namespace shard::cli {
@@ -11,7 +12,7 @@ namespace {
 
 using Text = const std::string&;
 
-std::uint32_t parse_readers(Text text) {
+std::uint32_t parse_up_to_a_million(Text text) {
   return static_cast<std::uint32_t>(parse_count(text, 1, 1'000'000));
 }
 
@@ -29,10 +30,12 @@ PackCommand::PackCommand(Tool& tool)
                 "Replace a dataset there, once the new one is whole");
   command_.flag("--dry-run", options_.dry_run, "Show the plan, and write nothing");
   add_sample_options();
+  add_image_options();
   add_shard_options();
   tool.add_common_options(command_);
   command_.examples(
       "  shardpack pack photos/ -o ds --labels dirs\n"
+      "  shardpack pack photos/ -o small --labels dirs --resize 256 --min-side 64\n"
       "  shardpack pack imagenet/ -o ds --splits dirs --labels dirs --ranks 8 --workers 4 --even");
 }
 
@@ -48,11 +51,50 @@ void PackCommand::add_sample_options() {
   command_.choice("--same-stem", options_.same_stem,
                   {{"pair", SameStem::pair}, {"separate", SameStem::separate}},
                   "Whether a.jpg and a.png are one sample or two");
-  command_.choice("--images", options_.images, {{"trust", ImageMode::trust}},
-                  "trust: copy images without looking at them");
   command_.option(
       "--max-skipped", "N|P%", [this](Text text) { options_.max_skipped = parse_skip_limit(text); },
       "Fail if more are skipped (default: 100 or 1%, the larger)");
+}
+
+void PackCommand::add_image_options() {
+  ImageOptions& images = options_.images;
+  const auto side = [](std::optional<std::uint32_t>& pixels) {
+    return [&pixels](Text text) { pixels = parse_up_to_a_million(text); };
+  };
+  command_.group("Images");
+  command_.choice("--images", image_mode_,
+                  {{"check", ImageMode::check},
+                   {"trust", ImageMode::trust},
+                   {"fix", ImageMode::fix},
+                   {"encode", ImageMode::encode}},
+                  "Validate (default), don't look, mend, or make JPEGs");
+  command_.option("--resize", "N", side(images.resize),
+                  "Encode, with the shorter side at most N pixels");
+  command_.option("--max-side", "N", side(images.max_side),
+                  "Encode, with the longer side at most N pixels");
+  command_.option(
+      "--quality", "Q",
+      [&images](Text text) { images.quality = static_cast<int>(parse_count(text, 1, 100)); },
+      "Of JPEGs that are rewritten (default: 90; 95 for fix)");
+  command_.option(
+      "--image-field", "FIELD",
+      [&images](Text text) {
+        images.field = ascii_lower(text.substr(text.starts_with('.') ? 1 : 0));
+        if (images.field == "jpeg") images.field = "jpg";
+      },
+      "Which of a sample's images to rewrite or filter by");
+  command_.option(
+      "--background", "COLOUR", [&images](Text text) { images.background = parse_colour(text); },
+      "What transparency is blended on (default: white)");
+  command_.flag("--no-orient", no_orient_, "Keep the EXIF orientation as a tag, unapplied");
+  command_.flag("--allow-misaligned", images.allow_misaligned,
+                "Resize or turn images that have masks or boxes");
+  command_.option("--min-side", "N", side(images.min_side),
+                  "Skip images with a side under N pixels");
+  command_.option(
+      "--max-aspect", "R", [&images](Text text) { images.max_aspect = parse_ratio(text); },
+      "Skip images over R times as long as wide");
+  add_max_pixels(command_, images.max_pixels);
 }
 
 void PackCommand::add_shard_options() {
@@ -69,22 +111,31 @@ void PackCommand::add_shard_options() {
       "--shards", "N", [this](Text text) { options_.shards = parse_count(text, 1); },
       "Their number, in place of a size");
   command_.option(
-      "--ranks", "R", [this](Text text) { options_.ranks = parse_readers(text); },
+      "--ranks", "R", [this](Text text) { options_.ranks = parse_up_to_a_million(text); },
       "Make their number a multiple of R x W");
   command_.option(
-      "--workers", "W", [this](Text text) { options_.workers = parse_readers(text); },
+      "--workers", "W", [this](Text text) { options_.workers = parse_up_to_a_million(text); },
       "Loader workers for each rank");
   command_.flag("--even", options_.even, "Drop a few samples to make training shards equal");
 }
 
 int PackCommand::run() {
   options_.sources.assign(sources_.begin(), sources_.end());
+  ImageOptions& images = options_.images;
+  images.mode =
+      image_mode_.value_or(images.resize || images.max_side ? ImageMode::encode : ImageMode::check);
+  images.orient = !no_orient_;
   const PackResult result = pack_or_explain();
-  print_findings(result.findings, 10, stderr);
+  print_findings(result.findings, 3, stderr);
   print_skipped(result);
   if (tool_.json()) {
     Json report = dataset_keys(result.dataset);
     report.update({{"litter", result.litter},
+                   {"images",
+                    {{"examined", result.images.examined},
+                     {"rewritten", result.images.rewritten},
+                     {"troublesome", result.images.troublesome},
+                     {"unchecked", result.images.unchecked}}},
                    {"dry_run", options_.dry_run},
                    {"seconds", result.seconds},
                    {"io", result.io}});
@@ -120,18 +171,32 @@ void PackCommand::print_skipped(const PackResult& result) const {
              stderr);
 }
 
+void PackCommand::print_image_advice(const ImageCounts& images) const {
+  if (images.examined == 0) return;
+  print_line(
+      fmt::format("  images   {} validated, {} rewritten{}",
+                  grouped(images.examined - images.unchecked), grouped(images.rewritten),
+                  images.unchecked > 0 ? ", " + grouped(images.unchecked) + " unchecked" : ""));
+  if (images.troublesome == 0) return;
+  print_line(fmt::format(
+      "           common loaders reject or misread {} of those kept; {}",
+      grouped(images.troublesome),
+      options_.images.mode == ImageMode::check ? "--images fix mends them" : "see the warnings"));
+}
+
 void PackCommand::print_summary(const PackResult& result) const {
   const DatasetInfo& dataset = result.dataset;
   print_line(fmt::format("{} {} into {}", options_.dry_run ? "Would pack" : "Packed",
                          headline(dataset), options_.output.native()));
   print_contents(dataset);
+  print_image_advice(result.images);
   if (result.litter > 0) {
     print_line(
         fmt::format("  litter   {} left out, such as .DS_Store files", grouped(result.litter)));
   }
   if (options_.dry_run) {
     print_line(
-        "Nothing was written, and no file was opened: those that cannot be read show later.");
+        "Nothing was written, and no file was opened: unreadable files and bad images show later.");
     return;
   }
   print_line(fmt::format("  speed    {:.2f} s: {} ({})", result.seconds,

@@ -15,14 +15,18 @@ class PackCommand {
 
  private:
   void add_sample_options();
+  void add_image_options();
   void add_shard_options();
   [[nodiscard]] PackResult pack_or_explain();
   void print_skipped(const PackResult& result) const;
+  void print_image_advice(const ImageCounts& images) const;
   void print_summary(const PackResult& result) const;
 
   Tool& tool_;
   Command command_;
   std::vector<std::string> sources_;
+  std::optional<ImageMode> image_mode_;
+  bool no_orient_ = false;
   PackOptions options_;
 };
 

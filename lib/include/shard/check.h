@@ -1,6 +1,7 @@
 #pragma once
 
 #include <shard/finding.h>
+#include <shard/images.h>
 #include <shard/runtime.h>
 
 #include <string>
@@ -9,18 +10,21 @@
 namespace shard {
 
 struct CheckOptions {
-  /// One dataset folder, or any number of shards as paths, folders, globs or brace patterns.
+  /// One dataset folder, or any number of shards as paths, folders, globs or brace patterns; or
+  /// loose images, and folders that hold some.
   std::vector<std::string> inputs;
-  bool quick = false;  ///< Compare sizes and counts only.
+  bool quick = false;   ///< Compare sizes and counts only.
+  bool images = false;  ///< Also validate the images in shards. Loose ones always are.
+  std::uint64_t max_pixels = default_max_pixels;
 };
 
 /// What the inputs were taken to be.
-enum class InputKind : std::uint8_t { dataset, shards };
+enum class InputKind : std::uint8_t { dataset, shards, files };
 
 /// How much a clean result proves.
 enum class Coverage : std::uint8_t {
   full,       ///< Every byte was compared with a stored checksum.
-  structure,  ///< Every header was read, but some shards have no stored checksums.
+  structure,  ///< Everything was read, but some of it has no stored checksums.
   sizes,      ///< Only sizes and counts were compared.
 };
 
@@ -29,6 +33,7 @@ struct CheckResult {
   Coverage coverage = Coverage::full;
   std::uint64_t shards = 0;
   std::uint64_t samples = 0;  ///< Found, whether intact or not. When quick: as recorded.
+  std::uint64_t images = 0;   ///< Validated. Each loose one also counts as a sample.
   std::uint64_t bytes = 0;
   Findings findings;
   double seconds = 0;

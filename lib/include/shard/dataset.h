@@ -30,12 +30,21 @@ struct DatasetInfo {
   std::map<std::string, std::uint64_t> skipped_by_reason;
 };
 
+/// In pixels, as stored: an EXIF orientation is not applied.
+struct ImageSize {
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+};
+
 struct Member {
   std::string field;
   std::string source;        ///< The file it came from, relative to its source; empty if none.
   std::uint64_t offset = 0;  ///< Of the payload, in its shard.
   std::uint64_t size = 0;
   std::uint32_t crc32c = 0;
+  /// For an image that packing looked at: its size in the shard, and in its source file.
+  std::optional<ImageSize> image_size;
+  std::optional<ImageSize> original_image_size;
 };
 
 /// Where a sample is stored. Dataset::read() fetches its members.

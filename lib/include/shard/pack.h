@@ -2,6 +2,7 @@
 
 #include <shard/dataset.h>
 #include <shard/finding.h>
+#include <shard/images.h>
 #include <shard/runtime.h>
 
 #include <filesystem>
@@ -15,8 +16,6 @@ enum class Order : std::uint8_t { shuffle, name };
 
 /// What two images with one stem, such as `a.jpg` and `a.png`, are.
 enum class SameStem : std::uint8_t { refuse, pair, separate };
-
-enum class ImageMode : std::uint8_t { trust };
 
 /// More samples may not be skipped than the larger of these two allows.
 struct SkipLimit {
@@ -32,7 +31,7 @@ struct PackOptions {
   bool splits_from_dirs = false;  ///< The first folder is the split, in place of `split`.
   std::string split = "train";
   SameStem same_stem = SameStem::refuse;
-  ImageMode images = ImageMode::trust;
+  ImageOptions images;
 
   Order order = Order::shuffle;
   std::uint64_t seed = 0;
@@ -50,12 +49,21 @@ struct PackOptions {
   bool dry_run = false;  ///< Plan only: read no payload, and leave `output` untouched.
 };
 
+/// Of the images that were written.
+struct ImageCounts {
+  std::uint64_t examined = 0;
+  std::uint64_t rewritten = 0;
+  std::uint64_t troublesome = 0;  ///< Whole, but common loaders reject or misread them.
+  std::uint64_t unchecked = 0;    ///< In a format that cannot be decoded here.
+};
+
 struct PackResult {
   DatasetInfo dataset;                 ///< After a dry run: as planned.
   std::vector<Finding> first_skipped;  ///< A few, by path. The dataset lists them all.
   std::uint64_t litter = 0;  ///< Files and folders such as `.DS_Store`, which are no samples.
-  Findings findings;         ///< Warnings and notes.
-  std::string io;            ///< How the sources were read, in words.
+  ImageCounts images;
+  Findings findings;  ///< Warnings and notes.
+  std::string io;     ///< How the sources were read, in words.
   double seconds = 0;
 };
 

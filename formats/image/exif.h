@@ -1,0 +1,32 @@
+// The one EXIF tag that changes what a picture shows.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace shard {
+
+/// How stored pixels become upright: mirror as told, and then swap the axes if told.
+struct Orientation {
+  std::uint32_t tag = 1;  ///< From 1 to 8.
+
+  [[nodiscard]] bool is_upright() const { return tag == 1; }
+  [[nodiscard]] bool mirrors_columns() const {
+    return tag == 2 || tag == 3 || tag == 7 || tag == 8;
+  }
+  [[nodiscard]] bool mirrors_rows() const { return tag == 3 || tag == 4 || tag == 6 || tag == 7; }
+  [[nodiscard]] bool swaps_axes() const { return tag >= 5; }
+};
+
+inline constexpr std::string_view exif_prefix{"Exif\0\0", 6};
+
+/// Takes a block with or without its prefix. Gives nothing if its first directory cannot be read.
+/// A missing or meaningless tag counts as upright, as it does for loaders.
+std::optional<Orientation> parse_exif(std::string_view block);
+
+/// A block, without the prefix, that holds only the orientation.
+std::string encode_exif(Orientation orientation);
+
+}  // namespace shard

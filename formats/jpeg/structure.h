@@ -1,0 +1,81 @@
+// The markers of a JPEG file, read without decoding and without giving up on damage.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace shard::jpeg {
+
+inline constexpr std::size_t max_scans = 500;
+
+inline constexpr std::uint8_t app0 = 0xE0;
+inline constexpr std::uint8_t app1 = 0xE1;
+inline constexpr std::uint8_t app2 = 0xE2;
+inline constexpr std::uint8_t app14 = 0xEE;
+inline constexpr std::uint8_t comment = 0xFE;
+inline constexpr std::uint8_t first_restart = 0xD0;
+
+enum class Coding : std::uint8_t {
+  none,  ///< There is no frame header.
+  sequential,
+  progressive,
+  unusual,  ///< Lossless, hierarchical, or not of 8 bits.
+};
+
+struct Component {
+  std::uint8_t id = 0;
+  unsigned across = 1;  ///< Blocks in each MCU.
+  unsigned down = 1;
+  unsigned quant_table = 0;
+};
+
+/// The counts of codes of 1 to 16 bits, then the symbols. Empty if the table was never defined.
+using HuffmanTable = std::string_view;
+
+struct ScanComponent {
+  std::size_t number = 0;  ///< Among the frame's.
+  HuffmanTable dc;
+  HuffmanTable ac;
+};
+
+struct Scan {
+  std::vector<ScanComponent> components;
+  unsigned first_coefficient = 0;
+  unsigned last_coefficient = 0;
+  unsigned restart_interval = 0;
+  std::string_view data;  ///< Up to the next marker that is no restart, or the end of the file.
+};
+
+struct Segment {
+  std::uint8_t marker = 0;
+  std::string_view payload;
+};
+
+/// Its views point into the file.
+struct Structure {
+  Coding coding = Coding::none;
+  bool arithmetic = false;
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+  std::vector<Component> components;
+  std::vector<Segment> metadata;  ///< Application segments and comments.
+  std::vector<Scan> scans;        ///< Parsing stops at one more than max_scans.
+
+  bool has_end_marker = false;
+  std::string_view trailing;  ///< What follows that marker.
+  bool is_complete = false;   ///< Whether the scans bring every bit of every coefficient.
+  /// Whether every marker is of a kind, in a place and of a form that libjpeg takes in silence.
+  bool is_regular = true;
+};
+
+/// `file` must begin with the start marker.
+Structure parse_structure(std::string_view file);
+
+/// Whether a long run of zero bytes in the scan could be picture data. In a flat area it is, if the
+/// end of a block has the code of all zeros. Otherwise it would spell blocks in which every
+/// coefficient has one and the same negative value.
+bool zeros_could_be_data(const Structure& structure, const Scan& scan);
+
+}  // namespace shard::jpeg

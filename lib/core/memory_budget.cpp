@@ -1,0 +1,34 @@
+#include "core/memory_budget.h"
+
+#include <fmt/core.h>
+
+#include "core/words.h"
+#include "formats/common/bytes.h"
+
+namespace shard {
+
+void MemoryBudget::require_possible(std::uint64_t bytes, const Location& what) const {
+  if (bytes <= most_bytes_) return;
+  throw Error(ErrorKind::usage, what,
+              fmt::format("it needs {} of memory; pass --memory {}M or more", byte_size(bytes),
+                          divide_up(bytes, 1 << 20)));
+}
+
+MemoryBudget::Lease MemoryBudget::lease(std::uint64_t bytes, const Location& what) {
+  if (bytes == 0) return {};
+  require_possible(bytes, what);
+  const std::scoped_lock turn(queue_);
+  std::unique_lock lock(mutex_);
+  returned_.wait(lock,
+                 [&] { return leased_bytes_ == 0 || leased_bytes_ + bytes <= shared_bytes_; });
+  leased_bytes_ += bytes;
+  return {this, Return{bytes}};
+}
+
+void MemoryBudget::Return::operator()(MemoryBudget* budget) const {
+  const std::scoped_lock lock(budget->mutex_);
+  budget->leased_bytes_ -= bytes;
+  budget->returned_.notify_one();
+}
+
+}  // namespace shard

@@ -1,0 +1,105 @@
+#include "image/decoder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/words.h"
+#include "formats/common/text.h"
+#include "image/colour.h"
+
+namespace shard::image {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// How many pictures of the greatest size an animation's frames may add up to.
+constexpr std::uint64_t max_full_frames = 8;
+constexpr std::uint32_t extreme_aspect = 20;
+
+/// What stands in an image's place when a download or a copy has gone wrong.
+Flaw identify_impostor(std::string_view file) {
+  if (file.empty()) return Flaw::empty_file;
+  if (all_zero(as_bytes(file))) return Flaw::all_zeros;
+  if (file.starts_with("version https://git-lfs")) return Flaw::lfs_pointer;
+  if (file.starts_with("\0\5\x16\7"sv)) return Flaw::apple_double;
+  const std::size_t first = file.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  const bool is_markup = first != std::string_view::npos && file[first] == '<';
+  const bool is_drawing = ascii_lower(file.substr(0, 1024)).find("<svg") != std::string::npos;
+  return is_markup && !is_drawing ? Flaw::html_page : Flaw::not_an_image;
+}
+
+}  // namespace
+
+void Facts::note(Flaw flaw, std::string detail) {
+  if (!has(flaw)) issues.push_back({flaw, std::move(detail)});
+}
+
+void Facts::note_exif(std::string_view block) {
+  const std::optional<Orientation> found = parse_exif(block);
+  if (!found) note(Flaw::broken_exif);
+  orientation = found.value_or(Orientation());
+  if (!orientation.is_upright()) note(Flaw::orientation, std::to_string(orientation.tag));
+}
+
+void Facts::note_trailing(std::size_t bytes) {
+  if (bytes > 0) note(Flaw::trailing_bytes, counted(bytes, "byte"));
+}
+
+bool Facts::has(Flaw flaw) const {
+  return std::ranges::find(issues, flaw, &Issue::flaw) != issues.end();
+}
+
+void Decoder::admit(Size frame) {
+  if (frame.pixels() > max_pixels_) {
+    throw BadImage(
+        Flaw::too_large,
+        fmt::format("it claims {}x{} pixels, past the limit of {}; if that is true, raise "
+                    "--max-pixels",
+                    frame.width, frame.height, grouped(max_pixels_)));
+  }
+  pixels_so_far_ += frame.pixels();
+  if (pixels_so_far_ / max_full_frames > max_pixels_) {
+    throw BadImage(Flaw::too_large,
+                   fmt::format("its frames add up to more than {} times the limit of {} pixels; "
+                               "raise --max-pixels",
+                               max_full_frames, grouped(max_pixels_)));
+  }
+}
+
+void Decoder::set_size(Size size) {
+  if (size.pixels() == 0) throw BadImage(Flaw::corrupt, "its width or height is 0");
+  admit(size);
+  facts.size = size;
+  if (size.shorter() == 1 || size.longer() / size.shorter() >= extreme_aspect) {
+    facts.note(Flaw::extreme_shape, fmt::format("{}x{}", size.width, size.height));
+  }
+}
+
+std::uint64_t Decoder::planes_bytes(Size /*at_least*/) const {
+  // The raster and three planes; later those, three more, and two on the way between them.
+  return 8 * round_up(facts.size.width, Plane::alignment) *
+         round_up(facts.size.height, Plane::alignment);
+}
+
+Planes Decoder::read_planes(Size /*at_least*/, Rgba background) {
+  Raster raster(facts.size);
+  read(&raster);
+  const bool tinted = facts.has(Flaw::transparency) &&
+                      (background[0] != background[1] || background[1] != background[2]);
+  return to_planes(raster, background, facts.has(Flaw::grayscale) && !tinted);
+}
+
+std::unique_ptr<Decoder> open_image(std::string_view file, std::uint64_t max_pixels) {
+  const std::optional<ImageFormat> format = sniff_image(file);
+  if (!format) throw BadImage(identify_impostor(file));
+  if (!is_decodable(*format)) throw BadImage(Flaw::unchecked, std::string(name_of(*format)));
+  // In the order of ImageFormat.
+  constexpr std::array openers{open_jpeg, open_png, open_webp, open_gif, open_bmp, open_tiff};
+  std::unique_ptr<Decoder> decoder =
+      openers.at(static_cast<std::size_t>(*format))(file, max_pixels);
+  decoder->facts.format = *format;
+  return decoder;
+}
+
+}  // namespace shard::image

@@ -1,0 +1,76 @@
+// One image, opened by the library for its format.
+#pragma once
+
+#include <optional>
+
+#include "formats/image/sniff.h"
+#include "image/issue.h"
+#include "image/pixels.h"
+
+namespace shard::image {
+
+/// What is known of an image. Opening it tells the size; reading it may add issues.
+struct Facts {
+  ImageFormat format = ImageFormat::jpeg;
+  Size size;
+  Orientation orientation;
+  std::string profile;  ///< ICC.
+  std::vector<Issue> issues;
+
+  /// Notes each flaw once.
+  void note(Flaw flaw, std::string detail = {});
+  void note_exif(std::string_view block);
+  void note_trailing(std::size_t bytes);
+  [[nodiscard]] bool has(Flaw flaw) const;
+};
+
+/// Construction reads the headers only. Every call may throw BadImage. The file's bytes must
+/// outlive the decoder, which is for one thread.
+class Decoder {
+ public:
+  explicit Decoder(std::uint64_t max_pixels) : max_pixels_(max_pixels) {}
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  /// What read() allocates besides its output, if that grows with the picture.
+  [[nodiscard]] virtual std::uint64_t work_bytes() const { return 0; }
+  /// Verifies the whole file, and stores its first frame in `out` unless that is null.
+  virtual void read(Raster* out) = 0;
+
+  /// What read_planes() and the scaling after it allocate.
+  [[nodiscard]] virtual std::uint64_t planes_bytes(Size at_least) const;
+  /// As read(), but may give less than the full resolution, down to `at_least`.
+  virtual Planes read_planes(Size at_least, Rgba background);
+
+  /// After read(): the file with its coded pixels intact and its warnings mended, and with
+  /// `turn` applied to it. Nothing if that cannot be done without decoding.
+  virtual std::optional<std::string> repair(Orientation /*turn*/) { return std::nullopt; }
+
+  Facts facts;
+
+ protected:
+  /// To be called for each frame before it is decoded, and for the first when it is opened.
+  void admit(Size frame);
+  void set_size(Size size);
+
+ private:
+  std::uint64_t max_pixels_;
+  std::uint64_t pixels_so_far_ = 0;
+};
+
+std::unique_ptr<Decoder> open_jpeg(std::string_view file, std::uint64_t max_pixels);
+std::unique_ptr<Decoder> open_png(std::string_view file, std::uint64_t max_pixels);
+std::unique_ptr<Decoder> open_webp(std::string_view file, std::uint64_t max_pixels);
+std::unique_ptr<Decoder> open_gif(std::string_view file, std::uint64_t max_pixels);
+std::unique_ptr<Decoder> open_bmp(std::string_view file, std::uint64_t max_pixels);
+std::unique_ptr<Decoder> open_tiff(std::string_view file, std::uint64_t max_pixels);
+
+/// Chooses by content. Throws BadImage, with Flaw::unchecked for a format that we only recognise.
+std::unique_ptr<Decoder> open_image(std::string_view file, std::uint64_t max_pixels);
+
+inline const std::uint8_t* unsigned_data(std::string_view bytes) {
+  return reinterpret_cast<const std::uint8_t*>(bytes.data());
+}
+
+}  // namespace shard::image

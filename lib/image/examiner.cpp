@@ -1,0 +1,190 @@
+#include "image/examiner.h"
+
+#include <fmt/core.h>
+#include <png.h>
+#include <webp/encode.h>
+
+#include <algorithm>
+
+#include "core/words.h"
+#include "image/colour.h"
+#include "image/decoder.h"
+#include "image/libjpeg.h"
+#include "image/scale.h"
+
+namespace shard::image {
+namespace {
+
+constexpr int default_quality = 90;
+/// `fix` is not asked to save space, so it also keeps full chroma.
+constexpr int default_fix_quality = 95;
+constexpr std::size_t telling_final_zeros = 64;
+
+/// The work on one opened image.
+class Treatment {
+ public:
+  Treatment(Decoder& decoder, const ImageOptions& options, MemoryBudget& memory,
+            const Location& where)
+      : decoder_(decoder),
+        facts_(decoder.facts),
+        options_(options),
+        memory_(memory),
+        where_(where),
+        turn_(options.orient ? facts_.orientation : Orientation()) {}
+
+  void verify() {
+    const auto lease = memory_.lease(decoder_.work_bytes(), where_);
+    decoder_.read(nullptr);
+  }
+
+  /// Gives nothing if the image may stay as it is, or cannot be made `format`.
+  std::optional<std::string> rewrite(ImageFormat format, Size size) {
+    const bool resized = size != facts_.size.turned(turn_);
+    if (!resized && format == facts_.format) {
+      verify();
+      if (std::ranges::none_of(facts_.issues, [&](const Issue& issue) { return trips(issue); })) {
+        return std::nullopt;
+      }
+      // Two copies of a JPEG's coefficients.
+      const auto lease =
+          memory_.lease(format == ImageFormat::jpeg ? 12 * facts_.size.pixels() : 0, where_);
+      if (std::optional<std::string> repaired = decoder_.repair(turn_)) return repaired;
+    }
+    if (format == ImageFormat::jpeg) return to_jpeg(size);
+    if (format == ImageFormat::png || format == ImageFormat::webp) return to_lossless(format);
+    if (format != facts_.format) verify();
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Orientation turn() const { return turn_; }
+
+ private:
+  /// A suspect WebP or GIF has nothing that rewriting would mend, but a JPEG has its stray bytes.
+  [[nodiscard]] bool trips(const Issue& issue) const {
+    if (issue.flaw == Flaw::orientation) return options_.orient;
+    if (issue.flaw == Flaw::suspect) return facts_.format == ImageFormat::jpeg;
+    return issue.severity() == Severity::warning && issue.flaw != Flaw::wrong_extension;
+  }
+
+  /// An orientation that is not applied stays a tag.
+  [[nodiscard]] Tags tags() const {
+    return {facts_.profile, options_.orient ? Orientation() : facts_.orientation};
+  }
+
+  std::string to_jpeg(Size size) {
+    const Size needed = size.turned(turn_);
+    const auto lease = memory_.lease(decoder_.work_bytes() + decoder_.planes_bytes(needed), where_);
+    const auto& [red, green, blue] = options_.background;
+    Planes planes = decoder_.read_planes(needed, {red, green, blue, 255});
+    const bool fixing = options_.mode == ImageMode::fix;
+    for (Plane& plane : planes) {
+      const double share = &plane == planes.data() || fixing ? 1 : 0.5;
+      plane = scale(plane, turn_, share * size.width, share * size.height);
+    }
+    return encode_jpeg(
+        planes, options_.quality.value_or(fixing ? default_fix_quality : default_quality), tags());
+  }
+
+  std::string to_lossless(ImageFormat format) {
+    const auto lease =
+        memory_.lease(decoder_.work_bytes() + (6 * sizeof(Rgba) * facts_.size.pixels()), where_);
+    Raster raster(facts_.size);
+    decoder_.read(&raster);
+    if (!turn_.is_upright()) raster = make_upright(raster, turn_);
+    if (format == ImageFormat::webp) return encode_webp(raster, tags());
+    return encode_png(raster, facts_.has(Flaw::grayscale), facts_.has(Flaw::transparency), tags());
+  }
+
+  Decoder& decoder_;
+  Facts& facts_;
+  const ImageOptions& options_;
+  MemoryBudget& memory_;
+  const Location& where_;
+  Orientation turn_;
+};
+
+/// Zeros to the end of a file explain whatever its decoder stumbled over first.
+Issue root_cause(std::string_view file, const Issue& symptom) {
+  const std::size_t zeros_from = file.find_last_not_of('\0') + 1;
+  const bool is_damage = symptom.flaw == Flaw::truncated || symptom.flaw == Flaw::bad_crc ||
+                         symptom.flaw == Flaw::corrupt;
+  const auto format = sniff_image(file);
+  const bool zeros_are_black = format == ImageFormat::bmp || format == ImageFormat::tiff;
+  if (!is_damage || zeros_are_black || file.size() - zeros_from < telling_final_zeros)
+    return symptom;
+  return {Flaw::zeroed, grouped(zeros_from)};
+}
+
+}  // namespace
+
+Issue oversized_file() {
+  return {Flaw::too_large,
+          "it is past the limit of 1 GiB for an image; pack it with --images trust"};
+}
+
+Examination Examiner::examine(std::string_view file, std::string_view field, const Location& where,
+                              bool may_rewrite) {
+  const bool encoding = may_rewrite && options_.mode == ImageMode::encode;
+  const ImageFormat wanted = encoding ? ImageFormat::jpeg : format_of_field(field).value();
+  Examination result;
+  try {
+    const std::unique_ptr<Decoder> decoder = open_image(file, options_.max_pixels);
+    Facts& facts = decoder->facts;
+    result.original = result.stored = facts.size;
+    if (facts.format != wanted)
+      facts.note(Flaw::wrong_extension, std::string(name_of(facts.format)));
+
+    Treatment treatment(*decoder, options_, pixel_memory_, where);
+    const Size upright = facts.size.turned(treatment.turn());
+    const Size size = encoding ? fit(upright, options_) : upright;
+    if (encoding || (may_rewrite && options_.mode == ImageMode::fix)) {
+      result.rewritten = treatment.rewrite(wanted, size);
+    } else {
+      treatment.verify();
+    }
+
+    result.is_jpeg = (result.rewritten ? wanted : facts.format) == ImageFormat::jpeg;
+    result.issues = std::move(facts.issues);
+    if (result.rewritten) {
+      result.stored = size;
+      result.reshaped = size != facts.size || !treatment.turn().is_upright();
+      // Rewriting hides the doubt from every later check, so it must be told now.
+      std::erase_if(result.issues, [](const Issue& issue) { return issue.flaw != Flaw::suspect; });
+    }
+  } catch (const BadImage& bad) {
+    result.issues = {root_cause(file, bad.issue)};
+    const std::optional<ImageFormat> format = sniff_image(file);
+    if (!result.is_bad() && format && format != format_of_field(field)) {
+      result.issues.push_back({Flaw::wrong_extension, std::string(name_of(*format))});
+    }
+  }
+  return result;
+}
+
+Size fit(Size size, const ImageOptions& options) {
+  // The factor is kept as a fraction, so that the side it comes from is met exactly.
+  std::uint64_t to = 1;
+  std::uint64_t from = 1;
+  for (const auto& [limit, side] :
+       {std::pair(options.resize, size.shorter()), std::pair(options.max_side, size.longer())}) {
+    if (limit && *limit * from < to * side) {
+      to = *limit;
+      from = side;
+    }
+  }
+  const auto scaled = [&](std::uint32_t side) {
+    return static_cast<std::uint32_t>(
+        std::max<std::uint64_t>(((side * to) + (from / 2)) / from, 1));
+  };
+  return {scaled(size.width), scaled(size.height)};
+}
+
+std::string codec_versions() {
+  constexpr int jpeg = LIBJPEG_TURBO_VERSION_NUMBER;
+  const int webp = WebPGetEncoderVersion();
+  return fmt::format("libjpeg-turbo {}.{}.{}, libpng {}, libwebp {}.{}.{}", jpeg / 1'000'000,
+                     jpeg / 1000 % 1000, jpeg % 1000, png_get_libpng_ver(nullptr), webp >> 16,
+                     (webp >> 8) & 255, webp & 255);
+}
+
+}  // namespace shard::image

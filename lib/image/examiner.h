@@ -1,0 +1,55 @@
+// The image module's one entrance: validates an image and, as the options ask, rewrites it.
+#pragma once
+
+#include <shard/images.h>
+
+#include <optional>
+
+#include "core/memory_budget.h"
+#include "image/issue.h"
+#include "image/pixels.h"
+
+namespace shard::image {
+
+inline constexpr std::uint64_t max_file_bytes = std::uint64_t{1} << 30;
+
+/// The error for a file above that limit, which is not to be loaded.
+Issue oversized_file();
+
+struct Examination {
+  /// Of the image as it is to be stored. An error comes alone.
+  std::vector<Issue> issues;
+  Size original;  ///< 0 by 0 if it could not be opened.
+  Size stored;
+  std::optional<std::string> rewritten;
+  bool is_jpeg = false;   ///< As it is to be stored.
+  bool reshaped = false;  ///< Resized, mirrored or turned.
+
+  [[nodiscard]] bool is_bad() const {
+    return !issues.empty() && issues[0].severity() == Severity::error;
+  }
+};
+
+/// Thread-safe. Decoded pixels take their turn within a share of `memory_bytes`.
+class Examiner {
+ public:
+  Examiner(const ImageOptions& options, std::uint64_t memory_bytes)
+      : options_(options), pixel_memory_(memory_bytes / 3, memory_bytes) {}
+
+  /// `field` is what the file's name claims. Only with `may_rewrite` do the modes `fix` and
+  /// `encode` apply. Throws Error, naming `where`, if the picture needs more than all the memory.
+  Examination examine(std::string_view file, std::string_view field, const Location& where,
+                      bool may_rewrite = false);
+
+ private:
+  ImageOptions options_;
+  MemoryBudget pixel_memory_;
+};
+
+/// The size at which `encode` stores an upright picture. It is never larger.
+Size fit(Size size, const ImageOptions& options);
+
+/// Such as `libjpeg-turbo 2.1.5`: what the bytes of rewritten images depend on.
+std::string codec_versions();
+
+}  // namespace shard::image

@@ -1,0 +1,105 @@
+#include "image/jpeg_verdict.h"
+
+#include <algorithm>
+
+#include "core/words.h"
+
+namespace shard::image {
+namespace {
+
+/// Zeros for a whole block and more, where they cannot be picture data.
+constexpr std::size_t telling_zeros = 64;
+/// libjpeg reads up to eight bytes ahead, so fewer may not have been decoded at all.
+constexpr std::size_t surely_decoded_zeros = 16;
+/// Zeros that decode as a flat area use up the picture's blocks early, and leave much data over.
+constexpr std::size_t telling_leftover = 256;
+
+using Range = JpegWarnings::Skipped;
+
+std::size_t overlap(Range a, Range b) {
+  const std::size_t begin = std::max(a.begin, b.begin);
+  return std::max(std::min(a.end, b.end), begin) - begin;
+}
+
+Range range_of(const JpegEvidence& evidence, const jpeg::Scan& scan) {
+  const auto begin = static_cast<std::size_t>(scan.data.data() - evidence.file.data());
+  return {begin, begin + scan.data.size()};
+}
+
+/// What of a scan lies past the last of its blocks.
+std::size_t skipped_in(const JpegEvidence& evidence, Range range) {
+  std::size_t bytes = 0;
+  for (const Range skipped : evidence.warnings.skipped) bytes += overlap(range, skipped);
+  return bytes;
+}
+
+/// Throws if zeros that stand for lost data were decoded.
+void require_no_zeroed_stretch(const JpegEvidence& evidence, const jpeg::Scan& scan) {
+  const Range whole = range_of(evidence, scan);
+  const bool could_be_data = jpeg::zeros_could_be_data(evidence.structure, scan);
+  const std::size_t leftover = skipped_in(evidence, whole);
+  if (could_be_data && leftover == 0) return;
+
+  std::size_t at = 0;
+  while (const std::size_t length = find_zero_run(scan.data, at, telling_zeros)) {
+    const Range run{whole.begin + at, whole.begin + at + length};
+    const std::size_t padding = skipped_in(evidence, run);
+    const std::size_t decoded = length - std::min(padding, length);
+    // A lost tail takes the end marker with it, and its zeros outlast the picture.
+    const bool is_tail = run.end == evidence.file.size() && padding > 0;
+    if (is_tail ? decoded >= surely_decoded_zeros
+                : decoded >= telling_zeros &&
+                      (!could_be_data || leftover - padding >= telling_leftover)) {
+      throw BadImage(Flaw::zeroed, grouped(run.begin));
+    }
+    at += length;
+  }
+}
+
+void judge_skipped(const JpegEvidence& evidence, Range skipped, Facts& facts) {
+  const bool follows_coded_data = std::ranges::any_of(
+      evidence.structure.scans,
+      [&](const auto& scan) { return overlap(range_of(evidence, scan), skipped) > 0; });
+  const std::string_view bytes = evidence.file.substr(skipped.begin, skipped.end - skipped.begin);
+  // Cameras pad with zeros before the end marker. Without that marker, zeros may be a lost tail.
+  if (!follows_coded_data || (all_zero(as_bytes(bytes)) && evidence.structure.has_end_marker)) {
+    facts.note(Flaw::stray_bytes);
+  } else {
+    facts.note(Flaw::suspect, counted(bytes.size(), "byte") +
+                                  " are left over after its picture data, which is either padding "
+                                  "or the trace of damage earlier on");
+  }
+}
+
+}  // namespace
+
+void judge_decoded(const JpegEvidence& evidence, Facts& facts) {
+  const jpeg::Structure& structure = evidence.structure;
+  for (const jpeg::Scan& scan : structure.scans) require_no_zeroed_stretch(evidence, scan);
+
+  if (evidence.warnings.file_ended) {
+    // Arithmetic coding never runs short: its decoder makes up the rest in silence.
+    if (!structure.is_complete || structure.arithmetic) throw BadImage(Flaw::truncated);
+    facts.note(Flaw::missing_end_marker);
+  } else if (!structure.is_complete) {
+    if (structure.coding == jpeg::Coding::sequential) throw BadImage(Flaw::truncated);
+    facts.note(Flaw::suspect, "its last progressive scans are absent, by design or by loss");
+  }
+  for (const Range skipped : evidence.warnings.skipped) judge_skipped(evidence, skipped, facts);
+  if (!evidence.warnings.odd_header.empty())
+    facts.note(Flaw::odd_header, evidence.warnings.odd_header);
+}
+
+BadImage explain_failure(const JpegEvidence& evidence, const BadImage& failure) {
+  for (const jpeg::Scan& scan : evidence.structure.scans) {
+    std::size_t at = 0;
+    if (!jpeg::zeros_could_be_data(evidence.structure, scan) &&
+        find_zero_run(scan.data, at, telling_zeros) > 0) {
+      return BadImage(Flaw::zeroed, grouped(range_of(evidence, scan).begin + at));
+    }
+  }
+  const bool ran_out = evidence.warnings.data_ran_short || evidence.warnings.file_ended;
+  return ran_out ? BadImage(Flaw::truncated) : failure;
+}
+
+}  // namespace shard::image

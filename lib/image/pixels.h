@@ -1,0 +1,78 @@
+// The two forms that decoded pixels take.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "formats/common/bytes.h"
+#include "formats/image/exif.h"
+
+namespace shard::image {
+
+struct Size {
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+
+  [[nodiscard]] std::uint64_t pixels() const { return std::uint64_t{width} * height; }
+  [[nodiscard]] std::uint32_t shorter() const { return std::min(width, height); }
+  [[nodiscard]] std::uint32_t longer() const { return std::max(width, height); }
+  [[nodiscard]] Size turned(Orientation orientation) const {
+    return orientation.swaps_axes() ? Size{height, width} : *this;
+  }
+  bool operator==(const Size&) const = default;
+};
+
+/// Red, green, blue and alpha, not premultiplied.
+using Rgba = std::array<std::uint8_t, 4>;
+
+/// What any format decodes to.
+struct Raster {
+  Raster() = default;
+  explicit Raster(Size of) : size(of), pixels(of.pixels()) {}
+
+  [[nodiscard]] Rgba* row(std::size_t y) { return pixels.data() + (y * size.width); }
+  [[nodiscard]] const Rgba* row(std::size_t y) const { return pixels.data() + (y * size.width); }
+
+  Size size;
+  std::vector<Rgba> pixels;
+};
+
+/// One 8-bit channel. There is room to the next multiple of 64 beyond its last column and row, with
+/// any content, so that vector code and JPEG's blocks need no special case at the edges.
+class Plane {
+ public:
+  static constexpr std::size_t alignment = 64;
+
+  /// The extents are in samples. A subsampled picture of odd width ends inside its last sample.
+  Plane(double across, double down)
+      : across_(across),
+        down_(down),
+        stride_(round_up(width(), alignment)),
+        samples_(std::make_unique_for_overwrite<std::uint8_t[]>(stride_ *
+                                                                round_up(height(), alignment))) {}
+
+  [[nodiscard]] double across() const { return across_; }
+  [[nodiscard]] double down() const { return down_; }
+  [[nodiscard]] std::size_t width() const { return whole(across_); }
+  [[nodiscard]] std::size_t height() const { return whole(down_); }
+  [[nodiscard]] std::size_t stride() const { return stride_; }
+  [[nodiscard]] std::uint8_t* row(std::size_t y) const { return samples_.get() + (y * stride_); }
+
+ private:
+  static std::size_t whole(double extent) {
+    const auto samples = static_cast<std::size_t>(extent);
+    return static_cast<double>(samples) < extent ? samples + 1 : samples;
+  }
+
+  double across_;
+  double down_;
+  std::size_t stride_;
+  std::unique_ptr<std::uint8_t[]> samples_;
+};
+
+/// JPEG's own form: Y alone, or Y, Cb and Cr, each at any resolution.
+using Planes = std::vector<Plane>;
+
+}  // namespace shard::image

@@ -1,0 +1,140 @@
+// Only rows are ever filtered, which vectorises without gathers. Columns are filtered as the rows
+// of the transposed plane, and mirroring and turning come free on the way.
+#include "image/scale.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "formats/common/cpu_clones.h"
+
+namespace shard::image {
+namespace {
+
+constexpr int unit_weight = 1 << 14;
+/// Each tap rounds on its own in 16 bits, so a greater reduction is made in stages.
+constexpr double max_reduction = 12;
+
+/// Catmull-Rom, as in Pillow's BICUBIC.
+double cubic(double distance) {
+  const double x = std::abs(distance);
+  if (x < 1) return (((1.5 * x) - 2.5) * x * x) + 1;
+  return x < 2 ? (((((-0.5 * x) + 2.5) * x) - 4) * x) + 2 : 0;
+}
+
+/// The weights of the input rows for one output row. They add up to exactly `unit_weight`.
+class Taps {
+ public:
+  void aim(double centre, double spread, std::size_t rows) {
+    centre = std::clamp(centre, 0.5, static_cast<double>(rows) - 0.5);
+    first = static_cast<std::size_t>(std::max(centre - (2 * spread) + 0.5, 0.0));
+    count_ = std::min(static_cast<std::size_t>(centre + (2 * spread) + 0.5), rows) - first;
+    const double step = 1 / spread;
+    double total = 0;
+    for (std::size_t i = 0; i < count_; ++i) {
+      total += cubic((static_cast<double>(first + i) + 0.5 - centre) * step);
+      sums_[i] = total;
+    }
+    const double to_units = unit_weight / total;
+    int given = 0;
+    for (std::size_t i = 0; i < count_; ++i) {
+      // Offset so that the cast rounds even where the first lobe makes the sum negative.
+      const int due = static_cast<int>((sums_[i] * to_units) + unit_weight + 0.5) - unit_weight;
+      weights_[i] = static_cast<std::int16_t>(due - given);
+      given = due;
+    }
+  }
+
+  [[nodiscard]] std::span<const std::int16_t> weights() const { return {weights_.data(), count_}; }
+
+  std::size_t first = 0;
+
+ private:
+  static constexpr std::size_t max_taps = 64;
+  static_assert((4 * max_reduction) + 2 < max_taps);
+
+  std::size_t count_ = 0;
+  std::array<double, max_taps> sums_{};
+  std::array<std::int16_t, max_taps> weights_{};
+};
+
+SHARD_VECTOR_CLONES void blend_rows(const std::uint8_t* __restrict in, std::size_t stride,
+                                    std::span<const std::int16_t> weights,
+                                    std::uint8_t* __restrict out) {
+  constexpr std::size_t lanes = Plane::alignment;
+  for (std::size_t x = 0; x < stride; x += lanes) {
+    std::array<std::int16_t, lanes> sums{};  // in 64ths
+    const std::uint8_t* row = in + x;
+    for (const std::int16_t weight : weights) {
+      for (std::size_t i = 0; i < lanes; ++i) {
+        // Compilers know this for one instruction: a rounding multiplication that keeps the top
+        // half.
+        const auto sample = static_cast<std::int16_t>(row[i] << 7);
+        sums[i] = static_cast<std::int16_t>(sums[i] + ((((sample * weight) >> 14) + 1) >> 1));
+      }
+      row += stride;
+    }
+    for (std::size_t i = 0; i < lanes; ++i) {
+      const auto rounded = static_cast<std::int16_t>(static_cast<std::int16_t>(sums[i] + 32) >> 6);
+      out[x + i] = static_cast<std::uint8_t>(std::clamp<std::int16_t>(rounded, 0, 255));
+    }
+  }
+}
+
+Plane resample_rows(const Plane& in, double down, bool mirrored) {
+  const double reduction = in.down() / down;
+  if (reduction > max_reduction) {
+    return resample_rows(resample_rows(in, in.down() / (max_reduction / 2), mirrored), down, false);
+  }
+  Plane out(in.across(), down);
+  Taps taps;
+  for (std::size_t y = 0; y < out.height(); ++y) {
+    const double centre = (static_cast<double>(y) + 0.5) * reduction;
+    taps.aim(mirrored ? in.down() - centre : centre, std::max(reduction, 1.0), in.height());
+    blend_rows(in.row(taps.first), in.stride(), taps.weights(), out.row(y));
+  }
+  return out;
+}
+
+using Row16 = std::uint8_t __attribute__((vector_size(16)));
+
+/// Interleaving the upper half of the rows with the lower half, four times over, transposes them.
+SHARD_VECTOR_CLONES void transpose_tile(const std::uint8_t* in, std::size_t in_stride,
+                                        std::uint8_t* out, std::size_t out_stride) {
+  Row16 rows[16];
+  for (std::size_t i = 0; i < 16; ++i) std::memcpy(&rows[i], in + (i * in_stride), 16);
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    Row16 mixed[16];
+    for (std::size_t i = 0; i < 8; ++i) {
+      mixed[2 * i] = __builtin_shufflevector(rows[i], rows[i + 8], 0, 16, 1, 17, 2, 18, 3, 19, 4,
+                                             20, 5, 21, 6, 22, 7, 23);
+      mixed[(2 * i) + 1] = __builtin_shufflevector(rows[i], rows[i + 8], 8, 24, 9, 25, 10, 26, 11,
+                                                   27, 12, 28, 13, 29, 14, 30, 15, 31);
+    }
+    for (std::size_t i = 0; i < 16; ++i) rows[i] = mixed[i];
+  }
+  for (std::size_t i = 0; i < 16; ++i) std::memcpy(out + (i * out_stride), &rows[i], 16);
+}
+
+Plane transpose(const Plane& in) {
+  Plane out(in.down(), in.across());
+  for (std::size_t y = 0; y < in.height(); y += 16) {
+    for (std::size_t x = 0; x < in.width(); x += 16) {
+      transpose_tile(in.row(y) + x, in.stride(), out.row(x) + y, out.stride());
+    }
+  }
+  return out;
+}
+
+}  // namespace
+
+Plane scale(const Plane& plane, Orientation orientation, double across, double down) {
+  if (orientation.swaps_axes()) std::swap(across, down);
+  Plane swapped = resample_rows(transpose(resample_rows(plane, down, orientation.mirrors_rows())),
+                                across, orientation.mirrors_columns());
+  if (orientation.swaps_axes()) return swapped;
+  return transpose(swapped);
+}
+
+}  // namespace shard::image

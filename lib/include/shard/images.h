@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace shard {
+
+/// 16384 x 16384. A header that claims more is an error, found before anything is allocated.
+inline constexpr std::uint64_t default_max_pixels = std::uint64_t{1} << 28;
+
+enum class ImageMode : std::uint8_t {
+  check,   ///< Validate, store the bytes untouched, and skip samples with a bad image.
+  trust,   ///< Do not look.
+  fix,     ///< As `check`, but rewrite the images that trip loaders, losslessly where possible.
+  encode,  ///< Make every image an upright 8-bit JPEG, in the field `jpg`.
+};
+
+struct ImageOptions {
+  ImageMode mode = ImageMode::check;
+  std::uint64_t max_pixels = default_max_pixels;
+  /// The one field that is rewritten and filtered by. Needed to rewrite a sample of several images.
+  std::string field;
+
+  /// Filters on the original size. What they drop is listed, but does not count against the limit.
+  std::optional<std::uint32_t> min_side;
+  std::optional<double> max_aspect;
+
+  /// For `encode`: the most that the shorter side and the longer side may be.
+  std::optional<std::uint32_t> resize;
+  std::optional<std::uint32_t> max_side;
+
+  /// For `fix` and `encode`.
+  std::optional<int> quality;  ///< From 1 to 100. By default 90, and 95 for `fix`.
+  std::array<std::uint8_t, 3> background{255, 255, 255};  ///< What transparency is blended on.
+  bool orient = true;             ///< Apply the EXIF orientation, or else keep it as a tag.
+  bool allow_misaligned = false;  ///< Resize or turn an image although its mask or boxes stay.
+};
+
+}  // namespace shard

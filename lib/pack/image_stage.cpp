@@ -1,0 +1,150 @@
+#include "pack/image_stage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/common/text.h"
+#include "pack/options.h"
+#include "source/names.h"
+
+namespace shard {
+namespace {
+
+std::string_view payload_of(const MemberData& member) {
+  return as_text({member.payload, member.size});
+}
+
+bool may_hold_boxes(std::string_view field) { return field == "json" || field == "xml"; }
+
+/// By the words of Pascal VOC, COCO, LabelMe and their kin. YOLO's boxes are fractions, and
+/// survive.
+bool holds_boxes(std::string_view text) {
+  constexpr std::array words{"<bndbox",   "<polygon",         "<box ",      "\"bbox",
+                             "\"box\"",   "\"boxes\"",        "\"box2d\"",  "\"xmin\"",
+                             "\"polygon", "\"segmentation\"", "\"points\"", "\"keypoints\""};
+  const std::string lower = ascii_lower(text);
+  return std::ranges::any_of(
+      words, [&](const char* word) { return lower.find(word) != std::string::npos; });
+}
+
+}  // namespace
+
+ImageStage::ImageStage(const PackContext& context)
+    : context_(context),
+      options_(context.options.images),
+      examiner_(options_, context.job.memory_bytes()),
+      file_memory_(context.job.memory_bytes() / 8, context.job.memory_bytes()) {}
+
+bool ImageStage::looks_at(const PlannedMember& member) const {
+  return active() && member.size <= image::max_file_bytes &&
+         (is_image_field(member.field) ||
+          (rewrites_images(options_) && may_hold_boxes(member.field)));
+}
+
+MemoryBudget::Lease ImageStage::lease_for(const PlannedSample& sample) {
+  std::uint64_t bytes = 0;
+  for (const PlannedMember& member : sample.members) bytes += looks_at(member) ? member.size : 0;
+  return file_memory_.lease(bytes, context_.locate(sample.first_file()));
+}
+
+void ImageStage::process(Draft& draft) {
+  const PlannedSample& sample = *draft.planned;
+  std::vector<std::pair<std::size_t, image::Examination>> results;
+  for (std::size_t i = 0; i < sample.members.size(); ++i) {
+    const PlannedMember& member = sample.members[i];
+    if (!is_image_field(member.field)) continue;
+    const image::Examination& result = results.emplace_back(i, examine(draft, i)).second;
+    if (result.is_bad()) {
+      const Finding why = result.issues[0].at({});
+      draft.kept = false;
+      context_.skips.add_fault(
+          sample.skipped(member, {.reason = why.code, .message = why.message}));
+      return;
+    }
+    if (const auto why =
+            is_chosen_image(options_, member.field) ? filter(result.original) : std::nullopt) {
+      draft.kept = false;
+      context_.skips.add_filtered(sample.skipped(member, *why));
+      return;
+    }
+  }
+  for (auto& [member, result] : results) {
+    if (result.reshaped && !options_.allow_misaligned) require_no_annotation(draft, member);
+    adopt(draft, member, std::move(result));
+  }
+  if (!std::ranges::is_sorted(draft.members, {}, &MemberData::field)) {
+    std::ranges::sort(draft.members, {}, &MemberData::field);
+    draft.rearranged = true;
+  }
+}
+
+image::Examination ImageStage::examine(const Draft& draft, std::size_t member) {
+  context_.job.checkpoint();
+  const PlannedMember& planned = draft.planned->members[member];
+  if (!looks_at(planned)) return {.issues = {image::oversized_file()}};
+  return examiner_.examine(payload_of(draft.members[member]), planned.field,
+                           context_.locate(planned), is_chosen_image(options_, planned.field));
+}
+
+std::optional<Skip> ImageStage::filter(image::Size size) const {
+  if (size.pixels() == 0) return std::nullopt;  // it could not be decoded, so there is no telling
+  const auto because = [&](const char* reason, const char* option) {
+    return Skip{
+        .reason = reason,
+        .message = fmt::format("at {}x{} pixels it fails {}", size.width, size.height, option)};
+  };
+  if (size.shorter() < options_.min_side.value_or(0)) return because("min_side", "--min-side");
+  if (options_.max_aspect && size.longer() > *options_.max_aspect * size.shorter()) {
+    return because("max_aspect", "--max-aspect");
+  }
+  return std::nullopt;
+}
+
+void ImageStage::require_no_annotation(const Draft& draft, std::size_t image) const {
+  const std::vector<PlannedMember>& members = draft.planned->members;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const std::string& field = members[i].field;
+    const bool is_mask =
+        i != image && (is_image_field(field) || is_one_of(field, std::array{"mask", "seg"}));
+    const bool has_boxes = may_hold_boxes(field) &&
+                           (!looks_at(members[i]) || holds_boxes(payload_of(draft.members[i])));
+    if (!is_mask && !has_boxes) continue;
+    throw Error(
+        ErrorKind::usage, context_.locate(members[image]),
+        fmt::format("resizing or turning it would misalign the {} in {}; leave out --resize "
+                    "and --max-side and pass --no-orient, or accept that with "
+                    "--allow-misaligned",
+                    is_mask ? "mask" : "pixel coordinates", context_.locate(members[i]).path));
+  }
+}
+
+void ImageStage::adopt(Draft& draft, std::size_t member, image::Examination result) {
+  const PlannedMember& planned = draft.planned->members[member];
+  MemberData& data = draft.members[member];
+  if (result.original.pixels() > 0) {
+    data.picture = {result.original.width, result.original.height, result.stored.width,
+                    result.stored.height};
+  }
+  if (result.is_jpeg && is_encoded_image(options_, planned.field)) data.field = "jpg";
+  if (result.rewritten) {
+    const Bytes payload = as_bytes(draft.rewritten.emplace_back(std::move(*result.rewritten)));
+    data.payload = payload.data();
+    data.size = payload.size();
+    draft.rearranged = true;
+    ++rewritten_;
+  }
+
+  bool troublesome = false;
+  for (const image::Issue& issue : result.issues) {
+    const bool unchecked = issue.flaw == image::Flaw::unchecked;
+    if (issue.severity() == Severity::note && !unchecked) continue;
+    context_.findings.add(issue.at({.path = planned.path, .key = draft.planned->key}));
+    unchecked_ += unchecked ? 1 : 0;
+    troublesome = troublesome || (!unchecked && issue.flaw != image::Flaw::suspect);
+  }
+  troublesome_ += troublesome ? 1 : 0;
+  ++examined_;
+}
+
+}  // namespace shard

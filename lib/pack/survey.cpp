@@ -1,0 +1,82 @@
+#include "pack/survey.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/words.h"
+#include "formats/image/sniff.h"
+#include "formats/tar/header.h"
+#include "pack/options.h"
+
+namespace shard {
+
+void Survey::add(const PlannedSample& sample) {
+  fields_.clear();
+  images_.clear();
+  for (const PlannedMember& member : sample.members) {
+    const std::optional<ImageFormat> format = format_of_field(member.field);
+    if (format) images_.push_back(&member);
+    const bool encoded =
+        format && is_decodable(*format) && is_encoded_image(context_.options.images, member.field);
+    const std::string_view field =
+        fields_.emplace_back(encoded ? "jpg" : std::string_view(member.field));
+    if (!all_fields_.contains(field)) all_fields_.emplace(field);
+    if (member.size > tar::max_ustar_size) {
+      context_.findings.add(Severity::warning, "huge_member", {.path = member.path},
+                            "at 8 GiB or more it needs a pax size record, which wids cannot read, "
+                            "nor DALI without its index");
+    }
+  }
+  sets_.add(fields_, sample.key);
+  survey_images(sample);
+}
+
+void Survey::survey_images(const PlannedSample& sample) {
+  const ImageOptions& options = context_.options.images;
+  const auto has_field = [&](std::string_view field) {
+    return std::ranges::find(images_, field, &PlannedMember::field) != images_.end();
+  };
+  met_image_field_ = met_image_field_ || has_field(options.field);
+  if (images_.size() < 2) return;
+
+  if (rewrites_images(options) && options.field.empty()) {
+    throw Error(ErrorKind::usage, context_.locate(*images_[0]),
+                fmt::format("its sample also has the image {}, and a mask must not turn lossy; say "
+                            "which to rewrite, as in --image-field {}",
+                            context_.locate(*images_[1]).path, images_[0]->field));
+  }
+  if (options.mode == ImageMode::encode && options.field != "jpg" && has_field(options.field) &&
+      has_field("jpg")) {
+    throw Error(ErrorKind::usage, {.key = sample.key},
+                fmt::format("its {} image would be encoded into the field jpg, which it has "
+                            "already; pass --image-field jpg",
+                            options.field));
+  }
+  // Right for pictures and their masks, but also what `pack photos/*` does to unrelated classes.
+  if (images_.front()->source != images_.back()->source && paired_++ == 0)
+    first_paired_ = sample.key;
+}
+
+std::set<std::string, std::less<>> Survey::finish() {
+  if (const std::string& field = context_.options.images.field;
+      !field.empty() && !met_image_field_) {
+    throw Error(ErrorKind::usage, {},
+                fmt::format("no sample has the field {} that --image-field names; there are {}",
+                            field, listed({all_fields_.begin(), all_fields_.end()})));
+  }
+  if (paired_ > 0) {
+    context_.findings.add(
+        Severity::warning, "paired_sources", {.key = first_paired_},
+        fmt::format("images from different sources were paired by name in {}; if those folders are "
+                    "classes, name the folder above them instead",
+                    counted(paired_, "sample")));
+  }
+  if (auto warning = sets_.warning("supply the missing files, or pack each kind on its own; "
+                                   "--images encode makes all images jpg")) {
+    context_.findings.add(std::move(*warning));
+  }
+  return std::move(all_fields_);
+}
+
+}  // namespace shard

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <set>
+
+#include "core/field_sets.h"
+#include "pack/context.h"
+#include "pack/planned_sample.h"
+
+namespace shard {
+
+/// Notes what the planned samples hold, and warns of what readers will mind. Throws Error where the
+/// options do not suit them.
+class Survey {
+ public:
+  explicit Survey(const PackContext& context) : context_(context) {}
+
+  void add(const PlannedSample& sample);
+  /// Returns the fields that will be stored.
+  std::set<std::string, std::less<>> finish();
+
+ private:
+  void survey_images(const PlannedSample& sample);
+
+  const PackContext& context_;
+  std::set<std::string, std::less<>> all_fields_;
+  FieldSets sets_;
+  std::vector<std::string_view> fields_;
+  std::vector<const PlannedMember*> images_;
+  bool met_image_field_ = false;
+  std::uint64_t paired_ = 0;
+  std::string first_paired_;
+};
+
+}  // namespace shard
