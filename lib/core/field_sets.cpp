@@ -22,10 +22,14 @@ void FieldSets::add(std::span<const std::string_view> fields, std::string_view k
     if (!name_.empty()) name_ += '+';
     name_ += field;
   }
+  if (!sets_.contains(name_)) {
+    for (const std::string_view field : fields) all_.emplace(field);
+  }
   count(name_, 1, key);
 }
 
 void FieldSets::merge(const FieldSets& other) {
+  all_.insert(other.all_.begin(), other.all_.end());
   for (const auto& [set, tally] : other.sets_) count(set, tally.samples, tally.first_key);
 }
 

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string_view>
 
@@ -17,6 +18,8 @@ class FieldSets {
   void add(std::span<const std::string_view> fields, std::string_view key);
   void merge(const FieldSets& other);
 
+  /// Every field that occurs, sorted.
+  [[nodiscard]] std::vector<std::string> all() const { return {all_.begin(), all_.end()}; }
   /// A `mixed_fields` warning that ends in `remedy`, unless all samples are alike.
   [[nodiscard]] std::optional<Finding> warning(std::string_view remedy) const;
 
@@ -29,6 +32,7 @@ class FieldSets {
   void count(const std::string& set, std::uint64_t samples, std::string_view key);
 
   std::map<std::string, Tally> sets_;
+  std::set<std::string, std::less<>> all_;
   std::vector<std::string_view> sorted_;
   std::string name_;
 };

@@ -20,8 +20,11 @@ StagedShard stage_indexes(const Path& work, std::string name, std::string split,
                      .crc = index.head().shard_crc,
                      .index_crc = index.crc(),
                      .dali_crc = crc32c(as_bytes(dali))}};
-  for (std::size_t member = 0; member < index.first_member(index.samples()); ++member) {
-    if (!shard.fields.contains(index.field(member))) shard.fields.emplace(index.field(member));
+  std::vector<std::string_view> fields;
+  for (std::size_t sample = 0; sample < index.samples(); ++sample) {
+    fields.clear();
+    for (const std::size_t member : index.members_of(sample)) fields.push_back(index.field(member));
+    shard.fields.add(fields, index.key(sample));
   }
   return shard;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <set>
-
+#include "core/field_sets.h"
 #include "dataset/layout.h"
 
 namespace shard {
@@ -9,7 +8,7 @@ namespace shard {
 /// A shard that is whole and durable in the work folder, with both its indexes.
 struct StagedShard {
   ShardEntry entry;
-  std::set<std::string, std::less<>> fields;
+  FieldSets fields;
 };
 
 /// Writes the indexes of a shard that has been synced, which makes it staged.

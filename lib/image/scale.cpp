@@ -62,21 +62,24 @@ SHARD_VECTOR_CLONES void blend_rows(const std::uint8_t* __restrict in, std::size
                                     std::span<const std::int16_t> weights,
                                     std::uint8_t* __restrict out) {
   constexpr std::size_t lanes = Plane::alignment;
+  // Sums count 64ths from mid-grey. Each product loses half of one on average, given back here.
+  const auto start = static_cast<std::int16_t>((128 << 6) + 32 + (weights.size() / 2));
   for (std::size_t x = 0; x < stride; x += lanes) {
-    std::array<std::int16_t, lanes> sums{};  // in 64ths
+    std::array<std::int16_t, lanes> sums;
+    sums.fill(start);
     const std::uint8_t* row = in + x;
     for (const std::int16_t weight : weights) {
       for (std::size_t i = 0; i < lanes; ++i) {
-        // Compilers know this for one instruction: a rounding multiplication that keeps the top
-        // half.
-        const auto sample = static_cast<std::int16_t>(row[i] << 7);
-        sums[i] = static_cast<std::int16_t>(sums[i] + ((((sample * weight) >> 14) + 1) >> 1));
+        // Compilers know the top half of a 16-bit product for one instruction.
+        const auto sample = static_cast<std::int16_t>((row[i] ^ 0x80) << 8);
+        sums[i] =
+            static_cast<std::int16_t>(sums[i] + static_cast<std::int16_t>((sample * weight) >> 16));
       }
       row += stride;
     }
     for (std::size_t i = 0; i < lanes; ++i) {
-      const auto rounded = static_cast<std::int16_t>(static_cast<std::int16_t>(sums[i] + 32) >> 6);
-      out[x + i] = static_cast<std::uint8_t>(std::clamp<std::int16_t>(rounded, 0, 255));
+      const auto level = static_cast<std::int16_t>(sums[i] >> 6);
+      out[x + i] = static_cast<std::uint8_t>(std::clamp<std::int16_t>(level, 0, 255));
     }
   }
 }

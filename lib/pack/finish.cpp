@@ -34,6 +34,15 @@ std::vector<std::uint64_t> final_counts(const PackOptions& options, std::string_
   return counts;
 }
 
+/// Returns all fields.
+std::vector<std::string> judge_fields(const PackContext& context, const FieldSets& fields) {
+  if (auto warning = fields.warning("supply the missing files, pack each kind on its own, or make "
+                                    "all images jpg with --images encode")) {
+    context.findings.add(std::move(*warning));
+  }
+  return fields.all();
+}
+
 void judge_balance(const PackContext& context, const std::string& split,
                    std::vector<std::uint64_t> counts) {
   std::erase(counts, 0);
@@ -83,7 +92,7 @@ Manifest finish_shards(const PackContext& context, const Plan& plan,
                        std::vector<StagedShard> shards) {
   context.job.begin_step("finishing");
   Manifest manifest{.classes = plan.classes, .options = content_options(context.options)};
-  std::set<std::string> fields;
+  FieldSets fields;
   const auto finish_split = [&](const std::string& split, std::size_t first,
                                 std::vector<std::uint64_t> counts) {
     counts = final_counts(context.options, split, std::move(counts));
@@ -100,12 +109,12 @@ Manifest finish_shards(const PackContext& context, const Plan& plan,
       if (shard.entry.samples == 0) continue;
       rename_staged(context.work, shard, shard_name(split, number++));
       manifest.shards.push_back(shard.entry);
-      fields.insert(shard.fields.begin(), shard.fields.end());
+      fields.merge(shard.fields);
     }
   };
   for_each_split(plan, [&](std::size_t i) { return shards[i].entry.samples; }, finish_split);
   if (manifest.shards.empty()) throw context.skips.nothing_left(context.options.sources.front());
-  manifest.fields.assign(fields.begin(), fields.end());
+  manifest.fields = judge_fields(context, fields);
 
   manifest.skipped_by_reason = context.skips.by_reason();
   context.skips.write(context.work / skipped_name);
@@ -113,7 +122,7 @@ Manifest finish_shards(const PackContext& context, const Plan& plan,
 }
 
 Manifest foresee(const PackContext& context, const Plan& plan) {
-  Manifest manifest{.fields = {plan.fields.begin(), plan.fields.end()}, .classes = plan.classes};
+  Manifest manifest{.fields = judge_fields(context, plan.fields), .classes = plan.classes};
   const auto foresee_split = [&](const std::string& split, std::size_t first,
                                  std::vector<std::uint64_t> counts) {
     counts = final_counts(context.options, split, std::move(counts));

@@ -1,8 +1,7 @@
 // Step one of packing. The plan fixes every shard and its samples before a payload is read.
 #pragma once
 
-#include <set>
-
+#include "core/field_sets.h"
 #include "io/record_file.h"
 #include "pack/context.h"
 
@@ -18,7 +17,7 @@ struct Plan {
   RecordFile samples;  ///< Each record is a PlannedSample.
   std::vector<PlannedShard> shards;
   std::vector<std::string> classes;
-  std::set<std::string, std::less<>> fields;
+  FieldSets fields;
 };
 
 /// Scans, groups, keys, orders and deals samples to shards. Throws Error.

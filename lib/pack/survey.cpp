@@ -19,9 +19,8 @@ void Survey::add(const PlannedSample& sample) {
     if (format) images_.push_back(&member);
     const bool encoded =
         format && is_decodable(*format) && is_encoded_image(context_.options.images, member.field);
-    const std::string_view field =
-        fields_.emplace_back(encoded ? "jpg" : std::string_view(member.field));
-    if (!all_fields_.contains(field)) all_fields_.emplace(field);
+    fields_.emplace_back(encoded ? "jpg" : std::string_view(member.field));
+
     if (member.size > tar::max_ustar_size) {
       context_.findings.add(Severity::warning, "huge_member", {.path = member.path},
                             "at 8 GiB or more it needs a pax size record, which wids cannot read, "
@@ -58,12 +57,12 @@ void Survey::survey_images(const PlannedSample& sample) {
     first_paired_ = sample.key;
 }
 
-std::set<std::string, std::less<>> Survey::finish() {
+FieldSets Survey::finish() {
   if (const std::string& field = context_.options.images.field;
       !field.empty() && !met_image_field_) {
     throw Error(ErrorKind::usage, {},
                 fmt::format("no sample has the field {} that --image-field names; there are {}",
-                            field, listed({all_fields_.begin(), all_fields_.end()})));
+                            field, listed(sets_.all())));
   }
   if (paired_ > 0) {
     context_.findings.add(
@@ -72,11 +71,7 @@ std::set<std::string, std::less<>> Survey::finish() {
                     "classes, name the folder above them instead",
                     counted(paired_, "sample")));
   }
-  if (auto warning = sets_.warning("supply the missing files, or pack each kind on its own; "
-                                   "--images encode makes all images jpg")) {
-    context_.findings.add(std::move(*warning));
-  }
-  return std::move(all_fields_);
+  return std::move(sets_);
 }
 
 }  // namespace shard

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "core/field_sets.h"
 #include "pack/context.h"
 #include "pack/planned_sample.h"
@@ -16,13 +14,13 @@ class Survey {
 
   void add(const PlannedSample& sample);
   /// Returns the fields that will be stored.
-  std::set<std::string, std::less<>> finish();
+  FieldSets finish();
 
  private:
   void survey_images(const PlannedSample& sample);
 
   const PackContext& context_;
-  std::set<std::string, std::less<>> all_fields_;
+
   FieldSets sets_;
   std::vector<std::string_view> fields_;
   std::vector<const PlannedMember*> images_;

@@ -30,7 +30,7 @@ Written write_shards(const PackContext& context, Engines& engines, const Plan& p
 
   const ReadMethod method = choose_read_method(engines, context.sources, typical_files(plan));
   ImageStage images(context);
-  const bool decodes = images.active() && std::ranges::any_of(plan.fields, is_image_field);
+  const bool decodes = images.active() && std::ranges::any_of(plan.fields.all(), is_image_field);
   const LaneShape shape = shape_lanes(context.job, plan.shards.size(), method, decodes);
   Written written{.shards = std::vector<StagedShard>(plan.shards.size()), .io = method.describe()};
   Tickets tickets(plan.shards.size());

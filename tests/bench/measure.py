@@ -58,6 +58,7 @@ class Table:
     def __init__(self, rounds):
         self.rounds = rounds
         self.rows = []
+        self.notes = []
 
     def race(self, title, contenders, targets):
         """`contenders` maps names to functions giving a Run; `targets`, name pairs to floors."""
@@ -101,3 +102,4 @@ class Table:
         ]
         for row in [heads, ["---"] * len(heads), *self.rows]:
             print("| " + " | ".join(row) + " |")
+        print("", *self.notes, sep="\n")

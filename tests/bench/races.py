@@ -1,4 +1,4 @@
-"""Each race, with the floor that each ratio must reach."""
+"""Packing and reading, with the floor that each ratio must reach."""
 
 import functools
 import json
@@ -44,6 +44,9 @@ def packing(table, stage):
             ("pack", "ShardWriter"): 3.5 if photos else 6,
             ("pack", "fio, only writing"): None,
         }
+        if photos:
+            contenders["pack, validating"] = stage.pack
+            targets["pack, validating", "tar"] = 1.3
     else:
         targets = {("pack", "tar"): 2 if photos else 1.7}
     table.race(stage.title, contenders, targets)
@@ -90,6 +93,3 @@ def reading(table, stage):
     else:
         targets = {("shardbench", "fio"): 0.8 if stage.corpus.name == "photos" else 0.6}
     table.race(stage.title, contenders, targets)
-
-
-RACES = {"packing": packing, "reading": reading}

@@ -1,5 +1,6 @@
 #include "common/tool.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -33,6 +34,15 @@ void catch_stop_signals() {
         (signal == SIGINT && isatty(STDIN_FILENO) != 0 ? static_cast<int>(SA_RESETHAND) : 0);
     sigaction(signal, &action, nullptr);
   }
+}
+
+/// glibc would hand each image's planes back to the kernel, and faulting them in again was a tenth
+/// of resizing.
+void keep_freed_memory() {
+#ifdef M_TRIM_THRESHOLD
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+#endif
 }
 
 int exit_code(ErrorKind kind) {
@@ -73,6 +83,7 @@ void Tool::add_common_options(Command& command) {
 
 void Tool::begin_job() {
   catch_stop_signals();
+  keep_freed_memory();
   runtime_.cancel = &stop_requested;
   if (!quiet_)
     runtime_.on_progress = [this](const Progress& progress) { progress_.show(progress); };
