@@ -6,6 +6,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev 
   libwebp-dev libgif-dev libtiff-dev liblcms2-dev)
 test_packages=(catch2 libarchive-dev libarchive-tools python3-venv strace)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
+fuzz_packages=(clang-19 libclang-rt-19-dev)
 bench_packages=(fio time jpeginfo libvips-tools)
 
 venv=$build/venv

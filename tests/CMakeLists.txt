@@ -13,12 +13,16 @@ add_executable(unit_tests
   core/core_test.cpp
   formats/codec_test.cpp
   formats/tar_test.cpp
+  fuzz/jpeg_oracle.cpp
+  image/image_test.cpp
   io/io_test.cpp
   pack/pack_test.cpp
   source/grouping_test.cpp)
 target_link_libraries(unit_tests PRIVATE
-  shard_support shard_pack shard_verify shard::shard LibArchive::LibArchive)
-foreach(subject check core formats io pack source)
+  shard_support shard_pack shard_verify shard::shard LibArchive::LibArchive JPEG::JPEG)
+set_source_files_properties(image/image_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SHARD_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+foreach(subject check core formats image io pack source)
   add_test(NAME ${subject} COMMAND unit_tests "[${subject}]")
 endforeach()
 

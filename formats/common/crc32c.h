@@ -22,6 +22,12 @@ class PartedCrc {
     part_bytes_ += bytes.size();
   }
 
+  /// As update() with that many zeros, and faster.
+  void update_zeros(std::uint64_t count) {
+    part_ = ~crc32c_join(~part_, 0, count);
+    part_bytes_ += count;
+  }
+
   /// Cheapest after whole tar blocks, whose count has fewer bytes that are not zero.
   void begin_part() {
     before_ = whole();

@@ -34,7 +34,7 @@ std::byte* ShardWriter::put_padding(std::byte* at, Extent& extent) {
   extent.crc = crc_.part();
   const std::size_t bytes = tar::padded(extent.size) - extent.size;
   std::memset(at, 0, bytes);
-  crc_.update({at, bytes});
+  crc_.update_zeros(bytes);
   member_start_ = extent.end();
   return at + bytes;
 }

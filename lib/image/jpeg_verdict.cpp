@@ -11,8 +11,9 @@ namespace {
 constexpr std::size_t telling_zeros = 64;
 /// libjpeg reads up to eight bytes ahead, so fewer may not have been decoded at all.
 constexpr std::size_t surely_decoded_zeros = 16;
-/// Zeros that decode as a flat area use up the picture's blocks early, and leave much data over.
-constexpr std::size_t telling_leftover = 256;
+/// A lost sector that decodes as a flat area uses up the picture's blocks early, and leaves much
+/// real data over. Either sign alone is common in sound files.
+constexpr std::size_t sector_bytes = 512;
 
 using Range = JpegWarnings::Skipped;
 
@@ -26,10 +27,24 @@ Range range_of(const JpegEvidence& evidence, const jpeg::Scan& scan) {
   return {begin, begin + scan.data.size()};
 }
 
-/// What of a scan lies past the last of its blocks.
+Bytes bytes_of(const JpegEvidence& evidence, Range range) {
+  return as_bytes(evidence.file.substr(range.begin, range.end - range.begin));
+}
+
+/// What of a range in a scan lies past the last of its blocks.
 std::size_t skipped_in(const JpegEvidence& evidence, Range range) {
   std::size_t bytes = 0;
   for (const Range skipped : evidence.warnings.skipped) bytes += overlap(range, skipped);
+  return bytes;
+}
+
+/// Of that, what is not zero padding.
+std::size_t data_left_over(const JpegEvidence& evidence, Range scan) {
+  std::size_t bytes = 0;
+  for (const Range skipped : evidence.warnings.skipped) {
+    if (overlap(scan, skipped) > 0 && !all_zero(bytes_of(evidence, skipped)))
+      bytes += skipped.end - skipped.begin;
+  }
   return bytes;
 }
 
@@ -37,8 +52,10 @@ std::size_t skipped_in(const JpegEvidence& evidence, Range range) {
 void require_no_zeroed_stretch(const JpegEvidence& evidence, const jpeg::Scan& scan) {
   const Range whole = range_of(evidence, scan);
   const bool could_be_data = jpeg::zeros_could_be_data(evidence.structure, scan);
-  const std::size_t leftover = skipped_in(evidence, whole);
-  if (could_be_data && leftover == 0) return;
+  if (could_be_data && skipped_in(evidence, whole) == 0) return;
+  // In a progressive scan of details, a flat area takes a few bits in all and never a sector.
+  const bool much_is_left =
+      data_left_over(evidence, whole) >= (scan.first_coefficient > 0 ? 1 : sector_bytes);
 
   std::size_t at = 0;
   while (const std::size_t length = find_zero_run(scan.data, at, telling_zeros)) {
@@ -47,9 +64,9 @@ void require_no_zeroed_stretch(const JpegEvidence& evidence, const jpeg::Scan& s
     const std::size_t decoded = length - std::min(padding, length);
     // A lost tail takes the end marker with it, and its zeros outlast the picture.
     const bool is_tail = run.end == evidence.file.size() && padding > 0;
-    if (is_tail ? decoded >= surely_decoded_zeros
-                : decoded >= telling_zeros &&
-                      (!could_be_data || leftover - padding >= telling_leftover)) {
+    const bool is_hole =
+        could_be_data ? decoded >= sector_bytes && much_is_left : decoded >= telling_zeros;
+    if (is_tail ? decoded >= surely_decoded_zeros : is_hole) {
       throw BadImage(Flaw::zeroed, grouped(run.begin));
     }
     at += length;
@@ -60,9 +77,9 @@ void judge_skipped(const JpegEvidence& evidence, Range skipped, Facts& facts) {
   const bool follows_coded_data = std::ranges::any_of(
       evidence.structure.scans,
       [&](const auto& scan) { return overlap(range_of(evidence, scan), skipped) > 0; });
-  const std::string_view bytes = evidence.file.substr(skipped.begin, skipped.end - skipped.begin);
+  const Bytes bytes = bytes_of(evidence, skipped);
   // Cameras pad with zeros before the end marker. Without that marker, zeros may be a lost tail.
-  if (!follows_coded_data || (all_zero(as_bytes(bytes)) && evidence.structure.has_end_marker)) {
+  if (!follows_coded_data || (all_zero(bytes) && evidence.structure.has_end_marker)) {
     facts.note(Flaw::stray_bytes);
   } else {
     facts.note(Flaw::suspect, counted(bytes.size(), "byte") +
@@ -82,7 +99,9 @@ void judge_decoded(const JpegEvidence& evidence, Facts& facts) {
     if (!structure.is_complete || structure.arithmetic) throw BadImage(Flaw::truncated);
     facts.note(Flaw::missing_end_marker);
   } else if (!structure.is_complete) {
-    if (structure.coding == jpeg::Coding::sequential) throw BadImage(Flaw::truncated);
+    // An encoder may leave out the last scans, but then it leaves nothing of them behind.
+    if (structure.coding == jpeg::Coding::sequential || !evidence.warnings.skipped.empty())
+      throw BadImage(Flaw::truncated);
     facts.note(Flaw::suspect, "its last progressive scans are absent, by design or by loss");
   }
   for (const Range skipped : evidence.warnings.skipped) judge_skipped(evidence, skipped, facts);

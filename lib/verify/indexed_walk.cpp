@@ -52,7 +52,9 @@ class IndexedWalk final : public Walk {
   };
 
   void take(Bytes piece) {
-    crc_.update(piece);
+    const bool is_filler = region_ != Region::header && region_ != Region::payload;
+    const bool is_blank = is_filler && all_zero(piece);
+    is_blank ? crc_.update_zeros(piece.size()) : crc_.update(piece);
     const bool has_block = piece.size() >= tar::block_bytes;
     if (region_ == Region::header) {
       if (has_block && offset_ + piece.size() == region_end_) {
@@ -60,7 +62,7 @@ class IndexedWalk final : public Walk {
       }
     } else if (region_ == Region::payload) {
       if (keeps_payload_) members_.back().payload += as_text(piece);
-    } else if (region_ok_ && !all_zero(piece)) {
+    } else if (region_ok_ && !is_blank) {
       region_ok_ = false;
       const auto first = std::ranges::find_if(piece, [](std::byte b) { return b != std::byte{0}; });
       region_start_ = offset_ + static_cast<std::uint64_t>(first - piece.begin());

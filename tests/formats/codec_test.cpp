@@ -67,6 +67,8 @@ TEST_CASE("joined checksums equal the checksum of the joined bytes", "[formats]"
     rest = rest.subspan(part.size());
   }
   CHECK(parted.whole() == crc32c(as_bytes(data)));
+  parted.update_zeros(300);
+  CHECK(parted.whole() == crc32c(as_bytes(data + std::string(300, '\0'))));
   const std::uint64_t huge = 0x0102030405060708;
   CHECK(crc32c_join(7, 0, huge) == crc_kernels::multiply(7, crc_kernels::x_to_the(8 * huge)));
 }

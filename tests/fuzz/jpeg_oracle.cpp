@@ -1,0 +1,53 @@
+#include "jpeg_oracle.h"
+
+#include <csetjmp>
+#include <cstdio>
+// jpeglib.h needs FILE declared before it.
+#include <jpeglib.h>
+
+#include <cstdlib>
+#include <vector>
+
+#include "formats/jpeg/walk.h"
+
+namespace shard::test {
+
+bool walk_accepts(std::string_view file) {
+  return file.starts_with("\xff\xd8") && jpeg::is_certainly_decodable(jpeg::parse_structure(file));
+}
+
+bool libjpeg_accepts(std::string_view file) {
+  std::vector<JSAMPLE> pixels(std::size_t{4} * 65536);
+  std::jmp_buf escape;
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct jpeg{.err = jpeg_std_error(&errors), .client_data = &escape};
+  errors.error_exit = [](j_common_ptr failed) {
+    std::longjmp(*static_cast<std::jmp_buf*>(failed->client_data), 1);
+  };
+  errors.emit_message = [](j_common_ptr warned, int level) {
+    if (level < 0) warned->err->error_exit(warned);
+  };
+  if (setjmp(escape) != 0) {
+    jpeg_destroy_decompress(&jpeg);
+    return false;
+  }
+  jpeg_create_decompress(&jpeg);
+  jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+  jpeg_read_header(&jpeg, TRUE);
+  jpeg_start_decompress(&jpeg);
+  for (JSAMPROW row = pixels.data(); jpeg.output_scanline < jpeg.output_height;) {
+    jpeg_read_scanlines(&jpeg, &row, 1);
+  }
+  jpeg_finish_decompress(&jpeg);
+  jpeg_destroy_decompress(&jpeg);
+  return true;
+}
+
+}  // namespace shard::test
+
+/// The fuzz target: `./dev fuzz` links this file with libFuzzer.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  const std::string_view file(data, size);
+  if (shard::test::walk_accepts(file) && !shard::test::libjpeg_accepts(file)) std::abort();
+  return 0;
+}
