@@ -39,6 +39,16 @@ std::optional<Orientation> parse_exif(std::string_view block) {
   return Orientation{};
 }
 
+Orientation parse_xmp(std::string_view packet) {
+  for (const std::string_view opening : {"tiff:Orientation=\"", "<tiff:Orientation>"}) {
+    const std::size_t at = packet.find(opening);
+    if (at == std::string_view::npos) continue;
+    const std::uint32_t tag = big_endian(packet.substr(at + opening.size(), 1)) - '0';
+    if (tag >= 1 && tag <= 8) return {tag};
+  }
+  return {};
+}
+
 std::string encode_exif(Orientation orientation) {
   std::string block(little_endian_header);
   put<std::uint32_t>(block, 8);  // where the directory is

@@ -26,6 +26,9 @@ inline constexpr std::string_view exif_prefix{"Exif\0\0", 6};
 /// A missing or meaningless tag counts as upright, as it does for loaders.
 std::optional<Orientation> parse_exif(std::string_view block);
 
+/// The same tag in an XMP packet, where Pillow looks if there is no EXIF.
+Orientation parse_xmp(std::string_view packet);
+
 /// A block, without the prefix, that holds only the orientation.
 std::string encode_exif(Orientation orientation);
 

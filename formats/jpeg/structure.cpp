@@ -158,6 +158,7 @@ class Parser {
     expect(progressive || band == "\0\x3f\0"sv);
     scan.first_coefficient = progressive ? std::min(byte_at(band, 0), 63U) : 0;
     scan.last_coefficient = progressive ? std::min(byte_at(band, 1), 63U) : 63;
+    scan.refines = progressive && byte_at(band, 2) >= 16;
     const bool is_last_bit = !progressive || (byte_at(band, 2) & 15) == 0;
     const std::uint64_t coefficients = (~std::uint64_t{0} << scan.first_coefficient) &
                                        (~std::uint64_t{0} >> (63 - scan.last_coefficient));
@@ -198,9 +199,9 @@ class Parser {
 Structure parse_structure(std::string_view file) { return Parser(file).parse(); }
 
 bool zeros_could_be_data(const Structure& structure, const Scan& scan) {
-  // A gradient repeats its few lowest coefficients from block to block.
+  // A gradient repeats its few lowest coefficients, and their refining bits, from block to block.
   constexpr unsigned narrowest_telling_band = 5;
-  if (structure.arithmetic ||
+  if (structure.arithmetic || scan.refines ||
       scan.last_coefficient + 1 < scan.first_coefficient + narrowest_telling_band) {
     return true;
   }

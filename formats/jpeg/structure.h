@@ -44,6 +44,7 @@ struct Scan {
   std::vector<ScanComponent> components;
   unsigned first_coefficient = 0;
   unsigned last_coefficient = 0;
+  bool refines = false;  ///< It adds a bit to coefficients that an earlier scan began.
   unsigned restart_interval = 0;
   std::string_view data;  ///< Up to the next marker that is no restart, or the end of the file.
 };

@@ -102,7 +102,8 @@ class BmpDecoder final : public Decoder {
     }
     std::size_t x = 0;
     std::size_t y = 0;
-    for (std::size_t at = data_; y < facts.size.height;) {
+    std::size_t at = data_;
+    while (y < facts.size.height) {
       const std::size_t count = number(at, 1);
       const std::size_t code = number(at + 1, 1);
       at += 2;
@@ -121,6 +122,10 @@ class BmpDecoder final : public Decoder {
         for (std::size_t i = 0; i < code; ++i) put(out, x++, y, value_at(at, i));
         at += round_up(code * bits_, 16) / 8;
       }
+    }
+    // Zeros read as empty rows, so a zeroed tail ends the picture early and goes on after it.
+    if (at + 16 < file_.size() && all_zero(as_bytes(file_.substr(at - 4)))) {
+      throw BadImage(Flaw::zeroed, std::to_string(file_.find_last_not_of('\0') + 1));
     }
   }
 

@@ -38,8 +38,23 @@ void Facts::note(Flaw flaw, std::string detail) {
 void Facts::note_exif(std::string_view block) {
   const std::optional<Orientation> found = parse_exif(block);
   if (!found) note(Flaw::broken_exif);
-  orientation = found.value_or(Orientation());
+  note_orientation(found.value_or(Orientation()));
+}
+
+void Facts::note_orientation(Orientation found) {
+  orientation = found;
   if (!orientation.is_upright()) note(Flaw::orientation, std::to_string(orientation.tag));
+}
+
+bool Facts::note_if_flattened(const Raster& raster) {
+  const auto is_dark = [](const Rgba& pixel) {
+    return std::max({pixel[0], pixel[1], pixel[2]}) <= 16;
+  };
+  if (!has(Flaw::deep_samples) || !std::ranges::all_of(raster.pixels, is_dark)) return false;
+  note(Flaw::suspect,
+       "its values fill a sixteenth of their range at most, as labels and depths do, and eight "
+       "bits lose them");
+  return true;
 }
 
 void Facts::note_trailing(std::size_t bytes) {
@@ -85,6 +100,7 @@ std::uint64_t Decoder::planes_bytes(Size /*at_least*/) const {
 Planes Decoder::read_planes(Size /*at_least*/, Rgba background) {
   Raster raster(facts.size);
   read(&raster);
+  facts.note_if_flattened(raster);
   const bool tinted = facts.has(Flaw::transparency) &&
                       (background[0] != background[1] || background[1] != background[2]);
   return to_planes(raster, background, facts.has(Flaw::grayscale) && !tinted);

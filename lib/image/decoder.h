@@ -20,6 +20,9 @@ struct Facts {
   /// Notes each flaw once.
   void note(Flaw flaw, std::string detail = {});
   void note_exif(std::string_view block);
+  void note_orientation(Orientation found);
+  /// Whether scaling to eight bits has left next to nothing of `raster`. Notes it if so.
+  bool note_if_flattened(const Raster& raster);
   void note_trailing(std::size_t bytes);
   [[nodiscard]] bool has(Flaw flaw) const;
 };

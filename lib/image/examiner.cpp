@@ -85,11 +85,12 @@ class Treatment {
         planes, options_.quality.value_or(fixing ? default_fix_quality : default_quality), tags());
   }
 
-  std::string to_lossless(ImageFormat format) {
+  std::optional<std::string> to_lossless(ImageFormat format) {
     const auto lease =
         memory_.lease(decoder_.work_bytes() + (6 * sizeof(Rgba) * facts_.size.pixels()), where_);
     Raster raster(facts_.size);
     decoder_.read(&raster);
+    if (facts_.note_if_flattened(raster)) return std::nullopt;
     if (!turn_.is_upright()) raster = make_upright(raster, turn_);
     if (format == ImageFormat::webp) return encode_webp(raster, tags());
     return encode_png(raster, facts_.has(Flaw::grayscale), facts_.has(Flaw::transparency), tags());

@@ -8,7 +8,6 @@
 namespace shard::image {
 namespace {
 
-constexpr std::size_t screen_bytes = 13;
 constexpr char trailer = ';';
 
 /// The first row and the step of each pass.
@@ -20,34 +19,25 @@ int close_gif(GifFileType* gif) { return DGifCloseFile(gif, nullptr); }
 class GifDecoder final : public Decoder {
  public:
   GifDecoder(std::string_view file, std::uint64_t max_pixels) : Decoder(max_pixels), file_(file) {
-    if (file.size() < screen_bytes) throw BadImage(Flaw::truncated);
-    set_size({load<std::uint16_t>(&file[6]), load<std::uint16_t>(&file[8])});
+    // A first frame that overhangs the screen enlarges it, as it does for browsers and Pillow.
+    rewind();
+    if (!find_frame())
+      throw rest_.empty() ? BadImage(Flaw::truncated) : BadImage(Flaw::corrupt, "it has no frame");
+    const GifImageDesc& frame = gif_->Image;
+    set_size({static_cast<std::uint32_t>(std::max(gif_->SWidth, frame.Left + frame.Width)),
+              static_cast<std::uint32_t>(std::max(gif_->SHeight, frame.Top + frame.Height))});
+    if (transparent_ != NO_TRANSPARENT_COLOR) facts.note(Flaw::transparency);
   }
 
   void read(Raster* out) override {
-    rest_ = file_;
-    int error = 0;
-    gif_.reset(DGifOpen(this, take, &error));
-    if (!gif_) fail(error);
-    std::size_t frames = 0;
-    for (GifRecordType record = UNDEFINED_RECORD_TYPE; record != TERMINATE_RECORD_TYPE;) {
-      if (rest_.empty() && frames > 0) {
-        if (frames > 1) facts.note(Flaw::suspect, "it lacks its end marker, so frames may be lost");
-        facts.note(Flaw::missing_end_marker);
-        return;
-      }
-      require(DGifGetRecordType(gif_.get(), &record));
-      if (record == EXTENSION_RECORD_TYPE) read_extension();
-      if (record != IMAGE_DESC_RECORD_TYPE) continue;
-      read_frame(frames == 0 ? out : nullptr);
-      if (++frames > 1) {
-        facts.note(Flaw::animated);
-      } else {
-        first_frame_end_ = file_.size() - rest_.size();
-        if (transparent_ != NO_TRANSPARENT_COLOR) facts.note(Flaw::transparency);
-      }
+    rewind();
+    find_frame();
+    read_frame(out);
+    first_frame_end_ = file_.size() - rest_.size();
+    while (find_frame()) {
+      facts.note(Flaw::animated);
+      read_frame(nullptr);
     }
-    if (frames == 0) throw BadImage(Flaw::corrupt, "it has no frame");
     facts.note_trailing(rest_.size());
   }
 
@@ -74,6 +64,34 @@ class GifDecoder final : public Decoder {
     if (status != GIF_OK) fail(gif_->Error);
   }
 
+  void rewind() {
+    rest_ = file_;
+    transparent_ = NO_TRANSPARENT_COLOR;
+    int error = 0;
+    gif_.reset(DGifOpen(this, take, &error));
+    if (!gif_) fail(error);
+  }
+
+  /// Reads up to the next frame's pixels. Returns false at the file's end.
+  bool find_frame() {
+    GifRecordType record = EXTENSION_RECORD_TYPE;
+    while (record == EXTENSION_RECORD_TYPE) {
+      if (rest_.starts_with('\0')) facts.note(Flaw::stray_bytes);
+      rest_.remove_prefix(std::min(rest_.find_first_not_of('\0'), rest_.size()));
+      if (rest_.empty()) {
+        if (facts.has(Flaw::animated))
+          facts.note(Flaw::suspect, "it lacks its end marker, so frames may be lost");
+        facts.note(Flaw::missing_end_marker);
+        return false;
+      }
+      require(DGifGetRecordType(gif_.get(), &record));
+      if (record == EXTENSION_RECORD_TYPE) read_extension();
+    }
+    if (record == TERMINATE_RECORD_TYPE) return false;
+    require(DGifGetImageHeader(gif_.get()));
+    return true;
+  }
+
   void read_extension() {
     int kind = 0;
     GifByteType* block = nullptr;
@@ -87,7 +105,6 @@ class GifDecoder final : public Decoder {
   }
 
   void read_frame(Raster* out) {
-    require(DGifGetImageHeader(gif_.get()));
     const GifImageDesc& frame = gif_->Image;
     const Size size{static_cast<std::uint32_t>(frame.Width),
                     static_cast<std::uint32_t>(frame.Height)};

@@ -107,7 +107,11 @@ class JpegDecoder final : public Decoder {
   }
 
   void read_metadata() {
-    if (const jpeg::Segment* exif = find(jpeg::app1, exif_prefix)) facts.note_exif(exif->payload);
+    if (const jpeg::Segment* exif = find(jpeg::app1, exif_prefix)) {
+      facts.note_exif(exif->payload);
+    } else if (const jpeg::Segment* xmp = find(jpeg::app1, "http://ns.adobe.com/xap/")) {
+      facts.note_orientation(parse_xmp(xmp->payload));
+    }
     if (find(jpeg::app2, multi_picture_prefix) == nullptr)
       facts.note_trailing(structure_.trailing.size());
     // After its prefix, each piece of a profile has its number and their count.

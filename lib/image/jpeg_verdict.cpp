@@ -49,13 +49,13 @@ std::size_t data_left_over(const JpegEvidence& evidence, Range scan) {
 }
 
 /// Throws if zeros that stand for lost data were decoded.
-void require_no_zeroed_stretch(const JpegEvidence& evidence, const jpeg::Scan& scan) {
+void judge_zeros(const JpegEvidence& evidence, const jpeg::Scan& scan, Facts& facts) {
   const Range whole = range_of(evidence, scan);
   const bool could_be_data = jpeg::zeros_could_be_data(evidence.structure, scan);
-  if (could_be_data && skipped_in(evidence, whole) == 0) return;
-  // In a progressive scan of details, a flat area takes a few bits in all and never a sector.
-  const bool much_is_left =
-      data_left_over(evidence, whole) >= (scan.first_coefficient > 0 ? 1 : sector_bytes);
+  // A flat area has no details to refine, and a gradient's zeros seldom fill a sector.
+  const bool refines_details = scan.refines && scan.first_coefficient > 0;
+  if (could_be_data && !refines_details && skipped_in(evidence, whole) == 0) return;
+  const bool much_is_left = data_left_over(evidence, whole) >= (refines_details ? 1 : sector_bytes);
 
   std::size_t at = 0;
   while (const std::size_t length = find_zero_run(scan.data, at, telling_zeros)) {
@@ -68,6 +68,10 @@ void require_no_zeroed_stretch(const JpegEvidence& evidence, const jpeg::Scan& s
         could_be_data ? decoded >= sector_bytes && much_is_left : decoded >= telling_zeros;
     if (is_tail ? decoded >= surely_decoded_zeros : is_hole) {
       throw BadImage(Flaw::zeroed, grouped(run.begin));
+    }
+    if (refines_details && decoded >= sector_bytes) {
+      facts.note(Flaw::suspect,
+                 "a progressive scan holds a long run of zeros, as a lost sector leaves");
     }
     at += length;
   }
@@ -92,7 +96,7 @@ void judge_skipped(const JpegEvidence& evidence, Range skipped, Facts& facts) {
 
 void judge_decoded(const JpegEvidence& evidence, Facts& facts) {
   const jpeg::Structure& structure = evidence.structure;
-  for (const jpeg::Scan& scan : structure.scans) require_no_zeroed_stretch(evidence, scan);
+  for (const jpeg::Scan& scan : structure.scans) judge_zeros(evidence, scan, facts);
 
   if (evidence.warnings.file_ended) {
     // Arithmetic coding never runs short: its decoder makes up the rest in silence.

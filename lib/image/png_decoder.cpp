@@ -79,7 +79,7 @@ class PngDecoder final : public Decoder {
   PngDecoder(std::string_view file, std::uint64_t max_pixels) : Decoder(max_pixels), file_(file) {
     std::string_view rest = file.substr(png_signature_bytes);
     take_header(take_png_chunk(rest));
-    while (const std::optional<PngChunk> chunk = take_png_chunk(rest)) {
+    while (const auto chunk = all_zero(as_bytes(rest)) ? std::nullopt : take_png_chunk(rest)) {
       require_crc(*chunk);
       if (chunk->type == "IEND") {
         facts.note_trailing(rest.size());
@@ -88,7 +88,8 @@ class PngDecoder final : public Decoder {
       take_metadata(*chunk);
     }
     // Whether the pixels are all there is for read() to find, but it stops at the first frame.
-    if (facts.has(Flaw::animated) || rest.size() >= 12) throw BadImage(Flaw::truncated);
+    if (facts.has(Flaw::animated) || (rest.size() >= 12 && !all_zero(as_bytes(rest))))
+      throw BadImage(Flaw::truncated);
     facts.note(Flaw::missing_end_marker);
   }
 
@@ -103,7 +104,7 @@ class PngDecoder final : public Decoder {
     if (!turn.is_upright() || facts.has(Flaw::deep_samples)) return std::nullopt;
     std::string out(file_.substr(0, png_signature_bytes));
     std::string_view rest = file_.substr(png_signature_bytes);
-    for (auto chunk = take_png_chunk(rest); chunk && chunk->type != "IEND";
+    for (auto chunk = take_png_chunk(rest); chunk && chunk->type != "IEND" && chunk->type[0] != 0;
          chunk = take_png_chunk(rest)) {
       const bool trips = is_one_of(chunk->type, std::array{"acTL", "fcTL", "fdAT"}) ||
                          (chunk->type == "eXIf" && facts.has(Flaw::broken_exif)) ||

@@ -1,4 +1,5 @@
 #include <tiffio.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -68,15 +69,19 @@ class TiffFile {
     return 1;
   }
 
-  /// libjpeg's warnings are about lost pixels; libtiff's own are about tags.
+  /// The warnings of these codecs are about lost pixels; libtiff's others are about tags.
   [[gnu::format(printf, 4, 0)]] static int on_warning(TIFF* tiff, void* handle, const char* module,
                                                       const char* format, va_list arguments) {
-    const bool from_libjpeg = module != nullptr && std::string_view(module) == "JPEGLib";
-    return from_libjpeg ? on_error(tiff, handle, module, format, arguments) : 1;
+    const std::string_view from = module != nullptr ? module : "";
+    return from == "JPEGLib" || from.starts_with("Fax")
+               ? on_error(tiff, handle, module, format, arguments)
+               : 1;
   }
 
   [[noreturn]] void fail() const {
-    throw ran_out_ ? BadImage(Flaw::truncated) : BadImage(Flaw::corrupt, complaint_.data());
+    if (ran_out_) throw BadImage(Flaw::truncated);
+    throw BadImage(Flaw::corrupt,
+                   complaint_[0] != 0 ? complaint_.data() : "its picture data is damaged");
   }
 
   std::string_view file_;
@@ -109,10 +114,9 @@ class TiffDecoder final : public Decoder {
   [[nodiscard]] std::uint64_t work_bytes() const override { return 2 * piece_bytes_; }
 
   void read(Raster* out) override {
-    if (out == nullptr || facts.has(Flaw::animated)) verify_pages();
+    verify_pages();
     if (out == nullptr) return;
     if (std::array<char, 1024> why{}; TIFFRGBAImageOK(first_.get(), why.data()) == 0) {
-      verify_pages();
       throw BadImage(Flaw::unchecked, "a TIFF whose samples are not a picture's");
     }
     // Asking for the orientation that it has keeps libtiff from applying half of it.
@@ -120,8 +124,9 @@ class TiffDecoder final : public Decoder {
                                              reinterpret_cast<std::uint32_t*>(out->row(0)),
                                              static_cast<int>(facts.orientation.tag), 1) != 0);
     for (Rgba& pixel : out->pixels) {
-      // libtiff premultiplies.
-      for (std::size_t i = 0; i < 3 && pixel[3] != 0 && pixel[3] != 255; ++i) {
+      if (!facts.has(Flaw::transparency))
+        pixel[3] = 255;  // libtiff takes any extra sample for alpha
+      for (std::size_t i = 0; premultiplied_ && i < 3 && pixel[3] != 0; ++i) {
         pixel[i] = static_cast<std::uint8_t>(
             std::min(((pixel[i] * 255) + (pixel[3] / 2)) / pixel[3], 255));
       }
@@ -152,17 +157,34 @@ class TiffDecoder final : public Decoder {
     if (bits > 8) facts.note(Flaw::deep_samples, std::to_string(bits));
     if (colours == PHOTOMETRIC_SEPARATED) facts.note(Flaw::cmyk);
     if (colours <= PHOTOMETRIC_MINISBLACK) facts.note(Flaw::grayscale);
-    facts.note_exif(encode_exif({orientation}));
+    if (orientation >= 1 && orientation <= 8) facts.note_orientation({orientation});
 
     std::uint16_t extras = 0;
     std::uint16_t* kinds = nullptr;
     TIFFGetField(first_.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds);
-    if (extras > 0 && kinds[0] != EXTRASAMPLE_UNSPECIFIED) facts.note(Flaw::transparency);
+    if (extras > 0 && kinds[0] != EXTRASAMPLE_UNSPECIFIED) {
+      facts.note(Flaw::transparency);
+      // libtiff premultiplies colours for us, but passes gray on as it is.
+      premultiplied_ = kinds[0] == EXTRASAMPLE_ASSOCALPHA || !facts.has(Flaw::grayscale);
+    }
     std::uint32_t bytes = 0;
     char* profile = nullptr;
     if (TIFFGetField(first_.get(), TIFFTAG_ICCPROFILE, &bytes, &profile) != 0) {
       facts.profile.assign(profile, bytes);
     }
+  }
+
+  /// libtiff stops inflating once a piece is full, and so never sees the checksum at its end.
+  bool holds_its_checksum(const TiffFile& page, std::uint32_t piece, char* buffer) const {
+    const auto compression = page.tag<std::uint16_t>(TIFFTAG_COMPRESSION);
+    if (compression != COMPRESSION_ADOBE_DEFLATE && compression != COMPRESSION_DEFLATE) return true;
+    if (page.tag<std::uint16_t>(TIFFTAG_FILLORDER) != FILLORDER_MSB2LSB) return true;
+    const std::string_view packed =
+        file_.substr(std::min<std::uint64_t>(TIFFGetStrileOffset(page.get(), piece), file_.size()),
+                     TIFFGetStrileByteCount(page.get(), piece));
+    uLongf size = piece_bytes_;
+    return uncompress(reinterpret_cast<Bytef*>(buffer), &size, unsigned_data(packed),
+                      packed.size()) == Z_OK;
   }
 
   void verify_pages() const {
@@ -176,6 +198,7 @@ class TiffDecoder final : public Decoder {
       for (std::uint32_t piece = 0; piece < pieces; ++piece) {
         page.require(read_piece(tiff, piece, buffer.get(), static_cast<tmsize_t>(piece_bytes_)) >=
                      0);
+        page.require(holds_its_checksum(page, piece, buffer.get()));
       }
     } while (TIFFReadDirectory(tiff) != 0);
   }
@@ -183,6 +206,7 @@ class TiffDecoder final : public Decoder {
   std::string_view file_;
   TiffFile first_;
   std::uint64_t piece_bytes_ = 0;
+  bool premultiplied_ = false;
 };
 
 }  // namespace

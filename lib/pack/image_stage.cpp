@@ -20,12 +20,15 @@ bool may_hold_boxes(std::string_view field) { return field == "json" || field ==
 /// By the words of Pascal VOC, COCO, LabelMe and their kin. YOLO's boxes are fractions, and
 /// survive.
 bool holds_boxes(std::string_view text) {
-  constexpr std::array words{"<bndbox",   "<polygon",         "<box ",      "\"bbox",
-                             "\"box\"",   "\"boxes\"",        "\"box2d\"",  "\"xmin\"",
-                             "\"polygon", "\"segmentation\"", "\"points\"", "\"keypoints\""};
-  const std::string lower = ascii_lower(text);
-  return std::ranges::any_of(
-      words, [&](const char* word) { return lower.find(word) != std::string::npos; });
+  constexpr std::array tags{"<bndbox", "<polygon", "<box "};
+  constexpr std::array keys{"bbox",    "bboxes",   "box",          "boxes",  "box2d",    "xmin",
+                            "polygon", "polygons", "segmentation", "points", "keypoints"};
+  std::string plain = ascii_lower(text);
+  const auto holds = [&](const std::string& word) { return plain.find(word) != std::string::npos; };
+  if (std::ranges::any_of(tags, holds)) return true;
+  std::erase_if(plain, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
+  return std::ranges::any_of(keys,
+                             [&](const char* key) { return holds(fmt::format("\"{}\":", key)); });
 }
 
 }  // namespace

@@ -71,7 +71,9 @@ def test_a_failed_write_keeps_the_old_dataset(source, dataset, engine):
 @pytest.mark.parametrize("name", ["INT", "TERM"])
 def test_a_signal_stops_the_job_cleanly(source, output, inject, name):
     code = 128 + signal.Signals[f"SIG{name}"]
-    result = pack(source, output, under=inject("fdatasync", f"signal={name}:when=1"), expect=code)
+    # A background job starts with SIGINT ignored, and the tools respect that.
+    under = ["env", "--default-signal", *inject("fdatasync", f"signal={name}:when=1")]
+    result = pack(source, output, under=under, expect=code)
     assert "nothing was published" in result["error"]
     assert not output.exists()
 

@@ -182,7 +182,7 @@ def test_masks_never_turn_lossy_or_slip_in_silence(tmp_path, output):
     [
         ("a.xml", b"<annotation><bndbox/></annotation>", 2),
         ("a.json", b'{"bbox": [1, 2, 3, 4]}', 2),
-        ("a.json", b'{"caption": "a box of points"}', 0),
+        ("a.json", b'{"caption": "a box", "tags": ["points"]}', 0),
         ("a.txt", b"0 0.5 0.5 0.1 0.1", 0),
     ],
 )
@@ -252,3 +252,19 @@ def test_pixels_count_against_the_memory_budget(tmp_path, output):
 )
 def test_options_that_would_do_nothing_are_refused(source, output, options):
     assert options[-2] in pack(source, output, *options, expect=2)["error"]
+
+
+def test_a_tiffs_extra_sample_is_alpha_only_if_it_says_so(rewrite):
+    files = {
+        "padded.tif": encoded(Image.new("RGBX", (16, 16), (100, 50, 20, 0)), "TIFF"),
+        "gray.tif": encoded(Image.new("LA", (16, 16), (100, 128)), "TIFF"),
+    }
+    stored = rewrite(files, "--images", "encode")
+    assert opened(stored["padded.tif"]).getpixel((8, 8)) == pytest.approx((100, 50, 20), abs=3)
+    assert opened(stored["gray.tif"]).getpixel((8, 8)) == pytest.approx(177, abs=2)
+
+
+def test_fix_does_not_flatten_a_map_of_16_bit_labels(rewrite):
+    labels = numpy.arange(400, dtype=numpy.uint16).reshape(20, 20) % 20
+    files = {"a.png": encoded(Image.fromarray(labels), "PNG")}
+    assert rewrite(files, "--images", "fix") == files

@@ -4,6 +4,7 @@ import collections
 import random
 from pathlib import Path
 
+import numpy
 import pytest
 from PIL import Image
 
@@ -123,7 +124,10 @@ def test_photographs_are_judged_by_what_happened_to_them(tmp_path, style):
         }.items():
             harmless[f"{name}{number}.jpg"] = content
     found = findings_by_name(write_tree(tmp_path / "loose", damaged | harmless))
-    assert [name for name in damaged if "error" not in found[name].values()] == []
+    missed = {name: found[name] for name in damaged if "error" not in found[name].values()}
+    # Zeros are legal data in some progressive scans, so a lost sector there may only be suspect.
+    assert all(name.startswith("sector") and "suspect" in missed[name] for name in missed)
+    assert len(missed) <= (2 if "progressive" in style else 0)
     assert [name for name in harmless if "error" in found[name].values()] == []
 
 
@@ -197,3 +201,41 @@ def test_a_folder_check_accounts_for_every_file(tmp_path, unprivileged):
     assert (result["kind"], result["samples"]) == ("files", 3)
     assert result["finding_counts"] == {"forbidden": 1, "missing": 1, "not_images": 1}
     assert "pack it first" in report("shardbench", folder, expect=2)["error"]
+
+
+def test_gradients_in_progressive_scans_are_no_damage(tmp_path):
+    files = {}
+    for slope in (0.25, 0.5):
+        picture = photograph((1024, 800))
+        ramp = numpy.repeat(numpy.arange(400)[:, None] * slope + 20, 1024, axis=1)
+        picture.paste(Image.fromarray(ramp.astype(numpy.uint8)), (0, 400))
+        for quality in (75, 85, 95):
+            content = encoded(picture, "JPEG", progressive=True, quality=quality)
+            files[f"{slope}-{quality}.jpg"] = content
+    assert not any(codes_of(tmp_path, files).values())
+
+
+@pytest.mark.parametrize(("mode", "compression"), [("RGB", "tiff_adobe_deflate"), ("1", "group4")])
+def test_a_lost_sector_in_a_compressed_tiff_is_found(tmp_path, mode, compression):
+    whole = encoded(photograph().convert(mode), "TIFF", compression=compression)
+    places = range(4096, len(whole) - 8192, len(whole) // 7)
+    files = {f"{at}.tif": whole[:at] + bytes(4096) + whole[at + 4096 :] for at in places}
+    found = codes_of(tmp_path, files | {"whole.tif": whole})
+    assert found.pop("whole.tif") <= {"grayscale"}
+    assert list(found.values()) == [{"image_corrupt"}] * len(files)
+
+
+def test_quirks_that_loaders_take_are_no_errors(tmp_path):
+    gif, png = (encoded(photograph((64, 48)), kind) for kind in ("GIF", "PNG"))
+    files = {
+        "stray.gif": gif[:-1] + b"\0;",
+        "screenless.gif": gif[:6] + bytes(4) + gif[10:],
+        "padded.png": png[:-12] + bytes(16),
+        "xmp.jpg": encoded(photograph((64, 48)), "JPEG", xmp=b'<a tiff:Orientation="6"/>'),
+    }
+    assert codes_of(tmp_path, files) == {
+        "stray.gif": {"stray_bytes"},
+        "screenless.gif": set(),
+        "padded.png": {"missing_end_marker"},
+        "xmp.jpg": {"orientation"},
+    }
