@@ -22,13 +22,16 @@ double cubic(double distance) {
   return x < 2 ? (((((-0.5 * x) + 2.5) * x) - 4) * x) + 2 : 0;
 }
 
+/// For values that are not negative. std::lround is a library call, and this runs for every tap.
+std::size_t nearest(double value) { return (static_cast<std::size_t>(2 * value) + 1) / 2; }
+
 /// The weights of the input rows for one output row. They add up to exactly `unit_weight`.
 class Taps {
  public:
   void aim(double centre, double spread, std::size_t rows) {
     centre = std::clamp(centre, 0.5, static_cast<double>(rows) - 0.5);
-    first = static_cast<std::size_t>(std::max(centre - (2 * spread) + 0.5, 0.0));
-    count_ = std::min(static_cast<std::size_t>(centre + (2 * spread) + 0.5), rows) - first;
+    first = nearest(std::max(centre - (2 * spread), 0.0));
+    count_ = std::min(nearest(centre + (2 * spread)), rows) - first;
     const double step = 1 / spread;
     double total = 0;
     for (std::size_t i = 0; i < count_; ++i) {
@@ -38,8 +41,8 @@ class Taps {
     const double to_units = unit_weight / total;
     int given = 0;
     for (std::size_t i = 0; i < count_; ++i) {
-      // Offset so that the cast rounds even where the first lobe makes the sum negative.
-      const int due = static_cast<int>((sums_[i] * to_units) + unit_weight + 0.5) - unit_weight;
+      // Offset, because the first lobe makes the sum negative.
+      const int due = static_cast<int>(nearest((sums_[i] * to_units) + unit_weight)) - unit_weight;
       weights_[i] = static_cast<std::int16_t>(due - given);
       given = due;
     }

@@ -100,6 +100,7 @@ void print_contents(const DatasetInfo& dataset) {
         fmt::format("  classes  {}: {}", grouped(dataset.classes.size()), listed(dataset.classes)));
   }
   std::vector<std::string> reasons;
+  reasons.reserve(dataset.skipped_by_reason.size());
   for (const auto& [reason, count] : dataset.skipped_by_reason) {
     reasons.push_back(grouped(count) + " " + reason);
   }
