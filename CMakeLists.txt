@@ -3,6 +3,8 @@ project(shard VERSION 0.1.0 DESCRIPTION "Pack, check and replay training dataset
 
 option(SHARD_TESTS "Build the tests" OFF)
 option(SHARD_CUDA "Use the CUDA Toolkit if it is found" ON)
+set(SHARD_NVIDIA_WHEELS "${PROJECT_SOURCE_DIR}/build/nvidia" CACHE PATH
+  "Where the wheels of nvJPEG and cuFile are unpacked, for a CUDA Toolkit that lacks them")
 option(SHARD_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
@@ -10,19 +12,22 @@ if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Aggregates have defaults on purpose, so leaving members out of an initializer is no mistake.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion
-                    -Wnon-virtual-dtor -Wno-missing-field-initializers -fno-semantic-interposition)
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wnon-virtual-dtor
+             -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict) # GCC 12 reports it falsely for std::string's operator+
+  list(APPEND warnings -Wno-restrict) # GCC 12 reports it falsely for std::string's operator+
 endif()
 if(SHARD_WERROR)
-  add_compile_options(-Werror)
+  list(APPEND warnings -Werror)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings};-fno-semantic-interposition>")
 
 include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)

@@ -4,7 +4,7 @@ target_compile_features(shard_api INTERFACE cxx_std_20)
 
 shard_module(core core
   SOURCES buffer.cpp cpus.cpp error.cpp field_sets.cpp finding_log.cpp job.cpp
-          memory_budget.cpp task_pool.cpp words.cpp
+          memory_budget.cpp numa.cpp task_pool.cpp words.cpp
   USES shard_api shard_formats
   PRIVATE TBB::tbb Threads::Threads)
 set_source_files_properties(core/job.cpp PROPERTIES
@@ -38,13 +38,7 @@ shard_module(verify verify
           shard_verifier.cpp
   USES shard_dataset)
 
-# The CUDA runtime is linked last, by whoever links this, so that tests can stand in for it.
-if(CUDAToolkit_FOUND)
-  shard_module(cuda cuda SOURCES gpu.cpp USES shard_io)
-  target_include_directories(shard_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-else()
-  shard_module(cuda cuda SOURCES absent.cpp USES shard_io)
-endif()
+add_subdirectory(cuda)
 
 shard_module(pack pack
   SOURCES collect.cpp finish.cpp folder_roles.cpp image_stage.cpp lane.cpp options.cpp pack.cpp
@@ -53,7 +47,12 @@ shard_module(pack pack
 shard_module(check check
   SOURCES check.cpp key_census.cpp loose_images.cpp records.cpp stored_images.cpp
   USES shard_source shard_image shard_verify)
-shard_module(replay replay SOURCES cache.cpp replay.cpp USES shard_verify shard_cuda)
+shard_module(replay replay
+  SOURCES advice.cpp cache.cpp crew.cpp decode_lane.cpp device_proof.cpp direct_lane.cpp excerpt.cpp
+          held_sample.cpp ledger.cpp lockstep.cpp node.cpp outlet.cpp pacer.cpp probes.cpp
+          read_lane.cpp replay.cpp rig.cpp route.cpp run.cpp sample_decoder.cpp stages.cpp sweep.cpp
+          timeline.cpp verdict.cpp workload.cpp
+  USES shard_verify shard_image shard_cuda)
 shard_module(read read SOURCES dataset.cpp USES shard_verify)
 
 # What programs link: the public headers, and no others.
@@ -62,9 +61,6 @@ add_library(shard::shard ALIAS shard)
 target_link_libraries(shard INTERFACE shard_api
   $<LINK_ONLY:shard_pack> $<LINK_ONLY:shard_check> $<LINK_ONLY:shard_replay>
   $<LINK_ONLY:shard_read>)
-if(CUDAToolkit_FOUND)
-  # Static, so that one binary runs with or without a driver. It follows shard_cuda in the link.
-  add_library(shard_cudart INTERFACE)
-  target_link_libraries(shard_cudart INTERFACE shard_cuda CUDA::cudart_static)
+if(TARGET shard_cudart)
   target_link_libraries(shard INTERFACE $<LINK_ONLY:shard_cudart>)
 endif()

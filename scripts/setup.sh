@@ -7,10 +7,12 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev 
 test_packages=(catch2 libarchive-dev libarchive-tools python3-venv strace)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
+browser_packages=(chromium fonts-dejavu-core)
 bench_packages=(fio time jpeginfo libvips-tools)
 
 venv=$build/venv
 readers=$build/readers
+nvidia=$build/nvidia
 
 fail() {
   echo "dev: $*" >&2
@@ -47,6 +49,17 @@ need_python() {
   python3 -m venv "$venv"
   "$venv/bin/python" -m pip install --quiet --requirement "$wanted"
   cp "$wanted" "$venv/requirements.txt"
+}
+
+# nvJPEG and cuFile, which a CUDA Toolkit may lack. CMake looks for their headers there.
+need_nvidia() {
+  local wanted=$root/scripts/nvidia.txt
+  if ! command -v nvcc >/dev/null || cmp -s "$wanted" "$nvidia/nvidia.txt"; then return; fi
+  need_python
+  echo "Installing NVIDIA's wheels of scripts/nvidia.txt into $nvidia"
+  "$venv/bin/python" -m pip install --quiet --upgrade --no-deps --target "$nvidia" \
+    --requirement "$wanted"
+  cp "$wanted" "$nvidia/nvidia.txt"
 }
 
 # DALI's own wheels are not on PyPI, so the real readers come from conda-forge.

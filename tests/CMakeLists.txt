@@ -3,9 +3,10 @@ find_package(LibArchive REQUIRED)
 
 # The code under test is optimised; optimising the tests too would only double their build time.
 add_compile_options(-O0)
+add_compile_definitions(SHARD_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 shard_module(support support
-  SOURCES catch_main.cpp files.cpp
+  SOURCES catch_session.cpp files.cpp
   USES Catch2::Catch2 shard_dataset)
 
 add_executable(unit_tests
@@ -16,15 +17,21 @@ add_executable(unit_tests
   fuzz/jpeg_oracle.cpp
   image/image_test.cpp
   io/io_test.cpp
+  main.cpp
   pack/pack_test.cpp
+  replay/checksum_test.cpp
+  replay/emulation_test.cpp
+  replay/verdict_test.cpp
   source/grouping_test.cpp)
 target_link_libraries(unit_tests PRIVATE
-  shard_support shard_pack shard_verify shard::shard LibArchive::LibArchive JPEG::JPEG)
-set_source_files_properties(image/image_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS SHARD_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-foreach(subject check core formats image io pack source)
+  shard_support shard_pack shard_replay shard::shard LibArchive::LibArchive JPEG::JPEG)
+foreach(subject check core formats image io pack replay source)
   add_test(NAME ${subject} COMMAND unit_tests "[${subject}]")
 endforeach()
+
+add_executable(bare_decode bench/bare_decode.cpp)
+target_link_libraries(bare_decode PRIVATE JPEG::JPEG Threads::Threads)
+target_compile_options(bare_decode PRIVATE -O3)
 
 if(CUDAToolkit_FOUND)
   add_subdirectory(cuda)

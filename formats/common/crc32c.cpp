@@ -18,12 +18,12 @@ const crc_kernels::Kernel& kernel() {
 /// powers[n][b] is x^(8 * b * 256^n): one factor for each byte of a length.
 constexpr auto powers = [] {
   std::array<std::array<std::uint32_t, 256>, 8> tables{};
-  std::uint32_t base = crc_kernels::x_to_the(8);
+  std::uint32_t base = crc_math::x_to_the(8);
   for (auto& table : tables) {
-    std::uint32_t power = crc_kernels::one;
+    std::uint32_t power = crc_math::one;
     for (std::uint32_t& entry : table) {
       entry = power;
-      power = crc_kernels::multiply(power, base);
+      power = crc_math::multiply(power, base);
     }
     base = power;
   }

@@ -14,6 +14,11 @@ std::uint32_t crc32c(Bytes bytes, std::uint32_t before = 0);
 /// checksum of both in place of `second`, it returns that of the second range.
 std::uint32_t crc32c_join(std::uint32_t first, std::uint32_t second, std::uint64_t second_bytes);
 
+/// As crc32c() of that many zeros, and faster.
+inline std::uint32_t crc32c_of_zeros(std::uint64_t count, std::uint32_t before = 0) {
+  return ~crc32c_join(~before, 0, count);
+}
+
 /// Checksums a stream and its consecutive parts while reading each byte once.
 class PartedCrc {
  public:
@@ -22,9 +27,8 @@ class PartedCrc {
     part_bytes_ += bytes.size();
   }
 
-  /// As update() with that many zeros, and faster.
   void update_zeros(std::uint64_t count) {
-    part_ = ~crc32c_join(~part_, 0, count);
+    part_ = crc32c_of_zeros(count, part_);
     part_bytes_ += count;
   }
 

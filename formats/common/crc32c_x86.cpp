@@ -25,10 +25,11 @@ constexpr std::size_t max_rounds = 128;
 constexpr auto carries = [] {
   std::array<std::array<std::uint32_t, 3>, max_rounds + 1> table{};
   for (std::size_t stretch = 0; stretch < 3; ++stretch) {
-    const std::uint32_t round = x_to_the(8 * (((2 - stretch) * scalar_step) + vector_step));
-    table[0][stretch] = one;
+    const std::uint32_t round =
+        crc_math::x_to_the(8 * (((2 - stretch) * scalar_step) + vector_step));
+    table[0][stretch] = crc_math::one;
     for (std::size_t n = 1; n <= max_rounds; ++n) {
-      table[n][stretch] = multiply(table[n - 1][stretch], round);
+      table[n][stretch] = crc_math::multiply(table[n - 1][stretch], round);
     }
   }
   return table;
@@ -44,8 +45,8 @@ SHARD_CLMUL std::uint32_t multiply_by_clmul(std::uint32_t a, std::uint32_t b) {
 /// Carries `lane` forward by `bits`, onto `data`.
 template <std::uint64_t bits>
 SHARD_CLMUL __m128i fold(__m128i lane, __m128i data) {
-  constexpr std::uint32_t for_first_half = x_to_the(bits + 31);
-  constexpr std::uint32_t for_second_half = x_to_the(bits - 33);
+  constexpr std::uint32_t for_first_half = crc_math::x_to_the(bits + 31);
+  constexpr std::uint32_t for_second_half = crc_math::x_to_the(bits - 33);
   const __m128i factors = _mm_set_epi64x(for_second_half, for_first_half);
   return _mm_clmulepi64_si128(lane, factors, 0x00) ^ _mm_clmulepi64_si128(lane, factors, 0x11) ^
          data;

@@ -8,8 +8,9 @@
 
 namespace shard {
 
-/// Lower-cases ASCII letters only, whatever the locale.
+/// These change ASCII letters only, whatever the locale.
 std::string ascii_lower(std::string_view text);
+std::string ascii_upper(std::string_view text);
 
 constexpr bool is_ascii_alnum(char c) {
   return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');

@@ -55,8 +55,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
       const auto wants = [&](const SeenMember& member) {
         return options.images && images.wants(member);
       };
-      const SampleCounts counts =
-          read_shard(job, shape, ring, shard, findings, {take, wants}).samples;
+      const SampleCounts counts = read_shard(job, shape, ring, shard, findings, {take, wants});
       const std::uint64_t examined = images.finish();
       check_companions(shard, findings);
       const std::scoped_lock lock(mutex);

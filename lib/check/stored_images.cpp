@@ -11,8 +11,9 @@ constexpr std::size_t batch_bytes = 2 << 20;
 
 bool StoredImages::wants(const SeenMember& member) const {
   if (!is_image_field(member.field) || member.extent.size > image::max_file_bytes) return false;
-  MemoryBudget(0, job_.memory_bytes())
-      .require_possible(member.extent.size, shard_.at(member.extent.offset));
+  if (member.extent.size > job_.memory_bytes()) {
+    refuse_memory(member.extent.size, shard_.at(member.extent.offset));
+  }
   return true;
 }
 
@@ -21,7 +22,7 @@ void StoredImages::add(const SeenSample& sample) {
     if (!is_image_field(member.field)) continue;
     ++images_;
     Location where = shard_.at(member.extent.offset, sample.key);
-    if (!wants(member)) {
+    if (member.extent.size > image::max_file_bytes) {
       findings_.add(image::oversized_file().at(std::move(where)));
       continue;
     }

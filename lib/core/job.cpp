@@ -41,10 +41,11 @@ class Job::Meter {
     if (report) ticker_ = std::jthread([&](const std::stop_token& stop) { tick(report, stop); });
   }
 
-  void begin_step(std::string_view name, std::uint64_t total_bytes) {
+  void begin_step(std::string_view name, std::uint64_t total_bytes, double total_seconds) {
     const std::scoped_lock lock(mutex_);
     step_ = name;
     total_bytes_ = total_bytes;
+    total_seconds_ = total_seconds;
     items_ = 0;
     bytes_ = 0;
     clock_.lap();
@@ -61,13 +62,15 @@ class Job::Meter {
     std::unique_lock lock(mutex_);
     while (!timer.wait_for(lock, stop, std::chrono::milliseconds(100),
                            [&] { return stop.stop_requested(); })) {
-      if (!step_.empty()) report({step_, items_, bytes_, total_bytes_, clock_.seconds()});
+      if (!step_.empty())
+        report({step_, items_, bytes_, total_bytes_, clock_.seconds(), total_seconds_});
     }
   }
 
   std::mutex mutex_;
   std::string_view step_;
   std::uint64_t total_bytes_ = 0;
+  double total_seconds_ = 0;
   std::atomic<std::uint64_t> items_ = 0;
   std::atomic<std::uint64_t> bytes_ = 0;
   Stopwatch clock_;
@@ -110,8 +113,8 @@ void Job::checkpoint() const {
   }
 }
 
-void Job::begin_step(std::string_view name, std::uint64_t total_bytes) {
-  meter_->begin_step(name, total_bytes);
+void Job::begin_step(std::string_view name, std::uint64_t total_bytes, double total_seconds) {
+  meter_->begin_step(name, total_bytes, total_seconds);
 }
 
 void Job::advance(std::uint64_t items, std::uint64_t bytes) { meter_->advance(items, bytes); }

@@ -54,7 +54,7 @@ class Job {
   void checkpoint() const;
 
   /// `name` must be a literal.
-  void begin_step(std::string_view name, std::uint64_t total_bytes = 0);
+  void begin_step(std::string_view name, std::uint64_t total_bytes = 0, double total_seconds = 0);
   void advance(std::uint64_t items, std::uint64_t bytes);
 
  private:

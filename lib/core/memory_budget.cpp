@@ -7,8 +7,7 @@
 
 namespace shard {
 
-void MemoryBudget::require_possible(std::uint64_t bytes, const Location& what) const {
-  if (bytes <= most_bytes_) return;
+void refuse_memory(std::uint64_t bytes, const Location& what) {
   throw Error(ErrorKind::usage, what,
               fmt::format("it needs {} of memory; pass --memory {}M or more", byte_size(bytes),
                           divide_up(bytes, 1 << 20)));
@@ -16,7 +15,7 @@ void MemoryBudget::require_possible(std::uint64_t bytes, const Location& what) c
 
 MemoryBudget::Lease MemoryBudget::lease(std::uint64_t bytes, const Location& what) {
   if (bytes == 0) return {};
-  require_possible(bytes, what);
+  if (bytes > most_bytes_) refuse_memory(bytes, what);
   const std::scoped_lock turn(queue_);
   std::unique_lock lock(mutex_);
   returned_.wait(lock,

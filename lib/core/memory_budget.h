@@ -8,6 +8,9 @@
 
 namespace shard {
 
+/// Throws the Error for something that needs more than --memory allows.
+[[noreturn]] void refuse_memory(std::uint64_t bytes, const Location& what);
+
 /// Makes threads take turns with allocations too large for all of them at once. Thread-safe. A
 /// thread must not ask again while it holds a lease.
 class MemoryBudget {
@@ -22,9 +25,7 @@ class MemoryBudget {
   MemoryBudget(std::uint64_t shared_bytes, std::uint64_t most_bytes)
       : shared_bytes_(shared_bytes), most_bytes_(most_bytes) {}
 
-  /// Throws Error, naming `what`, if `bytes` can never be had.
-  void require_possible(std::uint64_t bytes, const Location& what) const;
-  /// The same, and then waits for them.
+  /// Waits for the bytes. Throws Error, naming `what`, if they can never be had.
   [[nodiscard]] Lease lease(std::uint64_t bytes, const Location& what);
 
  private:

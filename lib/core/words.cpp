@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace shard {
 
 std::string grouped(std::uint64_t number) {
@@ -11,7 +13,7 @@ std::string grouped(std::uint64_t number) {
 }
 
 std::string counted(std::uint64_t number, std::string_view noun) {
-  const std::string_view plural = noun.ends_with('s') ? "es" : "s";
+  const std::string_view plural = noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s";
   return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : plural);
 }
 
@@ -26,12 +28,32 @@ std::string byte_size(double bytes) {
   return fmt::format("{:.2f} PB", bytes / 1000);
 }
 
-std::string listed(const std::vector<std::string>& items, std::size_t most) {
+std::string rounded(double number) {
+  if (number >= 99.95 && number < 1e18)
+    return grouped(static_cast<std::uint64_t>(std::round(number)));
+  return fmt::format("{:.3g}", number);
+}
+
+std::string percent(double share) {
+  const double value = std::floor((1000 * share) + 1e-6) / 10;
+  return (value < 100 ? fmt::format("{}", value) : rounded(std::floor(value))) + '%';
+}
+
+std::string duration(double seconds) {
+  return seconds < 0.9995 ? rounded(1000 * seconds) + " ms" : rounded(seconds) + " s";
+}
+
+std::string joined(std::span<const std::string> items, std::string_view separator) {
   std::string out;
-  for (std::size_t i = 0; i < items.size() && i < most; ++i) {
-    out += i == 0 ? "" : ", ";
-    out += items[i];
+  for (const std::string& item : items) {
+    if (&item != items.data()) out += separator;
+    out += item;
   }
+  return out;
+}
+
+std::string listed(const std::vector<std::string>& items, std::size_t most) {
+  std::string out = joined(std::span(items).first(std::min(items.size(), most)), ", ");
   if (items.size() > most) out += fmt::format(" and {} more", grouped(items.size() - most));
   return out;
 }

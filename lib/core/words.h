@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,20 @@ std::string counted(std::uint64_t number, std::string_view noun);
 /// `2.20 GB`, in decimal units.
 std::string byte_size(double bytes);
 inline std::string byte_size(std::uint64_t bytes) { return byte_size(static_cast<double>(bytes)); }
+
+/// `45,511`, `21.7` or `0.25`: three digits at least, and all the whole ones.
+std::string rounded(double number);
+
+inline std::string sample_rate(double per_second) { return rounded(per_second) + " samples/s"; }
+inline std::string byte_rate(double per_second) { return byte_size(per_second) + "/s"; }
+
+/// `89.9%`. It rounds down, so that a miss never reads as the threshold.
+std::string percent(double share);
+
+/// `45 ms`, `1.5 s`
+std::string duration(double seconds);
+
+std::string joined(std::span<const std::string> items, std::string_view separator);
 
 /// `a, b, c and 7 more`
 std::string listed(const std::vector<std::string>& items, std::size_t most = 5);

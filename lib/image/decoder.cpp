@@ -106,6 +106,17 @@ Planes Decoder::read_planes(Size /*at_least*/, Rgba background) {
   return to_planes(raster, background, facts.has(Flaw::grayscale) && !tinted);
 }
 
+void Decoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
+  Raster raster(facts.size);
+  read(&raster);
+  for (std::span<const Rgba> rest = raster.pixels; !rest.empty();) {
+    const std::size_t count = std::min(rest.size(), strip.size() / 3);
+    for (std::size_t i = 0; i < count; ++i) std::memcpy(&strip[3 * i], rest[i].data(), 3);
+    take(strip.first(3 * count));
+    rest = rest.subspan(count);
+  }
+}
+
 std::unique_ptr<Decoder> open_image(std::string_view file, std::uint64_t max_pixels) {
   const std::optional<ImageFormat> format = sniff_image(file);
   if (!format) throw BadImage(identify_impostor(file));

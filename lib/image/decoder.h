@@ -46,6 +46,13 @@ class Decoder {
   /// As read(), but may give less than the full resolution, down to `at_least`.
   virtual Planes read_planes(Size at_least, Rgba background);
 
+  /// What read_rgb() allocates, besides work_bytes().
+  [[nodiscard]] virtual std::uint64_t rgb_bytes() const {
+    return sizeof(Rgba) * facts.size.pixels();
+  }
+  /// As read(), but hands the pixels over as RGB, a `strip` of rgb_strip_bytes at a time.
+  virtual void read_rgb(std::span<std::byte> strip, const RgbSink& take);
+
   /// After read(): the file with its coded pixels intact and its warnings mended, and with
   /// `turn` applied to it. Nothing if that cannot be done without decoding.
   virtual std::optional<std::string> repair(Orientation /*turn*/) { return std::nullopt; }

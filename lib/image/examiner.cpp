@@ -162,6 +162,18 @@ Examination Examiner::examine(std::string_view file, std::string_view field, con
   return result;
 }
 
+std::optional<Issue> Examiner::decode(std::string_view file, const Location& where,
+                                      std::span<std::byte> strip, const RgbSink& take) {
+  try {
+    const std::unique_ptr<Decoder> decoder = open_image(file, options_.max_pixels);
+    const auto lease = pixel_memory_.lease(decoder->work_bytes() + decoder->rgb_bytes(), where);
+    decoder->read_rgb(strip, take);
+    return std::nullopt;
+  } catch (const BadImage& bad) {
+    return root_cause(file, bad.issue);
+  }
+}
+
 Size fit(Size size, const ImageOptions& options) {
   // The factor is kept as a fraction, so that the side it comes from is met exactly.
   std::uint64_t to = 1;

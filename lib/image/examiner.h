@@ -41,6 +41,13 @@ class Examiner {
   Examination examine(std::string_view file, std::string_view field, const Location& where,
                       bool may_rewrite = false);
 
+  /// Decodes the first frame to RGB, as it is stored, and hands that over a `strip` of
+  /// rgb_strip_bytes at a time. Returns why it could not, perhaps after some strips.
+  std::optional<Issue> decode(std::string_view file, const Location& where,
+                              std::span<std::byte> strip, const RgbSink& take);
+
+  [[nodiscard]] std::uint64_t max_pixels() const { return options_.max_pixels; }
+
  private:
   ImageOptions options_;
   MemoryBudget pixel_memory_;

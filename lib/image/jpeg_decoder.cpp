@@ -59,6 +59,18 @@ class JpegDecoder final : public Decoder {
     return planes;
   }
 
+  [[nodiscard]] std::uint64_t rgb_bytes() const override {
+    return facts.has(Flaw::cmyk) ? Decoder::rgb_bytes() : 0;
+  }
+
+  void read_rgb(std::span<std::byte> strip, const RgbSink& take) override {
+    if (facts.has(Flaw::cmyk)) {
+      Decoder::read_rgb(strip, take);
+    } else {
+      decode([&](JpegReader& reader) { read_strips(reader, strip, take); });
+    }
+  }
+
   std::optional<std::string> repair(Orientation turn) override {
     if (facts.has(Flaw::cmyk)) return std::nullopt;
     // EXIF and XMP both may state an orientation. libjpeg writes its own JFIF and Adobe segments.
@@ -174,6 +186,25 @@ class JpegDecoder final : public Decoder {
     });
     // Pillow and torchvision take all CMYK JPEGs for inverted, with or without Adobe's marker.
     if (out != nullptr && facts.has(Flaw::cmyk)) convert_cmyk(*out, true, facts.profile);
+  }
+
+  static void read_strips(JpegReader& reader, std::span<std::byte> strip, const RgbSink& take) {
+    jpeg_decompress_struct& jpeg = reader.jpeg;
+    jpeg.out_color_space = JCS_RGB;
+    reader.guard([&] { jpeg_start_decompress(&jpeg); });
+    const std::size_t row_bytes = std::size_t{3} * jpeg.output_width;
+    std::vector<JSAMPROW> rows(std::min<std::size_t>(strip.size() / row_bytes, jpeg.output_height));
+    for (std::size_t y = 0; y < rows.size(); ++y) {
+      rows[y] = reinterpret_cast<JSAMPROW>(&strip[y * row_bytes]);
+    }
+    while (jpeg.output_scanline < jpeg.output_height) {
+      const auto count =
+          std::min(static_cast<JDIMENSION>(rows.size()), jpeg.output_height - jpeg.output_scanline);
+      reader.guard([&] {
+        for (JDIMENSION y = 0; y < count;) y += jpeg_read_scanlines(&jpeg, &rows[y], count - y);
+      });
+      take(strip.first(count * row_bytes));
+    }
   }
 
   static Planes read_raw(JpegReader& reader, unsigned factor) {

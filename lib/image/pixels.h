@@ -1,8 +1,9 @@
-// The two forms that decoded pixels take.
+// The forms that decoded pixels take.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -38,6 +39,10 @@ struct Raster {
   Size size;
   std::vector<Rgba> pixels;
 };
+
+/// Holds most photographs whole, and a row of the widest JPEG.
+inline constexpr std::size_t rgb_strip_bytes = 1 << 20;
+using RgbSink = std::function<void(Bytes)>;
 
 /// One 8-bit channel. There is room to the next multiple of 64 beyond its last column and row, with
 /// any content, so that vector code and JPEG's blocks need no special case at the edges.

@@ -4,6 +4,12 @@
 
 namespace shard {
 
+Error changed_while_read(const Path& path, std::uint64_t offset) {
+  return {ErrorKind::io,
+          {.path = path, .offset = offset},
+          "its size changed while it was read; wait until it is complete, and run again"};
+}
+
 BlockReader::BlockReader(Engine& engine, const BlockRing& ring, const File& file, Reclaim reclaim)
     : engine_(engine),
       ring_(ring),
@@ -36,8 +42,7 @@ std::optional<BlockReader::Block> BlockReader::next() {
   const Request& request = transfers_[slot].requests.front();
   if (request.error() != 0) throw io_error(file_.path(), "read it", request.error());
   if (request.transferred() != std::min<std::uint64_t>(ring_.block_bytes(), size_ - offset)) {
-    throw Error(ErrorKind::io, {.path = file_.path(), .offset = offset},
-                "its size changed while it was read; wait until it is complete, and run again");
+    throw changed_while_read(file_.path(), offset);
   }
   return Block{ring_.slot(slot).first(request.transferred()), slot};
 }

@@ -27,6 +27,8 @@ class BlockRing {
   Buffer memory_;
 };
 
+Error changed_while_read(const Path& path, std::uint64_t offset);
+
 /// Reads a file from start to end through a ring, keeping its other slots' reads in flight.
 class BlockReader {
  public:

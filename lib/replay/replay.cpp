@@ -1,112 +1,161 @@
 #include <fmt/core.h>
 #include <shard/replay.h>
 
-#include <deque>
+#include <algorithm>
 
 #include "core/words.h"
-#include "cuda/gpu.h"
+#include "replay/advice.h"
 #include "replay/cache.h"
-#include "verify/shard_reader.h"
+#include "replay/node.h"
+#include "replay/stages.h"
+#include "replay/sweep.h"
+#include "replay/verdict.h"
 
 namespace shard {
 namespace {
 
-GpuStatus choose_device(Device wanted) {
-  if (wanted == Device::host) return {.description = "--device host was given"};
-  GpuStatus gpu = find_gpu();
-  if (wanted == Device::cuda && !gpu.usable) {
-    throw Error(ErrorKind::usage, {},
-                fmt::format("--device cuda needs a GPU, but {}; pass --device host to measure "
-                            "without one",
-                            gpu.description));
-  }
-  return gpu;
-}
+constexpr std::size_t max_timeline_intervals = 60;
+constexpr double min_interval_seconds = 0.1;
+/// Samples below this share of a preset's are another workload.
+constexpr double least_preset_share = 0.8;
 
-/// One reading thread's ring and, with a GPU, its stream.
-class ReplayLane final : private BlockTap {
- public:
-  ReplayLane(const ReadShape& shape, bool to_gpu)
-      : shape_(shape), ring_(shape.slots, shape.block_bytes) {
-    if (to_gpu) uploader_ = make_uploader(ring_);
-  }
-
-  void run(Job& job, const ShardSet& set, Tickets& tickets, FindingLog& findings) {
-    const Consumer no_consumer;
-    BlockTap* tap = uploader_ ? this : nullptr;
-    while (const auto number = tickets.next()) {
-      totals_ += read_shard(job, shape_, ring_, set.shards[*number], findings, no_consumer, tap);
-    }
-    const Stopwatch clock;
-    for (std::size_t slot = 0; uploader_ && slot < ring_.slots(); ++slot) wait(slot);
-    totals_.tap_seconds += clock.seconds();
-  }
-
-  [[nodiscard]] const ReadTotals& totals() const { return totals_; }
-
- private:
-  void begin(const BlockReader::Block& block) override { uploader_->upload(block); }
-  void wait(std::size_t slot) override { uploader_->wait(slot); }
-
-  const ReadShape& shape_;
-  BlockRing ring_;
-  std::unique_ptr<Uploader> uploader_;
-  ReadTotals totals_;
-};
-
-std::vector<Stage> describe_stages(const ReadShape& shape, const ReadTotals& totals, bool verified,
-                                   const GpuStatus& gpu) {
-  const auto lanes = static_cast<double>(shape.lanes);
-  const char* route = !shape.bypass_cache     ? "from memory"
-                      : totals.direct_refused ? "page cache emptied first (O_DIRECT was refused)"
-                                              : "O_DIRECT";
-  return {{"read", true, totals.read_seconds / lanes,
-           fmt::format("{}, {}, {} with {} x {} KiB", shape.engine->name(), route,
-                       counted(shape.lanes, "ring"), shape.slots, shape.block_bytes >> 10)},
-          {"verify", true, totals.verify_seconds / lanes,
-           verified ? "every header parsed, every checksum compared"
-                    : "every header parsed; without a manifest there are no checksums to compare"},
-          {"gpu_copy", gpu.usable, gpu.usable ? totals.tap_seconds / lanes : 0,
-           gpu.usable ? "pinned and asynchronous, to " + gpu.description : gpu.description}};
-}
-
-}  // namespace
-
-ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
-  Job job(runtime);
-  FindingLog findings;
-  const ShardSet set = locate_shards(options.inputs, findings);
+ShardSet locate(const ReplayOptions& options, FindingLog& findings) {
+  ShardSet set = locate_shards(options.inputs, findings);
   if (set.kind == InputKind::files) {
     throw Error(
         ErrorKind::usage, {.path = set.loose.front()},
         "it is neither a dataset nor shards; pack it first, or name shards as in 'folder/*/*.tar'");
   }
-  const GpuStatus gpu = choose_device(options.device);
-  Engines engines(job);
-  const ReadShape shape = shape_reads(job, engines, set, options.warm, gpu.usable);
-  std::deque<ReplayLane> lanes;
-  while (lanes.size() < shape.lanes) lanes.emplace_back(shape, gpu.usable);
-  if (options.warm && !shape.in_memory) warm_cache(job, set);
+  return set;
+}
 
-  job.begin_step("reading", set.bytes);
-  const std::uint64_t storage_before = storage_bytes_read();
-  const Stopwatch clock;
-  std::atomic<std::size_t> next_lane = 0;
-  Tickets shards(set.shards.size());
-  job.run_lanes(lanes.size(), [&] { lanes[next_lane++].run(job, set, shards, findings); });
+Measurements measure(Rig& rig, ReplayResult& result) {
+  const Schedule& schedule = rig.workload.schedule;
+  if (rig.options.warm && !rig.shape.in_memory) warm_cache(rig.job, rig.set);
+  if (schedule.warm_up_seconds > 0) {
+    result.warm_up_seconds =
+        run_pipeline(rig, {"warming up", {schedule.warm_up_seconds}, rig.tuning}).seconds;
+  }
+  Measurements measured;
+  if (!rig.set.shards.empty()) {
+    if (rig.options.sweep) result.sweep = sweep(rig);
+    if (rig.options.stages || rig.workload.balance) measured.alone = probe_stages(rig);
+  }
+  measured.together = run_pipeline(rig, {"replaying", schedule.together, rig.tuning});
+  if (rig.workload.gpus() == 0) return measured;
 
-  ReplayResult result{.shards = set.shards.size(), .seconds = clock.seconds()};
-  ReadTotals totals;
-  for (const ReplayLane& lane : lanes) totals += lane.totals();
-  result.samples = totals.samples.intact;
-  result.corrupt_samples = totals.samples.damaged + totals.samples.lost + set.missing_samples;
-  result.bytes = totals.bytes;
-  result.storage_bytes = storage_bytes_read() - storage_before;
-  result.cache = judge_cache(set, shape.in_memory, result.bytes, result.storage_bytes);
-  result.device = gpu.usable ? Device::cuda : Device::host;
-  result.verified = set.all_recorded();
-  result.stages = describe_stages(shape, totals, result.verified, gpu);
-  result.findings = findings.findings();
+  if (const std::optional<Tuning> tuning = tuning_for_emulation(rig)) {
+    measured.emulated = run_pipeline(
+        rig, {"feeding emulated GPUs", schedule.emulated, *tuning, Reach::whole_way, true});
+  } else {
+    result.doubts.push_back(fmt::format(
+        "{} could not be emulated: each needs a ring within --memory and an open file, and {} is "
+        "the most",
+        counted(rig.workload.gpus(), "GPU"), max_emulated_ranks));
+  }
+  return measured;
+}
+
+double spread_of(const std::vector<Interval>& repeats) {
+  std::vector<double> values;
+  double sum = 0;
+  for (const Interval& repeat : repeats) {
+    sum += values.emplace_back(repeat.utilisation.value_or(repeat.rate.samples_per_second));
+  }
+  if (sum <= 0) return 0;
+  const auto [least, most] = std::ranges::minmax(values);
+  return (most - least) * static_cast<double>(values.size()) / sum;
+}
+
+void describe_runs(const Rig& rig, const Measurements& measured, ReplayResult& result) {
+  const RunResult& run = measured.main_run();
+  result.samples = run.samples;
+  result.raw_samples = run.samples + run.rejected;
+  result.bytes = run.bytes;
+  result.seconds = run.seconds;
+  result.emulation = run.emulation;
+  result.timeline = run.timeline.cut(std::clamp<std::size_t>(
+      static_cast<std::size_t>(run.seconds / min_interval_seconds), 1, max_timeline_intervals));
+  result.repeats = run.timeline.cut(rig.workload.schedule.repeats);
+  result.spread = spread_of(result.repeats);
+
+  result.tuning = rig.tuning;
+  result.device = rig.route.gpus.empty() ? Device::host : Device::cuda;
+  result.decode = rig.route.decode;
+  if (rig.route.direct) result.gds_direct = rig.route.direct->was_direct();
+
+  // The run at full speed counts too, as it is what the supply rests on.
+  const RunResult other = measured.emulated ? measured.together : RunResult();
+  result.storage_bytes = run.storage_bytes;
+  result.cache = result.gds_direct.value_or(false)
+                     ? Cache::cold
+                     : judge_cache(rig.set, rig.shape.in_memory, run.bytes + other.bytes,
+                                   run.storage_bytes + other.storage_bytes);
+}
+
+void describe_data(Rig& rig, ReplayResult& result) {
+  result.fingerprint = fingerprint(rig.set);
+  result.shards = rig.set.shards.size();
+  result.shards_covered = rig.ledger.covered();
+  result.dataset_bytes = rig.set.bytes;
+  result.verified = rig.set.all_recorded();
+  result.corrupt_samples = rig.ledger.close() + rig.set.missing_samples;
+  result.findings = rig.findings.findings();
+}
+
+/// Where what was measured is not what the demand describes.
+void doubt_likeness(const Rig& rig, ReplayResult& result) {
+  std::vector<std::string>& doubts = result.doubts;
+  doubts.insert(doubts.begin(), rig.route.gaps.begin(), rig.route.gaps.end());
+  if (result.shards < rig.workload.gpus()) {
+    doubts.push_back(fmt::format(
+        "the {} had to share {}, where each needs its own; pack with "
+        "--ranks {}",
+        counted(rig.workload.gpus(), "GPU"), counted(result.shards, "shard"), rig.workload.gpus()));
+  }
+  const auto preset_bytes = static_cast<double>(rig.workload.stored_sample_bytes);
+  if (result.stored_sample_bytes < least_preset_share * preset_bytes) {
+    doubts.push_back(fmt::format(
+        "the preset's samples are of {}, and this dataset's only of {}; state your own --batch and "
+        "--step-time",
+        byte_size(preset_bytes), byte_size(result.stored_sample_bytes)));
+  }
+  if (rig.route.direct && !result.gds_direct.value_or(false)) {
+    doubts.emplace_back(result.gds_direct
+                            ? "cuFile read through host memory, so GPUDirect Storage was not "
+                              "measured; gdscheck -p tells why"
+                            : "this version of cuFile does not tell whether it read directly");
+  }
+  if (rig.route.decode == Decode::gpu && rig.decoded.on_cpu > rig.decoded.on_gpu) {
+    doubts.emplace_back(
+        "nvJPEG took less than half of the images, so decoding on the GPU was hardly measured; "
+        "pack with --images encode, or pass --decode cpu");
+  }
+  if (std::ranges::count(result.findings.counts, "unchecked", &FindingCount::code) > 0) {
+    doubts.emplace_back("some images are in a format that this build cannot decode");
+  }
+}
+
+}  // namespace
+
+ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
+  const Workload workload = understand(options);
+  Job job(runtime);
+  FindingLog findings;
+  const ShardSet set = locate(options, findings);
+  Rig rig(job, options, workload, set, findings);
+
+  ReplayResult result{.balance = workload.balance, .node = describe_node(set, rig.route)};
+  const Measurements measured = measure(rig, result);
+  describe_runs(rig, measured, result);
+  describe_data(rig, result);
+  describe_stages(rig, measured, result);
+  doubt_likeness(rig, result);
+  judge(result);
+  if (result.balance && measured.alone) {
+    const bool shrink = could_gain_by_shrinking(result);
+    result.advice = advise(result, shrink ? probe_shrinking(rig, *measured.alone) : std::nullopt);
+  }
   return result;
 }
 

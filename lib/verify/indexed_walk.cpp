@@ -41,6 +41,9 @@ class IndexedWalk final : public Walk {
     return {intact_, sample_ - intact_, offset_, crc_.whole()};
   }
 
+  [[nodiscard]] SampleCounts so_far() const override { return {intact_, sample_ - intact_}; }
+  [[nodiscard]] bool saw_fault() const override { return !damage_.empty(); }
+
  private:
   enum class Region : std::uint8_t { header, payload, padding, trailer, excess };
 

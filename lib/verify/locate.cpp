@@ -168,7 +168,8 @@ class Locator {
                                 samples > 0 ? ", with its " + counted(samples, "sample") : ""));
       return;
     }
-    set_.bytes += File::open(shard.path).size();
+    shard.bytes = File::open(shard.path).size();
+    set_.bytes += shard.bytes;
     set_.shards.push_back(std::move(shard));
   }
 

@@ -15,6 +15,7 @@ struct ShardFile {
   /// Both null for a shard that no manifest lists. `recorded` points into `manifest`.
   std::shared_ptr<const Manifest> manifest;
   const ShardEntry* recorded = nullptr;
+  std::uint64_t bytes = 0;  ///< When it was located.
 
   [[nodiscard]] Location at(std::optional<std::uint64_t> offset = {},
                             std::string_view key = {}) const {

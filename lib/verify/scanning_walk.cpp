@@ -82,6 +82,9 @@ class ScanningWalk final : public Walk, private tar::Visitor {
     return result_;
   }
 
+  [[nodiscard]] SampleCounts so_far() const override { return {result_.intact, result_.damaged}; }
+  [[nodiscard]] bool saw_fault() const override { return has_faults_; }
+
  private:
   void on_member(const tar::Member& member) override {
     if (!std::exchange(has_members_, true) && lost_at_start_) report(tar::Fault::bad_header, 0);

@@ -14,36 +14,24 @@ struct ReadShape {
   std::size_t lanes = 1;
   std::size_t slots = 1;
   std::size_t block_bytes = 0;
+
+  /// Gives each ring room for blocks in flight: from a device, or to one.
+  void deepen(const Job& job);
 };
 
-/// Unless `from_cache`, data on a disk is read from the disk, not from a cached copy. With `tapped`
-/// the ring is deep enough for a BlockTap to work on one block while the next is read.
-ReadShape shape_reads(const Job& job, Engines& engines, const ShardSet& set, bool from_cache,
-                      bool tapped = false);
+/// Unless `from_cache`, data on a disk is read from the disk, not from a cached copy.
+ReadShape shape_reads(const Job& job, Engines& engines, const ShardSet& set, bool from_cache);
 
-/// A second consumer of each block, which may go on reading it in the background.
-class BlockTap {
- public:
-  virtual ~BlockTap() = default;
-  virtual void begin(const BlockReader::Block& block) = 0;
-  /// Returns once nothing reads that slot any more.
-  virtual void wait(std::size_t slot) = 0;
+struct OpenShard {
+  File file;
+  bool direct_refused = false;  ///< So its cached pages were evicted instead.
 };
 
-struct ReadTotals {
-  SampleCounts samples;
-  std::uint64_t bytes = 0;
-  double read_seconds = 0;
-  double verify_seconds = 0;
-  double tap_seconds = 0;
-  bool direct_refused = false;
+/// Throws Error.
+OpenShard open_shard(const ReadShape& shape, const ShardFile& shard);
 
-  ReadTotals& operator+=(const ReadTotals& other);
-};
-
-/// Reads a shard through `ring` and verifies it in place. `tap` may be null. Throws Error.
-ReadTotals read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
-                      const ShardFile& shard, FindingLog& findings, const Consumer& consumer,
-                      BlockTap* tap = nullptr);
+/// Reads a shard through `ring` and verifies it in place. Throws Error.
+SampleCounts read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
+                        const ShardFile& shard, FindingLog& findings, const Consumer& consumer);
 
 }  // namespace shard

@@ -30,8 +30,7 @@ void require_uncompressed(const ShardFile& shard, Bytes start) {
 ShardVerifier::ShardVerifier(const ShardFile& shard, FindingLog& findings, const Consumer& consumer)
     : shard_(shard), findings_(findings) {
   if (shard.recorded != nullptr) load_own_index();
-  walk_ = index_ ? make_indexed_walk(shard, *index_, symptoms_, consumer)
-                 : make_scanning_walk(shard, symptoms_, consumer);
+  walk_ = make_walk(shard, index(), symptoms_, consumer);
 }
 
 void ShardVerifier::load_own_index() {
@@ -46,6 +45,13 @@ void ShardVerifier::load_own_index() {
 void ShardVerifier::feed(Bytes bytes) {
   if (!std::exchange(started_, true)) require_uncompressed(shard_, bytes);
   walk_->feed(bytes);
+}
+
+bool ShardVerifier::is_in_doubt() const {
+  const ShardEntry* recorded = shard_.recorded;
+  return walk_->saw_fault() ||
+         (recorded != nullptr && (!index_ || recorded->bytes != shard_.bytes)) ||
+         symptoms_.findings().count(Severity::error) > 0;
 }
 
 SampleCounts ShardVerifier::finish() {

@@ -4,19 +4,6 @@
 
 namespace shard {
 
-struct SampleCounts {
-  std::uint64_t intact = 0;
-  std::uint64_t damaged = 0;  ///< There, but faulty or impossible to vouch for.
-  std::uint64_t lost = 0;     ///< On record, but not there.
-
-  SampleCounts& operator+=(const SampleCounts& other) {
-    intact += other.intact;
-    damaged += other.damaged;
-    lost += other.lost;
-    return *this;
-  }
-};
-
 /// Throws Error if `start`, the first bytes of a shard on no record, show it to be compressed.
 void require_uncompressed(const ShardFile& shard, Bytes start);
 
@@ -29,6 +16,13 @@ class ShardVerifier {
   /// Every call but the last must bring whole tar blocks. Throws Error for a compressed shard.
   void feed(Bytes bytes);
   SampleCounts finish();
+
+  /// Null if the shard has none that can be used.
+  [[nodiscard]] const Index* index() const { return index_ ? &*index_ : nullptr; }
+  /// The samples that have ended. Without an index, finish() may yet disown them.
+  [[nodiscard]] SampleCounts so_far() const { return walk_->so_far(); }
+  /// Whether to stop here would hide a fault, or leave those samples unproven.
+  [[nodiscard]] bool is_in_doubt() const;
 
  private:
   void load_own_index();

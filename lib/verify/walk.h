@@ -27,6 +27,19 @@ struct Consumer {
   std::function<bool(const SeenMember&)> wants_payload;
 };
 
+struct SampleCounts {
+  std::uint64_t intact = 0;
+  std::uint64_t damaged = 0;  ///< There, but faulty or impossible to vouch for.
+  std::uint64_t lost = 0;     ///< On record, but not there.
+
+  SampleCounts& operator+=(const SampleCounts& other) {
+    intact += other.intact;
+    damaged += other.damaged;
+    lost += other.lost;
+    return *this;
+  }
+};
+
 struct WalkResult {
   std::uint64_t intact = 0;
   std::uint64_t damaged = 0;
@@ -41,6 +54,10 @@ class Walk {
   /// Takes the shard's next bytes. Every call but the last must bring whole tar blocks.
   virtual void feed(Bytes bytes) = 0;
   virtual WalkResult finish() = 0;
+  /// Of the samples that have ended.
+  [[nodiscard]] virtual SampleCounts so_far() const = 0;
+  /// Whether it has seen a fault, which it may report only in finish().
+  [[nodiscard]] virtual bool saw_fault() const = 0;
 };
 
 /// Compares every header, payload and padding with the index. It cannot lose its place, so it
@@ -51,5 +68,12 @@ std::unique_ptr<Walk> make_indexed_walk(const ShardFile& shard, const Index& ind
 /// Follows the tar's own headers, and groups members as the webdataset package does.
 std::unique_ptr<Walk> make_scanning_walk(const ShardFile& shard, FindingLog& findings,
                                          const Consumer& consumer);
+
+/// The first if there is an index, and otherwise the second.
+inline std::unique_ptr<Walk> make_walk(const ShardFile& shard, const Index* index,
+                                       FindingLog& findings, const Consumer& consumer) {
+  return index != nullptr ? make_indexed_walk(shard, *index, findings, consumer)
+                          : make_scanning_walk(shard, findings, consumer);
+}
 
 }  // namespace shard

@@ -5,12 +5,12 @@ import tempfile
 from pathlib import Path
 
 from bench.corpora import load_photographs, make_photos, make_small
-from bench.image_races import resizing, validating
+from bench.image_races import decoding, resizing, validating
 from bench.measure import Table, can_drop_caches
 from bench.races import packing, reading
 from bench.stage import Stage
 
-RACES = {race.__name__: race for race in (packing, reading, validating, resizing)}
+RACES = {race.__name__: race for race in (packing, reading, decoding, validating, resizing)}
 
 
 def parse_arguments():

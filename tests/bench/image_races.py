@@ -1,7 +1,8 @@
-"""Validating and resizing photographs, from tmpfs."""
+"""Decoding, validating and resizing photographs, from tmpfs."""
 
 import io
 import json
+import os
 import statistics
 import sys
 import tarfile
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy
 from PIL import Image
 
-from bench.measure import timed
+from bench.measure import timed, with_seconds
 from bench.pillow import QUALITY, SIDE, target_size
 
 PILLOW = [sys.executable, Path(__file__).with_name("pillow.py")]
@@ -23,6 +24,34 @@ def applies(stage):
 def over_all_files(stage, *command):
     """As few runs of one process as the limit on arguments allows."""
     return ["find", stage.corpus.folder, "-type", "f", "-exec", *command, "{}", "+"]
+
+
+def decoding(table, stage):
+    if not applies(stage):
+        return
+    stage.pack("--images", "trust")
+    threads = str(len(os.sched_getaffinity(0)))
+    decoded = []
+
+    def shardbench():
+        options = ["--decode", "cpu", "--device", "host", "--threads", threads, "--json", "--quiet"]
+        run = timed([stage.tool("shardbench"), stage.output, *options])
+        result = json.loads(run.stdout)
+        assert result["samples"] == stage.corpus.samples
+        decoded.append(result["sample_bytes"])
+        return run
+
+    def bare_loop():
+        # By its own clock, so that loading the files is free while ours reads and verifies them.
+        run = timed([stage.build / "tests/bare_decode", stage.corpus.folder, threads])
+        images, pixel_bytes, seconds = run.stdout.split()
+        assert int(images) == stage.corpus.samples
+        decoded.append(int(pixel_bytes) / int(images))
+        return with_seconds(run, float(seconds))
+
+    ours, peer = "shardbench --decode cpu", "libjpeg-turbo loop"
+    table.race(stage.title, {ours: shardbench, peer: bare_loop}, {(ours, peer): 0.9})
+    assert max(decoded) - min(decoded) < 8  # the label
 
 
 def validating(table, stage):

@@ -52,3 +52,10 @@ def small_disk(tmp_path):
     folder.mkdir()
     script = 'mount -t tmpfs -o size=64k none "$0" && { "$@"; code=$?; ls -A "$0"; exit $code; }'
     return folder, usable(["unshare", "-rm", "sh", "-c", script, folder], "cannot mount here")
+
+
+@pytest.fixture
+def local_disk(tmp_path):
+    kind = subprocess.run(["stat", "-fc%T", tmp_path], capture_output=True, check=True).stdout
+    if not kind.startswith((b"ext", b"xfs")):
+        pytest.skip("the temporary folder is not on a local disk")

@@ -1,12 +1,10 @@
-"""shardcheck and shardbench on whole datasets and on other people's tars."""
+"""shardcheck on whole datasets and on other people's tars."""
 
 import gzip
 import json
 import shutil
 import subprocess
 import tarfile
-import tempfile
-from pathlib import Path
 
 import pytest
 import webdataset
@@ -151,41 +149,6 @@ def test_nothing_to_read_is_not_a_pass(tmp_path, tool):
         assert report(tool, path, expect=2)["error"].startswith(str(path))
     (tmp_path / "a.tar").write_bytes(gzip.compress(b"x"))
     assert "gzip -dk" in report(tool, tmp_path, expect=2)["error"]
-
-
-def test_a_replay_reports_its_rate_and_what_it_left_out(dataset):
-    result = report("shardbench", dataset, "--device", "host")
-    assert (result["verdict"], result["samples"], result["device"]) == ("measured", 24, "host")
-    assert result["bytes"] == sum(shard.stat().st_size for shard in shards(dataset))
-    assert result["bytes_per_second"] == pytest.approx(result["bytes"] / result["seconds"])
-    assert [stage["name"] for stage in result["stages"] if not stage["measured"]] == ["gpu_copy"]
-    assert b"GPU stage was not measured" in run("shardbench", dataset, "--device", "host").stdout
-
-
-def test_a_replay_fails_on_corrupt_and_missing_samples(dataset):
-    first, second, _ = shards(dataset)
-    first.write_bytes(first.read_bytes().replace(b"caption", b"Caption", 1))
-    second.unlink()
-    result = report("shardbench", dataset, expect=1)
-    assert (result["verdict"], result["samples"], result["corrupt_samples"]) == ("fail", 15, 9)
-
-
-def test_a_replay_from_memory_is_never_called_cold(source, dataset):
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
-        pack(source, Path(memory) / "ds")
-        assert report("shardbench", Path(memory) / "ds")["cache"] == "warm"
-    assert report("shardbench", dataset, "--cache", "warm")["cache"] != "cold"
-
-
-def test_a_replay_is_cold_although_the_files_are_cached(dataset, inject):
-    kind = subprocess.run(["stat", "-fc%T", dataset], capture_output=True, check=True).stdout
-    if not kind.startswith((b"ext", b"xfs")):
-        pytest.skip("the temporary folder is not on a local disk")
-    direct_refused = inject("fcntl", "error=EINVAL")
-    for under in ([], direct_refused):
-        for shard in shards(dataset):
-            shard.read_bytes()
-        assert report("shardbench", dataset, under=under)["cache"] == "cold"
 
 
 def test_a_glob_does_not_hide_a_missing_shard(dataset):

@@ -1,25 +1,36 @@
-# The product's own CUDA back end, linked against the stand-in in place of the CUDA runtime.
-add_library(cuda_test_objects OBJECT replay_test.cpp stand_in.cpp)
-target_include_directories(cuda_test_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(cuda_test_objects PUBLIC shard_support shard_pack shard_replay)
+add_library(device_tests OBJECT device_test.cpp packed.cpp)
+target_link_libraries(device_tests PUBLIC shard_support shard_pack shard_replay)
+target_include_directories(device_tests SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_compile_definitions(device_tests PUBLIC $<TARGET_PROPERTY:shard_cuda,COMPILE_DEFINITIONS>)
 
-add_executable(cuda_tests)
-target_link_libraries(cuda_tests PRIVATE cuda_test_objects)
-add_test(NAME cuda COMMAND cuda_tests)
+# The product's own back end, with stand-ins in place of NVIDIA's libraries. It finds those of
+# nvJPEG and cuFile among the program's exported symbols.
+add_library(stand_in OBJECT stand_in/runtime.cpp stand_in/world.cpp)
+target_link_libraries(stand_in PUBLIC device_tests)
+target_compile_options(stand_in PRIVATE -O1) # it runs the kernel
+foreach(library nvjpeg cufile)
+  if(${library}_INCLUDE_DIR)
+    target_sources(stand_in PRIVATE stand_in/${library}.cpp)
+    target_include_directories(stand_in SYSTEM PRIVATE ${${library}_INCLUDE_DIR})
+  endif()
+endforeach()
+add_executable(stand_in_tests stand_in_main.cpp stand_in_test.cpp)
+target_link_libraries(stand_in_tests PRIVATE stand_in device_tests)
+target_link_options(stand_in_tests PRIVATE "LINKER:--export-dynamic-symbol=nvjpeg*"
+                                           "LINKER:--export-dynamic-symbol=cuFile*")
+add_test(NAME cuda_any_device COMMAND stand_in_tests --filenames-as-tags "[#device_test]")
+add_test(NAME cuda_stand_in COMMAND stand_in_tests --filenames-as-tags "[#stand_in_test]")
 
-# The tests prove something only if they notice a missing wait. So each wait is cut from a copy of
-# the back end, and the same tests must then fail with the stand-in's complaint.
-set(back_end "${PROJECT_SOURCE_DIR}/lib/cuda/gpu.cpp")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${back_end}")
-function(expect_failure_without wait complaint)
-  file(READ "${back_end}" source)
-  string(REPLACE "${wait}(" "[](auto) { return cudaSuccess; }(" source "${source}")
-  file(GENERATE OUTPUT without_${wait}.cpp CONTENT "${source}")
-  add_executable(without_${wait} "${CMAKE_CURRENT_BINARY_DIR}/without_${wait}.cpp")
-  target_link_libraries(without_${wait} PRIVATE cuda_test_objects)
-  add_test(NAME cuda_fails_without_${wait} COMMAND without_${wait})
-  set_tests_properties(cuda_fails_without_${wait} PROPERTIES
-    PASS_REGULAR_EXPRESSION "FAILED.*${complaint}")
-endfunction()
-expect_failure_without(cudaEventSynchronize "overwritten before its copy")
-expect_failure_without(cudaStreamSynchronize "released before its copy")
+add_executable(gpu_tests gpu_main.cpp)
+target_link_libraries(gpu_tests PRIVATE device_tests shard::shard)
+add_test(NAME cuda_on_a_gpu COMMAND gpu_tests)
+set_tests_properties(cuda_on_a_gpu PROPERTIES SKIP_RETURN_CODE 77)
+if(nvjpeg_INCLUDE_DIR AND cufile_INCLUDE_DIR)
+  add_test(NAME cuda_real_libraries COMMAND gpu_tests --load-libraries)
+  set_tests_properties(cuda_on_a_gpu cuda_real_libraries PROPERTIES ENVIRONMENT_MODIFICATION
+    "LD_LIBRARY_PATH=path_list_append:${nvjpeg_INCLUDE_DIR}/../lib;LD_LIBRARY_PATH=path_list_append:${cufile_INCLUDE_DIR}/../lib")
+endif()
+
+add_executable(gpu_link ../bench/gpu_link.cpp)
+target_include_directories(gpu_link SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(gpu_link PRIVATE shard_support shard_cuda shard::shard)

@@ -51,7 +51,7 @@ TEST_CASE("every CRC kernel agrees with ISA-L, at any length and alignment", "[f
     const auto state = static_cast<std::uint32_t>(random());
     const auto factor = static_cast<std::uint32_t>(random());
     REQUIRE(fastest.update(state, bytes) == crc_kernels::update_by_isal(state, bytes));
-    REQUIRE(fastest.multiply(state, factor) == crc_kernels::multiply(state, factor));
+    REQUIRE(fastest.multiply(state, factor) == crc_math::multiply(state, factor));
   }
 }
 
@@ -70,7 +70,7 @@ TEST_CASE("joined checksums equal the checksum of the joined bytes", "[formats]"
   parted.update_zeros(300);
   CHECK(parted.whole() == crc32c(as_bytes(data + std::string(300, '\0'))));
   const std::uint64_t huge = 0x0102030405060708;
-  CHECK(crc32c_join(7, 0, huge) == crc_kernels::multiply(7, crc_kernels::x_to_the(8 * huge)));
+  CHECK(crc32c_join(7, 0, huge) == crc_math::multiply(7, crc_math::x_to_the(8 * huge)));
 }
 
 TEST_CASE("member names split as webdataset splits them", "[formats]") {

@@ -65,8 +65,10 @@ void Command::option(const std::string& name, const std::string& value_name, Tak
     try {
       take(values.back());
     } catch (const std::invalid_argument& expected) {
-      throw CLI::ValidationError(fmt::format("{} takes {}, not '{}'", name.substr(name.find("--")),
-                                             expected.what(), values.back()));
+      const std::string flags = name.substr(name.find("--"));
+      throw CLI::ValidationError(fmt::format("{} takes {}, not '{}'",
+                                             flags.substr(0, flags.find(',')), expected.what(),
+                                             values.back()));
     }
     return true;
   };

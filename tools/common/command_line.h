@@ -35,6 +35,15 @@ class Command {
   void arguments(const std::string& name, std::vector<std::string>& values,
                  const std::string& help);
 
+  /// An option whose text `parse` turns into its value.
+  template <class T, class Parse>
+  void value(const std::string& name, const std::string& value_name, T& target, Parse parse,
+             const std::string& help) {
+    option(
+        name, value_name, [&target, parse](const std::string& text) { target = parse(text); },
+        help);
+  }
+
   /// An option that takes one of a few words, in any letter case.
   template <class T>
   void choice(const std::string& name, T& value, std::vector<std::pair<std::string, T>> choices,

@@ -35,18 +35,23 @@ std::string clock_time(double seconds) {
 
 std::string describe(const Progress& progress, bool with_bar) {
   std::string line(progress.step);
-  if (progress.total_bytes == 0) {
+  if (progress.total_bytes == 0 && progress.total_seconds == 0) {
     if (progress.items > 0) line += "  " + counted(progress.items, "file");
     if (progress.bytes > 0) line += "  " + byte_size(progress.bytes);
     return line;
   }
   const auto bytes = static_cast<double>(progress.bytes);
-  const double share = std::min(bytes / static_cast<double>(progress.total_bytes), 1.0);
+  double share = 1;
+  if (progress.total_bytes > 0)
+    share = std::min(bytes / static_cast<double>(progress.total_bytes), share);
+  if (progress.total_seconds > 0)
+    share = std::min(progress.seconds / progress.total_seconds, share);
   if (with_bar) {
     const auto filled = static_cast<std::size_t>(share * bar_cells);
     line += fmt::format(" [{:<{}}]", std::string(filled, '#'), bar_cells);
   }
-  line += fmt::format(" {:3.0f}% of {}", 100 * share, byte_size(progress.total_bytes));
+  line += fmt::format(" {:3.0f}%", 100 * share);
+  if (progress.total_bytes > 0) line += " of " + byte_size(progress.total_bytes);
   if (share > 0 && progress.seconds > 0) {
     line += fmt::format("  {}/s  {} left", byte_size(bytes / progress.seconds),
                         clock_time(progress.seconds * (1 - share) / share));

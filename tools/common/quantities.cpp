@@ -51,6 +51,46 @@ std::uint64_t parse_size(std::string_view text) {
   throw std::invalid_argument("a size such as 256M, 1.5GiB or 500MB");
 }
 
+double parse_byte_rate(std::string_view text) {
+  const std::string_view size =
+      text.substr(0, text.size() - (ascii_lower(text).ends_with("/s") ? 2 : 0));
+  const auto parts = split_number(size);
+  // `Gb` is how networks are sold, and eight times less.
+  const bool says_bits = size.size() > 1 && size.ends_with('b') &&
+                         std::isupper(static_cast<unsigned char>(size[size.size() - 2])) != 0;
+  const double rate =
+      parts && !says_bits ? parts->first * unit_bytes(parts->second).value_or(0) : 0;
+  if (rate > 0) return rate;
+  throw std::invalid_argument("a rate in bytes such as 2GB/s or 500MiB/s");
+}
+
+double parse_time(std::string_view text, bool bare_seconds) {
+  using Unit = std::pair<std::string_view, double>;
+  constexpr auto units = std::to_array<Unit>({{"us", 1e-6},
+                                              {"µs", 1e-6},
+                                              {"ms", 1e-3},
+                                              {"s", 1},
+                                              {"sec", 1},
+                                              {"m", 60},
+                                              {"min", 60},
+                                              {"h", 3600}});
+  if (const auto parts = split_number(text)) {
+    if (parts->second.empty() && bare_seconds) return parts->first;
+    const auto* unit = std::ranges::find(units, parts->second, &Unit::first);
+    if (unit != units.end()) return parts->first * unit->second;
+  }
+  throw std::invalid_argument("a time with its unit, such as 45ms, 30s or 5min");
+}
+
+double parse_share(std::string_view text) {
+  if (const auto parts = split_number(text)) {
+    const auto& [number, unit] = *parts;
+    if (unit == "%" && number <= 100) return number / 100;
+    if (unit.empty() && number <= 1) return number;
+  }
+  throw std::invalid_argument("a share such as 90% or 0.9");
+}
+
 double parse_ratio(std::string_view text) {
   const std::size_t colon = text.find(':');
   const auto longer = split_number(text.substr(0, colon));

@@ -15,6 +15,16 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0,
 /// `K`, `M`, `G`, `T` and `KiB`... are binary; `kB`, `MB`, `GB` and `TB` are decimal.
 std::uint64_t parse_size(std::string_view text);
 
+/// A size, with or without `/s`.
+double parse_byte_rate(std::string_view text);
+
+/// In seconds. The unit is `us`, `ms`, `s`, `min` or `h`. Only with `bare_seconds` may it be left
+/// out.
+double parse_time(std::string_view text, bool bare_seconds);
+
+/// `90%` or `0.9`.
+double parse_share(std::string_view text);
+
 /// A number such as `2.5`, or a ratio such as `16:9`, of 1 or more.
 double parse_ratio(std::string_view text);
 

@@ -12,6 +12,7 @@ namespace shard::cli {
 inline constexpr int exit_done = 0;
 inline constexpr int exit_bad_data = 1;
 inline constexpr int exit_could_not_run = 2;
+inline constexpr int exit_unproven = 3;
 inline constexpr int exit_signal_base = 128;
 
 void add_max_pixels(Command& command, std::uint64_t& max_pixels);

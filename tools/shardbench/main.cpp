@@ -1,109 +1,126 @@
 #include <fmt/core.h>
 #include <shard/replay.h>
 
+#include <ctime>
+
 #include "common/output.h"
+#include "common/quantities.h"
 #include "common/tool.h"
 #include "core/words.h"
+#include "io/file.h"
+#include "shardbench/certificate.h"
+#include "shardbench/json.h"
 
 namespace shard::cli {
 namespace {
 
 constexpr std::size_t lines_per_code = 10;
-/// Below this, starting and stopping weigh more than the steady rate.
-constexpr double min_telling_seconds = 1;
 
-Json to_json(const ReplayResult& result) {
-  constexpr std::array caches{"cold", "warm", "unknown"};
-  Json stages = Json::array();
-  for (const Stage& stage : result.stages) {
-    stages.push_back(
-        {{"name", stage.name}, {"measured", stage.measured}, {"detail", stage.detail}});
-    if (stage.measured) stages.back()["seconds"] = stage.seconds;
-  }
-  Json report = {{"verdict", result.ok() ? "measured" : "fail"},
-                 {"samples", result.samples},
-                 {"corrupt_samples", result.corrupt_samples},
-                 {"shards", result.shards},
-                 {"bytes", result.bytes},
-                 {"seconds", result.seconds},
-                 {"samples_per_second", per_second(result.samples, result.seconds)},
-                 {"bytes_per_second", per_second(result.bytes, result.seconds)},
-                 {"cache", caches.at(static_cast<std::size_t>(result.cache))},
-                 {"storage_bytes", result.storage_bytes},
-                 {"device", result.device == Device::cuda ? "cuda" : "host"},
-                 {"verified", result.verified},
-                 {"stages", std::move(stages)}};
-  add_findings(report, result.findings);
-  return report;
+/// The library checks the ranges.
+std::uint64_t parse_positive(std::string_view text) { return parse_count(text, 1); }
+double parse_seconds(std::string_view text) { return parse_time(text, true); }
+/// A bare 45 could be meant as milliseconds, and would make a demand that any node meets.
+double parse_step_time(std::string_view text) { return parse_time(text, false); }
+
+void add_demand_options(Command& command, Demand& demand) {
+  std::vector<std::string> names;
+  for (const Preset& preset : presets()) names.emplace_back(preset.name);
+  command.group("Demand");
+  command.value("--gpus", "N", demand.gpus, parse_positive, "How many GPUs to feed (default: 1)");
+  command.value("--batch", "N", demand.batch, parse_positive, "Samples that each takes in a step");
+  command.value("--step-time", "TIME", demand.step_seconds, parse_step_time,
+                "How long a step computes, such as 45ms");
+  command.value("--sample-bytes", "SIZE", demand.sample_bytes, parse_size,
+                "A sample as it reaches the GPU (default: measured)");
+  command.option(
+      "--preset", "NAME", [&demand](const std::string& name) { demand.preset = name; },
+      "A workload of MLPerf Storage:\n" + joined(names, "\n"));
+  command.value("--need", "RATE", demand.stored_bytes_per_second, parse_byte_rate,
+                "Instead of GPUs: stored bytes, such as 2GB/s");
+  command.value("--min-utilisation,--min-utilization", "SHARE", demand.min_utilisation, parse_share,
+                "What passes (default: 90%, or the preset's)");
+  command.value("--prefetch", "N", demand.prefetch_batches, parse_positive,
+                "Batches that may wait for each GPU (default: 8)");
 }
 
-std::string describe_cache(const ReplayResult& result) {
-  const std::string fetched = byte_size(result.storage_bytes);
-  if (result.cache == Cache::cold) {
-    return fmt::format("cold: the data came from storage (the kernel fetched {})", fetched);
-  }
-  if (result.cache == Cache::warm) {
-    return "warm: the data came from memory, so this is not the rate of any storage";
-  }
-  return fmt::format("unknown: {} came from local storage; the rest from a cache or a network",
-                     fetched);
+void add_route_options(Command& command, ReplayOptions& options) {
+  command.group("The data's way");
+  command.choice("--device", options.device,
+                 {{"auto", Device::automatic}, {"cuda", Device::cuda}, {"host", Device::host}},
+                 "Where it goes (default: the GPUs, if there are any)");
+  command.choice("--decode", options.decode,
+                 {{"none", Decode::none}, {"cpu", Decode::cpu}, {"gpu", Decode::gpu}},
+                 "Decode images (default: cpu if the demand has GPUs)");
+  command.flag("--gds", options.gds, "Read straight into GPU memory, through cuFile");
+  command.choice("--cache", options.warm, {{"cold", false}, {"warm", true}},
+                 "Bypass the page cache (the default), or fill it first");
+  add_max_pixels(command, options.max_pixels);
 }
 
-void print_summary(const ReplayResult& result) {
-  print_line(fmt::format("Replayed {} from {} ({}) in {:.2f} s", counted(result.samples, "sample"),
-                         counted(result.shards, "shard"), byte_size(result.bytes), result.seconds));
-  print_line(
-      fmt::format("  rate      {} samples/s, {:.3f} GB/s",
-                  grouped(static_cast<std::uint64_t>(per_second(result.samples, result.seconds))),
-                  per_second(result.bytes, result.seconds) / 1e9));
-  print_line("  cache     " + describe_cache(result));
-  for (const Stage& stage : result.stages) {
-    print_line(
-        stage.measured
-            ? fmt::format("  {:<9} {:.2f} s: {}", stage.name, stage.seconds, stage.detail)
-            : fmt::format("  {:<9} the GPU stage was not measured: {}", stage.name, stage.detail));
-  }
-  if (!result.ok()) {
-    print_line(fmt::format("FAILED: {} corrupt or lost; {}",
-                           counted(result.corrupt_samples, "sample"),
-                           count_problems(result.findings)));
-  } else {
-    print_line(fmt::format("MEASURED: no corrupt sample found{}",
-                           result.seconds < min_telling_seconds
-                               ? "; the run was too short for its rate to mean much"
-                               : ""));
-  }
+void add_measuring_options(Command& command, ReplayOptions& options,
+                           std::optional<std::string>& report) {
+  command.group("Measuring");
+  command.value("--duration", "TIME", options.seconds, parse_seconds,
+                "Loop over the data for this long (default: read all of it)");
+  command.value("--warm-up,--warmup", "TIME", options.warm_up_seconds, parse_seconds,
+                "Run untimed first (default: a tenth of a timed run)");
+  command.value("--repeats", "N", options.repeats, parse_positive,
+                "Parts of a timed run (default: 5), or else passes");
+  command.flag("--stages", options.stages, "Time each stage alone, as a demand or a report does");
+  command.flag("--sweep", options.sweep, "Find the best block size, depth and thread count");
+  command.value("--block-size", "SIZE", options.block_bytes, parse_size,
+                "Of each read (default: 1M from a disk)");
+  command.value("--depth", "N", options.depth, parse_positive,
+                "Blocks in each reading thread's ring");
+  command.option(
+      "--report", "FILE.html", [&report](const std::string& path) { report = path; },
+      "Write the certificate as one page");
+}
+
+std::string utc_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
+}
+
+int exit_code(Verdict verdict) {
+  if (verdict == Verdict::fail) return exit_bad_data;
+  return verdict == Verdict::inconclusive ? exit_unproven : exit_done;
 }
 
 int run(int argc, char** argv) {
-  Tool tool("shardbench",
-            "Replays shards, verified, into pinned GPU buffers and measures the rate. Exits 1 if a "
-            "sample\nis corrupt, and 2 if the replay could not run.");
+  Tool tool(
+      "shardbench",
+      "Replays shards, verified, into pinned GPU buffers, and certifies whether this node can "
+      "feed its\nGPUs. Exits 1 if it cannot or a sample is corrupt, 2 if the replay could not "
+      "run, and 3 if the\nrun cannot prove the demand met.");
   ReplayOptions options;
+  std::optional<std::string> report;
   Command command = tool.root();
   command.arguments("DS|SHARDS", options.inputs,
                     "A dataset, or anyone's tars: paths, globs or brace patterns");
-  command.choice("--device", options.device,
-                 {{"auto", Device::automatic}, {"cuda", Device::cuda}, {"host", Device::host}},
-                 "Where the data goes (default: the GPU if there is one)");
-  command.choice("--cache", options.warm, {{"cold", false}, {"warm", true}},
-                 "Bypass the page cache (the default), or fill it first");
+  add_demand_options(command, options.demand);
+  add_route_options(command, options);
+  add_measuring_options(command, options, report);
   tool.add_common_options(command);
   command.examples(
       "  shardbench ds\n"
-      "  shardbench 'ds/train-*.tar' --cache warm --device host --json");
+      "  shardbench ds --gpus 8 --batch 256 --step-time 45ms --duration 60s --report node.html\n"
+      "  shardbench ds --gpus 4 --preset resnet50-h100 --device host\n"
+      "  shardbench 'ds/train-*.tar' --need 2GB/s --sweep --json");
 
   return tool.run(argc, argv, [&] {
+    const Occasion occasion{quote_command(argc, argv), utc_now()};
+    if (report) require_report_path(*report);
+    options.stages = options.stages || report;
     const ReplayResult result = tool.perform(replay, options);
     print_findings(result.findings, lines_per_code, stderr);
-    if (tool.json()) {
-      print_json(to_json(result));
-    } else if (tool.quiet()) {
-      print_line(rates(result.samples, result.bytes, result.seconds));
-    } else {
-      print_summary(result);
-    }
-    return result.ok() ? exit_done : exit_bad_data;
+    // A report that cannot be written must not cost the result of a long run.
+    if (!tool.json()) tool.quiet() ? print_briefly(result) : print_summary(result);
+    if (report) write_file(*report, make_certificate(result, occasion));
+    if (tool.json()) print_as_json(result, occasion);
+    return exit_code(result.verdict);
   });
 }
 

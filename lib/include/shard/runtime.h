@@ -22,6 +22,7 @@ struct Progress {
   std::uint64_t bytes = 0;
   std::uint64_t total_bytes = 0;  ///< 0 while unknown.
   double seconds = 0;             ///< Since this step began.
+  double total_seconds = 0;       ///< 0 unless the step lasts a set time.
 };
 
 /// How a job runs. Nothing here changes its output.

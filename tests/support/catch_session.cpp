@@ -5,4 +5,6 @@
 #include <catch2/catch.hpp>
 #endif
 
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }
+#include "support/catch_session.h"
+
+int shard::test::run_tests(int argc, char** argv) { return Catch::Session().run(argc, argv); }

@@ -1,0 +1,28 @@
+# shard_cuda is host code that calls the CUDA runtime and our kernel. Both come last in the link,
+# through shard_cudart, so that the tests can put a stand-in in their place.
+shard_module(cuda . SOURCES absent.cpp USES shard_io)
+if(NOT CUDAToolkit_FOUND)
+  return()
+endif()
+
+target_sources(shard_cuda PRIVATE library.cpp link.cpp runtime.cpp)
+target_include_directories(shard_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(shard_cuda PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(shard_cuda PRIVATE SHARD_HAS_CUDA)
+foreach(library nvjpeg cufile)
+  if(${library}_INCLUDE_DIR)
+    string(TOUPPER ${library} name)
+    target_sources(shard_cuda PRIVATE ${library}.cpp)
+    target_include_directories(shard_cuda SYSTEM PRIVATE ${${library}_INCLUDE_DIR})
+    target_compile_definitions(shard_cuda PRIVATE SHARD_HAS_${name})
+  endif()
+endforeach()
+
+add_library(shard_kernel STATIC kernel.cu)
+target_include_directories(shard_kernel PRIVATE
+  $<TARGET_PROPERTY:shard_cuda,INTERFACE_INCLUDE_DIRECTORIES>)
+set_target_properties(shard_kernel PROPERTIES CUDA_RUNTIME_LIBRARY None)
+
+# The runtime is static, so that one binary runs with or without a driver.
+add_library(shard_cudart INTERFACE)
+target_link_libraries(shard_cudart INTERFACE shard_cuda shard_kernel CUDA::cudart_static)

@@ -1,0 +1,68 @@
+#include "replay/excerpt.h"
+
+#include <algorithm>
+
+#include "formats/image/sniff.h"
+
+namespace shard {
+namespace {
+
+constexpr std::size_t most_shards = 8;
+constexpr std::uint64_t excerpt_bytes = 24 << 20;
+/// A shard whose first sample is larger gives none.
+constexpr std::uint64_t max_read_bytes = 256 << 20;
+
+void take_start_of(Job& job, const ReadShape& shape, const ShardFile& shard, std::uint64_t bytes,
+                   std::vector<HeldSample>& samples) {
+  const BlockRing ring(1, 64 * page_bytes);
+  const OpenShard opened = open_shard(shape, shard);
+  BlockReader reader(*shape.engine, ring, opened.file);
+  // In no ledger: the timed runs come upon any fault in these bytes themselves.
+  const auto visit = std::make_shared<Visit>(shard, 0);
+  const Consumer consumer = hold_samples(visit, false, job.memory_bytes(), samples);
+  ShardVerifier verifier(shard, visit->findings, consumer);
+  const std::size_t before = samples.size();
+  for (std::uint64_t read = 0; read < (samples.size() == before ? max_read_bytes : bytes);) {
+    job.checkpoint();
+    const auto block = reader.next();
+    if (!block) {
+      verifier.finish();
+      return;
+    }
+    verifier.feed(block->bytes);
+    read += block->bytes.size();
+  }
+}
+
+}  // namespace
+
+bool lists_images(const ShardSet& set) {
+  return std::ranges::any_of(set.shards, [](const ShardFile& shard) {
+    return shard.manifest && std::ranges::any_of(shard.manifest->fields, [](const auto& field) {
+             return format_of_field(field).has_value();
+           });
+  });
+}
+
+Excerpt take_excerpt(Job& job, const ReadShape& shape, const ShardSet& set) {
+  Excerpt excerpt;
+  if (set.all_recorded() && !lists_images(set)) return excerpt;
+  const std::size_t shards = std::min(set.shards.size(), most_shards);
+  const std::uint64_t bytes = std::min(excerpt_bytes, job.memory_bytes() / 4);
+  for (std::size_t i = 0; i < shards; ++i) {
+    take_start_of(job, shape, set.shards[i * set.shards.size() / shards], bytes / shards,
+                  excerpt.samples);
+  }
+  for (const HeldSample& sample : excerpt.samples) {
+    for (const HeldMember& member : sample.members) {
+      if (!member.is_image) continue;
+      ++excerpt.images;
+      if (is_decodable(sniff_image(member.payload).value_or(ImageFormat::jpeg))) {
+        ++excerpt.decodable_images;
+      }
+    }
+  }
+  return excerpt;
+}
+
+}  // namespace shard

@@ -1,0 +1,41 @@
+#include "replay/pacer.h"
+
+namespace shard {
+
+void Clock::sleep_until(double time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(time - now()),
+                                         [] { return false; });
+}
+
+void Pacer::deliver(std::size_t rank, std::uint64_t samples, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (samples > 0 && !stop.stop_requested()) {
+    const std::optional<double> room = lockstep_.room_at(rank);
+    const double now = clock_.now();
+    if (!room) {
+      step_fixed_.wait(lock, stop, [&] { return lockstep_.room_at(rank).has_value(); });
+    } else if (*room > now) {
+      lock.unlock();
+      clock_.sleep_until(*room, stop);
+      lock.lock();
+    } else {
+      const std::uint64_t steps = lockstep_.steps_fixed();
+      samples -= lockstep_.deliver(rank, samples, now);
+      if (lockstep_.steps_fixed() != steps) step_fixed_.notify_all();
+    }
+  }
+}
+
+Activity Pacer::activity() const {
+  const std::scoped_lock lock(mutex_);
+  return lockstep_.activity(clock_.now());
+}
+
+Emulation Pacer::report() const {
+  const std::scoped_lock lock(mutex_);
+  return lockstep_.report(clock_.now());
+}
+
+}  // namespace shard

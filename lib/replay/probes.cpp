@@ -1,0 +1,199 @@
+#include "replay/probes.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "formats/common/crc32c.h"
+#include "replay/crew.h"
+#include "replay/run.h"
+
+namespace shard {
+namespace {
+
+constexpr std::size_t verified_bytes = 16 << 20;
+/// So that one's copy runs while the other's is being queued.
+constexpr std::size_t links_for_a_gpu = 2;
+
+/// Does one bit of work, and returns the bytes that it covered.
+using Bit = std::function<std::uint64_t()>;
+
+/// Calls each on a thread of its own, over and over. Returns the sum of their bytes per second.
+double race(const Rig& rig, const std::vector<Bit>& bits) {
+  std::vector<double> rates(bits.size());
+  const Stopwatch clock;
+  Crew crew;
+  for (std::size_t i = 0; i < bits.size(); ++i) {
+    crew.start([&, i](const std::stop_token& stop) {
+      std::uint64_t bytes = 0;
+      do {
+        bytes += bits[i]();
+      } while (clock.seconds() < rig.workload.schedule.probe_seconds && !stop.stop_requested());
+      rates[i] = static_cast<double>(bytes) / clock.seconds();
+    });
+  }
+  while (!crew.wait_for(0.1)) rig.job.checkpoint();
+  crew.finish();
+  return std::reduce(rates.begin(), rates.end());
+}
+
+double probe_verifying(const Rig& rig) {
+  rig.job.begin_step("verifying alone");
+  const ShardFile& shard = rig.set.shards.front();
+  const File file = File::open(shard.path);
+  const std::string start = file.read_text(0, std::min<std::uint64_t>(verified_bytes, file.size()));
+  FindingLog ignored;  // the runs report them
+  const Consumer no_consumer;
+  const ShardVerifier loader(shard, ignored, no_consumer);
+  const Bit bit = [&] {
+    FindingLog symptoms;
+    const auto walk = make_walk(shard, loader.index(), symptoms, no_consumer);
+    for (std::size_t at = 0; at < start.size(); at += rig.tuning.block_bytes) {
+      walk->feed(as_bytes(std::string_view(start).substr(at, rig.tuning.block_bytes)));
+    }
+    return start.size();
+  };
+  return race(rig, std::vector(std::min(rig.rings(rig.tuning), rig.set.shards.size()), bit));
+}
+
+DecodeRate probe_decoding(Rig& rig, std::span<const HeldSample> samples) {
+  const bool on_gpu = rig.route.decode == Decode::gpu;
+  const std::size_t groups = on_gpu ? rig.route.gpus.size() : 1;
+  const std::size_t count = groups * decoders_for_each(rig, rig.tuning.threads, groups);
+  std::atomic<std::uint64_t> stored = 0;
+  std::atomic<std::uint64_t> decoded = 0;
+  std::deque<SampleDecoder> decoders;
+  std::vector<Bit> bits;
+  for (std::size_t i = 0; i < count; ++i) {
+    SampleDecoder& decoder = decoders.emplace_back(rig.examiner, rig.decoded,
+                                                   on_gpu ? &rig.route.gpus[i % groups] : nullptr);
+    bits.emplace_back([&, next = i * samples.size() / count]() mutable {
+      const std::size_t first = next % samples.size();
+      std::uint64_t bytes = 0;
+      for (next = first; next < samples.size() && bytes < decoder.batch_bytes(); ++next) {
+        bytes += samples[next].stored_bytes;
+      }
+      const std::span batch = samples.subspan(first, next - first);
+      decoder.begin(batch);
+      for (const HeldSample& sample : batch) {
+        decoded += decoder.finish(sample, [](Bytes) {}).decoded_bytes;
+      }
+      stored += bytes;
+      return bytes;
+    });
+    if (on_gpu) bits.back()();  // its first batch loads kernels and allocates
+  }
+  const double rate = race(rig, bits);
+  return {rate, rate * static_cast<double>(decoded) / static_cast<double>(stored)};
+}
+
+/// Sends a ring's blocks to a GPU in turn, and compares the checksums taken there.
+class LinkProbe {
+ public:
+  LinkProbe(const Rig& rig, const gpu::Gpu& gpu)
+      : findings_(rig.findings),
+        ring_(4, rig.tuning.block_bytes),
+        link_(gpu::make_link(gpu, ring_.slots(), ring_.block_bytes(), ring_.memory())) {
+    std::uint32_t noise = 1;
+    for (std::byte& byte : ring_.memory()) {
+      noise = (noise * 1'664'525) + 1'013'904'223;
+      byte = static_cast<std::byte>(noise >> 24);
+    }
+    const auto size = static_cast<std::uint32_t>(ring_.block_bytes());
+    for (std::uint32_t at = 0; at < size; at += gpu::Piece::max_bytes) {
+      pieces_.push_back({at, std::min(gpu::Piece::max_bytes, size - at)});
+    }
+    for (std::size_t slot = 0; slot < ring_.slots(); ++slot) {
+      std::vector<std::uint32_t>& checksums = expected_.emplace_back();
+      for (const auto [offset, bytes] : pieces_) {
+        checksums.push_back(crc32c(ring_.slot(slot).subspan(offset, bytes)));
+      }
+    }
+  }
+
+  std::uint64_t operator()() {
+    const std::size_t slot = sent_ % ring_.slots();
+    const bool is_busy = sent_++ >= ring_.slots();
+    if (is_busy && !std::ranges::equal(link_->receive(slot), expected_[slot]) &&
+        !std::exchange(has_failed_, true)) {
+      findings_.add(device_mismatch({}));
+    }
+    link_->send(slot, ring_.slot(slot), pieces_);
+    return is_busy ? ring_.block_bytes() : 0;
+  }
+
+ private:
+  FindingLog& findings_;
+  BlockRing ring_;
+  std::unique_ptr<gpu::Link> link_;
+  std::vector<gpu::Piece> pieces_;
+  std::vector<std::vector<std::uint32_t>> expected_;
+  std::uint64_t sent_ = 0;
+  bool has_failed_ = false;
+};
+
+/// All at once, since GPUs behind one PCIe switch share its uplink.
+double probe_links(const Rig& rig) {
+  rig.job.begin_step("copying alone");
+  std::deque<LinkProbe> probes;
+  std::vector<Bit> bits;
+  for (const gpu::Gpu& gpu : rig.route.gpus) {
+    for (std::size_t i = 0; i < links_for_a_gpu; ++i) {
+      bits.emplace_back(std::ref(probes.emplace_back(rig, gpu)));
+    }
+  }
+  return race(rig, bits);
+}
+
+std::uint64_t stored_bytes_of(std::span<const HeldSample> samples) {
+  std::uint64_t bytes = 0;
+  for (const HeldSample& sample : samples) bytes += sample.stored_bytes;
+  return bytes;
+}
+
+}  // namespace
+
+Probes probe_stages(Rig& rig) {
+  const RunPlan reading{
+      "reading alone", {2 * rig.workload.schedule.probe_seconds}, rig.tuning, Reach::read};
+  Probes probes{.read = run_pipeline(rig, reading).rate().bytes_per_second};
+  if (!rig.route.direct) probes.verify = probe_verifying(rig);
+  if (rig.route.decode != Decode::none && rig.excerpt.images > 0) {
+    rig.job.begin_step("decoding alone");
+    probes.decode = probe_decoding(rig, rig.excerpt.samples);
+  }
+  if (!rig.route.gpus.empty()) probes.link = probe_links(rig);
+  return probes;
+}
+
+std::optional<Shrinkage> probe_shrinking(Rig& rig, const Probes& probes) {
+  rig.job.begin_step("trying smaller images");
+  image::Examiner shrinker(
+      {.mode = ImageMode::encode, .max_pixels = rig.options.max_pixels, .resize = Shrinkage::side},
+      rig.job.memory_bytes());
+  std::vector<HeldSample> samples = std::move(rig.excerpt.samples);
+  const std::uint64_t before = stored_bytes_of(samples);
+  std::atomic<bool> shrunk = false;
+  const auto shrink = [&](std::size_t i) {
+    rig.job.checkpoint();
+    for (HeldMember& member : samples[i].members) {
+      if (!member.is_image) continue;
+      image::Examination result = shrinker.examine(member.payload, "jpg", samples[i].where(), true);
+      if (!result.rewritten || result.stored.pixels() == result.original.pixels()) continue;
+      samples[i].stored_bytes += result.rewritten->size() - member.size;
+      member = {true, result.rewritten->size(), std::move(*result.rewritten)};
+      shrunk = true;
+    }
+  };
+  rig.job.run([&] { parallel_each(samples.size(), 1, shrink); });
+  if (!shrunk) return std::nullopt;
+
+  Shrinkage shrinkage{static_cast<double>(stored_bytes_of(samples)) / static_cast<double>(before)};
+  if (probes.decode) {
+    shrinkage.decode_gain = probe_decoding(rig, samples).stored_bytes_per_second /
+                            shrinkage.stored_share / probes.decode->stored_bytes_per_second;
+  }
+  return shrinkage;
+}
+
+}  // namespace shard

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cuda/gpu.h"
+#include "replay/excerpt.h"
+#include "replay/workload.h"
+
+namespace shard {
+
+/// The way that samples take on this node, and where that is not the way that was asked for.
+struct Route {
+  std::vector<gpu::Gpu> gpus;
+  std::string why_no_gpu;
+  std::string gpu_versions;
+
+  Decode decode = Decode::none;
+  std::string why_no_decoding;
+
+  std::unique_ptr<gpu::DirectStorage> direct;
+
+  /// What was asked for and cannot be measured. Each keeps the verdict from `pass`.
+  std::vector<std::string> gaps;
+};
+
+/// Settles `automatic`, whatever the data turns out to hold.
+Decode wanted_decoding(const ReplayOptions& options, const Workload& workload);
+
+/// Throws Error for what cannot be had, unless there is a verdict to tell of it.
+Route choose_route(const ReplayOptions& options, const Workload& workload, const ShardSet& set,
+                   const Excerpt& excerpt);
+
+}  // namespace shard

@@ -1,0 +1,127 @@
+#include "replay/stages.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/words.h"
+
+namespace shard {
+namespace {
+
+double stored_sample_bytes(const ShardSet& set, const RunResult& run) {
+  std::uint64_t bytes = run.bytes;
+  std::uint64_t samples = run.samples_read;
+  if (set.all_recorded()) {
+    bytes = samples = 0;
+    for (const ShardFile& shard : set.shards) {
+      bytes += shard.recorded->bytes;
+      samples += shard.recorded->samples;
+    }
+  }
+  return static_cast<double>(std::max<std::uint64_t>(bytes, 1)) /
+         static_cast<double>(std::max<std::uint64_t>(samples, 1));
+}
+
+std::string describe_reading(const Rig& rig, const RunResult& run, std::optional<bool> gds_direct) {
+  const std::string rings = fmt::format("{} of {} x {} KiB", counted(run.rings, "ring"),
+                                        run.tuning.depth, run.tuning.block_bytes >> 10);
+  if (rig.route.direct) {
+    return fmt::format("cuFile, {}, {}",
+                       !gds_direct   ? "not known to be direct"
+                       : *gds_direct ? "direct to the GPU"
+                                     : "through host memory (compatibility mode)",
+                       rings);
+  }
+  return fmt::format("{}, {}, {}", rig.shape.engine->name(),
+                     !rig.shape.bypass_cache ? "from memory"
+                     : rig.direct_refused    ? "page cache emptied first (O_DIRECT was refused)"
+                                             : "O_DIRECT",
+                     rings);
+}
+
+std::string describe_verifying(const Rig& rig) {
+  if (rig.route.direct) return "every checksum compared, on the GPU";
+  return rig.set.all_recorded()
+             ? "every header parsed, every checksum compared"
+             : "every header parsed; without a manifest there are no checksums to compare";
+}
+
+std::string describe_decoding(const Rig& rig) {
+  if (rig.route.decode == Decode::none) return rig.route.why_no_decoding;
+  if (rig.route.decode == Decode::cpu) {
+    return fmt::format("to full-size RGB, on {}", counted(rig.tuning.threads, "CPU thread"));
+  }
+  return fmt::format("nvJPEG {}; {} of {} fell back to the CPU",
+                     rig.decoded.on_hardware ? "on the hardware unit" : "without a hardware unit",
+                     grouped(rig.decoded.on_cpu),
+                     counted(rig.decoded.on_cpu + rig.decoded.on_gpu, "image"));
+}
+
+std::string describe_copying(const Route& route) {
+  if (route.gpus.empty()) return route.why_no_gpu;
+  return fmt::format("{}checksummed on {}", route.direct ? "" : "pinned, asynchronous, ",
+                     counted(route.gpus.size(), "GPU"));
+}
+
+Rate in_samples_of(double sample_bytes, double bytes_per_second) {
+  return {bytes_per_second / sample_bytes, bytes_per_second};
+}
+
+}  // namespace
+
+void describe_stages(const Rig& rig, const Measurements& measured, ReplayResult& result) {
+  const double stored = stored_sample_bytes(rig.set, measured.together);
+  const double decoded = measured.together.decoded_sample_bytes;
+  result.stored_sample_bytes = stored;
+  result.sample_bytes = rig.options.demand.sample_bytes
+                            ? static_cast<double>(*rig.options.demand.sample_bytes)
+                        : decoded > 0 ? decoded
+                                      : stored;
+
+  const RunResult& run = measured.main_run();
+  const StageSeconds& seconds = run.stage_seconds;
+  Stage read{"read", true, describe_reading(rig, run, result.gds_direct), seconds.read};
+  Stage verify{"verify", true, describe_verifying(rig), seconds.verify};
+  Stage decode{"decode", rig.route.decode != Decode::none, describe_decoding(rig), seconds.decode};
+  Stage copy{"gpu_copy", !rig.route.gpus.empty(), describe_copying(rig.route), seconds.gpu_copy};
+  Stage together{"together", true, "all of them at once, at full speed", measured.together.seconds,
+                 measured.together.rate()};
+
+  if (const std::optional<Probes>& alone = measured.alone) {
+    // Smaller samples than a preset's must not lighten its load on the storage.
+    read.supply = in_samples_of(
+        std::max(stored, static_cast<double>(rig.workload.stored_sample_bytes)), alone->read);
+    if (alone->verify) verify.supply = in_samples_of(stored, *alone->verify);
+    if (alone->decode) {
+      decode.supply = {alone->decode->stored_bytes_per_second / stored,
+                       alone->decode->decoded_bytes_per_second};
+    }
+    if (alone->link) copy.supply = in_samples_of(result.sample_bytes, *alone->link);
+  }
+
+  if (std::optional<Balance>& balance = result.balance) {
+    const auto gpus = static_cast<double>(balance->gpus);
+    const double samples = gpus > 0
+                               ? gpus * static_cast<double>(balance->batch) / balance->step_seconds
+                               : rig.workload.stored_bytes_per_second / stored;
+    const auto demand_of = [&](double sample_bytes) {
+      return Rate{samples, samples * sample_bytes};
+    };
+    balance->required = demand_of(result.sample_bytes);
+    read.demand =
+        demand_of(std::max(stored, static_cast<double>(rig.workload.stored_sample_bytes)));
+    verify.demand = together.demand = demand_of(stored);
+    if (decode.supply && decode.supply->samples_per_second > 0) {
+      decode.demand =
+          demand_of(decode.supply->bytes_per_second / decode.supply->samples_per_second);
+    }
+    // The links that could be measured answer for their own GPUs only.
+    const double share =
+        copy.measured && gpus > 0 ? static_cast<double>(rig.route.gpus.size()) / gpus : 1;
+    copy.demand = {share * samples, share * balance->required.bytes_per_second};
+  }
+  result.stages = {read, verify, decode, copy, together};
+}
+
+}  // namespace shard

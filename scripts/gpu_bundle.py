@@ -1,0 +1,77 @@
+"""Gathers the tools, the GPU tests and their libraries in a folder that runs on any GPU host.
+
+Usage: gpu_bundle.py BUILD_FOLDER NVIDIA_WHEELS_FOLDER OUTPUT_FOLDER
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+MAX_BYTES = 40_000_000
+PROGRAMS = [
+    "bin/shardpack",
+    "bin/shardcheck",
+    "bin/shardbench",
+    "samples/make_demo_images",
+    "tests/cuda/gpu_tests",
+    "tests/cuda/gpu_link",
+]
+# These are one whole with their loader. The driver's own library needs those that ours do not.
+GLIBC = ["libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"]
+
+
+def libraries_of(files: list[Path]) -> dict[str, Path]:
+    listing = subprocess.run(["ldd", *files], check=True, capture_output=True, text=True).stdout
+    paths = map(Path, re.findall(r"(/\S+) \(0x", listing))
+    return {path.name: path for path in paths}
+
+
+def copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(source, target)
+
+
+def main() -> int:
+    build, wheels, bundle = map(Path, sys.argv[1:])
+    shutil.rmtree(bundle, ignore_errors=True)
+    programs = [build / name for name in PROGRAMS]
+    for program in programs:
+        copy(program, bundle / "libexec" / program.name)
+        copy(ROOT / "scripts/gpu_bundle_launch.sh", bundle / "bin" / program.name)
+    subprocess.run(["strip", *(bundle / "libexec").iterdir()], check=True)
+
+    loaded = [*wheels.rglob("libnvjpeg.so.*"), *wheels.rglob("libcufile.so.*")]
+    libraries = libraries_of(programs + loaded) | {path.name: path for path in loaded}
+    libraries |= {name: libraries["libc.so.6"].with_name(name) for name in GLIBC}
+    for name, path in libraries.items():
+        if name.startswith("ld-linux"):
+            copy(path, bundle / "glibc/ld.so")
+        else:
+            copy(path, bundle / ("glibc" if name in GLIBC else "lib") / name)
+
+    copy(ROOT / "scripts/gpu_bundle_run.sh", bundle / "run")
+    copy(ROOT / "LICENSE", bundle / "licences/shardpack.txt")
+    copy(next(wheels.rglob("License.txt")), bundle / "licences/nvidia.txt")
+    for pattern in (
+        "ok_*.jpg",
+        "odd_cmyk.jpg",
+        "odd_really_png.jpg",
+        "bad_truncated_base*",
+        "bad_zero_*",
+    ):
+        for image in (ROOT / "tests/data/images").glob(pattern):
+            copy(image, bundle / "images" / image.name)
+
+    size = sum(path.stat().st_size for path in bundle.rglob("*") if path.is_file())
+    if size >= MAX_BYTES:
+        print(f"{bundle} has {size:,} bytes, past its limit of {MAX_BYTES:,}", file=sys.stderr)
+        return 1
+    print(f"{bundle}: {size / 1e6:.1f} MB. Copy it to a GPU host, and start its ./run")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

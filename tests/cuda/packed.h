@@ -1,0 +1,35 @@
+#pragma once
+
+#include <shard/replay.h>
+
+#include "support/files.h"
+
+namespace shard::test {
+
+/// A baseline JPEG of noise.
+std::string make_jpeg(std::uint32_t width, std::uint32_t height);
+/// One of tests/data/images, which the GPU bundle has beside its programs.
+std::string test_image(std::string_view name);
+
+/// `count` JPEGs, 64 pixels high and 100 to 99 + `count` wide.
+Tree make_jpegs(std::uint32_t count);
+
+/// A dataset in a temporary folder. Its images are not looked at.
+class Packed {
+ public:
+  explicit Packed(const Tree& files, std::uint64_t shards = 1);
+
+  /// For the GPU, with rings so small that a shard goes round them often.
+  [[nodiscard]] ReplayOptions options(Decode decode = Decode::none) const;
+  [[nodiscard]] Path shard(std::uint64_t number) const;
+  /// Changes the first place in the first shard that holds `text`.
+  void damage(std::string_view text) const;
+
+ private:
+  TempFolder folder_;
+};
+
+std::vector<std::string> codes_of(const ReplayResult& result);
+const Stage& stage_of(const ReplayResult& result, std::string_view name);
+
+}  // namespace shard::test

@@ -1,0 +1,3 @@
+#include "support/catch_session.h"
+
+int main(int argc, char** argv) { return shard::test::run_tests(argc, argv); }

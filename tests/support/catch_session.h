@@ -1,0 +1,8 @@
+#pragma once
+
+namespace shard::test {
+
+/// Catch2's own main().
+int run_tests(int argc, char** argv);
+
+}  // namespace shard::test

@@ -1,0 +1,46 @@
+// Reports as one HTML file that needs nothing else: no script, font or picture.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace shard::cli {
+
+/// Safe as an element's content and as a quoted attribute. Control characters become `\xNN`.
+std::string escape_html(std::string_view text);
+
+/// Builds a page from top to bottom. All text is escaped, but for what add_markup() is given.
+class Page {
+ public:
+  using Row = std::vector<std::string>;
+
+  explicit Page(std::string title) : title_(std::move(title)) {}
+
+  /// `tone` is `good`, `bad`, `unsure` or `plain`.
+  void add_banner(std::string_view tone, std::string_view word, std::string_view sentence);
+  void add_heading(std::string_view text);
+  void add_paragraph(std::string_view text);
+  void add_code(std::string_view text);
+  /// With no items there is no heading either.
+  void add_list(std::string_view heading, const std::vector<std::string>& items);
+  /// With no `heads`, the first cell of each row is its head.
+  void add_table(const Row& heads, const std::vector<Row>& rows);
+  void add_markup(std::string_view html) { body_ += html; }
+
+  [[nodiscard]] std::string html() const;
+
+ private:
+  void add_element(std::string_view tag, std::string_view text);
+
+  std::string title_;
+  std::string body_;
+};
+
+/// Throws Error if a report could not be written there, or would replace some other kind of file.
+/// For use before the work, so that none is wasted.
+void require_report_path(const std::string& path);
+
+/// As a shell would need it to run the same again.
+std::string quote_command(int argc, const char* const* argv);
+
+}  // namespace shard::cli

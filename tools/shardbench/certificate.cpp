@@ -1,0 +1,88 @@
+#include "shardbench/certificate.h"
+
+#include <fmt/core.h>
+
+#include "core/words.h"
+#include "formats/common/text.h"
+#include "shardbench/charts.h"
+
+namespace shard::cli {
+namespace {
+
+constexpr std::size_t max_findings_shown = 50;
+
+void add_headed_table(Page& page, const std::vector<Page::Row>& rows) {
+  page.add_table(rows.front(), {rows.begin() + 1, rows.end()});
+}
+
+void add_verdict(Page& page, const ReplayResult& result) {
+  constexpr std::array tones{"plain", "good", "bad", "unsure"};  // in the order of Verdict
+  page.add_banner(tones.at(static_cast<std::size_t>(result.verdict)),
+                  ascii_upper(name_of(result.verdict)), headline(result));
+  page.add_list("Why it failed", result.reasons);
+  page.add_list(result.verdict == Verdict::inconclusive ? "Why it is not proven" : "Also in doubt",
+                result.doubts);
+}
+
+void add_courses(Page& page, const ReplayResult& result) {
+  Course throughput{"Effective throughput, in samples/s",
+                    [](const Interval& interval) { return interval.rate.samples_per_second; },
+                    rounded};
+  if (result.balance) {
+    throughput.threshold = result.balance->required.samples_per_second;
+    throughput.threshold_name = "demand";
+  }
+  page.add_markup(course_chart(result.timeline, throughput));
+  if (!result.emulation) return;
+  page.add_markup(
+      course_chart(result.timeline, {"Utilisation of the emulated GPUs", &Interval::utilisation,
+                                     percent, result.balance->min_utilisation, "to pass", 1}));
+}
+
+void add_findings(Page& page, const Findings& findings) {
+  std::vector<std::string> lines;
+  std::uint64_t all = 0;
+  for (const FindingCount& group : findings.counts) all += group.count;
+  for (const Finding& finding : findings.listed) {
+    if (lines.size() == max_findings_shown) break;
+    const std::string place = to_string(finding.where);
+    lines.push_back(fmt::format("[{}] {}{}{}", finding.code, place, place.empty() ? "" : ": ",
+                                finding.message));
+  }
+  if (all > lines.size()) lines.push_back(fmt::format("and {} more", grouped(all - lines.size())));
+  page.add_list("Findings", lines);
+}
+
+}  // namespace
+
+std::string make_certificate(const ReplayResult& result, const Occasion& occasion) {
+  Page page(fmt::format("shardbench on {}, {}", result.node.host, occasion.time));
+  add_verdict(page, result);
+
+  page.add_heading(result.balance ? "Supply against demand" : "Stages");
+  page.add_markup(stage_chart(result.stages));
+  add_headed_table(page, stage_table(result));
+  page.add_list("Advice", result.advice);
+
+  page.add_heading(result.emulation ? "Feeding emulated GPUs" : "The run");
+  page.add_table({}, run_facts(result));
+  add_courses(page, result);
+  if (!result.sweep.empty()) {
+    page.add_heading("Sweep");
+    add_headed_table(page, sweep_table(result));
+  }
+  add_findings(page, result.findings);
+
+  page.add_heading("Dataset and node");
+  page.add_table({}, setting_facts(result));
+  page.add_heading("Command");
+  page.add_code(occasion.command);
+  if (result.balance && !result.balance->workload.empty()) {
+    page.add_paragraph(
+        "The preset has the workload's batch, step time and threshold. This is not an MLPerf "
+        "result.");
+  }
+  return page.html();
+}
+
+}  // namespace shard::cli

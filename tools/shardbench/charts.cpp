@@ -1,0 +1,154 @@
+#include "shardbench/charts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/html.h"
+#include "core/words.h"
+
+namespace shard::cli {
+namespace {
+
+constexpr double width = 880;
+constexpr double left = 80;
+constexpr double right = 790;
+
+class Drawing {
+ public:
+  void line(double x1, double y1, double x2, double y2, std::string_view style = "grid") {
+    body_ += fmt::format(R"(<line class="{}" x1="{:.1f}" y1="{:.1f}" x2="{:.1f}" y2="{:.1f}"/>)",
+                         style, x1, y1, x2, y2);
+  }
+
+  /// `y` is the text's middle; `anchor` is `start`, `middle` or `end`.
+  void text(double x, double y, std::string_view anchor, std::string_view words) {
+    body_ += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y + 4.5,
+                         anchor, escape_html(words));
+  }
+
+  void bar(double x2, double y, std::string_view tone) {
+    body_ +=
+        fmt::format(R"(<rect class="{}" x="{}" y="{:.1f}" width="{:.1f}" height="16" rx="2"/>)",
+                    tone, left, y - 8, std::max(x2 - left, 1.0));
+  }
+
+  void curve(std::string_view points) {
+    body_ += fmt::format(R"(<polyline points="{}"/>)", points);
+  }
+
+  [[nodiscard]] std::string svg(std::string_view title, double height) const {
+    return fmt::format("<svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"{}\">{}</svg>\n",
+                       width, height, escape_html(title), body_);
+  }
+
+ private:
+  std::string body_;
+};
+
+/// The least of 1, 2 and 5 times a power of ten that is not below `value`.
+double round_step(double value) {
+  const double power = std::pow(10, std::floor(std::log10(value)));
+  for (const double factor : {1, 2, 5}) {
+    if (factor * power >= value) return factor * power;
+  }
+  return 10 * power;
+}
+
+}  // namespace
+
+std::string stage_chart(const std::vector<Stage>& stages) {
+  constexpr double row_height = 30;
+  constexpr double most_labels = 7;
+  std::vector<double> decades;
+  for (const Stage& stage : stages) {
+    for (const std::optional<Rate>& rate : {stage.supply, stage.demand}) {
+      if (stage.supply && rate && rate->samples_per_second > 0) {
+        decades.push_back(std::log10(rate->samples_per_second));
+      }
+    }
+  }
+  if (decades.empty()) return {};
+  const auto first = static_cast<int>(std::floor(std::ranges::min(decades) - 0.3));
+  const auto last = static_cast<int>(std::ceil(std::ranges::max(decades)));
+  const auto x_of = [&](double rate) {
+    return left +
+           ((right - left) * (std::max<double>(std::log10(rate), first) - first) / (last - first));
+  };
+
+  Drawing drawing;
+  const double bottom = row_height * static_cast<double>(stages.size());
+  const auto stride = static_cast<int>(std::ceil((last - first) / most_labels));
+  for (int decade = first; decade <= last; decade += stride) {
+    const double rate = std::pow(10, decade);
+    drawing.line(x_of(rate), 0, x_of(rate), bottom);
+    drawing.text(x_of(rate), bottom + 12, "middle", rounded(rate));
+  }
+  double y = row_height / 2;
+  for (const Stage& stage : stages) {
+    drawing.text(left - 8, y, "end", stage.name);
+    if (stage.supply) {
+      const double rate = stage.supply->samples_per_second;
+      drawing.bar(x_of(rate), y, !stage.demand ? "plain" : stage.falls_short ? "bad" : "good");
+      drawing.text(width, y, "end", rounded(rate));
+    } else {
+      drawing.text(left + 6, y, "start", stage.measured ? "not timed alone" : "not measured");
+    }
+    if (stage.supply && stage.demand) {
+      const double x = x_of(stage.demand->samples_per_second);
+      drawing.line(x, y - (row_height / 2), x, y + (row_height / 2), "mark");
+    }
+    y += row_height;
+  }
+  const bool has_demand = stages.front().demand.has_value();
+  drawing.text((left + right) / 2, bottom + 32, "middle",
+               has_demand ? "samples/s, on a logarithmic scale; the dashed line is the demand"
+                          : "samples/s, on a logarithmic scale");
+  return drawing.svg("Supply of each stage", bottom + 44);
+}
+
+std::string course_chart(const std::vector<Interval>& timeline, const Course& course) {
+  constexpr double top = 32;
+  constexpr double bottom = 162;
+  constexpr int rules = 4;
+  if (timeline.empty()) return {};
+  double most = course.threshold.value_or(0);
+  for (const Interval& interval : timeline)
+    most = std::max(most, course.value(interval).value_or(0));
+  const double scale = course.top.value_or(rules * round_step(std::max(most, 1e-3) / rules));
+  const double seconds = timeline.back().end_seconds;
+  const auto x_of = [&](double time) { return left + ((right - left) * time / seconds); };
+  const auto y_of = [&](double value) { return bottom - ((bottom - top) * value / scale); };
+
+  Drawing drawing;
+  drawing.text(left, 10, "start", course.title);
+  for (int rule = 0; rule <= rules; ++rule) {
+    const double value = scale * rule / rules;
+    drawing.line(left, y_of(value), right, y_of(value));
+    drawing.text(left - 8, y_of(value), "end", course.show(value));
+  }
+  const double tick = round_step(seconds / 8);
+  for (int number = 0; number * tick <= seconds; ++number) {
+    drawing.text(x_of(number * tick), bottom + 14, "middle",
+                 number == 0 ? "0" : duration(number * tick));
+  }
+  if (course.threshold) {
+    drawing.line(left, y_of(*course.threshold), right, y_of(*course.threshold), "mark");
+    drawing.text(right + 8, y_of(*course.threshold), "start", course.threshold_name);
+  }
+  // Each value is a mean over its interval, so it is drawn level.
+  std::string points;
+  double begin = 0;
+  for (const Interval& interval : timeline) {
+    if (const std::optional<double> value = course.value(interval)) {
+      points += fmt::format("{0:.1f},{2:.1f} {1:.1f},{2:.1f} ", x_of(begin),
+                            x_of(interval.end_seconds), y_of(*value));
+    }
+    begin = interval.end_seconds;
+  }
+  drawing.curve(points);
+  return drawing.svg(course.title, bottom + 26);
+}
+
+}  // namespace shard::cli

@@ -1,0 +1,25 @@
+// The certificate's charts, as inline SVG in the colours of the page's style sheet.
+#pragma once
+
+#include <shard/replay.h>
+
+#include <functional>
+
+namespace shard::cli {
+
+/// A bar for each stage's supply in samples/s, with a mark at its demand. The scale is logarithmic.
+std::string stage_chart(const std::vector<Stage>& stages);
+
+struct Course {
+  std::string title;
+  std::function<std::optional<double>(const Interval&)> value;
+  std::string (*show)(double) = nullptr;
+  std::optional<double> threshold;
+  std::string threshold_name;
+  std::optional<double> top;  ///< Of the scale. By default it fits the values.
+};
+
+/// One figure over the time of the run.
+std::string course_chart(const std::vector<Interval>& timeline, const Course& course);
+
+}  // namespace shard::cli

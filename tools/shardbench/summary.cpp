@@ -1,0 +1,250 @@
+#include "shardbench/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/output.h"
+#include "core/words.h"
+#include "formats/common/text.h"
+
+namespace shard::cli {
+namespace {
+
+using Row = Page::Row;
+
+/// Below this, starting and stopping weigh more than the steady rate.
+constexpr double min_telling_seconds = 1;
+
+std::string times(double factor) { return rounded(factor) + "x"; }
+
+std::string demand_of(const Balance& balance) {
+  const std::string rate = fmt::format("{}, {}", sample_rate(balance.required.samples_per_second),
+                                       byte_rate(balance.required.bytes_per_second));
+  if (balance.gpus == 0) return rate;
+  return fmt::format("{} x {} / {} = {}{}", counted(balance.gpus, "GPU"),
+                     counted(balance.batch, "sample"), duration(balance.step_seconds), rate,
+                     balance.workload.empty() ? "" : " (" + balance.workload + ")");
+}
+
+std::string cache_of(const ReplayResult& result) {
+  const std::string fetched = byte_size(result.storage_bytes);
+  if (result.cache == Cache::cold) {
+    const bool looped = result.bytes > 2 * result.dataset_bytes;
+    return fmt::format(
+        "cold: the data came from storage (the kernel fetched {}){}", fetched,
+        looped ? "; it was read over and over, so a cache in the device may have helped" : "");
+  }
+  if (result.cache == Cache::warm) {
+    return "warm: the data came from memory, so this is not the rate of any storage";
+  }
+  return fmt::format("unknown: {} came from local storage; the rest from a cache or a network",
+                     fetched);
+}
+
+std::string repeats_of(const ReplayResult& result) {
+  std::vector<std::string> values;
+  for (const Interval& repeat : result.repeats) {
+    values.push_back(result.emulation ? percent(repeat.utilisation.value_or(0))
+                                      : rounded(repeat.rate.samples_per_second));
+  }
+  return fmt::format("{} {}; spread {}", joined(values, " | "),
+                     result.emulation ? "busy" : "samples/s", percent(result.spread));
+}
+
+void add_emulation(const Emulation& emulation, const Balance& balance, std::vector<Row>& facts) {
+  facts.push_back(
+      {"utilisation",
+       fmt::format("{} over {} ({} passes), with {} prefetched", percent(emulation.utilisation),
+                   counted(emulation.steps, "step"), percent(balance.min_utilisation),
+                   counted(balance.prefetch_batches, "batch"))});
+  facts.push_back(
+      {"stalls",
+       emulation.slowest_rank
+           ? fmt::format("p50 {}, p99 {}, worst {}; rank {} was slowest, and cost {}",
+                         duration(emulation.stall_p50_seconds),
+                         duration(emulation.stall_p99_seconds),
+                         duration(emulation.stall_worst_seconds), *emulation.slowest_rank,
+                         duration(emulation.stall_seconds_by_rank[*emulation.slowest_rank]))
+           : "none"});
+}
+
+void print_table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("  {:<{}}", row[i], widths[i]);
+    print_line(line.erase(line.find_last_not_of(' ') + 1));
+  }
+  print_line("");
+}
+
+void print_verdict(const ReplayResult& result) {
+  print_line(fmt::format("{}: {}", ascii_upper(name_of(result.verdict)), headline(result)));
+  for (const std::string& reason : result.reasons) print_line("  - " + reason);
+  const bool is_the_reason = result.verdict == Verdict::inconclusive;
+  for (const std::string& doubt : result.doubts) {
+    print_line((is_the_reason ? "  - " : "  - note: ") + doubt);
+  }
+}
+
+}  // namespace
+
+const char* name_of(Verdict verdict) {
+  return std::array{"measured", "pass", "fail", "inconclusive"}.at(
+      static_cast<std::size_t>(verdict));
+}
+
+const char* name_of(Cache cache) {
+  return std::array{"cold", "warm", "unknown"}.at(static_cast<std::size_t>(cache));
+}
+
+std::vector<std::string> stages_covered(const ReplayResult& result) {
+  std::vector<std::string> names;
+  for (const Stage& stage : result.stages) {
+    if (stage.measured && stage.name != "together") names.push_back(stage.name);
+  }
+  return names;
+}
+
+std::string headline(const ReplayResult& result) {
+  if (!result.balance) {
+    if (result.verdict == Verdict::fail) return "the data is at fault";
+    return result.seconds < min_telling_seconds
+               ? "no corrupt sample found; the run was too short for its rate to mean much"
+               : "no corrupt sample found";
+  }
+  const std::string task =
+      result.balance->gpus > 0
+          ? "feed " + counted(result.balance->gpus, "GPU")
+          : "supply " + byte_rate(result.stages.front().demand->bytes_per_second);
+  if (result.verdict == Verdict::pass) {
+    return fmt::format("this node can {}; that covers {}{}", task, listed(stages_covered(result)),
+                       result.device == Device::host ? ", and not the copy to a GPU" : "");
+  }
+  if (result.verdict == Verdict::inconclusive) {
+    return fmt::format("nothing failed, but this run cannot prove that the node can {}", task);
+  }
+  const bool has_errors = result.findings.count(Severity::error) > 0;
+  return has_errors ? "the data is at fault" : fmt::format("this node cannot {}", task);
+}
+
+std::vector<Row> run_facts(const ReplayResult& result) {
+  std::vector<Row> facts;
+  if (result.balance) facts.push_back({"demand", demand_of(*result.balance)});
+  facts.push_back(
+      {"run", fmt::format("{} from {} in {}{}", counted(result.samples, "sample"),
+                          byte_size(result.bytes), duration(result.seconds),
+                          result.warm_up_seconds > 0
+                              ? ", after a warm-up of " + duration(result.warm_up_seconds)
+                              : "")});
+  facts.push_back({"rate", fmt::format("{} effective, {} raw; {} stored",
+                                       sample_rate(per_second(result.samples, result.seconds)),
+                                       rounded(per_second(result.raw_samples, result.seconds)),
+                                       byte_rate(per_second(result.bytes, result.seconds)))});
+  if (result.emulation) add_emulation(*result.emulation, *result.balance, facts);
+  if (result.repeats.size() > 1) facts.push_back({"repeats", repeats_of(result)});
+  if (const std::optional<Balance>& balance = result.balance;
+      balance && !balance->bottleneck.empty()) {
+    facts.push_back({"bottleneck", balance->bottleneck});
+    facts.push_back(
+        {"headroom",
+         fmt::format(
+             "{} the demand{}", times(balance->headroom),
+             balance->gpus > 0 ? ": enough for " + counted(balance->max_gpus, "GPU") : "")});
+  }
+  facts.push_back({"cache", cache_of(result)});
+  return facts;
+}
+
+std::vector<Row> setting_facts(const ReplayResult& result) {
+  const Node& node = result.node;
+  return {
+      {"dataset", fmt::format("{}, {}; fingerprint {}{}", counted(result.shards, "shard"),
+                              byte_size(result.dataset_bytes), result.fingerprint,
+                              result.verified ? "" : " (of names and sizes only)")},
+      {"coverage",
+       result.shards_covered == result.shards
+           ? "every shard went the whole way"
+           : fmt::format("{} of {} went the whole way; shardcheck proves the rest",
+                         grouped(result.shards_covered), counted(result.shards, "shard"))},
+      {"a sample", fmt::format("{} stored, {} at the GPU", byte_size(result.stored_sample_bytes),
+                               byte_size(result.sample_bytes))},
+      {"node", fmt::format("{}: {}, {}, {} of memory, {}", node.host, node.cpu,
+                           counted(node.cpus, "CPU"), byte_size(node.memory_bytes), node.storage)},
+      {"GPUs", node.gpus.empty() ? "none used" : joined(node.gpus, "; ")},
+      {"versions", joined(node.versions, ", ")}};
+}
+
+std::vector<Row> stage_table(const ReplayResult& result) {
+  const bool timed_alone = result.stages.front().supply.has_value();
+  std::vector<Row> rows{{"stage"}};
+  Row& heads = rows.front();
+  if (timed_alone) {
+    heads.insert(heads.end(), {"samples/s", "bytes/s"});
+  } else {
+    heads.emplace_back("time");
+  }
+  if (timed_alone && result.balance) heads.insert(heads.end(), {"needed", "ratio"});
+  const std::size_t figures = heads.size();
+  heads.emplace_back("how");
+
+  for (const Stage& stage : result.stages) {
+    if (!timed_alone && stage.name == "together") continue;
+    Row& row = rows.emplace_back(Row{stage.name});
+    if (!timed_alone && stage.measured) row.push_back(duration(stage.seconds));
+    if (timed_alone && stage.supply) {
+      row.push_back(rounded(stage.supply->samples_per_second));
+      row.push_back(byte_rate(stage.supply->bytes_per_second));
+    }
+    if (timed_alone && stage.supply && stage.demand) {
+      row.push_back(byte_rate(stage.demand->bytes_per_second));
+      row.push_back(times(stage.supply->samples_per_second / stage.demand->samples_per_second) +
+                    (stage.falls_short ? " SHORT" : ""));
+    }
+    row.resize(figures, "-");
+    const char* absence =
+        stage.name == "gpu_copy" ? "the GPU stage was not measured: " : "not measured: ";
+    row.push_back((stage.measured ? "" : absence) + stage.detail);
+  }
+  return rows;
+}
+
+std::vector<Row> sweep_table(const ReplayResult& result) {
+  std::vector<Row> rows{{"sweep", "block", "depth", "threads", "bytes/s", ""}};
+  const Tuning& best = result.tuning;
+  for (const auto& [varied, tuning, bytes_per_second] : result.sweep) {
+    const bool chosen = varied == "depth"     ? tuning.depth == best.depth
+                        : varied == "threads" ? tuning.threads == best.threads
+                                              : tuning.block_bytes == best.block_bytes;
+    rows.push_back({varied.substr(0, varied.find('_')),
+                    fmt::format("{}K", tuning.block_bytes >> 10), std::to_string(tuning.depth),
+                    std::to_string(tuning.threads), byte_rate(bytes_per_second),
+                    chosen ? "chosen" : ""});
+  }
+  return rows;
+}
+
+void print_summary(const ReplayResult& result) {
+  if (!result.sweep.empty()) print_table(sweep_table(result));
+  print_table(stage_table(result));
+  std::vector<Row> facts = run_facts(result);
+  const std::vector<Row> setting = setting_facts(result);
+  // A plain replay is no certificate, and needs only what it read.
+  facts.insert(facts.end(), setting.begin(), result.balance ? setting.end() : setting.begin() + 2);
+  print_table(facts);
+  print_verdict(result);
+  if (!result.advice.empty()) print_line("Advice:");
+  for (const std::string& advice : result.advice) print_line("  - " + advice);
+}
+
+void print_briefly(const ReplayResult& result) {
+  print_line(rates(result.samples, result.bytes, result.seconds));
+  if (result.verdict != Verdict::measured) print_verdict(result);
+}
+
+}  // namespace shard::cli

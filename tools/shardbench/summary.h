@@ -1,0 +1,37 @@
+// A replay's result in words, which the terminal and the certificate share.
+#pragma once
+
+#include <shard/replay.h>
+
+#include "common/html.h"
+
+namespace shard::cli {
+
+/// The call that gave a result.
+struct Occasion {
+  std::string command;
+  std::string time;  ///< When it began, as in `2026-01-31T09:00:00Z`.
+};
+
+const char* name_of(Verdict verdict);
+const char* name_of(Cache cache);
+
+/// The stages whose rates the verdict rests on.
+std::vector<std::string> stages_covered(const ReplayResult& result);
+
+/// What follows the verdict's own word.
+std::string headline(const ReplayResult& result);
+
+/// Labels with their values.
+std::vector<Page::Row> run_facts(const ReplayResult& result);
+std::vector<Page::Row> setting_facts(const ReplayResult& result);
+
+/// The first row holds the heads.
+std::vector<Page::Row> stage_table(const ReplayResult& result);
+std::vector<Page::Row> sweep_table(const ReplayResult& result);
+
+void print_summary(const ReplayResult& result);
+/// For --quiet: one line, and the reasons if there are any.
+void print_briefly(const ReplayResult& result);
+
+}  // namespace shard::cli
