@@ -16,9 +16,12 @@ BlockReader::BlockReader(Engine& engine, const BlockRing& ring, const File& file
       file_(file),
       reclaim_(std::move(reclaim)),
       size_(file.size()),
+      // The slot just handed out is left alone for a turn, or its other reader would be awaited at
+      // once.
+      most_ahead_(ring.slots() - (reclaim_ && ring.slots() > 2 ? 1 : 0)),
       transfers_(ring.slots()) {
   if (!engine_.overlaps()) return;
-  for (std::size_t slot = 0; slot < ring_.slots(); ++slot) start_next_read();
+  for (std::size_t slot = 0; slot < most_ahead_; ++slot) start_next_read();
 }
 
 void BlockReader::start_next_read() {
@@ -33,7 +36,7 @@ void BlockReader::start_next_read() {
 }
 
 std::optional<BlockReader::Block> BlockReader::next() {
-  if (started_ - delivered_ < ring_.slots()) start_next_read();
+  if (started_ - delivered_ < most_ahead_) start_next_read();
   if (delivered_ == started_) return std::nullopt;
 
   const std::uint64_t offset = delivered_ * ring_.block_bytes();

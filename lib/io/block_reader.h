@@ -53,6 +53,7 @@ class BlockReader {
   const File& file_;
   Reclaim reclaim_;
   std::uint64_t size_;
+  std::size_t most_ahead_;
   std::uint64_t started_ = 0;  ///< Counted in blocks, as is `delivered_`.
   std::uint64_t delivered_ = 0;
   std::vector<Transfer> transfers_;

@@ -33,10 +33,19 @@ void Ledger::book(const Visit& visit, bool whole_way) {
       (faulty || earlier->second.findings.count(Severity::error) == 0)) {
     provisional_.erase(earlier);
   }
-  if (state == State::unseen) ++covered_;
+  if (state == State::unseen) {
+    ++covered_;
+    covered_bytes_ += visit.shard.bytes;
+    covered_samples_ += visit.counts.intact + visit.counts.damaged;
+  }
   state = faulty ? State::faulty : State::sound;
   corrupt_ += outcome.corrupt;
   findings_.add(std::move(outcome.findings));
+}
+
+std::optional<double> Ledger::covered_sample_bytes() const {
+  if (covered_samples_ == 0) return std::nullopt;
+  return static_cast<double>(covered_bytes_) / static_cast<double>(covered_samples_);
 }
 
 std::uint64_t Ledger::close() {

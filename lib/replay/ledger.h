@@ -43,6 +43,9 @@ class Ledger {
   /// Samples that were delivered before their shard's checksum, all there was, showed a fault.
   [[nodiscard]] std::uint64_t disowned() const { return disowned_; }
 
+  /// The mean stored size of a sample in the shards covered. Not while visits go on.
+  [[nodiscard]] std::optional<double> covered_sample_bytes() const;
+
   /// After the last visit: adds what unfinished ones found, and returns the corrupt samples.
   std::uint64_t close();
 
@@ -62,6 +65,8 @@ class Ledger {
   std::vector<State> states_;
   std::map<std::size_t, Outcome> provisional_;  ///< Until a whole visit tells more.
   std::uint64_t corrupt_ = 0;
+  std::uint64_t covered_bytes_ = 0;
+  std::uint64_t covered_samples_ = 0;
   std::atomic<std::uint64_t> covered_ = 0;
   std::atomic<std::uint64_t> disowned_ = 0;
 };

@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t verified_bytes = 16 << 20;
 /// So that one's copy runs while the other's is being queued.
 constexpr std::size_t links_for_a_gpu = 2;
+/// Large enough for the link's full rate, whatever size suits the storage.
+constexpr std::size_t link_block_bytes = 2 << 20;
 
 /// Does one bit of work, and returns the bytes that it covered.
 using Bit = std::function<std::uint64_t()>;
@@ -92,7 +94,7 @@ class LinkProbe {
  public:
   LinkProbe(const Rig& rig, const gpu::Gpu& gpu)
       : findings_(rig.findings),
-        ring_(4, rig.tuning.block_bytes),
+        ring_(4, link_block_bytes),
         link_(gpu::make_link(gpu, ring_.slots(), ring_.block_bytes(), ring_.memory())) {
     std::uint32_t noise = 1;
     for (std::byte& byte : ring_.memory()) {

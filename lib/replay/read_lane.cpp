@@ -1,3 +1,4 @@
+#include "formats/image/sniff.h"
 #include "replay/lanes.h"
 
 namespace shard {
@@ -41,12 +42,13 @@ class ReadLane final : public Lane {
 
   void replay(const File& file, const std::shared_ptr<Visit>& visit, Outlet& outlet) {
     std::optional<DeviceProof> proof;
-    BlockReader reader(*rig_.shape.engine, ring_, file, [&](std::size_t slot) {
+    const BlockReader::Reclaim reclaim = [&](std::size_t slot) {
       if (!proof) return;
       seconds.read += clock_.lap();
       proof->reclaim(slot);
       seconds.gpu_copy += clock_.lap();
-    });
+    };
+    BlockReader reader(*rig_.shape.engine, ring_, file, link_ ? reclaim : nullptr);
     const Consumer consumer = make_consumer(visit, outlet);
     // This loads the index while the first blocks come.
     ShardVerifier verifier(visit->shard, visit->findings, consumer);
@@ -91,11 +93,20 @@ class ReadLane final : public Lane {
     if (station_.queue != nullptr) {
       return hold_samples(visit, station_.gpu != nullptr, rig_.job.memory_bytes(), held_);
     }
-    if (!link_) return {};
-    return {[visit, &outlet](const SeenSample& sample) {
-      outlet.expect({visit, std::string(sample.key), sample.offset, sample.offset,
-                     sample.members.back().extent.end()});
-    }};
+    Consumer consumer;
+    if (link_) {
+      consumer.take = [visit, &outlet](const SeenSample& sample) {
+        outlet.expect({visit, std::string(sample.key), sample.offset, sample.offset,
+                       sample.members.back().extent.end()});
+      };
+    }
+    if (rig_.route.watches_for_images && visit->shard.recorded == nullptr) {
+      consumer.wants_payload = [this](const SeenMember& member) {
+        if (format_of_field(member.field)) rig_.met_undecoded_image = true;
+        return false;
+      };
+    }
+    return consumer;
   }
 
   void hand_on(Visit& visit, std::uint64_t bytes, const SampleCounts& so_far, Outlet& outlet) {

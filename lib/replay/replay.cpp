@@ -29,8 +29,20 @@ ShardSet locate(const ReplayOptions& options, FindingLog& findings) {
   return set;
 }
 
+/// Their sizes show them to be damaged, whether or not a timed run would come to them.
+void examine_resized_shards(Rig& rig) {
+  for (std::size_t number = 0; number < rig.set.shards.size(); ++number) {
+    const ShardFile& shard = rig.set.shards[number];
+    if (shard.recorded == nullptr || shard.recorded->bytes == shard.bytes) continue;
+    const std::shared_ptr<Visit> visit = rig.ledger.begin(number, false);
+    const BlockRing ring(rig.shape.slots, rig.shape.block_bytes);
+    visit->counts = read_shard(rig.job, rig.shape, ring, shard, visit->findings, {});
+  }
+}
+
 Measurements measure(Rig& rig, ReplayResult& result) {
   const Schedule& schedule = rig.workload.schedule;
+  examine_resized_shards(rig);
   if (rig.options.warm && !rig.shape.in_memory) warm_cache(rig.job, rig.set);
   if (schedule.warm_up_seconds > 0) {
     result.warm_up_seconds =
@@ -48,10 +60,11 @@ Measurements measure(Rig& rig, ReplayResult& result) {
     measured.emulated = run_pipeline(
         rig, {"feeding emulated GPUs", schedule.emulated, *tuning, Reach::whole_way, true});
   } else {
-    result.doubts.push_back(fmt::format(
-        "{} could not be emulated: each needs a ring within --memory and an open file, and {} is "
-        "the most",
-        counted(rig.workload.gpus(), "GPU"), max_emulated_ranks));
+    result.doubts.push_back(
+        fmt::format("{} could not be emulated: each needs its buffers within --memory and an open "
+                    "file, and {} is "
+                    "the most",
+                    counted(rig.workload.gpus(), "GPU"), max_emulated_ranks));
   }
   return measured;
 }
@@ -131,8 +144,13 @@ void doubt_likeness(const Rig& rig, ReplayResult& result) {
         "nvJPEG took less than half of the images, so decoding on the GPU was hardly measured; "
         "pack with --images encode, or pass --decode cpu");
   }
-  if (std::ranges::count(result.findings.counts, "unchecked", &FindingCount::code) > 0) {
-    doubts.emplace_back("some images are in a format that this build cannot decode");
+  if (rig.met_undecoded_image) {
+    doubts.emplace_back(
+        "images turned up after the shards' first samples, and were not decoded; pass --decode cpu "
+        "or --decode none");
+  } else if (insists_on_decoding(rig.options) && rig.decoded.on_cpu + rig.decoded.on_gpu == 0 &&
+             rig.route.gaps.empty()) {
+    doubts.emplace_back("--decode was given, but no member had an image's extension; leave it out");
   }
 }
 

@@ -33,6 +33,7 @@ struct Rig {
   std::size_t next_shard = 0;  ///< Each run goes on from the last, and so meets data not yet read.
   DecodeCounts decoded;
   std::atomic<bool> direct_refused = false;
+  std::atomic<bool> met_undecoded_image = false;
 };
 
 }  // namespace shard

@@ -72,9 +72,11 @@ class Chooser {
       route_.why_no_decoding = "this build has no decoder for the images' format";
       lack(fmt::format("decoding could not be measured: {}; pass --decode none to leave it out",
                        route_.why_no_decoding));
-    } else if (excerpt.images == 0 && !lists_images(set_)) {
-      route_.why_no_decoding = set_.all_recorded() ? "the dataset has no images"
-                                                   : "the shards' first samples have no images";
+    } else if (set_.all_recorded() && !lists_images(set_)) {
+      route_.why_no_decoding = "the dataset has no images";
+    } else if (excerpt.images == 0 && !lists_images(set_) && !insists_on_decoding(options_)) {
+      route_.why_no_decoding = "the shards' first samples have no images";
+      route_.watches_for_images = true;
     } else {
       route_.decode = wanted;
     }

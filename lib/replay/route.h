@@ -14,6 +14,7 @@ struct Route {
 
   Decode decode = Decode::none;
   std::string why_no_decoding;
+  bool watches_for_images = false;  ///< Decoding is off on the guess that there are none.
 
   std::unique_ptr<gpu::DirectStorage> direct;
 

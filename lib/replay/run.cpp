@@ -12,6 +12,10 @@ namespace {
 constexpr std::size_t max_decoders_for_a_gpu = 4;
 constexpr std::uint64_t queue_bytes_for_a_cpu_decoder = 256 << 10;
 constexpr std::uint64_t queue_bytes_for_a_gpu = 8 << 20;
+/// A rank holds a block's samples besides its ring, so many ranks get small blocks.
+constexpr std::size_t many_rings = 16;
+constexpr std::uint64_t block_bytes_of_many = 256 << 10;
+constexpr std::uint64_t bytes_for_a_rank = 2 << 20;
 constexpr double max_nap_seconds = 0.1;
 
 /// A rank with no shard of its own shares one, which the verdict then tells.
@@ -88,7 +92,7 @@ class Pipeline {
     if (decoders_ > 0) {
       queues_.emplace_back(rig_.route.decode == Decode::gpu
                                ? queue_bytes_for_a_gpu
-                               : (decoders_ + 2) * queue_bytes_for_a_cpu_decoder,
+                               : (decoders_ + 1) * queue_bytes_for_a_cpu_decoder,
                            readers_);
     }
     const std::vector<gpu::Gpu>& gpus = rig_.route.gpus;
@@ -186,7 +190,11 @@ std::optional<Tuning> tuning_for_emulation(const Rig& rig) {
         std::clamp<std::uint64_t>(tuning.depth * rig.rings(tuning) / rings,
                                   std::min<std::uint64_t>(tuning.depth, 2), tuning.depth);
   }
-  return rig.affords(rings, tuning) ? std::optional(tuning) : std::nullopt;
+  if (!rig.options.block_bytes && rings > many_rings && !rig.route.direct) {
+    tuning.block_bytes = std::min(tuning.block_bytes, block_bytes_of_many);
+  }
+  const bool has_room = rig.workload.gpus() * bytes_for_a_rank <= rig.job.memory_bytes();
+  return has_room && rig.affords(rings, tuning) ? std::optional(tuning) : std::nullopt;
 }
 
 std::size_t decoders_for_each(const Rig& rig, unsigned threads, std::size_t groups) {

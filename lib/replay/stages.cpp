@@ -9,7 +9,11 @@
 namespace shard {
 namespace {
 
-double stored_sample_bytes(const ShardSet& set, const RunResult& run) {
+/// By the manifest, or else by the shards that were read whole, or else by what was read at all.
+double stored_sample_bytes(const Rig& rig, const RunResult& run) {
+  const ShardSet& set = rig.set;
+  if (const auto mean = rig.ledger.covered_sample_bytes(); mean && !set.all_recorded())
+    return *mean;
   std::uint64_t bytes = run.bytes;
   std::uint64_t samples = run.samples_read;
   if (set.all_recorded()) {
@@ -49,6 +53,7 @@ std::string describe_verifying(const Rig& rig) {
 
 std::string describe_decoding(const Rig& rig) {
   if (rig.route.decode == Decode::none) return rig.route.why_no_decoding;
+  if (rig.decoded.on_cpu + rig.decoded.on_gpu == 0) return "no image was met";
   if (rig.route.decode == Decode::cpu) {
     return fmt::format("to full-size RGB, on {}", counted(rig.tuning.threads, "CPU thread"));
   }
@@ -71,7 +76,7 @@ Rate in_samples_of(double sample_bytes, double bytes_per_second) {
 }  // namespace
 
 void describe_stages(const Rig& rig, const Measurements& measured, ReplayResult& result) {
-  const double stored = stored_sample_bytes(rig.set, measured.together);
+  const double stored = stored_sample_bytes(rig, measured.together);
   const double decoded = measured.together.decoded_sample_bytes;
   result.stored_sample_bytes = stored;
   result.sample_bytes = rig.options.demand.sample_bytes
@@ -79,11 +84,12 @@ void describe_stages(const Rig& rig, const Measurements& measured, ReplayResult&
                         : decoded > 0 ? decoded
                                       : stored;
 
-  const RunResult& run = measured.main_run();
-  const StageSeconds& seconds = run.stage_seconds;
-  Stage read{"read", true, describe_reading(rig, run, result.gds_direct), seconds.read};
+  const StageSeconds& seconds = measured.main_run().stage_seconds;
+  Stage read{"read", true, describe_reading(rig, measured.together, result.gds_direct),
+             seconds.read};
   Stage verify{"verify", true, describe_verifying(rig), seconds.verify};
-  Stage decode{"decode", rig.route.decode != Decode::none, describe_decoding(rig), seconds.decode};
+  Stage decode{"decode", rig.decoded.on_cpu + rig.decoded.on_gpu > 0, describe_decoding(rig),
+               seconds.decode};
   Stage copy{"gpu_copy", !rig.route.gpus.empty(), describe_copying(rig.route), seconds.gpu_copy};
   Stage together{"together", true, "all of them at once, at full speed", measured.together.seconds,
                  measured.together.rate()};

@@ -15,6 +15,7 @@ namespace {
 constexpr double steady_spread = 0.05;
 /// As there too: no page cache holds much of a dataset this many times the memory.
 constexpr std::uint64_t uncacheable_factor = 5;
+constexpr double min_telling_samples = 20;
 
 class Judge {
  public:
@@ -24,6 +25,8 @@ class Judge {
     weigh();
     judge_stages();
     judge_utilisation();
+    if (lacks_a_decoder())
+      result_.doubts.emplace_back("some images are in a format that this build cannot decode");
     doubt_cache();
     doubt_length();
     doubt_steadiness();
@@ -36,13 +39,19 @@ class Judge {
 
   [[nodiscard]] bool is_long_enough() const { return result_.seconds >= needed_seconds(); }
 
-  /// The share of the demand that the main run met, its start included.
+  [[nodiscard]] const Stage& together() const { return result_.stages.back(); }
+
+  /// The share of the demand that the whole pipeline met. The main run speaks only if it read as
+  /// much as the one at full speed, for otherwise it may have met an easy stretch.
   [[nodiscard]] double sustained_cover() const {
-    return static_cast<double>(result_.samples) / result_.seconds /
-           balance_.required.samples_per_second;
+    const bool saw_as_much = static_cast<double>(result_.bytes) >=
+                             together().supply->bytes_per_second * together().seconds;
+    const double met = static_cast<double>(result_.samples) / result_.seconds /
+                       balance_.required.samples_per_second;
+    return std::max(*cover_of(together()), saw_as_much ? met : 0);
   }
 
-  /// A long run outweighs a brief probe, where it loaded that stage with the bytes it is judged by.
+  /// That outweighs a brief probe, where it loaded the stage with the bytes it is judged by.
   [[nodiscard]] double credited_cover(const Stage& stage) const {
     const bool loaded_as_judged =
         stage.name != "gpu_copy" &&
@@ -50,6 +59,19 @@ class Judge {
          stage.demand->bytes_per_second <=
              1.001 * stage.demand->samples_per_second * result_.stored_sample_bytes);
     return std::max(*cover_of(stage), loaded_as_judged ? sustained_cover() : 0);
+  }
+
+  /// Such images are missing from the supply through no fault of the node's.
+  [[nodiscard]] bool lacks_a_decoder() const {
+    return std::ranges::count(result_.findings.counts, "unchecked", &FindingCount::code) > 0;
+  }
+
+  /// In a short run, a few large samples are too coarse a measure.
+  [[nodiscard]] bool is_telling(const Stage& stage) const {
+    if (&stage != &together()) return true;
+    return !lacks_a_decoder() &&
+           (is_long_enough() ||
+            stage.supply->samples_per_second * stage.seconds >= min_telling_samples);
   }
 
   void weigh() {
@@ -69,7 +91,8 @@ class Judge {
   void judge_stages() {
     bool any_alone = false;
     for (Stage& stage : result_.stages) {
-      stage.falls_short = cover_of(stage) && credited_cover(stage) < balance_.min_utilisation;
+      stage.falls_short =
+          cover_of(stage) && is_telling(stage) && credited_cover(stage) < balance_.min_utilisation;
       if (!stage.falls_short || (stage.name == "together" && any_alone)) continue;
       any_alone = true;
       result_.reasons.push_back(fmt::format(
@@ -82,7 +105,7 @@ class Judge {
 
   /// One stall can spoil a short run, which is then a doubt and not a failure.
   void judge_utilisation() {
-    if (!result_.emulation || !is_long_enough() ||
+    if (!result_.emulation || !is_long_enough() || lacks_a_decoder() ||
         result_.emulation->utilisation >= balance_.min_utilisation) {
       return;
     }

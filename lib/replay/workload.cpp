@@ -54,11 +54,10 @@ void require_ranges(const ReplayOptions& options) {
 }
 
 void require_one_route(const ReplayOptions& options) {
-  const bool decodes = options.decode == Decode::cpu || options.decode == Decode::gpu;
   refuse_if(options.device == Device::host && (options.gds || options.decode == Decode::gpu),
             fmt::format("{} needs a GPU, so it cannot go with --device host",
                         options.gds ? "--gds" : "--decode gpu"));
-  refuse_if(options.gds && decodes,
+  refuse_if(options.gds && insists_on_decoding(options),
             "--gds keeps the data out of host memory, where both decoders take it from; leave out "
             "--decode");
   refuse_if(options.gds && options.warm,

@@ -32,6 +32,10 @@ struct Workload {
   [[nodiscard]] std::uint64_t gpus() const { return balance ? balance->gpus : 0; }
 };
 
+inline bool insists_on_decoding(const ReplayOptions& options) {
+  return options.decode == Decode::cpu || options.decode == Decode::gpu;
+}
+
 /// Throws Error for options that contradict each other or are out of range.
 Workload understand(const ReplayOptions& options);
 

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from harness import pack, report, run, shards, write_tree
+from harness import pack, report, run, shards, write_tar, write_tree
 from pictures import encoded, photograph
 
 BRIEF = ["--duration", "200ms"]
@@ -94,6 +94,30 @@ def test_a_corrupt_sample_fails_however_little_is_asked(photos):
     last.write_bytes(last.read_bytes().replace(b"JFIF", b"JFIG", 1))
     result = report("shardbench", photos, *MODEST, *HOST, *BRIEF, expect=1)
     assert (result["verdict"], result["corrupt_samples"]) == ("fail", 1)
+
+
+def test_a_cut_shard_fails_although_no_timed_run_comes_to_it(tmp_path, output):
+    picture = encoded(photograph((1500, 1500)), "JPEG", progressive=True, quality=95)
+    source = tmp_path / "many"
+    source.mkdir()
+    (source / "0.jpg").write_bytes(picture)
+    for number in range(1, 64):
+        (source / f"{number}.jpg").hardlink_to(source / "0.jpg")
+    pack(source, output, "--images", "trust", "--shards", "64")
+    os.truncate(shards(output)[-1], 1024)
+    brief = ["--decode", "cpu", "--duration", "1ms", "--threads", "1"]
+    assert report("shardbench", output, *brief, *HOST, expect=1)["corrupt_samples"] == 1
+
+
+def test_images_that_turn_up_late_are_decoded_or_doubted(tmp_path):
+    text = [(f"{n}.txt", bytes(1 << 20)) for n in range(9)]
+    late = write_tar(tmp_path / "late.tar", [*text, ("z.jpg", b"no picture")])
+    arguments = [late, *MODEST, *HOST, "--duration", "1s", "--memory", "32M"]
+    assert "turned up" in report("shardbench", *arguments, expect=3)["reasons"][0]
+    assert report("shardbench", *arguments, "--decode", "cpu", expect=1)["corrupt_samples"] == 1
+    bare = write_tar(tmp_path / "bare.tar", text[:1])
+    result = report("shardbench", bare, *MODEST, *HOST, *BRIEF, "--decode", "cpu", expect=3)
+    assert "no member had an image" in result["reasons"][0]
 
 
 def test_a_dataset_with_no_shard_left_fails(photos):

@@ -103,7 +103,7 @@ def test_what_cannot_be_decoded_is_never_passed_over_in_silence(tmp_path, datase
     mixed = write_tar(tmp_path / "mixed.tar", [exotic, ("b.png", encoded(photograph(), "PNG"))])
     result = replay(mixed, "--decode", "cpu")
     assert (result["samples"], result["raw_samples"], result["corrupt_samples"]) == (1, 2, 0)
-    assert "cannot decode" in result["doubts"][0]
+    assert result["finding_counts"] == {"unchecked": 1}
 
 
 def test_a_sweep_goes_on_with_its_best_and_keeps_what_is_stated(dataset):

@@ -10,8 +10,11 @@ namespace {
 struct Case {
   Case() {
     for (const char* name : {"read", "verify", "decode", "gpu_copy", "together"}) {
-      result.stages.push_back(
-          {.name = name, .measured = true, .supply = Rate{5000, 5e8}, .demand = Rate{1000, 1e8}});
+      result.stages.push_back({.name = name,
+                               .measured = true,
+                               .seconds = 2,
+                               .supply = Rate{5000, 5e8},
+                               .demand = Rate{1000, 1e8}});
     }
     sustain(1);
   }
@@ -21,6 +24,7 @@ struct Case {
   void sustain(double utilisation) {
     result.emulation = {.utilisation = utilisation};
     result.samples = static_cast<std::uint64_t>(1000 * utilisation * result.seconds);
+    result.bytes = result.samples * 100'000;
     result.repeats.assign(5, {.utilisation = utilisation});
   }
 
@@ -60,6 +64,7 @@ TEST_CASE("any stage that falls short fails the run, whatever is in doubt", "[re
   Case run;
   const StageNumber stage = GENERATE(read, verify, decode, copy, together);
   run.supply(stage, 500);
+  if (stage != copy) run.supply(together, 500);
   run.sustain(stage == copy ? 1 : 0.5);
   run.result.cache = Cache::warm;
   CHECK(run.verdict() == Verdict::fail);
@@ -72,6 +77,7 @@ TEST_CASE("the threshold is the demand's own", "[replay]") {
   const double threshold = GENERATE(0.7, 0.9);
   run.result.balance->min_utilisation = threshold;
   run.supply(read, 800);
+  run.supply(together, 800);
   run.sustain(0.8);
   CHECK(run.verdict() == (threshold < 0.8 ? Verdict::pass : Verdict::fail));
 }
@@ -82,6 +88,27 @@ TEST_CASE("a long run outweighs a brief probe, unless a preset asks more bytes o
   const bool smaller_than_preset = GENERATE(false, true);
   if (smaller_than_preset) run.result.stored_sample_bytes = 85'000;
   CHECK(run.verdict() == (smaller_than_preset ? Verdict::fail : Verdict::pass));
+}
+
+TEST_CASE("a main run that met an easy stretch does not outweigh a pass over all", "[replay]") {
+  Case run;
+  run.supply(together, 600);
+  run.result.stages[together].seconds = GENERATE(2, 100);
+  CHECK(run.verdict() ==
+        (run.result.stages[together].seconds == 2 ? Verdict::pass : Verdict::fail));
+}
+
+TEST_CASE("the node is not blamed for a missing decoder, or for a run of hardly a sample",
+          "[replay]") {
+  Case run;
+  run.supply(together, 5);
+  if (GENERATE(false, true)) {
+    run.result.findings.counts = {{Severity::note, "unchecked", 1}};
+  } else {
+    run.result.seconds = 1;
+  }
+  run.sustain(0.005);
+  CHECK(run.verdict() == Verdict::inconclusive);
 }
 
 TEST_CASE("stalls fail a long run although each stage would do, and spoil a short one",

@@ -84,7 +84,7 @@ void add_emulation(Json& report, const Emulation& emulation) {
 
 }  // namespace
 
-void print_as_json(const ReplayResult& result, const Occasion& occasion) {
+void print_as_json(const ReplayResult& result, const Occasion& occasion, const std::string& error) {
   const bool doubts_decide = result.verdict == Verdict::inconclusive;
   Json report = {{"verdict", name_of(result.verdict)},
                  {"reasons", doubts_decide ? result.doubts : result.reasons},
@@ -126,6 +126,7 @@ void print_as_json(const ReplayResult& result, const Occasion& occasion) {
                  {"command", occasion.command},
                  {"time", occasion.time}});
   add_findings(report, result.findings);
+  if (!error.empty()) report["error"] = error;
   print_json(std::move(report));
 }
 

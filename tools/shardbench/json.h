@@ -4,6 +4,7 @@
 
 namespace shard::cli {
 
-void print_as_json(const ReplayResult& result, const Occasion& occasion);
+/// `error` is empty unless something failed after the run.
+void print_as_json(const ReplayResult& result, const Occasion& occasion, const std::string& error);
 
 }  // namespace shard::cli

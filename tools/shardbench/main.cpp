@@ -84,6 +84,16 @@ std::string utc_now() {
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
+/// Returns what went wrong, if anything.
+std::string write_report(const Path& path, std::string_view page) {
+  try {
+    write_file(path, page);
+    return {};
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
 int exit_code(Verdict verdict) {
   if (verdict == Verdict::fail) return exit_bad_data;
   return verdict == Verdict::inconclusive ? exit_unproven : exit_done;
@@ -117,10 +127,18 @@ int run(int argc, char** argv) {
     const ReplayResult result = tool.perform(replay, options);
     print_findings(result.findings, lines_per_code, stderr);
     // A report that cannot be written must not cost the result of a long run.
-    if (!tool.json()) tool.quiet() ? print_briefly(result) : print_summary(result);
-    if (report) write_file(*report, make_certificate(result, occasion));
-    if (tool.json()) print_as_json(result, occasion);
-    return exit_code(result.verdict);
+    const std::string failure =
+        report ? write_report(*report, make_certificate(result, occasion)) : "";
+    if (tool.json()) {
+      print_as_json(result, occasion, failure);
+    } else if (tool.quiet()) {
+      print_briefly(result);
+    } else {
+      print_summary(result);
+    }
+    if (failure.empty()) return exit_code(result.verdict);
+    print_line("shardbench: " + failure, stderr);
+    return exit_could_not_run;
   });
 }
 

@@ -123,8 +123,13 @@ std::string headline(const ReplayResult& result) {
           ? "feed " + counted(result.balance->gpus, "GPU")
           : "supply " + byte_rate(result.stages.front().demand->bytes_per_second);
   if (result.verdict == Verdict::pass) {
-    return fmt::format("this node can {}; that covers {}{}", task, listed(stages_covered(result)),
-                       result.device == Device::host ? ", and not the copy to a GPU" : "");
+    return fmt::format(
+        "this node can {}; that covers {}{}{}", task, listed(stages_covered(result)),
+        result.device == Device::host ? ", and not the copy to a GPU" : "",
+        result.shards_covered < result.shards
+            ? fmt::format("; {} of {} were read to their end", grouped(result.shards_covered),
+                          counted(result.shards, "shard"))
+            : "");
   }
   if (result.verdict == Verdict::inconclusive) {
     return fmt::format("nothing failed, but this run cannot prove that the node can {}", task);
