@@ -17,8 +17,21 @@ shard_module(io io
   PRIVATE PkgConfig::uring TBB::tbb)
 
 shard_module(source source
-  SOURCES entry.cpp grouper.cpp names.cpp read_method.cpp sources.cpp walk.cpp
+  SOURCES entry.cpp file_list.cpp file_range.cpp filter.cpp grouper.cpp listing.cpp names.cpp
+          read_method.cpp sources.cpp text_file.cpp walk.cpp
   USES shard_io)
+
+shard_module(archive archive
+  SOURCES extract.cpp member.cpp member_list.cpp open.cpp spools.cpp tar_in_place.cpp
+          zip_in_place.cpp
+  USES shard_source
+  PRIVATE LibArchive::LibArchive)
+
+shard_module(table table
+  SOURCES class_file.cpp coco.cpp columns.cpp matcher.cpp table.cpp
+  USES shard_source)
+
+shard_module(readers readers SOURCES hugging_face.cpp rules.cpp USES shard_core)
 
 shard_module(image image
   SOURCES bmp_decoder.cpp colour.cpp decoder.cpp examiner.cpp gif_decoder.cpp issue.cpp
@@ -41,12 +54,13 @@ shard_module(verify verify
 add_subdirectory(cuda)
 
 shard_module(pack pack
-  SOURCES collect.cpp finish.cpp folder_roles.cpp image_stage.cpp lane.cpp options.cpp pack.cpp
-          plan.cpp planned_sample.cpp skip_log.cpp survey.cpp write.cpp
-  USES shard_source shard_image shard_dataset)
+  SOURCES annotations.cpp class_list.cpp collect.cpp finish.cpp folder_roles.cpp image_stage.cpp
+          inputs.cpp join.cpp lane.cpp layout_survey.cpp member_reader.cpp options.cpp pack.cpp
+          plan.cpp planned_sample.cpp reader_watch.cpp skip_log.cpp survey.cpp write.cpp
+  USES shard_archive shard_table shard_readers shard_image shard_dataset)
 shard_module(check check
-  SOURCES check.cpp key_census.cpp loose_images.cpp records.cpp stored_images.cpp
-  USES shard_source shard_image shard_verify)
+  SOURCES check.cpp key_census.cpp loose_images.cpp reader_check.cpp records.cpp stored_images.cpp
+  USES shard_source shard_readers shard_image shard_verify)
 shard_module(replay replay
   SOURCES advice.cpp cache.cpp crew.cpp decode_lane.cpp device_proof.cpp direct_lane.cpp excerpt.cpp
           held_sample.cpp ledger.cpp lockstep.cpp node.cpp outlet.cpp pacer.cpp probes.cpp

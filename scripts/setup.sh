@@ -3,8 +3,8 @@
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev libisal-dev
   libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libxxhash-dev libjpeg-dev libpng-dev
-  libwebp-dev libgif-dev libtiff-dev liblcms2-dev)
-test_packages=(catch2 libarchive-dev libarchive-tools python3-venv strace)
+  libwebp-dev libgif-dev libtiff-dev liblcms2-dev libarchive-dev zlib1g-dev)
+test_packages=(catch2 libarchive-tools python3-venv strace)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 browser_packages=(chromium fonts-dejavu-core)
@@ -69,5 +69,6 @@ need_readers() {
   command -v micromamba >/dev/null || fail "this needs micromamba: https://mamba.readthedocs.io"
   echo "Installing the packages of tests/interop/packages.txt into $readers"
   micromamba create --yes --prefix "$readers" --channel conda-forge --file "$wanted" >/dev/null
+  "$readers/bin/python" -m pip install --quiet --no-deps wids==0.1.11 # conda-forge lacks it
   cp "$wanted" "$readers/packages.txt"
 }

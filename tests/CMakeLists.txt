@@ -1,5 +1,4 @@
 find_package(Catch2 REQUIRED)
-find_package(LibArchive REQUIRED)
 
 # The code under test is optimised; optimising the tests too would only double their build time.
 add_compile_options(-O0)
@@ -13,6 +12,7 @@ add_executable(unit_tests
   check/damage_test.cpp
   core/core_test.cpp
   formats/codec_test.cpp
+  formats/input_test.cpp
   formats/tar_test.cpp
   fuzz/jpeg_oracle.cpp
   image/image_test.cpp

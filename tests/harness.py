@@ -34,6 +34,11 @@ def pack(source, output, *arguments, **options):
     return report("shardpack", "pack", source, "-o", output, *arguments, **options)
 
 
+def refusal(source, output, *arguments, expect, **options):
+    """The message of a pack that must fail."""
+    return pack(source, output, *arguments, expect=expect, **options)["error"]
+
+
 def errors(*arguments):
     """The error findings of a check that must fail."""
     found = report("shardcheck", *arguments, expect=1)
@@ -65,18 +70,27 @@ def pairs(count, seed=0):
     return files
 
 
-def shards(dataset):
-    return sorted(dataset.glob("*.tar"))
+def shards(dataset, split=""):
+    return sorted(dataset.glob(f"{split}*.tar"))
 
 
-def members(dataset):
+def members(dataset, split=""):
     """Every member's bytes by name, as Python's tarfile finds them."""
     found = {}
-    for shard in shards(dataset):
+    for shard in shards(dataset, split):
         with tarfile.open(shard) as archive:
             for member in archive:
                 assert member.name not in found
                 found[member.name] = archive.extractfile(member).read()
+    return found
+
+
+def samples(dataset, split=""):
+    """For each key, its fields' bytes."""
+    found = {}
+    for name, content in members(dataset, split).items():
+        dot = name.index(".", name.rfind("/") + 1)
+        found.setdefault(name[:dot], {})[name[dot + 1 :]] = content
     return found
 
 

@@ -47,6 +47,10 @@ def encoded(image, kind, **options):
     return out.getvalue()
 
 
+def tiny(kind):
+    return encoded(photograph((16, 16)), kind)
+
+
 def oriented(tag):
     exif = Image.Exif()
     exif[0x0112] = tag

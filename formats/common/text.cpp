@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 #include <xxhash.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -36,13 +37,22 @@ std::string escape(std::string_view text, bool for_terminal) {
   return out;
 }
 
+std::string normalised(std::string_view text, utf8proc_option_t form) {
+  if (std::ranges::all_of(text, is_ascii)) return std::string(text);
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto length = utf8proc_map(utf8_data(text), std::ssize(text), &mapped,
+                                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | form));
+  const std::unique_ptr<void, decltype(&std::free)> owner(mapped, &std::free);
+  if (length == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
+  if (length < 0) return std::string(text);
+  return {reinterpret_cast<const char*>(mapped), static_cast<std::size_t>(length)};
+}
+
 }  // namespace
 
 std::string ascii_lower(std::string_view text) {
   std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
+  for (char& c : lower) c = ascii_lower(c);
   return lower;
 }
 
@@ -52,16 +62,28 @@ std::string ascii_upper(std::string_view text) {
   return upper;
 }
 
-std::string to_nfc(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return std::string(text);
-  utf8proc_uint8_t* composed = nullptr;
-  const auto length =
-      utf8proc_map(utf8_data(text), std::ssize(text), &composed,
-                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-  const std::unique_ptr<void, decltype(&std::free)> owner(composed, &std::free);
-  if (length == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
-  if (length < 0) return std::string(text);
-  return {reinterpret_cast<const char*>(composed), static_cast<std::size_t>(length)};
+std::optional<std::uint64_t> parse_whole(std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
+                                                                  : std::nullopt;
+}
+
+std::string to_nfc(std::string_view text) { return normalised(text, UTF8PROC_COMPOSE); }
+
+std::string to_nfd(std::string_view text) { return normalised(text, UTF8PROC_DECOMPOSE); }
+
+std::size_t utf8_prefix(std::string_view text) {
+  std::size_t done = 0;
+  while (done < text.size()) {
+    utf8proc_int32_t character = 0;
+    const std::string_view rest = text.substr(done);
+    const auto length =
+        is_ascii(rest[0]) ? 1 : utf8proc_iterate(utf8_data(rest), std::ssize(rest), &character);
+    if (length <= 0) break;
+    done += static_cast<std::size_t>(length);
+  }
+  return done;
 }
 
 std::string valid_utf8(std::string_view text) { return escape(text, false); }

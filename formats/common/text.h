@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,12 +13,26 @@ namespace shard {
 std::string ascii_lower(std::string_view text);
 std::string ascii_upper(std::string_view text);
 
-constexpr bool is_ascii_alnum(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+constexpr char ascii_lower(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
 }
 
-/// Unicode normal form C. Bytes that are not UTF-8 come back unchanged.
+constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+constexpr bool is_ascii_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_ascii_alnum(char c) {
+  return is_ascii_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/// Nothing unless `text` is decimal digits alone, of a number that fits.
+std::optional<std::uint64_t> parse_whole(std::string_view text);
+
+/// Unicode's normal forms. Bytes that are not UTF-8 come back unchanged.
 std::string to_nfc(std::string_view text);
+std::string to_nfd(std::string_view text);
+
+/// How many bytes at the start are valid UTF-8.
+std::size_t utf8_prefix(std::string_view text);
+inline bool is_utf8(std::string_view text) { return utf8_prefix(text) == text.size(); }
 
 /// Valid UTF-8, as JSON requires: each stray byte becomes the four characters `\xNN`.
 std::string valid_utf8(std::string_view text);
@@ -31,6 +46,11 @@ std::uint64_t hash64(std::string_view text, std::uint64_t seed = 0);
 /// What follows the last slash.
 constexpr std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
+}
+
+/// What follows the last dot; all of it if there is none.
+constexpr std::string_view extension_of(std::string_view name) {
+  return name.substr(name.rfind('.') + 1);
 }
 
 template <class Range>

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/common/bytes.h"
+#include "formats/common/text.h"
 
 namespace shard {
 namespace {
@@ -82,7 +83,7 @@ std::optional<ImageFormat> sniff_image(std::string_view bytes) {
 }
 
 std::optional<ImageFormat> format_of_field(std::string_view field) {
-  field = field.substr(field.rfind('.') + 1);  // as in `seg.png`
+  field = extension_of(field);  // as in `seg.png`
   const auto found = std::ranges::find(fields, field, &Named::first);
   return found == fields.end() ? std::nullopt : std::optional(found->second);
 }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cassert>
-#include <charconv>
 
 #include "formats/common/cpu_clones.h"
+#include "formats/common/text.h"
 
 namespace shard::tar {
 namespace {
@@ -21,6 +21,7 @@ constexpr Field gid_field{116, 8};
 constexpr Field size_field{124, 12};
 constexpr Field mtime_field{136, 12};
 constexpr Field checksum_field{148, 8};
+constexpr Field link_field{157, 100};
 constexpr Field magic_field{257, 8};
 constexpr Field prefix_field{345, 155};
 constexpr std::size_t type_offset = 156;
@@ -106,12 +107,8 @@ std::optional<std::uint64_t> parse_size(std::string_view field) {
 }
 
 std::optional<std::uint64_t> parse_decimal(std::string_view text) {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || value > max_size) {
-    return std::nullopt;
-  }
-  return value;
+  const std::optional<std::uint64_t> value = parse_whole(text);
+  return value <= max_size ? value : std::nullopt;
 }
 
 }  // namespace
@@ -130,6 +127,14 @@ void write_header(std::byte* out, std::string_view name, std::uint64_t size) {
   std::ranges::copy(as_bytes(record), out + block_bytes);
   write_block(out + (2 * block_bytes), name, 0, '0');
 }
+
+std::string_view link_of(Bytes block) { return until_nul(view(as_text(block), link_field)); }
+
+std::uint64_t mode_of(Bytes block) {
+  return parse_octal(view(as_text(block), mode_field)).value_or(0);
+}
+
+bool has_binary_size(Bytes block) { return view(as_text(block), size_field)[0] == '\x80'; }
 
 std::string Header::path() const {
   return prefix.empty() ? std::string(name) : std::string(prefix) + '/' + std::string(name);
@@ -165,6 +170,8 @@ bool parse_pax(std::string_view text, PaxRecords& records) {
     if (equals == std::string_view::npos) return false;
     const std::string_view key = record.substr(0, equals);
     const std::string_view value = record.substr(equals + 1);
+    records.sparse = records.sparse || key.starts_with("GNU.sparse.");
+    if (key == "linkpath") records.link = value;
     if (key == "GNU.sparse.name") {
       records.path = value;
       named_by_sparse_record = true;

@@ -46,10 +46,17 @@ struct Header {
 /// Parses one block. Gives nothing if its checksum or its size field is wrong.
 std::optional<Header> parse_header(Bytes block);
 
+/// Fields of a valid header that few need, and that are kept off its hot path.
+std::string_view link_of(Bytes block);
+std::uint64_t mode_of(Bytes block);
+bool has_binary_size(Bytes block);
+
 /// The records of a pax header that bear on finding and naming a member.
 struct PaxRecords {
   std::optional<std::string> path;
   std::optional<std::uint64_t> size;
+  std::optional<std::string> link;
+  bool sparse = false;
 };
 
 /// Adds the records in `text` to `records`. Returns false if they are malformed.

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace shard::tar {
 namespace {
 
 /// GNU tar, bsdtar and Python pad an archive to a multiple of this.
 constexpr std::uint64_t usual_record_bytes = 10240;
+constexpr std::uint64_t regular_file_bit = 0100000;
 constexpr std::size_t sparse_map_extended_offset = 504;
 
 bool is_extension(char type) {
@@ -53,6 +55,16 @@ void Scanner::feed(Bytes bytes) {
   }
 }
 
+/// The last block is always fed, since the member ends in it.
+std::uint64_t Scanner::skippable() const {
+  return state_ == State::data ? (remaining_ - 1) / block_bytes * block_bytes : 0;
+}
+
+void Scanner::skip(std::uint64_t bytes) {
+  offset_ += bytes;
+  remaining_ -= bytes;
+}
+
 std::size_t Scanner::take_data(Bytes bytes) {
   const std::size_t payload = std::min<std::uint64_t>(remaining_, bytes.size());
   const std::size_t taken = std::min<std::uint64_t>(padded(payload), bytes.size());
@@ -76,7 +88,7 @@ void Scanner::take_block(Bytes block) {
   } else if (state_ != State::header) {
     take_block_after_end(block);
   } else if (const std::optional<Header> header = parse_header(block)) {
-    take_header(*header);
+    take_header(*header, block);
   } else if (all_zero(block) && !first_header_) {
     state_ = State::zeros;
     zeros_start_ = offset_;
@@ -96,18 +108,19 @@ void Scanner::take_block_after_end(Bytes block) {
   if (const std::optional<Header> header = parse_header(block)) {
     if (searching_after_end_) visitor_.on_fault(Fault::early_end, zeros_start_);
     searching_after_end_ = false;
-    take_header(*header);
+    take_header(*header, block);
   }
 }
 
-void Scanner::take_header(const Header& header) {
+void Scanner::take_header(const Header& header, Bytes block) {
   if (!is_extension(header.type)) {
-    begin_member(header);
+    begin_member(header, block);
   } else if (header.size > max_extension_bytes) {
     lose_track(offset_);
   } else {
     if (header.type != 'g') first_header_ = first_header_.value_or(offset_);
     extension_type_ = header.type;
+    if (header.type == 'x' && (mode_of(block) & regular_file_bit) != 0) saw_filelike_pax_ = true;
     extension_.clear();
     remaining_ = header.size;
     state_ = remaining_ == 0 ? State::header : State::extension;
@@ -123,19 +136,33 @@ void Scanner::take_extension(Bytes block) {
   state_ = State::header;
   if (extension_type_ == 'L') {
     overrides_.path = extension_.substr(0, extension_.find('\0'));
-  } else if (extension_type_ != 'g' && extension_type_ != 'K' &&
-             !parse_pax(extension_, overrides_)) {
+    named_by_gnu_record_ = true;
+  } else if (extension_type_ == 'K') {
+    overrides_.link = extension_.substr(0, extension_.find('\0'));
+  } else if (extension_type_ != 'g' && !parse_pax(extension_, overrides_)) {
     lose_track(first_header_.value_or(offset_));
   }
 }
 
-void Scanner::begin_member(const Header& header) {
+void Scanner::begin_member(const Header& header, Bytes block) {
   member_.path = overrides_.path ? *overrides_.path : header.path();
   member_.type = member_type(header.type, member_.path);
   member_.header_offset = first_header_.value_or(offset_);
   // Links, devices and folders have no payload, whatever their size field says.
   const bool has_payload = header.type < '1' || header.type > '6';
   member_.size = has_payload ? overrides_.size.value_or(header.size) : 0;
+  member_.link =
+      member_.type == MemberType::link ? overrides_.link.value_or(std::string(link_of(block))) : "";
+  member_.is_symbolic = header.type == '2';
+  member_.is_sparse = header.type == 'S' || overrides_.sparse;
+  member_.naming = member_.path == header.name ? Naming::name_field
+                   : named_by_gnu_record_      ? Naming::gnu_record
+                   : overrides_.path           ? Naming::pax_record
+                                               : Naming::ustar_prefix;
+  member_.has_wide_size = has_payload && (member_.size != header.size || has_binary_size(block));
+  member_.follows_filelike_pax = std::exchange(saw_filelike_pax_, false);
+  named_by_gnu_record_ = false;
+  extension_type_ = 0;
   overrides_ = {};
   first_header_.reset();
   if (header.sparse_map_follows) {

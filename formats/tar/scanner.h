@@ -14,12 +14,22 @@ inline constexpr std::uint64_t max_extension_bytes = 16 << 20;
 
 enum class MemberType : std::uint8_t { file, folder, link, other };
 
+/// Where a member's path is stored. All but the first are beyond some readers.
+enum class Naming : std::uint8_t { name_field, ustar_prefix, gnu_record, pax_record };
+
 struct Member {
   std::string path;
   MemberType type = MemberType::file;
   std::uint64_t header_offset = 0;  ///< Of its first header: the pax or GNU one, if it has one.
   std::uint64_t data_offset = 0;
   std::uint64_t size = 0;
+
+  std::string link;  ///< What a link leads to: from its own folder if symbolic, else from the top.
+  bool is_symbolic = false;
+  bool is_sparse = false;  ///< Then its stored bytes are not its content.
+  Naming naming = Naming::name_field;
+  bool has_wide_size = false;         ///< In base 256, or in a pax record alone.
+  bool follows_filelike_pax = false;  ///< Its pax header has the mode bits of a regular file.
 };
 
 enum class Fault : std::uint8_t {
@@ -52,18 +62,25 @@ class Scanner {
 
   /// Takes the archive's next bytes. Every call but the last must bring whole blocks.
   void feed(Bytes bytes);
+  /// How many of the next bytes are payload that need not be fed.
+  [[nodiscard]] std::uint64_t skippable() const;
+  /// Passes over whole blocks, up to skippable().
+  void skip(std::uint64_t bytes);
   /// Judges how the archive ended.
   void finish();
+
+  /// Whether the last header before the end was a global one.
+  [[nodiscard]] bool ends_in_global_header() const { return extension_type_ == 'g'; }
 
  private:
   enum class State : std::uint8_t { header, extension, sparse_map, data, zeros, searching };
 
   std::size_t take_data(Bytes bytes);
   void take_block(Bytes block);
-  void take_header(const Header& header);
+  void take_header(const Header& header, Bytes block);
   void take_extension(Bytes block);
   void take_block_after_end(Bytes block);
-  void begin_member(const Header& header);
+  void begin_member(const Header& header, Bytes block);
   void begin_data();
   void lose_track(std::uint64_t offset);
   void judge_final_zeros();
@@ -78,6 +95,8 @@ class Scanner {
   char extension_type_ = 0;
   std::string extension_;
   PaxRecords overrides_;
+  bool named_by_gnu_record_ = false;
+  bool saw_filelike_pax_ = false;
 
   std::uint64_t zeros_start_ = 0;
   std::uint64_t zeros_in_search_ = 0;

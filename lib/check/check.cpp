@@ -2,6 +2,7 @@
 
 #include "check/key_census.h"
 #include "check/loose_images.h"
+#include "check/reader_check.h"
 #include "check/records.h"
 #include "check/stored_images.h"
 #include "core/field_sets.h"
@@ -35,6 +36,8 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
   FieldSets field_sets;
   image::Examiner examiner({.max_pixels = options.max_pixels}, job.memory_bytes());
 
+  const ReaderCheck readers(job, shape, set, options.readers, findings);
+
   job.begin_step("checking", set.bytes);
   Tickets tickets(set.shards.size());
   job.run_lanes(shape.lanes, [&] {
@@ -55,7 +58,10 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
       const auto wants = [&](const SeenMember& member) {
         return options.images && images.wants(member);
       };
-      const SampleCounts counts = read_shard(job, shape, ring, shard, findings, {take, wants});
+      const Consumer consumer{take, wants};
+      const SampleCounts counts =
+          read_shard(job, shape, ring, shard, findings,
+                     options.readers.empty() ? consumer : readers.watch(shard, consumer));
       const std::uint64_t examined = images.finish();
       check_companions(shard, findings);
       const std::scoped_lock lock(mutex);
@@ -104,12 +110,17 @@ CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& 
 }  // namespace
 
 CheckResult check(const CheckOptions& options, const Runtime& runtime) {
-  if (options.quick && options.images) {
-    throw Error(ErrorKind::usage, {}, "--quick reads no payload, so it cannot go with --images");
+  if (options.quick && (options.images || !options.readers.empty())) {
+    throw Error(ErrorKind::usage, {},
+                "--quick reads no payload, so it cannot go with --images or --reader");
   }
   Job job(runtime);
   FindingLog findings;
   const ShardSet set = locate_shards(options.inputs, findings);
+  if (set.kind == InputKind::files && !options.readers.empty()) {
+    throw Error(ErrorKind::usage, {.path = set.loose.front()},
+                "--reader is for shards, and these are loose files; pack them first");
+  }
   CheckResult result = set.kind == InputKind::files
                            ? check_loose_images(job, options, set.loose, findings)
                            : check_shards(job, options, set, findings);

@@ -30,20 +30,21 @@ Finding unreadable(const Sources& sources, const Entry& entry, EntryKind kind) {
 }
 
 /// The image files to read, in name order.
-struct Listing {
+struct Images {
   RecordFile entries{File::temporary(temporary_folder())};
   std::uint64_t images = 0;
   std::uint64_t bytes = 0;
-  std::vector<SourcePath> typical;
+  std::vector<Spot> typical;
 };
 
-Listing list_images(Job& job, const Sources& sources, FindingLog& findings) {
-  Sorter entries(job, temporary_folder(), job.memory_bytes() / 2);
+Images list_images(Job& job, const Sources& sources, FindingLog& findings) {
+  const ListingRules no_rules;
+  Listing entries(job, no_rules, temporary_folder(), job.memory_bytes() / 2);
+  job.begin_step("scanning");
   walk_sources(job, sources, {}, entries);
-  Listing listing;
+  Images listing;
   std::uint64_t others = 0;
-  entries.drain([&](std::string_view record) {
-    const Entry entry = parse_entry(record);
+  entries.drain([&](const Entry& entry) {
     if (entry.kind == EntryKind::folder) return;
     if (entry.kind == EntryKind::litter || !is_image_field(split_name(entry.name).field)) {
       ++others;
@@ -58,9 +59,9 @@ Listing list_images(Job& job, const Sources& sources, FindingLog& findings) {
     } else if (entry.size > image::max_file_bytes) {
       findings.add(image::oversized_file().at(locate(sources, entry)));
     } else {
-      listing.entries.append(record);
+      listing.entries.append(encode_entry(entry));
       if (listing.typical.size() < typical_files)
-        listing.typical.push_back({entry.source, entry.path});
+        listing.typical.push_back({sources[entry.source].folder.get(), entry.path});
     }
   });
   listing.entries.flush();
@@ -75,13 +76,13 @@ Listing list_images(Job& job, const Sources& sources, FindingLog& findings) {
 /// Lanes take batches of files from one listing, and read a few ahead of those they examine.
 class Inspection {
  public:
-  Inspection(Job& job, const CheckOptions& options, const Sources& sources, const Listing& listing,
+  Inspection(Job& job, const CheckOptions& options, const Sources& sources, const Images& listing,
              FindingLog& findings)
       : job_(job),
         sources_(sources),
         findings_(findings),
         engines_(job),
-        method_(choose_read_method(engines_, sources, listing.typical)),
+        method_(choose_read_method(engines_, listing.typical)),
         examiner_({.max_pixels = options.max_pixels}, job.memory_bytes()),
         file_memory_(job.memory_bytes() / 4, job.memory_bytes()),
         records_(listing.entries, 0, listing.entries.size()) {
@@ -140,7 +141,7 @@ class Inspection {
     std::byte* at = batch.buffer.data();
     for (const Entry& file : batch.files) {
       batch.reads.requests.push_back(Request::read_file(
-          sources_[file.source].folder.descriptor(), file.path.c_str(), method_.open_flags, 0,
+          sources_[file.source].folder->descriptor(), file.path.c_str(), method_.open_flags, 0,
           batch.places.emplace_back(at, room_for(file)), file.size));
       at += room_for(file);
     }
@@ -186,8 +187,8 @@ class Inspection {
 
 CheckResult check_loose_images(Job& job, const CheckOptions& options,
                                const std::vector<Path>& paths, FindingLog& findings) {
-  const Sources sources = open_sources(paths);
-  const Listing listing = list_images(job, sources, findings);
+  const Sources sources = open_sources(paths, true);
+  const Images listing = list_images(job, sources, findings);
   if (listing.images == 0) {
     throw Error(
         ErrorKind::usage, {.path = paths.front()},

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "formats/common/text.h"
+
 namespace shard {
 
 std::string grouped(std::uint64_t number) {
@@ -41,6 +43,16 @@ std::string percent(double share) {
 
 std::string duration(double seconds) {
   return seconds < 0.9995 ? rounded(1000 * seconds) + " ms" : rounded(seconds) + " s";
+}
+
+std::string shell_word(std::string_view word) {
+  const auto is_plain = [](char c) {
+    return is_ascii_alnum(c) || std::string_view("%+,-./:=@_").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + '\'';
 }
 
 std::string joined(std::span<const std::string> items, std::string_view separator) {

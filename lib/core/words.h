@@ -31,6 +31,9 @@ std::string percent(double share);
 /// `45 ms`, `1.5 s`
 std::string duration(double seconds);
 
+/// As a shell needs it to pass it on unchanged.
+std::string shell_word(std::string_view word);
+
 std::string joined(std::span<const std::string> items, std::string_view separator);
 
 /// `a, b, c and 7 more`

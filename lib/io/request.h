@@ -23,6 +23,7 @@ class Request {
                            std::span<std::byte> into, std::size_t wanted);
   static Request write(int file, std::uint64_t offset, std::span<std::byte> from);
 
+  [[nodiscard]] std::size_t wanted() const { return wanted_; }
   [[nodiscard]] std::size_t transferred() const { return done_; }
   /// 0, or the errno that ended the request.
   [[nodiscard]] int error() const { return error_; }

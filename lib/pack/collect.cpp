@@ -8,96 +8,155 @@
 #include "formats/common/text.h"
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
+#include "pack/annotations.h"
+#include "pack/options.h"
 #include "source/names.h"
-#include "source/walk.h"
+#include "table/class_file.h"
 
 namespace shard {
 namespace {
 
-constexpr std::string_view label_field = "cls";
+constexpr std::uint32_t no_ticket = UINT32_MAX;
 
-/// Two sorts are alive at once, while the first drains into the second.
+/// Two sorts are alive at once, while one drains into the next.
 std::size_t sort_memory(const Job& job) { return job.memory_bytes() * 3 / 8; }
 
 bool has_image(const PlannedSample& sample) {
-  return std::ranges::any_of(sample.members, is_image_field, &PlannedMember::field);
+  return std::ranges::any_of(sample.members, is_main_image_field, &PlannedMember::field);
+}
+
+ClassList make_class_list(const PackContext& context) {
+  const Path& file = context.options.classes_file;
+  return ClassList(file.empty() ? std::vector<std::string>()
+                                : table::read_class_file(file, text_context(context)));
 }
 
 }  // namespace
 
 Collection::Collection(const PackContext& context)
     : context_(context),
-      roles_(context.options),
-      ordered_(context.job, context.work, sort_memory(context.job)) {
-  Sorter entries(context.job, context.work, sort_memory(context.job));
-  const bool met_output =
-      walk_sources(context.job, context.sources, context.options.output, entries);
-  if (met_output && !context.beside_output.names().empty()) {
-    throw Error(ErrorKind::usage, {.path = context.options.output},
-                fmt::format("the output lies in a source and is not packed, yet it holds {}; "
-                            "choose an empty folder",
-                            listed(context.beside_output.names(), 3)));
-  }
+      classes_(make_class_list(context)),
+      roles_(context.options, classes_),
+      layout_(context.options, context.sources),
+      ordered_(context.job, context.scratch, sort_memory(context.job)),
+      required_(as_fields(context.options.selection.require)) {
+  gather();
+  class_names_ = classes_.finish();
+  roles_.judge_classes(class_names_, context.findings);
+  judge_layout();
+}
 
-  context.job.begin_step("planning");
-  Grouper grouper(context.sources, context.options.same_stem, [this](Group& group) { add(group); });
-  entries.drain([&](std::string_view record) {
-    Entry entry = parse_entry(record);
+void Collection::gather() {
+  Inputs inputs(context_, sort_memory(context_.job));
+  context_.job.begin_step("planning");
+  Annotations annotations(context_, inputs, classes_, sort_memory(context_.job),
+                          [this](Candidate& candidate) { file(candidate); });
+  const std::vector<std::string> compounds = as_fields(context_.options.compound_fields);
+  Candidate candidate;
+  Grouper grouper(context_.sources, context_.options.same_stem, compounds, [&](Group& group) {
+    layout_.add(group);
+    admit(group, candidate);
+    annotations.add(candidate);
+  });
+  inputs.listing().drain([&](Entry entry) {
+    if (annotations.is_table(entry)) entry.kind = EntryKind::table;
     if (entry.kind == EntryKind::folder) {
-      // A folder that merely leads to the output is no class.
-      const Path folder = context.sources[entry.source].locate(entry.path);
-      if (!met_output || !contains(real_path(folder), real_path(context.options.output))) {
-        roles_.add_folder(entry.name);
-      }
-    } else if (entry.kind == EntryKind::litter) {
-      context.skips.add_litter(entry.path);
-    } else {
+      if (!inputs.leads_to_output(entry)) roles_.add_folder(entry.name);
+    } else if (is_input(entry.kind)) {
       grouper.add(std::move(entry));
+    } else {
+      context_.skips.add_other(entry.kind, entry.path);
     }
   });
   grouper.finish();
-  classes_ = roles_.finish_classes(context.findings);
+  annotations.finish();
+  suggestions_ = layout_.suggest(!annotations.empty());
 }
 
-void Collection::add(Group& group) {
+void Collection::admit(Group& group, Candidate& candidate) {
   ++found_;
   context_.job.advance(group.files.size(), 0);
-  sample_.key = wds::make_key(group.stem);
-  sample_.members.clear();
+  PlannedSample& sample = candidate.sample;
+  sample.key = wds::make_key(group.stem);
+  sample.members.clear();
   for (GroupedFile& file : group.files) {
-    sample_.members.push_back(
-        {std::move(file.field), file.source, std::move(file.path), file.size});
+    sample.members.push_back(
+        {std::move(file.field), file.source, std::move(file.path), file.size, file.place});
   }
+  candidate.stem = std::move(group.stem);
+  candidate.is_dropped = true;
 
   for (std::size_t i = 0; i < group.files.size(); ++i) {
     if (group.files[i].kind == EntryKind::file) continue;
-    context_.skips.add_fault(sample_.skipped(sample_.members[i], skip_for(group.files[i].kind)));
+    context_.skips.add_fault(sample.skipped(sample.members[i], skip_for(group.files[i].kind)));
     return;
   }
-  const FolderRoles::Placement placement = roles_.place(group.stem);
-  if (placement.misplaced) {
-    context_.skips.add_fault(sample_.skipped(sample_.first_file(), *placement.misplaced));
+  if (const std::optional<Skip> misplaced = roles_.place(candidate)) {
+    context_.skips.add_fault(sample.skipped(sample.first_file(), *misplaced));
     return;
   }
+  candidate.is_dropped = false;
+}
 
-  const bool image = has_image(sample_);
+std::optional<Skip> Collection::lack_of(const Candidate& candidate) const {
+  std::vector<std::string> lacking;
+  for (const std::string& field : required_) {
+    const auto provides = [&](const PlannedMember& member) {
+      return member.field == field ||
+             (field == "jpg" && is_encoded_image(context_.options.images, member.field));
+    };
+    if (std::ranges::none_of(candidate.sample.members, provides) &&
+        !(field == label_field && candidate.class_ticket)) {
+      lacking.push_back(field);
+    }
+  }
+  if (lacking.empty()) return std::nullopt;
+  return Skip{
+      .reason = "incomplete",
+      .message = fmt::format("its sample lacks {}, which --require names", listed(lacking))};
+}
+
+void Collection::file(const Candidate& candidate) {
+  if (candidate.is_dropped) return;
+  const PlannedSample& sample = candidate.sample;
+  if (const std::optional<Skip> lack = lack_of(candidate)) {
+    context_.skips.add_filtered(sample.skipped(sample.first_file(), *lack));
+    return;
+  }
+  const bool image = has_image(sample);
   ++placed_;
   with_image_ += image ? 1 : 0;
   tallies_.resize(roles_.splits().size());
   SplitSize& size =
-      image ? tallies_[placement.split].with_image : tallies_[placement.split].without_image;
+      image ? tallies_[candidate.split].with_image : tallies_[candidate.split].without_image;
   ++size.samples;
   // A label's digits always fit one block.
-  size.bytes +=
-      sample_.tar_bytes() + (context_.options.labels_from_dirs ? tar::member_bytes(1) : 0);
+  size.bytes += sample.tar_bytes() + (candidate.class_ticket ? tar::member_bytes(1) : 0);
+  if (candidate.class_ticket) classes_.note_sample(*candidate.class_ticket);
 
   const bool shuffle = context_.options.order == Order::shuffle;
   record_.clear();
-  put(record_, placement.split);
-  put_big_endian(record_, shuffle ? hash64(sample_.key, context_.options.seed) : 0);
-  put_sample(record_, sample_);
-  put(record_, placement.class_ticket);
+  put(record_, candidate.split);
+  put_big_endian(record_, shuffle ? hash64(sample.key, context_.options.seed) : 0);
+  put_sample(record_, sample);
+  put(record_, candidate.class_ticket.value_or(no_ticket));
   ordered_.add(record_);
+}
+
+void Collection::judge_layout() {
+  for (const auto& [options, reason] : layout_.suggest_pairings()) {
+    context_.findings.add(
+        Severity::warning, "unpaired_files", {},
+        fmt::format("files that may belong together became samples of their own; try {} ({})",
+                    options, reason));
+  }
+  const std::vector<SplitSize> all = splits();
+  if (context_.options.val_share > 0 && all.size() == 1 &&
+      (all[0].name == held_out_split || roles_.splits().size() == 2)) {
+    context_.findings.add(
+        Severity::warning, "empty_split", {},
+        fmt::format("--val left all samples in the split {}, since there are so few", all[0].name));
+  }
 }
 
 std::vector<SplitSize> Collection::splits() const {
@@ -116,44 +175,54 @@ std::vector<SplitSize> Collection::splits() const {
 
 void Collection::drain(const std::function<void(const PlannedSample&)>& visit) {
   constexpr std::size_t order_bytes = sizeof(std::uint8_t) + sizeof(std::uint64_t);
+  PlannedSample sample;
   PlannedSample previous;
   ordered_.drain([&](std::string_view record) {
-    parse_sample(record.substr(order_bytes), sample_);
-    if (needs_image() && !has_image(sample_)) {
-      context_.skips.add_fault(sample_.skipped(
-          sample_.first_file(),
+    parse_sample(record.substr(order_bytes), sample);
+    if (needs_image() && !has_image(sample)) {
+      context_.skips.add_fault(sample.skipped(
+          sample.first_file(),
           {.reason = "no_image", .message = "most samples have an image, and this one has none"}));
       return;
     }
     // Equal keys hash alike, so they meet here whatever the order.
-    if (sample_.key == previous.key) {
+    if (sample.key == previous.key) {
       throw Error(ErrorKind::data, context_.locate(previous.first_file()),
                   fmt::format("collides with {}: both would have the key {}; rename one of them",
-                              context_.locate(sample_.first_file()).path, sample_.key));
+                              context_.locate(sample.first_file()).path, sample.key));
     }
-    if (context_.options.labels_from_dirs) {
-      const auto ticket = load<std::uint32_t>(&record[record.size() - sizeof(std::uint32_t)]);
-      add_label(sample_, roles_.label(ticket));
-    }
-    visit(sample_);
-    std::swap(previous, sample_);
+    const auto ticket = load<std::uint32_t>(&record[record.size() - sizeof(std::uint32_t)]);
+    if (ticket != no_ticket) add_label(sample, classes_.label(ticket));
+    visit(sample);
+    std::swap(previous, sample);
   });
-  if (placed_ == 0) throw context_.skips.nothing_left(context_.options.sources.front());
-  context_.skips.enforce(context_.options.max_skipped, found_);
+  judge_totals();
+}
+
+/// A layout that was not understood is the likeliest cause of these failures.
+void Collection::judge_totals() const {
+  try {
+    if (placed_ == 0) throw context_.skips.nothing_left(context_.options.sources.front());
+    context_.skips.enforce(context_.options.max_skipped, found_);
+  } catch (const Error& error) {
+    if (suggestions_.empty()) throw;
+    std::vector<std::string> hints;
+    hints.reserve(suggestions_.size());
+    for (const auto& [options, reason] : suggestions_)
+      hints.push_back(fmt::format("{} ({})", options, reason));
+    throw Error(error.kind(), error.where(),
+                fmt::format("{}. The layout suggests: {}", as_finding(error, "").message,
+                            joined(hints, "; ")));
+  }
 }
 
 void Collection::add_label(PlannedSample& sample, std::uint32_t label) const {
-  const auto place =
-      std::ranges::lower_bound(sample.members, label_field, std::less<>(), &PlannedMember::field);
-  if (place != sample.members.end() && place->field == label_field) {
-    throw Error(ErrorKind::data, context_.locate(*place),
+  if (const PlannedMember* rival = sample.find(label_field)) {
+    throw Error(ErrorKind::data, context_.locate(*rival),
                 "collides with the label from its folder: both would be the field cls; leave out "
                 "--labels dirs, or remove the file");
   }
-  std::string digits = std::to_string(label);
-  sample.members.insert(
-      place,
-      {.field = std::string(label_field), .size = digits.size(), .content = std::move(digits)});
+  sample.add_generated(label_field, std::to_string(label));
 }
 
 }  // namespace shard

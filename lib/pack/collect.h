@@ -1,12 +1,11 @@
-// The first half of planning: from source folders to samples in their final order.
+// The first half of planning: from the sources to samples in their final order.
 #pragma once
 
 #include <functional>
 
 #include "pack/context.h"
 #include "pack/folder_roles.h"
-#include "pack/planned_sample.h"
-#include "source/grouper.h"
+#include "pack/layout_survey.h"
 
 namespace shard {
 
@@ -16,14 +15,15 @@ struct SplitSize {
   std::uint64_t bytes = 0;  ///< As tar members.
 };
 
-/// Scans, groups and keys on construction. Throws Error.
+/// Scans, groups, joins and keys on construction. Throws Error.
 class Collection {
  public:
   explicit Collection(const PackContext& context);
 
   /// Those that have samples, in the order in which drain() brings them.
   [[nodiscard]] std::vector<SplitSize> splits() const;
-  [[nodiscard]] const std::vector<std::string>& classes() const { return classes_; }
+  [[nodiscard]] const std::vector<std::string>& classes() const { return class_names_; }
+  [[nodiscard]] const std::vector<Suggestion>& suggestions() const { return suggestions_; }
 
   /// Visits the samples to be packed, labelled and in order. To be called once.
   void drain(const std::function<void(const PlannedSample&)>& visit);
@@ -34,19 +34,27 @@ class Collection {
     SplitSize without_image;
   };
 
-  void add(Group& group);
+  void gather();
+  void admit(Group& group, Candidate& candidate);
+  [[nodiscard]] std::optional<Skip> lack_of(const Candidate& candidate) const;
+  void file(const Candidate& candidate);
+  void judge_layout();
+  void judge_totals() const;
   void add_label(PlannedSample& sample, std::uint32_t label) const;
   [[nodiscard]] bool needs_image() const { return 2 * with_image_ > placed_; }
 
   const PackContext& context_;
+  ClassList classes_;
   FolderRoles roles_;
+  LayoutSurvey layout_;
   Sorter ordered_;
+  std::vector<std::string> required_;
   std::vector<Tally> tallies_;
-  std::vector<std::string> classes_;
+  std::vector<std::string> class_names_;
+  std::vector<Suggestion> suggestions_;
   std::uint64_t found_ = 0;
   std::uint64_t placed_ = 0;
   std::uint64_t with_image_ = 0;
-  PlannedSample sample_;
   std::string record_;
 };
 

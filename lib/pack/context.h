@@ -5,9 +5,10 @@
 #include "core/finding_log.h"
 #include "core/job.h"
 #include "dataset/output.h"
+#include "io/engines.h"
 #include "pack/planned_sample.h"
 #include "pack/skip_log.h"
-#include "source/sources.h"
+#include "source/containers.h"
 
 namespace shard {
 
@@ -16,8 +17,11 @@ struct PackContext {
   Job& job;
   const PackOptions& options;
   const Sources& sources;
+  Containers& containers;
+  Engines& engines;
   const ForeignFiles& beside_output;
-  Path work;  ///< For staged shards and scratch files.
+  Path work;  ///< For staged shards.
+  Path scratch;
   SkipLog& skips;
   FindingLog& findings;
 

@@ -5,11 +5,15 @@
 #include <algorithm>
 
 #include "core/words.h"
+#include "formats/common/text.h"
 #include "pack/options.h"
 #include "source/names.h"
 
 namespace shard {
 namespace {
+
+/// Part of the format: another would move samples between splits.
+constexpr std::uint64_t hold_out_seed = 0x76616C;
 
 /// Removes the first folder from `path` and returns it.
 std::optional<std::string_view> take_folder(std::string_view& path) {
@@ -22,35 +26,46 @@ std::optional<std::string_view> take_folder(std::string_view& path) {
 
 }  // namespace
 
-FolderRoles::FolderRoles(const PackOptions& options) : options_(options) {
-  if (!options.splits_from_dirs) splits_.push_back(options.split);
+FolderRoles::FolderRoles(const PackOptions& options, ClassList& classes)
+    : options_(options), classes_(classes) {
+  if (options.splits_from_dirs) return;
+  splits_.push_back(options.split);
+  if (options.val_share > 0) splits_.emplace_back(held_out_split);
 }
 
 void FolderRoles::add_folder(std::string_view path) {
   if (!options_.labels_from_dirs || (options_.splits_from_dirs && !take_folder(path))) return;
-  if (path.find('/') == std::string_view::npos) find_class(path);
+  if (path.find('/') == std::string_view::npos) classes_.find(path);
 }
 
-FolderRoles::Placement FolderRoles::place(std::string_view stem) {
-  Placement placement;
-  if (options_.splits_from_dirs) {
-    const auto folder = take_folder(stem);
-    if (!folder) {
-      return {.misplaced = Skip{.reason = "no_split", .message = "it is in no split's folder"}};
-    }
-    placement.split = split_number(*folder);
+std::optional<Skip> FolderRoles::place(Candidate& candidate) {
+  std::string_view stem = candidate.stem;
+  const auto split = options_.splits_from_dirs ? take_folder(stem)
+                                               : std::optional<std::string_view>(options_.split);
+  if (!split) return Skip{.reason = "no_split", .message = "it is in no split's folder"};
+  candidate.split = split_number(hold_out(*split, stem));
+  candidate.class_ticket.reset();
+  if (!options_.labels_from_dirs) return std::nullopt;
+
+  const auto folder = take_folder(stem);
+  if (!folder)
+    return Skip{.reason = "no_class",
+                .message = "it is in no class's folder, as --labels dirs needs"};
+  candidate.class_ticket = classes_.find(*folder);
+  if (candidate.class_ticket) return std::nullopt;
+  return Skip{.reason = "unknown_class",
+              .message = fmt::format("--classes does not list its folder, {}", *folder)};
+}
+
+/// By the stem below the split alone, so that neither the seed nor other samples can move it.
+std::string_view FolderRoles::hold_out(std::string_view split, std::string_view stem) const {
+  if (options_.val_share == 0) return split;
+  if (options_.splits_from_dirs && is_validation_split(split)) {
+    throw Error(ErrorKind::usage, {.path = std::string(split)},
+                "it is a validation split already; leave out --val, or --exclude it");
   }
-  if (options_.labels_from_dirs) {
-    const auto folder = take_folder(stem);
-    if (!folder) {
-      return {.misplaced = Skip{.reason = "no_class",
-                                .message = "it is in no class's folder, as --labels dirs needs"}};
-    }
-    Class& found = find_class(*folder);
-    found.has_files = true;
-    placement.class_ticket = found.ticket;
-  }
-  return placement;
+  const double draw = static_cast<double>(hash64(stem, hold_out_seed) >> 11) * 0x1p-53;
+  return !is_held_out_split(split) && draw < options_.val_share ? held_out_split : split;
 }
 
 std::uint8_t FolderRoles::split_number(std::string_view name) {
@@ -67,22 +82,20 @@ std::uint8_t FolderRoles::split_number(std::string_view name) {
   return static_cast<std::uint8_t>(found - splits_.begin());
 }
 
-FolderRoles::Class& FolderRoles::find_class(std::string_view name) {
-  if (const auto found = classes_.find(name); found != classes_.end()) return found->second;
-  return classes_.emplace(name, Class{static_cast<std::uint32_t>(classes_.size())}).first->second;
-}
-
-std::vector<std::string> FolderRoles::finish_classes(FindingLog& findings) {
-  std::vector<std::string> names;
-  std::vector<std::string> like_splits;
-  std::vector<std::string> empty;
-  labels_.resize(classes_.size());
-  for (const auto& [name, found] : classes_) {
-    labels_[found.ticket] = static_cast<std::uint32_t>(names.size());
-    names.push_back(name);
-    if (is_split_name(name)) like_splits.push_back(name);
-    if (!found.has_files) empty.push_back(name);
+void FolderRoles::judge_classes(const std::vector<std::string>& names, FindingLog& findings) const {
+  const std::vector<std::string>& empty = classes_.without_samples();
+  if (classes_.is_given()) {
+    if (empty.empty() || empty.size() == names.size()) return;  // or the list only names numbers
+    findings.add(
+        Severity::warning, "empty_class", {.path = options_.classes_file},
+        fmt::format(
+            "classes without samples still take a number: {}; remove them if they are not classes",
+            listed(empty)));
+    return;
   }
+  if (!options_.labels_from_dirs) return;
+  std::vector<std::string> like_splits;
+  std::ranges::copy_if(names, std::back_inserter(like_splits), is_split_name);
   // One such name among other classes is taken at its word: a train is also a vehicle.
   if (!like_splits.empty() && (like_splits.size() > 1 || names.size() == 1)) {
     throw Error(ErrorKind::usage, {},
@@ -96,7 +109,13 @@ std::vector<std::string> FolderRoles::finish_classes(FindingLog& findings) {
                              "they are not classes",
                              listed(empty)));
   }
-  return names;
+  if (names.size() == 1) {
+    findings.add(
+        Severity::warning, "one_class", {},
+        fmt::format("all samples have the one class {}; if the classes lie within it, name it as "
+                    "the source, or for an archive pass --strip 1",
+                    names[0]));
+  }
 }
 
 }  // namespace shard

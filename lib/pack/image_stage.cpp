@@ -15,7 +15,9 @@ std::string_view payload_of(const MemberData& member) {
   return as_text({member.payload, member.size});
 }
 
-bool may_hold_boxes(std::string_view field) { return field == "json" || field == "xml"; }
+bool may_hold_boxes(std::string_view field) {
+  return is_one_of(extension_of(field), std::array{"json", "xml"});
+}
 
 /// By the words of Pascal VOC, COCO, LabelMe and their kin. YOLO's boxes are fractions, and
 /// survive.
@@ -115,10 +117,12 @@ void ImageStage::require_no_annotation(const Draft& draft, std::size_t image) co
     if (!is_mask && !has_boxes) continue;
     throw Error(
         ErrorKind::usage, context_.locate(members[image]),
-        fmt::format("resizing or turning it would misalign the {} in {}; leave out --resize "
-                    "and --max-side and pass --no-orient, or accept that with "
-                    "--allow-misaligned",
-                    is_mask ? "mask" : "pixel coordinates", context_.locate(members[i]).path));
+        fmt::format(
+            "resizing or turning it would misalign the {} in {}; leave out --resize "
+            "and --max-side and pass --no-orient, or accept that with "
+            "--allow-misaligned",
+            is_mask ? "mask" : "pixel coordinates",
+            members[i].is_generated() ? "its annotations" : context_.locate(members[i]).path));
   }
 }
 

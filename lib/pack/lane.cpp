@@ -15,12 +15,6 @@ constexpr std::size_t queued_batch_bytes = (2 << 20) - ShardWriter::buffer_slack
 constexpr std::size_t inline_batch_bytes = 256 << 10;
 constexpr std::size_t queued_batches_ahead = 4;
 constexpr std::size_t max_whole_sample_bytes = 16 << 20;
-/// A streamed piece is read in parts of this size at once.
-constexpr std::size_t stream_part_bytes = 1 << 20;
-
-Skip changed() {
-  return {.reason = "changed", .message = "it changed while the dataset was being packed"};
-}
 
 MemberData data_of(const PlannedMember& member, const std::byte* read_to) {
   return {member.field, member.path, member.size,
@@ -79,7 +73,8 @@ class Lane::Samples {
 };
 
 StagedShard Lane::write(const Plan& plan, const PlannedShard& shard) {
-  ShardWriter writer(engines_, pool_, context_.work, shard.name, shard.split, shard.bytes);
+  appended_ = 0;
+  ShardWriter writer(context_.engines, pool_, context_.work, shard.name, shard.split, shard.bytes);
   Samples samples(plan, shard);
   std::deque<Batch> ahead;
   std::uint64_t bytes_ahead = 0;
@@ -108,12 +103,14 @@ void Lane::start_batch(Batch& batch, Samples& samples, std::uint64_t shard_offse
                             ShardWriter::buffer_slack_bytes);
   batch.begin = shard_offset % page_bytes;
   std::byte* at = batch.buffer.data() + batch.begin;
+  bool follows_loose_file = false;  // whose read may reach into the next header
   for (const PlannedSample& sample : batch.samples) {
     for (const PlannedMember& member : sample.members) {
       if (!member.is_generated()) {
-        batch.reads.requests.push_back(
-            read_request(member, 0, {at + tar::header_bytes(member.size), member.size}));
+        batch.reads.requests.push_back(reader_.request(
+            member, 0, {at + tar::header_bytes(member.size), member.size}, !follows_loose_file));
       }
+      follows_loose_file = !member.is_generated() && member.place.is_loose();
       at += tar::member_bytes(member.size);
     }
   }
@@ -130,14 +127,15 @@ void Lane::finish_batch(Batch& batch, ShardWriter& writer) {
   drafts.reserve(batch.samples.size());
 
   auto request = batch.reads.requests.begin();
-  const std::byte* at = batch.buffer.data() + batch.begin;
+  std::byte* at = batch.buffer.data() + batch.begin;
   for (const PlannedSample& sample : batch.samples) {
     std::optional<Skip> skip;
     for (const PlannedMember& member : sample.members) {
-      members.push_back(data_of(member, at + tar::header_bytes(member.size)));
+      const std::span place(at + tar::header_bytes(member.size), member.size);
+      members.push_back(data_of(member, place.data()));
       at += tar::member_bytes(member.size);
       std::optional<Skip> why =
-          member.is_generated() ? std::nullopt : judge(member, *request++, member.size);
+          member.is_generated() ? std::nullopt : reader_.complete(member, 0, place, *request++);
       if (why && !skip) skip = sample.skipped(member, std::move(*why));
     }
     if (skip) {
@@ -157,7 +155,7 @@ void Lane::append(Batch& batch, std::span<const Draft> drafts, ShardWriter& writ
   std::uint64_t bytes = 0;
   for (const Draft& draft : drafts) {
     if (!draft.kept) continue;
-    kept.push_back({draft.planned->key, draft.members});
+    readers_.look_at(kept.emplace_back(SampleData{draft.planned->key, draft.members}), appended_++);
     for (const MemberData& member : draft.members) bytes += tar::member_bytes(member.size);
   }
   if (std::ranges::none_of(drafts, &Draft::rearranged)) {
@@ -187,9 +185,7 @@ void Lane::stream(const PlannedSample& sample, ShardWriter& writer) {
   const auto fill = [&](std::size_t number, std::uint64_t offset, std::span<std::byte> into) {
     const MemberData& member = members[number];
     if (member.payload == nullptr) {
-      return read_part(sample,
-                       *std::ranges::find(sample.members, member.field, &PlannedMember::field),
-                       offset, into);
+      return read_part(sample, *sample.find(member.field), offset, into);
     }
     std::copy_n(member.payload + offset, into.size(), into.begin());
     return true;
@@ -202,7 +198,7 @@ void Lane::stream(const PlannedSample& sample, ShardWriter& writer) {
 bool Lane::load_whole(const Draft& draft, std::vector<Buffer>& buffers) {
   for (std::size_t i = 0; i < draft.members.size(); ++i) {
     const PlannedMember& member = draft.planned->members[i];
-    if (!images_.looks_at(member)) continue;
+    if (member.is_generated() || !images_.looks_at(member)) continue;
     const std::span place =
         buffers.emplace_back(member.size + page_bytes).span().first(member.size);
     if (!read_part(*draft.planned, member, 0, place)) return false;
@@ -216,52 +212,9 @@ bool Lane::read_part(const PlannedSample& sample, const PlannedMember& member, s
                      std::span<std::byte> into) {
   context_.job.checkpoint();
   context_.job.advance(0, into.size());
-  // The parts are read apart, and must all come from one version of the file.
-  const Source& source = context_.sources[member.source];
-  if (offset == 0) stamp_ = source.stamp(member.path);
-  std::optional<Skip> why = read_piece(member, offset, into);
-  if (!why && offset + into.size() == member.size && stamp_ != source.stamp(member.path))
-    why = changed();
+  std::optional<Skip> why = reader_.read(member, offset, into);
   if (why) context_.skips.add_fault(sample.skipped(member, std::move(*why)));
   return !why;
-}
-
-std::optional<Skip> Lane::read_piece(const PlannedMember& member, std::uint64_t offset,
-                                     std::span<std::byte> into) {
-  const auto part = [&](std::size_t number) {
-    const std::span rest = into.subspan(number * stream_part_bytes);
-    return rest.first(std::min(rest.size(), stream_part_bytes));
-  };
-  const std::size_t parts = std::max<std::size_t>(divide_up(into.size(), stream_part_bytes), 1);
-  Transfer reads;
-  for (std::size_t i = 0; i < parts; ++i) {
-    reads.requests.push_back(read_request(member, offset + (i * stream_part_bytes), part(i)));
-  }
-  method_.engine->start(reads);
-  reads.wait();
-  for (std::size_t i = 0; i < parts; ++i) {
-    if (auto why = judge(member, reads.requests[i], part(i).size())) return why;
-  }
-  return std::nullopt;
-}
-
-/// A file's last read asks for more than was planned, which shows whether the file has grown. The
-/// excess falls on padding and on the next header, both of which are written afterwards.
-Request Lane::read_request(const PlannedMember& member, std::uint64_t offset,
-                           std::span<std::byte> into) const {
-  const bool is_last = offset + into.size() == member.size;
-  return Request::read_file(
-      context_.sources[member.source].folder.descriptor(), member.path.c_str(), method_.open_flags,
-      offset, {into.data(), is_last ? tar::padded(into.size() + 1) : into.size()}, into.size());
-}
-
-std::optional<Skip> Lane::judge(const PlannedMember& member, const Request& request,
-                                std::size_t expected) const {
-  if (request.error() == 0) {
-    return request.transferred() == expected ? std::nullopt : std::optional(changed());
-  }
-  if (const auto kind = entry_kind_for(request.error())) return skip_for(*kind);
-  throw io_error(context_.locate(member).path, "read it", request.error());
 }
 
 }  // namespace shard

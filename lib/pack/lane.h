@@ -3,7 +3,7 @@
 #include "pack/image_stage.h"
 #include "pack/plan.h"
 #include "pack/planned_sample.h"
-#include "source/read_method.h"
+#include "pack/reader_watch.h"
 
 namespace shard {
 
@@ -23,9 +23,14 @@ LaneShape shape_lanes(const Job& job, std::size_t shards, const ReadMethod& meth
 class Lane {
  public:
   /// The arguments must outlive the lane.
-  Lane(const PackContext& context, Engines& engines, const ReadMethod& method,
-       const LaneShape& shape, ImageStage& images)
-      : context_(context), engines_(engines), method_(method), shape_(shape), images_(images) {}
+  Lane(const PackContext& context, const ReadMethod& method, const LaneShape& shape,
+       ImageStage& images, ReaderWatch& readers)
+      : context_(context),
+        method_(method),
+        shape_(shape),
+        images_(images),
+        readers_(readers),
+        reader_(context, method) {}
 
   /// Throws Error.
   StagedShard write(const Plan& plan, const PlannedShard& shard);
@@ -41,20 +46,15 @@ class Lane {
   bool load_whole(const Draft& draft, std::vector<Buffer>& buffers);
   bool read_part(const PlannedSample& sample, const PlannedMember& member, std::uint64_t offset,
                  std::span<std::byte> into);
-  std::optional<Skip> read_piece(const PlannedMember& member, std::uint64_t offset,
-                                 std::span<std::byte> into);
-
-  [[nodiscard]] Request read_request(const PlannedMember& member, std::uint64_t offset,
-                                     std::span<std::byte> into) const;
-  [[nodiscard]] std::optional<Skip> judge(const PlannedMember& member, const Request& request,
-                                          std::size_t expected) const;
 
   const PackContext& context_;
-  Engines& engines_;
+
   const ReadMethod& method_;
   const LaneShape& shape_;
   ImageStage& images_;
-  FileStamp stamp_{};  ///< Of the file that read_part() is in.
+  ReaderWatch& readers_;
+  MemberReader reader_;
+  std::uint64_t appended_ = 0;  ///< Samples, in the current shard.
   BufferPool pool_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "core/words.h"
 #include "dataset/layout.h"
 #include "formats/common/text.h"
@@ -39,6 +41,73 @@ void validate_images(const ImageOptions& images) {
                       images.field));
 }
 
+void require_field(std::string_view typed, std::string_view option) {
+  require(
+      as_field(typed).has_value(),
+      fmt::format(
+          "{} cannot take '{}' for a field, which is up to 20 letters, digits, '-', '_' and dots",
+          option, typed));
+}
+
+void validate_inputs(const PackOptions& options) {
+  for (const std::string& field : options.selection.require) require_field(field, "--require");
+  for (const auto& [tree, field] : options.tree_fields) require_field(field, "--field");
+  for (const std::string& field : options.compound_fields) {
+    require_field(field, "--compound");
+    require(as_field(field)->find('.') != std::string::npos,
+            "--compound takes endings with a dot in them, such as seg.png");
+  }
+  std::set<std::string> fields;
+  for (const auto& [column, field] : options.tables.columns) {
+    if (field == "-") continue;
+    require_field(field, "--column");
+    require(fields.insert(*as_field(field)).second,
+            fmt::format("--column gives the field {} to two columns", field));
+    require(column != "*" || extension_of(*as_field(field)) == "json",
+            "--column '*=FIELD' takes a field that ends in json, or -");
+  }
+  require(!options.labels_from_dirs || !fields.contains("cls"),
+          "--labels dirs and --column both give the field cls; use one of them");
+  require(options.val_share >= 0 && options.val_share < 1, "--val must be below 100%");
+  require(options.val_share == 0 || !is_held_out_split(options.split),
+          fmt::format("--val holds samples out of training, so it cannot go with --split {}",
+                      options.split));
+  const auto& tables = options.tables;
+  require(std::ranges::count(tables.files, "-") + std::ranges::count(tables.coco_files, "-") +
+                  (options.selection.files_from == "-" ? 1 : 0) +
+                  (options.classes_file == "-" ? 1 : 0) <=
+              1,
+          "only one option can read standard input");
+  require(options.scratch.empty() || file_type(options.scratch) == FileType::folder,
+          fmt::format("--scratch {} is no folder; make it first", options.scratch.native()));
+}
+
+/// No path is recorded, since the output must not depend on where the inputs lie.
+void record_inputs(const PackOptions& options, std::map<std::string, OptionValue>& recorded) {
+  const auto record = [&](const char* name, const std::vector<std::string>& items) {
+    if (!items.empty()) recorded[name] = valid_utf8(joined(items, "\n"));
+  };
+  record("include", options.selection.include);
+  record("exclude", options.selection.exclude);
+  record("require", as_fields(options.selection.require));
+  record("compound", as_fields(options.compound_fields));
+  std::vector<std::string> columns;
+  for (const auto& [column, field] : options.tables.columns)
+    columns.push_back(column + '=' + field);
+  record("columns", columns);
+  std::vector<std::string> trees;
+  for (const auto& [tree, field] : options.tree_fields) trees.push_back(field);
+  record("tree_fields", as_fields(trees));
+  if (options.val_share > 0) recorded["val"] = fmt::format("{}", options.val_share);
+  if (options.archives.strip > 0) recorded["strip"] = std::uint64_t{options.archives.strip};
+  if (options.archives.nested != Nested::ask)
+    recorded["archives"] = std::string(options.archives.nested == Nested::open ? "open" : "keep");
+  if (options.tables.repeated_rows != RepeatedRows::skip) {
+    recorded["repeated_rows"] =
+        std::string(options.tables.repeated_rows == RepeatedRows::all ? "all" : "first");
+  }
+}
+
 void record_images(const ImageOptions& images, std::map<std::string, OptionValue>& recorded) {
   recorded["images"] = std::string(
       std::array{"check", "trust", "fix", "encode"}.at(static_cast<std::size_t>(images.mode)));
@@ -71,6 +140,16 @@ bool is_encoded_image(const ImageOptions& options, std::string_view field) {
   return options.mode == ImageMode::encode && is_chosen_image(options, field);
 }
 
+std::vector<std::string> as_fields(const std::vector<std::string>& typed) {
+  std::vector<std::string> fields;
+  fields.reserve(typed.size());
+  for (const std::string& field : typed) fields.push_back(as_field(field).value());
+  std::ranges::sort(fields, {}, [](const std::string& field) {
+    return std::pair(~field.size(), std::string_view(field));
+  });
+  return fields;
+}
+
 bool is_valid_split(std::string_view name) {
   const auto fits = [](char c) { return is_ascii_alnum(c) || c == '_' || c == '-'; };
   return !name.empty() && name.size() <= max_split_bytes && is_ascii_alnum(name[0]) &&
@@ -83,6 +162,7 @@ std::uint64_t reader_count(const PackOptions& options) {
 
 void validate(const PackOptions& options) {
   validate_images(options.images);
+  validate_inputs(options);
   require(is_valid_split(options.split),
           fmt::format("--split '{}' cannot name shards; use letters, digits, '-' and '_'",
                       options.split));
@@ -145,6 +225,7 @@ std::map<std::string, OptionValue> content_options(const PackOptions& options) {
   if (options.shard_bytes) recorded["shard_size"] = *options.shard_bytes;
   if (options.ranks) recorded["ranks"] = std::uint64_t{*options.ranks};
   if (options.workers) recorded["workers"] = std::uint64_t{*options.workers};
+  record_inputs(options, recorded);
   record_images(options.images, recorded);
   return recorded;
 }

@@ -7,8 +7,14 @@
 
 namespace shard {
 
+/// The split that --val makes.
+inline constexpr std::string_view held_out_split = "val";
+
 /// Throws Error for options that contradict each other or are out of range.
 void validate(const PackOptions& options);
+
+/// Valid fields as they were typed, as they are stored: the longest first.
+std::vector<std::string> as_fields(const std::vector<std::string>& typed);
 
 /// Whether `name` can be part of a shard's file name, for every reader and every shell.
 bool is_valid_split(std::string_view name);

@@ -4,6 +4,7 @@
 #include "core/words.h"
 #include "dataset/output.h"
 #include "pack/finish.h"
+#include "pack/inputs.h"
 #include "pack/options.h"
 #include "pack/write.h"
 
@@ -12,10 +13,13 @@ namespace {
 
 /// The plan's scratch file closes on return. On NFS, an open one would pin the work folder.
 Manifest stage(const PackContext& context, PackResult& result) {
-  Engines engines(context.job);
   const Plan plan = make_plan(context);
+  result.pairings = plan.pairings;
+  result.suggestions = plan.suggestions;
+  if (context.options.dry_run) return foresee(context, plan);
 
-  Written written = write_shards(context, engines, plan);
+  Written written = write_shards(context, plan);
+
   result.images = written.images;
   result.io = std::move(written.io);
   return finish_shards(context, plan, std::move(written.shards));
@@ -36,28 +40,29 @@ void warn_of_strays(const PackContext& context) {
 PackResult pack(const PackOptions& options, const Runtime& runtime) {
   validate(options);
   Job job(runtime);
-  const Sources sources = open_sources(options.sources);
+  const Sources sources = open_named_sources(options);
   require_usable_output(options.output, options.sources, options.overwrite);
   std::optional<Output> output;
   if (!options.dry_run) output.emplace(options.output, options.overwrite);
 
   const Path work = output ? output->work() : temporary_folder();
-  SkipLog skips(job, work);
+  const Path scratch = options.scratch.empty() ? work : options.scratch;
+  SkipLog skips(job, scratch);
   FindingLog findings;
+  Containers containers;
+  Engines engines(job);
   const ForeignFiles beside_output(options.output);
-  const PackContext context{job, options, sources, beside_output, work, skips, findings};
+  const PackContext context{job,           options, sources, containers, engines,
+                            beside_output, work,    scratch, skips,      findings};
   PackResult result;
-  if (output) {
-    const Manifest manifest = stage(context, result);
-    job.checkpoint();
-    output->publish(manifest);
-    result.dataset = describe(manifest);
-  } else {
-    result.dataset = describe(foresee(context, make_plan(context)));
-  }
+  const Manifest manifest = stage(context, result);
+  job.checkpoint();
+  if (output) output->publish(manifest);
+  result.dataset = describe(manifest);
   warn_of_strays(context);
   result.first_skipped = skips.examples();
   result.litter = skips.litter();
+  result.excluded = skips.excluded();
   result.findings = findings.findings();
   result.seconds = job.seconds();
   return result;

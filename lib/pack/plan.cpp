@@ -9,6 +9,7 @@
 #include "formats/tar/header.h"
 #include "pack/collect.h"
 #include "pack/options.h"
+#include "pack/reader_watch.h"
 #include "pack/survey.h"
 
 namespace shard {
@@ -65,9 +66,10 @@ std::vector<PlannedShard> lay_out_shards(const PackContext& context,
 
 Plan make_plan(const PackContext& context) {
   Collection collection(context);
-  Plan plan{.samples = RecordFile(File::temporary(context.work)),
+  Plan plan{.samples = RecordFile(File::temporary(context.scratch)),
             .shards = lay_out_shards(context, collection.splits()),
-            .classes = collection.classes()};
+            .classes = collection.classes(),
+            .suggestions = collection.suggestions()};
 
   for (const PlannedShard& shard : plan.shards) context.beside_output.require_free(shard.name);
 
@@ -90,6 +92,9 @@ Plan make_plan(const PackContext& context) {
   });
   plan.samples.flush();
   plan.fields = survey.finish();
+  plan.pairings = survey.pairings();
+  survey.suggest(plan.suggestions);
+  judge_shard_names(context, plan);
   return plan;
 }
 

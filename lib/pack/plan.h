@@ -18,6 +18,8 @@ struct Plan {
   std::vector<PlannedShard> shards;
   std::vector<std::string> classes;
   FieldSets fields;
+  std::vector<Pairing> pairings;
+  std::vector<Suggestion> suggestions;
 };
 
 /// Scans, groups, keys, orders and deals samples to shards. Throws Error.

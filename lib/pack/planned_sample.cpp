@@ -6,6 +6,17 @@
 
 namespace shard {
 
+const PlannedMember* PlannedSample::find(std::string_view field) const {
+  const auto found = std::ranges::find(members, field, &PlannedMember::field);
+  return found == members.end() ? nullptr : &*found;
+}
+
+void PlannedSample::add_generated(std::string_view field, std::string content) {
+  members.insert(
+      std::ranges::lower_bound(members, field, std::less<>(), &PlannedMember::field),
+      {.field = std::string(field), .size = content.size(), .content = std::move(content)});
+}
+
 std::uint64_t PlannedSample::tar_bytes() const {
   std::uint64_t bytes = 0;
   for (const PlannedMember& member : members) bytes += tar::member_bytes(member.size);
@@ -34,6 +45,7 @@ void put_sample(std::string& record, const PlannedSample& sample) {
     put(record, member.source);
     put_text(record, member.path);
     put(record, member.size);
+    put_place(record, member.place);
     put_text(record, member.content);
   }
 }
@@ -47,6 +59,7 @@ void parse_sample(std::string_view record, PlannedSample& sample) {
     member.source = reader.get<std::uint32_t>();
     member.path = reader.get_text();
     member.size = reader.get<std::uint64_t>();
+    member.place = get_place(reader);
     member.content = reader.get_text();
   }
 }

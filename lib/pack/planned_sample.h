@@ -5,9 +5,11 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/manifest/skipped.h"
+#include "source/entry.h"
 
 namespace shard {
+
+inline constexpr std::string_view label_field = "cls";
 
 /// A member whose bytes lie in a source file, or one that is generated and carries them.
 struct PlannedMember {
@@ -15,6 +17,7 @@ struct PlannedMember {
   std::uint32_t source = 0;
   std::string path;  ///< Empty for a generated member.
   std::uint64_t size = 0;
+  Place place;
   std::string content;
 
   [[nodiscard]] bool is_generated() const { return path.empty(); }
@@ -23,6 +26,10 @@ struct PlannedMember {
 struct PlannedSample {
   std::string key;
   std::vector<PlannedMember> members;  ///< Sorted by field.
+
+  /// Null if there is no such field.
+  [[nodiscard]] const PlannedMember* find(std::string_view field) const;
+  void add_generated(std::string_view field, std::string content);
 
   [[nodiscard]] std::uint64_t tar_bytes() const;
   /// The first member that is not generated.

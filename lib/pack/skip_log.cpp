@@ -29,12 +29,12 @@ void SkipLog::add_filtered(const Skip& skip) {
   examples_.add(Severity::warning, skip.reason, {.path = skip.path, .key = skip.key}, skip.message);
 }
 
-void SkipLog::add_litter(const std::string& path) {
-  list({.path = path,
-        .reason = "litter",
-        .message = "a desktop or a tool left it behind",
-        .files = {path}});
-  ++litter_;
+void SkipLog::add_other(EntryKind kind, const std::string& path) {
+  Skip skip = skip_for(kind);
+  skip.path = path;
+  skip.files = {path};
+  list(skip);
+  if (kind != EntryKind::table) ++(kind == EntryKind::litter ? litter_ : excluded_);
 }
 
 void SkipLog::enforce(const SkipLimit& limit, std::uint64_t all_samples) {
@@ -55,8 +55,11 @@ Error SkipLog::nothing_left(const Path& source) const {
   const std::string skipped = overview();
   return {ErrorKind::data,
           {.path = source},
-          skipped.empty() ? "it holds no files to pack; check the path"
-                          : "no sample is left to pack. Skipped: " + skipped};
+          skipped.empty()
+              ? (excluded_ > 0
+                     ? "the options exclude all its files; check --include, --exclude and --strip"
+                     : "it holds no files to pack; check the path")
+              : "no sample is left to pack. Skipped: " + skipped};
 }
 
 std::string SkipLog::overview() const {

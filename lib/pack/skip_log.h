@@ -21,7 +21,8 @@ class SkipLog {
   void add_fault(const Skip& skip);
   /// A sample that the options ruled out, which does not count against the limit.
   void add_filtered(const Skip& skip);
-  void add_litter(const std::string& path);
+  /// A file or folder that is no input, and so no sample.
+  void add_other(EntryKind kind, const std::string& path);
 
   /// Sets the limit, once the number of samples is known. Throws Error if it is passed already.
   void enforce(const SkipLimit& limit, std::uint64_t all_samples);
@@ -35,6 +36,7 @@ class SkipLog {
   [[nodiscard]] std::map<std::string, std::uint64_t> by_reason() const;
   [[nodiscard]] std::vector<Finding> examples() const { return examples_.findings().listed; }
   [[nodiscard]] std::uint64_t litter() const { return litter_; }
+  [[nodiscard]] std::uint64_t excluded() const { return excluded_; }
 
  private:
   void list(const Skip& skip);
@@ -45,6 +47,7 @@ class SkipLog {
   FindingLog examples_;
   std::atomic<std::uint64_t> faults_ = 0;
   std::atomic<std::uint64_t> litter_ = 0;
+  std::atomic<std::uint64_t> excluded_ = 0;
   std::uint64_t max_faults_ = std::numeric_limits<std::uint64_t>::max();
 };
 

@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "core/words.h"
+#include "formats/common/text.h"
 #include "formats/image/sniff.h"
 #include "formats/tar/header.h"
 #include "pack/options.h"
+#include "source/names.h"
 
 namespace shard {
 
@@ -28,7 +30,41 @@ void Survey::add(const PlannedSample& sample) {
     }
   }
   sets_.add(fields_, sample.key);
+  if (context_.options.dry_run) note_pairing(sample);
   survey_images(sample);
+}
+
+void Survey::note_pairing(const PlannedSample& sample) {
+  constexpr std::size_t most = 20;
+  auto pairing = std::ranges::find_if(
+      pairings_, [&](const Pairing& known) { return std::ranges::equal(known.fields, fields_); });
+  if (pairing == pairings_.end()) {
+    if (pairings_.size() == most) return;
+    pairing =
+        pairings_.insert(pairing, {.fields = {fields_.begin(), fields_.end()},
+                                   .example_key = sample.key,
+                                   .example_files = sample.skipped(sample.first_file(), {}).files});
+  }
+  ++pairing->samples;
+}
+
+std::vector<Pairing> Survey::pairings() const {
+  std::vector<Pairing> sorted = pairings_;
+  std::ranges::stable_sort(sorted, std::greater(), &Pairing::samples);
+  return sorted;
+}
+
+void Survey::suggest(std::vector<Suggestion>& suggestions) const {
+  const std::vector<Pairing> all = pairings();
+  const auto is_part = [&](const Pairing& other) {
+    return other.fields.size() < all[0].fields.size() &&
+           std::ranges::all_of(
+               other.fields,
+               [&](const std::string& field) { return is_one_of(field, all[0].fields); });
+  };
+  if (std::ranges::none_of(all, is_part)) return;
+  suggestions.push_back(
+      {"--require " + joined(all[0].fields, ","), "some samples lack a field that most have"});
 }
 
 void Survey::survey_images(const PlannedSample& sample) {
@@ -53,8 +89,10 @@ void Survey::survey_images(const PlannedSample& sample) {
                             options.field));
   }
   // Right for pictures and their masks, but also what `pack photos/*` does to unrelated classes.
-  if (images_.front()->source != images_.back()->source && paired_++ == 0)
+  const bool is_named = !std::ranges::all_of(images_, is_main_image_field, &PlannedMember::field);
+  if (!is_named && images_.front()->source != images_.back()->source && paired_++ == 0) {
     first_paired_ = sample.key;
+  }
 }
 
 FieldSets Survey::finish() {

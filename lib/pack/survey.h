@@ -16,12 +16,18 @@ class Survey {
   /// Returns the fields that will be stored.
   FieldSets finish();
 
+  /// These two have something to say only in a dry run. The commonest come first.
+  [[nodiscard]] std::vector<Pairing> pairings() const;
+  void suggest(std::vector<Suggestion>& suggestions) const;
+
  private:
+  void note_pairing(const PlannedSample& sample);
   void survey_images(const PlannedSample& sample);
 
   const PackContext& context_;
 
   FieldSets sets_;
+  std::vector<Pairing> pairings_;
   std::vector<std::string_view> fields_;
   std::vector<const PlannedMember*> images_;
   bool met_image_field_ = false;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "dataset/staged_shard.h"
-#include "io/engines.h"
 #include "pack/plan.h"
 
 namespace shard {
@@ -15,6 +14,6 @@ struct Written {
 };
 
 /// Throws Error.
-Written write_shards(const PackContext& context, Engines& engines, const Plan& plan);
+Written write_shards(const PackContext& context, const Plan& plan);
 
 }  // namespace shard

@@ -14,24 +14,13 @@ constexpr std::uint64_t max_read_bytes = 256 << 20;
 
 void take_start_of(Job& job, const ReadShape& shape, const ShardFile& shard, std::uint64_t bytes,
                    std::vector<HeldSample>& samples) {
-  const BlockRing ring(1, 64 * page_bytes);
-  const OpenShard opened = open_shard(shape, shard);
-  BlockReader reader(*shape.engine, ring, opened.file);
   // In no ledger: the timed runs come upon any fault in these bytes themselves.
   const auto visit = std::make_shared<Visit>(shard, 0);
-  const Consumer consumer = hold_samples(visit, false, job.memory_bytes(), samples);
-  ShardVerifier verifier(shard, visit->findings, consumer);
   const std::size_t before = samples.size();
-  for (std::uint64_t read = 0; read < (samples.size() == before ? max_read_bytes : bytes);) {
-    job.checkpoint();
-    const auto block = reader.next();
-    if (!block) {
-      verifier.finish();
-      return;
-    }
-    verifier.feed(block->bytes);
-    read += block->bytes.size();
-  }
+  read_shard_until(job, shape, shard, hold_samples(visit, false, job.memory_bytes(), samples),
+                   [&](std::uint64_t read) {
+                     return read >= (samples.size() == before ? max_read_bytes : bytes);
+                   });
 }
 
 }  // namespace

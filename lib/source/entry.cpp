@@ -27,8 +27,19 @@ std::optional<EntryKind> entry_kind_for(int error_number) {
 
 Skip skip_for(EntryKind kind) {
   switch (kind) {
+    case EntryKind::litter:
+      return {.reason = "litter", .message = "a desktop or a tool left it behind"};
+    case EntryKind::excluded:
+      return {.reason = "excluded", .message = "--include, --exclude or --strip rules it out"};
+    case EntryKind::table:
+      return {.reason = "table", .message = "it is read as a table or a list, and not as a sample"};
+    case EntryKind::listed_folder:
+      return {.reason = "excluded", .message = "it is a folder, and --files-from enters none"};
+    case EntryKind::unsafe_path:
+      return {.reason = "unsafe_path",
+              .message = "its name leads out of its archive, or is too long"};
     case EntryKind::missing:
-      return {.reason = "missing", .message = "it has vanished, or is a link to nothing"};
+      return {.reason = "missing", .message = "it has vanished, or is a link to no file"};
     case EntryKind::forbidden:
       return {.reason = "forbidden", .message = "permission to read it is denied"};
     case EntryKind::link_loop:
@@ -38,16 +49,33 @@ Skip skip_for(EntryKind kind) {
   }
 }
 
-void put_entry(std::string& records, std::string_view path, std::uint32_t source, EntryKind kind,
-               std::uint64_t size) {
-  std::string record = to_nfc(path);
-  const bool respelled = record != path;
+void put_place(std::string& record, const Place& place) {
+  put(record, place.container);
+  if (place.is_loose()) return;
+  put(record, place.offset);
+  put<std::uint8_t>(record, place.zip_crc ? 1 : 0);
+  if (place.zip_crc) put(record, *place.zip_crc);
+}
+
+Place get_place(ByteReader& reader) {
+  Place place{reader.get<std::uint32_t>()};
+  if (place.is_loose()) return place;
+  place.offset = reader.get<std::uint64_t>();
+  if (reader.get<std::uint8_t>() != 0) place.zip_crc = reader.get<std::uint32_t>();
+  return place;
+}
+
+std::string encode_entry(const Entry& entry) {
+  std::string record = to_nfc(entry.path);
+  const bool respelled = record != entry.path;
+  record.reserve(record.size() + 64);
   record += '\0';
-  put_big_endian(record, source);
-  put_text(record, respelled ? path : "");
-  put(record, static_cast<std::uint8_t>(kind));
-  put(record, size);
-  put_text(records, record);
+  put_big_endian(record, entry.source);
+  put_text(record, respelled ? std::string_view(entry.path) : "");
+  put(record, static_cast<std::uint8_t>(entry.kind));
+  put(record, entry.size);
+  put_place(record, entry.place);
+  return record;
 }
 
 Entry parse_entry(std::string_view record) {
@@ -59,6 +87,7 @@ Entry parse_entry(std::string_view record) {
   entry.path = spelling.empty() ? name : spelling;
   entry.kind = static_cast<EntryKind>(reader.get<std::uint8_t>());
   entry.size = reader.get<std::uint64_t>();
+  entry.place = get_place(reader);
   return entry;
 }
 

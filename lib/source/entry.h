@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/common/bytes.h"
 #include "formats/manifest/skipped.h"
 
 namespace shard {
@@ -12,19 +13,41 @@ namespace shard {
 enum class EntryKind : std::uint8_t {
   file,
   folder,  ///< Reported for the top two levels only, which may name splits and classes.
+  // These four are no input, and cost no sample.
   litter,
+  excluded,
+  table,
+  listed_folder,
+  // These cannot be read.
   missing,  ///< A dangling link, or a file that vanished.
   forbidden,
   link_loop,
-  special,  ///< A FIFO, socket or device.
+  special,      ///< A FIFO, socket or device.
+  unsafe_path,  ///< In an archive, a name that leads out of it.
 };
+
+constexpr bool is_input(EntryKind kind) {
+  return kind < EntryKind::litter || kind > EntryKind::listed_folder;
+}
 
 /// What a failure to examine or open a source file says about that file. Nothing for errors that
 /// are the system's, and must stop the job.
 std::optional<EntryKind> entry_kind_for(int error_number);
 
-/// The reason and message for a file that cannot be read because of what it is.
+/// The reason and message for a file that is left out because of what it is.
 Skip skip_for(EntryKind kind);
+
+/// Where a file's bytes lie, if it is a member of an archive.
+struct Place {
+  std::uint32_t container = 0;  ///< Its number among the Containers. 0 for a loose file.
+  std::uint64_t offset = 0;
+  std::optional<std::uint32_t> zip_crc;  ///< If it has yet to be compared.
+
+  [[nodiscard]] bool is_loose() const { return container == 0; }
+};
+
+void put_place(std::string& record, const Place& place);
+Place get_place(ByteReader& reader);
 
 /// One name met in a source.
 struct Entry {
@@ -33,11 +56,11 @@ struct Entry {
   std::uint32_t source = 0;
   EntryKind kind = EntryKind::file;
   std::uint64_t size = 0;
+  Place place;
 };
 
-/// Appends a record, by put_text(), whose byte order is that of `name`.
-void put_entry(std::string& records, std::string_view path, std::uint32_t source, EntryKind kind,
-               std::uint64_t size);
+/// A record whose byte order is that of the path in NFC.
+std::string encode_entry(const Entry& entry);
 Entry parse_entry(std::string_view record);
 
 }  // namespace shard

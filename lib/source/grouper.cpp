@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/words.h"
+#include "formats/webdataset/names.h"
 #include "source/names.h"
 
 namespace shard {
@@ -16,7 +17,7 @@ bool within_reach(std::string_view stem, std::string_view name) {
          (name.size() == stem.size() || static_cast<unsigned char>(name[stem.size()]) <= '.');
 }
 
-bool is_image(const GroupedFile& file) { return is_image_field(file.field); }
+bool is_image(const GroupedFile& file) { return is_main_image_field(file.field); }
 
 /// Two images of one folder. Those of different sources are meant to pair, as picture and mask.
 std::optional<std::pair<std::size_t, std::size_t>> find_rival_images(const Group& group) {
@@ -45,8 +46,8 @@ void Grouper::add(Entry entry) {
   }
 
   GroupedFile file{std::move(entry)};
-  SplitName split = split_name(file.name);
-  file.field = std::move(split.field);
+  SplitName split = split_name(file.name, compounds_);
+  file.field = field_of(file, std::move(split.field));
   auto group = std::ranges::find(open_, split.stem, &Group::stem);
   if (group == open_.end()) {
     group = std::ranges::find_if(open_, [&](const Group& other) {
@@ -63,6 +64,17 @@ void Grouper::add(Entry entry) {
                             grouped(max_files_per_sample), group->stem));
   }
   group->files.push_back(std::move(file));
+}
+
+std::string Grouper::field_of(const Entry& file, std::string own_field) const {
+  const Source& source = sources_[file.source];
+  if (source.field.empty()) return own_field;
+  std::string field = field_in_tree(source.field, own_field);
+  if (field.size() <= wds::max_field_bytes) return field;
+  throw Error(
+      ErrorKind::usage, {.path = source.locate(file.path)},
+      fmt::format("its field would be {}, past the limit of {} bytes; give --field a shorter name",
+                  field, wds::max_field_bytes));
 }
 
 void Grouper::finish() {
@@ -106,12 +118,26 @@ void Grouper::deliver(Group& group) {
   });
   const auto twin = std::ranges::adjacent_find(group.files, {}, &GroupedFile::field);
   if (twin != group.files.end()) {
-    const bool separable = is_image(*twin) && twin[0].name != twin[1].name;
     refuse(twin[0], twin[1],
-           fmt::format("both would be the field {} of the sample {}; rename one of them{}",
-                       twin->field, group.stem, separable ? ", or pass --same-stem separate" : ""));
+           fmt::format("both would be the field {} of the sample {}; {}", twin->field, group.stem,
+                       way_out_for(twin[0], twin[1])));
   }
   take_(group);
+}
+
+std::string Grouper::way_out_for(const GroupedFile& first, const GroupedFile& second) const {
+  if (first.source != second.source) {
+    return fmt::format(
+        "if they belong together, name one tree's field, as in --field {}=other; if not, pack "
+        "the folder above both{}",
+        sources_[second.source].root().native(),
+        first.place.is_loose() ? "" : " with --archives open");
+  }
+  if (first.path == second.path)
+    return "an archive holds that name twice, so extract it and pack the folder";
+  return is_image(first) && first.name != second.name
+             ? "rename one of them, or pass --same-stem separate"
+             : "rename one of them, or --exclude it";
 }
 
 void Grouper::refuse(const GroupedFile& first, const GroupedFile& second,

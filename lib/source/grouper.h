@@ -27,14 +27,18 @@ class Grouper {
  public:
   static constexpr std::size_t max_files_per_sample = 10'000;
 
-  Grouper(const Sources& sources, SameStem same_stem, std::function<void(Group&)> take)
-      : sources_(sources), same_stem_(same_stem), take_(std::move(take)) {}
+  /// `sources` and `compounds` must outlive it.
+  Grouper(const Sources& sources, SameStem same_stem, std::span<const std::string> compounds,
+          std::function<void(Group&)> take)
+      : sources_(sources), same_stem_(same_stem), compounds_(compounds), take_(std::move(take)) {}
 
   /// Entries must come in order of name. These two throw Error for files that cannot be told apart.
   void add(Entry entry);
   void finish();
 
  private:
+  [[nodiscard]] std::string field_of(const Entry& file, std::string own_field) const;
+  [[nodiscard]] std::string way_out_for(const GroupedFile& first, const GroupedFile& second) const;
   void close(Group& group);
   void separate_images(const Group& group);
   void deliver(Group& group);
@@ -43,6 +47,7 @@ class Grouper {
 
   const Sources& sources_;
   SameStem same_stem_;
+  std::span<const std::string> compounds_;
   std::function<void(Group&)> take_;
   std::vector<Group> open_;
 };

@@ -19,8 +19,23 @@ constexpr auto litter =
     std::to_array<Name>({".ds_store", "__macosx", "thumbs.db", "desktop.ini", ".git", ".gitignore",
                          ".gitattributes", ".gitkeep", ".ipynb_checkpoints", "lost+found"});
 
+/// The first four are for validation.
 constexpr auto held_out_splits = std::to_array<Name>(
     {"val", "valid", "validation", "dev", "test", "testing", "eval", "evaluation"});
+
+constexpr auto archive_endings = std::to_array<Name>(
+    {".tar", ".zip", ".7z", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst", ".tar.gz", ".tar.bz2",
+     ".tar.xz", ".tar.zst", ".tar.zstd", ".tar.lz4", ".tar.lz", ".tar.lzma", ".tar.z"});
+
+/// Besides images: what webdataset decodes by.
+constexpr auto decoded_extensions =
+    std::to_array<Name>({"txt", "text", "json", "cls", "npy", "npz"});
+
+bool ends_in(Name text, Name lower_case_ending) {
+  return text.size() >= lower_case_ending.size() &&
+         std::equal(lower_case_ending.rbegin(), lower_case_ending.rend(), text.rbegin(),
+                    [](char wanted, char c) { return wanted == ascii_lower(c); });
+}
 
 /// A leading underscore is out: readers keep such fields, as `__key__`, for themselves.
 bool can_be_field(Name extension) {
@@ -36,8 +51,14 @@ std::string split_word(Name name) {
 
 }  // namespace
 
-SplitName split_name(std::string_view path) {
+SplitName split_name(std::string_view path, std::span<const std::string> own_compounds) {
   const Name name = base_name(path);
+  for (const std::string& compound : own_compounds) {
+    if (name.size() > compound.size() + 1 && ends_in(name, compound) &&
+        name[name.size() - compound.size() - 1] == '.') {
+      return {path.substr(0, path.size() - compound.size() - 1), compound};
+    }
+  }
   const std::size_t dot = name.rfind('.');
   if (dot == Name::npos || dot == 0 || !can_be_field(name.substr(dot + 1))) return {path, "bin"};
 
@@ -52,12 +73,59 @@ SplitName split_name(std::string_view path) {
 
 bool is_image_field(std::string_view field) { return format_of_field(field).has_value(); }
 
+bool is_main_image_field(std::string_view field) {
+  return field.find('.') == Name::npos && is_image_field(field);
+}
+
+std::optional<std::string> as_field(std::string_view typed) {
+  const std::string field = ascii_lower(typed.substr(typed.starts_with('.') ? 1 : 0));
+  for (Name rest = field;; rest.remove_prefix(rest.find('.') + 1)) {
+    if (!can_be_field(rest.substr(0, rest.find('.'))) || field.size() > wds::max_field_bytes)
+      return std::nullopt;
+    if (rest.find('.') == Name::npos) return field == "jpeg" ? "jpg" : field;
+  }
+}
+
+std::string field_in_tree(std::string_view name, std::string_view own_field) {
+  const Name extension = extension_of(name);
+  if (extension == own_field || is_image_field(extension) ||
+      is_one_of(extension, decoded_extensions)) {
+    return std::string(name);
+  }
+  return std::string(name).append(1, '.').append(own_field);
+}
+
+std::optional<std::string_view> archive_stem(std::string_view path) {
+  for (const Name ending : archive_endings) {
+    if (ends_in(path, ending) && base_name(path).size() > ending.size())
+      return path.substr(0, path.size() - ending.size());
+  }
+  return std::nullopt;
+}
+
+bool is_metadata_name(std::string_view name) {
+  return std::ranges::any_of(
+      std::array<Name, 2>{"metadata.csv", "metadata.jsonl"},
+      [&](Name wanted) { return name.size() == wanted.size() && ends_in(name, wanted); });
+}
+
+bool has_litter(std::string_view path) {
+  for (;; path.remove_prefix(path.find('/') + 1)) {
+    if (is_litter(path.substr(0, path.find('/')))) return true;
+    if (path.find('/') == Name::npos) return false;
+  }
+}
+
 bool is_litter(std::string_view name) {
   return name.starts_with("._") || is_one_of(ascii_lower(name), litter);
 }
 
 bool is_held_out_split(std::string_view name) {
   return is_one_of(split_word(name), held_out_splits);
+}
+
+bool is_validation_split(std::string_view name) {
+  return is_one_of(split_word(name), std::span(held_out_splits).first(4));
 }
 
 bool is_split_name(std::string_view name) {

@@ -1,6 +1,8 @@
 // What the name of a source file means. These lists decide what is stored, so they are closed.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,18 +13,36 @@ struct SplitName {
   std::string field;
 };
 
-/// Splits at the last dot, but for compounds such as `nii.gz`. A name whose end could not serve as
-/// a field (`Dr. No`, `.profile`) has no extension, and gets the field `bin`.
-SplitName split_name(std::string_view path);
+/// Splits at the last dot, but for compounds such as `nii.gz` and the user's own. A name whose end
+/// could not serve as a field (`Dr. No`, `.profile`) has no extension, and gets the field `bin`.
+SplitName split_name(std::string_view path, std::span<const std::string> own_compounds = {});
+
+/// A field as the user typed it, as it is stored: `.JPEG` gives `jpg`. Nothing if it cannot be one.
+std::optional<std::string> as_field(std::string_view typed);
+
+/// The field of a file in a tree that is named `name`. That keeps the file's extension, by which
+/// readers decode, unless it ends in such an extension itself.
+std::string field_in_tree(std::string_view name, std::string_view own_field);
 
 bool is_image_field(std::string_view field);
+/// A sample's own picture, as `jpg` is and `mask.png` is not.
+bool is_main_image_field(std::string_view field);
+
+/// `a/b` for `a/b.tar.gz`. Nothing unless the name is an archive's.
+std::optional<std::string_view> archive_stem(std::string_view path);
+
+/// `metadata.csv` or `metadata.jsonl`.
+bool is_metadata_name(std::string_view name);
 
 /// Files and folders that desktops and tools leave behind.
 bool is_litter(std::string_view name);
+/// Whether any name in a path is.
+bool has_litter(std::string_view path);
 
 /// `train`, `val`, `test` and their usual variants, in any letter case and with any number.
 bool is_split_name(std::string_view name);
 /// Those of them that are not for training.
 bool is_held_out_split(std::string_view name);
+bool is_validation_split(std::string_view name);
 
 }  // namespace shard

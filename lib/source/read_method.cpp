@@ -23,11 +23,11 @@ struct Evidence {
   bool takes_direct_reads = true;
 };
 
-bool is_cached(const File& file, const Buffer& page) {
+bool is_cached(const File& file, std::uint64_t offset, const Buffer& page) {
   if (file.lives_in_memory()) return true;
   // mincore() claims that everything is resident for a file that we may not write.
   const iovec first_byte{page.data(), 1};
-  return preadv2(file.descriptor(), &first_byte, 1, 0, RWF_NOWAIT) >= 0;
+  return preadv2(file.descriptor(), &first_byte, 1, static_cast<off_t>(offset), RWF_NOWAIT) >= 0;
 }
 
 /// Files are read to their place in the tar, which is aligned to a block but not to a page.
@@ -36,7 +36,14 @@ bool takes_direct_reads(const File& file, const Buffer& page) {
          pread(file.descriptor(), page.data() + tar::block_bytes, tar::block_bytes, 0) >= 0;
 }
 
-void try_file(int folder, const char* path, const Buffer& page, Evidence& evidence) {
+void try_file(const Spot& spot, const Buffer& page, Evidence& evidence) {
+  if (spot.path.empty()) {
+    ++evidence.files;
+    evidence.cached += is_cached(*spot.file, spot.offset, page) ? 1U : 0U;
+    return;
+  }
+  const int folder = spot.file->descriptor();
+  const char* path = spot.path.c_str();
   constexpr int flags = O_RDONLY | O_CLOEXEC;
   const Stopwatch clock;
   int descriptor = openat(folder, path, flags | O_NOATIME);
@@ -48,7 +55,7 @@ void try_file(int folder, const char* path, const Buffer& page, Evidence& eviden
   const File file(descriptor, {});
   ++evidence.files;
   if (clock.seconds() > slow_open_seconds) ++evidence.slow_opens;
-  if (is_cached(file, page)) {
+  if (is_cached(file, spot.offset, page)) {
     ++evidence.cached;
   } else if (evidence.files == evidence.cached + 1) {
     evidence.takes_direct_reads = takes_direct_reads(file, page);
@@ -61,13 +68,10 @@ std::string ReadMethod::describe() const {
   return engine->name() + ((open_flags & O_DIRECT) != 0 ? ", direct" : ", through the page cache");
 }
 
-ReadMethod choose_read_method(Engines& engines, const Sources& sources,
-                              std::span<const SourcePath> typical) {
+ReadMethod choose_read_method(Engines& engines, std::span<const Spot> typical) {
   const Buffer page(page_bytes);
   Evidence evidence;
-  for (const SourcePath& file : typical) {
-    try_file(sources[file.source].folder.descriptor(), file.path.c_str(), page, evidence);
-  }
+  for (const Spot& spot : typical) try_file(spot, page, evidence);
   const bool mostly_cached = 2 * evidence.cached > evidence.files;
   const bool in_memory =
       evidence.cached == evidence.files && 2 * evidence.slow_opens <= evidence.files;

@@ -3,13 +3,15 @@
 #include <span>
 
 #include "io/engines.h"
-#include "source/sources.h"
+#include "io/file.h"
 
 namespace shard {
 
-struct SourcePath {
-  std::uint32_t source = 0;
+/// A place in a file that is yet to be opened, or in one that is open.
+struct Spot {
+  const File* file = nullptr;  ///< With a `path`, the folder that it is relative to.
   std::string path;
+  std::uint64_t offset = 0;
 };
 
 /// How to read a job's source files.
@@ -22,7 +24,6 @@ struct ReadMethod {
 
 /// Tries a few typical files. Cached ones are fastest by plain calls, and direct reads would waste
 /// the cache; cold ones want a deep queue, and direct reads spare the cache's cost per page.
-ReadMethod choose_read_method(Engines& engines, const Sources& sources,
-                              std::span<const SourcePath> typical);
+ReadMethod choose_read_method(Engines& engines, std::span<const Spot> typical);
 
 }  // namespace shard

@@ -2,19 +2,13 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <map>
 
-#include "formats/common/text.h"
 #include "source/names.h"
 
 namespace shard {
 namespace {
-
-bool is_archive(const Path& path) {
-  const SplitName name = split_name(path.native());
-  return name.field.starts_with("tar.") ||
-         is_one_of(name.field, std::array{"tar", "tgz", "zip", "7z"});
-}
 
 /// Its files would be packed twice, under two keys.
 void require_none_nested(const std::vector<Path>& paths) {
@@ -36,28 +30,33 @@ void require_none_nested(const std::vector<Path>& paths) {
 
 FileStamp Source::stamp(const std::string& relative) const {
   struct stat status{};
-  if (fstatat(folder.descriptor(), relative.c_str(), &status, 0) != 0) return {};
+  if (fstatat(folder->descriptor(), relative.c_str(), &status, 0) != 0) return {};
   return {status.st_ino, static_cast<std::uint64_t>(status.st_mtim.tv_sec),
           static_cast<std::uint64_t>(status.st_mtim.tv_nsec)};
 }
 
-Sources open_sources(const std::vector<Path>& paths) {
+Sources open_sources(const std::vector<Path>& paths, bool keeps_archives) {
   if (paths.empty()) throw Error(ErrorKind::usage, {}, "name a folder to pack");
   Sources sources;
-  std::map<Path, std::size_t> by_parent;  // a shell's `*.jpg` must not cost a descriptor each
+  // A shell's `*.jpg` or `*.tar` must not cost a descriptor each.
+  std::map<Path, std::shared_ptr<const File>> folders;
+  std::map<Path, std::size_t> by_parent;
+  const auto open = [&](const Path& path) {
+    std::shared_ptr<const File>& folder = folders[path];
+    if (!folder) folder = std::make_shared<const File>(File::open_folder(path));
+    return folder;
+  };
   for (const Path& path : paths) {
     const FileType type = file_type(path);
     if (type == FileType::folder) {
-      sources.push_back({.folder = File::open_folder(path)});
+      sources.push_back({.folder = open(path)});
     } else if (type == FileType::missing) {
       throw Error(ErrorKind::usage, {.path = path}, "no such file or folder; check the path");
-    } else if (is_archive(path)) {
-      throw Error(ErrorKind::usage, {.path = path},
-                  "archives cannot be read as sources; extract it, and name the folder");
+    } else if (type == FileType::file && !keeps_archives && archive_stem(path.native())) {
+      sources.push_back({.folder = open(folder_of(path)), .archive = path.filename()});
     } else {
-      const Path parent = folder_of(path);
-      const auto [place, is_new] = by_parent.emplace(parent, sources.size());
-      if (is_new) sources.push_back({.folder = File::open_folder(parent)});
+      const auto [place, is_new] = by_parent.emplace(folder_of(path), sources.size());
+      if (is_new) sources.push_back({.folder = open(folder_of(path))});
       sources[place->second].only.push_back(path.filename());
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "io/file.h"
@@ -12,18 +13,22 @@ using FileStamp = std::array<std::uint64_t, 3>;
 
 /// A folder that source files are named relative to, held open for the whole job.
 struct Source {
-  File folder;
-  std::vector<std::string> only;  ///< If files were named rather than the folder: their names.
+  std::shared_ptr<const File> folder;
+  std::vector<std::string> only;       ///< If files were named rather than the folder: their names.
+  std::optional<std::string> archive;  ///< If an archive in the folder was named: its name.
+  std::string field;                   ///< What the user has named this tree, if anything.
 
-  /// The path as the user would type it.
-  [[nodiscard]] Path locate(std::string_view relative) const { return folder.path() / relative; }
+  /// The folder or the archive, as the user would type it.
+  [[nodiscard]] Path root() const { return archive ? folder->path() / *archive : folder->path(); }
+  [[nodiscard]] Path locate(std::string_view relative) const { return root() / relative; }
   /// All zeros if the file cannot be examined.
   [[nodiscard]] FileStamp stamp(const std::string& relative) const;
 };
 
 using Sources = std::vector<Source>;
 
-/// Throws Error for a path that is missing or cannot be packed.
-Sources open_sources(const std::vector<Path>& paths);
+/// With `keeps_archives`, a named archive is a file like any other. Throws Error for a path that is
+/// missing or cannot be packed.
+Sources open_sources(const std::vector<Path>& paths, bool keeps_archives = false);
 
 }  // namespace shard

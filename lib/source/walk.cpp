@@ -9,8 +9,6 @@
 
 #include "core/task_pool.h"
 #include "io/engines.h"
-#include "source/entry.h"
-#include "source/names.h"
 
 namespace shard {
 namespace {
@@ -61,15 +59,15 @@ struct Name {
 
 class Walker {
  public:
-  Walker(Job& job, const Sources& sources, const Path& leave_out, Sorter& entries)
-      : job_(job),
-        sources_(sources),
+  Walker(Job& job, const Sources& sources, const Path& leave_out, Listing& listing)
+      : sources_(sources),
         leave_out_(leave_out.empty() ? std::nullopt : identify(AT_FDCWD, leave_out.c_str())),
-        entries_(entries),
-        pool_(std::min(std::max(job.threads(), min_walkers), descriptor_allowance())) {}
+        listing_(listing),
+        pool_(walker_count(job)) {}
 
   bool run() {
     for (std::uint32_t source = 0; source < sources_.size(); ++source) {
+      if (sources_[source].archive) continue;
       pool_.add([this, source] { enter({source, "", ancestors_of(source)}); });
     }
     pool_.wait();
@@ -79,9 +77,9 @@ class Walker {
  private:
   [[nodiscard]] std::vector<FileId> ancestors_of(std::uint32_t source) const {
     std::vector<FileId> lineage;
-    std::optional<FileId> below = identify(sources_[source].folder.descriptor(), "");
+    std::optional<FileId> below = identify(sources_[source].folder->descriptor(), "");
     for (std::string up = "..";; up += "/..") {
-      const std::optional<FileId> id = identify(sources_[source].folder.descriptor(), up.c_str());
+      const std::optional<FileId> id = identify(sources_[source].folder->descriptor(), up.c_str());
       if (!id || id == below) return lineage;
       lineage.push_back(*id);
       below = id;
@@ -91,7 +89,7 @@ class Walker {
   void enter(Folder folder) {
     const Source& source = sources_[folder.source];
     const int descriptor = persistently([&] {
-      return openat(source.folder.descriptor(), folder.path.empty() ? "." : folder.path.c_str(),
+      return openat(source.folder->descriptor(), folder.path.empty() ? "." : folder.path.c_str(),
                     O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     });
     if (descriptor < 0) throw io_error(source.locate(folder.path), "list the folder", errno);
@@ -124,9 +122,9 @@ class Walker {
   }
 
   void report(const Folder& folder, EntryKind kind) {
-    std::string records;
-    put_entry(records, folder.path, folder.source, kind, 0);
-    entries_.add_all(records);
+    Listing::Batch batch(listing_);
+    batch.add({.path = folder.path, .source = folder.source, .kind = kind});
+    batch.flush();
   }
 
   void list(const std::shared_ptr<const OpenFolder>& folder) {
@@ -155,61 +153,58 @@ class Walker {
     const auto all = std::make_shared<const std::vector<Name>>(std::move(names));
     for (std::size_t first = 0; first < all->size(); first += names_per_task) {
       const std::size_t count = std::min(names_per_task, all->size() - first);
-      pool_.offer([=, this] { examine(*folder, std::span(*all).subspan(first, count)); });
+      pool_.offer([=, this] { take(*folder, std::span(*all).subspan(first, count)); });
     }
   }
 
-  void examine(const OpenFolder& folder, std::span<const Name> names) {
-    job_.checkpoint();
-    std::string records;
-    std::uint64_t files = 0;
-    std::uint64_t bytes = 0;
+  void take(const OpenFolder& folder, std::span<const Name> names) {
+    Listing::Batch batch(listing_);
     for (const Name& name : names) {
-      std::string path = folder.path_of(name.text);
-      const auto [kind, size] = classify(folder, name);
-      if (kind == EntryKind::folder) {
-        pool_.add([this, below = Folder{folder.source, std::move(path), folder.lineage}] {
+      Entry entry{
+          .path = folder.path_of(name.text), .source = folder.source, .kind = EntryKind::folder};
+      if (const auto kind = listing_.rule_out(entry.path)) {
+        entry.kind = *kind;
+      } else if (!name.is_folder) {
+        std::tie(entry.kind, entry.size) = examine(folder.file, name.text);
+      }
+      if (entry.kind == EntryKind::folder) {
+        pool_.add([this, below = Folder{folder.source, std::move(entry.path), folder.lineage}] {
           enter(below);
         });
       } else {
-        put_entry(records, path, folder.source, kind, size);
-        ++files;
-        bytes += size;
+        batch.add(std::move(entry));
       }
     }
-    entries_.add_all(records);
-    job_.advance(files, bytes);
+    batch.flush();
   }
 
-  static std::pair<EntryKind, std::uint64_t> classify(const OpenFolder& folder, const Name& name) {
-    if (is_litter(name.text)) return {EntryKind::litter, 0};
-    if (name.is_folder) return {EntryKind::folder, 0};
-    struct stat status{};
-    const auto examine = [&] {
-      return fstatat(folder.file.descriptor(), name.text.c_str(), &status, 0);
-    };
-    if (persistently(examine) != 0) {
-      const int error = errno;
-      if (const auto kind = entry_kind_for(error)) return {*kind, 0};
-      throw io_error(folder.file.path() / name.text, "examine it", error);
-    }
-    if (S_ISREG(status.st_mode)) return {EntryKind::file, status.st_size};
-    return {S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::special, 0};
-  }
-
-  Job& job_;
   const Sources& sources_;
   std::optional<FileId> leave_out_;
   std::atomic<bool> left_out_ = false;
-  Sorter& entries_;
+  Listing& listing_;
   TaskPool pool_;
 };
 
 }  // namespace
 
-bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Sorter& entries) {
-  job.begin_step("scanning");
-  return Walker(job, sources, leave_out, entries).run();
+unsigned walker_count(const Job& job) {
+  return std::min(std::max(job.threads(), min_walkers), descriptor_allowance());
+}
+
+std::pair<EntryKind, std::uint64_t> examine(const File& folder, const std::string& path) {
+  struct stat status{};
+  if (persistently([&] { return fstatat(folder.descriptor(), path.c_str(), &status, 0); }) != 0) {
+    const int error = errno;
+    if (const auto kind = entry_kind_for(error)) return {*kind, 0};
+    if (error == ENAMETOOLONG) return {EntryKind::missing, 0};
+    throw io_error(folder.path() / path, "examine it", error);
+  }
+  if (S_ISREG(status.st_mode)) return {EntryKind::file, status.st_size};
+  return {S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::special, 0};
+}
+
+bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Listing& listing) {
+  return Walker(job, sources, leave_out, listing).run();
 }
 
 }  // namespace shard

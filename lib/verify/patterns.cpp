@@ -4,10 +4,11 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <charconv>
+#include <limits>
 
 #include "core/words.h"
 #include "dataset/layout.h"
+#include "formats/common/text.h"
 
 namespace shard {
 namespace {
@@ -24,10 +25,9 @@ void require_few(std::uint64_t names) {
 }
 
 std::optional<std::uint32_t> parse_number(std::string_view text) {
-  std::uint32_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
+  const std::optional<std::uint64_t> value = parse_whole(text);
+  if (!value || *value > std::numeric_limits<std::uint32_t>::max()) return std::nullopt;
+  return static_cast<std::uint32_t>(*value);
 }
 
 /// `008..010`, inclusive and with its padding. Gives nothing for other text.

@@ -71,6 +71,8 @@ class ScanningWalk final : public Walk, private tar::Visitor {
 
   WalkResult finish() override {
     scanner_.finish();
+    if (scanner_.ends_in_global_header() && consumer_.see_global_header_at_end)
+      consumer_.see_global_header_at_end();
     end_sample();
     if (!has_members_ && lost_at_start_) {
       findings_.add(Severity::error, "not_a_tar", shard_.at(0),
@@ -89,6 +91,7 @@ class ScanningWalk final : public Walk, private tar::Visitor {
   void on_member(const tar::Member& member) override {
     if (!std::exchange(has_members_, true) && lost_at_start_) report(tar::Fault::bad_header, 0);
     in_sample_member_ = false;
+    if (consumer_.see_header) consumer_.see_header(member);
     if (member.type == tar::MemberType::folder) return;
     std::optional<wds::MemberName> name = wds::split_member_name(member.path);
     if (member.type == tar::MemberType::link) {

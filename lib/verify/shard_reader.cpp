@@ -58,4 +58,24 @@ SampleCounts read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
   return counts;
 }
 
+void read_shard_until(const Job& job, const ReadShape& shape, const ShardFile& shard,
+                      const Consumer& consumer,
+                      const std::function<bool(std::uint64_t)>& is_enough) {
+  const BlockRing ring(1, inline_block_bytes);
+  const OpenShard opened = open_shard(shape, shard);
+  BlockReader reader(*shape.engine, ring, opened.file);
+  FindingLog ignored;
+  ShardVerifier verifier(shard, ignored, consumer);
+  for (std::uint64_t bytes = 0; !is_enough(bytes);) {
+    job.checkpoint();
+    const auto block = reader.next();
+    if (!block) {
+      verifier.finish();
+      return;
+    }
+    verifier.feed(block->bytes);
+    bytes += block->bytes.size();
+  }
+}
+
 }  // namespace shard

@@ -34,4 +34,10 @@ OpenShard open_shard(const ReadShape& shape, const ShardFile& shard);
 SampleCounts read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
                         const ShardFile& shard, FindingLog& findings, const Consumer& consumer);
 
+/// Reads a shard's start, until `is_enough` says so of the bytes read. Faults are passed over, for
+/// a full reading to report. Throws Error.
+void read_shard_until(const Job& job, const ReadShape& shape, const ShardFile& shard,
+                      const Consumer& consumer,
+                      const std::function<bool(std::uint64_t)>& is_enough);
+
 }  // namespace shard

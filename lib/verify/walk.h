@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "formats/tar/scanner.h"
 #include "verify/locate.h"
 
 namespace shard {
@@ -20,11 +21,14 @@ struct SeenSample {
   std::span<SeenMember> members;
 };
 
-/// Either function may be empty.
+/// Any of the functions may be empty.
 struct Consumer {
   /// Gets each sample that shows no damage. Its views last for the call only.
   std::function<void(const SeenSample&)> take;
   std::function<bool(const SeenMember&)> wants_payload;
+  /// Only without an index, as our own headers are all alike.
+  std::function<void(const tar::Member&)> see_header;
+  std::function<void()> see_global_header_at_end;
 };
 
 struct SampleCounts {

@@ -6,18 +6,20 @@ from pathlib import Path
 
 from bench.corpora import load_photographs, make_photos, make_small
 from bench.image_races import decoding, resizing, validating
+from bench.input_races import annotating, joining, unarchiving
 from bench.measure import Table, can_drop_caches
 from bench.races import packing, reading
 from bench.stage import Stage
 
-RACES = {race.__name__: race for race in (packing, reading, decoding, validating, resizing)}
+ALL = [packing, joining, unarchiving, annotating, reading, decoding, validating, resizing]
+RACES = {race.__name__: race for race in ALL}
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="./dev bench")
     parser.add_argument("photographs", nargs="?", type=Path, help="a folder of JPEGs")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--disk", type=Path, help="a folder on the disk to measure, with 5 GB free")
+    parser.add_argument("--disk", type=Path, help="a folder on the disk to measure, with 8 GB free")
     parser.add_argument("--tmpfs", type=Path, default=Path("/dev/shm"), help="likewise, in memory")
     parser.add_argument("--race", choices=RACES, action="append", help="only these races")
     parser.add_argument("--corpus", choices=["photos", "small"], help="only this corpus")

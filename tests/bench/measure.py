@@ -45,7 +45,7 @@ def make_cold(data, programs):
     if can_drop_caches():
         Path("/proc/sys/vm/drop_caches").write_text("3")
     else:
-        for path in filter(Path.is_file, data.rglob("*")):
+        for path in filter(Path.is_file, [data, *data.rglob("*")]):
             with path.open("rb") as file:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     for program in programs:

@@ -33,21 +33,28 @@ class Stage:
         if self.cold:
             make_cold(data, [*map(self.tool, TOOLS), "tar"])
 
-    def write(self, command):
+    def write(self, command, source=None):
         """Times a command that fills `output` from the corpus, until that is durable."""
         shutil.rmtree(self.output, ignore_errors=True)
         self.output.mkdir()
-        self.prepare(self.corpus.folder)
+        self.prepare(source or self.corpus.folder)
         return timed(command, sync=self.output)
 
     def check(self, *arguments):
         command = [self.tool("shardcheck"), *arguments, "--json", "--quiet"]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
-    def pack(self, *options):
+    def pack(self, *options, source=None):
         labels = ["--labels", "dirs"] if self.corpus.labelled else []
-        command = [self.tool("shardpack"), "pack", self.corpus.folder, "-o", self.output, "--quiet"]
-        run = self.write([*command, *labels, *options])
+        command = [
+            self.tool("shardpack"),
+            "pack",
+            source or self.corpus.folder,
+            "-o",
+            self.output,
+            "--quiet",
+        ]
+        run = self.write([*command, *labels, *options], source)
         report = self.check(self.output)
         assert (report["coverage"], report["samples"]) == ("full", self.corpus.samples)
         return run

@@ -52,13 +52,33 @@ DatasetInfo pack_meddled(const PackOptions& options, const Runtime& runtime,
   SkipLog skips(job, output.work());
   FindingLog findings;
   const ForeignFiles none(options.output);
-  const PackContext context{job, options, sources, none, output.work(), skips, findings};
+  Containers containers;
+  const PackContext context{job,  options,       sources,       containers, engines,
+                            none, output.work(), output.work(), skips,      findings};
   const Plan plan = make_plan(context);
   meddle();
-  const Manifest manifest =
-      finish_shards(context, plan, write_shards(context, engines, plan).shards);
+  const Manifest manifest = finish_shards(context, plan, write_shards(context, plan).shards);
   output.publish(manifest);
   return describe(manifest);
+}
+
+TEST_CASE("an archive that is replaced or cut while it is packed publishes nothing", "[pack]") {
+  const TempFolder folder;
+  const auto tar = [](std::string_view payload) {
+    return tar_member("a.bin", payload) + std::string(1024, '\0');
+  };
+  save(folder / "in.tar", tar("old"));
+  const std::string later = GENERATE_COPY(tar("new"), std::string("cut"));
+  const auto replace = [&] {
+    save(folder / "later", later);
+    rename_file(folder / "later", folder / "in.tar");
+  };
+  const auto error = error_of([&] {
+    pack_meddled({.sources = {folder / "in.tar"}, .output = folder / "ds"}, {}, replace);
+  });
+  CHECK(std::string_view(error.value().what()).find("while it was being packed") !=
+        std::string_view::npos);
+  CHECK(file_type(folder / "ds") == FileType::missing);
 }
 
 /// Deletes, grows or shrinks a file, and takes its sample out of `expected`.

@@ -12,9 +12,9 @@ namespace {
 /// Each stem with its fields, as in `jpg+txt`.
 Tree group(std::vector<std::string> names, SameStem same_stem = SameStem::refuse) {
   std::ranges::sort(names);
-  const Sources sources(1);
+  const Sources sources{{.folder = std::make_shared<const File>()}};
   Tree samples;
-  Grouper grouper(sources, same_stem, [&](const Group& found) {
+  Grouper grouper(sources, same_stem, {}, [&](const Group& found) {
     REQUIRE_FALSE(samples.contains(found.stem));
     for (const GroupedFile& file : found.files) {
       samples[found.stem] += (samples[found.stem].empty() ? "" : "+") + file.field;

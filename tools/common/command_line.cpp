@@ -61,21 +61,33 @@ void Command::flag(const std::string& name, bool& value, const std::string& help
 
 void Command::option(const std::string& name, const std::string& value_name, Take take,
                      const std::string& help) {
+  add_option(name, value_name, std::move(take), help, false);
+}
+
+void Command::repeated(const std::string& name, const std::string& value_name, Take take,
+                       const std::string& help) {
+  add_option(name, value_name, std::move(take), help, true);
+}
+
+void Command::add_option(const std::string& name, const std::string& value_name, Take take,
+                         const std::string& help, bool takes_all) {
   const auto guarded = [name, take = std::move(take)](const CLI::results_t& values) {
-    try {
-      take(values.back());
-    } catch (const std::invalid_argument& expected) {
-      const std::string flags = name.substr(name.find("--"));
-      throw CLI::ValidationError(fmt::format("{} takes {}, not '{}'",
-                                             flags.substr(0, flags.find(',')), expected.what(),
-                                             values.back()));
+    for (const std::string& value : values) {
+      try {
+        take(value);
+      } catch (const std::invalid_argument& expected) {
+        const std::string flags = name.substr(name.find("--"));
+        throw CLI::ValidationError(fmt::format(
+            "{} takes {}, not '{}'", flags.substr(0, flags.find(',')), expected.what(), value));
+      }
     }
     return true;
   };
   app_->add_option(name, CLI::callback_t(guarded), help)
       ->transform(unveiled)
       ->type_name(value_name)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+      ->multi_option_policy(takes_all ? CLI::MultiOptionPolicy::TakeAll
+                                      : CLI::MultiOptionPolicy::TakeLast)
       ->group(group_);
 }
 
@@ -98,8 +110,8 @@ void Command::argument(const std::string& name, std::string& value, const std::s
 }
 
 void Command::arguments(const std::string& name, std::vector<std::string>& values,
-                        const std::string& help) {
-  app_->add_option(name, values, help)->transform(unveiled)->type_name("")->required();
+                        const std::string& help, bool required) {
+  app_->add_option(name, values, help)->transform(unveiled)->type_name("")->required(required);
 }
 
 bool Command::chosen() const { return app_->parsed(); }

@@ -30,10 +30,13 @@ class Command {
   void flag(const std::string& name, bool& value, const std::string& help);
   void option(const std::string& name, const std::string& value_name, Take take,
               const std::string& help);
+  /// An option that may be given many times.
+  void repeated(const std::string& name, const std::string& value_name, Take take,
+                const std::string& help);
   void argument(const std::string& name, std::string& value, const std::string& help,
                 bool required = true);
-  void arguments(const std::string& name, std::vector<std::string>& values,
-                 const std::string& help);
+  void arguments(const std::string& name, std::vector<std::string>& values, const std::string& help,
+                 bool required = true);
 
   /// An option whose text `parse` turns into its value.
   template <class T, class Parse>
@@ -60,6 +63,8 @@ class Command {
   [[nodiscard]] bool chosen() const;
 
  private:
+  void add_option(const std::string& name, const std::string& value_name, Take take,
+                  const std::string& help, bool takes_all);
   void choose(const std::string& name, std::vector<std::string> words,
               std::function<void(std::size_t)> take, const std::string& help);
 

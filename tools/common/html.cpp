@@ -118,22 +118,4 @@ void require_report_path(const std::string& path) {
   if (access(target.c_str(), W_OK) != 0) throw io_error(path, "write the report", errno);
 }
 
-std::string quote_command(int argc, const char* const* argv) {
-  const auto is_plain = [](char c) {
-    return is_ascii_alnum(c) || std::string_view("%+,-./:=@_").find(c) != std::string_view::npos;
-  };
-  std::string command;
-  for (const std::string_view word : std::span(argv, static_cast<std::size_t>(argc))) {
-    if (!command.empty()) command += ' ';
-    if (!word.empty() && std::ranges::all_of(word, is_plain)) {
-      command += word;
-      continue;
-    }
-    command += '\'';
-    for (const char c : word) command += c == '\'' ? "'\\''" : std::string(1, c);
-    command += '\'';
-  }
-  return command;
-}
-
 }  // namespace shard::cli

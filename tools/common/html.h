@@ -40,7 +40,4 @@ class Page {
 /// For use before the work, so that none is wasted.
 void require_report_path(const std::string& path);
 
-/// As a shell would need it to run the same again.
-std::string quote_command(int argc, const char* const* argv);
-
 }  // namespace shard::cli

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "formats/common/text.h"
+#include "formats/table/csv.h"
 
 namespace shard::cli {
 namespace {
@@ -33,11 +34,8 @@ std::optional<double> unit_bytes(std::string_view unit) {
 }  // namespace
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc() && end == text.data() + text.size() && value >= least && value <= most) {
-    return value;
-  }
+  if (const auto value = parse_whole(text); value && *value >= least && *value <= most)
+    return *value;
   throw std::invalid_argument(most == std::numeric_limits<std::uint64_t>::max()
                                   ? fmt::format("a whole number from {} up", least)
                                   : fmt::format("a whole number from {} to {}", least, most));
@@ -100,6 +98,24 @@ double parse_ratio(std::string_view text) {
     return longer->first / shorter->first;
   }
   throw std::invalid_argument("the longer side over the shorter, such as 2.5 or 16:9");
+}
+
+std::vector<std::string> parse_list(std::string_view text) {
+  std::vector<std::string> words;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::size_t end = std::min(text.find(',', begin), text.size());
+    if (words.emplace_back(csv::trimmed(text.substr(begin, end - begin))).empty())
+      throw std::invalid_argument("words between commas");
+    begin = end + 1;
+  }
+  return words;
+}
+
+std::pair<std::string, std::string> parse_assignment(std::string_view text, const char* form) {
+  const std::size_t sign = text.rfind('=');
+  if (sign == std::string_view::npos || sign == 0 || sign + 1 == text.size())
+    throw std::invalid_argument(form);
+  return {std::string(text.substr(0, sign)), std::string(text.substr(sign + 1))};
 }
 
 std::array<std::uint8_t, 3> parse_colour(std::string_view text) {

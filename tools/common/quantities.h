@@ -28,6 +28,12 @@ double parse_share(std::string_view text);
 /// A number such as `2.5`, or a ratio such as `16:9`, of 1 or more.
 double parse_ratio(std::string_view text);
 
+/// The words between commas.
+std::vector<std::string> parse_list(std::string_view text);
+
+/// `NAME=VALUE`, split at the last `=`. `form` is what to expect, as the help shows it.
+std::pair<std::string, std::string> parse_assignment(std::string_view text, const char* form);
+
 /// `white`, `black`, `gray` or `#RRGGBB`.
 std::array<std::uint8_t, 3> parse_colour(std::string_view text);
 

@@ -77,6 +77,12 @@ void add_measuring_options(Command& command, ReplayOptions& options,
       "Write the certificate as one page");
 }
 
+std::string command_of(int argc, char** argv) {
+  std::vector<std::string> words;
+  std::transform(argv, argv + argc, std::back_inserter(words), shell_word);
+  return joined(words, " ");
+}
+
 std::string utc_now() {
   const std::time_t now = std::time(nullptr);
   std::tm parts{};
@@ -121,7 +127,7 @@ int run(int argc, char** argv) {
       "  shardbench 'ds/train-*.tar' --need 2GB/s --sweep --json");
 
   return tool.run(argc, argv, [&] {
-    const Occasion occasion{quote_command(argc, argv), utc_now()};
+    const Occasion occasion{command_of(argc, argv), utc_now()};
     if (report) require_report_path(*report);
     options.stages = options.stages || report;
     const ReplayResult result = tool.perform(replay, options);

@@ -2,8 +2,10 @@
 #include <shard/check.h>
 
 #include "common/output.h"
+#include "common/quantities.h"
 #include "common/tool.h"
 #include "core/words.h"
+#include "formats/common/text.h"
 
 namespace shard::cli {
 namespace {
@@ -57,6 +59,17 @@ void print_summary(const CheckResult& result) {
   print_line(verdict(result));
 }
 
+void add_readers(std::string_view names, std::vector<Reader>& readers) {
+  constexpr std::array words{"webdataset", "hf", "dali", "wids"};  // in the order of Reader
+  for (const std::string& name : parse_list(ascii_lower(names))) {
+    if (name != "all" && !is_one_of(name, words))
+      throw std::invalid_argument("some of webdataset,hf,dali,wids, or all");
+    for (std::size_t number = 0; number < words.size(); ++number) {
+      if (name == "all" || name == words.at(number)) readers.push_back(static_cast<Reader>(number));
+    }
+  }
+}
+
 int run(int argc, char** argv) {
   Tool tool("shardcheck",
             "Proves a dataset whole, or names what is damaged. Exits 0 if it is sound, 1 if it is "
@@ -67,10 +80,14 @@ int run(int argc, char** argv) {
                     "A dataset, anyone's tars (paths, globs, braces), or loose images");
   command.flag("--quick", options.quick, "Compare sizes and counts only");
   command.flag("--images", options.images, "Also validate the images in shards");
+  command.repeated(
+      "--reader", "NAMES", [&](const std::string& names) { add_readers(names, options.readers); },
+      "Tell where these would lose data: webdataset,hf,dali,wids");
   add_max_pixels(command, options.max_pixels);
   tool.add_common_options(command);
   command.examples(
       "  shardcheck ds --images\n"
+      "  shardcheck ds --reader webdataset,hf\n"
       "  shardcheck photos/\n"
       "  shardcheck 'laion/{00000..00127}.tar' --json");
 

@@ -12,6 +12,20 @@ namespace {
 
 using Text = const std::string&;
 
+std::string as_typed(Text text) {
+  if (text.empty()) throw std::invalid_argument("a value");
+  return text;
+}
+
+template <class T>
+Command::Take append_to(std::vector<T>& values) {
+  return [&values](Text text) { values.emplace_back(as_typed(text)); };
+}
+
+Command::Take append_list_to(std::vector<std::string>& values) {
+  return [&values](Text text) { std::ranges::move(parse_list(text), std::back_inserter(values)); };
+}
+
 std::uint32_t parse_up_to_a_million(Text text) {
   return static_cast<std::uint32_t>(parse_count(text, 1, 1'000'000));
 }
@@ -20,23 +34,73 @@ std::uint32_t parse_up_to_a_million(Text text) {
 
 PackCommand::PackCommand(Tool& tool)
     : tool_(tool),
-      command_(tool.root().subcommand("pack", "Pack folders of files into a new dataset")) {
-  command_.arguments("SRC", sources_, "Folders or files; those with one stem form a sample");
+      command_(tool.root().subcommand("pack", "Pack folders and archives into a new dataset")) {
+  command_.arguments("SRC", sources_,
+                     "Folders, archives or files; those with one stem form a sample", false);
   command_.group("Output");
   command_.option(
       "-o,--output", "OUT", [this](Text text) { options_.output = text; },
       "The dataset's folder (required)");
   command_.flag("--overwrite", options_.overwrite,
                 "Replace a dataset there, once the new one is whole");
-  command_.flag("--dry-run", options_.dry_run, "Show the plan, and write nothing");
+  command_.flag("--dry-run", options_.dry_run, "Show the plan and suggest options; write nothing");
+  command_.value("--scratch", "DIR", options_.scratch, as_typed,
+                 "For temporary files (default: in the output)");
+  add_file_options();
   add_sample_options();
+  add_table_options();
   add_image_options();
   add_shard_options();
   tool.add_common_options(command_);
   command_.examples(
       "  shardpack pack photos/ -o ds --labels dirs\n"
+      "  shardpack pack photos.zip -o ds --table captions.csv --column caption=txt --val 2%\n"
+      "  shardpack pack images/ masks/ -o ds --field masks=mask --require jpg,mask.png\n"
       "  shardpack pack photos/ -o small --labels dirs --resize 256 --min-side 64\n"
       "  shardpack pack imagenet/ -o ds --splits dirs --labels dirs --ranks 8 --workers 4 --even");
+}
+
+void PackCommand::add_file_options() {
+  Selection& selection = options_.selection;
+  ArchiveOptions& archives = options_.archives;
+  command_.group("Files");
+  command_.repeated("--include", "GLOB", append_to(selection.include),
+                    "Take only files that match one of these");
+  command_.repeated("--exclude", "GLOB", append_to(selection.exclude),
+                    "Leave out files and folders that match");
+  command_.value("--files-from", "FILE", selection.files_from, as_typed,
+                 "Take the files that it lists; - is standard input");
+  command_.choice("--archives", archives.nested, {{"open", Nested::open}, {"keep", Nested::keep}},
+                  "Whether archives in a source are folders or payloads");
+  command_.value(
+      "--strip", "N", archives.strip,
+      [](Text text) { return static_cast<unsigned>(parse_count(text, 0, 100)); },
+      "Take N folders off the paths in a source archive");
+  command_.value("--max-expansion", "N", archives.max_expansion, parse_up_to_a_million,
+                 "Let archives unpack to N times their size (default: 100)");
+}
+
+void PackCommand::add_table_options() {
+  TableOptions& tables = options_.tables;
+  command_.group("Tables");
+  command_.repeated("--table", "FILE", append_to(tables.files),
+                    "CSV, TSV, JSON, JSON Lines or a 'path label' list");
+  command_.value("--path-column", "NAME", tables.path_column, as_typed,
+                 "The column that names the files (default: found)");
+  command_.repeated(
+      "--column", "NAME=FIELD",
+      [&tables](Text text) {
+        tables.columns.push_back(parse_assignment(text, "NAME=FIELD, such as caption=txt"));
+      },
+      "Store a column as a field; the others go to json");
+  command_.choice(
+      "--repeated-rows", tables.repeated_rows,
+      {{"skip", RepeatedRows::skip}, {"first", RepeatedRows::first}, {"all", RepeatedRows::all}},
+      "For a file with differing rows (default: skip)");
+  command_.value("--encoding", "NAME", tables.encoding, as_typed,
+                 "Of tables, such as shift_jis (default: found)");
+  command_.repeated("--coco", "FILE", append_to(tables.coco_files),
+                    "Give each image its annotations, as json");
 }
 
 void PackCommand::add_sample_options() {
@@ -48,6 +112,20 @@ void PackCommand::add_sample_options() {
       "The split's name (default: train)");
   command_.choice("--splits", options_.splits_from_dirs, {{"dirs", true}, {"none", false}},
                   "dirs: the first folder is the split, as in train/ and val/");
+  command_.value("--val", "P%", options_.val_share, parse_share,
+                 "Hold this share out as the split val, for good");
+  command_.value("--classes", "FILE", options_.classes_file, as_typed,
+                 "The classes, one on each line, in their order");
+  command_.repeated(
+      "--field", "SRC=NAME",
+      [this](Text text) {
+        options_.tree_fields.emplace_back(parse_assignment(text, "SRC=NAME, such as masks=mask"));
+      },
+      "Name the field of that source's files");
+  command_.repeated("--compound", "FIELDS", append_list_to(options_.compound_fields),
+                    "Endings that are one field, such as seg.png");
+  command_.repeated("--require", "FIELDS", append_list_to(options_.selection.require),
+                    "Skip samples that lack one, as in jpg,txt");
   command_.choice("--same-stem", options_.same_stem,
                   {{"pair", SameStem::pair}, {"separate", SameStem::separate}},
                   "Whether a.jpg and a.png are one sample or two");
@@ -120,6 +198,11 @@ void PackCommand::add_shard_options() {
 }
 
 int PackCommand::run() {
+  if (sources_.empty() && options_.selection.files_from.empty()) {
+    throw Error(ErrorKind::usage, {},
+                "name a folder or an archive to pack; see 'shardpack pack --help'");
+  }
+  if (sources_.empty()) sources_ = {"."};
   options_.sources.assign(sources_.begin(), sources_.end());
   ImageOptions& images = options_.images;
   images.mode =
@@ -129,22 +212,28 @@ int PackCommand::run() {
   print_findings(result.findings, 3, stderr);
   print_skipped(result);
   if (tool_.json()) {
-    Json report = dataset_keys(result.dataset);
-    report.update({{"litter", result.litter},
-                   {"images",
-                    {{"examined", result.images.examined},
-                     {"rewritten", result.images.rewritten},
-                     {"troublesome", result.images.troublesome},
-                     {"unchecked", result.images.unchecked}}},
-                   {"dry_run", options_.dry_run},
-                   {"seconds", result.seconds},
-                   {"io", result.io}});
-    add_findings(report, result.findings);
-    print_json(std::move(report));
+    print_as_json(result);
   } else if (!tool_.quiet() || options_.dry_run) {
     print_summary(result);
   }
   return exit_done;
+}
+
+void PackCommand::print_as_json(const PackResult& result) const {
+  Json report = dataset_keys(result.dataset);
+  report.update({{"litter", result.litter},
+                 {"excluded", result.excluded},
+                 {"images",
+                  {{"examined", result.images.examined},
+                   {"rewritten", result.images.rewritten},
+                   {"troublesome", result.images.troublesome},
+                   {"unchecked", result.images.unchecked}}},
+                 {"dry_run", options_.dry_run},
+                 {"seconds", result.seconds},
+                 {"io", result.io}});
+  report.update(advice_keys(result));
+  add_findings(report, result.findings);
+  print_json(std::move(report));
 }
 
 PackResult PackCommand::pack_or_explain() {
@@ -194,9 +283,12 @@ void PackCommand::print_summary(const PackResult& result) const {
     print_line(
         fmt::format("  litter   {} left out, such as .DS_Store files", grouped(result.litter)));
   }
+  if (result.excluded > 0)
+    print_line(fmt::format("  excluded {} files and folders", grouped(result.excluded)));
   if (options_.dry_run) {
+    print_advice(result);
     print_line(
-        "Nothing was written, and no file was opened: unreadable files and bad images show later.");
+        "Nothing was written, and no sample was read: unreadable files and bad images show later.");
     return;
   }
   print_line(fmt::format("  speed    {:.2f} s: {} ({})", result.seconds,

@@ -14,10 +14,13 @@ class PackCommand {
   int run();
 
  private:
+  void add_file_options();
   void add_sample_options();
+  void add_table_options();
   void add_image_options();
   void add_shard_options();
   [[nodiscard]] PackResult pack_or_explain();
+  void print_as_json(const PackResult& result) const;
   void print_skipped(const PackResult& result) const;
   void print_image_advice(const ImageCounts& images) const;
   void print_summary(const PackResult& result) const;

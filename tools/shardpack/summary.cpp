@@ -121,4 +121,35 @@ void print_loader(const std::string& folder, const DatasetInfo& dataset) {
                          has_images ? ".decode(\"pil\")" : ""));
 }
 
+Json advice_keys(const PackResult& result) {
+  Json keys = {{"first_skipped", Json::array()},
+               {"pairings", Json::array()},
+               {"suggestions", Json::array()}};
+  for (const Finding& skip : result.first_skipped) {
+    keys["first_skipped"].push_back(
+        {{"path", skip.where.path}, {"reason", skip.code}, {"message", skip.message}});
+  }
+  for (const Pairing& pairing : result.pairings) {
+    keys["pairings"].push_back({{"fields", pairing.fields},
+                                {"samples", pairing.samples},
+                                {"example_key", pairing.example_key},
+                                {"example_files", pairing.example_files}});
+  }
+  for (const auto& [options, reason] : result.suggestions)
+    keys["suggestions"].push_back({{"options", options}, {"reason", reason}});
+  return keys;
+}
+
+void print_advice(const PackResult& result) {
+  for (const Pairing& pairing : result.pairings) {
+    print_line(fmt::format("  {:<8} {} with {}, such as {} from {}",
+                           &pairing == result.pairings.data() ? "pairing" : "",
+                           grouped(pairing.samples), joined(pairing.fields, "+"),
+                           pairing.example_key, listed(pairing.example_files)));
+  }
+  if (!result.suggestions.empty()) print_line("The layout suggests:");
+  for (const auto& [options, reason] : result.suggestions)
+    print_line(fmt::format("  {}  ({})", options, reason));
+}
+
 }  // namespace shard::cli

@@ -1,7 +1,7 @@
 // How shardpack describes a dataset.
 #pragma once
 
-#include <shard/dataset.h>
+#include <shard/pack.h>
 
 #include "common/output.h"
 
@@ -18,5 +18,9 @@ std::string headline(const DatasetInfo& dataset);
 void print_contents(const DatasetInfo& dataset);
 /// The Python that loads the dataset's main split.
 void print_loader(const std::string& folder, const DatasetInfo& dataset);
+
+/// How files paired, what was skipped first, and what the layout suggests.
+Json advice_keys(const PackResult& result);
+void print_advice(const PackResult& result);
 
 }  // namespace shard::cli

@@ -9,6 +9,8 @@
 
 namespace shard {
 
+enum class Reader : std::uint8_t { webdataset, hugging_face, dali, wids };
+
 struct CheckOptions {
   /// One dataset folder, or any number of shards as paths, folders, globs or brace patterns; or
   /// loose images, and folders that hold some.
@@ -16,6 +18,7 @@ struct CheckOptions {
   bool quick = false;   ///< Compare sizes and counts only.
   bool images = false;  ///< Also validate the images in shards. Loose ones always are.
   std::uint64_t max_pixels = default_max_pixels;
+  std::vector<Reader> readers;  ///< Also tell where these would lose or change data.
 };
 
 /// What the inputs were taken to be.

@@ -23,13 +23,54 @@ struct SkipLimit {
   double percent = 1;
 };
 
+/// Which files and samples are taken. What is not, is listed.
+struct Selection {
+  std::vector<std::string> include;  ///< Globs. With none, all files.
+  std::vector<std::string> exclude;
+  std::filesystem::path files_from;  ///< A list in place of a walk; `-` is standard input.
+  std::vector<std::string> require;  ///< Fields that a sample must have.
+};
+
+/// What becomes of a sample that several rows name. Rows that are alike count as one unless `all`.
+enum class RepeatedRows : std::uint8_t { skip, first, all };
+
+struct TableOptions {
+  /// CSV, TSV, JSON, JSON Lines or lists. With none, Hugging Face's metadata files are used.
+  std::vector<std::filesystem::path> files;
+  std::vector<std::filesystem::path> coco_files;
+  std::string path_column;  ///< A name or a number. By default it is found.
+  /// Columns with their fields. The column `*` is all the others, and the field `-` is none.
+  std::vector<std::pair<std::string, std::string>> columns;
+  RepeatedRows repeated_rows = RepeatedRows::skip;
+  std::string encoding;  ///< As iconv names it, for text with no byte-order mark.
+};
+
+/// What becomes of archives within a source. `ask` keeps them, unless they are most of its bytes.
+enum class Nested : std::uint8_t { ask, open, keep };
+
+struct ArchiveOptions {
+  Nested nested = Nested::ask;
+  unsigned strip = 0;  ///< Folders to take off the paths in sources that are archives.
+  std::uint64_t max_expansion = 100;  ///< Past 1 GiB, how many times their size they may unpack to.
+};
+
 struct PackOptions {
-  std::vector<std::filesystem::path> sources;  ///< Folders or files. Never modified.
+  std::vector<std::filesystem::path> sources;  ///< Folders, archives or files. Never modified.
   std::filesystem::path output;
+  std::filesystem::path scratch;  ///< For temporary files. By default they lie in the output.
+
+  Selection selection;
+  TableOptions tables;
+  ArchiveOptions archives;
+  std::vector<std::string> compound_fields;  ///< Such as `seg.png`.
+  /// Sources, each with a name for the field of its files.
+  std::vector<std::pair<std::filesystem::path, std::string>> tree_fields;
 
   bool labels_from_dirs = false;  ///< The first folder, below the split's if any, is the class.
   bool splits_from_dirs = false;  ///< The first folder is the split, in place of `split`.
   std::string split = "train";
+  double val_share = 0;  ///< Of the training samples, to be held out as the split `val`.
+  std::filesystem::path classes_file;  ///< The classes in the order of their numbers.
   SameStem same_stem = SameStem::refuse;
   ImageOptions images;
 
@@ -46,7 +87,7 @@ struct PackOptions {
 
   SkipLimit max_skipped;
   bool overwrite = false;
-  bool dry_run = false;  ///< Plan only: read no payload, and leave `output` untouched.
+  bool dry_run = false;  ///< Plan only: read no sample, and leave `output` untouched.
 };
 
 /// Of the images that were written.
@@ -57,17 +98,34 @@ struct ImageCounts {
   std::uint64_t unchecked = 0;    ///< In a format that cannot be decoded here.
 };
 
+/// The samples that have one set of fields.
+struct Pairing {
+  std::vector<std::string> fields;
+  std::uint64_t samples = 0;
+  std::string example_key;
+  std::vector<std::string> example_files;
+};
+
+/// What the sources' layout seems to want.
+struct Suggestion {
+  std::string options;  ///< As they would be typed.
+  std::string reason;
+};
+
 struct PackResult {
   DatasetInfo dataset;                 ///< After a dry run: as planned.
   std::vector<Finding> first_skipped;  ///< A few, by path. The dataset lists them all.
-  std::uint64_t litter = 0;  ///< Files and folders such as `.DS_Store`, which are no samples.
+  std::uint64_t litter = 0;       ///< Files and folders such as `.DS_Store`, which are no samples.
+  std::uint64_t excluded = 0;     ///< Files and folders that the options ruled out.
+  std::vector<Pairing> pairings;  ///< After a dry run: the commonest few.
+  std::vector<Suggestion> suggestions;
   ImageCounts images;
   Findings findings;  ///< Warnings and notes.
   std::string io;     ///< How the sources were read, in words.
   double seconds = 0;
 };
 
-/// Packs loose files into a dataset and publishes it durably. Throws Error, in which case the
+/// Packs files into a dataset and publishes it durably. Throws Error, in which case the
 /// output holds what it held before, or work that check() reports as unfinished.
 PackResult pack(const PackOptions& options, const Runtime& runtime = {});
 

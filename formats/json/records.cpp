@@ -1,0 +1,199 @@
+#include "formats/json/records.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "formats/common/bytes.h"
+
+namespace shard::json {
+namespace {
+
+using Parser = nlohmann::json;
+
+/// Turns the parser's events into records. Values within a member are written out again as text.
+class Splitter {
+ public:
+  Splitter(Shape shape, const std::function<bool(Record&)>& visit)
+      : shape_(shape), record_depth_(static_cast<std::size_t>(shape)), visit_(visit) {}
+
+  [[nodiscard]] std::uint64_t records() const { return records_; }
+
+  bool null() { return scalar("null"); }
+  bool boolean(bool value) { return scalar(value ? "true" : "false"); }
+  bool number_integer(std::int64_t value) { return scalar(std::to_string(value)); }
+  bool number_unsigned(std::uint64_t value) { return scalar(std::to_string(value)); }
+  bool number_float(double /*value*/, const std::string& spelling) { return scalar(spelling); }
+  bool string(const std::string& text) { return scalar(text, true); }
+  static bool binary(const Parser::binary_t& /*bytes*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return open('{'); }
+  bool start_array(std::size_t /*size*/) { return open('['); }
+  bool end_object() { return close('}'); }
+  bool end_array() { return close(']'); }
+
+  bool key(const std::string& name) {
+    if (depth() <= record_depth_) {
+      if (depth() == 1) record_.section = name;
+    } else if (depth() == record_depth_ + 1) {
+      name_ = name;
+    } else if (!is_passed_over()) {
+      put_string(separated(), name);
+      text() += ':';
+    }
+    return true;
+  }
+
+  static bool parse_error(std::size_t /*byte*/, const std::string& /*token*/,
+                          const Parser::exception& error) {
+    const std::string_view message = error.what();
+    throw FormatError(std::string(message.substr(message.find("] ") + 2, 200)));
+  }
+
+ private:
+  [[nodiscard]] std::size_t depth() const { return brackets_.size(); }
+  [[nodiscard]] bool is_passed_over() const {
+    return depth() < record_depth_ || (shape_ == Shape::sections && brackets_[1] != '[');
+  }
+  std::string& text() { return record_.members.back().text; }
+
+  std::string& separated() {
+    if (const char last = text().back(); last != '{' && last != '[' && last != ':') text() += ',';
+    return text();
+  }
+
+  void count(std::size_t bytes) {
+    bytes_ += bytes + 1;
+    if (bytes_ > max_record_bytes) {
+      throw FormatError(
+          fmt::format("a record is past the limit of {} MiB", max_record_bytes >> 20));
+    }
+  }
+
+  void add_member(std::string_view value, bool is_string) {
+    if (depth() == record_depth_) name_ = "label";
+    if (depth() > record_depth_ && brackets_.back() == '[')
+      name_ = fmt::format("column{}", record_.members.size() + 1);
+    count(sizeof(Member) + name_.size());
+    record_.members.push_back({name_, std::string(value), is_string});
+  }
+
+  bool scalar(std::string_view value, bool is_string = false) {
+    if (is_passed_over()) return true;
+    count(value.size());
+    if (depth() <= record_depth_ + 1) {
+      add_member(value, is_string);
+    } else if (is_string) {
+      put_string(separated(), value);
+    } else {
+      separated() += value;
+    }
+    return depth() > record_depth_ || deliver();
+  }
+
+  bool open(char bracket) {
+    if (depth() == max_depth)
+      throw FormatError(fmt::format("it is nested more than {} deep", max_depth));
+    if (depth() > record_depth_ && !is_passed_over()) {
+      count(1);
+      if (depth() == record_depth_ + 1) {
+        add_member({&bracket, 1}, false);
+      } else {
+        separated() += bracket;
+      }
+    }
+    brackets_ += bracket;
+    return true;
+  }
+
+  bool close(char bracket) {
+    brackets_.pop_back();
+    if (is_passed_over()) return true;
+    if (depth() == record_depth_) return deliver();
+    text() += bracket;
+    return true;
+  }
+
+  bool deliver() {
+    ++records_;
+    const bool go_on = visit_(record_);
+    record_.members.clear();
+    bytes_ = 0;
+    return go_on;
+  }
+
+  Shape shape_;
+  std::size_t record_depth_;
+  const std::function<bool(Record&)>& visit_;
+  std::string brackets_;  ///< Those that are open.
+  Record record_;
+  std::string name_;
+  std::size_t bytes_ = 0;
+  std::uint64_t records_ = 0;
+};
+
+bool has_more(std::istream& text) {
+  return (text >> std::ws).peek() != std::istream::traits_type::eof();
+}
+
+}  // namespace
+
+void read_records(std::istream& text, Shape shape, const std::function<bool(Record&)>& visit) {
+  Splitter splitter(shape, visit);
+  const bool is_whole = shape != Shape::sequence;
+  try {
+    while (has_more(text) &&
+           Parser::sax_parse(text, &splitter, Parser::input_format_t::json, is_whole)) {
+    }
+  } catch (const FormatError& error) {
+    if (is_whole) throw;
+    throw FormatError(fmt::format("record {}: {}", splitter.records() + 1, error.what()));
+  }
+}
+
+bool is_sequence(std::string_view start) {
+  std::istringstream text{std::string(start)};
+  bool is_whole = false;
+  try {
+    read_records(text, Shape::sequence, [&](Record&) { return !(is_whole = true); });
+  } catch (const FormatError&) {
+    return false;
+  }
+  return is_whole && has_more(text);
+}
+
+void put_string(std::string& out, std::string_view text) {
+  const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
+  out += '"';
+  while (!text.empty()) {
+    const auto plain =
+        static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
+    out += text.substr(0, plain);
+    if (plain == text.size()) break;
+    const char c = text[plain];
+    out += c == '\n' ? "\\n"
+           : c < ' ' ? fmt::format("\\u{:04x}", static_cast<int>(c))
+                     : std::string{'\\', c};
+    text.remove_prefix(plain + 1);
+  }
+  out += '"';
+}
+
+void put_member(std::string& out, const Member& member) {
+  if (!out.ends_with('{')) out += ',';
+  put_string(out, member.name);
+  out += ':';
+  if (member.is_string) {
+    put_string(out, member.text);
+  } else {
+    out += member.text;
+  }
+}
+
+std::string encode_object(const std::vector<Member>& members) {
+  std::string out = "{";
+  for (const Member& member : members) put_member(out, member);
+  return out + '}';
+}
+
+}  // namespace shard::json

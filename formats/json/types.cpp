@@ -1,0 +1,88 @@
+#include "formats/json/types.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "formats/json/records.h"
+
+namespace shard::json {
+namespace {
+
+using Parser = nlohmann::json;
+
+class TypeCollector {
+ public:
+  Types types;
+
+  bool null() { return note(Type::null); }
+  bool boolean(bool /*value*/) { return note(Type::boolean); }
+  bool number_integer(std::int64_t /*value*/) { return note(Type::integer); }
+  bool number_unsigned(std::uint64_t /*value*/) { return note(Type::integer); }
+  bool number_float(double value, const std::string& /*spelling*/) {
+    return note(value == std::floor(value) ? Type::whole : Type::fraction);
+  }
+  bool string(const std::string& /*text*/) { return note(Type::string); }
+  static bool binary(const Parser::binary_t& /*bytes*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return open(Type::object, ""); }
+  bool start_array(std::size_t /*size*/) { return open(Type::list, "[]"); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+
+  bool key(const std::string& name) {
+    place_.erase(outer_lengths_.back()).append(1, '.').append(name);
+    return true;
+  }
+
+  static bool parse_error(std::size_t /*byte*/, const std::string& /*token*/,
+                          const Parser::exception& /*error*/) {
+    return false;
+  }
+
+ private:
+  bool note(Type type) {
+    types[place_] |= type;
+    return true;
+  }
+
+  bool open(Type type, std::string_view step) {
+    note(type);
+    outer_lengths_.push_back(place_.size());
+    place_ += step;
+    return outer_lengths_.size() <= max_depth;
+  }
+
+  bool close() {
+    place_.erase(outer_lengths_.back());
+    outer_lengths_.pop_back();
+    return true;
+  }
+
+  std::string place_;
+  std::vector<std::size_t> outer_lengths_;
+};
+
+/// Python reads and writes NaN and Infinity, which JSON lacks. Within strings the change is
+/// harmless.
+std::string without_python_words(std::string_view text) {
+  std::string out(text);
+  for (const std::string_view word : {"NaN", "Infinity"}) {
+    for (std::size_t at = out.find(word); at != std::string::npos; at = out.find(word, at)) {
+      out.replace(at, word.size(), std::string("0.5").append(word.size() - 3, '5'));
+    }
+  }
+  return out;
+}
+
+}  // namespace
+
+std::optional<Types> types_in(std::string_view text) {
+  const auto collect = [](std::string_view json) {
+    TypeCollector collector;
+    return Parser::sax_parse(json, &collector) ? std::optional(std::move(collector.types))
+                                               : std::nullopt;
+  };
+  std::optional<Types> types = collect(text);
+  return types ? types : collect(without_python_words(text));
+}
+
+}  // namespace shard::json

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace shard::json {
+
+/// Bits, so that they add up to the set of types seen in one place.
+enum Type : std::uint8_t {
+  null = 1,
+  boolean = 2,
+  integer = 4,  ///< Written without a point.
+  whole = 8,    ///< Such as `2.0`.
+  fraction = 16,
+  string = 32,
+  list = 64,
+  object = 128,
+};
+
+/// By place: `` for the top, `.a` for its key, `.a[]` for that list's elements.
+using Types = std::map<std::string, unsigned>;
+
+/// Nothing if `text` is not JSON, or is nested past max_depth.
+std::optional<Types> types_in(std::string_view text);
+
+}  // namespace shard::json

@@ -1,0 +1,145 @@
+#include "formats/table/csv.h"
+
+#include <algorithm>
+
+#include "formats/common/bytes.h"
+#include "formats/common/text.h"
+
+namespace shard::csv {
+namespace {
+
+constexpr std::size_t none = std::string_view::npos;
+constexpr std::size_t max_extension_bytes = 8;
+
+bool is_break(char c) { return c == '\n' || c == '\r'; }
+
+class Parser {
+ public:
+  Parser(std::string_view text, bool is_all, Dialect dialect)
+      : text_(text), is_all_(is_all), dialect_(dialect) {}
+
+  std::optional<Parsed> parse(Record& record) {
+    std::size_t cells = 0;
+    for (bool more = true; more;
+         more = at_ < text_.size() && text_[at_] == dialect_.separator && ++at_ != 0) {
+      if (cells == record.size()) record.emplace_back();
+      if (!take_cell(record[cells++])) return std::nullopt;
+    }
+    record.resize(cells);
+    return end_line();
+  }
+
+  std::optional<Parsed> parse_list_line(Record& record) {
+    at_ = std::min(text_.find_first_of("\r\n"), text_.size());
+    const std::string_view line = trimmed(text_.substr(0, at_));
+    const std::size_t gap = find_gap(line);
+    std::string_view path = trimmed(line.substr(0, gap));
+    if (path.size() > 1 && path.starts_with('"') && path.ends_with('"'))
+      path = path.substr(1, path.size() - 2);
+    record.assign(1, std::string(path));
+    if (gap != none) record.emplace_back(trimmed(line.substr(gap)));
+    return end_line();
+  }
+
+ private:
+  /// A label is most often one word, so the last gap comes first.
+  static std::size_t find_gap(std::string_view line) {
+    constexpr std::string_view blanks = " \t";
+    if (const std::size_t quote = line.starts_with('"') ? line.find('"', 1) : none; quote != none) {
+      return quote + 1 < line.size() ? quote + 1 : none;
+    }
+    const std::size_t last = line.find_last_of(blanks);
+    if (last == none || looks_like_path(trimmed(line.substr(0, last)))) return last;
+    for (std::size_t gap = line.find_first_of(blanks); gap < last;
+         gap = line.find_first_of(blanks, gap + 1)) {
+      if (looks_like_path(line.substr(0, gap))) return gap;
+    }
+    return looks_like_path(line) ? none : last;
+  }
+
+  std::optional<Parsed> end_line() {
+    // A CR at the very end may be half of a CRLF.
+    if (!is_all_ && at_ + 1 >= text_.size()) return std::nullopt;
+    const std::size_t break_bytes = text_.substr(at_).starts_with("\r\n") ? 2 : 1;
+    return Parsed{std::min(at_ + break_bytes, text_.size()), lines_ + 1};
+  }
+
+  [[nodiscard]] bool ends_cell(std::size_t at) const {
+    return at == text_.size() || text_[at] == dialect_.separator || is_break(text_[at]);
+  }
+
+  bool take_cell(std::string& cell) {
+    while (dialect_.padded && at_ < text_.size() && text_[at_] == ' ') ++at_;
+    if (at_ < text_.size() && text_[at_] == '"') {
+      const std::size_t close = find_closing_quote();
+      if (close == none && !is_all_) return false;
+      // Writers of tabs and bars often quote nothing.
+      const bool may_be_text = dialect_.separator == '\t' || dialect_.separator == '|';
+      if (close == none && !may_be_text) throw FormatError("a quote is opened and never closed");
+      const std::size_t after =
+          close == none ? none : std::min(text_.find_first_not_of(' ', close + 1), text_.size());
+      if (after != none && ends_cell(after)) {
+        unquote(text_.substr(at_ + 1, close - at_ - 1), cell);
+        at_ = after;
+        return true;
+      }
+      // Then nothing quoted it, as in: "Hello" she said
+    }
+    const std::size_t begin = at_;
+    while (!ends_cell(at_)) ++at_;
+    cell.assign(text_.substr(begin, at_ - begin));
+    return true;
+  }
+
+  [[nodiscard]] std::size_t find_closing_quote() const {
+    std::size_t quote = text_.find('"', at_ + 1);
+    while (quote != none && text_.substr(quote).starts_with("\"\""))
+      quote = text_.find('"', quote + 2);
+    return quote;
+  }
+
+  void unquote(std::string_view inside, std::string& cell) {
+    cell.clear();
+    for (std::size_t i = 0; i < inside.size(); ++i) {
+      if (inside[i] == '"' || inside.substr(i).starts_with("\r\n")) ++i;
+      cell += is_break(inside[i]) ? '\n' : inside[i];
+      lines_ += is_break(inside[i]) ? 1U : 0U;
+    }
+  }
+
+  std::string_view text_;
+  bool is_all_;
+  Dialect dialect_;
+  std::size_t at_ = 0;
+  std::size_t lines_ = 0;
+};
+
+}  // namespace
+
+std::optional<Parsed> parse_record(std::string_view text, bool is_all, Dialect dialect,
+                                   Record& record) {
+  Parser parser(text, is_all, dialect);
+  return dialect.separator == ' ' ? parser.parse_list_line(record) : parser.parse(record);
+}
+
+std::string_view trimmed(std::string_view cell) {
+  for (std::size_t before = none; before != cell.size();) {
+    before = cell.size();
+    for (const std::string_view blank : {" ", "\t", "\xc2\xa0"}) {
+      if (cell.starts_with(blank)) cell.remove_prefix(blank.size());
+      if (cell.ends_with(blank)) cell.remove_suffix(blank.size());
+    }
+  }
+  return cell;
+}
+
+bool looks_like_path(std::string_view text) {
+  const std::size_t from = text.size() - std::min(text.size(), max_extension_bytes + 1);
+  const std::size_t dot = text.substr(from).rfind('.');
+  if (dot == none || from + dot == 0) return false;
+  const std::string_view extension = text.substr(from + dot + 1);
+  return std::ranges::all_of(extension, is_ascii_alnum) &&
+         !std::ranges::all_of(extension, is_ascii_digit) && text.find_first_of(";\t|") == none;
+}
+
+}  // namespace shard::csv

@@ -1,0 +1,213 @@
+#include "formats/table/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "formats/common/bytes.h"
+#include "formats/common/text.h"
+
+namespace shard::csv {
+namespace {
+
+constexpr std::size_t records_sniffed = 200;
+constexpr std::size_t max_title_records = 30;
+
+constexpr auto path_names = std::to_array<std::string_view>(
+    {"file_name", "filename", "path", "file", "filepath", "file_path", "image_path", "img_path",
+     "image_file", "image_filename", "image_name", "audio_path", "audio_filepath", "video_path",
+     "fname",
+     // From here on they may be anything.
+     "image", "img", "audio", "video", "image_id", "img_id", "imageid", "stem", "key", "id",
+     "name"});
+constexpr std::size_t sure_path_names = 15;
+
+struct Line {
+  Record cells;  ///< Without the empty ones at its end.
+  Parsed before;
+  Parsed after;
+};
+
+/// One dialect's reading of the table's start.
+class Reading {
+ public:
+  Reading(std::string_view start, bool is_all, char separator,
+          std::span<const std::string> known_names)
+      : start_(start), dialect_{separator, true}, known_names_(known_names) {
+    parse(start, is_all);
+    std::map<std::size_t, std::size_t> counts;
+    for (const Line& line : lines_) ++counts[line.cells.size()];
+    for (const auto& [width, count] : counts) {
+      if (count >= usual_count_) std::tie(usual_width_, usual_count_) = std::pair(width, count);
+    }
+  }
+
+  /// A header that names the paths counts most, then a column of them, then rows of one width.
+  [[nodiscard]] double score() const {
+    if (lines_.empty()) return 0;
+    const auto all = static_cast<double>(lines_.size());
+    const Line* header = named_header();
+    const bool splits = usual_width_ > 1 || (header != nullptr && header->cells.size() > 1);
+    const double evenness = splits ? static_cast<double>(usual_count_) / all : 0;
+    const auto paths = static_cast<double>(
+        std::ranges::count_if(lines_, [&](const Line& line) { return has_path(line); }));
+    return (header != nullptr ? 4 : 0) + (2 * paths >= all ? 2 : 0) +
+           (evenness >= 0.5 ? 1 + (evenness / 100) : 0);
+  }
+
+  [[nodiscard]] Layout layout() const {
+    if (lines_.empty()) throw FormatError("it has no rows");
+    const Line* first = named_header();
+    const bool is_named = first != nullptr;
+    if (!is_named) {
+      // Whatever is narrower than the rows, and names no file, is a title.
+      first = &*std::ranges::find_if(lines_, [&](const Line& line) {
+        return line.cells.size() >= usual_width_ || has_path(line);
+      });
+    }
+    Layout layout{.dialect = dialect_, .has_header = is_named || is_header(*first)};
+    layout.dialect.padded = is_padded(*first);
+    layout.lead = layout.has_header ? first->after : first->before;
+    if (layout.has_header) {
+      name_columns(first->cells, layout.names);
+    } else if (usual_width_ <= 2) {
+      layout.names = {"path", "label"};
+      layout.names.resize(std::max(usual_width_, first->cells.size()));
+    } else {
+      name_columns(Record(usual_width_), layout.names);
+    }
+    return layout;
+  }
+
+ private:
+  void parse(std::string_view start, bool is_all) {
+    Parsed done;
+    Record record;
+    try {
+      while (done.bytes < start.size() && lines_.size() < records_sniffed) {
+        const auto parsed = parse_record(start.substr(done.bytes), is_all, dialect_, record);
+        if (!parsed) return;
+        const Parsed before = done;
+        done = {done.bytes + parsed->bytes, done.lines + parsed->lines};
+        while (!record.empty() && trimmed(record.back()).empty()) record.pop_back();
+        if (!record.empty()) lines_.push_back({record, before, done});
+      }
+    } catch (const FormatError&) {
+      return;  // reading the rows will tell where
+    }
+  }
+
+  /// `path, label` shows that the spaces are the writer's habit, and no part of the cells.
+  [[nodiscard]] bool is_padded(const Line& line) const {
+    const std::string_view text =
+        start_.substr(line.before.bytes, line.after.bytes - line.before.bytes);
+    std::size_t at = text.find(dialect_.separator);
+    for (std::size_t cell = 1; cell < line.cells.size();
+         ++cell, at = text.find(dialect_.separator, at + 1)) {
+      if (!text.substr(at + 1).starts_with(' ')) return false;
+    }
+    return line.cells.size() > 1;
+  }
+
+  static bool is_path(std::string_view cell) { return looks_like_path(trimmed(cell)); }
+
+  /// A comma may be part of a name, but hardly if it follows an extension.
+  [[nodiscard]] bool has_path(const Line& line) const {
+    return std::ranges::any_of(line.cells, [&](std::string_view cell) {
+      const std::size_t comma = cell.find(',');
+      return is_path(cell) && (comma == std::string_view::npos || !is_path(cell.substr(0, comma)));
+    });
+  }
+
+  [[nodiscard]] const Line* named_header() const {
+    const auto is_known = [&](const std::string& cell) {
+      return path_name_rank(cell) ||
+             std::ranges::any_of(known_names_, [&](const std::string& name) {
+               return plain_name(name) == plain_name(cell);
+             });
+    };
+    // A title such as `Name,Cats of 2024` is narrower than the header that follows it.
+    const Line* found = nullptr;
+    for (const Line& line : std::span(lines_).first(std::min(lines_.size(), max_title_records))) {
+      if (has_path(line) && (found != nullptr || line.cells.size() >= usual_width_)) break;
+      if (has_path(line) || !std::ranges::any_of(line.cells, is_known)) continue;
+      if (found == nullptr || line.cells.size() > found->cells.size()) found = &line;
+      if (found->cells.size() >= usual_width_) break;
+    }
+    return found;
+  }
+
+  [[nodiscard]] bool is_header(const Line& line) const {
+    const auto is_number = [](std::string_view cell) {
+      return parse_whole(trimmed(cell)).has_value();
+    };
+    const bool is_numbering =
+        line.cells.size() > 1 && line.cells[0] == "0" && line.cells[1] == "1" &&
+        std::ranges::any_of(lines_, [&](const Line& other) { return has_path(other); });
+    // Stems such as `LJ001-0001` have digits, and headers seldom do.
+    const auto is_like_a_stem = [](const Line& other) {
+      return std::ranges::any_of(other.cells[0], is_ascii_digit);
+    };
+    if (has_path(line) || is_numbering) return !has_path(line);
+    return std::ranges::none_of(line.cells, is_number) &&
+           !(is_like_a_stem(line) && is_like_a_stem(lines_.back()) && !has_path(lines_.back()));
+  }
+
+  static void name_columns(const Record& header, std::vector<std::string>& names) {
+    std::set<std::string> seen;
+    for (const std::string& cell : header) {
+      const std::string_view name = trimmed(cell);
+      names.push_back(name.empty() ? fmt::format("column{}", names.size() + 1) : std::string(name));
+      if (!seen.insert(names.back()).second) {
+        throw FormatError(fmt::format("two columns are named '{}'; rename one", name));
+      }
+    }
+  }
+
+  std::string_view start_;
+  Dialect dialect_;
+  std::span<const std::string> known_names_;
+  std::vector<Line> lines_;  ///< Those that are not blank.
+  std::size_t usual_width_ = 0;
+  std::size_t usual_count_ = 0;
+};
+
+}  // namespace
+
+std::string plain_name(std::string_view name) {
+  std::string plain = ascii_lower(to_nfc(trimmed(name)));
+  std::ranges::replace_if(plain, [](char c) { return c == ' ' || c == '-'; }, '_');
+  return plain;
+}
+
+std::optional<std::size_t> path_name_rank(std::string_view name) {
+  const auto* found = std::ranges::find(path_names, plain_name(name));
+  return found == path_names.end() ? std::nullopt : std::optional(found - path_names.begin());
+}
+
+bool is_path_name(std::string_view name) {
+  return path_name_rank(name).value_or(sure_path_names) < sure_path_names;
+}
+
+Layout sniff_layout(std::string_view start, bool is_all, std::span<const std::string> known_names) {
+  // Excel's way to name the separator.
+  if (ascii_lower(start.substr(0, 4)) == "sep=" && start.size() > 5 &&
+      (start[5] == '\r' || start[5] == '\n')) {
+    const std::size_t skipped = start.substr(5).starts_with("\r\n") ? 7 : 6;
+    Layout layout = Reading(start.substr(skipped), is_all, start[4], known_names).layout();
+    layout.lead = {layout.lead.bytes + skipped, layout.lead.lines + 1};
+    return layout;
+  }
+  // Of equals the first wins, and the rarer a character is in text, the earlier it stands.
+  std::optional<Reading> best;
+  for (const char separator : {'\t', ';', '|', ',', ' '}) {
+    const Reading reading(start, is_all, separator, known_names);
+    if (!best || reading.score() > best->score()) best = reading;
+  }
+  return best->layout();
+}
+
+}  // namespace shard::csv

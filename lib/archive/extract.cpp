@@ -1,0 +1,243 @@
+#include "archive/extract.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <algorithm>
+#include <clocale>
+
+#include "core/owned.h"
+#include "formats/archive/gzip.h"
+#include "formats/archive/zip.h"
+#include "formats/tar/header.h"
+
+namespace shard::archive {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t read_bytes = 256 << 10;
+
+/// libarchive converts names to the locale's encoding, and in the C locale loses all but ASCII.
+class Utf8Locale {
+ public:
+  Utf8Locale() : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), before_(uselocale(utf8_)) {}
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() {
+    uselocale(before_);
+    if (utf8_ != nullptr) freelocale(utf8_);
+  }
+
+ private:
+  locale_t utf8_;
+  locale_t before_;
+};
+
+/// Throws FormatError for damage, and Error if the file cannot be read.
+class Reader {
+ public:
+  Reader(const FileRange& range, Format format) : range_(range), archive_(archive_read_new()) {
+    if (!archive_) throw std::bad_alloc();
+    support(format);
+    archive_read_set_seek_callback(archive_.get(), seek);
+    require(archive_read_open(archive_.get(), this, nullptr, read, nullptr));
+  }
+
+  /// Null at the end.
+  archive_entry* next() {
+    archive_entry* entry = nullptr;
+    const int status = archive_read_next_header(archive_.get(), &entry);
+    if (status == ARCHIVE_EOF) return nullptr;
+    // A name that could not be converted is a warning, and then comes as its bytes if at all.
+    if (status != ARCHIVE_WARN || archive_entry_pathname(entry) == nullptr) require(status);
+    return entry;
+  }
+
+  /// Appends the current member's content, holes included. A bad checksum is a mere warning to
+  /// libarchive.
+  void copy_to(Spools::Writer& spool) {
+    const std::uint64_t begin = spool.spool().size;
+    for (int status = ARCHIVE_OK; status != ARCHIVE_EOF;) {
+      const void* data = nullptr;
+      std::size_t size = 0;
+      la_int64_t offset = 0;
+      status = archive_read_data_block(archive_.get(), &data, &size, &offset);
+      if (status != ARCHIVE_EOF) require(status);
+      const std::uint64_t at = begin + static_cast<std::uint64_t>(offset);
+      if (size > 0 && at < spool.spool().size) throw FormatError("a member's parts overlap");
+      if (size > 0) spool.append_zeros(at - spool.spool().size);
+      spool.append({static_cast<const std::byte*>(data), size});
+    }
+  }
+
+  [[nodiscard]] std::uint64_t position() const {
+    return std::min(static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), -1)),
+                    range_.size);
+  }
+  [[nodiscard]] bool is_encrypted() const {
+    return archive_read_has_encrypted_entries(archive_.get()) > 0;
+  }
+
+ private:
+  /// Each by name, since "all" would start outside programs for some.
+  void support(Format format) {
+    if (format == Format::zip) archive_read_support_format_zip(archive_.get());
+    if (format == Format::seven_zip) archive_read_support_format_7zip(archive_.get());
+    if (format == Format::tar) archive_read_support_format_tar(archive_.get());
+    if (format != Format::compressed) return;
+    archive_read_support_format_raw(archive_.get());
+    for (const auto add : {archive_read_support_filter_bzip2, archive_read_support_filter_compress,
+                           archive_read_support_filter_lz4, archive_read_support_filter_lzip,
+                           archive_read_support_filter_lzma, archive_read_support_filter_xz,
+                           archive_read_support_filter_zstd}) {
+      add(archive_.get());
+    }
+  }
+
+  void require(int status) const {
+    if (failure_) std::rethrow_exception(failure_);
+    if (status == ARCHIVE_OK) return;
+    const char* message = archive_error_string(archive_.get());
+    std::string cause = message != nullptr ? message : "it is cut, or not valid";
+    throw FormatError(cause.erase(cause.find_last_not_of(" .\n") + 1));
+  }
+
+  static la_ssize_t read(::archive* /*archive*/, void* self, const void** data) {
+    auto& reader = *static_cast<Reader*>(self);
+    try {
+      reader.chunk_ = reader.range_.read(reader.at_, read_bytes);
+    } catch (...) {  // which must not pass through C
+      reader.failure_ = std::current_exception();
+      return ARCHIVE_FATAL;
+    }
+    reader.at_ += reader.chunk_.size();
+    *data = reader.chunk_.data();
+    return std::ssize(reader.chunk_);
+  }
+
+  static la_int64_t seek(::archive* /*archive*/, void* self, la_int64_t offset, int whence) {
+    auto& reader = *static_cast<Reader*>(self);
+    const std::uint64_t base = whence == SEEK_SET   ? 0
+                               : whence == SEEK_CUR ? reader.at_
+                                                    : reader.range_.size;
+    reader.at_ = std::min(base + static_cast<std::uint64_t>(offset), reader.range_.size);
+    return static_cast<la_int64_t>(reader.at_);
+  }
+
+  const FileRange& range_;
+  Utf8Locale locale_;
+  std::uint64_t at_ = 0;
+  std::string chunk_;
+  std::exception_ptr failure_;
+  Owned<::archive, archive_read_free> archive_;
+};
+
+Member describe(archive_entry* entry) {
+  const char* path = archive_entry_pathname(entry);
+  if (path == nullptr) throw FormatError("a member has no name");
+  if (const char* target = archive_entry_hardlink(entry))
+    return {.path = path, .type = Member::Type::hard_link, .link = target};
+  if (const char* target = archive_entry_symlink(entry))
+    return {.path = path, .type = Member::Type::symbolic_link, .link = target};
+  const auto type = archive_entry_filetype(entry);
+  return {path, type == AE_IFREG   ? Member::Type::file
+                : type == AE_IFDIR ? Member::Type::folder
+                                   : Member::Type::special};
+}
+
+void spool_member(Reader& reader, archive_entry* entry, Spools::Writer& spool, Member& member) {
+  member.place = {spool.spool().container, spool.spool().size};
+  reader.copy_to(spool);
+  const auto declared = static_cast<std::uint64_t>(archive_entry_size(entry));
+  const std::uint64_t copied = spool.spool().size - member.place.offset;
+  if (archive_entry_sparse_count(entry) > 0 && copied < declared)
+    spool.append_zeros(declared - copied);
+  member.size = spool.spool().size - member.place.offset;
+  if (archive_entry_size_is_set(entry) != 0 && member.size != declared) {
+    throw FormatError("a member is not of the size that its header says");
+  }
+}
+
+}  // namespace
+
+Format sniff_format(std::string_view start) {
+  if (start.size() >= tar::block_bytes &&
+      tar::parse_header(as_bytes(start).first(tar::block_bytes)))
+    return Format::tar;
+  if (zip::has_magic(start)) return Format::zip;
+  if (start.starts_with("7z\xbc\xaf\x27\x1c")) return Format::seven_zip;
+  // zstd may begin with a frame to skip, as pzstd's output does.
+  constexpr std::array compressions{"\x28\xb5\x2f\xfd"sv, "\x50\x2a\x4d\x18"sv,
+                                    "\xfd\x37zXZ"sv,      "BZh"sv,
+                                    "\x04\x22\x4d\x18"sv, "LZIP"sv,
+                                    "\x5d\0\0"sv,         "\x1f\x9d"sv};
+  const auto begins = [&](std::string_view magic) { return start.starts_with(magic); };
+  return gzip::has_magic(start) || std::ranges::any_of(compressions, begins) ? Format::compressed
+                                                                             : Format::tar;
+}
+
+Decompressed decompress(const FileRange& compressed, Spools& spools) {
+  Spools::Writer spool(spools, compressed.name);
+  spool.expect(compressed.size);
+  Decompressed result{
+      {{spool.spool().file, spool.spool().size, 0, compressed.name}, spool.spool().container}};
+  std::optional<Reader> reader;
+  try {
+    if (gzip::has_magic(compressed.read(0, 2))) {
+      std::string chunk;
+      const auto next = [&] {
+        chunk = compressed.read(result.failed_at, read_bytes);
+        result.failed_at += chunk.size();
+        return as_bytes(chunk);
+      };
+      gzip::inflate(next, [&](Bytes bytes) { spool.append(bytes); });
+    } else if (reader.emplace(compressed, Format::compressed).next() != nullptr) {
+      reader->copy_to(spool);
+    }
+  } catch (const FormatError& error) {
+    result.failure = error.what();
+    if (reader) result.failed_at = reader->position();
+  }
+  spool.flush();
+  result.archive.bytes.size = spool.spool().size - result.archive.bytes.offset;
+  return result;
+}
+
+void extract(const FileRange& archive, Format format, Spools::Writer& spool, Headway& headway,
+             const MemberSink& take) {
+  std::optional<Reader> reader;
+  try {
+    reader.emplace(archive, format);
+    while (archive_entry* entry = reader->next()) {
+      Member member = describe(entry);
+      headway.pass(member.path);
+      if (member.type == Member::Type::file) spool_member(*reader, entry, spool, member);
+      take(member);
+    }
+    spool.flush();
+  } catch (const FormatError& error) {
+    if (reader && reader->is_encrypted()) {
+      throw Error(ErrorKind::usage, {.path = archive.name},
+                  "it is encrypted; extract it with its password, and name the folder");
+    }
+    throw headway.damage(error.what(), reader ? reader->position() : 0, archive.size);
+  }
+}
+
+std::uint64_t declared_bytes(const FileRange& archive, Format format) {
+  constexpr std::uint64_t most = std::uint64_t{1} << 62;
+  std::uint64_t bytes = 0;
+  try {
+    Reader reader(archive, format);
+    while (archive_entry* entry = reader.next()) {
+      bytes = std::min(
+          bytes + std::min(static_cast<std::uint64_t>(archive_entry_size(entry)), most), most);
+    }
+    return bytes;
+  } catch (const FormatError&) {
+    return bytes;  // extracting will tell of it
+  }
+}
+
+}  // namespace shard::archive

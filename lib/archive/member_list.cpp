@@ -1,0 +1,90 @@
+#include "archive/member_list.h"
+
+#include <climits>
+#include <map>
+
+#include "formats/common/text.h"
+
+namespace shard::archive {
+namespace {
+
+constexpr int max_link_hops = 40;
+
+}  // namespace
+
+std::optional<std::string> tidy_path(std::string_view path) {
+  std::string tidy;
+  while (!path.empty()) {
+    const std::string_view name = path.substr(0, path.find('/'));
+    path.remove_prefix(std::min(name.size() + 1, path.size()));
+    if (name == "..") {
+      if (tidy.empty()) return std::nullopt;
+      tidy.erase(tidy.find('/') == std::string::npos ? 0 : tidy.rfind('/'));
+    } else if (!name.empty() && name != ".") {
+      tidy.append(tidy.empty() ? "" : "/").append(name);
+    }
+  }
+  return tidy;
+}
+
+void MemberList::add(const Member& member) {
+  using Type = Member::Type;
+  const std::optional<std::string> path = tidy_path(member.path);
+  if (path == "" && member.type == Type::folder) return;
+  Entry entry{.path = path.value_or(""), .size = member.size, .place = member.place};
+  if (entry.path.empty() || entry.path.size() >= PATH_MAX ||
+      entry.path.find('\0') != std::string::npos) {
+    entry = {.path = "/" +
+                     member.path.substr(0, std::min<std::size_t>(member.path.find('\0'), PATH_MAX)),
+             .kind = EntryKind::unsafe_path};
+  } else if (member.type == Type::hard_link) {
+    links_.emplace_back(entry.path, tidy_path(member.link));
+    return;
+  } else if (member.type == Type::symbolic_link) {
+    links_.emplace_back(entry.path, member.link.starts_with('/')
+                                        ? std::nullopt
+                                        : tidy_path(entry.path + "/../" + member.link));
+    return;
+  } else if (member.type != Type::file) {
+    entry = {.path = entry.path,
+             .kind = member.type == Type::folder ? EntryKind::folder : EntryKind::special};
+  }
+  bytes_ += entry.size;
+  tar_bytes_ += ascii_lower(entry.path).ends_with(".tar") ? entry.size : 0;
+  records_.append(encode_entry(entry));
+}
+
+void MemberList::for_each(const std::function<void(Entry)>& take) const {
+  RecordFile::Reader reader(records_, 0, records_.size());
+  while (const auto record = reader.next()) take(parse_entry(*record));
+}
+
+void MemberList::visit(const std::function<void(Entry, bool)>& take) {
+  records_.flush();
+  std::map<std::string_view, std::optional<std::string_view>> targets(links_.begin(), links_.end());
+  std::map<std::string_view, std::optional<Entry>> files;
+  for (const auto& [path, target] : links_) {
+    if (target) files[*target];
+  }
+  for_each([&](Entry entry) {
+    if (const auto wanted = files.find(entry.path);
+        wanted != files.end() && entry.kind == EntryKind::file) {
+      wanted->second = entry;
+    }
+    take(std::move(entry), false);
+  });
+  for (const auto& [path, first_target] : links_) {
+    std::optional<std::string_view> target = first_target;
+    int hops = 0;
+    for (; target && !files[*target] && hops < max_link_hops; ++hops) {
+      const auto next = targets.find(*target);
+      target = next == targets.end() ? std::nullopt : next->second;
+    }
+    Entry entry{.kind = hops == max_link_hops ? EntryKind::link_loop : EntryKind::missing};
+    if (target && files[*target]) entry = *files[*target];
+    entry.path = path;
+    take(std::move(entry), true);
+  }
+}
+
+}  // namespace shard::archive

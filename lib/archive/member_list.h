@@ -1,0 +1,35 @@
+#pragma once
+
+#include "archive/member.h"
+#include "io/record_file.h"
+
+namespace shard::archive {
+
+/// Without `./`, a leading slash or empty names. Nothing if it leads above its top.
+std::optional<std::string> tidy_path(std::string_view path);
+
+/// One archive's members, in a scratch file. Only its links are held in memory.
+class MemberList {
+ public:
+  explicit MemberList(const Path& scratch_folder) : records_(File::temporary(scratch_folder)) {}
+
+  void add(const Member& member);
+
+  /// Whether most of its bytes are in plain tars, as in ImageNet's tar of tars.
+  [[nodiscard]] bool is_mostly_tars() const { return 2 * tar_bytes_ > bytes_; }
+
+  /// Visits each member as an Entry with its own path. A link takes the bytes of the file that it
+  /// leads to within the archive, and is otherwise missing.
+  void visit(const std::function<void(Entry, bool is_link)>& take);
+
+ private:
+  void for_each(const std::function<void(Entry)>& take) const;
+
+  RecordFile records_;
+
+  std::vector<std::pair<std::string, std::optional<std::string>>> links_;  ///< With their targets.
+  std::uint64_t bytes_ = 0;
+  std::uint64_t tar_bytes_ = 0;
+};
+
+}  // namespace shard::archive

@@ -1,0 +1,36 @@
+// The archive module's entrance: makes archives' members look like files in folders.
+#pragma once
+
+#include <shard/pack.h>
+
+#include "core/finding_log.h"
+#include "io/engines.h"
+#include "source/containers.h"
+#include "source/file_range.h"
+#include "source/listing.h"
+
+namespace shard::archive {
+
+inline constexpr unsigned max_nesting = 4;
+
+struct Context {
+  Job& job;
+  Engines& engines;
+  const ArchiveOptions& options;
+  const Sources& sources;
+  Containers& containers;
+  Path scratch_folder;
+  FindingLog& findings;
+};
+
+/// Adds the members of the sources that are archives, and of those that `listing` has set apart.
+/// The latter, and archives within archives, stand for a folder named by their stem. Throws Error.
+void open_archives(const Context& context, Listing& listing);
+
+/// A file's bytes, whether it is loose or a member. Throws Error.
+FileRange open_entry(const Sources& sources, const Containers& containers, const Entry& entry);
+
+/// Throws Error if an archive is no longer the one that was listed.
+void require_unchanged(const Sources& sources, const Containers& containers);
+
+}  // namespace shard::archive

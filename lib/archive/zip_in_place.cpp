@@ -1,0 +1,103 @@
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "archive/in_place.h"
+#include "formats/archive/zip.h"
+
+namespace shard::archive {
+namespace {
+
+constexpr std::size_t headers_at_once = 1024;
+
+void read_directory(const FileRange& zip, const std::function<void(zip::Entry&)>& visit) {
+  zip::read_directory([&](std::uint64_t at, std::size_t bytes) { return zip.read(at, bytes); },
+                      zip.size, visit);
+}
+
+class ZipLister {
+ public:
+  ZipLister(Engine& engine, const Archive& zip, const MemberSink& take)
+      : engine_(engine), zip_(zip), take_(take), headway_(zip.bytes.name) {}
+
+  void add(zip::Entry entry) {
+    entries_.push_back(std::move(entry));
+    if (entries_.size() == headers_at_once) flush();
+  }
+
+  /// Only a member's local header tells where its bytes begin.
+  void flush() {
+    std::vector<std::string> headers(entries_.size());
+    Transfer reads;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      headers[i].resize(entries_[i].header_bytes());
+      reads.requests.push_back(Request::read(
+          zip_.bytes.file->descriptor(), zip_.bytes.offset + entries_[i].header_offset,
+          std::as_writable_bytes(std::span(headers[i])), headers[i].size()));
+    }
+    if (!entries_.empty()) engine_.start(reads);
+    reads.wait();
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      if (const int error = reads.requests[i].error())
+        throw io_error(zip_.bytes.name, "read it", error);
+      hand_on(entries_[i], headers[i]);
+    }
+    entries_.clear();
+  }
+
+ private:
+  void hand_on(zip::Entry& entry, std::string_view header) {
+    const std::optional<std::uint64_t> offset = zip::data_offset(entry, header);
+    if (!offset || *offset + entry.size > zip_.bytes.size) {
+      throw headway_.damage("the header of " + entry.name + " is not as its directory says",
+                            entry.header_offset, zip_.bytes.size);
+    }
+    headway_.pass(entry.name);
+    // As libarchive has it: some Windows programs write no other separator.
+    if (entry.name.find('/') == std::string::npos) std::ranges::replace(entry.name, '\\', '/');
+    take_({entry.name,
+           entry.is_folder() ? Member::Type::folder : Member::Type::file,
+           entry.size,
+           {zip_.container, zip_.bytes.offset + *offset, entry.crc}});
+  }
+
+  Engine& engine_;
+  const Archive& zip_;
+  const MemberSink& take_;
+  Headway headway_;
+  std::vector<zip::Entry> entries_;
+};
+
+}  // namespace
+
+ZipSurvey survey_zip(const FileRange& zip) {
+  constexpr std::uint64_t most = std::uint64_t{1} << 62;
+  ZipSurvey survey;
+  read_directory(zip, [&](const zip::Entry& entry) {
+    ++survey.entries;
+    survey.bytes = std::min(survey.bytes + std::min(entry.size, most), most);
+    survey.is_stored = survey.is_stored && entry.is_plain && entry.header_offset < zip.size;
+  });
+  // Members that overlap are an expansion too, and must meet its limit.
+  survey.is_stored = survey.is_stored && survey.bytes <= zip.size;
+  return survey;
+}
+
+void list_stored_zip(const Job& job, Engines& engines, const Archive& zip, const MemberSink& take) {
+  posix_fadvise(zip.bytes.file->descriptor(), 0, 0, POSIX_FADV_RANDOM);
+  ZipLister lister(engines.choose(zip.bytes.file->lives_in_memory()), zip, take);
+  read_directory(zip.bytes, [&](zip::Entry& entry) {
+    job.checkpoint();
+    lister.add(std::move(entry));
+  });
+  lister.flush();
+}
+
+Error zip_mismatch(const Path& member) {
+  return {
+      ErrorKind::data,
+      {.path = member},
+      "the archive is damaged: this member does not match its checksum; download or copy it again"};
+}
+
+}  // namespace shard::archive

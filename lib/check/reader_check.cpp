@@ -1,0 +1,77 @@
+#include "check/reader_check.h"
+
+#include "formats/common/text.h"
+
+namespace shard {
+namespace {
+
+/// The rules for headers tell of these, which are no samples to some readers.
+bool is_disputed(const SeenSample& sample) {
+  return sample.key.ends_with('/') || base_name(sample.key).starts_with("__");
+}
+
+}  // namespace
+
+ReaderCheck::ReaderCheck(Job& job, const ReadShape& shape, const ShardSet& set,
+                         std::span<const Reader> readers, FindingLog& findings)
+    : rules_(readers, findings) {
+  if (!rules_.has(Reader::hugging_face) || set.shards.empty()) return;
+  std::vector<std::string> names;
+  std::set<Path> folders;
+  for (const ShardFile& shard : set.shards) {
+    names.push_back(shard.path.filename());
+    folders.insert(folder_of(shard.path));
+  }
+  for (const Path& folder : folders) {
+    std::vector<std::string> shards;
+    std::vector<std::string> others;
+    for (const std::string& name : list_folder(folder))
+      (is_shard_name(name) ? shards : others).push_back(name);
+    readers::judge_folder(folder, shards, others, findings);
+  }
+  learn_schema(job, shape, set.shards[readers::schema_shard(names)]);
+}
+
+std::vector<readers::Member> ReaderCheck::members_of(const SeenSample& sample) const {
+  std::vector<readers::Member> members;
+  for (const SeenMember& member : sample.members) {
+    members.push_back({member.field, member.extent.size});
+    if (rules_.wants_payload(member.field, member.extent.size))
+      members.back().payload = member.payload;
+  }
+  return members;
+}
+
+void ReaderCheck::learn_schema(Job& job, const ReadShape& shape, const ShardFile& shard) {
+  std::size_t seen = 0;
+  const Consumer consumer{[&](const SeenSample& sample) {
+                            if (!is_disputed(sample) && seen++ < readers::schema_samples)
+                              rules_.learn_schema(shard.at(sample.offset, sample.key),
+                                                  members_of(sample));
+                          },
+                          [&](const SeenMember& member) {
+                            return rules_.wants_payload(member.field, member.extent.size);
+                          }};
+  read_shard_until(job, shape, shard, consumer,
+                   [&](std::uint64_t) { return seen >= readers::schema_samples; });
+}
+
+Consumer ReaderCheck::watch(const ShardFile& shard, const Consumer& consumer) const {
+  return {[&, this](const SeenSample& sample) {
+            if (!is_disputed(sample)) {
+              rules_.judge_sample([&] { return shard.at(sample.offset, sample.key); },
+                                  members_of(sample));
+            }
+            consumer.take(sample);
+          },
+          [&, this](const SeenMember& member) {
+            return consumer.wants_payload(member) ||
+                   rules_.wants_payload(member.field, member.extent.size);
+          },
+          [&, this](const tar::Member& member) {
+            rules_.judge_header(shard.at(member.header_offset), member);
+          },
+          [&, this] { rules_.judge_global_header_at_end(shard.at()); }};
+}
+
+}  // namespace shard

@@ -1,0 +1,156 @@
+#include "pack/annotations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "archive/open.h"
+#include "formats/common/text.h"
+#include "source/names.h"
+
+namespace shard {
+namespace {
+
+constexpr const char* metadata_path_column = "file_name";
+constexpr std::size_t sniffed_bytes = 64 << 10;
+
+std::string folder_part(std::string_view path) {
+  return to_nfc(path.substr(0, path.rfind('/') + 1));
+}
+
+}  // namespace
+
+Annotations::Annotations(const PackContext& context, Inputs& inputs, ClassList& classes,
+                         std::size_t memory_bytes, CandidateSink take)
+    : context_(context), memory_bytes_(memory_bytes), take_(std::move(take)) {
+  const TableOptions& options = context.options.tables;
+  for (const Path& file : options.files) {
+    auto table = table::open_table(FileRange::open(file, context.scratch), text_context(context),
+                                   known_columns());
+    table::Columns columns(context.job, *table, options, !context.options.labels_from_dirs);
+    named_.push_back({std::move(table), std::move(columns), perspective_of(file)});
+  }
+  for (Entry& entry : inputs.listing().metadata_files()) {
+    if (!is_metadata(entry)) continue;
+    found_.emplace(entry.source, entry.path);
+    metadata_.push_back(std::move(entry));
+  }
+
+  if (!options.coco_files.empty()) coco_.emplace(context, classes, memory_bytes);
+  if (!named_.empty() || !metadata_.empty()) {
+    rows_.emplace(context, classes, memory_bytes);
+    // Grouping takes one core, so where nothing waits for the files, rows are read beside it.
+    seeks_paths_ =
+        std::ranges::any_of(named_, [](const Named& named) { return named.columns.seeks_paths(); });
+    reading_ = std::async(seeks_paths_ ? std::launch::deferred : std::launch::async,
+                          [this] { read_tables(); });
+
+  } else if (!options.columns.empty() || !options.path_column.empty()) {
+    throw Error(ErrorKind::usage, {},
+                "--column and --path-column need a table; name one with --table");
+  }
+}
+
+std::vector<std::string> Annotations::known_columns() const {
+  const TableOptions& options = context_.options.tables;
+  std::vector<std::string> names{options.path_column};
+  for (const auto& [name, field] : options.columns) names.push_back(name);
+  std::erase_if(names, [](const std::string& name) {
+    return name.empty() || name == "*" || parse_whole(name);
+  });
+  return names;
+}
+
+table::Perspective Annotations::perspective_of(const Path& file) const {
+  table::Perspective perspective;
+  if (const auto place = place_in_sources(context_.sources, file))
+    perspective.folder = folder_part(place->second);
+  for (const Source& source : context_.sources) {
+    for (const Path& root : {(source.root() / "").parent_path(), real_path(source.root())}) {
+      const std::string name = root.filename();
+      perspective.source_names.insert(
+          ascii_lower(to_nfc(source.archive ? archive_stem(name).value_or(name) : name)));
+    }
+  }
+  return perspective;
+}
+
+/// Other datasets, such as LJSpeech, have files of that name with other content.
+bool Annotations::is_metadata(const Entry& entry) const {
+  std::string start = ascii_lower(
+      archive::open_entry(context_.sources, context_.containers, entry).read(0, sniffed_bytes));
+  std::erase(start, '\0');  // for UTF-16
+  for (std::size_t at = start.find(metadata_path_column); at != std::string::npos;
+       at = start.find(metadata_path_column, at + 1)) {
+    if (at == 0 || (start[at - 1] != '_' && !is_ascii_alnum(start[at - 1]))) return true;
+  }
+  return false;
+}
+
+void Annotations::add(Candidate& candidate) {
+  if (!rows_) {
+    coco_ ? static_cast<void>(coco_->add_sample(candidate)) : take_(candidate);
+    return;
+  }
+  const std::uint64_t key = rows_->add_sample(candidate);
+  if (!seeks_paths_) return;
+  for (Named& named : named_) named.columns.note_sample(key);
+}
+
+void Annotations::read_tables() {
+  for (Named& named : named_)
+    read_rows(*named.table, named.columns, named.table->name().filename(), named.perspective);
+  TableOptions options = context_.options.tables;
+  if (options.path_column.empty()) options.path_column = metadata_path_column;
+  for (const Entry& entry : metadata_) {
+    const auto table =
+        table::open_table(archive::open_entry(context_.sources, context_.containers, entry),
+                          text_context(context_), known_columns());
+    table::Columns columns(context_.job, *table, options, false);
+    read_rows(*table, columns, entry.path,
+              {.folder = folder_part(entry.path), .is_only_from_there = true});
+  }
+  if (metadata_.empty()) return;
+  context_.findings.add(
+      Severity::note, "metadata", {.path = metadata_.front().path},
+      "it was read as Hugging Face's table of the files beside it; to do without, --exclude it");
+}
+
+void Annotations::read_rows(const table::Table& table, table::Columns& columns, std::string name,
+                            table::Perspective perspective) {
+  columns.settle();
+  rows_->begin_table({std::move(name), table.unit(), std::move(perspective)});
+  table::Contribution contribution;
+  table.read(context_.job, [&](table::Row& row) {
+    columns.split(row, contribution);
+    rows_->add_row(row, contribution);
+    return true;
+  });
+}
+
+void Annotations::read_coco() {
+  for (const Path& file : context_.options.tables.coco_files) {
+    coco_->begin_table({file.filename(), "entry", perspective_of(file)});
+    table::read_coco(FileRange::open(file, context_.scratch), text_context(context_), memory_bytes_,
+                     [&](table::Row& row) {
+                       coco_->add_row(row, {.path = table::tidy_cell(row.cells[0].text),
+                                            .members = {{"json", std::move(row.cells[1].text)}}});
+                       return true;
+                     });
+  }
+}
+
+void Annotations::finish() {
+  if (rows_) {
+    context_.job.begin_step("joining");
+    reading_.get();
+    rows_->drain(coco_ ? [this](Candidate& candidate) { coco_->add_sample(candidate); } : take_);
+  }
+  if (coco_) {
+    context_.job.begin_step("reading annotations");
+    read_coco();
+    coco_->drain(take_);
+  }
+}
+
+}  // namespace shard

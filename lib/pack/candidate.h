@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "pack/planned_sample.h"
+
+namespace shard {
+
+/// A sample on its way from grouping to the plan.
+struct Candidate {
+  std::string stem;
+  PlannedSample sample;
+  std::uint8_t split = 0;
+  std::optional<std::uint32_t> class_ticket;
+  /// It is listed as skipped already, and goes on only so that its row does not seem to lack a
+  /// file.
+  bool is_dropped = false;
+};
+
+using CandidateSink = std::function<void(Candidate&)>;
+
+}  // namespace shard

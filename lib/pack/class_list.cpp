@@ -1,0 +1,49 @@
+#include "pack/class_list.h"
+
+#include "formats/common/text.h"
+
+namespace shard {
+
+ClassList::ClassList(std::vector<std::string> given)
+    : given_(std::move(given)), has_samples_(given_.size()) {
+  for (std::uint32_t number = 0; number < given_.size(); ++number) {
+    const std::string& name = given_[number];
+    // Only an identifier will do: `tiger` must not be taken for `tiger shark`.
+    const std::string word = name.substr(0, name.find_first_of(" \t"));
+    if (std::ranges::none_of(word, is_ascii_digit)) continue;
+    if (const auto [place, is_new] = tickets_.emplace(word, number); !is_new) place->second.reset();
+  }
+  for (std::uint32_t number = 0; number < given_.size(); ++number)
+    tickets_[given_[number]] = number;
+}
+
+std::optional<std::uint32_t> ClassList::find(std::string_view name) {
+  if (const auto found = tickets_.find(name); found != tickets_.end()) return found->second;
+  if (is_given()) return std::nullopt;
+  has_samples_.push_back(false);
+  return tickets_.emplace(name, static_cast<std::uint32_t>(tickets_.size())).first->second;
+}
+
+std::optional<std::uint32_t> ClassList::at(std::uint64_t number) const {
+  return number < given_.size() ? std::optional(static_cast<std::uint32_t>(number)) : std::nullopt;
+}
+
+std::vector<std::string> ClassList::finish() {
+  std::vector<std::string> names = given_;
+  if (!is_given()) {
+    labels_.resize(tickets_.size());
+    for (const auto& [name, ticket] : tickets_) {
+      labels_[*ticket] = static_cast<std::uint32_t>(names.size());
+      names.push_back(name);
+    }
+  }
+  std::vector<bool> is_used(names.size());
+  for (std::uint32_t ticket = 0; ticket < names.size(); ++ticket)
+    is_used[label(ticket)] = has_samples_[ticket];
+  for (std::size_t number = 0; number < names.size(); ++number) {
+    if (!is_used[number]) without_samples_.push_back(names[number]);
+  }
+  return names;
+}
+
+}  // namespace shard

@@ -1,0 +1,117 @@
+#include "pack/inputs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "archive/open.h"
+#include "core/words.h"
+#include "source/file_list.h"
+#include "source/names.h"
+#include "source/walk.h"
+
+namespace shard {
+namespace {
+
+ListingRules make_rules(const PackContext& context) {
+  const PackOptions& options = context.options;
+  std::vector<Path> files{options.classes_file, options.selection.files_from};
+  files.insert(files.end(), options.tables.files.begin(), options.tables.files.end());
+  files.insert(files.end(), options.tables.coco_files.begin(), options.tables.coco_files.end());
+  ListingRules rules{.filter = Filter(options.selection.include, options.selection.exclude),
+                     .seeks_metadata = options.tables.files.empty(),
+                     .opens_archives = options.archives.nested == Nested::open};
+  for (const Path& file : files) {
+    if (const auto place = file.empty() ? std::nullopt : place_in_sources(context.sources, file)) {
+      rules.option_files.insert(*place);
+    }
+  }
+  return rules;
+}
+
+}  // namespace
+
+Sources open_named_sources(const PackOptions& options) {
+  Sources sources = open_sources(options.sources);
+  for (const auto& [tree, field] : options.tree_fields) {
+    // By its path, or else by its name alone.
+    const Path name = (tree / "").parent_path();
+    auto found = std::ranges::find(sources, real_path(tree),
+                                   [](const Source& source) { return real_path(source.root()); });
+    const auto has_name = [&](const Source& source) {
+      return (source.root() / "").parent_path().filename() == name;
+    };
+    if (found == sources.end() && std::ranges::count_if(sources, has_name) == 1)
+      found = std::ranges::find_if(sources, has_name);
+    if (found == sources.end()) {
+      throw Error(ErrorKind::usage, {.path = tree},
+                  "--field names a tree that is no source; give it as a source of its own too");
+    }
+    found->field = as_field(field).value();
+  }
+  const auto is_archive = [](const Source& source) { return source.archive.has_value(); };
+  if (options.archives.strip > 0 && std::ranges::none_of(sources, is_archive)) {
+    throw Error(ErrorKind::usage, {},
+                "--strip is for sources that are archives; in a folder, name the one below");
+  }
+  return sources;
+}
+
+TextContext text_context(const PackContext& context) {
+  return {context.job, context.scratch, context.findings, context.options.tables.encoding};
+}
+
+std::optional<std::pair<std::uint32_t, std::string>> place_in_sources(const Sources& sources,
+                                                                      const Path& file) {
+  const Path real = real_path(folder_of(file)) / file.filename();
+  for (std::uint32_t number = 0; number < sources.size(); ++number) {
+    if (sources[number].archive) continue;
+    const Path root = real_path(sources[number].root());
+    if (contains(root, real)) return std::pair(number, real.lexically_relative(root).native());
+  }
+  return std::nullopt;
+}
+
+Inputs::Inputs(const PackContext& context, std::size_t memory_bytes)
+    : context_(context),
+      rules_(make_rules(context)),
+      listing_(context.job, rules_, context.scratch, memory_bytes) {
+  const PackOptions& options = context.options;
+  context.job.begin_step("scanning");
+  if (options.selection.files_from.empty()) {
+    met_output_ = walk_sources(context.job, context.sources, options.output, listing_);
+  } else {
+    list_named_files(text_context(context), context.sources, options.selection.files_from,
+                     options.output, listing_);
+  }
+  if (met_output_ && !context.beside_output.names().empty()) {
+    throw Error(ErrorKind::usage, {.path = options.output},
+                fmt::format("the output lies in a source and is not packed, yet it holds {}; "
+                            "choose an empty folder",
+                            listed(context.beside_output.names(), 3)));
+  }
+  archive::open_archives({context.job, context.engines, options.archives, context.sources,
+                          context.containers, context.scratch, context.findings},
+                         listing_);
+  require_word_on_archives();
+  for (const std::string& pattern : rules_.filter.unused()) {
+    context.findings.add(
+        Severity::warning, "unused_pattern", {},
+        fmt::format("nothing matches '{}'; patterns are for paths below the source", pattern));
+  }
+}
+
+void Inputs::require_word_on_archives() const {
+  const std::optional<Entry> example = listing_.dominant_archive();
+  if (!example || context_.options.archives.nested != Nested::ask) return;
+  throw Error(ErrorKind::usage, {.path = context_.sources[example->source].locate(example->path)},
+              "archives such as this one are most of the sources' bytes; pass --archives open to "
+              "pack the files in them, or --archives keep to pack them as they are");
+}
+
+bool Inputs::leads_to_output(const Entry& folder) const {
+  return met_output_ && contains(real_path(context_.sources[folder.source].locate(folder.path)),
+                                 real_path(context_.options.output));
+}
+
+}  // namespace shard

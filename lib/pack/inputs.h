@@ -1,0 +1,38 @@
+// What is to be packed: the sources' files, and the tables that go with them.
+#pragma once
+
+#include "pack/context.h"
+#include "source/listing.h"
+#include "source/text_file.h"
+
+namespace shard {
+
+/// Opens the sources, with the fields that the options give them. Throws Error.
+Sources open_named_sources(const PackOptions& options);
+
+TextContext text_context(const PackContext& context);
+
+/// A file's path within a source, with that source's number, if it lies in one.
+std::optional<std::pair<std::uint32_t, std::string>> place_in_sources(const Sources& sources,
+                                                                      const Path& file);
+
+/// Every file of the sources. Construction walks them, or reads their list, and opens archives.
+/// Throws Error.
+class Inputs {
+ public:
+  Inputs(const PackContext& context, std::size_t memory_bytes);
+
+  [[nodiscard]] Listing& listing() { return listing_; }
+  /// Whether a folder of a source merely leads to the output.
+  [[nodiscard]] bool leads_to_output(const Entry& folder) const;
+
+ private:
+  void require_word_on_archives() const;
+
+  const PackContext& context_;
+  ListingRules rules_;
+  Listing listing_;
+  bool met_output_ = false;
+};
+
+}  // namespace shard

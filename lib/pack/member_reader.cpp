@@ -1,0 +1,110 @@
+#include "pack/member_reader.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "archive/in_place.h"
+#include "formats/archive/zip.h"
+#include "formats/tar/header.h"
+
+namespace shard {
+namespace {
+
+/// A large part is read in pieces of this size at once.
+constexpr std::size_t piece_bytes = 1 << 20;
+
+Skip changed() {
+  return {.reason = "changed", .message = "it changed while the dataset was being packed"};
+}
+
+}  // namespace
+
+Spot spot_of(const PackContext& context, const PlannedMember& member) {
+  if (member.place.is_loose()) return {context.sources[member.source].folder.get(), member.path};
+  // Listing an archive has brought its members' ends into the cache.
+  const std::uint64_t middle = member.place.offset + (member.size / 2);
+  const Container& container = context.containers[member.place.container];
+  if (container.spool) return {container.spool.get(), "", middle};
+  return {context.sources[container.source].folder.get(), container.path, middle};
+}
+
+Request MemberReader::request(const PlannedMember& member, std::uint64_t offset,
+                              std::span<std::byte> into, bool may_lead) const {
+  if (member.place.is_loose()) {
+    // A file's last read asks for more than was planned, which shows whether the file has grown.
+    const bool is_last = offset + into.size() == member.size;
+    return Request::read_file(context_.sources[member.source].folder->descriptor(),
+                              member.path.c_str(), method_.open_flags, offset,
+                              {into.data(), is_last ? tar::padded(into.size() + 1) : into.size()},
+                              into.size());
+  }
+  const Container& container = context_.containers[member.place.container];
+  const std::uint64_t at = member.place.offset + offset;
+  if (container.spool) return Request::read(container.spool->descriptor(), at, into, into.size());
+
+  // A direct read takes whole blocks. A zip's members lie off that grid, so they land a little
+  // early.
+  const int folder = context_.sources[container.source].folder->descriptor();
+  const std::size_t lead = at % tar::block_bytes;
+  if ((method_.open_flags & O_DIRECT) == 0 || (lead > 0 && !may_lead)) {
+    return Request::read_file(folder, container.path.c_str(), method_.open_flags & ~O_DIRECT, at,
+                              into, into.size());
+  }
+  return Request::read_file(
+      folder, container.path.c_str(), method_.open_flags, at - lead,
+      {into.data() - (lead > 0 ? tar::block_bytes : 0), tar::padded(lead + into.size())},
+      lead + into.size());
+}
+
+std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uint64_t offset,
+                                           std::span<std::byte> into, const Request& request) {
+  if (request.error() != 0) {
+    const auto kind = member.place.is_loose() ? entry_kind_for(request.error()) : std::nullopt;
+    if (kind) return skip_for(*kind);
+    throw io_error(context_.locate(member).path, "read it", request.error());
+  }
+  if (member.place.is_loose())
+    return request.transferred() == into.size() ? std::nullopt : std::optional(changed());
+
+  const std::size_t lead = request.wanted() - into.size();
+  if (request.transferred() < request.wanted()) {
+    throw Error(ErrorKind::io, context_.locate(member),
+                "its archive was cut while it was being packed; run again");
+  }
+  if (lead > 0) std::memmove(into.data(), into.data() - tar::block_bytes + lead, into.size());
+  if (!member.place.zip_crc) return std::nullopt;
+  zip_crc_ = zip::crc32(into, offset == 0 ? 0 : zip_crc_);
+  if (offset + into.size() == member.size && zip_crc_ != *member.place.zip_crc) {
+    throw archive::zip_mismatch(context_.locate(member).path);
+  }
+  return std::nullopt;
+}
+
+std::optional<Skip> MemberReader::read(const PlannedMember& member, std::uint64_t offset,
+                                       std::span<std::byte> into) {
+  // An archive's stamp is compared once all is read.
+  const auto stamp = [&] {
+    return member.place.is_loose() ? context_.sources[member.source].stamp(member.path)
+                                   : FileStamp();
+  };
+  if (offset == 0) stamp_ = stamp();
+  const auto piece = [&](std::size_t number) {
+    const std::span rest = into.subspan(number * piece_bytes);
+    return rest.first(std::min(rest.size(), piece_bytes));
+  };
+  const std::size_t pieces = std::max<std::size_t>(divide_up(into.size(), piece_bytes), 1);
+  Transfer reads;
+  for (std::size_t i = 0; i < pieces; ++i)
+    reads.requests.push_back(request(member, offset + (i * piece_bytes), piece(i)));
+  method_.engine->start(reads);
+  reads.wait();
+  for (std::size_t i = 0; i < pieces; ++i) {
+    if (auto why = complete(member, offset + (i * piece_bytes), piece(i), reads.requests[i]))
+      return why;
+  }
+  return offset + into.size() == member.size && stamp_ != stamp() ? std::optional(changed())
+                                                                  : std::nullopt;
+}
+
+}  // namespace shard

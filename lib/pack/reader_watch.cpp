@@ -1,0 +1,77 @@
+#include "pack/reader_watch.h"
+
+namespace shard {
+namespace {
+
+constexpr std::array all_readers{Reader::webdataset, Reader::hugging_face, Reader::dali,
+                                 Reader::wids};
+
+std::vector<std::string> shard_names(const Plan& plan) {
+  std::vector<std::string> names;
+  names.reserve(plan.shards.size());
+  for (const PlannedShard& shard : plan.shards) names.push_back(shard.name);
+  return names;
+}
+
+/// The user has named no reader, so none of this is an error.
+void add_as_warnings(Findings findings, FindingLog& log) {
+  for (Finding& finding : findings.listed) finding.severity = Severity::warning;
+  for (FindingCount& count : findings.counts) count.severity = Severity::warning;
+  log.add(std::move(findings));
+}
+
+}  // namespace
+
+void judge_shard_names(const PackContext& context, const Plan& plan) {
+  std::vector<std::string> others = context.beside_output.names();
+  std::erase_if(others,
+                [](const std::string& name) { return name.ends_with(".tar"); });  // told as strays
+  others.emplace_back(manifest_name);
+  others.insert(others.end(), count_file_names.begin(), count_file_names.end());
+  FindingLog found;
+  readers::judge_folder(context.options.output, shard_names(plan), others, found);
+  add_as_warnings(found.findings(), context.findings);
+}
+
+ReaderWatch::ReaderWatch(const PackContext& context, const Plan& plan, const ReadMethod& method)
+    : context_(context), rules_(all_readers, found_, {.judges_fields = false}) {
+  const PlannedShard& shard = plan.shards.at(readers::schema_shard(shard_names(plan)));
+  RecordFile::Reader records(plan.samples, shard.begin, shard.end);
+  MemberReader reader(context, method);
+  PlannedSample sample;
+  for (std::size_t number = 0; number < readers::schema_samples; ++number) {
+    const std::optional<std::string_view> record = records.next();
+    if (!record) break;
+    parse_sample(*record, sample);
+    std::vector<Buffer> buffers;
+    std::vector<readers::Member> members;
+    for (const PlannedMember& member : sample.members) {
+      members.push_back({member.field, member.size});
+      if (!rules_.wants_payload(member.field, member.size)) continue;
+      if (member.is_generated()) {
+        members.back().payload = member.content;
+        continue;
+      }
+      const std::span place =
+          buffers.emplace_back(member.size + page_bytes).span().first(member.size);
+      if (!reader.read(member, 0, place)) members.back().payload = as_text(place);
+    }
+    rules_.learn_schema({.key = sample.key}, members);
+  }
+}
+
+void ReaderWatch::look_at(const SampleData& sample, std::uint64_t number) {
+  thread_local std::vector<readers::Member> members;
+  members.clear();
+  for (const MemberData& member : sample.members) {
+    members.push_back({member.field, member.size});
+    if (member.payload != nullptr && (number < parsed_samples || !member.field.ends_with("json"))) {
+      members.back().payload = as_text({member.payload, member.size});
+    }
+  }
+  rules_.judge_sample([&] { return Location{.key = std::string(sample.key)}; }, members);
+}
+
+void ReaderWatch::finish() { add_as_warnings(found_.findings(), context_.findings); }
+
+}  // namespace shard

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "source/sources.h"
+
+namespace shard {
+
+/// A file that holds members of archives: an archive that is read in place, or a spool.
+struct Container {
+  std::uint32_t source = 0;
+  std::string path;  ///< Relative to the source's folder. It is opened for each read.
+  FileStamp stamp{};
+  std::shared_ptr<const File> spool;  ///< In place of the three above.
+};
+
+/// Adding is thread-safe, and must have ended before any other call.
+class Containers {
+ public:
+  /// Returns its number, which is never 0.
+  std::uint32_t add(Container container) {
+    const std::scoped_lock lock(mutex_);
+    all_.push_back(std::move(container));
+    return static_cast<std::uint32_t>(all_.size());
+  }
+
+  [[nodiscard]] const Container& operator[](std::uint32_t number) const { return all_[number - 1]; }
+  [[nodiscard]] const std::deque<Container>& all() const { return all_; }
+  /// Frees the spools.
+  void clear() { all_.clear(); }
+
+ private:
+  std::mutex mutex_;
+  std::deque<Container> all_;
+};
+
+}  // namespace shard

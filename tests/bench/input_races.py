@@ -1,0 +1,98 @@
+"""Packing with a table, from archives and with a COCO file, each beside packing without."""
+
+import json
+import random
+import subprocess
+import zipfile
+
+TRUST = ("--images", "trust")
+COCO_BYTES = 500_000_000
+
+
+def joining(table, stage):
+    if stage.corpus.name != "small":
+        return
+    rows = stage.corpus.folder.with_name("table.csv")
+    paths = [path.relative_to(stage.corpus.folder) for path in stage.corpus.folder.rglob("*.bin")]
+    random.Random(0).shuffle(paths)
+    with rows.open("w") as file:
+        file.write("path,score,source\n")
+        file.writelines(
+            f"{path},{number % 1000 / 1000},crawl {number % 7}\n"
+            for number, path in enumerate(paths)
+        )
+
+    def with_table():
+        run = stage.pack(*TRUST, "--table", rows)
+        assert json.loads((stage.output / "manifest.json").read_text())["fields"] == [
+            "bin",
+            "json",
+            "txt",
+        ]
+        return run
+
+    ours, peer = "pack --table", "pack"
+    table.race(
+        stage.title,
+        {ours: with_table, peer: lambda: stage.pack(*TRUST)},
+        {(ours, peer): round(1 / 1.3, 2)},
+    )
+
+
+def unarchiving(table, stage):
+    if stage.corpus.name != "photos":
+        return
+    folder = stage.corpus.folder
+    tar, stored = folder.with_suffix(".tar"), folder.with_suffix(".zip")
+    subprocess.run(["tar", "-cf", tar, "-C", folder, "."], check=True)
+    with zipfile.ZipFile(stored, "w") as archive:
+        for path in folder.rglob("*.JPEG"):
+            archive.write(path, path.relative_to(folder))
+
+    contenders = {
+        "pack from a tar": lambda: stage.pack(*TRUST, source=tar),
+        "from loose files": lambda: stage.pack(*TRUST),
+        "pack from a stored zip": lambda: stage.pack(*TRUST, source=stored),
+    }
+    table.race(
+        stage.title,
+        contenders,
+        {(name, "from loose files"): 1 for name in contenders if name.startswith("pack")},
+    )
+    tar.unlink()
+    stored.unlink()
+
+
+def annotating(table, stage):
+    if stage.corpus.name != "photos" or stage.cold:
+        return
+    dice = random.Random(0)
+    names = [path.name for path in stage.corpus.folder.rglob("*.JPEG")]
+    images = [{"id": number, "file_name": name} for number, name in enumerate(names)]
+    outlines = [
+        json.dumps([round(dice.uniform(0, 640), 2) for _ in range(dice.randrange(12, 120, 2))])
+        for _ in range(999)
+    ]
+    coco = stage.corpus.folder.with_name("coco.json")
+    with coco.open("w") as file:
+        written = file.write(f'{{"images": {json.dumps(images)}, "annotations": [')
+        count = 0
+        while written < COCO_BYTES:
+            written += file.write(
+                f'{", " if count else ""}{{"segmentation": [{dice.choice(outlines)}], "id": {count}, '
+                f'"image_id": {dice.randrange(len(names))}, "bbox": [1.5, 2.5, 30.25, 40.0], "category_id": 1}}'
+            )
+            count += 1
+        file.write('], "categories": [{"id": 1, "name": "thing"}]}')
+
+    run = stage.pack(*TRUST, "--coco", coco)
+    stored = sum(
+        shard.read_bytes().count(b'"category_id":1}') for shard in stage.output.glob("*.tar")
+    )
+    assert stored == count
+    coco.unlink()
+    met = "met" if run.peak_bytes < 2**30 else "missed"
+    table.notes.append(
+        f"A COCO file of {written / 1e6:.0f} MB with {count:,} annotations: {run.seconds:.1f} s and "
+        f"{run.peak_bytes / 2**20:.0f} MiB at the peak; the target of 1 GiB is {met}."
+    )
