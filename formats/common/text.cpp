@@ -73,6 +73,24 @@ std::string to_nfc(std::string_view text) { return normalised(text, UTF8PROC_COM
 
 std::string to_nfd(std::string_view text) { return normalised(text, UTF8PROC_DECOMPOSE); }
 
+std::string essence(std::string_view text) {
+  std::string plain = ascii_lower(
+      normalised(text, static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
+                                                      UTF8PROC_CASEFOLD | UTF8PROC_IGNORE)));
+  std::erase_if(plain, [](char c) { return is_ascii(c) && !is_ascii_alnum(c); });
+  return plain;
+}
+
+std::optional<std::string_view> as_integer(std::string_view text) {
+  const std::size_t point = text.find('.');
+  if (point != std::string_view::npos &&
+      text.find_first_not_of('0', point + 1) != std::string_view::npos)
+    return std::nullopt;
+  text = text.substr(0, point);
+  return parse_whole(text.substr(text.starts_with('-') ? 1 : 0)) ? std::optional(text)
+                                                                 : std::nullopt;
+}
+
 std::size_t utf8_prefix(std::string_view text) {
   std::size_t done = 0;
   while (done < text.size()) {

@@ -30,6 +30,13 @@ std::optional<std::uint64_t> parse_whole(std::string_view text);
 std::string to_nfc(std::string_view text);
 std::string to_nfd(std::string_view text);
 
+/// Letters and digits alone, in one case and width: what is left of a name whoever types it.
+std::string essence(std::string_view text);
+
+/// `7`, `007` or `-1` as it is, and `7` for the `7.0` that pandas and spreadsheets make of it.
+/// Nothing for other text.
+std::optional<std::string_view> as_integer(std::string_view text);
+
 /// How many bytes at the start are valid UTF-8.
 std::size_t utf8_prefix(std::string_view text);
 inline bool is_utf8(std::string_view text) { return utf8_prefix(text) == text.size(); }

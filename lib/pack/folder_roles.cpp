@@ -24,6 +24,17 @@ std::optional<std::string_view> take_folder(std::string_view& path) {
   return folder;
 }
 
+void warn_of_twins(const std::vector<std::string>& classes, FindingLog& findings) {
+  std::map<std::string, const std::string*> by_essence;
+  for (const std::string& name : classes) {
+    const auto [first, is_new] = by_essence.emplace(essence(name), &name);
+    if (is_new || first->first.empty()) continue;
+    findings.add(Severity::warning, "similar_classes", {},
+                 fmt::format("'{}' and '{}' became two classes; if they are one, spell them alike",
+                             *first->second, name));
+  }
+}
+
 }  // namespace
 
 FolderRoles::FolderRoles(const PackOptions& options, ClassList& classes)
@@ -93,6 +104,7 @@ void FolderRoles::judge_classes(const std::vector<std::string>& names, FindingLo
             listed(empty)));
     return;
   }
+  warn_of_twins(names, findings);
   if (!options_.labels_from_dirs) return;
   std::vector<std::string> like_splits;
   std::ranges::copy_if(names, std::back_inserter(like_splits), is_split_name);

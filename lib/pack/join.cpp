@@ -13,23 +13,14 @@
 namespace shard {
 namespace {
 
-enum class Tag : std::uint8_t { sample, row };
+/// The last bit of a record's key. There it settles their order within the sort's eight-byte
+/// prefix.
+constexpr std::uint64_t row_bit = 1;
 
 constexpr std::uint32_t no_ticket = UINT32_MAX;
 
 /// A name as a table would spell it.
 std::string as_in_table(std::string_view name) { return to_nfc(guess_utf8(name)); }
-
-/// `7`, `007` or `-1`; and `7` for the `7.0` that pandas and spreadsheets make of it.
-std::optional<std::string_view> as_number(std::string_view label) {
-  const std::size_t point = label.find('.');
-  if (point != std::string_view::npos &&
-      label.find_first_not_of('0', point + 1) != std::string_view::npos)
-    return std::nullopt;
-  label = label.substr(0, point);
-  return parse_whole(label.substr(label.starts_with('-') ? 1 : 0)) ? std::optional(label)
-                                                                   : std::nullopt;
-}
 
 template <class T>
 T& reuse_next(std::vector<T>& items, std::size_t& count) {
@@ -64,8 +55,7 @@ void Join::add_row(const table::Row& row, const table::Contribution& contributio
 
   std::string& record = row_record_;
   record.clear();
-  put(record, table::match_key(path));
-  put(record, static_cast<std::uint8_t>(Tag::row));
+  put_big_endian(record, table::match_key(path) | row_bit);
   put_big_endian(record, origin);
   put_big_endian(record, row.number);
   put_text(record, path);
@@ -79,7 +69,7 @@ void Join::add_row(const table::Row& row, const table::Contribution& contributio
 }
 
 void Join::note_label(const table::Row& row, const std::string& label) {
-  std::string& first = as_number(label) ? numeric_label_ : named_label_;
+  std::string& first = as_integer(label) ? numeric_label_ : named_label_;
   if (label.empty() || !first.empty()) return;
   first = fmt::format("'{}' in {}", label,
                       place_of({static_cast<std::uint32_t>(origins_.size() - 1), row.number}));
@@ -98,8 +88,7 @@ std::uint64_t Join::add_sample(const Candidate& candidate) {
   const std::uint64_t key = table::match_key(as_in_table(candidate.stem));
   std::string& record = sample_record_;
   record.clear();
-  put(record, key);
-  put(record, static_cast<std::uint8_t>(Tag::sample));
+  put_big_endian(record, key & ~row_bit);
   put(record, candidate.split);
   put(record, candidate.class_ticket.value_or(no_ticket));
   put<std::uint8_t>(record, candidate.is_dropped ? 1 : 0);
@@ -115,9 +104,9 @@ void Join::drain(const CandidateSink& take) {
   std::uint64_t key = 0;
   sorted_.drain([&](std::string_view record) {
     ByteReader reader(record);
-    if (const auto next = reader.get<std::uint64_t>(); std::exchange(key, next) != next)
-      settle_partition(take);
-    if (static_cast<Tag>(reader.get<std::uint8_t>()) == Tag::sample) {
+    const auto next = get_big_endian<std::uint64_t>(reader);
+    if (std::exchange(key, next | row_bit) != (next | row_bit)) settle_partition(take);
+    if ((next & row_bit) == 0) {
       Candidate& candidate = reuse_next(samples_, sample_count_);
       candidate.split = reader.get<std::uint8_t>();
       const auto ticket = reader.get<std::uint32_t>();
@@ -305,7 +294,7 @@ bool Join::label(Candidate& candidate, const Row& row) {
         fmt::format("it has a label from its folder or a file, and another in {}; use one of them",
                     place_of(row)));
   }
-  const std::optional<std::string_view> number = as_number(label);
+  const std::optional<std::string_view> number = as_integer(label);
   if (number && !classes_.is_given()) {
     candidate.sample.add_generated(label_field, std::string(*number));
     return true;

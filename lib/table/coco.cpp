@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/words.h"
+#include "formats/common/text.h"
 #include "io/sorter.h"
 #include "table/table.h"
 
@@ -19,6 +20,8 @@ const Cell* find(const json::Record& record, std::string_view name) {
   const auto found = std::ranges::find(record.members, name, &Cell::name);
   return found == record.members.end() || found->is_null() ? nullptr : &*found;
 }
+
+std::string_view as_id(std::string_view text) { return as_integer(text).value_or(text); }
 
 /// One pass over a COCO file, whose lists may come in any order.
 class CocoReading {
@@ -61,11 +64,11 @@ class CocoReading {
       const Cell* category = find(record, "category_id");
       ++annotations_;
       sort(require(record, "image_id", annotations_), Kind::annotation, annotations_,
-           category != nullptr ? category->text : "", record);
+           category != nullptr ? as_id(category->text) : "", record);
     } else if (record.section == "categories") {
       if (categories_.size() == max_categories)
         refuse(fmt::format("it is past the limit of {} categories", grouped(max_categories)));
-      categories_[require(record, "id", categories_.size() + 1)] =
+      categories_[std::string(as_id(require(record, "id", categories_.size() + 1)))] =
           json::encode_object(record.members);
     }
   }
@@ -73,7 +76,7 @@ class CocoReading {
   void sort(std::string_view image_id, Kind kind, std::uint64_t number, std::string_view note,
             const json::Record& entry) {
     std::string record;
-    put_text(record, image_id);
+    put_text(record, as_id(image_id));
     put(record, static_cast<std::uint8_t>(kind));
     put_big_endian(record, number);
     put_text(record, note);

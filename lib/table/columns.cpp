@@ -59,8 +59,7 @@ void Columns::preview(const Job& job) {
       Column& column = columns_[place->second];
       const std::string_view text = csv::trimmed(cell.text);
       column.paths += csv::looks_like_path(text) ? 1U : 0U;
-      column.is_numeric =
-          column.is_numeric && parse_whole(text.substr(text.starts_with('-') ? 1 : 0));
+      column.is_numeric = column.is_numeric && as_integer(text);
       if (!text.empty() && text.size() < PATH_MAX)
         keys.emplace(match_key(tidy_cell(text)), place->second);
     }

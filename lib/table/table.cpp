@@ -162,7 +162,8 @@ std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
   FileRange text = as_utf8(std::move(file), context);
   std::string start = text.read(0, 4 * chunk_bytes);
   start.erase(0, start.find_first_not_of(" \t\r\n"));
-  if (is_json(start))
+  const std::string extension = ascii_lower(text.name.extension().native());
+  if (is_json(start) || extension == ".json" || extension == ".jsonl")
     return std::make_unique<JsonTable>(context.job, std::move(text), start, known_columns);
   return std::make_unique<DelimitedTable>(std::move(text), known_columns);
 }

@@ -277,6 +277,11 @@ def test_what_is_ambiguous_or_broken_is_refused_with_the_cause(
     assert words in refuse(content, *options.split(), expect=code)
 
 
+def test_labels_that_differ_only_in_their_typing_are_pointed_out(join):
+    join("path,label\na.jpg,Sea lion\nb.v2.jpg,\uff53ea_lion.\n", "--column", "label=cls")
+    assert join.result["finding_counts"] == {"similar_classes": 1}
+
+
 def test_an_encoding_can_be_named(join):
     found = join(
         "path,text\na.jpg,写真\n".encode("shift_jis"),
@@ -324,7 +329,7 @@ def test_hugging_face_metadata_speaks_for_its_own_folder(tmp_path, output):
 
 COCO = {
     "annotations": [
-        {"id": 1, "image_id": 20, "category_id": 2, "bbox": [1.5, 2, 3, 4]},
+        {"id": 1, "image_id": 20.0, "category_id": 2, "bbox": [1.5, 2, 3, 4]},
         {"id": 2, "image_id": 99, "category_id": 1},
         {"id": 3, "image_id": 20, "category_id": 2, "segmentation": {"counts": "a\\b"}},
     ],
