@@ -5,6 +5,7 @@ option(SHARD_TESTS "Build the tests" OFF)
 option(SHARD_CUDA "Use the CUDA Toolkit if it is found" ON)
 set(SHARD_NVIDIA_WHEELS "${PROJECT_SOURCE_DIR}/build/nvidia" CACHE PATH
   "Where the wheels of nvJPEG and cuFile are unpacked, for a CUDA Toolkit that lacks them")
+option(SHARD_PRECOMPILE "Precompile the standard headers, which clang-tidy cannot follow" OFF)
 option(SHARD_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
