@@ -56,7 +56,8 @@ add_subdirectory(cuda)
 shard_module(pack pack
   SOURCES annotations.cpp class_list.cpp collect.cpp finish.cpp folder_roles.cpp image_stage.cpp
           inputs.cpp join.cpp lane.cpp layout_survey.cpp member_reader.cpp options.cpp pack.cpp
-          plan.cpp planned_sample.cpp reader_watch.cpp skip_log.cpp survey.cpp write.cpp
+          plan.cpp planned_sample.cpp reader_watch.cpp row_applier.cpp skip_log.cpp survey.cpp
+          write.cpp
   USES shard_archive shard_table shard_readers shard_image shard_dataset)
 shard_module(check check
   SOURCES check.cpp key_census.cpp loose_images.cpp reader_check.cpp records.cpp stored_images.cpp

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "formats/common/text.h"
+
 namespace shard::zip {
 namespace {
 
@@ -73,6 +75,7 @@ Entry parse_entry(ByteReader& reader) {
   uint64_t stored_size = field<uint32_t>(fixed, 20);
   const uint32_t unix_type =
       field<std::uint8_t>(fixed, 5) == made_on_unix ? field<uint32_t>(fixed, 38) >> 28 : 0;
+  entry.is_link = unix_type == 10;
   entry.is_plain = field<uint16_t>(fixed, 10) == 0 &&
                    (field<uint16_t>(fixed, 8) & encrypted_flag) == 0 &&
                    (unix_type == 0 || unix_type == (entry.is_folder() ? 4 : 8));
@@ -129,6 +132,15 @@ void read_directory(const ReadAt& read, uint64_t zip_bytes,
       directory.entries != 0xFFFF) {
     throw FormatError("its directory does not have the entries that it claims");
   }
+}
+
+std::string with_slashes(std::string name) {
+  if (name.find('/') != std::string::npos) return name;
+  const bool is_unicode = is_utf8(name);
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (name[i] == '\\' && (is_unicode || i == 0 || is_ascii(name[i - 1]))) name[i] = '/';
+  }
+  return name;
 }
 
 std::optional<uint64_t> data_offset(const Entry& entry, std::string_view local_header) {

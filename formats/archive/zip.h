@@ -16,6 +16,7 @@ struct Entry {
   std::uint32_t crc = 0;
   /// A file or folder whose bytes and name can be taken as they are.
   bool is_plain = false;
+  bool is_link = false;
 
   [[nodiscard]] bool is_folder() const { return name.ends_with('/') || name.ends_with('\\'); }
   [[nodiscard]] std::size_t header_bytes() const;
@@ -30,7 +31,11 @@ bool has_magic(std::string_view start);
 void read_directory(const ReadAt& read, std::uint64_t zip_bytes,
                     const std::function<void(Entry&)>& visit);
 
-/// Where a plain entry's bytes begin, given its header_bytes(). Nothing if they are not its header.
+/// With slashes, if it has only the backslashes that some Windows programs write. In Shift JIS and
+/// its kin, that byte may also be half of a character.
+std::string with_slashes(std::string name);
+
+/// Where an entry's bytes begin, given its header_bytes(). Nothing if they are not its header.
 std::optional<std::uint64_t> data_offset(const Entry& entry, std::string_view local_header);
 
 /// Zip's and gzip's checksum, continuing from that of whatever came before.

@@ -99,13 +99,17 @@ void put_big_endian(std::string& out, T value) {
   for (std::size_t byte = sizeof value; byte-- > 0;) out += static_cast<char>(value >> (8 * byte));
 }
 
+/// Of up to sizeof(T) bytes.
+template <std::unsigned_integral T = std::uint32_t>
+constexpr T big_endian(std::string_view bytes) {
+  T value = 0;
+  for (const char c : bytes) value = static_cast<T>((value << 8) | static_cast<unsigned char>(c));
+  return value;
+}
+
 template <std::unsigned_integral T>
 T get_big_endian(ByteReader& reader) {
-  T value = 0;
-  for (const char c : reader.take(sizeof value)) {
-    value = static_cast<T>((value << 8) | static_cast<unsigned char>(c));
-  }
-  return value;
+  return big_endian<T>(reader.take(sizeof(T)));
 }
 
 }  // namespace shard

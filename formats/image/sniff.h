@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "formats/common/bytes.h"
+
 namespace shard {
 
 enum class ImageFormat : std::uint8_t {
@@ -35,12 +37,5 @@ std::string_view name_of(ImageFormat format);
 /// The length of the first run of at least `least` zero bytes from `from` on, which is moved to its
 /// start; 0 if there is none. `least` must be 16 or more.
 std::size_t find_zero_run(std::string_view bytes, std::size_t& from, std::size_t least);
-
-/// A big-endian integer of up to four bytes.
-constexpr std::uint32_t big_endian(std::string_view bytes) {
-  std::uint32_t value = 0;
-  for (const char c : bytes) value = (value << 8) | static_cast<unsigned char>(c);
-  return value;
-}
 
 }  // namespace shard

@@ -1,6 +1,7 @@
 #include "formats/table/csv.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
@@ -33,10 +34,7 @@ class Parser {
     at_ = std::min(text_.find_first_of("\r\n"), text_.size());
     const std::string_view line = trimmed(text_.substr(0, at_));
     const std::size_t gap = find_gap(line);
-    std::string_view path = trimmed(line.substr(0, gap));
-    if (path.size() > 1 && path.starts_with('"') && path.ends_with('"'))
-      path = path.substr(1, path.size() - 2);
-    record.assign(1, std::string(path));
+    record.assign(1, std::string(unquoted(line.substr(0, gap))));
     if (gap != none) record.emplace_back(trimmed(line.substr(gap)));
     return end_line();
   }
@@ -54,7 +52,8 @@ class Parser {
          gap = line.find_first_of(blanks, gap + 1)) {
       if (looks_like_path(line.substr(0, gap))) return gap;
     }
-    return looks_like_path(line) ? none : last;
+    if (looks_like_path(line)) return none;
+    return as_integer(line.substr(last + 1)) ? last : line.find_first_of(blanks);
   }
 
   std::optional<Parsed> end_line() {
@@ -70,7 +69,7 @@ class Parser {
 
   bool take_cell(std::string& cell) {
     while (dialect_.padded && at_ < text_.size() && text_[at_] == ' ') ++at_;
-    if (at_ < text_.size() && text_[at_] == '"') {
+    if (dialect_.quotes && at_ < text_.size() && text_[at_] == '"') {
       const std::size_t close = find_closing_quote();
       if (close == none && !is_all_) return false;
       // Writers of tabs and bars often quote nothing.
@@ -122,6 +121,25 @@ std::optional<Parsed> parse_record(std::string_view text, bool is_all, Dialect d
   return dialect.separator == ' ' ? parser.parse_list_line(record) : parser.parse(record);
 }
 
+bool has_swallowed_rows(std::string_view lines, Dialect dialect, std::size_t columns) {
+  const auto is_name = [](std::string_view cell, std::string_view above) {
+    return (looks_like_path(cell) && looks_like_path(above)) ||
+           (cell.size() == above.size() && cell.size() > 3 && is_ascii_digit(cell.back()) &&
+            is_ascii_digit(above.back()));
+  };
+  dialect.quotes = false;
+  Record first;
+  Record record;
+  for (lines.remove_prefix(parse_record(lines, true, dialect, first)->bytes); !lines.empty();) {
+    lines.remove_prefix(parse_record(lines, true, dialect, record)->bytes);
+    if (first.size() != columns || record.size() != columns ||
+        std::ranges::mismatch(record, first, std::not_fn(is_name)).in1 == record.end()) {
+      return false;
+    }
+  }
+  return true;
+}
+
 std::string_view trimmed(std::string_view cell) {
   for (std::size_t before = none; before != cell.size();) {
     before = cell.size();
@@ -131,6 +149,13 @@ std::string_view trimmed(std::string_view cell) {
     }
   }
   return cell;
+}
+
+std::string_view unquoted(std::string_view text) {
+  text = trimmed(text);
+  return text.size() > 1 && text.starts_with('"') && text.ends_with('"')
+             ? text.substr(1, text.size() - 2)
+             : text;
 }
 
 bool looks_like_path(std::string_view text) {

@@ -12,6 +12,7 @@ struct Dialect {
   /// A space stands for a list: a path, which may hold spaces, and then all the rest of the line.
   char separator = ',';
   bool padded = false;  ///< Spaces after a separator are no part of the cell.
+  bool quotes = true;   ///< Otherwise they are text like any other.
 };
 
 using Record = std::vector<std::string>;
@@ -27,8 +28,15 @@ struct Parsed {
 std::optional<Parsed> parse_record(std::string_view text, bool is_all, Dialect dialect,
                                    Record& record);
 
+/// Whether the lines of one record look like as many rows of `columns` cells, which a quote that
+/// was meant as text has run together.
+bool has_swallowed_rows(std::string_view lines, Dialect dialect, std::size_t columns);
+
 /// Without spaces and tabs, and the no-break spaces of spreadsheets, at either end.
 std::string_view trimmed(std::string_view cell);
+
+/// Trimmed, and without a pair of quotes around all of it.
+std::string_view unquoted(std::string_view text);
 
 /// Whether `text` ends in a short extension with a letter in it, and holds no separator.
 bool looks_like_path(std::string_view text);

@@ -6,9 +6,11 @@
 #include <array>
 #include <map>
 #include <set>
+#include <span>
 
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
+#include "formats/image/sniff.h"
 
 namespace shard::csv {
 namespace {
@@ -34,12 +36,16 @@ struct Line {
 /// One dialect's reading of the table's start.
 class Reading {
  public:
-  Reading(std::string_view start, bool is_all, char separator,
-          std::span<const std::string> known_names)
-      : start_(start), dialect_{separator, true}, known_names_(known_names) {
+  Reading(std::string_view start, bool is_all, char separator, const Hints& hints)
+      : start_(start), dialect_{separator, true, hints.quotes}, known_names_(hints.names) {
     parse(start, is_all);
     std::map<std::size_t, std::size_t> counts;
-    for (const Line& line : lines_) ++counts[line.cells.size()];
+    for (const Line& line : lines_) {
+      ++counts[line.cells.size()];
+      for (const std::string& cell : line.cells) {
+        if (is_path(cell)) ++extensions_[ascii_lower(extension_of(trimmed(cell)))];
+      }
+    }
     for (const auto& [width, count] : counts) {
       if (count >= usual_count_) std::tie(usual_width_, usual_count_) = std::pair(width, count);
     }
@@ -75,6 +81,8 @@ class Reading {
       name_columns(first->cells, layout.names);
     } else if (usual_width_ <= 2) {
       layout.names = {"path", "label"};
+      if (first->cells.size() == 2 && is_file(first->cells[1]) && !is_file(first->cells[0]))
+        std::ranges::reverse(layout.names);
       layout.names.resize(std::max(usual_width_, first->cells.size()));
     } else {
       name_columns(Record(usual_width_), layout.names);
@@ -114,28 +122,54 @@ class Reading {
 
   static bool is_path(std::string_view cell) { return looks_like_path(trimmed(cell)); }
 
-  /// A comma may be part of a name, but hardly if it follows an extension.
+  /// `Sepal.Length` is no path, as no other cell ends so. A comma may be part of a name, but hardly
+  /// if it follows an extension.
+  [[nodiscard]] bool is_file(std::string_view cell) const {
+    if (!is_path(cell)) return false;
+    const std::string extension = ascii_lower(extension_of(trimmed(cell)));
+    const std::size_t comma = cell.find(',');
+    return (extensions_.at(extension) > 1 || extension.size() <= 3 || format_of_field(extension) ||
+            lines_.size() <= 2) &&
+           (comma == std::string_view::npos || !is_path(cell.substr(0, comma)));
+  }
+
   [[nodiscard]] bool has_path(const Line& line) const {
-    return std::ranges::any_of(line.cells, [&](std::string_view cell) {
-      const std::size_t comma = cell.find(',');
-      return is_path(cell) && (comma == std::string_view::npos || !is_path(cell.substr(0, comma)));
-    });
+    return std::ranges::any_of(line.cells, [&](std::string_view cell) { return is_file(cell); });
+  }
+
+  /// Stems such as `LJ001-0001` have digits, and headers seldom do.
+  [[nodiscard]] bool begins_with_stem(const Line& line) const {
+    const auto has_digit = [](const Line& other) {
+      return std::ranges::any_of(other.cells[0], is_ascii_digit);
+    };
+    return has_digit(line) && has_digit(lines_.back()) && !has_path(lines_.back());
+  }
+
+  /// `key` and `name` are also labels, and the last word of any sentence may be `file`.
+  [[nodiscard]] bool names_columns(const Line& line, bool follows_a_row) const {
+    const auto is_known = [&](const std::string& cell) {
+      const auto is_this = [&](const std::string& name) {
+        return plain_name(name) == plain_name(cell);
+      };
+      return is_path_name(cell) || std::ranges::any_of(known_names_, is_this) ||
+             (path_name_rank(cell) && !follows_a_row);
+    };
+    if (has_path(line) || begins_with_stem(line)) return false;
+    return dialect_.separator == ' ' ? is_known(line.cells[0])
+                                     : std::ranges::any_of(line.cells, is_known);
   }
 
   [[nodiscard]] const Line* named_header() const {
-    const auto is_known = [&](const std::string& cell) {
-      return path_name_rank(cell) ||
-             std::ranges::any_of(known_names_, [&](const std::string& name) {
-               return plain_name(name) == plain_name(cell);
-             });
-    };
     // A title such as `Name,Cats of 2024` is narrower than the header that follows it.
     const Line* found = nullptr;
+    bool follows_a_row = false;
     for (const Line& line : std::span(lines_).first(std::min(lines_.size(), max_title_records))) {
-      if (has_path(line) && (found != nullptr || line.cells.size() >= usual_width_)) break;
-      if (has_path(line) || !std::ranges::any_of(line.cells, is_known)) continue;
-      if (found == nullptr || line.cells.size() > found->cells.size()) found = &line;
-      if (found->cells.size() >= usual_width_) break;
+      const bool is_wide = line.cells.size() >= usual_width_;
+      if (names_columns(line, follows_a_row) &&
+          (found == nullptr || line.cells.size() > found->cells.size()))
+        found = &line;
+      if ((found == &line && is_wide) || (has_path(line) && (found != nullptr || is_wide))) break;
+      follows_a_row = follows_a_row || is_wide;
     }
     return found;
   }
@@ -147,13 +181,8 @@ class Reading {
     const bool is_numbering =
         line.cells.size() > 1 && line.cells[0] == "0" && line.cells[1] == "1" &&
         std::ranges::any_of(lines_, [&](const Line& other) { return has_path(other); });
-    // Stems such as `LJ001-0001` have digits, and headers seldom do.
-    const auto is_like_a_stem = [](const Line& other) {
-      return std::ranges::any_of(other.cells[0], is_ascii_digit);
-    };
     if (has_path(line) || is_numbering) return !has_path(line);
-    return std::ranges::none_of(line.cells, is_number) &&
-           !(is_like_a_stem(line) && is_like_a_stem(lines_.back()) && !has_path(lines_.back()));
+    return std::ranges::none_of(line.cells, is_number) && !begins_with_stem(line);
   }
 
   static void name_columns(const Record& header, std::vector<std::string>& names) {
@@ -171,6 +200,7 @@ class Reading {
   Dialect dialect_;
   std::span<const std::string> known_names_;
   std::vector<Line> lines_;  ///< Those that are not blank.
+  std::map<std::string, std::size_t> extensions_;
   std::size_t usual_width_ = 0;
   std::size_t usual_count_ = 0;
 };
@@ -192,19 +222,19 @@ bool is_path_name(std::string_view name) {
   return path_name_rank(name).value_or(sure_path_names) < sure_path_names;
 }
 
-Layout sniff_layout(std::string_view start, bool is_all, std::span<const std::string> known_names) {
+Layout sniff_layout(std::string_view start, bool is_all, const Hints& hints) {
   // Excel's way to name the separator.
   if (ascii_lower(start.substr(0, 4)) == "sep=" && start.size() > 5 &&
       (start[5] == '\r' || start[5] == '\n')) {
     const std::size_t skipped = start.substr(5).starts_with("\r\n") ? 7 : 6;
-    Layout layout = Reading(start.substr(skipped), is_all, start[4], known_names).layout();
+    Layout layout = Reading(start.substr(skipped), is_all, start[4], hints).layout();
     layout.lead = {layout.lead.bytes + skipped, layout.lead.lines + 1};
     return layout;
   }
   // Of equals the first wins, and the rarer a character is in text, the earlier it stands.
   std::optional<Reading> best;
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
-    const Reading reading(start, is_all, separator, known_names);
+    const Reading reading(start, is_all, hints.separator.value_or(separator), hints);
     if (!best || reading.score() > best->score()) best = reading;
   }
   return best->layout();

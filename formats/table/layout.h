@@ -1,8 +1,6 @@
 // How a delimited table is laid out, judged from its start: its dialect, and where its rows begin.
 #pragma once
 
-#include <span>
-
 #include "formats/table/csv.h"
 
 namespace shard::csv {
@@ -22,8 +20,14 @@ struct Layout {
   Parsed lead;  ///< Titles and the header.
 };
 
-/// `known_names` are columns that the user has named, and so must be in the header if there is
-/// one. Throws FormatError.
-Layout sniff_layout(std::string_view start, bool is_all, std::span<const std::string> known_names);
+/// What the user has said of a table.
+struct Hints {
+  std::vector<std::string> names;  ///< Of columns, which must be in the header if there is one.
+  std::optional<char> separator;
+  bool quotes = true;
+};
+
+/// Throws FormatError.
+Layout sniff_layout(std::string_view start, bool is_all, const Hints& hints);
 
 }  // namespace shard::csv

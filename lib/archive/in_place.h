@@ -11,15 +11,17 @@ namespace shard::archive {
 bool list_tar(const Job& job, const Archive& tar, unsigned scouts, const MemberSink& take);
 
 struct ZipSurvey {
-  bool is_stored = true;  ///< All of it, so that list_stored_zip() can take it.
+  bool is_stored = true;  ///< All of it, so that it can be read in place.
   std::uint64_t entries = 0;
+  std::uint64_t filled_files = 0;
   std::uint64_t bytes = 0;  ///< Uncompressed.
 };
 
 /// Throws FormatError.
 ZipSurvey survey_zip(const FileRange& zip);
 
-void list_stored_zip(const Job& job, Engines& engines, const Archive& zip, const MemberSink& take);
+/// Compares each member's own header with the directory. The places hold only if all is stored.
+void list_zip(const Job& job, Engines& engines, const Archive& zip, const MemberSink& take);
 
 /// The Error for a member that does not match its zip's checksum.
 Error zip_mismatch(const Path& member);

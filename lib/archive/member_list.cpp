@@ -71,6 +71,11 @@ void MemberList::visit(const std::function<void(Entry, bool)>& take) {
         wanted != files.end() && entry.kind == EntryKind::file) {
       wanted->second = entry;
     }
+    for (std::size_t slash = entry.path.find('/'); slash != std::string::npos && !files.empty();
+         slash = entry.path.find('/', slash + 1)) {
+      const auto wanted = files.find(std::string_view(entry.path).substr(0, slash));
+      if (wanted != files.end()) wanted->second = Entry{.kind = EntryKind::folder};
+    }
     take(std::move(entry), false);
   });
   for (const auto& [path, first_target] : links_) {
@@ -82,6 +87,8 @@ void MemberList::visit(const std::function<void(Entry, bool)>& take) {
     }
     Entry entry{.kind = hops == max_link_hops ? EntryKind::link_loop : EntryKind::missing};
     if (target && files[*target]) entry = *files[*target];
+    if (target && (target->empty() || path.starts_with(std::string(*target) + '/')))
+      entry = {.kind = EntryKind::link_loop};
     entry.path = path;
     take(std::move(entry), true);
   }

@@ -18,7 +18,7 @@ class MemberList {
   /// Whether most of its bytes are in plain tars, as in ImageNet's tar of tars.
   [[nodiscard]] bool is_mostly_tars() const { return 2 * tar_bytes_ > bytes_; }
 
-  /// Visits each member as an Entry with its own path. A link takes the bytes of the file that it
+  /// Visits each member as an Entry with its own path. A link becomes the file or folder that it
   /// leads to within the archive, and is otherwise missing.
   void visit(const std::function<void(Entry, bool is_link)>& take);
 

@@ -45,6 +45,7 @@ class Opener {
                                  static_cast<double>(context.options.max_expansion),
                              0x1p62))),
         scouts_(static_cast<unsigned>(walker_count(context.job) / archives)),
+        holds_open_(archives <= descriptor_allowance() / 4),
         // Each holds a few descriptors.
         pool_(std::max(walker_count(context.job) / 2, 1U)) {}
 
@@ -52,9 +53,11 @@ class Opener {
     pool_.add([=, this] {
       const Source& source = context_.sources[mount.source];
       const Path name = source.folder->path() / path;
-      const std::uint32_t container =
-          context_.containers.add({mount.source, path, source.stamp(path)});
-      open({FileRange::of(File::open(name), name), container}, mount);
+      const FileStamp stamp = source.stamp(path);
+      const FileRange bytes = FileRange::of(File::open(name), name);
+      open({bytes, context_.containers.add(
+                       {holds_open_ ? bytes.file : nullptr, mount.source, path, stamp})},
+           mount);
     });
   }
 
@@ -78,6 +81,11 @@ class Opener {
     members->visit([&](Entry entry, bool is_link) {
       const Path name = archive.bytes.name / entry.path;
       if (!mount_entry(entry, mount)) return;
+      if (is_link && entry.kind == EntryKind::folder) {
+        throw Error(ErrorKind::usage, {.path = name},
+                    "it is a link to a folder, which is not followed in an archive; --exclude it, "
+                    "or extract the archive");
+      }
       const bool opens = context_.options.nested == Nested::open || opens_tars;
       if (!opens || entry.kind != EntryKind::file || !archive_stem(entry.path)) {
         add_entry(batch, std::move(entry));
@@ -146,7 +154,7 @@ class Opener {
     members.emplace(context_.scratch_folder);
     const MemberSink take = [&](const Member& member) { members->add(member); };
     if (format == Format::zip) {
-      list_zip(plain, take);
+      open_zip(plain, take);
     } else if (format != Format::tar || !list_tar(context_.job, plain, scouts, take)) {
       members.emplace(context_.scratch_folder);
       Headway headway(plain.bytes.name);
@@ -167,7 +175,7 @@ class Opener {
     throw headway.damage(*result.failure, result.failed_at, archive.bytes.size);
   }
 
-  void list_zip(const Archive& zip, const MemberSink& take) {
+  void open_zip(const Archive& zip, const MemberSink& take) {
     Headway headway(zip.bytes.name);
     ZipSurvey survey;
     try {
@@ -177,16 +185,17 @@ class Opener {
       spool(zip.bytes, Format::zip, 0, headway, [](const Member&) {});
       throw headway.damage(error.what(), zip.bytes.size, zip.bytes.size);
     }
-    if (survey.is_stored) {
-      list_stored_zip(context_.job, context_.engines, zip, take);
-      return;
-    }
-    std::uint64_t met = 0;
-    spool(zip.bytes, Format::zip, survey.bytes, headway, [&](const Member& member) {
-      ++met;
+    // libarchive would go by the members' own names, which no checksum covers.
+    list_zip(context_.job, context_.engines, zip, survey.is_stored ? take : [](const Member&) {});
+    if (survey.is_stored) return;
+    ZipSurvey met;
+    spool(zip.bytes, Format::zip, survey.bytes, headway, [&](Member member) {
+      ++met.entries;
+      met.filled_files += member.size > 0 ? 1U : 0U;
+      member.path = zip::with_slashes(std::move(member.path));
       take(member);
     });
-    if (met != survey.entries) {
+    if (met.entries != survey.entries || met.filled_files < survey.filled_files) {
       throw headway.damage("it lacks members that its directory lists", zip.bytes.size,
                            zip.bytes.size);
     }
@@ -203,6 +212,7 @@ class Opener {
   Listing& listing_;
   Spools spools_;
   unsigned scouts_;
+  bool holds_open_;
   TaskPool pool_;  // last, so that its tasks end while the rest still stands
 };
 
@@ -233,9 +243,9 @@ FileRange open_entry(const Sources& sources, const Containers& containers, const
   if (entry.place.is_loose()) return FileRange::of(File::open(name), name);
   const Container& container = containers[entry.place.container];
   const FileRange range{
-      container.spool ? container.spool
-                      : std::make_shared<const File>(
-                            File::open(sources[container.source].folder->path() / container.path)),
+      container.file ? container.file
+                     : std::make_shared<const File>(
+                           File::open(sources[container.source].folder->path() / container.path)),
       entry.place.offset, entry.size, name};
   require_crc(range, entry.place.zip_crc);
   return range;
@@ -244,7 +254,7 @@ FileRange open_entry(const Sources& sources, const Containers& containers, const
 void require_unchanged(const Sources& sources, const Containers& containers) {
   for (const Container& container : containers.all()) {
     const Source& source = sources[container.source];
-    if (container.spool || source.stamp(container.path) == container.stamp) continue;
+    if (container.path.empty() || source.stamp(container.path) == container.stamp) continue;
     throw Error(ErrorKind::io, {.path = source.folder->path() / container.path},
                 "it changed while it was being packed; wait until it is complete, and run again");
   }

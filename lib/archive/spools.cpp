@@ -51,7 +51,7 @@ Spools::Spool Spools::take() {
   if (idle_.empty()) {
     const auto file = std::make_shared<const File>(File::temporary(folder_));
     idle_.reserve(all_.size() + 1);  // so that giving it back cannot fail
-    return all_.emplace_back(Spool{file, containers_.add({.spool = file})});
+    return all_.emplace_back(Spool{file, containers_.add({file})});
   }
   Spool spool = std::move(idle_.back());
   idle_.pop_back();

@@ -127,8 +127,9 @@ class TarLister final : private tar::Visitor {
 
   void on_fault(tar::Fault fault, std::uint64_t offset) override {
     if (const char* cause = cause_of(fault)) {
-      throw headway_.damage(offset == 0 ? "it begins as no tar, zip or 7z does" : cause, offset,
-                            tar_.bytes.size);
+      throw headway_.damage(
+          offset == 0 ? "it begins as no tar, zip or 7z does, or is one part of several" : cause,
+          offset, tar_.bytes.size);
     }
   }
 

@@ -31,9 +31,10 @@ class ZipLister {
     Transfer reads;
     for (std::size_t i = 0; i < entries_.size(); ++i) {
       headers[i].resize(entries_[i].header_bytes());
-      reads.requests.push_back(Request::read(
-          zip_.bytes.file->descriptor(), zip_.bytes.offset + entries_[i].header_offset,
-          std::as_writable_bytes(std::span(headers[i])), headers[i].size()));
+      reads.requests.push_back(
+          Request::read(zip_.bytes.file->descriptor(),
+                        zip_.bytes.offset + std::min(entries_[i].header_offset, zip_.bytes.size),
+                        std::as_writable_bytes(std::span(headers[i])), headers[i].size()));
     }
     if (!entries_.empty()) engine_.start(reads);
     reads.wait();
@@ -46,16 +47,14 @@ class ZipLister {
   }
 
  private:
-  void hand_on(zip::Entry& entry, std::string_view header) {
+  void hand_on(const zip::Entry& entry, std::string_view header) {
     const std::optional<std::uint64_t> offset = zip::data_offset(entry, header);
-    if (!offset || *offset + entry.size > zip_.bytes.size) {
+    if (!offset || (entry.is_plain && *offset + entry.size > zip_.bytes.size)) {
       throw headway_.damage("the header of " + entry.name + " is not as its directory says",
                             entry.header_offset, zip_.bytes.size);
     }
     headway_.pass(entry.name);
-    // As libarchive has it: some Windows programs write no other separator.
-    if (entry.name.find('/') == std::string::npos) std::ranges::replace(entry.name, '\\', '/');
-    take_({entry.name,
+    take_({zip::with_slashes(entry.name),
            entry.is_folder() ? Member::Type::folder : Member::Type::file,
            entry.size,
            {zip_.container, zip_.bytes.offset + *offset, entry.crc}});
@@ -75,6 +74,7 @@ ZipSurvey survey_zip(const FileRange& zip) {
   ZipSurvey survey;
   read_directory(zip, [&](const zip::Entry& entry) {
     ++survey.entries;
+    survey.filled_files += entry.size > 0 && !entry.is_link ? 1U : 0U;
     survey.bytes = std::min(survey.bytes + std::min(entry.size, most), most);
     survey.is_stored = survey.is_stored && entry.is_plain && entry.header_offset < zip.size;
   });
@@ -83,7 +83,7 @@ ZipSurvey survey_zip(const FileRange& zip) {
   return survey;
 }
 
-void list_stored_zip(const Job& job, Engines& engines, const Archive& zip, const MemberSink& take) {
+void list_zip(const Job& job, Engines& engines, const Archive& zip, const MemberSink& take) {
   posix_fadvise(zip.bytes.file->descriptor(), 0, 0, POSIX_FADV_RANDOM);
   ZipLister lister(engines.choose(zip.bytes.file->lives_in_memory()), zip, take);
   read_directory(zip.bytes, [&](zip::Entry& entry) {

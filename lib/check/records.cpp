@@ -52,15 +52,10 @@ void check_index_head(const ShardFile& shard, FindingLog& findings) {
   const Path path = shard.index_folder() / index_name(recorded.name);
   if (!has_companion(shard, path, findings)) return;
   try {
-    const IndexHead head = IndexHead::parse(File::open(path).read_text(0, IndexHead::bytes));
-    if (head.samples != recorded.samples || head.shard_bytes != recorded.bytes ||
-        head.shard_crc != recorded.crc) {
-      throw FormatError("its counts are not the manifest's");
-    }
-  } catch (const FormatError& error) {
-    findings.add(
-        Severity::error, "stale_index", {.path = path, .shard = recorded.name},
-        fmt::format("the index is stale or damaged: {}; restore it, or delete it", error.what()));
+    require_index_head(shard.index_folder(), recorded);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;
+    findings.add(as_finding(error, "stale_index"));
   }
 }
 

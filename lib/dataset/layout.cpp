@@ -9,6 +9,20 @@ std::string with_suffix(std::string_view shard, std::string_view suffix) {
   return std::string(shard.substr(0, shard.rfind('.'))) + std::string(suffix);
 }
 
+void require_recorded(const IndexHead& head, const ShardEntry& shard,
+                      bool has_recorded_crc = true) {
+  if (!has_recorded_crc || head.samples != shard.samples || head.shard_bytes != shard.bytes ||
+      head.shard_crc != shard.crc) {
+    throw FormatError("it is not the one that the manifest records");
+  }
+}
+
+Error stale_index(const Path& path, const ShardEntry& shard, const FormatError& cause) {
+  return {ErrorKind::data,
+          {.path = path, .shard = shard.name},
+          fmt::format("the index is stale or damaged: {}; restore it, or delete it", cause.what())};
+}
+
 }  // namespace
 
 std::string shard_name(std::string_view split, std::uint64_t number) {
@@ -43,15 +57,19 @@ std::optional<Index> load_index(const Path& folder, const ShardEntry& shard) {
   if (!encoded) return std::nullopt;
   try {
     Index index(std::move(*encoded));
-    if (index.crc() != shard.index_crc || index.samples() != shard.samples ||
-        index.head().shard_bytes != shard.bytes || index.head().shard_crc != shard.crc) {
-      throw FormatError("it is not the one that the manifest records");
-    }
+    require_recorded(index.head(), shard, index.crc() == shard.index_crc);
     return index;
   } catch (const FormatError& error) {
-    throw Error(
-        ErrorKind::data, {.path = path, .shard = shard.name},
-        fmt::format("the index is stale or damaged: {}; restore it, or delete it", error.what()));
+    throw stale_index(path, shard, error);
+  }
+}
+
+void require_index_head(const Path& folder, const ShardEntry& shard) {
+  const Path path = folder / index_name(shard.name);
+  try {
+    require_recorded(IndexHead::parse(File::open(path).read_text(0, IndexHead::bytes)), shard);
+  } catch (const FormatError& error) {
+    throw stale_index(path, shard, error);
   }
 }
 

@@ -39,6 +39,9 @@ std::optional<Manifest> load_manifest(const Path& folder);
 /// index is damaged or is not the one that `shard` records.
 std::optional<Index> load_index(const Path& folder, const ShardEntry& shard);
 
+/// Compares only the head of an index that exists. Throws as load_index() does.
+void require_index_head(const Path& folder, const ShardEntry& shard);
+
 DatasetInfo describe(const Manifest& manifest);
 
 }  // namespace shard

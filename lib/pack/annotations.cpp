@@ -25,8 +25,8 @@ Annotations::Annotations(const PackContext& context, Inputs& inputs, ClassList& 
     : context_(context), memory_bytes_(memory_bytes), take_(std::move(take)) {
   const TableOptions& options = context.options.tables;
   for (const Path& file : options.files) {
-    auto table = table::open_table(FileRange::open(file, context.scratch), text_context(context),
-                                   known_columns());
+    auto table =
+        table::open_table(FileRange::open(file, context.scratch), text_context(context), hints());
     table::Columns columns(context.job, *table, options, !context.options.labels_from_dirs);
     named_.push_back({std::move(table), std::move(columns), perspective_of(file)});
   }
@@ -51,26 +51,33 @@ Annotations::Annotations(const PackContext& context, Inputs& inputs, ClassList& 
   }
 }
 
-std::vector<std::string> Annotations::known_columns() const {
+csv::Hints Annotations::hints() const {
   const TableOptions& options = context_.options.tables;
   std::vector<std::string> names{options.path_column};
   for (const auto& [name, field] : options.columns) names.push_back(name);
   std::erase_if(names, [](const std::string& name) {
     return name.empty() || name == "*" || parse_whole(name);
   });
-  return names;
+  return {names, options.separator, options.quotes};
 }
 
 table::Perspective Annotations::perspective_of(const Path& file) const {
   table::Perspective perspective;
   if (const auto place = place_in_sources(context_.sources, file))
     perspective.folder = folder_part(place->second);
+  perspective.split = split_mentioned_in(file.filename().native());
+  if (perspective.split == SplitKind::none)
+    perspective.split = split_mentioned_in(perspective.folder);
   for (const Source& source : context_.sources) {
-    for (const Path& root : {(source.root() / "").parent_path(), real_path(source.root())}) {
-      const std::string name = root.filename();
-      perspective.source_names.insert(
-          ascii_lower(to_nfc(source.archive ? archive_stem(name).value_or(name) : name)));
+    const Path named =
+        (std::filesystem::absolute(source.root()).lexically_normal() / "").parent_path();
+    for (const std::string root : {named, real_path(named)}) {
+      perspective.source_paths.insert(
+          ascii_lower(to_nfc(source.archive ? archive_stem(root).value_or(root) : root)));
     }
+    const SplitKind own = split_mentioned_in(named.filename().native());
+    perspective.source_split =
+        own != SplitKind::none ? own : split_kind(named.parent_path().filename().native());
   }
   return perspective;
 }
@@ -105,7 +112,7 @@ void Annotations::read_tables() {
   for (const Entry& entry : metadata_) {
     const auto table =
         table::open_table(archive::open_entry(context_.sources, context_.containers, entry),
-                          text_context(context_), known_columns());
+                          text_context(context_), hints());
     table::Columns columns(context_.job, *table, options, false);
     read_rows(*table, columns, entry.path,
               {.folder = folder_part(entry.path), .is_only_from_there = true});
@@ -119,6 +126,8 @@ void Annotations::read_tables() {
 void Annotations::read_rows(const table::Table& table, table::Columns& columns, std::string name,
                             table::Perspective perspective) {
   columns.settle();
+  if (context_.options.dry_run)
+    context_.findings.add(Severity::note, "columns", {.path = name}, columns.describe());
   rows_->begin_table({std::move(name), table.unit(), std::move(perspective)});
   table::Contribution contribution;
   table.read(context_.job, [&](table::Row& row) {

@@ -32,7 +32,7 @@ class Annotations {
     table::Perspective perspective;
   };
 
-  [[nodiscard]] std::vector<std::string> known_columns() const;
+  [[nodiscard]] csv::Hints hints() const;
   [[nodiscard]] table::Perspective perspective_of(const Path& file) const;
   [[nodiscard]] bool is_metadata(const Entry& entry) const;
   void read_tables();

@@ -6,6 +6,9 @@
 
 namespace shard {
 
+/// How a record says that a sample has no class.
+inline constexpr std::uint32_t no_ticket = UINT32_MAX;
+
 /// A sample on its way from grouping to the plan.
 struct Candidate {
   std::string stem;

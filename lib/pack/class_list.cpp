@@ -10,7 +10,8 @@ ClassList::ClassList(std::vector<std::string> given)
     const std::string& name = given_[number];
     // Only an identifier will do: `tiger` must not be taken for `tiger shark`.
     const std::string word = name.substr(0, name.find_first_of(" \t"));
-    if (std::ranges::none_of(word, is_ascii_digit)) continue;
+    has_numeric_name_ = has_numeric_name_ || as_integer(name);
+    if (std::ranges::none_of(word, is_ascii_digit) || as_integer(word)) continue;
     if (const auto [place, is_new] = tickets_.emplace(word, number); !is_new) place->second.reset();
   }
   for (std::uint32_t number = 0; number < given_.size(); ++number)

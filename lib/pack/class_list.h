@@ -15,6 +15,7 @@ class ClassList {
   explicit ClassList(std::vector<std::string> given);
 
   [[nodiscard]] bool is_given() const { return !given_.empty(); }
+  [[nodiscard]] bool has_numeric_name() const { return has_numeric_name_; }
 
   /// Nothing if the list is given and lacks the class. A given line such as `n01440764 tench` is
   /// also found by its first word.
@@ -33,6 +34,7 @@ class ClassList {
 
  private:
   std::vector<std::string> given_;
+  bool has_numeric_name_ = false;
   std::map<std::string, std::optional<std::uint32_t>, std::less<>> tickets_;
   std::vector<bool> has_samples_;
   std::vector<std::uint32_t> labels_;

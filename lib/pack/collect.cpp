@@ -16,8 +16,6 @@
 namespace shard {
 namespace {
 
-constexpr std::uint32_t no_ticket = UINT32_MAX;
-
 /// Two sorts are alive at once, while one drains into the next.
 std::size_t sort_memory(const Job& job) { return job.memory_bytes() * 3 / 8; }
 

@@ -71,7 +71,7 @@ std::optional<Skip> FolderRoles::place(Candidate& candidate) {
 /// By the stem below the split alone, so that neither the seed nor other samples can move it.
 std::string_view FolderRoles::hold_out(std::string_view split, std::string_view stem) const {
   if (options_.val_share == 0) return split;
-  if (options_.splits_from_dirs && is_validation_split(split)) {
+  if (options_.splits_from_dirs && split_kind(split) == SplitKind::validation) {
     throw Error(ErrorKind::usage, {.path = std::string(split)},
                 "it is a validation split already; leave out --val, or --exclude it");
   }

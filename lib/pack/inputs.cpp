@@ -6,6 +6,7 @@
 
 #include "archive/open.h"
 #include "core/words.h"
+#include "formats/common/text.h"
 #include "source/file_list.h"
 #include "source/names.h"
 #include "source/walk.h"
@@ -29,10 +30,37 @@ ListingRules make_rules(const PackContext& context) {
   return rules;
 }
 
+/// Its classes would become splits, and mix with those of the other sources.
+void require_above_splits(const Source& source) {
+  if (source.archive || !is_split_name(real_path(source.root()).filename().native()) ||
+      std::ranges::any_of(list_folder(source.root()), is_split_name)) {
+    return;
+  }
+  throw Error(
+      ErrorKind::usage, {.path = source.root()},
+      "it is itself named like a split, while --splits dirs takes the folders in a source; name "
+      "the folder above it, with --include to choose among its folders");
+}
+
+/// Named alone, such a file is hardly meant as a payload.
+void require_no_closed_archive(const Path& path) {
+  const std::string ending = ascii_lower(extension_of(path.filename().native()));
+  const bool is_part = (parse_whole(ending) || ending.starts_with("part") ||
+                        (ending.size() == 2 && ending[0] == 'a')) &&
+                       archive_stem(path.stem().native());
+  if ((!is_part && ending != "rar" && ending != "z01") || file_type(path) != FileType::file) return;
+  throw Error(ErrorKind::usage, {.path = path},
+              "RAR and split archives cannot be read; join the parts or extract it, or pass "
+              "--archives keep to pack it as it is");
+}
+
 }  // namespace
 
 Sources open_named_sources(const PackOptions& options) {
   Sources sources = open_sources(options.sources);
+  if (options.splits_from_dirs) std::ranges::for_each(sources, require_above_splits);
+  if (options.archives.nested != Nested::keep)
+    std::ranges::for_each(options.sources, require_no_closed_archive);
   for (const auto& [tree, field] : options.tree_fields) {
     // By its path, or else by its name alone.
     const Path name = (tree / "").parent_path();

@@ -8,7 +8,6 @@
 #include "core/words.h"
 #include "formats/common/text.h"
 #include "formats/table/encoding.h"
-#include "source/names.h"
 
 namespace shard {
 namespace {
@@ -16,8 +15,6 @@ namespace {
 /// The last bit of a record's key. There it settles their order within the sort's eight-byte
 /// prefix.
 constexpr std::uint64_t row_bit = 1;
-
-constexpr std::uint32_t no_ticket = UINT32_MAX;
 
 /// A name as a table would spell it.
 std::string as_in_table(std::string_view name) { return to_nfc(guess_utf8(name)); }
@@ -28,11 +25,9 @@ T& reuse_next(std::vector<T>& items, std::size_t& count) {
   return items[count++];
 }
 
-std::string_view top_folder(std::string_view path) { return path.substr(0, path.find('/')); }
-
 }  // namespace
 
-void Join::begin_table(Origin origin) {
+void Join::begin_table(RowOrigin origin) {
   const table::Perspective& perspective = origin.perspective;
   covered_folders_.insert(perspective.is_only_from_there ? perspective.folder : "");
   origins_.push_back(std::move(origin));
@@ -43,11 +38,17 @@ void Join::add_row(const table::Row& row, const table::Contribution& contributio
   const auto origin = static_cast<std::uint32_t>(origins_.size() - 1);
   const std::string& path = contribution.path;
   if (!row.fault.empty() || path.empty()) {
-    skip_row({origin, row.number, {path}}, "bad_row",
+    skip_row({&origins_.back(), row.number, {path}}, "bad_row",
              row.fault.empty() ? "it names no file" : row.fault);
     return;
   }
-  if (contribution.label) note_label(row, *contribution.label);
+  if (row.is_short) {
+    context_.findings.add(Severity::warning, "short_row", {.path = path},
+                          JoinedRow{&origins_.back(), row.number}.place() +
+                              " has fewer cells than there are columns, so the last were taken for "
+                              "empty; check that it is whole");
+  }
+  if (contribution.label) applier_.note_label(origins_.back(), row.number, *contribution.label);
   std::string& common = origins_.back().perspective.common_folder;
   if (!std::exchange(has_rows_, true)) common = path.substr(0, path.rfind('/') + 1);
   while (!path.starts_with(common))
@@ -68,22 +69,6 @@ void Join::add_row(const table::Row& row, const table::Contribution& contributio
   sorted_.add(record);
 }
 
-void Join::note_label(const table::Row& row, const std::string& label) {
-  std::string& first = as_integer(label) ? numeric_label_ : named_label_;
-  if (label.empty() || !first.empty()) return;
-  first = fmt::format("'{}' in {}", label,
-                      place_of({static_cast<std::uint32_t>(origins_.size() - 1), row.number}));
-}
-
-/// One `NA` among numbers would turn them all into names, and renumber them as text sorts.
-void Join::require_labels_of_one_kind() const {
-  if (numeric_label_.empty() || named_label_.empty() || classes_.is_given()) return;
-  throw Error(ErrorKind::data, {},
-              fmt::format("the labels are partly numbers, as {}, and partly names, as {}; leave "
-                          "missing labels empty, or list the classes with --classes",
-                          numeric_label_, named_label_));
-}
-
 std::uint64_t Join::add_sample(const Candidate& candidate) {
   const std::uint64_t key = table::match_key(as_in_table(candidate.stem));
   std::string& record = sample_record_;
@@ -99,8 +84,7 @@ std::uint64_t Join::add_sample(const Candidate& candidate) {
 }
 
 void Join::drain(const CandidateSink& take) {
-  require_labels_of_one_kind();
-  left_off_folder_.resize(origins_.size());
+  applier_.require_labels_of_one_kind();
   std::uint64_t key = 0;
   sorted_.drain([&](std::string_view record) {
     ByteReader reader(record);
@@ -116,8 +100,8 @@ void Join::drain(const CandidateSink& take) {
       parse_sample(reader.take(reader.size()), candidate.sample);
       return;
     }
-    Row& row = reuse_next(rows_, row_count_);
-    row.origin = get_big_endian<std::uint32_t>(reader);
+    JoinedRow& row = reuse_next(rows_, row_count_);
+    row.origin = &origins_[get_big_endian<std::uint32_t>(reader)];
     row.number = get_big_endian<std::uint64_t>(reader);
     row.content.path = reader.get_text();
     row.content.label = reader.get<std::uint8_t>() != 0
@@ -135,7 +119,7 @@ void Join::drain(const CandidateSink& take) {
 void Join::settle_partition(const CandidateSink& take) {
   index_names();
   claims_.clear();
-  for (Row& row : std::span(rows_).first(std::exchange(row_count_, 0))) claim(row);
+  for (JoinedRow& row : std::span(rows_).first(std::exchange(row_count_, 0))) claim(row);
   std::ranges::sort(claims_, {}, [](const Claim& claim) {
     return std::tuple(claim.match.sample, claim.match.rank(), claim.row);
   });
@@ -152,7 +136,7 @@ void Join::settle_partition(const CandidateSink& take) {
                                       }));
     for (const Claim& lesser : rest.subspan(best, own - best)) {
       skip_row(*lesser.row, "no_file",
-               fmt::format("the only file like it is better named by {}", place_of(*rest[0].row)));
+               fmt::format("the only file like it is better named by {}", rest[0].row->place()));
     }
     Candidate& candidate = samples_[number];
     if (!candidate.is_dropped && !complete(candidate, rest.first(best)))
@@ -181,16 +165,11 @@ void Join::index_names() {
   matcher_.sort();
 }
 
-void Join::claim(Row& row) {
+void Join::claim(JoinedRow& row) {
   using Way = table::Matcher::Way;
-  const Origin& origin = origins_[row.origin];
-  std::optional<table::Matcher::Match> match = matcher_.find(row.content.path, origin.perspective);
-  // A table in `train/` does not speak of `val/`, whose files may well have the same names.
-  if (const std::string_view split = top_folder(origin.perspective.folder);
-      match && match->way == Way::by_ending && is_split_name(split) &&
-      top_folder(samples_[match->sample].stem) != split) {
-    match.reset();
-  }
+  const RowOrigin& origin = *row.origin;
+  const std::optional<table::Matcher::Match> match =
+      matcher_.find(row.content.path, origin.perspective);
   if (!match) {
     skip_row(row, "no_file", "the sources have no such file");
   } else if (match->rival) {
@@ -200,8 +179,7 @@ void Join::claim(Row& row) {
                          samples_[*match->rival].sample.first_file().path));
   } else {
     claims_.push_back({*match, &row});
-    if (match->way != Way::without_common_folder || left_off_folder_[row.origin]) return;
-    left_off_folder_[row.origin] = true;
+    if (match->way != Way::without_common_folder || !told_of_folder_.insert(&origin).second) return;
     context_.findings.add(
         Severity::warning, "other_folder", {.path = origin.name},
         fmt::format("its paths begin with {}, which was taken for the source; check that it is",
@@ -220,117 +198,26 @@ bool Join::is_covered(std::string_view stem) const {
 bool Join::complete(Candidate& candidate, std::span<const Claim> claims) {
   if (claims.empty()) {
     return !is_covered(candidate.stem) ||
-           skip_sample(candidate, "no_row",
-                       fmt::format("no row of {} names it",
-                                   origins_.size() == 1 ? origins_[0].name : "the tables"));
+           applier_.skip_sample(
+               candidate, "no_row",
+               fmt::format("no row of {} names it",
+                           origins_.size() == 1 ? origins_[0].name : "the tables"));
   }
-  Row& row = *claims[0].row;
-  if (!merge_repeats(candidate, claims) || (row.content.label && !label(candidate, row)))
-    return false;
-  for (auto& [field, content] : row.content.members) {
-    const PlannedMember* rival = candidate.sample.find(field);
-    if (rival == nullptr) {
-      candidate.sample.add_generated(field, std::move(content));
-      continue;
-    }
-    throw Error(ErrorKind::data,
-                context_.locate(rival->is_generated() ? candidate.sample.first_file() : *rival),
-                fmt::format("collides with {}: both would be the field {} of the sample {}; give "
-                            "the table's columns "
-                            "another, as in --column '*=meta.json', or --exclude such files",
-                            place_of(row), field, candidate.stem));
-  }
-  return true;
+  own_rows_.clear();
+  for (const Claim& claim : claims) own_rows_.push_back(claim.row);
+  return applier_.apply(candidate, own_rows_);
 }
 
-/// Leaves what the sample is to get in the first row.
-bool Join::merge_repeats(Candidate& candidate, std::span<const Claim> claims) {
-  const RepeatedRows mode = context_.options.tables.repeated_rows;
-  table::Contribution& first = claims[0].row->content;
-  const auto differs = [&](const Claim& claim) {
-    const table::Contribution& other = claim.row->content;
-    if (mode != RepeatedRows::all)
-      return other.label != first.label || other.members != first.members;
-    const auto field_of = &std::pair<std::string, std::string>::first;
-    return other.label != first.label ||
-           !std::ranges::equal(other.members, first.members, {}, field_of, field_of);
-  };
-  const std::span repeats = claims.subspan(1);
-  if (const auto rival = std::ranges::find_if(repeats, differs);
-      rival != repeats.end() && mode != RepeatedRows::first) {
-    return skip_sample(
-        candidate, "repeated_row",
-        fmt::format(
-            "{} and {} both name it, and differ; remove one, or pass --repeated-rows first{}",
-            place_of(*claims[0].row), place_of(*rival->row),
-            mode == RepeatedRows::all ? "" : " or all"));
-  }
-  if (mode != RepeatedRows::all) {
-    for (const Claim& repeat : repeats) {
-      context_.findings.add(Severity::warning, "repeated_row", {.path = repeat.row->content.path},
-                            fmt::format("{} names it again, and was left out in favour of {}",
-                                        place_of(*repeat.row), place_of(*claims[0].row)));
-    }
-    return true;
-  }
-  for (std::size_t i = 0; i < first.members.size(); ++i) {
-    auto& [field, content] = first.members[i];
-    const bool is_json = extension_of(field) == "json";
-    for (const Claim& repeat : repeats)
-      content.append(1, is_json ? ',' : '\n').append(repeat.row->content.members[i].second);
-    if (is_json) content = '[' + content + ']';
-  }
-  return true;
-}
-
-bool Join::label(Candidate& candidate, const Row& row) {
-  const std::string& label = *row.content.label;
-  if (label.empty())
-    return skip_sample(candidate, "no_label",
-                       fmt::format("its label in {} is empty", place_of(row)));
-  if (candidate.class_ticket || candidate.sample.find(label_field) != nullptr) {
-    throw Error(
-        ErrorKind::data, context_.locate(candidate.sample.first_file()),
-        fmt::format("it has a label from its folder or a file, and another in {}; use one of them",
-                    place_of(row)));
-  }
-  const std::optional<std::string_view> number = as_integer(label);
-  if (number && !classes_.is_given()) {
-    candidate.sample.add_generated(label_field, std::string(*number));
-    return true;
-  }
-  candidate.class_ticket = classes_.find(to_nfc(label));
-  // Numbers are positions only where no label is a name.
-  if (!candidate.class_ticket && number && named_label_.empty()) {
-    candidate.class_ticket = classes_.at(parse_whole(*number).value_or(UINT64_MAX));
-  }
-  return candidate.class_ticket ||
-         skip_sample(
-             candidate, "unknown_class",
-             fmt::format("--classes does not list '{}', its label in {}", label, place_of(row)));
-}
-
-std::string Join::place_of(const Row& row) const {
-  const Origin& origin = origins_[row.origin];
-  return fmt::format("{} {} of {}", origin.unit, row.number, origin.name);
-}
-
-void Join::skip_row(const Row& row, const char* reason, const std::string& why) {
-  const Skip skip{.path = row.content.path.empty() ? origins_[row.origin].name : row.content.path,
+void Join::skip_row(const JoinedRow& row, const char* reason, const std::string& why) {
+  const Skip skip{.path = row.content.path.empty() ? row.origin->name : row.content.path,
                   .reason = reason,
-                  .message = fmt::format("{}: {}", place_of(row), why)};
+                  .message = fmt::format("{}: {}", row.place(), why)};
   // Whoever chooses among the files expects rows to be left over.
   const Selection& selection = context_.options.selection;
   const bool is_chosen =
       !selection.include.empty() || !selection.exclude.empty() || !selection.files_from.empty();
   is_chosen&& skip.reason == "no_file" ? context_.skips.add_filtered(skip)
                                        : context_.skips.add_fault(skip);
-}
-
-bool Join::skip_sample(const Candidate& candidate, const char* reason, const std::string& why) {
-  context_.skips.add_fault(
-      candidate.sample.skipped(candidate.sample.first_file(), {.reason = reason, .message = why}));
-  return false;
 }
 
 }  // namespace shard

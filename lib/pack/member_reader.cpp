@@ -25,7 +25,7 @@ Spot spot_of(const PackContext& context, const PlannedMember& member) {
   // Listing an archive has brought its members' ends into the cache.
   const std::uint64_t middle = member.place.offset + (member.size / 2);
   const Container& container = context.containers[member.place.container];
-  if (container.spool) return {container.spool.get(), "", middle};
+  if (container.path.empty()) return {container.file.get(), "", middle};
   return {context.sources[container.source].folder.get(), container.path, middle};
 }
 
@@ -41,13 +41,12 @@ Request MemberReader::request(const PlannedMember& member, std::uint64_t offset,
   }
   const Container& container = context_.containers[member.place.container];
   const std::uint64_t at = member.place.offset + offset;
-  if (container.spool) return Request::read(container.spool->descriptor(), at, into, into.size());
-
+  const int folder = context_.sources[container.source].folder->descriptor();
   // A direct read takes whole blocks. A zip's members lie off that grid, so they land a little
   // early.
-  const int folder = context_.sources[container.source].folder->descriptor();
   const std::size_t lead = at % tar::block_bytes;
-  if ((method_.open_flags & O_DIRECT) == 0 || (lead > 0 && !may_lead)) {
+  if (container.path.empty() || (method_.open_flags & O_DIRECT) == 0 || (lead > 0 && !may_lead)) {
+    if (container.file) return Request::read(container.file->descriptor(), at, into, into.size());
     return Request::read_file(folder, container.path.c_str(), method_.open_flags & ~O_DIRECT, at,
                               into, into.size());
   }

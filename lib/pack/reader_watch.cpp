@@ -65,7 +65,8 @@ void ReaderWatch::look_at(const SampleData& sample, std::uint64_t number) {
   members.clear();
   for (const MemberData& member : sample.members) {
     members.push_back({member.field, member.size});
-    if (member.payload != nullptr && (number < parsed_samples || !member.field.ends_with("json"))) {
+    if (member.payload != nullptr &&
+        (number < parsed_samples || !readers::is_json_field(member.field))) {
       members.back().payload = as_text({member.payload, member.size});
     }
   }

@@ -71,7 +71,7 @@ std::vector<Objection> Schema::learn(std::span<const Member> members, bool judge
   std::set<std::string, std::less<>> fields;
   for (const Member& member : members) {
     fields.emplace(member.field);
-    const auto types = member.payload && member.field.ends_with("json")
+    const auto types = member.payload && is_json_field(member.field)
                            ? json::types_in(*member.payload)
                            : std::nullopt;
     if (!types) continue;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/finding_log.h"
+#include "formats/common/text.h"
 #include "formats/json/types.h"
 
 namespace shard::readers {
@@ -16,6 +17,10 @@ struct Member {
   std::uint64_t size = 0;
   std::optional<std::string_view> payload{};
 };
+
+inline bool is_json_field(std::string_view field) {
+  return extension_of(field) == "json" || extension_of(field) == "jsn";
+}
 
 struct Objection {
   const char* code;

@@ -22,7 +22,7 @@ Content content_of(Name field) {
   if (is_one_of(extension, std::array<Name, 3>{"txt", "text", "transcript"})) return Content::text;
   if (is_one_of(extension, std::array<Name, 5>{"cls", "cls2", "index", "inx", "id"}))
     return Content::number;
-  return extension == "json" || extension == "jsn" ? Content::json : Content::other;
+  return is_json_field(field) ? Content::json : Content::other;
 }
 
 /// As Python's int() has it, near enough.

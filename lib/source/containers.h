@@ -10,10 +10,11 @@ namespace shard {
 
 /// A file that holds members of archives: an archive that is read in place, or a spool.
 struct Container {
+  std::shared_ptr<const File> file;  ///< Null if there are too many to hold open.
+  /// These three are for an archive. A spool has no path.
   std::uint32_t source = 0;
-  std::string path;  ///< Relative to the source's folder. It is opened for each read.
+  std::string path;  ///< Relative to the source's folder.
   FileStamp stamp{};
-  std::shared_ptr<const File> spool;  ///< In place of the three above.
 };
 
 /// Adding is thread-safe, and must have ended before any other call.

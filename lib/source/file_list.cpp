@@ -18,10 +18,7 @@ constexpr std::size_t sniffed_bytes = 64 << 10;
 
 /// As typed first. The others are what editors, Windows and macOS make of a name.
 std::vector<std::string> spellings_of(std::string_view typed) {
-  std::string_view tidy = csv::trimmed(typed);
-  if (tidy.size() > 1 && tidy.starts_with('"') && tidy.ends_with('"'))
-    tidy = tidy.substr(1, tidy.size() - 2);
-  std::string name = guess_utf8(tidy);
+  std::string name = guess_utf8(csv::unquoted(typed));
   std::ranges::replace(name, '\\', '/');
   std::vector spellings{std::string(typed), name, to_nfc(name), to_nfd(name)};
   spellings.erase(std::unique(spellings.begin(), spellings.end()), spellings.end());

@@ -19,10 +19,6 @@ constexpr auto litter =
     std::to_array<Name>({".ds_store", "__macosx", "thumbs.db", "desktop.ini", ".git", ".gitignore",
                          ".gitattributes", ".gitkeep", ".ipynb_checkpoints", "lost+found"});
 
-/// The first four are for validation.
-constexpr auto held_out_splits = std::to_array<Name>(
-    {"val", "valid", "validation", "dev", "test", "testing", "eval", "evaluation"});
-
 constexpr auto archive_endings = std::to_array<Name>(
     {".tar", ".zip", ".7z", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst", ".tar.gz", ".tar.bz2",
      ".tar.xz", ".tar.zst", ".tar.zstd", ".tar.lz4", ".tar.lz", ".tar.lzma", ".tar.z"});
@@ -120,16 +116,27 @@ bool is_litter(std::string_view name) {
   return name.starts_with("._") || is_one_of(ascii_lower(name), litter);
 }
 
-bool is_held_out_split(std::string_view name) {
-  return is_one_of(split_word(name), held_out_splits);
+SplitKind split_kind(std::string_view name) {
+  const std::string word = split_word(name);
+  if (is_one_of(word, std::array{"train", "training"})) return SplitKind::training;
+  if (is_one_of(word, std::array{"val", "valid", "validation", "dev"}))
+    return SplitKind::validation;
+  return is_one_of(word, std::array{"test", "testing", "eval", "evaluation"}) ? SplitKind::test
+                                                                              : SplitKind::none;
 }
 
-bool is_validation_split(std::string_view name) {
-  return is_one_of(split_word(name), std::span(held_out_splits).first(4));
+SplitKind split_mentioned_in(std::string_view text) {
+  SplitKind last = SplitKind::none;
+  while (!text.empty()) {
+    const Name word = text.substr(0, text.find_first_of("/_-. "));
+    if (const SplitKind kind = split_kind(word); kind != SplitKind::none) last = kind;
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+  }
+  return last;
 }
 
-bool is_split_name(std::string_view name) {
-  return is_one_of(split_word(name), std::array{"train", "training"}) || is_held_out_split(name);
-}
+bool is_held_out_split(std::string_view name) { return split_kind(name) > SplitKind::training; }
+
+bool is_split_name(std::string_view name) { return split_kind(name) != SplitKind::none; }
 
 }  // namespace shard

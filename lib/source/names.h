@@ -1,6 +1,7 @@
 // What the name of a source file means. These lists decide what is stored, so they are closed.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -43,6 +44,11 @@ bool has_litter(std::string_view path);
 bool is_split_name(std::string_view name);
 /// Those of them that are not for training.
 bool is_held_out_split(std::string_view name);
-bool is_validation_split(std::string_view name);
+
+enum class SplitKind : std::uint8_t { none, training, validation, test };
+
+SplitKind split_kind(std::string_view name);
+/// Of the last word in `text` that names one, as in `instances_val2017.json` or `a/train/b`.
+SplitKind split_mentioned_in(std::string_view text);
 
 }  // namespace shard

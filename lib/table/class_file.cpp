@@ -19,9 +19,7 @@ std::vector<std::string> read_class_file(const Path& path, const TextContext& co
   };
   std::vector<std::string> names;
   const auto add = [&](std::string_view name) {
-    name = csv::trimmed(name);
-    if (name.size() > 1 && name.starts_with('"') && name.ends_with('"'))
-      name = name.substr(1, name.size() - 2);
+    name = csv::unquoted(name);
     if (!name.empty()) names.push_back(to_nfc(name));
     if (names.size() > max_classes)
       refuse(fmt::format("it is past the limit of {} classes", grouped(max_classes)));

@@ -30,7 +30,8 @@ class CocoReading {
               const Table::Visit& visit)
       : text_(text), by_image_(context.job, context.scratch_folder, memory_bytes), visit_(visit) {}
 
-  void run(const Job& job) {
+  /// Returns the number of annotations.
+  std::uint64_t run(const Job& job) {
     read_json(job, text_, json::Shape::sections, [this](const json::Record& record) {
       add(record);
       return true;
@@ -39,6 +40,7 @@ class CocoReading {
       refuse("it has no list 'images', so it is no COCO file; pass other tables with --table");
     by_image_.drain([this](std::string_view record) { gather(record); });
     deliver();
+    return annotations_;
   }
 
  private:
@@ -153,7 +155,10 @@ class CocoReading {
 void read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
                const Table::Visit& visit) {
   const FileRange text = as_utf8(std::move(file), context);
-  CocoReading(text, context, memory_bytes, visit).run(context.job);
+  if (CocoReading(text, context, memory_bytes, visit).run(context.job) > 0) return;
+  context.findings.add(Severity::warning, "no_annotations", {.path = text.name},
+                       "it has no list 'annotations', or an empty one, so no image gets any; check "
+                       "that this is the file you meant");
 }
 
 }  // namespace shard::table

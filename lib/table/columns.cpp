@@ -39,10 +39,10 @@ Columns::Columns(const Job& job, const Table& table, const TableOptions& options
     const auto is_sure = [](const Column& column) { return csv::is_path_name(column.name); };
     if (std::ranges::count_if(columns_, is_sure) == 1)
       path_column_ = std::ranges::find_if(columns_, is_sure)->name;
-  } else if (columns_.size() == 2) {
-    path_column_ = columns_[0].name;
-    if (labels_by_default && uses_.empty() && columns_[1].is_numeric)
-      uses_[columns_[1].name] = "cls";
+  } else if (find("path") && find("label")) {
+    path_column_ = "path";
+    if (labels_by_default && uses_.empty() && columns_[find("label").value()].is_numeric)
+      uses_["label"] = "cls";
   }
 }
 
@@ -119,7 +119,7 @@ const std::string& Columns::choose_path_column() const {
   std::ranges::stable_sort(candidates, {}, merit);
   if (candidates.size() == 1 ||
       (candidates.size() > 1 && merit(candidates[0]) < merit(candidates[1]) &&
-       (candidates[0]->paths > 0 || !csv::path_name_rank(candidates[1]->name)))) {
+       candidates[0]->paths > 0)) {
     return candidates[0]->name;
   }
   std::vector<std::string> names;
@@ -147,6 +147,19 @@ void Columns::settle() {
                     "those another, as in --column '*=meta.json'",
                     rival->first, rest_field_));
   }
+}
+
+std::string Columns::describe() const {
+  std::vector<std::string> parts{fmt::format("the column '{}' names the files", *path_column_)};
+  for (const auto& [name, use] : uses_) {
+    if (use != as_path)
+      parts.push_back(
+          fmt::format("'{}' {}", name, use == as_nothing ? "is dropped" : "is the field " + use));
+  }
+  if (has_rest_)
+    parts.push_back(rest_field_ == as_nothing ? "the others are dropped"
+                                              : "the others go to " + rest_field_);
+  return joined(parts, "; ");
 }
 
 void Columns::split(Row& row, Contribution& out) {

@@ -30,6 +30,9 @@ class Columns {
   /// After the last of them. Throws Error if it cannot be told.
   void settle();
 
+  /// After that: what each column is for, in words.
+  [[nodiscard]] std::string describe() const;
+
   /// Takes the cells' text out of `row`.
   void split(Row& row, Contribution& out);
 

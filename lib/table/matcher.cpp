@@ -21,6 +21,28 @@ bool ends_before(std::string_view a, std::string_view b) {
       [](char x, char y) { return ascii_lower(x) < ascii_lower(y); });
 }
 
+bool clash(SplitKind a, SplitKind b) {
+  return a != b && a != SplitKind::none && b != SplitKind::none;
+}
+
+/// By the first two folders, as in `train/cat/`, `train_images/` and `images/train/`.
+SplitKind split_of_folders(std::string_view path) {
+  const std::size_t first = path.find('/');
+  if (first == std::string_view::npos) return SplitKind::none;
+  const std::string_view top = path.substr(0, first);
+  const SplitKind kind = split_kind(top.substr(0, ascii_lower(top).find("_im")));
+  const std::size_t second = path.find('/', first + 1);
+  return kind != SplitKind::none || second == std::string_view::npos
+             ? kind
+             : split_kind(path.substr(first + 1, second - first - 1));
+}
+
+bool leads_to_source(std::string_view folders, const Perspective& perspective) {
+  const std::string ending = (folders.starts_with('/') ? "" : "/") + ascii_lower(folders);
+  return std::ranges::any_of(perspective.source_paths,
+                             [&](const std::string& path) { return path.ends_with(ending); });
+}
+
 std::string_view last_of(std::string_view text, std::size_t count) {
   return text.substr(text.size() - std::min(count, text.size()));
 }
@@ -53,13 +75,15 @@ std::uint64_t match_key(std::string_view path) {
 
 void Matcher::sort() { std::ranges::sort(names_, ends_before, &Name::text); }
 
-std::optional<Matcher::Match> Matcher::look_up(std::string_view text, Way way) const {
+std::optional<Matcher::Match> Matcher::look_up(std::string_view text, Way way,
+                                               SplitKind split) const {
   const std::size_t compared = way == Way::by_ending ? text.size() : std::string_view::npos;
   const auto found = std::ranges::equal_range(
       names_, text, ends_before, [&](const Name& name) { return last_of(name.text, compared); });
   std::optional<Match> match;
   for (const Name& name :
        std::span(found.begin(), found.begin() + std::min(std::ssize(found), max_names_weighed))) {
+    if (split != SplitKind::none && clash(split, split_of_folders(name.text))) continue;
     const bool case_differs = !name.text.ends_with(text);
     if (!match || (match->case_differs && !case_differs)) {
       match = {name.sample, way, case_differs};
@@ -82,21 +106,22 @@ std::optional<Matcher::Match> Matcher::find(std::string_view cell,
 
   // Folders may be left off only where that cannot turn `val/1.jpg` into the `1.jpg` of `train`.
   std::optional<Match> without_common;
-  bool left_off_a_split = false;
-  for (std::size_t slash = cell.find('/'); slash != std::string_view::npos;
+  const std::size_t common = perspective.common_folder.size();
+  for (std::size_t slash = cell.find('/', 1); slash != std::string_view::npos;
        slash = cell.find('/', slash + 1)) {
-    const std::string folder = ascii_lower(base_name(cell.substr(0, slash)));
+    const std::string_view folders = cell.substr(0, slash);
     const std::string_view rest = cell.substr(slash + 1);
-    left_off_a_split = left_off_a_split || is_split_name(folder);
-    if (perspective.source_names.contains(folder)) {
+    if (leads_to_source(folders, perspective) ||
+        (slash > common && leads_to_source(folders.substr(common), perspective))) {
       if (const auto match = look_up(rest, Way::through_source)) return match;
-    } else if (!without_common && slash < perspective.common_folder.size() &&
-               !(left_off_a_split &&
-                 std::ranges::any_of(perspective.source_names, is_split_name))) {
+    } else if (!without_common && slash < common &&
+               !clash(split_mentioned_in(folders), perspective.source_split)) {
       without_common = look_up(rest, Way::without_common_folder);
     }
   }
-  return without_common ? without_common : look_up("/" + std::string(cell), Way::by_ending);
+  // Nor does `train.csv` speak of `test/`, whose files may well have the same names.
+  return without_common ? without_common
+                        : look_up("/" + std::string(cell), Way::by_ending, perspective.split);
 }
 
 }  // namespace shard::table

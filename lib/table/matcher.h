@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "source/names.h"
+
 namespace shard::table {
 
 /// In NFC, with forward slashes, and without `./`, doubled slashes and spaces at its ends.
@@ -21,7 +23,10 @@ std::uint64_t match_key(std::string_view path);
 struct Perspective {
   std::string folder;  ///< The table's own within the source, with a final slash; or empty.
   bool is_only_from_there = false;
-  std::set<std::string> source_names;  ///< In lower case.
+  SplitKind split = SplitKind::none;  ///< That its name or its folder speaks of.
+  std::set<std::string>
+      source_paths;  ///< Absolute, in lower case, and without an archive's ending.
+  SplitKind source_split = SplitKind::none;  ///< That the sources' last folders speak of.
   std::string common_folder;  ///< What all its cells begin with, with a final slash; or empty.
 };
 
@@ -61,7 +66,8 @@ class Matcher {
     std::size_t sample;
   };
 
-  [[nodiscard]] std::optional<Match> look_up(std::string_view text, Way way) const;
+  [[nodiscard]] std::optional<Match> look_up(std::string_view text, Way way,
+                                             SplitKind split = SplitKind::none) const;
 
   std::vector<Name> names_;
 };

@@ -7,7 +7,6 @@
 
 #include "core/words.h"
 #include "formats/common/text.h"
-#include "formats/table/layout.h"
 
 namespace shard::table {
 namespace {
@@ -24,11 +23,10 @@ constexpr auto wrapper_keys = std::to_array<std::string_view>(
 
 class DelimitedTable final : public Table {
  public:
-  DelimitedTable(FileRange file, std::span<const std::string> known_columns)
-      : Table(std::move(file)) {
+  DelimitedTable(FileRange file, const csv::Hints& hints) : Table(std::move(file)) {
     const std::string start = text().read(0, chunk_bytes);
     try {
-      layout_ = csv::sniff_layout(start, start.size() == text().size, known_columns);
+      layout_ = csv::sniff_layout(start, start.size() == text().size, hints);
     } catch (const FormatError& error) {
       refuse(text(), error.what());
     }
@@ -68,10 +66,17 @@ class DelimitedTable final : public Table {
   std::optional<csv::Parsed> parse(std::string_view rest, bool is_all, std::uint64_t line,
                                    csv::Record& record) const {
     try {
-      return csv::parse_record(rest, is_all, layout_.dialect, record);
+      csv::Dialect dialect = layout_.dialect;
+      const auto parsed = csv::parse_record(rest, is_all, dialect, record);
+      if (!parsed || parsed->lines == 1 ||
+          !csv::has_swallowed_rows(rest.substr(0, parsed->bytes), dialect, layout_.names.size()))
+        return parsed;
+      dialect.quotes = false;
+      return csv::parse_record(rest, is_all, dialect, record);
     } catch (const FormatError& error) {
-      refuse(text(), fmt::format("line {}: {}, or the file is cut; mend that line", grouped(line),
-                                 error.what()));
+      refuse(text(),
+             fmt::format("line {}: {}, or the file is cut; mend that line, or pass --quotes text",
+                         grouped(line), error.what()));
     }
   }
 
@@ -80,6 +85,7 @@ class DelimitedTable final : public Table {
     const auto is_blank = [](const std::string& cell) { return csv::trimmed(cell).empty(); };
     if (std::ranges::all_of(record, is_blank) || (layout_.has_header && record == layout_.names))
       return false;
+    row.is_short = record.size() < row.cells.size();
     record.resize(std::max(record.size(), row.cells.size()));
     row.fault =
         std::all_of(record.begin() + std::ssize(row.cells), record.end(), is_blank)
@@ -124,7 +130,8 @@ class JsonTable final : public Table {
   /// One object may hold a list of rows, or be one row, or have a row for each of its keys.
   void tell_object(const Job& job, std::span<const std::string> known_columns) {
     read_json(job, text(), json::Shape::sections, [&](const json::Record& record) {
-      if (is_one_of(record.section, wrapper_keys)) section_ = record.section;
+      const bool is_bare_value = record.members.size() == 1 && record.members[0].name == "label";
+      if (!is_bare_value && is_one_of(record.section, wrapper_keys)) section_ = record.section;
       return section_.empty();
     });
     bool is_row = false;
@@ -158,14 +165,14 @@ bool is_json(std::string_view start) {
 }  // namespace
 
 std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
-                                  std::span<const std::string> known_columns) {
+                                  const csv::Hints& hints) {
   FileRange text = as_utf8(std::move(file), context);
   std::string start = text.read(0, 4 * chunk_bytes);
   start.erase(0, start.find_first_not_of(" \t\r\n"));
   const std::string extension = ascii_lower(text.name.extension().native());
   if (is_json(start) || extension == ".json" || extension == ".jsonl")
-    return std::make_unique<JsonTable>(context.job, std::move(text), start, known_columns);
-  return std::make_unique<DelimitedTable>(std::move(text), known_columns);
+    return std::make_unique<JsonTable>(context.job, std::move(text), start, hints.names);
+  return std::make_unique<DelimitedTable>(std::move(text), hints);
 }
 
 void read_json(const Job& job, const FileRange& text, json::Shape shape,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/json/records.h"
+#include "formats/table/layout.h"
 #include "source/text_file.h"
 
 namespace shard::table {
@@ -14,6 +15,7 @@ struct Row {
   std::uint64_t number = 0;  ///< Its line in delimited text, and its place among the rows in JSON.
   std::vector<Cell> cells;
   std::string fault;  ///< Why it cannot be used, if so.
+  bool is_short = false;
 };
 
 /// Every call may throw Error.
@@ -41,9 +43,9 @@ class Table {
   FileRange text_;
 };
 
-/// Tells the format by the content. `known_columns` are those that the user has named.
+/// Tells the format by the content.
 std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
-                                  std::span<const std::string> known_columns);
+                                  const csv::Hints& hints);
 
 /// Visits every image of a COCO file as a row of two cells: its file name, and its entry with its
 /// annotations and their categories. `memory_bytes` bounds the sort that brings those together.

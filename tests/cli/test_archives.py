@@ -254,6 +254,40 @@ def test_only_compressed_archives_need_room_in_the_scratch_folder(
         )
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_no_flipped_bit_in_a_zips_names_goes_unnoticed(tmp_path, output, method):
+    path = write_zip(tmp_path / "a.zip", {"cat/1.bin": b"1", "dog/2.bin": b"2"}, method)
+    whole = path.read_bytes()
+    for at in (whole.index(b"dog"), whole.rindex(b"dog")):
+        path.write_bytes(whole[:at] + b"f" + whole[at + 1 :])
+        assert "damaged" in refusal(path, output, expect=1)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_backslashes_part_folders_but_not_characters(tmp_path, output, method):
+    path = write_zip(
+        tmp_path / "a.zip", dict.fromkeys(["cat\\cafX.bin", "YY.bin", "YY.txt"], b"x"), method
+    )
+    path.write_bytes(
+        path.read_bytes().replace(b"cafX", b"caf\x82").replace(b"YY.", "表.".encode("shift_jis"))
+    )
+    pack(path, output)
+    assert sorted(
+        (key.startswith("cat/"), len(sample)) for key, sample in samples(output).items()
+    ) == [(False, 2), (True, 1)]
+
+
+def test_what_cannot_be_read_from_an_archive_is_refused_as_that(tmp_path, output):
+    link = tarfile.TarInfo("train")
+    link.type, link.linkname = tarfile.SYMTYPE, "store"
+    linked = write_tar(tmp_path / "a.tar", [("store/1.bin", b"1"), link])
+    assert "link to a folder" in refusal(linked, output, expect=2)
+    assert "split archives" in refusal(linked.rename(tmp_path / "a.7z.001"), output, expect=2)
+    path = write_zip(tmp_path / "a.zip", {"1.bin": b"1"}, zipfile.ZIP_DEFLATED)
+    path.write_bytes(path.read_bytes().replace(b"\x14\0\0\0\x08", b"\x14\0\0\0\x09"))
+    assert "extract it" in refusal(path, output, expect=2)
+
+
 def test_an_encrypted_archive_is_refused(tmp_path, loose, output):
     archive = archive_of(
         loose, tmp_path / "a.zip", "bsdtar -a --options encryption --passphrase x -cf $0 c0"

@@ -282,6 +282,85 @@ def test_labels_that_differ_only_in_their_typing_are_pointed_out(join):
     assert join.result["finding_counts"] == {"similar_classes": 1}
 
 
+def test_a_source_and_a_table_each_keep_to_the_split_that_they_are_named_for(tmp_path, output):
+    names = ["train/images/1.jpg", "test/images/1.jpg", "test/images/2.jpg"]
+    root = write_tree(tmp_path / "in", {name: JPEG + name.encode() for name in names})
+    both = b"x/train/images/1.jpg 1\nx/train/images/2.jpg 2\nx/test/images/1.jpg 3\n"
+    pack(root / "test/images", output, "--table", "-", input=both)
+    assert by_file(output) == {"test/images/1.jpg": {"cls": b"3"}}
+    options = ["--overwrite", "--table", "-"]
+    assert "no sample" in refusal(root / "test/images", output, *options, input=both[:46], expect=1)
+    write_tree(root, {"train.csv": b"id,label\n1,7\n2,8\n"})
+    pack(
+        root,
+        output,
+        "--overwrite",
+        "--table",
+        root / "train.csv",
+        "--column",
+        "label=cls",
+        "--path-column",
+        "id",
+    )
+    assert by_file(output) == {"train/images/1.jpg": {"cls": b"7"}}
+
+
+@pytest.mark.parametrize("separator", "\t|,")
+def test_a_quote_that_is_text_swallows_no_row(join, separator):
+    captions = ['"I will go', "plain", 'and then home."']
+    lines = [
+        ["who", "path", "text"],
+        *(["x", r[0], c] for r, c in zip(ROWS, captions, strict=True)),
+    ]
+    found = join("\n".join(map(separator.join, lines)), "--column", "text=txt")
+    assert [found[row[0]]["txt"].decode() for row in ROWS] == captions
+    found = join(
+        f'path{separator}text\na.jpg{separator}"Stop!"', "--column", "text=txt", "--quotes", "text"
+    )
+    assert found["x/a.jpg"]["txt"] == b'"Stop!"'
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("Photo,Class Name\n1.jpg,a b\n2.jpg,c\n3.jpg,d\n", {"Class Name": "a b"}),
+        ("filename,Sepal.Length\n1.jpg,5.1\n2.jpg,4\n3.jpg,4\n", {"Sepal.Length": "5.1"}),
+        ("file.name,class\n1.jpg,x\n2.jpg,y\n3.jpg,z\n", {"class": "x"}),
+        ("1,a cup\n2,key\n3,a blurry image\n", {"label": "a cup"}),
+        ("x,1.jpg\ny,2.jpg\nz,3.jpg\n", {"label": "x"}),
+        ("1 NORTHANGER ABBEY\n2 BY HER\n3 A FILE\n", {"label": "NORTHANGER ABBEY"}),
+    ],
+)
+def test_headers_and_rows_are_not_taken_for_each_other(tmp_path, output, table, expected):
+    source = write_tree(tmp_path / "in", {f"{n}.jpg": JPEG for n in (1, 2, 3)})
+    assert pack(source, output, "--table", "-", input=table.encode())["skipped"] == 0
+    assert json.loads(samples(output)["1"]["json"]) == expected
+
+
+def test_numbers_are_never_guessed_at(tmp_path, output):
+    source = write_tree(tmp_path / "in", {f"{n}.jpg": JPEG for n in (1, 2, 3)})
+    table = b"id,photo,label\n1,3,2\n2,1,0\n3,2,1\n"
+    assert "--path-column" in refusal(source, output, "--table", "-", input=table, expect=2)
+    (tmp_path / "coins").write_text("1 euro\n2 euro\n10 cent\n")
+    options = ["--path-column", "photo", "--column", "label=cls", "--classes", tmp_path / "coins"]
+    pack(source, output, "--table", "-", *options, input=table)
+    assert {key: sample["cls"] for key, sample in samples(output).items()} == {
+        "1": b"0",
+        "2": b"1",
+        "3": b"2",
+    }
+
+
+def test_a_short_row_is_told_and_a_dry_run_shows_the_columns(join):
+    join("path,a,b\na.jpg,1\n", "--column", "a=txt", "--dry-run")
+    messages = {finding["code"]: finding["message"] for finding in join.result["findings"]}
+    assert messages["short_row"].startswith("line 2 of table.csv")
+    assert (
+        messages["columns"]
+        == "the column 'path' names the files; 'a' is the field txt; the others go to json"
+    )
+
+
 def test_an_encoding_can_be_named(join):
     found = join(
         "path,text\na.jpg,写真\n".encode("shift_jis"),

@@ -188,6 +188,13 @@ def test_a_dry_run_suggests_what_the_layout_wants(tmp_path, output, names, sugge
     assert not output.exists()
 
 
+def test_splits_named_as_sources_are_not_taken_apart(tmp_path, output):
+    root = write_tree(tmp_path, {"train/cat/1.bin": b"", "val/dog/2.bin": b""})
+    assert "folder above" in refusal(
+        root / "train", output, root / "val", "--splits", "dirs", expect=2
+    )
+
+
 def test_a_job_that_fails_for_its_layout_says_what_that_wants(tmp_path, output):
     source = write_tree(tmp_path / "in", {"1.jpg": JPEG, "2.jpg": JPEG, "labels.csv": b""})
     assert "suggests: --table" in refusal(source, output, "--max-skipped", "0", expect=1)

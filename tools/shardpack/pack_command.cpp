@@ -76,8 +76,10 @@ void PackCommand::add_file_options() {
       "--strip", "N", archives.strip,
       [](Text text) { return static_cast<unsigned>(parse_count(text, 0, 100)); },
       "Take N folders off the paths in a source archive");
-  command_.value("--max-expansion", "N", archives.max_expansion, parse_up_to_a_million,
-                 "Let archives unpack to N times their size (default: 100)");
+  command_.value(
+      "--max-expansion", "N", archives.max_expansion,
+      [](Text text) { return parse_count(text, 1); },
+      "Let archives unpack to N times their size (default: 100)");
 }
 
 void PackCommand::add_table_options() {
@@ -97,6 +99,11 @@ void PackCommand::add_table_options() {
       "--repeated-rows", tables.repeated_rows,
       {{"skip", RepeatedRows::skip}, {"first", RepeatedRows::first}, {"all", RepeatedRows::all}},
       "For a file with differing rows (default: skip)");
+  command_.choice("--separator", tables.separator,
+                  {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}, {"space", ' '}},
+                  "Between cells (default: found)");
+  command_.choice("--quotes", tables.quotes, {{"csv", true}, {"text", false}},
+                  "Whether they enclose cells (default), or are text");
   command_.value("--encoding", "NAME", tables.encoding, as_typed,
                  "Of tables, such as shift_jis (default: found)");
   command_.repeated("--coco", "FILE", append_to(tables.coco_files),

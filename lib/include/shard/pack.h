@@ -42,7 +42,9 @@ struct TableOptions {
   /// Columns with their fields. The column `*` is all the others, and the field `-` is none.
   std::vector<std::pair<std::string, std::string>> columns;
   RepeatedRows repeated_rows = RepeatedRows::skip;
-  std::string encoding;  ///< As iconv names it, for text with no byte-order mark.
+  std::optional<char> separator;  ///< By default it is found. A space is for a list.
+  bool quotes = true;             ///< Whether quotes may enclose cells, or are text.
+  std::string encoding;           ///< As iconv names it, for text with no byte-order mark.
 };
 
 /// What becomes of archives within a source. `ask` keeps them, unless they are most of its bytes.

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "pack/candidate.h"
+#include "pack/class_list.h"
+#include "pack/context.h"
+#include "table/columns.h"
+#include "table/matcher.h"
+
+namespace shard {
+
+/// Where a table's rows come from, and how its cells are to be read.
+struct RowOrigin {
+  std::string
+      name;  ///< Without the machine's folders, which the list of skipped files must not have.
+  const char* unit = "record";
+  table::Perspective perspective;
+};
+
+struct JoinedRow {
+  const RowOrigin* origin = nullptr;
+  std::uint64_t number = 0;
+  table::Contribution content;
+
+  /// `line 7 of labels.csv`
+  [[nodiscard]] std::string place() const;
+};
+
+/// Gives a sample the members and the label that its rows bring. Every call may throw Error.
+class RowApplier {
+ public:
+  /// The arguments must outlive it.
+  RowApplier(const PackContext& context, ClassList& classes)
+      : context_(context), classes_(classes) {}
+
+  /// For every row's label, and then once, before the first apply().
+  void note_label(const RowOrigin& origin, std::uint64_t number, const std::string& label);
+  void require_labels_of_one_kind() const;
+
+  /// Takes the content out of `rows`, of which there is one at least. These two return whether the
+  /// sample is still to be packed.
+  bool apply(Candidate& candidate, std::span<JoinedRow* const> rows);
+  bool skip_sample(const Candidate& candidate, const char* reason, const std::string& why);
+
+ private:
+  bool merge_repeats(Candidate& candidate, std::span<JoinedRow* const> rows);
+  bool label(Candidate& candidate, const JoinedRow& row);
+
+  const PackContext& context_;
+  ClassList& classes_;
+  std::string numeric_label_;  ///< The first of each kind, with its place.
+  std::string named_label_;
+};
+
+}  // namespace shard
