@@ -34,6 +34,14 @@ def copy(source: Path, target: Path) -> None:
     shutil.copy(source, target)
 
 
+def write_empty_icu_tables(target: Path) -> None:
+    """ICU's tables are 31 MB, and serve only libarchive's xar reader, which we never enable."""
+    version = target.suffix.removeprefix(".")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    command = ["cc", "-shared", "-xc", "-", "-o", str(target)]
+    subprocess.run(command, input=f"const char icudt{version}_dat[64];", text=True, check=True)
+
+
 def main() -> int:
     build, wheels, bundle = map(Path, sys.argv[1:])
     shutil.rmtree(bundle, ignore_errors=True)
@@ -49,6 +57,8 @@ def main() -> int:
     for name, path in libraries.items():
         if name.startswith("ld-linux"):
             copy(path, bundle / "glibc/ld.so")
+        elif name.startswith("libicudata"):
+            write_empty_icu_tables(bundle / "lib" / name)
         else:
             copy(path, bundle / ("glibc" if name in GLIBC else "lib") / name)
 

@@ -79,8 +79,9 @@ def annotating(table, stage):
         count = 0
         while written < COCO_BYTES:
             written += file.write(
-                f'{", " if count else ""}{{"segmentation": [{dice.choice(outlines)}], "id": {count}, '
-                f'"image_id": {dice.randrange(len(names))}, "bbox": [1.5, 2.5, 30.25, 40.0], "category_id": 1}}'
+                f'{", " if count else ""}{{"segmentation": [{dice.choice(outlines)}], '
+                f'"id": {count}, "image_id": {dice.randrange(len(names))}, '
+                '"bbox": [1.5, 2.5, 30.25, 40.0], "category_id": 1}'
             )
             count += 1
         file.write('], "categories": [{"id": 1, "name": "thing"}]}')
@@ -93,6 +94,6 @@ def annotating(table, stage):
     coco.unlink()
     met = "met" if run.peak_bytes < 2**30 else "missed"
     table.notes.append(
-        f"A COCO file of {written / 1e6:.0f} MB with {count:,} annotations: {run.seconds:.1f} s and "
-        f"{run.peak_bytes / 2**20:.0f} MiB at the peak; the target of 1 GiB is {met}."
+        f"A COCO file of {written / 1e6:.0f} MB with {count:,} annotations: {run.seconds:.1f} s "
+        f"and {run.peak_bytes / 2**20:.0f} MiB at the peak; the target of 1 GiB is {met}."
     )

@@ -76,8 +76,9 @@ def downloads(tmp_path_factory):
             archive.writestr(f"{split}/{name}", JPEG)
         lists = {"images": [coco(name)["image"]], "annotations": coco(name)["annotations"]}
         write_tree(root, {f"annotations/instances_{split}.json": json.dumps(lists).encode()})
-    pictures = """ILSVRC/train/n01/a.JPEG ILSVRC/train/n02/b.JPEG ILSVRC/val/n02/c.JPEG pairs/1.jpg pairs/2.jpg
-        yolo/images/train/1.jpg yolo/images/train/2.jpg yolo/images/val/1.jpg flickr/Images/10_a.jpg"""
+    pictures = """ILSVRC/train/n01/a.JPEG ILSVRC/train/n02/b.JPEG ILSVRC/val/n02/c.JPEG
+        pairs/1.jpg pairs/2.jpg yolo/images/train/1.jpg yolo/images/train/2.jpg
+        yolo/images/val/1.jpg flickr/Images/10_a.jpg"""
     others = {
         "LOC_synset_mapping.txt": b"n01 tench, Tinca tinca\nn02 goldfish\n",
         "val.txt": b"v_1.JPEG 1\nv_2.JPEG 0\n",

@@ -171,7 +171,8 @@ def test_a_list_may_have_captions_and_a_table_no_header(join):
 
 
 def test_json_values_keep_their_types_and_spelling(join):
-    rest = '"n":1.10,"big":123456789012345678901234567890,"no":null,"deep":{"a":[1,{"b":"é\\n"}],"c":[]}'
+    rest = '"n":1.10,"big":123456789012345678901234567890,"no":null,'
+    rest += '"deep":{"a":[1,{"b":"é\\n"}],"c":[]}'
     found = join(
         f'{{"file":"a.jpg","label":7,"box":[1, 2e3],{rest}}}',
         "--column",

@@ -20,12 +20,14 @@ from nvidia import dali
 shard, fields, index = json.loads(sys.argv[1])
 @dali.pipeline_def(batch_size=1, num_threads=1, device_id=None)
 def read():
-    outputs = dali.fn.readers.webdataset(paths=[shard], index_paths=index, ext=fields, name="reader")
+    outputs = dali.fn.readers.webdataset(
+        paths=[shard], index_paths=index, ext=fields, name="reader")
     return tuple(outputs) if len(fields) > 1 else outputs
 pipeline = read()
 pipeline.build()
 print(json.dumps([
-    {field: data.hex() for field, batch in zip(fields, pipeline.run()) if (data := batch.at(0).tobytes())}
+    {field: data.hex() for field, batch in zip(fields, pipeline.run())
+     if (data := batch.at(0).tobytes())}
     for _ in range(pipeline.epoch_size("reader"))]))
 """
 
