@@ -10,6 +10,47 @@ namespace {
 
 constexpr int max_link_hops = 40;
 
+/// Learns from an archive's members where its links lead.
+class LinkTargets {
+ public:
+  /// `links` must outlive this.
+  explicit LinkTargets(const MemberList::Links& links) : targets_(links.begin(), links.end()) {
+    for (const auto& [path, target] : links) {
+      if (target) found_[*target];
+    }
+  }
+
+  void notice(const Entry& entry) {
+    if (found_.empty()) return;
+    if (const auto wanted = found_.find(entry.path);
+        wanted != found_.end() && entry.kind == EntryKind::file) {
+      wanted->second = entry;
+    }
+    for (std::size_t slash = entry.path.find('/'); slash != std::string::npos;
+         slash = entry.path.find('/', slash + 1)) {
+      const auto wanted = found_.find(std::string_view(entry.path).substr(0, slash));
+      if (wanted != found_.end()) wanted->second = Entry{.kind = EntryKind::folder};
+    }
+  }
+
+  /// What the link at `path` ends in, once every member was noticed.
+  Entry follow(std::string_view path, std::optional<std::string_view> target) {
+    int hops = 0;
+    for (; target && !found_[*target] && hops < max_link_hops; ++hops) {
+      const auto next = targets_.find(*target);
+      target = next == targets_.end() ? std::nullopt : next->second;
+    }
+    if (target && (target->empty() || path.starts_with(std::string(*target) + '/')))
+      return {.kind = EntryKind::link_loop};
+    if (target && found_[*target]) return *found_[*target];
+    return {.kind = hops == max_link_hops ? EntryKind::link_loop : EntryKind::missing};
+  }
+
+ private:
+  std::map<std::string_view, std::optional<std::string_view>> targets_;  ///< By the link's path.
+  std::map<std::string_view, std::optional<Entry>> found_;               ///< By the target's.
+};
+
 }  // namespace
 
 std::optional<std::string> tidy_path(std::string_view path) {
@@ -61,34 +102,13 @@ void MemberList::for_each(const std::function<void(Entry)>& take) const {
 
 void MemberList::visit(const std::function<void(Entry, bool)>& take) {
   records_.flush();
-  std::map<std::string_view, std::optional<std::string_view>> targets(links_.begin(), links_.end());
-  std::map<std::string_view, std::optional<Entry>> files;
-  for (const auto& [path, target] : links_) {
-    if (target) files[*target];
-  }
+  LinkTargets targets(links_);
   for_each([&](Entry entry) {
-    if (const auto wanted = files.find(entry.path);
-        wanted != files.end() && entry.kind == EntryKind::file) {
-      wanted->second = entry;
-    }
-    for (std::size_t slash = entry.path.find('/'); slash != std::string::npos && !files.empty();
-         slash = entry.path.find('/', slash + 1)) {
-      const auto wanted = files.find(std::string_view(entry.path).substr(0, slash));
-      if (wanted != files.end()) wanted->second = Entry{.kind = EntryKind::folder};
-    }
+    targets.notice(entry);
     take(std::move(entry), false);
   });
-  for (const auto& [path, first_target] : links_) {
-    std::optional<std::string_view> target = first_target;
-    int hops = 0;
-    for (; target && !files[*target] && hops < max_link_hops; ++hops) {
-      const auto next = targets.find(*target);
-      target = next == targets.end() ? std::nullopt : next->second;
-    }
-    Entry entry{.kind = hops == max_link_hops ? EntryKind::link_loop : EntryKind::missing};
-    if (target && files[*target]) entry = *files[*target];
-    if (target && (target->empty() || path.starts_with(std::string(*target) + '/')))
-      entry = {.kind = EntryKind::link_loop};
+  for (const auto& [path, target] : links_) {
+    Entry entry = targets.follow(path, target);
     entry.path = path;
     take(std::move(entry), true);
   }

@@ -11,6 +11,9 @@ std::optional<std::string> tidy_path(std::string_view path);
 /// One archive's members, in a scratch file. Only its links are held in memory.
 class MemberList {
  public:
+  /// Each path with its target, unless that lies outside the archive.
+  using Links = std::vector<std::pair<std::string, std::optional<std::string>>>;
+
   explicit MemberList(const Path& scratch_folder) : records_(File::temporary(scratch_folder)) {}
 
   void add(const Member& member);
@@ -26,8 +29,7 @@ class MemberList {
   void for_each(const std::function<void(Entry)>& take) const;
 
   RecordFile records_;
-
-  std::vector<std::pair<std::string, std::optional<std::string>>> links_;  ///< With their targets.
+  Links links_;
   std::uint64_t bytes_ = 0;
   std::uint64_t tar_bytes_ = 0;
 };

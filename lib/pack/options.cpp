@@ -92,10 +92,12 @@ void record_inputs(const PackOptions& options, std::map<std::string, OptionValue
   record("require", as_fields(options.selection.require));
   record("compound", as_fields(options.compound_fields));
   std::vector<std::string> columns;
+  columns.reserve(options.tables.columns.size());
   for (const auto& [column, field] : options.tables.columns)
     columns.push_back(column + '=' + field);
   record("columns", columns);
   std::vector<std::string> trees;
+  trees.reserve(options.tree_fields.size());
   for (const auto& [tree, field] : options.tree_fields) trees.push_back(field);
   record("tree_fields", as_fields(trees));
   if (options.val_share > 0) recorded["val"] = fmt::format("{}", options.val_share);

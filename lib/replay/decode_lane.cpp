@@ -55,7 +55,7 @@ class Sender {
   std::size_t filled_ = 0;
 };
 
-class DecodeLane final : public Lane {
+class DecodeLane final : public ReplayLane {
  public:
   explicit DecodeLane(const Station& station)
       : station_(station),
@@ -140,7 +140,7 @@ class DecodeLane final : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> make_decode_lane(const Station& station) {
+std::unique_ptr<ReplayLane> make_decode_lane(const Station& station) {
   return std::make_unique<DecodeLane>(station);
 }
 

@@ -3,7 +3,7 @@
 namespace shard {
 namespace {
 
-class DirectLane final : public Lane {
+class DirectLane final : public ReplayLane {
  public:
   explicit DirectLane(const Station& station)
       : station_(station),
@@ -119,7 +119,7 @@ class DirectLane final : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> make_direct_lane(const Station& station) {
+std::unique_ptr<ReplayLane> make_direct_lane(const Station& station) {
   return std::make_unique<DirectLane>(station);
 }
 

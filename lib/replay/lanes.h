@@ -55,19 +55,19 @@ struct Station {
 };
 
 /// Construction allocates and pins, so that run() does not. Both may throw Error.
-class Lane {
+class ReplayLane {
  public:
-  virtual ~Lane() = default;
+  virtual ~ReplayLane() = default;
   virtual void run(Outlet& outlet) = 0;
 
   StageSeconds seconds;
 };
 
 /// Reads and verifies shards, and hands their samples to the queue, the GPU or the outlet.
-std::unique_ptr<Lane> make_read_lane(const Station& station);
+std::unique_ptr<ReplayLane> make_read_lane(const Station& station);
 /// Reads shards into device memory through cuFile, and verifies them there.
-std::unique_ptr<Lane> make_direct_lane(const Station& station);
+std::unique_ptr<ReplayLane> make_direct_lane(const Station& station);
 /// Decodes the queue's samples, and hands them to the GPU or the outlet.
-std::unique_ptr<Lane> make_decode_lane(const Station& station);
+std::unique_ptr<ReplayLane> make_decode_lane(const Station& station);
 
 }  // namespace shard

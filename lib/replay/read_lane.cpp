@@ -4,7 +4,7 @@
 namespace shard {
 namespace {
 
-class ReadLane final : public Lane {
+class ReadLane final : public ReplayLane {
  public:
   explicit ReadLane(const Station& station)
       : station_(station),
@@ -132,7 +132,7 @@ class ReadLane final : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> make_read_lane(const Station& station) {
+std::unique_ptr<ReplayLane> make_read_lane(const Station& station) {
   return std::make_unique<ReadLane>(station);
 }
 

@@ -81,7 +81,7 @@ class Pipeline {
  private:
   struct Member {
     std::size_t group;
-    std::unique_ptr<Lane> lane;
+    std::unique_ptr<ReplayLane> lane;
   };
 
   void add_group(std::size_t group) {

@@ -140,6 +140,7 @@ class Judge {
   /// A spread matters only as far as it reaches toward the threshold.
   void doubt_steadiness() {
     std::vector<double> covers;
+    covers.reserve(result_.repeats.size());
     for (const Interval& repeat : result_.repeats) {
       covers.push_back(result_.emulation
                            ? repeat.utilisation.value_or(0)

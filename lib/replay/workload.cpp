@@ -69,6 +69,7 @@ const Preset* find_preset(const std::string& name) {
   const auto* found = std::ranges::find(all_presets, ascii_lower(name), &Preset::name);
   if (found != all_presets.end()) return found;
   std::vector<std::string> names;
+  names.reserve(all_presets.size());
   for (const Preset& preset : all_presets) names.emplace_back(preset.name);
   throw Error(ErrorKind::usage, {},
               fmt::format("there is no preset '{}'; there are {}", name, joined(names, ", ")));

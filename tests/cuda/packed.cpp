@@ -59,6 +59,7 @@ void Packed::damage(std::string_view text) const {
 
 std::vector<std::string> codes_of(const ReplayResult& result) {
   std::vector<std::string> codes;
+  codes.reserve(result.findings.counts.size());
   for (const FindingCount& group : result.findings.counts) codes.push_back(group.code);
   return codes;
 }

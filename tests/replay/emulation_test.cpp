@@ -31,6 +31,7 @@ Emulation simulate(const Balance& balance, const std::vector<double>& sample_sec
   std::vector<double> made = sample_seconds;
   for (double now = 0;;) {
     std::vector<double> due;
+    due.reserve(made.size());
     for (std::size_t rank = 0; rank < made.size(); ++rank) {
       due.push_back(std::max({now, made[rank], lockstep.room_at(rank).value_or(HUGE_VAL)}));
     }

@@ -56,11 +56,8 @@ double round_step(double value) {
   return 10 * power;
 }
 
-}  // namespace
-
-std::string stage_chart(const std::vector<Stage>& stages) {
-  constexpr double row_height = 30;
-  constexpr double most_labels = 7;
+/// The logarithm of each rate that is drawn.
+std::vector<double> decades_of(const std::vector<Stage>& stages) {
   std::vector<double> decades;
   for (const Stage& stage : stages) {
     for (const std::optional<Rate>& rate : {stage.supply, stage.demand}) {
@@ -69,6 +66,15 @@ std::string stage_chart(const std::vector<Stage>& stages) {
       }
     }
   }
+  return decades;
+}
+
+}  // namespace
+
+std::string stage_chart(const std::vector<Stage>& stages) {
+  constexpr double row_height = 30;
+  constexpr double most_labels = 7;
+  const std::vector<double> decades = decades_of(stages);
   if (decades.empty()) return {};
   const auto first = static_cast<int>(std::floor(std::ranges::min(decades) - 0.3));
   const auto last = static_cast<int>(std::ceil(std::ranges::max(decades)));

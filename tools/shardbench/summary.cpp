@@ -19,8 +19,8 @@ constexpr double min_telling_seconds = 1;
 std::string times(double factor) { return rounded(factor) + "x"; }
 
 std::string demand_of(const Balance& balance) {
-  const std::string rate = fmt::format("{}, {}", sample_rate(balance.required.samples_per_second),
-                                       byte_rate(balance.required.bytes_per_second));
+  std::string rate = fmt::format("{}, {}", sample_rate(balance.required.samples_per_second),
+                                 byte_rate(balance.required.bytes_per_second));
   if (balance.gpus == 0) return rate;
   return fmt::format("{} x {} / {} = {}{}", counted(balance.gpus, "GPU"),
                      counted(balance.batch, "sample"), duration(balance.step_seconds), rate,
@@ -44,6 +44,7 @@ std::string cache_of(const ReplayResult& result) {
 
 std::string repeats_of(const ReplayResult& result) {
   std::vector<std::string> values;
+  values.reserve(result.repeats.size());
   for (const Interval& repeat : result.repeats) {
     values.push_back(result.emulation ? percent(repeat.utilisation.value_or(0))
                                       : rounded(repeat.rate.samples_per_second));
