@@ -7,6 +7,9 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -23,9 +26,12 @@ PROGRAMS = [
 GLIBC = ["libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"]
 
 
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
 def libraries_of(files: list[Path]) -> dict[str, Path]:
-    listing = subprocess.run(["ldd", *files], check=True, capture_output=True, text=True).stdout
-    paths = map(Path, re.findall(r"(/\S+) \(0x", listing))
+    paths = map(Path, re.findall(r"(/\S+) \(0x", output_of("ldd", *files)))
     return {path.name: path for path in paths}
 
 
@@ -34,12 +40,21 @@ def copy(source: Path, target: Path) -> None:
     shutil.copy(source, target)
 
 
-def write_empty_icu_tables(target: Path) -> None:
-    """ICU's tables are 31 MB, and serve only libarchive's xar reader, which we never enable."""
-    version = target.suffix.removeprefix(".")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    command = ["cc", "-shared", "-xc", "-", "-o", str(target)]
-    subprocess.run(command, input=f"const char icudt{version}_dat[64];", text=True, check=True)
+def write_hollow_libxml2(libarchive: Path, target: Path) -> None:
+    """With ICU it is 35 MB, and it serves only libarchive's xar format, which we never enable.
+
+    The loader wants each function that libarchive imports, under its version. These abort.
+    """
+    imports = defaultdict(list)
+    for name, version in re.findall(r"(\w+)@(LIBXML2\S+)", output_of("nm", "-Du", libarchive)):
+        imports[version].append(name)
+    code = [f"void {name}() {{ __builtin_abort(); }}" for name in chain(*imports.values())]
+    script = [f"{version} {{ {'; '.join(names)}; }};" for version, names in imports.items()]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "xml.c").write_text("\n".join(code))
+        Path(folder, "xml.map").write_text("\n".join(script))
+        options = ["-shared", "-fPIC", f"-Wl,--version-script={folder}/xml.map"]
+        output_of("cc", *options, f"{folder}/xml.c", "-o", target)
 
 
 def main() -> int:
@@ -57,10 +72,10 @@ def main() -> int:
     for name, path in libraries.items():
         if name.startswith("ld-linux"):
             copy(path, bundle / "glibc/ld.so")
-        elif name.startswith("libicudata"):
-            write_empty_icu_tables(bundle / "lib" / name)
-        else:
+        elif not name.startswith("libicu"):
             copy(path, bundle / ("glibc" if name in GLIBC else "lib") / name)
+    for libxml2 in (bundle / "lib").glob("libxml2.so.*"):
+        write_hollow_libxml2(next((bundle / "lib").glob("libarchive.so.*")), libxml2)
 
     copy(ROOT / "scripts/gpu_bundle_run.sh", bundle / "run")
     copy(ROOT / "LICENSE", bundle / "licences/shardpack.txt")
