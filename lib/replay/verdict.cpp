@@ -148,8 +148,9 @@ class Judge {
     }
     if (covers.empty() || !is_long_enough() || !result_.reasons.empty()) return;
     const auto [worst, best] = std::ranges::minmax(covers);
-    const double margin = result_.spread > steady_spread ? best - worst : 0;
-    if (worst - margin >= balance_.min_utilisation) return;
+    // A factor, since a difference would reach zero from any height once the rate doubles.
+    const double swing = result_.spread > steady_spread ? worst / best : 1;
+    if (worst * swing >= balance_.min_utilisation) return;
     result_.doubts.push_back(fmt::format(
         "the run was unsteady: its repeats met from {} to {} of the demand, too near the {} asked; "
         "quieten the node, or raise --duration",

@@ -143,6 +143,16 @@ TEST_CASE("a spread is a doubt only where it reaches toward the threshold", "[re
   CHECK(run.verdict() == (worst == 3000 ? Verdict::pass : Verdict::inconclusive));
 }
 
+TEST_CASE("a rate that triples is no doubt where it dwarfs the demand", "[replay]") {
+  Case run;
+  const double worst = GENERATE(2500.0, 50'000.0);
+  run.result.emulation.reset();
+  run.result.balance->min_utilisation = 1;
+  run.result.repeats = {{.rate = {worst}}, {.rate = {3 * worst}}};
+  run.result.spread = 1;
+  CHECK(run.verdict() == (worst == 2500 ? Verdict::inconclusive : Verdict::pass));
+}
+
 TEST_CASE("an error in the data fails the fastest node", "[replay]") {
   Case run;
   run.result.findings.counts = {{Severity::error, "checksum_mismatch", 1}};
