@@ -12,13 +12,13 @@ set_source_files_properties(core/job.cpp PROPERTIES
 
 shard_module(io io
   SOURCES appender.cpp block_reader.cpp engine.cpp engines.cpp file.cpp record_file.cpp request.cpp
-          sorter.cpp thread_engine.cpp uring_engine.cpp
+          sorter.cpp system.cpp thread_engine.cpp uring_engine.cpp
   USES shard_core
   PRIVATE PkgConfig::uring TBB::tbb)
 
 shard_module(source source
   SOURCES entry.cpp file_list.cpp file_range.cpp filter.cpp grouper.cpp listing.cpp names.cpp
-          read_method.cpp sources.cpp text_file.cpp walk.cpp
+          read_method.cpp sources.cpp text_file.cpp walk.cpp walk_pool.cpp
   USES shard_io)
 
 shard_module(archive archive

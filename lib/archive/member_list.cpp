@@ -96,7 +96,7 @@ void MemberList::add(const Member& member) {
 }
 
 void MemberList::for_each(const std::function<void(Entry)>& take) const {
-  RecordFile::Reader reader(records_, 0, records_.size());
+  RecordFile::Reader reader = records_.reader();
   while (const auto record = reader.next()) take(parse_entry(*record));
 }
 

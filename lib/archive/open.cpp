@@ -11,7 +11,7 @@
 #include "formats/archive/zip.h"
 #include "formats/tar/header.h"
 #include "source/names.h"
-#include "source/walk.h"
+#include "source/walk_pool.h"
 
 namespace shard::archive {
 namespace {
@@ -31,6 +31,7 @@ struct Mount {
   std::uint32_t source = 0;
   std::string folder;  ///< Empty for a source that is itself the archive.
   unsigned depth = 1;
+  std::uint64_t modified = 0;  ///< Of the outermost archive.
 };
 
 class Opener {
@@ -50,11 +51,12 @@ class Opener {
         pool_(std::max(walker_count(context.job) / 2, 1U)) {}
 
   void add(std::string path, Mount mount) {
-    pool_.add([=, this] {
+    pool_.add([=, this]() mutable {
       const Source& source = context_.sources[mount.source];
       const Path name = source.folder->path() / path;
-      const FileStamp stamp = source.stamp(path);
+      const FileStamp stamp = file_status(name).stamp;
       const FileRange bytes = FileRange::of(File::open(name), name);
+      mount.modified = stamp.modified;
       open({bytes, context_.containers.add(
                        {holds_open_ ? bytes.file : nullptr, mount.source, path, stamp})},
            mount);
@@ -107,6 +109,7 @@ class Opener {
   bool mount_entry(Entry& entry, const Mount& mount) const {
     const bool is_folder = entry.kind == EntryKind::folder;
     entry.source = mount.source;
+    entry.modified = mount.modified;
     std::optional<EntryKind> ruled_out;
     if (has_litter(entry.path)) ruled_out = EntryKind::litter;
     if (!mount.folder.empty()) {
@@ -141,7 +144,8 @@ class Opener {
                                                  : spools_.file_of(entry.place.container);
     const Archive inner{{file, entry.place.offset, entry.size, name}, entry.place.container};
     pool_.add([this, inner, crc = entry.place.zip_crc,
-               mount = Mount{entry.source, std::string(*archive_stem(entry.path)), depth}] {
+               mount = Mount{entry.source, std::string(*archive_stem(entry.path)), depth,
+                             entry.modified}] {
       require_crc(inner.bytes, crc);
       open(inner, mount);
     });
@@ -224,7 +228,7 @@ void open_archives(const Context& context, Listing& listing) {
   for (std::uint32_t source = 0; source < context.sources.size(); ++source) {
     if (const std::optional<std::string>& name = context.sources[source].archive) {
       archives.push_back({*name, {source}});
-      bytes += examine(*context.sources[source].folder, *name).second;
+      bytes += file_status(context.sources[source].root()).stamp.size;
     }
   }
   for (const Entry& entry : listing.take_archives()) {
@@ -251,12 +255,17 @@ FileRange open_entry(const Sources& sources, const Containers& containers, const
   return range;
 }
 
+void require_unchanged(const Sources& sources, const Container& container, const FileStamp& now) {
+  if (container.path.empty() || now.same_content(container.stamp)) return;
+  throw Error(ErrorKind::io, {.path = sources[container.source].folder->path() / container.path},
+              "it changed while it was being packed; wait until it is complete, and start again");
+}
+
 void require_unchanged(const Sources& sources, const Containers& containers) {
   for (const Container& container : containers.all()) {
-    const Source& source = sources[container.source];
-    if (container.path.empty() || source.stamp(container.path) == container.stamp) continue;
-    throw Error(ErrorKind::io, {.path = source.folder->path() / container.path},
-                "it changed while it was being packed; wait until it is complete, and run again");
+    if (container.path.empty()) continue;
+    const Path path = sources[container.source].folder->path() / container.path;
+    require_unchanged(sources, container, file_status(path).stamp);
   }
 }
 

@@ -30,7 +30,8 @@ void open_archives(const Context& context, Listing& listing);
 /// A file's bytes, whether it is loose or a member. Throws Error.
 FileRange open_entry(const Sources& sources, const Containers& containers, const Entry& entry);
 
-/// Throws Error if an archive is no longer the one that was listed.
+/// These throw Error if an archive is no longer the one that was listed.
+void require_unchanged(const Sources& sources, const Container& container, const FileStamp& now);
 void require_unchanged(const Sources& sources, const Containers& containers);
 
 }  // namespace shard::archive

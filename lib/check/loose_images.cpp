@@ -85,7 +85,7 @@ class Inspection {
         method_(choose_read_method(engines_, listing.typical)),
         examiner_({.max_pixels = options.max_pixels}, job.memory_bytes()),
         file_memory_(job.memory_bytes() / 4, job.memory_bytes()),
-        records_(listing.entries, 0, listing.entries.size()) {
+        records_(listing.entries.reader()) {
     advance();
   }
 

@@ -15,23 +15,40 @@ void TaskPool::add(Task task) {
   push(std::move(task));
 }
 
-void TaskPool::offer(Task task) {
-  std::unique_lock lock(mutex_);
-  if (running_ + waiting_.size() < max_threads_) {
-    push(std::move(task));
-  } else {
-    lock.unlock();
-    task();
-  }
+bool TaskPool::add_if_idle(const Task& task) {
+  const std::scoped_lock lock(mutex_);
+  if (running_ + waiting_.size() >= max_threads_ && !closing_) return false;
+  push(task);
+  return true;
+}
+
+void TaskPool::offer(const Task& task) {
+  if (!add_if_idle(task)) task();
+}
+
+void TaskPool::widen(std::size_t max_threads) {
+  const std::scoped_lock lock(mutex_);
+  max_threads_ = std::max(max_threads_, max_threads);
+  start_threads();
+}
+
+std::size_t TaskPool::waiting() {
+  const std::scoped_lock lock(mutex_);
+  return waiting_.size();
 }
 
 void TaskPool::push(Task task) {
   if (closing_) return;
   waiting_.push_back(std::move(task));
   work_arrived_.notify_one();
-  if (threads_.size() >= std::min(running_ + waiting_.size(), max_threads_)) return;
+  start_threads();
+}
+
+void TaskPool::start_threads() {
   try {
-    threads_.emplace_back([this] { serve(); });
+    while (!closing_ && threads_.size() < std::min(running_ + waiting_.size(), max_threads_)) {
+      threads_.emplace_back([this] { serve(); });
+    }
   } catch (const std::system_error&) {
     if (threads_.empty()) throw;
     max_threads_ = threads_.size();  // the process is at its limit; those it has will do

@@ -19,13 +19,19 @@ class TaskPool {
   ~TaskPool();
 
   void add(Task task);
-  /// Queues `task` if a thread is free for it, and otherwise runs it here.
-  void offer(Task task);
+  /// Queues `task` if a thread is free for it, and tells whether one was.
+  bool add_if_idle(const Task& task);
+  /// The same, but otherwise runs it here.
+  void offer(const Task& task);
+  void widen(std::size_t max_threads);
+  /// Tasks that have not begun.
+  [[nodiscard]] std::size_t waiting();
   /// Returns when no task is left. Rethrows the first exception, after which no task begins.
   void wait();
 
  private:
   void push(Task task);
+  void start_threads();
   void serve();
 
   std::size_t max_threads_;

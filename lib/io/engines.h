@@ -5,6 +5,9 @@
 
 namespace shard {
 
+/// Opening or examining a local file takes microseconds. Slower calls must overlap.
+inline constexpr double slow_call_seconds = 200e-6;
+
 /// How many files a job may hold open for one purpose, well within the process's limit.
 unsigned descriptor_allowance();
 

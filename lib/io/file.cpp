@@ -1,15 +1,16 @@
 #include "io/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/magic.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <random>
 #include <utility>
 
 #include "core/words.h"
@@ -36,25 +37,21 @@ std::string_view way_out(int error_number) {
   }
 }
 
-/// Repeats a call that a signal interrupted, and throws if it fails.
+/// Throws if the call fails for good.
 template <class Call>
-auto checked(const Path& path, std::string_view action, Call call) {
-  while (true) {
-    const auto result = call();
-    if (result >= 0) return result;
-    if (errno != EINTR) throw io_error(path, action, errno);
-  }
+std::size_t checked(const Path& path, std::string_view action, Call call) {
+  const long result = persistently(call);
+  if (result < 0) throw io_error(path, action, static_cast<int>(-result));
+  return static_cast<std::size_t>(result);
+}
+
+int open_with(const Path& path, int flags, std::string_view action, const Path& name) {
+  return static_cast<int>(
+      checked(name, action, [&] { return os().open(AT_FDCWD, path.c_str(), flags); }));
 }
 
 File open_with(const Path& path, int flags, std::string_view action) {
-  return {checked(path, action, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0666); }),
-          path};
-}
-
-struct stat status_of(const File& file) {
-  struct stat status{};
-  checked(file.path(), "examine it", [&] { return fstat(file.descriptor(), &status); });
-  return status;
+  return {open_with(path, flags, action, path), path};
 }
 
 }  // namespace
@@ -83,7 +80,7 @@ File::~File() {
 
 File File::open(const Path& path) {
   File file = open_with(path, O_RDONLY | O_NONBLOCK, "open it");
-  if (!S_ISREG(status_of(file).st_mode)) {
+  if (file.status().type != FileType::file) {
     throw Error(ErrorKind::usage, {.path = path}, "it is not a regular file");
   }
   fcntl(file.descriptor(), F_SETFL, 0);  // io_uring may honour O_NONBLOCK even on a regular file
@@ -101,15 +98,18 @@ File File::create(const Path& path) {
 File File::open_or_create(const Path& path) { return open_with(path, O_RDWR | O_CREAT, "open it"); }
 
 File File::temporary(const Path& folder) {
-  std::string name = folder / "shardpack-XXXXXX";
-  File file(checked(folder, "create a temporary file there",
-                    [&] { return mkostemp(name.data(), O_CLOEXEC); }),
+  const Path name = folder / ("shardpack-" + unique_name());
+  File file(open_with(name, O_RDWR | O_CREAT | O_EXCL, "create a temporary file there", folder),
             folder);
   remove_file(name);
   return file;
 }
 
-std::uint64_t File::size() const { return static_cast<std::uint64_t>(status_of(*this).st_size); }
+FileStatus File::status() const {
+  FileStatus status;
+  checked(path_, "examine it", [&] { return os().examine(descriptor_, "", status); });
+  return status;
+}
 
 bool File::lives_in_memory() const {
   struct statfs system{};
@@ -120,11 +120,11 @@ bool File::lives_in_memory() const {
 std::size_t File::read_some(std::uint64_t offset, std::span<std::byte> into) const {
   std::size_t done = 0;
   while (done < into.size()) {
-    const ssize_t count = checked(path_, "read it", [&] {
-      return pread(descriptor_, &into[done], into.size() - done, static_cast<off_t>(offset + done));
+    const std::size_t count = checked(path_, "read it", [&] {
+      return os().read(descriptor_, offset + done, into.subspan(done));
     });
     if (count == 0) break;
-    done += static_cast<std::size_t>(count);
+    done += count;
   }
   return done;
 }
@@ -144,19 +144,22 @@ void File::read_exactly(std::uint64_t offset, std::span<std::byte> into) const {
 
 void File::write(std::uint64_t offset, Bytes bytes) const {
   for (std::size_t done = 0; done < bytes.size();) {
-    done += static_cast<std::size_t>(checked(path_, "write", [&] {
-      return pwrite(descriptor_, &bytes[done], bytes.size() - done,
-                    static_cast<off_t>(offset + done));
-    }));
+    done += checked(path_, "write", [&] {
+      const long count = os().write(descriptor_, offset + done, bytes.subspan(done));
+      return count == 0 ? -EIO : count;
+    });
   }
 }
 
 void File::truncate(std::uint64_t bytes) const {
-  checked(path_, "set its size", [&] { return ftruncate(descriptor_, static_cast<off_t>(bytes)); });
+  checked(path_, "set its size", [&] { return os().truncate(descriptor_, bytes); });
 }
 
 void File::sync() const {
-  checked(path_, "write", [&] { return fdatasync(descriptor_); });
+  // Never repeated after an error: the kernel reports lost pages once, and then calls them clean.
+  long result = -EINTR;
+  while (result == -EINTR) result = os().sync(descriptor_);
+  if (result < 0) throw io_error(path_, "write", static_cast<int>(-result));
 }
 
 bool File::bypass_cache() const { return fcntl(descriptor_, F_SETFL, O_DIRECT) == 0; }
@@ -171,19 +174,19 @@ void File::reserve(std::uint64_t bytes) const {
   fallocate(descriptor_, 0, 0, static_cast<off_t>(bytes));
 }
 
-bool File::try_lock() const {
+bool File::try_lock(Lock kind) const {
   // A file system without locks (Lustre mounted so, for one) must not make the output unusable.
-  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+  return flock(descriptor_, (kind == Lock::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0 ||
+         errno != EWOULDBLOCK;
 }
 
-FileType file_type(const Path& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) {
-    if (errno == ENOENT || errno == ENOTDIR) return FileType::missing;
-    throw io_error(path, "examine it", errno);
-  }
-  if (S_ISREG(status.st_mode)) return FileType::file;
-  return S_ISDIR(status.st_mode) ? FileType::folder : FileType::other;
+FileStatus file_status(const Path& path) {
+  FileStatus status;
+  checked(path, "examine it", [&] {
+    const long result = os().examine(AT_FDCWD, path.c_str(), status);
+    return result == -ENOENT || result == -ENOTDIR ? 0 : result;
+  });
+  return status;
 }
 
 std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes) {
@@ -204,14 +207,28 @@ void write_file(const Path& path, std::string_view content) {
   file.sync();
 }
 
-std::vector<std::string> list_folder(const Path& path) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(path, error);
-       !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
-    names.push_back(entry->path().filename());
+std::optional<std::vector<FolderEntry>> list_more(const File& folder, std::span<char> buffer) {
+  const std::size_t filled = checked(folder.path(), "list the folder",
+                                     [&] { return os().list(folder.descriptor(), buffer); });
+  if (filled == 0) return std::nullopt;
+  std::vector<FolderEntry> entries;
+  for (const char* at = buffer.data(); at < buffer.data() + filled;
+       at += load<std::uint16_t>(at + offsetof(dirent64, d_reclen))) {
+    const std::string_view name = at + offsetof(dirent64, d_name);
+    if (name == "." || name == "..") continue;
+    entries.push_back({std::string(name), load<ino64_t>(at + offsetof(dirent64, d_ino)),
+                       at[offsetof(dirent64, d_type)] == DT_DIR});
   }
-  if (error) throw io_error(path, "list the folder", error.value());
+  return entries;
+}
+
+std::vector<std::string> list_folder(const Path& path) {
+  const File folder = open_with(path, O_RDONLY | O_DIRECTORY, "list the folder");
+  std::vector<char> buffer(32 << 10);
+  std::vector<std::string> names;
+  while (auto entries = list_more(folder, buffer)) {
+    for (FolderEntry& entry : *entries) names.push_back(std::move(entry.name));
+  }
   std::ranges::sort(names);
   return names;
 }
@@ -221,28 +238,46 @@ bool make_folder(const Path& path) {
   const Path parent = folder_of(path);
   const bool made_parent = make_folder(parent);
   if (!path.has_filename()) return made_parent;
-  if (mkdir(path.c_str(), 0777) != 0) {
-    const int error = errno;
-    if (error == EEXIST && file_type(path) == FileType::folder) return false;
-    throw io_error(path, "create the folder", error);
-  }
+  const long result = persistently([&] { return os().make_folder(path.c_str()); });
+  if (result == -EEXIST && file_type(path) == FileType::folder) return false;
+  if (result < 0) throw io_error(path, "create the folder", static_cast<int>(-result));
   sync_folder(parent);
   return true;
 }
 
 void sync_folder(const Path& path) {
-  // Some network and FUSE file systems cannot sync a folder, and have no need to.
-  if (fsync(File::open_folder(path).descriptor()) != 0 && errno != EINVAL && errno != ENOTSUP) {
-    throw io_error(path, "sync the folder", errno);
-  }
+  const File folder = File::open_folder(path);
+  checked(path, "sync the folder", [&] {
+    // Some network and FUSE file systems cannot sync a folder, and have no need to.
+    const long result = os().sync_folder(folder.descriptor());
+    return result == -EINVAL || result == -ENOTSUP ? 0 : result;
+  });
 }
 
 void rename_file(const Path& from, const Path& to) {
-  checked(to, "move the file into place", [&] { return ::rename(from.c_str(), to.c_str()); });
+  checked(to, "move the file into place", [&] { return os().rename(from.c_str(), to.c_str()); });
 }
 
 void remove_file(const Path& path) {
-  if (::remove(path.c_str()) != 0 && errno != ENOENT) throw io_error(path, "remove it", errno);
+  checked(path, "remove it", [&] {
+    const long result = os().remove(path.c_str());
+    return result == -ENOENT ? 0 : result;
+  });
+}
+
+void remove_tree(const Path& path) {
+  const long result = persistently([&] { return os().remove(path.c_str()); });
+  if (result == 0 || result == -ENOENT) return;
+  if (result != -ENOTEMPTY && result != -EEXIST) {
+    throw io_error(path, "remove it", static_cast<int>(-result));
+  }
+  for (const std::string& name : list_folder(path)) remove_tree(path / name);
+  remove_file(path);
+}
+
+std::string unique_name() {
+  std::random_device source;
+  return fmt::format("{:08x}{:08x}", source(), source());
 }
 
 Path real_path(const Path& path) {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/common/bytes.h"
+#include "io/system.h"
 
 namespace shard {
 
@@ -40,7 +40,8 @@ class File {
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const Path& path() const { return path_; }
-  [[nodiscard]] std::uint64_t size() const;
+  [[nodiscard]] FileStatus status() const;
+  [[nodiscard]] std::uint64_t size() const { return status().stamp.size; }
   /// Whether its file system is tmpfs or ramfs.
   [[nodiscard]] bool lives_in_memory() const;
 
@@ -59,18 +60,19 @@ class File {
   void evict_from_cache() const;
   /// Allocates blocks ahead where the file system can, which makes direct writes asynchronous.
   void reserve(std::uint64_t bytes) const;
-  /// Takes an exclusive lock that ends with the process. Returns false if another holds it.
-  [[nodiscard]] bool try_lock() const;
+
+  enum class Lock : std::uint8_t { exclusive, shared };
+  /// Takes a lock that ends with the file or the process. Returns false if another is in its way.
+  [[nodiscard]] bool try_lock(Lock kind = Lock::exclusive) const;
 
  private:
   int descriptor_ = -1;
   Path path_;
 };
 
-enum class FileType : std::uint8_t { missing, file, folder, other };
-
-/// Follows links.
-FileType file_type(const Path& path);
+/// These two follow links.
+FileStatus file_status(const Path& path);
+inline FileType file_type(const Path& path) { return file_status(path).type; }
 
 /// Gives nothing if there is no such file. Refuses one above `max_bytes`.
 std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes);
@@ -78,6 +80,14 @@ std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes);
 /// Creates or replaces a file and syncs its content. Its name lasts once its folder is synced.
 void write_file(const Path& path, std::string_view content);
 
+struct FolderEntry {
+  std::string name;
+  std::uint64_t inode = 0;
+  bool is_folder = false;  ///< False also for a link, and where the file system does not tell.
+};
+
+/// The next names of an open folder, as many as fit `buffer`. Nothing once all have been given.
+std::optional<std::vector<FolderEntry>> list_more(const File& folder, std::span<char> buffer);
 /// The names in a folder, sorted.
 std::vector<std::string> list_folder(const Path& path);
 
@@ -87,6 +97,11 @@ void sync_folder(const Path& path);
 void rename_file(const Path& from, const Path& to);
 /// Removes a file or an empty folder. It is no error if there is none.
 void remove_file(const Path& path);
+/// The same for a folder with all that it holds. Links are removed, not followed.
+void remove_tree(const Path& path);
+
+/// Sixteen characters that no other process, on any node, will give a file.
+std::string unique_name();
 
 inline Path folder_of(const Path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";

@@ -2,10 +2,25 @@
 
 #include <algorithm>
 
+#include "formats/common/crc32c.h"
+
 namespace shard {
+namespace {
+
+constexpr std::size_t head_bytes = 2 * sizeof(std::uint32_t);
+
+/// Seeded, or a stretch of zeros would pass for empty records.
+std::uint32_t checksum(std::string_view record) { return crc32c(as_bytes(record), 1); }
+
+}  // namespace
+
+DamagedRecord::DamagedRecord(const Path& path)
+    : Error(ErrorKind::io, {.path = path},
+            "this working file came back damaged; check the disk, and start again") {}
 
 void RecordFile::append(std::string_view record) {
   constexpr std::size_t write_bytes = 256 << 10;
+  put(pending_, checksum(record));
   put_text(pending_, record);
   if (pending_.size() >= write_bytes) flush();
 }
@@ -16,10 +31,21 @@ void RecordFile::flush() {
   pending_.clear();
 }
 
+void RecordFile::sync() {
+  flush();
+  file_.sync();
+}
+
 std::optional<std::string_view> RecordFile::Reader::next() {
   if (used_ == buffer_.size() && offset_ == end_) return std::nullopt;
-  return take(load<std::uint32_t>(take(sizeof(std::uint32_t)).data()));
+  const char* head = take(head_bytes).data();
+  const auto expected = load<std::uint32_t>(head);
+  const std::string_view record = take(load<std::uint32_t>(head + sizeof expected));
+  if (checksum(record) != expected) damaged();
+  return record;
 }
+
+void RecordFile::Reader::damaged() const { throw DamagedRecord(file_->path()); }
 
 std::string_view RecordFile::Reader::take(std::size_t bytes) {
   if (buffer_.size() - used_ < bytes) {
@@ -28,16 +54,30 @@ std::string_view RecordFile::Reader::take(std::size_t bytes) {
     const std::size_t kept = buffer_.size();
     const std::size_t more =
         std::min<std::uint64_t>(std::max(bytes, buffer_bytes_) - kept, end_ - offset_);
-    if (kept + more < bytes) {
-      throw Error(ErrorKind::io, {.path = file_->path()},
-                  "a scratch file came back damaged; check the disk, and run again");
-    }
+    if (kept + more < bytes) damaged();
     buffer_.resize(kept + more);
-    file_->read_exactly(offset_, std::as_writable_bytes(std::span(buffer_)).subspan(kept));
+    const auto room = std::as_writable_bytes(std::span(buffer_)).subspan(kept);
+    if (file_->read_some(offset_, room) != more) damaged();
     offset_ += more;
   }
   used_ += bytes;
   return std::string_view(buffer_).substr(used_ - bytes, bytes);
+}
+
+void save_record(const Path& path, std::string_view record) {
+  RecordFile file(File::create(path));
+  file.append(record);
+  file.sync();
+}
+
+std::optional<std::string> load_record(const Path& path) {
+  const FileStatus status = file_status(path);
+  if (status.type == FileType::missing) return std::nullopt;
+  const RecordFile file(File::open(path), status.stamp.size);
+  RecordFile::Reader reader = file.reader();
+  const std::optional<std::string_view> record = reader.next();
+  if (!record) throw DamagedRecord(path);
+  return std::string(*record);
 }
 
 }  // namespace shard

@@ -8,7 +8,12 @@
 
 namespace shard {
 
-/// A scratch file of byte strings, written once in order and then read back by ranges.
+class DamagedRecord : public Error {
+ public:
+  explicit DamagedRecord(const Path& path);
+};
+
+/// A file of byte strings, each with a checksum, written once in order and read back by ranges.
 class RecordFile {
  public:
   /// Reads the records between two offsets. Any number may work at once, after flush().
@@ -18,11 +23,12 @@ class RecordFile {
            std::size_t buffer_bytes = 256 << 10)
         : file_(&records.file_), offset_(begin), end_(end), buffer_bytes_(buffer_bytes) {}
 
-    /// The view lasts until the next call.
+    /// The view lasts until the next call. Throws Error, also for a damaged record.
     std::optional<std::string_view> next();
 
    private:
     std::string_view take(std::size_t bytes);
+    [[noreturn]] void damaged() const;
 
     const File* file_;
     std::uint64_t offset_;
@@ -32,10 +38,15 @@ class RecordFile {
     std::size_t used_ = 0;
   };
 
-  explicit RecordFile(File file) : file_(std::move(file)) {}
+  /// `file` holds `bytes` of records already.
+  explicit RecordFile(File file, std::uint64_t bytes = 0)
+      : file_(std::move(file)), flushed_(bytes) {}
 
   void append(std::string_view record);
   void flush();
+  /// Flushes, durably.
+  void sync();
+  [[nodiscard]] Reader reader() const { return {*this, 0, flushed_}; }
   /// The offset at which the next record will begin.
   [[nodiscard]] std::uint64_t size() const { return flushed_ + pending_.size(); }
 
@@ -44,5 +55,10 @@ class RecordFile {
   std::uint64_t flushed_ = 0;
   std::string pending_;
 };
+
+/// These two are for a file of one record. The first syncs it. The second gives nothing if there
+/// is no such file, and throws Error for a damaged one.
+void save_record(const Path& path, std::string_view record);
+std::optional<std::string> load_record(const Path& path);
 
 }  // namespace shard

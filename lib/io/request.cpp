@@ -14,21 +14,6 @@ constexpr std::uint8_t max_retries = 8;
 /// io_uring counts in 32 bits, and Linux moves less than 2 GiB in a call.
 constexpr std::size_t max_call_bytes = std::size_t{1} << 30;
 
-long call(const Request& request) {
-  const std::span<std::byte> memory = request.rest();
-  const auto offset = static_cast<off_t>(request.offset());
-  switch (request.step()) {
-    case Request::Step::open:
-      return openat(request.descriptor(), request.path(), request.open_flags());
-    case Request::Step::read:
-      return pread(request.descriptor(), memory.data(), memory.size(), offset);
-    case Request::Step::write:
-      return pwrite(request.descriptor(), memory.data(), memory.size(), offset);
-    default:
-      return close(request.descriptor());
-  }
-}
-
 }  // namespace
 
 Request Request::read(int file, std::uint64_t offset, std::span<std::byte> into,
@@ -57,6 +42,11 @@ Request Request::write(int file, std::uint64_t offset, std::span<std::byte> from
   return request;
 }
 
+Request Request::stamped() && {
+  wants_stamp_ = true;
+  return *this;
+}
+
 std::span<std::byte> Request::rest() const {
   return memory_.subspan(done_, std::min(memory_.size() - done_, max_call_bytes));
 }
@@ -66,6 +56,11 @@ void Request::advance(long result) {
     step_ = Step::done;  // nothing was written, so a failure to close loses nothing
   } else if (step_ == Step::open) {
     opened(result);
+  } else if (step_ == Step::restamp) {
+    // A file that is gone from its server has changed, as its empty stamp will show.
+    const int error = result == -ESTALE || result == -ENOENT ? 0 : static_cast<int>(-result);
+    if (result != 0) stamp_ = {};
+    if (!worth_retrying(error)) end(error);
   } else {
     moved(result);
   }
@@ -111,14 +106,32 @@ bool Request::fall_back_to_cache() {
 
 void Request::end(int error) {
   error_ = error;
-  step_ = path_ != nullptr ? Step::close : Step::done;
+  if (error == 0 && wants_stamp_ && step_ == Step::read) {
+    step_ = Step::restamp;
+  } else {
+    step_ = path_ != nullptr ? Step::close : Step::done;
+  }
 }
 
-void Request::run_blocking() {
-  while (step_ != Step::done) {
-    const long result = call(*this);
-    advance(result < 0 ? -errno : result);
+long Request::call() {
+  switch (step_) {
+    case Step::open:
+      return os().open(descriptor_, path_, open_flags_);
+    case Step::read:
+      return os().read(descriptor_, offset(), rest());
+    case Step::write:
+      return os().write(descriptor_, offset(), rest());
+    case Step::restamp:
+      return os().restamp(descriptor_, stamp_);
+    default:
+      return close(descriptor_);
   }
+}
+
+void Request::step_blocking() { advance(call()); }
+
+void Request::run_blocking() {
+  while (step_ != Step::done) step_blocking();
 }
 
 }  // namespace shard

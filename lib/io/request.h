@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <span>
 
+#include "io/system.h"
+
 namespace shard {
 
 class Request {
  public:
   /// The system call to make next.
-  enum class Step : std::uint8_t { open, read, write, close, done };
+  enum class Step : std::uint8_t { open, read, write, restamp, close, done };
 
   /// Reads until `wanted` bytes have come or the file ends. `into` may be longer than `wanted`,
   /// to round a direct read up, or to notice that a file has grown.
@@ -23,6 +25,10 @@ class Request {
                            std::span<std::byte> into, std::size_t wanted);
   static Request write(int file, std::uint64_t offset, std::span<std::byte> from);
 
+  /// Makes a read end by taking its file's stamp, which shows whether that changed meanwhile.
+  [[nodiscard]] Request stamped() &&;
+
+  [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
   [[nodiscard]] std::size_t wanted() const { return wanted_; }
   [[nodiscard]] std::size_t transferred() const { return done_; }
   /// 0, or the errno that ended the request.
@@ -37,11 +43,15 @@ class Request {
   [[nodiscard]] std::span<std::byte> rest() const;
   /// Takes that call's result: a descriptor or count, or a negated errno.
   void advance(long result);
+  /// Comes before advance() for the step `restamp`.
+  void set_stamp(const FileStamp& stamp) { stamp_ = stamp; }
 
-  /// Makes all remaining calls on this thread.
+  /// These make the next call, or all that remain, on this thread.
+  void step_blocking();
   void run_blocking();
 
  private:
+  long call();
   void opened(long result);
   void moved(long result);
   bool worth_retrying(int error);
@@ -50,6 +60,7 @@ class Request {
 
   Step step_ = Step::done;
   bool fell_back_ = false;
+  bool wants_stamp_ = false;
   std::uint8_t retries_ = 0;
   int descriptor_ = -1;
   int open_flags_ = 0;
@@ -59,6 +70,7 @@ class Request {
   std::span<std::byte> memory_;
   std::size_t wanted_ = 0;
   std::size_t done_ = 0;
+  FileStamp stamp_;
 };
 
 }  // namespace shard

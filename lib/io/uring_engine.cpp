@@ -1,5 +1,6 @@
 #include <liburing.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -7,6 +8,7 @@
 #include <future>
 #include <thread>
 
+#include "core/stopwatch.h"
 #include "io/backlog.h"
 #include "io/engine.h"
 #include "io/file.h"
@@ -17,6 +19,34 @@ namespace {
 [[noreturn]] void refuse(int error_number) {
   throw Error(ErrorKind::io, {}, "io_uring is unavailable: " + error_text(error_number));
 }
+
+/// A request in flight, with the room that the kernel fills for its stamp.
+struct Slot : Backlog::Item {
+  struct statx status{};
+};
+
+/// The kernel hands every statx on a ring to a worker thread, at many times the cost of a plain
+/// call on a local disk. So stamps are taken by plain calls for as long as those are quick.
+class Stamper {
+ public:
+  /// Takes the stamp, or leaves it to the ring.
+  void offer(Request& request) {
+    if (debt_seconds_ > max_debt_seconds) {
+      debt_seconds_ -= credit_seconds;
+      return;
+    }
+    const Stopwatch clock;
+    request.step_blocking();
+    debt_seconds_ = std::max(debt_seconds_ + clock.seconds() - credit_seconds, 0.0);
+  }
+
+ private:
+  /// What each stamp may cost the ring's thread on average.
+  static constexpr double credit_seconds = 3e-6;
+  static constexpr double max_debt_seconds = 500e-6;
+
+  double debt_seconds_ = 0;
+};
 
 /// One io_uring, which only the thread that made it may use.
 class Ring {
@@ -36,7 +66,7 @@ class Ring {
   ~Ring() { io_uring_queue_exit(&ring_); }
 
   /// Queues the next call of `request`. There is room: each request has one call out at a time.
-  void queue(const Request& request, void* tag) {
+  void queue(const Request& request, Slot* slot) {
     io_uring_sqe* entry = io_uring_get_sqe(&ring_);
     const std::span<std::byte> memory = request.rest();
     const auto length = static_cast<unsigned>(memory.size());
@@ -50,10 +80,14 @@ class Ring {
       case Request::Step::write:
         io_uring_prep_write(entry, request.descriptor(), memory.data(), length, request.offset());
         break;
+      case Request::Step::restamp:
+        io_uring_prep_statx(entry, request.descriptor(), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC,
+                            STATX_SIZE | STATX_MTIME | STATX_INO, &slot->status);
+        break;
       default:
         io_uring_prep_close(entry, request.descriptor());
     }
-    io_uring_sqe_set_data(entry, tag);
+    io_uring_sqe_set_data(entry, slot);
   }
 
   /// Submits, waits for a completion, and passes on all that have come. Returns 0 or an errno.
@@ -62,10 +96,10 @@ class Ring {
     const int result = io_uring_submit_and_wait(&ring_, 1);
     io_uring_cqe* completion = nullptr;
     while (io_uring_cq_ready(&ring_) > 0 && io_uring_peek_cqe(&ring_, &completion) == 0) {
-      void* tag = io_uring_cqe_get_data(completion);
+      auto* slot = static_cast<Slot*>(io_uring_cqe_get_data(completion));
       const int outcome = completion->res;
       io_uring_cqe_seen(&ring_, completion);
-      take(tag, outcome);
+      take(slot, outcome);
     }
     return std::max(-result, 0);
   }
@@ -77,7 +111,7 @@ class Ring {
     while (request.step() != Request::Step::done) {
       queue(request, nullptr);
       for (bool answered = false; !answered;) {
-        const int error = turn([&](void*, int outcome) {
+        const int error = turn([&](Slot*, int outcome) {
           request.advance(outcome);
           answered = true;
         });
@@ -145,26 +179,29 @@ class UringEngine final : public Engine {
   };
 
   void serve(Server& server, Ring& ring) {
-    std::vector<Backlog::Item> slots(depth_);
-    std::vector<Backlog::Item*> free_slots;
+    std::vector<Slot> slots(depth_);
+    std::vector<Slot*> free_slots;
     free_slots.reserve(slots.size());
-    for (Backlog::Item& slot : slots) free_slots.push_back(&slot);
+    for (Slot& slot : slots) free_slots.push_back(&slot);
 
     std::array<std::byte, sizeof(eventfd_t)> rings_heard{};
     const Request listen = Request::read(server.bell.descriptor(), 0, rings_heard, 0);
     bool listening = true;
     ring.queue(listen, nullptr);
 
-    const auto take = [&](void* tag, int outcome) {
-      auto* slot = static_cast<Backlog::Item*>(tag);
+    Stamper stamper;
+    const auto take = [&](Slot* slot, int outcome) {
       if (slot == nullptr) {
         listening = !closing_;
         if (listening) ring.queue(listen, nullptr);
         return;
       }
-      slot->request->advance(outcome);
-      if (slot->request->step() != Request::Step::done) {
-        ring.queue(*slot->request, slot);
+      Request& request = *slot->request;
+      if (request.step() == Request::Step::restamp) request.set_stamp(stamp_of(slot->status));
+      request.advance(outcome);
+      if (request.step() == Request::Step::restamp) stamper.offer(request);
+      if (request.step() != Request::Step::done) {
+        ring.queue(request, slot);
       } else {
         slot->transfer->finish_one();
         free_slots.push_back(slot);
@@ -177,11 +214,11 @@ class UringEngine final : public Engine {
     }
   }
 
-  void fill(Server& server, Ring& ring, std::vector<Backlog::Item*>& free_slots) {
+  void fill(Server& server, Ring& ring, std::vector<Slot*>& free_slots) {
     const std::scoped_lock lock(mutex_);
     for (; !free_slots.empty() && !backlog_.empty(); free_slots.pop_back()) {
-      Backlog::Item* slot = free_slots.back();
-      *slot = backlog_.take();
+      Slot* slot = free_slots.back();
+      *slot = {backlog_.take()};
       ring.queue(*slot->request, slot);
     }
     server.hungry = !free_slots.empty();

@@ -25,8 +25,8 @@ Annotations::Annotations(const PackContext& context, Inputs& inputs, ClassList& 
     : context_(context), memory_bytes_(memory_bytes), take_(std::move(take)) {
   const TableOptions& options = context.options.tables;
   for (const Path& file : options.files) {
-    auto table =
-        table::open_table(FileRange::open(file, context.scratch), text_context(context), hints());
+    auto table = table::open_table(FileRange::open(context.job, file, context.scratch),
+                                   text_context(context), hints());
     table::Columns columns(context.job, *table, options, !context.options.labels_from_dirs);
     named_.push_back({std::move(table), std::move(columns), perspective_of(file)});
   }
@@ -140,8 +140,8 @@ void Annotations::read_rows(const table::Table& table, table::Columns& columns, 
 void Annotations::read_coco() {
   for (const Path& file : context_.options.tables.coco_files) {
     coco_->begin_table({file.filename(), "entry", perspective_of(file)});
-    table::read_coco(FileRange::open(file, context_.scratch), text_context(context_), memory_bytes_,
-                     [&](table::Row& row) {
+    table::read_coco(FileRange::open(context_.job, file, context_.scratch), text_context(context_),
+                     memory_bytes_, [&](table::Row& row) {
                        coco_->add_row(row, {.path = table::tidy_cell(row.cells[0].text),
                                             .members = {{"json", std::move(row.cells[1].text)}}});
                        return true;

@@ -78,8 +78,8 @@ void Collection::admit(Group& group, Candidate& candidate) {
   sample.key = wds::make_key(group.stem);
   sample.members.clear();
   for (GroupedFile& file : group.files) {
-    sample.members.push_back(
-        {std::move(file.field), file.source, std::move(file.path), file.size, file.place});
+    sample.members.push_back({std::move(file.field), file.source, std::move(file.path), file.size,
+                              file.place, file.modified});
   }
   candidate.stem = std::move(group.stem);
   candidate.is_dropped = true;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "archive/in_place.h"
+#include "archive/open.h"
 #include "formats/archive/zip.h"
 #include "formats/tar/header.h"
 
@@ -31,6 +32,11 @@ Spot spot_of(const PackContext& context, const PlannedMember& member) {
 
 Request MemberReader::request(const PlannedMember& member, std::uint64_t offset,
                               std::span<std::byte> into, bool may_lead) const {
+  return plain_request(member, offset, into, may_lead).stamped();
+}
+
+Request MemberReader::plain_request(const PlannedMember& member, std::uint64_t offset,
+                                    std::span<std::byte> into, bool may_lead) const {
   if (member.place.is_loose()) {
     // A file's last read asks for more than was planned, which shows whether the file has grown.
     const bool is_last = offset + into.size() == member.size;
@@ -63,9 +69,15 @@ std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uin
     if (kind) return skip_for(*kind);
     throw io_error(context_.locate(member).path, "read it", request.error());
   }
-  if (member.place.is_loose())
-    return request.transferred() == into.size() ? std::nullopt : std::optional(changed());
+  if (member.place.is_loose()) {
+    // A write sets a file's time before its bytes, so the time after the read vouches for them.
+    if (offset == 0) stamp_ = {member.size, member.modified, request.stamp().inode};
+    const bool is_as_planned = request.transferred() == into.size() && request.stamp() == stamp_;
+    return is_as_planned ? std::nullopt : std::optional(changed());
+  }
 
+  archive::require_unchanged(context_.sources, context_.containers[member.place.container],
+                             request.stamp());
   const std::size_t lead = request.wanted() - into.size();
   if (request.transferred() < request.wanted()) {
     throw Error(ErrorKind::io, context_.locate(member),
@@ -82,12 +94,6 @@ std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uin
 
 std::optional<Skip> MemberReader::read(const PlannedMember& member, std::uint64_t offset,
                                        std::span<std::byte> into) {
-  // An archive's stamp is compared once all is read.
-  const auto stamp = [&] {
-    return member.place.is_loose() ? context_.sources[member.source].stamp(member.path)
-                                   : FileStamp();
-  };
-  if (offset == 0) stamp_ = stamp();
   const auto piece = [&](std::size_t number) {
     const std::span rest = into.subspan(number * piece_bytes);
     return rest.first(std::min(rest.size(), piece_bytes));
@@ -102,8 +108,7 @@ std::optional<Skip> MemberReader::read(const PlannedMember& member, std::uint64_
     if (auto why = complete(member, offset + (i * piece_bytes), piece(i), reads.requests[i]))
       return why;
   }
-  return offset + into.size() == member.size && stamp_ != stamp() ? std::optional(changed())
-                                                                  : std::nullopt;
+  return std::nullopt;
 }
 
 }  // namespace shard

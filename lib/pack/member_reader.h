@@ -22,11 +22,14 @@ class MemberReader {
   std::optional<Skip> complete(const PlannedMember& member, std::uint64_t offset,
                                std::span<std::byte> into, const Request& request);
 
-  /// Both steps, for a part of any size. It also notices a file that changes between its parts.
+  /// Both steps, for a part of any size.
   std::optional<Skip> read(const PlannedMember& member, std::uint64_t offset,
                            std::span<std::byte> into);
 
  private:
+  [[nodiscard]] Request plain_request(const PlannedMember& member, std::uint64_t offset,
+                                      std::span<std::byte> into, bool may_lead) const;
+
   const PackContext& context_;
   const ReadMethod& method_;
   FileStamp stamp_{};          ///< Of the file that is being read in parts.

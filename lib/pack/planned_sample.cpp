@@ -46,6 +46,7 @@ void put_sample(std::string& record, const PlannedSample& sample) {
     put_text(record, member.path);
     put(record, member.size);
     put_place(record, member.place);
+    put(record, member.modified);
     put_text(record, member.content);
   }
 }
@@ -60,6 +61,7 @@ void parse_sample(std::string_view record, PlannedSample& sample) {
     member.path = reader.get_text();
     member.size = reader.get<std::uint64_t>();
     member.place = get_place(reader);
+    member.modified = reader.get<std::uint64_t>();
     member.content = reader.get_text();
   }
 }

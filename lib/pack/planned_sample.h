@@ -18,6 +18,7 @@ struct PlannedMember {
   std::string path;  ///< Empty for a generated member.
   std::uint64_t size = 0;
   Place place;
+  std::uint64_t modified = 0;
   std::string content;
 
   [[nodiscard]] bool is_generated() const { return path.empty(); }

@@ -75,6 +75,7 @@ std::string encode_entry(const Entry& entry) {
   put(record, static_cast<std::uint8_t>(entry.kind));
   put(record, entry.size);
   put_place(record, entry.place);
+  put(record, entry.modified);
   return record;
 }
 
@@ -88,6 +89,7 @@ Entry parse_entry(std::string_view record) {
   entry.kind = static_cast<EntryKind>(reader.get<std::uint8_t>());
   entry.size = reader.get<std::uint64_t>();
   entry.place = get_place(reader);
+  entry.modified = reader.get<std::uint64_t>();
   return entry;
 }
 

@@ -57,6 +57,7 @@ struct Entry {
   EntryKind kind = EntryKind::file;
   std::uint64_t size = 0;
   Place place;
+  std::uint64_t modified = 0;  ///< As in FileStamp. For a member, that of its archive.
 };
 
 /// A record whose byte order is that of the path in NFC.

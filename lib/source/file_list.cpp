@@ -2,18 +2,19 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
-#include "core/task_pool.h"
 #include "formats/common/text.h"
 #include "formats/table/csv.h"
 #include "formats/table/encoding.h"
 #include "source/names.h"
 #include "source/walk.h"
+#include "source/walk_pool.h"
 
 namespace shard {
 namespace {
 
-constexpr std::size_t names_per_task = 256;
+constexpr std::size_t names_per_round = 1024;
 constexpr std::size_t sniffed_bytes = 64 << 10;
 
 /// As typed first. The others are what editors, Windows and macOS make of a name.
@@ -43,18 +44,14 @@ class Lister {
     }
   }
 
-  void add(const std::vector<std::string>& names) {
-    Listing::Batch batch(listing_);
-    for (const std::string& name : names) {
-      for (Entry& entry : find(name)) {
-        if (entry.path == "." || contains(roots_[entry.source].left_out, entry.path)) continue;
-        if (entry.kind == EntryKind::folder) entry.kind = EntryKind::listed_folder;
-        entry.kind = has_litter(entry.path) ? EntryKind::litter
-                                            : listing_.rule_out(entry.path).value_or(entry.kind);
-        batch.add(std::move(entry));
-      }
+  void add(const std::string& name, Listing::Batch& batch) const {
+    for (Entry& entry : find(name)) {
+      if (entry.path == "." || contains(roots_[entry.source].left_out, entry.path)) continue;
+      if (entry.kind == EntryKind::folder) entry.kind = EntryKind::listed_folder;
+      entry.kind = has_litter(entry.path) ? EntryKind::litter
+                                          : listing_.rule_out(entry.path).value_or(entry.kind);
+      batch.add(std::move(entry));
     }
-    batch.flush();
   }
 
  private:
@@ -73,7 +70,7 @@ class Lister {
         std::vector<Entry> found = from_here ? place_from_here(name) : place_below_sources(name);
         if (!missing && !found.empty()) missing = found.front();
         for (Entry& entry : found)
-          std::tie(entry.kind, entry.size) = examine(*sources_[entry.source].folder, entry.path);
+          entry = examined(entry, *sources_[entry.source].folder, entry.path);
         std::erase_if(found, [](const Entry& entry) { return entry.kind == EntryKind::missing; });
         if (!found.empty()) return found;
       }
@@ -120,22 +117,25 @@ class Lister {
 void list_named_files(const TextContext& context, const Sources& sources, const Path& list,
                       const Path& leave_out, Listing& listing) {
   using namespace std::string_view_literals;
-  const FileRange text = as_bytes_or_utf8(FileRange::open(list, context.scratch_folder), context);
+  const FileRange text =
+      as_bytes_or_utf8(FileRange::open(context.job, list, context.scratch_folder), context);
   const bool ended_by_nuls = text.read(0, sniffed_bytes).find('\0') != std::string::npos;
   Lister lister(sources, leave_out, listing, text.name);
-  TaskPool pool(walker_count(context.job));
+  WalkPool pool(context.job, listing);
   std::vector<std::string> names;
   const auto hand_out = [&] {
-    pool.offer([&lister, batch = std::move(names)] { lister.add(batch); });
-    names.clear();
+    const auto round = std::make_shared<const std::vector<std::string>>(std::exchange(names, {}));
+    pool.share_out(round->size(), [&lister, round](std::size_t i, Listing::Batch& batch) {
+      lister.add((*round)[i], batch);
+    });
   };
   for_each_line(context.job, text, ended_by_nuls ? "\0"sv : "\r\n", PATH_MAX,
                 [&](std::string_view line) {
                   if (!csv::trimmed(line).empty()) names.emplace_back(line);
-                  if (names.size() == names_per_task) hand_out();
+                  if (names.size() == names_per_round) hand_out();
                 });
   hand_out();
-  pool.wait();
+  pool.tasks().wait();
 }
 
 }  // namespace shard

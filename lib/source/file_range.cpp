@@ -1,6 +1,7 @@
 #include "source/file_range.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,13 +10,22 @@
 namespace shard {
 namespace {
 
-File copy_stream(const File& stream, const Path& scratch_folder) {
+/// A writer that stalls must not keep the job from being stopped.
+void await_bytes(const Job& job, const File& stream) {
+  constexpr int patience_milliseconds = 100;
+  pollfd watched{.fd = stream.descriptor(), .events = POLLIN};
+  do job.checkpoint();
+  while (poll(&watched, 1, patience_milliseconds) <= 0);
+}
+
+File copy_stream(const Job& job, const File& stream, const Path& scratch_folder) {
   File copy = File::temporary(scratch_folder);
   std::vector<std::byte> buffer(256 << 10);
   for (std::uint64_t copied = 0;;) {
+    await_bytes(job, stream);
     const ssize_t count = ::read(stream.descriptor(), buffer.data(), buffer.size());
     if (count == 0) return copy;
-    if (count < 0 && errno == EINTR) continue;
+    if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (count < 0) throw io_error(stream.path(), "read it", errno);
     copy.write(copied, std::span(buffer).first(static_cast<std::size_t>(count)));
     copied += static_cast<std::uint64_t>(count);
@@ -24,14 +34,15 @@ File copy_stream(const File& stream, const Path& scratch_folder) {
 
 }  // namespace
 
-FileRange FileRange::open(const Path& path, const Path& scratch_folder) {
+FileRange FileRange::open(const Job& job, const Path& path, const Path& scratch_folder) {
   const bool is_input = path == "-";
   std::error_code unknown;
   if (!is_input && !std::filesystem::is_fifo(path, unknown)) return of(File::open(path), path);
   const Path name = is_input ? "standard input" : path;
-  const int descriptor = is_input ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor =
+      is_input ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   if (descriptor < 0) throw io_error(name, "open it", errno);
-  return of(copy_stream(File(descriptor, name), scratch_folder), name);
+  return of(copy_stream(job, File(descriptor, name), scratch_folder), name);
 }
 
 FileRange FileRange::of(File file, Path name) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/job.h"
 #include "io/file.h"
 
 namespace shard {
@@ -14,7 +15,7 @@ struct FileRange {
   Path name;  ///< As the user would type it.
 
   /// Throws Error. A pipe, or `-` for standard input, is first copied to `scratch_folder`.
-  static FileRange open(const Path& path, const Path& scratch_folder);
+  static FileRange open(const Job& job, const Path& path, const Path& scratch_folder);
   static FileRange of(File file, Path name);
 
   /// Gives fewer than `bytes` only at the end of the range. Throws Error.

@@ -39,8 +39,12 @@ class Listing {
 
   /// The arguments must outlive it.
   Listing(Job& job, const ListingRules& rules, const Path& scratch_folder, std::size_t memory_bytes)
-      : job_(job), rules_(rules), entries_(job, scratch_folder, memory_bytes) {}
+      : job_(job),
+        rules_(rules),
+        scratch_folder_(scratch_folder),
+        entries_(job, scratch_folder, memory_bytes) {}
 
+  [[nodiscard]] const Path& scratch_folder() const { return scratch_folder_; }
   /// `litter` or `excluded` if a folder is not to be entered, nor a file examined.
   [[nodiscard]] std::optional<EntryKind> rule_out(std::string_view path) const;
 
@@ -60,6 +64,7 @@ class Listing {
 
   Job& job_;
   const ListingRules& rules_;
+  Path scratch_folder_;
   Sorter entries_;
   std::atomic<std::uint64_t> bytes_ = 0;
   mutable std::mutex mutex_;

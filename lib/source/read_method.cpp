@@ -12,8 +12,8 @@
 namespace shard {
 namespace {
 
-/// Local opens take microseconds. Slower ones must overlap even if the data is cached.
-constexpr double slow_open_seconds = 200e-6;
+/// So many slow opens settle the matter, and each further one would only cost its time.
+constexpr std::size_t enough_slow_opens = 4;
 
 struct Evidence {
   std::size_t files = 0;
@@ -44,17 +44,16 @@ void try_file(const Spot& spot, const Buffer& page, Evidence& evidence) {
   }
   const int folder = spot.file->descriptor();
   const char* path = spot.path.c_str();
-  constexpr int flags = O_RDONLY | O_CLOEXEC;
   const Stopwatch clock;
-  int descriptor = openat(folder, path, flags | O_NOATIME);
-  if (descriptor < 0 && errno == EPERM) {
+  long descriptor = os().open(folder, path, O_RDONLY | O_NONBLOCK | O_NOATIME);
+  if (descriptor == -EPERM) {
     evidence.keeps_access_time = false;
-    descriptor = openat(folder, path, flags);
+    descriptor = os().open(folder, path, O_RDONLY | O_NONBLOCK);
   }
   if (descriptor < 0) return;
-  const File file(descriptor, {});
+  const File file(static_cast<int>(descriptor), {});
   ++evidence.files;
-  if (clock.seconds() > slow_open_seconds) ++evidence.slow_opens;
+  if (clock.seconds() > slow_call_seconds) ++evidence.slow_opens;
   if (is_cached(file, spot.offset, page)) {
     ++evidence.cached;
   } else if (evidence.files == evidence.cached + 1) {
@@ -71,7 +70,10 @@ std::string ReadMethod::describe() const {
 ReadMethod choose_read_method(Engines& engines, std::span<const Spot> typical) {
   const Buffer page(page_bytes);
   Evidence evidence;
-  for (const Spot& spot : typical) try_file(spot, page, evidence);
+  for (const Spot& spot : typical) {
+    try_file(spot, page, evidence);
+    if (evidence.slow_opens == enough_slow_opens && evidence.files == enough_slow_opens) break;
+  }
   const bool mostly_cached = 2 * evidence.cached > evidence.files;
   const bool in_memory =
       evidence.cached == evidence.files && 2 * evidence.slow_opens <= evidence.files;

@@ -1,7 +1,5 @@
 #include "source/sources.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <map>
 
@@ -27,13 +25,6 @@ void require_none_nested(const std::vector<Path>& paths) {
 }
 
 }  // namespace
-
-FileStamp Source::stamp(const std::string& relative) const {
-  struct stat status{};
-  if (fstatat(folder->descriptor(), relative.c_str(), &status, 0) != 0) return {};
-  return {status.st_ino, static_cast<std::uint64_t>(status.st_mtim.tv_sec),
-          static_cast<std::uint64_t>(status.st_mtim.tv_nsec)};
-}
 
 Sources open_sources(const std::vector<Path>& paths, bool keeps_archives) {
   if (paths.empty()) throw Error(ErrorKind::usage, {}, "name a folder to pack");

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <vector>
 
 #include "io/file.h"
 
 namespace shard {
-
-/// Differs between two versions of a file: its inode, and when its content last changed.
-using FileStamp = std::array<std::uint64_t, 3>;
 
 /// A folder that source files are named relative to, held open for the whole job.
 struct Source {
@@ -21,8 +17,6 @@ struct Source {
   /// The folder or the archive, as the user would type it.
   [[nodiscard]] Path root() const { return archive ? folder->path() / *archive : folder->path(); }
   [[nodiscard]] Path locate(std::string_view relative) const { return root() / relative; }
-  /// All zeros if the file cannot be examined.
-  [[nodiscard]] FileStamp stamp(const std::string& relative) const;
 };
 
 using Sources = std::vector<Source>;

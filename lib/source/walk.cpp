@@ -1,40 +1,29 @@
 #include "source/walk.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <utility>
 
-#include "core/task_pool.h"
-#include "io/engines.h"
+#include "core/record.h"
+#include "source/walk_pool.h"
 
 namespace shard {
 namespace {
 
-/// A cold or remote stat waits far longer than it computes, so there are more walkers than CPUs.
-constexpr unsigned min_walkers = 32;
-constexpr std::size_t listing_bytes = 256 << 10;
-constexpr std::size_t names_per_task = 256;
-constexpr int max_attempts = 4;
+/// Past this many, folders wait for their turn in a scratch file.
+constexpr std::size_t max_waiting_folders = 2048;
 
-using FileId = std::pair<dev_t, ino_t>;
+/// Device and inode.
+using FileId = std::pair<std::uint64_t, std::uint64_t>;
 
-std::optional<FileId> identify(int folder, const char* path) {
-  struct stat status{};
-  if (fstatat(folder, path, &status, AT_EMPTY_PATH) != 0) return std::nullopt;
-  return FileId{status.st_dev, status.st_ino};
-}
-
-/// Repeats a call after the errors that network file systems recover from.
-template <class Call>
-auto persistently(Call call) {
-  for (int attempt = 1;; ++attempt) {
-    const auto result = call();
-    if (result >= 0 || (errno != EINTR && errno != ESTALE) || attempt == max_attempts)
-      return result;
-  }
+/// Gives nothing for a path that may not be examined. Throws Error if the system is at fault.
+std::optional<FileId> identify(int folder, const Path& path, const Path& name) {
+  FileStatus status;
+  const long result = persistently([&] { return os().examine(folder, path.c_str(), status); });
+  if (result == 0) return FileId{status.device, status.stamp.inode};
+  if (entry_kind_for(static_cast<int>(-result))) return std::nullopt;
+  throw io_error(name, "examine it", static_cast<int>(-result));
 }
 
 struct Folder {
@@ -51,51 +40,75 @@ struct OpenFolder : Folder {
   File file;
 };
 
-struct Name {
-  ino_t inode = 0;
-  bool is_folder = false;
-  std::string text;
-};
-
 class Walker {
  public:
   Walker(Job& job, const Sources& sources, const Path& leave_out, Listing& listing)
-      : sources_(sources),
-        leave_out_(leave_out.empty() ? std::nullopt : identify(AT_FDCWD, leave_out.c_str())),
+      : job_(job),
+        sources_(sources),
+        leave_out_(identify(AT_FDCWD, leave_out, leave_out)),
         listing_(listing),
-        pool_(walker_count(job)) {}
+        pool_(job, listing) {}
 
   bool run() {
     for (std::uint32_t source = 0; source < sources_.size(); ++source) {
       if (sources_[source].archive) continue;
-      pool_.add([this, source] { enter({source, "", ancestors_of(source)}); });
+      pool_.tasks().add([this, source] { enter({source, "", ancestors_of(source)}); });
     }
-    pool_.wait();
+    for (pool_.tasks().wait(); put_off_; pool_.tasks().wait()) take_up();
     return left_out_;
   }
 
  private:
   [[nodiscard]] std::vector<FileId> ancestors_of(std::uint32_t source) const {
+    const File& folder = *sources_[source].folder;
     std::vector<FileId> lineage;
-    std::optional<FileId> below = identify(sources_[source].folder->descriptor(), "");
-    for (std::string up = "..";; up += "/..") {
-      const std::optional<FileId> id = identify(sources_[source].folder->descriptor(), up.c_str());
+    std::optional<FileId> below = identify(folder.descriptor(), "", folder.path());
+    for (Path up = "..";; up /= "..") {
+      const std::optional<FileId> id = identify(folder.descriptor(), up, folder.path() / up);
       if (!id || id == below) return lineage;
       lineage.push_back(*id);
       below = id;
     }
   }
 
-  void enter(Folder folder) {
-    const Source& source = sources_[folder.source];
-    const int descriptor = persistently([&] {
-      return openat(source.folder->descriptor(), folder.path.empty() ? "." : folder.path.c_str(),
-                    O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    });
-    if (descriptor < 0) throw io_error(source.locate(folder.path), "list the folder", errno);
-    File file(descriptor, source.locate(folder.path));
+  void queue(Folder folder) {
+    if (pool_.tasks().waiting() < max_waiting_folders) {
+      pool_.tasks().add([this, folder = std::move(folder)] { enter(folder); });
+      return;
+    }
+    const std::scoped_lock lock(mutex_);
+    if (!put_off_) put_off_.emplace(File::temporary(listing_.scratch_folder()));
+    put_off_->append(to_record(folder.source, folder.path, folder.lineage));
+  }
 
-    if (const std::optional<FileId> id = identify(descriptor, "")) {
+  /// Enters the folders that were put off. Theirs may be put off in turn.
+  void take_up() {
+    RecordFile folders = std::exchange(put_off_, std::nullopt).value();
+    folders.flush();
+    for (RecordFile::Reader reader = folders.reader(); const auto record = reader.next();) {
+      Folder folder;
+      from_record(*record, folder.source, folder.path, folder.lineage);
+      pool_.tasks().offer([this, folder = std::move(folder)] { enter(folder); });
+    }
+  }
+
+  [[nodiscard]] File open(const Folder& folder) {
+    job_.checkpoint();
+    const Source& source = sources_[folder.source];
+    const Stopwatch clock;
+    const long result = persistently([&] {
+      return os().open(source.folder->descriptor(), folder.path.empty() ? "." : folder.path.c_str(),
+                       O_RDONLY | O_DIRECTORY);
+    });
+    pool_.note_call(clock.seconds());
+    const Path name = source.locate(folder.path);
+    if (result < 0) throw io_error(name, "list the folder", static_cast<int>(-result));
+    return {static_cast<int>(result), name};
+  }
+
+  void enter(Folder folder) {
+    File file = open(folder);
+    if (const std::optional<FileId> id = identify(file.descriptor(), "", file.path())) {
       if (id == leave_out_) {
         left_out_ = true;
         return;
@@ -109,15 +122,15 @@ class Walker {
     if (!folder.path.empty() && std::ranges::count(folder.path, '/') < 2) {
       report(folder, EntryKind::folder);
     }
+    const std::vector<std::string>& only = sources_[folder.source].only;
     const auto opened =
         std::make_shared<const OpenFolder>(OpenFolder{std::move(folder), std::move(file)});
-    if (source.only.empty()) {
+    if (only.empty()) {
       list(opened);
     } else {
-      std::vector<Name> names;
-      names.reserve(source.only.size());
-      for (const std::string& name : source.only) names.push_back({.text = name});
-      share_out(opened, std::move(names));
+      pool_.share_out(only.size(), [this, opened, &only](std::size_t i, Listing::Batch& batch) {
+        take(*opened, {only[i]}, batch);
+      });
     }
   }
 
@@ -128,79 +141,61 @@ class Walker {
   }
 
   void list(const std::shared_ptr<const OpenFolder>& folder) {
-    const auto listing = std::make_unique_for_overwrite<char[]>(listing_bytes);
-    while (true) {
-      const ssize_t filled = persistently(
-          [&] { return getdents64(folder->file.descriptor(), listing.get(), listing_bytes); });
-      if (filled < 0) throw io_error(folder->file.path(), "list the folder", errno);
-      if (filled == 0) return;
-      std::vector<Name> names;
-      for (const char* at = listing.get(); at < listing.get() + filled;
-           at += load<std::uint16_t>(at + offsetof(dirent64, d_reclen))) {
-        const std::string_view name = at + offsetof(dirent64, d_name);
-        if (name == "." || name == "..") continue;
-        names.push_back({load<ino64_t>(at + offsetof(dirent64, d_ino)),
-                         at[offsetof(dirent64, d_type)] == DT_DIR, std::string(name)});
-      }
+    const std::size_t bytes = pool_.listing_bytes();
+    const auto buffer = std::make_unique_for_overwrite<char[]>(bytes);
+    while (auto more = list_more(folder->file, {buffer.get(), bytes})) {
       // Neighbouring inodes share a disk block, while listing order is that of a hash.
-      std::ranges::sort(names, {}, &Name::inode);
-      share_out(folder, std::move(names));
+      std::ranges::sort(*more, {}, &FolderEntry::inode);
+      const auto names = std::make_shared<const std::vector<FolderEntry>>(std::move(*more));
+      pool_.share_out(names->size(), [this, folder, names](std::size_t i, Listing::Batch& batch) {
+        take(*folder, (*names)[i], batch);
+      });
     }
   }
 
-  /// Gives names to idle walkers only, so that a huge folder never piles up in memory.
-  void share_out(const std::shared_ptr<const OpenFolder>& folder, std::vector<Name> names) {
-    const auto all = std::make_shared<const std::vector<Name>>(std::move(names));
-    for (std::size_t first = 0; first < all->size(); first += names_per_task) {
-      const std::size_t count = std::min(names_per_task, all->size() - first);
-      pool_.offer([=, this] { take(*folder, std::span(*all).subspan(first, count)); });
+  void take(const OpenFolder& folder, const FolderEntry& found, Listing::Batch& batch) {
+    Entry entry{
+        .path = folder.path_of(found.name), .source = folder.source, .kind = EntryKind::folder};
+    if (const auto kind = listing_.rule_out(entry.path)) {
+      entry.kind = *kind;
+    } else if (!found.is_folder) {
+      entry = examined(std::move(entry), folder.file, found.name);
+    }
+    if (entry.kind == EntryKind::folder) {
+      queue({folder.source, std::move(entry.path), folder.lineage});
+    } else {
+      batch.add(std::move(entry));
     }
   }
 
-  void take(const OpenFolder& folder, std::span<const Name> names) {
-    Listing::Batch batch(listing_);
-    for (const Name& name : names) {
-      Entry entry{
-          .path = folder.path_of(name.text), .source = folder.source, .kind = EntryKind::folder};
-      if (const auto kind = listing_.rule_out(entry.path)) {
-        entry.kind = *kind;
-      } else if (!name.is_folder) {
-        std::tie(entry.kind, entry.size) = examine(folder.file, name.text);
-      }
-      if (entry.kind == EntryKind::folder) {
-        pool_.add([this, below = Folder{folder.source, std::move(entry.path), folder.lineage}] {
-          enter(below);
-        });
-      } else {
-        batch.add(std::move(entry));
-      }
-    }
-    batch.flush();
-  }
-
+  Job& job_;
   const Sources& sources_;
   std::optional<FileId> leave_out_;
   std::atomic<bool> left_out_ = false;
   Listing& listing_;
-  TaskPool pool_;
+  std::mutex mutex_;
+  std::optional<RecordFile> put_off_;
+  WalkPool pool_;  // last, so that its tasks end while the rest still stands
 };
 
 }  // namespace
 
-unsigned walker_count(const Job& job) {
-  return std::min(std::max(job.threads(), min_walkers), descriptor_allowance());
-}
-
-std::pair<EntryKind, std::uint64_t> examine(const File& folder, const std::string& path) {
-  struct stat status{};
-  if (persistently([&] { return fstatat(folder.descriptor(), path.c_str(), &status, 0); }) != 0) {
-    const int error = errno;
-    if (const auto kind = entry_kind_for(error)) return {*kind, 0};
-    if (error == ENAMETOOLONG) return {EntryKind::missing, 0};
-    throw io_error(folder.path() / path, "examine it", error);
+Entry examined(Entry entry, const File& folder, const std::string& path) {
+  FileStatus status;
+  const auto error = static_cast<int>(
+      -persistently([&] { return os().examine(folder.descriptor(), path.c_str(), status); }));
+  if (error != 0) {
+    const auto kind = error == ENAMETOOLONG ? EntryKind::missing : entry_kind_for(error);
+    if (!kind) throw io_error(folder.path() / path, "examine it", error);
+    entry.kind = *kind;
+  } else if (status.type == FileType::file) {
+    entry.kind = EntryKind::file;
+    entry.size = status.stamp.size;
+    entry.modified = status.stamp.modified;
+  } else {
+    entry.kind = status.type == FileType::folder ? EntryKind::folder : EntryKind::special;
   }
-  if (S_ISREG(status.st_mode)) return {EntryKind::file, status.st_size};
-  return {S_ISDIR(status.st_mode) ? EntryKind::folder : EntryKind::special, 0};
+  return entry;
 }
 
 bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Listing& listing) {
