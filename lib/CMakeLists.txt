@@ -44,6 +44,7 @@ target_compile_options(shard_image PRIVATE -ffp-contract=off)
 
 shard_module(dataset dataset
   SOURCES layout.cpp level.cpp output.cpp publish.cpp shard_writer.cpp staged_shard.cpp
+          work.cpp writer_lock.cpp
   USES shard_io)
 
 shard_module(verify verify
@@ -54,11 +55,20 @@ shard_module(verify verify
 add_subdirectory(cuda)
 
 shard_module(pack pack
-  SOURCES annotations.cpp class_list.cpp collect.cpp finish.cpp folder_roles.cpp image_stage.cpp
-          inputs.cpp join.cpp lane.cpp layout_survey.cpp member_reader.cpp options.cpp pack.cpp
-          plan.cpp planned_sample.cpp reader_watch.cpp row_applier.cpp skip_log.cpp survey.cpp
+  SOURCES annotations.cpp balance.cpp class_list.cpp collect.cpp done.cpp finish.cpp
+          folder_roles.cpp image_stage.cpp inputs.cpp join.cpp lane.cpp layout_survey.cpp
+          member_reader.cpp options.cpp pack.cpp parts.cpp plan.cpp plan_store.cpp
+          planned_sample.cpp reader_watch.cpp resume.cpp row_applier.cpp skip_log.cpp survey.cpp
           write.cpp
   USES shard_archive shard_table shard_readers shard_image shard_dataset)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp *.h ../formats/*.cpp ../formats/*.h)
+add_custom_command(OUTPUT build_id.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=build_id.cpp
+          -DTOOLCHAIN=${CMAKE_CXX_COMPILER_ID}-${CMAKE_CXX_COMPILER_VERSION}-${CMAKE_SYSTEM_PROCESSOR}
+          -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
+  DEPENDS ${library_sources} ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
+  VERBATIM)
+target_sources(shard_pack PRIVATE build_id.cpp)
 shard_module(check check
   SOURCES check.cpp key_census.cpp loose_images.cpp reader_check.cpp records.cpp stored_images.cpp
   USES shard_source shard_readers shard_image shard_verify)

@@ -4,11 +4,11 @@
 build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev libisal-dev
   libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libxxhash-dev libjpeg-dev libpng-dev
   libwebp-dev libgif-dev libtiff-dev liblcms2-dev libarchive-dev zlib1g-dev)
-test_packages=(catch2 libarchive-tools python3-venv strace)
+test_packages=(catch2 libarchive-tools libfuse3-dev libseccomp-dev python3-venv strace)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 browser_packages=(chromium fonts-dejavu-core)
-bench_packages=(fio time jpeginfo libvips-tools)
+bench_packages=(fio fuse3 time jpeginfo libvips-tools)
 
 venv=$build/venv
 readers=$build/readers

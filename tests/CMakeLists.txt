@@ -18,20 +18,35 @@ add_executable(unit_tests
   image/image_test.cpp
   io/io_test.cpp
   main.cpp
+  pack/crash_test.cpp
   pack/pack_test.cpp
+  pack/power_loss.cpp
   replay/checksum_test.cpp
   replay/emulation_test.cpp
   replay/verdict_test.cpp
   source/grouping_test.cpp)
 target_link_libraries(unit_tests PRIVATE
   shard_support shard_pack shard_replay shard::shard LibArchive::LibArchive JPEG::JPEG)
-foreach(subject check core formats image io pack replay source)
+foreach(subject check core crash formats image io pack replay source)
   add_test(NAME ${subject} COMMAND unit_tests "[${subject}]")
 endforeach()
+
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+add_executable(locked_down support/locked_down.cpp)
+target_link_libraries(locked_down PRIVATE PkgConfig::seccomp)
 
 add_executable(bare_decode bench/bare_decode.cpp)
 target_link_libraries(bare_decode PRIVATE JPEG::JPEG Threads::Threads)
 target_compile_options(bare_decode PRIVATE -O3)
+
+add_executable(plan_names bench/plan_names.cpp)
+target_link_libraries(plan_names PRIVATE shard_io shard::shard)
+target_compile_options(plan_names PRIVATE -O3)
+
+pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3)
+add_executable(slow_mount bench/slow_mount.cpp)
+target_link_libraries(slow_mount PRIVATE PkgConfig::fuse Threads::Threads)
+target_compile_options(slow_mount PRIVATE -O3)
 
 if(CUDAToolkit_FOUND)
   add_subdirectory(cuda)

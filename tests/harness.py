@@ -6,6 +6,7 @@ import os
 import random
 import subprocess
 import tarfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -24,6 +25,19 @@ def run(tool, *arguments, expect=0, under=(), **options):
     if expect is not None:
         assert result.returncode == expect, result.stderr + result.stdout
     return result
+
+
+def start(tool, *arguments, under=(), **options):
+    """Starts a tool and does not wait for it."""
+    command = [*under, BUILD / "bin" / tool, *map(os.fspath, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.0005)
 
 
 def report(tool, *arguments, **options):

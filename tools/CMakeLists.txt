@@ -6,11 +6,14 @@ shard_module(common common
   PRIVATE CLI11::CLI11)
 
 add_executable(shardpack shardpack/inspect_commands.cpp shardpack/main.cpp
-                         shardpack/pack_command.cpp shardpack/summary.cpp)
+                         shardpack/pack_commands.cpp shardpack/pack_flags.cpp
+                         shardpack/pack_report.cpp shardpack/summary.cpp)
 add_executable(shardcheck shardcheck/main.cpp)
 add_executable(shardbench shardbench/certificate.cpp shardbench/charts.cpp shardbench/json.cpp
-                          shardbench/main.cpp shardbench/summary.cpp)
+                          shardbench/main.cpp shardbench/merge.cpp shardbench/merged_report.cpp
+                          shardbench/summary.cpp)
 foreach(tool shardpack shardcheck shardbench)
   target_include_directories(${tool} PRIVATE .)
   target_link_libraries(${tool} PRIVATE shard_common)
 endforeach()
+target_link_libraries(shardbench PRIVATE shard_source)

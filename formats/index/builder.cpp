@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "formats/common/crc32c.h"
 #include "formats/index/layout.h"
@@ -77,7 +78,7 @@ uint32_t IndexBuilder::share_string(std::string_view text) {
   return shared_strings_.emplace(text, add_string(text)).first->second;
 }
 
-Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) const {
+Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) {
   using Section = std::pair<std::string_view, std::string_view>;
   const std::array sections{
       Section{layout::samples_tag, samples_}, Section{layout::members_tag, members_},
@@ -100,7 +101,18 @@ Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) const {
   out.reserve(offset + sizeof(uint32_t));
   for (const auto& [tag, content] : sections) out += content;
   put(out, crc32c(as_bytes(out)));
+  std::exchange(*this, {});  // assigning would keep the strings' memory
   return Index(std::move(out));
+}
+
+std::size_t IndexBuilder::sample_bytes(std::string_view key) {
+  return layout::sample_bytes + sizeof(uint64_t) + key.size();
+}
+
+std::size_t IndexBuilder::member_bytes(std::string_view key, std::string_view source) {
+  const auto own = static_cast<std::size_t>(source.end() - std::ranges::mismatch(source, key).in1);
+  return layout::member_bytes + (source.empty() ? 0 : layout::picture_bytes) +
+         (own > max_shared_bytes ? sizeof(uint64_t) + own : 0);
 }
 
 }  // namespace shard

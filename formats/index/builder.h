@@ -18,7 +18,12 @@ class IndexBuilder {
   /// Adds a sample of another index, moved to begin at `start`.
   void copy_sample(const Index& from, std::size_t sample, std::uint64_t start);
 
-  [[nodiscard]] Index finish(std::uint64_t shard_bytes, std::uint32_t shard_crc) const;
+  /// Leaves the builder empty.
+  [[nodiscard]] Index finish(std::uint64_t shard_bytes, std::uint32_t shard_crc);
+
+  /// At most what these add to an index.
+  static std::size_t sample_bytes(std::string_view key);
+  static std::size_t member_bytes(std::string_view key, std::string_view source);
 
  private:
   std::uint32_t add_string(std::string_view text);

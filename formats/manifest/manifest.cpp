@@ -183,6 +183,7 @@ std::string encode_manifest(const Manifest& manifest) {
                              {"index_crc32c", hex(shard.index_crc)},
                              {"dali_crc32c", hex(shard.dali_crc)}});
   }
+  if (!manifest.plan_digest.empty()) out["plan_digest"] = manifest.plan_digest;
   out["names_crc32c"] = hex(names_checksum(out));
   return out.dump(1) + '\n';
 }
@@ -204,6 +205,8 @@ Manifest parse_manifest(std::string_view text) {
   for (const auto& reason : skipped.items()) {
     manifest.skipped_by_reason[reason.key()] = number(skipped, reason.key().c_str());
   }
+  if (in.contains("plan_digest"))
+    manifest.plan_digest = member(in, "plan_digest", Json::value_t::string).get<std::string>();
   std::set<std::string> names;
   for (const Json& shard : member(in, "shards", Json::value_t::array)) {
     const ShardEntry& entry = manifest.shards.emplace_back(parse_shard(shard));

@@ -33,6 +33,7 @@ struct Manifest {
   std::map<std::string, OptionValue> options;  ///< Those that decided the content.
   std::vector<ShardEntry> shards;
   std::map<std::string, std::uint64_t> skipped_by_reason;
+  std::string plan_digest;  ///< Of the names and sizes that were packed. May be empty.
 
   [[nodiscard]] std::uint64_t samples() const;
   [[nodiscard]] std::uint64_t bytes() const;

@@ -40,13 +40,15 @@ class Opener {
          std::size_t archives)
       : context_(context),
         listing_(listing),
-        spools_(context.job, context.containers, context.scratch_folder,
+        spools_(context.job, context.containers,
+                context.spool_folder.empty() ? context.scratch_folder : context.spool_folder,
+                !context.spool_folder.empty(),
                 static_cast<std::uint64_t>(
                     std::min(static_cast<double>(archive_bytes) *
                                  static_cast<double>(context.options.max_expansion),
                              0x1p62))),
         scouts_(static_cast<unsigned>(walker_count(context.job) / archives)),
-        holds_open_(archives <= descriptor_allowance() / 4),
+        holds_open_(Containers::can_hold_open(archives)),
         // Each holds a few descriptors.
         pool_(std::max(walker_count(context.job) / 2, 1U)) {}
 
@@ -257,7 +259,7 @@ FileRange open_entry(const Sources& sources, const Containers& containers, const
 
 void require_unchanged(const Sources& sources, const Container& container, const FileStamp& now) {
   if (container.path.empty() || now.same_content(container.stamp)) return;
-  throw Error(ErrorKind::io, {.path = sources[container.source].folder->path() / container.path},
+  throw Error(ErrorKind::usage, {.path = sources[container.source].folder->path() / container.path},
               "it changed while it was being packed; wait until it is complete, and start again");
 }
 

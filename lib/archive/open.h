@@ -20,6 +20,7 @@ struct Context {
   const Sources& sources;
   Containers& containers;
   Path scratch_folder;
+  Path spool_folder;  ///< If not empty, spools lie there, under names.
   FindingLog& findings;
 };
 

@@ -16,10 +16,12 @@ constexpr std::uint64_t decompressor_bytes = 128 << 20;
 
 }  // namespace
 
-Spools::Spools(const Job& job, Containers& containers, Path folder, std::uint64_t allowance)
+Spools::Spools(const Job& job, Containers& containers, Path folder, bool lasting,
+               std::uint64_t allowance)
     : job_(job),
       containers_(containers),
       folder_(std::move(folder)),
+      lasting_(lasting),
       allowance_(std::max(allowance, least_allowance)),
       most_spools_(std::max<std::size_t>(
           std::min<std::size_t>({job.threads(), job.memory_bytes() / 2 / decompressor_bytes,
@@ -49,7 +51,9 @@ Spools::Spool Spools::take() {
   std::unique_lock lock(mutex_);
   returned_.wait(lock, [&] { return !idle_.empty() || all_.size() < most_spools_; });
   if (idle_.empty()) {
-    const auto file = std::make_shared<const File>(File::temporary(folder_));
+    const auto file = std::make_shared<const File>(
+        lasting_ ? File::create(folder_ / fmt::format("spool-{}", all_.size()))
+                 : File::temporary(folder_));
     idle_.reserve(all_.size() + 1);  // so that giving it back cannot fail
     return all_.emplace_back(Spool{file, containers_.add({file})});
   }
@@ -74,8 +78,10 @@ void Spools::Writer::expect(std::uint64_t bytes) const {
   if (unknown || bytes <= free) return;
   throw Error(ErrorKind::io, {.path = archive_},
               fmt::format("it is compressed, and unpacking it takes at least {} more in {}, which "
-                          "has {} free; name a larger place with --scratch",
-                          byte_size(bytes), spools_.folder_.native(), byte_size(free)));
+                          "has {} free; {}",
+                          byte_size(bytes), spools_.folder_.native(), byte_size(free),
+                          spools_.lasting_ ? "free some space, or extract it first"
+                                           : "name a larger place with --scratch"));
 }
 
 void Spools::Writer::append(Bytes bytes) {

@@ -8,7 +8,7 @@
 
 namespace shard::archive {
 
-/// Nameless scratch files for what cannot be read in place. There is one for each thread that
+/// Scratch files for what cannot be read in place. There is one for each thread that
 /// decompresses, so their number does not grow with that of the archives. Thread-safe.
 class Spools {
  public:
@@ -43,8 +43,10 @@ class Spools {
     std::string pending_;
   };
 
-  /// `allowance` is how many bytes may be spooled in all.
-  Spools(const Job& job, Containers& containers, Path folder, std::uint64_t allowance);
+  /// `allowance` is how many bytes may be spooled in all. Files that are not `lasting` have no
+  /// name.
+  Spools(const Job& job, Containers& containers, Path folder, bool lasting,
+         std::uint64_t allowance);
 
   /// Counts bytes against the allowance. Throws Error, naming `archive`, if they pass it.
   void charge(std::uint64_t bytes, const Path& archive);
@@ -58,6 +60,7 @@ class Spools {
   const Job& job_;
   Containers& containers_;
   Path folder_;
+  bool lasting_;
   std::uint64_t allowance_;
   std::atomic<std::uint64_t> charged_ = 0;
   std::mutex mutex_;

@@ -14,14 +14,10 @@ namespace {
 /// Returns the number of samples on record.
 std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings) {
   std::atomic<std::uint64_t> samples = 0;
-  Tickets tickets(set.shards.size());
-  job.run_lanes(job.threads(), [&] {
-    while (const auto number = tickets.next()) {
-      job.checkpoint();
-      const ShardFile& shard = set.shards[*number];
-      check_quickly(shard, findings);
-      if (shard.recorded != nullptr) samples += shard.recorded->samples;
-    }
+  job.run_each(job.threads(), set.shards.size(), [&](std::size_t number) {
+    const ShardFile& shard = set.shards[number];
+    check_quickly(shard, findings);
+    if (shard.recorded != nullptr) samples += shard.recorded->samples;
   });
   return samples;
 }
@@ -63,7 +59,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
           read_shard(job, shape, ring, shard, findings,
                      options.readers.empty() ? consumer : readers.watch(shard, consumer));
       const std::uint64_t examined = images.finish();
-      check_companions(shard, findings);
+      check_companions(job, shard, findings);
       const std::scoped_lock lock(mutex);
       result.samples += counts.intact + counts.damaged;
       result.images += examined;
@@ -72,17 +68,22 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
     clerk.flush();
   });
 
+  census.add_other_parts(shape.lanes, options.part, findings);
   census.report(findings);
   if (auto warning = field_sets.warning("give every sample the same fields")) {
     findings.add(std::move(*warning));
   }
-  if (options.images && result.images == 0) {
+  if (options.images && result.images == 0 && !set.shards.empty()) {
     findings.add(Severity::note, "not_images", {},
                  "no member has an image's extension, so none was decoded");
   }
 }
 
 void state_limits(const CheckOptions& options, const ShardSet& set, FindingLog& findings) {
+  if (set.shards.empty() && !set.others.empty() && set.missing_samples == 0) {
+    findings.add(Severity::note, "idle_parts", {},
+                 "there are more parts than shards, and this part has none");
+  }
   if (set.all_recorded() || set.shards.empty()) return;
   findings.add(Severity::note, "no_manifest", {},
                options.quick
@@ -116,7 +117,7 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
   }
   Job job(runtime);
   FindingLog findings;
-  const ShardSet set = locate_shards(options.inputs, findings);
+  const ShardSet set = locate_shards(options.inputs, options.part, findings);
   if (set.kind == InputKind::files && !options.readers.empty()) {
     throw Error(ErrorKind::usage, {.path = set.loose.front()},
                 "--reader is for shards, and these are loose files; pack them first");

@@ -32,12 +32,13 @@ Finding unreadable(const Sources& sources, const Entry& entry, EntryKind kind) {
 /// The image files to read, in name order.
 struct Images {
   RecordFile entries{File::temporary(temporary_folder())};
+  std::uint64_t in_all_parts = 0;
   std::uint64_t images = 0;
   std::uint64_t bytes = 0;
   std::vector<Spot> typical;
 };
 
-Images list_images(Job& job, const Sources& sources, FindingLog& findings) {
+Images list_images(Job& job, const Sources& sources, Part part, FindingLog& findings) {
   const ListingRules no_rules;
   Listing entries(job, no_rules, temporary_folder(), job.memory_bytes() / 2);
   job.begin_step("scanning");
@@ -50,6 +51,7 @@ Images list_images(Job& job, const Sources& sources, FindingLog& findings) {
       ++others;
       return;
     }
+    if (!part.takes(listing.in_all_parts++)) return;
     ++listing.images;
     listing.bytes += entry.size;
     if (entry.kind != EntryKind::file) {
@@ -188,8 +190,8 @@ class Inspection {
 CheckResult check_loose_images(Job& job, const CheckOptions& options,
                                const std::vector<Path>& paths, FindingLog& findings) {
   const Sources sources = open_sources(paths, true);
-  const Images listing = list_images(job, sources, findings);
-  if (listing.images == 0) {
+  const Images listing = list_images(job, sources, options.part, findings);
+  if (listing.in_all_parts == 0) {
     throw Error(
         ErrorKind::usage, {.path = paths.front()},
         "there is nothing to check: no dataset, no tar files at its top and no images; name "

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/words.h"
-#include "formats/common/crc32c.h"
 #include "formats/tar/header.h"
 #include "verify/shard_verifier.h"
 
@@ -89,13 +88,12 @@ void check_folder(const ShardSet& set, FindingLog& findings) {
   }
 }
 
-void check_companions(const ShardFile& shard, FindingLog& findings) {
+void check_companions(const Job& job, const ShardFile& shard, FindingLog& findings) {
   if (shard.recorded == nullptr) return;
   const std::string& name = shard.recorded->name;
   has_companion(shard, shard.index_folder() / index_name(name), findings);
   const Path dali = shard.index_folder() / dali_name(name);
-  if (has_companion(shard, dali, findings) &&
-      crc32c(as_bytes(read_file(dali, max_index_bytes).value_or(""))) != shard.recorded->dali_crc) {
+  if (has_companion(shard, dali, findings) && crc_of_file(job, dali) != shard.recorded->dali_crc) {
     findings.add(Severity::error, "stale_index", {.path = dali, .shard = name},
                  "this is not the index that the manifest records, and DALI would return wrong "
                  "bytes with it; restore it, or delete it");

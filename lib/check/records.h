@@ -9,7 +9,7 @@ namespace shard {
 void check_folder(const ShardSet& set, FindingLog& findings);
 
 /// That a recorded shard's index exists, and that its DALI index is the one on record.
-void check_companions(const ShardFile& shard, FindingLog& findings);
+void check_companions(const Job& job, const ShardFile& shard, FindingLog& findings);
 
 /// A shard's size, and the counts in its index. For a shard on no record, its first and last
 /// blocks.

@@ -8,6 +8,8 @@
 #include <span>
 #include <string_view>
 
+#include "core/members.h"
+
 namespace shard {
 
 /// Counts samples by the set of fields they have. Loaders expect one set: Hugging Face silently
@@ -24,6 +26,9 @@ class FieldSets {
   [[nodiscard]] std::optional<Finding> warning(std::string_view remedy) const;
 
  private:
+  template <class>
+  friend struct Members;
+
   struct Tally {
     std::uint64_t samples = 0;
     std::string first_key;
@@ -35,6 +40,16 @@ class FieldSets {
   std::set<std::string, std::less<>> all_;
   std::vector<std::string_view> sorted_;
   std::string name_;
+};
+
+template <>
+struct Members<FieldSets::Tally> {
+  static auto of(auto& tally) { return std::tie(tally.samples, tally.first_key); }
+};
+
+template <>
+struct Members<FieldSets> {
+  static auto of(auto& sets) { return std::tie(sets.sets_, sets.all_); }
 };
 
 }  // namespace shard

@@ -43,6 +43,7 @@ class Job::Meter {
 
   void begin_step(std::string_view name, std::uint64_t total_bytes, double total_seconds) {
     const std::scoped_lock lock(mutex_);
+    seconds_[step_] += clock_.seconds();
     step_ = name;
     total_bytes_ = total_bytes;
     total_seconds_ = total_seconds;
@@ -54,6 +55,14 @@ class Job::Meter {
   void advance(std::uint64_t items, std::uint64_t bytes) {
     items_.fetch_add(items, std::memory_order_relaxed);
     bytes_.fetch_add(bytes, std::memory_order_relaxed);
+  }
+
+  std::map<std::string, double> step_seconds() {
+    const std::scoped_lock lock(mutex_);
+    std::map<std::string, double> seconds(seconds_.begin(), seconds_.end());
+    seconds[std::string(step_)] += clock_.seconds();
+    seconds.erase("");
+    return seconds;
   }
 
  private:
@@ -69,6 +78,7 @@ class Job::Meter {
 
   std::mutex mutex_;
   std::string_view step_;
+  std::map<std::string_view, double> seconds_;
   std::uint64_t total_bytes_ = 0;
   double total_seconds_ = 0;
   std::atomic<std::uint64_t> items_ = 0;
@@ -107,6 +117,17 @@ void Job::run_lanes(std::size_t lanes, const std::function<void()>& lane) {
   if (first_failure) std::rethrow_exception(first_failure);
 }
 
+void Job::run_each(std::size_t lanes, std::size_t count,
+                   const std::function<void(std::size_t)>& work) {
+  Tickets tickets(count);
+  run_lanes(std::min(lanes, count), [&] {
+    while (const auto number = tickets.next()) {
+      checkpoint();
+      work(*number);
+    }
+  });
+}
+
 void Job::checkpoint() const {
   if (failed_ || (runtime_.cancel != nullptr && *runtime_.cancel)) {
     throw Error(ErrorKind::cancelled, {}, "interrupted");
@@ -118,6 +139,8 @@ void Job::begin_step(std::string_view name, std::uint64_t total_bytes, double to
 }
 
 void Job::advance(std::uint64_t items, std::uint64_t bytes) { meter_->advance(items, bytes); }
+
+std::map<std::string, double> Job::step_seconds() const { return meter_->step_seconds(); }
 
 void parallel_each(std::size_t count, std::size_t grain,
                    const std::function<void(std::size_t)>& work) {

@@ -5,8 +5,10 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "core/stopwatch.h"
@@ -50,12 +52,17 @@ class Job {
   /// The first exception stops the other lanes at their next checkpoint(), and is rethrown.
   void run_lanes(std::size_t lanes, const std::function<void()>& lane);
 
+  /// Calls `work` with each number below `count`, on up to `lanes` lanes.
+  void run_each(std::size_t lanes, std::size_t count, const std::function<void(std::size_t)>& work);
+
   /// Throws if the job was cancelled, or another lane has failed.
   void checkpoint() const;
 
   /// `name` must be a literal.
   void begin_step(std::string_view name, std::uint64_t total_bytes = 0, double total_seconds = 0);
   void advance(std::uint64_t items, std::uint64_t bytes);
+  /// The time spent in each step so far.
+  [[nodiscard]] std::map<std::string, double> step_seconds() const;
 
  private:
   class Workers;

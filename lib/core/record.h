@@ -9,14 +9,10 @@
 #include <variant>
 #include <vector>
 
+#include "core/members.h"
 #include "formats/common/bytes.h"
 
 namespace shard {
-
-/// Specialised, with `static auto of(auto& value)` giving std::tie of the members, for each struct
-/// that is recorded. A structured binding there makes the compiler notice a member added later.
-template <class T>
-struct Members;
 
 template <class A, class B>
 struct Members<std::pair<A, B>> {

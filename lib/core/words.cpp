@@ -64,6 +64,17 @@ std::string joined(std::span<const std::string> items, std::string_view separato
   return out;
 }
 
+std::string as_ranges(const std::set<std::uint64_t>& numbers) {
+  std::vector<std::string> ranges;
+  for (auto next = numbers.begin(); next != numbers.end();) {
+    const std::uint64_t first = *next;
+    std::uint64_t last = first;
+    while (++next != numbers.end() && *next == last + 1) ++last;
+    ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+  }
+  return joined(ranges, ",");
+}
+
 std::string listed(const std::vector<std::string>& items, std::size_t most) {
   std::string out = joined(std::span(items).first(std::min(items.size(), most)), ", ");
   if (items.size() > most) out += fmt::format(" and {} more", grouped(items.size() - most));

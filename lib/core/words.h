@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,6 +36,9 @@ std::string duration(double seconds);
 std::string shell_word(std::string_view word);
 
 std::string joined(std::span<const std::string> items, std::string_view separator);
+
+/// `0-3,7`, as Slurm's --array takes it.
+std::string as_ranges(const std::set<std::uint64_t>& numbers);
 
 /// `a, b, c and 7 more`
 std::string listed(const std::vector<std::string>& items, std::size_t most = 5);

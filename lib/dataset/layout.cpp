@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/buffer.h"
+#include "formats/common/crc32c.h"
+
 namespace shard {
 namespace {
 
@@ -64,6 +67,15 @@ std::optional<Index> load_index(const Path& folder, const ShardEntry& shard) {
   }
 }
 
+std::optional<Index> load_index_if_sound(const Path& folder, const ShardEntry& shard) {
+  try {
+    return load_index(folder, shard);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;
+    return std::nullopt;
+  }
+}
+
 void require_index_head(const Path& folder, const ShardEntry& shard) {
   const Path path = folder / index_name(shard.name);
   try {
@@ -71,6 +83,20 @@ void require_index_head(const Path& folder, const ShardEntry& shard) {
   } catch (const FormatError& error) {
     throw stale_index(path, shard, error);
   }
+}
+
+std::uint32_t crc_of_file(const Job& job, const Path& path) {
+  const File file = File::open(path);
+  const std::uint64_t end = file.size();
+  const Buffer buffer(1 << 20);
+  std::uint32_t crc = 0;
+  for (std::uint64_t at = 0; at < end; at += buffer.size()) {
+    job.checkpoint();
+    const auto piece = buffer.span().first(std::min<std::uint64_t>(buffer.size(), end - at));
+    file.read_exactly(at, piece);
+    crc = crc32c(piece, crc);
+  }
+  return crc;
 }
 
 DatasetInfo describe(const Manifest& manifest) {

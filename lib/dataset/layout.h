@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "core/job.h"
 #include "formats/index/index.h"
 #include "formats/manifest/manifest.h"
 #include "io/file.h"
@@ -39,8 +40,14 @@ std::optional<Manifest> load_manifest(const Path& folder);
 /// index is damaged or is not the one that `shard` records.
 std::optional<Index> load_index(const Path& folder, const ShardEntry& shard);
 
+/// The same, but gives nothing for an index that is damaged or stale.
+std::optional<Index> load_index_if_sound(const Path& folder, const ShardEntry& shard);
+
 /// Compares only the head of an index that exists. Throws as load_index() does.
 void require_index_head(const Path& folder, const ShardEntry& shard);
+
+/// Of a whole file, read in pieces. Throws Error.
+std::uint32_t crc_of_file(const Job& job, const Path& path);
 
 DatasetInfo describe(const Manifest& manifest);
 

@@ -19,13 +19,17 @@ constexpr std::size_t copy_bytes = 1 << 20;
 /// samples that stay are never read.
 class Retailer {
  public:
-  Retailer(const Path& work, StagedShard& shard, std::uint64_t samples_kept)
-      : work_(work), shard_(shard), file_(File::open_or_create(work / staged_name(name()))) {
-    const Index index = load_staged_index(work, shard);
+  Retailer(Path folder, const ShardEntry& shard, std::uint64_t samples_kept)
+      : folder_(std::move(folder)),
+        shard_(shard),
+        file_(File::open_or_create(folder_ / staged_name(shard.name))) {
+    const Index index = load_staged_index(folder_, shard);
     for (std::size_t sample = 0; sample < samples_kept; ++sample) record(index, sample);
   }
 
-  void append(const File& from, const Index& index, std::size_t sample, const Buffer& buffer) {
+  /// Copies a sample to the end. It counts once it is recorded.
+  void copy(const File& from, const Index& index, std::size_t sample, const Buffer& buffer) {
+    require_whole();
     const std::uint64_t start = index.start_of(sample);
     const std::uint64_t bytes = index.start_of(sample + 1) - start;
     for (std::uint64_t done = 0; done < bytes; done += buffer.size()) {
@@ -33,19 +37,22 @@ class Retailer {
       from.read_exactly(start + done, piece);
       file_.write(size_ + done, piece);
     }
-    record(index, sample);
   }
 
-  void commit() {
+  StagedShard commit() {
+    require_whole();
     file_.write(size_, zeros);
     file_.truncate(size_ + zeros.size());
     file_.sync();
-    shard_ = stage_indexes(work_, name(), shard_.entry.split,
-                           index_.finish(size_ + zeros.size(), crc32c(zeros, crc_)));
+    const Path indexes = levelled_folder(folder_);
+    make_folder(indexes);
+    StagedShard shard = stage_indexes(indexes, shard_.name, shard_.split,
+                                      index_.finish(size_ + zeros.size(), crc32c(zeros, crc_)));
+    sync_folder(indexes);
+    sync_folder(folder_);
+    shard.is_levelled = true;
+    return shard;
   }
-
- private:
-  [[nodiscard]] const std::string& name() const { return shard_.entry.name; }
 
   void record(const Index& index, std::size_t sample) {
     index_.copy_sample(index, sample, size_);
@@ -58,45 +65,86 @@ class Retailer {
     }
   }
 
-  const Path& work_;
-  StagedShard& shard_;
+ private:
+  /// Writing past the end would fill the gap with zeros.
+  void require_whole() const {
+    if (file_.size() >= size_) return;
+    throw Error(ErrorKind::usage, {.path = file_.path()},
+                "this staged shard has been cut; start again with --overwrite");
+  }
+
+  Path folder_;
+  ShardEntry shard_;
   File file_;
   IndexBuilder index_;
   std::uint64_t size_ = 0;
   std::uint32_t crc_ = 0;
 };
 
-/// Walks over the samples that lie beyond their shard's count, one shard open at a time.
-class Surplus {
+/// One split's shards as they were written, and what is to become of them. The samples beyond each
+/// shard's count form one row, from which the short shards take theirs in turn.
+class Levelling {
  public:
-  Surplus(const Path& work, std::span<const StagedShard> shards,
-          std::span<const std::uint64_t> counts)
-      : work_(work), shards_(shards), counts_(counts) {}
-
-  /// Passes the next such sample to `take`. Returns false if there is none.
-  template <class Take>
-  bool next(Take take) {
-    while (!index_ || sample_ == index_->samples()) {
-      if (next_shard_ == shards_.size()) return false;
-      const StagedShard& shard = shards_[next_shard_];
-      const std::uint64_t count = counts_[next_shard_++];
-      if (shard.entry.samples <= count) continue;
-      file_ = File::open(work_ / staged_name(shard.entry.name));
-      index_ = load_staged_index(work_, shard);
-      sample_ = count;
+  Levelling(const Job& job, const Work& work, std::span<const StagedShard> shards,
+            std::span<const std::uint64_t> counts)
+      : job_(job), work_(work), counts_(counts) {
+    for (std::size_t i = 0; i < shards.size(); ++i) {
+      const std::uint64_t held = shards_.emplace_back(shards[i].entry).samples;
+      const std::uint64_t kept = std::min(held, counts[i]);
+      surplus_before_.push_back(surplus_before_.back() + held - kept);
+      lack_before_.push_back(lack_before_.back() + counts[i] - kept);
     }
-    take(file_, *index_, sample_++);
-    return true;
+  }
+
+  [[nodiscard]] bool has_surplus() const { return surplus_before_.back() > 0; }
+
+  /// Without `copies`, the shard has its new tail already, and the old places may have been cut.
+  [[nodiscard]] StagedShard extend(std::size_t number, bool copies) const {
+    const ShardEntry& shard = shards_[number];
+    Retailer retailer(work_.folder_of(shard.name), shard, shard.samples);
+    const Buffer buffer(copy_bytes);
+    visit_surplus(lack_before_[number], lack_before_[number + 1],
+                  [&](const File& file, const Index& index, std::size_t sample) {
+                    if (copies) retailer.copy(file, index, sample, buffer);
+                    retailer.record(index, sample);
+                  });
+    return retailer.commit();
+  }
+
+  [[nodiscard]] StagedShard cut(std::size_t number) const {
+    const ShardEntry& shard = shards_[number];
+    return Retailer(work_.folder_of(shard.name), shard, counts_[number]).commit();
+  }
+
+  void drop_the_rest(const OnDrop& on_drop) const {
+    visit_surplus(
+        lack_before_.back(), surplus_before_.back(),
+        [&](const File&, const Index& index, std::size_t sample) { on_drop(index, sample); });
   }
 
  private:
-  const Path& work_;
-  std::span<const StagedShard> shards_;
+  template <class Visit>
+  void visit_surplus(std::uint64_t place, std::uint64_t end, Visit visit) const {
+    while (place < end) {
+      const auto number = static_cast<std::size_t>(
+          std::ranges::upper_bound(surplus_before_, place) - surplus_before_.begin() - 1);
+      const ShardEntry& shard = shards_[number];
+      const Path folder = work_.folder_of(shard.name);
+      const File file = File::open(folder / staged_name(shard.name));
+      const Index index = load_staged_index(folder, shard);
+      for (; place < std::min(end, surplus_before_[number + 1]); ++place) {
+        job_.checkpoint();
+        visit(file, index, counts_[number] + place - surplus_before_[number]);
+      }
+    }
+  }
+
+  const Job& job_;
+  const Work& work_;
   std::span<const std::uint64_t> counts_;
-  std::size_t next_shard_ = 0;
-  File file_;
-  std::optional<Index> index_;
-  std::size_t sample_ = 0;
+  std::vector<ShardEntry> shards_;
+  std::vector<std::uint64_t> surplus_before_{0};
+  std::vector<std::uint64_t> lack_before_{0};
 };
 
 }  // namespace
@@ -115,32 +163,21 @@ std::vector<std::uint64_t> level_counts(std::span<const std::uint64_t> counts, s
   return levelled;
 }
 
-void level(Job& job, const Path& work, std::span<StagedShard> shards,
+void level(Job& job, std::size_t lanes, const Work& work, std::span<StagedShard> shards,
            std::span<const std::uint64_t> counts, const OnDrop& on_drop) {
-  const Buffer buffer(copy_bytes);
-  Surplus surplus(work, shards, counts);
-  for (std::size_t i = 0; i < shards.size(); ++i) {
-    const std::uint64_t held = shards[i].entry.samples;
-    if (held >= counts[i]) continue;
-    Retailer shard(work, shards[i], held);
-    for (std::uint64_t count = held; count < counts[i]; ++count) {
-      job.checkpoint();
-      surplus.next([&](const File& file, const Index& index, std::size_t sample) {
-        shard.append(file, index, sample, buffer);
-      });
-    }
-    shard.commit();
-  }
+  const Levelling levelling(job, work, shards, counts);
+  if (!levelling.has_surplus()) return;
+  levelling.drop_the_rest(on_drop);
 
-  const auto drop = [&](const File&, const Index& index, std::size_t sample) {
-    on_drop(index, sample);
-  };
-  while (surplus.next(drop)) job.checkpoint();
-
-  for (std::size_t i = 0; i < shards.size(); ++i) {
-    job.checkpoint();
-    if (shards[i].entry.samples > counts[i]) Retailer(work, shards[i], counts[i]).commit();
-  }
+  const std::string tails_saved = "tails-saved-" + shards.front().entry.split;
+  const bool copies = !work.is_marked(tails_saved);
+  job.run_each(lanes, shards.size(), [&](std::size_t i) {
+    if (shards[i].entry.samples < counts[i]) shards[i] = levelling.extend(i, copies);
+  });
+  work.mark(tails_saved);
+  job.run_each(lanes, shards.size(), [&](std::size_t i) {
+    if (shards[i].entry.samples > counts[i]) shards[i] = levelling.cut(i);
+  });
 }
 
 }  // namespace shard

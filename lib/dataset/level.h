@@ -7,6 +7,7 @@
 
 #include "core/job.h"
 #include "dataset/staged_shard.h"
+#include "dataset/work.h"
 
 namespace shard {
 
@@ -17,9 +18,11 @@ std::vector<std::uint64_t> level_counts(std::span<const std::uint64_t> counts, s
 
 using OnDrop = std::function<void(const Index& index, std::size_t sample)>;
 
-/// Brings each shard to its count. Samples that no shard has room for go to `on_drop`. A sample is
-/// durable in its new shard before it is cut from its old one. Throws Error.
-void level(Job& job, const Path& work, std::span<StagedShard> shards,
+/// Brings each shard of one split to its count, on up to `lanes` threads. Samples that no shard has
+/// room for go to `on_drop`. Every tail is durable in its new shard before any is cut, and the
+/// first indexes are kept, so after a crash the same call does the rest. The work must be sealed.
+/// Throws Error.
+void level(Job& job, std::size_t lanes, const Work& work, std::span<StagedShard> shards,
            std::span<const std::uint64_t> counts, const OnDrop& on_drop);
 
 }  // namespace shard

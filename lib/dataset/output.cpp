@@ -10,24 +10,15 @@
 namespace shard {
 namespace {
 
-Path lock_path(const Path& folder) { return hidden_folder(folder) / "lock"; }
-
 [[noreturn]] void refuse(const Path& path, const std::string& why) {
   throw Error(ErrorKind::usage, {.path = path}, why);
-}
-
-[[noreturn]] void refuse_busy(const Path& folder) {
-  refuse(folder, "another shardpack is writing here; wait for it to end, or choose another folder");
 }
 
 void require_empty(const Path& folder) {
   std::vector<std::string> names = list_folder(folder);
   std::erase(names, "lost+found");  // the top of an otherwise empty disk
   if (names.empty()) return;
-  if (file_type(lock_path(folder)) == FileType::file &&
-      !File::open_or_create(lock_path(folder)).try_lock()) {
-    refuse_busy(folder);
-  }
+  WriterLock::require_free(folder);
   if (file_type(folder / manifest_name) != FileType::missing) {
     refuse(folder,
            "it is not empty; pass --overwrite to replace the dataset in it, or choose "
@@ -35,13 +26,15 @@ void require_empty(const Path& folder) {
   }
   if (file_type(hidden_folder(folder)) == FileType::folder) {
     refuse(folder,
-           "it is not empty, but holds an unfinished dataset; pass --overwrite to start "
-           "again");
+           "it is not empty, but holds an unfinished dataset; pass --resume to go on with it, "
+           "or --overwrite to start again");
   }
   refuse(folder, fmt::format("it is not empty (it holds {}); choose another folder, or pass "
                              "--overwrite to write beside those files",
                              listed(names, 3)));
 }
+
+}  // namespace
 
 /// The manifest tells. Where that is lost or damaged, a shard is ours if we hold its index.
 std::set<std::string> find_own_files(const Path& folder) {
@@ -67,9 +60,8 @@ std::set<std::string> find_own_files(const Path& folder) {
   return own;
 }
 
-}  // namespace
-
-void require_usable_output(const Path& folder, const std::vector<Path>& sources, bool overwrite) {
+void require_usable_output(const Path& folder, const std::vector<Path>& sources,
+                           Tolerance tolerance) {
   if (folder.empty()) throw Error(ErrorKind::usage, {}, "name an output folder with -o");
   const Path output = real_path(folder);
   for (const Path& source : sources) {
@@ -87,7 +79,8 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
     return;
   }
   if (type != FileType::folder) refuse(folder, "it is not a folder; choose another output");
-  if (!overwrite) require_empty(folder);
+  const bool is_ours = file_type(hidden_folder(folder)) == FileType::folder;
+  if (!tolerance.anything && !(tolerance.own_work && is_ours)) require_empty(folder);
 }
 
 ForeignFiles::ForeignFiles(Path folder) : folder_(std::move(folder)) {
@@ -108,47 +101,41 @@ void ForeignFiles::require_free(std::string_view name) const {
          "move the file away, or choose another folder");
 }
 
-Output::Output(Path folder, bool overwrite)
-    : folder_(std::move(folder)),
-      work_(work_folder(folder_)),
-      made_folder_(make_folder(folder_)),
-      made_hidden_folder_(make_folder(hidden_folder(folder_))),
-      lock_(File::open_or_create(lock_path(folder_))) {
-  // Only one writer can make the hidden folder, so this also stops one that came a moment late.
-  if (!lock_.try_lock() || (!overwrite && !made_hidden_folder_)) refuse_busy(folder_);
+Output::Output(const Path& folder, Tolerance tolerance)
+    : work_(folder),
+      made_folder_(make_folder(folder)),
+      made_hidden_folder_(make_folder(hidden_folder(folder))),
+      lock_(WriterLock::sole(folder)) {
+  // Only one writer can make the hidden folder, so this stops one that came a moment late.
+  if (!tolerance.anything && !tolerance.own_work && !made_hidden_folder_)
+    WriterLock::refuse(folder);
   try {
-    if (is_committed(folder_)) roll_forward(folder_);
-
-    discard_work(folder_);
-    make_folder(work_);
+    complete_publication(work_);
+    work_.prepare();
   } catch (...) {
-    abandon();
+    leave();
     throw;
   }
 }
 
-Output::~Output() {
-  if (!published_) abandon();
+bool Output::is_resumable() const {
+  return is_committed(work_) || (work_.plan_folder() && !given_up_);
 }
 
-void Output::abandon() noexcept {
+void Output::leave() noexcept {
   try {
-    if (is_committed(folder_)) return;
-    discard_work(folder_);
-    if (!made_hidden_folder_) return;
-    remove_file(lock_path(folder_));
-    remove_file(hidden_folder(folder_));
-    if (made_folder_) remove_file(folder_);
+    if (is_resumable()) return;
+    work_.discard(work_.path());
+    const Path& folder = work_.dataset();
+    const bool holds_only_lock = list_folder(hidden_folder(folder)).size() == 1;
+    if (!made_hidden_folder_ || !holds_only_lock) return;
+    lock_.remove();
+    remove_file(hidden_folder(folder));
+    if (made_folder_) remove_file(folder);
   } catch (const std::exception&) {
     // The error that ended the job matters more, and what is left counts as unfinished.
     return;
   }
-}
-
-void Output::publish(const Manifest& manifest) {
-  commit_dataset(folder_, manifest, find_own_files(folder_));
-  published_ = true;
-  roll_forward(folder_);
 }
 
 }  // namespace shard

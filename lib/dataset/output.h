@@ -1,11 +1,24 @@
 #pragma once
 
-#include "dataset/layout.h"
+#include <set>
+
+#include "dataset/work.h"
+#include "dataset/writer_lock.h"
 
 namespace shard {
 
+/// What an output folder may hold already.
+struct Tolerance {
+  bool anything = false;
+  bool own_work = false;  ///< A dataset of ours, finished or not.
+};
+
 /// Throws Error unless a dataset may be written to `folder`. Changes nothing.
-void require_usable_output(const Path& folder, const std::vector<Path>& sources, bool overwrite);
+void require_usable_output(const Path& folder, const std::vector<Path>& sources,
+                           Tolerance tolerance);
+
+/// The files at the top of a folder that belong to a dataset of ours.
+std::set<std::string> find_own_files(const Path& folder);
 
 /// What lies at the top of an output folder and is not ours, and so is never touched.
 class ForeignFiles {
@@ -22,30 +35,31 @@ class ForeignFiles {
   std::vector<std::string> names_;
 };
 
-/// The exclusive right to write a dataset into a folder. Whatever the folder holds stays until
-/// publish(). Destruction before that removes the work, and the folder if this object made it.
+/// The sole right to write a dataset into a folder. Whatever the folder holds stays until the work
+/// is published. Destruction keeps work that has a plan, so that it can be resumed. Other work is
+/// removed, and so is the folder if this object made it.
 class Output {
  public:
-  /// Locks the folder, completes an interrupted publication and clears stale work. Throws Error.
-  Output(Path folder, bool overwrite);
+  /// Locks the folder and completes an interrupted publication. Throws Error.
+  Output(const Path& folder, Tolerance tolerance);
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
-  ~Output();
+  ~Output() { leave(); }
 
-  [[nodiscard]] const Path& work() const { return work_; }
-
-  /// The manifest's shards and the list of skipped files must be staged.
-  void publish(const Manifest& manifest);
+  [[nodiscard]] const Work& work() const { return work_; }
+  /// Whether destruction will keep the work.
+  [[nodiscard]] bool is_resumable() const;
+  /// The work is not worth resuming, though it has a plan.
+  void give_up() { given_up_ = true; }
 
  private:
-  void abandon() noexcept;
+  void leave() noexcept;
 
-  Path folder_;
-  Path work_;
+  Work work_;
   bool made_folder_ = false;
   bool made_hidden_folder_ = false;
-  bool published_ = false;
-  File lock_;
+  bool given_up_ = false;
+  WriterLock lock_;
 };
 
 }  // namespace shard

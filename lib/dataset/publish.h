@@ -3,22 +3,22 @@
 #pragma once
 
 #include <set>
+#include <span>
 
-#include "dataset/layout.h"
+#include "dataset/staged_shard.h"
+#include "dataset/work.h"
 
 namespace shard {
 
-/// Stages the manifest, the count files and the names of the top-level files that are to go. From
-/// its return on, the dataset in the work folder is bound to replace the one in `folder`.
-void commit_dataset(const Path& folder, const Manifest& manifest,
-                    const std::set<std::string>& retired);
+/// Replaces the `retired` files at the top of the dataset's folder with the staged dataset.
+/// `shards` go with the manifest's, one by one. The list of skipped files must be staged.
+void publish(const Work& work, const Manifest& manifest, std::span<const StagedShard> shards,
+             const std::set<std::string>& retired);
 
-bool is_committed(const Path& folder);
+/// Whether the staged dataset is bound to replace the one in the folder.
+bool is_committed(const Work& work);
 
-/// Completes a commit: manifest out, old shards out, new shards in, manifest in. Safe to repeat.
-void roll_forward(const Path& folder);
-
-/// Removes the work folder and what it holds.
-void discard_work(const Path& folder);
+/// Does what an interrupted publish() had still to do, if anything.
+void complete_publication(const Work& work);
 
 }  // namespace shard

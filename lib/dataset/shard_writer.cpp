@@ -6,13 +6,13 @@
 
 namespace shard {
 
-ShardWriter::ShardWriter(Engines& engines, BufferPool& pool, Path work, std::string name,
+ShardWriter::ShardWriter(Engines& engines, BufferPool& pool, Path folder, std::string name,
                          std::string split, std::uint64_t expected_bytes)
     : pool_(pool),
-      work_(std::move(work)),
+      folder_(std::move(folder)),
       name_(std::move(name)),
       split_(std::move(split)),
-      file_(File::create(work_ / staged_name(name_))),
+      file_(File::create(folder_ / staged_name(name_))),
       appender_(engines.choose(file_.lives_in_memory()), file_, pool) {
   // Allocating page cache costs more than the copy into it, and evicts data that others want.
   if (!file_.lives_in_memory() && file_.bypass_cache()) file_.reserve(expected_bytes);
@@ -105,7 +105,7 @@ StagedShard ShardWriter::commit() {
   crc_.update(trailer);
   appender_.append(std::move(buffer), trailer);
   appender_.finish();
-  return stage_indexes(work_, name_, split_, index_.finish(size(), crc_.whole()));
+  return stage_indexes(folder_, name_, split_, index_.finish(size(), crc_.whole()));
 }
 
 }  // namespace shard

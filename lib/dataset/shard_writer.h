@@ -24,7 +24,7 @@ struct SampleData {
   std::span<const MemberData> members;
 };
 
-/// Writes one shard, its checksums and its indexes into the work folder, in one pass. Use from one
+/// Writes one shard, its checksums and its indexes into a folder, in one pass. Use from one
 /// thread at a time. Every call may throw Error, after which only destruction is allowed.
 class ShardWriter {
  public:
@@ -37,7 +37,7 @@ class ShardWriter {
       std::function<bool(std::size_t member, std::uint64_t offset, std::span<std::byte> into)>;
 
   /// `engines` and `pool` must outlive the writer.
-  ShardWriter(Engines& engines, BufferPool& pool, Path work, std::string name, std::string split,
+  ShardWriter(Engines& engines, BufferPool& pool, Path folder, std::string name, std::string split,
               std::uint64_t expected_bytes);
 
   [[nodiscard]] std::uint64_t size() const { return appender_.size(); }
@@ -62,7 +62,7 @@ class ShardWriter {
                                       std::size_t piece_bytes, const Fill& fill);
 
   BufferPool& pool_;
-  Path work_;
+  Path folder_;
   std::string name_;
   std::string split_;
   File file_;

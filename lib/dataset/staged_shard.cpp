@@ -1,17 +1,39 @@
 #include "dataset/staged_shard.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "formats/common/crc32c.h"
 #include "formats/index/dali.h"
 
 namespace shard {
+namespace {
 
-StagedShard stage_indexes(const Path& work, std::string name, std::string split,
+/// Returns its checksum.
+std::uint32_t write_dali_index(const Path& path, const Index& index) {
+  const File file = File::create(path);
+  std::uint64_t written = 0;
+  std::uint32_t crc = 0;
+  encode_dali_index(index, [&](std::string_view piece) {
+    file.write(written, as_bytes(piece));
+    written += piece.size();
+    crc = crc32c(as_bytes(piece), crc);
+  });
+  file.sync();
+  return crc;
+}
+
+std::array<Path, 3> files_of(const Path& folder, const ShardEntry& shard) {
+  return {folder / staged_name(shard.name), folder / index_name(shard.name),
+          folder / dali_name(shard.name)};
+}
+
+}  // namespace
+
+StagedShard stage_indexes(const Path& folder, std::string name, std::string split,
                           const Index& index) {
-  const std::string dali = encode_dali_index(index);
-  write_file(work / dali_name(name), dali);
-  write_file(work / index_name(name), index.encoded());
+  const std::uint32_t dali_crc = write_dali_index(folder / dali_name(name), index);
+  write_file(folder / index_name(name), index.encoded());
 
   StagedShard shard{{.name = std::move(name),
                      .split = std::move(split),
@@ -19,7 +41,7 @@ StagedShard stage_indexes(const Path& work, std::string name, std::string split,
                      .bytes = index.head().shard_bytes,
                      .crc = index.head().shard_crc,
                      .index_crc = index.crc(),
-                     .dali_crc = crc32c(as_bytes(dali))}};
+                     .dali_crc = dali_crc}};
   std::vector<std::string_view> fields;
   for (std::size_t sample = 0; sample < index.samples(); ++sample) {
     fields.clear();
@@ -29,18 +51,29 @@ StagedShard stage_indexes(const Path& work, std::string name, std::string split,
   return shard;
 }
 
-Index load_staged_index(const Path& work, const StagedShard& shard) {
-  std::optional<Index> index = load_index(work, shard.entry);
-  if (!index) throw io_error(work / index_name(shard.entry.name), "open it", ENOENT);
+Index load_staged_index(const Path& folder, const ShardEntry& shard) {
+  std::optional<Index> index = load_index(folder, shard);
+  if (!index) throw io_error(folder / index_name(shard.name), "open it", ENOENT);
   return std::move(*index);
 }
 
-void rename_staged(const Path& work, StagedShard& shard, std::string name) {
-  if (name == shard.entry.name) return;
-  for (const auto file_name : {staged_name, index_name, dali_name}) {
-    rename_file(work / file_name(shard.entry.name), work / file_name(name));
-  }
-  shard.entry.name = std::move(name);
+StagedTimes times_of(const Path& folder, const ShardEntry& shard) {
+  StagedTimes times{};
+  std::ranges::transform(files_of(folder, shard), times.begin(),
+                         [](const Path& path) { return file_status(path).stamp.modified; });
+  return times;
+}
+
+bool is_intact(const Job& job, const Path& folder, const ShardEntry& shard,
+               const StagedTimes& times) {
+  const auto [tar_path, index_path, dali_path] = files_of(folder, shard);
+  const FileStatus tar = file_status(tar_path);
+  const FileStatus index = file_status(index_path);
+  const FileStatus dali = file_status(dali_path);
+  if (tar.stamp.size != shard.bytes || index.stamp.size == 0 || dali.stamp.size == 0) return false;
+  return (tar.stamp.modified == times[0] || crc_of_file(job, tar_path) == shard.crc) &&
+         (index.stamp.modified == times[1] || load_index_if_sound(folder, shard)) &&
+         (dali.stamp.modified == times[2] || crc_of_file(job, dali_path) == shard.dali_crc);
 }
 
 }  // namespace shard

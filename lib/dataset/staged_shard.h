@@ -1,23 +1,35 @@
 #pragma once
 
+#include <array>
+
 #include "core/field_sets.h"
+#include "core/job.h"
 #include "dataset/layout.h"
 
 namespace shard {
 
-/// A shard that is whole and durable in the work folder, with both its indexes.
+/// A shard that is whole and durable in a folder of its own, with both its indexes.
 struct StagedShard {
-  ShardEntry entry;
+  ShardEntry entry;  ///< Under the name that the plan gave it.
   FieldSets fields;
+  bool is_levelled = false;  ///< If so, its present indexes lie in levelled_folder().
 };
 
-/// Writes the indexes of a shard that has been synced, which makes it staged.
-StagedShard stage_indexes(const Path& work, std::string name, std::string split,
+inline Path levelled_folder(const Path& shard_folder) { return shard_folder / "levelled"; }
+
+/// Writes the indexes of a shard into `folder`, and syncs them.
+StagedShard stage_indexes(const Path& folder, std::string name, std::string split,
                           const Index& index);
 
 /// Throws Error unless the index is there, as written.
-Index load_staged_index(const Path& work, const StagedShard& shard);
+Index load_staged_index(const Path& folder, const ShardEntry& shard);
 
-void rename_staged(const Path& work, StagedShard& shard, std::string name);
+/// When a staged shard's three files were last written.
+using StagedTimes = std::array<std::uint64_t, 3>;
+StagedTimes times_of(const Path& folder, const ShardEntry& shard);
+
+/// Whether the files are those that were staged. Only those with another time are read.
+bool is_intact(const Job& job, const Path& folder, const ShardEntry& shard,
+               const StagedTimes& times);
 
 }  // namespace shard

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/magic.h>
-#include <sys/file.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -48,6 +47,13 @@ std::size_t checked(const Path& path, std::string_view action, Call call) {
 int open_with(const Path& path, int flags, std::string_view action, const Path& name) {
   return static_cast<int>(
       checked(name, action, [&] { return os().open(AT_FDCWD, path.c_str(), flags); }));
+}
+
+flock lock_on(std::uint64_t byte, File::Lock kind) {
+  return {.l_type = static_cast<short>(kind == File::Lock::shared ? F_RDLCK : F_WRLCK),
+          .l_whence = SEEK_SET,
+          .l_start = static_cast<off_t>(byte),
+          .l_len = 1};
 }
 
 File open_with(const Path& path, int flags, std::string_view action) {
@@ -174,10 +180,15 @@ void File::reserve(std::uint64_t bytes) const {
   fallocate(descriptor_, 0, 0, static_cast<off_t>(bytes));
 }
 
-bool File::try_lock(Lock kind) const {
+bool File::try_lock(std::uint64_t byte, Lock kind) const {
+  flock lock = lock_on(byte, kind);
   // A file system without locks (Lustre mounted so, for one) must not make the output unusable.
-  return flock(descriptor_, (kind == Lock::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0 ||
-         errno != EWOULDBLOCK;
+  return fcntl(descriptor_, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+bool File::is_locked(std::uint64_t byte) const {
+  flock lock = lock_on(byte, Lock::exclusive);
+  return fcntl(descriptor_, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 FileStatus file_status(const Path& path) {
@@ -255,7 +266,13 @@ void sync_folder(const Path& path) {
 }
 
 void rename_file(const Path& from, const Path& to) {
-  checked(to, "move the file into place", [&] { return os().rename(from.c_str(), to.c_str()); });
+  if (!rename_if_there(from, to)) throw io_error(from, "move it", ENOENT);
+}
+
+bool rename_if_there(const Path& from, const Path& to) {
+  const long result = persistently([&] { return os().rename(from.c_str(), to.c_str()); });
+  if (result < 0 && result != -ENOENT) throw io_error(from, "move it", static_cast<int>(-result));
+  return result == 0;
 }
 
 void remove_file(const Path& path) {

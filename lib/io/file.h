@@ -62,8 +62,9 @@ class File {
   void reserve(std::uint64_t bytes) const;
 
   enum class Lock : std::uint8_t { exclusive, shared };
-  /// Takes a lock that ends with the file or the process. Returns false if another is in its way.
-  [[nodiscard]] bool try_lock(Lock kind = Lock::exclusive) const;
+  /// Locks one byte until this file is closed. Returns false if another's lock is in the way.
+  [[nodiscard]] bool try_lock(std::uint64_t byte, Lock kind) const;
+  [[nodiscard]] bool is_locked(std::uint64_t byte) const;
 
  private:
   int descriptor_ = -1;
@@ -95,6 +96,8 @@ std::vector<std::string> list_folder(const Path& path);
 bool make_folder(const Path& path);
 void sync_folder(const Path& path);
 void rename_file(const Path& from, const Path& to);
+/// Returns false if either `from` or the folder of `to` is missing.
+bool rename_if_there(const Path& from, const Path& to);
 /// Removes a file or an empty folder. It is no error if there is none.
 void remove_file(const Path& path);
 /// The same for a folder with all that it holds. Links are removed, not followed.

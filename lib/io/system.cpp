@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <ctime>
 #include <utility>
 
 namespace shard {
@@ -28,6 +29,12 @@ System*& current() {
 }
 
 }  // namespace
+
+std::uint64_t nanoseconds_now() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  return nanoseconds(now);
+}
 
 FileStamp stamp_of(const struct statx& status) {
   return {status.stx_size, nanoseconds(status.stx_mtime), status.stx_ino};

@@ -34,6 +34,9 @@ struct FileStatus {
   std::uint64_t touched = 0;  ///< Its ctime, which no program can set.
 };
 
+/// On the scale of FileStamp::modified.
+std::uint64_t nanoseconds_now();
+
 FileStamp stamp_of(const struct statx& status);
 
 /// Each call answers as the kernel does: with a descriptor, a count or 0, or with a negated errno.

@@ -20,7 +20,7 @@ std::string folder_part(std::string_view path) {
 
 }  // namespace
 
-Annotations::Annotations(const PackContext& context, Inputs& inputs, ClassList& classes,
+Annotations::Annotations(const PlanContext& context, Inputs& inputs, ClassList& classes,
                          std::size_t memory_bytes, CandidateSink take)
     : context_(context), memory_bytes_(memory_bytes), take_(std::move(take)) {
   const TableOptions& options = context.options.tables;

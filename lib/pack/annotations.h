@@ -13,7 +13,7 @@ class Annotations {
  public:
   /// Opens the tables that the options name, or else Hugging Face's among the inputs. `take` gets
   /// every candidate in the end, at once if there are none. The arguments must outlive it.
-  Annotations(const PackContext& context, Inputs& inputs, ClassList& classes,
+  Annotations(const PlanContext& context, Inputs& inputs, ClassList& classes,
               std::size_t memory_bytes, CandidateSink take);
 
   [[nodiscard]] bool empty() const { return !rows_ && !coco_; }
@@ -40,7 +40,7 @@ class Annotations {
                  table::Perspective perspective);
   void read_coco();
 
-  const PackContext& context_;
+  const PlanContext& context_;
   std::size_t memory_bytes_;
   CandidateSink take_;
   std::vector<Named> named_;

@@ -23,7 +23,7 @@ bool has_image(const PlannedSample& sample) {
   return std::ranges::any_of(sample.members, is_main_image_field, &PlannedMember::field);
 }
 
-ClassList make_class_list(const PackContext& context) {
+ClassList make_class_list(const PlanContext& context) {
   const Path& file = context.options.classes_file;
   return ClassList(file.empty() ? std::vector<std::string>()
                                 : table::read_class_file(file, text_context(context)));
@@ -31,7 +31,7 @@ ClassList make_class_list(const PackContext& context) {
 
 }  // namespace
 
-Collection::Collection(const PackContext& context)
+Collection::Collection(const PlanContext& context)
     : context_(context),
       classes_(make_class_list(context)),
       roles_(context.options, classes_),
@@ -132,10 +132,9 @@ void Collection::file(const Candidate& candidate) {
   size.bytes += sample.tar_bytes() + (candidate.class_ticket ? tar::member_bytes(1) : 0);
   if (candidate.class_ticket) classes_.note_sample(*candidate.class_ticket);
 
-  const bool shuffle = context_.options.order == Order::shuffle;
   record_.clear();
   put(record_, candidate.split);
-  put_big_endian(record_, shuffle ? hash64(sample.key, context_.options.seed) : 0);
+  put_big_endian(record_, order_hash(context_.options, sample.key));
   put_sample(record_, sample);
   put(record_, candidate.class_ticket.value_or(no_ticket));
   ordered_.add(record_);

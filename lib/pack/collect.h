@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "io/sorter.h"
 #include "pack/context.h"
 #include "pack/folder_roles.h"
 #include "pack/layout_survey.h"
@@ -18,12 +19,15 @@ struct SplitSize {
 /// Scans, groups, joins and keys on construction. Throws Error.
 class Collection {
  public:
-  explicit Collection(const PackContext& context);
+  explicit Collection(const PlanContext& context);
 
   /// Those that have samples, in the order in which drain() brings them.
   [[nodiscard]] std::vector<SplitSize> splits() const;
   [[nodiscard]] const std::vector<std::string>& classes() const { return class_names_; }
   [[nodiscard]] const std::vector<Suggestion>& suggestions() const { return suggestions_; }
+
+  /// Samples, skipped or not.
+  [[nodiscard]] std::uint64_t found() const { return found_; }
 
   /// Visits the samples to be packed, labelled and in order. To be called once.
   void drain(const std::function<void(const PlannedSample&)>& visit);
@@ -43,7 +47,7 @@ class Collection {
   void add_label(PlannedSample& sample, std::uint32_t label) const;
   [[nodiscard]] bool needs_image() const { return 2 * with_image_ > placed_; }
 
-  const PackContext& context_;
+  const PlanContext& context_;
   ClassList classes_;
   FolderRoles roles_;
   LayoutSurvey layout_;

@@ -12,23 +12,27 @@
 
 namespace shard {
 
-/// What the three steps of packing share.
+/// What planning and writing share.
 struct PackContext {
   Job& job;
   const PackOptions& options;
   const Sources& sources;
   Containers& containers;
   Engines& engines;
-  const ForeignFiles& beside_output;
-  Path work;  ///< For staged shards.
-  Path scratch;
-  SkipLog& skips;
-  FindingLog& findings;
 
   /// A member's source file, as the user would type it.
   [[nodiscard]] Location locate(const PlannedMember& member) const {
     return {.path = sources[member.source].locate(member.path)};
   }
+};
+
+struct PlanContext : PackContext {
+  const ForeignFiles& beside_output;
+  Path scratch;
+  /// Where unpacked archives are to stay, for other processes. If empty, they end with this one.
+  Path spool_folder;
+  SkipLog& skips;
+  FindingLog& findings;
 };
 
 }  // namespace shard

@@ -3,146 +3,207 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/words.h"
-#include "dataset/level.h"
+#include "dataset/publish.h"
+#include "io/sorter.h"
+#include "pack/balance.h"
 #include "pack/options.h"
-#include "pack/planned_sample.h"
 
 namespace shard {
 namespace {
 
-Skip evened_out() {
-  return {.reason = "even", .message = "--even left it out, to make the shards equal"};
+void require_all_written(const Work& work, const Plan& plan, std::span<const StagedShard> shards) {
+  std::set<std::uint64_t> parts;
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    if (!shards[i].entry.name.empty()) continue;
+    if (work.is_sealed() || plan.parts == 0) {
+      throw Error(ErrorKind::usage, {.path = work.folder_of(plan.shards[i].name)},
+                  "this finished shard is lost or damaged; start again with --overwrite");
+    }
+    parts.insert(i % plan.parts);
+  }
+  if (parts.empty()) return;
+  throw Error(
+      ErrorKind::usage, {.path = work.dataset()},
+      fmt::format("missing or unfinished, of {}: {} {}; run {} with `shardpack run {} --part "
+                  "{}/{}`, and finish again",
+                  counted(plan.parts, "part"), parts.size() == 1 ? "part" : "parts",
+                  as_ranges(parts), parts.size() == 1 ? "it" : "each",
+                  shell_word(work.dataset().native()), parts.size() == 1 ? as_ranges(parts) : "I",
+                  plan.parts));
 }
 
-/// The number of samples that each shard of one split is to end with.
-std::vector<std::uint64_t> final_counts(const PackOptions& options, std::string_view split,
-                                        std::vector<std::uint64_t> counts) {
-  const bool even = is_evened(options, split);
-  if (options.order == Order::shuffle) {
-    const std::uint64_t total = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
-    return level_counts(counts, fit_shard_count(options, counts.size(), total), even);
+/// Takes in every shard's done record, and returns the shards in the plan's order.
+std::vector<StagedShard> gather(Job& job, const Work& work, const Plan& plan, Totals& totals,
+                                Sorter& skipped) {
+  const auto list = [&](std::string_view line) { skipped.add(line); };
+  SkipLog::read(plan.folder, plan.skips, list);
+  const bool verify = !work.is_sealed();
+  std::vector<StagedShard> shards(plan.shards.size());
+  job.run_each(job.threads(), shards.size(), [&](std::size_t i) {
+    std::optional<Done> done = load_done(job, work, plan, plan.shards[i], verify);
+    if (!done) return;
+    SkipLog::read(work.folder_of(plan.shards[i].name), done->skips, list);
+    totals.add(*done);
+    shards[i] = std::move(done->shard);
+  });
+  require_all_written(work, plan, shards);
+  return shards;
+}
+
+/// For sealed work, whose shards could not be compared with their done records.
+void require_sizes(const Work& work, std::span<const StagedShard> shards) {
+  for (const StagedShard& shard : shards) {
+    const Path path = work.folder_of(shard.entry.name) / staged_name(shard.entry.name);
+    if (file_status(path).stamp.size == shard.entry.bytes) continue;
+    throw Error(ErrorKind::usage, {.path = path},
+                "this finished shard is lost or damaged; start again with --overwrite");
   }
-  // Moving samples would break their order, so shards can only be cut.
-  if (even) {
-    std::uint64_t least = std::ranges::max(counts);
-    for (const std::uint64_t count : counts) least = count > 0 ? std::min(least, count) : least;
-    for (std::uint64_t& count : counts) count = std::min(count, least);
-  }
-  return counts;
+}
+
+void write_lines(const Path& path, Sorter& lines) {
+  const File file = File::create(path);
+  std::uint64_t written = 0;
+  std::string pending;
+  const auto flush = [&] {
+    file.write(written, as_bytes(pending));
+    written += pending.size();
+    pending.clear();
+  };
+  lines.drain([&](std::string_view line) {
+    pending.append(line).append(1, '\n');
+    if (pending.size() >= 64 * page_bytes) flush();
+  });
+  flush();
+  file.sync();
 }
 
 /// Returns all fields.
-std::vector<std::string> judge_fields(const PackContext& context, const FieldSets& fields) {
+std::vector<std::string> judge_fields(const FieldSets& fields, FindingLog& findings) {
   if (auto warning = fields.warning("supply the missing files, pack each kind on its own, or make "
                                     "all images jpg with --images encode")) {
-    context.findings.add(std::move(*warning));
+    findings.add(std::move(*warning));
   }
   return fields.all();
 }
 
-void judge_balance(const PackContext& context, const std::string& split,
-                   std::vector<std::uint64_t> counts) {
-  std::erase(counts, 0);
-  if (counts.empty()) return;
-  if (const auto [least, most] = std::ranges::minmax(counts); most - least > 1) {
-    context.findings.add(
-        Severity::warning, "uneven_shards", {},
-        fmt::format("skipped samples left the {} shards with {} to {} samples, and --order name "
-                    "forbids moving any; mend the skipped files, or shuffle",
-                    split, grouped(least), grouped(most)));
+/// Shards that came out empty leave no gap in the numbers.
+Manifest draw_up(const Plan& plan, std::span<const StagedShard> shards, FindingLog& findings) {
+  Manifest manifest{.classes = plan.classes,
+                    .options = content_options(plan.options),
+                    .plan_digest = plan.digest_text()};
+  FieldSets fields;
+  std::map<std::string, std::uint64_t> numbers;
+  for (const StagedShard& shard : shards) {
+    ShardEntry& entry = manifest.shards.emplace_back(shard.entry);
+    entry.name = shard_name(entry.split, numbers[entry.split]++);
+    fields.merge(shard.fields);
   }
-  if (counts.size() % reader_count(context.options) != 0) {
-    context.findings.add(Severity::warning, "fewer_shards", {},
-                         fmt::format("the split {} fills only {}, which {} cannot share equally",
-                                     split, counted(counts.size(), "shard"),
-                                     counted(reader_count(context.options), "reader")));
-  }
+  manifest.fields = judge_fields(fields, findings);
+  return manifest;
 }
 
-Skip evened_out(const Index& index, std::size_t sample) {
-  Skip skip = evened_out();
-  skip.key = index.key(sample);
-  for (const std::size_t member : index.members_of(sample)) {
-    std::string source = index.source(sample, member);
-    if (!source.empty()) skip.files.push_back(std::move(source));
-  }
-  skip.path = skip.files.front();
-  return skip;
+void judge_neighbours(const Path& output, const Manifest& manifest, FindingLog& findings) {
+  const ForeignFiles beside_output(output);
+  for (const ShardEntry& shard : manifest.shards) beside_output.require_free(shard.name);
+  std::vector<std::string> strays = beside_output.names();
+  std::erase_if(strays, [](const std::string& name) { return !name.ends_with(".tar"); });
+  if (strays.empty()) return;
+  findings.add(Severity::warning, "stray_shard", {.path = output},
+               fmt::format("it also holds {}, which a reader of *.tar would take for part "
+                           "of the dataset; move such files away",
+                           listed(strays)));
 }
 
-/// Calls `visit` with each split's name, its first shard and the sample counts of its shards.
-template <class Count, class Visit>
-void for_each_split(const Plan& plan, Count count_of, Visit visit) {
-  for (std::size_t first = 0, end = 0; first < plan.shards.size(); first = end) {
-    const std::string& split = plan.shards[first].split;
-    std::vector<std::uint64_t> counts;
-    for (; end < plan.shards.size() && plan.shards[end].split == split; ++end) {
-      counts.push_back(count_of(end));
-    }
-    visit(split, first, std::move(counts));
-  }
+void start_from(const Plan& plan, Totals& totals) {
+  totals.skips.add(plan.skips);
+  totals.findings.add(plan.findings);
+}
+
+PackResult report(const Plan& plan, const Manifest& manifest, const Totals& totals,
+                  const SkipSummary& skips) {
+  PackResult result{.dataset = describe(manifest),
+                    .pairings = plan.pairings,
+                    .suggestions = plan.suggestions,
+                    .parts = plan.parts};
+  totals.report(skips, result);
+  return result;
 }
 
 }  // namespace
 
-Manifest finish_shards(const PackContext& context, const Plan& plan,
-                       std::vector<StagedShard> shards) {
-  context.job.begin_step("finishing");
-  Manifest manifest{.classes = plan.classes, .options = content_options(context.options)};
-  FieldSets fields;
-  const auto finish_split = [&](const std::string& split, std::size_t first,
-                                std::vector<std::uint64_t> counts) {
-    counts = final_counts(context.options, split, std::move(counts));
-    const std::span own = std::span(shards).subspan(first, counts.size());
-    // A remainder is less than one sample a shard. More is what faults cost shards kept in order.
-    std::size_t dropped = 0;
-    level(context.job, context.work, own, counts, [&](const Index& index, std::size_t sample) {
-      const Skip skip = evened_out(index, sample);
-      ++dropped < own.size() ? context.skips.add_filtered(skip) : context.skips.add_fault(skip);
-    });
-    judge_balance(context, split, counts);
-    std::uint64_t number = 0;
-    for (StagedShard& shard : own) {
-      if (shard.entry.samples == 0) continue;
-      rename_staged(context.work, shard, shard_name(split, number++));
-      manifest.shards.push_back(shard.entry);
-      fields.merge(shard.fields);
-    }
-  };
-  for_each_split(plan, [&](std::size_t i) { return shards[i].entry.samples; }, finish_split);
-  if (manifest.shards.empty()) throw context.skips.nothing_left(context.options.sources.front());
-  manifest.fields = judge_fields(context, fields);
+PackResult finish(Job& job, const Work& work, Plan plan) {
+  job.begin_step("finishing");
+  plan.samples.reset();  // on NFS, an open file would pin the work folder
+  const bool was_sealed = work.is_sealed();
+  Totals totals(work.path());
+  start_from(plan, totals);
+  Sorter skipped(job, work.path(), job.memory_bytes() / 4);
+  std::vector<StagedShard> shards = gather(job, work, plan, totals, skipped);
+  totals.skips.enforce(plan.options.max_skipped, plan.found);
 
-  manifest.skipped_by_reason = context.skips.by_reason();
-  context.skips.write(context.work / skipped_name);
-  return manifest;
+  work.seal();
+  shards = balance(job, work, plan, std::move(shards), totals);
+  if (shards.empty()) throw totals.skips.nothing_left(plan.options.sources.front());
+  if (was_sealed) require_sizes(work, shards);
+  const SkipSummary skips = totals.skips.close();
+  SkipLog::read(work.path(), skips, [&](std::string_view line) { skipped.add(line); });
+  write_lines(work.path() / skipped_name, skipped);
+
+  Manifest manifest = draw_up(plan, shards, totals.findings);
+  manifest.skipped_by_reason = skips.by_reason();
+  judge_neighbours(work.dataset(), manifest, totals.findings);
+  job.checkpoint();
+  publish(work, manifest, shards, find_own_files(work.dataset()));
+  return report(plan, manifest, totals, skips);
 }
 
-Manifest foresee(const PackContext& context, const Plan& plan) {
-  Manifest manifest{.fields = judge_fields(context, plan.fields), .classes = plan.classes};
-  const auto foresee_split = [&](const std::string& split, std::size_t first,
-                                 std::vector<std::uint64_t> counts) {
-    counts = final_counts(context.options, split, std::move(counts));
-    judge_balance(context, split, counts);
-    for (std::size_t i = 0; i < counts.size(); ++i) {
-      const PlannedShard& shard = plan.shards[first + i];
-      ShardEntry& entry =
-          manifest.shards.emplace_back(ShardEntry{shard.name, split, counts[i], shard.bytes});
-      if (counts[i] == shard.samples) continue;
-      // Planned counts are level already, so only --even changes them: by the last sample.
-      RecordFile::Reader records(plan.samples, shard.begin, shard.end);
-      PlannedSample last;
-      while (const auto record = records.next()) parse_sample(*record, last);
-      context.skips.add_filtered(last.skipped(last.first_file(), evened_out()));
-      entry.bytes -= last.tar_bytes();
+PackResult foresee(const Plan& plan) {
+  Totals totals;
+  start_from(plan, totals);
+  Manifest manifest{.fields = judge_fields(plan.fields, totals.findings),
+                    .classes = plan.classes,
+                    .shards = foresee_balance(plan, totals)};
+  if (plan.parts > plan.shards.size()) {
+    totals.findings.add(Severity::note, "idle_parts", {},
+                        fmt::format("with {}, the parts from {} on have nothing to do",
+                                    counted(plan.shards.size(), "shard"), plan.shards.size()));
+  }
+  const SkipSummary skips = totals.skips.close();
+  manifest.skipped_by_reason = skips.by_reason();
+  return report(plan, manifest, totals, skips);
+}
+
+PackResult sum_up(Job& job, const Work& work, const Plan& plan, Part part) {
+  Totals totals;
+  Manifest manifest{.classes = plan.classes};
+  FieldSets fields;
+  for (std::size_t i = part.index; i < plan.shards.size(); i += part.count) {
+    const std::optional<Done> done = load_done(job, work, plan, plan.shards[i], false);
+    if (!done) {
+      throw Error(ErrorKind::io, {.path = work.folder_of(plan.shards[i].name)},
+                  "this finished shard has vanished; run the part again");
     }
-  };
-  for_each_split(plan, [&](std::size_t i) { return plan.shards[i].samples; }, foresee_split);
-  manifest.skipped_by_reason = context.skips.by_reason();
-  return manifest;
+    totals.add(*done);
+    manifest.shards.push_back(done->shard.entry);
+    fields.merge(done->shard.fields);
+  }
+  manifest.fields = fields.all();
+  const SkipSummary skips = totals.skips.close();
+  manifest.skipped_by_reason = skips.by_reason();
+  return report(plan, manifest, totals, skips);
+}
+
+PackResult found_finished(const Manifest& manifest) {
+  return {
+      .dataset = describe(manifest), .kept_shards = manifest.shards.size(), .was_finished = true};
+}
+
+PackResult timed(const Job& job, PackResult result) {
+  result.seconds = job.seconds();
+  result.step_seconds = job.step_seconds();
+  return result;
 }
 
 }  // namespace shard

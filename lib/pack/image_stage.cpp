@@ -53,7 +53,7 @@ MemoryBudget::Lease ImageStage::lease_for(const PlannedSample& sample) {
   return file_memory_.lease(bytes, context_.locate(sample.first_file()));
 }
 
-void ImageStage::process(Draft& draft) {
+void ImageStage::process(Draft& draft, ShardNotes& notes) {
   const PlannedSample& sample = *draft.planned;
   std::vector<std::pair<std::size_t, image::Examination>> results;
   for (std::size_t i = 0; i < sample.members.size(); ++i) {
@@ -63,20 +63,19 @@ void ImageStage::process(Draft& draft) {
     if (result.is_bad()) {
       const Finding why = result.issues[0].at({});
       draft.kept = false;
-      context_.skips.add_fault(
-          sample.skipped(member, {.reason = why.code, .message = why.message}));
+      notes.skips.add_fault(sample.skipped(member, {.reason = why.code, .message = why.message}));
       return;
     }
     if (const auto why =
             is_chosen_image(options_, member.field) ? filter(result.original) : std::nullopt) {
       draft.kept = false;
-      context_.skips.add_filtered(sample.skipped(member, *why));
+      notes.skips.add_filtered(sample.skipped(member, *why));
       return;
     }
   }
   for (auto& [member, result] : results) {
     if (result.reshaped && !options_.allow_misaligned) require_no_annotation(draft, member);
-    adopt(draft, member, std::move(result));
+    adopt(draft, member, std::move(result), notes);
   }
   if (!std::ranges::is_sorted(draft.members, {}, &MemberData::field)) {
     std::ranges::sort(draft.members, {}, &MemberData::field);
@@ -126,7 +125,8 @@ void ImageStage::require_no_annotation(const Draft& draft, std::size_t image) co
   }
 }
 
-void ImageStage::adopt(Draft& draft, std::size_t member, image::Examination result) {
+void ImageStage::adopt(Draft& draft, std::size_t member, image::Examination result,
+                       ShardNotes& notes) const {
   const PlannedMember& planned = draft.planned->members[member];
   MemberData& data = draft.members[member];
   if (result.original.pixels() > 0) {
@@ -139,19 +139,19 @@ void ImageStage::adopt(Draft& draft, std::size_t member, image::Examination resu
     data.payload = payload.data();
     data.size = payload.size();
     draft.rearranged = true;
-    ++rewritten_;
+    ++notes.rewritten;
   }
 
   bool troublesome = false;
   for (const image::Issue& issue : result.issues) {
     const bool unchecked = issue.flaw == image::Flaw::unchecked;
     if (issue.severity() == Severity::note && !unchecked) continue;
-    context_.findings.add(issue.at({.path = planned.path, .key = draft.planned->key}));
-    unchecked_ += unchecked ? 1 : 0;
+    notes.findings.add(issue.at({.path = planned.path, .key = draft.planned->key}));
+    notes.unchecked += unchecked ? 1 : 0;
     troublesome = troublesome || (!unchecked && issue.flaw != image::Flaw::suspect);
   }
-  troublesome_ += troublesome ? 1 : 0;
-  ++examined_;
+  notes.troublesome += troublesome ? 1 : 0;
+  ++notes.examined;
 }
 
 }  // namespace shard

@@ -4,7 +4,7 @@
 
 #include "dataset/shard_writer.h"
 #include "image/examiner.h"
-#include "pack/context.h"
+#include "pack/done.h"
 #include "pack/planned_sample.h"
 
 namespace shard {
@@ -30,26 +30,18 @@ class ImageStage {
   [[nodiscard]] MemoryBudget::Lease lease_for(const PlannedSample& sample);
 
   /// May replace members, or list the sample as skipped and clear `kept`. Throws Error.
-  void process(Draft& draft);
-
-  [[nodiscard]] ImageCounts counts() const {
-    return {examined_, rewritten_, troublesome_, unchecked_};
-  }
+  void process(Draft& draft, ShardNotes& notes);
 
  private:
   image::Examination examine(const Draft& draft, std::size_t member);
   [[nodiscard]] std::optional<Skip> filter(image::Size size) const;
   void require_no_annotation(const Draft& draft, std::size_t image) const;
-  void adopt(Draft& draft, std::size_t member, image::Examination result);
+  void adopt(Draft& draft, std::size_t member, image::Examination result, ShardNotes& notes) const;
 
   const PackContext& context_;
   const ImageOptions& options_;
   image::Examiner examiner_;
   MemoryBudget file_memory_;
-  std::atomic<std::uint64_t> examined_ = 0;
-  std::atomic<std::uint64_t> rewritten_ = 0;
-  std::atomic<std::uint64_t> troublesome_ = 0;
-  std::atomic<std::uint64_t> unchecked_ = 0;
 };
 
 }  // namespace shard

@@ -14,7 +14,7 @@
 namespace shard {
 namespace {
 
-ListingRules make_rules(const PackContext& context) {
+ListingRules make_rules(const PlanContext& context) {
   const PackOptions& options = context.options;
   std::vector<Path> files{options.classes_file, options.selection.files_from};
   files.insert(files.end(), options.tables.files.begin(), options.tables.files.end());
@@ -85,7 +85,7 @@ Sources open_named_sources(const PackOptions& options) {
   return sources;
 }
 
-TextContext text_context(const PackContext& context) {
+TextContext text_context(const PlanContext& context) {
   return {context.job, context.scratch, context.findings, context.options.tables.encoding};
 }
 
@@ -100,7 +100,7 @@ std::optional<std::pair<std::uint32_t, std::string>> place_in_sources(const Sour
   return std::nullopt;
 }
 
-Inputs::Inputs(const PackContext& context, std::size_t memory_bytes)
+Inputs::Inputs(const PlanContext& context, std::size_t memory_bytes)
     : context_(context),
       rules_(make_rules(context)),
       listing_(context.job, rules_, context.scratch, memory_bytes) {
@@ -118,9 +118,11 @@ Inputs::Inputs(const PackContext& context, std::size_t memory_bytes)
                             "choose an empty folder",
                             listed(context.beside_output.names(), 3)));
   }
-  archive::open_archives({context.job, context.engines, options.archives, context.sources,
-                          context.containers, context.scratch, context.findings},
-                         listing_);
+  archive::open_archives(
+      {context.job, context.engines, options.archives, context.sources, context.containers,
+       context.scratch, context.spool_folder, context.findings},
+      listing_);
+  archive::require_unchanged(context.sources, context.containers);
   require_word_on_archives();
   for (const std::string& pattern : rules_.filter.unused()) {
     context.findings.add(

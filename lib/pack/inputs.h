@@ -10,7 +10,7 @@ namespace shard {
 /// Opens the sources, with the fields that the options give them. Throws Error.
 Sources open_named_sources(const PackOptions& options);
 
-TextContext text_context(const PackContext& context);
+TextContext text_context(const PlanContext& context);
 
 /// A file's path within a source, with that source's number, if it lies in one.
 std::optional<std::pair<std::uint32_t, std::string>> place_in_sources(const Sources& sources,
@@ -20,7 +20,7 @@ std::optional<std::pair<std::uint32_t, std::string>> place_in_sources(const Sour
 /// Throws Error.
 class Inputs {
  public:
-  Inputs(const PackContext& context, std::size_t memory_bytes);
+  Inputs(const PlanContext& context, std::size_t memory_bytes);
 
   [[nodiscard]] Listing& listing() { return listing_; }
   /// Whether a folder of a source merely leads to the output.
@@ -29,7 +29,7 @@ class Inputs {
  private:
   void require_word_on_archives() const;
 
-  const PackContext& context_;
+  const PlanContext& context_;
   ListingRules rules_;
   Listing listing_;
   bool met_output_ = false;

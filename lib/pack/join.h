@@ -14,7 +14,7 @@ namespace shard {
 class Join {
  public:
   /// The arguments must outlive it.
-  Join(const PackContext& context, ClassList& classes, std::size_t memory_bytes)
+  Join(const PlanContext& context, ClassList& classes, std::size_t memory_bytes)
       : context_(context),
         applier_(context, classes),
         sorted_(context.job, context.scratch, memory_bytes) {}
@@ -42,7 +42,7 @@ class Join {
   [[nodiscard]] bool is_covered(std::string_view stem) const;
   void skip_row(const JoinedRow& row, const char* reason, const std::string& why);
 
-  const PackContext& context_;
+  const PlanContext& context_;
   RowApplier applier_;
   Sorter sorted_;
   std::vector<RowOrigin> origins_;

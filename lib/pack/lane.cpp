@@ -23,7 +23,8 @@ MemberData data_of(const PlannedMember& member, const std::byte* read_to) {
 
 }  // namespace
 
-LaneShape shape_lanes(const Job& job, std::size_t shards, const ReadMethod& method, bool decodes) {
+LaneShape shape_lanes(const Job& job, std::size_t shards, std::uint64_t index_memory,
+                      const ReadMethod& method, bool decodes) {
   const bool queued = method.engine->overlaps();
   // A batch's images are what idle threads can share, so it needs a good number of them.
   LaneShape shape{.batch_bytes = queued || decodes ? queued_batch_bytes : inline_batch_bytes,
@@ -31,8 +32,12 @@ LaneShape shape_lanes(const Job& job, std::size_t shards, const ReadMethod& meth
                   .decodes = decodes};
   const std::size_t buffers = shape.batches_ahead + Appender::max_writes_in_flight + 1;
   const std::size_t memory = job.memory_bytes() / 2;
-  shape.lanes = std::min<std::size_t>(
-      {job.threads(), shards, descriptor_allowance() / 2, memory / (buffers * queued_batch_bytes)});
+  // Small samples take about as much memory again, as plans and requests, while they are read.
+  const std::size_t lane_bytes =
+      ((buffers + shape.batches_ahead) * queued_batch_bytes) + index_memory;
+  shape.lanes = std::min<std::size_t>({job.threads(), shards, descriptor_allowance() / 4,
+                                       memory / (buffers * queued_batch_bytes),
+                                       job.memory_bytes() * 3 / 4 / lane_bytes});
   shape.lanes = std::max<std::size_t>(shape.lanes, 1);
   shape.max_whole_sample_bytes =
       std::min(memory / (shape.lanes * buffers), max_whole_sample_bytes) -
@@ -51,8 +56,7 @@ struct Lane::Batch {
 /// A shard's planned samples, with a look at the next.
 class Lane::Samples {
  public:
-  Samples(const Plan& plan, const PlannedShard& shard)
-      : records_(plan.samples, shard.begin, shard.end) {
+  Samples(const Plan& plan, const PlannedShard& shard) : records_(plan.samples_of(shard)) {
     take();
   }
 
@@ -72,9 +76,9 @@ class Lane::Samples {
   PlannedSample next_;
 };
 
-StagedShard Lane::write(const Plan& plan, const PlannedShard& shard) {
-  appended_ = 0;
-  ShardWriter writer(context_.engines, pool_, context_.work, shard.name, shard.split, shard.bytes);
+StagedShard Lane::write(const Plan& plan, const PlannedShard& shard, const Destination& to) {
+  to_ = &to;
+  ShardWriter writer(context_.engines, pool_, to.folder, shard.name, shard.split, shard.bytes);
   Samples samples(plan, shard);
   std::deque<Batch> ahead;
   std::uint64_t bytes_ahead = 0;
@@ -139,13 +143,13 @@ void Lane::finish_batch(Batch& batch, ShardWriter& writer) {
       if (why && !skip) skip = sample.skipped(member, std::move(*why));
     }
     if (skip) {
-      context_.skips.add_fault(*skip);
+      to_->notes.skips.add_fault(*skip);
     } else {
       drafts.push_back({&sample, std::span(members).last(sample.members.size())});
     }
   }
   if (shape_.decodes)
-    parallel_each(drafts.size(), 1, [&](std::size_t i) { images_.process(drafts[i]); });
+    parallel_each(drafts.size(), 1, [&](std::size_t i) { images_.process(drafts[i], to_->notes); });
   append(batch, drafts, writer);
   context_.job.advance(batch.samples.size(), batch.bytes);
 }
@@ -155,7 +159,7 @@ void Lane::append(Batch& batch, std::span<const Draft> drafts, ShardWriter& writ
   std::uint64_t bytes = 0;
   for (const Draft& draft : drafts) {
     if (!draft.kept) continue;
-    readers_.look_at(kept.emplace_back(SampleData{draft.planned->key, draft.members}), appended_++);
+    to_->readers.look_at(kept.emplace_back(SampleData{draft.planned->key, draft.members}));
     for (const MemberData& member : draft.members) bytes += tar::member_bytes(member.size);
   }
   if (std::ranges::none_of(drafts, &Draft::rearranged)) {
@@ -179,7 +183,7 @@ void Lane::stream(const PlannedSample& sample, ShardWriter& writer) {
   const MemoryBudget::Lease lease = images_.lease_for(sample);
   std::vector<Buffer> buffers;
   if (!load_whole(draft, buffers)) return;
-  if (shape_.decodes) images_.process(draft);
+  if (shape_.decodes) images_.process(draft, to_->notes);
   if (!draft.kept) return;
 
   const auto fill = [&](std::size_t number, std::uint64_t offset, std::span<std::byte> into) {
@@ -213,7 +217,7 @@ bool Lane::read_part(const PlannedSample& sample, const PlannedMember& member, s
   context_.job.checkpoint();
   context_.job.advance(0, into.size());
   std::optional<Skip> why = reader_.read(member, offset, into);
-  if (why) context_.skips.add_fault(sample.skipped(member, std::move(*why)));
+  if (why) to_->notes.skips.add_fault(sample.skipped(member, std::move(*why)));
   return !why;
 }
 

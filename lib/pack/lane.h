@@ -16,7 +16,15 @@ struct LaneShape {
   bool decodes = false;                    ///< Whether there are images to look at.
 };
 
-LaneShape shape_lanes(const Job& job, std::size_t shards, const ReadMethod& method, bool decodes);
+LaneShape shape_lanes(const Job& job, std::size_t shards, std::uint64_t index_memory,
+                      const ReadMethod& method, bool decodes);
+
+/// Where one shard goes, and what is learnt about it.
+struct Destination {
+  const Path& folder;
+  ShardNotes& notes;
+  ReaderWatch& readers;
+};
 
 /// One thread's means to write shard after shard. Files are read straight to their place in the
 /// buffer that is then written, so a payload is never copied.
@@ -24,16 +32,15 @@ class Lane {
  public:
   /// The arguments must outlive the lane.
   Lane(const PackContext& context, const ReadMethod& method, const LaneShape& shape,
-       ImageStage& images, ReaderWatch& readers)
+       ImageStage& images)
       : context_(context),
         method_(method),
         shape_(shape),
         images_(images),
-        readers_(readers),
         reader_(context, method) {}
 
   /// Throws Error.
-  StagedShard write(const Plan& plan, const PlannedShard& shard);
+  StagedShard write(const Plan& plan, const PlannedShard& shard, const Destination& to);
 
  private:
   struct Batch;
@@ -48,13 +55,11 @@ class Lane {
                  std::span<std::byte> into);
 
   const PackContext& context_;
-
   const ReadMethod& method_;
   const LaneShape& shape_;
   ImageStage& images_;
-  ReaderWatch& readers_;
   MemberReader reader_;
-  std::uint64_t appended_ = 0;  ///< Samples, in the current shard.
+  const Destination* to_ = nullptr;  ///< During write().
   BufferPool pool_;
 };
 

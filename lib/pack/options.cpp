@@ -130,6 +130,10 @@ void record_images(const ImageOptions& images, std::map<std::string, OptionValue
 
 }  // namespace
 
+std::uint64_t order_hash(const PackOptions& options, std::string_view key) {
+  return options.order == Order::shuffle ? hash64(key, options.seed) : 0;
+}
+
 bool rewrites_images(const ImageOptions& options) {
   return options.mode == ImageMode::fix || options.mode == ImageMode::encode;
 }

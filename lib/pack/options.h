@@ -33,6 +33,9 @@ std::uint64_t fit_shard_count(const PackOptions& options, std::uint64_t wanted,
 /// Whether --even applies. It never costs a held-out split a sample.
 bool is_evened(const PackOptions& options, std::string_view split);
 
+/// Within a split, samples are ordered by this, and then by key.
+std::uint64_t order_hash(const PackOptions& options, std::string_view key);
+
 bool rewrites_images(const ImageOptions& options);
 /// Whether a member in this field is the image that is filtered by, and rewritten if any is.
 bool is_chosen_image(const ImageOptions& options, std::string_view field);

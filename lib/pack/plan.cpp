@@ -6,11 +6,14 @@
 
 #include "core/words.h"
 #include "dataset/layout.h"
+#include "formats/common/text.h"
+#include "formats/index/builder.h"
 #include "formats/tar/header.h"
 #include "pack/collect.h"
 #include "pack/options.h"
 #include "pack/reader_watch.h"
 #include "pack/survey.h"
+#include "source/names.h"
 
 namespace shard {
 namespace {
@@ -22,7 +25,7 @@ const SplitSize& main_split(const std::vector<SplitSize>& splits) {
   });
 }
 
-void judge_shard_count(const PackContext& context, const SplitSize& split, std::uint64_t count,
+void judge_shard_count(const PlanContext& context, const SplitSize& split, std::uint64_t count,
                        bool is_main) {
   const PackOptions& options = context.options;
   if (is_main && count < reader_count(options)) {
@@ -44,7 +47,7 @@ void judge_shard_count(const PackContext& context, const SplitSize& split, std::
   }
 }
 
-std::vector<PlannedShard> lay_out_shards(const PackContext& context,
+std::vector<PlannedShard> lay_out_shards(const PlanContext& context,
                                          const std::vector<SplitSize>& splits) {
   std::vector<PlannedShard> shards;
   for (const SplitSize& split : splits) {
@@ -62,39 +65,97 @@ std::vector<PlannedShard> lay_out_shards(const PackContext& context,
   return shards;
 }
 
+/// Writes samples into the plan, shard after shard.
+class Dealer {
+ public:
+  explicit Dealer(Plan& plan) : plan_(plan), shard_(plan.shards.begin()) {
+    for (const PlannedShard& shard : plan.shards) digest(shard.name);
+    for (const std::string& name : plan.classes) digest(name);
+  }
+
+  void deal(const PlannedSample& sample) {
+    if (dealt_ == 0) shard_->begin = plan_.samples->size();
+    record_.clear();
+    put_sample(record_, sample);
+    plan_.samples->append(record_);
+    shard_->bytes += sample.tar_bytes();
+    shard_->index_bytes += IndexBuilder::sample_bytes(sample.key);
+
+    record_ = sample.key;
+    for (const PlannedMember& member : sample.members) {
+      shard_->index_bytes += IndexBuilder::member_bytes(sample.key, member.path);
+      if (member.modified <= now_)
+        plan_.latest_change = std::max(plan_.latest_change, member.modified);
+      put_text(record_, member.field);
+      put_text(record_, member.is_generated() ? member.content : member.path);
+      put(record_, member.size);
+    }
+    digest(record_);
+    if (++dealt_ < shard_->samples) return;
+    shard_->end = plan_.samples->size();
+    ++shard_;
+    dealt_ = 0;
+  }
+
+ private:
+  void digest(std::string_view text) { plan_.digest = hash64(text, plan_.digest); }
+
+  Plan& plan_;
+  std::vector<PlannedShard>::iterator shard_;
+  std::uint64_t dealt_ = 0;
+  std::string record_;
+  std::uint64_t now_ = nanoseconds_now();
+};
+
+void require_index_memory(const PlanContext& context, const Plan& plan) {
+  const std::uint64_t needed = plan.index_memory() * 3 / 2;
+  if (needed <= context.job.memory_bytes()) return;
+  throw Error(
+      ErrorKind::usage, {},
+      fmt::format(
+          "the index of a shard of {} does not fit in memory; make more shards, or "
+          "pass --memory {}M or more",
+          counted(std::ranges::max(plan.shards, {}, &PlannedShard::index_bytes).samples, "sample"),
+          divide_up(needed, 1 << 20)));
+}
+
 }  // namespace
 
-Plan make_plan(const PackContext& context) {
+std::uint64_t Plan::index_memory() const {
+  // Its sections, and then the whole.
+  return 2 * std::ranges::max_element(shards, {}, &PlannedShard::index_bytes)->index_bytes;
+}
+
+std::string Plan::digest_text() const { return fmt::format("{:016x}", digest); }
+
+Plan make_plan(const PlanContext& context, const Path& folder) {
   Collection collection(context);
-  Plan plan{.samples = RecordFile(File::temporary(context.scratch)),
+  Plan plan{.options = context.options,
             .shards = lay_out_shards(context, collection.splits()),
             .classes = collection.classes(),
+            .found = collection.found(),
+            .folder = folder,
+            .samples = std::make_unique<RecordFile>(
+                folder.empty() ? File::temporary(context.scratch)
+                               : File::create(folder / planned_samples_name)),
             .suggestions = collection.suggestions()};
-
   for (const PlannedShard& shard : plan.shards) context.beside_output.require_free(shard.name);
 
   Survey survey(context);
-  auto shard = plan.shards.begin();
-  std::uint64_t dealt = 0;
-  std::string record;
+  Dealer dealer(plan);
   collection.drain([&](const PlannedSample& sample) {
     survey.add(sample);
-    if (dealt == 0) shard->begin = plan.samples.size();
-    record.clear();
-    put_sample(record, sample);
-    plan.samples.append(record);
-    shard->bytes += sample.tar_bytes();
-    if (++dealt == shard->samples) {
-      shard->end = plan.samples.size();
-      ++shard;
-      dealt = 0;
-    }
+    dealer.deal(sample);
   });
-  plan.samples.flush();
+  plan.samples->flush();
+  require_index_memory(context, plan);
   plan.fields = survey.finish();
+  plan.has_images = std::ranges::any_of(plan.fields.all(), is_image_field);
   plan.pairings = survey.pairings();
   survey.suggest(plan.suggestions);
   judge_shard_names(context, plan);
+  plan.skips = context.skips.close();
+  plan.findings = context.findings.findings();
   return plan;
 }
 

@@ -22,7 +22,7 @@ void add_as_warnings(Findings findings, FindingLog& log) {
 
 }  // namespace
 
-void judge_shard_names(const PackContext& context, const Plan& plan) {
+void judge_shard_names(const PlanContext& context, const Plan& plan) {
   std::vector<std::string> others = context.beside_output.names();
   std::erase_if(others,
                 [](const std::string& name) { return name.ends_with(".tar"); });  // told as strays
@@ -33,10 +33,10 @@ void judge_shard_names(const PackContext& context, const Plan& plan) {
   add_as_warnings(found.findings(), context.findings);
 }
 
-ReaderWatch::ReaderWatch(const PackContext& context, const Plan& plan, const ReadMethod& method)
-    : context_(context), rules_(all_readers, found_, {.judges_fields = false}) {
-  const PlannedShard& shard = plan.shards.at(readers::schema_shard(shard_names(plan)));
-  RecordFile::Reader records(plan.samples, shard.begin, shard.end);
+ReaderSchema::ReaderSchema(const PackContext& context, const Plan& plan, const ReadMethod& method)
+    : shard(plan.shards.at(readers::schema_shard(shard_names(plan)))),
+      rules(all_readers, found, {.judges_fields = false}) {
+  RecordFile::Reader records = plan.samples_of(shard);
   MemberReader reader(context, method);
   PlannedSample sample;
   for (std::size_t number = 0; number < readers::schema_samples; ++number) {
@@ -47,7 +47,7 @@ ReaderWatch::ReaderWatch(const PackContext& context, const Plan& plan, const Rea
     std::vector<readers::Member> members;
     for (const PlannedMember& member : sample.members) {
       members.push_back({member.field, member.size});
-      if (!rules_.wants_payload(member.field, member.size)) continue;
+      if (!rules.wants_payload(member.field, member.size)) continue;
       if (member.is_generated()) {
         members.back().payload = member.content;
         continue;
@@ -56,23 +56,29 @@ ReaderWatch::ReaderWatch(const PackContext& context, const Plan& plan, const Rea
           buffers.emplace_back(member.size + page_bytes).span().first(member.size);
       if (!reader.read(member, 0, place)) members.back().payload = as_text(place);
     }
-    rules_.learn_schema({.key = sample.key}, members);
+    rules.learn_schema({.key = sample.key}, members);
   }
 }
 
-void ReaderWatch::look_at(const SampleData& sample, std::uint64_t number) {
-  thread_local std::vector<readers::Member> members;
-  members.clear();
+ReaderWatch::ReaderWatch(const ReaderSchema& schema, const PlannedShard& shard)
+    : rules_(schema.rules, found_) {
+  if (&shard == &schema.shard) found_.add(schema.found.findings());
+}
+
+void ReaderWatch::look_at(const SampleData& sample) {
+  const bool parses = seen_++ < parsed_samples;
+  members_.clear();
   for (const MemberData& member : sample.members) {
-    members.push_back({member.field, member.size});
-    if (member.payload != nullptr &&
-        (number < parsed_samples || !readers::is_json_field(member.field))) {
-      members.back().payload = as_text({member.payload, member.size});
+    members_.push_back({member.field, member.size});
+    if (member.payload != nullptr && (parses || !readers::is_json_field(member.field))) {
+      members_.back().payload = as_text({member.payload, member.size});
     }
   }
-  rules_.judge_sample([&] { return Location{.key = std::string(sample.key)}; }, members);
+  rules_.judge_sample([&] { return Location{.key = std::string(sample.key)}; }, members_);
 }
 
-void ReaderWatch::finish() { add_as_warnings(found_.findings(), context_.findings); }
+void ReaderWatch::report(FindingLog& findings) const {
+  add_as_warnings(found_.findings(), findings);
+}
 
 }  // namespace shard

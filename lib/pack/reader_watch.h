@@ -8,26 +8,36 @@
 namespace shard {
 
 /// Warns of what readers will mind in the names of the planned shards.
-void judge_shard_names(const PackContext& context, const Plan& plan);
+void judge_shard_names(const PlanContext& context, const Plan& plan);
 
-/// Applies the readers' rules to samples as they are written, and makes warnings of what they find.
-/// Thread-safe.
+/// The readers' rules, once they have seen the samples from which Hugging Face takes its columns.
+struct ReaderSchema {
+  /// Reads those samples. Throws Error.
+  ReaderSchema(const PackContext& context, const Plan& plan, const ReadMethod& method);
+
+  const PlannedShard& shard;  ///< That has them.
+  FindingLog found;
+  readers::Rules rules;
+};
+
+/// Applies those rules to one shard's samples as they are written, and makes warnings of what they
+/// find.
 class ReaderWatch {
  public:
   /// Parsing all JSON would slow packing, so only each shard's first samples have theirs parsed.
   static constexpr std::uint64_t parsed_samples = 200;
 
-  /// Reads the samples from which Hugging Face will take its columns. Throws Error.
-  ReaderWatch(const PackContext& context, const Plan& plan, const ReadMethod& method);
+  ReaderWatch(const ReaderSchema& schema, const PlannedShard& shard);
 
-  /// `number` is the sample's place in its shard. Its payloads must be in memory.
-  void look_at(const SampleData& sample, std::uint64_t number);
-  void finish();
+  /// Its payloads must be in memory.
+  void look_at(const SampleData& sample);
+  void report(FindingLog& findings) const;
 
  private:
-  const PackContext& context_;
   FindingLog found_;
   readers::Rules rules_;
+  std::uint64_t seen_ = 0;
+  std::vector<readers::Member> members_;
 };
 
 }  // namespace shard

@@ -29,7 +29,7 @@ struct JoinedRow {
 class RowApplier {
  public:
   /// The arguments must outlive it.
-  RowApplier(const PackContext& context, ClassList& classes)
+  RowApplier(const PlanContext& context, ClassList& classes)
       : context_(context), classes_(classes) {}
 
   /// For every row's label, and then once, before the first apply().
@@ -45,7 +45,7 @@ class RowApplier {
   bool merge_repeats(Candidate& candidate, std::span<JoinedRow* const> rows);
   bool label(Candidate& candidate, const JoinedRow& row);
 
-  const PackContext& context_;
+  const PlanContext& context_;
   ClassList& classes_;
   std::string numeric_label_;  ///< The first of each kind, with its place.
   std::string named_label_;

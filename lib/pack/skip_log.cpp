@@ -10,23 +10,50 @@ namespace shard {
 namespace {
 
 constexpr std::size_t examples_per_reason = 3;
+constexpr std::string_view file_name = "skipped";
 
 }  // namespace
 
-SkipLog::SkipLog(Job& job, const Path& scratch_folder)
-    : lines_(job, scratch_folder, job.memory_bytes() / 16), examples_(examples_per_reason) {}
+std::map<std::string, std::uint64_t> SkipSummary::by_reason() const {
+  std::map<std::string, std::uint64_t> counts;
+  for (const FindingCount& reason : samples.counts) counts[reason.code] = reason.count;
+  return counts;
+}
 
-void SkipLog::list(const Skip& skip) { lines_.add(encode_skip(skip)); }
+SkipLog::SkipLog(Path folder, SkipLog* total)
+    : folder_(std::move(folder)), total_(total), examples_(examples_per_reason) {}
+
+void SkipLog::list(const Skip& skip) {
+  if (folder_.empty()) return;
+  const std::string line = encode_skip(skip);
+  const std::scoped_lock lock(mutex_);
+  if (!lines_) lines_.emplace(File::create(folder_ / file_name));
+  lines_->append(line);
+}
 
 void SkipLog::add_fault(const Skip& skip) {
-  add_filtered(skip);
+  list(skip);
+  count(skip);
   ++faults_;
+  if (total_ != nullptr) total_->add_fault(skip);
   require_within_limit();
 }
 
 void SkipLog::add_filtered(const Skip& skip) {
   list(skip);
+  count(skip);
+  if (total_ != nullptr) total_->add_filtered(skip);
+}
+
+void SkipLog::count(const Skip& skip) {
   examples_.add(Severity::warning, skip.reason, {.path = skip.path, .key = skip.key}, skip.message);
+}
+
+void SkipLog::add(const SkipSummary& summary) {
+  examples_.add(summary.samples);
+  faults_ += summary.faults;
+  litter_ += summary.litter;
+  excluded_ += summary.excluded;
 }
 
 void SkipLog::add_other(EntryKind kind, const std::string& path) {
@@ -73,27 +100,23 @@ std::string SkipLog::overview() const {
   return text;
 }
 
-void SkipLog::write(const Path& path) {
-  const File file = File::create(path);
-  std::uint64_t written = 0;
-  std::string pending;
-  const auto flush = [&] {
-    file.write(written, as_bytes(pending));
-    written += pending.size();
-    pending.clear();
-  };
-  lines_.drain([&](std::string_view line) {
-    pending.append(line).append(1, '\n');
-    if (pending.size() >= 64 * page_bytes) flush();
-  });
-  flush();
-  file.sync();
+SkipSummary SkipLog::close() {
+  SkipSummary summary{examples_.findings(), faults_, litter_, excluded_};
+  if (lines_) {
+    lines_->sync();
+    summary.file_bytes = lines_->size();
+    lines_.reset();
+  }
+  return summary;
 }
 
-std::map<std::string, std::uint64_t> SkipLog::by_reason() const {
-  std::map<std::string, std::uint64_t> counts;
-  for (const FindingCount& reason : examples_.findings().counts) counts[reason.code] = reason.count;
-  return counts;
+void SkipLog::read(const Path& folder, const SkipSummary& summary,
+                   const std::function<void(std::string_view)>& visit) {
+  if (summary.file_bytes == 0) return;
+  const Path path = folder / file_name;
+  if (file_type(path) == FileType::missing) throw DamagedRecord(path);
+  const RecordFile lines(File::open(path), summary.file_bytes);
+  for (RecordFile::Reader reader = lines.reader(); const auto line = reader.next();) visit(*line);
 }
 
 }  // namespace shard

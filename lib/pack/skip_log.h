@@ -6,16 +6,28 @@
 
 #include "core/finding_log.h"
 #include "formats/manifest/skipped.h"
-#include "io/sorter.h"
+#include "io/record_file.h"
 #include "source/entry.h"
 
 namespace shard {
 
-/// Lists what is left out, in bounded memory and in an order that threads cannot change.
-/// Adding is thread-safe.
+/// What a SkipLog has counted.
+struct SkipSummary {
+  Findings samples;  ///< Counts by reason, with a few examples of each.
+  std::uint64_t faults = 0;
+  std::uint64_t litter = 0;
+  std::uint64_t excluded = 0;
+  std::uint64_t file_bytes = 0;
+
+  [[nodiscard]] std::map<std::string, std::uint64_t> by_reason() const;
+};
+
+/// Counts and lists what is left out, in bounded memory. Adding is thread-safe.
 class SkipLog {
  public:
-  SkipLog(Job& job, const Path& scratch_folder);
+  /// The lines of skipped.jsonl go, unsorted, to a file in `folder`, unless that is empty. Samples
+  /// are also counted in `total`, which must outlive this log.
+  explicit SkipLog(Path folder = {}, SkipLog* total = nullptr);
 
   /// A sample that the data's faults cost. Throws Error if that is one too many.
   void add_fault(const Skip& skip);
@@ -23,6 +35,8 @@ class SkipLog {
   void add_filtered(const Skip& skip);
   /// A file or folder that is no input, and so no sample.
   void add_other(EntryKind kind, const std::string& path);
+  /// Counts what another log has counted.
+  void add(const SkipSummary& summary);
 
   /// Sets the limit, once the number of samples is known. Throws Error if it is passed already.
   void enforce(const SkipLimit& limit, std::uint64_t all_samples);
@@ -30,20 +44,22 @@ class SkipLog {
   /// The error for a job that has nothing left to publish.
   [[nodiscard]] Error nothing_left(const Path& source) const;
 
-  /// Writes the list durably. To be called once, after all adding.
-  void write(const Path& path);
-
-  [[nodiscard]] std::map<std::string, std::uint64_t> by_reason() const;
-  [[nodiscard]] std::vector<Finding> examples() const { return examples_.findings().listed; }
-  [[nodiscard]] std::uint64_t litter() const { return litter_; }
-  [[nodiscard]] std::uint64_t excluded() const { return excluded_; }
+  /// Syncs the file. To be called after all adding.
+  SkipSummary close();
+  /// Visits the lines that a closed log has left in `folder`. Throws Error.
+  static void read(const Path& folder, const SkipSummary& summary,
+                   const std::function<void(std::string_view)>& visit);
 
  private:
   void list(const Skip& skip);
+  void count(const Skip& skip);
   void require_within_limit() const;
   [[nodiscard]] std::string overview() const;
 
-  Sorter lines_;
+  Path folder_;
+  SkipLog* total_;
+  std::mutex mutex_;
+  std::optional<RecordFile> lines_;
   FindingLog examples_;
   std::atomic<std::uint64_t> faults_ = 0;
   std::atomic<std::uint64_t> litter_ = 0;

@@ -10,7 +10,7 @@ namespace shard {
 /// options do not suit them.
 class Survey {
  public:
-  explicit Survey(const PackContext& context) : context_(context) {}
+  explicit Survey(const PlanContext& context) : context_(context) {}
 
   void add(const PlannedSample& sample);
   /// Returns the fields that will be stored.
@@ -24,7 +24,7 @@ class Survey {
   void note_pairing(const PlannedSample& sample);
   void survey_images(const PlannedSample& sample);
 
-  const PackContext& context_;
+  const PlanContext& context_;
 
   FieldSets sets_;
   std::vector<Pairing> pairings_;

@@ -1,19 +1,19 @@
 #include "pack/write.h"
 
 #include <algorithm>
+#include <thread>
 
-#include "archive/open.h"
 #include "pack/lane.h"
-#include "source/names.h"
 
 namespace shard {
 namespace {
 
 /// The plan is shuffled, so its first files are a fair sample of all.
-std::vector<Spot> typical_files(const PackContext& context, const Plan& plan) {
+std::vector<Spot> typical_files(const PackContext& context, const Plan& plan,
+                                const PlannedShard& first) {
   constexpr std::size_t count = 24;
   std::vector<Spot> files;
-  RecordFile::Reader records(plan.samples, 0, plan.samples.size());
+  RecordFile::Reader records(*plan.samples, first.begin, plan.samples->size());
   PlannedSample sample;
   while (const auto record = files.size() < count ? records.next() : std::nullopt) {
     parse_sample(*record, sample);
@@ -25,31 +25,79 @@ std::vector<Spot> typical_files(const PackContext& context, const Plan& plan) {
   return files;
 }
 
-}  // namespace
+/// Counts the skips of the part's finished shards, and clears the place of the others.
+std::vector<const PlannedShard*> find_due(Job& job, const Work& work, const Plan& plan, Part part,
+                                          SkipLog& skips) {
+  std::vector<const PlannedShard*> due;
+  for (std::size_t i = part.index; i < plan.shards.size(); i += part.count) {
+    due.push_back(&plan.shards[i]);
+  }
+  const std::vector<std::string> begun = list_folder(work.shards());
+  job.run_each(job.threads(), due.size(), [&](std::size_t i) {
+    const Path folder = work.folder_of(due[i]->name);
+    if (!std::ranges::binary_search(begun, folder.filename().native())) return;
+    if (const std::optional<Done> done = load_done(job, work, plan, *due[i], true)) {
+      skips.add(done->skips);
+    } else if (!work.is_sealed()) {  // asked second, since a finisher seals before it changes any
+      work.discard(folder);
+      return;
+    }
+    due[i] = nullptr;
+  });
+  std::erase(due, nullptr);
+  return due;
+}
 
-Written write_shards(const PackContext& context, const Plan& plan) {
+std::string write_due(const PackContext& context, const Work& work, const Plan& plan,
+                      std::span<const PlannedShard* const> due, SkipLog& skips) {
   std::uint64_t total_bytes = 0;
-  for (const PlannedShard& shard : plan.shards) total_bytes += shard.bytes;
+  for (const PlannedShard* shard : due) total_bytes += shard->bytes;
   context.job.begin_step("writing", total_bytes);
 
-  const ReadMethod method = choose_read_method(context.engines, typical_files(context, plan));
-  ReaderWatch readers(context, plan, method);
+  const ReadMethod method =
+      choose_read_method(context.engines, typical_files(context, plan, *due.front()));
+  const ReaderSchema schema(context, plan, method);
   ImageStage images(context);
-  const bool decodes = images.active() && std::ranges::any_of(plan.fields.all(), is_image_field);
-  const LaneShape shape = shape_lanes(context.job, plan.shards.size(), method, decodes);
-  Written written{.shards = std::vector<StagedShard>(plan.shards.size()), .io = method.describe()};
-  Tickets tickets(plan.shards.size());
+  const LaneShape shape = shape_lanes(context.job, due.size(), plan.index_memory(), method,
+                                      images.active() && plan.has_images);
+  Tickets tickets(due.size());
   context.job.run_lanes(shape.lanes, [&] {
-    Lane lane(context, method, shape, images, readers);
+    Lane lane(context, method, shape, images);
     while (const auto number = tickets.next()) {
-      written.shards[*number] = lane.write(plan, plan.shards[*number]);
+      const PlannedShard& shard = *due[*number];
+      const Path folder = work.folder_of(shard.name);
+      if (file_type(folder) != FileType::missing) continue;  // a twin process was quicker
+      DraftFolder draft(work, folder.filename().native());
+      ShardNotes notes(draft.path(), skips);
+      ReaderWatch readers(schema, shard);
+      StagedShard staged = lane.write(plan, shard, {draft.path(), notes, readers});
+      readers.report(notes.findings);
+      commit_shard(work, plan, draft, std::move(staged), notes);
     }
   });
-  archive::require_unchanged(context.sources, context.containers);
-  context.containers.clear();
-  readers.finish();
-  written.images = images.counts();
+  return method.describe();
+}
+
+}  // namespace
+
+Written write_shards(const PackContext& context, const Work& work, const Plan& plan, Part part) {
+  SkipLog skips;
+  skips.add(plan.skips);
+  const std::vector<const PlannedShard*> due = find_due(context.job, work, plan, part, skips);
+  skips.enforce(plan.options.max_skipped, plan.found);
+  const std::uint64_t own = divide_up(plan.shards.size() + part.count - part.index, part.count) - 1;
+  Written written{.kept_shards = own - due.size()};
+  if (!due.empty()) written.io = write_due(context, work, plan, due, skips);
+  sync_folder(work.shards());
   return written;
+}
+
+void let_clocks_tick(const Plan& plan) {
+  constexpr std::uint64_t second = 1'000'000'000;
+  // Linux dates files by a clock that moves every 10 ms at the slowest; Lustre, every second.
+  const std::uint64_t tick = (second / 90) + (plan.latest_change % second == 0 ? second : 0);
+  const std::uint64_t since = nanoseconds_now() - plan.latest_change;
+  if (since < tick) std::this_thread::sleep_for(std::chrono::nanoseconds(tick - since));
 }
 
 }  // namespace shard

@@ -2,18 +2,20 @@
 // others. A sample that cannot be read is left out, so shards may come out uneven.
 #pragma once
 
-#include "dataset/staged_shard.h"
+#include "dataset/work.h"
 #include "pack/plan.h"
 
 namespace shard {
 
 struct Written {
-  std::vector<StagedShard> shards;  ///< In the plan's order.
-  ImageCounts images;
-  std::string io;  ///< How the sources were read.
+  std::uint64_t kept_shards = 0;  ///< Those that an earlier run had finished.
+  std::string io;                 ///< How the sources were read.
 };
 
-/// Throws Error.
-Written write_shards(const PackContext& context, const Plan& plan);
+/// Writes those of the part's shards that are not done yet. Throws Error.
+Written write_shards(const PackContext& context, const Work& work, const Plan& plan, Part part);
+
+/// Waits, if need be, until a change to any planned file would give that file a new time.
+void let_clocks_tick(const Plan& plan);
 
 }  // namespace shard

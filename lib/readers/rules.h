@@ -23,6 +23,13 @@ class Rules {
   /// `findings` must outlive it.
   Rules(std::span<const Reader> readers, FindingLog& findings, Scope scope = {});
 
+  /// The same rules, with what they have learnt, reporting elsewhere.
+  Rules(const Rules& learnt, FindingLog& findings)
+      : chosen_(learnt.chosen_),
+        findings_(findings),
+        scope_(learnt.scope_),
+        schema_(learnt.schema_) {}
+
   [[nodiscard]] bool has(Reader reader) const { return (chosen_ & bit(reader)) != 0; }
   /// Whether a rule would look into such a member.
   [[nodiscard]] bool wants_payload(std::string_view field, std::uint64_t size) const;

@@ -20,11 +20,18 @@ constexpr double min_interval_seconds = 0.1;
 constexpr double least_preset_share = 0.8;
 
 ShardSet locate(const ReplayOptions& options, FindingLog& findings) {
-  ShardSet set = locate_shards(options.inputs, findings);
+  ShardSet set = locate_shards(options.inputs, options.part, findings);
   if (set.kind == InputKind::files) {
     throw Error(
         ErrorKind::usage, {.path = set.loose.front()},
         "it is neither a dataset nor shards; pack it first, or name shards as in 'folder/*/*.tar'");
+  }
+  if (options.part.index > 0 && options.part.index >= set.others.size() + set.shards.size() &&
+      findings.findings().count(Severity::error) == 0) {
+    throw Error(
+        ErrorKind::usage, {},
+        fmt::format("{} cannot give each of {} one; pack more shards, or use fewer parts",
+                    counted(set.others.size(), "shard"), counted(options.part.count, "part")));
   }
   return set;
 }
@@ -108,6 +115,8 @@ void describe_runs(const Rig& rig, const Measurements& measured, ReplayResult& r
 
 void describe_data(Rig& rig, ReplayResult& result) {
   result.fingerprint = fingerprint(rig.set);
+  result.part = rig.options.part;
+  result.whole_fingerprint = fmt::format("{:016x}", rig.set.identity);
   result.shards = rig.set.shards.size();
   result.shards_covered = rig.ledger.covered();
   result.dataset_bytes = rig.set.bytes;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "io/engines.h"
 #include "source/sources.h"
 
 namespace shard {
@@ -20,6 +21,8 @@ struct Container {
 /// Adding is thread-safe, and must have ended before any other call.
 class Containers {
  public:
+  static bool can_hold_open(std::size_t archives) { return archives <= descriptor_allowance() / 4; }
+
   /// Returns its number, which is never 0.
   std::uint32_t add(Container container) {
     const std::scoped_lock lock(mutex_);

@@ -19,7 +19,7 @@ namespace {
 
 class Locator {
  public:
-  explicit Locator(FindingLog& findings) : findings_(findings) {}
+  Locator(Part part, FindingLog& findings) : part_(part), findings_(findings) {}
 
   ShardSet locate(const std::vector<std::string>& inputs) {
     std::vector<std::string> paths;
@@ -40,7 +40,8 @@ class Locator {
         add_shard(path);  // but not the rest of what a shell makes of `ds/*`
       }
     }
-    if (set_.shards.empty()) refuse(inputs.front(), "no such file or folder; check the path");
+    if (set_.shards.empty() && !has_other_shard())
+      refuse(inputs.front(), "no such file or folder; check the path");
     for (const auto& [folder, record] : records_) account_for_the_unnamed(folder, record);
     return std::move(set_);
   }
@@ -97,6 +98,12 @@ class Locator {
     return type == FileType::file && format_of_field(ascii_lower(path.extension().native()));
   }
 
+  [[nodiscard]] bool has_other_shard() const {
+    return std::ranges::any_of(set_.others, [](const ShardFile& shard) {
+      return file_type(shard.path) != FileType::missing;
+    });
+  }
+
   void add_dataset(const Path& folder) {
     const Record& record = record_of(folder);
     set_.kind = InputKind::dataset;
@@ -111,7 +118,8 @@ class Locator {
     if (!record.damaged) {
       findings_.add(Severity::error, "unfinished", {.path = folder},
                     "the dataset is unfinished: it has no manifest, so packing is still running "
-                    "or was interrupted; wait for it, or pack again with --overwrite");
+                    "or was interrupted; wait for it, or go on with `shardpack pack --resume` or "
+                    "`shardpack finish`");
     }
     for (const std::string& name : list_folder(folder)) {
       if (is_shard_name(name)) add({folder / name});
@@ -160,6 +168,12 @@ class Locator {
 
   void add(ShardFile shard) {
     if (!seen_.insert(shard.path.lexically_normal()).second) return;
+    set_.identity = hash64(shard.path.filename().native(),
+                           set_.identity + (shard.recorded != nullptr ? shard.recorded->crc : 0));
+    if (!part_.takes(seen_.size() - 1)) {
+      set_.others.push_back(std::move(shard));
+      return;
+    }
     if (file_type(shard.path) == FileType::missing) {
       const std::uint64_t samples = shard.recorded != nullptr ? shard.recorded->samples : 0;
       set_.missing_samples += samples;
@@ -173,6 +187,7 @@ class Locator {
     set_.shards.push_back(std::move(shard));
   }
 
+  Part part_;
   FindingLog& findings_;
   ShardSet set_;
   std::map<Path, Record> records_;
@@ -195,9 +210,13 @@ bool is_shard_name(std::string_view name) {
              [&](const char* suffix) { return lower.ends_with(suffix); });
 }
 
-ShardSet locate_shards(const std::vector<std::string>& inputs, FindingLog& findings) {
+ShardSet locate_shards(const std::vector<std::string>& inputs, Part part, FindingLog& findings) {
   if (inputs.empty()) throw Error(ErrorKind::usage, {}, "name a dataset, or some shards");
-  return Locator(findings).locate(inputs);
+  if (part.index >= part.count) {
+    throw Error(ErrorKind::usage, {},
+                "--part counts from 0, and must be below the number of parts");
+  }
+  return Locator(part, findings).locate(inputs);
 }
 
 }  // namespace shard

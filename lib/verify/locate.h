@@ -29,6 +29,8 @@ struct ShardSet {
   Path folder;                               ///< For a dataset.
   std::shared_ptr<const Manifest> manifest;  ///< For a dataset, unless it is lost or damaged.
   std::vector<ShardFile> shards;             ///< Those that exist.
+  std::vector<ShardFile> others;             ///< Those of other parts, which were not examined.
+  std::uint64_t identity = 0;                ///< A hash of all parts' names and recorded checksums.
   std::vector<Path> loose;                   ///< In place of shards, if the kind is `files`.
   std::uint64_t bytes = 0;
   std::uint64_t missing_samples = 0;  ///< Recorded for shards that do not exist.
@@ -41,6 +43,6 @@ bool is_shard_name(std::string_view name);
 
 /// Missing shards, and an unfinished dataset or a damaged manifest, go to `findings`. Throws Error
 /// if there is nothing to read.
-ShardSet locate_shards(const std::vector<std::string>& inputs, FindingLog& findings);
+ShardSet locate_shards(const std::vector<std::string>& inputs, Part part, FindingLog& findings);
 
 }  // namespace shard

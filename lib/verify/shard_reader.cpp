@@ -15,6 +15,15 @@ constexpr std::size_t max_slots = 16;
 
 std::size_t affordable_slots(const Job& job) { return job.memory_bytes() / 4 / queued_block_bytes; }
 
+/// Each lane holds its shard's index. At least 1.
+std::uint64_t largest_index_bytes(const ShardSet& set) {
+  const auto fullest = std::ranges::max_element(set.shards, {}, [](const ShardFile& shard) {
+    return shard.recorded != nullptr ? shard.recorded->samples : 0;
+  });
+  if (fullest == set.shards.end() || fullest->recorded == nullptr) return 1;
+  return 1 + file_status(fullest->index_folder() / index_name(fullest->recorded->name)).stamp.size;
+}
+
 }  // namespace
 
 void ReadShape::deepen(const Job& job) {
@@ -29,7 +38,8 @@ ReadShape shape_reads(const Job& job, Engines& engines, const ShardSet& set, boo
   shape.bypass_cache = !from_cache && !shape.in_memory;
   shape.engine = &engines.choose(!shape.bypass_cache);
   shape.lanes = std::min<std::size_t>({job.threads(), set.shards.size(), descriptor_allowance(),
-                                       affordable_slots(job) / min_slots});
+                                       affordable_slots(job) / min_slots,
+                                       job.memory_bytes() / 4 / largest_index_bytes(set)});
   shape.lanes = std::max<std::size_t>(shape.lanes, 1);
   if (shape.engine->overlaps()) shape.deepen(job);
   return shape;

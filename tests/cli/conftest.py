@@ -47,10 +47,10 @@ def inject(monkeypatch):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    """A folder, and a command prefix under which it is a file system of 64 KiB."""
+    """A folder, and a command prefix under which it is a file system of 512 KiB."""
     folder = tmp_path / "disk"
     folder.mkdir()
-    script = 'mount -t tmpfs -o size=64k none "$0" && { "$@"; code=$?; ls -A "$0"; exit $code; }'
+    script = 'mount -t tmpfs -o size=512k none "$0" && exec "$@"'
     return folder, usable(["unshare", "-rm", "sh", "-c", script, folder], "cannot mount here")
 
 

@@ -123,6 +123,12 @@ TEST_CASE("names are compared in NFC and shown without control characters", "[fo
   CHECK(valid_utf8("a\n\xff") == "a\n\\xff");
 }
 
+std::string dali_text(const Index& index) {
+  std::string text;
+  encode_dali_index(index, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
 TEST_CASE("an index returns what was put in", "[formats]") {
   const Index index{std::string(small_index().encoded())};
   REQUIRE(index.samples() == 2);
@@ -132,7 +138,7 @@ TEST_CASE("an index returns what was put in", "[formats]") {
   CHECK(index.source(1, 2) == "odd name, and a long one.jpg");
   CHECK(index.start_of(1) == 4096);
   CHECK(index.extent(1).header_crc == 14);
-  CHECK(encode_dali_index(index) ==
+  CHECK(dali_text(index) ==
         "v1.2 2\ncls 512 1 s0.cls jpg 1536 2135 s0.jpg\njpg 4608 0 odd_name-0123.jpg\n");
 }
 
@@ -153,7 +159,7 @@ TEST_CASE("a damaged index is refused, and a forged one is refused or harmless",
       } catch (const FormatError&) {
         continue;
       }
-      CHECK(encode_dali_index(*forged).starts_with("v1.2 2\n"));  // the sanitizers watch this
+      CHECK(dali_text(*forged).starts_with("v1.2 2\n"));  // the sanitizers watch this
     }
   }
 }

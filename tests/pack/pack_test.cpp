@@ -3,10 +3,8 @@
 
 #include <algorithm>
 
-#include "dataset/output.h"
-#include "pack/finish.h"
+#include "io/engine.h"
 #include "pack/options.h"
-#include "pack/write.h"
 #include "support/catch.h"
 #include "support/files.h"
 
@@ -45,21 +43,10 @@ void require_sound(const Path& folder) {
 /// Packs, but lets `meddle` at the sources between planning and writing.
 DatasetInfo pack_meddled(const PackOptions& options, const Runtime& runtime,
                          const std::function<void()>& meddle) {
-  Job job(runtime);
-  Engines engines(job);
-  const Sources sources = open_sources(options.sources);
-  Output output(options.output, false);
-  SkipLog skips(job, output.work());
-  FindingLog findings;
-  const ForeignFiles none(options.output);
-  Containers containers;
-  const PackContext context{job,  options,       sources,       containers, engines,
-                            none, output.work(), output.work(), skips,      findings};
-  const Plan plan = make_plan(context);
+  plan_parts(options, 1, runtime);
   meddle();
-  const Manifest manifest = finish_shards(context, plan, write_shards(context, plan).shards);
-  output.publish(manifest);
-  return describe(manifest);
+  run_part({.output = options.output}, runtime);
+  return finish_parts(options.output, runtime).dataset;
 }
 
 TEST_CASE("an archive that is replaced or cut while it is packed publishes nothing", "[pack]") {
@@ -78,7 +65,8 @@ TEST_CASE("an archive that is replaced or cut while it is packed publishes nothi
   });
   CHECK(std::string_view(error.value().what()).find("while it was being packed") !=
         std::string_view::npos);
-  CHECK(file_type(folder / "ds") == FileType::missing);
+  CHECK(error_of([&] { finish_parts(folder / "ds"); }).has_value());
+  CHECK(list_folder(folder / "ds") == std::vector<std::string>{".shardpack"});
 }
 
 /// Deletes, grows or shrinks a file, and takes its sample out of `expected`.

@@ -1,5 +1,7 @@
 #include "support/files.h"
 
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdlib>
 #include <random>
@@ -8,8 +10,9 @@
 
 namespace shard::test {
 
-TempFolder::TempFolder() {
-  std::string name = temporary_folder() / "shard-test-XXXXXX";
+TempFolder::TempFolder(Place place) {
+  const bool in_memory = place == Place::memory && access("/dev/shm", W_OK) == 0;
+  std::string name = (in_memory ? "/dev/shm" : temporary_folder()) / "shard-test-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw io_error(name, "create it", errno);
   path_ = name;
 }

@@ -11,10 +11,13 @@
 
 namespace shard::test {
 
-/// A new folder under $TMPDIR, removed with all it holds.
+/// A new folder, removed with all it holds.
 class TempFolder {
  public:
-  TempFolder();
+  enum class Place : std::uint8_t { usual, memory };
+
+  /// It lies under $TMPDIR, unless it is wanted in memory and /dev/shm is there.
+  explicit TempFolder(Place place = Place::usual);
   TempFolder(const TempFolder&) = delete;
   TempFolder& operator=(const TempFolder&) = delete;
   ~TempFolder();

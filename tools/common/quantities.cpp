@@ -132,6 +132,16 @@ std::array<std::uint8_t, 3> parse_colour(std::string_view text) {
           static_cast<std::uint8_t>(value)};
 }
 
+Part parse_part(std::string_view text) {
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const auto index = parse_whole(text.substr(0, slash));
+  const auto count = parse_whole(text.substr(std::min(slash + 1, text.size())));
+  if (!index || !count || *index >= *count || *count > Part::max_count) {
+    throw std::invalid_argument("I/N with I counted from 0, such as 0/8 to 7/8");
+  }
+  return {static_cast<std::uint32_t>(*index), static_cast<std::uint32_t>(*count)};
+}
+
 SkipLimit parse_skip_limit(std::string_view text) {
   if (const auto parts = split_number(text)) {
     const auto& [number, unit] = *parts;

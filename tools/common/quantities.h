@@ -37,6 +37,9 @@ std::pair<std::string, std::string> parse_assignment(std::string_view text, cons
 /// `white`, `black`, `gray` or `#RRGGBB`.
 std::array<std::uint8_t, 3> parse_colour(std::string_view text);
 
+/// `I/N`, with I from 0 to N - 1.
+Part parse_part(std::string_view text);
+
 /// A count, or a share such as `0.5%`.
 SkipLimit parse_skip_limit(std::string_view text);
 

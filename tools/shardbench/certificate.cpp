@@ -11,14 +11,8 @@ namespace {
 
 constexpr std::size_t max_findings_shown = 50;
 
-void add_headed_table(Page& page, const std::vector<Page::Row>& rows) {
-  page.add_table(rows.front(), {rows.begin() + 1, rows.end()});
-}
-
 void add_verdict(Page& page, const ReplayResult& result) {
-  constexpr std::array tones{"plain", "good", "bad", "unsure"};  // in the order of Verdict
-  page.add_banner(tones.at(static_cast<std::size_t>(result.verdict)),
-                  ascii_upper(name_of(result.verdict)), headline(result));
+  add_banner(page, result.verdict, headline(result));
   page.add_list("Why it failed", result.reasons);
   page.add_list(result.verdict == Verdict::inconclusive ? "Why it is not proven" : "Also in doubt",
                 result.doubts);
@@ -54,6 +48,16 @@ void add_findings(Page& page, const Findings& findings) {
 }
 
 }  // namespace
+
+void add_headed_table(Page& page, const std::vector<Page::Row>& rows) {
+  page.add_table(rows.front(), {rows.begin() + 1, rows.end()});
+}
+
+void add_banner(Page& page, Verdict verdict, std::string_view sentence) {
+  constexpr std::array tones{"plain", "good", "bad", "unsure"};  // in the order of Verdict
+  page.add_banner(tones.at(static_cast<std::size_t>(verdict)), ascii_upper(name_of(verdict)),
+                  sentence);
+}
 
 std::string make_certificate(const ReplayResult& result, const Occasion& occasion) {
   Page page(fmt::format("shardbench on {}, {}", result.node.host, occasion.time));

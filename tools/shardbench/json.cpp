@@ -1,5 +1,7 @@
 #include "shardbench/json.h"
 
+#include <cmath>
+
 #include "common/output.h"
 
 namespace shard::cli {
@@ -106,6 +108,9 @@ void print_as_json(const ReplayResult& result, const Occasion& occasion, const s
                                                            : "gpu"},
                  {"gds_direct", or_null(result.gds_direct)}};
   if (result.balance) add_balance(report, *result.balance);
+  if (result.balance && result.balance->gpus == 0 && result.stages.front().demand) {
+    report["need_bytes_per_second"] = std::round(result.stages.front().demand->bytes_per_second);
+  }
   if (result.emulation) add_emulation(report, *result.emulation);
   report.update({{"stages", as_json(result.stages)},
                  {"advice", result.advice},
@@ -116,6 +121,9 @@ void print_as_json(const ReplayResult& result, const Occasion& occasion, const s
                  {"tuning", as_json(result.tuning)},
                  {"sweep", as_json(result.sweep)},
                  {"fingerprint", result.fingerprint},
+                 {"whole_fingerprint", result.whole_fingerprint},
+                 {"part", result.part.index},
+                 {"parts", result.part.count},
                  {"shards", result.shards},
                  {"shards_covered", result.shards_covered},
                  {"dataset_bytes", result.dataset_bytes},
@@ -124,7 +132,8 @@ void print_as_json(const ReplayResult& result, const Occasion& occasion, const s
                  {"verified", result.verified},
                  {"node", as_json(result.node)},
                  {"command", occasion.command},
-                 {"time", occasion.time}});
+                 {"time", occasion.time},
+                 {"end_unix_seconds", occasion.end_unix_seconds}});
   add_findings(report, result.findings);
   if (!error.empty()) report["error"] = error;
   print_json(std::move(report));

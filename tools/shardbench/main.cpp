@@ -10,6 +10,7 @@
 #include "io/file.h"
 #include "shardbench/certificate.h"
 #include "shardbench/json.h"
+#include "shardbench/merged_report.h"
 
 namespace shard::cli {
 namespace {
@@ -105,6 +106,50 @@ int exit_code(Verdict verdict) {
   return verdict == Verdict::inconclusive ? exit_unproven : exit_done;
 }
 
+int conclude(Verdict verdict, const std::string& report_failure) {
+  if (report_failure.empty()) return exit_code(verdict);
+  print_line("shardbench: " + report_failure, stderr);
+  return exit_could_not_run;
+}
+
+int bench(Tool& tool, const ReplayOptions& options, Occasion occasion,
+          const std::optional<std::string>& report) {
+  const ReplayResult result = tool.perform(replay, options);
+  occasion.end_unix_seconds = static_cast<double>(nanoseconds_now()) / 1e9;
+  print_findings(result.findings, lines_per_code, stderr);
+  // A report that cannot be written must not cost the result of a long run.
+  const std::string failure =
+      report ? write_report(*report, make_certificate(result, occasion)) : "";
+  if (tool.json()) {
+    print_as_json(result, occasion, failure);
+  } else if (tool.quiet()) {
+    print_briefly(result);
+  } else {
+    print_summary(result);
+  }
+  return conclude(result.verdict, failure);
+}
+
+int merge(const Tool& tool, const ReplayOptions& options, const Occasion& occasion,
+          const std::optional<std::string>& report) {
+  const Demand& demand = options.demand;
+  if (!demand.preset.empty() || demand.gpus || demand.batch || demand.step_seconds ||
+      demand.stored_bytes_per_second || demand.sample_bytes || demand.min_utilisation ||
+      demand.prefetch_batches || options.part != Part()) {
+    throw Error(ErrorKind::usage, {},
+                "--merge judges by what the nodes were asked; give the demand and --part to them");
+  }
+  const Merged merged = merge_results(options.inputs);
+  const std::string failure =
+      report ? write_report(*report, make_certificate(merged, occasion)) : "";
+  if (tool.json()) {
+    print_as_json(merged, occasion, failure);
+  } else {
+    print_summary(merged, tool.quiet());
+  }
+  return conclude(merged.verdict, failure);
+}
+
 int run(int argc, char** argv) {
   Tool tool(
       "shardbench",
@@ -113,38 +158,30 @@ int run(int argc, char** argv) {
       "run, and 3 if the\nrun cannot prove the demand met.");
   ReplayOptions options;
   std::optional<std::string> report;
+  bool merges = false;
   Command command = tool.root();
   command.arguments("DS|SHARDS", options.inputs,
                     "A dataset, or anyone's tars: paths, globs or brace patterns");
   add_demand_options(command, options.demand);
   add_route_options(command, options);
   add_measuring_options(command, options, report);
+  command.group("Many nodes");
+  command.value("--part", "I/N", options.part, parse_part,
+                "Take every Nth shard, from number I (0 to N-1)");
+  command.flag("--merge", merges, "Judge the nodes' --json results, given in place of DS");
   tool.add_common_options(command);
   command.examples(
       "  shardbench ds\n"
       "  shardbench ds --gpus 8 --batch 256 --step-time 45ms --duration 60s --report node.html\n"
       "  shardbench ds --gpus 4 --preset resnet50-h100 --device host\n"
-      "  shardbench 'ds/train-*.tar' --need 2GB/s --sweep --json");
+      "  shardbench 'ds/train-*.tar' --need 2GB/s --sweep --json\n"
+      "  shardbench --merge node-*.json --report cluster.html");
 
   return tool.run(argc, argv, [&] {
     const Occasion occasion{command_of(argc, argv), utc_now()};
     if (report) require_report_path(*report);
     options.stages = options.stages || report;
-    const ReplayResult result = tool.perform(replay, options);
-    print_findings(result.findings, lines_per_code, stderr);
-    // A report that cannot be written must not cost the result of a long run.
-    const std::string failure =
-        report ? write_report(*report, make_certificate(result, occasion)) : "";
-    if (tool.json()) {
-      print_as_json(result, occasion, failure);
-    } else if (tool.quiet()) {
-      print_briefly(result);
-    } else {
-      print_summary(result);
-    }
-    if (failure.empty()) return exit_code(result.verdict);
-    print_line("shardbench: " + failure, stderr);
-    return exit_could_not_run;
+    return merges ? merge(tool, options, occasion, report) : bench(tool, options, occasion, report);
   });
 }
 

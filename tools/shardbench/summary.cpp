@@ -70,20 +70,6 @@ void add_emulation(const Emulation& emulation, const Balance& balance, std::vect
            : "none"});
 }
 
-void print_table(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("  {:<{}}", row[i], widths[i]);
-    print_line(line.erase(line.find_last_not_of(' ') + 1));
-  }
-  print_line("");
-}
-
 void print_verdict(const ReplayResult& result) {
   print_line(fmt::format("{}: {}", ascii_upper(name_of(result.verdict)), headline(result)));
   for (const std::string& reason : result.reasons) print_line("  - " + reason);
@@ -170,9 +156,13 @@ std::vector<Row> run_facts(const ReplayResult& result) {
 std::vector<Row> setting_facts(const ReplayResult& result) {
   const Node& node = result.node;
   return {
-      {"dataset", fmt::format("{}, {}; fingerprint {}{}", counted(result.shards, "shard"),
-                              byte_size(result.dataset_bytes), result.fingerprint,
-                              result.verified ? "" : " (of names and sizes only)")},
+      {"dataset",
+       fmt::format("{}{}, {}; fingerprint {}{}",
+                   result.part.count > 1
+                       ? fmt::format("part {}/{}: ", result.part.index, result.part.count)
+                       : "",
+                   counted(result.shards, "shard"), byte_size(result.dataset_bytes),
+                   result.fingerprint, result.verified ? "" : " (of names and sizes only)")},
       {"coverage",
        result.shards_covered == result.shards
            ? "every shard went the whole way"
@@ -233,6 +223,20 @@ std::vector<Row> sweep_table(const ReplayResult& result) {
                     chosen ? "chosen" : ""});
   }
   return rows;
+}
+
+void print_table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("  {:<{}}", row[i], widths[i]);
+    print_line(line.erase(line.find_last_not_of(' ') + 1));
+  }
+  print_line("");
 }
 
 void print_summary(const ReplayResult& result) {

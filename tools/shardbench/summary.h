@@ -11,6 +11,7 @@ namespace shard::cli {
 struct Occasion {
   std::string command;
   std::string time;  ///< When it began, as in `2026-01-31T09:00:00Z`.
+  double end_unix_seconds = 0;
 };
 
 const char* name_of(Verdict verdict);
@@ -30,6 +31,7 @@ std::vector<Page::Row> setting_facts(const ReplayResult& result);
 std::vector<Page::Row> stage_table(const ReplayResult& result);
 std::vector<Page::Row> sweep_table(const ReplayResult& result);
 
+void print_table(const std::vector<Page::Row>& rows);
 void print_summary(const ReplayResult& result);
 /// For --quiet: one line, and the reasons if there are any.
 void print_briefly(const ReplayResult& result);

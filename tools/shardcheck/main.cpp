@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t lines_per_code = 20;
 
-Json to_json(const CheckResult& result) {
+Json to_json(const CheckResult& result, Part part) {
   constexpr std::array kinds{"dataset", "shards", "files"};
   constexpr std::array coverages{"full", "structure", "sizes"};
   Json report = {{"ok", result.ok()},
@@ -22,6 +22,8 @@ Json to_json(const CheckResult& result) {
                  {"images", result.images},
                  {"shards", result.shards},
                  {"bytes", result.bytes},
+                 {"part", part.index},
+                 {"parts", part.count},
                  {"seconds", result.seconds}};
   add_findings(report, result.findings);
   return report;
@@ -51,11 +53,13 @@ std::string describe_input(const CheckResult& result) {
       uncounted ? "" : counted(result.samples, "sample") + " in ", counted(result.shards, "shard"));
 }
 
-void print_summary(const CheckResult& result) {
+void print_summary(const CheckResult& result, Part part) {
   const bool read = result.coverage != Coverage::sizes;
-  print_line(fmt::format("Checked {} ({}) in {:.2f} s{}", describe_input(result),
-                         byte_size(result.bytes), result.seconds,
-                         read ? ": " + rates(result.samples, result.bytes, result.seconds) : ""));
+  print_line(
+      fmt::format("Checked {}{} ({}) in {:.2f} s{}",
+                  part.count > 1 ? fmt::format("part {}/{} of ", part.index, part.count) : "",
+                  describe_input(result), byte_size(result.bytes), result.seconds,
+                  read ? ": " + rates(result.samples, result.bytes, result.seconds) : ""));
   print_line(verdict(result));
 }
 
@@ -83,6 +87,8 @@ int run(int argc, char** argv) {
   command.repeated(
       "--reader", "NAMES", [&](const std::string& names) { add_readers(names, options.readers); },
       "Tell where these would lose data: webdataset,hf,dali,wids");
+  command.value("--part", "I/N", options.part, parse_part,
+                "Take every Nth shard, from number I (0 to N-1)");
   add_max_pixels(command, options.max_pixels);
   tool.add_common_options(command);
   command.examples(
@@ -94,10 +100,10 @@ int run(int argc, char** argv) {
   return tool.run(argc, argv, [&] {
     const CheckResult result = tool.perform(check, options);
     if (tool.json()) {
-      print_json(to_json(result));
+      print_json(to_json(result, options.part));
     } else {
       print_findings(result.findings, lines_per_code, stdout);
-      if (!tool.quiet()) print_summary(result);
+      if (!tool.quiet()) print_summary(result, options.part);
     }
     return result.ok() ? exit_done : exit_bad_data;
   });

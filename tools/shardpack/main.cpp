@@ -1,5 +1,5 @@
 #include "shardpack/inspect_commands.h"
-#include "shardpack/pack_command.h"
+#include "shardpack/pack_commands.h"
 
 int main(int argc, char** argv) {
   using namespace shard::cli;
@@ -7,7 +7,7 @@ int main(int argc, char** argv) {
   tool.root().examples(
       "  shardpack pack photos/ -o ds --labels dirs\n"
       "  shardpack info ds");
-  PackCommand pack(tool);
+  PackCommands pack(tool);
   InspectCommands inspect(tool);
   return tool.run(argc, argv, [&] { return pack.chosen() ? pack.run() : inspect.run(); });
 }

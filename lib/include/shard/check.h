@@ -2,6 +2,7 @@
 
 #include <shard/finding.h>
 #include <shard/images.h>
+#include <shard/part.h>
 #include <shard/runtime.h>
 
 #include <string>
@@ -19,6 +20,7 @@ struct CheckOptions {
   bool images = false;  ///< Also validate the images in shards. Loose ones always are.
   std::uint64_t max_pixels = default_max_pixels;
   std::vector<Reader> readers;  ///< Also tell where these would lose or change data.
+  Part part;  ///< Of the shards or images. If all parts are sound, so is the whole.
 };
 
 /// What the inputs were taken to be.

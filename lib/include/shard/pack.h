@@ -3,6 +3,7 @@
 #include <shard/dataset.h>
 #include <shard/finding.h>
 #include <shard/images.h>
+#include <shard/part.h>
 #include <shard/runtime.h>
 
 #include <filesystem>
@@ -89,6 +90,9 @@ struct PackOptions {
 
   SkipLimit max_skipped;
   bool overwrite = false;
+  /// Go on with the work in `output`, if any. It is an Error if that was for other sources or
+  /// options, unless `overwrite` lets it be replaced.
+  bool resume = false;
   bool dry_run = false;  ///< Plan only: read no sample, and leave `output` untouched.
 };
 
@@ -115,20 +119,42 @@ struct Suggestion {
 };
 
 struct PackResult {
-  DatasetInfo dataset;                 ///< After a dry run: as planned.
+  DatasetInfo dataset;                 ///< As planned, if nothing was written.
   std::vector<Finding> first_skipped;  ///< A few, by path. The dataset lists them all.
   std::uint64_t litter = 0;       ///< Files and folders such as `.DS_Store`, which are no samples.
   std::uint64_t excluded = 0;     ///< Files and folders that the options ruled out.
   std::vector<Pairing> pairings;  ///< After a dry run: the commonest few.
   std::vector<Suggestion> suggestions;
   ImageCounts images;
-  Findings findings;  ///< Warnings and notes.
-  std::string io;     ///< How the sources were read, in words.
+  Findings findings;              ///< Warnings and notes.
+  std::string io;                 ///< How the sources were read, in words.
+  std::uint64_t kept_shards = 0;  ///< Those that an earlier run had written.
+  bool was_finished = false;      ///< An earlier run had left nothing to do.
+  std::uint32_t parts = 0;        ///< Of the plan, if it has any.
   double seconds = 0;
+  std::map<std::string, double> step_seconds;  ///< By the steps that Progress names.
 };
 
 /// Packs files into a dataset and publishes it durably. Throws Error, in which case the
 /// output holds what it held before, or work that check() reports as unfinished.
 PackResult pack(const PackOptions& options, const Runtime& runtime = {});
+
+// The same in three steps, for many nodes that share the output's file system and see the sources
+// under the same paths. The result is that of pack(), byte for byte. Each throws Error.
+
+PackResult plan_parts(const PackOptions& options, std::uint32_t parts, const Runtime& runtime = {});
+
+struct PartOptions {
+  std::filesystem::path output;
+  std::uint32_t index = 0;             ///< From 0.
+  std::optional<std::uint32_t> count;  ///< If given, it must be the plan's.
+};
+
+/// Writes what is missing of one part, and describes that part. It may be called again, by two
+/// processes at once, or after finish_parts().
+PackResult run_part(const PartOptions& options, const Runtime& runtime = {});
+
+/// Publishes the dataset, or names the parts that are missing. It may be called again.
+PackResult finish_parts(const std::filesystem::path& output, const Runtime& runtime = {});
 
 }  // namespace shard

@@ -2,6 +2,7 @@
 
 #include <shard/finding.h>
 #include <shard/images.h>
+#include <shard/part.h>
 #include <shard/runtime.h>
 
 #include <optional>
@@ -43,7 +44,8 @@ enum class Decode : std::uint8_t { automatic, none, cpu, gpu };
 
 struct ReplayOptions {
   std::vector<std::string> inputs;  ///< As for check().
-  Demand demand;
+  Demand demand;                    ///< Of this node alone.
+  Part part;                        ///< The shards that it reads.
 
   Device device = Device::automatic;
   Decode decode = Decode::automatic;
@@ -169,6 +171,8 @@ struct ReplayResult {
   Node node;
 
   std::string fingerprint;  ///< Of the shards' names, sizes and, if on record, checksums.
+  Part part;
+  std::string whole_fingerprint;  ///< The same for every part of one set of shards.
   std::uint64_t shards = 0;
   std::uint64_t shards_covered = 0;  ///< That went the whole way at least once.
   std::uint64_t dataset_bytes = 0;

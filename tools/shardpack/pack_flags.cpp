@@ -1,11 +1,8 @@
-#include "shardpack/pack_command.h"
-
-#include <fmt/core.h>
+#include "shardpack/pack_flags.h"
 
 #include "common/quantities.h"
-#include "core/words.h"
+#include "common/tool.h"
 #include "formats/common/text.h"
-#include "shardpack/summary.h"
 
 namespace shard::cli {
 namespace {
@@ -32,15 +29,14 @@ std::uint32_t parse_up_to_a_million(Text text) {
 
 }  // namespace
 
-PackCommand::PackCommand(Tool& tool)
-    : tool_(tool),
-      command_(tool.root().subcommand("pack", "Pack folders and archives into a new dataset")) {
+PackFlags::PackFlags(Command& command) : command_(command) {
   command_.arguments("SRC", sources_,
                      "Folders, archives or files; those with one stem form a sample", false);
   command_.group("Output");
   command_.option(
       "-o,--output", "OUT", [this](Text text) { options_.output = text; },
       "The dataset's folder (required)");
+  command_.flag("--resume", options_.resume, "Go on with any work there; always safe to pass");
   command_.flag("--overwrite", options_.overwrite,
                 "Replace a dataset there, once the new one is whole");
   command_.flag("--dry-run", options_.dry_run, "Show the plan and suggest options; write nothing");
@@ -51,16 +47,9 @@ PackCommand::PackCommand(Tool& tool)
   add_table_options();
   add_image_options();
   add_shard_options();
-  tool.add_common_options(command_);
-  command_.examples(
-      "  shardpack pack photos/ -o ds --labels dirs\n"
-      "  shardpack pack photos.zip -o ds --table captions.csv --column caption=txt --val 2%\n"
-      "  shardpack pack images/ masks/ -o ds --field masks=mask --require jpg,mask.png\n"
-      "  shardpack pack photos/ -o small --labels dirs --resize 256 --min-side 64\n"
-      "  shardpack pack imagenet/ -o ds --splits dirs --labels dirs --ranks 8 --workers 4 --even");
 }
 
-void PackCommand::add_file_options() {
+void PackFlags::add_file_options() {
   Selection& selection = options_.selection;
   ArchiveOptions& archives = options_.archives;
   command_.group("Files");
@@ -82,7 +71,7 @@ void PackCommand::add_file_options() {
       "Let archives unpack to N times their size (default: 100)");
 }
 
-void PackCommand::add_table_options() {
+void PackFlags::add_table_options() {
   TableOptions& tables = options_.tables;
   command_.group("Tables");
   command_.repeated("--table", "FILE", append_to(tables.files),
@@ -110,7 +99,7 @@ void PackCommand::add_table_options() {
                     "Give each image its annotations, as json");
 }
 
-void PackCommand::add_sample_options() {
+void PackFlags::add_sample_options() {
   command_.group("Samples");
   command_.choice("--labels", options_.labels_from_dirs, {{"dirs", true}, {"none", false}},
                   "dirs: the first folder is the class, stored as cls");
@@ -141,7 +130,7 @@ void PackCommand::add_sample_options() {
       "Fail if more are skipped (default: 100 or 1%, the larger)");
 }
 
-void PackCommand::add_image_options() {
+void PackFlags::add_image_options() {
   ImageOptions& images = options_.images;
   const auto side = [](std::optional<std::uint32_t>& pixels) {
     return [&pixels](Text text) { pixels = parse_up_to_a_million(text); };
@@ -182,7 +171,7 @@ void PackCommand::add_image_options() {
   add_max_pixels(command_, images.max_pixels);
 }
 
-void PackCommand::add_shard_options() {
+void PackFlags::add_shard_options() {
   command_.group("Shards");
   command_.choice("--order", options_.order, {{"shuffle", Order::shuffle}, {"name", Order::name}},
                   "The order of samples (default: shuffle)");
@@ -204,103 +193,19 @@ void PackCommand::add_shard_options() {
   command_.flag("--even", options_.even, "Drop a few samples to make training shards equal");
 }
 
-int PackCommand::run() {
+PackOptions PackFlags::options() const {
   if (sources_.empty() && options_.selection.files_from.empty()) {
     throw Error(ErrorKind::usage, {},
                 "name a folder or an archive to pack; see 'shardpack pack --help'");
   }
-  if (sources_.empty()) sources_ = {"."};
-  options_.sources.assign(sources_.begin(), sources_.end());
-  ImageOptions& images = options_.images;
+  PackOptions options = options_;
+  options.sources.assign(sources_.begin(), sources_.end());
+  if (sources_.empty()) options.sources = {"."};
+  ImageOptions& images = options.images;
   images.mode =
       image_mode_.value_or(images.resize || images.max_side ? ImageMode::encode : ImageMode::check);
   images.orient = !no_orient_;
-  const PackResult result = pack_or_explain();
-  print_findings(result.findings, 3, stderr);
-  print_skipped(result);
-  if (tool_.json()) {
-    print_as_json(result);
-  } else if (!tool_.quiet() || options_.dry_run) {
-    print_summary(result);
-  }
-  return exit_done;
-}
-
-void PackCommand::print_as_json(const PackResult& result) const {
-  Json report = dataset_keys(result.dataset);
-  report.update({{"litter", result.litter},
-                 {"excluded", result.excluded},
-                 {"images",
-                  {{"examined", result.images.examined},
-                   {"rewritten", result.images.rewritten},
-                   {"troublesome", result.images.troublesome},
-                   {"unchecked", result.images.unchecked}}},
-                 {"dry_run", options_.dry_run},
-                 {"seconds", result.seconds},
-                 {"io", result.io}});
-  report.update(advice_keys(result));
-  add_findings(report, result.findings);
-  print_json(std::move(report));
-}
-
-PackResult PackCommand::pack_or_explain() {
-  try {
-    return tool_.perform(pack, options_);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::cancelled) throw;
-    throw Error(ErrorKind::cancelled, {.path = options_.output},
-                "interrupted; nothing was published, and the output is as it was");
-  }
-}
-
-void PackCommand::print_skipped(const PackResult& result) const {
-  if (result.dataset.skipped == 0) return;
-  for (const Finding& skip : result.first_skipped) {
-    print_line(fmt::format("skipped [{}] {}: {}", skip.code, skip.where.path, skip.message),
-               stderr);
-  }
-  const std::string count = counted(result.dataset.skipped, "sample");
-  print_line(options_.dry_run
-                 ? fmt::format("{} would be skipped", count)
-                 : fmt::format("{} skipped, all listed in {}", count,
-                               (options_.output / ".shardpack/skipped.jsonl").native()),
-             stderr);
-}
-
-void PackCommand::print_image_advice(const ImageCounts& images) const {
-  if (images.examined == 0) return;
-  print_line(
-      fmt::format("  images   {} validated, {} rewritten{}",
-                  grouped(images.examined - images.unchecked), grouped(images.rewritten),
-                  images.unchecked > 0 ? ", " + grouped(images.unchecked) + " unchecked" : ""));
-  if (images.troublesome == 0) return;
-  print_line(fmt::format(
-      "           common loaders reject or misread {} of those kept; {}",
-      grouped(images.troublesome),
-      options_.images.mode == ImageMode::check ? "--images fix mends them" : "see the warnings"));
-}
-
-void PackCommand::print_summary(const PackResult& result) const {
-  const DatasetInfo& dataset = result.dataset;
-  print_line(fmt::format("{} {} into {}", options_.dry_run ? "Would pack" : "Packed",
-                         headline(dataset), options_.output.native()));
-  print_contents(dataset);
-  print_image_advice(result.images);
-  if (result.litter > 0) {
-    print_line(
-        fmt::format("  litter   {} left out, such as .DS_Store files", grouped(result.litter)));
-  }
-  if (result.excluded > 0)
-    print_line(fmt::format("  excluded {} files and folders", grouped(result.excluded)));
-  if (options_.dry_run) {
-    print_advice(result);
-    print_line(
-        "Nothing was written, and no sample was read: unreadable files and bad images show later.");
-    return;
-  }
-  print_line(fmt::format("  speed    {:.2f} s: {} ({})", result.seconds,
-                         rates(dataset.samples, dataset.bytes, result.seconds), result.io));
-  print_loader(options_.output, dataset);
+  return options;
 }
 
 }  // namespace shard::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace shard {
+
+/// One node's share of a job: the shards whose number leaves `index` when divided by `count`.
+struct Part {
+  static constexpr std::uint32_t max_count = 1'000'000;
+
+  std::uint32_t index = 0;  ///< From 0.
+  std::uint32_t count = 1;
+
+  [[nodiscard]] bool takes(std::uint64_t number) const { return number % count == index; }
+  bool operator==(const Part&) const = default;
+};
+
+}  // namespace shard

@@ -1,0 +1,22 @@
+// What the packing commands print.
+#pragma once
+
+#include <shard/pack.h>
+
+#include "common/tool.h"
+
+namespace shard::cli {
+
+enum class Deed : std::uint8_t { pack, dry_run, plan, part, finish };
+
+struct Call {
+  Deed deed = Deed::pack;
+  std::filesystem::path output;
+  std::optional<ImageMode> images;
+  std::uint32_t part = 0;
+};
+
+/// Problems go to standard error, and the result to standard output.
+void report(const Tool& tool, const PackResult& result, const Call& call);
+
+}  // namespace shard::cli
