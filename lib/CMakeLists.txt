@@ -11,10 +11,10 @@ set_source_files_properties(core/job.cpp PROPERTIES
   COMPILE_DEFINITIONS SHARD_VERSION="${PROJECT_VERSION}")
 
 shard_module(io io
-  SOURCES appender.cpp block_reader.cpp engine.cpp engines.cpp file.cpp record_file.cpp request.cpp
-          sorter.cpp system.cpp thread_engine.cpp uring_engine.cpp
+  SOURCES appender.cpp block_reader.cpp engine.cpp engines.cpp file.cpp pile.cpp record_file.cpp
+          request.cpp sorter.cpp system.cpp thread_engine.cpp uring_engine.cpp
   USES shard_core
-  PRIVATE PkgConfig::uring TBB::tbb)
+  PRIVATE PkgConfig::uring)
 
 shard_module(source source
   SOURCES entry.cpp file_list.cpp file_range.cpp filter.cpp grouper.cpp listing.cpp names.cpp

@@ -8,12 +8,39 @@
 #include <shard/error.h>
 
 #include <condition_variable>
+#include <future>
 #include <mutex>
 #include <thread>
 
 #include "core/cpus.h"
 
 namespace shard {
+namespace {
+
+/// Calls `work` with each number below `count`, in ranges of about `grain` for each free thread.
+template <class Partitioner>
+void share(std::size_t count, std::size_t grain, const std::function<void(std::size_t)>& work) {
+#ifdef __SANITIZE_THREAD__
+  // ThreadSanitizer cannot see into oneTBB's library, and would take all of its tasks for races.
+  const std::size_t threads = std::is_same_v<Partitioner, tbb::simple_partitioner> ? count : 3;
+  Tickets tickets(count);
+  std::vector<std::future<void>> helpers(std::min(threads, count / grain));
+  for (std::future<void>& helper : helpers) {
+    helper = std::async(std::launch::async, [&] {
+      while (const auto number = tickets.next()) work(*number);
+    });
+  }
+  for (std::future<void>& helper : helpers) helper.get();
+#else
+  using Range = tbb::blocked_range<std::size_t>;
+  const auto run_range = [&](const Range& range) {
+    for (std::size_t i = range.begin(); i != range.end(); ++i) work(i);
+  };
+  tbb::parallel_for(Range(0, count, grain), run_range, Partitioner());
+#endif
+}
+
+}  // namespace
 
 std::string_view version() { return SHARD_VERSION; }
 
@@ -113,7 +140,7 @@ void Job::run_lanes(std::size_t lanes, const std::function<void()>& lane) {
       if (!failed_.exchange(true)) first_failure = std::current_exception();
     }
   };
-  run([&] { tbb::parallel_for(std::size_t{0}, lanes, guarded, tbb::simple_partitioner()); });
+  run([&] { share<tbb::simple_partitioner>(lanes, 1, guarded); });
   if (first_failure) std::rethrow_exception(first_failure);
 }
 
@@ -144,16 +171,12 @@ std::map<std::string, double> Job::step_seconds() const { return meter_->step_se
 
 void parallel_each(std::size_t count, std::size_t grain,
                    const std::function<void(std::size_t)>& work) {
-  using Range = tbb::blocked_range<std::size_t>;
-  const auto run_range = [&](const Range& range) {
-    for (std::size_t i = range.begin(); i != range.end(); ++i) work(i);
-  };
   if (count <= grain) {
-    run_range(Range(0, count));
+    for (std::size_t i = 0; i < count; ++i) work(i);
     return;
   }
   // Isolated, or a lane that waits here could pick up another whole lane.
-  tbb::this_task_arena::isolate([&] { tbb::parallel_for(Range(0, count, grain), run_range); });
+  tbb::this_task_arena::isolate([&] { share<tbb::auto_partitioner>(count, grain, work); });
 }
 
 }  // namespace shard

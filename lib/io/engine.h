@@ -43,6 +43,8 @@ class Engine {
   virtual ~Engine() = default;
   /// Failures are reported in each request.
   virtual void start(Transfer& transfer) = 0;
+  /// Says that an open may wait for a server, even for a name that is cached.
+  virtual void expect_slow_opens() {}
   /// Such as `io_uring`, with the reason if it is not the first choice.
   [[nodiscard]] virtual std::string name() const = 0;
   /// Whether requests proceed while the caller does other work, so that reading ahead pays.
@@ -52,7 +54,8 @@ class Engine {
 /// Makes the calls inside start(). Fastest for data in memory, which stays in the CPU's cache.
 std::unique_ptr<Engine> make_inline_engine();
 
-/// Keeps up to `depth` requests in flight, each on a thread of its own.
+/// Keeps up to `depth` requests in flight, each on a thread of its own; but until opens are slow,
+/// no more than keep a local disk busy.
 std::unique_ptr<Engine> make_thread_engine(unsigned depth, std::string name = "thread pool");
 
 /// Keeps up to `depth` requests in flight on `rings` rings. Throws Error if io_uring cannot

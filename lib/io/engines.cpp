@@ -10,8 +10,7 @@ namespace shard {
 namespace {
 
 constexpr unsigned max_rings = 8;
-constexpr unsigned uring_depth = 256;
-constexpr unsigned thread_depth = 64;
+constexpr unsigned max_depth = 256;
 
 }  // namespace
 
@@ -32,11 +31,11 @@ Engine& Engines::choose(bool in_memory) {
 Engine& Engines::queued() {
   const std::scoped_lock lock(mutex_);
   if (queued_) return *queued_;
-  const unsigned allowance = descriptor_allowance();
+  const unsigned depth = std::min(max_depth, descriptor_allowance());
   std::string name = "thread pool";
   if (wanted_ != IoEngine::threads) {
     try {
-      queued_ = make_uring_engine(std::min(uring_depth, allowance), std::min(threads_, max_rings));
+      queued_ = make_uring_engine(depth, std::min(threads_, max_rings));
       return *queued_;
     } catch (const Error& refusal) {
       if (wanted_ == IoEngine::uring) {
@@ -45,7 +44,7 @@ Engine& Engines::queued() {
       name += fmt::format(" ({})", refusal.what());
     }
   }
-  queued_ = make_thread_engine(std::min(thread_depth, allowance), name);
+  queued_ = make_thread_engine(depth, name);
   return *queued_;
 }
 

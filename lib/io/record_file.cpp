@@ -2,15 +2,17 @@
 
 #include <algorithm>
 
-#include "formats/common/crc32c.h"
+#include "formats/common/text.h"
 
 namespace shard {
 namespace {
 
 constexpr std::size_t head_bytes = 2 * sizeof(std::uint32_t);
 
-/// Seeded, or a stretch of zeros would pass for empty records.
-std::uint32_t checksum(std::string_view record) { return crc32c(as_bytes(record), 1); }
+/// On records of a hundred bytes, ISA-L's CRC took a tenth of planning.
+std::uint32_t checksum(std::string_view record) {
+  return static_cast<std::uint32_t>(hash64(record));
+}
 
 }  // namespace
 

@@ -1,31 +1,92 @@
 #include "io/sorter.h"
 
-#include <oneapi/tbb/parallel_sort.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include <algorithm>
-#include <queue>
+#include <utility>
 
 namespace shard {
 namespace {
 
-constexpr std::size_t max_chunk_bytes = 4 << 20;
-constexpr std::size_t records_per_checkpoint = 4096;
-
-std::uint64_t prefix_of(std::string_view record) {
-  std::uint64_t prefix = 0;
-  record.copy(reinterpret_cast<char*>(&prefix), sizeof prefix);
-  return __builtin_bswap64(prefix);
-}
-
-std::string_view record_at(const char* record) {
-  return {record, load<std::uint32_t>(record - sizeof(std::uint32_t))};
-}
+constexpr std::size_t min_pile_bytes = 1 << 20;
+constexpr std::size_t max_batch_bytes = 1 << 20;
+constexpr std::size_t max_read_bytes = 256 << 10;
 
 }  // namespace
 
+/// Gives the records of sorted piles and runs in one order.
+class Sorter::Merge {
+ public:
+  void add(Pile pile) {
+    add([pile = std::make_shared<Pile>(std::move(pile)), number = std::size_t{0}]() mutable {
+      return number < pile->count() ? std::optional((*pile)[number++]) : std::nullopt;
+    });
+  }
+
+  void add(RecordFile::Reader run) {
+    add([run = std::move(run)]() mutable { return run.next(); });
+  }
+
+  /// The next records, of about `bytes` in all, joined by put_text(). Empty at the end.
+  std::string take(std::size_t bytes) {
+    std::string batch;
+    if (!heads_.empty()) batch.reserve(bytes + page_bytes);
+    while (!heads_.empty() && batch.size() < bytes) {
+      Head& least = heads_.front();
+      put_text(batch, least.record);
+      if (!least.advance()) {
+        least = heads_.back();
+        heads_.pop_back();
+      }
+      sink_first();
+    }
+    return batch;
+  }
+
+ private:
+  using Supply = std::function<std::optional<std::string_view>()>;
+
+  struct Head {
+    Supply* supply;
+    std::uint64_t prefix = 0;
+    std::string_view record;
+
+    bool advance() {
+      const std::optional<std::string_view> next = (*supply)();
+      record = next.value_or("");
+      prefix = sort_prefix(record);
+      return next.has_value();
+    }
+    bool operator>(const Head& other) const {
+      return prefix != other.prefix ? prefix > other.prefix : record > other.record;
+    }
+  };
+
+  void add(Supply supply) {
+    Head head{&supplies_.emplace_back(std::move(supply))};
+    if (!head.advance()) return;
+    heads_.push_back(head);
+    std::ranges::push_heap(heads_, [](const Head& a, const Head& b) { return a > b; });
+  }
+
+  /// Unlike a pop and a push, this ends at once while one supply stays ahead, as in a listing.
+  void sink_first() {
+    for (std::size_t at = 0, child = 1; child < heads_.size(); at = child, child = (2 * at) + 1) {
+      if (child + 1 < heads_.size() && heads_[child] > heads_[child + 1]) ++child;
+      if (!(heads_[at] > heads_[child])) return;
+      std::swap(heads_[at], heads_[child]);
+    }
+  }
+
+  std::deque<Supply> supplies_;
+  std::vector<Head> heads_;  ///< A heap, with the least first.
+};
+
 Sorter::Sorter(Job& job, Path scratch_folder, std::size_t memory_bytes)
-    : job_(job), scratch_folder_(std::move(scratch_folder)), memory_bytes_(memory_bytes) {}
+    : job_(job),
+      scratch_folder_(std::move(scratch_folder)),
+      memory_bytes_(memory_bytes),
+      // Not on the job's own threads, all of which may be waiting here.
+      aside_(job.threads() > 1 ? std::launch::async | std::launch::deferred
+                               : std::launch::deferred) {}
 
 void Sorter::add(std::string_view record) {
   const std::scoped_lock lock(mutex_);
@@ -38,83 +99,104 @@ void Sorter::add_all(std::string_view records) {
 }
 
 void Sorter::store(std::string_view record) {
-  const auto length = static_cast<std::uint32_t>(record.size());
-  const std::size_t bytes = sizeof length + length;
-  // Entries count twice, because their vector doubles as it grows.
-  const std::size_t cost = bytes + (2 * sizeof(Entry));
-  if (used_bytes_ + cost > memory_bytes_ && !entries_.empty()) spill();
-  if (room_.size() < bytes) {
-    room_ =
-        chunks_.emplace_back(std::max(bytes, std::min(max_chunk_bytes, memory_bytes_ / 8))).span();
+  if (!filling_.has_room_for(record)) {
+    hand_over();
+    // Piles grow with the total, so that there are few, and yet the last is quickly sorted.
+    const std::size_t most = memory_bytes_ / std::clamp(job_.threads(), 4U, 8U);
+    const std::size_t bytes = std::min(std::max(added_bytes_ / 8, min_pile_bytes), most);
+    filling_ = Pile(make_room(round_up(std::max(bytes, Pile::cost_of(record)), page_bytes)));
+    added_bytes_ += filling_.buffer_bytes();
   }
-  char* place = reinterpret_cast<char*>(room_.data());
-  std::memcpy(place, &length, sizeof length);
-  record.copy(place + sizeof length, length);
-  entries_.push_back({prefix_of(record), place + sizeof length});
-  room_ = room_.subspan(bytes);
-  used_bytes_ += cost;
+  filling_.add(record);
 }
 
-void Sorter::drain_memory(const std::function<void(std::string_view)>& visit) {
-  const auto before = [](const Entry& a, const Entry& b) {
-    return a.prefix != b.prefix ? a.prefix < b.prefix : record_at(a.record) < record_at(b.record);
-  };
-  // Isolated, because the caller may hold a lock that the job's other tasks want.
-  job_.run([&] { tbb::this_task_arena::isolate([&] { tbb::parallel_sort(entries_, before); }); });
-
-  constexpr std::size_t look_ahead = 8;
-  for (std::size_t i = 0; i < entries_.size(); ++i) {
-    if (i % records_per_checkpoint == 0) job_.checkpoint();
-    if (i + look_ahead < entries_.size()) __builtin_prefetch(entries_[i + look_ahead].record);
-    visit(record_at(entries_[i].record));
-  }
-  entries_ = std::vector<Entry>();
-  chunks_.clear();
-  room_ = {};
-  used_bytes_ = 0;
+void Sorter::hand_over() {
+  if (filling_.count() == 0) return;
+  // Shared, because a task that finds no thread is moved twice.
+  const auto pile = std::make_shared<Pile>(std::exchange(filling_, {}));
+  sorting_.push_back(std::async(aside_, [pile] {
+    pile->sort();
+    return std::move(*pile);
+  }));
 }
 
-void Sorter::spill() {
-  RecordFile& runs = runs_ ? *runs_ : runs_.emplace(File::temporary(scratch_folder_));
-  drain_memory([&](std::string_view record) { runs.append(record); });
-  runs.flush();
-  run_ends_.push_back(runs.size());
+Buffer Sorter::make_room(std::size_t bytes) {
+  while (held_bytes_ + bytes > memory_bytes_ && !(sorting_.empty() && spilling_.empty())) {
+    spill_all();
+    std::future<Buffer> oldest = std::move(spilling_.front());
+    spilling_.pop_front();
+    Buffer freed = oldest.get();
+    if (freed.size() == bytes) return freed;
+    held_bytes_ -= freed.size();
+  }
+  held_bytes_ += bytes;
+  return Buffer(bytes);
 }
 
-void Sorter::merge(const std::function<void(std::string_view)>& visit) {
-  if (!runs_) return;
-  const std::size_t buffer_bytes =
-      std::clamp<std::size_t>(memory_bytes_ / run_ends_.size(), page_bytes, 1 << 20);
-  std::vector<RecordFile::Reader> readers;
-  readers.reserve(run_ends_.size());
-  using Head = std::pair<std::string_view, RecordFile::Reader*>;
-  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
-  const auto advance = [&](RecordFile::Reader* reader) {
-    if (const auto record = reader->next()) heads.emplace(*record, reader);
-  };
+void Sorter::spill_all() {
+  has_overflowed_ = true;
+  for (std::future<Pile>& sorted : std::exchange(sorting_, {})) {
+    const auto pile = std::make_shared<std::future<Pile>>(std::move(sorted));
+    spilling_.push_back(std::async(aside_, [this, pile] { return spill(pile->get()); }));
+  }
+}
 
-  std::uint64_t begin = 0;
-  for (const std::uint64_t end : run_ends_) {
-    advance(&readers.emplace_back(*runs_, begin, end, buffer_bytes));
-    begin = end;
+Buffer Sorter::spill(Pile pile) {
+  const std::scoped_lock lock(file_mutex_);
+  job_.checkpoint();
+  RecordFile& file = file_ ? *file_ : file_.emplace(File::temporary(scratch_folder_));
+  const std::uint64_t begin = file.size();
+  for (std::size_t i = 0; i < pile.count(); ++i) file.append(pile[i]);
+  file.flush();
+  runs_.push_back({begin, file.size()});
+  return std::move(pile).give_up();
+}
+
+/// Takes the first `count` runs. Their buffers get half of the memory.
+Sorter::Merge Sorter::merge_runs(std::size_t count) {
+  Merge merge;
+  for (std::size_t i = 0; file_ && i < count; ++i, runs_.pop_front()) {
+    merge.add(
+        RecordFile::Reader(*file_, runs_.front().begin, runs_.front().end,
+                           std::clamp(memory_bytes_ / 2 / count, page_bytes, max_read_bytes)));
   }
-  for (std::size_t i = 0; !heads.empty(); ++i) {
-    if (i % records_per_checkpoint == 0) job_.checkpoint();
-    const auto [record, reader] = heads.top();
-    heads.pop();
-    visit(record);
-    advance(reader);
+  return merge;
+}
+
+/// Merges runs into longer ones, until each can have a page of memory.
+void Sorter::thin_out_runs() {
+  const std::size_t most = std::max<std::size_t>(memory_bytes_ / 2 / page_bytes, 2);
+  while (file_ && runs_.size() > most) {
+    Merge merge = merge_runs(std::min(most, runs_.size() - most + 1));
+    const std::uint64_t begin = file_->size();
+    for (std::string batch; !(batch = merge.take(max_read_bytes)).empty();) {
+      job_.checkpoint();
+      for (ByteReader reader(batch); !reader.empty();) file_->append(reader.get_text());
+    }
+    file_->flush();
+    runs_.push_back({begin, file_->size()});
   }
-  runs_.reset();
 }
 
 void Sorter::drain(const std::function<void(std::string_view)>& visit) {
-  if (run_ends_.empty()) {
-    drain_memory(visit);
-  } else {
-    spill();
-    merge(visit);
+  filling_.sort();
+  if (has_overflowed_) spill_all();
+  for (; !spilling_.empty(); spilling_.pop_front()) spilling_.front().get();
+  thin_out_runs();
+  Merge merge = merge_runs(runs_.size());
+  for (std::future<Pile>& sorted : std::exchange(sorting_, {})) merge.add(sorted.get());
+  merge.add(std::exchange(filling_, {}));
+
+  const auto take = [&] {
+    return merge.take(std::clamp(memory_bytes_ / 16, page_bytes, max_batch_bytes));
+  };
+  for (std::string batch = take(); !batch.empty();) {
+    job_.checkpoint();
+    std::future<std::string> next = std::async(aside_, take);
+    for (ByteReader reader(batch); !reader.empty();) visit(reader.get_text());
+    batch = next.get();
   }
+  file_.reset();
 }
 
 }  // namespace shard

@@ -1,17 +1,18 @@
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <future>
 #include <mutex>
-#include <string_view>
-#include <vector>
 
-#include "core/buffer.h"
 #include "core/job.h"
+#include "io/pile.h"
 #include "io/record_file.h"
 
 namespace shard {
 
 /// Sorts any number of byte strings in bounded memory, spilling sorted runs to a nameless file.
+/// Sorting, spilling and merging go on beside the caller, whose own work is often a serial stage.
 class Sorter {
  public:
   Sorter(Job& job, Path scratch_folder, std::size_t memory_bytes);
@@ -25,26 +26,38 @@ class Sorter {
   void drain(const std::function<void(std::string_view)>& visit);
 
  private:
-  struct Entry {
-    std::uint64_t prefix;  ///< The first bytes, which settle most comparisons without a cache miss.
-    const char* record;    ///< After its 32-bit length.
+  class Merge;
+
+  struct Run {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
   };
 
   void store(std::string_view record);
-  void drain_memory(const std::function<void(std::string_view)>& visit);
-  void spill();
-  void merge(const std::function<void(std::string_view)>& visit);
+  void hand_over();
+  Buffer make_room(std::size_t bytes);
+  void spill_all();
+  Buffer spill(Pile pile);
+  Merge merge_runs(std::size_t count);
+  void thin_out_runs();
 
   Job& job_;
   Path scratch_folder_;
   std::size_t memory_bytes_;
+  std::launch aside_;
+
+  std::mutex file_mutex_;
+  std::optional<RecordFile> file_;
+  std::deque<Run> runs_;
+
   std::mutex mutex_;
-  std::vector<Buffer> chunks_;
-  std::span<std::byte> room_;  ///< What is free of the last chunk.
-  std::size_t used_bytes_ = 0;
-  std::vector<Entry> entries_;
-  std::optional<RecordFile> runs_;
-  std::vector<std::uint64_t> run_ends_;
+  Pile filling_;
+  std::uint64_t added_bytes_ = 0;
+  std::size_t held_bytes_ = 0;
+  bool has_overflowed_ = false;
+  // Last, so that they end while the rest still stands.
+  std::vector<std::future<Pile>> sorting_;
+  std::deque<std::future<Buffer>> spilling_;
 };
 
 }  // namespace shard

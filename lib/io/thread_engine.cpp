@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <system_error>
 #include <thread>
 
@@ -7,9 +8,12 @@
 namespace shard {
 namespace {
 
+constexpr unsigned local_depth = 64;
+
 class ThreadEngine final : public Engine {
  public:
-  ThreadEngine(unsigned depth, std::string name) : depth_(depth), name_(std::move(name)) {
+  ThreadEngine(unsigned depth, std::string name)
+      : max_depth_(depth), depth_(std::min(depth, local_depth)), name_(std::move(name)) {
     threads_.reserve(depth);
     threads_.emplace_back([this] { serve(); });
   }
@@ -24,6 +28,11 @@ class ThreadEngine final : public Engine {
     const std::scoped_lock lock(mutex_);
     backlog_.add(transfer);
     call_for_help();
+  }
+
+  void expect_slow_opens() override {
+    const std::scoped_lock lock(mutex_);
+    depth_ = max_depth_;
   }
 
   [[nodiscard]] std::string name() const override { return name_; }
@@ -59,6 +68,7 @@ class ThreadEngine final : public Engine {
     }
   }
 
+  std::size_t max_depth_;
   std::size_t depth_;
   std::string name_;
   std::mutex mutex_;

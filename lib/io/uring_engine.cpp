@@ -51,7 +51,7 @@ class Stamper {
 /// One io_uring, which only the thread that made it may use.
 class Ring {
  public:
-  explicit Ring(unsigned depth) {
+  Ring(unsigned depth, const std::atomic<bool>& opens_are_slow) : opens_are_slow_(opens_are_slow) {
     // From Linux 6.1, completions can wait until we ask for them, which saves interrupts.
     int result = io_uring_queue_init(depth + 1, &ring_,
                                      IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
@@ -73,6 +73,8 @@ class Ring {
     switch (request.step()) {
       case Request::Step::open:
         io_uring_prep_openat(entry, request.descriptor(), request.path(), request.open_flags(), 0);
+        // The kernel tries a cached name on our own thread, which would then wait for the server.
+        if (opens_are_slow_) io_uring_sqe_set_flags(entry, IOSQE_ASYNC);
         break;
       case Request::Step::read:
         io_uring_prep_read(entry, request.descriptor(), memory.data(), length, request.offset());
@@ -122,6 +124,7 @@ class Ring {
   }
 
  private:
+  const std::atomic<bool>& opens_are_slow_;
   io_uring ring_{};
 };
 
@@ -146,7 +149,7 @@ class UringEngine final : public Engine {
     server.thread = std::jthread([this, &server, ready = std::move(ready)]() mutable {
       std::optional<Ring> ring;
       try {
-        ring.emplace(depth_).prove();
+        ring.emplace(depth_, opens_are_slow_).prove();
       } catch (...) {
         ready.set_exception(std::current_exception());
         return;
@@ -168,6 +171,8 @@ class UringEngine final : public Engine {
       --unclaimed;
     }
   }
+
+  void expect_slow_opens() override { opens_are_slow_ = true; }
 
   [[nodiscard]] std::string name() const override { return "io_uring"; }
 
@@ -227,6 +232,7 @@ class UringEngine final : public Engine {
   unsigned depth_;
   std::mutex mutex_;
   Backlog backlog_;
+  std::atomic<bool> opens_are_slow_ = false;
   std::atomic<bool> closing_ = false;
   std::vector<std::unique_ptr<Server>> servers_;
 };

@@ -75,9 +75,10 @@ ReadMethod choose_read_method(Engines& engines, std::span<const Spot> typical) {
     if (evidence.slow_opens == enough_slow_opens && evidence.files == enough_slow_opens) break;
   }
   const bool mostly_cached = 2 * evidence.cached > evidence.files;
-  const bool in_memory =
-      evidence.cached == evidence.files && 2 * evidence.slow_opens <= evidence.files;
-  ReadMethod method{.engine = &engines.choose(in_memory)};
+  const bool opens_are_slow = 2 * evidence.slow_opens > evidence.files;
+  ReadMethod method{.engine =
+                        &engines.choose(evidence.cached == evidence.files && !opens_are_slow)};
+  if (opens_are_slow) method.engine->expect_slow_opens();
   // Updating access times would turn each read into a write to the source's file system.
   if (evidence.keeps_access_time) method.open_flags |= O_NOATIME;
   if (evidence.takes_direct_reads && !mostly_cached) method.open_flags |= O_DIRECT;

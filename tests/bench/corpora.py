@@ -1,6 +1,7 @@
-"""The two sets of loose files that the benchmark packs."""
+"""The sets of loose files that the benchmark packs."""
 
 import itertools
+import os
 import random
 import subprocess
 import tempfile
@@ -48,3 +49,15 @@ def make_small(folder, samples):
             (group / f"s{number}.bin").write_bytes(dice.randbytes(dice.randint(1000, 7000)))
             (group / f"s{number}.txt").write_text(f"a caption of sample {number}")
     return Corpus("small", folder, samples, files=2 * samples, labelled=False)
+
+
+def make_many(folder, files, shape):
+    """Tiny files, each a sample: `flat` in one folder, or `deep` with ten entries in each."""
+    digits = len(str(files - 1))
+    for first in range(0, files, 10):
+        parent = os.path.join(folder, *(f"{first:0{digits}}"[:-1] if shape == "deep" else ""))
+        os.makedirs(parent, exist_ok=True)
+        for number in range(first, min(first + 10, files)):
+            with open(f"{parent}/sample_{number:09}.bin", "wb", buffering=0) as file:
+                file.write(b"%100d" % number)
+    return Corpus(shape, folder, files, files, labelled=False)

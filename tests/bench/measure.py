@@ -17,17 +17,18 @@ class Run:
     stdout: str
 
 
-def timed(command, sync=None):
+def timed(command, sync=None, expect=0):
     """Runs a command to its end. With `sync`, the time includes making that folder durable."""
     with tempfile.NamedTemporaryFile("r", dir="/dev/shm") as usage:
         # GNU time, because a child of this process would inherit its peak memory.
         wrapped = ["/usr/bin/time", "-o", usage.name, "-f", "%U %S %M", *command]
         start = time.perf_counter()
-        result = subprocess.run(wrapped, check=True, stdout=subprocess.PIPE, text=True)
+        result = subprocess.run(wrapped, check=False, stdout=subprocess.PIPE, text=True)
+        assert result.returncode == expect, command
         if sync:
             subprocess.run(["sync", "--file-system", sync], check=True)
         seconds = time.perf_counter() - start
-        user, system, peak_kib = usage.read().split()
+        user, system, peak_kib = usage.read().split()[-3:]
     return Run(seconds, float(user) + float(system), int(peak_kib) * 1024, result.stdout)
 
 

@@ -120,7 +120,7 @@ TEST_CASE("a file that shrinks under its reader is an error, not a short file", 
 TEST_CASE("the sorter gives the same order in memory and through spilled runs", "[io]") {
   const std::size_t memory = GENERATE(20'000U, 1U << 24);
   const TempFolder scratch;
-  const Runtime runtime;
+  const Runtime runtime{.threads = GENERATE(1U, 8U)};
   Job job(runtime);
   Sorter sorter(job, scratch.path(), memory);
   std::mt19937 random(1);
@@ -128,6 +128,7 @@ TEST_CASE("the sorter gives the same order in memory and through spilled runs", 
   while (records.size() < 5000) {
     std::string& record = records.emplace_back(random() % 14, '\0');
     for (char& c : record) c = "\0a\xff"[random() % 3];
+    if (random() % 4 == 0) record.insert(0, random() % 3 * 150, 'a');  // as paths begin alike
   }
   for (const std::string& record : records) sorter.add(record);
 

@@ -1,0 +1,122 @@
+"""Millions of files, and a slow file system. These races bring their own corpora."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+
+from bench.corpora import Corpus, make_many
+from bench.measure import timed, with_seconds
+from bench.stage import Stage
+
+MEMORY = 256 << 20
+LIMITED = ("--memory", str(MEMORY))
+TRUST = ("--images", "trust")
+
+
+def note_memory(table, job, run):
+    share = run.peak_bytes / MEMORY
+    verdict = "" if share <= 1.15 else ", missed"
+    table.notes.append(f"{job}: peak {run.peak_bytes >> 20} MiB, {share:.0%} of --memory{verdict}")
+
+
+def read_back(table, stage):
+    samples = stage.corpus.samples
+
+    def read(job, tool, inputs, code=0):
+        run = timed([stage.tool(tool), *inputs, *LIMITED, "--json", "--quiet"], expect=code)
+        note_memory(table, f"{stage.title}: {job}", run)
+        return json.loads(run.stdout)
+
+    for tool in ("shardcheck", "shardbench"):
+        assert read(tool, tool, [stage.output])["samples"] == samples
+    twins = stage.output.with_name("twins")
+    shutil.copytree(stage.output, twins, copy_function=os.link)
+    inputs = [stage.output / "*.tar", twins / "*.tar"]
+    found = read("shardcheck, each key twice", "shardcheck", inputs, code=1)
+    assert found["finding_counts"]["duplicate_key"] == samples
+    shutil.rmtree(twins)
+
+
+def scaling(table, build, folder, scale):
+    for shape in ("deep", "flat"):
+        few, many = (
+            Stage(
+                build, make_many(folder / str(count) / shape, int(count * scale), shape), cold=True
+            )
+            for count in (400_000, 4_000_000)
+        )
+        runs = []
+
+        def pack_many(many=many, runs=runs):
+            runs.append(many.pack(*TRUST, *LIMITED))
+            return runs[-1]
+
+        def ten_times_few(few=few):
+            run = few.pack(*TRUST, *LIMITED)
+            return with_seconds(run, 10 * run.seconds)
+
+        ours, peer = f"pack {many.corpus.files:,}", f"10 x pack {few.corpus.files:,}"
+        table.race(many.title, {ours: pack_many, peer: ten_times_few}, {(ours, peer): 0.77})
+        note_memory(table, f"{many.title}: pack", max(runs, key=lambda run: run.peak_bytes))
+        read_back(table, many)
+        for stage in (few, many):
+            subprocess.run(["rm", "-r", stage.corpus.folder.parent], check=True)
+
+
+def planning(table, build, folder, scale):
+    names = int(100_000_000 * scale)
+    run = timed([build / "tests/plan_names", folder, str(names), str(MEMORY)])
+    figures = {name: float(value) for name, value in map(str.split, run.stdout.splitlines())}
+    assert figures["samples"] == names
+    note_memory(
+        table, f"planning {names:,} made-up names into {figures['shards']:,.0f} shards", run
+    )
+    steps = [f"{step} {figures[step] / names * 1e6:.2f} us" for step in ("scanning", "planning")]
+    size = sum(path.stat().st_size for path in folder.rglob("*"))
+    table.notes.append(
+        f"  {run.seconds:.0f} s; for each name, {' and '.join(steps)}, and {size / names:.0f} bytes"
+    )
+
+
+def delaying(table, build, folder, scale):
+    files, mount = int(4000 * scale), folder / "2 ms for each open and stat"
+    mount.mkdir()
+    with subprocess.Popen([build / "tests/slow_mount", mount, str(files), "2000"]) as server:
+        try:
+            while not mount.is_mount():
+                if server.poll() is not None:
+                    raise SystemExit("cannot mount a FUSE file system here; leave this race out")
+                time.sleep(0.01)
+            stage = Stage(
+                build, Corpus(mount.name, mount, files, files, labelled=False), cold=False
+            )
+            contenders = {
+                f"pack --io {engine}": lambda engine=engine: stage.pack(*TRUST, "--io", engine)
+                for engine in ("uring", "threads")
+            }
+            targets = {(name, "tar"): 30 for name in contenders}
+            table.race(mount.name, contenders | {"tar": stage.tar}, targets)
+        finally:
+            server.terminate()
+
+
+def serial_share(table, stage):
+    """The steps that more cores would not shorten, and the rate that they alone would allow."""
+
+    def serial_seconds(*options):
+        reports = [json.loads(stage.pack(*TRUST, "--json", *options).stdout) for _ in range(3)]
+        steps = [report["step_seconds"] for report in reports]
+        return sorted(step["planning"] + step["finishing"] for step in steps)[1], reports[0]
+
+    if not stage.cold:
+        return
+    seconds, report = serial_seconds()
+    more_seconds, more = serial_seconds("--shards", "4000")
+    per_shard = (more_seconds - seconds) / (more["shards"] - report["shards"])
+    table.notes.append(
+        f"{stage.title}: serial steps take {seconds / report['samples'] * 1e6:.2f} us a sample, "
+        f"a ceiling of {report['bytes'] / seconds / 1e9:.1f} GB/s; each further shard takes "
+        f"{per_shard * 1e6:.0f} us, or {per_shard / (256 << 20) * 1e12:.2f} ps a byte at 256 MiB"
+    )
