@@ -8,7 +8,7 @@ test_packages=(catch2 libarchive-tools libfuse3-dev libseccomp-dev python3-venv 
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 browser_packages=(chromium fonts-dejavu-core)
-slurm_packages=(slurm-wlm munge)
+slurm_packages=(slurm-wlm munge iproute2)
 bench_packages=(fio fuse3 time jpeginfo libvips-tools)
 
 venv=$build/venv

@@ -33,11 +33,11 @@ def start(tool, *arguments, under=(), **options):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.0005):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.0005)
+        time.sleep(pause)
 
 
 def report(tool, *arguments, **options):

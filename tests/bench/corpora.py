@@ -1,7 +1,6 @@
 """The sets of loose files that the benchmark packs."""
 
 import itertools
-import os
 import random
 import subprocess
 import tempfile
@@ -55,9 +54,8 @@ def make_many(folder, files, shape):
     """Tiny files, each a sample: `flat` in one folder, or `deep` with ten entries in each."""
     digits = len(str(files - 1))
     for first in range(0, files, 10):
-        parent = os.path.join(folder, *(f"{first:0{digits}}"[:-1] if shape == "deep" else ""))
-        os.makedirs(parent, exist_ok=True)
+        parent = folder.joinpath(*(f"{first:0{digits}}"[:-1] if shape == "deep" else ""))
+        parent.mkdir(parents=True, exist_ok=True)
         for number in range(first, min(first + 10, files)):
-            with open(f"{parent}/sample_{number:09}.bin", "wb", buffering=0) as file:
-                file.write(b"%100d" % number)
+            (parent / f"sample_{number:09}.bin").write_bytes(b"%100d" % number)
     return Corpus(shape, folder, files, files, labelled=False)

@@ -1,0 +1,62 @@
+"""Every concurrent path, with more threads than cores. `./dev races` adds ThreadSanitizer."""
+
+import os
+import zipfile
+
+import pytest
+
+from harness import pack, pairs, read_tree, report, run, write_tree
+from pictures import IMAGES
+
+THREADS = str(max(8, 2 * os.cpu_count()))
+
+
+@pytest.fixture(params=["auto", "threads", "uring"])
+def crowded(request):
+    return ["--threads", THREADS, "--io", request.param]
+
+
+@pytest.fixture(scope="module")
+def pictures(tmp_path_factory):
+    files = {f"c{n % 3}/{n}.jpg": path.read_bytes() for n, path in enumerate(IMAGES.glob("*g"))}
+    return write_tree(tmp_path_factory.mktemp("pictures"), files)
+
+
+def test_images_skips_and_levelling(pictures, tmp_path, crowded):
+    options = ["--labels", "dirs", "--resize", "32", "--shards", "5", "--even"]
+    pack(pictures, tmp_path / "alone", *options, "--threads", "1")
+    pack(pictures, tmp_path / "ds", *options, *crowded)
+    assert read_tree(tmp_path / "ds") == read_tree(tmp_path / "alone")
+    assert report("shardcheck", tmp_path / "ds", "--images", "--reader", "hf", *crowded)["ok"]
+    assert not report("shardcheck", pictures, *crowded, expect=1)["ok"]
+    demand = ["--gpus", "3", "--batch", "2", "--step-time", "50ms", "--duration", "300ms"]
+    result = report("shardbench", tmp_path / "ds", *demand, *crowded, expect=None)
+    assert result["corrupt_samples"] == 0
+
+
+def test_parts_with_archives_and_a_table(tmp_path, crowded):
+    source = write_tree(tmp_path / "source", pairs(40))
+    for number in range(6):
+        with zipfile.ZipFile(source / f"z{number}.zip", "w", number % 2 * 8) as archive:
+            archive.writestr(f"m{number}.bin", b"x" * 5000)
+    rows = [f"c{n % 3}/s{n}.bin" for n in range(40)] + [f"z{n}/m{n}.bin" for n in range(6)]
+    (tmp_path / "t.csv").write_text("path,n\n" + "".join(f"{row},1\n" for row in rows))
+    options = ["--archives", "open", "--table", tmp_path / "t.csv", "--parts", "2", *crowded]
+    run("shardpack", "plan", source, "-o", tmp_path / "ds", *options)
+    for part in ("0", "1", "1"):
+        run("shardpack", "run", tmp_path / "ds", "--part", part, *crowded)
+    assert report("shardpack", "finish", tmp_path / "ds", *crowded)["samples"] == 46
+    assert report("shardcheck", tmp_path / "ds", "--part", "1/2", *crowded)["ok"]
+
+
+def test_a_walk_and_sorts_that_spill(tmp_path):
+    long = "/".join(["x" * 200] * 3)
+    source = write_tree(tmp_path / "source", {f"{long}/{n % 3000}/{n}": b"" for n in range(24_000)})
+    result = pack(source, tmp_path / "ds", "--memory", "32M", "--threads", THREADS)
+    assert result["samples"] == 24_000
+
+
+def test_a_failure_in_one_lane_ends_the_others(tmp_path, crowded):
+    source = write_tree(tmp_path / "source", pairs(200))
+    result = pack(source, tmp_path / "ds", *crowded, under=["prlimit", "--fsize=60000"], expect=2)
+    assert "File too large" in result["error"]
