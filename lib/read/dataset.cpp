@@ -21,7 +21,7 @@ Manifest require_manifest(const Path& folder) {
   if (file_type(hidden_folder(folder)) == FileType::folder) {
     throw Error(
         ErrorKind::data, {.path = folder},
-        "the dataset is unfinished; wait for packing to end, or pack again with --overwrite");
+        "the dataset is unfinished; wait for packing to end, or go on with --resume");
   }
   throw Error(ErrorKind::usage, {.path = folder},
               "it is not a dataset, as it has no manifest of shardpack's; name the folder that "
