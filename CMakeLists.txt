@@ -5,6 +5,8 @@ option(SHARD_TESTS "Build the tests" OFF)
 option(SHARD_CUDA "Use the CUDA Toolkit if it is found" ON)
 set(SHARD_NVIDIA_WHEELS "${PROJECT_SOURCE_DIR}/build/nvidia" CACHE PATH
   "Where the wheels of nvJPEG and cuFile are unpacked, for a CUDA Toolkit that lacks them")
+set(SHARD_ARROW_WHEEL "${PROJECT_SOURCE_DIR}/build/arrow" CACHE PATH
+  "Where pyarrow's wheel is unpacked, for a system that lacks Apache Arrow")
 option(SHARD_PRECOMPILE "Precompile the standard headers, which clang-tidy cannot follow" OFF)
 option(SHARD_WERROR "Treat compiler warnings as errors" OFF)
 

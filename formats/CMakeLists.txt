@@ -1,14 +1,19 @@
 shard_module(formats .
-  SOURCES archive/gzip.cpp archive/zip.cpp
+  SOURCES archive/zip.cpp
           common/crc32c.cpp common/crc32c_x86.cpp common/text.cpp
+          compress/expander.cpp compress/frames.cpp
           image/exif.cpp image/sniff.cpp
           index/builder.cpp index/dali.cpp index/index.cpp
           jpeg/huffman.cpp jpeg/structure.cpp jpeg/walk.cpp
           json/records.cpp json/types.cpp
-          manifest/manifest.cpp manifest/skipped.cpp
+          manifest/counts.cpp manifest/manifest.cpp manifest/skipped.cpp
+          mds/layout.cpp mds/values.cpp
+          row/row.cpp
+          shard/form.cpp
           table/csv.cpp table/encoding.cpp table/layout.cpp
           tar/header.cpp tar/scanner.cpp
+          tfrecord/example.cpp
           webdataset/names.cpp
   USES fmt::fmt
   PRIVATE PkgConfig::isal PkgConfig::utf8proc PkgConfig::xxhash nlohmann_json::nlohmann_json
-          ZLIB::ZLIB)
+          ZLIB::ZLIB PkgConfig::zstd LibLZMA::LibLZMA BZip2::BZip2)

@@ -16,6 +16,8 @@ shard_module(io io
   USES shard_core
   PRIVATE PkgConfig::uring)
 
+add_subdirectory(parquet)
+
 shard_module(source source
   SOURCES entry.cpp file_list.cpp file_range.cpp filter.cpp grouper.cpp listing.cpp names.cpp
           read_method.cpp sources.cpp text_file.cpp walk.cpp walk_pool.cpp
@@ -29,7 +31,7 @@ shard_module(archive archive
 
 shard_module(table table
   SOURCES class_file.cpp coco.cpp columns.cpp matcher.cpp table.cpp
-  USES shard_source)
+  USES shard_source shard_parquet)
 
 shard_module(readers readers SOURCES hugging_face.cpp rules.cpp USES shard_core)
 
@@ -43,23 +45,24 @@ shard_module(image image
 target_compile_options(shard_image PRIVATE -ffp-contract=off)
 
 shard_module(dataset dataset
-  SOURCES layout.cpp level.cpp output.cpp publish.cpp shard_writer.cpp staged_shard.cpp
-          work.cpp writer_lock.cpp
-  USES shard_io)
+  SOURCES framers.cpp layout.cpp level.cpp output.cpp publish.cpp record_writer.cpp sink.cpp
+          staged_shard.cpp tar_writer.cpp work.cpp writer_lock.cpp
+  USES shard_io shard_parquet)
 
 shard_module(verify verify
-  SOURCES indexed_walk.cpp locate.cpp patterns.cpp scanning_walk.cpp shard_reader.cpp
-          shard_verifier.cpp
-  USES shard_dataset)
+  SOURCES foreign.cpp indexed_walk.cpp locate.cpp patterns.cpp plain_cursor.cpp plain_stream.cpp
+          record_walks.cpp scanning_walk.cpp shard_reader.cpp shard_verifier.cpp
+  USES shard_dataset shard_source)
 
 add_subdirectory(cuda)
 
 shard_module(pack pack
-  SOURCES annotations.cpp balance.cpp class_list.cpp collect.cpp done.cpp finish.cpp
+  SOURCES annotations.cpp balance.cpp class_list.cpp collect.cpp done.cpp errand.cpp
+          finish.cpp
           folder_roles.cpp image_stage.cpp inputs.cpp join.cpp lane.cpp layout_survey.cpp
           member_reader.cpp options.cpp pack.cpp parts.cpp plan.cpp plan_store.cpp
-          planned_sample.cpp reader_watch.cpp resume.cpp row_applier.cpp skip_log.cpp survey.cpp
-          write.cpp
+          planned_sample.cpp reader_watch.cpp resume.cpp row_applier.cpp skip_log.cpp
+          span_reader.cpp stored_options.cpp survey.cpp target.cpp write.cpp
   USES shard_archive shard_table shard_readers shard_image shard_dataset)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp *.h ../formats/*.cpp ../formats/*.h)
 add_custom_command(OUTPUT build_id.cpp
@@ -69,6 +72,10 @@ add_custom_command(OUTPUT build_id.cpp
   DEPENDS ${library_sources} ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
   VERBATIM)
 target_sources(shard_pack PRIVATE build_id.cpp)
+shard_module(convert convert
+  SOURCES addition.cpp adoption.cpp conversion.cpp edit.cpp field_choice.cpp key_list.cpp
+          labels.cpp removal.cpp shard_lister.cpp unpack.cpp
+  USES shard_pack shard_verify)
 shard_module(check check
   SOURCES check.cpp key_census.cpp loose_images.cpp reader_check.cpp records.cpp stored_images.cpp
   USES shard_source shard_readers shard_image shard_verify)
@@ -85,7 +92,7 @@ add_library(shard INTERFACE)
 add_library(shard::shard ALIAS shard)
 target_link_libraries(shard INTERFACE shard_api
   $<LINK_ONLY:shard_pack> $<LINK_ONLY:shard_check> $<LINK_ONLY:shard_replay>
-  $<LINK_ONLY:shard_read>)
+  $<LINK_ONLY:shard_read> $<LINK_ONLY:shard_convert>)
 if(TARGET shard_cudart)
   target_link_libraries(shard INTERFACE $<LINK_ONLY:shard_cudart>)
 endif()

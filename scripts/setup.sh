@@ -3,8 +3,10 @@
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev libisal-dev
   libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libxxhash-dev libjpeg-dev libpng-dev
-  libwebp-dev libgif-dev libtiff-dev liblcms2-dev libarchive-dev zlib1g-dev)
-test_packages=(catch2 libarchive-tools libfuse3-dev libseccomp-dev python3-venv strace)
+  libwebp-dev libgif-dev libtiff-dev liblcms2-dev libarchive-dev zlib1g-dev libzstd-dev liblzma-dev
+  libbz2-dev)
+test_packages=(catch2 libarchive-tools libfuse3-dev libseccomp-dev python3-venv strace
+  bzip2 xz-utils zstd)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 browser_packages=(chromium fonts-dejavu-core)
@@ -13,7 +15,9 @@ bench_packages=(fio fuse3 time jpeginfo libvips-tools)
 
 venv=$build/venv
 readers=$build/readers
+peers=$build/peers
 nvidia=$build/nvidia
+arrow=$build/arrow
 
 fail() {
   echo "dev: $*" >&2
@@ -61,6 +65,30 @@ need_nvidia() {
   "$venv/bin/python" -m pip install --quiet --upgrade --no-deps --target "$nvidia" \
     --requirement "$wanted"
   cp "$wanted" "$nvidia/nvidia.txt"
+}
+
+# Apache Arrow's C++ libraries and headers, from its own wheel. CMake looks for them there.
+need_arrow() {
+  local wanted=$root/scripts/arrow.txt
+  if cmp -s "$wanted" "$arrow/arrow.txt"; then return; fi
+  need_packages python3-venv
+  echo "Installing the wheel of scripts/arrow.txt into $arrow"
+  rm -rf "$arrow"
+  python3 -m venv "$arrow/installer"
+  "$arrow/installer/bin/python" -m pip install --quiet --no-deps --only-binary :all: \
+    --target "$arrow" --requirement "$wanted"
+  cp "$wanted" "$arrow/arrow.txt"
+}
+
+# TensorFlow and MosaicML's streaming, which want other versions of much that the readers have.
+need_peers() {
+  local wanted=$root/tests/interop/peers.txt
+  if cmp -s "$wanted" "$peers/peers.txt"; then return; fi
+  need_readers
+  echo "Installing the packages of tests/interop/peers.txt into $peers"
+  "$readers/bin/python" -m venv --system-site-packages "$peers"
+  "$peers/bin/python" -m pip install --quiet --requirement "$wanted"
+  cp "$wanted" "$peers/peers.txt"
 }
 
 # DALI's own wheels are not on PyPI, so the real readers come from conda-forge.

@@ -9,6 +9,16 @@ import tarfile
 import time
 from pathlib import Path
 
+# Every way to write shards but Parquet, which needs its component.
+TARGETS = {
+    "tar": [],
+    "tar.zst": ["--compress", "zstd"],
+    "tar.gz": ["--compress", "gzip"],
+    "tfrecord": ["--to", "tfrecord"],
+    "tfrecord.gz": ["--to", "tfrecord", "--compress", "gzip"],
+    "mds": ["--to", "mds"],
+    "mds.zstd": ["--to", "mds", "--compress", "zstd"],
+}
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SHARD_BUILD", ROOT / "build/release"))
 
@@ -48,6 +58,22 @@ def pack(source, output, *arguments, **options):
     return report("shardpack", "pack", source, "-o", output, *arguments, **options)
 
 
+def convert(source, output, *arguments, **options):
+    sources = source if isinstance(source, list) else [source]
+    return report("shardpack", "convert", *sources, "-o", output, *arguments, **options)
+
+
+def keys(dataset):
+    """In their stored order."""
+    return [sample["key"] for sample in report("shardpack", "ls", dataset)["sample_list"]]
+
+
+def flip(path, offset):
+    content = bytearray(path.read_bytes())
+    content[offset] ^= 0x10
+    path.write_bytes(content)
+
+
 def refusal(source, output, *arguments, expect, **options):
     """The message of a pack that must fail."""
     return pack(source, output, *arguments, expect=expect, **options)["error"]
@@ -71,6 +97,10 @@ def write_tree(folder, files):
 def read_tree(folder):
     files = filter(Path.is_file, folder.rglob("*"))
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def shard_bytes(dataset):
+    return {path.name: path.read_bytes() for path in shards(dataset)}
 
 
 def pairs(count, seed=0):

@@ -5,7 +5,8 @@ shard_module(common common
   USES shard::shard shard_io nlohmann_json::nlohmann_json
   PRIVATE CLI11::CLI11)
 
-add_executable(shardpack shardpack/inspect_commands.cpp shardpack/main.cpp
+add_executable(shardpack shardpack/convert_commands.cpp shardpack/edit_commands.cpp
+                         shardpack/inspect_commands.cpp shardpack/main.cpp
                          shardpack/pack_commands.cpp shardpack/pack_flags.cpp
                          shardpack/pack_report.cpp shardpack/summary.cpp)
 add_executable(shardcheck shardcheck/main.cpp)

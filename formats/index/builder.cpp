@@ -1,9 +1,9 @@
 #include "formats/index/builder.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <utility>
+#include <vector>
 
 #include "formats/common/crc32c.h"
 #include "formats/index/layout.h"
@@ -54,6 +54,18 @@ void IndexBuilder::add_member(std::string_view field, std::string_view source, c
   put(members_, share_string(source.substr(shared)));
 }
 
+void IndexBuilder::add_made(std::string_view content) {
+  put(made_, narrow((members_.size() / layout::member_bytes) - 1));
+  put(made_, share_string(content));
+}
+
+void IndexBuilder::prefix_first_header(uint32_t crc, uint64_t bytes) {
+  if (members_.empty()) return;
+  char* header_crc = &members_[layout::member_header_crc];
+  crc = crc32c_join(crc, load<uint32_t>(header_crc), load<uint64_t>(members_.data()) - bytes);
+  std::memcpy(header_crc, &crc, sizeof crc);
+}
+
 void IndexBuilder::copy_sample(const Index& from, std::size_t sample, uint64_t start) {
   add_sample(from.key(sample));
   for (const std::size_t member : from.members_of(sample)) {
@@ -80,10 +92,12 @@ uint32_t IndexBuilder::share_string(std::string_view text) {
 
 Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) {
   using Section = std::pair<std::string_view, std::string_view>;
-  const std::array sections{
-      Section{layout::samples_tag, samples_}, Section{layout::members_tag, members_},
-      Section{layout::string_ends_tag, string_ends_}, Section{layout::text_tag, text_},
-      Section{layout::pictures_tag, pictures_}};
+  std::vector sections{Section{layout::samples_tag, samples_},
+                       Section{layout::members_tag, members_},
+                       Section{layout::string_ends_tag, string_ends_},
+                       Section{layout::text_tag, text_}, Section{layout::pictures_tag, pictures_}};
+  if (!made_.empty()) sections.emplace_back(layout::made_tag, made_);
+  if (!is_own_tar_) sections.emplace_back(layout::unpadded_tag, "");
 
   std::string out(layout::magic);
   put(out, layout::version);
@@ -101,7 +115,7 @@ Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) {
   out.reserve(offset + sizeof(uint32_t));
   for (const auto& [tag, content] : sections) out += content;
   put(out, crc32c(as_bytes(out)));
-  std::exchange(*this, {});  // assigning would keep the strings' memory
+  std::exchange(*this, IndexBuilder(is_own_tar_));  // assigning would keep the strings' memory
   return Index(std::move(out));
 }
 

@@ -11,10 +11,16 @@ namespace shard {
 /// Collects a shard's samples, in their order, into an Index.
 class IndexBuilder {
  public:
+  explicit IndexBuilder(bool is_own_tar = true) : is_own_tar_(is_own_tar) {}
+
   void add_sample(std::string_view key);
   /// Adds to the latest sample. Throws FormatError past 2^32 members or names.
   void add_member(std::string_view field, std::string_view source, const Extent& extent,
                   const std::optional<PictureSizes>& picture = {});
+  /// Gives the latest member a content other than its stored bytes.
+  void add_made(std::string_view content);
+  /// Accounts for bytes that were put before the first member's header after it was added.
+  void prefix_first_header(std::uint32_t crc, std::uint64_t bytes);
   /// Adds a sample of another index, moved to begin at `start`.
   void copy_sample(const Index& from, std::size_t sample, std::uint64_t start);
 
@@ -29,11 +35,13 @@ class IndexBuilder {
   std::uint32_t add_string(std::string_view text);
   std::uint32_t share_string(std::string_view text);
 
+  bool is_own_tar_;
   std::string samples_;
   std::string members_;
   std::string string_ends_;
   std::string text_;
   std::string pictures_;
+  std::string made_;
   std::string key_;
   std::map<std::string, std::uint32_t, std::less<>> shared_strings_;
 };

@@ -2,24 +2,55 @@
 
 #include <fmt/compile.h>
 
-namespace shard {
+#include <algorithm>
 
-void encode_dali_index(const Index& index, const std::function<void(std::string_view)>& take) {
+#include "formats/tfrecord/framing.h"
+
+namespace shard {
+namespace {
+
+/// Version 1.2 has no quoting. Version 1.1 has no names, and so takes any.
+bool can_name_members(const Index& index) {
+  for (std::size_t sample = 0; sample < index.samples(); ++sample) {
+    if (std::ranges::any_of(index.key(sample), [](unsigned char c) { return c <= ' '; }))
+      return false;
+  }
+  return true;
+}
+
+void put_members(fmt::memory_buffer& out, const Index& index, std::size_t sample, bool with_names) {
+  for (const std::size_t member : index.members_of(sample)) {
+    const Extent extent = index.extent(member);
+    const std::string_view field = index.field(member);
+    fmt::format_to(fmt::appender(out), FMT_COMPILE("{} {} {} "), field, extent.offset, extent.size);
+    if (with_names)
+      fmt::format_to(fmt::appender(out), FMT_COMPILE("{}.{} "), index.key(sample), field);
+  }
+  out[out.size() - 1] = '\n';
+}
+
+/// Only the checksum follows a record's last member.
+void put_record(fmt::memory_buffer& out, const Index& index, std::size_t sample) {
+  const std::uint64_t begin = sample == 0 ? 0 : index.start_of(sample) + tfrecord::footer_bytes;
+  const std::uint64_t end = index.start_of(sample + 1) + tfrecord::footer_bytes;
+  fmt::format_to(fmt::appender(out), FMT_COMPILE("{} {}\n"), begin, end - begin);
+}
+
+}  // namespace
+
+void encode_dali_index(const Index& index, Layout layout,
+                       const std::function<void(std::string_view)>& take) {
   constexpr std::size_t piece_bytes = 256 << 10;
+  const bool is_tar = layout == Layout::tar;
+  const bool with_names = is_tar && can_name_members(index);
   fmt::memory_buffer out;
-  fmt::format_to(fmt::appender(out), "v1.2 {}\n", index.samples());
+  if (is_tar) fmt::format_to(fmt::appender(out), "v1.{} {}\n", with_names ? 2 : 1, index.samples());
   for (std::size_t sample = 0; sample < index.samples(); ++sample) {
     if (out.size() >= piece_bytes) {
       take({out.data(), out.size()});
       out.clear();
     }
-    for (const std::size_t member : index.members_of(sample)) {
-      const Extent extent = index.extent(member);
-      const std::string_view field = index.field(member);
-      fmt::format_to(fmt::appender(out), FMT_COMPILE("{} {} {} {}.{} "), field, extent.offset,
-                     extent.size, index.key(sample), field);
-    }
-    out[out.size() - 1] = '\n';
+    is_tar ? put_members(out, index, sample, with_names) : put_record(out, index, sample);
   }
   take({out.data(), out.size()});
 }

@@ -21,8 +21,6 @@ void require(bool holds, const char* otherwise) {
 
 }  // namespace
 
-uint64_t Extent::end() const { return offset + tar::padded(size); }
-
 IndexHead IndexHead::parse(std::string_view encoded) {
   ByteReader reader(encoded);
   require(reader.take(layout::magic.size()) == layout::magic, "it is not a shardpack index");
@@ -61,6 +59,8 @@ void Index::find_sections() {
     if (tag == layout::string_ends_tag) string_ends_ = {offset, bytes / sizeof(uint64_t)};
     if (tag == layout::text_tag) text_ = {offset, bytes};
     if (tag == layout::pictures_tag) pictures_ = {offset, bytes / layout::picture_bytes};
+    if (tag == layout::made_tag) made_ = {offset, bytes / layout::made_bytes};
+    if (tag == layout::unpadded_tag) is_own_tar_ = false;
   }
 }
 
@@ -89,15 +89,21 @@ void Index::validate_members() const {
   uint64_t previous_end = 0;
   for (std::size_t member = 0; member < members_.count; ++member) {
     const Extent at = extent(member);
-    require(at.offset > previous_end && at.offset % tar::block_bytes == 0 &&
+    require((is_own_tar_ ? at.offset > previous_end && at.offset % tar::block_bytes == 0
+                         : at.offset >= previous_end) &&
                 at.offset <= head_.shard_bytes && at.size <= head_.shard_bytes &&
-                at.end() <= head_.shard_bytes,
+                end_of(at) <= head_.shard_bytes,
             "a member lies outside its shard");
     const char* record = member_record(member);
     require(load<uint32_t>(record + layout::member_field) < string_ends_.count &&
                 load<uint32_t>(record + layout::member_source_rest) < string_ends_.count,
             "a name lies outside it");
-    previous_end = at.end();
+    previous_end = end_of(at);
+  }
+  for (std::size_t i = 0; i < made_.count; ++i) {
+    require(
+        load<uint32_t>(&encoded_[made_.offset + (i * layout::made_bytes) + 4]) < string_ends_.count,
+        "a value lies outside it");
   }
 }
 
@@ -115,7 +121,11 @@ std::size_t Index::first_member(std::size_t sample) const {
 }
 
 uint64_t Index::start_of(std::size_t sample) const {
-  return sample == 0 ? 0 : extent(first_member(sample) - 1).end();
+  return sample == 0 ? 0 : end_of(extent(first_member(sample) - 1));
+}
+
+uint64_t Index::end_of(const Extent& extent) const {
+  return extent.offset + (is_own_tar_ ? tar::padded(extent.size) : extent.size);
 }
 
 Extent Index::extent(std::size_t member) const {
@@ -137,16 +147,26 @@ std::string Index::source(std::size_t sample, std::size_t member) const {
   return path;
 }
 
-std::optional<PictureSizes> Index::picture(std::size_t member) const {
-  const auto word = [&](std::size_t record, std::size_t number) {
-    return load<uint32_t>(encoded_.data() + pictures_.offset + (record * layout::picture_bytes) +
-                          (number * sizeof(uint32_t)));
-  };
-  const auto records = std::views::iota(std::size_t{0}, pictures_.count);
+/// For a section whose records begin with a member's number, and are in its order. May be null.
+const char* Index::find_record(Section section, std::size_t bytes, std::size_t member) const {
+  const auto record = [&](std::size_t i) { return encoded_.data() + section.offset + (i * bytes); };
+  const auto numbers = std::views::iota(std::size_t{0}, section.count);
   const std::size_t found = *std::ranges::partition_point(
-      records, [&](std::size_t record) { return word(record, 0) < member; });
-  if (found == pictures_.count || word(found, 0) != member) return std::nullopt;
-  return PictureSizes{word(found, 1), word(found, 2), word(found, 3), word(found, 4)};
+      numbers, [&](std::size_t i) { return load<uint32_t>(record(i)) < member; });
+  return found < section.count && load<uint32_t>(record(found)) == member ? record(found) : nullptr;
+}
+
+std::optional<PictureSizes> Index::picture(std::size_t member) const {
+  const char* record = find_record(pictures_, layout::picture_bytes, member);
+  if (record == nullptr) return std::nullopt;
+  const auto word = [&](std::size_t i) { return load<uint32_t>(record + (i * sizeof(uint32_t))); };
+  return PictureSizes{word(1), word(2), word(3), word(4)};
+}
+
+std::optional<std::string_view> Index::made(std::size_t member) const {
+  const char* record = find_record(made_, layout::made_bytes, member);
+  if (record == nullptr) return std::nullopt;
+  return string(load<uint32_t>(record + sizeof(uint32_t)));
 }
 
 const char* Index::sample_record(std::size_t sample) const {

@@ -17,10 +17,7 @@ struct Extent {
   std::uint64_t offset = 0;  ///< Of the payload.
   std::uint64_t size = 0;
   std::uint32_t crc = 0;
-  std::uint32_t header_crc = 0;  ///< Of all bytes between the previous member's padding and it.
-
-  /// Just past its padding.
-  [[nodiscard]] std::uint64_t end() const;
+  std::uint32_t header_crc = 0;  ///< Of all bytes between the previous member's end and it.
 };
 
 /// An image's size in pixels, in its source file and in the shard.
@@ -64,12 +61,18 @@ class Index {
   [[nodiscard]] std::uint64_t start_of(std::size_t sample) const;
 
   [[nodiscard]] Extent extent(std::size_t member) const;
+  /// Whether the shard is a tar as we write them: members end with their padding, headers hold
+  /// just their names, and all after the last is zeros.
+  [[nodiscard]] bool is_own_tar() const { return is_own_tar_; }
+  [[nodiscard]] std::uint64_t end_of(const Extent& extent) const;
   [[nodiscard]] std::string_view field(std::size_t member) const;
   /// The file that a member of `sample` came from. Empty for a generated member.
   [[nodiscard]] std::string source(std::size_t sample, std::size_t member) const;
 
   /// Nothing unless the member is an image that was looked at.
   [[nodiscard]] std::optional<PictureSizes> picture(std::size_t member) const;
+  /// A member's content, where that is not its stored bytes: the digits of a binary number.
+  [[nodiscard]] std::optional<std::string_view> made(std::size_t member) const;
 
  private:
   struct Section {
@@ -81,6 +84,8 @@ class Index {
   void validate_strings() const;
   void validate_samples() const;
   void validate_members() const;
+  [[nodiscard]] const char* find_record(Section section, std::size_t bytes,
+                                        std::size_t member) const;
   [[nodiscard]] const char* sample_record(std::size_t sample) const;
   [[nodiscard]] const char* member_record(std::size_t member) const;
   [[nodiscard]] std::uint64_t string_end(std::size_t number) const;
@@ -93,6 +98,8 @@ class Index {
   Section string_ends_;
   Section text_;
   Section pictures_;
+  Section made_;
+  bool is_own_tar_ = true;
 };
 
 }  // namespace shard

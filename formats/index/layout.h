@@ -15,8 +15,11 @@ inline constexpr std::string_view members_tag = "MEMB";
 inline constexpr std::string_view string_ends_tag = "ENDS";
 inline constexpr std::string_view text_tag = "TEXT";
 inline constexpr std::string_view pictures_tag = "PICS";
+inline constexpr std::string_view made_tag = "MADE";
+inline constexpr std::string_view unpadded_tag = "FLAT";
 
 inline constexpr std::size_t picture_bytes = 20;
+inline constexpr std::size_t made_bytes = 8;
 
 inline constexpr std::size_t sample_key = 0;
 inline constexpr std::size_t sample_first_member = 4;

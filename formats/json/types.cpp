@@ -85,4 +85,9 @@ std::optional<Types> types_in(std::string_view text) {
   return types ? types : collect(without_python_words(text));
 }
 
+bool is_valid(std::string_view text) {
+  return !text.starts_with("\xEF\xBB\xBF") &&
+         (Parser::accept(text) || Parser::accept(without_python_words(text)));
+}
+
 }  // namespace shard::json

@@ -25,4 +25,7 @@ using Types = std::map<std::string, unsigned>;
 /// Nothing if `text` is not JSON, or is nested past max_depth.
 std::optional<Types> types_in(std::string_view text);
 
+/// As Python has it, which also takes NaN and Infinity.
+bool is_valid(std::string_view text);
+
 }  // namespace shard::json

@@ -3,34 +3,16 @@
 #include <fmt/core.h>
 
 #include <charconv>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "formats/common/crc32c.h"
 #include "formats/common/text.h"
+#include "formats/json/tree.h"
 
 namespace shard {
 namespace {
 
-// Objects are sorted maps, not ordered_json, whose look-ups make many shards quadratic.
-using Json = nlohmann::json;
-
-constexpr int max_nesting = 64;
-
-/// Gives a discarded value for text that is not JSON, or is nested too deeply.
-Json parse_json(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '\\') ++i;
-    if (c == '"') in_string = !in_string;
-    if (in_string) continue;
-    if (c == ']' || c == '}') --depth;
-    if ((c == '[' || c == '{') && ++depth > max_nesting) return Json::value_t::discarded;
-  }
-  return Json::parse(text, nullptr, false);
-}
+using Json = json::Tree;
 
 const Json& member(const Json& object, const char* key, Json::value_t type) {
   const auto found = object.find(key);
@@ -78,22 +60,51 @@ std::uint32_t names_checksum(const Json& manifest) {
   return crc32c(as_bytes(names));
 }
 
+/// A name at the dataset's top, or for MDS in a folder that is named after the split.
+bool is_safe_name(const ShardEntry& shard) {
+  std::string_view name = shard.name;
+  if (shard.form.layout == Layout::mds && name.starts_with(shard.split + '/') &&
+      std::ranges::all_of(shard.split, [](char c) { return c != '.' && c != '/' && c != '\0'; })) {
+    name.remove_prefix(shard.split.empty() ? 0 : shard.split.size() + 1);
+  }
+  return name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos &&
+         layout_by_name(name) == shard.form.layout;
+}
+
 ShardEntry parse_shard(const Json& shard) {
   ShardEntry entry{.name = text(shard, "name"),
                    .split = text(shard, "split"),
                    .samples = number(shard, "samples"),
                    .bytes = number(shard, "bytes"),
                    .crc = checksum(shard, "crc32c"),
-                   .index_crc = checksum(shard, "index_crc32c"),
-                   .dali_crc = checksum(shard, "dali_crc32c")};
-  if (entry.name.find_first_of(std::string_view("/\0", 2)) != std::string::npos ||
-      entry.name.starts_with('.') || !entry.name.ends_with(".tar")) {
-    throw FormatError(fmt::format("\"{}\" is not the plain name of a tar file", entry.name));
+                   .index_crc = checksum(shard, "index_crc32c")};
+  const std::optional<Layout> layout = layout_named(text(shard, "format"));
+  const std::optional<Codec> codec = codec_named(text(shard, "compression"));
+  if (!layout || !codec) throw VersionError(fmt::format("{} has an unknown format", entry.name));
+  entry.form = {*layout, *codec};
+  if (!is_safe_name(entry)) {
+    throw FormatError(fmt::format("\"{}\" is not the plain name of a shard", entry.name));
   }
-  if (text(shard, "format") != "webdataset" || text(shard, "compression") != "none") {
-    throw VersionError(fmt::format("{} is not a plain WebDataset tar", entry.name));
-  }
+  if (entry.has_dali_index()) entry.dali_crc = checksum(shard, "dali_crc32c");
+  entry.plain_bytes = entry.form.is_plain() ? entry.bytes : number(shard, "plain_bytes");
+  entry.plain_crc = entry.form.is_plain() ? entry.crc : checksum(shard, "plain_crc32c");
   return entry;
+}
+
+Json encode_shard(const ShardEntry& shard) {
+  Json out = {{"name", shard.name},
+              {"split", shard.split},
+              {"samples", shard.samples},
+              {"bytes", shard.bytes},
+              {"crc32c", hex(shard.crc)},
+              {"format", name_of(shard.form.layout)},
+              {"compression", name_of(shard.form.codec)},
+              {"index_crc32c", hex(shard.index_crc)}};
+  if (shard.has_dali_index()) out["dali_crc32c"] = hex(shard.dali_crc);
+  if (!shard.form.is_plain()) {
+    out.update({{"plain_bytes", shard.plain_bytes}, {"plain_crc32c", hex(shard.plain_crc)}});
+  }
+  return out;
 }
 
 std::map<std::string, OptionValue> parse_options(const Json& object) {
@@ -104,45 +115,6 @@ std::map<std::string, OptionValue> parse_options(const Json& object) {
     if (value.is_string()) options[name] = value.get<std::string>();
   }
   return options;
-}
-
-Json open_clip_sizes(const Manifest& manifest) {
-  Json sizes = Json::object();
-  for (const ShardEntry& shard : manifest.shards) sizes[shard.name] = shard.samples;
-  return sizes;
-}
-
-Json timm_info(const Manifest& manifest) {
-  Json splits = Json::object();
-  for (const ShardEntry& shard : manifest.shards) {
-    Json& split = splits[shard.split];
-    split["name"] = shard.split;
-    split["num_samples"] = split.value("num_samples", std::uint64_t{0}) + shard.samples;
-    split["filenames"].push_back(shard.name);
-    split["shard_lengths"].push_back(shard.samples);
-  }
-  return {{"splits", splits}};
-}
-
-/// wids knows no splits, so it gets the training split, or failing that the first.
-Json wids_index(const Manifest& manifest) {
-  const auto train = std::ranges::find(manifest.shards, "train", &ShardEntry::split);
-  const std::string& split = (train != manifest.shards.end() ? *train : manifest.shards[0]).split;
-  Json shards = Json::array();
-  for (const ShardEntry& shard : manifest.shards) {
-    if (shard.split != split) continue;
-    shards.push_back({{"url", shard.name}, {"nsamples", shard.samples}, {"filesize", shard.bytes}});
-  }
-  return {{"__kind__", "wids-shard-index-v1"},
-          {"wids_version", 1},
-          {"name", split},
-          {"shardlist", shards}};
-}
-
-Json count_file(std::string_view name, const Manifest& manifest) {
-  if (name == count_file_names[0]) return open_clip_sizes(manifest);
-  if (name == count_file_names[1]) return timm_info(manifest);
-  return wids_index(manifest);
 }
 
 }  // namespace
@@ -159,6 +131,16 @@ std::uint64_t Manifest::bytes() const {
   return total;
 }
 
+std::vector<std::string> Manifest::texts(const std::string& option) const {
+  const auto found = options.find(option);
+  const auto* lines = found == options.end() ? nullptr : std::get_if<std::string>(&found->second);
+  std::vector<std::string> items;
+  for (std::size_t at = 0; lines != nullptr && at < lines->size(); at += items.back().size() + 1) {
+    items.push_back(lines->substr(at, lines->find('\n', at) - at));
+  }
+  return items;
+}
+
 std::string encode_manifest(const Manifest& manifest) {
   Json out = {{"format_version", current_format_version},
               {"samples", manifest.samples()},
@@ -172,24 +154,15 @@ std::string encode_manifest(const Manifest& manifest) {
   for (const auto& [name, value] : manifest.options) {
     out["options"][name] = std::visit([](const auto& held) { return Json(held); }, value);
   }
-  for (const ShardEntry& shard : manifest.shards) {
-    out["shards"].push_back({{"name", shard.name},
-                             {"split", shard.split},
-                             {"samples", shard.samples},
-                             {"bytes", shard.bytes},
-                             {"crc32c", hex(shard.crc)},
-                             {"format", "webdataset"},
-                             {"compression", "none"},
-                             {"index_crc32c", hex(shard.index_crc)},
-                             {"dali_crc32c", hex(shard.dali_crc)}});
-  }
+  for (const ShardEntry& shard : manifest.shards) out["shards"].push_back(encode_shard(shard));
+  if (manifest.is_adopted) out["adopted"] = true;
   if (!manifest.plan_digest.empty()) out["plan_digest"] = manifest.plan_digest;
   out["names_crc32c"] = hex(names_checksum(out));
   return out.dump(1) + '\n';
 }
 
 Manifest parse_manifest(std::string_view text) {
-  const Json in = parse_json(text);
+  const Json in = json::parse_tree(text);
   if (!in.is_object()) throw FormatError("it is not a JSON object");
   if (const auto version = number(in, "format_version"); version != current_format_version) {
     throw VersionError(fmt::format("its format version is {}, and this build reads version {}",
@@ -207,6 +180,7 @@ Manifest parse_manifest(std::string_view text) {
   }
   if (in.contains("plan_digest"))
     manifest.plan_digest = member(in, "plan_digest", Json::value_t::string).get<std::string>();
+  manifest.is_adopted = in.contains("adopted");
   std::set<std::string> names;
   for (const Json& shard : member(in, "shards", Json::value_t::array)) {
     const ShardEntry& entry = manifest.shards.emplace_back(parse_shard(shard));
@@ -223,18 +197,9 @@ Manifest parse_manifest(std::string_view text) {
 
 bool is_foreign_manifest(std::string_view text) {
   // Our checksum's key outlives any single damaged byte elsewhere, the version's key included.
-  const Json in = parse_json(text);
+  const Json in = json::parse_tree(text);
   return !in.is_discarded() && text.find("\"index_crc32c\"") == std::string_view::npos &&
          !(in.contains("format_version") && in.contains("shards"));
-}
-
-std::string encode_count_file(std::string_view name, const Manifest& manifest) {
-  return count_file(name, manifest).dump(1) + '\n';
-}
-
-bool count_file_agrees(std::string_view name, std::string_view text, const Manifest& manifest) {
-  const Json found = parse_json(text);
-  return !found.is_discarded() && found == count_file(name, manifest);
 }
 
 }  // namespace shard

@@ -1,7 +1,6 @@
-// manifest.json, and the count files that other tools read. docs/format.md specifies them.
+// manifest.json. docs/format.md specifies it.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -9,19 +8,28 @@
 #include <variant>
 #include <vector>
 
+#include "formats/shard/form.h"
+
 namespace shard {
 
 inline constexpr std::uint64_t current_format_version = 1;
 
 struct ShardEntry {
-  std::string name;  ///< A plain file name: parse_manifest() refuses anything else.
+  std::string name;  ///< parse_manifest() refuses one that could lead elsewhere.
   std::string split;
   std::uint64_t samples = 0;
   std::uint64_t bytes = 0;
   std::uint32_t crc = 0;
   std::uint32_t index_crc = 0;
   std::uint32_t dali_crc = 0;
+  Form form;
+  /// Of the plain bytes, which the index describes.
+  std::uint64_t plain_bytes = 0;
+  std::uint32_t plain_crc = 0;
 
+  [[nodiscard]] bool has_dali_index() const {
+    return form.is_plain() && form.layout != Layout::mds;
+  }
   bool operator==(const ShardEntry&) const = default;
 };
 
@@ -34,7 +42,12 @@ struct Manifest {
   std::vector<ShardEntry> shards;
   std::map<std::string, std::uint64_t> skipped_by_reason;
   std::string plan_digest;  ///< Of the names and sizes that were packed. May be empty.
+  bool is_adopted = false;  ///< Others made the shards, so the manifest lies in the hidden folder.
 
+  /// That of the first shard. Only adopted ones may differ.
+  [[nodiscard]] Form form() const { return shards.front().form; }
+  /// The lines of an option that is text.
+  [[nodiscard]] std::vector<std::string> texts(const std::string& option) const;
   [[nodiscard]] std::uint64_t samples() const;
   [[nodiscard]] std::uint64_t bytes() const;
   bool operator==(const Manifest&) const = default;
@@ -47,15 +60,5 @@ Manifest parse_manifest(std::string_view text);
 
 /// Whether `text` is sound JSON that some other program wrote under the same file name.
 bool is_foreign_manifest(std::string_view text);
-
-/// For open_clip, timm and wids.
-inline constexpr std::array<std::string_view, 3> count_file_names{"sizes.json", "_info.json",
-                                                                  "shardindex.json"};
-
-/// The content of one of count_file_names.
-std::string encode_count_file(std::string_view name, const Manifest& manifest);
-
-/// Whether a count file says what the manifest says, however it is laid out.
-bool count_file_agrees(std::string_view name, std::string_view text, const Manifest& manifest);
 
 }  // namespace shard

@@ -1,8 +1,7 @@
 #include "formats/manifest/skipped.h"
 
-#include <nlohmann/json.hpp>
-
 #include "formats/common/text.h"
+#include "formats/json/tree.h"
 
 namespace shard {
 
@@ -14,6 +13,14 @@ std::string encode_skip(const Skip& skip) {
   line["files"] = nlohmann::json::array();
   for (const std::string& file : skip.files) line["files"].push_back(valid_utf8(file));
   return line.dump();
+}
+
+std::optional<Skip> parse_skip(std::string_view line) try {
+  const json::Tree tree = json::parse_tree(line);
+  return Skip{tree.at("path"), tree.at("reason"), tree.at("message"), tree.value("key", ""),
+              tree.at("files")};
+} catch (const json::Tree::exception&) {
+  return std::nullopt;
 }
 
 }  // namespace shard

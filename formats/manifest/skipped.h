@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,5 +17,7 @@ struct Skip {
 
 /// Without the line's end.
 std::string encode_skip(const Skip& skip);
+/// Names come back as they were encoded. Gives nothing for a line that is not ours.
+std::optional<Skip> parse_skip(std::string_view line);
 
 }  // namespace shard

@@ -114,18 +114,22 @@ std::optional<std::uint64_t> parse_decimal(std::string_view text) {
 }  // namespace
 
 void write_header(std::byte* out, std::string_view name, std::uint64_t size) {
-  assert(name.size() <= max_name_bytes);
-  if (size <= max_ustar_size) {
+  const std::size_t bytes = header_bytes(size, name.size());
+  if (bytes == block_bytes) {
     write_block(out, name, size, '0');
     return;
   }
-  // A record's length counts its own digits, of which there are always two here.
-  const std::string body = " size=" + std::to_string(size) + "\n";
-  const std::string record = std::to_string(body.size() + 2) + body;
-  write_block(out, "././@PaxHeader", record.size(), 'x');
-  std::memset(out + block_bytes, 0, block_bytes);
-  std::ranges::copy(as_bytes(record), out + block_bytes);
-  write_block(out + (2 * block_bytes), name, 0, '0');
+  std::string records;
+  const auto add = [&](const char* key, std::string_view value) {
+    records.append(std::to_string(pax_record_bytes(value.size()))).append(key).append(value) +=
+        '\n';
+  };
+  if (name.size() > max_name_bytes) add(" path=", name);
+  if (size > max_ustar_size) add(" size=", std::to_string(size));
+  std::memset(out, 0, bytes);
+  write_block(out, "././@PaxHeader", records.size(), 'x');
+  std::ranges::copy(as_bytes(records), out + block_bytes);
+  write_block(out + bytes - block_bytes, name, size > max_ustar_size ? 0 : size, '0');
 }
 
 std::string_view link_of(Bytes block) { return until_nul(view(as_text(block), link_field)); }

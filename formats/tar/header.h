@@ -17,19 +17,31 @@ inline constexpr std::size_t max_name_bytes = 100;
 /// The most that ustar's eleven octal digits can state. Larger members need a pax record.
 inline constexpr std::uint64_t max_ustar_size = (std::uint64_t{1} << 33) - 1;
 
-/// What write_header() writes for a payload of this size.
-constexpr std::size_t header_bytes(std::uint64_t size) {
-  return size > max_ustar_size ? 3 * block_bytes : block_bytes;
+constexpr std::size_t digits_of(std::uint64_t number) {
+  return number < 10 ? 1 : 1 + digits_of(number / 10);
+}
+
+/// A pax record states its own length, digits included. Its key here is `path` or `size`.
+constexpr std::size_t pax_record_bytes(std::size_t value_bytes) {
+  const std::size_t rest = value_bytes + 7;
+  return rest + digits_of(rest + digits_of(rest));
+}
+
+/// What write_header() writes for a payload of this size, and a name that is longer than usual.
+constexpr std::size_t header_bytes(std::uint64_t size, std::size_t name_bytes = 0) {
+  const std::size_t records = (name_bytes > max_name_bytes ? pax_record_bytes(name_bytes) : 0) +
+                              (size > max_ustar_size ? pax_record_bytes(digits_of(size)) : 0);
+  return records == 0 ? block_bytes : (2 * block_bytes) + round_up(records, block_bytes);
 }
 
 constexpr std::uint64_t padded(std::uint64_t size) { return round_up(size, block_bytes); }
 
 /// Header, payload and padding together.
-constexpr std::uint64_t member_bytes(std::uint64_t size) {
-  return header_bytes(size) + padded(size);
+constexpr std::uint64_t member_bytes(std::uint64_t size, std::size_t name_bytes = 0) {
+  return header_bytes(size, name_bytes) + padded(size);
 }
 
-/// Writes header_bytes(size) bytes that depend on `name` and `size` alone. `name` must fit.
+/// Writes bytes that depend on `name` and `size` alone: plain ustar, unless either needs pax.
 void write_header(std::byte* out, std::string_view name, std::uint64_t size);
 
 /// A parsed header. Its views point into the block.

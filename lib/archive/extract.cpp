@@ -7,8 +7,8 @@
 #include <clocale>
 
 #include "core/owned.h"
-#include "formats/archive/gzip.h"
 #include "formats/archive/zip.h"
+#include "formats/compress/expander.h"
 #include "formats/tar/header.h"
 
 namespace shard::archive {
@@ -87,10 +87,8 @@ class Reader {
     if (format == Format::tar) archive_read_support_format_tar(archive_.get());
     if (format != Format::compressed) return;
     archive_read_support_format_raw(archive_.get());
-    for (const auto add : {archive_read_support_filter_bzip2, archive_read_support_filter_compress,
-                           archive_read_support_filter_lz4, archive_read_support_filter_lzip,
-                           archive_read_support_filter_lzma, archive_read_support_filter_xz,
-                           archive_read_support_filter_zstd}) {
+    for (const auto add : {archive_read_support_filter_compress, archive_read_support_filter_lz4,
+                           archive_read_support_filter_lzip, archive_read_support_filter_lzma}) {
       add(archive_.get());
     }
   }
@@ -159,6 +157,25 @@ void spool_member(Reader& reader, archive_entry* entry, Spools::Writer& spool, M
   }
 }
 
+/// Throws FormatError. `at` follows the reading.
+void expand(const FileRange& compressed, Codec codec, Spools::Writer& spool, std::uint64_t& at) {
+  const std::unique_ptr<Expander> expander = Expander::make(codec);
+  std::vector<std::byte> out(read_bytes);
+  while (at < compressed.size) {
+    const std::string chunk = compressed.read(at, read_bytes);
+    at += chunk.size();
+    Bytes in = as_bytes(chunk);
+    for (std::span<std::byte> room; !in.empty() || room.empty();) {
+      room = out;
+      expander->expand(in, room);
+      spool.append(std::span(out).first(out.size() - room.size()));
+    }
+  }
+  if (!expander->is_between_streams()) {
+    throw FormatError("it is cut inside its " + std::string(name_of(codec)) + " stream");
+  }
+}
+
 }  // namespace
 
 Format sniff_format(std::string_view start) {
@@ -167,14 +184,11 @@ Format sniff_format(std::string_view start) {
     return Format::tar;
   if (zip::has_magic(start)) return Format::zip;
   if (start.starts_with("7z\xbc\xaf\x27\x1c")) return Format::seven_zip;
-  // zstd may begin with a frame to skip, as pzstd's output does.
-  constexpr std::array compressions{"\x28\xb5\x2f\xfd"sv, "\x50\x2a\x4d\x18"sv,
-                                    "\xfd\x37zXZ"sv,      "BZh"sv,
-                                    "\x04\x22\x4d\x18"sv, "LZIP"sv,
-                                    "\x5d\0\0"sv,         "\x1f\x9d"sv};
+  constexpr std::array rarer{"\x04\x22\x4d\x18"sv, "LZIP"sv, "\x5d\0\0"sv, "\x1f\x9d"sv};
   const auto begins = [&](std::string_view magic) { return start.starts_with(magic); };
-  return gzip::has_magic(start) || std::ranges::any_of(compressions, begins) ? Format::compressed
-                                                                             : Format::tar;
+  return sniff_codec(start) != Codec::none || std::ranges::any_of(rarer, begins)
+             ? Format::compressed
+             : Format::tar;
 }
 
 Decompressed decompress(const FileRange& compressed, Spools& spools) {
@@ -184,14 +198,9 @@ Decompressed decompress(const FileRange& compressed, Spools& spools) {
       {{spool.spool().file, spool.spool().size, 0, compressed.name}, spool.spool().container}};
   std::optional<Reader> reader;
   try {
-    if (gzip::has_magic(compressed.read(0, 2))) {
-      std::string chunk;
-      const auto next = [&] {
-        chunk = compressed.read(result.failed_at, read_bytes);
-        result.failed_at += chunk.size();
-        return as_bytes(chunk);
-      };
-      gzip::inflate(next, [&](Bytes bytes) { spool.append(bytes); });
+    if (const Codec codec = sniff_codec(compressed.read(0, tar::block_bytes));
+        codec != Codec::none) {
+      expand(compressed, codec, spool, result.failed_at);
     } else if (reader.emplace(compressed, Format::compressed).next() != nullptr) {
       reader->copy_to(spool);
     }

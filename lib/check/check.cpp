@@ -57,7 +57,8 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
       const Consumer consumer{take, wants};
       const SampleCounts counts =
           read_shard(job, shape, ring, shard, findings,
-                     options.readers.empty() ? consumer : readers.watch(shard, consumer));
+                     options.readers.empty() ? consumer : readers.watch(shard, consumer))
+              .counts;
       const std::uint64_t examined = images.finish();
       check_companions(job, shard, findings);
       const std::scoped_lock lock(mutex);
@@ -88,8 +89,9 @@ void state_limits(const CheckOptions& options, const ShardSet& set, FindingLog& 
   findings.add(Severity::note, "no_manifest", {},
                options.quick
                    ? "without a manifest, a quick check proves only that each shard begins and "
-                     "ends as a tar does"
-                   : "without a manifest there are no checksums or counts, so this check cannot "
+                     "ends as a tar does, or has the size that is listed"
+                   : "without a manifest there are only the format's own checksums and counts, if "
+                     "any, so this check cannot "
                      "prove that payloads are unchanged, or that no sample or shard is missing");
 }
 
@@ -117,7 +119,7 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
   }
   Job job(runtime);
   FindingLog findings;
-  const ShardSet set = locate_shards(options.inputs, options.part, findings);
+  const ShardSet set = locate_shards(job, options.inputs, options.part, findings);
   if (set.kind == InputKind::files && !options.readers.empty()) {
     throw Error(ErrorKind::usage, {.path = set.loose.front()},
                 "--reader is for shards, and these are loose files; pack them first");

@@ -194,7 +194,7 @@ CheckResult check_loose_images(Job& job, const CheckOptions& options,
   if (listing.in_all_parts == 0) {
     throw Error(
         ErrorKind::usage, {.path = paths.front()},
-        "there is nothing to check: no dataset, no tar files at its top and no images; name "
+        "there is nothing to check: no dataset, no shards at its top and no images; name "
         "deeper shards as in 'folder/*/*.tar'");
   }
   if (!options.quick) {

@@ -10,11 +10,27 @@ bool is_disputed(const SeenSample& sample) {
   return sample.key.ends_with('/') || base_name(sample.key).starts_with("__");
 }
 
+void judge_form(const readers::Rules& rules, const ShardFile& shard, FindingLog& findings) {
+  if (shard.form.layout != Layout::tar) {
+    throw Error(ErrorKind::usage, shard.at(),
+                "--reader is for tars, and this is none; leave it out");
+  }
+  const bool reads_only_plain = rules.has(Reader::dali) || rules.has(Reader::wids);
+  if (shard.form.codec == Codec::zstd || (shard.form.codec != Codec::none && reads_only_plain)) {
+    findings.add(
+        Severity::error, "reader_fails", shard.at(),
+        "DALI and wids read no compressed shard, Hugging Face none in zstd, and webdataset "
+        "those only through 'pipe:zstd -dc'; make plain ones with `shardpack convert`");
+  }
+}
+
 }  // namespace
 
 ReaderCheck::ReaderCheck(Job& job, const ReadShape& shape, const ShardSet& set,
                          std::span<const Reader> readers, FindingLog& findings)
     : rules_(readers, findings) {
+  if (readers.empty()) return;
+  for (const ShardFile& shard : set.shards) judge_form(rules_, shard, findings);
   if (!rules_.has(Reader::hugging_face) || set.shards.empty()) return;
   std::vector<std::string> names;
   std::set<Path> folders;
@@ -26,7 +42,7 @@ ReaderCheck::ReaderCheck(Job& job, const ReadShape& shape, const ShardSet& set,
     std::vector<std::string> shards;
     std::vector<std::string> others;
     for (const std::string& name : list_folder(folder))
-      (is_shard_name(name) ? shards : others).push_back(name);
+      (is_tar_name(name) ? shards : others).push_back(name);
     readers::judge_folder(folder, shards, others, findings);
   }
   learn_schema(job, shape, set.shards[readers::schema_shard(names)]);

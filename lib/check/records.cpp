@@ -5,8 +5,8 @@
 #include <set>
 
 #include "core/words.h"
+#include "formats/manifest/counts.h"
 #include "formats/tar/header.h"
-#include "verify/shard_verifier.h"
 
 namespace shard {
 namespace {
@@ -15,21 +15,25 @@ void check_strays(const ShardSet& set, FindingLog& findings) {
   std::set<std::string_view> listed;
   for (const ShardEntry& shard : set.manifest->shards) listed.insert(shard.name);
   for (const std::string& name : list_folder(set.folder)) {
-    if (!is_shard_name(name) || listed.contains(name)) continue;
+    // MosaicML's reader goes by its list, and unpacks shards beside them.
+    const Layout layout = set.manifest->form().layout;
+    if (layout == Layout::mds || layout_by_name(name) != layout || listed.contains(name)) continue;
     findings.add(
         Severity::error, "stray_shard", {.path = set.folder / name, .shard = name},
-        "the manifest does not list it, yet a reader of *.tar would take it; move it away");
+        fmt::format("the manifest does not list it, yet a reader of *{} would take it; {}",
+                    suffix_of({layout}),
+                    set.manifest->is_adopted ? "index it too, or move it away" : "move it away"));
   }
 }
 
 void check_count_files(const ShardSet& set, FindingLog& findings) {
-  for (const std::string_view name : count_file_names) {
+  for (const auto& [name, expected] : encode_count_files(*set.manifest)) {
     const Path path = set.folder / name;
     const std::optional<std::string> text = read_file(path, max_manifest_bytes);
     if (!text) {
       findings.add(Severity::warning, "missing_counts", {.path = path},
-                   "it is missing, and open_clip, timm or wids looks for it; restore it");
-    } else if (!count_file_agrees(name, *text, *set.manifest)) {
+                   "it is missing, and some loaders look for it; restore it");
+    } else if (!says_the_same(*text, expected)) {
       findings.add(Severity::error, "count_mismatch", {.path = path},
                    "it disagrees with the manifest, so loaders would count wrongly; restore it");
     }
@@ -60,7 +64,11 @@ void check_index_head(const ShardFile& shard, FindingLog& findings) {
 
 void check_ends(const ShardFile& shard, const File& file, FindingLog& findings) {
   const std::string first = file.read_text(0, tar::block_bytes);
-  require_uncompressed(shard, as_bytes(first));
+  if (!shard.form.is_plain_tar()) {
+    throw Error(ErrorKind::usage, shard.at(),
+                "without a manifest, --quick can tell nothing of a shard that is no plain tar; "
+                "leave it out");
+  }
   const std::uint64_t size = file.size();
   if (size % tar::block_bytes != 0 || size < tar::trailer_bytes ||
       !all_zero(as_bytes(file.read_text(size - tar::trailer_bytes, tar::trailer_bytes)))) {
@@ -92,6 +100,7 @@ void check_companions(const Job& job, const ShardFile& shard, FindingLog& findin
   if (shard.recorded == nullptr) return;
   const std::string& name = shard.recorded->name;
   has_companion(shard, shard.index_folder() / index_name(name), findings);
+  if (!shard.recorded->has_dali_index()) return;
   const Path dali = shard.index_folder() / dali_name(name);
   if (has_companion(shard, dali, findings) && crc_of_file(job, dali) != shard.recorded->dali_crc) {
     findings.add(Severity::error, "stale_index", {.path = dali, .shard = name},
@@ -102,19 +111,22 @@ void check_companions(const Job& job, const ShardFile& shard, FindingLog& findin
 
 void check_quickly(const ShardFile& shard, FindingLog& findings) {
   const File file = File::open(shard.path);
-  if (shard.recorded == nullptr) {
+  const Statement stated = shard.recorded != nullptr
+                               ? Statement{.file = "the manifest", .bytes = shard.recorded->bytes}
+                               : shard.stated.value_or(Statement());
+  if (!stated.bytes) {
     check_ends(shard, file, findings);
     return;
   }
   const std::uint64_t size = file.size();
-  const std::uint64_t recorded = shard.recorded->bytes;
+  const std::uint64_t recorded = *stated.bytes;
   if (size != recorded) {
     findings.add(Severity::error, size < recorded ? "truncated" : "trailing_data",
                  shard.at(std::min(size, recorded)),
-                 fmt::format("it has {} bytes, but the manifest records {}; restore it from a copy",
-                             grouped(size), grouped(recorded)));
+                 fmt::format("it has {} bytes, but {} records {}; restore it from a copy",
+                             grouped(size), stated.file, grouped(recorded)));
   }
-  check_index_head(shard, findings);
+  if (shard.recorded != nullptr) check_index_head(shard, findings);
 }
 
 }  // namespace shard

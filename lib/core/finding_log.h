@@ -38,4 +38,7 @@ class FindingLog {
   std::map<std::pair<Severity, std::string>, Group> groups_;
 };
 
+/// Throws the first error finding, if any, as an Error. `advice` is added to its message.
+void require_no_error(const FindingLog& log, std::string_view advice = {});
+
 }  // namespace shard

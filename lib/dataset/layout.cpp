@@ -4,18 +4,20 @@
 
 #include "core/buffer.h"
 #include "formats/common/crc32c.h"
+#include "formats/common/text.h"
 
 namespace shard {
 namespace {
 
 std::string with_suffix(std::string_view shard, std::string_view suffix) {
+  shard = base_name(shard);
   return std::string(shard.substr(0, shard.rfind('.'))) + std::string(suffix);
 }
 
 void require_recorded(const IndexHead& head, const ShardEntry& shard,
                       bool has_recorded_crc = true) {
-  if (!has_recorded_crc || head.samples != shard.samples || head.shard_bytes != shard.bytes ||
-      head.shard_crc != shard.crc) {
+  if (!has_recorded_crc || head.samples != shard.samples || head.shard_bytes != shard.plain_bytes ||
+      head.shard_crc != shard.plain_crc) {
     throw FormatError("it is not the one that the manifest records");
   }
 }
@@ -28,8 +30,8 @@ Error stale_index(const Path& path, const ShardEntry& shard, const FormatError& 
 
 }  // namespace
 
-std::string shard_name(std::string_view split, std::uint64_t number) {
-  return fmt::format("{}-{:06}.tar", split, number);
+std::string shard_name(std::string_view split, std::uint64_t number, Form form) {
+  return fmt::format("{}-{:06}{}", split, number, suffix_of(form));
 }
 
 std::string index_name(std::string_view shard) { return with_suffix(shard, ".idx"); }
@@ -39,7 +41,7 @@ std::string dali_name(std::string_view shard) { return with_suffix(shard, ".dali
 std::string staged_name(std::string_view shard) { return with_suffix(shard, ".staged"); }
 
 std::optional<Manifest> load_manifest(const Path& folder) {
-  const Path path = folder / manifest_name;
+  const Path path = manifest_path(folder, file_type(adoption_mark(folder)) == FileType::file);
   if (file_type(path) != FileType::file) return std::nullopt;
   const std::string text = read_file(path, max_manifest_bytes).value_or("");
   try {
@@ -52,6 +54,21 @@ std::optional<Manifest> load_manifest(const Path& folder) {
                       : fmt::format("the manifest is damaged: {}; restore it, or pack again",
                                     error.what()));
   }
+}
+
+Manifest require_manifest(const Path& folder) {
+  if (file_type(folder) == FileType::missing) {
+    throw Error(ErrorKind::usage, {.path = folder}, "no such folder; check the path");
+  }
+  if (std::optional<Manifest> manifest = load_manifest(folder)) return std::move(*manifest);
+  if (file_type(hidden_folder(folder)) == FileType::folder) {
+    throw Error(
+        ErrorKind::data, {.path = folder},
+        "the dataset is unfinished; wait for its writer to end, or run that again with --resume");
+  }
+  throw Error(ErrorKind::usage, {.path = folder},
+              "it is not a dataset, as it has no manifest of shardpack's; name the folder that "
+              "pack wrote, or adopt other people's tars with `shardpack index`");
 }
 
 std::optional<Index> load_index(const Path& folder, const ShardEntry& shard) {
@@ -105,6 +122,10 @@ DatasetInfo describe(const Manifest& manifest) {
     info.shards.push_back({shard.name, shard.split, shard.samples, shard.bytes});
   }
   info.skipped_by_reason = manifest.skipped_by_reason;
+  if (!manifest.shards.empty()) {
+    info.format = name_of(manifest.form().layout);
+    info.compression = name_of(manifest.form().codec);
+  }
   for (const auto& [reason, count] : info.skipped_by_reason) info.skipped += count;
   return info;
 }

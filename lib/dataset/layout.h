@@ -21,7 +21,7 @@ inline constexpr std::uint64_t max_manifest_bytes = std::uint64_t{1} << 30;
 inline constexpr std::uint64_t max_index_bytes = std::uint64_t{16} << 30;
 
 /// `train-000003.tar`
-std::string shard_name(std::string_view split, std::uint64_t number);
+std::string shard_name(std::string_view split, std::uint64_t number, Form form = {});
 
 /// A shard's companions: in the hidden folder once published, and in the work folder before.
 std::string index_name(std::string_view shard);
@@ -32,9 +32,18 @@ std::string staged_name(std::string_view shard);
 inline Path hidden_folder(const Path& dataset) { return dataset / hidden_folder_name; }
 inline Path work_folder(const Path& dataset) { return hidden_folder(dataset) / "work"; }
 
+/// Its presence says that others made the shards, even where the manifest is lost.
+inline Path adoption_mark(const Path& dataset) { return hidden_folder(dataset) / "adopted"; }
+inline Path manifest_path(const Path& dataset, bool is_adopted) {
+  return (is_adopted ? hidden_folder(dataset) : dataset) / manifest_name;
+}
+
 /// Gives nothing if `folder` has no manifest of ours. Throws Error: of the kind `data` for a
 /// damaged manifest, and `usage` for one of a later version.
 std::optional<Manifest> load_manifest(const Path& folder);
+
+/// The same, but that there is none is an Error too.
+Manifest require_manifest(const Path& folder);
 
 /// Gives nothing if `folder` has no index for the shard. Throws Error, of the kind `data` if the
 /// index is damaged or is not the one that `shard` records.

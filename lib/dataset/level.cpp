@@ -46,8 +46,8 @@ class Retailer {
     file_.sync();
     const Path indexes = levelled_folder(folder_);
     make_folder(indexes);
-    StagedShard shard = stage_indexes(indexes, shard_.name, shard_.split,
-                                      index_.finish(size_ + zeros.size(), crc32c(zeros, crc_)));
+    StagedShard shard =
+        stage_indexes(indexes, shard_, index_.finish(size_ + zeros.size(), crc32c(zeros, crc_)));
     sync_folder(indexes);
     sync_folder(folder_);
     shard.is_levelled = true;
@@ -58,10 +58,11 @@ class Retailer {
     index_.copy_sample(index, sample, size_);
     for (const std::size_t member : index.members_of(sample)) {
       const Extent extent = index.extent(member);
-      crc_ = crc32c_join(crc_, extent.header_crc, tar::header_bytes(extent.size));
+      const std::size_t name_bytes = index.key(sample).size() + 1 + index.field(member).size();
+      crc_ = crc32c_join(crc_, extent.header_crc, tar::header_bytes(extent.size, name_bytes));
       crc_ = crc32c_join(crc_, extent.crc, extent.size);
       crc_ = crc32c(std::span(zeros).first(tar::padded(extent.size) - extent.size), crc_);
-      size_ += tar::member_bytes(extent.size);
+      size_ += tar::member_bytes(extent.size, name_bytes);
     }
   }
 

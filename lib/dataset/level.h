@@ -1,4 +1,4 @@
-// Evens out staged shards by moving samples between their tails, at a cost that grows with the
+// Evens out staged plain tars by moving samples between their tails, at a cost that grows with the
 // number of samples moved and not with the dataset.
 #pragma once
 

@@ -6,6 +6,7 @@
 
 #include "core/words.h"
 #include "dataset/publish.h"
+#include "formats/manifest/counts.h"
 
 namespace shard {
 namespace {
@@ -21,7 +22,8 @@ void require_empty(const Path& folder) {
   WriterLock::require_free(folder);
   if (file_type(folder / manifest_name) != FileType::missing) {
     refuse(folder,
-           "it is not empty; pass --overwrite to replace the dataset in it, or choose "
+           "it is not empty; pass --overwrite to replace the dataset in it, append to it with "
+           "`shardpack add`, or choose "
            "another folder");
   }
   if (file_type(hidden_folder(folder)) == FileType::folder) {
@@ -39,37 +41,40 @@ void require_empty(const Path& folder) {
 /// The manifest tells. Where that is lost or damaged, a shard is ours if we hold its index.
 std::set<std::string> find_own_files(const Path& folder) {
   std::set<std::string> own;
+  if (file_type(adoption_mark(folder)) != FileType::missing) return own;
   try {
     if (const std::optional<Manifest> manifest = load_manifest(folder)) {
+      own.emplace(manifest_name);
       for (const ShardEntry& shard : manifest->shards) own.insert(shard.name);
-    } else if (file_type(folder / manifest_name) != FileType::missing) {
+      for (const auto& [name, content] : encode_count_files(*manifest)) own.insert(name);
       return own;
     }
+    if (file_type(folder / manifest_name) != FileType::missing) return own;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::data) throw;
   }
-  if (own.empty() && file_type(hidden_folder(folder)) == FileType::folder) {
-    for (const Path name : list_folder(hidden_folder(folder))) {
-      if (name.extension() == ".idx") own.insert(name.stem().native() + ".tar");
-    }
-  }
-  if (!own.empty()) {
-    own.emplace(manifest_name);
-    for (const std::string_view name : count_file_names) own.emplace(name);
+  if (file_type(hidden_folder(folder)) != FileType::folder) return own;
+  const std::vector<std::string> indexes = list_folder(hidden_folder(folder));
+  for (const std::string& name : list_folder(folder)) {
+    const std::optional<Layout> layout = layout_by_name(name);
+    if (!layout || !std::ranges::binary_search(indexes, index_name(name))) continue;
+    own.insert({name, std::string(manifest_name)});
+    for (std::string& counts : count_files_of({*layout})) own.insert(std::move(counts));
   }
   return own;
+}
+
+void require_apart(const Path& folder, const Path& source) {
+  if (folder.empty() || source == "-" || !contains(real_path(folder), real_path(source))) return;
+  refuse(folder, fmt::format("the output is or contains the source {}; choose another folder",
+                             source.native()));
 }
 
 void require_usable_output(const Path& folder, const std::vector<Path>& sources,
                            Tolerance tolerance) {
   if (folder.empty()) throw Error(ErrorKind::usage, {}, "name an output folder with -o");
   const Path output = real_path(folder);
-  for (const Path& source : sources) {
-    if (contains(output, real_path(source))) {
-      refuse(folder, fmt::format("the output is or contains the source {}; choose another folder",
-                                 source.native()));
-    }
-  }
+  for (const Path& source : sources) require_apart(folder, source);
   const FileType type = file_type(folder);
   if (type == FileType::missing) {
     Path above = output;
@@ -79,6 +84,10 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
     return;
   }
   if (type != FileType::folder) refuse(folder, "it is not a folder; choose another output");
+  if (file_type(adoption_mark(folder)) != FileType::missing) {
+    refuse(folder,
+           "it holds shards that others made, which are never replaced; choose another folder");
+  }
   const bool is_ours = file_type(hidden_folder(folder)) == FileType::folder;
   if (!tolerance.anything && !(tolerance.own_work && is_ours)) require_empty(folder);
 }
@@ -88,13 +97,14 @@ ForeignFiles::ForeignFiles(Path folder) : folder_(std::move(folder)) {
   names_ = list_folder(folder_);
   const std::set<std::string> own = find_own_files(folder_);
   std::erase_if(names_, [&](const std::string& name) {
-    return name == hidden_folder_name || own.contains(name);
+    const auto below = own.lower_bound(name + '/');
+    return name == hidden_folder_name || own.contains(name) ||
+           (below != own.end() && below->starts_with(name + '/'));
   });
-  require_free(manifest_name);
-  for (const std::string_view name : count_file_names) require_free(name);
 }
 
 void ForeignFiles::require_free(std::string_view name) const {
+  name = name.substr(0, name.find('/'));
   if (!std::ranges::binary_search(names_, name, std::less<>())) return;
   refuse(folder_ / name,
          "the dataset needs this name, and --overwrite replaces only files that shardpack wrote; "

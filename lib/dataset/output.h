@@ -13,17 +13,19 @@ struct Tolerance {
   bool own_work = false;  ///< A dataset of ours, finished or not.
 };
 
+/// Throws Error if the output is or contains the source.
+void require_apart(const Path& folder, const Path& source);
+
 /// Throws Error unless a dataset may be written to `folder`. Changes nothing.
 void require_usable_output(const Path& folder, const std::vector<Path>& sources,
                            Tolerance tolerance);
 
-/// The files at the top of a folder that belong to a dataset of ours.
+/// The files in a folder that belong to a dataset which we wrote.
 std::set<std::string> find_own_files(const Path& folder);
 
 /// What lies at the top of an output folder and is not ours, and so is never touched.
 class ForeignFiles {
  public:
-  /// Throws Error if one has the name of the manifest or of a count file.
   explicit ForeignFiles(Path folder);
 
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }

@@ -3,36 +3,64 @@
 #include <algorithm>
 
 #include "core/record.h"
+#include "dataset/staged_shard.h"
 #include "formats/common/text.h"
+#include "formats/manifest/counts.h"
 #include "io/record_file.h"
 
 namespace shard {
+
+template <>
+struct Members<Arrival> {
+  static auto of(auto& arrival) {
+    return std::tie(arrival.staged, arrival.is_levelled, arrival.name);
+  }
+};
+
 namespace {
 
 /// Names, each ended by a NUL. The file exists until all of them are gone.
 constexpr std::string_view retired_list = "retired";
-/// For each shard of the manifest, its staged name and whether it was levelled. This file commits.
+/// The arrivals. This file commits.
 constexpr std::string_view journal_name = "journal";
 
-using Journal = std::vector<std::pair<std::string, bool>>;
+using Journal = std::vector<Arrival>;
 
-bool is_plain(std::string_view name) {
-  return !name.empty() && name == base_name(name) && !name.starts_with('.');
+/// A name at the dataset's top, or in one of its folders.
+bool is_within(std::string_view name) {
+  const auto is_plain = [](std::string_view part) {
+    return !part.empty() && !part.starts_with('.');
+  };
+  return is_plain(name) && is_plain(base_name(name)) && std::ranges::count(name, '/') <= 1 &&
+         name[0] != '/';
 }
 
-void retire_old_dataset(const Path& folder) {
+/// The work folder is flat.
+std::string staged_count_file(std::string name) {
+  std::ranges::replace(name, '/', '+');
+  return name;
+}
+
+void retire_old_dataset(const Path& folder, bool is_adopted) {
   const Path list = work_folder(folder) / retired_list;
   const std::optional<std::string> names = read_file(list, max_manifest_bytes);
   if (!names) return;
-  remove_file(folder / manifest_name);
-  sync_folder(folder);
+  const Path manifest = manifest_path(folder, is_adopted);
+  remove_file(manifest);
+  std::set<Path> subfolders;
+  sync_folder(folder_of(manifest));
   for (std::string_view rest = *names; !rest.empty();) {
     const std::string_view name = rest.substr(0, rest.find('\0'));
     rest.remove_prefix(std::min(rest.size(), name.size() + 1));
-    if (!is_plain(name)) continue;
+    if (!is_within(name)) continue;
+    if (name != base_name(name)) subfolders.insert(folder_of(folder / name));
     remove_file(folder / name);
     remove_file(hidden_folder(folder) / index_name(name));
     remove_file(hidden_folder(folder) / dali_name(name));
+  }
+  for (const Path& subfolder : subfolders) {
+    if (file_type(subfolder) != FileType::folder) continue;
+    list_folder(subfolder).empty() ? remove_file(subfolder) : sync_folder(subfolder);
   }
   sync_folder(hidden_folder(folder));
   sync_folder(folder);
@@ -47,16 +75,13 @@ void move_in(const Path& staged, const Path& place) {
               "this staged file has vanished; delete the output folder, and pack again");
 }
 
-void commit(const Work& work, const Manifest& manifest, std::span<const StagedShard> shards,
+void commit(const Work& work, const Manifest& manifest, const Journal& journal,
             const std::set<std::string>& retired) {
-  Journal journal;
-  journal.reserve(shards.size());
-  for (const StagedShard& shard : shards) journal.emplace_back(shard.entry.name, shard.is_levelled);
   std::string names;
   for (const std::string& name : retired) names += name + '\0';
   write_file(work.path() / retired_list, names);
-  for (const std::string_view name : count_file_names) {
-    write_file(work.path() / name, encode_count_file(name, manifest));
+  for (const auto& [name, content] : encode_count_files(manifest)) {
+    write_file(work.path() / staged_count_file(name), content);
   }
   write_file(work.path() / manifest_name, encode_manifest(manifest));
   const Path draft = work.drafts() / journal_name;
@@ -65,12 +90,12 @@ void commit(const Work& work, const Manifest& manifest, std::span<const StagedSh
   rename_file(draft, work.path() / journal_name);
 }
 
-Journal load_journal(const Work& work, const Manifest& manifest) {
+Journal load_journal(const Work& work) {
   const Path path = work.path() / journal_name;
   Journal journal;
   from_record(load_record(path).value(), journal);
-  if (journal.size() != manifest.shards.size() ||
-      !std::ranges::all_of(journal, is_plain, &Journal::value_type::first)) {
+  if (!std::ranges::all_of(journal, is_within, &Arrival::staged) ||
+      !std::ranges::all_of(journal, is_within, &Arrival::name)) {
     throw DamagedRecord(path);
   }
   return journal;
@@ -80,35 +105,40 @@ Journal load_journal(const Work& work, const Manifest& manifest) {
 void roll_forward(const Work& work, const Manifest& manifest) {
   const Path& folder = work.dataset();
   const Path hidden = hidden_folder(folder);
-  const Journal journal = load_journal(work, manifest);
+  const Journal journal = load_journal(work);
   sync_folder(work.path());  // the journal must outlast the old dataset
-  retire_old_dataset(folder);
-  for (std::size_t i = 0; i < journal.size(); ++i) {
-    const auto& [staged, is_levelled] = journal[i];
-    const std::string& name = manifest.shards[i].name;
+  retire_old_dataset(folder, manifest.is_adopted);
+  std::set<Path> folders{folder};
+  for (const Arrival& arrival : journal) folders.insert(folder_of(folder / arrival.name));
+  for (const Path& place : folders) make_folder(place);
+  for (const auto& [staged, is_levelled, name] : journal) {
     const Path own = work.folder_of(staged);
     const Path indexes = is_levelled ? levelled_folder(own) : own;
     move_in(indexes / index_name(staged), hidden / index_name(name));
-    move_in(indexes / dali_name(staged), hidden / dali_name(name));
+    rename_if_there(indexes / dali_name(staged), hidden / dali_name(name));
     move_in(own / staged_name(staged), folder / name);
   }
   move_in(work.path() / skipped_name, hidden / skipped_name);
-  for (const std::string_view name : count_file_names) move_in(work.path() / name, folder / name);
+  for (const auto& [name, content] : encode_count_files(manifest)) {
+    folders.insert(folder_of(folder / name));
+    move_in(work.path() / staged_count_file(name), folder / name);
+  }
   sync_folder(hidden);
-  sync_folder(folder);
-  rename_file(work.path() / manifest_name, folder / manifest_name);
+  for (const Path& place : folders) sync_folder(place);
+  rename_file(work.path() / manifest_name, manifest_path(folder, manifest.is_adopted));
 }
 
 void clear_up(const Work& work) {
   sync_folder(work.dataset());
+  sync_folder(hidden_folder(work.dataset()));
   work.discard(work.path());
 }
 
 }  // namespace
 
-void publish(const Work& work, const Manifest& manifest, std::span<const StagedShard> shards,
+void publish(const Work& work, const Manifest& manifest, const std::vector<Arrival>& arrivals,
              const std::set<std::string>& retired) {
-  commit(work, manifest, shards, retired);
+  commit(work, manifest, arrivals, retired);
   roll_forward(work, manifest);
   clear_up(work);
 }

@@ -3,16 +3,21 @@
 #pragma once
 
 #include <set>
-#include <span>
 
-#include "dataset/staged_shard.h"
 #include "dataset/work.h"
 
 namespace shard {
 
-/// Replaces the `retired` files at the top of the dataset's folder with the staged dataset.
-/// `shards` go with the manifest's, one by one. The list of skipped files must be staged.
-void publish(const Work& work, const Manifest& manifest, std::span<const StagedShard> shards,
+/// A staged shard, and the name that the manifest gives it.
+struct Arrival {
+  std::string staged;
+  bool is_levelled = false;
+  std::string name;
+};
+
+/// Replaces the `retired` files of the dataset's folder with the staged ones. The manifest's other
+/// shards are there already. The list of skipped files must be staged.
+void publish(const Work& work, const Manifest& manifest, const std::vector<Arrival>& arrivals,
              const std::set<std::string>& retired);
 
 /// Whether the staged dataset is bound to replace the one in the folder.

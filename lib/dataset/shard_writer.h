@@ -1,13 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <span>
 
+#include "dataset/sink.h"
 #include "dataset/staged_shard.h"
-#include "formats/common/crc32c.h"
-#include "formats/index/builder.h"
-#include "io/appender.h"
-#include "io/engines.h"
 
 namespace shard {
 
@@ -21,7 +17,7 @@ struct MemberData {
 
 struct SampleData {
   std::string_view key;
-  std::span<const MemberData> members;
+  std::span<const MemberData> members;  ///< Sorted by field.
 };
 
 /// Writes one shard, its checksums and its indexes into a folder, in one pass. Use from one
@@ -36,41 +32,39 @@ class ShardWriter {
   using Fill =
       std::function<bool(std::size_t member, std::uint64_t offset, std::span<std::byte> into)>;
 
-  /// `engines` and `pool` must outlive the writer.
-  ShardWriter(Engines& engines, BufferPool& pool, Path folder, std::string name, std::string split,
-              std::uint64_t expected_bytes);
+  virtual ~ShardWriter() = default;
 
-  [[nodiscard]] std::uint64_t size() const { return appender_.size(); }
+  /// Of the plain bytes so far.
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
 
-  /// Lays `samples` out in `buffer` from `begin` on, and writes them. A payload may lie in the
-  /// buffer already, at its final place or beyond. Nothing is copied if all are at their place and
-  /// `begin` is `size() % page_bytes`.
-  void append(Buffer buffer, std::size_t begin, std::span<const SampleData> samples);
+  /// Copies the payloads.
+  virtual void append(std::span<const SampleData> samples) = 0;
+
+  /// For payloads that lie in `buffer`, each at or beyond its place in a tar that begins at
+  /// `begin`. A tar's writer copies nothing if all are at their place and `begin` is
+  /// `size() % page_bytes`. The buffer goes to the pool.
+  virtual void append_in_place(Buffer buffer, std::size_t begin,
+                               std::span<const SampleData> samples) = 0;
 
   /// For a sample of any size, in pieces of about `piece_bytes`. Returns false, leaving no trace
   /// of the sample, if `fill` does.
-  bool append_streamed(const SampleData& sample, std::size_t piece_bytes, const Fill& fill);
+  virtual bool append_streamed(const SampleData& sample, std::size_t piece_bytes,
+                               const Fill& fill) = 0;
 
-  /// Ends the tar, syncs it and writes its indexes.
-  [[nodiscard]] StagedShard commit();
-
- private:
-  std::byte* put_header(std::byte* at, std::string_view key, const MemberData& member,
-                        Extent& extent);
-  std::byte* put_padding(std::byte* at, Extent& extent);
-  std::optional<Extent> stream_member(const SampleData& sample, std::size_t number,
-                                      std::size_t piece_bytes, const Fill& fill);
-
-  BufferPool& pool_;
-  Path folder_;
-  std::string name_;
-  std::string split_;
-  File file_;
-  Appender appender_;
-  IndexBuilder index_;
-  PartedCrc crc_;
-  std::uint64_t member_start_ = 0;
-  std::string member_name_;
+  /// Ends the shard, syncs it and writes its indexes.
+  [[nodiscard]] virtual StagedShard commit() = 0;
 };
+
+/// `planned` gives the name, the split, the most samples that may come, and about their bytes.
+std::unique_ptr<ShardWriter> make_tar_writer(const Workbench& bench, const Path& folder,
+                                             const ShardInfo& planned);
+std::unique_ptr<ShardWriter> make_record_writer(const Workbench& bench, const Path& folder,
+                                                const ShardInfo& planned);
+
+inline std::unique_ptr<ShardWriter> make_shard_writer(const Workbench& bench, const Path& folder,
+                                                      const ShardInfo& planned) {
+  return (bench.target.form.layout == Layout::tar ? make_tar_writer : make_record_writer)(
+      bench, folder, planned);
+}
 
 }  // namespace shard

@@ -10,11 +10,11 @@ namespace shard {
 namespace {
 
 /// Returns its checksum.
-std::uint32_t write_dali_index(const Path& path, const Index& index) {
+std::uint32_t write_dali_index(const Path& path, const Index& index, Layout layout) {
   const File file = File::create(path);
   std::uint64_t written = 0;
   std::uint32_t crc = 0;
-  encode_dali_index(index, [&](std::string_view piece) {
+  encode_dali_index(index, layout, [&](std::string_view piece) {
     file.write(written, as_bytes(piece));
     written += piece.size();
     crc = crc32c(as_bytes(piece), crc);
@@ -30,18 +30,19 @@ std::array<Path, 3> files_of(const Path& folder, const ShardEntry& shard) {
 
 }  // namespace
 
-StagedShard stage_indexes(const Path& folder, std::string name, std::string split,
-                          const Index& index) {
-  const std::uint32_t dali_crc = write_dali_index(folder / dali_name(name), index);
-  write_file(folder / index_name(name), index.encoded());
+StagedShard stage_indexes(const Path& folder, ShardEntry entry, const Index& index) {
+  if (entry.has_dali_index()) {
+    entry.dali_crc = write_dali_index(folder / dali_name(entry.name), index, entry.form.layout);
+  }
+  write_file(folder / index_name(entry.name), index.encoded());
+  entry.samples = index.samples();
+  entry.index_crc = index.crc();
+  entry.plain_bytes = index.head().shard_bytes;
+  entry.plain_crc = index.head().shard_crc;
+  if (entry.form.is_plain())
+    std::tie(entry.bytes, entry.crc) = std::tie(entry.plain_bytes, entry.plain_crc);
 
-  StagedShard shard{{.name = std::move(name),
-                     .split = std::move(split),
-                     .samples = index.samples(),
-                     .bytes = index.head().shard_bytes,
-                     .crc = index.head().shard_crc,
-                     .index_crc = index.crc(),
-                     .dali_crc = dali_crc}};
+  StagedShard shard{std::move(entry)};
   std::vector<std::string_view> fields;
   for (std::size_t sample = 0; sample < index.samples(); ++sample) {
     fields.clear();
@@ -70,10 +71,12 @@ bool is_intact(const Job& job, const Path& folder, const ShardEntry& shard,
   const FileStatus tar = file_status(tar_path);
   const FileStatus index = file_status(index_path);
   const FileStatus dali = file_status(dali_path);
-  if (tar.stamp.size != shard.bytes || index.stamp.size == 0 || dali.stamp.size == 0) return false;
+  if (tar.stamp.size != shard.bytes || index.stamp.size == 0) return false;
+  if (shard.has_dali_index() && dali.type != FileType::file) return false;
   return (tar.stamp.modified == times[0] || crc_of_file(job, tar_path) == shard.crc) &&
          (index.stamp.modified == times[1] || load_index_if_sound(folder, shard)) &&
-         (dali.stamp.modified == times[2] || crc_of_file(job, dali_path) == shard.dali_crc);
+         (!shard.has_dali_index() || dali.stamp.modified == times[2] ||
+          crc_of_file(job, dali_path) == shard.dali_crc);
 }
 
 }  // namespace shard

@@ -8,7 +8,7 @@
 
 namespace shard {
 
-/// A shard that is whole and durable in a folder of its own, with both its indexes.
+/// A shard that is whole and durable in a folder of its own, with its indexes.
 struct StagedShard {
   ShardEntry entry;  ///< Under the name that the plan gave it.
   FieldSets fields;
@@ -17,9 +17,9 @@ struct StagedShard {
 
 inline Path levelled_folder(const Path& shard_folder) { return shard_folder / "levelled"; }
 
-/// Writes the indexes of a shard into `folder`, and syncs them.
-StagedShard stage_indexes(const Path& folder, std::string name, std::string split,
-                          const Index& index);
+/// Writes the indexes of a shard into `folder`, and syncs them. `entry` needs its name, split and
+/// form; and unless that is plain, its file's size and checksum.
+StagedShard stage_indexes(const Path& folder, ShardEntry entry, const Index& index);
 
 /// Throws Error unless the index is there, as written.
 Index load_staged_index(const Path& folder, const ShardEntry& shard);

@@ -30,6 +30,7 @@ void remove_if_possible(const Path& path) noexcept {
 }  // namespace
 
 Path Work::folder_of(std::string_view shard) const {
+  shard = base_name(shard);
   return shards() / shard.substr(0, shard.rfind('.'));
 }
 

@@ -1,6 +1,7 @@
 #include "io/appender.h"
 
 #include <algorithm>
+#include <bit>
 #include <cassert>
 
 namespace shard {
@@ -13,7 +14,8 @@ Buffer BufferPool::take(std::size_t bytes) {
   }
   // Whole huge pages for large buffers; the next request is seldom for exactly the same size.
   constexpr std::size_t huge_page_bytes = 2 << 20;
-  return Buffer(bytes > huge_page_bytes / 2 ? round_up(bytes, huge_page_bytes) : bytes);
+  return Buffer(bytes > huge_page_bytes / 2 ? round_up(bytes, huge_page_bytes)
+                                            : std::bit_ceil(bytes));
 }
 
 void Appender::append(Buffer buffer, Bytes data) {
@@ -65,7 +67,6 @@ void Appender::finish() {
   }
   settle(0);
   file_.truncate(size());
-  file_.sync();
 }
 
 }  // namespace shard

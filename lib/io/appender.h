@@ -47,7 +47,7 @@ class Appender {
   /// Takes back everything appended since `mark`.
   void rewind(Mark mark);
 
-  /// Writes what is left, sets the file's size, and syncs it. Throws Error.
+  /// Writes what is left, and sets the file's size. Throws Error.
   void finish();
 
  private:

@@ -7,18 +7,20 @@
 
 #include "core/words.h"
 #include "dataset/level.h"
-#include "pack/options.h"
+#include "pack/target.h"
 
 namespace shard {
-namespace {
 
 Skip evened_out() {
   return {.reason = "even", .message = "--even left it out, to make the shards equal"};
 }
 
+namespace {
+
 /// The number of samples that each shard of one split is to end with.
 std::vector<std::uint64_t> final_counts(const PackOptions& options, std::string_view split,
                                         std::vector<std::uint64_t> counts) {
+  if (!form_of(options.target).is_plain_tar()) return counts;
   const bool even = is_evened(options, split);
   if (options.order == Order::shuffle) {
     const std::uint64_t total = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
@@ -38,11 +40,11 @@ void judge_balance(const PackOptions& options, const std::string& split,
   std::erase(counts, 0);
   if (counts.empty()) return;
   if (const auto [least, most] = std::ranges::minmax(counts); most - least > 1) {
-    findings.add(
-        Severity::warning, "uneven_shards", {},
-        fmt::format("skipped samples left the {} shards with {} to {} samples, and --order name "
-                    "forbids moving any; mend the skipped files, or shuffle",
-                    split, grouped(least), grouped(most)));
+    findings.add(Severity::warning, "uneven_shards", {},
+                 fmt::format("skipped samples left the {} shards with {} to {} samples, and they "
+                             "can move only among "
+                             "shuffled, plain tars; mend the skipped files, or convert the result",
+                             split, grouped(least), grouped(most)));
   }
   if (counts.size() % reader_count(options) != 0) {
     findings.add(
@@ -53,13 +55,13 @@ void judge_balance(const PackOptions& options, const std::string& split,
 }
 
 Skip evened_out(const Index& index, std::size_t sample) {
-  Skip skip = evened_out();
+  Skip skip = shard::evened_out();
   skip.key = index.key(sample);
   for (const std::size_t member : index.members_of(sample)) {
     std::string source = index.source(sample, member);
     if (!source.empty()) skip.files.push_back(std::move(source));
   }
-  skip.path = skip.files.front();
+  skip.path = skip.files.empty() ? skip.key : skip.files.front();
   return skip;
 }
 
@@ -94,7 +96,7 @@ std::vector<StagedShard> balance(Job& job, const Work& work, const Plan& plan,
       const Skip skip = evened_out(index, sample);
       ++dropped < own.size() ? totals.skips.add_filtered(skip) : totals.skips.add_fault(skip);
     });
-    judge_balance(plan.options, split, counts, totals.findings);
+    if (!plan.base) judge_balance(plan.options, split, counts, totals.findings);
   };
   for_each_split(plan, [&](std::size_t i) { return shards[i].entry.samples; }, balance_split);
   std::erase_if(shards, [](const StagedShard& shard) { return shard.entry.samples == 0; });
@@ -109,14 +111,17 @@ std::vector<ShardEntry> foresee_balance(const Plan& plan, Totals& totals) {
     judge_balance(plan.options, split, counts, totals.findings);
     for (std::size_t i = 0; i < counts.size(); ++i) {
       const PlannedShard& shard = plan.shards[first + i];
-      ShardEntry& entry =
-          entries.emplace_back(ShardEntry{shard.name, split, counts[i], shard.bytes});
+      ShardEntry& entry = entries.emplace_back(ShardEntry{.name = shard.name,
+                                                          .split = split,
+                                                          .samples = counts[i],
+                                                          .bytes = shard.bytes,
+                                                          .form = form_of(plan.options.target)});
       if (counts[i] == shard.samples) continue;
       // Planned counts are level already, so only --even changes them: by the last sample.
       RecordFile::Reader records = plan.samples_of(shard);
       PlannedSample last;
       while (const auto record = records.next()) parse_sample(*record, last);
-      totals.skips.add_filtered(last.skipped(last.first_file(), evened_out()));
+      totals.skips.add_filtered(last.skipped(last.first_file(), shard::evened_out()));
       entry.bytes -= last.tar_bytes();
     }
   };

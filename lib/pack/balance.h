@@ -5,6 +5,8 @@
 
 namespace shard {
 
+Skip evened_out();
+
 /// Levels the plan's written shards as its options ask, and returns those that are not empty.
 /// Throws Error.
 std::vector<StagedShard> balance(Job& job, const Work& work, const Plan& plan,

@@ -1,11 +1,13 @@
 #include "pack/class_list.h"
 
+#include <numeric>
+
 #include "formats/common/text.h"
 
 namespace shard {
 
-ClassList::ClassList(std::vector<std::string> given)
-    : given_(std::move(given)), has_samples_(given_.size()) {
+ClassList::ClassList(std::vector<std::string> given, bool is_open)
+    : given_(std::move(given)), is_open_(is_open), has_samples_(given_.size()) {
   for (std::uint32_t number = 0; number < given_.size(); ++number) {
     const std::string& name = given_[number];
     // Only an identifier will do: `tiger` must not be taken for `tiger shark`.
@@ -20,9 +22,12 @@ ClassList::ClassList(std::vector<std::string> given)
 
 std::optional<std::uint32_t> ClassList::find(std::string_view name) {
   if (const auto found = tickets_.find(name); found != tickets_.end()) return found->second;
-  if (is_given()) return std::nullopt;
+  if (is_given() && !is_open_) return std::nullopt;
+  // A manifest has its names as valid text.
+  if (const auto found = tickets_.find(valid_utf8(name)); is_open_ && found != tickets_.end())
+    return found->second;
   has_samples_.push_back(false);
-  return tickets_.emplace(name, static_cast<std::uint32_t>(tickets_.size())).first->second;
+  return tickets_.emplace(name, static_cast<std::uint32_t>(has_samples_.size() - 1)).first->second;
 }
 
 std::optional<std::uint32_t> ClassList::at(std::uint64_t number) const {
@@ -31,12 +36,12 @@ std::optional<std::uint32_t> ClassList::at(std::uint64_t number) const {
 
 std::vector<std::string> ClassList::finish() {
   std::vector<std::string> names = given_;
-  if (!is_given()) {
-    labels_.resize(tickets_.size());
-    for (const auto& [name, ticket] : tickets_) {
-      labels_[*ticket] = static_cast<std::uint32_t>(names.size());
-      names.push_back(name);
-    }
+  labels_.resize(has_samples_.size());
+  std::iota(labels_.begin(), labels_.end(), 0);
+  for (const auto& [name, ticket] : tickets_) {
+    if (!ticket || *ticket < given_.size()) continue;
+    labels_[*ticket] = static_cast<std::uint32_t>(names.size());
+    names.push_back(name);
   }
   std::vector<bool> is_used(names.size());
   for (std::uint32_t ticket = 0; ticket < names.size(); ++ticket)

@@ -23,7 +23,8 @@ bool has_image(const PlannedSample& sample) {
   return std::ranges::any_of(sample.members, is_main_image_field, &PlannedMember::field);
 }
 
-ClassList make_class_list(const PlanContext& context) {
+ClassList make_class_list(const PlanContext& context, const std::vector<std::string>& known) {
+  if (!known.empty()) return ClassList(known, true);
   const Path& file = context.options.classes_file;
   return ClassList(file.empty() ? std::vector<std::string>()
                                 : table::read_class_file(file, text_context(context)));
@@ -31,9 +32,9 @@ ClassList make_class_list(const PlanContext& context) {
 
 }  // namespace
 
-Collection::Collection(const PlanContext& context)
+Collection::Collection(const PlanContext& context, const std::vector<std::string>& known_classes)
     : context_(context),
-      classes_(make_class_list(context)),
+      classes_(make_class_list(context, known_classes)),
       roles_(context.options, classes_),
       layout_(context.options, context.sources),
       ordered_(context.job, context.scratch, sort_memory(context.job)),
@@ -42,6 +43,13 @@ Collection::Collection(const PlanContext& context)
   class_names_ = classes_.finish();
   roles_.judge_classes(class_names_, context.findings);
   judge_layout();
+}
+
+void Collection::outline(Plan& plan) {
+  plan.shards = lay_out_shards(context_, splits());
+  plan.classes = class_names_;
+  plan.found = found_;
+  plan.suggestions = suggestions_;
 }
 
 void Collection::gather() {

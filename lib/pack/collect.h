@@ -4,33 +4,29 @@
 #include <functional>
 
 #include "io/sorter.h"
-#include "pack/context.h"
 #include "pack/folder_roles.h"
 #include "pack/layout_survey.h"
+#include "pack/plan.h"
 
 namespace shard {
 
-struct SplitSize {
-  std::string name;
-  std::uint64_t samples = 0;
-  std::uint64_t bytes = 0;  ///< As tar members.
-};
-
 /// Scans, groups, joins and keys on construction. Throws Error.
-class Collection {
+class Collection final : public Supply {
  public:
-  explicit Collection(const PlanContext& context);
+  /// With `known_classes`, those keep their numbers and others are appended.
+  explicit Collection(const PlanContext& context,
+                      const std::vector<std::string>& known_classes = {});
+
+  void outline(Plan& plan) override;
 
   /// Those that have samples, in the order in which drain() brings them.
   [[nodiscard]] std::vector<SplitSize> splits() const;
   [[nodiscard]] const std::vector<std::string>& classes() const { return class_names_; }
-  [[nodiscard]] const std::vector<Suggestion>& suggestions() const { return suggestions_; }
 
   /// Samples, skipped or not.
   [[nodiscard]] std::uint64_t found() const { return found_; }
 
-  /// Visits the samples to be packed, labelled and in order. To be called once.
-  void drain(const std::function<void(const PlannedSample&)>& visit);
+  void drain(const std::function<void(const PlannedSample&)>& visit) override;
 
  private:
   struct Tally {

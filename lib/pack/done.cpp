@@ -4,7 +4,9 @@
 
 namespace shard {
 
-SHARD_RECORD(ShardEntry, name, split, samples, bytes, crc, index_crc, dali_crc);
+SHARD_RECORD(Form, layout, codec);
+SHARD_RECORD(ShardEntry, name, split, samples, bytes, crc, index_crc, dali_crc, form, plain_bytes,
+             plain_crc);
 SHARD_RECORD(StagedShard, entry, fields, is_levelled);
 SHARD_RECORD(ImageCounts, examined, rewritten, troublesome, unchecked);
 SHARD_RECORD(Done, plan_id, shard, times, skips, findings, images);

@@ -6,9 +6,10 @@
 
 #include "core/words.h"
 #include "dataset/publish.h"
+#include "formats/manifest/counts.h"
 #include "io/sorter.h"
 #include "pack/balance.h"
-#include "pack/options.h"
+#include "pack/target.h"
 
 namespace shard {
 namespace {
@@ -88,32 +89,79 @@ std::vector<std::string> judge_fields(const FieldSets& fields, FindingLog& findi
   return fields.all();
 }
 
-/// Shards that came out empty leave no gap in the numbers.
-Manifest draw_up(const Plan& plan, std::span<const StagedShard> shards, FindingLog& findings) {
-  Manifest manifest{.classes = plan.classes,
-                    .options = content_options(plan.options),
-                    .plan_digest = plan.digest_text()};
-  FieldSets fields;
-  std::map<std::string, std::uint64_t> numbers;
+/// Shards that came out empty leave no gap in the names.
+std::vector<Arrival> name_shards(const Plan& plan, std::span<const StagedShard> shards) {
+  std::vector<Arrival> arrivals;
+  auto planned = plan.shards.begin();
   for (const StagedShard& shard : shards) {
-    ShardEntry& entry = manifest.shards.emplace_back(shard.entry);
-    entry.name = shard_name(entry.split, numbers[entry.split]++);
-    fields.merge(shard.fields);
+    while (planned->split != shard.entry.split) ++planned;
+    arrivals.push_back({shard.entry.name, shard.is_levelled, (planned++)->name});
   }
+  return arrivals;
+}
+
+/// Each of `fresh` takes the place of the shard of its name, or else follows its split.
+std::vector<ShardEntry> edited(const Base& base, std::vector<ShardEntry> fresh) {
+  std::map<std::string, ShardEntry*> by_name;
+  for (ShardEntry& entry : fresh) by_name[entry.name] = &entry;
+  std::vector<ShardEntry> shards;
+  std::map<std::string, std::size_t> split_order;
+  for (const ShardEntry& old : base.manifest.shards) {
+    split_order.emplace(old.split, split_order.size());
+    if (!base.retired.contains(old.name)) shards.push_back(old);
+    if (const auto node = by_name.extract(old.name)) shards.push_back(*node.mapped());
+  }
+  for (const ShardEntry& entry : fresh) {
+    split_order.emplace(entry.split, split_order.size());
+    if (by_name.contains(entry.name)) shards.push_back(entry);
+  }
+  std::ranges::stable_sort(shards, {},
+                           [&](const ShardEntry& shard) { return split_order.at(shard.split); });
+  return shards;
+}
+
+Manifest draw_up(const Plan& plan, std::vector<ShardEntry> fresh, const FieldSets& fields,
+                 const SkipSummary& skips, FindingLog& findings) {
+  Manifest manifest = plan.base ? plan.base->manifest : Manifest{.options = plan.recorded};
+  manifest.classes = plan.classes;
   manifest.fields = judge_fields(fields, findings);
+  manifest.plan_digest = plan.base && plan.base->is_removal ? "" : plan.digest_text();
+  for (const auto& [reason, count] : skips.by_reason()) manifest.skipped_by_reason[reason] += count;
+  manifest.shards = plan.base ? edited(*plan.base, std::move(fresh)) : std::move(fresh);
+  if (!plan.base) return manifest;
+
+  const std::vector<std::string>& kept = plan.base->kept_fields;
+  if (!plan.base->is_removal && manifest.fields != kept) {
+    findings.add(Severity::warning, "mixed_fields", {},
+                 fmt::format("the new samples have {}, and the old ones {}. Loaders fail on a "
+                             "missing field or drop an extra one",
+                             listed(manifest.fields), listed(kept)));
+  }
+  std::set<std::string> all(kept.begin(), kept.end());
+  all.insert(manifest.fields.begin(), manifest.fields.end());
+  manifest.fields.assign(all.begin(), all.end());
   return manifest;
 }
 
-void judge_neighbours(const Path& output, const Manifest& manifest, FindingLog& findings) {
+void judge_neighbours(const Plan& plan, const Path& output, FindingLog& findings) {
   const ForeignFiles beside_output(output);
-  for (const ShardEntry& shard : manifest.shards) beside_output.require_free(shard.name);
+  if (plan.base && plan.base->is_removal) return;
+  for (const PlannedShard& shard : plan.shards) beside_output.require_free(shard.name);
+  const Layout layout = form_of(plan.options.target).layout;
   std::vector<std::string> strays = beside_output.names();
-  std::erase_if(strays, [](const std::string& name) { return !name.ends_with(".tar"); });
-  if (strays.empty()) return;
+  std::erase_if(strays, [&](const std::string& name) { return layout_by_name(name) != layout; });
+  if (strays.empty() || plan.base) return;
   findings.add(Severity::warning, "stray_shard", {.path = output},
-               fmt::format("it also holds {}, which a reader of *.tar would take for part "
+               fmt::format("it also holds {}, which a reader of *{} would take for part "
                            "of the dataset; move such files away",
-                           listed(strays)));
+                           listed(strays), suffix_of({layout})));
+}
+
+std::set<std::string> files_to_retire(const Plan& plan, const Path& output) {
+  if (!plan.base) return find_own_files(output);
+  std::set<std::string> retired = plan.base->retired;
+  for (const auto& [name, content] : encode_count_files(plan.base->manifest)) retired.insert(name);
+  return retired;
 }
 
 void start_from(const Plan& plan, Totals& totals) {
@@ -145,34 +193,40 @@ PackResult finish(Job& job, const Work& work, Plan plan) {
 
   work.seal();
   shards = balance(job, work, plan, std::move(shards), totals);
-  if (shards.empty()) throw totals.skips.nothing_left(plan.options.sources.front());
+  if (shards.empty() && !plan.shards.empty())
+    throw totals.skips.nothing_left(plan.options.sources.front());
   if (was_sealed) require_sizes(work, shards);
   const SkipSummary skips = totals.skips.close();
   SkipLog::read(work.path(), skips, [&](std::string_view line) { skipped.add(line); });
   write_lines(work.path() / skipped_name, skipped);
 
-  Manifest manifest = draw_up(plan, shards, totals.findings);
-  manifest.skipped_by_reason = skips.by_reason();
-  judge_neighbours(work.dataset(), manifest, totals.findings);
+  const std::vector<Arrival> arrivals = name_shards(plan, shards);
+  std::vector<ShardEntry> entries;
+  FieldSets fields;
+  for (const StagedShard& shard : shards) {
+    entries.push_back(shard.entry);
+    entries.back().name = arrivals[entries.size() - 1].name;
+    fields.merge(shard.fields);
+  }
+  const Manifest manifest = draw_up(plan, std::move(entries), fields, skips, totals.findings);
+  judge_neighbours(plan, work.dataset(), totals.findings);
   job.checkpoint();
-  publish(work, manifest, shards, find_own_files(work.dataset()));
+  publish(work, manifest, arrivals, files_to_retire(plan, work.dataset()));
   return report(plan, manifest, totals, skips);
 }
 
 PackResult foresee(const Plan& plan) {
   Totals totals;
   start_from(plan, totals);
-  Manifest manifest{.fields = judge_fields(plan.fields, totals.findings),
-                    .classes = plan.classes,
-                    .shards = foresee_balance(plan, totals)};
+  std::vector<ShardEntry> entries = foresee_balance(plan, totals);
   if (plan.parts > plan.shards.size()) {
     totals.findings.add(Severity::note, "idle_parts", {},
                         fmt::format("with {}, the parts from {} on have nothing to do",
                                     counted(plan.shards.size(), "shard"), plan.shards.size()));
   }
   const SkipSummary skips = totals.skips.close();
-  manifest.skipped_by_reason = skips.by_reason();
-  return report(plan, manifest, totals, skips);
+  return report(plan, draw_up(plan, std::move(entries), plan.fields, skips, totals.findings),
+                totals, skips);
 }
 
 PackResult sum_up(Job& job, const Work& work, const Plan& plan, Part part) {

@@ -37,6 +37,10 @@ void warn_of_twins(const std::vector<std::string>& classes, FindingLog& findings
 
 }  // namespace
 
+bool is_drawn(double share, std::string_view stem) {
+  return static_cast<double>(hash64(stem, hold_out_seed) >> 11) * 0x1p-53 < share;
+}
+
 FolderRoles::FolderRoles(const PackOptions& options, ClassList& classes)
     : options_(options), classes_(classes) {
   if (options.splits_from_dirs) return;
@@ -75,8 +79,7 @@ std::string_view FolderRoles::hold_out(std::string_view split, std::string_view 
     throw Error(ErrorKind::usage, {.path = std::string(split)},
                 "it is a validation split already; leave out --val, or --exclude it");
   }
-  const double draw = static_cast<double>(hash64(stem, hold_out_seed) >> 11) * 0x1p-53;
-  return !is_held_out_split(split) && draw < options_.val_share ? held_out_split : split;
+  return !is_held_out_split(split) && is_drawn(options_.val_share, stem) ? held_out_split : split;
 }
 
 std::uint8_t FolderRoles::split_number(std::string_view name) {
@@ -95,7 +98,7 @@ std::uint8_t FolderRoles::split_number(std::string_view name) {
 
 void FolderRoles::judge_classes(const std::vector<std::string>& names, FindingLog& findings) const {
   const std::vector<std::string>& empty = classes_.without_samples();
-  if (classes_.is_given()) {
+  if (classes_.is_given() && !classes_.is_open()) {
     if (empty.empty() || empty.size() == names.size()) return;  // or the list only names numbers
     findings.add(
         Severity::warning, "empty_class", {.path = options_.classes_file},
@@ -115,6 +118,7 @@ void FolderRoles::judge_classes(const std::vector<std::string>& names, FindingLo
                             "--splits dirs, or name one of those folders as the source",
                             listed(like_splits)));
   }
+  if (classes_.is_open()) return;
   if (!empty.empty()) {
     findings.add(Severity::warning, "empty_class", {},
                  fmt::format("class folders without files still take a number: {}; remove them if "

@@ -9,6 +9,9 @@
 
 namespace shard {
 
+/// Whether --val holds a sample out, at that share.
+bool is_drawn(double share, std::string_view stem);
+
 /// Tells splits and classes from the first folders of a path, and holds samples out for --val.
 class FolderRoles {
  public:

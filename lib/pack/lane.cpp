@@ -4,7 +4,10 @@
 #include <deque>
 #include <utility>
 
+#include "formats/compress/frames.h"
 #include "formats/tar/header.h"
+#include "pack/span_reader.h"
+#include "parquet/component.h"
 
 namespace shard {
 namespace {
@@ -16,14 +19,21 @@ constexpr std::size_t inline_batch_bytes = 256 << 10;
 constexpr std::size_t queued_batches_ahead = 4;
 constexpr std::size_t max_whole_sample_bytes = 16 << 20;
 
+std::size_t sink_memory(const TargetOptions& target) {
+  if (target.format == Format::parquet) return parquet::Writer::memory_bytes;
+  if (target.compression == Compression::none) return 0;
+  const std::size_t tables_bytes = target.level > 9 ? 40 << 20 : 8 << 20;
+  return tables_bytes + (8 * frame_bytes);
+}
+
 MemberData data_of(const PlannedMember& member, const std::byte* read_to) {
   return {member.field, member.path, member.size,
-          member.is_generated() ? as_bytes(member.content).data() : read_to};
+          member.is_generated() ? as_bytes(member.content).data() : read_to, member.picture};
 }
 
 }  // namespace
 
-LaneShape shape_lanes(const Job& job, std::size_t shards, std::uint64_t index_memory,
+LaneShape shape_lanes(const Job& job, std::size_t shards, const Plan& plan,
                       const ReadMethod& method, bool decodes) {
   const bool queued = method.engine->overlaps();
   // A batch's images are what idle threads can share, so it needs a good number of them.
@@ -33,12 +43,16 @@ LaneShape shape_lanes(const Job& job, std::size_t shards, std::uint64_t index_me
   const std::size_t buffers = shape.batches_ahead + Appender::max_writes_in_flight + 1;
   const std::size_t memory = job.memory_bytes() / 2;
   // Small samples take about as much memory again, as plans and requests, while they are read.
-  const std::size_t lane_bytes =
-      ((buffers + shape.batches_ahead) * queued_batch_bytes) + index_memory;
+  const std::size_t lane_bytes = ((buffers + shape.batches_ahead) * queued_batch_bytes) +
+                                 plan.index_memory() + sink_memory(plan.options.target);
   shape.lanes = std::min<std::size_t>({job.threads(), shards, descriptor_allowance() / 4,
                                        memory / (buffers * queued_batch_bytes),
                                        job.memory_bytes() * 3 / 4 / lane_bytes});
   shape.lanes = std::max<std::size_t>(shape.lanes, 1);
+  // With fewer lanes than threads, the others help to compress.
+  shape.frames_at_once = std::clamp<std::size_t>(
+      shape.lanes == job.threads() ? 1 : 2 * job.threads() / shape.lanes, 1,
+      std::max<std::size_t>(job.memory_bytes() / 8 / shape.lanes / (3 * frame_bytes), 1));
   shape.max_whole_sample_bytes =
       std::min(memory / (shape.lanes * buffers), max_whole_sample_bytes) -
       ShardWriter::buffer_slack_bytes;
@@ -50,7 +64,11 @@ struct Lane::Batch {
   std::uint64_t bytes = 0;
   Buffer buffer;
   std::size_t begin = 0;
-  Transfer reads;  ///< One request for each member that is not generated.
+  Transfer reads;            ///< One request for each member that is not generated.
+  std::size_t received = 0;  ///< Counted in requests, and `received_bytes` as in the tar.
+  std::size_t received_bytes = 0;
+  std::optional<SpanReader>
+      spans;  ///< In place of the buffer and the reads, if they are of shards.
 };
 
 /// A shard's planned samples, with a look at the next.
@@ -78,15 +96,23 @@ class Lane::Samples {
 
 StagedShard Lane::write(const Plan& plan, const PlannedShard& shard, const Destination& to) {
   to_ = &to;
-  ShardWriter writer(context_.engines, pool_, to.folder, shard.name, shard.split, shard.bytes);
+  const std::unique_ptr<ShardWriter> owner = make_shard_writer(
+      {target_, context_.engines, pool_, shape_.frames_at_once}, to.folder, shard);
+  ShardWriter& writer = *owner;
   Samples samples(plan, shard);
   std::deque<Batch> ahead;
   std::uint64_t bytes_ahead = 0;
   while (!samples.done() || !ahead.empty()) {
     context_.job.checkpoint();
     if (ahead.size() < shape_.batches_ahead && samples.next_fits(shape_.max_whole_sample_bytes)) {
-      start_batch(ahead.emplace_back(), samples, writer.size() + bytes_ahead);
-      bytes_ahead += ahead.back().bytes;
+      Batch& batch = ahead.emplace_back();
+      fill_batch(batch, samples);
+      if (plan.reads_shards) {
+        batch.spans.emplace(context_, method_, batch.samples, pool_);
+      } else {
+        read_in_place(batch, target_.form.layout == Layout::tar ? writer.size() + bytes_ahead : 0);
+      }
+      bytes_ahead += batch.bytes;
     } else if (!ahead.empty()) {
       finish_batch(ahead.front(), writer);
       bytes_ahead -= ahead.front().bytes;
@@ -98,11 +124,13 @@ StagedShard Lane::write(const Plan& plan, const PlannedShard& shard, const Desti
   return writer.commit();
 }
 
-void Lane::start_batch(Batch& batch, Samples& samples, std::uint64_t shard_offset) {
+void Lane::fill_batch(Batch& batch, Samples& samples) const {
   do {
     batch.bytes += batch.samples.emplace_back(samples.take()).tar_bytes();
   } while (batch.bytes < shape_.batch_bytes && samples.next_fits(shape_.batch_bytes - batch.bytes));
+}
 
+void Lane::read_in_place(Batch& batch, std::uint64_t shard_offset) {
   batch.buffer = pool_.take(std::max<std::uint64_t>(batch.bytes, shape_.batch_bytes) +
                             ShardWriter::buffer_slack_bytes);
   batch.begin = shard_offset % page_bytes;
@@ -121,8 +149,30 @@ void Lane::start_batch(Batch& batch, Samples& samples, std::uint64_t shard_offse
   method_.engine->start(batch.reads);
 }
 
+/// Adds the sample's members, and tells why it must be skipped, if so.
+std::optional<Skip> Lane::receive(Batch& batch, const PlannedSample& sample,
+                                  std::vector<MemberData>& members) {
+  std::optional<Skip> skip;
+  for (const PlannedMember& member : sample.members) {
+    if (batch.spans) {
+      members.push_back(
+          data_of(member, member.is_generated() ? nullptr : batch.spans->take(sample, member)));
+      continue;
+    }
+    const std::span place = batch.buffer.span().subspan(
+        batch.begin + batch.received_bytes + tar::header_bytes(member.size), member.size);
+    members.push_back(data_of(member, place.data()));
+    batch.received_bytes += tar::member_bytes(member.size);
+    if (member.is_generated()) continue;
+    std::optional<Skip> why =
+        reader_.complete(member, 0, place, batch.reads.requests[batch.received++]);
+    if (why && !skip) skip = sample.skipped(member, std::move(*why));
+  }
+  return skip;
+}
+
 void Lane::finish_batch(Batch& batch, ShardWriter& writer) {
-  batch.reads.wait();
+  batch.spans ? batch.spans->wait() : batch.reads.wait();
   std::size_t member_count = 0;
   for (const PlannedSample& sample : batch.samples) member_count += sample.members.size();
   std::vector<MemberData> members;
@@ -130,19 +180,8 @@ void Lane::finish_batch(Batch& batch, ShardWriter& writer) {
   std::vector<Draft> drafts;
   drafts.reserve(batch.samples.size());
 
-  auto request = batch.reads.requests.begin();
-  std::byte* at = batch.buffer.data() + batch.begin;
   for (const PlannedSample& sample : batch.samples) {
-    std::optional<Skip> skip;
-    for (const PlannedMember& member : sample.members) {
-      const std::span place(at + tar::header_bytes(member.size), member.size);
-      members.push_back(data_of(member, place.data()));
-      at += tar::member_bytes(member.size);
-      std::optional<Skip> why =
-          member.is_generated() ? std::nullopt : reader_.complete(member, 0, place, *request++);
-      if (why && !skip) skip = sample.skipped(member, std::move(*why));
-    }
-    if (skip) {
+    if (const std::optional<Skip> skip = receive(batch, sample, members)) {
       to_->notes.skips.add_fault(*skip);
     } else {
       drafts.push_back({&sample, std::span(members).last(sample.members.size())});
@@ -156,21 +195,17 @@ void Lane::finish_batch(Batch& batch, ShardWriter& writer) {
 
 void Lane::append(Batch& batch, std::span<const Draft> drafts, ShardWriter& writer) {
   std::vector<SampleData> kept;
-  std::uint64_t bytes = 0;
   for (const Draft& draft : drafts) {
-    if (!draft.kept) continue;
-    to_->readers.look_at(kept.emplace_back(SampleData{draft.planned->key, draft.members}));
-    for (const MemberData& member : draft.members) bytes += tar::member_bytes(member.size);
-  }
-  if (std::ranges::none_of(drafts, &Draft::rearranged)) {
-    writer.append(std::move(batch.buffer), batch.begin, kept);
-    return;
+    if (draft.kept)
+      to_->readers.look_at(kept.emplace_back(SampleData{draft.planned->key, draft.members}));
   }
   // In place, a member that has grown or moved could overwrite one that is yet to come.
-  writer.append(pool_.take(std::max<std::uint64_t>(bytes, shape_.batch_bytes) +
-                           ShardWriter::buffer_slack_bytes),
-                writer.size() % page_bytes, kept);
-  pool_.give(std::move(batch.buffer));
+  if (!batch.spans && std::ranges::none_of(drafts, &Draft::rearranged)) {
+    writer.append_in_place(std::move(batch.buffer), batch.begin, kept);
+    return;
+  }
+  writer.append(kept);
+  pool_.give(batch.spans ? std::move(*batch.spans).give_up() : std::move(batch.buffer));
 }
 
 void Lane::stream(const PlannedSample& sample, ShardWriter& writer) {

@@ -13,10 +13,11 @@ struct LaneShape {
   std::size_t batch_bytes = 0;
   std::size_t batches_ahead = 1;
   std::size_t max_whole_sample_bytes = 0;  ///< Larger samples pass through in pieces.
-  bool decodes = false;                    ///< Whether there are images to look at.
+  std::size_t frames_at_once = 1;
+  bool decodes = false;  ///< Whether there are images to look at.
 };
 
-LaneShape shape_lanes(const Job& job, std::size_t shards, std::uint64_t index_memory,
+LaneShape shape_lanes(const Job& job, std::size_t shards, const Plan& plan,
                       const ReadMethod& method, bool decodes);
 
 /// Where one shard goes, and what is learnt about it.
@@ -27,16 +28,17 @@ struct Destination {
 };
 
 /// One thread's means to write shard after shard. Files are read straight to their place in the
-/// buffer that is then written, so a payload is never copied.
+/// buffer of a tar that is then written, so their payloads are never copied.
 class Lane {
  public:
   /// The arguments must outlive the lane.
   Lane(const PackContext& context, const ReadMethod& method, const LaneShape& shape,
-       ImageStage& images)
+       ImageStage& images, const Target& target)
       : context_(context),
         method_(method),
         shape_(shape),
         images_(images),
+        target_(target),
         reader_(context, method) {}
 
   /// Throws Error.
@@ -46,7 +48,10 @@ class Lane {
   struct Batch;
   class Samples;
 
-  void start_batch(Batch& batch, Samples& samples, std::uint64_t shard_offset);
+  void fill_batch(Batch& batch, Samples& samples) const;
+  void read_in_place(Batch& batch, std::uint64_t shard_offset);
+  std::optional<Skip> receive(Batch& batch, const PlannedSample& sample,
+                              std::vector<MemberData>& members);
   void finish_batch(Batch& batch, ShardWriter& writer);
   void append(Batch& batch, std::span<const Draft> drafts, ShardWriter& writer);
   void stream(const PlannedSample& sample, ShardWriter& writer);
@@ -58,6 +63,7 @@ class Lane {
   const ReadMethod& method_;
   const LaneShape& shape_;
   ImageStage& images_;
+  const Target& target_;
   MemberReader reader_;
   const Destination* to_ = nullptr;  ///< During write().
   BufferPool pool_;

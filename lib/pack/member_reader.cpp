@@ -7,6 +7,7 @@
 #include "archive/in_place.h"
 #include "archive/open.h"
 #include "formats/archive/zip.h"
+#include "formats/common/crc32c.h"
 #include "formats/tar/header.h"
 
 namespace shard {
@@ -20,6 +21,16 @@ Skip changed() {
 }
 
 }  // namespace
+
+Error damaged_member(const PackContext& context, std::string_view key,
+                     const PlannedMember& member) {
+  const Path shard = context.sources[member.source].root();
+  return {ErrorKind::data,
+          {shard, shard.filename(), std::string(key), member.place.offset},
+          "its " + member.field +
+              " member does not match its checksum; restore the shard from a "
+              "copy. `shardpack repair` saves what is intact"};
+}
 
 Spot spot_of(const PackContext& context, const PlannedMember& member) {
   if (member.place.is_loose()) return {context.sources[member.source].folder.get(), member.path};
@@ -84,12 +95,17 @@ std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uin
                 "its archive was cut while it was being packed; run again");
   }
   if (lead > 0) std::memmove(into.data(), into.data() - tar::block_bytes + lead, into.size());
-  if (!member.place.zip_crc) return std::nullopt;
-  zip_crc_ = zip::crc32(into, offset == 0 ? 0 : zip_crc_);
-  if (offset + into.size() == member.size && zip_crc_ != *member.place.zip_crc) {
-    throw archive::zip_mismatch(context_.locate(member).path);
-  }
+  compare_checksum(member, offset, into);
   return std::nullopt;
+}
+
+void MemberReader::compare_checksum(const PlannedMember& member, std::uint64_t offset, Bytes part) {
+  const Place& place = member.place;
+  if (!place.zip_crc && !place.crc) return;
+  crc_ = (place.crc ? crc32c : zip::crc32)(part, offset == 0 ? 0 : crc_);
+  if (offset + part.size() < member.size || crc_ == (place.crc ? place.crc : place.zip_crc)) return;
+  throw place.crc ? damaged_member(context_, {}, member)
+                  : archive::zip_mismatch(context_.locate(member).path);
 }
 
 std::optional<Skip> MemberReader::read(const PlannedMember& member, std::uint64_t offset,

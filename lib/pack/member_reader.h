@@ -30,11 +30,16 @@ class MemberReader {
   [[nodiscard]] Request plain_request(const PlannedMember& member, std::uint64_t offset,
                                       std::span<std::byte> into, bool may_lead) const;
 
+  void compare_checksum(const PlannedMember& member, std::uint64_t offset, Bytes part);
+
   const PackContext& context_;
   const ReadMethod& method_;
-  FileStamp stamp_{};          ///< Of the file that is being read in parts.
-  std::uint32_t zip_crc_ = 0;  ///< Of its parts so far.
+  FileStamp stamp_{};      ///< Of the file that is being read in parts.
+  std::uint32_t crc_ = 0;  ///< Of its parts so far.
 };
+
+/// The Error for a member of a shard that does not match its checksum.
+Error damaged_member(const PackContext& context, std::string_view key, const PlannedMember& member);
 
 /// Where a member's bytes lie, for choose_read_method().
 Spot spot_of(const PackContext& context, const PlannedMember& member);

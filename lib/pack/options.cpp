@@ -8,6 +8,7 @@
 #include "dataset/layout.h"
 #include "formats/common/text.h"
 #include "image/examiner.h"
+#include "pack/target.h"
 #include "source/names.h"
 
 namespace shard {
@@ -83,7 +84,7 @@ void validate_inputs(const PackOptions& options) {
 }
 
 /// No path is recorded, since the output must not depend on where the inputs lie.
-void record_inputs(const PackOptions& options, std::map<std::string, OptionValue>& recorded) {
+void record_inputs(const PackOptions& options, OptionMap& recorded) {
   const auto record = [&](const char* name, const std::vector<std::string>& items) {
     if (!items.empty()) recorded[name] = valid_utf8(joined(items, "\n"));
   };
@@ -110,7 +111,7 @@ void record_inputs(const PackOptions& options, std::map<std::string, OptionValue
   }
 }
 
-void record_images(const ImageOptions& images, std::map<std::string, OptionValue>& recorded) {
+void record_images(const ImageOptions& images, OptionMap& recorded) {
   recorded["images"] = std::string(
       std::array{"check", "trust", "fix", "encode"}.at(static_cast<std::size_t>(images.mode)));
   if (images.mode == ImageMode::trust) return;
@@ -169,6 +170,7 @@ std::uint64_t reader_count(const PackOptions& options) {
 void validate(const PackOptions& options) {
   validate_images(options.images);
   validate_inputs(options);
+  validate(options.target);
   require(is_valid_split(options.split),
           fmt::format("--split '{}' cannot name shards; use letters, digits, '-' and '_'",
                       options.split));
@@ -216,15 +218,16 @@ bool is_evened(const PackOptions& options, std::string_view split) {
   return options.even && !is_held_out_split(split);
 }
 
-std::map<std::string, OptionValue> content_options(const PackOptions& options) {
+OptionMap content_options(const PackOptions& options) {
   using std::string;
   const auto same_stem = std::to_array<const char*>({"refuse", "pair", "separate"});
-  std::map<string, OptionValue> recorded{
+  OptionMap recorded{
       {"labels", string(options.labels_from_dirs ? "dirs" : "none")},
       {"splits", string(options.splits_from_dirs ? "dirs" : "none")},
       {"same_stem", string(same_stem.at(static_cast<std::size_t>(options.same_stem)))},
 
-      {"order", string(options.order == Order::shuffle ? "shuffle" : "name")},
+      {"order",
+       string(std::array{"shuffle", "name", "keep"}.at(static_cast<std::size_t>(options.order)))},
       {"seed", options.seed},
       {"even", options.even}};
   if (options.shards) recorded["shards"] = *options.shards;
@@ -233,6 +236,7 @@ std::map<std::string, OptionValue> content_options(const PackOptions& options) {
   if (options.workers) recorded["workers"] = std::uint64_t{*options.workers};
   record_inputs(options, recorded);
   record_images(options.images, recorded);
+  record_target(options.target, recorded);
   return recorded;
 }
 

@@ -7,6 +7,8 @@
 
 namespace shard {
 
+using OptionMap = std::map<std::string, OptionValue>;
+
 /// The split that --val makes.
 inline constexpr std::string_view held_out_split = "val";
 
@@ -43,6 +45,6 @@ bool is_chosen_image(const ImageOptions& options, std::string_view field);
 bool is_encoded_image(const ImageOptions& options, std::string_view field);
 
 /// The options that decide the dataset's content.
-std::map<std::string, OptionValue> content_options(const PackOptions& options);
+OptionMap content_options(const PackOptions& options);
 
 }  // namespace shard

@@ -2,92 +2,22 @@
 #include <shard/pack.h>
 
 #include "core/words.h"
-#include "pack/finish.h"
+#include "pack/collect.h"
+#include "pack/errand.h"
 #include "pack/inputs.h"
 #include "pack/options.h"
-#include "pack/plan_store.h"
-#include "pack/resume.h"
-#include "pack/write.h"
 
 namespace shard {
 namespace {
 
-/// Makes the plan in `folder`, or with none, in nameless files.
-Plan plan_in(const PackContext& context, const Path& folder, std::uint32_t parts) {
-  const PackOptions& options = context.options;
-  const ForeignFiles beside_output(options.output);
-  const Path default_scratch = folder.empty() ? temporary_folder() : folder;
-  SkipLog skips(folder);
-  FindingLog findings;
-  Plan plan = make_plan(
-      {context, beside_output, options.scratch.empty() ? default_scratch : options.scratch,
-       parts > 0 ? folder : Path(), skips, findings},
-      folder);
-  plan.parts = parts;
-  return plan;
-}
-
-/// Plans, and stores the plan in place of any earlier one. Gives the manifest instead if the
-/// output holds this very dataset already.
-std::variant<Plan, Manifest> settle_plan(const PackContext& context, const Work& work,
-                                         std::uint32_t parts) {
-  Earlier earlier(context, work);
-  DraftFolder draft(work, "plan");
-  Plan plan = plan_in(context, draft.path(), parts);
-  earlier.compare(plan);
-  if (earlier.finished()) return *earlier.finished();
-  plan.id = earlier.plan() ? earlier.plan()->id : unique_name();
-  store_plan(context, draft, plan);
-  let_clocks_tick(plan);
-  return plan;
-}
-
-PackResult carry_out(const PackContext& context, const Work& work, Plan plan) {
-  Written written = write_shards(context, work, plan, {});
-  context.containers.clear();
-  PackResult result = finish(context.job, work, std::move(plan));
-  result.kept_shards = written.kept_shards;
-  result.io = std::move(written.io);
-  return result;
-}
-
-/// Decides what becomes of the work after a failure, and says so.
-Error leave_off(const Error& error, const PackOptions& options, Output& output) {
-  const bool may_pass = error.kind() == ErrorKind::io || error.kind() == ErrorKind::cancelled;
-  if (!may_pass && !options.resume) output.give_up();
-  if (!may_pass) return error;
-  const Location where =
-      error.where().path.empty() ? Location{.path = options.output} : error.where();
-  return {
-      error.kind(), where,
-      fmt::format("{}. {}", as_finding(error, "").message,
-                  output.is_resumable() ? "The finished shards are kept: add --resume to go on"
-                                        : "Nothing was published, and the output is as it was")};
-}
-
-/// Plans, and without `parts` also writes and finishes.
 PackResult begin(const PackOptions& options, std::uint32_t parts, const Runtime& runtime) {
   validate(options);
   Job job(runtime);
-  Materials materials{.sources = open_named_sources(options)};
-  const Tolerance tolerance{.anything = options.overwrite, .own_work = options.resume};
-  require_usable_output(options.output, options.sources, tolerance);
-  Engines engines(job);
-  const PackContext context{job, options, materials.sources, materials.containers, engines};
-  if (options.dry_run) return timed(job, foresee(plan_in(context, {}, parts)));
-
-  Output output(options.output, tolerance);
-  try {
-    std::variant<Plan, Manifest> settled = settle_plan(context, output.work(), parts);
-    if (const Manifest* finished = std::get_if<Manifest>(&settled)) {
-      return timed(job, found_finished(*finished));
-    }
-    Plan& plan = std::get<Plan>(settled);
-    return timed(job,
-                 parts > 0 ? foresee(plan) : carry_out(context, output.work(), std::move(plan)));
-  } catch (const Error& error) {
-    throw leave_off(error, options, output);
-  }
+  const auto collect = [](const PlanContext& context) {
+    return std::make_unique<Collection>(context);
+  };
+  return run_errand(job, options, open_named_sources(options), {collect, content_options(options)},
+                    parts);
 }
 
 }  // namespace

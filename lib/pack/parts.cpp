@@ -32,6 +32,11 @@ Plan require_plan(const Work& work) {
            "its work was begun by `shardpack pack`; go on with `pack --resume`, or share it out "
            "with `plan --resume --parts N`");
   }
+  if (content_options(plan->options) != plan->recorded) {
+    refuse(work,
+           "its plan was made with other versions of the libraries that write this format, "
+           "which could write other bytes; use those, or start again with --overwrite");
+  }
   return std::move(*plan);
 }
 

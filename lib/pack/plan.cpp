@@ -3,16 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/words.h"
 #include "dataset/layout.h"
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
+#include "formats/manifest/counts.h"
 #include "formats/tar/header.h"
-#include "pack/collect.h"
-#include "pack/options.h"
+#include "pack/balance.h"
 #include "pack/reader_watch.h"
 #include "pack/survey.h"
+#include "pack/target.h"
 #include "source/names.h"
 
 namespace shard {
@@ -47,33 +49,23 @@ void judge_shard_count(const PlanContext& context, const SplitSize& split, std::
   }
 }
 
-std::vector<PlannedShard> lay_out_shards(const PlanContext& context,
-                                         const std::vector<SplitSize>& splits) {
-  std::vector<PlannedShard> shards;
-  for (const SplitSize& split : splits) {
-    const bool is_main = &split == &main_split(splits);
-    const std::uint64_t count = shard_count(context.options, split.samples, split.bytes, is_main);
-    judge_shard_count(context, split, count, is_main);
-    for (std::uint64_t number = 0; number < count; ++number) {
-      shards.push_back(
-          {{.name = shard_name(split.name, number),
-            .split = split.name,
-            .samples = (split.samples / count) + (number < split.samples % count ? 1 : 0),
-            .bytes = tar::trailer_bytes}});
-    }
-  }
-  return shards;
-}
-
 /// Writes samples into the plan, shard after shard.
 class Dealer {
  public:
   explicit Dealer(Plan& plan) : plan_(plan), shard_(plan.shards.begin()) {
-    for (const PlannedShard& shard : plan.shards) digest(shard.name);
+    // An edit's shards would have other names if it were made again.
+    for (const PlannedShard& shard : plan.shards) {
+      if (!plan.base) digest(shard.name);
+    }
     for (const std::string& name : plan.classes) digest(name);
   }
 
-  void deal(const PlannedSample& sample) {
+  /// Returns false for a sample that is surplus.
+  bool deal(const PlannedSample& sample) {
+    if (surplus_ > 0) {
+      --surplus_;
+      return false;
+    }
     if (dealt_ == 0) shard_->begin = plan_.samples->size();
     record_.clear();
     put_sample(record_, sample);
@@ -89,12 +81,14 @@ class Dealer {
       put_text(record_, member.field);
       put_text(record_, member.is_generated() ? member.content : member.path);
       put(record_, member.size);
+      if (member.place.crc) put(record_, *member.place.crc);
     }
     digest(record_);
-    if (++dealt_ < shard_->samples) return;
+    if (++dealt_ < shard_->samples) return true;
     shard_->end = plan_.samples->size();
-    ++shard_;
+    surplus_ = (shard_++)->surplus;
     dealt_ = 0;
+    return true;
   }
 
  private:
@@ -103,6 +97,7 @@ class Dealer {
   Plan& plan_;
   std::vector<PlannedShard>::iterator shard_;
   std::uint64_t dealt_ = 0;
+  std::uint64_t surplus_ = 0;
   std::string record_;
   std::uint64_t now_ = nanoseconds_now();
 };
@@ -122,34 +117,76 @@ void require_index_memory(const PlanContext& context, const Plan& plan) {
 }  // namespace
 
 std::uint64_t Plan::index_memory() const {
+  if (shards.empty()) return 0;
   // Its sections, and then the whole.
   return 2 * std::ranges::max_element(shards, {}, &PlannedShard::index_bytes)->index_bytes;
 }
 
 std::string Plan::digest_text() const { return fmt::format("{:016x}", digest); }
 
-Plan make_plan(const PlanContext& context, const Path& folder) {
-  Collection collection(context);
+void add_shards(std::vector<PlannedShard>& shards, const SplitSize& split,
+                const ShardRange& range) {
+  for (std::uint64_t i = 0; i < range.count; ++i) {
+    shards.push_back(
+        {{.name = (range.in_folder ? split.name + '/' : "") +
+                  shard_name(split.name, range.first + i, range.form),
+          .split = split.name,
+          .samples = (split.samples / range.count) + (i < split.samples % range.count ? 1 : 0),
+          .bytes = tar::trailer_bytes}});
+  }
+}
+
+std::vector<PlannedShard> lay_out_shards(const PlanContext& context,
+                                         std::vector<SplitSize> splits) {
+  std::erase_if(splits, [](const SplitSize& split) { return split.samples == 0; });
+  const Form form = form_of(context.options.target);
+  std::vector<PlannedShard> shards;
+  for (const SplitSize& split : splits) {
+    const bool is_main = &split == &main_split(splits);
+    const std::uint64_t count = shard_count(context.options, split.samples, split.bytes, is_main);
+    judge_shard_count(context, split, count, is_main);
+    // An MDS folder has one list of shards, so each split needs a folder.
+    add_shards(shards, split, {form, form.layout == Layout::mds && splits.size() > 1, 0, count});
+    // Only a plain tar can be cut once it is written.
+    if (form.is_plain_tar() || !is_evened(context.options, split.name)) continue;
+    for (PlannedShard& shard : std::span(shards).last(count)) {
+      shard.surplus = std::exchange(shard.samples, split.samples / count) - (split.samples / count);
+    }
+  }
+  return shards;
+}
+
+void require_free_names(const PackOptions& options, const ForeignFiles& beside_output) {
+  beside_output.require_free(manifest_name);
+  for (const std::string& name : count_files_of(form_of(options.target)))
+    beside_output.require_free(name);
+}
+
+Plan make_plan(const PlanContext& context, Supply& supply, const Path& folder) {
   Plan plan{.options = context.options,
-            .shards = lay_out_shards(context, collection.splits()),
-            .classes = collection.classes(),
-            .found = collection.found(),
             .folder = folder,
             .samples = std::make_unique<RecordFile>(
                 folder.empty() ? File::temporary(context.scratch)
-                               : File::create(folder / planned_samples_name)),
-            .suggestions = collection.suggestions()};
-  for (const PlannedShard& shard : plan.shards) context.beside_output.require_free(shard.name);
+                               : File::create(folder / planned_samples_name))};
+  supply.outline(plan);
+  for (const PlannedShard& shard : plan.shards) {
+    if (!plan.base || !plan.base->retired.contains(shard.name))
+      context.beside_output.require_free(shard.name);
+  }
 
   Survey survey(context);
   Dealer dealer(plan);
-  collection.drain([&](const PlannedSample& sample) {
-    survey.add(sample);
-    dealer.deal(sample);
+  supply.drain([&](const PlannedSample& sample) {
+    if (dealer.deal(sample)) {
+      survey.add(sample);
+    } else {
+      context.skips.add_filtered(sample.skipped(sample.first_file(), evened_out()));
+    }
   });
   plan.samples->flush();
   require_index_memory(context, plan);
   plan.fields = survey.finish();
+  plan.columns = plan.base ? plan.base->manifest.fields : plan.fields.all();
   plan.has_images = std::ranges::any_of(plan.fields.all(), is_image_field);
   plan.pairings = survey.pairings();
   survey.suggest(plan.suggestions);

@@ -36,10 +36,11 @@ SHARD_RECORD(TableOptions, files, coco_files, path_column, columns, repeated_row
 SHARD_RECORD(ArchiveOptions, nested, strip, max_expansion);
 SHARD_RECORD(ImageOptions, mode, max_pixels, field, min_side, max_aspect, resize, max_side, quality,
              background, orient, allow_misaligned);
+SHARD_RECORD(TargetOptions, format, compression, level, raw);
 SHARD_RECORD(PackOptions, sources, output, scratch, selection, tables, archives, compound_fields,
              tree_fields, labels_from_dirs, splits_from_dirs, split, val_share, classes_file,
              same_stem, images, order, seed, shards, shard_bytes, ranks, workers, even, max_skipped,
-             overwrite, resume, dry_run);
+             overwrite, resume, dry_run, target);
 
 template <>
 struct Members<PlannedShard> {
@@ -52,8 +53,9 @@ struct Members<PlannedShard> {
 template <>
 struct Members<Plan> {
   static auto of(auto& plan) {
-    return std::tie(plan.id, plan.parts, plan.options, plan.shards, plan.classes, plan.digest,
-                    plan.has_images, plan.found, plan.skips, plan.findings);
+    return std::tie(plan.id, plan.parts, plan.options, plan.recorded, plan.shards, plan.classes,
+                    plan.digest, plan.columns, plan.has_images, plan.found, plan.skips,
+                    plan.findings);
   }
 };
 
@@ -89,7 +91,8 @@ std::string require_record(const Path& path) {
 void open_samples(Plan& plan) {
   const Path path = plan.folder / planned_samples_name;
   if (file_type(path) == FileType::missing) throw DamagedRecord(path);
-  plan.samples = std::make_unique<RecordFile>(File::open(path), plan.shards.back().end);
+  plan.samples = std::make_unique<RecordFile>(File::open(path),
+                                              plan.shards.empty() ? 0 : plan.shards.back().end);
 }
 
 }  // namespace

@@ -19,19 +19,22 @@ void PlannedSample::add_generated(std::string_view field, std::string content) {
 
 std::uint64_t PlannedSample::tar_bytes() const {
   std::uint64_t bytes = 0;
-  for (const PlannedMember& member : members) bytes += tar::member_bytes(member.size);
+  for (const PlannedMember& member : members)
+    bytes += tar::member_bytes(member.size, key.size() + 1 + member.field.size());
   return bytes;
 }
 
 const PlannedMember& PlannedSample::first_file() const {
-  return *std::ranges::find(members, false, &PlannedMember::is_generated);
+  const auto found =
+      std::ranges::find_if(members, [](const auto& member) { return !member.path.empty(); });
+  return found != members.end() ? *found : members.front();
 }
 
 Skip PlannedSample::skipped(const PlannedMember& culprit, Skip why) const {
-  why.path = culprit.path;
+  why.path = culprit.path.empty() ? key : culprit.path;
   why.key = key;
   for (const PlannedMember& member : members) {
-    if (!member.is_generated()) why.files.push_back(member.path);
+    if (!member.path.empty()) why.files.push_back(member.path);
   }
   return why;
 }
@@ -48,6 +51,8 @@ void put_sample(std::string& record, const PlannedSample& sample) {
     put_place(record, member.place);
     put(record, member.modified);
     put_text(record, member.content);
+    put<std::uint8_t>(record, member.picture ? 1 : 0);
+    if (member.picture) record += as_text(std::as_bytes(std::span(&*member.picture, 1)));
   }
 }
 
@@ -63,6 +68,10 @@ void parse_sample(std::string_view record, PlannedSample& sample) {
     member.place = get_place(reader);
     member.modified = reader.get<std::uint64_t>();
     member.content = reader.get_text();
+    member.picture.reset();
+    if (reader.get<std::uint8_t>() == 0) continue;
+    const auto side = [&] { return reader.get<std::uint32_t>(); };
+    member.picture = PictureSizes{side(), side(), side(), side()};
   }
 }
 

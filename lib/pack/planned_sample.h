@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/index/index.h"
 #include "source/entry.h"
 
 namespace shard {
@@ -15,13 +16,16 @@ inline constexpr std::string_view label_field = "cls";
 struct PlannedMember {
   std::string field;
   std::uint32_t source = 0;
-  std::string path;  ///< Empty for a generated member.
+  std::string path;  ///< Empty for a member that never was a file.
   std::uint64_t size = 0;
   Place place;
   std::uint64_t modified = 0;
   std::string content;
+  std::optional<PictureSizes> picture;  ///< As its shard's index has it.
 
-  [[nodiscard]] bool is_generated() const { return path.empty(); }
+  [[nodiscard]] bool is_generated() const {
+    return place.is_loose() ? path.empty() : place.container == Place::in_plan;
+  }
 };
 
 struct PlannedSample {
@@ -33,7 +37,7 @@ struct PlannedSample {
   void add_generated(std::string_view field, std::string content);
 
   [[nodiscard]] std::uint64_t tar_bytes() const;
-  /// The first member that is not generated.
+  /// The first member that has a path, or else the first.
   [[nodiscard]] const PlannedMember& first_file() const;
   /// Completes `why` into the record of this sample being left out because of `culprit`.
   [[nodiscard]] Skip skipped(const PlannedMember& culprit, Skip why) const;

@@ -1,10 +1,18 @@
 #include "pack/reader_watch.h"
 
+#include "formats/manifest/counts.h"
+#include "pack/target.h"
+
 namespace shard {
 namespace {
 
 constexpr std::array all_readers{Reader::webdataset, Reader::hugging_face, Reader::dali,
                                  Reader::wids};
+
+/// An edit sees too little of its dataset to judge it.
+bool is_for_tar_readers(const Plan& plan) {
+  return plan.options.target.format == Format::webdataset && !plan.base;
+}
 
 std::vector<std::string> shard_names(const Plan& plan) {
   std::vector<std::string> names;
@@ -23,11 +31,13 @@ void add_as_warnings(Findings findings, FindingLog& log) {
 }  // namespace
 
 void judge_shard_names(const PlanContext& context, const Plan& plan) {
+  if (!is_for_tar_readers(plan)) return;
   std::vector<std::string> others = context.beside_output.names();
-  std::erase_if(others,
-                [](const std::string& name) { return name.ends_with(".tar"); });  // told as strays
+  std::erase_if(others, [](const std::string& name) {
+    return layout_by_name(name) == Layout::tar;
+  });  // told as strays
   others.emplace_back(manifest_name);
-  others.insert(others.end(), count_file_names.begin(), count_file_names.end());
+  std::ranges::move(count_files_of(form_of(plan.options.target)), std::back_inserter(others));
   FindingLog found;
   readers::judge_folder(context.options.output, shard_names(plan), others, found);
   add_as_warnings(found.findings(), context.findings);
@@ -35,7 +45,8 @@ void judge_shard_names(const PlanContext& context, const Plan& plan) {
 
 ReaderSchema::ReaderSchema(const PackContext& context, const Plan& plan, const ReadMethod& method)
     : shard(plan.shards.at(readers::schema_shard(shard_names(plan)))),
-      rules(all_readers, found, {.judges_fields = false}) {
+      rules(std::span(all_readers).first(is_for_tar_readers(plan) ? all_readers.size() : 0), found,
+            {.judges_fields = false}) {
   RecordFile::Reader records = plan.samples_of(shard);
   MemberReader reader(context, method);
   PlannedSample sample;

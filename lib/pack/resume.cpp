@@ -12,7 +12,7 @@
 namespace shard {
 namespace {
 
-std::string as_typed(const std::map<std::string, OptionValue>& options, const std::string& name) {
+std::string as_typed(const OptionMap& options, const std::string& name) {
   const auto found = options.find(name);
   if (found == options.end()) return "not given";
   std::string text =
@@ -38,6 +38,7 @@ class SampleCursor {
   }
 
   void advance() {
+    if (at_end()) return;
     if (dealt_++ == plan_.shards[shard_].samples) {
       ++shard_;
       dealt_ = 1;
@@ -55,8 +56,8 @@ class SampleCursor {
 
 /// Archives are numbered as threads reach them, so a member's place may differ and mean the same.
 bool is_same(const PlannedMember& a, const PlannedMember& b) {
-  return std::tie(a.field, a.path, a.size, a.modified, a.content) ==
-         std::tie(b.field, b.path, b.size, b.modified, b.content);
+  return std::tie(a.field, a.path, a.size, a.modified, a.content, a.place.crc) ==
+         std::tie(b.field, b.path, b.size, b.modified, b.content, b.place.crc);
 }
 
 struct Change {
@@ -105,23 +106,25 @@ std::optional<Change> first_change(const PackContext& context, const Plan& earli
 
 }  // namespace
 
-Earlier::Earlier(const PackContext& context, const Work& work) : context_(context), work_(work) {
+Earlier::Earlier(const PackContext& context, const Errand& errand, const Work& work)
+    : context_(context), errand_(errand), work_(work) {
   if (context.options.resume) unless_overwriting([&] { load(); });
   if (!plan_) work.start_afresh();
 }
 
 void Earlier::unless_overwriting(const std::function<void()>& step) {
+  const bool forgets = context_.options.overwrite || errand_.edits;
   try {
     step();
     return;
   } catch (const DamagedRecord& error) {
-    if (!context_.options.overwrite) {
+    if (!forgets) {
       throw Error(ErrorKind::usage, error.where(),
                   "the earlier plan is damaged; start again with --overwrite");
     }
   } catch (const Error& error) {
     const bool is_mismatch = error.kind() == ErrorKind::usage || error.kind() == ErrorKind::data;
-    if (!context_.options.overwrite || !is_mismatch) throw;
+    if (!forgets || !is_mismatch) throw;
   }
   plan_.reset();
   finished_.reset();
@@ -130,9 +133,10 @@ void Earlier::unless_overwriting(const std::function<void()>& step) {
 
 void Earlier::load() {
   plan_ = load_plan(work_);
+  if (!plan_ && errand_.edits) return;
   if (!plan_) finished_ = load_manifest(work_.dataset());
   if (plan_) {
-    require_same(content_options(plan_->options));
+    require_same(plan_->recorded);
   } else if (finished_) {
     require_same(finished_->options);
   } else if (!find_own_files(work_.dataset()).empty()) {
@@ -149,9 +153,9 @@ void Earlier::refuse(const Location& where, std::string_view change) const {
                           change, work_.dataset().native(), plan_ ? "planned" : "packed"));
 }
 
-void Earlier::require_same(const std::map<std::string, OptionValue>& options) const {
-  const std::map<std::string, OptionValue> present = content_options(context_.options);
-  std::map<std::string, OptionValue> either = present;
+void Earlier::require_same(const OptionMap& options) const {
+  const OptionMap& present = errand_.recorded;
+  OptionMap either = present;
   either.insert(options.begin(), options.end());
   std::vector<std::string> changes;
   for (const auto& [name, unused] : either) {
@@ -177,6 +181,11 @@ void Earlier::require_same_samples(const Plan& earlier, const Plan& plan) const 
   if (const auto change = first_change(context_, earlier, plan))
     refuse(change->where, change->what);
   if (earlier.digest != plan.digest) refuse({}, "the list of classes has changed");
+  const auto size_of = [](const PlannedShard& shard) {
+    return std::pair(shard.name, shard.samples);
+  };
+  if (!std::ranges::equal(earlier.shards, plan.shards, {}, size_of, size_of))
+    refuse({}, "the shards have changed");
 }
 
 /// A dataset holds no trace of a clock, so its manifest's own time stands for when it was packed.

@@ -2,16 +2,17 @@
 #pragma once
 
 #include "dataset/work.h"
-#include "pack/plan.h"
+#include "pack/errand.h"
 
 namespace shard {
 
 /// What an earlier run has left: a plan, else a finished dataset, else nothing. Where that does not
-/// match this run, the calls throw Error; or with --overwrite they forget it, and clear the work.
+/// match this run, the calls throw Error; or with --overwrite, and in an edit, they forget it, and
+/// clear the work.
 class Earlier {
  public:
   /// Compares the options, which needs no scan. Without --resume there is nothing to compare.
-  Earlier(const PackContext& context, const Work& work);
+  Earlier(const PackContext& context, const Errand& errand, const Work& work);
 
   void compare(const Plan& plan);
 
@@ -23,12 +24,13 @@ class Earlier {
   /// Calls `step`, which throws Error at a mismatch.
   void unless_overwriting(const std::function<void()>& step);
   void load();
-  void require_same(const std::map<std::string, OptionValue>& options) const;
+  void require_same(const OptionMap& options) const;
   void require_same_samples(const Plan& earlier, const Plan& plan) const;
   void require_current(const Manifest& finished, const Plan& plan) const;
   [[noreturn]] void refuse(const Location& where, std::string_view change) const;
 
   const PackContext& context_;
+  const Errand& errand_;
   const Work& work_;
   std::optional<Plan> plan_;
   std::optional<Manifest> finished_;

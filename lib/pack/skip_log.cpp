@@ -24,8 +24,11 @@ SkipLog::SkipLog(Path folder, SkipLog* total)
     : folder_(std::move(folder)), total_(total), examples_(examples_per_reason) {}
 
 void SkipLog::list(const Skip& skip) {
+  if (!folder_.empty()) add_line(encode_skip(skip));
+}
+
+void SkipLog::add_line(std::string_view line) {
   if (folder_.empty()) return;
-  const std::string line = encode_skip(skip);
   const std::scoped_lock lock(mutex_);
   if (!lines_) lines_.emplace(File::create(folder_ / file_name));
   lines_->append(line);

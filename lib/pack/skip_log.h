@@ -35,6 +35,8 @@ class SkipLog {
   void add_filtered(const Skip& skip);
   /// A file or folder that is no input, and so no sample.
   void add_other(EntryKind kind, const std::string& path);
+  /// A line of skipped.jsonl that counts for nothing here: an older one, or one for no sample.
+  void add_line(std::string_view line);
   /// Counts what another log has counted.
   void add(const SkipSummary& summary);
 

@@ -8,7 +8,7 @@
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
 #include "formats/tar/header.h"
-#include "pack/options.h"
+#include "pack/target.h"
 #include "source/names.h"
 
 namespace shard {
@@ -23,6 +23,10 @@ void Survey::add(const PlannedSample& sample) {
         format && is_decodable(*format) && is_encoded_image(context_.options.images, member.field);
     fields_.emplace_back(encoded ? "jpg" : std::string_view(member.field));
 
+    if (context_.options.target.compression != Compression::none) {
+      bytes_ += member.size;
+      compressed_bytes_ += is_compressed_field(member.field) ? member.size : 0;
+    }
     if (member.size > tar::max_ustar_size) {
       context_.findings.add(Severity::warning, "huge_member", {.path = member.path},
                             "at 8 GiB or more it needs a pax size record, which wids cannot read, "
@@ -109,6 +113,7 @@ FieldSets Survey::finish() {
                     "classes, name the folder above them instead",
                     counted(paired_, "sample")));
   }
+  judge_compression(context_.options.target, bytes_, compressed_bytes_, context_.findings);
   return std::move(sets_);
 }
 

@@ -30,6 +30,8 @@ class Survey {
   std::vector<Pairing> pairings_;
   std::vector<std::string_view> fields_;
   std::vector<const PlannedMember*> images_;
+  std::uint64_t bytes_ = 0;
+  std::uint64_t compressed_bytes_ = 0;
   bool met_image_field_ = false;
   std::uint64_t paired_ = 0;
   std::string first_paired_;

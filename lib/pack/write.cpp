@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "pack/lane.h"
+#include "pack/target.h"
 
 namespace shard {
 namespace {
@@ -20,7 +21,9 @@ std::vector<Spot> typical_files(const PackContext& context, const Plan& plan,
     const auto stored_bytes = [](const PlannedMember& member) {
       return member.is_generated() ? 0 : member.size + 1;
     };
-    files.push_back(spot_of(context, *std::ranges::max_element(sample.members, {}, stored_bytes)));
+    const PlannedMember& largest = *std::ranges::max_element(sample.members, {}, stored_bytes);
+    if (largest.is_generated()) break;
+    files.push_back(spot_of(context, largest));
   }
   return files;
 }
@@ -58,11 +61,12 @@ std::string write_due(const PackContext& context, const Work& work, const Plan& 
       choose_read_method(context.engines, typical_files(context, plan, *due.front()));
   const ReaderSchema schema(context, plan, method);
   ImageStage images(context);
-  const LaneShape shape = shape_lanes(context.job, due.size(), plan.index_memory(), method,
-                                      images.active() && plan.has_images);
+  const LaneShape shape =
+      shape_lanes(context.job, due.size(), plan, method, images.active() && plan.has_images);
+  const Target target = make_target(plan.options.target, plan.columns, plan.classes);
   Tickets tickets(due.size());
   context.job.run_lanes(shape.lanes, [&] {
-    Lane lane(context, method, shape, images);
+    Lane lane(context, method, shape, images, target);
     while (const auto number = tickets.next()) {
       const PlannedShard& shard = *due[*number];
       const Path folder = work.folder_of(shard.name);

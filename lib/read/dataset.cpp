@@ -6,59 +6,41 @@
 #include "core/words.h"
 #include "formats/common/crc32c.h"
 #include "formats/index/builder.h"
-#include "verify/shard_verifier.h"
+#include "formats/row/row.h"
+#include "verify/plain_cursor.h"
+#include "verify/shard_reader.h"
 
 namespace shard {
 namespace {
 
 constexpr std::size_t piece_bytes = 4 << 20;
 
-Manifest require_manifest(const Path& folder) {
-  if (file_type(folder) == FileType::missing) {
-    throw Error(ErrorKind::usage, {.path = folder}, "no such folder; check the path");
-  }
-  if (std::optional<Manifest> manifest = load_manifest(folder)) return std::move(*manifest);
-  if (file_type(hidden_folder(folder)) == FileType::folder) {
-    throw Error(
-        ErrorKind::data, {.path = folder},
-        "the dataset is unfinished; wait for packing to end, or go on with --resume");
-  }
-  throw Error(ErrorKind::usage, {.path = folder},
-              "it is not a dataset, as it has no manifest of shardpack's; name the folder that "
-              "pack wrote");
-}
-
-File open_shard(const ShardFile& shard) {
+void require_present(const ShardFile& shard) {
   if (file_type(shard.path) == FileType::missing) {
     throw Error(ErrorKind::data, shard.at(), "the shard is missing; restore it from a copy");
   }
-  return File::open(shard.path);
 }
 
 /// For a shard whose index is lost: reads it whole, against the manifest's checksum.
-Index rebuild_index(const ShardFile& shard) {
-  IndexBuilder builder;
+Index rebuild_index(ShardFile shard) {
+  require_present(shard);
+  shard.bytes = file_status(shard.path).stamp.size;
+  IndexBuilder builder(false);
   const auto add = [&](const SeenSample& sample) {
     builder.add_sample(sample.key);
     for (const SeenMember& member : sample.members) {
       builder.add_member(member.field, "", member.extent);
+      if (member.is_made) builder.add_made(member.payload);
     }
   };
+  const Runtime runtime{.threads = 1, .memory_bytes = row::max_record_bytes};
+  Job job(runtime);
+  const std::unique_ptr<Engine> engine = make_inline_engine();
   FindingLog log;
-  const Consumer consumer{.take = add};
-  ShardVerifier verifier(shard, log, consumer);
-  const File file = open_shard(shard);
-  std::vector<std::byte> buffer(piece_bytes);
-  std::uint64_t offset = 0;
-  while (const std::size_t count = file.read_some(offset, buffer)) {
-    verifier.feed(std::span(buffer).first(count));
-    offset += count;
-  }
-  verifier.finish();
-  if (const Findings findings = log.findings(); findings.count(Severity::error) > 0) {
-    throw Error(ErrorKind::data, findings.listed[0].where, findings.listed[0].message);
-  }
-  return builder.finish(shard.recorded->bytes, shard.recorded->crc);
+  read_shard(job, {.engine = engine.get()}, BlockRing(1, piece_bytes), shard, log,
+             {.take = add, .wants_checksums = true});
+  require_no_error(log);
+  return builder.finish(shard.recorded->plain_bytes, shard.recorded->plain_crc);
 }
 
 Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
@@ -67,6 +49,7 @@ Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
     const Extent extent = index.extent(member);
     sample.members.push_back({std::string(index.field(member)), index.source(number, member),
                               extent.offset, extent.size, extent.crc});
+    sample.members.back().value = index.made(member);
     if (const auto picture = index.picture(member)) {
       sample.members.back().image_size = {picture->width, picture->height};
       sample.members.back().original_image_size = {picture->original_width,
@@ -79,21 +62,18 @@ Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
 /// Passes a member's bytes to `take`, and throws afterwards if they were not the right ones.
 void read_pieces(const ShardFile& shard, const Sample& sample, const Member& member,
                  const std::function<void(std::string_view)>& take) {
-  const File file = open_shard(shard);
+  require_present(shard);
   std::uint32_t crc = 0;
-  std::uint64_t done = 0;
-  while (done < member.size) {
-    const std::string piece = file.read_text(
-        member.offset + done, std::min<std::uint64_t>(piece_bytes, member.size - done));
-    if (piece.empty()) break;
-    crc = crc32c(as_bytes(piece), crc);
-    done += piece.size();
-    take(piece);
-  }
+  const std::uint64_t done =
+      PlainCursor(shard).read(member.offset, member.size, [&](std::string_view piece) {
+        crc = crc32c(as_bytes(piece), crc);
+        take(piece);
+      });
   if (done != member.size || crc != member.crc32c) {
     throw Error(ErrorKind::data, shard.at(member.offset, sample.key),
                 fmt::format("its {} member {}; restore the shard from a copy", member.field,
-                            done == member.size ? "does not match its checksum" : "is cut short"));
+                            done == member.size ? "does not match its checksum"
+                                                : "is cut short, or cannot be unpacked"));
   }
 }
 
@@ -186,7 +166,7 @@ std::string Dataset::read(const Sample& sample, const Member& member) const {
   std::string bytes;
   read_pieces(state_->shard(sample.shard), sample, member,
               [&](std::string_view piece) { bytes += piece; });
-  return bytes;
+  return member.value.value_or(std::move(bytes));
 }
 
 void Dataset::read(const Sample& sample, const Member& member,

@@ -38,7 +38,7 @@ bool DeviceProof::expect_next_of_index() {
   std::uint64_t zeros = range.end - range.begin;
   if (next_member_ < index_->first_member(index_->samples())) {
     const Extent extent = index_->extent(next_member_++);
-    range.end = extent.end();
+    range.end = index_->end_of(extent);
     range.crc = crc32c_join(extent.header_crc, extent.crc, extent.size);
     zeros = range.end - extent.offset - extent.size;
   }

@@ -100,7 +100,7 @@ class DirectLane final : public ReplayLane {
   void explain_on_host(Visit& visit) {
     const BlockRing ring(2, 256 * page_bytes);
     const SampleCounts counts =
-        read_shard(rig_.job, rig_.shape, ring, visit.shard, visit.findings, {});
+        read_shard(rig_.job, rig_.shape, ring, visit.shard, visit.findings, {}).counts;
     if (visit.findings.findings().count(Severity::error) == 0) {
       visit.findings.add(device_mismatch(visit.shard.at()));
       return;

@@ -15,15 +15,15 @@ std::uint64_t HeldSample::memory_bytes() const {
 Consumer hold_samples(const std::shared_ptr<Visit>& visit, bool every_payload,
                       std::uint64_t memory_bytes, std::vector<HeldSample>& held) {
   const auto take = [visit, &held](const SeenSample& seen) {
-    HeldSample& sample = held.emplace_back(HeldSample{
-        visit, std::string(seen.key), seen.offset, seen.members.back().extent.end() - seen.offset});
+    HeldSample& sample = held.emplace_back(
+        HeldSample{visit, std::string(seen.key), seen.offset, seen.end - seen.offset});
     for (SeenMember& member : seen.members) {
-      sample.members.push_back({format_of_field(member.field).has_value(), member.extent.size,
-                                std::move(member.payload)});
+      sample.members.push_back(
+          {format_of_field(member.field).has_value(), member.size(), std::move(member.payload)});
     }
   };
   const auto wants = [=](const SeenMember& member) {
-    const std::uint64_t size = member.extent.size;
+    const std::uint64_t size = member.size();
     const bool wanted =
         format_of_field(member.field) ? size <= image::max_file_bytes : every_payload;
     if (wanted && size > memory_bytes) refuse_memory(size, visit->shard.at(member.extent.offset));

@@ -46,16 +46,24 @@ double probe_verifying(const Rig& rig) {
   const std::string start = file.read_text(0, std::min<std::uint64_t>(verified_bytes, file.size()));
   FindingLog ignored;  // the runs report them
   const Consumer no_consumer;
-  const ShardVerifier loader(shard, ignored, no_consumer);
+  const std::unique_ptr<Engine> engine = make_inline_engine();
+  const ShardVerifier loader({shard, ignored, no_consumer});
   const Bit bit = [&] {
     FindingLog symptoms;
-    const auto walk = make_walk(shard, loader.index(), symptoms, no_consumer);
+    const auto walk =
+        make_walk({shard, symptoms, no_consumer, rig.job.memory_bytes()}, loader.index());
     for (std::size_t at = 0; at < start.size(); at += rig.tuning.block_bytes) {
       walk->feed(as_bytes(std::string_view(start).substr(at, rig.tuning.block_bytes)));
     }
     return start.size();
   };
-  return race(rig, std::vector(std::min(rig.rings(rig.tuning), rig.set.shards.size()), bit));
+  // Rates are in stored bytes, so for a shard that is not plain, expanding it is part of the work.
+  const Bit expanding_bit = [&] {
+    return read_shard_until(rig.job, {.engine = engine.get()}, shard, no_consumer,
+                            [](std::uint64_t bytes) { return bytes >= verified_bytes; });
+  };
+  return race(rig, std::vector(std::min(rig.rings(rig.tuning), rig.set.shards.size()),
+                               shard.form.is_plain() ? bit : expanding_bit));
 }
 
 DecodeRate probe_decoding(Rig& rig, std::span<const HeldSample> samples) {

@@ -33,7 +33,8 @@ class ReadLane final : public ReplayLane {
 
  private:
   void only_read(const File& file, Outlet& outlet) {
-    BlockReader reader(*rig_.shape.engine, ring_, file);
+    const ShardFile as_stored;
+    PlainStream reader(*rig_.shape.engine, ring_, as_stored, file);
     while (const auto block = next_block(reader)) {
       outlet.count_read(block->bytes.size(), {});
       if (outlet.stop().stop_requested()) break;
@@ -48,26 +49,27 @@ class ReadLane final : public ReplayLane {
       proof->reclaim(slot);
       seconds.gpu_copy += clock_.lap();
     };
-    BlockReader reader(*rig_.shape.engine, ring_, file, link_ ? reclaim : nullptr);
+    PlainStream reader(*rig_.shape.engine, ring_, visit->shard, file, link_ ? reclaim : nullptr);
     const Consumer consumer = make_consumer(visit, outlet);
     // This loads the index while the first blocks come.
-    ShardVerifier verifier(visit->shard, visit->findings, consumer);
-    if (link_) proof.emplace(*link_, verifier.index());
+    ShardVerifier verifier({visit->shard, visit->findings, consumer, rig_.job.memory_bytes()});
+    const Index* index = verifier.index();
+    if (link_) proof.emplace(*link_, index != nullptr && index->is_own_tar() ? index : nullptr);
 
     // When time is up, a shard is read on only if that is needed to name or rule out a fault.
     while (!outlet.stop().stop_requested() || verifier.is_in_doubt()) {
       const auto block = next_block(reader);
       if (block) {
-        if (proof) proof->send(block->slot, block->bytes);
+        if (proof && !block->bytes.empty()) proof->send(block->slot, block->bytes);
         seconds.gpu_copy += clock_.lap();
         const gpu::Trace trace("verify");
         verifier.feed(block->bytes);
       } else {
-        visit->counts = verifier.finish();
+        visit->counts = verifier.finish(reader.end());
         visit->finished = true;
       }
       seconds.verify += clock_.lap();
-      hand_on(*visit, block ? block->bytes.size() : 0, verifier.so_far(), outlet);
+      hand_on(*visit, block ? block->stored_bytes : 0, verifier.so_far(), outlet);
       if (proof) outlet.settle(*proof);
       clock_.lap();  // waiting for room downstream is no stage's time
       if (!block) break;
@@ -80,12 +82,12 @@ class ReadLane final : public ReplayLane {
     outlet.settle_all(*proof);
   }
 
-  std::optional<BlockReader::Block> next_block(BlockReader& reader) {
+  std::optional<PlainStream::Block> next_block(PlainStream& reader) {
     rig_.job.checkpoint();
     const gpu::Trace trace("read");
-    std::optional<BlockReader::Block> block = reader.next();
+    std::optional<PlainStream::Block> block = reader.next();
     seconds.read += clock_.lap();
-    if (block) rig_.job.advance(0, block->bytes.size());
+    if (block) rig_.job.advance(0, block->stored_bytes);
     return block;
   }
 
@@ -96,8 +98,7 @@ class ReadLane final : public ReplayLane {
     Consumer consumer;
     if (link_) {
       consumer.take = [visit, &outlet](const SeenSample& sample) {
-        outlet.expect({visit, std::string(sample.key), sample.offset, sample.offset,
-                       sample.members.back().extent.end()});
+        outlet.expect({visit, std::string(sample.key), sample.offset, sample.offset, sample.end});
       };
     }
     if (rig_.route.watches_for_images && visit->shard.recorded == nullptr) {

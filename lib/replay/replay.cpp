@@ -19,8 +19,8 @@ constexpr double min_interval_seconds = 0.1;
 /// Samples below this share of a preset's are another workload.
 constexpr double least_preset_share = 0.8;
 
-ShardSet locate(const ReplayOptions& options, FindingLog& findings) {
-  ShardSet set = locate_shards(options.inputs, options.part, findings);
+ShardSet locate(const Job& job, const ReplayOptions& options, FindingLog& findings) {
+  ShardSet set = locate_shards(job, options.inputs, options.part, findings);
   if (set.kind == InputKind::files) {
     throw Error(
         ErrorKind::usage, {.path = set.loose.front()},
@@ -43,7 +43,7 @@ void examine_resized_shards(Rig& rig) {
     if (shard.recorded == nullptr || shard.recorded->bytes == shard.bytes) continue;
     const std::shared_ptr<Visit> visit = rig.ledger.begin(number, false);
     const BlockRing ring(rig.shape.slots, rig.shape.block_bytes);
-    visit->counts = read_shard(rig.job, rig.shape, ring, shard, visit->findings, {});
+    visit->counts = read_shard(rig.job, rig.shape, ring, shard, visit->findings, {}).counts;
   }
 }
 
@@ -169,7 +169,7 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
   const Workload workload = understand(options);
   Job job(runtime);
   FindingLog findings;
-  const ShardSet set = locate(options, findings);
+  const ShardSet set = locate(job, options, findings);
   Rig rig(job, options, workload, set, findings);
 
   ReplayResult result{.balance = workload.balance, .node = describe_node(set, rig.route)};

@@ -84,14 +84,16 @@ class Chooser {
 
   void choose_direct_storage() {
     const auto has_index = [](const ShardFile& shard) {
-      return shard.recorded != nullptr &&
+      return shard.recorded != nullptr && shard.form.is_plain_tar() &&
+             !shard.manifest->is_adopted &&
              file_type(shard.index_folder() / index_name(shard.recorded->name)) == FileType::file;
     };
     if (const auto bare = std::ranges::find_if_not(set_.shards, has_index);
         bare != set_.shards.end()) {
-      throw Error(ErrorKind::usage, bare->at(),
-                  "--gds finds and verifies samples by the index, and this shard has none; use a "
-                  "dataset that shardpack wrote, or leave out --gds");
+      throw Error(
+          ErrorKind::usage, bare->at(),
+          "--gds finds and verifies samples by the index of a plain tar that shardpack wrote, "
+          "and this shard has none; convert it, or leave out --gds");
     }
     const std::string why = why_not([&] { route_.direct = gpu::open_direct_storage(); });
     if (!why.empty()) lack(fmt::format("--gds could not be measured: {}", why));

@@ -53,15 +53,16 @@ void put_place(std::string& record, const Place& place) {
   put(record, place.container);
   if (place.is_loose()) return;
   put(record, place.offset);
-  put<std::uint8_t>(record, place.zip_crc ? 1 : 0);
-  if (place.zip_crc) put(record, *place.zip_crc);
+  put<std::uint8_t>(record, place.zip_crc ? 1 : place.crc ? 2 : 0);
+  if (const auto crc = place.zip_crc ? place.zip_crc : place.crc) put(record, *crc);
 }
 
 Place get_place(ByteReader& reader) {
   Place place{reader.get<std::uint32_t>()};
   if (place.is_loose()) return place;
   place.offset = reader.get<std::uint64_t>();
-  if (reader.get<std::uint8_t>() != 0) place.zip_crc = reader.get<std::uint32_t>();
+  if (const auto kind = reader.get<std::uint8_t>(); kind != 0)
+    (kind == 1 ? place.zip_crc : place.crc) = reader.get<std::uint32_t>();
   return place;
 }
 

@@ -39,9 +39,13 @@ Skip skip_for(EntryKind kind);
 
 /// Where a file's bytes lie, if it is a member of an archive.
 struct Place {
+  /// In place of a container, for a member of a shard whose content the plan carries.
+  static constexpr std::uint32_t in_plan = UINT32_MAX;
+
   std::uint32_t container = 0;  ///< Its number among the Containers. 0 for a loose file.
   std::uint64_t offset = 0;
   std::optional<std::uint32_t> zip_crc;  ///< If it has yet to be compared.
+  std::optional<std::uint32_t> crc;      ///< CRC32C, which a member of a shard has instead.
 
   [[nodiscard]] bool is_loose() const { return container == 0; }
 };

@@ -135,6 +135,12 @@ SplitKind split_mentioned_in(std::string_view text) {
   return last;
 }
 
+std::string split_named_by(const std::filesystem::path& shard) {
+  SplitKind kind = split_mentioned_in(shard.filename().native());
+  if (kind == SplitKind::none) kind = split_kind(shard.parent_path().filename().native());
+  return kind == SplitKind::validation ? "val" : kind == SplitKind::test ? "test" : "train";
+}
+
 bool is_held_out_split(std::string_view name) { return split_kind(name) > SplitKind::training; }
 
 bool is_split_name(std::string_view name) { return split_kind(name) != SplitKind::none; }

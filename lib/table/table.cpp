@@ -7,6 +7,7 @@
 
 #include "core/words.h"
 #include "formats/common/text.h"
+#include "parquet/load.h"
 
 namespace shard::table {
 namespace {
@@ -110,6 +111,9 @@ class JsonTable final : public Table {
     }
   }
 
+  /// For JSON Lines.
+  explicit JsonTable(FileRange lines) : Table(std::move(lines)), shape_(json::Shape::sequence) {}
+
   void read(const Job& job, const Visit& visit) const override {
     Row row;
     read_json(job, text(), shape_, [&](json::Record& record) {
@@ -152,6 +156,22 @@ class JsonTable final : public Table {
   bool is_keyed_by_path_ = false;
 };
 
+FileRange as_json_lines(const FileRange& parquet, const TextContext& context) try {
+  const auto reader = parquet::component(parquet.name).open(parquet.file->descriptor());
+  File lines = File::temporary(context.scratch_folder);
+  std::uint64_t size = 0;
+  for (std::string text; reader->read_lines(text); text.clear()) {
+    context.job.checkpoint();
+    lines.write(size, as_bytes(text));
+    size += text.size();
+  }
+  return FileRange::of(std::move(lines), parquet.name);
+} catch (const FormatError& error) {
+  refuse(parquet, fmt::format("it cannot be read as a table: {}; restore it, or if it holds the "
+                              "samples themselves, use `shardpack convert`",
+                              error.what()));
+}
+
 /// A title such as `[draft]` and a name such as `{1}.jpg` begin with a bracket too.
 bool is_json(std::string_view start) {
   const std::size_t second = start.find_first_not_of(" \t\r\n", 1);
@@ -166,6 +186,10 @@ bool is_json(std::string_view start) {
 
 std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
                                   const csv::Hints& hints) {
+  if (file.size > 8 && file.read(0, 4) == "PAR1" &&
+      (file.read(file.size - 4, 4) == "PAR1" || file.name.extension() == ".parquet")) {
+    return std::make_unique<JsonTable>(as_json_lines(file, context));
+  }
   FileRange text = as_utf8(std::move(file), context);
   std::string start = text.read(0, 4 * chunk_bytes);
   start.erase(0, start.find_first_not_of(" \t\r\n"));

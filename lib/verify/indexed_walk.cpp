@@ -10,11 +10,28 @@
 namespace shard {
 namespace {
 
+SeenMember member_of(const Index& index, std::size_t member) {
+  const std::optional<std::string_view> made = index.made(member);
+  return {index.field(member), index.extent(member), std::string(made.value_or("")),
+          made.has_value()};
+}
+
+SeenSample sample_of(const Index& index, std::size_t sample, std::span<SeenMember> members) {
+  return {index.key(sample),
+          index.start_of(sample),
+          index.start_of(sample + 1),
+          members,
+          &index,
+          sample};
+}
+
 class IndexedWalk final : public Walk {
  public:
-  IndexedWalk(const ShardFile& shard, const Index& index, FindingLog& findings,
-              const Consumer& consumer)
-      : shard_(shard), index_(index), findings_(findings), consumer_(consumer) {
+  IndexedWalk(const WalkContext& context, const Index& index)
+      : shard_(context.shard),
+        index_(index),
+        findings_(context.findings),
+        consumer_(context.consumer) {
     begin_member();
   }
 
@@ -38,6 +55,11 @@ class IndexedWalk final : public Walk {
       report_damage();
       report_size();
     }
+    if (consumer_.see_damaged) {
+      visit_indexed(
+          index_, [&](const SeenSample& lost) { consumer_.see_damaged(lost, Remains::nothing); },
+          sample_);
+    }
     return {intact_, sample_ - intact_, offset_, crc_.whole()};
   }
 
@@ -55,17 +77,19 @@ class IndexedWalk final : public Walk {
   };
 
   void take(Bytes piece) {
-    const bool is_filler = region_ != Region::header && region_ != Region::payload;
+    const bool is_filler =
+        region_ == Region::excess ||
+        (index_.is_own_tar() && region_ != Region::header && region_ != Region::payload);
     const bool is_blank = is_filler && all_zero(piece);
     is_blank ? crc_.update_zeros(piece.size()) : crc_.update(piece);
     const bool has_block = piece.size() >= tar::block_bytes;
     if (region_ == Region::header) {
-      if (has_block && offset_ + piece.size() == region_end_) {
+      if (has_block && offset_ + piece.size() == region_end_ && index_.is_own_tar()) {
         region_ok_ = header_agrees(piece.last(tar::block_bytes));
       }
     } else if (region_ == Region::payload) {
       if (keeps_payload_) members_.back().payload += as_text(piece);
-    } else if (region_ok_ && !is_blank) {
+    } else if (region_ok_ && is_filler && !is_blank) {
       region_ok_ = false;
       const auto first = std::ranges::find_if(piece, [](std::byte b) { return b != std::byte{0}; });
       region_start_ = offset_ + static_cast<std::uint64_t>(first - piece.begin());
@@ -92,7 +116,13 @@ class IndexedWalk final : public Walk {
     const std::uint32_t crc = crc_.part();
     if (region_ != Region::payload) crc_.begin_part();
     if (region_ == Region::header) region_ok_ = region_ok_ && crc == extent_.header_crc;
-    if (region_ == Region::payload) region_ok_ = crc == extent_.crc;
+    if (region_ == Region::payload) {
+      region_ok_ = crc == extent_.crc;
+      payload_damaged_ = payload_damaged_ || !region_ok_;
+    }
+    if (region_ == Region::trailer && damage_.empty() && !index_.is_own_tar()) {
+      region_ok_ = crc_.whole() == index_.head().shard_crc;
+    }
     if (!region_ok_ && !sample_damaged_) {
       damage_.push_back({region_, sample_, member_, region_start_});
       sample_damaged_ = true;
@@ -102,7 +132,7 @@ class IndexedWalk final : public Walk {
         begin_region(Region::payload, extent_.offset + extent_.size);
         break;
       case Region::payload:
-        begin_region(Region::padding, extent_.end());
+        begin_region(Region::padding, index_.end_of(extent_));
         break;
       case Region::padding:
         end_member();
@@ -124,8 +154,9 @@ class IndexedWalk final : public Walk {
       begin_region(Region::trailer, index_.head().shard_bytes);
     } else {
       extent_ = index_.extent(member_);
-      if (consumer_.take) members_.push_back({index_.field(member_), extent_});
-      keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back());
+      if (consumer_.take) members_.push_back(member_of(index_, member_));
+      keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back()) &&
+                       !members_.back().is_made;
       begin_region(Region::header, extent_.offset);
     }
   }
@@ -134,11 +165,14 @@ class IndexedWalk final : public Walk {
     if (++member_ == index_.first_member(sample_ + 1)) {
       if (!sample_damaged_) {
         ++intact_;
-        if (consumer_.take)
-          consumer_.take({index_.key(sample_), index_.start_of(sample_), members_});
+        if (consumer_.take) consumer_.take(sample_of(index_, sample_, members_));
+      } else if (consumer_.see_damaged) {
+        consumer_.see_damaged(sample_of(index_, sample_, members_),
+                              payload_damaged_ ? Remains::nothing : Remains::payloads);
       }
       members_.clear();
       sample_damaged_ = false;
+      payload_damaged_ = false;
       ++sample_;
     }
     begin_member();
@@ -175,10 +209,14 @@ class IndexedWalk final : public Walk {
   }
 
   [[nodiscard]] std::pair<const char*, std::string> explain(const Damage& damage) const {
-    if (damage.region == Region::trailer) return {"bad_padding", "the end marker is not all zeros"};
+    if (damage.region == Region::trailer)
+      return {"bad_padding", index_.is_own_tar() ? "the end marker is not all zeros"
+                                                 : "the bytes after the last member are damaged"};
     const std::string_view field = index_.field(damage.member);
     if (damage.region == Region::header) {
-      return {"bad_header", fmt::format("the header of its {} member is damaged", field)};
+      return {"bad_header",
+              fmt::format("the {} its {} member is damaged",
+                          index_.is_own_tar() ? "header of" : "framing before", field)};
     }
     if (damage.region == Region::payload) {
       return {"checksum_mismatch", fmt::format("its {} member does not match its checksum", field)};
@@ -195,11 +233,13 @@ class IndexedWalk final : public Walk {
                                 grouped(offset_), grouped(recorded),
                                 counted(index_.samples() - sample_, "sample")));
     } else if (offset_ > recorded) {
-      findings_.add(Severity::error, is_followed_by_tar_ ? "concatenated" : "trailing_data",
-                    shard_.at(recorded),
-                    fmt::format("{} follows the shard's end, where readers stop; cut the file to "
-                                "{} bytes",
-                                is_followed_by_tar_ ? "another tar" : "more data", recorded));
+      findings_.add(
+          Severity::error, is_followed_by_tar_ ? "concatenated" : "trailing_data",
+          shard_.at(recorded),
+          fmt::format("{} follows the shard's end, where readers stop; {}",
+                      is_followed_by_tar_ ? "another tar" : "more data",
+                      shard_.form.is_plain() ? fmt::format("cut the file to {} bytes", recorded)
+                                             : "restore it from a copy"));
     }
   }
 
@@ -222,6 +262,7 @@ class IndexedWalk final : public Walk {
   std::vector<SeenMember> members_;
   bool keeps_payload_ = false;
   bool sample_damaged_ = false;
+  bool payload_damaged_ = false;
 
   std::uint64_t intact_ = 0;
   std::vector<Damage> damage_;  ///< The first in each sample.
@@ -231,9 +272,19 @@ class IndexedWalk final : public Walk {
 
 }  // namespace
 
-std::unique_ptr<Walk> make_indexed_walk(const ShardFile& shard, const Index& index,
-                                        FindingLog& findings, const Consumer& consumer) {
-  return std::make_unique<IndexedWalk>(shard, index, findings, consumer);
+std::unique_ptr<Walk> make_indexed_walk(const WalkContext& context, const Index& index) {
+  return std::make_unique<IndexedWalk>(context, index);
+}
+
+void visit_indexed(const Index& index, const std::function<void(const SeenSample&)>& visit,
+                   std::size_t first) {
+  std::vector<SeenMember> members;
+  for (std::size_t sample = first; sample < index.samples(); ++sample) {
+    members.clear();
+    for (const std::size_t member : index.members_of(sample))
+      members.push_back(member_of(index, member));
+    visit(sample_of(index, sample, members));
+  }
 }
 
 }  // namespace shard

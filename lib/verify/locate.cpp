@@ -1,6 +1,7 @@
 #include "verify/locate.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -8,6 +9,10 @@
 #include "core/words.h"
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
+#include "formats/manifest/counts.h"
+#include "source/file_range.h"
+#include "source/names.h"
+#include "verify/foreign.h"
 #include "verify/patterns.h"
 
 namespace shard {
@@ -19,12 +24,16 @@ namespace {
 
 class Locator {
  public:
-  Locator(Part part, FindingLog& findings) : part_(part), findings_(findings) {}
+  Locator(const Job& job, Part part, FindingLog& findings, Path scratch_folder)
+      : job_(job), part_(part), findings_(findings), scratch_folder_(std::move(scratch_folder)) {}
 
   ShardSet locate(const std::vector<std::string>& inputs) {
     std::vector<std::string> paths;
     for (const std::string& input : inputs) expand(input, paths);
     if (paths.size() == 1 && is_dataset(paths[0])) {
+      set_.kind = InputKind::dataset;
+      set_.folder = paths[0];
+      set_.manifest = record_of(paths[0]).manifest;
       add_dataset(paths[0]);
       return std::move(set_);
     }
@@ -35,6 +44,8 @@ class Locator {
       const std::string name = path.filename();
       if (file_type(path) == FileType::folder) {
         add_folder(path);
+      } else if (std::error_code unknown; path == "-" || std::filesystem::is_fifo(path, unknown)) {
+        add_pipe(path);
       } else if (paths.size() == 1 ||
                  (name != manifest_name && !is_one_of(name, count_file_names))) {
         add_shard(path);  // but not the rest of what a shell makes of `ds/*`
@@ -93,8 +104,7 @@ class Locator {
 
   bool is_loose(const Path& path) {
     const FileType type = file_type(path);
-    if (type == FileType::folder)
-      return !is_dataset(path) && std::ranges::none_of(list_folder(path), is_shard_name);
+    if (type == FileType::folder) return !is_dataset(path) && shards_in(path).empty();
     return type == FileType::file && format_of_field(ascii_lower(path.extension().native()));
   }
 
@@ -106,9 +116,6 @@ class Locator {
 
   void add_dataset(const Path& folder) {
     const Record& record = record_of(folder);
-    set_.kind = InputKind::dataset;
-    set_.folder = folder;
-    set_.manifest = record.manifest;
     if (record.manifest) {
       for (const ShardEntry& shard : record.manifest->shards) {
         add({folder / shard.name, record.manifest, &shard});
@@ -121,21 +128,27 @@ class Locator {
                     "or was interrupted; wait for it, or go on with `shardpack pack --resume` or "
                     "`shardpack finish`");
     }
-    for (const std::string& name : list_folder(folder)) {
-      if (is_shard_name(name)) add({folder / name});
-    }
+    for (ShardFile& shard : shards_in(folder)) add(std::move(shard));
   }
 
   void add_folder(const Path& folder) {
-    if (is_dataset(folder)) refuse(folder, "it is a dataset; give it on its own");
-    std::vector<std::string> names = list_folder(folder);
-    std::erase_if(names, [](const std::string& name) { return !is_shard_name(name); });
-    if (names.empty()) {
+    if (is_dataset(folder)) {
+      add_dataset(folder);
+      return;
+    }
+    std::vector<ShardFile> shards = shards_in(folder);
+    if (shards.empty()) {
       refuse(folder,
-             "it holds neither a dataset nor tar files at its top; name a dataset's folder, "
+             "it holds neither a dataset nor shards at its top; name a dataset's folder, "
              "or shards as in 'folder/*/*.tar'");
     }
-    for (const std::string& name : names) add({folder / name});
+    for (ShardFile& shard : shards) add(std::move(shard));
+  }
+
+  void add_pipe(const Path& path) {
+    const FileRange bytes = FileRange::open(job_, path, scratch_folder_);
+    const auto copy = std::make_shared<const File>(dup(bytes.file->descriptor()), bytes.name);
+    add({.path = fmt::format("/proc/self/fd/{}", copy->descriptor()), .copy = copy});
   }
 
   void add_shard(const Path& path) {
@@ -170,25 +183,47 @@ class Locator {
     if (!seen_.insert(shard.path.lexically_normal()).second) return;
     set_.identity = hash64(shard.path.filename().native(),
                            set_.identity + (shard.recorded != nullptr ? shard.recorded->crc : 0));
+    if (shard.recorded == nullptr) shard.key_stem = new_key_stem(shard.name());
     if (!part_.takes(seen_.size() - 1)) {
       set_.others.push_back(std::move(shard));
       return;
     }
     if (file_type(shard.path) == FileType::missing) {
-      const std::uint64_t samples = shard.recorded != nullptr ? shard.recorded->samples : 0;
+      const std::uint64_t samples = shard.recorded != nullptr
+                                        ? shard.recorded->samples
+                                        : shard.stated.value_or(Statement()).samples;
       set_.missing_samples += samples;
       findings_.add(Severity::error, "missing_shard", shard.at(),
                     fmt::format("the shard is missing{}; restore it from a copy",
                                 samples > 0 ? ", with its " + counted(samples, "sample") : ""));
+      set_.missing.push_back(std::move(shard));
       return;
     }
-    shard.bytes = File::open(shard.path).size();
+    const File file = File::open(shard.path);
+    shard.bytes = file.size();
+    if (shard.recorded == nullptr) examine_foreign(shard, file);
     set_.bytes += shard.bytes;
     set_.shards.push_back(std::move(shard));
   }
 
+  /// `shard_00003` for `shard.00003.mds`, with its folder's name if that is a split's.
+  std::string new_key_stem(const Path& path) {
+    std::string stem = path.filename();
+    while (layout_by_name(stem) && stem.find('.') != std::string::npos)
+      stem.resize(stem.rfind('.'));
+    const std::string folder = path.parent_path().filename();
+    if (is_split_name(folder)) stem = folder + '-' + stem;
+    std::ranges::replace_if(stem, [](char c) { return !is_ascii_alnum(c) && c != '-'; }, '_');
+    stem = stem.substr(0, 60);
+    const std::uint64_t count = ++key_stems_[stem];
+    return count == 1 ? stem : fmt::format("{}+{}", stem, count);
+  }
+
+  const Job& job_;
   Part part_;
   FindingLog& findings_;
+  Path scratch_folder_;
+  std::map<std::string, std::uint64_t> key_stems_;
   ShardSet set_;
   std::map<Path, Record> records_;
   std::set<Path> seen_;
@@ -202,21 +237,14 @@ bool ShardSet::all_recorded() const {
          }));
 }
 
-bool is_shard_name(std::string_view name) {
-  const std::string lower = ascii_lower(name);
-  return !name.starts_with('.') &&
-         std::ranges::any_of(
-             std::array{".tar", ".tgz", ".tar.gz", ".tar.zst", ".tar.xz", ".tar.bz2"},
-             [&](const char* suffix) { return lower.ends_with(suffix); });
-}
-
-ShardSet locate_shards(const std::vector<std::string>& inputs, Part part, FindingLog& findings) {
+ShardSet locate_shards(const Job& job, const std::vector<std::string>& inputs, Part part,
+                       FindingLog& findings, const Path& scratch_folder) {
   if (inputs.empty()) throw Error(ErrorKind::usage, {}, "name a dataset, or some shards");
   if (part.index >= part.count) {
     throw Error(ErrorKind::usage, {},
                 "--part counts from 0, and must be below the number of parts");
   }
-  return Locator(part, findings).locate(inputs);
+  return Locator(job, part, findings, scratch_folder).locate(inputs);
 }
 
 }  // namespace shard

@@ -60,13 +60,17 @@ Explanation explain(tar::Fault fault) {
 
 class ScanningWalk final : public Walk, private tar::Visitor {
  public:
-  ScanningWalk(const ShardFile& shard, FindingLog& findings, const Consumer& consumer)
-      : shard_(shard), findings_(findings), consumer_(consumer), scanner_(*this) {}
+  explicit ScanningWalk(const WalkContext& context)
+      : shard_(context.shard),
+        findings_(context.findings),
+        consumer_(context.consumer),
+        scanner_(*this) {}
 
   void feed(Bytes bytes) override {
-    if (shard_.recorded != nullptr) result_.crc = crc32c(bytes, result_.crc);
+    unsummed_ = bytes;
     result_.bytes += bytes.size();
     scanner_.feed(bytes);
+    sum_up_to(result_.bytes);
   }
 
   WalkResult finish() override {
@@ -75,12 +79,14 @@ class ScanningWalk final : public Walk, private tar::Visitor {
       consumer_.see_global_header_at_end();
     end_sample();
     if (!has_members_ && lost_at_start_) {
-      findings_.add(Severity::error, "not_a_tar", shard_.at(0),
-                    "it holds no tar header at all; check that this is the file you meant");
+      findings_.add(
+          Severity::error, "not_a_tar", shard_.at(0),
+          "it is no tar, TFRecord, MDS or Parquet file; check that this is the file you meant");
     } else if (result_.intact + result_.damaged == 0 && !has_faults_) {
       findings_.add(Severity::error, "empty_shard", shard_.at(),
                     "it holds no samples, which some readers fail on; remove it");
     }
+    result_.crc = crc_.whole();
     return result_;
   }
 
@@ -88,6 +94,23 @@ class ScanningWalk final : public Walk, private tar::Visitor {
   [[nodiscard]] bool saw_fault() const override { return has_faults_; }
 
  private:
+  /// Takes the checksum up to an offset within the bytes being fed.
+  void sum_up_to(std::uint64_t offset) {
+    if (shard_.recorded == nullptr && !consumer_.wants_checksums) return;
+    const std::size_t left = result_.bytes - offset;
+    crc_.update(unsummed_.first(unsummed_.size() - left));
+    unsummed_ = unsummed_.last(left);
+  }
+
+  /// The checksum of the bytes since the last call.
+  std::uint32_t end_part(std::uint64_t offset) {
+    if (!consumer_.wants_checksums) return 0;
+    sum_up_to(offset);
+    const std::uint32_t crc = crc_.part();
+    crc_.begin_part();
+    return crc;
+  }
+
   void on_member(const tar::Member& member) override {
     if (!std::exchange(has_members_, true) && lost_at_start_) report(tar::Fault::bad_header, 0);
     in_sample_member_ = false;
@@ -97,8 +120,16 @@ class ScanningWalk final : public Walk, private tar::Visitor {
     if (member.type == tar::MemberType::link) {
       findings_.add(Severity::error, "link", shard_.at(member.header_offset, name ? name->key : ""),
                     fmt::format("{} is a link, which readers pass over in silence; make the tar "
-                                "with --dereference --hard-dereference",
+                                "with --dereference --hard-dereference, or use `shardpack pack`",
                                 member.path));
+      if (name && consumer_.see_damaged) spoil_sample(member, std::move(*name));
+    } else if (member.is_sparse) {
+      findings_.add(
+          Severity::error, "sparse_member", shard_.at(member.header_offset, name ? name->key : ""),
+          fmt::format("{} is stored sparse, so not all readers get its content; make the tar "
+                      "without --sparse, or use `shardpack pack`",
+                      member.path));
+      if (name) spoil_sample(member, std::move(*name));
     } else if (!name || member.type != tar::MemberType::file) {
       findings_.add(Severity::warning, "ignored_member", shard_.at(member.header_offset),
                     fmt::format("{} is not a regular file named KEY.FIELD, so some readers pass "
@@ -109,12 +140,20 @@ class ScanningWalk final : public Walk, private tar::Visitor {
     }
   }
 
+  void spoil_sample(const tar::Member& member, wds::MemberName name) {
+    add_member(member, std::move(name));
+    sample_damaged_ = true;
+    remains_ = Remains::nothing;
+  }
+
   void add_member(const tar::Member& member, wds::MemberName name) {
     if (members_.empty() || name.key != key_) {
       end_sample();
       key_ = name.key;
       sample_offset_ = member.header_offset;
+      if (follows_damage_) remains_ = Remains::perhaps;
     }
+    follows_damage_ = false;
     const auto [field, is_new] = fields_.insert(std::move(name.field));
     if (!is_new) {
       findings_.add(Severity::error, "duplicate_field", shard_.at(member.header_offset, key_),
@@ -122,21 +161,28 @@ class ScanningWalk final : public Walk, private tar::Visitor {
                                 "one; give the files different stems",
                                 *field));
       sample_damaged_ = true;
+      remains_ = Remains::nothing;
       return;
     }
-    members_.push_back({*field, {.offset = member.data_offset, .size = member.size}});
+    members_.push_back({*field,
+                        {.offset = member.data_offset,
+                         .size = member.size,
+                         .header_crc = end_part(member.data_offset)}});
     in_sample_member_ = true;
     keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back());
   }
 
   void on_data(Bytes piece) override {
-    if (!in_sample_member_) return;
-    SeenMember& member = members_.back();
-    if (shard_.recorded != nullptr) member.extent.crc = crc32c(piece, member.extent.crc);
-    if (keeps_payload_) member.payload += as_text(piece);
+    if (!in_sample_member_ || piece.empty()) return;
+    ends_in_zero_ = piece.back() == std::byte{0};
+    if (keeps_payload_) members_.back().payload += as_text(piece);
   }
 
-  void on_member_end() override { in_sample_member_ = false; }
+  void on_member_end() override {
+    if (!std::exchange(in_sample_member_, false)) return;
+    Extent& extent = members_.back().extent;
+    extent.crc = end_part(extent.offset + extent.size);
+  }
 
   void on_fault(tar::Fault fault, std::uint64_t offset) override {
     has_faults_ = true;
@@ -149,13 +195,33 @@ class ScanningWalk final : public Walk, private tar::Visitor {
     const Explanation why = explain(fault);
     findings_.add(why.severity, why.code, shard_.at(offset, key_), why.message);
     if (why.damages_sample && !members_.empty()) sample_damaged_ = true;
+    if (fault != tar::Fault::long_padding) note_damage(fault);
     if (fault == tar::Fault::early_end) end_sample();
+  }
+
+  /// What has hit a header may have begun in the payload before it. Zeros would show at that
+  /// payload's end, and other bytes in its padding.
+  void note_damage(tar::Fault fault) {
+    follows_damage_ = true;
+    if (members_.empty() || remains_ == Remains::nothing) return;
+    const bool is_cut = fault == tar::Fault::cut_at_member || fault == tar::Fault::cut_in_header;
+    const bool has_padding = members_.back().extent.size % tar::block_bytes != 0;
+    const bool is_hit = fault == tar::Fault::bad_padding || in_sample_member_ ||
+                        (!is_cut && (ends_in_zero_ || !has_padding));
+    remains_ = is_hit ? Remains::nothing : Remains::perhaps;
   }
 
   void end_sample() {
     if (members_.empty()) return;
     ++(sample_damaged_ ? result_.damaged : result_.intact);
-    if (!sample_damaged_ && consumer_.take) consumer_.take({key_, sample_offset_, members_});
+    const Extent& last = members_.back().extent;
+    const SeenSample sample{key_, sample_offset_, last.offset + tar::padded(last.size), members_};
+    if (remains_ != Remains::payloads && consumer_.see_damaged) {
+      consumer_.see_damaged(sample, remains_);
+    } else if (!sample_damaged_ && consumer_.take) {
+      consumer_.take(sample);
+    }
+    remains_ = Remains::payloads;
     members_.clear();
     fields_.clear();
     sample_damaged_ = false;
@@ -166,6 +232,8 @@ class ScanningWalk final : public Walk, private tar::Visitor {
   const Consumer& consumer_;
   tar::Scanner scanner_;
   WalkResult result_;
+  PartedCrc crc_;
+  Bytes unsummed_;
   bool has_members_ = false;
   bool has_faults_ = false;
   bool lost_at_start_ = false;
@@ -177,13 +245,15 @@ class ScanningWalk final : public Walk, private tar::Visitor {
   bool in_sample_member_ = false;
   bool keeps_payload_ = false;
   bool sample_damaged_ = false;
+  Remains remains_ = Remains::payloads;
+  bool follows_damage_ = false;
+  bool ends_in_zero_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Walk> make_scanning_walk(const ShardFile& shard, FindingLog& findings,
-                                         const Consumer& consumer) {
-  return std::make_unique<ScanningWalk>(shard, findings, consumer);
+std::unique_ptr<Walk> make_scanning_walk(const WalkContext& context) {
+  return std::make_unique<ScanningWalk>(context);
 }
 
 }  // namespace shard

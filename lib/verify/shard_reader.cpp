@@ -12,6 +12,8 @@ constexpr std::size_t inline_block_bytes = 256 << 10;
 constexpr std::size_t total_slots = 64;
 constexpr std::size_t min_slots = 4;
 constexpr std::size_t max_slots = 16;
+/// What a decompressor or Arrow usually takes.
+constexpr std::size_t decoder_bytes = 16 << 20;
 
 std::size_t affordable_slots(const Job& job) { return job.memory_bytes() / 4 / queued_block_bytes; }
 
@@ -40,6 +42,10 @@ ReadShape shape_reads(const Job& job, Engines& engines, const ShardSet& set, boo
   shape.lanes = std::min<std::size_t>({job.threads(), set.shards.size(), descriptor_allowance(),
                                        affordable_slots(job) / min_slots,
                                        job.memory_bytes() / 4 / largest_index_bytes(set)});
+  if (!std::ranges::all_of(set.shards, &Form::is_plain, &ShardFile::form)) {
+    shape.lanes = std::min<std::size_t>(
+        {shape.lanes, job.memory_bytes() / 2 / decoder_bytes, descriptor_allowance() / 4});
+  }
   shape.lanes = std::max<std::size_t>(shape.lanes, 1);
   if (shape.engine->overlaps()) shape.deepen(job);
   return shape;
@@ -47,45 +53,49 @@ ReadShape shape_reads(const Job& job, Engines& engines, const ShardSet& set, boo
 
 OpenShard open_shard(const ReadShape& shape, const ShardFile& shard) {
   OpenShard opened{File::open(shard.path)};
-  opened.direct_refused = shape.bypass_cache && !opened.file.bypass_cache();
+  opened.direct_refused =
+      shape.bypass_cache && (shard.form.layout == Layout::parquet || !opened.file.bypass_cache());
   if (opened.direct_refused) opened.file.evict_from_cache();
   return opened;
 }
 
-SampleCounts read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
+ShardReading read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
                         const ShardFile& shard, FindingLog& findings, const Consumer& consumer) {
   const OpenShard opened = open_shard(shape, shard);
-  BlockReader reader(*shape.engine, ring, opened.file);
+  PlainStream stream(*shape.engine, ring, shard, opened.file, {}, consumer.see_damaged != nullptr);
   // This loads the index while the first blocks come.
-  ShardVerifier verifier(shard, findings, consumer);
-  while (const auto block = reader.next()) {
+  ShardVerifier verifier({shard, findings, consumer, job.memory_bytes()});
+  while (const auto block = stream.next()) {
     job.checkpoint();
     verifier.feed(block->bytes);
-    job.advance(0, block->bytes.size());
+    job.advance(0, block->stored_bytes);
   }
-  const SampleCounts counts = verifier.finish();
+  const SampleCounts counts = verifier.finish(stream.end());
   job.advance(counts.intact, 0);
-  return counts;
+  return {counts, verifier.walked(), stream.end()};
 }
 
-void read_shard_until(const Job& job, const ReadShape& shape, const ShardFile& shard,
-                      const Consumer& consumer,
-                      const std::function<bool(std::uint64_t)>& is_enough) {
+std::uint64_t read_shard_until(const Job& job, const ReadShape& shape, const ShardFile& shard,
+                               const Consumer& consumer,
+                               const std::function<bool(std::uint64_t)>& is_enough) {
   const BlockRing ring(1, inline_block_bytes);
   const OpenShard opened = open_shard(shape, shard);
-  BlockReader reader(*shape.engine, ring, opened.file);
+  PlainStream reader(*shape.engine, ring, shard, opened.file);
   FindingLog ignored;
-  ShardVerifier verifier(shard, ignored, consumer);
+  ShardVerifier verifier({shard, ignored, consumer, job.memory_bytes()});
+  std::uint64_t stored_bytes = 0;
   for (std::uint64_t bytes = 0; !is_enough(bytes);) {
     job.checkpoint();
     const auto block = reader.next();
     if (!block) {
-      verifier.finish();
-      return;
+      verifier.finish(reader.end());
+      break;
     }
     verifier.feed(block->bytes);
     bytes += block->bytes.size();
+    stored_bytes += block->stored_bytes;
   }
+  return stored_bytes;
 }
 
 }  // namespace shard

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "io/block_reader.h"
 #include "io/engines.h"
 #include "verify/shard_verifier.h"
 
@@ -30,14 +29,21 @@ struct OpenShard {
 /// Throws Error.
 OpenShard open_shard(const ReadShape& shape, const ShardFile& shard);
 
-/// Reads a shard through `ring` and verifies it in place. Throws Error.
-SampleCounts read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
+struct ShardReading {
+  SampleCounts counts;
+  WalkResult plain;
+  StreamEnd end;
+};
+
+/// Reads a shard through `ring` and verifies it in place. For a consumer that sees damaged
+/// samples, it reads on after a damaged frame. Throws Error.
+ShardReading read_shard(Job& job, const ReadShape& shape, const BlockRing& ring,
                         const ShardFile& shard, FindingLog& findings, const Consumer& consumer);
 
 /// Reads a shard's start, until `is_enough` says so of the bytes read. Faults are passed over, for
-/// a full reading to report. Throws Error.
-void read_shard_until(const Job& job, const ReadShape& shape, const ShardFile& shard,
-                      const Consumer& consumer,
-                      const std::function<bool(std::uint64_t)>& is_enough);
+/// a full reading to report. Returns how many of the file's bytes that took. Throws Error.
+std::uint64_t read_shard_until(const Job& job, const ReadShape& shape, const ShardFile& shard,
+                               const Consumer& consumer,
+                               const std::function<bool(std::uint64_t)>& is_enough);
 
 }  // namespace shard

@@ -3,34 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "core/words.h"
-#include "formats/tar/header.h"
 
 namespace shard {
 
-void require_uncompressed(const ShardFile& shard, Bytes start) {
-  using Signature = std::pair<std::string_view, std::string_view>;
-  constexpr auto signatures = std::to_array<Signature>({{"\x1f\x8b", "gzip"},
-                                                        {"\x28\xb5\x2f\xfd", "zstd"},
-                                                        {"\xfd\x37zXZ", "xz"},
-                                                        {"BZh", "bzip2"}});
-  if (shard.recorded != nullptr) return;
-  if (start.size() >= tar::block_bytes && tar::parse_header(start.first(tar::block_bytes))) return;
-  for (const auto& [magic, program] : signatures) {
-    if (!as_text(start).starts_with(magic)) continue;
-    throw Error(ErrorKind::usage, shard.at(),
-                fmt::format("it is compressed, and only plain tars can be read; decompress it "
-                            "with {} -dk",
-                            program));
-  }
-}
-
-ShardVerifier::ShardVerifier(const ShardFile& shard, FindingLog& findings, const Consumer& consumer)
-    : shard_(shard), findings_(findings) {
-  if (shard.recorded != nullptr) load_own_index();
-  walk_ = make_walk(shard, index(), symptoms_, consumer);
+ShardVerifier::ShardVerifier(const WalkContext& context)
+    : shard_(context.shard), findings_(context.findings), consumer_(context.consumer) {
+  if (shard_.recorded != nullptr) load_own_index();
+  walk_ = make_walk({shard_, symptoms_, consumer_, context.memory_bytes}, index());
 }
 
 void ShardVerifier::load_own_index() {
@@ -43,28 +24,58 @@ void ShardVerifier::load_own_index() {
 }
 
 void ShardVerifier::feed(Bytes bytes) {
-  if (!std::exchange(started_, true)) require_uncompressed(shard_, bytes);
+  if (consumer_.see_bytes) consumer_.see_bytes(bytes);
   walk_->feed(bytes);
 }
 
 bool ShardVerifier::is_in_doubt() const {
   const ShardEntry* recorded = shard_.recorded;
-  return walk_->saw_fault() ||
+  // A decompressor tells of damage only at the end of its stream.
+  return walk_->saw_fault() || (!index_ && shard_.form.codec != Codec::none) ||
          (recorded != nullptr && (!index_ || recorded->bytes != shard_.bytes)) ||
          symptoms_.findings().count(Severity::error) > 0;
 }
 
-SampleCounts ShardVerifier::finish() {
-  const WalkResult walked = walk_->finish();
-  if (shard_.recorded != nullptr) return compare_with_record(walked, *shard_.recorded);
+SampleCounts ShardVerifier::finish(const StreamEnd& end) {
+  walked_ = walk_->finish();
+  if (!end.failure.empty()) {
+    const bool is_parquet = shard_.form.layout == Layout::parquet;
+    findings_.add(Severity::error,
+                  end.is_cut   ? "truncated"
+                  : is_parquet ? "bad_record"
+                               : "bad_compression",
+                  shard_.at(),
+                  end.failure + (is_parquet ? "; write the shard anew, or restore it"
+                                            : "; restore it from a copy"));
+    // Without an index nothing vouches for the samples, and the walk's complaints are only echoes.
+    if (!index_) {
+      const std::uint64_t seen = walked_.intact + walked_.damaged;
+      return end.is_cut ? SampleCounts{walked_.intact, walked_.damaged}
+                        : SampleCounts{.damaged = seen};
+    }
+  }
+  if (shard_.recorded != nullptr) return compare_with_record(walked_, end, *shard_.recorded);
   findings_.add(symptoms_.findings());
-  return {walked.intact, walked.damaged};
+  return {walked_.intact, walked_.damaged,
+          shard_.stated ? compare_with_statement(walked_, *shard_.stated) : 0};
 }
 
-SampleCounts ShardVerifier::compare_with_record(const WalkResult& walked,
+/// Returns the number of samples lost.
+std::uint64_t ShardVerifier::compare_with_statement(const WalkResult& walked,
+                                                    const Statement& stated) {
+  const std::uint64_t seen = walked.intact + walked.damaged;
+  if (seen != stated.samples && symptoms_.findings().count(Severity::error) == 0) {
+    findings_.add(Severity::error, "count_mismatch", shard_.at(),
+                  fmt::format("it holds {}, but {} says {}; restore whichever has changed",
+                              counted(seen, "sample"), stated.file, grouped(stated.samples)));
+  }
+  return stated.samples - std::min(stated.samples, seen);
+}
+
+SampleCounts ShardVerifier::compare_with_record(const WalkResult& walked, const StreamEnd& end,
                                                 const ShardEntry& recorded) {
   const auto is_this_file = [&](const ShardEntry& entry) {
-    return entry.crc == walked.crc && entry.bytes == walked.bytes;
+    return entry.plain_crc == walked.crc && entry.plain_bytes == walked.bytes;
   };
   const std::uint64_t seen = walked.intact + walked.damaged;
   const std::uint64_t lost = recorded.samples - std::min(recorded.samples, seen);
@@ -92,6 +103,13 @@ SampleCounts ShardVerifier::compare_with_record(const WalkResult& walked,
     findings_.add(Severity::error, "count_mismatch", shard_.at(),
                   fmt::format("it holds {}, but the manifest records {}; restore the manifest",
                               counted(seen, "sample"), grouped(recorded.samples)));
+  }
+  const bool is_stored_alike = shard_.form.is_plain() || (end.stored_crc == recorded.crc &&
+                                                          end.stored_bytes == recorded.bytes);
+  if (matches && !is_stored_alike && end.failure.empty()) {
+    findings_.add(Severity::error, "checksum_mismatch", shard_.at(),
+                  "its samples are whole, but the file around them does not match the manifest's "
+                  "checksum; restore it from a copy");
   }
   if (matches || (index_ && explained)) return {walked.intact, walked.damaged, lost};
   return none_proven;

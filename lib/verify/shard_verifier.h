@@ -1,22 +1,22 @@
 #pragma once
 
+#include "verify/plain_stream.h"
 #include "verify/walk.h"
 
 namespace shard {
 
-/// Throws Error if `start`, the first bytes of a shard on no record, show it to be compressed.
-void require_uncompressed(const ShardFile& shard, Bytes start);
-
 /// Verifies one shard against all that is on record for it: its index, else its manifest entry,
-/// else only the rules of tar and WebDataset. The arguments must outlive it.
+/// else only the rules of its format. The arguments must outlive it.
 class ShardVerifier {
  public:
-  ShardVerifier(const ShardFile& shard, FindingLog& findings, const Consumer& consumer);
+  explicit ShardVerifier(const WalkContext& context);
 
-  /// Every call but the last must bring whole tar blocks. Throws Error for a compressed shard.
+  /// Takes the blocks of a PlainStream.
   void feed(Bytes bytes);
-  SampleCounts finish();
+  SampleCounts finish(const StreamEnd& end);
 
+  /// After finish().
+  [[nodiscard]] const WalkResult& walked() const { return walked_; }
   /// Null if the shard has none that can be used.
   [[nodiscard]] const Index* index() const { return index_ ? &*index_ : nullptr; }
   /// The samples that have ended. Without an index, finish() may yet disown them.
@@ -26,14 +26,17 @@ class ShardVerifier {
 
  private:
   void load_own_index();
-  SampleCounts compare_with_record(const WalkResult& walked, const ShardEntry& recorded);
+  SampleCounts compare_with_record(const WalkResult& walked, const StreamEnd& end,
+                                   const ShardEntry& recorded);
+  std::uint64_t compare_with_statement(const WalkResult& walked, const Statement& stated);
 
   const ShardFile& shard_;
   FindingLog& findings_;
+  const Consumer& consumer_;
   FindingLog symptoms_;  ///< Held back until the whole shard may show their one cause.
   std::optional<Index> index_;
   std::unique_ptr<Walk> walk_;
-  bool started_ = false;
+  WalkResult walked_;
 };
 
 }  // namespace shard

@@ -1,4 +1,4 @@
-// Two ways to go through a shard's bytes and find its samples and its faults.
+// The ways to go through a shard's bytes and find its samples and its faults.
 #pragma once
 
 #include <functional>
@@ -11,14 +11,34 @@ namespace shard {
 
 struct SeenMember {
   std::string_view field;
-  Extent extent;  ///< Without an index, `header_crc` is 0, and so is `crc` without a manifest.
-  std::string payload;  ///< If the consumer wants it, which may then move it away.
+  Extent extent;         ///< Without an index, it has checksums only if the consumer wants them.
+  std::string payload;   ///< If the consumer wants it, which may then move it away.
+  bool is_made = false;  ///< Its content is not its stored bytes, and is always in `payload`.
+
+  [[nodiscard]] std::uint64_t size() const { return is_made ? payload.size() : extent.size; }
 };
 
 struct SeenSample {
   std::string_view key;
   std::uint64_t offset = 0;  ///< Of its first header.
+  std::uint64_t end = 0;
   std::span<SeenMember> members;
+  /// If there is one: the index, which knows more of it, and its number there.
+  const Index* index = nullptr;
+  std::size_t number = 0;
+
+  /// The file that a member came from. Empty if it was generated; `KEY.FIELD` if that is unknown.
+  [[nodiscard]] std::string source_of(std::size_t member) const {
+    if (index != nullptr) return index->source(number, index->first_member(number) + member);
+    return std::string(key).append(1, '.').append(members[member].field);
+  }
+};
+
+/// What is left of a sample that damage has touched.
+enum class Remains : std::uint8_t {
+  payloads,  ///< All, by their checksums.
+  perhaps,   ///< Its members show no fault, but it may have had more.
+  nothing,
 };
 
 /// Any of the functions may be empty.
@@ -29,6 +49,11 @@ struct Consumer {
   /// Only without an index, as our own headers are all alike.
   std::function<void(const tar::Member&)> see_header;
   std::function<void()> see_global_header_at_end;
+  /// Gets the samples that `take` does not, as far as their keys are known.
+  std::function<void(const SeenSample&, Remains)> see_damaged;
+  /// Gets all plain bytes, before the samples in them.
+  std::function<void(Bytes)> see_bytes;
+  bool wants_checksums = false;
 };
 
 struct SampleCounts {
@@ -48,10 +73,17 @@ struct WalkResult {
   std::uint64_t intact = 0;
   std::uint64_t damaged = 0;
   std::uint64_t bytes = 0;
-  std::uint32_t crc = 0;  ///< Of the whole shard, if it is on record.
+  std::uint32_t crc = 0;  ///< Of all plain bytes, if on record or the consumer wants checksums.
 };
 
-/// The arguments of the functions that make a walk must outlive it.
+/// What it refers to must outlive the walk.
+struct WalkContext {
+  const ShardFile& shard;
+  FindingLog& findings;
+  const Consumer& consumer;
+  std::uint64_t memory_bytes = 0;  ///< A record is held whole, and may be no larger.
+};
+
 class Walk {
  public:
   virtual ~Walk() = default;
@@ -66,18 +98,23 @@ class Walk {
 
 /// Compares every header, payload and padding with the index. It cannot lose its place, so it
 /// names each damaged sample, however much is damaged.
-std::unique_ptr<Walk> make_indexed_walk(const ShardFile& shard, const Index& index,
-                                        FindingLog& findings, const Consumer& consumer);
+std::unique_ptr<Walk> make_indexed_walk(const WalkContext& context, const Index& index);
 
 /// Follows the tar's own headers, and groups members as the webdataset package does.
-std::unique_ptr<Walk> make_scanning_walk(const ShardFile& shard, FindingLog& findings,
-                                         const Consumer& consumer);
+std::unique_ptr<Walk> make_scanning_walk(const WalkContext& context);
 
-/// The first if there is an index, and otherwise the second.
-inline std::unique_ptr<Walk> make_walk(const ShardFile& shard, const Index* index,
-                                       FindingLog& findings, const Consumer& consumer) {
-  return index != nullptr ? make_indexed_walk(shard, *index, findings, consumer)
-                          : make_scanning_walk(shard, findings, consumer);
+/// Parses the records of TFRecord, MDS or Parquet.
+std::unique_ptr<Walk> make_record_walk(const WalkContext& context);
+
+/// The first if there is an index, and otherwise the one for the shard's format.
+inline std::unique_ptr<Walk> make_walk(const WalkContext& context, const Index* index) {
+  if (index != nullptr) return make_indexed_walk(context, *index);
+  return context.shard.form.layout == Layout::tar ? make_scanning_walk(context)
+                                                  : make_record_walk(context);
 }
+
+/// Passes on the samples from `first` on as an index has them, with no payload read.
+void visit_indexed(const Index& index, const std::function<void(const SeenSample&)>& visit,
+                   std::size_t first = 0);
 
 }  // namespace shard

@@ -4,6 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
+from bench.conversion_races import adopting, compressing, converting
 from bench.corpora import load_photographs, make_photos, make_small
 from bench.image_races import decoding, resizing, validating
 from bench.input_races import annotating, joining, unarchiving
@@ -13,7 +14,8 @@ from bench.scale_races import delaying, planning, scaling, serial_share
 from bench.stage import Stage
 
 ALL = [packing, joining, unarchiving, annotating, reading, decoding, validating, resizing]
-RACES = {race.__name__: race for race in [*ALL, serial_share]}
+ALL += [converting, adopting, compressing, serial_share]
+RACES = {race.__name__: race for race in ALL}
 OWN_CORPUS = {race.__name__: race for race in [scaling, planning, delaying]}
 
 

@@ -64,16 +64,18 @@ def fio_command(shards, cold):
     return command
 
 
+def fio_reading(stage, folder):
+    shards = sorted(folder.glob("*.tar"))
+    total = sum(shard.stat().st_size for shard in shards)
+    stage.prepare(folder)
+    run = timed(fio_command(shards, stage.cold))
+    # By the rate that fio reports, so that its start-up is free while ours is counted.
+    return with_seconds(run, total / json.loads(run.stdout)["jobs"][0]["read"]["bw_bytes"])
+
+
 def reading(table, stage):
     stage.pack("--images", "trust")
-    shards = sorted(stage.output.glob("*.tar"))
-    total = sum(shard.stat().st_size for shard in shards)
-
-    def fio():
-        stage.prepare(stage.output)
-        run = timed(fio_command(shards, stage.cold))
-        # By the rate that fio reports, so that its start-up is free while ours is counted.
-        return with_seconds(run, total / json.loads(run.stdout)["jobs"][0]["read"]["bw_bytes"])
+    total = sum(shard.stat().st_size for shard in stage.output.glob("*.tar"))
 
     def ours(tool, expected, *options):
         stage.prepare(stage.output)
@@ -86,7 +88,7 @@ def reading(table, stage):
         expected = {"cache": "cold" if stage.cold else "warm", "verified": True}
         return ours("shardbench", expected, "--device", "host")
 
-    contenders = {"shardbench": shardbench, "fio": fio}
+    contenders = {"shardbench": shardbench, "fio": lambda: fio_reading(stage, stage.output)}
     if stage.cold:
         contenders["shardcheck"] = lambda: ours("shardcheck", {"coverage": "full"})
         targets = {("shardbench", "fio"): 0.95, ("shardcheck", "fio"): 0.95}

@@ -1,5 +1,6 @@
 """A corpus on one kind of storage, and the runs of our tools that several races share."""
 
+import contextlib
 import json
 import shutil
 import subprocess
@@ -55,6 +56,21 @@ class Stage:
             "--quiet",
         ]
         run = self.write([*command, *labels, *options], source)
+        report = self.check(self.output)
+        assert (report["coverage"], report["samples"]) == ("full", self.corpus.samples)
+        return run
+
+    @contextlib.contextmanager
+    def packed(self, *options):
+        """The corpus as a dataset, out of the way of `output`."""
+        self.pack("--images", "trust", *options)
+        folder = self.output.rename(self.output.with_name("-".join(["packed", *options])))
+        yield folder
+        shutil.rmtree(folder)
+
+    def convert(self, source, *options):
+        command = [self.tool("shardpack"), "convert", source, "-o", self.output, "--quiet"]
+        run = self.write([*command, *options], source)
         report = self.check(self.output)
         assert (report["coverage"], report["samples"]) == ("full", self.corpus.samples)
         return run

@@ -6,7 +6,7 @@
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
 #include "formats/index/dali.h"
-#include "formats/manifest/manifest.h"
+#include "formats/manifest/counts.h"
 #include "formats/webdataset/names.h"
 #include "support/catch.h"
 #include "support/files.h"
@@ -28,8 +28,8 @@ Manifest small_manifest() {
   return {.fields = {"cls", "jpg"},
           .classes = {"cat", "d\"og"},
           .options = {{"even", true}, {"seed", ~std::uint64_t{0}}, {"order", std::string("name")}},
-          .shards = {{"train-000000.tar", "train", 2, 5632, 1, 0xffffffff, 3},
-                     {"val-000000.tar", "val", 1, 2048, 4, 5, 6}},
+          .shards = {{"train-000000.tar", "train", 2, 5632, 1, 0xffffffff, 3, {}, 5632, 1},
+                     {"val-000000.tar", "val", 1, 2048, 4, 5, 6, {}, 2048, 4}},
           .skipped_by_reason = {{"missing", 2}}};
 }
 
@@ -125,7 +125,7 @@ TEST_CASE("names are compared in NFC and shown without control characters", "[fo
 
 std::string dali_text(const Index& index) {
   std::string text;
-  encode_dali_index(index, [&](std::string_view piece) { text += piece; });
+  encode_dali_index(index, Layout::tar, [&](std::string_view piece) { text += piece; });
   return text;
 }
 
@@ -159,19 +159,20 @@ TEST_CASE("a damaged index is refused, and a forged one is refused or harmless",
       } catch (const FormatError&) {
         continue;
       }
-      CHECK(dali_text(*forged).starts_with("v1.2 2\n"));  // the sanitizers watch this
+      CHECK(dali_text(*forged).starts_with("v1."));  // the sanitizers watch this
     }
   }
 }
 
 TEST_CASE("a manifest survives a round trip", "[formats]") {
   CHECK((parse_manifest(encode_manifest(small_manifest())) == small_manifest()));
-  for (const std::string_view name : count_file_names) {
-    Manifest other = small_manifest();
-    const std::string text = encode_count_file(name, other);
-    CHECK(count_file_agrees(name, text, other));
-    ++other.shards[0].samples;
-    CHECK_FALSE(count_file_agrees(name, text, other));
+  Manifest other = small_manifest();
+  ++other.shards[0].samples;
+  const auto files = encode_count_files(small_manifest());
+  CHECK(files.size() == 3);
+  for (const auto& [name, text] : files) {
+    CHECK(says_the_same(" " + text, text));
+    CHECK_FALSE(says_the_same(encode_count_files(other).at(name), text));
   }
 }
 

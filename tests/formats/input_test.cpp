@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "core/owned.h"
-#include "formats/archive/gzip.h"
 #include "formats/archive/zip.h"
+#include "formats/compress/expander.h"
 #include "formats/json/records.h"
 #include "formats/table/layout.h"
 #include "support/catch.h"
@@ -126,27 +126,38 @@ TEST_CASE("a stored zip is found in place, and no flipped byte gives a wrong mem
   }
 }
 
-TEST_CASE("gzip is read in pieces of any size, and is whole only with its checksum", "[formats]") {
+/// Throws FormatError also if the input ends within a stream.
+std::string expanded(Codec codec, std::string_view stored, std::size_t step) {
+  const std::unique_ptr<Expander> expander = Expander::make(codec);
+  std::string plain;
+  std::vector<std::byte> out(5000);
+  for (; !stored.empty(); stored.remove_prefix(std::min(step, stored.size()))) {
+    Bytes in = as_bytes(stored.substr(0, step));
+    for (std::span<std::byte> room; !in.empty() || room.empty();) {
+      room = out;
+      expander->expand(in, room);
+      plain += as_text(std::span(out).first(out.size() - room.size()));
+    }
+  }
+  if (!expander->is_between_streams()) throw FormatError("cut");
+  return plain;
+}
+
+TEST_CASE("streams are read in pieces of any size, and are whole only with their ends",
+          "[formats]") {
+  const Codec codec = GENERATE(Codec::gzip, Codec::zstd, Codec::xz, Codec::bzip2);
   const std::string plain = noise(300, 1) + std::string(600'000, 'a');
-  const std::string one = make_archive({{"a", plain}}, "raw", "gzip", "");
-  const auto inflate = [](std::string_view rest, std::size_t step) {
-    std::string out;
-    const auto next = [&] {
-      const std::string_view piece = rest.substr(0, step);
-      rest.remove_prefix(piece.size());
-      return as_bytes(piece);
-    };
-    gzip::inflate(next, [&](Bytes bytes) { out += as_text(bytes); });
-    return out;
-  };
+  const std::string one = make_archive({{"a", plain}}, "raw", name_of(codec).data(), "");
+  REQUIRE(sniff_codec(one) == codec);
   for (const std::size_t step : {std::size_t{1}, std::size_t{7}, one.size(), SIZE_MAX}) {
-    REQUIRE((inflate(one + one + std::string(20, '\0'), step) == plain + plain));
+    REQUIRE((expanded(codec, one + one + std::string(20, '\0'), step) == plain + plain));
   }
   for (std::size_t less = 1; less <= 9; ++less) {
     std::string damaged = one;
     damaged[one.size() - less] ^= 1;
-    CHECK_THROWS_AS(inflate(one + one.substr(0, one.size() - less), 100), FormatError);
-    if (less <= 8) CHECK_THROWS_AS(inflate(damaged, 100), FormatError);
+    CHECK_THROWS_AS(expanded(codec, one + one.substr(0, one.size() - less), 100), FormatError);
+    if (less <= 8 && codec == Codec::gzip)
+      CHECK_THROWS_AS(expanded(codec, damaged, 100), FormatError);
   }
 }
 

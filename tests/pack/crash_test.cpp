@@ -1,6 +1,7 @@
 // Every call of a small run fails in turn, and the power goes after every change.
 #include <shard/check.h>
-#include <shard/pack.h>
+#include <shard/convert.h>
+#include <shard/edit.h>
 
 #include <algorithm>
 #include <set>
@@ -12,7 +13,15 @@
 namespace shard::test {
 namespace {
 
-enum class Way : std::uint8_t { first_time, replacing, in_parts };
+enum class Way : std::uint8_t {
+  first_time,
+  replacing,
+  in_parts,
+  converting,
+  adding,
+  removing,
+  adopting,
+};
 enum class Found : std::uint8_t { nothing, old, unfinished, wanted };
 
 /// io_uring would pass the seam by.
@@ -42,9 +51,11 @@ class Drill {
     }
     save(folder_ / "in/notes.txt", "no image");
     pack({.sources = {folder_ / "in"}, .output = folder_ / "old", .seed = 5, .shards = 4});
-    if (way == Way::replacing) old_ = published_in(folder_ / "old");
+    for (const char* name : {"x.jpg", "y.jpg", "z.jpg"}) save(folder_ / "more" / name, picture);
+    save(folder_ / "keys", "0\n1.jpg\n3\n4\n7\n");
     reset();
-    pack(options());
+    old_ = published_in(output());
+    std::ignore = way == Way::in_parts ? pack(options()).kept_shards : run();
     wanted_ = slurp_tree(output());
     reset();
   }
@@ -54,12 +65,20 @@ class Drill {
   void reset() const {
     std::filesystem::remove_all(disk());
     std::filesystem::create_directory(disk());
-    if (way_ != Way::replacing) return;
+    if (way_ == Way::first_time || way_ == Way::in_parts) return;
     std::filesystem::copy(folder_ / "old", output(), std::filesystem::copy_options::recursive);
+    if (way_ != Way::adopting) return;
+    for (const std::string& name : list_folder(output())) {
+      if (!name.ends_with(".tar")) std::filesystem::remove_all(output() / name);
+    }
   }
 
   /// The same each time, as a requeued job would be. Returns the shards that it did not write.
   [[nodiscard]] std::uint64_t run() const {
+    if (way_ >= Way::converting) {
+      edit();
+      return 0;
+    }
     if (way_ != Way::in_parts) return pack(options(), runtime()).kept_shards;
     plan_parts(options(), 2, runtime());
     std::uint64_t kept = 0;
@@ -75,13 +94,14 @@ class Drill {
     const auto shards_are_of = [&](const Tree& dataset) {
       return std::ranges::all_of(found, [&](const auto& file) {
         const auto twin = dataset.find(file.first);
-        return !file.first.ends_with(".tar") || (twin != dataset.end() && *twin == file);
+        const bool is_shard = file.first.ends_with(".tar") || file.first.ends_with(".zstd");
+        return !is_shard || (twin != dataset.end() && *twin == file);
       });
     };
     REQUIRE((shards_are_of(old_) || shards_are_of(wanted_)));
     if (!std::filesystem::exists(output() / ".shardpack")) {
-      REQUIRE((found.empty() && old_.empty()));
-      return Found::nothing;
+      REQUIRE((found == old_));
+      return old_.empty() ? Found::nothing : Found::old;
     }
     const CheckResult result = check({.inputs = {output()}}, runtime());
     if (!result.ok()) {
@@ -89,7 +109,10 @@ class Drill {
       REQUIRE(result.findings.listed.front().code == "unfinished");
       return Found::unfinished;
     }
-    if (found == old_) return Found::old;
+    // Indexes that no manifest lists yet are no change.
+    if (found == old_ || (way_ == Way::adopting && result.coverage != Coverage::full)) {
+      return Found::old;
+    }
     Tree wanted = wanted_;
     wanted.erase(".shardpack/lock");
     REQUIRE((found == wanted));
@@ -106,12 +129,31 @@ class Drill {
   }
 
   void require_all_stages_met() const {
-    CHECK(seen_ == std::set{way_ == Way::replacing ? Found::old : Found::nothing, Found::unfinished,
-                            Found::wanted});
-    CHECK(kept_ == std::set<std::uint64_t>{0, 1, 2, 3});
+    CHECK(seen_ ==
+          std::set{old_.empty() ? Found::nothing : Found::old, Found::unfinished, Found::wanted});
+    if (way_ < Way::converting) CHECK(kept_ == std::set<std::uint64_t>{0, 1, 2, 3});
   }
 
  private:
+  void edit() const {
+    if (way_ == Way::converting) {
+      ConvertOptions conversion;
+      conversion.pack.sources = {folder_ / "old"};
+      conversion.pack.output = output();
+      conversion.pack.shards = 2;
+      conversion.pack.overwrite = conversion.pack.resume = true;
+      conversion.pack.target = {Format::mds, Compression::zstd};
+      convert(conversion, runtime());
+    } else if (way_ == Way::adding) {
+      add({.sources = {folder_ / "more"}, .output = output(), .split = "", .resume = true},
+          runtime());
+    } else if (way_ == Way::removing) {
+      remove_samples({output(), folder_ / "keys", true}, runtime());
+    } else {
+      adopt({{output()}}, runtime());
+    }
+  }
+
   [[nodiscard]] Path output() const { return disk() / "ds"; }
   [[nodiscard]] PackOptions options() const {
     return {.sources = {folder_ / "in"},
@@ -130,13 +172,18 @@ class Drill {
   std::set<std::uint64_t> kept_;
 };
 
+auto every_way() {
+  return Catch::Generators::values({Way::first_time, Way::replacing, Way::in_parts, Way::converting,
+                                    Way::adding, Way::removing, Way::adopting});
+}
+
 std::optional<Error> run_on(System& system, const Drill& drill) {
   const SystemSwap swap(system);
   return error_of([&] { std::ignore = drill.run(); });
 }
 
 TEST_CASE("whichever call fails, alone or with all later ones, the job can be resumed", "[crash]") {
-  const Way way = GENERATE(Way::first_time, Way::replacing, Way::in_parts);
+  const Way way = GENERATE(every_way());
   const bool lasts = GENERATE(false, true);
   Drill drill(way);
   for (std::uint64_t first = 0;; ++first) {
@@ -160,7 +207,7 @@ TEST_CASE("whichever call fails, alone or with all later ones, the job can be re
 }
 
 TEST_CASE("interrupted calls and short counts change nothing", "[crash]") {
-  const Way way = GENERATE(Way::replacing, Way::in_parts);
+  const Way way = GENERATE(every_way());
   const int error = GENERATE(0, EINTR);
   const std::uint64_t phase = GENERATE(0U, 1U, 2U);
   CAPTURE(way, error, phase);
@@ -171,7 +218,7 @@ TEST_CASE("interrupted calls and short counts change nothing", "[crash]") {
 }
 
 TEST_CASE("whenever the power goes, the job can be resumed", "[crash]") {
-  const Way way = GENERATE(Way::first_time, Way::replacing, Way::in_parts);
+  const Way way = GENERATE(every_way());
   Drill drill(way);
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     drill.reset();

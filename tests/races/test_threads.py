@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from harness import pack, pairs, read_tree, report, run, write_tree
+from harness import convert, pack, pairs, read_tree, report, run, write_tree
 from pictures import IMAGES
 
 THREADS = str(max(8, 2 * os.cpu_count()))
@@ -47,6 +47,19 @@ def test_parts_with_archives_and_a_table(tmp_path, crowded):
         run("shardpack", "run", tmp_path / "ds", "--part", part, *crowded)
     assert report("shardpack", "finish", tmp_path / "ds", *crowded)["samples"] == 46
     assert report("shardcheck", tmp_path / "ds", "--part", "1/2", *crowded)["ok"]
+
+
+@pytest.mark.parametrize("target", ["webdataset", "mds"])
+def test_converting_and_editing(tmp_path, crowded, target):
+    files = {f"{n}.bin": bytes([n]) * 300_000 for n in range(60)}
+    pack(write_tree(tmp_path / "source", files), tmp_path / "ds", "--shards", "6")
+    options = ["--to", target, "--compress", "zstd", "--shards", "2", *crowded]
+    convert(tmp_path / "ds", tmp_path / "small", *options)
+    (tmp_path / "keys").write_text("7\n8\n")
+    run("shardpack", "remove", tmp_path / "small", "--keys", tmp_path / "keys", "--level", *crowded)
+    run("shardpack", "repair", tmp_path / "small", "-o", tmp_path / "saved", *crowded)
+    run("shardpack", "unpack", tmp_path / "saved", "-o", tmp_path / "back", *crowded)
+    assert read_tree(tmp_path / "back").keys() == files.keys() - {"7.bin", "8.bin"}
 
 
 def test_a_walk_and_sorts_that_spill(tmp_path):

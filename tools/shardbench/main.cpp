@@ -161,7 +161,7 @@ int run(int argc, char** argv) {
   bool merges = false;
   Command command = tool.root();
   command.arguments("DS|SHARDS", options.inputs,
-                    "A dataset, or anyone's tars: paths, globs or brace patterns");
+                    "A dataset, or shards of any format: paths, globs or brace patterns");
   add_demand_options(command, options.demand);
   add_route_options(command, options);
   add_measuring_options(command, options, report);

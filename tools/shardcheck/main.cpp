@@ -81,7 +81,7 @@ int run(int argc, char** argv) {
   CheckOptions options;
   Command command = tool.root();
   command.arguments("DS|SHARDS|FOLDER", options.inputs,
-                    "A dataset, anyone's tars (paths, globs, braces), or loose images");
+                    "A dataset, shards of any format (paths, globs, braces), or loose images");
   command.flag("--quick", options.quick, "Compare sizes and counts only");
   command.flag("--images", options.images, "Also validate the images in shards");
   command.repeated(

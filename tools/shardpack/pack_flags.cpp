@@ -1,5 +1,7 @@
 #include "shardpack/pack_flags.h"
 
+#include <shard/convert.h>
+
 #include "common/quantities.h"
 #include "common/tool.h"
 #include "formats/common/text.h"
@@ -9,18 +11,9 @@ namespace {
 
 using Text = const std::string&;
 
-std::string as_typed(Text text) {
-  if (text.empty()) throw std::invalid_argument("a value");
-  return text;
-}
-
 template <class T>
 Command::Take append_to(std::vector<T>& values) {
   return [&values](Text text) { values.emplace_back(as_typed(text)); };
-}
-
-Command::Take append_list_to(std::vector<std::string>& values) {
-  return [&values](Text text) { std::ranges::move(parse_list(text), std::back_inserter(values)); };
 }
 
 std::uint32_t parse_up_to_a_million(Text text) {
@@ -29,24 +22,76 @@ std::uint32_t parse_up_to_a_million(Text text) {
 
 }  // namespace
 
-PackFlags::PackFlags(Command& command) : command_(command) {
+std::string as_typed(Text text) {
+  if (text.empty()) throw std::invalid_argument("a value");
+  return text;
+}
+
+Command::Take append_list_to(std::vector<std::string>& values) {
+  return [&values](Text text) { std::ranges::move(parse_list(text), std::back_inserter(values)); };
+}
+
+PackFlags::PackFlags(Command& command, Use use) : command_(command), use_(use) {
+  if (use == Use::convert) options_ = ConvertOptions().pack;
+  if (use == Use::add) {
+    options_.split.clear();
+    command_.argument("DS", dataset_, "The dataset's folder");
+  }
   command_.arguments("SRC", sources_,
-                     "Folders, archives or files; those with one stem form a sample", false);
+                     use == Use::convert
+                         ? "Datasets, or shards of any format; - is standard input"
+                         : "Folders, archives or files; those with one stem form a sample",
+                     false);
+  add_output_options();
+  if (use != Use::add) add_target_options();
+  if (use != Use::convert) add_file_options();
+  add_sample_options();
+  if (use != Use::convert) {
+    add_pairing_options();
+    add_table_options();
+  }
+  add_image_options();
+  add_shard_options();
+}
+
+void PackFlags::add_output_options() {
   command_.group("Output");
-  command_.option(
-      "-o,--output", "OUT", [this](Text text) { options_.output = text; },
-      "The dataset's folder (required)");
+  if (use_ != Use::add) {
+    command_.option(
+        "-o,--output", "OUT", [this](Text text) { options_.output = text; },
+        "The dataset's folder (required)");
+    command_.flag("--overwrite", options_.overwrite,
+                  "Replace a dataset there, once the new one is whole");
+  }
   command_.flag("--resume", options_.resume, "Go on with any work there; always safe to pass");
-  command_.flag("--overwrite", options_.overwrite,
-                "Replace a dataset there, once the new one is whole");
   command_.flag("--dry-run", options_.dry_run, "Show the plan and suggest options; write nothing");
   command_.value("--scratch", "DIR", options_.scratch, as_typed,
                  "For temporary files (default: in the output)");
-  add_file_options();
-  add_sample_options();
-  add_table_options();
-  add_image_options();
-  add_shard_options();
+  command_.value(
+      "--max-expansion", "N", options_.archives.max_expansion,
+      [](Text text) { return parse_count(text, 1); },
+      "Let inputs unpack to N times their size (default: 100)");
+}
+
+void PackFlags::add_target_options() {
+  TargetOptions& target = options_.target;
+  command_.group("Format");
+  command_.choice("--to", target.format,
+                  {{"webdataset", Format::webdataset},
+                   {"tfrecord", Format::tfrecord},
+                   {"mds", Format::mds},
+                   {"parquet", Format::parquet}},
+                  "Of the shards (default: webdataset)");
+  command_.choice(
+      "--compress", target.compression,
+      {{"none", Compression::none}, {"zstd", Compression::zstd}, {"gzip", Compression::gzip}},
+      "It pays for text and arrays, and not for JPEGs");
+  command_.value(
+      "--level", "N", target.level,
+      [](Text text) { return static_cast<int>(parse_count(text, 1, 19)); },
+      "Of compression (default: 3 for zstd, 6 for gzip)");
+  command_.repeated("--raw", "FIELDS", append_list_to(target.raw),
+                    "Store these as bytes, not as numbers or text");
 }
 
 void PackFlags::add_file_options() {
@@ -65,10 +110,6 @@ void PackFlags::add_file_options() {
       "--strip", "N", archives.strip,
       [](Text text) { return static_cast<unsigned>(parse_count(text, 0, 100)); },
       "Take N folders off the paths in a source archive");
-  command_.value(
-      "--max-expansion", "N", archives.max_expansion,
-      [](Text text) { return parse_count(text, 1); },
-      "Let archives unpack to N times their size (default: 100)");
 }
 
 void PackFlags::add_table_options() {
@@ -105,13 +146,24 @@ void PackFlags::add_sample_options() {
                   "dirs: the first folder is the class, stored as cls");
   command_.option(
       "--split", "NAME", [this](Text text) { options_.split = text; },
-      "The split's name (default: train)");
+      use_ == Use::convert ? "Put all samples in this split (default: their own)"
+                           : "The split's name (default: train)");
   command_.choice("--splits", options_.splits_from_dirs, {{"dirs", true}, {"none", false}},
                   "dirs: the first folder is the split, as in train/ and val/");
   command_.value("--val", "P%", options_.val_share, parse_share,
                  "Hold this share out as the split val, for good");
-  command_.value("--classes", "FILE", options_.classes_file, as_typed,
-                 "The classes, one on each line, in their order");
+  command_.repeated("--require", "FIELDS", append_list_to(options_.selection.require),
+                    "Skip samples that lack one, as in jpg,txt");
+  command_.option(
+      "--max-skipped", "N|P%", [this](Text text) { options_.max_skipped = parse_skip_limit(text); },
+      "Fail if more are skipped (default: 100 or 1%, the larger)");
+}
+
+void PackFlags::add_pairing_options() {
+  if (use_ != Use::add) {
+    command_.value("--classes", "FILE", options_.classes_file, as_typed,
+                   "The classes, one on each line, in their order");
+  }
   command_.repeated(
       "--field", "SRC=NAME",
       [this](Text text) {
@@ -120,14 +172,9 @@ void PackFlags::add_sample_options() {
       "Name the field of that source's files");
   command_.repeated("--compound", "FIELDS", append_list_to(options_.compound_fields),
                     "Endings that are one field, such as seg.png");
-  command_.repeated("--require", "FIELDS", append_list_to(options_.selection.require),
-                    "Skip samples that lack one, as in jpg,txt");
   command_.choice("--same-stem", options_.same_stem,
                   {{"pair", SameStem::pair}, {"separate", SameStem::separate}},
                   "Whether a.jpg and a.png are one sample or two");
-  command_.option(
-      "--max-skipped", "N|P%", [this](Text text) { options_.max_skipped = parse_skip_limit(text); },
-      "Fail if more are skipped (default: 100 or 1%, the larger)");
 }
 
 void PackFlags::add_image_options() {
@@ -136,12 +183,16 @@ void PackFlags::add_image_options() {
     return [&pixels](Text text) { pixels = parse_up_to_a_million(text); };
   };
   command_.group("Images");
+  command_.flag("--allow-misaligned", images.allow_misaligned,
+                "Resize or turn images that have masks or boxes");
+  if (use_ == Use::add) return;
   command_.choice("--images", image_mode_,
                   {{"check", ImageMode::check},
                    {"trust", ImageMode::trust},
                    {"fix", ImageMode::fix},
                    {"encode", ImageMode::encode}},
-                  "Validate (default), don't look, mend, or make JPEGs");
+                  use_ == Use::convert ? "Validate, don't look (default), mend, or make JPEGs"
+                                       : "Validate (default), don't look, mend, or make JPEGs");
   command_.option("--resize", "N", side(images.resize),
                   "Encode, with the shorter side at most N pixels");
   command_.option("--max-side", "N", side(images.max_side),
@@ -161,8 +212,6 @@ void PackFlags::add_image_options() {
       "--background", "COLOUR", [&images](Text text) { images.background = parse_colour(text); },
       "What transparency is blended on (default: white)");
   command_.flag("--no-orient", no_orient_, "Keep the EXIF orientation as a tag, unapplied");
-  command_.flag("--allow-misaligned", images.allow_misaligned,
-                "Resize or turn images that have masks or boxes");
   command_.option("--min-side", "N", side(images.min_side),
                   "Skip images with a side under N pixels");
   command_.option(
@@ -173,17 +222,23 @@ void PackFlags::add_image_options() {
 
 void PackFlags::add_shard_options() {
   command_.group("Shards");
-  command_.choice("--order", options_.order, {{"shuffle", Order::shuffle}, {"name", Order::name}},
-                  "The order of samples (default: shuffle)");
+  command_.option(
+      "--shards", "N", [this](Text text) { options_.shards = parse_count(text, 1); },
+      use_ == Use::add ? "How many to add (default: as large as the others)"
+                       : "Their number, in place of a size");
+  if (use_ == Use::add) return;
+  std::vector<std::pair<std::string, Order>> orders{{"shuffle", Order::shuffle},
+                                                    {"name", Order::name}};
+  if (use_ == Use::convert) orders.emplace_back("keep", Order::keep);
+  command_.choice("--order", options_.order, orders,
+                  use_ == Use::convert ? "The order of samples (default: keep)"
+                                       : "The order of samples (default: shuffle)");
   command_.option(
       "--seed", "N", [this](Text text) { options_.seed = parse_count(text); },
       "The shuffle's seed (default: 0)");
   command_.option(
       "--shard-size", "SIZE", [this](Text text) { options_.shard_bytes = parse_size(text); },
       "Their mean size at most (default: 256M, in eights)");
-  command_.option(
-      "--shards", "N", [this](Text text) { options_.shards = parse_count(text, 1); },
-      "Their number, in place of a size");
   command_.option(
       "--ranks", "R", [this](Text text) { options_.ranks = parse_up_to_a_million(text); },
       "Make their number a multiple of R x W");
@@ -196,14 +251,17 @@ void PackFlags::add_shard_options() {
 PackOptions PackFlags::options() const {
   if (sources_.empty() && options_.selection.files_from.empty()) {
     throw Error(ErrorKind::usage, {},
-                "name a folder or an archive to pack; see 'shardpack pack --help'");
+                use_ == Use::convert
+                    ? "name a dataset or shards; see 'shardpack convert --help'"
+                    : "name a folder or an archive to pack; see 'shardpack pack --help'");
   }
   PackOptions options = options_;
   options.sources.assign(sources_.begin(), sources_.end());
   if (sources_.empty()) options.sources = {"."};
+  if (use_ == Use::add) options.output = dataset_;
   ImageOptions& images = options.images;
   images.mode =
-      image_mode_.value_or(images.resize || images.max_side ? ImageMode::encode : ImageMode::check);
+      image_mode_.value_or(images.resize || images.max_side ? ImageMode::encode : images.mode);
   images.orient = !no_orient_;
   return options;
 }

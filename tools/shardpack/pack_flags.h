@@ -6,16 +6,26 @@
 
 namespace shard::cli {
 
-/// The arguments that `pack` and `plan` share.
+/// Refuses an empty value.
+std::string as_typed(const std::string& text);
+/// For an option that takes a list with commas, and may be repeated.
+Command::Take append_list_to(std::vector<std::string>& values);
+
+/// The arguments that the commands which write shards share.
 class PackFlags {
  public:
+  enum class Use : std::uint8_t { pack, convert, add };
+
   /// `command` must outlive it.
-  explicit PackFlags(Command& command);
+  explicit PackFlags(Command& command, Use use = Use::pack);
 
   /// After parsing. Throws Error.
   [[nodiscard]] PackOptions options() const;
 
  private:
+  void add_output_options();
+  void add_target_options();
+  void add_pairing_options();
   void add_file_options();
   void add_sample_options();
   void add_table_options();
@@ -23,6 +33,8 @@ class PackFlags {
   void add_shard_options();
 
   Command& command_;
+  Use use_;
+  std::string dataset_;
   std::vector<std::string> sources_;
   std::optional<ImageMode> image_mode_;
   bool no_orient_ = false;

@@ -24,6 +24,7 @@ void print_as_json(const PackResult& result, const Call& call) {
                  {"step_seconds", result.step_seconds},
                  {"io", result.io}});
   if (call.deed == Deed::part) report["part"] = call.part;
+  if (call.deed == Deed::add) report["added"] = result.added;
   if (result.parts > 0) report["parts"] = result.parts;
   report.update(advice_keys(result));
   add_findings(report, result.findings);
@@ -38,7 +39,7 @@ void print_skipped(const PackResult& result, const Call& call) {
   }
   const std::string count = counted(result.dataset.skipped, "sample");
   const bool is_published =
-      call.deed == Deed::pack || call.deed == Deed::finish || result.was_finished;
+      (call.deed != Deed::plan && call.deed != Deed::part) || result.was_finished;
   print_line(call.deed == Deed::dry_run
                  ? fmt::format("{} would be skipped", count)
                  : fmt::format("{} skipped, {} listed in {}", count, is_published ? "all" : "to be",
@@ -71,7 +72,7 @@ void print_details(const PackResult& result, const Call& call) {
   if (result.kept_shards > 0) {
     print_line(fmt::format("  resumed  {} kept from before; the rest took {:.2f} s",
                            counted(result.kept_shards, "shard"), result.seconds));
-  } else if (!result.io.empty()) {
+  } else if (!result.io.empty() && call.deed != Deed::add) {
     print_line(fmt::format("  speed    {:.2f} s: {} ({})", result.seconds,
                            rates(result.dataset.samples, result.dataset.bytes, result.seconds),
                            result.io));
@@ -94,6 +95,32 @@ void print_next_steps(const PackResult& result, const Call& call) {
   }
 }
 
+std::string opening(const PackResult& result, const Call& call) {
+  const std::string contents = headline(result.dataset);
+  const std::string& output = call.output.native();
+  switch (call.deed) {
+    case Deed::dry_run:
+      return fmt::format("Would pack {} into {}", contents, output);
+    case Deed::plan:
+      return fmt::format("Planned {} to pack {} into {}", counted(result.parts, "part"), contents,
+                         output);
+    case Deed::part:
+      return fmt::format("Part {}/{} has put {} into {}", call.part, result.parts, contents,
+                         output);
+    case Deed::convert:
+      return fmt::format("Converted {} into {}", contents, output);
+    case Deed::repair:
+      return fmt::format("Saved {} into {}", contents, output);
+    case Deed::add:
+      return fmt::format("Added {} to {}, which now holds {}", counted(result.added, "sample"),
+                         output, contents);
+    case Deed::index:
+      return fmt::format("Indexed {} in {}", contents, output);
+    default:
+      return fmt::format("Packed {} into {}", contents, output);
+  }
+}
+
 void print_summary(const PackResult& result, const Call& call) {
   if (result.was_finished) {
     print_line(call.deed == Deed::part
@@ -102,12 +129,7 @@ void print_summary(const PackResult& result, const Call& call) {
                                  headline(result.dataset)));
     return;
   }
-  const std::string deed =
-      call.deed == Deed::dry_run ? "Would pack"
-      : call.deed == Deed::plan  ? fmt::format("Planned {} to pack", counted(result.parts, "part"))
-      : call.deed == Deed::part  ? fmt::format("Part {}/{} has put", call.part, result.parts)
-                                 : "Packed";
-  print_line(fmt::format("{} {} into {}", deed, headline(result.dataset), call.output.native()));
+  print_line(opening(result, call));
   print_details(result, call);
   print_next_steps(result, call);
 }

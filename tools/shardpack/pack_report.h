@@ -7,7 +7,7 @@
 
 namespace shard::cli {
 
-enum class Deed : std::uint8_t { pack, dry_run, plan, part, finish };
+enum class Deed : std::uint8_t { pack, dry_run, plan, part, finish, convert, repair, add, index };
 
 struct Call {
   Deed deed = Deed::pack;

@@ -30,28 +30,85 @@ std::uint64_t samples_in(Split split) {
   return samples;
 }
 
-/// A Python expression for a split's shards.
-std::string python_urls(std::string folder, Split split) {
-  if (!folder.ends_with('/')) folder += '/';
-  const std::string& name = split[0].split;
-  const auto is_plain = [](char c) {
+bool is_plain(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) {
     return is_ascii_alnum(c) || std::string_view("/._- ").find(c) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(folder + name, is_plain)) {
-    if (split.size() == 1) return fmt::format("\"{}{}\"", folder, split[0].name);
-    return fmt::format("\"{}{}-{{000000..{:06}}}.tar\"", folder, name, split.size() - 1);
+  });
+}
+
+/// A Python expression for any path.
+std::string python_text(std::string_view path) {
+  if (is_plain(path)) return fmt::format("\"{}\"", path);
+  std::string literal;
+  for (const char c : path) {
+    literal += is_plain({&c, 1}) ? std::string(1, c)
+                                 : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
   }
-  // webdataset expands braces, `::` and `${}` in a string but not in a list, and would take a
-  // leading `pipe:` or the like for a scheme.
-  std::string literal = folder.starts_with('/') ? "" : "./";
-  for (const char c : folder + name) {
-    literal +=
-        is_plain(c) ? std::string(1, c) : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+  return fmt::format("b\"{}\".decode(errors=\"surrogateescape\")", literal);
+}
+
+/// What follows the number in the shards' names, if they count from 0 as ours do.
+std::optional<std::string> numbered_suffix(Split split) {
+  const std::string& name = split[0].split;
+  const std::string suffix = split[0].name.substr(std::min(name.size() + 7, split[0].name.size()));
+  for (std::size_t i = 0; i < split.size(); ++i) {
+    if (split[i].name != fmt::format("{}-{:06}{}", name, i, suffix)) return std::nullopt;
+  }
+  return is_plain(suffix) ? std::optional(suffix) : std::nullopt;
+}
+
+/// A Python expression for the list of a split's shards. `folder` ends in a slash.
+std::string python_list(const std::string& folder, Split split) {
+  // webdataset would take a leading `pipe:` or the like for a scheme.
+  const std::string base = folder.starts_with('/') || is_plain(folder) ? folder : "./" + folder;
+  if (const auto suffix = numbered_suffix(split)) {
+    return fmt::format("[{} + f\"-{{i:06}}{}\" for i in range({})]",
+                       python_text(base + split[0].split), *suffix, split.size());
   }
   return fmt::format(
-      "[b\"{}\".decode(errors=\"surrogateescape\") + f\"-{{i:06}}.tar\" for i in "
-      "range({})]",
-      literal, split.size());
+      "[{} + s[\"name\"] for s in __import__(\"json\").load(open({}))[\"shards\"] if s[\"split\"] "
+      "== {}]",
+      python_text(base), python_text(base + ".shardpack/manifest.json"),
+      python_text(split[0].split));
+}
+
+/// webdataset expands braces, `::` and `${}` in a string, but not in a list.
+std::string python_urls(const std::string& folder, Split split, bool needs_pipe) {
+  const std::string& name = split[0].split;
+  const std::optional<std::string> suffix = numbered_suffix(split);
+  if (needs_pipe && (!suffix || shell_word(folder + name) != folder + name)) {
+    return fmt::format("[\"pipe:zstd -dc \" + __import__(\"shlex\").quote(p) for p in {}]",
+                       python_list(folder, split));
+  }
+  if (!suffix || !is_plain(folder + name)) return python_list(folder, split);
+  const std::string numbers =
+      split.size() == 1 ? "000000" : fmt::format("{{000000..{:06}}}", split.size() - 1);
+  return fmt::format("\"{}{}{}-{}{}\"", needs_pipe ? "pipe:zstd -dc " : "", folder, name, numbers,
+                     *suffix);
+}
+
+std::string python_loader(const std::string& folder, const DatasetInfo& dataset, Split split) {
+  if (dataset.format == "tfrecord") {
+    return fmt::format("import tensorflow as tf; ds = tf.data.TFRecordDataset({}{})",
+                       python_list(folder, split),
+                       dataset.compression == "gzip" ? ", \"GZIP\"" : "");
+  }
+  if (dataset.format == "mds") {
+    return fmt::format(
+        "import streaming; ds = streaming.StreamingDataset(local={}, batch_size=32{})",
+        python_text(folder + split[0].name.substr(0, split[0].name.rfind('/') + 1)),
+        dataset.compression == "none" ? "" : ", keep_zip=True");
+  }
+  if (dataset.format == "parquet") {
+    return fmt::format("import datasets; ds = datasets.Dataset.from_parquet({})",
+                       python_list(folder, split));
+  }
+  const bool has_images = std::ranges::any_of(dataset.fields, [](const std::string& field) {
+    return is_one_of(field, std::array{"jpg", "png", "webp", "gif", "bmp", "tif", "tiff"});
+  });
+  return fmt::format("import webdataset as wds; ds = wds.WebDataset({}, shardshuffle={}){}",
+                     python_urls(folder, split, dataset.compression == "zstd"), split.size(),
+                     has_images ? ".decode(\"pil\")" : "");
 }
 
 }  // namespace
@@ -66,6 +123,8 @@ Json count_keys(const DatasetInfo& dataset) {
 
 Json dataset_keys(const DatasetInfo& dataset) {
   Json keys = count_keys(dataset);
+  keys["format"] = dataset.format;
+  keys["compression"] = dataset.compression;
   keys["fields"] = dataset.fields;
   keys["classes"] = dataset.classes;
   Json shards = Json::array();
@@ -94,6 +153,10 @@ void print_contents(const DatasetInfo& dataset) {
                            counted(samples_in(split), "sample"), counted(split.size(), "shard"),
                            each));
   }
+  if (dataset.format != "webdataset" || dataset.compression != "none") {
+    print_line("  format   " + dataset.format +
+               (dataset.compression == "none" ? "" : ", " + dataset.compression));
+  }
   print_line("  fields   " + listed(dataset.fields, 12));
   if (!dataset.classes.empty()) {
     print_line(
@@ -112,13 +175,8 @@ void print_loader(const std::string& folder, const DatasetInfo& dataset) {
   const Split main = *std::ranges::max_element(splits, {}, [](Split split) {
     return std::pair(split[0].split == "train", samples_in(split));
   });
-  const bool has_images = std::ranges::any_of(dataset.fields, [](const std::string& field) {
-    return is_one_of(field, std::array{"jpg", "png", "webp", "gif", "bmp", "tif", "tiff"});
-  });
   print_line("Load it in Python:");
-  print_line(fmt::format("  import webdataset as wds; ds = wds.WebDataset({}, shardshuffle={}){}",
-                         python_urls(folder, main), main.size(),
-                         has_images ? ".decode(\"pil\")" : ""));
+  print_line("  " + python_loader(folder.ends_with('/') ? folder : folder + '/', dataset, main));
 }
 
 Json advice_keys(const PackResult& result) {

@@ -28,6 +28,8 @@ struct DatasetInfo {
   std::vector<ShardInfo> shards;     ///< Those of one split are adjacent.
   std::uint64_t skipped = 0;         ///< Samples that packing left out.
   std::map<std::string, std::uint64_t> skipped_by_reason;
+  std::string format = "webdataset";  ///< Or `tfrecord`, `mds` or `parquet`.
+  std::string compression = "none";   ///< Of the whole files: `gzip`, `zstd`, `xz` or `bzip2`.
 };
 
 /// In pixels, as stored: an EXIF orientation is not applied.
@@ -39,12 +41,14 @@ struct ImageSize {
 struct Member {
   std::string field;
   std::string source;        ///< The file it came from, relative to its source; empty if none.
-  std::uint64_t offset = 0;  ///< Of the payload, in its shard.
+  std::uint64_t offset = 0;  ///< Of the payload, in its shard once that is decompressed.
   std::uint64_t size = 0;
   std::uint32_t crc32c = 0;
   /// For an image that packing looked at: its size in the shard, and in its source file.
   std::optional<ImageSize> image_size;
   std::optional<ImageSize> original_image_size;
+  /// For a number that its shard stores in binary: its digits, which Dataset::read() gives.
+  std::optional<std::string> value;
 };
 
 /// Where a sample is stored. Dataset::read() fetches its members.

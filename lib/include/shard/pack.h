@@ -13,7 +13,7 @@
 
 namespace shard {
 
-enum class Order : std::uint8_t { shuffle, name };
+enum class Order : std::uint8_t { shuffle, name, keep };
 
 /// What two images with one stem, such as `a.jpg` and `a.png`, are.
 enum class SameStem : std::uint8_t { refuse, pair, separate };
@@ -57,6 +57,16 @@ struct ArchiveOptions {
   std::uint64_t max_expansion = 100;  ///< Past 1 GiB, how many times their size they may unpack to.
 };
 
+enum class Format : std::uint8_t { webdataset, tfrecord, mds, parquet };
+enum class Compression : std::uint8_t { none, gzip, zstd };
+
+struct TargetOptions {
+  Format format = Format::webdataset;
+  Compression compression = Compression::none;
+  std::optional<int> level;      ///< By default 3 for zstd, and 6 for gzip.
+  std::vector<std::string> raw;  ///< Fields to be stored as bytes, and not as numbers or text.
+};
+
 struct PackOptions {
   std::vector<std::filesystem::path> sources;  ///< Folders, archives or files. Never modified.
   std::filesystem::path output;
@@ -94,6 +104,8 @@ struct PackOptions {
   /// options, unless `overwrite` lets it be replaced.
   bool resume = false;
   bool dry_run = false;  ///< Plan only: read no sample, and leave `output` untouched.
+
+  TargetOptions target;
 };
 
 /// Of the images that were written.
@@ -130,6 +142,7 @@ struct PackResult {
   std::string io;                 ///< How the sources were read, in words.
   std::uint64_t kept_shards = 0;  ///< Those that an earlier run had written.
   bool was_finished = false;      ///< An earlier run had left nothing to do.
+  std::uint64_t added = 0;        ///< By add(): the samples that are new.
   std::uint32_t parts = 0;        ///< Of the plan, if it has any.
   double seconds = 0;
   std::map<std::string, double> step_seconds;  ///< By the steps that Progress names.

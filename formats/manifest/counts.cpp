@@ -1,0 +1,93 @@
+#include "formats/manifest/counts.h"
+
+#include "formats/common/text.h"
+#include "formats/json/tree.h"
+#include "formats/mds/layout.h"
+
+namespace shard {
+namespace {
+
+using json::Tree;
+
+Tree open_clip_sizes(const Manifest& manifest) {
+  Tree sizes = Tree::object();
+  for (const ShardEntry& shard : manifest.shards) sizes[shard.name] = shard.samples;
+  return sizes;
+}
+
+Tree timm_info(const Manifest& manifest) {
+  Tree splits = Tree::object();
+  for (const ShardEntry& shard : manifest.shards) {
+    Tree& split = splits[shard.split];
+    split["name"] = shard.split;
+    split["num_samples"] = split.value("num_samples", std::uint64_t{0}) + shard.samples;
+    split["filenames"].push_back(shard.name);
+    split["shard_lengths"].push_back(shard.samples);
+  }
+  return {{"splits", splits}};
+}
+
+/// wids knows no splits, so it gets the training split, or failing that the first.
+Tree wids_index(const Manifest& manifest) {
+  const auto train = std::ranges::find(manifest.shards, "train", &ShardEntry::split);
+  const std::string& split = (train != manifest.shards.end() ? *train : manifest.shards[0]).split;
+  Tree shards = Tree::array();
+  for (const ShardEntry& shard : manifest.shards) {
+    if (shard.split != split) continue;
+    shards.push_back({{"url", shard.name}, {"nsamples", shard.samples}, {"filesize", shard.bytes}});
+  }
+  return {{"__kind__", "wids-shard-index-v1"},
+          {"wids_version", 1},
+          {"name", split},
+          {"shardlist", shards}};
+}
+
+/// Each folder of shards has its own.
+std::map<std::string, std::string> mds_indexes(const Manifest& manifest) {
+  std::map<std::string, std::vector<ShardEntry>> by_folder;
+  for (const ShardEntry& shard : manifest.shards) {
+    by_folder[shard.name.substr(0, shard.name.rfind('/') + 1)].push_back(shard);
+  }
+  const auto columns = mds::columns_for(row::columns_for(manifest.fields, manifest.texts("raw")));
+  std::map<std::string, std::string> files;
+  for (const auto& [folder, shards] : by_folder) {
+    files[folder + std::string(mds::index_file_name)] = mds::encode_index(shards, columns);
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::string> count_files_of(Form form) {
+  if (form.layout == Layout::mds) return {std::string(mds::index_file_name)};
+  if (form.layout != Layout::tar) return {};
+  // wids cannot read a compressed shard.
+  return {count_file_names.begin(), count_file_names.begin() + (form.is_plain() ? 3 : 2)};
+}
+
+std::map<std::string, std::string> encode_count_files(const Manifest& manifest) {
+  if (manifest.is_adopted) return {};
+  if (manifest.form().layout == Layout::mds) return mds_indexes(manifest);
+  constexpr std::array encoders{open_clip_sizes, timm_info, wids_index};
+  std::map<std::string, std::string> files;
+  for (const std::string& name : count_files_of(manifest.form())) {
+    std::string content = encoders.at(files.size())(manifest).dump(1) + '\n';
+    files[name] = std::move(content);
+  }
+  return files;
+}
+
+bool says_the_same(std::string_view text, std::string_view expected) {
+  if (text == expected) return true;
+  const Tree found = json::parse_tree(text);
+  return !found.is_discarded() && found == json::parse_tree(expected);
+}
+
+std::optional<std::uint64_t> parse_download_count(std::string_view text) {
+  const Tree stats = json::parse_tree(text);
+  const auto count = stats.find("successes");
+  if (count == stats.end() || !count->is_number_unsigned()) return std::nullopt;
+  return count->get<std::uint64_t>();
+}
+
+}  // namespace shard

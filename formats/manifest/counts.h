@@ -1,0 +1,26 @@
+// The files from which other tools learn a dataset's shards and their counts.
+#pragma once
+
+#include <array>
+
+#include "formats/manifest/manifest.h"
+
+namespace shard {
+
+/// For open_clip, timm, wids and MosaicML's streaming.
+inline constexpr std::array<std::string_view, 4> count_file_names{"sizes.json", "_info.json",
+                                                                  "shardindex.json", "index.json"};
+
+/// Those that shards of this form have.
+std::vector<std::string> count_files_of(Form form);
+
+/// Their contents, by path. Tars that others made have none.
+std::map<std::string, std::string> encode_count_files(const Manifest& manifest);
+
+/// Whether two texts are the same JSON, however they are laid out.
+bool says_the_same(std::string_view text, std::string_view expected);
+
+/// The number of samples that one of img2dataset's `_stats.json` states.
+std::optional<std::uint64_t> parse_download_count(std::string_view text);
+
+}  // namespace shard

@@ -1,0 +1,115 @@
+#include "formats/mds/layout.h"
+
+#include "formats/common/bytes.h"
+#include "formats/common/text.h"
+#include "formats/json/tree.h"
+#include "formats/mds/values.h"
+
+namespace shard::mds {
+namespace {
+
+using json::Tree;
+
+Tree config_of(std::span<const Column> columns, Codec codec) {
+  Tree config = {{"version", 2},
+                 {"format", "mds"},
+                 {"compression", codec == Codec::none ? Tree() : Tree(name_of(codec))},
+                 {"hashes", Tree::array()},
+                 {"size_limit", nullptr}};
+  for (const Column& column : columns) {
+    config["column_names"].push_back(column.name);
+    config["column_encodings"].push_back(column.encoding);
+    config["column_sizes"].push_back(column.size ? Tree(*column.size) : Tree());
+  }
+  return config;
+}
+
+Tree file_entry(std::string_view name, std::uint64_t bytes) {
+  return {{"basename", name}, {"bytes", bytes}, {"hashes", Tree::object()}};
+}
+
+}  // namespace
+
+std::vector<Column> columns_for(std::span<const row::Column> fields) {
+  std::vector<Column> columns{{std::string(row::key_column), "str"}};
+  for (const auto& [field, kind] : fields) {
+    columns.push_back(
+        {field, std::array{"bytes", "int", "str", "json"}.at(static_cast<std::size_t>(kind))});
+    if (kind == row::Kind::integer) columns.back().size = sizeof(std::int64_t);
+  }
+  std::ranges::sort(columns, {}, &Column::name);
+  return columns;
+}
+
+bool begins_as_shard(std::string_view start) {
+  if (start.size() < table_bytes(1)) return false;
+  const auto samples = load<std::uint32_t>(start.data());
+  const auto first = load<std::uint32_t>(&start[4]);
+  const std::uint64_t table = table_bytes(samples);
+  if (samples == 0 || first <= table || first - table > max_config_bytes) return false;
+  for (std::size_t at = 8; at + 4 <= std::min(table, start.size()); at += 4) {
+    if (load<std::uint32_t>(&start[at]) < load<std::uint32_t>(&start[at - 4])) return false;
+  }
+  return table >= start.size() || start[table] == '{';
+}
+
+std::string encode_config(std::span<const Column> columns, Codec codec) {
+  return config_of(columns, codec).dump();
+}
+
+std::vector<Column> parse_config(std::string_view config) try {
+  const Tree tree = json::parse_tree(config);
+  std::vector<Column> columns;
+  for (const Tree& name : tree.at("column_names")) {
+    const Tree& size = tree.at("column_sizes").at(columns.size());
+    columns.push_back({name, tree.at("column_encodings").at(columns.size()),
+                       size.is_null() ? std::nullopt : std::optional(size.get<std::uint32_t>())});
+  }
+  return columns;
+} catch (const Tree::exception&) {
+  throw FormatError("its description of the columns is not valid");
+}
+
+void parse_sample(std::string_view sample, std::span<const Column> columns, row::Row& row) {
+  row.cells.clear();
+  ByteReader values(sample);
+  const auto stated =
+      std::ranges::count_if(columns, [](const Column& column) { return !column.size; });
+  ByteReader sizes(values.take(4 * static_cast<std::size_t>(stated)));
+  for (const Column& column : columns) {
+    add_value(row, column, values.take(column.size ? *column.size : sizes.get<std::uint32_t>()));
+  }
+  if (!values.empty()) throw FormatError("its values do not fill it");
+}
+
+std::optional<std::vector<ListedShard>> parse_index(std::string_view text) try {
+  const Tree tree = json::parse_tree(text);
+  std::vector<ListedShard> shards;
+  for (const Tree& entry : tree.at("shards")) {
+    if (entry.at("format") != "mds") return std::nullopt;
+    ListedShard& shard = shards.emplace_back(ListedShard{entry.at("samples")});
+    shard.files.emplace_back(entry.at("raw_data").at("basename"), entry["raw_data"].at("bytes"));
+    if (const Tree zip = entry.value("zip_data", Tree()); !zip.is_null()) {
+      shard.files.emplace_back(zip.at("basename"), zip.at("bytes"));
+    }
+  }
+  return shards.empty() ? std::nullopt : std::optional(std::move(shards));
+} catch (const Tree::exception&) {
+  return std::nullopt;
+}
+
+std::string encode_index(std::span<const ShardEntry> shards, std::span<const Column> columns) {
+  Tree entries = Tree::array();
+  for (const ShardEntry& shard : shards) {
+    const std::string_view name = base_name(shard.name);
+    const bool is_plain = shard.form.is_plain();
+    Tree& entry = entries.emplace_back(config_of(columns, shard.form.codec));
+    entry["samples"] = shard.samples;
+    entry["raw_data"] =
+        file_entry(is_plain ? name : name.substr(0, name.rfind('.')), shard.plain_bytes);
+    entry["zip_data"] = is_plain ? Tree() : file_entry(name, shard.bytes);
+  }
+  return Tree{{"version", 2}, {"shards", entries}}.dump() + '\n';
+}
+
+}  // namespace shard::mds

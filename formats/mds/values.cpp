@@ -1,0 +1,194 @@
+#include "formats/mds/values.h"
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <cmath>
+
+#include "formats/common/bytes.h"
+#include "formats/common/text.h"
+
+namespace shard::mds {
+namespace {
+
+using namespace std::string_literals;
+using row::Kind;
+
+struct Number {
+  char family = 'i';  ///< As NumPy has it: `u`, `i` or `f`.
+  std::size_t bytes = 8;
+};
+
+/// Such as `uint8`. `int` has 64 bits.
+std::optional<Number> number_named(std::string_view name) {
+  if (name == "int") return Number();
+  const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());
+  const std::uint64_t bits = parse_whole(name.substr(digits)).value_or(0);
+  if (!is_one_of(name.substr(0, digits), std::array{"uint", "int", "float"}) ||
+      !std::has_single_bit(bits) || bits < (name[0] == 'f' ? 16U : 8U) || bits > 64) {
+    return std::nullopt;
+  }
+  return Number{name[0], bits / 8};
+}
+
+std::uint64_t little_endian(std::string_view bytes) {
+  std::uint64_t value = 0;
+  std::memcpy(&value, bytes.data(), bytes.size());
+  return value;
+}
+
+double from_half(std::uint64_t bits) {
+  const int exponent = static_cast<int>((bits >> 10) & 31);
+  const auto fraction = static_cast<double>(bits & 1023);
+  double size =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+  if (exponent == 31) size = fraction == 0 ? HUGE_VAL : std::nan("");
+  return (bits >> 15) != 0 ? -size : size;
+}
+
+std::string number_text(Number number, std::string_view value) {
+  if (value.size() != number.bytes) throw FormatError("a number has the wrong size");
+  const std::uint64_t bits = little_endian(value);
+  if (number.family == 'u') return std::to_string(bits);
+  if (number.family == 'i') {
+    const std::size_t unused = 64 - (8 * number.bytes);
+    return std::to_string(static_cast<std::int64_t>(bits << unused) >> unused);
+  }
+  if (number.bytes == 8) return row::float_text(std::bit_cast<double>(bits), false);
+  return row::float_text(
+      number.bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : from_half(bits),
+      true);
+}
+
+/// Takes what follows a colon, or a comma, off `text`.
+std::string_view take_part(std::string_view& text, char separator) {
+  const std::string_view part = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return part;
+}
+
+Number stated_number(std::uint8_t code) {
+  const std::optional<Number> number = number_named(
+      std::array{"uint", "int", "float", "?"}.at(code % 4U) + std::to_string(code - (code % 4)));
+  if (!number) throw FormatError("an array's type is not valid");
+  return *number;
+}
+
+/// The type and the shape are in the encoding, as in `ndarray:uint8:3,4`, or else in the value.
+std::string as_npy(std::string_view encoding, ByteReader value) {
+  take_part(encoding, ':');
+  const std::optional<Number> declared = number_named(take_part(encoding, ':'));
+  const Number number = declared ? *declared : stated_number(value.get<std::uint8_t>());
+  std::vector<std::uint64_t> shape;
+  if (encoding.empty()) {
+    const auto code = value.get<std::uint8_t>();
+    shape.resize(code / 4U);
+    for (std::uint64_t& length : shape) length = little_endian(value.take(1U << (code % 4U)));
+  }
+  while (!encoding.empty()) shape.push_back(parse_whole(take_part(encoding, ',')).value_or(0));
+
+  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': (",
+                                   number.family, number.bytes);
+  auto bytes = static_cast<double>(number.bytes);
+  for (const std::uint64_t length : shape) {
+    header += std::to_string(length) + ',';
+    bytes *= static_cast<double>(length);
+  }
+  if (bytes != static_cast<double>(value.size()) || shape.size() > 64) {
+    throw FormatError("an array does not have its shape");
+  }
+  header += ")}";
+  std::string file = "\x93NUMPY\x01\0"s;
+  header.resize(round_up(file.size() + 2 + header.size() + 1, 64) - file.size() - 3, ' ');
+  put(file, static_cast<std::uint16_t>(header.size() + 1));
+  return file.append(header).append(1, '\n').append(value.take(value.size()));
+}
+
+void put_chunk(std::string& png, std::string_view typed_content) {
+  put_big_endian(png, static_cast<std::uint32_t>(typed_content.size() - 4));
+  png += typed_content;
+  const auto* bytes = reinterpret_cast<const Bytef*>(typed_content.data());
+  put_big_endian(png, static_cast<std::uint32_t>(crc32_z(0, bytes, typed_content.size())));
+}
+
+std::string as_png(ByteReader value) {
+  const auto width = value.get<std::uint32_t>();
+  const auto height = value.get<std::uint32_t>();
+  const std::string_view mode = value.get_text();
+  if (!is_one_of(mode, std::array{"L", "LA", "RGB", "RGBA"})) {
+    throw FormatError(
+        fmt::format("a raw picture has the mode {}, which no image file here can "
+                    "hold",
+                    mode.substr(0, 16)));
+  }
+  const std::size_t row_bytes = width * mode.size();
+  if (row_bytes == 0 || height == 0 || value.size() % row_bytes != 0 ||
+      value.size() / row_bytes != height) {
+    throw FormatError("a raw picture does not have its size");
+  }
+  std::string rows;
+  while (!value.empty()) rows.append(1, '\0').append(value.take(row_bytes));
+  uLongf size = compressBound(rows.size());
+  std::string pixels = "IDAT" + std::string(size, '\0');
+  if (compress2(reinterpret_cast<Bytef*>(&pixels[4]), &size,
+                reinterpret_cast<const Bytef*>(rows.data()), rows.size(), Z_BEST_SPEED) != Z_OK) {
+    throw std::bad_alloc();
+  }
+  pixels.resize(4 + size);
+
+  std::string head = "IHDR";
+  put_big_endian(head, width);
+  put_big_endian(head, height);
+  head += {8, std::array<char, 4>{0, 4, 2, 6}.at(mode.size() - 1), 0, 0, 0};
+  std::string png = "\x89PNG\r\n\x1a\n";
+  for (const std::string_view chunk : {head, pixels, "IEND"s}) put_chunk(png, chunk);
+  return png;
+}
+
+void add_picture(row::Row& row, const std::string& name, std::string_view encoding,
+                 std::string_view value) {
+  row::Cell cell{.stored = value};
+  if (encoding == "pil") cell.made = as_png(ByteReader(value));
+  cell.name = row::field_for(name, Kind::bytes, cell.content(), false);
+  row.cells.push_back(std::move(cell));
+}
+
+void add_pictures(row::Row& row, const Column& column, ByteReader value) {
+  if (column.encoding != "jpeg_array") value.take(4);
+  ByteReader sizes(value.take(std::uint64_t{4} * value.get<std::uint32_t>()));
+  for (std::size_t i = 0; !sizes.empty(); ++i) {
+    add_picture(row, fmt::format("{}_{}", column.name, i),
+                column.encoding == "list[pil]" ? "pil" : "",
+                value.take(sizes.get<std::uint32_t>()));
+  }
+}
+
+Kind kind_as_stored(std::string_view encoding) {
+  if (encoding == "bytes") return Kind::bytes;
+  if (encoding == "str" || encoding == "str_decimal" || encoding == "str_float") return Kind::text;
+  if (encoding == "json") return Kind::json;
+  if (encoding == "str_int") return Kind::integer;
+  if (encoding == "pkl") return Kind::pickle;
+  throw FormatError(fmt::format("a column has the unknown encoding {}", encoding.substr(0, 40)));
+}
+
+}  // namespace
+
+void add_value(row::Row& row, const Column& column, std::string_view value) {
+  const std::string_view encoding = column.encoding;
+  if (is_one_of(encoding, std::array{"jpeg", "png", "pil"})) {
+    add_picture(row, column.name, encoding, value);
+  } else if (is_one_of(encoding,
+                       std::array{"jpeg_array", "list[jpeg]", "list[png]", "list[pil]"})) {
+    add_pictures(row, column, ByteReader(value));
+  } else if (encoding.starts_with("ndarray")) {
+    row.cells.push_back({column.name, Kind::array, value, as_npy(encoding, ByteReader(value))});
+  } else if (const std::optional<Number> number = number_named(encoding)) {
+    row.cells.push_back({column.name, number->family == 'f' ? Kind::json : Kind::integer, value,
+                         number_text(*number, value)});
+  } else {
+    row.cells.push_back({column.name, kind_as_stored(encoding), value});
+  }
+}
+
+}  // namespace shard::mds

@@ -1,0 +1,325 @@
+// convert and repair: the pack pipeline, supplied from shards.
+#include <fmt/core.h>
+#include <shard/convert.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "convert/field_choice.h"
+#include "convert/labels.h"
+#include "convert/shard_lister.h"
+#include "core/words.h"
+#include "formats/common/text.h"
+#include "formats/webdataset/names.h"
+#include "io/sorter.h"
+#include "pack/errand.h"
+#include "pack/folder_roles.h"
+#include "pack/target.h"
+#include "source/names.h"
+
+namespace shard {
+namespace {
+
+/// The shards that were named, with what is wrong with them as a set.
+struct Located {
+  Located(const Job& job, const PackOptions& options)
+      : set(locate_shards(job, {options.sources.begin(), options.sources.end()}, {}, findings,
+                          options.scratch.empty() ? temporary_folder() : options.scratch)) {}
+
+  FindingLog findings;
+  ShardSet set;
+};
+
+std::string split_of(const ShardFile& shard) {
+  if (shard.recorded != nullptr && is_valid_split(shard.recorded->split))
+    return shard.recorded->split;
+  return split_named_by(shard.name());
+}
+
+/// Nothing if it can.
+std::optional<std::string> why_unfit(const PlannedSample& sample, Layout layout) {
+  if (sample.key.empty() || sample.key.find('\0') != std::string::npos)
+    return "its key; pass --rekey";
+  if (layout == Layout::tar && !wds::is_safe_key(sample.key)) {
+    const std::string name = sample.key + ".x";
+    const auto read = wds::split_member_name(name);
+    if (!read || read->key != sample.key)
+      return "its key, which readers would cut or pass over; pass --rekey";
+  }
+  if (layout > Layout::tfrecord && !is_utf8(sample.key))
+    return "its key, which is not UTF-8; pass --rekey";
+  for (const PlannedMember& member : sample.members) {
+    if (layout == Layout::tar ||
+        (is_utf8(member.field) && !member.field.empty() && member.field != row::key_column))
+      continue;
+    return fmt::format("the name of its field '{}'; --rename it", member.field);
+  }
+  return std::nullopt;
+}
+
+/// Samples pass through a sort by key, in which repeated ones meet, and then through one by order.
+class Conversion final : public Supply {
+ public:
+  Conversion(const PlanContext& context, const ConvertOptions& options, const Located& inputs,
+             bool salvages)
+      : context_(context),
+        options_(options),
+        set_(inputs.set),
+        salvages_(salvages),
+        fields_(options),
+        classes_(set_, context.findings),
+        ordered_(context.job, context.scratch, context.job.memory_bytes() / 4) {
+    pass_on(inputs.findings, salvages, context);
+    if (salvages) list_the_missing();
+    Sorter by_key(context.job, context.scratch, context.job.memory_bytes() / 4);
+    list(by_key);
+    seed_splits();
+    by_key.drain([this](std::string_view record) { admit(record); });
+    fields_.require_all_met();
+    if (repeats_ == no_key_yet) throw context.skips.nothing_left(options.pack.sources.front());
+  }
+
+  void outline(Plan& plan) override {
+    plan.shards = lay_out_shards(context_, splits_);
+    if (fields_.keeps_labels()) plan.classes = classes_.names();
+    plan.found = found_;
+    plan.reads_shards = true;
+  }
+
+  void drain(const std::function<void(const PlannedSample&)>& visit) override {
+    constexpr std::size_t order_bytes = 1 + 4 + 8;
+    PlannedSample sample;
+    ordered_.drain([&](std::string_view record) {
+      parse_sample(record.substr(order_bytes), sample);
+      visit(sample);
+    });
+  }
+
+ private:
+  void list_the_missing() const {
+    for (const ShardFile& shard : set_.missing) {
+      const auto index = shard.recorded != nullptr
+                             ? load_index_if_sound(shard.index_folder(), *shard.recorded)
+                             : std::nullopt;
+      if (index)
+        visit_indexed(*index,
+                      [&](const SeenSample& sample) { list_as_lost(context_, shard, sample); });
+    }
+  }
+
+  void list(Sorter& by_key) {
+    std::vector<std::size_t> all(set_.shards.size());
+    std::iota(all.begin(), all.end(), 0);
+    for (const ShardFile& shard : set_.shards) own_splits_.push_back(split_of(shard));
+    ShardLister lister(context_, set_, {salvages_, [this](std::size_t shard) {
+                                          return classes_.renumbers(shard);
+                                        }});
+    lister.list(all, [&](std::size_t shard, std::uint64_t offset, PlannedSample& sample) {
+      classes_.renumber(set_.shards[shard], shard, sample);
+      if (options_.rekey) sample.key = wds::make_key(sample.key);
+      if (sample.key.find('\0') != std::string::npos) require_fit(sample, shard, offset);
+      thread_local std::string record;
+      record.clear();
+      put(record, hash64(sample.key));
+      put(record, hash64(sample.key, 1));
+      put_big_endian(record, static_cast<std::uint32_t>(shard));
+      put_big_endian(record, offset);
+      put_sample(record, sample);
+      by_key.add(record);
+    });
+  }
+
+  void require_fit(const PlannedSample& sample, std::size_t shard, std::uint64_t offset) const {
+    const Layout layout = form_of(options_.pack.target).layout;
+    if (const auto why = why_unfit(sample, layout)) {
+      throw Error(ErrorKind::data, set_.shards[shard].at(offset, sample.key),
+                  fmt::format("{} cannot hold {}", name_of(layout), *why));
+    }
+  }
+
+  void admit(std::string_view record) {
+    ByteReader reader(record.substr(2 * sizeof(std::uint64_t)));
+    const auto shard = get_big_endian<std::uint32_t>(reader);
+    const auto offset = get_big_endian<std::uint64_t>(reader);
+    parse_sample(reader.take(reader.size()), sample_);
+    ++found_;
+    if (const std::optional<Skip> why = fields_.apply(sample_)) {
+      context_.skips.add_filtered(sample_.skipped(sample_.first_file(), *why));
+      return;
+    }
+    settle_key(shard, offset);
+    require_fit(sample_, shard, offset);
+
+    const std::uint8_t split = split_number(shard);
+    ++splits_[split].samples;
+    splits_[split].bytes += sample_.tar_bytes();
+    const bool keeps_order = options_.pack.order == Order::keep;
+    record_.clear();
+    put(record_, split);
+    put_big_endian(record_, keeps_order ? shard : 0);
+    put_big_endian(record_, keeps_order ? offset : order_hash(options_.pack, sample_.key));
+    put_sample(record_, sample_);
+    ordered_.add(record_);
+  }
+
+  void settle_key(std::size_t shard, std::uint64_t offset) {
+    if (sample_.key != last_key_ || repeats_ == no_key_yet) {
+      last_key_ = sample_.key;
+      last_place_ = {shard, offset};
+      repeats_ = 0;
+      return;
+    }
+    const Location where = set_.shards[shard].at(offset, sample_.key);
+    const std::string first = to_string(set_.shards[last_place_.first].at(last_place_.second));
+    if (!options_.rekey && !salvages_) {
+      throw Error(
+          ErrorKind::data, where,
+          fmt::format("the key is also at {}; pass --rekey to tell them apart, or if they are "
+                      "parts of one sample, use `shardpack pack`",
+                      first));
+    }
+    sample_.key =
+        wds::make_key(fmt::format("{}-{:016x}", last_key_, hash64(last_key_, ++repeats_)));
+    context_.findings.add(
+        Severity::warning, "renamed_key", where,
+        fmt::format("the key is also at {}, so this sample became {}", first, sample_.key));
+  }
+
+  std::uint8_t split_number(std::size_t shard) {
+    const PackOptions& pack = options_.pack;
+    std::string_view name = pack.split.empty() ? own_splits_[shard] : pack.split;
+    if (pack.val_share > 0 && !is_held_out_split(name) && is_drawn(pack.val_share, sample_.key))
+      name = held_out_split;
+    const auto found = std::ranges::find(splits_, name, &SplitSize::name);
+    return static_cast<std::uint8_t>(found - splits_.begin());
+  }
+
+  /// In the order of the inputs, and not in that of their keys' hashes.
+  void seed_splits() {
+    const PackOptions& pack = options_.pack;
+    std::vector<std::string> names = pack.split.empty() ? own_splits_ : std::vector{pack.split};
+    names.emplace_back(held_out_split);
+    for (std::string& name : names) {
+      if (std::ranges::count(splits_, name, &SplitSize::name) == 0)
+        splits_.push_back({std::move(name)});
+    }
+    if (splits_.size() > FolderRoles::max_splits + 1) {
+      throw Error(ErrorKind::usage, {}, "the inputs have more than 255 splits; pass --split NAME");
+    }
+  }
+
+  const PlanContext& context_;
+  const ConvertOptions& options_;
+  const ShardSet& set_;
+  bool salvages_;
+  FieldChoice fields_;
+  MergedClasses classes_;
+  Sorter ordered_;
+  std::vector<std::string> own_splits_;  ///< For each shard.
+  std::vector<SplitSize> splits_;
+  std::uint64_t found_ = 0;
+
+  PlannedSample sample_;
+  std::string record_;
+  std::string last_key_;
+  std::pair<std::size_t, std::uint64_t> last_place_;
+  static constexpr std::uint64_t no_key_yet = UINT64_MAX;
+  std::uint64_t repeats_ = no_key_yet;
+};
+
+/// What made a dataset's samples still describes them, and `add` goes by it.
+OptionMap recorded_for(const ConvertOptions& options, const ShardSet& set) {
+  OptionMap recorded = content_options(options.pack);
+  std::vector<std::string> inherited{"labels",  "splits",        "same_stem", "compound",
+                                     "columns", "repeated_rows", "val"};
+  if (options.pack.images.mode == ImageMode::trust) {
+    inherited.insert(inherited.end(),
+                     {"images", "max_pixels", "image_field", "min_side", "max_aspect", "resize",
+                      "max_side", "quality", "background", "orient", "codecs"});
+  }
+  for (const auto& [name, value] : set.manifest ? set.manifest->options : OptionMap()) {
+    if (is_one_of(name, inherited) && (name != "val" || !recorded.contains(name)))
+      recorded[name] = value;
+  }
+  const auto record = [&](const char* name, const std::vector<std::string>& items) {
+    if (!items.empty()) recorded[name] = valid_utf8(joined(items, "\n"));
+  };
+  record("fields", options.fields);
+  record("drop", options.dropped_fields);
+  std::vector<std::string> renamed;
+  renamed.reserve(options.renamed_fields.size());
+  for (const auto& [from, to] : options.renamed_fields) renamed.push_back(from + '=' + to);
+  record("rename", renamed);
+  if (options.rekey) recorded["rekey"] = true;
+  return recorded;
+}
+
+PackResult pack_loose_files(const ConvertOptions& options, const Runtime& runtime) {
+  if (!options.fields.empty() || !options.dropped_fields.empty() ||
+      !options.renamed_fields.empty()) {
+    throw Error(
+        ErrorKind::usage, {.path = options.pack.sources.front()},
+        "it holds loose files, for which `shardpack pack` has --include, --exclude and --field");
+  }
+  PackOptions loose = options.pack;
+  if (loose.split.empty()) loose.split = PackOptions().split;
+  if (loose.order == Order::keep) loose.order = Order::name;
+  return pack(loose, runtime);
+}
+
+PackResult rewrite(Job& job, const ConvertOptions& options, const Located& inputs, bool salvages) {
+  if (!salvages) require_no_error(inputs.findings, ". `shardpack repair` saves what is intact");
+  PackOptions pack = options.pack;
+  if (pack.split.empty()) pack.split = PackOptions().split;
+  validate(pack);
+  // So that no input lies in the output, however it was named.
+  for (const ShardFile& shard : inputs.set.shards) {
+    if (!shard.copy) require_apart(pack.output, shard.path);
+  }
+  const ShardFile& first = inputs.set.shards.front();
+  pack.sources = {first.copy ? "-" : first.path};
+  const auto supply = [&](const PlanContext& context) {
+    return std::make_unique<Conversion>(context, options, inputs, salvages);
+  };
+  return run_errand(job, pack, sources_of(inputs.set), {supply, recorded_for(options, inputs.set)});
+}
+
+}  // namespace
+
+PackResult convert(const ConvertOptions& options, const Runtime& runtime) {
+  Job job(runtime);
+  const Located inputs(job, options.pack);
+  if (inputs.set.kind == InputKind::files) return pack_loose_files(options, runtime);
+  const PackOptions& pack = options.pack;
+  const bool has_file_options = pack.labels_from_dirs || pack.splits_from_dirs ||
+                                !pack.tables.files.empty() || !pack.tables.coco_files.empty() ||
+                                !pack.classes_file.empty() || !pack.selection.include.empty() ||
+                                !pack.selection.exclude.empty();
+  if (has_file_options) {
+    throw Error(ErrorKind::usage, {.path = pack.sources.front()},
+                "it holds shards, to which options for folders, files and tables do not apply; use "
+                "`shardpack pack`");
+  }
+  return rewrite(job, options, inputs, false);
+}
+
+PackResult repair(const RepairOptions& options, const Runtime& runtime) {
+  Job job(runtime);
+  ConvertOptions conversion;
+  PackOptions& pack = conversion.pack;
+  pack.sources.assign(options.inputs.begin(), options.inputs.end());
+  pack.output = options.output;
+  pack.overwrite = options.overwrite;
+  pack.resume = options.resume;
+  const Located inputs(job, pack);
+  if (inputs.set.kind == InputKind::files || inputs.set.shards.empty()) {
+    throw Error(ErrorKind::usage, {.path = options.inputs.front()},
+                "it holds no shards; name a dataset, or shards");
+  }
+  const ShardFile& first = inputs.set.shards.front();
+  pack.target = options_for(first.form).value_or(options_for({first.form.layout}).value());
+  if (first.manifest) pack.target.raw = first.manifest->texts("raw");
+  return rewrite(job, conversion, inputs, true);
+}
+
+}  // namespace shard

@@ -1,0 +1,22 @@
+shard_module(parquet . SOURCES load.cpp USES shard_io PRIVATE ${CMAKE_DL_LIBS})
+
+# Arrow's wheel has no CMake files, and only versioned libraries. A system's or conda's will do too.
+file(GLOB wheel_arrow CONFIGURE_DEPENDS "${SHARD_ARROW_WHEEL}/pyarrow/libarrow.so.????")
+file(GLOB wheel_parquet CONFIGURE_DEPENDS "${SHARD_ARROW_WHEEL}/pyarrow/libparquet.so.????")
+if(wheel_arrow AND wheel_parquet)
+  add_library(arrow_libraries INTERFACE IMPORTED)
+  target_include_directories(arrow_libraries INTERFACE "${SHARD_ARROW_WHEEL}/pyarrow/include")
+  target_link_libraries(arrow_libraries INTERFACE ${wheel_parquet} ${wheel_arrow})
+else()
+  find_package(Parquet QUIET)
+  if(NOT Parquet_FOUND)
+    message(STATUS "No Apache Arrow: Parquet is left out. ./dev arrow adds it")
+    return()
+  endif()
+  add_library(arrow_libraries ALIAS Parquet::parquet_shared)
+endif()
+
+add_library(shard_arrow MODULE arrow/cells.cpp arrow/entrance.cpp arrow/reader.cpp arrow/writer.cpp)
+target_include_directories(shard_arrow PRIVATE "${PROJECT_BINARY_DIR}/include/parquet")
+target_link_libraries(shard_arrow PRIVATE shard_formats arrow_libraries nlohmann_json::nlohmann_json)
+set_target_properties(shard_arrow PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

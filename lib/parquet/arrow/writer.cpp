@@ -1,0 +1,200 @@
+#include <arrow/builder.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <arrow/table_builder.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/writer.h>
+
+#include <utility>
+
+#include "formats/common/text.h"
+#include "formats/image/sniff.h"
+#include "formats/json/tree.h"
+#include "parquet/arrow/bridge.h"
+
+namespace shard::parquet {
+namespace {
+
+using json::Tree;
+using row::Kind;
+
+constexpr std::size_t batch_bytes = 1 << 20;
+/// A reader fetches a row group at a time. Hugging Face's own are of up to 100 MB.
+constexpr std::size_t group_bytes = 32 << 20;
+
+/// Keeps what the consumer throws, which must not pass through Arrow.
+class Outlet final : public arrow::io::OutputStream {
+ public:
+  explicit Outlet(std::function<void(Bytes)> consume) : consume_(std::move(consume)) {}
+
+  using OutputStream::Write;
+  arrow::Status Write(const void* data, std::int64_t size) override {
+    try {
+      if (!closed_) consume_({static_cast<const std::byte*>(data), static_cast<std::size_t>(size)});
+    } catch (...) {
+      failure_ = std::current_exception();
+      closed_ = true;
+    }
+    position_ += size;
+    return {};
+  }
+
+  arrow::Status Close() override {
+    closed_ = true;
+    return {};
+  }
+  [[nodiscard]] bool closed() const override { return closed_; }
+  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return position_; }
+
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  std::function<void(Bytes)> consume_;
+  std::int64_t position_ = 0;
+  bool closed_ = false;
+  std::exception_ptr failure_;
+};
+
+bool is_image(const row::Column& column) {
+  return column.kind == Kind::bytes && format_of_field(column.field);
+}
+
+/// Hugging Face's tools look for `image` and `label`.
+std::string column_name(const row::Column& column, const Schema& schema) {
+  const auto is_main_image = [](const row::Column& other) {
+    return is_image(other) && other.field.find('.') == std::string::npos;
+  };
+  const bool is_the_image =
+      is_main_image(column) && std::ranges::count_if(schema.columns, is_main_image) == 1;
+  const std::string usual = is_the_image ? "image" : column.field == "cls" ? "label" : column.field;
+  return std::ranges::count(schema.columns, usual, &row::Column::field) == 0 ? usual : column.field;
+}
+
+std::shared_ptr<arrow::Schema> arrow_schema(const Schema& schema) {
+  const auto value = [](const char* type) { return Tree{{"_type", "Value"}, {"dtype", type}}; };
+  arrow::FieldVector fields{arrow::field(std::string(row::key_column), arrow::utf8())};
+  Tree features = {{row::key_column, value("string")}};
+  Tree renamed = Tree::object();
+  for (const row::Column& column : schema.columns) {
+    const std::string name = column_name(column, schema);
+    if (name != column.field) renamed[name] = column.field;
+    std::shared_ptr<arrow::DataType> type =
+        column.kind == Kind::bytes ? arrow::binary() : arrow::utf8();
+    features[name] = value(column.kind == Kind::bytes ? "binary" : "string");
+    if (is_image(column)) {
+      type = arrow::struct_({{"bytes", arrow::binary()}, {"path", arrow::utf8()}});
+      features[name] = {{"_type", "Image"}};
+    } else if (column.kind == Kind::integer) {
+      type = arrow::int64();
+      features[name] = column.field == "cls" && !schema.classes.empty()
+                           ? Tree{{"_type", "ClassLabel"}, {"names", schema.classes}}
+                           : value("int64");
+    }
+    fields.push_back(arrow::field(name, type));
+  }
+  const Tree info = {{"info", {{"features", features}}}};
+  const auto text = [](const Tree& tree) {
+    return tree.dump(-1, ' ', false, Tree::error_handler_t::replace);
+  };
+  return arrow::schema(
+      fields, arrow::key_value_metadata({hugging_face_key, own_key}, {text(info), text(renamed)}));
+}
+
+std::shared_ptr<::parquet::WriterProperties> properties_for(const Schema& schema) {
+  // Pages end only between batches of values, and a value may be a whole image.
+  ::parquet::WriterProperties::Builder builder;
+  builder.memory_pool(arrow::system_memory_pool())->write_batch_size(8)->enable_page_checksum();
+  builder.disable_dictionary()->disable_statistics()->disable_write_page_index();
+  builder.compression(arrow::Compression::UNCOMPRESSED);
+  if (schema.codec != Codec::none) {
+    builder
+        .compression(schema.codec == Codec::zstd ? arrow::Compression::ZSTD
+                                                 : arrow::Compression::GZIP)
+        ->compression_level(schema.level);
+  }
+  return builder.build();
+}
+
+class ArrowWriter final : public Writer {
+ public:
+  ArrowWriter(const Schema& schema, std::function<void(Bytes)> consume)
+      : columns_(schema.columns), outlet_(std::make_shared<Outlet>(std::move(consume))) {
+    const std::shared_ptr<arrow::Schema> types = arrow_schema(schema);
+    rows_ = take(arrow::RecordBatchBuilder::Make(types, arrow::system_memory_pool()));
+    file_ = take(::parquet::arrow::FileWriter::Open(
+        *types, arrow::system_memory_pool(), outlet_, properties_for(schema),
+        ::parquet::ArrowWriterProperties::Builder().store_schema()->build()));
+  }
+  ArrowWriter(const ArrowWriter&) = delete;
+  ArrowWriter& operator=(const ArrowWriter&) = delete;
+  /// Arrow would write a footer as it goes, when the consumer may be gone.
+  ~ArrowWriter() override { std::ignore = outlet_->Close(); }
+
+  void add(const row::Row& row) override {
+    const std::string_view key = row.key.value_or("");
+    require(rows_->GetFieldAs<arrow::StringBuilder>(0)->Append(key));
+    batched_bytes_ += key.size();
+    auto cell = row.cells.begin();
+    for (int number = 1; const row::Column& column : columns_) {
+      arrow::ArrayBuilder& builder = *rows_->GetField(number++);
+      if (cell == row.cells.end() || cell->name != column.field) {
+        require(builder.AppendNull());
+        continue;
+      }
+      append(builder, column, key, cell->content());
+      batched_bytes_ += (cell++)->content().size();
+    }
+    if (batched_bytes_ >= batch_bytes) flush();
+  }
+
+  void close() override {
+    flush();
+    require(file_->Close());
+    outlet_->rethrow();
+  }
+
+ private:
+  static void append(arrow::ArrayBuilder& builder, const row::Column& column, std::string_view key,
+                     std::string_view content) {
+    if (column.kind == Kind::integer) {
+      require(static_cast<arrow::Int64Builder&>(builder).Append(
+          row::exact_integer(content).value_or(0)));
+    } else if (is_image(column)) {
+      auto& file = static_cast<arrow::StructBuilder&>(builder);
+      require(file.Append());
+      require(static_cast<arrow::BinaryBuilder*>(file.field_builder(0))->Append(content));
+      require(static_cast<arrow::BinaryBuilder*>(file.field_builder(1))
+                  ->Append(std::string(base_name(key)) + '.' + column.field));
+    } else {
+      require(static_cast<arrow::BinaryBuilder&>(builder).Append(content));
+    }
+  }
+
+  void flush() {
+    if (rows_->GetField(0)->length() == 0) return;
+    if (grouped_bytes_ >= group_bytes) {
+      require(file_->NewBufferedRowGroup());
+      grouped_bytes_ = 0;
+    }
+    require(file_->WriteRecordBatch(*take(rows_->Flush())));
+    grouped_bytes_ += std::exchange(batched_bytes_, 0);
+    outlet_->rethrow();
+  }
+
+  std::vector<row::Column> columns_;
+  std::shared_ptr<Outlet> outlet_;
+  std::unique_ptr<arrow::RecordBatchBuilder> rows_;
+  std::unique_ptr<::parquet::arrow::FileWriter> file_;
+  std::size_t batched_bytes_ = 0;
+  std::size_t grouped_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> create_writer(const Schema& schema, std::function<void(Bytes)> consume) {
+  return std::make_unique<ArrowWriter>(schema, std::move(consume));
+}
+
+}  // namespace shard::parquet

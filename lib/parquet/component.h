@@ -1,0 +1,61 @@
+// Parquet goes through Apache Arrow, which many systems lack. So that code is a component of its
+// own, which is loaded when a Parquet file is met.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "formats/common/bytes.h"
+#include "formats/row/row.h"
+#include "formats/shard/form.h"
+
+namespace shard::parquet {
+
+/// Every call may throw FormatError.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+  /// The names that Hugging Face's metadata gives to the numbers in the field `cls`.
+  [[nodiscard]] virtual std::vector<std::string> classes() const = 0;
+  /// These append the next few rows, and return false at the end. The first gives each as a
+  /// TFRecord of its fields' bytes, and the second as a line of JSON.
+  virtual bool read_records(std::string& out) = 0;
+  virtual bool read_lines(std::string& out) = 0;
+  /// From 0 to 1.
+  [[nodiscard]] virtual double share_read() const = 0;
+};
+
+struct Schema {
+  std::vector<row::Column> columns;
+  std::vector<std::string> classes;
+  Codec codec = Codec::none;
+  int level = 0;
+};
+
+/// Every call may throw FormatError, or what the file's consumer throws.
+class Writer {
+ public:
+  /// What one may hold: a row group, as values and encoded.
+  static constexpr std::size_t memory_bytes = 96 << 20;
+
+  virtual ~Writer() = default;
+  /// The row has a key, and each cell is the bytes of a column, fit for its kind.
+  virtual void add(const row::Row& row) = 0;
+  virtual void close() = 0;
+};
+
+class Component {
+ public:
+  virtual ~Component() = default;
+  [[nodiscard]] virtual std::string version() const = 0;
+  /// The descriptor must outlive the reader.
+  [[nodiscard]] virtual std::unique_ptr<Reader> open(int descriptor) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Writer> create(const Schema& schema,
+                                                       std::function<void(Bytes)> take) const = 0;
+};
+
+/// The component's one symbol: a function that returns a `const Component*`. Its number changes
+/// with this header.
+inline constexpr const char* entrance_name = "shard_parquet_1";
+
+}  // namespace shard::parquet

@@ -1,0 +1,39 @@
+#include "parquet/load.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+namespace shard::parquet {
+namespace {
+
+constexpr const char* file_name = "libshard_arrow.so";
+
+struct Loaded {
+  const Component* component = nullptr;
+  std::string failure;
+};
+
+/// From `lib` beside the program's folder, or else from where the system looks. Never unloaded.
+Loaded load() {
+  std::error_code unknown;
+  const Path program = std::filesystem::read_symlink("/proc/self/exe", unknown);
+  const Path own = program.parent_path().parent_path() / "lib" / file_name;
+  const bool is_own = !unknown && std::filesystem::exists(own, unknown);
+  void* library = dlopen(is_own ? own.c_str() : file_name, RTLD_NOW | RTLD_LOCAL);
+  void* entrance = library != nullptr ? dlsym(library, entrance_name) : nullptr;
+  if (entrance == nullptr) return {.failure = dlerror()};
+  return {reinterpret_cast<const Component* (*)()>(entrance)()};
+}
+
+}  // namespace
+
+const Component& component(const Path& needed_for) {
+  static const Loaded loaded = load();
+  if (loaded.component != nullptr) return *loaded.component;
+  throw Error(ErrorKind::usage, {.path = needed_for},
+              fmt::format("Parquet needs the optional Apache Arrow component; add it by running "
+                          "`./dev arrow` in shardpack's source folder ({})",
+                          loaded.failure));
+}
+
+}  // namespace shard::parquet

@@ -1,0 +1,85 @@
+"""unpack gives the files back, and harms none."""
+
+import subprocess
+import tarfile
+
+import pytest
+
+from harness import TARGETS, flip, pack, pairs, read_tree, report, write_tar, write_tree
+from pictures import IMAGES
+
+
+def unpack(source, output, **options):
+    return report("shardpack", "unpack", source, "-o", output, **options)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_tree_comes_back_under_its_own_names(tmp_path, output, target):
+    files = pairs(9)
+    for stem in ("c0/photo.v2", "c1/café ☕", "c2/deep/" + "long" * 40, "c2/large"):
+        files |= {
+            f"{stem}.BIN": stem.encode() * (700_000 if "large" in stem else 1),
+            f"{stem}.txt": b"",
+        }
+    source = write_tree(tmp_path / "source", files)
+    pack(source, output, "--labels", "dirs", *TARGETS[target])
+    assert unpack(output, tmp_path / "back")["files"] == len(files)
+    subprocess.run(["diff", "-r", source, tmp_path / "back"], check=True)
+    assert unpack(output, tmp_path / "back")["kept_files"] == len(files)
+
+
+def test_members_that_were_no_such_file_get_names_that_tell(tmp_path, output):
+    png = (IMAGES / "ok_rgb.png").read_bytes()
+    write_tree(
+        tmp_path, {"images/a.png": png, "masks/a.png": png, "t.csv": b"path,label\na.png,cat\n"}
+    )
+    options = [
+        "--field",
+        "masks=mask",
+        "--images",
+        "encode",
+        "--image-field",
+        "png",
+        "--table",
+        tmp_path / "t.csv",
+        "--column=label=cls",
+    ]
+    pack(tmp_path / "images", output, tmp_path / "masks", *options)
+    unpack(output, tmp_path / "back")
+    found = read_tree(tmp_path / "back")
+    assert (sorted(found), found["a.mask.png"], found["a.cls"]) == (
+        ["a.cls", "a.jpg", "a.mask.png"],
+        png,
+        b"0",
+    )
+
+
+@pytest.mark.parametrize("name", ["../out.txt", "a/../../out.txt", "{}/out.txt"])
+def test_no_name_leads_out_of_the_folder(tmp_path, name):
+    tar = write_tar(tmp_path / "a.tar", [(name.format(tmp_path), b"x")], tarfile.PAX_FORMAT)
+    assert "leads out" in unpack(tar, tmp_path / "back", expect=1)["error"]
+    assert not (tmp_path / "out.txt").exists()
+
+
+@pytest.mark.parametrize(
+    "obstacle", ["file", "link to a file", "dangling link", "link to a folder"]
+)
+def test_nothing_is_written_over_a_file_or_through_a_link(tmp_path, obstacle):
+    tar = write_tar(tmp_path / "a.tar", [("d/a.txt", b"new")])
+    theirs = write_tree(tmp_path / "theirs", {"mine.txt": b"old"})
+    back = write_tree(tmp_path / "back", {"d/a.txt" if obstacle == "file" else "d/b.txt": b"old"})
+    if obstacle == "link to a folder":
+        (back / "d").rename(back / "e")
+        (back / "d").symlink_to(theirs)
+    elif obstacle != "file":
+        (back / "d/a.txt").symlink_to(theirs / ("mine.txt" if "file" in obstacle else "absent"))
+    before = read_tree(tmp_path)
+    assert "move it away" in unpack(tar, back, expect=2)["error"]
+    assert read_tree(tmp_path) == before
+
+
+def test_a_damaged_sample_is_not_written(source, dataset, tmp_path):
+    member = report("shardpack", "get", dataset, "c1/s4", "txt")
+    flip(dataset / member["shard"], member["members"][0]["offset"])
+    assert unpack(dataset, tmp_path / "back", expect=1)["key"] == "c1/s4"
+    assert read_tree(tmp_path / "back").items() < read_tree(source).items()
