@@ -11,6 +11,7 @@ namespace {
 
 using namespace std::string_literals;
 
+constexpr std::uint32_t skippable_magic = 0x184D2A50;
 constexpr std::uint32_t seek_table_magic = 0x184D2A5E;
 constexpr std::uint32_t seek_footer_magic = 0x8F92EAB1;
 
@@ -101,6 +102,21 @@ std::string uncompressed_frame(std::string_view plain) {
     out += block;
   } while (!plain.empty());
   return out;
+}
+
+std::string counterweight(std::span<const Frame> frames) {
+  std::uint64_t later = 0;
+  std::uint64_t lack = 0;
+  for (std::size_t i = frames.size(); i-- > 0; later += frames[i].stored_bytes) {
+    if (i + 2 < frames.size() && frames[i].stored_bytes > later + lack) {
+      lack = frames[i].stored_bytes - later;
+    }
+  }
+  if (lack == 0) return {};
+  std::string out;
+  put(out, skippable_magic);
+  put(out, static_cast<std::uint32_t>(lack));
+  return out.append(lack, '\0');
 }
 
 std::uint64_t seek_table_bytes(std::string_view footer) {

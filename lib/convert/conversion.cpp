@@ -16,6 +16,7 @@
 #include "pack/folder_roles.h"
 #include "pack/target.h"
 #include "source/names.h"
+#include "table/class_file.h"
 
 namespace shard {
 namespace {
@@ -81,7 +82,7 @@ class Conversion final : public Supply {
 
   void outline(Plan& plan) override {
     plan.shards = lay_out_shards(context_, splits_);
-    if (fields_.keeps_labels()) plan.classes = classes_.names();
+    if (fields_.keeps_labels()) plan.classes = class_names();
     plan.found = found_;
     plan.reads_shards = true;
   }
@@ -96,6 +97,16 @@ class Conversion final : public Supply {
   }
 
  private:
+  [[nodiscard]] std::vector<std::string> class_names() const {
+    const Path& file = options_.pack.classes_file;
+    if (file.empty()) return classes_.names();
+    if (!classes_.names().empty()) {
+      throw Error(ErrorKind::usage, {.path = file},
+                  "the inputs name their classes already; leave out --classes");
+    }
+    return table::read_class_file(file, {context_.job, context_.scratch, context_.findings});
+  }
+
   void list_the_missing() const {
     for (const ShardFile& shard : set_.missing) {
       const auto index = shard.recorded != nullptr
@@ -293,7 +304,7 @@ PackResult convert(const ConvertOptions& options, const Runtime& runtime) {
   const PackOptions& pack = options.pack;
   const bool has_file_options = pack.labels_from_dirs || pack.splits_from_dirs ||
                                 !pack.tables.files.empty() || !pack.tables.coco_files.empty() ||
-                                !pack.classes_file.empty() || !pack.selection.include.empty() ||
+                                !pack.selection.include.empty() ||
                                 !pack.selection.exclude.empty();
   if (has_file_options) {
     throw Error(ErrorKind::usage, {.path = pack.sources.front()},

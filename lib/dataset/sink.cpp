@@ -85,6 +85,10 @@ class CompressingSink final : public Sink {
 
   std::optional<Stored> finish(std::string_view head) override {
     compress();
+    if (const std::string weight = head.empty() ? "" : counterweight(state_.frames); !weight.empty()) {
+      state_.frames.push_back({static_cast<std::uint32_t>(weight.size())});
+      store(weight);
+    }
     store(file_ending(codec_, state_.frames));
     const std::string stored_head = head.empty() ? "" : uncompressed_frame(head);
     file_.finish(stored_head);

@@ -124,9 +124,9 @@ class Locator {
     }
     if (!record.damaged) {
       findings_.add(Severity::error, "unfinished", {.path = folder},
-                    "the dataset is unfinished: it has no manifest, so packing is still running "
-                    "or was interrupted; wait for it, or go on with `shardpack pack --resume` or "
-                    "`shardpack finish`");
+                    "the dataset is unfinished: it has no manifest, so shardpack is still at "
+                    "work or was interrupted; wait for it, or run that command again, `pack` and "
+                    "`convert` with --resume");
     }
     for (ShardFile& shard : shards_in(folder)) add(std::move(shard));
   }

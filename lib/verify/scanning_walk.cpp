@@ -123,10 +123,10 @@ class ScanningWalk final : public Walk, private tar::Visitor {
                                 "with --dereference --hard-dereference, or use `shardpack pack`",
                                 member.path));
       if (name && consumer_.see_damaged) spoil_sample(member, std::move(*name));
-    } else if (member.is_sparse) {
+    } else if (member.is_sparse && consumer_.wants_checksums) {  // to copy or to index it
       findings_.add(
           Severity::error, "sparse_member", shard_.at(member.header_offset, name ? name->key : ""),
-          fmt::format("{} is stored sparse, so not all readers get its content; make the tar "
+          fmt::format("{} is stored sparse, so its stored bytes are not its content; make the tar "
                       "without --sparse, or use `shardpack pack`",
                       member.path));
       if (name) spoil_sample(member, std::move(*name));

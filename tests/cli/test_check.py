@@ -148,7 +148,7 @@ def test_nothing_to_read_is_not_a_pass(tmp_path, tool):
     for path in (tmp_path, tmp_path / "absent", tmp_path / "*.tar", tmp_path / "{1..3}.tar"):
         assert report(tool, path, expect=2)["error"].startswith(str(path))
     (tmp_path / "a.tar").write_bytes(gzip.compress(b"x"))
-    assert "gzip -dk" in report(tool, tmp_path, expect=2)["error"]
+    assert report(tool, tmp_path, expect=1)["findings"][0]["code"] == "truncated"
 
 
 def test_a_glob_does_not_hide_a_missing_shard(dataset):

@@ -320,3 +320,20 @@ def test_without_arrow_the_error_says_how_to_get_it(dataset, tmp_path):
         ["pack", dataset / ".shardpack", "--table", parquet],
     ):
         assert "./dev arrow" in report(alone, *arguments, "-o", tmp_path / "out", expect=2)["error"]
+
+
+def test_classes_name_labels_that_have_no_names(tmp_path, output):
+    tar = write_tar(tmp_path / "a.tar", [("a.cls", b"1"), ("b.cls", b"0")])
+    (tmp_path / "names").write_text("dog\ncat\n")
+    assert convert(tar, output, "--classes", tmp_path / "names")["classes"] == ["dog", "cat"]
+    assert samples(output) == {"a": {"cls": b"1"}, "b": {"cls": b"0"}}
+    again = convert(output, tmp_path / "again", "--classes", tmp_path / "names", expect=2)
+    assert "already" in again["error"]
+
+
+def test_a_sparse_member_is_not_copied_as_it_is_stored(tmp_path, output):
+    with (tmp_path / "a.bin").open("wb") as holes:
+        holes.seek(1 << 20)
+        holes.write(b"x")
+    subprocess.run(["tar", "--sparse", "-cf", "a.tar", "a.bin"], cwd=tmp_path, check=True)
+    assert "sparse" in convert(tmp_path / "a.tar", output, expect=1)["error"]

@@ -122,7 +122,7 @@ def test_parquet_is_a_table_too(tmp_path):
         "score": [0.1, None],
     }
     parquet.write_table(pyarrow.table(columns), tmp_path / "t.parquet")
-    options = ["--table", tmp_path / "t.parquet", "--column", "caption=txt"]
+    options = ["--table", tmp_path / "t.parquet", "--column=caption=txt", "--column=label=cls"]
     assert pack(source, tmp_path / "ds", *options)["classes"] == ["cat", "dog"]
     assert samples(tmp_path / "ds")["b"] == {
         "bin": b"",

@@ -105,14 +105,15 @@ class Drill {
     }
     const CheckResult result = check({.inputs = {output()}}, runtime());
     if (!result.ok()) {
-      REQUIRE(result.findings.count(Severity::error) == 1);
-      REQUIRE(result.findings.listed.front().code == "unfinished");
+      std::set<std::string> codes;
+      for (const Finding& finding : result.findings.listed) {
+        if (finding.severity == Severity::error) codes.insert(finding.code);
+      }
+      if (way_ == Way::converting) codes.erase("missing_shard");  // MDS's own list may be first
+      REQUIRE(codes == std::set<std::string>{"unfinished"});
       return Found::unfinished;
     }
-    // Indexes that no manifest lists yet are no change.
-    if (found == old_ || (way_ == Way::adopting && result.coverage != Coverage::full)) {
-      return Found::old;
-    }
+    if (found == old_) return Found::old;
     Tree wanted = wanted_;
     wanted.erase(".shardpack/lock");
     REQUIRE((found == wanted));
@@ -129,8 +130,9 @@ class Drill {
   }
 
   void require_all_stages_met() const {
-    CHECK(seen_ ==
-          std::set{old_.empty() ? Found::nothing : Found::old, Found::unfinished, Found::wanted});
+    CHECK((seen_.contains(Found::unfinished) && seen_.contains(Found::wanted)));
+    // Adopted tars count as unfinished from the first change on.
+    if (way_ != Way::adopting) CHECK(seen_.contains(old_.empty() ? Found::nothing : Found::old));
     if (way_ < Way::converting) CHECK(kept_ == std::set<std::uint64_t>{0, 1, 2, 3});
   }
 

@@ -157,13 +157,12 @@ void PackFlags::add_sample_options() {
   command_.option(
       "--max-skipped", "N|P%", [this](Text text) { options_.max_skipped = parse_skip_limit(text); },
       "Fail if more are skipped (default: 100 or 1%, the larger)");
+  if (use_ == Use::add) return;
+  command_.value("--classes", "FILE", options_.classes_file, as_typed,
+                 "The classes, one on each line, in their order");
 }
 
 void PackFlags::add_pairing_options() {
-  if (use_ != Use::add) {
-    command_.value("--classes", "FILE", options_.classes_file, as_typed,
-                   "The classes, one on each line, in their order");
-  }
   command_.repeated(
       "--field", "SRC=NAME",
       [this](Text text) {

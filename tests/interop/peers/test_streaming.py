@@ -12,7 +12,7 @@ from harness import convert, pack, report, samples
 
 def rows_of(folder, **options):
     return list(
-        streaming.StreamingDataset(local=str(folder), batch_size=1, keep_zip=True, **options)
+        streaming.StreamingDataset(local=str(folder), batch_size=4096, keep_zip=True, **options)
     )
 
 
@@ -35,6 +35,8 @@ def test_a_shard_of_many_frames_and_a_long_table(tmp_path):
             writer.write({"json": {"n": number, "pad": "x" * 99}})
     convert(tmp_path / "in", tmp_path / "ds", "--to", "mds", "--compress", "zstd", "--shards", "1")
     assert [row["json"]["n"] for row in rows_of(tmp_path / "ds")] == list(range(40_000))
+    assert report("shardcheck", tmp_path / "ds")["ok"]
+    assert report("shardpack", "repair", tmp_path / "ds", "-o", tmp_path / "saved")["skipped"] == 0
 
 
 @pytest.mark.parametrize("compression", [None, "zstd:7", "gz", "bz2"])
