@@ -37,8 +37,9 @@ shard_module(readers readers SOURCES hugging_face.cpp rules.cpp USES shard_core)
 
 shard_module(image image
   SOURCES bmp_decoder.cpp colour.cpp decoder.cpp examiner.cpp gif_decoder.cpp issue.cpp
-          jpeg_decoder.cpp jpeg_encoder.cpp jpeg_transcode.cpp jpeg_verdict.cpp libjpeg.cpp
-          png_chunks.cpp png_decoder.cpp png_encoder.cpp scale.cpp tiff_decoder.cpp webp_codec.cpp
+          jpeg_decoder.cpp jpeg_encoder.cpp jpeg_patch.cpp jpeg_transcode.cpp jpeg_verdict.cpp
+          libjpeg.cpp png_chunks.cpp png_decoder.cpp png_encoder.cpp scale.cpp
+          tiff_decoder.cpp webp_codec.cpp
   USES shard_core
   PRIVATE JPEG::JPEG PNG::PNG GIF::GIF TIFF::TIFF PkgConfig::webp PkgConfig::lcms)
 # A fused multiply-add would round the scaler's weights differently from one CPU to another.
@@ -57,8 +58,7 @@ shard_module(verify verify
 add_subdirectory(cuda)
 
 shard_module(pack pack
-  SOURCES annotations.cpp balance.cpp class_list.cpp collect.cpp done.cpp errand.cpp
-          finish.cpp
+  SOURCES annotations.cpp balance.cpp class_list.cpp collect.cpp done.cpp errand.cpp finish.cpp
           folder_roles.cpp image_stage.cpp inputs.cpp join.cpp lane.cpp layout_survey.cpp
           member_reader.cpp options.cpp pack.cpp parts.cpp plan.cpp plan_store.cpp
           planned_sample.cpp reader_watch.cpp resume.cpp row_applier.cpp skip_log.cpp
@@ -85,7 +85,11 @@ shard_module(replay replay
           read_lane.cpp replay.cpp rig.cpp route.cpp run.cpp sample_decoder.cpp stages.cpp sweep.cpp
           timeline.cpp verdict.cpp workload.cpp
   USES shard_verify shard_image shard_cuda)
-shard_module(read read SOURCES dataset.cpp USES shard_verify)
+shard_module(read read SOURCES catalog.cpp dataset.cpp USES shard_verify)
+shard_module(load load
+  SOURCES canvas.cpp epoch.cpp feed.cpp framing.cpp loader.cpp lookup.cpp piece.cpp schedule.cpp
+          stage.cpp
+  USES shard_read shard_image shard_cuda)
 
 # What programs link: the public headers, and no others.
 add_library(shard INTERFACE)

@@ -17,6 +17,8 @@ add_executable(unit_tests
   fuzz/jpeg_oracle.cpp
   image/image_test.cpp
   io/io_test.cpp
+  load/epoch_test.cpp
+  load/schedule_test.cpp
   main.cpp
   pack/crash_test.cpp
   pack/pack_test.cpp
@@ -26,10 +28,13 @@ add_executable(unit_tests
   replay/verdict_test.cpp
   source/grouping_test.cpp)
 target_link_libraries(unit_tests PRIVATE
-  shard_support shard_pack shard_replay shard::shard LibArchive::LibArchive JPEG::JPEG)
-foreach(subject check core crash formats image io pack replay source)
+  shard_support shard_load shard_pack shard_replay shard::shard LibArchive::LibArchive JPEG::JPEG)
+foreach(subject check core crash formats image io load pack replay source)
   add_test(NAME ${subject} COMMAND unit_tests "[${subject}]")
 endforeach()
+
+add_library(driver_stand_in SHARED load/driver_stand_in.cpp)
+set_target_properties(driver_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_executable(locked_down support/locked_down.cpp)

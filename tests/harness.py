@@ -74,6 +74,13 @@ def flip(path, offset):
     path.write_bytes(content)
 
 
+def damage(dataset, content):
+    """Changes a bit in the member that is just `content`, and returns its shard."""
+    (shard,) = (path for path in shards(dataset) if content + b"\0" in path.read_bytes())
+    flip(shard, shard.read_bytes().index(content + b"\0"))
+    return shard
+
+
 def refusal(source, output, *arguments, expect, **options):
     """The message of a pack that must fail."""
     return pack(source, output, *arguments, expect=expect, **options)["error"]

@@ -30,7 +30,8 @@ std::string file_ending(Codec codec, std::span<const Frame> frames);
 std::string uncompressed_frame(std::string_view plain);
 
 /// Python's zstd package, by which MDS is read, loses count of a file's frames at one that is as
-/// large as all after it, unless just one follows. Gives a frame to skip that prevents that, if needed.
+/// large as all after it, unless just one follows. Gives a frame to skip that prevents that, if
+/// needed.
 std::string counterweight(std::span<const Frame> frames);
 
 /// How many of a zstd file's last bytes are its seek table, by its last nine. 0 if it has none.

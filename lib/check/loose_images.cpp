@@ -192,10 +192,9 @@ CheckResult check_loose_images(Job& job, const CheckOptions& options,
   const Sources sources = open_sources(paths, true);
   const Images listing = list_images(job, sources, options.part, findings);
   if (listing.in_all_parts == 0) {
-    throw Error(
-        ErrorKind::usage, {.path = paths.front()},
-        "there is nothing to check: no dataset, no shards at its top and no images; name "
-        "deeper shards as in 'folder/*/*.tar'");
+    throw Error(ErrorKind::usage, {.path = paths.front()},
+                "there is nothing to check: no dataset, no shards at its top and no images; name "
+                "deeper shards as in 'folder/*/*.tar'");
   }
   if (!options.quick) {
     job.begin_step("checking", listing.bytes);

@@ -304,8 +304,7 @@ PackResult convert(const ConvertOptions& options, const Runtime& runtime) {
   const PackOptions& pack = options.pack;
   const bool has_file_options = pack.labels_from_dirs || pack.splits_from_dirs ||
                                 !pack.tables.files.empty() || !pack.tables.coco_files.empty() ||
-                                !pack.selection.include.empty() ||
-                                !pack.selection.exclude.empty();
+                                !pack.selection.include.empty() || !pack.selection.exclude.empty();
   if (has_file_options) {
     throw Error(ErrorKind::usage, {.path = pack.sources.front()},
                 "it holds shards, to which options for folders, files and tables do not apply; use "

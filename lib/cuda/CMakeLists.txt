@@ -1,13 +1,12 @@
 # shard_cuda is host code that calls the CUDA runtime and our kernel. Both come last in the link,
 # through shard_cudart, so that the tests can put a stand-in in their place.
-shard_module(cuda . SOURCES absent.cpp USES shard_io)
+shard_module(cuda . SOURCES absent.cpp driver.cpp USES shard_io PRIVATE ${CMAKE_DL_LIBS})
 if(NOT CUDAToolkit_FOUND)
   return()
 endif()
 
 target_sources(shard_cuda PRIVATE library.cpp link.cpp runtime.cpp)
 target_include_directories(shard_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(shard_cuda PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(shard_cuda PRIVATE SHARD_HAS_CUDA)
 foreach(library nvjpeg cufile)
   if(${library}_INCLUDE_DIR)

@@ -85,7 +85,8 @@ class CompressingSink final : public Sink {
 
   std::optional<Stored> finish(std::string_view head) override {
     compress();
-    if (const std::string weight = head.empty() ? "" : counterweight(state_.frames); !weight.empty()) {
+    if (const std::string weight = head.empty() ? "" : counterweight(state_.frames);
+        !weight.empty()) {
       state_.frames.push_back({static_cast<std::uint32_t>(weight.size())});
       store(weight);
     }

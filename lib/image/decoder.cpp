@@ -117,6 +117,18 @@ void Decoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
   }
 }
 
+Patch Decoder::read_patch(const View& view) {
+  Raster raster(facts.size);
+  read(&raster);
+  const Box& box = view.box;
+  const auto [top, rows] = touched(box.top, box.height, facts.size.height);
+  Patch patch(facts.size.width, rows, {box.left, box.top - top, box.width, box.height});
+  for (std::size_t y = 0; y < rows; ++y) {
+    std::memcpy(patch.pixels.row(y), raster.row(top + y), sizeof(Rgba) * facts.size.width);
+  }
+  return patch;
+}
+
 std::unique_ptr<Decoder> open_image(std::string_view file, std::uint64_t max_pixels) {
   const std::optional<ImageFormat> format = sniff_image(file);
   if (!format) throw BadImage(identify_impostor(file));

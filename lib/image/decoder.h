@@ -53,6 +53,10 @@ class Decoder {
   /// As read(), but hands the pixels over as RGB, a `strip` of rgb_strip_bytes at a time.
   virtual void read_rgb(std::span<std::byte> strip, const RgbSink& take);
 
+  /// As read(), but perhaps only as far and as finely as the view needs. It allocates no more than
+  /// two rasters, besides work_bytes().
+  virtual Patch read_patch(const View& view);
+
   /// After read(): the file with its coded pixels intact and its warnings mended, and with
   /// `turn` applied to it. Nothing if that cannot be done without decoding.
   virtual std::optional<std::string> repair(Orientation /*turn*/) { return std::nullopt; }

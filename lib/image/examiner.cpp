@@ -174,6 +174,22 @@ std::optional<Issue> Examiner::decode(std::string_view file, const Location& whe
   }
 }
 
+std::optional<Issue> Examiner::render(std::string_view file, const Location& where,
+                                      const std::function<View(Size)>& choose,
+                                      std::span<std::byte> rgb) {
+  try {
+    const std::unique_ptr<Decoder> decoder = open_image(file, options_.max_pixels);
+    const Size size = decoder->facts.size;
+    const auto lease =
+        pixel_memory_.lease(decoder->work_bytes() + (2 * sizeof(Rgba) * size.pixels()), where);
+    const View view = choose(size);
+    scale_to_rgb(decoder->read_patch(view), view.size, view.mirrored, rgb);
+    return std::nullopt;
+  } catch (const BadImage& bad) {
+    return root_cause(file, bad.issue);
+  }
+}
+
 Size fit(Size size, const ImageOptions& options) {
   // The factor is kept as a fraction, so that the side it comes from is met exactly.
   std::uint64_t to = 1;

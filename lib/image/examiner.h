@@ -46,6 +46,11 @@ class Examiner {
   std::optional<Issue> decode(std::string_view file, const Location& where,
                               std::span<std::byte> strip, const RgbSink& take);
 
+  /// Fills `rgb` with the view that `choose` gives for the picture's size, as it is stored. Damage
+  /// beyond the view may go unseen. Returns why it could not.
+  std::optional<Issue> render(std::string_view file, const Location& where,
+                              const std::function<View(Size)>& choose, std::span<std::byte> rgb);
+
   [[nodiscard]] std::uint64_t max_pixels() const { return options_.max_pixels; }
 
  private:

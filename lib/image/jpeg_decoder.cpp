@@ -5,6 +5,7 @@
 
 #include "formats/jpeg/walk.h"
 #include "image/colour.h"
+#include "image/jpeg_patch.h"
 #include "image/jpeg_transcode.h"
 #include "image/jpeg_verdict.h"
 
@@ -69,6 +70,15 @@ class JpegDecoder final : public Decoder {
     } else {
       decode([&](JpegReader& reader) { read_strips(reader, strip, take); });
     }
+  }
+
+  Patch read_patch(const View& view) override {
+    std::optional<Patch> patch;
+    if (structure_.is_regular && structure_.is_complete && structure_.has_end_marker &&
+        !facts.has(Flaw::cmyk) && !find_hole({file_, structure_})) {
+      patch = read_jpeg_patch(file_, view);
+    }
+    return patch ? std::move(*patch) : Decoder::read_patch(view);
   }
 
   std::optional<std::string> repair(Orientation turn) override {

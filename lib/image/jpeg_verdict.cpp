@@ -113,14 +113,19 @@ void judge_decoded(const JpegEvidence& evidence, Facts& facts) {
     facts.note(Flaw::odd_header, evidence.warnings.odd_header);
 }
 
-BadImage explain_failure(const JpegEvidence& evidence, const BadImage& failure) {
+std::optional<std::size_t> find_hole(const JpegEvidence& evidence) {
   for (const jpeg::Scan& scan : evidence.structure.scans) {
     std::size_t at = 0;
     if (!jpeg::zeros_could_be_data(evidence.structure, scan) &&
         find_zero_run(scan.data, at, telling_zeros) > 0) {
-      return BadImage(Flaw::zeroed, grouped(range_of(evidence, scan).begin + at));
+      return range_of(evidence, scan).begin + at;
     }
   }
+  return std::nullopt;
+}
+
+BadImage explain_failure(const JpegEvidence& evidence, const BadImage& failure) {
+  if (const auto hole = find_hole(evidence)) return BadImage(Flaw::zeroed, grouped(*hole));
   const bool ran_out = evidence.warnings.data_ran_short || evidence.warnings.file_ended;
   return ran_out ? BadImage(Flaw::truncated) : failure;
 }

@@ -18,6 +18,9 @@ struct JpegEvidence {
 /// otherwise notes its quirks.
 void judge_decoded(const JpegEvidence& evidence, Facts& facts);
 
+/// The offset of a run of zeros that is no picture data, and so is either padding or a loss.
+std::optional<std::size_t> find_hole(const JpegEvidence& evidence);
+
 /// For a file on which libjpeg gave up with `failure`: the likeliest cause.
 BadImage explain_failure(const JpegEvidence& evidence, const BadImage& failure);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -76,6 +77,42 @@ class Plane {
   std::size_t stride_;
   std::unique_ptr<std::uint8_t[]> samples_;
 };
+
+/// A part of a picture, in pixels.
+struct Box {
+  double left = 0;
+  double top = 0;
+  double width = 0;
+  double height = 0;
+};
+
+/// A part of a picture, and how it is to be shown.
+struct View {
+  Box box;
+  Size size;
+  bool mirrored = false;
+};
+
+/// The rows that a box touches, with four samples for each pixel: red, green, blue and any.
+struct Patch {
+  Patch(std::size_t columns, std::size_t rows, Box of)
+      : pixels(static_cast<double>(sizeof(Rgba) * (columns + spare_columns)),
+               static_cast<double>(rows)),
+        box(of) {}
+
+  /// So that a tile may begin at any column.
+  static constexpr std::size_t spare_columns = 8;
+
+  Plane pixels;
+  Box box;  ///< Within those.
+};
+
+/// The first whole pixel that a range touches, and their count, if there are `limit` in all.
+inline std::pair<std::uint32_t, std::uint32_t> touched(double begin, double extent,
+                                                       std::uint32_t limit) {
+  const std::uint32_t first = std::min(static_cast<std::uint32_t>(begin), limit - 1);
+  return {first, std::min(static_cast<std::uint32_t>(std::ceil(begin + extent)), limit) - first};
+}
 
 /// JPEG's own form: Y alone, or Y, Cb and Cr, each at any resolution.
 using Planes = std::vector<Plane>;

@@ -1,47 +1,15 @@
-#include <fmt/core.h>
 #include <shard/dataset.h>
 
 #include <algorithm>
 
-#include "core/words.h"
 #include "formats/common/crc32c.h"
-#include "formats/index/builder.h"
-#include "formats/row/row.h"
+#include "read/catalog.h"
 #include "verify/plain_cursor.h"
-#include "verify/shard_reader.h"
 
 namespace shard {
 namespace {
 
 constexpr std::size_t piece_bytes = 4 << 20;
-
-void require_present(const ShardFile& shard) {
-  if (file_type(shard.path) == FileType::missing) {
-    throw Error(ErrorKind::data, shard.at(), "the shard is missing; restore it from a copy");
-  }
-}
-
-/// For a shard whose index is lost: reads it whole, against the manifest's checksum.
-Index rebuild_index(ShardFile shard) {
-  require_present(shard);
-  shard.bytes = file_status(shard.path).stamp.size;
-  IndexBuilder builder(false);
-  const auto add = [&](const SeenSample& sample) {
-    builder.add_sample(sample.key);
-    for (const SeenMember& member : sample.members) {
-      builder.add_member(member.field, "", member.extent);
-      if (member.is_made) builder.add_made(member.payload);
-    }
-  };
-  const Runtime runtime{.threads = 1, .memory_bytes = row::max_record_bytes};
-  Job job(runtime);
-  const std::unique_ptr<Engine> engine = make_inline_engine();
-  FindingLog log;
-  read_shard(job, {.engine = engine.get()}, BlockRing(1, piece_bytes), shard, log,
-             {.take = add, .wants_checksums = true});
-  require_no_error(log);
-  return builder.finish(shard.recorded->plain_bytes, shard.recorded->plain_crc);
-}
 
 Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
   Sample sample{.key = std::string(index.key(number)), .shard = shard};
@@ -70,60 +38,17 @@ void read_pieces(const ShardFile& shard, const Sample& sample, const Member& mem
         take(piece);
       });
   if (done != member.size || crc != member.crc32c) {
-    throw Error(ErrorKind::data, shard.at(member.offset, sample.key),
-                fmt::format("its {} member {}; restore the shard from a copy", member.field,
-                            done == member.size ? "does not match its checksum"
-                                                : "is cut short, or cannot be unpacked"));
+    throw wrong_member(shard.at(member.offset, sample.key), member.field, done == member.size);
   }
 }
 
 }  // namespace
 
-class Dataset::State {
+class Dataset::State : public Catalog {
  public:
-  explicit State(const Path& folder)
-      : folder_(folder),
-        manifest_(std::make_shared<const Manifest>(require_manifest(folder))),
-        info_(describe(*manifest_)),
-        kept_(info_.shards.size()) {
-    std::uint64_t samples = 0;
-    for (const ShardInfo& shard : info_.shards) ends_.push_back(samples += shard.samples);
-  }
+  using Catalog::Catalog;
 
-  [[nodiscard]] const DatasetInfo& info() const { return info_; }
-
-  [[nodiscard]] ShardFile shard(std::size_t number) const {
-    const ShardEntry& entry = manifest_->shards.at(number);
-    return {folder_ / entry.name, manifest_, &entry};
-  }
-
-  [[nodiscard]] Index load(std::size_t number) const {
-    const ShardFile file = shard(number);
-    std::optional<Index> index = load_index(file.index_folder(), *file.recorded);
-    return index ? std::move(*index) : rebuild_index(file);
-  }
-
-  /// Keeps the indexes it loads, since access by number is seldom in order.
-  Sample at(std::uint64_t number) {
-    if (number >= info_.samples) {
-      throw Error(
-          ErrorKind::usage, {.path = folder_},
-          fmt::format("there is no sample {} among its {}", number, grouped(info_.samples)));
-    }
-    const auto shard =
-        static_cast<std::size_t>(std::ranges::upper_bound(ends_, number) - ends_.begin());
-    const std::scoped_lock lock(mutex_);
-    if (!kept_[shard]) kept_[shard] = std::make_unique<const Index>(load(shard));
-    return sample_of(*kept_[shard], shard, number - (shard == 0 ? 0 : ends_[shard - 1]));
-  }
-
- private:
-  Path folder_;
-  std::shared_ptr<const Manifest> manifest_;
-  DatasetInfo info_;
-  std::vector<std::uint64_t> ends_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<const Index>> kept_;
+  const DatasetInfo info = describe(manifest());
 };
 
 const Member* Sample::find(std::string_view field) const {
@@ -133,14 +58,18 @@ const Member* Sample::find(std::string_view field) const {
 
 Dataset::Dataset(const std::filesystem::path& folder) : state_(std::make_shared<State>(folder)) {}
 
-const DatasetInfo& Dataset::info() const { return state_->info(); }
+const DatasetInfo& Dataset::info() const { return state_->info; }
 
-Sample Dataset::at(std::uint64_t number) const { return state_->at(number); }
+Sample Dataset::at(std::uint64_t number) const {
+  const auto [shard, sample] = state_->locate(number);
+  return sample_of(state_->kept_index(shard), shard, sample);
+}
 
 std::optional<Sample> Dataset::find(std::string_view key_or_source) const {
   std::optional<Sample> by_source;
   for (std::size_t shard = 0; shard < info().shards.size() && !key_or_source.empty(); ++shard) {
-    const Index index = state_->load(shard);
+    const std::shared_ptr<const Index> held = state_->index(shard);
+    const Index& index = *held;
     for (std::size_t number = 0; number < index.samples(); ++number) {
       if (index.key(number) == key_or_source) return sample_of(index, shard, number);
       for (const std::size_t member : index.members_of(number)) {
@@ -155,7 +84,8 @@ std::optional<Sample> Dataset::find(std::string_view key_or_source) const {
 
 void Dataset::for_each(const std::function<void(const Sample&)>& visit) const {
   for (std::size_t shard = 0; shard < info().shards.size(); ++shard) {
-    const Index index = state_->load(shard);
+    const std::shared_ptr<const Index> held = state_->index(shard);
+    const Index& index = *held;
     for (std::size_t number = 0; number < index.samples(); ++number) {
       visit(sample_of(index, shard, number));
     }

@@ -15,6 +15,14 @@ std::uint64_t PlainCursor::read(std::uint64_t offset, std::uint64_t size,
   return done;
 }
 
+Bytes PlainCursor::read_into(std::uint64_t offset, std::span<std::byte> into) {
+  if (shard_.form.is_plain()) return into.first(file_.read_some(offset, into));
+  auto out = into.begin();
+  return into.first(read(offset, into.size(), [&](std::string_view part) {
+    out = std::ranges::copy(as_bytes(part), out).out;
+  }));
+}
+
 bool PlainCursor::fetch(std::uint64_t offset, std::uint64_t wanted) {
   const auto holds_it = [&] {
     return offset >= piece_start_ && offset - piece_start_ < piece_.size();

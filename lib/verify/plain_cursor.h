@@ -15,6 +15,8 @@ class PlainCursor {
   /// Passes the range on in pieces. Returns how many of its bytes could be had.
   std::uint64_t read(std::uint64_t offset, std::uint64_t size,
                      const std::function<void(std::string_view)>& take);
+  /// Returns the part of `into` that could be filled. For a plain file, any threads may call it.
+  Bytes read_into(std::uint64_t offset, std::span<std::byte> into);
 
  private:
   /// Brings the piece to hold `offset`, or returns false.

@@ -110,7 +110,10 @@ int Tool::fail(const Error& error) {
   progress_.clear();
   print_line(program_ + ": " + error.what(), stderr);
   if (json_) {
-    Json report = {{"ok", false}, {"error", error.what()}};
+    constexpr std::array kinds{"usage", "io", "data", "cancelled"};
+    Json report = {{"ok", false},
+                   {"error", error.what()},
+                   {"error_kind", kinds.at(static_cast<std::size_t>(error.kind()))}};
     add_location(report, error.where());
     // Unchecked: the failure being reported may be that of standard output itself.
     std::puts(encode(std::move(report)).c_str());

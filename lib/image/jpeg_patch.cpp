@@ -1,0 +1,62 @@
+#include "image/jpeg_patch.h"
+
+#include "image/issue.h"
+#include "image/libjpeg.h"
+
+namespace shard::image {
+namespace {
+
+/// The scalings in the DCT that libjpeg-turbo has vector code for.
+unsigned reduction_for(const View& view) {
+  unsigned factor = DCTSIZE;
+  while (factor > 1 && (view.box.width / factor < view.size.width ||
+                        view.box.height / factor < view.size.height)) {
+    factor /= 2;
+  }
+  return factor;
+}
+
+Patch read_rows(JpegReader& reader, const Box& box) {
+  jpeg_decompress_struct& jpeg = reader.jpeg;
+  const std::pair rows = touched(box.top, box.height, jpeg.output_height);
+  // Chroma is interpolated, so the outermost columns need their neighbours.
+  const double from = std::max(box.left - 2, 0.0);
+  std::pair columns = touched(from, box.left + box.width + 2 - from, jpeg.output_width);
+  reader.guard([&] {
+    jpeg_crop_scanline(&jpeg, &columns.first, &columns.second);
+    jpeg_skip_scanlines(&jpeg, rows.first);
+  });
+  Patch patch(columns.second, rows.second,
+              {box.left - columns.first, box.top - rows.first, box.width, box.height});
+  std::vector<JSAMPROW> places(rows.second);
+  for (std::size_t y = 0; y < places.size(); ++y) places[y] = patch.pixels.row(y);
+  reader.guard([&] {
+    for (JDIMENSION y = 0; y < rows.second;) {
+      y += jpeg_read_scanlines(&jpeg, &places[y], rows.second - y);
+    }
+  });
+  return patch;
+}
+
+}  // namespace
+
+std::optional<Patch> read_jpeg_patch(std::string_view file, const View& view) try {
+  JpegWarnings warnings;
+  JpegReader reader(file, warnings);
+  const unsigned factor = reduction_for(view);
+  reader.guard([&] {
+    jpeg_read_header(&reader.jpeg, TRUE);
+    reader.jpeg.scale_denom = factor;
+    reader.jpeg.out_color_space = JCS_EXT_RGBX;
+    jpeg_start_decompress(&reader.jpeg);
+  });
+  const Box& box = view.box;
+  Patch patch = read_rows(
+      reader, {box.left / factor, box.top / factor, box.width / factor, box.height / factor});
+  if (warnings.file_ended || !warnings.skipped.empty()) return std::nullopt;
+  return patch;
+} catch (const BadImage&) {
+  return std::nullopt;
+}
+
+}  // namespace shard::image

@@ -1,0 +1,64 @@
+#include "load/canvas.h"
+
+#include <shard/error.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/stopwatch.h"
+#include "cuda/driver.h"
+
+namespace shard::loading {
+namespace {
+
+/// Waiting for the GPU ends the CPU's lead over it, so one wait is to free several canvases.
+constexpr std::size_t canvases_per_wait = 4;
+
+}  // namespace
+
+Canvas::Canvas(std::size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  pages_ = {static_cast<std::byte*>(pages), bytes};
+}
+
+Canvas::~Canvas() {
+  if (pinned_by_ == getpid()) {
+    std::ignore = gpu::await_program();
+    gpu::unpin_for_program(pages_);
+  }
+  munmap(pages_.data(), pages_.size());
+}
+
+void Canvas::try_to_pin() {
+  if (!is_pinned() && gpu::pin_for_program(span())) pinned_by_ = getpid();
+}
+
+void Canvases::reclaim() {
+  std::vector<std::unique_ptr<Canvas>> returned =
+      lent_.collect(has_pinned_ ? canvases_per_wait : 1);
+  if (has_pinned_ && !returned.empty()) {
+    const Stopwatch clock;
+    if (!gpu::await_program()) {
+      throw Error(ErrorKind::io, {},
+                  "CUDA reports a failure, so it is not known whether earlier batches have been "
+                  "copied; look for a faulty kernel, or pass pin_memory=False");
+    }
+    awaiting_seconds_ += clock.seconds();
+  }
+  // Any more were held by a caller that gathered batches, and are freed.
+  returned.resize(std::min(returned.size(), 2 * canvases_per_wait));
+  idle_ = std::move(returned);
+}
+
+std::shared_ptr<Canvas> Canvases::take() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) reclaim();
+  if (idle_.empty()) idle_.push_back(std::make_unique<Canvas>(bytes_));
+  std::unique_ptr<Canvas> canvas = std::move(idle_.back());
+  idle_.pop_back();
+  if (pins_) canvas->try_to_pin();
+  has_pinned_ = has_pinned_ || canvas->is_pinned();
+  return lent_.lend(std::move(canvas));
+}
+
+}  // namespace shard::loading

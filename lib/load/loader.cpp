@@ -1,0 +1,94 @@
+#include "load/loader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/cpus.h"
+#include "formats/table/csv.h"
+#include "source/names.h"
+
+namespace shard::loading {
+namespace {
+
+constexpr std::uint64_t window_bytes = 128 << 20;
+constexpr std::uint64_t max_default_window_samples = 1 << 16;
+/// The largest picture that is admitted fits, and a third of it is shared by the usual ones.
+constexpr std::uint64_t pixel_memory_bytes = std::uint64_t{6} << 30;
+
+LoaderOptions completed(LoaderOptions options, const Catalog& catalog) {
+  if (options.threads == 0) options.threads = usable_cpus();
+  if (options.sharing.window_samples == 0) {
+    std::uint64_t bytes = 0;
+    for (const ShardEntry& shard : catalog.manifest().shards) bytes += shard.plain_bytes;
+    options.sharing.window_samples = std::clamp<std::uint64_t>(
+        window_bytes / ((bytes / catalog.samples()) + 1), 1, max_default_window_samples);
+  }
+  return options;
+}
+
+std::size_t picture_bytes_of(const LoaderOptions& options) {
+  return options.framing ? 3 * options.framing->size.pixels() : 0;
+}
+
+std::string_view find_image(const Pick& pick, const std::string& wanted, const Location& where) {
+  const Index& index = *pick.piece->index;
+  std::optional<std::size_t> found;
+  for (const std::size_t member : index.members_of(pick.sample)) {
+    const std::string_view field = index.field(member);
+    if (wanted.empty() ? !is_image_field(field) : field != wanted) continue;
+    if (found) {
+      throw Error(ErrorKind::usage, where,
+                  fmt::format("it has the images {} and {}; pass image_field= with one of them",
+                              index.field(*found), field));
+    }
+    found = member;
+  }
+  if (found) return pick.piece->content(*found);
+  throw Error(ErrorKind::data, where,
+              fmt::format("it has no {} to decode; `shardpack convert --require FIELD` leaves such "
+                          "samples out",
+                          wanted.empty() ? "image" : wanted));
+}
+
+std::int64_t parse_label(const Pick& pick, const Location& where) {
+  std::string_view text = pick.piece->find(pick.sample, "cls").value_or("-1");
+  text = csv::trimmed(text.substr(0, text.find_last_not_of("\r\n") + 1));
+  std::int64_t label = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), label);
+  if (error == std::errc() && end == text.end()) return label;
+  throw Error(ErrorKind::data, where,
+              "its cls is no whole number; mend it, or leave cls out of fields=");
+}
+
+}  // namespace
+
+Loader::Loader(std::shared_ptr<const Catalog> catalog, LoaderOptions options)
+    : canvases(options.sharing.batch_size * picture_bytes_of(options), options.pins),
+      catalog_(std::move(catalog)),
+      options_(completed(std::move(options), *catalog_)),
+      steps_(Schedule::count_steps(catalog_->samples(), options_.sharing)),
+      examiner_({}, pixel_memory_bytes) {}
+
+std::size_t Loader::picture_bytes() const { return picture_bytes_of(options_); }
+
+void Loader::decode(Pick& pick, std::uint64_t epoch, std::span<std::byte> rgb) try {
+  const Piece& piece = *pick.piece;
+  const Location where = catalog_->shard(piece.shard).at({}, piece.index->key(pick.sample));
+  if (options_.parses_labels) pick.label = parse_label(pick, where);
+  // By the sample and not by its place, so that threads, ranks and batch size leave no trace.
+  const Dice dice{options_.sharing.seed, epoch, piece.shard, pick.sample, pick.is_repeat ? 1U : 0U};
+  const auto choose = [&](image::Size size) {
+    return pick.view = options_.framing->choose(size, dice);
+  };
+  const std::string_view file = find_image(pick, options_.image_field, where);
+  if (const std::optional<image::Issue> issue = examiner_.render(file, where, choose, rgb)) {
+    throw Error(ErrorKind::data, where, "its image cannot be decoded: " + issue->at({}).message);
+  }
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::data) throw;
+  pick.fault = std::make_shared<const Error>(error);
+}
+
+}  // namespace shard::loading

@@ -1,0 +1,85 @@
+#include "load/piece.h"
+
+#include <algorithm>
+
+#include "formats/common/crc32c.h"
+
+namespace shard::loading {
+namespace {
+
+/// Small enough to be verified while it is still in the core's own cache.
+constexpr std::uint64_t piece_bytes = 512 << 10;
+
+/// With some room to spare, so that a recycled space seldom has to change.
+std::span<std::byte> make_room(Space& space, std::size_t size) {
+  const std::size_t ample = size + (size / 4) + 1;
+  if (space.size <= size || space.size / 2 > ample) {
+    space = {std::make_unique_for_overwrite<std::byte[]>(ample), ample};
+  }
+  return {space.bytes.get(), size};
+}
+
+}  // namespace
+
+const Error* Piece::fault(std::size_t sample) const {
+  if (common_fault) return &*common_fault;
+  const auto found = faults.find(sample);
+  return found == faults.end() ? nullptr : &found->second;
+}
+
+std::string_view Piece::content(std::size_t member) const {
+  const Extent extent = index->extent(member);
+  return index->made(member).value_or(
+      as_text({&memory->bytes[extent.offset - offset], extent.size}));
+}
+
+std::optional<std::string_view> Piece::find(std::size_t sample, std::string_view field) const {
+  for (const std::size_t member : index->members_of(sample)) {
+    if (index->field(member) == field) return content(member);
+  }
+  return std::nullopt;
+}
+
+std::uint64_t piece_samples(const ShardEntry& shard, std::uint64_t most) {
+  return std::clamp<std::uint64_t>(piece_bytes / ((shard.plain_bytes / shard.samples) + 1), 1,
+                                   most);
+}
+
+void PieceReader::open(std::size_t shard) {
+  const std::scoped_lock lock(mutex_);
+  if (cursor_ || fault_) return;
+  try {
+    index_ = catalog_.index(shard);
+    require_present(file_);
+    cursor_.emplace(file_);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;
+    fault_ = error;
+  }
+}
+
+std::uint64_t PieceReader::read(Piece& piece) {
+  open(piece.shard);
+  piece.common_fault = fault_;
+  if (fault_) return 0;
+  piece.index = index_;
+  const Index& index = *index_;
+  piece.offset = index.extent(index.first_member(piece.first)).offset;
+  const Extent last = index.extent(index.first_member(piece.first + piece.count) - 1);
+  const std::uint64_t size = last.offset + last.size - piece.offset;
+  const Bytes read = cursor_->read_into(piece.offset, make_room(*piece.memory, size));
+
+  for (std::size_t sample = piece.first; sample < piece.first + piece.count; ++sample) {
+    for (const std::size_t member : index.members_of(sample)) {
+      const Extent extent = index.extent(member);
+      const std::uint64_t begin = extent.offset - piece.offset;
+      const bool is_complete = begin + extent.size <= read.size();
+      if (is_complete && crc32c(read.subspan(begin, extent.size)) == extent.crc) continue;
+      piece.faults.emplace(sample, wrong_member(file_.at(extent.offset, index.key(sample)),
+                                                index.field(member), is_complete));
+    }
+  }
+  return read.size();
+}
+
+}  // namespace shard::loading

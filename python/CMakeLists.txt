@@ -1,0 +1,26 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
+  native/convert.cpp native/loading.cpp native/module.cpp)
+target_compile_options(nanobind-static PRIVATE -w)
+target_include_directories(_native PRIVATE .)
+target_link_libraries(_native PRIVATE shard_load)
+
+if(SKBUILD)
+  install(TARGETS _native DESTINATION shardpack)
+  install(TARGETS shardpack shardcheck shardbench DESTINATION shardpack/bin)
+  return()
+endif()
+
+# For the tests, the build folder holds the package as the wheel does.
+set(package "${CMAKE_CURRENT_BINARY_DIR}/shardpack")
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(MAKE_DIRECTORY "${package}")
+file(CREATE_LINK "${PROJECT_BINARY_DIR}/bin" "${package}/bin" SYMBOLIC)
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/shardpack" shardpack/*.py)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/shardpack/${module}" "${package}/${module}" SYMBOLIC)
+endforeach()

@@ -1,0 +1,110 @@
+#include "native/convert.h"
+
+#include <nanobind/ndarray.h>
+
+#include "formats/common/text.h"
+
+namespace shard::python {
+namespace {
+
+using loading::Pick;
+
+nb::object to_bytes(std::string_view content) { return nb::bytes(content.data(), content.size()); }
+
+/// A NumPy array that keeps `owner` alive.
+template <class T>
+nb::object to_array(T* data, std::initializer_list<std::size_t> shape,
+                    std::shared_ptr<void> owner) {
+  using Owner = std::shared_ptr<void>;
+  const nb::capsule keeper(new Owner(std::move(owner)),
+                           [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  return nb::ndarray<nb::numpy, T>(data, shape, keeper).cast();
+}
+
+/// `value_of` gives each sample's value, or an array of its values.
+template <class T, class Value>
+nb::object to_column(std::span<const Pick> picks, Value value_of) {
+  using Row = std::invoke_result_t<Value, const Pick&>;
+  const std::shared_ptr<Row[]> rows(new Row[picks.size()]);
+  std::ranges::transform(picks, rows.get(), value_of);
+  T* data = reinterpret_cast<T*>(rows.get());
+  if constexpr (std::is_same_v<Row, T>)
+    return to_array(data, {picks.size()}, rows);
+  else
+    return to_array(data, {picks.size(), std::tuple_size_v<Row>}, rows);
+}
+
+void add_pictures(nb::dict& out, const loading::Batch& batch,
+                  const loading::LoaderOptions& options) {
+  const image::Size size = options.framing->size;
+  out["image"] = to_array(reinterpret_cast<std::uint8_t*>(batch.canvas->span().data()),
+                          {batch.picks.size(), size.height, size.width, 3}, batch.canvas);
+  if (options.parses_labels) {
+    out["cls"] = to_column<std::int64_t>(batch.picks, [](const Pick& pick) { return pick.label; });
+  }
+  out["__crop__"] = to_column<double>(batch.picks, [](const Pick& pick) {
+    const image::Box& box = pick.view.box;
+    return std::array{box.left, box.top, box.width, box.height};
+  });
+  out["__flipped__"] =
+      to_column<bool>(batch.picks, [](const Pick& pick) { return pick.view.mirrored; });
+}
+
+}  // namespace
+
+nb::str to_name(std::string_view name) {
+  PyObject* text =
+      PyUnicode_DecodeUTF8(name.data(), static_cast<Py_ssize_t>(name.size()), "surrogateescape");
+  if (text == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(text);
+}
+
+nb::list to_names(std::span<const std::string> names) {
+  nb::list list;
+  for (const std::string& name : names) list.append(to_name(name));
+  return list;
+}
+
+nb::object to_exception(const Error& error, bool is_stall) {
+  const char* type = is_stall                           ? "StallError"
+                     : error.kind() == ErrorKind::data  ? "DataError"
+                     : error.kind() == ErrorKind::usage ? "UsageError"
+                                                        : "Error";
+  const auto or_none = [](std::string_view name) -> nb::object {
+    return name.empty() ? nb::none() : nb::object(to_name(name));
+  };
+  const Location& where = error.where();
+  return nb::module_::import_("shardpack._errors")
+      .attr(type)(to_name(printable(error.what())), or_none(where.path), or_none(where.shard),
+                  or_none(where.key));
+}
+
+nb::dict to_sample(const loading::Piece& piece, std::size_t sample) {
+  nb::dict out;
+  for (const std::size_t member : piece.index->members_of(sample)) {
+    out[to_name(piece.index->field(member))] = to_bytes(piece.content(member));
+  }
+  out["__key__"] = to_name(piece.index->key(sample));
+  return out;
+}
+
+nb::dict to_batch(const loading::Batch& batch, const loading::LoaderOptions& options,
+                  std::span<const std::string> fields) {
+  nb::dict out;
+  nb::list keys;
+  for (const Pick& pick : batch.picks) keys.append(to_name(pick.piece->index->key(pick.sample)));
+  out["__key__"] = keys;
+  out["__repeat__"] = to_column<bool>(batch.picks, [](const Pick& pick) { return pick.is_repeat; });
+  for (const std::string& field : fields) {
+    nb::list values;
+    for (const Pick& pick : batch.picks) {
+      const std::optional<std::string_view> content = pick.piece->find(pick.sample, field);
+      values.append(content ? to_bytes(*content) : nb::none());
+    }
+    out[to_name(field)] = values;
+  }
+  if (options.framing) add_pictures(out, batch, options);
+  return out;
+}
+
+}  // namespace shard::python

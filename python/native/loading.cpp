@@ -1,0 +1,132 @@
+#include "native/loading.h"
+
+#include <nanobind/stl/pair.h>
+#include <unistd.h>
+
+namespace shard::python {
+namespace {
+
+template <class T>
+T get(const nb::dict& settings, const char* name) {
+  return nb::cast<T>(settings[name]);
+}
+
+loading::Framing framing_of(const nb::dict& settings) {
+  using Range = std::pair<double, double>;
+  return {.kind = static_cast<loading::Framing::Kind>(get<int>(settings, "kind")),
+          .size = {get<std::uint32_t>(settings, "width"), get<std::uint32_t>(settings, "height")},
+          .flips = get<bool>(settings, "flip"),
+          .shorter_side = get<std::uint32_t>(settings, "shorter_side"),
+          .scale = get<Range>(settings, "scale"),
+          .ratio = get<Range>(settings, "ratio")};
+}
+
+/// The package has checked the values.
+loading::LoaderOptions options_of(const nb::dict& settings) {
+  const auto count = [&](const char* name) { return get<std::uint64_t>(settings, name); };
+  loading::LoaderOptions options{
+      .sharing = {.batch_size = count("batch_size"),
+                  .rank = count("rank"),
+                  .world_size = count("world_size"),
+                  .remainder = static_cast<loading::Remainder>(count("remainder")),
+                  .shuffle = get<bool>(settings, "shuffle"),
+                  .seed = count("seed"),
+                  .window_samples = count("shuffle_buffer")},
+      .image_field = from_bytes(get<nb::bytes>(settings, "image_field")),
+      .parses_labels = get<bool>(settings, "parses_labels"),
+      .replaces = get<bool>(settings, "replaces"),
+      .pins = get<bool>(settings, "pin_memory"),
+      .threads = get<unsigned>(settings, "threads"),
+      .prefetch = count("prefetch"),
+      .timeout_seconds = get<double>(settings, "timeout")};
+  if (!settings["framing"].is_none())
+    options.framing = framing_of(get<nb::dict>(settings, "framing"));
+  return options;
+}
+
+struct BoundLoader {
+  BoundLoader(const Split& split, const nb::dict& settings)
+      : loader(std::make_shared<loading::Loader>(split.catalog, options_of(settings))) {
+    for (const nb::handle field : settings["fields"]) {
+      fields.push_back(from_bytes(nb::cast<nb::bytes>(field)));
+    }
+  }
+
+  [[nodiscard]] nb::dict tally() const {
+    const loading::Tally& tally = loader->tally;
+    nb::dict out;
+    out["bytes"] = tally.bytes_read.load();
+    out["padded"] = tally.padded.load();
+    out["replaced"] = tally.replaced.load();
+    out["read"] = tally.read_seconds.load();
+    out["decode"] = tally.decode_seconds.load();
+    out["gpu"] = loader->canvases.seconds_awaiting_gpu();
+    out["pinned"] = loader->canvases.has_pinned();
+    return out;
+  }
+
+  std::shared_ptr<loading::Loader> loader;
+  std::vector<std::string> fields;
+};
+
+void raise_signals() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+/// For one thread at a time, which the generator that owns it ensures.
+class BoundEpoch {
+ public:
+  BoundEpoch(const BoundLoader& bound, std::uint64_t number, std::uint64_t first_step)
+      : bound_(bound),
+        epoch_(std::make_unique<loading::Epoch>(bound.loader, number, first_step, raise_signals)) {}
+  BoundEpoch(const BoundEpoch&) = delete;
+  BoundEpoch& operator=(const BoundEpoch&) = delete;
+  ~BoundEpoch() { close(); }
+
+  /// A batch and the errors of the samples that were replaced in it. There must be one left.
+  nb::object next() {
+    if (!epoch_ || process_ != getpid()) {
+      throw Error(ErrorKind::usage, {},
+                  "this loop was begun in another process, whose threads a fork does not inherit; "
+                  "begin a new one");
+    }
+    std::optional<loading::Batch> batch;
+    {
+      const nb::gil_scoped_release unlocked;
+      batch = epoch_->next();
+    }
+    nb::list errors;
+    for (const Error& error : batch.value().replaced) errors.append(to_exception(error));
+    return nb::make_tuple(to_batch(*batch, bound_.loader->options(), bound_.fields), errors);
+  }
+
+  void close() {
+    // A fork has the threads' locks, but not the threads.
+    if (process_ != getpid()) std::ignore = epoch_.release();
+    epoch_.reset();
+  }
+
+ private:
+  BoundLoader bound_;
+  std::unique_ptr<loading::Epoch> epoch_;
+  int process_ = getpid();
+};
+
+}  // namespace
+
+void bind_loading(nb::module_& module) {
+  nb::class_<BoundLoader>(module, "Loader")
+      .def(nb::init<const Split&, const nb::dict&>())
+      .def_prop_ro("steps", [](const BoundLoader& bound) { return bound.loader->steps(); })
+      .def_prop_ro(
+          "shuffle_buffer",
+          [](const BoundLoader& bound) { return bound.loader->options().sharing.window_samples; })
+      .def("tally", &BoundLoader::tally);
+  nb::class_<BoundEpoch>(module, "Epoch")
+      .def(nb::init<const BoundLoader&, std::uint64_t, std::uint64_t>())
+      .def("next", &BoundEpoch::next)
+      .def("close", &BoundEpoch::close);
+}
+
+}  // namespace shard::python

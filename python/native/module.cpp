@@ -1,0 +1,104 @@
+// shardpack._native, which is private to the package. _native.pyi has its signatures.
+#include "core/cpus.h"
+#include "formats/common/text.h"
+#include "formats/tar/header.h"
+#include "formats/webdataset/names.h"
+#include "load/lookup.h"
+#include "native/loading.h"
+#include "source/names.h"
+
+namespace shard::python {
+namespace {
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object raised =
+        to_exception(error, dynamic_cast<const loading::Stall*>(&error) != nullptr);
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+  }
+}
+
+template <class Work>
+auto without_gil(Work work) {
+  const nb::gil_scoped_release unlocked;
+  return work();
+}
+
+/// It changes with the samples or their order, and not with the folder.
+std::uint64_t identity_of(const Split& split) {
+  std::uint64_t hash = 0;
+  for (const ShardEntry& shard : split.catalog->manifest().shards) {
+    hash = hash64(std::to_string(shard.plain_crc) + ' ' + std::to_string(shard.samples), hash);
+  }
+  return hash;
+}
+
+void bind_reading(nb::module_& module) {
+  nb::class_<Split>(module, "Split")
+      .def("__init__",
+           [](Split* self, const nb::bytes& folder, const nb::bytes& name) {
+             new (self)
+                 Split{std::make_shared<const Catalog>(from_bytes(folder), from_bytes(name))};
+           })
+      .def_prop_ro("samples", [](const Split& split) { return split.catalog->samples(); })
+      .def_prop_ro("identity", identity_of)
+      .def_prop_ro("fields",
+                   [](const Split& split) { return to_names(split.catalog->manifest().fields); })
+      .def_prop_ro("classes",
+                   [](const Split& split) { return to_names(split.catalog->manifest().classes); });
+
+  using loading::Lookup;
+  nb::class_<Lookup>(module, "Lookup")
+      .def("__init__", [](Lookup* self, const Split& split) { new (self) Lookup(split.catalog); })
+      .def("fetch",
+           [](const Lookup& lookup, std::uint64_t number) {
+             const loading::Piece piece = without_gil([&] { return lookup.fetch(number); });
+             return to_sample(piece, piece.first);
+           })
+      .def("fetch_from",
+           [](const Lookup& lookup, std::uint64_t number) {
+             const loading::Piece piece = without_gil([&] { return lookup.fetch_from(number); });
+             nb::list samples;
+             for (std::size_t i = 0; i < piece.count; ++i) {
+               samples.append(to_sample(piece, piece.first + i));
+             }
+             return samples;
+           })
+      .def("find", [](const Lookup& lookup, const nb::bytes& name) {
+        const std::string key = from_bytes(name);
+        const std::optional<std::uint64_t> number = without_gil([&] { return lookup.find(key); });
+        return number ? nb::object(nb::int_(*number)) : nb::none();
+      });
+}
+
+/// None if readers would not take the name apart into that key and field.
+nb::object member_header(const nb::bytes& key, const nb::bytes& field, std::uint64_t size) {
+  const std::string name = from_bytes(key) + '.' + from_bytes(field);
+  const std::optional<wds::MemberName> read = wds::split_member_name(name);
+  if (!read || read->key != from_bytes(key) || read->field != from_bytes(field) ||
+      name.find('\0') != std::string::npos) {
+    return nb::none();
+  }
+  std::vector<std::byte> header(tar::header_bytes(size, name.size()));
+  tar::write_header(header.data(), name, size);
+  return nb::bytes(header.data(), header.size());
+}
+
+}  // namespace
+}  // namespace shard::python
+
+// NOLINTNEXTLINE(*-avoid-non-const-global-variables): the macro's own
+NB_MODULE(_native, module) {
+  using namespace shard::python;
+  nb::set_leak_warnings(false);  // a loop that is left unfinished at exit is no fault
+  nb::register_exception_translator(translate);
+  module.attr("version") = to_name(shard::version());
+  module.def("usable_cpus", shard::usable_cpus);
+  module.def("is_image_field",
+             [](const nb::bytes& field) { return shard::is_image_field(from_bytes(field)); });
+  module.def("member_header", member_header);
+  bind_reading(module);
+  bind_loading(module);
+}

@@ -1,0 +1,26 @@
+"""Packs, checks and loads training datasets, and never gives wrong data in silence."""
+
+from . import _native
+from ._dataset import Dataset
+from ._errors import DataError, Error, StallError, UsageError
+from ._framing import CenterCrop, RandomResizedCrop, Resize
+from ._jobs import check, pack
+from ._loader import Loader, Stats
+from ._writer import Writer
+
+__version__: str = _native.version
+__all__ = [
+    "CenterCrop",
+    "DataError",
+    "Dataset",
+    "Error",
+    "Loader",
+    "RandomResizedCrop",
+    "Resize",
+    "StallError",
+    "Stats",
+    "UsageError",
+    "Writer",
+    "check",
+    "pack",
+]

@@ -1,0 +1,218 @@
+import time
+import warnings
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from . import _native
+from ._arguments import AnyPath, choice, name_bytes, open_split, whole
+from ._errors import DataError, UsageError
+from ._framing import Framing
+from ._ranks import find_place, share_of_cpus
+
+MAX_SAMPLES_AT_ONCE = 1 << 24
+MAX_NUMBER = 2**64 - 1
+MAX_ERRORS_KEPT = 100
+# It changes if the same settings ever give another order.
+ORDER_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Stats:
+    """What a Loader has done since it was made."""
+
+    batches: int
+    samples: int
+    bytes_read: int
+    padded: int
+    replaced: int
+    errors: tuple[DataError, ...]
+    """Of the first samples that were replaced."""
+    seconds: float
+    """Spent in loops over the loader."""
+    wait_seconds: float
+    """The part of that in which the loop waited for a batch."""
+    wait_by_stage: Mapping[str, float]
+    """`read`, `decode`, `gpu` (until a batch's memory was free) and `handover`."""
+    pinned: bool
+
+    def __str__(self) -> str:
+        stages = ", ".join(f"{name} {value:.2f} s" for name, value in self.wait_by_stage.items())
+        return (
+            f"{self.samples:,} samples in {self.seconds:.2f} s, of which the loop waited "
+            f"{self.wait_seconds:.2f} s ({stages}); {self.replaced:,} replaced"
+        )
+
+
+class Loader:
+    """Verified batches, read and decoded by native threads. Each loop over it is an epoch.
+
+    A batch is a dict of `__key__`, `__repeat__` and a list of bytes for each field. With `decode`,
+    `image` is a uint8 array of (sample, height, width, 3), and `cls` one of int64.
+    docs/python.md explains the arguments.
+    """
+
+    def __init__(
+        self,
+        path: AnyPath,
+        batch_size: int,
+        *,
+        split: str | None = None,
+        fields: Sequence[str] | None = None,
+        decode: Framing | None = None,
+        image_field: str | None = None,
+        shuffle: bool = True,
+        seed: int = 0,
+        shuffle_buffer: int | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        remainder: Literal["keep", "drop", "pad"] = "keep",
+        on_corrupt: Literal["raise", "replace"] = "raise",
+        timeout: float = 300,
+        threads: int | None = None,
+        prefetch: int = 2,
+        pin_memory: bool = True,
+    ) -> None:
+        opened = open_split(path, split)
+        rank, world_size = find_place(rank, world_size)
+        if not timeout > 0:
+            raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}")
+        if shuffle_buffer is not None:
+            shuffle_buffer = whole("shuffle_buffer", shuffle_buffer, 1, MAX_SAMPLES_AT_ONCE)
+        order = {
+            "batch_size": whole("batch_size", batch_size, 1, MAX_SAMPLES_AT_ONCE),
+            "world_size": world_size,
+            "shuffle": bool(shuffle),
+            "seed": whole("seed", seed, 0, MAX_NUMBER),
+        }
+        running = {
+            "rank": rank,
+            "remainder": choice("remainder", remainder, ["keep", "drop", "pad"]),
+            "shuffle_buffer": shuffle_buffer or 0,
+            "replaces": choice("on_corrupt", on_corrupt, ["raise", "replace"]) == 1,
+            "timeout": float(timeout),
+            "threads": share_of_cpus() if threads is None else whole("threads", threads, 1, 1024),
+            "prefetch": whole("prefetch", prefetch, 0, 1024),
+            "pin_memory": bool(pin_memory),
+        }
+        content = _content_settings(opened.fields, fields, decode, image_field)
+        self._native = _native.Loader(opened, order | running | content)
+        self._order = order | {
+            "remainder": remainder,
+            "shuffle_buffer": self._native.shuffle_buffer,
+            "dataset": f"{opened.identity:016x}",
+            "version": ORDER_VERSION,
+        }
+        self.classes: list[str] = opened.classes
+        """The field `cls` is a position in this list."""
+        self._place = self._next_start = (0, 0)
+        self._batches = self._samples = 0
+        self._seconds = self._wait_seconds = 0.0
+        self._errors: list[DataError] = []
+
+    def __len__(self) -> int:
+        """The steps of an epoch, which are the same on every rank."""
+        return self._native.steps
+
+    @property
+    def epoch(self) -> int:
+        """The one that is under way, or else the next."""
+        return self._place[0]
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses what the next loop gives. A loaded state in that epoch stays in force."""
+        if whole("epoch", epoch, 0, MAX_NUMBER - 1) != self._next_start[0]:
+            self._next_start = (int(epoch), 0)
+        self._place = self._next_start
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was handed over. It is the same on every rank."""
+        return {"epoch": self._place[0], "step": self._place[1], **self._order}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next loop go on from that place."""
+        for name, own in self._order.items():
+            if state.get(name) != own:
+                raise UsageError(
+                    f"the state has {name}={state.get(name)!r} and this loader {own!r}, so samples "
+                    "would be lost or repeated; make them agree, or start anew with set_epoch()"
+                )
+        epoch = whole("epoch", state.get("epoch"), 0, MAX_NUMBER - 1)
+        self._place = self._next_start = (epoch, whole("step", state.get("step"), 0, len(self) - 1))
+
+    def __iter__(self) -> Generator[dict[str, Any], None, None]:
+        self._place = epoch, step = self._next_start
+        self._next_start = (epoch + 1, 0)
+        return self._run(epoch, step)
+
+    def stats(self) -> Stats:
+        tally = self._native.tally()
+        stages = {name: tally[name] for name in ("read", "decode", "gpu")}
+        stages["handover"] = max(self._wait_seconds - sum(stages.values()), 0.0)
+        return Stats(
+            batches=self._batches,
+            samples=self._samples,
+            bytes_read=tally["bytes"],
+            padded=tally["padded"],
+            replaced=tally["replaced"],
+            errors=tuple(self._errors),
+            seconds=self._seconds,
+            wait_seconds=self._wait_seconds,
+            wait_by_stage=stages,
+            pinned=tally["pinned"],
+        )
+
+    def _run(self, epoch: int, first_step: int) -> Generator[dict[str, Any], None, None]:
+        asked = time.perf_counter()
+        source = _native.Epoch(self._native, epoch, first_step)
+        try:
+            for step in range(first_step + 1, len(self) + 1):
+                batch, errors = source.next()
+                given = time.perf_counter()
+                self._count(batch, errors, given - asked)
+                self._place = (epoch, step) if step < len(self) else (epoch + 1, 0)
+                yield batch
+                asked = time.perf_counter()
+                self._seconds += asked - given
+        finally:
+            source.close()
+
+    def _count(self, batch: dict[str, Any], errors: list[DataError], waited: float) -> None:
+        self._batches += 1
+        self._samples += len(batch["__key__"])
+        self._seconds += waited
+        self._wait_seconds += waited
+        if errors and not self._errors:
+            message = f"{errors[0]}. It was replaced; stats() counts this and any others"
+            warnings.warn(message, stacklevel=3)
+        self._errors += errors[: MAX_ERRORS_KEPT - len(self._errors)]
+
+
+def _content_settings(
+    stored: list[str], fields: Sequence[str] | None, decode: Framing | None, image_field: str | None
+) -> dict[str, Any]:
+    fields = [fields] if isinstance(fields, str) else fields
+    for name in [*(fields or []), *filter(None, [image_field])]:
+        if name not in stored:
+            raise UsageError(f"the dataset has no field {name!r}; choose among {stored}")
+    decoded = []
+    if decode is not None:
+        if not isinstance(decode, Framing):
+            raise UsageError(f"decode must be one such as shardpack.Resize(224), not {decode!r}")
+        images = [name for name in stored if _native.is_image_field(name_bytes(name))]
+        decoded = [image_field] if image_field else images
+        if not decoded:
+            raise UsageError(f"none of {stored} is named as an image is; pass image_field=")
+    elif image_field:
+        raise UsageError("image_field needs decode=")
+    raw = [name for name in stored if name not in decoded] if fields is None else list(fields)
+    own = {"__key__", "__repeat__", *(["image", "__crop__", "__flipped__"] if decode else [])}
+    if clashes := own.intersection(raw):
+        raise UsageError(f"a batch has its own {min(clashes)!r}; pass fields= without it")
+    parses_labels = decode is not None and "cls" in raw
+    return {
+        "fields": [name_bytes(name) for name in raw if name != "cls" or not parses_labels],
+        "parses_labels": parses_labels,
+        "image_field": name_bytes(image_field or ""),
+        "framing": decode and decode._settings(),
+    }
