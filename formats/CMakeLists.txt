@@ -1,11 +1,12 @@
 shard_module(formats .
   SOURCES archive/zip.cpp
-          common/crc32c.cpp common/crc32c_x86.cpp common/text.cpp
+          common/crc32c.cpp common/crc32c_x86.cpp common/digest.cpp common/text.cpp
           compress/expander.cpp compress/frames.cpp
           image/exif.cpp image/sniff.cpp
           index/builder.cpp index/dali.cpp index/index.cpp
           jpeg/huffman.cpp jpeg/structure.cpp jpeg/walk.cpp
-          json/records.cpp json/types.cpp
+          json/lookup.cpp json/records.cpp json/types.cpp
+          labels/json_scene.cpp labels/label_studio.cpp labels/yolo.cpp
           manifest/counts.cpp manifest/manifest.cpp manifest/skipped.cpp
           mds/layout.cpp mds/values.cpp
           row/row.cpp

@@ -38,7 +38,7 @@ shard_module(readers readers SOURCES hugging_face.cpp rules.cpp USES shard_core)
 shard_module(image image
   SOURCES bmp_decoder.cpp colour.cpp decoder.cpp examiner.cpp gif_decoder.cpp issue.cpp
           jpeg_decoder.cpp jpeg_encoder.cpp jpeg_patch.cpp jpeg_transcode.cpp jpeg_verdict.cpp
-          libjpeg.cpp png_chunks.cpp png_decoder.cpp png_encoder.cpp scale.cpp
+          libjpeg.cpp likeness.cpp png_chunks.cpp png_decoder.cpp png_encoder.cpp scale.cpp
           tiff_decoder.cpp webp_codec.cpp
   USES shard_core
   PRIVATE JPEG::JPEG PNG::PNG GIF::GIF TIFF::TIFF PkgConfig::webp PkgConfig::lcms)
@@ -58,8 +58,8 @@ shard_module(verify verify
 add_subdirectory(cuda)
 
 shard_module(pack pack
-  SOURCES annotations.cpp balance.cpp class_list.cpp collect.cpp done.cpp errand.cpp finish.cpp
-          folder_roles.cpp image_stage.cpp inputs.cpp join.cpp lane.cpp layout_survey.cpp
+  SOURCES annotations.cpp balance.cpp class_list.cpp collect.cpp dedup.cpp done.cpp errand.cpp
+          finish.cpp folder_roles.cpp image_stage.cpp inputs.cpp join.cpp lane.cpp layout_survey.cpp
           member_reader.cpp options.cpp pack.cpp parts.cpp plan.cpp plan_store.cpp
           planned_sample.cpp reader_watch.cpp resume.cpp row_applier.cpp skip_log.cpp
           span_reader.cpp stored_options.cpp survey.cpp target.cpp write.cpp
@@ -76,9 +76,15 @@ shard_module(convert convert
   SOURCES addition.cpp adoption.cpp conversion.cpp edit.cpp field_choice.cpp key_list.cpp
           labels.cpp removal.cpp shard_lister.cpp unpack.cpp
   USES shard_pack shard_verify)
+shard_module(audit audit
+  SOURCES auditor.cpp brief.cpp census.cpp copies.cpp dossier.cpp groups.cpp histograms.cpp
+          inspector.cpp label_check.cpp list_file.cpp near_search.cpp statistics.cpp tasks.cpp
+          verdicts.cpp
+  USES shard_table shard_image)
 shard_module(check check
-  SOURCES check.cpp key_census.cpp loose_images.cpp reader_check.cpp records.cpp stored_images.cpp
-  USES shard_source shard_readers shard_image shard_verify)
+  SOURCES check.cpp comparison.cpp key_census.cpp loose_files.cpp loose_listing.cpp
+          reader_check.cpp records.cpp sampling.cpp stored_samples.cpp thumbnails.cpp
+  USES shard_audit shard_readers shard_verify)
 shard_module(replay replay
   SOURCES advice.cpp cache.cpp crew.cpp decode_lane.cpp device_proof.cpp direct_lane.cpp excerpt.cpp
           held_sample.cpp ledger.cpp lockstep.cpp node.cpp outlet.cpp pacer.cpp probes.cpp

@@ -9,6 +9,7 @@ shard_module(support support
   USES Catch2::Catch2 shard_dataset)
 
 add_executable(unit_tests
+  audit/audit_test.cpp
   check/damage_test.cpp
   core/core_test.cpp
   formats/codec_test.cpp
@@ -28,8 +29,8 @@ add_executable(unit_tests
   replay/verdict_test.cpp
   source/grouping_test.cpp)
 target_link_libraries(unit_tests PRIVATE
-  shard_support shard_load shard_pack shard_replay shard::shard LibArchive::LibArchive JPEG::JPEG)
-foreach(subject check core crash formats image io load pack replay source)
+  shard_support shard_audit shard_load shard_pack shard_replay shard::shard LibArchive::LibArchive JPEG::JPEG)
+foreach(subject audit check core crash formats image io load pack replay source)
   add_test(NAME ${subject} COMMAND unit_tests "[${subject}]")
 endforeach()
 
@@ -47,6 +48,10 @@ target_compile_options(bare_decode PRIVATE -O3)
 add_executable(plan_names bench/plan_names.cpp)
 target_link_libraries(plan_names PRIVATE shard_io shard::shard)
 target_compile_options(plan_names PRIVATE -O3)
+
+add_executable(near_prints bench/near_prints.cpp)
+target_link_libraries(near_prints PRIVATE shard_audit shard_support)
+target_compile_options(near_prints PRIVATE -O3)
 
 pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3)
 add_executable(slow_mount bench/slow_mount.cpp)

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <memory>
 
@@ -67,6 +68,21 @@ std::optional<std::uint64_t> parse_whole(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
                                                                   : std::nullopt;
+}
+
+std::optional<double> parse_decimal(std::string_view text) {
+  std::string digits(text);
+  std::ranges::replace(digits, ',', '.');
+  double value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  const bool is_number = error == std::errc() && end == digits.data() + digits.size();
+  return is_number && std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+std::string clipped(std::string_view text, std::size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
+  for (int i = 0; i < 3 && bytes > 0 && (text[bytes] & 0xC0) == 0x80; ++i) --bytes;
+  return std::string(text.substr(0, bytes)) + "...";
 }
 
 std::string to_nfc(std::string_view text) { return normalised(text, UTF8PROC_COMPOSE); }

@@ -26,6 +26,12 @@ constexpr bool is_ascii_alnum(char c) {
 /// Nothing unless `text` is decimal digits alone, of a number that fits.
 std::optional<std::uint64_t> parse_whole(std::string_view text);
 
+/// Nothing unless `text` is a finite number alone. A comma may stand for its point.
+std::optional<double> parse_decimal(std::string_view text);
+
+/// The first `bytes` or a few fewer, so that no character is cut, and then `...` if there was more.
+std::string clipped(std::string_view text, std::size_t bytes);
+
 /// Unicode's normal forms. Bytes that are not UTF-8 come back unchanged.
 std::string to_nfc(std::string_view text);
 std::string to_nfd(std::string_view text);

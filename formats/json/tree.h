@@ -24,4 +24,17 @@ inline Tree parse_tree(std::string_view text) {
   return Tree::parse(text, nullptr, false);
 }
 
+/// Null if `object` is none, or lacks the key.
+inline const Tree& member(const Tree& object, std::string_view key) {
+  static const Tree none;
+  const auto found = object.find(key);
+  return found == object.end() ? none : *found;
+}
+
+/// A string's content, nothing for null, and any other value as JSON.
+inline std::string text_of(const Tree& value) {
+  if (value.is_null()) return {};
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
 }  // namespace shard::json

@@ -61,19 +61,23 @@ class TypeCollector {
   std::vector<std::size_t> outer_lengths_;
 };
 
-/// Python reads and writes NaN and Infinity, which JSON lacks. Within strings the change is
-/// harmless.
-std::string without_python_words(std::string_view text) {
-  std::string out(text);
-  for (const std::string_view word : {"NaN", "Infinity"}) {
-    for (std::size_t at = out.find(word); at != std::string::npos; at = out.find(word, at)) {
-      out.replace(at, word.size(), std::string("0.5").append(word.size() - 3, '5'));
-    }
+}  // namespace
+
+std::string without_python_words(std::string_view text, std::string_view stand_in) {
+  std::string out;
+  for (bool in_string = false; !text.empty();) {
+    const std::size_t word = text.starts_with("NaN")         ? 3
+                             : text.starts_with("Infinity")  ? 8
+                             : text.starts_with("-Infinity") ? 9
+                                                             : 0;
+    const bool replaces = word > 0 && !in_string;
+    const std::string_view step = text.substr(0, replaces ? word : text[0] == '\\' ? 2 : 1);
+    if (step == "\"") in_string = !in_string;
+    out += replaces ? stand_in : step;
+    text.remove_prefix(step.size());
   }
   return out;
 }
-
-}  // namespace
 
 std::optional<Types> types_in(std::string_view text) {
   const auto collect = [](std::string_view json) {
@@ -82,12 +86,12 @@ std::optional<Types> types_in(std::string_view text) {
                                                : std::nullopt;
   };
   std::optional<Types> types = collect(text);
-  return types ? types : collect(without_python_words(text));
+  return types ? types : collect(without_python_words(text, " 0.5 "));
 }
 
 bool is_valid(std::string_view text) {
   return !text.starts_with("\xEF\xBB\xBF") &&
-         (Parser::accept(text) || Parser::accept(without_python_words(text)));
+         (Parser::accept(text) || Parser::accept(without_python_words(text, " 0.5 ")));
 }
 
 }  // namespace shard::json

@@ -28,4 +28,7 @@ std::optional<Types> types_in(std::string_view text);
 /// As Python has it, which also takes NaN and Infinity.
 bool is_valid(std::string_view text);
 
+/// With `stand_in` for each of those words.
+std::string without_python_words(std::string_view text, std::string_view stand_in);
+
 }  // namespace shard::json

@@ -1,10 +1,14 @@
 #include <shard/check.h>
 
+#include "audit/statistics.h"
+#include "check/comparison.h"
 #include "check/key_census.h"
-#include "check/loose_images.h"
+#include "check/loose_files.h"
 #include "check/reader_check.h"
 #include "check/records.h"
-#include "check/stored_images.h"
+#include "check/sampling.h"
+#include "check/stored_samples.h"
+#include "check/thumbnails.h"
 #include "core/field_sets.h"
 #include "verify/shard_reader.h"
 
@@ -22,16 +26,15 @@ std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings)
   return samples;
 }
 
-/// Adds the samples and images found to `result`.
+/// Adds the samples found to `result`.
 void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
-                     FindingLog& findings, CheckResult& result) {
+                     audit::Auditor& auditor, FindingLog& findings, CheckResult& result) {
   Engines engines(job);
   const ReadShape shape = shape_reads(job, engines, set, false);
-  KeyCensus census(job, set);
+  KeyCensus census(job, set, job.memory_bytes() / (auditor.brief().is_audit() ? 8 : 2));
   std::mutex mutex;
   FieldSets field_sets;
-  image::Examiner examiner({.max_pixels = options.max_pixels}, job.memory_bytes());
-
+  const bool inspects = auditor.brief().is_audit() || auditor.brief().validates;
   const ReaderCheck readers(job, shape, set, options.readers, findings);
 
   job.begin_step("checking", set.bytes);
@@ -43,27 +46,27 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
     while (const auto number = tickets.next()) {
       const ShardFile& shard = set.shards[*number];
       FieldSets own_sets;
-      StoredImages images(job, examiner, shard, findings);
+      StoredSamples samples(auditor, shard, *number, false);
       const auto take = [&](const SeenSample& sample) {
         clerk.add(*number, sample);
         fields.clear();
         for (const SeenMember& member : sample.members) fields.push_back(member.field);
         own_sets.add(fields, sample.key);
-        if (options.images) images.add(sample);
+        if (inspects) samples.add(sample);
       };
       const auto wants = [&](const SeenMember& member) {
-        return options.images && images.wants(member);
+        return inspects && samples.wants(member);
       };
       const Consumer consumer{take, wants};
       const SampleCounts counts =
           read_shard(job, shape, ring, shard, findings,
                      options.readers.empty() ? consumer : readers.watch(shard, consumer))
               .counts;
-      const std::uint64_t examined = images.finish();
+      samples.flush();
       check_companions(job, shard, findings);
       const std::scoped_lock lock(mutex);
       result.samples += counts.intact + counts.damaged;
-      result.images += examined;
+      result.shard_list[*number].samples = counts.intact + counts.damaged;
       field_sets.merge(own_sets);
     }
     clerk.flush();
@@ -74,7 +77,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
   if (auto warning = field_sets.warning("give every sample the same fields")) {
     findings.add(std::move(*warning));
   }
-  if (options.images && result.images == 0 && !set.shards.empty()) {
+  if (options.images && auditor.inspector().validated_images() == 0 && !set.shards.empty()) {
     findings.add(Severity::note, "not_images", {},
                  "no member has an image's extension, so none was decoded");
   }
@@ -95,39 +98,73 @@ void state_limits(const CheckOptions& options, const ShardSet& set, FindingLog& 
                      "prove that payloads are unchanged, or that no sample or shard is missing");
 }
 
+std::vector<ShardInfo> list_shards(const ShardSet& set) {
+  std::vector<ShardInfo> list;
+  list.reserve(set.shards.size());
+  for (const ShardFile& shard : set.shards) {
+    list.push_back({shard.recorded != nullptr ? shard.recorded->name : shard.at().shard, split_of(shard),
+                    shard.recorded != nullptr ? shard.recorded->samples : 0, shard.bytes});
+  }
+  return list;
+}
+
 CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& set,
-                         FindingLog& findings) {
+                         audit::Auditor& auditor, FindingLog& findings) {
   check_folder(set, findings);
   state_limits(options, set, findings);
   CheckResult result{.kind = set.kind, .shards = set.shards.size(), .bytes = set.bytes};
+  if (options.audit.sample > 0) {
+    result = check_drawn_samples(job, set, auditor, findings);
+    compare_sizes(job, set, findings);
+  }
+  result.shard_list = list_shards(set);
   if (options.quick) {
     result.coverage = Coverage::sizes;
     result.samples = compare_sizes(job, set, findings);
-  } else {
+  } else if (options.audit.sample == 0) {
     result.coverage = set.all_recorded() ? Coverage::full : Coverage::structure;
-    read_everything(job, options, set, findings, result);
+    if (set.manifest) auditor.expect(set.manifest->samples());
+    read_everything(job, options, set, auditor, findings, result);
   }
   return result;
+}
+
+void sum_up(const CheckOptions& options, audit::Auditor& auditor, CheckResult& result) {
+  std::optional<SampleEstimate> sample = result.audit.sample;
+  result.images = auditor.inspector().validated_images();
+  result.audit = auditor.finish(!sample && options.part.count == 1);
+  if (!sample) return;
+  sample->faulty += auditor.faulty_samples();
+  sample->fault = audit::estimate(sample->faulty, sample->drawn, options.audit.confidence);
+  result.audit.sample = sample;
+  result.coverage = Coverage::sample;
 }
 
 }  // namespace
 
 CheckResult check(const CheckOptions& options, const Runtime& runtime) {
-  if (options.quick && (options.images || !options.readers.empty())) {
-    throw Error(ErrorKind::usage, {},
-                "--quick reads no payload, so it cannot go with --images or --reader");
-  }
+  audit::Brief brief(options);
   Job job(runtime);
   FindingLog findings;
   const ShardSet set = locate_shards(job, options.inputs, options.part, findings);
-  if (set.kind == InputKind::files && !options.readers.empty()) {
+  const bool is_loose = set.kind == InputKind::files;
+  if (is_loose && !options.readers.empty()) {
     throw Error(ErrorKind::usage, {.path = set.loose.front()},
                 "--reader is for shards, and these are loose files; pack them first");
   }
-  CheckResult result = set.kind == InputKind::files
-                           ? check_loose_images(job, options, set.loose, findings)
-                           : check_shards(job, options, set, findings);
+  const ShardSet other = locate_other(job, brief, set, findings);
+  brief.validates = brief.validates || is_loose;
+  const Manifest* manifest = set.shards.empty() ? nullptr : set.shards.front().manifest.get();
+  brief.learn_classes(job, manifest != nullptr ? manifest->classes : std::vector<std::string>());
+
+  audit::Auditor auditor(job, brief, findings);
+  CheckResult result =
+      is_loose ? check_loose_files(job, {set.loose, options.part, options.quick}, auditor, findings)
+               : check_shards(job, options, set, auditor, findings);
+  read_other(job, other, auditor, findings);
+  sum_up(options, auditor, result);
   result.findings = findings.findings();
+  add_thumbnails(job, set, other, auditor, result);
   result.seconds = job.seconds();
   return result;
 }

@@ -27,8 +27,8 @@ class KeyCensus {
     std::string records_;
   };
 
-  KeyCensus(Job& job, const ShardSet& set)
-      : job_(job), set_(set), records_(job, temporary_folder(), job.memory_bytes() / 2) {}
+  KeyCensus(Job& job, const ShardSet& set, std::size_t memory_bytes)
+      : job_(job), set_(set), records_(job, temporary_folder(), memory_bytes) {}
 
   /// Each key has one part that looks for it in all indexes, so no repeat escapes every part.
   void add_other_parts(std::size_t lanes, Part part, FindingLog& findings);

@@ -2,6 +2,8 @@
 // uses this form, so it may change freely.
 #pragma once
 
+#include <shard/error.h>
+
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -12,7 +14,19 @@
 #include "core/members.h"
 #include "formats/common/bytes.h"
 
+/// The names are those of a structured binding, so they must be as many as the members.
+#define SHARD_RECORD(Type, ...)     \
+  template <>                       \
+  struct Members<Type> {            \
+    static auto of(auto& whole) {   \
+      auto& [__VA_ARGS__] = whole;  \
+      return std::tie(__VA_ARGS__); \
+    }                               \
+  }
+
 namespace shard {
+
+SHARD_RECORD(Location, path, shard, key, offset);
 
 template <class A, class B>
 struct Members<std::pair<A, B>> {

@@ -10,6 +10,7 @@
 #include "image/colour.h"
 #include "image/decoder.h"
 #include "image/libjpeg.h"
+#include "image/likeness.h"
 #include "image/scale.h"
 
 namespace shard::image {
@@ -56,6 +57,29 @@ class Treatment {
     return std::nullopt;
   }
 
+  std::string to_jpeg(Size size) {
+    const Size needed = size.turned(turn_);
+    const auto lease = memory_.lease(decoder_.work_bytes() + decoder_.planes_bytes(needed), where_);
+    const auto& [red, green, blue] = options_.background;
+    Planes planes = decoder_.read_planes(needed, {red, green, blue, 255});
+    const bool fixing = options_.mode == ImageMode::fix;
+    for (Plane& plane : planes) {
+      const double share = &plane == planes.data() || fixing ? 1 : 0.5;
+      plane = scale(plane, turn_, share * size.width, share * size.height);
+    }
+    return encode_jpeg(
+        planes, options_.quality.value_or(fixing ? default_fix_quality : default_quality), tags());
+  }
+
+  /// `size` is upright.
+  Plane to_luma(Size size) {
+    const Size needed = size.turned(turn_);
+    const auto lease = memory_.lease(decoder_.work_bytes() + decoder_.planes_bytes(needed), where_);
+    // On grey, neither a white nor a black shape vanishes with its transparency.
+    return scale(decoder_.read_planes(needed, {128, 128, 128, 255})[0], turn_, size.width,
+                 size.height);
+  }
+
   [[nodiscard]] Orientation turn() const { return turn_; }
 
  private:
@@ -69,20 +93,6 @@ class Treatment {
   /// An orientation that is not applied stays a tag.
   [[nodiscard]] Tags tags() const {
     return {facts_.profile, options_.orient ? Orientation() : facts_.orientation};
-  }
-
-  std::string to_jpeg(Size size) {
-    const Size needed = size.turned(turn_);
-    const auto lease = memory_.lease(decoder_.work_bytes() + decoder_.planes_bytes(needed), where_);
-    const auto& [red, green, blue] = options_.background;
-    Planes planes = decoder_.read_planes(needed, {red, green, blue, 255});
-    const bool fixing = options_.mode == ImageMode::fix;
-    for (Plane& plane : planes) {
-      const double share = &plane == planes.data() || fixing ? 1 : 0.5;
-      plane = scale(plane, turn_, share * size.width, share * size.height);
-    }
-    return encode_jpeg(
-        planes, options_.quality.value_or(fixing ? default_fix_quality : default_quality), tags());
   }
 
   std::optional<std::string> to_lossless(ImageFormat format) {
@@ -116,6 +126,25 @@ Issue root_cause(std::string_view file, const Issue& symptom) {
   return {Flaw::zeroed, grouped(zeros_from)};
 }
 
+std::vector<Issue> explain(const BadImage& bad, std::string_view file, std::string_view field) {
+  std::vector<Issue> issues{root_cause(file, bad.issue)};
+  const std::optional<ImageFormat> format = sniff_image(file);
+  if (issues[0].severity() != Severity::error && format && format != format_of_field(field))
+    issues.push_back({Flaw::wrong_extension, std::string(name_of(*format))});
+  return issues;
+}
+
+/// Sets what the headers tell in `result`.
+std::unique_ptr<Decoder> open_as(ImageFormat wanted, std::string_view file,
+                                 std::uint64_t max_pixels, Examination& result) {
+  std::unique_ptr<Decoder> decoder = open_image(file, max_pixels);
+  Facts& facts = decoder->facts;
+  result.original = result.stored = facts.size;
+  result.orientation = facts.orientation;
+  if (facts.format != wanted) facts.note(Flaw::wrong_extension, std::string(name_of(facts.format)));
+  return decoder;
+}
+
 }  // namespace
 
 Issue oversized_file() {
@@ -129,12 +158,8 @@ Examination Examiner::examine(std::string_view file, std::string_view field, con
   const ImageFormat wanted = encoding ? ImageFormat::jpeg : format_of_field(field).value();
   Examination result;
   try {
-    const std::unique_ptr<Decoder> decoder = open_image(file, options_.max_pixels);
+    const std::unique_ptr<Decoder> decoder = open_as(wanted, file, options_.max_pixels, result);
     Facts& facts = decoder->facts;
-    result.original = result.stored = facts.size;
-    if (facts.format != wanted)
-      facts.note(Flaw::wrong_extension, std::string(name_of(facts.format)));
-
     Treatment treatment(*decoder, options_, pixel_memory_, where);
     const Size upright = facts.size.turned(treatment.turn());
     const Size size = encoding ? fit(upright, options_) : upright;
@@ -153,13 +178,42 @@ Examination Examiner::examine(std::string_view file, std::string_view field, con
       std::erase_if(result.issues, [](const Issue& issue) { return issue.flaw != Flaw::suspect; });
     }
   } catch (const BadImage& bad) {
-    result.issues = {root_cause(file, bad.issue)};
-    const std::optional<ImageFormat> format = sniff_image(file);
-    if (!result.is_bad() && format && format != format_of_field(field)) {
-      result.issues.push_back({Flaw::wrong_extension, std::string(name_of(*format))});
-    }
+    result.issues = explain(bad, file, field);
   }
   return result;
+}
+
+Examination Examiner::look(std::string_view file, std::string_view field, const Location& where) {
+  Examination result;
+  try {
+    const std::unique_ptr<Decoder> decoder =
+        open_as(format_of_field(field).value(), file, options_.max_pixels, result);
+    Treatment treatment(*decoder, options_, pixel_memory_, where);
+    result.luma = treatment.to_luma(judging_size(result.original.turned(treatment.turn())));
+    result.issues = std::move(decoder->facts.issues);
+  } catch (const BadImage& bad) {
+    result.issues = explain(bad, file, field);
+  }
+  return result;
+}
+
+Examination Examiner::measure(std::string_view file) const try {
+  Examination result;
+  open_as(ImageFormat::jpeg, file, options_.max_pixels, result);
+  return result;
+} catch (const BadImage&) {
+  return {};
+}
+
+std::string Examiner::thumbnail(std::string_view file, const Location& where,
+                                std::uint32_t side) try {
+  const ImageOptions small{.mode = ImageMode::encode, .max_side = side, .quality = 70};
+  const std::unique_ptr<Decoder> decoder = open_image(file, options_.max_pixels);
+  decoder->facts.profile.clear();
+  Treatment treatment(*decoder, small, pixel_memory_, where);
+  return treatment.to_jpeg(fit(decoder->facts.size.turned(treatment.turn()), small));
+} catch (const BadImage&) {
+  return {};
 }
 
 std::optional<Issue> Examiner::decode(std::string_view file, const Location& where,

@@ -25,6 +25,9 @@ struct Examination {
   bool is_jpeg = false;   ///< As it is to be stored.
   bool reshaped = false;  ///< Resized, mirrored or turned.
 
+  Orientation orientation;
+  std::optional<Plane> luma;  ///< From look(): upright, at its judging_size().
+
   [[nodiscard]] bool is_bad() const {
     return !issues.empty() && issues[0].severity() == Severity::error;
   }
@@ -40,6 +43,13 @@ class Examiner {
   /// `encode` apply. Throws Error, naming `where`, if the picture needs more than all the memory.
   Examination examine(std::string_view file, std::string_view field, const Location& where,
                       bool may_rewrite = false);
+
+  /// As examine() without rewriting, but it decodes what it validates.
+  Examination look(std::string_view file, std::string_view field, const Location& where);
+  /// Reads only the headers, and gives no issues.
+  [[nodiscard]] Examination measure(std::string_view file) const;
+  /// An upright JPEG whose longer side is `side` at most. Empty if it cannot be decoded.
+  std::string thumbnail(std::string_view file, const Location& where, std::uint32_t side);
 
   /// Decodes the first frame to RGB, as it is stored, and hands that over a `strip` of
   /// rgb_strip_bytes at a time. Returns why it could not, perhaps after some strips.

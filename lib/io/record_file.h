@@ -25,6 +25,8 @@ class RecordFile {
 
     /// The view lasts until the next call. Throws Error, also for a damaged record.
     std::optional<std::string_view> next();
+    /// Of the record that next() will give.
+    [[nodiscard]] std::uint64_t offset() const { return offset_ - (buffer_.size() - used_); }
 
    private:
     std::string_view take(std::size_t bytes);

@@ -9,6 +9,7 @@
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
 #include "pack/annotations.h"
+#include "pack/dedup.h"
 #include "pack/options.h"
 #include "source/names.h"
 #include "table/class_file.h"
@@ -55,8 +56,13 @@ void Collection::outline(Plan& plan) {
 void Collection::gather() {
   Inputs inputs(context_, sort_memory(context_.job));
   context_.job.begin_step("planning");
-  Annotations annotations(context_, inputs, classes_, sort_memory(context_.job),
-                          [this](Candidate& candidate) { file(candidate); });
+  Deduplicator copies(context_);
+  const auto take = [&](Candidate& candidate) {
+    if (!qualifies(candidate)) return;
+    context_.options.selection.dedup ? copies.add(candidate, roles_.splits()[candidate.split])
+                                     : file(candidate);
+  };
+  Annotations annotations(context_, inputs, classes_, sort_memory(context_.job), take);
   const std::vector<std::string> compounds = as_fields(context_.options.compound_fields);
   Candidate candidate;
   Grouper grouper(context_.sources, context_.options.same_stem, compounds, [&](Group& group) {
@@ -76,6 +82,7 @@ void Collection::gather() {
   });
   grouper.finish();
   annotations.finish();
+  if (context_.options.selection.dedup) copies.drain([this](Candidate& kept) { file(kept); });
   suggestions_ = layout_.suggest(!annotations.empty());
 }
 
@@ -122,13 +129,15 @@ std::optional<Skip> Collection::lack_of(const Candidate& candidate) const {
       .message = fmt::format("its sample lacks {}, which --require names", listed(lacking))};
 }
 
+bool Collection::qualifies(const Candidate& candidate) {
+  if (candidate.is_dropped) return false;
+  const std::optional<Skip> lack = lack_of(candidate);
+  if (lack) context_.skips.add_filtered(candidate.sample.skipped(candidate.sample.first_file(), *lack));
+  return !lack;
+}
+
 void Collection::file(const Candidate& candidate) {
-  if (candidate.is_dropped) return;
   const PlannedSample& sample = candidate.sample;
-  if (const std::optional<Skip> lack = lack_of(candidate)) {
-    context_.skips.add_filtered(sample.skipped(sample.first_file(), *lack));
-    return;
-  }
   const bool image = has_image(sample);
   ++placed_;
   with_image_ += image ? 1 : 0;

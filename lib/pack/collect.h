@@ -37,6 +37,7 @@ class Collection final : public Supply {
   void gather();
   void admit(Group& group, Candidate& candidate);
   [[nodiscard]] std::optional<Skip> lack_of(const Candidate& candidate) const;
+  bool qualifies(const Candidate& candidate);
   void file(const Candidate& candidate);
   void judge_layout();
   void judge_totals() const;

@@ -101,6 +101,7 @@ void record_inputs(const PackOptions& options, OptionMap& recorded) {
   trees.reserve(options.tree_fields.size());
   for (const auto& [tree, field] : options.tree_fields) trees.push_back(field);
   record("tree_fields", as_fields(trees));
+  if (options.selection.dedup) recorded["dedup"] = true;
   if (options.val_share > 0) recorded["val"] = fmt::format("{}", options.val_share);
   if (options.archives.strip > 0) recorded["strip"] = std::uint64_t{options.archives.strip};
   if (options.archives.nested != Nested::ask)

@@ -30,7 +30,7 @@ SHARD_RECORD(FileStamp, size, modified, inode);
 SHARD_RECORD(StoredSource, folder, archive);
 SHARD_RECORD(StoredContainer, source, path, stamp, spool);
 SHARD_RECORD(SkipLimit, samples, percent);
-SHARD_RECORD(Selection, include, exclude, files_from, require);
+SHARD_RECORD(Selection, include, exclude, files_from, require, dedup);
 SHARD_RECORD(TableOptions, files, coco_files, path_column, columns, repeated_rows, separator,
              quotes, encoding);
 SHARD_RECORD(ArchiveOptions, nested, strip, max_expansion);

@@ -89,6 +89,7 @@ PackOptions with_stored_options(PackOptions given, const Manifest& manifest) {
   stored.fill(given.selection.include, "include");
   stored.fill(given.selection.exclude, "exclude");
   stored.fill(given.selection.require, "require");
+  given.selection.dedup = given.selection.dedup || stored.get<bool, bool>("dedup").value_or(false);
   stored.fill(given.compound_fields, "compound");
   if (given.same_stem == SameStem::refuse)
     stored.choose(given.same_stem, "same_stem", {"refuse", "pair", "separate"});

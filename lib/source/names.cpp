@@ -73,6 +73,13 @@ bool is_main_image_field(std::string_view field) {
   return field.find('.') == Name::npos && is_image_field(field);
 }
 
+unsigned content_rank(std::string_view field) {
+  const std::string_view extension = extension_of(field);
+  if (extension == "cls") return 3;
+  if (extension == "json" || extension == "xml") return 2;
+  return extension == "txt" ? 1 : 0;
+}
+
 std::optional<std::string> as_field(std::string_view typed) {
   const std::string field = ascii_lower(typed.substr(typed.starts_with('.') ? 1 : 0));
   for (Name rest = field;; rest.remove_prefix(rest.find('.') + 1)) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace shard {
 
@@ -29,6 +30,26 @@ std::string field_in_tree(std::string_view name, std::string_view own_field);
 bool is_image_field(std::string_view field);
 /// A sample's own picture, as `jpg` is and `mask.png` is not.
 bool is_main_image_field(std::string_view field);
+
+/// 0 for most fields, and more for those that usually hold labels.
+unsigned content_rank(std::string_view field);
+
+/// The members that make a sample a copy of another: labels count only where there is nothing else,
+/// a class never does, and nor does emptiness.
+template <class Member>
+std::vector<const Member*> content_of(const std::vector<Member>& members) {
+  std::vector<const Member*> content;
+  unsigned best = content_rank("json");
+  bool is_empty = true;
+  for (const Member& member : members) best = std::min(best, content_rank(member.field));
+  for (const Member& member : members) {
+    if (content_rank(member.field) != best) continue;
+    content.push_back(&member);
+    is_empty = is_empty && member.size == 0;
+  }
+  if (is_empty) content.clear();
+  return content;
+}
 
 /// `a/b` for `a/b.tar.gz`. Nothing unless the name is an archive's.
 std::optional<std::string_view> archive_stem(std::string_view path);

@@ -7,6 +7,7 @@
 
 #include "core/words.h"
 #include "formats/common/text.h"
+#include "formats/labels/label_studio.h"
 #include "parquet/load.h"
 
 namespace shard::table {
@@ -156,6 +157,24 @@ class JsonTable final : public Table {
   bool is_keyed_by_path_ = false;
 };
 
+class LabelStudioTable final : public Table {
+ public:
+  explicit LabelStudioTable(std::unique_ptr<Table> tasks)
+      : Table({.name = tasks->name()}), tasks_(std::move(tasks)) {}
+
+  [[nodiscard]] const char* unit() const override { return tasks_->unit(); }
+
+  void read(const Job& job, const Visit& visit) const override {
+    tasks_->read(job, [&](Row row) {
+      labels::flatten_label_studio_row(row.cells);
+      return visit(row);
+    });
+  }
+
+ private:
+  std::unique_ptr<Table> tasks_;
+};
+
 FileRange as_json_lines(const FileRange& parquet, const TextContext& context) try {
   const auto reader = parquet::component(parquet.name).open(parquet.file->descriptor());
   File lines = File::temporary(context.scratch_folder);
@@ -182,10 +201,8 @@ bool is_json(std::string_view start) {
           std::string_view("{[\"]").find(start[second]) != std::string_view::npos);
 }
 
-}  // namespace
-
-std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
-                                  const csv::Hints& hints) {
+std::unique_ptr<Table> open_rows(FileRange file, const TextContext& context,
+                                 const csv::Hints& hints) {
   if (file.size > 8 && file.read(0, 4) == "PAR1" &&
       (file.read(file.size - 4, 4) == "PAR1" || file.name.extension() == ".parquet")) {
     return std::make_unique<JsonTable>(as_json_lines(file, context));
@@ -197,6 +214,20 @@ std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
   if (is_json(start) || extension == ".json" || extension == ".jsonl")
     return std::make_unique<JsonTable>(context.job, std::move(text), start, hints.names);
   return std::make_unique<DelimitedTable>(std::move(text), hints);
+}
+
+}  // namespace
+
+std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
+                                  const csv::Hints& hints) {
+  std::unique_ptr<Table> table = open_rows(std::move(file), context, hints);
+  bool is_label_studio = false;
+  table->read(context.job, [&](const Row& first) {
+    is_label_studio = labels::is_label_studio_row(first.cells);
+    return false;
+  });
+  if (is_label_studio) return std::make_unique<LabelStudioTable>(std::move(table));
+  return table;
 }
 
 void read_json(const Job& job, const FileRange& text, json::Shape shape,

@@ -4,6 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
+from bench.audit_races import auditing, searching
 from bench.conversion_races import adopting, compressing, converting
 from bench.corpora import load_photographs, make_photos, make_small
 from bench.image_races import decoding, resizing, validating
@@ -15,9 +16,9 @@ from bench.scale_races import delaying, planning, scaling, serial_share
 from bench.stage import Stage
 
 ALL = [packing, joining, unarchiving, annotating, reading, decoding, validating, resizing]
-ALL += [converting, adopting, compressing, loading, serial_share]
+ALL += [converting, adopting, compressing, loading, auditing, serial_share]
 RACES = {race.__name__: race for race in ALL}
-OWN_CORPUS = {race.__name__: race for race in [scaling, planning, delaying]}
+OWN_CORPUS = {race.__name__: race for race in [scaling, planning, delaying, searching]}
 
 
 def parse_arguments():

@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "core/words.h"
 #include "formats/common/text.h"
 
 namespace shard::cli {
@@ -139,6 +140,12 @@ bool CommandLine::parse(int argc, const char* const* argv) {
     throw Error(ErrorKind::usage, {},
                 fmt::format("{}; see '{} --help'", explain(*app_, error), command));
   }
+}
+
+std::string command_of(int argc, const char* const* argv) {
+  std::vector<std::string> words;
+  std::transform(argv, argv + argc, std::back_inserter(words), shell_word);
+  return joined(words, " ");
 }
 
 }  // namespace shard::cli

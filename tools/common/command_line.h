@@ -86,4 +86,7 @@ class CommandLine {
   std::unique_ptr<CLI::App> app_;
 };
 
+/// As it would be typed.
+std::string command_of(int argc, const char* const* argv);
+
 }  // namespace shard::cli

@@ -1,4 +1,4 @@
-// Reports as one HTML file that needs nothing else: no script, font or picture.
+// Reports as one HTML file that needs nothing else: no script, font or other file.
 #pragma once
 
 #include <string>
@@ -9,11 +9,17 @@ namespace shard::cli {
 /// Safe as an element's content and as a quoted attribute. Control characters become `\xNN`.
 std::string escape_html(std::string_view text);
 
+using Row = std::vector<std::string>;
+
+struct Card {
+  std::string_view jpeg;  ///< May be empty.
+  std::string title;
+  std::string text;
+};
+
 /// Builds a page from top to bottom. All text is escaped, but for what add_markup() is given.
 class Page {
  public:
-  using Row = std::vector<std::string>;
-
   explicit Page(std::string title) : title_(std::move(title)) {}
 
   /// `tone` is `good`, `bad`, `unsure` or `plain`.
@@ -25,6 +31,9 @@ class Page {
   void add_list(std::string_view heading, const std::vector<std::string>& items);
   /// With no `heads`, the first cell of each row is its head.
   void add_table(const Row& heads, const std::vector<Row>& rows);
+  /// Side by side, in as many rows as they need.
+  void add_cards(const std::vector<Card>& cards);
+  void add_subheading(std::string_view text) { add_element("h3", text); }
   void add_markup(std::string_view html) { body_ += html; }
 
   [[nodiscard]] std::string html() const;
@@ -39,5 +48,8 @@ class Page {
 /// Throws Error if a report could not be written there, or would replace some other kind of file.
 /// For use before the work, so that none is wasted.
 void require_report_path(const std::string& path);
+
+/// Returns what went wrong, if anything: a report must not cost the result of a long run.
+std::string write_report(const std::string& path, std::string_view page);
 
 }  // namespace shard::cli

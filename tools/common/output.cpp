@@ -10,10 +10,6 @@
 namespace shard::cli {
 namespace {
 
-const char* name_of(Severity severity) {
-  return std::array{"error", "warning", "note"}.at(static_cast<std::size_t>(severity));
-}
-
 [[noreturn]] void fail_output() {
   throw Error(ErrorKind::io, {},
               "cannot write to standard output: " + std::generic_category().message(errno));
@@ -29,6 +25,10 @@ void make_valid(Json& value) {
 
 }  // namespace
 
+const char* name_of(Severity severity) {
+  return std::array{"error", "warning", "note"}.at(static_cast<std::size_t>(severity));
+}
+
 void write_raw(std::string_view bytes, std::FILE* stream) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), stream) != bytes.size() && stream == stdout) {
     fail_output();
@@ -41,6 +41,21 @@ void flush_output() {
 
 void print_line(std::string_view text, std::FILE* stream) {
   write_raw(printable(text) + '\n', stream);
+}
+
+void print_table(std::vector<Row> rows) {
+  std::vector<std::size_t> widths;
+  for (Row& row : rows) {
+    for (std::string& cell : row) cell = printable(cell);
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("  {:<{}}", row[i], widths[i]);
+    print_line(line.erase(line.find_last_not_of(' ') + 1));
+  }
+  print_line("");
 }
 
 std::string encode(Json value) {
@@ -64,6 +79,7 @@ void add_findings(Json& object, const Findings& findings) {
                     {"code", finding.code},
                     {"message", finding.message}});
     add_location(list.back(), finding.where);
+    if (finding.score) list.back()["score"] = *finding.score;
   }
   Json counts = Json::object();
   for (const FindingCount& group : findings.counts) {

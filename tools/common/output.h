@@ -7,9 +7,13 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "common/html.h"
+
 namespace shard::cli {
 
 using Json = nlohmann::ordered_json;
+
+const char* name_of(Severity severity);
 
 /// Writes bytes as they are. Throws Error if standard output cannot take them.
 void write_raw(std::string_view bytes, std::FILE* stream = stdout);
@@ -17,6 +21,9 @@ void flush_output();
 
 /// One line, with control characters escaped.
 void print_line(std::string_view text, std::FILE* stream = stdout);
+
+/// In aligned columns, and then an empty line.
+void print_table(std::vector<Row> rows);
 
 /// Encodes on one line. Bytes that are not UTF-8 become `\xNN`.
 std::string encode(Json value);

@@ -49,7 +49,7 @@ void add_findings(Page& page, const Findings& findings) {
 
 }  // namespace
 
-void add_headed_table(Page& page, const std::vector<Page::Row>& rows) {
+void add_headed_table(Page& page, const std::vector<Row>& rows) {
   page.add_table(rows.front(), {rows.begin() + 1, rows.end()});
 }
 

@@ -8,7 +8,7 @@ namespace shard::cli {
 std::string make_certificate(const ReplayResult& result, const Occasion& occasion);
 
 /// The first row holds the heads.
-void add_headed_table(Page& page, const std::vector<Page::Row>& rows);
+void add_headed_table(Page& page, const std::vector<Row>& rows);
 void add_banner(Page& page, Verdict verdict, std::string_view sentence);
 
 }  // namespace shard::cli

@@ -5,56 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/html.h"
+#include "common/drawing.h"
 #include "core/words.h"
 
 namespace shard::cli {
 namespace {
 
-constexpr double width = 880;
+constexpr double width = Drawing::width;
 constexpr double left = 80;
 constexpr double right = 790;
-
-class Drawing {
- public:
-  void line(double x1, double y1, double x2, double y2, std::string_view style = "grid") {
-    body_ += fmt::format(R"(<line class="{}" x1="{:.1f}" y1="{:.1f}" x2="{:.1f}" y2="{:.1f}"/>)",
-                         style, x1, y1, x2, y2);
-  }
-
-  /// `y` is the text's middle; `anchor` is `start`, `middle` or `end`.
-  void text(double x, double y, std::string_view anchor, std::string_view words) {
-    body_ += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y + 4.5,
-                         anchor, escape_html(words));
-  }
-
-  void bar(double x2, double y, std::string_view tone) {
-    body_ +=
-        fmt::format(R"(<rect class="{}" x="{}" y="{:.1f}" width="{:.1f}" height="16" rx="2"/>)",
-                    tone, left, y - 8, std::max(x2 - left, 1.0));
-  }
-
-  void curve(std::string_view points) {
-    body_ += fmt::format(R"(<polyline points="{}"/>)", points);
-  }
-
-  [[nodiscard]] std::string svg(std::string_view title, double height) const {
-    return fmt::format("<svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"{}\">{}</svg>\n",
-                       width, height, escape_html(title), body_);
-  }
-
- private:
-  std::string body_;
-};
-
-/// The least of 1, 2 and 5 times a power of ten that is not below `value`.
-double round_step(double value) {
-  const double power = std::pow(10, std::floor(std::log10(value)));
-  for (const double factor : {1, 2, 5}) {
-    if (factor * power >= value) return factor * power;
-  }
-  return 10 * power;
-}
 
 /// The logarithm of each rate that is drawn.
 std::vector<double> decades_of(const std::vector<Stage>& stages) {
@@ -96,7 +55,7 @@ std::string stage_chart(const std::vector<Stage>& stages) {
     drawing.text(left - 8, y, "end", stage.name);
     if (stage.supply) {
       const double rate = stage.supply->samples_per_second;
-      drawing.bar(x_of(rate), y, !stage.demand ? "plain" : stage.falls_short ? "bad" : "good");
+      drawing.box(left, y - 8, x_of(rate) - left, 16, !stage.demand ? "plain" : stage.falls_short ? "bad" : "good");
       drawing.text(width, y, "end", rounded(rate));
     } else {
       drawing.text(left + 6, y, "start", stage.measured ? "not timed alone" : "not measured");

@@ -78,27 +78,11 @@ void add_measuring_options(Command& command, ReplayOptions& options,
       "Write the certificate as one page");
 }
 
-std::string command_of(int argc, char** argv) {
-  std::vector<std::string> words;
-  std::transform(argv, argv + argc, std::back_inserter(words), shell_word);
-  return joined(words, " ");
-}
-
 std::string utc_now() {
   const std::time_t now = std::time(nullptr);
   std::tm parts{};
   std::array<char, 32> text{};
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
-}
-
-/// Returns what went wrong, if anything.
-std::string write_report(const Path& path, std::string_view page) {
-  try {
-    write_file(path, page);
-    return {};
-  } catch (const Error& error) {
-    return error.what();
-  }
 }
 
 int exit_code(Verdict verdict) {
@@ -117,7 +101,6 @@ int bench(Tool& tool, const ReplayOptions& options, Occasion occasion,
   const ReplayResult result = tool.perform(replay, options);
   occasion.end_unix_seconds = static_cast<double>(nanoseconds_now()) / 1e9;
   print_findings(result.findings, lines_per_code, stderr);
-  // A report that cannot be written must not cost the result of a long run.
   const std::string failure =
       report ? write_report(*report, make_certificate(result, occasion)) : "";
   if (tool.json()) {

@@ -11,7 +11,6 @@
 namespace shard::cli {
 namespace {
 
-using Row = Page::Row;
 
 std::uint64_t sum_of(const Merged& merged, const char* key) {
   std::uint64_t sum = 0;

@@ -11,7 +11,6 @@
 namespace shard::cli {
 namespace {
 
-using Row = Page::Row;
 
 /// Below this, starting and stopping weigh more than the steady rate.
 constexpr double min_telling_seconds = 1;
@@ -223,20 +222,6 @@ std::vector<Row> sweep_table(const ReplayResult& result) {
                     chosen ? "chosen" : ""});
   }
   return rows;
-}
-
-void print_table(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("  {:<{}}", row[i], widths[i]);
-    print_line(line.erase(line.find_last_not_of(' ') + 1));
-  }
-  print_line("");
 }
 
 void print_summary(const ReplayResult& result) {

@@ -24,14 +24,13 @@ std::vector<std::string> stages_covered(const ReplayResult& result);
 std::string headline(const ReplayResult& result);
 
 /// Labels with their values.
-std::vector<Page::Row> run_facts(const ReplayResult& result);
-std::vector<Page::Row> setting_facts(const ReplayResult& result);
+std::vector<Row> run_facts(const ReplayResult& result);
+std::vector<Row> setting_facts(const ReplayResult& result);
 
 /// The first row holds the heads.
-std::vector<Page::Row> stage_table(const ReplayResult& result);
-std::vector<Page::Row> sweep_table(const ReplayResult& result);
+std::vector<Row> stage_table(const ReplayResult& result);
+std::vector<Row> sweep_table(const ReplayResult& result);
 
-void print_table(const std::vector<Page::Row>& rows);
 void print_summary(const ReplayResult& result);
 /// For --quiet: one line, and the reasons if there are any.
 void print_briefly(const ReplayResult& result);

@@ -163,6 +163,7 @@ void PackFlags::add_sample_options() {
 }
 
 void PackFlags::add_pairing_options() {
+  command_.flag("--dedup", options_.selection.dedup, "Keep one of each set of exact copies");
   command_.repeated(
       "--field", "SRC=NAME",
       [this](Text text) {

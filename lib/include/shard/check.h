@@ -1,5 +1,7 @@
 #pragma once
 
+#include <shard/audit.h>
+#include <shard/dataset.h>
 #include <shard/finding.h>
 #include <shard/images.h>
 #include <shard/part.h>
@@ -21,6 +23,7 @@ struct CheckOptions {
   std::uint64_t max_pixels = default_max_pixels;
   std::vector<Reader> readers;  ///< Also tell where these would lose or change data.
   Part part;  ///< Of the shards or images. If all parts are sound, so is the whole.
+  AuditOptions audit;
 };
 
 /// What the inputs were taken to be.
@@ -31,6 +34,7 @@ enum class Coverage : std::uint8_t {
   full,       ///< Every byte was compared with a stored checksum.
   structure,  ///< Everything was read, but some of it has no stored checksums.
   sizes,      ///< Only sizes and counts were compared.
+  sample,     ///< Only some samples were read. It says nothing certain of the others.
 };
 
 struct CheckResult {
@@ -38,9 +42,11 @@ struct CheckResult {
   Coverage coverage = Coverage::full;
   std::uint64_t shards = 0;
   std::uint64_t samples = 0;  ///< Found, whether intact or not. When quick: as recorded.
-  std::uint64_t images = 0;   ///< Validated. Each loose one also counts as a sample.
+  std::uint64_t images = 0;   ///< Validated. Unless audited, each loose one is a sample.
   std::uint64_t bytes = 0;
   Findings findings;
+  std::vector<ShardInfo> shard_list;  ///< With the samples that were found, or else recorded.
+  AuditResult audit;
   double seconds = 0;
 
   [[nodiscard]] bool ok() const { return findings.count(Severity::error) == 0; }

@@ -20,6 +20,7 @@ struct Finding {
   std::string code;  ///< Stable: programs may act on it. The manual lists every code.
   std::string message;
   Location where;
+  std::optional<double> score;  ///< What was measured, where a threshold made the finding.
 };
 
 struct FindingCount {

@@ -30,6 +30,7 @@ struct Selection {
   std::vector<std::string> exclude;
   std::filesystem::path files_from;  ///< A list in place of a walk; `-` is standard input.
   std::vector<std::string> require;  ///< Fields that a sample must have.
+  bool dedup = false;                ///< Keep one of the samples that have the same content.
 };
 
 /// What becomes of a sample that several rows name. Rows that are alike count as one unless `all`.

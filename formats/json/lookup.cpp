@@ -1,0 +1,64 @@
+#include "formats/json/lookup.h"
+
+#include <algorithm>
+
+#include "formats/json/tree.h"
+#include "formats/json/types.h"
+
+namespace shard::json {
+namespace {
+
+using Values = std::vector<std::string>;
+
+/// Some exports spell a user out as an object.
+std::string name_of(const Tree& value) {
+  for (const char* key : {"email", "name", "id"}) {
+    if (!member(value, key).is_null()) return text_of(value[key]);
+  }
+  return text_of(value);
+}
+
+void collect(const Tree& value, std::string_view path, Values& values) {
+  if (value.is_array()) {
+    for (const Tree& element : value) {
+      if (member(element, "was_cancelled") != true) collect(element, path, values);
+    }
+  } else if (path.empty()) {
+    values.push_back(name_of(value));
+  } else if (const std::size_t dot = path.find('.');
+             dot == std::string_view::npos || value.contains(path)) {
+    collect(member(value, path), {}, values);
+  } else {
+    collect(member(value, path.substr(0, dot)), path.substr(dot + 1), values);
+  }
+}
+
+Values values_at(const Tree& value, std::string_view path) {
+  Values values;
+  collect(value, path, values);
+  if (std::ranges::all_of(values, &std::string::empty)) values.clear();
+  return values;
+}
+
+Values find(const Tree& document, std::string_view name) {
+  Values values = values_at(document, name);
+  if (!document.is_object()) return values;
+  for (auto item = document.begin(); values.empty() && item != document.end(); ++item) {
+    if (item.key() != "drafts" && item.key() != "predictions") values = values_at(*item, name);
+  }
+  // Label Studio's short exports say `annotator` for it.
+  return values.empty() && name == "annotator" ? find(document, "completed_by") : values;
+}
+
+}  // namespace
+
+std::vector<Values> look_up(std::string_view text, std::span<const std::string> names) {
+  Tree document = parse_tree(text);
+  if (document.is_discarded()) document = parse_tree(without_python_words(text, "null"));
+  std::vector<Values> found;
+  found.reserve(names.size());
+  for (const std::string& name : names) found.push_back(find(document, name));
+  return found;
+}
+
+}  // namespace shard::json

@@ -1,0 +1,39 @@
+// The objects that detection labels mark in a picture, in each format's own units.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace shard::labels {
+
+struct Box {
+  double left = 0;
+  double top = 0;
+  double width = 0;
+  double height = 0;
+};
+
+struct Object {
+  std::string place;  ///< Such as `line 3`.
+  std::string category;
+  std::optional<Box> box;
+};
+
+struct Scene {
+  std::vector<Object> objects;
+  /// Of the picture, in the boxes' units. 0 if they are pixels and the labels do not say.
+  double width = 0;
+  double height = 0;
+  bool is_in_pixels = false;
+  std::string fault;  ///< The first thing that could not be read, if any.
+};
+
+/// Boxes, polygons and poses. Nothing unless the first line is a class and four numbers or more.
+std::optional<Scene> parse_yolo(std::string_view text);
+
+/// One picture's COCO annotations, as a list or under `annotations`; or a Label Studio task's
+/// rectangles. Nothing for other JSON.
+std::optional<Scene> parse_json_scene(std::string_view text);
+
+}  // namespace shard::labels

@@ -1,0 +1,97 @@
+#include "formats/labels/label_studio.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "formats/common/text.h"
+#include "formats/json/tree.h"
+
+namespace shard::labels {
+namespace {
+
+using json::Member;
+using json::member;
+using json::Tree;
+
+const Member* find(const std::vector<Member>& row, std::string_view name) {
+  const auto found = std::ranges::find(row, name, &Member::name);
+  return found == row.end() ? nullptr : &*found;
+}
+
+bool is_task(const std::vector<Member>& row) {
+  const Member* data = find(row, "data");
+  const Member* annotations = find(row, "annotations");
+  return data != nullptr && annotations != nullptr && !data->is_string &&
+         data->text.starts_with('{') && annotations->text.starts_with('[');
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string out;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned char byte = 0;
+    const char* digits = &text[i] + 1;
+    const bool is_escape = text[i] == '%' && i + 2 < text.size() &&
+                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    out += is_escape ? static_cast<char>(byte) : text[i];
+    if (is_escape) i += 2;
+  }
+  return is_utf8(out) ? out : std::string(text);
+}
+
+std::optional<std::string> path_in(std::string_view address) {
+  constexpr std::string_view local = "/data/local-files/?d=";
+  if (address.find_first_of("\n ") != std::string_view::npos && !address.starts_with("/data/"))
+    return std::nullopt;
+  if (const std::size_t at = address.find(local); at != std::string_view::npos)
+    return percent_decoded(address.substr(at + local.size()));
+  if (address.find("/data/upload/") != std::string_view::npos) {
+    // An upload gets eight hexadecimal digits and a dash before its name.
+    const std::string_view name = base_name(address);
+    const bool has_prefix = name.find_first_not_of("0123456789abcdef") == 8 && name[8] == '-';
+    return percent_decoded(name.substr(has_prefix ? 9 : 0));
+  }
+  if (address.starts_with("http://") || address.starts_with("https://"))
+    return percent_decoded(address.substr(0, address.find('?')));
+  return std::nullopt;
+}
+
+void add_column(std::vector<Member>& row, std::string name, const Tree& value) {
+  if (find(row, name) != nullptr) return;
+  row.push_back({std::move(name), value.is_string() ? value.get<std::string>() : value.dump(),
+                 value.is_string()});
+}
+
+void add_answers(std::vector<Member>& row, const Tree& annotations) {
+  const auto done = std::ranges::find_if(
+      annotations, [](const Tree& one) { return member(one, "was_cancelled") != true; });
+  if (done == annotations.end()) return;
+  for (const Tree& result : member(*done, "result")) {
+    for (const char* kind : {"choices", "text"}) {
+      const Tree& answers = member(member(result, "value"), kind);
+      if (!answers.is_array() || !member(result, "from_name").is_string()) continue;
+      add_column(row, result["from_name"], answers.size() == 1 ? answers[0] : answers);
+    }
+  }
+}
+
+}  // namespace
+
+bool is_label_studio_row(const std::vector<Member>& row) {
+  return is_task(row) || (find(row, "annotation_id") != nullptr && find(row, "lead_time") != nullptr);
+}
+
+void flatten_label_studio_row(std::vector<Member>& row) {
+  if (is_task(row)) {
+    const Tree data = json::parse_tree(find(row, "data")->text);
+    const Tree annotations = json::parse_tree(find(row, "annotations")->text);
+    if (data.is_object()) {
+      for (const auto& [name, value] : data.items()) add_column(row, name, value);
+    }
+    if (annotations.is_array()) add_answers(row, annotations);
+  }
+  const auto is_address = [](const Member& cell) { return cell.is_string && path_in(cell.text); };
+  if (const auto address = std::ranges::find_if(row, is_address); address != row.end())
+    add_column(row, "task_file", path_in(address->text).value());
+}
+
+}  // namespace shard::labels

@@ -1,0 +1,180 @@
+#include "audit/census.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/words.h"
+#include "formats/common/text.h"
+
+namespace shard::audit {
+namespace {
+
+constexpr std::size_t max_classes = 200'000;
+constexpr std::size_t max_places = 10'000;
+constexpr std::size_t max_place_bytes = 1000;
+
+/// All numbers are one kind, and null goes with any.
+unsigned kinds_in(unsigned types) {
+  constexpr unsigned numbers = json::integer | json::whole | json::fraction;
+  return (types & ~(numbers | json::null)) | ((types & numbers) != 0 ? unsigned{json::integer} : 0);
+}
+
+std::string in_words(unsigned kinds) {
+  std::vector<std::string> words;
+  for (const auto& [bit, word] :
+       {std::pair(json::boolean, "true or false"), std::pair(json::integer, "a number"),
+        std::pair(json::string, "text"), std::pair(json::list, "a list"),
+        std::pair(json::object, "an object")}) {
+    if ((kinds & bit) != 0) words.emplace_back(word);
+  }
+  return joined(words, " or ");
+}
+
+/// COCO has polygons in one annotation and run lengths in the next.
+bool may_vary(std::string_view place) {
+  return place.ends_with(".segmentation") || place.ends_with(".segmentation.counts");
+}
+
+template <class Key>
+std::uint64_t count_of(const std::map<Key, std::uint64_t>& counts, const Key& key) {
+  const auto found = counts.find(key);
+  return found == counts.end() ? 0 : found->second;
+}
+
+std::uint64_t total(const ClassCount& count) {
+  return std::accumulate(count.by_split.begin(), count.by_split.end(), std::uint64_t{0},
+                         [](std::uint64_t sum, const auto& split) { return sum + split.second; });
+}
+
+}  // namespace
+
+void LabelCensus::add(const Dossier& dossier) {
+  labelled_ += dossier.has_labels ? 1 : 0;
+  ++texts_[dossier.text];
+  for (const std::string& name : dossier.classes) {
+    const bool has_room = classes_.size() < max_classes || classes_.contains(name);
+    if (has_room) ++classes_[name][dossier.split];
+    has_more_classes_ = has_more_classes_ || !has_room;
+  }
+  for (const auto& [place, types] : dossier.types) {
+    if (kinds_in(types) == 0 || may_vary(place)) continue;
+    const bool has_room =
+        place.size() <= max_place_bytes && (kinds_.size() < max_places || kinds_.contains(place));
+    if (has_room) ++kinds_[place][kinds_in(types)];
+    has_more_places_ = has_more_places_ || !has_room;
+  }
+}
+
+void LabelCensus::judge(Dossier& dossier) const {
+  if (!brief_.annotations) return;
+  judge_types(dossier);
+  const bool are_boxes = count_of(texts_, TextKind::boxes) > count_of(texts_, TextKind::caption);
+  const Remarks remarks(findings_, dossier);
+  if (!are_boxes && dossier.text == TextKind::empty) {
+    remarks.add_fault({Severity::error, "empty_caption", "its text is empty; mend it", dossier.where});
+  } else if (are_boxes && dossier.text == TextKind::caption) {
+    remarks.add_fault({Severity::error, "bad_box",
+                       "most texts are YOLO labels, and its own does not begin with a class and "
+                       "four numbers; mend it",
+                       dossier.where});
+  }
+}
+
+void LabelCensus::judge_types(Dossier& dossier) const {
+  for (const auto& [place, types] : dossier.types) {
+    const auto counts = kinds_.find(place);
+    if (counts == kinds_.end()) continue;
+    const auto& [usual, count] = *std::ranges::max_element(
+        counts->second, {}, [](const auto& kind) { return kind.second; });
+    if ((kinds_in(types) & ~usual) == 0) continue;
+    Remarks(findings_, dossier)
+        .add_fault({Severity::error, "json_type",
+                    fmt::format("its {} is {}, but {} in {}; give it one type", place,
+                                in_words(kinds_in(types) & ~usual), in_words(usual),
+                                counted(count, "other sample")),
+                    dossier.where});
+    return;
+  }
+}
+
+std::vector<ClassCount> LabelCensus::finish(bool saw_all) {
+  std::set<std::string> splits;
+  for (const auto& [name, by_split] : classes_) {
+    for (const auto& [split, count] : by_split) splits.insert(split);
+  }
+  const std::vector<std::string>& known = brief_.known_classes.names;
+  if (!classes_.empty() && known.size() <= max_classes) {
+    for (const std::string& name : known) classes_.try_emplace(name);
+  }
+  std::vector<ClassCount> classes;
+  classes.reserve(classes_.size());
+  for (const auto& [name, by_split] : classes_) classes.push_back({name, by_split});
+  std::ranges::stable_sort(classes, std::greater(), total);
+  if (!brief_.annotations) return classes;
+
+  if (labelled_ == 0) {
+    findings_.add(Severity::warning, "no_labels", {},
+                  "no sample has a cls, txt or json, or lies in a class's folder, so no label was "
+                  "checked");
+  }
+  if (has_more_classes_ || has_more_places_) {
+    findings_.add(Severity::note, "census_limit", {},
+                  fmt::format("only the first {} classes were counted, and the first {} keys of "
+                              "JSON compared",
+                              grouped(max_classes), grouped(max_places)));
+  }
+  if (saw_all && !has_more_classes_) {
+    for (const std::string& split : splits) judge_split(split, classes);
+    judge_numbering();
+  }
+  return classes;
+}
+
+void LabelCensus::judge_split(const std::string& split, std::span<const ClassCount> classes) const {
+  std::vector<std::string> missing;
+  std::vector<std::pair<std::uint64_t, std::string_view>> present;
+  for (const auto& [name, by_split] : classes) {
+    const std::uint64_t count = count_of(by_split, split);
+    if (count == 0) missing.push_back(name);
+    if (count > 0) present.emplace_back(count, name);
+  }
+  if (!missing.empty()) {
+    findings_.add(Severity::warning, "missing_classes", {},
+                  fmt::format("the split {} has no sample of {}: {}", split,
+                              counted(missing.size(), "class"), listed(missing, 10)));
+  }
+  const auto [least, most] = std::ranges::minmax(present);
+  const double ratio = static_cast<double>(most.first) / static_cast<double>(least.first);
+  if (ratio <= brief_.max_imbalance) return;
+  findings_.add({Severity::warning, "imbalance",
+                 fmt::format("the split {} has {} of the class {}, and {} of {}: past "
+                             "--max-imbalance {:g}",
+                             split, counted(most.first, "sample"), most.second,
+                             grouped(least.first), least.second, brief_.max_imbalance),
+                 {}, ratio});
+}
+
+/// Without a list of classes, a gap in their numbers is the only sign of one that is too high.
+void LabelCensus::judge_numbering() const {
+  if (classes_.empty() || !brief_.known_classes.names.empty()) return;
+  std::uint64_t highest = 0;
+  for (const auto& [name, by_split] : classes_) {
+    const std::optional<std::uint64_t> number = parse_whole(name);
+    if (!number) return;
+    highest = std::max(highest, *number);
+  }
+  const std::optional<std::uint64_t> count = brief_.known_classes.count;
+  if (!count) {
+    findings_.add(Severity::note, "unknown_range", {},
+                  fmt::format("{} occur, numbered up to {}; pass --classes to have their range checked",
+                              counted(classes_.size(), "class"), highest));
+  } else if (classes_.size() < *count) {
+    findings_.add(Severity::warning, "missing_classes", {},
+                  fmt::format("only {} of {} occur in any split", grouped(classes_.size()),
+                              counted(*count, "class")));
+  }
+}
+
+}  // namespace shard::audit

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "audit/brief.h"
+#include "audit/list_file.h"
+
+namespace shard::audit {
+
+/// Finds the samples that copy a preferred one. Its calls come in the order given here.
+class Copies {
+ public:
+  using Place = Dossiers::Place;
+
+  /// The arguments must outlive it.
+  Copies(Job& job, const Brief& brief, const Dossiers& dossiers, FindingLog& findings);
+
+  /// Throws Error if a search among so many pictures cannot fit in memory.
+  static void require_memory(const Job& job, std::uint64_t pictures);
+
+  /// For each dossier, in order.
+  void add(Place place, const Dossier& dossier);
+  void search();
+  /// For each dossier again: reports it if it is a copy, or if its label is disputed.
+  void judge(Place place, Dossier& dossier);
+  /// `pictured` gets the place of each listed sample.
+  DuplicateSummary finish(std::vector<std::vector<Place>>& pictured);
+
+ private:
+  /// A copy, the most preferred sample that it is near, and the first of their group.
+  struct Link {
+    Place copy = 0;
+    Place original = 0;
+    Place root = 0;
+  };
+
+  void link_equals(Sorter& links);
+  void link_neighbours(Sorter& links);
+  void settle(const Link& link, Sorter& remarks);
+
+  Job& job_;
+  const Brief& brief_;
+  const Dossiers& dossiers_;
+  FindingLog& findings_;
+  Sorter digests_;
+  RecordFile prints_;
+  std::uint64_t print_count_ = 0;
+  Sorter members_;  ///< Of groups: each root with one of its copies.
+  RecordFile remarks_;
+  std::optional<RecordFile::Reader> unread_remarks_;
+  std::optional<std::string_view> next_remark_;
+  ListFile keys_;
+  DuplicateSummary summary_;
+};
+
+}  // namespace shard::audit

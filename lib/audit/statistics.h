@@ -1,0 +1,18 @@
+#pragma once
+
+#include <shard/audit.h>
+
+namespace shard::audit {
+
+/// With Clopper and Pearson's interval, which covers at least as often as it says, even for rare
+/// faults in few trials.
+Estimate estimate(std::uint64_t hits, std::uint64_t trials, double confidence);
+
+/// How many of `population` to draw, so that a rate near `expected` is known to within `margin`.
+std::uint64_t sample_size(std::uint64_t population, double expected, double margin,
+                          double confidence);
+
+/// `count` different numbers below `population`, or all of them, in order.
+std::vector<std::uint64_t> draw(std::uint64_t count, std::uint64_t population, std::uint64_t seed);
+
+}  // namespace shard::audit

@@ -1,0 +1,71 @@
+#include "check/comparison.h"
+
+#include <algorithm>
+#include <set>
+
+#include "check/loose_files.h"
+#include "check/stored_samples.h"
+#include "verify/shard_reader.h"
+
+namespace shard {
+namespace {
+
+void pass_on_errors(const FindingLog& from, FindingLog& to) {
+  Findings findings = from.findings();
+  std::erase_if(findings.listed, [](const auto& one) { return one.severity != Severity::error; });
+  std::erase_if(findings.counts, [](const auto& one) { return one.severity != Severity::error; });
+  to.add(std::move(findings));
+}
+
+std::set<Path> real_paths(const ShardSet& set) {
+  std::set<Path> paths;
+  for (const Path& path : set.loose) paths.insert(real_path(path));
+  for (const ShardFile& shard : set.shards) paths.insert(real_path(shard.path));
+  return paths;
+}
+
+/// Or each sample would be listed for removal as a copy of itself.
+void require_outside(const std::set<Path>& inner, const std::set<Path>& outer, bool are_loose) {
+  for (const Path& path : inner) {
+    for (Path above = path; above.has_relative_path(); above = above.parent_path()) {
+      if (!outer.contains(above) || (above != path && !are_loose)) continue;
+      throw Error(ErrorKind::usage, {.path = path},
+                  "it is both checked and named by --against; splits are compared without that");
+    }
+  }
+}
+
+}  // namespace
+
+ShardSet locate_other(const Job& job, const audit::Brief& brief, const ShardSet& own,
+                      FindingLog& findings) {
+  if (brief.against.empty()) return {};
+  FindingLog log;
+  ShardSet other = locate_shards(job, brief.against, {}, log);
+  pass_on_errors(log, findings);
+  const bool are_loose = own.kind == InputKind::files && other.kind == InputKind::files;
+  require_outside(real_paths(own), real_paths(other), are_loose);
+  require_outside(real_paths(other), real_paths(own), are_loose);
+  return other;
+}
+
+void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings) {
+  FindingLog log;
+  if (other.kind == InputKind::files) {
+    check_loose_files(job, {.paths = other.loose, .is_other = true}, auditor, log);
+  } else if (!other.shards.empty()) {
+    Engines engines(job);
+    const ReadShape shape = shape_reads(job, engines, other, false);
+    job.begin_step("reading the other data", other.bytes);
+    job.run_each(shape.lanes, other.shards.size(), [&](std::size_t number) {
+      StoredSamples samples(auditor, other.shards[number], number, true);
+      read_shard(job, shape, BlockRing(shape.slots, shape.block_bytes), other.shards[number], log,
+                 {[&](const SeenSample& sample) { samples.add(sample); },
+                  [&](const SeenMember& member) { return samples.wants(member); }});
+      samples.flush();
+    });
+  }
+  pass_on_errors(log, findings);
+}
+
+}  // namespace shard

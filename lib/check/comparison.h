@@ -1,0 +1,16 @@
+// The other data of --against.
+#pragma once
+
+#include "audit/auditor.h"
+#include "verify/locate.h"
+
+namespace shard {
+
+/// An empty set if there is none. Throws Error if it shares files with `own`.
+ShardSet locate_other(const Job& job, const audit::Brief& brief, const ShardSet& own,
+                      FindingLog& findings);
+
+/// Of its faults, only errors are reported: they may hide a copy.
+void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings);
+
+}  // namespace shard

@@ -1,0 +1,45 @@
+#include "check/stored_samples.h"
+
+#include "source/names.h"
+
+namespace shard {
+namespace {
+
+constexpr std::size_t batch_bytes = 2 << 20;
+
+}  // namespace
+
+std::string split_of(const ShardFile& shard) {
+  return shard.recorded != nullptr ? shard.recorded->split : split_named_by(shard.name());
+}
+
+bool StoredSamples::wants(const SeenMember& member) const {
+  return auditor_.inspector().wants(member.field, member.size(),
+                                    [&] { return shard_.at(member.extent.offset); });
+}
+
+void StoredSamples::add(const SeenSample& sample) {
+  const audit::Brief& brief = auditor_.brief();
+  audit::Subject& subject = waiting_.emplace_back(blank_);
+  subject.name = sample.key;
+  for (std::size_t i = 0; i < sample.members.size(); ++i) {
+    SeenMember& member = sample.members[i];
+    if (!brief.verdicts.empty() && (subject.source.empty() || is_main_image_field(member.field)))
+      subject.source = sample.source_of(i);
+    audit::SubjectMember& own = subject.members.emplace_back(
+        std::string(member.field), shard_.at(member.extent.offset, sample.key), member.size(),
+        member.extent.offset);
+    if (wants(member)) own.content = payloads_.emplace_back(std::move(member.payload));
+    waiting_bytes_ += own.content.value_or("").size() + (2 * sizeof own);
+  }
+  if (waiting_bytes_ >= batch_bytes) flush();
+}
+
+void StoredSamples::flush() {
+  parallel_each(waiting_.size(), 1, [&](std::size_t i) { auditor_.add(waiting_[i]); });
+  waiting_.clear();
+  payloads_.clear();
+  waiting_bytes_ = 0;
+}
+
+}  // namespace shard

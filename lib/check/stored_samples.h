@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+
+#include "audit/auditor.h"
+#include "verify/walk.h"
+
+namespace shard {
+
+/// The manifest's word, or else the shard's name's.
+std::string split_of(const ShardFile& shard);
+
+/// Hands one shard's samples to the auditor as they go by. They are gathered a few megabytes at a
+/// time, so that idle threads can help even if there is only one shard.
+class StoredSamples {
+ public:
+  /// `number` is the shard's in its set. The other arguments must outlive it.
+  StoredSamples(audit::Auditor& auditor, const ShardFile& shard, std::size_t number, bool is_other)
+      : auditor_(auditor),
+        shard_(shard),
+        blank_{.split = split_of(shard),
+               .shard = static_cast<std::uint32_t>(number),
+               .is_other = is_other} {}
+
+  /// Whether add() needs this member's payload. Throws Error if memory does not allow it.
+  [[nodiscard]] bool wants(const SeenMember& member) const;
+  /// Takes the payloads out of `sample`.
+  void add(const SeenSample& sample);
+  /// To be called after the last add().
+  void flush();
+
+ private:
+  audit::Auditor& auditor_;
+  const ShardFile& shard_;
+  audit::Subject blank_;
+  std::vector<audit::Subject> waiting_;
+  std::deque<std::string> payloads_;
+  std::size_t waiting_bytes_ = 0;
+};
+
+}  // namespace shard

@@ -1,0 +1,97 @@
+"""The audit: its speed, the search at scale, and how many planted copies it finds."""
+
+import io
+import json
+
+from PIL import Image, ImageFilter, ImageOps
+
+from bench.image_races import PILLOW, applies
+from bench.measure import timed
+
+EVERY_CHECK = ["--duplicates", "near", "--quality", "--annotations", "--by", "cls"]
+
+
+def auditing(table, stage):
+    if not applies(stage):
+        return
+    count = stage.corpus.samples
+
+    def audit(source):
+        page = stage.output.with_name("audit.html")
+        options = [*EVERY_CHECK, "--report", page, "--json", "--quiet"]
+        run = timed([stage.tool("shardcheck"), source, *options])
+        assert json.loads(run.stdout)["images"] == count
+        return run
+
+    def pillow():
+        run = timed([*PILLOW, "load", stage.corpus.folder])
+        assert int(run.stdout) == count
+        return run
+
+    with stage.packed() as dataset:
+        ours = {
+            "audit of a folder": lambda: audit(stage.corpus.folder),
+            "audit of shards": lambda: audit(dataset),
+        }
+        peer = "Pillow load()"
+        table.race(stage.title, {**ours, peer: pillow}, {(name, peer): 1 for name in ours})
+    judge_planted(table, stage)
+
+
+def judge_planted(table, stage):
+    """On the distinct photographs, with copies and blurred versions of each."""
+    paths = sorted(min(stage.corpus.folder.iterdir()).iterdir())
+    distinct = dict.fromkeys(path.read_bytes() for path in paths)
+    photographs = [Image.open(io.BytesIO(content)).convert("RGB") for content in distinct]
+
+    def check(name, changes, *options):
+        folder = stage.output.with_name(name)
+        folder.mkdir()
+        for number, (content, photograph) in enumerate(zip(distinct, photographs, strict=True)):
+            (folder / f"{number}-original.jpg").write_bytes(content)
+            for kind, (change, quality) in changes.items():
+                change(photograph).save(folder / f"{number}-{kind}.jpg", quality=quality)
+        return stage.check(folder, *options)
+
+    copies = {
+        "quality30": (lambda image: image, 30),
+        "half": (lambda image: image.resize((image.width // 2, image.height // 2)), 75),
+        "mirrored": (ImageOps.mirror, 75),
+    }
+    groups = check("copies", copies, "--duplicates", "near")["duplicates"]["group_list"]
+    names = [[one["key"].split("-") for one in group["sample_list"]] for group in groups]
+    false = sum(len({number for number, _ in group}) - 1 for group in names)
+    found = sum(len(g) - 1 for g in names if any(kind == "original.jpg" for _, kind in g))
+    table.notes.append(
+        f"Of {len(copies) * len(distinct)} planted copies {found} were found; {false} false pairs."
+    )
+
+    def blur(pixels):
+        return lambda image: image.filter(ImageFilter.GaussianBlur(pixels * max(image.size) / 500))
+
+    def dim(factor):
+        return lambda image: image.point(lambda level: level * factor)
+
+    degraded = {f"blur{pixels}": (blur(pixels), 85) for pixels in (1, 2, 3, 4)}
+    degraded |= {f"light{percent}": (dim(percent / 100), 85) for percent in (10, 50)}
+    findings = check("degraded", degraded, "--quality")["findings"]
+    noted = [finding["path"] for finding in findings if "score" in finding]
+    counts = [
+        f"{kind} {sum(path.endswith(f'-{kind}.jpg') for path in noted)}"
+        for kind in ["original", *degraded]
+    ]
+    table.notes.append(f"Of {len(distinct)} photographs, --quality noted: {', '.join(counts)}.")
+
+
+def searching(table, build, _folder, scale):
+    for count, kind in [(1_000_000, "random"), (10_000_000, "random"), (10_000_000, "alike")]:
+        prints = int(count * scale)
+        run = timed([build / "tests/near_prints", str(prints), str(2 << 30), kind])
+        figures = {name: float(value) for name, value in map(str.split, run.stdout.splitlines())}
+        seconds, unplanted = figures.pop("seconds"), figures.pop("unplanted")
+        found = ", ".join(f"{share:.1%} at {bits} bits" for bits, share in figures.items())
+        outcome = f"; found {found}; {unplanted:.0f} false pairs" if kind == "random" else ""
+        table.notes.append(
+            f"Searching {prints:,} {kind} fingerprints with --memory 2G: {seconds:.1f} s, "
+            f"{run.peak_bytes / 2**20:.0f} MiB{outcome}."
+        )

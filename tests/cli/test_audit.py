@@ -1,0 +1,225 @@
+"""Picture quality, labels, sampling and the report."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image, ImageFilter
+
+from harness import TARGETS, damage, pack, report, run, shards, write_tree
+from pictures import IMAGES, encoded, oriented, photograph, tiny
+
+PICTURE = encoded(photograph((100, 50)), "JPEG")
+
+
+def by_sample(found):
+    """For each sample's stem, the codes of its findings."""
+    result = {}
+    for finding in found["findings"]:
+        if name := finding.get("key") or finding.get("path"):
+            result.setdefault(Path(name).stem, set()).add(finding["code"])
+    return result
+
+
+@pytest.fixture(params=["folder", "shards"])
+def audit(request, tmp_path):
+    def check(files, *options, expect=1):
+        source = write_tree(tmp_path / "in", files)
+        if request.param == "shards":
+            pack(source, source := tmp_path / "ds", "--overwrite")
+        return report("shardcheck", source, *options, expect=expect)
+
+    return check
+
+
+def beside_pictures(extension, labels):
+    files = {f"{name}.jpg": PICTURE for name in labels}
+    return files | {f"{name}.{extension}": label for name, label in labels.items()}
+
+
+def test_scores_follow_known_degradation(audit):
+    sharp = photograph()
+    pictures = {f"blur{r}": sharp.filter(ImageFilter.GaussianBlur(r)) for r in (0, 1, 4, 8)}
+    pictures |= {f"light{p}": sharp.point(lambda level, p=p: level * p / 100) for p in (10, 50)}
+    pictures["shaken"] = sharp.filter(ImageFilter.BoxBlur((10, 0)))
+    pictures["white"] = Image.new("RGB", (300, 200), "white")
+    files = {f"{name}.jpg": encoded(image, "JPEG", quality=90) for name, image in pictures.items()}
+    noted = {name: {"blurry"} for name in ("blur4", "blur8", "shaken")}
+    noted |= {"light10": {"dark"}, "white": {"blank"}}
+    assert by_sample(audit(files, "--quality", expect=0)) == noted
+
+    everything = ["--min-sharpness", "1", "--min-brightness", "0", "--min-contrast", "0"]
+    findings = audit(files, *everything, expect=0)["findings"]
+    score = {Path(f.get("key") or f["path"]).stem: f["score"] for f in findings}
+    assert score["blur0"] > score["blur1"] > score["blur4"] > score["blur8"]
+    assert score["light50"] == pytest.approx(score["blur0"], abs=0.03)
+
+
+def test_decoding_for_an_audit_finds_what_validation_finds():
+    def faults(*options):
+        findings = report("shardcheck", IMAGES, *options, expect=1)["findings"]
+        return {(f["path"], f["code"]) for f in findings if "path" in f and "score" not in f}
+
+    plain, audited = faults(), faults("--quality")
+    assert plain <= audited
+    assert {code for _, code in audited - plain} <= {"suspect"}
+
+
+def test_class_numbers(audit):
+    labels = {"a": b"0", "b": b"2\n", "c": b"3", "d": b"-1", "e": b"cat", "f": b"", "g": b"1.0"}
+    found = audit(beside_pictures("cls", labels), "--classes", "3")
+    wrong = {name: {"bad_class"} for name in "efg"} | {"d": {"class_out_of_range"}}
+    assert by_sample(found) == wrong | {"c": {"class_out_of_range"}}
+    assert found["finding_counts"]["missing_classes"] == 1
+    found = audit(beside_pictures("cls", labels), "--annotations")
+    assert by_sample(found) == wrong
+    assert "unknown_range" in found["finding_counts"]
+
+
+def test_missing_classes_and_imbalance(tmp_path):
+    names = [f"train/cat/{n}" for n in range(11)] + ["train/dog/0", "val/cat/0"]
+    folder = write_tree(tmp_path / "in", {f"{name}.jpg": PICTURE for name in names})
+    pack(folder, tmp_path / "ds", "--splits", "dirs", "--labels", "dirs")
+    for source in (folder, tmp_path / "ds"):
+        found = report("shardcheck", source, "--annotations")
+        assert [finding["message"] for finding in found["findings"]] == [
+            "the split train has 11 samples of the class cat, and 1 of dog: past --max-imbalance 10",
+            "the split val has no sample of 1 class: dog",
+        ]
+        assert found["classes"][0] == {"name": "cat", "samples": {"train": 11, "val": 1}}
+        lenient = report("shardcheck", source, "--annotations", "--max-imbalance", "11")
+        assert lenient["finding_counts"] == {"missing_classes": 1}
+
+
+def test_captions(audit):
+    captions = {"a": "é".encode(), "b": b" \r\n", "c": b"caf\xe9", "d": "x".encode("utf-16-le")}
+    found = audit(beside_pictures("txt", captions | {"e": b"2 cats, 1 dog"}), "--annotations")
+    assert by_sample(found) == {"b": {"empty_caption"}, "c": {"bad_text"}, "d": {"bad_text"}}
+
+
+def test_json_that_does_not_parse_or_changes_type(audit):
+    usual = {"a": b'{"n": 1, "t": ["x"]}', "b": b'{"n": 2.5, "t": []}', "c": b'{"n": null}'}
+    odd = {"d": b'{"n": NaN}', "e": b'{"n": "3"}', "f": b'{"n": 1', "g": b"[" * 100_000}
+    found = audit(beside_pictures("json", usual | odd), "--annotations")
+    assert by_sample(found) == {"e": {"json_type"}, "f": {"bad_json"}, "g": {"bad_json"}}
+
+
+def test_yolo_boxes(audit):
+    sound = {
+        "full": b"0 0.5 0.5 1 1\r\n1 0.25 0.25 0.5001 0.5 0.9\r\n",
+        "background": b"",
+        "polygon": b"1 0.1 0.1 0.9 0.1 0.9 0.9",
+        "pose": b"1 0.5 0.5 0.2 0.2 0.5 0.5 2 0 0 0",
+        "commas": b"0 0,5 0,5 0,2 0,2",
+    }
+    wrong = {
+        "outside": (b"0 0.5 0.5 0.1 0.1\n0 0.9 0.5 0.4 0.4", "box_outside"),
+        "pixels": (b"0 50 25 10 10", "box_outside"),
+        "empty": (b"0 0.5 0.5 0 0.1", "empty_box"),
+        "short": (b"0 0.5 0.5 0.1", "bad_box"),
+        "nan": (b"0 0.5 0.5 0.1 0.1\n0 nan 0.5 0.1 0.1", "bad_box"),
+        "class": (b"2 0.5 0.5 0.1 0.1", "class_out_of_range"),
+    }
+    labels = sound | {name: text for name, (text, _) in wrong.items()}
+    found = audit(beside_pictures("txt", labels), "--classes", "2")
+    assert by_sample(found) == {name: {code} for name, (_, code) in wrong.items()}
+
+
+def test_a_loose_yolo_tree_is_paired(tmp_path):
+    files = {f"images/{split}/1.jpg": PICTURE for split in ("train", "val")}
+    files |= {"labels/train/1.txt": b"0 .5 .5 .1 .1", "labels/val/1.txt": b"0 .5 .5 2 .1"}
+    found = report("shardcheck", write_tree(tmp_path / "in", files), "--annotations", expect=1)
+    assert (found["samples"], found["findings"][0]["key"]) == (2, "images/val/1.jpg")
+
+
+def test_coco_boxes_in_a_folder_and_packed(tmp_path):
+    boxes = {"full": [0, 0, 100.4, 50], "outside": [90, 0, 20, 10], "empty": [5, 5, 0, 3]}
+    boxes |= {"short": [1, 2, 3], "scaled": [0, 0, 9, 9], "turned": [0, 0, 50, 100]}
+    sizes = dict.fromkeys(boxes, (100, 50)) | {"scaled": (200, 100), "turned": (50, 100)}
+    coco = {
+        "images": [
+            {"id": name, "file_name": f"{name}.jpg", "width": width, "height": height}
+            for name, (width, height) in sizes.items()
+        ],
+        "annotations": [{"image_id": n, "category_id": 7, "bbox": b} for n, b in boxes.items()],
+        "categories": [{"id": 7, "name": "cat"}],
+    }
+    files = {f"train/{name}.jpg": PICTURE for name in boxes}
+    files["train/turned.jpg"] = encoded(photograph((100, 50)), "JPEG", exif=oriented(6))
+    folder = write_tree(tmp_path / "in", files | {"annotations/train.json": json.dumps(coco).encode()})
+    pack(folder / "train", tmp_path / "ds", "--coco", folder / "annotations/train.json")
+    for source in (folder, tmp_path / "ds"):
+        found = report("shardcheck", source, "--annotations", "--images", expect=1)
+        assert by_sample(found) == {
+            "outside": {"box_outside"},
+            "empty": {"empty_box"},
+            "short": {"bad_box"},
+            "scaled": {"wrong_picture_size"},
+            "turned": {"orientation"},
+        }
+        assert found["classes"] == [{"name": "cat", "samples": {"train": 6}}]
+
+
+def test_it_says_that_there_are_no_labels_or_no_images(audit, tmp_path):
+    options = ["--annotations", "--quality", "--duplicates", "near"]
+    assert "no_labels" in audit({"a.jpg": PICTURE}, *options, expect=0)["finding_counts"]
+    shutil.rmtree(tmp_path / "in")
+    assert "no_images" in audit({"a.txt": b"words"}, *options, expect=0)["finding_counts"]
+
+
+@pytest.fixture
+def thousand(tmp_path):
+    return write_tree(tmp_path / "in", {f"{n}.bin": b"<%04d>" % n * 300 for n in range(1000)})
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_sample_never_calls_the_dataset_sound(thousand, tmp_path, target):
+    pack(thousand, tmp_path / "ds", *TARGETS[target])
+    found = report("shardcheck", tmp_path / "ds", "--sample", "100")
+    assert (found["coverage"], found["samples"]) == ("sample", 100)
+    assert found["sample"]["fault_interval"] == pytest.approx([0, 0.0362], abs=1e-4)
+    assert found["bytes"] < 100 * 2400
+    words = run("shardcheck", tmp_path / "ds", "--sample", "5000").stdout.decode()
+    assert "cannot prove" in words
+    assert "OK" not in words
+
+
+def test_a_sample_counts_damage_loss_and_bad_labels(thousand, tmp_path):
+    dataset = tmp_path / "ds"
+    write_tree(thousand, {f"{n}.txt": b"x" * (n % 10) for n in range(1000)})
+    pack(thousand, dataset, "--shards", "10")
+    hit = damage(dataset, b"<0007>" * 300)
+    next(shard for shard in shards(dataset) if shard != hit).unlink()
+
+    def sample(*options):
+        return report("shardcheck", dataset, "--sample", *options, expect=1)["sample"]
+
+    assert sample("1000")["faulty"] == 101
+    assert 180 < sample("1000", "--annotations")["faulty"] < 201
+    low, high = sample("200")["fault_interval"]
+    assert low < 0.101 < high
+    assert sample("200") == sample("200")
+    assert len({sample("200", "--seed", str(seed))["faulty"] for seed in range(4)}) > 1
+
+
+def test_a_sample_needs_an_index_or_loose_files(thousand, tmp_path):
+    assert report("shardcheck", thousand, "--sample", "10")["sample"]["population"] == 1000
+    pack(thousand, tmp_path / "ds")
+    shutil.rmtree(tmp_path / "ds/.shardpack")
+    assert "index" in report("shardcheck", tmp_path / "ds", "--sample", "9", expect=2)["error"]
+
+
+def test_the_report_keeps_text_as_text_and_says_what_it_left_out(tmp_path):
+    hostile = "<img src=x onerror=alert(1)>"
+    files = {f"{hostile}{n % 40}/{n}.png": tiny("PNG") for n in range(300)}
+    page = tmp_path / "page.html"
+    options = ["--duplicates", "exact", "--by", "cls", "--report", page]
+    found = report("shardcheck", write_tree(tmp_path / "in", files), *options)
+    text = page.read_text()
+    assert hostile not in text
+    assert set(re.findall('src="(.{23})', text)) == {"data:image/jpeg;base64,"}
+    assert "287 of 299 findings of the kind duplicate" in text
+    assert "10 of 40 classes" in text
+    assert sum(each["count"] for each in found["histograms"]["shorter_side"]) == 300

@@ -1,0 +1,28 @@
+// Charts, as inline SVG in the colours of the page's style sheet.
+#pragma once
+
+#include <string>
+
+namespace shard::cli {
+
+class Drawing {
+ public:
+  static constexpr double width = 880;
+
+  void line(double x1, double y1, double x2, double y2, std::string_view style = "grid");
+  /// `y` is the text's middle; `anchor` is `start`, `middle` or `end`.
+  void text(double x, double y, std::string_view anchor, std::string_view words);
+  /// It never gets too small to be seen.
+  void box(double x, double y, double across, double down, std::string_view tone);
+  void curve(std::string_view points);
+
+  [[nodiscard]] std::string svg(std::string_view title, double height) const;
+
+ private:
+  std::string body_;
+};
+
+/// The least of 1, 2 and 5 times a power of ten that is not below `value`.
+double round_step(double value);
+
+}  // namespace shard::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <shard/check.h>
+
+namespace shard::cli {
+
+void print_as_json(const CheckResult& result, const CheckOptions& options,
+                   const std::string& report_failure);
+
+}  // namespace shard::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <shard/check.h>
+
+namespace shard::cli {
+
+/// One HTML page, of less than 10 MB whatever the result holds.
+std::string make_report(const CheckResult& result, const CheckOptions& options,
+                        std::string_view command);
+
+}  // namespace shard::cli

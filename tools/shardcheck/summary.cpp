@@ -1,0 +1,152 @@
+#include "shardcheck/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/words.h"
+#include "formats/common/text.h"
+
+namespace shard::cli {
+namespace {
+
+constexpr std::size_t groups_on_terminal = 30;
+
+/// Three digits, since a fault rate may be far below 1%.
+std::string share(double rate) {
+  return rate > 0 && rate < 1e-5 ? "0.001%" : fmt::format("{:.3g}%", 100 * rate);
+}
+
+std::string interval(const Estimate& estimate) {
+  return fmt::format("{} to {}", share(estimate.low), share(estimate.high));
+}
+
+std::string describe_sample(const SampleEstimate& sample, double confidence) {
+  return fmt::format("{} faulty among {} drawn from {}: a fault rate of {} ({}, at {:g}% "
+                     "confidence). A sample cannot prove a dataset sound",
+                     grouped(sample.faulty), grouped(sample.drawn),
+                     counted(sample.population, "sample"), share(sample.fault.rate),
+                     interval(sample.fault), 100 * confidence);
+}
+
+std::string describe_proof(const CheckResult& result) {
+  const bool loose = result.kind == InputKind::files;
+  const std::array proofs{
+      "every byte matches its checksum",
+      !loose              ? "the structure is sound; payloads are unproven"
+      : result.images > 0 ? "no image shows damage"
+                          : "no fault shows, and there is no image",
+      loose ? "no file is empty; the content was not read"
+            : "sizes agree; the content was not read"};
+  const bool adds_images = !loose && result.images > 0;
+  return proofs.at(static_cast<std::size_t>(result.coverage)) +
+         (adds_images ? "; no damage shows in its " + counted(result.images, "image") : "");
+}
+
+std::string describe_input(const CheckResult& result) {
+  if (result.kind == InputKind::files) {
+    const bool are_images = result.audit.histograms.empty();
+    return "loose files: " + counted(result.samples, are_images ? "image" : "sample");
+  }
+  const bool uncounted = result.coverage == Coverage::sizes && result.samples == 0;
+  return fmt::format(
+      "{}: {}{}", result.kind == InputKind::dataset ? "a dataset" : "a set of shards",
+      uncounted ? "" : counted(result.samples, "sample") + " in ", counted(result.shards, "shard"));
+}
+
+std::string commonest_findings(const TaskGroup& group) {
+  std::vector<std::pair<std::string, std::uint64_t>> counts(group.findings.begin(),
+                                                            group.findings.end());
+  std::ranges::stable_sort(counts, std::greater(), [](const auto& one) { return one.second; });
+  std::vector<std::string> items;
+  items.reserve(counts.size());
+  for (const auto& [code, count] : counts) items.push_back(grouped(count) + ' ' + code);
+  return listed(items, 3);
+}
+
+}  // namespace
+
+Conclusion conclude(const CheckResult& result, const CheckOptions& options) {
+  const std::string problems = count_problems(result.findings);
+  const std::string aside = problems.empty() ? "" : " (" + problems + ")";
+  if (const std::optional<SampleEstimate>& sample = result.audit.sample) {
+    return {result.ok() ? "SAMPLED" : "FAILED",
+            describe_sample(*sample, options.audit.confidence) + aside};
+  }
+  if (!result.ok()) return {"FAILED", problems};
+  return {"OK", describe_proof(result) + aside};
+}
+
+std::string describe_work(const CheckResult& result, Part part) {
+  const bool read = result.coverage != Coverage::sizes;
+  return fmt::format("Checked {}{}{} ({}) in {:.2f} s{}",
+                     result.coverage == Coverage::sample ? "a draw from " : "",
+                     part.count > 1 ? fmt::format("part {}/{} of ", part.index, part.count) : "",
+                     describe_input(result), byte_size(result.bytes), result.seconds,
+                     read ? ": " + rates(result.samples, result.bytes, result.seconds) : "");
+}
+
+std::string describe_duplicates(const DuplicateSummary& duplicates) {
+  if (duplicates.copies == 0) return "No duplicate was found";
+  return fmt::format("{} in {}: {} leaked, {} with a conflicting label",
+                     counted(duplicates.copies, "duplicate"), counted(duplicates.groups, "group"),
+                     grouped(duplicates.leaked), grouped(duplicates.label_conflicts));
+}
+
+std::string describe_error_sources(const AuditResult& audit, double confidence) {
+  return fmt::format("Errors come from: {}. Intervals are at {:g}% confidence",
+                     joined(audit.error_sources, ", "), 100 * confidence);
+}
+
+std::vector<Row> group_table(const Breakdown& breakdown, const AuditOptions& options,
+                             std::size_t most_groups) {
+  using Group = const TaskGroup&;
+  const auto or_dash = [](std::optional<double> rate) { return rate ? rounded(*rate) : "-"; };
+  const bool is_timed = std::ranges::any_of(breakdown.groups, &TaskGroup::timed_tasks);
+  const std::span shown = std::span(breakdown.groups).first(std::min(breakdown.groups.size(), most_groups));
+  std::vector<Row> rows(1 + shown.size());
+  const auto column = [&](bool is_shown, const std::string& head, const auto& cell) {
+    if (!is_shown) return;
+    rows[0].push_back(head);
+    for (std::size_t i = 0; i < shown.size(); ++i) rows[i + 1].push_back(cell(shown[i]));
+  };
+  column(true, clipped(breakdown.field, 40), [&](Group group) {
+    return clipped(group.value.value_or(breakdown.field.empty() ? "all" : "(none)"), 40);
+  });
+  column(true, "tasks", [](Group group) { return grouped(group.tasks); });
+  column(true, "failed checks", [](Group group) { return grouped(group.failed_checks); });
+  column(!options.verdicts.empty(), "rejected", [](Group group) {
+    return fmt::format("{} of {}", grouped(group.rejected), grouped(group.reviewed));
+  });
+  column(true, "error rate", [](Group group) {
+    return fmt::format("{} ({})", share(group.error.rate), interval(group.error));
+  });
+  column(is_timed, "tasks/h", [&](Group group) { return or_dash(group.tasks_per_hour()); });
+  column(is_timed, "effective/h", [&](Group group) { return or_dash(group.effective_per_hour()); });
+  column(!options.review_keys.empty(), "to review", [](Group group) { return grouped(group.to_review); });
+  column(true, "findings", commonest_findings);
+  if (shown.size() < breakdown.groups.size())
+    rows.push_back({fmt::format("and {} more", grouped(breakdown.groups.size() - shown.size()))});
+  return rows;
+}
+
+void print_summary(const CheckResult& result, const CheckOptions& options) {
+  const AuditResult& audit = result.audit;
+  if (!audit.breakdowns.empty()) {
+    if (!result.findings.listed.empty()) print_line("");
+    for (const Breakdown& breakdown : audit.breakdowns)
+      print_table(group_table(breakdown, options.audit, groups_on_terminal));
+    print_line(describe_error_sources(audit, options.audit.confidence));
+  }
+  if (audit.duplicates) {
+    const std::string& keys = options.audit.duplicate_keys.native();
+    const char* const hint = "; --duplicate-keys FILE lists them for `shardpack remove`";
+    print_line(describe_duplicates(*audit.duplicates) +
+               (audit.duplicates->copies == 0 ? "" : keys.empty() ? hint : "; " + keys + " lists them"));
+  }
+  print_line(describe_work(result, options.part));
+  const auto [word, sentence] = conclude(result, options);
+  print_line(word + ": " + sentence);
+}
+
+}  // namespace shard::cli

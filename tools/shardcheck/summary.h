@@ -1,0 +1,26 @@
+// A check's result in words, for the terminal and the report alike.
+#pragma once
+
+#include <shard/check.h>
+
+#include "common/output.h"
+
+namespace shard::cli {
+
+struct Conclusion {
+  std::string word;  ///< `OK`, `FAILED`, or `SAMPLED` if no fault showed in a sample.
+  std::string sentence;
+};
+
+Conclusion conclude(const CheckResult& result, const CheckOptions& options);
+std::string describe_work(const CheckResult& result, Part part);
+std::string describe_duplicates(const DuplicateSummary& duplicates);
+std::string describe_error_sources(const AuditResult& audit, double confidence);
+
+/// The first row holds the heads, and the last may say how many groups are left out.
+std::vector<Row> group_table(const Breakdown& breakdown, const AuditOptions& options,
+                             std::size_t most_groups);
+
+void print_summary(const CheckResult& result, const CheckOptions& options);
+
+}  // namespace shard::cli
