@@ -94,7 +94,7 @@ shard_module(replay replay
 shard_module(read read SOURCES catalog.cpp dataset.cpp USES shard_verify)
 shard_module(load load
   SOURCES canvas.cpp epoch.cpp feed.cpp framing.cpp loader.cpp lookup.cpp piece.cpp schedule.cpp
-          stage.cpp
+          slabs.cpp stage.cpp
   USES shard_read shard_image shard_cuda)
 
 # What programs link: the public headers, and no others.

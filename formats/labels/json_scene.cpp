@@ -51,8 +51,8 @@ Scene read_coco(const Tree& document, const Tree& annotations) {
     if (!object.box && annotation.contains("bbox")) {
       scene.fault = fmt::format("the bbox of {} is not four numbers", object.place);
     } else if (object.category != category && object.category.empty()) {
-      scene.fault = fmt::format("{} has the category {}, which 'categories' lacks", object.place,
-                                category);
+      scene.fault =
+          fmt::format("{} has the category {}, which 'categories' lacks", object.place, category);
     }
   }
   return scene;
@@ -67,9 +67,9 @@ Scene read_label_studio(const Tree& annotations) {
       const Tree& value = member(result, "value");
       const Tree& labels = member(value, "rectanglelabels");
       if (!labels.is_array()) continue;
-      Object& object = scene.objects.emplace_back(
-          fmt::format("rectangle {}", scene.objects.size() + 1),
-          labels.empty() ? "" : json::text_of(labels[0]));
+      Object& object =
+          scene.objects.emplace_back(fmt::format("rectangle {}", scene.objects.size() + 1),
+                                     labels.empty() ? "" : json::text_of(labels[0]));
       if (number_or(member(value, "rotation"), 0) != 0) continue;
       object.box = to_box(Tree::array({member(value, "x"), member(value, "y"),
                                        member(value, "width"), member(value, "height")}));

@@ -77,7 +77,8 @@ void add_answers(std::vector<Member>& row, const Tree& annotations) {
 }  // namespace
 
 bool is_label_studio_row(const std::vector<Member>& row) {
-  return is_task(row) || (find(row, "annotation_id") != nullptr && find(row, "lead_time") != nullptr);
+  return is_task(row) ||
+         (find(row, "annotation_id") != nullptr && find(row, "lead_time") != nullptr);
 }
 
 void flatten_label_studio_row(std::vector<Member>& row) {

@@ -23,8 +23,8 @@ constexpr auto path_names = std::to_array<std::string_view>(
      "image_file", "image_filename", "image_name", "audio_path", "audio_filepath", "video_path",
      "fname",
      // From here on they may be anything.
-     "task_file", "image", "img", "audio", "video", "image_id", "img_id", "imageid", "stem", "key", "id",
-     "name"});
+     "task_file", "image", "img", "audio", "video", "image_id", "img_id", "imageid", "stem", "key",
+     "id", "name"});
 constexpr std::size_t sure_path_names = 15;
 
 struct Line {

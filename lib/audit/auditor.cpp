@@ -103,7 +103,8 @@ std::vector<WantedThumbnail> Auditor::want_thumbnails(CheckResult& result) const
   std::map<std::string_view, std::size_t> counts;
   for (std::size_t i = 0; i < result.findings.listed.size(); ++i) {
     const Finding& finding = result.findings.listed[i];
-    if (++counts[finding.code] <= Pictured::findings_per_code) sought.emplace(name_in(finding.where), i);
+    if (++counts[finding.code] <= Pictured::findings_per_code)
+      sought.emplace(name_in(finding.where), i);
   }
   dossiers_->for_each([&](Dossiers::Place, const Dossier& dossier) {
     if (dossier.is_other) return;

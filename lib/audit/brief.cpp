@@ -17,8 +17,9 @@ void require(bool holds, const char* otherwise) {
 
 void validate(const Brief& brief, const CheckOptions& options) {
   const bool compares = brief.duplicates != Duplicates::none;
-  require(!options.quick || (!options.images && options.readers.empty() && !brief.is_audit()),
-          "--quick reads no payload, so it cannot go with --images, --reader, --sample or an audit");
+  require(
+      !options.quick || (!options.images && options.readers.empty() && !brief.is_audit()),
+      "--quick reads no payload, so it cannot go with --images, --reader, --sample or an audit");
   require(!compares || (brief.sample == 0 && options.part.count == 1),
           "copies can only be found among all samples; leave out --sample and --part");
   require(brief.sample == 0 || (options.readers.empty() && options.part.count == 1),
@@ -42,7 +43,8 @@ void require_writable(const Path& list, const CheckOptions& options) {
   const auto holds_it = [&](const std::string& input) {
     return !input.empty() && contains(real_path(input), real_path(list));
   };
-  if (type != FileType::missing && (type != FileType::file || std::ranges::any_of(inputs, holds_it))) {
+  if (type != FileType::missing &&
+      (type != FileType::file || std::ranges::any_of(inputs, holds_it))) {
     throw Error(ErrorKind::usage, {.path = list},
                 "it is among the inputs, or no regular file, so a list will not replace it; name "
                 "another");
@@ -56,7 +58,8 @@ Brief::Brief(const CheckOptions& options)
     : AuditOptions(options.audit), validates(options.images), max_pixels(options.max_pixels) {
   if (duplicates == Duplicates::none && (!against.empty() || !duplicate_keys.empty()))
     duplicates = Duplicates::exact;
-  if (by.empty() && (!seconds_field.empty() || !verdicts.empty() || !review_keys.empty())) by = {""};
+  if (by.empty() && (!seconds_field.empty() || !verdicts.empty() || !review_keys.empty()))
+    by = {""};
   annotations = annotations || !by.empty() || !classes.empty();
   validates = validates || decodes();
   validate(*this, options);

@@ -73,7 +73,8 @@ void LabelCensus::judge(Dossier& dossier) const {
   const bool are_boxes = count_of(texts_, TextKind::boxes) > count_of(texts_, TextKind::caption);
   const Remarks remarks(findings_, dossier);
   if (!are_boxes && dossier.text == TextKind::empty) {
-    remarks.add_fault({Severity::error, "empty_caption", "its text is empty; mend it", dossier.where});
+    remarks.add_fault(
+        {Severity::error, "empty_caption", "its text is empty; mend it", dossier.where});
   } else if (are_boxes && dossier.text == TextKind::caption) {
     remarks.add_fault({Severity::error, "bad_box",
                        "most texts are YOLO labels, and its own does not begin with a class and "
@@ -86,8 +87,8 @@ void LabelCensus::judge_types(Dossier& dossier) const {
   for (const auto& [place, types] : dossier.types) {
     const auto counts = kinds_.find(place);
     if (counts == kinds_.end()) continue;
-    const auto& [usual, count] = *std::ranges::max_element(
-        counts->second, {}, [](const auto& kind) { return kind.second; });
+    const auto& [usual, count] =
+        *std::ranges::max_element(counts->second, {}, [](const auto& kind) { return kind.second; });
     if ((kinds_in(types) & ~usual) == 0) continue;
     Remarks(findings_, dossier)
         .add_fault({Severity::error, "json_type",
@@ -148,12 +149,14 @@ void LabelCensus::judge_split(const std::string& split, std::span<const ClassCou
   const auto [least, most] = std::ranges::minmax(present);
   const double ratio = static_cast<double>(most.first) / static_cast<double>(least.first);
   if (ratio <= brief_.max_imbalance) return;
-  findings_.add({Severity::warning, "imbalance",
+  findings_.add({Severity::warning,
+                 "imbalance",
                  fmt::format("the split {} has {} of the class {}, and {} of {}: past "
                              "--max-imbalance {:g}",
                              split, counted(most.first, "sample"), most.second,
                              grouped(least.first), least.second, brief_.max_imbalance),
-                 {}, ratio});
+                 {},
+                 ratio});
 }
 
 /// Without a list of classes, a gap in their numbers is the only sign of one that is too high.
@@ -167,9 +170,10 @@ void LabelCensus::judge_numbering() const {
   }
   const std::optional<std::uint64_t> count = brief_.known_classes.count;
   if (!count) {
-    findings_.add(Severity::note, "unknown_range", {},
-                  fmt::format("{} occur, numbered up to {}; pass --classes to have their range checked",
-                              counted(classes_.size(), "class"), highest));
+    findings_.add(
+        Severity::note, "unknown_range", {},
+        fmt::format("{} occur, numbered up to {}; pass --classes to have their range checked",
+                    counted(classes_.size(), "class"), highest));
   } else if (classes_.size() < *count) {
     findings_.add(Severity::warning, "missing_classes", {},
                   fmt::format("only {} of {} occur in any split", grouped(classes_.size()),

@@ -31,7 +31,8 @@ bool are_equal(const Dossier& a, const Dossier& b) { return a.digest && a.digest
 std::string name_of(const Dossier& dossier) {
   return dossier.is_other && !dossier.where.shard.empty()
              ? fmt::format("{} in {}", dossier.name, dossier.where.path)
-             : dossier.is_other ? dossier.where.path : dossier.name;
+         : dossier.is_other ? dossier.where.path
+                            : dossier.name;
 }
 
 }  // namespace
@@ -131,10 +132,9 @@ void Copies::settle(const Link& link, Sorter& remarks) {
   const bool is_leak = original.is_other || original.split != copy.split;
   if (is_leak) {
     report(Severity::error, "leakage",
-           fmt::format("{}{}; remove it", relation,
-                       original.is_other ? ""
-                                         : fmt::format(", which is in {}, and itself is in {}",
-                                                       original.split, copy.split)));
+           original.is_other ? relation + "; remove it"
+                             : fmt::format("{} in the split {}; remove it from {}", relation,
+                                           original.split, copy.split));
   } else {
     report(Severity::warning, "duplicate", relation);
   }
@@ -149,12 +149,14 @@ void Copies::settle(const Link& link, Sorter& remarks) {
   summary_.leaked += is_leak ? 1 : 0;
   members_.add(numbers({link.root, link.copy}));
   // A name with a line break must not become two names.
-  const bool is_one_line = copy.name.find_first_of(std::string_view("\r\n\0", 3)) == std::string::npos;
+  const bool is_one_line =
+      copy.name.find_first_of(std::string_view("\r\n\0", 3)) == std::string::npos;
   keys_.add_line(is_one_line ? copy.name : printable(copy.name));
 }
 
 void Copies::judge(Place place, Dossier& dossier) {
-  for (; next_remark_ && number_at(*next_remark_, 0) == place; next_remark_ = unread_remarks_->next()) {
+  for (; next_remark_ && number_at(*next_remark_, 0) == place;
+       next_remark_ = unread_remarks_->next()) {
     const std::string_view code = next_remark_->substr(sizeof place);
     dossier.codes.emplace(code);
     // Which of two labels is the wrong one cannot be told, so both count.

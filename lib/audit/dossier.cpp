@@ -9,9 +9,9 @@ namespace shard {
 SHARD_RECORD(PictureScores, sharpness, brightness, contrast);
 SHARD_RECORD(image::Fingerprint, even, odd);
 SHARD_RECORD(audit::Task, value, seconds);
-SHARD_RECORD(audit::Dossier, name, source, split, is_other, bytes, where, shard, picture_offset, picture_bytes,
-             width, height, digest, print, scores, classes, has_labels, text, types, tasks, codes,
-             is_faulty);
+SHARD_RECORD(audit::Dossier, name, aliases, split, is_other, bytes, where, shard, picture_offset,
+             picture_bytes, width, height, digest, print, scores, classes, has_labels, text, types,
+             tasks, codes, is_faulty);
 
 namespace audit {
 namespace {

@@ -20,7 +20,7 @@ enum class TextKind : std::uint8_t { none, empty, caption, boxes };
 
 struct Dossier {
   std::string name;
-  std::string source;
+  std::vector<std::string> aliases;
   std::string split;
   bool is_other = false;
   std::uint64_t bytes = 0;
@@ -40,7 +40,7 @@ struct Dossier {
   std::set<std::string> classes;
   bool has_labels = false;
   TextKind text = TextKind::none;
-  json::Types types;                    ///< Each place begins with its field.
+  json::Types types;                     ///< Each place begins with its field.
   std::vector<std::vector<Task>> tasks;  ///< For each breakdown.
 
   std::set<std::string> codes;  ///< Of its findings.

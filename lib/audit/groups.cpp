@@ -111,8 +111,9 @@ void Groups::list_reviews() {
 void Groups::say_what_lacks() const {
   for (std::size_t i = 0; i < tallies_.size(); ++i) {
     if (!brief_.by[i].empty() && tallies_[i].size() == 1 && tallies_[i].contains("")) {
-      findings_.add(Severity::warning, "no_such_field", {},
-                    fmt::format("no sample has a member or a JSON key '{}' for --by", brief_.by[i]));
+      findings_.add(
+          Severity::warning, "no_such_field", {},
+          fmt::format("no sample has a member or a JSON key '{}' for --by", brief_.by[i]));
     }
     if (tallies_[i].size() > max_groups) {
       findings_.add(Severity::warning, "many_groups", {},

@@ -14,7 +14,9 @@ int size_bin(std::uint64_t size) {
 
 double size_edge(int bin) { return bin < 2 ? bin : std::ldexp(2 + (bin % 2), (bin / 2) - 1); }
 
-int score_bin(double score) { return std::min(static_cast<int>(score * score_bins), score_bins - 1); }
+int score_bin(double score) {
+  return std::min(static_cast<int>(score * score_bins), score_bins - 1);
+}
 
 double score_edge(int bin) { return static_cast<double>(bin) / score_bins; }
 
@@ -22,7 +24,8 @@ double score_edge(int bin) { return static_cast<double>(bin) / score_bins; }
 
 void Histograms::add(const Dossier& dossier) {
   ++sizes_["sample_bytes"][size_bin(dossier.bytes)];
-  if (dossier.width > 0) ++sizes_["shorter_side"][size_bin(std::min(dossier.width, dossier.height))];
+  if (dossier.width > 0)
+    ++sizes_["shorter_side"][size_bin(std::min(dossier.width, dossier.height))];
   if (!dossier.scores) return;
   ++scores_["sharpness"][score_bin(dossier.scores->sharpness)];
   ++scores_["brightness"][score_bin(dossier.scores->brightness)];
@@ -31,7 +34,8 @@ void Histograms::add(const Dossier& dossier) {
 
 std::map<std::string, std::vector<Bin>> Histograms::bins() const {
   std::map<std::string, std::vector<Bin>> all;
-  for (const auto& [histograms, edge] : {std::pair(&sizes_, &size_edge), std::pair(&scores_, &score_edge)}) {
+  for (const auto& [histograms, edge] :
+       {std::pair(&sizes_, &size_edge), std::pair(&scores_, &score_edge)}) {
     for (const auto& [name, counts] : *histograms) {
       std::vector<Bin>& bins = all[std::string(name)];
       for (int bin = counts.begin()->first; bin <= counts.rbegin()->first; ++bin)

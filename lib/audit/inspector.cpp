@@ -41,8 +41,9 @@ bool Inspector::wants(std::string_view field, std::uint64_t size,
                         is_named(brief_.seconds_field);
   const bool is_wanted =
       brief_.duplicates != Duplicates::none ||
-      (is_image_field(field) ? (brief_.validates || brief_.reads_labels()) && size <= image::max_file_bytes
-                             : brief_.reads_labels() && is_label && size <= max_label_bytes);
+      (is_image_field(field)
+           ? (brief_.validates || brief_.reads_labels()) && size <= image::max_file_bytes
+           : brief_.reads_labels() && is_label && size <= max_label_bytes);
   if (is_wanted && size > job_.memory_bytes()) refuse_memory(size, where());
   return is_wanted;
 }
@@ -51,7 +52,7 @@ Dossier Inspector::inspect(const Subject& subject) {
   job_.checkpoint();
   const SubjectMember* picture = picture_of(subject);
   Dossier dossier{.name = subject.name,
-                  .source = subject.source,
+                  .aliases = subject.aliases,
                   .split = subject.split,
                   .is_other = subject.is_other,
                   .where = (picture != nullptr ? *picture : subject.members.front()).where,
@@ -73,9 +74,10 @@ Dossier Inspector::inspect(const Subject& subject) {
   return dossier;
 }
 
-Orientation Inspector::inspect_image(const SubjectMember& member, bool is_picture, Dossier& dossier) {
-  const bool decodes = is_picture && (dossier.is_other ? brief_.duplicates == Duplicates::near
-                                                       : brief_.decodes());
+Orientation Inspector::inspect_image(const SubjectMember& member, bool is_picture,
+                                     Dossier& dossier) {
+  const bool decodes =
+      is_picture && (dossier.is_other ? brief_.duplicates == Duplicates::near : brief_.decodes());
   const bool validates = brief_.validates && !dossier.is_other;
   image::Examination result;
   if (member.size > image::max_file_bytes) {
@@ -119,7 +121,8 @@ void Inspector::judge_picture(const image::Plane& luma, Dossier& dossier) const 
   }
 }
 
-void Inspector::read_labels(const Subject& subject, Orientation orientation, Dossier& dossier) const {
+void Inspector::read_labels(const Subject& subject, Orientation orientation,
+                            Dossier& dossier) const {
   LabelCheck labels(brief_.known_classes, brief_.annotations, findings_, dossier, orientation);
   for (const SubjectMember& member : subject.members) {
     if (!is_label_field(member.field) || member.fault) continue;

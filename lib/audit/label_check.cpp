@@ -44,7 +44,8 @@ void LabelCheck::read_class(std::string_view text) {
   if (as_integer(text) == text) {
     take_class_number(text, "its class");
   } else {
-    fault("bad_class", fmt::format("its class '{}' is no whole number; mend it", clipped(text, 40)));
+    fault("bad_class",
+          fmt::format("its class '{}' is no whole number; mend it", clipped(text, 40)));
   }
 }
 
@@ -95,7 +96,8 @@ void LabelCheck::read_json(const std::string& field, std::string_view text) {
   std::optional<labels::Scene> scene = labels::parse_json_scene(text);
   if (!scene) return;
   for (const labels::Object& object : scene->objects) {
-    if (!object.category.empty()) dossier_.classes.insert(clipped(object.category, max_class_bytes));
+    if (!object.category.empty())
+      dossier_.classes.insert(clipped(object.category, max_class_bytes));
   }
   if (scene->is_in_pixels) fit_to_picture(*scene);
   check_boxes(*scene);

@@ -131,7 +131,8 @@ std::uint64_t near_search_bytes(std::uint64_t prints) {
 
 Neighbours find_neighbours(Job& job, std::span<const Fingerprint> prints, unsigned max_bits,
                            std::uint64_t memory_bytes) {
-  const std::uint64_t spare = memory_bytes - std::min(memory_bytes, near_search_bytes(prints.size()));
+  const std::uint64_t spare =
+      memory_bytes - std::min(memory_bytes, near_search_bytes(prints.size()));
   const std::uint64_t lanes = 1 + (spare / ((prints.size() * lane_bytes_per_print) + 1));
   Search search(prints, max_bits);
   Tickets tickets(rounds);

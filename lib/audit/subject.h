@@ -11,15 +11,15 @@ struct SubjectMember {
   std::string field;
   Location where;
   std::uint64_t size = 0;
-  std::uint64_t offset = 0;  ///< In its shard's plain bytes.
+  std::uint64_t offset = 0;                 ///< In its shard's plain bytes.
   std::optional<std::string_view> content;  ///< If it is wanted, and has no fault.
   std::optional<Finding> fault;             ///< Why it could not be read.
 };
 
 /// A sample, whether it lies in a shard or in loose files.
 struct Subject {
-  std::string name;  ///< As `shardpack remove` takes it: a key, or a source path.
-  std::string source;  ///< The path that it was packed from, if that is known.
+  std::string name;                  ///< As `shardpack remove` takes it: a key, or a source path.
+  std::vector<std::string> aliases;  ///< The other of the two, if there are verdicts to match.
   std::string split;
   std::string folder_class;  ///< For loose files.
   std::uint32_t shard = 0;

@@ -27,7 +27,8 @@ void add_from_json(const SubjectMember& member, Values names, std::vector<Values
   }
 }
 
-std::vector<Values> find_values(const Subject& subject, const Dossier& dossier, const Values& names) {
+std::vector<Values> find_values(const Subject& subject, const Dossier& dossier,
+                                const Values& names) {
   std::vector<Values> found(names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
     for (const SubjectMember& member : subject.members) {
@@ -53,7 +54,8 @@ std::optional<double> parse_seconds(const std::string& text) {
 
 /// One value stands for all of a sample's annotations. Several need as many times, or get none.
 std::vector<Task> pair_up(const Values& values, const Values& times) {
-  const std::size_t count = values.size() > 1 ? values.size() : std::max<std::size_t>(times.size(), 1);
+  const std::size_t count =
+      values.size() > 1 ? values.size() : std::max<std::size_t>(times.size(), 1);
   std::vector<Task> tasks(count);
   for (std::size_t i = 0; i < count; ++i) {
     if (!values.empty()) tasks[i].value = tidied(values[std::min(i, values.size() - 1)]);

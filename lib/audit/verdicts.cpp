@@ -42,8 +42,10 @@ class VerdictTable {
   void read(const std::function<void(std::string, bool)>& visit) const {
     table_->read(job_, [&](const table::Row& row) {
       if (!row.fault.empty()) refuse(row, row.fault);
-      const std::string& key = cell(row, {"key", "__key__", "path", "file_name", "filename", "file"}, 0);
-      const std::string word = csv::plain_name(cell(row, {"verdict", "correct", "ok", "accepted"}, 1));
+      const std::string& key =
+          cell(row, {"key", "__key__", "path", "file_name", "filename", "file"}, 0);
+      const std::string word =
+          csv::plain_name(cell(row, {"verdict", "correct", "ok", "accepted"}, 1));
       if (!word.empty() && word != "null") visit(key_in(key), is_right(row, word));
       return true;
     });
@@ -56,13 +58,15 @@ class VerdictTable {
   }
 
   /// By name, or else by its place among two that have none.
-  [[nodiscard]] const std::string& cell(const table::Row& row, Words names, std::size_t place) const {
+  [[nodiscard]] const std::string& cell(const table::Row& row, Words names,
+                                        std::size_t place) const {
     for (const std::string_view name : names) {
       for (const table::Cell& cell : row.cells) {
         if (csv::plain_name(cell.name) == name) return cell.text;
       }
     }
-    const bool is_bare = row.cells.size() == 2 && (!table_->has_header() || row.cells[1].name == "label");
+    const bool is_bare =
+        row.cells.size() == 2 && (!table_->has_header() || row.cells[1].name == "label");
     if (is_bare) return row.cells[place].text;
     refuse(row, fmt::format("it has no column '{}'; a table of verdicts has 'key' and 'verdict'",
                             *names.begin()));
@@ -118,13 +122,11 @@ Verdicts::Verdicts(Job& job, Path file, FindingLog& findings) : file_(std::move(
 
 std::optional<bool> Verdicts::of(const Dossier& dossier) {
   if (entries_.empty()) return std::nullopt;
-  const std::string_view name = dossier.name;
-  // A loose file also goes by the key that it would get.
-  const std::string_view other = dossier.where.shard.empty() ? name.substr(0, name.rfind('.'))
-                                                             : std::string_view(dossier.source);
+  std::vector<std::string> names = dossier.aliases;
+  names.push_back(dossier.name);
   std::optional<bool> is_right;
-  for (const std::string_view one : {name, other}) {
-    const auto found = one.empty() ? entries_.end() : entries_.find(spelling(one));
+  for (const std::string& name : names) {
+    const auto found = name.empty() ? entries_.end() : entries_.find(spelling(name));
     if (found == entries_.end()) continue;
     found->second.is_used = true;
     is_right = is_right.value_or(true) && found->second.is_right;
@@ -148,9 +150,10 @@ void Verdicts::report(FindingLog& findings, bool saw_all) const {
   }
   if (!has_right) {
     findings.add(Severity::warning, "lopsided_verdicts", {.path = file_},
-                 entries_.empty() ? "no verdict in it is filled in"
-                                  : "it accepts no sample. Rates take the reviewed ones for a random "
-                                    "draw, so list those that were right too");
+                 entries_.empty()
+                     ? "no verdict in it is filled in"
+                     : "it accepts no sample. Rates take the reviewed ones for a random "
+                       "draw, so list those that were right too");
   }
 }
 

@@ -102,8 +102,9 @@ std::vector<ShardInfo> list_shards(const ShardSet& set) {
   std::vector<ShardInfo> list;
   list.reserve(set.shards.size());
   for (const ShardFile& shard : set.shards) {
-    list.push_back({shard.recorded != nullptr ? shard.recorded->name : shard.at().shard, split_of(shard),
-                    shard.recorded != nullptr ? shard.recorded->samples : 0, shard.bytes});
+    list.push_back({shard.recorded != nullptr ? shard.recorded->name : shard.at().shard,
+                    split_of(shard), shard.recorded != nullptr ? shard.recorded->samples : 0,
+                    shard.bytes});
   }
   return list;
 }

@@ -4,6 +4,7 @@
 
 #include "check/loose_listing.h"
 #include "formats/tar/header.h"
+#include "formats/webdataset/names.h"
 #include "io/appender.h"
 #include "source/names.h"
 
@@ -29,11 +30,11 @@ audit::Subject describe(const Sources& sources, const LooseSample& sample) {
       .folder_class = std::move(labels.name_of_class)};
   for (const LooseFile& file : sample) {
     const bool is_row = file.kind == EntryKind::table;
-    audit::SubjectMember& member = subject.members.emplace_back(
-        is_row ? "json" : split_name(file.name).field,
-        Location{.path = sources[file.source].locate(file.path),
-                 .key = &file == &first ? "" : subject.name},
-        file.size);
+    audit::SubjectMember& member =
+        subject.members.emplace_back(is_row ? "json" : split_name(file.name).field,
+                                     Location{.path = sources[file.source].locate(file.path),
+                                              .key = &file == &first ? "" : subject.name},
+                                     file.size);
     if (is_row) {
       member.content = file.annotations;
     } else if (file.kind != EntryKind::file) {
@@ -78,7 +79,8 @@ class Inspection {
       if (ahead.empty()) return;
       Batch& batch = ahead.front();
       batch.reads.wait();
-      parallel_each(batch.samples.size(), 1, [&](std::size_t i) { examine(batch, batch.samples[i]); });
+      parallel_each(batch.samples.size(), 1,
+                    [&](std::size_t i) { examine(batch, batch.samples[i]); });
       if (batch.bytes <= batch_bytes) pool.give(std::move(batch.buffer));
       ahead.pop_front();
     }
@@ -111,6 +113,8 @@ class Inspection {
     Sample& sample = next_.emplace(parse_loose_sample(*record));
     sample.subject = describe(sources_, sample.files);
     sample.subject.is_other = is_other_;
+    if (!auditor_.brief().verdicts.empty())
+      sample.subject.aliases = {wds::make_key(split_name(sample.files[0].name).stem)};
     for (std::size_t i = 0; i < sample.files.size(); ++i) {
       const audit::SubjectMember& member = sample.subject.members[i];
       sample.bytes += sample.files[i].annotations.size();
@@ -124,8 +128,8 @@ class Inspection {
 
   bool start(Batch& batch, BufferPool& pool) {
     const auto has_room = [&] {
-      return batch.samples.empty() ||
-             (batch.bytes + next_->bytes <= batch_bytes && batch.samples.size() < max_batch_samples);
+      return batch.samples.empty() || (batch.bytes + next_->bytes <= batch_bytes &&
+                                       batch.samples.size() < max_batch_samples);
     };
     for (const std::scoped_lock lock(mutex_); next_ && has_room(); advance())
       batch.bytes += batch.samples.emplace_back(std::move(*next_)).bytes;
@@ -180,7 +184,8 @@ class Inspection {
   std::optional<Sample> next_;
 };
 
-void report_listed_faults(const Sources& sources, const LooseListing& listing, FindingLog& findings) {
+void report_listed_faults(const Sources& sources, const LooseListing& listing,
+                          FindingLog& findings) {
   for (RecordFile::Reader reader = listing.records.reader(); const auto record = reader.next();) {
     for (audit::SubjectMember& member : describe(sources, parse_loose_sample(*record)).members) {
       if (member.fault) findings.add(std::move(*member.fault));
@@ -193,7 +198,8 @@ void report_listed_faults(const Sources& sources, const LooseListing& listing, F
 CheckResult check_loose_files(Job& job, const LooseInput& input, audit::Auditor& auditor,
                               FindingLog& findings) {
   const Sources sources = open_sources(input.paths, true);
-  const LooseListing listing = list_loose_samples(job, sources, auditor.brief(), input.part, findings);
+  const LooseListing listing =
+      list_loose_samples(job, sources, auditor.brief(), input.part, findings);
   if (listing.in_all == 0) {
     throw Error(ErrorKind::usage, {.path = input.paths.front()},
                 "there is nothing to check: no dataset, no shards at its top and no images; name "

@@ -26,6 +26,7 @@ std::string encode(std::span<const LooseFile> files) {
   std::string record;
   for (const LooseFile& file : files) {
     put_text(record, encode_entry(file));
+    put_text(record, file.picture);
     put_text(record, file.annotations);
   }
   return record;
@@ -60,7 +61,8 @@ bool looks_like_coco(const Path& path) {
   const auto has = [&](std::string_view key) { return start.find(key) != std::string::npos; };
   const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
   return first != std::string::npos && start[first] == '{' &&
-         (has("\"images\"") ? has("\"file_name\"") : start.size() == sniffed_bytes && has("\"image_id\""));
+         (has("\"images\"") ? has("\"file_name\"")
+                            : start.size() == sniffed_bytes && has("\"image_id\""));
 }
 
 /// Brings together the files of a stem, and COCO's entries for their name. Unlike packing, it
@@ -77,8 +79,9 @@ class Pairer {
 
   void add(const LooseFile& file) {
     std::string record;
-    put_text(record, base_name(stem_of(file.name)));
-    put_text(record, file.kind == EntryKind::table ? "" : twin_folder(file.name));
+    const bool is_row = file.kind == EntryKind::table;
+    put_text(record, base_name(stem_of(is_row ? file.picture : file.name)));
+    put_text(record, is_row ? "" : twin_folder(file.name));
     files_.add(record + encode({&file, 1}));
   }
 
@@ -91,7 +94,7 @@ class Pairer {
     table::read_coco(FileRange::open(job_, path, temporary_folder()),
                      {job_, temporary_folder(), findings_}, job_.memory_bytes() / 4,
                      [&](table::Row& read) {
-                       row.name = table::tidy_cell(read.cells[0].text);
+                       row.picture = table::tidy_cell(read.cells[0].text);
                        row.annotations = std::move(read.cells[1].text);
                        row.size = row.annotations.size();
                        add(row);
@@ -116,7 +119,7 @@ class Pairer {
       std::tie(name, folder) = std::pair(own_name, own_folder);
       LooseFile file = std::move(parse_loose_sample(reader.take(reader.size())).front());
       if (file.kind == EntryKind::table) {
-        const std::string key = '/' + file.name;
+        const std::string key = '/' + file.picture;
         rows_.emplace(key, Row{std::move(file)});
       } else {
         group_.push_back(std::move(file));
@@ -174,9 +177,10 @@ class Pairer {
   void forget_rows() {
     for (const auto& [name, row] : rows_) {
       if (row.is_used) continue;
-      findings_.add(Severity::warning, "unmatched_annotations",
-                    {.path = sources_[row.entry.source].locate(row.entry.path), .key = row.entry.name},
-                    "no picture here has that name, so its annotations were not checked");
+      findings_.add(
+          Severity::warning, "unmatched_annotations",
+          {.path = sources_[row.entry.source].locate(row.entry.path), .key = row.entry.picture},
+          "no picture here has that name, so its annotations were not checked");
     }
     rows_.clear();
   }
@@ -196,7 +200,8 @@ struct AllSamples {
   std::uint64_t other_files = 0;
 };
 
-AllSamples gather(Job& job, const Sources& sources, const audit::Brief& brief, FindingLog& findings) {
+AllSamples gather(Job& job, const Sources& sources, const audit::Brief& brief,
+                  FindingLog& findings) {
   const ListingRules no_rules;
   Listing entries(job, no_rules, temporary_folder(), job.memory_bytes() / 4);
   job.begin_step("scanning");
@@ -228,6 +233,7 @@ LooseSample parse_loose_sample(std::string_view record) {
   LooseSample sample;
   for (ByteReader reader(record); !reader.empty();) {
     sample.push_back({parse_entry(reader.get_text())});
+    sample.back().picture = reader.get_text();
     sample.back().annotations = reader.get_text();
   }
   return sample;
@@ -253,7 +259,8 @@ LooseListing list_loose_samples(Job& job, const Sources& sources, const audit::B
     ++listing.samples;
     for (const LooseFile& file : sample) listing.bytes += file.size;
     listing.records.append(*record);
-    if (listing.typical.size() < typical_files && sample[0].kind == EntryKind::file && sample[0].size > 0)
+    if (listing.typical.size() < typical_files && sample[0].kind == EntryKind::file &&
+        sample[0].size > 0)
       listing.typical.push_back({sources[sample[0].source].folder.get(), sample[0].path});
   }
   listing.records.flush();

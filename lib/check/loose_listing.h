@@ -9,7 +9,8 @@
 namespace shard {
 
 struct LooseFile : Entry {
-  /// For the kind `table`: the picture's entry in that COCO file, whose `name` is the picture's.
+  /// For the kind `table`: what that COCO file calls the picture, and its entry there.
+  std::string picture;
   std::string annotations;
 };
 

@@ -43,7 +43,8 @@ class Spotter {
       if (code != nullptr) {
         findings_.add(Severity::error, code, shard_.at(extent.offset, sample.key),
                       fmt::format("its {} member is not as it was packed; restore the shard from a "
-                                  "copy", seen.field));
+                                  "copy",
+                                  seen.field));
         return false;
       }
       at = index_.end_of(extent);

@@ -24,8 +24,7 @@ void StoredSamples::add(const SeenSample& sample) {
   subject.name = sample.key;
   for (std::size_t i = 0; i < sample.members.size(); ++i) {
     SeenMember& member = sample.members[i];
-    if (!brief.verdicts.empty() && (subject.source.empty() || is_main_image_field(member.field)))
-      subject.source = sample.source_of(i);
+    if (!brief.verdicts.empty()) subject.aliases.push_back(sample.source_of(i));
     audit::SubjectMember& own = subject.members.emplace_back(
         std::string(member.field), shard_.at(member.extent.offset, sample.key), member.size(),
         member.extent.offset);

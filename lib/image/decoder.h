@@ -46,6 +46,11 @@ class Decoder {
   /// As read(), but may give less than the full resolution, down to `at_least`.
   virtual Planes read_planes(Size at_least, Rgba background);
 
+  /// The first of those planes alone.
+  virtual Plane read_luma(Size at_least, Rgba background) {
+    return std::move(read_planes(at_least, background)[0]);
+  }
+
   /// What read_rgb() allocates, besides work_bytes().
   [[nodiscard]] virtual std::uint64_t rgb_bytes() const {
     return sizeof(Rgba) * facts.size.pixels();

@@ -76,8 +76,7 @@ class Treatment {
     const Size needed = size.turned(turn_);
     const auto lease = memory_.lease(decoder_.work_bytes() + decoder_.planes_bytes(needed), where_);
     // On grey, neither a white nor a black shape vanishes with its transparency.
-    return scale(decoder_.read_planes(needed, {128, 128, 128, 255})[0], turn_, size.width,
-                 size.height);
+    return scale(decoder_.read_luma(needed, {128, 128, 128, 255}), turn_, size.width, size.height);
   }
 
   [[nodiscard]] Orientation turn() const { return turn_; }

@@ -60,6 +60,18 @@ class JpegDecoder final : public Decoder {
     return planes;
   }
 
+  Plane read_luma(Size at_least, Rgba background) override {
+    if (!is_planar()) return Decoder::read_luma(at_least, background);
+    Planes planes;
+    decode([&](JpegReader& reader) {
+      // Their codes are still walked, and so validated.
+      for (int i = 1; i < reader.jpeg.num_components; ++i)
+        reader.jpeg.comp_info[i].component_needed = FALSE;
+      planes = read_raw(reader, reduction(at_least));
+    });
+    return std::move(planes[0]);
+  }
+
   [[nodiscard]] std::uint64_t rgb_bytes() const override {
     return facts.has(Flaw::cmyk) ? Decoder::rgb_bytes() : 0;
   }

@@ -14,6 +14,7 @@ constexpr double judged_pixels = 192 * 192;
 struct Energy {
   std::uint64_t slope = 0;
   std::uint64_t bend = 0;
+  std::uint64_t count = 0;
 };
 
 /// Of the first and second differences between three runs of samples.
@@ -28,6 +29,7 @@ SHARD_VECTOR_CLONES void add_energy(const std::uint8_t* before, std::size_t step
   }
   energy.slope += own.slope;
   energy.bend += own.bend;
+  energy.count += count;
 }
 
 /// Squares let the strongest edges decide, so a sharp subject outweighs a soft background. The
@@ -40,9 +42,11 @@ double sharpness_of(const Plane& luma) {
     if (y + 2 < luma.height()) add_energy(luma.row(y), luma.stride(), luma.width(), down);
   }
   double least = 1;
-  for (const auto& [slope, bend] : {across, down}) {
+  for (const auto& [slope, bend, count] : {across, down}) {
     if (slope == 0) continue;
-    least = std::min(least, std::sqrt(static_cast<double>(bend) / static_cast<double>(4 * slope)));
+    // Rounding to eight bits bends the smoothest ramp by this much.
+    const std::uint64_t own = bend - std::min(bend, count / 2);
+    least = std::min(least, std::sqrt(static_cast<double>(own) / static_cast<double>(4 * slope)));
   }
   return least;
 }
@@ -90,7 +94,8 @@ SHARD_VECTOR_CLONES void transform(const Plane& square, const Waves& waves, Spec
 }  // namespace
 
 Size judging_size(Size size) {
-  const double factor = std::min(std::sqrt(judged_pixels / static_cast<double>(size.pixels())), 1.0);
+  const double factor =
+      std::min(std::sqrt(judged_pixels / static_cast<double>(size.pixels())), 1.0);
   const auto scaled = [&](std::uint32_t pixels) {
     return std::max(static_cast<std::uint32_t>(std::lround(pixels * factor)), 1U);
   };

@@ -18,6 +18,7 @@ constexpr std::size_t canvases_per_wait = 4;
 Canvas::Canvas(std::size_t bytes) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
+  madvise(pages, bytes, MADV_HUGEPAGE);  // advice, so failure is harmless
   pages_ = {static_cast<std::byte*>(pages), bytes};
 }
 

@@ -59,12 +59,12 @@ std::shared_ptr<const Piece> Feed::begin_piece(Stretch& stretch, Strand& strand)
   }
   const std::uint64_t count =
       piece_samples(catalog.manifest().shards[stretch.shard], stretch.count);
-  auto piece = std::make_shared<Piece>(stretch.shard, stretch.first, count, loader_->spaces.lend());
+  auto piece = std::make_shared<Piece>(stretch.shard, stretch.first, count);
   stretch.first += count;
   stretch.count -= count;
   piece->is_read = readers_.add([loader = loader_, before = strand, piece] {
     if (before.last_read.valid() && before.reader->is_serial()) before.last_read.get();
-    loader->tally.bytes_read += before.reader->read(*piece);
+    loader->tally.bytes_read += before.reader->read(*piece, &loader->slabs);
   });
   strand.last_read = piece->is_read;
   return piece;

@@ -56,7 +56,7 @@ class Loader {
   /// For a sound sample that has been read. Throws Error if it is not the sample that is at fault.
   void decode(Pick& pick, std::uint64_t epoch, std::span<std::byte> rgb);
 
-  Recycler<Space> spaces;
+  Slabs slabs;
   Canvases canvases;
   Tally tally;
 

@@ -10,7 +10,7 @@ namespace shard::loading {
 Piece Lookup::fetch(std::uint64_t number) const {
   const auto [shard, sample] = catalog_->locate(number);
   std::ignore = catalog_->kept_index(shard);
-  Piece piece{.shard = shard, .first = sample, .count = 1, .memory = std::make_shared<Space>()};
+  Piece piece{.shard = shard, .first = sample, .count = 1};
   PieceReader(*catalog_, shard).read(piece);
   if (const Error* fault = piece.fault(sample)) throw Error(*fault);
   return piece;
@@ -19,8 +19,7 @@ Piece Lookup::fetch(std::uint64_t number) const {
 Piece Lookup::fetch_from(std::uint64_t number) const {
   const auto [shard, sample] = catalog_->locate(number);
   const ShardEntry& entry = catalog_->manifest().shards[shard];
-  Piece piece{shard, sample, piece_samples(entry, entry.samples - sample),
-              std::make_shared<Space>()};
+  Piece piece{shard, sample, piece_samples(entry, entry.samples - sample)};
   const std::scoped_lock lock(mutex_);
   if (std::exchange(open_shard_, shard) != shard || !reader_) reader_.emplace(*catalog_, shard);
   reader_->read(piece);

@@ -10,15 +10,6 @@ namespace {
 /// Small enough to be verified while it is still in the core's own cache.
 constexpr std::uint64_t piece_bytes = 512 << 10;
 
-/// With some room to spare, so that a recycled space seldom has to change.
-std::span<std::byte> make_room(Space& space, std::size_t size) {
-  const std::size_t ample = size + (size / 4) + 1;
-  if (space.size <= size || space.size / 2 > ample) {
-    space = {std::make_unique_for_overwrite<std::byte[]>(ample), ample};
-  }
-  return {space.bytes.get(), size};
-}
-
 }  // namespace
 
 const Error* Piece::fault(std::size_t sample) const {
@@ -30,7 +21,7 @@ const Error* Piece::fault(std::size_t sample) const {
 std::string_view Piece::content(std::size_t member) const {
   const Extent extent = index->extent(member);
   return index->made(member).value_or(
-      as_text({&memory->bytes[extent.offset - offset], extent.size}));
+      as_text({memory.get() + (extent.offset - offset), extent.size}));
 }
 
 std::optional<std::string_view> Piece::find(std::size_t sample, std::string_view field) const {
@@ -58,7 +49,7 @@ void PieceReader::open(std::size_t shard) {
   }
 }
 
-std::uint64_t PieceReader::read(Piece& piece) {
+std::uint64_t PieceReader::read(Piece& piece, Slabs* slabs) {
   open(piece.shard);
   piece.common_fault = fault_;
   if (fault_) return 0;
@@ -67,7 +58,9 @@ std::uint64_t PieceReader::read(Piece& piece) {
   piece.offset = index.extent(index.first_member(piece.first)).offset;
   const Extent last = index.extent(index.first_member(piece.first + piece.count) - 1);
   const std::uint64_t size = last.offset + last.size - piece.offset;
-  const Bytes read = cursor_->read_into(piece.offset, make_room(*piece.memory, size));
+  piece.memory =
+      slabs != nullptr ? slabs->take(size) : std::make_shared_for_overwrite<std::byte[]>(size);
+  const Bytes read = cursor_->read_into(piece.offset, {piece.memory.get(), size});
 
   for (std::size_t sample = piece.first; sample < piece.first + piece.count; ++sample) {
     for (const std::size_t member : index.members_of(sample)) {

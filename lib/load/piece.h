@@ -4,26 +4,22 @@
 #include <future>
 #include <map>
 
+#include "load/slabs.h"
 #include "read/catalog.h"
 #include "verify/plain_cursor.h"
 
 namespace shard::loading {
-
-struct Space {
-  std::unique_ptr<std::byte[]> bytes;
-  std::size_t size = 0;
-};
 
 struct Piece {
   std::size_t shard = 0;
   std::size_t first = 0;  ///< Samples are numbered as in the index.
   std::size_t count = 0;
 
-  std::shared_ptr<Space> memory;
   std::shared_future<void> is_read;  ///< If another thread reads it.
 
   // What reading adds.
   std::shared_ptr<const Index> index;
+  std::shared_ptr<std::byte[]> memory;
   std::uint64_t offset = 0;  ///< Of the memory's first byte, in the shard.
   std::optional<Error> common_fault;
   std::map<std::size_t, Error> faults;
@@ -47,7 +43,8 @@ class PieceReader {
   [[nodiscard]] bool is_serial() const { return !file_.form.is_plain(); }
 
   /// Damage becomes faults of the piece. Throws Error if the system fails. Returns the bytes read.
-  std::uint64_t read(Piece& piece);
+  /// Without `slabs`, its memory comes from the heap.
+  std::uint64_t read(Piece& piece, Slabs* slabs = nullptr);
 
  private:
   void open(std::size_t shard);

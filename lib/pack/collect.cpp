@@ -132,7 +132,8 @@ std::optional<Skip> Collection::lack_of(const Candidate& candidate) const {
 bool Collection::qualifies(const Candidate& candidate) {
   if (candidate.is_dropped) return false;
   const std::optional<Skip> lack = lack_of(candidate);
-  if (lack) context_.skips.add_filtered(candidate.sample.skipped(candidate.sample.first_file(), *lack));
+  if (lack)
+    context_.skips.add_filtered(candidate.sample.skipped(candidate.sample.first_file(), *lack));
   return !lack;
 }
 

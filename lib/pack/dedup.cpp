@@ -64,7 +64,8 @@ void Deduplicator::digest_waiting() {
       by_digest_.add(record);
     }
   };
-  context_.job.run_lanes(std::min<std::size_t>(context_.job.threads(), descriptor_allowance()), lane);
+  context_.job.run_lanes(std::min<std::size_t>(context_.job.threads(), descriptor_allowance()),
+                         lane);
   waiting_.clear();
 }
 

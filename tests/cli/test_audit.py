@@ -148,7 +148,9 @@ def test_coco_boxes_in_a_folder_and_packed(tmp_path):
     }
     files = {f"train/{name}.jpg": PICTURE for name in boxes}
     files["train/turned.jpg"] = encoded(photograph((100, 50)), "JPEG", exif=oriented(6))
-    folder = write_tree(tmp_path / "in", files | {"annotations/train.json": json.dumps(coco).encode()})
+    folder = write_tree(
+        tmp_path / "in", files | {"annotations/train.json": json.dumps(coco).encode()}
+    )
     pack(folder / "train", tmp_path / "ds", "--coco", folder / "annotations/train.json")
     for source in (folder, tmp_path / "ds"):
         found = report("shardcheck", source, "--annotations", "--images", expect=1)

@@ -5,7 +5,18 @@ import shutil
 import pytest
 from PIL import Image, ImageOps
 
-from harness import TARGETS, convert, damage, keys, pack, report, run, shard_bytes, skipped, write_tree
+from harness import (
+    TARGETS,
+    convert,
+    damage,
+    keys,
+    pack,
+    report,
+    run,
+    shard_bytes,
+    skipped,
+    write_tree,
+)
 from pictures import encoded, oriented, photograph
 
 
@@ -18,7 +29,9 @@ def photo(seed):
 
 
 def groups(found):
-    return sorted([one["key"] for one in g["sample_list"]] for g in found["duplicates"]["group_list"])
+    return sorted(
+        [one["key"] for one in g["sample_list"]] for g in found["duplicates"]["group_list"]
+    )
 
 
 def codes(found):
@@ -81,7 +94,9 @@ def test_near_copies_are_found_and_the_best_is_kept(tmp_path):
     assert [group[0] for group in groups(found)] == sorted(f"{seed}-z.png" for seed in range(12))
     assert all({key.split("-")[0] for key in g} == {g[0].split("-")[0]} for g in groups(found))
     assert found["duplicates"]["copies"] == 60
-    alone = report("shardcheck", folder, "--duplicates", "near", "--threads", "1", "--memory", "32M")
+    alone = report(
+        "shardcheck", folder, "--duplicates", "near", "--threads", "1", "--memory", "32M"
+    )
     assert alone | {"seconds": 0} == found | {"seconds": 0}
 
 
@@ -131,8 +146,22 @@ def test_what_would_mislead_or_destroy_is_refused(leaky):
 
 
 def test_labels_count_as_content_only_where_there_is_nothing_else(tmp_path):
-    files = {"a.wav": b"1", "a.txt": b"x", "b.wav": b"1", "b.txt": b"y", "c.wav": b"2", "c.txt": b"x"}
-    files |= {"d.txt": b"z", "e.txt": b"z", "f.wav": b"", "g.wav": b"", "h.cls": b"1", "i.cls": b"1"}
+    files = {
+        "a.wav": b"1",
+        "a.txt": b"x",
+        "b.wav": b"1",
+        "b.txt": b"y",
+        "c.wav": b"2",
+        "c.txt": b"x",
+    }
+    files |= {
+        "d.txt": b"z",
+        "e.txt": b"z",
+        "f.wav": b"",
+        "g.wav": b"",
+        "h.cls": b"1",
+        "i.cls": b"1",
+    }
     files |= {"j.l": b"12", "j.r": b"3", "k.l": b"1", "k.r": b"23"}
     folder = write_tree(tmp_path / "in", files)
     pack(folder, tmp_path / "ds")

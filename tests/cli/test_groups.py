@@ -41,8 +41,13 @@ def test_throughput_is_discounted_by_errors(dataset):
     assert fast["error_interval"] == pytest.approx([0.0724, 0.1337], abs=1e-4)
     assert fast["finding_counts"] == {"empty_caption": 40}
     assert (slow["effective_tasks_per_hour"], slow["error_rate"]) == (120, 0)
-    assert {k: g["tasks"] for k, g in table(dataset, *options, number=1).items()} == {"1": 300, "2": 300}
-    assert b"Errors come from: annotations." in run("shardcheck", dataset, *options, expect=1).stdout
+    assert {k: g["tasks"] for k, g in table(dataset, *options, number=1).items()} == {
+        "1": 300,
+        "2": 300,
+    }
+    assert (
+        b"Errors come from: annotations." in run("shardcheck", dataset, *options, expect=1).stdout
+    )
 
 
 def test_a_field_that_nobody_has_is_said(dataset):
@@ -68,13 +73,18 @@ def test_a_review_goes_out_and_comes_back(dataset, tmp_path):
     with listed.open("w", newline="") as out:
         writer = csv.DictWriter(out, list(first[0]))
         writer.writeheader()
-        writer.writerows(row | {"verdict": "OK" if n % 2 else "error"} for n, row in enumerate(slow))
+        writer.writerows(
+            row | {"verdict": "OK" if n % 2 else "error"} for n, row in enumerate(slow)
+        )
     again = ["--by", "who", "--verdicts", listed, "--review-keys", tmp_path / "more.csv"]
     groups = table(dataset, *again)
     assert (groups["=slow"]["error_rate"], groups["=slow"]["to_review"]) == (0.5, 132 - 54)
     assert groups["fast"]["error_rate"] == 0.1
     assert not {row["key"] for row in slow} & set(groups["=slow"]["review_keys"])
-    assert "may hold verdicts" in report("shardcheck", dataset, "--review-keys", listed, expect=2)["error"]
+    assert (
+        "may hold verdicts"
+        in report("shardcheck", dataset, "--review-keys", listed, expect=2)["error"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -131,16 +141,23 @@ def test_label_studio_export(tmp_path, address, name):
     (tmp_path / "export.json").write_text(json.dumps(tasks))
     folder = write_tree(tmp_path / "photos", {name.format(n): tiny("JPEG") for n in range(3)})
     pack(folder, tmp_path / "ds", "--table", tmp_path / "export.json", "--column", "animal=cls")
-    stored = sorted(samples(tmp_path / "ds").values(), key=lambda one: json.loads(one["json"])["id"])
+    stored = sorted(
+        samples(tmp_path / "ds").values(), key=lambda one: json.loads(one["json"])["id"]
+    )
     assert [sample["cls"] for sample in stored] == [b"0", b"1", b"0"]
     assert json.loads(stored[1]["json"])["annotations"] == done[1]
     groups = table(tmp_path / "ds", "--by", "annotator", expect=0)
-    assert {k: (g["tasks"], g["tasks_per_hour"]) for k, g in groups.items()} == {"1": (3, 180), "2": (1, 60)}
+    assert {k: (g["tasks"], g["tasks_per_hour"]) for k, g in groups.items()} == {
+        "1": (3, 180),
+        "2": (1, 60),
+    }
 
 
 def test_label_studio_short_export(tmp_path):
     lines = ["annotation_id,annotator,id,image,lead_time"]
-    lines += [f"{n},{n % 2},{n},/data/upload/1/deadbeef-p{n // 2}.jpg,{10 + n % 2 * 10}" for n in range(4)]
+    lines += [
+        f"{n},{n % 2},{n},/data/upload/1/deadbeef-p{n // 2}.jpg,{10 + n % 2 * 10}" for n in range(4)
+    ]
     (tmp_path / "export.csv").write_text("\n".join(lines))
     folder = write_tree(tmp_path / "photos", {f"p{n}.jpg": tiny("JPEG") for n in range(2)})
     pack(folder, tmp_path / "ds", "--table", tmp_path / "export.csv", "--repeated-rows", "all")

@@ -27,7 +27,7 @@ h3 { font-size: 1rem; margin: 1.2rem 0 .3rem; break-after: avoid; }
 figure { margin: 0; font-size: .8rem; line-height: 1.3; overflow-wrap: anywhere; break-inside: avoid; }
 figure img { display: block; width: 100%; height: 7.5rem; object-fit: contain; margin-bottom: .3rem;
   background: var(--line); }
-figure b { display: block; font-weight: 600; } .cards.plain figure { font-size: .9rem; }
+figure.wide { grid-column: span 2; } figure b { display: block; font-weight: 600; } .cards.plain figure { font-size: .9rem; }
 .good { --tone: var(--good); } .bad { --tone: var(--bad); }
 .unsure { --tone: var(--unsure); } .plain { --tone: var(--plain); }
 .banner { border-left: .4rem solid var(--tone); padding: .2rem 1rem; font-size: 1.1rem; }
@@ -116,7 +116,7 @@ void Page::add_cards(const std::vector<Card>& cards) {
   const bool is_plain = std::ranges::all_of(cards, &std::string_view::empty, &Card::jpeg);
   body_ += is_plain ? "<div class=\"cards plain\">\n" : "<div class=\"cards\">\n";
   for (const Card& card : cards) {
-    body_ += "<figure>";
+    body_ += card.text.size() > 150 ? "<figure class=\"wide\">" : "<figure>";
     if (!card.jpeg.empty())
       body_ += fmt::format(R"(<img alt="" src="data:image/jpeg;base64,{}">)", base64(card.jpeg));
     body_ += fmt::format("<figcaption><b>{}</b>{}</figcaption></figure>\n", escape_html(card.title),

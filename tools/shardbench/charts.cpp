@@ -55,7 +55,10 @@ std::string stage_chart(const std::vector<Stage>& stages) {
     drawing.text(left - 8, y, "end", stage.name);
     if (stage.supply) {
       const double rate = stage.supply->samples_per_second;
-      drawing.box(left, y - 8, x_of(rate) - left, 16, !stage.demand ? "plain" : stage.falls_short ? "bad" : "good");
+      drawing.box(left, y - 8, x_of(rate) - left, 16,
+                  !stage.demand       ? "plain"
+                  : stage.falls_short ? "bad"
+                                      : "good");
       drawing.text(width, y, "end", rounded(rate));
     } else {
       drawing.text(left + 6, y, "start", stage.measured ? "not timed alone" : "not measured");

@@ -11,7 +11,6 @@
 namespace shard::cli {
 namespace {
 
-
 std::uint64_t sum_of(const Merged& merged, const char* key) {
   std::uint64_t sum = 0;
   for (const NodeResult& node : merged.nodes) sum += node.whole[key].get<std::uint64_t>();

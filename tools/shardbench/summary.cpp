@@ -11,7 +11,6 @@
 namespace shard::cli {
 namespace {
 
-
 /// Below this, starting and stopping weigh more than the steady rate.
 constexpr double min_telling_seconds = 1;
 

@@ -19,7 +19,8 @@ double largest(std::span<const Column> columns) {
 
 }  // namespace
 
-std::string column_chart(std::string_view title, std::span<const Column> columns, bool labels_edges) {
+std::string column_chart(std::string_view title, std::span<const Column> columns,
+                         bool labels_edges) {
   constexpr double left = 80;
   constexpr double top = 32;
   constexpr double bottom = 132;
@@ -35,8 +36,8 @@ std::string column_chart(std::string_view title, std::span<const Column> columns
     drawing.line(left, y, right, y);
     drawing.text(left - 8, y, "end", grouped(static_cast<std::uint64_t>(rule * step)));
   }
-  const double pitch = std::min(
-      (right - left) / static_cast<double>(columns.size() - (labels_edges ? 1 : 0)), 90.0);
+  const double pitch =
+      std::min((right - left) / static_cast<double>(columns.size() - (labels_edges ? 1 : 0)), 90.0);
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const double x = left + (pitch * static_cast<double>(i));
     const double height = height_of(static_cast<double>(columns[i].value));

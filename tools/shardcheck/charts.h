@@ -12,7 +12,8 @@ struct Column {
 };
 
 /// With `labels_edges`, a label stands at its column's left edge, and the last column is only that.
-std::string column_chart(std::string_view title, std::span<const Column> columns, bool labels_edges);
+std::string column_chart(std::string_view title, std::span<const Column> columns,
+                         bool labels_edges);
 
 /// A row for each, with its label and its value.
 std::string bar_chart(std::string_view title, std::span<const Column> bars);

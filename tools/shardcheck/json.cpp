@@ -26,13 +26,16 @@ Json class_json(const ClassCount& count) {
 }
 
 Json shard_json(const ShardInfo& shard) {
-  return {{"name", shard.name}, {"split", shard.split}, {"samples", shard.samples}, {"bytes", shard.bytes}};
+  return {{"name", shard.name},
+          {"split", shard.split},
+          {"samples", shard.samples},
+          {"bytes", shard.bytes}};
 }
 
 Json duplicate_json(const Duplicate& one) {
-  return {{"key", one.key},        {"path", one.path},      {"split", one.split},
-          {"label", one.label},    {"other", one.is_other}, {"exact", one.is_exact},
-          {"width", one.width},    {"height", one.height}};
+  return {{"key", one.key},     {"path", one.path},      {"split", one.split},
+          {"label", one.label}, {"other", one.is_other}, {"exact", one.is_exact},
+          {"width", one.width}, {"height", one.height}};
 }
 
 Json duplicates_json(const DuplicateSummary& duplicates) {
@@ -68,7 +71,8 @@ Json breakdown_json(const Breakdown& breakdown) {
 }
 
 void add_audit(Json& report, const AuditResult& audit, double confidence) {
-  for (const auto& [name, bins] : audit.histograms) report["histograms"][name] = list_of(bins, bin_json);
+  for (const auto& [name, bins] : audit.histograms)
+    report["histograms"][name] = list_of(bins, bin_json);
   if (!audit.histograms.empty()) report["classes"] = list_of(audit.classes, class_json);
   if (audit.duplicates) report["duplicates"] = duplicates_json(*audit.duplicates);
   if (!audit.breakdowns.empty()) {

@@ -16,7 +16,8 @@ int run_check(Tool& tool, CheckOptions options, const std::optional<std::string>
   options.audit.thumbnails = report.has_value();
   options.audit.histograms = report && !options.quick;
   const CheckResult result = tool.perform(check, options);
-  const std::string failure = report ? write_report(*report, make_report(result, options, command)) : "";
+  const std::string failure =
+      report ? write_report(*report, make_report(result, options, command)) : "";
   if (tool.json()) {
     print_as_json(result, options, failure);
   } else {
@@ -29,9 +30,10 @@ int run_check(Tool& tool, CheckOptions options, const std::optional<std::string>
 }
 
 int run(int argc, char** argv) {
-  Tool tool("shardcheck",
-            "Proves a dataset whole, or names what is damaged, and audits what it holds. Exits 0 if "
-            "it is\nsound, 1 if it is not, and 2 if the check could not run.");
+  Tool tool(
+      "shardcheck",
+      "Proves a dataset whole, or names what is damaged, and audits what it holds. Exits 0 if "
+      "it is\nsound, 1 if it is not, and 2 if the check could not run.");
   CheckOptions options;
   std::optional<std::string> report;
   Command command = tool.root();
@@ -48,7 +50,8 @@ int run(int argc, char** argv) {
       "  shardcheck train-ds --against test-ds --duplicates near --duplicate-keys leaked.txt\n"
       "  shardcheck ds --by annotator --review-keys review.csv\n"
       "  shardcheck ds --sample 3000 --images");
-  return tool.run(argc, argv, [&] { return run_check(tool, options, report, command_of(argc, argv)); });
+  return tool.run(argc, argv,
+                  [&] { return run_check(tool, options, report, command_of(argc, argv)); });
 }
 
 }  // namespace

@@ -38,11 +38,11 @@ class Report {
   std::string html(std::string_view command) {
     add_verdict();
     add_groups();
-    add_findings();
-    add_duplicates();
     add_shards();
     add_histograms();
     add_classes();
+    add_findings();
+    add_duplicates();
     if (omitted_pictures_ > 0)
       left_out_.push_back(counted(omitted_pictures_, "thumbnail") + ", for the page's size");
     page_.add_list("Left out of this page; --json has more", left_out_);
@@ -53,7 +53,8 @@ class Report {
 
  private:
   void leave_out(std::uint64_t shown, std::uint64_t all, std::string_view what) {
-    if (shown < all) left_out_.push_back(fmt::format("{} of {} {}", grouped(all - shown), grouped(all), what));
+    if (shown < all)
+      left_out_.push_back(fmt::format("{} of {} {}", grouped(all - shown), grouped(all), what));
   }
 
   std::string_view afford(std::string_view jpeg) {
@@ -70,6 +71,11 @@ class Report {
     const bool has_doubts = result_.audit.sample || result_.findings.count(Severity::warning) > 0;
     page_.add_banner(!result_.ok() ? "bad" : has_doubts ? "unsure" : "good", word, sentence);
     page_.add_paragraph(describe_work(result_, options_.part) + '.');
+    std::vector<std::string> kinds;
+    kinds.reserve(result_.findings.counts.size());
+    for (const FindingCount& kind : result_.findings.counts)
+      kinds.push_back(grouped(kind.count) + ' ' + kind.code);
+    if (!kinds.empty()) page_.add_paragraph("Findings: " + joined(kinds, ", ") + '.');
   }
 
   void add_groups() {
@@ -90,14 +96,16 @@ class Report {
     if (!listed.empty()) page_.add_heading("Findings");
     for (const FindingCount& kind : result_.findings.counts) {
       std::vector<Card> cards;
-      for (std::size_t i = 0; i < listed.size() && cards.size() < Pictured::findings_per_code; ++i) {
+      for (std::size_t i = 0; i < listed.size() && cards.size() < Pictured::findings_per_code;
+           ++i) {
         const auto& [severity, code, message, where, score] = listed[i];
         if (code != kind.code || severity != kind.severity) continue;
         cards.push_back({thumbnails.contains(i) ? afford(thumbnails.at(i)) : "",
                          clipped(where.key.empty() ? to_string(where) : where.key, max_name_bytes),
                          clipped(message, max_message_bytes)});
       }
-      page_.add_subheading(fmt::format("{}: {}", kind.code, counted(kind.count, name_of(kind.severity))));
+      page_.add_subheading(
+          fmt::format("{}: {}", kind.code, counted(kind.count, name_of(kind.severity))));
       page_.add_cards(cards);
       leave_out(cards.size(), kind.count, "findings of the kind " + kind.code);
     }
@@ -113,17 +121,21 @@ class Report {
       std::vector<Card> cards;
       for (const Duplicate& one : group.listed) {
         if (cards.size() == Pictured::samples_per_group) break;
-        cards.push_back({afford(one.thumbnail), clipped(one.key, max_name_bytes), describe(one, cards.empty())});
+        cards.push_back({afford(one.thumbnail), clipped(one.key, max_name_bytes),
+                         describe(one, cards.empty())});
       }
-      page_.add_subheading(counted(group.samples, "sample") +
-                           (cards.size() < group.samples ? fmt::format(", {} shown", cards.size()) : ""));
+      page_.add_subheading(
+          counted(group.samples, "sample") +
+          (cards.size() < group.samples ? fmt::format(", {} shown", cards.size()) : ""));
       page_.add_cards(cards);
     }
     leave_out(shown, duplicates.groups, "groups of duplicates");
   }
 
   static std::string describe(const Duplicate& one, bool is_first) {
-    std::vector<std::string> parts{is_first ? "to keep" : one.is_exact ? "exact copy" : "near copy",
+    std::vector<std::string> parts{is_first       ? "to keep"
+                                   : one.is_exact ? "exact copy"
+                                                  : "near copy",
                                    one.is_other ? "in the other data" : clipped(one.split, 64)};
     if (one.width > 0) parts.push_back(fmt::format("{}x{}", one.width, one.height));
     if (!one.label.empty()) parts.push_back("labelled " + clipped(one.label, 60));
@@ -155,7 +167,8 @@ class Report {
       columns.back().value = std::min(columns.back().value, shards[i].samples);
     }
     page_.add_markup(column_chart(
-        stride == 1 ? "Samples in each shard" : fmt::format("Samples in the smallest of every {} shards", stride),
+        stride == 1 ? "Samples in each shard"
+                    : fmt::format("Samples in the smallest of every {} shards", stride),
         columns, false));
   }
 
@@ -186,7 +199,8 @@ class Report {
       Column& bar = bars.emplace_back(classes[i].name);
       for (const auto& [split, samples] : classes[i].by_split) bar.value += samples;
     }
-    page_.add_heading(bars.size() < classes.size() ? "The largest and the smallest classes" : "Classes");
+    page_.add_heading(bars.size() < classes.size() ? "The largest and the smallest classes"
+                                                   : "Classes");
     page_.add_markup(bar_chart("Samples in each class", bars));
     leave_out(bars.size(), classes.size(), "classes");
   }

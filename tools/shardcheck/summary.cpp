@@ -22,22 +22,21 @@ std::string interval(const Estimate& estimate) {
 }
 
 std::string describe_sample(const SampleEstimate& sample, double confidence) {
-  return fmt::format("{} faulty among {} drawn from {}: a fault rate of {} ({}, at {:g}% "
-                     "confidence). A sample cannot prove a dataset sound",
-                     grouped(sample.faulty), grouped(sample.drawn),
-                     counted(sample.population, "sample"), share(sample.fault.rate),
-                     interval(sample.fault), 100 * confidence);
+  return fmt::format(
+      "{} faulty among {} drawn from {}: a fault rate of {} ({}, at {:g}% "
+      "confidence). A sample cannot prove a dataset sound",
+      grouped(sample.faulty), grouped(sample.drawn), counted(sample.population, "sample"),
+      share(sample.fault.rate), interval(sample.fault), 100 * confidence);
 }
 
 std::string describe_proof(const CheckResult& result) {
   const bool loose = result.kind == InputKind::files;
-  const std::array proofs{
-      "every byte matches its checksum",
-      !loose              ? "the structure is sound; payloads are unproven"
-      : result.images > 0 ? "no image shows damage"
-                          : "no fault shows, and there is no image",
-      loose ? "no file is empty; the content was not read"
-            : "sizes agree; the content was not read"};
+  const std::array proofs{"every byte matches its checksum",
+                          !loose              ? "the structure is sound; payloads are unproven"
+                          : result.images > 0 ? "no image shows damage"
+                                              : "no fault shows, and there is no image",
+                          loose ? "no file is empty; the content was not read"
+                                : "sizes agree; the content was not read"};
   const bool adds_images = !loose && result.images > 0;
   return proofs.at(static_cast<std::size_t>(result.coverage)) +
          (adds_images ? "; no damage shows in its " + counted(result.images, "image") : "");
@@ -103,7 +102,8 @@ std::vector<Row> group_table(const Breakdown& breakdown, const AuditOptions& opt
   using Group = const TaskGroup&;
   const auto or_dash = [](std::optional<double> rate) { return rate ? rounded(*rate) : "-"; };
   const bool is_timed = std::ranges::any_of(breakdown.groups, &TaskGroup::timed_tasks);
-  const std::span shown = std::span(breakdown.groups).first(std::min(breakdown.groups.size(), most_groups));
+  const std::span shown =
+      std::span(breakdown.groups).first(std::min(breakdown.groups.size(), most_groups));
   std::vector<Row> rows(1 + shown.size());
   const auto column = [&](bool is_shown, const std::string& head, const auto& cell) {
     if (!is_shown) return;
@@ -123,7 +123,8 @@ std::vector<Row> group_table(const Breakdown& breakdown, const AuditOptions& opt
   });
   column(is_timed, "tasks/h", [&](Group group) { return or_dash(group.tasks_per_hour()); });
   column(is_timed, "effective/h", [&](Group group) { return or_dash(group.effective_per_hour()); });
-  column(!options.review_keys.empty(), "to review", [](Group group) { return grouped(group.to_review); });
+  column(!options.review_keys.empty(), "to review",
+         [](Group group) { return grouped(group.to_review); });
   column(true, "findings", commonest_findings);
   if (shown.size() < breakdown.groups.size())
     rows.push_back({fmt::format("and {} more", grouped(breakdown.groups.size() - shown.size()))});
@@ -141,8 +142,10 @@ void print_summary(const CheckResult& result, const CheckOptions& options) {
   if (audit.duplicates) {
     const std::string& keys = options.audit.duplicate_keys.native();
     const char* const hint = "; --duplicate-keys FILE lists them for `shardpack remove`";
-    print_line(describe_duplicates(*audit.duplicates) +
-               (audit.duplicates->copies == 0 ? "" : keys.empty() ? hint : "; " + keys + " lists them"));
+    print_line(describe_duplicates(*audit.duplicates) + (audit.duplicates->copies == 0 ? ""
+                                                         : keys.empty()
+                                                             ? hint
+                                                             : "; " + keys + " lists them"));
   }
   print_line(describe_work(result, options.part));
   const auto [word, sentence] = conclude(result, options);

@@ -28,8 +28,8 @@ struct Pictured {
 
 struct AuditOptions {
   Duplicates duplicates = Duplicates::none;
-  unsigned near_bits = 16;           ///< Of 128, in which near copies may differ.
-  std::vector<std::string> against;  ///< Other data, named as CheckOptions::inputs are.
+  unsigned near_bits = 16;               ///< Of 128, in which near copies may differ.
+  std::vector<std::string> against;      ///< Other data, named as CheckOptions::inputs are.
   std::filesystem::path duplicate_keys;  ///< Gets all copies but one of each, for remove().
 
   bool quality = false;
