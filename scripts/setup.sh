@@ -9,6 +9,7 @@ test_packages=(catch2 libarchive-tools libfuse3-dev libseccomp-dev python3-dev p
   strace bzip2 xz-utils zstd)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 fuzz_packages=(clang-19 libclang-rt-19-dev)
+package_packages=(dpkg-dev file groff-base zsh)
 browser_packages=(chromium fonts-dejavu-core)
 slurm_packages=(slurm-wlm munge iproute2)
 bench_packages=(fio fuse3 time jpeginfo libvips-tools)

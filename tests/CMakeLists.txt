@@ -1,5 +1,13 @@
 find_package(Catch2 REQUIRED)
 
+# The entrance is in the library too, so that every build compiles it and clang-tidy sees it.
+add_library(fuzz_targets STATIC fuzz/entrance.cpp fuzz/jpeg_oracle.cpp fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PRIVATE shard_formats JPEG::JPEG)
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  add_executable(fuzzer fuzz/entrance.cpp)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
+endif()
+
 # The code under test is optimised; optimising the tests too would only double their build time.
 add_compile_options(-O0)
 add_compile_definitions(SHARD_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
@@ -15,7 +23,7 @@ add_executable(unit_tests
   formats/codec_test.cpp
   formats/input_test.cpp
   formats/tar_test.cpp
-  fuzz/jpeg_oracle.cpp
+  fuzz/corpus_test.cpp
   image/image_test.cpp
   io/io_test.cpp
   load/epoch_test.cpp
@@ -29,7 +37,8 @@ add_executable(unit_tests
   replay/verdict_test.cpp
   source/grouping_test.cpp)
 target_link_libraries(unit_tests PRIVATE
-  shard_support shard_audit shard_load shard_pack shard_replay shard::shard LibArchive::LibArchive JPEG::JPEG)
+  fuzz_targets shard_support shard_audit shard_load shard_pack shard_replay shard::shard
+  LibArchive::LibArchive JPEG::JPEG)
 foreach(subject audit check core crash formats image io load pack replay source)
   add_test(NAME ${subject} COMMAND unit_tests "[${subject}]")
 endforeach()

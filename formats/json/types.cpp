@@ -40,7 +40,7 @@ class TypeCollector {
 
  private:
   bool note(Type type) {
-    types[place_] |= type;
+    if (place_.size() <= max_place_bytes && types.size() < max_places) types[place_] |= type;
     return true;
   }
 

@@ -22,7 +22,11 @@ enum Type : std::uint8_t {
 /// By place: `` for the top, `.a` for its key, `.a[]` for that list's elements.
 using Types = std::map<std::string, unsigned>;
 
-/// Nothing if `text` is not JSON, or is nested past max_depth.
+inline constexpr std::size_t max_places = 10'000;
+inline constexpr std::size_t max_place_bytes = 1000;
+
+/// Nothing if `text` is not JSON, or is nested past max_depth. Places past those limits are left
+/// out.
 std::optional<Types> types_in(std::string_view text);
 
 /// As Python has it, which also takes NaN and Infinity.

@@ -31,6 +31,7 @@ struct Line {
   Record cells;  ///< Without the empty ones at its end.
   Parsed before;
   Parsed after;
+  std::size_t full_width = 0;  ///< With them.
 };
 
 /// One dialect's reading of the table's start.
@@ -57,7 +58,12 @@ class Reading {
     const auto all = static_cast<double>(lines_.size());
     const Line* header = named_header();
     const bool splits = usual_width_ > 1 || (header != nullptr && header->cells.size() > 1);
-    const double evenness = splits ? static_cast<double>(usual_count_) / all : 0;
+    const std::size_t width = header != nullptr ? header->cells.size() : usual_width_;
+    // A last column that is empty here and there makes the rows no less even.
+    const auto even = std::ranges::count_if(lines_, [&](const Line& line) {
+      return line.cells.size() == usual_width_ || line.full_width == width;
+    });
+    const double evenness = splits ? static_cast<double>(even) / all : 0;
     const auto paths = static_cast<double>(
         std::ranges::count_if(lines_, [&](const Line& line) { return has_path(line); }));
     return (header != nullptr ? 4 : 0) + (2 * paths >= all ? 2 : 0) +
@@ -100,8 +106,9 @@ class Reading {
         if (!parsed) return;
         const Parsed before = done;
         done = {done.bytes + parsed->bytes, done.lines + parsed->lines};
+        const std::size_t full_width = record.size();
         while (!record.empty() && trimmed(record.back()).empty()) record.pop_back();
-        if (!record.empty()) lines_.push_back({record, before, done});
+        if (!record.empty()) lines_.push_back({record, before, done, full_width});
       }
     } catch (const FormatError&) {
       return;  // reading the rows will tell where

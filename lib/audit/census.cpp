@@ -12,8 +12,7 @@ namespace shard::audit {
 namespace {
 
 constexpr std::size_t max_classes = 200'000;
-constexpr std::size_t max_places = 10'000;
-constexpr std::size_t max_place_bytes = 1000;
+using json::max_places;
 
 /// All numbers are one kind, and null goes with any.
 unsigned kinds_in(unsigned types) {
@@ -60,8 +59,7 @@ void LabelCensus::add(const Dossier& dossier) {
   }
   for (const auto& [place, types] : dossier.types) {
     if (kinds_in(types) == 0 || may_vary(place)) continue;
-    const bool has_room =
-        place.size() <= max_place_bytes && (kinds_.size() < max_places || kinds_.contains(place));
+    const bool has_room = kinds_.size() < max_places || kinds_.contains(place);
     if (has_room) ++kinds_[place][kinds_in(types)];
     has_more_places_ = has_more_places_ || !has_room;
   }

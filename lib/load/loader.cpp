@@ -12,7 +12,7 @@
 namespace shard::loading {
 namespace {
 
-constexpr std::uint64_t window_bytes = 128 << 20;
+constexpr std::uint64_t window_bytes = 64 << 20;
 constexpr std::uint64_t max_default_window_samples = 1 << 16;
 /// The largest picture that is admitted fits, and a third of it is shared by the usual ones.
 constexpr std::uint64_t pixel_memory_bytes = std::uint64_t{6} << 30;

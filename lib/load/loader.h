@@ -10,7 +10,7 @@
 namespace shard::loading {
 
 struct LoaderOptions {
-  Sharing sharing;                 ///< With no `window_samples`, a window is about 128 MiB.
+  Sharing sharing;                 ///< With no `window_samples`, a window is about 64 MiB.
   std::optional<Framing> framing;  ///< With none, nothing is decoded.
   std::string image_field;         ///< With none, each sample's only image.
   bool parses_labels = false;      ///< Along with decoding.

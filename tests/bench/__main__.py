@@ -9,14 +9,14 @@ from bench.conversion_races import adopting, compressing, converting
 from bench.corpora import load_photographs, make_photos, make_small
 from bench.image_races import decoding, resizing, validating
 from bench.input_races import annotating, joining, unarchiving
-from bench.loader_races import loading
+from bench.loader_races import cropping, loading
 from bench.measure import Table, can_drop_caches
 from bench.races import packing, reading
 from bench.scale_races import delaying, planning, scaling, serial_share
 from bench.stage import Stage
 
 ALL = [packing, joining, unarchiving, annotating, reading, decoding, validating, resizing]
-ALL += [converting, adopting, compressing, loading, auditing, serial_share]
+ALL += [converting, adopting, compressing, loading, cropping, auditing, serial_share]
 RACES = {race.__name__: race for race in ALL}
 OWN_CORPUS = {race.__name__: race for race in [scaling, planning, delaying, searching]}
 

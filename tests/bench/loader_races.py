@@ -4,6 +4,7 @@ import functools
 import os
 from pathlib import Path
 
+from bench.image_races import applies
 from bench.measure import timed, with_seconds
 
 
@@ -21,26 +22,27 @@ def one_epoch(stage, dataset, loader):
     return with_seconds(run, seconds)
 
 
-def loading(table, stage):
-    if stage.cold:
-        return
-    photos = stage.corpus.name == "photos"
+def race(table, stage, loaders, targets):
+    """`loaders` begins with ours, and `targets` is for the others."""
     # So that webdataset's workers get equal shares.
     with stage.packed("--shards", str(4 * len(os.sched_getaffinity(0)))) as dataset:
+        run = functools.partial(one_epoch, stage, dataset)
+        contenders = {name: functools.partial(run, loader) for name, loader in loaders.items()}
+        ours, *peers = loaders
+        ratios = {(ours, peer): target for peer, target in zip(peers, targets, strict=True)}
+        table.race(stage.title, contenders, ratios)
+        _, rows = epochs(stage, dataset, loaders[ours], 10)
+    course = ", ".join(f"{seconds:.2f} s and {size / 1e6:.0f} MB" for seconds, size in rows)
+    table.notes.append(f"{stage.title}: {ours}, over ten epochs: {course}.")
 
-        def race(loaders, targets):
-            run = functools.partial(one_epoch, stage, dataset)
-            contenders = {name: functools.partial(run, loader) for name, loader in loaders.items()}
-            table.race(stage.title, contenders, targets)
 
-        ours = "Loader, raw"
-        race({ours: "raw", "webdataset": "webdataset"}, {(ours, "webdataset"): 3 if photos else 15})
-        if photos:
-            ours, pillow, dali = "Loader, cropping", "webdataset and Pillow", "DALI on the CPU"
-            race(
-                {ours: "crop", pillow: "pillow", dali: "dali"},
-                {(ours, pillow): 2.2, (ours, dali): 1.6},
-            )
-        _, rows = epochs(stage, dataset, "crop" if photos else "raw", 10)
-        resident = ", ".join(f"{size / 1e6:.0f}" for _, size in rows)
-        table.notes.append(f"{stage.title}: after each of ten epochs, a Loader held {resident} MB.")
+def loading(table, stage):
+    if not stage.cold:
+        target = 3 if stage.corpus.name == "photos" else 15
+        race(table, stage, {"Loader, raw": "raw", "webdataset": "webdataset"}, [target])
+
+
+def cropping(table, stage):
+    if applies(stage):
+        peers = {"webdataset and Pillow": "pillow", "DALI on the CPU": "dali"}
+        race(table, stage, {"Loader, cropping": "crop", **peers}, [2.2, 1.6])

@@ -93,6 +93,8 @@ def test_a_review_goes_out_and_comes_back(dataset, tmp_path):
         b"key,verdict\nt100,ok\nt101,error\nt0,error\n",
         "Review\r\n\r\nKey;Verdict\r\nt100;Accepted\r\nt101.txt;REJECTED\r\n".encode("utf-16"),
         b'{"key": "t100", "correct": true}\n{"key": "t101", "correct": false}\n',
+        b"key\tby\tverdict\nt100\tx\tok\nt101\tx\terror\nt102\tx\t\n",
+        b'"key","verdict"\n"t100","ok"\n"t101","error"\n"t102",""\n',
         b"t100.txt ok\nt101.txt wrong\n",
     ],
 )

@@ -451,3 +451,14 @@ def test_coco_gives_each_image_its_annotations(tmp_path, photos, output):
 )
 def test_a_broken_coco_file_is_refused(photos, output, text, words):
     assert words in refusal(photos, output, "--coco", "-", input=text.encode(), expect=1)
+
+
+@pytest.mark.parametrize("separator", [",", "\t", ";"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_last_column_that_is_sometimes_empty(join, separator, quoting):
+    rows = [[path, label, "" if path.endswith("a.jpg") else "x"] for path, _, label, _ in ROWS]
+    csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting).writerows(
+        [["path", "label", "note"], *rows]
+    )
+    join(text.getvalue(), "--column", "label=cls")
+    assert (join.result["samples"], join.result["classes"]) == (3, ["cat", "dog"])

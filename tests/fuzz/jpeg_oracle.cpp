@@ -5,7 +5,6 @@
 // jpeglib.h needs FILE declared before it.
 #include <jpeglib.h>
 
-#include <cstdlib>
 #include <vector>
 
 #include "formats/jpeg/walk.h"
@@ -44,10 +43,3 @@ bool libjpeg_accepts(std::string_view file) {
 }
 
 }  // namespace shard::test
-
-/// The fuzz target: `./dev fuzz` links this file with libFuzzer.
-extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  const std::string_view file(data, size);
-  if (shard::test::walk_accepts(file) && !shard::test::libjpeg_accepts(file)) std::abort();
-  return 0;
-}

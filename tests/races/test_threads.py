@@ -73,3 +73,12 @@ def test_a_failure_in_one_lane_ends_the_others(tmp_path, crowded):
     source = write_tree(tmp_path / "source", pairs(200))
     result = pack(source, tmp_path / "ds", *crowded, under=["prlimit", "--fsize=60000"], expect=2)
     assert "File too large" in result["error"]
+
+
+def test_an_audit_and_dedup(pictures, tmp_path, crowded):
+    pack(pictures, tmp_path / "ds", "--labels", "dirs", "--dedup", "--images", "trust", *crowded)
+    options = ["--duplicates", "near", "--quality", "--by", "cls", "--against", pictures]
+    alone = report("shardcheck", tmp_path / "ds", *options, "--threads", "1", expect=1)
+    found = report("shardcheck", tmp_path / "ds", *options, *crowded, expect=1)
+    assert found | {"seconds": 0} == alone | {"seconds": 0}
+    assert report("shardcheck", tmp_path / "ds", "--sample", "20", *crowded)["samples"] == 20

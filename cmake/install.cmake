@@ -1,0 +1,51 @@
+# `cmake --install`, and the Debian package that CPack makes of it.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# Outside programs get one shared library, so that they need none of our dependencies' headers.
+# These modules define the public API, and the linker takes the rest as they need it.
+add_library(shard_shared SHARED)
+foreach(module core audit check convert pack read replay)
+  target_sources(shard_shared PRIVATE $<TARGET_OBJECTS:shard_${module}>)
+endforeach()
+target_link_libraries(shard_shared PRIVATE shard::shard)
+target_link_options(shard_shared PRIVATE LINKER:--exclude-libs,ALL)
+target_compile_features(shard_shared INTERFACE cxx_std_20)
+set_target_properties(shard_shared PROPERTIES
+  OUTPUT_NAME shard EXPORT_NAME shard VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/shard")
+install(TARGETS shard_shared EXPORT shard INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT shard FILE shardConfig.cmake NAMESPACE shard:: DESTINATION ${config_folder})
+write_basic_package_version_file(shardConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/shardConfigVersion.cmake" DESTINATION ${config_folder})
+install(DIRECTORY lib/include/shard TYPE INCLUDE)
+
+foreach(tool shardpack shardcheck shardbench)
+  add_custom_command(OUTPUT ${tool}.1
+    COMMAND sh "${PROJECT_SOURCE_DIR}/packaging/man_page.sh" $<TARGET_FILE:${tool}> ${tool}.1
+    DEPENDS ${tool} packaging/man_page.sh
+    VERBATIM)
+  install(TARGETS ${tool})
+  install(FILES "${PROJECT_BINARY_DIR}/${tool}.1" DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES packaging/completion.bash RENAME ${tool}
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  install(FILES packaging/completion.zsh RENAME _${tool}
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+endforeach()
+add_custom_target(man_pages ALL DEPENDS shardpack.1 shardcheck.1 shardbench.1)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/shardpack)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/shardpack)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME shardpack)
+set(CPACK_PACKAGE_CONTACT "The shardpack project")
+set(CPACK_PACKAGE_DESCRIPTION "Packs loose files into WebDataset shards, proves and audits them,
+and certifies whether a node can feed its GPUs.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${PROJECT_SOURCE_DIR}/packaging/triggers")
+include(CPack)

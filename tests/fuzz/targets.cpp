@@ -1,0 +1,188 @@
+#include "targets.h"
+
+#include <sstream>
+
+#include "formats/archive/zip.h"
+#include "formats/common/crc32c.h"
+#include "formats/common/text.h"
+#include "formats/image/exif.h"
+#include "formats/index/index.h"
+#include "formats/json/lookup.h"
+#include "formats/json/types.h"
+#include "formats/labels/boxes.h"
+#include "formats/labels/label_studio.h"
+#include "formats/manifest/counts.h"
+#include "formats/manifest/skipped.h"
+#include "formats/mds/layout.h"
+#include "formats/table/encoding.h"
+#include "formats/table/layout.h"
+#include "formats/tar/scanner.h"
+#include "formats/tfrecord/example.h"
+#include "jpeg_oracle.h"
+
+namespace shard::test {
+namespace {
+
+class Transcript final : public tar::Visitor {
+ public:
+  std::string text;
+
+  void on_member(const tar::Member& member) override { text += member.path + member.link; }
+  void on_data(Bytes piece) override { text += as_text(piece); }
+  void on_member_end() override { text += '|'; }
+  void on_fault(tar::Fault fault, std::uint64_t offset) override {
+    text += std::to_string(offset) + static_cast<char>(fault);
+  }
+};
+
+/// Without this, hardly a changed header would get past its checksum.
+std::string with_header_checksums(std::string tar) {
+  for (std::size_t at = 0; at + tar::block_bytes <= tar.size(); at += tar::block_bytes) {
+    if (tar.compare(at + 257, 5, "ustar") != 0) continue;
+    tar.replace(at + 148, 8, 8, ' ');
+    unsigned sum = 0;
+    for (const char c : tar.substr(at, tar::block_bytes)) sum += static_cast<unsigned char>(c);
+    for (std::size_t digit = 7; digit-- > 0; sum /= 8)
+      tar[at + 148 + digit] = static_cast<char>('0' + (sum % 8));
+  }
+  return tar;
+}
+
+bool tar_reads_alike_in_any_pieces(std::string_view input) {
+  const std::string archive = with_header_checksums(std::string(input));
+  const auto scan = [&](std::size_t step) {
+    Transcript transcript;
+    tar::Scanner scanner(transcript);
+    for (std::size_t at = 0; at < archive.size(); at += step)
+      scanner.feed(as_bytes(std::string_view(archive).substr(at, step)));
+    scanner.finish();
+    return transcript.text;
+  };
+  return scan(tar::block_bytes) == scan(archive.size());
+}
+
+bool zip_stays_within_itself(std::string_view input) {
+  const auto read = [&](std::uint64_t offset, std::size_t bytes) {
+    return std::string(input.substr(std::min<std::uint64_t>(offset, input.size()), bytes));
+  };
+  std::size_t entries = 0;
+  zip::read_directory(read, input.size(), [&](zip::Entry& entry) {
+    ++entries;
+    zip::data_offset(entry, read(entry.header_offset, entry.header_bytes()));
+    zip::with_slashes(entry.name);
+  });
+  return entries <= input.size();
+}
+
+bool index_keeps_members_in_its_shard(std::string_view input) {
+  std::string encoded(input.substr(0, input.size() - std::min<std::size_t>(input.size(), 4)));
+  put(encoded, crc32c(as_bytes(encoded)));
+  const Index index(std::move(encoded));
+  for (std::size_t sample = 0; sample < index.samples(); ++sample) {
+    for (const std::size_t member : index.members_of(sample)) {
+      hash64(index.source(sample, member).append(index.key(sample)).append(index.field(member)));
+      hash64(index.made(member).value_or(""), index.picture(member).value_or(PictureSizes()).width);
+      const Extent extent = index.extent(member);
+      const std::uint64_t end = index.head().shard_bytes;
+      if (extent.offset < index.start_of(sample) || extent.offset > end ||
+          extent.size > end - extent.offset)
+        return false;
+    }
+  }
+  return true;
+}
+
+bool manifest_survives_rewriting(std::string_view input) {
+  is_foreign_manifest(input);
+  parse_skip(input);
+  parse_download_count(input);
+  const Manifest manifest = parse_manifest(input);
+  encode_count_files(manifest);
+  return parse_manifest(encode_manifest(manifest)) == manifest;
+}
+
+bool table_rows_advance(std::string_view input) {
+  sniff_encoding(input);
+  const std::string text = guess_utf8(input);
+  const csv::Layout layout = csv::sniff_layout(text, true, {});
+  csv::Record record;
+  for (std::string_view rest = std::string_view(text).substr(layout.lead.bytes); !rest.empty();) {
+    const std::size_t bytes = csv::parse_record(rest, true, layout.dialect, record).value().bytes;
+    if (bytes == 0 || bytes > rest.size()) return false;
+    csv::has_swallowed_rows(rest.substr(0, bytes), layout.dialect, layout.names.size());
+    rest.remove_prefix(bytes);
+  }
+  return true;
+}
+
+bool labels_stay_json(std::string_view input) {
+  labels::parse_yolo(input);
+  labels::parse_json_scene(input);
+  json::types_in(input);
+  json::look_up(input, std::vector<std::string>{"annotator", "a.b", "lead_time"});
+  bool holds = true;
+  std::istringstream text{std::string(input)};
+  json::read_records(text, static_cast<json::Shape>(input.size() % 3), [&](json::Record& record) {
+    labels::flatten_label_studio_row(record.members);
+    return holds = json::is_valid(json::encode_object(record.members));
+  });
+  return holds;
+}
+
+/// Extents in an index are worked out from where these views lie.
+bool cells_lie_in(std::string_view record, row::Row& row) {
+  row::name_fields(row);
+  return std::ranges::all_of(row.cells, [&](const row::Cell& cell) {
+    return cell.stored.begin() >= record.begin() && cell.stored.end() <= record.end();
+  });
+}
+
+bool example_has_views_of_itself(std::string_view input) {
+  row::Row row;
+  tfrecord::parse_example(input, row);
+  return cells_lie_in(input, row);
+}
+
+/// The input is a description of columns, a NUL, and a sample.
+bool mds_sample_has_views_of_itself(std::string_view input) {
+  mds::begins_as_shard(input);
+  mds::parse_index(input);
+  const std::string_view config = input.substr(0, input.find('\0'));
+  const std::string_view sample = input.substr(std::min(config.size() + 1, input.size()));
+  row::Row row;
+  mds::parse_sample(sample, mds::parse_config(config), row);
+  return cells_lie_in(sample, row);
+}
+
+bool walk_accepts_no_more_than_libjpeg(std::string_view input) {
+  return !walk_accepts(input) || libjpeg_accepts(input);
+}
+
+bool orientation_is_one_of_eight(std::string_view input) {
+  return parse_exif(input).value_or(Orientation()).tag - 1 < 8 && parse_xmp(input).tag - 1 < 8;
+}
+
+}  // namespace
+
+const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
+  static const std::map<std::string_view, FuzzTarget> targets{
+      {"exif", orientation_is_one_of_eight},
+      {"index", index_keeps_members_in_its_shard},
+      {"jpeg", walk_accepts_no_more_than_libjpeg},
+      {"labels", labels_stay_json},
+      {"manifest", manifest_survives_rewriting},
+      {"mds", mds_sample_has_views_of_itself},
+      {"table", table_rows_advance},
+      {"tar", tar_reads_alike_in_any_pieces},
+      {"tfrecord", example_has_views_of_itself},
+      {"zip", zip_stays_within_itself}};
+  return targets;
+}
+
+bool keeps_contract(const FuzzTarget& target, std::string_view input) try {
+  return target(input);
+} catch (const FormatError&) {
+  return true;
+}
+
+}  // namespace shard::test
