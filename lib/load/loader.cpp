@@ -17,13 +17,18 @@ constexpr std::uint64_t max_default_window_samples = 1 << 16;
 /// The largest picture that is admitted fits, and a third of it is shared by the usual ones.
 constexpr std::uint64_t pixel_memory_bytes = std::uint64_t{6} << 30;
 
+/// On average, and at least 1.
+std::uint64_t sample_bytes(const Catalog& catalog) {
+  std::uint64_t bytes = 0;
+  for (const ShardEntry& shard : catalog.manifest().shards) bytes += shard.plain_bytes;
+  return (bytes / catalog.samples()) + 1;
+}
+
 LoaderOptions completed(LoaderOptions options, const Catalog& catalog) {
   if (options.threads == 0) options.threads = usable_cpus();
   if (options.sharing.window_samples == 0) {
-    std::uint64_t bytes = 0;
-    for (const ShardEntry& shard : catalog.manifest().shards) bytes += shard.plain_bytes;
-    options.sharing.window_samples = std::clamp<std::uint64_t>(
-        window_bytes / ((bytes / catalog.samples()) + 1), 1, max_default_window_samples);
+    options.sharing.window_samples = std::clamp<std::uint64_t>(window_bytes / sample_bytes(catalog),
+                                                               1, max_default_window_samples);
   }
   return options;
 }
@@ -65,7 +70,9 @@ std::int64_t parse_label(const Pick& pick, const Location& where) {
 }  // namespace
 
 Loader::Loader(std::shared_ptr<const Catalog> catalog, LoaderOptions options)
-    : canvases(options.sharing.batch_size * picture_bytes_of(options), options.pins),
+    : slabs(sample_bytes(*catalog) *
+            std::min(completed(options, *catalog).sharing.window_samples, catalog->samples())),
+      canvases(options.sharing.batch_size * picture_bytes_of(options), options.pins),
       catalog_(std::move(catalog)),
       options_(completed(std::move(options), *catalog_)),
       steps_(Schedule::count_steps(catalog_->samples(), options_.sharing)),

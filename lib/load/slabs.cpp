@@ -1,23 +1,28 @@
 #include "load/slabs.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "formats/common/bytes.h"
 
 namespace shard::loading {
 
+Slabs::Slabs(std::uint64_t window_bytes)
+    : slab_bytes_(round_up(std::clamp<std::uint64_t>(window_bytes / 4, 1, 64 << 20), 2 << 20)) {}
+
 std::shared_ptr<std::byte[]> Slabs::take(std::size_t bytes) {
-  if (bytes > Slab::bytes / 4) {
+  if (bytes > slab_bytes_ / 2) {
     const auto own = std::make_shared<Canvas>(bytes);
     return {own, own->span().data()};
   }
   const std::scoped_lock lock(mutex_);
-  if (!current_ || used_ + bytes > Slab::bytes) {
+  if (!current_ || used_ + bytes > slab_bytes_) {
     current_ = recycler_.lend();
+    if (!*current_) current_->emplace(slab_bytes_);
     used_ = 0;
   }
   const std::size_t begin = std::exchange(used_, used_ + round_up(bytes, 64));
-  return {current_, current_->pages.span().data() + begin};
+  return {current_, current_->value().span().data() + begin};
 }
 
 }  // namespace shard::loading

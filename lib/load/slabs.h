@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "load/canvas.h"
 
 namespace shard::loading {
@@ -8,15 +10,16 @@ namespace shard::loading {
 /// size, and from the heap they would fragment it further with every epoch. Thread-safe.
 class Slabs {
  public:
+  /// For a job that takes about so many bytes at a time.
+  explicit Slabs(std::uint64_t window_bytes);
+
   /// It may outlive the slabs.
   std::shared_ptr<std::byte[]> take(std::size_t bytes);
 
  private:
-  struct Slab {
-    static constexpr std::size_t bytes = 16 << 20;
-    Canvas pages{bytes};
-  };
+  using Slab = std::optional<Canvas>;
 
+  std::size_t slab_bytes_;
   std::mutex mutex_;
   Recycler<Slab> recycler_;
   std::shared_ptr<Slab> current_;

@@ -65,7 +65,8 @@ def _call(
 ) -> dict[str, Any]:
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     # So that no name passes for a flag.
-    names = [f"./{name}" if name.startswith("-") else name for name in map(os.fspath, paths)]
+    names = [os.fspath(path) for path in paths]
+    names = [f"./{name}" if name.startswith("-") else name for name in names]
     arguments = [
         str(path_of(command[0])),
         *command[1:],

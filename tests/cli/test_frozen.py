@@ -1,4 +1,4 @@
-"""Datasets as format 1 stored them. Every later build must open them whole, so never remake them."""
+"""Datasets as format 1 stored them. Every later build must open them, so never remake them."""
 
 import shutil
 

@@ -64,6 +64,8 @@ def test_stats_tell_on_which_stage_the_loop_waited(dataset, inject):
 
 def test_ctrl_c_ends_a_wait(dataset, stalling):
     script = """
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         try:
             print(os.getpid(), flush=True)
             list(Loader(path, 50))

@@ -43,7 +43,8 @@ def test_a_task_is_killed_and_requeued(slurm, submit, source, tmp_path):
     # On its first try, part 1 hangs as it is about to commit its second shard.
     hang = "strace -fo /dev/null --trace=/^rename --inject=/^rename:delay_enter=999s:when=2"
     _, array, _ = submit(
-        f'[ "$SLURM_ARRAY_TASK_ID:$SLURM_RESTART_COUNT" = 1: ] && exec {hang} "$real" "$@" --threads 1'
+        f'[ "$SLURM_ARRAY_TASK_ID:$SLURM_RESTART_COUNT" = 1: ] && '
+        f'exec {hang} "$real" "$@" --threads 1'
     )
     work = tmp_path / "the ds/.shardpack/work"
     wait_until(lambda: list(work.glob("drafts/train-000004.*/done")), pause=0.1)
