@@ -82,8 +82,9 @@ shard_module(audit audit
           verdicts.cpp
   USES shard_table shard_image)
 shard_module(check check
-  SOURCES check.cpp comparison.cpp key_census.cpp loose_files.cpp loose_listing.cpp
-          reader_check.cpp records.cpp sampling.cpp stored_samples.cpp thumbnails.cpp
+  SOURCES check.cpp comparison.cpp folder_labels.cpp key_census.cpp loose_files.cpp
+          loose_listing.cpp loose_sample.cpp pairer.cpp reader_check.cpp records.cpp sampling.cpp
+          stored_samples.cpp thumbnails.cpp
   USES shard_audit shard_readers shard_verify)
 shard_module(replay replay
   SOURCES advice.cpp cache.cpp crew.cpp decode_lane.cpp device_proof.cpp direct_lane.cpp excerpt.cpp

@@ -67,8 +67,9 @@ def main() -> int:
     stamps = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
+        # What lies in build/ is generated, or nanobind's.
         # clang 19 cannot read the device headers of CUDA 13. nvcc's warnings are errors instead.
-        if not source.is_relative_to(build) and source.suffix != ".cu":
+        if not source.is_relative_to(ROOT / "build") and source.suffix != ".cu":
             stamps[source] = PASSED / fingerprint(source, entry["command"], inputs[source], version)
     due = [source for source, stamp in stamps.items() if not stamp.exists()]
     print(f"clang-tidy: {len(due)} of {len(stamps)} sources to check", flush=True)

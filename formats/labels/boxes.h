@@ -18,6 +18,7 @@ struct Object {
   std::string place;  ///< Such as `line 3`.
   std::string category;
   std::optional<Box> box;
+  std::optional<std::string> caption;
 };
 
 struct Scene {

@@ -44,6 +44,8 @@ Scene read_coco(const Tree& document, const Tree& annotations) {
     Object& object = scene.objects.emplace_back(
         "annotation " + (id.is_null() ? std::to_string(scene.objects.size() + 1) : id_of(id)));
     object.box = to_box(member(annotation, "bbox"));
+    const Tree& caption = member(annotation, "caption");
+    if (caption.is_string()) object.caption = caption;
     const std::string category = id_of(member(annotation, "category_id"));
     if (!lists_categories) object.category = category;
     if (names.contains(category)) object.category = names[category];
@@ -59,35 +61,44 @@ Scene read_coco(const Tree& document, const Tree& annotations) {
 }
 
 /// In percent of the picture. The corner of a turned rectangle does not tell where it lies.
-Scene read_label_studio(const Tree& annotations) {
-  Scene scene{.width = 100, .height = 100};
-  for (const Tree& annotation : annotations) {
-    if (member(annotation, "was_cancelled") == true) continue;
-    for (const Tree& result : member(annotation, "result")) {
-      const Tree& value = member(result, "value");
-      const Tree& labels = member(value, "rectanglelabels");
-      if (!labels.is_array()) continue;
-      Object& object =
-          scene.objects.emplace_back(fmt::format("rectangle {}", scene.objects.size() + 1),
-                                     labels.empty() ? "" : json::text_of(labels[0]));
-      if (number_or(member(value, "rotation"), 0) != 0) continue;
-      object.box = to_box(Tree::array({member(value, "x"), member(value, "y"),
-                                       member(value, "width"), member(value, "height")}));
+void add_rectangle(const Tree& value, Scene& scene) {
+  const Tree& labels = value["rectanglelabels"];
+  Object& object = scene.objects.emplace_back(fmt::format("rectangle {}", scene.objects.size() + 1),
+                                              labels.empty() ? "" : json::text_of(labels[0]));
+  if (number_or(member(value, "rotation"), 0) != 0) return;
+  object.box = to_box(Tree::array(
+      {member(value, "x"), member(value, "y"), member(value, "width"), member(value, "height")}));
+}
+
+/// Each of Label Studio's exports has them in another place, and its CSV within a string.
+void find_rectangles(const Tree& value, Scene& scene) {
+  if (value.is_string()) {
+    const auto& text = value.get_ref<const std::string&>();
+    if (text.starts_with("[{")) find_rectangles(json::parse_tree(text), scene);
+  } else if (member(value, "rectanglelabels").is_array()) {
+    add_rectangle(value, scene);
+  } else if (value.is_structured() && member(value, "was_cancelled") != true) {
+    for (const auto& [key, inner] : value.items()) {
+      if (key != "drafts" && !key.starts_with("prediction")) find_rectangles(inner, scene);
     }
   }
-  return scene;
 }
 
 }  // namespace
 
 std::optional<Scene> parse_json_scene(std::string_view text) {
   const auto mentions = [&](std::string_view key) { return text.find(key) != std::string::npos; };
-  const bool is_task = mentions("\"rectanglelabels\"");
-  if (!is_task && !mentions("\"bbox\"") && !mentions("\"category_id\"")) return std::nullopt;
+  if (mentions("rectanglelabels")) {
+    Scene scene{.width = 100, .height = 100};
+    find_rectangles(json::parse_tree(text), scene);
+    return scene;
+  }
+  if (!mentions("\"bbox\"") && !mentions("\"category_id\"") && !mentions("\"image_id\""))
+    return std::nullopt;
   const Tree document = json::parse_tree(text);
   const Tree& annotations = document.is_array() ? document : member(document, "annotations");
   if (!annotations.is_array()) return std::nullopt;
-  return is_task ? read_label_studio(annotations) : read_coco(document, annotations);
+  return read_coco(document, annotations);
 }
 
 }  // namespace shard::labels

@@ -53,14 +53,16 @@ bool is_pose(std::span<const double> numbers) {
 
 std::optional<Object> parse_object(std::span<const std::string_view> words) {
   const std::optional<std::string_view> category = as_integer(words[0]);
-  if (!category || words.size() < 5) return std::nullopt;
+  if (words.size() < 5) return std::nullopt;
   std::vector<double> numbers;
   for (const std::string_view word : words.subspan(1)) {
     const std::optional<double> number = parse_decimal(word);
-    if (!number) return std::nullopt;
+    // A name in place of the class is a common mistake, but a caption may hold numbers too.
+    if (!number || (!category && (*number < 0 || *number > 1))) return std::nullopt;
     numbers.push_back(*number);
   }
-  return Object{.category = std::string(*category), .box = box_of(numbers, !is_pose(numbers))};
+  return Object{.category = std::string(category.value_or(words[0])),
+                .box = box_of(numbers, !is_pose(numbers))};
 }
 
 }  // namespace

@@ -118,6 +118,12 @@ std::vector<ClassCount> LabelCensus::finish(bool saw_all) {
                   "no sample has a cls, txt or json, or lies in a class's folder, so no label was "
                   "checked");
   }
+  if (classes.size() == 1 && labelled_ > 1 && brief_.known_classes.count != 1U &&
+      texts_.size() == 1 && texts_.contains(TextKind::none) && kinds_.empty()) {
+    findings_.add(Severity::warning, "no_labels", {},
+                  fmt::format("the only label is the class {}, which tells no sample from another",
+                              classes[0].name));
+  }
   if (has_more_classes_ || has_more_places_) {
     findings_.add(Severity::note, "census_limit", {},
                   fmt::format("only the first {} classes were counted, and the first {} keys of "

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "audit/near_search.h"
@@ -46,7 +47,15 @@ Copies::Copies(Job& job, const Brief& brief, const Dossiers& dossiers, FindingLo
       prints_(File::temporary(temporary_folder())),
       members_(job, temporary_folder(), sort_memory(job)),
       remarks_(File::temporary(temporary_folder())),
-      keys_(brief.duplicate_keys) {}
+      keys_(brief.duplicate_keys) {
+  are_keys_unique_ =
+      brief.duplicate_keys.empty() ||
+      std::ranges::count(findings.findings().counts, "duplicate_key", &FindingCount::code) == 0;
+  if (are_keys_unique_) return;
+  findings.add(Severity::error, "ambiguous_keys", {.path = brief.duplicate_keys},
+               "it was left empty, since keys repeat and removing by key would take the originals "
+               "too; first give each sample its own with `shardpack convert --rekey`");
+}
 
 void Copies::require_memory(const Job& job, std::uint64_t pictures) {
   const std::uint64_t needed = near_search_bytes(pictures) + (pictures * sizeof(Place));
@@ -151,7 +160,7 @@ void Copies::settle(const Link& link, Sorter& remarks) {
   // A name with a line break must not become two names.
   const bool is_one_line =
       copy.name.find_first_of(std::string_view("\r\n\0", 3)) == std::string::npos;
-  keys_.add_line(is_one_line ? copy.name : printable(copy.name));
+  if (are_keys_unique_) keys_.add_line(is_one_line ? copy.name : printable(copy.name));
 }
 
 void Copies::judge(Place place, Dossier& dossier) {

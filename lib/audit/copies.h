@@ -48,6 +48,7 @@ class Copies {
   std::optional<RecordFile::Reader> unread_remarks_;
   std::optional<std::string_view> next_remark_;
   ListFile keys_;
+  bool are_keys_unique_ = true;
   DuplicateSummary summary_;
 };
 

@@ -19,8 +19,9 @@ namespace {
 std::string rank_of(const Dossier& dossier) {
   std::string rank;
   put<std::uint8_t>(rank, dossier.is_other ? 0 : 1);
-  put(rank, static_cast<std::uint8_t>(~std::max(static_cast<unsigned>(split_kind(dossier.split)),
-                                                static_cast<unsigned>(SplitKind::training))));
+  put(rank,
+      static_cast<std::uint8_t>(~std::max(static_cast<unsigned>(split_mentioned_in(dossier.split)),
+                                          static_cast<unsigned>(SplitKind::training))));
   put_big_endian(rank, ~(std::uint64_t{dossier.width} * dossier.height));
   put_big_endian(rank, ~dossier.picture_bytes);
   return rank.append(dossier.name).append(1, '\0');

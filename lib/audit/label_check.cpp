@@ -57,7 +57,7 @@ void LabelCheck::take_class_number(std::string_view number, std::string_view pla
     return;
   }
   fault("class_out_of_range",
-        fmt::format("{} is {}, but classes go from 0{}; mend it", place, number,
+        fmt::format("{} is {}, but classes go from 0{}; mend it", place, clipped(number, 40),
                     classes_.count ? fmt::format(" to {}", *classes_.count - 1) : " up"));
 }
 
@@ -96,6 +96,9 @@ void LabelCheck::read_json(const std::string& field, std::string_view text) {
   std::optional<labels::Scene> scene = labels::parse_json_scene(text);
   if (!scene) return;
   for (const labels::Object& object : scene->objects) {
+    if (object.caption && stripped(*object.caption).empty())
+      fault("empty_caption",
+            fmt::format("the caption of {} is empty; mend it", clipped(object.place, 60)));
     if (!object.category.empty())
       dossier_.classes.insert(clipped(object.category, max_class_bytes));
   }

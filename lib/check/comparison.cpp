@@ -10,10 +10,14 @@
 namespace shard {
 namespace {
 
-void pass_on_errors(const FindingLog& from, FindingLog& to) {
+/// Those that may hide a copy.
+void pass_on_faults(const FindingLog& from, FindingLog& to) {
+  const auto is_harmless = [](const auto& one) {
+    return one.severity != Severity::error && one.code != "unopened_archives";
+  };
   Findings findings = from.findings();
-  std::erase_if(findings.listed, [](const auto& one) { return one.severity != Severity::error; });
-  std::erase_if(findings.counts, [](const auto& one) { return one.severity != Severity::error; });
+  std::erase_if(findings.listed, is_harmless);
+  std::erase_if(findings.counts, is_harmless);
   to.add(std::move(findings));
 }
 
@@ -42,7 +46,7 @@ ShardSet locate_other(const Job& job, const audit::Brief& brief, const ShardSet&
   if (brief.against.empty()) return {};
   FindingLog log;
   ShardSet other = locate_shards(job, brief.against, {}, log);
-  pass_on_errors(log, findings);
+  pass_on_faults(log, findings);
   const bool are_loose = own.kind == InputKind::files && other.kind == InputKind::files;
   require_outside(real_paths(own), real_paths(other), are_loose);
   require_outside(real_paths(other), real_paths(own), are_loose);
@@ -65,7 +69,7 @@ void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, Findin
       samples.flush();
     });
   }
-  pass_on_errors(log, findings);
+  pass_on_faults(log, findings);
 }
 
 }  // namespace shard

@@ -10,7 +10,7 @@ namespace shard {
 ShardSet locate_other(const Job& job, const audit::Brief& brief, const ShardSet& own,
                       FindingLog& findings);
 
-/// Of its faults, only errors are reported: they may hide a copy.
+/// Of its faults, only those are reported that may hide a copy.
 void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings);
 
 }  // namespace shard

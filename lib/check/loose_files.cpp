@@ -21,12 +21,13 @@ Finding unreadable(Location where, EntryKind kind) {
 }
 
 /// With all that the listing tells, and no content but COCO's.
-audit::Subject describe(const Sources& sources, const LooseSample& sample) {
+audit::Subject describe(const Sources& sources, const FolderSurvey& folders,
+                        const LooseSample& sample) {
   const LooseFile& first = sample[0];
-  FolderLabels labels = folder_labels(sources[first.source], first.name);
+  FolderLabels labels = folders.labels_of(first);
   audit::Subject subject{
       .name = sources.size() == 1 ? first.path : sources[first.source].locate(first.path).native(),
-      .split = std::move(labels.split),
+      .split = labels.split.value_or("train"),
       .folder_class = std::move(labels.name_of_class)};
   for (const LooseFile& file : sample) {
     const bool is_row = file.kind == EntryKind::table;
@@ -55,6 +56,7 @@ class Inspection {
              bool is_other)
       : job_(job),
         sources_(sources),
+        folders_(listing.folders),
         auditor_(auditor),
         is_other_(is_other),
         engines_(job),
@@ -111,7 +113,7 @@ class Inspection {
     next_.reset();
     if (!record) return;
     Sample& sample = next_.emplace(parse_loose_sample(*record));
-    sample.subject = describe(sources_, sample.files);
+    sample.subject = describe(sources_, folders_, sample.files);
     sample.subject.is_other = is_other_;
     if (!auditor_.brief().verdicts.empty())
       sample.subject.aliases = {wds::make_key(split_name(sample.files[0].name).stem)};
@@ -174,6 +176,7 @@ class Inspection {
 
   Job& job_;
   const Sources& sources_;
+  const FolderSurvey& folders_;
   audit::Auditor& auditor_;
   bool is_other_;
   Engines engines_;
@@ -187,7 +190,8 @@ class Inspection {
 void report_listed_faults(const Sources& sources, const LooseListing& listing,
                           FindingLog& findings) {
   for (RecordFile::Reader reader = listing.records.reader(); const auto record = reader.next();) {
-    for (audit::SubjectMember& member : describe(sources, parse_loose_sample(*record)).members) {
+    for (audit::SubjectMember& member :
+         describe(sources, listing.folders, parse_loose_sample(*record)).members) {
       if (member.fault) findings.add(std::move(*member.fault));
     }
   }
@@ -203,7 +207,7 @@ CheckResult check_loose_files(Job& job, const LooseInput& input, audit::Auditor&
   if (listing.in_all == 0) {
     throw Error(ErrorKind::usage, {.path = input.paths.front()},
                 "there is nothing to check: no dataset, no shards at its top and no images; name "
-                "deeper shards as in 'folder/*/*.tar'");
+                "deeper shards as in 'folder/*/*.tar', and pack archives first");
   }
   if (input.is_quick) {
     report_listed_faults(sources, listing, findings);

@@ -124,18 +124,18 @@ class Addition final : public Supply {
 
 }  // namespace
 
-PackResult add(const PackOptions& given, const Runtime& runtime) {
+PackResult add(const PackOptions& options, const Runtime& runtime) {
   Job job(runtime);
-  for (const Path& source : given.sources) require_apart(given.output, source);
-  Edit edit(job, given.output, given.dry_run);
-  PackOptions options = with_stored_options(given, edit.manifest());
-  options.target = edit.target_like(0);
-  validate(options);
+  for (const Path& source : options.sources) require_apart(options.output, source);
+  Edit edit(job, options.output, options.dry_run);
+  PackOptions stored = with_stored_options(options, edit.manifest());
+  stored.target = edit.target_like(0);
+  validate(stored);
   const auto supply = [&](const PlanContext& context) {
     return std::make_unique<Addition>(context, edit);
   };
-  PackResult result = run_errand(job, options, open_named_sources(options),
-                                 {supply, content_options(options), true}, edit.output());
+  PackResult result = run_errand(job, stored, open_named_sources(stored),
+                                 {supply, content_options(stored), true}, edit.output());
   if (!result.was_finished) result.added = result.dataset.samples - edit.manifest().samples();
   if (is_uneven(result.dataset)) {
     FindingLog findings;

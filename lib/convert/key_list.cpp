@@ -57,6 +57,9 @@ bool KeyList::matches(std::string_view name) {
   // Other people's tars often have `./` before every name.
   const auto [first, end] =
       by_spelling_.equal_range(to_nfc(name.substr(name.starts_with("./") ? 2 : 0)));
+  // A name with a line break is listed as the terminal shows it.
+  if (first == end && name.find_first_of("\r\n") != std::string_view::npos)
+    return matches(printable(name));
   for (auto match = first; match != end; ++match) match->second->is_found = true;
   return first != end;
 }

@@ -35,6 +35,11 @@ MergedClasses::MergedClasses(const ShardSet& set, FindingLog& findings) {
     if (!is_new) continue;
     numbers_.push_back(merge(list->first));
     if (numbers_.back().empty()) continue;
+    if (shard.manifest && !is_one_of(label_field, shard.manifest->fields)) {
+      throw Error(ErrorKind::data, {.path = folder_of(shard.name())},
+                  "it numbers its classes otherwise than the inputs before it, and only a field "
+                  "cls can be renumbered, not YOLO's text; give all inputs one list of classes");
+    }
     findings.add(Severity::warning, "renumbered_labels", {.path = folder_of(shard.name())},
                  "it numbers its classes otherwise than the inputs before it, so its labels were "
                  "changed to fit one list");

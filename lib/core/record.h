@@ -45,7 +45,8 @@ class RecordWriter {
       add(std::uint64_t{value.size()});
       for (const auto& item : value) add(item);
     } else {
-      std::apply([this](const auto&... members) { (add(members), ...); }, Members<T>::of(value));
+      std::apply([this](const auto&... members) { (this->add(members), ...); },
+                 Members<T>::of(value));
     }
   }
 
@@ -58,7 +59,7 @@ class RecordWriter {
   template <class... Ts>
   void add(const std::variant<Ts...>& value) {
     add(value.index());
-    std::visit([this](const auto& held) { add(held); }, value);
+    std::visit([this](const auto& held) { this->add(held); }, value);
   }
 
   [[nodiscard]] std::string take() { return std::move(bytes_); }
@@ -81,7 +82,7 @@ class RecordReader {
     } else if constexpr (std::ranges::sized_range<T>) {
       read_items(value, next<std::uint64_t>());
     } else {
-      std::apply([this](auto&... members) { (read(members), ...); }, Members<T>::of(value));
+      std::apply([this](auto&... members) { (this->read(members), ...); }, Members<T>::of(value));
     }
   }
 

@@ -43,7 +43,7 @@ Deduplicator::Deduplicator(const PlanContext& context)
     : context_(context), by_digest_(context.job, context.scratch, context.job.memory_bytes() / 8) {}
 
 void Deduplicator::add(const Candidate& candidate, std::string_view split) {
-  waiting_.push_back({candidate, std::max(split_kind(split), SplitKind::training)});
+  waiting_.push_back({candidate, std::max(split_mentioned_in(split), SplitKind::training)});
   if (waiting_.size() == batch_samples) digest_waiting();
 }
 

@@ -69,7 +69,7 @@ Change gone(const PlannedMember& member) { return {{.path = member.path}, "it is
 
 std::optional<Change> compare_members(const PackContext& context, const PlannedSample& before,
                                       const PlannedSample& now) {
-  const Change relabelled{context.locate(now.first_file()), "its label or its row has changed"};
+  Change relabelled{context.locate(now.first_file()), "its label or its row has changed"};
   for (const PlannedMember& member : now.members) {
     const PlannedMember* earlier = before.find(member.field);
     if (earlier != nullptr && is_same(*earlier, member)) continue;

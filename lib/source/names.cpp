@@ -75,8 +75,10 @@ bool is_main_image_field(std::string_view field) {
 
 unsigned content_rank(std::string_view field) {
   const std::string_view extension = extension_of(field);
-  if (extension == "cls") return 3;
-  if (extension == "json" || extension == "xml") return 2;
+  if (is_one_of(extension, std::array{"cls", "id", "key", "url"})) return 3;
+  const bool is_mask =
+      is_one_of(field.substr(0, field.find('.')), std::array{"mask", "masks", "seg"});
+  if (is_mask || extension == "json" || extension == "xml") return 2;
   return extension == "txt" ? 1 : 0;
 }
 

@@ -35,7 +35,7 @@ bool is_main_image_field(std::string_view field);
 unsigned content_rank(std::string_view field);
 
 /// The members that make a sample a copy of another: labels count only where there is nothing else,
-/// a class never does, and nor does emptiness.
+/// a class or a name never does, and nor does emptiness.
 template <class Member>
 std::vector<const Member*> content_of(const std::vector<Member>& members) {
   std::vector<const Member*> content;

@@ -226,3 +226,33 @@ def test_the_report_keeps_text_as_text_and_says_what_it_left_out(tmp_path):
     assert "287 of 299 findings of the kind duplicate" in text
     assert "10 of 40 classes" in text
     assert sum(each["count"] for each in found["histograms"]["shorter_side"]) == 300
+
+
+def test_labels_that_were_not_checked_are_said(tmp_path):
+    def check(name, files, expect=0):
+        return report(
+            "shardcheck", write_tree(tmp_path / name, files), "--classes=2", expect=expect
+        )
+
+    yolo = {"Images/1.jpg": PICTURE, "Labels/1.txt": b"cat 0.5 0.5 0.2 0.2"}
+    assert "class_out_of_range" in check("capitals", yolo, expect=1)["finding_counts"]
+    apart = check("apart", {"images/1.jpg": PICTURE, "labels/x1.txt": b"9 0.5 0.5 0.2 0.2"})
+    assert {"unpaired_labels", "no_labels"} <= set(apart["finding_counts"])
+    voc = check("voc", {"JPEGImages/1.jpg": PICTURE, "Annotations/1.xml": b"<a/>"})
+    assert (voc["samples"], voc["finding_counts"]) == (1, {"no_labels": 1})
+    lone = check("lone", {"photos/1.jpg": PICTURE, "photos/2.jpg": PICTURE})
+    assert "no_labels" in lone["finding_counts"]
+
+
+def test_coco_captions_and_label_studio_rectangles(audit):
+    box = {"x": 95, "y": 0, "width": 20, "height": 5, "rectanglelabels": ["cat"]}
+    labels = {
+        "coco": {"annotations": [{"image_id": 1, "caption": " "}]},
+        "full": {"annotations": [{"result": [{"value": box}]}]},
+        "short": {"label": [box]},
+        "csv": {"tag": json.dumps([box])},
+        "predicted": {"predictions": [{"result": [{"value": box}]}]},
+    }
+    files = beside_pictures("json", {name: json.dumps(v).encode() for name, v in labels.items()})
+    expected = {name: {"box_outside"} for name in ("full", "short", "csv")}
+    assert by_sample(audit(files, "--annotations")) == expected | {"coco": {"empty_caption"}}

@@ -337,3 +337,12 @@ def test_a_sparse_member_is_not_copied_as_it_is_stored(tmp_path, output):
         holes.write(b"x")
     subprocess.run(["tar", "--sparse", "-cf", "a.tar", "a.bin"], cwd=tmp_path, check=True)
     assert "sparse" in convert(tmp_path / "a.tar", output, expect=1)["error"]
+
+
+def test_merging_refuses_labels_that_it_cannot_renumber(tmp_path, output):
+    for name, classes in {"a": "cat\ndog\n", "b": "dog\nzebra\n"}.items():
+        (tmp_path / "names").write_text(classes)
+        files = write_tree(tmp_path / f"{name}-files", {f"{name}.txt": b"0 0.5 0.5 0.2 0.2"})
+        pack(files, tmp_path / name, "--classes", tmp_path / "names")
+    refused = convert([tmp_path / "a", tmp_path / "b"], output, expect=1)
+    assert "one list of classes" in refused["error"]

@@ -15,6 +15,7 @@ from harness import (
     run,
     shard_bytes,
     skipped,
+    write_tar,
     write_tree,
 )
 from pictures import encoded, oriented, photograph
@@ -190,3 +191,47 @@ def test_dedup_reads_large_files_to_their_end(tmp_path):
     files = {"a.bin": large + b"1", "b.bin": large + b"2", "c.bin": large + b"1"}
     pack(write_tree(tmp_path / "in", files), tmp_path / "ds", "--dedup")
     assert sorted(keys(tmp_path / "ds")) == ["a", "b"]
+
+
+def test_shards_in_subfolders_are_not_taken_for_samples(leaky, tmp_path):
+    (tmp_path / "deep/val").mkdir(parents=True)
+    write_tar(tmp_path / "deep/val/0.tar", [("x.jpg", photo(0))])
+    write_tree(tmp_path / "deep", {"README.txt": b"words"})
+    for arguments in ([leaky, "--against", tmp_path / "deep"], [tmp_path / "deep", "--quality"]):
+        assert "deeper shards" in report("shardcheck", *arguments, expect=2)["error"]
+    write_tree(tmp_path / "deep", {"cover.jpg": photo(9)})
+    found = report("shardcheck", leaky, "--against", tmp_path / "deep", expect=1)
+    assert codes(found)["unopened_archives"] == 1
+
+
+def test_repeated_keys_are_never_listed_for_removal(tmp_path):
+    tars = [write_tar(tmp_path / f"{s}-0.tar", [("1.jpg", photo(0))]) for s in ("train", "val")]
+    found = report("shardcheck", *tars, "--duplicate-keys", tmp_path / "k", expect=1)
+    assert codes(found) == {"duplicate_key": 1, "ambiguous_keys": 1, "leakage": 1}
+    assert (tmp_path / "k").read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("names", "expected", "listed"),
+    [
+        (["seg_train/a/x", "seg_val/a/x"], {"leakage": 1}, "seg_train/a/x"),
+        (["bus/x", "train/x", "car/y"], {"duplicate": 1, "label_conflict": 1}, "train/x"),
+        (["val/x", "train/x\ny"], {"leakage": 1}, r"train/x\x0ay"),
+    ],
+)
+def test_folders_are_splits_or_classes_by_their_company(tmp_path, names, expected, listed):
+    files = {f"{name}.jpg": photo(n // 2) for n, name in enumerate(names)}
+    folder = write_tree(tmp_path / "in", files)
+    found = report("shardcheck", folder, "--duplicate-keys", tmp_path / "k", expect=None)
+    assert codes(found) == expected
+    assert (tmp_path / "k").read_text() == f"{listed}.jpg\n"
+    pack(folder, tmp_path / "ds")
+    run("shardpack", "remove", tmp_path / "ds", "--keys", tmp_path / "k")
+    assert len(keys(tmp_path / "ds")) == len(names) - 1
+
+
+def test_a_copy_is_named_by_its_content_whatever_its_labels(tmp_path):
+    files = {f"{s}/0.{field}": s.encode() for s in ("train", "test") for field in ("txt", "id")}
+    files |= {f"{split}/0.wav": b"sound" for split in ("train", "test")}
+    found = report("shardcheck", write_tree(tmp_path / "in", files), "--duplicates=exact", expect=1)
+    assert groups(found) == [["test/0.wav", "train/0.wav"]]

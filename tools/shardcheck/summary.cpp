@@ -141,10 +141,12 @@ void print_summary(const CheckResult& result, const CheckOptions& options) {
   }
   if (audit.duplicates) {
     const std::string& keys = options.audit.duplicate_keys.native();
+    const bool is_unlisted =
+        std::ranges::count(result.findings.counts, "ambiguous_keys", &FindingCount::code) > 0;
     const char* const hint = "; --duplicate-keys FILE lists them for `shardpack remove`";
-    print_line(describe_duplicates(*audit.duplicates) + (audit.duplicates->copies == 0 ? ""
-                                                         : keys.empty()
-                                                             ? hint
+    print_line(describe_duplicates(*audit.duplicates) +
+               (audit.duplicates->copies == 0 || is_unlisted ? ""
+                : keys.empty()                               ? hint
                                                              : "; " + keys + " lists them"));
   }
   print_line(describe_work(result, options.part));
