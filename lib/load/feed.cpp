@@ -11,7 +11,7 @@ Feed::Feed(std::shared_ptr<Loader> loader, const Schedule& schedule, std::uint64
 
 Pick Feed::next() {
   // Late enough that most of the window before has been let go, or there would be three.
-  if (picks_.size() <= loader_->options().sharing.window_samples * 3 / 4 &&
+  if (picks_.size() <= loader_->options().sharing.window_samples / 2 &&
       next_window_ < schedule_.windows()) {
     begin_window(0);
   }

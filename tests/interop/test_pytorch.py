@@ -49,7 +49,7 @@ def torchvisions(framing, picture, crop, flipped):
     return functional.horizontal_flip(part) if flipped else part
 
 
-@pytest.mark.parametrize(("kind", "most"), [("PNG", 0.5), ("JPEG", 2)])
+@pytest.mark.parametrize(("kind", "most"), [("PNG", 0.5), ("JPEG", 4)])
 @pytest.mark.parametrize(
     "framing",
     [

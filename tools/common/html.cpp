@@ -37,7 +37,7 @@ table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nu
 th, td { text-align: left; vertical-align: top; padding: .3rem .9rem .3rem 0;
   border-bottom: 1px solid var(--line); }
 th { color: var(--soft); font-weight: 500; } th, td:not(:last-child) { white-space: nowrap; }
-th[scope=row] { width: 8rem; }
+td:last-child { min-width: 9rem; } th[scope=row] { width: 8rem; }
 pre { white-space: pre-wrap; overflow-wrap: anywhere; padding: .7rem; border: 1px solid var(--line); }
 svg { display: block; width: 100%; margin: .5rem 0; font-size: 13px; break-inside: avoid; }
 svg text { fill: var(--soft); } svg rect { fill: var(--tone); } svg line { stroke: var(--line); }
