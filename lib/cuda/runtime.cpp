@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <mutex>
+
 #include "core/numa.h"
 
 namespace shard::gpu {
@@ -90,7 +92,12 @@ Pinning pin(const Gpu& gpu, std::span<std::byte> pages) {
   return Pinning(pages.data());
 }
 
-void Trace::begin(const char* name) { nvtxRangePushA(name); }
+void Trace::begin(const char* name) {
+  // NVTX's own lazy start fills its table while other threads read it.
+  static std::once_flag started;
+  std::call_once(started, [] { nvtxInitialize(nullptr); });
+  nvtxRangePushA(name);
+}
 
 void Trace::end() { nvtxRangePop(); }
 
