@@ -4,7 +4,8 @@ shard_module(formats .
           compress/expander.cpp compress/frames.cpp
           image/exif.cpp image/sniff.cpp
           index/builder.cpp index/dali.cpp index/index.cpp
-          jpeg/huffman.cpp jpeg/structure.cpp jpeg/walk.cpp
+          jpeg/coefficients.cpp jpeg/huffman.cpp jpeg/plain_scan.cpp jpeg/skip_table.cpp
+          jpeg/structure.cpp jpeg/walk.cpp
           json/lookup.cpp json/records.cpp json/types.cpp
           labels/json_scene.cpp labels/label_studio.cpp labels/yolo.cpp
           manifest/counts.cpp manifest/manifest.cpp manifest/skipped.cpp

@@ -36,13 +36,13 @@ shard_module(table table
 shard_module(readers readers SOURCES hugging_face.cpp rules.cpp USES shard_core)
 
 shard_module(image image
-  SOURCES bmp_decoder.cpp colour.cpp decoder.cpp examiner.cpp gif_decoder.cpp issue.cpp
-          jpeg_decoder.cpp jpeg_encoder.cpp jpeg_patch.cpp jpeg_transcode.cpp jpeg_verdict.cpp
-          libjpeg.cpp likeness.cpp png_chunks.cpp png_decoder.cpp png_encoder.cpp scale.cpp
-          tiff_decoder.cpp webp_codec.cpp
+  SOURCES bmp_decoder.cpp colour.cpp decoder.cpp examiner.cpp gif_decoder.cpp inverse_dct.cpp
+          issue.cpp jpeg_decoder.cpp jpeg_encoder.cpp jpeg_patch.cpp jpeg_planes.cpp
+          jpeg_transcode.cpp jpeg_verdict.cpp libjpeg.cpp likeness.cpp png_chunks.cpp
+          png_decoder.cpp png_encoder.cpp scale.cpp tiff_decoder.cpp webp_codec.cpp
   USES shard_core
   PRIVATE JPEG::JPEG PNG::PNG GIF::GIF TIFF::TIFF PkgConfig::webp PkgConfig::lcms)
-# A fused multiply-add would round the scaler's weights differently from one CPU to another.
+# A fused multiply-add would round the DCT and the scaler differently from one CPU to another.
 target_compile_options(shard_image PRIVATE -ffp-contract=off)
 
 shard_module(dataset dataset

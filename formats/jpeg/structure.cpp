@@ -131,7 +131,7 @@ class Parser {
       const unsigned kind = byte_at(payload, 0);
       const std::size_t bytes = 1 + (kind < 16 ? 64 : 128);
       if (!expect((kind & ~0x13U) == 0 && bytes <= payload.size())) return;
-      quant_tables_ |= 1U << (kind & 3);
+      quant_tables_.at(kind & 3) = payload.substr(1, bytes - 1);
       payload.remove_prefix(bytes);
     }
   }
@@ -168,10 +168,10 @@ class Parser {
       const unsigned tables = byte_at(payload, at + 1);
       if (!expect(number < out_.components.size())) return;
       const unsigned quant_table = out_.components[number].quant_table;
-      expect((tables & ~0x33U) == 0 && quant_table < 4 &&
-             ((quant_tables_ >> quant_table) & 1) != 0);
+      const std::string_view quantisers = quant_tables_.at(quant_table & 3);
+      expect((tables & ~0x33U) == 0 && quant_table < 4 && !quantisers.empty());
       scan.components.push_back(
-          {number, tables_[0].at((tables >> 4) & 3), tables_[1].at(tables & 3)});
+          {number, tables_[0].at((tables >> 4) & 3), tables_[1].at(tables & 3), quantisers});
       if (is_last_bit) finished_[number] |= coefficients;
     }
   }
@@ -189,7 +189,7 @@ class Parser {
   std::string_view rest_;
   Structure out_;
   std::array<std::array<HuffmanTable, 4>, 2> tables_;
-  unsigned quant_tables_ = 0;  ///< A bit for each that is defined.
+  std::array<std::string_view, 4> quant_tables_;
   unsigned restart_interval_ = 0;
   std::vector<std::uint64_t> finished_;  ///< For each component, a bit for each whole coefficient.
 };

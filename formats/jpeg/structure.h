@@ -38,6 +38,7 @@ struct ScanComponent {
   std::size_t number = 0;  ///< Among the frame's.
   HuffmanTable dc;
   HuffmanTable ac;
+  std::string_view quantisers;  ///< 64 numbers of one or two bytes each, along the zigzag.
 };
 
 struct Scan {

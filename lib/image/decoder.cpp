@@ -97,7 +97,7 @@ std::uint64_t Decoder::planes_bytes(Size /*at_least*/) const {
          round_up(facts.size.height, Plane::alignment);
 }
 
-Planes Decoder::read_planes(Size /*at_least*/, Rgba background) {
+Planes Decoder::read_planes(Size /*luma*/, Size /*chroma*/, Rgba background) {
   Raster raster(facts.size);
   read(&raster);
   facts.note_if_flattened(raster);

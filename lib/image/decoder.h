@@ -43,12 +43,12 @@ class Decoder {
 
   /// What read_planes() and the scaling after it allocate.
   [[nodiscard]] virtual std::uint64_t planes_bytes(Size at_least) const;
-  /// As read(), but may give less than the full resolution, down to `at_least`.
-  virtual Planes read_planes(Size at_least, Rgba background);
+  /// As read(), but may give less than the full resolution, down to `luma` and `chroma`.
+  virtual Planes read_planes(Size luma, Size chroma, Rgba background);
 
   /// The first of those planes alone.
   virtual Plane read_luma(Size at_least, Rgba background) {
-    return std::move(read_planes(at_least, background)[0]);
+    return std::move(read_planes(at_least, at_least, background)[0]);
   }
 
   /// What read_rgb() allocates, besides work_bytes().

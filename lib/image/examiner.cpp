@@ -61,8 +61,9 @@ class Treatment {
     const Size needed = size.turned(turn_);
     const auto lease = memory_.lease(decoder_.work_bytes() + decoder_.planes_bytes(needed), where_);
     const auto& [red, green, blue] = options_.background;
-    Planes planes = decoder_.read_planes(needed, {red, green, blue, 255});
     const bool fixing = options_.mode == ImageMode::fix;
+    const Size halved{(needed.width + 1) / 2, (needed.height + 1) / 2};
+    Planes planes = decoder_.read_planes(needed, fixing ? needed : halved, {red, green, blue, 255});
     for (Plane& plane : planes) {
       const double share = &plane == planes.data() || fixing ? 1 : 0.5;
       plane = scale(plane, turn_, share * size.width, share * size.height);

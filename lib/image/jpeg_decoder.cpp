@@ -6,6 +6,7 @@
 #include "formats/jpeg/walk.h"
 #include "image/colour.h"
 #include "image/jpeg_patch.h"
+#include "image/jpeg_planes.h"
 #include "image/jpeg_transcode.h"
 #include "image/jpeg_verdict.h"
 
@@ -49,27 +50,19 @@ class JpegDecoder final : public Decoder {
   }
 
   [[nodiscard]] std::uint64_t planes_bytes(Size at_least) const override {
-    const std::uint64_t factor = is_planar() ? reduction(at_least) : 1;
+    const std::uint64_t factor = is_planar() ? dct_reduction(facts.size, at_least) : 1;
     return Decoder::planes_bytes(at_least) / (factor * factor);
   }
 
-  Planes read_planes(Size at_least, Rgba background) override {
-    if (!is_planar()) return Decoder::read_planes(at_least, background);
-    Planes planes;
-    decode([&](JpegReader& reader) { planes = read_raw(reader, reduction(at_least)); });
-    return planes;
+  Planes read_planes(Size luma, Size chroma, Rgba background) override {
+    if (!is_planar()) return Decoder::read_planes(luma, chroma, background);
+    const std::array at_least{luma, chroma, chroma};
+    return read_own_planes(std::span(at_least).first(structure_.components.size()));
   }
 
   Plane read_luma(Size at_least, Rgba background) override {
     if (!is_planar()) return Decoder::read_luma(at_least, background);
-    Planes planes;
-    decode([&](JpegReader& reader) {
-      // Their codes are still walked, and so validated.
-      for (int i = 1; i < reader.jpeg.num_components; ++i)
-        reader.jpeg.comp_info[i].component_needed = FALSE;
-      planes = read_raw(reader, reduction(at_least));
-    });
-    return std::move(planes[0]);
+    return std::move(read_own_planes({&at_least, 1})[0]);
   }
 
   [[nodiscard]] std::uint64_t rgb_bytes() const override {
@@ -168,14 +161,19 @@ class JpegDecoder final : public Decoder {
     return components[0].id != 'R';
   }
 
-  /// The scalings in the DCT that libjpeg-turbo has vector code for.
-  [[nodiscard]] unsigned reduction(Size at_least) const {
-    unsigned factor = DCTSIZE;
-    while (factor > 1 && (facts.size.width / factor < at_least.width ||
-                          facts.size.height / factor < at_least.height)) {
-      factor /= 2;
+  /// The first so many. The others' codes are still walked, and so validated.
+  Planes read_own_planes(std::span<const Size> at_least) {
+    if (std::optional<Planes> planes = read_plain_planes(structure_, at_least)) {
+      judge_decoded({file_, structure_}, facts);
+      return std::move(*planes);
     }
-    return factor;
+    Planes planes;
+    decode([&](JpegReader& reader) {
+      for (auto i = static_cast<int>(at_least.size()); i < reader.jpeg.num_components; ++i)
+        reader.jpeg.comp_info[i].component_needed = FALSE;
+      planes = read_raw(reader, dct_reduction(facts.size, at_least[0]));
+    });
+    return planes;
   }
 
   template <class Read>

@@ -1,20 +1,11 @@
 #include "image/jpeg_patch.h"
 
 #include "image/issue.h"
+#include "image/jpeg_planes.h"
 #include "image/libjpeg.h"
 
 namespace shard::image {
 namespace {
-
-/// The scalings in the DCT that libjpeg-turbo has vector code for.
-unsigned reduction_for(const View& view) {
-  unsigned factor = DCTSIZE;
-  while (factor > 1 && (view.box.width / factor < view.size.width ||
-                        view.box.height / factor < view.size.height)) {
-    factor /= 2;
-  }
-  return factor;
-}
 
 Patch read_rows(JpegReader& reader, const Box& box) {
   jpeg_decompress_struct& jpeg = reader.jpeg;
@@ -43,14 +34,15 @@ Patch read_rows(JpegReader& reader, const Box& box) {
 std::optional<Patch> read_jpeg_patch(std::string_view file, const View& view) try {
   JpegWarnings warnings;
   JpegReader reader(file, warnings);
-  const unsigned factor = reduction_for(view);
+  const Box& box = view.box;
+  const unsigned factor = dct_reduction(
+      {static_cast<std::uint32_t>(box.width), static_cast<std::uint32_t>(box.height)}, view.size);
   reader.guard([&] {
     jpeg_read_header(&reader.jpeg, TRUE);
     reader.jpeg.scale_denom = factor;
     reader.jpeg.out_color_space = JCS_EXT_RGBX;
     jpeg_start_decompress(&reader.jpeg);
   });
-  const Box& box = view.box;
   Patch patch = read_rows(
       reader, {box.left / factor, box.top / factor, box.width / factor, box.height / factor});
   if (warnings.file_ended || !warnings.skipped.empty()) return std::nullopt;

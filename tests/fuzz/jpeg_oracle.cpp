@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "formats/jpeg/coefficients.h"
 #include "formats/jpeg/walk.h"
 
 namespace shard::test {
@@ -15,7 +16,12 @@ bool walk_accepts(std::string_view file) {
   return file.starts_with("\xff\xd8") && jpeg::is_certainly_decodable(jpeg::parse_structure(file));
 }
 
-bool libjpeg_accepts(std::string_view file) {
+bool decoder_accepts(std::string_view file) {
+  return file.starts_with("\xff\xd8") &&
+         jpeg::read_coefficients(jpeg::parse_structure(file), [](auto) {});
+}
+
+bool libjpeg_accepts(std::string_view file, unsigned reduction, const LumaSink& take) {
   std::vector<JSAMPLE> pixels(std::size_t{4} * 65536);
   std::jmp_buf escape;
   jpeg_error_mgr errors{};
@@ -33,9 +39,12 @@ bool libjpeg_accepts(std::string_view file) {
   jpeg_create_decompress(&jpeg);
   jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(file.data()), file.size());
   jpeg_read_header(&jpeg, TRUE);
+  jpeg.scale_denom = reduction;
+  if (take) jpeg.out_color_space = JCS_GRAYSCALE;
   jpeg_start_decompress(&jpeg);
   for (JSAMPROW row = pixels.data(); jpeg.output_scanline < jpeg.output_height;) {
     jpeg_read_scanlines(&jpeg, &row, 1);
+    if (take) take({row, jpeg.output_width});
   }
   jpeg_finish_decompress(&jpeg);
   jpeg_destroy_decompress(&jpeg);

@@ -155,7 +155,8 @@ bool mds_sample_has_views_of_itself(std::string_view input) {
 }
 
 bool walk_accepts_no_more_than_libjpeg(std::string_view input) {
-  return !walk_accepts(input) || libjpeg_accepts(input);
+  const bool accepted = walk_accepts(input);
+  return accepted == decoder_accepts(input) && (!accepted || libjpeg_accepts(input));
 }
 
 bool orientation_is_one_of_eight(std::string_view input) {

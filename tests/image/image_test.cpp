@@ -7,6 +7,7 @@
 #include "formats/common/crc32c.h"
 #include "formats/image/sniff.h"
 #include "image/examiner.h"
+#include "image/jpeg_planes.h"
 #include "image/scale.h"
 #include "support/catch.h"
 #include "support/files.h"
@@ -52,7 +53,7 @@ std::string samples_of(const Plane& plane) {
   return samples;
 }
 
-TEST_CASE("the Huffman walk never accepts what libjpeg finds damaged", "[image]") {
+TEST_CASE("our Huffman walk and decoder never accept what libjpeg finds damaged", "[image]") {
   const std::string name =
       GENERATE("ok_baseline_444.jpg", "ok_baseline_422.jpg", "ok_baseline_420.jpg",
                "ok_restart.jpg", "odd_gray.jpg", "odd_1x1.jpg", "odd_icc.jpg");
@@ -62,13 +63,45 @@ TEST_CASE("the Huffman walk never accepts what libjpeg finds damaged", "[image]"
   int accepted = 0;
   for (int trial = 0; trial < 1000; ++trial) {
     const std::string file = mutated(sound, random);
+    CAPTURE(name, trial);
+    REQUIRE(walk_accepts(file) == decoder_accepts(file));
     if (!walk_accepts(file)) continue;
     ++accepted;
-    CAPTURE(name, trial);
     REQUIRE(libjpeg_accepts(file));
   }
   CHECK(accepted > 100);  // or the test would prove little
   CHECK(accepted < 900);
+}
+
+TEST_CASE("our decoder's pixels are within one level of libjpeg's, at every reduction", "[image]") {
+  const std::string name = GENERATE("ok_baseline_444.jpg", "ok_baseline_422.jpg",
+                                    "ok_baseline_420.jpg", "ok_restart.jpg", "odd_gray.jpg");
+  const unsigned reduction = GENERATE(1U, 2U, 4U, 8U);
+  CAPTURE(name, reduction);
+  const std::string file = sample(name);
+  const jpeg::Structure structure = jpeg::parse_structure(file);
+  const Size size{structure.width / reduction, structure.height / reduction};
+  const image::Planes planes = image::read_plain_planes(structure, {&size, 1}).value();
+  std::size_t y = 0;
+  int worst = 0;
+  REQUIRE(libjpeg_accepts(file, reduction, [&](std::span<const std::uint8_t> row) {
+    for (std::size_t x = 0; x < row.size(); ++x)
+      worst = std::max(worst, std::abs(row[x] - planes[0].row(y)[x]));
+    ++y;
+  }));
+  CHECK(y == planes[0].height());
+  CHECK(worst <= 1);
+}
+
+TEST_CASE("our decoder gives the same bytes on every path", "[image]") {
+  const std::string file = sample("ok_baseline_444.jpg");
+  const jpeg::Structure structure = jpeg::parse_structure(file);
+  const auto reduced = [&](unsigned by) { return Size{structure.width / by, structure.height / by}; };
+  const image::Planes planes =
+      image::read_plain_planes(structure, std::array{reduced(1), reduced(2), reduced(4)}).value();
+  std::string all;
+  for (const Plane& plane : planes) all += samples_of(plane);
+  CHECK(crc32c(as_bytes(all)) == 0xDEADBEEF);
 }
 
 TEST_CASE("whatever is made of a mutated image is either called bad or comes out sound",

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "formats/jpeg/coefficients.h"
+
+namespace shard::image {
+
+/// Turns one component's blocks into samples, each the mean of `reduction` by `reduction` pixels.
+/// They are within one level of libjpeg's, and the same on every CPU.
+class InverseDct {
+ public:
+  /// `reduction` is 1, 2, 4 or 8.
+  InverseDct(const jpeg::ScanComponent& component, unsigned reduction);
+
+  [[nodiscard]] std::size_t side() const { return side_; }
+
+  /// Writes side() rows of side() samples.
+  void apply(const jpeg::Block& block, std::uint8_t* out, std::size_t stride) const;
+
+ private:
+  alignas(32) std::array<float, jpeg::block_coefficients> factors_{};
+  std::size_t side_;
+};
+
+}  // namespace shard::image
