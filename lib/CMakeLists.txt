@@ -73,8 +73,8 @@ add_custom_command(OUTPUT build_id.cpp
   VERBATIM)
 target_sources(shard_pack PRIVATE build_id.cpp)
 shard_module(convert convert
-  SOURCES addition.cpp adoption.cpp conversion.cpp edit.cpp field_choice.cpp key_list.cpp
-          labels.cpp removal.cpp shard_lister.cpp unpack.cpp
+  SOURCES addition.cpp adoption.cpp conversion.cpp convert.cpp fates.cpp field_choice.cpp
+          key_list.cpp labels.cpp locked_dataset.cpp removal.cpp shard_lister.cpp unpack.cpp
   USES shard_pack shard_verify)
 shard_module(audit audit
   SOURCES auditor.cpp brief.cpp census.cpp copies.cpp dossier.cpp groups.cpp histograms.cpp

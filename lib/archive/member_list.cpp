@@ -51,8 +51,7 @@ class LinkTargets {
   std::map<std::string_view, std::optional<Entry>> found_;               ///< By the target's.
 };
 
-}  // namespace
-
+/// Without `./`, a leading slash or empty names. Nothing if it leads above its top.
 std::optional<std::string> tidy_path(std::string_view path) {
   std::string tidy;
   while (!path.empty()) {
@@ -67,6 +66,8 @@ std::optional<std::string> tidy_path(std::string_view path) {
   }
   return tidy;
 }
+
+}  // namespace
 
 void MemberList::add(const Member& member) {
   using Type = Member::Type;

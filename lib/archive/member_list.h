@@ -5,9 +5,6 @@
 
 namespace shard::archive {
 
-/// Without `./`, a leading slash or empty names. Nothing if it leads above its top.
-std::optional<std::string> tidy_path(std::string_view path);
-
 /// One archive's members, in a scratch file. Only its links are held in memory.
 class MemberList {
  public:

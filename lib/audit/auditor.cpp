@@ -6,6 +6,7 @@
 #include "audit/copies.h"
 #include "audit/histograms.h"
 #include "core/words.h"
+#include "audit/pictured.h"
 
 namespace shard::audit {
 namespace {
@@ -15,7 +16,7 @@ std::vector<std::string> error_sources(const Brief& brief) {
   for (const auto& [is_on, name] :
        {std::pair(brief.validates, "images"), std::pair(brief.annotations, "annotations"),
         std::pair(brief.duplicates != Duplicates::none, "label conflicts"),
-        std::pair(!brief.verdicts.empty(), "verdicts")}) {
+        std::pair(!brief.verdicts_file.empty(), "verdicts")}) {
     if (is_on) sources.emplace_back(name);
   }
   return sources;

@@ -5,31 +5,29 @@
 #include <algorithm>
 
 #include "audit/verdicts.h"
-#include "formats/common/text.h"
 #include "table/class_file.h"
+#include "core/usage.h"
 
 namespace shard::audit {
 namespace {
 
-void require(bool holds, const char* otherwise) {
-  if (!holds) throw Error(ErrorKind::usage, {}, otherwise);
-}
-
 void validate(const Brief& brief, const CheckOptions& options) {
   const bool compares = brief.duplicates != Duplicates::none;
-  require(
+  require_usage(
       !options.quick || (!options.images && options.readers.empty() && !brief.is_audit()),
       "--quick reads no payload, so it cannot go with --images, --reader, --sample or an audit");
-  require(!compares || (brief.sample == 0 && options.part.count == 1),
+  require_usage(!compares || (brief.sample == 0 && options.part.count == 1),
           "copies can only be found among all samples; leave out --sample and --part");
-  require(brief.sample == 0 || (options.readers.empty() && options.part.count == 1),
+  require_usage(brief.sample == 0 || (options.readers.empty() && options.part.count == 1),
           "--sample cannot go with --reader or --part");
-  require(brief.sample <= 1'000'000, "--sample takes 1,000,000 at most; check all samples instead");
-  require(brief.near_bits <= 32, "--near-bits must be from 0 to 32");
-  require(brief.by.size() <= 8, "--by takes 8 fields at most");
-  require(brief.confidence >= 0.5 && brief.confidence < 1,
+  require_usage(brief.sample <= 1'000'000, "--sample takes 1,000,000 at most; check all samples instead");
+  require_usage(brief.near_bits <= 32, "--near-bits must be from 0 to 32");
+  require_usage(brief.class_count != 0U && (!brief.class_count || brief.classes_file.empty()),
+          "--classes takes a count above 0, or a file of names");
+  require_usage(brief.by.size() <= 8, "--by takes 8 fields at most");
+  require_usage(brief.confidence >= 0.5 && brief.confidence < 1,
           "--confidence must be from 50% to below 100%");
-  require(brief.margin > 0 && brief.margin < 0.5, "--margin must be above 0% and below 50%");
+  require_usage(brief.margin > 0 && brief.margin < 0.5, "--margin must be above 0% and below 50%");
 }
 
 /// A list of an earlier run may be replaced, but none of the user's data.
@@ -39,7 +37,7 @@ void require_writable(const Path& list, const CheckOptions& options) {
   const AuditOptions& audit = options.audit;
   std::vector<std::string> inputs = options.inputs;
   inputs.insert(inputs.end(), audit.against.begin(), audit.against.end());
-  inputs.insert(inputs.end(), {audit.classes, audit.verdicts});
+  inputs.insert(inputs.end(), {audit.classes_file, audit.verdicts_file});
   const auto holds_it = [&](const std::string& input) {
     return !input.empty() && contains(real_path(input), real_path(list));
   };
@@ -56,28 +54,27 @@ void require_writable(const Path& list, const CheckOptions& options) {
 
 Brief::Brief(const CheckOptions& options)
     : AuditOptions(options.audit), validates(options.images), max_pixels(options.max_pixels) {
-  if (duplicates == Duplicates::none && (!against.empty() || !duplicate_keys.empty()))
+  if (duplicates == Duplicates::none && (!against.empty() || !duplicate_keys_file.empty()))
     duplicates = Duplicates::exact;
-  if (by.empty() && (!seconds_field.empty() || !verdicts.empty() || !review_keys.empty()))
+  if (by.empty() && (!seconds_field.empty() || !verdicts_file.empty() || !review_keys_file.empty()))
     by = {""};
-  annotations = annotations || !by.empty() || !classes.empty();
+  annotations = annotations || !by.empty() || class_count || !classes_file.empty();
   validates = validates || decodes();
   validate(*this, options);
-  require_writable(duplicate_keys, options);
-  require_writable(review_keys, options);
-  require(review_keys.empty() || review_keys != duplicate_keys,
+  require_writable(duplicate_keys_file, options);
+  require_writable(review_keys_file, options);
+  require_usage(review_keys_file.empty() || review_keys_file != duplicate_keys_file,
           "--duplicate-keys and --review-keys need a file each");
-  if (!review_keys.empty()) require_no_verdicts_in(review_keys);
+  if (!review_keys_file.empty()) require_no_verdicts_in(review_keys_file);
 }
 
 void Brief::learn_classes(Job& job, std::vector<std::string> recorded) {
-  known_classes.count = parse_whole(classes);
-  require(known_classes.count != 0U, "--classes takes a count above 0, or a file of names");
+  known_classes.count = class_count;
   if (known_classes.count) return;
   FindingLog ignored;
-  known_classes.names = classes.empty()
+  known_classes.names = classes_file.empty()
                             ? std::move(recorded)
-                            : table::read_class_file(classes, {job, temporary_folder(), ignored});
+                            : table::read_class_file(classes_file, {job, temporary_folder(), ignored});
   if (!known_classes.names.empty()) known_classes.count = known_classes.names.size();
 }
 

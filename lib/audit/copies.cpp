@@ -47,12 +47,12 @@ Copies::Copies(Job& job, const Brief& brief, const Dossiers& dossiers, FindingLo
       prints_(File::temporary(temporary_folder())),
       members_(job, temporary_folder(), sort_memory(job)),
       remarks_(File::temporary(temporary_folder())),
-      keys_(brief.duplicate_keys) {
+      keys_(brief.duplicate_keys_file) {
   are_keys_unique_ =
-      brief.duplicate_keys.empty() ||
+      brief.duplicate_keys_file.empty() ||
       std::ranges::count(findings.findings().counts, "duplicate_key", &FindingCount::code) == 0;
   if (are_keys_unique_) return;
-  findings.add(Severity::error, "ambiguous_keys", {.path = brief.duplicate_keys},
+  findings.add(Severity::error, "ambiguous_keys", {.path = brief.duplicate_keys_file},
                "it was left empty, since keys repeat and removing by key would take the originals "
                "too; first give each sample its own with `shardpack convert --rekey`");
 }

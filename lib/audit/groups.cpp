@@ -17,7 +17,7 @@ std::optional<double> TaskGroup::tasks_per_hour() const {
   return static_cast<double>(timed_tasks) * 3600 / seconds;
 }
 
-std::optional<double> TaskGroup::effective_per_hour() const {
+std::optional<double> TaskGroup::effective_tasks_per_hour() const {
   const std::optional<double> all = tasks_per_hour();
   return all ? std::optional(*all * (1 - error.rate)) : std::nullopt;
 }
@@ -34,7 +34,7 @@ constexpr std::size_t max_listed_keys = 100'000;
 Groups::Groups(Job& job, const Brief& brief, FindingLog& findings)
     : brief_(brief),
       findings_(findings),
-      verdicts_(job, brief.verdicts, findings),
+      verdicts_(job, brief.verdicts_file, findings),
       tallies_(brief.by.size()),
       unreviewed_(job, temporary_folder(), job.memory_bytes() / 8) {}
 
@@ -58,13 +58,13 @@ void Groups::add(const Dossier& dossier) {
       ++group.tasks;
       group.timed_tasks += task.seconds ? 1U : 0U;
       group.seconds += task.seconds.value_or(0);
-      for (const std::string& code : dossier.codes) ++group.findings[code];
+      for (const std::string& code : dossier.codes) ++group.finding_counts[code];
       if (dossier.is_faulty) {
         ++group.failed_checks;
       } else if (verdict) {
         ++group.reviewed;
         group.rejected += *verdict ? 0U : 1U;
-      } else if (!brief_.review_keys.empty()) {
+      } else if (!brief_.review_keys_file.empty()) {
         std::string record;
         put_big_endian(record, number);
         // Not the hash that orders the shards, or a review would take the head of the first.
@@ -91,7 +91,7 @@ void Groups::rate(TaskGroup& group) const {
 }
 
 void Groups::list_reviews() {
-  ListFile list(brief_.review_keys);
+  ListFile list(brief_.review_keys_file);
   list.add_line(review_header);
   std::vector<std::uint64_t> taken(by_number_.size());
   std::size_t listed_keys = 0;

@@ -111,11 +111,11 @@ void Inspector::judge_picture(const image::Plane& luma, Dossier& dossier) const 
        {std::tuple("blank", "contrast", &PictureScores::contrast),
         std::tuple("dark", "brightness", &PictureScores::brightness),
         std::tuple("blurry", "sharpness", &PictureScores::sharpness)}) {
-    if (scores.*score >= brief_.least_scores.*score) continue;
+    if (scores.*score >= brief_.min_scores.*score) continue;
     Remarks(findings_, dossier)
         .add({Severity::note, code,
               fmt::format("its {0} is {1:.3f}, below --min-{0} {2:g}", name,
-                          std::floor(scores.*score * 1000) / 1000, brief_.least_scores.*score),
+                          std::floor(scores.*score * 1000) / 1000, brief_.min_scores.*score),
               dossier.where, scores.*score});
     return;
   }

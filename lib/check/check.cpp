@@ -26,6 +26,41 @@ std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings)
   return samples;
 }
 
+/// Shows a shard's samples to the census and, if it inspects them, to the auditor.
+class ShardWitness {
+ public:
+  ShardWitness(audit::Auditor& auditor, KeyCensus::Clerk& clerk, const ShardFile& shard,
+               std::size_t number)
+      : clerk_(clerk), number_(number), inspects_(auditor.brief().is_audit() || auditor.brief().validates),
+        samples_(auditor, shard, number, false) {}
+
+  Consumer consumer() {
+    return {[this](const SeenSample& sample) { take(sample); },
+            [this](const SeenMember& member) { return inspects_ && samples_.wants(member); }};
+  }
+
+  const FieldSets& finish() {
+    samples_.flush();
+    return field_sets_;
+  }
+
+ private:
+  void take(const SeenSample& sample) {
+    clerk_.add(number_, sample);
+    fields_.clear();
+    for (const SeenMember& member : sample.members) fields_.push_back(member.field);
+    field_sets_.add(fields_, sample.key);
+    if (inspects_) samples_.add(sample);
+  }
+
+  KeyCensus::Clerk& clerk_;
+  std::size_t number_;
+  bool inspects_;
+  StoredSamples samples_;
+  FieldSets field_sets_;
+  std::vector<std::string_view> fields_;
+};
+
 /// Adds the samples found to `result`.
 void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
                      audit::Auditor& auditor, FindingLog& findings, CheckResult& result) {
@@ -34,7 +69,6 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
   KeyCensus census(job, set, job.memory_bytes() / (auditor.brief().is_audit() ? 8 : 2));
   std::mutex mutex;
   FieldSets field_sets;
-  const bool inspects = auditor.brief().is_audit() || auditor.brief().validates;
   const ReaderCheck readers(job, shape, set, options.readers, findings);
 
   job.begin_step("checking", set.bytes);
@@ -42,27 +76,15 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
   job.run_lanes(shape.lanes, [&] {
     const BlockRing ring(shape.slots, shape.block_bytes);
     KeyCensus::Clerk clerk(census);
-    std::vector<std::string_view> fields;
     while (const auto number = tickets.next()) {
       const ShardFile& shard = set.shards[*number];
-      FieldSets own_sets;
-      StoredSamples samples(auditor, shard, *number, false);
-      const auto take = [&](const SeenSample& sample) {
-        clerk.add(*number, sample);
-        fields.clear();
-        for (const SeenMember& member : sample.members) fields.push_back(member.field);
-        own_sets.add(fields, sample.key);
-        if (inspects) samples.add(sample);
-      };
-      const auto wants = [&](const SeenMember& member) {
-        return inspects && samples.wants(member);
-      };
-      const Consumer consumer{take, wants};
+      ShardWitness witness(auditor, clerk, shard, *number);
+      const Consumer consumer = witness.consumer();
       const SampleCounts counts =
           read_shard(job, shape, ring, shard, findings,
                      options.readers.empty() ? consumer : readers.watch(shard, consumer))
               .counts;
-      samples.flush();
+      const FieldSets& own_sets = witness.finish();
       check_companions(job, shard, findings);
       const std::scoped_lock lock(mutex);
       result.samples += counts.intact + counts.damaged;
@@ -103,7 +125,7 @@ std::vector<ShardInfo> list_shards(const ShardSet& set) {
   list.reserve(set.shards.size());
   for (const ShardFile& shard : set.shards) {
     list.push_back({shard.recorded != nullptr ? shard.recorded->name : shard.at().shard,
-                    split_of(shard), shard.recorded != nullptr ? shard.recorded->samples : 0,
+                    shard.split(), shard.recorded != nullptr ? shard.recorded->samples : 0,
                     shard.bytes});
   }
   return list;

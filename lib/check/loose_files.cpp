@@ -115,7 +115,7 @@ class Inspection {
     Sample& sample = next_.emplace(parse_loose_sample(*record));
     sample.subject = describe(sources_, folders_, sample.files);
     sample.subject.is_other = is_other_;
-    if (!auditor_.brief().verdicts.empty())
+    if (!auditor_.brief().verdicts_file.empty())
       sample.subject.aliases = {wds::make_key(split_name(sample.files[0].name).stem)};
     for (std::size_t i = 0; i < sample.files.size(); ++i) {
       const audit::SubjectMember& member = sample.subject.members[i];

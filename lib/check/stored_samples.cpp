@@ -9,10 +9,6 @@ constexpr std::size_t batch_bytes = 2 << 20;
 
 }  // namespace
 
-std::string split_of(const ShardFile& shard) {
-  return shard.recorded != nullptr ? shard.recorded->split : split_named_by(shard.name());
-}
-
 bool StoredSamples::wants(const SeenMember& member) const {
   return auditor_.inspector().wants(member.field, member.size(),
                                     [&] { return shard_.at(member.extent.offset); });
@@ -24,7 +20,7 @@ void StoredSamples::add(const SeenSample& sample) {
   subject.name = sample.key;
   for (std::size_t i = 0; i < sample.members.size(); ++i) {
     SeenMember& member = sample.members[i];
-    if (!brief.verdicts.empty()) subject.aliases.push_back(sample.source_of(i));
+    if (!brief.verdicts_file.empty()) subject.aliases.push_back(sample.source_of(i));
     audit::SubjectMember& own = subject.members.emplace_back(
         std::string(member.field), shard_.at(member.extent.offset, sample.key), member.size(),
         member.extent.offset);

@@ -7,9 +7,6 @@
 
 namespace shard {
 
-/// The manifest's word, or else the shard's name's.
-std::string split_of(const ShardFile& shard);
-
 /// Hands one shard's samples to the auditor as they go by. They are gathered a few megabytes at a
 /// time, so that idle threads can help even if there is only one shard.
 class StoredSamples {
@@ -18,7 +15,7 @@ class StoredSamples {
   StoredSamples(audit::Auditor& auditor, const ShardFile& shard, std::size_t number, bool is_other)
       : auditor_(auditor),
         shard_(shard),
-        blank_{.split = split_of(shard),
+        blank_{.split = shard.split(),
                .shard = static_cast<std::uint32_t>(number),
                .is_other = is_other} {}
 

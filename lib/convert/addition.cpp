@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "convert/edit.h"
+#include "convert/locked_dataset.h"
 #include "core/words.h"
 #include "formats/common/text.h"
 #include "pack/collect.h"
@@ -18,10 +18,10 @@ namespace {
 
 class Addition final : public Supply {
  public:
-  Addition(const PlanContext& context, const Edit& edit)
+  Addition(const PlanContext& context, const LockedDataset& dataset)
       : context_(context),
-        edit_(edit),
-        old_(edit.manifest()),
+        dataset_(dataset),
+        old_(dataset.manifest()),
         collection_(context, old_.classes),
         keys_(context.job, context.scratch, context.job.memory_bytes() / 8) {}
 
@@ -37,7 +37,7 @@ class Addition final : public Supply {
           "new samples numbers, in .cls files or a table");
     }
     for (const SplitSize& split : collection_.splits()) lay_out(split, plan.shards);
-    edit_.for_each_skip([&](std::string_view line) { context_.skips.add_line(line); });
+    dataset_.for_each_skip([&](std::string_view line) { context_.skips.add_line(line); });
   }
 
   void drain(const std::function<void(const PlannedSample&)>& visit) override {
@@ -47,7 +47,7 @@ class Addition final : public Supply {
     });
     // The digest tells the very samples that the last change added.
     plan_->base->is_done = plan_->digest_text() == old_.plan_digest &&
-                           (context_.options.resume || edit_.has_completed_another());
+                           (context_.options.resume || dataset_.has_completed_another());
     if (!plan_->base->is_done) require_new_keys();
   }
 
@@ -96,7 +96,7 @@ class Addition final : public Supply {
   }
 
   void require_new_keys() {
-    edit_.for_each_sample([&](std::size_t, const SeenSample& sample) { note_key(sample.key, ""); });
+    dataset_.for_each_sample([&](std::size_t, const SeenSample& sample) { note_key(sample.key, ""); });
     std::string old_key;
     std::optional<Location> first;
     std::uint64_t repeats = 0;
@@ -115,7 +115,7 @@ class Addition final : public Supply {
   }
 
   const PlanContext& context_;
-  const Edit& edit_;
+  const LockedDataset& dataset_;
   const Manifest& old_;
   Collection collection_;
   Sorter keys_;
@@ -127,23 +127,22 @@ class Addition final : public Supply {
 PackResult add(const PackOptions& options, const Runtime& runtime) {
   Job job(runtime);
   for (const Path& source : options.sources) require_apart(options.output, source);
-  Edit edit(job, options.output, options.dry_run);
-  PackOptions stored = with_stored_options(options, edit.manifest());
-  stored.target = edit.target_like(0);
+  LockedDataset dataset(job, options.output, options.dry_run);
+  PackOptions stored = with_stored_options(options, dataset.manifest());
+  stored.target = dataset.target_like(0);
   validate(stored);
   const auto supply = [&](const PlanContext& context) {
-    return std::make_unique<Addition>(context, edit);
+    return std::make_unique<Addition>(context, dataset);
   };
   PackResult result = run_errand(job, stored, open_named_sources(stored),
-                                 {supply, content_options(stored), true}, edit.output());
-  if (!result.was_finished) result.added = result.dataset.samples - edit.manifest().samples();
+                                 {supply, content_options(stored), true}, dataset.output());
+  if (!result.was_finished) result.added = result.dataset.samples - dataset.manifest().samples();
   if (is_uneven(result.dataset)) {
     FindingLog findings;
     findings.add(std::move(result.findings));
-    findings.add(Severity::warning, "uneven_shards", {},
-                 "the shards of a split differ in their counts, so ranks would finish at different "
-                 "steps; `shardpack remove DS --level` evens them, and `shardpack convert --order "
-                 "shuffle` also mixes old with new");
+    Finding warning = uneven_shards_warning();
+    warning.message += ", and `shardpack convert --order shuffle` also mixes old with new";
+    findings.add(std::move(warning));
     result.findings = findings.findings();
   }
   return result;

@@ -11,13 +11,10 @@
 #include "source/names.h"
 #include "verify/foreign.h"
 #include "verify/shard_reader.h"
+#include "core/usage.h"
 
 namespace shard {
 namespace {
-
-[[noreturn]] void refuse(const Path& path, const std::string& why) {
-  throw Error(ErrorKind::usage, {.path = path}, why);
-}
 
 /// The tars that were named, as if nothing were on record for them.
 ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
@@ -27,29 +24,29 @@ ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
   if (options.inputs.size() == 1 && file_type(first) == FileType::folder) {
     std::vector<std::string> paths;
     for (const ShardFile& shard : shards_in(first)) paths.push_back(shard.path);
-    if (paths.empty()) refuse(first, "it holds no tars at its top; name their folder");
+    if (paths.empty()) refuse_path(first, "it holds no tars at its top; name their folder");
     set = locate_shards(job, paths, {}, found);
   } else {
     set = locate_shards(job, options.inputs, {}, found);
   }
   if (!options.overwrite)
     require_no_error(found, ", or pass --overwrite to index the tars as they are now");
-  if (set.shards.empty()) refuse(first, "it is no tar; name tars, or their folder");
+  if (set.shards.empty()) refuse_path(first, "it is no tar; name tars, or their folder");
 
   set.folder = folder_of(set.shards.front().path);
   std::set<std::string> stems;
   for (const ShardFile& shard : set.shards) {
     if (shard.manifest && !shard.manifest->is_adopted)
-      refuse(set.folder,
+      refuse_path(set.folder,
              "shardpack wrote it, so it needs no adopting; `shardpack convert` makes lost indexes "
              "anew");
     if (shard.copy || shard.form.layout != Layout::tar)
-      refuse(shard.name(), "only tar files can be indexed; `shardpack convert` takes any shard");
+      refuse_path(shard.name(), "only tar files can be indexed; `shardpack convert` takes any shard");
     if (real_path(folder_of(shard.path)) != real_path(set.folder))
-      refuse(shard.path, "it lies in another folder than the first; index one folder at a time");
+      refuse_path(shard.path, "it lies in another folder than the first; index one folder at a time");
     if (!is_tar_name(shard.path.filename().native()) || !is_utf8(shard.path.filename().native()) ||
         !stems.insert(index_name(shard.path.filename().native())).second) {
-      refuse(shard.path,
+      refuse_path(shard.path,
              "rename it: a shard needs a name of its own in UTF-8, which ends as a tar's does");
     }
   }
@@ -143,7 +140,7 @@ PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
   const ShardSet set = locate_tars(job, options);
   const Output output(set.folder, {.anything = true});
   if (output.work().plan_folder() || !find_own_files(set.folder).empty()) {
-    refuse(set.folder,
+    refuse_path(set.folder,
            "shardpack has written here; end that work first, or move the tars to a folder of their "
            "own");
   }

@@ -1,6 +1,6 @@
-// convert and repair: the pack pipeline, supplied from shards.
+#include "convert/conversion.h"
+
 #include <fmt/core.h>
-#include <shard/convert.h>
 
 #include <algorithm>
 #include <numeric>
@@ -8,11 +8,9 @@
 #include "convert/field_choice.h"
 #include "convert/labels.h"
 #include "convert/shard_lister.h"
-#include "core/words.h"
 #include "formats/common/text.h"
 #include "formats/webdataset/names.h"
 #include "io/sorter.h"
-#include "pack/errand.h"
 #include "pack/folder_roles.h"
 #include "pack/target.h"
 #include "source/names.h"
@@ -20,22 +18,6 @@
 
 namespace shard {
 namespace {
-
-/// The shards that were named, with what is wrong with them as a set.
-struct Located {
-  Located(const Job& job, const PackOptions& options)
-      : set(locate_shards(job, {options.sources.begin(), options.sources.end()}, {}, findings,
-                          options.scratch.empty() ? temporary_folder() : options.scratch)) {}
-
-  FindingLog findings;
-  ShardSet set;
-};
-
-std::string split_of(const ShardFile& shard) {
-  if (shard.recorded != nullptr && is_valid_split(shard.recorded->split))
-    return shard.recorded->split;
-  return split_named_by(shard.name());
-}
 
 /// Nothing if it can.
 std::optional<std::string> why_unfit(const PlannedSample& sample, Layout layout) {
@@ -121,7 +103,7 @@ class Conversion final : public Supply {
   void list(Sorter& by_key) {
     std::vector<std::size_t> all(set_.shards.size());
     std::iota(all.begin(), all.end(), 0);
-    for (const ShardFile& shard : set_.shards) own_splits_.push_back(split_of(shard));
+    for (const ShardFile& shard : set_.shards) own_splits_.push_back(shard.split());
     ShardLister lister(context_, set_, {salvages_, [this](std::size_t shard) {
                                           return classes_.renumbers(shard);
                                         }});
@@ -164,11 +146,11 @@ class Conversion final : public Supply {
     const std::uint8_t split = split_number(shard);
     ++splits_[split].samples;
     splits_[split].bytes += sample_.tar_bytes();
-    const bool keeps_order = options_.pack.order == Order::keep;
+    const bool keeps_order = context_.options.order == Order::keep;
     record_.clear();
     put(record_, split);
     put_big_endian(record_, keeps_order ? shard : 0);
-    put_big_endian(record_, keeps_order ? offset : order_hash(options_.pack, sample_.key));
+    put_big_endian(record_, keeps_order ? offset : order_hash(context_.options, sample_.key));
     put_sample(record_, sample_);
     ordered_.add(record_);
   }
@@ -238,98 +220,11 @@ class Conversion final : public Supply {
   std::uint64_t repeats_ = no_key_yet;
 };
 
-/// What made a dataset's samples still describes them, and `add` goes by it.
-OptionMap recorded_for(const ConvertOptions& options, const ShardSet& set) {
-  OptionMap recorded = content_options(options.pack);
-  std::vector<std::string> inherited{"labels",  "splits",        "same_stem", "compound",
-                                     "columns", "repeated_rows", "val"};
-  if (options.pack.images.mode == ImageMode::trust) {
-    inherited.insert(inherited.end(),
-                     {"images", "max_pixels", "image_field", "min_side", "max_aspect", "resize",
-                      "max_side", "quality", "background", "orient", "codecs"});
-  }
-  for (const auto& [name, value] : set.manifest ? set.manifest->options : OptionMap()) {
-    if (is_one_of(name, inherited) && (name != "val" || !recorded.contains(name)))
-      recorded[name] = value;
-  }
-  const auto record = [&](const char* name, const std::vector<std::string>& items) {
-    if (!items.empty()) recorded[name] = valid_utf8(joined(items, "\n"));
-  };
-  record("fields", options.fields);
-  record("drop", options.dropped_fields);
-  std::vector<std::string> renamed;
-  renamed.reserve(options.renamed_fields.size());
-  for (const auto& [from, to] : options.renamed_fields) renamed.push_back(from + '=' + to);
-  record("rename", renamed);
-  if (options.rekey) recorded["rekey"] = true;
-  return recorded;
-}
-
-PackResult pack_loose_files(const ConvertOptions& options, const Runtime& runtime) {
-  if (!options.fields.empty() || !options.dropped_fields.empty() ||
-      !options.renamed_fields.empty()) {
-    throw Error(
-        ErrorKind::usage, {.path = options.pack.sources.front()},
-        "it holds loose files, for which `shardpack pack` has --include, --exclude and --field");
-  }
-  PackOptions loose = options.pack;
-  if (loose.split.empty()) loose.split = PackOptions().split;
-  if (loose.order == Order::keep) loose.order = Order::name;
-  return pack(loose, runtime);
-}
-
-PackResult rewrite(Job& job, const ConvertOptions& options, const Located& inputs, bool salvages) {
-  if (!salvages) require_no_error(inputs.findings, ". `shardpack repair` saves what is intact");
-  PackOptions pack = options.pack;
-  if (pack.split.empty()) pack.split = PackOptions().split;
-  validate(pack);
-  // So that no input lies in the output, however it was named.
-  for (const ShardFile& shard : inputs.set.shards) {
-    if (!shard.copy) require_apart(pack.output, shard.path);
-  }
-  const ShardFile& first = inputs.set.shards.front();
-  pack.sources = {first.copy ? "-" : first.path};
-  const auto supply = [&](const PlanContext& context) {
-    return std::make_unique<Conversion>(context, options, inputs, salvages);
-  };
-  return run_errand(job, pack, sources_of(inputs.set), {supply, recorded_for(options, inputs.set)});
-}
-
 }  // namespace
 
-PackResult convert(const ConvertOptions& options, const Runtime& runtime) {
-  Job job(runtime);
-  const Located inputs(job, options.pack);
-  if (inputs.set.kind == InputKind::files) return pack_loose_files(options, runtime);
-  const PackOptions& pack = options.pack;
-  const bool has_file_options = pack.labels_from_dirs || pack.splits_from_dirs ||
-                                !pack.tables.files.empty() || !pack.tables.coco_files.empty() ||
-                                !pack.selection.include.empty() || !pack.selection.exclude.empty();
-  if (has_file_options) {
-    throw Error(ErrorKind::usage, {.path = pack.sources.front()},
-                "it holds shards, to which options for folders, files and tables do not apply; use "
-                "`shardpack pack`");
-  }
-  return rewrite(job, options, inputs, false);
-}
-
-PackResult repair(const RepairOptions& options, const Runtime& runtime) {
-  Job job(runtime);
-  ConvertOptions conversion;
-  PackOptions& pack = conversion.pack;
-  pack.sources.assign(options.inputs.begin(), options.inputs.end());
-  pack.output = options.output;
-  pack.overwrite = options.overwrite;
-  pack.resume = options.resume;
-  const Located inputs(job, pack);
-  if (inputs.set.kind == InputKind::files || inputs.set.shards.empty()) {
-    throw Error(ErrorKind::usage, {.path = options.inputs.front()},
-                "it holds no shards; name a dataset, or shards");
-  }
-  const ShardFile& first = inputs.set.shards.front();
-  pack.target = options_for(first.form).value_or(options_for({first.form.layout}).value());
-  if (first.manifest) pack.target.raw = first.manifest->texts("raw");
-  return rewrite(job, conversion, inputs, true);
+std::unique_ptr<Supply> make_conversion(const PlanContext& context, const ConvertOptions& options,
+                                        const Located& inputs, bool salvages) {
+  return std::make_unique<Conversion>(context, options, inputs, salvages);
 }
 
 }  // namespace shard

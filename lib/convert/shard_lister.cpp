@@ -186,12 +186,10 @@ class ShardLister::Listing {
 
 Sources sources_of(const ShardSet& set) {
   Sources sources;
-  std::map<Path, std::shared_ptr<const File>> folders;
+  OpenFolders folders;
   for (const ShardFile& shard : set.shards) {
     const Path path = folder_of(shard.name());
-    std::shared_ptr<const File>& folder = folders[path];
-    if (!folder) folder = std::make_shared<const File>(File::open_folder(path));
-    sources.push_back({.folder = folder, .archive = shard.name().filename()});
+    sources.push_back({.folder = folders.open(path), .archive = shard.name().filename()});
   }
   return sources;
 }

@@ -84,7 +84,7 @@ class Job::Meter {
     bytes_.fetch_add(bytes, std::memory_order_relaxed);
   }
 
-  std::map<std::string, double> step_seconds() {
+  std::map<std::string, double> seconds_by_step() {
     const std::scoped_lock lock(mutex_);
     std::map<std::string, double> seconds(seconds_.begin(), seconds_.end());
     seconds[std::string(step_)] += clock_.seconds();
@@ -167,7 +167,7 @@ void Job::begin_step(std::string_view name, std::uint64_t total_bytes, double to
 
 void Job::advance(std::uint64_t items, std::uint64_t bytes) { meter_->advance(items, bytes); }
 
-std::map<std::string, double> Job::step_seconds() const { return meter_->step_seconds(); }
+std::map<std::string, double> Job::seconds_by_step() const { return meter_->seconds_by_step(); }
 
 void parallel_each(std::size_t count, std::size_t grain,
                    const std::function<void(std::size_t)>& work) {

@@ -62,7 +62,7 @@ class Job {
   void begin_step(std::string_view name, std::uint64_t total_bytes = 0, double total_seconds = 0);
   void advance(std::uint64_t items, std::uint64_t bytes);
   /// The time spent in each step so far.
-  [[nodiscard]] std::map<std::string, double> step_seconds() const;
+  [[nodiscard]] std::map<std::string, double> seconds_by_step() const;
 
  private:
   class Workers;

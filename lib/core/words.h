@@ -1,4 +1,4 @@
-// Numbers as messages show them.
+// Numbers, names and lists as messages show them.
 #pragma once
 
 #include <cstdint>

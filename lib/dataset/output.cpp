@@ -7,13 +7,10 @@
 #include "core/words.h"
 #include "dataset/publish.h"
 #include "formats/manifest/counts.h"
+#include "core/usage.h"
 
 namespace shard {
 namespace {
-
-[[noreturn]] void refuse(const Path& path, const std::string& why) {
-  throw Error(ErrorKind::usage, {.path = path}, why);
-}
 
 void require_empty(const Path& folder) {
   std::vector<std::string> names = list_folder(folder);
@@ -21,17 +18,17 @@ void require_empty(const Path& folder) {
   if (names.empty()) return;
   WriterLock::require_free(folder);
   if (file_type(folder / manifest_name) != FileType::missing) {
-    refuse(folder,
+    refuse_path(folder,
            "it is not empty; pass --overwrite to replace the dataset in it, append to it with "
            "`shardpack add`, or choose "
            "another folder");
   }
   if (file_type(hidden_folder(folder)) == FileType::folder) {
-    refuse(folder,
+    refuse_path(folder,
            "it is not empty, but holds an unfinished dataset; pass --resume to go on with it, "
            "or --overwrite to start again");
   }
-  refuse(folder, fmt::format("it is not empty (it holds {}); choose another folder, or pass "
+  refuse_path(folder, fmt::format("it is not empty (it holds {}); choose another folder, or pass "
                              "--overwrite to write beside those files",
                              listed(names, 3)));
 }
@@ -66,7 +63,7 @@ std::set<std::string> find_own_files(const Path& folder) {
 
 void require_apart(const Path& folder, const Path& source) {
   if (folder.empty() || source == "-" || !contains(real_path(folder), real_path(source))) return;
-  refuse(folder, fmt::format("the output is or contains the source {}; choose another folder",
+  refuse_path(folder, fmt::format("the output is or contains the source {}; choose another folder",
                              source.native()));
 }
 
@@ -80,12 +77,12 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
     Path above = output;
     while (file_type(above) == FileType::missing) above = above.parent_path();
     if (file_type(above) != FileType::folder)
-      refuse(above, "it is not a folder; choose another output");
+      refuse_path(above, "it is not a folder; choose another output");
     return;
   }
-  if (type != FileType::folder) refuse(folder, "it is not a folder; choose another output");
+  if (type != FileType::folder) refuse_path(folder, "it is not a folder; choose another output");
   if (file_type(adoption_mark(folder)) != FileType::missing) {
-    refuse(folder,
+    refuse_path(folder,
            "it holds shards that others made, which are never replaced; choose another folder");
   }
   const bool is_ours = file_type(hidden_folder(folder)) == FileType::folder;
@@ -106,7 +103,7 @@ ForeignFiles::ForeignFiles(Path folder) : folder_(std::move(folder)) {
 void ForeignFiles::require_free(std::string_view name) const {
   name = name.substr(0, name.find('/'));
   if (!std::ranges::binary_search(names_, name, std::less<>())) return;
-  refuse(folder_ / name,
+  refuse_path(folder_ / name,
          "the dataset needs this name, and --overwrite replaces only files that shardpack wrote; "
          "move the file away, or choose another folder");
 }

@@ -4,6 +4,7 @@
 
 #include "dataset/sink.h"
 #include "dataset/staged_shard.h"
+#include "io/appender.h"
 
 namespace shard {
 
@@ -25,7 +26,7 @@ struct SampleData {
 class ShardWriter {
  public:
   /// What a buffer needs beyond the tar bytes of its samples.
-  static constexpr std::size_t buffer_slack_bytes = 2 * page_bytes;
+  static constexpr std::size_t buffer_slack_bytes = Appender::slack_bytes + page_bytes;
 
   /// Fills `into` with a member's bytes from `offset` on. One more tar block after `into` may be
   /// overwritten too. Returns false to withdraw the sample.

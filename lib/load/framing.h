@@ -11,7 +11,7 @@ struct Framing {
 
   Kind kind = Kind::whole;
   image::Size size;
-  bool flips = false;              ///< Every other picture, at random.
+  bool flips = false;              ///< Each picture, with a chance of one half.
   std::uint32_t shorter_side = 0;  ///< For `centre`: what the picture is first scaled to.
   /// For `random`: the ranges of the crop's share of the area, and of its width over its height.
   std::pair<double, double> scale;

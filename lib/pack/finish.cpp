@@ -256,7 +256,7 @@ PackResult found_finished(const Manifest& manifest) {
 
 PackResult timed(const Job& job, PackResult result) {
   result.seconds = job.seconds();
-  result.step_seconds = job.step_seconds();
+  result.seconds_by_step = job.seconds_by_step();
   return result;
 }
 

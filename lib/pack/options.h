@@ -9,17 +9,18 @@ namespace shard {
 
 using OptionMap = std::map<std::string, OptionValue>;
 
+inline constexpr std::string_view default_split = "train";
 /// The split that --val makes.
 inline constexpr std::string_view held_out_split = "val";
+
+/// Settles what was left `automatic`, as a job with these habits does. All else here expects that.
+PackOptions settled(PackOptions options, Order order, ImageMode images);
 
 /// Throws Error for options that contradict each other or are out of range.
 void validate(const PackOptions& options);
 
 /// Valid fields as they were typed, as they are stored: the longest first.
 std::vector<std::string> as_fields(const std::vector<std::string>& typed);
-
-/// Whether `name` can be part of a shard's file name, for every reader and every shell.
-bool is_valid_split(std::string_view name);
 
 /// Ranks times workers; 1 if neither is given.
 std::uint64_t reader_count(const PackOptions& options);
@@ -43,8 +44,5 @@ bool rewrites_images(const ImageOptions& options);
 bool is_chosen_image(const ImageOptions& options, std::string_view field);
 /// Whether it is to become a JPEG in the field `jpg`.
 bool is_encoded_image(const ImageOptions& options, std::string_view field);
-
-/// The options that decide the dataset's content.
-OptionMap content_options(const PackOptions& options);
 
 }  // namespace shard

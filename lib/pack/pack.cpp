@@ -5,12 +5,13 @@
 #include "pack/collect.h"
 #include "pack/errand.h"
 #include "pack/inputs.h"
-#include "pack/options.h"
+#include "pack/stored_options.h"
 
 namespace shard {
 namespace {
 
-PackResult begin(const PackOptions& options, std::uint32_t parts, const Runtime& runtime) {
+PackResult begin(const PackOptions& given, std::uint32_t parts, const Runtime& runtime) {
+  const PackOptions options = settled(given, Order::shuffle, ImageMode::check);
   validate(options);
   Job job(runtime);
   const auto collect = [](const PlanContext& context) {

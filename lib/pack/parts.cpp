@@ -7,6 +7,7 @@
 #include "pack/finish.h"
 #include "pack/plan_store.h"
 #include "pack/write.h"
+#include "pack/stored_options.h"
 
 namespace shard {
 namespace {

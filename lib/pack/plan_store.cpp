@@ -128,11 +128,9 @@ void reopen_materials(const Plan& plan, Materials& materials) {
   std::vector<StoredSource> sources;
   std::vector<StoredContainer> containers;
   from_record(require_record(plan.folder / materials_name), sources, containers);
-  std::map<Path, std::shared_ptr<const File>> folders;
+  OpenFolders folders;
   for (const auto& [path, archive] : sources) {
-    std::shared_ptr<const File>& folder = folders[path];
-    if (!folder) folder = std::make_shared<const File>(File::open_folder(path));
-    materials.sources.push_back({.folder = folder, .archive = archive});
+    materials.sources.push_back({.folder = folders.open(path), .archive = archive});
   }
   const bool holds_open = Containers::can_hold_open(containers.size());
   for (const auto& [source, path, stamp, spool] : containers) {

@@ -8,6 +8,7 @@
 #include "formats/common/text.h"
 #include "pack/options.h"
 #include "pack/plan_store.h"
+#include "pack/stored_options.h"
 
 namespace shard {
 namespace {

@@ -1,13 +1,70 @@
 #include "pack/stored_options.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 
+#include "core/words.h"
+#include "formats/common/text.h"
+#include "image/examiner.h"
 #include "pack/planned_sample.h"
+#include "pack/target.h"
 #include "source/names.h"
 
 namespace shard {
 namespace {
+
+// Each is in the order of its enumeration.
+using Words = std::span<const char* const>;
+constexpr std::array image_words{"check", "trust", "fix", "encode"};
+constexpr std::array nested_words{"ask", "open", "keep"};
+constexpr std::array order_words{"shuffle", "name", "keep"};
+constexpr std::array repeated_rows_words{"skip", "first", "all"};
+constexpr std::array same_stem_words{"refuse", "pair", "separate"};
+
+std::string word_for(auto value, const auto& words) {
+  return words.at(static_cast<std::size_t>(value));
+}
+
+/// No path is recorded, since the output must not depend on where the inputs lie.
+void record_inputs(const PackOptions& options, OptionMap& recorded) {
+  record_list(recorded, "include", options.selection.include);
+  record_list(recorded, "exclude", options.selection.exclude);
+  record_list(recorded, "require", as_fields(options.selection.require));
+  record_list(recorded, "compound", as_fields(options.compound_fields));
+  record_pairs(recorded, "columns", options.tables.columns);
+  std::vector<std::string> trees;
+  trees.reserve(options.tree_fields.size());
+  for (const auto& [tree, field] : options.tree_fields) trees.push_back(field);
+  record_list(recorded, "tree_fields", as_fields(trees));
+  if (options.selection.dedup) recorded["dedup"] = true;
+  if (options.val_share > 0) recorded["val"] = fmt::format("{}", options.val_share);
+  if (options.archives.strip > 0) recorded["strip"] = std::uint64_t{options.archives.strip};
+  if (options.archives.nested != Nested::ask)
+    recorded["archives"] = word_for(options.archives.nested, nested_words);
+  if (options.tables.repeated_rows != RepeatedRows::skip) {
+    recorded["repeated_rows"] =
+        word_for(options.tables.repeated_rows, repeated_rows_words);
+  }
+}
+
+void record_images(const ImageOptions& images, OptionMap& recorded) {
+  recorded["images"] = word_for(images.mode, image_words);
+  if (images.mode == ImageMode::trust) return;
+  recorded["max_pixels"] = images.max_pixels;
+  if (!images.field.empty()) recorded["image_field"] = images.field;
+  if (images.min_side) recorded["min_side"] = std::uint64_t{*images.min_side};
+  if (images.max_aspect) recorded["max_aspect"] = fmt::format("{}", *images.max_aspect);
+  if (!rewrites_images(images)) return;
+  if (images.resize) recorded["resize"] = std::uint64_t{*images.resize};
+  if (images.max_side) recorded["max_side"] = std::uint64_t{*images.max_side};
+  if (images.quality) recorded["quality"] = static_cast<std::uint64_t>(*images.quality);
+  const auto [red, green, blue] = images.background;
+  recorded["background"] = fmt::format("#{:02x}{:02x}{:02x}", red, green, blue);
+  recorded["orient"] = images.orient;
+  recorded["codecs"] = image::codec_versions();
+}
 
 class Stored {
  public:
@@ -33,10 +90,9 @@ class Stored {
     return is_number ? std::optional(value) : std::nullopt;
   }
 
-  /// `words` are in the order of the enumeration.
   template <class Enum>
-  void choose(Enum& value, const char* name, std::initializer_list<std::string_view> words) const {
-    const auto* found = std::ranges::find(words, text(name));
+  void choose(Enum& value, const char* name, Words words) const {
+    const auto found = std::ranges::find(words, text(name));
     if (found != words.end()) value = static_cast<Enum>(found - words.begin());
   }
 
@@ -49,8 +105,8 @@ class Stored {
 };
 
 ImageOptions stored_images(const Stored& stored) {
-  ImageOptions images;
-  stored.choose(images.mode, "images", {"check", "trust", "fix", "encode"});
+  ImageOptions images{.mode = ImageMode::check};
+  stored.choose(images.mode, "images", image_words);
   images.max_pixels = stored.get<std::uint64_t>("max_pixels").value_or(images.max_pixels);
   images.field = stored.text("image_field");
   images.min_side = stored.get<std::uint32_t>("min_side");
@@ -68,7 +124,7 @@ ImageOptions stored_images(const Stored& stored) {
 
 void complete_tables(TableOptions& tables, const Stored& stored) {
   if (tables.repeated_rows == RepeatedRows::skip)
-    stored.choose(tables.repeated_rows, "repeated_rows", {"skip", "first", "all"});
+    stored.choose(tables.repeated_rows, "repeated_rows", repeated_rows_words);
   if (tables.files.empty() || !tables.columns.empty()) return;
   std::vector<std::string> columns;
   stored.fill(columns, "columns");
@@ -79,6 +135,49 @@ void complete_tables(TableOptions& tables, const Stored& stored) {
 }
 
 }  // namespace
+
+OptionMap content_options(const PackOptions& options) {
+  using std::string;
+  OptionMap recorded{
+      {"labels", string(options.labels_from_dirs ? "dirs" : "none")},
+      {"splits", string(options.splits_from_dirs ? "dirs" : "none")},
+      {"same_stem", word_for(options.same_stem, same_stem_words)},
+      {"order", word_for(options.order, order_words)},
+      {"seed", options.seed},
+      {"even", options.even}};
+  if (options.shards) recorded["shards"] = *options.shards;
+  if (options.shard_bytes) recorded["shard_size"] = *options.shard_bytes;
+  if (options.ranks) recorded["ranks"] = std::uint64_t{*options.ranks};
+  if (options.workers) recorded["workers"] = std::uint64_t{*options.workers};
+  record_inputs(options, recorded);
+  record_images(options.images, recorded);
+  record_target(options.target, recorded);
+  return recorded;
+}
+
+void record_list(OptionMap& recorded, const char* name, const std::vector<std::string>& items) {
+  if (!items.empty()) recorded[name] = valid_utf8(joined(items, "\n"));
+}
+
+void record_pairs(OptionMap& recorded, const char* name,
+                  const std::vector<std::pair<std::string, std::string>>& items) {
+  std::vector<std::string> lines;
+  lines.reserve(items.size());
+  for (const auto& [left, right] : items) lines.push_back(left + '=' + right);
+  record_list(recorded, name, lines);
+}
+
+void inherit_options(OptionMap& recorded, const Manifest& manifest, ImageMode images) {
+  constexpr std::array of_samples{"labels",   "splits",  "same_stem",
+                                  "compound", "columns", "repeated_rows"};
+  constexpr std::array of_images{"images",   "max_pixels", "image_field", "min_side",
+                                 "max_aspect", "resize", "max_side", "quality", "background", "orient", "codecs"};
+  for (const auto& [name, value] : manifest.options) {
+    if (is_one_of(name, of_samples) || (images == ImageMode::trust && is_one_of(name, of_images)))
+      recorded[name] = value;
+    if (name == "val") recorded.emplace(name, value);
+  }
+}
 
 PackOptions with_stored_options(PackOptions given, const Manifest& manifest) {
   const Stored stored(manifest);
@@ -92,9 +191,9 @@ PackOptions with_stored_options(PackOptions given, const Manifest& manifest) {
   given.selection.dedup = given.selection.dedup || stored.get<bool, bool>("dedup").value_or(false);
   stored.fill(given.compound_fields, "compound");
   if (given.same_stem == SameStem::refuse)
-    stored.choose(given.same_stem, "same_stem", {"refuse", "pair", "separate"});
+    stored.choose(given.same_stem, "same_stem", same_stem_words);
   if (given.archives.nested == Nested::ask)
-    stored.choose(given.archives.nested, "archives", {"ask", "open", "keep"});
+    stored.choose(given.archives.nested, "archives", nested_words);
 
   const auto gives_labels = [](const auto& column) { return column.second == label_field; };
   given.labels_from_dirs =
@@ -104,7 +203,7 @@ PackOptions with_stored_options(PackOptions given, const Manifest& manifest) {
     given.splits_from_dirs = given.splits_from_dirs || stored.text("splits") == "dirs";
     const bool has_one_split = manifest.shards.front().split == manifest.shards.back().split;
     given.split = has_one_split && !given.splits_from_dirs ? manifest.shards.front().split
-                                                           : PackOptions().split;
+                                                           : default_split;
   }
   if (given.val_share == 0 && !is_held_out_split(given.split))
     given.val_share = stored.fraction("val").value_or(0);

@@ -44,7 +44,7 @@ void require_ranges(const ReplayOptions& options) {
   require_within(demand.sample_bytes, 1, 0x1p40, "--sample-bytes", "from 1 byte to 1T");
   require_within(demand.min_utilisation, 0.01, 1, "--min-utilisation", "from 1% to 100%");
   require_within(demand.prefetch_batches, 1, 1e5, "--prefetch", "from 1 to 100,000");
-  require_within(options.seconds, 1e-3, 30 * day_seconds, "--duration", "from 1ms to 720h");
+  require_within(options.duration_seconds, 1e-3, 30 * day_seconds, "--duration", "from 1ms to 720h");
   require_within(options.warm_up_seconds, 0, day_seconds, "--warm-up", "24h at most");
   require_within(options.repeats, 1, 50, "--repeats", "from 1 to 50");
   require_within(options.depth, 1, 1024, "--depth", "from 1 to 1,024");
@@ -115,9 +115,9 @@ std::optional<Balance> understand(const Demand& demand, const Preset* preset) {
 
 Schedule make_schedule(const ReplayOptions& options, const std::optional<Balance>& balance) {
   const double step_seconds = balance ? balance->step_seconds : 0;
-  const double main_seconds = options.seconds.value_or(
+  const double main_seconds = options.duration_seconds.value_or(
       std::clamp(1.1 * min_proof_steps * step_seconds, 2 * min_proof_seconds, 30.0));
-  const bool timed = options.seconds || balance;
+  const bool timed = options.duration_seconds || balance;
   Schedule schedule{.warm_up_seconds = options.warm_up_seconds.value_or(
                         timed ? std::min(main_seconds / 10, 3.0) : 0),
                     .probe_seconds = std::clamp(main_seconds / 10, 0.2, 5.0),
@@ -126,7 +126,7 @@ Schedule make_schedule(const ReplayOptions& options, const std::optional<Balance
     schedule.together.passes = schedule.repeats;
     return schedule;
   }
-  schedule.together = {main_seconds, options.seconds ? 0U : 1U};
+  schedule.together = {main_seconds, options.duration_seconds ? 0U : 1U};
   if (step_seconds > 0) {
     schedule.together.seconds = 2 * schedule.probe_seconds;
     schedule.emulated.seconds = main_seconds;

@@ -144,6 +144,13 @@ SplitKind split_mentioned_in(std::string_view text) {
   return last;
 }
 
+bool is_valid_split(std::string_view name) {
+  constexpr std::size_t max_split_bytes = 64;
+  const auto fits = [](char c) { return is_ascii_alnum(c) || c == '_' || c == '-'; };
+  return !name.empty() && name.size() <= max_split_bytes && is_ascii_alnum(name[0]) &&
+         std::ranges::all_of(name, fits);
+}
+
 std::string split_named_by(const std::filesystem::path& shard) {
   SplitKind kind = split_mentioned_in(shard.filename().native());
   if (kind == SplitKind::none) kind = split_kind(shard.parent_path().filename().native());

@@ -72,6 +72,8 @@ enum class SplitKind : std::uint8_t { none, training, validation, test };
 SplitKind split_kind(std::string_view name);
 /// Of the last word in `text` that names one, as in `instances_val2017.json` or `a/train/b`.
 SplitKind split_mentioned_in(std::string_view text);
+/// Whether `name` can be part of a shard's file name, for every reader and every shell.
+bool is_valid_split(std::string_view name);
 /// `val` or `test` if a shard's name says so, or else its folder's; and otherwise `train`.
 std::string split_named_by(const std::filesystem::path& shard);
 

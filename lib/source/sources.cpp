@@ -26,28 +26,28 @@ void require_none_nested(const std::vector<Path>& paths) {
 
 }  // namespace
 
+std::shared_ptr<const File> OpenFolders::open(const Path& path) {
+  std::shared_ptr<const File>& folder = folders_[path];
+  if (!folder) folder = std::make_shared<const File>(File::open_folder(path));
+  return folder;
+}
+
 Sources open_sources(const std::vector<Path>& paths, bool keeps_archives) {
   if (paths.empty()) throw Error(ErrorKind::usage, {}, "name a folder to pack");
   Sources sources;
-  // A shell's `*.jpg` or `*.tar` must not cost a descriptor each.
-  std::map<Path, std::shared_ptr<const File>> folders;
+  OpenFolders folders;
   std::map<Path, std::size_t> by_parent;
-  const auto open = [&](const Path& path) {
-    std::shared_ptr<const File>& folder = folders[path];
-    if (!folder) folder = std::make_shared<const File>(File::open_folder(path));
-    return folder;
-  };
   for (const Path& path : paths) {
     const FileType type = file_type(path);
     if (type == FileType::folder) {
-      sources.push_back({.folder = open(path)});
+      sources.push_back({.folder = folders.open(path)});
     } else if (type == FileType::missing) {
       throw Error(ErrorKind::usage, {.path = path}, "no such file or folder; check the path");
     } else if (type == FileType::file && !keeps_archives && archive_stem(path.native())) {
-      sources.push_back({.folder = open(folder_of(path)), .archive = path.filename()});
+      sources.push_back({.folder = folders.open(folder_of(path)), .archive = path.filename()});
     } else {
       const auto [place, is_new] = by_parent.emplace(folder_of(path), sources.size());
-      if (is_new) sources.push_back({.folder = open(folder_of(path))});
+      if (is_new) sources.push_back({.folder = folders.open(folder_of(path))});
       sources[place->second].only.push_back(path.filename());
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -20,6 +21,16 @@ struct Source {
 };
 
 using Sources = std::vector<Source>;
+
+/// Opens each folder once, since a shell's `*.jpg` or `*.tar` must not cost a descriptor each.
+class OpenFolders {
+ public:
+  /// Throws Error.
+  std::shared_ptr<const File> open(const Path& path);
+
+ private:
+  std::map<Path, std::shared_ptr<const File>> folders_;
+};
 
 /// With `keeps_archives`, a named archive is a file like any other. Throws Error for a path that is
 /// missing or cannot be packed.

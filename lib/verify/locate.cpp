@@ -14,13 +14,10 @@
 #include "source/names.h"
 #include "verify/foreign.h"
 #include "verify/patterns.h"
+#include "core/usage.h"
 
 namespace shard {
 namespace {
-
-[[noreturn]] void refuse(const Path& path, const std::string& why) {
-  throw Error(ErrorKind::usage, {.path = path}, why);
-}
 
 class Locator {
  public:
@@ -52,7 +49,7 @@ class Locator {
       }
     }
     if (set_.shards.empty() && !has_other_shard())
-      refuse(inputs.front(), "no such file or folder; check the path");
+      refuse_path(inputs.front(), "no such file or folder; check the path");
     for (const auto& [folder, record] : records_) account_for_the_unnamed(folder, record);
     return std::move(set_);
   }
@@ -138,7 +135,7 @@ class Locator {
     }
     std::vector<ShardFile> shards = shards_in(folder);
     if (shards.empty()) {
-      refuse(folder,
+      refuse_path(folder,
              "it holds neither a dataset nor shards at its top; name a dataset's folder, "
              "or shards as in 'folder/*/*.tar'");
     }
@@ -230,6 +227,11 @@ class Locator {
 };
 
 }  // namespace
+
+std::string ShardFile::split() const {
+  return recorded != nullptr && is_valid_split(recorded->split) ? recorded->split
+                                                                : split_named_by(name());
+}
 
 bool ShardSet::all_recorded() const {
   return manifest || (!shards.empty() && std::ranges::all_of(shards, [](const ShardFile& shard) {

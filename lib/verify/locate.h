@@ -37,6 +37,8 @@ struct ShardFile {
     return {name(), name().filename(), std::string(key),
             form.layout == Layout::parquet ? std::nullopt : offset};
   }
+  /// The one on record, or else the one that its name suggests.
+  [[nodiscard]] std::string split() const;
   [[nodiscard]] Path index_folder() const {
     const bool is_below = recorded != nullptr && recorded->name.find('/') != std::string::npos;
     return hidden_folder(is_below ? path.parent_path().parent_path() : path.parent_path());

@@ -1,6 +1,7 @@
 #include "native/loading.h"
 
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 #include <unistd.h>
 
 namespace shard::python {
@@ -13,7 +14,9 @@ T get(const nb::dict& settings, const char* name) {
 
 loading::Framing framing_of(const nb::dict& settings) {
   using Range = std::pair<double, double>;
-  return {.kind = static_cast<loading::Framing::Kind>(get<int>(settings, "kind")),
+  using enum loading::Framing::Kind;
+  const std::map<std::string, loading::Framing::Kind> kinds{{"whole", whole}, {"centre", centre}, {"random", random}};
+  return {.kind = kinds.at(get<std::string>(settings, "kind")),
           .size = {get<std::uint32_t>(settings, "width"), get<std::uint32_t>(settings, "height")},
           .flips = get<bool>(settings, "flip"),
           .shorter_side = get<std::uint32_t>(settings, "shorter_side"),
@@ -24,11 +27,13 @@ loading::Framing framing_of(const nb::dict& settings) {
 /// The package has checked the values.
 loading::LoaderOptions options_of(const nb::dict& settings) {
   const auto count = [&](const char* name) { return get<std::uint64_t>(settings, name); };
+  using enum loading::Remainder;
+  const std::map<std::string, loading::Remainder> remainders{{"keep", keep}, {"drop", drop}, {"pad", pad}};
   loading::LoaderOptions options{
       .sharing = {.batch_size = count("batch_size"),
                   .rank = count("rank"),
                   .world_size = count("world_size"),
-                  .remainder = static_cast<loading::Remainder>(count("remainder")),
+                  .remainder = remainders.at(get<std::string>(settings, "remainder")),
                   .shuffle = get<bool>(settings, "shuffle"),
                   .seed = count("seed"),
                   .window_samples = count("shuffle_buffer")},

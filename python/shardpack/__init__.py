@@ -3,9 +3,9 @@
 from . import _native
 from ._dataset import Dataset
 from ._errors import DataError, Error, StallError, UsageError
-from ._framing import CenterCrop, RandomResizedCrop, Resize
+from ._framing import CenterCrop, Framing, RandomResizedCrop, Resize
 from ._jobs import check, pack
-from ._loader import Loader, Stats
+from ._loader import Loader, LoaderStats
 from ._writer import Writer
 
 __version__: str = _native.version
@@ -14,11 +14,12 @@ __all__ = [
     "DataError",
     "Dataset",
     "Error",
+    "Framing",
     "Loader",
+    "LoaderStats",
     "RandomResizedCrop",
     "Resize",
     "StallError",
-    "Stats",
     "UsageError",
     "Writer",
     "check",

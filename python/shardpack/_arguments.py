@@ -21,10 +21,10 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
     return number
 
 
-def choice(name: str, value: str, choices: Sequence[str]) -> int:
+def choice(name: str, value: str, choices: Sequence[str]) -> str:
     if value not in choices:
         raise UsageError(f"{name} must be one of {list(choices)}, not {value!r}")
-    return choices.index(value)
+    return value
 
 
 def name_bytes(name: str) -> bytes:

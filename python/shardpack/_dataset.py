@@ -19,8 +19,8 @@ class Dataset:
     def __init__(
         self,
         path: AnyPath,
-        split: str | None = None,
         *,
+        split: str | None = None,
         transform: Callable[[dict[str, Any]], Any] | None = None,
     ) -> None:
         self._path = Path(path).absolute()

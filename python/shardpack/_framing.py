@@ -12,11 +12,13 @@ MAX_SIDE = 16384
 
 @dataclass(frozen=True)
 class Framing:
+    """What Resize, CenterCrop and RandomResizedCrop share."""
+
     size: int | tuple[int, int]
     """A square's side, or (height, width)."""
     _: KW_ONLY
     flip: bool = False
-    """Mirror every other picture, at random."""
+    """Mirror each picture with a chance of one half."""
 
     def __post_init__(self) -> None:
         self._settings()
@@ -27,7 +29,7 @@ class Framing:
             raise UsageError(f"size must be a side or (height, width), not {self.size!r}")
         height, width = (whole("size", side, 1, MAX_SIDE) for side in sides)
         unused = {"shorter_side": 0, "scale": (1.0, 1.0), "ratio": (1.0, 1.0)}
-        return {"kind": 0, "height": height, "width": width, "flip": bool(self.flip), **unused}
+        return {"kind": "whole", "height": height, "width": width, "flip": bool(self.flip), **unused}
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class CenterCrop(Framing):
         settings = super()._settings()
         least = max(settings["height"], settings["width"])
         side = least if self.resize is None else whole("resize", self.resize, least, MAX_SIDE)
-        return settings | {"kind": 1, "shorter_side": side}
+        return settings | {"kind": "centre", "shorter_side": side}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,4 +64,4 @@ class RandomResizedCrop(Framing):
             if len(ends) != 2 or not 0 < ends[0] <= ends[1] < math.inf:
                 raise UsageError(f"{name} must be (least, most), both above 0, not {ends!r}")
         floats = {name: tuple(map(float, ends)) for name, ends in ranges.items()}
-        return super()._settings() | {"kind": 2, **floats}
+        return super()._settings() | {"kind": "random", **floats}

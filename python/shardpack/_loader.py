@@ -18,7 +18,7 @@ ORDER_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Stats:
+class LoaderStats:
     """What a Loader has done since it was made."""
 
     batches: int
@@ -32,12 +32,13 @@ class Stats:
     """Spent in loops over the loader."""
     wait_seconds: float
     """The part of that in which the loop waited for a batch."""
-    wait_by_stage: Mapping[str, float]
+    wait_seconds_by_stage: Mapping[str, float]
     """`read`, `decode`, `gpu` (until a batch's memory was free) and `handover`."""
     pinned: bool
 
     def __str__(self) -> str:
-        stages = ", ".join(f"{name} {value:.2f} s" for name, value in self.wait_by_stage.items())
+        waits = self.wait_seconds_by_stage.items()
+        stages = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in waits)
         return (
             f"{self.samples:,} samples in {self.seconds:.2f} s, of which the loop waited "
             f"{self.wait_seconds:.2f} s ({stages}); {self.replaced:,} replaced"
@@ -89,7 +90,7 @@ class Loader:
             "rank": rank,
             "remainder": choice("remainder", remainder, ["keep", "drop", "pad"]),
             "shuffle_buffer": shuffle_buffer or 0,
-            "replaces": choice("on_corrupt", on_corrupt, ["raise", "replace"]) == 1,
+            "replaces": choice("on_corrupt", on_corrupt, ["raise", "replace"]) == "replace",
             "timeout": float(timeout),
             "threads": share_of_cpus() if threads is None else whole("threads", threads, 1, 1024),
             "prefetch": whole("prefetch", prefetch, 0, 1024),
@@ -145,11 +146,11 @@ class Loader:
         self._next_start = (epoch + 1, 0)
         return self._run(epoch, step)
 
-    def stats(self) -> Stats:
+    def stats(self) -> LoaderStats:
         tally = self._native.tally()
         stages = {name: tally[name] for name in ("read", "decode", "gpu")}
         stages["handover"] = max(self._wait_seconds - sum(stages.values()), 0.0)
-        return Stats(
+        return LoaderStats(
             batches=self._batches,
             samples=self._samples,
             bytes_read=tally["bytes"],
@@ -158,7 +159,7 @@ class Loader:
             errors=tuple(self._errors),
             seconds=self._seconds,
             wait_seconds=self._wait_seconds,
-            wait_by_stage=stages,
+            wait_seconds_by_stage=stages,
             pinned=tally["pinned"],
         )
 

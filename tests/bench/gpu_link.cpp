@@ -72,7 +72,7 @@ int run() {
                         .demand = {.batch = 1, .step_seconds = 0.01},
                         .device = Device::cuda,
                         .decode = Decode::none,
-                        .seconds = 5 * seconds_each,
+                        .duration_seconds = 5 * seconds_each,
                         .sweep = true};
   std::array<double, rounds> alone{};
   std::array<double, rounds> together{};

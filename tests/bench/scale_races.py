@@ -107,7 +107,7 @@ def serial_share(table, stage):
 
     def serial_seconds(*options):
         reports = [json.loads(stage.pack(*TRUST, "--json", *options).stdout) for _ in range(3)]
-        steps = [report["step_seconds"] for report in reports]
+        steps = [report["seconds_by_step"] for report in reports]
         return sorted(step["planning"] + step["finishing"] for step in steps)[1], reports[0]
 
     if not stage.cold:

@@ -130,7 +130,7 @@ def test_a_dataset_with_no_shard_left_fails(photos):
 def test_a_preset_brings_its_version_its_threshold_and_its_sample_size(dataset):
     arguments = ["--preset", "CosmoFlow-H100", "--gpus", "2", *BRIEF, *HOST]
     result = report("shardbench", dataset, *arguments, expect=None)
-    assert result["preset"] == "MLPerf Storage v2.0: CosmoFlow on H100"
+    assert result["workload"] == "MLPerf Storage v2.0: CosmoFlow on H100"
     assert (result["min_utilisation"], round(result["required_samples_per_second"])) == (0.7, 571)
     assert round(stages(result)["read"]["required_bytes_per_second"] / 1e6) == 1616
     assert any("2.83 MB" in doubt for doubt in result["doubts"])

@@ -203,7 +203,7 @@ def test_remove_tells_of_uneven_shards_and_levels_them(dataset):
     gone = keys(dataset)[:5]
     receipt = remove(dataset, gone)
     assert (receipt["uneven"], list(receipt["finding_counts"])) == (True, ["uneven_shards"])
-    receipt = report("shardpack", "remove", dataset, "--level")
+    receipt = report("shardpack", "remove", dataset, "--rebalance")
     assert sorted(shard["samples"] for shard in receipt["shard_list"]) == [6, 6, 7]
     assert (receipt["uneven"], sound(dataset)) == (False, 19)
     assert members(dataset) == {

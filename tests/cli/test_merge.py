@@ -70,7 +70,7 @@ def test_results_of_other_jobs_are_refused(results, source, tmp_path):
     failed = report("shardbench", tmp_path / "absent", expect=2)
     for result, hint in [
         (other, "other shards"),
-        (results[2] | {"need_bytes_per_second": 5}, "same options"),
+        (results[2] | {"required_stored_bytes_per_second": 5}, "same options"),
         (results[2] | {"samples": "many"}, "not the result"),
         (report("shardcheck", tmp_path / "other"), "not the result"),
         (failed, "run failed"),

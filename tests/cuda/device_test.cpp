@@ -77,7 +77,7 @@ TEST_CASE("emulated accelerators are fed through the GPU") {
   const Packed packed(make_jpegs(24), 2);
   ReplayOptions options = packed.options(GENERATE(Decode::none, Decode::cpu));
   options.demand = {.batch = 2, .step_seconds = 0.02};
-  options.seconds = 0.5;
+  options.duration_seconds = 0.5;
   const ReplayResult result = replay(options);
   CHECK(result.findings.counts.empty());
   CHECK(result.emulation->steps > 0);

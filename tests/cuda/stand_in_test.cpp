@@ -29,7 +29,7 @@ bool mentions(const std::vector<std::string>& texts, std::string_view words) {
 
 ReplayOptions with_demand(ReplayOptions options, std::uint64_t gpus) {
   options.demand = {.batch = 1, .step_seconds = 0.05, .gpus = gpus};
-  options.seconds = 0.3;
+  options.duration_seconds = 0.3;
   return options;
 }
 

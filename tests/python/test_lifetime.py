@@ -55,7 +55,7 @@ def test_stats_tell_on_which_stage_the_loop_waited(dataset, inject):
         for batch in loader:
             time.sleep(0.2)
         stats = loader.stats()
-        print(stats.wait_by_stage["read"], stats.wait_seconds, stats.seconds)
+        print(stats.wait_seconds_by_stage["read"], stats.wait_seconds, stats.seconds)
     """
     slow = [*inject("pread64", "delay_enter=300ms"), "-P", shards(dataset)[1]]
     read, waited, seconds = map(float, output_of(script, dataset, slow))

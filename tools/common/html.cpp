@@ -151,11 +151,11 @@ void require_report_path(const std::string& path) {
   if (access(target.c_str(), W_OK) != 0) throw io_error(path, "write the report", errno);
 }
 
-std::string write_report(const std::string& path, std::string_view page) try {
+std::optional<Error> write_report(const std::string& path, std::string_view page) try {
   write_file(path, page);
-  return {};
+  return std::nullopt;
 } catch (const Error& error) {
-  return error.what();
+  return error;
 }
 
 }  // namespace shard::cli

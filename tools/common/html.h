@@ -1,6 +1,8 @@
 // Reports as one HTML file that needs nothing else: no script, font or other file.
 #pragma once
 
+#include <shard/error.h>
+
 #include <string>
 #include <vector>
 
@@ -50,6 +52,6 @@ class Page {
 void require_report_path(const std::string& path);
 
 /// Returns what went wrong, if anything: a report must not cost the result of a long run.
-std::string write_report(const std::string& path, std::string_view page);
+std::optional<Error> write_report(const std::string& path, std::string_view page);
 
 }  // namespace shard::cli

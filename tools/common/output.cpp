@@ -65,6 +65,20 @@ std::string encode(Json value) {
 
 void print_json(Json value) { write_raw(encode(std::move(value)) + '\n'); }
 
+Json shard_json(const ShardInfo& shard) {
+  return {{"name", shard.name},
+          {"split", shard.split},
+          {"samples", shard.samples},
+          {"bytes", shard.bytes}};
+}
+
+void add_error(Json& object, const Error& error) {
+  constexpr std::array kinds{"usage", "io", "data", "cancelled"};
+  object["error"] = error.what();
+  object["error_kind"] = kinds.at(static_cast<std::size_t>(error.kind()));
+  add_location(object, error.where());
+}
+
 void add_location(Json& object, const Location& where) {
   if (!where.path.empty()) object["path"] = where.path;
   if (!where.shard.empty()) object["shard"] = where.shard;

@@ -2,6 +2,7 @@
 // break out of a JSON string.
 #pragma once
 
+#include <shard/dataset.h>
 #include <shard/finding.h>
 
 #include <cstdio>
@@ -29,6 +30,21 @@ void print_table(std::vector<Row> rows);
 std::string encode(Json value);
 void print_json(Json value);
 
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json list_of(const auto& items, const auto& convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json shard_json(const ShardInfo& shard);
+
+/// Adds `error`, `error_kind` and the location.
+void add_error(Json& object, const Error& error);
 /// Adds `path`, `shard`, `key` and `offset`, where they apply.
 void add_location(Json& object, const Location& where);
 /// Adds `findings` and `finding_counts`.

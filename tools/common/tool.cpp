@@ -110,11 +110,8 @@ int Tool::fail(const Error& error) {
   progress_.clear();
   print_line(program_ + ": " + error.what(), stderr);
   if (json_) {
-    constexpr std::array kinds{"usage", "io", "data", "cancelled"};
-    Json report = {{"ok", false},
-                   {"error", error.what()},
-                   {"error_kind", kinds.at(static_cast<std::size_t>(error.kind()))}};
-    add_location(report, error.where());
+    Json report = {{"ok", false}};
+    add_error(report, error);
     // Unchecked: the failure being reported may be that of standard output itself.
     std::puts(encode(std::move(report)).c_str());
   }

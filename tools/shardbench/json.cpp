@@ -7,11 +7,6 @@
 namespace shard::cli {
 namespace {
 
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 void add_rate(Json& object, const std::string& prefix, const Rate& rate) {
   object[prefix + "samples_per_second"] = rate.samples_per_second;
   object[prefix + "bytes_per_second"] = rate.bytes_per_second;
@@ -47,9 +42,7 @@ Json as_json(const SweepPoint& point) {
 
 template <class T>
 Json as_json(const std::vector<T>& items) {
-  Json list = Json::array();
-  for (const T& item : items) list.push_back(as_json(item));
-  return list;
+  return list_of(items, [](const T& item) { return as_json(item); });
 }
 
 Json as_json(const Node& node) {
@@ -68,9 +61,9 @@ void add_balance(Json& report, const Balance& balance) {
                  {"gpus", balance.gpus},
                  {"batch", balance.batch},
                  {"step_seconds", balance.step_seconds},
-                 {"prefetch", balance.prefetch_batches},
+                 {"prefetch_batches", balance.prefetch_batches},
                  {"min_utilisation", balance.min_utilisation}});
-  if (!balance.workload.empty()) report["preset"] = balance.workload;
+  if (!balance.workload.empty()) report["workload"] = balance.workload;
 }
 
 void add_emulation(Json& report, const Emulation& emulation) {
@@ -86,7 +79,7 @@ void add_emulation(Json& report, const Emulation& emulation) {
 
 }  // namespace
 
-void print_as_json(const ReplayResult& result, const Occasion& occasion, const std::string& error) {
+void print_as_json(const ReplayResult& result, const Occasion& occasion, const std::optional<Error>& error) {
   const bool doubts_decide = result.verdict == Verdict::inconclusive;
   Json report = {{"verdict", name_of(result.verdict)},
                  {"reasons", doubts_decide ? result.doubts : result.reasons},
@@ -109,7 +102,7 @@ void print_as_json(const ReplayResult& result, const Occasion& occasion, const s
                  {"gds_direct", or_null(result.gds_direct)}};
   if (result.balance) add_balance(report, *result.balance);
   if (result.balance && result.balance->gpus == 0 && result.stages.front().demand) {
-    report["need_bytes_per_second"] = std::round(result.stages.front().demand->bytes_per_second);
+    report["required_stored_bytes_per_second"] = std::round(result.stages.front().demand->bytes_per_second);
   }
   if (result.emulation) add_emulation(report, *result.emulation);
   report.update({{"stages", as_json(result.stages)},
@@ -135,7 +128,7 @@ void print_as_json(const ReplayResult& result, const Occasion& occasion, const s
                  {"time", occasion.time},
                  {"end_unix_seconds", occasion.end_unix_seconds}});
   add_findings(report, result.findings);
-  if (!error.empty()) report["error"] = error;
+  if (error) add_error(report, *error);
   print_json(std::move(report));
 }
 

@@ -61,7 +61,7 @@ void add_route_options(Command& command, ReplayOptions& options) {
 void add_measuring_options(Command& command, ReplayOptions& options,
                            std::optional<std::string>& report) {
   command.group("Measuring");
-  command.value("--duration", "TIME", options.seconds, parse_seconds,
+  command.value("--duration", "TIME", options.duration_seconds, parse_seconds,
                 "Loop over the data for this long (default: read all of it)");
   command.value("--warm-up,--warmup", "TIME", options.warm_up_seconds, parse_seconds,
                 "Run untimed first (default: a tenth of a timed run)");
@@ -90,9 +90,9 @@ int exit_code(Verdict verdict) {
   return verdict == Verdict::inconclusive ? exit_unproven : exit_done;
 }
 
-int conclude(Verdict verdict, const std::string& report_failure) {
-  if (report_failure.empty()) return exit_code(verdict);
-  print_line("shardbench: " + report_failure, stderr);
+int conclude(Verdict verdict, const std::optional<Error>& report_failure) {
+  if (!report_failure) return exit_code(verdict);
+  print_line(std::string("shardbench: ") + report_failure->what(), stderr);
   return exit_could_not_run;
 }
 
@@ -101,8 +101,8 @@ int bench(Tool& tool, const ReplayOptions& options, Occasion occasion,
   const ReplayResult result = tool.perform(replay, options);
   occasion.end_unix_seconds = static_cast<double>(nanoseconds_now()) / 1e9;
   print_findings(result.findings, lines_per_code, stderr);
-  const std::string failure =
-      report ? write_report(*report, make_certificate(result, occasion)) : "";
+  const std::optional<Error> failure =
+      report ? write_report(*report, make_certificate(result, occasion)) : std::nullopt;
   if (tool.json()) {
     print_as_json(result, occasion, failure);
   } else if (tool.quiet()) {
@@ -123,8 +123,8 @@ int merge(const Tool& tool, const ReplayOptions& options, const Occasion& occasi
                 "--merge judges by what the nodes were asked; give the demand and --part to them");
   }
   const Merged merged = merge_results(options.inputs);
-  const std::string failure =
-      report ? write_report(*report, make_certificate(merged, occasion)) : "";
+  const std::optional<Error> failure =
+      report ? write_report(*report, make_certificate(merged, occasion)) : std::nullopt;
   if (tool.json()) {
     print_as_json(merged, occasion, failure);
   } else {

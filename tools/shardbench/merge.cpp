@@ -109,8 +109,8 @@ void require_alike(const NodeResult& first, const NodeResult& node) {
     refuse(node.file, fmt::format("it is for other shards than {}; merge results for one dataset",
                                   first.file));
   }
-  for (const char* key : {"parts", "gpus", "batch", "step_seconds", "min_utilisation", "prefetch",
-                          "need_bytes_per_second", "decode"}) {
+  for (const char* key : {"parts", "gpus", "batch", "step_seconds", "min_utilisation", "prefetch_batches",
+                          "required_stored_bytes_per_second", "decode"}) {
     if (!differs(key)) continue;
     refuse(node.file,
            fmt::format("it differs from {} in `{}`; run every node with the same options",

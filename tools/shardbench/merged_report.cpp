@@ -80,7 +80,7 @@ void print_summary(const Merged& merged, bool briefly) {
   for (const std::string& reason : merged.reasons) print_line("  - " + reason);
 }
 
-void print_as_json(const Merged& merged, const Occasion& occasion, const std::string& error) {
+void print_as_json(const Merged& merged, const Occasion& occasion, const std::optional<Error>& error) {
   const NodeResult& slowest = merged.nodes.front();
   Json report = {
       {"verdict", name_of(merged.verdict)},
@@ -106,7 +106,7 @@ void print_as_json(const Merged& merged, const Occasion& occasion, const std::st
   }
   report.update({{"command", occasion.command}, {"time", occasion.time}, {"nodes", Json::array()}});
   for (const NodeResult& node : merged.nodes) report["nodes"].push_back(node.whole);
-  if (!error.empty()) report["error"] = error;
+  if (error) add_error(report, *error);
   print_json(std::move(report));
 }
 

@@ -33,7 +33,7 @@ void add_duplicate_flags(Command& command, AuditOptions& options) {
   command.repeated(
       "--against", "DS", [&](Text text) { options.against.push_back(not_empty(text)); },
       "Also find copies of what this other data has");
-  command.value("--duplicate-keys", "FILE", options.duplicate_keys, not_empty,
+  command.value("--duplicate-keys", "FILE", options.duplicate_keys_file, not_empty,
                 "List the copies, for `shardpack remove --keys`");
   command.option(
       "--near-bits", "N",
@@ -51,12 +51,16 @@ void add_quality_flags(Command& command, AuditOptions& options) {
     };
     command.option(name, "0..1", take, help);
   };
-  PictureScores& least = options.least_scores;
+  PictureScores& least = options.min_scores;
   threshold("--min-sharpness", least.sharpness, "Below it a picture is blurry (default: 0.35)");
   threshold("--min-brightness", least.brightness, "Below it, dark (default: 0.15)");
   threshold("--min-contrast", least.contrast, "Below it, blank (default: 0.01)");
   command.flag("--annotations", options.annotations, "Check classes, captions, JSON and boxes");
-  command.value("--classes", "N|FILE", options.classes, not_empty,
+  const auto take_classes = [&](Text text) {
+    options.class_count = parse_whole(text);
+    options.classes_file = options.class_count ? "" : not_empty(text);
+  };
+  command.option("--classes", "N|FILE", take_classes,
                 "Their count or names (default: the manifest's)");
   command.value("--max-imbalance", "RATIO", options.max_imbalance, parse_ratio,
                 "Of the largest class to the smallest (default: 10)");
@@ -71,9 +75,9 @@ void add_group_flags(Command& command, AuditOptions& options) {
                    "Break results down by a JSON key, a member, cls or split");
   command.value("--seconds-field", "FIELD", options.seconds_field, not_empty,
                 "The time spent on a task (default: lead_time)");
-  command.value("--verdicts", "FILE", options.verdicts, not_empty,
+  command.value("--verdicts", "FILE", options.verdicts_file, not_empty,
                 "A table of key and verdict: ok or error");
-  command.value("--review-keys", "FILE.csv", options.review_keys, not_empty,
+  command.value("--review-keys", "FILE.csv", options.review_keys_file, not_empty,
                 "List samples to review in each group");
   command.value("--margin", "P%", options.margin, parse_share,
                 "To which a review is to fix the error rate (default: 5%)");

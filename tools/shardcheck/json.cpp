@@ -6,30 +6,12 @@
 namespace shard::cli {
 namespace {
 
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json list_of(const auto& items, const auto& convert) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
-}
-
 Json bin_json(const Bin& bin) { return {{"from", bin.from}, {"to", bin.to}, {"count", bin.count}}; }
 
 Json class_json(const ClassCount& count) {
   Json splits = Json::object();
   for (const auto& [split, samples] : count.by_split) splits[valid_utf8(split)] = samples;
   return {{"name", count.name}, {"samples", std::move(splits)}};
-}
-
-Json shard_json(const ShardInfo& shard) {
-  return {{"name", shard.name},
-          {"split", shard.split},
-          {"samples", shard.samples},
-          {"bytes", shard.bytes}};
 }
 
 Json duplicate_json(const Duplicate& one) {
@@ -60,8 +42,8 @@ Json task_group_json(const TaskGroup& group) {
           {"rejected", group.rejected},
           {"error_rate", group.error.rate},
           {"error_interval", {group.error.low, group.error.high}},
-          {"effective_tasks_per_hour", or_null(group.effective_per_hour())},
-          {"finding_counts", group.findings},
+          {"effective_tasks_per_hour", or_null(group.effective_tasks_per_hour())},
+          {"finding_counts", group.finding_counts},
           {"to_review", group.to_review},
           {"review_keys", group.review_keys}};
 }
@@ -92,7 +74,7 @@ void add_audit(Json& report, const AuditResult& audit, double confidence) {
 }  // namespace
 
 void print_as_json(const CheckResult& result, const CheckOptions& options,
-                   const std::string& report_failure) {
+                   const std::optional<Error>& report_failure) {
   constexpr std::array kinds{"dataset", "shards", "files"};
   constexpr std::array coverages{"full", "structure", "sizes", "sample"};
   Json report = {{"ok", result.ok()},
@@ -105,7 +87,7 @@ void print_as_json(const CheckResult& result, const CheckOptions& options,
                  {"part", options.part.index},
                  {"parts", options.part.count},
                  {"seconds", result.seconds}};
-  if (!report_failure.empty()) report["error"] = report_failure;
+  if (report_failure) add_error(report, *report_failure);
   add_findings(report, result.findings);
   if (options.audit.thumbnails || !result.audit.histograms.empty())
     report["shard_list"] = list_of(result.shard_list, shard_json);

@@ -5,6 +5,6 @@
 namespace shard::cli {
 
 void print_as_json(const CheckResult& result, const CheckOptions& options,
-                   const std::string& report_failure);
+                   const std::optional<Error>& report_failure);
 
 }  // namespace shard::cli

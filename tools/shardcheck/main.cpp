@@ -16,16 +16,16 @@ int run_check(Tool& tool, CheckOptions options, const std::optional<std::string>
   options.audit.thumbnails = report.has_value();
   options.audit.histograms = report && !options.quick;
   const CheckResult result = tool.perform(check, options);
-  const std::string failure =
-      report ? write_report(*report, make_report(result, options, command)) : "";
+  const std::optional<Error> failure =
+      report ? write_report(*report, make_report(result, options, command)) : std::nullopt;
   if (tool.json()) {
     print_as_json(result, options, failure);
   } else {
     print_findings(result.findings, lines_per_code, stdout);
     if (!tool.quiet()) print_summary(result, options);
   }
-  if (failure.empty()) return result.ok() ? exit_done : exit_bad_data;
-  print_line("shardcheck: " + failure, stderr);
+  if (!failure) return result.ok() ? exit_done : exit_bad_data;
+  print_line(std::string("shardcheck: ") + failure->what(), stderr);
   return exit_could_not_run;
 }
 

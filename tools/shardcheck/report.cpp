@@ -10,6 +10,7 @@
 #include "formats/common/text.h"
 #include "shardcheck/charts.h"
 #include "shardcheck/summary.h"
+#include "audit/pictured.h"
 
 namespace shard::cli {
 namespace {

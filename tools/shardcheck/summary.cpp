@@ -54,8 +54,8 @@ std::string describe_input(const CheckResult& result) {
 }
 
 std::string commonest_findings(const TaskGroup& group) {
-  std::vector<std::pair<std::string, std::uint64_t>> counts(group.findings.begin(),
-                                                            group.findings.end());
+  std::vector<std::pair<std::string, std::uint64_t>> counts(group.finding_counts.begin(),
+                                                            group.finding_counts.end());
   std::ranges::stable_sort(counts, std::greater(), [](const auto& one) { return one.second; });
   std::vector<std::string> items;
   items.reserve(counts.size());
@@ -115,15 +115,15 @@ std::vector<Row> group_table(const Breakdown& breakdown, const AuditOptions& opt
   });
   column(true, "tasks", [](Group group) { return grouped(group.tasks); });
   column(true, "failed checks", [](Group group) { return grouped(group.failed_checks); });
-  column(!options.verdicts.empty(), "rejected", [](Group group) {
+  column(!options.verdicts_file.empty(), "rejected", [](Group group) {
     return fmt::format("{} of {}", grouped(group.rejected), grouped(group.reviewed));
   });
   column(true, "error rate", [](Group group) {
     return fmt::format("{} ({})", share(group.error.rate), interval(group.error));
   });
   column(is_timed, "tasks/h", [&](Group group) { return or_dash(group.tasks_per_hour()); });
-  column(is_timed, "effective/h", [&](Group group) { return or_dash(group.effective_per_hour()); });
-  column(!options.review_keys.empty(), "to review",
+  column(is_timed, "effective/h", [&](Group group) { return or_dash(group.effective_tasks_per_hour()); });
+  column(!options.review_keys_file.empty(), "to review",
          [](Group group) { return grouped(group.to_review); });
   column(true, "findings", commonest_findings);
   if (shown.size() < breakdown.groups.size())
@@ -140,7 +140,7 @@ void print_summary(const CheckResult& result, const CheckOptions& options) {
     print_line(describe_error_sources(audit, options.audit.confidence));
   }
   if (audit.duplicates) {
-    const std::string& keys = options.audit.duplicate_keys.native();
+    const std::string& keys = options.audit.duplicate_keys_file.native();
     const bool is_unlisted =
         std::ranges::count(result.findings.counts, "ambiguous_keys", &FindingCount::code) > 0;
     const char* const hint = "; --duplicate-keys FILE lists them for `shardpack remove`";

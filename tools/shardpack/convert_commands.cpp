@@ -60,7 +60,7 @@ int ConvertCommands::run() {
 void ConvertCommands::convert() {
   const PackOptions& pack = conversion_.pack = convert_flags_.options();
   report(tool_, tool_.perform(shard::convert, conversion_),
-         {pack.dry_run ? Deed::dry_run : Deed::convert, pack.output, pack.images.mode});
+         call_of(Deed::convert, pack));
 }
 
 void ConvertCommands::repair() {

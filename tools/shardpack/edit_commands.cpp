@@ -57,12 +57,12 @@ EditCommands::EditCommands(Tool& tool)
   remove_.argument("DS", dataset_, "The dataset's folder");
   remove_.value("--keys", "FILE", removal_.keys_file, as_typed,
                 "A key or a source path on each line; - is standard input");
-  remove_.flag("--level", removal_.level, "Also move samples, until the shards are even");
+  remove_.flag("--rebalance", removal_.rebalance, "Also move samples, until the shards are even");
   remove_.flag("--dry-run", removal_.dry_run, "Show the receipt, and change nothing");
   for (Command* command : {&index_, &add_, &remove_}) tool.add_common_options(*command);
   index_.examples("  shardpack index laion/");
   add_.examples("  shardpack add ds more-photos/\n  shardpack add ds held-out/ --split test");
-  remove_.examples("  shardpack remove ds --keys withdrawn.txt --level > receipt.txt");
+  remove_.examples("  shardpack remove ds --keys withdrawn.txt --rebalance > receipt.txt");
 }
 
 int EditCommands::run() {
@@ -89,7 +89,7 @@ void EditCommands::add() {
 }
 
 void EditCommands::remove() {
-  if (removal_.keys_file.empty() && !removal_.level) {
+  if (removal_.keys_file.empty() && !removal_.rebalance) {
     throw Error(ErrorKind::usage, {}, "say what to remove, with --keys FILE");
   }
   removal_.dataset = dataset_;

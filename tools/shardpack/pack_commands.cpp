@@ -92,7 +92,7 @@ int PackCommands::run() {
 void PackCommands::pack() {
   const PackOptions options = pack_flags_.options();
   report(tool_, tool_.perform(shard::pack, options),
-         {options.dry_run ? Deed::dry_run : Deed::pack, options.output, options.images.mode});
+         call_of(Deed::pack, options));
 }
 
 void PackCommands::plan() {

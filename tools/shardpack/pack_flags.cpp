@@ -1,7 +1,5 @@
 #include "shardpack/pack_flags.h"
 
-#include <shard/convert.h>
-
 #include "common/quantities.h"
 #include "common/tool.h"
 #include "formats/common/text.h"
@@ -32,11 +30,7 @@ Command::Take append_list_to(std::vector<std::string>& values) {
 }
 
 PackFlags::PackFlags(Command& command, Use use) : command_(command), use_(use) {
-  if (use == Use::convert) options_ = ConvertOptions().pack;
-  if (use == Use::add) {
-    options_.split.clear();
-    command_.argument("DS", dataset_, "The dataset's folder");
-  }
+  if (use == Use::add) command_.argument("DS", dataset_, "The dataset's folder");
   command_.arguments("SRC", sources_,
                      use == Use::convert
                          ? "Datasets, or shards of any format; - is standard input"
@@ -144,8 +138,7 @@ void PackFlags::add_sample_options() {
   command_.group("Samples");
   command_.choice("--labels", options_.labels_from_dirs, {{"dirs", true}, {"none", false}},
                   "dirs: the first folder is the class, stored as cls");
-  command_.option(
-      "--split", "NAME", [this](Text text) { options_.split = text; },
+  command_.value("--split", "NAME", options_.split, as_typed,
       use_ == Use::convert ? "Put all samples in this split (default: their own)"
                            : "The split's name (default: train)");
   command_.choice("--splits", options_.splits_from_dirs, {{"dirs", true}, {"none", false}},
@@ -186,7 +179,7 @@ void PackFlags::add_image_options() {
   command_.flag("--allow-misaligned", images.allow_misaligned,
                 "Resize or turn images that have masks or boxes");
   if (use_ == Use::add) return;
-  command_.choice("--images", image_mode_,
+  command_.choice("--images", images.mode,
                   {{"check", ImageMode::check},
                    {"trust", ImageMode::trust},
                    {"fix", ImageMode::fix},
@@ -259,10 +252,7 @@ PackOptions PackFlags::options() const {
   options.sources.assign(sources_.begin(), sources_.end());
   if (sources_.empty()) options.sources = {"."};
   if (use_ == Use::add) options.output = dataset_;
-  ImageOptions& images = options.images;
-  images.mode =
-      image_mode_.value_or(images.resize || images.max_side ? ImageMode::encode : images.mode);
-  images.orient = !no_orient_;
+  options.images.orient = !no_orient_;
   return options;
 }
 

@@ -36,7 +36,6 @@ class PackFlags {
   Use use_;
   std::string dataset_;
   std::vector<std::string> sources_;
-  std::optional<ImageMode> image_mode_;
   bool no_orient_ = false;
   PackOptions options_;
 };

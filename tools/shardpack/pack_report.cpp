@@ -21,7 +21,7 @@ void print_as_json(const PackResult& result, const Call& call) {
                  {"kept_shards", result.kept_shards},
                  {"was_finished", result.was_finished},
                  {"seconds", result.seconds},
-                 {"step_seconds", result.step_seconds},
+                 {"seconds_by_step", result.seconds_by_step},
                  {"io", result.io}});
   if (call.deed == Deed::part) report["part"] = call.part;
   if (call.deed == Deed::add) report["added"] = result.added;
@@ -57,7 +57,7 @@ void print_image_advice(const ImageCounts& images, const Call& call) {
   print_line(fmt::format(
       "           common loaders reject or misread {} of those kept; {}",
       grouped(images.troublesome),
-      call.images == ImageMode::check ? "--images fix mends them" : "see the warnings"));
+      call.could_fix ? "--images fix mends them" : "see the warnings"));
 }
 
 void print_details(const PackResult& result, const Call& call) {
@@ -135,6 +135,13 @@ void print_summary(const PackResult& result, const Call& call) {
 }
 
 }  // namespace
+
+Call call_of(Deed deed, const PackOptions& options) {
+  const ImageOptions& images = options.images;
+  const bool rewrites = images.mode == ImageMode::fix || images.mode == ImageMode::encode ||
+                        images.resize || images.max_side;
+  return {options.dry_run ? Deed::dry_run : deed, options.output, !rewrites};
+}
 
 void report(const Tool& tool, const PackResult& result, const Call& call) {
   print_findings(result.findings, 3, stderr);

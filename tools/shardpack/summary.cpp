@@ -127,14 +127,7 @@ Json dataset_keys(const DatasetInfo& dataset) {
   keys["compression"] = dataset.compression;
   keys["fields"] = dataset.fields;
   keys["classes"] = dataset.classes;
-  Json shards = Json::array();
-  for (const ShardInfo& shard : dataset.shards) {
-    shards.push_back({{"name", shard.name},
-                      {"split", shard.split},
-                      {"samples", shard.samples},
-                      {"bytes", shard.bytes}});
-  }
-  keys["shard_list"] = std::move(shards);
+  keys["shard_list"] = list_of(dataset.shards, shard_json);
   return keys;
 }
 

@@ -19,31 +19,26 @@ struct PictureScores {
   double contrast = 0;
 };
 
-/// What gets thumbnails: the first so many.
-struct Pictured {
-  static constexpr std::size_t findings_per_code = 12;
-  static constexpr std::size_t groups = 40;
-  static constexpr std::size_t samples_per_group = 6;
-};
-
 struct AuditOptions {
   Duplicates duplicates = Duplicates::none;
   unsigned near_bits = 16;               ///< Of 128, in which near copies may differ.
   std::vector<std::string> against;      ///< Other data, named as CheckOptions::inputs are.
-  std::filesystem::path duplicate_keys;  ///< Gets all copies but one of each, for remove().
+  std::filesystem::path duplicate_keys_file;  ///< Gets the copies, for remove_samples().
 
   bool quality = false;
-  PictureScores least_scores{.sharpness = 0.35, .brightness = 0.15, .contrast = 0.01};
+  PictureScores min_scores{.sharpness = 0.35, .brightness = 0.15, .contrast = 0.01};
 
   bool annotations = false;
-  std::string classes;  ///< Their count, or a file of their names. By default, the manifest's.
+  /// At most one of these two. By default the manifest names the classes.
+  std::optional<std::uint64_t> class_count;
+  std::filesystem::path classes_file;
   double max_imbalance = 10;
 
   /// Any of these four makes a table of groups, and implies `annotations`.
   std::vector<std::string> by;
   std::string seconds_field;  ///< By default `lead_time`.
-  std::filesystem::path verdicts;
-  std::filesystem::path review_keys;  ///< Gets the samples to review, as CSV.
+  std::filesystem::path verdicts_file;
+  std::filesystem::path review_keys_file;  ///< Gets the samples to review, as CSV.
   double margin = 0.05;               ///< To which a review is to fix each group's error rate.
 
   std::uint64_t sample = 0;  ///< Check only so many samples, drawn at random.
@@ -112,13 +107,13 @@ struct TaskGroup {
   std::uint64_t reviewed = 0;  ///< Of those that passed the checks.
   std::uint64_t rejected = 0;
   Estimate error;
-  std::map<std::string, std::uint64_t> findings;  ///< Tasks by code, whether errors or not.
+  std::map<std::string, std::uint64_t> finding_counts;  ///< Tasks by code, whether errors or not.
   std::uint64_t to_review = 0;
   std::vector<std::string> review_keys;  ///< Up to 100,000 in all groups together.
 
   [[nodiscard]] std::optional<double> tasks_per_hour() const;
   /// Less the share of errors.
-  [[nodiscard]] std::optional<double> effective_per_hour() const;
+  [[nodiscard]] std::optional<double> effective_tasks_per_hour() const;
 };
 
 struct Breakdown {

@@ -7,9 +7,9 @@
 namespace shard {
 
 struct ConvertOptions {
-  /// Its sources are datasets or shards, as for check(); `-` is standard input. An empty `split`
-  /// keeps theirs. What concerns loose files and tables applies only if the sources are such files.
-  PackOptions pack{.split = "", .images = {.mode = ImageMode::trust}, .order = Order::keep};
+  /// Its sources are datasets or shards, as for check(); `-` is standard input. What concerns loose
+  /// files and tables is an Error unless the sources are such files.
+  PackOptions pack;
 
   std::vector<std::string> fields;  ///< If any are named, only those are kept.
   std::vector<std::string> dropped_fields;

@@ -15,14 +15,14 @@ struct AdoptOptions {
 PackResult adopt(const AdoptOptions& options, const Runtime& runtime = {});
 
 /// Appends the sources to the dataset in `output`, as new shards. Its stored options apply where
-/// these are at their defaults, and always for images and the format. An empty `split` is at its
-/// default. The result describes the whole dataset.
+/// these are at their defaults, and always for images and the format. The result describes the whole
+/// dataset.
 PackResult add(const PackOptions& options, const Runtime& runtime = {});
 
 struct RemoveOptions {
   std::filesystem::path dataset;
   std::filesystem::path keys_file;  ///< A key or a source path on each line; `-` is standard input.
-  bool level = false;               ///< Also move samples, until the shards of a split are even.
+  bool rebalance = false;               ///< Also move samples, until the shards of a split are even.
   bool dry_run = false;
 };
 
@@ -43,7 +43,7 @@ struct RemoveResult {
   double seconds = 0;
 };
 
-/// It is an Error of the kind `data` if no line matches anything.
+/// It is an Error of the kind `data` if no line matches anything, unless it is to rebalance.
 RemoveResult remove_samples(const RemoveOptions& options, const Runtime& runtime = {});
 
 }  // namespace shard

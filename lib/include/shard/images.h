@@ -15,10 +15,12 @@ enum class ImageMode : std::uint8_t {
   trust,   ///< Do not look.
   fix,     ///< As `check`, but rewrite the images that trip loaders, losslessly where possible.
   encode,  ///< Make every image an upright 8-bit JPEG, in the field `jpg`.
+  /// `encode` if a size is given. Otherwise `trust` when converting, and `check` when packing.
+  automatic,
 };
 
 struct ImageOptions {
-  ImageMode mode = ImageMode::check;
+  ImageMode mode = ImageMode::automatic;
   std::uint64_t max_pixels = default_max_pixels;
   /// The one field that is rewritten and filtered by. Needed to rewrite a sample of several images.
   std::string field;

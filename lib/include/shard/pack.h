@@ -13,7 +13,8 @@
 
 namespace shard {
 
-enum class Order : std::uint8_t { shuffle, name, keep };
+/// `automatic` is `keep` when converting, and `shuffle` when packing.
+enum class Order : std::uint8_t { shuffle, name, keep, automatic };
 
 /// What two images with one stem, such as `a.jpg` and `a.png`, are.
 enum class SameStem : std::uint8_t { refuse, pair, separate };
@@ -82,13 +83,13 @@ struct PackOptions {
 
   bool labels_from_dirs = false;  ///< The first folder, below the split's if any, is the class.
   bool splits_from_dirs = false;  ///< The first folder is the split, in place of `split`.
-  std::string split = "train";
+  std::string split;  ///< By default `train`, or the one that the input or the dataset has.
   double val_share = 0;  ///< Of the training samples, to be held out as the split `val`.
   std::filesystem::path classes_file;  ///< The classes in the order of their numbers.
   SameStem same_stem = SameStem::refuse;
   ImageOptions images;
 
-  Order order = Order::shuffle;
+  Order order = Order::automatic;
   std::uint64_t seed = 0;
 
   /// At most one of these two. With neither, shards hold up to about 256 MiB and come in eights.
@@ -146,7 +147,7 @@ struct PackResult {
   std::uint64_t added = 0;        ///< By add(): the samples that are new.
   std::uint32_t parts = 0;        ///< Of the plan, if it has any.
   double seconds = 0;
-  std::map<std::string, double> step_seconds;  ///< By the steps that Progress names.
+  std::map<std::string, double> seconds_by_step;  ///< As Progress names them.
 };
 
 /// Packs files into a dataset and publishes it durably. Throws Error, in which case the

@@ -53,7 +53,7 @@ struct ReplayOptions {
   bool warm = false;  ///< Load the page cache first and read from it, instead of bypassing it.
   std::uint64_t max_pixels = default_max_pixels;
 
-  std::optional<double> seconds;  ///< Loop for this long. By default every sample is read.
+  std::optional<double> duration_seconds;  ///< Loop this long. By default every sample is read.
   std::optional<double> warm_up_seconds;
   std::optional<std::uint64_t> repeats;
   bool stages = false;  ///< Time each stage alone even without a demand.

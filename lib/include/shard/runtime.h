@@ -17,7 +17,7 @@ enum class IoEngine : std::uint8_t {
 };
 
 struct Progress {
-  std::string_view step;  ///< A word such as `scanning` or `writing`.
+  std::string_view step;  ///< For people, such as `scanning`. A release may have others.
   std::uint64_t items = 0;
   std::uint64_t bytes = 0;
   std::uint64_t total_bytes = 0;  ///< 0 while unknown.

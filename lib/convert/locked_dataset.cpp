@@ -1,4 +1,4 @@
-#include "convert/edit.h"
+#include "convert/locked_dataset.h"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 
 namespace shard {
 
-Edit::Edit(Job& job, const Path& folder, bool is_dry_run)
+LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
     : job_(job), folder_(folder), has_completed_another_(is_committed(Work(folder))) {
   if (!has_completed_another_ || is_dry_run) require_manifest(folder);
   if (!is_dry_run) output_.emplace(folder, Tolerance{.own_work = true});
@@ -18,7 +18,7 @@ Edit::Edit(Job& job, const Path& folder, bool is_dry_run)
   require_no_error(found, ". Nothing was changed");
 }
 
-TargetOptions Edit::target_like(std::size_t shard) const {
+TargetOptions LockedDataset::target_like(std::size_t shard) const {
   std::optional<TargetOptions> target = options_for(set_.shards[shard].form);
   if (!target) {
     throw Error(
@@ -37,7 +37,7 @@ TargetOptions Edit::target_like(std::size_t shard) const {
   return *target;
 }
 
-void Edit::for_each_sample(const std::function<void(std::size_t, const SeenSample&)>& visit) const {
+void LockedDataset::for_each_sample(const std::function<void(std::size_t, const SeenSample&)>& visit) const {
   Engines engines(job_);
   const ReadShape shape = shape_reads(job_, engines, set_, true);
   job_.run_each(shape.lanes, set_.shards.size(), [&](std::size_t number) {
@@ -53,11 +53,17 @@ void Edit::for_each_sample(const std::function<void(std::size_t, const SeenSampl
   });
 }
 
-void Edit::for_each_skip(const std::function<void(std::string_view)>& visit) const {
+void LockedDataset::for_each_skip(const std::function<void(std::string_view)>& visit) const {
   constexpr std::size_t max_line_bytes = 256 << 20;
   const Path path = hidden_folder(folder_) / skipped_name;
   if (file_type(path) == FileType::missing) return;
   for_each_line(job_, FileRange::of(File::open(path), path), "\n", max_line_bytes, visit);
+}
+
+Finding uneven_shards_warning() {
+  return {Severity::warning, "uneven_shards",
+          "the shards of a split differ in their counts, so ranks would finish at different steps; "
+          "`shardpack remove DS --rebalance` evens them"};
 }
 
 bool is_uneven(const DatasetInfo& dataset) {

@@ -7,10 +7,10 @@
 namespace shard {
 
 /// A dataset that is locked for a change. Every call may throw Error.
-class Edit {
+class LockedDataset {
  public:
   /// Completes an interrupted publication first. A dry run takes no lock, and changes nothing.
-  Edit(Job& job, const Path& folder, bool is_dry_run);
+  LockedDataset(Job& job, const Path& folder, bool is_dry_run);
 
   [[nodiscard]] const Manifest& manifest() const { return *set_.manifest; }
   /// Its shards are the manifest's, in their order.
@@ -37,5 +37,6 @@ class Edit {
 
 /// Whether some shards of one split differ by more than one sample.
 bool is_uneven(const DatasetInfo& dataset);
+Finding uneven_shards_warning();
 
 }  // namespace shard
