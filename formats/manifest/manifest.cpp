@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <set>
+#include <utility>
 
 #include "formats/common/crc32c.h"
 #include "formats/common/text.h"
@@ -51,12 +52,15 @@ std::uint32_t checksum(const Json& object, const char* key) {
   return value;
 }
 
-/// Nothing else would show a change to these, and a lost class shifts every label after it.
+/// Nothing else would show a change to these. A lost class shifts every label after it, and a
+/// shard in another split leaks.
 std::uint32_t names_checksum(const Json& manifest) {
   std::string names;
   for (const char* list : {"fields", "classes"}) {
     for (const std::string& name : texts(manifest, list)) names += name + '\0';
   }
+  for (const Json& shard : member(manifest, "shards", Json::value_t::array))
+    names += text(shard, "name") + '\0' + text(shard, "split") + '\0';
   return crc32c(as_bytes(names));
 }
 
@@ -105,6 +109,13 @@ Json encode_shard(const ShardEntry& shard) {
     out.update({{"plain_bytes", shard.plain_bytes}, {"plain_crc32c", hex(shard.plain_crc)}});
   }
   return out;
+}
+
+bool has_later_keys(const Json& manifest) {
+  constexpr std::array known{"format_version", "samples", "bytes", "fields", "classes", "options",
+      "skipped_by_reason", "shards", "adopted", "plan_digest", "names_crc32c"};
+  return std::cmp_less(std::ranges::count_if(known, [&](auto key) { return manifest.contains(key); }),
+                       manifest.size());
 }
 
 std::map<std::string, OptionValue> parse_options(const Json& object) {
@@ -171,9 +182,6 @@ Manifest parse_manifest(std::string_view text) {
   Manifest manifest{.fields = texts(in, "fields"),
                     .classes = texts(in, "classes"),
                     .options = parse_options(member(in, "options", Json::value_t::object))};
-  if (names_checksum(in) != checksum(in, "names_crc32c")) {
-    throw FormatError("its fields or classes do not match their checksum");
-  }
   const Json& skipped = member(in, "skipped_by_reason", Json::value_t::object);
   for (const auto& reason : skipped.items()) {
     manifest.skipped_by_reason[reason.key()] = number(skipped, reason.key().c_str());
@@ -192,6 +200,10 @@ Manifest parse_manifest(std::string_view text) {
   if (manifest.samples() != number(in, "samples") || manifest.bytes() != number(in, "bytes")) {
     throw FormatError("its totals are not the sums over its shards");
   }
+  if (names_checksum(in) != checksum(in, "names_crc32c")) {
+    throw FormatError("its fields, classes or shards' names and splits do not match their checksum");
+  }
+  manifest.has_later_keys = has_later_keys(in);
   return manifest;
 }
 

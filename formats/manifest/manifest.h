@@ -43,6 +43,7 @@ struct Manifest {
   std::map<std::string, std::uint64_t> skipped_by_reason;
   std::string plan_digest;  ///< Of the names and sizes that were packed. May be empty.
   bool is_adopted = false;  ///< Others made the shards, so the manifest lies in the hidden folder.
+  bool has_later_keys = false;  ///< Which encode_manifest() would lose.
 
   /// That of the first shard. Only adopted ones may differ.
   [[nodiscard]] Form form() const { return shards.front().form; }

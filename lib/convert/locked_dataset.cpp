@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/usage.h"
 #include "dataset/publish.h"
 #include "pack/target.h"
 #include "source/text_file.h"
@@ -16,6 +17,10 @@ LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
   FindingLog found;
   set_ = locate_shards(job, {folder}, {}, found);
   require_no_error(found, ". Nothing was changed");
+  if (manifest().has_later_keys) {
+    refuse_path(folder, "its manifest has keys of a later release or another program, which this "
+                        "edit would lose; use that release, or `shardpack convert` the dataset first");
+  }
 }
 
 TargetOptions LockedDataset::target_like(std::size_t shard) const {

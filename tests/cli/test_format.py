@@ -100,7 +100,8 @@ def read_dataset(dataset):
     folder = dataset / ".shardpack" if (dataset / ".shardpack/adopted").exists() else dataset
     manifest = json.loads((folder / "manifest.json").read_bytes())
     assert manifest["format_version"] == 1
-    names = "".join(name + "\0" for name in manifest["fields"] + manifest["classes"])
+    places = [shard[key] for shard in manifest["shards"] for key in ("name", "split")]
+    names = "".join(name + "\0" for name in manifest["fields"] + manifest["classes"] + places)
     assert f"{crc(names.encode()):08x}" == manifest["names_crc32c"]
     for total in ("samples", "bytes"):
         assert manifest[total] == sum(shard[total] for shard in manifest["shards"])

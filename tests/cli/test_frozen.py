@@ -1,5 +1,6 @@
 """Datasets as format 1 stored them. Every later build must open them, so never remake them."""
 
+import json
 import shutil
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from harness import ROOT, keys, read_tree, report, run, write_tree
 
 FROZEN = ROOT / "tests/data/format-1"
-DATASETS = ["webdataset", "webdataset-zstd", "tfrecord", "mds", "adopted"]
+DATASETS = ["webdataset", "webdataset-gzip", "webdataset-zstd", "tfrecord", "mds", "mds-zstd", "adopted"]
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -33,3 +34,27 @@ def test_it_can_still_be_edited(name, tmp_path):
     run("shardpack", "remove", dataset, "--keys", tmp_path / "keys")
     assert sorted(keys(dataset)) == ["train/cat/a", "train/eel/e", "val/cat/c", "val/dog/d"]
     assert report("shardcheck", dataset)["coverage"] == "full"
+
+
+def with_changed_manifest(change, tmp_path):
+    dataset = shutil.copytree(FROZEN / "tfrecord", tmp_path / "ds")
+    manifest = json.loads((dataset / "manifest.json").read_text())
+    change(manifest)
+    (dataset / "manifest.json").write_text(json.dumps(manifest))
+    return dataset
+
+
+@pytest.mark.parametrize(
+    "change", [lambda it: it["shards"].reverse(), lambda it: it["shards"][-1].update(split="train")]
+)
+def test_a_shard_cannot_change_its_place_or_split_unseen(change, tmp_path):
+    found = report("shardcheck", with_changed_manifest(change, tmp_path), expect=1)
+    assert "do not match their checksum" in found["findings"][0]["message"]
+
+
+def test_a_later_releases_keys_are_read_past_but_never_lost(tmp_path):
+    dataset = with_changed_manifest(lambda it: it.update(later=1), tmp_path)
+    before = read_tree(dataset)
+    assert report("shardcheck", dataset)["coverage"] == "full"
+    assert "later release" in report("shardpack", "remove", dataset, "--rebalance", expect=2)["error"]
+    assert before.items() <= read_tree(dataset).items()

@@ -96,7 +96,8 @@ bool manifest_survives_rewriting(std::string_view input) {
   is_foreign_manifest(input);
   parse_skip(input);
   parse_download_count(input);
-  const Manifest manifest = parse_manifest(input);
+  Manifest manifest = parse_manifest(input);
+  manifest.has_later_keys = false;
   encode_count_files(manifest);
   return parse_manifest(encode_manifest(manifest)) == manifest;
 }
