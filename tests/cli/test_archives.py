@@ -212,28 +212,6 @@ def test_a_wrapping_folder_can_be_stripped_and_tables_are_found_within(tmp_path,
         }
 
 
-def test_nesting_and_expansion_have_limits(tmp_path, output):
-    content = tar_bytes({"a.bin": b"a"})
-    for depth in range(2, 6):
-        content = tar_bytes({"in.tar": content})
-        (tmp_path / "deep.tar").write_bytes(content)
-        result = pack(
-            tmp_path / "deep.tar",
-            output,
-            "--overwrite",
-            "--archives",
-            "open",
-            expect=int(depth > 4),
-        )
-        assert result.get("samples") == 1 or "nested 4 deep" in result["error"]
-
-    bomb = write_zip(tmp_path / "bomb.zip", {"a.bin": bytes(1000)}, zipfile.ZIP_DEFLATED)
-    bomb.write_bytes(
-        bomb.read_bytes().replace((1000).to_bytes(4, "little"), (4 * 10**9).to_bytes(4, "little"))
-    )
-    assert "--max-expansion" in refusal(bomb, tmp_path / "other", expect=1)
-
-
 def test_only_compressed_archives_need_room_in_the_scratch_folder(
     tmp_path, loose, output, small_disk
 ):

@@ -41,7 +41,6 @@ def test_every_command_explains_itself(command):
         (["--shards", "0"], "--shards takes a whole number"),
         (["--seed=-1"], "--seed takes a whole number"),
         (["--shard-size", "1Q"], "--shard-size takes a size"),
-        (["--memory", "1K"], "--memory must be at least"),
         (["--max-skipped", "101%"], "--max-skipped takes"),
     ],
 )

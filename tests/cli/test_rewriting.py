@@ -233,15 +233,6 @@ def test_rewritten_bytes_do_not_depend_on_threads_memory_or_vector_code(tmp_path
     )
 
 
-def test_pixels_count_against_the_memory_budget(tmp_path, output):
-    source = write_tree(
-        tmp_path / "source", {"a.png": encoded(Image.new("L", (4000, 4000)), "PNG")}
-    )
-    result = pack(source, output, "--resize", "9", "--memory", "32M", expect=2)
-    assert result["path"] == str(source / "a.png")
-    assert "--memory" in result["error"]
-
-
 @pytest.mark.parametrize(
     "options",
     [

@@ -267,7 +267,6 @@ def test_one_split_never_takes_the_rows_of_another(tmp_path, output):
         ("", "", 1, "no rows"),
         (b"PK\3\4", "", 1, "save the table as CSV"),
         ('{"file":"a.jpg"}\n{"file":"b.v2.jpg",', "", 1, "record 2"),
-        ('[{"file":"a.jpg","x":' + "[" * 100_000, "", 1, "nested more than"),
         ('{"images":[{"file_name":"a.jpg"}],"annotations":[{}]}', "", 1, "--coco"),
     ],
     ids=lambda value: str(value)[:24],

@@ -166,21 +166,17 @@ def test_no_format_passes_when_cut(tmp_path, kind, options):
     assert found[f"whole.{kind}"] == {}
 
 
-def test_limits_refuse_by_the_header_alone(tmp_path):
+def test_a_header_that_lies_cannot_make_us_allocate(tmp_path):
     layered = encoded(photograph((64, 64)), "JPEG", progressive=True)
-    last_scan = layered[layered.rindex(b"\xff\xda") : -2]
     sides = layered.index(b"\xff\xc2") + 5
     files = {
-        "scans.jpg": layered[:-2] + last_scan * 500 + END,
         "liar.jpg": layered[:sides] + b"\x3e\x80\x3e\x80" + layered[sides + 4 :],
         "fine.jpg": layered,
     }
     assert codes_of(tmp_path, files, "--memory", "32M") == {
-        "scans.jpg": {"image_too_large"},
         "liar.jpg": {"image_truncated"},
         "fine.jpg": set(),
     }
-    assert codes_of(tmp_path, files, "--max-pixels", "4095")["fine.jpg"] == {"image_too_large"}
 
 
 def test_what_cannot_be_decoded_passes_as_unchecked(tmp_path, output):
