@@ -76,7 +76,7 @@ def validating(table, stage):
 
     ours = "shardcheck FOLDER"
     contenders = {ours: shardcheck, "jpeginfo -c": jpeginfo, "Pillow load()": pillow}
-    table.race(stage.title, contenders, {(ours, "jpeginfo -c"): 2.8, (ours, "Pillow load()"): 2.5})
+    table.race(stage.title, contenders, {(ours, "jpeginfo -c"): 5, (ours, "Pillow load()"): 2.5})
 
 
 def psnr(source, stored):
@@ -120,7 +120,7 @@ def resizing(table, stage):
 
     ours = f"pack --resize {SIDE}"
     contenders = {ours: pack, "Pillow": pillow, "vipsthumbnail": vips}
-    table.race(stage.title, contenders, {(ours, "Pillow"): 2, (ours, "vipsthumbnail"): 4})
+    table.race(stage.title, contenders, {(ours, "Pillow"): 3, (ours, "vipsthumbnail"): 4})
     verdict = "" if quality["ours"] >= quality["Pillow"] - 1 else " That is more than 1 dB under."
     table.notes.append(
         f"Mean PSNR against Lanczos over {len(judged)} resized photographs: "

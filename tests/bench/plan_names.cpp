@@ -89,7 +89,7 @@ void plan(const Path& folder, std::uint64_t names, std::uint64_t memory_bytes) {
                                         .overwrite = true},
                                        1, {.memory_bytes = memory_bytes});
   fmt::print("samples {}\nshards {}\n", result.dataset.samples, result.dataset.shards.size());
-  for (const auto& [step, seconds] : result.step_seconds) fmt::print("{} {}\n", step, seconds);
+  for (const auto& [step, seconds] : result.seconds_by_step) fmt::print("{} {}\n", step, seconds);
 }
 
 }  // namespace

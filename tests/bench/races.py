@@ -2,7 +2,6 @@
 
 import functools
 import json
-import sys
 from pathlib import Path
 
 from bench.measure import timed, with_seconds
@@ -13,12 +12,16 @@ HERE = Path(__file__).parent
 def packing(table, stage):
     photos = stage.corpus.name == "photos"
 
-    def shard_writer():
+    def python_packer(name):
+        """By the script's own clock, so that its imports do not count."""
+        script = [stage.build.parent / "peers/bin/python", HERE / "packers.py", name]
         labelled = ["labelled"] if stage.corpus.labelled else []
-        script = [sys.executable, HERE / "shard_writer.py"]
         run = stage.write([*script, stage.corpus.folder, stage.output, *labelled])
-        assert int(run.stdout) == stage.check(stage.output)["samples"] == stage.corpus.samples
-        return run
+        samples, seconds = run.stdout.split()[-2:]
+        assert int(samples) == stage.corpus.samples
+        if name != "litdata":
+            assert stage.check(stage.output)["samples"] == stage.corpus.samples
+        return with_seconds(run, float(seconds))
 
     @functools.cache
     def packed_bytes():
@@ -37,11 +40,14 @@ def packing(table, stage):
 
     contenders = {"pack": pack, "tar": stage.tar}
     if stage.cold:
-        contenders["ShardWriter"] = shard_writer
+        for name in ("ShardWriter", "MDSWriter", "litdata"):
+            contenders[name] = functools.partial(python_packer, name)
         contenders["fio, only writing"] = only_writing
         targets = {
-            ("pack", "tar"): 2.5 if photos else 3.5,
+            ("pack", "tar"): 3 if photos else 5,
             ("pack", "ShardWriter"): 3.5 if photos else 6,
+            ("pack", "MDSWriter"): None,
+            ("pack", "litdata"): None,
             ("pack", "fio, only writing"): None,
         }
         if photos:
@@ -91,7 +97,7 @@ def reading(table, stage):
     contenders = {"shardbench": shardbench, "fio": lambda: fio_reading(stage, stage.output)}
     if stage.cold:
         contenders["shardcheck"] = lambda: ours("shardcheck", {"coverage": "full"})
-        targets = {("shardbench", "fio"): 0.95, ("shardcheck", "fio"): 0.95}
+        targets = {("shardbench", "fio"): 1, ("shardcheck", "fio"): 1}
     else:
-        targets = {("shardbench", "fio"): 0.8 if stage.corpus.name == "photos" else 0.6}
+        targets = {("shardbench", "fio"): 1}
     table.race(stage.title, contenders, targets)
