@@ -8,6 +8,7 @@ import pytest
 from pyarrow import parquet
 
 from harness import (
+    ROOT,
     convert,
     errors,
     flip,
@@ -67,6 +68,11 @@ def test_a_round_trip_gives_the_very_shards(tmp_path, bare):
     assert report("shardbench", there)["bytes"] == report("shardcheck", there)["bytes"]
     assert convert(there, tmp_path / "back", "--shards", "1")["classes"] == ["c0", "c1", "c2"]
     assert shard_bytes(tmp_path / "back") == shard_bytes(tmp_path / "ds")
+
+
+def test_the_frozen_dataset_is_whole():
+    found = report("shardcheck", ROOT / "tests/data/format-1/parquet", "--images")
+    assert (found["coverage"], found["samples"], found["findings"]) == ("full", 4, [])
 
 
 def test_we_read_hugging_faces(packed, tmp_path):
