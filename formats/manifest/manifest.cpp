@@ -112,10 +112,12 @@ Json encode_shard(const ShardEntry& shard) {
 }
 
 bool has_later_keys(const Json& manifest) {
-  constexpr std::array known{"format_version", "samples", "bytes", "fields", "classes", "options",
-      "skipped_by_reason", "shards", "adopted", "plan_digest", "names_crc32c"};
-  return std::cmp_less(std::ranges::count_if(known, [&](auto key) { return manifest.contains(key); }),
-                       manifest.size());
+  constexpr std::array known{
+      "format_version",    "samples", "bytes",   "fields",      "classes",     "options",
+      "skipped_by_reason", "shards",  "adopted", "plan_digest", "names_crc32c"};
+  return std::cmp_less(
+      std::ranges::count_if(known, [&](auto key) { return manifest.contains(key); }),
+      manifest.size());
 }
 
 std::map<std::string, OptionValue> parse_options(const Json& object) {
@@ -174,7 +176,7 @@ std::string encode_manifest(const Manifest& manifest) {
 
 Manifest parse_manifest(std::string_view text) {
   const Json in = json::parse_tree(text);
-  if (!in.is_object()) throw FormatError("it is not a JSON object");
+  if (!in.is_object()) throw FormatError("it is not a JSON object of at most 64 levels");
   if (const auto version = number(in, "format_version"); version != current_format_version) {
     throw VersionError(fmt::format("its format version is {}, and this build reads version {}",
                                    version, current_format_version));
@@ -201,7 +203,8 @@ Manifest parse_manifest(std::string_view text) {
     throw FormatError("its totals are not the sums over its shards");
   }
   if (names_checksum(in) != checksum(in, "names_crc32c")) {
-    throw FormatError("its fields, classes or shards' names and splits do not match their checksum");
+    throw FormatError(
+        "its fields, classes or shards' names and splits do not match their checksum");
   }
   manifest.has_later_keys = has_later_keys(in);
   return manifest;

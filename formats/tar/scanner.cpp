@@ -116,7 +116,7 @@ void Scanner::take_header(const Header& header, Bytes block) {
   if (!is_extension(header.type)) {
     begin_member(header, block);
   } else if (header.size > max_extension_bytes) {
-    lose_track(offset_);
+    lose_track(offset_, Fault::long_extension);
   } else {
     if (header.type != 'g') first_header_ = first_header_.value_or(offset_);
     extension_type_ = header.type;
@@ -180,8 +180,8 @@ void Scanner::begin_data() {
   if (remaining_ == 0) visitor_.on_member_end();
 }
 
-void Scanner::lose_track(std::uint64_t offset) {
-  visitor_.on_fault(Fault::bad_header, offset);
+void Scanner::lose_track(std::uint64_t offset, Fault fault) {
+  visitor_.on_fault(fault, offset);
   overrides_ = {};
   first_header_.reset();
   zeros_in_search_ = 0;

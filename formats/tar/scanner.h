@@ -33,15 +33,16 @@ struct Member {
 };
 
 enum class Fault : std::uint8_t {
-  bad_header,     ///< A block where a header must be is none.
-  bad_padding,    ///< The bytes after a payload are not zero.
-  cut_in_header,  ///< The archive ends inside a header.
-  cut_in_data,    ///< The archive ends inside a member.
-  cut_at_member,  ///< The archive ends between members, without its two zero blocks.
-  early_end,      ///< More members follow an end marker.
-  trailing_data,  ///< Bytes that hold no member follow the end marker.
-  zeroed_tail,    ///< More zeros end the archive than any writer's padding explains.
-  long_padding,   ///< The zeros at the end may be the padding of an unusual record.
+  bad_header,      ///< A block where a header must be is none.
+  long_extension,  ///< A pax header or GNU long name is past max_extension_bytes.
+  bad_padding,     ///< The bytes after a payload are not zero.
+  cut_in_header,   ///< The archive ends inside a header.
+  cut_in_data,     ///< The archive ends inside a member.
+  cut_at_member,   ///< The archive ends between members, without its two zero blocks.
+  early_end,       ///< More members follow an end marker.
+  trailing_data,   ///< Bytes that hold no member follow the end marker.
+  zeroed_tail,     ///< More zeros end the archive than any writer's padding explains.
+  long_padding,    ///< The zeros at the end may be the padding of an unusual record.
 };
 
 class Visitor {
@@ -82,7 +83,7 @@ class Scanner {
   void take_block_after_end(Bytes block);
   void begin_member(const Header& header, Bytes block);
   void begin_data();
-  void lose_track(std::uint64_t offset);
+  void lose_track(std::uint64_t offset, Fault fault = Fault::bad_header);
   void judge_final_zeros();
 
   Visitor& visitor_;

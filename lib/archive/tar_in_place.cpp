@@ -64,6 +64,8 @@ const char* cause_of(tar::Fault fault) {
   switch (fault) {
     case tar::Fault::bad_header:
       return "a header is not valid";
+    case tar::Fault::long_extension:
+      return "a pax header or long name is past the limit of 16 MiB";
     case tar::Fault::cut_in_header:
     case tar::Fault::cut_in_data:
       return "it is cut inside a member";

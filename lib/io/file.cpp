@@ -206,8 +206,8 @@ std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes) 
   const std::uint64_t size = file.size();
   if (size > max_bytes) {
     throw Error(ErrorKind::data, {.path = path},
-                fmt::format("at {} it is past the limit of {} for such a file; restore it",
-                            byte_size(size), byte_size(max_bytes)));
+                fmt::format("at {} bytes it is past the limit of {} for such a file; restore it",
+                            grouped(size), byte_size(max_bytes)));
   }
   return file.read_text(0, size);
 }

@@ -20,21 +20,21 @@ constexpr std::uint64_t default_multiple = 8;
 
 void validate_images(const ImageOptions& images) {
   require_usage(images.mode == ImageMode::encode || (!images.resize && !images.max_side),
-          "--resize and --max-side need --images encode");
+                "--resize and --max-side need --images encode");
   require_usage(
       rewrites_images(images) || (!images.quality && images.orient && !images.allow_misaligned &&
                                   images.background == ImageOptions().background),
       "--quality, --background, --no-orient and --allow-misaligned need --images fix or encode");
   require_usage(images.mode != ImageMode::trust || (!images.min_side && !images.max_aspect),
-          "--min-side and --max-aspect must look at images, which --images trust forbids");
+                "--min-side and --max-aspect must look at images, which --images trust forbids");
   require_usage(images.resize != 0U && images.max_side != 0U && images.max_pixels > 0,
-          "--resize, --max-side and --max-pixels must be above 0");
+                "--resize, --max-side and --max-pixels must be above 0");
   require_usage(images.quality.value_or(1) >= 1 && images.quality.value_or(1) <= 100,
-          "--quality must be from 1 to 100");
+                "--quality must be from 1 to 100");
   require_usage(images.max_aspect.value_or(1) >= 1, "--max-aspect must be 1 or more");
   require_usage(images.field.empty() || is_image_field(images.field),
-          fmt::format("--image-field takes an image's field, such as jpg or png, not '{}'",
-                      images.field));
+                fmt::format("--image-field takes an image's field, such as jpg or png, not '{}'",
+                            images.field));
 }
 
 void require_field(std::string_view typed, std::string_view option) {
@@ -51,31 +51,31 @@ void validate_inputs(const PackOptions& options) {
   for (const std::string& field : options.compound_fields) {
     require_field(field, "--compound");
     require_usage(as_field(field)->find('.') != std::string::npos,
-            "--compound takes endings with a dot in them, such as seg.png");
+                  "--compound takes endings with a dot in them, such as seg.png");
   }
   std::set<std::string> fields;
   for (const auto& [column, field] : options.tables.columns) {
     if (field == "-") continue;
     require_field(field, "--column");
     require_usage(fields.insert(*as_field(field)).second,
-            fmt::format("--column gives the field {} to two columns", field));
+                  fmt::format("--column gives the field {} to two columns", field));
     require_usage(column != "*" || extension_of(*as_field(field)) == "json",
-            "--column '*=FIELD' takes a field that ends in json, or -");
+                  "--column '*=FIELD' takes a field that ends in json, or -");
   }
   require_usage(!options.labels_from_dirs || !fields.contains("cls"),
-          "--labels dirs and --column both give the field cls; use one of them");
+                "--labels dirs and --column both give the field cls; use one of them");
   require_usage(options.val_share >= 0 && options.val_share < 1, "--val must be below 100%");
   require_usage(options.val_share == 0 || !is_held_out_split(options.split),
-          fmt::format("--val holds samples out of training, so it cannot go with --split {}",
-                      options.split));
+                fmt::format("--val holds samples out of training, so it cannot go with --split {}",
+                            options.split));
   const auto& tables = options.tables;
   require_usage(std::ranges::count(tables.files, "-") + std::ranges::count(tables.coco_files, "-") +
-                  (options.selection.files_from == "-" ? 1 : 0) +
-                  (options.classes_file == "-" ? 1 : 0) <=
-              1,
-          "only one option can read standard input");
+                        (options.selection.files_from == "-" ? 1 : 0) +
+                        (options.classes_file == "-" ? 1 : 0) <=
+                    1,
+                "only one option can read standard input");
   require_usage(options.scratch.empty() || file_type(options.scratch) == FileType::folder,
-          fmt::format("--scratch {} is no folder; make it first", options.scratch.native()));
+                fmt::format("--scratch {} is no folder; make it first", options.scratch.native()));
 }
 
 }  // namespace
@@ -122,26 +122,27 @@ void validate(const PackOptions& options) {
   validate_images(options.images);
   validate_inputs(options);
   validate(options.target);
-  require_usage(is_valid_split(options.split),
-          fmt::format("--split '{}' cannot name shards; use letters, digits, '-' and '_'",
-                      options.split));
+  require_usage(
+      is_valid_split(options.split),
+      fmt::format("--split '{}' cannot name shards; use up to 64 letters, digits, '-' and '_'",
+                  options.split));
   require_usage(!options.splits_from_dirs || options.split == default_split,
-          "give --split or --splits dirs, not both");
+                "give --split or --splits dirs, not both");
   require_usage(!options.shards || !options.shard_bytes, "give --shards or --shard-size, not both");
   require_usage(options.shard_bytes != 0U, "--shard-size must be above 0");
   const std::uint64_t readers = reader_count(options);
   require_usage(readers >= 1 && readers <= max_shards,
-          fmt::format("--ranks times --workers must be from 1 to {}", grouped(max_shards)));
+                fmt::format("--ranks times --workers must be from 1 to {}", grouped(max_shards)));
   if (const auto shards = options.shards) {
     require_usage(*shards >= 1 && *shards <= max_shards,
-            fmt::format("--shards must be from 1 to {}", grouped(max_shards)));
+                  fmt::format("--shards must be from 1 to {}", grouped(max_shards)));
     require_usage(*shards % readers == 0,
-            fmt::format("--shards {} is not a multiple of ranks x workers, which is {}; try "
-                        "--shards {}",
-                        *shards, readers, round_up(*shards, readers)));
+                  fmt::format("--shards {} is not a multiple of ranks x workers, which is {}; try "
+                              "--shards {}",
+                              *shards, readers, round_up(*shards, readers)));
   }
   require_usage(options.max_skipped.percent >= 0 && options.max_skipped.percent <= 100,
-          "--max-skipped must be a count, or from 0% to 100%");
+                "--max-skipped must be a count, or from 0% to 100%");
 }
 
 std::uint64_t shard_count(const PackOptions& options, std::uint64_t samples, std::uint64_t bytes,
@@ -153,8 +154,8 @@ std::uint64_t shard_count(const PackOptions& options, std::uint64_t samples, std
                by_default ? default_multiple : reader_count(options));
   const std::uint64_t count = fit_shard_count(options, wanted, samples);
   require_usage(count <= max_shards, fmt::format("that would make {}, and the limit is {}; raise "
-                                           "--shard-size",
-                                           counted(count, "shard"), grouped(max_shards)));
+                                                 "--shard-size",
+                                                 counted(count, "shard"), grouped(max_shards)));
   return count;
 }
 

@@ -6,8 +6,8 @@
 #include "dataset/publish.h"
 #include "pack/finish.h"
 #include "pack/plan_store.h"
-#include "pack/write.h"
 #include "pack/stored_options.h"
+#include "pack/write.h"
 
 namespace shard {
 namespace {

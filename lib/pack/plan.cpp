@@ -10,6 +10,7 @@
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
 #include "formats/manifest/counts.h"
+#include "formats/mds/layout.h"
 #include "formats/tar/header.h"
 #include "pack/balance.h"
 #include "pack/reader_watch.h"
@@ -76,6 +77,7 @@ class Dealer {
     record_ = sample.key;
     for (const PlannedMember& member : sample.members) {
       shard_->index_bytes += IndexBuilder::member_bytes(sample.key, member.path);
+      payload_bytes_ += member.size;
       if (member.modified <= now_)
         plan_.latest_change = std::max(plan_.latest_change, member.modified);
       put_text(record_, member.field);
@@ -85,6 +87,7 @@ class Dealer {
     }
     digest(record_);
     if (++dealt_ < shard_->samples) return true;
+    require_room(std::exchange(payload_bytes_, 0));
     shard_->end = plan_.samples->size();
     surplus_ = (shard_++)->surplus;
     dealt_ = 0;
@@ -92,11 +95,24 @@ class Dealer {
   }
 
  private:
+  /// Images that are rewritten may shrink, so then only writing can tell.
+  void require_room(std::uint64_t payload_bytes) const {
+    if (plan_.options.target.format != Format::mds || rewrites_images(plan_.options.images) ||
+        payload_bytes <= mds::max_shard_bytes) {
+      return;
+    }
+    throw Error(
+        ErrorKind::usage, {.shard = shard_->name},
+        fmt::format("it would hold {}, and an MDS shard holds less than 4 GiB; make more shards",
+                    byte_size(payload_bytes)));
+  }
+
   void digest(std::string_view text) { plan_.digest = hash64(text, plan_.digest); }
 
   Plan& plan_;
   std::vector<PlannedShard>::iterator shard_;
   std::uint64_t dealt_ = 0;
+  std::uint64_t payload_bytes_ = 0;
   std::uint64_t surplus_ = 0;
   std::string record_;
   std::uint64_t now_ = nanoseconds_now();

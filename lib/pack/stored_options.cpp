@@ -44,8 +44,7 @@ void record_inputs(const PackOptions& options, OptionMap& recorded) {
   if (options.archives.nested != Nested::ask)
     recorded["archives"] = word_for(options.archives.nested, nested_words);
   if (options.tables.repeated_rows != RepeatedRows::skip) {
-    recorded["repeated_rows"] =
-        word_for(options.tables.repeated_rows, repeated_rows_words);
+    recorded["repeated_rows"] = word_for(options.tables.repeated_rows, repeated_rows_words);
   }
 }
 
@@ -138,13 +137,12 @@ void complete_tables(TableOptions& tables, const Stored& stored) {
 
 OptionMap content_options(const PackOptions& options) {
   using std::string;
-  OptionMap recorded{
-      {"labels", string(options.labels_from_dirs ? "dirs" : "none")},
-      {"splits", string(options.splits_from_dirs ? "dirs" : "none")},
-      {"same_stem", word_for(options.same_stem, same_stem_words)},
-      {"order", word_for(options.order, order_words)},
-      {"seed", options.seed},
-      {"even", options.even}};
+  OptionMap recorded{{"labels", string(options.labels_from_dirs ? "dirs" : "none")},
+                     {"splits", string(options.splits_from_dirs ? "dirs" : "none")},
+                     {"same_stem", word_for(options.same_stem, same_stem_words)},
+                     {"order", word_for(options.order, order_words)},
+                     {"seed", options.seed},
+                     {"even", options.even}};
   if (options.shards) recorded["shards"] = *options.shards;
   if (options.shard_bytes) recorded["shard_size"] = *options.shard_bytes;
   if (options.ranks) recorded["ranks"] = std::uint64_t{*options.ranks};
@@ -170,8 +168,9 @@ void record_pairs(OptionMap& recorded, const char* name,
 void inherit_options(OptionMap& recorded, const Manifest& manifest, ImageMode images) {
   constexpr std::array of_samples{"labels",   "splits",  "same_stem",
                                   "compound", "columns", "repeated_rows"};
-  constexpr std::array of_images{"images",   "max_pixels", "image_field", "min_side",
-                                 "max_aspect", "resize", "max_side", "quality", "background", "orient", "codecs"};
+  constexpr std::array of_images{"images",     "max_pixels", "image_field", "min_side",
+                                 "max_aspect", "resize",     "max_side",    "quality",
+                                 "background", "orient",     "codecs"};
   for (const auto& [name, value] : manifest.options) {
     if (is_one_of(name, of_samples) || (images == ImageMode::trust && is_one_of(name, of_images)))
       recorded[name] = value;
@@ -202,8 +201,8 @@ PackOptions with_stored_options(PackOptions given, const Manifest& manifest) {
   if (given.split.empty()) {
     given.splits_from_dirs = given.splits_from_dirs || stored.text("splits") == "dirs";
     const bool has_one_split = manifest.shards.front().split == manifest.shards.back().split;
-    given.split = has_one_split && !given.splits_from_dirs ? manifest.shards.front().split
-                                                           : default_split;
+    given.split =
+        has_one_split && !given.splits_from_dirs ? manifest.shards.front().split : default_split;
   }
   if (given.val_share == 0 && !is_held_out_split(given.split))
     given.val_share = stored.fraction("val").value_or(0);

@@ -37,13 +37,14 @@ Skip skip_for(EntryKind kind) {
       return {.reason = "excluded", .message = "it is a folder, and --files-from enters none"};
     case EntryKind::unsafe_path:
       return {.reason = "unsafe_path",
-              .message = "its name leads out of its archive, or is too long"};
+              .message = "its name leads out of its archive, or is past the limit of 4,095 bytes"};
     case EntryKind::missing:
       return {.reason = "missing", .message = "it has vanished, or is a link to no file"};
     case EntryKind::forbidden:
       return {.reason = "forbidden", .message = "permission to read it is denied"};
     case EntryKind::link_loop:
-      return {.reason = "link_loop", .message = "it is a link that leads back to itself"};
+      return {.reason = "link_loop",
+              .message = "it is a link that leads back to itself, or through more than 40 others"};
     default:
       return {.reason = "special_file", .message = "it is not a regular file"};
   }

@@ -23,7 +23,7 @@ enum class EntryKind : std::uint8_t {
   forbidden,
   link_loop,
   special,      ///< A FIFO, socket or device.
-  unsafe_path,  ///< In an archive, a name that leads out of it.
+  unsafe_path,  ///< A name that is too long, or leads out of its archive.
 };
 
 constexpr bool is_input(EntryKind kind) {

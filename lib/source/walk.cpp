@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 
 #include "core/record.h"
@@ -161,6 +162,8 @@ class Walker {
     } else if (!found.is_folder) {
       entry = examined(std::move(entry), folder.file, found.name);
     }
+    if (entry.kind == EntryKind::file && entry.path.size() >= PATH_MAX)
+      entry.kind = EntryKind::unsafe_path;
     if (entry.kind == EntryKind::folder) {
       queue({folder.source, std::move(entry.path), folder.lineage});
     } else {

@@ -54,7 +54,7 @@ class DelimitedTable final : public Table {
         rest.remove_prefix(parsed->bytes);
       }
       at += chunk.size() - rest.size();
-      wanted = std::max(chunk_bytes, 2 * rest.size());
+      wanted = std::clamp<std::size_t>(2 * rest.size(), chunk_bytes, max_row_bytes);
       if (rest.size() >= max_row_bytes) {
         refuse(
             text(),

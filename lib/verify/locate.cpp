@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/usage.h"
 #include "core/words.h"
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
@@ -14,7 +15,6 @@
 #include "source/names.h"
 #include "verify/foreign.h"
 #include "verify/patterns.h"
-#include "core/usage.h"
 
 namespace shard {
 namespace {
@@ -136,8 +136,8 @@ class Locator {
     std::vector<ShardFile> shards = shards_in(folder);
     if (shards.empty()) {
       refuse_path(folder,
-             "it holds neither a dataset nor shards at its top; name a dataset's folder, "
-             "or shards as in 'folder/*/*.tar'");
+                  "it holds neither a dataset nor shards at its top; name a dataset's folder, "
+                  "or shards as in 'folder/*/*.tar'");
     }
     for (ShardFile& shard : shards) add(std::move(shard));
   }

@@ -215,7 +215,9 @@ class MdsWalk final : public RecordWalk {
   bool take_head() {
     const auto start = stream().peek(mds::table_bytes(1));
     if (!start) return false;
-    if (!mds::begins_as_shard(*start)) return stop("bad_header", "it does not begin as MDS does");
+    if (!mds::begins_as_shard(*start))
+      return stop("bad_header",
+                  "it does not begin as MDS does, with at most 16 MiB that describe its columns");
     const std::uint64_t table = mds::table_bytes(load<std::uint32_t>(start->data()));
     const auto size = load<std::uint32_t>(&(*start)[4]);
     const auto head = can_hold(size) ? stream().peek(size) : std::nullopt;

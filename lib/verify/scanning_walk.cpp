@@ -25,6 +25,9 @@ Explanation explain(tar::Fault fault) {
               "a header in or after this sample is damaged, and readers stop at it, some in "
               "silence; restore the shard from a copy",
               true};
+    case tar::Fault::long_extension:
+      return {"bad_header",
+              "a pax header or long name is past the limit of 16 MiB; write the shard anew", true};
     case tar::Fault::bad_padding:
       return {"bad_padding", "a member's padding is not all zeros; restore the shard from a copy",
               true};

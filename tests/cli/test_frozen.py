@@ -8,7 +8,15 @@ import pytest
 from harness import ROOT, keys, read_tree, report, run, write_tree
 
 FROZEN = ROOT / "tests/data/format-1"
-DATASETS = ["webdataset", "webdataset-gzip", "webdataset-zstd", "tfrecord", "mds", "mds-zstd", "adopted"]
+DATASETS = [
+    "webdataset",
+    "webdataset-gzip",
+    "webdataset-zstd",
+    "tfrecord",
+    "mds",
+    "mds-zstd",
+    "adopted",
+]
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -56,5 +64,7 @@ def test_a_later_releases_keys_are_read_past_but_never_lost(tmp_path):
     dataset = with_changed_manifest(lambda it: it.update(later=1), tmp_path)
     before = read_tree(dataset)
     assert report("shardcheck", dataset)["coverage"] == "full"
-    assert "later release" in report("shardpack", "remove", dataset, "--rebalance", expect=2)["error"]
+    assert (
+        "later release" in report("shardpack", "remove", dataset, "--rebalance", expect=2)["error"]
+    )
     assert before.items() <= read_tree(dataset).items()

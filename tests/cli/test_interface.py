@@ -101,3 +101,12 @@ def test_the_samples_pack_check_and_read(source, output):
     assert sample("check_dataset", output) == "24 samples, sound\n"
     total = sum(len(content) for name, content in pairs(24).items() if name.startswith("c1/"))
     assert f"c1 {total}\n" in sample("read_samples", output)
+
+
+@pytest.mark.parametrize("tool", ["shardcheck", "shardbench"])
+def test_a_report_that_cannot_be_written_is_an_error_like_any(tool, tmp_path):
+    pack(write_tree(tmp_path / "in", {"a.txt": b"x"}), tmp_path / "ds")
+    small_files = ["sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh"]
+    page = tmp_path / "page.html"
+    result = report(tool, tmp_path / "ds", "--report", page, under=small_files, expect=2)
+    assert (result["error_kind"], result["samples"] > 0) == ("io", True)

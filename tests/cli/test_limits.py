@@ -1,5 +1,6 @@
 """docs/limits.md: an input just past each limit gets its answer soon, and in little memory."""
 
+import contextlib
 import json
 import lzma
 import os
@@ -89,6 +90,19 @@ def recounted(samples):
 
 def long_path():
     write_tar("in.tar", [("a.txt", b"x"), ("d/" * 2045 + "ab.txt", b"x")], tarfile.PAX_FORMAT)
+
+
+def deep_file():
+    folder = Path("in", *["d" * 200] * 20)
+    folder.mkdir(parents=True)
+    with contextlib.chdir(folder):
+        write("f" * 72 + ".txt", "x")
+
+
+def long_pax_header():
+    header = tarfile.TarInfo("x")
+    header.type, header.size = tarfile.XHDTYPE, 16 * MIB + 1
+    sparse("in.tar", 17 * MIB, tarfile.TarInfo("a.txt").tobuf() + header.tobuf())
 
 
 def nested(depth):
@@ -192,7 +206,21 @@ CASES = {
         0, "huge_member", "b.bin", "8 GiB"),
     "a field's name": Case(
         nothing, f"{PACK} --field in={'f' * 21}", 2, "usage", "--field", "20"),
-    "a path in an archive": Case(long_path, PACK_TAR, 0, "unsafe_path", "d/ab.txt", "too long"),
+    "a path in an archive": Case(long_path, PACK_TAR, 0, "unsafe_path", "d/ab.txt", "4,095"),
+    "a loose file's path": Case(deep_file, PACK, 0, "unsafe_path", "ffff.txt", "4,095"),
+    "a pax header": Case(
+        long_pax_header, "shardcheck in.tar", 1, "bad_header", "in.tar", "16 MiB"),
+    "a pax header in an archive": Case(long_pax_header, PACK_TAR, 1, "data", "in.tar", "16 MiB"),
+    "a split's name": Case(nothing, f"{PACK} --split {'s' * 65}", 2, "usage", "--split", "64"),
+    "nesting in a manifest": Case(
+        lambda: recounted('1, "x": ' + "[" * 64 + "]" * 64), "shardpack info ds",
+        1, "data", "manifest.json", "64 levels"),
+    "an MDS shard": Case(
+        lambda: [sparse(f"in/{n}.bin", GIB) for n in range(4)], f"{PACK} --to mds --shards 1",
+        2, "usage", "train-000000.mds", "4 GiB"),
+    "a result to merge": Case(
+        lambda: sparse("node", 64 * MIB + 1), "shardbench --merge node",
+        2, "usage", "node", "64 MiB"),
     "a manifest": Case(
         lambda: grown("manifest.json", GIB + 1), "shardpack info ds",
         1, "data", "manifest.json", "limit of 1.07 GB"),
@@ -257,6 +285,9 @@ CASES = {
     "a row of CSV": Case(
         lambda: write("t.csv", 'path,text\na.txt,"' + "x" * 64 * MIB + '"\n'),
         f"{PACK} --table t.csv", 1, "data", "t.csv", "64 MiB", mebibytes=192),
+    "a later row of CSV": Case(
+        lambda: write("t.csv", 'path,text\na.txt,x\nb.txt,"' + "x" * 64 * MIB + '"\n'),
+        f"{PACK} --table t.csv", 1, "data", "t.csv", "64 MiB", mebibytes=320),
     "a row of JSON": Case(
         lambda: write("t.jsonl", '{"path":"a.txt","text":"' + "x" * 64 * MIB + '"}\n'),
         f"{PACK} --table t.jsonl", 1, "data", "t.jsonl", "64 MiB", mebibytes=320),

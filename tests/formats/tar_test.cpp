@@ -117,7 +117,7 @@ TEST_CASE("the scanner reads base-256 sizes and refuses absurd ones", "[formats]
   const Scan absurd(edited(member, 124, '\x80' + std::string(11, '\xff')) + zeros(1024));
   CHECK((absurd.faults == Faults{Fault::bad_header}));
   const Scan long_name(edited(edited(member, 156, "L"), 124, "77777777777") + zeros(1024));
-  CHECK((long_name.faults == Faults{Fault::bad_header}));
+  CHECK((long_name.faults == Faults{Fault::long_extension}));
 }
 
 TEST_CASE("malformed pax records are refused", "[formats]") {

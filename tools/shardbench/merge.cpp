@@ -6,6 +6,7 @@
 #include <set>
 #include <sstream>
 
+#include "core/usage.h"
 #include "core/words.h"
 #include "io/file.h"
 #include "shardbench/summary.h"
@@ -17,12 +18,9 @@ namespace {
 constexpr std::uint64_t max_result_bytes = 64 << 20;
 constexpr int max_nesting = 16;
 
-[[noreturn]] void refuse(const std::string& file, const std::string& why) {
-  throw Error(ErrorKind::usage, {.path = file}, why);
-}
-
 [[noreturn]] void refuse_foreign(const std::string& file) {
-  refuse(file, "it is not the result of one node; save each with `shardbench DS --json > FILE`");
+  refuse_path(file,
+              "it is not the result of one node; save each with `shardbench DS --json > FILE`");
 }
 
 bool nests_deeper(const Json& value, int levels) {
@@ -36,7 +34,9 @@ std::string read_text(const std::string& file) {
   Job job(runtime);
   FindingLog ignored;
   const FileRange bytes = FileRange::open(job, file, temporary_folder());
-  if (bytes.size > max_result_bytes) refuse_foreign(file);
+  if (bytes.size > max_result_bytes)
+    refuse_path(
+        file, "it is past the limit of 64 MiB for a result; name what `shardbench --json` printed");
   const FileRange text = as_utf8(bytes, {job, temporary_folder(), ignored});
   return text.read(0, text.size);
 }
@@ -69,8 +69,8 @@ std::optional<T> optional_at(const Json& object, const char* key) {
 NodeResult read_result(const std::string& file) try {
   Json whole = read_object(file);
   if (whole.contains("error") && !whole.contains("verdict")) {
-    refuse(file, fmt::format("that node's run failed ({}); run it again",
-                             whole["error"].get<std::string>()));
+    refuse_path(file, fmt::format("that node's run failed ({}); run it again",
+                                  whole["error"].get<std::string>()));
   }
   for (const char* count : {"samples", "bytes", "corrupt_samples", "shards", "part", "parts"}) {
     if (!whole.at(count).is_number_unsigned()) refuse_foreign(file);
@@ -106,15 +106,16 @@ void require_alike(const NodeResult& first, const NodeResult& node) {
     return first.whole.value(key, Json()) != node.whole.value(key, Json());
   };
   if (differs("whole_fingerprint")) {
-    refuse(node.file, fmt::format("it is for other shards than {}; merge results for one dataset",
-                                  first.file));
+    refuse_path(
+        node.file,
+        fmt::format("it is for other shards than {}; merge results for one dataset", first.file));
   }
-  for (const char* key : {"parts", "gpus", "batch", "step_seconds", "min_utilisation", "prefetch_batches",
-                          "required_stored_bytes_per_second", "decode"}) {
+  for (const char* key : {"parts", "gpus", "batch", "step_seconds", "min_utilisation",
+                          "prefetch_batches", "required_stored_bytes_per_second", "decode"}) {
     if (!differs(key)) continue;
-    refuse(node.file,
-           fmt::format("it differs from {} in `{}`; run every node with the same options",
-                       first.file, key));
+    refuse_path(node.file,
+                fmt::format("it differs from {} in `{}`; run every node with the same options",
+                            first.file, key));
   }
 }
 
@@ -128,17 +129,17 @@ void require_each_part_once(const std::vector<NodeResult>& nodes) {
                                : fmt::format("{} {}", node.host, node.end_unix_seconds),
                      &node);
     if (is_new) continue;
-    refuse(node.file, fmt::format("it is for the same {} as {}; name only one of them",
-                                  count > 1 ? "part" : "run", earlier->second->file));
+    refuse_path(node.file, fmt::format("it is for the same {} as {}; name only one of them",
+                                       count > 1 ? "part" : "run", earlier->second->file));
   }
   std::set<std::uint64_t> missing;
   for (std::uint32_t index = 0; count > 1 && index < count; ++index) {
     if (!seen.contains(std::to_string(index))) missing.insert(index);
   }
   if (missing.empty()) return;
-  refuse("",
-         fmt::format("of {}, these have no result: {}; run them, since any could be the slowest",
-                     counted(count, "part"), as_ranges(missing)));
+  refuse_path(
+      "", fmt::format("of {}, these have no result: {}; run them, since any could be the slowest",
+                      counted(count, "part"), as_ranges(missing)));
 }
 
 /// The lowest decides.
