@@ -49,6 +49,8 @@ def test_the_wheel_carries_its_libraries_and_its_types(tmp_path):
             continue
         for library in re.findall(r"=> (\S+)", output_of("ldd", program, folder=tmp_path)):
             assert library.startswith(str(packages)) or re.search(SYSTEM, library)
+    notices = {path.name for path in packages.glob("shardpack*.dist-info/licenses/*")}
+    assert {"LICENSE", "libjpeg62-turbo.txt", "libtbb12.txt"} <= notices
     typed = [sys.executable, "-m", "mypy", "--strict", "--python-executable", "venv/bin/python"]
     output_of(*typed, "-c", PROGRAM, folder=tmp_path)
 
