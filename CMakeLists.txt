@@ -8,7 +8,7 @@ set(SHARD_NVIDIA_WHEELS "${PROJECT_SOURCE_DIR}/build/nvidia" CACHE PATH
   "Where the wheels of nvJPEG and cuFile are unpacked, for a CUDA Toolkit that lacks them")
 set(SHARD_ARROW_WHEEL "${PROJECT_SOURCE_DIR}/build/arrow" CACHE PATH
   "Where pyarrow's wheel is unpacked, for a system that lacks Apache Arrow")
-option(SHARD_PRECOMPILE "Precompile the standard headers, which clang-tidy cannot follow" OFF)
+option(SHARD_UNITY "Compile each module as one unit, in a third of the time" ON)
 option(SHARD_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
@@ -20,12 +20,20 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_UNITY_BUILD ${SHARD_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Aggregates have defaults on purpose, so leaving members out of an initializer is no mistake.
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wnon-virtual-dtor
              -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND warnings -Wno-restrict) # GCC 12 reports it falsely for std::string's operator+
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND SHARD_UNITY)
+  list(APPEND warnings -Wno-subobject-linkage) # it takes the sources of a unit for headers
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  list(APPEND warnings -Wno-deprecated-declarations) # GCC 12's std::stable_sort uses one
 endif()
 if(SHARD_WERROR)
   list(APPEND warnings -Werror)

@@ -14,15 +14,4 @@ function(shard_module name folder)
   file(CREATE_LINK "${folder}" "${root}/${name}" SYMBOLIC)
   target_include_directories(shard_${name} PUBLIC "${root}")
   target_link_libraries(shard_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
-  if(SHARD_PRECOMPILE)
-    target_precompile_headers(shard_${name} REUSE_FROM shard_precompiled)
-  endif()
 endfunction()
-
-# Without optimisation, parsing the standard library anew for each source is half of a build.
-if(SHARD_PRECOMPILE)
-  file(GENERATE OUTPUT precompiled.cpp CONTENT "")
-  add_library(shard_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
-  target_precompile_headers(shard_precompiled PRIVATE <algorithm> <condition_variable> <deque>
-    <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span> <thread>)
-endif()

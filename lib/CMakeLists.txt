@@ -7,8 +7,7 @@ shard_module(core core
           memory_budget.cpp numa.cpp task_pool.cpp words.cpp
   USES shard_api shard_formats
   PRIVATE TBB::tbb Threads::Threads)
-set_source_files_properties(core/job.cpp PROPERTIES
-  COMPILE_DEFINITIONS SHARD_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(shard_core PRIVATE SHARD_VERSION="${PROJECT_VERSION}")
 
 shard_module(io io
   SOURCES appender.cpp block_reader.cpp engine.cpp engines.cpp file.cpp pile.cpp record_file.cpp

@@ -3,6 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
+set(CMAKE_UNITY_BUILD OFF) # so that clang-tidy takes this folder's settings
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
   native/convert.cpp native/loading.cpp native/module.cpp)
 target_compile_options(nanobind-static PRIVATE -w)

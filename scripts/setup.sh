@@ -19,6 +19,7 @@ readers=$build/readers
 peers=$build/peers
 nvidia=$build/nvidia
 arrow=$build/arrow
+newest=$build/newest-libraries
 
 fail() {
   echo "dev: $*" >&2
@@ -81,7 +82,7 @@ need_arrow() {
   cp "$wanted" "$arrow/arrow.txt"
 }
 
-# TensorFlow and MosaicML's streaming, which want other versions of much that the readers have.
+# TensorFlow, litdata and MosaicML's streaming, which want other versions of much that the readers have.
 need_peers() {
   local wanted=$root/tests/interop/peers.txt
   if cmp -s "$wanted" "$peers/peers.txt"; then return; fi
@@ -92,11 +93,23 @@ need_peers() {
   cp "$wanted" "$peers/peers.txt"
 }
 
+need_micromamba() {
+  command -v micromamba >/dev/null || fail "this needs micromamba: https://mamba.readthedocs.io"
+}
+
+# The current versions of the libraries whose Debian 12 versions are a major one behind, or old.
+need_newest() {
+  need_micromamba
+  echo "Installing the packages of scripts/newest.txt into $newest"
+  micromamba create --yes --prefix "$newest" --channel conda-forge \
+    --file "$root/scripts/newest.txt" >/dev/null
+}
+
 # DALI's own wheels are not on PyPI, so the real readers come from conda-forge.
 need_readers() {
   local wanted=$root/tests/interop/packages.txt
   if cmp -s "$wanted" "$readers/packages.txt"; then return; fi
-  command -v micromamba >/dev/null || fail "this needs micromamba: https://mamba.readthedocs.io"
+  need_micromamba
   echo "Installing the packages of tests/interop/packages.txt into $readers"
   micromamba create --yes --prefix "$readers" --channel conda-forge --file "$wanted" >/dev/null
   "$readers/bin/python" -m pip install --quiet --no-deps wids==0.1.11 # conda-forge lacks it

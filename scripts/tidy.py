@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every source of a build, skipping those that passed with the same content.
+"""Runs clang-tidy on every unit of a build, skipping those that passed with the same content.
 
 Usage: tidy.py BUILD_FOLDER. The build must be current, since it knows each source's headers.
 """
@@ -23,7 +23,7 @@ def output_of(*command: str | Path) -> str:
 
 @cache
 def digest(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
+    return hashlib.sha256(path.read_bytes().replace(bytes(ROOT), b"")).digest()
 
 
 def inputs_by_source(build: Path) -> dict[Path, list[Path]]:
@@ -67,12 +67,13 @@ def main() -> int:
     stamps = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
-        # What lies in build/ is generated, or nanobind's.
+        # What lies in build/ is generated, or nanobind's, but for the units that list our sources.
+        is_ours = not source.is_relative_to(ROOT / "build") or source.parent.name == "Unity"
         # clang 19 cannot read the device headers of CUDA 13. nvcc's warnings are errors instead.
-        if not source.is_relative_to(ROOT / "build") and source.suffix != ".cu":
+        if is_ours and source.suffix != ".cu":
             stamps[source] = PASSED / fingerprint(source, entry["command"], inputs[source], version)
     due = [source for source, stamp in stamps.items() if not stamp.exists()]
-    print(f"clang-tidy: {len(due)} of {len(stamps)} sources to check", flush=True)
+    print(f"clang-tidy: {len(due)} of {len(stamps)} units to check", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda source: passes(build, source, stamps[source]), due))
     return 0 if all(results) else 1

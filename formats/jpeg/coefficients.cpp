@@ -15,7 +15,7 @@ constexpr std::size_t end_step = 128;
 constexpr std::size_t blocks_at_once = 48;
 
 /// Where each coefficient of the zigzag lies in its block. Steps past the end lead to the first.
-constexpr auto places = [] {
+constexpr auto zigzag_places = [] {
   std::array<std::uint8_t, block_coefficients + end_step> zigzag{};
   std::size_t count = 0;
   for (int diagonal = 0; diagonal < 15; ++diagonal) {
@@ -100,7 +100,7 @@ using SymbolTables = McuTables<SymbolTable>;
   for (at = 0; at < last_coefficient;) {
     std::int16_t value = 0;
     if (!read_symbol(reader, table, at, value)) return false;
-    block[places[at]] = value;
+    block[zigzag_places[at]] = value;
   }
   block[0] = first;
   return at == last_coefficient || at >= end_step;
@@ -156,7 +156,7 @@ std::array<std::uint16_t, block_coefficients> quantisers_of(const ScanComponent&
   const std::size_t width = component.quantisers.size() / block_coefficients;
   std::array<std::uint16_t, block_coefficients> quantisers{};
   for (std::size_t i = 0; i < block_coefficients; ++i) {
-    quantisers[places[i]] =
+    quantisers[zigzag_places[i]] =
         static_cast<std::uint16_t>(big_endian(component.quantisers.substr(i * width, width)));
   }
   return quantisers;

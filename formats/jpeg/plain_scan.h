@@ -13,15 +13,15 @@ namespace shard::jpeg {
 /// Reads data from for_each_interval(). Its end need be minded only once a block.
 class BitReader {
  public:
-  explicit BitReader(std::string_view data)
-      : next_(data.data()), end_(data.data() + data.size()) {
+  explicit BitReader(std::string_view data) : next_(data.data()), end_(data.data() + data.size()) {
     refill();
   }
 
   /// At least 25 bits are valid, the next one on top.
   [[nodiscard]] std::uint64_t window() const { return window_; }
 
-  /// Of 1 to 31 bits. Refilling before the shift keeps it off the path from one look-up to the next.
+  /// Of 1 to 31 bits. Refilling before the shift keeps it off the path from one look-up to the
+  /// next.
   std::uint64_t take(unsigned bits) {
     refill();
     const std::uint64_t taken = window_ >> (-bits % 64);

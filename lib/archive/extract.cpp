@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t read_bytes = 256 << 10;
+constexpr std::size_t extracted_chunk_bytes = 256 << 10;
 
 /// libarchive converts names to the locale's encoding, and in the C locale loses all but ASCII.
 class Utf8Locale {
@@ -104,7 +104,7 @@ class Reader {
   static la_ssize_t read(::archive* /*archive*/, void* self, const void** data) {
     auto& reader = *static_cast<Reader*>(self);
     try {
-      reader.chunk_ = reader.range_.read(reader.at_, read_bytes);
+      reader.chunk_ = reader.range_.read(reader.at_, extracted_chunk_bytes);
     } catch (...) {  // which must not pass through C
       reader.failure_ = std::current_exception();
       return ARCHIVE_FATAL;
@@ -160,9 +160,9 @@ void spool_member(Reader& reader, archive_entry* entry, Spools::Writer& spool, M
 /// Throws FormatError. `at` follows the reading.
 void expand(const FileRange& compressed, Codec codec, Spools::Writer& spool, std::uint64_t& at) {
   const std::unique_ptr<Expander> expander = Expander::make(codec);
-  std::vector<std::byte> out(read_bytes);
+  std::vector<std::byte> out(extracted_chunk_bytes);
   while (at < compressed.size) {
-    const std::string chunk = compressed.read(at, read_bytes);
+    const std::string chunk = compressed.read(at, extracted_chunk_bytes);
     at += chunk.size();
     Bytes in = as_bytes(chunk);
     for (std::span<std::byte> room; !in.empty() || room.empty();) {

@@ -5,8 +5,8 @@
 #include "audit/census.h"
 #include "audit/copies.h"
 #include "audit/histograms.h"
-#include "core/words.h"
 #include "audit/pictured.h"
+#include "core/words.h"
 
 namespace shard::audit {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "audit/verdicts.h"
-#include "table/class_file.h"
 #include "core/usage.h"
+#include "table/class_file.h"
 
 namespace shard::audit {
 namespace {
@@ -17,16 +17,17 @@ void validate(const Brief& brief, const CheckOptions& options) {
       !options.quick || (!options.images && options.readers.empty() && !brief.is_audit()),
       "--quick reads no payload, so it cannot go with --images, --reader, --sample or an audit");
   require_usage(!compares || (brief.sample == 0 && options.part.count == 1),
-          "copies can only be found among all samples; leave out --sample and --part");
+                "copies can only be found among all samples; leave out --sample and --part");
   require_usage(brief.sample == 0 || (options.readers.empty() && options.part.count == 1),
-          "--sample cannot go with --reader or --part");
-  require_usage(brief.sample <= 1'000'000, "--sample takes 1,000,000 at most; check all samples instead");
+                "--sample cannot go with --reader or --part");
+  require_usage(brief.sample <= 1'000'000,
+                "--sample takes 1,000,000 at most; check all samples instead");
   require_usage(brief.near_bits <= 32, "--near-bits must be from 0 to 32");
   require_usage(brief.class_count != 0U && (!brief.class_count || brief.classes_file.empty()),
-          "--classes takes a count above 0, or a file of names");
+                "--classes takes a count above 0, or a file of names");
   require_usage(brief.by.size() <= 8, "--by takes 8 fields at most");
   require_usage(brief.confidence >= 0.5 && brief.confidence < 1,
-          "--confidence must be from 50% to below 100%");
+                "--confidence must be from 50% to below 100%");
   require_usage(brief.margin > 0 && brief.margin < 0.5, "--margin must be above 0% and below 50%");
 }
 
@@ -64,7 +65,7 @@ Brief::Brief(const CheckOptions& options)
   require_writable(duplicate_keys_file, options);
   require_writable(review_keys_file, options);
   require_usage(review_keys_file.empty() || review_keys_file != duplicate_keys_file,
-          "--duplicate-keys and --review-keys need a file each");
+                "--duplicate-keys and --review-keys need a file each");
   if (!review_keys_file.empty()) require_no_verdicts_in(review_keys_file);
 }
 
@@ -72,9 +73,10 @@ void Brief::learn_classes(Job& job, std::vector<std::string> recorded) {
   known_classes.count = class_count;
   if (known_classes.count) return;
   FindingLog ignored;
-  known_classes.names = classes_file.empty()
-                            ? std::move(recorded)
-                            : table::read_class_file(classes_file, {job, temporary_folder(), ignored});
+  known_classes.names =
+      classes_file.empty()
+          ? std::move(recorded)
+          : table::read_class_file(classes_file, {job, temporary_folder(), ignored});
   if (!known_classes.names.empty()) known_classes.count = known_classes.names.size();
 }
 

@@ -31,7 +31,9 @@ class ShardWitness {
  public:
   ShardWitness(audit::Auditor& auditor, KeyCensus::Clerk& clerk, const ShardFile& shard,
                std::size_t number)
-      : clerk_(clerk), number_(number), inspects_(auditor.brief().is_audit() || auditor.brief().validates),
+      : clerk_(clerk),
+        number_(number),
+        inspects_(auditor.brief().is_audit() || auditor.brief().validates),
         samples_(auditor, shard, number, false) {}
 
   Consumer consumer() {

@@ -5,7 +5,7 @@
 namespace shard {
 namespace {
 
-constexpr std::size_t batch_bytes = 2 << 20;
+constexpr std::size_t stored_batch_bytes = 2 << 20;
 
 }  // namespace
 
@@ -27,7 +27,7 @@ void StoredSamples::add(const SeenSample& sample) {
     if (wants(member)) own.content = payloads_.emplace_back(std::move(member.payload));
     waiting_bytes_ += own.content.value_or("").size() + (2 * sizeof own);
   }
-  if (waiting_bytes_ >= batch_bytes) flush();
+  if (waiting_bytes_ >= stored_batch_bytes) flush();
 }
 
 void StoredSamples::flush() {

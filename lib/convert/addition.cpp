@@ -96,7 +96,8 @@ class Addition final : public Supply {
   }
 
   void require_new_keys() {
-    dataset_.for_each_sample([&](std::size_t, const SeenSample& sample) { note_key(sample.key, ""); });
+    dataset_.for_each_sample(
+        [&](std::size_t, const SeenSample& sample) { note_key(sample.key, ""); });
     std::string old_key;
     std::optional<Location> first;
     std::uint64_t repeats = 0;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/usage.h"
 #include "dataset/output.h"
 #include "dataset/staged_shard.h"
 #include "formats/common/text.h"
@@ -11,7 +12,6 @@
 #include "source/names.h"
 #include "verify/foreign.h"
 #include "verify/shard_reader.h"
-#include "core/usage.h"
 
 namespace shard {
 namespace {
@@ -37,17 +37,21 @@ ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
   std::set<std::string> stems;
   for (const ShardFile& shard : set.shards) {
     if (shard.manifest && !shard.manifest->is_adopted)
-      refuse_path(set.folder,
-             "shardpack wrote it, so it needs no adopting; `shardpack convert` makes lost indexes "
-             "anew");
+      refuse_path(
+          set.folder,
+          "shardpack wrote it, so it needs no adopting; `shardpack convert` makes lost indexes "
+          "anew");
     if (shard.copy || shard.form.layout != Layout::tar)
-      refuse_path(shard.name(), "only tar files can be indexed; `shardpack convert` takes any shard");
+      refuse_path(shard.name(),
+                  "only tar files can be indexed; `shardpack convert` takes any shard");
     if (real_path(folder_of(shard.path)) != real_path(set.folder))
-      refuse_path(shard.path, "it lies in another folder than the first; index one folder at a time");
+      refuse_path(shard.path,
+                  "it lies in another folder than the first; index one folder at a time");
     if (!is_tar_name(shard.path.filename().native()) || !is_utf8(shard.path.filename().native()) ||
         !stems.insert(index_name(shard.path.filename().native())).second) {
-      refuse_path(shard.path,
-             "rename it: a shard needs a name of its own in UTF-8, which ends as a tar's does");
+      refuse_path(
+          shard.path,
+          "rename it: a shard needs a name of its own in UTF-8, which ends as a tar's does");
     }
   }
   return set;
@@ -140,9 +144,10 @@ PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
   const ShardSet set = locate_tars(job, options);
   const Output output(set.folder, {.anything = true});
   if (output.work().plan_folder() || !find_own_files(set.folder).empty()) {
-    refuse_path(set.folder,
-           "shardpack has written here; end that work first, or move the tars to a folder of their "
-           "own");
+    refuse_path(
+        set.folder,
+        "shardpack has written here; end that work first, or move the tars to a folder of their "
+        "own");
   }
   Manifest manifest{.is_adopted = true};
   if (!options.overwrite) manifest = load_manifest(set.folder).value_or(manifest);

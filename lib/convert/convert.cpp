@@ -11,7 +11,8 @@
 namespace shard {
 namespace {
 
-OptionMap recorded_for(const ConvertOptions& options, const PackOptions& pack, const ShardSet& set) {
+OptionMap recorded_for(const ConvertOptions& options, const PackOptions& pack,
+                       const ShardSet& set) {
   OptionMap recorded = content_options(pack);
   if (set.manifest) inherit_options(recorded, *set.manifest, pack.images.mode);
   record_list(recorded, "fields", options.fields);
@@ -33,7 +34,8 @@ bool concerns_loose_files(const PackOptions& pack) {
 PackResult pack_loose_files(const ConvertOptions& options, const Runtime& runtime) {
   if (!options.fields.empty() || !options.dropped_fields.empty() ||
       !options.renamed_fields.empty()) {
-    refuse_path(options.pack.sources.front(),
+    refuse_path(
+        options.pack.sources.front(),
         "it holds loose files, for which `shardpack pack` has --include, --exclude and --field");
   }
   PackOptions loose = settled(options.pack, Order::keep, ImageMode::trust);
@@ -54,7 +56,8 @@ PackResult rewrite(Job& job, const ConvertOptions& options, const Located& input
   const auto supply = [&](const PlanContext& context) {
     return make_conversion(context, options, inputs, salvages);
   };
-  return run_errand(job, pack, sources_of(inputs.set), {supply, recorded_for(options, pack, inputs.set)});
+  return run_errand(job, pack, sources_of(inputs.set),
+                    {supply, recorded_for(options, pack, inputs.set)});
 }
 
 }  // namespace
@@ -81,8 +84,7 @@ PackResult repair(const RepairOptions& options, const Runtime& runtime) {
   pack.resume = options.resume;
   const Located inputs(job, pack);
   if (inputs.set.kind == InputKind::files || inputs.set.shards.empty()) {
-    refuse_path(options.inputs.front(),
-                "it holds no shards; name a dataset, or shards");
+    refuse_path(options.inputs.front(), "it holds no shards; name a dataset, or shards");
   }
   const ShardFile& first = inputs.set.shards.front();
   pack.target = options_for(first.form).value_or(options_for({first.form.layout}).value());

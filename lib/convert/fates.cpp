@@ -9,7 +9,9 @@
 namespace shard {
 
 Fates::Fates(const LockedDataset& dataset, KeyList& list, bool level, RemoveResult& receipt)
-    : of_shards(dataset.set().shards.size()), skipped_by_reason(dataset.manifest().skipped_by_reason), dataset_(dataset) {
+    : of_shards(dataset.set().shards.size()),
+      skipped_by_reason(dataset.manifest().skipped_by_reason),
+      dataset_(dataset) {
   find_samples(list, receipt);
   dataset.for_each_skip([&](std::string_view line) {
     const std::optional<Skip> skip = mention_in(line, list);
@@ -44,8 +46,8 @@ void Fates::find_samples(KeyList& list, RemoveResult& receipt) {
   dataset_.for_each_sample([&](std::size_t shard, const SeenSample& sample) {
     std::vector<std::string> names{std::string(sample.key)};
     for (std::size_t i = 0; i < sample.members.size(); ++i) names.push_back(sample.source_of(i));
-    if (std::ranges::count_if(names,
-                              [&](const std::string& name) { return list.matches(name); }) == 0) {
+    if (std::ranges::count_if(names, [&](const std::string& name) { return list.matches(name); }) ==
+        0) {
       ++of_shards[shard].left;
       for (const SeenMember& member : sample.members) fields[shard].emplace(member.field);
       return;
@@ -62,7 +64,7 @@ void Fates::find_samples(KeyList& list, RemoveResult& receipt) {
 
 /// Readers count our shards from 0, so the last ones fill the place of any that are emptied.
 std::vector<std::uint64_t> Fates::final_counts(std::vector<std::uint64_t> counts,
-                                                      bool level) const {
+                                               bool level) const {
   std::uint64_t total = 0;
   for (const std::uint64_t count : counts) total += count;
   if (level) return level_counts(counts, std::min<std::uint64_t>(counts.size(), total), false);

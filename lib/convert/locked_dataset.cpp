@@ -18,8 +18,9 @@ LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
   set_ = locate_shards(job, {folder}, {}, found);
   require_no_error(found, ". Nothing was changed");
   if (manifest().has_later_keys) {
-    refuse_path(folder, "its manifest has keys of a later release or another program, which this "
-                        "edit would lose; use that release, or `shardpack convert` the dataset first");
+    refuse_path(folder,
+                "its manifest has keys of a later release or another program, which this "
+                "edit would lose; use that release, or `shardpack convert` the dataset first");
   }
 }
 
@@ -42,7 +43,8 @@ TargetOptions LockedDataset::target_like(std::size_t shard) const {
   return *target;
 }
 
-void LockedDataset::for_each_sample(const std::function<void(std::size_t, const SeenSample&)>& visit) const {
+void LockedDataset::for_each_sample(
+    const std::function<void(std::size_t, const SeenSample&)>& visit) const {
   Engines engines(job_);
   const ReadShape shape = shape_reads(job_, engines, set_, true);
   job_.run_each(shape.lanes, set_.shards.size(), [&](std::size_t number) {

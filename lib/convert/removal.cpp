@@ -94,7 +94,8 @@ void require_only_samples(Job& job, ShardFile shard) {
 
 PackOptions options_for_rewriting(Job& job, const LockedDataset& dataset, const Fates& fates,
                                   const Path& folder) {
-  PackOptions options = settled({.sources = {folder}, .output = folder}, Order::keep, ImageMode::trust);
+  PackOptions options =
+      settled({.sources = {folder}, .output = folder}, Order::keep, ImageMode::trust);
   std::optional<Form> form;
   for (std::size_t i = 0; i < fates.of_shards.size(); ++i) {
     if (!fates.of_shards[i].is_concerned()) continue;
@@ -126,8 +127,8 @@ void add_findings(const LockedDataset& dataset, const Path& keys_file, RemoveRes
   receipt.findings = findings.findings();
 }
 
-void require_matches(const RemoveOptions& options, const LockedDataset& dataset, const KeyList& list,
-                     const RemoveResult& receipt) {
+void require_matches(const RemoveOptions& options, const LockedDataset& dataset,
+                     const KeyList& list, const RemoveResult& receipt) {
   if (list.size() > 0 && receipt.not_found.size() == list.size() && !options.rebalance &&
       !dataset.has_completed_another()) {
     throw Error(

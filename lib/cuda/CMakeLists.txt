@@ -1,6 +1,8 @@
 # shard_cuda is host code that calls the CUDA runtime and our kernel. Both come last in the link,
 # through shard_cudart, so that the tests can put a stand-in in their place.
 shard_module(cuda . SOURCES absent.cpp driver.cpp USES shard_io PRIVATE ${CMAKE_DL_LIBS})
+# An object of its own, since the loader takes it without the runtime.
+set_source_files_properties(driver.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT CUDAToolkit_FOUND)
   return()
 endif()

@@ -10,7 +10,7 @@
 namespace shard::gpu {
 namespace {
 
-struct Api {
+struct CufileApi {
   Library library{"libcufile.so.0", "cuFileDriverOpen"};
   SHARD_IMPORT(cuFileDriverOpen);
   SHARD_IMPORT(cuFileDriverClose_v2);
@@ -26,8 +26,8 @@ struct Api {
 #endif
 };
 
-const Api& api() {
-  static const Api loaded;
+const CufileApi& cufile() {
+  static const CufileApi loaded;
   return loaded;
 }
 
@@ -42,14 +42,15 @@ void require(CUfileError_t status, std::string_view action, const Path& path = {
   if (status.err != CU_FILE_SUCCESS) throw failure(status.err, action, path);
 }
 
-void deregister_buffer(void* memory) { api().cuFileBufDeregister(memory); }
-void deregister_file(void* handle) { api().cuFileHandleDeregister(handle); }
+void deregister_buffer(void* memory) { cufile().cuFileBufDeregister(memory); }
+void deregister_file(void* handle) { cufile().cuFileHandleDeregister(handle); }
 
 #ifdef CUFILE_GPU_UUID_LEN
 bool start_counting() {
-  return api().cuFileSetStatsLevel != nullptr && api().cuFileStatsStart != nullptr &&
-         api().cuFileGetStatsL3 != nullptr && api().cuFileSetStatsLevel(3).err == CU_FILE_SUCCESS &&
-         api().cuFileStatsStart().err == CU_FILE_SUCCESS;
+  return cufile().cuFileSetStatsLevel != nullptr && cufile().cuFileStatsStart != nullptr &&
+         cufile().cuFileGetStatsL3 != nullptr &&
+         cufile().cuFileSetStatsLevel(3).err == CU_FILE_SUCCESS &&
+         cufile().cuFileStatsStart().err == CU_FILE_SUCCESS;
 }
 
 std::optional<bool> counted_as_direct(std::uint64_t our_reads) {
@@ -57,7 +58,7 @@ std::optional<bool> counted_as_direct(std::uint64_t our_reads) {
   // spare, and its figures are believed only if they add up.
   std::vector<CUfileStatsLevel3_t> room(8);
   const CUfileStatsLevel3_t& stats = room.front();
-  if (api().cuFileGetStatsL3(room.data()).err != CU_FILE_SUCCESS || stats.num_gpus == 0 ||
+  if (cufile().cuFileGetStatsL3(room.data()).err != CU_FILE_SUCCESS || stats.num_gpus == 0 ||
       stats.num_gpus > std::size(stats.per_gpu_stats)) {
     return std::nullopt;
   }
@@ -82,7 +83,7 @@ class CuFileReader final : public DirectReader {
   CuFileReader(const Gpu& gpu, std::span<std::byte> ring, std::atomic<std::uint64_t>& reads)
       : gpu_(gpu), reads_(reads) {
     select(gpu);
-    require(api().cuFileBufRegister(ring.data(), ring.size(), 0), "register device memory");
+    require(cufile().cuFileBufRegister(ring.data(), ring.size(), 0), "register device memory");
     ring_.reset(ring.data());
   }
 
@@ -92,7 +93,7 @@ class CuFileReader final : public DirectReader {
     CUfileDescr_t description{.type = CU_FILE_HANDLE_TYPE_OPAQUE_FD,
                               .handle = {.fd = file_.descriptor()}};
     CUfileHandle_t handle = nullptr;
-    require(api().cuFileHandleRegister(&handle, &description), "take the file", file_.path());
+    require(cufile().cuFileHandleRegister(&handle, &description), "take the file", file_.path());
     handle_.reset(handle);
   }
 
@@ -101,9 +102,9 @@ class CuFileReader final : public DirectReader {
     std::size_t done = 0;
     while (done < bytes) {
       // The pointer must be the one that was registered, so the place in the ring goes apart.
-      const ssize_t count = api().cuFileRead(handle_.get(), ring_.get(), bytes - done,
-                                             static_cast<off_t>(offset + done),
-                                             static_cast<off_t>(ring_offset + done));
+      const ssize_t count = cufile().cuFileRead(handle_.get(), ring_.get(), bytes - done,
+                                                static_cast<off_t>(offset + done),
+                                                static_cast<off_t>(ring_offset + done));
       if (count == -1) throw io_error(file_.path(), "read it through cuFile", errno);
       if (count < 0) throw failure(static_cast<CUfileOpError>(-count), "read it", file_.path());
       if (count == 0) break;
@@ -125,11 +126,11 @@ class CuFileReader final : public DirectReader {
 class CuFileStorage final : public DirectStorage {
  public:
   CuFileStorage() {
-    require(api().cuFileDriverOpen(), "open its driver");
+    require(cufile().cuFileDriverOpen(), "open its driver");
     counting_ = start_counting();
   }
 
-  ~CuFileStorage() override { api().cuFileDriverClose_v2(); }
+  ~CuFileStorage() override { cufile().cuFileDriverClose_v2(); }
 
   std::unique_ptr<DirectReader> make_reader(const Gpu& gpu,
                                             std::span<std::byte> device_ring) override {
@@ -147,7 +148,7 @@ class CuFileStorage final : public DirectStorage {
 
 }  // namespace
 
-void load_cufile() { api(); }
+void load_cufile() { cufile(); }
 
 std::unique_ptr<DirectStorage> open_direct_storage() { return std::make_unique<CuFileStorage>(); }
 

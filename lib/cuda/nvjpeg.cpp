@@ -18,7 +18,7 @@ constexpr std::size_t image_alignment = 256;
 constexpr std::uint8_t mark = 0xA5;
 constexpr std::size_t tail_bytes = 12;
 
-struct Api {
+struct NvjpegApi {
   Library library{fmt::format("libnvjpeg.so.{}", NVJPEG_VER_MAJOR), "nvjpegCreateEx"};
   SHARD_IMPORT(nvjpegCreateEx);
   SHARD_IMPORT(nvjpegDestroy);
@@ -33,8 +33,8 @@ struct Api {
   SHARD_IMPORT(nvjpegDecodeBatched);
 };
 
-const Api& api() {
-  static const Api loaded;
+const NvjpegApi& nvjpeg() {
+  static const NvjpegApi loaded;
   return loaded;
 }
 
@@ -56,9 +56,9 @@ bool accepted(nvjpegStatus_t status, std::string_view action) {
   return true;
 }
 
-void destroy_handle(nvjpegHandle_t handle) { api().nvjpegDestroy(handle); }
-void destroy_state(nvjpegJpegState_t state) { api().nvjpegJpegStateDestroy(state); }
-void destroy_parser(nvjpegJpegStream_t parser) { api().nvjpegJpegStreamDestroy(parser); }
+void destroy_handle(nvjpegHandle_t handle) { nvjpeg().nvjpegDestroy(handle); }
+void destroy_state(nvjpegJpegState_t state) { nvjpeg().nvjpegJpegStateDestroy(state); }
+void destroy_parser(nvjpegJpegStream_t parser) { nvjpeg().nvjpegJpegStreamDestroy(parser); }
 
 class NvJpegDecoder final : public JpegDecoder {
  public:
@@ -68,10 +68,10 @@ class NvJpegDecoder final : public JpegDecoder {
     uses_hardware_ = create(NVJPEG_BACKEND_HARDWARE) == NVJPEG_STATUS_SUCCESS;
     if (!uses_hardware_) require(create(NVJPEG_BACKEND_DEFAULT), "start");
     nvjpegJpegState_t state = nullptr;
-    require(api().nvjpegJpegStateCreate(handle_.get(), &state), "create a state");
+    require(nvjpeg().nvjpegJpegStateCreate(handle_.get(), &state), "create a state");
     state_.reset(state);
     nvjpegJpegStream_t parser = nullptr;
-    require(api().nvjpegJpegStreamCreate(handle_.get(), &parser), "create a parser");
+    require(nvjpeg().nvjpegJpegStreamCreate(handle_.get(), &parser), "create a parser");
     parser_.reset(parser);
   }
 
@@ -118,7 +118,7 @@ class NvJpegDecoder final : public JpegDecoder {
   nvjpegStatus_t create(nvjpegBackend_t back_end) {
     nvjpegHandle_t handle = nullptr;
     const nvjpegStatus_t status =
-        api().nvjpegCreateEx(back_end, nullptr, nullptr, NVJPEG_FLAGS_BITSTREAM_STRICT, &handle);
+        nvjpeg().nvjpegCreateEx(back_end, nullptr, nullptr, NVJPEG_FLAGS_BITSTREAM_STRICT, &handle);
     if (status == NVJPEG_STATUS_SUCCESS) handle_.reset(handle);
     return status;
   }
@@ -127,19 +127,19 @@ class NvJpegDecoder final : public JpegDecoder {
   std::optional<Image> admit(std::string_view file) {
     const auto* data = reinterpret_cast<const unsigned char*>(file.data());
     if (!accepted(
-            api().nvjpegJpegStreamParse(handle_.get(), data, file.size(), 0, 0, parser_.get()),
+            nvjpeg().nvjpegJpegStreamParse(handle_.get(), data, file.size(), 0, 0, parser_.get()),
             "parse an image")) {
       return std::nullopt;
     }
     int refusal = 0;
     if (uses_hardware_ &&
-        !accepted(api().nvjpegDecodeBatchedSupported(handle_.get(), parser_.get(), &refusal),
+        !accepted(nvjpeg().nvjpegDecodeBatchedSupported(handle_.get(), parser_.get(), &refusal),
                   "judge an image")) {
       return std::nullopt;
     }
     unsigned width = 0;
     unsigned height = 0;
-    require(api().nvjpegJpegStreamGetFrameDimensions(parser_.get(), &width, &height),
+    require(nvjpeg().nvjpegJpegStreamGetFrameDimensions(parser_.get(), &width, &height),
             "tell an image's size");
     const std::size_t pitch = std::size_t{3} * width;
     const std::size_t bytes = pitch * height;
@@ -189,11 +189,11 @@ class NvJpegDecoder final : public JpegDecoder {
     // The state is set up for one batch size, and must be set up again after a failure.
     if (std::exchange(prepared_for_, 0) != files.size()) {
       require(
-          api().nvjpegDecodeBatchedInitialize(
+          nvjpeg().nvjpegDecodeBatchedInitialize(
               handle_.get(), state_.get(), static_cast<int>(files.size()), 1, NVJPEG_OUTPUT_RGBI),
           "prepare a batch");
     }
-    const nvjpegStatus_t status = api().nvjpegDecodeBatched(
+    const nvjpegStatus_t status = nvjpeg().nvjpegDecodeBatched(
         handle_.get(), state_.get(), files.data(), sizes.data(), targets.data(), stream_.get());
     wait();  // after a failure too: part of the batch may be under way
     if (!accepted(status, "decode a batch")) return false;
@@ -217,7 +217,7 @@ class NvJpegDecoder final : public JpegDecoder {
 
 }  // namespace
 
-void load_nvjpeg() { api(); }
+void load_nvjpeg() { nvjpeg(); }
 
 std::unique_ptr<JpegDecoder> make_jpeg_decoder(const Gpu& gpu) {
   select(gpu);

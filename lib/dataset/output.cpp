@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core/usage.h"
 #include "core/words.h"
 #include "dataset/publish.h"
 #include "formats/manifest/counts.h"
-#include "core/usage.h"
 
 namespace shard {
 namespace {
@@ -19,18 +19,18 @@ void require_empty(const Path& folder) {
   WriterLock::require_free(folder);
   if (file_type(folder / manifest_name) != FileType::missing) {
     refuse_path(folder,
-           "it is not empty; pass --overwrite to replace the dataset in it, append to it with "
-           "`shardpack add`, or choose "
-           "another folder");
+                "it is not empty; pass --overwrite to replace the dataset in it, append to it with "
+                "`shardpack add`, or choose "
+                "another folder");
   }
   if (file_type(hidden_folder(folder)) == FileType::folder) {
     refuse_path(folder,
-           "it is not empty, but holds an unfinished dataset; pass --resume to go on with it, "
-           "or --overwrite to start again");
+                "it is not empty, but holds an unfinished dataset; pass --resume to go on with it, "
+                "or --overwrite to start again");
   }
   refuse_path(folder, fmt::format("it is not empty (it holds {}); choose another folder, or pass "
-                             "--overwrite to write beside those files",
-                             listed(names, 3)));
+                                  "--overwrite to write beside those files",
+                                  listed(names, 3)));
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ std::set<std::string> find_own_files(const Path& folder) {
 void require_apart(const Path& folder, const Path& source) {
   if (folder.empty() || source == "-" || !contains(real_path(folder), real_path(source))) return;
   refuse_path(folder, fmt::format("the output is or contains the source {}; choose another folder",
-                             source.native()));
+                                  source.native()));
 }
 
 void require_usable_output(const Path& folder, const std::vector<Path>& sources,
@@ -82,8 +82,9 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
   }
   if (type != FileType::folder) refuse_path(folder, "it is not a folder; choose another output");
   if (file_type(adoption_mark(folder)) != FileType::missing) {
-    refuse_path(folder,
-           "it holds shards that others made, which are never replaced; choose another folder");
+    refuse_path(
+        folder,
+        "it holds shards that others made, which are never replaced; choose another folder");
   }
   const bool is_ours = file_type(hidden_folder(folder)) == FileType::folder;
   if (!tolerance.anything && !(tolerance.own_work && is_ours)) require_empty(folder);
@@ -103,9 +104,10 @@ ForeignFiles::ForeignFiles(Path folder) : folder_(std::move(folder)) {
 void ForeignFiles::require_free(std::string_view name) const {
   name = name.substr(0, name.find('/'));
   if (!std::ranges::binary_search(names_, name, std::less<>())) return;
-  refuse_path(folder_ / name,
-         "the dataset needs this name, and --overwrite replaces only files that shardpack wrote; "
-         "move the file away, or choose another folder");
+  refuse_path(
+      folder_ / name,
+      "the dataset needs this name, and --overwrite replaces only files that shardpack wrote; "
+      "move the file away, or choose another folder");
 }
 
 Output::Output(const Path& folder, Tolerance tolerance)

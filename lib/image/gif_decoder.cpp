@@ -12,7 +12,7 @@ constexpr char trailer = ';';
 
 /// The first row and the step of each pass.
 using Pass = std::pair<std::size_t, std::size_t>;
-constexpr std::array<Pass, 5> passes{{{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}}};
+constexpr std::array<Pass, 5> gif_passes{{{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}}};
 
 int close_gif(GifFileType* gif) { return DGifCloseFile(gif, nullptr); }
 
@@ -115,7 +115,7 @@ class GifDecoder final : public Decoder {
     admit(size);
     std::vector<GifPixelType> line(size.width);
     for (const auto& [first, step] :
-         std::span(passes).subspan(frame.Interlace ? 1 : 0, frame.Interlace ? 4 : 1)) {
+         std::span(gif_passes).subspan(frame.Interlace ? 1 : 0, frame.Interlace ? 4 : 1)) {
       for (std::size_t y = first; y < size.height; y += step) {
         require(DGifGetLine(gif_.get(), line.data(), frame.Width));
         if (out != nullptr) paint(*out, line, y + static_cast<std::size_t>(frame.Top), *palette);

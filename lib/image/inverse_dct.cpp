@@ -19,7 +19,7 @@ using Words4 = std::int32_t __attribute__((vector_size(16)));
 using Words8 = std::int32_t __attribute__((vector_size(32)));
 
 /// cos(k pi / 16), written out since libraries round it differently.
-constexpr std::array cosines{1.0F,         0.98078528F, 0.92387953F, 0.83146961F,
+constexpr std::array cosines{1.0F,        0.98078528F, 0.92387953F, 0.83146961F,
                              0.70710678F, 0.55557023F, 0.38268343F, 0.19509032F};
 constexpr float root_two = std::numbers::sqrt2_v<float>;
 
@@ -86,8 +86,8 @@ template <class Floats>
   rows[3] = __builtin_shufflevector(c, d, 2, 3, 10, 11, 6, 7, 14, 15);
 }
 
-/// Rounds and clamps four columns, and gives each row's four samples as one word. Adding 2^23 leaves
-/// the nearest integer in a float's lowest bits, and unlike a conversion it cannot overflow.
+/// Rounds and clamps four columns, and gives each row's four samples as one word. Adding 2^23
+/// leaves the nearest integer in a float's lowest bits, and unlike a conversion it cannot overflow.
 template <class Floats, class Words>
 [[gnu::always_inline]] inline void to_bytes(const Floats* columns, Words& rows) {
   constexpr float black = 1 << 23;

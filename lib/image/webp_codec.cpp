@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t riff_header_bytes = 8;
 /// A disk sector. Coded data has no such run unless the picture is vast and flat.
-constexpr std::size_t telling_zeros = 512;
+constexpr std::size_t telling_webp_zeros = 512;
 
 WebPData data_of(std::string_view bytes) { return {unsigned_data(bytes), bytes.size()}; }
 
@@ -70,7 +70,7 @@ class WebpDecoder final : public Decoder {
     if (WebPDemuxGetFrame(&parts, 1, &frame) == 0) throw BadImage(Flaw::corrupt, "it has no frame");
     if (frame.has_alpha != 0) facts.note(Flaw::transparency);
     // WebP has no checksum, and decodes zeros without complaint.
-    if (std::size_t at = 0; find_zero_run(view_of(frame.fragment), at, telling_zeros) > 0) {
+    if (std::size_t at = 0; find_zero_run(view_of(frame.fragment), at, telling_webp_zeros) > 0) {
       facts.note(Flaw::suspect,
                  "its picture data holds a long run of zeros, as a lost sector leaves");
     }

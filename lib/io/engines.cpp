@@ -10,7 +10,7 @@ namespace shard {
 namespace {
 
 constexpr unsigned max_rings = 8;
-constexpr unsigned max_depth = 256;
+constexpr unsigned max_queue_depth = 256;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ Engine& Engines::choose(bool in_memory) {
 Engine& Engines::queued() {
   const std::scoped_lock lock(mutex_);
   if (queued_) return *queued_;
-  const unsigned depth = std::min(max_depth, descriptor_allowance());
+  const unsigned depth = std::min(max_queue_depth, descriptor_allowance());
   std::string name = "thread pool";
   if (wanted_ != IoEngine::threads) {
     try {

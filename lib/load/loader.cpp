@@ -12,7 +12,7 @@
 namespace shard::loading {
 namespace {
 
-constexpr std::uint64_t window_bytes = 64 << 20;
+constexpr std::uint64_t default_window_bytes = 64 << 20;
 constexpr std::uint64_t max_default_window_samples = 1 << 16;
 /// The largest picture that is admitted fits, and a third of it is shared by the usual ones.
 constexpr std::uint64_t pixel_memory_bytes = std::uint64_t{6} << 30;
@@ -27,8 +27,8 @@ std::uint64_t sample_bytes(const Catalog& catalog) {
 LoaderOptions completed(LoaderOptions options, const Catalog& catalog) {
   if (options.threads == 0) options.threads = usable_cpus();
   if (options.sharing.window_samples == 0) {
-    options.sharing.window_samples = std::clamp<std::uint64_t>(window_bytes / sample_bytes(catalog),
-                                                               1, max_default_window_samples);
+    options.sharing.window_samples = std::clamp<std::uint64_t>(
+        default_window_bytes / sample_bytes(catalog), 1, max_default_window_samples);
   }
   return options;
 }

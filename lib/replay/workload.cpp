@@ -44,7 +44,8 @@ void require_ranges(const ReplayOptions& options) {
   require_within(demand.sample_bytes, 1, 0x1p40, "--sample-bytes", "from 1 byte to 1T");
   require_within(demand.min_utilisation, 0.01, 1, "--min-utilisation", "from 1% to 100%");
   require_within(demand.prefetch_batches, 1, 1e5, "--prefetch", "from 1 to 100,000");
-  require_within(options.duration_seconds, 1e-3, 30 * day_seconds, "--duration", "from 1ms to 720h");
+  require_within(options.duration_seconds, 1e-3, 30 * day_seconds, "--duration",
+                 "from 1ms to 720h");
   require_within(options.warm_up_seconds, 0, day_seconds, "--warm-up", "24h at most");
   require_within(options.repeats, 1, 50, "--repeats", "from 1 to 50");
   require_within(options.depth, 1, 1024, "--depth", "from 1 to 1,024");

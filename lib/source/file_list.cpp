@@ -15,7 +15,7 @@ namespace shard {
 namespace {
 
 constexpr std::size_t names_per_round = 1024;
-constexpr std::size_t sniffed_bytes = 64 << 10;
+constexpr std::size_t searched_bytes = 64 << 10;
 
 /// As typed first. The others are what editors, Windows and macOS make of a name.
 std::vector<std::string> spellings_of(std::string_view typed) {
@@ -119,7 +119,7 @@ void list_named_files(const TextContext& context, const Sources& sources, const 
   using namespace std::string_view_literals;
   const FileRange text =
       as_bytes_or_utf8(FileRange::open(context.job, list, context.scratch_folder), context);
-  const bool ended_by_nuls = text.read(0, sniffed_bytes).find('\0') != std::string::npos;
+  const bool ended_by_nuls = text.read(0, searched_bytes).find('\0') != std::string::npos;
   Lister lister(sources, leave_out, listing, text.name);
   WalkPool pool(context.job, listing);
   std::vector<std::string> names;

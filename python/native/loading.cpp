@@ -15,7 +15,8 @@ T get(const nb::dict& settings, const char* name) {
 loading::Framing framing_of(const nb::dict& settings) {
   using Range = std::pair<double, double>;
   using enum loading::Framing::Kind;
-  const std::map<std::string, loading::Framing::Kind> kinds{{"whole", whole}, {"centre", centre}, {"random", random}};
+  const std::map<std::string, loading::Framing::Kind> kinds{
+      {"whole", whole}, {"centre", centre}, {"random", random}};
   return {.kind = kinds.at(get<std::string>(settings, "kind")),
           .size = {get<std::uint32_t>(settings, "width"), get<std::uint32_t>(settings, "height")},
           .flips = get<bool>(settings, "flip"),
@@ -28,7 +29,8 @@ loading::Framing framing_of(const nb::dict& settings) {
 loading::LoaderOptions options_of(const nb::dict& settings) {
   const auto count = [&](const char* name) { return get<std::uint64_t>(settings, name); };
   using enum loading::Remainder;
-  const std::map<std::string, loading::Remainder> remainders{{"keep", keep}, {"drop", drop}, {"pad", pad}};
+  const std::map<std::string, loading::Remainder> remainders{
+      {"keep", keep}, {"drop", drop}, {"pad", pad}};
   loading::LoaderOptions options{
       .sharing = {.batch_size = count("batch_size"),
                   .rank = count("rank"),

@@ -29,7 +29,13 @@ class Framing:
             raise UsageError(f"size must be a side or (height, width), not {self.size!r}")
         height, width = (whole("size", side, 1, MAX_SIDE) for side in sides)
         unused = {"shorter_side": 0, "scale": (1.0, 1.0), "ratio": (1.0, 1.0)}
-        return {"kind": "whole", "height": height, "width": width, "flip": bool(self.flip), **unused}
+        return {
+            "kind": "whole",
+            "height": height,
+            "width": width,
+            "flip": bool(self.flip),
+            **unused,
+        }
 
 
 @dataclass(frozen=True)

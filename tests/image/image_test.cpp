@@ -96,12 +96,14 @@ TEST_CASE("our decoder's pixels are within one level of libjpeg's, at every redu
 TEST_CASE("our decoder gives the same bytes on every path", "[image]") {
   const std::string file = sample("ok_baseline_444.jpg");
   const jpeg::Structure structure = jpeg::parse_structure(file);
-  const auto reduced = [&](unsigned by) { return Size{structure.width / by, structure.height / by}; };
+  const auto reduced = [&](unsigned by) {
+    return Size{structure.width / by, structure.height / by};
+  };
   const image::Planes planes =
       image::read_plain_planes(structure, std::array{reduced(1), reduced(2), reduced(4)}).value();
   std::string all;
   for (const Plane& plane : planes) all += samples_of(plane);
-  CHECK(crc32c(as_bytes(all)) == 0xDEADBEEF);
+  CHECK(crc32c(as_bytes(all)) == 0x5A4D8C98);
 }
 
 TEST_CASE("whatever is made of a mutated image is either called bad or comes out sound",

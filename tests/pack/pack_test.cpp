@@ -1,4 +1,5 @@
 #include <shard/check.h>
+#include <shard/convert.h>
 #include <shard/pack.h>
 
 #include <algorithm>
@@ -233,6 +234,21 @@ TEST_CASE("a cancelled job leaves nothing behind", "[pack]") {
       [&] { pack({.sources = {folder / "in"}, .output = folder / "ds"}, {.cancel = &cancel}); });
   CHECK(error.value().kind() == ErrorKind::cancelled);
   CHECK(file_type(folder / "ds") == FileType::missing);
+}
+
+TEST_CASE("a conversion keeps order and splits, and refuses what it would ignore", "[pack]") {
+  const TempFolder folder;
+  save(folder / "in", {{"a.jpg", "no"}, {"b.jpg", "JPEG"}, {"c.jpg", "at"}, {"d.jpg", "all"}});
+  pack({.sources = {folder / "in"},
+        .output = folder / "ds",
+        .split = "test",
+        .images = {.mode = ImageMode::trust},
+        .seed = 5});
+  ConvertOptions options{.pack = {.sources = {folder / "ds"}, .output = folder / "again"}};
+  CHECK(convert(options).dataset.shards.front().split == "test");
+  CHECK(keys_of(folder / "again") == keys_of(folder / "ds"));
+  options.pack.overwrite = options.pack.selection.dedup = true;
+  CHECK_THROWS_AS(convert(options), Error);
 }
 
 }  // namespace

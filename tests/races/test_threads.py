@@ -56,7 +56,15 @@ def test_converting_and_editing(tmp_path, crowded, target):
     options = ["--to", target, "--compress", "zstd", "--shards", "2", *crowded]
     convert(tmp_path / "ds", tmp_path / "small", *options)
     (tmp_path / "keys").write_text("7\n8\n")
-    run("shardpack", "remove", tmp_path / "small", "--keys", tmp_path / "keys", "--rebalance", *crowded)
+    run(
+        "shardpack",
+        "remove",
+        tmp_path / "small",
+        "--keys",
+        tmp_path / "keys",
+        "--rebalance",
+        *crowded,
+    )
     run("shardpack", "repair", tmp_path / "small", "-o", tmp_path / "saved", *crowded)
     run("shardpack", "unpack", tmp_path / "saved", "-o", tmp_path / "back", *crowded)
     assert read_tree(tmp_path / "back").keys() == files.keys() - {"7.bin", "8.bin"}

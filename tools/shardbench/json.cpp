@@ -79,7 +79,8 @@ void add_emulation(Json& report, const Emulation& emulation) {
 
 }  // namespace
 
-void print_as_json(const ReplayResult& result, const Occasion& occasion, const std::optional<Error>& error) {
+void print_as_json(const ReplayResult& result, const Occasion& occasion,
+                   const std::optional<Error>& error) {
   const bool doubts_decide = result.verdict == Verdict::inconclusive;
   Json report = {{"verdict", name_of(result.verdict)},
                  {"reasons", doubts_decide ? result.doubts : result.reasons},
@@ -102,7 +103,8 @@ void print_as_json(const ReplayResult& result, const Occasion& occasion, const s
                  {"gds_direct", or_null(result.gds_direct)}};
   if (result.balance) add_balance(report, *result.balance);
   if (result.balance && result.balance->gpus == 0 && result.stages.front().demand) {
-    report["required_stored_bytes_per_second"] = std::round(result.stages.front().demand->bytes_per_second);
+    report["required_stored_bytes_per_second"] =
+        std::round(result.stages.front().demand->bytes_per_second);
   }
   if (result.emulation) add_emulation(report, *result.emulation);
   report.update({{"stages", as_json(result.stages)},

@@ -22,7 +22,7 @@ bool any_has(const Merged& merged, const char* key, const char* value) {
                              [&](const NodeResult& node) { return node.whole[key] == value; });
 }
 
-std::string headline(const Merged& merged) {
+std::string merged_headline(const Merged& merged) {
   const std::string nodes = counted(merged.nodes.size(), "node");
   const auto with_verdict = std::ranges::count(merged.nodes, merged.verdict, &NodeResult::verdict);
   const std::string slowest = "; the slowest is " + name_of(merged.nodes.front());
@@ -76,11 +76,12 @@ void print_summary(const Merged& merged, bool briefly) {
     print_table(node_table(merged));
     print_table(facts(merged));
   }
-  print_line(fmt::format("{}: {}", ascii_upper(name_of(merged.verdict)), headline(merged)));
+  print_line(fmt::format("{}: {}", ascii_upper(name_of(merged.verdict)), merged_headline(merged)));
   for (const std::string& reason : merged.reasons) print_line("  - " + reason);
 }
 
-void print_as_json(const Merged& merged, const Occasion& occasion, const std::optional<Error>& error) {
+void print_as_json(const Merged& merged, const Occasion& occasion,
+                   const std::optional<Error>& error) {
   const NodeResult& slowest = merged.nodes.front();
   Json report = {
       {"verdict", name_of(merged.verdict)},
@@ -113,7 +114,7 @@ void print_as_json(const Merged& merged, const Occasion& occasion, const std::op
 std::string make_certificate(const Merged& merged, const Occasion& occasion) {
   Page page(
       fmt::format("shardbench on {}, {}", counted(merged.nodes.size(), "node"), occasion.time));
-  add_banner(page, merged.verdict, headline(merged));
+  add_banner(page, merged.verdict, merged_headline(merged));
   page.add_list(merged.verdict == Verdict::fail ? "Why it failed" : "Why it is not proven",
                 merged.reasons);
   page.add_heading("Nodes, from the slowest");

@@ -61,7 +61,7 @@ void add_quality_flags(Command& command, AuditOptions& options) {
     options.classes_file = options.class_count ? "" : not_empty(text);
   };
   command.option("--classes", "N|FILE", take_classes,
-                "Their count or names (default: the manifest's)");
+                 "Their count or names (default: the manifest's)");
   command.value("--max-imbalance", "RATIO", options.max_imbalance, parse_ratio,
                 "Of the largest class to the smallest (default: 10)");
 }

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "audit/pictured.h"
 #include "common/html.h"
 #include "core/words.h"
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
 #include "shardcheck/charts.h"
 #include "shardcheck/summary.h"
-#include "audit/pictured.h"
 
 namespace shard::cli {
 namespace {

@@ -122,7 +122,8 @@ std::vector<Row> group_table(const Breakdown& breakdown, const AuditOptions& opt
     return fmt::format("{} ({})", share(group.error.rate), interval(group.error));
   });
   column(is_timed, "tasks/h", [&](Group group) { return or_dash(group.tasks_per_hour()); });
-  column(is_timed, "effective/h", [&](Group group) { return or_dash(group.effective_tasks_per_hour()); });
+  column(is_timed, "effective/h",
+         [&](Group group) { return or_dash(group.effective_tasks_per_hour()); });
   column(!options.review_keys_file.empty(), "to review",
          [](Group group) { return grouped(group.to_review); });
   column(true, "findings", commonest_findings);

@@ -59,8 +59,7 @@ int ConvertCommands::run() {
 
 void ConvertCommands::convert() {
   const PackOptions& pack = conversion_.pack = convert_flags_.options();
-  report(tool_, tool_.perform(shard::convert, conversion_),
-         call_of(Deed::convert, pack));
+  report(tool_, tool_.perform(shard::convert, conversion_), call_of(Deed::convert, pack));
 }
 
 void ConvertCommands::repair() {

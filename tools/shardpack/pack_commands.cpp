@@ -91,8 +91,7 @@ int PackCommands::run() {
 
 void PackCommands::pack() {
   const PackOptions options = pack_flags_.options();
-  report(tool_, tool_.perform(shard::pack, options),
-         call_of(Deed::pack, options));
+  report(tool_, tool_.perform(shard::pack, options), call_of(Deed::pack, options));
 }
 
 void PackCommands::plan() {

@@ -139,8 +139,8 @@ void PackFlags::add_sample_options() {
   command_.choice("--labels", options_.labels_from_dirs, {{"dirs", true}, {"none", false}},
                   "dirs: the first folder is the class, stored as cls");
   command_.value("--split", "NAME", options_.split, as_typed,
-      use_ == Use::convert ? "Put all samples in this split (default: their own)"
-                           : "The split's name (default: train)");
+                 use_ == Use::convert ? "Put all samples in this split (default: their own)"
+                                      : "The split's name (default: train)");
   command_.choice("--splits", options_.splits_from_dirs, {{"dirs", true}, {"none", false}},
                   "dirs: the first folder is the split, as in train/ and val/");
   command_.value("--val", "P%", options_.val_share, parse_share,

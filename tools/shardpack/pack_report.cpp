@@ -54,10 +54,9 @@ void print_image_advice(const ImageCounts& images, const Call& call) {
                   grouped(images.examined - images.unchecked), grouped(images.rewritten),
                   images.unchecked > 0 ? ", " + grouped(images.unchecked) + " unchecked" : ""));
   if (images.troublesome == 0) return;
-  print_line(fmt::format(
-      "           common loaders reject or misread {} of those kept; {}",
-      grouped(images.troublesome),
-      call.could_fix ? "--images fix mends them" : "see the warnings"));
+  print_line(fmt::format("           common loaders reject or misread {} of those kept; {}",
+                         grouped(images.troublesome),
+                         call.could_fix ? "--images fix mends them" : "see the warnings"));
 }
 
 void print_details(const PackResult& result, const Call& call) {

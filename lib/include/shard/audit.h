@@ -21,8 +21,8 @@ struct PictureScores {
 
 struct AuditOptions {
   Duplicates duplicates = Duplicates::none;
-  unsigned near_bits = 16;               ///< Of 128, in which near copies may differ.
-  std::vector<std::string> against;      ///< Other data, named as CheckOptions::inputs are.
+  unsigned near_bits = 16;                    ///< Of 128, in which near copies may differ.
+  std::vector<std::string> against;           ///< Other data, named as CheckOptions::inputs are.
   std::filesystem::path duplicate_keys_file;  ///< Gets the copies, for remove_samples().
 
   bool quality = false;
@@ -39,7 +39,7 @@ struct AuditOptions {
   std::string seconds_field;  ///< By default `lead_time`.
   std::filesystem::path verdicts_file;
   std::filesystem::path review_keys_file;  ///< Gets the samples to review, as CSV.
-  double margin = 0.05;               ///< To which a review is to fix each group's error rate.
+  double margin = 0.05;                    ///< To which a review is to fix each group's error rate.
 
   std::uint64_t sample = 0;  ///< Check only so many samples, drawn at random.
   double confidence = 0.95;

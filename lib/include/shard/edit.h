@@ -15,14 +15,14 @@ struct AdoptOptions {
 PackResult adopt(const AdoptOptions& options, const Runtime& runtime = {});
 
 /// Appends the sources to the dataset in `output`, as new shards. Its stored options apply where
-/// these are at their defaults, and always for images and the format. The result describes the whole
-/// dataset.
+/// these are at their defaults, and always for images and the format. The result describes the
+/// whole dataset.
 PackResult add(const PackOptions& options, const Runtime& runtime = {});
 
 struct RemoveOptions {
   std::filesystem::path dataset;
   std::filesystem::path keys_file;  ///< A key or a source path on each line; `-` is standard input.
-  bool rebalance = false;               ///< Also move samples, until the shards of a split are even.
+  bool rebalance = false;           ///< Also move samples, until the shards of a split are even.
   bool dry_run = false;
 };
 

@@ -83,7 +83,7 @@ struct PackOptions {
 
   bool labels_from_dirs = false;  ///< The first folder, below the split's if any, is the class.
   bool splits_from_dirs = false;  ///< The first folder is the split, in place of `split`.
-  std::string split;  ///< By default `train`, or the one that the input or the dataset has.
+  std::string split;     ///< By default `train`, or the one that the input or the dataset has.
   double val_share = 0;  ///< Of the training samples, to be held out as the split `val`.
   std::filesystem::path classes_file;  ///< The classes in the order of their numbers.
   SameStem same_stem = SameStem::refuse;

@@ -18,7 +18,7 @@ namespace {
 using json::Tree;
 using row::Kind;
 
-constexpr std::size_t batch_bytes = 1 << 20;
+constexpr std::size_t written_batch_bytes = 1 << 20;
 /// A reader fetches a row group at a time. Hugging Face's own are of up to 100 MB.
 constexpr std::size_t group_bytes = 32 << 20;
 
@@ -146,7 +146,7 @@ class ArrowWriter final : public Writer {
       append(builder, column, key, cell->content());
       batched_bytes_ += (cell++)->content().size();
     }
-    if (batched_bytes_ >= batch_bytes) flush();
+    if (batched_bytes_ >= written_batch_bytes) flush();
   }
 
   void close() override {

@@ -23,7 +23,7 @@ struct nvjpegJpegStream {
 
 namespace {
 
-nvjpegStatus_t refuse(const char* complaint) {
+nvjpegStatus_t refuse_call(const char* complaint) {
   world().complain(complaint);
   return NVJPEG_STATUS_INVALID_PARAMETER;
 }
@@ -108,7 +108,7 @@ nvjpegStatus_t nvjpegDecodeBatchedInitialize(nvjpegHandle_t /*handle*/, nvjpegJp
                                              nvjpegOutputFormat_t format) {
   const Call call(__func__);
   if (call.fails()) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
-  if (format != NVJPEG_OUTPUT_RGBI || batch_size < 1) return refuse("batch of another kind");
+  if (format != NVJPEG_OUTPUT_RGBI || batch_size < 1) return refuse_call("batch of another kind");
   state->batch_size = batch_size;
   return NVJPEG_STATUS_SUCCESS;
 }
@@ -120,9 +120,9 @@ nvjpegStatus_t nvjpegDecodeBatched(nvjpegHandle_t handle, nvjpegJpegState_t stat
   const Call call(__func__);
   if (call.fails()) return NVJPEG_STATUS_EXECUTION_FAILED;
   if (handle->device != current_device() || stream->queue->device != handle->device) {
-    return refuse("decoder of another device");
+    return refuse_call("decoder of another device");
   }
-  if (state->batch_size == 0) return refuse("batch on a state that is not initialised");
+  if (state->batch_size == 0) return refuse_call("batch on a state that is not initialised");
   if (++call->report.batches == call->setup.failing_batch) {
     state->batch_size = 0;
     return NVJPEG_STATUS_BAD_JPEG;
@@ -130,10 +130,10 @@ nvjpegStatus_t nvjpegDecodeBatched(nvjpegHandle_t handle, nvjpegJpegState_t stat
   for (int i = 0; i < state->batch_size; ++i) {
     const Structure image = parse(files[i], lengths[i]);
     const std::span pixels(targets[i].channel[0], targets[i].pitch[0] * image.height);
-    if (!is_supported(*handle, image)) return refuse("image that the hardware cannot take");
+    if (!is_supported(*handle, image)) return refuse_call("image that the hardware cannot take");
     if (targets[i].pitch[0] < std::size_t{3} * image.width ||
         !call->allocated.covers(pixels.data(), pixels.size(), handle->device)) {
-      return refuse("decoding beyond device memory");
+      return refuse_call("decoding beyond device memory");
     }
     if (image.width == call->setup.unwritten_width) continue;
     ++call->report.decoded_images;
