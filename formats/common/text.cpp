@@ -1,6 +1,6 @@
 #include "formats/common/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 #include <xxhash.h>
 

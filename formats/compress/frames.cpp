@@ -1,6 +1,6 @@
 #include "formats/compress/frames.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 #include <zstd.h>
 

@@ -1,6 +1,6 @@
 #include "formats/index/index.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

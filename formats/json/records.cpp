@@ -1,6 +1,6 @@
 #include "formats/json/records.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <sstream>

@@ -1,6 +1,6 @@
 #include "formats/manifest/manifest.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <set>

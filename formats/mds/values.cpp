@@ -1,6 +1,6 @@
 #include "formats/mds/values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <cmath>

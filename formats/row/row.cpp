@@ -1,6 +1,6 @@
 #include "formats/row/row.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "formats/table/layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "formats/tfrecord/example.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "formats/webdataset/names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/common/text.h"
 

@@ -1,6 +1,6 @@
 #include "archive/open.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "audit/auditor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audit/census.h"
 #include "audit/copies.h"

@@ -1,6 +1,6 @@
 #include "audit/inspector.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "check/key_census.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

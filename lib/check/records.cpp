@@ -1,6 +1,6 @@
 #include "check/records.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

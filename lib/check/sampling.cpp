@@ -1,6 +1,6 @@
 #include "check/sampling.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // add: the pack pipeline, with the options and the classes of a dataset that it appends to.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/edit.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "convert/field_choice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // remove: the pack pipeline, for only those shards that lose or gain a sample.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/edit.h>
 
 #include <algorithm>

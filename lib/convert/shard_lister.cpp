@@ -1,6 +1,6 @@
 #include "convert/shard_lister.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

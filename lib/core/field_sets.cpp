@@ -1,6 +1,6 @@
 #include "core/field_sets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "core/memory_budget.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/words.h"
 #include "formats/common/bytes.h"

@@ -1,6 +1,6 @@
 #include "core/numa.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 #include <cufile.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <cerrno>

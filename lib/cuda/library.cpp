@@ -1,7 +1,7 @@
 #include "cuda/library.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/error.h>
 
 namespace shard::gpu {

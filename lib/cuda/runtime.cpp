@@ -1,6 +1,6 @@
 #include "cuda/runtime.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <mutex>

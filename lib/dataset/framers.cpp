@@ -1,6 +1,6 @@
 #include "dataset/framers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "dataset/layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/buffer.h"
 #include "formats/common/crc32c.h"

@@ -1,5 +1,5 @@
 // The writer of the formats that have typed columns.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "dataset/work.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/common/text.h"
 

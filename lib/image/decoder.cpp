@@ -1,6 +1,6 @@
 #include "image/decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "image/examiner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <png.h>
 #include <webp/encode.h>
 

@@ -1,6 +1,6 @@
 #include "image/issue.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace shard::image {
 namespace {

@@ -1,6 +1,6 @@
 #include "io/engines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/error.h>
 #include <sys/resource.h>
 

@@ -1,6 +1,6 @@
 #include "load/epoch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "load/schedule.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/error.h>
 
 #include <algorithm>

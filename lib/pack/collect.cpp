@@ -1,6 +1,6 @@
 #include "pack/collect.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

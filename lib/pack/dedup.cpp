@@ -1,6 +1,6 @@
 #include "pack/dedup.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/buffer.h"
 #include "core/record.h"

@@ -1,6 +1,6 @@
 #include "pack/errand.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pack/finish.h"
 #include "pack/plan_store.h"

@@ -1,6 +1,6 @@
 #include "pack/finish.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "pack/folder_roles.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

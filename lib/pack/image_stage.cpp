@@ -1,6 +1,6 @@
 #include "pack/image_stage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "pack/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

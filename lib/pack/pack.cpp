@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/pack.h>
 
 #include "core/words.h"

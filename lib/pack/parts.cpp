@@ -1,5 +1,5 @@
 // Steps two and three, taken by processes other than the one that planned.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/pack.h>
 
 #include "core/words.h"

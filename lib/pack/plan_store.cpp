@@ -1,6 +1,6 @@
 #include "pack/plan_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "image/examiner.h"
 #include "pack/build_id.h"

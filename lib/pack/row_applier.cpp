@@ -1,6 +1,6 @@
 #include "pack/row_applier.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "pack/target.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/words.h"
 #include "formats/common/text.h"

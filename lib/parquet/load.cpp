@@ -1,7 +1,7 @@
 #include "parquet/load.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace shard::parquet {
 namespace {

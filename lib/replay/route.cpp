@@ -1,6 +1,6 @@
 #include "replay/route.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "source/grouper.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "table/class_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "verify/patterns.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <algorithm>

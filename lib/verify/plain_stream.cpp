@@ -1,6 +1,6 @@
 #include "verify/plain_stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

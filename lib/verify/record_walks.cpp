@@ -1,5 +1,5 @@
 // The walks through formats whose samples are records, each of which is parsed whole.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

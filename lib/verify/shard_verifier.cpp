@@ -1,6 +1,6 @@
 #include "verify/shard_verifier.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Sets verified replay from memory against a bare loop of pinned copies, on the first GPU.
 // Usage: gpu_link [FOLDER IN MEMORY]
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/pack.h>
 #include <shard/replay.h>
 

@@ -1,6 +1,6 @@
 // Usage: near_prints COUNT MEMORY_BYTES random|alike. Searches made-up fingerprints, of which one
 // in fifty is a planted copy, and prints the seconds and the share found at each distance.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

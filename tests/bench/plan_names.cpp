@@ -2,7 +2,7 @@
 // operating system, and prints the samples and each step's seconds. Scratch files are real.
 #include <dirent.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/pack.h>
 
 #include <array>

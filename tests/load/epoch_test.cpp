@@ -1,7 +1,7 @@
 // The loader's threads, where the sanitizers can watch them. tests/python has the rest.
 #include "load/epoch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/pack.h>
 
 #include <set>

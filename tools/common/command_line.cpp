@@ -1,6 +1,6 @@
 #include "common/command_line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <shard/error.h>
 #include <shard/runtime.h>
 

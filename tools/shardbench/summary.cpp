@@ -1,6 +1,6 @@
 #include "shardbench/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "shardcheck/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "shardpack/convert_commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/output.h"
 #include "common/quantities.h"

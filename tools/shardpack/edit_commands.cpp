@@ -1,6 +1,6 @@
 #include "shardpack/edit_commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/words.h"
 #include "shardpack/pack_report.h"

@@ -1,6 +1,6 @@
 #include "shardpack/inspect_commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <utility>

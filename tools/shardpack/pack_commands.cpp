@@ -1,6 +1,6 @@
 #include "shardpack/pack_commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

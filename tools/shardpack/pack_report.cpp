@@ -1,6 +1,6 @@
 #include "shardpack/pack_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/words.h"
 #include "shardpack/summary.h"

@@ -1,6 +1,6 @@
 #include "shardpack/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 

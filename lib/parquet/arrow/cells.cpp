@@ -1,7 +1,7 @@
 // Arrow's values as fields' bytes.
 #include <arrow/extension_type.h>
 #include <arrow/scalar.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
