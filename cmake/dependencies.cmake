@@ -13,6 +13,9 @@ find_package(PNG REQUIRED)
 find_package(GIF 5.2 REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 
+# glibc has iconv built in. But where GNU's library is installed, as by conda, its header comes first.
+find_library(iconv_LIBRARY iconv)
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.3)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)

@@ -18,4 +18,5 @@ shard_module(formats .
           webdataset/names.cpp
   USES fmt::fmt
   PRIVATE PkgConfig::isal PkgConfig::utf8proc PkgConfig::xxhash nlohmann_json::nlohmann_json
-          ZLIB::ZLIB PkgConfig::zstd LibLZMA::LibLZMA BZip2::BZip2)
+          ZLIB::ZLIB PkgConfig::zstd LibLZMA::LibLZMA BZip2::BZip2
+          $<$<BOOL:${iconv_LIBRARY}>:${iconv_LIBRARY}>)

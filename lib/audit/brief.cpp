@@ -64,6 +64,12 @@ Brief::Brief(const CheckOptions& options)
   validate(*this, options);
   require_writable(duplicate_keys_file, options);
   require_writable(review_keys_file, options);
+  // Nothing tells an earlier list of keys from any other text.
+  if (std::error_code absent;
+      std::filesystem::file_size(duplicate_keys_file, absent) > 0 && !absent)
+    refuse_path(
+        duplicate_keys_file,
+        "it exists, and the list of copies will not replace it; delete it, or name another");
   require_usage(review_keys_file.empty() || review_keys_file != duplicate_keys_file,
                 "--duplicate-keys and --review-keys need a file each");
   if (!review_keys_file.empty()) require_no_verdicts_in(review_keys_file);

@@ -130,7 +130,7 @@ class ShardLister::Listing {
     read_shard(context_.job, lister_.shape_, ring, shard_, found, consumer);
     if (spool_) spool_->flush();
     if (diagnosis_ && shard_.form.layout != Layout::tfrecord &&
-        found.findings().count(Severity::error) > 0) {
+        (shard_.recorded == nullptr || found.findings().count(Severity::error) > 0)) {
       found.add(Severity::warning, "unproven", shard_.at(),
                 "it has no checksum for each sample, so those that were saved show no fault, but "
                 "are not proven whole");

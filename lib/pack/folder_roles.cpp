@@ -63,9 +63,13 @@ std::optional<Skip> FolderRoles::place(Candidate& candidate) {
   if (!options_.labels_from_dirs) return std::nullopt;
 
   const auto folder = take_folder(stem);
-  if (!folder)
+  if (!folder) {
     return Skip{.reason = "no_class",
-                .message = "it is in no class's folder, as --labels dirs needs"};
+                .message = options_.splits_from_dirs
+                               ? "it is not in SPLIT/CLASS/, as --splits dirs with --labels dirs "
+                                 "needs; for classes at the top, pass --split NAME"
+                               : "it is in no class's folder, as --labels dirs needs"};
+  }
   candidate.class_ticket = classes_.find(*folder);
   if (candidate.class_ticket) return std::nullopt;
   return Skip{.reason = "unknown_class",

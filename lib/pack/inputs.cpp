@@ -42,6 +42,32 @@ void require_above_splits(const Source& source) {
       "the folder above it, with --include to choose among its folders");
 }
 
+/// The source itself, or a folder at its top, if its name says that it is not for training.
+std::optional<Path> held_out_folder(const Source& source, const Filter& filter) {
+  if (source.archive || !source.only.empty()) return std::nullopt;
+  if (is_held_out_split(real_path(source.root()).filename().native())) return source.root();
+  for (const char* name : {"val", "valid", "validation", "test"}) {
+    if (!filter.excludes(name) && file_type(source.locate(name)) == FileType::folder)
+      return source.locate(name);
+  }
+  return std::nullopt;
+}
+
+void warn_of_held_out_folders(const PlanContext& context, const Filter& filter) {
+  const PackOptions& options = context.options;
+  if (options.splits_from_dirs || options.split != default_split ||
+      !options.selection.include.empty() || !options.selection.files_from.empty()) {
+    return;
+  }
+  for (const Source& source : context.sources) {
+    if (const std::optional<Path> folder = held_out_folder(source, filter)) {
+      context.findings.add(Severity::warning, "held_out_folder", {.path = *folder},
+                           "its name says that it is held out, yet its samples go to the split "
+                           "train; pass --split NAME, or --splits dirs for the folder above it");
+    }
+  }
+}
+
 /// Named alone, such a file is hardly meant as a payload.
 void require_no_closed_archive(const Path& path) {
   const std::string ending = ascii_lower(extension_of(path.filename().native()));
@@ -105,6 +131,7 @@ Inputs::Inputs(const PlanContext& context, std::size_t memory_bytes)
       rules_(make_rules(context)),
       listing_(context.job, rules_, context.scratch, memory_bytes) {
   const PackOptions& options = context.options;
+  warn_of_held_out_folders(context, rules_.filter);
   context.job.begin_step("scanning");
   if (options.selection.files_from.empty()) {
     met_output_ = walk_sources(context.job, context.sources, options.output, listing_);

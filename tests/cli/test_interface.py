@@ -110,3 +110,38 @@ def test_a_report_that_cannot_be_written_is_an_error_like_any(tool, tmp_path):
     page = tmp_path / "page.html"
     result = report(tool, tmp_path / "ds", "--report", page, under=small_files, expect=2)
     assert (result["error_kind"], result["samples"] > 0) == ("io", True)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("shardpack pack in -o out --label dirs", "did you mean --labels?"),
+        ("shardcheck in --duplicate=near", "did you mean --duplicates?"),
+        ("shardpack pack in -o out --labels", "--labels needs a value"),
+        ("shardpack pack in out", "with -o OUT"),
+        ("shardpack check in", "`shardcheck` is a tool"),
+        ("shardpack add in in --labels none", "takes dirs"),
+        ("shardcheck in --report audit.json", "pass --json"),
+        ("shardcheck in --duplicate-keys notes.csv", "will not replace"),
+    ],
+)
+def test_a_slip_is_answered_with_the_way_out(command, words, tmp_path):
+    write_tree(tmp_path, {"in/a.txt": b"x", "notes.csv": b"mine"})
+    assert words.encode() in run(*command.split(), cwd=tmp_path, expect=2).stderr
+    assert (tmp_path / "notes.csv").read_bytes() == b"mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "warns"),
+    [
+        ("in", True),
+        ("in/train in/val", True),
+        ("in --exclude val", False),
+        ("in --splits dirs", False),
+        ("in/val --split val", False),
+    ],
+)
+def test_held_out_samples_do_not_join_training_unremarked(arguments, warns, tmp_path):
+    write_tree(tmp_path, {"in/train/a.txt": b"x", "in/val/b.txt": b"y"})
+    result = report("shardpack", "pack", *arguments.split(), "-o", "out", cwd=tmp_path)
+    assert ("held_out_folder" in [finding["code"] for finding in result["findings"]]) == warns

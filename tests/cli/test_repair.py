@@ -154,3 +154,9 @@ def test_seeded_damage_to_compressed_shards_never_saves_wrong_bytes(tmp_path, ta
         if offset % 2 == 0:
             flip(shard, offset)
         assert repair(dataset, tmp_path) >= set(range(10, 20))
+
+
+def test_what_no_checksum_vouches_for_is_saved_as_unproven(tmp_path):
+    tar = write_tar(tmp_path / "a.tar", [("a.txt", b"perhaps changed")])
+    result = report("shardpack", "repair", tar, "-o", tmp_path / "out")
+    assert [finding["code"] for finding in result["findings"]] == ["unproven"]

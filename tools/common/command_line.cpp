@@ -5,6 +5,8 @@
 #include <shard/runtime.h>
 
 #include <CLI/CLI.hpp>
+#include <numeric>
+#include <utility>
 
 #include "core/words.h"
 #include "formats/common/text.h"
@@ -28,6 +30,35 @@ void add_version(CLI::App& app, const std::string& program) {
                        "Print the version and exit");
 }
 
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+/// Names the command's flag that is nearest to `typed`, if one is near.
+std::string did_you_mean(const CLI::App& command, std::string typed) {
+  typed = ascii_lower(typed.substr(0, typed.find('=')));
+  std::string nearest;
+  std::size_t least = typed.size() > 6 ? 3 : 2;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) {
+      const std::size_t distance = edit_distance(typed, "--" + name);
+      if (distance >= least) continue;
+      least = distance;
+      nearest = name;
+    }
+  }
+  return nearest.empty() ? "" : " (did you mean --" + nearest + "?)";
+}
+
 /// What to say in place of CLI11's message, which buries an unknown word under what it misses.
 std::string explain(const CLI::App& app, const CLI::ParseError& error) {
   const std::vector<const CLI::App*> commands = app.get_subcommands({});
@@ -36,13 +67,20 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
     std::string names;
     for (const CLI::App* command : commands)
       names += (names.empty() ? "" : ", ") + command->get_name();
+    if (!unknown.empty() && (unknown[0] == "check" || unknown[0] == "bench"))
+      return fmt::format("'{0}' is not a command, but `shard{0}` is a tool of its own", unknown[0]);
     return fmt::format("{}the commands are {}",
                        unknown.empty() ? "" : "'" + unknown[0] + "' is not a command; ", names);
   }
-  if (unknown.empty()) return error.what();
-  return fmt::format("{} '{}'",
-                     unknown[0].starts_with('-') ? "unknown option" : "unexpected argument",
-                     unveiled(unknown[0]));
+  if (unknown.empty()) {
+    const std::string message = error.what();
+    const std::size_t lack = message.find(": 1 required ");
+    return lack == std::string::npos ? message : message.substr(0, lack) + " needs a value";
+  }
+  if (!unknown[0].starts_with('-'))
+    return fmt::format("unexpected argument '{}'", unveiled(unknown[0]));
+  const CLI::App& command = commands.empty() ? app : *app.get_subcommands().front();
+  return fmt::format("unknown option '{}'{}", unknown[0], did_you_mean(command, unknown[0]));
 }
 
 }  // namespace

@@ -147,6 +147,8 @@ void require_report_path(const std::string& path) {
     throw Error(ErrorKind::usage, {.path = path},
                 "it exists and is no HTML file, so the report will not replace it; name another");
   }
+  if (extension == ".json")
+    throw Error(ErrorKind::usage, {.path = path}, "the report is HTML; for JSON, pass --json");
   const Path target = type == FileType::missing ? folder_of(path) / "." : Path(path);
   if (access(target.c_str(), W_OK) != 0) throw io_error(path, "write the report", errno);
 }

@@ -141,11 +141,12 @@ std::vector<Row> run_facts(const ReplayResult& result) {
   if (const std::optional<Balance>& balance = result.balance;
       balance && !balance->bottleneck.empty()) {
     facts.push_back({"bottleneck", balance->bottleneck});
-    facts.push_back(
-        {"headroom",
-         fmt::format(
-             "{} the demand{}", times(balance->headroom),
-             balance->gpus > 0 ? ": enough for " + counted(balance->max_gpus, "GPU") : "")});
+    facts.push_back({"headroom", fmt::format("{} the demand{}", times(balance->headroom),
+                                             balance->gpus > 0
+                                                 ? fmt::format(": enough for {} at {} utilisation",
+                                                               counted(balance->max_gpus, "GPU"),
+                                                               percent(balance->min_utilisation))
+                                                 : "")});
   }
   facts.push_back({"cache", cache_of(result)});
   return facts;

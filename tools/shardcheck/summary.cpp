@@ -53,6 +53,13 @@ std::string describe_input(const CheckResult& result) {
       uncounted ? "" : counted(result.samples, "sample") + " in ", counted(result.shards, "shard"));
 }
 
+bool has_damaged_shards(const CheckResult& result) {
+  return std::ranges::any_of(result.findings.listed, [](const Finding& finding) {
+    return finding.severity == Severity::error && !finding.where.shard.empty() &&
+           finding.message.find("from a copy") != std::string::npos;
+  });
+}
+
 std::string commonest_findings(const TaskGroup& group) {
   std::vector<std::pair<std::string, std::uint64_t>> counts(group.finding_counts.begin(),
                                                             group.finding_counts.end());
@@ -150,6 +157,8 @@ void print_summary(const CheckResult& result, const CheckOptions& options) {
                 : keys.empty()                               ? hint
                                                              : "; " + keys + " lists them"));
   }
+  if (has_damaged_shards(result))
+    print_line("With no copy to restore, `shardpack repair DS -o NEW` saves what is intact");
   print_line(describe_work(result, options.part));
   const auto [word, sentence] = conclude(result, options);
   print_line(word + ": " + sentence);

@@ -56,7 +56,7 @@ EditCommands::EditCommands(Tool& tool)
               "Forget what is on record, and take them as they are now");
   remove_.argument("DS", dataset_, "The dataset's folder");
   remove_.value("--keys", "FILE", removal_.keys_file, as_typed,
-                "A key or a source path on each line; - is standard input");
+                "On each line a key, or a path below the source; - is standard input");
   remove_.flag("--rebalance", removal_.rebalance, "Also move samples, until the shards are even");
   remove_.flag("--dry-run", removal_.dry_run, "Show the receipt, and change nothing");
   for (Command* command : {&index_, &add_, &remove_}) tool.add_common_options(*command);

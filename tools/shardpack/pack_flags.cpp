@@ -31,11 +31,12 @@ Command::Take append_list_to(std::vector<std::string>& values) {
 
 PackFlags::PackFlags(Command& command, Use use) : command_(command), use_(use) {
   if (use == Use::add) command_.argument("DS", dataset_, "The dataset's folder");
-  command_.arguments("SRC", sources_,
-                     use == Use::convert
-                         ? "Datasets, or shards of any format; - is standard input"
-                         : "Folders, archives or files; those with one stem form a sample",
-                     false);
+  command_.arguments(
+      "SRC", sources_,
+      use == Use::convert
+          ? "Datasets, shards of any format, or loose files to keep unchecked; - is standard input"
+          : "Folders, archives or files; those with one stem form a sample",
+      false);
   add_output_options();
   if (use != Use::add) add_target_options();
   if (use != Use::convert) add_file_options();
@@ -136,12 +137,14 @@ void PackFlags::add_table_options() {
 
 void PackFlags::add_sample_options() {
   command_.group("Samples");
-  command_.choice("--labels", options_.labels_from_dirs, {{"dirs", true}, {"none", false}},
+  std::vector<std::pair<std::string, bool>> from_dirs{{"dirs", true}};
+  if (use_ != Use::add) from_dirs.emplace_back("none", false);  // it cannot undo a stored option
+  command_.choice("--labels", options_.labels_from_dirs, from_dirs,
                   "dirs: the first folder is the class, stored as cls");
   command_.value("--split", "NAME", options_.split, as_typed,
                  use_ == Use::convert ? "Put all samples in this split (default: their own)"
                                       : "The split's name (default: train)");
-  command_.choice("--splits", options_.splits_from_dirs, {{"dirs", true}, {"none", false}},
+  command_.choice("--splits", options_.splits_from_dirs, from_dirs,
                   "dirs: the first folder is the split, as in train/ and val/");
   command_.value("--val", "P%", options_.val_share, parse_share,
                  "Hold this share out as the split val, for good");
@@ -248,6 +251,8 @@ PackOptions PackFlags::options() const {
                     ? "name a dataset or shards; see 'shardpack convert --help'"
                     : "name a folder or an archive to pack; see 'shardpack pack --help'");
   }
+  if (use_ != Use::add && options_.output.empty())
+    throw Error(ErrorKind::usage, {}, "name the dataset's folder, with -o OUT");
   PackOptions options = options_;
   options.sources.assign(sources_.begin(), sources_.end());
   if (sources_.empty()) options.sources = {"."};

@@ -99,7 +99,9 @@ std::string opening(const PackResult& result, const Call& call) {
   const std::string& output = call.output.native();
   switch (call.deed) {
     case Deed::dry_run:
-      return fmt::format("Would pack {} into {}", contents, output);
+      return result.added > 0 ? fmt::format("Would add {} to {}, making {}",
+                                            counted(result.added, "sample"), output, contents)
+                              : fmt::format("Would pack {} into {}", contents, output);
     case Deed::plan:
       return fmt::format("Planned {} to pack {} into {}", counted(result.parts, "part"), contents,
                          output);
