@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "audit/near_search.h"
 #include "audit/statistics.h"
 #include "support/catch.h"

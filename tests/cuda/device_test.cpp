@@ -1,4 +1,5 @@
 // These hold on any device. They run against the stand-in, and on a real GPU where there is one.
+#include <algorithm>
 #include <random>
 
 #include "core/buffer.h"

@@ -1,5 +1,6 @@
 #include "targets.h"
 
+#include <algorithm>
 #include <sstream>
 
 #include "formats/archive/zip.h"
