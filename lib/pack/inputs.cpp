@@ -7,6 +7,7 @@
 #include "archive/open.h"
 #include "core/words.h"
 #include "formats/common/text.h"
+#include "pack/options.h"
 #include "source/file_list.h"
 #include "source/names.h"
 #include "source/walk.h"
