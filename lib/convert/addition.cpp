@@ -41,13 +41,16 @@ class Addition final : public Supply {
   }
 
   void drain(const std::function<void(const PlannedSample&)>& visit) override {
+    const PackOptions& options = context_.options;
     collection_.drain([&](const PlannedSample& sample) {
-      note_key(sample.key, context_.locate(sample.first_file()).path);
+      const std::string path = context_.locate(sample.first_file()).path;
+      note_key(sample.key, path);
+      if (!options.splits_from_dirs) note_key_below(options.split, sample.key, path);
       visit(sample);
     });
     // The digest tells the very samples that the last change added.
     plan_->base->is_done = plan_->digest_text() == old_.plan_digest &&
-                           (context_.options.resume || dataset_.has_completed_another());
+                           (options.resume || dataset_.has_completed_another());
     if (!plan_->base->is_done) require_new_keys();
   }
 
@@ -95,9 +98,17 @@ class Addition final : public Supply {
     keys_.add(record.append(path));
   }
 
+  /// One file is `cat/1` with `--split train`, and `train/cat/1` with `--splits dirs`.
+  void note_key_below(std::string_view split, std::string_view key, std::string_view path) {
+    note_key(fmt::format("{}/{}", split, key), path);
+  }
+
   void require_new_keys() {
-    dataset_.for_each_sample(
-        [&](std::size_t, const SeenSample& sample) { note_key(sample.key, ""); });
+    dataset_.for_each_sample([&](std::size_t shard, const SeenSample& sample) {
+      note_key(sample.key, "");
+      if (context_.options.splits_from_dirs)
+        note_key_below(old_.shards[shard].split, sample.key, "");
+    });
     std::string old_key;
     std::optional<Location> first;
     std::uint64_t repeats = 0;

@@ -149,6 +149,17 @@ def test_add_appends_with_the_stored_options_and_classes(tmp_path, output, targe
     assert len({fields["jpg"] for fields in found.values()}) == 1
 
 
+def test_add_knows_a_file_with_or_without_its_split_folder(tmp_path, output):
+    source = write_tree(tmp_path / "source", {"train/cat/1.txt": b"1", "val/cat/2.txt": b"2"})
+    pack(source, output, "--splits", "dirs")
+    assert add(output, source / "train", "--split", "train", expect=1)["key"] == "train/cat/1"
+
+    more = write_tree(tmp_path / "more", {"val/cat/1.txt": b"3"})
+    assert add(output, more / "val", "--split", "val")["added"] == 1
+    assert add(output, more, expect=1)["key"] == "val/cat/1"
+    assert sound(output) == 3
+
+
 def test_add_makes_a_split_and_refuses_repeated_keys(source, dataset, tmp_path):
     before = read_tree(dataset)
     more = write_tree(tmp_path / "more", {"c1/s4.txt": b"", "fresh.txt": b""})
