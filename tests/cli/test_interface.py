@@ -41,6 +41,7 @@ def test_every_command_explains_itself(command):
         (["--shards", "0"], "--shards takes a whole number"),
         (["--seed=-1"], "--seed takes a whole number"),
         (["--shard-size", "1Q"], "--shard-size takes a size"),
+        (["--shard-size", "5000"], "with its unit"),
         (["--max-skipped", "101%"], "--max-skipped takes"),
     ],
 )
@@ -50,7 +51,15 @@ def test_a_mistake_is_named(source, output, arguments, words):
 
 @pytest.mark.parametrize(
     ("size", "meaning"),
-    [("1.5K", 1536), ("2KiB", 2048), ("2kB", 2000), ("1 mb", 10**6), ("1G", 2**30)],
+    [
+        ("1.5K", 1536),
+        ("2KiB", 2048),
+        ("2kB", 2000),
+        ("1 mb", 10**6),
+        ("1G", 2**30),
+        ("900B", 900),
+        ("3000000", 3 * 10**6),
+    ],
 )
 def test_sizes_are_binary_unless_they_end_in_a_plain_b(source, output, size, meaning):
     pack(source, output, "--shard-size", size)

@@ -18,6 +18,14 @@ std::uint32_t parse_up_to_a_million(Text text) {
   return static_cast<std::uint32_t>(parse_count(text, 1, 1'000'000));
 }
 
+/// Other tools count a shard's size in samples, so a small bare number is unlikely to mean bytes.
+std::uint64_t parse_shard_size(Text text) {
+  if (const auto bare = parse_whole(text); bare && *bare < 1'000'000)
+    throw std::invalid_argument(
+        "a size with its unit, such as 256M (--shards N sets their number)");
+  return parse_size(text);
+}
+
 }  // namespace
 
 std::string as_typed(Text text) {
@@ -233,7 +241,7 @@ void PackFlags::add_shard_options() {
       "--seed", "N", [this](Text text) { options_.seed = parse_count(text); },
       "The shuffle's seed (default: 0)");
   command_.option(
-      "--shard-size", "SIZE", [this](Text text) { options_.shard_bytes = parse_size(text); },
+      "--shard-size", "SIZE", [this](Text text) { options_.shard_bytes = parse_shard_size(text); },
       "Their mean size at most (default: 256M, in eights)");
   command_.option(
       "--ranks", "R", [this](Text text) { options_.ranks = parse_up_to_a_million(text); },
