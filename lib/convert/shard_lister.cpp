@@ -245,6 +245,9 @@ void pass_on(const FindingLog& found, bool salvages, const PlanContext& context)
                        .message = (where.offset ? fmt::format("byte {}: ", *where.offset) : "") +
                                   finding.message}));
     }
+    if (finding.code == "bad_manifest" || finding.code == "unfinished")
+      finding.message +=
+          ". Any class names are lost with it: `shardpack convert --classes` sets them";
     finding.severity = std::max(finding.severity, Severity::warning);
   }
   for (FindingCount& count : findings.counts)

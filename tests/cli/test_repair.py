@@ -160,3 +160,14 @@ def test_what_no_checksum_vouches_for_is_saved_as_unproven(tmp_path):
     tar = write_tar(tmp_path / "a.tar", [("a.txt", b"perhaps changed")])
     result = report("shardpack", "repair", tar, "-o", tmp_path / "out")
     assert [finding["code"] for finding in result["findings"]] == ["unproven"]
+
+
+def test_the_class_names_of_a_lost_manifest_can_be_given_back(tmp_path, output):
+    source = write_tree(tmp_path / "source", {"cat/1.txt": b"1", "dog/2.txt": b"2"})
+    pack(source, output, "--labels", "dirs")
+    (output / "manifest.json").unlink()
+    result = report("shardpack", "repair", output, "-o", tmp_path / "saved")
+    assert any("convert --classes" in finding["message"] for finding in result["findings"])
+    (tmp_path / "names").write_text("cat\ndog\n")
+    named = convert(tmp_path / "saved", tmp_path / "named", "--classes", tmp_path / "names")
+    assert named["classes"] == ["cat", "dog"]
