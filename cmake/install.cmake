@@ -9,11 +9,12 @@ foreach(module core audit check convert pack read replay)
   target_sources(shard_shared PRIVATE $<TARGET_OBJECTS:shard_${module}>)
 endforeach()
 target_link_libraries(shard_shared PRIVATE shard::shard)
-target_link_options(shard_shared PRIVATE LINKER:--exclude-libs,ALL)
+set(exports "${PROJECT_SOURCE_DIR}/packaging/exports.map")
+target_link_options(shard_shared PRIVATE "LINKER:--version-script,${exports}")
 target_compile_features(shard_shared INTERFACE cxx_std_20)
 set_target_properties(shard_shared PROPERTIES
   OUTPUT_NAME shard EXPORT_NAME shard VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" LINK_DEPENDS "${exports}")
 
 set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/shard")
 install(TARGETS shard_shared EXPORT shard INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -63,6 +63,18 @@ def test_an_outside_project_finds_the_library(prefix, photos, tmp_path):
     assert output_of(built / "read_samples", tmp_path / "ds").split()[::2] == ["cat", "dog"]
 
 
+def test_the_library_exports_what_the_headers_declare_and_no_more(prefix):
+    headers = "".join(path.read_text() for path in (prefix / "include/shard").glob("*.h"))
+    declaration = r"^ *(?:[\w:<>&*\[\] ]+ )?(\w+)\([^;{=]*(?:= \{\})?\)(?: const)?;"
+    declared = set(re.findall(declaration, headers, re.MULTILINE))
+    (library,) = prefix.rglob("libshard.so")
+    symbols = output_of("nm", "-D", "-C", "--defined-only", "--format=just-symbols", library)
+    functions = [name for name in symbols.splitlines() if not name.endswith(" for shard::Error")]
+    assert {re.split(r"[(\[]", name)[0].split(":")[-1] for name in functions} == declared | {
+        "~Error"
+    }
+
+
 @pytest.mark.parametrize("command", ["shardpack pack", "shardpack remove", *TOOLS])
 def test_man_pages_have_every_flag(prefix, command):
     tool, *rest = command.split()
