@@ -35,6 +35,10 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   list(APPEND warnings -Wno-deprecated-declarations) # GCC 12's std::stable_sort uses one
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # Instrumented code misleads these two, in fmt and std::optional. The release build keeps them.
+  list(APPEND warnings -Wno-maybe-uninitialized -Wno-stringop-overflow)
+endif()
 if(SHARD_WERROR)
   list(APPEND warnings -Werror)
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)

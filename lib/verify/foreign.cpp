@@ -81,8 +81,8 @@ std::vector<std::string> shards_by_content(const Path& folder, std::vector<std::
   const auto is_shard = [&](const std::string& name) {
     const Path path = folder / name;
     try {
-      const auto layout =
-          file_type(path) == FileType::file ? sniff(File::open(path)).first : std::nullopt;
+      if (file_type(path) != FileType::file) return false;
+      const auto layout = sniff(File::open(path)).first;
       return layout && layout != Layout::parquet;
     } catch (const Error&) {
       return false;  // as a loose file, it will be listed with the cause
