@@ -1,5 +1,7 @@
 #include "formats/mds/layout.h"
 
+#include <utility>
+
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
 #include "formats/json/tree.h"
@@ -26,6 +28,18 @@ Tree config_of(std::span<const Column> columns, Codec codec) {
 
 Tree file_entry(std::string_view name, std::uint64_t bytes) {
   return {{"basename", name}, {"bytes", bytes}, {"hashes", Tree::object()}};
+}
+
+/// The library would cast any number to the type asked for: 2.5, -1 and 1e99 too.
+template <class Whole>
+Whole whole(const Tree& value) {
+  if (!value.is_number_unsigned() || !std::in_range<Whole>(value.get<std::uint64_t>()))
+    throw FormatError("a size or a count in it is negative, fractional, too large or no number");
+  return value.get<Whole>();
+}
+
+std::pair<std::string, std::uint64_t> parse_file_entry(const Tree& entry) {
+  return {entry.at("basename"), whole<std::uint64_t>(entry.at("bytes"))};
 }
 
 }  // namespace
@@ -63,7 +77,7 @@ std::vector<Column> parse_config(std::string_view config) try {
   for (const Tree& name : tree.at("column_names")) {
     const Tree& size = tree.at("column_sizes").at(columns.size());
     columns.push_back({name, tree.at("column_encodings").at(columns.size()),
-                       size.is_null() ? std::nullopt : std::optional(size.get<std::uint32_t>())});
+                       size.is_null() ? std::nullopt : std::optional(whole<std::uint32_t>(size))});
   }
   return columns;
 } catch (const Tree::exception&) {
@@ -82,20 +96,22 @@ void parse_sample(std::string_view sample, std::span<const Column> columns, row:
   if (!values.empty()) throw FormatError("its values do not fill it");
 }
 
-std::optional<std::vector<ListedShard>> parse_index(std::string_view text) try {
+std::vector<ListedShard> parse_index(std::string_view text) try {
   const Tree tree = json::parse_tree(text);
   std::vector<ListedShard> shards;
   for (const Tree& entry : tree.at("shards")) {
-    if (entry.at("format") != "mds") return std::nullopt;
-    ListedShard& shard = shards.emplace_back(ListedShard{entry.at("samples")});
-    shard.files.emplace_back(entry.at("raw_data").at("basename"), entry["raw_data"].at("bytes"));
-    if (const Tree zip = entry.value("zip_data", Tree()); !zip.is_null()) {
-      shard.files.emplace_back(zip.at("basename"), zip.at("bytes"));
-    }
+    if (entry.at("format") != "mds") return {};
+    ListedShard& shard =
+        shards.emplace_back(ListedShard{whole<std::uint64_t>(entry.at("samples"))});
+    shard.files.push_back(parse_file_entry(entry.at("raw_data")));
+    if (const Tree& zip = json::member(entry, "zip_data"); !zip.is_null())
+      shard.files.push_back(parse_file_entry(zip));
   }
-  return shards.empty() ? std::nullopt : std::optional(std::move(shards));
+  return shards;
 } catch (const Tree::exception&) {
-  return std::nullopt;
+  // Other programs use the name too. But to pass over a damaged index would hide missing shards.
+  if (text.find("\"column_encodings\"") == std::string_view::npos) return {};
+  throw FormatError("it is not a valid index of MDS shards");
 }
 
 std::string encode_index(std::span<const ShardEntry> shards, std::span<const Column> columns) {

@@ -39,8 +39,8 @@ struct ListedShard {
   std::vector<std::pair<std::string, std::uint64_t>> files;
 };
 
-/// Gives nothing if `text` is no index of MDS shards.
-std::optional<std::vector<ListedShard>> parse_index(std::string_view text);
+/// Gives nothing if `text` is no index of MDS shards. Throws FormatError if it is a damaged one.
+std::vector<ListedShard> parse_index(std::string_view text);
 std::string encode_index(std::span<const ShardEntry> shards, std::span<const Column> columns);
 
 }  // namespace shard::mds

@@ -41,13 +41,20 @@ std::pair<std::optional<Layout>, Codec> sniff(const File& file) {
   return {layout, layout || !may_be_text ? codec : Codec::none};
 }
 
+std::vector<mds::ListedShard> read_mds_index(const Path& list) try {
+  return mds::parse_index(read_file(list, max_manifest_bytes).value_or(""));
+} catch (const FormatError& error) {
+  throw Error(
+      ErrorKind::data, {.path = list},
+      std::string(error.what()) + "; restore it, or move it away to take the shards as found");
+}
+
 /// Where streaming has unpacked a shard, both of its files are there, and the plain one is taken.
 std::vector<ShardFile> listed_mds(const Path& folder) {
   const Path list = folder / mds::index_file_name;
   if (file_type(list) != FileType::file) return {};
-  const auto listed = mds::parse_index(read_file(list, max_manifest_bytes).value_or(""));
   std::vector<ShardFile> shards;
-  for (const mds::ListedShard& shard : listed.value_or(std::vector<mds::ListedShard>())) {
+  for (const mds::ListedShard& shard : read_mds_index(list)) {
     const bool is_unpacked = file_type(folder / shard.files.front().first) == FileType::file;
     const auto& [name, bytes] = is_unpacked ? shard.files.front() : shard.files.back();
     if (Path(name).is_absolute() || std::ranges::count(Path(name), "..") > 0) {

@@ -144,6 +144,39 @@ def test_an_mds_folder_is_held_to_its_index(dataset, tmp_path):
     assert "outside" in convert(theirs, tmp_path / "out", expect=1)["error"]
 
 
+@pytest.mark.parametrize("count", ["1.5", "-1", "4e127", '"1"', "", "cut"])
+def test_a_damaged_mds_index_is_refused_until_it_is_moved_away(tmp_path, output, count):
+    shard = mds({"txt": "str"}, [{"txt": b"a"}])
+    entry = {
+        "column_encodings": ["str"],
+        "format": "mds",
+        "raw_data": {"basename": "a.mds", "bytes": len(shard)},
+        "samples": "COUNT",
+    }
+    index = json.dumps({"shards": [entry]}).replace('"COUNT"', count).partition("cut")[0]
+    theirs = write_tree(tmp_path / "in", {"a.mds": shard, "index.json": index.encode()})
+    assert "index.json" in convert(theirs, output, expect=1)["error"]
+    assert "index.json" in report("shardcheck", theirs, expect=1)["error"]
+    (theirs / "index.json").unlink()
+    convert(theirs, output)
+    assert keys(output) == ["a/00000000"]
+
+
+def test_another_programs_index_json_is_passed_over(tmp_path, output):
+    files = {"a.mds": mds({"txt": "str"}, [{"txt": b"a"}]), "index.json": b'{"shards": [1]}'}
+    convert(write_tree(tmp_path / "in", files), output)
+    assert keys(output) == ["a/00000000"]
+
+
+@pytest.mark.parametrize("size", [b"8.5", b"8e99", b"4294967304"])
+def test_an_mds_column_size_is_not_cast_to_fit(tmp_path, size):
+    shard = mds({"cls": "int"}, [{"cls": bytes(8)}])
+    changed = shard.replace(b'"column_sizes": [8]', b'"column_sizes": [%s]' % size)
+    offsets = struct.pack("<3I", 1, len(changed) - 8, len(changed))
+    theirs = write_tree(tmp_path / "in", {"a.mds": offsets + changed[12:]})
+    assert [error["code"] for error in errors(theirs)] == ["bad_header"]
+
+
 def test_keys_that_a_tar_cannot_hold_need_rekeying(tmp_path, output):
     shard = write_tree(tmp_path / "in", {"a.tfrecord": tfrecord([{"__key__": b"a.b", "bin": b""}])})
     assert "--rekey" in convert(shard, output, expect=1)["error"]

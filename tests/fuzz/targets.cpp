@@ -148,7 +148,7 @@ bool example_has_views_of_itself(std::string_view input) {
 /// The input is a description of columns, a NUL, and a sample.
 bool mds_sample_has_views_of_itself(std::string_view input) {
   mds::begins_as_shard(input);
-  mds::parse_index(input);
+  keeps_contract([](std::string_view text) { return mds::parse_index(text).empty(); }, input);
   const std::string_view config = input.substr(0, input.find('\0'));
   const std::string_view sample = input.substr(std::min(config.size() + 1, input.size()));
   row::Row row;
