@@ -98,9 +98,11 @@ void parse_sample(std::string_view sample, std::span<const Column> columns, row:
 
 std::vector<ListedShard> parse_index(std::string_view text) try {
   const Tree tree = json::parse_tree(text);
+  const auto is_mds = [](const Tree& entry) { return entry.at("format") == "mds"; };
+  if (std::ranges::none_of(tree.at("shards"), is_mds)) return {};
   std::vector<ListedShard> shards;
   for (const Tree& entry : tree.at("shards")) {
-    if (entry.at("format") != "mds") return {};
+    if (!is_mds(entry)) throw FormatError("only some of the shards that it lists are MDS");
     ListedShard& shard =
         shards.emplace_back(ListedShard{whole<std::uint64_t>(entry.at("samples"))});
     shard.files.push_back(parse_file_entry(entry.at("raw_data")));

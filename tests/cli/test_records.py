@@ -144,16 +144,20 @@ def test_an_mds_folder_is_held_to_its_index(dataset, tmp_path):
     assert "outside" in convert(theirs, tmp_path / "out", expect=1)["error"]
 
 
-@pytest.mark.parametrize("count", ["1.5", "-1", "4e127", '"1"', "", "cut"])
-def test_a_damaged_mds_index_is_refused_until_it_is_moved_away(tmp_path, output, count):
+@pytest.mark.parametrize(
+    "ending",
+    ["1.5}]}", "-1}]}", "4e127}]}", '"1"}]}', "}]}", "", '1}, {"format": "mdz"}]}'],
+    ids=["fraction", "negative", "huge", "text", "no count", "cut", "another format"],
+)
+def test_a_damaged_mds_index_is_refused_until_it_is_moved_away(tmp_path, output, ending):
     shard = mds({"txt": "str"}, [{"txt": b"a"}])
     entry = {
         "column_encodings": ["str"],
         "format": "mds",
         "raw_data": {"basename": "a.mds", "bytes": len(shard)},
-        "samples": "COUNT",
+        "samples": 1,
     }
-    index = json.dumps({"shards": [entry]}).replace('"COUNT"', count).partition("cut")[0]
+    index = json.dumps({"shards": [entry]}).removesuffix("1}]}") + ending
     theirs = write_tree(tmp_path / "in", {"a.mds": shard, "index.json": index.encode()})
     assert "index.json" in convert(theirs, output, expect=1)["error"]
     assert "index.json" in report("shardcheck", theirs, expect=1)["error"]
