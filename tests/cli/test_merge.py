@@ -72,6 +72,7 @@ def test_results_of_other_jobs_are_refused(results, source, tmp_path):
         (other, "other shards"),
         (results[2] | {"required_stored_bytes_per_second": 5}, "same options"),
         (results[2] | {"samples": "many"}, "not the result"),
+        (results[2] | {"part": 2**32 + 2}, "not the result"),
         (report("shardcheck", tmp_path / "other"), "not the result"),
         (failed, "run failed"),
     ]:

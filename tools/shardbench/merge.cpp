@@ -90,7 +90,8 @@ NodeResult read_result(const std::string& file) try {
   const bool is_described =
       std::ranges::all_of(std::array{"whole_fingerprint", "cache", "device", "decode", "command"},
                           [&](const char* key) { return whole.at(key).is_string(); });
-  if (!is_described || node.part.index >= node.part.count || node.part.count > Part::max_count) {
+  // As they are written, since Part has cut them to 32 bits.
+  if (!is_described || whole["part"] >= whole["parts"] || whole["parts"] > Part::max_count) {
     refuse_foreign(file);
   }
   // A log of ten thousand findings from each of a thousand nodes belongs in their own files.
