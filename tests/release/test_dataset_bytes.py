@@ -1,0 +1,38 @@
+"""The datasets that release 0.1.0 wrote: the same commands must still give the same bytes."""
+
+import hashlib
+import json
+
+import pytest
+
+from harness import BUILD, read_tree
+from release_inputs import frozen, shell
+
+# Each has the commands that make the folder `out`, and the hash of every file in it.
+DATASETS = frozen("dataset_hashes.json")
+
+
+def hashes_of(dataset):
+    files = sorted(read_tree(dataset).items())
+    return {name: hashlib.sha256(content).hexdigest()[:16] for name, content in files}
+
+
+def library_versions(dataset):
+    """What the manifest says of the libraries on which the bytes depend."""
+    manifest = dataset / "manifest.json"
+    options = json.loads(manifest.read_text())["options"] if manifest.exists() else {}
+    return {name: options[name] for name in ("encoder", "codecs") if name in options}
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_every_file_has_the_released_bytes(name, workspace):
+    released = DATASETS[name]
+    if "parquet" in name and not (BUILD / "lib/libshard_arrow.so").exists():
+        pytest.skip("the Parquet component is not built")
+    result = shell("\n".join(released["commands"]), workspace)
+    assert result.returncode == 0, result.stderr
+    versions = library_versions(workspace / "out")
+    assert versions.keys() == released["versions"].keys()
+    if versions != released["versions"]:
+        pytest.skip(f"recorded with {released['versions']}, but built with {versions}")
+    assert hashes_of(workspace / "out") == released["files"]
