@@ -1,8 +1,8 @@
 import pytest
-from chromium import measure, photograph_page
 
+from chromium import measure, photograph_page
 from harness import pack, run, write_tree
-from pictures import encoded, photograph
+from images import encoded, photograph
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
 import json
 
 import numpy
-from chromium import measure, photograph_page
 from PIL import Image, ImageFilter
 
+from chromium import measure, photograph_page
 from harness import pack, run, write_tree
-from pictures import encoded, photograph
+from images import encoded, photograph
 
 HOSTILE = "<img src=x onerror=\"document.write('<img src=y>')\">"
 EVERYTHING = ["--duplicates", "near", "--quality", "--by", "who"]

@@ -11,7 +11,7 @@ from torchvision.transforms.v2 import functional
 
 import shardpack
 from harness import BUILD, ROOT, pack, samples, write_tree
-from pictures import encoded, opened, photograph
+from images import encoded, opened, photograph
 
 
 @pytest.mark.filterwarnings("ignore:.*pin_memory")

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, ROOT, write_tree
-from pictures import tiny
+from images import tiny
 
 TOOLS = ["shardpack", "shardcheck", "shardbench"]
 OUTSIDE_PROJECT = """

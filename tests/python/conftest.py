@@ -1,7 +1,7 @@
 import pytest
 
 from harness import pack, pairs, write_tree
-from pictures import encoded, photograph
+from images import encoded, photograph
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from PIL import Image
 
 import shardpack
 from harness import pack, samples, write_tree
-from pictures import EXPECTED, IMAGES, distance, opened, tiny
+from images import EXPECTED, IMAGES, distance, opened, tiny
 from shardpack import CenterCrop, Loader, RandomResizedCrop, Resize
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import shardpack
 from harness import damage, pack, pairs, read_tree, samples, shard_bytes, write_tree
-from pictures import tiny
+from images import tiny
 
 
 def test_a_writer_stores_values_in_their_natural_forms(tmp_path):

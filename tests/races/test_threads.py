@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from harness import convert, pack, pairs, read_tree, report, run, write_tree
-from pictures import IMAGES
+from images import IMAGES
 
 THREADS = str(max(8, 2 * os.cpu_count()))
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from harness import ROOT, write_tree
-from pictures import tiny
+from images import tiny
 
 PROGRAM = """
 import shardpack

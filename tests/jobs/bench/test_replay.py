@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, pack, report, run, shards, write_tar, write_tree
-from pictures import EXPECTED, IMAGES, encoded, opened, photograph
+from images import EXPECTED, IMAGES, encoded, opened, photograph
 
 
 def replay(*arguments, **options):

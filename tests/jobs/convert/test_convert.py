@@ -29,7 +29,7 @@ from harness import (
     write_tar,
     write_tree,
 )
-from pictures import IMAGES
+from images import IMAGES
 
 PICTURE = (IMAGES / "ok_baseline_420.jpg").read_bytes()
 

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from harness import pack, refusal, report, run, samples, skipped, write_tree
-from pictures import tiny
+from images import tiny
 
 JPEG, PNG = tiny("JPEG"), tiny("PNG")
 EVERYDAY = [

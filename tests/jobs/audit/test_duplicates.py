@@ -18,7 +18,7 @@ from harness import (
     write_tar,
     write_tree,
 )
-from pictures import encoded, oriented, photograph
+from images import encoded, oriented, photograph
 
 
 def jpeg(image, **options):

@@ -8,7 +8,7 @@ import random
 import pytest
 
 from harness import pack, refusal, samples, skipped, write_tree
-from pictures import tiny
+from images import tiny
 
 JPEG = tiny("JPEG")
 HEADER = ["path", "caption", "label", "code"]

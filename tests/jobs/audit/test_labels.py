@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from harness import TARGETS, damage, pack, report, run, shards, write_tree
-from pictures import IMAGES, encoded, oriented, photograph, tiny
+from images import IMAGES, encoded, oriented, photograph, tiny
 
 PICTURE = encoded(photograph((100, 50)), "JPEG")
 

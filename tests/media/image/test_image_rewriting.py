@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from harness import members, pack, read_tree, report, skipped, write_tree
-from pictures import (
+from images import (
     COLOURS,
     EXPECTED,
     GRAYS,

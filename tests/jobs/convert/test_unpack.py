@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from harness import TARGETS, flip, pack, pairs, read_tree, report, write_tar, write_tree
-from pictures import IMAGES
+from images import IMAGES
 
 
 def unpack(source, output, **options):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from harness import pack, report, skipped, write_tar, write_tree
-from pictures import EXPECTED, IMAGES, encoded, photograph, stored_by_source
+from images import EXPECTED, IMAGES, encoded, photograph, stored_by_source
 
 END = b"\xff\xd9"
 CAUSES = {

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from harness import convert, errors, flip, keys, report, samples, write_tree
-from pictures import IMAGES
+from images import IMAGES
 from records import framed, mds, part, tfrecord, with_checksum
 
 PICTURE = (IMAGES / "odd_1x1.jpg").read_bytes()

@@ -5,7 +5,7 @@ import json
 import tarfile
 from dataclasses import dataclass, field
 
-from pictures import tiny
+from images import tiny
 
 READERS = ("webdataset", "hf", "dali", "wids")
 LONG = "d" * 90 + "/" + "n" * 30

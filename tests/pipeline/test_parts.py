@@ -22,7 +22,7 @@ from harness import (
     write_tar,
     write_tree,
 )
-from pictures import IMAGES
+from images import IMAGES
 
 SEVEN = ["--shards", "7"]
 SCHEDULERS = ("SLURM_ARRAY_TASK_ID", "JOB_COMPLETION_INDEX")

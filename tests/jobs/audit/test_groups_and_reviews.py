@@ -6,7 +6,7 @@ import json
 import pytest
 
 from harness import pack, report, run, samples, write_tree
-from pictures import tiny
+from images import tiny
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from harness import ROOT, report, run, samples, write_tar, write_tree
-from pictures import tiny
+from images import tiny
 
 JPEG, PNG = tiny("JPEG"), tiny("PNG")
 COMMANDS = {

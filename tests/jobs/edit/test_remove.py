@@ -26,7 +26,7 @@ from harness import (
     write_tar,
     write_tree,
 )
-from pictures import IMAGES
+from images import IMAGES
 
 
 def add(dataset, source, *options, **more):

@@ -18,7 +18,7 @@ import pytest
 from PIL import Image
 
 from harness import BUILD, pack, report, skipped, write_tar, write_tree
-from pictures import encoded, photograph, tiny
+from images import encoded, photograph, tiny
 from records import with_checksum
 
 MIB, GIB = 1 << 20, 1 << 30

@@ -1,4 +1,4 @@
-"""Runs the built tools as a user does. Shared by the command-line and interop tests."""
+"""Runs the built tools as a user does, and reads what they wrote. All suites share it."""
 
 import io
 import json
@@ -19,7 +19,7 @@ TARGETS = {
     "mds": ["--to", "mds"],
     "mds.zstd": ["--to", "mds", "--compress", "zstd"],
 }
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SHARD_BUILD", ROOT / "build/release"))
 
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from harness import BUILD, ROOT, pack, write_tar, write_tree
-from pictures import encoded, photograph
+from images import encoded, photograph
 
 PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/recipes.md"})]
 BLOCKS = {

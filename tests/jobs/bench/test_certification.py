@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import pytest
 
 from harness import pack, report, run, shards, write_tar, write_tree
-from pictures import encoded, photograph
+from images import encoded, photograph
 
 BRIEF = ["--duration", "200ms"]
 MODEST = ["--batch", "1", "--step-time", "200ms"]

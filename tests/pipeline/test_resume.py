@@ -24,7 +24,7 @@ from harness import (
     wait_until,
     write_tree,
 )
-from pictures import IMAGES
+from images import IMAGES
 
 SIX = ["--shards", "6", "--threads", "1"]
 
