@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -84,16 +83,3 @@ def test_the_commands_run(world, tmp_path, block):
         # No demand can be certified here, and `benchmark` holds a leak.
         allowed = {0, 1, 3} if command.startswith("shardbench") else {int("--against" in command)}
         assert result.returncode in allowed, (command, result.stderr)
-
-
-def test_the_chart_shows_the_figures_of_its_page():
-    drawn = subprocess.check_output([sys.executable, ROOT / "scripts/speed_chart.py"])
-    assert drawn == (ROOT / "docs/speed.svg").read_bytes()
-
-
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/recipes.md"], ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / (name or page.name)
-        headings = re.findall("^#+ (.*)", target.read_text().lower(), re.M)
-        assert anchor in ["", *(re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings)]

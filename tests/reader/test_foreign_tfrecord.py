@@ -1,15 +1,11 @@
-"""Other people's TFRecord and MDS. `./dev interop` does the like with the real libraries."""
+"""Reading other people's TFRecord. `./dev interop` does the same with the real library."""
 
-import io
-import json
 import struct
 import zlib
 
-import numpy
 import pytest
-from PIL import Image
 
-from harness import convert, errors, flip, keys, report, samples, write_tree
+from harness import convert, errors, flip, keys, samples, write_tree
 from images import IMAGES
 from records import framed, mds, part, tfrecord, with_checksum
 
@@ -97,88 +93,6 @@ def test_every_byte_of_a_tfrecord_is_under_a_checksum(tmp_path):
 def test_false_lengths_and_foreign_payloads_are_refused(tmp_path, output, content):
     shard = write_tree(tmp_path, {"a.mds": content}) / "a.mds"
     assert convert(shard, output, "--memory", "32M", expect=1, **LIMITED)["shard"] == "a.mds"
-
-
-def test_mds_values_become_files(tmp_path, output):
-    array = numpy.arange(6, dtype="int16").reshape(2, 3)
-    pixels = bytes(range(18))
-    pickle = b"cos\nsystem\n(S'false'\ntR."
-    values = {
-        "label": ("int", struct.pack("<q", -1)),
-        "image": ("pil", struct.pack("<3I", 3, 2, 3) + b"RGB" + pixels),
-        "free": ("ndarray", bytes([17, 8, 2, 3]) + array.tobytes()),
-        "fixed": ("ndarray:int16:2,3", array.tobytes()),
-        "half": ("float16", numpy.float16(-1.5).tobytes()),
-        "thing": ("pkl", pickle),
-        "text": ("str", b"one"),
-        "caption": ("str", b"two"),
-    }
-    shard = mds(
-        {name: value[0] for name, value in values.items()}, [{n: v[1] for n, v in values.items()}]
-    )
-    convert(write_tree(tmp_path / "in", {"shard.00000.mds": shard}), output)
-    found = samples(output)["shard_00000/00000000"]
-    assert Image.open(io.BytesIO(found.pop("png"))).tobytes() == pixels
-    for field in ("free.npy", "fixed.npy"):
-        loaded = numpy.load(io.BytesIO(found.pop(field)))
-        assert (loaded.dtype, loaded.tolist()) == (array.dtype, array.tolist())
-    assert found == {
-        "cls": b"-1",
-        "half.json": b"-1.5",
-        "thing.pkl": pickle,
-        "text.txt": b"one",
-        "caption.txt": b"two",
-    }
-
-
-def test_an_mds_folder_is_held_to_its_index(dataset, tmp_path):
-    folder = tmp_path / "mds"
-    convert(dataset, folder, "--to", "mds", "--shards", "3")
-    theirs = write_tree(tmp_path / "theirs", {p.name: p.read_bytes() for p in folder.glob("[it]*")})
-    assert report("shardcheck", theirs, "--quick")["shards"] == 3
-    (theirs / "train-000001.mds").unlink()
-    assert [error["code"] for error in errors(theirs)] == ["missing_shard"]
-    index = json.loads((theirs / "index.json").read_text())
-    index["shards"][1]["raw_data"]["basename"] = "../mds/train-000001.mds"
-    (theirs / "index.json").write_text(json.dumps(index))
-    assert "outside" in convert(theirs, tmp_path / "out", expect=1)["error"]
-
-
-@pytest.mark.parametrize(
-    "ending",
-    ["1.5}]}", "-1}]}", "4e127}]}", '"1"}]}', "}]}", "", '1}, {"format": "mdz"}]}'],
-    ids=["fraction", "negative", "huge", "text", "no count", "cut", "another format"],
-)
-def test_a_damaged_mds_index_is_refused_until_it_is_moved_away(tmp_path, output, ending):
-    shard = mds({"txt": "str"}, [{"txt": b"a"}])
-    entry = {
-        "column_encodings": ["str"],
-        "format": "mds",
-        "raw_data": {"basename": "a.mds", "bytes": len(shard)},
-        "samples": 1,
-    }
-    index = json.dumps({"shards": [entry]}).removesuffix("1}]}") + ending
-    theirs = write_tree(tmp_path / "in", {"a.mds": shard, "index.json": index.encode()})
-    assert "index.json" in convert(theirs, output, expect=1)["error"]
-    assert "index.json" in report("shardcheck", theirs, expect=1)["error"]
-    (theirs / "index.json").unlink()
-    convert(theirs, output)
-    assert keys(output) == ["a/00000000"]
-
-
-def test_another_programs_index_json_is_passed_over(tmp_path, output):
-    files = {"a.mds": mds({"txt": "str"}, [{"txt": b"a"}]), "index.json": b'{"shards": [1]}'}
-    convert(write_tree(tmp_path / "in", files), output)
-    assert keys(output) == ["a/00000000"]
-
-
-@pytest.mark.parametrize("size", [b"8.5", b"8e99", b"4294967304"])
-def test_an_mds_column_size_is_not_cast_to_fit(tmp_path, size):
-    shard = mds({"cls": "int"}, [{"cls": bytes(8)}])
-    changed = shard.replace(b'"column_sizes": [8]', b'"column_sizes": [%s]' % size)
-    offsets = struct.pack("<3I", 1, len(changed) - 8, len(changed))
-    theirs = write_tree(tmp_path / "in", {"a.mds": offsets + changed[12:]})
-    assert [error["code"] for error in errors(theirs)] == ["bad_header"]
 
 
 def test_keys_that_a_tar_cannot_hold_need_rekeying(tmp_path, output):

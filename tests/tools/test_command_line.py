@@ -1,4 +1,4 @@
-"""Arguments, terminals, and the sample programs."""
+"""The tools' arguments, their answers to mistakes, and their output on a terminal."""
 
 import contextlib
 import os
@@ -102,16 +102,6 @@ def test_output_that_cannot_be_written_is_a_failure(dataset):
     assert b"standard output" in result.stderr
 
 
-def test_the_samples_pack_check_and_read(source, output):
-    def sample(name, *arguments):
-        return subprocess.check_output([BUILD / "samples" / name, *arguments], text=True)
-
-    assert sample("pack_folder", source, output) == "24 samples in 8 shards, 0 skipped\n"
-    assert sample("check_dataset", output) == "24 samples, sound\n"
-    total = sum(len(content) for name, content in pairs(24).items() if name.startswith("c1/"))
-    assert f"c1 {total}\n" in sample("read_samples", output)
-
-
 @pytest.mark.parametrize("tool", ["shardcheck", "shardbench"])
 def test_a_report_that_cannot_be_written_is_an_error_like_any(tool, tmp_path):
     pack(write_tree(tmp_path / "in", {"a.txt": b"x"}), tmp_path / "ds")
@@ -138,19 +128,3 @@ def test_a_slip_is_answered_with_the_way_out(command, words, tmp_path):
     write_tree(tmp_path, {"in/a.txt": b"x", "notes.csv": b"mine"})
     assert words.encode() in run(*command.split(), cwd=tmp_path, expect=2).stderr
     assert (tmp_path / "notes.csv").read_bytes() == b"mine"
-
-
-@pytest.mark.parametrize(
-    ("arguments", "warns"),
-    [
-        ("in", True),
-        ("in/train in/val", True),
-        ("in --exclude val", False),
-        ("in --splits dirs", False),
-        ("in/val --split val", False),
-    ],
-)
-def test_held_out_samples_do_not_join_training_unremarked(arguments, warns, tmp_path):
-    write_tree(tmp_path, {"in/train/a.txt": b"x", "in/val/b.txt": b"y"})
-    result = report("shardpack", "pack", *arguments.split(), "-o", "out", cwd=tmp_path)
-    assert ("held_out_folder" in [finding["code"] for finding in result["findings"]]) == warns

@@ -1,70 +1,18 @@
-"""Picture quality, labels, sampling and the report."""
+"""shardcheck --annotations: classes, captions, JSON and boxes."""
 
 import json
-import re
 import shutil
-from pathlib import Path
 
-import pytest
-from PIL import Image, ImageFilter
-
-from harness import TARGETS, damage, pack, report, run, shards, write_tree
-from images import IMAGES, encoded, oriented, photograph, tiny
+from audits import by_sample
+from harness import pack, report, write_tree
+from images import encoded, oriented, photograph
 
 PICTURE = encoded(photograph((100, 50)), "JPEG")
-
-
-def by_sample(found):
-    """For each sample's stem, the codes of its findings."""
-    result = {}
-    for finding in found["findings"]:
-        if name := finding.get("key") or finding.get("path"):
-            result.setdefault(Path(name).stem, set()).add(finding["code"])
-    return result
-
-
-@pytest.fixture(params=["folder", "shards"])
-def audit(request, tmp_path):
-    def check(files, *options, expect=1):
-        source = write_tree(tmp_path / "in", files)
-        if request.param == "shards":
-            pack(source, source := tmp_path / "ds", "--overwrite")
-        return report("shardcheck", source, *options, expect=expect)
-
-    return check
 
 
 def beside_pictures(extension, labels):
     files = {f"{name}.jpg": PICTURE for name in labels}
     return files | {f"{name}.{extension}": label for name, label in labels.items()}
-
-
-def test_scores_follow_known_degradation(audit):
-    sharp = photograph()
-    pictures = {f"blur{r}": sharp.filter(ImageFilter.GaussianBlur(r)) for r in (0, 1, 4, 8)}
-    pictures |= {f"light{p}": sharp.point(lambda level, p=p: level * p / 100) for p in (10, 50)}
-    pictures["shaken"] = sharp.filter(ImageFilter.BoxBlur((10, 0)))
-    pictures["white"] = Image.new("RGB", (300, 200), "white")
-    files = {f"{name}.jpg": encoded(image, "JPEG", quality=90) for name, image in pictures.items()}
-    noted = {name: {"blurry"} for name in ("blur4", "blur8", "shaken")}
-    noted |= {"light10": {"dark"}, "white": {"blank"}}
-    assert by_sample(audit(files, "--quality", expect=0)) == noted
-
-    everything = ["--min-sharpness", "1", "--min-brightness", "0", "--min-contrast", "0"]
-    findings = audit(files, *everything, expect=0)["findings"]
-    score = {Path(f.get("key") or f["path"]).stem: f["score"] for f in findings}
-    assert score["blur0"] > score["blur1"] > score["blur4"] > score["blur8"]
-    assert score["light50"] == pytest.approx(score["blur0"], abs=0.03)
-
-
-def test_decoding_for_an_audit_finds_what_validation_finds():
-    def faults(*options):
-        findings = report("shardcheck", IMAGES, *options, expect=1)["findings"]
-        return {(f["path"], f["code"]) for f in findings if "path" in f and "score" not in f}
-
-    plain, audited = faults(), faults("--quality")
-    assert plain <= audited
-    assert {code for _, code in audited - plain} <= {"suspect"}
 
 
 def test_class_numbers(audit):
@@ -170,62 +118,6 @@ def test_it_says_that_there_are_no_labels_or_no_images(audit, tmp_path):
     assert "no_labels" in audit({"a.jpg": PICTURE}, *options, expect=0)["finding_counts"]
     shutil.rmtree(tmp_path / "in")
     assert "no_images" in audit({"a.txt": b"words"}, *options, expect=0)["finding_counts"]
-
-
-@pytest.fixture
-def thousand(tmp_path):
-    return write_tree(tmp_path / "in", {f"{n}.bin": b"<%04d>" % n * 300 for n in range(1000)})
-
-
-@pytest.mark.parametrize("target", TARGETS)
-def test_a_sample_never_calls_the_dataset_sound(thousand, tmp_path, target):
-    pack(thousand, tmp_path / "ds", *TARGETS[target])
-    found = report("shardcheck", tmp_path / "ds", "--sample", "100")
-    assert (found["coverage"], found["samples"]) == ("sample", 100)
-    assert found["sample"]["fault_interval"] == pytest.approx([0, 0.0362], abs=1e-4)
-    assert found["bytes"] < 100 * 2400
-    words = run("shardcheck", tmp_path / "ds", "--sample", "5000").stdout.decode()
-    assert "cannot prove" in words
-    assert "OK" not in words
-
-
-def test_a_sample_counts_damage_loss_and_bad_labels(thousand, tmp_path):
-    dataset = tmp_path / "ds"
-    write_tree(thousand, {f"{n}.txt": b"x" * (n % 10) for n in range(1000)})
-    pack(thousand, dataset, "--shards", "10")
-    hit = damage(dataset, b"<0007>" * 300)
-    next(shard for shard in shards(dataset) if shard != hit).unlink()
-
-    def sample(*options):
-        return report("shardcheck", dataset, "--sample", *options, expect=1)["sample"]
-
-    assert sample("1000")["faulty"] == 101
-    assert 180 < sample("1000", "--annotations")["faulty"] < 201
-    low, high = sample("200")["fault_interval"]
-    assert low < 0.101 < high
-    assert sample("200") == sample("200")
-    assert len({sample("200", "--seed", str(seed))["faulty"] for seed in range(4)}) > 1
-
-
-def test_a_sample_needs_an_index_or_loose_files(thousand, tmp_path):
-    assert report("shardcheck", thousand, "--sample", "10")["sample"]["population"] == 1000
-    pack(thousand, tmp_path / "ds")
-    shutil.rmtree(tmp_path / "ds/.shardpack")
-    assert "index" in report("shardcheck", tmp_path / "ds", "--sample", "9", expect=2)["error"]
-
-
-def test_the_report_keeps_text_as_text_and_says_what_it_left_out(tmp_path):
-    hostile = "<img src=x onerror=alert(1)>"
-    files = {f"{hostile}{n % 40}/{n}.png": tiny("PNG") for n in range(300)}
-    page = tmp_path / "page.html"
-    options = ["--duplicates", "exact", "--by", "cls", "--report", page]
-    found = report("shardcheck", write_tree(tmp_path / "in", files), *options)
-    text = page.read_text()
-    assert hostile not in text
-    assert set(re.findall('src="(.{23})', text)) == {"data:image/jpeg;base64,"}
-    assert "287 of 299 findings of the kind duplicate" in text
-    assert "10 of 40 classes" in text
-    assert sum(each["count"] for each in found["histograms"]["shorter_side"]) == 300
 
 
 def test_labels_that_were_not_checked_are_said(tmp_path):

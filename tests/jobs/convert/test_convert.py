@@ -1,4 +1,4 @@
-"""convert keeps every key and every byte, or says what it cannot keep."""
+"""shardpack convert keeps every key and every byte, or says what it cannot keep."""
 
 import json
 import random
@@ -9,7 +9,6 @@ import tarfile
 import pytest
 
 from harness import (
-    BUILD,
     TARGETS,
     convert,
     errors,
@@ -309,17 +308,6 @@ def test_the_inputs_are_never_the_output(dataset):
     for source in (dataset, dataset / "*.tar", shards(dataset)[0]):
         assert "source" in convert(source, dataset, "--overwrite", expect=2)["error"]
     assert read_tree(dataset) == before
-
-
-def test_without_arrow_the_error_says_how_to_get_it(dataset, tmp_path):
-    alone = shutil.copy(BUILD / "bin/shardpack", tmp_path)
-    parquet = write_tree(tmp_path, {"a.parquet": b"PAR1 and PAR1"}) / "a.parquet"
-    for arguments in (
-        ["convert", dataset, "--to", "parquet"],
-        ["convert", parquet],
-        ["pack", dataset / ".shardpack", "--table", parquet],
-    ):
-        assert "./dev arrow" in report(alone, *arguments, "-o", tmp_path / "out", expect=2)["error"]
 
 
 def test_classes_name_labels_that_have_no_names(tmp_path, output):

@@ -1,0 +1,7 @@
+"""Lets these tests import pyarrow from the wheel that `./dev arrow` unpacks for the component."""
+
+import sys
+
+from harness import BUILD
+
+sys.path.append(str(BUILD.parent / "arrow"))
