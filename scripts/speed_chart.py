@@ -12,7 +12,7 @@ TICKS = (0.5, 1, 2, 4, 8, 16, 32)
 
 
 def lines_of(page: str) -> Iterator[tuple[str, float | None]]:
-    """A section's heading, which has no ratio, and then its races."""
+    """A section's heading, which has no ratio, and then its benchmarks."""
     for section in page.split("\n## "):
         rows = re.findall(r"^\|(.*)\|.*\|(.*)\| \*\*([\d.]+)x\*\*.*\|.*\|$", section, re.M)
         if "| Peer |" not in section:

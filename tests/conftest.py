@@ -1,3 +1,5 @@
+"""Fixtures for all suites: a small dataset, and ways to restrict or fail a tool."""
+
 import os
 import subprocess
 

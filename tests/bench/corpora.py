@@ -40,12 +40,12 @@ def make_photos(folder, samples, photographs):
 
 def make_small(folder, samples):
     """Pairs of 1 to 7 kB of noise and a one-line caption, 1,000 to a folder."""
-    dice = random.Random(1)
+    rng = random.Random(1)
     for first in range(0, samples, 1000):
         group = folder / f"d{first // 1000:05}"
         group.mkdir(parents=True)
         for number in range(first, min(first + 1000, samples)):
-            (group / f"s{number}.bin").write_bytes(dice.randbytes(dice.randint(1000, 7000)))
+            (group / f"s{number}.bin").write_bytes(rng.randbytes(rng.randint(1000, 7000)))
             (group / f"s{number}.txt").write_text(f"a caption of sample {number}")
     return Corpus("small", folder, samples, files=2 * samples, labelled=False)
 

@@ -66,11 +66,11 @@ def unarchiving(table, stage):
 def annotating(table, stage):
     if stage.corpus.name != "photos" or stage.cold:
         return
-    dice = random.Random(0)
+    rng = random.Random(0)
     names = [path.name for path in stage.corpus.folder.rglob("*.JPEG")]
     images = [{"id": number, "file_name": name} for number, name in enumerate(names)]
     outlines = [
-        json.dumps([round(dice.uniform(0, 640), 2) for _ in range(dice.randrange(12, 120, 2))])
+        json.dumps([round(rng.uniform(0, 640), 2) for _ in range(rng.randrange(12, 120, 2))])
         for _ in range(999)
     ]
     coco = stage.corpus.folder.with_name("coco.json")
@@ -79,8 +79,8 @@ def annotating(table, stage):
         count = 0
         while written < COCO_BYTES:
             written += file.write(
-                f'{", " if count else ""}{{"segmentation": [{dice.choice(outlines)}], '
-                f'"id": {count}, "image_id": {dice.randrange(len(names))}, '
+                f'{", " if count else ""}{{"segmentation": [{rng.choice(outlines)}], '
+                f'"id": {count}, "image_id": {rng.randrange(len(names))}, '
                 '"bbox": [1.5, 2.5, 30.25, 40.0], "category_id": 1}'
             )
             count += 1

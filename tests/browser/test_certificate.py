@@ -1,3 +1,5 @@
+"""The layout of shardbench's HTML certificate, in a real browser."""
+
 import pytest
 
 from chromium import measure, photograph_page
@@ -32,5 +34,5 @@ def test_the_certificate_fits_its_window_and_fetches_nothing(tmp_path, name, arg
     )
     photograph_page(page, name)
     for width in (500, 1200):
-        expected = {"overflows": False, "clipped": [], "bars": 4, "pictures": 0, "fetched": 0}
+        expected = {"overflows": False, "clipped": [], "bars": 4, "images": 0, "fetched": 0}
         assert measure(page, width) == expected

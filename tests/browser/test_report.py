@@ -1,3 +1,5 @@
+"""The layout of shardcheck's HTML report, in a real browser."""
+
 import json
 
 import numpy
@@ -14,9 +16,9 @@ EVERYTHING = ["--duplicates", "near", "--quality", "--by", "who"]
 def test_the_report_fits_its_window_and_shows_its_thumbnails(tmp_path):
     files = {}
     for n in range(40):
-        picture = photograph((300 + 10 * (n % 36), 200), n % 36)
+        image = photograph((300 + 10 * (n % 36), 200), n % 36)
         stem = f"{'val' if n < 4 else 'train'}/{[HOSTILE, 'W' * 99, 'cat'][n % 3]}/{n}"
-        files[f"{stem}.jpg"] = encoded(picture.filter(ImageFilter.BoxBlur(9 * (n == 9))), "JPEG")
+        files[f"{stem}.jpg"] = encoded(image.filter(ImageFilter.BoxBlur(9 * (n == 9))), "JPEG")
         files[f"{stem}.json"] = json.dumps({"who": [HOSTILE, 7][n % 2], "lead_time": n}).encode()
     pack(write_tree(tmp_path / "in", files), tmp_path / "ds", "--splits=dirs", "--labels=dirs")
     page = tmp_path / "audit.html"
@@ -26,14 +28,14 @@ def test_the_report_fits_its_window_and_shows_its_thumbnails(tmp_path):
         found = measure(page, width)
         assert found.pop("bars") > 20
         # Twelve of `json_type`, four of `leakage`, one of `blurry`, and four pairs.
-        assert found == {"overflows": False, "clipped": [], "pictures": 25, "fetched": 0}
+        assert found == {"overflows": False, "clipped": [], "images": 25, "fetched": 0}
 
 
 def test_noise_and_long_names_stay_under_ten_megabytes(tmp_path):
-    dice = numpy.random.default_rng(1)
+    rng = numpy.random.default_rng(1)
     files = {}
     for n in range(60):
-        noise = Image.fromarray(dice.integers(0, 2, (160, 160, 3), numpy.uint8) * 255)
+        noise = Image.fromarray(rng.integers(0, 2, (160, 160, 3), numpy.uint8) * 255)
         for copy in range(8):
             stem = f"{'&' * 200}{copy}/{'<' * 200}/{n}"
             files[f"{stem}.png"] = encoded(noise, "PNG")

@@ -32,16 +32,16 @@ def test_adopted_tars_load_by_their_own_names(tmp_path):
 
 def test_each_frame_in_the_seek_table_unpacks_on_its_own(tmp_path, output):
     source = write_tree(tmp_path / "source", FILES)
-    pack(source, tmp_path / "plain", "--shards", "1")
+    pack(source, tmp_path / "uncompressed", "--shards", "1")
     pack(source, output, "--shards", "1", "--compress", "zstd")
     stored = (output / "train-000000.tar.zst").read_bytes()
     count, flags, magic = struct.unpack("<IBI", stored[-9:])
     assert (count, flags, magic) == (4, 0, 0x8F92EAB1)
-    plain = b""
-    for size, plain_size in struct.iter_unpack("<II", stored[-9 - 8 * count : -9]):
+    uncompressed = b""
+    for size, uncompressed_size in struct.iter_unpack("<II", stored[-9 - 8 * count : -9]):
         frame = subprocess.run(
             ["zstd", "-d"], input=stored[:size], capture_output=True, check=True
         ).stdout
-        assert len(frame) == plain_size
-        plain, stored = plain + frame, stored[size:]
-    assert plain == shards(tmp_path / "plain")[0].read_bytes()
+        assert len(frame) == uncompressed_size
+        uncompressed, stored = uncompressed + frame, stored[size:]
+    assert uncompressed == shards(tmp_path / "uncompressed")[0].read_bytes()

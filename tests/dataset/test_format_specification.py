@@ -33,21 +33,24 @@ def companion(dataset, shard, ending):
     return (dataset / ".shardpack" / (stem + ending)).read_bytes()
 
 
-def plain_bytes(dataset, shard):
+def uncompressed_bytes(dataset, shard):
     stored = (dataset / shard["name"]).read_bytes()
     assert (len(stored), f"{crc(stored):08x}") == (shard["bytes"], shard["crc32c"])
     if shard["compression"] != "none":
-        plain = {"gzip": gzip.decompress}[shard["compression"]](stored)
-        assert (len(plain), f"{crc(plain):08x}") == (shard["plain_bytes"], shard["plain_crc32c"])
-        return plain
+        uncompressed = {"gzip": gzip.decompress}[shard["compression"]](stored)
+        assert (len(uncompressed), f"{crc(uncompressed):08x}") == (
+            shard["plain_bytes"],
+            shard["plain_crc32c"],
+        )
+        return uncompressed
     if shard["format"] != "mds":
         assert f"{crc(companion(dataset, shard, '.dali')):08x}" == shard["dali_crc32c"]
     return stored
 
 
-def index_sections(index, shard, plain):
+def index_sections(index, shard, uncompressed):
     *head, count = struct.unpack_from("<8sIIQQI", index)
-    assert head == [b"SHARDIDX", 1, crc(plain), len(plain), shard["samples"]]
+    assert head == [b"SHARDIDX", 1, crc(uncompressed), len(uncompressed), shard["samples"]]
     assert crc(index[:-4]) == int.from_bytes(index[-4:], "little") == int(shard["index_crc32c"], 16)
     table = struct.iter_unpack("<4sQQ", index[36 : 36 + 20 * count])
     return {tag.decode(): index[offset : offset + size] for tag, offset, size in table}
@@ -62,8 +65,8 @@ def number_in(payload, layout):
 
 def read_shard(dataset, shard):
     """Yields each sample as its key and {field: (source path, content)}."""
-    plain = plain_bytes(dataset, shard)
-    sections = index_sections(companion(dataset, shard, ".idx"), shard, plain)
+    uncompressed = uncompressed_bytes(dataset, shard)
+    sections = index_sections(companion(dataset, shard, ".idx"), shard, uncompressed)
 
     def records(tag, layout):
         return list(struct.iter_unpack(layout, sections.get(tag, b"")))
@@ -72,7 +75,7 @@ def read_shard(dataset, shard):
     strings = [sections["TEXT"][begin:end] for begin, end in itertools.pairwise(ends)]
     samples, members = records("SAMP", "<II"), records("MEMB", "<QQIIIII")
     made = dict(records("MADE", "<II"))
-    pictures = {member: (w, h) for member, _, _, w, h in records("PICS", "<IIIII")}
+    images = {member: (w, h) for member, _, _, w, h in records("PICS", "<IIIII")}
     assert len(samples) == shard["samples"]
 
     def end_of(member):
@@ -81,14 +84,14 @@ def read_shard(dataset, shard):
 
     def read_member(key, member):
         offset, size, payload_crc, gap_crc, field, shared, rest = members[member]
-        assert crc(plain[end_of(member - 1) if member else 0 : offset]) == gap_crc
-        content = plain[offset : offset + size]
+        assert crc(uncompressed[end_of(member - 1) if member else 0 : offset]) == gap_crc
+        content = uncompressed[offset : offset + size]
         assert crc(content) == payload_crc
         if member in made:
             assert strings[made[member]] == b"%d" % number_in(content, shard["format"])
             content = strings[made[member]]
-        if member in pictures:  # All here are PNG.
-            assert struct.unpack_from(">II", content, 16) == pictures[member]
+        if member in images:  # All here are PNG.
+            assert struct.unpack_from(">II", content, 16) == images[member]
         return strings[field].decode(), ((key[:shared] + strings[rest]).decode(), content)
 
     for (key, first), (_, last) in itertools.pairwise([*samples, (None, len(members))]):

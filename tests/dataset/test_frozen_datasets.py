@@ -35,8 +35,8 @@ def test_it_is_whole_and_gives_its_sources_back(name, tmp_path):
 @pytest.mark.parametrize("name", DATASETS[:-1])
 def test_it_can_still_be_edited(name, tmp_path):
     dataset = shutil.copytree(FROZEN / name, tmp_path / "ds")
-    picture = (FROZEN / "sources/val/cat/c.png").read_bytes()
-    more = write_tree(tmp_path / "more", {"train/eel/e.png": picture, "train/eel/e.txt": b"new"})
+    image = (FROZEN / "sources/val/cat/c.png").read_bytes()
+    more = write_tree(tmp_path / "more", {"train/eel/e.png": image, "train/eel/e.txt": b"new"})
     assert report("shardpack", "add", dataset, more)["classes"] == ["cat", "dog", "eel"]
     (tmp_path / "keys").write_text("train/dog/b é.v2.png")
     run("shardpack", "remove", dataset, "--keys", tmp_path / "keys")

@@ -18,8 +18,8 @@ BLOCKS = {
     for number, block in enumerate(re.findall(r"```sh\n(.*?)```", page.read_text(), re.S))
     if (commands := re.findall(r"^(?:shard|find ).*", block, re.M))
 }
-# What stands for a real machine's paths, patience and other nodes.
-STAND_INS = {
+# These replace what needs a real machine's paths, a long wait or other nodes.
+SUBSTITUTIONS = {
     " /data/": " ./",
     "/local/tmp": ".",
     "--part 3/8": "--part 0/1",
@@ -30,7 +30,7 @@ STAND_INS = {
 }
 
 
-def picture(seed):
+def image(seed):
     return encoded(photograph((48, 32), seed), "JPEG")
 
 
@@ -38,7 +38,7 @@ def picture(seed):
 def world(tmp_path_factory):
     """Every file that the commands name."""
     folder = tmp_path_factory.mktemp("manual")
-    photos = {f"{['dog', 'cat'][n % 2]}/{n:04}.jpg": picture(n) for n in range(64)}
+    photos = {f"{['dog', 'cat'][n % 2]}/{n:04}.jpg": image(n) for n in range(64)}
     table = "path,caption,label\n" + "".join(f"{name},words,{name[:3]}\n" for name in photos)
     tasks = [
         {"data": {"image": name}, "annotations": [{"completed_by": 1, "lead_time": 2}]}
@@ -57,12 +57,12 @@ def world(tmp_path_factory):
     os.utime(folder / "stamp", (0, 0))
     for tree in ("photos", "imagenet/train", "imagenet/val"):
         write_tree(folder / tree, photos)
-    write_tree(folder, {"more-photos/eel/a.jpg": picture(99), "benchmark/a.jpg": picture(3)})
+    write_tree(folder, {"more-photos/eel/a.jpg": image(99), "benchmark/a.jpg": image(3)})
     for archive in ("photos", "train2017", "downloads/a"):
         shutil.make_archive(folder / archive, "zip", folder, "photos")
     (folder / "laion").mkdir()
     for n in range(128):
-        write_tar(folder / f"laion/{n:05}.tar", [(f"{n}.jpg", picture(0)), (f"{n}.txt", b"x")])
+        write_tar(folder / f"laion/{n:05}.tar", [(f"{n}.jpg", image(0)), (f"{n}.txt", b"x")])
     for source, name in {"photos": "ds", "imagenet/val": "ds1", "more-photos": "ds2"}.items():
         pack(folder / source, folder / name, "--labels", "dirs")
     return folder
@@ -73,7 +73,7 @@ def test_the_commands_run(world, tmp_path, block):
     folder = shutil.copytree(world, tmp_path / "world")
     environment = os.environ | {"PATH": f"{BUILD}/bin:{os.environ['PATH']}"}
     for command in BLOCKS[block]:
-        for shown, used in STAND_INS.items():
+        for shown, used in SUBSTITUTIONS.items():
             command = command.replace(shown, used)
         if output := re.search(r" -o (\S+)", command):
             shutil.rmtree(folder / output[1], ignore_errors=True)

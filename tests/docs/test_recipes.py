@@ -28,30 +28,30 @@ def coco(name):
     }
 
 
-def picture(**fields):
+def image(**fields):
     return {"jpg": JPEG, **fields}
 
 
 EXPECTED = {
-    "imagenet-train": {"train": {"n01/n01_1": picture(cls=b"0"), "n02/n02_1": picture(cls=b"1")}},
-    "imagenet-val": {"val": {"v_1": picture(cls=b"1"), "v_2": picture(cls=b"0")}},
+    "imagenet-train": {"train": {"n01/n01_1": image(cls=b"0"), "n02/n02_1": image(cls=b"1")}},
+    "imagenet-val": {"val": {"v_1": image(cls=b"1"), "v_2": image(cls=b"0")}},
     "imagenet": {
-        "train": {"train/n01/a": picture(cls=b"0"), "train/n02/b": picture(cls=b"1")},
-        "val": {"val/n02/c": picture(cls=b"1")},
+        "train": {"train/n01/a": image(cls=b"0"), "train/n02/b": image(cls=b"1")},
+        "val": {"val/n02/c": image(cls=b"1")},
     },
     "coco": {
         split: {
-            f"{split}/{name[:-4]}": picture(json=json.dumps(coco(name), separators=",:").encode())
+            f"{split}/{name[:-4]}": image(json=json.dumps(coco(name), separators=",:").encode())
         }
         for split, name in [("train2017", "09.jpg"), ("val2017", "19.jpg")]
     },
     "boxes": {
-        "train": {"train/1": picture(txt=b"0 .5 .5 1 1"), "train/2": picture()},
-        "val": {"val/1": picture(txt=b"")},
+        "train": {"train/1": image(txt=b"0 .5 .5 1 1"), "train/2": image()},
+        "val": {"val/1": image(txt=b"")},
     },
     "masks": {"train": {"1": {"png": PNG, "mask.png": PNG}}},
-    "pairs-ds": {"train": {"1": picture(txt=b"a cat")}},
-    "flickr-ds": {"train": {"10_a": picture(txt=b"A dog , running .\nA dog .")}},
+    "pairs-ds": {"train": {"1": image(txt=b"a cat")}},
+    "flickr-ds": {"train": {"10_a": image(txt=b"A dog , running .\nA dog .")}},
     "speech": {
         "train": {
             "LJ001-0001": {"wav": b"1", "txt": b'"In fourteen fifty'},
@@ -76,7 +76,7 @@ def downloads(tmp_path_factory):
             archive.writestr(f"{split}/{name}", JPEG)
         lists = {"images": [coco(name)["image"]], "annotations": coco(name)["annotations"]}
         write_tree(root, {f"annotations/instances_{split}.json": json.dumps(lists).encode()})
-    pictures = """ILSVRC/train/n01/a.JPEG ILSVRC/train/n02/b.JPEG ILSVRC/val/n02/c.JPEG
+    images = """ILSVRC/train/n01/a.JPEG ILSVRC/train/n02/b.JPEG ILSVRC/val/n02/c.JPEG
         pairs/1.jpg pairs/2.jpg yolo/images/train/1.jpg yolo/images/train/2.jpg
         yolo/images/val/1.jpg flickr/Images/10_a.jpg"""
     others = {
@@ -95,7 +95,7 @@ def downloads(tmp_path_factory):
         "clips/data/1.flac": b"1",
         "clips/metadata.csv": b"file_name,transcription\ndata/1.flac,hello\n",
     }
-    return write_tree(root, dict.fromkeys(pictures.split(), JPEG) | others)
+    return write_tree(root, dict.fromkeys(images.split(), JPEG) | others)
 
 
 def test_every_recipe_has_its_expectation():

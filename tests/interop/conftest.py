@@ -1,3 +1,5 @@
+"""A packed dataset for the real readers, with what each must find in it."""
+
 import subprocess
 
 import pytest
@@ -21,7 +23,7 @@ def packed(tmp_path_factory):
             path.with_suffix(".txt").write_text(name)
             triples.append((content, name, classes.index(path.parent.name)))
         expected[split] = sorted(triples)
-    # A skipped sample, so that the readers also meet shards that were levelled.
+    # A skipped sample, so that the readers also meet shards that were rebalanced.
     (folder / "source/train/disc/broken.jpg").symlink_to("/proc/self/status")
     (folder / "source/train/disc/broken.txt").write_text("")
     result = pack(folder / "source", folder / "ds", "--splits", "dirs", "--labels", "dirs")

@@ -1,3 +1,5 @@
+"""NVIDIA DALI reads our shards through the indexes that we write for it."""
+
 import tarfile
 
 import pytest

@@ -1,3 +1,5 @@
+"""Hugging Face `datasets` reads our tars."""
+
 import datasets
 import pytest
 

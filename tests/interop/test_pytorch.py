@@ -1,3 +1,5 @@
+"""The Python package under PyTorch, and its crops beside torchvision's."""
+
 import os
 import re
 import socket
@@ -39,13 +41,13 @@ def test_a_data_loader_gives_each_sample_once(packed, start):
         assert sorted(found) == expected["train"]
 
 
-def torchvisions(framing, picture, crop, flipped):
+def torchvisions(framing, image, crop, flipped):
     if isinstance(framing, shardpack.Resize):
-        return functional.resize(picture, [224, 224])
+        return functional.resize(image, [224, 224])
     if isinstance(framing, shardpack.CenterCrop):
-        return functional.center_crop(functional.resize(picture, [256]), [224])
+        return functional.center_crop(functional.resize(image, [256]), [224])
     left, top, width, height = map(int, crop)
-    part = functional.resized_crop(picture, top, left, height, width, [224, 224])
+    part = functional.resized_crop(image, top, left, height, width, [224, 224])
     return functional.horizontal_flip(part) if flipped else part
 
 

@@ -116,12 +116,12 @@ def test_damage_is_found_and_samples_can_be_removed(tmp_path):
     run("shardpack", "remove", dataset, "--keys", "-", input=b"c1/s10")
     assert len(keys(dataset)) == 11
     assert not any(b"s10" in content for content in read_tree(dataset).values())
-    shard, dice = dataset / "train-000001.parquet", random.Random(0)
+    shard, rng = dataset / "train-000001.parquet", random.Random(0)
     sound = shard.read_bytes()
     for offset in [
         0,
         len(sound) - 1,
-        *dice.sample(range(len(sound)), 20),
+        *rng.sample(range(len(sound)), 20),
         *range(len(sound) - 1500, len(sound), 60),
     ]:
         flip(shard, offset)
@@ -131,5 +131,5 @@ def test_damage_is_found_and_samples_can_be_removed(tmp_path):
         shard.write_bytes(sound)
     flip(shard, len(sound) // 3)
     report("shardpack", "repair", dataset, "-o", tmp_path / "saved")
-    convert(tmp_path / "saved", tmp_path / "plain", "--drop", "cls")
-    assert members(tmp_path / "plain").items() < pairs(12).items()
+    convert(tmp_path / "saved", tmp_path / "tars", "--drop", "cls")
+    assert members(tmp_path / "tars").items() < pairs(12).items()

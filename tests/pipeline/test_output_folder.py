@@ -1,4 +1,4 @@
-"""The output folder holds the old dataset, the new one, or something plainly unfinished."""
+"""The output folder holds the old dataset, the new one, or one that is clearly unfinished."""
 
 import fcntl
 import signal

@@ -1,4 +1,4 @@
-"""A job that was cut short goes on to the very bytes of one that was not."""
+"""--resume: a job that was interrupted ends with the same bytes as one that was not."""
 
 import os
 import random
@@ -170,8 +170,8 @@ def test_a_disk_that_fills_up_at_any_point_can_be_cleared(source, wanted, tmp_pa
     assert outcomes == {(True, False), (True, True), (False, False)}
 
 
-def pictures(count, seed):
-    """Every fifth is bad, so that the shards must be levelled."""
+def images(count, seed):
+    """Every fifth is bad, so that the shards must be rebalanced."""
     good = (IMAGES / "ok_baseline_420.jpg").read_bytes()
     files = {f"{n}.jpg": good[: 4000 if n % 5 == 0 else None] for n in range(count)}
     return files | {f"{n}.txt": b"%d of %d" % (n, seed) for n in range(count)}
@@ -181,15 +181,15 @@ def pictures(count, seed):
 @pytest.mark.parametrize("engine", ["auto", "threads"])
 def test_fifty_kills_at_seeded_points(tmp_path, output, engine, replaces):
     old, wanted = tmp_path / "old", tmp_path / "wanted"
-    pack(write_tree(tmp_path / "earlier", pictures(20, 1)), old, "--shards", "8")
-    source = write_tree(tmp_path / "source", pictures(60, 2))
+    pack(write_tree(tmp_path / "earlier", images(20, 1)), old, "--shards", "8")
+    source = write_tree(tmp_path / "source", images(60, 2))
     options = ["--shards", "6", "--threads", "4", "--io", engine, "--resume"]
     options += ["--overwrite"] if replaces else []
     pack(source, wanted, *options)
     arguments = ["pack", source, "-o", output, *options]
     datasets = [{path.name: path.read_bytes() for path in shards(ds)} for ds in (old, wanted)]
 
-    dice = random.Random(f"{engine} {replaces}")
+    rng = random.Random(f"{engine} {replaces}")
     kills, span, seen = 0, 0.1, set()
     while kills < 50:
         shutil.rmtree(output, ignore_errors=True)
@@ -199,7 +199,7 @@ def test_fifty_kills_at_seeded_points(tmp_path, output, engine, replaces):
         while True:
             with start("shardpack", *arguments) as process:
                 wait_until(lambda: (output / ".shardpack/work").exists() or process.poll() == 0)
-                time.sleep(dice.random() * span)
+                time.sleep(rng.random() * span)
                 process.kill()
                 complaint = process.communicate()[1]
             if process.returncode != -signal.SIGKILL:

@@ -1,3 +1,5 @@
+"""Source files and a dataset of photographs for the tests of the Python package."""
+
 import pytest
 
 from harness import pack, pairs, write_tree

@@ -1,3 +1,5 @@
+"""shardpack.Dataset: samples by number and by key."""
+
 import pickle
 import shutil
 

@@ -1,3 +1,5 @@
+"""shardpack.Loader's decoding: resizing, crops and flips."""
+
 import numpy
 import pytest
 from PIL import Image
@@ -8,7 +10,7 @@ from images import EXPECTED, IMAGES, distance, opened, tiny
 from shardpack import CenterCrop, Loader, RandomResizedCrop, Resize
 
 
-def pictures(loader):
+def images(loader):
     for batch in loader:
         columns = (batch[name] for name in ("__key__", "image", "__crop__", "__flipped__"))
         yield from zip(*columns, strict=True)
@@ -29,7 +31,7 @@ def reference(content, size, crop, flipped):
 )
 def test_pixels_agree_with_pillow(photos, framing):
     stored = samples(photos)
-    for key, pixels, crop, flipped in pictures(Loader(photos, 16, decode=framing)):
+    for key, pixels, crop, flipped in images(Loader(photos, 16, decode=framing)):
         ours = Image.fromarray(pixels)
         assert distance(ours, reference(stored[key]["jpg"], ours.size, crop, flipped)) < 2.5
 
@@ -59,7 +61,7 @@ def test_labels_are_numbers_and_pixels_are_shared_without_a_copy(photos):
 
 def test_crops_depend_on_seed_epoch_and_sample_alone(photos):
     def crops(loader):
-        return {key: (*crop, flipped) for key, _, crop, flipped in pictures(loader)}
+        return {key: (*crop, flipped) for key, _, crop, flipped in images(loader)}
 
     framing = RandomResizedCrop(8, flip=True)
     loader = Loader(photos, 16, decode=framing)

@@ -1,4 +1,4 @@
-"""Threads, memory, signals and the GPU's copies, each in an interpreter of its own."""
+"""The Loader's threads, memory, signals and GPU transfers, each in an interpreter of its own."""
 
 import os
 import signal

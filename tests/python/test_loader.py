@@ -1,3 +1,5 @@
+"""shardpack.Loader's batches: order, ranks, resuming and damage."""
+
 import json
 import random
 
@@ -45,16 +47,16 @@ def test_the_order_follows_from_seed_and_epoch(dataset):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_ranks_take_equal_steps_and_each_sample_once(tmp_path, seed):
-    dice = random.Random(seed)
-    count = dice.randrange(40, 90)
+    rng = random.Random(seed)
+    count = rng.randrange(40, 90)
     source = write_tree(tmp_path / "source", pairs(count))
-    pack(source, tmp_path / "ds", "--shards", str(dice.choice([1, 2, 7, 13])))
+    pack(source, tmp_path / "ds", "--shards", str(rng.choice([1, 2, 7, 13])))
     for remainder in ["keep", "drop", "pad"] * 3:
-        ranks, size = dice.randint(1, 6), dice.randint(2, 6)
+        ranks, size = rng.randint(1, 6), rng.randint(2, 6)
         options = {
             "world_size": ranks,
             "remainder": remainder,
-            "shuffle_buffer": dice.randint(1, 30),
+            "shuffle_buffer": rng.randint(1, 30),
         }
         loaders = [Loader(tmp_path / "ds", size, rank=rank, **options) for rank in range(ranks)]
         shares = [list(loader) for loader in loaders]

@@ -1,3 +1,5 @@
+"""Writing and checking from Python: shardpack.Writer, pack() and check()."""
+
 import io
 import json
 

@@ -17,18 +17,18 @@ def crowded(request):
 
 
 @pytest.fixture(scope="module")
-def pictures(tmp_path_factory):
+def images(tmp_path_factory):
     files = {f"c{n % 3}/{n}.jpg": path.read_bytes() for n, path in enumerate(IMAGES.glob("*g"))}
-    return write_tree(tmp_path_factory.mktemp("pictures"), files)
+    return write_tree(tmp_path_factory.mktemp("images"), files)
 
 
-def test_images_skips_and_levelling(pictures, tmp_path, crowded):
+def test_images_skips_and_rebalancing(images, tmp_path, crowded):
     options = ["--labels", "dirs", "--resize", "32", "--shards", "5", "--even"]
-    pack(pictures, tmp_path / "alone", *options, "--threads", "1")
-    pack(pictures, tmp_path / "ds", *options, *crowded)
+    pack(images, tmp_path / "alone", *options, "--threads", "1")
+    pack(images, tmp_path / "ds", *options, *crowded)
     assert read_tree(tmp_path / "ds") == read_tree(tmp_path / "alone")
     assert report("shardcheck", tmp_path / "ds", "--images", "--reader", "hf", *crowded)["ok"]
-    assert not report("shardcheck", pictures, *crowded, expect=1)["ok"]
+    assert not report("shardcheck", images, *crowded, expect=1)["ok"]
     demand = ["--gpus", "3", "--batch", "2", "--step-time", "50ms", "--duration", "300ms"]
     result = report("shardbench", tmp_path / "ds", *demand, *crowded, expect=None)
     assert result["corrupt_samples"] == 0
@@ -77,15 +77,15 @@ def test_a_walk_and_sorts_that_spill(tmp_path):
     assert result["samples"] == 24_000
 
 
-def test_a_failure_in_one_lane_ends_the_others(tmp_path, crowded):
+def test_a_failure_in_one_worker_ends_the_others(tmp_path, crowded):
     source = write_tree(tmp_path / "source", pairs(200))
     result = pack(source, tmp_path / "ds", *crowded, under=["prlimit", "--fsize=60000"], expect=2)
     assert "File too large" in result["error"]
 
 
-def test_an_audit_and_dedup(pictures, tmp_path, crowded):
-    pack(pictures, tmp_path / "ds", "--labels", "dirs", "--dedup", "--images", "trust", *crowded)
-    options = ["--duplicates", "near", "--quality", "--by", "cls", "--against", pictures]
+def test_an_audit_and_dedup(images, tmp_path, crowded):
+    pack(images, tmp_path / "ds", "--labels", "dirs", "--dedup", "--images", "trust", *crowded)
+    options = ["--duplicates", "near", "--quality", "--by", "cls", "--against", images]
     alone = report("shardcheck", tmp_path / "ds", *options, "--threads", "1", expect=1)
     found = report("shardcheck", tmp_path / "ds", *options, *crowded, expect=1)
     assert found | {"seconds": 0} == alone | {"seconds": 0}

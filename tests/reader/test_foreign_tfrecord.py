@@ -9,7 +9,7 @@ from harness import convert, errors, flip, keys, samples, write_tree
 from images import IMAGES
 from records import framed, mds, part, tfrecord, with_checksum
 
-PICTURE = (IMAGES / "odd_1x1.jpg").read_bytes()
+IMAGE = (IMAGES / "odd_1x1.jpg").read_bytes()
 LIMITED = {"under": ["prlimit", "--cpu=20"]}
 
 
@@ -26,14 +26,14 @@ def test_the_specifications_own_record_is_read_and_written(tmp_path, output):
 @pytest.mark.parametrize("squeeze", [bytes, zlib.compress])
 def test_features_become_fields_of_their_types(tmp_path, output, packed, squeeze):
     row = {
-        "image/encoded": PICTURE,
+        "image/encoded": IMAGE,
         "image/class/label": 3,
         "image/filename": b"a.JPEG",
         "image/object/bbox/xmin": 0.1,
         "Offset": -5,
         "tokens": [1, 2],
         "words": [b"a", "é".encode()],
-        "frames": [b"\xff", PICTURE],
+        "frames": [b"\xff", IMAGE],
         "nothing": [],
         "caption": b"a cat",
     }
@@ -43,7 +43,7 @@ def test_features_become_fields_of_their_types(tmp_path, output, packed, squeeze
     convert(write_tree(tmp_path / "in", files), output)
     assert samples(output, "val") == {
         "validation-00000-of-00001/00000000": {
-            "jpg": PICTURE,
+            "jpg": IMAGE,
             "cls": b"3",
             "image_filename": b"a.JPEG",
             "image_object_bbox_xmin.json": b"[0.1]",
@@ -51,7 +51,7 @@ def test_features_become_fields_of_their_types(tmp_path, output, packed, squeeze
             "tokens.json": b"[1,2]",
             "words.json": '["a","é"]'.encode(),
             "frames_0": b"\xff",
-            "frames_1.jpg": PICTURE,
+            "frames_1.jpg": IMAGE,
             "nothing.json": b"[]",
             "txt": b"a cat",
         }

@@ -1,4 +1,4 @@
-"""The sample packs on real Slurm."""
+"""The scripts in samples/slurm pack a dataset on a real Slurm."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Pages in a real browser. Their pictures stay in build/browser, to be looked at."""
+"""Opens pages in Chromium. Their screenshots stay in build/browser, to be looked at."""
 
 import html
 import json
@@ -7,7 +7,7 @@ import subprocess
 
 from harness import BUILD
 
-PICTURES = BUILD.parent / "browser"
+SCREENSHOTS = BUILD.parent / "browser"
 
 # The page forbids scripts, so this goes into a copy without that policy.
 MEASURE = """<script>
@@ -19,7 +19,7 @@ onload = () => document.title = JSON.stringify({
   clipped: [...document.querySelectorAll("svg > *")]
     .filter(part => outside(box(part), box(part.ownerSVGElement))).map(part => part.outerHTML),
   bars: document.querySelectorAll("rect").length,
-  pictures: [...document.images].filter(image => image.naturalWidth > 0).length,
+  images: [...document.images].filter(image => image.naturalWidth > 0).length,
   fetched: performance.getEntriesByType("resource")
     .filter(entry => !entry.name.startsWith("data:")).length});
 </script>"""
@@ -35,8 +35,8 @@ def chromium(page, width, *options, height=2000):
 
 
 def photograph_page(page, name, height=2000):
-    PICTURES.mkdir(exist_ok=True)
-    chromium(page, 1000, f"--screenshot={PICTURES / name}.png", height=height)
+    SCREENSHOTS.mkdir(exist_ok=True)
+    chromium(page, 1000, f"--screenshot={SCREENSHOTS / name}.png", height=height)
 
 
 def measure(page, width):

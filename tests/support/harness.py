@@ -112,11 +112,11 @@ def shard_bytes(dataset):
 
 def pairs(count, seed=0):
     """Samples of a `.bin` and a `.txt`, in three folders."""
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     files = {}
     for number in range(count):
-        size = dice.choice([0, 1, 511, 512, 513, dice.randrange(20_000)])
-        files[f"c{number % 3}/s{number}.bin"] = dice.randbytes(size)
+        size = rng.choice([0, 1, 511, 512, 513, rng.randrange(20_000)])
+        files[f"c{number % 3}/s{number}.bin"] = rng.randbytes(size)
         files[f"c{number % 3}/s{number}.txt"] = b"caption %d" % number
     return files
 

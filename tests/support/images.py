@@ -1,4 +1,4 @@
-"""Pictures for the image tests."""
+"""Generates, encodes and compares the images that tests use."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ IMAGES = ROOT / "tests/data/images"
 with (IMAGES / "expected.tsv").open() as table:
     EXPECTED = {row["file"]: row for row in csv.DictReader(table, delimiter="\t")}
 
-# Upright, each sound picture has four quadrants of these colours under a speckle.
+# Upright, each sound image has four quadrants of these colours under a speckle.
 COLOURS = [(200, 40, 40), (40, 180, 60), (40, 60, 200), (230, 210, 40)]
 GRAYS = [(level,) * 3 for level in (88, 124, 70, 197)]
 
@@ -32,10 +32,10 @@ def quadrants(image):
 
 def photograph(size=(480, 320), seed=0):
     """Detail at every scale, as in nature."""
-    dice = numpy.random.default_rng(seed)
+    rng = numpy.random.default_rng(seed)
     total = numpy.full((size[1], size[0], 3), 128.0)
     for cell, strength in [(64, 90), (16, 50), (4, 30), (1, 12)]:
-        coarse = dice.integers(0, 256, (size[1] // cell + 1, size[0] // cell + 1, 3), numpy.uint8)
+        coarse = rng.integers(0, 256, (size[1] // cell + 1, size[0] // cell + 1, 3), numpy.uint8)
         layer = numpy.asarray(Image.fromarray(coarse).resize(size, Image.BICUBIC), float)
         total += (layer - 128) * strength / 128
     return Image.fromarray(total.clip(0, 255).astype(numpy.uint8))

@@ -121,7 +121,7 @@ def many_scans():
     write("in/b.jpg", layered[:-2] + last_scan * (501 - layered.count(b"\xff\xda")) + b"\xff\xd9")
 
 
-def picture(name, size):
+def image(name, size):
     write(name, encoded(Image.new("L", size), "PNG"))
 
 

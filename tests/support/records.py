@@ -1,4 +1,4 @@
-"""TFRecord and MDS as their specifications have them, written without our code or theirs."""
+"""Writes TFRecord and MDS from their specifications, with neither our code nor theirs."""
 
 import json
 import struct

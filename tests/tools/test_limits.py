@@ -20,6 +20,7 @@ from oversized_inputs import (
     deep_file,
     empty_files,
     grown,
+    image,
     labelled,
     lines,
     long_annotations,
@@ -30,7 +31,6 @@ from oversized_inputs import (
     many_scans,
     nested,
     nothing,
-    picture,
     record_header,
     recounted,
     sparse,
@@ -167,10 +167,10 @@ CASES = {
     "an image's file, when packing": Case(
         lambda: sparse("in/b.jpg", GIB + 1), PACK, 0, "image_too_large", "b.jpg", "1 GiB"),
     "pixels in memory": Case(
-        lambda: picture("in/b.png", (4000, 4000)), f"{PACK} --resize 9 --memory 32M",
+        lambda: image("in/b.png", (4000, 4000)), f"{PACK} --resize 9 --memory 32M",
         2, "usage", "in/b.png", "--memory"),
     "a side of a WebP": Case(
-        lambda: picture("in/b.webp", (16384, 1)), f"{PACK} --images fix",
+        lambda: image("in/b.webp", (16384, 1)), f"{PACK} --images fix",
         0, "image_too_large", "b.webp", "too large for the WebP"),
 
     # Tables
@@ -231,7 +231,7 @@ CASES = {
         0, "many_groups", "worker", "10,000"),
     "--sample": Case(
         dataset, "shardcheck ds --sample 1000001", 2, "usage", "--sample", "1,000,000"),
-    "pictures for near": Case(
+    "images for near": Case(
         lambda: recounted(1 << 32), "shardcheck ds --duplicates near",
         2, "usage", "near copies", "4 billion"),
     "near in memory": Case(

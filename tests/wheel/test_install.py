@@ -1,4 +1,4 @@
-"""Installs into a clean virtual environment, and works there, far from the checkout."""
+"""The wheel installs into a clean virtual environment, and works there without the checkout."""
 
 import json
 import re

@@ -1,3 +1,5 @@
+"""MosaicML's streaming library reads our MDS, and we read its."""
+
 import io
 import json
 import pickle

@@ -1,3 +1,5 @@
+"""TensorFlow reads our TFRecord, and we read its."""
+
 import pytest
 import tensorflow as tf
 

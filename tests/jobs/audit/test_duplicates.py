@@ -1,4 +1,4 @@
-"""Copies and leakage, and getting rid of them."""
+"""Finding duplicates and leakage with shardcheck, and dropping them with remove or --dedup."""
 
 import shutil
 
@@ -41,15 +41,15 @@ def codes(found):
 
 @pytest.fixture
 def leaky(tmp_path):
-    """Both splits have both classes. The picture 0 leaks, and 1 has two labels."""
+    """Both splits have both classes. The image 0 leaks, and 1 has two labels."""
     seeds = {"train/cat/a": 0, "val/cat/b": 0, "train/cat/c": 1, "train/dog/d": 1, "val/dog/e": 2}
     seeds |= {"train/dog/f": 3, "train/dog/g": 3}
     return write_tree(tmp_path / "in", {f"{name}.jpg": photo(seed) for name, seed in seeds.items()})
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_copies_are_found_in_any_format_and_the_list_removes_them(leaky, tmp_path, target):
-    dataset, listed = tmp_path / "ds", tmp_path / "copies.txt"
+def test_duplicates_are_found_in_any_format_and_the_list_removes_them(leaky, tmp_path, target):
+    dataset, listed = tmp_path / "ds", tmp_path / "duplicates.txt"
     pack(leaky, dataset, "--splits", "dirs", "--labels", "dirs", *TARGETS[target])
     page = tmp_path / "page.html"
     options = ["--duplicates", "exact", "--duplicate-keys", listed, "--report", page]
@@ -68,7 +68,7 @@ def test_copies_are_found_in_any_format_and_the_list_removes_them(leaky, tmp_pat
 
 
 def test_a_folder_gives_the_same_and_its_list_suits_the_dataset(leaky, tmp_path):
-    listed = tmp_path / "copies.txt"
+    listed = tmp_path / "duplicates.txt"
     found = report("shardcheck", leaky, "--duplicate-keys", listed, expect=1)
     assert codes(found) == {"leakage": 1, "duplicate": 2, "label_conflict": 1}
     pack(leaky, tmp_path / "ds", "--splits", "dirs", "--labels", "dirs")
@@ -76,7 +76,7 @@ def test_a_folder_gives_the_same_and_its_list_suits_the_dataset(leaky, tmp_path)
     assert len(keys(tmp_path / "ds")) == 4
 
 
-def test_near_copies_are_found_and_the_best_is_kept(tmp_path):
+def test_near_duplicates_are_found_and_the_best_is_kept(tmp_path):
     files = {}
     for seed in range(12):
         image = photograph(seed=seed)
@@ -101,7 +101,7 @@ def test_near_copies_are_found_and_the_best_is_kept(tmp_path):
     assert alone | {"seconds": 0} == found | {"seconds": 0}
 
 
-def test_flat_pictures_are_copies_only_byte_for_byte(tmp_path):
+def test_flat_images_are_duplicates_only_byte_for_byte(tmp_path):
     files = {f"{n}.png": encoded(Image.new("L", (64, 64), n), "PNG") for n in range(50)}
     ramp = Image.linear_gradient("L")
     files |= {"ramp.png": encoded(ramp, "PNG"), "pmar.png": encoded(ramp.rotate(90), "PNG")}
@@ -112,7 +112,7 @@ def test_flat_pictures_are_copies_only_byte_for_byte(tmp_path):
 
 
 @pytest.mark.parametrize("other_is_packed", [False, True])
-def test_against_lists_only_our_own_copies(tmp_path, other_is_packed):
+def test_against_lists_only_our_own_duplicates(tmp_path, other_is_packed):
     ours = write_tree(tmp_path / "ours", {"a.jpg": photo(0), "b.jpg": photo(1)})
     small = jpeg(photograph((240, 160), 0).resize((120, 80)))
     other = write_tree(tmp_path / "other", {"b.jpg": small, "x.jpg": photo(5), "y.jpg": photo(5)})
@@ -172,7 +172,7 @@ def test_labels_count_as_content_only_where_there_is_nothing_else(tmp_path):
     assert set(keys(tmp_path / "ds")) - set(keys(tmp_path / "once")) == {"b", "e"}
 
 
-def test_dedup_keeps_the_held_out_copy_and_lists_the_others(leaky, tmp_path):
+def test_dedup_keeps_the_held_out_duplicate_and_lists_the_others(leaky, tmp_path):
     options = ["--splits", "dirs", "--labels", "dirs", "--dedup", "--max-skipped", "0"]
     result = pack(leaky, tmp_path / "ds", *options)
     assert result["finding_counts"]["label_conflict"] == 1
@@ -230,7 +230,7 @@ def test_folders_are_splits_or_classes_by_their_company(tmp_path, names, expecte
     assert len(keys(tmp_path / "ds")) == len(names) - 1
 
 
-def test_a_copy_is_named_by_its_content_whatever_its_labels(tmp_path):
+def test_a_duplicate_is_named_by_its_content_whatever_its_labels(tmp_path):
     files = {f"{s}/0.{field}": s.encode() for s in ("train", "test") for field in ("txt", "id")}
     files |= {f"{split}/0.wav": b"sound" for split in ("train", "test")}
     found = report("shardcheck", write_tree(tmp_path / "in", files), "--duplicates=exact", expect=1)

@@ -12,11 +12,11 @@ from images import IMAGES, encoded, photograph
 
 def test_scores_follow_known_degradation(audit):
     sharp = photograph()
-    pictures = {f"blur{r}": sharp.filter(ImageFilter.GaussianBlur(r)) for r in (0, 1, 4, 8)}
-    pictures |= {f"light{p}": sharp.point(lambda level, p=p: level * p / 100) for p in (10, 50)}
-    pictures["shaken"] = sharp.filter(ImageFilter.BoxBlur((10, 0)))
-    pictures["white"] = Image.new("RGB", (300, 200), "white")
-    files = {f"{name}.jpg": encoded(image, "JPEG", quality=90) for name, image in pictures.items()}
+    images = {f"blur{r}": sharp.filter(ImageFilter.GaussianBlur(r)) for r in (0, 1, 4, 8)}
+    images |= {f"light{p}": sharp.point(lambda level, p=p: level * p / 100) for p in (10, 50)}
+    images["shaken"] = sharp.filter(ImageFilter.BoxBlur((10, 0)))
+    images["white"] = Image.new("RGB", (300, 200), "white")
+    files = {f"{name}.jpg": encoded(image, "JPEG", quality=90) for name, image in images.items()}
     noted = {name: {"blurry"} for name in ("blur4", "blur8", "shaken")}
     noted |= {"light10": {"dark"}, "white": {"blank"}}
     assert by_sample(audit(files, "--quality", expect=0)) == noted

@@ -7,28 +7,28 @@ from audits import by_sample
 from harness import pack, report, write_tree
 from images import encoded, oriented, photograph
 
-PICTURE = encoded(photograph((100, 50)), "JPEG")
+IMAGE = encoded(photograph((100, 50)), "JPEG")
 
 
-def beside_pictures(extension, labels):
-    files = {f"{name}.jpg": PICTURE for name in labels}
+def beside_images(extension, labels):
+    files = {f"{name}.jpg": IMAGE for name in labels}
     return files | {f"{name}.{extension}": label for name, label in labels.items()}
 
 
 def test_class_numbers(audit):
     labels = {"a": b"0", "b": b"2\n", "c": b"3", "d": b"-1", "e": b"cat", "f": b"", "g": b"1.0"}
-    found = audit(beside_pictures("cls", labels), "--classes", "3")
+    found = audit(beside_images("cls", labels), "--classes", "3")
     wrong = {name: {"bad_class"} for name in "efg"} | {"d": {"class_out_of_range"}}
     assert by_sample(found) == wrong | {"c": {"class_out_of_range"}}
     assert found["finding_counts"]["missing_classes"] == 1
-    found = audit(beside_pictures("cls", labels), "--annotations")
+    found = audit(beside_images("cls", labels), "--annotations")
     assert by_sample(found) == wrong
     assert "unknown_range" in found["finding_counts"]
 
 
 def test_missing_classes_and_imbalance(tmp_path):
     names = [f"train/cat/{n}" for n in range(11)] + ["train/dog/0", "val/cat/0"]
-    folder = write_tree(tmp_path / "in", {f"{name}.jpg": PICTURE for name in names})
+    folder = write_tree(tmp_path / "in", {f"{name}.jpg": IMAGE for name in names})
     pack(folder, tmp_path / "ds", "--splits", "dirs", "--labels", "dirs")
     for source in (folder, tmp_path / "ds"):
         found = report("shardcheck", source, "--annotations")
@@ -44,14 +44,14 @@ def test_missing_classes_and_imbalance(tmp_path):
 
 def test_captions(audit):
     captions = {"a": "é".encode(), "b": b" \r\n", "c": b"caf\xe9", "d": "x".encode("utf-16-le")}
-    found = audit(beside_pictures("txt", captions | {"e": b"2 cats, 1 dog"}), "--annotations")
+    found = audit(beside_images("txt", captions | {"e": b"2 cats, 1 dog"}), "--annotations")
     assert by_sample(found) == {"b": {"empty_caption"}, "c": {"bad_text"}, "d": {"bad_text"}}
 
 
 def test_json_that_does_not_parse_or_changes_type(audit):
     usual = {"a": b'{"n": 1, "t": ["x"]}', "b": b'{"n": 2.5, "t": []}', "c": b'{"n": null}'}
     odd = {"d": b'{"n": NaN}', "e": b'{"n": "3"}', "f": b'{"n": 1', "g": b"[" * 100_000}
-    found = audit(beside_pictures("json", usual | odd), "--annotations")
+    found = audit(beside_images("json", usual | odd), "--annotations")
     assert by_sample(found) == {"e": {"json_type"}, "f": {"bad_json"}, "g": {"bad_json"}}
 
 
@@ -72,12 +72,12 @@ def test_yolo_boxes(audit):
         "class": (b"2 0.5 0.5 0.1 0.1", "class_out_of_range"),
     }
     labels = sound | {name: text for name, (text, _) in wrong.items()}
-    found = audit(beside_pictures("txt", labels), "--classes", "2")
+    found = audit(beside_images("txt", labels), "--classes", "2")
     assert by_sample(found) == {name: {code} for name, (_, code) in wrong.items()}
 
 
 def test_a_loose_yolo_tree_is_paired(tmp_path):
-    files = {f"images/{split}/1.jpg": PICTURE for split in ("train", "val")}
+    files = {f"images/{split}/1.jpg": IMAGE for split in ("train", "val")}
     files |= {"labels/train/1.txt": b"0 .5 .5 .1 .1", "labels/val/1.txt": b"0 .5 .5 2 .1"}
     found = report("shardcheck", write_tree(tmp_path / "in", files), "--annotations", expect=1)
     assert (found["samples"], found["findings"][0]["key"]) == (2, "images/val/1.jpg")
@@ -95,7 +95,7 @@ def test_coco_boxes_in_a_folder_and_packed(tmp_path):
         "annotations": [{"image_id": n, "category_id": 7, "bbox": b} for n, b in boxes.items()],
         "categories": [{"id": 7, "name": "cat"}],
     }
-    files = {f"train/{name}.jpg": PICTURE for name in boxes}
+    files = {f"train/{name}.jpg": IMAGE for name in boxes}
     files["train/turned.jpg"] = encoded(photograph((100, 50)), "JPEG", exif=oriented(6))
     folder = write_tree(
         tmp_path / "in", files | {"annotations/train.json": json.dumps(coco).encode()}
@@ -115,7 +115,7 @@ def test_coco_boxes_in_a_folder_and_packed(tmp_path):
 
 def test_it_says_that_there_are_no_labels_or_no_images(audit, tmp_path):
     options = ["--annotations", "--quality", "--duplicates", "near"]
-    assert "no_labels" in audit({"a.jpg": PICTURE}, *options, expect=0)["finding_counts"]
+    assert "no_labels" in audit({"a.jpg": IMAGE}, *options, expect=0)["finding_counts"]
     shutil.rmtree(tmp_path / "in")
     assert "no_images" in audit({"a.txt": b"words"}, *options, expect=0)["finding_counts"]
 
@@ -126,13 +126,13 @@ def test_labels_that_were_not_checked_are_said(tmp_path):
             "shardcheck", write_tree(tmp_path / name, files), "--classes=2", expect=expect
         )
 
-    yolo = {"Images/1.jpg": PICTURE, "Labels/1.txt": b"cat 0.5 0.5 0.2 0.2"}
+    yolo = {"Images/1.jpg": IMAGE, "Labels/1.txt": b"cat 0.5 0.5 0.2 0.2"}
     assert "class_out_of_range" in check("capitals", yolo, expect=1)["finding_counts"]
-    apart = check("apart", {"images/1.jpg": PICTURE, "labels/x1.txt": b"9 0.5 0.5 0.2 0.2"})
+    apart = check("apart", {"images/1.jpg": IMAGE, "labels/x1.txt": b"9 0.5 0.5 0.2 0.2"})
     assert {"unpaired_labels", "no_labels"} <= set(apart["finding_counts"])
-    voc = check("voc", {"JPEGImages/1.jpg": PICTURE, "Annotations/1.xml": b"<a/>"})
+    voc = check("voc", {"JPEGImages/1.jpg": IMAGE, "Annotations/1.xml": b"<a/>"})
     assert (voc["samples"], voc["finding_counts"]) == (1, {"no_labels": 1})
-    lone = check("lone", {"photos/1.jpg": PICTURE, "photos/2.jpg": PICTURE})
+    lone = check("lone", {"photos/1.jpg": IMAGE, "photos/2.jpg": IMAGE})
     assert "no_labels" in lone["finding_counts"]
 
 
@@ -145,6 +145,6 @@ def test_coco_captions_and_label_studio_rectangles(audit):
         "csv": {"tag": json.dumps([box])},
         "predicted": {"predictions": [{"result": [{"value": box}]}]},
     }
-    files = beside_pictures("json", {name: json.dumps(v).encode() for name, v in labels.items()})
+    files = beside_images("json", {name: json.dumps(v).encode() for name, v in labels.items()})
     expected = {name: {"box_outside"} for name in ("full", "short", "csv")}
     assert by_sample(audit(files, "--annotations")) == expected | {"coco": {"empty_caption"}}

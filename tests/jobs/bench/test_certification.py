@@ -97,10 +97,10 @@ def test_a_corrupt_sample_fails_however_little_is_asked(photos):
 
 
 def test_a_cut_shard_fails_although_no_timed_run_comes_to_it(tmp_path, output):
-    picture = encoded(photograph((1500, 1500)), "JPEG", progressive=True, quality=95)
+    image = encoded(photograph((1500, 1500)), "JPEG", progressive=True, quality=95)
     source = tmp_path / "many"
     source.mkdir()
-    (source / "0.jpg").write_bytes(picture)
+    (source / "0.jpg").write_bytes(image)
     for number in range(1, 64):
         (source / f"{number}.jpg").hardlink_to(source / "0.jpg")
     pack(source, output, "--images", "trust", "--shards", "64")
@@ -111,7 +111,7 @@ def test_a_cut_shard_fails_although_no_timed_run_comes_to_it(tmp_path, output):
 
 def test_images_that_turn_up_late_are_decoded_or_doubted(tmp_path):
     text = [(f"{n}.txt", bytes(1 << 20)) for n in range(9)]
-    late = write_tar(tmp_path / "late.tar", [*text, ("z.jpg", b"no picture")])
+    late = write_tar(tmp_path / "late.tar", [*text, ("z.jpg", b"no image")])
     arguments = [late, *MODEST, *HOST, "--duration", "1s", "--memory", "32M"]
     assert "turned up" in report("shardbench", *arguments, expect=3)["reasons"][0]
     assert report("shardbench", *arguments, "--decode", "cpu", expect=1)["corrupt_samples"] == 1

@@ -1,4 +1,4 @@
-"""Several nodes' results make one certificate, which the slowest decides."""
+"""shardbench --merge: several nodes' results make one certificate, which the slowest decides."""
 
 import json
 

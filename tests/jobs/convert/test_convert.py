@@ -30,7 +30,7 @@ from harness import (
 )
 from images import IMAGES
 
-PICTURE = (IMAGES / "ok_baseline_420.jpg").read_bytes()
+IMAGE = (IMAGES / "ok_baseline_420.jpg").read_bytes()
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,7 @@ def test_no_byte_depends_on_threads_memory_or_the_way_there(labelled, tmp_path, 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_samples_that_are_skipped_while_writing_leave_no_trace(tmp_path, output, target):
-    files = {f"{n}.jpg": PICTURE[: 3000 if n % 4 == 0 else None] for n in range(12)}
+    files = {f"{n}.jpg": IMAGE[: 3000 if n % 4 == 0 else None] for n in range(12)}
     files |= {f"{n}.bin": bytes([n]) * (6_000_000 if n in (1, 2) else 9) for n in range(12)}
     source = write_tree(tmp_path / "source", files)
     run(
@@ -118,8 +118,8 @@ def test_damage_anywhere_is_found_and_never_converted(dataset, tmp_path, target)
     there = tmp_path / "there"
     convert(dataset, there, *TARGETS[target], "--shards", "2")
     shard = next(there.glob(f"*1.{target}"))
-    sound, dice = shard.read_bytes(), random.Random(target)
-    for offset in [0, 5, len(sound) - 1, *dice.sample(range(len(sound)), 6)]:
+    sound, rng = shard.read_bytes(), random.Random(target)
+    for offset in [0, 5, len(sound) - 1, *rng.sample(range(len(sound)), 6)]:
         flip(shard, offset)
         assert errors(there)[0]["shard"] == shard.name
         result = convert(there, tmp_path / "back", "--overwrite", expect=None)
@@ -177,7 +177,7 @@ def test_img2dataset_output_is_held_to_its_counts(tmp_path, output):
     folder = write_tree(
         tmp_path / "in", {"00000.parquet": b"PAR1", "00000_stats.json": b'{"successes": 2}'}
     )
-    files = [(f"00000000{n}.jpg", PICTURE) for n in range(2)]
+    files = [(f"00000000{n}.jpg", IMAGE) for n in range(2)]
     write_tar(folder / "00000.tar", files, tarfile.PAX_FORMAT)
     assert convert(folder, output)["samples"] == 2
     write_tar(folder / "00000.tar", files[:1])
@@ -235,8 +235,8 @@ def test_fields_are_chosen_and_renamed(labelled, tmp_path, output):
 def test_images_are_encoded_on_the_way(tmp_path, output):
     files = {
         "a.png": (IMAGES / "ok_rgb.png").read_bytes(),
-        "b.jpg": PICTURE,
-        "c.jpg": PICTURE[:999],
+        "b.jpg": IMAGE,
+        "c.jpg": IMAGE[:999],
     }
     source = write_tree(tmp_path / "source", files)
     assert convert(source, tmp_path / "there", "--to", "tfrecord")["samples"] == 3
@@ -294,7 +294,7 @@ def test_even_shards_in_a_format_that_cannot_be_cut(dataset, tmp_path):
 def test_compression_that_will_not_pay_or_shuts_readers_out_is_told(source, tmp_path, output):
     assert pack(source, output, "--compress", "zstd")["finding_counts"] == {"compression_limits": 1}
     assert {error["code"] for error in errors(output, "--reader", "dali")} == {"reader_fails"}
-    photos = write_tree(tmp_path / "photos", {"a.jpg": PICTURE})
+    photos = write_tree(tmp_path / "photos", {"a.jpg": IMAGE})
     assert (
         "compression_futile" in pack(photos, tmp_path / "b", *TARGETS["mds.zstd"])["finding_counts"]
     )

@@ -29,8 +29,8 @@ def repair(source, tmp_path):
     """Gives the keys that were saved, having held their samples against the originals."""
     result = report("shardpack", "repair", source, "-o", tmp_path / "saved", "--overwrite")
     assert report("shardcheck", tmp_path / "saved")["samples"] == result["samples"]
-    convert(tmp_path / "saved", tmp_path / "plain", "--overwrite")
-    for key, fields in samples(tmp_path / "plain").items():
+    convert(tmp_path / "saved", tmp_path / "tars", "--overwrite")
+    for key, fields in samples(tmp_path / "tars").items():
         assert fields == {field: FILES[f"{key}.{field}"] for field in ("bin", "txt")}
     return {int(key) for key in keys(tmp_path / "saved")}
 
@@ -147,9 +147,9 @@ def test_seeded_damage_to_compressed_shards_never_saves_wrong_bytes(tmp_path, ta
     if not has_records:
         shutil.rmtree(dataset / ".shardpack")
         (dataset / "manifest.json").unlink()
-    shard, dice = dataset / f"train-000000.{target}", random.Random(target)
+    shard, rng = dataset / f"train-000000.{target}", random.Random(target)
     sound = shard.read_bytes()
-    for offset in dice.sample(range(len(sound)), 8):
+    for offset in rng.sample(range(len(sound)), 8):
         shard.write_bytes(sound[:offset] if offset % 2 else sound)
         if offset % 2 == 0:
             flip(shard, offset)

@@ -11,17 +11,17 @@ from images import IMAGES
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_add_appends_with_the_stored_options_and_classes(tmp_path, output, target):
-    picture = (IMAGES / "ok_rgb.png").read_bytes()
+    image = (IMAGES / "ok_rgb.png").read_bytes()
     options = ["--labels", "dirs", "--resize", "16", "--exclude", "*.log"]
     old = write_tree(
         tmp_path / "old",
-        {f"{c}/{n}.png": picture for c in "bd" for n in range(4)} | {"b/0.log": b""},
+        {f"{c}/{n}.png": image for c in "bd" for n in range(4)} | {"b/0.log": b""},
     )
     pack(old, output, *options, "--shards", "2", *TARGETS[target])
     assert "shardpack add" in refusal(old, output, expect=2)
     before = stamps(output)
-    files = {f"{c}/new.png": picture for c in "adc"} | {
-        "b/new.png": picture,
+    files = {f"{c}/new.png": image for c in "adc"} | {
+        "b/new.png": image,
         "b/new.log": b"",
         "b/bad.png": b"",
     }
@@ -34,8 +34,8 @@ def test_add_appends_with_the_stored_options_and_classes(tmp_path, output, targe
     assert stamps(output).items() > before.items()
     assert sound(output) == 12
     assert [skip["path"] for skip in skipped(output)] == ["b/0.log", "b/bad.png", "b/new.log"]
-    convert(output, tmp_path / "plain")
-    found = samples(tmp_path / "plain")
+    convert(output, tmp_path / "tars")
+    found = samples(tmp_path / "tars")
     assert all(result["classes"][int(fields["cls"])] == key[0] for key, fields in found.items())
     assert len({fields["jpg"] for fields in found.values()}) == 1
 

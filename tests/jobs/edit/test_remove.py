@@ -37,7 +37,7 @@ def test_remove_erases_the_bytes_and_every_mention(tmp_path, output, target):
     assert read_tree(tmp_path / "back") == pairs(12)
 
 
-def test_remove_tells_of_uneven_shards_and_levels_them(dataset):
+def test_remove_tells_of_uneven_shards_and_rebalances_them(dataset):
     original = members(dataset)
     gone = keys(dataset)[:5]
     receipt = remove(dataset, gone)

@@ -1,4 +1,4 @@
-"""What --images fix and encode make of pictures."""
+"""What --images fix and encode make of images."""
 
 import os
 import struct
@@ -68,7 +68,7 @@ def test_fix_touches_only_what_trips_loaders_and_loses_no_pixel_it_need_not(outp
     stored = {name: content for name, (_, content) in stored_by_source(output).items()}
     for name in [*(name for name in stored if name.startswith("ok")), "odd_icc.jpg", "odd_mpo.jpg"]:
         assert stored[name] == (IMAGES / name).read_bytes()
-    for original, mended in {
+    for original, fixed in {
         "ok_baseline_420.jpg": [
             "odd_no_eoi.jpg",
             "odd_sos_zeroed.jpg",
@@ -79,12 +79,12 @@ def test_fix_touches_only_what_trips_loaders_and_loses_no_pixel_it_need_not(outp
         "ok_rgb.png": ["odd_huge_text.png", "odd_orientation_6.png"],
         "odd_animated.gif": ["odd_animated.gif"],
     }.items():
-        for name in mended:
+        for name in fixed:
             assert distance(opened(stored[name]), Image.open(IMAGES / original)) == 0, name
 
 
 @pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
-def test_a_jpeg_of_whole_blocks_is_turned_without_loss(rewrite, subsampling):
+def test_a_jpeg_of_whole_blocks_is_rotated_without_loss(rewrite, subsampling):
     # So coarse that encoding it again would show.
     style = {"quality": 20, "subsampling": subsampling}
     files = {
@@ -113,7 +113,7 @@ def test_scaling_is_as_close_to_lanczos_as_pillows(rewrite, side, subsampling):
 
 
 def test_every_kind_of_pixel_is_read_as_pillow_reads_it(rewrite):
-    picture = photograph((61, 43))
+    image = photograph((61, 43))
     files = {}
     for kind, modes in {
         "png": ["1", "L", "P"],
@@ -122,7 +122,7 @@ def test_every_kind_of_pixel_is_read_as_pillow_reads_it(rewrite):
         "tiff": ["1", "L", "P", "RGB", "CMYK"],
     }.items():
         # Named .webp, so that fix stores them without loss.
-        files |= {f"{kind}{mode}.webp": encoded(picture.convert(mode), kind) for mode in modes}
+        files |= {f"{kind}{mode}.webp": encoded(image.convert(mode), kind) for mode in modes}
     runs = b"\2\1\0\3\0\1\0\0\0\0\5\1\0\1"
     header = struct.pack("<2sI4xIIiiHHII8xI4x", b"BM", 76, 62, 40, 5, 2, 1, 8, 1, len(runs), 2)
     files["runs.webp"] = header + b"\1\2\3\0\xf0\x80\x10\0" + runs
@@ -131,11 +131,11 @@ def test_every_kind_of_pixel_is_read_as_pillow_reads_it(rewrite):
         assert distance(opened(content), opened(files[name])) == 0, name
 
 
-def test_a_tiff_is_turned_once(rewrite):
-    picture = photograph((61, 43))
-    files = {f"{tag}.png": encoded(picture, "TIFF", exif=oriented(tag)) for tag in range(1, 9)}
+def test_a_tiff_is_rotated_once(rewrite):
+    image = photograph((61, 43))
+    files = {f"{tag}.png": encoded(image, "TIFF", exif=oriented(tag)) for tag in range(1, 9)}
     for name, content in rewrite(files, "--images", "fix").items():
-        tagged = opened(encoded(picture, "PNG", exif=oriented(int(name[0]))))
+        tagged = opened(encoded(image, "PNG", exif=oriented(int(name[0]))))
         assert distance(opened(content), ImageOps.exif_transpose(tagged)) == 0, name
 
 

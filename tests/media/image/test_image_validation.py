@@ -1,4 +1,4 @@
-"""Which images are called bad, and why."""
+"""Image validation: which images are called bad, and why."""
 
 import collections
 import random
@@ -102,11 +102,11 @@ def test_pack_leaves_out_bad_images_and_keeps_the_rest_untouched(output):
     ],
 )
 def test_photographs_are_judged_by_what_happened_to_them(tmp_path, style):
-    dice = random.Random(1)
+    rng = random.Random(1)
     damaged, harmless = {}, {}
     for number in range(12):
         whole = encoded(photograph(seed=number), "JPEG", **style)
-        at = dice.randrange(len(whole) // 8, len(whole) * 7 // 10)
+        at = rng.randrange(len(whole) // 8, len(whole) * 7 // 10)
         for name, content in {
             "cut": whole[:at],
             "patched": whole[:at] + END,
@@ -131,7 +131,7 @@ def test_photographs_are_judged_by_what_happened_to_them(tmp_path, style):
     assert [name for name in harmless if "error" in found[name].values()] == []
 
 
-def test_the_zeros_of_a_flat_picture_are_no_damage(tmp_path):
+def test_the_zeros_of_a_flat_image_are_no_damage(tmp_path):
     white = encoded(Image.new("RGB", (1024, 1024), "white"), "JPEG", optimize=True)
     assert bytes(4096) in white
     layered = encoded(Image.new("RGB", (1024, 1024)), "JPEG", progressive=True)
@@ -188,8 +188,8 @@ def test_what_cannot_be_decoded_passes_as_unchecked(tmp_path, output):
 
 
 def test_a_folder_check_accounts_for_every_file(tmp_path, unprivileged):
-    picture = (IMAGES / "ok_rgb.png").read_bytes()
-    folder = write_tree(tmp_path / "loose", {"a/b/1.PNG": picture, "2.png": picture, "x.txt": b""})
+    image = (IMAGES / "ok_rgb.png").read_bytes()
+    folder = write_tree(tmp_path / "loose", {"a/b/1.PNG": image, "2.png": image, "x.txt": b""})
     assert report("shardcheck", folder / "2.png")["samples"] == 1
     (folder / "2.png").chmod(0)
     (folder / "3.png").symlink_to("nowhere")
@@ -202,11 +202,11 @@ def test_a_folder_check_accounts_for_every_file(tmp_path, unprivileged):
 def test_gradients_in_progressive_scans_are_no_damage(tmp_path):
     files = {}
     for slope in (0.25, 0.5):
-        picture = photograph((1024, 800))
+        image = photograph((1024, 800))
         ramp = numpy.repeat(numpy.arange(400)[:, None] * slope + 20, 1024, axis=1)
-        picture.paste(Image.fromarray(ramp.astype(numpy.uint8)), (0, 400))
+        image.paste(Image.fromarray(ramp.astype(numpy.uint8)), (0, 400))
         for quality in (75, 85, 95):
-            content = encoded(picture, "JPEG", progressive=True, quality=quality)
+            content = encoded(image, "JPEG", progressive=True, quality=quality)
             files[f"{slope}-{quality}.jpg"] = content
     assert not any(codes_of(tmp_path, files).values())
 

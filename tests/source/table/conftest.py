@@ -13,7 +13,7 @@ def photos(tmp_path):
 
 @pytest.fixture
 def join(tmp_path, photos, output):
-    """Packs with a table, and gives what each file got besides its picture."""
+    """Packs with a table, and gives what each file got besides its image."""
 
     def join(content, *options, name="table.csv"):
         table = tmp_path / name

@@ -61,10 +61,10 @@ def test_a_table_gives_the_same_however_it_was_saved(join, form):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_any_cells_that_python_writes_come_back(tmp_path, output, seed):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
 
     def cell():
-        return "".join(dice.choices('ab ,;\t|"\\\né€😀', k=dice.choice([0, 1, 5, 5, 5, 9000])))
+        return "".join(rng.choices('ab ,;\t|"\\\né€😀', k=rng.choice([0, 1, 5, 5, 5, 9000])))
 
     rows = {f"{n}": [cell(), cell()] for n in range(300)}
     source = write_tree(tmp_path / "in", {f"{key}.bin": b"" for key in rows})
