@@ -19,8 +19,8 @@ PROGRAMS = [
     "bin/shardcheck",
     "bin/shardbench",
     "samples/make_demo_images",
-    "tests/cuda/gpu_tests",
-    "tests/cuda/gpu_link",
+    "tests/gpu/gpu_tests",
+    "bench/gpu_link",
 ]
 # These are one whole with their loader. The driver's own library needs those that ours do not.
 GLIBC = ["libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"]
@@ -40,7 +40,7 @@ def copy(source: Path, target: Path) -> None:
     shutil.copy(source, target)
 
 
-def write_hollow_libxml2(libarchive: Path, target: Path) -> None:
+def write_fake_libxml2(libarchive: Path, target: Path) -> None:
     """With ICU it is 35 MB, and it serves only libarchive's xar format, which we never enable.
 
     The loader wants each function that libarchive imports, under its version. These abort.
@@ -75,7 +75,7 @@ def main() -> int:
         elif not name.startswith("libicu"):
             copy(path, bundle / ("glibc" if name in GLIBC else "lib") / name)
     for libxml2 in (bundle / "lib").glob("libxml2.so.*"):
-        write_hollow_libxml2(next((bundle / "lib").glob("libarchive.so.*")), libxml2)
+        write_fake_libxml2(next((bundle / "lib").glob("libarchive.so.*")), libxml2)
 
     copy(ROOT / "scripts/gpu_bundle_run.sh", bundle / "run")
     copy(ROOT / "LICENSE", bundle / "licences/shardpack.txt")

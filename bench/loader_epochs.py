@@ -1,6 +1,7 @@
-"""Usage: loaders.py NAME DATASET EPOCHS. Prints each epoch's samples, seconds and resident bytes.
+"""Times the epochs of one Python loader, ours or a peer.
 
-Each loader imports its own libraries, so that none pays for another's memory.
+Usage: loader_epochs.py NAME DATASET EPOCHS. Prints each epoch's samples, seconds and resident
+bytes. Each loader imports its own libraries, so that none pays for another's memory.
 """
 
 import functools

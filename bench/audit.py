@@ -1,69 +1,70 @@
-"""The audit: its speed, the search at scale, and how many planted copies it finds."""
+"""Benchmarks of the audit: its speed, its search at scale, and the duplicates that it finds."""
 
 import io
 import json
 
 from PIL import Image, ImageFilter, ImageOps
 
-from bench.image_races import PILLOW, applies
+from bench.images import PILLOW, is_photos_in_memory
 from bench.measure import timed
 
 EVERY_CHECK = ["--duplicates", "near", "--quality", "--annotations", "--by", "cls"]
 
 
-def auditing(table, stage):
-    if not applies(stage):
+def auditing(table, testbed):
+    if not is_photos_in_memory(testbed):
         return
-    count = stage.corpus.samples
+    count = testbed.corpus.samples
 
     def audit(source):
-        page = stage.output.with_name("audit.html")
+        page = testbed.output.with_name("audit.html")
         options = [*EVERY_CHECK, "--report", page, "--json", "--quiet"]
-        run = timed([stage.tool("shardcheck"), source, *options])
+        run = timed([testbed.tool("shardcheck"), source, *options])
         assert json.loads(run.stdout)["images"] == count
         return run
 
     def pillow():
-        run = timed([*PILLOW, "load", stage.corpus.folder])
+        run = timed([*PILLOW, "load", testbed.corpus.folder])
         assert int(run.stdout) == count
         return run
 
-    with stage.packed() as dataset:
+    with testbed.packed() as dataset:
         ours = {
-            "audit of a folder": lambda: audit(stage.corpus.folder),
+            "audit of a folder": lambda: audit(testbed.corpus.folder),
             "audit of shards": lambda: audit(dataset),
         }
         peer = "Pillow load()"
-        table.race(stage.title, {**ours, peer: pillow}, {(name, peer): 1 for name in ours})
-    judge_planted(table, stage)
+        table.compare(testbed.title, {**ours, peer: pillow}, {(name, peer): 1 for name in ours})
+    measure_detection(table, testbed)
 
 
-def judge_planted(table, stage):
-    """On the distinct photographs, with copies and blurred versions of each."""
-    paths = sorted(min(stage.corpus.folder.iterdir()).iterdir())
+def measure_detection(table, testbed):
+    """On the distinct photographs, with duplicates and blurred versions of each."""
+    paths = sorted(min(testbed.corpus.folder.iterdir()).iterdir())
     distinct = dict.fromkeys(path.read_bytes() for path in paths)
     photographs = [Image.open(io.BytesIO(content)).convert("RGB") for content in distinct]
 
     def check(name, changes, *options):
-        folder = stage.output.with_name(name)
+        folder = testbed.output.with_name(name)
         folder.mkdir()
         for number, (content, photograph) in enumerate(zip(distinct, photographs, strict=True)):
             (folder / f"{number}-original.jpg").write_bytes(content)
             for kind, (change, quality) in changes.items():
                 change(photograph).save(folder / f"{number}-{kind}.jpg", quality=quality)
-        return stage.check(folder, *options)
+        return testbed.check(folder, *options)
 
-    copies = {
+    duplicates = {
         "quality30": (lambda image: image, 30),
         "half": (lambda image: image.resize((image.width // 2, image.height // 2)), 75),
         "mirrored": (ImageOps.mirror, 75),
     }
-    groups = check("copies", copies, "--duplicates", "near")["duplicates"]["group_list"]
+    groups = check("duplicates", duplicates, "--duplicates", "near")["duplicates"]["group_list"]
     names = [[one["key"].split("-") for one in group["sample_list"]] for group in groups]
     false = sum(len({number for number, _ in group}) - 1 for group in names)
     found = sum(len(g) - 1 for g in names if any(kind == "original.jpg" for _, kind in g))
     table.notes.append(
-        f"Of {len(copies) * len(distinct)} planted copies {found} were found; {false} false pairs."
+        f"Of {len(duplicates) * len(distinct)} planted duplicates {found} were found; "
+        f"{false} false pairs."
     )
 
     def blur(pixels):
@@ -85,13 +86,13 @@ def judge_planted(table, stage):
 
 def searching(table, build, _folder, scale):
     for count, kind in [(1_000_000, "random"), (10_000_000, "random"), (10_000_000, "alike")]:
-        prints = int(count * scale)
-        run = timed([build / "tests/near_prints", str(prints), str(2 << 30), kind])
+        hashes = int(count * scale)
+        run = timed([build / "bench/near_prints", str(hashes), str(2 << 30), kind])
         figures = {name: float(value) for name, value in map(str.split, run.stdout.splitlines())}
         seconds, unplanted = figures.pop("seconds"), figures.pop("unplanted")
         found = ", ".join(f"{share:.1%} at {bits} bits" for bits, share in figures.items())
         outcome = f"; found {found}; {unplanted:.0f} false pairs" if kind == "random" else ""
         table.notes.append(
-            f"Searching {prints:,} {kind} fingerprints with --memory 2G: {seconds:.1f} s, "
+            f"Searching {hashes:,} {kind} perceptual hashes with --memory 2G: {seconds:.1f} s, "
             f"{run.peak_bytes / 2**20:.0f} MiB{outcome}."
         )

@@ -1,4 +1,4 @@
-"""A corpus on one kind of storage, and the runs of our tools that several races share."""
+"""Testbed: a corpus on one kind of storage, and the tool runs that benchmarks share."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ TOOLS = ("shardpack", "shardcheck", "shardbench")
 
 
 @dataclass(frozen=True)
-class Stage:
+class Testbed:
     build: Path
     corpus: Corpus
     cold: bool

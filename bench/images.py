@@ -1,4 +1,4 @@
-"""Decoding, validating and resizing photographs, from tmpfs."""
+"""Benchmarks of decoding, validating and resizing photographs, from tmpfs."""
 
 import io
 import json
@@ -17,66 +17,68 @@ from bench.pillow import QUALITY, SIDE, target_size
 PILLOW = [sys.executable, Path(__file__).with_name("pillow.py")]
 
 
-def applies(stage):
-    return stage.corpus.name == "photos" and not stage.cold
+def is_photos_in_memory(testbed):
+    return testbed.corpus.name == "photos" and not testbed.cold
 
 
-def over_all_files(stage, *command):
+def over_all_files(testbed, *command):
     """As few runs of one process as the limit on arguments allows."""
-    return ["find", stage.corpus.folder, "-type", "f", "-exec", *command, "{}", "+"]
+    return ["find", testbed.corpus.folder, "-type", "f", "-exec", *command, "{}", "+"]
 
 
-def decoding(table, stage):
-    if not applies(stage):
+def decoding(table, testbed):
+    if not is_photos_in_memory(testbed):
         return
-    stage.pack("--images", "trust")
+    testbed.pack("--images", "trust")
     threads = str(len(os.sched_getaffinity(0)))
     decoded = []
 
     def shardbench():
         options = ["--decode", "cpu", "--device", "host", "--threads", threads, "--json", "--quiet"]
-        run = timed([stage.tool("shardbench"), stage.output, *options])
+        run = timed([testbed.tool("shardbench"), testbed.output, *options])
         result = json.loads(run.stdout)
-        assert result["samples"] == stage.corpus.samples
+        assert result["samples"] == testbed.corpus.samples
         decoded.append(result["sample_bytes"])
         return run
 
     def bare_loop():
         # By its own clock, so that loading the files is free while ours reads and verifies them.
-        run = timed([stage.build / "tests/bare_decode", stage.corpus.folder, threads])
+        run = timed([testbed.build / "bench/bare_decode", testbed.corpus.folder, threads])
         images, pixel_bytes, seconds = run.stdout.split()
-        assert int(images) == stage.corpus.samples
+        assert int(images) == testbed.corpus.samples
         decoded.append(int(pixel_bytes) / int(images))
         return with_seconds(run, float(seconds))
 
     ours, peer = "shardbench --decode cpu", "libjpeg-turbo loop"
-    table.race(stage.title, {ours: shardbench, peer: bare_loop}, {(ours, peer): 0.9})
+    table.compare(testbed.title, {ours: shardbench, peer: bare_loop}, {(ours, peer): 0.9})
     assert max(decoded) - min(decoded) < 8  # the label
 
 
-def validating(table, stage):
-    if not applies(stage):
+def validating(table, testbed):
+    if not is_photos_in_memory(testbed):
         return
-    count = stage.corpus.samples
+    count = testbed.corpus.samples
 
     def shardcheck():
-        run = timed([stage.tool("shardcheck"), stage.corpus.folder, "--json", "--quiet"])
+        run = timed([testbed.tool("shardcheck"), testbed.corpus.folder, "--json", "--quiet"])
         assert json.loads(run.stdout)["images"] == count
         return run
 
     def jpeginfo():
-        run = timed(over_all_files(stage, "jpeginfo", "-c"))
+        run = timed(over_all_files(testbed, "jpeginfo", "-c"))
         assert len(run.stdout.splitlines()) == count
         return run
 
     def pillow():
-        run = timed([*PILLOW, "load", stage.corpus.folder])
+        run = timed([*PILLOW, "load", testbed.corpus.folder])
         assert int(run.stdout) == count
         return run
 
     ours = "shardcheck FOLDER"
-    contenders = {ours: shardcheck, "jpeginfo -c": jpeginfo, "Pillow load()": pillow}
-    table.race(stage.title, contenders, {(ours, "jpeginfo -c"): 5, (ours, "Pillow load()"): 2.5})
+    candidates = {ours: shardcheck, "jpeginfo -c": jpeginfo, "Pillow load()": pillow}
+    table.compare(
+        testbed.title, candidates, {(ours, "jpeginfo -c"): 5, (ours, "Pillow load()"): 2.5}
+    )
 
 
 def psnr(source, stored):
@@ -86,17 +88,17 @@ def psnr(source, stored):
     return 10 * numpy.log10(255**2 / numpy.mean(error**2))
 
 
-def resizing(table, stage):
-    if not applies(stage):
+def resizing(table, testbed):
+    if not is_photos_in_memory(testbed):
         return
-    first_folder = min(stage.corpus.folder.iterdir())
+    first_folder = min(testbed.corpus.folder.iterdir())
     judged = [path for path in first_folder.iterdir() if min(Image.open(path).size) > SIDE]
     quality = {}
 
     def pack():
-        run = stage.pack("--resize", str(SIDE), "--quality", str(QUALITY))
+        run = testbed.pack("--resize", str(SIDE), "--quality", str(QUALITY))
         stored = {}
-        for shard in stage.output.glob("*.tar"):
+        for shard in testbed.output.glob("*.tar"):
             with tarfile.open(shard) as archive:
                 for member in archive:
                     if member.name.startswith(first_folder.name) and member.name.endswith(".jpg"):
@@ -106,21 +108,23 @@ def resizing(table, stage):
         return run
 
     def pillow():
-        run = stage.write([*PILLOW, "resize", stage.corpus.folder, stage.output])
-        assert int(run.stdout) == stage.corpus.samples
-        quality["Pillow"] = statistics.mean(psnr(path, stage.output / path.name) for path in judged)
+        run = testbed.write([*PILLOW, "resize", testbed.corpus.folder, testbed.output])
+        assert int(run.stdout) == testbed.corpus.samples
+        quality["Pillow"] = statistics.mean(
+            psnr(path, testbed.output / path.name) for path in judged
+        )
         return run
 
     def vips():
         # It cannot fix the shorter side. Fixing the height gives it less to write for portraits.
-        options = ["--size", f"x{SIDE}>", "--output", f"{stage.output}/%s.jpg[Q={QUALITY}]"]
-        run = stage.write(over_all_files(stage, "vipsthumbnail", *options))
-        assert len(list(stage.output.iterdir())) == stage.corpus.samples
+        options = ["--size", f"x{SIDE}>", "--output", f"{testbed.output}/%s.jpg[Q={QUALITY}]"]
+        run = testbed.write(over_all_files(testbed, "vipsthumbnail", *options))
+        assert len(list(testbed.output.iterdir())) == testbed.corpus.samples
         return run
 
     ours = f"pack --resize {SIDE}"
-    contenders = {ours: pack, "Pillow": pillow, "vipsthumbnail": vips}
-    table.race(stage.title, contenders, {(ours, "Pillow"): 3, (ours, "vipsthumbnail"): 4})
+    candidates = {ours: pack, "Pillow": pillow, "vipsthumbnail": vips}
+    table.compare(testbed.title, candidates, {(ours, "Pillow"): 3, (ours, "vipsthumbnail"): 4})
     verdict = "" if quality["ours"] >= quality["Pillow"] - 1 else " That is more than 1 dB under."
     table.notes.append(
         f"Mean PSNR against Lanczos over {len(judged)} resized photographs: "

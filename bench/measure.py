@@ -1,4 +1,4 @@
-"""Timing commands in turn, and the table of their ratios."""
+"""Times commands in alternation, and prints the table of their ratios."""
 
 import os
 import statistics
@@ -54,26 +54,26 @@ def make_cold(data, programs):
 
 
 class Table:
-    """Takes contenders in turn for some rounds, and reports the median of each round's ratio."""
+    """Alternates the candidates for some rounds, and reports the median of the rounds' ratios."""
 
     def __init__(self, rounds):
         self.rounds = rounds
         self.rows = []
         self.notes = []
 
-    def race(self, title, contenders, targets):
-        """`contenders` maps names to functions giving a Run; `targets`, name pairs to floors."""
-        runs = {name: [] for name in contenders}
+    def compare(self, title, candidates, targets):
+        """`candidates` maps names to functions that give a Run, and `targets` pairs to ratios."""
+        runs = {name: [] for name in candidates}
         for number in range(self.rounds):
             # Whoever goes second may find the disk's own cache warm, so the order alternates.
-            for name in reversed(contenders) if number % 2 else contenders:
-                runs[name].append(contenders[name]())
+            for name in reversed(candidates) if number % 2 else candidates:
+                runs[name].append(candidates[name]())
                 print(f"{title}: {name} {runs[name][-1].seconds:.2f} s", flush=True)
-        for (ours, peer), floor in targets.items():
-            self.rows.append(self._row(f"{title}: {ours}", peer, runs[ours], runs[peer], floor))
+        for (ours, peer), target in targets.items():
+            self.rows.append(self._row(f"{title}: {ours}", peer, runs[ours], runs[peer], target))
 
     @staticmethod
-    def _row(title, peer, our_runs, peer_runs, floor):
+    def _row(title, peer, our_runs, peer_runs, target):
         ratios = [b.seconds / a.seconds for a, b in zip(our_runs, peer_runs, strict=True)]
         ratio = statistics.median(ratios)
 
@@ -88,7 +88,7 @@ class Table:
             peer,
             times(peer_runs),
             f"**{ratio:.2f}x** ({min(ratios):.2f} to {max(ratios):.2f})",
-            "" if floor is None else f"{floor}x" + ("" if ratio >= floor else ", missed"),
+            "" if target is None else f"{target}x" + ("" if ratio >= target else ", missed"),
         ]
 
     def show(self):

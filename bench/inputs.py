@@ -1,4 +1,4 @@
-"""Packing with a table, from archives and with a COCO file, each beside packing without."""
+"""Benchmarks of packing with a table, from archives and with a COCO file."""
 
 import json
 import random
@@ -9,11 +9,13 @@ TRUST = ("--images", "trust")
 COCO_BYTES = 500_000_000
 
 
-def joining(table, stage):
-    if stage.corpus.name != "small":
+def joining(table, testbed):
+    if testbed.corpus.name != "small":
         return
-    rows = stage.corpus.folder.with_name("table.csv")
-    paths = [path.relative_to(stage.corpus.folder) for path in stage.corpus.folder.rglob("*.bin")]
+    rows = testbed.corpus.folder.with_name("table.csv")
+    paths = [
+        path.relative_to(testbed.corpus.folder) for path in testbed.corpus.folder.rglob("*.bin")
+    ]
     random.Random(0).shuffle(paths)
     with rows.open("w") as file:
         file.write("path,score,source\n")
@@ -23,8 +25,8 @@ def joining(table, stage):
         )
 
     def with_table():
-        run = stage.pack(*TRUST, "--table", rows)
-        assert json.loads((stage.output / "manifest.json").read_text())["fields"] == [
+        run = testbed.pack(*TRUST, "--table", rows)
+        assert json.loads((testbed.output / "manifest.json").read_text())["fields"] == [
             "bin",
             "json",
             "txt",
@@ -32,48 +34,48 @@ def joining(table, stage):
         return run
 
     ours, peer = "pack --table", "pack"
-    table.race(
-        stage.title,
-        {ours: with_table, peer: lambda: stage.pack(*TRUST)},
+    table.compare(
+        testbed.title,
+        {ours: with_table, peer: lambda: testbed.pack(*TRUST)},
         {(ours, peer): round(1 / 1.3, 2)},
     )
 
 
-def unarchiving(table, stage):
-    if stage.corpus.name != "photos":
+def unarchiving(table, testbed):
+    if testbed.corpus.name != "photos":
         return
-    folder = stage.corpus.folder
+    folder = testbed.corpus.folder
     tar, stored = folder.with_suffix(".tar"), folder.with_suffix(".zip")
     subprocess.run(["tar", "-cf", tar, "-C", folder, "."], check=True)
     with zipfile.ZipFile(stored, "w") as archive:
         for path in folder.rglob("*.JPEG"):
             archive.write(path, path.relative_to(folder))
 
-    contenders = {
-        "pack from a tar": lambda: stage.pack(*TRUST, source=tar),
-        "from loose files": lambda: stage.pack(*TRUST),
-        "pack from a stored zip": lambda: stage.pack(*TRUST, source=stored),
+    candidates = {
+        "pack from a tar": lambda: testbed.pack(*TRUST, source=tar),
+        "from loose files": lambda: testbed.pack(*TRUST),
+        "pack from a stored zip": lambda: testbed.pack(*TRUST, source=stored),
     }
-    table.race(
-        stage.title,
-        contenders,
-        {(name, "from loose files"): 1 for name in contenders if name.startswith("pack")},
+    table.compare(
+        testbed.title,
+        candidates,
+        {(name, "from loose files"): 1 for name in candidates if name.startswith("pack")},
     )
     tar.unlink()
     stored.unlink()
 
 
-def annotating(table, stage):
-    if stage.corpus.name != "photos" or stage.cold:
+def annotating(table, testbed):
+    if testbed.corpus.name != "photos" or testbed.cold:
         return
     rng = random.Random(0)
-    names = [path.name for path in stage.corpus.folder.rglob("*.JPEG")]
+    names = [path.name for path in testbed.corpus.folder.rglob("*.JPEG")]
     images = [{"id": number, "file_name": name} for number, name in enumerate(names)]
     outlines = [
         json.dumps([round(rng.uniform(0, 640), 2) for _ in range(rng.randrange(12, 120, 2))])
         for _ in range(999)
     ]
-    coco = stage.corpus.folder.with_name("coco.json")
+    coco = testbed.corpus.folder.with_name("coco.json")
     with coco.open("w") as file:
         written = file.write(f'{{"images": {json.dumps(images)}, "annotations": [')
         count = 0
@@ -86,9 +88,9 @@ def annotating(table, stage):
             count += 1
         file.write('], "categories": [{"id": 1, "name": "thing"}]}')
 
-    run = stage.pack(*TRUST, "--coco", coco)
+    run = testbed.pack(*TRUST, "--coco", coco)
     stored = sum(
-        shard.read_bytes().count(b'"category_id":1}') for shard in stage.output.glob("*.tar")
+        shard.read_bytes().count(b'"category_id":1}') for shard in testbed.output.glob("*.tar")
     )
     assert stored == count
     coco.unlink()

@@ -1,4 +1,4 @@
-"""Millions of files, and a slow file system. These races bring their own corpora."""
+"""Benchmarks with millions of files or a slow file system. Each makes its own corpus."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import time
 
 from bench.corpora import Corpus, make_many
 from bench.measure import timed, with_seconds
-from bench.stage import Stage
+from bench.testbed import Testbed
 
 MEMORY = 256 << 20
 LIMITED = ("--memory", str(MEMORY))
@@ -21,28 +21,28 @@ def note_memory(table, job, run):
     table.notes.append(f"{job}: peak {run.peak_bytes >> 20} MiB, {share:.0%} of --memory{verdict}")
 
 
-def read_back(table, stage):
-    samples = stage.corpus.samples
+def read_back(table, testbed):
+    samples = testbed.corpus.samples
 
     def read(job, tool, inputs, code=0):
-        run = timed([stage.tool(tool), *inputs, *LIMITED, "--json", "--quiet"], expect=code)
-        note_memory(table, f"{stage.title}: {job}", run)
+        run = timed([testbed.tool(tool), *inputs, *LIMITED, "--json", "--quiet"], expect=code)
+        note_memory(table, f"{testbed.title}: {job}", run)
         return json.loads(run.stdout)
 
     for tool in ("shardcheck", "shardbench"):
-        assert read(tool, tool, [stage.output])["samples"] == samples
-    twins = stage.output.with_name("twins")
-    shutil.copytree(stage.output, twins, copy_function=os.link)
-    inputs = [stage.output / "*.tar", twins / "*.tar"]
+        assert read(tool, tool, [testbed.output])["samples"] == samples
+    duplicate = testbed.output.with_name("duplicate")
+    shutil.copytree(testbed.output, duplicate, copy_function=os.link)
+    inputs = [testbed.output / "*.tar", duplicate / "*.tar"]
     found = read("shardcheck, each key twice", "shardcheck", inputs, code=1)
     assert found["finding_counts"]["duplicate_key"] == samples
-    shutil.rmtree(twins)
+    shutil.rmtree(duplicate)
 
 
 def scaling(table, build, folder, scale):
     for shape in ("deep", "flat"):
         few, many = (
-            Stage(
+            Testbed(
                 build, make_many(folder / str(count) / shape, int(count * scale), shape), cold=True
             )
             for count in (400_000, 4_000_000)
@@ -58,16 +58,16 @@ def scaling(table, build, folder, scale):
             return with_seconds(run, 10 * run.seconds)
 
         ours, peer = f"pack {many.corpus.files:,}", f"10 x pack {few.corpus.files:,}"
-        table.race(many.title, {ours: pack_many, peer: ten_times_few}, {(ours, peer): 0.77})
+        table.compare(many.title, {ours: pack_many, peer: ten_times_few}, {(ours, peer): 0.77})
         note_memory(table, f"{many.title}: pack", max(runs, key=lambda run: run.peak_bytes))
         read_back(table, many)
-        for stage in (few, many):
-            subprocess.run(["rm", "-r", stage.corpus.folder.parent], check=True)
+        for testbed in (few, many):
+            subprocess.run(["rm", "-r", testbed.corpus.folder.parent], check=True)
 
 
 def planning(table, build, folder, scale):
     names = int(100_000_000 * scale)
-    run = timed([build / "tests/plan_names", folder, str(names), str(MEMORY)])
+    run = timed([build / "bench/plan_names", folder, str(names), str(MEMORY)])
     figures = {name: float(value) for name, value in map(str.split, run.stdout.splitlines())}
     assert figures["samples"] == names
     note_memory(
@@ -83,40 +83,42 @@ def planning(table, build, folder, scale):
 def delaying(table, build, folder, scale):
     files, mount = int(4000 * scale), folder / "2 ms for each open and stat"
     mount.mkdir()
-    with subprocess.Popen([build / "tests/slow_mount", mount, str(files), "2000"]) as server:
+    with subprocess.Popen([build / "bench/slow_mount", mount, str(files), "2000"]) as server:
         try:
             while not mount.is_mount():
                 if server.poll() is not None:
-                    raise SystemExit("cannot mount a FUSE file system here; leave this race out")
+                    raise SystemExit(
+                        "cannot mount a FUSE file system here; leave this benchmark out"
+                    )
                 time.sleep(0.01)
-            stage = Stage(
+            testbed = Testbed(
                 build, Corpus(mount.name, mount, files, files, labelled=False), cold=False
             )
-            contenders = {
-                f"pack --io {engine}": lambda engine=engine: stage.pack(*TRUST, "--io", engine)
+            candidates = {
+                f"pack --io {engine}": lambda engine=engine: testbed.pack(*TRUST, "--io", engine)
                 for engine in ("uring", "threads")
             }
-            targets = {(name, "tar"): 30 for name in contenders}
-            table.race(mount.name, contenders | {"tar": stage.tar}, targets)
+            targets = {(name, "tar"): 30 for name in candidates}
+            table.compare(mount.name, candidates | {"tar": testbed.tar}, targets)
         finally:
             server.terminate()
 
 
-def serial_share(table, stage):
+def serial_share(table, testbed):
     """The steps that more cores would not shorten, and the rate that they alone would allow."""
 
     def serial_seconds(*options):
-        reports = [json.loads(stage.pack(*TRUST, "--json", *options).stdout) for _ in range(3)]
+        reports = [json.loads(testbed.pack(*TRUST, "--json", *options).stdout) for _ in range(3)]
         steps = [report["seconds_by_step"] for report in reports]
         return sorted(step["planning"] + step["finishing"] for step in steps)[1], reports[0]
 
-    if not stage.cold:
+    if not testbed.cold:
         return
     seconds, report = serial_seconds()
     more_seconds, more = serial_seconds("--shards", "4000")
     per_shard = (more_seconds - seconds) / (more["shards"] - report["shards"])
     table.notes.append(
-        f"{stage.title}: serial steps take {seconds / report['samples'] * 1e6:.2f} us a sample, "
+        f"{testbed.title}: serial steps take {seconds / report['samples'] * 1e6:.2f} us a sample, "
         f"a ceiling of {report['bytes'] / seconds / 1e9:.1f} GB/s; each further shard takes "
         f"{per_shard * 1e6:.0f} us, or {per_shard / (256 << 20) * 1e12:.2f} ps a byte at 256 MiB"
     )

@@ -1,24 +1,28 @@
+"""The command line of `./dev bench`: runs the chosen benchmarks and prints their table."""
+
 import argparse
 import itertools
 import os
 import tempfile
 from pathlib import Path
 
-from bench.audit_races import auditing, searching
-from bench.conversion_races import adopting, compressing, converting
+from bench.audit import auditing, searching
+from bench.conversion import adopting, compressing, converting
 from bench.corpora import load_photographs, make_photos, make_small
-from bench.image_races import decoding, resizing, validating
-from bench.input_races import annotating, joining, unarchiving
-from bench.loader_races import cropping, loading
+from bench.images import decoding, resizing, validating
+from bench.inputs import annotating, joining, unarchiving
+from bench.loading import cropping, loading
 from bench.measure import Table, can_drop_caches
-from bench.races import packing, reading
-from bench.scale_races import delaying, planning, scaling, serial_share
-from bench.stage import Stage
+from bench.pack_and_read import packing, reading
+from bench.scale import delaying, planning, scaling, serial_share
+from bench.testbed import Testbed
 
 ALL = [packing, joining, unarchiving, annotating, reading, decoding, validating, resizing]
 ALL += [converting, adopting, compressing, loading, cropping, auditing, serial_share]
-RACES = {race.__name__: race for race in ALL}
-OWN_CORPUS = {race.__name__: race for race in [scaling, planning, delaying, searching]}
+SHARED_CORPUS = {benchmark.__name__: benchmark for benchmark in ALL}
+OWN_CORPUS = {
+    benchmark.__name__: benchmark for benchmark in [scaling, planning, delaying, searching]
+}
 
 
 def parse_arguments():
@@ -31,7 +35,9 @@ def parse_arguments():
     parser.add_argument(
         "--tmpfs", type=Path, default=Path("/dev/shm"), help="one in memory, with 8"
     )
-    parser.add_argument("--race", choices=RACES | OWN_CORPUS, action="append", help="only these")
+    parser.add_argument(
+        "--only", choices=SHARED_CORPUS | OWN_CORPUS, action="append", help="run only these"
+    )
     parser.add_argument("--corpus", choices=["photos", "small"], help="only this corpus")
     parser.add_argument("--storage", choices=["disk", "tmpfs"], help="only this storage")
     parser.add_argument("--rounds", type=int, default=3)
@@ -45,9 +51,9 @@ def main():
     table = Table(args.rounds)
     corpora = [args.corpus] if args.corpus else ["photos", "small"]
     storages = [args.storage] if args.storage else ["disk", "tmpfs"]
-    chosen = args.race or [*RACES, *OWN_CORPUS]
-    races = [RACES[name] for name in chosen if name in RACES]
-    for name, storage in itertools.product(corpora, storages) if races else []:
+    chosen = args.only or [*SHARED_CORPUS, *OWN_CORPUS]
+    benchmarks = [SHARED_CORPUS[name] for name in chosen if name in SHARED_CORPUS]
+    for name, storage in itertools.product(corpora, storages) if benchmarks else []:
         parent = args.tmpfs if storage == "tmpfs" else args.disk or args.build
         with tempfile.TemporaryDirectory(prefix="bench-", dir=parent) as scratch:
             folder = Path(scratch) / name
@@ -55,8 +61,8 @@ def main():
                 corpus = make_photos(folder, int(20_000 * args.scale), photographs)
             else:
                 corpus = make_small(folder, int(200_000 * args.scale))
-            for race in races:
-                race(table, Stage(args.build, corpus, cold=storage == "disk"))
+            for benchmark in benchmarks:
+                benchmark(table, Testbed(args.build, corpus, cold=storage == "disk"))
     for name in filter(OWN_CORPUS.get, chosen):
         with tempfile.TemporaryDirectory(prefix="bench-", dir=args.disk or args.build) as scratch:
             OWN_CORPUS[name](table, args.build, Path(scratch), args.scale)
