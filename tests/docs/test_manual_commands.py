@@ -28,6 +28,7 @@ SUBSTITUTIONS = {
     "--need 2GB/s": "--need 2GB/s --duration 100ms",
     "shardpack run ./ds --part 17/64": "seq -f %g/64 0 63 | xargs -n1 shardpack run ds --part",
 }
+PHOTO_COUNT = 64
 
 
 def image(seed):
@@ -38,7 +39,7 @@ def image(seed):
 def world(tmp_path_factory):
     """Every file that the commands name."""
     folder = tmp_path_factory.mktemp("manual")
-    photos = {f"{['dog', 'cat'][n % 2]}/{n:04}.jpg": image(n) for n in range(64)}
+    photos = {f"{['dog', 'cat'][n % 2]}/{n:04}.jpg": image(n) for n in range(PHOTO_COUNT)}
     table = "path,caption,label\n" + "".join(f"{name},words,{name[:3]}\n" for name in photos)
     tasks = [
         {"data": {"image": name}, "annotations": [{"completed_by": 1, "lead_time": 2}]}
@@ -68,18 +69,53 @@ def world(tmp_path_factory):
     return folder
 
 
+def shell(command, folder):
+    environment = os.environ | {"PATH": f"{BUILD}/bin:{os.environ['PATH']}"}
+    return subprocess.run(
+        ["bash", "-c", command], cwd=folder, env=environment, capture_output=True, check=False
+    )
+
+
+def is_too_slow(result):
+    starved = result.get("utilisation", 1) < result.get("min_utilisation", 0)
+    return starved or any(stage.get("falls_short") for stage in result["stages"])
+
+
+def check_shardbench(command, folder):
+    """The data is sound, so only the machine's speed may fail a run, and only one with a demand."""
+    # These runs are too short to prove a demand met.
+    has_demand = re.search("--(gpus|need|merge) ", command)
+    exit_codes = {"fail": 1, "inconclusive": 3} if has_demand else {"measured": 0}
+    if "--json" not in command:
+        shown = shell(command, folder)
+        assert shown.returncode in exit_codes.values(), (command, shown.stderr)
+        assert b"error [" not in shown.stderr, command
+        command = command.partition("#")[0] + " --json"
+
+    ran = shell(command, folder)
+    saved = re.search(r"> (\S+)", command)
+    result = json.loads((folder / saved[1]).read_bytes() if saved else ran.stdout)
+    assert (result.get("verdict"), ran.returncode) in exit_codes.items(), (command, result)
+    assert result["corrupt_samples"] == 0, command
+    for node in result.get("nodes", [result]):
+        assert node["verified"], command
+        assert node["verdict"] == result["verdict"], command
+        assert node["verdict"] != "fail" or is_too_slow(node), (command, node["reasons"])
+    assert [it for it in result.get("findings", []) if it["severity"] == "error"] == [], command
+    assert has_demand or result["samples"] == PHOTO_COUNT, command
+
+
 @pytest.mark.parametrize("block", BLOCKS)
 def test_the_commands_run(world, tmp_path, block):
     folder = shutil.copytree(world, tmp_path / "world")
-    environment = os.environ | {"PATH": f"{BUILD}/bin:{os.environ['PATH']}"}
     for command in BLOCKS[block]:
         for shown, used in SUBSTITUTIONS.items():
             command = command.replace(shown, used)
         if output := re.search(r" -o (\S+)", command):
             shutil.rmtree(folder / output[1], ignore_errors=True)
-        result = subprocess.run(
-            ["bash", "-c", command], cwd=folder, env=environment, capture_output=True, check=False
-        )
-        # No demand can be certified here, and `benchmark` holds a leak.
-        allowed = {0, 1, 3} if command.startswith("shardbench") else {int("--against" in command)}
-        assert result.returncode in allowed, (command, result.stderr)
+        if command.startswith("shardbench"):
+            check_shardbench(command, folder)
+        else:
+            result = shell(command, folder)
+            finds_a_leak = "--against" in command  # the folder `benchmark` holds one
+            assert result.returncode == int(finds_a_leak), (command, result.stderr)
