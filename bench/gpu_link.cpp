@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/cpus.h"
-#include "core/stopwatch.h"
-#include "cuda/runtime.h"
+#include "base/stopwatch.h"
+#include "base/threads/cpus.h"
+#include "gpu/runtime.h"
 #include "support/files.h"
 
 namespace shard::test {
@@ -21,7 +21,7 @@ constexpr std::size_t rounds = 3;
 constexpr std::size_t sample_bytes = 110'000;
 constexpr std::size_t samples_in_a_shard = 300;
 
-/// Copies this large reach the link's full rate.
+/// DuplicateFinder this large reach the link's full rate.
 double bare_rate(const gpu::Gpu& device) {
   constexpr std::size_t bytes = 64 << 20;
   constexpr std::size_t queued = 8;
@@ -60,7 +60,7 @@ void show(std::string_view name, std::array<double, rounds> ratios) {
 }
 
 int run() {
-  const gpu::Survey survey = gpu::find_gpus();
+  const gpu::GpuList survey = gpu::find_gpus();
   if (survey.gpus.empty()) {
     fmt::print("SKIPPED: the benchmark needs a GPU, but {}\n", survey.why_none);
     return 77;

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "audit/near_search.h"
+#include "jobs/audit/duplicates/near_search.h"
 #include "support/prints.h"
 
 int main(int argc, char** argv) try {
@@ -15,12 +15,12 @@ int main(int argc, char** argv) try {
   const bool are_alike = std::string_view(argv[3]) == "alike";
   const auto planted_bits = [](std::size_t i) { return 4 * static_cast<int>(1 + (i / 50 % 4)); };
 
-  Dice dice{1};
-  std::vector<image::Fingerprint> prints(count, test::random_print(dice));
+  Rng rng{1};
+  std::vector<image::PerceptualHash> prints(count, test::random_print(rng));
   for (std::size_t i = 1; i < count; ++i) {
-    prints[i] = are_alike      ? test::disturbed(prints[0], 2, dice)
-                : i % 50 == 49 ? test::disturbed(prints[i - 1], planted_bits(i), dice)
-                               : test::random_print(dice);
+    prints[i] = are_alike      ? test::disturbed(prints[0], 2, rng)
+                : i % 50 == 49 ? test::disturbed(prints[i - 1], planted_bits(i), rng)
+                               : test::random_print(rng);
   }
   Job job(runtime);
   const audit::Neighbours found =

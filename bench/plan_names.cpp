@@ -82,7 +82,7 @@ class MadeUpTree final : public System {
 void plan(const Path& folder, std::uint64_t names, std::uint64_t memory_bytes) {
   make_folder(folder / "source");
   MadeUpTree tree(names);
-  const SystemSwap swap(tree);
+  const SystemOverride swap(tree);
   const PackResult result = plan_parts({.sources = {folder / "source"},
                                         .output = folder / "output",
                                         .labels_from_dirs = true,

@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 # Outside programs get one shared library, so that they need none of our dependencies' headers.
 # These modules define the public API, and the linker takes the rest as they need it.
 add_library(shard_shared SHARED)
-foreach(module core audit check convert pack read replay)
+foreach(module base reader pipeline jobs_audit jobs_bench jobs_check jobs_convert jobs_edit jobs_pack)
   target_sources(shard_shared PRIVATE $<TARGET_OBJECTS:shard_${module}>)
 endforeach()
 target_link_libraries(shard_shared PRIVATE shard::shard)

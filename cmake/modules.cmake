@@ -1,17 +1,27 @@
-# shard_module(NAME FOLDER SOURCES ... [USES ...] [PRIVATE ...])
+# shard_module(FOLDER [NAME name] [USES ...] [PRIVATE ...] [EXCLUDE regex])
 #
-# A static library shard_NAME whose headers are included as "NAME/...". Each module has an include
-# root of its own, holding one link to its folder. So a header can be reached only by linking its
-# module, and a dependency that points the wrong way does not compile.
-function(shard_module name folder)
-  cmake_parse_arguments(arg "" "" "SOURCES;USES;PRIVATE" ${ARGN})
+# Makes a static library of the sources in and below FOLDER. For `jobs/pack` it is shard_jobs_pack,
+# and its headers are included as "jobs/pack/...". Each module has an include root of its own,
+# holding one link to its folder. So a header can be reached only by linking its module, and a
+# dependency that points the wrong way does not compile.
+function(shard_module folder)
+  cmake_parse_arguments(arg "" "NAME;EXCLUDE" "USES;PRIVATE" ${ARGN})
+  if(NOT arg_NAME)
+    set(arg_NAME "${folder}")
+  endif()
+  string(REPLACE / _ target "shard_${arg_NAME}")
   get_filename_component(folder "${folder}" ABSOLUTE)
-  list(TRANSFORM arg_SOURCES PREPEND "${folder}/")
-  add_library(shard_${name} STATIC ${arg_SOURCES})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/*.cpp")
+  if(arg_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
+  endif()
+  list(TRANSFORM sources PREPEND "${folder}/")
+  add_library(${target} STATIC ${sources})
 
-  set(root "${PROJECT_BINARY_DIR}/include/${name}")
-  file(MAKE_DIRECTORY "${root}")
-  file(CREATE_LINK "${folder}" "${root}/${name}" SYMBOLIC)
-  target_include_directories(shard_${name} PUBLIC "${root}")
-  target_link_libraries(shard_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+  set(root "${PROJECT_BINARY_DIR}/include/${target}")
+  get_filename_component(parent "${root}/${arg_NAME}" DIRECTORY)
+  file(MAKE_DIRECTORY "${parent}")
+  file(CREATE_LINK "${folder}" "${root}/${arg_NAME}" SYMBOLIC)
+  target_include_directories(${target} PUBLIC "${root}")
+  target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()

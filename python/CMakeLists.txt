@@ -8,7 +8,7 @@ nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
   native/convert.cpp native/loading.cpp native/module.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
 target_include_directories(_native PRIVATE .)
-target_link_libraries(_native PRIVATE shard_load)
+target_link_libraries(_native PRIVATE shard_loader)
 
 if(SKBUILD)
   install(TARGETS _native DESTINATION shardpack)

@@ -1,10 +1,10 @@
 find_package(Catch2 REQUIRED)
 
-# The entrance is in the library too, so that every build compiles it and clang-tidy sees it.
-add_library(fuzz_targets STATIC fuzz/entrance.cpp fuzz/jpeg_oracle.cpp fuzz/targets.cpp)
+# The entry point is in the library too, so that every build compiles it and clang-tidy sees it.
+add_library(fuzz_targets STATIC fuzz/entry_point.cpp fuzz/jpeg_oracle.cpp fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE shard_formats JPEG::JPEG)
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
-  add_executable(fuzzer fuzz/entrance.cpp)
+  add_executable(fuzzer fuzz/entry_point.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
 endif()
 
@@ -12,39 +12,21 @@ endif()
 add_compile_options(-O0)
 add_compile_definitions(SHARD_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
-shard_module(support support
-  SOURCES catch_session.cpp files.cpp
-  USES Catch2::Catch2 shard_dataset)
+shard_module(support EXCLUDE locked_down USES Catch2::Catch2 shard_reader shard_writer)
 
-add_executable(unit_tests
-  audit/audit_test.cpp
-  check/damage_test.cpp
-  core/core_test.cpp
-  formats/codec_test.cpp
-  formats/input_test.cpp
-  formats/tar_test.cpp
-  fuzz/corpus_test.cpp
-  image/image_test.cpp
-  io/io_test.cpp
-  load/epoch_test.cpp
-  load/schedule_test.cpp
-  main.cpp
-  pack/crash_test.cpp
-  pack/pack_test.cpp
-  pack/power_loss.cpp
-  replay/checksum_test.cpp
-  replay/emulation_test.cpp
-  replay/verdict_test.cpp
-  source/grouping_test.cpp)
+# Those that need a GPU, or a fake one, have programs of their own.
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "^gpu/(device|fake)_test")
+add_executable(unit_tests main.cpp pipeline/power_loss.cpp ${test_sources})
 target_link_libraries(unit_tests PRIVATE
-  fuzz_targets shard_support shard_audit shard_load shard_pack shard_replay shard::shard
-  LibArchive::LibArchive JPEG::JPEG)
-foreach(subject audit check core crash formats image io load pack replay source)
-  add_test(NAME ${subject} COMMAND unit_tests "[${subject}]")
-endforeach()
+  fuzz_targets shard_support shard_loader shard_jobs_bench shard_jobs_check shard_jobs_edit
+  shard::shard LibArchive::LibArchive JPEG::JPEG)
+include(Catch)
+catch_discover_tests(unit_tests TEST_SPEC "~[crash]")
+catch_discover_tests(unit_tests TEST_SPEC "[crash]" PROPERTIES LABELS crash)
 
-add_library(driver_stand_in SHARED load/driver_stand_in.cpp)
-set_target_properties(driver_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+add_library(fake_cuda_driver SHARED loader/fake_cuda_driver.cpp)
+set_target_properties(fake_cuda_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_executable(locked_down support/locked_down.cpp)
@@ -59,7 +41,7 @@ target_link_libraries(plan_names PRIVATE shard_io shard::shard)
 target_compile_options(plan_names PRIVATE -O3)
 
 add_executable(near_prints bench/near_prints.cpp)
-target_link_libraries(near_prints PRIVATE shard_audit shard_support)
+target_link_libraries(near_prints PRIVATE shard_jobs_audit shard_support)
 target_compile_options(near_prints PRIVATE -O3)
 
 pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3)
@@ -68,7 +50,7 @@ target_link_libraries(slow_mount PRIVATE PkgConfig::fuse Threads::Threads)
 target_compile_options(slow_mount PRIVATE -O3)
 
 if(CUDAToolkit_FOUND)
-  add_subdirectory(cuda)
+  add_subdirectory(gpu)
 else()
   add_test(NAME cuda COMMAND ${CMAKE_COMMAND} -E echo "skipped: no CUDA headers")
   set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION skipped)

@@ -65,13 +65,13 @@ Directory find_directory(const ReadAt& read, uint64_t zip_bytes) {
 }
 
 /// Takes one entry off `reader`.
-Entry parse_entry(ByteReader& reader) {
+ZipEntry parse_entry(ByteReader& reader) {
   const std::string_view fixed = reader.take(entry_bytes);
   if (!fixed.starts_with(entry_magic)) throw FormatError("its directory is damaged");
-  Entry entry{.name = std::string(reader.take(field<uint16_t>(fixed, 28))),
-              .header_offset = field<uint32_t>(fixed, 42),
-              .size = field<uint32_t>(fixed, 24),
-              .crc = field<uint32_t>(fixed, 16)};
+  ZipEntry entry{.name = std::string(reader.take(field<uint16_t>(fixed, 28))),
+                 .header_offset = field<uint32_t>(fixed, 42),
+                 .size = field<uint32_t>(fixed, 24),
+                 .crc = field<uint32_t>(fixed, 16)};
   uint64_t stored_size = field<uint32_t>(fixed, 20);
   const uint32_t unix_type =
       field<std::uint8_t>(fixed, 5) == made_on_unix ? field<uint32_t>(fixed, 38) >> 28 : 0;
@@ -99,7 +99,7 @@ Entry parse_entry(ByteReader& reader) {
 
 }  // namespace
 
-std::size_t Entry::header_bytes() const { return local_bytes + name.size(); }
+std::size_t ZipEntry::header_bytes() const { return local_bytes + name.size(); }
 
 bool has_magic(std::string_view start) {
   return start.starts_with(local_magic) || start.starts_with(end_magic) ||
@@ -107,7 +107,7 @@ bool has_magic(std::string_view start) {
 }
 
 void read_directory(const ReadAt& read, uint64_t zip_bytes,
-                    const std::function<void(Entry&)>& visit) {
+                    const std::function<void(ZipEntry&)>& visit) {
   constexpr std::size_t longest_entry = entry_bytes + (3 * max_text_bytes);
   constexpr std::size_t chunk_bytes = 8 * longest_entry;
   const Directory directory = find_directory(read, zip_bytes);
@@ -122,7 +122,7 @@ void read_directory(const ReadAt& read, uint64_t zip_bytes,
     const std::size_t left_for_next = done + wanted == directory.bytes ? 0 : longest_entry;
     ByteReader reader(chunk);
     for (; reader.size() > left_for_next; ++entries) {
-      Entry entry = parse_entry(reader);
+      ZipEntry entry = parse_entry(reader);
       visit(entry);
     }
     done += wanted - reader.size();
@@ -143,7 +143,7 @@ std::string with_slashes(std::string name) {
   return name;
 }
 
-std::optional<uint64_t> data_offset(const Entry& entry, std::string_view local_header) {
+std::optional<uint64_t> data_offset(const ZipEntry& entry, std::string_view local_header) {
   if (local_header.size() != entry.header_bytes() || !local_header.starts_with(local_magic) ||
       field<uint16_t>(local_header, 26) != entry.name.size() ||
       !local_header.ends_with(entry.name)) {

@@ -9,7 +9,7 @@
 
 namespace shard::zip {
 
-struct Entry {
+struct ZipEntry {
   std::string name;
   std::uint64_t header_offset = 0;  ///< Of its local header.
   std::uint64_t size = 0;           ///< Uncompressed.
@@ -29,14 +29,14 @@ bool has_magic(std::string_view start);
 
 /// Visits every entry. Throws FormatError.
 void read_directory(const ReadAt& read, std::uint64_t zip_bytes,
-                    const std::function<void(Entry&)>& visit);
+                    const std::function<void(ZipEntry&)>& visit);
 
 /// With slashes, if it has only the backslashes that some Windows programs write. In Shift JIS and
 /// its kin, that byte may also be half of a character.
 std::string with_slashes(std::string name);
 
 /// Where an entry's bytes begin, given its header_bytes(). Nothing if they are not its header.
-std::optional<std::uint64_t> data_offset(const Entry& entry, std::string_view local_header);
+std::optional<std::uint64_t> data_offset(const ZipEntry& entry, std::string_view local_header);
 
 /// Zip's and gzip's checksum, continuing from that of whatever came before.
 std::uint32_t crc32(Bytes bytes, std::uint32_t before = 0);

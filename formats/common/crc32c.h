@@ -20,7 +20,7 @@ inline std::uint32_t crc32c_of_zeros(std::uint64_t count, std::uint32_t before =
 }
 
 /// Checksums a stream and its consecutive parts while reading each byte once.
-class PartedCrc {
+class SegmentedCrc {
  public:
   void update(Bytes bytes) {
     part_ = crc32c(bytes, part_);

@@ -63,7 +63,7 @@ std::string ascii_upper(std::string_view text) {
   return upper;
 }
 
-std::optional<std::uint64_t> parse_whole(std::string_view text) {
+std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
   std::uint64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
@@ -89,7 +89,7 @@ std::string to_nfc(std::string_view text) { return normalised(text, UTF8PROC_COM
 
 std::string to_nfd(std::string_view text) { return normalised(text, UTF8PROC_DECOMPOSE); }
 
-std::string essence(std::string_view text) {
+std::string normalized_name(std::string_view text) {
   std::string plain = ascii_lower(
       normalised(text, static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
                                                       UTF8PROC_CASEFOLD | UTF8PROC_IGNORE)));
@@ -103,8 +103,8 @@ std::optional<std::string_view> as_integer(std::string_view text) {
       text.find_first_not_of('0', point + 1) != std::string_view::npos)
     return std::nullopt;
   text = text.substr(0, point);
-  return parse_whole(text.substr(text.starts_with('-') ? 1 : 0)) ? std::optional(text)
-                                                                 : std::nullopt;
+  return parse_unsigned(text.substr(text.starts_with('-') ? 1 : 0)) ? std::optional(text)
+                                                                    : std::nullopt;
 }
 
 std::size_t utf8_prefix(std::string_view text) {

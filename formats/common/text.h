@@ -24,7 +24,7 @@ constexpr bool is_ascii_alnum(char c) {
 }
 
 /// Nothing unless `text` is decimal digits alone, of a number that fits.
-std::optional<std::uint64_t> parse_whole(std::string_view text);
+std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 
 /// Nothing unless `text` is a finite number alone. A comma may stand for its point.
 std::optional<double> parse_decimal(std::string_view text);
@@ -37,7 +37,7 @@ std::string to_nfc(std::string_view text);
 std::string to_nfd(std::string_view text);
 
 /// Letters and digits alone, in one case and width: what is left of a name whoever types it.
-std::string essence(std::string_view text);
+std::string normalized_name(std::string_view text);
 
 /// `7`, `007` or `-1` as it is, and `7` for the `7.0` that pandas and spreadsheets make of it.
 /// Nothing for other text.

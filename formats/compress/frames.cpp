@@ -46,8 +46,8 @@ std::string gzip_ending(std::span<const Frame> frames) {
   uLong crc = 0;
   std::uint32_t size = 0;
   for (const Frame& frame : frames) {
-    crc = crc32_combine(crc, frame.gzip_crc, frame.plain_bytes);
-    size += frame.plain_bytes;
+    crc = crc32_combine(crc, frame.gzip_crc, frame.uncompressed_bytes);
+    size += frame.uncompressed_bytes;
   }
   std::string out = "\x03\0"s;  // an empty last block
   put(out, static_cast<std::uint32_t>(crc));
@@ -61,7 +61,7 @@ std::string seek_table(std::span<const Frame> frames) {
   put(out, static_cast<std::uint32_t>((8 * frames.size()) + seek_footer_bytes));
   for (const Frame& frame : frames) {
     put(out, frame.stored_bytes);
-    put(out, frame.plain_bytes);
+    put(out, frame.uncompressed_bytes);
   }
   put(out, static_cast<std::uint32_t>(frames.size()));
   put<std::uint8_t>(out, 0);
@@ -104,7 +104,7 @@ std::string uncompressed_frame(std::string_view plain) {
   return out;
 }
 
-std::string counterweight(std::span<const Frame> frames) {
+std::string padding_frame(std::span<const Frame> frames) {
   std::uint64_t later = 0;
   std::uint64_t lack = 0;
   for (std::size_t i = frames.size(); i-- > 0; later += frames[i].stored_bytes) {

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "formats/common/bytes.h"
-#include "formats/shard/form.h"
+#include "formats/shard/format_traits.h"
 
 namespace shard {
 
 /// What a frame holds, and takes in the file.
 struct Frame {
   std::uint32_t stored_bytes = 0;
-  std::uint32_t plain_bytes = 0;
+  std::uint32_t uncompressed_bytes = 0;
   std::uint32_t gzip_crc = 0;  ///< Of the plain bytes, for gzip alone.
 };
 
@@ -32,7 +32,7 @@ std::string uncompressed_frame(std::string_view plain);
 /// Python's zstd package, by which MDS is read, loses count of a file's frames at one that is as
 /// large as all after it, unless just one follows. Gives a frame to skip that prevents that, if
 /// needed.
-std::string counterweight(std::span<const Frame> frames);
+std::string padding_frame(std::span<const Frame> frames);
 
 /// How many of a zstd file's last bytes are its seek table, by its last nine. 0 if it has none.
 inline constexpr std::size_t seek_footer_bytes = 9;

@@ -82,7 +82,7 @@ std::optional<ImageFormat> sniff_image(std::string_view bytes) {
   return std::nullopt;
 }
 
-std::optional<ImageFormat> format_of_field(std::string_view field) {
+std::optional<ImageFormat> image_format_of(std::string_view field) {
   field = extension_of(field);  // as in `seg.png`
   const auto found = std::ranges::find(fields, field, &Named::first);
   return found == fields.end() ? std::nullopt : std::optional(found->second);

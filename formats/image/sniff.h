@@ -27,7 +27,7 @@ enum class ImageFormat : std::uint8_t {
 std::optional<ImageFormat> sniff_image(std::string_view bytes);
 
 /// The format that a field's name claims. The extension alone decides whether a member is an image.
-std::optional<ImageFormat> format_of_field(std::string_view field);
+std::optional<ImageFormat> image_format_of(std::string_view field);
 
 constexpr bool is_decodable(ImageFormat format) { return format <= ImageFormat::tiff; }
 

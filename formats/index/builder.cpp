@@ -34,7 +34,7 @@ void IndexBuilder::add_sample(std::string_view key) {
 }
 
 void IndexBuilder::add_member(std::string_view field, std::string_view source, const Extent& extent,
-                              const std::optional<PictureSizes>& picture) {
+                              const std::optional<ImageSizes>& picture) {
   if (picture) {
     for (const uint32_t word :
          {narrow(members_.size() / layout::member_bytes), picture->original_width,
@@ -54,7 +54,7 @@ void IndexBuilder::add_member(std::string_view field, std::string_view source, c
   put(members_, share_string(source.substr(shared)));
 }
 
-void IndexBuilder::add_made(std::string_view content) {
+void IndexBuilder::add_decoded_value(std::string_view content) {
   put(made_, narrow((members_.size() / layout::member_bytes) - 1));
   put(made_, share_string(content));
 }

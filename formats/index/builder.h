@@ -16,9 +16,9 @@ class IndexBuilder {
   void add_sample(std::string_view key);
   /// Adds to the latest sample. Throws FormatError past 2^32 members or names.
   void add_member(std::string_view field, std::string_view source, const Extent& extent,
-                  const std::optional<PictureSizes>& picture = {});
+                  const std::optional<ImageSizes>& picture = {});
   /// Gives the latest member a content other than its stored bytes.
-  void add_made(std::string_view content);
+  void add_decoded_value(std::string_view content);
   /// Accounts for bytes that were put before the first member's header after it was added.
   void prefix_first_header(std::uint32_t crc, std::uint64_t bytes);
   /// Adds a sample of another index, moved to begin at `start`.

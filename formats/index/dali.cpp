@@ -38,10 +38,10 @@ void put_record(fmt::memory_buffer& out, const Index& index, std::size_t sample)
 
 }  // namespace
 
-void encode_dali_index(const Index& index, Layout layout,
+void encode_dali_index(const Index& index, Format format,
                        const std::function<void(std::string_view)>& take) {
   constexpr std::size_t piece_bytes = 256 << 10;
-  const bool is_tar = layout == Layout::tar;
+  const bool is_tar = format == Format::webdataset;
   const bool with_names = is_tar && can_name_members(index);
   fmt::memory_buffer out;
   if (is_tar) fmt::format_to(fmt::appender(out), "v1.{} {}\n", with_names ? 2 : 1, index.samples());

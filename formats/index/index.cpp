@@ -156,11 +156,11 @@ const char* Index::find_record(Section section, std::size_t bytes, std::size_t m
   return found < section.count && load<uint32_t>(record(found)) == member ? record(found) : nullptr;
 }
 
-std::optional<PictureSizes> Index::picture(std::size_t member) const {
+std::optional<ImageSizes> Index::picture(std::size_t member) const {
   const char* record = find_record(pictures_, layout::picture_bytes, member);
   if (record == nullptr) return std::nullopt;
   const auto word = [&](std::size_t i) { return load<uint32_t>(record + (i * sizeof(uint32_t))); };
-  return PictureSizes{word(1), word(2), word(3), word(4)};
+  return ImageSizes{word(1), word(2), word(3), word(4)};
 }
 
 std::optional<std::string_view> Index::made(std::size_t member) const {

@@ -21,7 +21,7 @@ struct Extent {
 };
 
 /// An image's size in pixels, in its source file and in the shard.
-struct PictureSizes {
+struct ImageSizes {
   std::uint32_t original_width = 0;
   std::uint32_t original_height = 0;
   std::uint32_t width = 0;
@@ -70,7 +70,7 @@ class Index {
   [[nodiscard]] std::string source(std::size_t sample, std::size_t member) const;
 
   /// Nothing unless the member is an image that was looked at.
-  [[nodiscard]] std::optional<PictureSizes> picture(std::size_t member) const;
+  [[nodiscard]] std::optional<ImageSizes> picture(std::size_t member) const;
   /// A member's content, where that is not its stored bytes: the digits of a binary number.
   [[nodiscard]] std::optional<std::string_view> made(std::size_t member) const;
 

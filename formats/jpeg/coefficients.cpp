@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "formats/common/cpu_clones.h"
-#include "formats/jpeg/plain_scan.h"
+#include "formats/jpeg/baseline_scan.h"
 
 namespace shard::jpeg {
 namespace {
@@ -134,7 +134,7 @@ void add_up_differences(std::span<const SymbolTables::Entry> mcu, std::span<Bloc
 bool read_coefficients(const Structure& structure,
                        const std::function<void(std::span<const Block>)>& take) {
   SymbolTables tables;
-  if (!has_plain_scan(structure) || !tables.build(structure)) return false;
+  if (!has_baseline_scan(structure) || !tables.build(structure)) return false;
   const std::span mcu = tables.entries();
   alignas(64) std::array<Block, blocks_at_once> buffer;
   return for_each_interval(structure, [&](std::string_view data, std::uint64_t mcus) {

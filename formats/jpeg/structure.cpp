@@ -24,9 +24,9 @@ unsigned byte_at(std::string_view bytes, std::size_t at) {
 
 bool is_restart(unsigned marker) { return (marker & 0xF8) == first_restart; }
 
-class Parser {
+class MarkerParser {
  public:
-  explicit Parser(std::string_view file) : rest_(file.substr(2)) {}
+  explicit MarkerParser(std::string_view file) : rest_(file.substr(2)) {}
 
   Structure parse() {
     while (out_.scans.size() <= max_scans) {
@@ -196,7 +196,7 @@ class Parser {
 
 }  // namespace
 
-Structure parse_structure(std::string_view file) { return Parser(file).parse(); }
+Structure parse_structure(std::string_view file) { return MarkerParser(file).parse(); }
 
 bool zeros_could_be_data(const Structure& structure, const Scan& scan) {
   // A gradient repeats its few lowest coefficients, and their refining bits, from block to block.

@@ -74,7 +74,7 @@ class Splitter {
     if (depth() == record_depth_) name_ = "label";
     if (depth() > record_depth_ && brackets_.back() == '[')
       name_ = fmt::format("column{}", record_.members.size() + 1);
-    count(sizeof(Member) + name_.size());
+    count(sizeof(Property) + name_.size());
     record_.members.push_back({name_, std::string(value), is_string});
   }
 
@@ -179,7 +179,7 @@ void put_string(std::string& out, std::string_view text) {
   out += '"';
 }
 
-void put_member(std::string& out, const Member& member) {
+void put_member(std::string& out, const Property& member) {
   if (!out.ends_with('{')) out += ',';
   put_string(out, member.name);
   out += ':';
@@ -190,9 +190,9 @@ void put_member(std::string& out, const Member& member) {
   }
 }
 
-std::string encode_object(const std::vector<Member>& members) {
+std::string encode_object(const std::vector<Property>& members) {
   std::string out = "{";
-  for (const Member& member : members) put_member(out, member);
+  for (const Property& member : members) put_member(out, member);
   return out + '}';
 }
 

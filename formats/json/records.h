@@ -12,7 +12,7 @@ namespace shard::json {
 inline constexpr std::size_t max_depth = 200;
 inline constexpr std::size_t max_record_bytes = 64 << 20;
 
-struct Member {
+struct Property {
   std::string name;
   std::string text;  ///< A string's content, or any other value as compact JSON.
   bool is_string = true;
@@ -23,7 +23,7 @@ struct Member {
 struct Record {
   std::string section;  ///< The key of the top object that it lies under, if any.
   /// An object's own. A list's are named `column1` and so on, and a lone value `label`.
-  std::vector<Member> members;
+  std::vector<Property> members;
 };
 
 enum class Shape : std::uint8_t {
@@ -41,7 +41,7 @@ bool is_sequence(std::string_view start);
 /// `text` must be UTF-8.
 void put_string(std::string& out, std::string_view text);
 /// Appends `"name":value`, after a comma unless `out` ends in a brace.
-void put_member(std::string& out, const Member& member);
-std::string encode_object(const std::vector<Member>& members);
+void put_member(std::string& out, const Property& member);
+std::string encode_object(const std::vector<Property>& members);
 
 }  // namespace shard::json

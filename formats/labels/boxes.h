@@ -7,7 +7,7 @@
 
 namespace shard::labels {
 
-struct Box {
+struct BoundingBox {
   double left = 0;
   double top = 0;
   double width = 0;
@@ -17,7 +17,7 @@ struct Box {
 struct Object {
   std::string place;  ///< Such as `line 3`.
   std::string category;
-  std::optional<Box> box;
+  std::optional<BoundingBox> box;
   std::optional<std::string> caption;
 };
 

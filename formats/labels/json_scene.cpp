@@ -17,10 +17,10 @@ double number_or(const Tree& value, double otherwise) {
   return value.is_number() ? value.get<double>() : otherwise;
 }
 
-std::optional<Box> to_box(const Tree& numbers) {
+std::optional<BoundingBox> to_box(const Tree& numbers) {
   if (!numbers.is_array() || numbers.size() != 4 || !std::ranges::all_of(numbers, &Tree::is_number))
     return std::nullopt;
-  return Box{numbers[0], numbers[1], numbers[2], numbers[3]};
+  return BoundingBox{numbers[0], numbers[1], numbers[2], numbers[3]};
 }
 
 std::string id_of(const Tree& value) {

@@ -9,18 +9,18 @@
 namespace shard::labels {
 namespace {
 
-using json::Member;
 using json::member;
+using json::Property;
 using json::Tree;
 
-const Member* find(const std::vector<Member>& row, std::string_view name) {
-  const auto found = std::ranges::find(row, name, &Member::name);
+const Property* find(const std::vector<Property>& row, std::string_view name) {
+  const auto found = std::ranges::find(row, name, &Property::name);
   return found == row.end() ? nullptr : &*found;
 }
 
-bool is_task(const std::vector<Member>& row) {
-  const Member* data = find(row, "data");
-  const Member* annotations = find(row, "annotations");
+bool is_task(const std::vector<Property>& row) {
+  const Property* data = find(row, "data");
+  const Property* annotations = find(row, "annotations");
   return data != nullptr && annotations != nullptr && !data->is_string &&
          data->text.starts_with('{') && annotations->text.starts_with('[');
 }
@@ -55,13 +55,13 @@ std::optional<std::string> path_in(std::string_view address) {
   return std::nullopt;
 }
 
-void add_column(std::vector<Member>& row, std::string name, const Tree& value) {
+void add_column(std::vector<Property>& row, std::string name, const Tree& value) {
   if (find(row, name) != nullptr) return;
   row.push_back({std::move(name), value.is_string() ? value.get<std::string>() : value.dump(),
                  value.is_string()});
 }
 
-void add_answers(std::vector<Member>& row, const Tree& annotations) {
+void add_answers(std::vector<Property>& row, const Tree& annotations) {
   const auto done = std::ranges::find_if(
       annotations, [](const Tree& one) { return member(one, "was_cancelled") != true; });
   if (done == annotations.end()) return;
@@ -76,12 +76,12 @@ void add_answers(std::vector<Member>& row, const Tree& annotations) {
 
 }  // namespace
 
-bool is_label_studio_row(const std::vector<Member>& row) {
+bool is_label_studio_row(const std::vector<Property>& row) {
   return is_task(row) ||
          (find(row, "annotation_id") != nullptr && find(row, "lead_time") != nullptr);
 }
 
-void flatten_label_studio_row(std::vector<Member>& row) {
+void flatten_label_studio_row(std::vector<Property>& row) {
   if (is_task(row)) {
     const Tree data = json::parse_tree(find(row, "data")->text);
     const Tree annotations = json::parse_tree(find(row, "annotations")->text);
@@ -90,7 +90,7 @@ void flatten_label_studio_row(std::vector<Member>& row) {
     }
     if (annotations.is_array()) add_answers(row, annotations);
   }
-  const auto is_address = [](const Member& cell) { return cell.is_string && path_in(cell.text); };
+  const auto is_address = [](const Property& cell) { return cell.is_string && path_in(cell.text); };
   if (const auto address = std::ranges::find_if(row, is_address); address != row.end())
     add_column(row, "task_file", path_in(address->text).value());
 }

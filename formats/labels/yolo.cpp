@@ -25,7 +25,7 @@ std::vector<std::string_view> words_of(std::string_view line) {
 }
 
 /// A polygon has pairs, three at least. Any other line begins with a centre and a size.
-Box box_of(std::span<const double> numbers, bool may_be_polygon) {
+BoundingBox box_of(std::span<const double> numbers, bool may_be_polygon) {
   if (!may_be_polygon || numbers.size() < 6 || numbers.size() % 2 != 0) {
     return {numbers[0] - (numbers[2] / 2), numbers[1] - (numbers[3] / 2), numbers[2], numbers[3]};
   }

@@ -58,19 +58,19 @@ std::map<std::string, std::string> mds_indexes(const Manifest& manifest) {
 
 }  // namespace
 
-std::vector<std::string> count_files_of(Form form) {
-  if (form.layout == Layout::mds) return {std::string(mds::index_file_name)};
-  if (form.layout != Layout::tar) return {};
+std::vector<std::string> count_files_of(ShardType type) {
+  if (type.format == Format::mds) return {std::string(mds::index_file_name)};
+  if (type.format != Format::webdataset) return {};
   // wids cannot read a compressed shard.
-  return {count_file_names.begin(), count_file_names.begin() + (form.is_plain() ? 3 : 2)};
+  return {count_file_names.begin(), count_file_names.begin() + (type.is_uncompressed() ? 3 : 2)};
 }
 
 std::map<std::string, std::string> encode_count_files(const Manifest& manifest) {
   if (manifest.is_adopted) return {};
-  if (manifest.form().layout == Layout::mds) return mds_indexes(manifest);
+  if (manifest.type().format == Format::mds) return mds_indexes(manifest);
   constexpr std::array encoders{open_clip_sizes, timm_info, wids_index};
   std::map<std::string, std::string> files;
-  for (const std::string& name : count_files_of(manifest.form())) {
+  for (const std::string& name : count_files_of(manifest.type())) {
     std::string content = encoders.at(files.size())(manifest).dump(1) + '\n';
     files[name] = std::move(content);
   }

@@ -12,7 +12,7 @@ inline constexpr std::array<std::string_view, 4> count_file_names{"sizes.json", 
                                                                   "shardindex.json", "index.json"};
 
 /// Those that shards of this form have.
-std::vector<std::string> count_files_of(Form form);
+std::vector<std::string> count_files_of(ShardType type);
 
 /// Their contents, by path. Tars that others made have none.
 std::map<std::string, std::string> encode_count_files(const Manifest& manifest);

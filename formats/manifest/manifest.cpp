@@ -67,12 +67,12 @@ std::uint32_t names_checksum(const Json& manifest) {
 /// A name at the dataset's top, or for MDS in a folder that is named after the split.
 bool is_safe_name(const ShardEntry& shard) {
   std::string_view name = shard.name;
-  if (shard.form.layout == Layout::mds && name.starts_with(shard.split + '/') &&
+  if (shard.type.format == Format::mds && name.starts_with(shard.split + '/') &&
       std::ranges::all_of(shard.split, [](char c) { return c != '.' && c != '/' && c != '\0'; })) {
     name.remove_prefix(shard.split.empty() ? 0 : shard.split.size() + 1);
   }
   return name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos &&
-         layout_by_name(name) == shard.form.layout;
+         format_by_name(name) == shard.type.format;
 }
 
 ShardEntry parse_shard(const Json& shard) {
@@ -82,16 +82,18 @@ ShardEntry parse_shard(const Json& shard) {
                    .bytes = number(shard, "bytes"),
                    .crc = checksum(shard, "crc32c"),
                    .index_crc = checksum(shard, "index_crc32c")};
-  const std::optional<Layout> layout = layout_named(text(shard, "format"));
+  const std::optional<Format> layout = format_named(text(shard, "format"));
   const std::optional<Codec> codec = codec_named(text(shard, "compression"));
   if (!layout || !codec) throw VersionError(fmt::format("{} has an unknown format", entry.name));
-  entry.form = {*layout, *codec};
+  entry.type = {*layout, *codec};
   if (!is_safe_name(entry)) {
     throw FormatError(fmt::format("\"{}\" is not the plain name of a shard", entry.name));
   }
   if (entry.has_dali_index()) entry.dali_crc = checksum(shard, "dali_crc32c");
-  entry.plain_bytes = entry.form.is_plain() ? entry.bytes : number(shard, "plain_bytes");
-  entry.plain_crc = entry.form.is_plain() ? entry.crc : checksum(shard, "plain_crc32c");
+  entry.uncompressed_bytes =
+      entry.type.is_uncompressed() ? entry.bytes : number(shard, "plain_bytes");
+  entry.uncompressed_crc =
+      entry.type.is_uncompressed() ? entry.crc : checksum(shard, "plain_crc32c");
   return entry;
 }
 
@@ -101,12 +103,13 @@ Json encode_shard(const ShardEntry& shard) {
               {"samples", shard.samples},
               {"bytes", shard.bytes},
               {"crc32c", hex(shard.crc)},
-              {"format", name_of(shard.form.layout)},
-              {"compression", name_of(shard.form.codec)},
+              {"format", name_of(shard.type.format)},
+              {"compression", name_of(shard.type.codec)},
               {"index_crc32c", hex(shard.index_crc)}};
   if (shard.has_dali_index()) out["dali_crc32c"] = hex(shard.dali_crc);
-  if (!shard.form.is_plain()) {
-    out.update({{"plain_bytes", shard.plain_bytes}, {"plain_crc32c", hex(shard.plain_crc)}});
+  if (!shard.type.is_uncompressed()) {
+    out.update(
+        {{"plain_bytes", shard.uncompressed_bytes}, {"plain_crc32c", hex(shard.uncompressed_crc)}});
   }
   return out;
 }

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "formats/shard/form.h"
+#include "formats/shard/format_traits.h"
 
 namespace shard {
 
@@ -22,13 +22,13 @@ struct ShardEntry {
   std::uint32_t crc = 0;
   std::uint32_t index_crc = 0;
   std::uint32_t dali_crc = 0;
-  Form form;
+  ShardType type;
   /// Of the plain bytes, which the index describes.
-  std::uint64_t plain_bytes = 0;
-  std::uint32_t plain_crc = 0;
+  std::uint64_t uncompressed_bytes = 0;
+  std::uint32_t uncompressed_crc = 0;
 
   [[nodiscard]] bool has_dali_index() const {
-    return form.is_plain() && form.layout != Layout::mds;
+    return type.is_uncompressed() && type.format != Format::mds;
   }
   bool operator==(const ShardEntry&) const = default;
 };
@@ -46,7 +46,7 @@ struct Manifest {
   bool has_later_keys = false;  ///< Which encode_manifest() would lose.
 
   /// That of the first shard. Only adopted ones may differ.
-  [[nodiscard]] Form form() const { return shards.front().form; }
+  [[nodiscard]] ShardType type() const { return shards.front().type; }
   /// The lines of an option that is text.
   [[nodiscard]] std::vector<std::string> texts(const std::string& option) const;
   [[nodiscard]] std::uint64_t samples() const;

@@ -12,13 +12,13 @@ namespace {
 
 using json::Tree;
 
-Tree config_of(std::span<const Column> columns, Codec codec) {
+Tree config_of(std::span<const MdsColumn> columns, Codec codec) {
   Tree config = {{"version", 2},
                  {"format", "mds"},
                  {"compression", codec == Codec::none ? Tree() : Tree(name_of(codec))},
                  {"hashes", Tree::array()},
                  {"size_limit", nullptr}};
-  for (const Column& column : columns) {
+  for (const MdsColumn& column : columns) {
     config["column_names"].push_back(column.name);
     config["column_encodings"].push_back(column.encoding);
     config["column_sizes"].push_back(column.size ? Tree(*column.size) : Tree());
@@ -44,14 +44,14 @@ std::pair<std::string, std::uint64_t> parse_file_entry(const Tree& entry) {
 
 }  // namespace
 
-std::vector<Column> columns_for(std::span<const row::Column> fields) {
-  std::vector<Column> columns{{std::string(row::key_column), "str"}};
+std::vector<MdsColumn> columns_for(std::span<const row::Column> fields) {
+  std::vector<MdsColumn> columns{{std::string(row::key_column), "str"}};
   for (const auto& [field, kind] : fields) {
     columns.push_back(
         {field, std::array{"bytes", "int", "str", "json"}.at(static_cast<std::size_t>(kind))});
     if (kind == row::Kind::integer) columns.back().size = sizeof(std::int64_t);
   }
-  std::ranges::sort(columns, {}, &Column::name);
+  std::ranges::sort(columns, {}, &MdsColumn::name);
   return columns;
 }
 
@@ -67,13 +67,13 @@ bool begins_as_shard(std::string_view start) {
   return table >= start.size() || start[table] == '{';
 }
 
-std::string encode_config(std::span<const Column> columns, Codec codec) {
+std::string encode_config(std::span<const MdsColumn> columns, Codec codec) {
   return config_of(columns, codec).dump();
 }
 
-std::vector<Column> parse_config(std::string_view config) try {
+std::vector<MdsColumn> parse_config(std::string_view config) try {
   const Tree tree = json::parse_tree(config);
-  std::vector<Column> columns;
+  std::vector<MdsColumn> columns;
   for (const Tree& name : tree.at("column_names")) {
     const Tree& size = tree.at("column_sizes").at(columns.size());
     columns.push_back({name, tree.at("column_encodings").at(columns.size()),
@@ -84,13 +84,13 @@ std::vector<Column> parse_config(std::string_view config) try {
   throw FormatError("its description of the columns is not valid");
 }
 
-void parse_sample(std::string_view sample, std::span<const Column> columns, row::Row& row) {
+void parse_sample(std::string_view sample, std::span<const MdsColumn> columns, row::Row& row) {
   row.cells.clear();
   ByteReader values(sample);
   const auto stated =
-      std::ranges::count_if(columns, [](const Column& column) { return !column.size; });
+      std::ranges::count_if(columns, [](const MdsColumn& column) { return !column.size; });
   ByteReader sizes(values.take(4 * static_cast<std::size_t>(stated)));
-  for (const Column& column : columns) {
+  for (const MdsColumn& column : columns) {
     add_value(row, column, values.take(column.size ? *column.size : sizes.get<std::uint32_t>()));
   }
   if (!values.empty()) throw FormatError("its values do not fill it");
@@ -116,16 +116,16 @@ std::vector<ListedShard> parse_index(std::string_view text) try {
   throw FormatError("it is not a valid index of MDS shards");
 }
 
-std::string encode_index(std::span<const ShardEntry> shards, std::span<const Column> columns) {
+std::string encode_index(std::span<const ShardEntry> shards, std::span<const MdsColumn> columns) {
   Tree entries = Tree::array();
   for (const ShardEntry& shard : shards) {
     const std::string_view name = base_name(shard.name);
-    const bool is_plain = shard.form.is_plain();
-    Tree& entry = entries.emplace_back(config_of(columns, shard.form.codec));
+    const bool is_uncompressed = shard.type.is_uncompressed();
+    Tree& entry = entries.emplace_back(config_of(columns, shard.type.codec));
     entry["samples"] = shard.samples;
-    entry["raw_data"] =
-        file_entry(is_plain ? name : name.substr(0, name.rfind('.')), shard.plain_bytes);
-    entry["zip_data"] = is_plain ? Tree() : file_entry(name, shard.bytes);
+    entry["raw_data"] = file_entry(is_uncompressed ? name : name.substr(0, name.rfind('.')),
+                                   shard.uncompressed_bytes);
+    entry["zip_data"] = is_uncompressed ? Tree() : file_entry(name, shard.bytes);
   }
   return Tree{{"version", 2}, {"shards", entries}}.dump() + '\n';
 }

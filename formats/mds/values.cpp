@@ -23,7 +23,7 @@ struct Number {
 std::optional<Number> number_named(std::string_view name) {
   if (name == "int") return Number();
   const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());
-  const std::uint64_t bits = parse_whole(name.substr(digits)).value_or(0);
+  const std::uint64_t bits = parse_unsigned(name.substr(digits)).value_or(0);
   if (!is_one_of(name.substr(0, digits), std::array{"uint", "int", "float"}) ||
       !std::has_single_bit(bits) || bits < (name[0] == 'f' ? 16U : 8U) || bits > 64) {
     return std::nullopt;
@@ -85,7 +85,7 @@ std::string as_npy(std::string_view encoding, ByteReader value) {
     shape.resize(code / 4U);
     for (std::uint64_t& length : shape) length = little_endian(value.take(1U << (code % 4U)));
   }
-  while (!encoding.empty()) shape.push_back(parse_whole(take_part(encoding, ',')).value_or(0));
+  while (!encoding.empty()) shape.push_back(parse_unsigned(take_part(encoding, ',')).value_or(0));
 
   std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': (",
                                    number.family, number.bytes);
@@ -153,7 +153,7 @@ void add_picture(row::Row& row, const std::string& name, std::string_view encodi
   row.cells.push_back(std::move(cell));
 }
 
-void add_pictures(row::Row& row, const Column& column, ByteReader value) {
+void add_pictures(row::Row& row, const MdsColumn& column, ByteReader value) {
   if (column.encoding != "jpeg_array") value.take(4);
   ByteReader sizes(value.take(std::uint64_t{4} * value.get<std::uint32_t>()));
   for (std::size_t i = 0; !sizes.empty(); ++i) {
@@ -174,7 +174,7 @@ Kind kind_as_stored(std::string_view encoding) {
 
 }  // namespace
 
-void add_value(row::Row& row, const Column& column, std::string_view value) {
+void add_value(row::Row& row, const MdsColumn& column, std::string_view value) {
   const std::string_view encoding = column.encoding;
   if (is_one_of(encoding, std::array{"jpeg", "png", "pil"})) {
     add_picture(row, column.name, encoding, value);

@@ -76,7 +76,7 @@ std::string float_text(double value, bool is_single) {
 std::string field_for(std::string_view column, Kind kind, std::string_view content, bool keyed) {
   std::string name = as_field(column);
   if (kind == Kind::bytes) {
-    if (keyed || format_of_field(name)) return name;
+    if (keyed || image_format_of(name)) return name;
     if (is_one_of(name, text_names)) return "txt";  // TFRecord has no type for text
     const std::optional<ImageFormat> format = sniff_image(content);
     // The signatures of these two are short enough to begin any text.

@@ -14,12 +14,12 @@ constexpr std::size_t max_extension_bytes = 8;
 
 bool is_break(char c) { return c == '\n' || c == '\r'; }
 
-class Parser {
+class CsvParser {
  public:
-  Parser(std::string_view text, bool is_all, Dialect dialect)
+  CsvParser(std::string_view text, bool is_all, Dialect dialect)
       : text_(text), is_all_(is_all), dialect_(dialect) {}
 
-  std::optional<Parsed> parse(Record& record) {
+  std::optional<ParsedExtent> parse(CsvRecord& record) {
     std::size_t cells = 0;
     for (bool more = true; more;
          more = at_ < text_.size() && text_[at_] == dialect_.separator && ++at_ != 0) {
@@ -30,7 +30,7 @@ class Parser {
     return end_line();
   }
 
-  std::optional<Parsed> parse_list_line(Record& record) {
+  std::optional<ParsedExtent> parse_list_line(CsvRecord& record) {
     at_ = std::min(text_.find_first_of("\r\n"), text_.size());
     const std::string_view line = trimmed(text_.substr(0, at_));
     const std::size_t gap = find_gap(line);
@@ -56,11 +56,11 @@ class Parser {
     return as_integer(line.substr(last + 1)) ? last : line.find_first_of(blanks);
   }
 
-  std::optional<Parsed> end_line() {
+  std::optional<ParsedExtent> end_line() {
     // A CR at the very end may be half of a CRLF.
     if (!is_all_ && at_ + 1 >= text_.size()) return std::nullopt;
     const std::size_t break_bytes = text_.substr(at_).starts_with("\r\n") ? 2 : 1;
-    return Parsed{std::min(at_ + break_bytes, text_.size()), lines_ + 1};
+    return ParsedExtent{std::min(at_ + break_bytes, text_.size()), lines_ + 1};
   }
 
   [[nodiscard]] bool ends_cell(std::size_t at) const {
@@ -115,9 +115,9 @@ class Parser {
 
 }  // namespace
 
-std::optional<Parsed> parse_record(std::string_view text, bool is_all, Dialect dialect,
-                                   Record& record) {
-  Parser parser(text, is_all, dialect);
+std::optional<ParsedExtent> parse_record(std::string_view text, bool is_all, Dialect dialect,
+                                         CsvRecord& record) {
+  CsvParser parser(text, is_all, dialect);
   return dialect.separator == ' ' ? parser.parse_list_line(record) : parser.parse(record);
 }
 
@@ -128,8 +128,8 @@ bool has_swallowed_rows(std::string_view lines, Dialect dialect, std::size_t col
             is_ascii_digit(above.back()));
   };
   dialect.quotes = false;
-  Record first;
-  Record record;
+  CsvRecord first;
+  CsvRecord record;
   for (lines.remove_prefix(parse_record(lines, true, dialect, first)->bytes); !lines.empty();) {
     lines.remove_prefix(parse_record(lines, true, dialect, record)->bytes);
     if (first.size() != columns || record.size() != columns ||

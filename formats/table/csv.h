@@ -15,18 +15,18 @@ struct Dialect {
   bool quotes = true;   ///< Otherwise they are text like any other.
 };
 
-using Record = std::vector<std::string>;
+using CsvRecord = std::vector<std::string>;
 
-struct Parsed {
+struct ParsedExtent {
   std::size_t bytes = 0;
   std::size_t lines = 0;
 };
 
-/// Parses the record that `text` begins with, reusing `record`'s memory. Line breaks within cells
-/// become LF. Gives nothing if more text is needed to tell, which is never so when `is_all`.
+/// Parses the record that `text` begins with, reusing `record`'s memory. PreviewLine breaks within
+/// cells become LF. Gives nothing if more text is needed to tell, which is never so when `is_all`.
 /// Throws FormatError for a quote that is never closed.
-std::optional<Parsed> parse_record(std::string_view text, bool is_all, Dialect dialect,
-                                   Record& record);
+std::optional<ParsedExtent> parse_record(std::string_view text, bool is_all, Dialect dialect,
+                                         CsvRecord& record);
 
 /// Whether the lines of one record look like as many rows of `columns` cells, which a quote that
 /// was meant as text has run together.

@@ -8,7 +8,7 @@
 
 namespace shard {
 
-Signature sniff_encoding(std::string_view start) {
+ByteOrderMark sniff_encoding(std::string_view start) {
   using namespace std::string_view_literals;
   using Mark = std::pair<std::string_view, std::string_view>;
   constexpr auto marks = std::to_array<Mark>({{"\xef\xbb\xbf", "UTF-8"},

@@ -10,13 +10,13 @@ namespace shard {
 
 inline constexpr const char* windows_encoding = "WINDOWS-1252";
 
-struct Signature {
+struct ByteOrderMark {
   std::string_view encoding;  ///< By its name in iconv. Empty if the start does not tell.
   std::size_t mark_bytes = 0;
 };
 
 /// Goes by a byte-order mark, or else by the NULs in every other byte of Latin text in UTF-16.
-Signature sniff_encoding(std::string_view start);
+ByteOrderMark sniff_encoding(std::string_view start);
 
 class ToUtf8 {
  public:

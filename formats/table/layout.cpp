@@ -27,21 +27,21 @@ constexpr auto path_names = std::to_array<std::string_view>(
      "id", "name"});
 constexpr std::size_t sure_path_names = 15;
 
-struct Line {
-  Record cells;  ///< Without the empty ones at its end.
-  Parsed before;
-  Parsed after;
+struct PreviewLine {
+  CsvRecord cells;  ///< Without the empty ones at its end.
+  ParsedExtent before;
+  ParsedExtent after;
   std::size_t full_width = 0;  ///< With them.
 };
 
 /// One dialect's reading of the table's start.
-class Reading {
+class DialectScore {
  public:
-  Reading(std::string_view start, bool is_all, char separator, const Hints& hints)
+  DialectScore(std::string_view start, bool is_all, char separator, const Hints& hints)
       : start_(start), dialect_{separator, true, hints.quotes}, known_names_(hints.names) {
     parse(start, is_all);
     std::map<std::size_t, std::size_t> counts;
-    for (const Line& line : lines_) {
+    for (const PreviewLine& line : lines_) {
       ++counts[line.cells.size()];
       for (const std::string& cell : line.cells) {
         if (is_path(cell)) ++extensions_[ascii_lower(extension_of(trimmed(cell)))];
@@ -56,31 +56,31 @@ class Reading {
   [[nodiscard]] double score() const {
     if (lines_.empty()) return 0;
     const auto all = static_cast<double>(lines_.size());
-    const Line* header = named_header();
+    const PreviewLine* header = named_header();
     const bool splits = usual_width_ > 1 || (header != nullptr && header->cells.size() > 1);
     const std::size_t width = header != nullptr ? header->cells.size() : usual_width_;
     // A last column that is empty here and there makes the rows no less even.
-    const auto even = std::ranges::count_if(lines_, [&](const Line& line) {
+    const auto even = std::ranges::count_if(lines_, [&](const PreviewLine& line) {
       return line.cells.size() == usual_width_ || line.full_width == width;
     });
     const double evenness = splits ? static_cast<double>(even) / all : 0;
     const auto paths = static_cast<double>(
-        std::ranges::count_if(lines_, [&](const Line& line) { return has_path(line); }));
+        std::ranges::count_if(lines_, [&](const PreviewLine& line) { return has_path(line); }));
     return (header != nullptr ? 4 : 0) + (2 * paths >= all ? 2 : 0) +
            (evenness >= 0.5 ? 1 + (evenness / 100) : 0);
   }
 
-  [[nodiscard]] Layout layout() const {
+  [[nodiscard]] TableLayout layout() const {
     if (lines_.empty()) throw FormatError("it has no rows");
-    const Line* first = named_header();
+    const PreviewLine* first = named_header();
     const bool is_named = first != nullptr;
     if (!is_named) {
       // Whatever is narrower than the rows, and names no file, is a title.
-      first = &*std::ranges::find_if(lines_, [&](const Line& line) {
+      first = &*std::ranges::find_if(lines_, [&](const PreviewLine& line) {
         return line.cells.size() >= usual_width_ || has_path(line);
       });
     }
-    Layout layout{.dialect = dialect_, .has_header = is_named || is_header(*first)};
+    TableLayout layout{.dialect = dialect_, .has_header = is_named || is_header(*first)};
     layout.dialect.padded = is_padded(*first);
     layout.lead = layout.has_header ? first->after : first->before;
     if (layout.has_header) {
@@ -91,20 +91,20 @@ class Reading {
         std::ranges::reverse(layout.names);
       layout.names.resize(std::max(usual_width_, first->cells.size()));
     } else {
-      name_columns(Record(usual_width_), layout.names);
+      name_columns(CsvRecord(usual_width_), layout.names);
     }
     return layout;
   }
 
  private:
   void parse(std::string_view start, bool is_all) {
-    Parsed done;
-    Record record;
+    ParsedExtent done;
+    CsvRecord record;
     try {
       while (done.bytes < start.size() && lines_.size() < records_sniffed) {
         const auto parsed = parse_record(start.substr(done.bytes), is_all, dialect_, record);
         if (!parsed) return;
-        const Parsed before = done;
+        const ParsedExtent before = done;
         done = {done.bytes + parsed->bytes, done.lines + parsed->lines};
         const std::size_t full_width = record.size();
         while (!record.empty() && trimmed(record.back()).empty()) record.pop_back();
@@ -116,7 +116,7 @@ class Reading {
   }
 
   /// `path, label` shows that the spaces are the writer's habit, and no part of the cells.
-  [[nodiscard]] bool is_padded(const Line& line) const {
+  [[nodiscard]] bool is_padded(const PreviewLine& line) const {
     const std::string_view text =
         start_.substr(line.before.bytes, line.after.bytes - line.before.bytes);
     std::size_t at = text.find(dialect_.separator);
@@ -135,25 +135,25 @@ class Reading {
     if (!is_path(cell)) return false;
     const std::string extension = ascii_lower(extension_of(trimmed(cell)));
     const std::size_t comma = cell.find(',');
-    return (extensions_.at(extension) > 1 || extension.size() <= 3 || format_of_field(extension) ||
+    return (extensions_.at(extension) > 1 || extension.size() <= 3 || image_format_of(extension) ||
             lines_.size() <= 2) &&
            (comma == std::string_view::npos || !is_path(cell.substr(0, comma)));
   }
 
-  [[nodiscard]] bool has_path(const Line& line) const {
+  [[nodiscard]] bool has_path(const PreviewLine& line) const {
     return std::ranges::any_of(line.cells, [&](std::string_view cell) { return is_file(cell); });
   }
 
   /// Stems such as `LJ001-0001` have digits, and headers seldom do.
-  [[nodiscard]] bool begins_with_stem(const Line& line) const {
-    const auto has_digit = [](const Line& other) {
+  [[nodiscard]] bool begins_with_stem(const PreviewLine& line) const {
+    const auto has_digit = [](const PreviewLine& other) {
       return std::ranges::any_of(other.cells[0], is_ascii_digit);
     };
     return has_digit(line) && has_digit(lines_.back()) && !has_path(lines_.back());
   }
 
   /// `key` and `name` are also labels, and the last word of any sentence may be `file`.
-  [[nodiscard]] bool names_columns(const Line& line, bool follows_a_row) const {
+  [[nodiscard]] bool names_columns(const PreviewLine& line, bool follows_a_row) const {
     const auto is_known = [&](const std::string& cell) {
       const auto is_this = [&](const std::string& name) {
         return plain_name(name) == plain_name(cell);
@@ -166,11 +166,12 @@ class Reading {
                                      : std::ranges::any_of(line.cells, is_known);
   }
 
-  [[nodiscard]] const Line* named_header() const {
+  [[nodiscard]] const PreviewLine* named_header() const {
     // A title such as `Name,Cats of 2024` is narrower than the header that follows it.
-    const Line* found = nullptr;
+    const PreviewLine* found = nullptr;
     bool follows_a_row = false;
-    for (const Line& line : std::span(lines_).first(std::min(lines_.size(), max_title_records))) {
+    for (const PreviewLine& line :
+         std::span(lines_).first(std::min(lines_.size(), max_title_records))) {
       const bool is_wide = line.cells.size() >= usual_width_;
       if (names_columns(line, follows_a_row) &&
           (found == nullptr || line.cells.size() > found->cells.size()))
@@ -181,18 +182,18 @@ class Reading {
     return found;
   }
 
-  [[nodiscard]] bool is_header(const Line& line) const {
+  [[nodiscard]] bool is_header(const PreviewLine& line) const {
     const auto is_number = [](std::string_view cell) {
-      return parse_whole(trimmed(cell)).has_value();
+      return parse_unsigned(trimmed(cell)).has_value();
     };
     const bool is_numbering =
         line.cells.size() > 1 && line.cells[0] == "0" && line.cells[1] == "1" &&
-        std::ranges::any_of(lines_, [&](const Line& other) { return has_path(other); });
+        std::ranges::any_of(lines_, [&](const PreviewLine& other) { return has_path(other); });
     if (has_path(line) || is_numbering) return !has_path(line);
     return std::ranges::none_of(line.cells, is_number) && !begins_with_stem(line);
   }
 
-  static void name_columns(const Record& header, std::vector<std::string>& names) {
+  static void name_columns(const CsvRecord& header, std::vector<std::string>& names) {
     std::set<std::string> seen;
     for (const std::string& cell : header) {
       const std::string_view name = trimmed(cell);
@@ -206,7 +207,7 @@ class Reading {
   std::string_view start_;
   Dialect dialect_;
   std::span<const std::string> known_names_;
-  std::vector<Line> lines_;  ///< Those that are not blank.
+  std::vector<PreviewLine> lines_;  ///< Those that are not blank.
   std::map<std::string, std::size_t> extensions_;
   std::size_t usual_width_ = 0;
   std::size_t usual_count_ = 0;
@@ -229,19 +230,19 @@ bool is_path_name(std::string_view name) {
   return path_name_rank(name).value_or(sure_path_names) < sure_path_names;
 }
 
-Layout sniff_layout(std::string_view start, bool is_all, const Hints& hints) {
+TableLayout sniff_layout(std::string_view start, bool is_all, const Hints& hints) {
   // Excel's way to name the separator.
   if (ascii_lower(start.substr(0, 4)) == "sep=" && start.size() > 5 &&
       (start[5] == '\r' || start[5] == '\n')) {
     const std::size_t skipped = start.substr(5).starts_with("\r\n") ? 7 : 6;
-    Layout layout = Reading(start.substr(skipped), is_all, start[4], hints).layout();
+    TableLayout layout = DialectScore(start.substr(skipped), is_all, start[4], hints).layout();
     layout.lead = {layout.lead.bytes + skipped, layout.lead.lines + 1};
     return layout;
   }
   // Of equals the first wins, and the rarer a character is in text, the earlier it stands.
-  std::optional<Reading> best;
+  std::optional<DialectScore> best;
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
-    const Reading reading(start, is_all, hints.separator.value_or(separator), hints);
+    const DialectScore reading(start, is_all, hints.separator.value_or(separator), hints);
     if (!best || reading.score() > best->score()) best = reading;
   }
   return best->layout();

@@ -13,11 +13,11 @@ std::optional<std::size_t> path_name_rank(std::string_view name);
 /// Whether that is its only usual meaning, unlike that of `id` or `name`.
 bool is_path_name(std::string_view name);
 
-struct Layout {
+struct TableLayout {
   Dialect dialect;
   std::vector<std::string> names;  ///< Made up, as `column2`, where the table has none.
   bool has_header = false;
-  Parsed lead;  ///< Titles and the header.
+  ParsedExtent lead;  ///< Titles and the header.
 };
 
 /// What the user has said of a table.
@@ -28,6 +28,6 @@ struct Hints {
 };
 
 /// Throws FormatError.
-Layout sniff_layout(std::string_view start, bool is_all, const Hints& hints);
+TableLayout sniff_layout(std::string_view start, bool is_all, const Hints& hints);
 
 }  // namespace shard::csv

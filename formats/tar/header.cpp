@@ -107,7 +107,7 @@ std::optional<std::uint64_t> parse_size(std::string_view field) {
 }
 
 std::optional<std::uint64_t> parse_decimal(std::string_view text) {
-  const std::optional<std::uint64_t> value = parse_whole(text);
+  const std::optional<std::uint64_t> value = parse_unsigned(text);
   return value <= max_size ? value : std::nullopt;
 }
 

@@ -17,7 +17,7 @@ enum class MemberType : std::uint8_t { file, folder, link, other };
 /// Where a member's path is stored. All but the first are beyond some readers.
 enum class Naming : std::uint8_t { name_field, ustar_prefix, gnu_record, pax_record };
 
-struct Member {
+struct TarEntry {
   std::string path;
   MemberType type = MemberType::file;
   std::uint64_t header_offset = 0;  ///< Of its first header: the pax or GNU one, if it has one.
@@ -49,7 +49,7 @@ class Visitor {
  public:
   virtual ~Visitor() = default;
   /// `member` stays valid until the next call.
-  virtual void on_member(const Member& member) = 0;
+  virtual void on_member(const TarEntry& member) = 0;
   /// The current member's payload, in order and in any number of pieces.
   virtual void on_data(Bytes piece) = 0;
   /// The current member's payload is complete.
@@ -90,7 +90,7 @@ class Scanner {
   State state_ = State::header;
   std::uint64_t offset_ = 0;
   std::uint64_t remaining_ = 0;  ///< Of the payload or extension being read.
-  Member member_;
+  TarEntry member_;
 
   std::optional<std::uint64_t> first_header_;  ///< Set once the next member has an extension.
   char extension_type_ = 0;

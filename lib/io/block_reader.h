@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "core/buffer.h"
-#include "io/engine.h"
+#include "base/memory/buffer.h"
+#include "io/engine/engine.h"
 #include "io/file.h"
 
 namespace shard {

@@ -12,7 +12,7 @@
 #include <random>
 #include <utility>
 
-#include "core/words.h"
+#include "base/format.h"
 
 namespace shard {
 namespace {
@@ -39,7 +39,7 @@ std::string_view way_out(int error_number) {
 /// Throws if the call fails for good.
 template <class Call>
 std::size_t checked(const Path& path, std::string_view action, Call call) {
-  const long result = persistently(call);
+  const long result = retry_transient(call);
   if (result < 0) throw io_error(path, action, static_cast<int>(-result));
   return static_cast<std::size_t>(result);
 }
@@ -249,7 +249,7 @@ bool make_folder(const Path& path) {
   const Path parent = folder_of(path);
   const bool made_parent = make_folder(parent);
   if (!path.has_filename()) return made_parent;
-  const long result = persistently([&] { return os().make_folder(path.c_str()); });
+  const long result = retry_transient([&] { return os().make_folder(path.c_str()); });
   if (result == -EEXIST && file_type(path) == FileType::folder) return false;
   if (result < 0) throw io_error(path, "create the folder", static_cast<int>(-result));
   sync_folder(parent);
@@ -270,7 +270,7 @@ void rename_file(const Path& from, const Path& to) {
 }
 
 bool rename_if_there(const Path& from, const Path& to) {
-  const long result = persistently([&] { return os().rename(from.c_str(), to.c_str()); });
+  const long result = retry_transient([&] { return os().rename(from.c_str(), to.c_str()); });
   if (result < 0 && result != -ENOENT) throw io_error(from, "move it", static_cast<int>(-result));
   return result == 0;
 }
@@ -283,7 +283,7 @@ void remove_file(const Path& path) {
 }
 
 void remove_tree(const Path& path) {
-  const long result = persistently([&] { return os().remove(path.c_str()); });
+  const long result = retry_transient([&] { return os().remove(path.c_str()); });
   if (result == 0 || result == -ENOENT) return;
   if (result != -ENOTEMPTY && result != -EEXIST) {
     throw io_error(path, "remove it", static_cast<int>(-result));

@@ -97,8 +97,8 @@ long System::remove(const char* path) { return answer(std::remove(path)); }
 
 System& os() { return *current(); }
 
-SystemSwap::SystemSwap(System& stand_in) : previous_(std::exchange(current(), &stand_in)) {}
+SystemOverride::SystemOverride(System& stand_in) : previous_(std::exchange(current(), &stand_in)) {}
 
-SystemSwap::~SystemSwap() { current() = previous_; }
+SystemOverride::~SystemOverride() { current() = previous_; }
 
 }  // namespace shard

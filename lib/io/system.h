@@ -66,16 +66,16 @@ class System {
   virtual long remove(const char* path);
 };
 
-/// The real one, unless a SystemSwap is alive.
+/// The real one, unless a SystemOverride is alive.
 System& os();
 
 /// Puts `stand_in` behind os() for its lifetime. No job may be running as it begins or ends.
-class SystemSwap {
+class SystemOverride {
  public:
-  explicit SystemSwap(System& stand_in);
-  SystemSwap(const SystemSwap&) = delete;
-  SystemSwap& operator=(const SystemSwap&) = delete;
-  ~SystemSwap();
+  explicit SystemOverride(System& stand_in);
+  SystemOverride(const SystemOverride&) = delete;
+  SystemOverride& operator=(const SystemOverride&) = delete;
+  ~SystemOverride();
 
  private:
   System* previous_;
@@ -83,7 +83,7 @@ class SystemSwap {
 
 /// Repeats a call that a signal interrupted, or that failed as network file systems do in passing.
 template <class Call>
-long persistently(Call call) {
+long retry_transient(Call call) {
   constexpr int max_attempts = 4;
   for (int attempts = 0;;) {
     const long result = call();

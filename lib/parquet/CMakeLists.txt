@@ -1,4 +1,4 @@
-shard_module(parquet . SOURCES load.cpp USES shard_io PRIVATE ${CMAKE_DL_LIBS})
+shard_module(. NAME parquet EXCLUDE ^arrow/ USES shard_io PRIVATE ${CMAKE_DL_LIBS})
 
 # Arrow's wheel has no CMake files, and only versioned libraries. A system's or conda's will do too.
 file(GLOB wheel_arrow CONFIGURE_DEPENDS "${SHARD_ARROW_WHEEL}/pyarrow/libarrow.so.????")
@@ -16,7 +16,7 @@ else()
   add_library(arrow_libraries ALIAS Parquet::parquet_shared)
 endif()
 
-add_library(shard_arrow MODULE arrow/cells.cpp arrow/entrance.cpp arrow/reader.cpp arrow/writer.cpp)
-target_include_directories(shard_arrow PRIVATE "${PROJECT_BINARY_DIR}/include/parquet")
+add_library(shard_arrow MODULE arrow/cells.cpp arrow/entry_point.cpp arrow/reader.cpp arrow/writer.cpp)
+target_include_directories(shard_arrow PRIVATE "${PROJECT_BINARY_DIR}/include/shard_parquet")
 target_link_libraries(shard_arrow PRIVATE shard_formats arrow_libraries nlohmann_json::nlohmann_json)
 set_target_properties(shard_arrow PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

@@ -7,14 +7,14 @@
 
 #include "formats/common/bytes.h"
 #include "formats/row/row.h"
-#include "formats/shard/form.h"
+#include "formats/shard/format_traits.h"
 
 namespace shard::parquet {
 
 /// Every call may throw FormatError.
-class Reader {
+class RowReader {
  public:
-  virtual ~Reader() = default;
+  virtual ~RowReader() = default;
   /// The names that Hugging Face's metadata gives to the numbers in the field `cls`.
   [[nodiscard]] virtual std::vector<std::string> classes() const = 0;
   /// These append the next few rows, and return false at the end. The first gives each as a
@@ -33,12 +33,12 @@ struct Schema {
 };
 
 /// Every call may throw FormatError, or what the file's consumer throws.
-class Writer {
+class RowWriter {
  public:
   /// What one may hold: a row group, as values and encoded.
   static constexpr std::size_t memory_bytes = 96 << 20;
 
-  virtual ~Writer() = default;
+  virtual ~RowWriter() = default;
   /// The row has a key, and each cell is the bytes of a column, fit for its kind.
   virtual void add(const row::Row& row) = 0;
   virtual void close() = 0;
@@ -49,13 +49,13 @@ class Component {
   virtual ~Component() = default;
   [[nodiscard]] virtual std::string version() const = 0;
   /// The descriptor must outlive the reader.
-  [[nodiscard]] virtual std::unique_ptr<Reader> open(int descriptor) const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Writer> create(const Schema& schema,
-                                                       std::function<void(Bytes)> take) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<RowReader> open(int descriptor) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<RowWriter> create(
+      const Schema& schema, std::function<void(Bytes)> take) const = 0;
 };
 
 /// The component's one symbol: a function that returns a `const Component*`. Its number changes
 /// with this header.
-inline constexpr const char* entrance_name = "shard_parquet_1";
+inline constexpr const char* entry_point_name = "shard_parquet_1";
 
 }  // namespace shard::parquet

@@ -20,7 +20,7 @@ Loaded load() {
   const Path own = program.parent_path().parent_path() / "lib" / file_name;
   const bool is_own = !unknown && std::filesystem::exists(own, unknown);
   void* library = dlopen(is_own ? own.c_str() : file_name, RTLD_NOW | RTLD_LOCAL);
-  void* entrance = library != nullptr ? dlsym(library, entrance_name) : nullptr;
+  void* entrance = library != nullptr ? dlsym(library, entry_point_name) : nullptr;
   if (entrance == nullptr) return {.failure = dlerror()};
   return {reinterpret_cast<const Component* (*)()>(entrance)()};
 }

@@ -7,7 +7,7 @@
 namespace shard::python {
 namespace {
 
-using loading::Pick;
+using loading::SampleRef;
 
 nb::object to_bytes(std::string_view content) { return nb::bytes(content.data(), content.size()); }
 
@@ -23,31 +23,32 @@ nb::object to_array(T* data, std::initializer_list<std::size_t> shape,
 
 /// `value_of` gives each sample's value, or an array of its values.
 template <class T, class Value>
-nb::object to_column(std::span<const Pick> picks, Value value_of) {
-  using Row = std::invoke_result_t<Value, const Pick&>;
-  const std::shared_ptr<Row[]> rows(new Row[picks.size()]);
-  std::ranges::transform(picks, rows.get(), value_of);
+nb::object to_column(std::span<const SampleRef> samples, Value value_of) {
+  using Row = std::invoke_result_t<Value, const SampleRef&>;
+  const std::shared_ptr<Row[]> rows(new Row[samples.size()]);
+  std::ranges::transform(samples, rows.get(), value_of);
   T* data = reinterpret_cast<T*>(rows.get());
   if constexpr (std::is_same_v<Row, T>)
-    return to_array(data, {picks.size()}, rows);
+    return to_array(data, {samples.size()}, rows);
   else
-    return to_array(data, {picks.size(), std::tuple_size_v<Row>}, rows);
+    return to_array(data, {samples.size(), std::tuple_size_v<Row>}, rows);
 }
 
 void add_pictures(nb::dict& out, const loading::Batch& batch,
                   const loading::LoaderOptions& options) {
   const image::Size size = options.framing->size;
-  out["image"] = to_array(reinterpret_cast<std::uint8_t*>(batch.canvas->span().data()),
-                          {batch.picks.size(), size.height, size.width, 3}, batch.canvas);
+  out["image"] = to_array(reinterpret_cast<std::uint8_t*>(batch.buffer->span().data()),
+                          {batch.samples.size(), size.height, size.width, 3}, batch.buffer);
   if (options.parses_labels) {
-    out["cls"] = to_column<std::int64_t>(batch.picks, [](const Pick& pick) { return pick.label; });
+    out["cls"] =
+        to_column<std::int64_t>(batch.samples, [](const SampleRef& pick) { return pick.label; });
   }
-  out["__crop__"] = to_column<double>(batch.picks, [](const Pick& pick) {
+  out["__crop__"] = to_column<double>(batch.samples, [](const SampleRef& pick) {
     const image::Box& box = pick.view.box;
     return std::array{box.left, box.top, box.width, box.height};
   });
   out["__flipped__"] =
-      to_column<bool>(batch.picks, [](const Pick& pick) { return pick.view.mirrored; });
+      to_column<bool>(batch.samples, [](const SampleRef& pick) { return pick.view.mirrored; });
 }
 
 }  // namespace
@@ -79,12 +80,12 @@ nb::object to_exception(const Error& error, bool is_stall) {
                   or_none(where.key));
 }
 
-nb::dict to_sample(const loading::Piece& piece, std::size_t sample) {
+nb::dict to_sample(const loading::Chunk& chunk, std::size_t sample) {
   nb::dict out;
-  for (const std::size_t member : piece.index->members_of(sample)) {
-    out[to_name(piece.index->field(member))] = to_bytes(piece.content(member));
+  for (const std::size_t member : chunk.index->members_of(sample)) {
+    out[to_name(chunk.index->field(member))] = to_bytes(chunk.content(member));
   }
-  out["__key__"] = to_name(piece.index->key(sample));
+  out["__key__"] = to_name(chunk.index->key(sample));
   return out;
 }
 
@@ -92,13 +93,15 @@ nb::dict to_batch(const loading::Batch& batch, const loading::LoaderOptions& opt
                   std::span<const std::string> fields) {
   nb::dict out;
   nb::list keys;
-  for (const Pick& pick : batch.picks) keys.append(to_name(pick.piece->index->key(pick.sample)));
+  for (const SampleRef& pick : batch.samples)
+    keys.append(to_name(pick.chunk->index->key(pick.sample)));
   out["__key__"] = keys;
-  out["__repeat__"] = to_column<bool>(batch.picks, [](const Pick& pick) { return pick.is_repeat; });
+  out["__repeat__"] =
+      to_column<bool>(batch.samples, [](const SampleRef& pick) { return pick.is_repeat; });
   for (const std::string& field : fields) {
     nb::list values;
-    for (const Pick& pick : batch.picks) {
-      const std::optional<std::string_view> content = pick.piece->find(pick.sample, field);
+    for (const SampleRef& pick : batch.samples) {
+      const std::optional<std::string_view> content = pick.chunk->find(pick.sample, field);
       values.append(content ? to_bytes(*content) : nb::none());
     }
     out[to_name(field)] = values;

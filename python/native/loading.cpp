@@ -12,10 +12,10 @@ T get(const nb::dict& settings, const char* name) {
   return nb::cast<T>(settings[name]);
 }
 
-loading::Framing framing_of(const nb::dict& settings) {
+loading::CropPolicy framing_of(const nb::dict& settings) {
   using Range = std::pair<double, double>;
-  using enum loading::Framing::Kind;
-  const std::map<std::string, loading::Framing::Kind> kinds{
+  using enum loading::CropPolicy::Kind;
+  const std::map<std::string, loading::CropPolicy::Kind> kinds{
       {"whole", whole}, {"centre", centre}, {"random", random}};
   return {.kind = kinds.at(get<std::string>(settings, "kind")),
           .size = {get<std::uint32_t>(settings, "width"), get<std::uint32_t>(settings, "height")},
@@ -32,7 +32,7 @@ loading::LoaderOptions options_of(const nb::dict& settings) {
   const std::map<std::string, loading::Remainder> remainders{
       {"keep", keep}, {"drop", drop}, {"pad", pad}};
   loading::LoaderOptions options{
-      .sharing = {.batch_size = count("batch_size"),
+      .sampler = {.batch_size = count("batch_size"),
                   .rank = count("rank"),
                   .world_size = count("world_size"),
                   .remainder = remainders.at(get<std::string>(settings, "remainder")),
@@ -59,16 +59,16 @@ struct BoundLoader {
     }
   }
 
-  [[nodiscard]] nb::dict tally() const {
-    const loading::Tally& tally = loader->tally;
+  [[nodiscard]] nb::dict counters() const {
+    const loading::LoaderCounters& counters = loader->counters;
     nb::dict out;
-    out["bytes"] = tally.bytes_read.load();
-    out["padded"] = tally.padded.load();
-    out["replaced"] = tally.replaced.load();
-    out["read"] = tally.read_seconds.load();
-    out["decode"] = tally.decode_seconds.load();
-    out["gpu"] = loader->canvases.seconds_awaiting_gpu();
-    out["pinned"] = loader->canvases.has_pinned();
+    out["bytes"] = counters.bytes_read.load();
+    out["padded"] = counters.padded.load();
+    out["replaced"] = counters.replaced.load();
+    out["read"] = counters.read_seconds.load();
+    out["decode"] = counters.decode_seconds.load();
+    out["gpu"] = loader->batch_buffers.seconds_awaiting_gpu();
+    out["pinned"] = loader->batch_buffers.has_pinned();
     return out;
   }
 
@@ -128,8 +128,8 @@ void bind_loading(nb::module_& module) {
       .def_prop_ro("steps", [](const BoundLoader& bound) { return bound.loader->steps(); })
       .def_prop_ro(
           "shuffle_buffer",
-          [](const BoundLoader& bound) { return bound.loader->options().sharing.window_samples; })
-      .def("tally", &BoundLoader::tally);
+          [](const BoundLoader& bound) { return bound.loader->options().sampler.window_samples; })
+      .def("tally", &BoundLoader::counters);
   nb::class_<BoundEpoch>(module, "Epoch")
       .def(nb::init<const BoundLoader&, std::uint64_t, std::uint64_t>())
       .def("next", &BoundEpoch::next)

@@ -1,11 +1,11 @@
 // shardpack._native, which is private to the package. _native.pyi has its signatures.
-#include "core/cpus.h"
+#include "base/threads/cpus.h"
 #include "formats/common/text.h"
+#include "formats/media/kind.h"
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
-#include "load/lookup.h"
+#include "loader/lookup.h"
 #include "native/loading.h"
-#include "source/names.h"
 
 namespace shard::python {
 namespace {
@@ -15,7 +15,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     const nb::object raised =
-        to_exception(error, dynamic_cast<const loading::Stall*>(&error) != nullptr);
+        to_exception(error, dynamic_cast<const loading::TimeoutError*>(&error) != nullptr);
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
@@ -30,7 +30,8 @@ auto without_gil(Work work) {
 std::uint64_t identity_of(const Split& split) {
   std::uint64_t hash = 0;
   for (const ShardEntry& shard : split.catalog->manifest().shards) {
-    hash = hash64(std::to_string(shard.plain_crc) + ' ' + std::to_string(shard.samples), hash);
+    hash =
+        hash64(std::to_string(shard.uncompressed_crc) + ' ' + std::to_string(shard.samples), hash);
   }
   return hash;
 }
@@ -54,15 +55,15 @@ void bind_reading(nb::module_& module) {
       .def("__init__", [](Lookup* self, const Split& split) { new (self) Lookup(split.catalog); })
       .def("fetch",
            [](const Lookup& lookup, std::uint64_t number) {
-             const loading::Piece piece = without_gil([&] { return lookup.fetch(number); });
-             return to_sample(piece, piece.first);
+             const loading::Chunk chunk = without_gil([&] { return lookup.fetch(number); });
+             return to_sample(chunk, chunk.first);
            })
       .def("fetch_from",
            [](const Lookup& lookup, std::uint64_t number) {
-             const loading::Piece piece = without_gil([&] { return lookup.fetch_from(number); });
+             const loading::Chunk chunk = without_gil([&] { return lookup.fetch_from(number); });
              nb::list samples;
-             for (std::size_t i = 0; i < piece.count; ++i) {
-               samples.append(to_sample(piece, piece.first + i));
+             for (std::size_t i = 0; i < chunk.count; ++i) {
+               samples.append(to_sample(chunk, chunk.first + i));
              }
              return samples;
            })
@@ -97,7 +98,7 @@ NB_MODULE(_native, module) {
   module.attr("version") = to_name(shard::version());
   module.def("usable_cpus", shard::usable_cpus);
   module.def("is_image_field",
-             [](const nb::bytes& field) { return shard::is_image_field(from_bytes(field)); });
+             [](const nb::bytes& field) { return shard::is_media_field(from_bytes(field)); });
   module.def("member_header", member_header);
   bind_reading(module);
   bind_loading(module);

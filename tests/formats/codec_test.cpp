@@ -58,7 +58,7 @@ TEST_CASE("every CRC kernel agrees with ISA-L, at any length and alignment", "[f
 TEST_CASE("joined checksums equal the checksum of the joined bytes", "[formats]") {
   const std::string data = noise(200'000, 3);
   std::mt19937 random(4);
-  PartedCrc parted;
+  SegmentedCrc parted;
   for (Bytes rest = as_bytes(data); !rest.empty();) {
     const Bytes part = rest.first(std::min<std::size_t>(rest.size(), random() % 70'000));
     parted.begin_part();
@@ -125,7 +125,7 @@ TEST_CASE("names are compared in NFC and shown without control characters", "[fo
 
 std::string dali_text(const Index& index) {
   std::string text;
-  encode_dali_index(index, Layout::tar, [&](std::string_view piece) { text += piece; });
+  encode_dali_index(index, Format::webdataset, [&](std::string_view piece) { text += piece; });
   return text;
 }
 

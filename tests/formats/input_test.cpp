@@ -6,9 +6,9 @@
 #include <random>
 #include <sstream>
 
-#include "core/owned.h"
+#include "base/owned.h"
 #include "formats/archive/zip.h"
-#include "formats/compress/expander.h"
+#include "formats/compress/decompressor.h"
 #include "formats/json/records.h"
 #include "formats/table/layout.h"
 #include "support/catch.h"
@@ -17,9 +17,9 @@
 namespace shard::test {
 namespace {
 
-std::string random_text(std::mt19937& dice, std::string_view alphabet, std::size_t most) {
-  std::string text(dice() % most, ' ');
-  for (char& c : text) c = alphabet[dice() % alphabet.size()];
+std::string random_text(std::mt19937& rng, std::string_view alphabet, std::size_t most) {
+  std::string text(rng() % most, ' ');
+  for (char& c : text) c = alphabet[rng() % alphabet.size()];
   return text;
 }
 
@@ -52,9 +52,9 @@ Tree read_in_place(std::string_view bytes) {
     return std::string(bytes.substr(std::min(at, bytes.size()), count));
   };
   Tree files;
-  zip::read_directory(read, bytes.size(), [&](const zip::Entry& entry) {
+  zip::read_directory(read, bytes.size(), [&](const zip::ZipEntry& entry) {
     const auto offset = zip::data_offset(entry, read(entry.header_offset, entry.header_bytes()));
-    if (!entry.is_plain || !offset) return;
+    if (!entry.is_uncompressed || !offset) return;
     if (const std::string content = read(*offset, entry.size);
         zip::crc32(as_bytes(content)) == entry.crc)
       files[entry.name] = content;
@@ -63,13 +63,13 @@ Tree read_in_place(std::string_view bytes) {
 }
 
 TEST_CASE("a record of delimited text does not depend on where its reading is cut", "[formats]") {
-  std::mt19937 dice(1);
+  std::mt19937 rng(1);
   for (int round = 0; round < 3000; ++round) {
-    const std::string text = random_text(dice, "a.b,,\t\"\" \r\n", 24) + 'x';
-    const csv::Dialect dialect{",\t "[dice() % 3], dice() % 2 == 0};
+    const std::string text = random_text(rng, "a.b,,\t\"\" \r\n", 24) + 'x';
+    const csv::Dialect dialect{",\t "[rng() % 3], rng() % 2 == 0};
     CAPTURE(text, dialect.separator);
-    csv::Record whole;
-    std::optional<csv::Parsed> parsed;
+    csv::CsvRecord whole;
+    std::optional<csv::ParsedExtent> parsed;
     try {
       csv::sniff_layout(text, true, {});
       parsed = csv::parse_record(text, true, dialect, whole);
@@ -78,7 +78,7 @@ TEST_CASE("a record of delimited text does not depend on where its reading is cu
     }
     REQUIRE(parsed.value().bytes > 0);
     for (std::size_t cut = 1; cut <= text.size(); ++cut) {
-      csv::Record part;
+      csv::CsvRecord part;
       const auto early =
           csv::parse_record(std::string_view(text).substr(0, cut), false, dialect, part);
       if (early && (part != whole || early->bytes != parsed->bytes)) FAIL("cut at " << cut);
@@ -87,14 +87,14 @@ TEST_CASE("a record of delimited text does not depend on where its reading is cu
 }
 
 TEST_CASE("JSON comes back as it was written, whatever it holds", "[formats]") {
-  std::mt19937 dice(2);
+  std::mt19937 rng(2);
   const std::function<std::string(int)> value = [&](int depth) {
     std::string out;
-    const auto kind = dice() % (depth > 4 ? 3 : 5);
+    const auto kind = rng() % (depth > 4 ? 3 : 5);
     if (kind == 0)
-      return std::string(std::array{"null", "true", "-7", "1.50", "2E+3"}.at(dice() % 5));
-    if (kind < 3) json::put_string(out, random_text(dice, "a{[:,\"\\\n\1", 5));
-    for (auto count = dice() % 4; kind >= 3 && count > 0; --count) {
+      return std::string(std::array{"null", "true", "-7", "1.50", "2E+3"}.at(rng() % 5));
+    if (kind < 3) json::put_string(out, random_text(rng, "a{[:,\"\\\n\1", 5));
+    for (auto count = rng() % 4; kind >= 3 && count > 0; --count) {
       out += (out.empty() ? "" : ",") + std::string(kind == 3 ? "" : "\"k\":") + value(depth + 1);
     }
     return kind == 3 ? '[' + out + ']' : kind == 4 ? '{' + out + '}' : out;
@@ -129,7 +129,7 @@ TEST_CASE("a stored zip is found in place, and no flipped byte gives a wrong mem
 
 /// Throws FormatError also if the input ends within a stream.
 std::string expanded(Codec codec, std::string_view stored, std::size_t step) {
-  const std::unique_ptr<Expander> expander = Expander::make(codec);
+  const std::unique_ptr<Decompressor> expander = Decompressor::make(codec);
   std::string plain;
   std::vector<std::byte> out(5000);
   for (; !stored.empty(); stored.remove_prefix(std::min(step, stored.size()))) {

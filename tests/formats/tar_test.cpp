@@ -23,7 +23,7 @@ struct Scan final : tar::Visitor {
     scanner.finish();
   }
 
-  void on_member(const tar::Member& member) override {
+  void on_member(const tar::TarEntry& member) override {
     last = member;
     payload.clear();
   }
@@ -31,7 +31,7 @@ struct Scan final : tar::Visitor {
   void on_member_end() override { files[last.path] = payload; }
   void on_fault(Fault fault, std::uint64_t /*offset*/) override { faults.push_back(fault); }
 
-  tar::Member last;
+  tar::TarEntry last;
   std::string payload;
   Tree files;
   Faults faults;

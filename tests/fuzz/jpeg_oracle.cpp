@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "formats/jpeg/coefficients.h"
-#include "formats/jpeg/walk.h"
+#include "formats/jpeg/validate.h"
 
 namespace shard::test {
 

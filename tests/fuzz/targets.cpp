@@ -28,7 +28,7 @@ class Transcript final : public tar::Visitor {
  public:
   std::string text;
 
-  void on_member(const tar::Member& member) override { text += member.path + member.link; }
+  void on_member(const tar::TarEntry& member) override { text += member.path + member.link; }
   void on_data(Bytes piece) override { text += as_text(piece); }
   void on_member_end() override { text += '|'; }
   void on_fault(tar::Fault fault, std::uint64_t offset) override {
@@ -67,7 +67,7 @@ bool zip_stays_within_itself(std::string_view input) {
     return std::string(input.substr(std::min<std::uint64_t>(offset, input.size()), bytes));
   };
   std::size_t entries = 0;
-  zip::read_directory(read, input.size(), [&](zip::Entry& entry) {
+  zip::read_directory(read, input.size(), [&](zip::ZipEntry& entry) {
     ++entries;
     zip::data_offset(entry, read(entry.header_offset, entry.header_bytes()));
     zip::with_slashes(entry.name);
@@ -82,7 +82,7 @@ bool index_keeps_members_in_its_shard(std::string_view input) {
   for (std::size_t sample = 0; sample < index.samples(); ++sample) {
     for (const std::size_t member : index.members_of(sample)) {
       hash64(index.source(sample, member).append(index.key(sample)).append(index.field(member)));
-      hash64(index.made(member).value_or(""), index.picture(member).value_or(PictureSizes()).width);
+      hash64(index.made(member).value_or(""), index.picture(member).value_or(ImageSizes()).width);
       const Extent extent = index.extent(member);
       const std::uint64_t end = index.head().shard_bytes;
       if (extent.offset < index.start_of(sample) || extent.offset > end ||
@@ -106,8 +106,8 @@ bool manifest_survives_rewriting(std::string_view input) {
 bool table_rows_advance(std::string_view input) {
   sniff_encoding(input);
   const std::string text = guess_utf8(input);
-  const csv::Layout layout = csv::sniff_layout(text, true, {});
-  csv::Record record;
+  const csv::TableLayout layout = csv::sniff_layout(text, true, {});
+  csv::CsvRecord record;
   for (std::string_view rest = std::string_view(text).substr(layout.lead.bytes); !rest.empty();) {
     const std::size_t bytes = csv::parse_record(rest, true, layout.dialect, record).value().bytes;
     if (bytes == 0 || bytes > rest.size()) return false;

@@ -6,7 +6,7 @@
 
 #include "io/appender.h"
 #include "io/block_reader.h"
-#include "io/sorter.h"
+#include "io/sort/sorter.h"
 #include "support/catch.h"
 #include "support/files.h"
 

@@ -3,14 +3,14 @@
 #include <span>
 #include <vector>
 
-#include "cuda/checksum.h"
+#include "gpu/checksum.h"
 
 namespace shard::test {
 
 /// What kernel.cu does, over the same grid, one thread after another.
 inline std::vector<std::uint32_t> run_kernel_on_cpu(const gpu::ChecksumTables& tables,
                                                     const std::uint8_t* slot,
-                                                    std::span<const gpu::Piece> pieces) {
+                                                    std::span<const gpu::ChecksumRange> pieces) {
   std::vector<std::uint32_t> checksums(pieces.size());
   for (unsigned block = 0; block < gpu::blocks_for(static_cast<unsigned>(pieces.size())); ++block) {
     for (unsigned thread = 0; thread < gpu::block_threads; ++thread) {

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/words.h"
+#include "base/format.h"
 #include "formats/common/text.h"
 
 namespace shard::cli {

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/words.h"
+#include "base/format.h"
 
 namespace shard::cli {
 namespace {

@@ -34,7 +34,7 @@ std::optional<double> unit_bytes(std::string_view unit) {
 }  // namespace
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  if (const auto value = parse_whole(text); value && *value >= least && *value <= most)
+  if (const auto value = parse_unsigned(text); value && *value >= least && *value <= most)
     return *value;
   throw std::invalid_argument(most == std::numeric_limits<std::uint64_t>::max()
                                   ? fmt::format("a whole number from {} up", least)
@@ -134,8 +134,8 @@ std::array<std::uint8_t, 3> parse_colour(std::string_view text) {
 
 Part parse_part(std::string_view text) {
   const std::size_t slash = std::min(text.find('/'), text.size());
-  const auto index = parse_whole(text.substr(0, slash));
-  const auto count = parse_whole(text.substr(std::min(slash + 1, text.size())));
+  const auto index = parse_unsigned(text.substr(0, slash));
+  const auto count = parse_unsigned(text.substr(std::min(slash + 1, text.size())));
   if (!index || !count || *index >= *count || *count > Part::max_count) {
     throw std::invalid_argument("I/N with I counted from 0, such as 0/8 to 7/8");
   }

@@ -5,9 +5,9 @@
 
 #include <csignal>
 
+#include "base/threads/job.h"
 #include "common/output.h"
 #include "common/quantities.h"
-#include "core/job.h"
 
 namespace shard::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/words.h"
+#include "base/format.h"
 #include "formats/common/text.h"
 #include "shardbench/charts.h"
 

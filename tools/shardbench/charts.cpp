@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/format.h"
 #include "common/drawing.h"
-#include "core/words.h"
 
 namespace shard::cli {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <ctime>
 
+#include "base/format.h"
 #include "common/output.h"
 #include "common/quantities.h"
 #include "common/tool.h"
-#include "core/words.h"
 #include "io/file.h"
 #include "shardbench/certificate.h"
 #include "shardbench/json.h"

@@ -6,11 +6,11 @@
 #include <set>
 #include <sstream>
 
-#include "core/usage.h"
-#include "core/words.h"
+#include "base/format.h"
+#include "base/message.h"
 #include "io/file.h"
 #include "shardbench/summary.h"
-#include "source/text_file.h"
+#include "source/files/text_file.h"
 
 namespace shard::cli {
 namespace {
@@ -19,8 +19,8 @@ constexpr std::uint64_t max_result_bytes = 64 << 20;
 constexpr int max_nesting = 16;
 
 [[noreturn]] void refuse_foreign(const std::string& file) {
-  refuse_path(file,
-              "it is not the result of one node; save each with `shardbench DS --json > FILE`");
+  throw_usage_error(
+      file, "it is not the result of one node; save each with `shardbench DS --json > FILE`");
 }
 
 bool nests_deeper(const Json& value, int levels) {
@@ -35,7 +35,7 @@ std::string read_text(const std::string& file) {
   FindingLog ignored;
   const FileRange bytes = FileRange::open(job, file, temporary_folder());
   if (bytes.size > max_result_bytes)
-    refuse_path(
+    throw_usage_error(
         file, "it is past the limit of 64 MiB for a result; name what `shardbench --json` printed");
   const FileRange text = as_utf8(bytes, {job, temporary_folder(), ignored});
   return text.read(0, text.size);
@@ -69,8 +69,8 @@ std::optional<T> optional_at(const Json& object, const char* key) {
 NodeResult read_result(const std::string& file) try {
   Json whole = read_object(file);
   if (whole.contains("error") && !whole.contains("verdict")) {
-    refuse_path(file, fmt::format("that node's run failed ({}); run it again",
-                                  whole["error"].get<std::string>()));
+    throw_usage_error(file, fmt::format("that node's run failed ({}); run it again",
+                                        whole["error"].get<std::string>()));
   }
   for (const char* count : {"samples", "bytes", "corrupt_samples", "shards", "part", "parts"}) {
     if (!whole.at(count).is_number_unsigned()) refuse_foreign(file);
@@ -107,16 +107,16 @@ void require_alike(const NodeResult& first, const NodeResult& node) {
     return first.whole.value(key, Json()) != node.whole.value(key, Json());
   };
   if (differs("whole_fingerprint")) {
-    refuse_path(
+    throw_usage_error(
         node.file,
         fmt::format("it is for other shards than {}; merge results for one dataset", first.file));
   }
   for (const char* key : {"parts", "gpus", "batch", "step_seconds", "min_utilisation",
                           "prefetch_batches", "required_stored_bytes_per_second", "decode"}) {
     if (!differs(key)) continue;
-    refuse_path(node.file,
-                fmt::format("it differs from {} in `{}`; run every node with the same options",
-                            first.file, key));
+    throw_usage_error(
+        node.file, fmt::format("it differs from {} in `{}`; run every node with the same options",
+                               first.file, key));
   }
 }
 
@@ -130,15 +130,15 @@ void require_each_part_once(const std::vector<NodeResult>& nodes) {
                                : fmt::format("{} {}", node.host, node.end_unix_seconds),
                      &node);
     if (is_new) continue;
-    refuse_path(node.file, fmt::format("it is for the same {} as {}; name only one of them",
-                                       count > 1 ? "part" : "run", earlier->second->file));
+    throw_usage_error(node.file, fmt::format("it is for the same {} as {}; name only one of them",
+                                             count > 1 ? "part" : "run", earlier->second->file));
   }
   std::set<std::uint64_t> missing;
   for (std::uint32_t index = 0; count > 1 && index < count; ++index) {
     if (!seen.contains(std::to_string(index))) missing.insert(index);
   }
   if (missing.empty()) return;
-  refuse_path(
+  throw_usage_error(
       "", fmt::format("of {}, these have no result: {}; run them, since any could be the slowest",
                       counted(count, "part"), as_ranges(missing)));
 }

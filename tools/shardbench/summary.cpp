@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "common/output.h"
-#include "core/words.h"
 #include "formats/common/text.h"
 
 namespace shard::cli {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/format.h"
 #include "common/drawing.h"
-#include "core/words.h"
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
 

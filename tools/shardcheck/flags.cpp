@@ -57,7 +57,7 @@ void add_quality_flags(Command& command, AuditOptions& options) {
   threshold("--min-contrast", least.contrast, "Below it, blank (default: 0.01)");
   command.flag("--annotations", options.annotations, "Check classes, captions, JSON and boxes");
   const auto take_classes = [&](Text text) {
-    options.class_count = parse_whole(text);
+    options.class_count = parse_unsigned(text);
     options.classes_file = options.class_count ? "" : not_empty(text);
   };
   command.option("--classes", "N|FILE", take_classes,

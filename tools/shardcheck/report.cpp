@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "audit/pictured.h"
+#include "base/format.h"
 #include "common/html.h"
-#include "core/words.h"
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
+#include "jobs/audit/thumbnail_limits.h"
 #include "shardcheck/charts.h"
 #include "shardcheck/summary.h"
 
@@ -97,8 +97,8 @@ class Report {
     if (!listed.empty()) page_.add_heading("Findings");
     for (const FindingCount& kind : result_.findings.counts) {
       std::vector<Card> cards;
-      for (std::size_t i = 0; i < listed.size() && cards.size() < Pictured::findings_per_code;
-           ++i) {
+      for (std::size_t i = 0;
+           i < listed.size() && cards.size() < ThumbnailLimits::findings_per_code; ++i) {
         const auto& [severity, code, message, where, score] = listed[i];
         if (code != kind.code || severity != kind.severity) continue;
         cards.push_back({thumbnails.contains(i) ? afford(thumbnails.at(i)) : "",
@@ -117,11 +117,11 @@ class Report {
     const DuplicateSummary& duplicates = *result_.audit.duplicates;
     page_.add_heading("Duplicates");
     page_.add_paragraph(describe_duplicates(duplicates) + '.');
-    const std::size_t shown = std::min(duplicates.listed.size(), Pictured::groups);
+    const std::size_t shown = std::min(duplicates.listed.size(), ThumbnailLimits::groups);
     for (const DuplicateGroup& group : std::span(duplicates.listed).first(shown)) {
       std::vector<Card> cards;
       for (const Duplicate& one : group.listed) {
-        if (cards.size() == Pictured::samples_per_group) break;
+        if (cards.size() == ThumbnailLimits::samples_per_group) break;
         cards.push_back({afford(one.thumbnail), clipped(one.key, max_name_bytes),
                          describe(one, cards.empty())});
       }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/words.h"
+#include "base/format.h"
 #include "formats/common/text.h"
 
 namespace shard::cli {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/format.h"
 #include "common/output.h"
 #include "common/quantities.h"
-#include "core/words.h"
 #include "shardpack/pack_report.h"
 
 namespace shard::cli {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/words.h"
+#include "base/format.h"
 #include "shardpack/pack_report.h"
 #include "shardpack/summary.h"
 

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "core/words.h"
+#include "base/format.h"
 #include "formats/common/text.h"
 #include "shardpack/summary.h"
 

@@ -20,7 +20,7 @@ std::uint32_t parse_up_to_a_million(Text text) {
 
 /// Other tools count a shard's size in samples, so a small bare number is unlikely to mean bytes.
 std::uint64_t parse_shard_size(Text text) {
-  if (const auto bare = parse_whole(text); bare && *bare < 1'000'000)
+  if (const auto bare = parse_unsigned(text); bare && *bare < 1'000'000)
     throw std::invalid_argument(
         "a size with its unit, such as 256M (--shards N sets their number)");
   return parse_size(text);

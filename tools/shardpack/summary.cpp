@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "core/words.h"
+#include "base/format.h"
 #include "formats/common/text.h"
 
 namespace shard::cli {

@@ -1,6 +1,8 @@
 // What check() can tell of a dataset beyond its being whole. docs/audit.md has the methods.
 #pragma once
 
+#include <shard/images.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -11,13 +13,6 @@
 namespace shard {
 
 enum class Duplicates : std::uint8_t { none, exact, near };
-
-/// Each is from 0 to 1.
-struct PictureScores {
-  double sharpness = 0;
-  double brightness = 0;
-  double contrast = 0;
-};
 
 struct AuditOptions {
   Duplicates duplicates = Duplicates::none;

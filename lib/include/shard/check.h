@@ -3,6 +3,7 @@
 #include <shard/audit.h>
 #include <shard/dataset.h>
 #include <shard/finding.h>
+#include <shard/format.h>
 #include <shard/images.h>
 #include <shard/part.h>
 #include <shard/runtime.h>
@@ -11,8 +12,6 @@
 #include <vector>
 
 namespace shard {
-
-enum class Reader : std::uint8_t { webdataset, hugging_face, dali, wids };
 
 struct CheckOptions {
   /// One dataset folder, or any number of shards as paths, folders, globs or brace patterns; or
@@ -25,9 +24,6 @@ struct CheckOptions {
   Part part;  ///< Of the shards or images. If all parts are sound, so is the whole.
   AuditOptions audit;
 };
-
-/// What the inputs were taken to be.
-enum class InputKind : std::uint8_t { dataset, shards, files };
 
 /// How much a clean result proves.
 enum class Coverage : std::uint8_t {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace shard {
 
@@ -25,17 +26,33 @@ enum class ErrorKind : std::uint8_t {
   cancelled,  ///< Runtime::cancel was set.
 };
 
+/// An option that an error message mentions, usually as the way out.
+struct OptionHint {
+  std::string name;   ///< As in `max_pixels`: the flag is `--max-pixels`.
+  std::string value;  ///< Empty if the message suggests none.
+  /// The characters of what() that spell it as a flag. A program with options of its own can put
+  /// its spelling in their place.
+  std::size_t position = 0;
+  std::size_t length = 0;
+};
+
 /// A failed operation. what() gives the place, the cause and the way out.
 class Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, Location where, const std::string& message);
+  /// The options' positions are in `message`.
+  Error(ErrorKind kind, Location where, const std::string& message,
+        std::vector<OptionHint> options);
 
   [[nodiscard]] ErrorKind kind() const noexcept { return kind_; }
   [[nodiscard]] const Location& where() const noexcept { return where_; }
+  /// In the order of their positions.
+  [[nodiscard]] const std::vector<OptionHint>& options() const noexcept { return options_; }
 
  private:
   ErrorKind kind_;
   Location where_;
+  std::vector<OptionHint> options_;
 };
 
 }  // namespace shard

@@ -40,4 +40,11 @@ struct ImageOptions {
   bool allow_misaligned = false;  ///< Resize or turn an image although its mask or boxes stay.
 };
 
+/// Each is from 0 to 1.
+struct PictureScores {
+  double sharpness = 0;
+  double brightness = 0;
+  double contrast = 0;
+};
+
 }  // namespace shard

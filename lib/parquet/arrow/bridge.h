@@ -23,8 +23,8 @@ T take(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-std::unique_ptr<Reader> open_reader(int descriptor);
-std::unique_ptr<Writer> create_writer(const Schema& schema, std::function<void(Bytes)> consume);
+std::unique_ptr<RowReader> open_reader(int descriptor);
+std::unique_ptr<RowWriter> create_writer(const Schema& schema, std::function<void(Bytes)> consume);
 
 /// Adds one value to a row: as no cell if it is null, and as several if it is a list of files.
 /// With `names_files`, a file's name gets the extension of its content. Throws FormatError.

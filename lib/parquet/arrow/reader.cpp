@@ -21,7 +21,7 @@ using json::Tree;
 
 constexpr std::int64_t batch_bytes = 2 << 20;
 
-class ArrowReader final : public Reader {
+class ArrowReader final : public RowReader {
  public:
   explicit ArrowReader(int descriptor) {
     // By default Arrow would hold each row group whole, and take damaged pages as they come.
@@ -158,7 +158,7 @@ class ArrowReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> open_reader(int descriptor) try {
+std::unique_ptr<RowReader> open_reader(int descriptor) try {
   return std::make_unique<ArrowReader>(descriptor);
 } catch (const ::parquet::ParquetException& error) {
   throw FormatError(error.what());

@@ -23,9 +23,9 @@ constexpr std::size_t written_batch_bytes = 1 << 20;
 constexpr std::size_t group_bytes = 32 << 20;
 
 /// Keeps what the consumer throws, which must not pass through Arrow.
-class Outlet final : public arrow::io::OutputStream {
+class CallbackStream final : public arrow::io::OutputStream {
  public:
-  explicit Outlet(std::function<void(Bytes)> consume) : consume_(std::move(consume)) {}
+  explicit CallbackStream(std::function<void(Bytes)> consume) : consume_(std::move(consume)) {}
 
   using OutputStream::Write;
   arrow::Status Write(const void* data, std::int64_t size) override {
@@ -58,7 +58,7 @@ class Outlet final : public arrow::io::OutputStream {
 };
 
 bool is_image(const row::Column& column) {
-  return column.kind == Kind::bytes && format_of_field(column.field);
+  return column.kind == Kind::bytes && image_format_of(column.field);
 }
 
 /// Hugging Face's tools look for `image` and `label`.
@@ -117,10 +117,10 @@ std::shared_ptr<::parquet::WriterProperties> properties_for(const Schema& schema
   return builder.build();
 }
 
-class ArrowWriter final : public Writer {
+class ArrowWriter final : public RowWriter {
  public:
   ArrowWriter(const Schema& schema, std::function<void(Bytes)> consume)
-      : columns_(schema.columns), outlet_(std::make_shared<Outlet>(std::move(consume))) {
+      : columns_(schema.columns), outlet_(std::make_shared<CallbackStream>(std::move(consume))) {
     const std::shared_ptr<arrow::Schema> types = arrow_schema(schema);
     rows_ = take(arrow::RecordBatchBuilder::Make(types, arrow::system_memory_pool()));
     file_ = take(::parquet::arrow::FileWriter::Open(
@@ -184,7 +184,7 @@ class ArrowWriter final : public Writer {
   }
 
   std::vector<row::Column> columns_;
-  std::shared_ptr<Outlet> outlet_;
+  std::shared_ptr<CallbackStream> outlet_;
   std::unique_ptr<arrow::RecordBatchBuilder> rows_;
   std::unique_ptr<::parquet::arrow::FileWriter> file_;
   std::size_t batched_bytes_ = 0;
@@ -193,7 +193,7 @@ class ArrowWriter final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> create_writer(const Schema& schema, std::function<void(Bytes)> consume) {
+std::unique_ptr<RowWriter> create_writer(const Schema& schema, std::function<void(Bytes)> consume) {
   return std::make_unique<ArrowWriter>(schema, std::move(consume));
 }
 

@@ -1,0 +1,77 @@
+#include "base/finding_log.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace shard {
+namespace {
+
+bool comes_before(const Finding& a, const Finding& b) {
+  const auto rank = [](const Finding& f) {
+    return std::tie(f.severity, f.where.shard, f.where.path, f.where.offset, f.where.key, f.code,
+                    f.message);
+  };
+  return rank(a) < rank(b);
+}
+
+}  // namespace
+
+std::uint64_t Findings::count(Severity severity) const {
+  std::uint64_t total = 0;
+  for (const FindingCount& group : counts) total += group.severity == severity ? group.count : 0;
+  return total;
+}
+
+Finding as_finding(const Error& error, std::string code) {
+  const std::string place = to_string(error.where());
+  const std::string message = error.what() + (place.empty() ? 0 : place.size() + 2);
+  return {Severity::error, std::move(code), message, error.where()};
+}
+
+void FindingLog::add(Finding finding) {
+  const std::scoped_lock lock(mutex_);
+  Group& group = groups_[{finding.severity, finding.code}];
+  ++group.count;
+  keep(group, std::move(finding));
+}
+
+void FindingLog::add(Findings findings) {
+  const std::scoped_lock lock(mutex_);
+  for (const FindingCount& count : findings.counts) {
+    groups_[{count.severity, count.code}].count += count.count;
+  }
+  for (Finding& finding : findings.listed) {
+    Group& group = groups_[{finding.severity, finding.code}];
+    keep(group, std::move(finding));
+  }
+}
+
+/// `kept` is a heap with the last finding on top, which is the one to give way.
+void FindingLog::keep(Group& group, Finding finding) const {
+  group.kept.push_back(std::move(finding));
+  std::ranges::push_heap(group.kept, comes_before);
+  if (group.kept.size() > kept_per_code_) {
+    std::ranges::pop_heap(group.kept, comes_before);
+    group.kept.pop_back();
+  }
+}
+
+Findings FindingLog::findings() const {
+  const std::scoped_lock lock(mutex_);
+  Findings findings;
+  for (const auto& [kind, group] : groups_) {
+    findings.counts.push_back({kind.first, kind.second, group.count});
+    findings.listed.insert(findings.listed.end(), group.kept.begin(), group.kept.end());
+  }
+  std::ranges::sort(findings.listed, comes_before);
+  return findings;
+}
+
+void require_no_error(const FindingLog& log, std::string_view advice) {
+  const Findings findings = log.findings();
+  if (findings.count(Severity::error) == 0) return;
+  const Finding& first = findings.listed.front();
+  throw Error(ErrorKind::data, first.where, first.message + std::string(advice));
+}
+
+}  // namespace shard

@@ -1,0 +1,34 @@
+#include "base/memory/budget.h"
+
+#include <fmt/format.h>
+
+#include "base/format.h"
+#include "base/message.h"
+#include "formats/common/bytes.h"
+
+namespace shard {
+
+void throw_out_of_budget(std::uint64_t bytes, const Location& what) {
+  throw make_error(ErrorKind::usage, what,
+                   message("it needs {} of memory; pass <memory {}M> or more", byte_size(bytes),
+                           divide_up(bytes, 1 << 20)));
+}
+
+MemoryBudget::Lease MemoryBudget::lease(std::uint64_t bytes, const Location& what) {
+  if (bytes == 0) return {};
+  if (bytes > most_bytes_) throw_out_of_budget(bytes, what);
+  const std::scoped_lock turn(queue_);
+  std::unique_lock lock(mutex_);
+  returned_.wait(lock,
+                 [&] { return leased_bytes_ == 0 || leased_bytes_ + bytes <= shared_bytes_; });
+  leased_bytes_ += bytes;
+  return {this, Return{bytes}};
+}
+
+void MemoryBudget::Return::operator()(MemoryBudget* budget) const {
+  const std::scoped_lock lock(budget->mutex_);
+  budget->leased_bytes_ -= bytes;
+  budget->returned_.notify_one();
+}
+
+}  // namespace shard

@@ -1,0 +1,52 @@
+// Message: the text of an Error, with the options that it mentions kept as data.
+#pragma once
+
+#include <fmt/format.h>
+#include <shard/error.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shard {
+
+struct Message {
+  Message() = default;
+  /// Plain text, in which nothing is taken for an option.
+  // NOLINTBEGIN(google-explicit-constructor)
+  Message(std::string plain) : text(std::move(plain)) {}
+  Message(const char* plain) : text(plain) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::string text;  ///< With each option spelled as a command-line flag.
+  std::vector<OptionHint> options;
+};
+
+Message operator+(Message first, const Message& second);
+
+Message vmessage(fmt::string_view format, fmt::format_args args);
+/// Like fmt::format(), but `<name>` and `<name value>` in the format string are options:
+/// `message("pass <max_pixels {}>", 9)` reads `pass --max-pixels 9`. Arguments are never searched
+/// for options, so a user's text cannot pass for one.
+template <class... Args>
+Message message(fmt::format_string<Args...> format, Args&&... args) {
+  return vmessage(format, fmt::make_format_args(args...));
+}
+
+inline Error make_error(ErrorKind kind, Location where, const Message& why) {
+  return {kind, std::move(where), why.text, why.options};
+}
+/// What make_error() was given, for adding to it.
+Message message_of(const Error& error);
+
+/// Throws an Error of the kind `usage`, with that message(), unless the condition holds.
+template <class... Args>
+void require_usage(bool holds, fmt::format_string<Args...> format, Args&&... args) {
+  if (!holds)
+    throw make_error(ErrorKind::usage, {}, vmessage(format, fmt::make_format_args(args...)));
+}
+[[noreturn]] inline void throw_usage_error(const std::string& path, const Message& why) {
+  throw make_error(ErrorKind::usage, {.path = path}, why);
+}
+
+}  // namespace shard

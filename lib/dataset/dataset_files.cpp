@@ -1,0 +1,133 @@
+#include "dataset/dataset_files.h"
+
+#include <fmt/format.h>
+
+#include "base/memory/buffer.h"
+#include "formats/common/crc32c.h"
+#include "formats/common/text.h"
+
+namespace shard {
+namespace {
+
+std::string with_suffix(std::string_view shard, std::string_view suffix) {
+  shard = base_name(shard);
+  return std::string(shard.substr(0, shard.rfind('.'))) + std::string(suffix);
+}
+
+void require_recorded(const IndexHead& head, const ShardEntry& shard,
+                      bool has_recorded_crc = true) {
+  if (!has_recorded_crc || head.samples != shard.samples ||
+      head.shard_bytes != shard.uncompressed_bytes || head.shard_crc != shard.uncompressed_crc) {
+    throw FormatError("it is not the one that the manifest records");
+  }
+}
+
+Error stale_index(const Path& path, const ShardEntry& shard, const FormatError& cause) {
+  return {ErrorKind::data,
+          {.path = path, .shard = shard.name},
+          fmt::format("the index is stale or damaged: {}; restore it, or delete it", cause.what())};
+}
+
+}  // namespace
+
+std::string shard_name(std::string_view split, std::uint64_t number, ShardType type) {
+  return fmt::format("{}-{:06}{}", split, number, suffix_of(type));
+}
+
+std::string index_name(std::string_view shard) { return with_suffix(shard, ".idx"); }
+
+std::string dali_name(std::string_view shard) { return with_suffix(shard, ".dali"); }
+
+std::string staged_name(std::string_view shard) { return with_suffix(shard, ".staged"); }
+
+std::optional<Manifest> load_manifest(const Path& folder) {
+  const Path path = manifest_path(folder, file_type(adoption_mark(folder)) == FileType::file);
+  if (file_type(path) != FileType::file) return std::nullopt;
+  const std::string text = read_file(path, max_manifest_bytes).value_or("");
+  try {
+    return parse_manifest(text);
+  } catch (const FormatError& error) {
+    if (is_foreign_manifest(text)) return std::nullopt;
+    const bool later = dynamic_cast<const VersionError*>(&error) != nullptr;
+    throw Error(later ? ErrorKind::usage : ErrorKind::data, {.path = path},
+                later ? fmt::format("{}; use a newer shardpack", error.what())
+                      : fmt::format("the manifest is damaged: {}; restore it, or pack again",
+                                    error.what()));
+  }
+}
+
+Manifest require_manifest(const Path& folder) {
+  if (file_type(folder) == FileType::missing) {
+    throw Error(ErrorKind::usage, {.path = folder}, "no such folder; check the path");
+  }
+  if (std::optional<Manifest> manifest = load_manifest(folder)) return std::move(*manifest);
+  if (file_type(hidden_folder(folder)) == FileType::folder) {
+    throw Error(
+        ErrorKind::data, {.path = folder},
+        "the dataset is unfinished; wait for its writer to end, or run that again with --resume");
+  }
+  throw Error(ErrorKind::usage, {.path = folder},
+              "it is not a dataset, as it has no manifest of shardpack's; name the folder that "
+              "pack wrote, or adopt other people's tars with `shardpack index`");
+}
+
+std::optional<Index> load_index(const Path& folder, const ShardEntry& shard) {
+  const Path path = folder / index_name(shard.name);
+  std::optional<std::string> encoded = read_file(path, max_index_bytes);
+  if (!encoded) return std::nullopt;
+  try {
+    Index index(std::move(*encoded));
+    require_recorded(index.head(), shard, index.crc() == shard.index_crc);
+    return index;
+  } catch (const FormatError& error) {
+    throw stale_index(path, shard, error);
+  }
+}
+
+std::optional<Index> load_index_if_sound(const Path& folder, const ShardEntry& shard) {
+  try {
+    return load_index(folder, shard);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;
+    return std::nullopt;
+  }
+}
+
+void require_index_head(const Path& folder, const ShardEntry& shard) {
+  const Path path = folder / index_name(shard.name);
+  try {
+    require_recorded(IndexHead::parse(File::open(path).read_text(0, IndexHead::bytes)), shard);
+  } catch (const FormatError& error) {
+    throw stale_index(path, shard, error);
+  }
+}
+
+std::uint32_t crc_of_file(const Job& job, const Path& path) {
+  const File file = File::open(path);
+  const std::uint64_t end = file.size();
+  const Buffer buffer(1 << 20);
+  std::uint32_t crc = 0;
+  for (std::uint64_t at = 0; at < end; at += buffer.size()) {
+    job.checkpoint();
+    const auto piece = buffer.span().first(std::min<std::uint64_t>(buffer.size(), end - at));
+    file.read_exactly(at, piece);
+    crc = crc32c(piece, crc);
+  }
+  return crc;
+}
+
+DatasetInfo describe(const Manifest& manifest) {
+  DatasetInfo info{manifest.samples(), manifest.bytes(), manifest.fields, manifest.classes};
+  for (const ShardEntry& shard : manifest.shards) {
+    info.shards.push_back({shard.name, shard.split, shard.samples, shard.bytes});
+  }
+  info.skipped_by_reason = manifest.skipped_by_reason;
+  if (!manifest.shards.empty()) {
+    info.format = name_of(manifest.type().format);
+    info.compression = name_of(manifest.type().codec);
+  }
+  for (const auto& [reason, count] : info.skipped_by_reason) info.skipped += count;
+  return info;
+}
+
+}  // namespace shard

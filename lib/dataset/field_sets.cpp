@@ -1,0 +1,64 @@
+#include "dataset/field_sets.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+
+namespace shard {
+namespace {
+
+/// Names such as `frame.000123` give every sample a set of its own. Past this many they are pooled.
+constexpr std::size_t max_sets = 10'000;
+
+}  // namespace
+
+void FieldSets::add(std::span<const std::string_view> fields, std::string_view key) {
+  sorted_.assign(fields.begin(), fields.end());
+  std::ranges::sort(sorted_);
+  name_.clear();
+  for (const std::string_view field : sorted_) {
+    if (!name_.empty()) name_ += '+';
+    name_ += field;
+  }
+  if (!sets_.contains(name_)) {
+    for (const std::string_view field : fields) all_.emplace(field);
+  }
+  count(name_, 1, key);
+}
+
+void FieldSets::merge(const FieldSets& other) {
+  all_.insert(other.all_.begin(), other.all_.end());
+  for (const auto& [set, set_count] : other.sets_)
+    count(set, set_count.samples, set_count.first_key);
+}
+
+void FieldSets::count(const std::string& set, std::uint64_t samples, std::string_view key) {
+  SetCount& set_count =
+      sets_.size() < max_sets || sets_.contains(set) ? sets_[set] : sets_["other sets"];
+  if (set_count.samples == 0 || key < set_count.first_key) set_count.first_key = key;
+  set_count.samples += samples;
+}
+
+std::optional<Finding> FieldSets::warning(std::string_view remedy) const {
+  if (sets_.size() < 2) return std::nullopt;
+  std::vector<std::pair<std::string, SetCount>> by_count(sets_.begin(), sets_.end());
+  std::ranges::stable_sort(by_count, std::greater(),
+                           [](const auto& set) { return set.second.samples; });
+  std::vector<std::string> parts;
+  parts.reserve(by_count.size());
+  for (const auto& [set, set_count] : by_count) {
+    parts.push_back(fmt::format("{} with {} (such as {})", grouped(set_count.samples), set,
+                                set_count.first_key));
+  }
+  return Finding{
+      .severity = Severity::warning,
+      .code = "mixed_fields",
+      .message = fmt::format("samples differ in their fields: {}. Loaders fail on a missing field "
+                             "or drop an extra one; {}",
+                             listed(parts), remedy),
+      .where = {.key = by_count[1].second.first_key}};
+}
+
+}  // namespace shard

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <shard/finding.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string_view>
+
+#include "base/record_members.h"
+
+namespace shard {
+
+/// Counts samples by the set of fields they have. Loaders expect one set: Hugging Face silently
+/// drops a field that its first five samples lack.
+class FieldSets {
+ public:
+  /// `fields` may be in any order.
+  void add(std::span<const std::string_view> fields, std::string_view key);
+  void merge(const FieldSets& other);
+
+  /// Every field that occurs, sorted.
+  [[nodiscard]] std::vector<std::string> all() const { return {all_.begin(), all_.end()}; }
+  /// A `mixed_fields` warning that ends in `remedy`, unless all samples are alike.
+  [[nodiscard]] std::optional<Finding> warning(std::string_view remedy) const;
+
+ private:
+  template <class>
+  friend struct Members;
+
+  struct SetCount {
+    std::uint64_t samples = 0;
+    std::string first_key;
+  };
+
+  void count(const std::string& set, std::uint64_t samples, std::string_view key);
+
+  std::map<std::string, SetCount> sets_;
+  std::set<std::string, std::less<>> all_;
+  std::vector<std::string_view> sorted_;
+  std::string name_;
+};
+
+template <>
+struct Members<FieldSets::SetCount> {
+  static auto of(auto& set_count) { return std::tie(set_count.samples, set_count.first_key); }
+};
+
+template <>
+struct Members<FieldSets> {
+  static auto of(auto& sets) { return std::tie(sets.sets_, sets.all_); }
+};
+
+}  // namespace shard

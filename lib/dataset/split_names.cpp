@@ -1,0 +1,54 @@
+#include "dataset/split_names.h"
+
+#include <algorithm>
+#include <array>
+
+#include "formats/common/text.h"
+
+namespace shard {
+namespace {
+
+/// `val` for `Val2017`. Other endings stay, since `test_tube` and `train_station` are classes.
+std::string split_word(std::string_view name) {
+  return ascii_lower(name.substr(0, name.find_last_not_of("0123456789_-") + 1));
+}
+
+}  // namespace
+
+SplitKind split_kind(std::string_view name) {
+  const std::string word = split_word(name);
+  if (is_one_of(word, std::array{"train", "training"})) return SplitKind::training;
+  if (is_one_of(word, std::array{"val", "valid", "validation", "dev"}))
+    return SplitKind::validation;
+  return is_one_of(word, std::array{"test", "testing", "eval", "evaluation"}) ? SplitKind::test
+                                                                              : SplitKind::none;
+}
+
+SplitKind split_mentioned_in(std::string_view text) {
+  SplitKind last = SplitKind::none;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, text.find_first_of("/_-. "));
+    if (const SplitKind kind = split_kind(word); kind != SplitKind::none) last = kind;
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+  }
+  return last;
+}
+
+bool is_valid_split(std::string_view name) {
+  constexpr std::size_t max_split_bytes = 64;
+  const auto fits = [](char c) { return is_ascii_alnum(c) || c == '_' || c == '-'; };
+  return !name.empty() && name.size() <= max_split_bytes && is_ascii_alnum(name[0]) &&
+         std::ranges::all_of(name, fits);
+}
+
+std::string split_named_by(const std::filesystem::path& shard) {
+  SplitKind kind = split_mentioned_in(shard.filename().native());
+  if (kind == SplitKind::none) kind = split_kind(shard.parent_path().filename().native());
+  return kind == SplitKind::validation ? "val" : kind == SplitKind::test ? "test" : "train";
+}
+
+bool is_held_out_split(std::string_view name) { return split_kind(name) > SplitKind::training; }
+
+bool is_split_name(std::string_view name) { return split_kind(name) != SplitKind::none; }
+
+}  // namespace shard

@@ -1,0 +1,110 @@
+// The ways to a GPU, with no CUDA header in sight. Whatever this build lacks is in absent.cpp.
+// Unless stated, an object is for one thread at a time, and every call may throw Error.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu/checksum.h"
+#include "io/file.h"
+
+namespace shard::gpu {
+
+struct Gpu {
+  int number = 0;  ///< Among the visible devices.
+  std::string name;
+  std::uint64_t memory_bytes = 0;
+  std::optional<unsigned> numa_node;
+};
+
+struct GpuList {
+  std::vector<Gpu> gpus;
+  std::string why_none;
+  std::string versions;  ///< Of the runtime and the driver, if there are GPUs.
+};
+
+/// Safe to call without a driver.
+GpuList find_gpus();
+
+/// A ring of slots in device memory, and the streams that fill and checksum them in the background.
+/// A slot, on the host and on the device, is busy from send() or check() until receive().
+/// Destruction waits for the device.
+class Link {
+ public:
+  /// A slot takes one piece for each this many bytes of its size.
+  static constexpr std::size_t bytes_per_piece = 512;
+
+  virtual ~Link() = default;
+  /// DuplicateFinder `bytes`, which lie in the host ring, to a slot, and checksums the pieces
+  /// there.
+  virtual void send(std::size_t slot, Bytes bytes, std::span<const ChecksumRange> pieces) = 0;
+  /// Checksums pieces of a slot that was filled in another way.
+  virtual void check(std::size_t slot, std::span<const ChecksumRange> pieces) = 0;
+  /// Waits for the pieces' CRC32Cs, which last until the slot is used again.
+  virtual std::span<const std::uint32_t> receive(std::size_t slot) = 0;
+  /// Device addresses.
+  [[nodiscard]] virtual std::span<std::byte> device_ring() const = 0;
+};
+
+/// Places `host_ring`, which must be untouched and outlive the link, on the GPU's NUMA node and
+/// pins it. It may be empty if nothing is to be sent.
+std::unique_ptr<Link> make_link(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
+                                std::span<std::byte> host_ring);
+
+/// nvJPEG.
+class GpuJpegDecoder {
+ public:
+  virtual ~GpuJpegDecoder() = default;
+  [[nodiscard]] virtual bool uses_hardware() const = 0;
+  /// Decodes to RGB in device memory, and waits. Tells for each file whether that was done. The
+  /// others may be sound all the same: nvJPEG blames a whole batch for one file.
+  virtual std::vector<bool> decode(std::span<const std::string_view> files) = 0;
+};
+
+/// Loads the library, which needs no GPU. Throws Error with what is missing.
+void load_nvjpeg();
+std::unique_ptr<GpuJpegDecoder> make_jpeg_decoder(const Gpu& gpu);
+
+/// Reads files into device memory through cuFile.
+class DirectReader {
+ public:
+  virtual ~DirectReader() = default;
+  /// Closes the file before it.
+  virtual void open(File file) = 0;
+  /// Returns once the bytes are in the ring. Short only at the end of the file.
+  virtual std::size_t read(std::uint64_t offset, std::size_t bytes, std::size_t ring_offset) = 0;
+};
+
+/// cuFile's driver. Thread-safe. It must outlive its readers.
+class DirectStorage {
+ public:
+  virtual ~DirectStorage() = default;
+  /// `device_ring` must outlive the reader.
+  virtual std::unique_ptr<DirectReader> make_reader(const Gpu& gpu,
+                                                    std::span<std::byte> device_ring) = 0;
+  /// Whether every read so far kept out of host memory; cuFile falls back to it in silence.
+  /// Nothing if this version of the library does not tell.
+  [[nodiscard]] virtual std::optional<bool> was_direct() const = 0;
+};
+
+/// As load_nvjpeg().
+void load_cufile();
+/// Only where there is a GPU: without a driver, cuFile spins for ever.
+std::unique_ptr<DirectStorage> open_direct_storage();
+
+/// Shows a scope in Nsight Systems, as an NVTX range. Next to free when no profiler listens.
+class Trace {
+ public:
+  explicit Trace(const char* name) { begin(name); }
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+  ~Trace() { end(); }
+
+ private:
+  static void begin(const char* name);
+  static void end();
+};
+
+}  // namespace shard::gpu

@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <cassert>
+
+#include "gpu/kernel.h"
+#include "gpu/runtime.h"
+
+namespace shard::gpu {
+namespace {
+
+/// DuplicateFinder have a stream of their own, so that the next one runs beside the last one's
+/// kernel.
+class CudaLink final : public Link {
+ public:
+  /// The GPU must be the current device.
+  CudaLink(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
+           std::span<std::byte> host_ring)
+      : gpu_(gpu),
+        slot_bytes_(slot_bytes),
+        slot_pieces_(slot_bytes / bytes_per_piece),
+        host_ring_(pin(gpu, host_ring)),
+        host_tables_(gpu, 1),
+        host_pieces_(gpu, slots * slot_pieces_),
+        host_checksums_(gpu, slots * slot_pieces_),
+        ring_(allocate(slots * slot_bytes)),
+        tables_(allocate(sizeof(ChecksumTables))),
+        pieces_(allocate(slots * slot_pieces_ * sizeof(ChecksumRange))),
+        checksums_(allocate(slots * slot_pieces_ * sizeof(std::uint32_t))),
+        slots_(slots) {
+    *host_tables_.data() = make_checksum_tables();
+    upload(tables_.get(), host_tables_.data(), sizeof(ChecksumTables));
+  }
+
+  void send(std::size_t slot, Bytes bytes, std::span<const ChecksumRange> pieces) override {
+    assert(bytes.size() <= slot_bytes_);
+    select(gpu_);
+    upload(slot_start(slot), bytes.data(), bytes.size());
+    check(slot, pieces);
+  }
+
+  void check(std::size_t slot, std::span<const ChecksumRange> pieces) override {
+    assert(pieces.size() <= slot_pieces_);
+    select(gpu_);
+    const std::size_t first = slot * slot_pieces_;
+    auto* device_pieces = static_cast<ChecksumRange*>(pieces_.get()) + first;
+    auto* device_checksums = static_cast<std::uint32_t*>(checksums_.get()) + first;
+    Slot& state = slots_[slot];
+    state.pieces = pieces.size();
+
+    if (!pieces.empty()) {
+      std::ranges::copy(pieces, host_pieces_.data() + first);
+      upload(device_pieces, host_pieces_.data() + first, pieces.size_bytes());
+    }
+    require(cudaEventRecord(state.copied.get(), copying_.get()), "record an event");
+    require(cudaStreamWaitEvent(checking_.get(), state.copied.get(), 0), "order two streams");
+    if (!pieces.empty()) {
+      require(
+          launch_checksums({static_cast<const ChecksumTables*>(tables_.get()), slot_start(slot),
+                            device_pieces, device_checksums, static_cast<unsigned>(pieces.size())},
+                           checking_.get()),
+          "start the checksum kernel");
+      require(cudaMemcpyAsync(host_checksums_.data() + first, device_checksums,
+                              pieces.size() * sizeof(std::uint32_t), cudaMemcpyDeviceToHost,
+                              checking_.get()),
+              "fetch checksums");
+    }
+    require(cudaEventRecord(state.checked.get(), checking_.get()), "record an event");
+  }
+
+  std::span<const std::uint32_t> receive(std::size_t slot) override {
+    require(cudaEventSynchronize(slots_[slot].checked.get()), "complete a copy");
+    return {host_checksums_.data() + (slot * slot_pieces_), slots_[slot].pieces};
+  }
+
+  [[nodiscard]] std::span<std::byte> device_ring() const override {
+    return {static_cast<std::byte*>(ring_.get()), slots_.size() * slot_bytes_};
+  }
+
+ private:
+  struct Slot {
+    Event copied = make_event();
+    Event checked = make_event();
+    std::size_t pieces = 0;
+  };
+
+  [[nodiscard]] std::uint8_t* slot_start(std::size_t slot) const {
+    return static_cast<std::uint8_t*>(ring_.get()) + (slot * slot_bytes_);
+  }
+
+  void upload(void* to, const void* from, std::size_t bytes) {
+    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, copying_.get()),
+            "start a copy");
+  }
+
+  Gpu gpu_;
+  std::size_t slot_bytes_;
+  std::size_t slot_pieces_;
+  Pinning host_ring_;
+  PinnedArray<ChecksumTables> host_tables_;
+  PinnedArray<ChecksumRange> host_pieces_;
+  PinnedArray<std::uint32_t> host_checksums_;
+  DeviceMemory ring_;
+  DeviceMemory tables_;
+  DeviceMemory pieces_;
+  DeviceMemory checksums_;
+  std::vector<Slot> slots_;
+  Stream copying_ = make_stream();
+  Stream checking_ = make_stream();
+};
+
+}  // namespace
+
+std::unique_ptr<Link> make_link(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
+                                std::span<std::byte> host_ring) {
+  select(gpu);
+  return std::make_unique<CudaLink>(gpu, slots, slot_bytes, host_ring);
+}
+
+}  // namespace shard::gpu

@@ -1,0 +1,50 @@
+// The CUDA runtime's objects with owners, and its errors as exceptions.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "base/memory/buffer.h"
+#include "base/owned.h"
+#include "gpu/gpu.h"
+
+namespace shard::gpu {
+
+/// Throws Error, saying that CUDA could not do `action`.
+void require(cudaError_t status, std::string_view action);
+
+/// Every thread has a current device, so each entry into this module selects its own.
+void select(const Gpu& gpu);
+
+/// cudaStreamDestroy() alone returns at once, while the work goes on.
+cudaError_t drain_and_destroy(cudaStream_t stream);
+
+using DeviceMemory = Owned<void, cudaFree>;
+using Pinning = Owned<void, cudaHostUnregister>;
+using Event = Owned<CUevent_st, cudaEventDestroy>;
+/// Declare it after all that its work uses, so that it drains before they are released.
+using Stream = Owned<CUstream_st, drain_and_destroy>;
+
+// These belong to the current device.
+DeviceMemory allocate(std::size_t bytes);
+Event make_event();
+Stream make_stream();
+
+/// Pins pages of our own, because direct I/O into cudaHostAlloc's is not promised to work. Those
+/// not yet touched land on the GPU's NUMA node.
+Pinning pin(const Gpu& gpu, std::span<std::byte> pages);
+
+/// An array in pinned memory.
+template <class T>
+class PinnedArray {
+ public:
+  PinnedArray(const Gpu& gpu, std::size_t count)
+      : pages_(count * sizeof(T)), pinning_(pin(gpu, pages_.span())) {}
+
+  [[nodiscard]] T* data() const { return reinterpret_cast<T*>(pages_.data()); }
+
+ private:
+  Buffer pages_;
+  Pinning pinning_;
+};
+
+}  // namespace shard::gpu

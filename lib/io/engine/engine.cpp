@@ -1,0 +1,42 @@
+#include "io/engine/engine.h"
+
+#include "base/threads/job.h"
+
+namespace shard {
+namespace {
+
+class InlineEngine final : public Engine {
+ public:
+  void start(Transfer& transfer) override {
+    constexpr std::size_t requests_per_task = 16;
+    parallel_each(transfer.requests.size(), requests_per_task,
+                  [&](std::size_t i) { transfer.requests[i].run_blocking(); });
+  }
+
+  [[nodiscard]] std::string name() const override { return "plain calls"; }
+  [[nodiscard]] bool overlaps() const override { return false; }
+};
+
+}  // namespace
+
+void Transfer::begin() {
+  unfinished_ = requests.size();
+  running_ = !requests.empty();
+}
+
+void Transfer::finish_one() {
+  if (--unfinished_ > 0) return;
+  // Notified under the lock, since the waiter may destroy this object as soon as it is free.
+  const std::scoped_lock lock(mutex_);
+  running_ = false;
+  finished_.notify_one();
+}
+
+void Transfer::wait() {
+  std::unique_lock lock(mutex_);
+  finished_.wait(lock, [this] { return !running_; });
+}
+
+std::unique_ptr<Engine> make_inline_engine() { return std::make_unique<InlineEngine>(); }
+
+}  // namespace shard

@@ -1,0 +1,51 @@
+#include "io/engine/engine_selector.h"
+
+#include <fmt/format.h>
+#include <shard/error.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace shard {
+namespace {
+
+constexpr unsigned max_rings = 8;
+constexpr unsigned max_queue_depth = 256;
+
+}  // namespace
+
+unsigned descriptor_allowance() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<unsigned>(std::clamp<rlim_t>(limit.rlim_cur / 3, 1, 4096));
+}
+
+EngineSelector::EngineSelector(const Job& job) : wanted_(job.io()), threads_(job.threads()) {
+  if (wanted_ == IoEngine::uring) queued();
+}
+
+Engine& EngineSelector::choose(bool in_memory) {
+  return in_memory && wanted_ == IoEngine::automatic ? *inline_ : queued();
+}
+
+Engine& EngineSelector::queued() {
+  const std::scoped_lock lock(mutex_);
+  if (queued_) return *queued_;
+  const unsigned depth = std::min(max_queue_depth, descriptor_allowance());
+  std::string name = "thread pool";
+  if (wanted_ != IoEngine::threads) {
+    try {
+      queued_ = make_uring_engine(depth, std::min(threads_, max_rings));
+      return *queued_;
+    } catch (const Error& refusal) {
+      if (wanted_ == IoEngine::uring) {
+        throw Error(ErrorKind::io, {}, fmt::format("{}; use --io threads", refusal.what()));
+      }
+      name += fmt::format(" ({})", refusal.what());
+    }
+  }
+  queued_ = make_thread_engine(depth, name);
+  return *queued_;
+}
+
+}  // namespace shard

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/threads/job.h"
+#include "io/engine/engine.h"
+
+namespace shard {
+
+/// Opening or examining a local file takes microseconds. Slower calls must overlap.
+inline constexpr double slow_call_seconds = 200e-6;
+
+/// How many files a job may hold open for one purpose, well within the process's limit.
+unsigned descriptor_allowance();
+
+/// Chooses a job's engines at run time. Thread-safe.
+class EngineSelector {
+ public:
+  /// Throws Error if the job insists on io_uring and cannot have it.
+  explicit EngineSelector(const Job& job);
+
+  /// The best engine for data that is in memory already, or for data that a device must move.
+  Engine& choose(bool in_memory);
+
+ private:
+  Engine& queued();
+
+  IoEngine wanted_;
+  unsigned threads_;
+  std::unique_ptr<Engine> inline_ = make_inline_engine();
+  std::mutex mutex_;
+  std::unique_ptr<Engine> queued_;
+};
+
+}  // namespace shard

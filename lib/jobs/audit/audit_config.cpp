@@ -1,0 +1,90 @@
+#include "jobs/audit/audit_config.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/message.h"
+#include "jobs/audit/review/verdicts.h"
+#include "source/table/class_file.h"
+
+namespace shard::audit {
+namespace {
+
+void validate(const AuditConfig& config, const CheckOptions& options) {
+  const bool compares = config.duplicates != Duplicates::none;
+  require_usage(
+      !options.quick || (!options.images && options.readers.empty() && !config.is_audit()),
+      "--quick reads no payload, so it cannot go with --images, --reader, --sample or an audit");
+  require_usage(!compares || (config.sample == 0 && options.part.count == 1),
+                "copies can only be found among all samples; leave out --sample and --part");
+  require_usage(config.sample == 0 || (options.readers.empty() && options.part.count == 1),
+                "--sample cannot go with --reader or --part");
+  require_usage(config.sample <= 1'000'000,
+                "--sample takes 1,000,000 at most; check all samples instead");
+  require_usage(config.near_bits <= 32, "--near-bits must be from 0 to 32");
+  require_usage(config.class_count != 0U && (!config.class_count || config.classes_file.empty()),
+                "--classes takes a count above 0, or a file of names");
+  require_usage(config.by.size() <= 8, "--by takes 8 fields at most");
+  require_usage(config.confidence >= 0.5 && config.confidence < 1,
+                "--confidence must be from 50% to below 100%");
+  require_usage(config.margin > 0 && config.margin < 0.5,
+                "--margin must be above 0% and below 50%");
+}
+
+/// A list of an earlier run may be replaced, but none of the user's data.
+void require_writable(const Path& list, const CheckOptions& options) {
+  if (list.empty()) return;
+  const FileType type = file_type(list);
+  const AuditOptions& audit = options.audit;
+  std::vector<std::string> inputs = options.inputs;
+  inputs.insert(inputs.end(), audit.against.begin(), audit.against.end());
+  inputs.insert(inputs.end(), {audit.classes_file, audit.verdicts_file});
+  const auto holds_it = [&](const std::string& input) {
+    return !input.empty() && contains(real_path(input), real_path(list));
+  };
+  if (type != FileType::missing &&
+      (type != FileType::file || std::ranges::any_of(inputs, holds_it))) {
+    throw Error(ErrorKind::usage, {.path = list},
+                "it is among the inputs, or no regular file, so a list will not replace it; name "
+                "another");
+  }
+  if (access(folder_of(list).c_str(), W_OK) != 0) throw io_error(list, "write the list", errno);
+}
+
+}  // namespace
+
+AuditConfig::AuditConfig(const CheckOptions& options)
+    : AuditOptions(options.audit), validates(options.images), max_pixels(options.max_pixels) {
+  if (duplicates == Duplicates::none && (!against.empty() || !duplicate_keys_file.empty()))
+    duplicates = Duplicates::exact;
+  if (by.empty() && (!seconds_field.empty() || !verdicts_file.empty() || !review_keys_file.empty()))
+    by = {""};
+  annotations = annotations || !by.empty() || class_count || !classes_file.empty();
+  validates = validates || decodes();
+  validate(*this, options);
+  require_writable(duplicate_keys_file, options);
+  require_writable(review_keys_file, options);
+  // Nothing tells an earlier list of keys from any other text.
+  if (std::error_code absent;
+      std::filesystem::file_size(duplicate_keys_file, absent) > 0 && !absent)
+    throw_usage_error(
+        duplicate_keys_file,
+        "it exists, and the list of copies will not replace it; delete it, or name another");
+  require_usage(review_keys_file.empty() || review_keys_file != duplicate_keys_file,
+                "--duplicate-keys and --review-keys need a file each");
+  if (!review_keys_file.empty()) require_no_verdicts_in(review_keys_file);
+}
+
+void AuditConfig::learn_classes(Job& job, std::vector<std::string> recorded) {
+  known_classes.count = class_count;
+  if (known_classes.count) return;
+  FindingLog ignored;
+  known_classes.names =
+      classes_file.empty()
+          ? std::move(recorded)
+          : table::read_class_file(classes_file, {job, temporary_folder(), ignored});
+  if (!known_classes.names.empty()) known_classes.count = known_classes.names.size();
+}
+
+}  // namespace shard::audit

@@ -1,0 +1,124 @@
+#include "jobs/audit/auditor.h"
+
+#include <fmt/format.h>
+
+#include "base/format.h"
+#include "jobs/audit/duplicates/duplicate_finder.h"
+#include "jobs/audit/histograms.h"
+#include "jobs/audit/labels/label_statistics.h"
+#include "jobs/audit/thumbnail_limits.h"
+
+namespace shard::audit {
+namespace {
+
+std::vector<std::string> error_sources(const AuditConfig& config) {
+  std::vector<std::string> sources;
+  for (const auto& [is_on, name] :
+       {std::pair(config.validates, "images"), std::pair(config.annotations, "annotations"),
+        std::pair(config.duplicates != Duplicates::none, "label conflicts"),
+        std::pair(!config.verdicts_file.empty(), "verdicts")}) {
+    if (is_on) sources.emplace_back(name);
+  }
+  return sources;
+}
+
+}  // namespace
+
+Auditor::Auditor(Job& job, const AuditConfig& config, FindingLog& findings)
+    : job_(job),
+      config_(config),
+      findings_(findings),
+      inspector_(job, config, findings),
+      groups_(job, config, findings) {
+  if (config.is_audit()) records_.emplace(job, job.memory_for(memory_share::sample_records_sort));
+}
+
+void Auditor::expect(std::uint64_t samples) const {
+  if (config_.duplicates == Duplicates::near) DuplicateFinder::require_memory(job_, samples);
+}
+
+void Auditor::add(const SampleInput& subject) {
+  const SampleRecord record = inspector_.inspect(subject);
+  if (records_) records_->add(record);
+}
+
+AuditResult Auditor::finish(bool saw_all) {
+  if (!records_) return {};
+  job_.begin_step("summing up");
+  Histograms histograms;
+  LabelStatistics labels(config_, findings_);
+  DuplicateFinder copies(job_, config_, *records_, findings_);
+  Counts counts;
+  records_->close([&](SampleRecords::RecordId place, const SampleRecord& record) {
+    copies.add(place, record);
+    if (record.is_other) return;
+    histograms.add(record);
+    labels.add(record);
+    counts.pictures += record.picture_bytes > 0 ? 1 : 0;
+    counts.featureless += record.width > 0 && !record.print && !record.is_faulty ? 1U : 0U;
+  });
+  copies.search();
+  records_->for_each([&](SampleRecords::RecordId place, SampleRecord& record) {
+    copies.judge(place, record);
+    if (record.is_other) return;
+    labels.judge(record);
+    groups_.add(record);
+    faulty_samples_ += record.is_faulty ? 1 : 0;
+  });
+
+  say_what_lacks(counts);
+  AuditResult result{.histograms = histograms.bins(),
+                     .classes = labels.finish(saw_all),
+                     .breakdowns = groups_.finish(saw_all),
+                     .error_sources = error_sources(config_)};
+  if (config_.duplicates != Duplicates::none) result.duplicates = copies.finish(listed_copies_);
+  return result;
+}
+
+void Auditor::say_what_lacks(Counts counts) const {
+  if (config_.decodes() && counts.pictures == 0) {
+    findings_.add(Severity::warning, "no_images", {},
+                  "no sample has an image, so none was scored or compared by its looks");
+  }
+  if (config_.duplicates == Duplicates::near && counts.featureless > 0) {
+    findings_.add(Severity::note, "featureless", {},
+                  fmt::format("compared only byte for byte, for want of detail: {}",
+                              counted(counts.featureless, "picture")));
+  }
+}
+
+std::vector<WantedThumbnail> Auditor::want_thumbnails(CheckResult& result) const {
+  std::vector<WantedThumbnail> wanted;
+  if (!config_.thumbnails || !records_) return wanted;
+  for (std::size_t i = 0; i < std::min(listed_copies_.size(), ThumbnailLimits::groups); ++i) {
+    std::vector<Duplicate>& listed = result.audit.duplicates.value().listed[i].listed;
+    for (std::size_t k = 0; k < std::min(listed.size(), ThumbnailLimits::samples_per_group); ++k)
+      wanted.push_back({records_->at(listed_copies_[i][k]), &listed[k].thumbnail});
+  }
+
+  // A finding names its sample by key, or is about a loose picture itself.
+  const auto name_in = [](const Location& where) -> const std::string& {
+    return where.key.empty() ? where.path : where.key;
+  };
+  std::multimap<std::string_view, std::size_t> sought;
+  std::map<std::string_view, std::size_t> counts;
+  for (std::size_t i = 0; i < result.findings.listed.size(); ++i) {
+    const Finding& finding = result.findings.listed[i];
+    if (++counts[finding.code] <= ThumbnailLimits::findings_per_code)
+      sought.emplace(name_in(finding.where), i);
+  }
+  records_->for_each([&](SampleRecords::RecordId, const SampleRecord& record) {
+    if (record.is_other) return;
+    for (const std::string& name : {record.name, record.where.path}) {
+      const auto [first, end] = sought.equal_range(name);
+      if (name != record.name && !record.where.shard.empty()) continue;
+      for (auto one = first; one != end; ++one)
+        wanted.push_back({record, &result.audit.thumbnails[one->second]});
+      sought.erase(first, end);
+    }
+  });
+  std::erase_if(wanted, [](const WantedThumbnail& one) { return one.record.width == 0; });
+  return wanted;
+}
+
+}  // namespace shard::audit

@@ -1,0 +1,47 @@
+#include "jobs/audit/histograms.h"
+
+namespace shard::audit {
+namespace {
+
+constexpr int score_bins = 20;
+
+/// Two bins to a doubling: 0, 1, 2, 3, 4, 6, 8, 12, 16 and so on.
+int size_bin(std::uint64_t size) {
+  if (size < 2) return static_cast<int>(size);
+  const int top = 63 - std::countl_zero(size);
+  return (2 * top) + static_cast<int>((size >> (top - 1)) & 1);
+}
+
+double size_edge(int bin) { return bin < 2 ? bin : std::ldexp(2 + (bin % 2), (bin / 2) - 1); }
+
+int score_bin(double score) {
+  return std::min(static_cast<int>(score * score_bins), score_bins - 1);
+}
+
+double score_edge(int bin) { return static_cast<double>(bin) / score_bins; }
+
+}  // namespace
+
+void Histograms::add(const SampleRecord& record) {
+  ++sizes_["sample_bytes"][size_bin(record.bytes)];
+  if (record.width > 0) ++sizes_["shorter_side"][size_bin(std::min(record.width, record.height))];
+  if (!record.scores) return;
+  ++scores_["sharpness"][score_bin(record.scores->sharpness)];
+  ++scores_["brightness"][score_bin(record.scores->brightness)];
+  ++scores_["contrast"][score_bin(record.scores->contrast)];
+}
+
+std::map<std::string, std::vector<Bin>> Histograms::bins() const {
+  std::map<std::string, std::vector<Bin>> all;
+  for (const auto& [histograms, edge] :
+       {std::pair(&sizes_, &size_edge), std::pair(&scores_, &score_edge)}) {
+    for (const auto& [name, counts] : *histograms) {
+      std::vector<Bin>& bins = all[std::string(name)];
+      for (int bin = counts.begin()->first; bin <= counts.rbegin()->first; ++bin)
+        bins.push_back({edge(bin), edge(bin + 1), counts.contains(bin) ? counts.at(bin) : 0});
+    }
+  }
+  return all;
+}
+
+}  // namespace shard::audit

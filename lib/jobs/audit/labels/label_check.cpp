@@ -1,0 +1,153 @@
+#include "jobs/audit/labels/label_check.h"
+
+#include <fmt/format.h>
+
+#include "base/format.h"
+#include "formats/common/text.h"
+#include "formats/table/csv.h"
+
+namespace shard::audit {
+namespace {
+
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+constexpr std::size_t max_class_bytes = 200;
+
+std::string_view stripped(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return csv::trimmed(text.substr(0, text.find_last_not_of(blanks) + 1));
+}
+
+}  // namespace
+
+bool is_label_field(std::string_view field) {
+  const std::string_view extension = extension_of(field);
+  return extension == "cls" || extension == "txt" || extension == "json";
+}
+
+void LabelCheck::read(const MemberInput& member) {
+  where_ = member.where;
+  record_.has_labels = true;
+  const std::string_view extension = extension_of(member.field);
+  const std::string_view text = member.content.value();
+  if (extension == "cls") read_class(stripped(text));
+  if (extension == "txt") read_text(text, member.field == extension);
+  if (extension == "json") read_json(member.field, text);
+}
+
+void LabelCheck::fault(const char* code, std::string message) {
+  if (judges_ && !record_.codes.contains(code))
+    remarks_.add_fault({Severity::error, code, std::move(message), where_});
+}
+
+void LabelCheck::read_class(std::string_view text) {
+  if (as_integer(text) == text) {
+    take_class_number(text, "its class");
+  } else {
+    fault("bad_class",
+          fmt::format("its class '{}' is no whole number; mend it", clipped(text, 40)));
+  }
+}
+
+void LabelCheck::take_class_number(std::string_view number, std::string_view place) {
+  const std::optional<std::uint64_t> value = parse_unsigned(number);
+  if (value && *value < classes_.count.value_or(UINT64_MAX)) {
+    record_.classes.insert(classes_.names.empty() ? std::to_string(*value)
+                                                  : classes_.names[*value]);
+    return;
+  }
+  fault("class_out_of_range",
+        fmt::format("{} is {}, but classes go from 0{}; mend it", place, clipped(number, 40),
+                    classes_.count ? fmt::format(" to {}", *classes_.count - 1) : " up"));
+}
+
+void LabelCheck::read_text(std::string_view text, bool is_main) {
+  if (const std::size_t valid = std::min(utf8_prefix(text), text.find('\0')); valid < text.size()) {
+    fault("bad_text", fmt::format("its text is not UTF-8 from byte {} on; save it as that", valid));
+    return;
+  }
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const bool may_be_boxes = is_main && record_.picture_bytes > 0;
+  std::optional<labels::Scene> scene = may_be_boxes ? labels::parse_yolo(text) : std::nullopt;
+  const TextKind kind = scene                    ? TextKind::boxes
+                        : stripped(text).empty() ? TextKind::empty
+                                                 : TextKind::caption;
+  // Only all samples together tell whether an empty `txt` is a caption, or a picture of nothing.
+  if (is_main) record_.text = kind;
+  if (!is_main && kind == TextKind::empty) fault("empty_caption", "its text is empty; mend it");
+  if (!scene) return;
+  for (const labels::Object& object : scene->objects)
+    take_class_number(object.category, "the class in " + object.place);
+  check_boxes(*scene);
+}
+
+void LabelCheck::read_json(const std::string& field, std::string_view text) {
+  if (judges_) {
+    const bool is_marked = text.starts_with(byte_order_mark);
+    const std::optional<json::Types> types = is_marked ? std::nullopt : json::types_in(text);
+    if (!types) {
+      fault("bad_json", is_marked ? "its JSON begins with a byte-order mark, which Python refuses "
+                                    "in text; save it without"
+                                  : "its JSON does not parse; mend it");
+      return;
+    }
+    for (const auto& [place, bits] : *types) record_.types[field + place] = bits;
+  }
+  std::optional<labels::Scene> scene = labels::parse_json_scene(text);
+  if (!scene) return;
+  for (const labels::Object& object : scene->objects) {
+    if (object.caption && stripped(*object.caption).empty())
+      fault("empty_caption",
+            fmt::format("the caption of {} is empty; mend it", clipped(object.place, 60)));
+    if (!object.category.empty()) record_.classes.insert(clipped(object.category, max_class_bytes));
+  }
+  if (scene->is_in_pixels) fit_to_picture(*scene);
+  check_boxes(*scene);
+}
+
+/// Tools differ on whether they apply EXIF, so labels may describe the picture either way.
+void LabelCheck::fit_to_picture(labels::Scene& scene) {
+  const image::Size stored{record_.width, record_.height};
+  if (stored.pixels() == 0) return;
+  const image::Size upright = stored.turned(orientation_);
+  const auto is_stated = [&](image::Size size) {
+    return scene.width == size.width && scene.height == size.height;
+  };
+  if (is_stated(stored) || is_stated(upright)) return;
+  if (scene.width > 0 && scene.height > 0) {
+    fault("wrong_picture_size",
+          fmt::format("its labels are for {}x{} pixels, but the picture has {}x{}; scale them",
+                      scene.width, scene.height, upright.width, upright.height));
+    return;
+  }
+  scene.width = upright.width;
+  scene.height = upright.height;
+}
+
+void LabelCheck::check_boxes(labels::Scene& scene) {
+  if (!scene.fault.empty()) fault("bad_box", clipped(scene.fault, 200) + "; mend it");
+  // For rounding: a pixel, or a thousandth of the side.
+  const auto fits = [&](double begin, double extent, double side) {
+    const double slack = scene.is_in_pixels ? 1 : side / 1000;
+    return begin >= -slack && (side == 0 || begin + extent <= side + slack);
+  };
+  for (const labels::Object& object : scene.objects) {
+    if (!object.box) continue;
+    const auto [left, top, width, height] = *object.box;
+    const std::string place = clipped(object.place, 60);
+    if (width <= 0 || height <= 0) {
+      fault("empty_box",
+            fmt::format("the box in {} measures {:g} by {:g}; remove it", place, width, height));
+    } else if (!fits(left, width, scene.width) || !fits(top, height, scene.height)) {
+      fault("box_outside",
+            fmt::format("the box in {} reaches from ({:g}, {:g}) to ({:g}, {:g}), outside the "
+                        "picture{}; mend it",
+                        place, left, top, left + width, top + height,
+                        scene.width > 0
+                            ? fmt::format(", which ends at ({:g}, {:g})", scene.width, scene.height)
+                            : ""));
+    }
+  }
+}
+
+}  // namespace shard::audit

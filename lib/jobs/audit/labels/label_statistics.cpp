@@ -1,0 +1,189 @@
+#include "jobs/audit/labels/label_statistics.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/format.h"
+#include "formats/common/text.h"
+
+namespace shard::audit {
+namespace {
+
+constexpr std::size_t max_classes = 200'000;
+using json::max_places;
+
+/// All numbers are one kind, and null goes with any.
+unsigned kinds_in(unsigned types) {
+  constexpr unsigned numbers = json::integer | json::whole | json::fraction;
+  return (types & ~(numbers | json::null)) | ((types & numbers) != 0 ? unsigned{json::integer} : 0);
+}
+
+std::string in_words(unsigned kinds) {
+  std::vector<std::string> words;
+  for (const auto& [bit, word] :
+       {std::pair(json::boolean, "true or false"), std::pair(json::integer, "a number"),
+        std::pair(json::string, "text"), std::pair(json::list, "a list"),
+        std::pair(json::object, "an object")}) {
+    if ((kinds & bit) != 0) words.emplace_back(word);
+  }
+  return joined(words, " or ");
+}
+
+/// COCO has polygons in one annotation and run lengths in the next.
+bool may_vary(std::string_view place) {
+  return place.ends_with(".segmentation") || place.ends_with(".segmentation.counts");
+}
+
+template <class Key>
+std::uint64_t count_of(const std::map<Key, std::uint64_t>& counts, const Key& key) {
+  const auto found = counts.find(key);
+  return found == counts.end() ? 0 : found->second;
+}
+
+std::uint64_t total(const ClassCount& count) {
+  return std::accumulate(count.by_split.begin(), count.by_split.end(), std::uint64_t{0},
+                         [](std::uint64_t sum, const auto& split) { return sum + split.second; });
+}
+
+}  // namespace
+
+void LabelStatistics::add(const SampleRecord& record) {
+  labelled_ += record.has_labels ? 1 : 0;
+  ++texts_[record.text];
+  for (const std::string& name : record.classes) {
+    const bool has_room = classes_.size() < max_classes || classes_.contains(name);
+    if (has_room) ++classes_[name][record.split];
+    has_more_classes_ = has_more_classes_ || !has_room;
+  }
+  for (const auto& [place, types] : record.types) {
+    if (kinds_in(types) == 0 || may_vary(place)) continue;
+    const bool has_room = kinds_.size() < max_places || kinds_.contains(place);
+    if (has_room) ++kinds_[place][kinds_in(types)];
+    has_more_places_ = has_more_places_ || !has_room;
+  }
+}
+
+void LabelStatistics::judge(SampleRecord& record) const {
+  if (!config_.annotations) return;
+  judge_types(record);
+  const bool are_boxes = count_of(texts_, TextKind::boxes) > count_of(texts_, TextKind::caption);
+  const SampleFindings remarks(findings_, record);
+  if (!are_boxes && record.text == TextKind::empty) {
+    remarks.add_fault(
+        {Severity::error, "empty_caption", "its text is empty; mend it", record.where});
+  } else if (are_boxes && record.text == TextKind::caption) {
+    remarks.add_fault({Severity::error, "bad_box",
+                       "most texts are YOLO labels, and its own does not begin with a class and "
+                       "four numbers; mend it",
+                       record.where});
+  }
+}
+
+void LabelStatistics::judge_types(SampleRecord& record) const {
+  for (const auto& [place, types] : record.types) {
+    const auto counts = kinds_.find(place);
+    if (counts == kinds_.end()) continue;
+    const auto& [usual, count] =
+        *std::ranges::max_element(counts->second, {}, [](const auto& kind) { return kind.second; });
+    if ((kinds_in(types) & ~usual) == 0) continue;
+    SampleFindings(findings_, record)
+        .add_fault({Severity::error, "json_type",
+                    fmt::format("its {} is {}, but {} in {}; give it one type", place,
+                                in_words(kinds_in(types) & ~usual), in_words(usual),
+                                counted(count, "other sample")),
+                    record.where});
+    return;
+  }
+}
+
+std::vector<ClassCount> LabelStatistics::finish(bool saw_all) {
+  std::set<std::string> splits;
+  for (const auto& [name, by_split] : classes_) {
+    for (const auto& [split, count] : by_split) splits.insert(split);
+  }
+  const std::vector<std::string>& known = config_.known_classes.names;
+  if (!classes_.empty() && known.size() <= max_classes) {
+    for (const std::string& name : known) classes_.try_emplace(name);
+  }
+  std::vector<ClassCount> classes;
+  classes.reserve(classes_.size());
+  for (const auto& [name, by_split] : classes_) classes.push_back({name, by_split});
+  std::ranges::stable_sort(classes, std::greater(), total);
+  if (!config_.annotations) return classes;
+
+  if (labelled_ == 0) {
+    findings_.add(Severity::warning, "no_labels", {},
+                  "no sample has a cls, txt or json, or lies in a class's folder, so no label was "
+                  "checked");
+  }
+  if (classes.size() == 1 && labelled_ > 1 && config_.known_classes.count != 1U &&
+      texts_.size() == 1 && texts_.contains(TextKind::none) && kinds_.empty()) {
+    findings_.add(Severity::warning, "no_labels", {},
+                  fmt::format("the only label is the class {}, which tells no sample from another",
+                              classes[0].name));
+  }
+  if (has_more_classes_ || has_more_places_) {
+    findings_.add(Severity::note, "census_limit", {},
+                  fmt::format("only the first {} classes were counted, and the first {} keys of "
+                              "JSON compared",
+                              grouped(max_classes), grouped(max_places)));
+  }
+  if (saw_all && !has_more_classes_) {
+    for (const std::string& split : splits) judge_split(split, classes);
+    judge_numbering();
+  }
+  return classes;
+}
+
+void LabelStatistics::judge_split(const std::string& split,
+                                  std::span<const ClassCount> classes) const {
+  std::vector<std::string> missing;
+  std::vector<std::pair<std::uint64_t, std::string_view>> present;
+  for (const auto& [name, by_split] : classes) {
+    const std::uint64_t count = count_of(by_split, split);
+    if (count == 0) missing.push_back(name);
+    if (count > 0) present.emplace_back(count, name);
+  }
+  if (!missing.empty()) {
+    findings_.add(Severity::warning, "missing_classes", {},
+                  fmt::format("the split {} has no sample of {}: {}", split,
+                              counted(missing.size(), "class"), listed(missing, 10)));
+  }
+  const auto [least, most] = std::ranges::minmax(present);
+  const double ratio = static_cast<double>(most.first) / static_cast<double>(least.first);
+  if (ratio <= config_.max_imbalance) return;
+  findings_.add({Severity::warning,
+                 "imbalance",
+                 fmt::format("the split {} has {} of the class {}, and {} of {}: past "
+                             "--max-imbalance {:g}",
+                             split, counted(most.first, "sample"), most.second,
+                             grouped(least.first), least.second, config_.max_imbalance),
+                 {},
+                 ratio});
+}
+
+/// Without a list of classes, a gap in their numbers is the only sign of one that is too high.
+void LabelStatistics::judge_numbering() const {
+  if (classes_.empty() || !config_.known_classes.names.empty()) return;
+  std::uint64_t highest = 0;
+  for (const auto& [name, by_split] : classes_) {
+    const std::optional<std::uint64_t> number = parse_unsigned(name);
+    if (!number) return;
+    highest = std::max(highest, *number);
+  }
+  const std::optional<std::uint64_t> count = config_.known_classes.count;
+  if (!count) {
+    findings_.add(
+        Severity::note, "unknown_range", {},
+        fmt::format("{} occur, numbered up to {}; pass --classes to have their range checked",
+                    counted(classes_.size(), "class"), highest));
+  } else if (classes_.size() < *count) {
+    findings_.add(Severity::warning, "missing_classes", {},
+                  fmt::format("only {} of {} occur in any split", grouped(classes_.size()),
+                              counted(*count, "class")));
+  }
+}
+
+}  // namespace shard::audit

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <stop_token>
+
+#include "base/stopwatch.h"
+#include "jobs/bench/emulation/gpu_emulator.h"
+
+namespace shard {
+
+/// A run's time in seconds. Thread-safe. Tests put another in its place.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  [[nodiscard]] virtual double now() const { return stopwatch_.seconds(); }
+  /// Returns early once `stop` is requested.
+  virtual void sleep_until(double time, const std::stop_token& stop);
+
+ private:
+  Stopwatch stopwatch_;
+};
+
+/// Lets threads feed a GpuEmulator, and holds each back while its rank's queue is full.
+/// Thread-safe.
+class Pacer {
+ public:
+  /// `clock` must outlive it.
+  Pacer(const Balance& balance, Clock& clock) : clock_(clock), emulator_(balance) {}
+
+  /// Returns when all are queued, or `stop` is requested.
+  void deliver(std::size_t rank, std::uint64_t samples, const std::stop_token& stop);
+
+  [[nodiscard]] Activity activity() const;
+  [[nodiscard]] Emulation report() const;
+
+ private:
+  Clock& clock_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any step_fixed_;
+  GpuEmulator emulator_;
+};
+
+}  // namespace shard

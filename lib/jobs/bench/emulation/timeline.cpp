@@ -1,0 +1,52 @@
+#include "jobs/bench/emulation/timeline.h"
+
+#include <algorithm>
+
+namespace shard {
+namespace {
+
+constexpr std::size_t max_moments = 1024;
+
+Interval between(const Moment& from, const Moment& to) {
+  const double seconds = to.seconds - from.seconds;
+  Interval interval{to.seconds,
+                    {(to.samples - from.samples) / seconds,
+                     static_cast<double>(to.bytes - from.bytes) / seconds}};
+  if (!to.activity) return interval;
+  const Activity before = from.activity.value_or(Activity());
+  const double active = to.activity->seconds - before.seconds;
+  const double idle = active - (to.activity->busy_seconds - before.busy_seconds);
+  // The wait for the first step is left out, as it is from the whole run's utilisation.
+  if (active > 0) interval.utilisation = idle < 1e-7 ? 1 : std::max(1 - (idle / active), 0.0);
+  return interval;
+}
+
+}  // namespace
+
+void Timeline::add(const Moment& moment) {
+  if (moments_.size() == max_moments) {
+    for (std::size_t i = 0; i < max_moments / 2; ++i) moments_[i] = moments_[2 * i];
+    moments_.resize(max_moments / 2);
+    gap_seconds_ *= 2;
+  }
+  moments_.push_back(moment);
+}
+
+std::vector<Interval> Timeline::cut(std::size_t count) const {
+  std::vector<Interval> intervals;
+  const auto last_moment = moments_.end() - 1;
+  auto from = moments_.begin();
+  for (std::size_t part = 1; part <= count; ++part) {
+    const double end = last().seconds * static_cast<double>(part) / static_cast<double>(count);
+    const auto to = part == count
+                        ? last_moment
+                        : std::ranges::lower_bound(from, last_moment, end - gap_seconds_ / 2, {},
+                                                   &Moment::seconds);
+    if (to->seconds <= from->seconds) continue;
+    intervals.push_back(between(*from, *to));
+    from = to;
+  }
+  return intervals;
+}
+
+}  // namespace shard

@@ -1,0 +1,184 @@
+#include "jobs/bench/verdict/verdict.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/format.h"
+#include "jobs/bench/workload.h"
+
+namespace shard {
+namespace {
+
+/// As in MLPerf Storage: repeats within this share of each other agree.
+constexpr double steady_spread = 0.05;
+/// As there too: no page cache holds much of a dataset this many times the memory.
+constexpr std::uint64_t uncacheable_factor = 5;
+constexpr double min_telling_samples = 20;
+
+class Judge {
+ public:
+  explicit Judge(ReplayResult& result) : result_(result), balance_(*result.balance) {}
+
+  void judge() {
+    weigh();
+    judge_stages();
+    judge_utilisation();
+    if (lacks_a_decoder())
+      result_.doubts.emplace_back("some images are in a format that this build cannot decode");
+    doubt_cache();
+    doubt_length();
+    doubt_steadiness();
+  }
+
+ private:
+  [[nodiscard]] double needed_seconds() const {
+    return std::max(min_proof_seconds, min_proof_steps * balance_.step_seconds);
+  }
+
+  [[nodiscard]] bool is_long_enough() const { return result_.seconds >= needed_seconds(); }
+
+  [[nodiscard]] const Stage& together() const { return result_.stages.back(); }
+
+  /// The share of the demand that the whole pipeline met. The main run speaks only if it read as
+  /// much as the one at full speed, for otherwise it may have met an easy stretch.
+  [[nodiscard]] double sustained_cover() const {
+    const bool saw_as_much = static_cast<double>(result_.bytes) >=
+                             together().supply->bytes_per_second * together().seconds;
+    const double met = static_cast<double>(result_.samples) / result_.seconds /
+                       balance_.required.samples_per_second;
+    return std::max(*cover_of(together()), saw_as_much ? met : 0);
+  }
+
+  /// That outweighs a brief probe, where it loaded the stage with the bytes it is judged by.
+  [[nodiscard]] double credited_cover(const Stage& stage) const {
+    const bool loaded_as_judged =
+        stage.name != "gpu_copy" &&
+        (stage.name != "read" ||
+         stage.demand->bytes_per_second <=
+             1.001 * stage.demand->samples_per_second * result_.stored_sample_bytes);
+    return std::max(*cover_of(stage), loaded_as_judged ? sustained_cover() : 0);
+  }
+
+  /// Such images are missing from the supply through no fault of the node's.
+  [[nodiscard]] bool lacks_a_decoder() const {
+    return std::ranges::count(result_.findings.counts, "unchecked", &FindingCount::code) > 0;
+  }
+
+  /// In a short run, a few large samples are too coarse a measure.
+  [[nodiscard]] bool is_telling(const Stage& stage) const {
+    if (&stage != &together()) return true;
+    return !lacks_a_decoder() &&
+           (is_long_enough() ||
+            stage.supply->samples_per_second * stage.seconds >= min_telling_samples);
+  }
+
+  void weigh() {
+    double least_alone = HUGE_VAL;
+    balance_.headroom = HUGE_VAL;
+    for (const Stage& stage : result_.stages) {
+      if (!cover_of(stage)) continue;
+      balance_.headroom = std::min(balance_.headroom, credited_cover(stage));
+      if (stage.name == "together" || *cover_of(stage) >= least_alone) continue;
+      least_alone = *cover_of(stage);
+      balance_.bottleneck = stage.name;
+    }
+    balance_.max_gpus = static_cast<std::uint64_t>(std::min(
+        static_cast<double>(balance_.gpus) * balance_.headroom / balance_.min_utilisation, 1e18));
+  }
+
+  void judge_stages() {
+    bool any_alone = false;
+    for (Stage& stage : result_.stages) {
+      stage.falls_short =
+          cover_of(stage) && is_telling(stage) && credited_cover(stage) < balance_.min_utilisation;
+      if (!stage.falls_short || (stage.name == "together" && any_alone)) continue;
+      any_alone = true;
+      result_.reasons.push_back(fmt::format(
+          "{} {} of the {} needed ({} of {})",
+          stage.name == "together" ? "the stages together supply" : stage.name + " supplies",
+          rounded(stage.supply->samples_per_second), sample_rate(stage.demand->samples_per_second),
+          byte_rate(stage.supply->bytes_per_second), byte_rate(stage.demand->bytes_per_second)));
+    }
+  }
+
+  /// One stall can spoil a short run, which is then a doubt and not a failure.
+  void judge_utilisation() {
+    if (!result_.emulation || !is_long_enough() || lacks_a_decoder() ||
+        result_.emulation->utilisation >= balance_.min_utilisation) {
+      return;
+    }
+    result_.reasons.push_back(fmt::format("the GPUs would be busy {} of the time, not the {} asked",
+                                          percent(result_.emulation->utilisation),
+                                          percent(balance_.min_utilisation)));
+    balance_.max_gpus = std::min(balance_.max_gpus, balance_.gpus - 1);
+  }
+
+  void doubt_cache() {
+    const std::uint64_t uncacheable = uncacheable_factor * result_.node.memory_bytes;
+    if (result_.cache == Cache::warm) {
+      result_.doubts.emplace_back(
+          "the data came from memory (tmpfs or the page cache), so no storage was measured; read "
+          "it from the storage that training will use, with --cache cold");
+    } else if (result_.cache == Cache::unknown && result_.dataset_bytes < uncacheable) {
+      result_.doubts.push_back(fmt::format(
+          "the data may have come from a cache: the kernel does not count its reads, and its {} "
+          "are less than {} times the memory; use a dataset of {} or more",
+          byte_size(result_.dataset_bytes), uncacheable_factor, byte_size(uncacheable)));
+    }
+  }
+
+  void doubt_length() {
+    if (is_long_enough()) return;
+    result_.doubts.push_back(fmt::format(
+        "the run was too short: {}, where a verdict takes {} and {} steps; pass --duration {}s",
+        duration(result_.seconds), duration(min_proof_seconds), min_proof_steps,
+        std::ceil(needed_seconds())));
+  }
+
+  /// A spread matters only as far as it reaches toward the threshold.
+  void doubt_steadiness() {
+    std::vector<double> covers;
+    covers.reserve(result_.repeats.size());
+    for (const Interval& repeat : result_.repeats) {
+      covers.push_back(result_.emulation
+                           ? repeat.utilisation.value_or(0)
+                           : repeat.rate.samples_per_second / balance_.required.samples_per_second);
+    }
+    if (covers.empty() || !is_long_enough() || !result_.reasons.empty()) return;
+    const auto [worst, best] = std::ranges::minmax(covers);
+    // A factor, since a difference would reach zero from any height once the rate doubles.
+    const double swing = result_.spread > steady_spread ? worst / best : 1;
+    if (worst * swing >= balance_.min_utilisation) return;
+    result_.doubts.push_back(fmt::format(
+        "the run was unsteady: its repeats met from {} to {} of the demand, too near the {} asked; "
+        "quieten the node, or raise --duration",
+        percent(worst), percent(best), percent(balance_.min_utilisation)));
+  }
+
+  ReplayResult& result_;
+  Balance& balance_;
+};
+
+}  // namespace
+
+std::optional<double> cover_of(const Stage& stage) {
+  if (!stage.supply || !stage.demand) return std::nullopt;
+  return stage.supply->samples_per_second / stage.demand->samples_per_second;
+}
+
+void judge(ReplayResult& result) {
+  if (const std::uint64_t errors = result.findings.count(Severity::error); errors > 0) {
+    result.reasons.push_back(fmt::format("{} corrupt or lost, and {} found; shardcheck tells more",
+                                         counted(result.corrupt_samples, "sample"),
+                                         counted(errors, "error")));
+  }
+  if (result.balance) Judge(result).judge();
+  result.verdict = !result.reasons.empty() ? Verdict::fail
+                   : !result.balance       ? Verdict::measured
+                   : result.doubts.empty() ? Verdict::pass
+                                           : Verdict::inconclusive;
+}
+
+}  // namespace shard

@@ -1,0 +1,151 @@
+#include "jobs/bench/workload.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/format.h"
+#include "base/memory/buffer.h"
+#include "formats/common/text.h"
+
+namespace shard {
+namespace {
+
+/// From the workload files and rules of github.com/mlcommons/storage.
+constexpr auto all_presets = std::to_array<Preset>({
+    {"resnet50-h100", "MLPerf Storage v2.0: ResNet-50 on H100", 400, 0.224, 114'660, 0.90},
+    {"resnet50-a100", "MLPerf Storage v2.0: ResNet-50 on A100", 400, 0.435, 114'660, 0.90},
+    {"unet3d-h100", "MLPerf Storage v2.0: 3D U-Net on H100", 7, 0.323, 146'600'628, 0.90},
+    {"cosmoflow-h100", "MLPerf Storage v2.0: CosmoFlow on H100", 1, 0.0035, 2'828'486, 0.70},
+    {"retinanet-b200", "MLPerf Storage v3.0: RetinaNet on B200", 24, 0.04755, 322'957, 0.85},
+});
+
+constexpr double day_seconds = 86'400;
+
+void refuse_if(bool mistaken, const std::string& why) {
+  if (mistaken) throw Error(ErrorKind::usage, {}, why);
+}
+
+template <class T>
+void require_within(const std::optional<T>& value, double least, double most, std::string_view flag,
+                    std::string_view range) {
+  const auto number = static_cast<double>(value.value_or(T{}));
+  const bool within = number >= least && number <= most;  // which a NaN is not
+  refuse_if(value && !within, fmt::format("{} must be {}", flag, range));
+}
+
+void require_ranges(const ReplayOptions& options) {
+  const Demand& demand = options.demand;
+  require_within(demand.gpus, 1, 1e6, "--gpus", "from 1 to 1,000,000");
+  require_within(demand.batch, 1, 1e9, "--batch", "from 1 to 1,000,000,000");
+  require_within(demand.step_seconds, 1e-6, 3600, "--step-time", "from 1us to 1h");
+  require_within(demand.stored_bytes_per_second, 1, 1e18, "--need", "1B/s or more");
+  require_within(demand.sample_bytes, 1, 0x1p40, "--sample-bytes", "from 1 byte to 1T");
+  require_within(demand.min_utilisation, 0.01, 1, "--min-utilisation", "from 1% to 100%");
+  require_within(demand.prefetch_batches, 1, 1e5, "--prefetch", "from 1 to 100,000");
+  require_within(options.duration_seconds, 1e-3, 30 * day_seconds, "--duration",
+                 "from 1ms to 720h");
+  require_within(options.warm_up_seconds, 0, day_seconds, "--warm-up", "24h at most");
+  require_within(options.repeats, 1, 50, "--repeats", "from 1 to 50");
+  require_within(options.depth, 1, 1024, "--depth", "from 1 to 1,024");
+  require_within(options.block_bytes, 0x1p14, 0x1p28, "--block-size", "from 16K to 256M");
+  refuse_if(options.block_bytes.value_or(0) % page_bytes != 0,
+            "--block-size must be a multiple of 4K, as direct reads need; write 1M, not 1MB");
+}
+
+void require_one_route(const ReplayOptions& options) {
+  refuse_if(options.device == Device::host && (options.gds || options.decode == Decode::gpu),
+            fmt::format("{} needs a GPU, so it cannot go with --device host",
+                        options.gds ? "--gds" : "--decode gpu"));
+  refuse_if(options.gds && insists_on_decoding(options),
+            "--gds keeps the data out of host memory, where both decoders take it from; leave out "
+            "--decode");
+  refuse_if(options.gds && options.warm,
+            "--gds bypasses the page cache, so it cannot go with --cache warm");
+}
+
+const Preset* find_preset(const std::string& name) {
+  if (name.empty()) return nullptr;
+  const auto* found = std::ranges::find(all_presets, ascii_lower(name), &Preset::name);
+  if (found != all_presets.end()) return found;
+  std::vector<std::string> names;
+  names.reserve(all_presets.size());
+  for (const Preset& preset : all_presets) names.emplace_back(preset.name);
+  throw Error(ErrorKind::usage, {},
+              fmt::format("there is no preset '{}'; there are {}", name, joined(names, ", ")));
+}
+
+std::optional<Balance> understand(const Demand& demand, const Preset* preset) {
+  const bool has_gpus = preset != nullptr || demand.gpus || demand.batch || demand.step_seconds;
+  if (!has_gpus) {
+    refuse_if(demand.min_utilisation || demand.prefetch_batches,
+              "--min-utilisation and --prefetch concern emulated GPUs; add --batch and "
+              "--step-time, or --preset");
+    if (demand.stored_bytes_per_second) return Balance();
+    refuse_if(demand.sample_bytes.has_value(),
+              "--sample-bytes is part of a demand; add --batch and --step-time, or --preset");
+    return std::nullopt;
+  }
+  refuse_if(demand.stored_bytes_per_second.has_value(),
+            "--need is a demand of its own; give either that, or GPUs with their batch and step "
+            "time");
+  if (preset == nullptr) {
+    refuse_if(!demand.batch || !demand.step_seconds,
+              "a demand needs both --batch and --step-time, as in --gpus 8 --batch 256 "
+              "--step-time 45ms; or use --preset");
+  } else {
+    refuse_if(demand.batch || demand.step_seconds,
+              "--preset fixes the batch and the step time; leave out either it or them");
+  }
+  const Preset own{.batch = demand.batch.value_or(0),
+                   .step_seconds = demand.step_seconds.value_or(0),
+                   .min_utilisation = 0.9};
+  const Preset& chosen = preset != nullptr ? *preset : own;
+  Balance balance{.workload = std::string(chosen.label),
+                  .gpus = demand.gpus.value_or(1),
+                  .batch = chosen.batch,
+                  .step_seconds = chosen.step_seconds,
+                  .prefetch_batches = demand.prefetch_batches.value_or(8),
+                  .min_utilisation = demand.min_utilisation.value_or(chosen.min_utilisation)};
+  if (preset != nullptr && balance.min_utilisation != preset->min_utilisation) {
+    balance.workload += ", with another threshold";
+  }
+  return balance;
+}
+
+RunSchedule make_schedule(const ReplayOptions& options, const std::optional<Balance>& balance) {
+  const double step_seconds = balance ? balance->step_seconds : 0;
+  const double main_seconds = options.duration_seconds.value_or(
+      std::clamp(1.1 * min_proof_steps * step_seconds, 2 * min_proof_seconds, 30.0));
+  const bool timed = options.duration_seconds || balance;
+  RunSchedule schedule{.warm_up_seconds = options.warm_up_seconds.value_or(
+                           timed ? std::min(main_seconds / 10, 3.0) : 0),
+                       .probe_seconds = std::clamp(main_seconds / 10, 0.2, 5.0),
+                       .repeats = options.repeats.value_or(timed ? 5 : 1)};
+  if (!timed) {
+    schedule.together.passes = schedule.repeats;
+    return schedule;
+  }
+  schedule.together = {main_seconds, options.duration_seconds ? 0U : 1U};
+  if (step_seconds > 0) {
+    schedule.together.seconds = 2 * schedule.probe_seconds;
+    schedule.emulated.seconds = main_seconds;
+  }
+  return schedule;
+}
+
+}  // namespace
+
+std::span<const Preset> presets() { return all_presets; }
+
+Workload understand(const ReplayOptions& options) {
+  require_ranges(options);
+  require_one_route(options);
+  const Preset* preset = find_preset(options.demand.preset);
+  const std::optional<Balance> balance = understand(options.demand, preset);
+  return {balance, options.demand.stored_bytes_per_second.value_or(0),
+          preset != nullptr ? preset->stored_sample_bytes : 0, make_schedule(options, balance)};
+}
+
+}  // namespace shard

@@ -1,0 +1,42 @@
+// ReplayOptions, checked and with every default filled in.
+#pragma once
+
+#include <shard/replay.h>
+
+namespace shard {
+
+/// A run shorter than either proves nothing.
+inline constexpr double min_proof_seconds = 5;
+inline constexpr double min_proof_steps = 20;
+
+/// How long a run lasts. With both, it goes on until both are done.
+struct Length {
+  double seconds = 0;
+  std::uint64_t passes = 0;
+};
+
+struct RunSchedule {
+  double warm_up_seconds = 0;
+  double probe_seconds = 0;  ///< For each stage alone, and each point of a sweep.
+  Length together;
+  Length emulated;
+  std::uint64_t repeats = 1;
+};
+
+struct Workload {
+  std::optional<Balance> balance;  ///< Its first half. Nothing without a demand.
+  double stored_bytes_per_second = 0;
+  std::uint64_t stored_sample_bytes = 0;  ///< A preset's.
+  RunSchedule schedule;
+
+  [[nodiscard]] std::uint64_t gpus() const { return balance ? balance->gpus : 0; }
+};
+
+inline bool insists_on_decoding(const ReplayOptions& options) {
+  return options.decode == Decode::cpu || options.decode == Decode::gpu;
+}
+
+/// Throws Error for options that contradict each other or are out of range.
+Workload understand(const ReplayOptions& options);
+
+}  // namespace shard

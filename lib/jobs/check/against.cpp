@@ -1,0 +1,75 @@
+#include "jobs/check/against.h"
+
+#include <algorithm>
+#include <set>
+
+#include "jobs/check/loose_files.h"
+#include "jobs/check/stored_samples.h"
+#include "reader/scan/shard_scanner.h"
+
+namespace shard {
+namespace {
+
+/// Those that may hide a copy.
+void pass_on_faults(const FindingLog& from, FindingLog& to) {
+  const auto is_harmless = [](const auto& one) {
+    return one.severity != Severity::error && one.code != "unopened_archives";
+  };
+  Findings findings = from.findings();
+  std::erase_if(findings.listed, is_harmless);
+  std::erase_if(findings.counts, is_harmless);
+  to.add(std::move(findings));
+}
+
+std::set<Path> real_paths(const ShardSet& set) {
+  std::set<Path> paths;
+  for (const Path& path : set.loose) paths.insert(real_path(path));
+  for (const ShardFile& shard : set.shards) paths.insert(real_path(shard.path));
+  return paths;
+}
+
+/// Or each sample would be listed for removal as a copy of itself.
+void require_outside(const std::set<Path>& inner, const std::set<Path>& outer, bool are_loose) {
+  for (const Path& path : inner) {
+    for (Path above = path; above.has_relative_path(); above = above.parent_path()) {
+      if (!outer.contains(above) || (above != path && !are_loose)) continue;
+      throw Error(ErrorKind::usage, {.path = path},
+                  "it is both checked and named by --against; splits are compared without that");
+    }
+  }
+}
+
+}  // namespace
+
+ShardSet locate_other(const Job& job, const audit::AuditConfig& config, const ShardSet& own,
+                      FindingLog& findings) {
+  if (config.against.empty()) return {};
+  FindingLog log;
+  ShardSet other = locate_shards(job, config.against, {}, log);
+  pass_on_faults(log, findings);
+  const bool are_loose = own.kind == InputKind::files && other.kind == InputKind::files;
+  require_outside(real_paths(own), real_paths(other), are_loose);
+  require_outside(real_paths(other), real_paths(own), are_loose);
+  return other;
+}
+
+void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings) {
+  FindingLog log;
+  if (other.kind == InputKind::files) {
+    check_loose_files(job, {.paths = other.loose, .is_other = true}, auditor, log);
+  } else if (!other.shards.empty()) {
+    EngineSelector engines(job);
+    const ScanSettings shape = choose_scan_settings(job, engines, other, false);
+    job.begin_step("reading the other data", other.bytes);
+    job.run_each(shape.lanes, other.shards.size(), [&](std::size_t number) {
+      StoredSamples samples(auditor, other.shards[number], number, true);
+      scan_shard(job, shape, BlockRing(shape.slots, shape.block_bytes), other.shards[number], log,
+                 {[&](const ScannedSample& sample) { samples.add(sample); },
+                  [&](const ScannedMember& member) { return samples.wants(member); }});
+      samples.flush();
+    });
+  }
+  pass_on_faults(log, findings);
+}
+
+}  // namespace shard

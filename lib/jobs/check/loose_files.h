@@ -1,0 +1,19 @@
+#pragma once
+
+#include "jobs/audit/auditor.h"
+
+namespace shard {
+
+struct LooseInput {
+  const std::vector<Path>& paths;  ///< Files and folders.
+  Part part;
+  bool is_quick = false;
+  bool is_other = false;
+};
+
+/// Hands the samples among loose files to the auditor. Its result has the counts, and the
+/// population if samples were drawn. Throws Error if there are none.
+CheckResult check_loose_files(Job& job, const LooseInput& input, audit::Auditor& auditor,
+                              FindingLog& findings);
+
+}  // namespace shard

@@ -1,0 +1,133 @@
+#include "jobs/check/side_files.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/format.h"
+#include "formats/manifest/counts.h"
+#include "formats/tar/header.h"
+
+namespace shard {
+namespace {
+
+void check_strays(const ShardSet& set, FindingLog& findings) {
+  std::set<std::string_view> listed;
+  for (const ShardEntry& shard : set.manifest->shards) listed.insert(shard.name);
+  for (const std::string& name : list_folder(set.folder)) {
+    // MosaicML's reader goes by its list, and unpacks shards beside them.
+    const Format format = set.manifest->type().format;
+    if (format == Format::mds || format_by_name(name) != format || listed.contains(name)) continue;
+    findings.add(
+        Severity::error, "stray_shard", {.path = set.folder / name, .shard = name},
+        fmt::format("the manifest does not list it, yet a reader of *{} would take it; {}",
+                    suffix_of({format}),
+                    set.manifest->is_adopted ? "index it too, or move it away" : "move it away"));
+  }
+}
+
+void check_count_files(const ShardSet& set, FindingLog& findings) {
+  for (const auto& [name, expected] : encode_count_files(*set.manifest)) {
+    const Path path = set.folder / name;
+    const std::optional<std::string> text = read_file(path, max_manifest_bytes);
+    if (!text) {
+      findings.add(Severity::warning, "missing_counts", {.path = path},
+                   "it is missing, and some loaders look for it; restore it");
+    } else if (!says_the_same(*text, expected)) {
+      findings.add(Severity::error, "count_mismatch", {.path = path},
+                   "it disagrees with the manifest, so loaders would count wrongly; restore it");
+    }
+  }
+}
+
+/// Reports a companion file that is not there, unless the whole hidden folder is gone.
+bool has_companion(const ShardFile& shard, const Path& path, FindingLog& findings) {
+  if (file_type(path) != FileType::missing) return true;
+  if (file_type(shard.index_folder()) == FileType::folder) {
+    findings.add(Severity::warning, "missing_index", {.path = path, .shard = shard.recorded->name},
+                 "this index is missing; the shard can be read without it, though more slowly");
+  }
+  return false;
+}
+
+void check_index_head(const ShardFile& shard, FindingLog& findings) {
+  const ShardEntry& recorded = *shard.recorded;
+  const Path path = shard.index_folder() / index_name(recorded.name);
+  if (!has_companion(shard, path, findings)) return;
+  try {
+    require_index_head(shard.index_folder(), recorded);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;
+    findings.add(as_finding(error, "stale_index"));
+  }
+}
+
+void check_ends(const ShardFile& shard, const File& file, FindingLog& findings) {
+  const std::string first = file.read_text(0, tar::block_bytes);
+  if (!shard.type.is_uncompressed_tar()) {
+    throw Error(ErrorKind::usage, shard.at(),
+                "without a manifest, --quick can tell nothing of a shard that is no plain tar; "
+                "leave it out");
+  }
+  const std::uint64_t size = file.size();
+  if (size % tar::block_bytes != 0 || size < tar::trailer_bytes ||
+      !all_zero(as_bytes(file.read_text(size - tar::trailer_bytes, tar::trailer_bytes)))) {
+    findings.add(Severity::error, "truncated", shard.at(size),
+                 "it does not end as a tar does, so it is cut or no tar; restore it from a copy");
+  } else if (!tar::parse_header(as_bytes(first))) {
+    findings.add(Severity::error, "bad_header", shard.at(0),
+                 "it does not begin with a tar header; restore it from a copy");
+  }
+}
+
+}  // namespace
+
+void check_folder(const ShardSet& set, FindingLog& findings) {
+  if (!set.manifest) return;
+  check_strays(set, findings);
+  check_count_files(set, findings);
+  if (file_type(hidden_folder(set.folder)) != FileType::folder) {
+    findings.add(Severity::note, "no_index", {.path = hidden_folder(set.folder)},
+                 "this folder is missing, so damage can be found in a shard but not traced to a "
+                 "sample; `cp -r DATASET` copies it, `cp DATASET/*` does not");
+  } else if (file_type(work_folder(set.folder)) == FileType::folder) {
+    findings.add(Severity::note, "leftover_work", {.path = work_folder(set.folder)},
+                 "a replacement for this dataset is being packed, or was interrupted");
+  }
+}
+
+void check_companions(const Job& job, const ShardFile& shard, FindingLog& findings) {
+  if (shard.recorded == nullptr) return;
+  const std::string& name = shard.recorded->name;
+  has_companion(shard, shard.index_folder() / index_name(name), findings);
+  if (!shard.recorded->has_dali_index()) return;
+  const Path dali = shard.index_folder() / dali_name(name);
+  if (has_companion(shard, dali, findings) && crc_of_file(job, dali) != shard.recorded->dali_crc) {
+    findings.add(Severity::error, "stale_index", {.path = dali, .shard = name},
+                 "this is not the index that the manifest records, and DALI would return wrong "
+                 "bytes with it; restore it, or delete it");
+  }
+}
+
+void check_quickly(const ShardFile& shard, FindingLog& findings) {
+  const File file = File::open(shard.path);
+  const ExternalCount stated =
+      shard.recorded != nullptr
+          ? ExternalCount{.file = "the manifest", .bytes = shard.recorded->bytes}
+          : shard.stated.value_or(ExternalCount());
+  if (!stated.bytes) {
+    check_ends(shard, file, findings);
+    return;
+  }
+  const std::uint64_t size = file.size();
+  const std::uint64_t recorded = *stated.bytes;
+  if (size != recorded) {
+    findings.add(Severity::error, size < recorded ? "truncated" : "trailing_data",
+                 shard.at(std::min(size, recorded)),
+                 fmt::format("it has {} bytes, but {} records {}; restore it from a copy",
+                             grouped(size), stated.file, grouped(recorded)));
+  }
+  if (shard.recorded != nullptr) check_index_head(shard, findings);
+}
+
+}  // namespace shard

@@ -1,0 +1,97 @@
+// convert and repair: the pack pipeline, supplied from shards.
+#include <shard/convert.h>
+
+#include "base/message.h"
+#include "jobs/convert/shard_lister.h"
+#include "jobs/convert/shard_source.h"
+#include "pipeline/output_format.h"
+#include "pipeline/stored_options.h"
+#include "pipeline/write_job.h"
+
+namespace shard {
+namespace {
+
+OptionMap recorded_for(const ConvertOptions& options, const PackOptions& pack,
+                       const ShardSet& set) {
+  OptionMap recorded = content_options(pack);
+  if (set.manifest) inherit_options(recorded, *set.manifest, pack.images.mode);
+  record_list(recorded, "fields", options.fields);
+  record_list(recorded, "drop", options.dropped_fields);
+  record_pairs(recorded, "rename", options.renamed_fields);
+  if (options.rekey) recorded["rekey"] = true;
+  return recorded;
+}
+
+bool concerns_loose_files(const PackOptions& pack) {
+  const Selection& selection = pack.selection;
+  return pack.labels_from_dirs || pack.splits_from_dirs || !pack.tables.files.empty() ||
+         !pack.tables.coco_files.empty() || !selection.include.empty() ||
+         !selection.exclude.empty() || !selection.files_from.empty() || selection.dedup ||
+         !pack.tree_fields.empty() || !pack.compound_fields.empty() ||
+         pack.same_stem != SameStem::refuse;
+}
+
+PackResult pack_loose_files(const ConvertOptions& options, const Runtime& runtime) {
+  if (!options.fields.empty() || !options.dropped_fields.empty() ||
+      !options.renamed_fields.empty()) {
+    throw_usage_error(
+        options.pack.sources.front(),
+        "it holds loose files, for which `shardpack pack` has --include, --exclude and --field");
+  }
+  PackOptions loose = settled(options.pack, Order::keep, ImageMode::trust);
+  if (loose.order == Order::keep) loose.order = Order::name;
+  return pack(loose, runtime);
+}
+
+PackResult rewrite(Job& job, const ConvertOptions& options, const InputShards& inputs,
+                   bool salvages) {
+  if (!salvages) require_no_error(inputs.findings, ". `shardpack repair` saves what is intact");
+  PackOptions pack = settled(options.pack, Order::keep, ImageMode::trust);
+  validate(pack);
+  // So that no input lies in the output, however it was named.
+  for (const ShardFile& shard : inputs.set.shards) {
+    if (!shard.copy) require_apart(pack.output, shard.path);
+  }
+  const ShardFile& first = inputs.set.shards.front();
+  pack.sources = {first.copy ? "-" : first.path};
+  const auto source = [&](const PlanContext& context) {
+    return make_conversion(context, options, inputs, salvages);
+  };
+  return run_write_job(job, pack, sources_of(inputs.set),
+                       {source, recorded_for(options, pack, inputs.set)});
+}
+
+}  // namespace
+
+PackResult convert(const ConvertOptions& options, const Runtime& runtime) {
+  Job job(runtime);
+  const InputShards inputs(job, options.pack);
+  if (inputs.set.kind == InputKind::files) return pack_loose_files(options, runtime);
+  if (concerns_loose_files(options.pack)) {
+    throw_usage_error(
+        options.pack.sources.front(),
+        "it holds shards, to which options for folders, files and tables do not apply; use "
+        "`shardpack pack`");
+  }
+  return rewrite(job, options, inputs, false);
+}
+
+PackResult repair(const RepairOptions& options, const Runtime& runtime) {
+  Job job(runtime);
+  ConvertOptions conversion;
+  PackOptions& pack = conversion.pack;
+  pack.sources.assign(options.inputs.begin(), options.inputs.end());
+  pack.output = options.output;
+  pack.overwrite = options.overwrite;
+  pack.resume = options.resume;
+  const InputShards inputs(job, pack);
+  if (inputs.set.kind == InputKind::files || inputs.set.shards.empty()) {
+    throw_usage_error(options.inputs.front(), "it holds no shards; name a dataset, or shards");
+  }
+  const ShardFile& first = inputs.set.shards.front();
+  pack.target = options_for(first.type).value_or(options_for({first.type.format}).value());
+  if (first.manifest) pack.target.raw = first.manifest->texts("raw");
+  return rewrite(job, conversion, inputs, true);
+}
+
+}  // namespace shard

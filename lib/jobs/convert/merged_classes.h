@@ -1,0 +1,33 @@
+#pragma once
+
+#include "reader/locate/locate.h"
+#include "source/samples/planned_sample.h"
+
+namespace shard {
+
+/// One list of classes for inputs that each have their own: the first's, with the others' new
+/// ones appended.
+class MergedClasses {
+ public:
+  /// Throws Error.
+  MergedClasses(const ShardSet& set, FindingLog& findings);
+
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  /// Whether that shard's labels mean other numbers now.
+  [[nodiscard]] bool renumbers(std::size_t shard) const {
+    return !numbers_[list_of_[shard]].empty();
+  }
+  /// The plan must carry the label. Throws Error for one that its own list lacks.
+  void renumber(const ShardFile& file, std::size_t shard, PlannedSample& sample) const;
+
+ private:
+  std::vector<std::uint32_t> merge(const std::vector<std::string>& classes);
+
+  std::vector<std::string> names_;
+  std::map<std::string, std::uint32_t> by_name_;
+  std::vector<std::size_t> list_of_;
+  /// For each list, its classes' new numbers. Empty if those are the old ones.
+  std::vector<std::vector<std::uint32_t>> numbers_;
+};
+
+}  // namespace shard

@@ -1,0 +1,258 @@
+#include "jobs/convert/shard_lister.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shard {
+namespace {
+
+constexpr std::uint64_t max_label_bytes = 64;
+
+std::uint64_t spool_allowance(const PlanContext& context, const ShardSet& set) {
+  double bytes = 0;
+  for (const ShardFile& shard : set.shards) {
+    bytes += std::max(
+        static_cast<double>(shard.bytes) *
+            static_cast<double>(context.options.archives.max_expansion),
+        shard.recorded != nullptr ? static_cast<double>(shard.recorded->uncompressed_bytes) : 0);
+  }
+  return static_cast<std::uint64_t>(std::min(bytes, 0x1p62));
+}
+
+std::vector<std::string> fields_of(const ScannedSample& sample) {
+  std::vector<std::string> fields;
+  fields.reserve(sample.members.size());
+  for (const ScannedMember& member : sample.members) fields.emplace_back(member.field);
+  std::ranges::sort(fields);
+  return fields;
+}
+
+/// What a first reading tells of a shard that has no index, and so no checksum for each member.
+class Diagnosis {
+ public:
+  Diagnosis(Job& job, const ScanSettings& shape, const BlockRing& ring, const ShardFile& shard) {
+    constexpr std::size_t most_sets = 1000;
+    std::map<std::vector<std::string>, std::uint64_t> counts;
+    const auto count = [&](const ScannedSample& sample) {
+      if (counts.size() < most_sets) ++counts[fields_of(sample)];
+    };
+    FindingLog found;
+    end_ =
+        scan_shard(job, shape, ring, shard, found, {.take = count, .see_damaged = [](auto&&...) {}})
+            .end;
+    if (!counts.empty())
+      usual_fields_ =
+          std::ranges::max_element(counts, {}, [](const auto& set) { return set.second; })->first;
+    has_own_checksums_ = shard.type.format == Format::tfrecord;
+    is_changed_somewhere_ =
+        std::ranges::count(found.findings().counts, "checksum_mismatch", &FindingCount::code) > 0;
+  }
+
+  [[nodiscard]] bool vouches_for(const ScannedSample& sample, Salvage remains) const {
+    if (has_own_checksums_) return true;
+    const auto overlaps = [&](const auto& hole) {
+      return hole.first < sample.end && sample.offset < hole.second;
+    };
+    const bool is_unproven =
+        !end_.failure.empty() && !end_.is_cut && sample.end > end_.proven_bytes;
+    if (is_changed_somewhere_ || is_unproven || std::ranges::any_of(end_.holes, overlaps))
+      return false;
+    return remains == Salvage::payloads ||
+           (!usual_fields_.empty() && std::ranges::includes(fields_of(sample), usual_fields_));
+  }
+
+ private:
+  StreamEnd end_;
+  std::vector<std::string> usual_fields_;
+  bool has_own_checksums_ = false;
+  bool is_changed_somewhere_ = false;
+};
+
+}  // namespace
+
+/// Of one shard.
+class ShardLister::Listing {
+ public:
+  Listing(ShardLister& lister, std::size_t number, const Visit& visit)
+      : lister_(lister),
+        context_(lister.context_),
+        number_(number),
+        shard_(lister.set_.shards[number]),
+        visit_(visit),
+        carries_labels_(lister.options_.carries_labels && lister.options_.carries_labels(number)) {}
+
+  void run(const BlockRing& ring) {
+    std::optional<Index> index = shard_.recorded != nullptr
+                                     ? load_index_if_sound(shard_.index_folder(), *shard_.recorded)
+                                     : std::nullopt;
+    open_container();
+    const bool salvages = lister_.options_.salvages;
+    if (index && !spool_ && !salvages && !carries_labels_ &&
+        shard_.bytes == shard_.recorded->bytes) {
+      visit_indexed(*index, [&](const ScannedSample& sample) { take(sample); });
+      context_.job.advance(index->samples(), shard_.bytes);
+      return;
+    }
+    if (salvages && !index) diagnosis_.emplace(context_.job, lister_.shape_, ring, shard_);
+    index.reset();
+    read(ring);
+  }
+
+ private:
+  void open_container() {
+    if (!shard_.type.is_uncompressed()) {
+      const archive::Spools::Spool& spool = spool_.emplace(lister_.spools_, shard_.name()).spool();
+      start_ = {spool.container, spool.size};
+    }
+    const auto file = std::make_shared<const File>(File::open(shard_.path));
+    const FileStamp stamp = file->status().stamp;
+    modified_ = shard_.copy ? 0 : stamp.modified;
+    if (spool_) return;
+    const bool holds_open = shard_.copy || Containers::can_hold_open(lister_.set_.shards.size());
+    start_.container =
+        context_.containers.add({holds_open ? file : nullptr, static_cast<std::uint32_t>(number_),
+                                 shard_.copy ? "" : shard_.path.filename().native(), stamp});
+  }
+
+  void read(const BlockRing& ring) {
+    SampleConsumer consumer{
+        .take = [&](const ScannedSample& sample) { salvage(sample, Salvage::payloads); },
+        .wants_payload = [&](const ScannedMember& member) { return is_carried_label(member); },
+        .wants_checksums = true};
+    if (lister_.options_.salvages) {
+      consumer.see_damaged = [&](const ScannedSample& sample, Salvage remains) {
+        salvage(sample, remains);
+      };
+    }
+    if (spool_) consumer.see_bytes = [&](Bytes bytes) { spool_->append(bytes); };
+    FindingLog found;
+    scan_shard(context_.job, lister_.shape_, ring, shard_, found, consumer);
+    if (spool_) spool_->flush();
+    if (diagnosis_ && shard_.type.format != Format::tfrecord &&
+        (shard_.recorded == nullptr || found.findings().count(Severity::error) > 0)) {
+      found.add(Severity::warning, "unproven", shard_.at(),
+                "it has no checksum for each sample, so those that were saved show no fault, but "
+                "are not proven whole");
+    }
+    pass_on(found, lister_.options_.salvages, context_);
+  }
+
+  [[nodiscard]] bool is_carried_label(const ScannedMember& member) const {
+    return carries_labels_ && member.field == label_field && member.extent.size <= max_label_bytes;
+  }
+
+  void salvage(const ScannedSample& sample, Salvage remains) {
+    const bool is_whole =
+        remains != Salvage::nothing && (!diagnosis_ || diagnosis_->vouches_for(sample, remains));
+    is_whole ? take(sample) : list_as_lost(context_, shard_, sample);
+  }
+
+  void take(const ScannedSample& seen) {
+    sample_.key = seen.key;
+    sample_.members.resize(seen.members.size());
+    for (std::size_t i = 0; i < seen.members.size(); ++i) {
+      ScannedMember& from = seen.members[i];
+      PlannedMember& member = sample_.members[i];
+      member = {
+          .field = std::string(from.field),
+          .source = static_cast<std::uint32_t>(number_),
+          .path = seen.source_of(i),
+          .size = from.size(),
+          .place = {start_.container, start_.offset + from.extent.offset, {}, from.extent.crc},
+          .modified = modified_};
+      if (seen.index != nullptr)
+        member.picture = seen.index->picture(seen.index->first_member(seen.number) + i);
+      if (!from.is_decoded && !is_carried_label(from)) continue;
+      member.place = {ContainerRange::in_plan};
+      member.content = std::move(from.payload);
+    }
+    std::ranges::sort(sample_.members, {}, &PlannedMember::field);
+    visit_(number_, seen.offset, sample_);
+  }
+
+  ShardLister& lister_;
+  const PlanContext& context_;
+  std::size_t number_;
+  const ShardFile& shard_;
+  const Visit& visit_;
+  bool carries_labels_;
+  std::optional<archive::Spools::SpoolWriter> spool_;
+  ContainerRange start_;  ///< Of the plain bytes.
+  std::uint64_t modified_ = 0;
+  std::optional<Diagnosis> diagnosis_;
+  PlannedSample sample_;
+};
+
+Sources sources_of(const ShardSet& set) {
+  Sources sources;
+  OpenFolders folders;
+  for (const ShardFile& shard : set.shards) {
+    const Path path = folder_of(shard.name());
+    sources.push_back({.folder = folders.open(path), .archive = shard.name().filename()});
+  }
+  return sources;
+}
+
+ShardLister::ShardLister(const PlanContext& context, const ShardSet& set, ListingOptions options)
+    : context_(context),
+      set_(set),
+      options_(std::move(options)),
+      // Through the cache, where writing may then find them.
+      shape_(choose_scan_settings(context.job, context.engines, set, true)),
+      spools_(context.job, context.containers, context.scratch, false,
+              spool_allowance(context, set)) {}
+
+void ShardLister::list(std::span<const std::size_t> numbers, const Visit& visit) {
+  std::uint64_t bytes = 0;
+  for (const std::size_t number : numbers) bytes += set_.shards[number].bytes;
+  context_.job.begin_step("scanning", bytes);
+  WorkCounter tickets(numbers.size());
+  context_.job.run_workers(shape_.lanes, [&] {
+    const BlockRing ring(shape_.slots, shape_.block_bytes);
+    while (const auto class_id = tickets.next()) {
+      context_.job.checkpoint();
+      Listing(*this, numbers[*class_id], visit).run(ring);
+    }
+  });
+  context_.job.begin_step("planning");
+}
+
+void list_as_lost(const PlanContext& context, const ShardFile& shard, const ScannedSample& sample) {
+  Skip skip{
+      .reason = "damaged",
+      .message = fmt::format("it could not be saved from {}", shard.name().filename().native()),
+      .key = std::string(sample.key)};
+  for (std::size_t i = 0; i < sample.members.size(); ++i) {
+    if (std::string source = sample.source_of(i); !source.empty())
+      skip.files.push_back(std::move(source));
+  }
+  skip.path = skip.files.empty() ? skip.key : skip.files.front();
+  context.skips.add_filtered(skip);
+}
+
+void pass_on(const FindingLog& found, bool salvages, const PlanContext& context) {
+  if (!salvages) require_no_error(found, ". `shardpack repair` saves what is intact");
+  Findings findings = found.findings();
+  for (Finding& finding : findings.listed) {
+    const bool loses_bytes =
+        finding.severity == Severity::error || finding.code == "ignored_member";
+    const Location& where = finding.where;
+    if (loses_bytes) {
+      context.skips.add_line(
+          encode_skip({.path = Path(where.path).filename(),
+                       .reason = finding.code,
+                       .message = (where.offset ? fmt::format("byte {}: ", *where.offset) : "") +
+                                  finding.message}));
+    }
+    if (finding.code == "bad_manifest" || finding.code == "unfinished")
+      finding.message +=
+          ". Any class names are lost with it: `shardpack convert --classes` sets them";
+    finding.severity = std::max(finding.severity, Severity::warning);
+  }
+  for (FindingCount& count : findings.counts)
+    count.severity = std::max(count.severity, Severity::warning);
+  context.findings.add(std::move(findings));
+}
+
+}  // namespace shard

@@ -1,0 +1,164 @@
+// index: a manifest, indexes and checksums for tars that others made.
+#include <shard/edit.h>
+
+#include <algorithm>
+
+#include "base/message.h"
+#include "dataset/split_names.h"
+#include "formats/common/text.h"
+#include "formats/index/builder.h"
+#include "pipeline/finish/finish.h"
+#include "reader/locate/foreign_shards.h"
+#include "reader/scan/shard_scanner.h"
+#include "source/files/file_names.h"
+#include "writer/staging/output_folder.h"
+#include "writer/staging/staged_shard.h"
+
+namespace shard {
+namespace {
+
+/// The tars that were named, as if nothing were on record for them.
+ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
+  ShardSet set;
+  FindingLog found;
+  const Path first = options.inputs.empty() ? "" : options.inputs.front();
+  if (options.inputs.size() == 1 && file_type(first) == FileType::folder) {
+    std::vector<std::string> paths;
+    for (const ShardFile& shard : shards_in(first)) paths.push_back(shard.path);
+    if (paths.empty()) throw_usage_error(first, "it holds no tars at its top; name their folder");
+    set = locate_shards(job, paths, {}, found);
+  } else {
+    set = locate_shards(job, options.inputs, {}, found);
+  }
+  if (!options.overwrite)
+    require_no_error(found, ", or pass --overwrite to index the tars as they are now");
+  if (set.shards.empty()) throw_usage_error(first, "it is no tar; name tars, or their folder");
+
+  set.folder = folder_of(set.shards.front().path);
+  std::set<std::string> stems;
+  for (const ShardFile& shard : set.shards) {
+    if (shard.manifest && !shard.manifest->is_adopted)
+      throw_usage_error(
+          set.folder,
+          "shardpack wrote it, so it needs no adopting; `shardpack convert` makes lost indexes "
+          "anew");
+    if (shard.copy || shard.type.format != Format::webdataset)
+      throw_usage_error(shard.name(),
+                        "only tar files can be indexed; `shardpack convert` takes any shard");
+    if (real_path(folder_of(shard.path)) != real_path(set.folder))
+      throw_usage_error(shard.path,
+                        "it lies in another folder than the first; index one folder at a time");
+    if (!is_tar_name(shard.path.filename().native()) || !is_utf8(shard.path.filename().native()) ||
+        !stems.insert(index_name(shard.path.filename().native())).second) {
+      throw_usage_error(
+          shard.path,
+          "rename it: a shard needs a name of its own in UTF-8, which ends as a tar's does");
+    }
+  }
+  return set;
+}
+
+StagedShard index_one(Job& job, const ScanSettings& shape, const BlockRing& ring, ShardFile shard,
+                      const Path& folder, FindingLog& findings) {
+  shard.recorded = nullptr;
+  IndexBuilder builder(false);
+  const auto add = [&](const ScannedSample& sample) {
+    builder.add_sample(sample.key);
+    for (std::size_t i = 0; i < sample.members.size(); ++i) {
+      builder.add_member(sample.members[i].field, sample.source_of(i), sample.members[i].extent);
+    }
+  };
+  FindingLog found;
+  const ScanResult read =
+      scan_shard(job, shape, ring, shard, found, {.take = add, .wants_checksums = true});
+  require_no_error(found, ". Nothing was indexed; `shardpack repair` saves what is intact");
+  findings.add(found.findings());
+  return stage_indexes(folder,
+                       {.name = shard.path.filename(),
+                        .split = split_named_by(shard.path),
+                        .bytes = read.end.stored_bytes,
+                        .crc = read.end.stored_crc,
+                        .type = shard.type},
+                       builder.finish(read.plain.bytes, read.plain.crc));
+}
+
+std::vector<StagedShard> index_all(Job& job, const ShardSet& set, const Path& folder,
+                                   FindingLog& findings) {
+  EngineSelector engines(job);
+  const ScanSettings shape = choose_scan_settings(job, engines, set, false);
+  job.begin_step("indexing", set.bytes);
+  std::vector<StagedShard> shards(set.shards.size());
+  WorkCounter tickets(shards.size());
+  job.run_workers(shape.lanes, [&] {
+    const BlockRing ring(shape.slots, shape.block_bytes);
+    while (const auto i = tickets.next())
+      shards[*i] = index_one(job, shape, ring, set.shards[*i], folder, findings);
+  });
+  return shards;
+}
+
+/// A shard that is on record must be as it was, or indexing it again would bless its damage.
+void enter(Manifest& manifest, std::span<const StagedShard> shards, const Path& folder) {
+  std::map<std::string, ShardEntry> entries;
+  for (ShardEntry& entry : manifest.shards) entries[entry.name] = std::move(entry);
+  std::set<std::string> fields(manifest.fields.begin(), manifest.fields.end());
+  for (const StagedShard& shard : shards) {
+    ShardEntry& entry = entries.try_emplace(shard.entry.name, shard.entry).first->second;
+    if (entry.crc != shard.entry.crc || entry.bytes != shard.entry.bytes) {
+      throw Error(ErrorKind::data, {.path = folder / entry.name},
+                  "it has changed since it was indexed; restore it, or if that was meant, pass "
+                  "--overwrite");
+    }
+    const std::string split = entry.split;
+    entry = shard.entry;
+    entry.split = split;
+    for (const std::string& field : shard.fields.all()) fields.insert(valid_utf8(field));
+  }
+  manifest.fields.assign(fields.begin(), fields.end());
+  manifest.shards.clear();
+  for (auto& [name, entry] : entries) manifest.shards.push_back(std::move(entry));
+  std::ranges::stable_sort(manifest.shards, {}, &ShardEntry::split);
+}
+
+/// The manifest goes last. An index that it does not list harms nothing.
+void move_in(const Manifest& manifest, std::span<const StagedShard> shards, const Path& draft,
+             const Path& folder, bool forgets) {
+  const Path hidden = hidden_folder(folder);
+  write_file(draft / manifest_name, encode_manifest(manifest));
+  write_file(adoption_mark(folder), "");
+  if (forgets) remove_file(hidden / manifest_name);
+  sync_folder(hidden);
+  for (const StagedShard& shard : shards) {
+    for (const std::string& name : {index_name(shard.entry.name), dali_name(shard.entry.name)}) {
+      rename_if_there(draft / name, hidden / name);
+    }
+  }
+  sync_folder(hidden);
+  rename_file(draft / manifest_name, hidden / manifest_name);
+  sync_folder(hidden);
+}
+
+}  // namespace
+
+PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
+  Job job(runtime);
+  const ShardSet set = locate_tars(job, options);
+  const OutputFolder output(set.folder, {.anything = true});
+  if (output.work().plan_folder() || !find_own_files(set.folder).empty()) {
+    throw_usage_error(
+        set.folder,
+        "shardpack has written here; end that work first, or move the tars to a folder of their "
+        "own");
+  }
+  Manifest manifest{.is_adopted = true};
+  if (!options.overwrite) manifest = load_manifest(set.folder).value_or(manifest);
+  const DraftFolder draft(output.work(), "indexes");
+  FindingLog findings;
+  const std::vector<StagedShard> shards = index_all(job, set, draft.path(), findings);
+  enter(manifest, shards, set.folder);
+  job.checkpoint();
+  move_in(manifest, shards, draft.path(), set.folder, options.overwrite);
+  return timed(job, {.dataset = describe(manifest), .findings = findings.findings()});
+}
+
+}  // namespace shard

@@ -1,0 +1,75 @@
+#include "jobs/edit/key_list.h"
+
+#include "formats/common/text.h"
+#include "formats/table/csv.h"
+#include "source/files/text_file.h"
+
+namespace shard {
+namespace {
+
+/// What a spreadsheet or a shell has added: spaces, empty cells, quotes, and `./`.
+std::string tidied(std::string_view line) {
+  line = csv::trimmed(line.substr(0, line.find_last_not_of(" \t,;") + 1));
+  std::string text(line);
+  if (line.size() > 2 && line.starts_with('"') && line.ends_with('"')) {
+    text = line.substr(1, line.size() - 2);
+    for (auto at = text.find("\"\""); at != std::string::npos; at = text.find("\"\"", at + 1))
+      text.erase(at, 1);
+  }
+  std::ranges::replace(text, '\\', '/');
+  return text.substr(text.starts_with("./") ? 2 : 0);
+}
+
+}  // namespace
+
+KeyList::KeyList(Job& job, const Path& file) {
+  constexpr std::size_t max_line_bytes = 1 << 20;
+  constexpr std::size_t overhead_bytes = 200;
+  if (file.empty()) return;
+  FindingLog ignored;
+  const FileRange text = as_bytes_or_utf8(FileRange::open(job, file, temporary_folder()),
+                                          {job, temporary_folder(), ignored});
+  std::uint64_t bytes = 0;
+  for_each_line(
+      job, text, std::string_view("\r\n\0", 3), max_line_bytes, [&](std::string_view line) {
+        bytes += overhead_bytes + (4 * line.size());
+        if (bytes > job.memory_for(memory_share::key_list)) {
+          throw Error(ErrorKind::usage, {.path = text.name},
+                      "so long a list does not fit in memory; raise --memory, or split it");
+        }
+        add(line);
+      });
+  if (lines_.empty())
+    throw Error(ErrorKind::usage, {.path = text.name},
+                "it is empty; put a key or a source path on each line");
+}
+
+void KeyList::add(std::string_view text) {
+  const std::string tidy = to_nfc(tidied(text));
+  if (tidy.empty()) return;
+  Line& line = lines_.emplace_back(std::string(text));
+  by_spelling_.emplace(tidy, &line);
+  if (std::string exact = to_nfc(text); exact != tidy)
+    by_spelling_.emplace(std::move(exact), &line);
+}
+
+bool KeyList::matches(std::string_view name) {
+  // Other people's tars often have `./` before every name.
+  const auto [first, end] =
+      by_spelling_.equal_range(to_nfc(name.substr(name.starts_with("./") ? 2 : 0)));
+  // A name with a line break is listed as the terminal shows it.
+  if (first == end && name.find_first_of("\r\n") != std::string_view::npos)
+    return matches(printable(name));
+  for (auto match = first; match != end; ++match) match->second->is_found = true;
+  return first != end;
+}
+
+std::vector<std::string> KeyList::not_found() const {
+  std::vector<std::string> lines;
+  for (const Line& line : lines_) {
+    if (!line.is_found) lines.push_back(line.text);
+  }
+  return lines;
+}
+
+}  // namespace shard

@@ -1,0 +1,89 @@
+#include "jobs/edit/locked_dataset.h"
+
+#include <algorithm>
+
+#include "base/message.h"
+#include "pipeline/output_format.h"
+#include "reader/scan/shard_scanner.h"
+#include "source/files/text_file.h"
+#include "writer/staging/publish.h"
+
+namespace shard {
+
+LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
+    : job_(job), folder_(folder), has_completed_another_(is_committed(StagingDir(folder))) {
+  if (!has_completed_another_ || is_dry_run) require_manifest(folder);
+  if (!is_dry_run) output_.emplace(folder, OverwritePolicy{.own_work = true});
+  FindingLog found;
+  set_ = locate_shards(job, {folder}, {}, found);
+  require_no_error(found, ". Nothing was changed");
+  if (manifest().has_later_keys) {
+    throw_usage_error(
+        folder,
+        "its manifest has keys of a later release or another program, which this "
+        "edit would lose; use that release, or `shardpack convert` the dataset first");
+  }
+}
+
+TargetOptions LockedDataset::target_like(std::size_t shard) const {
+  std::optional<TargetOptions> target = options_for(set_.shards[shard].type);
+  if (!target) {
+    throw Error(
+        ErrorKind::usage, set_.shards[shard].at(),
+        "shards with its compression cannot be written; `shardpack convert` the dataset first");
+  }
+  target->raw = manifest().texts("raw");
+  const std::vector<std::string> codec = manifest().texts("compress");
+  if (target->format == Format::parquet && !codec.empty()) {
+    target->compression = codec.front() == "gzip" ? Compression::gzip : Compression::zstd;
+  }
+  const auto level = manifest().options.find("level");
+  if (level != manifest().options.end() && std::holds_alternative<std::uint64_t>(level->second)) {
+    target->level = static_cast<int>(std::get<std::uint64_t>(level->second));
+  }
+  return *target;
+}
+
+void LockedDataset::for_each_sample(
+    const std::function<void(std::size_t, const ScannedSample&)>& visit) const {
+  EngineSelector engines(job_);
+  const ScanSettings shape = choose_scan_settings(job_, engines, set_, true);
+  job_.run_each(shape.lanes, set_.shards.size(), [&](std::size_t number) {
+    const ShardFile& shard = set_.shards[number];
+    const auto take = [&](const ScannedSample& sample) { visit(number, sample); };
+    if (const std::optional<Index> index = load_index(shard.index_folder(), *shard.recorded)) {
+      visit_indexed(*index, take);
+      return;
+    }
+    FindingLog found;
+    scan_shard(job_, shape, BlockRing(shape.slots, shape.block_bytes), shard, found, {take});
+    require_no_error(found, ". Nothing was changed");
+  });
+}
+
+void LockedDataset::for_each_skip(const std::function<void(std::string_view)>& visit) const {
+  constexpr std::size_t max_line_bytes = 256 << 20;
+  const Path path = hidden_folder(folder_) / skipped_name;
+  if (file_type(path) == FileType::missing) return;
+  for_each_line(job_, FileRange::of(File::open(path), path), "\n", max_line_bytes, visit);
+}
+
+Finding uneven_shards_warning() {
+  return {Severity::warning, "uneven_shards",
+          "the shards of a split differ in their counts, so ranks would finish at different steps; "
+          "`shardpack remove DS --rebalance` evens them"};
+}
+
+bool is_uneven(const DatasetInfo& dataset) {
+  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> ranges;
+  for (const ShardInfo& shard : dataset.shards) {
+    auto& [least, most] =
+        ranges.try_emplace(shard.split, shard.samples, shard.samples).first->second;
+    least = std::min(least, shard.samples);
+    most = std::max(most, shard.samples);
+    if (most - least > 1) return true;
+  }
+  return false;
+}
+
+}  // namespace shard

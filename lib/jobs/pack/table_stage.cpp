@@ -1,0 +1,165 @@
+#include "jobs/pack/table_stage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dataset/split_names.h"
+#include "formats/common/text.h"
+#include "source/archive/open_archives.h"
+#include "source/files/file_names.h"
+
+namespace shard {
+namespace {
+
+constexpr const char* metadata_path_column = "file_name";
+constexpr std::size_t sniffed_bytes = 64 << 10;
+
+std::string folder_part(std::string_view path) {
+  return to_nfc(path.substr(0, path.rfind('/') + 1));
+}
+
+}  // namespace
+
+TableStage::TableStage(const PlanContext& context, SourceListing& inputs, ClassList& classes,
+                       std::size_t memory_bytes, CandidateSink take)
+    : context_(context), memory_bytes_(memory_bytes), take_(std::move(take)) {
+  const TableOptions& options = context.options.tables;
+  for (const Path& file : options.files) {
+    auto table = table::open_table(FileRange::open(context.job, file, context.scratch),
+                                   text_context(context), hints());
+    table::Columns columns(context.job, *table, options, !context.options.labels_from_dirs);
+    named_.push_back({std::move(table), std::move(columns), path_context_of(file)});
+  }
+  for (Entry& entry : inputs.listing().metadata_files()) {
+    if (!is_metadata(entry)) continue;
+    found_.emplace(entry.source, entry.path);
+    metadata_.push_back(std::move(entry));
+  }
+
+  if (!options.coco_files.empty()) coco_.emplace(context, classes, memory_bytes);
+  if (!named_.empty() || !metadata_.empty()) {
+    rows_.emplace(context, classes, memory_bytes);
+    // Grouping takes one core, so where nothing waits for the files, rows are read beside it.
+    seeks_paths_ =
+        std::ranges::any_of(named_, [](const Named& named) { return named.columns.seeks_paths(); });
+    if (!seeks_paths_) row_reader_.add([this] { read_tables(); });
+
+  } else if (!options.columns.empty() || !options.path_column.empty()) {
+    throw Error(ErrorKind::usage, {},
+                "--column and --path-column need a table; name one with --table");
+  }
+}
+
+csv::Hints TableStage::hints() const {
+  const TableOptions& options = context_.options.tables;
+  std::vector<std::string> names{options.path_column};
+  for (const auto& [name, field] : options.columns) names.push_back(name);
+  std::erase_if(names, [](const std::string& name) {
+    return name.empty() || name == "*" || parse_unsigned(name);
+  });
+  return {names, options.separator, options.quotes};
+}
+
+table::PathContext TableStage::path_context_of(const Path& file) const {
+  table::PathContext path_context;
+  if (const auto place = place_in_sources(context_.sources, file))
+    path_context.folder = folder_part(place->second);
+  path_context.split = split_mentioned_in(file.filename().native());
+  if (path_context.split == SplitKind::none)
+    path_context.split = split_mentioned_in(path_context.folder);
+  for (const Source& source : context_.sources) {
+    const Path named =
+        (std::filesystem::absolute(source.root()).lexically_normal() / "").parent_path();
+    for (const std::string root : {named, real_path(named)}) {
+      path_context.source_paths.insert(
+          ascii_lower(to_nfc(source.archive ? archive_stem(root).value_or(root) : root)));
+    }
+    const SplitKind own = split_mentioned_in(named.filename().native());
+    path_context.source_split =
+        own != SplitKind::none ? own : split_kind(named.parent_path().filename().native());
+  }
+  return path_context;
+}
+
+/// Other datasets, such as LJSpeech, have files of that name with other content.
+bool TableStage::is_metadata(const Entry& entry) const {
+  std::string start = ascii_lower(
+      archive::open_entry(context_.sources, context_.containers, entry).read(0, sniffed_bytes));
+  std::erase(start, '\0');  // for UTF-16
+  for (std::size_t at = start.find(metadata_path_column); at != std::string::npos;
+       at = start.find(metadata_path_column, at + 1)) {
+    if (at == 0 || (start[at - 1] != '_' && !is_ascii_alnum(start[at - 1]))) return true;
+  }
+  return false;
+}
+
+void TableStage::add(Candidate& candidate) {
+  if (!rows_) {
+    coco_ ? static_cast<void>(coco_->add_sample(candidate)) : take_(candidate);
+    return;
+  }
+  const std::uint64_t key = rows_->add_sample(candidate);
+  if (!seeks_paths_) return;
+  for (Named& named : named_) named.columns.note_sample(key);
+}
+
+void TableStage::read_tables() {
+  for (Named& named : named_)
+    read_rows(*named.table, named.columns, named.table->name().filename(), named.path_context);
+  TableOptions options = context_.options.tables;
+  if (options.path_column.empty()) options.path_column = metadata_path_column;
+  for (const Entry& entry : metadata_) {
+    const auto table =
+        table::open_table(archive::open_entry(context_.sources, context_.containers, entry),
+                          text_context(context_), hints());
+    table::Columns columns(context_.job, *table, options, false);
+    read_rows(*table, columns, entry.path,
+              {.folder = folder_part(entry.path), .is_only_from_there = true});
+  }
+  if (metadata_.empty()) return;
+  context_.findings.add(
+      Severity::note, "metadata", {.path = metadata_.front().path},
+      "it was read as Hugging Face's table of the files beside it; to do without, --exclude it");
+}
+
+void TableStage::read_rows(const table::Table& table, table::Columns& columns, std::string name,
+                           table::PathContext path_context) {
+  columns.settle();
+  if (context_.options.dry_run)
+    context_.findings.add(Severity::note, "columns", {.path = name}, columns.describe());
+  rows_->begin_table({std::move(name), table.unit(), std::move(path_context)});
+  table::RowContent contribution;
+  table.read(context_.job, [&](table::Row& row) {
+    columns.split(row, contribution);
+    rows_->add_row(row, contribution);
+    return true;
+  });
+}
+
+void TableStage::read_coco() {
+  for (const Path& file : context_.options.tables.coco_files) {
+    coco_->begin_table({file.filename(), "entry", path_context_of(file)});
+    table::read_coco(FileRange::open(context_.job, file, context_.scratch), text_context(context_),
+                     memory_bytes_, [&](table::Row& row) {
+                       coco_->add_row(row, {.path = table::tidy_cell(row.cells[0].text),
+                                            .members = {{"json", std::move(row.cells[1].text)}}});
+                       return true;
+                     });
+  }
+}
+
+void TableStage::finish() {
+  if (rows_) {
+    context_.job.begin_step("joining");
+    seeks_paths_ ? read_tables() : row_reader_.wait();
+    rows_->drain(coco_ ? [this](Candidate& candidate) { coco_->add_sample(candidate); } : take_);
+  }
+  if (coco_) {
+    context_.job.begin_step("reading annotations");
+    read_coco();
+    coco_->drain(take_);
+  }
+}
+
+}  // namespace shard

@@ -1,0 +1,152 @@
+#include <gif_lib.h>
+
+#include <algorithm>
+
+#include "base/owned.h"
+#include "media/image/decoder.h"
+
+namespace shard::image {
+namespace {
+
+constexpr char trailer = ';';
+
+/// The first row and the step of each pass.
+using Pass = std::pair<std::size_t, std::size_t>;
+constexpr std::array<Pass, 5> gif_passes{{{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}}};
+
+int close_gif(GifFileType* gif) { return DGifCloseFile(gif, nullptr); }
+
+class GifDecoder final : public Decoder {
+ public:
+  GifDecoder(std::string_view file, std::uint64_t max_pixels) : Decoder(max_pixels), file_(file) {
+    // A first frame that overhangs the screen enlarges it, as it does for browsers and Pillow.
+    rewind();
+    if (!find_frame())
+      throw rest_.empty() ? BadImage(IssueCode::truncated)
+                          : BadImage(IssueCode::corrupt, "it has no frame");
+    const GifImageDesc& frame = gif_->Image;
+    set_size({static_cast<std::uint32_t>(std::max(gif_->SWidth, frame.Left + frame.Width)),
+              static_cast<std::uint32_t>(std::max(gif_->SHeight, frame.Top + frame.Height))});
+    if (transparent_ != NO_TRANSPARENT_COLOR) info.note(IssueCode::transparency);
+  }
+
+  void read(Raster* out) override {
+    rewind();
+    find_frame();
+    read_frame(out);
+    first_frame_end_ = file_.size() - rest_.size();
+    while (find_frame()) {
+      info.note(IssueCode::animated);
+      read_frame(nullptr);
+    }
+    info.note_trailing(rest_.size());
+  }
+
+  std::optional<std::string> repair(Orientation /*turn*/) override {
+    return std::string(file_.substr(0, first_frame_end_)) + trailer;
+  }
+
+ private:
+  static int take(GifFileType* gif, GifByteType* into, int wanted) {
+    std::string_view& rest = static_cast<GifDecoder*>(gif->UserData)->rest_;
+    const std::size_t count =
+        rest.copy(reinterpret_cast<char*>(into), static_cast<std::size_t>(wanted));
+    rest.remove_prefix(count);
+    return static_cast<int>(count);
+  }
+
+  [[noreturn]] void fail(int error) const {
+    if (rest_.empty() || error == D_GIF_ERR_EOF_TOO_SOON) throw BadImage(IssueCode::truncated);
+    const char* text = GifErrorString(error);
+    throw BadImage(IssueCode::corrupt, text != nullptr ? text : "giflib rejects it");
+  }
+
+  void require(int status) const {
+    if (status != GIF_OK) fail(gif_->Error);
+  }
+
+  void rewind() {
+    rest_ = file_;
+    transparent_ = NO_TRANSPARENT_COLOR;
+    int error = 0;
+    gif_.reset(DGifOpen(this, take, &error));
+    if (!gif_) fail(error);
+  }
+
+  /// Reads up to the next frame's pixels. Returns false at the file's end.
+  bool find_frame() {
+    GifRecordType record = EXTENSION_RECORD_TYPE;
+    while (record == EXTENSION_RECORD_TYPE) {
+      if (rest_.starts_with('\0')) info.note(IssueCode::stray_bytes);
+      rest_.remove_prefix(std::min(rest_.find_first_not_of('\0'), rest_.size()));
+      if (rest_.empty()) {
+        if (info.has(IssueCode::animated))
+          info.note(IssueCode::suspect, "it lacks its end marker, so frames may be lost");
+        info.note(IssueCode::missing_end_marker);
+        return false;
+      }
+      require(DGifGetRecordType(gif_.get(), &record));
+      if (record == EXTENSION_RECORD_TYPE) read_extension();
+    }
+    if (record == TERMINATE_RECORD_TYPE) return false;
+    require(DGifGetImageHeader(gif_.get()));
+    return true;
+  }
+
+  void read_extension() {
+    int kind = 0;
+    GifByteType* block = nullptr;
+    require(DGifGetExtension(gif_.get(), &kind, &block));
+    GraphicsControlBlock control{};
+    if (kind == GRAPHICS_EXT_FUNC_CODE && block != nullptr &&
+        DGifExtensionToGCB(block[0], block + 1, &control) == GIF_OK) {
+      transparent_ = control.TransparentColor;
+    }
+    while (block != nullptr) require(DGifGetExtensionNext(gif_.get(), &block));
+  }
+
+  void read_frame(Raster* out) {
+    const GifImageDesc& frame = gif_->Image;
+    const Size size{static_cast<std::uint32_t>(frame.Width),
+                    static_cast<std::uint32_t>(frame.Height)};
+    const ColorMapObject* palette = frame.ColorMap != nullptr ? frame.ColorMap : gif_->SColorMap;
+    if (size.pixels() == 0 || palette == nullptr) {
+      throw BadImage(IssueCode::corrupt, "a frame has no pixels or no palette");
+    }
+    admit(size);
+    std::vector<GifPixelType> line(size.width);
+    for (const auto& [first, step] :
+         std::span(gif_passes).subspan(frame.Interlace ? 1 : 0, frame.Interlace ? 4 : 1)) {
+      for (std::size_t y = first; y < size.height; y += step) {
+        require(DGifGetLine(gif_.get(), line.data(), frame.Width));
+        if (out != nullptr) paint(*out, line, y + static_cast<std::size_t>(frame.Top), *palette);
+      }
+    }
+  }
+
+  void paint(Raster& out, const std::vector<GifPixelType>& line, std::size_t y,
+             const ColorMapObject& palette) const {
+    auto x = static_cast<std::size_t>(gif_->Image.Left);
+    for (const GifPixelType index : line) {
+      if (x >= out.size.width || y >= out.size.height) return;
+      const GifColorType colour =
+          index < palette.ColorCount ? palette.Colors[index] : GifColorType{};
+      const std::uint8_t alpha = index == transparent_ ? 0 : 255;
+      out.row(y)[x++] = {colour.Red, colour.Green, colour.Blue, alpha};
+    }
+  }
+
+  std::string_view file_;
+  std::string_view rest_;
+  Owned<GifFileType, close_gif> gif_;
+  int transparent_ = NO_TRANSPARENT_COLOR;
+  std::size_t first_frame_end_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_gif(std::string_view file, std::uint64_t max_pixels) {
+  return std::make_unique<GifDecoder>(file, max_pixels);
+}
+
+}  // namespace shard::image

@@ -1,0 +1,69 @@
+#include "media/image/codecs/png_chunks.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "media/image/decoder.h"
+
+namespace shard::image {
+namespace {
+
+constexpr std::size_t framing_bytes = 12;
+
+std::uint32_t crc_of(std::string_view bytes) {
+  return static_cast<std::uint32_t>(crc32_z(0, unsigned_data(bytes), bytes.size()));
+}
+
+std::string_view after_nul(std::string_view text) {
+  const std::size_t nul = text.find('\0');
+  return nul == std::string_view::npos ? std::string_view() : text.substr(nul + 1);
+}
+
+/// After a keyword and the method; in iTXt also after a flag, a language and a translated keyword.
+std::string_view compressed_part(const PngChunk& chunk) {
+  const std::string_view rest = after_nul(chunk.data);
+  if (rest.size() < 2) return {};
+  if (chunk.type == "zTXt" || chunk.type == "iCCP") return rest.substr(1);
+  if (chunk.type == "iTXt" && rest[0] != '\0') return after_nul(after_nul(rest.substr(2)));
+  return {};
+}
+
+}  // namespace
+
+bool PngChunk::crc_holds() const {
+  return crc_of(whole.substr(4, whole.size() - 8)) == big_endian(whole.substr(whole.size() - 4));
+}
+
+std::string PngChunk::inflated(std::size_t max_bytes) const {
+  const std::string_view compressed = compressed_part(*this);
+  if (compressed.empty()) return {};
+  constexpr std::size_t greatest_ratio = 1032;
+  std::string text(std::min(max_bytes + 1, greatest_ratio * compressed.size()), '\0');
+  z_stream stream{.next_in = unsigned_data(compressed),
+                  .avail_in = static_cast<uInt>(compressed.size()),
+                  .next_out = reinterpret_cast<Bytef*>(text.data()),
+                  .avail_out = static_cast<uInt>(text.size())};
+  if (inflateInit(&stream) != Z_OK) throw std::bad_alloc();
+  inflate(&stream, Z_FINISH);
+  text.resize(stream.total_out);
+  inflateEnd(&stream);
+  return text;
+}
+
+std::optional<PngChunk> take_png_chunk(std::string_view& rest) {
+  const std::size_t length = big_endian(rest.substr(0, 4));
+  if (rest.size() < length + framing_bytes) return std::nullopt;
+  const std::string_view whole = rest.substr(0, length + framing_bytes);
+  rest.remove_prefix(whole.size());
+  return PngChunk{whole.substr(4, 4), whole.substr(8, length), whole};
+}
+
+std::string encode_png_chunk(std::string_view type, std::string_view data) {
+  std::string chunk;
+  put_big_endian(chunk, static_cast<std::uint32_t>(data.size()));
+  chunk.append(type).append(data);
+  put_big_endian(chunk, crc_of(std::string_view(chunk).substr(4)));
+  return chunk;
+}
+
+}  // namespace shard::image

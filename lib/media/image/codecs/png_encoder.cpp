@@ -1,0 +1,53 @@
+#include <png.h>
+#include <zlib.h>
+
+#include "media/image/codecs/png_chunks.h"
+#include "media/image/colour.h"
+#include "media/image/decoder.h"
+#include "media/image/encoders.h"
+
+namespace shard::image {
+namespace {
+
+std::string profile_chunk(std::string_view profile) {
+  uLongf size = compressBound(profile.size());
+  std::string packed(size, '\0');
+  if (compress(reinterpret_cast<Bytef*>(packed.data()), &size, unsigned_data(profile),
+               profile.size()) != Z_OK) {
+    throw std::bad_alloc();
+  }
+  return encode_png_chunk("iCCP", std::string("ICC\0\0", 5) + packed.substr(0, size));
+}
+
+}  // namespace
+
+std::string encode_png(const Raster& raster, bool gray, bool alpha, const Tags& tags) {
+  std::vector<std::uint8_t> samples;
+  for (const Rgba& pixel : raster.pixels) {
+    samples.insert(samples.end(), pixel.begin(), pixel.begin() + (gray ? 1 : 3));
+    if (alpha) samples.push_back(pixel[3]);
+  }
+  png_image png{.version = PNG_IMAGE_VERSION,
+                .width = raster.size.width,
+                .height = raster.size.height,
+                .format = (gray ? 0 : PNG_FORMAT_FLAG_COLOR) | (alpha ? PNG_FORMAT_FLAG_ALPHA : 0)};
+  std::string plain(PNG_IMAGE_PNG_SIZE_MAX(png), '\0');
+  std::size_t size = plain.size();
+  if (png_image_write_to_memory(&png, plain.data(), &size, 0, samples.data(), 0, nullptr) == 0) {
+    throw BadImage(IssueCode::corrupt, static_cast<const char*>(png.message));
+  }
+
+  // That interface takes no tags, and declares sRGB, so its metadata is replaced by ours.
+  std::string out = plain.substr(0, png_signature_bytes);
+  std::string_view rest = std::string_view(plain).substr(0, size).substr(png_signature_bytes);
+  while (const std::optional<PngChunk> chunk = take_png_chunk(rest)) {
+    if (chunk->type.starts_with('I')) out += chunk->whole;
+    if (chunk->type != "IHDR") continue;
+    if (profile_suits(tags.profile, gray)) out += profile_chunk(tags.profile);
+    if (!tags.orientation.is_upright())
+      out += encode_png_chunk("eXIf", encode_exif(tags.orientation));
+  }
+  return out;
+}
+
+}  // namespace shard::image

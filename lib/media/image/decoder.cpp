@@ -1,0 +1,144 @@
+#include "media/image/decoder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "formats/common/text.h"
+#include "media/image/colour.h"
+
+namespace shard::image {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// How many pictures of the greatest size an animation's frames may add up to.
+constexpr std::uint64_t max_full_frames = 8;
+constexpr std::uint32_t extreme_aspect = 20;
+
+/// What stands in an image's place when a download or a copy has gone wrong.
+IssueCode identify_impostor(std::string_view file) {
+  if (file.empty()) return IssueCode::empty_file;
+  if (all_zero(as_bytes(file))) return IssueCode::all_zeros;
+  if (file.starts_with("version https://git-lfs")) return IssueCode::lfs_pointer;
+  if (file.starts_with("\0\5\x16\7"sv)) return IssueCode::apple_double;
+  const std::size_t first = file.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  const bool is_markup = first != std::string_view::npos && file[first] == '<';
+  const bool is_drawing = ascii_lower(file.substr(0, 1024)).find("<svg") != std::string::npos;
+  return is_markup && !is_drawing ? IssueCode::html_page : IssueCode::not_an_image;
+}
+
+}  // namespace
+
+void ImageInfo::note(IssueCode code, std::string detail) {
+  if (!has(code)) issues.push_back({code, std::move(detail)});
+}
+
+void ImageInfo::note_exif(std::string_view block) {
+  const std::optional<Orientation> found = parse_exif(block);
+  if (!found) note(IssueCode::broken_exif);
+  note_orientation(found.value_or(Orientation()));
+}
+
+void ImageInfo::note_orientation(Orientation found) {
+  orientation = found;
+  if (!orientation.is_upright()) note(IssueCode::orientation, std::to_string(orientation.tag));
+}
+
+bool ImageInfo::note_if_flattened(const Raster& raster) {
+  const auto is_dark = [](const Rgba& pixel) {
+    return std::max({pixel[0], pixel[1], pixel[2]}) <= 16;
+  };
+  if (!has(IssueCode::deep_samples) || !std::ranges::all_of(raster.pixels, is_dark)) return false;
+  note(IssueCode::suspect,
+       "its values fill a sixteenth of their range at most, as labels and depths do, and eight "
+       "bits lose them");
+  return true;
+}
+
+void ImageInfo::note_trailing(std::size_t bytes) {
+  if (bytes > 0) note(IssueCode::trailing_bytes, counted(bytes, "byte"));
+}
+
+bool ImageInfo::has(IssueCode code) const {
+  return std::ranges::find(issues, code, &Issue::code) != issues.end();
+}
+
+void Decoder::admit(Size frame) {
+  if (frame.pixels() > max_pixels_) {
+    throw BadImage(
+        IssueCode::too_large,
+        fmt::format("it claims {}x{} pixels, past the limit of {}; if that is true, raise "
+                    "--max-pixels",
+                    frame.width, frame.height, grouped(max_pixels_)));
+  }
+  pixels_so_far_ += frame.pixels();
+  if (pixels_so_far_ / max_full_frames > max_pixels_) {
+    throw BadImage(IssueCode::too_large,
+                   fmt::format("its frames add up to more than {} times the limit of {} pixels; "
+                               "raise --max-pixels",
+                               max_full_frames, grouped(max_pixels_)));
+  }
+}
+
+void Decoder::set_size(Size size) {
+  if (size.pixels() == 0) throw BadImage(IssueCode::corrupt, "its width or height is 0");
+  admit(size);
+  info.size = size;
+  if (size.shorter() == 1 || size.longer() / size.shorter() >= extreme_aspect) {
+    info.note(IssueCode::extreme_shape, fmt::format("{}x{}", size.width, size.height));
+  }
+}
+
+std::uint64_t Decoder::planes_bytes(Size /*at_least*/) const {
+  // The raster and three planes; later those, three more, and two on the way between them.
+  return 8 * round_up(info.size.width, Plane::alignment) *
+         round_up(info.size.height, Plane::alignment);
+}
+
+Planes Decoder::read_planes(Size /*luma*/, Size /*chroma*/, Rgba background) {
+  Raster raster(info.size);
+  read(&raster);
+  info.note_if_flattened(raster);
+  const bool tinted = info.has(IssueCode::transparency) &&
+                      (background[0] != background[1] || background[1] != background[2]);
+  return to_planes(raster, background, info.has(IssueCode::grayscale) && !tinted);
+}
+
+void Decoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
+  Raster raster(info.size);
+  read(&raster);
+  for (std::span<const Rgba> rest = raster.pixels; !rest.empty();) {
+    const std::size_t count = std::min(rest.size(), strip.size() / 3);
+    for (std::size_t i = 0; i < count; ++i) std::memcpy(&strip[3 * i], rest[i].data(), 3);
+    take(strip.first(3 * count));
+    rest = rest.subspan(count);
+  }
+}
+
+Patch Decoder::read_patch(const View& view) {
+  Raster raster(info.size);
+  read(&raster);
+  const Box& box = view.box;
+  const auto [top, rows] = touched(box.top, box.height, info.size.height);
+  Patch patch(info.size.width, rows, {box.left, box.top - top, box.width, box.height});
+  for (std::size_t y = 0; y < rows; ++y) {
+    std::memcpy(patch.pixels.row(y), raster.row(top + y), sizeof(Rgba) * info.size.width);
+  }
+  return patch;
+}
+
+std::unique_ptr<Decoder> open_image(std::string_view file, std::uint64_t max_pixels) {
+  const std::optional<ImageFormat> format = sniff_image(file);
+  if (!format) throw BadImage(identify_impostor(file));
+  if (!is_decodable(*format)) throw BadImage(IssueCode::unchecked, std::string(name_of(*format)));
+  // In the order of ImageFormat.
+  constexpr std::array openers{open_jpeg, open_png, open_webp, open_gif, open_bmp, open_tiff};
+  std::unique_ptr<Decoder> decoder =
+      openers.at(static_cast<std::size_t>(*format))(file, max_pixels);
+  decoder->info.format = *format;
+  return decoder;
+}
+
+}  // namespace shard::image

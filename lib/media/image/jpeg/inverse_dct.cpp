@@ -1,0 +1,180 @@
+// Arai, Agui and Nakajima's factorisation, on eight columns at once. It wants frequency k scaled by
+// cos(k pi / 16), which is also what averaging two neighbours does to it. So one table of factors
+// serves every size.
+#include "media/image/jpeg/inverse_dct.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <numbers>
+
+#include "formats/common/cpu_clones.h"
+
+namespace shard::image {
+namespace {
+
+using Floats4 = float __attribute__((vector_size(16)));
+using Floats8 = float __attribute__((vector_size(32)));
+using Words4 = std::int32_t __attribute__((vector_size(16)));
+using Words8 = std::int32_t __attribute__((vector_size(32)));
+
+/// cos(k pi / 16), written out since libraries round it differently.
+constexpr std::array cosines{1.0F,        0.98078528F, 0.92387953F, 0.83146961F,
+                             0.70710678F, 0.55557023F, 0.38268343F, 0.19509032F};
+constexpr float root_two = std::numbers::sqrt2_v<float>;
+
+[[gnu::always_inline]] inline void dequantise(const jpeg::Block& block, const float* factors,
+                                              Floats8* rows) {
+#pragma GCC unroll 8
+  for (std::size_t y = 0; y < 8; ++y) {
+    Words8 row;
+    Floats8 factor;
+    for (std::size_t x = 0; x < 8; ++x) row[x] = block[(8 * y) + x];
+    std::memcpy(&factor, factors + (8 * y), sizeof factor);
+    rows[y] = __builtin_convertvector(row, Floats8) * factor;
+  }
+}
+
+/// Eight frequencies to eight samples, in place.
+[[gnu::always_inline]] inline void to_eight(Floats8* f) {
+  const Floats8 sum04 = f[0] + f[4];
+  const Floats8 gap04 = f[0] - f[4];
+  const Floats8 sum26 = f[2] + f[6];
+  const Floats8 turned26 = ((f[2] - f[6]) * root_two) - sum26;
+  const Floats8 even[4] = {sum04 + sum26, gap04 + turned26, gap04 - turned26, sum04 - sum26};
+
+  const Floats8 sum17 = f[1] + f[7];
+  const Floats8 gap17 = f[1] - f[7];
+  const Floats8 sum53 = f[5] + f[3];
+  const Floats8 gap53 = f[5] - f[3];
+  const Floats8 shared = (gap17 + gap53) * (2 * cosines[2]);
+  Floats8 odd[4];
+  odd[0] = sum17 + sum53;
+  odd[1] = shared - (gap53 * (2 * (cosines[2] + cosines[6]))) - odd[0];
+  odd[2] = ((sum17 - sum53) * root_two) - odd[1];
+  odd[3] = shared - (gap17 * (2 * (cosines[2] - cosines[6]))) - odd[2];
+  for (std::size_t i = 0; i < 4; ++i) {
+    f[i] = even[i] + odd[i];
+    f[7 - i] = even[i] - odd[i];
+  }
+}
+
+/// Eight frequencies to the four means of pairs. On that grid frequency 8 - k is minus frequency k.
+template <class Floats>
+[[gnu::always_inline]] inline void to_four(Floats* f) {
+  const Floats first = f[1] - f[7];
+  const Floats second = (f[2] - f[6]) * cosines[4];
+  const Floats third = f[3] - f[5];
+  const Floats even[2] = {f[0] + second, f[0] - second};
+  const Floats odd[2] = {(first * cosines[2]) + (third * cosines[6]),
+                         (first * cosines[6]) - (third * cosines[2])};
+  for (std::size_t i = 0; i < 2; ++i) {
+    f[i] = even[i] + odd[i];
+    f[3 - i] = even[i] - odd[i];
+  }
+}
+
+/// Of four rows, transposes the left square and the right one, each in its place.
+[[gnu::always_inline]] inline void transpose_squares(Floats8* rows) {
+  const Floats8 a = __builtin_shufflevector(rows[0], rows[1], 0, 8, 1, 9, 4, 12, 5, 13);
+  const Floats8 b = __builtin_shufflevector(rows[2], rows[3], 0, 8, 1, 9, 4, 12, 5, 13);
+  const Floats8 c = __builtin_shufflevector(rows[0], rows[1], 2, 10, 3, 11, 6, 14, 7, 15);
+  const Floats8 d = __builtin_shufflevector(rows[2], rows[3], 2, 10, 3, 11, 6, 14, 7, 15);
+  rows[0] = __builtin_shufflevector(a, b, 0, 1, 8, 9, 4, 5, 12, 13);
+  rows[1] = __builtin_shufflevector(a, b, 2, 3, 10, 11, 6, 7, 14, 15);
+  rows[2] = __builtin_shufflevector(c, d, 0, 1, 8, 9, 4, 5, 12, 13);
+  rows[3] = __builtin_shufflevector(c, d, 2, 3, 10, 11, 6, 7, 14, 15);
+}
+
+/// Rounds and clamps four columns, and gives each row's four samples as one word. Adding 2^23
+/// leaves the nearest integer in a float's lowest bits, and unlike a conversion it cannot overflow.
+template <class Floats, class Words>
+[[gnu::always_inline]] inline void to_bytes(const Floats* columns, Words& rows) {
+  constexpr float black = 1 << 23;
+  const Words least = Words{} + std::bit_cast<std::int32_t>(black);
+  const Words most = least + 255;
+  rows = Words{};
+  for (int x = 0; x < 4; ++x) {
+    const Floats shifted = columns[x] + (black + 128);
+    Words level;
+    std::memcpy(&level, &shifted, sizeof level);
+    level = level > least ? level : least;
+    level = level > most ? most : level;
+    rows |= (x == 0 ? level & 255 : level) << (8 * x);
+  }
+}
+
+std::uint8_t to_byte(float sample) {
+  return static_cast<std::uint8_t>(std::clamp(sample + 128.5F, 0.0F, 255.0F));
+}
+
+SHARD_VECTOR_CLONES void write_whole(const jpeg::Block& block, const float* factors,
+                                     std::uint8_t* out, std::size_t stride) {
+  Floats8 rows[8];
+  dequantise(block, factors, rows);
+  to_eight(rows);
+  transpose_squares(rows);
+  transpose_squares(rows + 4);
+  Floats8 columns[8];
+  for (std::size_t x = 0; x < 4; ++x) {
+    columns[x] = __builtin_shufflevector(rows[x], rows[x + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+    columns[x + 4] = __builtin_shufflevector(rows[x], rows[x + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+  }
+  to_eight(columns);
+  Words8 left;
+  Words8 right;
+  to_bytes(columns, left);
+  to_bytes(columns + 4, right);
+  const Words8 lines[2] = {__builtin_shufflevector(left, right, 0, 8, 1, 9, 2, 10, 3, 11),
+                           __builtin_shufflevector(left, right, 4, 12, 5, 13, 6, 14, 7, 15)};
+  for (std::size_t y = 0; y < 8; ++y)
+    std::memcpy(out + (y * stride), reinterpret_cast<const char*>(lines) + (8 * y), 8);
+}
+
+SHARD_VECTOR_CLONES void write_reduced(const jpeg::Block& block, const float* factors,
+                                       std::size_t side, std::uint8_t* out, std::size_t stride) {
+  Floats8 rows[8];
+  dequantise(block, factors, rows);
+  to_four(rows);
+  transpose_squares(rows);
+  Floats4 columns[8];
+  for (std::size_t x = 0; x < 4; ++x) {
+    columns[x] = __builtin_shufflevector(rows[x], rows[x], 0, 1, 2, 3);
+    columns[x + 4] = __builtin_shufflevector(rows[x], rows[x], 4, 5, 6, 7);
+  }
+  to_four(columns);
+  if (side == 2) {
+    for (std::size_t x = 0; x < 2; ++x) {
+      const Floats4 sums = columns[2 * x] + columns[(2 * x) + 1];
+      out[x] = to_byte((sums[0] + sums[1]) / 4);
+      out[stride + x] = to_byte((sums[2] + sums[3]) / 4);
+    }
+    return;
+  }
+  Words4 lines;
+  to_bytes(columns, lines);
+  for (std::size_t y = 0; y < 4; ++y)
+    std::memcpy(out + (y * stride), reinterpret_cast<const char*>(&lines) + (4 * y), 4);
+}
+
+}  // namespace
+
+InverseDct::InverseDct(const jpeg::ScanComponent& component, unsigned reduction)
+    : side_(8 / reduction) {
+  const auto weight = [](std::size_t k) { return k == 0 ? 1 : root_two * cosines.at(k); };
+  const auto quantisers = jpeg::quantisers_of(component);
+  for (std::size_t i = 0; i < factors_.size(); ++i)
+    factors_[i] = static_cast<float>(quantisers[i]) * weight(i / 8) * weight(i % 8) / 8;
+}
+
+void InverseDct::apply(const jpeg::Block& block, std::uint8_t* out, std::size_t stride) const {
+  if (side_ == 8) {
+    write_whole(block, factors_.data(), out, stride);
+  } else if (side_ == 1) {
+    *out = to_byte(static_cast<float>(block[0]) * factors_[0]);
+  } else {
+    write_reduced(block, factors_.data(), side_, out, stride);
+  }
+}
+
+}  // namespace shard::image

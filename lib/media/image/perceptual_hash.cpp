@@ -1,0 +1,150 @@
+#include "media/image/perceptual_hash.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "formats/common/cpu_clones.h"
+#include "media/image/scale.h"
+
+namespace shard::image {
+namespace {
+
+constexpr double judged_pixels = 192 * 192;
+
+struct Energy {
+  std::uint64_t slope = 0;
+  std::uint64_t bend = 0;
+  std::uint64_t count = 0;
+};
+
+/// Of the first and second differences between three runs of samples.
+SHARD_VECTOR_CLONES void add_energy(const std::uint8_t* before, std::size_t step, std::size_t count,
+                                    Energy& energy) {
+  Energy own;
+  for (std::size_t i = 0; i < count; ++i) {
+    const int slope = before[i + step] - before[i];
+    const int bend = before[i + (2 * step)] - before[i + step] - slope;
+    own.slope += static_cast<unsigned>(slope * slope);
+    own.bend += static_cast<unsigned>(bend * bend);
+  }
+  energy.slope += own.slope;
+  energy.bend += own.bend;
+  energy.count += count;
+}
+
+/// Squares let the strongest edges decide, so a sharp subject outweighs a soft background. The
+/// ratio does not depend on contrast. The worse axis counts, as a shake blurs only one.
+double sharpness_of(const Plane& luma) {
+  Energy across;
+  Energy down;
+  for (std::size_t y = 0; y < luma.height(); ++y) {
+    if (luma.width() > 2) add_energy(luma.row(y), 1, luma.width() - 2, across);
+    if (y + 2 < luma.height()) add_energy(luma.row(y), luma.stride(), luma.width(), down);
+  }
+  double least = 1;
+  for (const auto& [slope, bend, count] : {across, down}) {
+    if (slope == 0) continue;
+    // Rounding to eight bits bends the smoothest ramp by this much.
+    const std::uint64_t own = bend - std::min(bend, count / 2);
+    least = std::min(least, std::sqrt(static_cast<double>(own) / static_cast<double>(4 * slope)));
+  }
+  return least;
+}
+
+constexpr std::size_t side = 64;
+constexpr std::size_t frequencies = 16;
+constexpr double unit = 1 << 12;
+
+using Waves = std::array<std::array<std::int16_t, side>, frequencies>;
+
+/// The orthonormal DCT's, in fixed point, so that every CPU gives the same bits.
+Waves make_waves() {
+  Waves waves{};
+  for (std::size_t u = 0; u < frequencies; ++u) {
+    for (std::size_t x = 0; x < side; ++x) {
+      const double angle = std::numbers::pi * static_cast<double>(((2 * x) + 1) * u) / (2 * side);
+      waves[u][x] =
+          static_cast<std::int16_t>(std::lround(std::cos(angle) * std::sqrt(2.0 / side) * unit));
+    }
+  }
+  return waves;
+}
+
+using Spectrum = std::array<std::array<std::int64_t, frequencies>, frequencies>;
+
+/// By the frequency across, and then down. The mean is taken out, or rounding would spread it.
+SHARD_VECTOR_CLONES void transform(const Plane& square, const Waves& waves, Spectrum& spectrum) {
+  int sum = 0;
+  for (std::size_t y = 0; y < side; ++y) {
+    for (std::size_t x = 0; x < side; ++x) sum += square.row(y)[x];
+  }
+  const int mean = sum / static_cast<int>(side * side);
+  for (std::size_t y = 0; y < side; ++y) {
+    const std::uint8_t* row = square.row(y);
+    for (std::size_t u = 0; u < frequencies; ++u) {
+      int across = 0;
+      for (std::size_t x = 0; x < side; ++x)
+        across += static_cast<std::int16_t>(row[x] - mean) * waves[u][x];
+      for (std::size_t v = 0; v < frequencies; ++v)
+        spectrum[u][v] += std::int64_t{across} * waves[v][y];
+    }
+  }
+}
+
+}  // namespace
+
+Size judging_size(Size size) {
+  const double factor =
+      std::min(std::sqrt(judged_pixels / static_cast<double>(size.pixels())), 1.0);
+  const auto scaled = [&](std::uint32_t pixels) {
+    return std::max(static_cast<std::uint32_t>(std::lround(pixels * factor)), 1U);
+  };
+  return {scaled(size.width), scaled(size.height)};
+}
+
+PictureScores score(const Plane& luma) {
+  std::array<std::uint32_t, 256> counts{};
+  for (std::size_t y = 0; y < luma.height(); ++y) {
+    for (const std::uint8_t level : std::span(luma.row(y), luma.width())) ++counts[level];
+  }
+  const auto pixels = static_cast<double>(luma.width() * luma.height());
+  PictureScores scores{.sharpness = sharpness_of(luma)};
+  double darker = 0;
+  double mean = 0;
+  double mean_square = 0;
+  for (std::size_t level = 0; level < counts.size(); ++level) {
+    const double value = static_cast<double>(level) / 255;
+    const double share = counts[level] / pixels;
+    // The 99th percentile, so that a lit subject on black is not dark.
+    if (darker < 0.99 && share > 0) scores.brightness = value;
+    darker += share;
+    mean += share * value;
+    mean_square += share * value * value;
+  }
+  scores.contrast = std::sqrt(std::max(mean_square - (mean * mean), 0.0));
+  return scores;
+}
+
+std::optional<PerceptualHash> fingerprint(const Plane& luma) {
+  // Rounding to eight bits alone leaves about 0.3 in every coefficient.
+  constexpr auto noise = static_cast<std::int64_t>(1.5 * unit * unit);
+  constexpr int least_telling = 64;
+  static const Waves waves = make_waves();
+  Spectrum spectrum{};
+  transform(scale(luma, {}, side, side), waves, spectrum);
+  spectrum[0][0] = 0;
+
+  PerceptualHash print;
+  int telling = 0;
+  for (std::size_t u = 0; u < frequencies; ++u) {
+    std::uint64_t& word = (u % 2 == 0 ? print.even : print.odd)[u / (frequencies / 2)];
+    for (const std::int64_t coefficient : spectrum[u]) {
+      word = (word << 1) | (coefficient > 0 ? 1U : 0U);
+      // Only the even half is searched by, and a symmetric picture has no other.
+      telling += u % 2 == 0 && std::abs(coefficient) > noise ? 1 : 0;
+    }
+  }
+  return telling >= least_telling ? std::optional(print) : std::nullopt;
+}
+
+}  // namespace shard::image

@@ -1,0 +1,30 @@
+#include <arrow/config.h>
+
+#include "parquet/arrow/bridge.h"
+
+namespace shard::parquet {
+namespace {
+
+class ArrowComponent final : public Component {
+ public:
+  [[nodiscard]] std::string version() const override {
+    return "Arrow " + arrow::GetBuildInfo().version_string;
+  }
+
+  [[nodiscard]] std::unique_ptr<RowReader> open(int descriptor) const override {
+    return open_reader(descriptor);
+  }
+
+  [[nodiscard]] std::unique_ptr<RowWriter> create(const Schema& schema,
+                                                  std::function<void(Bytes)> take) const override {
+    return create_writer(schema, std::move(take));
+  }
+};
+
+}  // namespace
+}  // namespace shard::parquet
+
+extern "C" const shard::parquet::Component* shard_parquet_1() {
+  static const shard::parquet::ArrowComponent component;
+  return &component;
+}

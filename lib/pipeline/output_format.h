@@ -1,0 +1,30 @@
+// What the options say of the shards' format.
+#pragma once
+
+#include <shard/pack.h>
+
+#include "base/finding_log.h"
+#include "pipeline/options.h"
+#include "writer/shard_sink.h"
+
+namespace shard {
+
+ShardType shard_type_of(const TargetOptions& options);
+/// Those that write shards of this form, if any do.
+std::optional<TargetOptions> options_for(ShardType type);
+
+OutputFormat make_output_format(const TargetOptions& options, std::span<const std::string> fields,
+                                std::vector<std::string> classes);
+
+/// Throws Error for what cannot be written.
+void validate(const TargetOptions& options);
+void record_target(const TargetOptions& options, OptionMap& recorded);
+
+/// Says where compression will not pay, or will shut a reader out.
+void judge_compression(const TargetOptions& options, std::uint64_t bytes,
+                       std::uint64_t compressed_bytes, FindingLog& findings);
+
+/// Whether files in this field are compressed by their own format.
+bool is_compressed_field(std::string_view field);
+
+}  // namespace shard

@@ -1,0 +1,221 @@
+#include "pipeline/plan/resume.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "formats/common/text.h"
+#include "pipeline/options.h"
+#include "pipeline/plan/plan_store.h"
+#include "pipeline/stored_options.h"
+
+namespace shard {
+namespace {
+
+std::string as_typed(const OptionMap& options, const std::string& name) {
+  const auto found = options.find(name);
+  if (found == options.end()) return "not given";
+  std::string text =
+      std::visit([](const auto& value) { return fmt::format("{}", value); }, found->second);
+  std::ranges::replace(text, '\n', ',');
+  return text;
+}
+
+/// A plan's samples, one after the other.
+class SampleCursor {
+ public:
+  explicit SampleCursor(const Plan& plan) : plan_(plan), records_(plan.samples->reader()) {
+    advance();
+  }
+
+  [[nodiscard]] bool at_end() const { return shard_ == plan_.shards.size(); }
+  [[nodiscard]] const PlannedSample& sample() const { return sample_; }
+  [[nodiscard]] std::string_view split() const {
+    return at_end() ? std::string_view() : plan_.shards[shard_].split;
+  }
+  [[nodiscard]] auto rank() const {
+    return std::pair(order_hash(plan_.options, sample_.key), std::string_view(sample_.key));
+  }
+
+  void advance() {
+    if (at_end()) return;
+    if (dealt_++ == plan_.shards[shard_].samples) {
+      ++shard_;
+      dealt_ = 1;
+    }
+    if (const auto record = records_.next()) parse_sample(*record, sample_);
+  }
+
+ private:
+  const Plan& plan_;
+  RecordFile::Reader records_;
+  PlannedSample sample_;
+  std::size_t shard_ = 0;
+  std::uint64_t dealt_ = 0;
+};
+
+/// Archives are numbered as threads reach them, so a member's place may differ and mean the same.
+bool is_same(const PlannedMember& a, const PlannedMember& b) {
+  return std::tie(a.field, a.path, a.size, a.modified, a.content, a.place.crc) ==
+         std::tie(b.field, b.path, b.size, b.modified, b.content, b.place.crc);
+}
+
+struct Change {
+  Location where;
+  std::string what;
+};
+
+Change gone(const PlannedMember& member) { return {{.path = member.path}, "it is gone"}; }
+
+std::optional<Change> compare_members(const PackContext& context, const PlannedSample& before,
+                                      const PlannedSample& now) {
+  Change relabelled{context.locate(now.first_file()), "its label or its row has changed"};
+  for (const PlannedMember& member : now.members) {
+    const PlannedMember* earlier = before.find(member.field);
+    if (earlier != nullptr && is_same(*earlier, member)) continue;
+    if (member.is_generated()) return relabelled;
+    return Change{context.locate(member), earlier == nullptr ? "it is new" : "it has changed"};
+  }
+  for (const PlannedMember& member : before.members) {
+    if (now.find(member.field) == nullptr) return member.is_generated() ? relabelled : gone(member);
+  }
+  return std::nullopt;
+}
+
+std::optional<Change> first_change(const PackContext& context, const Plan& earlier,
+                                   const Plan& plan) {
+  SampleCursor before(earlier);
+  SampleCursor now(plan);
+  for (std::string_view split = now.split(); !before.at_end() || !now.at_end();) {
+    context.job.checkpoint();
+    if (before.split() != now.split() || before.sample().key != now.sample().key) {
+      const bool is_new = before.split() == now.split() ? now.rank() < before.rank()
+                                                        : before.at_end() || now.split() == split;
+      return is_new ? Change{context.locate(now.sample().first_file()), "it is new"}
+                    : gone(before.sample().first_file());
+    }
+    if (!std::ranges::equal(before.sample().members, now.sample().members, is_same)) {
+      return compare_members(context, before.sample(), now.sample());
+    }
+    split = now.split();
+    before.advance();
+    now.advance();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+ResumeState::ResumeState(const PackContext& context, const WriteJob& write_job,
+                         const StagingDir& work)
+    : context_(context), write_job_(write_job), work_(work) {
+  if (context.options.resume) unless_overwriting([&] { load(); });
+  if (!plan_) work.start_afresh();
+}
+
+void ResumeState::unless_overwriting(const std::function<void()>& step) {
+  const bool forgets = context_.options.overwrite || write_job_.edits;
+  try {
+    step();
+    return;
+  } catch (const DamagedRecord& error) {
+    if (!forgets) {
+      throw Error(ErrorKind::usage, error.where(),
+                  "the earlier plan is damaged; start again with --overwrite");
+    }
+  } catch (const Error& error) {
+    const bool is_mismatch = error.kind() == ErrorKind::usage || error.kind() == ErrorKind::data;
+    if (!forgets || !is_mismatch) throw;
+  }
+  plan_.reset();
+  finished_.reset();
+  work_.start_afresh();
+}
+
+void ResumeState::load() {
+  plan_ = load_plan(work_);
+  if (!plan_ && write_job_.edits) return;
+  if (!plan_) finished_ = load_manifest(work_.dataset());
+  if (plan_) {
+    require_same(plan_->recorded);
+  } else if (finished_) {
+    require_same(finished_->options);
+  } else if (!find_own_files(work_.dataset()).empty()) {
+    throw Error(ErrorKind::usage, {.path = work_.dataset()},
+                "it holds shards that have lost their manifest, and no work to resume; pass "
+                "--overwrite to replace them");
+  }
+}
+
+void ResumeState::refuse(const Location& where, std::string_view change) const {
+  throw Error(ErrorKind::usage, where,
+              fmt::format("{} since {} was {}, so --resume cannot go on; undo that, or start "
+                          "again with --overwrite",
+                          change, work_.dataset().native(), plan_ ? "planned" : "packed"));
+}
+
+void ResumeState::require_same(const OptionMap& options) const {
+  const OptionMap& present = write_job_.recorded;
+  OptionMap either = present;
+  either.insert(options.begin(), options.end());
+  std::vector<std::string> changes;
+  for (const auto& [name, unused] : either) {
+    const std::string before = as_typed(options, name);
+    const std::string now = as_typed(present, name);
+    if (before != now) changes.push_back(fmt::format("{} was {}, and is {}", name, before, now));
+  }
+  if (!changes.empty())
+    refuse({}, fmt::format("the options have changed ({})", joined(changes, "; ")));
+}
+
+void ResumeState::compare(const Plan& plan) {
+  unless_overwriting([&] {
+    if (plan_) require_same_samples(*plan_, plan);
+    if (finished_) require_current(*finished_, plan);
+  });
+}
+
+void ResumeState::require_same_samples(const Plan& earlier, const Plan& plan) const {
+  if (const std::string& split = earlier.options.split; split != plan.options.split) {
+    refuse({}, fmt::format("--split has changed from {}", split));
+  }
+  if (const auto change = first_change(context_, earlier, plan))
+    refuse(change->where, change->what);
+  if (earlier.digest != plan.digest) refuse({}, "the list of classes has changed");
+  const auto size_of = [](const PlannedShard& shard) {
+    return std::pair(shard.name, shard.samples);
+  };
+  if (!std::ranges::equal(earlier.shards, plan.shards, {}, size_of, size_of))
+    refuse({}, "the shards have changed");
+}
+
+/// A dataset holds no trace of a clock, so its manifest's own time stands for when it was packed.
+void ResumeState::require_current(const Manifest& finished, const Plan& plan) const {
+  if (finished.plan_digest != plan.digest_text()) {
+    refuse({}, "the sources' names, sizes, labels or splits have changed");
+  }
+  for (const ShardEntry& shard : finished.shards) {
+    const Path path = work_.dataset() / shard.name;
+    if (file_status(path).stamp.size != shard.bytes)
+      refuse({.path = path}, "it was lost or changed");
+  }
+  const std::uint64_t packed = file_status(work_.dataset() / manifest_name).stamp.modified;
+  for (SampleCursor cursor(plan); !cursor.at_end(); cursor.advance()) {
+    context_.job.checkpoint();
+    for (const PlannedMember& member : cursor.sample().members) {
+      if (member.modified <= packed) continue;
+      // A file may just be dated in the future.
+      Path file = context_.locate(member).path;
+      FileStatus status = file_status(file);
+      while (status.type == FileType::missing && !member.place.is_loose()) {
+        file = folder_of(file);
+        status = file_status(file);
+      }
+      if (status.type != FileType::file || status.touched > packed)
+        refuse(context_.locate(member), "it has changed");
+    }
+  }
+}
+
+}  // namespace shard

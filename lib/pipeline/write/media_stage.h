@@ -1,0 +1,50 @@
+#pragma once
+
+#include <list>
+
+#include "media/image/image_processor.h"
+#include "pipeline/write/shard_receipt.h"
+#include "source/samples/planned_sample.h"
+#include "writer/shard_writer.h"
+
+namespace shard {
+
+/// A sample between its reading and its writing.
+struct PendingSample {
+  const PlannedSample* planned = nullptr;
+  std::span<MemberData> members;
+  bool kept = true;
+  bool rearranged = false;           ///< Its members no longer have their planned sizes or order.
+  std::list<std::string> rewritten;  ///< Owns the payloads that were replaced.
+};
+
+/// Does to each sample's images what the options ask. Thread-safe.
+class MediaStage {
+ public:
+  /// The arguments must outlive it.
+  MediaStage(const Job& job, const ImageOptions& options, const Sources& sources);
+
+  [[nodiscard]] bool active() const { return options_.mode != ImageMode::trust; }
+  /// Whether process() needs this member's payload.
+  [[nodiscard]] bool looks_at(const PlannedMember& member) const;
+  /// Waits for the memory to load such payloads of a sample that is too large for a batch.
+  [[nodiscard]] MemoryBudget::Lease lease_for(const PlannedSample& sample);
+
+  /// May replace members, or list the sample as skipped and clear `kept`. Throws Error.
+  void process(PendingSample& draft, ShardLog& notes);
+
+ private:
+  image::ImageResult examine(const PendingSample& draft, std::size_t member);
+  [[nodiscard]] std::optional<Skip> filter(image::Size size) const;
+  void require_no_annotation(const PendingSample& draft, std::size_t image) const;
+  void adopt(PendingSample& draft, std::size_t member, image::ImageResult result,
+             ShardLog& notes) const;
+
+  const Job& job_;
+  const Sources& sources_;
+  const ImageOptions& options_;
+  image::ImageProcessor processor_;
+  MemoryBudget file_memory_;
+};
+
+}  // namespace shard

@@ -1,0 +1,111 @@
+#include "reader/catalog.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "formats/index/builder.h"
+#include "formats/row/row.h"
+#include "reader/scan/shard_scanner.h"
+
+namespace shard {
+namespace {
+
+/// For a shard whose index is lost: reads it whole, against the manifest's checksum.
+Index rebuild_index(ShardFile shard) {
+  require_present(shard);
+  shard.bytes = file_status(shard.path).stamp.size;
+  IndexBuilder builder(false);
+  const auto add = [&](const ScannedSample& sample) {
+    builder.add_sample(sample.key);
+    for (const ScannedMember& member : sample.members) {
+      builder.add_member(member.field, "", member.extent);
+      if (member.is_decoded) builder.add_decoded_value(member.payload);
+    }
+  };
+  const Runtime runtime{.threads = 1, .memory_bytes = row::max_record_bytes};
+  Job job(runtime);
+  const std::unique_ptr<Engine> engine = make_inline_engine();
+  FindingLog log;
+  scan_shard(job, {.engine = engine.get()}, BlockRing(1, 4 << 20), shard, log,
+             {.take = add, .wants_checksums = true});
+  require_no_error(log);
+  return builder.finish(shard.recorded->uncompressed_bytes, shard.recorded->uncompressed_crc);
+}
+
+Manifest manifest_of_split(const Path& folder, std::string_view split) {
+  Manifest manifest = require_manifest(folder);
+  std::vector<std::string> splits;
+  for (const ShardEntry& shard : manifest.shards) {
+    if (splits.empty() || splits.back() != shard.split) splits.push_back(shard.split);
+  }
+  if (split.empty() && splits.size() == 1) return manifest;
+  std::erase_if(manifest.shards, [&](const ShardEntry& shard) { return shard.split != split; });
+  if (!manifest.shards.empty()) return manifest;
+  throw Error(ErrorKind::usage, {.path = folder},
+              fmt::format("it has {}; pass split= with one of: {}",
+                          split.empty() ? "several splits" : fmt::format("no split '{}'", split),
+                          listed(splits, 20)));
+}
+
+}  // namespace
+
+Catalog::Catalog(const Path& folder) : Catalog(folder, require_manifest(folder)) {}
+
+Catalog::Catalog(const Path& folder, std::string_view split)
+    : Catalog(folder, manifest_of_split(folder, split)) {}
+
+Catalog::Catalog(Path folder, Manifest manifest)
+    : folder_(std::move(folder)),
+      manifest_(std::make_shared<const Manifest>(std::move(manifest))),
+      shelves_(manifest_->shards.size()) {
+  for (const ShardEntry& shard : manifest_->shards) ends_.push_back(samples() + shard.samples);
+}
+
+ShardFile Catalog::shard(std::size_t number) const {
+  const ShardEntry& entry = manifest_->shards.at(number);
+  return {folder_ / entry.name, manifest_, &entry};
+}
+
+Catalog::Position Catalog::locate(std::uint64_t sample) const {
+  if (sample >= samples()) {
+    throw Error(ErrorKind::usage, {.path = folder_},
+                fmt::format("there is no sample {} among its {}", sample, grouped(samples())));
+  }
+  const auto shard =
+      static_cast<std::size_t>(std::ranges::upper_bound(ends_, sample) - ends_.begin());
+  return {shard, sample - (shard == 0 ? 0 : ends_[shard - 1])};
+}
+
+std::shared_ptr<const Index> Catalog::index(std::size_t shard) const {
+  Shelf& shelf = shelves_.at(shard);
+  const std::scoped_lock lock(shelf.mutex);
+  if (std::shared_ptr<const Index> lent = shelf.lent.lock()) return lent;
+  const ShardFile file = this->shard(shard);
+  std::optional<Index> stored = load_index(file.index_folder(), *file.recorded);
+  auto loaded = std::make_shared<const Index>(stored ? std::move(*stored) : rebuild_index(file));
+  shelf.lent = loaded;
+  return loaded;
+}
+
+const Index& Catalog::kept_index(std::size_t shard) const {
+  std::shared_ptr<const Index> loaded = index(shard);
+  const std::scoped_lock lock(shelves_[shard].mutex);
+  return *(shelves_[shard].kept = std::move(loaded));
+}
+
+void require_present(const ShardFile& shard) {
+  if (file_type(shard.path) == FileType::missing) {
+    throw Error(ErrorKind::data, shard.at(), "the shard is missing; restore it from a copy");
+  }
+}
+
+Error wrong_member(Location where, std::string_view field, bool is_complete) {
+  return {ErrorKind::data, std::move(where),
+          fmt::format(
+              "its {} member {}; restore the shard from a copy", field,
+              is_complete ? "does not match its checksum" : "is cut short, or cannot be unpacked")};
+}
+
+}  // namespace shard

@@ -1,0 +1,253 @@
+#include "reader/locate/locate.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/format.h"
+#include "base/message.h"
+#include "dataset/split_names.h"
+#include "formats/common/text.h"
+#include "formats/image/sniff.h"
+#include "formats/manifest/counts.h"
+#include "io/file_range.h"
+#include "reader/locate/foreign_shards.h"
+#include "reader/locate/patterns.h"
+
+namespace shard {
+namespace {
+
+class Locator {
+ public:
+  Locator(const Job& job, Part part, FindingLog& findings, Path scratch_folder)
+      : job_(job), part_(part), findings_(findings), scratch_folder_(std::move(scratch_folder)) {}
+
+  ShardSet locate(const std::vector<std::string>& inputs) {
+    std::vector<std::string> paths;
+    for (const std::string& input : inputs) expand(input, paths);
+    if (paths.size() == 1 && is_dataset(paths[0])) {
+      set_.kind = InputKind::dataset;
+      set_.folder = paths[0];
+      set_.manifest = record_of(paths[0]).manifest;
+      add_dataset(paths[0]);
+      return std::move(set_);
+    }
+    if (std::ranges::all_of(paths, [this](const Path& path) { return is_loose(path); })) {
+      return {.kind = InputKind::files, .loose = {paths.begin(), paths.end()}};
+    }
+    for (const Path path : paths) {
+      const std::string name = path.filename();
+      if (file_type(path) == FileType::folder) {
+        add_folder(path);
+      } else if (std::error_code unknown; path == "-" || std::filesystem::is_fifo(path, unknown)) {
+        add_pipe(path);
+      } else if (paths.size() == 1 ||
+                 (name != manifest_name && !is_one_of(name, count_file_names))) {
+        add_shard(path);  // but not the rest of what a shell makes of `ds/*`
+      }
+    }
+    if (set_.shards.empty() && !has_other_shard())
+      throw_usage_error(inputs.front(), "no such file or folder; check the path");
+    for (const auto& [folder, record] : records_) account_for_the_unnamed(folder, record);
+    return std::move(set_);
+  }
+
+ private:
+  struct Record {
+    std::shared_ptr<const Manifest> manifest;
+    std::map<std::string, const ShardEntry*> shards;
+    bool damaged = false;
+  };
+
+  static void expand(const std::string& input, std::vector<std::string>& paths) {
+    const bool is_pattern =
+        input.find_first_of("{*?[") != std::string::npos || input.find("::") != std::string::npos;
+    std::error_code unusable;  // a long pattern is no valid path
+    if (!is_pattern || std::filesystem::exists(input, unusable)) {
+      paths.push_back(input);
+      return;
+    }
+    for (std::string& name : expand_braces(input)) {
+      std::vector<std::string> matches = expand_glob(name);
+      if (matches.empty()) paths.push_back(std::move(name));
+      std::ranges::move(matches, std::back_inserter(paths));
+    }
+  }
+
+  const Record& record_of(const Path& folder) {
+    const auto [place, is_new] = records_.try_emplace(folder);
+    Record& record = place->second;
+    if (!is_new) return record;
+    try {
+      if (std::optional<Manifest> manifest = load_manifest(folder)) {
+        record.manifest = std::make_shared<const Manifest>(std::move(*manifest));
+        for (const ShardEntry& shard : record.manifest->shards) record.shards[shard.name] = &shard;
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::data) throw;
+      findings_.add(as_finding(error, "bad_manifest"));
+      record.damaged = true;
+    }
+    return record;
+  }
+
+  bool is_dataset(const Path& path) {
+    if (file_type(path) != FileType::folder) return false;
+    const Record& record = record_of(path);
+    return record.manifest || record.damaged || file_type(hidden_folder(path)) == FileType::folder;
+  }
+
+  bool is_loose(const Path& path) {
+    const FileType type = file_type(path);
+    if (type == FileType::folder) return !is_dataset(path) && shards_in(path).empty();
+    return type == FileType::file && image_format_of(ascii_lower(path.extension().native()));
+  }
+
+  [[nodiscard]] bool has_other_shard() const {
+    return std::ranges::any_of(set_.others, [](const ShardFile& shard) {
+      return file_type(shard.path) != FileType::missing;
+    });
+  }
+
+  void add_dataset(const Path& folder) {
+    const Record& record = record_of(folder);
+    if (record.manifest) {
+      for (const ShardEntry& shard : record.manifest->shards) {
+        add({folder / shard.name, record.manifest, &shard});
+      }
+      return;
+    }
+    if (!record.damaged) {
+      findings_.add(Severity::error, "unfinished", {.path = folder},
+                    "the dataset is unfinished: it has no manifest, so shardpack is still at "
+                    "work or was interrupted; wait for it, or run that command again, `pack` and "
+                    "`convert` with --resume");
+    }
+    for (ShardFile& shard : shards_in(folder)) add(std::move(shard));
+  }
+
+  void add_folder(const Path& folder) {
+    if (is_dataset(folder)) {
+      add_dataset(folder);
+      return;
+    }
+    std::vector<ShardFile> shards = shards_in(folder);
+    if (shards.empty()) {
+      throw_usage_error(
+          folder,
+          "it holds neither a dataset nor shards at its top; name a dataset's folder, "
+          "or shards as in 'folder/*/*.tar'");
+    }
+    for (ShardFile& shard : shards) add(std::move(shard));
+  }
+
+  void add_pipe(const Path& path) {
+    const FileRange bytes = FileRange::open(job_, path, scratch_folder_);
+    const auto copy = std::make_shared<const File>(dup(bytes.file->descriptor()), bytes.name);
+    add({.path = fmt::format("/proc/self/fd/{}", copy->descriptor()), .copy = copy});
+  }
+
+  void add_shard(const Path& path) {
+    const Record& record = record_of(folder_of(path));
+    const auto found = record.shards.find(path.filename());
+    add(found == record.shards.end() ? ShardFile{path}
+                                     : ShardFile{path, record.manifest, found->second});
+  }
+
+  /// A glob cannot name a shard that is gone, so naming all that are there means all of them.
+  void account_for_the_unnamed(const Path& folder, const Record& record) {
+    std::vector<ShardFile> gone;
+    std::size_t left_out = 0;
+    for (const auto& [name, entry] : record.shards) {
+      ShardFile shard{folder / name, record.manifest, entry};
+      if (seen_.contains(shard.path.lexically_normal())) continue;
+      if (file_type(shard.path) == FileType::missing) gone.push_back(std::move(shard));
+      ++left_out;
+    }
+    if (left_out == gone.size() && left_out < record.shards.size()) {
+      for (ShardFile& shard : gone) add(std::move(shard));
+    } else if (left_out < record.shards.size()) {
+      findings_.add(gone.empty() ? Severity::note : Severity::warning, "partial", {.path = folder},
+                    fmt::format("{} of this dataset's {} were not named, and {} of those are "
+                                "missing; name the folder to take all",
+                                grouped(left_out), counted(record.shards.size(), "shard"),
+                                grouped(gone.size())));
+    }
+  }
+
+  void add(ShardFile shard) {
+    if (!seen_.insert(shard.path.lexically_normal()).second) return;
+    set_.identity = hash64(shard.path.filename().native(),
+                           set_.identity + (shard.recorded != nullptr ? shard.recorded->crc : 0));
+    if (shard.recorded == nullptr) shard.key_stem = new_key_stem(shard.name());
+    if (!part_.takes(seen_.size() - 1)) {
+      set_.others.push_back(std::move(shard));
+      return;
+    }
+    if (file_type(shard.path) == FileType::missing) {
+      const std::uint64_t samples = shard.recorded != nullptr
+                                        ? shard.recorded->samples
+                                        : shard.stated.value_or(ExternalCount()).samples;
+      set_.missing_samples += samples;
+      findings_.add(Severity::error, "missing_shard", shard.at(),
+                    fmt::format("the shard is missing{}; restore it from a copy",
+                                samples > 0 ? ", with its " + counted(samples, "sample") : ""));
+      set_.missing.push_back(std::move(shard));
+      return;
+    }
+    const File file = File::open(shard.path);
+    shard.bytes = file.size();
+    if (shard.recorded == nullptr) examine_foreign(shard, file);
+    set_.bytes += shard.bytes;
+    set_.shards.push_back(std::move(shard));
+  }
+
+  /// `shard_00003` for `shard.00003.mds`, with its folder's name if that is a split's.
+  std::string new_key_stem(const Path& path) {
+    std::string stem = path.filename();
+    while (format_by_name(stem) && stem.find('.') != std::string::npos)
+      stem.resize(stem.rfind('.'));
+    const std::string folder = path.parent_path().filename();
+    if (is_split_name(folder)) stem = folder + '-' + stem;
+    std::ranges::replace_if(stem, [](char c) { return !is_ascii_alnum(c) && c != '-'; }, '_');
+    stem = stem.substr(0, 60);
+    const std::uint64_t count = ++key_stems_[stem];
+    return count == 1 ? stem : fmt::format("{}+{}", stem, count);
+  }
+
+  const Job& job_;
+  Part part_;
+  FindingLog& findings_;
+  Path scratch_folder_;
+  std::map<std::string, std::uint64_t> key_stems_;
+  ShardSet set_;
+  std::map<Path, Record> records_;
+  std::set<Path> seen_;
+};
+
+}  // namespace
+
+std::string ShardFile::split() const {
+  return recorded != nullptr && is_valid_split(recorded->split) ? recorded->split
+                                                                : split_named_by(name());
+}
+
+bool ShardSet::all_recorded() const {
+  return manifest || (!shards.empty() && std::ranges::all_of(shards, [](const ShardFile& shard) {
+           return shard.recorded != nullptr;
+         }));
+}
+
+ShardSet locate_shards(const Job& job, const std::vector<std::string>& inputs, Part part,
+                       FindingLog& findings, const Path& scratch_folder) {
+  if (inputs.empty()) throw Error(ErrorKind::usage, {}, "name a dataset, or some shards");
+  if (part.index >= part.count) {
+    throw Error(ErrorKind::usage, {},
+                "--part counts from 0, and must be below the number of parts");
+  }
+  return Locator(job, part, findings, scratch_folder).locate(inputs);
+}
+
+}  // namespace shard

@@ -1,0 +1,119 @@
+#include "reader/locate/patterns.h"
+
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/format.h"
+#include "dataset/dataset_files.h"
+#include "formats/common/text.h"
+
+namespace shard {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr std::size_t max_braces = 32;
+
+void require_few(std::uint64_t names) {
+  if (names <= max_shards) return;
+  throw Error(ErrorKind::usage, {},
+              fmt::format("the pattern stands for more than {}; check its ranges",
+                          counted(max_shards, "shard")));
+}
+
+std::optional<std::uint32_t> parse_number(std::string_view text) {
+  const std::optional<std::uint64_t> value = parse_unsigned(text);
+  if (!value || *value > std::numeric_limits<std::uint32_t>::max()) return std::nullopt;
+  return static_cast<std::uint32_t>(*value);
+}
+
+/// `008..010`, inclusive and with its padding. Gives nothing for other text.
+Names expand_range(std::string_view text) {
+  const std::size_t dots = text.find("..");
+  if (dots == std::string_view::npos) return {};
+  const std::string_view from = text.substr(0, dots);
+  const std::string_view to = text.substr(dots + 2);
+  const auto first = parse_number(from);
+  const auto last = parse_number(to);
+  if (!first || !last) return {};
+  const auto [low, high] = std::minmax(*first, *last);
+  require_few(std::uint64_t{high} - low + 1);
+  const auto is_padded = [](std::string_view end) { return end.size() > 1 && end[0] == '0'; };
+  const std::size_t width = is_padded(from) || is_padded(to) ? std::max(from.size(), to.size()) : 1;
+  Names names;
+  for (std::uint64_t n = low; n <= high; ++n) names.push_back(fmt::format("{:0{}}", n, width));
+  return names;
+}
+
+/// Splits the group that opens at `open` at its own commas. Gives nothing if it never closes.
+std::vector<std::string_view> split_group(std::string_view text, std::size_t open) {
+  std::vector<std::string_view> parts;
+  std::size_t depth = 0;
+  for (std::size_t at = open, start = open + 1; at < text.size(); ++at) {
+    if (text[at] == '{') ++depth;
+    if (depth == 1 && (text[at] == ',' || text[at] == '}')) {
+      parts.push_back(text.substr(start, at - start));
+      start = at + 1;
+    }
+    if (text[at] == '}' && --depth == 0) return parts;
+  }
+  return {};
+}
+
+Names expand(std::string_view text) {
+  for (std::size_t open = text.find('{'); open != std::string_view::npos;
+       open = text.find('{', open + 1)) {
+    const std::vector<std::string_view> parts = split_group(text, open);
+    Names middles = parts.size() == 1 ? expand_range(parts[0]) : Names();
+    for (std::size_t i = 0; parts.size() > 1 && i < parts.size(); ++i) {
+      std::ranges::move(expand(parts[i]), std::back_inserter(middles));
+      require_few(middles.size());
+    }
+    if (middles.empty()) continue;
+
+    const auto close = static_cast<std::size_t>(parts.back().end() - text.begin());
+    const Names ends = expand(text.substr(close + 1));
+    require_few(middles.size() * ends.size());
+    Names names;
+    for (const std::string& middle : middles) {
+      for (const std::string& end : ends) {
+        names.push_back(fmt::format("{}{}{}", text.substr(0, open), middle, end));
+      }
+    }
+    return names;
+  }
+  return {std::string(text)};
+}
+
+}  // namespace
+
+Names expand_braces(std::string_view pattern) {
+  Names names;
+  for (std::size_t start = 0; start <= pattern.size();) {
+    const std::string_view part = pattern.substr(start, pattern.find("::", start) - start);
+    if (static_cast<std::size_t>(std::ranges::count(part, '{')) > max_braces) {
+      throw Error(ErrorKind::usage, {},
+                  fmt::format("a pattern may have at most {} pairs of braces", max_braces));
+    }
+    std::ranges::move(expand(part), std::back_inserter(names));
+    require_few(names.size());
+    start += part.size() + 2;
+  }
+  return names;
+}
+
+Names expand_glob(const std::string& pattern) {
+  glob_t matches{};
+  Names paths;
+  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0) {
+    paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  }
+  globfree(&matches);
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace shard

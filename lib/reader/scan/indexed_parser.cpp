@@ -1,0 +1,290 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "formats/common/crc32c.h"
+#include "formats/tar/header.h"
+#include "reader/scan/shard_parser.h"
+
+namespace shard {
+namespace {
+
+ScannedMember member_of(const Index& index, std::size_t member) {
+  const std::optional<std::string_view> made = index.made(member);
+  return {index.field(member), index.extent(member), std::string(made.value_or("")),
+          made.has_value()};
+}
+
+ScannedSample sample_of(const Index& index, std::size_t sample, std::span<ScannedMember> members) {
+  return {index.key(sample),
+          index.start_of(sample),
+          index.start_of(sample + 1),
+          members,
+          &index,
+          sample};
+}
+
+class IndexedParser final : public ShardParser {
+ public:
+  IndexedParser(const ParseContext& context, const Index& index)
+      : shard_(context.shard),
+        index_(index),
+        findings_(context.findings),
+        consumer_(context.consumer) {
+    begin_member();
+  }
+
+  void feed(Bytes bytes) override {
+    note_final_zeros(bytes);
+    while (!bytes.empty()) {
+      const Bytes piece = bytes.first(std::min<std::uint64_t>(bytes.size(), region_end_ - offset_));
+      take(piece);
+      offset_ += piece.size();
+      bytes = bytes.subspan(piece.size());
+      while (offset_ == region_end_) end_region();
+    }
+  }
+
+  ParseResult finish() override {
+    if (is_another_tar_ && intact_ == 0) {
+      findings_.add(
+          Severity::error, "swapped_shard", shard_.at(0),
+          "it is a tar, but not the one that the manifest records; restore it from a copy");
+    } else {
+      report_damage();
+      report_size();
+    }
+    if (consumer_.see_damaged) {
+      visit_indexed(
+          index_, [&](const ScannedSample& lost) { consumer_.see_damaged(lost, Salvage::nothing); },
+          sample_);
+    }
+    return {intact_, sample_ - intact_, offset_, crc_.whole()};
+  }
+
+  [[nodiscard]] SampleCounts so_far() const override { return {intact_, sample_ - intact_}; }
+  [[nodiscard]] bool saw_fault() const override { return !damage_.empty(); }
+
+ private:
+  enum class Region : std::uint8_t { header, payload, padding, trailer, excess };
+
+  struct Damage {
+    Region region;
+    std::size_t sample;
+    std::size_t member;
+    std::uint64_t offset;
+  };
+
+  void take(Bytes piece) {
+    const bool is_filler =
+        region_ == Region::excess ||
+        (index_.is_own_tar() && region_ != Region::header && region_ != Region::payload);
+    const bool is_blank = is_filler && all_zero(piece);
+    is_blank ? crc_.update_zeros(piece.size()) : crc_.update(piece);
+    const bool has_block = piece.size() >= tar::block_bytes;
+    if (region_ == Region::header) {
+      if (has_block && offset_ + piece.size() == region_end_ && index_.is_own_tar()) {
+        region_ok_ = header_agrees(piece.last(tar::block_bytes));
+      }
+    } else if (region_ == Region::payload) {
+      if (keeps_payload_) members_.back().payload += as_text(piece);
+    } else if (region_ok_ && is_filler && !is_blank) {
+      region_ok_ = false;
+      const auto first = std::ranges::find_if(piece, [](std::byte b) { return b != std::byte{0}; });
+      region_start_ = offset_ + static_cast<std::uint64_t>(first - piece.begin());
+      is_followed_by_tar_ = region_ == Region::excess && has_block &&
+                            tar::parse_header(piece.first(tar::block_bytes));
+    }
+  }
+
+  /// Readers go by the header, so it must say what the index says.
+  bool header_agrees(Bytes block) {
+    const std::optional<tar::Header> header = tar::parse_header(block);
+    if (!header) return false;
+    if (region_end_ - region_start_ > tar::block_bytes) return true;  // a pax record overrides it
+    const std::string_view key = index_.key(sample_);
+    const std::string_view name = header->name;
+    const bool agrees = header->size == extent_.size && name.starts_with(key) &&
+                        name.substr(key.size()).starts_with('.') &&
+                        name.substr(key.size() + 1) == index_.field(member_);
+    if (member_ == 0) is_another_tar_ = !agrees;
+    return agrees;
+  }
+
+  void end_region() {
+    const std::uint32_t crc = crc_.part();
+    if (region_ != Region::payload) crc_.begin_part();
+    if (region_ == Region::header) region_ok_ = region_ok_ && crc == extent_.header_crc;
+    if (region_ == Region::payload) {
+      region_ok_ = crc == extent_.crc;
+      payload_damaged_ = payload_damaged_ || !region_ok_;
+    }
+    if (region_ == Region::trailer && damage_.empty() && !index_.is_own_tar()) {
+      region_ok_ = crc_.whole() == index_.head().shard_crc;
+    }
+    if (!region_ok_ && !sample_damaged_) {
+      damage_.push_back({region_, sample_, member_, region_start_});
+      sample_damaged_ = true;
+    }
+    switch (region_) {
+      case Region::header:
+        begin_region(Region::payload, extent_.offset + extent_.size);
+        break;
+      case Region::payload:
+        begin_region(Region::padding, index_.end_of(extent_));
+        break;
+      case Region::padding:
+        end_member();
+        break;
+      default:
+        begin_region(Region::excess, std::numeric_limits<std::uint64_t>::max());
+    }
+  }
+
+  void begin_region(Region region, std::uint64_t end) {
+    region_ = region;
+    region_start_ = offset_;
+    region_end_ = end;
+    region_ok_ = true;
+  }
+
+  void begin_member() {
+    if (sample_ == index_.samples()) {
+      begin_region(Region::trailer, index_.head().shard_bytes);
+    } else {
+      extent_ = index_.extent(member_);
+      if (consumer_.take) members_.push_back(member_of(index_, member_));
+      keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back()) &&
+                       !members_.back().is_decoded;
+      begin_region(Region::header, extent_.offset);
+    }
+  }
+
+  void end_member() {
+    if (++member_ == index_.first_member(sample_ + 1)) {
+      if (!sample_damaged_) {
+        ++intact_;
+        if (consumer_.take) consumer_.take(sample_of(index_, sample_, members_));
+      } else if (consumer_.see_damaged) {
+        consumer_.see_damaged(sample_of(index_, sample_, members_),
+                              payload_damaged_ ? Salvage::nothing : Salvage::payloads);
+      }
+      members_.clear();
+      sample_damaged_ = false;
+      payload_damaged_ = false;
+      ++sample_;
+    }
+    begin_member();
+  }
+
+  void note_final_zeros(Bytes bytes) {
+    if (all_zero(bytes)) return;
+    std::size_t end = bytes.size();
+    while (bytes[end - 1] == std::byte{0}) --end;
+    zeros_from_ = offset_ + end;
+  }
+
+  [[nodiscard]] Location at(std::uint64_t offset, std::size_t sample) const {
+    return shard_.at(offset, sample < index_.samples() ? index_.key(sample) : "");
+  }
+
+  void report_damage() {
+    // Zeros from within one sample to the shard's end are one fault, however many they cost.
+    auto tail = std::ranges::find_if(damage_, [&](const Damage& damage) {
+      return damage.sample < index_.samples() && index_.start_of(damage.sample + 1) > zeros_from_;
+    });
+    if (tail != damage_.end() && zeros_from_ + tar::block_bytes <= index_.start_of(sample_)) {
+      findings_.add(Severity::error, "zeroed_tail", at(zeros_from_, tail->sample),
+                    fmt::format("the shard is all zeros from here on, which costs {}; restore it "
+                                "from a copy",
+                                counted(sample_ - tail->sample, "sample")));
+      damage_.erase(tail, damage_.end());
+    }
+    for (const Damage& damage : damage_) {
+      const auto [code, what] = explain(damage);
+      findings_.add(Severity::error, code, at(damage.offset, damage.sample),
+                    what + "; restore the shard from a copy");
+    }
+  }
+
+  [[nodiscard]] std::pair<const char*, std::string> explain(const Damage& damage) const {
+    if (damage.region == Region::trailer)
+      return {"bad_padding", index_.is_own_tar() ? "the end marker is not all zeros"
+                                                 : "the bytes after the last member are damaged"};
+    const std::string_view field = index_.field(damage.member);
+    if (damage.region == Region::header) {
+      return {"bad_header",
+              fmt::format("the {} its {} member is damaged",
+                          index_.is_own_tar() ? "header of" : "framing before", field)};
+    }
+    if (damage.region == Region::payload) {
+      return {"checksum_mismatch", fmt::format("its {} member does not match its checksum", field)};
+    }
+    return {"bad_padding", fmt::format("the padding after its {} member is not all zeros", field)};
+  }
+
+  void report_size() {
+    const std::uint64_t recorded = index_.head().shard_bytes;
+    if (offset_ < recorded) {
+      findings_.add(Severity::error, "truncated", at(offset_, sample_),
+                    fmt::format("the shard is cut after {} of its {} bytes, which costs {}; "
+                                "restore it from a copy",
+                                grouped(offset_), grouped(recorded),
+                                counted(index_.samples() - sample_, "sample")));
+    } else if (offset_ > recorded) {
+      findings_.add(Severity::error, is_followed_by_tar_ ? "concatenated" : "trailing_data",
+                    shard_.at(recorded),
+                    fmt::format("{} follows the shard's end, where readers stop; {}",
+                                is_followed_by_tar_ ? "another tar" : "more data",
+                                shard_.type.is_uncompressed()
+                                    ? fmt::format("cut the file to {} bytes", recorded)
+                                    : "restore it from a copy"));
+    }
+  }
+
+  const ShardFile& shard_;
+  const Index& index_;
+  FindingLog& findings_;
+  const SampleConsumer& consumer_;
+
+  SegmentedCrc crc_;
+  std::uint64_t offset_ = 0;
+  std::uint64_t zeros_from_ = 0;
+  Region region_ = Region::header;
+  std::uint64_t region_start_ = 0;
+  std::uint64_t region_end_ = 0;
+  bool region_ok_ = true;
+
+  std::size_t sample_ = 0;
+  std::size_t member_ = 0;
+  Extent extent_;
+  std::vector<ScannedMember> members_;
+  bool keeps_payload_ = false;
+  bool sample_damaged_ = false;
+  bool payload_damaged_ = false;
+
+  std::uint64_t intact_ = 0;
+  std::vector<Damage> damage_;  ///< The first in each sample.
+  bool is_another_tar_ = false;
+  bool is_followed_by_tar_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ShardParser> make_indexed_parser(const ParseContext& context, const Index& index) {
+  return std::make_unique<IndexedParser>(context, index);
+}
+
+void visit_indexed(const Index& index, const std::function<void(const ScannedSample&)>& visit,
+                   std::size_t first) {
+  std::vector<ScannedMember> members;
+  for (std::size_t sample = first; sample < index.samples(); ++sample) {
+    members.clear();
+    for (const std::size_t member : index.members_of(sample))
+      members.push_back(member_of(index, member));
+    visit(sample_of(index, sample, members));
+  }
+}
+
+}  // namespace shard

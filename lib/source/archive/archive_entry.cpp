@@ -1,0 +1,34 @@
+#include "source/archive/archive_entry.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/format.h"
+
+namespace shard::archive {
+
+Error ReadProgress::damage(std::string_view cause, std::uint64_t offset, std::uint64_t size) const {
+  // libarchive's words for what is beyond it, as Deflate64 and zstd's long windows are.
+  constexpr std::array limits{"nsupported", "not supported", "too much memory",
+                              "cannot be converted"};
+  if (std::ranges::any_of(
+          limits, [&](const char* words) { return cause.find(words) != std::string_view::npos; })) {
+    return {ErrorKind::usage,
+            {.path = archive_, .offset = offset},
+            fmt::format("the archive uses a method that cannot be read here ({}); extract it, and "
+                        "name the folder",
+                        cause)};
+  }
+  return {ErrorKind::data,
+          {.path = archive_, .offset = offset},
+          fmt::format("the archive is damaged: {}. It was read up to byte {} of {}{}; download or "
+                      "copy it again",
+                      cause, grouped(offset), grouped(size),
+                      members_ == 0
+                          ? ", before its first member"
+                          : fmt::format(", as far as member {}, {}", grouped(members_), last_))};
+}
+
+}  // namespace shard::archive

@@ -1,0 +1,255 @@
+#include "source/archive/extract.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <algorithm>
+#include <clocale>
+
+#include "base/owned.h"
+#include "formats/archive/zip.h"
+#include "formats/compress/decompressor.h"
+#include "formats/tar/header.h"
+
+namespace shard::archive {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t extracted_chunk_bytes = 256 << 10;
+
+/// libarchive converts names to the locale's encoding, and in the C locale loses all but ASCII.
+class Utf8Locale {
+ public:
+  Utf8Locale() : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), before_(uselocale(utf8_)) {}
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() {
+    uselocale(before_);
+    if (utf8_ != nullptr) freelocale(utf8_);
+  }
+
+ private:
+  locale_t utf8_;
+  locale_t before_;
+};
+
+/// Throws FormatError for damage, and Error if the file cannot be read.
+class LibarchiveReader {
+ public:
+  LibarchiveReader(const FileRange& range, ArchiveFormat format)
+      : range_(range), archive_(archive_read_new()) {
+    if (!archive_) throw std::bad_alloc();
+    support(format);
+    archive_read_set_seek_callback(archive_.get(), seek);
+    require(archive_read_open(archive_.get(), this, nullptr, read, nullptr));
+  }
+
+  /// Null at the end.
+  archive_entry* next() {
+    archive_entry* entry = nullptr;
+    const int status = archive_read_next_header(archive_.get(), &entry);
+    if (status == ARCHIVE_EOF) return nullptr;
+    // A name that could not be converted is a warning, and then comes as its bytes if at all.
+    if (status != ARCHIVE_WARN || archive_entry_pathname(entry) == nullptr) require(status);
+    return entry;
+  }
+
+  /// Appends the current member's content, holes included. A bad checksum is a mere warning to
+  /// libarchive.
+  void copy_to(Spools::SpoolWriter& spool) {
+    const std::uint64_t begin = spool.spool().size;
+    for (int status = ARCHIVE_OK; status != ARCHIVE_EOF;) {
+      const void* data = nullptr;
+      std::size_t size = 0;
+      la_int64_t offset = 0;
+      status = archive_read_data_block(archive_.get(), &data, &size, &offset);
+      if (status != ARCHIVE_EOF) require(status);
+      const std::uint64_t at = begin + static_cast<std::uint64_t>(offset);
+      if (size > 0 && at < spool.spool().size) throw FormatError("a member's parts overlap");
+      if (size > 0) spool.append_zeros(at - spool.spool().size);
+      spool.append({static_cast<const std::byte*>(data), size});
+    }
+  }
+
+  [[nodiscard]] std::uint64_t position() const {
+    return std::min(static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), -1)),
+                    range_.size);
+  }
+  [[nodiscard]] bool is_encrypted() const {
+    return archive_read_has_encrypted_entries(archive_.get()) > 0;
+  }
+
+ private:
+  /// Each by name, since "all" would start outside programs for some.
+  void support(ArchiveFormat format) {
+    if (format == ArchiveFormat::zip) archive_read_support_format_zip(archive_.get());
+    if (format == ArchiveFormat::seven_zip) archive_read_support_format_7zip(archive_.get());
+    if (format == ArchiveFormat::tar) archive_read_support_format_tar(archive_.get());
+    if (format != ArchiveFormat::compressed) return;
+    archive_read_support_format_raw(archive_.get());
+    for (const auto add : {archive_read_support_filter_compress, archive_read_support_filter_lz4,
+                           archive_read_support_filter_lzip, archive_read_support_filter_lzma}) {
+      add(archive_.get());
+    }
+  }
+
+  void require(int status) const {
+    if (failure_) std::rethrow_exception(failure_);
+    if (status == ARCHIVE_OK) return;
+    const char* message = archive_error_string(archive_.get());
+    std::string cause = message != nullptr ? message : "it is cut, or not valid";
+    throw FormatError(cause.erase(cause.find_last_not_of(" .\n") + 1));
+  }
+
+  static la_ssize_t read(::archive* /*archive*/, void* self, const void** data) {
+    auto& reader = *static_cast<LibarchiveReader*>(self);
+    try {
+      reader.chunk_ = reader.range_.read(reader.at_, extracted_chunk_bytes);
+    } catch (...) {  // which must not pass through C
+      reader.failure_ = std::current_exception();
+      return ARCHIVE_FATAL;
+    }
+    reader.at_ += reader.chunk_.size();
+    *data = reader.chunk_.data();
+    return std::ssize(reader.chunk_);
+  }
+
+  static la_int64_t seek(::archive* /*archive*/, void* self, la_int64_t offset, int whence) {
+    auto& reader = *static_cast<LibarchiveReader*>(self);
+    const std::uint64_t base = whence == SEEK_SET   ? 0
+                               : whence == SEEK_CUR ? reader.at_
+                                                    : reader.range_.size;
+    reader.at_ = std::min(base + static_cast<std::uint64_t>(offset), reader.range_.size);
+    return static_cast<la_int64_t>(reader.at_);
+  }
+
+  const FileRange& range_;
+  Utf8Locale locale_;
+  std::uint64_t at_ = 0;
+  std::string chunk_;
+  std::exception_ptr failure_;
+  Owned<::archive, archive_read_free> archive_;
+};
+
+ArchiveEntry describe(archive_entry* entry) {
+  const char* path = archive_entry_pathname(entry);
+  if (path == nullptr) throw FormatError("a member has no name");
+  if (const char* target = archive_entry_hardlink(entry))
+    return {.path = path, .type = ArchiveEntry::Type::hard_link, .link = target};
+  if (const char* target = archive_entry_symlink(entry))
+    return {.path = path, .type = ArchiveEntry::Type::symbolic_link, .link = target};
+  const auto type = archive_entry_filetype(entry);
+  return {path, type == AE_IFREG   ? ArchiveEntry::Type::file
+                : type == AE_IFDIR ? ArchiveEntry::Type::folder
+                                   : ArchiveEntry::Type::special};
+}
+
+void spool_member(LibarchiveReader& reader, archive_entry* entry, Spools::SpoolWriter& spool,
+                  ArchiveEntry& member) {
+  member.place = {spool.spool().container, spool.spool().size};
+  reader.copy_to(spool);
+  const auto declared = static_cast<std::uint64_t>(archive_entry_size(entry));
+  const std::uint64_t copied = spool.spool().size - member.place.offset;
+  if (archive_entry_sparse_count(entry) > 0 && copied < declared)
+    spool.append_zeros(declared - copied);
+  member.size = spool.spool().size - member.place.offset;
+  if (archive_entry_size_is_set(entry) != 0 && member.size != declared) {
+    throw FormatError("a member is not of the size that its header says");
+  }
+}
+
+/// Throws FormatError. `at` follows the reading.
+void expand(const FileRange& compressed, Codec codec, Spools::SpoolWriter& spool,
+            std::uint64_t& at) {
+  const std::unique_ptr<Decompressor> expander = Decompressor::make(codec);
+  std::vector<std::byte> out(extracted_chunk_bytes);
+  while (at < compressed.size) {
+    const std::string chunk = compressed.read(at, extracted_chunk_bytes);
+    at += chunk.size();
+    Bytes in = as_bytes(chunk);
+    for (std::span<std::byte> room; !in.empty() || room.empty();) {
+      room = out;
+      expander->expand(in, room);
+      spool.append(std::span(out).first(out.size() - room.size()));
+    }
+  }
+  if (!expander->is_between_streams()) {
+    throw FormatError("it is cut inside its " + std::string(name_of(codec)) + " stream");
+  }
+}
+
+}  // namespace
+
+ArchiveFormat sniff_archive_format(std::string_view start) {
+  if (start.size() >= tar::block_bytes &&
+      tar::parse_header(as_bytes(start).first(tar::block_bytes)))
+    return ArchiveFormat::tar;
+  if (zip::has_magic(start)) return ArchiveFormat::zip;
+  if (start.starts_with("7z\xbc\xaf\x27\x1c")) return ArchiveFormat::seven_zip;
+  constexpr std::array rarer{"\x04\x22\x4d\x18"sv, "LZIP"sv, "\x5d\0\0"sv, "\x1f\x9d"sv};
+  const auto begins = [&](std::string_view magic) { return start.starts_with(magic); };
+  return sniff_codec(start) != Codec::none || std::ranges::any_of(rarer, begins)
+             ? ArchiveFormat::compressed
+             : ArchiveFormat::tar;
+}
+
+Decompressed decompress(const FileRange& compressed, Spools& spools) {
+  Spools::SpoolWriter spool(spools, compressed.name);
+  spool.expect(compressed.size);
+  Decompressed result{
+      {{spool.spool().file, spool.spool().size, 0, compressed.name}, spool.spool().container}};
+  std::optional<LibarchiveReader> reader;
+  try {
+    if (const Codec codec = sniff_codec(compressed.read(0, tar::block_bytes));
+        codec != Codec::none) {
+      expand(compressed, codec, spool, result.failed_at);
+    } else if (reader.emplace(compressed, ArchiveFormat::compressed).next() != nullptr) {
+      reader->copy_to(spool);
+    }
+  } catch (const FormatError& error) {
+    result.failure = error.what();
+    if (reader) result.failed_at = reader->position();
+  }
+  spool.flush();
+  result.archive.bytes.size = spool.spool().size - result.archive.bytes.offset;
+  return result;
+}
+
+void extract(const FileRange& archive, ArchiveFormat format, Spools::SpoolWriter& spool,
+             ReadProgress& progress, const ArchiveEntrySink& take) {
+  std::optional<LibarchiveReader> reader;
+  try {
+    reader.emplace(archive, format);
+    while (archive_entry* entry = reader->next()) {
+      ArchiveEntry member = describe(entry);
+      progress.pass(member.path);
+      if (member.type == ArchiveEntry::Type::file) spool_member(*reader, entry, spool, member);
+      take(member);
+    }
+    spool.flush();
+  } catch (const FormatError& error) {
+    if (reader && reader->is_encrypted()) {
+      throw Error(ErrorKind::usage, {.path = archive.name},
+                  "it is encrypted; extract it with its password, and name the folder");
+    }
+    throw progress.damage(error.what(), reader ? reader->position() : 0, archive.size);
+  }
+}
+
+std::uint64_t declared_bytes(const FileRange& archive, ArchiveFormat format) {
+  constexpr std::uint64_t most = std::uint64_t{1} << 62;
+  std::uint64_t bytes = 0;
+  try {
+    LibarchiveReader reader(archive, format);
+    while (archive_entry* entry = reader.next()) {
+      bytes = std::min(
+          bytes + std::min(static_cast<std::uint64_t>(archive_entry_size(entry)), most), most);
+    }
+    return bytes;
+  } catch (const FormatError&) {
+    return bytes;  // extracting will tell of it
+  }
+}
+
+}  // namespace shard::archive

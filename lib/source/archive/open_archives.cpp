@@ -1,0 +1,275 @@
+#include "source/archive/open_archives.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/threads/thread_pool.h"
+#include "formats/archive/zip.h"
+#include "formats/tar/header.h"
+#include "source/archive/entry_list.h"
+#include "source/archive/extract.h"
+#include "source/archive/in_place.h"
+#include "source/files/file_names.h"
+#include "source/files/walk_pool.h"
+
+namespace shard::archive {
+namespace {
+
+/// Throws unless a range matches the checksum that its zip has for it.
+void require_crc(const FileRange& range, std::optional<std::uint32_t> expected) {
+  constexpr std::size_t chunk_bytes = 1 << 20;
+  if (!expected) return;
+  std::uint32_t crc = 0;
+  for (std::uint64_t at = 0; at < range.size; at += chunk_bytes)
+    crc = zip::crc32(as_bytes(range.read(at, chunk_bytes)), crc);
+  if (crc != *expected) throw zip_mismatch(range.name);
+}
+
+/// Where an archive's members go in their source.
+struct Mount {
+  std::uint32_t source = 0;
+  std::string folder;  ///< Empty for a source that is itself the archive.
+  unsigned depth = 1;
+  std::uint64_t modified = 0;  ///< Of the outermost archive.
+};
+
+class Opener {
+ public:
+  Opener(const ArchiveContext& context, Listing& listing, std::uint64_t archive_bytes,
+         std::size_t archives)
+      : context_(context),
+        listing_(listing),
+        spools_(context.job, context.containers,
+                context.spool_folder.empty() ? context.scratch_folder : context.spool_folder,
+                !context.spool_folder.empty(),
+                static_cast<std::uint64_t>(
+                    std::min(static_cast<double>(archive_bytes) *
+                                 static_cast<double>(context.options.max_expansion),
+                             0x1p62))),
+        scouts_(static_cast<unsigned>(walker_count(context.job) / archives)),
+        holds_open_(Containers::can_hold_open(archives)),
+        // Each holds a few descriptors.
+        pool_({.max_threads = std::max(walker_count(context.job) / 2, 1U), .newest_first = true}) {}
+
+  void add(std::string path, Mount mount) {
+    pool_.add([=, this]() mutable {
+      const Source& source = context_.sources[mount.source];
+      const Path name = source.folder->path() / path;
+      const FileStamp stamp = file_status(name).stamp;
+      const FileRange bytes = FileRange::of(File::open(name), name);
+      mount.modified = stamp.modified;
+      open({bytes, context_.containers.add(
+                       {holds_open_ ? bytes.file : nullptr, mount.source, path, stamp})},
+           mount);
+    });
+  }
+
+  void wait() { pool_.wait(); }
+
+ private:
+  void open(const Archive& archive, const Mount& mount) {
+    std::optional<MemberList> members;
+    list(archive, mount.depth == 1 ? scouts_ : 0, members);
+    const bool is_source = mount.folder.empty();
+    const bool opens_tars =
+        context_.options.nested == Nested::ask && is_source && members->is_mostly_tars();
+    if (opens_tars) {
+      context_.findings.add(Severity::note, "tar_of_tars", {.path = archive.bytes.name},
+                            "it holds mostly tars, so each was opened as a folder; to store them "
+                            "as they are, pass --archives keep");
+    }
+    Listing::EntryBatch batch(listing_);
+    if (!is_source)
+      add_entry(batch, {.path = mount.folder, .source = mount.source, .kind = EntryKind::folder});
+    members->visit([&](Entry entry, bool is_link) {
+      const Path name = archive.bytes.name / entry.path;
+      if (!mount_entry(entry, mount)) return;
+      if (is_link && entry.kind == EntryKind::folder) {
+        throw Error(ErrorKind::usage, {.path = name},
+                    "it is a link to a folder, which is not followed in an archive; --exclude it, "
+                    "or extract the archive");
+      }
+      const bool opens = context_.options.nested == Nested::open || opens_tars;
+      if (!opens || entry.kind != EntryKind::file || !archive_stem(entry.path)) {
+        add_entry(batch, std::move(entry));
+        return;
+      }
+      if (is_link) spools_.charge(entry.size, name);  // or links would multiply it for nothing
+      open_nested(archive, entry, name, mount.depth + 1);
+    });
+    batch.flush();
+  }
+
+  /// As a walk does, this reports the top two levels of folders only.
+  static void add_entry(Listing::EntryBatch& batch, Entry entry) {
+    if (entry.kind != EntryKind::folder || std::ranges::count(entry.path, '/') < 2)
+      batch.add(std::move(entry));
+  }
+
+  /// Gives the entry its path in the source, and applies the rules. False if it is of no account.
+  bool mount_entry(Entry& entry, const Mount& mount) const {
+    const bool is_folder = entry.kind == EntryKind::folder;
+    entry.source = mount.source;
+    entry.modified = mount.modified;
+    std::optional<EntryKind> ruled_out;
+    if (has_junk(entry.path)) ruled_out = EntryKind::junk;
+    if (!mount.folder.empty()) {
+      entry.path = mount.folder + '/' + entry.path;
+    } else if (entry.kind != EntryKind::unsafe_path && !ruled_out && !strip(entry.path)) {
+      ruled_out = EntryKind::excluded;
+    }
+    if (!ruled_out) ruled_out = listing_.rule_out(entry.path);
+    entry.kind = ruled_out.value_or(entry.kind);
+    return !is_folder || !ruled_out;
+  }
+
+  bool strip(std::string& path) const {
+    std::size_t begin = 0;
+    for (unsigned level = 0; level < context_.options.strip; ++level) {
+      begin = path.find('/', begin) + 1;
+      if (begin == 0) return false;
+    }
+    path.erase(0, begin);
+    return true;
+  }
+
+  void open_nested(const Archive& outer, const Entry& entry, const Path& name, unsigned depth) {
+    if (depth > max_nesting) {
+      throw Error(ErrorKind::data, {.path = name},
+                  fmt::format("archives may be nested {} deep, and this one lies deeper; --exclude "
+                              "it, or extract the outer ones",
+                              max_nesting));
+    }
+    const std::shared_ptr<const File> file = entry.place.container == outer.container
+                                                 ? outer.bytes.file
+                                                 : spools_.file_of(entry.place.container);
+    const Archive inner{{file, entry.place.offset, entry.size, name}, entry.place.container};
+    pool_.add([this, inner, crc = entry.place.zip_crc,
+               mount = Mount{entry.source, std::string(*archive_stem(entry.path)), depth,
+                             entry.modified}] {
+      require_crc(inner.bytes, crc);
+      open(inner, mount);
+    });
+  }
+
+  void list(const Archive& archive, unsigned scouts, std::optional<MemberList>& members) {
+    ArchiveFormat format = sniff_archive_format(archive.bytes.read(0, tar::block_bytes));
+    const Archive plain = format == ArchiveFormat::compressed ? decompressed(archive) : archive;
+    if (format == ArchiveFormat::compressed) format = ArchiveFormat::tar;
+    members.emplace(context_.scratch_folder);
+    const ArchiveEntrySink take = [&](const ArchiveEntry& member) { members->add(member); };
+    if (format == ArchiveFormat::zip) {
+      open_zip(plain, take);
+    } else if (format != ArchiveFormat::tar || !list_tar(context_.job, plain, scouts, take)) {
+      members.emplace(context_.scratch_folder);
+      ReadProgress progress(plain.bytes.name);
+      spool(plain.bytes, format, declared_bytes(plain.bytes, format), progress, take);
+    }
+  }
+
+  Archive decompressed(const Archive& archive) {
+    const Decompressed result = decompress(archive.bytes, spools_);
+    if (!result.failure) return result.archive;
+    ReadProgress progress(archive.bytes.name);
+    try {
+      list_tar(context_.job, result.archive, 0,
+               [&](const ArchiveEntry& member) { progress.pass(member.path); });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::data) throw;  // that the tar is cut too is no news
+    }
+    throw progress.damage(*result.failure, result.failed_at, archive.bytes.size);
+  }
+
+  void open_zip(const Archive& zip, const ArchiveEntrySink& take) {
+    ReadProgress progress(zip.bytes.name);
+    ZipSummary survey;
+    try {
+      survey = summarize_zip(zip.bytes);
+    } catch (const FormatError& error) {
+      // libarchive reads such a zip from its start. That shows how far it is whole.
+      spool(zip.bytes, ArchiveFormat::zip, 0, progress, [](const ArchiveEntry&) {});
+      throw progress.damage(error.what(), zip.bytes.size, zip.bytes.size);
+    }
+    // libarchive would go by the members' own names, which no checksum covers.
+    list_zip(
+        context_.job, context_.engines, zip, survey.is_stored ? take : [](const ArchiveEntry&) {});
+    if (survey.is_stored) return;
+    ZipSummary met;
+    spool(zip.bytes, ArchiveFormat::zip, survey.bytes, progress, [&](ArchiveEntry member) {
+      ++met.entries;
+      met.filled_files += member.size > 0 ? 1U : 0U;
+      member.path = zip::with_slashes(std::move(member.path));
+      take(member);
+    });
+    if (met.entries != survey.entries || met.filled_files < survey.filled_files) {
+      throw progress.damage("it lacks members that its directory lists", zip.bytes.size,
+                            zip.bytes.size);
+    }
+  }
+
+  void spool(const FileRange& archive, ArchiveFormat format, std::uint64_t bytes,
+             ReadProgress& progress, const ArchiveEntrySink& take) {
+    Spools::SpoolWriter writer(spools_, archive.name);
+    writer.expect(bytes);
+    extract(archive, format, writer, progress, take);
+  }
+
+  const ArchiveContext& context_;
+  Listing& listing_;
+  Spools spools_;
+  unsigned scouts_;
+  bool holds_open_;
+  ThreadPool pool_;  // last, so that its tasks end while the rest still stands
+};
+
+}  // namespace
+
+void open_archives(const ArchiveContext& context, Listing& listing) {
+  std::vector<std::pair<std::string, Mount>> archives;
+  std::uint64_t bytes = 0;
+  for (std::uint32_t source = 0; source < context.sources.size(); ++source) {
+    if (const std::optional<std::string>& name = context.sources[source].archive) {
+      archives.push_back({*name, {source}});
+      bytes += file_status(context.sources[source].root()).stamp.size;
+    }
+  }
+  for (const Entry& entry : listing.take_archives()) {
+    archives.push_back({entry.path, {entry.source, std::string(*archive_stem(entry.path))}});
+    bytes += entry.size;
+  }
+  if (archives.empty()) return;
+  context.job.begin_step("opening archives");
+  Opener opener(context, listing, bytes, archives.size());
+  for (const auto& [path, mount] : archives) opener.add(path, mount);
+  opener.wait();
+}
+
+FileRange open_entry(const Sources& sources, const Containers& containers, const Entry& entry) {
+  const Path name = sources[entry.source].locate(entry.path);
+  if (entry.place.is_loose()) return FileRange::of(File::open(name), name);
+  const Container& container = containers[entry.place.container];
+  const FileRange range{
+      container.file ? container.file
+                     : std::make_shared<const File>(
+                           File::open(sources[container.source].folder->path() / container.path)),
+      entry.place.offset, entry.size, name};
+  require_crc(range, entry.place.zip_crc);
+  return range;
+}
+
+void require_unchanged(const Sources& sources, const Container& container, const FileStamp& now) {
+  if (container.path.empty() || now.same_content(container.stamp)) return;
+  throw Error(ErrorKind::usage, {.path = sources[container.source].folder->path() / container.path},
+              "it changed while it was being packed; wait until it is complete, and start again");
+}
+
+void require_unchanged(const Sources& sources, const Containers& containers) {
+  for (const Container& container : containers.all()) {
+    if (container.path.empty()) continue;
+    const Path path = sources[container.source].folder->path() / container.path;
+    require_unchanged(sources, container, file_status(path).stamp);
+  }
+}
+
+}  // namespace shard::archive

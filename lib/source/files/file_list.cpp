@@ -1,0 +1,141 @@
+#include "source/files/file_list.h"
+
+#include <algorithm>
+#include <climits>
+#include <utility>
+
+#include "formats/common/text.h"
+#include "formats/table/csv.h"
+#include "formats/table/encoding.h"
+#include "source/files/file_names.h"
+#include "source/files/walk.h"
+#include "source/files/walk_pool.h"
+
+namespace shard {
+namespace {
+
+constexpr std::size_t names_per_round = 1024;
+constexpr std::size_t searched_bytes = 64 << 10;
+
+/// As typed first. The others are what editors, Windows and macOS make of a name.
+std::vector<std::string> spellings_of(std::string_view typed) {
+  std::string name = guess_utf8(csv::unquoted(typed));
+  std::ranges::replace(name, '\\', '/');
+  std::vector spellings{std::string(typed), name, to_nfc(name), to_nfd(name)};
+  spellings.erase(std::unique(spellings.begin(), spellings.end()), spellings.end());
+  return spellings;
+}
+
+bool leads_out(const Path& relative) { return relative.empty() || *relative.begin() == ".."; }
+
+class Lister {
+ public:
+  Lister(const Sources& sources, const Path& leave_out, Listing& listing, Path list)
+      : sources_(sources), listing_(listing), list_(std::move(list)) {
+    for (const Source& source : sources) {
+      if (source.archive || !source.only.empty()) {
+        throw Error(ErrorKind::usage, {.path = list_},
+                    "--files-from names files in folders, so every source must be one; to choose "
+                    "among an archive's files, use --include");
+      }
+      const Path real = real_path(source.folder->path());
+      roots_.push_back({real, (here_ / source.folder->path()).lexically_normal(),
+                        real_path(leave_out).lexically_relative(real)});
+    }
+  }
+
+  void add(const std::string& name, Listing::EntryBatch& batch) const {
+    for (Entry& entry : find(name)) {
+      if (entry.path == "." || contains(roots_[entry.source].left_out, entry.path)) continue;
+      if (entry.kind == EntryKind::folder) entry.kind = EntryKind::listed_folder;
+      entry.kind = has_junk(entry.path) ? EntryKind::junk
+                                        : listing_.rule_out(entry.path).value_or(entry.kind);
+      batch.add(std::move(entry));
+    }
+  }
+
+ private:
+  struct Root {
+    Path real;
+    Path as_named;  ///< Absolute, with its links.
+    Path left_out;  ///< Relative.
+  };
+
+  /// A name may be in several sources, as in parallel trees. One that is in none comes back
+  /// missing.
+  [[nodiscard]] std::vector<Entry> find(const std::string& typed) const {
+    std::optional<Entry> missing;
+    for (const Path name : spellings_of(typed)) {
+      for (const bool from_here : {false, true}) {
+        std::vector<Entry> found = from_here ? place_from_here(name) : place_below_sources(name);
+        if (!missing && !found.empty()) missing = found.front();
+        for (Entry& entry : found)
+          entry = examined(entry, *sources_[entry.source].folder, entry.path);
+        std::erase_if(found, [](const Entry& entry) { return entry.kind == EntryKind::missing; });
+        if (!found.empty()) return found;
+      }
+    }
+    if (!missing) {
+      throw Error(ErrorKind::usage, {.path = list_},
+                  "it names " + typed +
+                      ", which lies in no source; name a folder above all its files as the source");
+    }
+    missing->kind = EntryKind::missing;
+    return {*missing};
+  }
+
+  [[nodiscard]] std::vector<Entry> place_below_sources(const Path& name) const {
+    std::vector<Entry> entries;
+    const Path relative = name.lexically_normal();
+    for (std::uint32_t source = 0;
+         name.is_relative() && !leads_out(relative) && source < roots_.size(); ++source) {
+      entries.push_back({.path = relative, .source = source});
+    }
+    return entries;
+  }
+
+  [[nodiscard]] std::vector<Entry> place_from_here(const Path& name) const {
+    const Path absolute = (here_ / name).lexically_normal();
+    for (std::uint32_t source = 0; source < roots_.size(); ++source) {
+      for (const Path* root : {&roots_[source].as_named, &roots_[source].real}) {
+        const Path relative = absolute.lexically_relative(*root);
+        if (!leads_out(relative)) return {{.path = relative, .source = source}};
+      }
+    }
+    return {};
+  }
+
+  const Sources& sources_;
+  Listing& listing_;
+  Path list_;
+  Path here_ = std::filesystem::current_path();
+  std::vector<Root> roots_;
+};
+
+}  // namespace
+
+void list_named_files(const TextContext& context, const Sources& sources, const Path& list,
+                      const Path& leave_out, Listing& listing) {
+  using namespace std::string_view_literals;
+  const FileRange text =
+      as_bytes_or_utf8(FileRange::open(context.job, list, context.scratch_folder), context);
+  const bool ended_by_nuls = text.read(0, searched_bytes).find('\0') != std::string::npos;
+  Lister lister(sources, leave_out, listing, text.name);
+  WalkPool pool(context.job, listing);
+  std::vector<std::string> names;
+  const auto hand_out = [&] {
+    const auto round = std::make_shared<const std::vector<std::string>>(std::exchange(names, {}));
+    pool.share_out(round->size(), [&lister, round](std::size_t i, Listing::EntryBatch& batch) {
+      lister.add((*round)[i], batch);
+    });
+  };
+  for_each_line(context.job, text, ended_by_nuls ? "\0"sv : "\r\n", PATH_MAX,
+                [&](std::string_view line) {
+                  if (!csv::trimmed(line).empty()) names.emplace_back(line);
+                  if (names.size() == names_per_round) hand_out();
+                });
+  hand_out();
+  pool.tasks().wait();
+}
+
+}  // namespace shard

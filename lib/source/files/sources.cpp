@@ -1,0 +1,58 @@
+#include "source/files/sources.h"
+
+#include <algorithm>
+#include <map>
+
+#include "source/files/file_names.h"
+
+namespace shard {
+namespace {
+
+/// Its files would be packed twice, under two keys.
+void require_none_nested(const std::vector<Path>& paths) {
+  if (paths.size() == 1) return;
+  std::multimap<Path, Path> by_place;
+  for (const Path& path : paths) {
+    const bool is_folder = file_type(path) == FileType::folder;
+    by_place.emplace(is_folder ? real_path(path) : real_path(folder_of(path)) / path.filename(),
+                     path);
+  }
+  const auto outer = std::ranges::adjacent_find(
+      by_place, [](const auto& a, const auto& b) { return contains(a.first, b.first); });
+  if (outer == by_place.end()) return;
+  throw Error(ErrorKind::usage, {.path = std::next(outer)->second},
+              "it is, or lies in, the source " + outer->second.native() + "; name it only once");
+}
+
+}  // namespace
+
+std::shared_ptr<const File> OpenFolders::open(const Path& path) {
+  std::shared_ptr<const File>& folder = folders_[path];
+  if (!folder) folder = std::make_shared<const File>(File::open_folder(path));
+  return folder;
+}
+
+Sources open_sources(const std::vector<Path>& paths, bool keeps_archives) {
+  if (paths.empty()) throw Error(ErrorKind::usage, {}, "name a folder to pack");
+  Sources sources;
+  OpenFolders folders;
+  std::map<Path, std::size_t> by_parent;
+  for (const Path& path : paths) {
+    const FileType type = file_type(path);
+    if (type == FileType::folder) {
+      sources.push_back({.folder = folders.open(path)});
+    } else if (type == FileType::missing) {
+      throw Error(ErrorKind::usage, {.path = path}, "no such file or folder; check the path");
+    } else if (type == FileType::file && !keeps_archives && archive_stem(path.native())) {
+      sources.push_back({.folder = folders.open(folder_of(path)), .archive = path.filename()});
+    } else {
+      const auto [place, is_new] = by_parent.emplace(folder_of(path), sources.size());
+      if (is_new) sources.push_back({.folder = folders.open(folder_of(path))});
+      sources[place->second].only.push_back(path.filename());
+    }
+  }
+  require_none_nested(paths);
+  return sources;
+}
+
+}  // namespace shard

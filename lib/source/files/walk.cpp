@@ -1,0 +1,210 @@
+#include "source/files/walk.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <climits>
+#include <utility>
+
+#include "base/record.h"
+#include "source/files/walk_pool.h"
+
+namespace shard {
+namespace {
+
+/// Past this many, folders wait for their turn in a scratch file.
+constexpr std::size_t max_waiting_folders = 2048;
+
+/// Device and inode.
+using FileId = std::pair<std::uint64_t, std::uint64_t>;
+
+/// Gives nothing for a path that may not be examined. Throws Error if the system is at fault.
+std::optional<FileId> identify(int folder, const Path& path, const Path& name) {
+  FileStatus status;
+  const long result = retry_transient([&] { return os().examine(folder, path.c_str(), status); });
+  if (result == 0) return FileId{status.device, status.stamp.inode};
+  if (entry_kind_for(static_cast<int>(-result))) return std::nullopt;
+  throw io_error(name, "examine it", static_cast<int>(-result));
+}
+
+struct Folder {
+  std::uint32_t source = 0;
+  std::string path;             ///< Relative to the source; empty for the source itself.
+  std::vector<FileId> lineage;  ///< The folders above it, to which a link must not lead back.
+
+  [[nodiscard]] std::string path_of(std::string_view name) const {
+    return path.empty() ? std::string(name) : path + '/' + std::string(name);
+  }
+};
+
+struct OpenFolder : Folder {
+  File file;
+};
+
+class Walker {
+ public:
+  Walker(Job& job, const Sources& sources, const Path& leave_out, Listing& listing)
+      : job_(job),
+        sources_(sources),
+        leave_out_(identify(AT_FDCWD, leave_out, leave_out)),
+        listing_(listing),
+        pool_(job, listing) {}
+
+  bool run() {
+    for (std::uint32_t source = 0; source < sources_.size(); ++source) {
+      if (sources_[source].archive) continue;
+      pool_.tasks().add([this, source] { enter({source, "", ancestors_of(source)}); });
+    }
+    for (pool_.tasks().wait(); put_off_; pool_.tasks().wait()) take_up();
+    return left_out_;
+  }
+
+ private:
+  [[nodiscard]] std::vector<FileId> ancestors_of(std::uint32_t source) const {
+    const File& folder = *sources_[source].folder;
+    std::vector<FileId> lineage;
+    std::optional<FileId> below = identify(folder.descriptor(), "", folder.path());
+    for (Path up = "..";; up /= "..") {
+      const std::optional<FileId> id = identify(folder.descriptor(), up, folder.path() / up);
+      if (!id || id == below) return lineage;
+      lineage.push_back(*id);
+      below = id;
+    }
+  }
+
+  void queue(Folder folder) {
+    if (pool_.tasks().queued_tasks() < max_waiting_folders) {
+      pool_.tasks().add([this, folder = std::move(folder)] { enter(folder); });
+      return;
+    }
+    const std::scoped_lock lock(mutex_);
+    if (!put_off_) put_off_.emplace(File::temporary(listing_.scratch_folder()));
+    put_off_->append(to_record(folder.source, folder.path, folder.lineage));
+  }
+
+  /// Enters the folders that were put off. Theirs may be put off in turn.
+  void take_up() {
+    RecordFile folders = std::exchange(put_off_, std::nullopt).value();
+    folders.flush();
+    for (RecordFile::Reader reader = folders.reader(); const auto record = reader.next();) {
+      Folder folder;
+      from_record(*record, folder.source, folder.path, folder.lineage);
+      pool_.tasks().add_or_run([this, folder = std::move(folder)] { enter(folder); });
+    }
+  }
+
+  [[nodiscard]] File open(const Folder& folder) {
+    job_.checkpoint();
+    const Source& source = sources_[folder.source];
+    const Stopwatch clock;
+    const long result = retry_transient([&] {
+      return os().open(source.folder->descriptor(), folder.path.empty() ? "." : folder.path.c_str(),
+                       O_RDONLY | O_DIRECTORY);
+    });
+    pool_.note_call(clock.seconds());
+    const Path name = source.locate(folder.path);
+    if (result < 0) throw io_error(name, "list the folder", static_cast<int>(-result));
+    return {static_cast<int>(result), name};
+  }
+
+  void enter(Folder folder) {
+    File file = open(folder);
+    if (const std::optional<FileId> id = identify(file.descriptor(), "", file.path())) {
+      if (id == leave_out_) {
+        left_out_ = true;
+        return;
+      }
+      if (std::ranges::find(folder.lineage, *id) != folder.lineage.end()) {
+        report(folder, EntryKind::link_loop);
+        return;
+      }
+      folder.lineage.push_back(*id);
+    }
+    if (!folder.path.empty() && std::ranges::count(folder.path, '/') < 2) {
+      report(folder, EntryKind::folder);
+    }
+    const std::vector<std::string>& only = sources_[folder.source].only;
+    const auto opened =
+        std::make_shared<const OpenFolder>(OpenFolder{std::move(folder), std::move(file)});
+    if (only.empty()) {
+      list(opened);
+    } else {
+      pool_.share_out(only.size(),
+                      [this, opened, &only](std::size_t i, Listing::EntryBatch& batch) {
+                        take(*opened, {only[i]}, batch);
+                      });
+    }
+  }
+
+  void report(const Folder& folder, EntryKind kind) {
+    Listing::EntryBatch batch(listing_);
+    batch.add({.path = folder.path, .source = folder.source, .kind = kind});
+    batch.flush();
+  }
+
+  void list(const std::shared_ptr<const OpenFolder>& folder) {
+    const std::size_t bytes = pool_.listing_bytes();
+    const auto buffer = std::make_unique_for_overwrite<char[]>(bytes);
+    while (auto more = list_more(folder->file, {buffer.get(), bytes})) {
+      // Neighbouring inodes share a disk block, while listing order is that of a hash.
+      std::ranges::sort(*more, {}, &FolderEntry::inode);
+      const auto names = std::make_shared<const std::vector<FolderEntry>>(std::move(*more));
+      pool_.share_out(names->size(),
+                      [this, folder, names](std::size_t i, Listing::EntryBatch& batch) {
+                        take(*folder, (*names)[i], batch);
+                      });
+    }
+  }
+
+  void take(const OpenFolder& folder, const FolderEntry& found, Listing::EntryBatch& batch) {
+    Entry entry{
+        .path = folder.path_of(found.name), .source = folder.source, .kind = EntryKind::folder};
+    if (const auto kind = listing_.rule_out(entry.path)) {
+      entry.kind = *kind;
+    } else if (!found.is_folder) {
+      entry = examined(std::move(entry), folder.file, found.name);
+    }
+    if (entry.kind == EntryKind::file && entry.path.size() >= PATH_MAX)
+      entry.kind = EntryKind::unsafe_path;
+    if (entry.kind == EntryKind::folder) {
+      queue({folder.source, std::move(entry.path), folder.lineage});
+    } else {
+      batch.add(std::move(entry));
+    }
+  }
+
+  Job& job_;
+  const Sources& sources_;
+  std::optional<FileId> leave_out_;
+  std::atomic<bool> left_out_ = false;
+  Listing& listing_;
+  std::mutex mutex_;
+  std::optional<RecordFile> put_off_;
+  WalkPool pool_;  // last, so that its tasks end while the rest still stands
+};
+
+}  // namespace
+
+Entry examined(Entry entry, const File& folder, const std::string& path) {
+  FileStatus status;
+  const auto error = static_cast<int>(
+      -retry_transient([&] { return os().examine(folder.descriptor(), path.c_str(), status); }));
+  if (error != 0) {
+    const auto kind = error == ENAMETOOLONG ? EntryKind::missing : entry_kind_for(error);
+    if (!kind) throw io_error(folder.path() / path, "examine it", error);
+    entry.kind = *kind;
+  } else if (status.type == FileType::file) {
+    entry.kind = EntryKind::file;
+    entry.size = status.stamp.size;
+    entry.modified = status.stamp.modified;
+  } else {
+    entry.kind = status.type == FileType::folder ? EntryKind::folder : EntryKind::special;
+  }
+  return entry;
+}
+
+bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Listing& listing) {
+  return Walker(job, sources, leave_out, listing).run();
+}
+
+}  // namespace shard

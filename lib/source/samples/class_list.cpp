@@ -1,0 +1,57 @@
+#include "source/samples/class_list.h"
+
+#include <numeric>
+
+#include "formats/common/text.h"
+
+namespace shard {
+
+ClassList::ClassList(std::vector<std::string> given, bool is_open)
+    : given_(std::move(given)), is_open_(is_open), has_samples_(given_.size()) {
+  for (std::uint32_t number = 0; number < given_.size(); ++number) {
+    const std::string& name = given_[number];
+    // Only an identifier will do: `tiger` must not be taken for `tiger shark`.
+    const std::string word = name.substr(0, name.find_first_of(" \t"));
+    has_numeric_name_ = has_numeric_name_ || as_integer(name);
+    if (std::ranges::none_of(word, is_ascii_digit) || as_integer(word)) continue;
+    if (const auto [place, is_new] = class_ids_.emplace(word, number); !is_new)
+      place->second.reset();
+  }
+  for (std::uint32_t number = 0; number < given_.size(); ++number)
+    class_ids_[given_[number]] = number;
+}
+
+std::optional<std::uint32_t> ClassList::find(std::string_view name) {
+  if (const auto found = class_ids_.find(name); found != class_ids_.end()) return found->second;
+  if (is_given() && !is_open_) return std::nullopt;
+  // A manifest has its names as valid text.
+  if (const auto found = class_ids_.find(valid_utf8(name)); is_open_ && found != class_ids_.end())
+    return found->second;
+  has_samples_.push_back(false);
+  return class_ids_.emplace(name, static_cast<std::uint32_t>(has_samples_.size() - 1))
+      .first->second;
+}
+
+std::optional<std::uint32_t> ClassList::at(std::uint64_t number) const {
+  return number < given_.size() ? std::optional(static_cast<std::uint32_t>(number)) : std::nullopt;
+}
+
+std::vector<std::string> ClassList::finish() {
+  std::vector<std::string> names = given_;
+  labels_.resize(has_samples_.size());
+  std::iota(labels_.begin(), labels_.end(), 0);
+  for (const auto& [name, class_id] : class_ids_) {
+    if (!class_id || *class_id < given_.size()) continue;
+    labels_[*class_id] = static_cast<std::uint32_t>(names.size());
+    names.push_back(name);
+  }
+  std::vector<bool> is_used(names.size());
+  for (std::uint32_t class_id = 0; class_id < names.size(); ++class_id)
+    is_used[label(class_id)] = has_samples_[class_id];
+  for (std::size_t number = 0; number < names.size(); ++number) {
+    if (!is_used[number]) without_samples_.push_back(names[number]);
+  }
+  return names;
+}
+
+}  // namespace shard

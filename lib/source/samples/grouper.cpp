@@ -1,0 +1,151 @@
+#include "source/samples/grouper.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "formats/media/kind.h"
+#include "formats/webdataset/names.h"
+#include "source/files/file_names.h"
+
+namespace shard {
+namespace {
+
+/// Whether `name` has not yet sorted past every name that is `stem` or begins with `stem.`.
+bool within_reach(std::string_view stem, std::string_view name) {
+  return name.starts_with(stem) &&
+         (name.size() == stem.size() || static_cast<unsigned char>(name[stem.size()]) <= '.');
+}
+
+bool is_image(const GroupedFile& file) { return is_primary_media_field(file.field); }
+
+/// Two images of one folder. Those of different sources are meant to pair, as picture and mask.
+std::optional<std::pair<std::size_t, std::size_t>> find_rival_images(const Group& group) {
+  const auto& files = group.files;
+  for (std::size_t second = 1; second < files.size(); ++second) {
+    if (!is_image(files[second])) continue;
+    for (std::size_t first = 0; first < second; ++first) {
+      if (files[first].source == files[second].source && is_image(files[first])) {
+        return std::pair(first, second);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void Grouper::add(Entry entry) {
+  for (auto group = open_.begin(); group != open_.end();) {
+    if (within_reach(group->stem, entry.name)) {
+      ++group;
+    } else {
+      close(*group);
+      group = open_.erase(group);
+    }
+  }
+
+  GroupedFile file{std::move(entry)};
+  SplitName split = split_name(file.name, compounds_);
+  file.field = field_of(file, std::move(split.field));
+  auto group = std::ranges::find(open_, split.stem, &Group::stem);
+  if (group == open_.end()) {
+    group = std::ranges::find_if(open_, [&](const Group& other) {
+      return std::ranges::binary_search(other.files, split.stem, std::less<>(), &Entry::name);
+    });
+    if (group != open_.end()) file.host = split.stem;
+  }
+  if (group == open_.end()) group = open_.insert(group, {.stem = std::string(split.stem)});
+
+  if (group->files.size() == max_files_per_sample) {
+    throw Error(ErrorKind::data, {.path = sources_[file.source].locate(file.path)},
+                fmt::format("more than {} files share the stem {}, and would form one sample; give "
+                            "them an extension, such as .bin",
+                            grouped(max_files_per_sample), group->stem));
+  }
+  group->files.push_back(std::move(file));
+}
+
+std::string Grouper::field_of(const Entry& file, std::string own_field) const {
+  const Source& source = sources_[file.source];
+  if (source.field.empty()) return own_field;
+  std::string field = field_in_tree(source.field, own_field);
+  if (field.size() <= wds::max_field_bytes) return field;
+  throw Error(
+      ErrorKind::usage, {.path = source.locate(file.path)},
+      fmt::format("its field would be {}, past the limit of {} bytes; give --field a shorter name",
+                  field, wds::max_field_bytes));
+}
+
+void Grouper::finish() {
+  for (Group& group : open_) close(group);
+  open_.clear();
+}
+
+void Grouper::close(Group& group) {
+  const auto rivals = same_stem_ == SameStem::pair ? std::nullopt : find_rival_images(group);
+  if (!rivals) {
+    deliver(group);
+  } else if (same_stem_ == SameStem::separate) {
+    separate_images(group);
+  } else {
+    refuse(group.files[rivals->first], group.files[rivals->second],
+           "two images have one stem; pass --same-stem pair if they form one sample, or "
+           "--same-stem separate if they are two");
+  }
+}
+
+/// Each image takes its whole name for a stem, its own sidecars, and a copy of the common ones.
+void Grouper::separate_images(const Group& group) {
+  const auto belongs_to_an_image = [&](const GroupedFile& file) {
+    return is_image(file) || (!file.host.empty() && is_media_field(split_name(file.host).field));
+  };
+  for (const GroupedFile& image : group.files) {
+    if (!is_image(image)) continue;
+    Group own{.stem = image.name, .files = {image}};
+    for (const GroupedFile& file : group.files) {
+      if (!belongs_to_an_image(file) || (!is_image(file) && file.host == image.name)) {
+        own.files.push_back(file);
+      }
+    }
+    deliver(own);
+  }
+}
+
+void Grouper::deliver(Group& group) {
+  std::ranges::sort(group.files, {}, [](const GroupedFile& file) {
+    return std::tie(file.field, file.source, file.path);
+  });
+  const auto twin = std::ranges::adjacent_find(group.files, {}, &GroupedFile::field);
+  if (twin != group.files.end()) {
+    refuse(twin[0], twin[1],
+           fmt::format("both would be the field {} of the sample {}; {}", twin->field, group.stem,
+                       way_out_for(twin[0], twin[1])));
+  }
+  take_(group);
+}
+
+std::string Grouper::way_out_for(const GroupedFile& first, const GroupedFile& second) const {
+  if (first.source != second.source) {
+    return fmt::format(
+        "if they belong together, name one tree's field, as in --field {}=other; if not, pack "
+        "the folder above both{}",
+        sources_[second.source].root().native(),
+        first.place.is_loose() ? "" : " with --archives open");
+  }
+  if (first.path == second.path)
+    return "an archive holds that name twice, so extract it and pack the folder";
+  return is_image(first) && first.name != second.name
+             ? "rename one of them, or pass --same-stem separate"
+             : "rename one of them, or --exclude it";
+}
+
+void Grouper::refuse(const GroupedFile& first, const GroupedFile& second,
+                     std::string_view why) const {
+  throw Error(ErrorKind::data, {.path = sources_[first.source].locate(first.path)},
+              fmt::format("collides with {}: {}",
+                          sources_[second.source].locate(second.path).native(), why));
+}
+
+}  // namespace shard

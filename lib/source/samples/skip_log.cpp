@@ -1,0 +1,125 @@
+#include "source/samples/skip_log.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+
+namespace shard {
+namespace {
+
+constexpr std::size_t examples_per_reason = 3;
+constexpr std::string_view file_name = "skipped";
+
+}  // namespace
+
+std::map<std::string, std::uint64_t> SkipSummary::by_reason() const {
+  std::map<std::string, std::uint64_t> counts;
+  for (const FindingCount& reason : samples.counts) counts[reason.code] = reason.count;
+  return counts;
+}
+
+SkipLog::SkipLog(Path folder, SkipLog* total)
+    : folder_(std::move(folder)), total_(total), examples_(examples_per_reason) {}
+
+void SkipLog::list(const Skip& skip) {
+  if (!folder_.empty()) add_line(encode_skip(skip));
+}
+
+void SkipLog::add_line(std::string_view line) {
+  if (folder_.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  if (!lines_) lines_.emplace(File::create(folder_ / file_name));
+  lines_->append(line);
+}
+
+void SkipLog::add_fault(const Skip& skip) {
+  list(skip);
+  count(skip);
+  ++faults_;
+  if (total_ != nullptr) total_->add_fault(skip);
+  require_within_limit();
+}
+
+void SkipLog::add_filtered(const Skip& skip) {
+  list(skip);
+  count(skip);
+  if (total_ != nullptr) total_->add_filtered(skip);
+}
+
+void SkipLog::count(const Skip& skip) {
+  examples_.add(Severity::warning, skip.reason, {.path = skip.path, .key = skip.key}, skip.message);
+}
+
+void SkipLog::add(const SkipSummary& summary) {
+  examples_.add(summary.samples);
+  faults_ += summary.faults;
+  litter_ += summary.litter;
+  excluded_ += summary.excluded;
+}
+
+void SkipLog::add_other(EntryKind kind, const std::string& path) {
+  Skip skip = skip_for(kind);
+  skip.path = path;
+  skip.files = {path};
+  list(skip);
+  if (kind != EntryKind::table) ++(kind == EntryKind::junk ? litter_ : excluded_);
+}
+
+void SkipLog::enforce(const SkipLimit& limit, std::uint64_t all_samples) {
+  const double share = static_cast<double>(all_samples) * limit.percent / 100;
+  max_faults_ = std::max(limit.samples, static_cast<std::uint64_t>(share));
+  require_within_limit();
+}
+
+void SkipLog::require_within_limit() const {
+  if (faults_ <= max_faults_) return;
+  throw Error(ErrorKind::data, {},
+              fmt::format("more than {} would be skipped, so nothing was published. So far: {}. "
+                          "Mend the files, or raise --max-skipped",
+                          counted(max_faults_, "sample"), overview()));
+}
+
+Error SkipLog::nothing_left(const Path& source) const {
+  const std::string skipped = overview();
+  return {ErrorKind::data,
+          {.path = source},
+          skipped.empty()
+              ? (excluded_ > 0
+                     ? "the options exclude all its files; check --include, --exclude and --strip"
+                     : "it holds no files to pack; check the path")
+              : "no sample is left to pack. Skipped: " + skipped};
+}
+
+std::string SkipLog::overview() const {
+  const Findings examples = examples_.findings();
+  std::string text;
+  for (const FindingCount& reason : examples.counts) {
+    const Finding& first = *std::ranges::find(examples.listed, reason.code, &Finding::code);
+    text += fmt::format("{}{} {} (such as {}: {})", text.empty() ? "" : "; ", grouped(reason.count),
+                        reason.code, first.where.path, first.message);
+  }
+  return text;
+}
+
+SkipSummary SkipLog::close() {
+  SkipSummary summary{examples_.findings(), faults_, litter_, excluded_};
+  if (lines_) {
+    lines_->sync();
+    summary.file_bytes = lines_->size();
+    lines_.reset();
+  }
+  return summary;
+}
+
+void SkipLog::read(const Path& folder, const SkipSummary& summary,
+                   const std::function<void(std::string_view)>& visit) {
+  if (summary.file_bytes == 0) return;
+  const Path path = folder / file_name;
+  if (file_type(path) == FileType::missing) throw DamagedRecord(path);
+  const RecordFile lines(File::open(path), summary.file_bytes);
+  for (RecordFile::Reader reader = lines.reader(); const auto line = reader.next();) visit(*line);
+}
+
+}  // namespace shard

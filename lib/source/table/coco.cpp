@@ -1,0 +1,164 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/format.h"
+#include "formats/common/text.h"
+#include "io/sort/sorter.h"
+#include "source/table/table.h"
+
+namespace shard::table {
+namespace {
+
+constexpr std::size_t max_categories = 1'000'000;
+
+enum class Kind : std::uint8_t { image, annotation };
+
+const Cell* find(const json::Record& record, std::string_view name) {
+  const auto found = std::ranges::find(record.members, name, &Cell::name);
+  return found == record.members.end() || found->is_null() ? nullptr : &*found;
+}
+
+std::string_view as_id(std::string_view text) { return as_integer(text).value_or(text); }
+
+/// One pass over a COCO file, whose lists may come in any order.
+class CocoReading {
+ public:
+  CocoReading(const FileRange& text, const TextContext& context, std::size_t memory_bytes,
+              const Table::Visit& visit)
+      : text_(text), by_image_(context.job, context.scratch_folder, memory_bytes), visit_(visit) {}
+
+  /// Returns the number of annotations.
+  std::uint64_t run(const Job& job) {
+    read_json(job, text_, json::Shape::sections, [this](const json::Record& record) {
+      add(record);
+      return true;
+    });
+    if (images_ == 0)
+      refuse("it has no list 'images', so it is no COCO file; pass other tables with --table");
+    by_image_.drain([this](std::string_view record) { gather(record); });
+    deliver();
+    return annotations_;
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& why) const {
+    throw Error(ErrorKind::data, {.path = text_.name}, why);
+  }
+
+  const std::string& require(const json::Record& record, std::string_view name,
+                             std::uint64_t number) const {
+    if (const Cell* cell = find(record, name)) return cell->text;
+    refuse(fmt::format("entry {} of '{}' has no '{}'; mend it", grouped(number), record.section,
+                       name));
+  }
+
+  void add(const json::Record& record) {
+    if (record.section == "images") {
+      const Cell* address =
+          find(record, "file_name") == nullptr ? find(record, "coco_url") : nullptr;  // as in LVIS
+      ++images_;
+      sort(require(record, "id", images_), Kind::image, images_,
+           address != nullptr ? address->text : require(record, "file_name", images_), record);
+    } else if (record.section == "annotations") {
+      const Cell* category = find(record, "category_id");
+      ++annotations_;
+      sort(require(record, "image_id", annotations_), Kind::annotation, annotations_,
+           category != nullptr ? as_id(category->text) : "", record);
+    } else if (record.section == "categories") {
+      if (categories_.size() == max_categories)
+        refuse(fmt::format("it is past the limit of {} categories", grouped(max_categories)));
+      categories_[std::string(as_id(require(record, "id", categories_.size() + 1)))] =
+          json::encode_object(record.members);
+    }
+  }
+
+  void sort(std::string_view image_id, Kind kind, std::uint64_t number, std::string_view note,
+            const json::Record& entry) {
+    std::string record;
+    put_text(record, as_id(image_id));
+    put(record, static_cast<std::uint8_t>(kind));
+    put_big_endian(record, number);
+    put_text(record, note);
+    put_text(record, json::encode_object(entry.members));
+    by_image_.add(record);
+  }
+
+  void gather(std::string_view record) {
+    ByteReader reader(record);
+    const std::string_view id = reader.get_text();
+    const auto kind = static_cast<Kind>(reader.get<std::uint8_t>());
+    const auto number = get_big_endian<std::uint64_t>(reader);
+    const std::string_view note = reader.get_text();
+    const std::string_view entry = reader.get_text();
+    if (current_ && current_->id != id) deliver();
+    if (current_ && kind == Kind::image) {
+      refuse(fmt::format(
+          "{} and {} both have the id {}, so their annotations cannot be told apart; mend it",
+          current_->file_name, note, id));
+    }
+    if (!current_) current_ = Image{std::string(id), number};
+    if (kind == Kind::image) {
+      current_->file_name = note;
+      current_->entry = entry;
+      return;
+    }
+    current_->annotations.append(current_->annotations.empty() ? "" : ",").append(entry);
+    current_->categories.emplace(note);
+    if (current_->annotations.size() > max_row_bytes) {
+      refuse(fmt::format("the annotations of the image {} are past the limit of {} MiB", id,
+                         max_row_bytes >> 20));
+    }
+  }
+
+  void deliver() {
+    std::vector<std::string> categories;
+    for (const std::string& id : current_->categories) {
+      if (const auto found = categories_.find(id); found != categories_.end())
+        categories.push_back(found->second);
+    }
+    Row row{current_->number,
+            {{"file_name", current_->file_name},
+             {"coco",
+              fmt::format(R"({{"image":{},"annotations":[{}],"categories":[{}]}})", current_->entry,
+                          current_->annotations, joined(categories, ",")),
+              false}}};
+    if (current_->entry.empty())
+      row.fault =
+          fmt::format("it is an annotation of the image {}, which 'images' lacks", current_->id);
+    visit_(row);
+    current_.reset();
+  }
+
+  struct Image {
+    std::string id;
+    std::uint64_t number = 0;
+    std::string file_name{};
+    std::string entry{};
+    std::string annotations{};
+    std::set<std::string> categories{};
+  };
+
+  const FileRange& text_;
+  Sorter by_image_;
+  const Table::Visit& visit_;
+  std::uint64_t images_ = 0;
+  std::uint64_t annotations_ = 0;
+  std::map<std::string, std::string> categories_;
+  std::optional<Image> current_;
+};
+
+}  // namespace
+
+void read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
+               const Table::Visit& visit) {
+  const FileRange text = as_utf8(std::move(file), context);
+  if (CocoReading(text, context, memory_bytes, visit).run(context.job) > 0) return;
+  context.findings.add(Severity::warning, "no_annotations", {.path = text.name},
+                       "it has no list 'annotations', or an empty one, so no image gets any; check "
+                       "that this is the file you meant");
+}
+
+}  // namespace shard::table

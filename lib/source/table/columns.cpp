@@ -1,0 +1,187 @@
+#include "source/table/columns.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <set>
+
+#include "base/format.h"
+#include "formats/common/text.h"
+#include "formats/table/layout.h"
+#include "source/files/file_names.h"
+#include "source/table/path_matcher.h"
+
+namespace shard::table {
+namespace {
+
+constexpr std::size_t previewed_rows = 1000;
+constexpr std::size_t max_columns = 20'000;
+
+// No field can have these names.
+constexpr std::string_view as_path = "/";
+constexpr std::string_view as_rest = "*";
+constexpr std::string_view as_nothing = "-";
+
+}  // namespace
+
+Columns::Columns(const Job& job, const Table& table, const TableOptions& options,
+                 bool labels_by_default)
+    : table_(table) {
+  preview(job);
+  for (const auto& [name, typed] : options.columns) {
+    const std::string field = typed == as_nothing ? typed : as_field(typed).value();
+    (name == as_rest ? rest_field_ : uses_[require(name, "--column")]) = field;
+  }
+  if (!options.path_column.empty()) {
+    path_column_ = require(options.path_column, "--path-column");
+  } else if (table.has_header()) {
+    const auto is_sure = [](const Column& column) { return csv::is_path_name(column.name); };
+    if (std::ranges::count_if(columns_, is_sure) == 1)
+      path_column_ = std::ranges::find_if(columns_, is_sure)->name;
+  } else if (find("path") && find("label")) {
+    path_column_ = "path";
+    if (labels_by_default && uses_.empty() && columns_[find("label").value()].is_numeric)
+      uses_["label"] = "cls";
+  }
+}
+
+void Columns::preview(const Job& job) {
+  std::map<std::string, std::size_t, std::less<>> numbers;
+  std::set<std::pair<std::uint64_t, std::size_t>> keys;
+  std::size_t rows = 0;
+  table_.read(job, [&](const Row& row) {
+    for (const Cell& cell : row.cells) {
+      const auto [place, is_new] = numbers.try_emplace(cell.name, columns_.size());
+      if (is_new) columns_.push_back({cell.name});
+      if (columns_.size() > max_columns)
+        refuse(fmt::format("it is past the limit of {} columns", grouped(max_columns)));
+      Column& column = columns_[place->second];
+      const std::string_view text = csv::trimmed(cell.text);
+      column.paths += csv::looks_like_path(text) ? 1U : 0U;
+      column.is_numeric = column.is_numeric && as_integer(text);
+      if (!text.empty() && text.size() < PATH_MAX)
+        keys.emplace(match_key(tidy_cell(text)), place->second);
+    }
+    return ++rows < previewed_rows && keys.size() < previewed_rows * 100;
+  });
+  if (rows == 0)
+    throw Error(ErrorKind::data, {.path = table_.name()},
+                "it has no rows; check that this is the file you meant");
+  sought_.insert(keys.begin(), keys.end());
+}
+
+void Columns::refuse(const std::string& why) const {
+  throw Error(ErrorKind::usage, {.path = table_.name()}, why);
+}
+
+std::optional<std::size_t> Columns::find(std::string_view name) const {
+  auto found = std::ranges::find(columns_, name, &Column::name);
+  if (found == columns_.end()) {
+    found = std::ranges::find(columns_, csv::plain_name(name),
+                              [](const Column& column) { return csv::plain_name(column.name); });
+  }
+  if (found != columns_.end()) return found - columns_.begin();
+  const std::optional<std::uint64_t> number = parse_unsigned(name);
+  return number && *number >= 1 && *number <= columns_.size() ? std::optional(*number - 1)
+                                                              : std::nullopt;
+}
+
+const std::string& Columns::require(std::string_view name, std::string_view option) const {
+  if (const auto number = find(name)) return columns_[*number].name;
+  std::vector<std::string> names;
+  names.reserve(columns_.size());
+  for (const Column& column : columns_) names.push_back(column.name);
+  refuse(fmt::format("it has no column '{}' for {}; {} are {}", name, option,
+                     table_.has_header() ? "its columns" : "it has no header, so they",
+                     listed(names, 20)));
+}
+
+void Columns::note_sample(std::uint64_t key) {
+  const auto [first, last] = sought_.equal_range(key);
+  for (auto cell = first; cell != last; ++cell) ++columns_[cell->second].named_files;
+  sought_.erase(first, last);
+}
+
+const std::string& Columns::choose_path_column() const {
+  const std::size_t most = std::ranges::max(columns_, {}, &Column::named_files).named_files;
+  std::vector<const Column*> candidates;
+  for (const Column& column : columns_) {
+    if (most > 0 ? 2 * column.named_files > most
+                 : column.paths > 0 || csv::is_path_name(column.name)) {
+      candidates.push_back(&column);
+    }
+  }
+  // Numbers in `id` may be stems by chance, which names with their extension are not.
+  const auto merit = [](const Column* column) {
+    return std::pair(column->paths == 0, csv::path_name_rank(column->name).value_or(SIZE_MAX));
+  };
+  std::ranges::stable_sort(candidates, {}, merit);
+  if (candidates.size() == 1 ||
+      (candidates.size() > 1 && merit(candidates[0]) < merit(candidates[1]) &&
+       candidates[0]->paths > 0)) {
+    return candidates[0]->name;
+  }
+  std::vector<std::string> names;
+  for (const Column& column : columns_) {
+    if (candidates.empty() || std::ranges::count(candidates, &column) > 0)
+      names.push_back(column.name);
+  }
+  refuse(fmt::format("{}: {}; say which does with --path-column",
+                     candidates.empty() ? "in its first rows, no column names the source's files"
+                                        : "several columns name files",
+                     listed(names, 20)));
+}
+
+void Columns::settle() {
+  if (!path_column_) path_column_ = choose_path_column();
+  sought_ = {};
+  uses_.try_emplace(*path_column_, as_path);
+  has_rest_ = std::ranges::any_of(
+      columns_, [&](const Column& column) { return !uses_.contains(column.name); });
+  const auto rival =
+      std::ranges::find(uses_, rest_field_, [](const auto& use) { return use.second; });
+  if (has_rest_ && rest_field_ != as_nothing && rival != uses_.end()) {
+    refuse(
+        fmt::format("the column '{}' and the other columns would both be the field {}; give "
+                    "those another, as in --column '*=meta.json'",
+                    rival->first, rest_field_));
+  }
+}
+
+std::string Columns::describe() const {
+  std::vector<std::string> parts{fmt::format("the column '{}' names the files", *path_column_)};
+  for (const auto& [name, use] : uses_) {
+    if (use != as_path)
+      parts.push_back(
+          fmt::format("'{}' {}", name, use == as_nothing ? "is dropped" : "is the field " + use));
+  }
+  if (has_rest_)
+    parts.push_back(rest_field_ == as_nothing ? "the others are dropped"
+                                              : "the others go to " + rest_field_);
+  return joined(parts, "; ");
+}
+
+void Columns::split(Row& row, RowContent& out) {
+  out.path.clear();
+  out.label.reset();
+  out.members.clear();
+  std::string rest = "{";
+  for (Cell& cell : row.cells) {
+    if (cell.name == *path_column_ && !cell.is_null()) out.path = tidy_cell(cell.text);
+    const auto use = uses_.find(cell.name);
+    if (use == uses_.end()) {
+      json::put_member(rest, cell);
+    } else if (use->second == "cls") {
+      out.label = cell.is_null() ? "" : csv::trimmed(cell.text);
+    } else if (use->second != as_path && use->second != as_nothing && !cell.is_null()) {
+      out.members.emplace_back(use->second, std::move(cell.text));
+    }
+  }
+  if (!out.label && std::ranges::any_of(uses_, [](const auto& use) { return use.second == "cls"; }))
+    out.label = "";
+  if (rest_field_ != as_nothing && (has_rest_ || rest.size() > 1))
+    out.members.emplace_back(rest_field_, std::move(rest += '}'));
+}
+
+}  // namespace shard::table

@@ -1,0 +1,245 @@
+#include "source/table/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <istream>
+
+#include "base/format.h"
+#include "formats/common/text.h"
+#include "formats/labels/label_studio.h"
+#include "parquet/load.h"
+
+namespace shard::table {
+namespace {
+
+constexpr std::size_t chunk_bytes = 1 << 20;
+
+/// Keys under which exports keep their list of rows.
+constexpr auto wrapper_keys = std::to_array<std::string_view>(
+    {"data", "rows", "records", "items", "samples", "images", "annotations", "files", "labels"});
+
+[[noreturn]] void refuse(const FileRange& text, const std::string& why) {
+  throw Error(ErrorKind::data, {.path = text.name}, why);
+}
+
+class DelimitedTable final : public Table {
+ public:
+  DelimitedTable(FileRange file, const csv::Hints& hints) : Table(std::move(file)) {
+    const std::string start = text().read(0, chunk_bytes);
+    try {
+      layout_ = csv::sniff_layout(start, start.size() == text().size, hints);
+    } catch (const FormatError& error) {
+      refuse(text(), error.what());
+    }
+  }
+
+  [[nodiscard]] bool has_header() const override { return layout_.has_header; }
+  [[nodiscard]] const char* unit() const override { return "line"; }
+
+  void read(const Job& job, const Visit& visit) const override {
+    Row row{.number = layout_.lead.lines + 1};
+    for (const std::string& name : layout_.names) row.cells.push_back({name});
+    csv::CsvRecord record;
+    std::size_t wanted = chunk_bytes;
+    for (std::uint64_t at = layout_.lead.bytes; at < text().size;) {
+      job.checkpoint();
+      const std::string chunk = text().read(at, wanted);
+      std::string_view rest = chunk;
+      while (!rest.empty()) {
+        const auto parsed = parse(rest, at + chunk.size() == text().size, row.number, record);
+        if (!parsed) break;
+        if (fill(row, record) && !visit(row)) return;
+        row.number += parsed->lines;
+        rest.remove_prefix(parsed->bytes);
+      }
+      at += chunk.size() - rest.size();
+      wanted = std::clamp<std::size_t>(2 * rest.size(), chunk_bytes, max_row_bytes);
+      if (rest.size() >= max_row_bytes) {
+        refuse(
+            text(),
+            fmt::format("line {} begins a row past the limit of {} MiB; a quote may be open there",
+                        grouped(row.number), max_row_bytes >> 20));
+      }
+    }
+  }
+
+ private:
+  std::optional<csv::ParsedExtent> parse(std::string_view rest, bool is_all, std::uint64_t line,
+                                         csv::CsvRecord& record) const {
+    try {
+      csv::Dialect dialect = layout_.dialect;
+      const auto parsed = csv::parse_record(rest, is_all, dialect, record);
+      if (!parsed || parsed->lines == 1 ||
+          !csv::has_swallowed_rows(rest.substr(0, parsed->bytes), dialect, layout_.names.size()))
+        return parsed;
+      dialect.quotes = false;
+      return csv::parse_record(rest, is_all, dialect, record);
+    } catch (const FormatError& error) {
+      refuse(text(),
+             fmt::format("line {}: {}, or the file is cut; mend that line, or pass --quotes text",
+                         grouped(line), error.what()));
+    }
+  }
+
+  /// Returns false for a blank row, and for the header again, as where tables were joined.
+  bool fill(Row& row, csv::CsvRecord& record) const {
+    const auto is_blank = [](const std::string& cell) { return csv::trimmed(cell).empty(); };
+    if (std::ranges::all_of(record, is_blank) || (layout_.has_header && record == layout_.names))
+      return false;
+    row.is_short = record.size() < row.cells.size();
+    record.resize(std::max(record.size(), row.cells.size()));
+    row.fault =
+        std::all_of(record.begin() + std::ssize(row.cells), record.end(), is_blank)
+            ? ""
+            : "it has more cells than there are columns; quote cells that hold the separator";
+    for (std::size_t i = 0; i < row.cells.size(); ++i) row.cells[i].text.swap(record[i]);
+    return true;
+  }
+
+  csv::TableLayout layout_;
+};
+
+class JsonTable final : public Table {
+ public:
+  JsonTable(const Job& job, FileRange file, std::string_view start,
+            std::span<const std::string> known_columns)
+      : Table(std::move(file)) {
+    if (json::is_sequence(start)) {
+      shape_ = json::Shape::sequence;
+    } else if (start.starts_with('{')) {
+      tell_object(job, known_columns);
+    }
+  }
+
+  /// For JSON Lines.
+  explicit JsonTable(FileRange lines) : Table(std::move(lines)), shape_(json::Shape::sequence) {}
+
+  void read(const Job& job, const Visit& visit) const override {
+    Row row;
+    read_json(job, text(), shape_, [&](json::Record& record) {
+      if (shape_ == json::Shape::sections && record.section != section_) {
+        if (!is_one_of(record.section, wrapper_keys)) return true;
+        refuse(text(), fmt::format("it has the lists '{}' and '{}', and a table is one; if it is a "
+                                   "COCO file, pass it with --coco",
+                                   section_, record.section));
+      }
+      ++row.number;
+      row.cells.swap(record.members);
+      if (is_keyed_by_path_) row.cells.insert(row.cells.begin(), {"path", record.section});
+      return visit(row);
+    });
+  }
+
+ private:
+  /// One object may hold a list of rows, or be one row, or have a row for each of its keys.
+  void tell_object(const Job& job, std::span<const std::string> known_columns) {
+    read_json(job, text(), json::Shape::sections, [&](const json::Record& record) {
+      const bool is_bare_value = record.members.size() == 1 && record.members[0].name == "label";
+      if (!is_bare_value && is_one_of(record.section, wrapper_keys)) section_ = record.section;
+      return section_.empty();
+    });
+    bool is_row = false;
+    if (section_.empty()) {
+      read_json(job, text(), json::Shape::container, [&](const json::Record& record) {
+        is_row = csv::path_name_rank(record.section) || is_one_of(record.section, known_columns);
+        return !is_row && !csv::looks_like_path(record.section);
+      });
+    }
+    shape_ = !section_.empty() ? json::Shape::sections
+             : is_row          ? json::Shape::sequence
+                               : json::Shape::container;
+    is_keyed_by_path_ = shape_ == json::Shape::container;
+  }
+
+  json::Shape shape_ = json::Shape::container;
+  std::string section_;
+  bool is_keyed_by_path_ = false;
+};
+
+class LabelStudioTable final : public Table {
+ public:
+  explicit LabelStudioTable(std::unique_ptr<Table> tasks)
+      : Table({.name = tasks->name()}), tasks_(std::move(tasks)) {}
+
+  [[nodiscard]] const char* unit() const override { return tasks_->unit(); }
+
+  void read(const Job& job, const Visit& visit) const override {
+    tasks_->read(job, [&](Row row) {
+      labels::flatten_label_studio_row(row.cells);
+      return visit(row);
+    });
+  }
+
+ private:
+  std::unique_ptr<Table> tasks_;
+};
+
+FileRange as_json_lines(const FileRange& parquet, const TextContext& context) try {
+  const auto reader = parquet::component(parquet.name).open(parquet.file->descriptor());
+  File lines = File::temporary(context.scratch_folder);
+  std::uint64_t size = 0;
+  for (std::string text; reader->read_lines(text); text.clear()) {
+    context.job.checkpoint();
+    lines.write(size, as_bytes(text));
+    size += text.size();
+  }
+  return FileRange::of(std::move(lines), parquet.name);
+} catch (const FormatError& error) {
+  refuse(parquet, fmt::format("it cannot be read as a table: {}; restore it, or if it holds the "
+                              "samples themselves, use `shardpack convert`",
+                              error.what()));
+}
+
+/// A title such as `[draft]` and a name such as `{1}.jpg` begin with a bracket too.
+bool is_json(std::string_view start) {
+  const std::size_t second = start.find_first_not_of(" \t\r\n", 1);
+  if (second == std::string_view::npos) return false;
+  return (start[0] == '{' &&
+          std::string_view("\"}'").find(start[second]) != std::string_view::npos) ||
+         (start[0] == '[' &&
+          std::string_view("{[\"]").find(start[second]) != std::string_view::npos);
+}
+
+std::unique_ptr<Table> open_rows(FileRange file, const TextContext& context,
+                                 const csv::Hints& hints) {
+  if (file.size > 8 && file.read(0, 4) == "PAR1" &&
+      (file.read(file.size - 4, 4) == "PAR1" || file.name.extension() == ".parquet")) {
+    return std::make_unique<JsonTable>(as_json_lines(file, context));
+  }
+  FileRange text = as_utf8(std::move(file), context);
+  std::string start = text.read(0, 4 * chunk_bytes);
+  start.erase(0, start.find_first_not_of(" \t\r\n"));
+  const std::string extension = ascii_lower(text.name.extension().native());
+  if (is_json(start) || extension == ".json" || extension == ".jsonl")
+    return std::make_unique<JsonTable>(context.job, std::move(text), start, hints.names);
+  return std::make_unique<DelimitedTable>(std::move(text), hints);
+}
+
+}  // namespace
+
+std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
+                                  const csv::Hints& hints) {
+  std::unique_ptr<Table> table = open_rows(std::move(file), context, hints);
+  bool is_label_studio = false;
+  table->read(context.job, [&](const Row& first) {
+    is_label_studio = labels::is_label_studio_row(first.cells);
+    return false;
+  });
+  if (is_label_studio) return std::make_unique<LabelStudioTable>(std::move(table));
+  return table;
+}
+
+void read_json(const Job& job, const FileRange& text, json::Shape shape,
+               const std::function<bool(json::Record&)>& visit) {
+  RangeBuffer buffer(job, text);
+  std::istream stream(&buffer);
+  stream.exceptions(std::ios::badbit);  // or the buffer's errors would pass for the end of the file
+  try {
+    json::read_records(stream, shape, visit);
+  } catch (const FormatError& error) {
+    refuse(text, fmt::format("it is not valid JSON: {}; mend it there", error.what()));
+  }
+}
+
+}  // namespace shard::table

@@ -1,0 +1,254 @@
+#include "writer/shard_sink.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/common/crc32c.h"
+#include "formats/compress/frames.h"
+#include "formats/tfrecord/example.h"
+#include "formats/tfrecord/framing.h"
+#include "parquet/load.h"
+
+namespace shard {
+namespace {
+
+constexpr std::size_t write_bytes = 2 << 20;
+
+class PlainSink final : public ShardSink {
+ public:
+  PlainSink(const WriterContext& bench, const Path& path, std::uint64_t expected_bytes,
+            std::size_t head_bytes)
+      : file_(File::create(path)),
+        appender_(bench.engines.choose(file_.lives_in_memory()), file_, bench.pool) {
+    // Allocating page cache costs more than the copy into it, and evicts data that others want.
+    if (!file_.lives_in_memory() && file_.bypass_cache()) file_.reserve(expected_bytes);
+    appender_.rewind(
+        {head_bytes - (head_bytes % page_bytes), std::vector<std::byte>(head_bytes % page_bytes)});
+  }
+
+  void append(Buffer buffer, Bytes data) override { appender_.append(std::move(buffer), data); }
+
+  std::function<void()> mark() override {
+    return [this, mark = appender_.mark()] { appender_.rewind(mark); };
+  }
+
+  std::optional<Stored> finish(std::string_view head) override {
+    appender_.finish();
+    // Through the cache, since the head ends off a page's edge.
+    if (!head.empty()) File::open_or_create(file_.path()).write(0, as_bytes(head));
+    file_.sync();
+    return std::nullopt;
+  }
+
+ private:
+  File file_;
+  Appender appender_;
+};
+
+/// Frames begin at fixed offsets of the plain bytes, so the file does not depend on the batches.
+class CompressingSink final : public ShardSink {
+ public:
+  CompressingSink(const WriterContext& bench, const Path& path, std::uint64_t expected_bytes,
+                  std::size_t head_bytes)
+      : bench_(bench),
+        codec_(bench.target.codec),
+        stored_head_bytes_(
+            head_bytes == 0 ? 0 : uncompressed_frame(std::string(head_bytes, '\0')).size()),
+        file_(bench, path, expected_bytes, stored_head_bytes_),
+        plain_(bench.frames_at_once * frame_bytes) {
+    if (head_bytes > 0) {
+      state_.frames.push_back(
+          {static_cast<std::uint32_t>(stored_head_bytes_), static_cast<std::uint32_t>(head_bytes)});
+    }
+    store(file_opening(codec_));
+  }
+
+  void append(Buffer buffer, Bytes data) override {
+    while (!data.empty()) {
+      const Bytes part = data.first(std::min(data.size(), plain_.size() - filled_));
+      std::ranges::copy(part, plain_.data() + filled_);
+      data = data.subspan(part.size());
+      filled_ += part.size();
+      if (filled_ == plain_.size()) compress();
+    }
+    bench_.pool.give(std::move(buffer));
+  }
+
+  std::function<void()> mark() override {
+    return [this, state = state_, plain = std::string(as_text(plain_.span().first(filled_))),
+            rewind = file_.mark()] {
+      rewind();
+      state_ = state;
+      filled_ = plain.copy(reinterpret_cast<char*>(plain_.data()), plain.size());
+    };
+  }
+
+  std::optional<Stored> finish(std::string_view head) override {
+    compress();
+    if (const std::string weight = head.empty() ? "" : padding_frame(state_.frames);
+        !weight.empty()) {
+      state_.frames.push_back({static_cast<std::uint32_t>(weight.size())});
+      store(weight);
+    }
+    store(file_ending(codec_, state_.frames));
+    const std::string stored_head = head.empty() ? "" : uncompressed_frame(head);
+    file_.finish(stored_head);
+    return Stored{stored_head.size() + state_.body.bytes,
+                  crc32c_join(crc32c(as_bytes(stored_head)), state_.body.crc, state_.body.bytes)};
+  }
+
+ private:
+  struct State {
+    std::vector<Frame> frames;
+    Stored body;  ///< All but the head.
+  };
+
+  [[nodiscard]] std::size_t place_in_page() const {
+    return (stored_head_bytes_ + state_.body.bytes) % page_bytes;
+  }
+
+  void compress() {
+    const std::size_t count = divide_up(filled_, frame_bytes);
+    const std::size_t first = state_.frames.size();
+    const std::size_t begin = place_in_page();
+    state_.frames.resize(first + count);
+    std::vector<Buffer> buffers(count);
+    for (Buffer& buffer : buffers)
+      buffer = bench_.pool.take(max_stored_frame_bytes + (2 * page_bytes));
+    parallel_each(count, 1, [&](std::size_t i) {
+      const Bytes rest = plain_.span().first(filled_).subspan(i * frame_bytes);
+      state_.frames[first + i] = compress_frame(
+          codec_, bench_.target.level, rest.first(std::min(rest.size(), frame_bytes)),
+          buffers[i].span().subspan(begin, max_stored_frame_bytes));
+    });
+    for (std::size_t i = 0; i < count; ++i) {
+      const Bytes stored = buffers[i].span().subspan(begin, state_.frames[first + i].stored_bytes);
+      store(std::move(buffers[i]), stored);
+    }
+    filled_ = 0;
+  }
+
+  void store(std::string_view bytes) {
+    if (bytes.empty()) return;
+    Buffer buffer = bench_.pool.take(bytes.size() + (2 * page_bytes));
+    const std::span place = buffer.span().first(bytes.size());
+    std::ranges::copy(as_bytes(bytes), place.begin());
+    store(std::move(buffer), place);
+  }
+
+  void store(Buffer buffer, Bytes bytes) {
+    state_.body = {state_.body.bytes + bytes.size(), crc32c(bytes, state_.body.crc)};
+    file_.append(std::move(buffer), bytes);
+  }
+
+  WriterContext bench_;
+  Codec codec_;
+  std::size_t stored_head_bytes_;
+  PlainSink file_;
+  Buffer plain_;
+  std::size_t filled_ = 0;
+  State state_;
+};
+
+/// Takes the very records that reading the file will give, so that the index describes those.
+class ParquetSink final : public ShardSink {
+ public:
+  ParquetSink(const WriterContext& bench, const Path& path, std::uint64_t expected_bytes)
+      : pool_(bench.pool),
+        path_(path),
+        file_(bench, path, expected_bytes, 0),
+        filler_(pool_, write_bytes,
+                [this](Buffer buffer, Bytes data) { file_.append(std::move(buffer), data); }) {
+    const OutputFormat& target = bench.target;
+    through_arrow([&] {
+      writer_ = parquet::component(path).create(
+          {target.columns, target.classes, target.codec, target.level}, [this](Bytes bytes) {
+            crc_ = crc32c(bytes, crc_);
+            filler_.put(bytes);
+          });
+    });
+  }
+
+  void append(Buffer buffer, Bytes data) override {
+    pending_ += as_text(data);
+    pool_.give(std::move(buffer));
+    std::string_view rest = pending_;
+    while (const std::optional<std::uint64_t> length = tfrecord::parse_header(rest)) {
+      const std::uint64_t size = tfrecord::header_bytes + *length + tfrecord::footer_bytes;
+      if (rest.size() < size) break;
+      through_arrow([&] {
+        tfrecord::parse_example(rest.substr(tfrecord::header_bytes, *length), row_);
+        row::name_fields(row_, true);
+        writer_->add(row_);
+      });
+      rest.remove_prefix(size);
+    }
+    pending_.erase(0, pending_.size() - rest.size());
+  }
+
+  std::function<void()> mark() override {
+    return [this] { pending_.clear(); };
+  }
+
+  std::optional<Stored> finish(std::string_view /*head*/) override {
+    through_arrow([&] { writer_->close(); });
+    filler_.flush();
+    file_.finish({});
+    return Stored{filler_.size(), crc_};
+  }
+
+ private:
+  void through_arrow(const std::function<void()>& call) const try {
+    call();
+  } catch (const FormatError& error) {
+    throw Error(ErrorKind::data, {.path = path_},
+                std::string("Arrow cannot write it: ") + error.what() + "; choose another format");
+  }
+
+  BufferPool& pool_;
+  Path path_;
+  PlainSink file_;
+  BufferedWriter filler_;
+  std::uint32_t crc_ = 0;
+  std::unique_ptr<parquet::RowWriter> writer_;
+  std::string pending_;
+  row::Row row_;
+};
+
+}  // namespace
+
+std::unique_ptr<ShardSink> ShardSink::open(const WriterContext& bench, const Path& path,
+                                           std::uint64_t expected_bytes, std::size_t head_bytes) {
+  const ShardType type = bench.target.type;
+  if (type.format == Format::parquet)
+    return std::make_unique<ParquetSink>(bench, path, expected_bytes);
+  if (type.is_uncompressed())
+    return std::make_unique<PlainSink>(bench, path, expected_bytes, head_bytes);
+  return std::make_unique<CompressingSink>(bench, path, expected_bytes, head_bytes);
+}
+
+void BufferedWriter::put(Bytes bytes) {
+  while (!bytes.empty()) {
+    if (buffer_.size() == 0) buffer_ = pool_.take(buffer_bytes_);
+    const std::size_t at = (flushed_ % page_bytes) + filled_;
+    const Bytes part = bytes.first(std::min(bytes.size(), buffer_bytes_ - at));
+    std::memcpy(buffer_.data() + at, part.data(), part.size());
+    filled_ += part.size();
+    bytes = bytes.subspan(part.size());
+    if (at + part.size() == buffer_bytes_) flush();
+  }
+}
+
+void BufferedWriter::flush() {
+  if (filled_ == 0) return;
+  const Bytes data = buffer_.span().subspan(flushed_ % page_bytes, filled_);
+  flushed_ += std::exchange(filled_, 0);
+  take_(std::exchange(buffer_, {}), data);
+}
+
+void BufferedWriter::move_to(std::uint64_t offset) {
+  flushed_ = offset;
+  filled_ = 0;
+}
+
+}  // namespace shard

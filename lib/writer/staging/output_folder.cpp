@@ -1,0 +1,154 @@
+#include "writer/staging/output_folder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/message.h"
+#include "formats/manifest/counts.h"
+#include "writer/staging/publish.h"
+
+namespace shard {
+namespace {
+
+void require_empty(const Path& folder) {
+  std::vector<std::string> names = list_folder(folder);
+  std::erase(names, "lost+found");  // the top of an otherwise empty disk
+  if (names.empty()) return;
+  WriterLock::require_free(folder);
+  if (file_type(folder / manifest_name) != FileType::missing) {
+    throw_usage_error(
+        folder,
+        "it is not empty; pass --overwrite to replace the dataset in it, append to it with "
+        "`shardpack add`, or choose "
+        "another folder");
+  }
+  if (file_type(hidden_folder(folder)) == FileType::folder) {
+    throw_usage_error(
+        folder,
+        "it is not empty, but holds an unfinished dataset; pass --resume to go on with it, "
+        "or --overwrite to start again");
+  }
+  throw_usage_error(folder,
+                    fmt::format("it is not empty (it holds {}); choose another folder, or pass "
+                                "--overwrite to write beside those files",
+                                listed(names, 3)));
+}
+
+}  // namespace
+
+/// The manifest tells. Where that is lost or damaged, a shard is ours if we hold its index.
+std::set<std::string> find_own_files(const Path& folder) {
+  std::set<std::string> own;
+  if (file_type(adoption_mark(folder)) != FileType::missing) return own;
+  try {
+    if (const std::optional<Manifest> manifest = load_manifest(folder)) {
+      own.emplace(manifest_name);
+      for (const ShardEntry& shard : manifest->shards) own.insert(shard.name);
+      for (const auto& [name, content] : encode_count_files(*manifest)) own.insert(name);
+      return own;
+    }
+    if (file_type(folder / manifest_name) != FileType::missing) return own;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;
+  }
+  if (file_type(hidden_folder(folder)) != FileType::folder) return own;
+  const std::vector<std::string> indexes = list_folder(hidden_folder(folder));
+  for (const std::string& name : list_folder(folder)) {
+    const std::optional<Format> layout = format_by_name(name);
+    if (!layout || !std::ranges::binary_search(indexes, index_name(name))) continue;
+    own.insert({name, std::string(manifest_name)});
+    for (std::string& counts : count_files_of({*layout})) own.insert(std::move(counts));
+  }
+  return own;
+}
+
+void require_apart(const Path& folder, const Path& source) {
+  if (folder.empty() || source == "-" || !contains(real_path(folder), real_path(source))) return;
+  throw_usage_error(folder,
+                    fmt::format("the output is or contains the source {}; choose another folder",
+                                source.native()));
+}
+
+void require_usable_output(const Path& folder, const std::vector<Path>& sources,
+                           OverwritePolicy policy) {
+  if (folder.empty()) throw Error(ErrorKind::usage, {}, "name an output folder with -o");
+  const Path output = real_path(folder);
+  for (const Path& source : sources) require_apart(folder, source);
+  const FileType type = file_type(folder);
+  if (type == FileType::missing) {
+    Path above = output;
+    while (file_type(above) == FileType::missing) above = above.parent_path();
+    if (file_type(above) != FileType::folder)
+      throw_usage_error(above, "it is not a folder; choose another output");
+    return;
+  }
+  if (type != FileType::folder)
+    throw_usage_error(folder, "it is not a folder; choose another output");
+  if (file_type(adoption_mark(folder)) != FileType::missing) {
+    throw_usage_error(
+        folder,
+        "it holds shards that others made, which are never replaced; choose another folder");
+  }
+  const bool is_ours = file_type(hidden_folder(folder)) == FileType::folder;
+  if (!policy.anything && !(policy.own_work && is_ours)) require_empty(folder);
+}
+
+ForeignFiles::ForeignFiles(Path folder) : folder_(std::move(folder)) {
+  if (file_type(folder_) != FileType::folder) return;
+  names_ = list_folder(folder_);
+  const std::set<std::string> own = find_own_files(folder_);
+  std::erase_if(names_, [&](const std::string& name) {
+    const auto below = own.lower_bound(name + '/');
+    return name == hidden_folder_name || own.contains(name) ||
+           (below != own.end() && below->starts_with(name + '/'));
+  });
+}
+
+void ForeignFiles::require_free(std::string_view name) const {
+  name = name.substr(0, name.find('/'));
+  if (!std::ranges::binary_search(names_, name, std::less<>())) return;
+  throw_usage_error(
+      folder_ / name,
+      "the dataset needs this name, and --overwrite replaces only files that shardpack wrote; "
+      "move the file away, or choose another folder");
+}
+
+OutputFolder::OutputFolder(const Path& folder, OverwritePolicy policy)
+    : work_(folder),
+      made_folder_(make_folder(folder)),
+      made_hidden_folder_(make_folder(hidden_folder(folder))),
+      lock_(WriterLock::sole(folder)) {
+  // Only one writer can make the hidden folder, so this stops one that came a moment late.
+  if (!policy.anything && !policy.own_work && !made_hidden_folder_) WriterLock::refuse(folder);
+  try {
+    complete_publication(work_);
+    work_.prepare();
+  } catch (...) {
+    leave();
+    throw;
+  }
+}
+
+bool OutputFolder::is_resumable() const {
+  return is_committed(work_) || (work_.plan_folder() && !given_up_);
+}
+
+void OutputFolder::leave() noexcept {
+  try {
+    if (is_resumable()) return;
+    work_.discard(work_.path());
+    const Path& folder = work_.dataset();
+    const bool holds_only_lock = list_folder(hidden_folder(folder)).size() == 1;
+    if (!made_hidden_folder_ || !holds_only_lock) return;
+    lock_.remove();
+    remove_file(hidden_folder(folder));
+    if (made_folder_) remove_file(folder);
+  } catch (const std::exception&) {
+    // The error that ended the job matters more, and what is left counts as unfinished.
+    return;
+  }
+}
+
+}  // namespace shard

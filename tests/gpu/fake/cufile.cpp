@@ -1,0 +1,127 @@
+#include <cufile.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "base/memory/buffer.h"
+#include "fake_state.h"
+
+using namespace shard::test;
+
+namespace {
+
+constexpr CUfileError_t success{CU_FILE_SUCCESS, CUDA_SUCCESS};
+constexpr CUfileError_t failure{CU_FILE_INTERNAL_ERROR, CUDA_SUCCESS};
+
+struct Driver {
+  bool is_open = false;
+  std::uint64_t reads = 0;
+  Ranges registered;
+};
+
+Driver& driver() {
+  static Driver instance;
+  return instance;
+}
+
+struct RegisteredFile {
+  int descriptor;
+};
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the names are NVIDIA's
+
+CUfileError_t cuFileDriverOpen() {
+  const Call call(__func__);
+  if (call->setup.devices == 0) call->complain("cuFile without a GPU, where it never returns");
+  if (call.fails()) return failure;
+  driver() = {.is_open = true};
+  ++call->handles;
+  return success;
+}
+
+CUfileError_t cuFileDriverClose() {
+  const Call call(__func__);
+  if (driver().registered.size() > 0) call->complain("closed before its buffers");
+  driver() = {};
+  --call->handles;
+  return success;
+}
+
+CUfileError_t cuFileBufRegister(const void* memory, std::size_t bytes, int /*flags*/) {
+  const Call call(__func__);
+  if (call.fails()) return failure;
+  if (!driver().is_open || !call->allocated.covers(memory, bytes, current_device())) {
+    call->complain("buffer that cuFile cannot take");
+  }
+  driver().registered.add(memory, bytes, current_device());
+  return success;
+}
+
+CUfileError_t cuFileBufDeregister(const void* memory) {
+  const Call call(__func__);
+  if (!call->allocated.starts_at(memory)) call->complain("freed while registered");
+  driver().registered.remove(memory);
+  return success;
+}
+
+CUfileError_t cuFileHandleRegister(CUfileHandle_t* handle, CUfileDescr_t* description) {
+  const Call call(__func__);
+  if (call.fails()) return failure;
+  *handle = call.adopt(new RegisteredFile{description->handle.fd});
+  return success;
+}
+
+void cuFileHandleDeregister(CUfileHandle_t handle) {
+  const Call call(__func__);
+  auto* file = static_cast<RegisteredFile*>(handle);
+  if (fcntl(file->descriptor, F_GETFD) == -1) call->complain("closed while registered");
+  call.release(file);
+}
+
+ssize_t cuFileRead(CUfileHandle_t handle, void* base, std::size_t bytes, off_t offset,
+                   off_t base_offset) {
+  const Call call(__func__);
+  if (call.fails()) return -CU_FILE_INTERNAL_ERROR;
+  std::byte* target = static_cast<std::byte*>(base) + base_offset;
+  if (!driver().registered.starts_at(base) ||
+      !driver().registered.covers(target, bytes, current_device()) ||
+      (bytes | static_cast<std::size_t>(offset | base_offset)) % shard::page_bytes != 0) {
+    call->complain("read that cannot be direct");
+    return -CU_FILE_INVALID_VALUE;
+  }
+  const shard::Buffer aligned(bytes);
+  const ssize_t count =
+      pread(static_cast<RegisteredFile*>(handle)->descriptor, aligned.data(), bytes, offset);
+  if (count <= 0) return count;
+  std::memcpy(target, aligned.data(), static_cast<std::size_t>(count));
+  call->arrive({target, static_cast<std::size_t>(count)});
+  ++driver().reads;
+  return count;
+}
+
+#ifdef CUFILE_GPU_UUID_LEN
+CUfileError_t cuFileSetStatsLevel(int /*level*/) {
+  return Call(__func__).fails() ? failure : success;
+}
+
+CUfileError_t cuFileStatsStart() { return Call(__func__).fails() ? failure : success; }
+
+CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t* out) {
+  const Call call(__func__);
+  if (call.fails()) return failure;
+  CUfileStatsLevel3_t stats{.num_gpus = 1};
+  CUfilePerGpuStats_t& gpu = stats.per_gpu_stats[0];
+  gpu.n_total_reads = driver().reads;
+  (call->setup.cufile == CuFileMode::compatible ? gpu.n_posix_reads : gpu.n_nvfs_reads) =
+      driver().reads;
+  // Version 1.20 has fourteen more words before the figures of the GPUs than 1.15.
+  const std::size_t shift = call->setup.cufile == CuFileMode::other_version ? 14 * 8 : 0;
+  std::memcpy(reinterpret_cast<char*>(out) + shift, &stats, sizeof stats);
+  return success;
+}
+#endif
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

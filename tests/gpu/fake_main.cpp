@@ -1,0 +1,15 @@
+#include <cstdio>
+
+#include "fake/fake_control.h"
+#include "support/catch_session.h"
+
+/// The tests that hold on any device know nothing of the fake, so it is asked after them.
+int main(int argc, char** argv) {
+  shard::test::reset_fake({.devices = 2});
+  const int code = shard::test::run_tests(argc, argv);
+  const shard::test::FakeReport report = shard::test::fake_report();
+  for (const std::string& complaint : report.complaints)
+    std::printf("misuse: %s\n", complaint.c_str());
+  if (report.live_resources > 0) std::printf("never released: %zu\n", report.live_resources);
+  return code != 0 || !report.complaints.empty() || report.live_resources > 0 ? 1 : 0;
+}

@@ -1,0 +1,209 @@
+// What only a fake can bring about: several devices, faults on the way, and failing calls.
+#include <algorithm>
+
+#include "base/memory/buffer.h"
+#include "fake/fake_control.h"
+#include "gpu/gpu.h"
+#include "packed_dataset.h"
+#include "support/catch.h"
+
+namespace shard::test {
+namespace {
+
+using Codes = std::vector<std::string>;
+
+ReplayResult replay_on(const FakeSetup& setup, const ReplayOptions& options, unsigned threads = 2) {
+  reset_fake(setup);
+  ReplayResult result = replay(options, {.threads = threads});
+  CHECK(fake_report().complaints.empty());
+  CHECK(fake_report().live_resources == 0);
+  return result;
+}
+
+bool mentions(const std::vector<std::string>& texts, std::string_view words) {
+  return std::ranges::any_of(
+      texts, [&](const std::string& text) { return text.find(words) != text.npos; });
+}
+
+ReplayOptions with_demand(ReplayOptions options, std::uint64_t gpus) {
+  options.demand = {.batch = 1, .step_seconds = 0.05, .gpus = gpus};
+  options.duration_seconds = 0.3;
+  return options;
+}
+
+/// Each way that data can take to a GPU.
+std::vector<ReplayOptions> routes(const Packed& packed) {
+  std::vector all{packed.options(), packed.options(Decode::cpu)};
+#ifdef SHARD_HAS_NVJPEG
+  all.push_back(packed.options(Decode::gpu));
+#endif
+#ifdef SHARD_HAS_CUFILE
+  all.emplace_back(packed.options()).gds = true;
+#endif
+  return all;
+}
+
+TEST_CASE("every stored byte is checksummed on a GPU, once") {
+  const Packed packed(make_tree(300, 3000), 6);
+  const ReplayResult result = replay_on({.devices = 3}, packed.options());
+  std::uint64_t bytes = 0;
+  for (const auto& [device, share] : fake_report().checksummed_bytes) bytes += share;
+  CHECK(bytes == result.dataset_bytes);
+  CHECK(result.samples == 300);
+  CHECK(result.node.gpus.size() == 3);
+}
+
+TEST_CASE("each rank feeds a GPU of its own, by every route") {
+  const Packed packed(make_jpegs(12), 3);
+  for (const ReplayOptions& options : routes(packed)) {
+    const ReplayResult result = replay_on({.devices = 4}, with_demand(options, 3));
+    CHECK(result.findings.counts.empty());
+    CHECK(result.emulation->steps > 0);
+    CHECK(fake_report().checksummed_bytes.size() == 3);
+  }
+}
+
+TEST_CASE("GPUs that are not there are in doubt, and no load on those that are") {
+  const Packed packed(make_jpegs(8), 4);
+  const ReplayResult result =
+      replay_on({.devices = 1}, with_demand(packed.options(Decode::cpu), 4));
+  CHECK(result.verdict != Verdict::pass);
+  CHECK(mentions(result.doubts, "only 1 of the 4 GPUs"));
+  CHECK(stage_of(result, "gpu_copy").demand->samples_per_second == 20);
+}
+
+TEST_CASE("a stated sample size is what crosses the link") {
+  const Packed packed(make_jpegs(5));
+  for (const std::uint64_t bytes : {1000U, 1'500'000U}) {
+    ReplayOptions options = with_demand(packed.options(Decode::cpu), 1);
+    options.demand.sample_bytes = bytes;
+    options.block_bytes = 16 << 10;
+    const ReplayResult result = replay_on({}, options);
+    const Rate link = stage_of(result, "gpu_copy").supply.value();
+    CHECK(link.samples_per_second == link.bytes_per_second / static_cast<double>(bytes));
+    CHECK(result.findings.counts.empty());
+  }
+}
+
+TEST_CASE("a bit that flips on the way fails the replay, and its sample is not effective") {
+  const Packed packed({{"a.jpg", make_jpeg(256, 256)}, {"a.bin", noise(20'000, 1)}});
+  for (const ReplayOptions& options : routes(packed)) {
+    const ReplayResult result = replay_on({.spoil_from_bytes = 10'000}, options);
+    CHECK(result.verdict == Verdict::fail);
+    CHECK(codes_of(result) == Codes{"device_mismatch"});
+    CHECK(result.samples == 0);
+    CHECK(result.raw_samples == 1);
+    CHECK(result.corrupt_samples == 1);
+  }
+}
+
+TEST_CASE("a failure of any one call is an error or harmless, and leaves nothing running or held") {
+  // These have a way round them, or come when all is done.
+  const std::set<std::string> dispensable{
+      "cudaDeviceGetAttribute", "cudaStreamSynchronize", "cudaSetDevice",   "nvjpegCreateEx",
+      "cuFileSetStatsLevel",    "cuFileStatsStart",      "cuFileGetStatsL3"};
+  const Packed packed({{"a.jpg", make_jpeg(16, 16)}, {"a.txt", "caption"}});
+  for (const ReplayOptions& options : routes(packed)) {
+    replay_on({}, options, 1);
+    const std::size_t calls = fake_report().calls;
+    REQUIRE(calls > 25);
+    for (std::size_t call = 1; call <= calls; ++call) {
+      reset_fake({.failing_call = call});
+      std::uint64_t samples = 0;
+      const bool failed =
+          error_of([&] { samples = replay(options, {.threads = 1}).samples; }).has_value();
+      const FakeReport report = fake_report();
+      CAPTURE(call, report.failed_call);
+      REQUIRE((failed || (samples == 1 && dispensable.contains(report.failed_call))));
+      REQUIRE(report.complaints.empty());
+      REQUIRE(report.live_resources == 0);
+    }
+  }
+}
+
+TEST_CASE("these tests would notice any wait that was left out") {
+  const Packed packed({{"a.bin", noise(500'000, 1)}});
+  for (const char* wait : {"cudaEventSynchronize", "cudaStreamWaitEvent"}) {
+    reset_fake({.ignored_call = wait});
+    CHECK(replay(packed.options()).verdict == Verdict::fail);
+    CHECK(fake_report().complaints.contains("overwritten before its copy"));
+  }
+  reset_fake({.ignored_call = "cudaStreamSynchronize"});
+  const Buffer ring(page_bytes);
+  gpu::make_link({}, 1, page_bytes, ring.span())->send(0, ring.span(), {});
+  CHECK(fake_report().complaints.contains("released before its work"));
+
+  reset_fake();
+  CHECK_THROWS_AS(gpu::make_link({}, 1, page_bytes, {})->send(0, ring.span(), {}), Error);
+  CHECK(fake_report().complaints.contains("copy of unpinned memory"));
+  reset_fake();
+}
+
+TEST_CASE("without a driver or a device, nothing falls back in silence") {
+  const Packed packed(make_jpegs(2));
+  const bool has_driver = GENERATE(false, true);
+  const FakeSetup setup{.driver_version = has_driver ? 13000 : 0, .devices = 0};
+  reset_fake(setup);
+  for (ReplayOptions options : routes(packed)) {
+    CHECK_THROWS_AS(replay(options), Error);
+    options.device = Device::automatic;
+    if (options.gds || options.decode == Decode::gpu) {
+      CHECK_THROWS_AS(replay(options), Error);
+      continue;
+    }
+    const Stage copy = stage_of(replay_on(setup, options), "gpu_copy");
+    CHECK_FALSE(copy.measured);
+    CHECK(copy.detail == (has_driver ? "CUDA reports: no device" : "no NVIDIA driver is loaded"));
+  }
+  CHECK(fake_report().complaints.empty());
+  reset_fake();
+}
+
+#ifdef SHARD_HAS_NVJPEG
+TEST_CASE("the hardware unit is used where there is one, for the images that it takes") {
+  Tree files = make_jpegs(5);
+  files["progressive.jpg"] = test_image("ok_progressive.jpg");
+  const Packed packed(files);
+  CHECK(stage_of(replay_on({}, packed.options(Decode::gpu)), "decode").detail ==
+        "nvJPEG on the hardware unit; 1 of 6 images fell back to the CPU");
+  CHECK(
+      stage_of(replay_on({.jpeg_hardware = false}, packed.options(Decode::gpu)), "decode").detail ==
+      "nvJPEG without a hardware unit; 0 of 6 images fell back to the CPU");
+}
+
+TEST_CASE("a failed batch and an unwritten image are told, and the next batch works") {
+  const Tree jpegs = make_jpegs(3);
+  std::vector<std::string_view> files;
+  for (const auto& [name, file] : jpegs) files.emplace_back(file);
+  reset_fake({.failing_batch = 2, .unwritten_width = 101});
+  {
+    const auto decoder = gpu::make_jpeg_decoder({});
+    CHECK(decoder->decode(files) == std::vector{true, false, true});
+    CHECK(decoder->decode(files) == std::vector{false, false, false});
+    CHECK(decoder->decode(files) == std::vector{true, false, true});
+    CHECK(decoder->decode(std::span(files).first(1)) == std::vector{true});
+    CHECK(decoder->decode(std::vector(600, files[0])) == std::vector(600, true));
+  }
+  CHECK(fake_report().complaints.empty());
+
+  const ReplayResult result = replay_on({.failing_batch = 1}, Packed(jpegs).options(Decode::gpu));
+  CHECK(result.samples == 3);
+  CHECK(mentions(result.doubts, "less than half of the images"));
+}
+#endif
+
+#ifdef SHARD_HAS_CUFILE
+TEST_CASE("cuFile's reads are called direct only on its own word") {
+  const Packed packed(make_tree(20, 3000));
+  ReplayOptions options = packed.options();
+  options.gds = true;
+  CHECK(replay_on({}, options).gds_direct == true);
+  const ReplayResult staged = replay_on({.cufile = CuFileMode::compatible}, options);
+  CHECK(staged.gds_direct == false);
+  CHECK(mentions(staged.doubts, "through host memory"));
+  CHECK_FALSE(replay_on({.cufile = CuFileMode::other_version}, options).gds_direct.has_value());
+}
+#endif
+
+}  // namespace
+}  // namespace shard::test

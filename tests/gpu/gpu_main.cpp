@@ -1,0 +1,32 @@
+#include <cstdio>
+
+#include "gpu/gpu.h"
+#include "support/catch_session.h"
+
+namespace {
+
+/// As automake and CTest's SKIP_RETURN_CODE have it.
+constexpr int exit_skipped = 77;
+
+/// That much can be tried on the real libraries without a GPU.
+int load_libraries() try {
+  shard::gpu::load_nvjpeg();
+  shard::gpu::load_cufile();
+  std::puts("nvJPEG and cuFile load, and have every function that is called");
+  return 0;
+} catch (const shard::Error& error) {
+  std::puts(error.what());
+  return 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == "--load-libraries") return load_libraries();
+  const shard::gpu::GpuList survey = shard::gpu::find_gpus();
+  if (survey.gpus.empty()) {
+    std::printf("SKIPPED: the GPU tests need a GPU, but %s\n", survey.why_none.c_str());
+    return exit_skipped;
+  }
+  return shard::test::run_tests(argc, argv);
+}
