@@ -32,23 +32,6 @@ pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_executable(locked_down support/locked_down.cpp)
 target_link_libraries(locked_down PRIVATE PkgConfig::seccomp)
 
-add_executable(bare_decode bench/bare_decode.cpp)
-target_link_libraries(bare_decode PRIVATE JPEG::JPEG Threads::Threads)
-target_compile_options(bare_decode PRIVATE -O3)
-
-add_executable(plan_names bench/plan_names.cpp)
-target_link_libraries(plan_names PRIVATE shard_io shard::shard)
-target_compile_options(plan_names PRIVATE -O3)
-
-add_executable(near_prints bench/near_prints.cpp)
-target_link_libraries(near_prints PRIVATE shard_jobs_audit shard_support)
-target_compile_options(near_prints PRIVATE -O3)
-
-pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3)
-add_executable(slow_mount bench/slow_mount.cpp)
-target_link_libraries(slow_mount PRIVATE PkgConfig::fuse Threads::Threads)
-target_compile_options(slow_mount PRIVATE -O3)
-
 if(CUDAToolkit_FOUND)
   add_subdirectory(gpu)
 else()

@@ -86,6 +86,7 @@ class ByteReader {
 
   std::string_view get_text() { return take(get<std::uint32_t>()); }
 
+  [[nodiscard]] std::string_view rest() const { return rest_; }
   [[nodiscard]] bool empty() const { return rest_.empty(); }
   [[nodiscard]] std::size_t size() const { return rest_.size(); }
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <string_view>
 
-#include "base/record_members.h"
+#include "base/record.h"
 
 namespace shard {
 
@@ -27,7 +27,7 @@ class FieldSets {
 
  private:
   template <class>
-  friend struct Members;
+  friend struct RecordMembers;
 
   struct SetCount {
     std::uint64_t samples = 0;
@@ -43,12 +43,12 @@ class FieldSets {
 };
 
 template <>
-struct Members<FieldSets::SetCount> {
+struct RecordMembers<FieldSets::SetCount> {
   static auto of(auto& set_count) { return std::tie(set_count.samples, set_count.first_key); }
 };
 
 template <>
-struct Members<FieldSets> {
+struct RecordMembers<FieldSets> {
   static auto of(auto& sets) { return std::tie(sets.sets_, sets.all_); }
 };
 

@@ -54,7 +54,7 @@ Tree read_in_place(std::string_view bytes) {
   Tree files;
   zip::read_directory(read, bytes.size(), [&](const zip::ZipEntry& entry) {
     const auto offset = zip::data_offset(entry, read(entry.header_offset, entry.header_bytes()));
-    if (!entry.is_uncompressed || !offset) return;
+    if (!entry.is_plain || !offset) return;
     if (const std::string content = read(*offset, entry.size);
         zip::crc32(as_bytes(content)) == entry.crc)
       files[entry.name] = content;

@@ -30,7 +30,3 @@ if(nvjpeg_INCLUDE_DIR AND cufile_INCLUDE_DIR)
   set_tests_properties(cuda_on_a_gpu cuda_real_libraries PROPERTIES ENVIRONMENT_MODIFICATION
     "LD_LIBRARY_PATH=path_list_append:${nvjpeg_INCLUDE_DIR}/../lib;LD_LIBRARY_PATH=path_list_append:${cufile_INCLUDE_DIR}/../lib")
 endif()
-
-add_executable(gpu_link ../bench/gpu_link.cpp)
-target_include_directories(gpu_link SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(gpu_link PRIVATE shard_support shard_gpu shard::shard)

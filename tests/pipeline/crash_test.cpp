@@ -167,7 +167,7 @@ class Drill {
   }
 
   Way way_;
-  TempFolder folder_{TempFolder::ContainerRange::memory};
+  TempFolder folder_{TempFolder::Place::memory};
   Tree old_;
   Tree wanted_;
   std::set<Found> seen_;

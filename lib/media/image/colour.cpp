@@ -72,10 +72,10 @@ void convert_cmyk(Raster& raster, bool inverted, std::string_view profile) {
 }
 
 bool profile_suits(std::string_view profile, bool gray) {
-  constexpr std::size_t header_bytes = 128;
+  constexpr std::size_t icc_header_bytes = 128;
   constexpr std::size_t colour_space_offset = 16;
   constexpr std::size_t most_that_jpeg_holds = std::size_t{255} * 65519;
-  return profile.size() > header_bytes && profile.size() <= most_that_jpeg_holds &&
+  return profile.size() > icc_header_bytes && profile.size() <= most_that_jpeg_holds &&
          profile.substr(colour_space_offset, 4) == (gray ? "GRAY" : "RGB ");
 }
 

@@ -43,7 +43,7 @@ SHARD_RECORD(PackOptions, sources, output, scratch, selection, tables, archives,
              overwrite, resume, dry_run, target);
 
 template <>
-struct Members<PlannedShard> {
+struct RecordMembers<PlannedShard> {
   static auto of(auto& shard) {
     return std::tie(shard.name, shard.split, shard.samples, shard.bytes, shard.begin, shard.end,
                     shard.index_bytes);
@@ -51,7 +51,7 @@ struct Members<PlannedShard> {
 };
 
 template <>
-struct Members<Plan> {
+struct RecordMembers<Plan> {
   static auto of(auto& plan) {
     return std::tie(plan.id, plan.parts, plan.options, plan.recorded, plan.shards, plan.classes,
                     plan.digest, plan.columns, plan.has_images, plan.found, plan.skips,

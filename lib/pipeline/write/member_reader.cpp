@@ -14,7 +14,7 @@ namespace shard {
 namespace {
 
 /// A large part is read in pieces of this size at once.
-constexpr std::size_t piece_bytes = 1 << 20;
+constexpr std::size_t max_request_bytes = 1 << 20;
 
 Skip changed() {
   return {.reason = "changed", .message = "it changed while the dataset was being packed"};
@@ -111,17 +111,17 @@ void MemberReader::compare_checksum(const PlannedMember& member, std::uint64_t o
 std::optional<Skip> MemberReader::read(const PlannedMember& member, std::uint64_t offset,
                                        std::span<std::byte> into) {
   const auto piece = [&](std::size_t number) {
-    const std::span rest = into.subspan(number * piece_bytes);
-    return rest.first(std::min(rest.size(), piece_bytes));
+    const std::span rest = into.subspan(number * max_request_bytes);
+    return rest.first(std::min(rest.size(), max_request_bytes));
   };
-  const std::size_t pieces = std::max<std::size_t>(divide_up(into.size(), piece_bytes), 1);
+  const std::size_t pieces = std::max<std::size_t>(divide_up(into.size(), max_request_bytes), 1);
   Transfer reads;
   for (std::size_t i = 0; i < pieces; ++i)
-    reads.requests.push_back(request(member, offset + (i * piece_bytes), piece(i)));
+    reads.requests.push_back(request(member, offset + (i * max_request_bytes), piece(i)));
   method_.engine->start(reads);
   reads.wait();
   for (std::size_t i = 0; i < pieces; ++i) {
-    if (auto why = complete(member, offset + (i * piece_bytes), piece(i), reads.requests[i]))
+    if (auto why = complete(member, offset + (i * max_request_bytes), piece(i), reads.requests[i]))
       return why;
   }
   return std::nullopt;

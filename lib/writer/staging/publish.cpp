@@ -11,7 +11,7 @@
 namespace shard {
 
 template <>
-struct Members<StagedRename> {
+struct RecordMembers<StagedRename> {
   static auto of(auto& arrival) {
     return std::tie(arrival.staged, arrival.is_rebalanced, arrival.name);
   }

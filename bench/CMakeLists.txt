@@ -1,0 +1,19 @@
+# The benchmark's own programs. `./dev bench` builds and runs them.
+add_executable(bare_decode bare_decode.cpp)
+target_link_libraries(bare_decode PRIVATE JPEG::JPEG Threads::Threads)
+
+add_executable(plan_names plan_names.cpp)
+target_link_libraries(plan_names PRIVATE shard_io shard::shard)
+
+add_executable(near_prints near_prints.cpp)
+target_link_libraries(near_prints PRIVATE shard_jobs_audit shard_support)
+
+pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3)
+add_executable(slow_mount slow_mount.cpp)
+target_link_libraries(slow_mount PRIVATE PkgConfig::fuse Threads::Threads)
+
+if(CUDAToolkit_FOUND)
+  add_executable(gpu_link gpu_link.cpp)
+  target_include_directories(gpu_link SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(gpu_link PRIVATE shard_support shard_gpu shard::shard)
+endif()
