@@ -1,3 +1,4 @@
+// The Decompressors over zlib, libzstd, liblzma and libbz2.
 #include "formats/compress/decompressor.h"
 
 #include <bzlib.h>
@@ -123,7 +124,7 @@ std::unique_ptr<Decompressor> Decompressor::make(Codec codec) {
 
 void Decompressor::expand(Bytes& in, std::span<std::byte>& out) {
   while (!out.empty()) {
-    // Tapes and xz pad with zeros, with which no stream begins.
+    // Tapes and xz pad with zeros, and no stream begins with a zero.
     while (is_between_streams_ && !in.empty() && in.front() == std::byte{0}) in = in.subspan(1);
     if (is_between_streams_ && in.empty()) return;
     const std::size_t room = out.size();

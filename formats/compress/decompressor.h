@@ -1,5 +1,5 @@
-// Decompression, piece by piece. libarchive 3.6 would not compare gzip's checksum, nor tell where a
-// stream has ended.
+// Decompressor: streaming gzip, zstd, xz and bzip2. libarchive 3.6 is not used because it neither
+// checks gzip's CRC nor tells where a stream ends.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,7 @@
 
 namespace shard {
 
-/// Expands any number of streams, one after another.
+/// Accepts any number of concatenated streams.
 class Decompressor {
  public:
   /// `gzip` also takes zlib's wrapping.
@@ -20,17 +20,17 @@ class Decompressor {
   Decompressor& operator=(const Decompressor&) = delete;
   virtual ~Decompressor() = default;
 
-  /// Works until `in` is used up or `out` is full, and leaves in both what is left. Each must be
-  /// below 4 GiB. Throws FormatError, perhaps after wrong bytes have been given.
+  /// Runs until `in` is empty or `out` is full, and advances both. Each must be
+  /// below 4 GiB. Throws FormatError, perhaps after wrong bytes were written.
   void expand(Bytes& in, std::span<std::byte>& out);
 
   /// Whether the input may end here.
   [[nodiscard]] bool is_between_streams() const { return is_between_streams_; }
-  /// How many of the bytes given lie in streams that have ended, and so passed their checks.
+  /// How many output bytes belong to streams that have ended, and so passed their checksums.
   [[nodiscard]] std::uint64_t proven_bytes() const { return proven_bytes_; }
 
  protected:
-  /// Advances both, also when it throws. Returns true at the end of a stream.
+  /// Advances `in` and `out`, even when it throws. Returns true at the end of a stream.
   virtual bool step(Bytes& in, std::span<std::byte>& out) = 0;
 
  private:

@@ -1,3 +1,4 @@
+// Compresses frames with zstd or zlib, and writes and parses zstd's seek table.
 #include "formats/compress/frames.h"
 
 #include <fmt/format.h>
@@ -15,26 +16,26 @@ constexpr std::uint32_t skippable_magic = 0x184D2A50;
 constexpr std::uint32_t seek_table_magic = 0x184D2A5E;
 constexpr std::uint32_t seek_footer_magic = 0x8F92EAB1;
 
-std::size_t compress_by_zstd(int level, Bytes plain, std::span<std::byte> into) {
+std::size_t compress_with_zstd(int level, Bytes data, std::span<std::byte> into) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                                   ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   const std::size_t size =
-      ZSTD_compress2(context.get(), into.data(), into.size(), plain.data(), plain.size());
+      ZSTD_compress2(context.get(), into.data(), into.size(), data.data(), data.size());
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // there is room, so nothing else can fail
   return size;
 }
 
 /// Deflate blocks that end on a whole byte, and are not the last.
-std::size_t compress_by_zlib(int level, Bytes plain, std::span<std::byte> into) {
+std::size_t compress_with_zlib(int level, Bytes data, std::span<std::byte> into) {
   z_stream stream{};
   if (deflateInit2(&stream, level, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
     throw std::bad_alloc();
   }
-  stream.next_in = const_cast<Bytef*>(reinterpret_cast<const Bytef*>(plain.data()));
-  stream.avail_in = static_cast<uInt>(plain.size());
+  stream.next_in = const_cast<Bytef*>(reinterpret_cast<const Bytef*>(data.data()));
+  stream.avail_in = static_cast<uInt>(data.size());
   stream.next_out = reinterpret_cast<Bytef*>(into.data());
   stream.avail_out = static_cast<uInt>(into.size());
   deflate(&stream, Z_SYNC_FLUSH);
@@ -42,7 +43,7 @@ std::size_t compress_by_zlib(int level, Bytes plain, std::span<std::byte> into) 
   return into.size() - stream.avail_out;
 }
 
-std::string gzip_ending(std::span<const Frame> frames) {
+std::string gzip_trailer(std::span<const Frame> frames) {
   uLong crc = 0;
   std::uint32_t size = 0;
   for (const Frame& frame : frames) {
@@ -73,50 +74,50 @@ std::size_t seek_entry_bytes(std::string_view footer) { return (footer[4] & 0x80
 
 }  // namespace
 
-std::string file_opening(Codec codec) {
+std::string file_header(Codec codec) {
   return codec == Codec::gzip ? "\x1f\x8b\x08\0\0\0\0\0\0\xff"s : "";
 }
 
-Frame compress_frame(Codec codec, int level, Bytes plain, std::span<std::byte> into) {
-  const auto size = static_cast<std::uint32_t>(plain.size());
+Frame compress_frame(Codec codec, int level, Bytes data, std::span<std::byte> into) {
+  const auto size = static_cast<std::uint32_t>(data.size());
   if (codec == Codec::zstd) {
-    return {static_cast<std::uint32_t>(compress_by_zstd(level, plain, into)), size};
+    return {static_cast<std::uint32_t>(compress_with_zstd(level, data, into)), size};
   }
-  return {static_cast<std::uint32_t>(compress_by_zlib(level, plain, into)), size,
-          static_cast<std::uint32_t>(crc32(0, reinterpret_cast<const Bytef*>(plain.data()), size))};
+  return {static_cast<std::uint32_t>(compress_with_zlib(level, data, into)), size,
+          static_cast<std::uint32_t>(crc32(0, reinterpret_cast<const Bytef*>(data.data()), size))};
 }
 
-std::string file_ending(Codec codec, std::span<const Frame> frames) {
-  return codec == Codec::gzip ? gzip_ending(frames) : seek_table(frames);
+std::string file_trailer(Codec codec, std::span<const Frame> frames) {
+  return codec == Codec::gzip ? gzip_trailer(frames) : seek_table(frames);
 }
 
-std::string uncompressed_frame(std::string_view plain) {
+std::string uncompressed_frame(std::string_view data) {
   constexpr std::size_t block_bytes = 128 << 10;
   std::string out = "\x28\xb5\x2f\xfd\x80\x38";  // a size of four bytes; a window of one block
-  put(out, static_cast<std::uint32_t>(plain.size()));
+  put(out, static_cast<std::uint32_t>(data.size()));
   do {
-    const std::string_view block = plain.substr(0, block_bytes);
-    plain.remove_prefix(block.size());
-    put(out, static_cast<std::uint32_t>((block.size() << 3) | (plain.empty() ? 1U : 0U)));
+    const std::string_view block = data.substr(0, block_bytes);
+    data.remove_prefix(block.size());
+    put(out, static_cast<std::uint32_t>((block.size() << 3) | (data.empty() ? 1U : 0U)));
     out.pop_back();  // a block's header has three bytes
     out += block;
-  } while (!plain.empty());
+  } while (!data.empty());
   return out;
 }
 
 std::string padding_frame(std::span<const Frame> frames) {
   std::uint64_t later = 0;
-  std::uint64_t lack = 0;
+  std::uint64_t missing = 0;
   for (std::size_t i = frames.size(); i-- > 0; later += frames[i].stored_bytes) {
-    if (i + 2 < frames.size() && frames[i].stored_bytes > later + lack) {
-      lack = frames[i].stored_bytes - later;
+    if (i + 2 < frames.size() && frames[i].stored_bytes > later + missing) {
+      missing = frames[i].stored_bytes - later;
     }
   }
-  if (lack == 0) return {};
+  if (missing == 0) return {};
   std::string out;
   put(out, skippable_magic);
-  put(out, static_cast<std::uint32_t>(lack));
-  return out.append(lack, '\0');
+  put(out, static_cast<std::uint32_t>(missing));
+  return out.append(missing, '\0');
 }
 
 std::uint64_t seek_table_bytes(std::string_view footer) {

@@ -1,4 +1,4 @@
-// Compression in frames that know nothing of each other, so that many threads can make one file.
+// Compression in independent frames, so that many threads can compress one file.
 #pragma once
 
 #include <optional>
@@ -9,39 +9,37 @@
 
 namespace shard {
 
-/// What a frame holds, and takes in the file.
 struct Frame {
   std::uint32_t stored_bytes = 0;
   std::uint32_t uncompressed_bytes = 0;
-  std::uint32_t gzip_crc = 0;  ///< Of the plain bytes, for gzip alone.
+  std::uint32_t gzip_crc = 0;  ///< Of the uncompressed bytes. Only gzip uses it.
 };
 
-/// The plain bytes in each frame but the last, and the most that they can be compressed to.
+/// The uncompressed size of each frame but the last, and the bound on its compressed size.
 inline constexpr std::size_t frame_bytes = 2 << 20;
 inline constexpr std::size_t max_stored_frame_bytes = frame_bytes + (frame_bytes / 128);
 
-/// A file is its opening, its frames and its ending. For zstd that is the seekable format. For
+/// A file is a header, the frames and a trailer. For zstd that is the seekable format. For
 /// gzip it is one member, since Python's streaming readers stop after the first.
-std::string file_opening(Codec codec);
-Frame compress_frame(Codec codec, int level, Bytes plain, std::span<std::byte> into);
-std::string file_ending(Codec codec, std::span<const Frame> frames);
+std::string file_header(Codec codec);
+Frame compress_frame(Codec codec, int level, Bytes data, std::span<std::byte> into);
+std::string file_trailer(Codec codec, std::span<const Frame> frames);
 
-/// A zstd frame that holds `plain` as it is, so that its size does not depend on the content.
-std::string uncompressed_frame(std::string_view plain);
+/// A zstd frame that holds `data` as it is, so that its size does not depend on the content.
+std::string uncompressed_frame(std::string_view data);
 
-/// Python's zstd package, by which MDS is read, loses count of a file's frames at one that is as
-/// large as all after it, unless just one follows. Gives a frame to skip that prevents that, if
-/// needed.
+/// MDS is read with Python's zstd package, which miscounts a file's frames if one is larger than
+/// all later ones together, unless just one follows. Returns a skippable frame that prevents this.
 std::string padding_frame(std::span<const Frame> frames);
 
-/// How many of a zstd file's last bytes are its seek table, by its last nine. 0 if it has none.
+/// The size of a zstd file's seek table, given the file's last nine bytes. 0 if it has none.
 inline constexpr std::size_t seek_footer_bytes = 9;
 std::uint64_t seek_table_bytes(std::string_view footer);
-/// Gives nothing unless the table's frames are all of a file of that size.
+/// Returns nothing unless the table and its frames add up to `file_bytes`.
 std::optional<std::vector<Frame>> parse_seek_table(std::string_view table,
                                                    std::uint64_t file_bytes);
 
-/// Those of the libraries, on which the compressed bytes depend.
+/// The library versions, on which the compressed bytes depend.
 std::string compressor_versions();
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// Encodes the sections of an index file.
 #include "formats/index/builder.h"
 
 #include <algorithm>
@@ -6,12 +7,12 @@
 #include <vector>
 
 #include "formats/common/crc32c.h"
-#include "formats/index/layout.h"
+#include "formats/index/encoding.h"
 
 namespace shard {
 namespace {
 
-namespace layout = index_layout;
+namespace encoding = index_encoding;
 using std::uint32_t;
 using std::uint64_t;
 
@@ -30,16 +31,16 @@ uint32_t narrow(std::size_t count) {
 void IndexBuilder::add_sample(std::string_view key) {
   key_ = key;
   put(samples_, add_string(key));
-  put(samples_, narrow(members_.size() / layout::member_bytes));
+  put(samples_, narrow(members_.size() / encoding::member_bytes));
 }
 
 void IndexBuilder::add_member(std::string_view field, std::string_view source, const Extent& extent,
                               const std::optional<ImageSizes>& picture) {
   if (picture) {
     for (const uint32_t word :
-         {narrow(members_.size() / layout::member_bytes), picture->original_width,
+         {narrow(members_.size() / encoding::member_bytes), picture->original_width,
           picture->original_height, picture->width, picture->height}) {
-      put(pictures_, word);
+      put(image_sizes_, word);
     }
   }
   // A source path is nearly always the key and an extension, so only the difference is stored.
@@ -49,19 +50,19 @@ void IndexBuilder::add_member(std::string_view field, std::string_view source, c
   put(members_, extent.size);
   put(members_, extent.crc);
   put(members_, extent.header_crc);
-  put(members_, share_string(field));
+  put(members_, intern_string(field));
   put(members_, narrow(shared));
-  put(members_, share_string(source.substr(shared)));
+  put(members_, intern_string(source.substr(shared)));
 }
 
 void IndexBuilder::add_decoded_value(std::string_view content) {
-  put(made_, narrow((members_.size() / layout::member_bytes) - 1));
-  put(made_, share_string(content));
+  put(decoded_, narrow((members_.size() / encoding::member_bytes) - 1));
+  put(decoded_, intern_string(content));
 }
 
 void IndexBuilder::prefix_first_header(uint32_t crc, uint64_t bytes) {
   if (members_.empty()) return;
-  char* header_crc = &members_[layout::member_header_crc];
+  char* header_crc = &members_[encoding::member_header_crc];
   crc = crc32c_join(crc, load<uint32_t>(header_crc), load<uint64_t>(members_.data()) - bytes);
   std::memcpy(header_crc, &crc, sizeof crc);
 }
@@ -82,7 +83,7 @@ uint32_t IndexBuilder::add_string(std::string_view text) {
   return number;
 }
 
-uint32_t IndexBuilder::share_string(std::string_view text) {
+uint32_t IndexBuilder::intern_string(std::string_view text) {
   if (text.size() > max_shared_bytes) return add_string(text);
   if (const auto found = shared_strings_.find(text); found != shared_strings_.end()) {
     return found->second;
@@ -92,20 +93,20 @@ uint32_t IndexBuilder::share_string(std::string_view text) {
 
 Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) {
   using Section = std::pair<std::string_view, std::string_view>;
-  std::vector sections{Section{layout::samples_tag, samples_},
-                       Section{layout::members_tag, members_},
-                       Section{layout::string_ends_tag, string_ends_},
-                       Section{layout::text_tag, text_}, Section{layout::pictures_tag, pictures_}};
-  if (!made_.empty()) sections.emplace_back(layout::made_tag, made_);
-  if (!is_own_tar_) sections.emplace_back(layout::unpadded_tag, "");
+  std::vector sections{
+      Section{encoding::samples_tag, samples_}, Section{encoding::members_tag, members_},
+      Section{encoding::string_ends_tag, string_ends_}, Section{encoding::text_tag, text_},
+      Section{encoding::image_sizes_tag, image_sizes_}};
+  if (!decoded_.empty()) sections.emplace_back(encoding::decoded_tag, decoded_);
+  if (!is_own_tar_) sections.emplace_back(encoding::unpadded_tag, "");
 
-  std::string out(layout::magic);
-  put(out, layout::version);
+  std::string out(encoding::magic);
+  put(out, encoding::version);
   put(out, shard_crc);
   put(out, shard_bytes);
-  put<uint64_t>(out, samples_.size() / layout::sample_bytes);
+  put<uint64_t>(out, samples_.size() / encoding::sample_bytes);
   put(out, narrow(sections.size()));
-  uint64_t offset = IndexHead::bytes + (sections.size() * layout::section_entry_bytes);
+  uint64_t offset = IndexHead::bytes + (sections.size() * encoding::section_entry_bytes);
   for (const auto& [tag, content] : sections) {
     out += tag;
     put(out, offset);
@@ -120,12 +121,12 @@ Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) {
 }
 
 std::size_t IndexBuilder::sample_bytes(std::string_view key) {
-  return layout::sample_bytes + sizeof(uint64_t) + key.size();
+  return encoding::sample_bytes + sizeof(uint64_t) + key.size();
 }
 
 std::size_t IndexBuilder::member_bytes(std::string_view key, std::string_view source) {
   const auto own = static_cast<std::size_t>(source.end() - std::ranges::mismatch(source, key).in1);
-  return layout::member_bytes + (source.empty() ? 0 : layout::picture_bytes) +
+  return encoding::member_bytes + (source.empty() ? 0 : encoding::image_sizes_bytes) +
          (own > max_shared_bytes ? sizeof(uint64_t) + own : 0);
 }
 

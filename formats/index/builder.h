@@ -1,14 +1,12 @@
+// IndexBuilder: collects a shard's samples, in their order, into an Index.
 #pragma once
 
 #include <map>
-#include <string>
-#include <string_view>
 
 #include "formats/index/index.h"
 
 namespace shard {
 
-/// Collects a shard's samples, in their order, into an Index.
 class IndexBuilder {
  public:
   explicit IndexBuilder(bool is_own_tar = true) : is_own_tar_(is_own_tar) {}
@@ -17,7 +15,7 @@ class IndexBuilder {
   /// Adds to the latest sample. Throws FormatError past 2^32 members or names.
   void add_member(std::string_view field, std::string_view source, const Extent& extent,
                   const std::optional<ImageSizes>& picture = {});
-  /// Gives the latest member a content other than its stored bytes.
+  /// Records the latest member's decoded value. See Index::decoded_value().
   void add_decoded_value(std::string_view content);
   /// Accounts for bytes that were put before the first member's header after it was added.
   void prefix_first_header(std::uint32_t crc, std::uint64_t bytes);
@@ -27,21 +25,21 @@ class IndexBuilder {
   /// Leaves the builder empty.
   [[nodiscard]] Index finish(std::uint64_t shard_bytes, std::uint32_t shard_crc);
 
-  /// At most what these add to an index.
+  /// Upper bounds on what a sample and a member add to an index.
   static std::size_t sample_bytes(std::string_view key);
   static std::size_t member_bytes(std::string_view key, std::string_view source);
 
  private:
   std::uint32_t add_string(std::string_view text);
-  std::uint32_t share_string(std::string_view text);
+  std::uint32_t intern_string(std::string_view text);
 
   bool is_own_tar_;
   std::string samples_;
   std::string members_;
   std::string string_ends_;
   std::string text_;
-  std::string pictures_;
-  std::string made_;
+  std::string image_sizes_;
+  std::string decoded_;
   std::string key_;
   std::map<std::string, std::uint32_t, std::less<>> shared_strings_;
 };

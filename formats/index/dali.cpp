@@ -1,15 +1,16 @@
+// Writes DALI's index from our own.
 #include "formats/index/dali.h"
 
 #include <fmt/compile.h>
 
 #include <algorithm>
 
-#include "formats/tfrecord/framing.h"
+#include "formats/tfrecord/tfrecord.h"
 
 namespace shard {
 namespace {
 
-/// Version 1.2 has no quoting. Version 1.1 has no names, and so takes any.
+/// Version 1.2 of DALI's index lists names, but cannot quote them. Version 1.1 lists none.
 bool can_name_members(const Index& index) {
   for (std::size_t sample = 0; sample < index.samples(); ++sample) {
     if (std::ranges::any_of(index.key(sample), [](unsigned char c) { return c <= ' '; }))
@@ -38,10 +39,10 @@ void put_record(fmt::memory_buffer& out, const Index& index, std::size_t sample)
 
 }  // namespace
 
-void encode_dali_index(const Index& index, Format format,
+void encode_dali_index(const Index& index, ShardType type,
                        const std::function<void(std::string_view)>& take) {
   constexpr std::size_t piece_bytes = 256 << 10;
-  const bool is_tar = format == Format::webdataset;
+  const bool is_tar = type.is_tar();
   const bool with_names = is_tar && can_name_members(index);
   fmt::memory_buffer out;
   if (is_tar) fmt::format_to(fmt::appender(out), "v1.{} {}\n", with_names ? 2 : 1, index.samples());

@@ -1,16 +1,13 @@
+// DALI's index of a tar or TFRecord shard: the text file that its readers seek by.
 #pragma once
-
-#include <functional>
-#include <string_view>
 
 #include "formats/index/index.h"
 #include "formats/shard/format_traits.h"
 
 namespace shard {
 
-/// The same shard in the text that DALI's reader of tars, or of our TFRecord files, takes as its
-/// index. It comes in pieces.
-void encode_dali_index(const Index& index, Format format,
+/// Passes the text to `take` in pieces.
+void encode_dali_index(const Index& index, ShardType type,
                        const std::function<void(std::string_view)>& take);
 
 }  // namespace shard

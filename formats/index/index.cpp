@@ -1,3 +1,4 @@
+// Validates an encoded index, and reads its sections in place.
 #include "formats/index/index.h"
 
 #include <fmt/format.h>
@@ -5,13 +6,13 @@
 #include <algorithm>
 
 #include "formats/common/crc32c.h"
-#include "formats/index/layout.h"
+#include "formats/index/encoding.h"
 #include "formats/tar/header.h"
 
 namespace shard {
 namespace {
 
-namespace layout = index_layout;
+namespace encoding = index_encoding;
 using std::uint32_t;
 using std::uint64_t;
 
@@ -23,9 +24,9 @@ void require(bool holds, const char* otherwise) {
 
 IndexHead IndexHead::parse(std::string_view encoded) {
   ByteReader reader(encoded);
-  require(reader.take(layout::magic.size()) == layout::magic, "it is not a shardpack index");
-  if (const auto version = reader.get<uint32_t>(); version != layout::version) {
-    throw FormatError(fmt::format("its version is {}, not {}", version, layout::version));
+  require(reader.take(encoding::magic.size()) == encoding::magic, "it is not a shardpack index");
+  if (const auto version = reader.get<uint32_t>(); version != encoding::version) {
+    throw FormatError(fmt::format("its version is {}, not {}", version, encoding::version));
   }
   IndexHead head;
   head.shard_crc = reader.get<uint32_t>();
@@ -54,13 +55,14 @@ void Index::find_sections() {
     require(offset <= encoded_.size() && bytes <= encoded_.size() - offset,
             "a section lies outside it");
     // Other tags are optional sections of later versions.
-    if (tag == layout::samples_tag) samples_ = {offset, bytes / layout::sample_bytes};
-    if (tag == layout::members_tag) members_ = {offset, bytes / layout::member_bytes};
-    if (tag == layout::string_ends_tag) string_ends_ = {offset, bytes / sizeof(uint64_t)};
-    if (tag == layout::text_tag) text_ = {offset, bytes};
-    if (tag == layout::pictures_tag) pictures_ = {offset, bytes / layout::picture_bytes};
-    if (tag == layout::made_tag) made_ = {offset, bytes / layout::made_bytes};
-    if (tag == layout::unpadded_tag) is_own_tar_ = false;
+    if (tag == encoding::samples_tag) samples_ = {offset, bytes / encoding::sample_bytes};
+    if (tag == encoding::members_tag) members_ = {offset, bytes / encoding::member_bytes};
+    if (tag == encoding::string_ends_tag) string_ends_ = {offset, bytes / sizeof(uint64_t)};
+    if (tag == encoding::text_tag) text_ = {offset, bytes};
+    if (tag == encoding::image_sizes_tag)
+      image_sizes_ = {offset, bytes / encoding::image_sizes_bytes};
+    if (tag == encoding::decoded_tag) decoded_ = {offset, bytes / encoding::decoded_bytes};
+    if (tag == encoding::unpadded_tag) is_own_tar_ = false;
   }
 }
 
@@ -78,7 +80,7 @@ void Index::validate_samples() const {
               (samples() > 0 || members_.count == 0),
           "its counts disagree");
   for (std::size_t sample = 0; sample < samples(); ++sample) {
-    require(load<uint32_t>(sample_record(sample) + layout::sample_key) < string_ends_.count,
+    require(load<uint32_t>(sample_record(sample) + encoding::sample_key) < string_ends_.count,
             "a key lies outside it");
     require(first_member(sample) < first_member(sample + 1), "a sample has no members");
   }
@@ -95,15 +97,15 @@ void Index::validate_members() const {
                 end_of(at) <= head_.shard_bytes,
             "a member lies outside its shard");
     const char* record = member_record(member);
-    require(load<uint32_t>(record + layout::member_field) < string_ends_.count &&
-                load<uint32_t>(record + layout::member_source_rest) < string_ends_.count,
+    require(load<uint32_t>(record + encoding::member_field) < string_ends_.count &&
+                load<uint32_t>(record + encoding::member_source_rest) < string_ends_.count,
             "a name lies outside it");
     previous_end = end_of(at);
   }
-  for (std::size_t i = 0; i < made_.count; ++i) {
-    require(
-        load<uint32_t>(&encoded_[made_.offset + (i * layout::made_bytes) + 4]) < string_ends_.count,
-        "a value lies outside it");
+  for (std::size_t i = 0; i < decoded_.count; ++i) {
+    require(load<uint32_t>(&encoded_[decoded_.offset + (i * encoding::decoded_bytes) + 4]) <
+                string_ends_.count,
+            "a value lies outside it");
   }
 }
 
@@ -112,12 +114,12 @@ uint32_t Index::crc() const {
 }
 
 std::string_view Index::key(std::size_t sample) const {
-  return string(load<uint32_t>(sample_record(sample) + layout::sample_key));
+  return string(load<uint32_t>(sample_record(sample) + encoding::sample_key));
 }
 
 std::size_t Index::first_member(std::size_t sample) const {
   if (sample == samples_.count) return members_.count;
-  return load<uint32_t>(sample_record(sample) + layout::sample_first_member);
+  return load<uint32_t>(sample_record(sample) + encoding::sample_first_member);
 }
 
 uint64_t Index::start_of(std::size_t sample) const {
@@ -130,24 +132,24 @@ uint64_t Index::end_of(const Extent& extent) const {
 
 Extent Index::extent(std::size_t member) const {
   const char* record = member_record(member);
-  return {.offset = load<uint64_t>(record + layout::member_offset),
-          .size = load<uint64_t>(record + layout::member_size),
-          .crc = load<uint32_t>(record + layout::member_crc),
-          .header_crc = load<uint32_t>(record + layout::member_header_crc)};
+  return {.offset = load<uint64_t>(record + encoding::member_offset),
+          .size = load<uint64_t>(record + encoding::member_size),
+          .crc = load<uint32_t>(record + encoding::member_crc),
+          .header_crc = load<uint32_t>(record + encoding::member_header_crc)};
 }
 
 std::string_view Index::field(std::size_t member) const {
-  return string(load<uint32_t>(member_record(member) + layout::member_field));
+  return string(load<uint32_t>(member_record(member) + encoding::member_field));
 }
 
 std::string Index::source(std::size_t sample, std::size_t member) const {
   const char* record = member_record(member);
-  std::string path(key(sample).substr(0, load<uint32_t>(record + layout::member_source_shared)));
-  path += string(load<uint32_t>(record + layout::member_source_rest));
+  std::string path(key(sample).substr(0, load<uint32_t>(record + encoding::member_source_shared)));
+  path += string(load<uint32_t>(record + encoding::member_source_rest));
   return path;
 }
 
-/// For a section whose records begin with a member's number, and are in its order. May be null.
+/// Searches a section whose records are sorted by member number. Null if the member has none.
 const char* Index::find_record(Section section, std::size_t bytes, std::size_t member) const {
   const auto record = [&](std::size_t i) { return encoded_.data() + section.offset + (i * bytes); };
   const auto numbers = std::views::iota(std::size_t{0}, section.count);
@@ -157,24 +159,24 @@ const char* Index::find_record(Section section, std::size_t bytes, std::size_t m
 }
 
 std::optional<ImageSizes> Index::picture(std::size_t member) const {
-  const char* record = find_record(pictures_, layout::picture_bytes, member);
+  const char* record = find_record(image_sizes_, encoding::image_sizes_bytes, member);
   if (record == nullptr) return std::nullopt;
   const auto word = [&](std::size_t i) { return load<uint32_t>(record + (i * sizeof(uint32_t))); };
   return ImageSizes{word(1), word(2), word(3), word(4)};
 }
 
-std::optional<std::string_view> Index::made(std::size_t member) const {
-  const char* record = find_record(made_, layout::made_bytes, member);
+std::optional<std::string_view> Index::decoded_value(std::size_t member) const {
+  const char* record = find_record(decoded_, encoding::decoded_bytes, member);
   if (record == nullptr) return std::nullopt;
   return string(load<uint32_t>(record + sizeof(uint32_t)));
 }
 
 const char* Index::sample_record(std::size_t sample) const {
-  return encoded_.data() + samples_.offset + (sample * layout::sample_bytes);
+  return encoded_.data() + samples_.offset + (sample * encoding::sample_bytes);
 }
 
 const char* Index::member_record(std::size_t member) const {
-  return encoded_.data() + members_.offset + (member * layout::member_bytes);
+  return encoded_.data() + members_.offset + (member * encoding::member_bytes);
 }
 
 uint64_t Index::string_end(std::size_t number) const {

@@ -1,4 +1,4 @@
-// Our per-shard index: where each member lies, its checksums, and the file it came from.
+// Index: where each member of a shard lies, its checksums, and the file that it came from.
 // docs/format.md specifies the bytes.
 #pragma once
 
@@ -17,7 +17,7 @@ struct Extent {
   std::uint64_t offset = 0;  ///< Of the payload.
   std::uint64_t size = 0;
   std::uint32_t crc = 0;
-  std::uint32_t header_crc = 0;  ///< Of all bytes between the previous member's end and it.
+  std::uint32_t header_crc = 0;  ///< Of the bytes between the previous member and this payload.
 };
 
 /// An image's size in pixels, in its source file and in the shard.
@@ -56,7 +56,7 @@ class Index {
   [[nodiscard]] auto members_of(std::size_t sample) const {
     return std::views::iota(first_member(sample), first_member(sample + 1));
   }
-  /// These two also take samples(), for the end of the last sample.
+  /// Both also accept samples(), and then give the end of the last sample.
   [[nodiscard]] std::size_t first_member(std::size_t sample) const;
   [[nodiscard]] std::uint64_t start_of(std::size_t sample) const;
 
@@ -69,10 +69,11 @@ class Index {
   /// The file that a member of `sample` came from. Empty for a generated member.
   [[nodiscard]] std::string source(std::size_t sample, std::size_t member) const;
 
-  /// Nothing unless the member is an image that was looked at.
+  /// Nothing unless the member is an image whose header was read when packing.
   [[nodiscard]] std::optional<ImageSizes> picture(std::size_t member) const;
-  /// A member's content, where that is not its stored bytes: the digits of a binary number.
-  [[nodiscard]] std::optional<std::string_view> made(std::size_t member) const;
+  /// The digits of an integer that the shard stores in binary. Nothing for other members.
+  [[nodiscard]] std::optional<std::string_view> decoded_value(std::size_t member) const;
+  [[nodiscard]] auto made(std::size_t member) const { return decoded_value(member); }  // FORWARDER
 
  private:
   struct Section {
@@ -97,8 +98,8 @@ class Index {
   Section members_;
   Section string_ends_;
   Section text_;
-  Section pictures_;
-  Section made_;
+  Section image_sizes_;
+  Section decoded_;
   bool is_own_tar_ = true;
 };
 

@@ -1,8 +1,9 @@
+// Encodes the count files of open_clip, timm, wids and MDS, and reads img2dataset's.
 #include "formats/manifest/counts.h"
 
 #include "formats/common/text.h"
 #include "formats/json/tree.h"
-#include "formats/mds/layout.h"
+#include "formats/mds/mds.h"
 
 namespace shard {
 namespace {
@@ -42,7 +43,7 @@ Tree wids_index(const Manifest& manifest) {
           {"shardlist", shards}};
 }
 
-/// Each folder of shards has its own.
+/// One index.json for each folder of shards.
 std::map<std::string, std::string> mds_indexes(const Manifest& manifest) {
   std::map<std::string, std::vector<ShardEntry>> by_folder;
   for (const ShardEntry& shard : manifest.shards) {
@@ -59,15 +60,16 @@ std::map<std::string, std::string> mds_indexes(const Manifest& manifest) {
 }  // namespace
 
 std::vector<std::string> count_files_of(ShardType type) {
-  if (type.format == Format::mds) return {std::string(mds::index_file_name)};
-  if (type.format != Format::webdataset) return {};
+  const CountFiles kind = type.traits().count_files;
+  if (kind == CountFiles::none) return {};
+  if (kind == CountFiles::shard_list) return {std::string(mds::index_file_name)};
   // wids cannot read a compressed shard.
   return {count_file_names.begin(), count_file_names.begin() + (type.is_uncompressed() ? 3 : 2)};
 }
 
 std::map<std::string, std::string> encode_count_files(const Manifest& manifest) {
   if (manifest.is_adopted) return {};
-  if (manifest.type().format == Format::mds) return mds_indexes(manifest);
+  if (manifest.type().traits().count_files == CountFiles::shard_list) return mds_indexes(manifest);
   constexpr std::array encoders{open_clip_sizes, timm_info, wids_index};
   std::map<std::string, std::string> files;
   for (const std::string& name : count_files_of(manifest.type())) {

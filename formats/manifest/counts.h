@@ -1,4 +1,4 @@
-// The files from which other tools learn a dataset's shards and their counts.
+// Count files: the files from which other libraries learn a dataset's shards and sample counts.
 #pragma once
 
 #include <array>
@@ -11,13 +11,13 @@ namespace shard {
 inline constexpr std::array<std::string_view, 4> count_file_names{"sizes.json", "_info.json",
                                                                   "shardindex.json", "index.json"};
 
-/// Those that shards of this form have.
+/// The names of the count files that go with shards of this type.
 std::vector<std::string> count_files_of(ShardType type);
 
-/// Their contents, by path. Tars that others made have none.
+/// The contents of a dataset's count files, by path. Adopted tars have none.
 std::map<std::string, std::string> encode_count_files(const Manifest& manifest);
 
-/// Whether two texts are the same JSON, however they are laid out.
+/// Whether two texts are the same JSON, whatever their formatting.
 bool says_the_same(std::string_view text, std::string_view expected);
 
 /// The number of samples that one of img2dataset's `_stats.json` states.

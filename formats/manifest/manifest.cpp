@@ -1,3 +1,4 @@
+// Encodes manifest.json, and parses and validates it.
 #include "formats/manifest/manifest.h"
 
 #include <fmt/format.h>
@@ -52,8 +53,8 @@ std::uint32_t checksum(const Json& object, const char* key) {
   return value;
 }
 
-/// Nothing else would show a change to these. A lost class shifts every label after it, and a
-/// shard in another split leaks.
+/// Covers the fields, classes and splits, which nothing else protects. A lost class shifts every
+/// label after it, and a shard in the wrong split leaks.
 std::uint32_t names_checksum(const Json& manifest) {
   std::string names;
   for (const char* list : {"fields", "classes"}) {
@@ -67,7 +68,8 @@ std::uint32_t names_checksum(const Json& manifest) {
 /// A name at the dataset's top, or for MDS in a folder that is named after the split.
 bool is_safe_name(const ShardEntry& shard) {
   std::string_view name = shard.name;
-  if (shard.type.format == Format::mds && name.starts_with(shard.split + '/') &&
+  if (shard.type.traits().count_files == CountFiles::shard_list &&
+      name.starts_with(shard.split + '/') &&
       std::ranges::all_of(shard.split, [](char c) { return c != '.' && c != '/' && c != '\0'; })) {
     name.remove_prefix(shard.split.empty() ? 0 : shard.split.size() + 1);
   }
@@ -82,10 +84,10 @@ ShardEntry parse_shard(const Json& shard) {
                    .bytes = number(shard, "bytes"),
                    .crc = checksum(shard, "crc32c"),
                    .index_crc = checksum(shard, "index_crc32c")};
-  const std::optional<Format> layout = format_named(text(shard, "format"));
+  const std::optional<Format> format = format_named(text(shard, "format"));
   const std::optional<Codec> codec = codec_named(text(shard, "compression"));
-  if (!layout || !codec) throw VersionError(fmt::format("{} has an unknown format", entry.name));
-  entry.type = {*layout, *codec};
+  if (!format || !codec) throw VersionError(fmt::format("{} has an unknown format", entry.name));
+  entry.type = {*format, *codec};
   if (!is_safe_name(entry)) {
     throw FormatError(fmt::format("\"{}\" is not the plain name of a shard", entry.name));
   }
@@ -214,7 +216,7 @@ Manifest parse_manifest(std::string_view text) {
 }
 
 bool is_foreign_manifest(std::string_view text) {
-  // Our checksum's key outlives any single damaged byte elsewhere, the version's key included.
+  // Two signs are checked, so that one damaged byte cannot make our manifest look foreign.
   const Json in = json::parse_tree(text);
   return !in.is_discarded() && text.find("\"index_crc32c\"") == std::string_view::npos &&
          !(in.contains("format_version") && in.contains("shards"));

@@ -1,12 +1,8 @@
-// manifest.json. docs/format.md specifies it.
+// Manifest: the content of manifest.json, which lists a dataset's shards. See docs/format.md.
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <string>
-#include <string_view>
 #include <variant>
-#include <vector>
 
 #include "formats/shard/format_traits.h"
 
@@ -15,7 +11,7 @@ namespace shard {
 inline constexpr std::uint64_t current_format_version = 1;
 
 struct ShardEntry {
-  std::string name;  ///< parse_manifest() refuses one that could lead elsewhere.
+  std::string name;  ///< parse_manifest() refuses a name outside the dataset.
   std::string split;
   std::uint64_t samples = 0;
   std::uint64_t bytes = 0;
@@ -23,12 +19,13 @@ struct ShardEntry {
   std::uint32_t index_crc = 0;
   std::uint32_t dali_crc = 0;
   ShardType type;
-  /// Of the plain bytes, which the index describes.
+  /// The index describes these bytes.
+
   std::uint64_t uncompressed_bytes = 0;
   std::uint32_t uncompressed_crc = 0;
 
   [[nodiscard]] bool has_dali_index() const {
-    return type.is_uncompressed() && type.format != Format::mds;
+    return type.is_uncompressed() && type.traits().has_dali_index;
   }
   bool operator==(const ShardEntry&) const = default;
 };
@@ -38,16 +35,16 @@ using OptionValue = std::variant<bool, std::uint64_t, std::string>;
 struct Manifest {
   std::vector<std::string> fields;
   std::vector<std::string> classes;
-  std::map<std::string, OptionValue> options;  ///< Those that decided the content.
+  std::map<std::string, OptionValue> options;  ///< The options that decided the content.
   std::vector<ShardEntry> shards;
   std::map<std::string, std::uint64_t> skipped_by_reason;
-  std::string plan_digest;  ///< Of the names and sizes that were packed. May be empty.
-  bool is_adopted = false;  ///< Others made the shards, so the manifest lies in the hidden folder.
-  bool has_later_keys = false;  ///< Which encode_manifest() would lose.
+  std::string plan_digest;      ///< Of the names and sizes that were packed. May be empty.
+  bool is_adopted = false;      ///< Another tool wrote the shards. See manifest_path().
+  bool has_later_keys = false;  ///< Keys of a later release, which encoding would lose.
 
-  /// That of the first shard. Only adopted ones may differ.
+  /// The first shard's type. Only adopted shards may differ from it.
   [[nodiscard]] ShardType type() const { return shards.front().type; }
-  /// The lines of an option that is text.
+  /// The lines of a text option.
   [[nodiscard]] std::vector<std::string> texts(const std::string& option) const;
   [[nodiscard]] std::uint64_t samples() const;
   [[nodiscard]] std::uint64_t bytes() const;
@@ -59,7 +56,7 @@ std::string encode_manifest(const Manifest& manifest);
 /// Throws VersionError for a later format, and FormatError for anything else that is wrong.
 Manifest parse_manifest(std::string_view text);
 
-/// Whether `text` is sound JSON that some other program wrote under the same file name.
+/// Whether `text` is valid JSON that some other program wrote under the same file name.
 bool is_foreign_manifest(std::string_view text);
 
 }  // namespace shard

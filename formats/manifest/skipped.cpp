@@ -1,3 +1,4 @@
+// Encodes and parses the lines of skipped.jsonl.
 #include "formats/manifest/skipped.h"
 
 #include "formats/common/text.h"

@@ -1,3 +1,4 @@
+// Skip: one line of skipped.jsonl, for a sample or a junk file that was left out.
 #pragma once
 
 #include <optional>
@@ -6,18 +7,17 @@
 
 namespace shard {
 
-/// One line of skipped.jsonl: a sample, or a piece of litter, that was left out.
 struct Skip {
   std::string path;  ///< The file that is the cause, relative to its source.
   std::string reason;
   std::string message;
-  std::string key;                 ///< Empty for litter.
+  std::string key;                 ///< Empty for a junk file.
   std::vector<std::string> files;  ///< Every file that was left out with it, itself included.
 };
 
-/// Without the line's end.
+/// Returns the line without its newline.
 std::string encode_skip(const Skip& skip);
-/// Names come back as they were encoded. Gives nothing for a line that is not ours.
+/// Names stay escaped as encode_skip() wrote them. Returns nothing for a malformed line.
 std::optional<Skip> parse_skip(std::string_view line);
 
 }  // namespace shard

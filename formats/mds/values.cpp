@@ -1,5 +1,4 @@
-#include "formats/mds/values.h"
-
+// Decodes the values of MDS's column encodings into files: numbers as text, arrays, images.
 #include <fmt/format.h>
 #include <zlib.h>
 
@@ -7,6 +6,7 @@
 
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
+#include "formats/mds/mds.h"
 
 namespace shard::mds {
 namespace {
@@ -14,21 +14,21 @@ namespace {
 using namespace std::string_literals;
 using row::Kind;
 
-struct Number {
+struct NumberType {
   char family = 'i';  ///< As NumPy has it: `u`, `i` or `f`.
   std::size_t bytes = 8;
 };
 
 /// Such as `uint8`. `int` has 64 bits.
-std::optional<Number> number_named(std::string_view name) {
-  if (name == "int") return Number();
+std::optional<NumberType> number_named(std::string_view name) {
+  if (name == "int") return NumberType();
   const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());
   const std::uint64_t bits = parse_unsigned(name.substr(digits)).value_or(0);
   if (!is_one_of(name.substr(0, digits), std::array{"uint", "int", "float"}) ||
       !std::has_single_bit(bits) || bits < (name[0] == 'f' ? 16U : 8U) || bits > 64) {
     return std::nullopt;
   }
-  return Number{name[0], bits / 8};
+  return NumberType{name[0], bits / 8};
 }
 
 std::uint64_t little_endian(std::string_view bytes) {
@@ -46,7 +46,7 @@ double from_half(std::uint64_t bits) {
   return (bits >> 15) != 0 ? -size : size;
 }
 
-std::string number_text(Number number, std::string_view value) {
+std::string number_text(NumberType number, std::string_view value) {
   if (value.size() != number.bytes) throw FormatError("a number has the wrong size");
   const std::uint64_t bits = little_endian(value);
   if (number.family == 'u') return std::to_string(bits);
@@ -60,15 +60,15 @@ std::string number_text(Number number, std::string_view value) {
       true);
 }
 
-/// Takes what follows a colon, or a comma, off `text`.
+/// Removes and returns the text up to the next separator.
 std::string_view take_part(std::string_view& text, char separator) {
   const std::string_view part = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(part.size() + 1, text.size()));
   return part;
 }
 
-Number stated_number(std::uint8_t code) {
-  const std::optional<Number> number = number_named(
+NumberType stated_number(std::uint8_t code) {
+  const std::optional<NumberType> number = number_named(
       std::array{"uint", "int", "float", "?"}.at(code % 4U) + std::to_string(code - (code % 4)));
   if (!number) throw FormatError("an array's type is not valid");
   return *number;
@@ -77,8 +77,8 @@ Number stated_number(std::uint8_t code) {
 /// The type and the shape are in the encoding, as in `ndarray:uint8:3,4`, or else in the value.
 std::string as_npy(std::string_view encoding, ByteReader value) {
   take_part(encoding, ':');
-  const std::optional<Number> declared = number_named(take_part(encoding, ':'));
-  const Number number = declared ? *declared : stated_number(value.get<std::uint8_t>());
+  const std::optional<NumberType> declared = number_named(take_part(encoding, ':'));
+  const NumberType number = declared ? *declared : stated_number(value.get<std::uint8_t>());
   std::vector<std::uint64_t> shape;
   if (encoding.empty()) {
     const auto code = value.get<std::uint8_t>();
@@ -145,21 +145,20 @@ std::string as_png(ByteReader value) {
   return png;
 }
 
-void add_picture(row::Row& row, const std::string& name, std::string_view encoding,
-                 std::string_view value) {
+void add_image(row::Row& row, const std::string& name, std::string_view encoding,
+               std::string_view value) {
   row::Cell cell{.stored = value};
-  if (encoding == "pil") cell.made = as_png(ByteReader(value));
+  if (encoding == "pil") cell.decoded = as_png(ByteReader(value));
   cell.name = row::field_for(name, Kind::bytes, cell.content(), false);
   row.cells.push_back(std::move(cell));
 }
 
-void add_pictures(row::Row& row, const MdsColumn& column, ByteReader value) {
+void add_images(row::Row& row, const MdsColumn& column, ByteReader value) {
   if (column.encoding != "jpeg_array") value.take(4);
   ByteReader sizes(value.take(std::uint64_t{4} * value.get<std::uint32_t>()));
   for (std::size_t i = 0; !sizes.empty(); ++i) {
-    add_picture(row, fmt::format("{}_{}", column.name, i),
-                column.encoding == "list[pil]" ? "pil" : "",
-                value.take(sizes.get<std::uint32_t>()));
+    add_image(row, fmt::format("{}_{}", column.name, i),
+              column.encoding == "list[pil]" ? "pil" : "", value.take(sizes.get<std::uint32_t>()));
   }
 }
 
@@ -177,13 +176,13 @@ Kind kind_as_stored(std::string_view encoding) {
 void add_value(row::Row& row, const MdsColumn& column, std::string_view value) {
   const std::string_view encoding = column.encoding;
   if (is_one_of(encoding, std::array{"jpeg", "png", "pil"})) {
-    add_picture(row, column.name, encoding, value);
+    add_image(row, column.name, encoding, value);
   } else if (is_one_of(encoding,
                        std::array{"jpeg_array", "list[jpeg]", "list[png]", "list[pil]"})) {
-    add_pictures(row, column, ByteReader(value));
+    add_images(row, column, ByteReader(value));
   } else if (encoding.starts_with("ndarray")) {
     row.cells.push_back({column.name, Kind::array, value, as_npy(encoding, ByteReader(value))});
-  } else if (const std::optional<Number> number = number_named(encoding)) {
+  } else if (const std::optional<NumberType> number = number_named(encoding)) {
     row.cells.push_back({column.name, number->family == 'f' ? Kind::json : Kind::integer, value,
                          number_text(*number, value)});
   } else {

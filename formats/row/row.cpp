@@ -1,3 +1,4 @@
+// The rules that give a column its field name, and a field its column type.
 #include "formats/row/row.h"
 
 #include <fmt/format.h>
@@ -7,7 +8,7 @@
 #include <cmath>
 
 #include "formats/common/text.h"
-#include "formats/image/sniff.h"
+#include "formats/media/kind.h"
 
 namespace shard::row {
 namespace {
@@ -76,7 +77,7 @@ std::string float_text(double value, bool is_single) {
 std::string field_for(std::string_view column, Kind kind, std::string_view content, bool keyed) {
   std::string name = as_field(column);
   if (kind == Kind::bytes) {
-    if (keyed || image_format_of(name)) return name;
+    if (keyed || media_kind(name) == MediaKind::image) return name;
     if (is_one_of(name, text_names)) return "txt";  // TFRecord has no type for text
     const std::optional<ImageFormat> format = sniff_image(content);
     // The signatures of these two are short enough to begin any text.
@@ -94,7 +95,7 @@ std::string field_for(std::string_view column, Kind kind, std::string_view conte
 void name_fields(Row& row, bool are_fields) {
   row.key.reset();
   const auto key = std::ranges::find(row.cells, key_column, &Cell::name);
-  if (key != row.cells.end() && !key->made) {
+  if (key != row.cells.end() && !key->decoded) {
     row.key = key->stored;
     row.cells.erase(key);
   }
@@ -109,14 +110,15 @@ void name_fields(Row& row, bool are_fields) {
   for (std::size_t i = 0; i < fields.size(); ++i) {
     // Of `text` and `caption`, neither can be the bare `txt`.
     std::string& name = row.cells[i].name;
-    const bool is_contested = as_field(name) != fields[i] && fields[i].find('.') == Name::npos &&
+    const bool is_ambiguous = as_field(name) != fields[i] && fields[i].find('.') == Name::npos &&
                               std::ranges::count(fields, fields[i]) > 1;
-    name = is_contested ? as_field(name) + '.' + fields[i] : fields[i];
+    name = is_ambiguous ? as_field(name) + '.' + fields[i] : fields[i];
   }
   std::ranges::sort(row.cells, {}, &Cell::name);
-  const auto twin = std::ranges::adjacent_find(row.cells, {}, &Cell::name);
-  if (twin != row.cells.end()) {
-    throw FormatError(fmt::format("two of its columns would both be the field {}", twin->name));
+  const auto duplicate = std::ranges::adjacent_find(row.cells, {}, &Cell::name);
+  if (duplicate != row.cells.end()) {
+    throw FormatError(
+        fmt::format("two of its columns would both be the field {}", duplicate->name));
   }
 }
 

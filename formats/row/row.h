@@ -1,4 +1,5 @@
-// Where typed columns meet fields, which are bytes whose extension tells how to read them.
+// Row: a sample as typed columns, and the mapping between columns and fields. A field is bytes
+// whose extension tells how to read them.
 #pragma once
 
 #include <cstdint>
@@ -31,19 +32,19 @@ struct Column {
 std::vector<Column> columns_for(std::span<const std::string> fields,
                                 std::span<const std::string> raw);
 
-/// The number, if `text` is just how it is written: then the text can be had back.
+/// The integer, if `text` is its canonical spelling, so that storing it in binary loses nothing.
 std::optional<std::int64_t> exact_integer(std::string_view text);
 
-/// As JSON has it, but for NaN and Infinity, which are spelled as Python reads them.
+/// A number as JSON, with NaN and Infinity spelled as Python reads them.
 std::string float_text(double value, bool is_single);
 
 struct Cell {
   std::string name;  ///< The column's, and after name_fields(), the field's.
   Kind kind = Kind::bytes;
-  std::string_view stored;          ///< Within the record.
-  std::optional<std::string> made;  ///< The field's bytes, where they are not those.
+  std::string_view stored;             ///< Within the record.
+  std::optional<std::string> decoded;  ///< The field's bytes, if they differ from `stored`.
 
-  [[nodiscard]] std::string_view content() const { return made ? *made : stored; }
+  [[nodiscard]] std::string_view content() const { return decoded ? *decoded : stored; }
 };
 
 struct Row {
@@ -51,8 +52,8 @@ struct Row {
   std::vector<Cell> cells;
 };
 
-/// Takes the key out of the cells, gives the others their fields' names, and sorts them. Throws
-/// FormatError if there are none, or two would have one name. With `are_fields` they have them.
+/// Moves the key out of the cells, renames the others to fields, and sorts them. `are_fields` says
+/// that the names are fields already. Throws FormatError for no cells, or two with one name.
 void name_fields(Row& row, bool are_fields = false);
 
 /// The field for a column. In `keyed` rows, which we or WebDataset's tools wrote, bytes keep their

@@ -1,88 +1,222 @@
+// The table of shard formats, and the look-ups in it by name, file name and content.
 #include "formats/shard/format_traits.h"
 
 #include <array>
 
 #include "formats/common/text.h"
-#include "formats/mds/layout.h"
+#include "formats/mds/mds.h"
 #include "formats/tar/header.h"
-#include "formats/tfrecord/framing.h"
+#include "formats/tfrecord/tfrecord.h"
 
 namespace shard {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::array layout_names{"webdataset"sv, "tfrecord"sv, "mds"sv, "parquet"sv};
-constexpr std::array layout_suffixes{".tar", ".tfrecord", ".mds", ".parquet"};
-constexpr std::array codec_names{"none"sv, "gzip"sv, "zstd"sv, "xz"sv, "bzip2"sv};
-constexpr std::array codec_suffixes{"", ".gz", ".zst", ".xz", ".bz2"};
-
-template <class Enum, class Names>
-std::optional<Enum> named(std::string_view name, const Names& names) {
-  const auto number = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
-  return number < names.size() ? std::optional(static_cast<Enum>(number)) : std::nullopt;
+bool has_extension(std::string_view name, std::initializer_list<std::string_view> extensions) {
+  return name.find('.') != std::string_view::npos && is_one_of(extension_of(name), extensions);
 }
 
-/// TensorFlow's shards have no extension, and end as `train-00000-of-01024` does.
-bool ends_in_shard_number(std::string_view name) {
+bool is_tar_file_name(std::string_view name) {
+  return has_extension(name, {"tar", "tgz", "tzst", "txz", "tbz", "tbz2"});
+}
+/// TensorFlow's shards may have no extension, and end as `train-00000-of-01024` does.
+bool is_tfrecord_name(std::string_view name) {
   const std::size_t of = name.rfind("-of-");
-  return of != std::string_view::npos && of > 0 && is_ascii_digit(name[of - 1]) &&
-         parse_unsigned(name.substr(of + 4));
+  return has_extension(name, {"tfrecord", "tfrecords", "tfrec"}) ||
+         (of != std::string_view::npos && of > 0 && is_ascii_digit(name[of - 1]) &&
+          parse_unsigned(name.substr(of + 4)));
+}
+bool is_mds_name(std::string_view name) { return has_extension(name, {"mds"}); }
+bool is_parquet_name(std::string_view name) { return has_extension(name, {"parquet"}); }
+
+bool starts_as_tar(std::string_view start) {
+  return start.size() >= tar::block_bytes &&
+         tar::parse_header(as_bytes(start).first(tar::block_bytes));
+}
+bool starts_as_tfrecord(std::string_view start) {
+  return tfrecord::parse_header(start).has_value();
+}
+bool starts_as_parquet(std::string_view start) { return start.starts_with("PAR1"); }
+
+// A member that a row omits, or a format without a row, is a compile error.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wmissing-field-initializers"
+#pragma GCC diagnostic error "-Wswitch"
+
+constexpr FormatTraits webdataset_row{.format = Format::webdataset,
+                                      .name = "webdataset",
+                                      .title = "WebDataset",
+                                      .suffix = ".tar",
+                                      .matches_name = is_tar_file_name,
+                                      .matches_content = starts_as_tar,
+                                      .priority = 0,
+                                      .layout = ShardLayout::tar,
+                                      .make_encoder = nullptr,
+                                      .make_decoder = nullptr,
+                                      .gzip = {".gz", nullptr,
+                                               "DALI and wids cannot read these shards, and "
+                                               "finding one sample means unpacking all before it"},
+                                      .zstd = {".zst", nullptr,
+                                               "DALI, wids and Hugging Face cannot read these "
+                                               "shards, and webdataset needs 'pipe:zstd -dc'"},
+                                      .keys = KeyRule::member_name,
+                                      .columns = ColumnRule::none,
+                                      .has_json_type = false,
+                                      .max_shard_bytes = UINT64_MAX,
+                                      .has_record_checksums = false,
+                                      .has_dali_index = true,
+                                      .count_files = CountFiles::webdataset};
+
+constexpr FormatTraits tfrecord_row{
+    .format = Format::tfrecord,
+    .name = "tfrecord",
+    .title = "TFRecord",
+    .suffix = ".tfrecord",
+    .matches_name = is_tfrecord_name,
+    .matches_content = starts_as_tfrecord,
+    .priority = 2,
+    .layout = ShardLayout::records,
+    .make_encoder = tfrecord::make_encoder,
+    .make_decoder = tfrecord::make_decoder,
+    .gzip = {".gz", nullptr,
+             "DALI cannot read these shards, and TensorFlow needs compression_type='GZIP'"},
+    .zstd = {".zst", "TensorFlow cannot read zstd"},
+    .keys = KeyRule::any_bytes,
+    .columns = ColumnRule::per_sample,
+    .has_json_type = false,
+    .max_shard_bytes = UINT64_MAX,
+    .has_record_checksums = true,
+    .has_dali_index = true,
+    .count_files = CountFiles::none};
+
+constexpr FormatTraits mds_row{.format = Format::mds,
+                               .name = "mds",
+                               .title = "MDS",
+                               .suffix = ".mds",
+                               .matches_name = is_mds_name,
+                               .matches_content = mds::begins_as_shard,
+                               .priority = 1,
+                               .layout = ShardLayout::records,
+                               .make_encoder = mds::make_encoder,
+                               .make_decoder = mds::make_decoder,
+                               .gzip = {".gz", "MDS is compressed with zstd"},
+                               .zstd = {".zstd"},
+                               .keys = KeyRule::utf8,
+                               .columns = ColumnRule::required,
+                               .has_json_type = true,
+                               .max_shard_bytes = UINT32_MAX,  // its offsets have 32 bits
+                               .has_record_checksums = false,
+                               .has_dali_index = false,
+                               .count_files = CountFiles::shard_list};
+
+constexpr FormatTraits parquet_row{.format = Format::parquet,
+                                   .name = "parquet",
+                                   .title = "Parquet",
+                                   .suffix = ".parquet",
+                                   .matches_name = is_parquet_name,
+                                   .matches_content = starts_as_parquet,
+                                   .priority = 3,  // img2dataset writes Parquet beside its tars
+                                   .layout = ShardLayout::parquet,
+                                   .make_encoder = tfrecord::make_encoder,
+                                   .make_decoder = tfrecord::make_decoder,
+                                   .gzip = {".gz"},
+                                   .zstd = {".zst"},
+                                   .keys = KeyRule::utf8,
+                                   .columns = ColumnRule::nullable,
+                                   .has_json_type = false,
+                                   .max_shard_bytes = UINT64_MAX,
+                                   .has_record_checksums = false,
+                                   .has_dali_index = false,
+                                   .count_files = CountFiles::none};
+
+/// Null past the last format.
+constexpr const FormatTraits* row_of(Format format) {
+  switch (format) {
+    case Format::webdataset:
+      return &webdataset_row;
+    case Format::tfrecord:
+      return &tfrecord_row;
+    case Format::mds:
+      return &mds_row;
+    case Format::parquet:
+      return &parquet_row;
+  }
+  return nullptr;
+}
+
+#pragma GCC diagnostic pop
+
+constexpr bool rows_are_consistent(unsigned number = 0) {
+  const FormatTraits* row = row_of(static_cast<Format>(number));
+  if (row == nullptr) return true;
+  const bool has_codec = row->make_encoder != nullptr && row->make_decoder != nullptr;
+  return row->format == static_cast<Format>(number) &&
+         has_codec == (row->layout != ShardLayout::tar) && rows_are_consistent(number + 1);
+}
+#ifndef __SANITIZE_ADDRESS__  // with the sanitizers, GCC cannot compare addresses at compile time
+static_assert(rows_are_consistent(), "a row is in the wrong case, or lacks its encoder or decoder");
+#endif
+
+constexpr auto codec_names =
+    std::to_array<std::string_view>({"none", "gzip", "zstd", "xz", "bzip2"});
+
+std::optional<Format> find_format(const auto& matches) {
+  const auto found = std::ranges::find_if(all_formats(), matches);
+  return found == all_formats().end() ? std::nullopt : std::optional((*found)->format);
 }
 
 }  // namespace
 
-std::string_view name_of(Format format) {
-  return layout_names.at(static_cast<std::size_t>(format));
+const FormatTraits& traits_of(Format format) { return *row_of(format); }
+
+const std::vector<const FormatTraits*>& all_formats() {
+  static const auto rows = [] {
+    std::vector<const FormatTraits*> found;
+    while (const FormatTraits* row = row_of(static_cast<Format>(found.size())))
+      found.push_back(row);
+    return found;
+  }();
+  return rows;
+}
+
+CodecSupport ShardType::codec_support() const {
+  if (codec == Codec::gzip) return traits().gzip;
+  if (codec == Codec::zstd) return traits().zstd;
+  return {codec == Codec::none ? "" : codec == Codec::xz ? ".xz" : ".bz2"};
 }
 
 std::string_view name_of(Codec codec) { return codec_names.at(static_cast<std::size_t>(codec)); }
 
 std::optional<Format> format_named(std::string_view name) {
-  return named<Format>(name, layout_names);
+  return find_format([&](const FormatTraits* row) { return row->name == name; });
 }
 
-std::optional<Codec> codec_named(std::string_view name) { return named<Codec>(name, codec_names); }
+std::optional<Codec> codec_named(std::string_view name) {
+  const auto number = std::ranges::find(codec_names, name) - codec_names.begin();
+  return number < std::ssize(codec_names) ? std::optional(static_cast<Codec>(number))
+                                          : std::nullopt;
+}
 
 std::string suffix_of(ShardType type) {
-  if (type == ShardType{Format::mds, Codec::zstd}) return ".mds.zstd";
-  return std::string(layout_suffixes.at(static_cast<std::size_t>(type.format))) +
-         codec_suffixes.at(static_cast<std::size_t>(type.codec));
+  return std::string(type.traits().suffix) + type.codec_support().suffix;
 }
 
 std::optional<Format> format_by_name(std::string_view name) {
   if (name.starts_with('.')) return std::nullopt;
   std::string lower = ascii_lower(name);
-  if (is_one_of(extension_of(lower),
-                std::array{"gz", "zst", "zstd", "xz", "bz2", "br", "snappy"})) {
-    lower.resize(std::min(lower.rfind('.'), lower.size()));
-  }
-  const std::string_view ending = lower.find('.') == std::string::npos ? "" : extension_of(lower);
-  if (is_one_of(ending, std::array{"tar", "tgz", "tzst", "txz", "tbz", "tbz2"}))
-    return Format::webdataset;
-  if (ending == "mds") return Format::mds;
-  if (ending == "parquet") return Format::parquet;
-  if (is_one_of(ending, std::array{"tfrecord", "tfrecords", "tfrec"}) ||
-      ends_in_shard_number(lower))
-    return Format::tfrecord;
-  return std::nullopt;
+  if (has_extension(lower, {"gz", "zst", "zstd", "xz", "bz2", "br", "snappy"}))
+    lower.resize(lower.rfind('.'));
+  return find_format([&](const FormatTraits* row) { return row->matches_name(lower); });
 }
 
 std::optional<Format> sniff_format(std::string_view start) {
-  if (start.size() >= tar::block_bytes &&
-      tar::parse_header(as_bytes(start).first(tar::block_bytes)))
-    return Format::webdataset;
-  if (tfrecord::parse_header(start)) return Format::tfrecord;
-  if (start.starts_with("PAR1")) return Format::parquet;
-  if (mds::begins_as_shard(start)) return Format::mds;
-  return std::nullopt;
+  return find_format([&](const FormatTraits* row) { return row->matches_content(start); });
 }
 
 Codec sniff_codec(std::string_view start) {
   const bool is_zlib =
       start.size() > 2 && start[0] == 0x78 && big_endian(start.substr(0, 2)) % 31 == 0;
   if (start.starts_with("\x1f\x8b") || is_zlib) return Codec::gzip;
-  // zstd may begin with a frame to skip, as pzstd's output does.
+  // zstd may begin with a skippable frame, as pzstd's output does.
   if (start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18"))
     return Codec::zstd;
   if (start.starts_with("\xfd\x37zXZ")) return Codec::xz;

@@ -1,3 +1,4 @@
+// Writes ustar and pax headers, and parses the headers of any tar.
 #include "formats/tar/header.h"
 
 #include <algorithm>

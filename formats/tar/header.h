@@ -1,4 +1,4 @@
-// One tar header: writing plain ustar, and parsing ustar, GNU and v7.
+// Tar headers: writing ustar, and parsing ustar, GNU and v7.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,7 @@ constexpr std::size_t pax_record_bytes(std::size_t value_bytes) {
   return rest + digits_of(rest + digits_of(rest));
 }
 
-/// What write_header() writes for a payload of this size, and a name that is longer than usual.
+/// The bytes that write_header() writes. A large payload or a long name adds a pax header.
 constexpr std::size_t header_bytes(std::uint64_t size, std::size_t name_bytes = 0) {
   const std::size_t records = (name_bytes > max_name_bytes ? pax_record_bytes(name_bytes) : 0) +
                               (size > max_ustar_size ? pax_record_bytes(digits_of(size)) : 0);
@@ -55,15 +55,15 @@ struct Header {
   [[nodiscard]] std::string path() const;
 };
 
-/// Parses one block. Gives nothing if its checksum or its size field is wrong.
+/// Parses one block. Returns nothing if its checksum or its size field is wrong.
 std::optional<Header> parse_header(Bytes block);
 
-/// Fields of a valid header that few need, and that are kept off its hot path.
+/// Rarely needed fields of a valid header, kept off the hot path.
 std::string_view link_of(Bytes block);
 std::uint64_t mode_of(Bytes block);
 bool has_binary_size(Bytes block);
 
-/// The records of a pax header that bear on finding and naming a member.
+/// The records of a pax header that locate or name a member.
 struct PaxRecords {
   std::optional<std::string> path;
   std::optional<std::uint64_t> size;

@@ -1,3 +1,4 @@
+// The tar scanner's state machine, fed one block at a time.
 #include "formats/tar/scanner.h"
 
 #include <algorithm>
@@ -93,7 +94,7 @@ void Scanner::take_block(Bytes block) {
     state_ = State::zeros;
     zeros_start_ = offset_;
   } else {
-    lose_track(offset_);
+    resynchronize(offset_);
   }
 }
 
@@ -116,7 +117,7 @@ void Scanner::take_header(const Header& header, Bytes block) {
   if (!is_extension(header.type)) {
     begin_member(header, block);
   } else if (header.size > max_extension_bytes) {
-    lose_track(offset_, Fault::long_extension);
+    resynchronize(offset_, Fault::long_extension);
   } else {
     if (header.type != 'g') first_header_ = first_header_.value_or(offset_);
     extension_type_ = header.type;
@@ -140,7 +141,7 @@ void Scanner::take_extension(Bytes block) {
   } else if (extension_type_ == 'K') {
     overrides_.link = extension_.substr(0, extension_.find('\0'));
   } else if (extension_type_ != 'g' && !parse_pax(extension_, overrides_)) {
-    lose_track(first_header_.value_or(offset_));
+    resynchronize(first_header_.value_or(offset_));
   }
 }
 
@@ -180,7 +181,7 @@ void Scanner::begin_data() {
   if (remaining_ == 0) visitor_.on_member_end();
 }
 
-void Scanner::lose_track(std::uint64_t offset, Fault fault) {
+void Scanner::resynchronize(std::uint64_t offset, Fault fault) {
   visitor_.on_fault(fault, offset);
   overrides_ = {};
   first_header_.reset();
@@ -203,7 +204,7 @@ void Scanner::finish() {
       visitor_.on_fault(Fault::cut_in_data, offset_);
       break;
     case State::zeros:
-      judge_final_zeros();
+      check_final_zeros();
       break;
     case State::searching:
       if (searching_after_end_) {
@@ -215,8 +216,8 @@ void Scanner::finish() {
   }
 }
 
-/// Writers pad to a whole record, and by less than one. Any other zeros stand where data was.
-void Scanner::judge_final_zeros() {
+/// Writers pad to a whole record, so by less than one. More zeros than that have replaced data.
+void Scanner::check_final_zeros() {
   const std::uint64_t zeros = offset_ - zeros_start_;
   if (zeros < trailer_bytes) {
     visitor_.on_fault(Fault::cut_at_member, offset_);

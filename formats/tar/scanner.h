@@ -1,5 +1,5 @@
-// A strict streaming reader of anyone's tar. Where common readers stop in silence, it reports the
-// fault and carries on at the next valid header.
+// tar::Scanner: a strict streaming parser of any tar. Where common readers stop silently, it
+// reports the fault and continues at the next valid header.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ inline constexpr std::uint64_t max_extension_bytes = 16 << 20;
 
 enum class MemberType : std::uint8_t { file, folder, link, other };
 
-/// Where a member's path is stored. All but the first are beyond some readers.
+/// Where a member's path is stored. Some readers understand only `name_field`.
 enum class Naming : std::uint8_t { name_field, ustar_prefix, gnu_record, pax_record };
 
 struct TarEntry {
@@ -24,7 +24,7 @@ struct TarEntry {
   std::uint64_t data_offset = 0;
   std::uint64_t size = 0;
 
-  std::string link;  ///< What a link leads to: from its own folder if symbolic, else from the top.
+  std::string link;  ///< The target: relative to its folder if symbolic, else to the archive.
   bool is_symbolic = false;
   bool is_sparse = false;  ///< Then its stored bytes are not its content.
   Naming naming = Naming::name_field;
@@ -33,7 +33,7 @@ struct TarEntry {
 };
 
 enum class Fault : std::uint8_t {
-  bad_header,      ///< A block where a header must be is none.
+  bad_header,      ///< A block that should be a header is not.
   long_extension,  ///< A pax header or GNU long name is past max_extension_bytes.
   bad_padding,     ///< The bytes after a payload are not zero.
   cut_in_header,   ///< The archive ends inside a header.
@@ -65,9 +65,9 @@ class Scanner {
   void feed(Bytes bytes);
   /// How many of the next bytes are payload that need not be fed.
   [[nodiscard]] std::uint64_t skippable() const;
-  /// Passes over whole blocks, up to skippable().
+  /// Skips whole blocks, up to skippable().
   void skip(std::uint64_t bytes);
-  /// Judges how the archive ended.
+  /// Reports a fault if the archive did not end properly.
   void finish();
 
   /// Whether the last header before the end was a global one.
@@ -83,8 +83,8 @@ class Scanner {
   void take_block_after_end(Bytes block);
   void begin_member(const Header& header, Bytes block);
   void begin_data();
-  void lose_track(std::uint64_t offset, Fault fault = Fault::bad_header);
-  void judge_final_zeros();
+  void resynchronize(std::uint64_t offset, Fault fault = Fault::bad_header);
+  void check_final_zeros();
 
   Visitor& visitor_;
   State state_ = State::header;

@@ -1,53 +1,35 @@
-#include "formats/tfrecord/example.h"
-
+// Parses a tf.train.Example, the protobuf message in each TFRecord, into a row of cells.
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <protozero/pbf_reader.hpp>
 
+#include "formats/common/bytes.h"
 #include "formats/common/text.h"
 #include "formats/json/records.h"
-#include "formats/tfrecord/framing.h"
+#include "formats/tfrecord/tfrecord.h"
 
 namespace shard::tfrecord {
 namespace {
 
-// A tag is a field's number times eight, plus its wire type.
-constexpr std::uint8_t first_tag = 0x0A;
-constexpr std::uint8_t second_tag = 0x12;
-constexpr std::uint8_t bytes_list_tag = 0x0A;
-constexpr std::uint8_t float_list_tag = 0x12;
-constexpr std::uint8_t integer_list_tag = 0x1A;
-constexpr std::uint8_t lone_integer_tag = 0x08;
-constexpr std::uint8_t lone_float_tag = 0x0D;
+using protozero::pbf_reader;
+using protozero::pbf_wire_type;
+
+// The fields of the message Feature.
+constexpr unsigned bytes_list = 1;
+constexpr unsigned float_list = 2;
+constexpr unsigned int64_list = 3;
 
 [[noreturn]] void refuse() { throw FormatError("it is no tf.train.Example"); }
 
-class Message : public ByteReader {
- public:
-  using ByteReader::ByteReader;
+pbf_reader reader_of(std::string_view message) { return {message.data(), message.size()}; }
 
-  std::uint64_t varint() {
-    std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && !empty(); shift += 7) {
-      const auto byte = get<std::uint8_t>();
-      value |= std::uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return value;
-    }
+/// The current field's bytes. An unknown field is refused, since skipping it would lose data.
+std::string_view bytes_of(pbf_reader& message, unsigned expected_field) {
+  if (message.tag() != expected_field || message.wire_type() != pbf_wire_type::length_delimited)
     refuse();
-  }
-
-  std::string_view delimited() {
-    const std::uint64_t length = varint();
-    if (length > size()) refuse();
-    return take(length);
-  }
-
-  /// An unknown field is refused, since passing over it would lose it.
-  std::string_view delimited(std::uint8_t tag) {
-    if (varint() != tag) refuse();
-    return delimited();
-  }
-};
+  const protozero::data_view view = message.get_view();
+  return {view.data(), view.size()};
+}
 
 /// Boxes and their labels come in lists that may happen to have one element.
 bool is_always_list(std::string_view name) {
@@ -66,25 +48,31 @@ void add_list(row::Row& row, std::string_view name, std::string_view stored,
   row.cells.push_back({std::string(name), row::Kind::json, stored, list + ']'});
 }
 
-/// Numbers may be packed, or each have a tag.
-template <class Read>
-std::vector<std::string> read_numbers(Message list, std::uint8_t lone_tag, Read read) {
+/// A list's numbers as text. They may be packed, or each be a field of its own.
+std::vector<std::string> read_numbers(std::string_view stored, bool are_floats) {
   std::vector<std::string> values;
-  while (!list.empty()) {
-    const std::uint64_t tag = list.varint();
-    if (tag == lone_tag) {
-      values.push_back(read(list));
-      continue;
+  for (pbf_reader list = reader_of(stored); list.next();) {
+    const bool is_packed = list.wire_type() == pbf_wire_type::length_delimited;
+    const pbf_wire_type single = are_floats ? pbf_wire_type::fixed32 : pbf_wire_type::varint;
+    if (list.tag() != 1 || (!is_packed && list.wire_type() != single)) refuse();
+    if (!is_packed) {
+      values.push_back(are_floats ? row::float_text(list.get_float(), true)
+                                  : std::to_string(list.get_int64()));
+    } else if (are_floats) {
+      // Not get_packed_float(), which only asserts that the length is a multiple of four.
+      for (ByteReader floats(bytes_of(list, 1)); !floats.empty();)
+        values.push_back(row::float_text(std::bit_cast<float>(floats.get<std::uint32_t>()), true));
+    } else {
+      for (const std::int64_t value : list.get_packed_int64())
+        values.push_back(std::to_string(value));
     }
-    if (tag != first_tag) refuse();
-    for (Message packed(list.delimited()); !packed.empty();) values.push_back(read(packed));
   }
   return values;
 }
 
 void add_strings(row::Row& row, std::string_view name, std::string_view stored) {
   std::vector<std::string_view> values;
-  for (Message list(stored); !list.empty();) values.push_back(list.delimited(first_tag));
+  for (pbf_reader list = reader_of(stored); list.next();) values.push_back(bytes_of(list, 1));
   if (values.size() == 1 && !is_always_list(name)) {
     row.cells.push_back({std::string(name), row::Kind::bytes, values[0]});
   } else if (std::ranges::all_of(values, is_utf8)) {
@@ -98,98 +86,36 @@ void add_strings(row::Row& row, std::string_view name, std::string_view stored) 
   }
 }
 
-void add_feature(row::Row& row, std::string_view name, Message feature) {
-  const std::uint64_t tag = feature.empty() ? bytes_list_tag : feature.varint();
-  const std::string_view stored = feature.empty() ? feature.take(0) : feature.delimited();
-  if (!feature.empty()) refuse();
-  if (tag == bytes_list_tag) {
+void add_feature(row::Row& row, std::string_view name, std::string_view encoded) {
+  pbf_reader feature = reader_of(encoded);
+  const unsigned list = feature.next() ? feature.tag() : bytes_list;
+  const std::string_view stored = encoded.empty() ? encoded : bytes_of(feature, list);
+  if (feature.next() || list > int64_list) refuse();
+  if (list == bytes_list) {
     add_strings(row, name, stored);
-  } else if (tag == float_list_tag) {
-    const auto read = [](Message& from) {
-      return row::float_text(std::bit_cast<float>(from.get<std::uint32_t>()), true);
-    };
-    add_list(row, name, stored, read_numbers(Message(stored), lone_float_tag, read),
-             row::Kind::json);
-  } else if (tag == integer_list_tag) {
-    const auto read = [](Message& from) {
-      return std::to_string(static_cast<std::int64_t>(from.varint()));
-    };
-    add_list(row, name, stored, read_numbers(Message(stored), lone_integer_tag, read),
-             row::Kind::integer);
   } else {
-    refuse();
+    add_list(row, name, stored, read_numbers(stored, list == float_list),
+             list == float_list ? row::Kind::json : row::Kind::integer);
   }
-}
-
-/// Of a tag, a length and that many bytes.
-std::uint64_t delimited_bytes(std::uint64_t length) {
-  return 1 + divide_up(std::bit_width(length | 1), 7) + length;
-}
-
-void put_tag(std::string& out, std::uint8_t tag, std::uint64_t length) {
-  put(out, tag);
-  put_varint(out, length);
-}
-
-std::uint64_t entry_bytes(const Feature& feature) {
-  return delimited_bytes(feature.name.size()) +
-         delimited_bytes(delimited_bytes(delimited_bytes(feature.value_bytes)));
 }
 
 }  // namespace
 
-void parse_example(std::string_view payload, row::Row& row) {
+void parse_example(std::string_view payload, row::Row& row) try {
   row.cells.clear();
-  for (Message example(payload); !example.empty();) {
-    for (Message features(example.delimited(first_tag)); !features.empty();) {
-      Message entry(features.delimited(first_tag));
+  for (pbf_reader example = reader_of(payload); example.next();) {
+    for (pbf_reader features = reader_of(bytes_of(example, 1)); features.next();) {
       std::string_view name;
       std::string_view feature = payload.substr(0, 0);
-      while (!entry.empty()) {
-        const std::uint64_t tag = entry.varint();
-        if (tag != first_tag && tag != second_tag) refuse();
-        (tag == first_tag ? name : feature) = entry.delimited();
+      for (pbf_reader entry = reader_of(bytes_of(features, 1)); entry.next();) {
+        const bool is_name = entry.tag() == 1;
+        (is_name ? name : feature) = bytes_of(entry, is_name ? 1 : 2);
       }
-      add_feature(row, name, Message(feature));
+      add_feature(row, name, feature);
     }
   }
-}
-
-void put_varint(std::string& out, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
-  out += static_cast<char>(value);
-}
-
-std::uint64_t Feature::bytes() const { return delimited_bytes(entry_bytes(*this)); }
-
-void Feature::put_lead(std::string& out) const {
-  put_tag(out, first_tag, entry_bytes(*this));
-  put_tag(out, first_tag, name.size());
-  out += name;
-  put_tag(out, second_tag, delimited_bytes(delimited_bytes(value_bytes)));
-  put_tag(out, is_integer ? integer_list_tag : bytes_list_tag, delimited_bytes(value_bytes));
-  put_tag(out, first_tag, value_bytes);
-}
-
-void put_opening(std::string& out, std::uint64_t feature_bytes) {
-  put_header(out, delimited_bytes(feature_bytes));
-  put_tag(out, first_tag, feature_bytes);
-}
-
-void put_record(std::string& out, const row::Row& row) {
-  std::vector<std::pair<std::string_view, std::string_view>> values;
-  if (row.key) values.emplace_back(row::key_column, *row.key);
-  for (const row::Cell& cell : row.cells) values.emplace_back(cell.name, cell.content());
-  std::uint64_t bytes = 0;
-  for (const auto& [name, value] : values) bytes += Feature{name, value.size()}.bytes();
-
-  const std::size_t payload_begin = out.size() + header_bytes;
-  put_opening(out, bytes);
-  for (const auto& [name, value] : values) {
-    Feature{name, value.size()}.put_lead(out);
-    out += value;
-  }
-  put(out, masked(crc32c(as_bytes(out).subspan(payload_begin))));
+} catch (const protozero::exception&) {
+  refuse();
 }
 
 }  // namespace shard::tfrecord

@@ -1,8 +1,8 @@
+// Loads a dataset's manifest and indexes, and explains why when it cannot.
 #include "dataset/dataset_files.h"
 
-#include <fmt/format.h>
-
 #include "base/memory/buffer.h"
+#include "base/message.h"
 #include "formats/common/crc32c.h"
 #include "formats/common/text.h"
 
@@ -57,14 +57,13 @@ std::optional<Manifest> load_manifest(const Path& folder) {
 }
 
 Manifest require_manifest(const Path& folder) {
-  if (file_type(folder) == FileType::missing) {
-    throw Error(ErrorKind::usage, {.path = folder}, "no such folder; check the path");
-  }
+  if (file_type(folder) == FileType::missing)
+    throw_usage_error(folder, "no such folder; check the path");
   if (std::optional<Manifest> manifest = load_manifest(folder)) return std::move(*manifest);
   if (file_type(hidden_folder(folder)) == FileType::folder) {
-    throw Error(
-        ErrorKind::data, {.path = folder},
-        "the dataset is unfinished; wait for its writer to end, or run that again with --resume");
+    throw make_error(ErrorKind::data, {.path = folder},
+                     message("the dataset is unfinished; wait for its writer to end, or run that "
+                             "again with <resume>"));
   }
   throw Error(ErrorKind::usage, {.path = folder},
               "it is not a dataset, as it has no manifest of shardpack's; name the folder that "

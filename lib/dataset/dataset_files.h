@@ -1,4 +1,4 @@
-// Where a dataset keeps what.
+// The files of a dataset: their names, and loading the manifest and the indexes.
 #pragma once
 
 #include <shard/dataset.h>
@@ -23,7 +23,7 @@ inline constexpr std::uint64_t max_index_bytes = std::uint64_t{16} << 30;
 /// `train-000003.tar`
 std::string shard_name(std::string_view split, std::uint64_t number, ShardType type = {});
 
-/// A shard's companions: in the hidden folder once published, and in the work folder before.
+/// A shard's indexes: in the hidden folder once published, and in the staging directory before.
 std::string index_name(std::string_view shard);
 std::string dali_name(std::string_view shard);
 /// A shard's name while it is staged, which no reader's `*.tar` matches.
@@ -32,30 +32,30 @@ std::string staged_name(std::string_view shard);
 inline Path hidden_folder(const Path& dataset) { return dataset / hidden_folder_name; }
 inline Path work_folder(const Path& dataset) { return hidden_folder(dataset) / "work"; }
 
-/// Its presence says that others made the shards, even where the manifest is lost.
+/// This file marks shards that another tool wrote, even if the manifest is lost.
 inline Path adoption_mark(const Path& dataset) { return hidden_folder(dataset) / "adopted"; }
 inline Path manifest_path(const Path& dataset, bool is_adopted) {
   return (is_adopted ? hidden_folder(dataset) : dataset) / manifest_name;
 }
 
-/// Gives nothing if `folder` has no manifest of ours. Throws Error: of the kind `data` for a
+/// Returns nothing if `folder` has no manifest of ours. Throws Error: of the kind `data` for a
 /// damaged manifest, and `usage` for one of a later version.
 std::optional<Manifest> load_manifest(const Path& folder);
 
-/// The same, but that there is none is an Error too.
+/// As load_manifest(), but a missing manifest is an Error too.
 Manifest require_manifest(const Path& folder);
 
-/// Gives nothing if `folder` has no index for the shard. Throws Error, of the kind `data` if the
+/// Returns nothing if `folder` has no index for the shard. Throws Error, of the kind `data` if the
 /// index is damaged or is not the one that `shard` records.
 std::optional<Index> load_index(const Path& folder, const ShardEntry& shard);
 
-/// The same, but gives nothing for an index that is damaged or stale.
+/// As load_index(), but returns nothing for an index that is damaged or stale.
 std::optional<Index> load_index_if_sound(const Path& folder, const ShardEntry& shard);
 
 /// Compares only the head of an index that exists. Throws as load_index() does.
 void require_index_head(const Path& folder, const ShardEntry& shard);
 
-/// Of a whole file, read in pieces. Throws Error.
+/// The checksum of a whole file. Throws Error.
 std::uint32_t crc_of_file(const Job& job, const Path& path);
 
 DatasetInfo describe(const Manifest& manifest);

@@ -1,3 +1,4 @@
+// Counts field sets in bounded memory, and words the `mixed_fields` warning.
 #include "dataset/field_sets.h"
 
 #include <fmt/format.h>

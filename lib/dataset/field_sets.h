@@ -1,19 +1,16 @@
+// FieldSets: counts samples by the set of fields that they have, to warn when the sets differ.
 #pragma once
 
 #include <shard/finding.h>
 
 #include <map>
-#include <optional>
 #include <set>
-#include <span>
-#include <string_view>
 
 #include "base/record.h"
 
 namespace shard {
 
-/// Counts samples by the set of fields they have. Loaders expect one set: Hugging Face silently
-/// drops a field that its first five samples lack.
+/// Loaders expect one set: Hugging Face silently drops a field that its first five samples lack.
 class FieldSets {
  public:
   /// `fields` may be in any order.

@@ -1,3 +1,4 @@
+// Recognises split names in folder and file names.
 #include "dataset/split_names.h"
 
 #include <algorithm>

@@ -1,12 +1,8 @@
-// Parquet goes through Apache Arrow, which many systems lack. So that code is a component of its
-// own, which is loaded when a Parquet file is met.
+// The interface of the Parquet component. It needs Apache Arrow, which many systems lack, so it is
+// a shared library that is loaded only when a Parquet file is read or written.
 #pragma once
 
-#include <functional>
-#include <memory>
-
 #include "formats/common/bytes.h"
-#include "formats/row/row.h"
 #include "formats/shard/format_traits.h"
 
 namespace shard::parquet {
@@ -17,7 +13,7 @@ class RowReader {
   virtual ~RowReader() = default;
   /// The names that Hugging Face's metadata gives to the numbers in the field `cls`.
   [[nodiscard]] virtual std::vector<std::string> classes() const = 0;
-  /// These append the next few rows, and return false at the end. The first gives each as a
+  /// Both append the next few rows, and return false at the end. The first gives each as a
   /// TFRecord of its fields' bytes, and the second as a line of JSON.
   virtual bool read_records(std::string& out) = 0;
   virtual bool read_lines(std::string& out) = 0;
@@ -35,11 +31,11 @@ struct Schema {
 /// Every call may throw FormatError, or what the file's consumer throws.
 class RowWriter {
  public:
-  /// What one may hold: a row group, as values and encoded.
+  /// A writer's peak memory: one row group, as values and encoded.
   static constexpr std::size_t memory_bytes = 96 << 20;
 
   virtual ~RowWriter() = default;
-  /// The row has a key, and each cell is the bytes of a column, fit for its kind.
+  /// The row has a key, and each cell is the bytes of a column, valid for its kind.
   virtual void add(const row::Row& row) = 0;
   virtual void close() = 0;
 };

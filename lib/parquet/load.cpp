@@ -1,3 +1,4 @@
+// Finds libshard_arrow.so, and opens it with dlopen().
 #include "parquet/load.h"
 
 #include <dlfcn.h>
@@ -8,27 +9,27 @@ namespace {
 
 constexpr const char* file_name = "libshard_arrow.so";
 
-struct Loaded {
+struct LoadedComponent {
   const Component* component = nullptr;
   std::string failure;
 };
 
 /// From `lib` beside the program's folder, or else from where the system looks. Never unloaded.
-Loaded load() {
+LoadedComponent load() {
   std::error_code unknown;
   const Path program = std::filesystem::read_symlink("/proc/self/exe", unknown);
   const Path own = program.parent_path().parent_path() / "lib" / file_name;
   const bool is_own = !unknown && std::filesystem::exists(own, unknown);
   void* library = dlopen(is_own ? own.c_str() : file_name, RTLD_NOW | RTLD_LOCAL);
-  void* entrance = library != nullptr ? dlsym(library, entry_point_name) : nullptr;
-  if (entrance == nullptr) return {.failure = dlerror()};
-  return {reinterpret_cast<const Component* (*)()>(entrance)()};
+  void* entry_point = library != nullptr ? dlsym(library, entry_point_name) : nullptr;
+  if (entry_point == nullptr) return {.failure = dlerror()};
+  return {reinterpret_cast<const Component* (*)()>(entry_point)()};
 }
 
 }  // namespace
 
 const Component& component(const Path& needed_for) {
-  static const Loaded loaded = load();
+  static const LoadedComponent loaded = load();
   if (loaded.component != nullptr) return *loaded.component;
   throw Error(ErrorKind::usage, {.path = needed_for},
               fmt::format("Parquet needs the optional Apache Arrow component; add it by running "

@@ -1,3 +1,4 @@
+// Loads the optional Parquet component on first use.
 #pragma once
 
 #include "io/file.h"

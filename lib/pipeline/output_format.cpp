@@ -1,8 +1,8 @@
+// Maps TargetOptions to a format's traits, and warns where compression will not help.
 #include "pipeline/output_format.h"
 
-#include <fmt/format.h>
-
 #include "base/format.h"
+#include "base/message.h"
 #include "formats/common/text.h"
 #include "formats/compress/frames.h"
 #include "parquet/load.h"
@@ -10,8 +10,10 @@
 namespace shard {
 namespace {
 
-// The public enumerations begin as the formats' own do.
-Codec codec_of(const TargetOptions& options) { return static_cast<Codec>(options.compression); }
+Codec codec_of(const TargetOptions& options) {
+  if (options.compression == Compression::none) return Codec::none;
+  return options.compression == Compression::gzip ? Codec::gzip : Codec::zstd;
+}
 
 int level_of(const TargetOptions& options) {
   return options.level.value_or(options.compression == Compression::zstd ? 3 : 6);
@@ -24,37 +26,18 @@ std::vector<std::string> raw_fields(const TargetOptions& options) {
   return fields;
 }
 
-/// Null if the format's own reader takes that compression.
-const char* objection_to(ShardType type) {
-  if (type == ShardType{Format::tfrecord, Codec::zstd})
-    return "TensorFlow cannot read zstd; pass --compress gzip";
-  if (type == ShardType{Format::mds, Codec::gzip})
-    return "MDS is compressed with zstd; pass --compress zstd";
-  return nullptr;
-}
-
-const char* readers_shut_out(ShardType type) {
-  if (type == ShardType{Format::webdataset, Codec::gzip})
-    return "DALI and wids cannot read these shards, and finding one sample means unpacking all "
-           "before it";
-  if (type == ShardType{Format::webdataset, Codec::zstd})
-    return "DALI, wids and Hugging Face cannot read these shards, and webdataset needs 'pipe:zstd "
-           "-dc'";
-  if (type == ShardType{Format::tfrecord, Codec::gzip})
-    return "DALI cannot read these shards, and TensorFlow needs compression_type='GZIP'";
-  return nullptr;
-}
-
 }  // namespace
 
 ShardType shard_type_of(const TargetOptions& options) {
-  return {static_cast<Format>(options.format),
-          options.format == Format::parquet ? Codec::none : codec_of(options)};
+  return {options.format, ShardType{options.format}.is_parquet() ? Codec::none : codec_of(options)};
 }
 
 std::optional<TargetOptions> options_for(ShardType type) {
-  if (type.codec > Codec::zstd || objection_to(type) != nullptr) return std::nullopt;
-  return TargetOptions{static_cast<Format>(type.format), static_cast<Compression>(type.codec)};
+  for (const Compression compression : {Compression::none, Compression::gzip, Compression::zstd}) {
+    const TargetOptions options{type.format, compression};
+    if (codec_of(options) == type.codec && type.codec_support().refusal == nullptr) return options;
+  }
+  return std::nullopt;
 }
 
 OutputFormat make_output_format(const TargetOptions& options, std::span<const std::string> fields,
@@ -65,26 +48,29 @@ OutputFormat make_output_format(const TargetOptions& options, std::span<const st
 }
 
 void validate(const TargetOptions& options) {
-  const auto refuse = [](const std::string& why) { throw Error(ErrorKind::usage, {}, why); };
-  if (const char* objection = objection_to(shard_type_of(options))) refuse(objection);
-  if (options.level && options.compression == Compression::none) refuse("--level needs --compress");
-  const int most = options.compression == Compression::zstd ? 19 : 9;
-  if (level_of(options) < 1 || level_of(options) > most) {
-    refuse(fmt::format("--level must be from 1 to {} for {}", most, name_of(codec_of(options))));
+  const ShardType type = shard_type_of(options);
+  if (const char* refusal = type.codec_support().refusal) {
+    throw_usage_error({}, message("{}; pass <compress {}>", refusal,
+                                  name_of(type.codec == Codec::gzip ? Codec::zstd : Codec::gzip)));
   }
-  if (options.format == Format::parquet) parquet::component({});
+  require_usage(!options.level || options.compression != Compression::none,
+                "<level> needs <compress>");
+  const int max_level = options.compression == Compression::zstd ? 19 : 9;
+  require_usage(level_of(options) >= 1 && level_of(options) <= max_level,
+                "<level> must be from 1 to {} for {}", max_level, name_of(codec_of(options)));
+  if (type.is_parquet()) parquet::component({});
 }
 
 void record_target(const TargetOptions& options, OptionMap& recorded) {
-  if (options.format != Format::webdataset)
-    recorded["to"] = std::string(name_of(shard_type_of(options).format));
+  if (options.format != TargetOptions().format)
+    recorded["to"] = std::string(name_of(options.format));
   if (!options.raw.empty()) recorded["raw"] = valid_utf8(joined(raw_fields(options), "\n"));
   if (options.compression != Compression::none) {
     recorded["compress"] = std::string(name_of(codec_of(options)));
     recorded["level"] = static_cast<std::uint64_t>(level_of(options));
     recorded["encoder"] = compressor_versions();
   }
-  if (options.format == Format::parquet) recorded["encoder"] = parquet::component({}).version();
+  if (shard_type_of(options).is_parquet()) recorded["encoder"] = parquet::component({}).version();
 }
 
 void judge_compression(const TargetOptions& options, std::uint64_t bytes,
@@ -98,7 +84,7 @@ void judge_compression(const TargetOptions& options, std::uint64_t bytes,
                     "so compression will not pay; leave out --compress",
                     percent(share)));
   }
-  if (const char* readers = readers_shut_out(shard_type_of(options))) {
+  if (const char* readers = shard_type_of(options).codec_support().reader_limits) {
     findings.add(Severity::warning, "compression_limits", {}, readers);
   }
 }

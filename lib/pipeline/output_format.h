@@ -1,4 +1,5 @@
-// What the options say of the shards' format.
+// Validates the options for the shards' format and compression, and turns them into an
+// OutputFormat.
 #pragma once
 
 #include <shard/pack.h>
@@ -10,7 +11,7 @@
 namespace shard {
 
 ShardType shard_type_of(const TargetOptions& options);
-/// Those that write shards of this form, if any do.
+/// The options that write shards of this type. Nothing if such shards are only read.
 std::optional<TargetOptions> options_for(ShardType type);
 
 OutputFormat make_output_format(const TargetOptions& options, std::span<const std::string> fields,
@@ -20,7 +21,7 @@ OutputFormat make_output_format(const TargetOptions& options, std::span<const st
 void validate(const TargetOptions& options);
 void record_target(const TargetOptions& options, OptionMap& recorded);
 
-/// Says where compression will not pay, or will shut a reader out.
+/// Warns if compression will not pay, or if some readers cannot take it.
 void judge_compression(const TargetOptions& options, std::uint64_t bytes,
                        std::uint64_t compressed_bytes, FindingLog& findings);
 

@@ -1,36 +1,35 @@
-// The writer of the formats that have typed columns.
-#include <fmt/format.h>
+// RecordShardWriter: the ShardWriter of formats with typed columns, through their RecordEncoder.
 
-#include <algorithm>
-
+#include "base/message.h"
 #include "formats/common/crc32c.h"
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
 #include "formats/json/types.h"
-#include "writer/record_encoders.h"
+#include "writer/shard_writer.h"
 
 namespace shard {
 namespace {
 
 using row::Kind;
 
-/// A typed value is looked at whole.
+/// A typed value is validated in memory, whole.
 constexpr std::uint64_t max_typed_bytes = 64 << 20;
 
 class RecordShardWriter final : public ShardWriter {
  public:
-  RecordShardWriter(const WriterContext& bench, Path folder, const ShardInfo& planned)
-      : target_(bench.target),
-        pool_(bench.pool),
+  RecordShardWriter(const WriterContext& context, Path folder, const ShardInfo& planned)
+      : target_(context.target),
+        pool_(context.pool),
         folder_(std::move(folder)),
         entry_{.name = planned.name, .split = planned.split, .type = target_.type},
-        framer_(RecordEncoder::make(target_, planned.samples)),
-        sink_(ShardSink::open(bench, folder_ / staged_name(planned.name), planned.bytes,
-                              framer_->head_bytes())),
+        traits_(target_.type.traits()),
+        encoder_(traits_.make_encoder(target_.columns, target_.codec, planned.samples)),
+        sink_(ShardSink::open(context, folder_ / staged_name(planned.name), planned.bytes,
+                              encoder_->header().size())),
         // In memory, a buffer that stays in the core's own cache is quickest.
         out_(pool_, File::open_folder(folder_).lives_in_memory() ? 256 << 10 : 2 << 20,
              [this](Buffer buffer, Bytes data) { sink_->append(std::move(buffer), data); }) {
-    out_.move_to(framer_->head_bytes());
+    out_.move_to(encoder_->header().size());
   }
 
   [[nodiscard]] std::uint64_t size() const override { return out_.size(); }
@@ -52,10 +51,10 @@ class RecordShardWriter final : public ShardWriter {
     for (std::size_t i = 0; i < members.size(); ++i) {
       members[i].payload = nullptr;
       if (kind_of(sample.key, members[i]) == Kind::bytes) continue;
-      const std::span place =
+      const std::span value =
           typed.emplace_back(members[i].size + page_bytes).span().first(members[i].size);
-      if (!fill(i, 0, place)) return false;
-      members[i].payload = place.data();
+      if (!fill(i, 0, value)) return false;
+      members[i].payload = value.data();
     }
 
     out_.flush();
@@ -81,61 +80,83 @@ class RecordShardWriter final : public ShardWriter {
 
   StagedShard commit() override {
     out_.flush();
-    const std::string head = framer_->head();
-    const std::uint32_t head_crc = crc32c(as_bytes(head));
-    index_.prefix_first_header(head_crc, head.size());
-    if (const auto stored = sink_->finish(head))
+    const std::string header = encoder_->header();
+    const std::uint32_t header_crc = crc32c(as_bytes(header));
+    index_.prefix_first_header(header_crc, header.size());
+    if (const auto stored = sink_->finish(header))
       std::tie(entry_.bytes, entry_.crc) = std::pair(stored->bytes, stored->crc);
     return stage_indexes(
         folder_, entry_,
-        index_.finish(size(), crc32c_join(head_crc, crc_.whole(), size() - head.size())));
+        index_.finish(size(), crc32c_join(header_crc, crc_.whole(), size() - header.size())));
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view key, std::string_view field,
-                           std::string_view why) const {
-    throw Error(ErrorKind::data, {.key = std::string(key)},
-                fmt::format("its field {} {}, so {} cannot hold it as that type; mend it, or store "
-                            "the field as bytes with --raw {}",
-                            field, why, name_of(target_.type.format), field));
+  [[noreturn]] static void refuse(std::string_view key, const Message& why) {
+    throw make_error(ErrorKind::data, {.key = std::string(key)}, why);
+  }
+
+  [[noreturn]] void refuse_type(std::string_view key, std::string_view field,
+                                std::string_view why) const {
+    refuse(key, message("its field {0} {1}, so {2} cannot hold it as that type; mend it, or store "
+                        "the field as bytes with <raw {0}>",
+                        field, why, traits_.name));
   }
 
   [[nodiscard]] Kind kind_of(std::string_view key, const MemberData& member) const {
     const auto column =
         std::ranges::lower_bound(target_.columns, member.field, std::less<>(), &row::Column::field);
     const bool is_known = column != target_.columns.end() && column->field == member.field;
-    if (target_.type.format ==
-        Format::tfrecord) {  // whose samples may differ, and whose text is bytes
+    if (traits_.columns == ColumnRule::per_sample) {
       return (is_known ? column->kind : row::kind_of(member.field)) == Kind::integer ? Kind::integer
                                                                                      : Kind::bytes;
     }
-    if (!is_known) {
-      throw Error(
-          ErrorKind::data, {.key = std::string(key)},
-          fmt::format("it has the field {}, for which the dataset has no column; leave it out",
-                      member.field));
-    }
+    if (!is_known)
+      refuse(key, message("it has the field {}, for which the dataset has no column; leave it out",
+                          member.field));
     if (column->kind != Kind::bytes && member.size > max_typed_bytes)
-      refuse(key, member.field, "is past 64 MiB");
+      refuse_type(key, member.field, "is past 64 MiB");
     return column->kind;
   }
 
-  /// A value that could not be had back as it is, or that its reader would fail on, is refused.
-  [[nodiscard]] Value value_of(std::string_view key, const MemberData& member) const {
+  /// Refuses a value that would not read back the same, or that the format's reader would fail on.
+  [[nodiscard]] RecordValue value_of(std::string_view key, const MemberData& member) const {
     const Kind kind = kind_of(key, member);
-    if (kind == Kind::bytes) return {&member};
+    RecordValue value{member.field, member.size};
+    if (kind == Kind::bytes) return value;
     const std::string_view text = as_text({member.payload, member.size});
-    const bool is_parquet = target_.type.format == Format::parquet;
     if (kind == Kind::integer) {
       const std::optional<std::int64_t> number = row::exact_integer(text);
       if (!number)
-        refuse(key, member.field, "is not just a whole number's digits, with no space or line end");
-      return {&member, is_parquet ? std::nullopt : number};
+        refuse_type(key, member.field,
+                    "is not just a whole number's digits, with no space or line end");
+      if (traits_.layout == ShardLayout::records) value.number = number;  // Arrow converts its own
+    } else if (!is_utf8(text)) {
+      refuse_type(key, member.field, "is not UTF-8");
+    } else if (kind == Kind::json && traits_.has_json_type && !json::is_valid(text)) {
+      refuse_type(key, member.field, "is not JSON");
     }
-    if (!is_utf8(text)) refuse(key, member.field, "is not UTF-8");
-    if (kind == Kind::json && !is_parquet && !json::is_valid(text))
-      refuse(key, member.field, "is not JSON");
-    return {&member};
+    return value;
+  }
+
+  /// Fills `values_`, and returns what follows the last of them.
+  std::string begin_record(const SampleData& sample) {
+    values_.clear();
+    for (const MemberData& member : sample.members) values_.push_back(value_of(sample.key, member));
+    for (std::size_t i = 0; traits_.columns == ColumnRule::required && i < target_.columns.size();
+         ++i) {
+      const std::string& field = target_.columns[i].field;
+      if (i < values_.size() && values_[i].field == field) continue;
+      refuse(sample.key, message("it lacks the field {0}, and in {1} every sample has every "
+                                 "column; pass <require {0}> or <drop {0}>",
+                                 field, traits_.title));
+    }
+    RecordEncoder::Framing framing = encoder_->begin_record(sample.key, values_);
+    if (framing.max_bytes > row::max_record_bytes) {
+      refuse(sample.key, message("its field {} takes it past the 2 GiB that this format holds in a "
+                                 "sample; <drop> that field, or choose webdataset",
+                                 std::ranges::max_element(values_, {}, &RecordValue::size)->field));
+    }
+    return std::move(framing.suffix);
   }
 
   void put(Bytes bytes) {
@@ -146,20 +167,19 @@ class RecordShardWriter final : public ShardWriter {
   /// `stream` writes a member that has no payload, or returns false.
   template <class Stream>
   bool write(const SampleData& sample, Stream stream) {
-    values_.clear();
-    for (const MemberData& member : sample.members) values_.push_back(value_of(sample.key, member));
-    const std::string tail = framer_->frame(sample.key, values_);
+    const std::string suffix = begin_record(sample);
     const std::uint64_t begin = size();
     const std::uint32_t crc_before = crc_.whole();
     extents_.clear();
-    for (const Value& value : values_) {
-      put(as_bytes(value.lead));
+    for (const MemberData& member : sample.members) {
+      const RecordValue& value = values_[extents_.size()];
+      put(as_bytes(value.prefix));
       Extent& extent = extents_.emplace_back(Extent{.offset = size(), .header_crc = crc_.part()});
       crc_.begin_part();
       if (value.number) {
-        put(as_bytes(value.encoded));
-      } else if (value.member->payload != nullptr) {
-        put({value.member->payload, value.member->size});
+        put(as_bytes(value.encoded_number));
+      } else if (member.payload != nullptr) {
+        put({member.payload, member.size});
       } else if (!stream(extents_.size() - 1)) {
         return false;
       }
@@ -167,17 +187,20 @@ class RecordShardWriter final : public ShardWriter {
       extent.crc = crc_.part();
       crc_.begin_part();
     }
-    put(as_bytes(tail));
-    put(as_bytes(
-        framer_->close(crc32c_join(crc_before, crc_.whole(), size() - begin), begin, size())));
-    record(sample.key);
+    put(as_bytes(suffix));
+    put(as_bytes(encoder_->end_record(crc32c_join(crc_before, crc_.whole(), size() - begin), begin,
+                                      size())));
+    require_usage(size() <= traits_.max_shard_bytes,
+                  "an {} shard holds less than {} GiB; make more shards", traits_.title,
+                  divide_up(traits_.max_shard_bytes, 1 << 30));
+    add_to_index(sample);
     return true;
   }
 
-  void record(std::string_view key) {
-    index_.add_sample(key);
+  void add_to_index(const SampleData& sample) {
+    index_.add_sample(sample.key);
     for (std::size_t i = 0; i < values_.size(); ++i) {
-      const MemberData& member = *values_[i].member;
+      const MemberData& member = sample.members[i];
       index_.add_member(member.field, member.source, extents_[i], member.picture);
       if (values_[i].number) index_.add_decoded_value(as_text({member.payload, member.size}));
     }
@@ -187,20 +210,21 @@ class RecordShardWriter final : public ShardWriter {
   BufferPool& pool_;
   Path folder_;
   ShardEntry entry_;
-  std::unique_ptr<RecordEncoder> framer_;
+  const FormatTraits& traits_;
+  std::unique_ptr<RecordEncoder> encoder_;
   std::unique_ptr<ShardSink> sink_;
   BufferedWriter out_;
   IndexBuilder index_{false};
-  SegmentedCrc crc_;  ///< Of all but the head.
-  std::vector<Value> values_;
+  SegmentedCrc crc_;  ///< Of everything after the header.
+  std::vector<RecordValue> values_;
   std::vector<Extent> extents_;
 };
 
 }  // namespace
 
-std::unique_ptr<ShardWriter> make_record_writer(const WriterContext& bench, const Path& folder,
+std::unique_ptr<ShardWriter> make_record_writer(const WriterContext& context, const Path& folder,
                                                 const ShardInfo& planned) {
-  return std::make_unique<RecordShardWriter>(bench, folder, planned);
+  return std::make_unique<RecordShardWriter>(context, folder, planned);
 }
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// The three ShardSinks: for uncompressed files, compressed files and Parquet.
 #include "writer/shard_sink.h"
 
 #include <algorithm>
@@ -5,8 +6,7 @@
 
 #include "formats/common/crc32c.h"
 #include "formats/compress/frames.h"
-#include "formats/tfrecord/example.h"
-#include "formats/tfrecord/framing.h"
+#include "formats/tfrecord/tfrecord.h"
 #include "parquet/load.h"
 
 namespace shard {
@@ -14,16 +14,16 @@ namespace {
 
 constexpr std::size_t write_bytes = 2 << 20;
 
-class PlainSink final : public ShardSink {
+class FileSink final : public ShardSink {
  public:
-  PlainSink(const WriterContext& bench, const Path& path, std::uint64_t expected_bytes,
-            std::size_t head_bytes)
+  FileSink(const WriterContext& context, const Path& path, std::uint64_t expected_bytes,
+           std::size_t header_bytes)
       : file_(File::create(path)),
-        appender_(bench.engines.choose(file_.lives_in_memory()), file_, bench.pool) {
+        appender_(context.engines.choose(file_.lives_in_memory()), file_, context.pool) {
     // Allocating page cache costs more than the copy into it, and evicts data that others want.
     if (!file_.lives_in_memory() && file_.bypass_cache()) file_.reserve(expected_bytes);
-    appender_.rewind(
-        {head_bytes - (head_bytes % page_bytes), std::vector<std::byte>(head_bytes % page_bytes)});
+    appender_.rewind({header_bytes - (header_bytes % page_bytes),
+                      std::vector<std::byte>(header_bytes % page_bytes)});
   }
 
   void append(Buffer buffer, Bytes data) override { appender_.append(std::move(buffer), data); }
@@ -32,10 +32,10 @@ class PlainSink final : public ShardSink {
     return [this, mark = appender_.mark()] { appender_.rewind(mark); };
   }
 
-  std::optional<Stored> finish(std::string_view head) override {
+  std::optional<Stored> finish(std::string_view header) override {
     appender_.finish();
-    // Through the cache, since the head ends off a page's edge.
-    if (!head.empty()) File::open_or_create(file_.path()).write(0, as_bytes(head));
+    // Through the cache, since the header does not end at a page boundary.
+    if (!header.empty()) File::open_or_create(file_.path()).write(0, as_bytes(header));
     file_.sync();
     return std::nullopt;
   }
@@ -45,56 +45,57 @@ class PlainSink final : public ShardSink {
   Appender appender_;
 };
 
-/// Frames begin at fixed offsets of the plain bytes, so the file does not depend on the batches.
+/// Frames begin at fixed offsets of the uncompressed bytes, so the file does not depend on the
+/// batches.
 class CompressingSink final : public ShardSink {
  public:
-  CompressingSink(const WriterContext& bench, const Path& path, std::uint64_t expected_bytes,
-                  std::size_t head_bytes)
-      : bench_(bench),
-        codec_(bench.target.codec),
-        stored_head_bytes_(
-            head_bytes == 0 ? 0 : uncompressed_frame(std::string(head_bytes, '\0')).size()),
-        file_(bench, path, expected_bytes, stored_head_bytes_),
-        plain_(bench.frames_at_once * frame_bytes) {
-    if (head_bytes > 0) {
-      state_.frames.push_back(
-          {static_cast<std::uint32_t>(stored_head_bytes_), static_cast<std::uint32_t>(head_bytes)});
+  CompressingSink(const WriterContext& context, const Path& path, std::uint64_t expected_bytes,
+                  std::size_t header_bytes)
+      : context_(context),
+        codec_(context.target.codec),
+        stored_header_bytes_(
+            header_bytes == 0 ? 0 : uncompressed_frame(std::string(header_bytes, '\0')).size()),
+        file_(context, path, expected_bytes, stored_header_bytes_),
+        pending_(context.frames_at_once * frame_bytes) {
+    if (header_bytes > 0) {
+      state_.frames.push_back({static_cast<std::uint32_t>(stored_header_bytes_),
+                               static_cast<std::uint32_t>(header_bytes)});
     }
-    store(file_opening(codec_));
+    store(file_header(codec_));
   }
 
   void append(Buffer buffer, Bytes data) override {
     while (!data.empty()) {
-      const Bytes part = data.first(std::min(data.size(), plain_.size() - filled_));
-      std::ranges::copy(part, plain_.data() + filled_);
+      const Bytes part = data.first(std::min(data.size(), pending_.size() - filled_));
+      std::ranges::copy(part, pending_.data() + filled_);
       data = data.subspan(part.size());
       filled_ += part.size();
-      if (filled_ == plain_.size()) compress();
+      if (filled_ == pending_.size()) compress();
     }
-    bench_.pool.give(std::move(buffer));
+    context_.pool.give(std::move(buffer));
   }
 
   std::function<void()> mark() override {
-    return [this, state = state_, plain = std::string(as_text(plain_.span().first(filled_))),
+    return [this, state = state_, pending = std::string(as_text(pending_.span().first(filled_))),
             rewind = file_.mark()] {
       rewind();
       state_ = state;
-      filled_ = plain.copy(reinterpret_cast<char*>(plain_.data()), plain.size());
+      filled_ = pending.copy(reinterpret_cast<char*>(pending_.data()), pending.size());
     };
   }
 
-  std::optional<Stored> finish(std::string_view head) override {
+  std::optional<Stored> finish(std::string_view header) override {
     compress();
-    if (const std::string weight = head.empty() ? "" : padding_frame(state_.frames);
-        !weight.empty()) {
-      state_.frames.push_back({static_cast<std::uint32_t>(weight.size())});
-      store(weight);
+    if (const std::string padding = header.empty() ? "" : padding_frame(state_.frames);
+        !padding.empty()) {
+      state_.frames.push_back({static_cast<std::uint32_t>(padding.size())});
+      store(padding);
     }
-    store(file_ending(codec_, state_.frames));
-    const std::string stored_head = head.empty() ? "" : uncompressed_frame(head);
-    file_.finish(stored_head);
-    return Stored{stored_head.size() + state_.body.bytes,
-                  crc32c_join(crc32c(as_bytes(stored_head)), state_.body.crc, state_.body.bytes)};
+    store(file_trailer(codec_, state_.frames));
+    const std::string stored_header = header.empty() ? "" : uncompressed_frame(header);
+    file_.finish(stored_header);
+    return Stored{stored_header.size() + state_.body.bytes,
+                  crc32c_join(crc32c(as_bytes(stored_header)), state_.body.crc, state_.body.bytes)};
   }
 
  private:
@@ -103,22 +104,22 @@ class CompressingSink final : public ShardSink {
     Stored body;  ///< All but the head.
   };
 
-  [[nodiscard]] std::size_t place_in_page() const {
-    return (stored_head_bytes_ + state_.body.bytes) % page_bytes;
+  [[nodiscard]] std::size_t offset_in_page() const {
+    return (stored_header_bytes_ + state_.body.bytes) % page_bytes;
   }
 
   void compress() {
     const std::size_t count = divide_up(filled_, frame_bytes);
     const std::size_t first = state_.frames.size();
-    const std::size_t begin = place_in_page();
+    const std::size_t begin = offset_in_page();
     state_.frames.resize(first + count);
     std::vector<Buffer> buffers(count);
     for (Buffer& buffer : buffers)
-      buffer = bench_.pool.take(max_stored_frame_bytes + (2 * page_bytes));
+      buffer = context_.pool.take(max_stored_frame_bytes + (2 * page_bytes));
     parallel_each(count, 1, [&](std::size_t i) {
-      const Bytes rest = plain_.span().first(filled_).subspan(i * frame_bytes);
+      const Bytes rest = pending_.span().first(filled_).subspan(i * frame_bytes);
       state_.frames[first + i] = compress_frame(
-          codec_, bench_.target.level, rest.first(std::min(rest.size(), frame_bytes)),
+          codec_, context_.target.level, rest.first(std::min(rest.size(), frame_bytes)),
           buffers[i].span().subspan(begin, max_stored_frame_bytes));
     });
     for (std::size_t i = 0; i < count; ++i) {
@@ -130,10 +131,10 @@ class CompressingSink final : public ShardSink {
 
   void store(std::string_view bytes) {
     if (bytes.empty()) return;
-    Buffer buffer = bench_.pool.take(bytes.size() + (2 * page_bytes));
-    const std::span place = buffer.span().first(bytes.size());
-    std::ranges::copy(as_bytes(bytes), place.begin());
-    store(std::move(buffer), place);
+    Buffer buffer = context_.pool.take(bytes.size() + (2 * page_bytes));
+    const std::span copy = buffer.span().first(bytes.size());
+    std::ranges::copy(as_bytes(bytes), copy.begin());
+    store(std::move(buffer), copy);
   }
 
   void store(Buffer buffer, Bytes bytes) {
@@ -141,30 +142,30 @@ class CompressingSink final : public ShardSink {
     file_.append(std::move(buffer), bytes);
   }
 
-  WriterContext bench_;
+  WriterContext context_;
   Codec codec_;
-  std::size_t stored_head_bytes_;
-  PlainSink file_;
-  Buffer plain_;
+  std::size_t stored_header_bytes_;
+  FileSink file_;
+  Buffer pending_;
   std::size_t filled_ = 0;
   State state_;
 };
 
-/// Takes the very records that reading the file will give, so that the index describes those.
+/// Receives the same records that reading the file will produce, so the index describes those.
 class ParquetSink final : public ShardSink {
  public:
-  ParquetSink(const WriterContext& bench, const Path& path, std::uint64_t expected_bytes)
-      : pool_(bench.pool),
+  ParquetSink(const WriterContext& context, const Path& path, std::uint64_t expected_bytes)
+      : pool_(context.pool),
         path_(path),
-        file_(bench, path, expected_bytes, 0),
-        filler_(pool_, write_bytes,
-                [this](Buffer buffer, Bytes data) { file_.append(std::move(buffer), data); }) {
-    const OutputFormat& target = bench.target;
-    through_arrow([&] {
+        file_(context, path, expected_bytes, 0),
+        out_(pool_, write_bytes,
+             [this](Buffer buffer, Bytes data) { file_.append(std::move(buffer), data); }) {
+    const OutputFormat& target = context.target;
+    call_arrow([&] {
       writer_ = parquet::component(path).create(
           {target.columns, target.classes, target.codec, target.level}, [this](Bytes bytes) {
             crc_ = crc32c(bytes, crc_);
-            filler_.put(bytes);
+            out_.put(bytes);
           });
     });
   }
@@ -176,7 +177,7 @@ class ParquetSink final : public ShardSink {
     while (const std::optional<std::uint64_t> length = tfrecord::parse_header(rest)) {
       const std::uint64_t size = tfrecord::header_bytes + *length + tfrecord::footer_bytes;
       if (rest.size() < size) break;
-      through_arrow([&] {
+      call_arrow([&] {
         tfrecord::parse_example(rest.substr(tfrecord::header_bytes, *length), row_);
         row::name_fields(row_, true);
         writer_->add(row_);
@@ -190,15 +191,15 @@ class ParquetSink final : public ShardSink {
     return [this] { pending_.clear(); };
   }
 
-  std::optional<Stored> finish(std::string_view /*head*/) override {
-    through_arrow([&] { writer_->close(); });
-    filler_.flush();
+  std::optional<Stored> finish(std::string_view /*header*/) override {
+    call_arrow([&] { writer_->close(); });
+    out_.flush();
     file_.finish({});
-    return Stored{filler_.size(), crc_};
+    return Stored{out_.size(), crc_};
   }
 
  private:
-  void through_arrow(const std::function<void()>& call) const try {
+  void call_arrow(const std::function<void()>& call) const try {
     call();
   } catch (const FormatError& error) {
     throw Error(ErrorKind::data, {.path = path_},
@@ -207,8 +208,8 @@ class ParquetSink final : public ShardSink {
 
   BufferPool& pool_;
   Path path_;
-  PlainSink file_;
-  BufferedWriter filler_;
+  FileSink file_;
+  BufferedWriter out_;
   std::uint32_t crc_ = 0;
   std::unique_ptr<parquet::RowWriter> writer_;
   std::string pending_;
@@ -217,14 +218,13 @@ class ParquetSink final : public ShardSink {
 
 }  // namespace
 
-std::unique_ptr<ShardSink> ShardSink::open(const WriterContext& bench, const Path& path,
-                                           std::uint64_t expected_bytes, std::size_t head_bytes) {
-  const ShardType type = bench.target.type;
-  if (type.format == Format::parquet)
-    return std::make_unique<ParquetSink>(bench, path, expected_bytes);
+std::unique_ptr<ShardSink> ShardSink::open(const WriterContext& context, const Path& path,
+                                           std::uint64_t expected_bytes, std::size_t header_bytes) {
+  const ShardType type = context.target.type;
+  if (type.is_parquet()) return std::make_unique<ParquetSink>(context, path, expected_bytes);
   if (type.is_uncompressed())
-    return std::make_unique<PlainSink>(bench, path, expected_bytes, head_bytes);
-  return std::make_unique<CompressingSink>(bench, path, expected_bytes, head_bytes);
+    return std::make_unique<FileSink>(context, path, expected_bytes, header_bytes);
+  return std::make_unique<CompressingSink>(context, path, expected_bytes, header_bytes);
 }
 
 void BufferedWriter::put(Bytes bytes) {

@@ -1,9 +1,6 @@
-// Where a shard's plain bytes go: into its file as they are, compressed, or as Parquet.
+// ShardSink: stores a shard's uncompressed bytes in its file: unchanged, compressed, or as Parquet.
 #pragma once
 
-#include <functional>
-
-#include "formats/row/row.h"
 #include "formats/shard/format_traits.h"
 #include "io/appender.h"
 #include "io/engine/engine_selector.h"
@@ -13,19 +10,18 @@ namespace shard {
 /// How the shards of a dataset are written.
 struct OutputFormat {
   ShardType type;
-  /// That of the file, or for Parquet, of its pages.
-  Codec codec = Codec::none;
+  Codec codec = Codec::none;  ///< Of the file or, for Parquet, of its pages.
   int level = 0;
   std::vector<row::Column> columns;  ///< All fields, sorted.
   std::vector<std::string> classes;
 };
 
-/// What the writer of one shard works with. What it refers to must outlive the writer.
+/// The resources of one ShardWriter. They must outlive it.
 struct WriterContext {
   const OutputFormat& target;
   EngineSelector& engines;
   BufferPool& pool;
-  std::size_t frames_at_once = 1;  ///< For idle threads to share. It leaves no trace.
+  std::size_t frames_at_once = 1;  ///< Compressed in parallel. The output does not depend on it.
 };
 
 /// Every call may throw Error, after which only destruction is allowed.
@@ -36,21 +32,22 @@ class ShardSink {
     std::uint32_t crc = 0;
   };
 
-  /// The first `head_bytes` are left out until finish(). Only MDS has any.
-  static std::unique_ptr<ShardSink> open(const WriterContext& bench, const Path& path,
-                                         std::uint64_t expected_bytes, std::size_t head_bytes = 0);
+  /// The first `header_bytes` are left for the header, which finish() writes.
+  static std::unique_ptr<ShardSink> open(const WriterContext& context, const Path& path,
+                                         std::uint64_t expected_bytes,
+                                         std::size_t header_bytes = 0);
 
   virtual ~ShardSink() = default;
 
   /// As Appender::append().
   virtual void append(Buffer buffer, Bytes data) = 0;
-  /// Returns a function that takes back all that is appended from now on, within one sample.
+  /// Returns a function that undoes everything appended from now on, within one sample.
   [[nodiscard]] virtual std::function<void()> mark() = 0;
-  /// Syncs the file. Describes it, unless it is the plain bytes.
-  virtual std::optional<Stored> finish(std::string_view head) = 0;
+  /// Syncs the file. Returns its size and checksum, unless it is uncompressed.
+  virtual std::optional<Stored> finish(std::string_view header) = 0;
 };
 
-/// Gathers small pieces into the pool's buffers, each placed as an Appender likes it.
+/// Gathers small pieces into the pool's buffers, aligned so that an Appender need not move them.
 class BufferedWriter {
  public:
   using Take = std::function<void(Buffer, Bytes)>;
@@ -61,7 +58,7 @@ class BufferedWriter {
   void put(Bytes bytes);
   void flush();
   [[nodiscard]] std::uint64_t size() const { return flushed_ + filled_; }
-  /// Goes on from another offset, forgetting what has not been flushed.
+  /// Continues at another offset, and discards what has not been flushed.
   void move_to(std::uint64_t offset);
 
  private:

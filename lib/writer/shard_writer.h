@@ -1,8 +1,6 @@
+// ShardWriter: writes one shard, its checksums and its indexes into a folder, in one pass.
 #pragma once
 
-#include <span>
-
-#include "io/appender.h"
 #include "writer/shard_sink.h"
 #include "writer/staging/staged_shard.h"
 
@@ -21,8 +19,7 @@ struct SampleData {
   std::span<const MemberData> members;  ///< Sorted by field.
 };
 
-/// Writes one shard, its checksums and its indexes into a folder, in one pass. Use from one
-/// thread at a time. Every call may throw Error, after which only destruction is allowed.
+/// Use from one thread at a time. After any Error, only destruction is allowed.
 class ShardWriter {
  public:
   /// What a buffer needs beyond the tar bytes of its samples.
@@ -35,20 +32,20 @@ class ShardWriter {
 
   virtual ~ShardWriter() = default;
 
-  /// Of the plain bytes so far.
+  /// The uncompressed bytes written so far.
   [[nodiscard]] virtual std::uint64_t size() const = 0;
 
-  /// DuplicateFinder the payloads.
+  /// Copies the payloads.
   virtual void append(std::span<const SampleData> samples) = 0;
 
-  /// For payloads that lie in `buffer`, each at or beyond its place in a tar that begins at
-  /// `begin`. A tar's writer copies nothing if all are at their place and `begin` is
+  /// For payloads that lie in `buffer`, each at or after its offset in a tar that starts at
+  /// `begin`. The tar writer copies nothing if all are at that offset and `begin` is
   /// `size() % page_bytes`. The buffer goes to the pool.
   virtual void append_in_place(Buffer buffer, std::size_t begin,
                                std::span<const SampleData> samples) = 0;
 
-  /// For a sample of any size, in pieces of about `piece_bytes`. Returns false, leaving no trace
-  /// of the sample, if `fill` does.
+  /// For a sample of any size, in pieces of about `piece_bytes`. Returns false, and undoes
+  /// the sample, if `fill` does.
   virtual bool append_streamed(const SampleData& sample, std::size_t piece_bytes,
                                const Fill& fill) = 0;
 
@@ -56,17 +53,17 @@ class ShardWriter {
   [[nodiscard]] virtual StagedShard commit() = 0;
 };
 
-/// `planned` gives the name, the split, the most samples that may come, and about their bytes.
-std::unique_ptr<ShardWriter> make_tar_writer(const WriterContext& bench, const Path& folder,
+/// `planned` gives the name, the split, the maximum number of samples, and their rough size.
+std::unique_ptr<ShardWriter> make_tar_writer(const WriterContext& context, const Path& folder,
                                              const ShardInfo& planned);
-std::unique_ptr<ShardWriter> make_record_writer(const WriterContext& bench, const Path& folder,
+std::unique_ptr<ShardWriter> make_record_writer(const WriterContext& context, const Path& folder,
                                                 const ShardInfo& planned);
 
-inline std::unique_ptr<ShardWriter> make_shard_writer(const WriterContext& bench,
+inline std::unique_ptr<ShardWriter> make_shard_writer(const WriterContext& context,
                                                       const Path& folder,
                                                       const ShardInfo& planned) {
-  return (bench.target.type.format == Format::webdataset ? make_tar_writer : make_record_writer)(
-      bench, folder, planned);
+  return (context.target.type.is_tar() ? make_tar_writer : make_record_writer)(context, folder,
+                                                                               planned);
 }
 
 }  // namespace shard

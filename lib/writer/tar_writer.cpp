@@ -1,3 +1,4 @@
+// TarWriter: the ShardWriter of WebDataset tars. It adds headers around payloads already in place.
 #include <algorithm>
 
 #include "formats/common/crc32c.h"
@@ -10,11 +11,11 @@ namespace {
 
 class TarWriter final : public ShardWriter {
  public:
-  TarWriter(const WriterContext& bench, Path folder, const ShardInfo& planned)
-      : pool_(bench.pool),
+  TarWriter(const WriterContext& context, Path folder, const ShardInfo& planned)
+      : pool_(context.pool),
         folder_(std::move(folder)),
-        entry_{.name = planned.name, .split = planned.split, .type = bench.target.type},
-        sink_(ShardSink::open(bench, folder_ / staged_name(planned.name), planned.bytes)) {}
+        entry_{.name = planned.name, .split = planned.split, .type = context.target.type},
+        sink_(ShardSink::open(context, folder_ / staged_name(planned.name), planned.bytes)) {}
 
   [[nodiscard]] std::uint64_t size() const override { return size_; }
 
@@ -141,9 +142,9 @@ class TarWriter final : public ShardWriter {
 
 }  // namespace
 
-std::unique_ptr<ShardWriter> make_tar_writer(const WriterContext& bench, const Path& folder,
+std::unique_ptr<ShardWriter> make_tar_writer(const WriterContext& context, const Path& folder,
                                              const ShardInfo& planned) {
-  return std::make_unique<TarWriter>(bench, folder, planned);
+  return std::make_unique<TarWriter>(context, folder, planned);
 }
 
 }  // namespace shard

@@ -1,4 +1,4 @@
-// What the component's own sources share.
+// Declarations shared by the Parquet component's sources, and Arrow's errors as exceptions.
 #pragma once
 
 #include <arrow/array.h>

@@ -1,4 +1,4 @@
-// Arrow's values as fields' bytes.
+// Converts Arrow's values into the cells of a row, or into JSON.
 #include <arrow/extension_type.h>
 #include <arrow/scalar.h>
 #include <fmt/format.h>
@@ -19,7 +19,7 @@ const Array& as(const arrow::Array& array) {
   return static_cast<const Array&>(array);
 }
 
-/// Of a string or binary data, in any of Arrow's layouts.
+/// The bytes of a string or binary value, in any of Arrow's layouts.
 std::optional<std::string_view> bytes_of(const arrow::Array& array, std::int64_t at) {
   const Type::type type = array.type_id();
   if (arrow::is_binary_like(type)) return as<arrow::BinaryArray>(array).GetView(at);
@@ -42,16 +42,16 @@ std::shared_ptr<arrow::Array> elements_of(const arrow::Array& array, std::int64_
   return nullptr;
 }
 
-using Place = std::pair<const arrow::Array*, std::int64_t>;
+using ArraySlot = std::pair<const arrow::Array*, std::int64_t>;
 
-/// Where a value lies that a dictionary or an extension type stands for.
-std::optional<Place> behind(const arrow::Array& array, std::int64_t at) {
+/// The underlying value of a dictionary or an extension type.
+std::optional<ArraySlot> resolve(const arrow::Array& array, std::int64_t at) {
   if (array.type_id() == Type::DICTIONARY) {
     const auto& coded = as<arrow::DictionaryArray>(array);
-    return Place{coded.dictionary().get(), coded.GetValueIndex(at)};
+    return ArraySlot{coded.dictionary().get(), coded.GetValueIndex(at)};
   }
   if (array.type_id() != Type::EXTENSION) return std::nullopt;
-  return Place{as<arrow::ExtensionArray>(array).storage().get(), at};
+  return ArraySlot{as<arrow::ExtensionArray>(array).storage().get(), at};
 }
 
 bool holds_binary(const arrow::DataType& type) {
@@ -125,8 +125,8 @@ void add_parts(row::Row& row, const std::string& name, const arrow::Array& array
 void put_json(std::string& out, const arrow::Array& array, std::int64_t at) {
   if (array.IsNull(at)) {
     out += "null";
-  } else if (const auto place = behind(array, at)) {
-    put_json(out, *place->first, place->second);
+  } else if (const auto slot = resolve(array, at)) {
+    put_json(out, *slot->first, slot->second);
   } else if (const auto bytes = bytes_of(array, at)) {
     if (!is_text(array) || !is_utf8(*bytes)) throw FormatError("it holds binary data");
     json::put_string(out, *bytes);
@@ -151,8 +151,8 @@ void put_json(std::string& out, const arrow::Array& array, std::int64_t at) {
 void add_cells(row::Row& row, const std::string& name, const arrow::Array& array, std::int64_t at,
                bool names_files) {
   if (array.IsNull(at)) return;
-  if (const auto place = behind(array, at)) {
-    add_cells(row, name, *place->first, place->second, names_files);
+  if (const auto slot = resolve(array, at)) {
+    add_cells(row, name, *slot->first, slot->second, names_files);
   } else if (const auto bytes = bytes_of(array, at)) {
     row.cells.push_back({name, is_text(array) ? Kind::text : Kind::bytes, *bytes});
   } else if (holds_binary(*array.type())) {

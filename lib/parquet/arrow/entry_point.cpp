@@ -1,3 +1,4 @@
+// The one symbol that the Parquet component exports.
 #include <arrow/config.h>
 
 #include "parquet/arrow/bridge.h"

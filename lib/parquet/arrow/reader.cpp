@@ -1,3 +1,4 @@
+// ArrowReader: reads a Parquet file in small batches, as records or as JSON lines.
 #include <arrow/io/file.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
@@ -11,7 +12,7 @@
 #include "formats/common/text.h"
 #include "formats/json/records.h"
 #include "formats/json/tree.h"
-#include "formats/tfrecord/example.h"
+#include "formats/tfrecord/tfrecord.h"
 #include "parquet/arrow/bridge.h"
 
 namespace shard::parquet {
@@ -24,7 +25,7 @@ constexpr std::int64_t batch_bytes = 2 << 20;
 class ArrowReader final : public RowReader {
  public:
   explicit ArrowReader(int descriptor) {
-    // By default Arrow would hold each row group whole, and take damaged pages as they come.
+    // By default Arrow would hold each row group whole, and not verify page checksums.
     ::parquet::ReaderProperties reading(arrow::system_memory_pool());
     reading.enable_buffered_stream();
     reading.set_buffer_size(256 << 10);
@@ -40,8 +41,8 @@ class ArrowReader final : public RowReader {
     require(file_->GetSchema(&schema));
     names_ = schema->field_names();
     fields_ = names_;
-    learn_classes();
-    learn_own_names();
+    read_classes();
+    read_field_names();
   }
 
   [[nodiscard]] std::vector<std::string> classes() const override { return classes_; }
@@ -78,14 +79,14 @@ class ArrowReader final : public RowReader {
   }
 
  private:
-  [[nodiscard]] Tree noted(const char* key) const {
+  [[nodiscard]] Tree metadata_json(const char* key) const {
     const auto& notes = metadata_->key_value_metadata();
     return notes && notes->Contains(key) ? json::parse_tree(take(notes->Get(key))) : Tree();
   }
 
-  /// The labels are the column `label`, or else the one column of classes.
-  void learn_classes() {
-    const Tree notes = noted(hugging_face_key);
+  /// The labels are the column `label`, or else the only ClassLabel column.
+  void read_classes() {
+    const Tree notes = metadata_json(hugging_face_key);
     const Tree::json_pointer place("/info/features");
     if (!notes.is_object() || !notes.contains(place)) return;
     std::map<std::string, Tree> lists;
@@ -94,17 +95,17 @@ class ArrowReader final : public RowReader {
       if (has_names && std::ranges::all_of(feature["names"], &Tree::is_string))
         lists[name] = feature["names"];
     }
-    const bool has_rival = is_one_of("label", names_) || is_one_of("cls", names_);
-    const auto labels = lists.size() == 1 && !has_rival ? lists.begin()
-                        : lists.contains("cls")         ? lists.find("cls")
-                                                        : lists.find("label");
+    const bool has_label_column = is_one_of("label", names_) || is_one_of("cls", names_);
+    const auto labels = lists.size() == 1 && !has_label_column ? lists.begin()
+                        : lists.contains("cls")                ? lists.find("cls")
+                                                               : lists.find("label");
     if (labels == lists.end()) return;
     classes_ = labels->second;
     std::ranges::replace(fields_, labels->first, std::string("cls"));
   }
 
-  void learn_own_names() {
-    const Tree renamed = noted(own_key);
+  void read_field_names() {
+    const Tree renamed = metadata_json(own_key);
     is_ours_ = renamed.is_object();
     for (std::size_t i = 0; is_ours_ && i < names_.size(); ++i) {
       const auto field = renamed.find(names_[i]);

@@ -1,3 +1,4 @@
+// ArrowWriter: writes rows as Parquet, with the metadata that Hugging Face expects.
 #include <arrow/builder.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
@@ -8,8 +9,8 @@
 #include <utility>
 
 #include "formats/common/text.h"
-#include "formats/image/sniff.h"
 #include "formats/json/tree.h"
+#include "formats/media/kind.h"
 #include "parquet/arrow/bridge.h"
 
 namespace shard::parquet {
@@ -58,13 +59,13 @@ class CallbackStream final : public arrow::io::OutputStream {
 };
 
 bool is_image(const row::Column& column) {
-  return column.kind == Kind::bytes && image_format_of(column.field);
+  return column.kind == Kind::bytes && media_kind(column.field) == MediaKind::image;
 }
 
 /// Hugging Face's tools look for `image` and `label`.
 std::string column_name(const row::Column& column, const Schema& schema) {
   const auto is_main_image = [](const row::Column& other) {
-    return is_image(other) && other.field.find('.') == std::string::npos;
+    return is_image(other) && is_primary_media_field(other.field);
   };
   const bool is_the_image =
       is_main_image(column) && std::ranges::count_if(schema.columns, is_main_image) == 1;
@@ -120,17 +121,17 @@ std::shared_ptr<::parquet::WriterProperties> properties_for(const Schema& schema
 class ArrowWriter final : public RowWriter {
  public:
   ArrowWriter(const Schema& schema, std::function<void(Bytes)> consume)
-      : columns_(schema.columns), outlet_(std::make_shared<CallbackStream>(std::move(consume))) {
+      : columns_(schema.columns), stream_(std::make_shared<CallbackStream>(std::move(consume))) {
     const std::shared_ptr<arrow::Schema> types = arrow_schema(schema);
     rows_ = take(arrow::RecordBatchBuilder::Make(types, arrow::system_memory_pool()));
     file_ = take(::parquet::arrow::FileWriter::Open(
-        *types, arrow::system_memory_pool(), outlet_, properties_for(schema),
+        *types, arrow::system_memory_pool(), stream_, properties_for(schema),
         ::parquet::ArrowWriterProperties::Builder().store_schema()->build()));
   }
   ArrowWriter(const ArrowWriter&) = delete;
   ArrowWriter& operator=(const ArrowWriter&) = delete;
-  /// Arrow would write a footer as it goes, when the consumer may be gone.
-  ~ArrowWriter() override { std::ignore = outlet_->Close(); }
+  /// Arrow's destructor would write a footer, when the consumer may be gone.
+  ~ArrowWriter() override { std::ignore = stream_->Close(); }
 
   void add(const row::Row& row) override {
     const std::string_view key = row.key.value_or("");
@@ -152,7 +153,7 @@ class ArrowWriter final : public RowWriter {
   void close() override {
     flush();
     require(file_->Close());
-    outlet_->rethrow();
+    stream_->rethrow();
   }
 
  private:
@@ -180,11 +181,11 @@ class ArrowWriter final : public RowWriter {
     }
     require(file_->WriteRecordBatch(*take(rows_->Flush())));
     grouped_bytes_ += std::exchange(batched_bytes_, 0);
-    outlet_->rethrow();
+    stream_->rethrow();
   }
 
   std::vector<row::Column> columns_;
-  std::shared_ptr<CallbackStream> outlet_;
+  std::shared_ptr<CallbackStream> stream_;
   std::unique_ptr<arrow::RecordBatchBuilder> rows_;
   std::unique_ptr<::parquet::arrow::FileWriter> file_;
   std::size_t batched_bytes_ = 0;

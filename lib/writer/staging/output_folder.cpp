@@ -1,8 +1,5 @@
+// Checks an output folder, tells our files from other people's, and cleans up after a failure.
 #include "writer/staging/output_folder.h"
-
-#include <fmt/format.h>
-
-#include <algorithm>
 
 #include "base/format.h"
 #include "base/message.h"
@@ -18,27 +15,22 @@ void require_empty(const Path& folder) {
   if (names.empty()) return;
   WriterLock::require_free(folder);
   if (file_type(folder / manifest_name) != FileType::missing) {
-    throw_usage_error(
-        folder,
-        "it is not empty; pass --overwrite to replace the dataset in it, append to it with "
-        "`shardpack add`, or choose "
-        "another folder");
+    throw_usage_error(folder,
+                      message("it is not empty; pass <overwrite> to replace the dataset in it, "
+                              "append to it with `shardpack add`, or choose another folder"));
   }
   if (file_type(hidden_folder(folder)) == FileType::folder) {
-    throw_usage_error(
-        folder,
-        "it is not empty, but holds an unfinished dataset; pass --resume to go on with it, "
-        "or --overwrite to start again");
+    throw_usage_error(folder, message("it is not empty, but holds an unfinished dataset; pass "
+                                      "<resume> to go on with it, or <overwrite> to start again"));
   }
-  throw_usage_error(folder,
-                    fmt::format("it is not empty (it holds {}); choose another folder, or pass "
-                                "--overwrite to write beside those files",
-                                listed(names, 3)));
+  throw_usage_error(folder, message("it is not empty (it holds {}); choose another folder, or pass "
+                                    "<overwrite> to write beside those files",
+                                    listed(names, 3)));
 }
 
 }  // namespace
 
-/// The manifest tells. Where that is lost or damaged, a shard is ours if we hold its index.
+/// The manifest lists them. If it is lost or damaged, a shard is ours if its index is there.
 std::set<std::string> find_own_files(const Path& folder) {
   std::set<std::string> own;
   if (file_type(adoption_mark(folder)) != FileType::missing) return own;
@@ -56,10 +48,10 @@ std::set<std::string> find_own_files(const Path& folder) {
   if (file_type(hidden_folder(folder)) != FileType::folder) return own;
   const std::vector<std::string> indexes = list_folder(hidden_folder(folder));
   for (const std::string& name : list_folder(folder)) {
-    const std::optional<Format> layout = format_by_name(name);
-    if (!layout || !std::ranges::binary_search(indexes, index_name(name))) continue;
+    const std::optional<Format> format = format_by_name(name);
+    if (!format || !std::ranges::binary_search(indexes, index_name(name))) continue;
     own.insert({name, std::string(manifest_name)});
-    for (std::string& counts : count_files_of({*layout})) own.insert(std::move(counts));
+    for (std::string& counts : count_files_of({*format})) own.insert(std::move(counts));
   }
   return own;
 }
@@ -109,44 +101,43 @@ ForeignFiles::ForeignFiles(Path folder) : folder_(std::move(folder)) {
 void ForeignFiles::require_free(std::string_view name) const {
   name = name.substr(0, name.find('/'));
   if (!std::ranges::binary_search(names_, name, std::less<>())) return;
-  throw_usage_error(
-      folder_ / name,
-      "the dataset needs this name, and --overwrite replaces only files that shardpack wrote; "
-      "move the file away, or choose another folder");
+  throw_usage_error(folder_ / name,
+                    message("the dataset needs this name, and <overwrite> replaces only files that "
+                            "shardpack wrote; move the file away, or choose another folder"));
 }
 
 OutputFolder::OutputFolder(const Path& folder, OverwritePolicy policy)
-    : work_(folder),
+    : staging_(folder),
       made_folder_(make_folder(folder)),
       made_hidden_folder_(make_folder(hidden_folder(folder))),
       lock_(WriterLock::sole(folder)) {
   // Only one writer can make the hidden folder, so this stops one that came a moment late.
   if (!policy.anything && !policy.own_work && !made_hidden_folder_) WriterLock::refuse(folder);
   try {
-    complete_publication(work_);
-    work_.prepare();
+    complete_publication(staging_);
+    staging_.prepare();
   } catch (...) {
-    leave();
+    clean_up();
     throw;
   }
 }
 
 bool OutputFolder::is_resumable() const {
-  return is_committed(work_) || (work_.plan_folder() && !given_up_);
+  return is_committed(staging_) || (staging_.plan_folder() && !is_abandoned_);
 }
 
-void OutputFolder::leave() noexcept {
+void OutputFolder::clean_up() noexcept {
   try {
     if (is_resumable()) return;
-    work_.discard(work_.path());
-    const Path& folder = work_.dataset();
+    staging_.discard(staging_.path());
+    const Path& folder = staging_.dataset();
     const bool holds_only_lock = list_folder(hidden_folder(folder)).size() == 1;
     if (!made_hidden_folder_ || !holds_only_lock) return;
     lock_.remove();
     remove_file(hidden_folder(folder));
     if (made_folder_) remove_file(folder);
   } catch (const std::exception&) {
-    // The error that ended the job matters more, and what is left counts as unfinished.
+    // The error that ended the job matters more. What is left is reported as unfinished.
     return;
   }
 }

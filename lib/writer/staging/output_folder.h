@@ -1,3 +1,4 @@
+// OutputFolder: the lock on the folder that a dataset is written to, and what may be there already.
 #pragma once
 
 #include <set>
@@ -23,7 +24,7 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
 /// The files in a folder that belong to a dataset which we wrote.
 std::set<std::string> find_own_files(const Path& folder);
 
-/// What lies at the top of an output folder and is not ours, and so is never touched.
+/// The files at the top of an output folder that are not ours. They are never touched.
 class ForeignFiles {
  public:
   explicit ForeignFiles(Path folder);
@@ -37,30 +38,30 @@ class ForeignFiles {
   std::vector<std::string> names_;
 };
 
-/// The sole right to write a dataset into a folder. Whatever the folder holds stays until the work
-/// is published. Destruction keeps work that has a plan, so that it can be resumed. Other work is
-/// removed, and so is the folder if this object made it.
+/// Holds the exclusive lock. The folder's files stay until the new dataset is published.
+/// Destruction keeps a staging directory that has a plan, for resuming. Otherwise it removes the
+/// staging directory, and the output folder too if this object created it.
 class OutputFolder {
  public:
   /// Locks the folder and completes an interrupted publication. Throws Error.
   OutputFolder(const Path& folder, OverwritePolicy policy);
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
-  ~OutputFolder() { leave(); }
+  ~OutputFolder() { clean_up(); }
 
-  [[nodiscard]] const StagingDir& work() const { return work_; }
-  /// Whether destruction will keep the work.
+  [[nodiscard]] const StagingDir& work() const { return staging_; }
+  /// Whether destruction will keep the staging directory.
   [[nodiscard]] bool is_resumable() const;
-  /// The work is not worth resuming, though it has a plan.
-  void give_up() { given_up_ = true; }
+  /// Makes destruction remove the staging directory even if it has a plan.
+  void give_up() { is_abandoned_ = true; }
 
  private:
-  void leave() noexcept;
+  void clean_up() noexcept;
 
-  StagingDir work_;
+  StagingDir staging_;
   bool made_folder_ = false;
   bool made_hidden_folder_ = false;
-  bool given_up_ = false;
+  bool is_abandoned_ = false;
   WriterLock lock_;
 };
 

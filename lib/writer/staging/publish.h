@@ -1,5 +1,5 @@
-// Moving a staged dataset into place. It takes two steps, so that a crash at any point leaves the
-// old dataset, the new one, or no manifest and a journal that the next writer rolls forward.
+// Publishing: moves a staged dataset into place. A crash at any point leaves the old dataset, the
+// new one, or no manifest and a journal that the next writer rolls forward.
 #pragma once
 
 #include <set>
@@ -17,13 +17,13 @@ struct StagedRename {
 
 /// Replaces the `retired` files of the dataset's folder with the staged ones. The manifest's other
 /// shards are there already. The list of skipped files must be staged.
-void publish(const StagingDir& work, const Manifest& manifest,
+void publish(const StagingDir& staging, const Manifest& manifest,
              const std::vector<StagedRename>& renames, const std::set<std::string>& retired);
 
-/// Whether the staged dataset is bound to replace the one in the folder.
-bool is_committed(const StagingDir& work);
+/// Whether the staged dataset has a journal, and so will replace the one in the folder.
+bool is_committed(const StagingDir& staging);
 
-/// Does what an interrupted publish() had still to do, if anything.
-void complete_publication(const StagingDir& work);
+/// Finishes an interrupted publish(), if there is one.
+void complete_publication(const StagingDir& staging);
 
 }  // namespace shard

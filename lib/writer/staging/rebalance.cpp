@@ -1,3 +1,4 @@
+// Moves samples from the ends of long tars to the ends of short ones, safely across crashes.
 #include "writer/staging/rebalance.h"
 
 #include <algorithm>
@@ -27,9 +28,9 @@ class TailRewriter {
     for (std::size_t sample = 0; sample < samples_kept; ++sample) record(index, sample);
   }
 
-  /// DuplicateFinder a sample to the end. It counts once it is recorded.
+  /// Copies a sample's bytes to the end. record() must follow.
   void copy(const File& from, const Index& index, std::size_t sample, const Buffer& buffer) {
-    require_whole();
+    require_not_truncated();
     const std::uint64_t start = index.start_of(sample);
     const std::uint64_t bytes = index.start_of(sample + 1) - start;
     for (std::uint64_t done = 0; done < bytes; done += buffer.size()) {
@@ -40,7 +41,7 @@ class TailRewriter {
   }
 
   StagedShard commit() {
-    require_whole();
+    require_not_truncated();
     file_.write(size_, zeros);
     file_.truncate(size_ + zeros.size());
     file_.sync();
@@ -68,7 +69,7 @@ class TailRewriter {
 
  private:
   /// Writing past the end would fill the gap with zeros.
-  void require_whole() const {
+  void require_not_truncated() const {
     if (file_.size() >= size_) return;
     throw Error(ErrorKind::usage, {.path = file_.path()},
                 "this staged shard has been cut; start again with --overwrite");
@@ -82,102 +83,104 @@ class TailRewriter {
   std::uint32_t crc_ = 0;
 };
 
-/// One split's shards as they were written, and what is to become of them. The samples beyond each
-/// shard's count form one row, from which the short shards take theirs in turn.
+/// Rebalances one split. The samples beyond each shard's target count form one queue, from which
+/// the short shards are filled in turn.
 class Rebalancer {
  public:
-  Rebalancer(const Job& job, const StagingDir& work, std::span<const StagedShard> shards,
+  Rebalancer(const Job& job, const StagingDir& staging, std::span<const StagedShard> shards,
              std::span<const std::uint64_t> counts)
-      : job_(job), work_(work), counts_(counts) {
+      : job_(job), staging_(staging), counts_(counts) {
     for (std::size_t i = 0; i < shards.size(); ++i) {
       const std::uint64_t held = shards_.emplace_back(shards[i].entry).samples;
       const std::uint64_t kept = std::min(held, counts[i]);
       surplus_before_.push_back(surplus_before_.back() + held - kept);
-      lack_before_.push_back(lack_before_.back() + counts[i] - kept);
+      deficit_before_.push_back(deficit_before_.back() + counts[i] - kept);
     }
   }
 
   [[nodiscard]] bool has_surplus() const { return surplus_before_.back() > 0; }
 
-  /// Without `copies`, the shard has its new tail already, and the old places may have been cut.
+  /// Without `copies`, the samples were copied before a crash, and their old shards may be
+  /// truncated.
   [[nodiscard]] StagedShard extend(std::size_t number, bool copies) const {
     const ShardEntry& shard = shards_[number];
-    TailRewriter retailer(work_.folder_of(shard.name), shard, shard.samples);
+    TailRewriter rewriter(staging_.folder_of(shard.name), shard, shard.samples);
     const Buffer buffer(copy_bytes);
-    visit_surplus(lack_before_[number], lack_before_[number + 1],
+    visit_surplus(deficit_before_[number], deficit_before_[number + 1],
                   [&](const File& file, const Index& index, std::size_t sample) {
-                    if (copies) retailer.copy(file, index, sample, buffer);
-                    retailer.record(index, sample);
+                    if (copies) rewriter.copy(file, index, sample, buffer);
+                    rewriter.record(index, sample);
                   });
-    return retailer.commit();
+    return rewriter.commit();
   }
 
   [[nodiscard]] StagedShard cut(std::size_t number) const {
     const ShardEntry& shard = shards_[number];
-    return TailRewriter(work_.folder_of(shard.name), shard, counts_[number]).commit();
+    return TailRewriter(staging_.folder_of(shard.name), shard, counts_[number]).commit();
   }
 
-  void drop_the_rest(const OnDrop& on_drop) const {
+  void drop_unneeded(const OnDrop& on_drop) const {
     visit_surplus(
-        lack_before_.back(), surplus_before_.back(),
+        deficit_before_.back(), surplus_before_.back(),
         [&](const File&, const Index& index, std::size_t sample) { on_drop(index, sample); });
   }
 
  private:
   template <class Visit>
-  void visit_surplus(std::uint64_t place, std::uint64_t end, Visit visit) const {
-    while (place < end) {
+  void visit_surplus(std::uint64_t position, std::uint64_t end, Visit visit) const {
+    while (position < end) {
       const auto number = static_cast<std::size_t>(
-          std::ranges::upper_bound(surplus_before_, place) - surplus_before_.begin() - 1);
+          std::ranges::upper_bound(surplus_before_, position) - surplus_before_.begin() - 1);
       const ShardEntry& shard = shards_[number];
-      const Path folder = work_.folder_of(shard.name);
+      const Path folder = staging_.folder_of(shard.name);
       const File file = File::open(folder / staged_name(shard.name));
       const Index index = load_staged_index(folder, shard);
-      for (; place < std::min(end, surplus_before_[number + 1]); ++place) {
+      for (; position < std::min(end, surplus_before_[number + 1]); ++position) {
         job_.checkpoint();
-        visit(file, index, counts_[number] + place - surplus_before_[number]);
+        visit(file, index, counts_[number] + position - surplus_before_[number]);
       }
     }
   }
 
   const Job& job_;
-  const StagingDir& work_;
+  const StagingDir& staging_;
   std::span<const std::uint64_t> counts_;
   std::vector<ShardEntry> shards_;
   std::vector<std::uint64_t> surplus_before_{0};
-  std::vector<std::uint64_t> lack_before_{0};
+  std::vector<std::uint64_t> deficit_before_{0};
 };
 
 }  // namespace
 
 std::vector<std::uint64_t> balanced_counts(std::span<const std::uint64_t> counts, std::size_t kept,
                                            bool equal) {
-  std::vector<std::uint64_t> levelled(counts.size());
-  if (kept == 0) return levelled;
+  std::vector<std::uint64_t> balanced(counts.size());
+  if (kept == 0) return balanced;
   const std::uint64_t total = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
   std::vector<std::size_t> fullest_first(kept);
   std::iota(fullest_first.begin(), fullest_first.end(), 0);
   std::ranges::stable_sort(fullest_first, std::greater(), [&](std::size_t i) { return counts[i]; });
   for (std::size_t rank = 0; rank < kept; ++rank) {
-    levelled[fullest_first[rank]] = (total / kept) + (!equal && rank < total % kept ? 1 : 0);
+    balanced[fullest_first[rank]] = (total / kept) + (!equal && rank < total % kept ? 1 : 0);
   }
-  return levelled;
+  return balanced;
 }
 
-void level(Job& job, std::size_t lanes, const StagingDir& work, std::span<StagedShard> shards,
-           std::span<const std::uint64_t> counts, const OnDrop& on_drop) {
-  const Rebalancer levelling(job, work, shards, counts);
-  if (!levelling.has_surplus()) return;
-  levelling.drop_the_rest(on_drop);
+void rebalance_shards(Job& job, std::size_t workers, const StagingDir& staging,
+                      std::span<StagedShard> shards, std::span<const std::uint64_t> counts,
+                      const OnDrop& on_drop) {
+  const Rebalancer rebalancer(job, staging, shards, counts);
+  if (!rebalancer.has_surplus()) return;
+  rebalancer.drop_unneeded(on_drop);
 
   const std::string tails_saved = "tails-saved-" + shards.front().entry.split;
-  const bool copies = !work.is_marked(tails_saved);
-  job.run_each(lanes, shards.size(), [&](std::size_t i) {
-    if (shards[i].entry.samples < counts[i]) shards[i] = levelling.extend(i, copies);
+  const bool copies = !staging.is_marked(tails_saved);
+  job.run_each(workers, shards.size(), [&](std::size_t i) {
+    if (shards[i].entry.samples < counts[i]) shards[i] = rebalancer.extend(i, copies);
   });
-  work.mark(tails_saved);
-  job.run_each(lanes, shards.size(), [&](std::size_t i) {
-    if (shards[i].entry.samples > counts[i]) shards[i] = levelling.cut(i);
+  staging.mark(tails_saved);
+  job.run_each(workers, shards.size(), [&](std::size_t i) {
+    if (shards[i].entry.samples > counts[i]) shards[i] = rebalancer.cut(i);
   });
 }
 

@@ -1,5 +1,5 @@
-// Evens out staged plain tars by moving samples between their tails, at a cost that grows with the
-// number of samples moved and not with the dataset.
+// Rebalancing: evens out staged, uncompressed tars by moving samples between their ends. The cost
+// grows with the number of samples moved, not with the dataset.
 #pragma once
 
 #include <functional>
@@ -12,17 +12,19 @@
 namespace shard {
 
 /// Sample counts that differ by at most one over the first `kept` shards, and are 0 for the rest.
-/// They take the fewest moves to reach. With `equal`, the remainder is left over.
+/// They need the fewest moves. With `equal`, the remainder is left over.
 std::vector<std::uint64_t> balanced_counts(std::span<const std::uint64_t> counts, std::size_t kept,
                                            bool equal);
 
 using OnDrop = std::function<void(const Index& index, std::size_t sample)>;
 
-/// Brings each shard of one split to its count, on up to `lanes` threads. Samples that no shard has
-/// room for go to `on_drop`. Every tail is durable in its new shard before any is cut, and the
-/// first indexes are kept, so after a crash the same call does the rest. The work must be sealed.
-/// Throws Error.
-void level(Job& job, std::size_t lanes, const StagingDir& work, std::span<StagedShard> shards,
-           std::span<const std::uint64_t> counts, const OnDrop& on_drop);
+/// Brings each shard of one split to its count, on up to `workers` threads. Samples that no shard
+/// has room for go to `on_drop`. Moved samples are durable before any shard is truncated, and the
+/// original indexes are kept, so the same call resumes after a crash. The staging directory must be
+/// sealed. Throws Error.
+void rebalance_shards(Job& job, std::size_t workers, const StagingDir& staging,
+                      std::span<StagedShard> shards, std::span<const std::uint64_t> counts,
+                      const OnDrop& on_drop);
+inline constexpr auto& level = rebalance_shards;  // FORWARDER
 
 }  // namespace shard

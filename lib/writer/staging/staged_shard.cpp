@@ -1,3 +1,4 @@
+// Writes a staged shard's indexes, and checks on resuming that its files are intact.
 #include "writer/staging/staged_shard.h"
 
 #include <algorithm>
@@ -9,12 +10,12 @@
 namespace shard {
 namespace {
 
-/// Returns its checksum.
-std::uint32_t write_dali_index(const Path& path, const Index& index, Format layout) {
+/// Returns the file's checksum.
+std::uint32_t write_dali_index(const Path& path, const Index& index, ShardType type) {
   const File file = File::create(path);
   std::uint64_t written = 0;
   std::uint32_t crc = 0;
-  encode_dali_index(index, layout, [&](std::string_view piece) {
+  encode_dali_index(index, type, [&](std::string_view piece) {
     file.write(written, as_bytes(piece));
     written += piece.size();
     crc = crc32c(as_bytes(piece), crc);
@@ -32,7 +33,7 @@ std::array<Path, 3> files_of(const Path& folder, const ShardEntry& shard) {
 
 StagedShard stage_indexes(const Path& folder, ShardEntry entry, const Index& index) {
   if (entry.has_dali_index()) {
-    entry.dali_crc = write_dali_index(folder / dali_name(entry.name), index, entry.type.format);
+    entry.dali_crc = write_dali_index(folder / dali_name(entry.name), index, entry.type);
   }
   write_file(folder / index_name(entry.name), index.encoded());
   entry.samples = index.samples();

@@ -1,3 +1,4 @@
+// StagedShard: a shard that is complete and durable, with its indexes, but not yet published.
 #pragma once
 
 #include <array>
@@ -8,17 +9,16 @@
 
 namespace shard {
 
-/// A shard that is whole and durable in a folder of its own, with its indexes.
 struct StagedShard {
   ShardEntry entry;  ///< Under the name that the plan gave it.
   FieldSets fields;
-  bool is_rebalanced = false;  ///< If so, its present indexes lie in rebalanced_folder().
+  bool is_rebalanced = false;  ///< If so, its current indexes are in rebalanced_folder().
 };
 
 inline Path rebalanced_folder(const Path& shard_folder) { return shard_folder / "levelled"; }
 
 /// Writes the indexes of a shard into `folder`, and syncs them. `entry` needs its name, split and
-/// form; and unless that is plain, its file's size and checksum.
+/// type and, if it is compressed, its file's size and checksum.
 StagedShard stage_indexes(const Path& folder, ShardEntry entry, const Index& index);
 
 /// Throws Error unless the index is there, as written.
@@ -28,7 +28,7 @@ Index load_staged_index(const Path& folder, const ShardEntry& shard);
 using StagedTimes = std::array<std::uint64_t, 3>;
 StagedTimes times_of(const Path& folder, const ShardEntry& shard);
 
-/// Whether the files are those that were staged. Only those with another time are read.
+/// Whether the files are those that were staged. Only files with a new time are read.
 bool is_intact(const Job& job, const Path& folder, const ShardEntry& shard,
                const StagedTimes& times);
 

@@ -1,3 +1,4 @@
+// Creates, marks and discards the folders of the staging directory, each atomically.
 #include "writer/staging/staging_dir.h"
 
 #include <fmt/format.h>
@@ -10,10 +11,10 @@ namespace {
 constexpr std::string_view plan_prefix = "plan-";
 constexpr std::string_view trash_prefix = "trash-";
 
-/// Plans are numbered, so that a later one replaces an earlier one with no moment between.
-std::vector<std::string> plan_names(const Path& work) {
-  if (file_type(work) != FileType::folder) return {};
-  std::vector<std::string> names = list_folder(work);
+/// Plans are numbered, so that a new plan replaces the old one atomically.
+std::vector<std::string> plan_names(const Path& staging) {
+  if (file_type(staging) != FileType::folder) return {};
+  std::vector<std::string> names = list_folder(staging);
   std::erase_if(names, [](const std::string& name) { return !name.starts_with(plan_prefix); });
   return names;
 }
@@ -40,7 +41,7 @@ std::optional<Path> StagingDir::plan_folder() const {
 }
 
 void StagingDir::prepare() const {
-  // A link in the work folder's place is removed, not followed.
+  // A link in place of the staging directory is removed, not followed.
   if (std::error_code unknown; std::filesystem::is_symlink(path_, unknown)) remove_file(path_);
   remove_tree(drafts());
   make_folder(drafts());
@@ -74,7 +75,7 @@ void StagingDir::seal() const {
 void StagingDir::discard(const Path& path) const {
   const Path trash = hidden_folder(dataset_) / (std::string(trash_prefix) + unique_name());
   if (!rename_if_there(path, trash)) return;
-  // Or a loss of power could bring back the folder without all of its files.
+  // Otherwise a power loss could bring back the folder without all of its files.
   sync_folder(shard::folder_of(path));
   remove_if_possible(trash);
 }
@@ -86,8 +87,8 @@ void StagingDir::empty_trash() const {
   }
 }
 
-DraftFolder::DraftFolder(const StagingDir& work, std::string_view subject)
-    : work_(work), path_(work.drafts() / fmt::format("{}.{}", subject, unique_name())) {
+DraftFolder::DraftFolder(const StagingDir& staging, std::string_view subject)
+    : staging_(staging), path_(staging.drafts() / fmt::format("{}.{}", subject, unique_name())) {
   const long result = retry_transient([&] { return os().make_folder(path_.c_str()); });
   if (result < 0) throw io_error(path_, "create the folder", static_cast<int>(-result));
 }
@@ -100,25 +101,27 @@ std::string_view DraftFolder::subject_of(std::string_view name) {
   return name.substr(0, name.rfind('.'));
 }
 
-bool DraftFolder::commit(const Path& place) {
+bool DraftFolder::commit(const Path& destination) {
   sync_folder(path_);
-  const long result = retry_transient([&] { return os().rename(path_.c_str(), place.c_str()); });
+  const long result =
+      retry_transient([&] { return os().rename(path_.c_str(), destination.c_str()); });
   if (result == -ENOTEMPTY || result == -EEXIST) return false;
-  if (result < 0) throw io_error(place, "move the folder into place", static_cast<int>(-result));
+  if (result < 0)
+    throw io_error(destination, "move the folder into place", static_cast<int>(-result));
   committed_ = true;
   return true;
 }
 
 Path DraftFolder::commit_as_plan() {
-  const std::vector<std::string> earlier = plan_names(work_.path());
+  const std::vector<std::string> earlier = plan_names(staging_.path());
   const std::uint64_t number =
       earlier.empty() ? 0
                       : parse_unsigned(earlier.back().substr(plan_prefix.size())).value_or(0) + 1;
-  Path place = work_.path() / fmt::format("{}{:09}", plan_prefix, number);
-  if (!commit(place)) throw io_error(place, "move the folder into place", EEXIST);
-  sync_folder(work_.path());
-  for (const std::string& name : earlier) work_.discard(work_.path() / name);
-  return place;
+  Path destination = staging_.path() / fmt::format("{}{:09}", plan_prefix, number);
+  if (!commit(destination)) throw io_error(destination, "move the folder into place", EEXIST);
+  sync_folder(staging_.path());
+  for (const std::string& name : earlier) staging_.discard(staging_.path() / name);
+  return destination;
 }
 
 }  // namespace shard

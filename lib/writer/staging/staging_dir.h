@@ -1,11 +1,12 @@
-// The work folder, in which a dataset takes shape. docs/format.md lists what it holds.
+// StagingDir: `.shardpack/work`, where a dataset is built before it is published. See
+// docs/format.md.
 #pragma once
 
 #include "dataset/dataset_files.h"
 
 namespace shard {
 
-/// Every change here is whole or not at all, so several processes may share it, and die at any
+/// Every change is atomic, so several processes may share the directory and die at any
 /// time. Thread-safe. Calls throw Error.
 class StagingDir {
  public:
@@ -15,24 +16,24 @@ class StagingDir {
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] Path drafts() const { return path_ / "drafts"; }
   [[nodiscard]] Path shards() const { return path_ / "shards"; }
-  /// It exists once the shard is whole and durable.
+  /// A shard's folder, which exists once the shard is complete and durable.
   [[nodiscard]] Path folder_of(std::string_view shard) const;
   /// The folder of the latest plan, if there is any.
   [[nodiscard]] std::optional<Path> plan_folder() const;
 
-  /// For a sole writer: makes the folders, and removes what dead writers left half done.
+  /// Needs the exclusive lock: makes the folders, and removes what dead writers left half done.
   void prepare() const;
-  /// For a sole writer: forgets the plan and all that was done for it.
+  /// Needs the exclusive lock: discards the plan and its shards.
   void start_afresh() const;
 
-  /// A mark tells later writers, durably, how far the work has come.
+  /// A mark is a durable empty file that tells later writers which steps are done.
   void mark(std::string_view name) const;
   [[nodiscard]] bool is_marked(std::string_view name) const;
-  /// From here on the staged shards change, so they can no longer be told from damaged ones.
+  /// Marks the start of rebalancing, after which staged shards no longer match their receipts.
   void seal() const;
   [[nodiscard]] bool is_sealed() const { return is_marked("sealed"); }
 
-  /// Takes a file or folder away at a stroke, and then deletes it as far as possible.
+  /// Renames a file or folder away atomically, and then deletes it as far as possible.
   void discard(const Path& path) const;
   /// Deletes what discard() could not, as far as possible.
   void empty_trash() const;
@@ -45,8 +46,8 @@ class StagingDir {
 /// A folder that gets its real name only when it is complete. Until then, destruction removes it.
 class DraftFolder {
  public:
-  /// Throws Error if the work folder is gone, and never makes it anew.
-  DraftFolder(const StagingDir& work, std::string_view subject);
+  /// Throws Error if the staging directory is gone, and never recreates it.
+  DraftFolder(const StagingDir& staging, std::string_view subject);
   DraftFolder(const DraftFolder&) = delete;
   DraftFolder& operator=(const DraftFolder&) = delete;
   ~DraftFolder();
@@ -55,13 +56,13 @@ class DraftFolder {
   /// The subject that a name in StagingDir::drafts() was made for.
   static std::string_view subject_of(std::string_view name);
 
-  /// Its files must be synced. Returns false if another writer's folder took `place` first.
-  bool commit(const Path& place);
+  /// Its files must be synced. Returns false if another writer's folder took `destination` first.
+  bool commit(const Path& destination);
   /// Makes it the latest plan, durably, and returns its new path.
   Path commit_as_plan();
 
  private:
-  const StagingDir& work_;
+  const StagingDir& staging_;
   Path path_;
   bool committed_ = false;
 };

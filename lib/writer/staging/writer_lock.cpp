@@ -1,3 +1,4 @@
+// Implements the writers' locks as byte-range locks on one file.
 #include "writer/staging/writer_lock.h"
 
 #include <thread>
@@ -7,14 +8,14 @@
 namespace shard {
 namespace {
 
-/// Each is a byte of the one lock file.
+/// Each lock is one byte of the lock file.
 constexpr std::uint64_t writing_byte = 0;
 constexpr std::uint64_t finishing_byte = 1;
 constexpr std::uint64_t first_part_byte = 2;
 
 Path lock_path(const Path& dataset) { return hidden_folder(dataset) / "lock"; }
 
-/// A shared lock outwaits another process that is only looking, or clearing up.
+/// Retries for two seconds, since another process may only be probing the lock or cleaning up.
 bool lock_shared(const File& file, std::uint64_t byte) {
   constexpr int attempts = 200;
   for (int attempt = 0; attempt < attempts; ++attempt) {
@@ -58,7 +59,7 @@ void WriterLock::claim_finishing() const {
 
 void WriterLock::enter_part(std::uint32_t part, const std::function<void()>& if_alone) const {
   if (file_.try_lock(first_part_byte + part, File::Lock::exclusive)) if_alone();
-  // Should a twin hang while it clears up, this run goes on unprotected: at worst it fails.
+  // If another run of this part hangs while cleaning up, this one continues unlocked and may fail.
   lock_shared(file_, first_part_byte + part);
 }
 

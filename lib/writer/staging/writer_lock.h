@@ -1,3 +1,4 @@
+// WriterLock: the right to write in a dataset's folder. It ends with the object or its process.
 #pragma once
 
 #include <functional>
@@ -6,10 +7,9 @@
 
 namespace shard {
 
-/// The right to write in a dataset's folder, which ends with this object or its process.
 class WriterLock {
  public:
-  /// These throw Error if another writer is in the way. The hidden folder must exist.
+  /// Both throw Error if another writer holds the lock. The hidden folder must exist.
   static WriterLock sole(const Path& dataset);
   /// Shared by the parts of a plan and their finisher, so that a part which hangs holds up nobody.
   static WriterLock shared(const Path& dataset);
@@ -21,7 +21,7 @@ class WriterLock {
   /// Calls `if_alone` unless another run of the same part is alive.
   void enter_part(std::uint32_t part, const std::function<void()>& if_alone) const;
 
-  /// For a sole writer that leaves nothing behind.
+  /// Deletes the lock file. Needs the exclusive lock.
   void remove() const { remove_file(file_.path()); }
 
  private:

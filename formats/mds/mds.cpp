@@ -1,11 +1,11 @@
-#include "formats/mds/layout.h"
+// MDS's JSON: the column description inside each shard, and index.json beside the shards.
+#include "formats/mds/mds.h"
 
 #include <utility>
 
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
 #include "formats/json/tree.h"
-#include "formats/mds/values.h"
 
 namespace shard::mds {
 namespace {
@@ -30,16 +30,16 @@ Tree file_entry(std::string_view name, std::uint64_t bytes) {
   return {{"basename", name}, {"bytes", bytes}, {"hashes", Tree::object()}};
 }
 
-/// The library would cast any number to the type asked for: 2.5, -1 and 1e99 too.
+/// nlohmann would cast any number, even 2.5, -1 or 1e99, to the requested type.
 template <class Whole>
-Whole whole(const Tree& value) {
+Whole unsigned_value(const Tree& value) {
   if (!value.is_number_unsigned() || !std::in_range<Whole>(value.get<std::uint64_t>()))
     throw FormatError("a size or a count in it is negative, fractional, too large or no number");
   return value.get<Whole>();
 }
 
 std::pair<std::string, std::uint64_t> parse_file_entry(const Tree& entry) {
-  return {entry.at("basename"), whole<std::uint64_t>(entry.at("bytes"))};
+  return {entry.at("basename"), unsigned_value<std::uint64_t>(entry.at("bytes"))};
 }
 
 }  // namespace
@@ -55,18 +55,6 @@ std::vector<MdsColumn> columns_for(std::span<const row::Column> fields) {
   return columns;
 }
 
-bool begins_as_shard(std::string_view start) {
-  if (start.size() < table_bytes(1)) return false;
-  const auto samples = load<std::uint32_t>(start.data());
-  const auto first = load<std::uint32_t>(&start[4]);
-  const std::uint64_t table = table_bytes(samples);
-  if (samples == 0 || first <= table || first - table > max_config_bytes) return false;
-  for (std::size_t at = 8; at + 4 <= std::min(table, start.size()); at += 4) {
-    if (load<std::uint32_t>(&start[at]) < load<std::uint32_t>(&start[at - 4])) return false;
-  }
-  return table >= start.size() || start[table] == '{';
-}
-
 std::string encode_config(std::span<const MdsColumn> columns, Codec codec) {
   return config_of(columns, codec).dump();
 }
@@ -76,8 +64,9 @@ std::vector<MdsColumn> parse_config(std::string_view config) try {
   std::vector<MdsColumn> columns;
   for (const Tree& name : tree.at("column_names")) {
     const Tree& size = tree.at("column_sizes").at(columns.size());
-    columns.push_back({name, tree.at("column_encodings").at(columns.size()),
-                       size.is_null() ? std::nullopt : std::optional(whole<std::uint32_t>(size))});
+    columns.push_back(
+        {name, tree.at("column_encodings").at(columns.size()),
+         size.is_null() ? std::nullopt : std::optional(unsigned_value<std::uint32_t>(size))});
   }
   return columns;
 } catch (const Tree::exception&) {
@@ -104,14 +93,14 @@ std::vector<ListedShard> parse_index(std::string_view text) try {
   for (const Tree& entry : tree.at("shards")) {
     if (!is_mds(entry)) throw FormatError("only some of the shards that it lists are MDS");
     ListedShard& shard =
-        shards.emplace_back(ListedShard{whole<std::uint64_t>(entry.at("samples"))});
+        shards.emplace_back(ListedShard{unsigned_value<std::uint64_t>(entry.at("samples"))});
     shard.files.push_back(parse_file_entry(entry.at("raw_data")));
     if (const Tree& zip = json::member(entry, "zip_data"); !zip.is_null())
       shard.files.push_back(parse_file_entry(zip));
   }
   return shards;
 } catch (const Tree::exception&) {
-  // Other programs use the name too. But to pass over a damaged index would hide missing shards.
+  // Other programs use the name too. But ignoring a damaged index would hide missing shards.
   if (text.find("\"column_encodings\"") == std::string_view::npos) return {};
   throw FormatError("it is not a valid index of MDS shards");
 }
