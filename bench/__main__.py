@@ -1,12 +1,14 @@
 """The command line of `./dev bench`: runs the chosen benchmarks and prints their table."""
 
 import argparse
+import functools
 import itertools
 import os
 import tempfile
 from pathlib import Path
 
 from bench.audit import auditing, searching
+from bench.baseline import against_baseline
 from bench.conversion import adopting, compressing, converting
 from bench.corpora import load_photographs, make_photos, make_small
 from bench.images import decoding, resizing, validating
@@ -38,6 +40,9 @@ def parse_arguments():
     parser.add_argument(
         "--only", choices=SHARED_CORPUS | OWN_CORPUS, action="append", help="run only these"
     )
+    parser.add_argument(
+        "--baseline", type=Path, help="another build folder, to time in place of the peers"
+    )
     parser.add_argument("--corpus", choices=["photos", "small"], help="only this corpus")
     parser.add_argument("--storage", choices=["disk", "tmpfs"], help="only this storage")
     parser.add_argument("--rounds", type=int, default=3)
@@ -53,6 +58,8 @@ def main():
     storages = [args.storage] if args.storage else ["disk", "tmpfs"]
     chosen = args.only or [*SHARED_CORPUS, *OWN_CORPUS]
     benchmarks = [SHARED_CORPUS[name] for name in chosen if name in SHARED_CORPUS]
+    if args.baseline:
+        chosen, benchmarks = [], [functools.partial(against_baseline, args.baseline)]
     for name, storage in itertools.product(corpora, storages) if benchmarks else []:
         parent = args.tmpfs if storage == "tmpfs" else args.disk or args.build
         with tempfile.TemporaryDirectory(prefix="bench-", dir=parent) as scratch:

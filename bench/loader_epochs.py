@@ -23,6 +23,13 @@ def ours(dataset, decodes):
     return lambda: (len(batch["__key__"]) for batch in loader)
 
 
+def by_number(dataset):
+    import shardpack
+
+    samples = shardpack.Dataset(dataset)
+    return lambda: (bool(samples[number]) for number in range(len(samples)))
+
+
 def tars(dataset):
     return sorted(map(str, Path(dataset).glob("*.tar")))
 
@@ -73,6 +80,7 @@ def dali(dataset):
 LOADERS = {
     "raw": functools.partial(ours, decodes=False),
     "crop": functools.partial(ours, decodes=True),
+    "by_number": by_number,
     "webdataset": webdataset_raw,
     "pillow": webdataset_pillow,
     "dali": dali,
