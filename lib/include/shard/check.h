@@ -1,3 +1,4 @@
+// check(): verifies a dataset, shards or loose files, and reports what is damaged.
 #pragma once
 
 #include <shard/audit.h>
@@ -18,10 +19,10 @@ struct CheckOptions {
   /// loose images, and folders that hold some.
   std::vector<std::string> inputs;
   bool quick = false;   ///< Compare sizes and counts only.
-  bool images = false;  ///< Also validate the images in shards. Loose ones always are.
+  bool images = false;  ///< Also validate the images in shards. Loose images always are.
   std::uint64_t max_pixels = default_max_pixels;
-  std::vector<Reader> readers;  ///< Also tell where these would lose or change data.
-  Part part;  ///< Of the shards or images. If all parts are sound, so is the whole.
+  std::vector<Reader> readers;  ///< Also report where these readers would lose or change data.
+  Part part;  ///< The shards or images to check. If every part is intact, so is the whole.
   AuditOptions audit;
 };
 
@@ -30,18 +31,18 @@ enum class Coverage : std::uint8_t {
   full,       ///< Every byte was compared with a stored checksum.
   structure,  ///< Everything was read, but some of it has no stored checksums.
   sizes,      ///< Only sizes and counts were compared.
-  sample,     ///< Only some samples were read. It says nothing certain of the others.
+  sample,     ///< Only some samples were read. Nothing is proven about the others.
 };
 
 struct CheckResult {
   InputKind kind = InputKind::dataset;
   Coverage coverage = Coverage::full;
   std::uint64_t shards = 0;
-  std::uint64_t samples = 0;  ///< Found, whether intact or not. When quick: as recorded.
-  std::uint64_t images = 0;   ///< Validated. Unless audited, each loose one is a sample.
+  std::uint64_t samples = 0;  ///< Found, intact or not. With `quick`, the recorded count.
+  std::uint64_t images = 0;   ///< Validated. Without an audit, each loose image is a sample.
   std::uint64_t bytes = 0;
   Findings findings;
-  std::vector<ShardInfo> shard_list;  ///< With the samples that were found, or else recorded.
+  std::vector<ShardInfo> shard_list;  ///< Sample counts as found, or else as recorded.
   AuditResult audit;
   double seconds = 0;
 

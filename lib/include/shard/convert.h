@@ -1,5 +1,4 @@
-// Jobs that read shards of any format, and write them in another shape. Each throws Error, and
-// none changes its inputs.
+// convert(), repair() and unpack(): jobs that read shards, leave them unchanged, and throw Error.
 #pragma once
 
 #include <shard/pack.h>
@@ -7,14 +6,14 @@
 namespace shard {
 
 struct ConvertOptions {
-  /// Its sources are datasets or shards, as for check(); `-` is standard input. What concerns loose
-  /// files and tables is an Error unless the sources are such files.
+  /// The sources are datasets or shards, as for check(); `-` is standard input. Options for loose
+  /// files and tables are an Error unless the sources are loose files.
   PackOptions pack;
 
-  std::vector<std::string> fields;  ///< If any are named, only those are kept.
+  std::vector<std::string> fields;  ///< The fields to keep. Empty keeps all.
   std::vector<std::string> dropped_fields;
   std::vector<std::pair<std::string, std::string>> renamed_fields;
-  bool rekey = false;  ///< Make keys safe for every reader, and give repeated ones a suffix.
+  bool rekey = false;  ///< Make keys safe for every reader, and give repeated keys a suffix.
 };
 
 /// Damage in the inputs is an Error of the kind `data`.
@@ -40,13 +39,13 @@ struct UnpackResult {
   std::uint64_t shards = 0;
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t kept_files = 0;  ///< Of those: the ones that were there already, with that content.
+  std::uint64_t kept_files = 0;  ///< Of `files`: those that already existed with the same content.
   Findings findings;
   double seconds = 0;
 };
 
-/// Writes each member as a file, under its original path. It never writes outside `output`, and
-/// never over a file.
+/// Writes each member as a file, under its original path. Never writes outside `output`, and
+/// never overwrites a file.
 UnpackResult unpack(const UnpackOptions& options, const Runtime& runtime = {});
 
 }  // namespace shard

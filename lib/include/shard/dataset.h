@@ -1,3 +1,4 @@
+// Dataset: reads the samples of a published dataset, by number, by key or in order.
 #pragma once
 
 #include <cstddef>
@@ -25,11 +26,11 @@ struct DatasetInfo {
   std::uint64_t bytes = 0;
   std::vector<std::string> fields;
   std::vector<std::string> classes;  ///< A sample's `cls` field is a position in this list.
-  std::vector<ShardInfo> shards;     ///< Those of one split are adjacent.
+  std::vector<ShardInfo> shards;     ///< The shards of one split are adjacent.
   std::uint64_t skipped = 0;         ///< Samples that packing left out.
   std::map<std::string, std::uint64_t> skipped_by_reason;
   std::string format = "webdataset";  ///< Or `tfrecord`, `mds` or `parquet`.
-  std::string compression = "none";   ///< Of the whole files: `gzip`, `zstd`, `xz` or `bzip2`.
+  std::string compression = "none";   ///< Or, for whole files: `gzip`, `zstd`, `xz` or `bzip2`.
 };
 
 /// In pixels, as stored: an EXIF orientation is not applied.
@@ -41,13 +42,13 @@ struct ImageSize {
 struct Member {
   std::string field;
   std::string source;        ///< The file it came from, relative to its source; empty if none.
-  std::uint64_t offset = 0;  ///< Of the payload, in its shard once that is decompressed.
+  std::uint64_t offset = 0;  ///< Of the payload, in the uncompressed shard.
   std::uint64_t size = 0;
   std::uint32_t crc32c = 0;
-  /// For an image that packing looked at: its size in the shard, and in its source file.
+  /// For an image that packing validated: its size in the shard, and in its source file.
   std::optional<ImageSize> image_size;
   std::optional<ImageSize> original_image_size;
-  /// For a number that its shard stores in binary: its digits, which Dataset::read() gives.
+  /// For a number that is stored in binary: its decimal digits, as Dataset::read() returns them.
   std::optional<std::string> value;
 };
 
@@ -61,7 +62,7 @@ struct Sample {
   [[nodiscard]] const Member* find(std::string_view field) const;
 };
 
-/// Reads a published dataset. Any number of threads may share one. Every call may throw Error.
+/// Thread-safe. Every call may throw Error.
 class Dataset {
  public:
   explicit Dataset(const std::filesystem::path& folder);

@@ -1,5 +1,6 @@
-// Jobs that change a dataset in place. Each throws Error, and after any crash there is the old
-// dataset, the new one, or one that check() calls unfinished and the same call completes.
+// adopt(), add() and remove_samples(): jobs that change a dataset in place.
+// Each throws Error. A crash leaves the old dataset, the new one, or an unfinished one that check()
+// reports and that repeating the call completes.
 #pragma once
 
 #include <shard/pack.h>
@@ -8,15 +9,14 @@ namespace shard {
 
 struct AdoptOptions {
   std::vector<std::string> inputs;  ///< Tars in one folder, as for check().
-  bool overwrite = false;  ///< Forget what is on record, and take the tars as they are now.
+  bool overwrite = false;  ///< Discard any earlier index, and take the tars as they are now.
 };
 
-/// Gives other people's tars a manifest, indexes and checksums, all in a hidden folder.
+/// Gives tars from other tools a manifest, indexes and checksums, all in a hidden folder.
 PackResult adopt(const AdoptOptions& options, const Runtime& runtime = {});
 
-/// Appends the sources to the dataset in `output`, as new shards. Its stored options apply where
-/// these are at their defaults, and always for images and the format. The result describes the
-/// whole dataset.
+/// Appends the sources to the dataset in `output`, as new shards. The result describes the whole
+/// dataset. Stored options replace any left at their defaults, and always set images and format.
 PackResult add(const PackOptions& options, const Runtime& runtime = {});
 
 struct RemoveOptions {
@@ -32,10 +32,10 @@ struct RemovedSample {
 };
 
 struct RemoveResult {
-  DatasetInfo dataset;  ///< As it is now, or after a dry run, was before.
+  DatasetInfo dataset;  ///< After the removal; unchanged after a dry run.
   std::vector<RemovedSample> removed;
   std::vector<std::string> not_found;
-  std::uint64_t removed_mentions = 0;  ///< Lines of the list of skipped files.
+  std::uint64_t removed_mentions = 0;  ///< Lines erased from the list of skipped files.
   std::vector<std::string> rewritten_shards;
   std::vector<std::string> deleted_shards;
   bool is_uneven = false;  ///< Some shards of one split differ by more than a sample.
@@ -43,7 +43,7 @@ struct RemoveResult {
   double seconds = 0;
 };
 
-/// It is an Error of the kind `data` if no line matches anything, unless it is to rebalance.
+/// Throws an Error of the kind `data` if no line matches anything, unless `rebalance` is set.
 RemoveResult remove_samples(const RemoveOptions& options, const Runtime& runtime = {});
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// Error: the exception that the library throws, with its location and the options that would help.
 #pragma once
 
 #include <cstdint>
@@ -20,13 +21,13 @@ struct Location {
 std::string to_string(const Location& where);
 
 enum class ErrorKind : std::uint8_t {
-  usage,      ///< The request cannot be carried out as it stands.
+  usage,      ///< The options or arguments are wrong.
   io,         ///< The system refused or failed.
   data,       ///< The input is at fault.
   cancelled,  ///< Runtime::cancel was set.
 };
 
-/// An option that an error message mentions, usually as the way out.
+/// An option that an error message mentions, usually as a remedy.
 struct OptionHint {
   std::string name;   ///< As in `max_pixels`: the flag is `--max-pixels`.
   std::string value;  ///< Empty if the message suggests none.
@@ -36,7 +37,7 @@ struct OptionHint {
   std::size_t length = 0;
 };
 
-/// A failed operation. what() gives the place, the cause and the way out.
+/// what() gives the location, the cause and, after a `;`, what to do about it.
 class Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, Location where, const std::string& message);

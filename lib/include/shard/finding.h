@@ -1,3 +1,4 @@
+// Finding: a problem or a remark about the data. Unlike an Error, it does not stop the job.
 #pragma once
 
 #include <shard/error.h>
@@ -10,17 +11,16 @@ namespace shard {
 
 enum class Severity : std::uint8_t {
   error,    ///< Data is lost or wrong.
-  warning,  ///< The data is whole, but some readers will trip over it.
+  warning,  ///< The data is intact, but some readers will reject or misread it.
   note,
 };
 
-/// Something observed about the data. Unlike an Error, it does not stop the job.
 struct Finding {
   Severity severity = Severity::error;
   std::string code;  ///< Stable: programs may act on it. The manual lists every code.
   std::string message;
   Location where;
-  std::optional<double> score;  ///< What was measured, where a threshold made the finding.
+  std::optional<double> score;  ///< The measured value, if a threshold caused the finding.
 };
 
 struct FindingCount {
@@ -33,7 +33,7 @@ struct FindingCount {
 struct Findings {
   static constexpr std::size_t max_listed_per_code = 10'000;
 
-  std::vector<Finding> listed;       ///< Errors first, then by place.
+  std::vector<Finding> listed;       ///< Errors first, then by location.
   std::vector<FindingCount> counts;  ///< Of all findings, listed or not.
 
   [[nodiscard]] std::uint64_t count(Severity severity) const;

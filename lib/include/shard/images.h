@@ -1,3 +1,4 @@
+// ImageOptions: how the jobs that write shards validate, filter and rewrite images.
 #pragma once
 
 #include <array>
@@ -12,8 +13,8 @@ inline constexpr std::uint64_t default_max_pixels = std::uint64_t{1} << 28;
 
 enum class ImageMode : std::uint8_t {
   check,   ///< Validate, store the bytes untouched, and skip samples with a bad image.
-  trust,   ///< Do not look.
-  fix,     ///< As `check`, but rewrite the images that trip loaders, losslessly where possible.
+  trust,   ///< Do not validate.
+  fix,     ///< As `check`, but rewrite images that loaders mishandle, losslessly where possible.
   encode,  ///< Make every image an upright 8-bit JPEG, in the field `jpg`.
   /// `encode` if a size is given. Otherwise `trust` when converting, and `check` when packing.
   automatic,
@@ -22,14 +23,14 @@ enum class ImageMode : std::uint8_t {
 struct ImageOptions {
   ImageMode mode = ImageMode::automatic;
   std::uint64_t max_pixels = default_max_pixels;
-  /// The one field that is rewritten and filtered by. Needed to rewrite a sample of several images.
+  /// The field to rewrite and to filter by. Required to rewrite a sample that has several images.
   std::string field;
 
-  /// Filters on the original size. What they drop is listed, but does not count against the limit.
+  /// Filters on the original size. Dropped samples are listed, but do not count for `max_skipped`.
   std::optional<std::uint32_t> min_side;
   std::optional<double> max_aspect;
 
-  /// For `encode`: the most that the shorter side and the longer side may be.
+  /// For `encode`: upper limits on the shorter side and on the longer side.
   std::optional<std::uint32_t> resize;
   std::optional<std::uint32_t> max_side;
 
@@ -37,10 +38,10 @@ struct ImageOptions {
   std::optional<int> quality;  ///< From 1 to 100. By default 90, and 95 for `fix`.
   std::array<std::uint8_t, 3> background{255, 255, 255};  ///< What transparency is blended on.
   bool orient = true;             ///< Apply the EXIF orientation, or else keep it as a tag.
-  bool allow_misaligned = false;  ///< Resize or turn an image although its mask or boxes stay.
+  bool allow_misaligned = false;  ///< Resize or rotate an image even if it has a mask or boxes.
 };
 
-/// Each is from 0 to 1.
+/// Measures of an image's quality, each from 0 to 1.
 struct PictureScores {
   double sharpness = 0;
   double brightness = 0;

@@ -1,3 +1,4 @@
+// pack(): turns loose files, archives and tables into a dataset, on one node or on many.
 #pragma once
 
 #include <shard/dataset.h>
@@ -28,7 +29,7 @@ struct TargetOptions {
 struct PackOptions {
   std::vector<std::filesystem::path> sources;  ///< Folders, archives or files. Never modified.
   std::filesystem::path output;
-  std::filesystem::path scratch;  ///< For temporary files. By default they lie in the output.
+  std::filesystem::path scratch;  ///< For temporary files. By default inside `output`.
 
   Selection selection;
   TableOptions tables;
@@ -38,7 +39,7 @@ struct PackOptions {
   std::vector<std::pair<std::filesystem::path, std::string>> tree_fields;
 
   bool labels_from_dirs = false;  ///< The first folder, below the split's if any, is the class.
-  bool splits_from_dirs = false;  ///< The first folder is the split, in place of `split`.
+  bool splits_from_dirs = false;  ///< The first folder is the split, instead of `split`.
   std::string split;     ///< By default `train`, or the one that the input or the dataset has.
   double val_share = 0;  ///< Of the training samples, to be held out as the split `val`.
   std::filesystem::path classes_file;  ///< The classes in the order of their numbers.
@@ -48,29 +49,29 @@ struct PackOptions {
   Order order = Order::automatic;
   std::uint64_t seed = 0;
 
-  /// At most one of these two. With neither, shards hold up to about 256 MiB and come in eights.
+  /// Set at most one. By default shards hold up to about 256 MiB, and number a multiple of 8.
   std::optional<std::uint64_t> shards;
   std::optional<std::uint64_t> shard_bytes;
-  /// With either of these, the number of shards is a multiple of their product.
+  /// If either is set, the number of shards is a multiple of ranks x workers.
   std::optional<std::uint32_t> ranks;
   std::optional<std::uint32_t> workers;
   bool even = false;  ///< Drop the few samples that keep the training shards from being equal.
 
   SkipLimit max_skipped;
   bool overwrite = false;
-  /// Go on with the work in `output`, if any. It is an Error if that was for other sources or
-  /// options, unless `overwrite` lets it be replaced.
+  /// Continue any unfinished job in `output`. If that job had other sources or options, it is
+  /// replaced with `overwrite`, and is an Error without.
   bool resume = false;
   bool dry_run = false;  ///< Plan only: read no sample, and leave `output` untouched.
 
   TargetOptions target;
 };
 
-/// Of the images that were written.
+/// Counts of the images that were written.
 struct ImageCounts {
   std::uint64_t examined = 0;
   std::uint64_t rewritten = 0;
-  std::uint64_t troublesome = 0;  ///< Whole, but common loaders reject or misread them.
+  std::uint64_t troublesome = 0;  ///< Intact, but common loaders reject or misread them.
   std::uint64_t unchecked = 0;    ///< In a format that cannot be decoded here.
 };
 
@@ -85,26 +86,26 @@ struct Pairing {
 struct PackResult {
   DatasetInfo dataset;                 ///< As planned, if nothing was written.
   std::vector<Finding> first_skipped;  ///< A few, by path. The dataset lists them all.
-  std::uint64_t litter = 0;       ///< Files and folders such as `.DS_Store`, which are no samples.
-  std::uint64_t excluded = 0;     ///< Files and folders that the options ruled out.
-  std::vector<Pairing> pairings;  ///< After a dry run: the commonest few.
+  std::uint64_t litter = 0;            ///< Junk files and folders, such as `.DS_Store`.
+  std::uint64_t excluded = 0;          ///< Files and folders that the options ruled out.
+  std::vector<Pairing> pairings;       ///< After a dry run: the most common few.
   std::vector<Suggestion> suggestions;
   ImageCounts images;
   Findings findings;              ///< Warnings and notes.
   std::string io;                 ///< How the sources were read, in words.
-  std::uint64_t kept_shards = 0;  ///< Those that an earlier run had written.
+  std::uint64_t kept_shards = 0;  ///< Shards that an earlier run had written.
   bool was_finished = false;      ///< An earlier run had left nothing to do.
   std::uint64_t added = 0;        ///< By add(): the samples that are new.
-  std::uint32_t parts = 0;        ///< Of the plan, if it has any.
+  std::uint32_t parts = 0;        ///< From plan_parts(); otherwise 0.
   double seconds = 0;
-  std::map<std::string, double> seconds_by_step;  ///< As Progress names them.
+  std::map<std::string, double> seconds_by_step;  ///< By Progress::step.
 };
 
 /// Packs files into a dataset and publishes it durably. Throws Error, in which case the
-/// output holds what it held before, or work that check() reports as unfinished.
+/// output holds what it held before, or a dataset that check() reports as unfinished.
 PackResult pack(const PackOptions& options, const Runtime& runtime = {});
 
-// The same in three steps, for many nodes that share the output's file system and see the sources
+// pack() in three steps, for many nodes that share the output's file system and see the sources
 // under the same paths. The result is that of pack(), byte for byte. Each throws Error.
 
 PackResult plan_parts(const PackOptions& options, std::uint32_t parts, const Runtime& runtime = {});

@@ -1,10 +1,10 @@
+// Part: one node's share of a job, which is the shards whose number modulo `count` is `index`.
 #pragma once
 
 #include <cstdint>
 
 namespace shard {
 
-/// One node's share of a job: the shards whose number leaves `index` when divided by `count`.
 struct Part {
   static constexpr std::uint32_t max_count = 1'000'000;
 

@@ -1,3 +1,4 @@
+// replay(): measures whether a node can read, verify and decode shards fast enough for its GPUs.
 #pragma once
 
 #include <shard/finding.h>
@@ -24,7 +25,8 @@ struct Preset {
 
 std::span<const Preset> presets();
 
-/// What the node is to prove: a preset, or a batch and a step time, or a rate of stored bytes.
+/// The rate that the node must sustain: a preset, or a batch and a step time, or a rate of stored
+/// bytes.
 struct Demand {
   std::string preset;
   std::optional<std::uint64_t> batch;  ///< Samples that each GPU takes in a step.
@@ -34,7 +36,7 @@ struct Demand {
   std::optional<std::uint64_t> gpus;              ///< By default 1.
   std::optional<std::uint64_t> sample_bytes;      ///< As it reaches the GPU. By default measured.
   std::optional<double> min_utilisation;          ///< By default the preset's, or 0.9.
-  std::optional<std::uint64_t> prefetch_batches;  ///< That may wait for each GPU. By default 8.
+  std::optional<std::uint64_t> prefetch_batches;  ///< Queue length of each GPU. By default 8.
 };
 
 enum class Device : std::uint8_t { automatic, cuda, host };
@@ -44,8 +46,8 @@ enum class Decode : std::uint8_t { automatic, none, cpu, gpu };
 
 struct ReplayOptions {
   std::vector<std::string> inputs;  ///< As for check().
-  Demand demand;                    ///< Of this node alone.
-  Part part;                        ///< The shards that it reads.
+  Demand demand;                    ///< For this node alone.
+  Part part;                        ///< The shards that this node reads.
 
   Device device = Device::automatic;
   Decode decode = Decode::automatic;
@@ -60,7 +62,7 @@ struct ReplayOptions {
 
   std::optional<std::uint64_t> block_bytes;
   std::optional<std::uint64_t> depth;  ///< Blocks in each ring.
-  bool sweep = false;                  ///< Try sizes, depths and threads, and go on with the best.
+  bool sweep = false;                  ///< Try block sizes, depths and threads; use the best.
 };
 
 struct Rate {
@@ -72,29 +74,29 @@ struct Stage {
   std::string name;  ///< `read`, `verify`, `decode`, `gpu_copy`, or `together` for all at once.
   bool measured = false;
   std::string detail;  ///< How the stage ran, or why it did not.
-  double seconds = 0;  ///< What one of its threads spent in it during the main run, on average.
-  /// In the stage's own bytes: stored ones, decoded ones, or those on the link.
+  double seconds = 0;  ///< The mean time that a thread spent in this stage during the main run.
+  /// The bytes are stored, decoded or copied to the GPU, depending on the stage.
   std::optional<Rate> supply;
   std::optional<Rate> demand;
   bool falls_short = false;
 };
 
-/// What the emulated accelerators went through.
+/// How busy the emulated accelerators were, and how long they stalled.
 struct Emulation {
   std::uint64_t steps = 0;
   double utilisation = 0;
-  /// Of the wait before each step but the first.
+  /// A stall is the wait before any step but the first.
   double stall_p50_seconds = 0;
   double stall_p99_seconds = 0;
   double stall_worst_seconds = 0;
-  std::vector<double> stall_seconds_by_rank;  ///< Each stall is put down to the last to be ready.
-  std::optional<std::size_t> slowest_rank;    ///< Nothing if there was no stall.
+  std::vector<double> stall_seconds_by_rank;  ///< A stall counts for the rank that was ready last.
+  std::optional<std::size_t> slowest_rank;    ///< Empty if there was no stall.
 };
 
-/// The demand as it was understood, and how the supply compares.
+/// The demand with its defaults filled in, and how the supply compares.
 struct Balance {
   std::string workload;  ///< A preset's label, or empty.
-  /// These four are 0 if the demand is a rate of stored bytes.
+  /// The next four are 0 if the demand is a rate of stored bytes.
   std::uint64_t gpus = 0;
   std::uint64_t batch = 0;
   double step_seconds = 0;
@@ -107,7 +109,7 @@ struct Balance {
   std::uint64_t max_gpus = 0;
 };
 
-/// A stretch of the main run.
+/// A time span of the main run.
 struct Interval {
   double end_seconds = 0;
   Rate rate;
@@ -129,10 +131,10 @@ struct SweepPoint {
 struct Node {
   std::string host;
   std::string cpu;
-  unsigned cpus = 0;  ///< That the process may use.
+  unsigned cpus = 0;  ///< Available to the process.
   std::uint64_t memory_bytes = 0;
   std::string storage;
-  std::vector<std::string> gpus;  ///< Those that were used.
+  std::vector<std::string> gpus;  ///< Only the GPUs that were used.
   std::vector<std::string> versions;
 };
 
@@ -143,19 +145,20 @@ enum class Verdict : std::uint8_t { measured, pass, fail, inconclusive };
 
 struct ReplayResult {
   Verdict verdict = Verdict::measured;
-  std::vector<std::string> reasons;  ///< Why it failed.
-  std::vector<std::string> doubts;   ///< Why it could not pass, had nothing failed.
+  std::vector<std::string> reasons;  ///< Why the run failed.
+  std::vector<std::string> doubts;   ///< Why the run cannot pass, even if nothing failed.
   std::vector<std::string> advice;
 
-  /// Of the main run: that with emulated accelerators if there are any, or else one at full speed.
-  std::uint64_t samples = 0;      ///< That verified and decoded.
-  std::uint64_t raw_samples = 0;  ///< Those and the others.
+  /// These describe the main run: the one with emulated accelerators, or else the one at full
+  /// speed.
+  std::uint64_t samples = 0;      ///< Verified and decoded successfully.
+  std::uint64_t raw_samples = 0;  ///< Including the rejected samples.
   std::uint64_t bytes = 0;        ///< Stored.
   double seconds = 0;
   double warm_up_seconds = 0;
   std::vector<Interval> timeline;
   std::vector<Interval> repeats;
-  double spread = 0;  ///< Between the best repeat and the worst, as a share of their mean.
+  double spread = 0;  ///< The best repeat minus the worst, as a share of the mean.
 
   std::vector<Stage> stages;
   std::optional<Balance> balance;
@@ -167,14 +170,14 @@ struct ReplayResult {
   std::uint64_t storage_bytes = 0;  ///< What the kernel fetched from block devices meanwhile.
   Device device = Device::host;     ///< Where the data ended up. Never `automatic`.
   Decode decode = Decode::none;     ///< Never `automatic`.
-  std::optional<bool> gds_direct;   ///< If cuFile was used, and tells.
+  std::optional<bool> gds_direct;   ///< Empty unless cuFile was used and reports it.
   Node node;
 
   std::string fingerprint;  ///< Of the shards' names, sizes and, if on record, checksums.
   Part part;
   std::string whole_fingerprint;  ///< The same for every part of one set of shards.
   std::uint64_t shards = 0;
-  std::uint64_t shards_covered = 0;  ///< That went the whole way at least once.
+  std::uint64_t shards_covered = 0;  ///< Shards read completely at least once.
   std::uint64_t dataset_bytes = 0;
   double stored_sample_bytes = 0;
   double sample_bytes = 0;            ///< As it reaches the GPU.
@@ -183,8 +186,7 @@ struct ReplayResult {
   Findings findings;
 };
 
-/// Replays shards as a training job would, verifies them, times that, and judges it against the
-/// demand. Throws Error.
+/// Reads shards as a training job would, and compares the rate with the demand. Throws Error.
 ReplayResult replay(const ReplayOptions& options, const Runtime& runtime = {});
 
 }  // namespace shard

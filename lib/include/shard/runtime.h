@@ -1,3 +1,4 @@
+// Runtime: a job's threads, memory, I/O engine, cancellation and progress. None changes its output.
 #pragma once
 
 #include <atomic>
@@ -11,13 +12,13 @@ namespace shard {
 std::string_view version();
 
 enum class IoEngine : std::uint8_t {
-  automatic,  ///< Plain calls for data in memory; otherwise io_uring if it works, else threads.
+  automatic,  ///< Blocking calls for cached data; otherwise io_uring if it works, else threads.
   uring,
   threads,
 };
 
 struct Progress {
-  std::string_view step;  ///< For people, such as `scanning`. A release may have others.
+  std::string_view step;  ///< For display, such as `scanning`. Names may change in a release.
   std::uint64_t items = 0;
   std::uint64_t bytes = 0;
   std::uint64_t total_bytes = 0;  ///< 0 while unknown.
@@ -25,7 +26,6 @@ struct Progress {
   double total_seconds = 0;       ///< 0 unless the step lasts a set time.
 };
 
-/// How a job runs. Nothing here changes its output.
 struct Runtime {
   unsigned threads = 0;  ///< 0 takes every CPU that the affinity mask and cgroup quota allow.
   IoEngine io = IoEngine::automatic;

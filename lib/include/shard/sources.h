@@ -10,50 +10,50 @@
 
 namespace shard {
 
-/// What two images with one stem, such as `a.jpg` and `a.png`, are.
+/// How to treat two images with the same stem, such as `a.jpg` and `a.png`.
 enum class SameStem : std::uint8_t { refuse, pair, separate };
 
-/// More samples may not be skipped than the larger of these two allows.
+/// The most samples that a job may skip. The larger of the two limits applies.
 struct SkipLimit {
   std::uint64_t samples = 100;
   double percent = 1;
 };
 
-/// Which files and samples are taken. What is not, is listed.
+/// Which files and samples to take. Those left out are listed.
 struct Selection {
   std::vector<std::string> include;  ///< Globs. With none, all files.
   std::vector<std::string> exclude;
-  std::filesystem::path files_from;  ///< A list in place of a walk; `-` is standard input.
+  std::filesystem::path files_from;  ///< Paths to take instead of a walk; `-` is standard input.
   std::vector<std::string> require;  ///< Fields that a sample must have.
   bool dedup = false;                ///< Keep one of the samples that have the same content.
 };
 
-/// What becomes of a sample that several rows name. Rows that are alike count as one unless `all`.
+/// How to treat a sample that several rows name. Identical rows count as one, except with `all`.
 enum class RepeatedRows : std::uint8_t { skip, first, all };
 
 struct TableOptions {
   /// CSV, TSV, JSON, JSON Lines or lists. With none, Hugging Face's metadata files are used.
   std::vector<std::filesystem::path> files;
   std::vector<std::filesystem::path> coco_files;
-  std::string path_column;  ///< A name or a number. By default it is found.
-  /// Columns with their fields. The column `*` is all the others, and the field `-` is none.
+  std::string path_column;  ///< A name or a number. By default it is detected.
+  /// Pairs of column and field. The column `*` means all others, and the field `-` drops a column.
   std::vector<std::pair<std::string, std::string>> columns;
   RepeatedRows repeated_rows = RepeatedRows::skip;
-  std::optional<char> separator;  ///< By default it is found. A space is for a list.
+  std::optional<char> separator;  ///< By default it is detected. A space means a list.
   bool quotes = true;             ///< Whether quotes may enclose cells, or are text.
   std::string encoding;           ///< As iconv names it, for text with no byte-order mark.
 };
 
-/// What becomes of archives within a source. `ask` keeps them, unless they are most of its bytes.
+/// How to treat archives within a source. `ask` keeps them, unless they are most of its bytes.
 enum class Nested : std::uint8_t { ask, open, keep };
 
 struct ArchiveOptions {
   Nested nested = Nested::ask;
-  unsigned strip = 0;  ///< Folders to take off the paths in sources that are archives.
-  std::uint64_t max_expansion = 100;  ///< Past 1 GiB, how many times their size they may unpack to.
+  unsigned strip = 0;  ///< Leading folders to remove from the paths in a source archive.
+  std::uint64_t max_expansion = 100;  ///< Limit on unpacked over packed size, beyond 1 GiB.
 };
 
-/// What the sources' layout seems to want.
+/// Options that seem to suit the layout of the sources.
 struct Suggestion {
   std::string options;  ///< As they would be typed.
   std::string reason;
