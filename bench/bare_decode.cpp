@@ -1,4 +1,4 @@
-// The peer of --decode cpu: JPEGs in memory, decoded to RGB by libjpeg-turbo and nothing else.
+// The baseline for --decode cpu: JPEGs in memory, decoded to RGB by libjpeg-turbo and nothing else.
 // Usage: bare_decode FOLDER THREADS. Prints the images, the bytes of pixels and the seconds.
 #include <cstdio>
 // jpeglib.h needs FILE declared before it.

@@ -1,4 +1,4 @@
-// Sets verified replay from memory against a bare loop of pinned copies, on the first GPU.
+// Compares verified replay from memory with a bare loop of pinned copies, on the first GPU.
 // Usage: gpu_link [FOLDER IN MEMORY]
 #include <fmt/format.h>
 #include <shard/pack.h>
@@ -21,7 +21,7 @@ constexpr std::size_t rounds = 3;
 constexpr std::size_t sample_bytes = 110'000;
 constexpr std::size_t samples_in_a_shard = 300;
 
-/// DuplicateFinder this large reach the link's full rate.
+/// Copies this large reach the link's full rate.
 double bare_rate(const gpu::Gpu& device) {
   constexpr std::size_t bytes = 64 << 20;
   constexpr std::size_t queued = 8;

@@ -1,4 +1,4 @@
-// plan_names FOLDER NAMES MEMORY_BYTES: plans a tree that exists only in a stand-in for the
+// plan_names FOLDER NAMES MEMORY_BYTES: plans a tree that exists only in a fake
 // operating system, and prints the samples and each step's seconds. Scratch files are real.
 #include <dirent.h>
 #include <fcntl.h>
@@ -14,9 +14,9 @@ namespace shard {
 namespace {
 
 /// The source holds classes, and each class up to 100,000 photographs.
-class MadeUpTree final : public System {
+class FakeTree final : public System {
  public:
-  explicit MadeUpTree(std::uint64_t names) : names_(names) {}
+  explicit FakeTree(std::uint64_t names) : names_(names) {}
 
   long open(int folder, const char* path, int flags) override {
     const bool is_made_up = folder != AT_FDCWD;
@@ -25,16 +25,16 @@ class MadeUpTree final : public System {
     if (opened < 0) return opened;
     Cursor& cursor = cursors_.at(static_cast<std::size_t>(opened)) = {};
     if (is_made_up && *path == '.') {
-      cursor = {Kind::source, 0, divide_up(names_, names_per_class)};
+      cursor = {DescriptorKind::source, 0, divide_up(names_, names_per_class)};
     } else if (is_made_up) {
       const std::uint64_t first = std::stoull(path + 1) * names_per_class;
-      cursor = {Kind::a_class, first, std::min(first + names_per_class, names_)};
+      cursor = {DescriptorKind::a_class, first, std::min(first + names_per_class, names_)};
     }
     return opened;
   }
 
   long examine(int folder, const char* path, FileStatus& status) override {
-    if (folder == AT_FDCWD || cursor_of(folder).kind != Kind::a_class) {
+    if (folder == AT_FDCWD || cursor_of(folder).kind != DescriptorKind::a_class) {
       return System::examine(folder, path, status);
     }
     status = {.type = *path == '\0' ? FileType::folder : FileType::file,
@@ -44,16 +44,16 @@ class MadeUpTree final : public System {
 
   long list(int folder, std::span<char> into) override {
     Cursor& cursor = cursor_of(folder);
-    if (cursor.kind == Kind::real) return System::list(folder, into);
+    if (cursor.kind == DescriptorKind::real) return System::list(folder, into);
     constexpr std::size_t record_bytes = 64;
     std::size_t filled = 0;
     for (; cursor.next < cursor.end && filled + record_bytes <= into.size(); ++cursor.next) {
       dirent64 entry{.d_ino = cursor.next, .d_reclen = record_bytes};
-      if (cursor.kind == Kind::source) {
+      if (cursor.kind == DescriptorKind::source) {
         entry.d_type = DT_DIR;
         fmt::format_to(entry.d_name, "n{:08}", cursor.next);
       } else {
-        // Multiplying by an odd number shuffles, and repeats none.
+        // Multiplying by an odd number shuffles the numbers without repeating any.
         fmt::format_to(entry.d_name, "img_{:016x}.jpg", cursor.next * 0x9E3779B97F4A7C15);
       }
       std::memcpy(&into[filled], &entry, record_bytes);
@@ -65,10 +65,10 @@ class MadeUpTree final : public System {
  private:
   static constexpr std::uint64_t names_per_class = 100'000;
 
-  enum class Kind : std::uint8_t { real, source, a_class };
+  enum class DescriptorKind : std::uint8_t { real, source, a_class };
 
   struct Cursor {
-    Kind kind = Kind::real;
+    DescriptorKind kind = DescriptorKind::real;
     std::uint64_t next = 0;
     std::uint64_t end = 0;
   };
@@ -81,7 +81,7 @@ class MadeUpTree final : public System {
 
 void plan(const Path& folder, std::uint64_t names, std::uint64_t memory_bytes) {
   make_folder(folder / "source");
-  MadeUpTree tree(names);
+  FakeTree tree(names);
   const SystemOverride swap(tree);
   const PackResult result = plan_parts({.sources = {folder / "source"},
                                         .output = folder / "output",

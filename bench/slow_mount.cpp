@@ -17,9 +17,9 @@
 namespace {
 
 /// Sends replies in order, each when it is due.
-class Post {
+class ReplyQueue {
  public:
-  explicit Post(std::chrono::microseconds delay) : delay_(delay) {}
+  explicit ReplyQueue(std::chrono::microseconds delay) : delay_(delay) {}
 
   void send_later(std::function<void()> reply) {
     const std::scoped_lock lock(mutex_);
@@ -57,7 +57,7 @@ constexpr fuse_ino_t first_file = 1'000'000;
 /// A name begins with its inode's number.
 struct Tree {
   fuse_ino_t files = 0;
-  Post post;
+  ReplyQueue replies;
 
   static Tree& of(fuse_req_t request) { return *static_cast<Tree*>(fuse_req_userdata(request)); }
 
@@ -92,7 +92,7 @@ void look_up(fuse_req_t request, fuse_ino_t folder, const char* name) {
 }
 
 void examine(fuse_req_t request, fuse_ino_t inode, fuse_file_info* /*file*/) {
-  Tree::of(request).post.send_later([=] {
+  Tree::of(request).replies.send_later([=] {
     const struct stat status = status_of(inode);
     fuse_reply_attr(request, &status, 0);
   });
@@ -100,7 +100,7 @@ void examine(fuse_req_t request, fuse_ino_t inode, fuse_file_info* /*file*/) {
 
 void open_any(fuse_req_t request, fuse_ino_t /*inode*/, fuse_file_info* file) {
   file->direct_io = 1;  // or the kernel would add a stat to a read
-  Tree::of(request).post.send_later(
+  Tree::of(request).replies.send_later(
       [request, opened = *file] { fuse_reply_open(request, &opened); });
 }
 
@@ -131,7 +131,7 @@ void list(fuse_req_t request, fuse_ino_t folder, std::size_t bytes, off_t offset
 
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
-  Tree tree{std::stoull(argv[2]), Post(std::chrono::microseconds(std::stol(argv[3])))};
+  Tree tree{std::stoull(argv[2]), ReplyQueue(std::chrono::microseconds(std::stol(argv[3])))};
   const fuse_lowlevel_ops calls{.lookup = look_up,
                                 .getattr = examine,
                                 .open = open_any,

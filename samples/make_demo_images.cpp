@@ -1,4 +1,4 @@
-// Draws JPEGs of shapes on a grainy ground, a folder for each class:
+// Draws JPEGs of shapes on a noisy background, in a folder for each class:
 // make_demo_images FOLDER [COUNT]. They have about the size and the bit rate of ImageNet's.
 #include <cstdio>
 // jpeglib.h needs FILE declared before it.
@@ -25,42 +25,42 @@ constexpr std::array shapes{
     Shape{"ring", [](double x, double y) { return std::abs(std::hypot(x, y) - 0.8) < 0.2; }},
     Shape{"triangle", [](double x, double y) { return 2 * std::abs(x) < y + 1; }}};
 
-struct Picture {
+struct DemoImage {
   unsigned width = 0;
   unsigned height = 0;
   std::vector<JSAMPLE> rgb;
 };
 
-Picture draw(const Shape& shape, unsigned seed) {
+DemoImage draw(const Shape& shape, unsigned seed) {
   // The engine's output is standard, whereas that of the distributions varies by library.
   std::mt19937 random(seed);
   const auto between = [&](double low, double high) {
     return low + ((high - low) * static_cast<double>(random()) / std::mt19937::max());
   };
-  Picture picture{
+  DemoImage image{
       static_cast<unsigned>(between(420, 580)), static_cast<unsigned>(between(320, 440)), {}};
   const double radius = between(60, 130);
-  const double centre_x = between(radius, picture.width - radius);
-  const double centre_y = between(radius, picture.height - radius);
+  const double centre_x = between(radius, image.width - radius);
+  const double centre_y = between(radius, image.height - radius);
   const std::array ground{between(20, 110), between(20, 110), between(20, 110)};
   const std::array ink{between(140, 240), between(140, 240), between(140, 240)};
 
-  for (unsigned row = 0; row < picture.height; ++row) {
-    for (unsigned column = 0; column < picture.width; ++column) {
+  for (unsigned row = 0; row < image.height; ++row) {
+    for (unsigned column = 0; column < image.width; ++column) {
       const double x = (column - centre_x) / radius;
       const double y = (row - centre_y) / radius;
       const bool inside = std::abs(x) < 1 && std::abs(y) < 1 && shape.covers(x, y);
       const double light = (20 * std::sin(x + (2 * y))) + between(-22, 22);
       for (const double value : inside ? ink : ground) {
-        picture.rgb.push_back(static_cast<JSAMPLE>(std::clamp(value + light, 0.0, 255.0)));
+        image.rgb.push_back(static_cast<JSAMPLE>(std::clamp(value + light, 0.0, 255.0)));
       }
     }
   }
-  return picture;
+  return image;
 }
 
 /// libjpeg ends the program, with its own message, if a write fails.
-bool save(Picture picture, const std::filesystem::path& path) {
+bool save(DemoImage image, const std::filesystem::path& path) {
   std::FILE* file = std::fopen(path.c_str(), "wb");
   if (file == nullptr) return false;
   jpeg_compress_struct jpeg{};
@@ -68,15 +68,15 @@ bool save(Picture picture, const std::filesystem::path& path) {
   jpeg.err = jpeg_std_error(&errors);
   jpeg_create_compress(&jpeg);
   jpeg_stdio_dest(&jpeg, file);
-  jpeg.image_width = picture.width;
-  jpeg.image_height = picture.height;
+  jpeg.image_width = image.width;
+  jpeg.image_height = image.height;
   jpeg.input_components = 3;
   jpeg.in_color_space = JCS_RGB;
   jpeg_set_defaults(&jpeg);
   jpeg_set_quality(&jpeg, 94, TRUE);
   jpeg_start_compress(&jpeg, TRUE);
-  while (jpeg.next_scanline < picture.height) {
-    JSAMPROW row = &picture.rgb[std::size_t{3} * picture.width * jpeg.next_scanline];
+  while (jpeg.next_scanline < image.height) {
+    JSAMPROW row = &image.rgb[std::size_t{3} * image.width * jpeg.next_scanline];
     jpeg_write_scanlines(&jpeg, &row, 1);
   }
   jpeg_finish_compress(&jpeg);

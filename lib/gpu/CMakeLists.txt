@@ -1,14 +1,14 @@
 # shard_gpu is host code that calls the CUDA runtime and our kernel. Both come last in the link,
 # through shard_cudart, so that the tests can put a fake in their place.
 shard_module(. NAME gpu USES shard_io PRIVATE ${CMAKE_DL_LIBS}
-  EXCLUDE "cufile|library|link|nvjpeg|runtime") # these need the CUDA Toolkit
+  EXCLUDE "cufile|link|nvjpeg|runtime") # these need the CUDA Toolkit
 # An object of its own, since the loader takes it without the runtime.
 set_source_files_properties(driver.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT CUDAToolkit_FOUND)
   return()
 endif()
 
-target_sources(shard_gpu PRIVATE library.cpp link.cpp runtime.cpp)
+target_sources(shard_gpu PRIVATE link.cpp runtime.cpp)
 target_include_directories(shard_gpu SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(shard_gpu PRIVATE SHARD_HAS_CUDA)
 foreach(library nvjpeg cufile)

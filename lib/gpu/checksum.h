@@ -1,8 +1,7 @@
-// The arithmetic and the thread layout of the checksum kernel. It compiles for the host too, where
-// the tests run it thread by thread.
+// The CRC32C kernel's arithmetic and thread layout. The tests also run it on the host.
 //
-// A warp takes one piece. Each of its threads checksums one slice and multiplies the result by x to
-// the number of bits that follow the slice. The XOR of those products is the piece's CRC32C.
+// A warp takes one range. Each of its threads checksums one slice and multiplies the result by x to
+// the number of bits that follow the slice. The XOR of those products is the range's CRC32C.
 #pragma once
 
 #include <cstdint>
@@ -22,11 +21,11 @@ struct ChecksumRange {
 inline constexpr unsigned warp_threads = 32;
 inline constexpr unsigned block_threads = 256;
 
-constexpr unsigned blocks_for(unsigned pieces) {
-  return ((pieces * warp_threads) + block_threads - 1) / block_threads;
+constexpr unsigned blocks_for(unsigned ranges) {
+  return ((ranges * warp_threads) + block_threads - 1) / block_threads;
 }
 
-SHARD_HOST_DEVICE constexpr unsigned piece_of(unsigned block, unsigned thread) {
+SHARD_HOST_DEVICE constexpr unsigned range_of(unsigned block, unsigned thread) {
   return ((block * block_threads) + thread) / warp_threads;
 }
 
@@ -77,20 +76,20 @@ SHARD_HOST_DEVICE inline std::uint32_t checksum_slice(const ChecksumTables& tabl
   return ~state;
 }
 
-/// One thread's term of its piece's checksum. `thread` is its number in the block.
+/// One thread's term of its range's checksum. `thread` is its number in the block.
 SHARD_HOST_DEVICE inline std::uint32_t checksum_term(const ChecksumTables& tables,
-                                                     const std::uint8_t* slot, ChecksumRange piece,
+                                                     const std::uint8_t* slot, ChecksumRange range,
                                                      unsigned thread) {
   constexpr std::uint32_t round_bytes = warp_threads * quad_bytes;
-  const std::uint32_t slice_bytes = (piece.size + round_bytes - 1) / round_bytes * quad_bytes;
+  const std::uint32_t slice_bytes = (range.size + round_bytes - 1) / round_bytes * quad_bytes;
   const std::uint32_t begin = (thread % warp_threads) * slice_bytes;
-  if (begin >= piece.size) return 0;
-  const std::uint32_t size = piece.size - begin < slice_bytes ? piece.size - begin : slice_bytes;
-  const std::uint32_t after = piece.size - begin - size;
+  if (begin >= range.size) return 0;
+  const std::uint32_t size = range.size - begin < slice_bytes ? range.size - begin : slice_bytes;
+  const std::uint32_t after = range.size - begin - size;
   const std::uint32_t shift =
       crc_math::multiply(tables.shifts[0][after % ChecksumTables::digit_values],
                          tables.shifts[1][after / ChecksumTables::digit_values]);
-  return crc_math::multiply(checksum_slice(tables, slot + piece.offset + begin, size), shift);
+  return crc_math::multiply(checksum_slice(tables, slot + range.offset + begin, size), shift);
 }
 
 }  // namespace shard::gpu

@@ -1,5 +1,5 @@
+// Implements DirectStorage and DirectReader: GPUDirect Storage, through cuFile.
 #include <cufile.h>
-#include <fmt/format.h>
 
 #include <atomic>
 #include <cerrno>
@@ -19,7 +19,7 @@ struct CufileApi {
   SHARD_IMPORT(cuFileHandleRegister);
   SHARD_IMPORT(cuFileHandleDeregister);
   SHARD_IMPORT(cuFileRead);
-#ifdef CUFILE_GPU_UUID_LEN  // it came with the statistics
+#ifdef CUFILE_GPU_UUID_LEN  // defined by the versions that have statistics
   SHARD_IMPORT_IF_PRESENT(cuFileSetStatsLevel);
   SHARD_IMPORT_IF_PRESENT(cuFileStatsStart);
   SHARD_IMPORT_IF_PRESENT(cuFileGetStatsL3);
@@ -32,10 +32,9 @@ const CufileApi& cufile() {
 }
 
 Error failure(CUfileOpError code, std::string_view action, const Path& path = {}) {
-  return {ErrorKind::io,
-          {.path = path},
-          fmt::format("cuFile could not {}: {}; run gdscheck -p, or leave out --gds", action,
-                      cufileop_status_error(code))};
+  return make_error(ErrorKind::io, {.path = path},
+                    message("cuFile could not {}: {}; run gdscheck -p, or leave out <gds>", action,
+                            cufileop_status_error(code)));
 }
 
 void require(CUfileError_t status, std::string_view action, const Path& path = {}) {
@@ -54,8 +53,8 @@ bool start_counting() {
 }
 
 std::optional<bool> counted_as_direct(std::uint64_t our_reads) {
-  // The structure grows from version to version, in the middle. So a later library gets room to
-  // spare, and its figures are believed only if they add up.
+  // Later versions add members in the middle of the structure. So the library gets spare room, and
+  // its figures are believed only if they add up.
   std::vector<CUfileStatsLevel3_t> room(8);
   const CUfileStatsLevel3_t& stats = room.front();
   if (cufile().cuFileGetStatsL3(room.data()).err != CU_FILE_SUCCESS || stats.num_gpus == 0 ||
@@ -101,7 +100,7 @@ class CuFileReader final : public DirectReader {
     select(gpu_);
     std::size_t done = 0;
     while (done < bytes) {
-      // The pointer must be the one that was registered, so the place in the ring goes apart.
+      // The pointer must be the one that was registered, so the ring offset is passed separately.
       const ssize_t count = cufile().cuFileRead(handle_.get(), ring_.get(), bytes - done,
                                                 static_cast<off_t>(offset + done),
                                                 static_cast<off_t>(ring_offset + done));

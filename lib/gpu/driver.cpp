@@ -1,3 +1,4 @@
+// Implements driver.h by looking up the CUDA driver's functions in the running process.
 #include "gpu/driver.h"
 
 #include <dlfcn.h>
@@ -9,7 +10,7 @@ namespace shard::gpu {
 namespace {
 
 /// The driver's functions are part of a stable ABI, in which a status of 0 is success.
-class Driver {
+class LoadedDriver {
  public:
   template <class... Arguments>
   bool call(const char* name, Arguments... arguments) const {
@@ -62,7 +63,7 @@ class Driver {
 
 bool pin_for_program(std::span<std::byte> pages) {
   constexpr unsigned for_all_contexts = 1;
-  const Driver driver;
+  const LoadedDriver driver;
   return driver.in_any_context([&] {
     return driver.call("cuMemHostRegister_v2", static_cast<void*>(pages.data()), pages.size(),
                        for_all_contexts);
@@ -70,12 +71,12 @@ bool pin_for_program(std::span<std::byte> pages) {
 }
 
 bool await_program() {
-  const Driver driver;
+  const LoadedDriver driver;
   return driver.in_each_context([&] { return driver.call("cuCtxSynchronize"); });
 }
 
 void unpin_for_program(std::span<std::byte> pages) {
-  const Driver driver;
+  const LoadedDriver driver;
   driver.in_any_context(
       [&] { return driver.call("cuMemHostUnregister", static_cast<void*>(pages.data())); });
 }

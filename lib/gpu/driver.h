@@ -1,5 +1,5 @@
-// Pinning for a program that uses CUDA by itself, as PyTorch does. These calls go to the driver
-// that it has loaded and the contexts that it has made. They make none, and need no toolkit.
+// Pins memory in the CUDA contexts of the calling program, such as PyTorch's.
+// These calls use the driver that is already loaded. They create no context, and need no toolkit.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@ namespace shard::gpu {
 [[nodiscard]] bool pin_for_program(std::span<std::byte> pages);
 
 /// Waits for all work that the program has queued so far, on every stream of every GPU. Returns
-/// false if that is not certain to have ended.
+/// false if some of the work may still be running.
 [[nodiscard]] bool await_program();
 
 void unpin_for_program(std::span<std::byte> pages);

@@ -1,4 +1,4 @@
-// The ways to a GPU, with no CUDA header in sight. Whatever this build lacks is in absent.cpp.
+// The GPU interfaces: devices, copies, nvJPEG and cuFile. It includes no CUDA header.
 // Unless stated, an object is for one thread at a time, and every call may throw Error.
 #pragma once
 
@@ -33,16 +33,15 @@ GpuList find_gpus();
 /// Destruction waits for the device.
 class Link {
  public:
-  /// A slot takes one piece for each this many bytes of its size.
+  /// A slot takes at most its size divided by this many ranges.
   static constexpr std::size_t bytes_per_piece = 512;
 
   virtual ~Link() = default;
-  /// DuplicateFinder `bytes`, which lie in the host ring, to a slot, and checksums the pieces
-  /// there.
-  virtual void send(std::size_t slot, Bytes bytes, std::span<const ChecksumRange> pieces) = 0;
-  /// Checksums pieces of a slot that was filled in another way.
-  virtual void check(std::size_t slot, std::span<const ChecksumRange> pieces) = 0;
-  /// Waits for the pieces' CRC32Cs, which last until the slot is used again.
+  /// Copies `bytes`, which lie in the host ring, to a slot, and checksums the ranges there.
+  virtual void send(std::size_t slot, Bytes bytes, std::span<const ChecksumRange> ranges) = 0;
+  /// Checksums ranges of a slot that was filled in another way.
+  virtual void check(std::size_t slot, std::span<const ChecksumRange> ranges) = 0;
+  /// Waits for the ranges' CRC32Cs, which stay valid until the slot is used again.
   virtual std::span<const std::uint32_t> receive(std::size_t slot) = 0;
   /// Device addresses.
   [[nodiscard]] virtual std::span<std::byte> device_ring() const = 0;
@@ -53,13 +52,13 @@ class Link {
 std::unique_ptr<Link> make_link(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
                                 std::span<std::byte> host_ring);
 
-/// nvJPEG.
+/// Decodes batches of JPEGs through nvJPEG.
 class GpuJpegDecoder {
  public:
   virtual ~GpuJpegDecoder() = default;
   [[nodiscard]] virtual bool uses_hardware() const = 0;
-  /// Decodes to RGB in device memory, and waits. Tells for each file whether that was done. The
-  /// others may be sound all the same: nvJPEG blames a whole batch for one file.
+  /// Decodes to RGB in device memory, and waits. Returns whether each file was decoded. One that
+  /// was not may still be valid, since nvJPEG fails a whole batch for one bad file.
   virtual std::vector<bool> decode(std::span<const std::string_view> files) = 0;
 };
 
@@ -71,7 +70,7 @@ std::unique_ptr<GpuJpegDecoder> make_jpeg_decoder(const Gpu& gpu);
 class DirectReader {
  public:
   virtual ~DirectReader() = default;
-  /// Closes the file before it.
+  /// Closes the previous file.
   virtual void open(File file) = 0;
   /// Returns once the bytes are in the ring. Short only at the end of the file.
   virtual std::size_t read(std::uint64_t offset, std::size_t bytes, std::size_t ring_offset) = 0;
@@ -84,27 +83,23 @@ class DirectStorage {
   /// `device_ring` must outlive the reader.
   virtual std::unique_ptr<DirectReader> make_reader(const Gpu& gpu,
                                                     std::span<std::byte> device_ring) = 0;
-  /// Whether every read so far kept out of host memory; cuFile falls back to it in silence.
-  /// Nothing if this version of the library does not tell.
+  /// Whether every read so far bypassed host memory, to which cuFile silently falls back.
+  /// Empty if this version of the library does not report it.
   [[nodiscard]] virtual std::optional<bool> was_direct() const = 0;
 };
 
-/// As load_nvjpeg().
+/// Like load_nvjpeg().
 void load_cufile();
-/// Only where there is a GPU: without a driver, cuFile spins for ever.
+/// Call only if there is a GPU: without a driver, cuFile spins for ever.
 std::unique_ptr<DirectStorage> open_direct_storage();
 
-/// Shows a scope in Nsight Systems, as an NVTX range. Next to free when no profiler listens.
+/// Shows a scope in Nsight Systems, as an NVTX range. Almost free without a profiler.
 class Trace {
  public:
-  explicit Trace(const char* name) { begin(name); }
+  explicit Trace(const char* name);
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
-  ~Trace() { end(); }
-
- private:
-  static void begin(const char* name);
-  static void end();
+  ~Trace();
 };
 
 }  // namespace shard::gpu

@@ -1,10 +1,11 @@
+// The CUDA kernel that computes the CRC32C of ranges of device memory, one range for each warp.
 #include "gpu/kernel.h"
 
 namespace shard::gpu {
 namespace {
 
-__global__ void __launch_bounds__(block_threads) checksum_pieces(ChecksumLaunch launch) {
-  // Look-ups are scattered, which shared memory serves far better than the other kinds.
+__global__ void __launch_bounds__(block_threads) checksum_ranges(ChecksumLaunch launch) {
+  // Look-ups are scattered, which shared memory serves far better than global or constant memory.
   __shared__ ChecksumTables tables;
   const auto* from = reinterpret_cast<const std::uint32_t*>(launch.tables);
   auto* to = reinterpret_cast<std::uint32_t*>(&tables);
@@ -13,21 +14,21 @@ __global__ void __launch_bounds__(block_threads) checksum_pieces(ChecksumLaunch 
   }
   __syncthreads();
 
-  // A warp's threads share their piece, so they all leave here or all reach the shuffles.
-  const unsigned piece = piece_of(blockIdx.x, threadIdx.x);
-  if (piece >= launch.count) return;
-  std::uint32_t sum = checksum_term(tables, launch.slot, launch.pieces[piece], threadIdx.x);
+  // A warp's threads share their range, so they all leave here or all reach the shuffles.
+  const unsigned range = range_of(blockIdx.x, threadIdx.x);
+  if (range >= launch.count) return;
+  std::uint32_t sum = checksum_term(tables, launch.slot, launch.ranges[range], threadIdx.x);
   for (int distance = warp_threads / 2; distance > 0; distance /= 2) {
     sum ^= __shfl_xor_sync(~0U, sum, distance);
   }
-  if (threadIdx.x % warp_threads == 0) launch.checksums[piece] = sum;
+  if (threadIdx.x % warp_threads == 0) launch.checksums[range] = sum;
 }
 
 }  // namespace
 
 cudaError_t launch_checksums(const ChecksumLaunch& launch, cudaStream_t stream) {
-  cudaGetLastError();  // what another library left there is not this launch's fault
-  checksum_pieces<<<blocks_for(launch.count), block_threads, 0, stream>>>(launch);
+  cudaGetLastError();  // clears any error that another library left
+  checksum_ranges<<<blocks_for(launch.count), block_threads, 0, stream>>>(launch);
   return cudaGetLastError();
 }
 

@@ -1,3 +1,4 @@
+// launch_checksums(): starts the CUDA kernel that checksums ranges of device memory.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -10,8 +11,8 @@ namespace shard::gpu {
 struct ChecksumLaunch {
   const ChecksumTables* tables = nullptr;
   const std::uint8_t* slot = nullptr;
-  const ChecksumRange* pieces = nullptr;
-  std::uint32_t* checksums = nullptr;  ///< One for each piece.
+  const ChecksumRange* ranges = nullptr;
+  std::uint32_t* checksums = nullptr;  ///< One for each range.
   unsigned count = 0;                  ///< At least 1.
 };
 

@@ -1,24 +1,37 @@
+// Library: a shared library that is loaded on demand, so that the tools start without it.
 #pragma once
+
+#include <dlfcn.h>
 
 #include <string>
 
+#include "base/message.h"
+
 namespace shard::gpu {
 
-/// A shared library that is loaded on demand, so that the tools start without it. It is never
-/// unloaded: NVIDIA's libraries leave threads and exit handlers behind.
+/// It is never unloaded: NVIDIA's libraries leave threads and exit handlers behind.
 class Library {
  public:
-  /// Takes the copy that the process has already, if it has the function `witness`. Throws Error.
-  Library(std::string file, const char* witness);
+  /// Uses the copy that the process has already, if that defines `symbol`. Throws Error.
+  Library(std::string file, const char* symbol) : file_(std::move(file)) {
+    if (find(symbol) != nullptr) return;
+    handle_ = dlopen(file_.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle_ != nullptr) return;
+    throw_usage_error("",
+                      message("{}; install it, or add its folder to LD_LIBRARY_PATH", dlerror()));
+  }
 
   /// Null if this version lacks the function.
-  [[nodiscard]] void* find(const char* name) const;
-  /// Throws Error instead.
-  [[nodiscard]] void* require(const char* name) const;
+  [[nodiscard]] void* find(const char* name) const { return dlsym(handle_, name); }
+  /// Like find(), but throws Error if the function is missing.
+  [[nodiscard]] void* require(const char* name) const {
+    require_usage(find(name) != nullptr, "{} lacks {}; install a newer one", file_, name);
+    return find(name);
+  }
 
  private:
   std::string file_;
-  void* handle_;
+  void* handle_ = RTLD_DEFAULT;
 };
 
 }  // namespace shard::gpu

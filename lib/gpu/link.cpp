@@ -1,3 +1,5 @@
+// Implements DeviceLink with two CUDA streams, so that each copy overlaps the previous checksum
+// kernel.
 #include <algorithm>
 #include <cassert>
 
@@ -7,8 +9,6 @@
 namespace shard::gpu {
 namespace {
 
-/// DuplicateFinder have a stream of their own, so that the next one runs beside the last one's
-/// kernel.
 class CudaLink final : public Link {
  public:
   /// The GPU must be the current device.
@@ -16,50 +16,50 @@ class CudaLink final : public Link {
            std::span<std::byte> host_ring)
       : gpu_(gpu),
         slot_bytes_(slot_bytes),
-        slot_pieces_(slot_bytes / bytes_per_piece),
+        slot_ranges_(slot_bytes / bytes_per_piece),
         host_ring_(pin(gpu, host_ring)),
         host_tables_(gpu, 1),
-        host_pieces_(gpu, slots * slot_pieces_),
-        host_checksums_(gpu, slots * slot_pieces_),
+        host_ranges_(gpu, slots * slot_ranges_),
+        host_checksums_(gpu, slots * slot_ranges_),
         ring_(allocate(slots * slot_bytes)),
         tables_(allocate(sizeof(ChecksumTables))),
-        pieces_(allocate(slots * slot_pieces_ * sizeof(ChecksumRange))),
-        checksums_(allocate(slots * slot_pieces_ * sizeof(std::uint32_t))),
+        ranges_(allocate(slots * slot_ranges_ * sizeof(ChecksumRange))),
+        checksums_(allocate(slots * slot_ranges_ * sizeof(std::uint32_t))),
         slots_(slots) {
     *host_tables_.data() = make_checksum_tables();
     upload(tables_.get(), host_tables_.data(), sizeof(ChecksumTables));
   }
 
-  void send(std::size_t slot, Bytes bytes, std::span<const ChecksumRange> pieces) override {
+  void send(std::size_t slot, Bytes bytes, std::span<const ChecksumRange> ranges) override {
     assert(bytes.size() <= slot_bytes_);
     select(gpu_);
     upload(slot_start(slot), bytes.data(), bytes.size());
-    check(slot, pieces);
+    check(slot, ranges);
   }
 
-  void check(std::size_t slot, std::span<const ChecksumRange> pieces) override {
-    assert(pieces.size() <= slot_pieces_);
+  void check(std::size_t slot, std::span<const ChecksumRange> ranges) override {
+    assert(ranges.size() <= slot_ranges_);
     select(gpu_);
-    const std::size_t first = slot * slot_pieces_;
-    auto* device_pieces = static_cast<ChecksumRange*>(pieces_.get()) + first;
+    const std::size_t first = slot * slot_ranges_;
+    auto* device_ranges = static_cast<ChecksumRange*>(ranges_.get()) + first;
     auto* device_checksums = static_cast<std::uint32_t*>(checksums_.get()) + first;
-    Slot& state = slots_[slot];
-    state.pieces = pieces.size();
+    SlotState& state = slots_[slot];
+    state.ranges = ranges.size();
 
-    if (!pieces.empty()) {
-      std::ranges::copy(pieces, host_pieces_.data() + first);
-      upload(device_pieces, host_pieces_.data() + first, pieces.size_bytes());
+    if (!ranges.empty()) {
+      std::ranges::copy(ranges, host_ranges_.data() + first);
+      upload(device_ranges, host_ranges_.data() + first, ranges.size_bytes());
     }
     require(cudaEventRecord(state.copied.get(), copying_.get()), "record an event");
     require(cudaStreamWaitEvent(checking_.get(), state.copied.get(), 0), "order two streams");
-    if (!pieces.empty()) {
+    if (!ranges.empty()) {
       require(
           launch_checksums({static_cast<const ChecksumTables*>(tables_.get()), slot_start(slot),
-                            device_pieces, device_checksums, static_cast<unsigned>(pieces.size())},
+                            device_ranges, device_checksums, static_cast<unsigned>(ranges.size())},
                            checking_.get()),
           "start the checksum kernel");
       require(cudaMemcpyAsync(host_checksums_.data() + first, device_checksums,
-                              pieces.size() * sizeof(std::uint32_t), cudaMemcpyDeviceToHost,
+                              ranges.size() * sizeof(std::uint32_t), cudaMemcpyDeviceToHost,
                               checking_.get()),
               "fetch checksums");
     }
@@ -68,7 +68,7 @@ class CudaLink final : public Link {
 
   std::span<const std::uint32_t> receive(std::size_t slot) override {
     require(cudaEventSynchronize(slots_[slot].checked.get()), "complete a copy");
-    return {host_checksums_.data() + (slot * slot_pieces_), slots_[slot].pieces};
+    return {host_checksums_.data() + (slot * slot_ranges_), slots_[slot].ranges};
   }
 
   [[nodiscard]] std::span<std::byte> device_ring() const override {
@@ -76,10 +76,10 @@ class CudaLink final : public Link {
   }
 
  private:
-  struct Slot {
-    Event copied = make_event();
-    Event checked = make_event();
-    std::size_t pieces = 0;
+  struct SlotState {
+    CudaEvent copied = make_event();
+    CudaEvent checked = make_event();
+    std::size_t ranges = 0;
   };
 
   [[nodiscard]] std::uint8_t* slot_start(std::size_t slot) const {
@@ -93,18 +93,18 @@ class CudaLink final : public Link {
 
   Gpu gpu_;
   std::size_t slot_bytes_;
-  std::size_t slot_pieces_;
+  std::size_t slot_ranges_;
   Pinning host_ring_;
   PinnedArray<ChecksumTables> host_tables_;
-  PinnedArray<ChecksumRange> host_pieces_;
+  PinnedArray<ChecksumRange> host_ranges_;
   PinnedArray<std::uint32_t> host_checksums_;
   DeviceMemory ring_;
   DeviceMemory tables_;
-  DeviceMemory pieces_;
+  DeviceMemory ranges_;
   DeviceMemory checksums_;
-  std::vector<Slot> slots_;
-  Stream copying_ = make_stream();
-  Stream checking_ = make_stream();
+  std::vector<SlotState> slots_;
+  CudaStream copying_ = make_stream();
+  CudaStream checking_ = make_stream();
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What stands in for each part whose headers this build did not find.
+// Stubs that refuse each GPU feature whose headers this build did not find.
 #include "gpu/gpu.h"
 
 namespace shard::gpu {
@@ -18,8 +18,8 @@ std::unique_ptr<Link> make_link(const Gpu& /*gpu*/, std::size_t /*slots*/,
   refuse("the CUDA Toolkit");
 }
 
-void Trace::begin(const char* /*name*/) {}
-void Trace::end() {}
+Trace::Trace(const char* /*name*/) {}
+Trace::~Trace() = default;
 #endif
 
 #ifndef SHARD_HAS_NVJPEG

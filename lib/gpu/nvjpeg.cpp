@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+// Implements GpuJpegDecoder through nvJPEG, on the hardware decoder where there is one.
 #include <nvjpeg.h>
 
 #include <algorithm>
@@ -40,9 +40,9 @@ const NvjpegApi& nvjpeg() {
 
 void require(nvjpegStatus_t status, std::string_view action) {
   if (status == NVJPEG_STATUS_SUCCESS) return;
-  throw Error(ErrorKind::io, {},
-              fmt::format("nvJPEG could not {} (status {}); pass --decode cpu", action,
-                          static_cast<int>(status)));
+  throw make_error(ErrorKind::io, {},
+                   message("nvJPEG could not {} (status {}); pass <decode cpu>", action,
+                           static_cast<int>(status)));
 }
 
 /// False if the status blames the data. Throws if it blames the device.
@@ -64,7 +64,7 @@ class NvJpegDecoder final : public GpuJpegDecoder {
  public:
   /// The GPU must be the current device.
   explicit NvJpegDecoder(const Gpu& gpu) : gpu_(gpu), tails_(gpu, max_batch_images * tail_bytes) {
-    // Any refusal of the hardware will do: containers hide the unit in more ways than one.
+    // Any failure means no hardware decoder: containers hide it in several ways.
     uses_hardware_ = create(NVJPEG_BACKEND_HARDWARE) == NVJPEG_STATUS_SUCCESS;
     if (!uses_hardware_) require(create(NVJPEG_BACKEND_DEFAULT), "start");
     nvjpegJpegState_t state = nullptr;
@@ -84,7 +84,7 @@ class NvJpegDecoder final : public GpuJpegDecoder {
     std::vector<bool> decoded(files.size());
     NvJpegBatch batch;
     for (std::size_t number = 0; number < files.size(); ++number) {
-      std::optional<NvJpegImage> image = admit(files[number]);
+      std::optional<NvJpegImage> image = parse_image(files[number]);
       if (!image) continue;
       if (batch.images.size() == max_batch_images || batch.bytes + image->bytes > max_batch_bytes) {
         run(std::exchange(batch, {}), decoded);
@@ -124,7 +124,7 @@ class NvJpegDecoder final : public GpuJpegDecoder {
   }
 
   /// The whole file is parsed, since its header alone would let damage through to the hardware.
-  std::optional<NvJpegImage> admit(std::string_view file) {
+  std::optional<NvJpegImage> parse_image(std::string_view file) {
     const auto* data = reinterpret_cast<const unsigned char*>(file.data());
     if (!accepted(
             nvjpeg().nvjpegJpegStreamParse(handle_.get(), data, file.size(), 0, 0, parser_.get()),
@@ -212,7 +212,7 @@ class NvJpegDecoder final : public GpuJpegDecoder {
   DeviceMemory output_;
   std::size_t output_bytes_ = 0;
   PinnedArray<std::uint8_t> tails_;
-  Stream stream_ = make_stream();
+  CudaStream stream_ = make_stream();
 };
 
 }  // namespace

@@ -1,11 +1,12 @@
+// Implements runtime.h, and finds the GPUs, through the CUDA runtime.
 #include "gpu/runtime.h"
 
-#include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <mutex>
 
 #include "base/memory/numa.h"
+#include "base/message.h"
 
 namespace shard::gpu {
 namespace {
@@ -17,7 +18,7 @@ std::string version_text(int version) {
 std::optional<unsigned> numa_node_of([[maybe_unused]] int device) {
   int node = -1;
 #if CUDART_VERSION >= 12020
-  // Older drivers do not know the attribute, which costs the placement and nothing else.
+  // Older drivers do not know the attribute, which only costs the NUMA placement.
   if (cudaDeviceGetAttribute(&node, cudaDevAttrHostNumaId, device) != cudaSuccess) {
     cudaGetLastError();
     return std::nullopt;
@@ -34,18 +35,18 @@ GpuList find_gpus() {
   if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0) {
     return {.why_none = "no NVIDIA driver is loaded"};
   }
-  GpuList survey{.versions = fmt::format("CUDA {}, driver for CUDA {}",
-                                         version_text(CUDART_VERSION), version_text(driver))};
+  GpuList list{.versions = fmt::format("CUDA {}, driver for CUDA {}", version_text(CUDART_VERSION),
+                                       version_text(driver))};
   int count = 0;
   cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count == 0) status = cudaErrorNoDevice;
   for (int number = 0; status == cudaSuccess && number < count; ++number) {
     cudaDeviceProp properties{};
     status = cudaGetDeviceProperties(&properties, number);
-    survey.gpus.push_back({number, static_cast<const char*>(properties.name),
-                           properties.totalGlobalMem, numa_node_of(number)});
+    list.gpus.push_back({number, static_cast<const char*>(properties.name),
+                         properties.totalGlobalMem, numa_node_of(number)});
   }
-  if (status == cudaSuccess) return survey;
+  if (status == cudaSuccess) return list;
   cudaGetLastError();
   return {.why_none = fmt::format("CUDA reports: {}", cudaGetErrorString(status))};
 }
@@ -53,9 +54,9 @@ GpuList find_gpus() {
 void require(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next call would be blamed for it
-  throw Error(ErrorKind::io, {},
-              fmt::format("CUDA could not {}: {}; pass --device host to measure without the GPU",
-                          action, cudaGetErrorString(status)));
+  throw make_error(ErrorKind::io, {},
+                   message("CUDA could not {}: {}; pass <device host> to measure without the GPU",
+                           action, cudaGetErrorString(status)));
 }
 
 void select(const Gpu& gpu) { require(cudaSetDevice(gpu.number), "select a device"); }
@@ -71,18 +72,18 @@ DeviceMemory allocate(std::size_t bytes) {
   return DeviceMemory(memory);
 }
 
-Event make_event() {
+CudaEvent make_event() {
   cudaEvent_t event = nullptr;
   // A thread that spun while it waited would take a core from decoding.
   require(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync),
           "create an event");
-  return Event(event);
+  return CudaEvent(event);
 }
 
-Stream make_stream() {
+CudaStream make_stream() {
   cudaStream_t stream = nullptr;
   require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
-  return Stream(stream);
+  return CudaStream(stream);
 }
 
 Pinning pin(const Gpu& gpu, std::span<std::byte> pages) {
@@ -92,13 +93,13 @@ Pinning pin(const Gpu& gpu, std::span<std::byte> pages) {
   return Pinning(pages.data());
 }
 
-void Trace::begin(const char* name) {
+Trace::Trace(const char* name) {
   // NVTX's own lazy start fills its table while other threads read it.
   static std::once_flag started;
   std::call_once(started, [] { nvtxInitialize(nullptr); });
   nvtxRangePushA(name);
 }
 
-void Trace::end() { nvtxRangePop(); }
+Trace::~Trace() { nvtxRangePop(); }
 
 }  // namespace shard::gpu

@@ -1,4 +1,4 @@
-// The CUDA runtime's objects with owners, and its errors as exceptions.
+// Wraps the CUDA runtime: owners for its objects, and exceptions for its errors.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -20,17 +20,17 @@ cudaError_t drain_and_destroy(cudaStream_t stream);
 
 using DeviceMemory = Owned<void, cudaFree>;
 using Pinning = Owned<void, cudaHostUnregister>;
-using Event = Owned<CUevent_st, cudaEventDestroy>;
+using CudaEvent = Owned<CUevent_st, cudaEventDestroy>;
 /// Declare it after all that its work uses, so that it drains before they are released.
-using Stream = Owned<CUstream_st, drain_and_destroy>;
+using CudaStream = Owned<CUstream_st, drain_and_destroy>;
 
 // These belong to the current device.
 DeviceMemory allocate(std::size_t bytes);
-Event make_event();
-Stream make_stream();
+CudaEvent make_event();
+CudaStream make_stream();
 
-/// Pins pages of our own, because direct I/O into cudaHostAlloc's is not promised to work. Those
-/// not yet touched land on the GPU's NUMA node.
+/// Pins pages of our own, because direct I/O into cudaHostAlloc's is not promised to work. Pages
+/// not yet touched are placed on the GPU's NUMA node.
 Pinning pin(const Gpu& gpu, std::span<std::byte> pages);
 
 /// An array in pinned memory.

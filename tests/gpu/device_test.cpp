@@ -1,4 +1,4 @@
-// These hold on any device. They run against the fake, and on a real GPU where there is one.
+// Tests that hold on any device. They run against the fake, and on a real GPU if there is one.
 #include <algorithm>
 #include <random>
 
@@ -22,16 +22,16 @@ TEST_CASE("the kernel's checksums are the host's, on every GPU and for pieces of
     for (std::size_t round = 0; round < 12; ++round) {
       const std::span slot = ring.span().subspan(round % 2 * slot_bytes, slot_bytes);
       std::ranges::copy(as_bytes(noise(slot_bytes, round)), slot.begin());
-      std::vector<gpu::ChecksumRange> pieces(round * round);
+      std::vector<gpu::ChecksumRange> ranges(round * round);
       std::vector<std::uint32_t> expected;
-      for (auto& [offset, size] : pieces) {
+      for (auto& [offset, size] : ranges) {
         size =
             1 + static_cast<std::uint32_t>(rng() % (gpu::ChecksumRange::max_bytes >> (rng() % 12)));
         offset =
             static_cast<std::uint32_t>(rng() % (slot_bytes - size)) & (round % 3 == 0 ? ~0U : ~15U);
         expected.push_back(crc32c(slot.subspan(offset, size)));
       }
-      link->send(round % 2, slot, pieces);
+      link->send(round % 2, slot, ranges);
       REQUIRE(std::ranges::equal(link->receive(round % 2), expected));
     }
   }
@@ -40,7 +40,7 @@ TEST_CASE("the kernel's checksums are the host's, on every GPU and for pieces of
 TEST_CASE("members of any size are proven on the GPU, with an index and without") {
   Tree files = make_tree(200, 3000);
   files["large.bin"] = noise(700'000, 1);
-  const Packed packed(files, 2);
+  const PackedDataset packed(files, 2);
   for (const bool indexed : {true, false}) {
     if (!indexed) std::filesystem::remove_all(packed.shard(0).parent_path() / ".shardpack");
     for (const bool warm : {false, true}) {
@@ -56,7 +56,7 @@ TEST_CASE("members of any size are proven on the GPU, with an index and without"
 }
 
 TEST_CASE("damage in a file is not blamed on the GPU") {
-  const Packed packed({{"a.txt", "first"}, {"b.txt", "second"}, {"c.txt", "third"}});
+  const PackedDataset packed({{"a.txt", "first"}, {"b.txt", "second"}, {"c.txt", "third"}});
   packed.damage("second");
   const ReplayResult result = replay(packed.options());
   CHECK(codes_of(result) == Codes{"checksum_mismatch"});
@@ -65,10 +65,10 @@ TEST_CASE("damage in a file is not blamed on the GPU") {
 }
 
 TEST_CASE("pixels decoded on the CPU reach the GPU, however many blocks they fill") {
-  const Packed packed({{"a.jpg", make_jpeg(1200, 900)},
-                       {"a.txt", "12"},
-                       {"b.jpg", make_jpeg(8, 8)},
-                       {"b.txt", ""}});
+  const PackedDataset packed({{"a.jpg", make_jpeg(1200, 900)},
+                              {"a.txt", "12"},
+                              {"b.jpg", make_jpeg(8, 8)},
+                              {"b.txt", ""}});
   const ReplayResult result = replay(packed.options(Decode::cpu));
   CHECK(result.verdict == Verdict::measured);
   CHECK(result.samples == 2);
@@ -76,7 +76,7 @@ TEST_CASE("pixels decoded on the CPU reach the GPU, however many blocks they fil
 }
 
 TEST_CASE("emulated accelerators are fed through the GPU") {
-  const Packed packed(make_jpegs(24), 2);
+  const PackedDataset packed(make_jpegs(24), 2);
   ReplayOptions options = packed.options(GENERATE(Decode::none, Decode::cpu));
   options.demand = {.batch = 2, .step_seconds = 0.02};
   options.duration_seconds = 0.5;
@@ -93,7 +93,7 @@ TEST_CASE("nvJPEG takes plain JPEGs, and libjpeg decodes or condemns the rest", 
                            "bad_zero_middle.jpg"}) {
     files[name] = test_image(name);
   }
-  const ReplayResult result = replay(Packed(files).options(Decode::gpu));
+  const ReplayResult result = replay(PackedDataset(files).options(Decode::gpu));
   CHECK(result.decode == Decode::gpu);
   CHECK(result.samples == 22);
   CHECK(result.corrupt_samples == 2);
@@ -105,7 +105,7 @@ TEST_CASE("nvJPEG takes plain JPEGs, and libjpeg decodes or condemns the rest", 
 TEST_CASE("what cuFile reads is proven on the GPU, and damage is named", "[cufile]") {
   Tree files = make_tree(100, 3000);
   files["large.bin"] = noise(300'000, 1) + "needle";
-  const Packed packed(files);
+  const PackedDataset packed(files);
   ReplayOptions options = packed.options();
   options.gds = true;
   const ReplayResult sound = replay(options);

@@ -1,9 +1,10 @@
+// main() of the GPU tests that run against the fakes.
 #include <cstdio>
 
 #include "fake/fake_control.h"
 #include "support/catch_session.h"
 
-/// The tests that hold on any device know nothing of the fake, so it is asked after them.
+/// The device tests know nothing of the fake, so its complaints are collected after them.
 int main(int argc, char** argv) {
   shard::test::reset_fake({.devices = 2});
   const int code = shard::test::run_tests(argc, argv);

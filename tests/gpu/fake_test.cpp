@@ -1,4 +1,4 @@
-// What only a fake can bring about: several devices, faults on the way, and failing calls.
+// Tests of what only a fake can cause: several devices, corrupted transfers, and failing calls.
 #include <algorithm>
 
 #include "base/memory/buffer.h"
@@ -32,7 +32,7 @@ ReplayOptions with_demand(ReplayOptions options, std::uint64_t gpus) {
 }
 
 /// Each way that data can take to a GPU.
-std::vector<ReplayOptions> routes(const Packed& packed) {
+std::vector<ReplayOptions> routes(const PackedDataset& packed) {
   std::vector all{packed.options(), packed.options(Decode::cpu)};
 #ifdef SHARD_HAS_NVJPEG
   all.push_back(packed.options(Decode::gpu));
@@ -44,7 +44,7 @@ std::vector<ReplayOptions> routes(const Packed& packed) {
 }
 
 TEST_CASE("every stored byte is checksummed on a GPU, once") {
-  const Packed packed(make_tree(300, 3000), 6);
+  const PackedDataset packed(make_tree(300, 3000), 6);
   const ReplayResult result = replay_on({.devices = 3}, packed.options());
   std::uint64_t bytes = 0;
   for (const auto& [device, share] : fake_report().checksummed_bytes) bytes += share;
@@ -54,7 +54,7 @@ TEST_CASE("every stored byte is checksummed on a GPU, once") {
 }
 
 TEST_CASE("each rank feeds a GPU of its own, by every route") {
-  const Packed packed(make_jpegs(12), 3);
+  const PackedDataset packed(make_jpegs(12), 3);
   for (const ReplayOptions& options : routes(packed)) {
     const ReplayResult result = replay_on({.devices = 4}, with_demand(options, 3));
     CHECK(result.findings.counts.empty());
@@ -64,7 +64,7 @@ TEST_CASE("each rank feeds a GPU of its own, by every route") {
 }
 
 TEST_CASE("GPUs that are not there are in doubt, and no load on those that are") {
-  const Packed packed(make_jpegs(8), 4);
+  const PackedDataset packed(make_jpegs(8), 4);
   const ReplayResult result =
       replay_on({.devices = 1}, with_demand(packed.options(Decode::cpu), 4));
   CHECK(result.verdict != Verdict::pass);
@@ -73,7 +73,7 @@ TEST_CASE("GPUs that are not there are in doubt, and no load on those that are")
 }
 
 TEST_CASE("a stated sample size is what crosses the link") {
-  const Packed packed(make_jpegs(5));
+  const PackedDataset packed(make_jpegs(5));
   for (const std::uint64_t bytes : {1000U, 1'500'000U}) {
     ReplayOptions options = with_demand(packed.options(Decode::cpu), 1);
     options.demand.sample_bytes = bytes;
@@ -86,7 +86,7 @@ TEST_CASE("a stated sample size is what crosses the link") {
 }
 
 TEST_CASE("a bit that flips on the way fails the replay, and its sample is not effective") {
-  const Packed packed({{"a.jpg", make_jpeg(256, 256)}, {"a.bin", noise(20'000, 1)}});
+  const PackedDataset packed({{"a.jpg", make_jpeg(256, 256)}, {"a.bin", noise(20'000, 1)}});
   for (const ReplayOptions& options : routes(packed)) {
     const ReplayResult result = replay_on({.spoil_from_bytes = 10'000}, options);
     CHECK(result.verdict == Verdict::fail);
@@ -98,11 +98,11 @@ TEST_CASE("a bit that flips on the way fails the replay, and its sample is not e
 }
 
 TEST_CASE("a failure of any one call is an error or harmless, and leaves nothing running or held") {
-  // These have a way round them, or come when all is done.
+  // These calls have a fallback, or come after all the work is done.
   const std::set<std::string> dispensable{
       "cudaDeviceGetAttribute", "cudaStreamSynchronize", "cudaSetDevice",   "nvjpegCreateEx",
       "cuFileSetStatsLevel",    "cuFileStatsStart",      "cuFileGetStatsL3"};
-  const Packed packed({{"a.jpg", make_jpeg(16, 16)}, {"a.txt", "caption"}});
+  const PackedDataset packed({{"a.jpg", make_jpeg(16, 16)}, {"a.txt", "caption"}});
   for (const ReplayOptions& options : routes(packed)) {
     replay_on({}, options, 1);
     const std::size_t calls = fake_report().calls;
@@ -122,7 +122,7 @@ TEST_CASE("a failure of any one call is an error or harmless, and leaves nothing
 }
 
 TEST_CASE("these tests would notice any wait that was left out") {
-  const Packed packed({{"a.bin", noise(500'000, 1)}});
+  const PackedDataset packed({{"a.bin", noise(500'000, 1)}});
   for (const char* wait : {"cudaEventSynchronize", "cudaStreamWaitEvent"}) {
     reset_fake({.ignored_call = wait});
     CHECK(replay(packed.options()).verdict == Verdict::fail);
@@ -140,7 +140,7 @@ TEST_CASE("these tests would notice any wait that was left out") {
 }
 
 TEST_CASE("without a driver or a device, nothing falls back in silence") {
-  const Packed packed(make_jpegs(2));
+  const PackedDataset packed(make_jpegs(2));
   const bool has_driver = GENERATE(false, true);
   const FakeSetup setup{.driver_version = has_driver ? 13000 : 0, .devices = 0};
   reset_fake(setup);
@@ -163,7 +163,7 @@ TEST_CASE("without a driver or a device, nothing falls back in silence") {
 TEST_CASE("the hardware unit is used where there is one, for the images that it takes") {
   Tree files = make_jpegs(5);
   files["progressive.jpg"] = test_image("ok_progressive.jpg");
-  const Packed packed(files);
+  const PackedDataset packed(files);
   CHECK(stage_of(replay_on({}, packed.options(Decode::gpu)), "decode").detail ==
         "nvJPEG on the hardware unit; 1 of 6 images fell back to the CPU");
   CHECK(
@@ -186,7 +186,8 @@ TEST_CASE("a failed batch and an unwritten image are told, and the next batch wo
   }
   CHECK(fake_report().complaints.empty());
 
-  const ReplayResult result = replay_on({.failing_batch = 1}, Packed(jpegs).options(Decode::gpu));
+  const ReplayResult result =
+      replay_on({.failing_batch = 1}, PackedDataset(jpegs).options(Decode::gpu));
   CHECK(result.samples == 3);
   CHECK(mentions(result.doubts, "less than half of the images"));
 }
@@ -194,7 +195,7 @@ TEST_CASE("a failed batch and an unwritten image are told, and the next batch wo
 
 #ifdef SHARD_HAS_CUFILE
 TEST_CASE("cuFile's reads are called direct only on its own word") {
-  const Packed packed(make_tree(20, 3000));
+  const PackedDataset packed(make_tree(20, 3000));
   ReplayOptions options = packed.options();
   options.gds = true;
   CHECK(replay_on({}, options).gds_direct == true);

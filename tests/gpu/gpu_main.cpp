@@ -1,3 +1,4 @@
+// main() of the tests that need a real GPU. They are skipped where there is none.
 #include <cstdio>
 
 #include "gpu/gpu.h"
@@ -5,10 +6,10 @@
 
 namespace {
 
-/// As automake and CTest's SKIP_RETURN_CODE have it.
+/// The exit code that automake and CTest's SKIP_RETURN_CODE take for a skipped test.
 constexpr int exit_skipped = 77;
 
-/// That much can be tried on the real libraries without a GPU.
+/// Loading the real libraries can be tested without a GPU.
 int load_libraries() try {
   shard::gpu::load_nvjpeg();
   shard::gpu::load_cufile();

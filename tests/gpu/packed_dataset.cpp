@@ -1,3 +1,4 @@
+// Implements the GPU tests' dataset: encodes JPEGs of noise, and packs them.
 #include "packed_dataset.h"
 
 #include <shard/pack.h>
@@ -31,7 +32,7 @@ Tree make_jpegs(std::uint32_t count) {
   return files;
 }
 
-Packed::Packed(const Tree& files, std::uint64_t shards) {
+PackedDataset::PackedDataset(const Tree& files, std::uint64_t shards) {
   save(folder_ / "in", files);
   pack({.sources = {folder_ / "in"},
         .output = folder_ / "ds",
@@ -39,7 +40,7 @@ Packed::Packed(const Tree& files, std::uint64_t shards) {
         .shards = shards});
 }
 
-ReplayOptions Packed::options(Decode decode) const {
+ReplayOptions PackedDataset::options(Decode decode) const {
   return {.inputs = {folder_ / "ds"},
           .device = Device::cuda,
           .decode = decode,
@@ -47,11 +48,11 @@ ReplayOptions Packed::options(Decode decode) const {
           .depth = 3};
 }
 
-Path Packed::shard(std::uint64_t number) const {
+Path PackedDataset::shard(std::uint64_t number) const {
   return folder_ / "ds" / shard_name("train", number);
 }
 
-void Packed::damage(std::string_view text) const {
+void PackedDataset::damage(std::string_view text) const {
   std::string bytes = slurp(shard(0));
   bytes.at(bytes.find(text)) ^= 1;
   save(shard(0), bytes);

@@ -1,3 +1,4 @@
+// PackedDataset: a small dataset of JPEGs in a temporary folder, for the GPU tests.
 #pragma once
 
 #include <shard/replay.h>
@@ -14,15 +15,15 @@ std::string test_image(std::string_view name);
 /// `count` JPEGs, 64 pixels high and 100 to 99 + `count` wide.
 Tree make_jpegs(std::uint32_t count);
 
-/// A dataset in a temporary folder. Its images are not looked at.
-class Packed {
+/// The images are packed without validation.
+class PackedDataset {
  public:
-  explicit Packed(const Tree& files, std::uint64_t shards = 1);
+  explicit PackedDataset(const Tree& files, std::uint64_t shards = 1);
 
-  /// For the GPU, with rings so small that a shard goes round them often.
+  /// Options for the GPU, with rings so small that they wrap often within a shard.
   [[nodiscard]] ReplayOptions options(Decode decode = Decode::none) const;
   [[nodiscard]] Path shard(std::uint64_t number) const;
-  /// Changes the first place in the first shard that holds `text`.
+  /// Changes the first occurrence of `text` in the first shard.
   void damage(std::string_view text) const;
 
  private:

@@ -10,13 +10,13 @@ namespace shard::test {
 /// What kernel.cu does, over the same grid, one thread after another.
 inline std::vector<std::uint32_t> run_kernel_on_cpu(const gpu::ChecksumTables& tables,
                                                     const std::uint8_t* slot,
-                                                    std::span<const gpu::ChecksumRange> pieces) {
-  std::vector<std::uint32_t> checksums(pieces.size());
-  for (unsigned block = 0; block < gpu::blocks_for(static_cast<unsigned>(pieces.size())); ++block) {
+                                                    std::span<const gpu::ChecksumRange> ranges) {
+  std::vector<std::uint32_t> checksums(ranges.size());
+  for (unsigned block = 0; block < gpu::blocks_for(static_cast<unsigned>(ranges.size())); ++block) {
     for (unsigned thread = 0; thread < gpu::block_threads; ++thread) {
-      const unsigned piece = gpu::piece_of(block, thread);
-      if (piece >= pieces.size()) continue;
-      checksums[piece] ^= gpu::checksum_term(tables, slot, pieces[piece], thread);
+      const unsigned range = gpu::range_of(block, thread);
+      if (range >= ranges.size()) continue;
+      checksums[range] ^= gpu::checksum_term(tables, slot, ranges[range], thread);
     }
   }
   return checksums;

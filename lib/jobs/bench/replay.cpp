@@ -1,9 +1,10 @@
-#include <fmt/format.h>
+// Implements replay() as a list of steps: locate the shards, measure, describe, decide, advise.
 #include <shard/replay.h>
 
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "jobs/bench/node.h"
 #include "jobs/bench/page_cache.h"
 #include "jobs/bench/sweep.h"
@@ -16,40 +17,40 @@ namespace {
 
 constexpr std::size_t max_timeline_intervals = 60;
 constexpr double min_interval_seconds = 0.1;
-/// Samples below this share of a preset's are another workload.
+/// Samples smaller than this share of a preset's make a different workload.
 constexpr double least_preset_share = 0.8;
+/// With less headroom than this, it is worth measuring what smaller images would gain.
+constexpr double ample_headroom = 2;
 
 ShardSet locate(const Job& job, const ReplayOptions& options, FindingLog& findings) {
   ShardSet set = locate_shards(job, options.inputs, options.part, findings);
   if (set.kind == InputKind::files) {
-    throw Error(
-        ErrorKind::usage, {.path = set.loose.front()},
+    throw_usage_error(
+        set.loose.front(),
         "it is neither a dataset nor shards; pack it first, or name shards as in 'folder/*/*.tar'");
   }
-  if (options.part.index > 0 && options.part.index >= set.others.size() + set.shards.size() &&
-      findings.findings().count(Severity::error) == 0) {
-    throw Error(
-        ErrorKind::usage, {},
-        fmt::format("{} cannot give each of {} one; pack more shards, or use fewer parts",
-                    counted(set.others.size(), "shard"), counted(options.part.count, "part")));
-  }
+  const bool has_no_shard =
+      options.part.index > 0 && options.part.index >= set.others.size() + set.shards.size();
+  require_usage(!has_no_shard || findings.findings().count(Severity::error) > 0,
+                "{} cannot give each of {} one; pack more shards, or use fewer parts",
+                counted(set.others.size(), "shard"), counted(options.part.count, "part"));
   return set;
 }
 
-/// Their sizes show them to be damaged, whether or not a timed run would come to them.
-void examine_resized_shards(BenchContext& context) {
+/// A shard whose size differs from the manifest's is damaged, and a timed run might not reach it.
+void scan_wrong_sized_shards(BenchContext& context) {
   for (std::size_t number = 0; number < context.set.shards.size(); ++number) {
     const ShardFile& shard = context.set.shards[number];
     if (shard.recorded == nullptr || shard.recorded->bytes == shard.bytes) continue;
-    const std::shared_ptr<ShardPass> visit = context.faults.begin(number, false);
+    const std::shared_ptr<ShardPass> pass = context.faults.begin(number, false);
     const BlockRing ring(context.shape.slots, context.shape.block_bytes);
-    visit->counts = scan_shard(context.job, context.shape, ring, shard, visit->findings, {}).counts;
+    pass->counts = scan_shard(context.job, context.shape, ring, shard, pass->findings, {}).counts;
   }
 }
 
 Measurements measure(BenchContext& context, ReplayResult& result) {
   const RunSchedule& schedule = context.workload.schedule;
-  examine_resized_shards(context);
+  scan_wrong_sized_shards(context);
   if (context.options.warm && !context.shape.in_memory) warm_cache(context.job, context.set);
   if (schedule.warm_up_seconds > 0) {
     result.warm_up_seconds =
@@ -69,8 +70,7 @@ Measurements measure(BenchContext& context, ReplayResult& result) {
   } else {
     result.doubts.push_back(
         fmt::format("{} could not be emulated: each needs its buffers within --memory and an open "
-                    "file, and {} is "
-                    "the most",
+                    "file, and {} is the most",
                     counted(context.workload.gpus(), "GPU"), max_emulated_ranks));
   }
   return measured;
@@ -105,7 +105,7 @@ void describe_runs(const BenchContext& context, const Measurements& measured,
   result.decode = context.route.decode;
   if (context.route.direct) result.gds_direct = context.route.direct->was_direct();
 
-  // The run at full speed counts too, as it is what the supply rests on.
+  // The run at full speed counts too, since the supply is measured by it.
   const RunResult other = measured.emulated ? measured.together : RunResult();
   result.storage_bytes = run.storage_bytes;
   result.cache = result.gds_direct.value_or(false)
@@ -126,14 +126,13 @@ void describe_data(BenchContext& context, ReplayResult& result) {
   result.findings = context.findings.findings();
 }
 
-/// Where what was measured is not what the demand describes.
-void doubt_likeness(const BenchContext& context, ReplayResult& result) {
+/// Adds a doubt for each way in which the run differed from what the demand describes.
+void doubt_realism(const BenchContext& context, ReplayResult& result) {
   std::vector<std::string>& doubts = result.doubts;
   doubts.insert(doubts.begin(), context.route.gaps.begin(), context.route.gaps.end());
   if (result.shards < context.workload.gpus()) {
     doubts.push_back(
-        fmt::format("the {} had to share {}, where each needs its own; pack with "
-                    "--ranks {}",
+        fmt::format("the {} had to share {}, where each needs its own; pack with --ranks {}",
                     counted(context.workload.gpus(), "GPU"), counted(result.shards, "shard"),
                     context.workload.gpus()));
   }
@@ -168,7 +167,7 @@ void doubt_likeness(const BenchContext& context, ReplayResult& result) {
 }  // namespace
 
 ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
-  const Workload workload = understand(options);
+  const Workload workload = make_workload(options);
   Job job(runtime);
   FindingLog findings;
   const ShardSet set = locate(job, options, findings);
@@ -179,10 +178,10 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
   describe_runs(context, measured, result);
   describe_data(context, result);
   describe_stages(context, measured, result);
-  doubt_likeness(context, result);
-  judge(result);
+  doubt_realism(context, result);
+  decide_verdict(result);
   if (result.balance && measured.alone) {
-    const bool shrink = could_gain_by_shrinking(result);
+    const bool shrink = result.balance->headroom < ample_headroom;
     result.advice =
         advise(result, shrink ? probe_shrinking(context, *measured.alone) : std::nullopt);
   }

@@ -1,12 +1,12 @@
+// Implements make_workload() and presets(): validates ReplayOptions, and fills in the defaults.
 #include "jobs/bench/workload.h"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/format.h"
 #include "base/memory/buffer.h"
+#include "base/message.h"
 #include "formats/common/text.h"
 
 namespace shard {
@@ -23,81 +23,74 @@ constexpr auto all_presets = std::to_array<Preset>({
 
 constexpr double day_seconds = 86'400;
 
-void refuse_if(bool mistaken, const std::string& why) {
-  if (mistaken) throw Error(ErrorKind::usage, {}, why);
-}
-
+/// Refuses a NaN too.
 template <class T>
-void require_within(const std::optional<T>& value, double least, double most, std::string_view flag,
-                    std::string_view range) {
+void require_within(const std::optional<T>& value, double least, double most,
+                    std::string_view option, std::string_view range) {
   const auto number = static_cast<double>(value.value_or(T{}));
-  const bool within = number >= least && number <= most;  // which a NaN is not
-  refuse_if(value && !within, fmt::format("{} must be {}", flag, range));
+  require_usage(!value || (number >= least && number <= most), "<{}> must be {}", option, range);
 }
 
 void require_ranges(const ReplayOptions& options) {
   const Demand& demand = options.demand;
-  require_within(demand.gpus, 1, 1e6, "--gpus", "from 1 to 1,000,000");
-  require_within(demand.batch, 1, 1e9, "--batch", "from 1 to 1,000,000,000");
-  require_within(demand.step_seconds, 1e-6, 3600, "--step-time", "from 1us to 1h");
-  require_within(demand.stored_bytes_per_second, 1, 1e18, "--need", "1B/s or more");
-  require_within(demand.sample_bytes, 1, 0x1p40, "--sample-bytes", "from 1 byte to 1T");
-  require_within(demand.min_utilisation, 0.01, 1, "--min-utilisation", "from 1% to 100%");
-  require_within(demand.prefetch_batches, 1, 1e5, "--prefetch", "from 1 to 100,000");
-  require_within(options.duration_seconds, 1e-3, 30 * day_seconds, "--duration",
-                 "from 1ms to 720h");
-  require_within(options.warm_up_seconds, 0, day_seconds, "--warm-up", "24h at most");
-  require_within(options.repeats, 1, 50, "--repeats", "from 1 to 50");
-  require_within(options.depth, 1, 1024, "--depth", "from 1 to 1,024");
-  require_within(options.block_bytes, 0x1p14, 0x1p28, "--block-size", "from 16K to 256M");
-  refuse_if(options.block_bytes.value_or(0) % page_bytes != 0,
-            "--block-size must be a multiple of 4K, as direct reads need; write 1M, not 1MB");
+  require_within(demand.gpus, 1, 1e6, "gpus", "from 1 to 1,000,000");
+  require_within(demand.batch, 1, 1e9, "batch", "from 1 to 1,000,000,000");
+  require_within(demand.step_seconds, 1e-6, 3600, "step_time", "from 1us to 1h");
+  require_within(demand.stored_bytes_per_second, 1, 1e18, "need", "1B/s or more");
+  require_within(demand.sample_bytes, 1, 0x1p40, "sample_bytes", "from 1 byte to 1T");
+  require_within(demand.min_utilisation, 0.01, 1, "min_utilisation", "from 1% to 100%");
+  require_within(demand.prefetch_batches, 1, 1e5, "prefetch", "from 1 to 100,000");
+  require_within(options.duration_seconds, 1e-3, 30 * day_seconds, "duration", "from 1ms to 720h");
+  require_within(options.warm_up_seconds, 0, day_seconds, "warm_up", "24h at most");
+  require_within(options.repeats, 1, 50, "repeats", "from 1 to 50");
+  require_within(options.depth, 1, 1024, "depth", "from 1 to 1,024");
+  require_within(options.block_bytes, 0x1p14, 0x1p28, "block_size", "from 16K to 256M");
+  require_usage(options.block_bytes.value_or(0) % page_bytes == 0,
+                "<block_size> must be a multiple of 4K, as direct reads need; write 1M, not 1MB");
 }
 
-void require_one_route(const ReplayOptions& options) {
-  refuse_if(options.device == Device::host && (options.gds || options.decode == Decode::gpu),
-            fmt::format("{} needs a GPU, so it cannot go with --device host",
-                        options.gds ? "--gds" : "--decode gpu"));
-  refuse_if(options.gds && insists_on_decoding(options),
-            "--gds keeps the data out of host memory, where both decoders take it from; leave out "
-            "--decode");
-  refuse_if(options.gds && options.warm,
-            "--gds bypasses the page cache, so it cannot go with --cache warm");
+void require_compatible_devices(const ReplayOptions& options) {
+  const bool is_host = options.device == Device::host;
+  require_usage(!is_host || (!options.gds && options.decode != Decode::gpu),
+                "<{}> needs a GPU, so it cannot go with <device host>",
+                options.gds ? "gds" : "decode gpu");
+  require_usage(!options.gds || !insists_on_decoding(options),
+                "<gds> keeps the data out of host memory, where both decoders take it from; leave "
+                "out <decode>");
+  require_usage(!options.gds || !options.warm,
+                "<gds> bypasses the page cache, so it cannot go with <cache warm>");
 }
 
 const Preset* find_preset(const std::string& name) {
   if (name.empty()) return nullptr;
-  const auto* found = std::ranges::find(all_presets, ascii_lower(name), &Preset::name);
-  if (found != all_presets.end()) return found;
   std::vector<std::string> names;
-  names.reserve(all_presets.size());
-  for (const Preset& preset : all_presets) names.emplace_back(preset.name);
-  throw Error(ErrorKind::usage, {},
-              fmt::format("there is no preset '{}'; there are {}", name, joined(names, ", ")));
+  for (const Preset& preset : all_presets) {
+    if (preset.name == ascii_lower(name)) return &preset;
+    names.emplace_back(preset.name);
+  }
+  throw_usage_error("",
+                    message("there is no preset '{}'; there are {}", name, joined(names, ", ")));
 }
 
-std::optional<Balance> understand(const Demand& demand, const Preset* preset) {
+std::optional<Balance> resolve_demand(const Demand& demand, const Preset* preset) {
   const bool has_gpus = preset != nullptr || demand.gpus || demand.batch || demand.step_seconds;
   if (!has_gpus) {
-    refuse_if(demand.min_utilisation || demand.prefetch_batches,
-              "--min-utilisation and --prefetch concern emulated GPUs; add --batch and "
-              "--step-time, or --preset");
+    require_usage(!demand.min_utilisation && !demand.prefetch_batches,
+                  "<min_utilisation> and <prefetch> concern emulated GPUs; add <batch> and "
+                  "<step_time>, or <preset>");
     if (demand.stored_bytes_per_second) return Balance();
-    refuse_if(demand.sample_bytes.has_value(),
-              "--sample-bytes is part of a demand; add --batch and --step-time, or --preset");
+    require_usage(!demand.sample_bytes,
+                  "<sample_bytes> is part of a demand; add <batch> and <step_time>, or <preset>");
     return std::nullopt;
   }
-  refuse_if(demand.stored_bytes_per_second.has_value(),
-            "--need is a demand of its own; give either that, or GPUs with their batch and step "
-            "time");
-  if (preset == nullptr) {
-    refuse_if(!demand.batch || !demand.step_seconds,
-              "a demand needs both --batch and --step-time, as in --gpus 8 --batch 256 "
-              "--step-time 45ms; or use --preset");
-  } else {
-    refuse_if(demand.batch || demand.step_seconds,
-              "--preset fixes the batch and the step time; leave out either it or them");
-  }
+  require_usage(
+      !demand.stored_bytes_per_second,
+      "<need> is a demand of its own; give either that, or GPUs with their batch and step time");
+  require_usage(preset != nullptr || (demand.batch && demand.step_seconds),
+                "a demand needs both <batch> and <step_time>, as in <gpus 8> <batch 256> "
+                "<step_time 45ms>; or use <preset>");
+  require_usage(preset == nullptr || (!demand.batch && !demand.step_seconds),
+                "<preset> fixes the batch and the step time; leave out either it or them");
   const Preset own{.batch = demand.batch.value_or(0),
                    .step_seconds = demand.step_seconds.value_or(0),
                    .min_utilisation = 0.9};
@@ -139,11 +132,11 @@ RunSchedule make_schedule(const ReplayOptions& options, const std::optional<Bala
 
 std::span<const Preset> presets() { return all_presets; }
 
-Workload understand(const ReplayOptions& options) {
+Workload make_workload(const ReplayOptions& options) {
   require_ranges(options);
-  require_one_route(options);
+  require_compatible_devices(options);
   const Preset* preset = find_preset(options.demand.preset);
-  const std::optional<Balance> balance = understand(options.demand, preset);
+  const std::optional<Balance> balance = resolve_demand(options.demand, preset);
   return {balance, options.demand.stored_bytes_per_second.value_or(0),
           preset != nullptr ? preset->stored_sample_bytes : 0, make_schedule(options, balance)};
 }

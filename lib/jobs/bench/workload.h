@@ -1,15 +1,15 @@
-// ReplayOptions, checked and with every default filled in.
+// Workload: the demand and the schedule of a replay, from ReplayOptions and their defaults.
 #pragma once
 
 #include <shard/replay.h>
 
 namespace shard {
 
-/// A run shorter than either proves nothing.
+/// A run must reach both of these for a verdict.
 inline constexpr double min_proof_seconds = 5;
 inline constexpr double min_proof_steps = 20;
 
-/// How long a run lasts. With both, it goes on until both are done.
+/// How long a run lasts. If both are set, it lasts until both are reached.
 struct Length {
   double seconds = 0;
   std::uint64_t passes = 0;
@@ -24,9 +24,9 @@ struct RunSchedule {
 };
 
 struct Workload {
-  std::optional<Balance> balance;  ///< Its first half. Nothing without a demand.
+  std::optional<Balance> balance;  ///< Only the demand is filled in. Empty if there is no demand.
   double stored_bytes_per_second = 0;
-  std::uint64_t stored_sample_bytes = 0;  ///< A preset's.
+  std::uint64_t stored_sample_bytes = 0;  ///< The preset's, or 0.
   RunSchedule schedule;
 
   [[nodiscard]] std::uint64_t gpus() const { return balance ? balance->gpus : 0; }
@@ -37,6 +37,6 @@ inline bool insists_on_decoding(const ReplayOptions& options) {
 }
 
 /// Throws Error for options that contradict each other or are out of range.
-Workload understand(const ReplayOptions& options);
+Workload make_workload(const ReplayOptions& options);
 
 }  // namespace shard

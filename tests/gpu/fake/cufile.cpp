@@ -1,3 +1,4 @@
+// A fake cuFile, which reads files into the fake's device memory.
 #include <cufile.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -14,14 +15,14 @@ namespace {
 constexpr CUfileError_t success{CU_FILE_SUCCESS, CUDA_SUCCESS};
 constexpr CUfileError_t failure{CU_FILE_INTERNAL_ERROR, CUDA_SUCCESS};
 
-struct Driver {
+struct FakeDriver {
   bool is_open = false;
   std::uint64_t reads = 0;
-  Ranges registered;
+  AddressRanges registered;
 };
 
-Driver& driver() {
-  static Driver instance;
+FakeDriver& driver() {
+  static FakeDriver instance;
   return instance;
 }
 
@@ -34,7 +35,7 @@ struct RegisteredFile {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the names are NVIDIA's
 
 CUfileError_t cuFileDriverOpen() {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call->setup.devices == 0) call->complain("cuFile without a GPU, where it never returns");
   if (call.fails()) return failure;
   driver() = {.is_open = true};
@@ -43,7 +44,7 @@ CUfileError_t cuFileDriverOpen() {
 }
 
 CUfileError_t cuFileDriverClose() {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (driver().registered.size() > 0) call->complain("closed before its buffers");
   driver() = {};
   --call->handles;
@@ -51,7 +52,7 @@ CUfileError_t cuFileDriverClose() {
 }
 
 CUfileError_t cuFileBufRegister(const void* memory, std::size_t bytes, int /*flags*/) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call.fails()) return failure;
   if (!driver().is_open || !call->allocated.covers(memory, bytes, current_device())) {
     call->complain("buffer that cuFile cannot take");
@@ -61,21 +62,21 @@ CUfileError_t cuFileBufRegister(const void* memory, std::size_t bytes, int /*fla
 }
 
 CUfileError_t cuFileBufDeregister(const void* memory) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (!call->allocated.starts_at(memory)) call->complain("freed while registered");
   driver().registered.remove(memory);
   return success;
 }
 
 CUfileError_t cuFileHandleRegister(CUfileHandle_t* handle, CUfileDescr_t* description) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call.fails()) return failure;
   *handle = call.adopt(new RegisteredFile{description->handle.fd});
   return success;
 }
 
 void cuFileHandleDeregister(CUfileHandle_t handle) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   auto* file = static_cast<RegisteredFile*>(handle);
   if (fcntl(file->descriptor, F_GETFD) == -1) call->complain("closed while registered");
   call.release(file);
@@ -83,7 +84,7 @@ void cuFileHandleDeregister(CUfileHandle_t handle) {
 
 ssize_t cuFileRead(CUfileHandle_t handle, void* base, std::size_t bytes, off_t offset,
                    off_t base_offset) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call.fails()) return -CU_FILE_INTERNAL_ERROR;
   std::byte* target = static_cast<std::byte*>(base) + base_offset;
   if (!driver().registered.starts_at(base) ||
@@ -104,13 +105,13 @@ ssize_t cuFileRead(CUfileHandle_t handle, void* base, std::size_t bytes, off_t o
 
 #ifdef CUFILE_GPU_UUID_LEN
 CUfileError_t cuFileSetStatsLevel(int /*level*/) {
-  return Call(__func__).fails() ? failure : success;
+  return FakeCall(__func__).fails() ? failure : success;
 }
 
-CUfileError_t cuFileStatsStart() { return Call(__func__).fails() ? failure : success; }
+CUfileError_t cuFileStatsStart() { return FakeCall(__func__).fails() ? failure : success; }
 
 CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t* out) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call.fails()) return failure;
   CUfileStatsLevel3_t stats{.num_gpus = 1};
   CUfilePerGpuStats_t& gpu = stats.per_gpu_stats[0];

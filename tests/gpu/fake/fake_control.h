@@ -1,6 +1,6 @@
-// Stand-ins for the CUDA runtime, our kernel's launch, nvJPEG and cuFile, for tests only. They are
-// as unhelpful as the real ones may be: work happens at the last moment that the program's waits
-// allow, and misuse that a GPU would punish in silence is a complaint.
+// How tests set up and question the fakes of the CUDA runtime, our kernel, nvJPEG and cuFile.
+// The fakes are as unhelpful as the real ones may be: work happens as late as the program's waits
+// allow, and misuse that would silently corrupt data on a GPU is recorded as a complaint.
 #pragma once
 
 #include <cstdint>

@@ -1,14 +1,15 @@
+// Implements the state that the GPU fakes share, and the functions that tests control it with.
 #include "fake_state.h"
 
 #include <algorithm>
 
 namespace shard::test {
 
-void Queue::run_until(std::size_t count) {
+void FakeQueue::run_until(std::size_t count) {
   for (; done < count; ++done, pending.pop_front()) pending.front()();
 }
 
-bool Ranges::covers(const void* start, std::size_t bytes, int device) const {
+bool AddressRanges::covers(const void* start, std::size_t bytes, int device) const {
   return std::ranges::any_of(ranges_, [&](const auto& range) {
     const auto [size, its_device] = range.second;
     const auto offset =
@@ -17,12 +18,12 @@ bool Ranges::covers(const void* start, std::size_t bytes, int device) const {
   });
 }
 
-void World::arrive(std::span<std::byte> bytes) const {
+void FakeWorld::arrive(std::span<std::byte> bytes) const {
   if (bytes.size() >= setup.spoil_from_bytes) bytes[bytes.size() / 2] ^= std::byte{4};
 }
 
-World& world() {
-  static World instance;
+FakeWorld& world() {
+  static FakeWorld instance;
   return instance;
 }
 
@@ -31,24 +32,24 @@ int& current_device() {
   return device;
 }
 
-std::mutex& Call::mutex() {
+std::mutex& FakeCall::mutex() {
   static std::mutex instance;
   return instance;
 }
 
-bool Call::fails() const {
+bool FakeCall::fails() const {
   if (++world().report.calls != world().setup.failing_call) return false;
   world().report.failed_call = name_;
   return true;
 }
 
 void reset_fake(const FakeSetup& setup) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   world() = {.setup = setup};
 }
 
 FakeReport fake_report() {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   call->report.live_resources = call->pinned.size() + call->allocated.size() + call->handles;
   return call->report;
 }

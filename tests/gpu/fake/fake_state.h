@@ -1,4 +1,4 @@
-// The state that the fakes share.
+// The state that the GPU fakes share: memory, streams, and the faults to inject.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -13,7 +13,7 @@
 
 namespace shard::test {
 
-struct Queue {
+struct FakeQueue {
   int device = 0;
   std::deque<std::function<void()>> pending;
   std::size_t done = 0;
@@ -23,7 +23,7 @@ struct Queue {
 };
 
 /// Address ranges, each on a device.
-class Ranges {
+class AddressRanges {
  public:
   void add(const void* start, std::size_t bytes, int device) { ranges_[start] = {bytes, device}; }
   bool remove(const void* start) { return ranges_.erase(start) == 1; }
@@ -38,27 +38,27 @@ class Ranges {
 /// Pinned memory is portable, so it is on no device in particular.
 inline constexpr int host = -1;
 
-struct World {
+struct FakeWorld {
   FakeSetup setup;
   FakeReport report;
-  Ranges pinned;
-  Ranges allocated;
-  std::size_t handles = 0;  ///< Of every other kind.
+  AddressRanges pinned;
+  AddressRanges allocated;
+  std::size_t handles = 0;  ///< Open handles of every other kind.
 
   void complain(const char* complaint) { report.complaints.insert(complaint); }
   /// What arrives on a device passes through here.
   void arrive(std::span<std::byte> bytes) const;
 };
 
-World& world();
+FakeWorld& world();
 int& current_device();
 
 /// Holds the world's lock for one call into a fake.
-class Call {
+class FakeCall {
  public:
-  explicit Call(const char* name) : name_(name) {}
+  explicit FakeCall(const char* name) : name_(name) {}
 
-  World* operator->() const { return &world(); }
+  FakeWorld* operator->() const { return &world(); }
   [[nodiscard]] bool fails() const;
   [[nodiscard]] bool is_ignored() const { return world().setup.ignored_call == name_; }
 
@@ -84,5 +84,5 @@ class Call {
 }  // namespace shard::test
 
 struct CUstream_st {
-  std::shared_ptr<shard::test::Queue> queue;
+  std::shared_ptr<shard::test::FakeQueue> queue;
 };

@@ -1,3 +1,4 @@
+// A fake nvJPEG, which parses JPEG headers and writes gray pixels.
 #include <nvjpeg.h>
 
 #include <cstring>
@@ -43,7 +44,7 @@ bool is_supported(const nvjpegHandle& handle, const Structure& image) {
 nvjpegStatus_t nvjpegCreateEx(nvjpegBackend_t back_end, nvjpegDevAllocator_t* /*device*/,
                               nvjpegPinnedAllocator_t* /*pinned*/, unsigned /*flags*/,
                               nvjpegHandle_t* handle) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call.fails()) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
   const bool hardware = back_end == NVJPEG_BACKEND_HARDWARE;
   if (hardware && !call->setup.jpeg_hardware) return NVJPEG_STATUS_ARCH_MISMATCH;
@@ -52,45 +53,45 @@ nvjpegStatus_t nvjpegCreateEx(nvjpegBackend_t back_end, nvjpegDevAllocator_t* /*
 }
 
 nvjpegStatus_t nvjpegDestroy(nvjpegHandle_t handle) {
-  Call(__func__).release(handle);
+  FakeCall(__func__).release(handle);
   return NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStateCreate(nvjpegHandle_t /*handle*/, nvjpegJpegState_t* state) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call.fails()) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
   *state = call.adopt(new nvjpegJpegState);
   return NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStateDestroy(nvjpegJpegState_t state) {
-  Call(__func__).release(state);
+  FakeCall(__func__).release(state);
   return NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStreamCreate(nvjpegHandle_t /*handle*/, nvjpegJpegStream_t* parser) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call.fails()) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
   *parser = call.adopt(new nvjpegJpegStream);
   return NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStreamDestroy(nvjpegJpegStream_t parser) {
-  Call(__func__).release(parser);
+  FakeCall(__func__).release(parser);
   return NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStreamParse(nvjpegHandle_t /*handle*/, const unsigned char* data,
                                      std::size_t length, int /*save_metadata*/, int /*save_stream*/,
                                      nvjpegJpegStream_t parser) {
-  if (Call(__func__).fails()) return NVJPEG_STATUS_INTERNAL_ERROR;
+  if (FakeCall(__func__).fails()) return NVJPEG_STATUS_INTERNAL_ERROR;
   parser->structure = parse(data, length);
   return parser->structure.scans.empty() ? NVJPEG_STATUS_BAD_JPEG : NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStreamGetFrameDimensions(nvjpegJpegStream_t parser, unsigned* width,
                                                   unsigned* height) {
-  if (Call(__func__).fails()) return NVJPEG_STATUS_INTERNAL_ERROR;
+  if (FakeCall(__func__).fails()) return NVJPEG_STATUS_INTERNAL_ERROR;
   *width = parser->structure.width;
   *height = parser->structure.height;
   return NVJPEG_STATUS_SUCCESS;
@@ -98,7 +99,7 @@ nvjpegStatus_t nvjpegJpegStreamGetFrameDimensions(nvjpegJpegStream_t parser, uns
 
 nvjpegStatus_t nvjpegDecodeBatchedSupported(nvjpegHandle_t handle, nvjpegJpegStream_t parser,
                                             int* refusal) {
-  if (Call(__func__).fails()) return NVJPEG_STATUS_INTERNAL_ERROR;
+  if (FakeCall(__func__).fails()) return NVJPEG_STATUS_INTERNAL_ERROR;
   *refusal = is_supported(*handle, parser->structure) ? 0 : 2;
   return NVJPEG_STATUS_SUCCESS;
 }
@@ -106,7 +107,7 @@ nvjpegStatus_t nvjpegDecodeBatchedSupported(nvjpegHandle_t handle, nvjpegJpegStr
 nvjpegStatus_t nvjpegDecodeBatchedInitialize(nvjpegHandle_t /*handle*/, nvjpegJpegState_t state,
                                              int batch_size, int /*threads*/,
                                              nvjpegOutputFormat_t format) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call.fails()) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
   if (format != NVJPEG_OUTPUT_RGBI || batch_size < 1) return refuse_call("batch of another kind");
   state->batch_size = batch_size;
@@ -117,7 +118,7 @@ nvjpegStatus_t nvjpegDecodeBatchedInitialize(nvjpegHandle_t /*handle*/, nvjpegJp
 nvjpegStatus_t nvjpegDecodeBatched(nvjpegHandle_t handle, nvjpegJpegState_t state,
                                    const unsigned char* const* files, const std::size_t* lengths,
                                    nvjpegImage_t* targets, cudaStream_t stream) {
-  const Call call(__func__);
+  const FakeCall call(__func__);
   if (call.fails()) return NVJPEG_STATUS_EXECUTION_FAILED;
   if (handle->device != current_device() || stream->queue->device != handle->device) {
     return refuse_call("decoder of another device");

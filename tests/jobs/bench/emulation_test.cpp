@@ -1,3 +1,4 @@
+// Tests the emulated GPUs, on a fake clock: utilisation, stalls and the timeline.
 #include <algorithm>
 #include <cmath>
 #include <random>

@@ -1,3 +1,4 @@
+// Tests one node's verdict and advice, on made-up figures.
 #include "jobs/bench/verdict/verdict.h"
 
 #include "jobs/bench/verdict/advice.h"
@@ -6,9 +7,9 @@
 namespace shard::test {
 namespace {
 
-/// A node with 4 GPUs that need 1,000 samples/s in all, and a sound run of 30 s.
-struct Case {
-  Case() {
+/// A node with 4 GPUs that need 1,000 samples/s in all, and a good run of 30 s.
+struct VerdictCase {
+  VerdictCase() {
     for (const char* name : {"read", "verify", "decode", "gpu_copy", "together"}) {
       result.stages.push_back({.name = name,
                                .measured = true,
@@ -29,7 +30,7 @@ struct Case {
   }
 
   Verdict verdict() {
-    judge(result);
+    decide_verdict(result);
     return result.verdict;
   }
 
@@ -51,7 +52,7 @@ struct Case {
 enum StageNumber : std::uint8_t { read, verify, decode, copy, together };
 
 TEST_CASE("a sound run passes, with its bottleneck and the most GPUs", "[replay]") {
-  Case run;
+  VerdictCase run;
   run.supply(decode, 2000);
   run.supply(together, 1900);
   CHECK(run.verdict() == Verdict::pass);
@@ -61,7 +62,7 @@ TEST_CASE("a sound run passes, with its bottleneck and the most GPUs", "[replay]
 }
 
 TEST_CASE("any stage that falls short fails the run, whatever is in doubt", "[replay]") {
-  Case run;
+  VerdictCase run;
   const StageNumber stage = GENERATE(read, verify, decode, copy, together);
   run.supply(stage, 500);
   if (stage != copy) run.supply(together, 500);
@@ -73,7 +74,7 @@ TEST_CASE("any stage that falls short fails the run, whatever is in doubt", "[re
 }
 
 TEST_CASE("the threshold is the demand's own", "[replay]") {
-  Case run;
+  VerdictCase run;
   const double threshold = GENERATE(0.7, 0.9);
   run.result.balance->min_utilisation = threshold;
   run.supply(read, 800);
@@ -83,7 +84,7 @@ TEST_CASE("the threshold is the demand's own", "[replay]") {
 }
 
 TEST_CASE("a long run outweighs a brief probe, unless a preset asks more bytes of it", "[replay]") {
-  Case run;
+  VerdictCase run;
   run.supply(read, 850);
   const bool smaller_than_preset = GENERATE(false, true);
   if (smaller_than_preset) run.result.stored_sample_bytes = 85'000;
@@ -91,7 +92,7 @@ TEST_CASE("a long run outweighs a brief probe, unless a preset asks more bytes o
 }
 
 TEST_CASE("a main run that met an easy stretch does not outweigh a pass over all", "[replay]") {
-  Case run;
+  VerdictCase run;
   run.supply(together, 600);
   run.result.stages[together].seconds = GENERATE(2, 100);
   CHECK(run.verdict() ==
@@ -100,7 +101,7 @@ TEST_CASE("a main run that met an easy stretch does not outweigh a pass over all
 
 TEST_CASE("the node is not blamed for a missing decoder, or for a run of hardly a sample",
           "[replay]") {
-  Case run;
+  VerdictCase run;
   run.supply(together, 5);
   if (GENERATE(false, true)) {
     run.result.findings.counts = {{Severity::note, "unchecked", 1}};
@@ -113,20 +114,20 @@ TEST_CASE("the node is not blamed for a missing decoder, or for a run of hardly 
 
 TEST_CASE("stalls fail a long run although each stage would do, and spoil a short one",
           "[replay]") {
-  Case run;
+  VerdictCase run;
   run.result.seconds = GENERATE(4.9, 5.0);
   run.sustain(0.8);
   CHECK(run.verdict() == (run.result.seconds < 5 ? Verdict::inconclusive : Verdict::fail));
 }
 
 TEST_CASE("a verdict takes twenty steps", "[replay]") {
-  Case run;
+  VerdictCase run;
   run.result.balance->step_seconds = 1.6;
   CHECK(run.verdict() == Verdict::inconclusive);
 }
 
 TEST_CASE("data that may be cached passes only from five times the memory", "[replay]") {
-  Case run;
+  VerdictCase run;
   run.result.cache = GENERATE(Cache::warm, Cache::unknown);
   run.result.dataset_bytes = GENERATE(4999U, 5000U);
   const bool proven = run.result.cache == Cache::unknown && run.result.dataset_bytes == 5000;
@@ -134,7 +135,7 @@ TEST_CASE("data that may be cached passes only from five times the memory", "[re
 }
 
 TEST_CASE("a spread is a doubt only where it reaches toward the threshold", "[replay]") {
-  Case run;
+  VerdictCase run;
   const double worst = GENERATE(950.0, 1200.0, 3000.0);
   run.result.emulation.reset();
   run.result.balance->min_utilisation = 1;
@@ -144,7 +145,7 @@ TEST_CASE("a spread is a doubt only where it reaches toward the threshold", "[re
 }
 
 TEST_CASE("a rate that triples is no doubt where it dwarfs the demand", "[replay]") {
-  Case run;
+  VerdictCase run;
   const double worst = GENERATE(2500.0, 50'000.0);
   run.result.emulation.reset();
   run.result.balance->min_utilisation = 1;
@@ -154,13 +155,13 @@ TEST_CASE("a rate that triples is no doubt where it dwarfs the demand", "[replay
 }
 
 TEST_CASE("an error in the data fails the fastest node", "[replay]") {
-  Case run;
+  VerdictCase run;
   run.result.findings.counts = {{Severity::error, "checksum_mismatch", 1}};
   CHECK(run.verdict() == Verdict::fail);
 }
 
 TEST_CASE("advice is worked out from the figures", "[replay]") {
-  Case slow;
+  VerdictCase slow;
   slow.supply(decode, 400);
   slow.supply(together, 390);
   slow.sustain(0.39);
@@ -172,7 +173,7 @@ TEST_CASE("advice is worked out from the figures", "[replay]") {
   CHECK(advice[1].ends_with(
       "25% of its bytes and decoded 4.0 times as fast, which makes about 1,600 samples/s."));
 
-  Case bursty;
+  VerdictCase bursty;
   bursty.sustain(0.8);
   bursty.result.emulation->slowest_rank = 0;
   bursty.result.emulation->stall_worst_seconds = 0.45;

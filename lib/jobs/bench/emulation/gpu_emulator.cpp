@@ -1,3 +1,4 @@
+// Implements GpuEmulator, by scheduling each step when its last batch arrives.
 #include "jobs/bench/emulation/gpu_emulator.h"
 
 #include <algorithm>
@@ -9,19 +10,19 @@ namespace {
 
 constexpr double bucket_ratio = 1.01;
 constexpr int no_stall = std::numeric_limits<int>::min();
-/// Less is the rounding of a sum of step times.
+/// A shorter gap is rounding error in the sum of step times.
 constexpr double least_stall_seconds = 1e-7;
 
 }  // namespace
 
-void GpuEmulator::Stalls::add(double seconds) {
+void GpuEmulator::StallHistogram::add(double seconds) {
   ++counts_[seconds > 0 ? static_cast<int>(std::ceil(std::log(seconds) / std::log(bucket_ratio)))
                         : no_stall];
   ++total_;
   worst_ = std::max(worst_, seconds);
 }
 
-double GpuEmulator::Stalls::percentile(double share) const {
+double GpuEmulator::StallHistogram::percentile(double share) const {
   std::uint64_t seen = 0;
   for (const auto& [bucket, count] : counts_) {
     seen += count;
@@ -40,9 +41,9 @@ GpuEmulator::GpuEmulator(const Balance& balance)
       stall_seconds_by_rank_(balance.gpus) {}
 
 std::optional<double> GpuEmulator::room_at(std::size_t rank) const {
-  const std::uint64_t batch_in_hand = delivered_[rank] / batch_;
-  if (batch_in_hand < prefetch_) return 0;
-  const std::uint64_t freeing_step = batch_in_hand - prefetch_;
+  const std::uint64_t current_batch = delivered_[rank] / batch_;
+  if (current_batch < prefetch_) return 0;
+  const std::uint64_t freeing_step = current_batch - prefetch_;
   if (freeing_step >= steps_) return std::nullopt;
   return latest_starts_[latest_starts_.size() - (steps_ - freeing_step)];
 }
@@ -51,12 +52,12 @@ std::uint64_t GpuEmulator::deliver(std::size_t rank, std::uint64_t samples, doub
   const std::uint64_t taken = std::min(samples, batch_ - (delivered_[rank] % batch_));
   delivered_[rank] += taken;
   if (taken > 0 && delivered_[rank] == (steps_ + 1) * batch_ && --ranks_behind_ == 0) {
-    fix_step(rank, now);
+    schedule_step(rank, now);
   }
   return taken;
 }
 
-void GpuEmulator::fix_step(std::size_t last_rank, double now) {
+void GpuEmulator::schedule_step(std::size_t last_rank, double now) {
   const double start = std::max(now, last_end_);
   if (steps_ == 0) {
     first_start_ = start;
@@ -69,23 +70,23 @@ void GpuEmulator::fix_step(std::size_t last_rank, double now) {
   ++steps_;
   latest_starts_.push_back(start);
   if (latest_starts_.size() > prefetch_) latest_starts_.pop_front();
-  // The last rank is among them, so the next step cannot be due as well.
+  // `last_rank` is always behind now, so the next step cannot be due as well.
   ranks_behind_ = static_cast<std::size_t>(std::ranges::count_if(
       delivered_, [&](std::uint64_t samples) { return samples < (steps_ + 1) * batch_; }));
 }
 
 Activity GpuEmulator::activity(double now) const {
   if (steps_ == 0) return {};
-  // Steps that lie ahead follow each other without a gap, since their batches are there.
+  // Future steps follow each other without a gap, since their batches have arrived.
   const double ahead = std::max(last_end_ - now, 0.0);
   const double seconds = now - first_start_;
   return {std::clamp((static_cast<double>(steps_) * step_seconds_) - ahead, 0.0, seconds), seconds};
 }
 
 Emulation GpuEmulator::report(double now) const {
-  Stalls stalls = stalls_;
+  StallHistogram stalls = stalls_;
   std::vector<double> by_rank = stall_seconds_by_rank_;
-  if (now - last_end_ >= least_stall_seconds) {  // one that has not ended counts too
+  if (now - last_end_ >= least_stall_seconds) {  // a stall in progress counts too
     stalls.add(now - last_end_);
     by_rank[static_cast<std::size_t>(std::ranges::min_element(delivered_) - delivered_.begin())] +=
         now - last_end_;

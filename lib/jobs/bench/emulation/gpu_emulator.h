@@ -1,3 +1,4 @@
+// GpuEmulator: emulated GPUs, which start a step when the last has ended and all have a batch.
 #pragma once
 
 #include <shard/replay.h>
@@ -13,26 +14,24 @@ struct Activity {
   double seconds = 0;
 };
 
-/// Emulated accelerators. A step begins when the last has ended and every rank has a batch.
-///
-/// Steps are worked out from the times at which samples came; nothing sleeps through them. So a
-/// thread that wakes late on a busy node cannot pass for a stall. Times must never go back.
+/// Steps are computed from the times at which samples arrived; nothing sleeps through them. So a
+/// thread that wakes late on a busy node is not mistaken for a stall. Times must never decrease.
 class GpuEmulator {
  public:
   explicit GpuEmulator(const Balance& balance);
 
-  /// The time from which a rank's queue has room. Nothing while that depends on other ranks.
+  /// The time from which a rank's queue has room. Empty while that depends on other ranks.
   [[nodiscard]] std::optional<double> room_at(std::size_t rank) const;
-  /// Only once there is room. Takes up to the end of the rank's batch, and returns how many.
+  /// Call only when there is room. Takes samples up to the end of a batch, and returns how many.
   std::uint64_t deliver(std::size_t rank, std::uint64_t samples, double now);
 
-  [[nodiscard]] std::uint64_t steps_fixed() const { return steps_; }
+  [[nodiscard]] std::uint64_t scheduled_steps() const { return steps_; }
   [[nodiscard]] Activity activity(double now) const;
   [[nodiscard]] Emulation report(double now) const;
 
  private:
-  /// Counts in steps of 1%, so that its size does not grow with the run.
-  class Stalls {
+  /// A histogram with buckets 1% apart, so that its size does not grow with the run.
+  class StallHistogram {
    public:
     void add(double seconds);
     [[nodiscard]] double percentile(double share) const;
@@ -44,18 +43,18 @@ class GpuEmulator {
     double worst_ = 0;
   };
 
-  void fix_step(std::size_t last_rank, double now);
+  void schedule_step(std::size_t last_rank, double now);
 
   std::uint64_t batch_;
   double step_seconds_;
   std::uint64_t prefetch_;
   std::vector<std::uint64_t> delivered_;
-  std::size_t ranks_behind_;  ///< That lack the batch for the next step to be fixed.
-  std::uint64_t steps_ = 0;   ///< Whose start is known. It may lie ahead.
+  std::size_t ranks_behind_;  ///< Ranks that lack their batch for the next step.
+  std::uint64_t steps_ = 0;   ///< Steps whose start is known, even if it is in the future.
   std::deque<double> latest_starts_;
   double first_start_ = 0;
   double last_end_ = 0;
-  Stalls stalls_;
+  StallHistogram stalls_;
   std::vector<double> stall_seconds_by_rank_;
 };
 

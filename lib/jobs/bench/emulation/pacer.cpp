@@ -1,3 +1,4 @@
+// Implements Pacer with one lock around the emulator.
 #include "jobs/bench/emulation/pacer.h"
 
 namespace shard {
@@ -15,15 +16,15 @@ void Pacer::deliver(std::size_t rank, std::uint64_t samples, const std::stop_tok
     const std::optional<double> room = emulator_.room_at(rank);
     const double now = clock_.now();
     if (!room) {
-      step_fixed_.wait(lock, stop, [&] { return emulator_.room_at(rank).has_value(); });
+      step_scheduled_.wait(lock, stop, [&] { return emulator_.room_at(rank).has_value(); });
     } else if (*room > now) {
       lock.unlock();
       clock_.sleep_until(*room, stop);
       lock.lock();
     } else {
-      const std::uint64_t steps = emulator_.steps_fixed();
+      const std::uint64_t steps = emulator_.scheduled_steps();
       samples -= emulator_.deliver(rank, samples, now);
-      if (emulator_.steps_fixed() != steps) step_fixed_.notify_all();
+      if (emulator_.scheduled_steps() != steps) step_scheduled_.notify_all();
     }
   }
 }

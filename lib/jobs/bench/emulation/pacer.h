@@ -1,3 +1,4 @@
+// Pacer: lets threads feed a GpuEmulator, and blocks each while its rank's queue is full.
 #pragma once
 
 #include <condition_variable>
@@ -9,7 +10,7 @@
 
 namespace shard {
 
-/// A run's time in seconds. Thread-safe. Tests put another in its place.
+/// A run's time in seconds. Thread-safe. Tests substitute a fake.
 class Clock {
  public:
   virtual ~Clock() = default;
@@ -21,14 +22,12 @@ class Clock {
   Stopwatch stopwatch_;
 };
 
-/// Lets threads feed a GpuEmulator, and holds each back while its rank's queue is full.
-/// Thread-safe.
+/// Thread-safe. The clock must outlive the Pacer.
 class Pacer {
  public:
-  /// `clock` must outlive it.
   Pacer(const Balance& balance, Clock& clock) : clock_(clock), emulator_(balance) {}
 
-  /// Returns when all are queued, or `stop` is requested.
+  /// Returns when all the samples are queued, or `stop` is requested.
   void deliver(std::size_t rank, std::uint64_t samples, const std::stop_token& stop);
 
   [[nodiscard]] Activity activity() const;
@@ -37,7 +36,7 @@ class Pacer {
  private:
   Clock& clock_;
   mutable std::mutex mutex_;
-  std::condition_variable_any step_fixed_;
+  std::condition_variable_any step_scheduled_;
   GpuEmulator emulator_;
 };
 

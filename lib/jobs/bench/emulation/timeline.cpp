@@ -1,3 +1,4 @@
+// Implements Timeline, which drops every other snapshot whenever it is full.
 #include "jobs/bench/emulation/timeline.h"
 
 #include <algorithm>
@@ -5,7 +6,7 @@
 namespace shard {
 namespace {
 
-constexpr std::size_t max_moments = 1024;
+constexpr std::size_t max_snapshots = 1024;
 
 Interval between(const Moment& from, const Moment& to) {
   const double seconds = to.seconds - from.seconds;
@@ -23,24 +24,24 @@ Interval between(const Moment& from, const Moment& to) {
 
 }  // namespace
 
-void Timeline::add(const Moment& moment) {
-  if (moments_.size() == max_moments) {
-    for (std::size_t i = 0; i < max_moments / 2; ++i) moments_[i] = moments_[2 * i];
-    moments_.resize(max_moments / 2);
+void Timeline::add(const Moment& snapshot) {
+  if (snapshots_.size() == max_snapshots) {
+    for (std::size_t i = 0; i < max_snapshots / 2; ++i) snapshots_[i] = snapshots_[2 * i];
+    snapshots_.resize(max_snapshots / 2);
     gap_seconds_ *= 2;
   }
-  moments_.push_back(moment);
+  snapshots_.push_back(snapshot);
 }
 
 std::vector<Interval> Timeline::cut(std::size_t count) const {
   std::vector<Interval> intervals;
-  const auto last_moment = moments_.end() - 1;
-  auto from = moments_.begin();
+  const auto last_snapshot = snapshots_.end() - 1;
+  auto from = snapshots_.begin();
   for (std::size_t part = 1; part <= count; ++part) {
     const double end = last().seconds * static_cast<double>(part) / static_cast<double>(count);
     const auto to = part == count
-                        ? last_moment
-                        : std::ranges::lower_bound(from, last_moment, end - gap_seconds_ / 2, {},
+                        ? last_snapshot
+                        : std::ranges::lower_bound(from, last_snapshot, end - gap_seconds_ / 2, {},
                                                    &Moment::seconds);
     if (to->seconds <= from->seconds) continue;
     intervals.push_back(between(*from, *to));

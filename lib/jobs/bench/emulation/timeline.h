@@ -1,3 +1,4 @@
+// Timeline: a run's totals over time, in a bounded number of snapshots however long it lasts.
 #pragma once
 
 #include "jobs/bench/emulation/gpu_emulator.h"
@@ -12,19 +13,18 @@ struct Moment {
   std::optional<Activity> activity;
 };
 
-/// A run's course, in a bounded number of moments however long it lasts.
 class Timeline {
  public:
-  /// When to take the next moment.
-  [[nodiscard]] double next_seconds() const { return moments_.back().seconds + gap_seconds_; }
-  void add(const Moment& moment);
+  /// When to take the next snapshot.
+  [[nodiscard]] double next_seconds() const { return snapshots_.back().seconds + gap_seconds_; }
+  void add(const Moment& snapshot);
 
-  [[nodiscard]] const Moment& last() const { return moments_.back(); }
-  /// Cuts the run into `count` stretches of about equal length; fewer if it was too short for that.
+  [[nodiscard]] const Moment& last() const { return snapshots_.back(); }
+  /// Cuts the run into `count` intervals of about equal length, or fewer if it was too short.
   [[nodiscard]] std::vector<Interval> cut(std::size_t count) const;
 
  private:
-  std::vector<Moment> moments_{Moment()};
+  std::vector<Moment> snapshots_{Moment()};
   double gap_seconds_ = 0.02;
 };
 

@@ -1,3 +1,4 @@
+// Implements advise(), with one function for each kind of bottleneck.
 #include "jobs/bench/verdict/advice.h"
 
 #include <fmt/format.h>
@@ -11,131 +12,120 @@
 namespace shard {
 namespace {
 
-constexpr double ample_headroom = 2;
-
-std::uint64_t whole(double number) {
+std::uint64_t ceil_count(double number) {
   return static_cast<std::uint64_t>(std::clamp(std::ceil(number), 1.0, 1e18));
 }
 
-class Adviser {
- public:
-  explicit Adviser(const ReplayResult& result) : result_(result), balance_(*result.balance) {}
+using Advice = std::vector<std::string>;
 
-  std::vector<std::string> advise(const std::optional<Shrinkage>& shrinkage) {
-    on_cores();
-    on_storage();
-    on_link();
-    on_sharing();
-    on_prefetching();
-    if (shrinkage) on_shrinking(*shrinkage);
-    on_shards();
-    return std::move(advice_);
+const Stage& stage_named(const ReplayResult& result, std::string_view name) {
+  return *std::ranges::find(result.stages, name, &Stage::name);
+}
+
+void on_cores(const ReplayResult& result, Advice& advice) {
+  const Stage& decode = stage_named(result, "decode");
+  const unsigned cores = std::min(result.tuning.threads, result.node.cpus);
+  if (result.decode == Decode::cpu && supply_ratio(decode).value_or(0) > 0) {
+    const std::uint64_t needed = ceil_count(cores / *supply_ratio(decode));
+    advice.push_back(fmt::format(
+        "Decoding alone takes {} at {} each{}; this run had {}. Augmentation needs more.",
+        counted(needed, "core"), sample_rate(decode.supply->samples_per_second / cores),
+        result.balance->gpus > 0
+            ? fmt::format(", or {} for each GPU",
+                          counted(divide_up(needed, result.balance->gpus), "loader worker"))
+            : "",
+        cores));
   }
-
- private:
-  [[nodiscard]] const Stage& stage(std::string_view name) const {
-    return *std::ranges::find(result_.stages, name, &Stage::name);
+  if (decode.falls_short && result.decode == Decode::cpu && result.device == Device::cuda) {
+    advice.emplace_back("Try --decode gpu, which moves that work to nvJPEG.");
   }
-
-  void on_cores() {
-    const Stage& decode = stage("decode");
-    const unsigned cores = std::min(result_.tuning.threads, result_.node.cpus);
-    if (result_.decode == Decode::cpu && cover_of(decode).value_or(0) > 0) {
-      const std::uint64_t needed = whole(cores / *cover_of(decode));
-      advice_.push_back(fmt::format(
-          "Decoding alone takes {} at {} each{}; this run had {}. Augmentation needs more.",
-          counted(needed, "core"), sample_rate(decode.supply->samples_per_second / cores),
-          balance_.gpus > 0
-              ? fmt::format(", or {} for each GPU",
-                            counted(divide_up(needed, balance_.gpus), "loader worker"))
-              : "",
-          cores));
-    }
-    if (decode.falls_short && result_.decode == Decode::cpu && result_.device == Device::cuda) {
-      advice_.emplace_back("Try --decode gpu, which moves that work to nvJPEG.");
-    }
-    const Stage& verify = stage("verify");
-    if (verify.falls_short && *cover_of(verify) > 0) {
-      const std::uint64_t readers = std::min<std::uint64_t>(cores, result_.shards);
-      advice_.push_back(fmt::format(
-          "Parsing and verifying take {} and as many shards; this run had {}.",
-          counted(whole(static_cast<double>(readers) / *cover_of(verify)), "core"), readers));
-    }
+  const Stage& verify = stage_named(result, "verify");
+  if (verify.falls_short && *supply_ratio(verify) > 0) {
+    const std::uint64_t readers = std::min<std::uint64_t>(cores, result.shards);
+    advice.push_back(fmt::format(
+        "Parsing and verifying take {} and as many shards; this run had {}.",
+        counted(ceil_count(static_cast<double>(readers) / *supply_ratio(verify)), "core"),
+        readers));
   }
+}
 
-  void on_storage() {
-    const Stage& read = stage("read");
-    if (!read.falls_short) return;
-    advice_.push_back(fmt::format(
-        "The storage must deliver {}, and gave {}. Stripe the shards over more devices{}.",
-        byte_rate(read.demand->bytes_per_second), byte_rate(read.supply->bytes_per_second),
-        result_.sweep.empty() ? ", or see what --sweep finds" : ""));
+void on_storage(const ReplayResult& result, Advice& advice) {
+  const Stage& read = stage_named(result, "read");
+  if (!read.falls_short) return;
+  advice.push_back(fmt::format(
+      "The storage must deliver {}, and gave {}. Stripe the shards over more devices{}.",
+      byte_rate(read.demand->bytes_per_second), byte_rate(read.supply->bytes_per_second),
+      result.sweep.empty() ? ", or see what --sweep finds" : ""));
+}
+
+void on_link(const ReplayResult& result, Advice& advice) {
+  const Stage& copy = stage_named(result, "gpu_copy");
+  if (!copy.falls_short) return;
+  advice.push_back(fmt::format(
+      "The link has room for samples of {}, not {}. Send 8-bit or cropped images, and convert "
+      "them on the GPU.",
+      byte_size(copy.supply->bytes_per_second / copy.demand->samples_per_second),
+      byte_size(result.sample_bytes)));
+}
+
+void on_contention(const ReplayResult& result, Advice& advice) {
+  if (!stage_named(result, "together").falls_short ||
+      stage_named(result, result.balance->bottleneck).falls_short)
+    return;
+  advice.emplace_back(
+      "Each stage would do alone, but they compete for the cores. Add cores, or raise "
+      "--threads.");
+}
+
+/// With enough supply on average, stalls come from bursts or from one rank.
+void on_prefetching(const ReplayResult& result, Advice& advice) {
+  if (!result.emulation || !result.emulation->slowest_rank || result.balance->headroom < 1 ||
+      result.emulation->utilisation > 0.995) {
+    return;
   }
+  const double worst = result.emulation->stall_worst_seconds;
+  advice.push_back(fmt::format(
+      "The supply is enough on average, but uneven: to bridge the worst stall of {}, prefetch {} "
+      "batches for each GPU instead of {}.",
+      duration(worst),
+      grouped(result.balance->prefetch_batches + ceil_count(worst / result.balance->step_seconds)),
+      grouped(result.balance->prefetch_batches)));
+}
 
-  void on_link() {
-    const Stage& copy = stage("gpu_copy");
-    if (!copy.falls_short) return;
-    advice_.push_back(fmt::format(
-        "The link has room for samples of {}, not {}. Send 8-bit or cropped images, and convert "
-        "them on the GPU.",
-        byte_size(copy.supply->bytes_per_second / copy.demand->samples_per_second),
-        byte_size(result_.sample_bytes)));
-  }
+void on_shrinking(const ReplayResult& result, const Shrinkage& shrinkage, Advice& advice) {
+  const double gain = shrinkage.decode_gain.value_or(1);
+  if (shrinkage.stored_share > 0.9 && gain < 1.1) return;
+  advice.push_back(fmt::format(
+      "Packed with --resize {}, an excerpt took {:.0f}% of its bytes{}.", Shrinkage::side,
+      100 * shrinkage.stored_share,
+      shrinkage.decode_gain
+          ? fmt::format(
+                " and decoded {:.1f} times as fast, which makes about {}", gain,
+                sample_rate(gain * stage_named(result, "decode").supply->samples_per_second))
+          : ""));
+}
 
-  void on_sharing() {
-    if (!stage("together").falls_short || stage(balance_.bottleneck).falls_short) return;
-    advice_.emplace_back(
-        "Each stage would do alone, but they compete for the cores. Add cores, or raise "
-        "--threads.");
-  }
-
-  /// With enough supply on average, stalls come from bursts or from one rank.
-  void on_prefetching() {
-    if (!result_.emulation || !result_.emulation->slowest_rank || balance_.headroom < 1 ||
-        result_.emulation->utilisation > 0.995) {
-      return;
-    }
-    const double worst = result_.emulation->stall_worst_seconds;
-    advice_.push_back(fmt::format(
-        "The supply is enough on average, but uneven: to bridge the worst stall of {}, prefetch {} "
-        "batches for each GPU instead of {}.",
-        duration(worst), grouped(balance_.prefetch_batches + whole(worst / balance_.step_seconds)),
-        grouped(balance_.prefetch_batches)));
-  }
-
-  void on_shrinking(const Shrinkage& shrinkage) {
-    const double gain = shrinkage.decode_gain.value_or(1);
-    if (shrinkage.stored_share > 0.9 && gain < 1.1) return;
-    advice_.push_back(fmt::format(
-        "Packed with --resize {}, an excerpt took {:.0f}% of its bytes{}.", Shrinkage::side,
-        100 * shrinkage.stored_share,
-        shrinkage.decode_gain
-            ? fmt::format(" and decoded {:.1f} times as fast, which makes about {}", gain,
-                          sample_rate(gain * stage("decode").supply->samples_per_second))
-            : ""));
-  }
-
-  void on_shards() {
-    if (result_.shards >= std::min(result_.tuning.threads, 4U) || !stage("read").falls_short)
-      return;
-    advice_.push_back(fmt::format("Only {} can be read at once; pack with more --shards.",
-                                  counted(result_.shards, "shard")));
-  }
-
-  const ReplayResult& result_;
-  const Balance& balance_;
-  std::vector<std::string> advice_;
-};
+void on_shards(const ReplayResult& result, Advice& advice) {
+  if (result.shards >= std::min(result.tuning.threads, 4U) ||
+      !stage_named(result, "read").falls_short)
+    return;
+  advice.push_back(fmt::format("Only {} can be read at once; pack with more --shards.",
+                               counted(result.shards, "shard")));
+}
 
 }  // namespace
 
-bool could_gain_by_shrinking(const ReplayResult& result) {
-  return result.balance && result.balance->headroom < ample_headroom;
-}
-
 std::vector<std::string> advise(const ReplayResult& result,
                                 const std::optional<Shrinkage>& shrinkage) {
-  return Adviser(result).advise(shrinkage);
+  Advice advice;
+  on_cores(result, advice);
+  on_storage(result, advice);
+  on_link(result, advice);
+  on_contention(result, advice);
+  on_prefetching(result, advice);
+  if (shrinkage) on_shrinking(result, *shrinkage, advice);
+  on_shards(result, advice);
+  return advice;
 }
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// Implements describe_stages(): says how each stage ran, and converts its rates to samples/s.
 #include "jobs/bench/verdict/stages.h"
 
 #include <fmt/format.h>
@@ -9,7 +10,7 @@
 namespace shard {
 namespace {
 
-/// By the manifest, or else by the shards that were read whole, or else by what was read at all.
+/// The mean, from the manifest, or else the shards that were read completely, or else all reads.
 double stored_sample_bytes(const BenchContext& context, const RunResult& run) {
   const ShardSet& set = context.set;
   if (const auto mean = context.faults.covered_sample_bytes(); mean && !set.all_recorded())
@@ -65,10 +66,10 @@ std::string describe_decoding(const BenchContext& context) {
       counted(context.decoded.on_cpu + context.decoded.on_gpu, "image"));
 }
 
-std::string describe_copying(const DeviceConfig& route) {
-  if (route.gpus.empty()) return route.why_no_gpu;
-  return fmt::format("{}checksummed on {}", route.direct ? "" : "pinned, asynchronous, ",
-                     counted(route.gpus.size(), "GPU"));
+std::string describe_copying(const DeviceConfig& devices) {
+  if (devices.gpus.empty()) return devices.why_no_gpu;
+  return fmt::format("{}checksummed on {}", devices.direct ? "" : "pinned, asynchronous, ",
+                     counted(devices.gpus.size(), "GPU"));
 }
 
 Rate in_samples_of(double sample_bytes, double bytes_per_second) {
@@ -98,10 +99,11 @@ void describe_stages(const BenchContext& context, const Measurements& measured,
   Stage together{"together", true, "all of them at once, at full speed", measured.together.seconds,
                  measured.together.rate()};
 
+  // Smaller samples than a preset's must not lighten its load on the storage.
+  const double read_bytes =
+      std::max(stored, static_cast<double>(context.workload.stored_sample_bytes));
   if (const std::optional<Probes>& alone = measured.alone) {
-    // Smaller samples than a preset's must not lighten its load on the storage.
-    read.supply = in_samples_of(
-        std::max(stored, static_cast<double>(context.workload.stored_sample_bytes)), alone->read);
+    read.supply = in_samples_of(read_bytes, alone->read);
     if (alone->verify) verify.supply = in_samples_of(stored, *alone->verify);
     if (alone->decode) {
       decode.supply = {alone->decode->stored_bytes_per_second / stored,
@@ -119,14 +121,13 @@ void describe_stages(const BenchContext& context, const Measurements& measured,
       return Rate{samples, samples * sample_bytes};
     };
     balance->required = demand_of(result.sample_bytes);
-    read.demand =
-        demand_of(std::max(stored, static_cast<double>(context.workload.stored_sample_bytes)));
+    read.demand = demand_of(read_bytes);
     verify.demand = together.demand = demand_of(stored);
     if (decode.supply && decode.supply->samples_per_second > 0) {
       decode.demand =
           demand_of(decode.supply->bytes_per_second / decode.supply->samples_per_second);
     }
-    // The links that could be measured answer for their own GPUs only.
+    // If fewer GPUs are present than are emulated, their links carry only their share.
     const double share =
         copy.measured && gpus > 0 ? static_cast<double>(context.route.gpus.size()) / gpus : 1;
     copy.demand = {share * samples, share * balance->required.bytes_per_second};

@@ -1,3 +1,4 @@
+// Implements decide_verdict(): the rules by which a run fails, passes or is inconclusive.
 #include "jobs/bench/verdict/verdict.h"
 
 #include <fmt/format.h>
@@ -13,18 +14,18 @@ namespace {
 
 /// As in MLPerf Storage: repeats within this share of each other agree.
 constexpr double steady_spread = 0.05;
-/// As there too: no page cache holds much of a dataset this many times the memory.
+/// Also as in MLPerf Storage: no page cache holds much of a dataset this many times the memory.
 constexpr std::uint64_t uncacheable_factor = 5;
-constexpr double min_telling_samples = 20;
+constexpr double min_conclusive_samples = 20;
 
-class Judge {
+class DemandCheck {
  public:
-  explicit Judge(ReplayResult& result) : result_(result), balance_(*result.balance) {}
+  explicit DemandCheck(ReplayResult& result) : result_(result), balance_(*result.balance) {}
 
-  void judge() {
-    weigh();
-    judge_stages();
-    judge_utilisation();
+  void run() {
+    find_bottleneck();
+    check_stages();
+    check_utilisation();
     if (lacks_a_decoder())
       result_.doubts.emplace_back("some images are in a format that this build cannot decode");
     doubt_cache();
@@ -41,58 +42,58 @@ class Judge {
 
   [[nodiscard]] const Stage& together() const { return result_.stages.back(); }
 
-  /// The share of the demand that the whole pipeline met. The main run speaks only if it read as
-  /// much as the one at full speed, for otherwise it may have met an easy stretch.
-  [[nodiscard]] double sustained_cover() const {
+  /// The share of the demand that the whole pipeline met. The main run counts only if it read as
+  /// much as the run at full speed; otherwise it may have covered only easy data.
+  [[nodiscard]] double sustained_ratio() const {
     const bool saw_as_much = static_cast<double>(result_.bytes) >=
                              together().supply->bytes_per_second * together().seconds;
     const double met = static_cast<double>(result_.samples) / result_.seconds /
                        balance_.required.samples_per_second;
-    return std::max(*cover_of(together()), saw_as_much ? met : 0);
+    return std::max(*supply_ratio(together()), saw_as_much ? met : 0);
   }
 
-  /// That outweighs a brief probe, where it loaded the stage with the bytes it is judged by.
-  [[nodiscard]] double credited_cover(const Stage& stage) const {
+  /// The sustained ratio overrides a short probe, if the run put the stage's full load on it.
+  [[nodiscard]] double credited_ratio(const Stage& stage) const {
     const bool loaded_as_judged =
         stage.name != "gpu_copy" &&
         (stage.name != "read" ||
          stage.demand->bytes_per_second <=
              1.001 * stage.demand->samples_per_second * result_.stored_sample_bytes);
-    return std::max(*cover_of(stage), loaded_as_judged ? sustained_cover() : 0);
+    return std::max(*supply_ratio(stage), loaded_as_judged ? sustained_ratio() : 0);
   }
 
-  /// Such images are missing from the supply through no fault of the node's.
+  /// Images that this build cannot decode lower the supply, which is not the node's fault.
   [[nodiscard]] bool lacks_a_decoder() const {
     return std::ranges::count(result_.findings.counts, "unchecked", &FindingCount::code) > 0;
   }
 
-  /// In a short run, a few large samples are too coarse a measure.
-  [[nodiscard]] bool is_telling(const Stage& stage) const {
+  /// A short run of a few large samples is too coarse to fail the node.
+  [[nodiscard]] bool is_conclusive(const Stage& stage) const {
     if (&stage != &together()) return true;
     return !lacks_a_decoder() &&
            (is_long_enough() ||
-            stage.supply->samples_per_second * stage.seconds >= min_telling_samples);
+            stage.supply->samples_per_second * stage.seconds >= min_conclusive_samples);
   }
 
-  void weigh() {
+  void find_bottleneck() {
     double least_alone = HUGE_VAL;
     balance_.headroom = HUGE_VAL;
     for (const Stage& stage : result_.stages) {
-      if (!cover_of(stage)) continue;
-      balance_.headroom = std::min(balance_.headroom, credited_cover(stage));
-      if (stage.name == "together" || *cover_of(stage) >= least_alone) continue;
-      least_alone = *cover_of(stage);
+      if (!supply_ratio(stage)) continue;
+      balance_.headroom = std::min(balance_.headroom, credited_ratio(stage));
+      if (stage.name == "together" || *supply_ratio(stage) >= least_alone) continue;
+      least_alone = *supply_ratio(stage);
       balance_.bottleneck = stage.name;
     }
     balance_.max_gpus = static_cast<std::uint64_t>(std::min(
         static_cast<double>(balance_.gpus) * balance_.headroom / balance_.min_utilisation, 1e18));
   }
 
-  void judge_stages() {
+  void check_stages() {
     bool any_alone = false;
     for (Stage& stage : result_.stages) {
-      stage.falls_short =
-          cover_of(stage) && is_telling(stage) && credited_cover(stage) < balance_.min_utilisation;
+      stage.falls_short = supply_ratio(stage) && is_conclusive(stage) &&
+                          credited_ratio(stage) < balance_.min_utilisation;
       if (!stage.falls_short || (stage.name == "together" && any_alone)) continue;
       any_alone = true;
       result_.reasons.push_back(fmt::format(
@@ -104,7 +105,7 @@ class Judge {
   }
 
   /// One stall can spoil a short run, which is then a doubt and not a failure.
-  void judge_utilisation() {
+  void check_utilisation() {
     if (!result_.emulation || !is_long_enough() || lacks_a_decoder() ||
         result_.emulation->utilisation >= balance_.min_utilisation) {
       return;
@@ -137,18 +138,18 @@ class Judge {
         std::ceil(needed_seconds())));
   }
 
-  /// A spread matters only as far as it reaches toward the threshold.
+  /// A spread between repeats matters only if it comes near the threshold.
   void doubt_steadiness() {
-    std::vector<double> covers;
-    covers.reserve(result_.repeats.size());
+    std::vector<double> ratios;
+    ratios.reserve(result_.repeats.size());
     for (const Interval& repeat : result_.repeats) {
-      covers.push_back(result_.emulation
+      ratios.push_back(result_.emulation
                            ? repeat.utilisation.value_or(0)
                            : repeat.rate.samples_per_second / balance_.required.samples_per_second);
     }
-    if (covers.empty() || !is_long_enough() || !result_.reasons.empty()) return;
-    const auto [worst, best] = std::ranges::minmax(covers);
-    // A factor, since a difference would reach zero from any height once the rate doubles.
+    if (ratios.empty() || !is_long_enough() || !result_.reasons.empty()) return;
+    const auto [worst, best] = std::ranges::minmax(ratios);
+    // A factor: subtracting the spread would give zero, however high the rates, once they double.
     const double swing = result_.spread > steady_spread ? worst / best : 1;
     if (worst * swing >= balance_.min_utilisation) return;
     result_.doubts.push_back(fmt::format(
@@ -163,18 +164,18 @@ class Judge {
 
 }  // namespace
 
-std::optional<double> cover_of(const Stage& stage) {
+std::optional<double> supply_ratio(const Stage& stage) {
   if (!stage.supply || !stage.demand) return std::nullopt;
   return stage.supply->samples_per_second / stage.demand->samples_per_second;
 }
 
-void judge(ReplayResult& result) {
+void decide_verdict(ReplayResult& result) {
   if (const std::uint64_t errors = result.findings.count(Severity::error); errors > 0) {
     result.reasons.push_back(fmt::format("{} corrupt or lost, and {} found; shardcheck tells more",
                                          counted(result.corrupt_samples, "sample"),
                                          counted(errors, "error")));
   }
-  if (result.balance) Judge(result).judge();
+  if (result.balance) DemandCheck(result).run();
   result.verdict = !result.reasons.empty() ? Verdict::fail
                    : !result.balance       ? Verdict::measured
                    : result.doubts.empty() ? Verdict::pass

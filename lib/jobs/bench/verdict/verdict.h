@@ -1,4 +1,4 @@
-// From figures to a verdict. Nothing here measures.
+// The verdict on one node, decided from the figures in its ReplayResult. Nothing here measures.
 #pragma once
 
 #include <shard/replay.h>
@@ -6,10 +6,10 @@
 namespace shard {
 
 /// A stage's supply over its demand, if it has both.
-std::optional<double> cover_of(const Stage& stage);
+std::optional<double> supply_ratio(const Stage& stage);
 
 /// Completes the balance, marks the stages that fall short, adds to the doubts, and gives the
 /// verdict with its reasons.
-void judge(ReplayResult& result);
+void decide_verdict(ReplayResult& result);
 
 }  // namespace shard
