@@ -8,6 +8,5 @@ foreach(tool shardpack shardcheck shardbench)
   target_include_directories(${tool} PRIVATE .)
   target_link_libraries(${tool} PRIVATE shard_common)
 endforeach()
-target_link_libraries(shardcheck PRIVATE shard_jobs_audit)
-
+# --merge decodes results that were saved as UTF-16, as PowerShell saves them.
 target_link_libraries(shardbench PRIVATE shard_source_files)

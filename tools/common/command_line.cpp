@@ -1,7 +1,6 @@
+// Implements the command line on CLI11, and rewords CLI11's errors.
 #include "common/command_line.h"
 
-#include <fmt/format.h>
-#include <shard/error.h>
 #include <shard/runtime.h>
 
 #include <CLI/CLI.hpp>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "formats/common/text.h"
 
 namespace shard::cli {
@@ -16,13 +16,31 @@ namespace {
 
 // CLI11 would split an argument such as `[a,b]` into a list. A final NUL, which no real argument
 // can have, hides the bracket until the value is taken.
-std::string veiled(std::string argument) {
+std::string escape_brackets(std::string argument) {
   if (argument.starts_with('[') && argument.ends_with(']')) argument += '\0';
   return argument;
 }
 
-std::string unveiled(const std::string& argument) {
+std::string unescape_brackets(const std::string& argument) {
   return argument.substr(0, argument.find('\0'));
+}
+
+/// A refused option value. Unlike CLI11's own exception, it keeps the options that it mentions.
+struct RefusedValue : CLI::ValidationError {
+  explicit RefusedValue(Message text) : CLI::ValidationError(text.text), why(std::move(text)) {}
+  Message why;
+};
+
+/// Turns `--max-pixels` into a Message that mentions the option `max_pixels`.
+Message mention(std::string flag) {
+  if (!flag.starts_with("--")) return flag;
+  std::ranges::replace(flag, '-', '_');
+  return message("<{}>", flag.substr(2));
+}
+
+/// The subcommand that was parsed, or else the program.
+const CLI::App& chosen_command(const CLI::App& app) {
+  return app.get_subcommands().empty() ? app : *app.get_subcommands().front();
 }
 
 void add_version(CLI::App& app, const std::string& program) {
@@ -44,7 +62,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 /// Names the command's flag that is nearest to `typed`, if one is near.
-std::string did_you_mean(const CLI::App& command, std::string typed) {
+Message did_you_mean(const CLI::App& command, std::string typed) {
   typed = ascii_lower(typed.substr(0, typed.find('=')));
   std::string nearest;
   std::size_t least = typed.size() > 6 ? 3 : 2;
@@ -56,11 +74,11 @@ std::string did_you_mean(const CLI::App& command, std::string typed) {
       nearest = name;
     }
   }
-  return nearest.empty() ? "" : " (did you mean --" + nearest + "?)";
+  return nearest.empty() ? Message() : " (did you mean " + mention("--" + nearest) + "?)";
 }
 
-/// What to say in place of CLI11's message, which buries an unknown word under what it misses.
-std::string explain(const CLI::App& app, const CLI::ParseError& error) {
+/// Replaces CLI11's message, which reports a missing argument rather than an unknown one.
+Message explain(const CLI::App& app, const CLI::ParseError& error) {
   const std::vector<const CLI::App*> commands = app.get_subcommands({});
   const std::vector<std::string> unknown = app.remaining(true);
   if (!commands.empty() && app.get_subcommands().empty()) {
@@ -73,14 +91,15 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
                        unknown.empty() ? "" : "'" + unknown[0] + "' is not a command; ", names);
   }
   if (unknown.empty()) {
-    const std::string message = error.what();
-    const std::size_t lack = message.find(": 1 required ");
-    return lack == std::string::npos ? message : message.substr(0, lack) + " needs a value";
+    if (const auto* refused = dynamic_cast<const RefusedValue*>(&error)) return refused->why;
+    const std::string text = error.what();
+    const std::size_t end = text.find(": 1 required ");
+    return end == std::string::npos ? Message(text)
+                                    : mention(text.substr(0, end)) + " needs a value";
   }
   if (!unknown[0].starts_with('-'))
-    return fmt::format("unexpected argument '{}'", unveiled(unknown[0]));
-  const CLI::App& command = commands.empty() ? app : *app.get_subcommands().front();
-  return fmt::format("unknown option '{}'{}", unknown[0], did_you_mean(command, unknown[0]));
+    return fmt::format("unexpected argument '{}'", unescape_brackets(unknown[0]));
+  return message("unknown option '{}'", unknown[0]) + did_you_mean(chosen_command(app), unknown[0]);
 }
 
 }  // namespace
@@ -112,18 +131,23 @@ void Command::add_option(const std::string& name, const std::string& value_name,
                          const std::string& help, bool takes_all) {
   const auto guarded = [name, take = std::move(take)](const CLI::results_t& values) {
     for (const std::string& value : values) {
+      const auto refusal = [&](const Message& expected) {
+        const std::string flags = name.substr(name.find("--"));
+        return RefusedValue(mention(flags.substr(0, flags.find(','))) + " takes " + expected +
+                            message(", not '{}'", value));
+      };
       try {
         take(value);
       } catch (const std::invalid_argument& expected) {
-        const std::string flags = name.substr(name.find("--"));
-        throw CLI::ValidationError(fmt::format(
-            "{} takes {}, not '{}'", flags.substr(0, flags.find(',')), expected.what(), value));
+        throw refusal(expected.what());
+      } catch (const Error& expected) {
+        throw refusal(message_of(expected));
       }
     }
     return true;
   };
   app_->add_option(name, CLI::callback_t(guarded), help)
-      ->transform(unveiled)
+      ->transform(unescape_brackets)
       ->type_name(value_name)
       ->multi_option_policy(takes_all ? CLI::MultiOptionPolicy::TakeAll
                                       : CLI::MultiOptionPolicy::TakeLast)
@@ -132,8 +156,7 @@ void Command::add_option(const std::string& name, const std::string& value_name,
 
 void Command::choose(const std::string& name, std::vector<std::string> words,
                      std::function<void(std::size_t)> take, const std::string& help) {
-  std::string all;
-  for (const std::string& word : words) all += (all.empty() ? "" : "|") + word;
+  const std::string all = joined(words, "|");
   const auto pick = [all, words = std::move(words),
                      take = std::move(take)](const std::string& text) {
     const auto found = std::ranges::find(words, ascii_lower(text));
@@ -145,12 +168,18 @@ void Command::choose(const std::string& name, std::vector<std::string> words,
 
 void Command::argument(const std::string& name, std::string& value, const std::string& help,
                        bool required) {
-  app_->add_option(name, value, help)->transform(unveiled)->type_name("")->required(required);
+  app_->add_option(name, value, help)
+      ->transform(unescape_brackets)
+      ->type_name("")
+      ->required(required);
 }
 
 void Command::arguments(const std::string& name, std::vector<std::string>& values,
                         const std::string& help, bool required) {
-  app_->add_option(name, values, help)->transform(unveiled)->type_name("")->required(required);
+  app_->add_option(name, values, help)
+      ->transform(unescape_brackets)
+      ->type_name("")
+      ->required(required);
 }
 
 bool Command::chosen() const { return app_->parsed(); }
@@ -166,7 +195,7 @@ CommandLine::~CommandLine() = default;
 bool CommandLine::parse(int argc, const char* const* argv) {
   try {
     std::vector<std::string> last_first;
-    for (int i = argc - 1; i > 0; --i) last_first.push_back(veiled(argv[i]));
+    for (int i = argc - 1; i > 0; --i) last_first.push_back(escape_brackets(argv[i]));
     app_->parse(last_first);
     return true;
   } catch (const CLI::Success& request) {
@@ -175,9 +204,15 @@ bool CommandLine::parse(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     std::string command = app_->get_name();
     for (const CLI::App* given : app_->get_subcommands()) command += " " + given->get_name();
-    throw Error(ErrorKind::usage, {},
-                fmt::format("{}; see '{} --help'", explain(*app_, error), command));
+    throw_usage_error("", explain(*app_, error) + message("; see '{} --help'", command));
   }
+}
+
+OptionKind CommandLine::kind_of(const std::string& option) const {
+  const CLI::Option* found =
+      chosen_command(*app_).get_option_no_throw(message("<{}>", option).text);
+  if (found == nullptr) return OptionKind::absent;
+  return found->get_expected_max() == 0 ? OptionKind::flag : OptionKind::with_value;
 }
 
 std::string command_of(int argc, const char* const* argv) {

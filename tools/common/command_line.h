@@ -1,5 +1,5 @@
-// The little of CLI11 that the tools need. It stays behind this header because it takes longer to
-// compile and lint than the rest of a tool.
+// Command and CommandLine: declare and parse a tool's options. They wrap CLI11, which stays out of
+// headers because it takes longer to compile and lint than the rest of a tool.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,12 @@ class App;
 
 namespace shard::cli {
 
-/// A program or one of its subcommands. What it binds must outlive CommandLine::parse().
+/// A program or one of its subcommands. The variables bound to its options must outlive
+/// CommandLine::parse().
 class Command {
  public:
-  /// Takes an option's value, and throws std::invalid_argument with what it expected instead.
+  /// Takes an option's value. To refuse it, throws std::invalid_argument with what was expected, or
+  /// an Error if that text mentions options.
   using Take = std::function<void(const std::string&)>;
 
   explicit Command(CLI::App& app) : app_(&app) {}
@@ -59,7 +61,7 @@ class Command {
         help);
   }
 
-  /// After parsing: whether this subcommand was given.
+  /// Whether the command line named this subcommand. PackRequest it after parsing.
   [[nodiscard]] bool chosen() const;
 
  private:
@@ -72,6 +74,8 @@ class Command {
   std::string group_ = "Options";
 };
 
+enum class OptionKind : std::uint8_t { absent, flag, with_value };
+
 class CommandLine {
  public:
   CommandLine(const std::string& program, const std::string& description);
@@ -81,12 +85,14 @@ class CommandLine {
 
   /// Returns false if it has printed --help or --version. Throws Error for a mistake.
   bool parse(int argc, const char* const* argv);
+  /// What an option, named as in OptionHint, is to the command that was parsed.
+  [[nodiscard]] OptionKind kind_of(const std::string& option) const;
 
  private:
   std::unique_ptr<CLI::App> app_;
 };
 
-/// As it would be typed.
+/// The command line, quoted for a shell.
 std::string command_of(int argc, const char* const* argv);
 
 }  // namespace shard::cli

@@ -1,3 +1,4 @@
+// Implements Drawing by appending SVG elements to a string.
 #include "common/drawing.h"
 
 #include <fmt/format.h>

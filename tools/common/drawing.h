@@ -1,4 +1,4 @@
-// Charts, as inline SVG in the colours of the page's style sheet.
+// Drawing: builds a chart as inline SVG, in the colours of the page's style sheet.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ class Drawing {
   void line(double x1, double y1, double x2, double y2, std::string_view style = "grid");
   /// `y` is the text's middle; `anchor` is `start`, `middle` or `end`.
   void text(double x, double y, std::string_view anchor, std::string_view words);
-  /// It never gets too small to be seen.
+  /// A box is at least one pixel each way, so that it stays visible.
   void box(double x, double y, double across, double down, std::string_view tone);
   void curve(std::string_view points);
 

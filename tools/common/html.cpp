@@ -1,11 +1,12 @@
+// Implements Page, with the reports' style sheet, and writes a report to its file.
 #include "common/html.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include "base/message.h"
 #include "formats/common/text.h"
 #include "io/file.h"
 
@@ -81,12 +82,6 @@ void Page::add_banner(std::string_view tone, std::string_view word, std::string_
                        escape_html(word), escape_html(sentence));
 }
 
-void Page::add_heading(std::string_view text) { add_element("h2", text); }
-
-void Page::add_paragraph(std::string_view text) { add_element("p", text); }
-
-void Page::add_code(std::string_view text) { add_element("pre", text); }
-
 void Page::add_list(std::string_view heading, const std::vector<std::string>& items) {
   if (items.empty()) return;
   add_heading(heading);
@@ -95,14 +90,14 @@ void Page::add_list(std::string_view heading, const std::vector<std::string>& it
   body_ += "</ul>\n";
 }
 
-void Page::add_table(const Row& heads, const std::vector<Row>& rows) {
+void Page::add_table(const TextRow& heads, const std::vector<TextRow>& rows) {
   body_ += "<div class=\"scroll\"><table>\n";
   if (!heads.empty()) {
     body_ += "<tr>";
     for (const std::string& head : heads) add_element("th", head);
     body_ += "</tr>\n";
   }
-  for (const Row& row : rows) {
+  for (const TextRow& row : rows) {
     body_ += "<tr>";
     for (const std::string& cell : row) {
       add_element(heads.empty() && &cell == row.data() ? "th scope=\"row\"" : "td", cell);
@@ -144,11 +139,11 @@ void require_report_path(const std::string& path) {
   const std::string extension = ascii_lower(real_path(path).extension().native());
   if (type != FileType::missing &&
       (type != FileType::file || (extension != ".html" && extension != ".htm"))) {
-    throw Error(ErrorKind::usage, {.path = path},
-                "it exists and is no HTML file, so the report will not replace it; name another");
+    throw_usage_error(
+        path, "it exists and is no HTML file, so the report will not replace it; name another");
   }
   if (extension == ".json")
-    throw Error(ErrorKind::usage, {.path = path}, "the report is HTML; for JSON, pass --json");
+    throw_usage_error(path, message("the report is HTML; for JSON, pass <json>"));
   const Path target = type == FileType::missing ? folder_of(path) / "." : Path(path);
   if (access(target.c_str(), W_OK) != 0) throw io_error(path, "write the report", errno);
 }

@@ -1,4 +1,4 @@
-// Reports as one HTML file that needs nothing else: no script, font or other file.
+// Page: builds a report as one self-contained HTML file, with no script, font or link to a file.
 #pragma once
 
 #include <shard/error.h>
@@ -11,7 +11,7 @@ namespace shard::cli {
 /// Safe as an element's content and as a quoted attribute. Control characters become `\xNN`.
 std::string escape_html(std::string_view text);
 
-using Row = std::vector<std::string>;
+using TextRow = std::vector<std::string>;
 
 struct Card {
   std::string_view jpeg;  ///< May be empty.
@@ -19,20 +19,24 @@ struct Card {
   std::string text;
 };
 
-/// Builds a page from top to bottom. All text is escaped, but for what add_markup() is given.
+/// Builds a page from top to bottom. All text is escaped, except the argument of add_markup().
 class Page {
  public:
   explicit Page(std::string title) : title_(std::move(title)) {}
 
   /// `tone` is `good`, `bad`, `unsure` or `plain`.
   void add_banner(std::string_view tone, std::string_view word, std::string_view sentence);
-  void add_heading(std::string_view text);
-  void add_paragraph(std::string_view text);
-  void add_code(std::string_view text);
+  void add_heading(std::string_view text) { add_element("h2", text); }
+  void add_paragraph(std::string_view text) { add_element("p", text); }
+  void add_code(std::string_view text) { add_element("pre", text); }
   /// With no items there is no heading either.
   void add_list(std::string_view heading, const std::vector<std::string>& items);
   /// With no `heads`, the first cell of each row is its head.
-  void add_table(const Row& heads, const std::vector<Row>& rows);
+  void add_table(const TextRow& heads, const std::vector<TextRow>& rows);
+  /// The first row holds the heads.
+  void add_headed_table(const std::vector<TextRow>& rows) {
+    add_table(rows.front(), {rows.begin() + 1, rows.end()});
+  }
   /// Side by side, in as many rows as they need.
   void add_cards(const std::vector<Card>& cards);
   void add_subheading(std::string_view text) { add_element("h3", text); }
@@ -48,10 +52,10 @@ class Page {
 };
 
 /// Throws Error if a report could not be written there, or would replace some other kind of file.
-/// For use before the work, so that none is wasted.
+/// PackRequest it before the job, so that no work is wasted.
 void require_report_path(const std::string& path);
 
-/// Returns what went wrong, if anything: a report must not cost the result of a long run.
+/// Returns any failure instead of throwing, so that the result of a long run is still printed.
 std::optional<Error> write_report(const std::string& path, std::string_view page);
 
 }  // namespace shard::cli

@@ -1,3 +1,4 @@
+// Implements the tools' shared output: lines, tables, findings and errors.
 #include "common/output.h"
 
 #include <fmt/format.h>
@@ -43,14 +44,14 @@ void print_line(std::string_view text, std::FILE* stream) {
   write_raw(printable(text) + '\n', stream);
 }
 
-void print_table(std::vector<Row> rows) {
+void print_table(std::vector<TextRow> rows) {
   std::vector<std::size_t> widths;
-  for (Row& row : rows) {
+  for (TextRow& row : rows) {
     for (std::string& cell : row) cell = printable(cell);
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
-  for (const Row& row : rows) {
+  for (const TextRow& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("  {:<{}}", row[i], widths[i]);
     print_line(line.erase(line.find_last_not_of(' ') + 1));
@@ -109,9 +110,9 @@ void print_findings(const Findings& findings, std::size_t most_per_code, std::FI
     std::size_t& count = shown[{finding.severity, finding.code}];
     if (count == most_per_code) continue;
     ++count;
-    const std::string place = to_string(finding.where);
-    print_line(fmt::format("{} [{}] {}{}{}", name_of(finding.severity), finding.code, place,
-                           place.empty() ? "" : ": ", finding.message),
+    const std::string location = to_string(finding.where);
+    print_line(fmt::format("{} [{}] {}{}{}", name_of(finding.severity), finding.code, location,
+                           location.empty() ? "" : ": ", finding.message),
                stream);
   }
   for (const FindingCount& group : findings.counts) {

@@ -1,5 +1,4 @@
-// Results as text and as JSON. Every name passes through here, and so cannot steer a terminal or
-// break out of a JSON string.
+// Prints results as text and as JSON, escaped so that no name can steer a terminal or break JSON.
 #pragma once
 
 #include <shard/dataset.h>
@@ -23,8 +22,8 @@ void flush_output();
 /// One line, with control characters escaped.
 void print_line(std::string_view text, std::FILE* stream = stdout);
 
-/// In aligned columns, and then an empty line.
-void print_table(std::vector<Row> rows);
+/// Prints aligned columns, and then an empty line.
+void print_table(std::vector<TextRow> rows);
 
 /// Encodes on one line. Bytes that are not UTF-8 become `\xNN`.
 std::string encode(Json value);
@@ -53,7 +52,7 @@ void add_findings(Json& object, const Findings& findings);
 /// At most `most_per_code` lines for each code, and a count of the rest.
 void print_findings(const Findings& findings, std::size_t most_per_code, std::FILE* stream);
 
-/// `2 errors, 1 warning`; empty if there are neither.
+/// `2 errors, 1 warning`; empty if there are none.
 std::string count_problems(const Findings& findings);
 
 /// `1,250 samples/s, 136 MB/s`

@@ -1,3 +1,4 @@
+// Implements ProgressDisplay: formats the bar, the rate and the time left.
 #include "common/progress_display.h"
 
 #include <fmt/format.h>

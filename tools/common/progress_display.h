@@ -1,3 +1,4 @@
+// ProgressDisplay: shows a job's progress on standard error.
 #pragma once
 
 #include <shard/runtime.h>
@@ -7,8 +8,7 @@
 
 namespace shard::cli {
 
-/// Shows progress on standard error: a bar that redraws itself on a terminal, and a plain line
-/// every few seconds in a log. Thread-safe.
+/// Redraws a bar on a terminal, and prints a line every few seconds to a log. Thread-safe.
 class ProgressDisplay {
  public:
   ProgressDisplay();

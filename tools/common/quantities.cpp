@@ -1,3 +1,4 @@
+// Implements the parsers for counts, sizes, rates, times, shares, colours and parts.
 #include "common/quantities.h"
 
 #include <fmt/format.h>
@@ -11,7 +12,7 @@
 namespace shard::cli {
 namespace {
 
-/// Splits a plain decimal number from its unit, which is given in lower case.
+/// Splits a plain decimal number from its unit, which is returned in lower case.
 std::optional<std::pair<double, std::string>> split_number(std::string_view text) {
   double number = 0;
   const char* end = text.data() + text.size();
@@ -53,7 +54,7 @@ double parse_byte_rate(std::string_view text) {
   const std::string_view size =
       text.substr(0, text.size() - (ascii_lower(text).ends_with("/s") ? 2 : 0));
   const auto parts = split_number(size);
-  // `Gb` is how networks are sold, and eight times less.
+  // `Gb` means gigabits, eight times less than `GB`, so it is refused.
   const bool says_bits = size.size() > 1 && size.ends_with('b') &&
                          std::isupper(static_cast<unsigned char>(size[size.size() - 2])) != 0;
   const double rate =

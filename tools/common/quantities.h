@@ -1,4 +1,4 @@
-// Numbers as users type them. Each function throws std::invalid_argument with what it expected.
+// Parsers for option values. Each throws std::invalid_argument with what it expected.
 #pragma once
 
 #include <shard/pack.h>
@@ -12,14 +12,19 @@ namespace shard::cli {
 std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0,
                           std::uint64_t most = std::numeric_limits<std::uint64_t>::max());
 
+/// parse_count() with its limits bound, for Command::value().
+template <class T = std::uint64_t>
+auto count_parser(std::uint64_t least = 0, std::uint64_t most = std::numeric_limits<T>::max()) {
+  return [=](std::string_view text) { return static_cast<T>(parse_count(text, least, most)); };
+}
+
 /// `K`, `M`, `G`, `T` and `KiB`... are binary; `kB`, `MB`, `GB` and `TB` are decimal.
 std::uint64_t parse_size(std::string_view text);
 
 /// A size, with or without `/s`.
 double parse_byte_rate(std::string_view text);
 
-/// In seconds. The unit is `us`, `ms`, `s`, `min` or `h`. Only with `bare_seconds` may it be left
-/// out.
+/// Returns seconds. The unit is `us`, `ms`, `s`, `min` or `h`, and optional with `bare_seconds`.
 double parse_time(std::string_view text, bool bare_seconds);
 
 /// `90%` or `0.9`.

@@ -1,3 +1,4 @@
+// Implements Tool: handles signals, and reports a failure as text, JSON and an exit code.
 #include "common/tool.h"
 
 #include <malloc.h>
@@ -5,6 +6,7 @@
 
 #include <csignal>
 
+#include "base/message.h"
 #include "base/threads/job.h"
 #include "common/output.h"
 #include "common/quantities.h"
@@ -50,35 +52,56 @@ int exit_code(ErrorKind kind) {
   return kind == ErrorKind::data ? exit_bad_data : exit_could_not_run;
 }
 
+/// Splits the message around the options that it mentions, so that a caller can respell them.
+Json error_parts(const Error& error, const CommandLine& command_line) {
+  const std::string text = error.what();
+  Json parts = Json::array();
+  std::size_t done = 0;
+  for (const auto& [name, value, position, length] : error.options()) {
+    if (position > done) parts.push_back({{"text", text.substr(done, position - done)}});
+    const OptionKind kind = command_line.kind_of(name);
+    parts.push_back({{"text", text.substr(position, length)},
+                     {"option", name},
+                     {"value", kind == OptionKind::flag ? Json(true) : Json(value)},
+                     {"accepted", kind != OptionKind::absent}});
+    done = position + length;
+  }
+  if (done < text.size()) parts.push_back({{"text", text.substr(done)}});
+  return parts;
+}
+
 }  // namespace
 
 void add_max_pixels(Command& command, std::uint64_t& max_pixels) {
-  command.option(
-      "--max-pixels", "N",
-      [&max_pixels](const std::string& text) {
-        max_pixels = parse_count(text, 1, std::uint64_t{1} << 40);
-      },
-      "Call a larger image bad (default: 268435456)");
+  command.value("--max-pixels", "N", max_pixels, count_parser(1, std::uint64_t{1} << 40),
+                "Call a larger image bad (default: 268435456)");
 }
 
 void Tool::add_common_options(Command& command) {
   command.group("Running");
-  command.option(
-      "--threads", "N",
-      [this](const std::string& text) {
-        runtime_.threads = static_cast<unsigned>(parse_count(text, 0, Job::max_threads));
-      },
-      "CPU threads (default: all that the process may use)");
+  command.value("--threads", "N", runtime_.threads, count_parser<unsigned>(0, Job::max_threads),
+                "CPU threads (default: all that the process may use)");
   command.choice(
       "--io", runtime_.io,
       {{"auto", IoEngine::automatic}, {"uring", IoEngine::uring}, {"threads", IoEngine::threads}},
       "I/O engine (default: auto)");
-  command.option(
-      "--memory", "SIZE",
-      [this](const std::string& text) { runtime_.memory_bytes = parse_size(text); },
-      "Memory budget (default: 1G)");
+  command.value("--memory", "SIZE", runtime_.memory_bytes, parse_size,
+                "Memory budget (default: 1G)");
   command.flag("--json", json_, "Print the result as one JSON object");
   command.flag("-q,--quiet", quiet_, "No progress and no summary; problems still show");
+}
+
+void Tool::add_action(Command& subcommand, const std::string& examples,
+                      std::function<void()> action) {
+  add_common_options(subcommand);
+  subcommand.examples(examples);
+  actions_.emplace_back(subcommand, std::move(action));
+}
+
+void Tool::run_action() const {
+  for (const auto& [subcommand, action] : actions_) {
+    if (subcommand.chosen()) action();
+  }
 }
 
 void Tool::begin_job() {
@@ -100,7 +123,8 @@ int Tool::run(int argc, const char* const* argv, const std::function<int()>& bod
   } catch (const Error& error) {
     return fail(error);
   } catch (const std::bad_alloc&) {
-    return fail({ErrorKind::io, {}, "out of memory; lower --memory or --threads"});
+    return fail(
+        make_error(ErrorKind::io, {}, message("out of memory; lower <memory> or <threads>")));
   } catch (const std::exception& error) {
     return fail({ErrorKind::io, {}, error.what()});
   }
@@ -112,6 +136,7 @@ int Tool::fail(const Error& error) {
   if (json_) {
     Json report = {{"ok", false}};
     add_error(report, error);
+    if (!error.options().empty()) report["error_parts"] = error_parts(error, command_line_);
     // Unchecked: the failure being reported may be that of standard output itself.
     std::puts(encode(std::move(report)).c_str());
   }

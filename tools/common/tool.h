@@ -1,4 +1,4 @@
-// What the three tools share: common options, signals, progress, errors and exit codes.
+// Tool: what the three tools share: common options, signals, progress, errors and exit codes.
 #pragma once
 
 #include <shard/error.h>
@@ -25,6 +25,10 @@ class Tool {
   Command root() { return command_line_.root(); }
   /// Adds --threads, --io, --memory, --json and --quiet.
   void add_common_options(Command& command);
+  /// Completes a subcommand with the common options, its examples and what it does.
+  void add_action(Command& subcommand, const std::string& examples, std::function<void()> action);
+  /// After parsing: calls the action of the subcommand that was named.
+  void run_action() const;
 
   /// Parses the arguments, calls `body`, and returns its exit code or that of its failure.
   int run(int argc, const char* const* argv, const std::function<int()>& body);
@@ -49,6 +53,7 @@ class Tool {
   CommandLine command_line_;
   Runtime runtime_;
   ProgressDisplay progress_;
+  std::vector<std::pair<Command, std::function<void()>>> actions_;
   bool json_ = false;
   bool quiet_ = false;
 };

@@ -1,3 +1,4 @@
+// Lays out the certificate: the verdict, the stages, the run's charts and the findings.
 #include "shardbench/certificate.h"
 
 #include <fmt/format.h>
@@ -18,19 +19,19 @@ void add_verdict(Page& page, const ReplayResult& result) {
                 result.doubts);
 }
 
-void add_courses(Page& page, const ReplayResult& result) {
-  Course throughput{"Effective throughput, in samples/s",
-                    [](const Interval& interval) { return interval.rate.samples_per_second; },
-                    rounded};
+void add_time_charts(Page& page, const ReplayResult& result) {
+  TimeSeries throughput{"Effective throughput, in samples/s",
+                        [](const Interval& interval) { return interval.rate.samples_per_second; },
+                        rounded};
   if (result.balance) {
     throughput.threshold = result.balance->required.samples_per_second;
     throughput.threshold_name = "demand";
   }
-  page.add_markup(course_chart(result.timeline, throughput));
+  page.add_markup(time_chart(result.timeline, throughput));
   if (!result.emulation) return;
   page.add_markup(
-      course_chart(result.timeline, {"Utilisation of the emulated GPUs", &Interval::utilisation,
-                                     percent, result.balance->min_utilisation, "to pass", 1}));
+      time_chart(result.timeline, {"Utilisation of the emulated GPUs", &Interval::utilisation,
+                                   percent, result.balance->min_utilisation, "to pass", 1}));
 }
 
 void add_findings(Page& page, const Findings& findings) {
@@ -39,8 +40,8 @@ void add_findings(Page& page, const Findings& findings) {
   for (const FindingCount& group : findings.counts) all += group.count;
   for (const Finding& finding : findings.listed) {
     if (lines.size() == max_findings_shown) break;
-    const std::string place = to_string(finding.where);
-    lines.push_back(fmt::format("[{}] {}{}{}", finding.code, place, place.empty() ? "" : ": ",
+    const std::string location = to_string(finding.where);
+    lines.push_back(fmt::format("[{}] {}{}{}", finding.code, location, location.empty() ? "" : ": ",
                                 finding.message));
   }
   if (all > lines.size()) lines.push_back(fmt::format("and {} more", grouped(all - lines.size())));
@@ -49,38 +50,34 @@ void add_findings(Page& page, const Findings& findings) {
 
 }  // namespace
 
-void add_headed_table(Page& page, const std::vector<Row>& rows) {
-  page.add_table(rows.front(), {rows.begin() + 1, rows.end()});
-}
-
 void add_banner(Page& page, Verdict verdict, std::string_view sentence) {
   constexpr std::array tones{"plain", "good", "bad", "unsure"};  // in the order of Verdict
   page.add_banner(tones.at(static_cast<std::size_t>(verdict)), ascii_upper(name_of(verdict)),
                   sentence);
 }
 
-std::string make_certificate(const ReplayResult& result, const Occasion& occasion) {
-  Page page(fmt::format("shardbench on {}, {}", result.node.host, occasion.time));
+std::string make_certificate(const ReplayResult& result, const Invocation& invocation) {
+  Page page(fmt::format("shardbench on {}, {}", result.node.host, invocation.time));
   add_verdict(page, result);
 
   page.add_heading(result.balance ? "Supply against demand" : "Stages");
   page.add_markup(stage_chart(result.stages));
-  add_headed_table(page, stage_table(result));
+  page.add_headed_table(stage_table(result));
   page.add_list("Advice", result.advice);
 
   page.add_heading(result.emulation ? "Feeding emulated GPUs" : "The run");
   page.add_table({}, run_facts(result));
-  add_courses(page, result);
+  add_time_charts(page, result);
   if (!result.sweep.empty()) {
     page.add_heading("Sweep");
-    add_headed_table(page, sweep_table(result));
+    page.add_headed_table(sweep_table(result));
   }
   add_findings(page, result.findings);
 
   page.add_heading("Dataset and node");
   page.add_table({}, setting_facts(result));
   page.add_heading("Command");
-  page.add_code(occasion.command);
+  page.add_code(invocation.command);
   if (result.balance && !result.balance->workload.empty()) {
     page.add_paragraph(
         "The preset has the workload's batch, step time and threshold. This is not an MLPerf "

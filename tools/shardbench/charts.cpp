@@ -1,3 +1,4 @@
+// Draws the certificate's charts: chooses the scales, and places the bars and labels.
 #include "shardbench/charts.h"
 
 #include <fmt/format.h>
@@ -76,47 +77,47 @@ std::string stage_chart(const std::vector<Stage>& stages) {
   return drawing.svg("Supply of each stage", bottom + 44);
 }
 
-std::string course_chart(const std::vector<Interval>& timeline, const Course& course) {
+std::string time_chart(const std::vector<Interval>& timeline, const TimeSeries& series) {
   constexpr double top = 32;
   constexpr double bottom = 162;
   constexpr int rules = 4;
   if (timeline.empty()) return {};
-  double most = course.threshold.value_or(0);
+  double most = series.threshold.value_or(0);
   for (const Interval& interval : timeline)
-    most = std::max(most, course.value(interval).value_or(0));
-  const double scale = course.top.value_or(rules * round_step(std::max(most, 1e-3) / rules));
+    most = std::max(most, series.value(interval).value_or(0));
+  const double scale = series.top.value_or(rules * round_step(std::max(most, 1e-3) / rules));
   const double seconds = timeline.back().end_seconds;
   const auto x_of = [&](double time) { return left + ((right - left) * time / seconds); };
   const auto y_of = [&](double value) { return bottom - ((bottom - top) * value / scale); };
 
   Drawing drawing;
-  drawing.text(left, 10, "start", course.title);
+  drawing.text(left, 10, "start", series.title);
   for (int rule = 0; rule <= rules; ++rule) {
     const double value = scale * rule / rules;
     drawing.line(left, y_of(value), right, y_of(value));
-    drawing.text(left - 8, y_of(value), "end", course.show(value));
+    drawing.text(left - 8, y_of(value), "end", series.show(value));
   }
   const double tick = round_step(seconds / 8);
   for (int number = 0; number * tick <= seconds; ++number) {
     drawing.text(x_of(number * tick), bottom + 14, "middle",
                  number == 0 ? "0" : duration(number * tick));
   }
-  if (course.threshold) {
-    drawing.line(left, y_of(*course.threshold), right, y_of(*course.threshold), "mark");
-    drawing.text(right + 8, y_of(*course.threshold), "start", course.threshold_name);
+  if (series.threshold) {
+    drawing.line(left, y_of(*series.threshold), right, y_of(*series.threshold), "mark");
+    drawing.text(right + 8, y_of(*series.threshold), "start", series.threshold_name);
   }
-  // Each value is a mean over its interval, so it is drawn level.
+  // Each value is a mean over its interval, so it is drawn flat.
   std::string points;
   double begin = 0;
   for (const Interval& interval : timeline) {
-    if (const std::optional<double> value = course.value(interval)) {
+    if (const std::optional<double> value = series.value(interval)) {
       points += fmt::format("{0:.1f},{2:.1f} {1:.1f},{2:.1f} ", x_of(begin),
                             x_of(interval.end_seconds), y_of(*value));
     }
     begin = interval.end_seconds;
   }
   drawing.curve(points);
-  return drawing.svg(course.title, bottom + 26);
+  return drawing.svg(series.title, bottom + 26);
 }
 
 }  // namespace shard::cli

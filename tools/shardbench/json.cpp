@@ -1,3 +1,4 @@
+// Maps a ReplayResult to the keys of shardbench --json.
 #include "shardbench/json.h"
 
 #include <cmath>
@@ -79,7 +80,7 @@ void add_emulation(Json& report, const Emulation& emulation) {
 
 }  // namespace
 
-void print_as_json(const ReplayResult& result, const Occasion& occasion,
+void print_as_json(const ReplayResult& result, const Invocation& invocation,
                    const std::optional<Error>& error) {
   const bool doubts_decide = result.verdict == Verdict::inconclusive;
   Json report = {{"verdict", name_of(result.verdict)},
@@ -126,9 +127,9 @@ void print_as_json(const ReplayResult& result, const Occasion& occasion,
                  {"sample_bytes", result.sample_bytes},
                  {"verified", result.verified},
                  {"node", as_json(result.node)},
-                 {"command", occasion.command},
-                 {"time", occasion.time},
-                 {"end_unix_seconds", occasion.end_unix_seconds}});
+                 {"command", invocation.command},
+                 {"time", invocation.time},
+                 {"end_unix_seconds", invocation.end_unix_seconds}});
   add_findings(report, result.findings);
   if (error) add_error(report, *error);
   print_json(std::move(report));

@@ -1,9 +1,10 @@
-#include <fmt/format.h>
+// shardbench: declares its options, and runs replay() or merges several nodes' results.
 #include <shard/replay.h>
 
 #include <ctime>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "common/output.h"
 #include "common/quantities.h"
 #include "common/tool.h"
@@ -33,9 +34,8 @@ void add_demand_options(Command& command, Demand& demand) {
                 "How long a step computes, such as 45ms");
   command.value("--sample-bytes", "SIZE", demand.sample_bytes, parse_size,
                 "A sample as it reaches the GPU (default: measured)");
-  command.option(
-      "--preset", "NAME", [&demand](const std::string& name) { demand.preset = name; },
-      "A workload of MLPerf Storage:\n" + joined(names, "\n"));
+  command.value("--preset", "NAME", demand.preset, std::identity(),
+                "A workload of MLPerf Storage:\n" + joined(names, "\n"));
   command.value("--need", "RATE", demand.stored_bytes_per_second, parse_byte_rate,
                 "Instead of GPUs: stored bytes, such as 2GB/s");
   command.value("--min-utilisation,--min-utilization", "SHARE", demand.min_utilisation, parse_share,
@@ -44,7 +44,7 @@ void add_demand_options(Command& command, Demand& demand) {
                 "Batches that may wait for each GPU (default: 8)");
 }
 
-void add_route_options(Command& command, ReplayOptions& options) {
+void add_device_options(Command& command, ReplayOptions& options) {
   command.group("The data's way");
   command.choice("--device", options.device,
                  {{"auto", Device::automatic}, {"cuda", Device::cuda}, {"host", Device::host}},
@@ -73,9 +73,8 @@ void add_measuring_options(Command& command, ReplayOptions& options,
                 "Of each read (default: 1M from a disk)");
   command.value("--depth", "N", options.depth, parse_positive,
                 "Blocks in each reading thread's ring");
-  command.option(
-      "--report", "FILE.html", [&report](const std::string& path) { report = path; },
-      "Write the certificate as one page");
+  command.value("--report", "FILE.html", report, std::identity(),
+                "Write the certificate as one page");
 }
 
 std::string utc_now() {
@@ -96,15 +95,15 @@ int conclude(Verdict verdict, const std::optional<Error>& report_failure) {
   return exit_could_not_run;
 }
 
-int bench(Tool& tool, const ReplayOptions& options, Occasion occasion,
+int bench(Tool& tool, const ReplayOptions& options, Invocation invocation,
           const std::optional<std::string>& report) {
   const ReplayResult result = tool.perform(replay, options);
-  occasion.end_unix_seconds = static_cast<double>(nanoseconds_now()) / 1e9;
+  invocation.end_unix_seconds = static_cast<double>(nanoseconds_now()) / 1e9;
   print_findings(result.findings, lines_per_code, stderr);
   const std::optional<Error> failure =
-      report ? write_report(*report, make_certificate(result, occasion)) : std::nullopt;
+      report ? write_report(*report, make_certificate(result, invocation)) : std::nullopt;
   if (tool.json()) {
-    print_as_json(result, occasion, failure);
+    print_as_json(result, invocation, failure);
   } else if (tool.quiet()) {
     print_briefly(result);
   } else {
@@ -113,24 +112,23 @@ int bench(Tool& tool, const ReplayOptions& options, Occasion occasion,
   return conclude(result.verdict, failure);
 }
 
-int merge(const Tool& tool, const ReplayOptions& options, const Occasion& occasion,
+int merge(const Tool& tool, const ReplayOptions& options, const Invocation& invocation,
           const std::optional<std::string>& report) {
   const Demand& demand = options.demand;
-  if (!demand.preset.empty() || demand.gpus || demand.batch || demand.step_seconds ||
-      demand.stored_bytes_per_second || demand.sample_bytes || demand.min_utilisation ||
-      demand.prefetch_batches || options.part != Part()) {
-    throw Error(ErrorKind::usage, {},
-                "--merge judges by what the nodes were asked; give the demand and --part to them");
-  }
-  const Merged merged = merge_results(options.inputs);
+  const bool has_demand = !demand.preset.empty() || demand.gpus || demand.batch ||
+                          demand.step_seconds || demand.stored_bytes_per_second ||
+                          demand.sample_bytes || demand.min_utilisation || demand.prefetch_batches;
+  require_usage(!has_demand && options.part == Part(),
+                "<merge> judges by what the nodes were asked; give the demand and <part> to them");
+  const MergedResults merged = merge_results(options.inputs);
   const std::optional<Error> failure =
-      report ? write_report(*report, make_certificate(merged, occasion)) : std::nullopt;
+      report ? write_report(*report, make_certificate(merged, invocation)) : std::nullopt;
   if (tool.json()) {
-    print_as_json(merged, occasion, failure);
+    print_as_json(merged, invocation, failure);
   } else {
     print_summary(merged, tool.quiet());
   }
-  return conclude(merged.verdict, failure);
+  return conclude(merged.cluster.verdict, failure);
 }
 
 int run(int argc, char** argv) {
@@ -146,7 +144,7 @@ int run(int argc, char** argv) {
   command.arguments("DS|SHARDS", options.inputs,
                     "A dataset, or shards of any format: paths, globs or brace patterns");
   add_demand_options(command, options.demand);
-  add_route_options(command, options);
+  add_device_options(command, options);
   add_measuring_options(command, options, report);
   command.group("Many nodes");
   command.value("--part", "I/N", options.part, parse_part,
@@ -161,10 +159,11 @@ int run(int argc, char** argv) {
       "  shardbench --merge node-*.json --report cluster.html");
 
   return tool.run(argc, argv, [&] {
-    const Occasion occasion{command_of(argc, argv), utc_now()};
+    const Invocation invocation{command_of(argc, argv), utc_now()};
     if (report) require_report_path(*report);
     options.stages = options.stages || report;
-    return merges ? merge(tool, options, occasion, report) : bench(tool, options, occasion, report);
+    return merges ? merge(tool, options, invocation, report)
+                  : bench(tool, options, invocation, report);
   });
 }
 

@@ -1,4 +1,4 @@
-// Merged results on the terminal, as JSON, and as one certificate.
+// Presents the result of shardbench --merge: on the terminal, as JSON, and as one certificate.
 #pragma once
 
 #include "shardbench/merge.h"
@@ -6,10 +6,10 @@
 
 namespace shard::cli {
 
-void print_summary(const Merged& merged, bool briefly);
+void print_summary(const MergedResults& merged, bool briefly);
 /// `error` is what kept the certificate from being written, if anything.
-void print_as_json(const Merged& merged, const Occasion& occasion,
+void print_as_json(const MergedResults& merged, const Invocation& invocation,
                    const std::optional<Error>& error);
-std::string make_certificate(const Merged& merged, const Occasion& occasion);
+std::string make_certificate(const MergedResults& merged, const Invocation& invocation);
 
 }  // namespace shard::cli

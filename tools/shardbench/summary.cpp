@@ -1,3 +1,4 @@
+// Words a ReplayResult, and prints shardbench's summary.
 #include "shardbench/summary.h"
 
 #include <fmt/format.h>
@@ -12,7 +13,7 @@ namespace shard::cli {
 namespace {
 
 /// Below this, starting and stopping weigh more than the steady rate.
-constexpr double min_telling_seconds = 1;
+constexpr double min_meaningful_seconds = 1;
 
 std::string times(double factor) { return rounded(factor) + "x"; }
 
@@ -51,7 +52,8 @@ std::string repeats_of(const ReplayResult& result) {
                      result.emulation ? "busy" : "samples/s", percent(result.spread));
 }
 
-void add_emulation(const Emulation& emulation, const Balance& balance, std::vector<Row>& facts) {
+void add_emulation(const Emulation& emulation, const Balance& balance,
+                   std::vector<TextRow>& facts) {
   facts.push_back(
       {"utilisation",
        fmt::format("{} over {} ({} passes), with {} prefetched", percent(emulation.utilisation),
@@ -99,7 +101,7 @@ std::vector<std::string> stages_covered(const ReplayResult& result) {
 std::string headline(const ReplayResult& result) {
   if (!result.balance) {
     if (result.verdict == Verdict::fail) return "the data is at fault";
-    return result.seconds < min_telling_seconds
+    return result.seconds < min_meaningful_seconds
                ? "no corrupt sample found; the run was too short for its rate to mean much"
                : "no corrupt sample found";
   }
@@ -123,8 +125,8 @@ std::string headline(const ReplayResult& result) {
   return has_errors ? "the data is at fault" : fmt::format("this node cannot {}", task);
 }
 
-std::vector<Row> run_facts(const ReplayResult& result) {
-  std::vector<Row> facts;
+std::vector<TextRow> run_facts(const ReplayResult& result) {
+  std::vector<TextRow> facts;
   if (result.balance) facts.push_back({"demand", demand_of(*result.balance)});
   facts.push_back(
       {"run", fmt::format("{} from {} in {}{}", counted(result.samples, "sample"),
@@ -152,7 +154,7 @@ std::vector<Row> run_facts(const ReplayResult& result) {
   return facts;
 }
 
-std::vector<Row> setting_facts(const ReplayResult& result) {
+std::vector<TextRow> setting_facts(const ReplayResult& result) {
   const Node& node = result.node;
   return {
       {"dataset",
@@ -175,10 +177,10 @@ std::vector<Row> setting_facts(const ReplayResult& result) {
       {"versions", joined(node.versions, ", ")}};
 }
 
-std::vector<Row> stage_table(const ReplayResult& result) {
+std::vector<TextRow> stage_table(const ReplayResult& result) {
   const bool timed_alone = result.stages.front().supply.has_value();
-  std::vector<Row> rows{{"stage"}};
-  Row& heads = rows.front();
+  std::vector<TextRow> rows{{"stage"}};
+  TextRow& heads = rows.front();
   if (timed_alone) {
     heads.insert(heads.end(), {"samples/s", "bytes/s"});
   } else {
@@ -190,7 +192,7 @@ std::vector<Row> stage_table(const ReplayResult& result) {
 
   for (const Stage& stage : result.stages) {
     if (!timed_alone && stage.name == "together") continue;
-    Row& row = rows.emplace_back(Row{stage.name});
+    TextRow& row = rows.emplace_back(TextRow{stage.name});
     if (!timed_alone && stage.measured) row.push_back(duration(stage.seconds));
     if (timed_alone && stage.supply) {
       row.push_back(rounded(stage.supply->samples_per_second));
@@ -209,8 +211,8 @@ std::vector<Row> stage_table(const ReplayResult& result) {
   return rows;
 }
 
-std::vector<Row> sweep_table(const ReplayResult& result) {
-  std::vector<Row> rows{{"sweep", "block", "depth", "threads", "bytes/s", ""}};
+std::vector<TextRow> sweep_table(const ReplayResult& result) {
+  std::vector<TextRow> rows{{"sweep", "block", "depth", "threads", "bytes/s", ""}};
   const Tuning& best = result.tuning;
   for (const auto& [varied, tuning, bytes_per_second] : result.sweep) {
     const bool chosen = varied == "depth"     ? tuning.depth == best.depth
@@ -227,9 +229,9 @@ std::vector<Row> sweep_table(const ReplayResult& result) {
 void print_summary(const ReplayResult& result) {
   if (!result.sweep.empty()) print_table(sweep_table(result));
   print_table(stage_table(result));
-  std::vector<Row> facts = run_facts(result);
-  const std::vector<Row> setting = setting_facts(result);
-  // A plain replay is no certificate, and needs only what it read.
+  std::vector<TextRow> facts = run_facts(result);
+  const std::vector<TextRow> setting = setting_facts(result);
+  // Without a demand nothing is certified, so only the rows about the dataset are shown.
   facts.insert(facts.end(), setting.begin(), result.balance ? setting.end() : setting.begin() + 2);
   print_table(facts);
   print_verdict(result);

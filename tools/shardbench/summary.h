@@ -1,4 +1,4 @@
-// A replay's result in words, which the terminal and the certificate share.
+// A replay's result in words and tables, for both the terminal and the certificate.
 #pragma once
 
 #include <shard/replay.h>
@@ -7,8 +7,8 @@
 
 namespace shard::cli {
 
-/// The call that gave a result.
-struct Occasion {
+/// The call of shardbench that produced a result.
+struct Invocation {
   std::string command;
   std::string time;  ///< When it began, as in `2026-01-31T09:00:00Z`.
   double end_unix_seconds = 0;
@@ -20,16 +20,16 @@ const char* name_of(Cache cache);
 /// The stages whose rates the verdict rests on.
 std::vector<std::string> stages_covered(const ReplayResult& result);
 
-/// What follows the verdict's own word.
+/// The sentence that follows `PASS`, `FAIL` or another verdict.
 std::string headline(const ReplayResult& result);
 
 /// Labels with their values.
-std::vector<Row> run_facts(const ReplayResult& result);
-std::vector<Row> setting_facts(const ReplayResult& result);
+std::vector<TextRow> run_facts(const ReplayResult& result);
+std::vector<TextRow> setting_facts(const ReplayResult& result);
 
 /// The first row holds the heads.
-std::vector<Row> stage_table(const ReplayResult& result);
-std::vector<Row> sweep_table(const ReplayResult& result);
+std::vector<TextRow> stage_table(const ReplayResult& result);
+std::vector<TextRow> sweep_table(const ReplayResult& result);
 
 void print_summary(const ReplayResult& result);
 /// For --quiet: one line, and the reasons if there are any.

@@ -1,3 +1,4 @@
+// Draws the charts of shardcheck's report: chooses the scales, and places the bars and labels.
 #include "shardcheck/charts.h"
 
 #include <algorithm>
@@ -13,13 +14,14 @@ namespace {
 
 constexpr double right = 800;
 
-double largest(std::span<const Column> columns) {
-  return std::max(static_cast<double>(std::ranges::max(columns, {}, &Column::value).value), 1.0);
+double largest(std::span<const ChartEntry> columns) {
+  return std::max(static_cast<double>(std::ranges::max(columns, {}, &ChartEntry::value).value),
+                  1.0);
 }
 
 }  // namespace
 
-std::string column_chart(std::string_view title, std::span<const Column> columns,
+std::string column_chart(std::string_view title, std::span<const ChartEntry> columns,
                          bool labels_edges) {
   constexpr double left = 80;
   constexpr double top = 32;
@@ -48,7 +50,7 @@ std::string column_chart(std::string_view title, std::span<const Column> columns
   return drawing.svg(title, bottom + 26);
 }
 
-std::string bar_chart(std::string_view title, std::span<const Column> bars) {
+std::string bar_chart(std::string_view title, std::span<const ChartEntry> bars) {
   constexpr double left = 260;
   constexpr double row_height = 20;
   const double most = largest(bars);

@@ -1,3 +1,4 @@
+// The charts of shardcheck's report: histograms as columns, and class sizes as bars.
 #pragma once
 
 #include <cstdint>
@@ -6,16 +7,17 @@
 
 namespace shard::cli {
 
-struct Column {
+struct ChartEntry {
   std::string label;
   std::uint64_t value = 0;
 };
 
-/// With `labels_edges`, a label stands at its column's left edge, and the last column is only that.
-std::string column_chart(std::string_view title, std::span<const Column> columns,
+/// With `labels_edges`, each label is at its column's left edge, and the last entry is only a
+/// label.
+std::string column_chart(std::string_view title, std::span<const ChartEntry> columns,
                          bool labels_edges);
 
-/// A row for each, with its label and its value.
-std::string bar_chart(std::string_view title, std::span<const Column> bars);
+/// A horizontal bar for each entry, with its label and its value.
+std::string bar_chart(std::string_view title, std::span<const ChartEntry> bars);
 
 }  // namespace shard::cli

@@ -1,3 +1,4 @@
+// Declares shardcheck's flags, with their help texts, in the order of --help.
 #include "shardcheck/flags.h"
 
 #include "common/quantities.h"
@@ -7,9 +8,7 @@
 namespace shard::cli {
 namespace {
 
-using Text = const std::string&;
-
-std::string not_empty(Text text) {
+std::string not_empty(const std::string& text) {
   if (text.empty()) throw std::invalid_argument("a name");
   return text;
 }
@@ -31,21 +30,20 @@ void add_duplicate_flags(Command& command, AuditOptions& options) {
                  {{"exact", Duplicates::exact}, {"near", Duplicates::near}},
                  "near: also re-encoded, resized and mirrored pictures");
   command.repeated(
-      "--against", "DS", [&](Text text) { options.against.push_back(not_empty(text)); },
+      "--against", "DS",
+      [&](const std::string& text) { options.against.push_back(not_empty(text)); },
       "Also find copies of what this other data has");
   command.value("--duplicate-keys", "FILE", options.duplicate_keys_file, not_empty,
                 "List the copies, for `shardpack remove --keys`");
-  command.option(
-      "--near-bits", "N",
-      [&](Text text) { options.near_bits = static_cast<unsigned>(parse_count(text, 0, 32)); },
-      "How many of 128 bits may differ (default: 16)");
+  command.value("--near-bits", "N", options.near_bits, count_parser<unsigned>(0, 32),
+                "How many of 128 bits may differ (default: 16)");
 }
 
 void add_quality_flags(Command& command, AuditOptions& options) {
   command.group("Pictures and labels");
   command.flag("--quality", options.quality, "Note blurry, dark and blank pictures");
   const auto threshold = [&](const char* name, double& least, const char* help) {
-    const auto take = [&](Text text) {
+    const auto take = [&](const std::string& text) {
       least = parse_share(text);
       options.quality = true;
     };
@@ -56,7 +54,7 @@ void add_quality_flags(Command& command, AuditOptions& options) {
   threshold("--min-brightness", least.brightness, "Below it, dark (default: 0.15)");
   threshold("--min-contrast", least.contrast, "Below it, blank (default: 0.01)");
   command.flag("--annotations", options.annotations, "Check classes, captions, JSON and boxes");
-  const auto take_classes = [&](Text text) {
+  const auto take_classes = [&](const std::string& text) {
     options.class_count = parse_unsigned(text);
     options.classes_file = options.class_count ? "" : not_empty(text);
   };
@@ -68,7 +66,7 @@ void add_quality_flags(Command& command, AuditOptions& options) {
 
 void add_group_flags(Command& command, AuditOptions& options) {
   command.group("Groups and reviews");
-  const auto take_fields = [&](Text text) {
+  const auto take_fields = [&](const std::string& text) {
     for (const std::string& field : parse_list(text)) options.by.push_back(not_empty(field));
   };
   command.repeated("--by", "FIELD", take_fields,
@@ -83,14 +81,12 @@ void add_group_flags(Command& command, AuditOptions& options) {
                 "To which a review is to fix the error rate (default: 5%)");
 
   command.group("Sampling");
-  command.option(
-      "--sample", "N", [&](Text text) { options.sample = parse_count(text, 1); },
-      "Check only N random samples, and estimate the fault rate");
+  command.value("--sample", "N", options.sample, count_parser(1),
+                "Check only N random samples, and estimate the fault rate");
   command.value("--confidence", "P%", options.confidence, parse_share,
                 "Of all intervals (default: 95%)");
-  command.option(
-      "--seed", "N", [&](Text text) { options.seed = parse_count(text); },
-      "For --sample and --review-keys (default: 0)");
+  command.value("--seed", "N", options.seed, count_parser(),
+                "For --sample and --review-keys (default: 0)");
 }
 
 }  // namespace
@@ -101,7 +97,7 @@ void add_check_flags(Command& command, CheckOptions& options) {
   command.flag("--quick", options.quick, "Compare sizes and counts only");
   command.flag("--images", options.images, "Also validate the images in shards");
   command.repeated(
-      "--reader", "NAMES", [&](Text names) { add_readers(names, options.readers); },
+      "--reader", "NAMES", [&](const std::string& names) { add_readers(names, options.readers); },
       "Tell where these would lose data: webdataset,hf,dali,wids");
   command.value("--part", "I/N", options.part, parse_part,
                 "Take every Nth shard, from number I (0 to N-1)");

@@ -1,3 +1,4 @@
+// shardcheck's flags, which fill in CheckOptions and AuditOptions.
 #pragma once
 
 #include <shard/check.h>

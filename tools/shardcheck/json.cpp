@@ -1,3 +1,4 @@
+// Maps a CheckResult to the keys of shardcheck --json.
 #include "shardcheck/json.h"
 
 #include "common/output.h"

@@ -1,3 +1,4 @@
+// A check's result as JSON, for shardcheck --json.
 #pragma once
 
 #include <shard/check.h>

@@ -1,3 +1,4 @@
+// shardcheck: parses its options, runs check(), and prints the result.
 #include "common/html.h"
 #include "common/tool.h"
 #include "shardcheck/flags.h"
@@ -38,9 +39,8 @@ int run(int argc, char** argv) {
   std::optional<std::string> report;
   Command command = tool.root();
   add_check_flags(command, options);
-  command.option(
-      "--report", "FILE.html", [&](const std::string& path) { report = path; },
-      "Write a page with charts and thumbnails");
+  command.value("--report", "FILE.html", report, std::identity(),
+                "Write a page with charts and thumbnails");
   add_audit_flags(command, options.audit);
   tool.add_common_options(command);
   command.examples(

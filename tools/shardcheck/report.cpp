@@ -1,3 +1,4 @@
+// Lays out shardcheck's HTML report, and lists what it leaves out to keep the page small.
 #include "shardcheck/report.h"
 
 #include <fmt/format.h>
@@ -8,7 +9,6 @@
 #include "common/html.h"
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
-#include "jobs/audit/thumbnail_limits.h"
 #include "shardcheck/charts.h"
 #include "shardcheck/summary.h"
 
@@ -23,15 +23,15 @@ constexpr std::size_t max_splits = 50;
 constexpr std::size_t max_classes = 30;
 constexpr std::size_t max_task_groups = 100;
 /// Before Base64, which adds a third.
-constexpr std::size_t picture_budget_bytes = 4'000'000;
+constexpr std::size_t thumbnail_budget_bytes = 4'000'000;
 
 std::string score_label(double edge) { return fmt::format("{:.2f}", edge); }
 std::string count_label(double edge) { return grouped(static_cast<std::uint64_t>(edge)); }
 std::string bytes_label(double edge) { return byte_size(edge); }
 
-class Report {
+class ReportBuilder {
  public:
-  Report(const CheckResult& result, const CheckOptions& options)
+  ReportBuilder(const CheckResult& result, const CheckOptions& options)
       : result_(result),
         options_(options),
         page_("shardcheck of " + clipped(listed(options.inputs, 3), max_name_bytes)) {}
@@ -44,8 +44,8 @@ class Report {
     add_classes();
     add_findings();
     add_duplicates();
-    if (omitted_pictures_ > 0)
-      left_out_.push_back(counted(omitted_pictures_, "thumbnail") + ", for the page's size");
+    if (omitted_thumbnails_ > 0)
+      left_out_.push_back(counted(omitted_thumbnails_, "thumbnail") + ", for the page's size");
     page_.add_list("Left out of this page; --json has more", left_out_);
     page_.add_heading("Command");
     page_.add_code(clipped(command, 4000));
@@ -58,12 +58,12 @@ class Report {
       left_out_.push_back(fmt::format("{} of {} {}", grouped(all - shown), grouped(all), what));
   }
 
-  std::string_view afford(std::string_view jpeg) {
-    if (picture_bytes_ + jpeg.size() > picture_budget_bytes) {
-      ++omitted_pictures_;
+  std::string_view thumbnail_if_room(std::string_view jpeg) {
+    if (thumbnail_bytes_ + jpeg.size() > thumbnail_budget_bytes) {
+      ++omitted_thumbnails_;
       return {};
     }
-    picture_bytes_ += jpeg.size();
+    thumbnail_bytes_ += jpeg.size();
     return jpeg;
   }
 
@@ -83,8 +83,7 @@ class Report {
     for (const Breakdown& breakdown : result_.audit.breakdowns) {
       const std::string field = clipped(breakdown.field, 40);
       page_.add_heading(field.empty() ? "Tasks" : "By " + field);
-      const std::vector<Row> rows = group_table(breakdown, options_.audit, max_task_groups);
-      page_.add_table(rows.front(), {rows.begin() + 1, rows.end()});
+      page_.add_headed_table(group_table(breakdown, options_.audit, max_task_groups));
       leave_out(max_task_groups, breakdown.groups.size(), "groups by " + field);
     }
     if (result_.audit.breakdowns.empty()) return;
@@ -98,10 +97,10 @@ class Report {
     for (const FindingCount& kind : result_.findings.counts) {
       std::vector<Card> cards;
       for (std::size_t i = 0;
-           i < listed.size() && cards.size() < ThumbnailLimits::findings_per_code; ++i) {
+           i < listed.size() && cards.size() < AuditResult::max_thumbnails_per_code; ++i) {
         const auto& [severity, code, message, where, score] = listed[i];
         if (code != kind.code || severity != kind.severity) continue;
-        cards.push_back({thumbnails.contains(i) ? afford(thumbnails.at(i)) : "",
+        cards.push_back({thumbnails.contains(i) ? thumbnail_if_room(thumbnails.at(i)) : "",
                          clipped(where.key.empty() ? to_string(where) : where.key, max_name_bytes),
                          clipped(message, max_message_bytes)});
       }
@@ -117,12 +116,13 @@ class Report {
     const DuplicateSummary& duplicates = *result_.audit.duplicates;
     page_.add_heading("Duplicates");
     page_.add_paragraph(describe_duplicates(duplicates) + '.');
-    const std::size_t shown = std::min(duplicates.listed.size(), ThumbnailLimits::groups);
+    const std::size_t shown =
+        std::min(duplicates.listed.size(), DuplicateSummary::max_with_thumbnails);
     for (const DuplicateGroup& group : std::span(duplicates.listed).first(shown)) {
       std::vector<Card> cards;
       for (const Duplicate& one : group.listed) {
-        if (cards.size() == ThumbnailLimits::samples_per_group) break;
-        cards.push_back({afford(one.thumbnail), clipped(one.key, max_name_bytes),
+        if (cards.size() == DuplicateGroup::max_thumbnails) break;
+        cards.push_back({thumbnail_if_room(one.thumbnail), clipped(one.key, max_name_bytes),
                          describe(one, cards.empty())});
       }
       page_.add_subheading(
@@ -149,7 +149,7 @@ class Report {
     page_.add_heading("Shard balance");
     std::map<std::string, std::vector<ShardInfo>> splits;
     for (const ShardInfo& shard : shards) splits[shard.split].push_back(shard);
-    std::vector<Row> rows;
+    std::vector<TextRow> rows;
     for (const auto& [split, own] : splits) {
       if (rows.size() == max_splits) break;
       const auto [fewest, most] = std::ranges::minmax(own, {}, &ShardInfo::samples);
@@ -162,7 +162,7 @@ class Report {
     leave_out(rows.size(), splits.size(), "splits");
 
     const std::size_t stride = divide_up(shards.size(), max_shard_columns);
-    std::vector<Column> columns;
+    std::vector<ChartEntry> columns;
     for (std::size_t i = 0; i < shards.size(); ++i) {
       if (i % stride == 0) columns.push_back({grouped(i), shards[i].samples});
       columns.back().value = std::min(columns.back().value, shards[i].samples);
@@ -183,21 +183,21 @@ class Report {
           std::tuple("brightness", "Pictures by brightness", &score_label),
           std::tuple("contrast", "Pictures by contrast", &score_label)}) {
       if (!histograms.contains(name)) continue;
-      std::vector<Column> columns;
+      std::vector<ChartEntry> columns;
       for (const Bin& bin : histograms.at(name)) columns.push_back({label(bin.from), bin.count});
       columns.push_back({label(histograms.at(name).back().to)});
       page_.add_markup(column_chart(title, columns, true));
     }
   }
 
-  /// The rarest matter as much as the commonest, so it is the middle that is left out.
+  /// The smallest classes matter as much as the largest, so those in the middle are left out.
   void add_classes() {
     const std::vector<ClassCount>& classes = result_.audit.classes;
     if (classes.empty()) return;
-    std::vector<Column> bars;
+    std::vector<ChartEntry> bars;
     for (std::size_t i = 0; i < classes.size(); ++i) {
       if (i >= max_classes / 2 && i + (max_classes / 2) < classes.size()) continue;
-      Column& bar = bars.emplace_back(classes[i].name);
+      ChartEntry& bar = bars.emplace_back(classes[i].name);
       for (const auto& [split, samples] : classes[i].by_split) bar.value += samples;
     }
     page_.add_heading(bars.size() < classes.size() ? "The largest and the smallest classes"
@@ -210,15 +210,15 @@ class Report {
   const CheckOptions& options_;
   Page page_;
   std::vector<std::string> left_out_;
-  std::size_t picture_bytes_ = 0;
-  std::uint64_t omitted_pictures_ = 0;
+  std::size_t thumbnail_bytes_ = 0;
+  std::uint64_t omitted_thumbnails_ = 0;
 };
 
 }  // namespace
 
 std::string make_report(const CheckResult& result, const CheckOptions& options,
                         std::string_view command) {
-  return Report(result, options).html(command);
+  return ReportBuilder(result, options).html(command);
 }
 
 }  // namespace shard::cli

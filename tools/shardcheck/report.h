@@ -1,3 +1,4 @@
+// A check's result as an HTML page with charts and thumbnails, for shardcheck --report.
 #pragma once
 
 #include <shard/check.h>

@@ -1,3 +1,4 @@
+// Words a CheckResult, and prints shardcheck's summary.
 #include "shardcheck/summary.h"
 
 #include <fmt/format.h>
@@ -104,14 +105,14 @@ std::string describe_error_sources(const AuditResult& audit, double confidence) 
                      joined(audit.error_sources, ", "), 100 * confidence);
 }
 
-std::vector<Row> group_table(const Breakdown& breakdown, const AuditOptions& options,
-                             std::size_t most_groups) {
+std::vector<TextRow> group_table(const Breakdown& breakdown, const AuditOptions& options,
+                                 std::size_t most_groups) {
   using Group = const TaskGroup&;
   const auto or_dash = [](std::optional<double> rate) { return rate ? rounded(*rate) : "-"; };
   const bool is_timed = std::ranges::any_of(breakdown.groups, &TaskGroup::timed_tasks);
   const std::span shown =
       std::span(breakdown.groups).first(std::min(breakdown.groups.size(), most_groups));
-  std::vector<Row> rows(1 + shown.size());
+  std::vector<TextRow> rows(1 + shown.size());
   const auto column = [&](bool is_shown, const std::string& head, const auto& cell) {
     if (!is_shown) return;
     rows[0].push_back(head);

@@ -1,4 +1,4 @@
-// A check's result in words, for the terminal and the report alike.
+// A check's result in words and tables, for both the terminal and the HTML report.
 #pragma once
 
 #include <shard/check.h>
@@ -18,8 +18,8 @@ std::string describe_duplicates(const DuplicateSummary& duplicates);
 std::string describe_error_sources(const AuditResult& audit, double confidence);
 
 /// The first row holds the heads, and the last may say how many groups are left out.
-std::vector<Row> group_table(const Breakdown& breakdown, const AuditOptions& options,
-                             std::size_t most_groups);
+std::vector<TextRow> group_table(const Breakdown& breakdown, const AuditOptions& options,
+                                 std::size_t most_groups);
 
 void print_summary(const CheckResult& result, const CheckOptions& options);
 

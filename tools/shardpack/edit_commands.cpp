@@ -1,8 +1,10 @@
-#include "shardpack/edit_commands.h"
-
-#include <fmt/format.h>
+// shardpack index, add and remove: the subcommands that change a dataset in place.
+#include <shard/edit.h>
 
 #include "base/format.h"
+#include "base/message.h"
+#include "shardpack/commands.h"
+#include "shardpack/pack_flags.h"
 #include "shardpack/pack_report.h"
 #include "shardpack/summary.h"
 
@@ -42,64 +44,65 @@ void print_receipt(const RemoveResult& receipt, const RemoveOptions& options) {
                              : "It now holds " + headline(receipt.dataset));
 }
 
+void run_index(Tool& tool, const AdoptOptions& options) {
+  std::filesystem::path folder = options.inputs.front();
+  if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored))
+    folder = folder.has_parent_path() ? folder.parent_path() : ".";
+  report(tool, tool.perform(adopt, options), {Action::index, folder});
+}
+
+void run_remove(Tool& tool, const RemoveOptions& options) {
+  require_usage(!options.keys_file.empty() || options.rebalance,
+                "say what to remove, with <keys FILE>");
+  const RemoveResult receipt = tool.perform(remove_samples, options);
+  print_findings(receipt.findings, 3, stderr);
+  if (tool.json()) {
+    print_as_json(receipt, options.dry_run);
+  } else if (!tool.quiet()) {
+    print_receipt(receipt, options);
+  }
+}
+
 }  // namespace
 
-EditCommands::EditCommands(Tool& tool)
-    : tool_(tool),
-      index_(
-          tool.root().subcommand("index", "Adopt other people's tars, leaving them as they are")),
-      add_(tool.root().subcommand("add", "Append files to a dataset, with its stored options")),
-      remove_(tool.root().subcommand("remove", "Erase samples from a dataset")),
-      add_flags_(add_, PackFlags::Use::add) {
-  index_.arguments("SHARDS", adoption_.inputs, "A folder of tars, or some of the tars in one");
-  index_.flag("--overwrite", adoption_.overwrite,
-              "Forget what is on record, and take them as they are now");
-  remove_.argument("DS", dataset_, "The dataset's folder");
-  remove_.value("--keys", "FILE", removal_.keys_file, as_typed,
+void add_index_command(Tool& tool) {
+  Command command =
+      tool.root().subcommand("index", "Adopt other people's tars, leaving them as they are");
+  const auto options = std::make_shared<AdoptOptions>();
+  command.arguments("SHARDS", options->inputs, "A folder of tars, or some of the tars in one");
+  command.flag("--overwrite", options->overwrite,
+               "Forget what is on record, and take them as they are now");
+  tool.add_action(command, "  shardpack index laion/",
+                  [&tool, options] { run_index(tool, *options); });
+}
+
+void add_add_command(Tool& tool) {
+  Command command =
+      tool.root().subcommand("add", "Append files to a dataset, with its stored options");
+  const auto flags = std::make_shared<PackFlags>(command, PackFlags::Use::add);
+  const char* examples =
+      "  shardpack add ds more-photos/\n  shardpack add ds held-out/ --split test";
+  tool.add_action(command, examples, [&tool, flags] {
+    const PackOptions options = flags->options();
+    report(tool, tool.perform(add, options),
+           {options.dry_run ? Action::dry_run : Action::add, options.output});
+  });
+}
+
+void add_remove_command(Tool& tool) {
+  Command command = tool.root().subcommand("remove", "Erase samples from a dataset");
+  const auto dataset = std::make_shared<std::string>();
+  const auto options = std::make_shared<RemoveOptions>();
+  command.argument("DS", *dataset, "The dataset's folder");
+  command.value("--keys", "FILE", options->keys_file, parse_nonempty,
                 "On each line a key, or a path below the source; - is standard input");
-  remove_.flag("--rebalance", removal_.rebalance, "Also move samples, until the shards are even");
-  remove_.flag("--dry-run", removal_.dry_run, "Show the receipt, and change nothing");
-  for (Command* command : {&index_, &add_, &remove_}) tool.add_common_options(*command);
-  index_.examples("  shardpack index laion/");
-  add_.examples("  shardpack add ds more-photos/\n  shardpack add ds held-out/ --split test");
-  remove_.examples("  shardpack remove ds --keys withdrawn.txt --rebalance > receipt.txt");
-}
-
-int EditCommands::run() {
-  if (index_.chosen()) index();
-  if (add_.chosen()) add();
-  if (remove_.chosen()) remove();
-  return exit_done;
-}
-
-void EditCommands::index() {
-  const std::filesystem::path first = adoption_.inputs.front();
-  std::error_code unknown;
-  const bool is_folder = std::filesystem::is_directory(first, unknown);
-  report(tool_, tool_.perform(adopt, adoption_),
-         {Deed::index, is_folder                 ? first
-                       : first.has_parent_path() ? first.parent_path()
-                                                 : "."});
-}
-
-void EditCommands::add() {
-  const PackOptions options = add_flags_.options();
-  report(tool_, tool_.perform(shard::add, options),
-         {options.dry_run ? Deed::dry_run : Deed::add, options.output});
-}
-
-void EditCommands::remove() {
-  if (removal_.keys_file.empty() && !removal_.rebalance) {
-    throw Error(ErrorKind::usage, {}, "say what to remove, with --keys FILE");
-  }
-  removal_.dataset = dataset_;
-  const RemoveResult receipt = tool_.perform(remove_samples, removal_);
-  print_findings(receipt.findings, 3, stderr);
-  if (tool_.json()) {
-    print_as_json(receipt, removal_.dry_run);
-  } else if (!tool_.quiet()) {
-    print_receipt(receipt, removal_);
-  }
+  command.flag("--rebalance", options->rebalance, "Also move samples, until the shards are even");
+  command.flag("--dry-run", options->dry_run, "Show the receipt, and change nothing");
+  const char* examples = "  shardpack remove ds --keys withdrawn.txt --rebalance > receipt.txt";
+  tool.add_action(command, examples, [&tool, dataset, options] {
+    options->dataset = *dataset;
+    run_remove(tool, *options);
+  });
 }
 
 }  // namespace shard::cli

@@ -1,5 +1,4 @@
-#include "shardpack/inspect_commands.h"
-
+// shardpack info, ls and get: the subcommands that look into a dataset.
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -7,6 +6,7 @@
 
 #include "base/format.h"
 #include "formats/common/text.h"
+#include "shardpack/commands.h"
 #include "shardpack/summary.h"
 
 namespace shard::cli {
@@ -41,7 +41,7 @@ void print_members(const Dataset& dataset, const Sample& sample) {
   }
 }
 
-/// Text is shown with its control characters escaped; anything else is refused.
+/// PackFlagText is shown with its control characters escaped; anything else is refused.
 void show_on_terminal(const Dataset& dataset, const Sample& sample, const Member& member) {
   constexpr std::uint64_t max_text_bytes = 16 << 20;
   const std::string text = member.size <= max_text_bytes ? dataset.read(sample, member) : "\xff";
@@ -58,52 +58,25 @@ void show_on_terminal(const Dataset& dataset, const Sample& sample, const Member
   }
 }
 
-}  // namespace
-
-InspectCommands::InspectCommands(Tool& tool)
-    : tool_(tool),
-      info_(tool.root().subcommand("info", "Describe a dataset")),
-      list_(tool.root().subcommand("ls", "List a dataset's keys, in their stored order")),
-      get_(tool.root().subcommand("get", "Write one member of a sample to standard output")) {
-  for (Command* command : {&info_, &list_, &get_}) {
-    command->argument("DS", folder_, "The dataset's folder");
-  }
-  list_.flag("-l,--long", long_listing_,
-             "A line per member: key, field, size, shard, offset, source");
-  get_.argument("KEY", key_, "A key, or the path of a source file");
-  get_.argument("FIELD", field_, "Without it, the sample's members are listed", false);
-  for (Command* command : {&info_, &list_, &get_}) tool.add_common_options(*command);
-  info_.examples("  shardpack info ds --json");
-  list_.examples("  shardpack ls ds --long | head");
-  get_.examples("  shardpack get ds cat/0017 jpg > cat.jpg");
-}
-
-int InspectCommands::run() {
-  const Dataset dataset(folder_);
-  if (info_.chosen()) info(dataset);
-  if (list_.chosen()) list(dataset);
-  if (get_.chosen()) get(dataset);
-  return exit_done;
-}
-
-void InspectCommands::info(const Dataset& dataset) const {
-  if (tool_.json()) {
+void run_info(const Tool& tool, const std::string& folder) {
+  const Dataset dataset(folder);
+  if (tool.json()) {
     print_json(dataset_keys(dataset.info()));
     return;
   }
-  print_line(fmt::format("{} holds {}", folder_, headline(dataset.info())));
+  print_line(fmt::format("{} holds {}", folder, headline(dataset.info())));
   print_contents(dataset.info());
-  print_loader(folder_, dataset.info());
+  print_loader(folder, dataset.info());
 }
 
-void InspectCommands::list(const Dataset& dataset) const {
-  if (!tool_.json()) {
+void run_list(const Tool& tool, const Dataset& dataset, bool long_listing) {
+  if (!tool.json()) {
     dataset.for_each([&](const Sample& sample) {
-      long_listing_ ? print_members(dataset, sample) : print_line(sample.key);
+      long_listing ? print_members(dataset, sample) : print_line(sample.key);
     });
     return;
   }
-  // The list is streamed, so a damaged index must be met before the object is begun.
+  // The list is streamed, so a damaged index must be found before anything is printed.
   dataset.for_each([](const Sample&) {});
   std::string opening = encode(count_keys(dataset.info()));
   opening.back() = ',';
@@ -115,34 +88,64 @@ void InspectCommands::list(const Dataset& dataset) const {
   write_raw("\n]}\n");
 }
 
-void InspectCommands::get(const Dataset& dataset) const {
-  std::optional<Sample> sample = dataset.find(key_);
+void run_get(const Tool& tool, const std::string& folder, const std::string& key,
+             const std::string& field) {
+  const Dataset dataset(folder);
+  std::optional<Sample> sample = dataset.find(key);
   if (!sample) {
-    throw Error(ErrorKind::usage, {.path = folder_, .key = key_},
+    throw Error(ErrorKind::usage, {.path = folder, .key = key},
                 "no sample has this key or source path; 'shardpack ls' lists them");
   }
-  if (!field_.empty()) {
-    const Member* member = sample->find(ascii_lower(field_));
+  if (!field.empty()) {
+    const Member* member = sample->find(ascii_lower(field));
     if (member == nullptr) {
       std::vector<std::string> fields;
       for (const Member& other : sample->members) fields.push_back(other.field);
-      throw Error(ErrorKind::usage, {.path = folder_, .key = sample->key},
-                  fmt::format("it has no field '{}', only {}", field_, listed(fields, 12)));
+      throw Error(ErrorKind::usage, {.path = folder, .key = sample->key},
+                  fmt::format("it has no field '{}', only {}", field, listed(fields, 12)));
     }
     sample->members = {*member};
   }
 
-  if (tool_.json()) {
+  if (tool.json()) {
     Json report = count_keys(dataset.info());
     report.update(sample_keys(dataset, *sample));
     print_json(std::move(report));
-  } else if (field_.empty()) {
+  } else if (field.empty()) {
     print_members(dataset, *sample);
   } else if (isatty(STDOUT_FILENO) != 0) {
     show_on_terminal(dataset, *sample, sample->members[0]);
   } else {
     dataset.read(*sample, sample->members[0], [](std::string_view piece) { write_raw(piece); });
   }
+}
+
+struct InspectArguments {
+  std::string folder;
+  std::string key;
+  std::string field;
+  bool long_listing = false;
+};
+
+}  // namespace
+
+void add_inspect_commands(Tool& tool) {
+  const auto given = std::make_shared<InspectArguments>();
+  Command info = tool.root().subcommand("info", "Describe a dataset");
+  Command list = tool.root().subcommand("ls", "List a dataset's keys, in their stored order");
+  Command get = tool.root().subcommand("get", "Write one member of a sample to standard output");
+  for (Command* command : {&info, &list, &get})
+    command->argument("DS", given->folder, "The dataset's folder");
+  list.flag("-l,--long", given->long_listing,
+            "A line per member: key, field, size, shard, offset, source");
+  get.argument("KEY", given->key, "A key, or the path of a source file");
+  get.argument("FIELD", given->field, "Without it, the sample's members are listed", false);
+  tool.add_action(info, "  shardpack info ds --json",
+                  [&tool, given] { run_info(tool, given->folder); });
+  tool.add_action(list, "  shardpack ls ds --long | head",
+                  [&tool, given] { run_list(tool, Dataset(given->folder), given->long_listing); });
+  tool.add_action(get, "  shardpack get ds cat/0017 jpg > cat.jpg",
+                  [&tool, given] { run_get(tool, given->folder, given->key, given->field); });
 }
 
 }  // namespace shard::cli

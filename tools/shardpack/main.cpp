@@ -1,7 +1,5 @@
-#include "shardpack/convert_commands.h"
-#include "shardpack/edit_commands.h"
-#include "shardpack/inspect_commands.h"
-#include "shardpack/pack_commands.h"
+// shardpack: registers its subcommands, in the order of --help, and runs the one that was named.
+#include "shardpack/commands.h"
 
 int main(int argc, char** argv) {
   using namespace shard::cli;
@@ -11,13 +9,14 @@ int main(int argc, char** argv) {
       "  shardpack pack photos/ -o ds --labels dirs\n"
       "  shardpack convert ds -o ds-mds --to mds\n"
       "  shardpack info ds");
-  PackCommands pack(tool);
-  ConvertCommands convert(tool);
-  EditCommands edit(tool);
-  InspectCommands inspect(tool);
+  for (const auto add :
+       {add_pack_command, add_plan_command, add_run_command, add_finish_command,
+        add_convert_command, add_repair_command, add_unpack_command, add_index_command,
+        add_add_command, add_remove_command, add_inspect_commands}) {
+    add(tool);
+  }
   return tool.run(argc, argv, [&] {
-    if (pack.chosen()) return pack.run();
-    if (convert.chosen()) return convert.run();
-    return edit.chosen() ? edit.run() : inspect.run();
+    tool.run_action();
+    return exit_done;
   });
 }

@@ -1,3 +1,4 @@
+// PackFlags: the options shared by the subcommands that write shards. They fill in PackOptions.
 #pragma once
 
 #include <shard/pack.h>
@@ -7,19 +8,18 @@
 namespace shard::cli {
 
 /// Refuses an empty value.
-std::string as_typed(const std::string& text);
+std::string parse_nonempty(const std::string& text);
 /// For an option that takes a list with commas, and may be repeated.
 Command::Take append_list_to(std::vector<std::string>& values);
 
-/// The arguments that the commands which write shards share.
 class PackFlags {
  public:
   enum class Use : std::uint8_t { pack, convert, add };
 
-  /// `command` must outlive it.
-  explicit PackFlags(Command& command, Use use = Use::pack);
+  /// Declares the options, which stay bound to this object.
+  explicit PackFlags(Command command, Use use = Use::pack);
 
-  /// After parsing. Throws Error.
+  /// PackRequest it after parsing. Throws Error.
   [[nodiscard]] PackOptions options() const;
 
  private:
@@ -32,7 +32,7 @@ class PackFlags {
   void add_image_options();
   void add_shard_options();
 
-  Command& command_;
+  Command command_;
   Use use_;
   std::string dataset_;
   std::vector<std::string> sources_;

@@ -1,4 +1,4 @@
-// What the packing commands print.
+// Prints a PackResult, for every subcommand that writes shards.
 #pragma once
 
 #include <shard/pack.h>
@@ -7,19 +7,20 @@
 
 namespace shard::cli {
 
-enum class Deed : std::uint8_t { pack, dry_run, plan, part, finish, convert, repair, add, index };
+enum class Action : std::uint8_t { pack, dry_run, plan, part, finish, convert, repair, add, index };
 
-struct Call {
-  Deed deed = Deed::pack;
+/// What the user asked for, as far as it changes the wording.
+struct PackRequest {
+  Action action = Action::pack;
   std::filesystem::path output;
-  bool could_fix = false;  ///< Whether it takes --images, and was not asked to rewrite any.
+  bool could_fix = false;  ///< The subcommand has --images, but was not told to rewrite images.
   std::uint32_t part = 0;
 };
 
-/// Of pack or convert.
-Call call_of(Deed deed, const PackOptions& options);
+/// For pack and convert.
+PackRequest request_of(Action action, const PackOptions& options);
 
 /// Problems go to standard error, and the result to standard output.
-void report(const Tool& tool, const PackResult& result, const Call& call);
+void report(const Tool& tool, const PackResult& result, const PackRequest& request);
 
 }  // namespace shard::cli

@@ -1,3 +1,4 @@
+// Words a DatasetInfo, and composes the line of Python that loads the dataset.
 #include "shardpack/summary.h"
 
 #include <fmt/format.h>
@@ -10,10 +11,10 @@
 namespace shard::cli {
 namespace {
 
-using Split = std::span<const ShardInfo>;
+using SplitShards = std::span<const ShardInfo>;
 
-std::vector<Split> splits_of(const DatasetInfo& dataset) {
-  std::vector<Split> splits;
+std::vector<SplitShards> splits_of(const DatasetInfo& dataset) {
+  std::vector<SplitShards> splits;
   for (auto first = dataset.shards.begin(); first != dataset.shards.end();) {
     const auto end = std::find_if(first, dataset.shards.end(), [&](const ShardInfo& shard) {
       return shard.split != first->split;
@@ -24,7 +25,7 @@ std::vector<Split> splits_of(const DatasetInfo& dataset) {
   return splits;
 }
 
-std::uint64_t samples_in(Split split) {
+std::uint64_t samples_in(SplitShards split) {
   std::uint64_t samples = 0;
   for (const ShardInfo& shard : split) samples += shard.samples;
   return samples;
@@ -47,8 +48,8 @@ std::string python_text(std::string_view path) {
   return fmt::format("b\"{}\".decode(errors=\"surrogateescape\")", literal);
 }
 
-/// What follows the number in the shards' names, if they count from 0 as ours do.
-std::optional<std::string> numbered_suffix(Split split) {
+/// What follows the number in the shards' names, if they are numbered from 0 as pack numbers them.
+std::optional<std::string> numbered_suffix(SplitShards split) {
   const std::string& name = split[0].split;
   const std::string suffix = split[0].name.substr(std::min(name.size() + 7, split[0].name.size()));
   for (std::size_t i = 0; i < split.size(); ++i) {
@@ -58,7 +59,7 @@ std::optional<std::string> numbered_suffix(Split split) {
 }
 
 /// A Python expression for the list of a split's shards. `folder` ends in a slash.
-std::string python_list(const std::string& folder, Split split) {
+std::string python_list(const std::string& folder, SplitShards split) {
   // webdataset would take a leading `pipe:` or the like for a scheme.
   const std::string base = folder.starts_with('/') || is_plain(folder) ? folder : "./" + folder;
   if (const auto suffix = numbered_suffix(split)) {
@@ -73,7 +74,7 @@ std::string python_list(const std::string& folder, Split split) {
 }
 
 /// webdataset expands braces, `::` and `${}` in a string, but not in a list.
-std::string python_urls(const std::string& folder, Split split, bool needs_pipe) {
+std::string python_urls(const std::string& folder, SplitShards split, bool needs_pipe) {
   const std::string& name = split[0].split;
   const std::optional<std::string> suffix = numbered_suffix(split);
   if (needs_pipe && (!suffix || shell_word(folder + name) != folder + name)) {
@@ -87,7 +88,8 @@ std::string python_urls(const std::string& folder, Split split, bool needs_pipe)
                      *suffix);
 }
 
-std::string python_loader(const std::string& folder, const DatasetInfo& dataset, Split split) {
+std::string python_loader(const std::string& folder, const DatasetInfo& dataset,
+                          SplitShards split) {
   if (dataset.format == "tfrecord") {
     return fmt::format("import tensorflow as tf; ds = tf.data.TFRecordDataset({}{})",
                        python_list(folder, split),
@@ -137,7 +139,7 @@ std::string headline(const DatasetInfo& dataset) {
 }
 
 void print_contents(const DatasetInfo& dataset) {
-  for (const Split split : splits_of(dataset)) {
+  for (const SplitShards split : splits_of(dataset)) {
     const auto [least, most] = std::ranges::minmax_element(split, {}, &ShardInfo::samples);
     const std::string each =
         grouped(least->samples) +
@@ -164,8 +166,8 @@ void print_contents(const DatasetInfo& dataset) {
 }
 
 void print_loader(const std::string& folder, const DatasetInfo& dataset) {
-  const std::vector<Split> splits = splits_of(dataset);
-  const Split main = *std::ranges::max_element(splits, {}, [](Split split) {
+  const std::vector<SplitShards> splits = splits_of(dataset);
+  const SplitShards main = *std::ranges::max_element(splits, {}, [](SplitShards split) {
     return std::pair(split[0].split == "train", samples_in(split));
   });
   print_line("Load it in Python:");

@@ -1,4 +1,4 @@
-// How shardpack describes a dataset.
+// Describes a dataset, as text and as JSON, for all of shardpack's subcommands.
 #pragma once
 
 #include <shard/pack.h>
@@ -9,7 +9,7 @@ namespace shard::cli {
 
 /// The keys that every shardpack command's JSON has.
 Json count_keys(const DatasetInfo& dataset);
-/// Those, and the fields, classes and shards.
+/// count_keys(), and the format, fields, classes and shards.
 Json dataset_keys(const DatasetInfo& dataset);
 
 /// `20,000 samples in 16 shards (2.20 GB)`
