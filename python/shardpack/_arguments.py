@@ -1,4 +1,4 @@
-"""Users' values, checked and made fit for the native code."""
+"""Validates users' arguments, and converts them for the native module."""
 
 import operator
 import os

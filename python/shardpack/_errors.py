@@ -1,5 +1,12 @@
+"""The package's exceptions, and the Python spelling of the options that their messages mention."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
 class Error(Exception):
-    """A failure, with the place, the cause and the way out. By itself, that of the system."""
+    """A failure, with its location, cause and remedy. Raised as such, it is an I/O error."""
 
     def __init__(
         self,
@@ -19,8 +26,42 @@ class DataError(Error):
 
 
 class UsageError(Error, ValueError):
-    """The request cannot be carried out as it stands."""
+    """The arguments are wrong."""
 
 
 class StallError(Error):
     """A batch did not come in time."""
+
+
+def spell_message(parts: Iterable[Mapping[str, Any]]) -> str:
+    """Joins the parts of an error's message, with each option spelled as a Python argument.
+
+    The parts are those of the tools' `error_parts`. Each has `text`. One that mentions an option
+    also has `option`, and, if the failed call takes that option, `accepted` and `value`. Advice to
+    pass any other option is dropped: from the `;` or `, or` before it, up to the next `;`.
+    """
+    message = ""
+    is_dropping = False
+    for part in parts:
+        text = part["text"]
+        if is_dropping:
+            if "option" not in part and "; " in text:
+                message += text[text.index("; ") :]
+                is_dropping = False
+        # The tools take --json, but it makes no difference to a caller in Python.
+        elif part.get("accepted") and part["option"] != "json":
+            message += f"{part['option']}={_spell_value(part['value'])}"
+        elif "option" in part and "; " in message:
+            message = message[: max(message.rfind("; "), message.rfind(", or "))]
+            is_dropping = True
+        else:
+            message += text
+    return message
+
+
+def _spell_value(value: str | bool) -> str:
+    """Quotes a value, unless it is True, empty, a number, or a placeholder such as NAME."""
+    if isinstance(value, bool) or re.fullmatch(r"[0-9]*|[A-Z/]+", value):
+        return str(value)
+    unquoted = value.removeprefix("'").removesuffix("'")  # as the shell needed it
+    return f'"{unquoted}"'

@@ -1,4 +1,4 @@
-"""How a Loader decodes. Each gives what its namesake in torchvision does."""
+"""How a Loader crops and resizes images. Each class matches its namesake in torchvision."""
 
 import math
 from dataclasses import KW_ONLY, dataclass
@@ -18,7 +18,7 @@ class Framing:
     """A square's side, or (height, width)."""
     _: KW_ONLY
     flip: bool = False
-    """Mirror each picture with a chance of one half."""
+    """Mirror each image with a chance of one half."""
 
     def __post_init__(self) -> None:
         self._settings()
@@ -40,12 +40,12 @@ class Framing:
 
 @dataclass(frozen=True)
 class Resize(Framing):
-    """The whole picture, stretched to the size."""
+    """The whole image, stretched to the size."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CenterCrop(Framing):
-    """The picture's middle, once its shorter side has been scaled to `resize`."""
+    """The image's middle, once its shorter side has been scaled to `resize`."""
 
     resize: int | None = None
     """By default, the longer side of the crop."""

@@ -1,4 +1,4 @@
-"""The tools as functions. Each runs in a process of its own, and so within its own `memory`."""
+"""pack() and check(): each runs its tool in a subprocess, which keeps to its own `memory`."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ._arguments import AnyPath
-from ._errors import DataError, Error, UsageError
+from ._errors import DataError, Error, UsageError, spell_message
 from ._tools import path_of
 
 Value = AnyPath | int | float
@@ -64,7 +64,7 @@ def _call(
     command: list[str], inputs: AnyPath | Sequence[AnyPath], options: Mapping[str, Option]
 ) -> dict[str, Any]:
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    # So that no name passes for a flag.
+    # A name that starts with a dash would be taken for a flag.
     names = [os.fspath(path) for path in paths]
     names = [f"./{name}" if name.startswith("-") else name for name in names]
     arguments = [
@@ -77,16 +77,17 @@ def _call(
     ]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
-            printed, complaints = process.communicate()
+            printed, errors = process.communicate()
         except BaseException:
             process.terminate()
             process.communicate()
             raise
     if not printed.startswith(b"{"):
-        detail = complaints.decode(errors="replace").strip()
+        detail = errors.decode(errors="replace").strip()
         raise Error(f"{command[0]} ended with status {process.returncode}: {detail}")
     report: dict[str, Any] = json.loads(printed)
     if "error" not in report:
         return report
     kind = {"data": DataError, "usage": UsageError}.get(report["error_kind"], Error)
-    raise kind(report["error"], report.get("path"), report.get("shard"), report.get("key"))
+    message = spell_message(report.get("error_parts") or [{"text": report["error"]}])
+    raise kind(message, report.get("path"), report.get("shard"), report.get("key"))

@@ -1,3 +1,5 @@
+"""Loader: feeds a training loop with verified, shuffled and decoded batches."""
+
 import time
 import warnings
 from collections.abc import Generator, Mapping, Sequence
@@ -8,12 +10,12 @@ from . import _native
 from ._arguments import AnyPath, choice, name_bytes, open_split, whole
 from ._errors import DataError, UsageError
 from ._framing import Framing
-from ._ranks import find_place, share_of_cpus
+from ._ranks import find_rank, share_of_cpus
 
 MAX_SAMPLES_AT_ONCE = 1 << 24
 MAX_NUMBER = 2**64 - 1
 MAX_ERRORS_KEPT = 100
-# It changes if the same settings ever give another order.
+# Raise it whenever the same settings start to give another order of samples.
 ORDER_VERSION = 1
 
 
@@ -27,11 +29,11 @@ class LoaderStats:
     padded: int
     replaced: int
     errors: tuple[DataError, ...]
-    """Of the first samples that were replaced."""
+    """The errors of the first samples that were replaced."""
     seconds: float
-    """Spent in loops over the loader."""
+    """The time spent in loops over the loader."""
     wait_seconds: float
-    """The part of that in which the loop waited for a batch."""
+    """The part of `seconds` in which the loop waited for a batch."""
     wait_seconds_by_stage: Mapping[str, float]
     """`read`, `decode`, `gpu` (until a batch's memory was free) and `handover`."""
     pinned: bool
@@ -75,7 +77,7 @@ class Loader:
         pin_memory: bool = True,
     ) -> None:
         opened = open_split(path, split)
-        rank, world_size = find_place(rank, world_size)
+        rank, world_size = find_rank(rank, world_size)
         if not timeout > 0:
             raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}")
         if shuffle_buffer is not None:
@@ -106,7 +108,7 @@ class Loader:
         }
         self.classes: list[str] = opened.classes
         """The field `cls` is a position in this list."""
-        self._place = self._next_start = (0, 0)
+        self._position = self._next_start = (0, 0)
         self._batches = self._samples = 0
         self._seconds = self._wait_seconds = 0.0
         self._errors: list[DataError] = []
@@ -117,21 +119,21 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """The one that is under way, or else the next."""
-        return self._place[0]
+        """The epoch that is under way, or else the next."""
+        return self._position[0]
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses what the next loop gives. A loaded state in that epoch stays in force."""
+        """Sets the epoch of the next loop. A position loaded within that epoch is kept."""
         if whole("epoch", epoch, 0, MAX_NUMBER - 1) != self._next_start[0]:
             self._next_start = (int(epoch), 0)
-        self._place = self._next_start
+        self._position = self._next_start
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the last batch that was handed over. It is the same on every rank."""
-        return {"epoch": self._place[0], "step": self._place[1], **self._order}
+        """The position after the last batch that was handed over. It is the same on every rank."""
+        return {"epoch": self._position[0], "step": self._position[1], **self._order}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next loop go on from that place."""
+        """Makes the next loop continue from a saved position."""
         for name, own in self._order.items():
             if state.get(name) != own:
                 raise UsageError(
@@ -139,10 +141,13 @@ class Loader:
                     "would be lost or repeated; make them agree, or start anew with set_epoch()"
                 )
         epoch = whole("epoch", state.get("epoch"), 0, MAX_NUMBER - 1)
-        self._place = self._next_start = (epoch, whole("step", state.get("step"), 0, len(self) - 1))
+        self._position = self._next_start = (
+            epoch,
+            whole("step", state.get("step"), 0, len(self) - 1),
+        )
 
     def __iter__(self) -> Generator[dict[str, Any], None, None]:
-        self._place = epoch, step = self._next_start
+        self._position = epoch, step = self._next_start
         self._next_start = (epoch + 1, 0)
         return self._run(epoch, step)
 
@@ -171,7 +176,7 @@ class Loader:
                 batch, errors = source.next()
                 given = time.perf_counter()
                 self._count(batch, errors, given - asked)
-                self._place = (epoch, step) if step < len(self) else (epoch + 1, 0)
+                self._position = (epoch, step) if step < len(self) else (epoch + 1, 0)
                 yield batch
                 asked = time.perf_counter()
                 self._seconds += asked - given

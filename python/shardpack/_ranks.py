@@ -1,4 +1,4 @@
-"""A process's place among those that train together."""
+"""Finds a process's rank in distributed training, and its share of the node's CPUs."""
 
 import os
 import sys
@@ -10,13 +10,13 @@ from ._errors import UsageError
 MAX_RANKS = 1 << 20
 
 
-def find_place(rank: int | None, world_size: int | None) -> tuple[int, int]:
+def find_rank(rank: int | None, world_size: int | None) -> tuple[int, int]:
     if rank is not None or world_size is not None:
         if rank is None or world_size is None:
             raise UsageError("pass rank and world_size together")
         world_size = whole("world_size", world_size, 1, MAX_RANKS)
         return whole("rank", rank, 0, world_size - 1), world_size
-    # A program that has not imported it has no group.
+    # A program that has not imported torch.distributed has no group.
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():
         return distributed.get_rank(), distributed.get_world_size()

@@ -1,3 +1,5 @@
+"""Writer: packs samples that are made in Python, by way of temporary tars."""
+
 import io
 import json
 import numbers
@@ -60,7 +62,7 @@ class Writer:
         key = sample.get("__key__", f"{self._written:09}")
         if not isinstance(key, str):
             raise UsageError(f"__key__ must be text, not {key!r}")
-        # In a tar the two would be one sample. Other repeats show when it is read.
+        # In a tar, the two would merge into one sample. close() finds any other repeated key.
         if key == self._last_keys.get(split):
             raise UsageError(f"the key {key!r} was just written; give each sample its own", key=key)
         members = [self._member(key, *item) for item in sample.items() if item[0] != "__key__"]
@@ -112,7 +114,7 @@ class Writer:
             self._discard()
 
     def _prepare(self) -> None:
-        """Rehearses close(), so that a wrong option or a taken output shows before the work."""
+        """Dry-runs close(), so that a wrong option or an occupied output fails at once."""
         if self._classes is not None:
             self._options["classes"] = listed = self._folder / "classes.json"
             listed.write_text(json.dumps(self._classes))

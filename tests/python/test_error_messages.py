@@ -1,0 +1,74 @@
+"""Errors spell options as Python arguments, and never advise one that the call lacks."""
+
+import pytest
+
+import shardpack
+from harness import pairs, report, write_tree
+from shardpack._errors import spell_message
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ({"shards": 0}, "shards= takes a whole number from 1 up, not '0'"),
+        ({"shard_size": 5}, "shard_size= takes a size with its unit, such as 256M (shards=N sets"),
+        ({"images": "<all>"}, "images= takes check|trust|fix|encode, not '<all>'"),
+        ({"overwrit": True}, "(did you mean overwrite=True?)"),
+        ({"max_pixel": 9}, "(did you mean max_pixels=?)"),
+        ({"memory": "1M"}, "memory= must be at least 32M"),
+    ],
+)
+def test_pack_and_writer_name_their_arguments(tmp_path, options, told):
+    source = write_tree(tmp_path / "source", pairs(3))
+    with pytest.raises(shardpack.UsageError) as raised:
+        shardpack.pack(source, tmp_path / "ds", **options)
+    assert told in str(raised.value)
+    with (
+        pytest.raises(shardpack.UsageError) as raised,
+        shardpack.Writer(tmp_path / "ds", **options) as writer,
+    ):
+        writer.write({"txt": "1"})
+    assert told in str(raised.value)
+
+
+def test_check_names_its_arguments_and_does_not_advise_json(tmp_path):
+    with pytest.raises(shardpack.UsageError, match=r"^near_bits= takes"):
+        shardpack.check(tmp_path, near_bits=99)
+    with pytest.raises(shardpack.UsageError, match=r"the report is HTML$"):
+        shardpack.check(tmp_path, report=tmp_path / "report.json")
+
+
+def test_the_parts_of_a_json_error_add_up_to_it_whatever_its_bytes():
+    failed = report("shardpack", "pack", "--shard-size", "5", expect=2)
+    assert [part for part in failed["error_parts"] if "option" in part] == [
+        {"text": "--shard-size", "option": "shard_size", "value": "", "accepted": True},
+        {"text": "--shards N", "option": "shards", "value": "N", "accepted": True},
+    ]
+    failed = report("shardpack", "pack", "--overwrit=\udcff\u00e9", expect=2)
+    assert "".join(part["text"] for part in failed["error_parts"]) == failed["error"]
+    assert failed["error_parts"][1]["value"] is True
+    assert "error_parts" not in report("shardpack", "pack", expect=2)
+
+
+def taken(option, value=""):
+    return {"text": f"--{option} {value}", "option": option, "value": value, "accepted": True}
+
+
+LACKING = {"text": "--max-pixels", "option": "max_pixels"}
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (["bad; pass ", taken("images", "trust")], 'bad; pass images="trust"'),
+        ([taken("shards", "8"), " or ", taken("memory", "64M")], 'shards=8 or memory="64M"'),
+        (["as in ", taken("column", "'*=a.json'")], 'as in column="*=a.json"'),
+        (["too large; if that is true, raise ", LACKING], "too large"),
+        (["too large; raise ", LACKING, " or ", taken("memory"), "; see it"], "too large; see it"),
+        (["too large; shrink it, or raise ", LACKING, " a little"], "too large; shrink it"),
+        (["large, or cut; raise ", LACKING], "large, or cut"),
+        (["packed with ", LACKING, "; pack it again"], "packed with --max-pixels; pack it again"),
+    ],
+)
+def test_advice_is_respelled_or_dropped(parts, message):
+    assert spell_message({"text": p} if isinstance(p, str) else p for p in parts) == message
