@@ -1,25 +1,28 @@
+// Implements encoding.h with iconv.
 #include "formats/table/encoding.h"
 
+#include <iconv.h>
+
 #include <array>
-#include <cerrno>
+#include <memory>
 
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
 
 namespace shard {
 
-ByteOrderMark sniff_encoding(std::string_view start) {
+SniffedEncoding sniff_encoding(std::string_view start) {
   using namespace std::string_view_literals;
-  using Mark = std::pair<std::string_view, std::string_view>;
-  constexpr auto marks = std::to_array<Mark>({{"\xef\xbb\xbf", "UTF-8"},
-                                              {"\xff\xfe\0\0"sv, "UTF-32LE"},
-                                              {"\0\0\xfe\xff"sv, "UTF-32BE"},
-                                              {"\xff\xfe", "UTF-16LE"},
-                                              {"\xfe\xff", "UTF-16BE"}});
+  constexpr auto marks =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"\xef\xbb\xbf", "UTF-8"},
+                                                                    {"\xff\xfe\0\0"sv, "UTF-32LE"},
+                                                                    {"\0\0\xfe\xff"sv, "UTF-32BE"},
+                                                                    {"\xff\xfe", "UTF-16LE"},
+                                                                    {"\xfe\xff", "UTF-16BE"}});
   for (const auto& [mark, encoding] : marks) {
     if (start.starts_with(mark)) return {encoding, mark.size()};
   }
-  // Most pairs must agree, since a list of names ended by NULs has some too.
+  // Most byte pairs must have the NUL, since a list of NUL-terminated names has a few too.
   std::array<std::size_t, 2> nuls{};
   for (std::size_t i = 0; i < start.size(); ++i) nuls.at(i % 2) += start[i] == '\0' ? 1U : 0U;
   const bool has_line_break = start.find('\n') != std::string_view::npos || start.size() < 64;
@@ -30,31 +33,36 @@ ByteOrderMark sniff_encoding(std::string_view start) {
   return {is_wide(1) ? "UTF-16LE" : is_wide(0) ? "UTF-16BE" : ""};
 }
 
-ToUtf8::ToUtf8(const std::string& encoding) : converter_(iconv_open("UTF-8", encoding.c_str())) {
-  if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+bool convert_to_utf8(const std::string& encoding,
+                     const std::function<std::string(std::uint64_t offset)>& read,
+                     const std::function<void(std::string_view)>& write) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
     throw FormatError("there is no encoding '" + encoding + "' here; iconv --list names them");
   }
-}
-
-std::size_t ToUtf8::convert(std::string_view in, std::string& out) {
-  char* from = const_cast<char*>(in.data());  // iconv does not write through it
-  std::size_t from_left = in.size();
-  for (bool full = true; full;) {
-    std::size_t room = (2 * from_left) + 16;
-    out.resize(out.size() + room);
-    char* to = out.data() + out.size() - room;
-    full = iconv(converter_, &from, &from_left, &to, &room) == static_cast<std::size_t>(-1) &&
-           errno == E2BIG;
-    out.resize(out.size() - room);
+  const std::unique_ptr<void, int (*)(iconv_t)> owner(converter, iconv_close);
+  std::uint64_t offset = 0;
+  for (std::string in; !(in = read(offset)).empty();) {
+    std::string out((3 * in.size()) + 16, '\0');
+    char* from = in.data();
+    char* to = out.data();
+    std::size_t unread = in.size();
+    std::size_t room = out.size();
+    // It stops at a cut character, or when `out` is full; the next round resumes there.
+    iconv(converter, &from, &unread, &to, &room);
+    if (unread == in.size()) return false;
+    write({out.data(), to});
+    offset += in.size() - unread;
   }
-  return in.size() - from_left;
+  return true;
 }
 
-std::string guess_utf8(std::string_view text) {
-  std::string converted;
-  const bool converts =
-      !is_utf8(text) && ToUtf8(windows_encoding).convert(text, converted) == text.size();
-  return converts ? converted : std::string(text);
+std::string guess_utf8(std::string_view name) {
+  std::string utf8;
+  const auto read = [&](std::uint64_t offset) { return std::string(name.substr(offset)); };
+  const auto write = [&](std::string_view piece) { utf8 += piece; };
+  return !is_utf8(name) && convert_to_utf8(windows_encoding, read, write) ? utf8
+                                                                          : std::string(name);
 }
 
 }  // namespace shard

@@ -1,8 +1,8 @@
-// Text as people save it, turned into UTF-8.
+// Text encodings: recognises Unicode by its first bytes, and converts any encoding to UTF-8.
 #pragma once
 
-#include <iconv.h>
-
+#include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -10,31 +10,21 @@ namespace shard {
 
 inline constexpr const char* windows_encoding = "WINDOWS-1252";
 
-struct ByteOrderMark {
-  std::string_view encoding;  ///< By its name in iconv. Empty if the start does not tell.
-  std::size_t mark_bytes = 0;
+struct SniffedEncoding {
+  std::string_view name;       ///< As iconv spells it. Empty if the first bytes do not tell.
+  std::size_t mark_bytes = 0;  ///< The length of the byte-order mark, if there is one.
 };
 
-/// Goes by a byte-order mark, or else by the NULs in every other byte of Latin text in UTF-16.
-ByteOrderMark sniff_encoding(std::string_view start);
+/// Looks for a byte-order mark, and then for the NUL in every other byte of Latin text in UTF-16.
+SniffedEncoding sniff_encoding(std::string_view start);
 
-class ToUtf8 {
- public:
-  /// Throws FormatError for an encoding that is not known.
-  explicit ToUtf8(const std::string& encoding);
-  ToUtf8(const ToUtf8&) = delete;
-  ToUtf8& operator=(const ToUtf8&) = delete;
-  ~ToUtf8() { iconv_close(converter_); }
+/// The project's only use of iconv. `read` returns input from an offset, and nothing at the end.
+/// Returns false at an invalid character. Throws FormatError for an unknown encoding.
+bool convert_to_utf8(const std::string& encoding,
+                     const std::function<std::string(std::uint64_t offset)>& read,
+                     const std::function<void(std::string_view)>& write);
 
-  /// Appends to `out`, and returns how many bytes it took. It stops at a character that is invalid,
-  /// or that the end of `in` cuts.
-  std::size_t convert(std::string_view in, std::string& out);
-
- private:
-  iconv_t converter_;
-};
-
-/// `text` itself if it is UTF-8, and otherwise what Windows would make of it.
-std::string guess_utf8(std::string_view text);
+/// A file name as UTF-8 text would spell it: read as Windows-1252 if it is that and not UTF-8.
+std::string guess_utf8(std::string_view name);
 
 }  // namespace shard

@@ -117,8 +117,8 @@ class Lister {
 void list_named_files(const TextContext& context, const Sources& sources, const Path& list,
                       const Path& leave_out, Listing& listing) {
   using namespace std::string_view_literals;
-  const FileRange text =
-      as_bytes_or_utf8(FileRange::open(context.job, list, context.scratch_folder), context);
+  const FileRange text = decode_text(FileRange::open(context.job, list, context.scratch_folder),
+                                     context, TextKind::file_names);
   const bool ended_by_nuls = text.read(0, searched_bytes).find('\0') != std::string::npos;
   Lister lister(sources, leave_out, listing, text.name);
   WalkPool pool(context.job, listing);

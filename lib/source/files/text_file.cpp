@@ -1,6 +1,5 @@
+// Implements text_file.h. Files are read in chunks, so they may be of any size.
 #include "source/files/text_file.h"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -16,137 +15,122 @@ constexpr std::size_t chunk_bytes = 256 << 10;
 constexpr std::size_t sniffed_bytes = 4096;
 constexpr std::size_t max_character_bytes = 8;
 
-[[noreturn]] void refuse(const FileRange& text, const std::string& why) {
-  throw Error(ErrorKind::data, {.path = text.name}, why);
-}
-
-void require_text(const FileRange& text, std::string_view start) {
-  using Sign = std::pair<std::string_view, std::string_view>;
-  constexpr auto signs =
-      std::to_array<Sign>({{"PK\3\4", "a spreadsheet or a zip; save the table as CSV"},
-                           {"\xd0\xcf\x11\xe0", "a spreadsheet; save the table as CSV"},
-                           {"PAR1", "Parquet; save the table as CSV or JSON Lines"},
-                           {"\x1f\x8b", "compressed; decompress it with gzip -dk"},
-                           {"\x28\xb5\x2f\xfd", "compressed; decompress it with zstd -d"}});
-  for (const auto& [magic, what] : signs) {
-    if (start.starts_with(magic)) refuse(text, fmt::format("it is no text, but {}", what));
+void require_not_binary(const FileRange& text, std::string_view start) {
+  constexpr auto formats = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"PK\3\4", "a spreadsheet or a zip; save the table as CSV"},
+       {"\xd0\xcf\x11\xe0", "a spreadsheet; save the table as CSV"},
+       {"PAR1", "Parquet; save the table as CSV or JSON Lines"},
+       {"\x1f\x8b", "compressed; decompress it with gzip -dk"},
+       {"\x28\xb5\x2f\xfd", "compressed; decompress it with zstd -d"}});
+  for (const auto& [magic, what] : formats) {
+    if (start.starts_with(magic)) refuse_text(text, message("it is no text, but {}", what));
   }
 }
 
-std::uint64_t line_at(const FileRange& text, std::uint64_t offset) {
-  std::uint64_t line = 1;
+std::string line_number_at(const FileRange& text, std::uint64_t offset) {
+  std::int64_t line = 1;
   for (std::uint64_t at = 0; at < offset; at += chunk_bytes) {
-    line += static_cast<std::uint64_t>(
-        std::ranges::count(text.read(at, std::min<std::uint64_t>(chunk_bytes, offset - at)), '\n'));
+    line +=
+        std::ranges::count(text.read(at, std::min<std::uint64_t>(chunk_bytes, offset - at)), '\n');
   }
-  return line;
+  return grouped(static_cast<std::uint64_t>(line));
 }
 
-struct Utf8Survey {
-  std::optional<std::uint64_t> first_invalid;
-  std::uint64_t invalid = 0;
-  std::uint64_t valid_high_bytes = 0;
+/// The line around the first non-ASCII character, clipped and safe to print.
+std::string quote_first_non_ascii(const FileRange& text, std::uint64_t offset) {
+  constexpr std::size_t context_bytes = 40;
+  const std::size_t lead = std::min<std::uint64_t>(offset, context_bytes + 1);
+  std::string before = text.read(offset - lead, lead);
+  before.erase(0, before.find_last_of("\r\n") + 1);
+  if (before.size() > context_bytes) before.replace(0, 1, "...");
+  const std::string after = text.read(offset, context_bytes + 1);
+  return printable(before + clipped(after.substr(0, after.find_first_of("\r\n")), context_bytes));
+}
+
+struct Utf8Counts {
+  std::uint64_t invalid_bytes = 0;
+  std::uint64_t multibyte_bytes = 0;  ///< In valid characters.
+  std::uint64_t first_invalid = UINT64_MAX;
+  std::uint64_t first_non_ascii = UINT64_MAX;
 };
 
-Utf8Survey survey_utf8(const FileRange& text, const Job& job) {
-  Utf8Survey survey;
+/// Refuses a NUL byte.
+Utf8Counts count_utf8(const FileRange& text, const Job& job) {
+  Utf8Counts counts;
   for (std::uint64_t at = 0; at < text.size;) {
     job.checkpoint();
     const std::string chunk = text.read(at, chunk_bytes);
     if (const std::size_t nul = chunk.find('\0'); nul != std::string::npos) {
-      refuse(text, fmt::format("line {} holds a NUL byte, so it is damaged or no text; if it is "
-                               "UTF-16, pass --encoding utf-16le",
-                               grouped(line_at(text, at + nul))));
+      refuse_text(text, message("line {} holds a NUL byte, so it is damaged or no text; if it is "
+                                "UTF-16, pass <encoding utf-16le>",
+                                line_number_at(text, at + nul)));
     }
-    const std::size_t kept_for_next = at + chunk.size() == text.size ? 0 : max_character_bytes;
-    std::size_t done = 0;
-    while (done + kept_for_next < chunk.size()) {
-      const std::string_view valid =
-          std::string_view(chunk).substr(done, utf8_prefix(std::string_view(chunk).substr(done)));
-      survey.valid_high_bytes += static_cast<std::uint64_t>(
-          std::ranges::count_if(valid, [](char c) { return !is_ascii(c); }));
-      done += valid.size();
-      if (done + kept_for_next >= chunk.size()) break;
-      survey.first_invalid = survey.first_invalid.value_or(at + done);
-      ++survey.invalid;
-      ++done;
+    const std::size_t maybe_cut = at + chunk.size() == text.size ? 0 : max_character_bytes;
+    for (std::string_view rest = chunk; rest.size() > maybe_cut;) {
+      const auto ascii =
+          static_cast<std::size_t>(std::ranges::find_if_not(rest, is_ascii) - rest.begin());
+      const std::size_t valid = ascii > 0 ? ascii : utf8_prefix(rest);
+      if (ascii == 0) counts.first_non_ascii = std::min(counts.first_non_ascii, at);
+      if (valid == 0 && counts.invalid_bytes++ == 0) counts.first_invalid = at;
+      counts.multibyte_bytes +=
+          valid - static_cast<std::size_t>(std::ranges::count_if(rest.substr(0, valid), is_ascii));
+      rest.remove_prefix(std::max<std::size_t>(valid, 1));
+      at += std::max<std::size_t>(valid, 1);
     }
-    at += done;
   }
-  return survey;
+  return counts;
 }
 
-FileRange convert(const FileRange& text, const std::string& encoding, const TextContext& context) {
-  std::optional<ToUtf8> converter;
-  try {
-    converter.emplace(encoding);
-  } catch (const FormatError& unknown) {
-    throw Error(ErrorKind::usage, {}, unknown.what());
-  }
-  File converted = File::temporary(context.scratch_folder);
-  std::uint64_t written = 0;
-  std::uint64_t lines = 1;
-  for (std::uint64_t at = 0; at < text.size;) {
+FileRange convert(const FileRange& text, const std::string& encoding,
+                  const TextContext& context) try {
+  FileRange utf8 = FileRange::of(File::temporary(context.scratch_folder), text.name);
+  const auto read = [&](std::uint64_t offset) { return text.read(offset, chunk_bytes); };
+  const auto write = [&](std::string_view piece) {
     context.job.checkpoint();
-    std::string out;
-    const std::size_t taken = converter->convert(text.read(at, chunk_bytes), out);
-    if (taken == 0) {
-      refuse(text, fmt::format("line {} is not in {}; save it as UTF-8, or name its --encoding",
-                               grouped(lines), encoding));
-    }
-    converted.write(written, as_bytes(out));
-    written += out.size();
-    lines += static_cast<std::uint64_t>(std::ranges::count(out, '\n'));
-    at += taken;
-  }
-  return FileRange::of(std::move(converted), text.name);
-}
-
-/// Returns the encoding that it came in, if that is certain.
-std::string decode_signed(FileRange& text, const TextContext& context) {
-  const std::string start = text.read(0, sniffed_bytes);
-  require_text(text, start);
-  const ByteOrderMark signature = sniff_encoding(start);
-  text.offset += signature.mark_bytes;
-  text.size -= signature.mark_bytes;
-  const std::string encoding = signature.mark_bytes > 0 || context.encoding.empty()
-                                   ? std::string(signature.encoding)
-                                   : context.encoding;
-  if (!encoding.empty() && encoding != "UTF-8") text = convert(text, encoding, context);
-  return encoding;
+    utf8.file->write(utf8.size, as_bytes(piece));
+    utf8.size += piece.size();
+  };
+  if (convert_to_utf8(encoding, read, write)) return utf8;
+  refuse_text(text, message("line {} is not in {}; save it as UTF-8, or name its <encoding>",
+                            line_number_at(utf8, utf8.size), encoding));
+} catch (const FormatError& unknown_encoding) {
+  throw Error(ErrorKind::usage, {}, unknown_encoding.what());
 }
 
 }  // namespace
 
-FileRange as_bytes_or_utf8(FileRange text, const TextContext& context) {
-  decode_signed(text, {context.job, context.scratch_folder, context.findings, ""});
+FileRange decode_text(FileRange text, const TextContext& context, TextKind kind) {
+  const std::string start = text.read(0, sniffed_bytes);
+  require_not_binary(text, start);
+  const SniffedEncoding sniffed = sniff_encoding(start);
+  text.offset += sniffed.mark_bytes;
+  text.size -= sniffed.mark_bytes;
+  const bool uses_option =
+      kind == TextKind::prose && sniffed.mark_bytes == 0 && !context.encoding.empty();
+  const std::string encoding(uses_option ? context.encoding : sniffed.name);
+  if (!encoding.empty() && encoding != "UTF-8") text = convert(text, encoding, context);
+  if (kind == TextKind::file_names) return text;
+
+  const Utf8Counts counts = count_utf8(text, context.job);
+  if (counts.invalid_bytes == 0) return text;
+  const std::string line = line_number_at(text, counts.first_invalid);
+  // Legacy text is seldom valid UTF-8 by chance. A file that often is must be a mixture of the two.
+  if (!encoding.empty() || counts.multibyte_bytes * 10 > counts.invalid_bytes) {
+    refuse_text(text, message("line {} is not UTF-8, though other parts are; mend that line, or "
+                              "name the <encoding> of all",
+                              line));
+  }
+  text = convert(text, windows_encoding, context);
+  context.findings.add(
+      Severity::warning, "guessed_encoding", {.path = text.name},
+      fmt::format("line {} is not UTF-8, so it was read as Windows-1252, which gives '{}'; if that "
+                  "is wrong, name its --encoding",
+                  line, quote_first_non_ascii(text, counts.first_non_ascii)));
   return text;
 }
 
-FileRange as_utf8(FileRange text, const TextContext& context) {
-  const bool is_certain = !decode_signed(text, context).empty();
-  const Utf8Survey survey = survey_utf8(text, context.job);
-  if (!survey.first_invalid) return text;
-  const std::string line = grouped(line_at(text, *survey.first_invalid));
-  // Legacy text seldom spells UTF-8 by chance. A file that often does is a mixture of the two.
-  if (is_certain || survey.valid_high_bytes * 10 > survey.invalid) {
-    refuse(text, fmt::format("line {} is not UTF-8, though other parts are; mend that line, or "
-                             "name the --encoding of all",
-                             line));
-  }
-  context.findings.add(Severity::warning, "guessed_encoding", {.path = text.name},
-                       fmt::format("line {} is not UTF-8, so it was read as Windows-1252; if that "
-                                   "is wrong, name its --encoding",
-                                   line));
-  return convert(text, windows_encoding, context);
-}
-
-RangeBuffer::int_type RangeBuffer::underflow() {
-  job_.checkpoint();
-  chunk_ = range_.read(done_, chunk_bytes);
-  done_ += chunk_.size();
-  setg(chunk_.data(), chunk_.data(), chunk_.data() + chunk_.size());
-  return chunk_.empty() ? traits_type::eof() : traits_type::to_int_type(chunk_[0]);
+void refuse_text(const FileRange& text, const Message& why) {
+  throw make_error(ErrorKind::data, {.path = text.name}, why);
 }
 
 void for_each_line(const Job& job, const FileRange& text, std::string_view ends,
@@ -159,9 +143,9 @@ void for_each_line(const Job& job, const FileRange& text, std::string_view ends,
     while (!rest.empty()) {
       const std::string_view line = rest.substr(0, rest.find_first_of(ends));
       if (line.size() > max_bytes) {
-        refuse(text,
-               fmt::format("a line is past the limit of {}; check that this is the file you meant",
-                           counted(max_bytes, "byte")));
+        refuse_text(text,
+                    message("a line is past the limit of {}; check that this is the file you meant",
+                            counted(max_bytes, "byte")));
       }
       if (line.size() == rest.size() && !is_last) break;
       if (!line.empty()) visit(line);

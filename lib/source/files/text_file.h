@@ -1,9 +1,8 @@
-// A user's table or list, in whatever encoding, as UTF-8.
+// Text files: reads a user's table or list as UTF-8, whatever encoding it was saved in.
 #pragma once
 
-#include <streambuf>
-
 #include "base/finding_log.h"
+#include "base/message.h"
 #include "base/threads/job.h"
 #include "io/file_range.h"
 
@@ -13,32 +12,29 @@ struct TextContext {
   Job& job;
   Path scratch_folder;
   FindingLog& findings;
-  std::string encoding;  ///< The user's word, if any.
+  std::string encoding;  ///< --encoding, or empty.
 };
 
-/// Without its byte-order mark. Text that is not UTF-8 is converted in a scratch file; if nothing
-/// tells its encoding, from Windows-1252, with a warning. Throws Error if it is no text.
-FileRange as_utf8(FileRange text, const TextContext& context);
+/// File names are raw bytes, so a list of them is converted only if it is UTF-16 or UTF-32.
+enum class TextKind : std::uint8_t { prose, file_names };
 
-/// The same, but bytes that bear no sign of Unicode stay as they are: they may be file names.
-FileRange as_bytes_or_utf8(FileRange text, const TextContext& context);
+/// Returns `text` as UTF-8 without a byte-order mark, in a scratch file if it had to be converted.
+/// The encoding is the first of: the mark's, the context's, UTF-16 if the NULs show it, UTF-8, and
+/// Windows-1252 with a warning. Throws Error for binary data, and for a mixture of encodings.
+FileRange decode_text(FileRange text, const TextContext& context, TextKind kind = TextKind::prose);
 
-/// Reads a range from its start, for a parser of streams. Its calls throw Error.
-class RangeBuffer final : public std::streambuf {
- public:
-  RangeBuffer(const Job& job, FileRange range) : job_(job), range_(std::move(range)) {}
+inline FileRange as_utf8(FileRange text, const TextContext& context) {  // FORWARDER
+  return decode_text(std::move(text), context);
+}
+inline FileRange as_bytes_or_utf8(FileRange text, const TextContext& context) {  // FORWARDER
+  return decode_text(std::move(text), context, TextKind::file_names);
+}
 
- private:
-  int_type underflow() override;
+/// Throws an Error of the kind `data` about `text`.
+[[noreturn]] void refuse_text(const FileRange& text, const Message& why);
 
-  const Job& job_;
-  FileRange range_;
-  std::uint64_t done_ = 0;
-  std::string chunk_;
-};
-
-/// Visits each piece of `text` between the characters of `ends`, but for empty ones. Throws Error
-/// for one of more than `max_bytes`.
+/// Visits each non-empty line. Any character of `ends` ends a line. Throws Error for a line longer
+/// than `max_bytes`.
 void for_each_line(const Job& job, const FileRange& text, std::string_view ends,
                    std::size_t max_bytes, const std::function<void(std::string_view)>& visit);
 

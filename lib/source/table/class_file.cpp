@@ -14,7 +14,7 @@ namespace shard::table {
 std::vector<std::string> read_class_file(const Path& path, const TextContext& context) {
   constexpr std::size_t max_name_bytes = 4096;
   const FileRange text =
-      as_utf8(FileRange::open(context.job, path, context.scratch_folder), context);
+      decode_text(FileRange::open(context.job, path, context.scratch_folder), context);
   const auto refuse = [&](const std::string& why) {
     throw Error(ErrorKind::data, {.path = text.name}, why);
   };

@@ -154,7 +154,7 @@ class CocoReading {
 
 void read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
                const Table::Visit& visit) {
-  const FileRange text = as_utf8(std::move(file), context);
+  const FileRange text = decode_text(std::move(file), context);
   if (CocoReading(text, context, memory_bytes, visit).run(context.job) > 0) return;
   context.findings.add(Severity::warning, "no_annotations", {.path = text.name},
                        "it has no list 'annotations', or an empty one, so no image gets any; check "

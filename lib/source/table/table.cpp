@@ -1,7 +1,5 @@
 #include "source/table/table.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <istream>
 
@@ -19,9 +17,25 @@ constexpr std::size_t chunk_bytes = 1 << 20;
 constexpr auto wrapper_keys = std::to_array<std::string_view>(
     {"data", "rows", "records", "items", "samples", "images", "annotations", "files", "labels"});
 
-[[noreturn]] void refuse(const FileRange& text, const std::string& why) {
-  throw Error(ErrorKind::data, {.path = text.name}, why);
-}
+/// Reads a range from its start, for a parser of streams. Its calls throw Error.
+class RangeBuffer final : public std::streambuf {
+ public:
+  RangeBuffer(const Job& job, const FileRange& range) : job_(job), range_(range) {}
+
+ private:
+  int_type underflow() override {
+    job_.checkpoint();
+    chunk_ = range_.read(offset_, 256 << 10);
+    offset_ += chunk_.size();
+    setg(chunk_.data(), chunk_.data(), chunk_.data() + chunk_.size());
+    return chunk_.empty() ? traits_type::eof() : traits_type::to_int_type(chunk_[0]);
+  }
+
+  const Job& job_;
+  const FileRange& range_;
+  std::uint64_t offset_ = 0;
+  std::string chunk_;
+};
 
 class DelimitedTable final : public Table {
  public:
@@ -30,7 +44,7 @@ class DelimitedTable final : public Table {
     try {
       layout_ = csv::sniff_layout(start, start.size() == text().size, hints);
     } catch (const FormatError& error) {
-      refuse(text(), error.what());
+      refuse_text(text(), error.what());
     }
   }
 
@@ -56,10 +70,10 @@ class DelimitedTable final : public Table {
       at += chunk.size() - rest.size();
       wanted = std::clamp<std::size_t>(2 * rest.size(), chunk_bytes, max_row_bytes);
       if (rest.size() >= max_row_bytes) {
-        refuse(
+        refuse_text(
             text(),
-            fmt::format("line {} begins a row past the limit of {} MiB; a quote may be open there",
-                        grouped(row.number), max_row_bytes >> 20));
+            message("line {} begins a row past the limit of {} MiB; a quote may be open there",
+                    grouped(row.number), max_row_bytes >> 20));
       }
     }
   }
@@ -76,9 +90,9 @@ class DelimitedTable final : public Table {
       dialect.quotes = false;
       return csv::parse_record(rest, is_all, dialect, record);
     } catch (const FormatError& error) {
-      refuse(text(),
-             fmt::format("line {}: {}, or the file is cut; mend that line, or pass --quotes text",
-                         grouped(line), error.what()));
+      refuse_text(text(),
+                  message("line {}: {}, or the file is cut; mend that line, or pass <quotes text>",
+                          grouped(line), error.what()));
     }
   }
 
@@ -120,9 +134,10 @@ class JsonTable final : public Table {
     read_json(job, text(), shape_, [&](json::Record& record) {
       if (shape_ == json::Shape::sections && record.section != section_) {
         if (!is_one_of(record.section, wrapper_keys)) return true;
-        refuse(text(), fmt::format("it has the lists '{}' and '{}', and a table is one; if it is a "
-                                   "COCO file, pass it with --coco",
-                                   section_, record.section));
+        refuse_text(text(),
+                    message("it has the lists '{}' and '{}', and a table is one; if it is a "
+                            "COCO file, pass it with <coco>",
+                            section_, record.section));
       }
       ++row.number;
       row.cells.swap(record.members);
@@ -186,9 +201,9 @@ FileRange as_json_lines(const FileRange& parquet, const TextContext& context) tr
   }
   return FileRange::of(std::move(lines), parquet.name);
 } catch (const FormatError& error) {
-  refuse(parquet, fmt::format("it cannot be read as a table: {}; restore it, or if it holds the "
-                              "samples themselves, use `shardpack convert`",
-                              error.what()));
+  refuse_text(parquet, message("it cannot be read as a table: {}; restore it, or if it holds the "
+                               "samples themselves, use `shardpack convert`",
+                               error.what()));
 }
 
 /// A title such as `[draft]` and a name such as `{1}.jpg` begin with a bracket too.
@@ -207,7 +222,7 @@ std::unique_ptr<Table> open_rows(FileRange file, const TextContext& context,
       (file.read(file.size - 4, 4) == "PAR1" || file.name.extension() == ".parquet")) {
     return std::make_unique<JsonTable>(as_json_lines(file, context));
   }
-  FileRange text = as_utf8(std::move(file), context);
+  FileRange text = decode_text(std::move(file), context);
   std::string start = text.read(0, 4 * chunk_bytes);
   start.erase(0, start.find_first_not_of(" \t\r\n"));
   const std::string extension = ascii_lower(text.name.extension().native());
@@ -238,7 +253,7 @@ void read_json(const Job& job, const FileRange& text, json::Shape shape,
   try {
     json::read_records(stream, shape, visit);
   } catch (const FormatError& error) {
-    refuse(text, fmt::format("it is not valid JSON: {}; mend it there", error.what()));
+    refuse_text(text, message("it is not valid JSON: {}; mend it there", error.what()));
   }
 }
 

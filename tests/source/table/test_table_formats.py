@@ -175,6 +175,33 @@ def test_a_short_row_is_told_and_a_dry_run_shows_the_columns(join):
     )
 
 
+@pytest.mark.parametrize(
+    ("caption", "quote"),
+    [
+        ("café".encode("cp1252"), "a.jpg,café"),
+        ("кот".encode("cp1251"), "a.jpg,êîò"),
+        (b"\x1b[2J\xe9", r"a.jpg,\x1b[2Jé"),
+        (b"x" * 300_000 + b"\xe9" * 99, "..." + "x" * 40 + "é" * 20 + "..."),
+    ],
+    ids=["right", "wrong", "control", "long"],
+)
+def test_a_guessed_encoding_is_shown_with_what_it_gives(join, caption, quote):
+    join(b"path,text\r\na.jpg,%s\r\nb.v2.jpg,\xfc\r\n" % caption)
+    (message,) = (f["message"] for f in join.result["findings"] if f["code"] == "guessed_encoding")
+    assert message == (
+        f"line 2 is not UTF-8, so it was read as Windows-1252, which gives '{quote}'; "
+        "if that is wrong, name its --encoding"
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-2022-jp"])
+def test_characters_may_straddle_the_chunks_of_a_long_table(join, encoding):
+    caption = "写真" * 150_000
+    table = f"path,text\na.jpg,x{caption}\n".encode(encoding)
+    found = join(table, "--column", "text=txt", *["--encoding", encoding] * ("jp" in encoding))
+    assert found == {"x/a.jpg": {"txt": f"x{caption}".encode()}}
+
+
 def test_an_encoding_can_be_named(join):
     found = join(
         "path,text\na.jpg,写真\n".encode("shift_jis"),
