@@ -1,3 +1,4 @@
+// Parses a zip's end record and central directory, zip64 included.
 #include "formats/archive/zip.h"
 
 #include <isa-l/crc.h>
@@ -32,7 +33,7 @@ constexpr uint16_t unicode_path_extra = 0x7075;
 constexpr uint16_t encrypted_flag = 1;
 constexpr std::uint8_t made_on_unix = 3;
 
-struct Directory {
+struct ZipDirectory {
   uint64_t entries = 0;
   uint64_t bytes = 0;
   uint64_t offset = 0;
@@ -43,7 +44,7 @@ T field(std::string_view record, std::size_t offset) {
   return load<T>(record.data() + offset);
 }
 
-Directory find_directory(const ReadAt& read, uint64_t zip_bytes) {
+ZipDirectory find_directory(const ReadAt& read, uint64_t zip_bytes) {
   const std::size_t most =
       std::min<uint64_t>(zip_bytes, locator64_bytes + end_bytes + max_text_bytes);
   const std::string tail = read(zip_bytes - most, most);
@@ -64,7 +65,6 @@ Directory find_directory(const ReadAt& read, uint64_t zip_bytes) {
   return {field<uint16_t>(end, 10), field<uint32_t>(end, 12), field<uint32_t>(end, 16)};
 }
 
-/// Takes one entry off `reader`.
 ZipEntry parse_entry(ByteReader& reader) {
   const std::string_view fixed = reader.take(entry_bytes);
   if (!fixed.starts_with(entry_magic)) throw FormatError("its directory is damaged");
@@ -76,14 +76,14 @@ ZipEntry parse_entry(ByteReader& reader) {
   const uint32_t unix_type =
       field<std::uint8_t>(fixed, 5) == made_on_unix ? field<uint32_t>(fixed, 38) >> 28 : 0;
   entry.is_link = unix_type == 10;
-  entry.is_plain = field<uint16_t>(fixed, 10) == 0 &&
-                   (field<uint16_t>(fixed, 8) & encrypted_flag) == 0 &&
-                   (unix_type == 0 || unix_type == (entry.is_folder() ? 4 : 8));
+  entry.is_verbatim = field<uint16_t>(fixed, 10) == 0 &&
+                      (field<uint16_t>(fixed, 8) & encrypted_flag) == 0 &&
+                      (unix_type == 0 || unix_type == (entry.is_folder() ? 4 : 8));
 
-  // Some aligners pad this with fewer bytes than a record has.
+  // Some alignment tools pad the extra field with fewer than four bytes.
   for (std::string_view extra = reader.take(field<uint16_t>(fixed, 30)); extra.size() >= 4;) {
     const std::string_view data = extra.substr(4, field<uint16_t>(extra, 2));
-    if (field<uint16_t>(extra, 0) == unicode_path_extra) entry.is_plain = false;
+    if (field<uint16_t>(extra, 0) == unicode_path_extra) entry.is_verbatim = false;
     if (field<uint16_t>(extra, 0) == zip64_extra) {
       ByteReader wide(data);
       for (uint64_t* number : {&entry.size, &stored_size, &entry.header_offset}) {
@@ -93,7 +93,7 @@ ZipEntry parse_entry(ByteReader& reader) {
     extra.remove_prefix(4 + data.size());
   }
   reader.take(field<uint16_t>(fixed, 32));
-  entry.is_plain = entry.is_plain && stored_size == entry.size;
+  entry.is_verbatim = entry.is_verbatim && stored_size == entry.size;
   return entry;
 }
 
@@ -110,7 +110,7 @@ void read_directory(const ReadAt& read, uint64_t zip_bytes,
                     const std::function<void(ZipEntry&)>& visit) {
   constexpr std::size_t longest_entry = entry_bytes + (3 * max_text_bytes);
   constexpr std::size_t chunk_bytes = 8 * longest_entry;
-  const Directory directory = find_directory(read, zip_bytes);
+  const ZipDirectory directory = find_directory(read, zip_bytes);
   if (directory.offset > zip_bytes || directory.bytes > zip_bytes - directory.offset) {
     throw FormatError("its directory lies outside it");
   }
@@ -127,7 +127,7 @@ void read_directory(const ReadAt& read, uint64_t zip_bytes,
     }
     done += wanted - reader.size();
   }
-  // Writers that know no zip64 let the count wrap.
+  // Writers without zip64 let the count wrap.
   if (static_cast<uint16_t>(entries) != static_cast<uint16_t>(directory.entries) &&
       directory.entries != 0xFFFF) {
     throw FormatError("its directory does not have the entries that it claims");

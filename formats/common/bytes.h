@@ -94,13 +94,13 @@ class ByteReader {
   std::string_view rest_;
 };
 
-/// In this form, the order of bytes is the order of numbers.
+/// Big-endian numbers sort as their bytes do.
 template <std::unsigned_integral T>
 void put_big_endian(std::string& out, T value) {
   for (std::size_t byte = sizeof value; byte-- > 0;) out += static_cast<char>(value >> (8 * byte));
 }
 
-/// Of up to sizeof(T) bytes.
+/// Reads up to sizeof(T) bytes.
 template <std::unsigned_integral T = std::uint32_t>
 constexpr T big_endian(std::string_view bytes) {
   T value = 0;

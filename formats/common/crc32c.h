@@ -10,8 +10,8 @@ namespace shard {
 /// The checksum of `bytes`, continuing from the checksum of whatever came before them.
 std::uint32_t crc32c(Bytes bytes, std::uint32_t before = 0);
 
-/// The checksum of two ranges, one after the other. The operation is its own inverse: given the
-/// checksum of both in place of `second`, it returns that of the second range.
+/// The checksum of two consecutive ranges. The operation is its own inverse: given the checksum of
+/// both in place of `second`, it returns that of the second range.
 std::uint32_t crc32c_join(std::uint32_t first, std::uint32_t second, std::uint64_t second_bytes);
 
 /// As crc32c() of that many zeros, and faster.
@@ -32,14 +32,14 @@ class SegmentedCrc {
     part_bytes_ += count;
   }
 
-  /// Cheapest after whole tar blocks, whose count has fewer bytes that are not zero.
+  /// Cheapest after whole tar blocks, since joining skips the zero bytes of a length.
   void begin_part() {
     before_ = whole();
     part_ = 0;
     part_bytes_ = 0;
   }
 
-  /// Of the bytes since begin_part().
+  /// The checksum of the bytes since begin_part().
   [[nodiscard]] std::uint32_t part() const { return part_; }
 
   [[nodiscard]] std::uint32_t whole() const { return crc32c_join(before_, part_, part_bytes_); }

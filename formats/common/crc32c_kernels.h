@@ -1,4 +1,4 @@
-// The implementations behind crc32c.h. All give the same results.
+// CRC32C kernels: the implementations behind crc32c.h, which all give the same results.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ struct Kernel {
   std::uint32_t (*multiply)(std::uint32_t a, std::uint32_t b) = crc_math::multiply;
 };
 
-/// The defaults, but for whatever this CPU has a faster way to do.
+/// The default kernel, with each function replaced where this CPU has a faster one.
 Kernel fastest();
 
 }  // namespace shard::crc_kernels

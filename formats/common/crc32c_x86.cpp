@@ -1,5 +1,5 @@
-// The CRC instruction and the carry-less multiplier are separate units, and ISA-L keeps only one of
-// them busy. Using both took Skylake from 18 to 25 GB/s, which shows when shards come from memory.
+// The x86-64 CRC32C kernel, which uses the CRC instruction and the carry-less multiplier at once.
+// ISA-L keeps only one of the two units busy. Using both took Skylake from 18 to 25 GB/s.
 #include "formats/common/crc32c_kernels.h"
 
 #ifdef __x86_64__
@@ -13,23 +13,23 @@
 namespace shard::crc_kernels {
 namespace {
 
-// A chunk is three stretches for the CRC instruction and then one for four vector lanes. Each
-// round takes a step in all of them.
+// A chunk has three segments for the CRC instruction, then one for four vector lanes. Each round
+// advances all of them by a step.
 constexpr std::size_t scalar_step = 24;
 constexpr std::size_t vector_step = 64;
 constexpr std::size_t round_bytes = (3 * scalar_step) + vector_step;
-constexpr std::size_t min_rounds = 8;  // fewer do not repay the joining
+constexpr std::size_t min_rounds = 8;  // fewer do not pay for joining the segments
 constexpr std::size_t max_rounds = 128;
 
-/// For each number of rounds, the factors that carry each scalar stretch to the chunk's end.
-constexpr auto carries = [] {
+/// For each number of rounds, the factors that shift each scalar segment to the end of the chunk.
+constexpr auto shifts = [] {
   std::array<std::array<std::uint32_t, 3>, max_rounds + 1> table{};
-  for (std::size_t stretch = 0; stretch < 3; ++stretch) {
+  for (std::size_t segment = 0; segment < 3; ++segment) {
     const std::uint32_t round =
-        crc_math::x_to_the(8 * (((2 - stretch) * scalar_step) + vector_step));
-    table[0][stretch] = crc_math::one;
+        crc_math::x_to_the(8 * (((2 - segment) * scalar_step) + vector_step));
+    table[0][segment] = crc_math::one;
     for (std::size_t n = 1; n <= max_rounds; ++n) {
-      table[n][stretch] = crc_math::multiply(table[n - 1][stretch], round);
+      table[n][segment] = crc_math::multiply(table[n - 1][segment], round);
     }
   }
   return table;
@@ -54,15 +54,15 @@ SHARD_CLMUL __m128i fold(__m128i lane, __m128i data) {
 
 SHARD_CLMUL std::uint32_t update_chunk(std::uint32_t state, const std::byte* at,
                                        std::size_t rounds) {
-  const std::size_t stretch = rounds * scalar_step;
-  const auto* vectors = reinterpret_cast<const __m128i*>(at + (3 * stretch));
+  const std::size_t segment = rounds * scalar_step;
+  const auto* vectors = reinterpret_cast<const __m128i*>(at + (3 * segment));
   std::array<std::uint64_t, 3> scalars{state, 0, 0};
   __m128i lanes[4] = {};  // std::array would drop the type's attributes
-  for (const std::byte* end = at + stretch; at != end; at += scalar_step) {
+  for (const std::byte* end = at + segment; at != end; at += scalar_step) {
     for (__m128i& lane : lanes) lane = fold<8 * vector_step>(lane, _mm_loadu_si128(vectors++));
     for (std::size_t word = 0; word < scalar_step; word += 8) {
       for (std::size_t i = 0; i < 3; ++i) {
-        scalars[i] = _mm_crc32_u64(scalars[i], load<std::uint64_t>(at + (i * stretch) + word));
+        scalars[i] = _mm_crc32_u64(scalars[i], load<std::uint64_t>(at + (i * segment) + word));
       }
     }
   }
@@ -70,7 +70,7 @@ SHARD_CLMUL std::uint32_t update_chunk(std::uint32_t state, const std::byte* at,
   state = static_cast<std::uint32_t>(_mm_crc32_u64(
       _mm_crc32_u64(0, static_cast<std::uint64_t>(rest[0])), static_cast<std::uint64_t>(rest[1])));
   for (std::size_t i = 0; i < 3; ++i) {
-    state ^= multiply_by_clmul(static_cast<std::uint32_t>(scalars[i]), carries[rounds][i]);
+    state ^= multiply_by_clmul(static_cast<std::uint32_t>(scalars[i]), shifts[rounds][i]);
   }
   return state;
 }

@@ -1,12 +1,12 @@
+// Implements Digester with xxHash.
 #include "formats/common/digest.h"
 
 #include <xxhash.h>
 
 namespace shard {
 
-void Digester::Free::operator()(XXH3_state_s* state) const { XXH3_freeState(state); }
-
-Digester::Digester() : state_(XXH3_createState()) {
+Digester::Digester()
+    : state_(XXH3_createState(), [](XXH3_state_t* state) { XXH3_freeState(state); }) {
   if (!state_) throw std::bad_alloc();
   XXH3_128bits_reset(state_.get());
 }

@@ -1,3 +1,4 @@
+// Digester: a 128-bit hash (XXH3) of content, for finding exact duplicates.
 #pragma once
 
 #include <array>
@@ -9,24 +10,20 @@ struct XXH3_state_s;
 
 namespace shard {
 
-/// XXH3-128. Contents never agree in it by chance, though they can be made to.
+/// Collisions do not happen by chance, though they can be constructed.
 using Digest = std::array<std::uint64_t, 2>;
 
 class Digester {
  public:
   Digester();
 
-  /// Begins a part of so many bytes, so that where the parts end counts too.
+  /// Hashes the size of the next part, so that the boundaries of parts count too.
   void begin_part(std::uint64_t size);
   void add(std::string_view bytes);
   [[nodiscard]] Digest digest() const;
 
  private:
-  struct Free {
-    void operator()(XXH3_state_s* state) const;
-  };
-
-  std::unique_ptr<XXH3_state_s, Free> state_;
+  std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
 };
 
 }  // namespace shard

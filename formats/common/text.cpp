@@ -1,3 +1,4 @@
+// Implements text.h with utf8proc and xxHash.
 #include "formats/common/text.h"
 
 #include <fmt/format.h>
@@ -16,7 +17,7 @@ const utf8proc_uint8_t* utf8_data(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
-bool steers_terminal(utf8proc_int32_t c) {
+bool is_terminal_control(utf8proc_int32_t c) {
   const bool control = c < 0x20 || (c >= 0x7F && c < 0xA0);
   const bool reorders = (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
   return control || reorders;
@@ -28,7 +29,7 @@ std::string escape(std::string_view text, bool for_terminal) {
     utf8proc_int32_t character = 0;
     const auto length = utf8proc_iterate(utf8_data(text), std::ssize(text), &character);
     const std::string_view unit = text.substr(0, length > 0 ? static_cast<std::size_t>(length) : 1);
-    if (length > 0 && !(for_terminal && steers_terminal(character))) {
+    if (length > 0 && !(for_terminal && is_terminal_control(character))) {
       out += unit;
     } else {
       for (const char byte : unit) out += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
@@ -38,7 +39,15 @@ std::string escape(std::string_view text, bool for_terminal) {
   return out;
 }
 
-std::string normalised(std::string_view text, utf8proc_option_t form) {
+template <class Number>
+std::optional<Number> parse_whole(std::string_view text) {
+  Number value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::string normalize(std::string_view text, utf8proc_option_t form) {
   if (std::ranges::all_of(text, is_ascii)) return std::string(text);
   utf8proc_uint8_t* mapped = nullptr;
   const auto length = utf8proc_map(utf8_data(text), std::ssize(text), &mapped,
@@ -64,19 +73,14 @@ std::string ascii_upper(std::string_view text) {
 }
 
 std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
-                                                                  : std::nullopt;
+  return parse_whole<std::uint64_t>(text);
 }
 
 std::optional<double> parse_decimal(std::string_view text) {
   std::string digits(text);
   std::ranges::replace(digits, ',', '.');
-  double value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  const bool is_number = error == std::errc() && end == digits.data() + digits.size();
-  return is_number && std::isfinite(value) ? std::optional(value) : std::nullopt;
+  const std::optional<double> value = parse_whole<double>(digits);
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 std::string clipped(std::string_view text, std::size_t bytes) {
@@ -85,16 +89,16 @@ std::string clipped(std::string_view text, std::size_t bytes) {
   return std::string(text.substr(0, bytes)) + "...";
 }
 
-std::string to_nfc(std::string_view text) { return normalised(text, UTF8PROC_COMPOSE); }
+std::string to_nfc(std::string_view text) { return normalize(text, UTF8PROC_COMPOSE); }
 
-std::string to_nfd(std::string_view text) { return normalised(text, UTF8PROC_DECOMPOSE); }
+std::string to_nfd(std::string_view text) { return normalize(text, UTF8PROC_DECOMPOSE); }
 
 std::string normalized_name(std::string_view text) {
-  std::string plain = ascii_lower(
-      normalised(text, static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
-                                                      UTF8PROC_CASEFOLD | UTF8PROC_IGNORE)));
-  std::erase_if(plain, [](char c) { return is_ascii(c) && !is_ascii_alnum(c); });
-  return plain;
+  std::string folded = ascii_lower(
+      normalize(text, static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
+                                                     UTF8PROC_CASEFOLD | UTF8PROC_IGNORE)));
+  std::erase_if(folded, [](char c) { return is_ascii(c) && !is_ascii_alnum(c); });
+  return folded;
 }
 
 std::optional<std::string_view> as_integer(std::string_view text) {

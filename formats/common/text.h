@@ -1,4 +1,4 @@
-// File names are bytes. These functions compare them and show them without trusting them.
+// Text helpers: parse, compare and safely print names, which may be any bytes.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace shard {
 
-/// These change ASCII letters only, whatever the locale.
+/// Change ASCII letters only, whatever the locale.
 std::string ascii_lower(std::string_view text);
 std::string ascii_upper(std::string_view text);
 
@@ -23,24 +23,24 @@ constexpr bool is_ascii_alnum(char c) {
   return is_ascii_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
-/// Nothing unless `text` is decimal digits alone, of a number that fits.
+/// Nothing unless `text` is only decimal digits, and fits 64 bits.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 
-/// Nothing unless `text` is a finite number alone. A comma may stand for its point.
+/// Nothing unless `text` is only a finite number. A comma may be the decimal mark.
 std::optional<double> parse_decimal(std::string_view text);
 
-/// The first `bytes` or a few fewer, so that no character is cut, and then `...` if there was more.
+/// At most `bytes`, without cutting a character, followed by `...` if there was more.
 std::string clipped(std::string_view text, std::size_t bytes);
 
 /// Unicode's normal forms. Bytes that are not UTF-8 come back unchanged.
 std::string to_nfc(std::string_view text);
 std::string to_nfd(std::string_view text);
 
-/// Letters and digits alone, in one case and width: what is left of a name whoever types it.
+/// Only the letters and digits, folded to one case and width, for comparing typed names.
 std::string normalized_name(std::string_view text);
 
-/// `7`, `007` or `-1` as it is, and `7` for the `7.0` that pandas and spreadsheets make of it.
-/// Nothing for other text.
+/// Returns `7`, `007` or `-1` unchanged, `7` for the `7.0` of pandas and spreadsheets, else
+/// nothing.
 std::optional<std::string_view> as_integer(std::string_view text);
 
 /// How many bytes at the start are valid UTF-8.
@@ -50,7 +50,7 @@ inline bool is_utf8(std::string_view text) { return utf8_prefix(text) == text.si
 /// Valid UTF-8, as JSON requires: each stray byte becomes the four characters `\xNN`.
 std::string valid_utf8(std::string_view text);
 
-/// As valid_utf8(), but also escapes characters that could steer a terminal or reorder its line.
+/// Like valid_utf8(), but also escapes terminal controls and characters that reorder a line.
 std::string printable(std::string_view text);
 
 /// XXH3-64, whose output is frozen, so that keys and orders may be built on it.

@@ -1,3 +1,4 @@
+// Implements json::look_up() on a parsed tree.
 #include "formats/json/lookup.h"
 
 #include <algorithm>
@@ -8,9 +9,9 @@
 namespace shard::json {
 namespace {
 
-using Values = std::vector<std::string>;
+using Matches = std::vector<std::string>;
 
-/// Some exports spell a user out as an object.
+/// Some exports give a user as an object.
 std::string name_of(const Tree& value) {
   for (const char* key : {"email", "name", "id"}) {
     if (!member(value, key).is_null()) return text_of(value[key]);
@@ -18,7 +19,7 @@ std::string name_of(const Tree& value) {
   return text_of(value);
 }
 
-void collect(const Tree& value, std::string_view path, Values& values) {
+void collect(const Tree& value, std::string_view path, Matches& values) {
   if (value.is_array()) {
     for (const Tree& element : value) {
       if (member(element, "was_cancelled") != true) collect(element, path, values);
@@ -33,29 +34,29 @@ void collect(const Tree& value, std::string_view path, Values& values) {
   }
 }
 
-Values values_at(const Tree& value, std::string_view path) {
-  Values values;
+Matches values_at(const Tree& value, std::string_view path) {
+  Matches values;
   collect(value, path, values);
   if (std::ranges::all_of(values, &std::string::empty)) values.clear();
   return values;
 }
 
-Values find(const Tree& document, std::string_view name) {
-  Values values = values_at(document, name);
+Matches find(const Tree& document, std::string_view name) {
+  Matches values = values_at(document, name);
   if (!document.is_object()) return values;
   for (auto item = document.begin(); values.empty() && item != document.end(); ++item) {
     if (item.key() != "drafts" && item.key() != "predictions") values = values_at(*item, name);
   }
-  // Label Studio's short exports say `annotator` for it.
+  // Label Studio's short exports say `annotator` where the full ones say `completed_by`.
   return values.empty() && name == "annotator" ? find(document, "completed_by") : values;
 }
 
 }  // namespace
 
-std::vector<Values> look_up(std::string_view text, std::span<const std::string> names) {
+std::vector<Matches> look_up(std::string_view text, std::span<const std::string> names) {
   Tree document = parse_tree(text);
-  if (document.is_discarded()) document = parse_tree(without_python_words(text, "null"));
-  std::vector<Values> found;
+  if (document.is_discarded()) document = parse_tree(replace_non_finite(text, "null"));
+  std::vector<Matches> found;
   found.reserve(names.size());
   for (const std::string& name : names) found.push_back(find(document, name));
   return found;

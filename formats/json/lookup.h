@@ -1,3 +1,4 @@
+// JSON lookup: finds the values of named keys in a document, such as its annotator.
 #pragma once
 
 #include <span>
@@ -6,10 +7,9 @@
 
 namespace shard::json {
 
-/// For each of `names`, its values in a document, as text. A name is a key, or keys with dots
-/// between them; it is sought at the top, and then one key down. A list gives a value for each
-/// element, which is empty if that has none. Label Studio's cancelled annotations, drafts and
-/// predictions are passed over.
+/// Returns the values of each of `names`, as text. A name is a key or a dotted path, and is looked
+/// for at the top and then one level down. A list gives one value for each element, empty if the
+/// element lacks the key. Label Studio's cancelled annotations, drafts and predictions are ignored.
 std::vector<std::vector<std::string>> look_up(std::string_view text,
                                               std::span<const std::string> names);
 

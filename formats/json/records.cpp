@@ -1,7 +1,9 @@
+// Implements records.h on nlohmann's event (SAX) parser.
 #include "formats/json/records.h"
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -10,12 +12,10 @@
 namespace shard::json {
 namespace {
 
-using Parser = nlohmann::json;
-
 /// Turns the parser's events into records. Values within a member are written out again as text.
-class Splitter {
+class RecordSplitter {
  public:
-  Splitter(Shape shape, const std::function<bool(Record&)>& visit)
+  RecordSplitter(Shape shape, const std::function<bool(Record&)>& visit)
       : shape_(shape), record_depth_(static_cast<std::size_t>(shape)), visit_(visit) {}
 
   [[nodiscard]] std::uint64_t records() const { return records_; }
@@ -26,7 +26,7 @@ class Splitter {
   bool number_unsigned(std::uint64_t value) { return scalar(std::to_string(value)); }
   bool number_float(double /*value*/, const std::string& spelling) { return scalar(spelling); }
   bool string(const std::string& text) { return scalar(text, true); }
-  static bool binary(const Parser::binary_t& /*bytes*/) { return false; }
+  static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
   bool start_object(std::size_t /*size*/) { return open('{'); }
   bool start_array(std::size_t /*size*/) { return open('['); }
   bool end_object() { return close('}'); }
@@ -37,7 +37,7 @@ class Splitter {
       if (depth() == 1) record_.section = name;
     } else if (depth() == record_depth_ + 1) {
       name_ = name;
-    } else if (!is_passed_over()) {
+    } else if (!is_ignored()) {
       put_string(separated(), name);
       text() += ':';
     }
@@ -45,14 +45,14 @@ class Splitter {
   }
 
   static bool parse_error(std::size_t /*byte*/, const std::string& /*token*/,
-                          const Parser::exception& error) {
+                          const nlohmann::json::exception& error) {
     const std::string_view message = error.what();
     throw FormatError(std::string(message.substr(message.find("] ") + 2, 200)));
   }
 
  private:
   [[nodiscard]] std::size_t depth() const { return brackets_.size(); }
-  [[nodiscard]] bool is_passed_over() const {
+  [[nodiscard]] bool is_ignored() const {
     return depth() < record_depth_ || (shape_ == Shape::sections && brackets_[1] != '[');
   }
   std::string& text() { return record_.members.back().text; }
@@ -79,7 +79,7 @@ class Splitter {
   }
 
   bool scalar(std::string_view value, bool is_string = false) {
-    if (is_passed_over()) return true;
+    if (is_ignored()) return true;
     count(value.size());
     if (depth() <= record_depth_ + 1) {
       add_member(value, is_string);
@@ -94,7 +94,7 @@ class Splitter {
   bool open(char bracket) {
     if (depth() == max_depth)
       throw FormatError(fmt::format("it is nested more than {} deep", max_depth));
-    if (depth() > record_depth_ && !is_passed_over()) {
+    if (depth() > record_depth_ && !is_ignored()) {
       count(1);
       if (depth() == record_depth_ + 1) {
         add_member({&bracket, 1}, false);
@@ -108,7 +108,7 @@ class Splitter {
 
   bool close(char bracket) {
     brackets_.pop_back();
-    if (is_passed_over()) return true;
+    if (is_ignored()) return true;
     if (depth() == record_depth_) return deliver();
     text() += bracket;
     return true;
@@ -125,7 +125,7 @@ class Splitter {
   Shape shape_;
   std::size_t record_depth_;
   const std::function<bool(Record&)>& visit_;
-  std::string brackets_;  ///< Those that are open.
+  std::string brackets_;  ///< The brackets that are open.
   Record record_;
   std::string name_;
   std::size_t bytes_ = 0;
@@ -138,12 +138,17 @@ bool has_more(std::istream& text) {
 
 }  // namespace
 
+const Property* find_property(const std::vector<Property>& properties, std::string_view name) {
+  const auto found = std::ranges::find(properties, name, &Property::name);
+  return found == properties.end() ? nullptr : &*found;
+}
+
 void read_records(std::istream& text, Shape shape, const std::function<bool(Record&)>& visit) {
-  Splitter splitter(shape, visit);
+  RecordSplitter splitter(shape, visit);
   const bool is_whole = shape != Shape::sequence;
   try {
-    while (has_more(text) &&
-           Parser::sax_parse(text, &splitter, Parser::input_format_t::json, is_whole)) {
+    constexpr auto format = nlohmann::json::input_format_t::json;
+    while (has_more(text) && nlohmann::json::sax_parse(text, &splitter, format, is_whole)) {
     }
   } catch (const FormatError& error) {
     if (is_whole) throw;

@@ -1,4 +1,4 @@
-// JSON of any size, record by record, with its numbers spelled as they were.
+// JSON records: streams JSON of any size record by record, keeping the spelling of its numbers.
 #pragma once
 
 #include <cstdint>
@@ -21,24 +21,28 @@ struct Property {
 };
 
 struct Record {
-  std::string section;  ///< The key of the top object that it lies under, if any.
-  /// An object's own. A list's are named `column1` and so on, and a lone value `label`.
+  std::string section;  ///< The top-level key that the record lies under, if any.
+  /// An object's members. A list's elements are named `column1` and so on, a lone value `label`.
   std::vector<Property> members;
 };
+
+/// Null if there is none of that name.
+const Property* find_property(const std::vector<Property>& properties, std::string_view name);
 
 enum class Shape : std::uint8_t {
   sequence,   ///< Values one after another, as in JSON Lines. Each is a record.
   container,  ///< One list or object. Each value in it is a record.
-  sections,   ///< One object. Each value in one of its lists is a record; the rest is passed over.
+  sections,   ///< One object. Each value in its lists is a record; the rest is ignored.
 };
 
-/// Stops early once `visit` returns false. Throws FormatError, with the place.
+/// Stops early once `visit` returns false. Throws FormatError, with the position.
 void read_records(std::istream& text, Shape shape, const std::function<bool(Record&)>& visit);
 
 /// Whether `start` holds a whole value, and something more after it.
 bool is_sequence(std::string_view start);
 
-/// `text` must be UTF-8.
+/// Appends a JSON string; `text` must be UTF-8. The output is stored in shards, and so cannot come
+/// from nlohmann's dump(), which writes `\t` and `\r` where this writes `\u0009` and `\u000d`.
 void put_string(std::string& out, std::string_view text);
 /// Appends `"name":value`, after a comma unless `out` ends in a brace.
 void put_member(std::string& out, const Property& member);

@@ -1,14 +1,15 @@
-// Small documents, held whole. For the sources of formats/ alone, since it shows the library.
+// JsonTree: a small JSON document in memory. Only for .cpp files, since it exposes nlohmann/json.
 #pragma once
 
 #include <nlohmann/json.hpp>
 
 namespace shard::json {
 
-/// Objects are sorted maps, not ordered_json, whose look-ups make many shards quadratic.
+/// Not ordered_json, whose linear key look-up is quadratic in a manifest of many shards.
 using Tree = nlohmann::json;
 
-/// Gives a discarded value for text that is not JSON, or is nested too deeply.
+/// Returns a discarded value for text that is not JSON, or is nested too deeply. The depth is
+/// scanned first because nlohmann limits it only through a callback, which makes lists quadratic.
 inline Tree parse_tree(std::string_view text) {
   constexpr int max_nesting = 64;
   int depth = 0;
@@ -24,14 +25,14 @@ inline Tree parse_tree(std::string_view text) {
   return Tree::parse(text, nullptr, false);
 }
 
-/// Null if `object` is none, or lacks the key.
+/// Null if `object` is not an object, or lacks the key.
 inline const Tree& member(const Tree& object, std::string_view key) {
   static const Tree none;
   const auto found = object.find(key);
   return found == object.end() ? none : *found;
 }
 
-/// A string's content, nothing for null, and any other value as JSON.
+/// A string's content, an empty string for null, and any other value as JSON.
 inline std::string text_of(const Tree& value) {
   if (value.is_null()) return {};
   return value.is_string() ? value.get<std::string>() : value.dump();

@@ -1,3 +1,4 @@
+// JSON types: which types of value a document holds at each path, for comparing samples.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +8,8 @@
 
 namespace shard::json {
 
-/// Bits, so that they add up to the set of types seen in one place.
-enum Type : std::uint8_t {
+/// Bit flags, which add up to the set of types seen at one path.
+enum TypeFlag : std::uint8_t {
   null = 1,
   boolean = 2,
   integer = 4,  ///< Written without a point.
@@ -19,20 +20,19 @@ enum Type : std::uint8_t {
   object = 128,
 };
 
-/// By place: `` for the top, `.a` for its key, `.a[]` for that list's elements.
+/// By path: `` for the top, `.a` for its key `a`, `.a[]` for the elements of that list.
 using Types = std::map<std::string, unsigned>;
 
 inline constexpr std::size_t max_places = 10'000;
-inline constexpr std::size_t max_place_bytes = 1000;
+inline constexpr std::size_t max_path_bytes = 1000;
 
-/// Nothing if `text` is not JSON, or is nested past max_depth. Places past those limits are left
-/// out.
+/// Nothing if `text` is not JSON, or is nested past max_depth. Omits paths past the two limits.
 std::optional<Types> types_in(std::string_view text);
 
-/// As Python has it, which also takes NaN and Infinity.
+/// Valid for Python's json module, which also accepts NaN and Infinity.
 bool is_valid(std::string_view text);
 
-/// With `stand_in` for each of those words.
-std::string without_python_words(std::string_view text, std::string_view stand_in);
+/// Puts `replacement` in place of each NaN, Infinity and -Infinity outside strings.
+std::string replace_non_finite(std::string_view text, std::string_view replacement);
 
 }  // namespace shard::json

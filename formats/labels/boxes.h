@@ -1,4 +1,4 @@
-// The objects that detection labels mark in a picture, in each format's own units.
+// Detection labels: the objects that YOLO, COCO or Label Studio mark in an image.
 #pragma once
 
 #include <optional>
@@ -23,17 +23,17 @@ struct Object {
 
 struct Scene {
   std::vector<Object> objects;
-  /// Of the picture, in the boxes' units. 0 if they are pixels and the labels do not say.
+  /// The image's size, in the boxes' units. 0 if those are pixels and the labels do not say.
   double width = 0;
   double height = 0;
   bool is_in_pixels = false;
   std::string fault;  ///< The first thing that could not be read, if any.
 };
 
-/// Boxes, polygons and poses. Nothing unless the first line is a class and four numbers or more.
+/// Boxes, polygons and poses. Nothing unless the first line is a class and at least four numbers.
 std::optional<Scene> parse_yolo(std::string_view text);
 
-/// One picture's COCO annotations, as a list or under `annotations`; or a Label Studio task's
+/// One image's COCO annotations, as a list or under `annotations`, or a Label Studio task's
 /// rectangles. Nothing for other JSON.
 std::optional<Scene> parse_json_scene(std::string_view text);
 

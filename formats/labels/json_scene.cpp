@@ -1,3 +1,4 @@
+// Parses one image's objects from COCO annotations or from a Label Studio task.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -60,7 +61,7 @@ Scene read_coco(const Tree& document, const Tree& annotations) {
   return scene;
 }
 
-/// In percent of the picture. The corner of a turned rectangle does not tell where it lies.
+/// Units are percent of the image. A rotated rectangle gets no box: its corner does not locate it.
 void add_rectangle(const Tree& value, Scene& scene) {
   const Tree& labels = value["rectanglelabels"];
   Object& object = scene.objects.emplace_back(fmt::format("rectangle {}", scene.objects.size() + 1),
@@ -70,7 +71,7 @@ void add_rectangle(const Tree& value, Scene& scene) {
       {member(value, "x"), member(value, "y"), member(value, "width"), member(value, "height")}));
 }
 
-/// Each of Label Studio's exports has them in another place, and its CSV within a string.
+/// Each Label Studio export nests the rectangles differently, and the CSV has them in a string.
 void find_rectangles(const Tree& value, Scene& scene) {
   if (value.is_string()) {
     const auto& text = value.get_ref<const std::string&>();

@@ -1,3 +1,4 @@
+// Implements label_studio.h, and turns Label Studio's URLs back into paths.
 #include "formats/labels/label_studio.h"
 
 #include <algorithm>
@@ -9,18 +10,14 @@
 namespace shard::labels {
 namespace {
 
+using json::find_property;
 using json::member;
 using json::Property;
 using json::Tree;
 
-const Property* find(const std::vector<Property>& row, std::string_view name) {
-  const auto found = std::ranges::find(row, name, &Property::name);
-  return found == row.end() ? nullptr : &*found;
-}
-
 bool is_task(const std::vector<Property>& row) {
-  const Property* data = find(row, "data");
-  const Property* annotations = find(row, "annotations");
+  const Property* data = find_property(row, "data");
+  const Property* annotations = find_property(row, "annotations");
   return data != nullptr && annotations != nullptr && !data->is_string &&
          data->text.starts_with('{') && annotations->text.starts_with('[');
 }
@@ -38,25 +35,25 @@ std::string percent_decoded(std::string_view text) {
   return is_utf8(out) ? out : std::string(text);
 }
 
-std::optional<std::string> path_in(std::string_view address) {
+std::optional<std::string> path_in(std::string_view url) {
   constexpr std::string_view local = "/data/local-files/?d=";
-  if (address.find_first_of("\n ") != std::string_view::npos && !address.starts_with("/data/"))
+  if (url.find_first_of("\n ") != std::string_view::npos && !url.starts_with("/data/"))
     return std::nullopt;
-  if (const std::size_t at = address.find(local); at != std::string_view::npos)
-    return percent_decoded(address.substr(at + local.size()));
-  if (address.find("/data/upload/") != std::string_view::npos) {
+  if (const std::size_t at = url.find(local); at != std::string_view::npos)
+    return percent_decoded(url.substr(at + local.size()));
+  if (url.find("/data/upload/") != std::string_view::npos) {
     // An upload gets eight hexadecimal digits and a dash before its name.
-    const std::string_view name = base_name(address);
+    const std::string_view name = base_name(url);
     const bool has_prefix = name.find_first_not_of("0123456789abcdef") == 8 && name[8] == '-';
     return percent_decoded(name.substr(has_prefix ? 9 : 0));
   }
-  if (address.starts_with("http://") || address.starts_with("https://"))
-    return percent_decoded(address.substr(0, address.find('?')));
+  if (url.starts_with("http://") || url.starts_with("https://"))
+    return percent_decoded(url.substr(0, url.find('?')));
   return std::nullopt;
 }
 
 void add_column(std::vector<Property>& row, std::string name, const Tree& value) {
-  if (find(row, name) != nullptr) return;
+  if (find_property(row, name) != nullptr) return;
   row.push_back({std::move(name), value.is_string() ? value.get<std::string>() : value.dump(),
                  value.is_string()});
 }
@@ -77,22 +74,22 @@ void add_answers(std::vector<Property>& row, const Tree& annotations) {
 }  // namespace
 
 bool is_label_studio_row(const std::vector<Property>& row) {
-  return is_task(row) ||
-         (find(row, "annotation_id") != nullptr && find(row, "lead_time") != nullptr);
+  return is_task(row) || (find_property(row, "annotation_id") != nullptr &&
+                          find_property(row, "lead_time") != nullptr);
 }
 
 void flatten_label_studio_row(std::vector<Property>& row) {
   if (is_task(row)) {
-    const Tree data = json::parse_tree(find(row, "data")->text);
-    const Tree annotations = json::parse_tree(find(row, "annotations")->text);
+    const Tree data = json::parse_tree(find_property(row, "data")->text);
+    const Tree annotations = json::parse_tree(find_property(row, "annotations")->text);
     if (data.is_object()) {
       for (const auto& [name, value] : data.items()) add_column(row, name, value);
     }
     if (annotations.is_array()) add_answers(row, annotations);
   }
-  const auto is_address = [](const Property& cell) { return cell.is_string && path_in(cell.text); };
-  if (const auto address = std::ranges::find_if(row, is_address); address != row.end())
-    add_column(row, "task_file", path_in(address->text).value());
+  const auto is_url = [](const Property& cell) { return cell.is_string && path_in(cell.text); };
+  if (const auto url = std::ranges::find_if(row, is_url); url != row.end())
+    add_column(row, "task_file", path_in(url->text).value());
 }
 
 }  // namespace shard::labels

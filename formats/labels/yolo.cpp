@@ -1,3 +1,4 @@
+// Parses YOLO label files: one box, polygon or pose on each line.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -24,7 +25,7 @@ std::vector<std::string_view> words_of(std::string_view line) {
   return words;
 }
 
-/// A polygon has pairs, three at least. Any other line begins with a centre and a size.
+/// A polygon has at least three points. Any other line begins with a centre and a size.
 BoundingBox box_of(std::span<const double> numbers, bool may_be_polygon) {
   if (!may_be_polygon || numbers.size() < 6 || numbers.size() % 2 != 0) {
     return {numbers[0] - (numbers[2] / 2), numbers[1] - (numbers[3] / 2), numbers[2], numbers[3]};

@@ -1,3 +1,4 @@
+// Implements csv.h with a parser that can stop at the end of a chunk and start again.
 #include "formats/table/csv.h"
 
 #include <algorithm>
@@ -40,7 +41,8 @@ class CsvParser {
   }
 
  private:
-  /// A label is most often one word, so the last gap comes first.
+  /// Where the path ends and the label begins. Most labels are one word, so the last gap is tried
+  /// first.
   static std::size_t find_gap(std::string_view line) {
     constexpr std::string_view blanks = " \t";
     if (const std::size_t quote = line.starts_with('"') ? line.find('"', 1) : none; quote != none) {
@@ -72,7 +74,7 @@ class CsvParser {
     if (dialect_.quotes && at_ < text_.size() && text_[at_] == '"') {
       const std::size_t close = find_closing_quote();
       if (close == none && !is_all_) return false;
-      // Writers of tabs and bars often quote nothing.
+      // Files separated by tabs or bars often use no quoting.
       const bool may_be_text = dialect_.separator == '\t' || dialect_.separator == '|';
       if (close == none && !may_be_text) throw FormatError("a quote is opened and never closed");
       const std::size_t after =
@@ -82,7 +84,7 @@ class CsvParser {
         at_ = after;
         return true;
       }
-      // Then nothing quoted it, as in: "Hello" she said
+      // The quote does not enclose the cell, as in: "Hello" she said
     }
     const std::size_t begin = at_;
     while (!ends_cell(at_)) ++at_;

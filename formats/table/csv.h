@@ -1,4 +1,4 @@
-// Records of delimited text: CSV in its dialects, and lists of a path and a label.
+// CSV records: parses delimited text in its dialects, and lists of a path and a label.
 #pragma once
 
 #include <optional>
@@ -9,10 +9,10 @@
 namespace shard::csv {
 
 struct Dialect {
-  /// A space stands for a list: a path, which may hold spaces, and then all the rest of the line.
+  /// A space means a list: a path, which may hold spaces, and then the rest of the line.
   char separator = ',';
-  bool padded = false;  ///< Spaces after a separator are no part of the cell.
-  bool quotes = true;   ///< Otherwise they are text like any other.
+  bool padded = false;  ///< Spaces after a separator are not part of the cell.
+  bool quotes = true;   ///< If false, quotes are ordinary text.
 };
 
 using CsvRecord = std::vector<std::string>;
@@ -22,20 +22,20 @@ struct ParsedExtent {
   std::size_t lines = 0;
 };
 
-/// Parses the record that `text` begins with, reusing `record`'s memory. PreviewLine breaks within
-/// cells become LF. Gives nothing if more text is needed to tell, which is never so when `is_all`.
-/// Throws FormatError for a quote that is never closed.
+/// Parses the first record of `text`, reusing `record`'s memory. Line breaks within cells become
+/// LF. Returns nothing if more text is needed, which never happens when `is_all`. Throws
+/// FormatError for a quote that is never closed.
 std::optional<ParsedExtent> parse_record(std::string_view text, bool is_all, Dialect dialect,
                                          CsvRecord& record);
 
-/// Whether the lines of one record look like as many rows of `columns` cells, which a quote that
-/// was meant as text has run together.
+/// Whether each line of a multi-line record looks like a row of `columns` cells. Then a quote that
+/// was meant as text has joined several rows.
 bool has_swallowed_rows(std::string_view lines, Dialect dialect, std::size_t columns);
 
-/// Without spaces and tabs, and the no-break spaces of spreadsheets, at either end.
+/// Removes spaces, tabs and the no-break spaces of spreadsheets from both ends.
 std::string_view trimmed(std::string_view cell);
 
-/// Trimmed, and without a pair of quotes around all of it.
+/// Trims, and removes a pair of enclosing quotes.
 std::string_view unquoted(std::string_view text);
 
 /// Whether `text` ends in a short extension with a letter in it, and holds no separator.

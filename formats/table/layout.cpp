@@ -1,3 +1,4 @@
+// Infers a table's layout by parsing its start with each separator and scoring the results.
 #include "formats/table/layout.h"
 
 #include <fmt/format.h>
@@ -15,23 +16,23 @@
 namespace shard::csv {
 namespace {
 
-constexpr std::size_t records_sniffed = 200;
+constexpr std::size_t max_sniffed_records = 200;
 constexpr std::size_t max_title_records = 30;
 
 constexpr auto path_names = std::to_array<std::string_view>(
     {"file_name", "filename", "path", "file", "filepath", "file_path", "image_path", "img_path",
      "image_file", "image_filename", "image_name", "audio_path", "audio_filepath", "video_path",
      "fname",
-     // From here on they may be anything.
+     // The following often mean something else.
      "task_file", "image", "img", "audio", "video", "image_id", "img_id", "imageid", "stem", "key",
      "id", "name"});
-constexpr std::size_t sure_path_names = 15;
+constexpr std::size_t certain_path_names = 15;
 
 struct PreviewLine {
-  CsvRecord cells;  ///< Without the empty ones at its end.
+  CsvRecord cells;  ///< Without trailing empty cells.
   ParsedExtent before;
   ParsedExtent after;
-  std::size_t full_width = 0;  ///< With them.
+  std::size_t full_width = 0;  ///< With trailing empty cells.
 };
 
 /// One dialect's reading of the table's start.
@@ -75,7 +76,7 @@ class DialectScore {
     const PreviewLine* first = named_header();
     const bool is_named = first != nullptr;
     if (!is_named) {
-      // Whatever is narrower than the rows, and names no file, is a title.
+      // A line that is narrower than the rows, and names no file, is a title.
       first = &*std::ranges::find_if(lines_, [&](const PreviewLine& line) {
         return line.cells.size() >= usual_width_ || has_path(line);
       });
@@ -101,7 +102,7 @@ class DialectScore {
     ParsedExtent done;
     CsvRecord record;
     try {
-      while (done.bytes < start.size() && lines_.size() < records_sniffed) {
+      while (done.bytes < start.size() && lines_.size() < max_sniffed_records) {
         const auto parsed = parse_record(start.substr(done.bytes), is_all, dialect_, record);
         if (!parsed) return;
         const ParsedExtent before = done;
@@ -111,11 +112,11 @@ class DialectScore {
         if (!record.empty()) lines_.push_back({record, before, done, full_width});
       }
     } catch (const FormatError&) {
-      return;  // reading the rows will tell where
+      return;  // reported later, with its line, when the rows are read
     }
   }
 
-  /// `path, label` shows that the spaces are the writer's habit, and no part of the cells.
+  /// A first line like `path, label` shows that spaces after separators are not part of the cells.
   [[nodiscard]] bool is_padded(const PreviewLine& line) const {
     const std::string_view text =
         start_.substr(line.before.bytes, line.after.bytes - line.before.bytes);
@@ -129,8 +130,8 @@ class DialectScore {
 
   static bool is_path(std::string_view cell) { return looks_like_path(trimmed(cell)); }
 
-  /// `Sepal.Length` is no path, as no other cell ends so. A comma may be part of a name, but hardly
-  /// if it follows an extension.
+  /// `Sepal.Length` is not a file, because no other cell has that extension. A name may hold a
+  /// comma, but not after an extension.
   [[nodiscard]] bool is_file(std::string_view cell) const {
     if (!is_path(cell)) return false;
     const std::string extension = ascii_lower(extension_of(trimmed(cell)));
@@ -207,7 +208,7 @@ class DialectScore {
   std::string_view start_;
   Dialect dialect_;
   std::span<const std::string> known_names_;
-  std::vector<PreviewLine> lines_;  ///< Those that are not blank.
+  std::vector<PreviewLine> lines_;  ///< Without blank lines.
   std::map<std::string, std::size_t> extensions_;
   std::size_t usual_width_ = 0;
   std::size_t usual_count_ = 0;
@@ -227,7 +228,7 @@ std::optional<std::size_t> path_name_rank(std::string_view name) {
 }
 
 bool is_path_name(std::string_view name) {
-  return path_name_rank(name).value_or(sure_path_names) < sure_path_names;
+  return path_name_rank(name).value_or(certain_path_names) < certain_path_names;
 }
 
 TableLayout sniff_layout(std::string_view start, bool is_all, const Hints& hints) {
@@ -239,7 +240,7 @@ TableLayout sniff_layout(std::string_view start, bool is_all, const Hints& hints
     layout.lead = {layout.lead.bytes + skipped, layout.lead.lines + 1};
     return layout;
   }
-  // Of equals the first wins, and the rarer a character is in text, the earlier it stands.
+  // The first separator wins a tie, so those that are rarest in text come first.
   std::optional<DialectScore> best;
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
     const DialectScore reading(start, is_all, hints.separator.value_or(separator), hints);

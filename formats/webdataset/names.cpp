@@ -1,3 +1,4 @@
+// Implements the naming rules of names.h.
 #include "formats/webdataset/names.h"
 
 #include <fmt/format.h>
@@ -14,7 +15,7 @@ bool is_safe_component(std::string_view name) {
 }
 
 /// Keeps letters, digits, dashes and folders, and puts one underscore for each run of the rest.
-std::string likeness(std::string_view stem, std::size_t max_bytes) {
+std::string sanitized(std::string_view stem, std::size_t max_bytes) {
   std::string out;
   for (const char c : stem) {
     if (out.size() == max_bytes) break;
@@ -57,7 +58,7 @@ bool is_safe_key(std::string_view key) {
 std::string make_key(std::string_view stem) {
   if (is_safe_key(stem)) return std::string(stem);
   const std::string suffix = fmt::format("-{:016x}", hash64(stem));
-  return likeness(stem, max_key_bytes - suffix.size()) + suffix;
+  return sanitized(stem, max_key_bytes - suffix.size()) + suffix;
 }
 
 }  // namespace shard::wds

@@ -1,3 +1,4 @@
+// Implements Error and the printing of a Location, from <shard/error.h>.
 #include <shard/error.h>
 
 namespace shard {
@@ -10,7 +11,7 @@ void append_part(std::string& out, std::string_view label, const std::string& pa
   out += part;
 }
 
-std::string with_place(const Location& where, const std::string& message) {
+std::string with_location(const Location& where, const std::string& message) {
   std::string out = to_string(where);
   append_part(out, "", message);
   return out;
@@ -30,12 +31,12 @@ Error::Error(ErrorKind kind, Location where, const std::string& message)
 
 Error::Error(ErrorKind kind, Location where, const std::string& message,
              std::vector<OptionHint> options)
-    : std::runtime_error(with_place(where, message)),
+    : std::runtime_error(with_location(where, message)),
       kind_(kind),
       where_(std::move(where)),
       options_(std::move(options)) {
-  for (OptionHint& option : options_)
-    option.position += with_place(where_, message).size() - message.size();
+  const std::size_t prefix = with_location(where_, message).size() - message.size();
+  for (OptionHint& option : options_) option.position += prefix;
 }
 
 }  // namespace shard

@@ -1,7 +1,10 @@
+// Implements FindingLog with a bounded heap for each finding code.
 #include "base/finding_log.h"
 
 #include <algorithm>
 #include <tuple>
+
+#include "base/message.h"
 
 namespace shard {
 namespace {
@@ -23,16 +26,13 @@ std::uint64_t Findings::count(Severity severity) const {
 }
 
 Finding as_finding(const Error& error, std::string code) {
-  const std::string place = to_string(error.where());
-  const std::string message = error.what() + (place.empty() ? 0 : place.size() + 2);
-  return {Severity::error, std::move(code), message, error.where()};
+  return {Severity::error, std::move(code), message_of(error).text, error.where()};
 }
 
 void FindingLog::add(Finding finding) {
   const std::scoped_lock lock(mutex_);
-  Group& group = groups_[{finding.severity, finding.code}];
-  ++group.count;
-  keep(group, std::move(finding));
+  ++groups_[{finding.severity, finding.code}].count;
+  keep(std::move(finding));
 }
 
 void FindingLog::add(Findings findings) {
@@ -40,14 +40,12 @@ void FindingLog::add(Findings findings) {
   for (const FindingCount& count : findings.counts) {
     groups_[{count.severity, count.code}].count += count.count;
   }
-  for (Finding& finding : findings.listed) {
-    Group& group = groups_[{finding.severity, finding.code}];
-    keep(group, std::move(finding));
-  }
+  for (Finding& finding : findings.listed) keep(std::move(finding));
 }
 
-/// `kept` is a heap with the last finding on top, which is the one to give way.
-void FindingLog::keep(Group& group, Finding finding) const {
+/// `kept` is a heap whose top is the last finding in order, which is the one to drop.
+void FindingLog::keep(Finding finding) {
+  CodeFindings& group = groups_[{finding.severity, finding.code}];
   group.kept.push_back(std::move(finding));
   std::ranges::push_heap(group.kept, comes_before);
   if (group.kept.size() > kept_per_code_) {

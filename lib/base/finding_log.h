@@ -1,3 +1,4 @@
+// FindingLog: collects a job's findings from any thread, in bounded memory.
 #pragma once
 
 #include <shard/finding.h>
@@ -7,11 +8,11 @@
 
 namespace shard {
 
-/// An error finding with the place and message of `error`, for a job that goes on after it.
+/// Turns `error` into a finding, for a job that continues after it.
 Finding as_finding(const Error& error, std::string code);
 
-/// Counts every finding and keeps the first of each code by place, so that its memory is bounded
-/// and its result does not depend on the order of arrival. Thread-safe.
+/// Counts every finding, and keeps the first few of each code in order of location. The result does
+/// not depend on the order of arrival.
 class FindingLog {
  public:
   explicit FindingLog(std::size_t kept_per_code = Findings::max_listed_per_code)
@@ -26,16 +27,16 @@ class FindingLog {
   [[nodiscard]] Findings findings() const;
 
  private:
-  struct Group {
+  struct CodeFindings {
     std::uint64_t count = 0;
     std::vector<Finding> kept;
   };
 
-  void keep(Group& group, Finding finding) const;
+  void keep(Finding finding);
 
   std::size_t kept_per_code_;
   mutable std::mutex mutex_;
-  std::map<std::pair<Severity, std::string>, Group> groups_;
+  std::map<std::pair<Severity, std::string>, CodeFindings> groups_;
 };
 
 /// Throws the first error finding, if any, as an Error. `advice` is added to its message.

@@ -1,3 +1,4 @@
+// Implements the wording of numbers and lists.
 #include "base/format.h"
 
 #include <fmt/format.h>
@@ -46,10 +47,10 @@ std::string duration(double seconds) {
 }
 
 std::string shell_word(std::string_view word) {
-  const auto is_plain = [](char c) {
+  const auto needs_no_quotes = [](char c) {
     return is_ascii_alnum(c) || std::string_view("%+,-./:=@_").find(c) != std::string_view::npos;
   };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  if (!word.empty() && std::ranges::all_of(word, needs_no_quotes)) return std::string(word);
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
   return quoted + '\'';
@@ -75,9 +76,10 @@ std::string as_ranges(const std::set<std::uint64_t>& numbers) {
   return joined(ranges, ",");
 }
 
-std::string listed(const std::vector<std::string>& items, std::size_t most) {
-  std::string out = joined(std::span(items).first(std::min(items.size(), most)), ", ");
-  if (items.size() > most) out += fmt::format(" and {} more", grouped(items.size() - most));
+std::string listed(const std::vector<std::string>& items, std::size_t max_items) {
+  std::string out = joined(std::span(items).first(std::min(items.size(), max_items)), ", ");
+  if (items.size() > max_items)
+    out += fmt::format(" and {} more", grouped(items.size() - max_items));
   return out;
 }
 

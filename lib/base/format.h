@@ -1,4 +1,4 @@
-// Numbers, names and lists as messages show them.
+// Wording: formats numbers, sizes, durations and lists for messages.
 #pragma once
 
 #include <cstdint>
@@ -20,19 +20,19 @@ std::string counted(std::uint64_t number, std::string_view noun);
 std::string byte_size(double bytes);
 inline std::string byte_size(std::uint64_t bytes) { return byte_size(static_cast<double>(bytes)); }
 
-/// `45,511`, `21.7` or `0.25`: three digits at least, and all the whole ones.
+/// `45,511`, `21.7` or `0.25`: three significant digits, or all that precede the point.
 std::string rounded(double number);
 
 inline std::string sample_rate(double per_second) { return rounded(per_second) + " samples/s"; }
 inline std::string byte_rate(double per_second) { return byte_size(per_second) + "/s"; }
 
-/// `89.9%`. It rounds down, so that a miss never reads as the threshold.
+/// `89.9%`. Rounds down, so that a value just below a threshold is never shown as the threshold.
 std::string percent(double share);
 
 /// `45 ms`, `1.5 s`
 std::string duration(double seconds);
 
-/// As a shell needs it to pass it on unchanged.
+/// Quotes `word` for a shell, if it needs quoting.
 std::string shell_word(std::string_view word);
 
 std::string joined(std::span<const std::string> items, std::string_view separator);
@@ -41,6 +41,6 @@ std::string joined(std::span<const std::string> items, std::string_view separato
 std::string as_ranges(const std::set<std::uint64_t>& numbers);
 
 /// `a, b, c and 7 more`
-std::string listed(const std::vector<std::string>& items, std::size_t most = 5);
+std::string listed(const std::vector<std::string>& items, std::size_t max_items = 5);
 
 }  // namespace shard

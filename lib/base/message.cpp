@@ -1,3 +1,4 @@
+// Implements Message: finds the options in a format string, and spells them as flags.
 #include "base/message.h"
 
 #include <algorithm>
@@ -14,8 +15,8 @@ Message operator+(Message first, const Message& second) {
 }
 
 Message vmessage(fmt::string_view format, fmt::format_args args) {
-  // Formatted with and without its brackets, the text differs only where they are. So they are
-  // told from any that the arguments bring.
+  // Format twice, with and without the brackets. The results differ only at the format string's own
+  // brackets, which tells them from any in the arguments.
   std::string blanked(format.begin(), format.end());
   std::ranges::replace_if(blanked, [](char c) { return c == '<' || c == '>'; }, ' ');
   const std::string marked = fmt::vformat(format, args);
@@ -43,8 +44,8 @@ Message vmessage(fmt::string_view format, fmt::format_args args) {
 }
 
 Message message_of(const Error& error) {
-  const std::string place = to_string(error.where());
-  const std::size_t skipped = place.empty() ? 0 : place.size() + 2;
+  const std::string location = to_string(error.where());
+  const std::size_t skipped = location.empty() ? 0 : location.size() + 2;
   Message result(error.what() + skipped);
   result.options = error.options();
   for (OptionHint& option : result.options) option.position -= skipped;

@@ -36,7 +36,7 @@ Message message(fmt::format_string<Args...> format, Args&&... args) {
 inline Error make_error(ErrorKind kind, Location where, const Message& why) {
   return {kind, std::move(where), why.text, why.options};
 }
-/// What make_error() was given, for adding to it.
+/// The message of `error` without its location, for wrapping it in another.
 Message message_of(const Error& error);
 
 /// Throws an Error of the kind `usage`, with that message(), unless the condition holds.

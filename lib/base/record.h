@@ -38,8 +38,8 @@ struct RecordMembers<std::pair<A, B>> {
   static auto of(auto& pair) { return std::tie(pair.first, pair.second); }
 };
 
-/// Wraps text by which records are to sort: `to_record(SortKey{name}, size)`, and to read it into a
-/// string, `from_record(record, SortKey{name}, size)`. Other text is stored after its length.
+/// Marks text that records sort by: `to_record(SortKey{name}, size)`. Read it back into a string
+/// with `from_record(record, SortKey{name}, size)`. Unmarked text is stored after its length.
 template <class Text>
 struct SortKey {
   Text& text;
@@ -67,7 +67,7 @@ void copy_reversed(const void* from, void* to) {
   }
 }
 
-struct Encoder {
+struct ValueEncoder {
   std::string& out;
 
   template <class T>
@@ -98,7 +98,7 @@ struct Encoder {
     add(value.index());
     std::visit([this](const auto& held) { this->add(held); }, value);
   }
-  /// Ends in the bytes 0, 0. A NUL within it becomes 0, 1.
+  /// A key ends in the bytes 0, 0. A NUL within the key becomes 0, 1.
   template <class Text>
   void add(const SortKey<Text>& key) {
     std::string_view rest = key.text;
@@ -109,7 +109,7 @@ struct Encoder {
   }
 };
 
-struct Decoder {
+struct ValueDecoder {
   ByteReader in;
 
   template <class T>
@@ -149,8 +149,8 @@ struct Decoder {
   template <class T>
   void read_items(T& items, std::uint32_t count) {
     if constexpr (requires { typename T::mapped_type; }) {
-      using Item = std::pair<typename T::key_type, typename T::mapped_type>;
-      for (items.clear(); count > 0; --count) items.insert(next<Item>());
+      using KeyValue = std::pair<typename T::key_type, typename T::mapped_type>;
+      for (items.clear(); count > 0; --count) items.insert(next<KeyValue>());
     } else if constexpr (requires { typename T::key_type; }) {
       for (items.clear(); count > 0; --count) items.insert(next<typename T::key_type>());
     } else {
@@ -164,7 +164,7 @@ struct Decoder {
 }  // namespace record_detail
 
 void append_record(std::string& record, const auto&... values) {
-  (record_detail::Encoder{record}.add(values), ...);
+  (record_detail::ValueEncoder{record}.add(values), ...);
 }
 
 std::string to_record(const auto&... values) {
@@ -176,7 +176,7 @@ std::string to_record(const auto&... values) {
 /// Takes the types that the record was made of, or the first few, and returns the unread rest. A
 /// string_view may stand for a string, and then points into `record`. Throws FormatError.
 std::string_view from_record(std::string_view record, auto&&... values) {
-  record_detail::Decoder decoder{ByteReader(record)};
+  record_detail::ValueDecoder decoder{ByteReader(record)};
   (decoder.read(values), ...);
   return decoder.in.rest();
 }

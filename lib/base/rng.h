@@ -1,3 +1,4 @@
+// Rng: a random number generator (SplitMix64) whose results are the same on every platform.
 #pragma once
 
 #include <cstdint>
@@ -7,11 +8,11 @@
 
 namespace shard {
 
-/// SplitMix64. The standard library's distributions and shuffle differ between its makers, and a
-/// checkpoint must mean the same order everywhere.
+/// The standard library's distributions and shuffle differ between vendors, but a checkpoint must
+/// mean the same order everywhere.
 class Rng {
  public:
-  /// Unrelated for any two lists.
+  /// Different lists of seeds give unrelated sequences.
   Rng(std::initializer_list<std::uint64_t> seeds) {
     for (const std::uint64_t seed : seeds) state_ = next() ^ seed;
   }

@@ -1,3 +1,4 @@
+// Stopwatch: measures elapsed time on the monotonic clock.
 #pragma once
 
 #include <chrono>
@@ -7,19 +8,18 @@ namespace shard {
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(Clock::now() - start_).count();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
 
   /// Returns seconds() and starts again.
   double lap() {
-    const Clock::time_point before = start_;
-    start_ = Clock::now();
+    const auto before = start_;
+    start_ = std::chrono::steady_clock::now();
     return std::chrono::duration<double>(start_ - before).count();
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace shard

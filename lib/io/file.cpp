@@ -1,3 +1,4 @@
+// Implements file.h on the System interface, retrying transient failures.
 #include "io/file.h"
 
 #include <dirent.h>
@@ -17,7 +18,7 @@
 namespace shard {
 namespace {
 
-std::string_view way_out(int error_number) {
+std::string_view hint_for(int error_number) {
   switch (error_number) {
     case ENOSPC:
     case EDQUOT:
@@ -36,17 +37,20 @@ std::string_view way_out(int error_number) {
   }
 }
 
-/// Throws if the call fails for good.
+/// Returns the call's result, or its negated errno if that is `tolerated`. Throws for other errors.
 template <class Call>
-std::size_t checked(const Path& path, std::string_view action, Call call) {
+long checked(const Path& path, std::string_view action, Call call,
+             std::initializer_list<int> tolerated = {}) {
   const long result = retry_transient(call);
-  if (result < 0) throw io_error(path, action, static_cast<int>(-result));
-  return static_cast<std::size_t>(result);
+  if (result >= 0 || std::ranges::count(tolerated, -result) > 0) return result;
+  throw io_error(path, action, static_cast<int>(-result));
 }
 
-int open_with(const Path& path, int flags, std::string_view action, const Path& name) {
-  return static_cast<int>(
-      checked(name, action, [&] { return os().open(AT_FDCWD, path.c_str(), flags); }));
+/// `name` is what errors call the file, if not `path`.
+File open_with(const Path& path, int flags, std::string_view action, const Path* name = nullptr) {
+  if (name == nullptr) name = &path;
+  const auto open = [&] { return os().open(AT_FDCWD, path.c_str(), flags); };
+  return {static_cast<int>(checked(*name, action, open)), *name};
 }
 
 flock lock_on(std::uint64_t byte, File::Lock kind) {
@@ -56,10 +60,6 @@ flock lock_on(std::uint64_t byte, File::Lock kind) {
           .l_len = 1};
 }
 
-File open_with(const Path& path, int flags, std::string_view action) {
-  return {open_with(path, flags, action, path), path};
-}
-
 }  // namespace
 
 std::string error_text(int error_number) { return std::generic_category().message(error_number); }
@@ -67,7 +67,7 @@ std::string error_text(int error_number) { return std::generic_category().messag
 Error io_error(const Path& path, std::string_view action, int error_number) {
   return {ErrorKind::io,
           {.path = path},
-          fmt::format("cannot {}: {}{}", action, error_text(error_number), way_out(error_number))};
+          fmt::format("cannot {}: {}{}", action, error_text(error_number), hint_for(error_number))};
 }
 
 File::File(File&& other) noexcept
@@ -80,7 +80,7 @@ File& File::operator=(File&& other) noexcept {
 }
 
 File::~File() {
-  // Whatever must last has been synced, which is where write errors show.
+  // Durable files have been synced, which is where write errors show.
   if (descriptor_ >= 0) ::close(descriptor_);
 }
 
@@ -105,8 +105,7 @@ File File::open_or_create(const Path& path) { return open_with(path, O_RDWR | O_
 
 File File::temporary(const Path& folder) {
   const Path name = folder / ("shardpack-" + unique_name());
-  File file(open_with(name, O_RDWR | O_CREAT | O_EXCL, "create a temporary file there", folder),
-            folder);
+  File file = open_with(name, O_RDWR | O_CREAT | O_EXCL, "create a temporary file there", &folder);
   remove_file(name);
   return file;
 }
@@ -126,11 +125,11 @@ bool File::lives_in_memory() const {
 std::size_t File::read_some(std::uint64_t offset, std::span<std::byte> into) const {
   std::size_t done = 0;
   while (done < into.size()) {
-    const std::size_t count = checked(path_, "read it", [&] {
+    const long count = checked(path_, "read it", [&] {
       return os().read(descriptor_, offset + done, into.subspan(done));
     });
     if (count == 0) break;
-    done += count;
+    done += static_cast<std::size_t>(count);
   }
   return done;
 }
@@ -150,10 +149,10 @@ void File::read_exactly(std::uint64_t offset, std::span<std::byte> into) const {
 
 void File::write(std::uint64_t offset, Bytes bytes) const {
   for (std::size_t done = 0; done < bytes.size();) {
-    done += checked(path_, "write", [&] {
+    done += static_cast<std::size_t>(checked(path_, "write", [&] {
       const long count = os().write(descriptor_, offset + done, bytes.subspan(done));
       return count == 0 ? -EIO : count;
-    });
+    }));
   }
 }
 
@@ -162,7 +161,7 @@ void File::truncate(std::uint64_t bytes) const {
 }
 
 void File::sync() const {
-  // Never repeated after an error: the kernel reports lost pages once, and then calls them clean.
+  // Never retried after an error: the kernel reports lost pages once, and then marks them clean.
   long result = -EINTR;
   while (result == -EINTR) result = os().sync(descriptor_);
   if (result < 0) throw io_error(path_, "write", static_cast<int>(-result));
@@ -176,13 +175,13 @@ void File::evict_from_cache() const {
 }
 
 void File::reserve(std::uint64_t bytes) const {
-  // The size is an estimate, so whether there is room is for the writes to find out.
+  // Errors are ignored: the size is an estimate, and the writes will show whether there is room.
   fallocate(descriptor_, 0, 0, static_cast<off_t>(bytes));
 }
 
 bool File::try_lock(std::uint64_t byte, Lock kind) const {
   flock lock = lock_on(byte, kind);
-  // A file system without locks (Lustre mounted so, for one) must not make the output unusable.
+  // A file system without locks, such as some Lustre mounts, must not make the output unusable.
   return fcntl(descriptor_, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
@@ -193,10 +192,8 @@ bool File::is_locked(std::uint64_t byte) const {
 
 FileStatus file_status(const Path& path) {
   FileStatus status;
-  checked(path, "examine it", [&] {
-    const long result = os().examine(AT_FDCWD, path.c_str(), status);
-    return result == -ENOENT || result == -ENOTDIR ? 0 : result;
-  });
+  checked(path, "examine it", [&] { return os().examine(AT_FDCWD, path.c_str(), status); },
+          {ENOENT, ENOTDIR});
   return status;
 }
 
@@ -219,8 +216,8 @@ void write_file(const Path& path, std::string_view content) {
 }
 
 std::optional<std::vector<FolderEntry>> list_more(const File& folder, std::span<char> buffer) {
-  const std::size_t filled = checked(folder.path(), "list the folder",
-                                     [&] { return os().list(folder.descriptor(), buffer); });
+  const long filled = checked(folder.path(), "list the folder",
+                              [&] { return os().list(folder.descriptor(), buffer); });
   if (filled == 0) return std::nullopt;
   std::vector<FolderEntry> entries;
   for (const char* at = buffer.data(); at < buffer.data() + filled;
@@ -258,11 +255,9 @@ bool make_folder(const Path& path) {
 
 void sync_folder(const Path& path) {
   const File folder = File::open_folder(path);
-  checked(path, "sync the folder", [&] {
-    // Some network and FUSE file systems cannot sync a folder, and have no need to.
-    const long result = os().sync_folder(folder.descriptor());
-    return result == -EINVAL || result == -ENOTSUP ? 0 : result;
-  });
+  // Some network and FUSE file systems cannot sync a folder, and have no need to.
+  checked(path, "sync the folder", [&] { return os().sync_folder(folder.descriptor()); },
+          {EINVAL, ENOTSUP});
 }
 
 void rename_file(const Path& from, const Path& to) {
@@ -270,24 +265,18 @@ void rename_file(const Path& from, const Path& to) {
 }
 
 bool rename_if_there(const Path& from, const Path& to) {
-  const long result = retry_transient([&] { return os().rename(from.c_str(), to.c_str()); });
-  if (result < 0 && result != -ENOENT) throw io_error(from, "move it", static_cast<int>(-result));
-  return result == 0;
+  return checked(from, "move it", [&] { return os().rename(from.c_str(), to.c_str()); },
+                 {ENOENT}) == 0;
 }
 
 void remove_file(const Path& path) {
-  checked(path, "remove it", [&] {
-    const long result = os().remove(path.c_str());
-    return result == -ENOENT ? 0 : result;
-  });
+  checked(path, "remove it", [&] { return os().remove(path.c_str()); }, {ENOENT});
 }
 
 void remove_tree(const Path& path) {
-  const long result = retry_transient([&] { return os().remove(path.c_str()); });
+  const auto remove = [&] { return os().remove(path.c_str()); };
+  const long result = checked(path, "remove it", remove, {ENOENT, ENOTEMPTY, EEXIST});
   if (result == 0 || result == -ENOENT) return;
-  if (result != -ENOTEMPTY && result != -EEXIST) {
-    throw io_error(path, "remove it", static_cast<int>(-result));
-  }
   for (const std::string& name : list_folder(path)) remove_tree(path / name);
   remove_file(path);
 }

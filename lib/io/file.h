@@ -1,4 +1,4 @@
-// Blocking calls on files and folders. Each throws an Error that names the path.
+// File, and blocking calls on files and folders. Each failure is an Error that names the path.
 #pragma once
 
 #include <shard/error.h>
@@ -15,12 +15,12 @@ namespace shard {
 
 using Path = std::filesystem::path;
 
-/// The Error for a failed call: `cannot ACTION: CAUSE`, and the way out where there is a usual one.
+/// The Error for a failed call: `cannot ACTION: CAUSE`, with a hint where there is a usual remedy.
 Error io_error(const Path& path, std::string_view action, int error_number);
 
 std::string error_text(int error_number);
 
-/// An open file or folder. Calls that name their offset may come from several threads.
+/// An open file or folder. Calls that take an offset are thread-safe.
 class File {
  public:
   File() = default;
@@ -32,10 +32,10 @@ class File {
   /// Opens a regular file for reading. Refuses anything else, and never waits on a FIFO.
   static File open(const Path& path);
   static File open_folder(const Path& path);
-  /// For reading and writing. The first empties the file; the second keeps what it holds.
+  /// Both open for reading and writing. create() empties the file.
   static File create(const Path& path);
   static File open_or_create(const Path& path);
-  /// A file in `folder` that has no name, and so is gone once closed.
+  /// An unnamed file in `folder`, which disappears when closed.
   static File temporary(const Path& folder);
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
@@ -47,7 +47,7 @@ class File {
 
   /// Returns the count, which is short only at the end of the file.
   [[nodiscard]] std::size_t read_some(std::uint64_t offset, std::span<std::byte> into) const;
-  /// Gives fewer than `bytes` only at the end of the file.
+  /// Returns fewer than `bytes` only at the end of the file.
   [[nodiscard]] std::string read_text(std::uint64_t offset, std::size_t bytes) const;
   void read_exactly(std::uint64_t offset, std::span<std::byte> into) const;
   void write(std::uint64_t offset, Bytes bytes) const;
@@ -62,7 +62,7 @@ class File {
   void reserve(std::uint64_t bytes) const;
 
   enum class Lock : std::uint8_t { exclusive, shared };
-  /// Locks one byte until this file is closed. Returns false if another's lock is in the way.
+  /// Locks one byte until this file is closed. Returns false if another lock conflicts.
   [[nodiscard]] bool try_lock(std::uint64_t byte, Lock kind) const;
   [[nodiscard]] bool is_locked(std::uint64_t byte) const;
 
@@ -71,14 +71,14 @@ class File {
   Path path_;
 };
 
-/// These two follow links.
+/// Both follow links.
 FileStatus file_status(const Path& path);
 inline FileType file_type(const Path& path) { return file_status(path).type; }
 
-/// Gives nothing if there is no such file. Refuses one above `max_bytes`.
+/// Returns nothing if there is no such file. Throws for one larger than `max_bytes`.
 std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes);
 
-/// Creates or replaces a file and syncs its content. Its name lasts once its folder is synced.
+/// Creates or replaces a file, and syncs it. The name is durable only once the folder is synced.
 void write_file(const Path& path, std::string_view content);
 
 struct FolderEntry {
@@ -87,7 +87,7 @@ struct FolderEntry {
   bool is_folder = false;  ///< False also for a link, and where the file system does not tell.
 };
 
-/// The next names of an open folder, as many as fit `buffer`. Nothing once all have been given.
+/// The next names of an open folder, as many as fit in `buffer`. Nothing at the end.
 std::optional<std::vector<FolderEntry>> list_more(const File& folder, std::span<char> buffer);
 /// The names in a folder, sorted.
 std::vector<std::string> list_folder(const Path& path);
@@ -98,12 +98,12 @@ void sync_folder(const Path& path);
 void rename_file(const Path& from, const Path& to);
 /// Returns false if either `from` or the folder of `to` is missing.
 bool rename_if_there(const Path& from, const Path& to);
-/// Removes a file or an empty folder. It is no error if there is none.
+/// Removes a file or an empty folder, if it exists.
 void remove_file(const Path& path);
-/// The same for a folder with all that it holds. Links are removed, not followed.
+/// Removes a folder and its contents, if it exists. Links are removed, not followed.
 void remove_tree(const Path& path);
 
-/// Sixteen characters that no other process, on any node, will give a file.
+/// Sixteen random characters, unique across processes and nodes.
 std::string unique_name();
 
 inline Path folder_of(const Path& path) {
@@ -112,7 +112,7 @@ inline Path folder_of(const Path& path) {
 
 /// Absolute, with links resolved and without a final slash. The path need not exist.
 Path real_path(const Path& path);
-/// Whether one real path is another, or lies above it.
+/// Whether `inner` is `outer` or lies below it. Both must be real paths.
 bool contains(const Path& outer, const Path& inner);
 
 /// $TMPDIR, or /tmp.

@@ -1,3 +1,4 @@
+// Implements FileRange, and copies pipes to scratch files so that they can be read twice.
 #include "io/file_range.h"
 
 #include <fcntl.h>
@@ -10,19 +11,15 @@
 namespace shard {
 namespace {
 
-/// A writer that stalls must not keep the job from being stopped.
-void await_bytes(const Job& job, const File& stream) {
-  constexpr int patience_milliseconds = 100;
-  pollfd watched{.fd = stream.descriptor(), .events = POLLIN};
-  do job.checkpoint();
-  while (poll(&watched, 1, patience_milliseconds) <= 0);
-}
-
 File copy_stream(const Job& job, const File& stream, const Path& scratch_folder) {
+  constexpr int poll_milliseconds = 100;
+  pollfd watched{.fd = stream.descriptor(), .events = POLLIN};
   File copy = File::temporary(scratch_folder);
   std::vector<std::byte> buffer(256 << 10);
   for (std::uint64_t copied = 0;;) {
-    await_bytes(job, stream);
+    // Polls with a timeout, so that the job can be cancelled while the writer stalls.
+    do job.checkpoint();
+    while (poll(&watched, 1, poll_milliseconds) <= 0);
     const ssize_t count = ::read(stream.descriptor(), buffer.data(), buffer.size());
     if (count == 0) return copy;
     if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;

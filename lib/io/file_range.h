@@ -1,3 +1,4 @@
+// FileRange: a whole file or a member of an archive, read like a file. Thread-safe.
 #pragma once
 
 #include <memory>
@@ -7,7 +8,6 @@
 
 namespace shard {
 
-/// Bytes that act as a file: all of one, or a member of an archive. Thread-safe.
 struct FileRange {
   std::shared_ptr<const File> file;
   std::uint64_t offset = 0;
@@ -18,7 +18,7 @@ struct FileRange {
   static FileRange open(const Job& job, const Path& path, const Path& scratch_folder);
   static FileRange of(File file, Path name);
 
-  /// Gives fewer than `bytes` only at the end of the range. Throws Error.
+  /// Returns fewer than `bytes` only at the end of the range. Throws Error.
   [[nodiscard]] std::string read(std::uint64_t at, std::size_t bytes) const;
 };
 

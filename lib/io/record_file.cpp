@@ -1,3 +1,4 @@
+// Implements RecordFile. Each record is stored after its 32-bit checksum and length.
 #include "io/record_file.h"
 
 #include <algorithm>
@@ -9,16 +10,12 @@ namespace {
 
 constexpr std::size_t head_bytes = 2 * sizeof(std::uint32_t);
 
-/// On records of a hundred bytes, ISA-L's CRC took a tenth of planning.
+/// Not a CRC: on records of a hundred bytes, ISA-L's took a tenth of the planning time.
 std::uint32_t checksum(std::string_view record) {
   return static_cast<std::uint32_t>(hash64(record));
 }
 
 }  // namespace
-
-DamagedRecord::DamagedRecord(const Path& path)
-    : Error(ErrorKind::io, {.path = path},
-            "this working file came back damaged; check the disk, and start again") {}
 
 void RecordFile::append(std::string_view record) {
   constexpr std::size_t write_bytes = 256 << 10;
@@ -43,11 +40,9 @@ std::optional<std::string_view> RecordFile::Reader::next() {
   const char* head = take(head_bytes).data();
   const auto expected = load<std::uint32_t>(head);
   const std::string_view record = take(load<std::uint32_t>(head + sizeof expected));
-  if (checksum(record) != expected) damaged();
+  if (checksum(record) != expected) throw DamagedRecord(file_->path());
   return record;
 }
-
-void RecordFile::Reader::damaged() const { throw DamagedRecord(file_->path()); }
 
 std::string_view RecordFile::Reader::take(std::size_t bytes) {
   if (buffer_.size() - used_ < bytes) {
@@ -56,10 +51,10 @@ std::string_view RecordFile::Reader::take(std::size_t bytes) {
     const std::size_t kept = buffer_.size();
     const std::size_t more =
         std::min<std::uint64_t>(std::max(bytes, buffer_bytes_) - kept, end_ - offset_);
-    if (kept + more < bytes) damaged();
+    if (kept + more < bytes) throw DamagedRecord(file_->path());
     buffer_.resize(kept + more);
     const auto room = std::as_writable_bytes(std::span(buffer_)).subspan(kept);
-    if (file_->read_some(offset_, room) != more) damaged();
+    if (file_->read_some(offset_, room) != more) throw DamagedRecord(file_->path());
     offset_ += more;
   }
   used_ += bytes;

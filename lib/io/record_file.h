@@ -1,3 +1,4 @@
+// RecordFile: a working file of checksummed records, appended in order and read back by ranges.
 #pragma once
 
 #include <optional>
@@ -10,13 +11,14 @@ namespace shard {
 
 class DamagedRecord : public Error {
  public:
-  explicit DamagedRecord(const Path& path);
+  explicit DamagedRecord(const Path& path)
+      : Error(ErrorKind::io, {.path = path},
+              "this working file came back damaged; check the disk, and start again") {}
 };
 
-/// A file of byte strings, each with a checksum, written once in order and read back by ranges.
 class RecordFile {
  public:
-  /// Reads the records between two offsets. Any number may work at once, after flush().
+  /// Reads the records between two offsets. Several may read at once, after flush().
   class Reader {
    public:
     Reader(const RecordFile& records, std::uint64_t begin, std::uint64_t end,
@@ -25,12 +27,11 @@ class RecordFile {
 
     /// The view lasts until the next call. Throws Error, also for a damaged record.
     std::optional<std::string_view> next();
-    /// Of the record that next() will give.
+    /// The offset of the record that next() will return.
     [[nodiscard]] std::uint64_t offset() const { return offset_ - (buffer_.size() - used_); }
 
    private:
     std::string_view take(std::size_t bytes);
-    [[noreturn]] void damaged() const;
 
     const File* file_;
     std::uint64_t offset_;
@@ -40,13 +41,13 @@ class RecordFile {
     std::size_t used_ = 0;
   };
 
-  /// `file` holds `bytes` of records already.
+  /// `bytes` is the size of the records that `file` already holds.
   explicit RecordFile(File file, std::uint64_t bytes = 0)
       : file_(std::move(file)), flushed_(bytes) {}
 
   void append(std::string_view record);
   void flush();
-  /// Flushes, durably.
+  /// Flushes, and makes the records durable.
   void sync();
   [[nodiscard]] Reader reader() const { return {*this, 0, flushed_}; }
   /// The offset at which the next record will begin.
@@ -58,8 +59,8 @@ class RecordFile {
   std::string pending_;
 };
 
-/// These two are for a file of one record. The first syncs it. The second gives nothing if there
-/// is no such file, and throws Error for a damaged one.
+/// For a file of one record. Saving syncs the file. Loading returns nothing if the file is missing,
+/// and throws DamagedRecord if it is damaged.
 void save_record(const Path& path, std::string_view record);
 std::optional<std::string> load_record(const Path& path);
 

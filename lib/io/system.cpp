@@ -1,3 +1,4 @@
+// Implements System with the real Linux calls.
 #include "io/system.h"
 
 #include <dirent.h>
@@ -12,7 +13,7 @@
 namespace shard {
 namespace {
 
-long answer(long result) { return result < 0 ? -errno : result; }
+long or_errno(long result) { return result < 0 ? -errno : result; }
 
 template <class Time>
 std::uint64_t nanoseconds(const Time& time) {
@@ -41,7 +42,7 @@ FileStamp stamp_of(const struct statx& status) {
 }
 
 long System::open(int folder, const char* path, int flags) {
-  return answer(openat(folder, path, flags | O_CLOEXEC, 0666));
+  return or_errno(openat(folder, path, flags | O_CLOEXEC, 0666));
 }
 
 long System::examine(int folder, const char* path, FileStatus& status) {
@@ -70,34 +71,34 @@ long System::restamp(int file, FileStamp& stamp) {
 }
 
 long System::list(int folder, std::span<char> into) {
-  return answer(getdents64(folder, into.data(), into.size()));
+  return or_errno(getdents64(folder, into.data(), into.size()));
 }
 
 long System::read(int file, std::uint64_t offset, std::span<std::byte> into) {
-  return answer(pread(file, into.data(), into.size(), static_cast<off_t>(offset)));
+  return or_errno(pread(file, into.data(), into.size(), static_cast<off_t>(offset)));
 }
 
 long System::write(int file, std::uint64_t offset, Bytes bytes) {
-  return answer(pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+  return or_errno(pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
 }
 
 long System::truncate(int file, std::uint64_t bytes) {
-  return answer(ftruncate(file, static_cast<off_t>(bytes)));
+  return or_errno(ftruncate(file, static_cast<off_t>(bytes)));
 }
 
-long System::sync(int file) { return answer(fdatasync(file)); }
+long System::sync(int file) { return or_errno(fdatasync(file)); }
 
-long System::sync_folder(int folder) { return answer(fsync(folder)); }
+long System::sync_folder(int folder) { return or_errno(fsync(folder)); }
 
-long System::make_folder(const char* path) { return answer(mkdir(path, 0777)); }
+long System::make_folder(const char* path) { return or_errno(mkdir(path, 0777)); }
 
-long System::rename(const char* from, const char* to) { return answer(std::rename(from, to)); }
+long System::rename(const char* from, const char* to) { return or_errno(std::rename(from, to)); }
 
-long System::remove(const char* path) { return answer(std::remove(path)); }
+long System::remove(const char* path) { return or_errno(std::remove(path)); }
 
 System& os() { return *current(); }
 
-SystemOverride::SystemOverride(System& stand_in) : previous_(std::exchange(current(), &stand_in)) {}
+SystemOverride::SystemOverride(System& fake) : previous_(std::exchange(current(), &fake)) {}
 
 SystemOverride::~SystemOverride() { current() = previous_; }
 

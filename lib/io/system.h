@@ -1,5 +1,5 @@
-// The seam to the operating system: the calls that packing makes on files and folders. Tests put
-// their own System here, to fail each call in turn or to lose what was not synced.
+// System: the system calls on files and folders, as an interface that tests can replace.
+// Tests do so to fail each call in turn, or to lose what was not synced.
 #pragma once
 
 #include <cerrno>
@@ -12,7 +12,7 @@ struct statx;
 
 namespace shard {
 
-/// Differs between two versions of a file.
+/// Identifies one version of a file.
 struct FileStamp {
   std::uint64_t size = 0;
   std::uint64_t modified = 0;  ///< In nanoseconds since 1970.
@@ -31,7 +31,7 @@ struct FileStatus {
   FileType type = FileType::missing;
   FileStamp stamp;
   std::uint64_t device = 0;
-  std::uint64_t touched = 0;  ///< Its ctime, which no program can set.
+  std::uint64_t touched = 0;  ///< The ctime, which no program can set.
 };
 
 /// On the scale of FileStamp::modified.
@@ -39,8 +39,8 @@ std::uint64_t nanoseconds_now();
 
 FileStamp stamp_of(const struct statx& status);
 
-/// Each call answers as the kernel does: with a descriptor, a count or 0, or with a negated errno.
-/// `folder` is a descriptor, or AT_FDCWD. Thread-safe.
+/// Each call returns a descriptor, a count, 0 or a negated errno, as the kernel does. `folder` is a
+/// descriptor, or AT_FDCWD. Thread-safe.
 class System {
  public:
   System() = default;
@@ -51,7 +51,7 @@ class System {
   virtual long open(int folder, const char* path, int flags);
   /// Follows links. An empty `path` means `folder` itself, which may be any open file.
   virtual long examine(int folder, const char* path, FileStatus& status);
-  /// Asks a network file system's server, and not its cache.
+  /// Fetches the stamp from a network file system's server, not from its cache.
   virtual long restamp(int file, FileStamp& stamp);
   /// Fills `into` with the next records of getdents64.
   virtual long list(int folder, std::span<char> into);
@@ -62,17 +62,17 @@ class System {
   virtual long sync_folder(int folder);
   virtual long make_folder(const char* path);
   virtual long rename(const char* from, const char* to);
-  /// A file, a link or an empty folder.
+  /// Removes a file, a link or an empty folder.
   virtual long remove(const char* path);
 };
 
-/// The real one, unless a SystemOverride is alive.
+/// The real System, unless a SystemOverride exists.
 System& os();
 
-/// Puts `stand_in` behind os() for its lifetime. No job may be running as it begins or ends.
+/// Makes os() return `fake` for its lifetime. No job may be running when it begins or ends.
 class SystemOverride {
  public:
-  explicit SystemOverride(System& stand_in);
+  explicit SystemOverride(System& fake);
   SystemOverride(const SystemOverride&) = delete;
   SystemOverride& operator=(const SystemOverride&) = delete;
   ~SystemOverride();
@@ -81,7 +81,7 @@ class SystemOverride {
   System* previous_;
 };
 
-/// Repeats a call that a signal interrupted, or that failed as network file systems do in passing.
+/// Retries a call that a signal interrupted, or that met a stale handle on a network file system.
 template <class Call>
 long retry_transient(Call call) {
   constexpr int max_attempts = 4;

@@ -23,7 +23,7 @@ std::string random_text(std::mt19937& rng, std::string_view alphabet, std::size_
   return text;
 }
 
-/// Of libarchive's making.
+/// An archive written by libarchive.
 std::string make_archive(const Tree& files, const char* format, const char* filter,
                          const char* options) {
   std::string out(1 << 20, '\0');
@@ -54,7 +54,7 @@ Tree read_in_place(std::string_view bytes) {
   Tree files;
   zip::read_directory(read, bytes.size(), [&](const zip::ZipEntry& entry) {
     const auto offset = zip::data_offset(entry, read(entry.header_offset, entry.header_bytes()));
-    if (!entry.is_plain || !offset) return;
+    if (!entry.is_verbatim || !offset) return;
     if (const std::string content = read(*offset, entry.size);
         zip::crc32(as_bytes(content)) == entry.crc)
       files[entry.name] = content;
@@ -129,29 +129,29 @@ TEST_CASE("a stored zip is found in place, and no flipped byte gives a wrong mem
 
 /// Throws FormatError also if the input ends within a stream.
 std::string expanded(Codec codec, std::string_view stored, std::size_t step) {
-  const std::unique_ptr<Decompressor> expander = Decompressor::make(codec);
-  std::string plain;
+  const std::unique_ptr<Decompressor> decompressor = Decompressor::make(codec);
+  std::string content;
   std::vector<std::byte> out(5000);
   for (; !stored.empty(); stored.remove_prefix(std::min(step, stored.size()))) {
     Bytes in = as_bytes(stored.substr(0, step));
     for (std::span<std::byte> room; !in.empty() || room.empty();) {
       room = out;
-      expander->expand(in, room);
-      plain += as_text(std::span(out).first(out.size() - room.size()));
+      decompressor->expand(in, room);
+      content += as_text(std::span(out).first(out.size() - room.size()));
     }
   }
-  if (!expander->is_between_streams()) throw FormatError("cut");
-  return plain;
+  if (!decompressor->is_between_streams()) throw FormatError("cut");
+  return content;
 }
 
 TEST_CASE("streams are read in pieces of any size, and are whole only with their ends",
           "[formats]") {
   const Codec codec = GENERATE(Codec::gzip, Codec::zstd, Codec::xz, Codec::bzip2);
-  const std::string plain = noise(300, 1) + std::string(600'000, 'a');
-  const std::string one = make_archive({{"a", plain}}, "raw", name_of(codec).data(), "");
+  const std::string content = noise(300, 1) + std::string(600'000, 'a');
+  const std::string one = make_archive({{"a", content}}, "raw", name_of(codec).data(), "");
   REQUIRE(sniff_codec(one) == codec);
   for (const std::size_t step : {std::size_t{1}, std::size_t{7}, one.size(), SIZE_MAX}) {
-    REQUIRE((expanded(codec, one + one + std::string(20, '\0'), step) == plain + plain));
+    REQUIRE((expanded(codec, one + one + std::string(20, '\0'), step) == content + content));
   }
   for (std::size_t less = 1; less <= 9; ++less) {
     std::string damaged = one;

@@ -1,3 +1,4 @@
+// The I/O engines, requests, appending, block reading and the external sort.
 #include <fcntl.h>
 
 #include <algorithm>

@@ -1,6 +1,5 @@
+// Implements MemoryBudget.
 #include "base/memory/budget.h"
-
-#include <fmt/format.h>
 
 #include "base/format.h"
 #include "base/message.h"
@@ -16,16 +15,16 @@ void throw_out_of_budget(std::uint64_t bytes, const Location& what) {
 
 MemoryBudget::Lease MemoryBudget::lease(std::uint64_t bytes, const Location& what) {
   if (bytes == 0) return {};
-  if (bytes > most_bytes_) throw_out_of_budget(bytes, what);
+  if (bytes > max_bytes_) throw_out_of_budget(bytes, what);
   const std::scoped_lock turn(queue_);
   std::unique_lock lock(mutex_);
   returned_.wait(lock,
                  [&] { return leased_bytes_ == 0 || leased_bytes_ + bytes <= shared_bytes_; });
   leased_bytes_ += bytes;
-  return {this, Return{bytes}};
+  return {this, LeaseReturner{bytes}};
 }
 
-void MemoryBudget::Return::operator()(MemoryBudget* budget) const {
+void MemoryBudget::LeaseReturner::operator()(MemoryBudget* budget) const {
   const std::scoped_lock lock(budget->mutex_);
   budget->leased_bytes_ -= bytes;
   budget->returned_.notify_one();

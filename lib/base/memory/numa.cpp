@@ -1,3 +1,4 @@
+// Implements NUMA placement by first touch.
 #include "base/memory/numa.h"
 
 #include <fmt/format.h>
@@ -29,11 +30,11 @@ bool place_on_node(std::span<std::byte> pages, unsigned node) {
   for (const unsigned cpu : parse_cpu_list(list)) CPU_SET(cpu, &cpus);
 
   bool placed = false;
-  std::jthread([&] {  // of its own, so that the caller keeps its affinity
+  std::jthread toucher([&] {  // a new thread, so that the caller keeps its affinity
     placed = sched_setaffinity(0, sizeof cpus, &cpus) == 0;
     if (placed) std::ranges::fill(pages, std::byte{0});
-  })
-      .join();
+  });
+  toucher.join();
   return placed;
 }
 

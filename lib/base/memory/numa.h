@@ -1,3 +1,4 @@
+// NUMA placement: puts a buffer's pages on a chosen memory node.
 #pragma once
 
 #include <cstddef>
@@ -7,12 +8,11 @@
 
 namespace shard {
 
-/// The numbers in one of the kernel's lists, such as `0-3,8`. Stops at what it cannot read.
+/// Parses a kernel CPU list such as `0-3,8`, up to the first thing that it cannot read.
 std::vector<unsigned> parse_cpu_list(std::string_view list);
 
-/// Zeroes untouched pages from a CPU of that NUMA node, which is where the kernel then puts them.
-/// Unlike mbind(), that needs no privilege in a container. Does nothing, and returns false, if the
-/// process may not run there.
+/// Zeroes untouched pages from a CPU of `node`, so that the kernel allocates them there. Unlike
+/// mbind(), this needs no privilege in a container. Returns false if the process may not run there.
 bool place_on_node(std::span<std::byte> pages, unsigned node);
 
 }  // namespace shard

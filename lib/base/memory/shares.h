@@ -1,5 +1,4 @@
-// Memory shares: how a job's memory budget (--memory) is divided. No other file takes a fraction
-// of the budget.
+// Memory shares: the only place that divides a job's memory budget (--memory).
 #pragma once
 
 #include <cstdint>
@@ -14,15 +13,16 @@ struct MemoryShare {
   }
 };
 
-/// Each is an upper limit. The steps of a job run one after another, so only the shares of one
-/// step compete. A single sample or image that exceeds its share may use the whole budget, alone.
+/// Each share is an upper limit. The steps of a job run one after another, so only the shares of
+/// one step compete. A single sample or image that exceeds its share may use the whole budget,
+/// alone.
 namespace memory_share {
 inline constexpr MemoryShare eighth{3}, quarter{6}, third{8}, half{12}, three_quarters{18};
 
 // Planning from loose files.
 inline constexpr MemoryShare folder_walk = quarter;
 inline constexpr MemoryShare decompressors = half;
-inline constexpr MemoryShare plan_sort{9};  ///< Each of two at a time: one drains into the next.
+inline constexpr MemoryShare plan_sort{9};  ///< For each of two sorts; one drains into the other.
 inline constexpr MemoryShare dedup_sort = eighth;
 // Planning from shards: convert, add and remove.
 inline constexpr MemoryShare shard_sample_sort = quarter;

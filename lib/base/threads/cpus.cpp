@@ -1,3 +1,4 @@
+// Implements cpus.h by reading /proc/self/cgroup and /sys/fs/cgroup.
 #include "base/threads/cpus.h"
 
 #include <oneapi/tbb/info.h>
@@ -36,7 +37,7 @@ std::optional<unsigned> cgroup_cpu_quota(const std::string& root) {
     }
     const std::string mount =
         root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    // A container often sees its own group at the mount's top, so the walk goes all the way up.
+    // A container often sees its own group at the top of the mount, so every ancestor is tried.
     for (std::string path = line.substr(second + 1);; path.erase(path.rfind('/'))) {
       if (const auto quota = quota_in(mount + path)) {
         least = std::min(*quota, least.value_or(*quota));

@@ -1,3 +1,4 @@
+// Usable CPUs: how many this process may use, given its affinity and cgroup quotas.
 #pragma once
 
 #include <optional>
@@ -5,12 +6,11 @@
 
 namespace shard {
 
-/// The CPUs this process may really use: the least of its affinity mask and its cgroup quotas.
 /// oneTBB before 2022.3 ignores quotas, and would start a thread for every core of the host.
 unsigned usable_cpus();
 
-/// The tightest quota, rounded up to whole CPUs, of the process's cgroups (v1 or v2) and their
-/// ancestors. `root` stands for `/`, under which `proc` and `sys` are looked up.
+/// The tightest quota of the process's cgroups (v1 or v2) and their ancestors, rounded up to whole
+/// CPUs. Tests pass a fake `root` that holds `proc` and `sys`.
 std::optional<unsigned> cgroup_cpu_quota(const std::string& root = "");
 
 }  // namespace shard

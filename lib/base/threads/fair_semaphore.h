@@ -1,20 +1,21 @@
+// FairSemaphore: admits a fixed number of threads at a time, first come, first served.
 #pragma once
 
 #include <condition_variable>
+#include <cstdint>
 #include <mutex>
 
 namespace shard {
 
-/// Lets no more threads compute at once than --threads allows, however many the ranks need. They
-/// get their turns in the order in which they asked, so that no rank starves. Use it as a mutex.
+/// Keeps emulated ranks within --threads, and lets none of them starve. Lock it like a mutex.
 class FairSemaphore {
  public:
   explicit FairSemaphore(unsigned count) : admitted_(count) {}
 
   void lock() {
     std::unique_lock lock(mutex_);
-    const std::uint64_t turn = asked_++;
-    freed_.wait(lock, [&] { return turn < admitted_; });
+    const std::uint64_t ticket = asked_++;
+    freed_.wait(lock, [&] { return ticket < admitted_; });
   }
 
   void unlock() {

@@ -1,11 +1,10 @@
+// Implements Job on a oneTBB arena, with a thread that reports progress.
 #include "base/threads/job.h"
 
-#include <fmt/format.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
-#include <shard/error.h>
 
 #include <condition_variable>
 #include <mutex>
@@ -20,7 +19,8 @@ namespace {
 
 /// Calls `work` with each number below `count`, in ranges of about `grain` for each free thread.
 template <class Partitioner>
-void share(std::size_t count, std::size_t grain, const std::function<void(std::size_t)>& work) {
+void for_each_parallel(std::size_t count, std::size_t grain,
+                       const std::function<void(std::size_t)>& work) {
 #ifdef __SANITIZE_THREAD__
   // ThreadSanitizer cannot see into oneTBB's library, and would take all of its tasks for races.
   const std::size_t threads = std::is_same_v<Partitioner, tbb::simple_partitioner> ? count : 3;
@@ -32,11 +32,12 @@ void share(std::size_t count, std::size_t grain, const std::function<void(std::s
   }
   pool.wait();
 #else
-  using Range = tbb::blocked_range<std::size_t>;
-  const auto run_range = [&](const Range& range) {
-    for (std::size_t i = range.begin(); i != range.end(); ++i) work(i);
-  };
-  tbb::parallel_for(Range(0, count, grain), run_range, Partitioner());
+  tbb::parallel_for(
+      tbb::blocked_range<std::size_t>(0, count, grain),
+      [&](const auto& range) {
+        for (std::size_t i = range.begin(); i != range.end(); ++i) work(i);
+      },
+      Partitioner());
 #endif
 }
 
@@ -44,109 +45,75 @@ void share(std::size_t count, std::size_t grain, const std::function<void(std::s
 
 std::string_view version() { return SHARD_VERSION; }
 
-class Job::Workers {
- public:
-  explicit Workers(unsigned threads) {
-    // The limit is the whole process's, so it is only ever raised: oneTBB starts no more threads
-    // than there are cores unless told to.
-    if (static_cast<int>(threads) > tbb::info::default_concurrency()) {
-      limit_.emplace(tbb::global_control::max_allowed_parallelism, threads);
-    }
-    arena_.initialize(static_cast<int>(threads));
-  }
+struct Job::State {
+  std::optional<tbb::global_control> thread_limit;
+  tbb::task_arena arena;
 
-  void run(const std::function<void()>& work) { arena_.execute(work); }
+  std::mutex mutex;  ///< Guards the progress members that are not atomic.
+  std::string_view step;
+  std::uint64_t total_bytes = 0;
+  double total_seconds = 0;
+  Stopwatch step_clock;
+  std::map<std::string, double> seconds_by_step;
+  std::atomic<std::uint64_t> items = 0;
+  std::atomic<std::uint64_t> bytes = 0;
+  std::jthread reporter;  // last: joined before the rest is destroyed
 
- private:
-  std::optional<tbb::global_control> limit_;
-  tbb::task_arena arena_;
-};
-
-class Job::Meter {
- public:
-  explicit Meter(const std::function<void(const Progress&)>& report) {
-    if (report) ticker_ = std::jthread([&](const std::stop_token& stop) { tick(report, stop); });
-  }
-
-  void begin_step(std::string_view name, std::uint64_t total_bytes, double total_seconds) {
-    const std::scoped_lock lock(mutex_);
-    seconds_[step_] += clock_.seconds();
-    step_ = name;
-    total_bytes_ = total_bytes;
-    total_seconds_ = total_seconds;
-    items_ = 0;
-    bytes_ = 0;
-    clock_.lap();
-  }
-
-  void advance(std::uint64_t items, std::uint64_t bytes) {
-    items_.fetch_add(items, std::memory_order_relaxed);
-    bytes_.fetch_add(bytes, std::memory_order_relaxed);
-  }
-
-  std::map<std::string, double> seconds_by_step() {
-    const std::scoped_lock lock(mutex_);
-    std::map<std::string, double> seconds(seconds_.begin(), seconds_.end());
-    seconds[std::string(step_)] += clock_.seconds();
-    seconds.erase("");
-    return seconds;
-  }
-
- private:
-  void tick(const std::function<void(const Progress&)>& report, const std::stop_token& stop) {
+  void report_until(const std::stop_token& stop,
+                    const std::function<void(const Progress&)>& report) {
     std::condition_variable_any timer;
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(mutex);
     while (!timer.wait_for(lock, stop, std::chrono::milliseconds(100),
                            [&] { return stop.stop_requested(); })) {
-      if (!step_.empty())
-        report({step_, items_, bytes_, total_bytes_, clock_.seconds(), total_seconds_});
+      if (!step.empty())
+        report({step, items, bytes, total_bytes, step_clock.seconds(), total_seconds});
     }
   }
-
-  std::mutex mutex_;
-  std::string_view step_;
-  std::map<std::string_view, double> seconds_;
-  std::uint64_t total_bytes_ = 0;
-  double total_seconds_ = 0;
-  std::atomic<std::uint64_t> items_ = 0;
-  std::atomic<std::uint64_t> bytes_ = 0;
-  Stopwatch clock_;
-  std::jthread ticker_;
 };
 
 Job::Job(const Runtime& runtime)
-    : runtime_(runtime), threads_(runtime.threads != 0 ? runtime.threads : usable_cpus()) {
+    : runtime_(runtime),
+      threads_(runtime.threads != 0 ? runtime.threads : usable_cpus()),
+      state_(std::make_unique<State>()) {
   require_usage(runtime.threads <= max_threads, "<threads> may be at most {}", max_threads);
   require_usage(runtime.memory_bytes >= min_memory_bytes, "<memory> must be at least {}M",
                 min_memory_bytes >> 20);
-  workers_ = std::make_unique<Workers>(threads_);
-  meter_ = std::make_unique<Meter>(runtime.on_progress);
+  // The limit is the whole process's, so it is only ever raised: oneTBB starts no more threads
+  // than there are cores unless told to.
+  if (static_cast<int>(threads_) > tbb::info::default_concurrency()) {
+    state_->thread_limit.emplace(tbb::global_control::max_allowed_parallelism, threads_);
+  }
+  state_->arena.initialize(static_cast<int>(threads_));
+  if (!runtime.on_progress) return;
+  state_->reporter = std::jthread([state = state_.get(), &runtime](const std::stop_token& stop) {
+    state->report_until(stop, runtime.on_progress);
+  });
 }
 
 Job::~Job() = default;
 
-void Job::run(const std::function<void()>& work) { workers_->run(work); }
+void Job::run(const std::function<void()>& work) { state_->arena.execute(work); }
 
-void Job::run_workers(std::size_t lanes, const std::function<void()>& lane) {
+void Job::run_workers(std::size_t count, const std::function<void()>& worker) {
   std::exception_ptr first_failure;
   const auto guarded = [&](std::size_t) {
     try {
-      lane();
+      worker();
     } catch (...) {
       if (!failed_.exchange(true)) first_failure = std::current_exception();
     }
   };
   if (active_runs_++ == 0) failed_ = false;  // the caller has dealt with any earlier failure
-  run([&] { share<tbb::simple_partitioner>(lanes, 1, guarded); });
+  run([&] { for_each_parallel<tbb::simple_partitioner>(count, 1, guarded); });
   --active_runs_;
   if (first_failure) std::rethrow_exception(first_failure);
 }
 
-void Job::run_each(std::size_t lanes, std::size_t count,
+void Job::run_each(std::size_t workers, std::size_t count,
                    const std::function<void(std::size_t)>& work) {
-  WorkCounter tickets(count);
-  run_workers(std::min(lanes, count), [&] {
-    while (const auto number = tickets.next()) {
+  WorkCounter counter(count);
+  run_workers(std::min(workers, count), [&] {
+    while (const auto number = counter.next()) {
       checkpoint();
       work(*number);
     }
@@ -160,12 +127,27 @@ void Job::checkpoint() const {
 }
 
 void Job::begin_step(std::string_view name, std::uint64_t total_bytes, double total_seconds) {
-  meter_->begin_step(name, total_bytes, total_seconds);
+  const std::scoped_lock lock(state_->mutex);
+  state_->seconds_by_step[std::string(state_->step)] += state_->step_clock.lap();
+  state_->step = name;
+  state_->total_bytes = total_bytes;
+  state_->total_seconds = total_seconds;
+  state_->items = 0;
+  state_->bytes = 0;
 }
 
-void Job::advance(std::uint64_t items, std::uint64_t bytes) { meter_->advance(items, bytes); }
+void Job::advance(std::uint64_t items, std::uint64_t bytes) {
+  state_->items.fetch_add(items, std::memory_order_relaxed);
+  state_->bytes.fetch_add(bytes, std::memory_order_relaxed);
+}
 
-std::map<std::string, double> Job::seconds_by_step() const { return meter_->seconds_by_step(); }
+std::map<std::string, double> Job::seconds_by_step() const {
+  const std::scoped_lock lock(state_->mutex);
+  std::map<std::string, double> seconds = state_->seconds_by_step;
+  seconds[std::string(state_->step)] += state_->step_clock.seconds();
+  seconds.erase("");
+  return seconds;
+}
 
 void parallel_each(std::size_t count, std::size_t grain,
                    const std::function<void(std::size_t)>& work) {
@@ -173,8 +155,9 @@ void parallel_each(std::size_t count, std::size_t grain,
     for (std::size_t i = 0; i < count; ++i) work(i);
     return;
   }
-  // Isolated, or a lane that waits here could pick up another whole lane.
-  tbb::this_task_arena::isolate([&] { share<tbb::auto_partitioner>(count, grain, work); });
+  // Isolated, or a worker that waits here could pick up the whole task of another worker.
+  tbb::this_task_arena::isolate(
+      [&] { for_each_parallel<tbb::auto_partitioner>(count, grain, work); });
 }
 
 }  // namespace shard

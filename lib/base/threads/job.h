@@ -1,3 +1,4 @@
+// Job: the threads, limits, cancellation and progress of one call into the library.
 #pragma once
 
 #include <shard/runtime.h>
@@ -31,35 +32,36 @@ class WorkCounter {
   std::atomic<std::size_t> next_ = 0;
 };
 
-/// The threads, limits, cancellation and progress of one call into the library. Thread-safe.
+/// Thread-safe.
 class Job {
  public:
   static constexpr std::uint64_t min_memory_bytes = 32 << 20;
   static constexpr unsigned max_threads = 1024;
 
-  /// `runtime` must outlive the job. Throws Error if it asks for the impossible.
+  /// `runtime` must outlive the job. Throws Error if its limits are out of range.
   explicit Job(const Runtime& runtime);
   ~Job();
 
   [[nodiscard]] unsigned threads() const { return threads_; }
   [[nodiscard]] IoEngine io() const { return runtime_.io; }
   [[nodiscard]] std::uint64_t memory_bytes() const { return runtime_.memory_bytes; }
-  [[nodiscard]] std::uint64_t memory_for(MemoryShare share) const {
-    return share.of(memory_bytes());
+  [[nodiscard]] std::uint64_t memory_for(MemoryShare for_each_parallel) const {
+    return for_each_parallel.of(memory_bytes());
   }
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
 
   /// Runs `work`, confining the parallel algorithms it calls to this job's threads.
   void run(const std::function<void()>& work);
 
-  /// Runs `lane` on `lanes` threads at once; the job's other threads help with parallel_each().
-  /// The first exception stops the other lanes at their next checkpoint(), and is rethrown.
-  void run_workers(std::size_t lanes, const std::function<void()>& lane);
+  /// Runs `worker` on `count` threads at once; the job's other threads help with parallel_each().
+  /// The first exception stops the other workers at their next checkpoint(), and is rethrown.
+  void run_workers(std::size_t count, const std::function<void()>& worker);
 
-  /// Calls `work` with each number below `count`, on up to `lanes` lanes.
-  void run_each(std::size_t lanes, std::size_t count, const std::function<void(std::size_t)>& work);
+  /// Calls `work` with each number below `count`, on up to `workers` threads.
+  void run_each(std::size_t workers, std::size_t count,
+                const std::function<void(std::size_t)>& work);
 
-  /// Throws if the job was cancelled, or another lane has failed.
+  /// Throws if the job was cancelled, or another worker has failed.
   void checkpoint() const;
 
   /// `name` must be a literal.
@@ -69,16 +71,14 @@ class Job {
   [[nodiscard]] std::map<std::string, double> seconds_by_step() const;
 
  private:
-  class Workers;
-  class Meter;
+  struct State;
 
   const Runtime& runtime_;
   unsigned threads_;
   Stopwatch clock_;
   std::atomic<bool> failed_ = false;
   std::atomic<unsigned> active_runs_ = 0;  ///< Calls of run_workers() that have not returned.
-  std::unique_ptr<Workers> workers_;
-  std::unique_ptr<Meter> meter_;
+  std::unique_ptr<State> state_;
 };
 
 /// Calls `work` with each number below `count`, sharing the calls with any idle threads of the

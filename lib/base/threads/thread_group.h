@@ -1,3 +1,4 @@
+// ThreadGroup: threads that all run at once, so that they may wait for each other.
 #pragma once
 
 #include <condition_variable>
@@ -8,22 +9,42 @@
 
 namespace shard {
 
-/// Threads that all run at once, and so may wait for each other, which oneTBB's tasks may not. The
-/// first exception stops the others. Destruction stops and joins them.
+/// oneTBB's tasks may not wait for each other. Destruction stops and joins the threads.
 class ThreadGroup {
  public:
-  using Work = std::function<void(const std::stop_token&)>;
-
   ThreadGroup() = default;
   ThreadGroup(const ThreadGroup&) = delete;
   ThreadGroup& operator=(const ThreadGroup&) = delete;
   ~ThreadGroup() { stop_.request_stop(); }
 
-  void start(Work work);
-  /// Returns whether all have ended, or one has failed.
-  bool wait_for(double seconds);
-  /// Stops and joins them, and rethrows the first exception.
-  void finish();
+  void start(std::function<void(const std::stop_token&)> work) {
+    threads_.emplace_back([this, work = std::move(work)] {
+      std::exception_ptr failure;
+      try {
+        work(stop_.get_token());
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      const std::scoped_lock lock(mutex_);
+      if (!failure_) failure_ = failure;
+      ++endings_;
+      ended_.notify_one();
+    });
+  }
+
+  /// Returns whether all threads have ended, or one has failed.
+  bool wait_for(double seconds) {
+    std::unique_lock lock(mutex_);
+    return ended_.wait_for(lock, std::chrono::duration<double>(seconds),
+                           [&] { return endings_ == threads_.size() || failure_; });
+  }
+
+  /// Stops and joins the threads, and rethrows the first exception.
+  void finish() {
+    stop_.request_stop();
+    for (std::jthread& thread : threads_) thread.join();
+    if (failure_) std::rethrow_exception(failure_);
+  }
 
  private:
   std::stop_source stop_;
@@ -31,7 +52,7 @@ class ThreadGroup {
   std::condition_variable ended_;
   std::size_t endings_ = 0;
   std::exception_ptr failure_;
-  std::vector<std::jthread> threads_;  // last, so they are joined while the rest still stands
+  std::vector<std::jthread> threads_;  // last: joined before the rest is destroyed
 };
 
 }  // namespace shard

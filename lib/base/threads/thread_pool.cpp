@@ -1,3 +1,4 @@
+// Implements ThreadPool with one queue under one mutex.
 #include "base/threads/thread_pool.h"
 
 #include <algorithm>
@@ -21,7 +22,7 @@ struct ThreadPool::State : std::enable_shared_from_this<State> {
   bool closing = false;
   std::exception_ptr failure;
 
-  // These two need the mutex.
+  // start_threads() and push() need the mutex.
   void start_threads(std::size_t new_tasks) {
     try {
       const std::size_t wanted = std::min(running + queue.size() + new_tasks, options.max_threads);

@@ -1,3 +1,4 @@
+// Implements Transfer, and the inline engine, which makes blocking calls inside start().
 #include "io/engine/engine.h"
 
 #include "base/threads/job.h"

@@ -1,8 +1,9 @@
-// The seam through which all bulk reads and writes pass.
+// Engine: carries out batches of reads and writes, by io_uring, by threads or inline.
 #pragma once
 
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -21,7 +22,7 @@ class Transfer {
   Transfer& operator=(const Transfer&) = delete;
   ~Transfer() { wait(); }
 
-  /// Not to be touched between Engine::start() and the end of wait().
+  /// Do not touch between Engine::start() and the end of wait().
   std::vector<Request> requests;
 
   void wait();
@@ -37,13 +38,48 @@ class Transfer {
   bool running_ = false;
 };
 
+/// The requests that an engine has accepted and not yet begun. The engine provides the lock.
+class Backlog {
+ public:
+  struct QueuedRequest {
+    Transfer* transfer = nullptr;
+    Request* request = nullptr;
+  };
+
+  void add(Transfer& transfer) {
+    transfer.begin();
+    if (transfer.requests.empty()) return;
+    // A write frees a buffer, so it does not queue behind thousands of small reads.
+    const bool writes = transfer.requests.front().step() == Request::Step::write;
+    (writes ? writes_ : reads_).push_back({&transfer, transfer.requests.data()});
+  }
+
+  [[nodiscard]] bool empty() const { return writes_.empty() && reads_.empty(); }
+
+  QueuedRequest take() {
+    std::deque<QueuedRequest>& queue = writes_.empty() ? reads_ : writes_;
+    const QueuedRequest item = queue.front();
+    if (item.request == &item.transfer->requests.back()) {
+      queue.pop_front();
+    } else {
+      ++queue.front().request;
+    }
+    return item;
+  }
+
+ private:
+  // One item for each transfer, pointing at its next request.
+  std::deque<QueuedRequest> writes_;
+  std::deque<QueuedRequest> reads_;
+};
+
 /// Carries out requests in any order. Thread-safe. Must outlive its transfers.
 class Engine {
  public:
   virtual ~Engine() = default;
   /// Failures are reported in each request.
   virtual void start(Transfer& transfer) = 0;
-  /// Says that an open may wait for a server, even for a name that is cached.
+  /// Tells the engine that an open may wait for a server, even if the name is cached.
   virtual void expect_slow_opens() {}
   /// Such as `io_uring`, with the reason if it is not the first choice.
   [[nodiscard]] virtual std::string name() const = 0;
@@ -54,8 +90,8 @@ class Engine {
 /// Makes the calls inside start(). Fastest for data in memory, which stays in the CPU's cache.
 std::unique_ptr<Engine> make_inline_engine();
 
-/// Keeps up to `depth` requests in flight, each on a thread of its own; but until opens are slow,
-/// no more than keep a local disk busy.
+/// Keeps up to `depth` requests in flight, each on its own thread. Until expect_slow_opens(), it
+/// uses only as many threads as keep a local disk busy.
 std::unique_ptr<Engine> make_thread_engine(unsigned depth, std::string name = "thread pool");
 
 /// Keeps up to `depth` requests in flight on `rings` rings. Throws Error if io_uring cannot

@@ -1,18 +1,13 @@
+// Implements EngineSelector: tries io_uring, and falls back to threads.
 #include "io/engine/engine_selector.h"
 
-#include <fmt/format.h>
-#include <shard/error.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 
+#include "base/message.h"
+
 namespace shard {
-namespace {
-
-constexpr unsigned max_rings = 8;
-constexpr unsigned max_queue_depth = 256;
-
-}  // namespace
 
 unsigned descriptor_allowance() {
   rlimit limit{};
@@ -29,6 +24,8 @@ Engine& EngineSelector::choose(bool in_memory) {
 }
 
 Engine& EngineSelector::queued() {
+  constexpr unsigned max_rings = 8;
+  constexpr unsigned max_queue_depth = 256;
   const std::scoped_lock lock(mutex_);
   if (queued_) return *queued_;
   const unsigned depth = std::min(max_queue_depth, descriptor_allowance());
@@ -39,7 +36,7 @@ Engine& EngineSelector::queued() {
       return *queued_;
     } catch (const Error& refusal) {
       if (wanted_ == IoEngine::uring) {
-        throw Error(ErrorKind::io, {}, fmt::format("{}; use --io threads", refusal.what()));
+        throw make_error(ErrorKind::io, {}, message("{}; use <io threads>", refusal.what()));
       }
       name += fmt::format(" ({})", refusal.what());
     }

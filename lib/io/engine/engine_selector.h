@@ -1,3 +1,4 @@
+// EngineSelector: chooses a job's I/O engines at run time, and owns them.
 #pragma once
 
 #include "base/threads/job.h"
@@ -11,13 +12,13 @@ inline constexpr double slow_call_seconds = 200e-6;
 /// How many files a job may hold open for one purpose, well within the process's limit.
 unsigned descriptor_allowance();
 
-/// Chooses a job's engines at run time. Thread-safe.
+/// Thread-safe.
 class EngineSelector {
  public:
-  /// Throws Error if the job insists on io_uring and cannot have it.
+  /// Throws Error if the job requires io_uring and it is unavailable.
   explicit EngineSelector(const Job& job);
 
-  /// The best engine for data that is in memory already, or for data that a device must move.
+  /// The best engine for data that is already in memory, or else for data on a device.
   Engine& choose(bool in_memory);
 
  private:

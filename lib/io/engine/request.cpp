@@ -1,3 +1,4 @@
+// Implements the state transitions of a Request.
 #include "io/engine/request.h"
 
 #include <fcntl.h>
@@ -62,7 +63,7 @@ void Request::advance(long result) {
     if (result != 0) stamp_ = {};
     if (!worth_retrying(error)) end(error);
   } else {
-    moved(result);
+    transferred_some(result);
   }
 }
 
@@ -81,7 +82,7 @@ void Request::opened(long result) {
   }
 }
 
-void Request::moved(long result) {
+void Request::transferred_some(long result) {
   if (result < 0) {
     const auto error = static_cast<int>(-result);
     if (!(error == EINVAL && fall_back_to_cache()) && !worth_retrying(error)) end(error);
@@ -126,12 +127,6 @@ long Request::call() {
     default:
       return close(descriptor_);
   }
-}
-
-void Request::step_blocking() { advance(call()); }
-
-void Request::run_blocking() {
-  while (step_ != Step::done) step_blocking();
 }
 
 }  // namespace shard

@@ -1,5 +1,5 @@
-// One read or write, as a state machine that every engine drives. Retries, short counts and
-// refusals are handled here, so that the engines cannot differ in them.
+// Request: one read or write, as a state machine that every engine drives.
+// Retries, short counts and refused flags are handled here, so that all engines treat them alike.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +25,7 @@ class Request {
                            std::span<std::byte> into, std::size_t wanted);
   static Request write(int file, std::uint64_t offset, std::span<std::byte> from);
 
-  /// Makes a read end by taking its file's stamp, which shows whether that changed meanwhile.
+  /// Makes a read also fetch its file's stamp at the end, to show whether the file changed.
   [[nodiscard]] Request stamped() &&;
 
   [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
@@ -41,19 +41,21 @@ class Request {
   [[nodiscard]] int open_flags() const { return open_flags_; }
   [[nodiscard]] std::uint64_t offset() const { return offset_ + done_; }
   [[nodiscard]] std::span<std::byte> rest() const;
-  /// Takes that call's result: a descriptor or count, or a negated errno.
+  /// Takes the call's result: a descriptor, a count, or a negated errno.
   void advance(long result);
-  /// Comes before advance() for the step `restamp`.
+  /// For the step `restamp`, call this before advance().
   void set_stamp(const FileStamp& stamp) { stamp_ = stamp; }
 
-  /// These make the next call, or all that remain, on this thread.
-  void step_blocking();
-  void run_blocking();
+  /// Make the next call, or all remaining calls, on this thread.
+  void step_blocking() { advance(call()); }
+  void run_blocking() {
+    while (step_ != Step::done) step_blocking();
+  }
 
  private:
   long call();
   void opened(long result);
-  void moved(long result);
+  void transferred_some(long result);
   bool worth_retrying(int error);
   bool fall_back_to_cache();
   void end(int error);

@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "base/threads/thread_pool.h"
-#include "io/engine/backlog.h"
 #include "io/engine/engine.h"
 
 namespace shard {
@@ -40,7 +39,7 @@ class ThreadEngine final : public Engine {
   void drain_backlog() {
     std::unique_lock lock(mutex_);
     while (!backlog_.empty()) {
-      const Backlog::Item item = backlog_.take();
+      const Backlog::QueuedRequest item = backlog_.take();
       add_worker();
       lock.unlock();
       item.request->run_blocking();

@@ -1,3 +1,4 @@
+// UringEngine: runs I/O requests on io_uring, with one thread for each ring.
 #include <liburing.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
@@ -9,27 +10,26 @@
 #include <thread>
 
 #include "base/stopwatch.h"
-#include "io/engine/backlog.h"
 #include "io/engine/engine.h"
 #include "io/file.h"
 
 namespace shard {
 namespace {
 
-[[noreturn]] void refuse(int error_number) {
+[[noreturn]] void throw_unavailable(int error_number) {
   throw Error(ErrorKind::io, {}, "io_uring is unavailable: " + error_text(error_number));
 }
 
-/// A request in flight, with the room that the kernel fills for its stamp.
-struct Slot : Backlog::Item {
+/// A request in flight, with the buffer that the kernel fills for its stamp.
+struct RingSlot : Backlog::QueuedRequest {
   struct statx status{};
 };
 
-/// The kernel hands every statx on a ring to a worker thread, at many times the cost of a plain
-/// call on a local disk. So stamps are taken by plain calls for as long as those are quick.
-class Stamper {
+/// The kernel runs every statx of a ring on a worker thread, at many times the cost of a blocking
+/// call on a local disk. So stamps are taken by blocking calls for as long as those are quick.
+class StampScheduler {
  public:
-  /// Takes the stamp, or leaves it to the ring.
+  /// Takes the stamp now, or leaves the request for the ring.
   void offer(Request& request) {
     if (debt_seconds_ > max_debt_seconds) {
       debt_seconds_ -= credit_seconds;
@@ -56,7 +56,7 @@ class Ring {
     int result = io_uring_queue_init(depth + 1, &ring_,
                                      IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
     if (result == -EINVAL) result = io_uring_queue_init(depth + 1, &ring_, 0);
-    if (result < 0) refuse(-result);
+    if (result < 0) throw_unavailable(-result);
     // Opens that block run on kernel workers, of which there are only a few per CPU by default.
     std::array<unsigned, 2> workers{depth, 0};
     io_uring_register_iowq_max_workers(&ring_, workers.data());
@@ -66,7 +66,7 @@ class Ring {
   ~Ring() { io_uring_queue_exit(&ring_); }
 
   /// Queues the next call of `request`. There is room: each request has one call out at a time.
-  void queue(const Request& request, Slot* slot) {
+  void queue(const Request& request, RingSlot* slot) {
     io_uring_sqe* entry = io_uring_get_sqe(&ring_);
     const std::span<std::byte> memory = request.rest();
     const auto length = static_cast<unsigned>(memory.size());
@@ -92,13 +92,13 @@ class Ring {
     io_uring_sqe_set_data(entry, slot);
   }
 
-  /// Submits, waits for a completion, and passes on all that have come. Returns 0 or an errno.
+  /// Submits, waits for a completion, and passes all completions to `take`. Returns 0 or an errno.
   template <class Take>
-  int turn(Take take) {
+  int submit_and_reap(Take take) {
     const int result = io_uring_submit_and_wait(&ring_, 1);
     io_uring_cqe* completion = nullptr;
     while (io_uring_cq_ready(&ring_) > 0 && io_uring_peek_cqe(&ring_, &completion) == 0) {
-      auto* slot = static_cast<Slot*>(io_uring_cqe_get_data(completion));
+      auto* slot = static_cast<RingSlot*>(io_uring_cqe_get_data(completion));
       const int outcome = completion->res;
       io_uring_cqe_seen(&ring_, completion);
       take(slot, outcome);
@@ -106,21 +106,21 @@ class Ring {
     return std::max(-result, 0);
   }
 
-  /// Sandboxes and old kernels set up a ring and then refuse what we need of it.
-  void prove() {
+  /// Tries a real read: sandboxes and old kernels may set up a ring and then refuse its calls.
+  void self_test() {
     std::array<std::byte, 1> byte{};
     Request request = Request::read_file(AT_FDCWD, "/dev/zero", 0, 0, byte, byte.size());
     while (request.step() != Request::Step::done) {
       queue(request, nullptr);
       for (bool answered = false; !answered;) {
-        const int error = turn([&](Slot*, int outcome) {
+        const int error = submit_and_reap([&](RingSlot*, int outcome) {
           request.advance(outcome);
           answered = true;
         });
-        if (error != 0 && error != EINTR) refuse(error);
+        if (error != 0 && error != EINTR) throw_unavailable(error);
       }
     }
-    if (request.error() != 0) refuse(request.error());
+    if (request.error() != 0) throw_unavailable(request.error());
   }
 
  private:
@@ -135,39 +135,39 @@ class UringEngine final : public Engine {
 
   ~UringEngine() override {
     closing_ = true;
-    for (const auto& server : servers_) eventfd_write(server->bell.descriptor(), 1);
-    servers_.clear();
+    for (const auto& owner : threads_) eventfd_write(owner->wakeup.descriptor(), 1);
+    threads_.clear();
   }
 
   void add_ring() {
-    const int bell = eventfd(0, EFD_CLOEXEC);
-    if (bell < 0) refuse(errno);
-    Server& server = *servers_.emplace_back(std::make_unique<Server>());
-    server.bell = File(bell, {});
+    const int wakeup = eventfd(0, EFD_CLOEXEC);
+    if (wakeup < 0) throw_unavailable(errno);
+    RingThread& owner = *threads_.emplace_back(std::make_unique<RingThread>());
+    owner.wakeup = File(wakeup, {});
     std::promise<void> ready;
-    std::future<void> proven = ready.get_future();
-    server.thread = std::jthread([this, &server, ready = std::move(ready)]() mutable {
+    std::future<void> tested = ready.get_future();
+    owner.thread = std::jthread([this, &owner, ready = std::move(ready)]() mutable {
       std::optional<Ring> ring;
       try {
-        ring.emplace(depth_, opens_are_slow_).prove();
+        ring.emplace(depth_, opens_are_slow_).self_test();
       } catch (...) {
         ready.set_exception(std::current_exception());
         return;
       }
       ready.set_value();
-      serve(server, *ring);
+      serve(owner, *ring);
     });
-    proven.get();
+    tested.get();
   }
 
   void start(Transfer& transfer) override {
     const std::scoped_lock lock(mutex_);
     backlog_.add(transfer);
     std::size_t unclaimed = transfer.requests.size();
-    for (const auto& server : servers_) {
-      if (unclaimed == 0 || !server->hungry) continue;
-      server->hungry = false;
-      eventfd_write(server->bell.descriptor(), 1);
+    for (const auto& owner : threads_) {
+      if (unclaimed == 0 || !owner->wants_work) continue;
+      owner->wants_work = false;
+      eventfd_write(owner->wakeup.descriptor(), 1);
       --unclaimed;
     }
   }
@@ -177,25 +177,25 @@ class UringEngine final : public Engine {
   [[nodiscard]] std::string name() const override { return "io_uring"; }
 
  private:
-  struct Server {
-    File bell;            ///< Wakes the thread from its wait for completions.
-    bool hungry = false;  ///< It has room, and found the backlog empty.
+  struct RingThread {
+    File wakeup;              ///< An eventfd that ends the wait for completions.
+    bool wants_work = false;  ///< The ring has room, and the backlog was empty.
     std::jthread thread;
   };
 
-  void serve(Server& server, Ring& ring) {
-    std::vector<Slot> slots(depth_);
-    std::vector<Slot*> free_slots;
+  void serve(RingThread& owner, Ring& ring) {
+    std::vector<RingSlot> slots(depth_);
+    std::vector<RingSlot*> free_slots;
     free_slots.reserve(slots.size());
-    for (Slot& slot : slots) free_slots.push_back(&slot);
+    for (RingSlot& slot : slots) free_slots.push_back(&slot);
 
-    std::array<std::byte, sizeof(eventfd_t)> rings_heard{};
-    const Request listen = Request::read(server.bell.descriptor(), 0, rings_heard, 0);
+    std::array<std::byte, sizeof(eventfd_t)> wakeup_count{};
+    const Request listen = Request::read(owner.wakeup.descriptor(), 0, wakeup_count, 0);
     bool listening = true;
     ring.queue(listen, nullptr);
 
-    Stamper stamper;
-    const auto take = [&](Slot* slot, int outcome) {
+    StampScheduler stamper;
+    const auto take = [&](RingSlot* slot, int outcome) {
       if (slot == nullptr) {
         listening = !closing_;
         if (listening) ring.queue(listen, nullptr);
@@ -213,20 +213,20 @@ class UringEngine final : public Engine {
       }
     };
     while (listening) {
-      fill(server, ring, free_slots);
-      // On a proven ring, only a signal or a passing lack of memory fails a turn.
-      if (ring.turn(take) != 0) std::this_thread::yield();
+      fill(owner, ring, free_slots);
+      // After the self-test, only a signal or a brief lack of memory makes this fail.
+      if (ring.submit_and_reap(take) != 0) std::this_thread::yield();
     }
   }
 
-  void fill(Server& server, Ring& ring, std::vector<Slot*>& free_slots) {
+  void fill(RingThread& owner, Ring& ring, std::vector<RingSlot*>& free_slots) {
     const std::scoped_lock lock(mutex_);
     for (; !free_slots.empty() && !backlog_.empty(); free_slots.pop_back()) {
-      Slot* slot = free_slots.back();
+      RingSlot* slot = free_slots.back();
       *slot = {backlog_.take()};
       ring.queue(*slot->request, slot);
     }
-    server.hungry = !free_slots.empty();
+    owner.wants_work = !free_slots.empty();
   }
 
   unsigned depth_;
@@ -234,7 +234,7 @@ class UringEngine final : public Engine {
   Backlog backlog_;
   std::atomic<bool> opens_are_slow_ = false;
   std::atomic<bool> closing_ = false;
-  std::vector<std::unique_ptr<Server>> servers_;
+  std::vector<std::unique_ptr<RingThread>> threads_;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+// SortBuffer: sorts the byte strings that fit in one fixed buffer.
 #pragma once
 
 #include <span>
@@ -8,7 +9,7 @@
 
 namespace shard {
 
-/// Eight bytes of `record` from `at`, padded with zeros, as a number that orders as they do.
+/// Eight bytes of `record` from `at`, padded with zeros, as a number that sorts as the bytes do.
 inline std::uint64_t sort_prefix(std::string_view record, std::size_t at = 0) {
   std::uint64_t prefix = 0;
   if (at + sizeof prefix <= record.size()) {
@@ -19,31 +20,37 @@ inline std::uint64_t sort_prefix(std::string_view record, std::size_t at = 0) {
   return __builtin_bswap64(prefix);
 }
 
-/// Byte strings to be sorted, in one buffer: they fill it from the front, and their order from the
-/// back.
+/// Records fill the buffer from the front, and references to them from the back.
 class SortBuffer {
  public:
   SortBuffer() = default;
   explicit SortBuffer(Buffer buffer) : buffer_(std::move(buffer)) {}
 
-  /// What `record` takes of a buffer.
+  /// The bytes that `record` needs in a buffer.
   static std::size_t cost_of(std::string_view record);
 
   [[nodiscard]] bool has_room_for(std::string_view record) const;
   void add(std::string_view record);
-  void sort();
+  void sort() { sort(entries(), 0); }
 
   [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] std::size_t buffer_bytes() const { return buffer_.size(); }
-  /// Quickest in rising order.
+  /// Fastest in ascending order.
   [[nodiscard]] std::string_view operator[](std::size_t number) const;
-  Buffer give_up() && { return std::move(buffer_); }
+  Buffer release() && { return std::move(buffer_); }
 
  private:
-  struct Entry;
+  struct RecordRef {
+    std::uint64_t prefix;  ///< Decides most comparisons without a cache miss.
+    const char* address;   ///< Of the 32-bit length that precedes the record.
 
-  [[nodiscard]] std::span<Entry> entries() const;
-  static void sort(std::span<Entry> entries, std::size_t depth);
+    [[nodiscard]] std::string_view record() const {
+      return {address + sizeof(std::uint32_t), load<std::uint32_t>(address)};
+    }
+  };
+
+  [[nodiscard]] std::span<RecordRef> entries() const;
+  static void sort(std::span<RecordRef> entries, std::size_t depth);
 
   Buffer buffer_;
   std::size_t filled_ = 0;

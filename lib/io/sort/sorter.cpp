@@ -1,3 +1,4 @@
+// Implements Sorter: fills and sorts buffers, spills them as runs, and merges those with a heap.
 #include "io/sort/sorter.h"
 
 #include <algorithm>
@@ -6,18 +7,19 @@
 namespace shard {
 namespace {
 
-constexpr std::size_t min_pile_bytes = 1 << 20;
+constexpr std::size_t min_buffer_bytes = 1 << 20;
 constexpr std::size_t max_batch_bytes = 1 << 20;
 constexpr std::size_t max_read_bytes = 256 << 10;
 
 }  // namespace
 
-/// Gives the records of sorted piles and runs in one order.
+/// Merges sorted buffers and runs into one sequence.
 class Sorter::Merge {
  public:
-  void add(SortBuffer pile) {
-    add([pile = std::make_shared<SortBuffer>(std::move(pile)), number = std::size_t{0}]() mutable {
-      return number < pile->count() ? std::optional((*pile)[number++]) : std::nullopt;
+  void add(SortBuffer buffer) {
+    add([buffer = std::make_shared<SortBuffer>(std::move(buffer)),
+         number = std::size_t{0}]() mutable {
+      return number < buffer->count() ? std::optional((*buffer)[number++]) : std::nullopt;
     });
   }
 
@@ -30,45 +32,45 @@ class Sorter::Merge {
     std::string batch;
     if (!heads_.empty()) batch.reserve(bytes + page_bytes);
     while (!heads_.empty() && batch.size() < bytes) {
-      Head& least = heads_.front();
+      MergeHead& least = heads_.front();
       put_text(batch, least.record);
       if (!least.advance()) {
         least = heads_.back();
         heads_.pop_back();
       }
-      sink_first();
+      sift_down();
     }
     return batch;
   }
 
  private:
-  using Supply = std::function<std::optional<std::string_view>()>;
+  using NextRecord = std::function<std::optional<std::string_view>()>;
 
-  struct Head {
-    Supply* supply;
+  struct MergeHead {
+    NextRecord* input;
     std::uint64_t prefix = 0;
     std::string_view record;
 
     bool advance() {
-      const std::optional<std::string_view> next = (*supply)();
+      const std::optional<std::string_view> next = (*input)();
       record = next.value_or("");
       prefix = sort_prefix(record);
       return next.has_value();
     }
-    bool operator>(const Head& other) const {
+    bool operator>(const MergeHead& other) const {
       return prefix != other.prefix ? prefix > other.prefix : record > other.record;
     }
   };
 
-  void add(Supply supply) {
-    Head head{&supplies_.emplace_back(std::move(supply))};
+  void add(NextRecord input) {
+    MergeHead head{&inputs_.emplace_back(std::move(input))};
     if (!head.advance()) return;
     heads_.push_back(head);
-    std::ranges::push_heap(heads_, [](const Head& a, const Head& b) { return a > b; });
+    std::ranges::push_heap(heads_, [](const MergeHead& a, const MergeHead& b) { return a > b; });
   }
 
-  /// Unlike a pop and a push, this ends at once while one supply stays ahead, as in a listing.
-  void sink_first() {
+  /// Unlike a pop and a push, this returns at once while one input stays ahead, as in a listing.
+  void sift_down() {
     for (std::size_t at = 0, child = 1; child < heads_.size(); at = child, child = (2 * at) + 1) {
       if (child + 1 < heads_.size() && heads_[child] > heads_[child + 1]) ++child;
       if (!(heads_[at] > heads_[child])) return;
@@ -76,8 +78,8 @@ class Sorter::Merge {
     }
   }
 
-  std::deque<Supply> supplies_;
-  std::vector<Head> heads_;  ///< A heap, with the least first.
+  std::deque<NextRecord> inputs_;
+  std::vector<MergeHead> heads_;  ///< A heap, with the least first.
 };
 
 Sorter::Sorter(Job& job, Path scratch_folder, std::size_t memory_bytes)
@@ -99,10 +101,10 @@ void Sorter::add_all(std::string_view records) {
 
 void Sorter::store(std::string_view record) {
   if (!filling_.has_room_for(record)) {
-    hand_over();
-    // Piles grow with the total, so that there are few, and yet the last is quickly sorted.
-    const std::size_t most = memory_bytes_ / std::clamp(job_.threads(), 4U, 8U);
-    const std::size_t bytes = std::min(std::max(added_bytes_ / 8, min_pile_bytes), most);
+    start_sorting();
+    // Buffers grow with the total, so that there are few of them and yet the last sorts quickly.
+    const std::size_t limit = memory_bytes_ / std::clamp(job_.threads(), 4U, 8U);
+    const std::size_t bytes = std::min(std::max(added_bytes_ / 8, min_buffer_bytes), limit);
     filling_ =
         SortBuffer(make_room(round_up(std::max(bytes, SortBuffer::cost_of(record)), page_bytes)));
     added_bytes_ += filling_.buffer_bytes();
@@ -110,7 +112,7 @@ void Sorter::store(std::string_view record) {
   filling_.add(record);
 }
 
-void Sorter::hand_over() {
+void Sorter::start_sorting() {
   if (filling_.count() == 0) return;
   sorting_.push_back(pool_.submit([full = std::exchange(filling_, {})]() mutable {
     full.sort();
@@ -139,18 +141,18 @@ void Sorter::spill_all() {
   }
 }
 
-Buffer Sorter::spill(SortBuffer pile) {
+Buffer Sorter::spill(SortBuffer buffer) {
   const std::scoped_lock lock(file_mutex_);
   job_.checkpoint();
   RecordFile& file = file_ ? *file_ : file_.emplace(File::temporary(scratch_folder_));
   const std::uint64_t begin = file.size();
-  for (std::size_t i = 0; i < pile.count(); ++i) file.append(pile[i]);
+  for (std::size_t i = 0; i < buffer.count(); ++i) file.append(buffer[i]);
   file.flush();
   runs_.push_back({begin, file.size()});
-  return std::move(pile).give_up();
+  return std::move(buffer).release();
 }
 
-/// Takes the first `count` runs. Their buffers get half of the memory.
+/// Removes the first `count` runs and merges them. Their read buffers get half of the memory.
 Sorter::Merge Sorter::merge_runs(std::size_t count) {
   Merge merge;
   for (std::size_t i = 0; file_ && i < count; ++i, runs_.pop_front()) {
@@ -162,10 +164,10 @@ Sorter::Merge Sorter::merge_runs(std::size_t count) {
 }
 
 /// Merges runs into longer ones, until each can have a page of memory.
-void Sorter::thin_out_runs() {
-  const std::size_t most = std::max<std::size_t>(memory_bytes_ / 2 / page_bytes, 2);
-  while (file_ && runs_.size() > most) {
-    Merge merge = merge_runs(std::min(most, runs_.size() - most + 1));
+void Sorter::reduce_runs() {
+  const std::size_t limit = std::max<std::size_t>(memory_bytes_ / 2 / page_bytes, 2);
+  while (file_ && runs_.size() > limit) {
+    Merge merge = merge_runs(std::min(limit, runs_.size() - limit + 1));
     const std::uint64_t begin = file_->size();
     for (std::string batch; !(batch = merge.take(max_read_bytes)).empty();) {
       job_.checkpoint();
@@ -180,7 +182,7 @@ void Sorter::drain(const std::function<void(std::string_view)>& visit) {
   filling_.sort();
   if (has_overflowed_) spill_all();
   for (; !spilling_.empty(); spilling_.pop_front()) spilling_.front().get();
-  thin_out_runs();
+  reduce_runs();
   Merge merge = merge_runs(runs_.size());
   for (std::future<SortBuffer>& sorted : std::exchange(sorting_, {})) merge.add(sorted.get());
   merge.add(std::exchange(filling_, {}));

@@ -1,3 +1,4 @@
+// Sorter: an external sort of byte strings, in bounded memory.
 #pragma once
 
 #include <deque>
@@ -12,8 +13,8 @@
 
 namespace shard {
 
-/// Sorts any number of byte strings in bounded memory, spilling sorted runs to a nameless file.
-/// Sorting, spilling and merging go on beside the caller, whose own work is often a serial stage.
+/// Spills sorted runs to an unnamed file. Sorting, spilling and merging run in the background,
+/// because the caller is often a serial stage.
 class Sorter {
  public:
   Sorter(Job& job, Path scratch_folder, std::size_t memory_bytes);
@@ -23,24 +24,24 @@ class Sorter {
   /// Adds records that were joined by put_text(), taking the lock once. Thread-safe.
   void add_all(std::string_view records);
 
-  /// Visits all records in byte order and frees the memory. To be called once, after all adding.
+  /// Visits all records in byte order, and frees the memory. Call it once, after all adding.
   void drain(const std::function<void(std::string_view)>& visit);
 
  private:
   class Merge;
 
-  struct Run {
+  struct SpilledRun {
     std::uint64_t begin = 0;
     std::uint64_t end = 0;
   };
 
   void store(std::string_view record);
-  void hand_over();
+  void start_sorting();
   Buffer make_room(std::size_t bytes);
   void spill_all();
-  Buffer spill(SortBuffer pile);
+  Buffer spill(SortBuffer buffer);
   Merge merge_runs(std::size_t count);
-  void thin_out_runs();
+  void reduce_runs();
 
   Job& job_;
   Path scratch_folder_;
@@ -48,7 +49,7 @@ class Sorter {
 
   std::mutex file_mutex_;
   std::optional<RecordFile> file_;
-  std::deque<Run> runs_;
+  std::deque<SpilledRun> runs_;
 
   std::mutex mutex_;
   SortBuffer filling_;

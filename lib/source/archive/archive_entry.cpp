@@ -1,3 +1,4 @@
+// Words the Error for a damaged or unsupported archive.
 #include "source/archive/archive_entry.h"
 
 #include <fmt/format.h>
@@ -9,8 +10,9 @@
 
 namespace shard::archive {
 
-Error ReadProgress::damage(std::string_view cause, std::uint64_t offset, std::uint64_t size) const {
-  // libarchive's words for what is beyond it, as Deflate64 and zstd's long windows are.
+Error ReadProgress::damage_error(std::string_view cause, std::uint64_t offset,
+                                 std::uint64_t size) const {
+  // What libarchive says about methods that it lacks, such as Deflate64 and zstd's long windows.
   constexpr std::array limits{"nsupported", "not supported", "too much memory",
                               "cannot be converted"};
   if (std::ranges::any_of(

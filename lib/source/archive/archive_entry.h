@@ -1,3 +1,4 @@
+// ArchiveEntry: one member as an archive lists it, and the progress of reading that list.
 #pragma once
 
 #include <functional>
@@ -7,7 +8,7 @@
 
 namespace shard::archive {
 
-/// An archive's bytes, and the container that they lie in.
+/// An archive's bytes, and the number of the Container that holds them.
 struct Archive {
   FileRange bytes;
   std::uint32_t container = 0;
@@ -16,7 +17,7 @@ struct Archive {
 struct ArchiveEntry {
   enum class Type : std::uint8_t { file, folder, hard_link, symbolic_link, special };
 
-  std::string path;  ///< As the archive has it.
+  std::string path;  ///< As the archive spells it.
   Type type = Type::file;
   std::uint64_t size = 0;
   ContainerRange place;
@@ -25,19 +26,19 @@ struct ArchiveEntry {
 
 using ArchiveEntrySink = std::function<void(const ArchiveEntry&)>;
 
-/// Follows the reading of one archive, so that damage can be told with how far that came.
+/// Counts the members that were read, so that an error can say where the damage begins.
 class ReadProgress {
  public:
   explicit ReadProgress(Path archive) : archive_(std::move(archive)) {}
 
-  void pass(std::string_view member) {
+  void count_member(std::string_view member) {
     ++members_;
     last_ = member;
   }
 
-  /// `offset` and `size` are those of the archive's own file.
-  [[nodiscard]] Error damage(std::string_view cause, std::uint64_t offset,
-                             std::uint64_t size) const;
+  /// `offset` and `size` refer to the archive's own file, not to its decompressed bytes.
+  [[nodiscard]] Error damage_error(std::string_view cause, std::uint64_t offset,
+                                   std::uint64_t size) const;
 
  private:
   Path archive_;

@@ -1,3 +1,4 @@
+// Implements EntryList: normalises members' paths, and resolves links within the archive.
 #include "source/archive/entry_list.h"
 
 #include <climits>
@@ -10,17 +11,17 @@ namespace {
 
 constexpr int max_link_hops = 40;
 
-/// Learns from an archive's members where its links lead.
+/// Finds what an archive's links lead to, in one pass over its members.
 class LinkTargets {
  public:
-  /// `links` must outlive this.
-  explicit LinkTargets(const MemberList::Links& links) : targets_(links.begin(), links.end()) {
+  /// `links` must outlive this object.
+  explicit LinkTargets(const EntryList::Links& links) : targets_(links.begin(), links.end()) {
     for (const auto& [path, target] : links) {
       if (target) found_[*target];
     }
   }
 
-  void notice(const Entry& entry) {
+  void add_member(const Entry& entry) {
     if (found_.empty()) return;
     if (const auto wanted = found_.find(entry.path);
         wanted != found_.end() && entry.kind == EntryKind::file) {
@@ -33,7 +34,7 @@ class LinkTargets {
     }
   }
 
-  /// What the link at `path` ends in, once every member was noticed.
+  /// What the link at `path` leads to. Call it after add_member() for every member.
   Entry follow(std::string_view path, std::optional<std::string_view> target) {
     int hops = 0;
     for (; target && !found_[*target] && hops < max_link_hops; ++hops) {
@@ -48,30 +49,30 @@ class LinkTargets {
 
  private:
   std::map<std::string_view, std::optional<std::string_view>> targets_;  ///< By the link's path.
-  std::map<std::string_view, std::optional<Entry>> found_;               ///< By the target's.
+  std::map<std::string_view, std::optional<Entry>> found_;               ///< By the target's path.
 };
 
-/// Without `./`, a leading slash or empty names. Nothing if it leads above its top.
-std::optional<std::string> tidy_path(std::string_view path) {
-  std::string tidy;
+/// Removes `./`, a leading slash and empty names. Nothing if the path leads out of the archive.
+std::optional<std::string> normalize_path(std::string_view path) {
+  std::string normal;
   while (!path.empty()) {
     const std::string_view name = path.substr(0, path.find('/'));
     path.remove_prefix(std::min(name.size() + 1, path.size()));
     if (name == "..") {
-      if (tidy.empty()) return std::nullopt;
-      tidy.erase(tidy.find('/') == std::string::npos ? 0 : tidy.rfind('/'));
+      if (normal.empty()) return std::nullopt;
+      normal.erase(normal.find('/') == std::string::npos ? 0 : normal.rfind('/'));
     } else if (!name.empty() && name != ".") {
-      tidy.append(tidy.empty() ? "" : "/").append(name);
+      normal.append(normal.empty() ? "" : "/").append(name);
     }
   }
-  return tidy;
+  return normal;
 }
 
 }  // namespace
 
-void MemberList::add(const ArchiveEntry& member) {
+void EntryList::add(const ArchiveEntry& member) {
   using Type = ArchiveEntry::Type;
-  const std::optional<std::string> path = tidy_path(member.path);
+  const std::optional<std::string> path = normalize_path(member.path);
   if (path == "" && member.type == Type::folder) return;
   Entry entry{.path = path.value_or(""), .size = member.size, .place = member.place};
   if (entry.path.empty() || entry.path.size() >= PATH_MAX ||
@@ -80,12 +81,12 @@ void MemberList::add(const ArchiveEntry& member) {
                      member.path.substr(0, std::min<std::size_t>(member.path.find('\0'), PATH_MAX)),
              .kind = EntryKind::unsafe_path};
   } else if (member.type == Type::hard_link) {
-    links_.emplace_back(entry.path, tidy_path(member.link));
+    links_.emplace_back(entry.path, normalize_path(member.link));
     return;
   } else if (member.type == Type::symbolic_link) {
     links_.emplace_back(entry.path, member.link.starts_with('/')
                                         ? std::nullopt
-                                        : tidy_path(entry.path + "/../" + member.link));
+                                        : normalize_path(entry.path + "/../" + member.link));
     return;
   } else if (member.type != Type::file) {
     entry = {.path = entry.path,
@@ -96,18 +97,14 @@ void MemberList::add(const ArchiveEntry& member) {
   records_.append(encode_entry(entry));
 }
 
-void MemberList::for_each(const std::function<void(Entry)>& take) const {
-  RecordFile::Reader reader = records_.reader();
-  while (const auto record = reader.next()) take(parse_entry(*record));
-}
-
-void MemberList::visit(const std::function<void(Entry, bool)>& take) {
+void EntryList::visit(const std::function<void(Entry, bool)>& take) {
   records_.flush();
   LinkTargets targets(links_);
-  for_each([&](Entry entry) {
-    targets.notice(entry);
+  for (auto reader = records_.reader(); const auto record = reader.next();) {
+    Entry entry = parse_entry(*record);
+    targets.add_member(entry);
     take(std::move(entry), false);
-  });
+  }
   for (const auto& [path, target] : links_) {
     Entry entry = targets.follow(path, target);
     entry.path = path;

@@ -1,3 +1,4 @@
+// Implements extract.h with libarchive, and with our own decompressors for the common codecs.
 #include "source/archive/extract.h"
 
 #include <archive.h>
@@ -50,13 +51,13 @@ class LibarchiveReader {
     archive_entry* entry = nullptr;
     const int status = archive_read_next_header(archive_.get(), &entry);
     if (status == ARCHIVE_EOF) return nullptr;
-    // A name that could not be converted is a warning, and then comes as its bytes if at all.
+    // A name that cannot be converted gives a warning, and its raw bytes if there are any.
     if (status != ARCHIVE_WARN || archive_entry_pathname(entry) == nullptr) require(status);
     return entry;
   }
 
-  /// Appends the current member's content, holes included. A bad checksum is a mere warning to
-  /// libarchive.
+  /// Appends the current member's content, holes included. Warnings are errors here, because
+  /// libarchive only warns of a bad checksum.
   void copy_to(Spools::SpoolWriter& spool) {
     const std::uint64_t begin = spool.spool().size;
     for (int status = ARCHIVE_OK; status != ARCHIVE_EOF;) {
@@ -81,7 +82,7 @@ class LibarchiveReader {
   }
 
  private:
-  /// Each by name, since "all" would start outside programs for some.
+  /// Enables formats one by one, since "all" would run external programs for some.
   void support(ArchiveFormat format) {
     if (format == ArchiveFormat::zip) archive_read_support_format_zip(archive_.get());
     if (format == ArchiveFormat::seven_zip) archive_read_support_format_7zip(archive_.get());
@@ -106,7 +107,7 @@ class LibarchiveReader {
     auto& reader = *static_cast<LibarchiveReader*>(self);
     try {
       reader.chunk_ = reader.range_.read(reader.at_, extracted_chunk_bytes);
-    } catch (...) {  // which must not pass through C
+    } catch (...) {  // exceptions must not pass through C
       reader.failure_ = std::current_exception();
       return ARCHIVE_FATAL;
     }
@@ -159,10 +160,10 @@ void spool_member(LibarchiveReader& reader, archive_entry* entry, Spools::SpoolW
   }
 }
 
-/// Throws FormatError. `at` follows the reading.
-void expand(const FileRange& compressed, Codec codec, Spools::SpoolWriter& spool,
-            std::uint64_t& at) {
-  const std::unique_ptr<Decompressor> expander = Decompressor::make(codec);
+/// Throws FormatError. `at` is kept at the number of compressed bytes read.
+void spool_decompressed(const FileRange& compressed, Codec codec, Spools::SpoolWriter& spool,
+                        std::uint64_t& at) {
+  const std::unique_ptr<Decompressor> decompressor = Decompressor::make(codec);
   std::vector<std::byte> out(extracted_chunk_bytes);
   while (at < compressed.size) {
     const std::string chunk = compressed.read(at, extracted_chunk_bytes);
@@ -170,11 +171,11 @@ void expand(const FileRange& compressed, Codec codec, Spools::SpoolWriter& spool
     Bytes in = as_bytes(chunk);
     for (std::span<std::byte> room; !in.empty() || room.empty();) {
       room = out;
-      expander->expand(in, room);
+      decompressor->expand(in, room);
       spool.append(std::span(out).first(out.size() - room.size()));
     }
   }
-  if (!expander->is_between_streams()) {
+  if (!decompressor->is_between_streams()) {
     throw FormatError("it is cut inside its " + std::string(name_of(codec)) + " stream");
   }
 }
@@ -203,7 +204,7 @@ Decompressed decompress(const FileRange& compressed, Spools& spools) {
   try {
     if (const Codec codec = sniff_codec(compressed.read(0, tar::block_bytes));
         codec != Codec::none) {
-      expand(compressed, codec, spool, result.failed_at);
+      spool_decompressed(compressed, codec, spool, result.failed_at);
     } else if (reader.emplace(compressed, ArchiveFormat::compressed).next() != nullptr) {
       reader->copy_to(spool);
     }
@@ -223,7 +224,7 @@ void extract(const FileRange& archive, ArchiveFormat format, Spools::SpoolWriter
     reader.emplace(archive, format);
     while (archive_entry* entry = reader->next()) {
       ArchiveEntry member = describe(entry);
-      progress.pass(member.path);
+      progress.count_member(member.path);
       if (member.type == ArchiveEntry::Type::file) spool_member(*reader, entry, spool, member);
       take(member);
     }
@@ -233,22 +234,22 @@ void extract(const FileRange& archive, ArchiveFormat format, Spools::SpoolWriter
       throw Error(ErrorKind::usage, {.path = archive.name},
                   "it is encrypted; extract it with its password, and name the folder");
     }
-    throw progress.damage(error.what(), reader ? reader->position() : 0, archive.size);
+    throw progress.damage_error(error.what(), reader ? reader->position() : 0, archive.size);
   }
 }
 
 std::uint64_t declared_bytes(const FileRange& archive, ArchiveFormat format) {
-  constexpr std::uint64_t most = std::uint64_t{1} << 62;
+  constexpr std::uint64_t limit = std::uint64_t{1} << 62;
   std::uint64_t bytes = 0;
   try {
     LibarchiveReader reader(archive, format);
     while (archive_entry* entry = reader.next()) {
       bytes = std::min(
-          bytes + std::min(static_cast<std::uint64_t>(archive_entry_size(entry)), most), most);
+          bytes + std::min(static_cast<std::uint64_t>(archive_entry_size(entry)), limit), limit);
     }
     return bytes;
   } catch (const FormatError&) {
-    return bytes;  // extracting will tell of it
+    return bytes;  // extract() will report it
   }
 }
 

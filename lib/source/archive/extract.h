@@ -1,5 +1,4 @@
-// Archives that must be decompressed into a spool, through libarchive. These throw Error for
-// damage.
+// Extraction: copies archives that cannot be read in place into spools. Throws Error for damage.
 #pragma once
 
 #include "source/archive/archive_entry.h"
@@ -9,23 +8,23 @@ namespace shard::archive {
 
 enum class ArchiveFormat : std::uint8_t { tar, compressed, zip, seven_zip };
 
-/// By content. What is nothing else is taken for a tar.
+/// Goes by content. Anything unrecognised is taken for a tar.
 ArchiveFormat sniff_archive_format(std::string_view start);
 
 struct Decompressed {
   Archive archive;
-  std::optional<std::string> failure;  ///< Then `archive` is what came before it.
+  std::optional<std::string> failure;  ///< If set, `archive` is the part before the failure.
   std::uint64_t failed_at = 0;
 };
 
-/// Takes off one layer of gzip, zstd, xz, bzip2 or their kin.
+/// Removes one layer of compression: gzip, zstd, xz, bzip2, lz4, lzip, lzma or compress.
 Decompressed decompress(const FileRange& compressed, Spools& spools);
 
-/// Spools every member. `headway` is left at the last.
+/// Spools every member, and counts each in `progress`.
 void extract(const FileRange& archive, ArchiveFormat format, Spools::SpoolWriter& spool,
              ReadProgress& progress, const ArchiveEntrySink& take);
 
-/// What the members' headers add up to.
+/// The sum of the sizes in the members' headers.
 std::uint64_t declared_bytes(const FileRange& archive, ArchiveFormat format);
 
 }  // namespace shard::archive

@@ -1,9 +1,9 @@
+// Opens archives in parallel: detects the format, lists or spools the members, and mounts them.
 #include "source/archive/open_archives.h"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 
+#include "base/message.h"
 #include "base/threads/thread_pool.h"
 #include "formats/archive/zip.h"
 #include "formats/tar/header.h"
@@ -16,6 +16,10 @@
 namespace shard::archive {
 namespace {
 
+Path path_of(const Sources& sources, const Container& container) {
+  return sources[container.source].folder->path() / container.path;
+}
+
 /// Throws unless a range matches the checksum that its zip has for it.
 void require_crc(const FileRange& range, std::optional<std::uint32_t> expected) {
   constexpr std::size_t chunk_bytes = 1 << 20;
@@ -26,6 +30,12 @@ void require_crc(const FileRange& range, std::optional<std::uint32_t> expected) 
   if (crc != *expected) throw zip_mismatch(range.name);
 }
 
+std::uint64_t max_expanded_bytes(std::uint64_t archive_bytes, const ArchiveOptions& options) {
+  const double bytes =
+      static_cast<double>(archive_bytes) * static_cast<double>(options.max_expansion);
+  return static_cast<std::uint64_t>(std::min(bytes, 0x1p62));
+}
+
 /// Where an archive's members go in their source.
 struct Mount {
   std::uint32_t source = 0;
@@ -34,22 +44,18 @@ struct Mount {
   std::uint64_t modified = 0;  ///< Of the outermost archive.
 };
 
-class Opener {
+class ArchiveOpener {
  public:
-  Opener(const ArchiveContext& context, Listing& listing, std::uint64_t archive_bytes,
-         std::size_t archives)
+  ArchiveOpener(const ArchiveContext& context, Listing& listing, std::uint64_t archive_bytes,
+                std::size_t archives)
       : context_(context),
         listing_(listing),
         spools_(context.job, context.containers,
                 context.spool_folder.empty() ? context.scratch_folder : context.spool_folder,
-                !context.spool_folder.empty(),
-                static_cast<std::uint64_t>(
-                    std::min(static_cast<double>(archive_bytes) *
-                                 static_cast<double>(context.options.max_expansion),
-                             0x1p62))),
-        scouts_(static_cast<unsigned>(walker_count(context.job) / archives)),
+                !context.spool_folder.empty(), max_expanded_bytes(archive_bytes, context.options)),
+        prefetchers_(static_cast<unsigned>(walker_count(context.job) / archives)),
         holds_open_(Containers::can_hold_open(archives)),
-        // Each holds a few descriptors.
+        // Fewer than the walkers, since each thread holds several descriptors.
         pool_({.max_threads = std::max(walker_count(context.job) / 2, 1U), .newest_first = true}) {}
 
   void add(std::string path, Mount mount) {
@@ -69,11 +75,10 @@ class Opener {
 
  private:
   void open(const Archive& archive, const Mount& mount) {
-    std::optional<MemberList> members;
-    list(archive, mount.depth == 1 ? scouts_ : 0, members);
+    EntryList members = list(archive, mount.depth == 1 ? prefetchers_ : 0);
     const bool is_source = mount.folder.empty();
     const bool opens_tars =
-        context_.options.nested == Nested::ask && is_source && members->is_mostly_tars();
+        context_.options.nested == Nested::ask && is_source && members.is_mostly_tars();
     if (opens_tars) {
       context_.findings.add(Severity::note, "tar_of_tars", {.path = archive.bytes.name},
                             "it holds mostly tars, so each was opened as a folder; to store them "
@@ -82,32 +87,35 @@ class Opener {
     Listing::EntryBatch batch(listing_);
     if (!is_source)
       add_entry(batch, {.path = mount.folder, .source = mount.source, .kind = EntryKind::folder});
-    members->visit([&](Entry entry, bool is_link) {
+    members.visit([&](Entry entry, bool is_link) {
       const Path name = archive.bytes.name / entry.path;
       if (!mount_entry(entry, mount)) return;
       if (is_link && entry.kind == EntryKind::folder) {
-        throw Error(ErrorKind::usage, {.path = name},
-                    "it is a link to a folder, which is not followed in an archive; --exclude it, "
-                    "or extract the archive");
+        throw_usage_error(
+            name,
+            message("it is a link to a folder, which is not followed in an archive; <exclude> it, "
+                    "or extract the archive"));
       }
       const bool opens = context_.options.nested == Nested::open || opens_tars;
       if (!opens || entry.kind != EntryKind::file || !archive_stem(entry.path)) {
         add_entry(batch, std::move(entry));
         return;
       }
-      if (is_link) spools_.charge(entry.size, name);  // or links would multiply it for nothing
+      if (is_link)
+        spools_.charge(entry.size, name);  // or many links to one archive would expand for free
       open_nested(archive, entry, name, mount.depth + 1);
     });
     batch.flush();
   }
 
-  /// As a walk does, this reports the top two levels of folders only.
+  /// Like a directory walk, reports only the top two levels of folders.
   static void add_entry(Listing::EntryBatch& batch, Entry entry) {
     if (entry.kind != EntryKind::folder || std::ranges::count(entry.path, '/') < 2)
       batch.add(std::move(entry));
   }
 
-  /// Gives the entry its path in the source, and applies the rules. False if it is of no account.
+  /// Gives the entry its path in the source, and applies the rules. Returns false for a folder that
+  /// is left out.
   bool mount_entry(Entry& entry, const Mount& mount) const {
     const bool is_folder = entry.kind == EntryKind::folder;
     entry.source = mount.source;
@@ -136,10 +144,11 @@ class Opener {
 
   void open_nested(const Archive& outer, const Entry& entry, const Path& name, unsigned depth) {
     if (depth > max_nesting) {
-      throw Error(ErrorKind::data, {.path = name},
-                  fmt::format("archives may be nested {} deep, and this one lies deeper; --exclude "
-                              "it, or extract the outer ones",
-                              max_nesting));
+      throw make_error(
+          ErrorKind::data, {.path = name},
+          message("archives may be nested {} deep, and this one lies deeper; <exclude> "
+                  "it, or extract the outer ones",
+                  max_nesting));
     }
     const std::shared_ptr<const File> file = entry.place.container == outer.container
                                                  ? outer.bytes.file
@@ -153,19 +162,22 @@ class Opener {
     });
   }
 
-  void list(const Archive& archive, unsigned scouts, std::optional<MemberList>& members) {
+  EntryList list(const Archive& archive, unsigned prefetchers) {
     ArchiveFormat format = sniff_archive_format(archive.bytes.read(0, tar::block_bytes));
-    const Archive plain = format == ArchiveFormat::compressed ? decompressed(archive) : archive;
+    const Archive uncompressed =
+        format == ArchiveFormat::compressed ? decompressed(archive) : archive;
     if (format == ArchiveFormat::compressed) format = ArchiveFormat::tar;
-    members.emplace(context_.scratch_folder);
-    const ArchiveEntrySink take = [&](const ArchiveEntry& member) { members->add(member); };
+    EntryList members(context_.scratch_folder);
+    const ArchiveEntrySink take = [&](const ArchiveEntry& member) { members.add(member); };
     if (format == ArchiveFormat::zip) {
-      open_zip(plain, take);
-    } else if (format != ArchiveFormat::tar || !list_tar(context_.job, plain, scouts, take)) {
-      members.emplace(context_.scratch_folder);
-      ReadProgress progress(plain.bytes.name);
-      spool(plain.bytes, format, declared_bytes(plain.bytes, format), progress, take);
+      open_zip(uncompressed, take);
+    } else if (format != ArchiveFormat::tar ||
+               !list_tar(context_.job, uncompressed, prefetchers, take)) {
+      members = EntryList(context_.scratch_folder);
+      ReadProgress progress(uncompressed.bytes.name);
+      spool(uncompressed.bytes, format, declared_bytes(uncompressed.bytes, format), progress, take);
     }
+    return members;
   }
 
   Archive decompressed(const Archive& archive) {
@@ -174,37 +186,38 @@ class Opener {
     ReadProgress progress(archive.bytes.name);
     try {
       list_tar(context_.job, result.archive, 0,
-               [&](const ArchiveEntry& member) { progress.pass(member.path); });
+               [&](const ArchiveEntry& member) { progress.count_member(member.path); });
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::data) throw;  // that the tar is cut too is no news
+      if (error.kind() != ErrorKind::data) throw;  // the tar is bound to be cut too
     }
-    throw progress.damage(*result.failure, result.failed_at, archive.bytes.size);
+    throw progress.damage_error(*result.failure, result.failed_at, archive.bytes.size);
   }
 
   void open_zip(const Archive& zip, const ArchiveEntrySink& take) {
     ReadProgress progress(zip.bytes.name);
-    ZipSummary survey;
+    ZipSummary summary;
     try {
-      survey = summarize_zip(zip.bytes);
+      summary = summarize_zip(zip.bytes);
     } catch (const FormatError& error) {
-      // libarchive reads such a zip from its start. That shows how far it is whole.
+      // libarchive reads such a zip from its start, which shows how much of it is intact.
       spool(zip.bytes, ArchiveFormat::zip, 0, progress, [](const ArchiveEntry&) {});
-      throw progress.damage(error.what(), zip.bytes.size, zip.bytes.size);
+      throw progress.damage_error(error.what(), zip.bytes.size, zip.bytes.size);
     }
-    // libarchive would go by the members' own names, which no checksum covers.
+    // Checked even before extracting: libarchive trusts the local names, which no checksum covers.
     list_zip(
-        context_.job, context_.engines, zip, survey.is_stored ? take : [](const ArchiveEntry&) {});
-    if (survey.is_stored) return;
-    ZipSummary met;
-    spool(zip.bytes, ArchiveFormat::zip, survey.bytes, progress, [&](ArchiveEntry member) {
-      ++met.entries;
-      met.filled_files += member.size > 0 ? 1U : 0U;
+        context_.job, context_.engines, zip, summary.is_stored ? take : [](const ArchiveEntry&) {});
+    if (summary.is_stored) return;
+    ZipSummary extracted;
+    spool(zip.bytes, ArchiveFormat::zip, summary.bytes, progress, [&](ArchiveEntry member) {
+      ++extracted.entries;
+      extracted.non_empty_files += member.size > 0 ? 1U : 0U;
       member.path = zip::with_slashes(std::move(member.path));
       take(member);
     });
-    if (met.entries != survey.entries || met.filled_files < survey.filled_files) {
-      throw progress.damage("it lacks members that its directory lists", zip.bytes.size,
-                            zip.bytes.size);
+    if (extracted.entries != summary.entries ||
+        extracted.non_empty_files < summary.non_empty_files) {
+      throw progress.damage_error("it lacks members that its directory lists", zip.bytes.size,
+                                  zip.bytes.size);
     }
   }
 
@@ -218,9 +231,9 @@ class Opener {
   const ArchiveContext& context_;
   Listing& listing_;
   Spools spools_;
-  unsigned scouts_;
+  unsigned prefetchers_;
   bool holds_open_;
-  ThreadPool pool_;  // last, so that its tasks end while the rest still stands
+  ThreadPool pool_;  // last: joined before the rest is destroyed
 };
 
 }  // namespace
@@ -240,7 +253,7 @@ void open_archives(const ArchiveContext& context, Listing& listing) {
   }
   if (archives.empty()) return;
   context.job.begin_step("opening archives");
-  Opener opener(context, listing, bytes, archives.size());
+  ArchiveOpener opener(context, listing, bytes, archives.size());
   for (const auto& [path, mount] : archives) opener.add(path, mount);
   opener.wait();
 }
@@ -249,26 +262,25 @@ FileRange open_entry(const Sources& sources, const Containers& containers, const
   const Path name = sources[entry.source].locate(entry.path);
   if (entry.place.is_loose()) return FileRange::of(File::open(name), name);
   const Container& container = containers[entry.place.container];
-  const FileRange range{
-      container.file ? container.file
-                     : std::make_shared<const File>(
-                           File::open(sources[container.source].folder->path() / container.path)),
-      entry.place.offset, entry.size, name};
+  const auto file = container.file
+                        ? container.file
+                        : std::make_shared<const File>(File::open(path_of(sources, container)));
+  const FileRange range{file, entry.place.offset, entry.size, name};
   require_crc(range, entry.place.zip_crc);
   return range;
 }
 
 void require_unchanged(const Sources& sources, const Container& container, const FileStamp& now) {
   if (container.path.empty() || now.same_content(container.stamp)) return;
-  throw Error(ErrorKind::usage, {.path = sources[container.source].folder->path() / container.path},
-              "it changed while it was being packed; wait until it is complete, and start again");
+  throw_usage_error(
+      path_of(sources, container),
+      "it changed while it was being packed; wait until it is complete, and start again");
 }
 
 void require_unchanged(const Sources& sources, const Containers& containers) {
   for (const Container& container : containers.all()) {
     if (container.path.empty()) continue;
-    const Path path = sources[container.source].folder->path() / container.path;
-    require_unchanged(sources, container, file_status(path).stamp);
+    require_unchanged(sources, container, file_status(path_of(sources, container)).stamp);
   }
 }
 

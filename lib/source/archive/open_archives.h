@@ -1,4 +1,4 @@
-// The archive module's entrance: makes archives' members look like files in folders.
+// The archive module's entry point: makes the members of archives look like files in folders.
 #pragma once
 
 #include <shard/sources.h>
@@ -20,18 +20,18 @@ struct ArchiveContext {
   const Sources& sources;
   Containers& containers;
   Path scratch_folder;
-  Path spool_folder;  ///< If not empty, spools lie there, under names.
+  Path spool_folder;  ///< If not empty, spools are named files in this folder.
   FindingLog& findings;
 };
 
-/// Adds the members of the sources that are archives, and of those that `listing` has set apart.
-/// The latter, and archives within archives, stand for a folder named by their stem. Throws Error.
+/// Lists the members of the sources that are archives, and of the archives that `listing` has set
+/// apart. Those, and nested archives, become a folder named by their stem. Throws Error.
 void open_archives(const ArchiveContext& context, Listing& listing);
 
 /// A file's bytes, whether it is loose or a member. Throws Error.
 FileRange open_entry(const Sources& sources, const Containers& containers, const Entry& entry);
 
-/// These throw Error if an archive is no longer the one that was listed.
+/// Both throw Error if an archive has changed since it was listed.
 void require_unchanged(const Sources& sources, const Container& container, const FileStamp& now);
 void require_unchanged(const Sources& sources, const Containers& containers);
 

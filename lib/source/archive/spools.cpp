@@ -1,3 +1,4 @@
+// Implements Spools, and enforces the limit on how far archives may expand.
 #include "source/archive/spools.h"
 
 #include <fmt/format.h>
@@ -5,25 +6,28 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "io/engine/engine_selector.h"
 
 namespace shard::archive {
 namespace {
 
 constexpr std::size_t write_bytes = 1 << 20;
+/// However small the archives are, they may expand to this.
+constexpr std::uint64_t min_allowance = std::uint64_t{1} << 30;
 /// xz -9 and 7z need 64 MiB and more to decompress.
 constexpr std::uint64_t decompressor_bytes = 128 << 20;
 
 }  // namespace
 
-Spools::Spools(const Job& job, Containers& containers, Path folder, bool lasting,
+Spools::Spools(const Job& job, Containers& containers, Path folder, bool persistent,
                std::uint64_t allowance)
     : job_(job),
       containers_(containers),
       folder_(std::move(folder)),
-      lasting_(lasting),
-      allowance_(std::max(allowance, least_allowance)),
-      most_spools_(std::max<std::size_t>(
+      persistent_(persistent),
+      allowance_(std::max(allowance, min_allowance)),
+      max_spools_(std::max<std::size_t>(
           std::min<std::size_t>({job.threads(),
                                  job.memory_for(memory_share::decompressors) / decompressor_bytes,
                                  descriptor_allowance() / 4}),
@@ -31,10 +35,10 @@ Spools::Spools(const Job& job, Containers& containers, Path folder, bool lasting
 
 void Spools::require_allowed(std::uint64_t bytes, const Path& archive) const {
   if (bytes <= allowance_ - std::min<std::uint64_t>(charged_, allowance_)) return;
-  throw Error(ErrorKind::data, {.path = archive},
-              fmt::format("it expands past the limit of {} for these archives, as an archive bomb "
-                          "would; if that is its true size, raise --max-expansion",
-                          byte_size(allowance_)));
+  throw make_error(ErrorKind::data, {.path = archive},
+                   message("it expands past the limit of {} for these archives, as an archive bomb "
+                           "would; if that is its true size, raise <max_expansion>",
+                           byte_size(allowance_)));
 }
 
 void Spools::charge(std::uint64_t bytes, const Path& archive) {
@@ -50,12 +54,12 @@ std::shared_ptr<const File> Spools::file_of(std::uint32_t container) {
 
 Spools::Spool Spools::take() {
   std::unique_lock lock(mutex_);
-  returned_.wait(lock, [&] { return !idle_.empty() || all_.size() < most_spools_; });
+  returned_.wait(lock, [&] { return !idle_.empty() || all_.size() < max_spools_; });
   if (idle_.empty()) {
     const auto file = std::make_shared<const File>(
-        lasting_ ? File::create(folder_ / fmt::format("spool-{}", all_.size()))
-                 : File::temporary(folder_));
-    idle_.reserve(all_.size() + 1);  // so that giving it back cannot fail
+        persistent_ ? File::create(folder_ / fmt::format("spool-{}", all_.size()))
+                    : File::temporary(folder_));
+    idle_.reserve(all_.size() + 1);  // so that returning the spool cannot fail
     return all_.emplace_back(Spool{file, containers_.add({file})});
   }
   Spool spool = std::move(idle_.back());
@@ -77,12 +81,13 @@ void Spools::SpoolWriter::expect(std::uint64_t bytes) const {
   std::error_code unknown;
   const std::uint64_t free = std::filesystem::space(spools_.folder_, unknown).available;
   if (unknown || bytes <= free) return;
-  throw Error(ErrorKind::io, {.path = archive_},
-              fmt::format("it is compressed, and unpacking it takes at least {} more in {}, which "
-                          "has {} free; {}",
-                          byte_size(bytes), spools_.folder_.native(), byte_size(free),
-                          spools_.lasting_ ? "free some space, or extract it first"
-                                           : "name a larger place with --scratch"));
+  throw make_error(
+      ErrorKind::io, {.path = archive_},
+      message(
+          "it is compressed, and unpacking it takes at least {} more in {}, which has {} free; ",
+          byte_size(bytes), spools_.folder_.native(), byte_size(free)) +
+          (spools_.persistent_ ? message("free some space, or extract it first")
+                               : message("name a larger place with <scratch>")));
 }
 
 void Spools::SpoolWriter::append(Bytes bytes) {

@@ -1,3 +1,4 @@
+// Spools: scratch files for archive members that cannot be read in place. Thread-safe.
 #pragma once
 
 #include <condition_variable>
@@ -8,20 +9,16 @@
 
 namespace shard::archive {
 
-/// Scratch files for what cannot be read in place. There is one for each thread that
-/// decompresses, so their number does not grow with that of the archives. Thread-safe.
+/// There is one spool for each decompressing thread, however many archives there are.
 class Spools {
  public:
-  /// However small the archives, they may expand to this.
-  static constexpr std::uint64_t least_allowance = std::uint64_t{1} << 30;
-
   struct Spool {
     std::shared_ptr<const File> file;
     std::uint32_t container = 0;
     std::uint64_t size = 0;
   };
 
-  /// One thread's turn at a spool. Construction waits for it. Every call may throw Error.
+  /// Exclusive use of one spool. Construction waits for a free one. Every call may throw Error.
   class SpoolWriter {
    public:
     SpoolWriter(Spools& spools, Path archive);
@@ -30,7 +27,7 @@ class Spools {
     ~SpoolWriter();
 
     [[nodiscard]] const Spool& spool() const { return spool_; }
-    /// Refuses now what is known to come and cannot be had.
+    /// Throws now if `bytes` more would exceed the allowance or the free space.
     void expect(std::uint64_t bytes) const;
     void append(Bytes bytes);
     void append_zeros(std::uint64_t count);
@@ -43,14 +40,13 @@ class Spools {
     std::string pending_;
   };
 
-  /// `allowance` is how many bytes may be spooled in all. Files that are not `lasting` have no
-  /// name.
-  Spools(const Job& job, Containers& containers, Path folder, bool lasting,
+  /// `allowance` is how many bytes may be spooled in all. Spools have names only if `persistent`.
+  Spools(const Job& job, Containers& containers, Path folder, bool persistent,
          std::uint64_t allowance);
 
-  /// Counts bytes against the allowance. Throws Error, naming `archive`, if they pass it.
+  /// Counts bytes against the allowance. Throws Error, naming `archive`, if they exceed it.
   void charge(std::uint64_t bytes, const Path& archive);
-  /// The spool that is this container, if any.
+  /// The file of the spool with this container number, or null.
   [[nodiscard]] std::shared_ptr<const File> file_of(std::uint32_t container);
 
  private:
@@ -60,12 +56,12 @@ class Spools {
   const Job& job_;
   Containers& containers_;
   Path folder_;
-  bool lasting_;
+  bool persistent_;
   std::uint64_t allowance_;
   std::atomic<std::uint64_t> charged_ = 0;
   std::mutex mutex_;
   std::condition_variable returned_;
-  std::size_t most_spools_;
+  std::size_t max_spools_;
   std::vector<Spool> all_;
   std::vector<Spool> idle_;
 };

@@ -1,3 +1,4 @@
+// Lists a tar by reading its headers and skipping its members' data.
 #include <fcntl.h>
 
 #include <algorithm>
@@ -9,30 +10,30 @@
 namespace shard::archive {
 namespace {
 
-/// A member's last block and the next one's headers.
-constexpr std::size_t hop_bytes = 2048;
+/// Enough for a member's last block and the next member's headers.
+constexpr std::size_t header_read_bytes = 2048;
 constexpr std::size_t max_read_bytes = 1 << 20;
-/// Smaller members are read through rather than hopped over.
-constexpr std::uint64_t worth_a_hop_bytes = 16 << 10;
-constexpr std::uint64_t min_stretch_bytes = 16 << 20;
+/// Smaller members are read through instead of skipped.
+constexpr std::uint64_t min_skipped_bytes = 16 << 10;
+constexpr std::uint64_t min_segment_bytes = 16 << 20;
 constexpr std::uint64_t max_search_bytes = 1 << 20;
 
-/// Each header tells where the next one is, so from a disk they come one at a time. A scout finds a
-/// header in its own stretch and hops on from there, only to bring the pages into the cache.
-void scout(const FileRange& tar, std::uint64_t begin, std::uint64_t end,
-           const std::atomic<bool>& over) {
+/// Each header gives the offset of the next, so a disk delivers them one at a time. This finds a
+/// header in its own segment and follows the chain, only to bring the pages into the cache.
+void prefetch_headers(const FileRange& tar, std::uint64_t begin, std::uint64_t end,
+                      const std::atomic<bool>& stop) {
   constexpr std::size_t search_bytes = 64 << 10;
   std::optional<std::uint64_t> at;
-  for (std::uint64_t from = begin; !at && from < begin + max_search_bytes && !over;
+  for (std::uint64_t from = begin; !at && from < begin + max_search_bytes && !stop;
        from += search_bytes) {
     const std::string text = tar.read(from, search_bytes);
     for (std::size_t i = 0; !at && i + tar::block_bytes <= text.size(); i += tar::block_bytes) {
       if (tar::parse_header(as_bytes(text).subspan(i, tar::block_bytes))) at = from + i;
     }
   }
-  for (std::uint64_t hops = 1; at && *at < end && !over; ++hops) {
-    if (hops > 64 && (*at - begin) / hops < worth_a_hop_bytes / 4) return;
-    const std::string text = tar.read(*at - tar::block_bytes, hop_bytes);
+  for (std::uint64_t hops = 1; at && *at < end && !stop; ++hops) {
+    if (hops > 64 && (*at - begin) / hops < min_skipped_bytes / 4) return;
+    const std::string text = tar.read(*at - tar::block_bytes, header_read_bytes);
     if (text.size() < 2 * tar::block_bytes) return;
     const auto header =
         tar::parse_header(as_bytes(text).subspan(tar::block_bytes, tar::block_bytes));
@@ -40,27 +41,7 @@ void scout(const FileRange& tar, std::uint64_t begin, std::uint64_t end,
   }
 }
 
-class HeaderPrefetcher {
- public:
-  HeaderPrefetcher(const FileRange& tar, std::uint64_t most)
-      : pool_({.max_threads = most, .newest_first = true}) {
-    const std::uint64_t count =
-        tar.file->lives_in_memory() ? 0 : std::min(most, tar.size / min_stretch_bytes);
-    const std::uint64_t stretch = count == 0 ? 0 : round_up(tar.size / count, tar::block_bytes);
-    for (std::uint64_t i = 1; i < count; ++i) {
-      pool_.add([=, this] { scout(tar, i * stretch, (i + 1) * stretch, over_); });
-    }
-  }
-  HeaderPrefetcher(const HeaderPrefetcher&) = delete;
-  HeaderPrefetcher& operator=(const HeaderPrefetcher&) = delete;
-  ~HeaderPrefetcher() { over_ = true; }
-
- private:
-  std::atomic<bool> over_ = false;
-  ThreadPool pool_;
-};
-
-/// Nothing for what is harmless to the members.
+/// Null for a fault that does not harm the members.
 const char* cause_of(tar::Fault fault) {
   switch (fault) {
     case tar::Fault::bad_header:
@@ -84,13 +65,21 @@ const char* cause_of(tar::Fault fault) {
 
 class TarLister final : private tar::Visitor {
  public:
-  TarLister(const Archive& tar, const ArchiveEntrySink& take)
-      : tar_(tar), take_(take), headway_(tar.bytes.name) {}
+  TarLister(const Archive& tar, unsigned prefetchers, const ArchiveEntrySink& take)
+      : tar_(tar), prefetchers_(prefetchers), take_(take), progress_(tar.bytes.name) {}
+  ~TarLister() override { stop_ = true; }
 
   bool run(const Job& job) {
     const std::uint64_t size = tar_.bytes.size;
+    const std::uint64_t segments =
+        tar_.bytes.file->lives_in_memory() ? 0 : std::min(prefetchers_, size / min_segment_bytes);
+    for (std::uint64_t i = 1; i < segments; ++i) {
+      const std::uint64_t bytes = round_up(size / segments, tar::block_bytes);
+      pool_.add([=, this] { prefetch_headers(tar_.bytes, i * bytes, (i + 1) * bytes, stop_); });
+    }
+
     tar::Scanner scanner(*this);
-    std::size_t read_bytes = hop_bytes;
+    std::size_t read_bytes = header_read_bytes;
     for (std::uint64_t at = 0; at < size;) {
       job.checkpoint();
       const std::string text = tar_.bytes.read(at, read_bytes);
@@ -100,8 +89,8 @@ class TarLister final : private tar::Visitor {
           std::min(scanner.skippable(), (size - at) / tar::block_bytes * tar::block_bytes);
       scanner.skip(skip);
       at += skip;
-      read_bytes = last_size_ >= worth_a_hop_bytes && skip > 0
-                       ? hop_bytes
+      read_bytes = last_size_ >= min_skipped_bytes && skip > 0
+                       ? header_read_bytes
                        : std::min(2 * read_bytes, max_read_bytes);
     }
     scanner.finish();
@@ -111,7 +100,7 @@ class TarLister final : private tar::Visitor {
  private:
   void on_member(const tar::TarEntry& member) override {
     using Type = ArchiveEntry::Type;
-    headway_.pass(member.path);
+    progress_.count_member(member.path);
     has_sparse_ = has_sparse_ || member.is_sparse;
     last_size_ = member.size;
     const Type link = member.is_symbolic ? Type::symbolic_link : Type::hard_link;
@@ -130,26 +119,29 @@ class TarLister final : private tar::Visitor {
 
   void on_fault(tar::Fault fault, std::uint64_t offset) override {
     if (const char* cause = cause_of(fault)) {
-      throw headway_.damage(
+      throw progress_.damage_error(
           offset == 0 ? "it begins as no tar, zip or 7z does, or is one part of several" : cause,
           offset, tar_.bytes.size);
     }
   }
 
   const Archive& tar_;
+  std::uint64_t prefetchers_;
   const ArchiveEntrySink& take_;
-  ReadProgress headway_;
+  ReadProgress progress_;
   bool has_sparse_ = false;
   std::uint64_t last_size_ = 0;
+  std::atomic<bool> stop_ = false;
+  ThreadPool pool_{{.max_threads = prefetchers_, .newest_first = true}};  // last: joined first
 };
 
 }  // namespace
 
-bool list_tar(const Job& job, const Archive& tar, unsigned scouts, const ArchiveEntrySink& take) {
-  // The kernel's read-ahead would fetch the payloads that are hopped over.
+bool list_tar(const Job& job, const Archive& tar, unsigned prefetchers,
+              const ArchiveEntrySink& take) {
+  // The kernel's read-ahead would fetch the data that is skipped.
   posix_fadvise(tar.bytes.file->descriptor(), 0, 0, POSIX_FADV_RANDOM);
-  const HeaderPrefetcher ahead(tar.bytes, scouts);
-  return TarLister(tar, take).run(job);
+  return TarLister(tar, prefetchers, take).run(job);
 }
 
 }  // namespace shard::archive

@@ -1,3 +1,4 @@
+// Lists a zip from its central directory, and checks each member's local header.
 #include <fcntl.h>
 
 #include <algorithm>
@@ -15,83 +16,66 @@ void read_directory(const FileRange& zip, const std::function<void(zip::ZipEntry
                       zip.size, visit);
 }
 
-class ZipLister {
- public:
-  ZipLister(Engine& engine, const Archive& zip, const ArchiveEntrySink& take)
-      : engine_(engine), zip_(zip), take_(take), headway_(zip.bytes.name) {}
-
-  void add(zip::ZipEntry entry) {
-    entries_.push_back(std::move(entry));
-    if (entries_.size() == headers_at_once) flush();
+/// Only a member's local header tells where its data begins, so many are read at once.
+void list_entries(Engine& engine, const Archive& zip, std::span<const zip::ZipEntry> entries,
+                  ReadProgress& progress, const ArchiveEntrySink& take) {
+  const FileRange& bytes = zip.bytes;
+  std::vector<std::string> headers(entries.size());
+  Transfer reads;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    headers[i].resize(entries[i].header_bytes());
+    reads.requests.push_back(Request::read(
+        bytes.file->descriptor(), bytes.offset + std::min(entries[i].header_offset, bytes.size),
+        std::as_writable_bytes(std::span(headers[i])), headers[i].size()));
   }
-
-  /// Only a member's local header tells where its bytes begin.
-  void flush() {
-    std::vector<std::string> headers(entries_.size());
-    Transfer reads;
-    for (std::size_t i = 0; i < entries_.size(); ++i) {
-      headers[i].resize(entries_[i].header_bytes());
-      reads.requests.push_back(
-          Request::read(zip_.bytes.file->descriptor(),
-                        zip_.bytes.offset + std::min(entries_[i].header_offset, zip_.bytes.size),
-                        std::as_writable_bytes(std::span(headers[i])), headers[i].size()));
+  if (!entries.empty()) engine.start(reads);
+  reads.wait();
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (const int error = reads.requests[i].error()) throw io_error(bytes.name, "read it", error);
+    const zip::ZipEntry& entry = entries[i];
+    const std::optional<std::uint64_t> offset = zip::data_offset(entry, headers[i]);
+    if (!offset || (entry.is_verbatim && *offset + entry.size > bytes.size)) {
+      throw progress.damage_error("the header of " + entry.name + " is not as its directory says",
+                                  entry.header_offset, bytes.size);
     }
-    if (!entries_.empty()) engine_.start(reads);
-    reads.wait();
-    for (std::size_t i = 0; i < entries_.size(); ++i) {
-      if (const int error = reads.requests[i].error())
-        throw io_error(zip_.bytes.name, "read it", error);
-      hand_on(entries_[i], headers[i]);
-    }
-    entries_.clear();
+    progress.count_member(entry.name);
+    take({zip::with_slashes(entry.name),
+          entry.is_folder() ? ArchiveEntry::Type::folder : ArchiveEntry::Type::file,
+          entry.size,
+          {zip.container, bytes.offset + *offset, entry.crc}});
   }
-
- private:
-  void hand_on(const zip::ZipEntry& entry, std::string_view header) {
-    const std::optional<std::uint64_t> offset = zip::data_offset(entry, header);
-    if (!offset || (entry.is_plain && *offset + entry.size > zip_.bytes.size)) {
-      throw headway_.damage("the header of " + entry.name + " is not as its directory says",
-                            entry.header_offset, zip_.bytes.size);
-    }
-    headway_.pass(entry.name);
-    take_({zip::with_slashes(entry.name),
-           entry.is_folder() ? ArchiveEntry::Type::folder : ArchiveEntry::Type::file,
-           entry.size,
-           {zip_.container, zip_.bytes.offset + *offset, entry.crc}});
-  }
-
-  Engine& engine_;
-  const Archive& zip_;
-  const ArchiveEntrySink& take_;
-  ReadProgress headway_;
-  std::vector<zip::ZipEntry> entries_;
-};
+}
 
 }  // namespace
 
 ZipSummary summarize_zip(const FileRange& zip) {
-  constexpr std::uint64_t most = std::uint64_t{1} << 62;
-  ZipSummary survey;
+  constexpr std::uint64_t limit = std::uint64_t{1} << 62;
+  ZipSummary summary;
   read_directory(zip, [&](const zip::ZipEntry& entry) {
-    ++survey.entries;
-    survey.filled_files += entry.size > 0 && !entry.is_link ? 1U : 0U;
-    survey.bytes = std::min(survey.bytes + std::min(entry.size, most), most);
-    survey.is_stored = survey.is_stored && entry.is_plain && entry.header_offset < zip.size;
+    ++summary.entries;
+    summary.non_empty_files += entry.size > 0 && !entry.is_link ? 1U : 0U;
+    summary.bytes = std::min(summary.bytes + std::min(entry.size, limit), limit);
+    summary.is_stored = summary.is_stored && entry.is_verbatim && entry.header_offset < zip.size;
   });
-  // Members that overlap are an expansion too, and must meet its limit.
-  survey.is_stored = survey.is_stored && survey.bytes <= zip.size;
-  return survey;
+  // Overlapping members expand too, so they go through the spools and their limit.
+  summary.is_stored = summary.is_stored && summary.bytes <= zip.size;
+  return summary;
 }
 
 void list_zip(const Job& job, EngineSelector& engines, const Archive& zip,
               const ArchiveEntrySink& take) {
   posix_fadvise(zip.bytes.file->descriptor(), 0, 0, POSIX_FADV_RANDOM);
-  ZipLister lister(engines.choose(zip.bytes.file->lives_in_memory()), zip, take);
+  Engine& engine = engines.choose(zip.bytes.file->lives_in_memory());
+  ReadProgress progress(zip.bytes.name);
+  std::vector<zip::ZipEntry> entries;
   read_directory(zip.bytes, [&](zip::ZipEntry& entry) {
     job.checkpoint();
-    lister.add(std::move(entry));
+    entries.push_back(std::move(entry));
+    if (entries.size() < headers_at_once) return;
+    list_entries(engine, zip, entries, progress, take);
+    entries.clear();
   });
-  lister.flush();
+  list_entries(engine, zip, entries, progress, take);
 }
 
 Error zip_mismatch(const Path& member) {

@@ -1,3 +1,4 @@
+// Implements file lists: finds each listed name in the sources, in any of its usual spellings.
 #include "source/files/file_list.h"
 
 #include <algorithm>
@@ -17,7 +18,7 @@ namespace {
 constexpr std::size_t names_per_round = 1024;
 constexpr std::size_t searched_bytes = 64 << 10;
 
-/// As typed first. The others are what editors, Windows and macOS make of a name.
+/// The name as typed, and then as it was before an editor, Windows or macOS changed it.
 std::vector<std::string> spellings_of(std::string_view typed) {
   std::string name = guess_utf8(csv::unquoted(typed));
   std::ranges::replace(name, '\\', '/');
@@ -28,15 +29,16 @@ std::vector<std::string> spellings_of(std::string_view typed) {
 
 bool leads_out(const Path& relative) { return relative.empty() || *relative.begin() == ".."; }
 
-class Lister {
+class ListedFileFinder {
  public:
-  Lister(const Sources& sources, const Path& leave_out, Listing& listing, Path list)
+  ListedFileFinder(const Sources& sources, const Path& leave_out, Listing& listing, Path list)
       : sources_(sources), listing_(listing), list_(std::move(list)) {
     for (const Source& source : sources) {
       if (source.archive || !source.only.empty()) {
-        throw Error(ErrorKind::usage, {.path = list_},
-                    "--files-from names files in folders, so every source must be one; to choose "
-                    "among an archive's files, use --include");
+        throw_usage_error(
+            list_,
+            message("<files_from> names files in folders, so every source must be one; to choose "
+                    "among an archive's files, use <include>"));
       }
       const Path real = real_path(source.folder->path());
       roots_.push_back({real, (here_ / source.folder->path()).lexically_normal(),
@@ -55,36 +57,36 @@ class Lister {
   }
 
  private:
-  struct Root {
+  struct SourceRoot {
     Path real;
-    Path as_named;  ///< Absolute, with its links.
-    Path left_out;  ///< Relative.
+    Path as_named;  ///< Absolute, with links unresolved.
+    Path left_out;  ///< `leave_out`, relative to `real`.
   };
 
-  /// A name may be in several sources, as in parallel trees. One that is in none comes back
-  /// missing.
+  /// A name may be in several sources, as in parallel trees. One that is in none is `missing`.
   [[nodiscard]] std::vector<Entry> find(const std::string& typed) const {
     std::optional<Entry> missing;
     for (const Path name : spellings_of(typed)) {
       for (const bool from_here : {false, true}) {
-        std::vector<Entry> found = from_here ? place_from_here(name) : place_below_sources(name);
+        std::vector<Entry> found =
+            from_here ? candidates_from_here(name) : candidates_below_sources(name);
         if (!missing && !found.empty()) missing = found.front();
         for (Entry& entry : found)
-          entry = examined(entry, *sources_[entry.source].folder, entry.path);
+          entry = with_status(entry, *sources_[entry.source].folder, entry.path);
         std::erase_if(found, [](const Entry& entry) { return entry.kind == EntryKind::missing; });
         if (!found.empty()) return found;
       }
     }
     if (!missing) {
-      throw Error(ErrorKind::usage, {.path = list_},
-                  "it names " + typed +
-                      ", which lies in no source; name a folder above all its files as the source");
+      throw_usage_error(list_, message("it names {}, which lies in no source; name a folder above "
+                                       "all its files as the source",
+                                       typed));
     }
     missing->kind = EntryKind::missing;
     return {*missing};
   }
 
-  [[nodiscard]] std::vector<Entry> place_below_sources(const Path& name) const {
+  [[nodiscard]] std::vector<Entry> candidates_below_sources(const Path& name) const {
     std::vector<Entry> entries;
     const Path relative = name.lexically_normal();
     for (std::uint32_t source = 0;
@@ -94,7 +96,7 @@ class Lister {
     return entries;
   }
 
-  [[nodiscard]] std::vector<Entry> place_from_here(const Path& name) const {
+  [[nodiscard]] std::vector<Entry> candidates_from_here(const Path& name) const {
     const Path absolute = (here_ / name).lexically_normal();
     for (std::uint32_t source = 0; source < roots_.size(); ++source) {
       for (const Path* root : {&roots_[source].as_named, &roots_[source].real}) {
@@ -109,7 +111,7 @@ class Lister {
   Listing& listing_;
   Path list_;
   Path here_ = std::filesystem::current_path();
-  std::vector<Root> roots_;
+  std::vector<SourceRoot> roots_;
 };
 
 }  // namespace
@@ -120,21 +122,21 @@ void list_named_files(const TextContext& context, const Sources& sources, const 
   const FileRange text = decode_text(FileRange::open(context.job, list, context.scratch_folder),
                                      context, TextKind::file_names);
   const bool ended_by_nuls = text.read(0, searched_bytes).find('\0') != std::string::npos;
-  Lister lister(sources, leave_out, listing, text.name);
+  ListedFileFinder lister(sources, leave_out, listing, text.name);
   WalkPool pool(context.job, listing);
   std::vector<std::string> names;
-  const auto hand_out = [&] {
+  const auto submit_names = [&] {
     const auto round = std::make_shared<const std::vector<std::string>>(std::exchange(names, {}));
-    pool.share_out(round->size(), [&lister, round](std::size_t i, Listing::EntryBatch& batch) {
+    pool.distribute(round->size(), [&lister, round](std::size_t i, Listing::EntryBatch& batch) {
       lister.add((*round)[i], batch);
     });
   };
   for_each_line(context.job, text, ended_by_nuls ? "\0"sv : "\r\n", PATH_MAX,
                 [&](std::string_view line) {
                   if (!csv::trimmed(line).empty()) names.emplace_back(line);
-                  if (names.size() == names_per_round) hand_out();
+                  if (names.size() == names_per_round) submit_names();
                 });
-  hand_out();
+  submit_names();
   pool.tasks().wait();
 }
 

@@ -1,3 +1,4 @@
+// File lists: takes the source files from --files-from instead of a directory walk.
 #pragma once
 
 #include "source/files/listing.h"
@@ -6,9 +7,9 @@
 
 namespace shard {
 
-/// Adds the files that a list names, by lines or ended by NULs, in place of a walk. A name is
-/// looked for below each source, and then from the working folder. Folders are not entered, and
-/// what lies in `leave_out` is passed over. Throws Error for a file outside the sources.
+/// Adds the files that `list` names, one on each line or terminated by NULs. A name is looked for
+/// below each source, and then from the working folder. Folders are not entered, and files in
+/// `leave_out` are ignored. Throws Error for a file outside the sources.
 void list_named_files(const TextContext& context, const Sources& sources, const Path& list,
                       const Path& leave_out, Listing& listing);
 

@@ -1,8 +1,8 @@
-// What the name of a source file means. These lists decide what is stored, so they are closed.
+// File names: their stems and fields, and which ones are archives, metadata or junk.
+// The lists behind these functions decide what is stored, so they must not change.
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,22 +16,22 @@ struct SplitName {
   std::string field;
 };
 
-/// Splits at the last dot, but for compounds such as `nii.gz` and the user's own. A name whose end
-/// could not serve as a field (`Dr. No`, `.profile`) has no extension, and gets the field `bin`.
+/// Splits at the last dot, except for compounds such as `nii.gz` and `own_compounds`. A name whose
+/// end cannot be a field (`Dr. No`, `.profile`) has no extension, and gets the field `bin`.
 SplitName split_name(std::string_view path, std::span<const std::string> own_compounds = {});
 
-/// A field as the user typed it, as it is stored: `.JPEG` gives `jpg`. Nothing if it cannot be one.
+/// Turns a typed field into its stored form: `.JPEG` gives `jpg`. Nothing if it is not valid.
 std::optional<std::string> as_field(std::string_view typed);
 
-/// The field of a file in a tree that is named `name`. That keeps the file's extension, by which
-/// readers decode, unless it ends in such an extension itself.
+/// The field of a file in a tree that --field calls `name`. The file's extension is appended, since
+/// readers decode by it, unless `name` already ends in such an extension.
 std::string field_in_tree(std::string_view name, std::string_view own_field);
 
 /// 0 for most fields, and more for those that usually hold labels.
 unsigned content_rank(std::string_view field);
 
-/// The members that make a sample a copy of another: labels count only where there is nothing else,
-/// a class or a name never does, and nor does emptiness.
+/// The members to compare when looking for duplicates. Labels count only if there is nothing else.
+/// Classes, names and empty content never count.
 template <class Member>
 std::vector<const Member*> content_of(const std::vector<Member>& members) {
   std::vector<const Member*> content;
@@ -53,9 +53,9 @@ std::optional<std::string_view> archive_stem(std::string_view path);
 /// `metadata.csv` or `metadata.jsonl`.
 bool is_metadata_name(std::string_view name);
 
-/// Files and folders that desktops and tools leave behind.
+/// Whether a name is one that desktops and tools leave behind, such as `.DS_Store`.
 bool is_junk(std::string_view name);
-/// Whether any name in a path is.
+/// Whether any component of a path is junk.
 bool has_junk(std::string_view path);
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// Implements Filter with fnmatch().
 #include "source/files/filter.h"
 
 #include <fnmatch.h>

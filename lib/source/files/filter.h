@@ -1,3 +1,4 @@
+// Filter: matches paths against the patterns of --include and --exclude. Thread-safe.
 #pragma once
 
 #include <atomic>
@@ -7,9 +8,9 @@
 
 namespace shard {
 
-/// --include and --exclude. Letter case is ignored, and `*` may span folders. A pattern with a
-/// slash is for the whole path below the source, and one without for any one name in it. Matching a
-/// folder matches all that it holds. Thread-safe.
+/// Case is ignored, and `*` may span folders. A pattern with a slash is matched against the whole
+/// path below the source, and one without against each component. A folder matches with its
+/// contents.
 class Filter {
  public:
   Filter() = default;

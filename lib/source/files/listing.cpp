@@ -1,3 +1,4 @@
+// Implements Listing on a Sorter, and applies its rules to each entry.
 #include "source/files/listing.h"
 
 #include <algorithm>
@@ -18,7 +19,7 @@ bool comes_before(const Entry& a, const Entry& b) {
 }  // namespace
 
 void Listing::EntryBatch::add(Entry entry) {
-  if (listing_.take_note(entry)) return;
+  if (listing_.apply_rules(entry)) return;
   put_text(records_, encode_entry(entry));
   if (entry.kind == EntryKind::file) {
     ++files_;
@@ -40,13 +41,13 @@ std::optional<EntryKind> Listing::rule_out(std::string_view path) const {
   return rules_.filter.excludes(path) ? std::optional(EntryKind::excluded) : std::nullopt;
 }
 
-bool Listing::take_note(Entry& entry) {
+bool Listing::apply_rules(Entry& entry) {
   if (entry.kind == EntryKind::folder || !is_input(entry.kind)) return false;
   if (!rules_.option_files.empty() && rules_.option_files.contains({entry.source, entry.path})) {
     entry.kind = EntryKind::table;
     return false;
   }
-  // --include speaks of what these two hold, and not of them.
+  // --include applies to the contents of archives and metadata files, not to their own names.
   const bool is_file = entry.kind == EntryKind::file;
   const bool is_archive = is_file && archive_stem(entry.path).has_value();
   if (is_archive && rules_.opens_archives) {

@@ -1,3 +1,4 @@
+// Listing: everything found in the sources by a walk, a list or an archive, sorted by name.
 #pragma once
 
 #include <set>
@@ -8,16 +9,16 @@
 
 namespace shard {
 
-/// What is to be kept out of a listing, or apart from it.
+/// What to leave out of a listing, or to set apart.
 struct ListingRules {
   Filter filter;
   /// Files that the options name, such as a table, by source and path.
   std::set<std::pair<std::uint32_t, std::string>> option_files;
-  bool seeks_metadata = false;  ///< Hugging Face's.
+  bool seeks_metadata = false;  ///< Collect Hugging Face's metadata files.
   bool opens_archives = false;
 };
 
-/// Everything met in the sources, whether by a walk, in a list or in an archive. Thread-safe.
+/// Thread-safe.
 class Listing {
  public:
   /// One thread's entries, which are added together.
@@ -25,7 +26,7 @@ class Listing {
    public:
     explicit EntryBatch(Listing& listing) : listing_(listing) {}
 
-    /// Sorts out litter and what the rules exclude. `entry.name` is not needed.
+    /// Applies the listing's rules. `entry.name` is not needed.
     void add(Entry entry);
     /// Must follow the last add().
     void flush();
@@ -37,7 +38,7 @@ class Listing {
     std::uint64_t bytes_ = 0;
   };
 
-  /// The arguments must outlive it.
+  /// `job` and `rules` must outlive the listing.
   Listing(Job& job, const ListingRules& rules, const Path& scratch_folder, std::size_t memory_bytes)
       : job_(job),
         rules_(rules),
@@ -45,22 +46,24 @@ class Listing {
         entries_(job, scratch_folder, memory_bytes) {}
 
   [[nodiscard]] const Path& scratch_folder() const { return scratch_folder_; }
-  /// `litter` or `excluded` if a folder is not to be entered, nor a file examined.
+  /// `junk` or `excluded` for a folder that must not be entered, or a file that need not be
+  /// examined.
   [[nodiscard]] std::optional<EntryKind> rule_out(std::string_view path) const;
 
-  /// Archives that were set apart to be opened. They are in no other list.
+  /// Removes and returns the archives that were set apart to be opened. drain() does not visit
+  /// them.
   std::vector<Entry> take_archives();
-  /// An archive that was kept as a file, if such archives are most of the bytes.
+  /// The first archive that was kept as a file, if such archives make up most of the bytes.
   [[nodiscard]] std::optional<Entry> dominant_archive() const;
-  /// Files named as Hugging Face names its tables, in order. They are among the entries too.
+  /// Hugging Face's metadata files, in order. drain() visits them too.
   [[nodiscard]] std::vector<Entry> metadata_files() const;
 
-  /// Visits each entry once, in order of name. To be called once, after all adding.
+  /// Visits each entry once, in order of name. Call it once, after all adding.
   void drain(const std::function<void(Entry)>& visit);
 
  private:
-  /// Returns whether the entry has been set apart.
-  bool take_note(Entry& entry);
+  /// Applies the rules to `entry`, and returns whether it was set apart as an archive.
+  bool apply_rules(Entry& entry);
 
   Job& job_;
   const ListingRules& rules_;

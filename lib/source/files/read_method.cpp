@@ -1,3 +1,4 @@
+// Probes files for whether they are cached, slow to open, and readable with O_DIRECT.
 #include "source/files/read_method.h"
 
 #include <fcntl.h>
@@ -12,10 +13,10 @@
 namespace shard {
 namespace {
 
-/// So many slow opens settle the matter, and each further one would only cost its time.
+/// This many slow opens are proof enough, and each further one would only cost time.
 constexpr std::size_t enough_slow_opens = 4;
 
-struct Evidence {
+struct ProbeResults {
   std::size_t files = 0;
   std::size_t cached = 0;
   std::size_t slow_opens = 0;
@@ -30,34 +31,34 @@ bool is_cached(const File& file, std::uint64_t offset, const Buffer& page) {
   return preadv2(file.descriptor(), &first_byte, 1, static_cast<off_t>(offset), RWF_NOWAIT) >= 0;
 }
 
-/// Files are read to their place in the tar, which is aligned to a block but not to a page.
+/// Files are read to their offset in the tar, which is aligned to a block but not to a page.
 bool takes_direct_reads(const File& file, const Buffer& page) {
   return file.bypass_cache() &&
          pread(file.descriptor(), page.data() + tar::block_bytes, tar::block_bytes, 0) >= 0;
 }
 
-void try_file(const FileProbe& spot, const Buffer& page, Evidence& evidence) {
-  if (spot.path.empty()) {
-    ++evidence.files;
-    evidence.cached += is_cached(*spot.file, spot.offset, page) ? 1U : 0U;
+void probe_file(const FileProbe& probe, const Buffer& page, ProbeResults& results) {
+  if (probe.path.empty()) {
+    ++results.files;
+    results.cached += is_cached(*probe.file, probe.offset, page) ? 1U : 0U;
     return;
   }
-  const int folder = spot.file->descriptor();
-  const char* path = spot.path.c_str();
+  const int folder = probe.file->descriptor();
+  const char* path = probe.path.c_str();
   const Stopwatch clock;
   long descriptor = os().open(folder, path, O_RDONLY | O_NONBLOCK | O_NOATIME);
   if (descriptor == -EPERM) {
-    evidence.keeps_access_time = false;
+    results.keeps_access_time = false;
     descriptor = os().open(folder, path, O_RDONLY | O_NONBLOCK);
   }
   if (descriptor < 0) return;
   const File file(static_cast<int>(descriptor), {});
-  ++evidence.files;
-  if (clock.seconds() > slow_call_seconds) ++evidence.slow_opens;
-  if (is_cached(file, spot.offset, page)) {
-    ++evidence.cached;
-  } else if (evidence.files == evidence.cached + 1) {
-    evidence.takes_direct_reads = takes_direct_reads(file, page);
+  ++results.files;
+  if (clock.seconds() > slow_call_seconds) ++results.slow_opens;
+  if (is_cached(file, probe.offset, page)) {
+    ++results.cached;
+  } else if (results.files == results.cached + 1) {
+    results.takes_direct_reads = takes_direct_reads(file, page);
   }
 }
 
@@ -69,19 +70,18 @@ std::string ReadMethod::describe() const {
 
 ReadMethod choose_read_method(EngineSelector& engines, std::span<const FileProbe> typical) {
   const Buffer page(page_bytes);
-  Evidence evidence;
-  for (const FileProbe& spot : typical) {
-    try_file(spot, page, evidence);
-    if (evidence.slow_opens == enough_slow_opens && evidence.files == enough_slow_opens) break;
+  ProbeResults results;
+  for (const FileProbe& probe : typical) {
+    probe_file(probe, page, results);
+    if (results.slow_opens == enough_slow_opens && results.files == enough_slow_opens) break;
   }
-  const bool mostly_cached = 2 * evidence.cached > evidence.files;
-  const bool opens_are_slow = 2 * evidence.slow_opens > evidence.files;
-  ReadMethod method{.engine =
-                        &engines.choose(evidence.cached == evidence.files && !opens_are_slow)};
+  const bool mostly_cached = 2 * results.cached > results.files;
+  const bool opens_are_slow = 2 * results.slow_opens > results.files;
+  ReadMethod method{.engine = &engines.choose(results.cached == results.files && !opens_are_slow)};
   if (opens_are_slow) method.engine->expect_slow_opens();
   // Updating access times would turn each read into a write to the source's file system.
-  if (evidence.keeps_access_time) method.open_flags |= O_NOATIME;
-  if (evidence.takes_direct_reads && !mostly_cached) method.open_flags |= O_DIRECT;
+  if (results.keeps_access_time) method.open_flags |= O_NOATIME;
+  if (results.takes_direct_reads && !mostly_cached) method.open_flags |= O_DIRECT;
   return method;
 }
 

@@ -1,3 +1,4 @@
+// ReadMethod: the engine and open flags that suit a job's source files, found by probing a few.
 #pragma once
 
 #include <span>
@@ -7,14 +8,13 @@
 
 namespace shard {
 
-/// A place in a file that is yet to be opened, or in one that is open.
+/// An offset in an open file, or in one that has yet to be opened.
 struct FileProbe {
-  const File* file = nullptr;  ///< With a `path`, the folder that it is relative to.
+  const File* file = nullptr;  ///< If there is a `path`, the folder that it is relative to.
   std::string path;
   std::uint64_t offset = 0;
 };
 
-/// How to read a job's source files.
 struct ReadMethod {
   Engine* engine = nullptr;
   int open_flags = 0;
@@ -22,8 +22,8 @@ struct ReadMethod {
   [[nodiscard]] std::string describe() const;
 };
 
-/// Tries a few typical files. Cached ones are fastest by plain calls, and direct reads would waste
-/// the cache; cold ones want a deep queue, and direct reads spare the cache's cost per page.
+/// Cached files are fastest with blocking calls, and direct reads would waste the cache. Cold files
+/// need a deep queue, and direct reads avoid the cost per page of the cache.
 ReadMethod choose_read_method(EngineSelector& engines, std::span<const FileProbe> typical);
 
 }  // namespace shard

@@ -1,27 +1,28 @@
+// Opens the named sources, and refuses those that overlap.
 #include "source/files/sources.h"
 
 #include <algorithm>
-#include <map>
 
+#include "base/message.h"
 #include "source/files/file_names.h"
 
 namespace shard {
 namespace {
 
-/// Its files would be packed twice, under two keys.
+/// The files of a source inside another would be packed twice, under two keys.
 void require_none_nested(const std::vector<Path>& paths) {
   if (paths.size() == 1) return;
-  std::multimap<Path, Path> by_place;
+  std::multimap<Path, Path> by_real_path;
   for (const Path& path : paths) {
     const bool is_folder = file_type(path) == FileType::folder;
-    by_place.emplace(is_folder ? real_path(path) : real_path(folder_of(path)) / path.filename(),
-                     path);
+    by_real_path.emplace(is_folder ? real_path(path) : real_path(folder_of(path)) / path.filename(),
+                         path);
   }
   const auto outer = std::ranges::adjacent_find(
-      by_place, [](const auto& a, const auto& b) { return contains(a.first, b.first); });
-  if (outer == by_place.end()) return;
-  throw Error(ErrorKind::usage, {.path = std::next(outer)->second},
-              "it is, or lies in, the source " + outer->second.native() + "; name it only once");
+      by_real_path, [](const auto& a, const auto& b) { return contains(a.first, b.first); });
+  if (outer == by_real_path.end()) return;
+  throw_usage_error(std::next(outer)->second, "it is, or lies in, the source " +
+                                                  outer->second.native() + "; name it only once");
 }
 
 }  // namespace
@@ -33,7 +34,7 @@ std::shared_ptr<const File> OpenFolders::open(const Path& path) {
 }
 
 Sources open_sources(const std::vector<Path>& paths, bool keeps_archives) {
-  if (paths.empty()) throw Error(ErrorKind::usage, {}, "name a folder to pack");
+  require_usage(!paths.empty(), "name a folder to pack");
   Sources sources;
   OpenFolders folders;
   std::map<Path, std::size_t> by_parent;
@@ -42,13 +43,13 @@ Sources open_sources(const std::vector<Path>& paths, bool keeps_archives) {
     if (type == FileType::folder) {
       sources.push_back({.folder = folders.open(path)});
     } else if (type == FileType::missing) {
-      throw Error(ErrorKind::usage, {.path = path}, "no such file or folder; check the path");
+      throw_usage_error(path, "no such file or folder; check the path");
     } else if (type == FileType::file && !keeps_archives && archive_stem(path.native())) {
       sources.push_back({.folder = folders.open(folder_of(path)), .archive = path.filename()});
     } else {
-      const auto [place, is_new] = by_parent.emplace(folder_of(path), sources.size());
+      const auto [found, is_new] = by_parent.emplace(folder_of(path), sources.size());
       if (is_new) sources.push_back({.folder = folders.open(folder_of(path))});
-      sources[place->second].only.push_back(path.filename());
+      sources[found->second].only.push_back(path.filename());
     }
   }
   require_none_nested(paths);

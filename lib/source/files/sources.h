@@ -1,3 +1,4 @@
+// Sources: the folders, files and archives that the user named as input.
 #pragma once
 
 #include <map>
@@ -11,9 +12,9 @@ namespace shard {
 /// A folder that source files are named relative to, held open for the whole job.
 struct Source {
   std::shared_ptr<const File> folder;
-  std::vector<std::string> only;       ///< If files were named rather than the folder: their names.
-  std::optional<std::string> archive;  ///< If an archive in the folder was named: its name.
-  std::string field;                   ///< What the user has named this tree, if anything.
+  std::vector<std::string> only;       ///< The file names, if files were named, not the folder.
+  std::optional<std::string> archive;  ///< The archive's name, if an archive was named.
+  std::string field;                   ///< The name that --field gives this tree, if any.
 
   /// The folder or the archive, as the user would type it.
   [[nodiscard]] Path root() const { return archive ? folder->path() / *archive : folder->path(); }
@@ -32,7 +33,7 @@ class OpenFolders {
   std::map<Path, std::shared_ptr<const File>> folders_;
 };
 
-/// With `keeps_archives`, a named archive is a file like any other. Throws Error for a path that is
+/// With `keeps_archives`, a named archive is an ordinary file. Throws Error for a path that is
 /// missing or cannot be packed.
 Sources open_sources(const std::vector<Path>& paths, bool keeps_archives = false);
 

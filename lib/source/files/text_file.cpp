@@ -37,8 +37,13 @@ std::string line_number_at(const FileRange& text, std::uint64_t offset) {
 }
 
 /// The line around the first non-ASCII character, clipped and safe to print.
-std::string quote_first_non_ascii(const FileRange& text, std::uint64_t offset) {
+std::string quote_first_non_ascii(const FileRange& text) {
   constexpr std::size_t context_bytes = 40;
+  std::uint64_t offset = 0;
+  for (std::size_t ascii = chunk_bytes; ascii == chunk_bytes; offset += ascii) {
+    const std::string chunk = text.read(offset, chunk_bytes);
+    ascii = static_cast<std::size_t>(std::ranges::find_if_not(chunk, is_ascii) - chunk.begin());
+  }
   const std::size_t lead = std::min<std::uint64_t>(offset, context_bytes + 1);
   std::string before = text.read(offset - lead, lead);
   before.erase(0, before.find_last_of("\r\n") + 1);
@@ -50,8 +55,7 @@ std::string quote_first_non_ascii(const FileRange& text, std::uint64_t offset) {
 struct Utf8Counts {
   std::uint64_t invalid_bytes = 0;
   std::uint64_t multibyte_bytes = 0;  ///< In valid characters.
-  std::uint64_t first_invalid = UINT64_MAX;
-  std::uint64_t first_non_ascii = UINT64_MAX;
+  std::uint64_t first_invalid = 0;
 };
 
 /// Refuses a NUL byte.
@@ -67,15 +71,12 @@ Utf8Counts count_utf8(const FileRange& text, const Job& job) {
     }
     const std::size_t maybe_cut = at + chunk.size() == text.size ? 0 : max_character_bytes;
     for (std::string_view rest = chunk; rest.size() > maybe_cut;) {
-      const auto ascii =
-          static_cast<std::size_t>(std::ranges::find_if_not(rest, is_ascii) - rest.begin());
-      const std::size_t valid = ascii > 0 ? ascii : utf8_prefix(rest);
-      if (ascii == 0) counts.first_non_ascii = std::min(counts.first_non_ascii, at);
-      if (valid == 0 && counts.invalid_bytes++ == 0) counts.first_invalid = at;
-      counts.multibyte_bytes +=
-          valid - static_cast<std::size_t>(std::ranges::count_if(rest.substr(0, valid), is_ascii));
-      rest.remove_prefix(std::max<std::size_t>(valid, 1));
-      at += std::max<std::size_t>(valid, 1);
+      const std::string_view valid = rest.substr(0, utf8_prefix(rest));
+      for (const char c : valid) counts.multibyte_bytes += is_ascii(c) ? 0U : 1U;
+      if (valid.empty() && counts.invalid_bytes++ == 0) counts.first_invalid = at;
+      const std::size_t step = std::max<std::size_t>(valid.size(), 1);
+      rest.remove_prefix(step);
+      at += step;
     }
   }
   return counts;
@@ -125,7 +126,7 @@ FileRange decode_text(FileRange text, const TextContext& context, TextKind kind)
       Severity::warning, "guessed_encoding", {.path = text.name},
       fmt::format("line {} is not UTF-8, so it was read as Windows-1252, which gives '{}'; if that "
                   "is wrong, name its --encoding",
-                  line, quote_first_non_ascii(text, counts.first_non_ascii)));
+                  line, quote_first_non_ascii(text)));
   return text;
 }
 

@@ -1,3 +1,4 @@
+// Implements the directory walk, with bounded memory and detection of link loops.
 #include "source/files/walk.h"
 
 #include <fcntl.h>
@@ -12,13 +13,13 @@
 namespace shard {
 namespace {
 
-/// Past this many, folders wait for their turn in a scratch file.
+/// Beyond this many, waiting folders are deferred to a scratch file.
 constexpr std::size_t max_waiting_folders = 2048;
 
 /// Device and inode.
 using FileId = std::pair<std::uint64_t, std::uint64_t>;
 
-/// Gives nothing for a path that may not be examined. Throws Error if the system is at fault.
+/// Nothing for a path that may not be examined. Throws Error for a failure of the system.
 std::optional<FileId> identify(int folder, const Path& path, const Path& name) {
   FileStatus status;
   const long result = retry_transient([&] { return os().examine(folder, path.c_str(), status); });
@@ -27,17 +28,17 @@ std::optional<FileId> identify(int folder, const Path& path, const Path& name) {
   throw io_error(name, "examine it", static_cast<int>(-result));
 }
 
-struct Folder {
+struct PendingFolder {
   std::uint32_t source = 0;
-  std::string path;             ///< Relative to the source; empty for the source itself.
-  std::vector<FileId> lineage;  ///< The folders above it, to which a link must not lead back.
+  std::string path;               ///< Relative to the source; empty for the source itself.
+  std::vector<FileId> ancestors;  ///< The folders above, to which a link must not lead back.
 
   [[nodiscard]] std::string path_of(std::string_view name) const {
     return path.empty() ? std::string(name) : path + '/' + std::string(name);
   }
 };
 
-struct OpenFolder : Folder {
+struct EnteredFolder : PendingFolder {
   File file;
 };
 
@@ -55,45 +56,45 @@ class Walker {
       if (sources_[source].archive) continue;
       pool_.tasks().add([this, source] { enter({source, "", ancestors_of(source)}); });
     }
-    for (pool_.tasks().wait(); put_off_; pool_.tasks().wait()) take_up();
+    for (pool_.tasks().wait(); deferred_; pool_.tasks().wait()) enter_deferred();
     return left_out_;
   }
 
  private:
   [[nodiscard]] std::vector<FileId> ancestors_of(std::uint32_t source) const {
     const File& folder = *sources_[source].folder;
-    std::vector<FileId> lineage;
+    std::vector<FileId> ancestors;
     std::optional<FileId> below = identify(folder.descriptor(), "", folder.path());
     for (Path up = "..";; up /= "..") {
       const std::optional<FileId> id = identify(folder.descriptor(), up, folder.path() / up);
-      if (!id || id == below) return lineage;
-      lineage.push_back(*id);
+      if (!id || id == below) return ancestors;
+      ancestors.push_back(*id);
       below = id;
     }
   }
 
-  void queue(Folder folder) {
+  void queue(PendingFolder folder) {
     if (pool_.tasks().queued_tasks() < max_waiting_folders) {
       pool_.tasks().add([this, folder = std::move(folder)] { enter(folder); });
       return;
     }
     const std::scoped_lock lock(mutex_);
-    if (!put_off_) put_off_.emplace(File::temporary(listing_.scratch_folder()));
-    put_off_->append(to_record(folder.source, folder.path, folder.lineage));
+    if (!deferred_) deferred_.emplace(File::temporary(listing_.scratch_folder()));
+    deferred_->append(to_record(folder.source, folder.path, folder.ancestors));
   }
 
-  /// Enters the folders that were put off. Theirs may be put off in turn.
-  void take_up() {
-    RecordFile folders = std::exchange(put_off_, std::nullopt).value();
+  /// Enters the deferred folders. Their subfolders may be deferred in turn.
+  void enter_deferred() {
+    RecordFile folders = std::exchange(deferred_, std::nullopt).value();
     folders.flush();
     for (RecordFile::Reader reader = folders.reader(); const auto record = reader.next();) {
-      Folder folder;
-      from_record(*record, folder.source, folder.path, folder.lineage);
+      PendingFolder folder;
+      from_record(*record, folder.source, folder.path, folder.ancestors);
       pool_.tasks().add_or_run([this, folder = std::move(folder)] { enter(folder); });
     }
   }
 
-  [[nodiscard]] File open(const Folder& folder) {
+  [[nodiscard]] File open(const PendingFolder& folder) {
     job_.checkpoint();
     const Source& source = sources_[folder.source];
     const Stopwatch clock;
@@ -107,67 +108,65 @@ class Walker {
     return {static_cast<int>(result), name};
   }
 
-  void enter(Folder folder) {
+  void enter(PendingFolder folder) {
     File file = open(folder);
     if (const std::optional<FileId> id = identify(file.descriptor(), "", file.path())) {
       if (id == leave_out_) {
         left_out_ = true;
         return;
       }
-      if (std::ranges::find(folder.lineage, *id) != folder.lineage.end()) {
+      if (std::ranges::find(folder.ancestors, *id) != folder.ancestors.end()) {
         report(folder, EntryKind::link_loop);
         return;
       }
-      folder.lineage.push_back(*id);
+      folder.ancestors.push_back(*id);
     }
     if (!folder.path.empty() && std::ranges::count(folder.path, '/') < 2) {
       report(folder, EntryKind::folder);
     }
     const std::vector<std::string>& only = sources_[folder.source].only;
     const auto opened =
-        std::make_shared<const OpenFolder>(OpenFolder{std::move(folder), std::move(file)});
+        std::make_shared<const EnteredFolder>(EnteredFolder{std::move(folder), std::move(file)});
     if (only.empty()) {
       list(opened);
     } else {
-      pool_.share_out(only.size(),
-                      [this, opened, &only](std::size_t i, Listing::EntryBatch& batch) {
-                        take(*opened, {only[i]}, batch);
-                      });
+      pool_.distribute(only.size(), [this, opened, &only](std::size_t i, auto& batch) {
+        take(*opened, {only[i]}, batch);
+      });
     }
   }
 
-  void report(const Folder& folder, EntryKind kind) {
+  void report(const PendingFolder& folder, EntryKind kind) {
     Listing::EntryBatch batch(listing_);
     batch.add({.path = folder.path, .source = folder.source, .kind = kind});
     batch.flush();
   }
 
-  void list(const std::shared_ptr<const OpenFolder>& folder) {
+  void list(const std::shared_ptr<const EnteredFolder>& folder) {
     const std::size_t bytes = pool_.listing_bytes();
     const auto buffer = std::make_unique_for_overwrite<char[]>(bytes);
     while (auto more = list_more(folder->file, {buffer.get(), bytes})) {
-      // Neighbouring inodes share a disk block, while listing order is that of a hash.
+      // Neighbouring inodes share a disk block, whereas names are listed in hash order.
       std::ranges::sort(*more, {}, &FolderEntry::inode);
       const auto names = std::make_shared<const std::vector<FolderEntry>>(std::move(*more));
-      pool_.share_out(names->size(),
-                      [this, folder, names](std::size_t i, Listing::EntryBatch& batch) {
-                        take(*folder, (*names)[i], batch);
-                      });
+      pool_.distribute(names->size(), [this, folder, names](std::size_t i, auto& batch) {
+        take(*folder, (*names)[i], batch);
+      });
     }
   }
 
-  void take(const OpenFolder& folder, const FolderEntry& found, Listing::EntryBatch& batch) {
+  void take(const EnteredFolder& folder, const FolderEntry& found, Listing::EntryBatch& batch) {
     Entry entry{
         .path = folder.path_of(found.name), .source = folder.source, .kind = EntryKind::folder};
     if (const auto kind = listing_.rule_out(entry.path)) {
       entry.kind = *kind;
     } else if (!found.is_folder) {
-      entry = examined(std::move(entry), folder.file, found.name);
+      entry = with_status(std::move(entry), folder.file, found.name);
     }
     if (entry.kind == EntryKind::file && entry.path.size() >= PATH_MAX)
       entry.kind = EntryKind::unsafe_path;
     if (entry.kind == EntryKind::folder) {
-      queue({folder.source, std::move(entry.path), folder.lineage});
+      queue({folder.source, std::move(entry.path), folder.ancestors});
     } else {
       batch.add(std::move(entry));
     }
@@ -179,13 +178,13 @@ class Walker {
   std::atomic<bool> left_out_ = false;
   Listing& listing_;
   std::mutex mutex_;
-  std::optional<RecordFile> put_off_;
-  WalkPool pool_;  // last, so that its tasks end while the rest still stands
+  std::optional<RecordFile> deferred_;
+  WalkPool pool_;  // last: joined before the rest is destroyed
 };
 
 }  // namespace
 
-Entry examined(Entry entry, const File& folder, const std::string& path) {
+Entry with_status(Entry entry, const File& folder, const std::string& path) {
   FileStatus status;
   const auto error = static_cast<int>(
       -retry_transient([&] { return os().examine(folder.descriptor(), path.c_str(), status); }));

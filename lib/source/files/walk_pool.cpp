@@ -1,3 +1,4 @@
+// Implements WalkPool: sizes the pool, and detects a slow file system.
 #include "source/files/walk_pool.h"
 
 #include <algorithm>
@@ -11,11 +12,11 @@ namespace {
 constexpr unsigned min_walkers = 32;
 constexpr unsigned remote_walkers = 256;
 constexpr std::size_t names_per_task = 256;
-/// By how many the slow calls must outnumber the quick ones. On a cold local disk they never do,
-/// since one read brings a block of inodes.
+/// By how many the slow calls must outnumber the fast ones. On a cold local disk they never do,
+/// since one read fetches a block of inodes.
 constexpr int remote_slowness = 16;
 
-/// A walker holds a stretch of a listing and its parsed names.
+/// A walker holds one buffer of a folder's listing, and the names parsed from it.
 constexpr std::size_t memory_per_listed_byte = 4;
 constexpr std::size_t min_listing_bytes = 32 << 10;
 constexpr std::size_t max_listing_bytes = 256 << 10;
@@ -43,14 +44,14 @@ std::size_t WalkPool::listing_bytes() const {
                     max_listing_bytes);
 }
 
-void WalkPool::share_out(std::size_t count, const Visit& visit) {
+void WalkPool::distribute(std::size_t count, const NameVisitor& visit) {
   for (std::size_t first = 0; first < count; first += names_per_task) {
     tasks_.add_or_run(
         [=, this] { visit_range(first, std::min(first + names_per_task, count), visit); });
   }
 }
 
-void WalkPool::visit_range(std::size_t first, std::size_t end, const Visit& visit) {
+void WalkPool::visit_range(std::size_t first, std::size_t end, const NameVisitor& visit) {
   Listing::EntryBatch batch(listing_);
   Stopwatch clock;
   for (std::size_t number = first; number < end;) {

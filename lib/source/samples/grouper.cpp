@@ -1,3 +1,4 @@
+// Implements Grouper, and resolves or refuses files that would collide in one sample.
 #include "source/samples/grouper.h"
 
 #include <fmt/format.h>
@@ -12,16 +13,18 @@
 namespace shard {
 namespace {
 
-/// Whether `name` has not yet sorted past every name that is `stem` or begins with `stem.`.
-bool within_reach(std::string_view stem, std::string_view name) {
+/// Whether `stem`, or a name that begins with `stem.`, can still follow `name` in sorted order.
+bool can_still_follow(std::string_view stem, std::string_view name) {
   return name.starts_with(stem) &&
          (name.size() == stem.size() || static_cast<unsigned char>(name[stem.size()]) <= '.');
 }
 
-bool is_image(const GroupedFile& file) { return is_primary_media_field(file.field); }
+bool is_image(const GroupedFile& file) {
+  return media_kind(file.field) == MediaKind::image && is_primary_media_field(file.field);
+}
 
-/// Two images of one folder. Those of different sources are meant to pair, as picture and mask.
-std::optional<std::pair<std::size_t, std::size_t>> find_rival_images(const Group& group) {
+/// Two images from one source. Images from different sources are meant to pair, as image and mask.
+std::optional<std::pair<std::size_t, std::size_t>> find_colliding_images(const Group& group) {
   const auto& files = group.files;
   for (std::size_t second = 1; second < files.size(); ++second) {
     if (!is_image(files[second])) continue;
@@ -38,7 +41,7 @@ std::optional<std::pair<std::size_t, std::size_t>> find_rival_images(const Group
 
 void Grouper::add(Entry entry) {
   for (auto group = open_.begin(); group != open_.end();) {
-    if (within_reach(group->stem, entry.name)) {
+    if (can_still_follow(group->stem, entry.name)) {
       ++group;
     } else {
       close(*group);
@@ -72,10 +75,10 @@ std::string Grouper::field_of(const Entry& file, std::string own_field) const {
   if (source.field.empty()) return own_field;
   std::string field = field_in_tree(source.field, own_field);
   if (field.size() <= wds::max_field_bytes) return field;
-  throw Error(
-      ErrorKind::usage, {.path = source.locate(file.path)},
-      fmt::format("its field would be {}, past the limit of {} bytes; give --field a shorter name",
-                  field, wds::max_field_bytes));
+  throw_usage_error(
+      source.locate(file.path),
+      message("its field would be {}, past the limit of {} bytes; give <field> a shorter name",
+              field, wds::max_field_bytes));
 }
 
 void Grouper::finish() {
@@ -84,22 +87,23 @@ void Grouper::finish() {
 }
 
 void Grouper::close(Group& group) {
-  const auto rivals = same_stem_ == SameStem::pair ? std::nullopt : find_rival_images(group);
-  if (!rivals) {
+  const auto colliding = same_stem_ == SameStem::pair ? std::nullopt : find_colliding_images(group);
+  if (!colliding) {
     deliver(group);
   } else if (same_stem_ == SameStem::separate) {
     separate_images(group);
   } else {
-    refuse(group.files[rivals->first], group.files[rivals->second],
-           "two images have one stem; pass --same-stem pair if they form one sample, or "
-           "--same-stem separate if they are two");
+    refuse(group.files[colliding->first], group.files[colliding->second],
+           message("two images have one stem; pass <same_stem pair> if they form one sample, or "
+                   "<same_stem separate> if they are two"));
   }
 }
 
-/// Each image takes its whole name for a stem, its own sidecars, and a copy of the common ones.
+/// Makes a sample of each image, with its whole name as stem, its own sidecars and the shared ones.
 void Grouper::separate_images(const Group& group) {
   const auto belongs_to_an_image = [&](const GroupedFile& file) {
-    return is_image(file) || (!file.host.empty() && is_media_field(split_name(file.host).field));
+    return is_image(file) ||
+           (!file.host.empty() && media_kind(split_name(file.host).field) == MediaKind::image);
   };
   for (const GroupedFile& image : group.files) {
     if (!is_image(image)) continue;
@@ -117,35 +121,36 @@ void Grouper::deliver(Group& group) {
   std::ranges::sort(group.files, {}, [](const GroupedFile& file) {
     return std::tie(file.field, file.source, file.path);
   });
-  const auto twin = std::ranges::adjacent_find(group.files, {}, &GroupedFile::field);
-  if (twin != group.files.end()) {
-    refuse(twin[0], twin[1],
-           fmt::format("both would be the field {} of the sample {}; {}", twin->field, group.stem,
-                       way_out_for(twin[0], twin[1])));
+  const auto duplicate = std::ranges::adjacent_find(group.files, {}, &GroupedFile::field);
+  if (duplicate != group.files.end()) {
+    refuse(duplicate[0], duplicate[1],
+           message("both would be the field {} of the sample {}; ", duplicate->field, group.stem) +
+               hint_for(duplicate[0], duplicate[1]));
   }
   take_(group);
 }
 
-std::string Grouper::way_out_for(const GroupedFile& first, const GroupedFile& second) const {
+Message Grouper::hint_for(const GroupedFile& first, const GroupedFile& second) const {
   if (first.source != second.source) {
-    return fmt::format(
-        "if they belong together, name one tree's field, as in --field {}=other; if not, pack "
-        "the folder above both{}",
-        sources_[second.source].root().native(),
-        first.place.is_loose() ? "" : " with --archives open");
+    return message(
+               "if they belong together, name one tree's field, as in <field {}=other>; if not, "
+               "pack "
+               "the folder above both",
+               sources_[second.source].root().native()) +
+           (first.place.is_loose() ? Message() : message(" with <archives open>"));
   }
   if (first.path == second.path)
     return "an archive holds that name twice, so extract it and pack the folder";
   return is_image(first) && first.name != second.name
-             ? "rename one of them, or pass --same-stem separate"
-             : "rename one of them, or --exclude it";
+             ? message("rename one of them, or pass <same_stem separate>")
+             : message("rename one of them, or <exclude> it");
 }
 
 void Grouper::refuse(const GroupedFile& first, const GroupedFile& second,
-                     std::string_view why) const {
-  throw Error(ErrorKind::data, {.path = sources_[first.source].locate(first.path)},
-              fmt::format("collides with {}: {}",
-                          sources_[second.source].locate(second.path).native(), why));
+                     const Message& why) const {
+  throw make_error(
+      ErrorKind::data, {.path = sources_[first.source].locate(first.path)},
+      message("collides with {}: ", sources_[second.source].locate(second.path).native()) + why);
 }
 
 }  // namespace shard

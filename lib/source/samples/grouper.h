@@ -1,3 +1,4 @@
+// Grouper: gathers the files that share a stem into samples.
 #pragma once
 
 #include <shard/sources.h>
@@ -5,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "base/message.h"
 #include "source/files/entry.h"
 #include "source/files/sources.h"
 
@@ -12,7 +14,7 @@ namespace shard {
 
 struct GroupedFile : Entry {
   std::string field;
-  std::string host;  ///< `a.jpg` for an `a.jpg.json` that joined it; otherwise empty.
+  std::string host;  ///< For a sidecar `a.jpg.json`, the `a.jpg` that it joined.
 };
 
 /// The files of one sample, sorted by field, with no field twice.
@@ -21,29 +23,29 @@ struct Group {
   std::vector<GroupedFile> files;
 };
 
-/// Gathers files into samples. Its memory does not grow with their number, because in name order
-/// all files of a stem lie within one short stretch.
+/// Memory does not grow with the number of files, because in name order all files of a stem are
+/// close together.
 class Grouper {
  public:
   static constexpr std::size_t max_files_per_sample = 10'000;
 
-  /// `sources` and `compounds` must outlive it.
+  /// `sources` and `compounds` must outlive the grouper.
   Grouper(const Sources& sources, SameStem same_stem, std::span<const std::string> compounds,
           std::function<void(Group&)> take)
       : sources_(sources), same_stem_(same_stem), compounds_(compounds), take_(std::move(take)) {}
 
-  /// Entries must come in order of name. These two throw Error for files that cannot be told apart.
+  /// Entries must come in order of name. Both throw Error for files that cannot be told apart.
   void add(Entry entry);
   void finish();
 
  private:
   [[nodiscard]] std::string field_of(const Entry& file, std::string own_field) const;
-  [[nodiscard]] std::string way_out_for(const GroupedFile& first, const GroupedFile& second) const;
+  [[nodiscard]] Message hint_for(const GroupedFile& first, const GroupedFile& second) const;
   void close(Group& group);
   void separate_images(const Group& group);
   void deliver(Group& group);
   [[noreturn]] void refuse(const GroupedFile& first, const GroupedFile& second,
-                           std::string_view why) const;
+                           const Message& why) const;
 
   const Sources& sources_;
   SameStem same_stem_;

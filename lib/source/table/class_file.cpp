@@ -1,6 +1,5 @@
+// Reads and validates a class file.
 #include "source/table/class_file.h"
-
-#include <fmt/format.h>
 
 #include <set>
 
@@ -15,21 +14,19 @@ std::vector<std::string> read_class_file(const Path& path, const TextContext& co
   constexpr std::size_t max_name_bytes = 4096;
   const FileRange text =
       decode_text(FileRange::open(context.job, path, context.scratch_folder), context);
-  const auto refuse = [&](const std::string& why) {
-    throw Error(ErrorKind::data, {.path = text.name}, why);
-  };
+
   std::vector<std::string> names;
   const auto add = [&](std::string_view name) {
     name = csv::unquoted(name);
     if (!name.empty()) names.push_back(to_nfc(name));
     if (names.size() > max_classes)
-      refuse(fmt::format("it is past the limit of {} classes", grouped(max_classes)));
+      refuse_text(text, message("it is past the limit of {} classes", grouped(max_classes)));
   };
 
   if (ascii_lower(path.extension().native()) == ".json") {
     read_json(context.job, text, json::Shape::container, [&](const json::Record& record) {
       if (!record.section.empty() || record.members.size() != 1)
-        refuse("it is not a list of names; write one name on each line");
+        refuse_text(text, "it is not a list of names; write one name on each line");
       add(record.members[0].text);
       return true;
     });
@@ -40,9 +37,10 @@ std::vector<std::string> read_class_file(const Path& path, const TextContext& co
   std::set<std::string_view> seen;
   for (const std::string& name : names) {
     if (!seen.insert(name).second)
-      refuse(fmt::format("it names the class '{}' twice; give each a name of its own", name));
+      refuse_text(text,
+                  message("it names the class '{}' twice; give each a name of its own", name));
   }
-  if (names.empty()) refuse("it names no class; write one name on each line");
+  if (names.empty()) refuse_text(text, "it names no class; write one name on each line");
   return names;
 }
 

@@ -1,10 +1,12 @@
+// Reads a COCO file as a table, with an external sort that brings each image's annotations
+// together.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/format.h"
+#include "base/record.h"
 #include "formats/common/text.h"
 #include "io/sort/sorter.h"
 #include "source/table/table.h"
@@ -14,20 +16,20 @@ namespace {
 
 constexpr std::size_t max_categories = 1'000'000;
 
-enum class Kind : std::uint8_t { image, annotation };
+enum class CocoList : std::uint8_t { image, annotation };
 
 const Cell* find(const json::Record& record, std::string_view name) {
-  const auto found = std::ranges::find(record.members, name, &Cell::name);
-  return found == record.members.end() || found->is_null() ? nullptr : &*found;
+  const Cell* cell = json::find_property(record.members, name);
+  return cell == nullptr || cell->is_null() ? nullptr : cell;
 }
 
 std::string_view as_id(std::string_view text) { return as_integer(text).value_or(text); }
 
 /// One pass over a COCO file, whose lists may come in any order.
-class CocoReading {
+class CocoReader {
  public:
-  CocoReading(const FileRange& text, const TextContext& context, std::size_t memory_bytes,
-              const Table::Visit& visit)
+  CocoReader(const FileRange& text, const TextContext& context, std::size_t memory_bytes,
+             const Table::RowVisitor& visit)
       : text_(text), by_image_(context.job, context.scratch_folder, memory_bytes), visit_(visit) {}
 
   /// Returns the number of annotations.
@@ -37,22 +39,21 @@ class CocoReading {
       return true;
     });
     if (images_ == 0)
-      refuse("it has no list 'images', so it is no COCO file; pass other tables with --table");
+      refuse_text(
+          text_,
+          message(
+              "it has no list 'images', so it is no COCO file; pass other tables with <table>"));
     by_image_.drain([this](std::string_view record) { gather(record); });
     deliver();
     return annotations_;
   }
 
  private:
-  [[noreturn]] void refuse(const std::string& why) const {
-    throw Error(ErrorKind::data, {.path = text_.name}, why);
-  }
-
   const std::string& require(const json::Record& record, std::string_view name,
                              std::uint64_t number) const {
     if (const Cell* cell = find(record, name)) return cell->text;
-    refuse(fmt::format("entry {} of '{}' has no '{}'; mend it", grouped(number), record.section,
-                       name));
+    refuse_text(text_, message("entry {} of '{}' has no '{}'; mend it", grouped(number),
+                               record.section, name));
   }
 
   void add(const json::Record& record) {
@@ -60,47 +61,45 @@ class CocoReading {
       const Cell* address =
           find(record, "file_name") == nullptr ? find(record, "coco_url") : nullptr;  // as in LVIS
       ++images_;
-      sort(require(record, "id", images_), Kind::image, images_,
+      sort(require(record, "id", images_), CocoList::image, images_,
            address != nullptr ? address->text : require(record, "file_name", images_), record);
     } else if (record.section == "annotations") {
       const Cell* category = find(record, "category_id");
       ++annotations_;
-      sort(require(record, "image_id", annotations_), Kind::annotation, annotations_,
+      sort(require(record, "image_id", annotations_), CocoList::annotation, annotations_,
            category != nullptr ? as_id(category->text) : "", record);
     } else if (record.section == "categories") {
       if (categories_.size() == max_categories)
-        refuse(fmt::format("it is past the limit of {} categories", grouped(max_categories)));
+        refuse_text(text_,
+                    message("it is past the limit of {} categories", grouped(max_categories)));
       categories_[std::string(as_id(require(record, "id", categories_.size() + 1)))] =
           json::encode_object(record.members);
     }
   }
 
-  void sort(std::string_view image_id, Kind kind, std::uint64_t number, std::string_view note,
+  void sort(std::string_view image_id, CocoList kind, std::uint64_t number, std::string_view note,
             const json::Record& entry) {
-    std::string record;
-    put_text(record, as_id(image_id));
-    put(record, static_cast<std::uint8_t>(kind));
-    put_big_endian(record, number);
-    put_text(record, note);
-    put_text(record, json::encode_object(entry.members));
-    by_image_.add(record);
+    by_image_.add(
+        to_record(as_id(image_id), kind, number, note, json::encode_object(entry.members)));
   }
 
   void gather(std::string_view record) {
-    ByteReader reader(record);
-    const std::string_view id = reader.get_text();
-    const auto kind = static_cast<Kind>(reader.get<std::uint8_t>());
-    const auto number = get_big_endian<std::uint64_t>(reader);
-    const std::string_view note = reader.get_text();
-    const std::string_view entry = reader.get_text();
+    std::string_view id;
+    CocoList kind{};
+    std::uint64_t number = 0;
+    std::string_view note;
+    std::string_view entry;
+    from_record(record, id, kind, number, note, entry);
     if (current_ && current_->id != id) deliver();
-    if (current_ && kind == Kind::image) {
-      refuse(fmt::format(
-          "{} and {} both have the id {}, so their annotations cannot be told apart; mend it",
-          current_->file_name, note, id));
+    if (current_ && kind == CocoList::image) {
+      refuse_text(
+          text_,
+          message(
+              "{} and {} both have the id {}, so their annotations cannot be told apart; mend it",
+              current_->file_name, note, id));
     }
-    if (!current_) current_ = Image{std::string(id), number};
-    if (kind == Kind::image) {
+    if (!current_) current_ = CocoImage{std::string(id), number};
+    if (kind == CocoList::image) {
       current_->file_name = note;
       current_->entry = entry;
       return;
@@ -108,8 +107,8 @@ class CocoReading {
     current_->annotations.append(current_->annotations.empty() ? "" : ",").append(entry);
     current_->categories.emplace(note);
     if (current_->annotations.size() > max_row_bytes) {
-      refuse(fmt::format("the annotations of the image {} are past the limit of {} MiB", id,
-                         max_row_bytes >> 20));
+      refuse_text(text_, message("the annotations of the image {} are past the limit of {} MiB", id,
+                                 max_row_bytes >> 20));
     }
   }
 
@@ -132,7 +131,7 @@ class CocoReading {
     current_.reset();
   }
 
-  struct Image {
+  struct CocoImage {
     std::string id;
     std::uint64_t number = 0;
     std::string file_name{};
@@ -143,19 +142,19 @@ class CocoReading {
 
   const FileRange& text_;
   Sorter by_image_;
-  const Table::Visit& visit_;
+  const Table::RowVisitor& visit_;
   std::uint64_t images_ = 0;
   std::uint64_t annotations_ = 0;
   std::map<std::string, std::string> categories_;
-  std::optional<Image> current_;
+  std::optional<CocoImage> current_;
 };
 
 }  // namespace
 
 void read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
-               const Table::Visit& visit) {
+               const Table::RowVisitor& visit) {
   const FileRange text = decode_text(std::move(file), context);
-  if (CocoReading(text, context, memory_bytes, visit).run(context.job) > 0) return;
+  if (CocoReader(text, context, memory_bytes, visit).run(context.job) > 0) return;
   context.findings.add(Severity::warning, "no_annotations", {.path = text.name},
                        "it has no list 'annotations', or an empty one, so no image gets any; check "
                        "that this is the file you meant");

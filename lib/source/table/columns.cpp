@@ -1,3 +1,4 @@
+// Implements Columns from a preview of the table's first rows.
 #include "source/table/columns.h"
 
 #include <fmt/format.h>
@@ -18,7 +19,7 @@ namespace {
 constexpr std::size_t previewed_rows = 1000;
 constexpr std::size_t max_columns = 20'000;
 
-// No field can have these names.
+// Uses of a column other than as a field. No field can have these names.
 constexpr std::string_view as_path = "/";
 constexpr std::string_view as_rest = "*";
 constexpr std::string_view as_nothing = "-";
@@ -31,14 +32,16 @@ Columns::Columns(const Job& job, const Table& table, const TableOptions& options
   preview(job);
   for (const auto& [name, typed] : options.columns) {
     const std::string field = typed == as_nothing ? typed : as_field(typed).value();
-    (name == as_rest ? rest_field_ : uses_[require(name, "--column")]) = field;
+    (name == as_rest ? rest_field_ : uses_[require(name, message("<column>"))]) = field;
   }
   if (!options.path_column.empty()) {
-    path_column_ = require(options.path_column, "--path-column");
+    path_column_ = require(options.path_column, message("<path_column>"));
   } else if (table.has_header()) {
-    const auto is_sure = [](const Column& column) { return csv::is_path_name(column.name); };
-    if (std::ranges::count_if(columns_, is_sure) == 1)
-      path_column_ = std::ranges::find_if(columns_, is_sure)->name;
+    const auto is_certain = [](const ColumnPreview& column) {
+      return csv::is_path_name(column.name);
+    };
+    if (std::ranges::count_if(columns_, is_certain) == 1)
+      path_column_ = std::ranges::find_if(columns_, is_certain)->name;
   } else if (find("path") && find("label")) {
     path_column_ = "path";
     if (labels_by_default && uses_.empty() && columns_[find("label").value()].is_numeric)
@@ -52,16 +55,17 @@ void Columns::preview(const Job& job) {
   std::size_t rows = 0;
   table_.read(job, [&](const Row& row) {
     for (const Cell& cell : row.cells) {
-      const auto [place, is_new] = numbers.try_emplace(cell.name, columns_.size());
+      const auto [found, is_new] = numbers.try_emplace(cell.name, columns_.size());
       if (is_new) columns_.push_back({cell.name});
       if (columns_.size() > max_columns)
-        refuse(fmt::format("it is past the limit of {} columns", grouped(max_columns)));
-      Column& column = columns_[place->second];
+        throw_usage_error(table_.name(),
+                          message("it is past the limit of {} columns", grouped(max_columns)));
+      ColumnPreview& column = columns_[found->second];
       const std::string_view text = csv::trimmed(cell.text);
       column.paths += csv::looks_like_path(text) ? 1U : 0U;
       column.is_numeric = column.is_numeric && as_integer(text);
       if (!text.empty() && text.size() < PATH_MAX)
-        keys.emplace(match_key(tidy_cell(text)), place->second);
+        keys.emplace(match_key(tidy_cell(text)), found->second);
     }
     return ++rows < previewed_rows && keys.size() < previewed_rows * 100;
   });
@@ -71,15 +75,12 @@ void Columns::preview(const Job& job) {
   sought_.insert(keys.begin(), keys.end());
 }
 
-void Columns::refuse(const std::string& why) const {
-  throw Error(ErrorKind::usage, {.path = table_.name()}, why);
-}
-
 std::optional<std::size_t> Columns::find(std::string_view name) const {
-  auto found = std::ranges::find(columns_, name, &Column::name);
+  auto found = std::ranges::find(columns_, name, &ColumnPreview::name);
   if (found == columns_.end()) {
-    found = std::ranges::find(columns_, csv::plain_name(name),
-                              [](const Column& column) { return csv::plain_name(column.name); });
+    found = std::ranges::find(columns_, csv::plain_name(name), [](const ColumnPreview& column) {
+      return csv::plain_name(column.name);
+    });
   }
   if (found != columns_.end()) return found - columns_.begin();
   const std::optional<std::uint64_t> number = parse_unsigned(name);
@@ -87,14 +88,16 @@ std::optional<std::size_t> Columns::find(std::string_view name) const {
                                                               : std::nullopt;
 }
 
-const std::string& Columns::require(std::string_view name, std::string_view option) const {
+const std::string& Columns::require(std::string_view name, const Message& option) const {
   if (const auto number = find(name)) return columns_[*number].name;
   std::vector<std::string> names;
   names.reserve(columns_.size());
-  for (const Column& column : columns_) names.push_back(column.name);
-  refuse(fmt::format("it has no column '{}' for {}; {} are {}", name, option,
-                     table_.has_header() ? "its columns" : "it has no header, so they",
-                     listed(names, 20)));
+  for (const ColumnPreview& column : columns_) names.push_back(column.name);
+  throw_usage_error(
+      table_.name(),
+      message("it has no column '{}' for ", name) + option +
+          message("; {} are {}", table_.has_header() ? "its columns" : "it has no header, so they",
+                  listed(names, 20)));
 }
 
 void Columns::note_sample(std::uint64_t key) {
@@ -104,33 +107,35 @@ void Columns::note_sample(std::uint64_t key) {
 }
 
 const std::string& Columns::choose_path_column() const {
-  const std::size_t most = std::ranges::max(columns_, {}, &Column::named_files).named_files;
-  std::vector<const Column*> candidates;
-  for (const Column& column : columns_) {
+  const std::size_t most = std::ranges::max(columns_, {}, &ColumnPreview::named_files).named_files;
+  std::vector<const ColumnPreview*> candidates;
+  for (const ColumnPreview& column : columns_) {
     if (most > 0 ? 2 * column.named_files > most
                  : column.paths > 0 || csv::is_path_name(column.name)) {
       candidates.push_back(&column);
     }
   }
-  // Numbers in `id` may be stems by chance, which names with their extension are not.
-  const auto merit = [](const Column* column) {
+  // Numbers in `id` may match stems by chance; names with an extension do not.
+  const auto rank = [](const ColumnPreview* column) {
     return std::pair(column->paths == 0, csv::path_name_rank(column->name).value_or(SIZE_MAX));
   };
-  std::ranges::stable_sort(candidates, {}, merit);
+  std::ranges::stable_sort(candidates, {}, rank);
   if (candidates.size() == 1 ||
-      (candidates.size() > 1 && merit(candidates[0]) < merit(candidates[1]) &&
+      (candidates.size() > 1 && rank(candidates[0]) < rank(candidates[1]) &&
        candidates[0]->paths > 0)) {
     return candidates[0]->name;
   }
   std::vector<std::string> names;
-  for (const Column& column : columns_) {
+  for (const ColumnPreview& column : columns_) {
     if (candidates.empty() || std::ranges::count(candidates, &column) > 0)
       names.push_back(column.name);
   }
-  refuse(fmt::format("{}: {}; say which does with --path-column",
-                     candidates.empty() ? "in its first rows, no column names the source's files"
-                                        : "several columns name files",
-                     listed(names, 20)));
+  throw_usage_error(
+      table_.name(),
+      message("{}: {}; say which does with <path_column>",
+              candidates.empty() ? "in its first rows, no column names the source's files"
+                                 : "several columns name files",
+              listed(names, 20)));
 }
 
 void Columns::settle() {
@@ -138,14 +143,15 @@ void Columns::settle() {
   sought_ = {};
   uses_.try_emplace(*path_column_, as_path);
   has_rest_ = std::ranges::any_of(
-      columns_, [&](const Column& column) { return !uses_.contains(column.name); });
-  const auto rival =
+      columns_, [&](const ColumnPreview& column) { return !uses_.contains(column.name); });
+  const auto conflict =
       std::ranges::find(uses_, rest_field_, [](const auto& use) { return use.second; });
-  if (has_rest_ && rest_field_ != as_nothing && rival != uses_.end()) {
-    refuse(
-        fmt::format("the column '{}' and the other columns would both be the field {}; give "
-                    "those another, as in --column '*=meta.json'",
-                    rival->first, rest_field_));
+  if (has_rest_ && rest_field_ != as_nothing && conflict != uses_.end()) {
+    throw_usage_error(
+        table_.name(),
+        message("the column '{}' and the other columns would both be the field {}; give "
+                "those another, as in <column '*=meta.json'>",
+                conflict->first, rest_field_));
   }
 }
 

@@ -1,4 +1,4 @@
-// What a table's columns are for: which one names the files, and what becomes of the others.
+// Columns: decides which of a table's columns names the files, and what becomes of the others.
 #pragma once
 
 #include <shard/sources.h>
@@ -10,50 +10,49 @@
 
 namespace shard::table {
 
-/// What a row brings to its sample.
+/// What a row adds to its sample.
 struct RowContent {
   std::string path;
-  std::optional<std::string> label;  ///< For the field `cls`, once it is known what labels are.
+  std::optional<std::string> label;  ///< For `cls`; encoded once all labels are known.
   std::vector<std::pair<std::string, std::string>> members;  ///< Fields with their content.
 };
 
 class Columns {
  public:
-  /// Reads the first rows. With `labels_by_default`, a list's whole numbers are labels unless the
-  /// options say otherwise. Throws Error for a column that the options name and the table lacks.
+  /// Reads the first rows. With `labels_by_default`, the whole numbers of a `path label` list go to
+  /// `cls`, unless the options say otherwise. Throws Error if the options name a missing column.
   Columns(const Job& job, const Table& table, const TableOptions& options, bool labels_by_default);
 
-  /// Whether the path column is yet to be told, by which column's cells name files.
+  /// Whether the path column is still unknown, and must be found by matching cells to files.
   [[nodiscard]] bool seeks_paths() const { return !path_column_; }
-  /// For each sample, with its match_key().
+  /// Call it for each sample, with its match_key().
   void note_sample(std::uint64_t key);
-  /// After the last of them. Throws Error if it cannot be told.
+  /// Call it after the last note_sample(). Throws Error if the path column is unclear.
   void settle();
 
-  /// After that: what each column is for, in words.
+  /// What each column is for, in words. Only after resolve().
   [[nodiscard]] std::string describe() const;
 
-  /// Takes the cells' text out of `row`.
+  /// Moves the cells' text from `row` to `out`.
   void split(Row& row, RowContent& out);
 
  private:
-  struct Column {
+  struct ColumnPreview {
     std::string name;
-    std::size_t named_files = 0;  ///< Distinct ones, in the first rows.
-    std::size_t paths = 0;        ///< Cells that look like one.
+    std::size_t named_files = 0;  ///< Distinct files that the first rows name.
+    std::size_t paths = 0;        ///< Cells that look like a path.
     bool is_numeric = true;
   };
 
   void preview(const Job& job);
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
-  [[nodiscard]] const std::string& require(std::string_view name, std::string_view option) const;
+  [[nodiscard]] const std::string& require(std::string_view name, const Message& option) const;
   [[nodiscard]] const std::string& choose_path_column() const;
-  [[noreturn]] void refuse(const std::string& why) const;
 
   const Table& table_;
-  std::vector<Column> columns_;
+  std::vector<ColumnPreview> columns_;
   std::unordered_multimap<std::uint64_t, std::size_t>
-      sought_;  ///< Cells' keys, with their columns.
+      sought_;  ///< ColumnPreview by cell's match_key().
   std::optional<std::string> path_column_;
   std::map<std::string, std::string, std::less<>> uses_;
   std::string rest_field_ = "json";

@@ -1,3 +1,4 @@
+// Implements PathMatcher by binary search in names that are sorted from their ends.
 #include "source/table/path_matcher.h"
 
 #include <algorithm>
@@ -6,26 +7,25 @@
 #include "formats/common/text.h"
 #include "formats/table/csv.h"
 #include "formats/webdataset/names.h"
-#include "source/files/file_names.h"
 
 namespace shard::table {
 namespace {
 
-/// Past this many names, one of the right case is not looked for.
-constexpr std::ptrdiff_t max_names_weighed = 64;
+/// Only this many names are searched for one whose case matches.
+constexpr std::ptrdiff_t max_names_compared = 64;
 
-/// From the end and without case, so that names with one ending lie together.
+/// Compares from the end, ignoring case, so that names with the same ending are adjacent.
 bool ends_before(std::string_view a, std::string_view b) {
   return std::lexicographical_compare(
       a.rbegin(), a.rend(), b.rbegin(), b.rend(),
       [](char x, char y) { return ascii_lower(x) < ascii_lower(y); });
 }
 
-bool clash(SplitKind a, SplitKind b) {
+bool splits_differ(SplitKind a, SplitKind b) {
   return a != b && a != SplitKind::none && b != SplitKind::none;
 }
 
-/// By the first two folders, as in `train/cat/`, `train_images/` and `images/train/`.
+/// Looks at the first two folders, as in `train/cat/`, `train_images/` and `images/train/`.
 SplitKind split_of_folders(std::string_view path) {
   const std::size_t first = path.find('/');
   if (first == std::string_view::npos) return SplitKind::none;
@@ -63,7 +63,7 @@ std::string tidy_cell(std::string_view cell) {
 
 std::uint64_t match_key(std::string_view path) {
   std::string_view name = base_name(path);
-  // A number stays, or `cat.0.jpg` and all that follow it would share one key.
+  // A numeric extension stays, or `cat.0.jpg`, `cat.1.jpg` and so on would share one key.
   for (std::size_t dot = name.rfind('.'); dot != std::string_view::npos && dot > 0;
        dot = name.rfind('.')) {
     const std::string_view ending = name.substr(dot + 1);
@@ -73,22 +73,23 @@ std::uint64_t match_key(std::string_view path) {
   return hash64(ascii_lower(name));
 }
 
-void Matcher::sort() { std::ranges::sort(names_, ends_before, &Name::text); }
+void Matcher::sort() { std::ranges::sort(names_, ends_before, &SampleName::text); }
 
 std::optional<Matcher::Match> Matcher::look_up(std::string_view text, Way way,
                                                SplitKind split) const {
   const std::size_t compared = way == Way::by_ending ? text.size() : std::string_view::npos;
   const auto found = std::ranges::equal_range(
-      names_, text, ends_before, [&](const Name& name) { return last_of(name.text, compared); });
+      names_, text, ends_before,
+      [&](const SampleName& name) { return last_of(name.text, compared); });
   std::optional<Match> match;
-  for (const Name& name :
-       std::span(found.begin(), found.begin() + std::min(std::ssize(found), max_names_weighed))) {
-    if (split != SplitKind::none && clash(split, split_of_folders(name.text))) continue;
+  for (const SampleName& name :
+       std::span(found.begin(), found.begin() + std::min(std::ssize(found), max_names_compared))) {
+    if (split != SplitKind::none && splits_differ(split, split_of_folders(name.text))) continue;
     const bool case_differs = !name.text.ends_with(text);
     if (!match || (match->case_differs && !case_differs)) {
       match = {name.sample, way, case_differs};
     } else if (match->sample != name.sample &&
-               (match->case_differs == case_differs || std::ssize(found) > max_names_weighed)) {
+               (match->case_differs == case_differs || std::ssize(found) > max_names_compared)) {
       match->rival = name.sample;
     }
   }
@@ -115,11 +116,11 @@ std::optional<Matcher::Match> Matcher::find(std::string_view cell,
         (slash > common && leads_to_source(folders.substr(common), path_context))) {
       if (const auto match = look_up(rest, Way::through_source)) return match;
     } else if (!without_common && slash < common &&
-               !clash(split_mentioned_in(folders), path_context.source_split)) {
+               !splits_differ(split_mentioned_in(folders), path_context.source_split)) {
       without_common = look_up(rest, Way::without_common_folder);
     }
   }
-  // Nor does `train.csv` speak of `test/`, whose files may well have the same names.
+  // Likewise `train.csv` never matches files in `test/`, which may well have the same names.
   return without_common ? without_common
                         : look_up("/" + std::string(cell), Way::by_ending, path_context.split);
 }

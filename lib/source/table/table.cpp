@@ -1,3 +1,4 @@
+// Implements Table for delimited text, JSON and Parquet, and detects which one a file is.
 #include "source/table/table.h"
 
 #include <algorithm>
@@ -51,7 +52,7 @@ class DelimitedTable final : public Table {
   [[nodiscard]] bool has_header() const override { return layout_.has_header; }
   [[nodiscard]] const char* unit() const override { return "line"; }
 
-  void read(const Job& job, const Visit& visit) const override {
+  void read(const Job& job, const RowVisitor& visit) const override {
     Row row{.number = layout_.lead.lines + 1};
     for (const std::string& name : layout_.names) row.cells.push_back({name});
     csv::CsvRecord record;
@@ -96,7 +97,7 @@ class DelimitedTable final : public Table {
     }
   }
 
-  /// Returns false for a blank row, and for the header again, as where tables were joined.
+  /// Returns false for a blank row, and for a repeated header, as in concatenated tables.
   bool fill(Row& row, csv::CsvRecord& record) const {
     const auto is_blank = [](const std::string& cell) { return csv::trimmed(cell).empty(); };
     if (std::ranges::all_of(record, is_blank) || (layout_.has_header && record == layout_.names))
@@ -122,14 +123,14 @@ class JsonTable final : public Table {
     if (json::is_sequence(start)) {
       shape_ = json::Shape::sequence;
     } else if (start.starts_with('{')) {
-      tell_object(job, known_columns);
+      detect_object_shape(job, known_columns);
     }
   }
 
   /// For JSON Lines.
   explicit JsonTable(FileRange lines) : Table(std::move(lines)), shape_(json::Shape::sequence) {}
 
-  void read(const Job& job, const Visit& visit) const override {
+  void read(const Job& job, const RowVisitor& visit) const override {
     Row row;
     read_json(job, text(), shape_, [&](json::Record& record) {
       if (shape_ == json::Shape::sections && record.section != section_) {
@@ -148,7 +149,7 @@ class JsonTable final : public Table {
 
  private:
   /// One object may hold a list of rows, or be one row, or have a row for each of its keys.
-  void tell_object(const Job& job, std::span<const std::string> known_columns) {
+  void detect_object_shape(const Job& job, std::span<const std::string> known_columns) {
     read_json(job, text(), json::Shape::sections, [&](const json::Record& record) {
       const bool is_bare_value = record.members.size() == 1 && record.members[0].name == "label";
       if (!is_bare_value && is_one_of(record.section, wrapper_keys)) section_ = record.section;
@@ -179,7 +180,7 @@ class LabelStudioTable final : public Table {
 
   [[nodiscard]] const char* unit() const override { return tasks_->unit(); }
 
-  void read(const Job& job, const Visit& visit) const override {
+  void read(const Job& job, const RowVisitor& visit) const override {
     tasks_->read(job, [&](Row row) {
       labels::flatten_label_studio_row(row.cells);
       return visit(row);
@@ -249,7 +250,8 @@ void read_json(const Job& job, const FileRange& text, json::Shape shape,
                const std::function<bool(json::Record&)>& visit) {
   RangeBuffer buffer(job, text);
   std::istream stream(&buffer);
-  stream.exceptions(std::ios::badbit);  // or the buffer's errors would pass for the end of the file
+  stream.exceptions(
+      std::ios::badbit);  // or the buffer's errors would look like the end of the file
   try {
     json::read_records(stream, shape, visit);
   } catch (const FormatError& error) {

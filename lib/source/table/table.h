@@ -1,4 +1,4 @@
-// Rows of cells, whatever the format that they were saved in.
+// Table: rows of cells, read from CSV, JSON, Parquet, COCO or a Label Studio export.
 #pragma once
 
 #include "formats/json/records.h"
@@ -12,9 +12,9 @@ inline constexpr std::size_t max_row_bytes = json::max_record_bytes;
 using Cell = json::Property;
 
 struct Row {
-  std::uint64_t number = 0;  ///< Its line in delimited text, and its place among the rows in JSON.
+  std::uint64_t number = 0;  ///< The line in delimited text, or the position among JSON records.
   std::vector<Cell> cells;
-  std::string fault;  ///< Why it cannot be used, if so.
+  std::string fault;  ///< Why the row cannot be used, or empty.
   bool is_short = false;
 };
 
@@ -22,14 +22,14 @@ struct Row {
 class Table {
  public:
   /// Returns false to stop.
-  using Visit = std::function<bool(Row&)>;
+  using RowVisitor = std::function<bool(Row&)>;
 
   explicit Table(FileRange text) : text_(std::move(text)) {}
   virtual ~Table() = default;
 
-  /// From the first row, each time.
-  virtual void read(const Job& job, const Visit& visit) const = 0;
-  /// Whether it names its columns itself.
+  /// Starts from the first row each time.
+  virtual void read(const Job& job, const RowVisitor& visit) const = 0;
+  /// Whether the file names its columns.
   [[nodiscard]] virtual bool has_header() const { return true; }
   /// `line` or `record`: what Row::number counts.
   [[nodiscard]] virtual const char* unit() const { return "record"; }
@@ -43,14 +43,14 @@ class Table {
   FileRange text_;
 };
 
-/// Tells the format by the content.
+/// Detects the format from the content.
 std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
                                   const csv::Hints& hints);
 
-/// Visits every image of a COCO file as a row of two cells: its file name, and its entry with its
-/// annotations and their categories. `memory_bytes` bounds the sort that brings those together.
+/// Visits each image of a COCO file as a row of two cells: the file name, and the image's entry
+/// with its annotations and their categories. `memory_bytes` bounds the sort that joins them.
 void read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
-               const Table::Visit& visit);
+               const Table::RowVisitor& visit);
 
 /// json::read_records(), with its failures as an Error that names the file.
 void read_json(const Job& job, const FileRange& text, json::Shape shape,

@@ -1,3 +1,4 @@
+// Splitting file names into stems and fields, and grouping files into samples.
 #include <algorithm>
 #include <random>
 
