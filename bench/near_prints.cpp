@@ -1,11 +1,12 @@
-// Usage: near_prints COUNT MEMORY_BYTES random|alike. Searches made-up fingerprints, of which one
-// in fifty is a planted copy, and prints the seconds and the share found at each distance.
+// Benchmark of the near-duplicate search: `near_prints COUNT MEMORY_BYTES random|alike`.
+// One hash in fifty is a planted duplicate. Prints the time, and the share found at each distance.
 #include <fmt/format.h>
+#include <shard/audit.h>
 
 #include <map>
 
 #include "jobs/audit/duplicates/near_search.h"
-#include "support/prints.h"
+#include "support/perceptual_hashes.h"
 
 int main(int argc, char** argv) try {
   using namespace shard;
@@ -16,15 +17,15 @@ int main(int argc, char** argv) try {
   const auto planted_bits = [](std::size_t i) { return 4 * static_cast<int>(1 + (i / 50 % 4)); };
 
   Rng rng{1};
-  std::vector<image::PerceptualHash> prints(count, test::random_print(rng));
+  std::vector<image::PerceptualHash> hashes(count, test::random_hash(rng));
   for (std::size_t i = 1; i < count; ++i) {
-    prints[i] = are_alike      ? test::disturbed(prints[0], 2, rng)
-                : i % 50 == 49 ? test::disturbed(prints[i - 1], planted_bits(i), rng)
-                               : test::random_print(rng);
+    hashes[i] = are_alike      ? test::perturbed(hashes[0], 2, rng)
+                : i % 50 == 49 ? test::perturbed(hashes[i - 1], planted_bits(i), rng)
+                               : test::random_hash(rng);
   }
   Job job(runtime);
   const audit::Neighbours found =
-      audit::find_neighbours(job, prints, AuditOptions().near_bits, runtime.memory_bytes / 2);
+      audit::find_neighbours(job, hashes, AuditOptions().near_bits, runtime.memory_bytes / 2);
   fmt::print("seconds {}\n", job.seconds());
 
   std::map<int, double> shares;

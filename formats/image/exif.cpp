@@ -1,9 +1,9 @@
+// Reads the orientation tag from EXIF and XMP, and writes it as EXIF.
 #include "formats/image/exif.h"
 
 #include <algorithm>
 
 #include "formats/common/bytes.h"
-#include "formats/image/sniff.h"
 
 namespace shard {
 namespace {

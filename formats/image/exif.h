@@ -1,4 +1,4 @@
-// The one EXIF tag that changes what a picture shows.
+// Orientation: the one EXIF tag that changes how an image is displayed.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace shard {
 
-/// How stored pixels become upright: mirror as told, and then swap the axes if told.
+/// To make stored pixels upright, mirror them first and then swap the axes.
 struct Orientation {
   std::uint32_t tag = 1;  ///< From 1 to 8.
 
@@ -22,11 +22,11 @@ struct Orientation {
 
 inline constexpr std::string_view exif_prefix{"Exif\0\0", 6};
 
-/// Takes a block with or without its prefix. Gives nothing if its first directory cannot be read.
-/// A missing or meaningless tag counts as upright, as it does for loaders.
+/// The prefix is optional. Returns nothing if the block's first directory cannot be read. A missing
+/// or invalid tag counts as upright, as it does for loaders.
 std::optional<Orientation> parse_exif(std::string_view block);
 
-/// The same tag in an XMP packet, where Pillow looks if there is no EXIF.
+/// Pillow reads the orientation from an XMP packet if there is no EXIF.
 Orientation parse_xmp(std::string_view packet);
 
 /// A block, without the prefix, that holds only the orientation.

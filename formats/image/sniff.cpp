@@ -1,3 +1,4 @@
+// The signatures and extensions of the image formats.
 #include "formats/image/sniff.h"
 
 #include <algorithm>
@@ -11,47 +12,40 @@ namespace {
 
 using namespace std::string_view_literals;
 using enum ImageFormat;
-using Named = std::pair<std::string_view, ImageFormat>;
+using FormatPattern = std::pair<std::string_view, ImageFormat>;
 
-constexpr auto signatures = std::to_array<Named>({{"\xff\xd8\xff", jpeg},
-                                                  {"\x89PNG\r\n\x1a\n", png},
-                                                  {"GIF87a", gif},
-                                                  {"GIF89a", gif},
-                                                  {"II*\0"sv, tiff},
-                                                  {"MM\0*"sv, tiff},
-                                                  {"II+\0"sv, tiff},
-                                                  {"MM\0+"sv, tiff},
-                                                  {"\xff\x0a", jpeg_xl},
-                                                  {"\0\0\0\x0cJXL "sv, jpeg_xl},
-                                                  {"\0\0\0\x0cjP  "sv, jpeg_2000},
-                                                  {"\xff\x4f\xff\x51", jpeg_2000}});
+constexpr auto signatures = std::to_array<FormatPattern>({{"\xff\xd8\xff", jpeg},
+                                                          {"\x89PNG\r\n\x1a\n", png},
+                                                          {"GIF87a", gif},
+                                                          {"GIF89a", gif},
+                                                          {"II*\0"sv, tiff},
+                                                          {"MM\0*"sv, tiff},
+                                                          {"II+\0"sv, tiff},
+                                                          {"MM\0+"sv, tiff},
+                                                          {"\xff\x0a", jpeg_xl},
+                                                          {"\0\0\0\x0cJXL "sv, jpeg_xl},
+                                                          {"\0\0\0\x0cjP  "sv, jpeg_2000},
+                                                          {"\xff\x4f\xff\x51", jpeg_2000}});
 
-constexpr auto brands = std::to_array<Named>({{"avif", avif},
-                                              {"avis", avif},
-                                              {"heic", heic},
-                                              {"heix", heic},
-                                              {"mif1", heic},
-                                              {"msf1", heic}});
-
-constexpr auto fields = std::to_array<Named>({{"jpg", jpeg},
-                                              {"jpeg", jpeg},
-                                              {"jpe", jpeg},
-                                              {"jfif", jpeg},
-                                              {"png", png},
-                                              {"webp", webp},
-                                              {"gif", gif},
-                                              {"bmp", bmp},
-                                              {"tif", tiff},
-                                              {"tiff", tiff},
-                                              {"avif", avif},
-                                              {"heic", heic},
-                                              {"heif", heic},
-                                              {"jxl", jpeg_xl},
-                                              {"jp2", jpeg_2000},
-                                              {"ppm", netpbm},
-                                              {"pgm", netpbm},
-                                              {"pbm", netpbm},
-                                              {"pnm", netpbm}});
+constexpr auto fields = std::to_array<FormatPattern>({{"jpg", jpeg},
+                                                      {"jpeg", jpeg},
+                                                      {"jpe", jpeg},
+                                                      {"jfif", jpeg},
+                                                      {"png", png},
+                                                      {"webp", webp},
+                                                      {"gif", gif},
+                                                      {"bmp", bmp},
+                                                      {"tif", tiff},
+                                                      {"tiff", tiff},
+                                                      {"avif", avif},
+                                                      {"heic", heic},
+                                                      {"heif", heic},
+                                                      {"jxl", jpeg_xl},
+                                                      {"jp2", jpeg_2000},
+                                                      {"ppm", netpbm},
+                                                      {"pgm", netpbm},
+                                                      {"pbm", netpbm},
+                                                      {"pnm", netpbm}});
 
 std::string_view part(std::string_view bytes, std::size_t offset, std::size_t length) {
   return bytes.substr(std::min(offset, bytes.size()), length);
@@ -60,9 +54,11 @@ std::string_view part(std::string_view bytes, std::size_t offset, std::size_t le
 /// An ISO media file lists its brands in its first box.
 std::optional<ImageFormat> sniff_brands(std::string_view bytes) {
   const std::string_view box = bytes.substr(0, std::min(big_endian(bytes.substr(0, 4)), 256U));
-  for (const auto& [brand, format] : brands) {
-    if (box.find(brand) != std::string_view::npos) return format;
-  }
+  const auto has = [&](std::string_view brand) {
+    return box.find(brand) != std::string_view::npos;
+  };
+  if (has("avif") || has("avis")) return avif;
+  if (has("heic") || has("heix") || has("mif1") || has("msf1")) return heic;
   return std::nullopt;
 }
 
@@ -84,7 +80,7 @@ std::optional<ImageFormat> sniff_image(std::string_view bytes) {
 
 std::optional<ImageFormat> image_format_of(std::string_view field) {
   field = extension_of(field);  // as in `seg.png`
-  const auto found = std::ranges::find(fields, field, &Named::first);
+  const auto found = std::ranges::find(fields, field, &FormatPattern::first);
   return found == fields.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -95,7 +91,7 @@ std::string_view name_of(ImageFormat format) {
 }
 
 std::size_t find_zero_run(std::string_view bytes, std::size_t& from, std::size_t least) {
-  // Any such run covers a whole word at one of these steps.
+  // A long enough run covers a whole word at one of these steps.
   for (std::size_t at = from; at + 8 <= bytes.size(); at += least - 8) {
     if (load<std::uint64_t>(&bytes[at]) != 0) continue;
     const std::size_t start = std::max(from, bytes.find_last_not_of('\0', at) + 1);

@@ -1,4 +1,4 @@
-// What a file is, by its first bytes.
+// ImageFormat: recognises an image format by a file's first bytes, or by a field's extension.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +26,7 @@ enum class ImageFormat : std::uint8_t {
 
 std::optional<ImageFormat> sniff_image(std::string_view bytes);
 
-/// The format that a field's name claims. The extension alone decides whether a member is an image.
+/// The format that a field's extension claims.
 std::optional<ImageFormat> image_format_of(std::string_view field);
 
 constexpr bool is_decodable(ImageFormat format) { return format <= ImageFormat::tiff; }
@@ -34,8 +34,8 @@ constexpr bool is_decodable(ImageFormat format) { return format <= ImageFormat::
 /// Such as `JPEG XL`.
 std::string_view name_of(ImageFormat format);
 
-/// The length of the first run of at least `least` zero bytes from `from` on, which is moved to its
-/// start; 0 if there is none. `least` must be 16 or more.
+/// Finds the first run of at least `least` (16 or more) zero bytes at or after `from`. Moves `from`
+/// to its start and returns its length, or 0 if there is none.
 std::size_t find_zero_run(std::string_view bytes, std::size_t& from, std::size_t least);
 
 }  // namespace shard

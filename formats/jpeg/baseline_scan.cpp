@@ -1,3 +1,4 @@
+// Splits a baseline scan into restart intervals, and lays out the blocks of an MCU.
 #include "formats/jpeg/baseline_scan.h"
 
 namespace shard::jpeg {
@@ -6,13 +7,13 @@ namespace {
 /// A block has at most 64 symbols of 31 bits.
 constexpr std::size_t overrun_bytes = 512;
 
-/// DuplicateFinder coded data up to the next marker, leaving out the zero that follows each FF.
+/// Copies coded data up to the next marker, leaving out the zero that follows each FF.
 std::string_view unstuff(std::string_view& rest, char* out) {
   std::size_t size = 0;
   while (true) {
-    const std::size_t plain = std::min(rest.find('\xff'), rest.size());
-    size += rest.copy(out + size, plain);
-    rest.remove_prefix(plain);
+    const std::size_t run = std::min(rest.find('\xff'), rest.size());
+    size += rest.copy(out + size, run);
+    rest.remove_prefix(run);
     if (rest.size() < 2 || rest[1] != '\0') break;
     out[size++] = '\xff';
     rest.remove_prefix(2);
@@ -24,7 +25,7 @@ std::string_view unstuff(std::string_view& rest, char* out) {
 }  // namespace
 
 bool has_baseline_scan(const Structure& structure) {
-  const std::vector<Component>& components = structure.components;
+  const std::vector<FrameComponent>& components = structure.components;
   if (!structure.is_regular || structure.coding != Coding::sequential || structure.arithmetic ||
       (components.size() != 1 && components.size() != 3) || structure.scans.size() != 1 ||
       structure.scans[0].components.size() != components.size()) {
@@ -32,8 +33,8 @@ bool has_baseline_scan(const Structure& structure) {
   }
   for (std::size_t i = 0; i < components.size(); ++i) {
     const unsigned most = i == 0 ? 2 : 1;
-    if (structure.scans[0].components[i].number != i || components[i].across - 1 >= most ||
-        components[i].down - 1 >= most) {
+    if (structure.scans[0].components[i].number != i || components[i].horizontal - 1 >= most ||
+        components[i].vertical - 1 >= most) {
       return false;
     }
   }
@@ -43,20 +44,20 @@ bool has_baseline_scan(const Structure& structure) {
 std::pair<unsigned, unsigned> sampling_of(const Structure& structure, std::size_t component) {
   // A lone component's MCU is one block, whatever its sampling factors say.
   if (structure.components.size() == 1) return {1, 1};
-  return {structure.components[component].across, structure.components[component].down};
+  return {structure.components[component].horizontal, structure.components[component].vertical};
 }
 
-std::vector<BlockPlace> blocks_of_mcu(const Structure& structure) {
-  std::vector<BlockPlace> places;
+std::vector<BlockPosition> blocks_of_mcu(const Structure& structure) {
+  std::vector<BlockPosition> positions;
   for (std::size_t component = 0; component < structure.components.size(); ++component) {
-    const auto [across, down] = sampling_of(structure, component);
-    for (unsigned i = 0; i < across * down; ++i)
-      places.push_back({component, i % across, i / across});
+    const auto [horizontal, vertical] = sampling_of(structure, component);
+    for (unsigned i = 0; i < horizontal * vertical; ++i)
+      positions.push_back({component, i % horizontal, i / horizontal});
   }
-  return places;
+  return positions;
 }
 
-std::uint64_t mcus_across(const Structure& structure) {
+std::uint64_t mcus_per_row(const Structure& structure) {
   return divide_up(structure.width, std::uint64_t{8} * sampling_of(structure, 0).first);
 }
 
@@ -65,7 +66,7 @@ bool for_each_interval(const Structure& structure,
   const Scan& scan = structure.scans[0];
   const auto buffer = std::make_unique_for_overwrite<char[]>(scan.data.size() + overrun_bytes);
   std::uint64_t left =
-      mcus_across(structure) *
+      mcus_per_row(structure) *
       divide_up(structure.height, std::uint64_t{8} * sampling_of(structure, 0).second);
   const std::uint64_t interval = scan.restart_interval > 0 ? scan.restart_interval : left;
   std::string_view rest = scan.data;

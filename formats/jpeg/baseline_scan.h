@@ -1,4 +1,4 @@
-// The coded data of an everyday JPEG, for the code that walks over it and the code that decodes it.
+// Bit-level access to a baseline JPEG's scan, shared by the validator and the coefficient decoder.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace shard::jpeg {
 
-/// Reads data from for_each_interval(). Its end need be minded only once a block.
+/// Reads data from for_each_interval(), which pads it: check has_overrun() only once per block.
 class BitReader {
  public:
   explicit BitReader(std::string_view data) : next_(data.data()), end_(data.data() + data.size()) {
@@ -20,8 +20,8 @@ class BitReader {
   /// At least 25 bits are valid, the next one on top.
   [[nodiscard]] std::uint64_t window() const { return window_; }
 
-  /// Of 1 to 31 bits. Refilling before the shift keeps it off the path from one look-up to the
-  /// next.
+  /// Takes 1 to 31 bits. Refilling before the shift keeps the refill off the critical path between
+  /// table look-ups.
   std::uint64_t take(unsigned bits) {
     refill();
     const std::uint64_t taken = window_ >> (-bits % 64);
@@ -55,23 +55,22 @@ class BitReader {
 /// subsampling. The functions below are for such files only.
 bool has_baseline_scan(const Structure& structure);
 
-/// A block's place in each MCU.
-struct BlockPlace {
+struct BlockPosition {
   std::size_t component = 0;
   unsigned column = 0;
   unsigned row = 0;
 };
 
 /// The blocks of an MCU, in the order of the data.
-std::vector<BlockPlace> blocks_of_mcu(const Structure& structure);
+std::vector<BlockPosition> blocks_of_mcu(const Structure& structure);
 
-/// A component's blocks in each MCU, across and down.
+/// A component's blocks in each MCU, horizontally and vertically.
 std::pair<unsigned, unsigned> sampling_of(const Structure& structure, std::size_t component);
 
-std::uint64_t mcus_across(const Structure& structure);
+std::uint64_t mcus_per_row(const Structure& structure);
 
-/// Gives `take` the bits from one restart marker to the next, and the MCUs that they should hold.
-/// Returns false as soon as that does, or if a marker is out of turn.
+/// Calls `take` with the bits of each restart interval, and the number of MCUs they should hold.
+/// Returns false as soon as `take` does, or if a restart marker is out of sequence.
 bool for_each_interval(const Structure& structure,
                        const std::function<bool(std::string_view data, std::uint64_t mcus)>& take);
 
@@ -79,7 +78,7 @@ bool for_each_interval(const Structure& structure,
 template <class Table>
 class McuTables {
  public:
-  struct Entry {
+  struct BlockTables {
     const Table* dc;
     const Table* ac;
     std::size_t component;
@@ -87,16 +86,17 @@ class McuTables {
 
   /// Returns false if libjpeg would refuse a table.
   bool build(const Structure& structure) {
-    for (const BlockPlace& place : blocks_of_mcu(structure)) {
-      const ScanComponent& component = structure.scans[0].components[place.component];
-      const Entry entry{get(component.dc, false), get(component.ac, true), place.component};
+    for (const BlockPosition& position : blocks_of_mcu(structure)) {
+      const ScanComponent& component = structure.scans[0].components[position.component];
+      const BlockTables entry{get(component.dc, false), get(component.ac, true),
+                              position.component};
       if (entry.dc == nullptr || entry.ac == nullptr) return false;
       entries_.push_back(entry);
     }
     return true;
   }
 
-  [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+  [[nodiscard]] std::span<const BlockTables> entries() const { return entries_; }
 
  private:
   const Table* get(HuffmanTable table, bool is_ac) {
@@ -109,7 +109,7 @@ class McuTables {
   }
 
   std::vector<std::pair<const char*, std::unique_ptr<Table>>> built_;
-  std::vector<Entry> entries_;
+  std::vector<BlockTables> entries_;
 };
 
 }  // namespace shard::jpeg

@@ -1,3 +1,4 @@
+// A table-driven Huffman decoder for the coefficients of baseline JPEGs.
 #include "formats/jpeg/coefficients.h"
 
 #include <algorithm>
@@ -11,11 +12,11 @@ namespace {
 constexpr std::size_t last_coefficient = block_coefficients - 1;
 /// The step of an end-of-block symbol. No run of zeros reaches as far.
 constexpr std::size_t end_step = 128;
-/// A multiple of any MCU's blocks, which stays in the first cache beside the tables.
+/// A multiple of any MCU's block count, small enough to stay in the L1 cache beside the tables.
 constexpr std::size_t blocks_at_once = 48;
 
-/// Where each coefficient of the zigzag lies in its block. Steps past the end lead to the first.
-constexpr auto zigzag_places = [] {
+/// Each zigzag coefficient's index in its block. Steps past the end map to index 0.
+constexpr auto zigzag_order = [] {
   std::array<std::uint8_t, block_coefficients + end_step> zigzag{};
   std::size_t count = 0;
   for (int diagonal = 0; diagonal < 15; ++diagonal) {
@@ -30,7 +31,7 @@ constexpr auto zigzag_places = [] {
 /// A code and its value's sign, which is the bit after it. Knowing both, one addition turns all of
 /// the symbol's bits into the value, without a branch.
 struct Symbol {
-  std::uint8_t bits;  ///< None if there is no such code.
+  std::uint8_t bits;  ///< 0 if there is no such code.
   std::uint8_t step;
   std::uint16_t addend;
 
@@ -90,9 +91,10 @@ using SymbolTables = McuTables<SymbolTable>;
   return symbol.bits != 0 && use(symbol);
 }
 
-/// `block` must be zeroed. Its first coefficient is left as the difference from the one before.
-[[gnu::always_inline]] inline bool read_block(BitReader& reader, const SymbolTables::Entry& tables,
-                                              Block& block) {
+/// `block` must be zeroed. Its DC coefficient is left as the difference from the previous block's.
+[[gnu::always_inline]] inline bool read_block(BitReader& reader,
+                                              const SymbolTables::BlockTables& tables,
+                                              DctBlock& block) {
   std::size_t at = 0;
   std::int16_t first = 0;
   if (!read_symbol(reader, *tables.dc, at, first)) return false;
@@ -100,17 +102,18 @@ using SymbolTables = McuTables<SymbolTable>;
   for (at = 0; at < last_coefficient;) {
     std::int16_t value = 0;
     if (!read_symbol(reader, table, at, value)) return false;
-    block[zigzag_places[at]] = value;
+    block[zigzag_order[at]] = value;
   }
   block[0] = first;
   return at == last_coefficient || at >= end_step;
 }
 
-SHARD_VECTOR_CLONES bool read_blocks(BitReader& from, std::span<const SymbolTables::Entry> mcu,
-                                     std::span<Block> blocks) {
+SHARD_VECTOR_CLONES bool read_blocks(BitReader& from,
+                                     std::span<const SymbolTables::BlockTables> mcu,
+                                     std::span<DctBlock> blocks) {
   BitReader reader = from;  // so that it lives in registers
-  for (Block* block = blocks.data(); block != blocks.data() + blocks.size();) {
-    for (const SymbolTables::Entry& tables : mcu) {
+  for (DctBlock* block = blocks.data(); block != blocks.data() + blocks.size();) {
+    for (const SymbolTables::BlockTables& tables : mcu) {
       if (!read_block(reader, tables, *block++) || reader.has_overrun()) return false;
     }
   }
@@ -118,10 +121,10 @@ SHARD_VECTOR_CLONES bool read_blocks(BitReader& from, std::span<const SymbolTabl
   return true;
 }
 
-void add_up_differences(std::span<const SymbolTables::Entry> mcu, std::span<Block> blocks,
+void add_up_differences(std::span<const SymbolTables::BlockTables> mcu, std::span<DctBlock> blocks,
                         std::array<std::int16_t, 3>& previous) {
   for (auto block = blocks.begin(); block != blocks.end();) {
-    for (const SymbolTables::Entry& tables : mcu) {
+    for (const SymbolTables::BlockTables& tables : mcu) {
       std::int16_t& first = (*block++)[0];
       first = static_cast<std::int16_t>(first + previous[tables.component]);
       previous[tables.component] = first;
@@ -132,11 +135,11 @@ void add_up_differences(std::span<const SymbolTables::Entry> mcu, std::span<Bloc
 }  // namespace
 
 bool read_coefficients(const Structure& structure,
-                       const std::function<void(std::span<const Block>)>& take) {
+                       const std::function<void(std::span<const DctBlock>)>& take) {
   SymbolTables tables;
   if (!has_baseline_scan(structure) || !tables.build(structure)) return false;
   const std::span mcu = tables.entries();
-  alignas(64) std::array<Block, blocks_at_once> buffer;
+  alignas(64) std::array<DctBlock, blocks_at_once> buffer;
   return for_each_interval(structure, [&](std::string_view data, std::uint64_t mcus) {
     BitReader reader(data);
     std::array<std::int16_t, 3> previous{};
@@ -156,7 +159,7 @@ std::array<std::uint16_t, block_coefficients> quantisers_of(const ScanComponent&
   const std::size_t width = component.quantisers.size() / block_coefficients;
   std::array<std::uint16_t, block_coefficients> quantisers{};
   for (std::size_t i = 0; i < block_coefficients; ++i) {
-    quantisers[zigzag_places[i]] =
+    quantisers[zigzag_order[i]] =
         static_cast<std::uint16_t>(big_endian(component.quantisers.substr(i * width, width)));
   }
   return quantisers;

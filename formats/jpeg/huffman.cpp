@@ -1,16 +1,13 @@
+// Builds the canonical Huffman codes from a JPEG table's code counts and symbols.
 #include "formats/jpeg/huffman.h"
 
 #include <algorithm>
 
 namespace shard::jpeg {
-namespace {
-
-constexpr unsigned max_code_bits = 16;
-constexpr unsigned sixteen_zeros = 0xF0;
-
-}  // namespace
 
 bool HuffmanCodes::build(HuffmanTable table, bool is_ac) {
+  constexpr unsigned max_code_bits = 16;
+  constexpr unsigned sixteen_zeros = 0xF0;
   if (table.size() <= max_code_bits) return false;
   count_ = 0;
   unsigned value = 0;

@@ -1,4 +1,4 @@
-// The codes that a Huffman table of a baseline JPEG defines.
+// HuffmanCodes: the codes that one Huffman table of a baseline JPEG defines.
 #pragma once
 
 #include <array>
@@ -14,8 +14,8 @@ inline constexpr unsigned block_coefficients = 64;
 struct HuffmanCode {
   std::uint16_t value;
   std::uint8_t length;
-  std::uint8_t value_bits;    ///< Those that follow the code.
-  std::uint8_t coefficients;  ///< The zeros that it stands for, and one more.
+  std::uint8_t value_bits;    ///< The bits that follow the code.
+  std::uint8_t coefficients;  ///< The run of zeros that it encodes, plus one.
   bool ends_block;
 };
 
@@ -24,7 +24,7 @@ class HuffmanCodes {
   /// Returns false for a table that libjpeg would refuse.
   bool build(HuffmanTable table, bool is_ac);
 
-  /// By length, and so by value when aligned to the left.
+  /// Sorted by length, and so also by left-aligned value.
   [[nodiscard]] std::span<const HuffmanCode> all() const { return {codes_.data(), count_}; }
 
   /// The code that begins at the top of `window`, or null.

@@ -1,8 +1,9 @@
+// The marker parser behind parse_structure().
 #include "formats/jpeg/structure.h"
 
 #include <algorithm>
 
-#include "formats/image/sniff.h"
+#include "formats/common/bytes.h"
 
 namespace shard::jpeg {
 namespace {
@@ -67,7 +68,7 @@ class MarkerParser {
     return taken;
   }
 
-  /// Returns what it passed, which in a scan includes restart markers. Stops at any fill bytes.
+  /// Returns the skipped bytes, which in a scan include restart markers. Stops at any fill bytes.
   std::string_view skip_to_marker(bool in_scan = false) {
     for (std::size_t at = rest_.find('\xff'); at != std::string_view::npos;) {
       const std::size_t code = rest_.find_first_not_of('\xff', at);
@@ -176,7 +177,7 @@ class MarkerParser {
     }
   }
 
-  /// Some writers give several components one id. libjpeg then takes them in turn.
+  /// Some writers give several components the same id. libjpeg then uses them in order.
   std::size_t find_component(const Scan& scan, unsigned id) {
     std::size_t number = 0;
     for (; number < out_.components.size(); ++number) {
@@ -191,7 +192,7 @@ class MarkerParser {
   std::array<std::array<HuffmanTable, 4>, 2> tables_;
   std::array<std::string_view, 4> quant_tables_;
   unsigned restart_interval_ = 0;
-  std::vector<std::uint64_t> finished_;  ///< For each component, a bit for each whole coefficient.
+  std::vector<std::uint64_t> finished_;  ///< Per component: a bit per complete coefficient.
 };
 
 }  // namespace
@@ -200,9 +201,9 @@ Structure parse_structure(std::string_view file) { return MarkerParser(file).par
 
 bool zeros_could_be_data(const Structure& structure, const Scan& scan) {
   // A gradient repeats its few lowest coefficients, and their refining bits, from block to block.
-  constexpr unsigned narrowest_telling_band = 5;
+  constexpr unsigned min_significant_band = 5;
   if (structure.arithmetic || scan.refines ||
-      scan.last_coefficient + 1 < scan.first_coefficient + narrowest_telling_band) {
+      scan.last_coefficient + 1 < scan.first_coefficient + min_significant_band) {
     return true;
   }
   // The first symbol has the code of all zeros. Its low half is the size of its coefficient.

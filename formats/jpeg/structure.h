@@ -1,4 +1,4 @@
-// The markers of a JPEG file, read without decoding and without giving up on damage.
+// jpeg::Structure: a JPEG file's markers, parsed without decoding and tolerant of damage.
 #pragma once
 
 #include <array>
@@ -24,10 +24,10 @@ enum class Coding : std::uint8_t {
   unusual,  ///< Lossless, hierarchical, or not of 8 bits.
 };
 
-struct Component {
+struct FrameComponent {
   std::uint8_t id = 0;
-  unsigned across = 1;  ///< Blocks in each MCU.
-  unsigned down = 1;
+  unsigned horizontal = 1;  ///< Blocks in each MCU.
+  unsigned vertical = 1;
   unsigned quant_table = 0;
 };
 
@@ -35,7 +35,7 @@ struct Component {
 using HuffmanTable = std::string_view;
 
 struct ScanComponent {
-  std::size_t number = 0;  ///< Among the frame's.
+  std::size_t number = 0;  ///< Index into the frame's components.
   HuffmanTable dc;
   HuffmanTable ac;
   std::string_view quantisers;  ///< 64 numbers of one or two bytes each, along the zigzag.
@@ -55,29 +55,29 @@ struct Segment {
   std::string_view payload;
 };
 
-/// Its views point into the file.
+/// All string_views point into the file.
 struct Structure {
   Coding coding = Coding::none;
   bool arithmetic = false;
   std::uint32_t width = 0;
   std::uint32_t height = 0;
-  std::vector<Component> components;
+  std::vector<FrameComponent> components;
   std::vector<Segment> metadata;  ///< Application segments and comments.
   std::vector<Scan> scans;        ///< Parsing stops at one more than max_scans.
 
   bool has_end_marker = false;
   std::string_view trailing;  ///< What follows that marker.
   bool is_complete = false;   ///< Whether the scans bring every bit of every coefficient.
-  /// Whether every marker is of a kind, in a place and of a form that libjpeg takes in silence.
+  /// Whether libjpeg accepts the kind, position and form of every marker without a warning.
   bool is_regular = true;
 };
 
 /// `file` must begin with the start marker.
 Structure parse_structure(std::string_view file);
 
-/// Whether a long run of zero bytes in the scan could be picture data. In a flat area it is, if the
-/// end of a block has the code of all zeros. Otherwise it would spell blocks in which every
-/// coefficient has one and the same negative value.
+/// Whether a long run of zero bytes in the scan could be real image data. It can in a flat area, if
+/// end-of-block has the all-zero code. Otherwise the zeros would decode to blocks whose
+/// coefficients all have the same negative value.
 bool zeros_could_be_data(const Structure& structure, const Scan& scan);
 
 }  // namespace shard::jpeg

@@ -1,3 +1,4 @@
+// Imitates the schema inference and the file name rules of Hugging Face datasets.
 #include "compat/hugging_face.h"
 
 #include <fmt/format.h>
@@ -7,17 +8,14 @@
 #include <bit>
 
 #include "base/format.h"
-#include "formats/common/text.h"
 
 namespace shard::compat {
 namespace {
 
-using Name = std::string_view;
-
 constexpr unsigned floating = json::whole | json::fraction;
 
-/// The one type that Arrow gives values of these types in one sample: 0 for null alone, and more
-/// than one bit if it has none.
+/// The column type that Arrow infers from one sample's value types: 0 if all are null, and more
+/// than one bit if they have no common type.
 unsigned column_type(unsigned types) {
   types &= ~unsigned{json::null};
   return (types & floating) != 0 ? (types & ~(floating | json::integer)) | json::fraction : types;
@@ -33,32 +31,20 @@ std::string describe(unsigned type) {
   return all.empty() ? "null or empty" : joined(all, " and ");
 }
 
-/// From 0 for train to 2 for test, by a keyword that stands apart in the name.
-std::optional<std::size_t> split_of(Name name) {
-  using Keyword = std::pair<Name, std::size_t>;
-  constexpr auto keywords = std::to_array<Keyword>({{"train", 0},
-                                                    {"training", 0},
-                                                    {"validation", 1},
-                                                    {"valid", 1},
-                                                    {"dev", 1},
-                                                    {"val", 1},
-                                                    {"test", 2},
-                                                    {"testing", 2},
-                                                    {"eval", 2},
-                                                    {"evaluation", 2}});
+/// 0 for train, 1 for validation and 2 for test, by the keywords in a file name. The highest wins.
+std::optional<std::size_t> split_of(std::string_view name) {
   std::optional<std::size_t> split;
   while (!name.empty()) {
-    const Name word = name.substr(0, name.find_first_of("-._ 0123456789"));
-    if (const auto* found = std::ranges::find(keywords, word, &Keyword::first);
-        found != keywords.end()) {
-      split = std::max(split.value_or(0), found->second);
-    }
+    const std::string_view word = name.substr(0, name.find_first_of("-._ 0123456789"));
+    if (is_one_of(word, std::array{"test", "testing", "eval", "evaluation"})) return 2;
+    if (is_one_of(word, std::array{"validation", "valid", "dev", "val"})) split = 1;
+    if (is_one_of(word, std::array{"train", "training"}) && !split) split = 0;
     name.remove_prefix(std::min(word.size() + 1, name.size()));
   }
   return split;
 }
 
-bool is_passed_over(Name name) {
+bool is_ignored_name(std::string_view name) {
   return name.starts_with('.') || name.starts_with("__") ||
          is_one_of(name, std::array{"README.md", "config.json", "dataset_info.json",
                                     "dataset_infos.json", "dataset_dict.json"});
@@ -66,9 +52,9 @@ bool is_passed_over(Name name) {
 
 }  // namespace
 
-std::vector<Incompatibility> InferredSchema::learn(std::span<const MemberView> members,
-                                                   bool judges_fields) {
-  std::vector<Incompatibility> objections;
+std::vector<Incompatibility> InferredSchema::add_sample(std::span<const MemberView> members,
+                                                        bool judges_fields) {
+  std::vector<Incompatibility> problems;
   std::set<std::string, std::less<>> fields;
   for (const MemberView& member : members) {
     fields.emplace(member.field);
@@ -77,39 +63,39 @@ std::vector<Incompatibility> InferredSchema::learn(std::span<const MemberView> m
                            : std::nullopt;
     if (!types) continue;
     json::Types& known = json_[std::string(member.field)];
-    for (const auto& [place, seen] : *types) {
-      unsigned& type = known[place];
+    for (const auto& [json_path, seen] : *types) {
+      unsigned& type = known[json_path];
       const unsigned all = type | column_type(seen);
       if (std::popcount(all) > 1 && all != type) {
-        objections.push_back(
+        problems.push_back(
             {"reader_fails",
              fmt::format("loading fails, as {}{} is {} within the first samples; give it one type",
-                         member.field, place, describe(all))});
+                         member.field, json_path, describe(all))});
       }
       type = all;
     }
   }
   if (judges_fields && !fields_.empty() && fields != fields_) {
-    objections.push_back(
+    problems.push_back(
         {"reader_fails",
          "loading fails, as the first samples differ in their fields; give all samples the same"});
   }
   fields_.merge(fields);
-  return objections;
+  return problems;
 }
 
-std::optional<Incompatibility> InferredSchema::judge(std::string_view field,
-                                                     const json::Types& types) const {
+std::optional<Incompatibility> InferredSchema::check_json(std::string_view field,
+                                                          const json::Types& types) const {
   const auto known = json_.find(field);
   if (known == json_.end()) return std::nullopt;
-  for (const auto& [place, seen] : types) {
-    const auto column = known->second.find(place);
-    if (column == known->second.end() && !place.ends_with("[]")) {
+  for (const auto& [json_path, seen] : types) {
+    const auto column = known->second.find(json_path);
+    if (column == known->second.end() && !json_path.ends_with("[]")) {
       return Incompatibility{
           "reader_drops_field",
           fmt::format("{}{} is dropped in silence, as the first samples lack it; give "
                       "all samples the same keys",
-                      field, place)};
+                      field, json_path)};
     }
     const unsigned wanted = column == known->second.end() ? 0 : column->second;
     const unsigned harmless =
@@ -120,7 +106,7 @@ std::optional<Incompatibility> InferredSchema::judge(std::string_view field,
         "reader_changes_value",
         fmt::format("{}{} is {}, but {} in the first samples, so it is changed in silence or "
                     "loading fails; give it one type",
-                    field, place, describe(column_type(seen & ~harmless)), describe(wanted))};
+                    field, json_path, describe(column_type(seen & ~harmless)), describe(wanted))};
   }
   return std::nullopt;
 }
@@ -140,18 +126,17 @@ void check_folder_names(const std::string& folder, std::span<const std::string> 
   };
   std::vector<std::string> without_keyword;
   std::ranges::copy_if(shard_names, std::back_inserter(without_keyword),
-                       [](Name name) { return !split_of(name); });
+                       [](std::string_view name) { return !split_of(name); });
   const bool goes_by_keyword = without_keyword.size() < shard_names.size();
   if (goes_by_keyword && !without_keyword.empty()) {
     report(Severity::error, "reader_skips_shard",
            fmt::format("loading the folder leaves out {} in silence, as other shards are named "
-                       "like a split; keep to "
-                       "train, val and test, or pass data_files",
+                       "like a split; keep to train, val and test, or pass data_files",
                        listed(without_keyword, 3)));
   }
   std::vector<std::string> taken;
-  std::ranges::copy_if(others, std::back_inserter(taken), [&](Name name) {
-    return !is_passed_over(name) && (!goes_by_keyword || split_of(name));
+  std::ranges::copy_if(others, std::back_inserter(taken), [&](std::string_view name) {
+    return !is_ignored_name(name) && (!goes_by_keyword || split_of(name));
   });
   if (taken.empty()) return;
   report(

@@ -1,4 +1,4 @@
-// Hugging Face datasets chooses files by their names, and takes its columns from five samples.
+// Predicts which files and columns Hugging Face datasets will load from a folder of shards.
 #pragma once
 
 #include <set>
@@ -27,28 +27,28 @@ struct Incompatibility {
   std::string what;
 };
 
-/// The columns that the first samples make, with the types within those of JSON.
+/// The columns, and the types within JSON fields, that the first `schema_samples` samples define.
 class InferredSchema {
  public:
-  std::vector<Incompatibility> learn(std::span<const MemberView> members, bool judges_fields);
+  std::vector<Incompatibility> add_sample(std::span<const MemberView> members, bool judges_fields);
 
-  /// True also if nothing has been learnt.
+  /// Always true before the first sample is added.
   [[nodiscard]] bool has_field(std::string_view field) const {
     return fields_.empty() || fields_.contains(field);
   }
-  /// What would become of a later sample's JSON, if anything.
-  [[nodiscard]] std::optional<Incompatibility> judge(std::string_view field,
-                                                     const json::Types& types) const;
+  /// How a later sample's JSON would be changed or dropped, if at all.
+  [[nodiscard]] std::optional<Incompatibility> check_json(std::string_view field,
+                                                          const json::Types& types) const;
 
  private:
   std::set<std::string, std::less<>> fields_;
   std::map<std::string, json::Types, std::less<>> json_;
 };
 
-/// Which of a folder's shards has those samples: the first of the last split.
+/// The shard whose samples define the schema: the first shard of the last split.
 std::size_t schema_shard(std::span<const std::string> shard_names);
 
-/// Reports shards that loading `folder` would leave out, and `others` files that it would take in.
+/// Reports the shards that loading `folder` would leave out, and the `others` that it would load.
 void check_folder_names(const std::string& folder, std::span<const std::string> shard_names,
                         std::span<const std::string> others, FindingLog& findings);
 

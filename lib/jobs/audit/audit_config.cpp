@@ -1,3 +1,4 @@
+// Resolves the audit options, and refuses contradictory or destructive ones.
 #include "jobs/audit/audit_config.h"
 
 #include <unistd.h>
@@ -15,21 +16,21 @@ void validate(const AuditConfig& config, const CheckOptions& options) {
   const bool compares = config.duplicates != Duplicates::none;
   require_usage(
       !options.quick || (!options.images && options.readers.empty() && !config.is_audit()),
-      "--quick reads no payload, so it cannot go with --images, --reader, --sample or an audit");
+      "<quick> reads no payload, so it cannot go with <images>, <reader>, <sample> or an audit");
   require_usage(!compares || (config.sample == 0 && options.part.count == 1),
-                "copies can only be found among all samples; leave out --sample and --part");
+                "copies can only be found among all samples; leave out <sample> and <part>");
   require_usage(config.sample == 0 || (options.readers.empty() && options.part.count == 1),
-                "--sample cannot go with --reader or --part");
+                "<sample> cannot go with <reader> or <part>");
   require_usage(config.sample <= 1'000'000,
-                "--sample takes 1,000,000 at most; check all samples instead");
-  require_usage(config.near_bits <= 32, "--near-bits must be from 0 to 32");
+                "<sample> takes 1,000,000 at most; check all samples instead");
+  require_usage(config.near_bits <= 32, "<near_bits> must be from 0 to 32");
   require_usage(config.class_count != 0U && (!config.class_count || config.classes_file.empty()),
-                "--classes takes a count above 0, or a file of names");
-  require_usage(config.by.size() <= 8, "--by takes 8 fields at most");
+                "<classes> takes a count above 0, or a file of names");
+  require_usage(config.by.size() <= 8, "<by> takes 8 fields at most");
   require_usage(config.confidence >= 0.5 && config.confidence < 1,
-                "--confidence must be from 50% to below 100%");
+                "<confidence> must be from 50% to below 100%");
   require_usage(config.margin > 0 && config.margin < 0.5,
-                "--margin must be above 0% and below 50%");
+                "<margin> must be above 0% and below 50%");
 }
 
 /// A list of an earlier run may be replaced, but none of the user's data.
@@ -45,9 +46,9 @@ void require_writable(const Path& list, const CheckOptions& options) {
   };
   if (type != FileType::missing &&
       (type != FileType::file || std::ranges::any_of(inputs, holds_it))) {
-    throw Error(ErrorKind::usage, {.path = list},
-                "it is among the inputs, or no regular file, so a list will not replace it; name "
-                "another");
+    throw_usage_error(
+        list,
+        "it is among the inputs, or no regular file, so a list will not replace it; name another");
   }
   if (access(folder_of(list).c_str(), W_OK) != 0) throw io_error(list, "write the list", errno);
 }
@@ -65,26 +66,24 @@ AuditConfig::AuditConfig(const CheckOptions& options)
   validate(*this, options);
   require_writable(duplicate_keys_file, options);
   require_writable(review_keys_file, options);
-  // Nothing tells an earlier list of keys from any other text.
+  // An earlier list of keys cannot be distinguished from any other text file.
   if (std::error_code absent;
       std::filesystem::file_size(duplicate_keys_file, absent) > 0 && !absent)
     throw_usage_error(
         duplicate_keys_file,
         "it exists, and the list of copies will not replace it; delete it, or name another");
   require_usage(review_keys_file.empty() || review_keys_file != duplicate_keys_file,
-                "--duplicate-keys and --review-keys need a file each");
+                "<duplicate_keys> and <review_keys> need a file each");
   if (!review_keys_file.empty()) require_no_verdicts_in(review_keys_file);
 }
 
 void AuditConfig::learn_classes(Job& job, std::vector<std::string> recorded) {
-  known_classes.count = class_count;
-  if (known_classes.count) return;
+  if (class_count) return;
   FindingLog ignored;
-  known_classes.names =
-      classes_file.empty()
-          ? std::move(recorded)
-          : table::read_class_file(classes_file, {job, temporary_folder(), ignored});
-  if (!known_classes.names.empty()) known_classes.count = known_classes.names.size();
+  class_names = classes_file.empty()
+                    ? std::move(recorded)
+                    : table::read_class_file(classes_file, {job, temporary_folder(), ignored});
+  if (!class_names.empty()) class_count = class_names.size();
 }
 
 }  // namespace shard::audit

@@ -1,24 +1,24 @@
+// AuditConfig: the options of a check, with everything that they imply filled in.
 #pragma once
 
 #include <shard/check.h>
 
-#include "jobs/audit/labels/label_check.h"
+#include "base/threads/job.h"
 
 namespace shard::audit {
 
-/// The options of a check, with all that they imply. Construction throws Error for ones that
-/// contradict each other, or would write over data.
+/// The constructor throws Error for options that contradict each other, or would overwrite data.
 struct AuditConfig : AuditOptions {
   explicit AuditConfig(const CheckOptions& options);
 
-  /// Takes `recorded` unless the options name others. Throws Error.
+  /// Uses the dataset's `recorded` class names unless the options name others. Throws Error.
   void learn_classes(Job& job, std::vector<std::string> recorded);
 
   bool validates = false;
   std::uint64_t max_pixels = 0;
-  KnownClasses known_classes;
+  std::vector<std::string> class_names;  ///< `class_count` of them, or none.
 
-  /// Whether samples are wanted whole, and remembered.
+  /// Whether whole samples are inspected, and a SampleRecord is kept of each.
   [[nodiscard]] bool is_audit() const {
     return duplicates != Duplicates::none || quality || annotations || histograms || sample > 0;
   }

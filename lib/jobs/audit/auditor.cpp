@@ -1,3 +1,4 @@
+// Runs the audit's two passes over the sample records, and picks the thumbnails.
 #include "jobs/audit/auditor.h"
 
 #include <fmt/format.h>
@@ -13,12 +14,10 @@ namespace {
 
 std::vector<std::string> error_sources(const AuditConfig& config) {
   std::vector<std::string> sources;
-  for (const auto& [is_on, name] :
-       {std::pair(config.validates, "images"), std::pair(config.annotations, "annotations"),
-        std::pair(config.duplicates != Duplicates::none, "label conflicts"),
-        std::pair(!config.verdicts_file.empty(), "verdicts")}) {
-    if (is_on) sources.emplace_back(name);
-  }
+  if (config.validates) sources.emplace_back("images");
+  if (config.annotations) sources.emplace_back("annotations");
+  if (config.duplicates != Duplicates::none) sources.emplace_back("label conflicts");
+  if (!config.verdicts_file.empty()) sources.emplace_back("verdicts");
   return sources;
 }
 
@@ -37,8 +36,8 @@ void Auditor::expect(std::uint64_t samples) const {
   if (config_.duplicates == Duplicates::near) DuplicateFinder::require_memory(job_, samples);
 }
 
-void Auditor::add(const SampleInput& subject) {
-  const SampleRecord record = inspector_.inspect(subject);
+void Auditor::add(const SampleInput& sample) {
+  const SampleRecord record = inspector_.inspect(sample);
   if (records_) records_->add(record);
 }
 
@@ -47,56 +46,54 @@ AuditResult Auditor::finish(bool saw_all) {
   job_.begin_step("summing up");
   Histograms histograms;
   LabelStatistics labels(config_, findings_);
-  DuplicateFinder copies(job_, config_, *records_, findings_);
-  Counts counts;
-  records_->close([&](SampleRecords::RecordId place, const SampleRecord& record) {
-    copies.add(place, record);
+  DuplicateFinder duplicates(job_, config_, *records_, findings_);
+  std::uint64_t with_image = 0;
+  std::uint64_t featureless = 0;
+  records_->close([&](RecordId id, const SampleRecord& record) {
+    duplicates.add(id, record);
     if (record.is_other) return;
     histograms.add(record);
     labels.add(record);
-    counts.pictures += record.picture_bytes > 0 ? 1 : 0;
-    counts.featureless += record.width > 0 && !record.print && !record.is_faulty ? 1U : 0U;
+    with_image += record.picture_bytes > 0 ? 1 : 0;
+    featureless += record.width > 0 && !record.perceptual_hash && !record.is_faulty ? 1U : 0U;
   });
-  copies.search();
-  records_->for_each([&](SampleRecords::RecordId place, SampleRecord& record) {
-    copies.judge(place, record);
+  duplicates.search();
+  records_->for_each([&](RecordId id, SampleRecord& record) {
+    duplicates.annotate(id, record);
     if (record.is_other) return;
-    labels.judge(record);
+    labels.annotate(record);
     groups_.add(record);
     faulty_samples_ += record.is_faulty ? 1 : 0;
   });
 
-  say_what_lacks(counts);
+  if (config_.decodes() && with_image == 0) {
+    findings_.add(Severity::warning, "no_images", {},
+                  "no sample has an image, so none was scored or compared by its looks");
+  }
+  if (config_.duplicates == Duplicates::near && featureless > 0) {
+    findings_.add(Severity::note, "featureless", {},
+                  fmt::format("compared only byte for byte, for want of detail: {}",
+                              counted(featureless, "picture")));
+  }
   AuditResult result{.histograms = histograms.bins(),
                      .classes = labels.finish(saw_all),
                      .breakdowns = groups_.finish(saw_all),
                      .error_sources = error_sources(config_)};
-  if (config_.duplicates != Duplicates::none) result.duplicates = copies.finish(listed_copies_);
+  if (config_.duplicates != Duplicates::none)
+    result.duplicates = duplicates.finish(listed_duplicates_);
   return result;
-}
-
-void Auditor::say_what_lacks(Counts counts) const {
-  if (config_.decodes() && counts.pictures == 0) {
-    findings_.add(Severity::warning, "no_images", {},
-                  "no sample has an image, so none was scored or compared by its looks");
-  }
-  if (config_.duplicates == Duplicates::near && counts.featureless > 0) {
-    findings_.add(Severity::note, "featureless", {},
-                  fmt::format("compared only byte for byte, for want of detail: {}",
-                              counted(counts.featureless, "picture")));
-  }
 }
 
 std::vector<WantedThumbnail> Auditor::want_thumbnails(CheckResult& result) const {
   std::vector<WantedThumbnail> wanted;
   if (!config_.thumbnails || !records_) return wanted;
-  for (std::size_t i = 0; i < std::min(listed_copies_.size(), ThumbnailLimits::groups); ++i) {
+  for (std::size_t i = 0; i < std::min(listed_duplicates_.size(), ThumbnailLimits::groups); ++i) {
     std::vector<Duplicate>& listed = result.audit.duplicates.value().listed[i].listed;
     for (std::size_t k = 0; k < std::min(listed.size(), ThumbnailLimits::samples_per_group); ++k)
-      wanted.push_back({records_->at(listed_copies_[i][k]), &listed[k].thumbnail});
+      wanted.push_back({records_->at(listed_duplicates_[i][k]), &listed[k].thumbnail});
   }
 
-  // A finding names its sample by key, or is about a loose picture itself.
+  // A finding names its sample by key, or a loose image by path.
   const auto name_in = [](const Location& where) -> const std::string& {
     return where.key.empty() ? where.path : where.key;
   };
@@ -107,7 +104,7 @@ std::vector<WantedThumbnail> Auditor::want_thumbnails(CheckResult& result) const
     if (++counts[finding.code] <= ThumbnailLimits::findings_per_code)
       sought.emplace(name_in(finding.where), i);
   }
-  records_->for_each([&](SampleRecords::RecordId, const SampleRecord& record) {
+  records_->for_each([&](RecordId, const SampleRecord& record) {
     if (record.is_other) return;
     for (const std::string& name : {record.name, record.where.path}) {
       const auto [first, end] = sought.equal_range(name);

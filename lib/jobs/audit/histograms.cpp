@@ -1,3 +1,4 @@
+// The bins of the histograms: logarithmic for sizes, linear for scores.
 #include "jobs/audit/histograms.h"
 
 namespace shard::audit {

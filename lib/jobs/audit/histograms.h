@@ -1,3 +1,4 @@
+// Histograms: the distributions of sample sizes, image sizes and quality scores.
 #pragma once
 
 #include "jobs/audit/sample_record.h"
@@ -7,14 +8,14 @@ namespace shard::audit {
 class Histograms {
  public:
   void add(const SampleRecord& record);
-  /// Each runs from its first bin with anything in it to its last.
+  /// Each histogram runs from its first non-empty bin to its last.
   [[nodiscard]] std::map<std::string, std::vector<Bin>> bins() const;
 
  private:
-  using Counts = std::map<int, std::uint64_t>;
+  using BinCounts = std::map<int, std::uint64_t>;
 
-  std::map<std::string_view, Counts> sizes_;
-  std::map<std::string_view, Counts> scores_;
+  std::map<std::string_view, BinCounts> sizes_;
+  std::map<std::string_view, BinCounts> scores_;
 };
 
 }  // namespace shard::audit

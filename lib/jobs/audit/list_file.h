@@ -1,13 +1,14 @@
+// ListFile: writes a text file of lines for the user, which appears whole or not at all.
 #pragma once
 
 #include "io/file.h"
 
 namespace shard::audit {
 
-/// A list for the user, which appears whole or not at all. Every call may throw Error.
+/// Every call may throw Error.
 class ListFile {
  public:
-  /// With an empty path, lines go nowhere.
+  /// With an empty path, the lines are discarded.
   explicit ListFile(Path path);
   ListFile(const ListFile&) = delete;
   ListFile& operator=(const ListFile&) = delete;
@@ -20,7 +21,7 @@ class ListFile {
   void flush();
 
   Path path_;
-  std::optional<File> draft_;
+  std::optional<File> temporary_;
   std::string pending_;
   std::uint64_t written_ = 0;
 };

@@ -1,3 +1,4 @@
+// SampleInput: one sample as the audit receives it, from a shard or from loose files.
 #pragma once
 
 #include <shard/finding.h>
@@ -11,19 +12,18 @@ struct MemberInput {
   std::string field;
   Location where;
   std::uint64_t size = 0;
-  std::uint64_t offset = 0;                 ///< In its shard's plain bytes.
-  std::optional<std::string_view> content;  ///< If it is wanted, and has no fault.
+  std::uint64_t offset = 0;                 ///< In the shard's uncompressed bytes.
+  std::optional<std::string_view> content;  ///< Present if wanted and readable.
   std::optional<Finding> fault;             ///< Why it could not be read.
 };
 
-/// A sample, whether it lies in a shard or in loose files.
 struct SampleInput {
   std::string name;                  ///< As `shardpack remove` takes it: a key, or a source path.
-  std::vector<std::string> aliases;  ///< The other of the two, if there are verdicts to match.
+  std::vector<std::string> aliases;  ///< The source paths or the key, for matching verdicts.
   std::string split;
   std::string folder_class;  ///< For loose files.
   std::uint32_t shard = 0;
-  bool is_other = false;  ///< It is only there to be compared with.
+  bool is_other = false;  ///< From --against: only used for comparison.
   std::vector<MemberInput> members;
 };
 

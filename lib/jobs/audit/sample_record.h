@@ -1,8 +1,9 @@
-// What is kept of each sample until all have been seen.
+// SampleRecord: what the audit keeps of each sample, on disk, until all samples have been seen.
 #pragma once
 
 #include <set>
 
+#include "base/finding_log.h"
 #include "formats/common/digest.h"
 #include "formats/json/types.h"
 #include "io/sort/sorter.h"
@@ -11,7 +12,7 @@
 namespace shard::audit {
 
 /// A sample counts once in a breakdown, or once for each of its annotations.
-struct Task {
+struct AnnotationTask {
   std::string value;
   std::optional<double> seconds;
 };
@@ -25,7 +26,7 @@ struct SampleRecord {
   bool is_other = false;
   std::uint64_t bytes = 0;
 
-  /// Of its picture, or else of its first member.
+  /// Of its main image, or else of its first member.
   Location where;
   std::uint32_t shard = 0;
   std::uint64_t picture_offset = 0;
@@ -34,38 +35,43 @@ struct SampleRecord {
   std::uint32_t height = 0;
 
   std::optional<Digest> digest;
-  std::optional<image::PerceptualHash> print;
+  std::optional<image::PerceptualHash> perceptual_hash;
   std::optional<PictureScores> scores;
 
   std::set<std::string> classes;
   bool has_labels = false;
   TextKind text = TextKind::none;
-  json::Types types;                     ///< Each place begins with its field.
-  std::vector<std::vector<Task>> tasks;  ///< For each breakdown.
+  json::Types types;                               ///< Each path begins with its field.
+  std::vector<std::vector<AnnotationTask>> tasks;  ///< For each breakdown.
 
   std::set<std::string> codes;  ///< Of its findings.
-  bool is_faulty = false;       ///< Its own content is wrong, as opposed to its being there.
+  bool is_faulty = false;       ///< Its content is wrong. Being a duplicate does not count.
 
+  /// Logs a finding and notes its code here. The data of `against` gets no findings.
+  void report(FindingLog& findings, Finding finding);
+  /// Likewise, for a finding that makes the sample count as an error.
+  void report_fault(FindingLog& findings, Finding finding);
   [[nodiscard]] std::string label() const;
 };
 
-/// The dossiers of all samples, on disk. They end up in the order in which copies are preferred:
-/// other data, held-out splits, larger pictures, larger files, names.
+/// Identifies a record in SampleRecords. A preferred sample has a lower one.
+using RecordId = std::uint64_t;
+
+/// The records of all samples, sorted by which of several duplicates to keep: the data of --against
+/// first, then held-out splits, larger images, larger files, and names.
 class SampleRecords {
  public:
-  /// Identifies a dossier, and is lower for a preferred one.
-  using RecordId = std::uint64_t;
-  using Visit = std::function<void(RecordId, SampleRecord&)>;
+  using RecordVisitor = std::function<void(RecordId, SampleRecord&)>;
 
   SampleRecords(Job& job, std::size_t memory_bytes);
 
   /// Thread-safe.
   void add(const SampleRecord& record);
-  /// Ends the adding, and visits each. To be called once, before the two below.
-  void close(const Visit& visit);
+  /// Sorts the records and visits each. Call once, after add() and before for_each() or at().
+  void close(const RecordVisitor& visit);
 
-  void for_each(const Visit& visit) const;
-  [[nodiscard]] SampleRecord at(RecordId place) const;
+  void for_each(const RecordVisitor& visit) const;
+  [[nodiscard]] SampleRecord at(RecordId id) const;
 
  private:
   const Job& job_;

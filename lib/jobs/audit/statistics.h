@@ -1,11 +1,12 @@
+// The statistics of random samples: confidence intervals, sample sizes and the draw itself.
 #pragma once
 
 #include <shard/audit.h>
 
 namespace shard::audit {
 
-/// With Clopper and Pearson's interval, which covers at least as often as it says, even for rare
-/// faults in few trials.
+/// The rate with its Clopper-Pearson interval, which reaches `confidence` even for rare faults in
+/// few trials.
 Estimate estimate(std::uint64_t hits, std::uint64_t trials, double confidence);
 
 /// How many of `population` to draw, so that a rate near `expected` is known to within `margin`.

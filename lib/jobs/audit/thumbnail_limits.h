@@ -1,10 +1,10 @@
+// ThumbnailLimits: how many findings, groups and samples get thumbnails in the HTML report.
 #pragma once
 
 #include <cstddef>
 
 namespace shard {
 
-/// What gets thumbnails: the first so many.
 struct ThumbnailLimits {
   static constexpr std::size_t findings_per_code = 12;
   static constexpr std::size_t groups = 40;

@@ -1,8 +1,9 @@
+// Finds the data of --against, and feeds it to the auditor.
 #include "jobs/check/against.h"
 
-#include <algorithm>
 #include <set>
 
+#include "base/message.h"
 #include "jobs/check/loose_files.h"
 #include "jobs/check/stored_samples.h"
 #include "reader/scan/shard_scanner.h"
@@ -10,8 +11,8 @@
 namespace shard {
 namespace {
 
-/// Those that may hide a copy.
-void pass_on_faults(const FindingLog& from, FindingLog& to) {
+/// Forwards the findings that may hide a duplicate.
+void forward_errors(const FindingLog& from, FindingLog& to) {
   const auto is_harmless = [](const auto& one) {
     return one.severity != Severity::error && one.code != "unopened_archives";
   };
@@ -28,13 +29,14 @@ std::set<Path> real_paths(const ShardSet& set) {
   return paths;
 }
 
-/// Or each sample would be listed for removal as a copy of itself.
+/// Overlapping inputs would list each sample for removal as a duplicate of itself.
 void require_outside(const std::set<Path>& inner, const std::set<Path>& outer, bool are_loose) {
   for (const Path& path : inner) {
     for (Path above = path; above.has_relative_path(); above = above.parent_path()) {
       if (!outer.contains(above) || (above != path && !are_loose)) continue;
-      throw Error(ErrorKind::usage, {.path = path},
-                  "it is both checked and named by --against; splits are compared without that");
+      throw_usage_error(
+          path,
+          message("it is both checked and named by <against>; splits are compared without that"));
     }
   }
 }
@@ -46,7 +48,7 @@ ShardSet locate_other(const Job& job, const audit::AuditConfig& config, const Sh
   if (config.against.empty()) return {};
   FindingLog log;
   ShardSet other = locate_shards(job, config.against, {}, log);
-  pass_on_faults(log, findings);
+  forward_errors(log, findings);
   const bool are_loose = own.kind == InputKind::files && other.kind == InputKind::files;
   require_outside(real_paths(own), real_paths(other), are_loose);
   require_outside(real_paths(other), real_paths(own), are_loose);
@@ -59,17 +61,18 @@ void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, Findin
     check_loose_files(job, {.paths = other.loose, .is_other = true}, auditor, log);
   } else if (!other.shards.empty()) {
     EngineSelector engines(job);
-    const ScanSettings shape = choose_scan_settings(job, engines, other, false);
+    const ScanSettings settings = choose_scan_settings(job, engines, other, false);
     job.begin_step("reading the other data", other.bytes);
-    job.run_each(shape.lanes, other.shards.size(), [&](std::size_t number) {
+    job.run_each(settings.lanes, other.shards.size(), [&](std::size_t number) {
       StoredSamples samples(auditor, other.shards[number], number, true);
-      scan_shard(job, shape, BlockRing(shape.slots, shape.block_bytes), other.shards[number], log,
+      scan_shard(job, settings, BlockRing(settings.slots, settings.block_bytes),
+                 other.shards[number], log,
                  {[&](const ScannedSample& sample) { samples.add(sample); },
                   [&](const ScannedMember& member) { return samples.wants(member); }});
       samples.flush();
     });
   }
-  pass_on_faults(log, findings);
+  forward_errors(log, findings);
 }
 
 }  // namespace shard

@@ -1,4 +1,4 @@
-// The other data of --against.
+// The "other" data, which --against names: it is only searched for duplicates of checked samples.
 #pragma once
 
 #include "jobs/audit/auditor.h"
@@ -6,11 +6,11 @@
 
 namespace shard {
 
-/// An empty set if there is none. Throws Error if it shares files with `own`.
+/// An empty set without --against. Throws Error if the other data shares files with `own`.
 ShardSet locate_other(const Job& job, const audit::AuditConfig& config, const ShardSet& own,
                       FindingLog& findings);
 
-/// Of its faults, only those are reported that may hide a copy.
+/// Reports only the faults in `other` that may hide a duplicate.
 void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings);
 
 }  // namespace shard

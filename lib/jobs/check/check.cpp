@@ -1,5 +1,7 @@
+// shard::check(): the steps of a check, for shards and for loose files.
 #include <shard/check.h>
 
+#include "base/message.h"
 #include "dataset/field_sets.h"
 #include "jobs/audit/statistics.h"
 #include "jobs/check/against.h"
@@ -15,7 +17,7 @@
 namespace shard {
 namespace {
 
-/// Returns the number of samples on record.
+/// Returns the number of samples that the manifest records.
 std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings) {
   std::atomic<std::uint64_t> samples = 0;
   job.run_each(job.threads(), set.shards.size(), [&](std::size_t number) {
@@ -26,91 +28,64 @@ std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings)
   return samples;
 }
 
-/// Shows a shard's samples to the census and, if it inspects them, to the auditor.
-class ShardVisitor {
- public:
-  ShardVisitor(audit::Auditor& auditor, DuplicateKeyFinder::KeyBuffer& clerk,
-               const ShardFile& shard, std::size_t number)
-      : clerk_(clerk),
-        number_(number),
-        inspects_(auditor.config().is_audit() || auditor.config().validates),
-        samples_(auditor, shard, number, false) {}
-
-  SampleConsumer consumer() {
-    return {[this](const ScannedSample& sample) { take(sample); },
-            [this](const ScannedMember& member) { return inspects_ && samples_.wants(member); }};
-  }
-
-  const FieldSets& finish() {
-    samples_.flush();
-    return field_sets_;
-  }
-
- private:
-  void take(const ScannedSample& sample) {
-    clerk_.add(number_, sample);
-    fields_.clear();
-    for (const ScannedMember& member : sample.members) fields_.push_back(member.field);
-    field_sets_.add(fields_, sample.key);
-    if (inspects_) samples_.add(sample);
-  }
-
-  DuplicateKeyFinder::KeyBuffer& clerk_;
-  std::size_t number_;
-  bool inspects_;
-  StoredSamples samples_;
-  FieldSets field_sets_;
-  std::vector<std::string_view> fields_;
-};
-
 /// Adds the samples found to `result`.
 void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
                      audit::Auditor& auditor, FindingLog& findings, CheckResult& result) {
   EngineSelector engines(job);
-  const ScanSettings shape = choose_scan_settings(job, engines, set, false);
-  DuplicateKeyFinder census(
+  const ScanSettings settings = choose_scan_settings(job, engines, set, false);
+  DuplicateKeyFinder key_finder(
       job, set,
       job.memory_for(auditor.config().is_audit() ? memory_share::duplicate_keys_sort_in_audit
                                                  : memory_share::duplicate_keys_sort));
+  const bool inspects = auditor.config().is_audit() || auditor.config().validates;
   std::mutex mutex;
   FieldSets field_sets;
-  const ReaderCheck readers(job, shape, set, options.readers, findings);
+  const ReaderCheck readers(job, settings, set, options.readers, findings);
 
   job.begin_step("checking", set.bytes);
-  WorkCounter tickets(set.shards.size());
-  job.run_workers(shape.lanes, [&] {
-    const BlockRing ring(shape.slots, shape.block_bytes);
-    DuplicateKeyFinder::KeyBuffer clerk(census);
-    while (const auto number = tickets.next()) {
+  WorkCounter counter(set.shards.size());
+  job.run_workers(settings.lanes, [&] {
+    const BlockRing ring(settings.slots, settings.block_bytes);
+    DuplicateKeyFinder::KeyBuffer key_buffer(key_finder);
+    std::vector<std::string_view> fields;
+    while (const auto number = counter.next()) {
       const ShardFile& shard = set.shards[*number];
-      ShardVisitor witness(auditor, clerk, shard, *number);
-      const SampleConsumer consumer = witness.consumer();
+      StoredSamples samples(auditor, shard, *number, false);
+      FieldSets own_sets;
+      const auto take = [&](const ScannedSample& sample) {
+        fields.clear();
+        for (const ScannedMember& member : sample.members) fields.push_back(member.field);
+        key_buffer.add(*number, sample.key, sample.offset, fields);
+        own_sets.add(fields, sample.key);
+        if (inspects) samples.add(sample);
+      };
+      const SampleConsumer consumer{
+          take, [&](const ScannedMember& member) { return inspects && samples.wants(member); }};
       const SampleCounts counts =
-          scan_shard(job, shape, ring, shard, findings,
+          scan_shard(job, settings, ring, shard, findings,
                      options.readers.empty() ? consumer : readers.watch(shard, consumer))
               .counts;
-      const FieldSets& own_sets = witness.finish();
+      samples.flush();
       check_companions(job, shard, findings);
       const std::scoped_lock lock(mutex);
       result.samples += counts.intact + counts.damaged;
       result.shard_list[*number].samples = counts.intact + counts.damaged;
       field_sets.merge(own_sets);
     }
-    clerk.flush();
+    key_buffer.flush();
   });
 
-  census.add_other_parts(shape.lanes, options.part, findings);
-  census.report(findings);
-  if (auto warning = field_sets.warning("give every sample the same fields")) {
+  key_finder.add_other_parts(settings.lanes, options.part, findings);
+  key_finder.report(findings);
+  if (auto warning = field_sets.warning("give every sample the same fields"))
     findings.add(std::move(*warning));
-  }
   if (options.images && auditor.inspector().validated_images() == 0 && !set.shards.empty()) {
     findings.add(Severity::note, "not_images", {},
                  "no member has an image's extension, so none was decoded");
   }
 }
 
-void state_limits(const CheckOptions& options, const ShardSet& set, FindingLog& findings) {
+void note_limits(const CheckOptions& options, const ShardSet& set, FindingLog& findings) {
   if (set.shards.empty() && !set.others.empty() && set.missing_samples == 0) {
     findings.add(Severity::note, "idle_parts", {},
                  "there are more parts than shards, and this part has none");
@@ -121,8 +96,8 @@ void state_limits(const CheckOptions& options, const ShardSet& set, FindingLog& 
                    ? "without a manifest, a quick check proves only that each shard begins and "
                      "ends as a tar does, or has the size that is listed"
                    : "without a manifest there are only the format's own checksums and counts, if "
-                     "any, so this check cannot "
-                     "prove that payloads are unchanged, or that no sample or shard is missing");
+                     "any, so this check cannot prove that payloads are unchanged, or that no "
+                     "sample or shard is missing");
 }
 
 std::vector<ShardInfo> list_shards(const ShardSet& set) {
@@ -139,7 +114,7 @@ std::vector<ShardInfo> list_shards(const ShardSet& set) {
 CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& set,
                          audit::Auditor& auditor, FindingLog& findings) {
   check_folder(set, findings);
-  state_limits(options, set, findings);
+  note_limits(options, set, findings);
   CheckResult result{.kind = set.kind, .shards = set.shards.size(), .bytes = set.bytes};
   if (options.audit.sample > 0) {
     result = check_drawn_samples(job, set, auditor, findings);
@@ -157,7 +132,7 @@ CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& 
   return result;
 }
 
-void sum_up(const CheckOptions& options, audit::Auditor& auditor, CheckResult& result) {
+void finish_audit(const CheckOptions& options, audit::Auditor& auditor, CheckResult& result) {
   std::optional<SampleEstimate> sample = result.audit.sample;
   result.images = auditor.inspector().validated_images();
   result.audit = auditor.finish(!sample && options.part.count == 1);
@@ -177,8 +152,9 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
   const ShardSet set = locate_shards(job, options.inputs, options.part, findings);
   const bool is_loose = set.kind == InputKind::files;
   if (is_loose && !options.readers.empty()) {
-    throw Error(ErrorKind::usage, {.path = set.loose.front()},
-                "--reader is for shards, and these are loose files; pack them first");
+    throw_usage_error(
+        set.loose.front(),
+        message("<reader> is for shards, and these are loose files; pack them first"));
   }
   const ShardSet other = locate_other(job, config, set, findings);
   config.validates = config.validates || is_loose;
@@ -190,7 +166,7 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
       is_loose ? check_loose_files(job, {set.loose, options.part, options.quick}, auditor, findings)
                : check_shards(job, options, set, auditor, findings);
   read_other(job, other, auditor, findings);
-  sum_up(options, auditor, result);
+  finish_audit(options, auditor, result);
   result.findings = findings.findings();
   add_thumbnails(job, set, other, auditor, result);
   result.seconds = job.seconds();

@@ -1,3 +1,4 @@
+// Sorts all keys on disk, so that repeated ones become neighbours.
 #include "jobs/check/duplicate_keys.h"
 
 #include <fmt/format.h>
@@ -5,74 +6,40 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/record.h"
 #include "formats/common/text.h"
 
 namespace shard {
 namespace {
 
-struct Sighting {
+/// One appearance of a key. In its record, a hash of the key comes first and the fields last.
+struct KeyOccurrence {
   std::string_view key;
-  std::size_t shard = 0;
+  std::uint32_t shard = 0;
   std::uint64_t offset = 0;
   std::vector<std::string_view> fields;
+
+  explicit KeyOccurrence(std::string_view record) {
+    record = from_record(record, std::uint64_t{}, key, shard, offset);
+    while (!record.empty()) record = from_record(record, fields.emplace_back());
+  }
 };
-
-Sighting parse_sighting(std::string_view record) {
-  ByteReader reader(record.substr(sizeof(std::uint64_t)));
-  Sighting sighting{.key = reader.get_text()};
-  sighting.shard = get_big_endian<std::uint32_t>(reader);
-  sighting.offset = get_big_endian<std::uint64_t>(reader);
-  while (!reader.empty()) sighting.fields.push_back(reader.get_text());
-  return sighting;
-}
-
-/// The hash and the key.
-std::string_view identity(std::string_view record) {
-  const auto key_bytes = load<std::uint32_t>(&record[sizeof(std::uint64_t)]);
-  return record.substr(0, sizeof(std::uint64_t) + sizeof key_bytes + key_bytes);
-}
-
-/// A damaged one is for the shard's own part to report.
-std::optional<Index> sound_index(const ShardFile& shard) {
-  return shard.recorded != nullptr ? load_index_if_sound(shard.index_folder(), *shard.recorded)
-                                   : std::nullopt;
-}
 
 }  // namespace
 
-void DuplicateKeyFinder::KeyBuffer::begin(std::size_t shard, std::string_view key,
-                                          std::uint64_t offset) {
-  // The hash goes first because keys share long beginnings, which are slow to sort by.
+void DuplicateKeyFinder::KeyBuffer::add(std::size_t shard, std::string_view key,
+                                        std::uint64_t offset,
+                                        std::span<const std::string_view> fields) {
+  // The hash goes first because keys share long prefixes, which are slow to sort by.
   record_.clear();
-  put(record_, hash64(key));
-  put_text(record_, key);
-  put_big_endian(record_, static_cast<std::uint32_t>(shard));
-  put_big_endian(record_, offset);
-}
-
-void DuplicateKeyFinder::KeyBuffer::end() {
-  put_text(records_, record_);
+  append_record(record_, hash64(key), key, static_cast<std::uint32_t>(shard), offset);
+  for (const std::string_view field : fields) append_record(record_, field);
+  append_record(records_, record_);
   if (records_.size() >= 16 * page_bytes) flush();
 }
 
-void DuplicateKeyFinder::KeyBuffer::add(std::size_t shard, const ScannedSample& sample) {
-  begin(shard, sample.key, sample.offset);
-  for (const ScannedMember& member : sample.members) put_text(record_, member.field);
-  end();
-}
-
-void DuplicateKeyFinder::KeyBuffer::add_share(std::size_t shard, const Index& index, Part part) {
-  for (std::size_t sample = 0; sample < index.samples(); ++sample) {
-    if (!part.takes(hash64(index.key(sample)))) continue;
-    begin(shard, index.key(sample), index.start_of(sample));
-    for (const std::size_t member : index.members_of(sample))
-      put_text(record_, index.field(member));
-    end();
-  }
-}
-
 void DuplicateKeyFinder::KeyBuffer::flush() {
-  census_.records_.add_all(records_);
+  finder_.records_.add_all(records_);
   records_.clear();
 }
 
@@ -81,17 +48,28 @@ const ShardFile& DuplicateKeyFinder::shard(std::size_t number) const {
   return number < own ? set_.shards[number] : set_.others[number - own];
 }
 
-void DuplicateKeyFinder::add_other_parts(std::size_t lanes, Part part, FindingLog& findings) {
+void DuplicateKeyFinder::add_other_parts(std::size_t workers, Part part, FindingLog& findings) {
   std::atomic<std::uint64_t> unindexed = 0;
-  job_.run_each(lanes, set_.others.size(), [&](std::size_t i) {
-    const std::optional<Index> index = sound_index(set_.others[i]);
+  job_.run_each(workers, set_.others.size(), [&](std::size_t i) {
+    const ShardFile& other = set_.others[i];
+    // A damaged index is reported by the part that owns the shard.
+    const std::optional<Index> index =
+        other.recorded != nullptr ? load_index_if_sound(other.index_folder(), *other.recorded)
+                                  : std::nullopt;
     if (!index) {
       ++unindexed;
       return;
     }
-    KeyBuffer clerk(*this);
-    clerk.add_share(set_.shards.size() + i, *index, part);
-    clerk.flush();
+    KeyBuffer key_buffer(*this);
+    std::vector<std::string_view> fields;
+    for (std::size_t sample = 0; sample < index->samples(); ++sample) {
+      if (!part.takes(hash64(index->key(sample)))) continue;
+      fields.clear();
+      for (const std::size_t member : index->members_of(sample))
+        fields.push_back(index->field(member));
+      key_buffer.add(set_.shards.size() + i, index->key(sample), index->start_of(sample), fields);
+    }
+    key_buffer.flush();
   });
   if (unindexed == 0) return;
   findings.add(Severity::warning, "keys_unproven", {},
@@ -103,22 +81,25 @@ void DuplicateKeyFinder::add_other_parts(std::size_t lanes, Part part, FindingLo
 void DuplicateKeyFinder::report(FindingLog& findings) {
   std::string first_record;
   records_.drain([&](std::string_view record) {
-    if (!first_record.starts_with(identity(record))) {
+    const std::size_t hash_and_key =
+        record.size() - from_record(record, std::uint64_t{}, std::string_view{}).size();
+    if (!first_record.starts_with(record.substr(0, hash_and_key))) {
       first_record = record;
       return;
     }
-    const Sighting first = parse_sighting(first_record);
-    const Sighting again = parse_sighting(record);
+    const KeyOccurrence first(first_record);
+    const KeyOccurrence again(record);
     const bool repeats =
         std::ranges::find_first_of(first.fields, again.fields) != first.fields.end();
-    const std::string place = to_string(shard(first.shard).at(first.offset));
+    const std::string location = to_string(shard(first.shard).at(first.offset));
     findings.add(Severity::error, repeats ? "duplicate_key" : "scattered_sample",
                  shard(again.shard).at(again.offset, again.key),
-                 repeats ? fmt::format("the key is also at {}; give each sample its own key", place)
-                         : fmt::format("the sample's other members lie apart, at {}, so readers "
-                                       "see two partial samples; store them side by side "
-                                       "(tar --sort=name)",
-                                       place));
+                 repeats
+                     ? fmt::format("the key is also at {}; give each sample its own key", location)
+                     : fmt::format("the sample's other members lie apart, at {}, so readers "
+                                   "see two partial samples; store them side by side "
+                                   "(tar --sort=name)",
+                                   location));
   });
 }
 

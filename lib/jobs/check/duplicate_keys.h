@@ -1,3 +1,4 @@
+// DuplicateKeyFinder: finds keys that occur twice anywhere in a set of shards, in bounded memory.
 #pragma once
 
 #include "io/sort/sorter.h"
@@ -5,24 +6,19 @@
 
 namespace shard {
 
-/// Finds keys that occur twice anywhere in a set of shards, in bounded memory.
 class DuplicateKeyFinder {
  public:
-  /// One thread's share of the adding.
+  /// Batches one thread's keys, so that the sorter's lock is taken rarely.
   class KeyBuffer {
    public:
-    explicit KeyBuffer(DuplicateKeyFinder& census) : census_(census) {}
-    void add(std::size_t shard, const ScannedSample& sample);
-    /// Adds those samples of another part's shard that are for `part` to compare.
-    void add_share(std::size_t shard, const Index& index, Part part);
-    /// To be called after the last add().
+    explicit KeyBuffer(DuplicateKeyFinder& key_finder) : finder_(key_finder) {}
+    void add(std::size_t shard, std::string_view key, std::uint64_t offset,
+             std::span<const std::string_view> fields);
+    /// Call after the last add().
     void flush();
 
    private:
-    void begin(std::size_t shard, std::string_view key, std::uint64_t offset);
-    void end();
-
-    DuplicateKeyFinder& census_;
+    DuplicateKeyFinder& finder_;
     std::string record_;
     std::string records_;
   };
@@ -30,13 +26,14 @@ class DuplicateKeyFinder {
   DuplicateKeyFinder(Job& job, const ShardSet& set, std::size_t memory_bytes)
       : job_(job), set_(set), records_(job, temporary_folder(), memory_bytes) {}
 
-  /// Each key has one part that looks for it in all indexes, so no repeat escapes every part.
-  void add_other_parts(std::size_t lanes, Part part, FindingLog& findings);
-  /// To be called once, after every clerk has flushed.
+  /// Adds this part's share of the keys in other parts' indexes. Each key belongs to one part, so
+  /// the parts together find every repeat.
+  void add_other_parts(std::size_t workers, Part part, FindingLog& findings);
+  /// Call once, after every KeyBuffer is flushed.
   void report(FindingLog& findings);
 
  private:
-  /// Those of other parts are numbered after our own.
+  /// The shards of other parts are numbered after this part's.
   [[nodiscard]] const ShardFile& shard(std::size_t number) const;
 
   Job& job_;

@@ -1,8 +1,9 @@
+// Reads loose files in batches, a few batches ahead of their inspection.
 #include "jobs/check/loose_files.h"
 
 #include <deque>
 
-#include "formats/media/kind.h"
+#include "base/message.h"
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
 #include "io/appender.h"
@@ -21,40 +22,39 @@ Finding unreadable(Location where, EntryKind kind) {
   return {Severity::error, std::move(why.reason), std::move(why.message), std::move(where)};
 }
 
-/// With all that the listing tells, and no content but COCO's.
+/// Describes a sample from the listing alone. Only COCO entries have their content.
 audit::SampleInput describe(const Sources& sources, const LenientFolderLabeler& folders,
                             const LooseSample& sample) {
   const LooseFile& first = sample[0];
   FolderLabels labels = folders.labels_of(first);
-  audit::SampleInput subject{
+  audit::SampleInput input{
       .name = sources.size() == 1 ? first.path : sources[first.source].locate(first.path).native(),
       .split = labels.split.value_or("train"),
-      .folder_class = std::move(labels.name_of_class)};
+      .folder_class = std::move(labels.class_name)};
   for (const LooseFile& file : sample) {
     const bool is_row = file.kind == EntryKind::table;
     audit::MemberInput& member =
-        subject.members.emplace_back(is_row ? "json" : split_name(file.name).field,
-                                     Location{.path = sources[file.source].locate(file.path),
-                                              .key = &file == &first ? "" : subject.name},
-                                     file.size);
+        input.members.emplace_back(is_row ? "json" : split_name(file.name).field,
+                                   Location{.path = sources[file.source].locate(file.path),
+                                            .key = &file == &first ? "" : input.name},
+                                   file.size);
     if (is_row) {
       member.content = file.annotations;
     } else if (file.kind != EntryKind::file) {
       member.fault = unreadable(member.where, file.kind);
-    } else if (is_media_field(member.field) && file.size == 0) {
-      member.fault = image::Issue{image::IssueCode::empty_file}.at(member.where);
-    } else if (is_media_field(member.field) && file.size > image::max_file_bytes) {
-      member.fault = image::oversized_file().at(member.where);
+    } else if (is_media_field(member.field)) {
+      if (const auto issue = MediaValidator::check_size(member.field, file.size))
+        member.fault = issue->at(member.where);
     }
   }
-  return subject;
+  return input;
 }
 
-/// Lanes take batches of samples from one listing, and read a few ahead of those they examine.
-class Inspection {
+/// Workers take batches of samples from one listing, and read a few ahead of the one they inspect.
+class LooseFileReader {
  public:
-  Inspection(Job& job, const Sources& sources, const LooseListing& listing, audit::Auditor& auditor,
-             bool is_other)
+  LooseFileReader(Job& job, const Sources& sources, const LooseListing& listing,
+                  audit::Auditor& auditor, bool is_other)
       : job_(job),
         sources_(sources),
         folders_(listing.folders),
@@ -67,9 +67,9 @@ class Inspection {
     advance();
   }
 
-  void run_lane() {
+  void run_worker() {
     BufferPool pool;
-    std::deque<Batch> ahead;
+    std::deque<LooseBatch> ahead;
     const std::size_t depth = method_.engine->overlaps() ? batches_ahead : 1;
     while (true) {
       // A large file waits for memory, so nothing that holds any may be queued behind it.
@@ -80,26 +80,26 @@ class Inspection {
         }
       }
       if (ahead.empty()) return;
-      Batch& batch = ahead.front();
+      LooseBatch& batch = ahead.front();
       batch.reads.wait();
       parallel_each(batch.samples.size(), 1,
-                    [&](std::size_t i) { examine(batch, batch.samples[i]); });
+                    [&](std::size_t i) { inspect(batch, batch.samples[i]); });
       if (batch.bytes <= batch_bytes) pool.give(std::move(batch.buffer));
       ahead.pop_front();
     }
   }
 
  private:
-  struct Sample {
+  struct LooseWorkItem {
     LooseSample files;
-    audit::SampleInput subject;
-    std::vector<std::size_t> to_read;  ///< Among its files.
-    std::size_t first_read = 0;        ///< Among the batch's.
+    audit::SampleInput input;
+    std::vector<std::size_t> to_read;  ///< Indices into `files`.
+    std::size_t first_read = 0;        ///< Index into the batch's requests.
     std::size_t bytes = 0;
   };
 
-  struct Batch {
-    std::vector<Sample> samples;
+  struct LooseBatch {
+    std::vector<LooseWorkItem> samples;
     std::size_t bytes = 0;
     MemoryBudget::Lease lease;
     Buffer buffer;
@@ -113,13 +113,13 @@ class Inspection {
     const auto record = records_.next();
     next_.reset();
     if (!record) return;
-    Sample& sample = next_.emplace(parse_loose_sample(*record));
-    sample.subject = describe(sources_, folders_, sample.files);
-    sample.subject.is_other = is_other_;
+    LooseWorkItem& sample = next_.emplace(parse_loose_sample(*record));
+    sample.input = describe(sources_, folders_, sample.files);
+    sample.input.is_other = is_other_;
     if (!auditor_.config().verdicts_file.empty())
-      sample.subject.aliases = {wds::make_key(split_name(sample.files[0].name).stem)};
+      sample.input.aliases = {wds::make_key(split_name(sample.files[0].name).stem)};
     for (std::size_t i = 0; i < sample.files.size(); ++i) {
-      const audit::MemberInput& member = sample.subject.members[i];
+      const audit::MemberInput& member = sample.input.members[i];
       sample.bytes += sample.files[i].annotations.size();
       if (member.content || member.fault ||
           !auditor_.inspector().wants(member.field, member.size, [&] { return member.where; }))
@@ -129,7 +129,7 @@ class Inspection {
     }
   }
 
-  bool start(Batch& batch, BufferPool& pool) {
+  bool start(LooseBatch& batch, BufferPool& pool) {
     const auto has_room = [&] {
       return batch.samples.empty() || (batch.bytes + next_->bytes <= batch_bytes &&
                                        batch.samples.size() < max_batch_samples);
@@ -138,17 +138,17 @@ class Inspection {
       batch.bytes += batch.samples.emplace_back(std::move(*next_)).bytes;
     if (batch.samples.empty()) return false;
     if (batch.bytes > batch_bytes)
-      batch.lease = file_memory_.lease(batch.bytes, batch.samples[0].subject.members[0].where);
+      batch.lease = file_memory_.lease(batch.bytes, batch.samples[0].input.members[0].where);
     batch.buffer = batch.lease ? Buffer(batch.bytes) : pool.take(batch_bytes);
     std::byte* at = batch.buffer.data();
-    for (Sample& sample : batch.samples) {
+    for (LooseWorkItem& sample : batch.samples) {
       sample.first_read = batch.reads.requests.size();
       for (const std::size_t i : sample.to_read) {
         const LooseFile& file = sample.files[i];
         batch.reads.requests.push_back(
             Request::read_file(sources_[file.source].folder->descriptor(), file.path.c_str(),
                                method_.open_flags, 0, {at, room_for(file)}, file.size));
-        sample.subject.members[i].content = as_text({at, file.size});
+        sample.input.members[i].content = as_text({at, file.size});
         at += room_for(file);
       }
     }
@@ -156,10 +156,10 @@ class Inspection {
     return true;
   }
 
-  void examine(const Batch& batch, Sample& sample) {
+  void inspect(const LooseBatch& batch, LooseWorkItem& sample) {
     for (std::size_t i = 0; i < sample.to_read.size(); ++i) {
       const Request& read = batch.reads.requests[sample.first_read + i];
-      audit::MemberInput& member = sample.subject.members[sample.to_read[i]];
+      audit::MemberInput& member = sample.input.members[sample.to_read[i]];
       if (read.error() != 0) {
         const std::optional<EntryKind> kind = entry_kind_for(read.error());
         if (!kind) throw io_error(member.where.path, "read it", read.error());
@@ -171,7 +171,7 @@ class Inspection {
       if (member.fault) member.content.reset();
       job_.advance(0, member.size);
     }
-    auditor_.add(sample.subject);
+    auditor_.add(sample.input);
     job_.advance(1, 0);
   }
 
@@ -185,18 +185,8 @@ class Inspection {
   MemoryBudget file_memory_;
   std::mutex mutex_;
   RecordFile::Reader records_;
-  std::optional<Sample> next_;
+  std::optional<LooseWorkItem> next_;
 };
-
-void report_listed_faults(const Sources& sources, const LooseListing& listing,
-                          FindingLog& findings) {
-  for (RecordFile::Reader reader = listing.records.reader(); const auto record = reader.next();) {
-    for (audit::MemberInput& member :
-         describe(sources, listing.folders, parse_loose_sample(*record)).members) {
-      if (member.fault) findings.add(std::move(*member.fault));
-    }
-  }
-}
 
 }  // namespace
 
@@ -205,27 +195,32 @@ CheckResult check_loose_files(Job& job, const LooseInput& input, audit::Auditor&
   const Sources sources = open_sources(input.paths, true);
   const LooseListing listing =
       list_loose_samples(job, sources, auditor.config(), input.part, findings);
-  if (listing.in_all == 0) {
-    throw Error(ErrorKind::usage, {.path = input.paths.front()},
-                "there is nothing to check: no dataset, no shards at its top and no images; name "
-                "deeper shards as in 'folder/*/*.tar', and pack archives first");
+  if (listing.population == 0) {
+    throw_usage_error(
+        input.paths.front(),
+        "there is nothing to check: no dataset, no shards at its top and no images; name "
+        "deeper shards as in 'folder/*/*.tar', and pack archives first");
   }
   if (input.is_quick) {
-    report_listed_faults(sources, listing, findings);
+    for (RecordFile::Reader reader = listing.records.reader(); const auto record = reader.next();) {
+      for (const auto& member :
+           describe(sources, listing.folders, parse_loose_sample(*record)).members) {
+        if (member.fault) findings.add(*member.fault);
+      }
+    }
   } else {
     auditor.expect(listing.samples);
     job.begin_step("checking", listing.bytes);
-    Inspection inspection(job, sources, listing, auditor, input.is_other);
+    LooseFileReader reader(job, sources, listing, auditor, input.is_other);
     const std::size_t affordable =
         job.memory_for(memory_share::loose_read_buffers) / (batches_ahead * batch_bytes);
-    job.run_workers(std::min<std::size_t>(job.threads(), affordable),
-                    [&] { inspection.run_lane(); });
+    job.run_workers(std::min<std::size_t>(job.threads(), affordable), [&] { reader.run_worker(); });
   }
   CheckResult result{.kind = InputKind::files,
                      .coverage = input.is_quick ? Coverage::sizes : Coverage::structure,
                      .samples = listing.samples,
                      .bytes = listing.bytes};
-  if (auditor.config().sample > 0) result.audit.sample = {listing.in_all, listing.samples};
+  if (auditor.config().sample > 0) result.audit.sample = {listing.population, listing.samples};
   return result;
 }
 

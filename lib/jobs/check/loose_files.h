@@ -1,3 +1,4 @@
+// Checks loose files: images and labels that are not packed into shards.
 #pragma once
 
 #include "jobs/audit/auditor.h"
@@ -11,8 +12,8 @@ struct LooseInput {
   bool is_other = false;
 };
 
-/// Hands the samples among loose files to the auditor. Its result has the counts, and the
-/// population if samples were drawn. Throws Error if there are none.
+/// Passes the samples to the auditor. The result has the counts, and the population if samples were
+/// drawn. Throws Error if there is no sample.
 CheckResult check_loose_files(Job& job, const LooseInput& input, audit::Auditor& auditor,
                               FindingLog& findings);
 

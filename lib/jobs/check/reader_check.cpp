@@ -1,22 +1,24 @@
+// Feeds scanned samples and tar headers to compat::ReaderRules.
 #include "jobs/check/reader_check.h"
 
+#include "base/message.h"
 #include "formats/common/text.h"
 
 namespace shard {
 namespace {
 
-/// The rules for headers tell of these, which are no samples to some readers.
-bool is_disputed(const ScannedSample& sample) {
+/// Some readers do not take these for samples. The rules for headers report them.
+bool is_ambiguous(const ScannedSample& sample) {
   return sample.key.ends_with('/') || base_name(sample.key).starts_with("__");
 }
 
-void judge_form(const compat::ReaderRules& rules, const ShardFile& shard, FindingLog& findings) {
+void check_format(const compat::ReaderRules& rules, const ShardFile& shard, FindingLog& findings) {
   if (shard.type.format != Format::webdataset) {
-    throw Error(ErrorKind::usage, shard.at(),
-                "--reader is for tars, and this is none; leave it out");
+    throw make_error(ErrorKind::usage, shard.at(),
+                     message("<reader> is for tars, and this is none; leave it out"));
   }
-  const bool reads_only_plain = rules.has(Reader::dali) || rules.has(Reader::wids);
-  if (shard.type.codec == Codec::zstd || (shard.type.codec != Codec::none && reads_only_plain)) {
+  const bool needs_uncompressed = rules.has(Reader::dali) || rules.has(Reader::wids);
+  if (shard.type.codec == Codec::zstd || (shard.type.codec != Codec::none && needs_uncompressed)) {
     findings.add(
         Severity::error, "reader_fails", shard.at(),
         "DALI and wids read no compressed shard, Hugging Face none in zstd, and webdataset "
@@ -26,11 +28,11 @@ void judge_form(const compat::ReaderRules& rules, const ShardFile& shard, Findin
 
 }  // namespace
 
-ReaderCheck::ReaderCheck(Job& job, const ScanSettings& shape, const ShardSet& set,
+ReaderCheck::ReaderCheck(Job& job, const ScanSettings& settings, const ShardSet& set,
                          std::span<const Reader> readers, FindingLog& findings)
     : rules_(readers, findings) {
   if (readers.empty()) return;
-  for (const ShardFile& shard : set.shards) judge_form(rules_, shard, findings);
+  for (const ShardFile& shard : set.shards) check_format(rules_, shard, findings);
   if (!rules_.has(Reader::hugging_face) || set.shards.empty()) return;
   std::vector<std::string> names;
   std::set<Path> folders;
@@ -45,49 +47,43 @@ ReaderCheck::ReaderCheck(Job& job, const ScanSettings& shape, const ShardSet& se
       (is_tar_name(name) ? shards : others).push_back(name);
     compat::check_folder_names(folder, shards, others, findings);
   }
-  learn_schema(job, shape, set.shards[compat::schema_shard(names)]);
+  learn_schema(job, settings, set.shards[compat::schema_shard(names)]);
 }
 
 std::vector<compat::MemberView> ReaderCheck::members_of(const ScannedSample& sample) const {
   std::vector<compat::MemberView> members;
   for (const ScannedMember& member : sample.members) {
     members.push_back({member.field, member.extent.size});
-    if (rules_.wants_payload(member.field, member.extent.size))
-      members.back().payload = member.payload;
+    if (wants(member)) members.back().payload = member.payload;
   }
   return members;
 }
 
-void ReaderCheck::learn_schema(Job& job, const ScanSettings& shape, const ShardFile& shard) {
+void ReaderCheck::learn_schema(Job& job, const ScanSettings& settings, const ShardFile& shard) {
   std::size_t seen = 0;
-  const SampleConsumer consumer{[&](const ScannedSample& sample) {
-                                  if (!is_disputed(sample) && seen++ < compat::schema_samples)
-                                    rules_.learn_schema(shard.at(sample.offset, sample.key),
-                                                        members_of(sample));
-                                },
-                                [&](const ScannedMember& member) {
-                                  return rules_.wants_payload(member.field, member.extent.size);
-                                }};
-  scan_shard_until(job, shape, shard, consumer,
+  const auto take = [&](const ScannedSample& sample) {
+    if (!is_ambiguous(sample) && seen++ < compat::schema_samples)
+      rules_.learn_schema(shard.at(sample.offset, sample.key), members_of(sample));
+  };
+  scan_shard_until(job, settings, shard, {take, [&](const auto& member) { return wants(member); }},
                    [&](std::uint64_t) { return seen >= compat::schema_samples; });
 }
 
 SampleConsumer ReaderCheck::watch(const ShardFile& shard, const SampleConsumer& consumer) const {
   return {[&, this](const ScannedSample& sample) {
-            if (!is_disputed(sample)) {
+            if (!is_ambiguous(sample)) {
               rules_.judge_sample([&] { return shard.at(sample.offset, sample.key); },
                                   members_of(sample));
             }
             consumer.take(sample);
           },
           [&, this](const ScannedMember& member) {
-            return consumer.wants_payload(member) ||
-                   rules_.wants_payload(member.field, member.extent.size);
+            return consumer.wants_payload(member) || wants(member);
           },
           [&, this](const tar::TarEntry& member) {
-            rules_.judge_header(shard.at(member.header_offset), member);
+            rules_.check_header(shard.at(member.header_offset), member);
           },
-          [&, this] { rules_.judge_global_header_at_end(shard.at()); }};
+          [&, this] { rules_.report_global_header_at_end(shard.at()); }};
 }
 
 }  // namespace shard

@@ -1,13 +1,7 @@
+// Turns scanned samples into SampleInputs, and inspects each batch in parallel.
 #include "jobs/check/stored_samples.h"
 
-#include "source/files/file_names.h"
-
 namespace shard {
-namespace {
-
-constexpr std::size_t stored_batch_bytes = 2 << 20;
-
-}  // namespace
 
 bool StoredSamples::wants(const ScannedMember& member) const {
   return auditor_.inspector().wants(member.field, member.size(),
@@ -15,13 +9,13 @@ bool StoredSamples::wants(const ScannedMember& member) const {
 }
 
 void StoredSamples::add(const ScannedSample& sample) {
-  const audit::AuditConfig& config = auditor_.config();
-  audit::SampleInput& subject = waiting_.emplace_back(blank_);
-  subject.name = sample.key;
+  constexpr std::size_t stored_batch_bytes = 2 << 20;
+  audit::SampleInput& input = waiting_.emplace_back(prototype_);
+  input.name = sample.key;
   for (std::size_t i = 0; i < sample.members.size(); ++i) {
     ScannedMember& member = sample.members[i];
-    if (!config.verdicts_file.empty()) subject.aliases.push_back(sample.source_of(i));
-    audit::MemberInput& own = subject.members.emplace_back(
+    if (!auditor_.config().verdicts_file.empty()) input.aliases.push_back(sample.source_of(i));
+    audit::MemberInput& own = input.members.emplace_back(
         std::string(member.field), shard_.at(member.extent.offset, sample.key), member.size(),
         member.extent.offset);
     if (wants(member)) own.content = payloads_.emplace_back(std::move(member.payload));

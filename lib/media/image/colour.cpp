@@ -1,8 +1,7 @@
+// Integer colour conversion, and CMYK profiles through Little CMS.
 #include "media/image/colour.h"
 
 #include <lcms2.h>
-
-#include <algorithm>
 
 #include "base/owned.h"
 #include "formats/common/cpu_clones.h"
@@ -71,7 +70,7 @@ void convert_cmyk(Raster& raster, bool inverted, std::string_view profile) {
   }
 }
 
-bool profile_suits(std::string_view profile, bool gray) {
+bool profile_matches(std::string_view profile, bool gray) {
   constexpr std::size_t icc_header_bytes = 128;
   constexpr std::size_t colour_space_offset = 16;
   constexpr std::size_t most_that_jpeg_holds = std::size_t{255} * 65519;
@@ -80,7 +79,7 @@ bool profile_suits(std::string_view profile, bool gray) {
 }
 
 Raster make_upright(const Raster& raster, Orientation orientation) {
-  Raster upright(raster.size.turned(orientation));
+  Raster upright(raster.size.rotated(orientation));
   for (std::size_t y = 0; y < raster.size.height; ++y) {
     const std::size_t row = orientation.mirrors_rows() ? raster.size.height - 1 - y : y;
     for (std::size_t x = 0; x < raster.size.width; ++x) {

@@ -1,3 +1,4 @@
+// Conversions of whole rasters: to YCbCr, from CMYK, and to upright.
 #pragma once
 
 #include <string_view>
@@ -9,12 +10,12 @@ namespace shard::image {
 /// Blends on `background` and converts to full-range YCbCr, or with `gray` to Y alone.
 Planes to_planes(const Raster& raster, Rgba background, bool gray);
 
-/// Turns a raster that holds C, M, Y and K into sRGB: through `profile` if that is a usable CMYK
-/// one, and else by the plain formula. With `inverted`, 255 stands for no ink, as in Adobe's JPEGs.
+/// Converts a raster that holds C, M, Y and K to sRGB: through `profile` if that is a usable CMYK
+/// profile, or else by the naive formula. With `inverted`, 255 means no ink, as in Adobe's JPEGs.
 void convert_cmyk(Raster& raster, bool inverted, std::string_view profile);
 
 /// Whether an ICC profile describes that kind of pixels, and so may be embedded with them.
-bool profile_suits(std::string_view profile, bool gray);
+bool profile_matches(std::string_view profile, bool gray);
 
 Raster make_upright(const Raster& raster, Orientation orientation);
 

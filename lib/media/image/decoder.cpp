@@ -1,3 +1,4 @@
+// The defaults of ImageDecoder, its pixel limits, and the choice of a decoder by content.
 #include "media/image/decoder.h"
 
 #include <fmt/format.h>
@@ -11,18 +12,16 @@
 namespace shard::image {
 namespace {
 
-using namespace std::string_view_literals;
-
-/// How many pictures of the greatest size an animation's frames may add up to.
+/// An animation's frames may add up to this many times the pixel limit.
 constexpr std::uint64_t max_full_frames = 8;
 constexpr std::uint32_t extreme_aspect = 20;
 
-/// What stands in an image's place when a download or a copy has gone wrong.
-IssueCode identify_impostor(std::string_view file) {
+/// Recognises what a failed download or copy leaves instead of an image.
+IssueCode classify_non_image(std::string_view file) {
   if (file.empty()) return IssueCode::empty_file;
   if (all_zero(as_bytes(file))) return IssueCode::all_zeros;
   if (file.starts_with("version https://git-lfs")) return IssueCode::lfs_pointer;
-  if (file.starts_with("\0\5\x16\7"sv)) return IssueCode::apple_double;
+  if (file.starts_with(std::string_view("\0\5\x16\7", 4))) return IssueCode::apple_double;
   const std::size_t first = file.find_first_not_of(" \t\r\n\xef\xbb\xbf");
   const bool is_markup = first != std::string_view::npos && file[first] == '<';
   const bool is_drawing = ascii_lower(file.substr(0, 1024)).find("<svg") != std::string::npos;
@@ -46,7 +45,7 @@ void ImageInfo::note_orientation(Orientation found) {
   if (!orientation.is_upright()) note(IssueCode::orientation, std::to_string(orientation.tag));
 }
 
-bool ImageInfo::note_if_flattened(const Raster& raster) {
+bool ImageInfo::note_if_range_lost(const Raster& raster) {
   const auto is_dark = [](const Rgba& pixel) {
     return std::max({pixel[0], pixel[1], pixel[2]}) <= 16;
   };
@@ -65,48 +64,47 @@ bool ImageInfo::has(IssueCode code) const {
   return std::ranges::find(issues, code, &Issue::code) != issues.end();
 }
 
-void Decoder::admit(Size frame) {
+void ImageDecoder::count_pixels(Size frame) {
   if (frame.pixels() > max_pixels_) {
     throw BadImage(
         IssueCode::too_large,
-        fmt::format("it claims {}x{} pixels, past the limit of {}; if that is true, raise "
-                    "--max-pixels",
-                    frame.width, frame.height, grouped(max_pixels_)));
+        message("it claims {}x{} pixels, past the limit of {}; if that is true, raise <max_pixels>",
+                frame.width, frame.height, grouped(max_pixels_)));
   }
   pixels_so_far_ += frame.pixels();
   if (pixels_so_far_ / max_full_frames > max_pixels_) {
     throw BadImage(IssueCode::too_large,
-                   fmt::format("its frames add up to more than {} times the limit of {} pixels; "
-                               "raise --max-pixels",
-                               max_full_frames, grouped(max_pixels_)));
+                   message("its frames add up to more than {} times the limit of {} pixels; "
+                           "raise <max_pixels>",
+                           max_full_frames, grouped(max_pixels_)));
   }
 }
 
-void Decoder::set_size(Size size) {
+void ImageDecoder::set_size(Size size) {
   if (size.pixels() == 0) throw BadImage(IssueCode::corrupt, "its width or height is 0");
-  admit(size);
+  count_pixels(size);
   info.size = size;
   if (size.shorter() == 1 || size.longer() / size.shorter() >= extreme_aspect) {
     info.note(IssueCode::extreme_shape, fmt::format("{}x{}", size.width, size.height));
   }
 }
 
-std::uint64_t Decoder::planes_bytes(Size /*at_least*/) const {
-  // The raster and three planes; later those, three more, and two on the way between them.
+std::uint64_t ImageDecoder::planes_bytes(Size /*at_least*/) const {
+  // The raster and three planes; later those planes, three scaled ones and two intermediate ones.
   return 8 * round_up(info.size.width, Plane::alignment) *
          round_up(info.size.height, Plane::alignment);
 }
 
-Planes Decoder::read_planes(Size /*luma*/, Size /*chroma*/, Rgba background) {
+Planes ImageDecoder::read_planes(Size /*luma*/, Size /*chroma*/, Rgba background) {
   Raster raster(info.size);
   read(&raster);
-  info.note_if_flattened(raster);
+  info.note_if_range_lost(raster);
   const bool tinted = info.has(IssueCode::transparency) &&
                       (background[0] != background[1] || background[1] != background[2]);
   return to_planes(raster, background, info.has(IssueCode::grayscale) && !tinted);
 }
 
-void Decoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
+void ImageDecoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
   Raster raster(info.size);
   read(&raster);
   for (std::span<const Rgba> rest = raster.pixels; !rest.empty();) {
@@ -117,26 +115,25 @@ void Decoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
   }
 }
 
-Patch Decoder::read_patch(const View& view) {
+DecodedCrop ImageDecoder::read_crop(const View& crop) {
   Raster raster(info.size);
   read(&raster);
-  const Box& box = view.box;
-  const auto [top, rows] = touched(box.top, box.height, info.size.height);
-  Patch patch(info.size.width, rows, {box.left, box.top - top, box.width, box.height});
+  const Box& box = crop.box;
+  const auto [top, rows] = covered_pixels(box.top, box.height, info.size.height);
+  DecodedCrop decoded(info.size.width, rows, {box.left, box.top - top, box.width, box.height});
   for (std::size_t y = 0; y < rows; ++y) {
-    std::memcpy(patch.pixels.row(y), raster.row(top + y), sizeof(Rgba) * info.size.width);
+    std::memcpy(decoded.pixels.row(y), raster.row(top + y), sizeof(Rgba) * info.size.width);
   }
-  return patch;
+  return decoded;
 }
 
-std::unique_ptr<Decoder> open_image(std::string_view file, std::uint64_t max_pixels) {
+std::unique_ptr<ImageDecoder> open_image(std::string_view file, std::uint64_t max_pixels) {
   const std::optional<ImageFormat> format = sniff_image(file);
-  if (!format) throw BadImage(identify_impostor(file));
+  if (!format) throw BadImage(classify_non_image(file));
   if (!is_decodable(*format)) throw BadImage(IssueCode::unchecked, std::string(name_of(*format)));
   // In the order of ImageFormat.
   constexpr std::array openers{open_jpeg, open_png, open_webp, open_gif, open_bmp, open_tiff};
-  std::unique_ptr<Decoder> decoder =
-      openers.at(static_cast<std::size_t>(*format))(file, max_pixels);
+  auto decoder = openers.at(static_cast<std::size_t>(*format))(file, max_pixels);
   decoder->info.format = *format;
   return decoder;
 }

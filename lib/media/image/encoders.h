@@ -1,4 +1,4 @@
-// Each throws BadImage for a picture that its format cannot hold.
+// The JPEG, PNG and WebP encoders. Each throws BadImage for an image that its format cannot hold.
 #pragma once
 
 #include <string>
@@ -7,18 +7,18 @@
 
 namespace shard::image {
 
-struct Tags {
-  std::string_view profile;  ///< Left out if it does not suit the pixels.
+struct ImageTags {
+  std::string_view profile;  ///< ICC. Left out if it does not match the pixels.
   Orientation orientation;
 };
 
-/// Baseline. Chroma planes have the extents of the first, or half of them. Their edges are padded.
-std::string encode_jpeg(const Planes& planes, int quality, const Tags& tags);
+/// Baseline. Chroma planes have the luma plane's size, or half of it. Pads the planes' edges.
+std::string encode_jpeg(const Planes& planes, int quality, const ImageTags& tags);
 
 /// With eight bits, and only the channels asked for.
-std::string encode_png(const Raster& raster, bool gray, bool alpha, const Tags& tags);
+std::string encode_png(const Raster& raster, bool gray, bool alpha, const ImageTags& tags);
 
 /// Lossless.
-std::string encode_webp(const Raster& raster, const Tags& tags);
+std::string encode_webp(const Raster& raster, const ImageTags& tags);
 
 }  // namespace shard::image

@@ -1,65 +1,49 @@
-// The image module's one entrance: validates an image and, as the options ask, rewrites it.
+// ImageProcessor: the image module's entry point. Validates, rewrites and decodes images.
 #pragma once
 
 #include <shard/images.h>
 
-#include <optional>
-
 #include "base/memory/budget.h"
 #include "base/memory/shares.h"
-#include "media/image/issue.h"
-#include "media/image/pixels.h"
+#include "media/result.h"
 
 namespace shard::image {
 
+using shard::Issue;               // FORWARDER
+using ImageResult = MediaResult;  // FORWARDER
+
 inline constexpr std::uint64_t max_file_bytes = std::uint64_t{1} << 30;
 
-/// The error for a file above that limit, which is not to be loaded.
+/// The error for a file above max_file_bytes, which is never loaded.
 Issue oversized_file();
 
-struct ImageResult {
-  /// Of the image as it is to be stored. An error comes alone.
-  std::vector<Issue> issues;
-  Size original;  ///< 0 by 0 if it could not be opened.
-  Size stored;
-  std::optional<std::string> rewritten;
-  bool is_jpeg = false;   ///< As it is to be stored.
-  bool reshaped = false;  ///< Resized, mirrored or turned.
-
-  Orientation orientation;
-  std::optional<Plane> luma;  ///< From look(): upright, at its judging_size().
-
-  [[nodiscard]] bool is_bad() const {
-    return !issues.empty() && issues[0].severity() == Severity::error;
-  }
-};
-
-/// Thread-safe. Decoded pixels take their turn within a share of `memory_bytes`.
+/// Thread-safe. Threads wait for each other to keep decoded pixels within a share of
+/// `memory_bytes`.
 class ImageProcessor {
  public:
   ImageProcessor(const ImageOptions& options, std::uint64_t memory_bytes)
       : options_(options),
         pixel_memory_(memory_share::decoded_pixels.of(memory_bytes), memory_bytes) {}
 
-  /// `field` is what the file's name claims. Only with `may_rewrite` do the modes `fix` and
-  /// `encode` apply. Throws Error, naming `where`, if the picture needs more than all the memory.
-  ImageResult examine(std::string_view file, std::string_view field, const Location& where,
+  /// Validates `file`, whose format `field` claims. The modes `fix` and `encode` apply only with
+  /// `may_rewrite`. Throws Error, naming `where`, if the image needs more than all the memory.
+  MediaResult examine(std::string_view file, std::string_view field, const Location& where,
                       bool may_rewrite = false);
 
-  /// As examine() without rewriting, but it decodes what it validates.
-  ImageResult look(std::string_view file, std::string_view field, const Location& where);
-  /// Reads only the headers, and gives no issues.
-  [[nodiscard]] ImageResult measure(std::string_view file) const;
+  /// Validates as process() does, without rewriting, and also returns the luma plane.
+  MediaResult decode_luma(std::string_view file, std::string_view field, const Location& where);
+  /// Returns the size and the orientation. Ignore the result's issues.
+  [[nodiscard]] MediaResult read_header(std::string_view file) const;
   /// An upright JPEG whose longer side is `side` at most. Empty if it cannot be decoded.
   std::string thumbnail(std::string_view file, const Location& where, std::uint32_t side);
 
-  /// Decodes the first frame to RGB, as it is stored, and hands that over a `strip` of
-  /// rgb_strip_bytes at a time. Returns why it could not, perhaps after some strips.
+  /// Decodes the first frame to RGB, unrotated, and passes it to `take` one `strip` of
+  /// rgb_strip_bytes at a time. Returns the issue if that fails, perhaps after some strips.
   std::optional<Issue> decode(std::string_view file, const Location& where,
                               std::span<std::byte> strip, const RgbSink& take);
 
-  /// Fills `rgb` with the view that `choose` gives for the picture's size, as it is stored. Damage
-  /// beyond the view may go unseen. Returns why it could not.
+  /// Fills `rgb` with the crop that `choose` returns for the image's unrotated size. Damage outside
+  /// the crop may go unnoticed. Returns the issue if decoding fails.
   std::optional<Issue> render(std::string_view file, const Location& where,
                               const std::function<View(Size)>& choose, std::span<std::byte> rgb);
 
@@ -70,7 +54,7 @@ class ImageProcessor {
   MemoryBudget pixel_memory_;
 };
 
-/// The size at which `encode` stores an upright picture. It is never larger.
+/// The size at which `encode` stores an upright image, which is never enlarged.
 Size fit(Size size, const ImageOptions& options);
 
 /// Such as `libjpeg-turbo 2.1.5`: what the bytes of rewritten images depend on.

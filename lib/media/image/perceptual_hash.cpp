@@ -1,3 +1,4 @@
+// Computes the quality scores, and the perceptual hash from a fixed-point DCT.
 #include "media/image/perceptual_hash.h"
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 namespace shard::image {
 namespace {
 
-constexpr double judged_pixels = 192 * 192;
+constexpr double analysis_pixels = 192 * 192;
 
 struct Energy {
   std::uint64_t slope = 0;
@@ -17,7 +18,7 @@ struct Energy {
   std::uint64_t count = 0;
 };
 
-/// Of the first and second differences between three runs of samples.
+/// Adds the energy of the first and second differences between three runs of samples.
 SHARD_VECTOR_CLONES void add_energy(const std::uint8_t* before, std::size_t step, std::size_t count,
                                     Energy& energy) {
   Energy own;
@@ -35,14 +36,14 @@ SHARD_VECTOR_CLONES void add_energy(const std::uint8_t* before, std::size_t step
 /// Squares let the strongest edges decide, so a sharp subject outweighs a soft background. The
 /// ratio does not depend on contrast. The worse axis counts, as a shake blurs only one.
 double sharpness_of(const Plane& luma) {
-  Energy across;
-  Energy down;
+  Energy horizontal;
+  Energy vertical;
   for (std::size_t y = 0; y < luma.height(); ++y) {
-    if (luma.width() > 2) add_energy(luma.row(y), 1, luma.width() - 2, across);
-    if (y + 2 < luma.height()) add_energy(luma.row(y), luma.stride(), luma.width(), down);
+    if (luma.width() > 2) add_energy(luma.row(y), 1, luma.width() - 2, horizontal);
+    if (y + 2 < luma.height()) add_energy(luma.row(y), luma.stride(), luma.width(), vertical);
   }
   double least = 1;
-  for (const auto& [slope, bend, count] : {across, down}) {
+  for (const auto& [slope, bend, count] : {horizontal, vertical}) {
     if (slope == 0) continue;
     // Rounding to eight bits bends the smoothest ramp by this much.
     const std::uint64_t own = bend - std::min(bend, count / 2);
@@ -55,25 +56,26 @@ constexpr std::size_t side = 64;
 constexpr std::size_t frequencies = 16;
 constexpr double unit = 1 << 12;
 
-using Waves = std::array<std::array<std::int16_t, side>, frequencies>;
+using DctBasis = std::array<std::array<std::int16_t, side>, frequencies>;
 
-/// The orthonormal DCT's, in fixed point, so that every CPU gives the same bits.
-Waves make_waves() {
-  Waves waves{};
+/// The orthonormal DCT basis, in fixed point, so that every CPU gives the same bits.
+DctBasis make_dct_basis() {
+  DctBasis basis{};
   for (std::size_t u = 0; u < frequencies; ++u) {
     for (std::size_t x = 0; x < side; ++x) {
       const double angle = std::numbers::pi * static_cast<double>(((2 * x) + 1) * u) / (2 * side);
-      waves[u][x] =
+      basis[u][x] =
           static_cast<std::int16_t>(std::lround(std::cos(angle) * std::sqrt(2.0 / side) * unit));
     }
   }
-  return waves;
+  return basis;
 }
 
 using Spectrum = std::array<std::array<std::int64_t, frequencies>, frequencies>;
 
-/// By the frequency across, and then down. The mean is taken out, or rounding would spread it.
-SHARD_VECTOR_CLONES void transform(const Plane& square, const Waves& waves, Spectrum& spectrum) {
+/// Indexed by horizontal, then vertical frequency. The mean is removed, or rounding would spread
+/// it.
+SHARD_VECTOR_CLONES void transform(const Plane& square, const DctBasis& basis, Spectrum& spectrum) {
   int sum = 0;
   for (std::size_t y = 0; y < side; ++y) {
     for (std::size_t x = 0; x < side; ++x) sum += square.row(y)[x];
@@ -82,20 +84,20 @@ SHARD_VECTOR_CLONES void transform(const Plane& square, const Waves& waves, Spec
   for (std::size_t y = 0; y < side; ++y) {
     const std::uint8_t* row = square.row(y);
     for (std::size_t u = 0; u < frequencies; ++u) {
-      int across = 0;
+      int horizontal = 0;
       for (std::size_t x = 0; x < side; ++x)
-        across += static_cast<std::int16_t>(row[x] - mean) * waves[u][x];
+        horizontal += static_cast<std::int16_t>(row[x] - mean) * basis[u][x];
       for (std::size_t v = 0; v < frequencies; ++v)
-        spectrum[u][v] += std::int64_t{across} * waves[v][y];
+        spectrum[u][v] += std::int64_t{horizontal} * basis[v][y];
     }
   }
 }
 
 }  // namespace
 
-Size judging_size(Size size) {
+Size analysis_size(Size size) {
   const double factor =
-      std::min(std::sqrt(judged_pixels / static_cast<double>(size.pixels())), 1.0);
+      std::min(std::sqrt(analysis_pixels / static_cast<double>(size.pixels())), 1.0);
   const auto scaled = [&](std::uint32_t pixels) {
     return std::max(static_cast<std::uint32_t>(std::lround(pixels * factor)), 1U);
   };
@@ -125,26 +127,26 @@ PictureScores score(const Plane& luma) {
   return scores;
 }
 
-std::optional<PerceptualHash> fingerprint(const Plane& luma) {
+std::optional<PerceptualHash> perceptual_hash(const Plane& luma) {
   // Rounding to eight bits alone leaves about 0.3 in every coefficient.
   constexpr auto noise = static_cast<std::int64_t>(1.5 * unit * unit);
-  constexpr int least_telling = 64;
-  static const Waves waves = make_waves();
+  constexpr int min_significant = 64;
+  static const DctBasis basis = make_dct_basis();
   Spectrum spectrum{};
-  transform(scale(luma, {}, side, side), waves, spectrum);
+  transform(scale(luma, {}, side, side), basis, spectrum);
   spectrum[0][0] = 0;
 
-  PerceptualHash print;
-  int telling = 0;
+  PerceptualHash hash;
+  int significant = 0;
   for (std::size_t u = 0; u < frequencies; ++u) {
-    std::uint64_t& word = (u % 2 == 0 ? print.even : print.odd)[u / (frequencies / 2)];
+    std::uint64_t& word = (u % 2 == 0 ? hash.even : hash.odd)[u / (frequencies / 2)];
     for (const std::int64_t coefficient : spectrum[u]) {
       word = (word << 1) | (coefficient > 0 ? 1U : 0U);
-      // Only the even half is searched by, and a symmetric picture has no other.
-      telling += u % 2 == 0 && std::abs(coefficient) > noise ? 1 : 0;
+      // Only the even half counts: the search uses it, and a symmetric image has no odd half.
+      significant += u % 2 == 0 && std::abs(coefficient) > noise ? 1 : 0;
     }
   }
-  return telling >= least_telling ? std::optional(print) : std::nullopt;
+  return significant >= min_significant ? std::optional(hash) : std::nullopt;
 }
 
 }  // namespace shard::image

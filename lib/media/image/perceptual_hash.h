@@ -1,4 +1,4 @@
-// What a picture looks like, judged from its upright luma.
+// PerceptualHash and the quality scores, both computed from an image's upright luma plane.
 #pragma once
 
 #include <shard/images.h>
@@ -9,8 +9,8 @@
 
 namespace shard::image {
 
-/// The signs of a picture's 16 by 16 lowest frequencies. A mirror keeps those that are even across,
-/// and inverts all the odd ones.
+/// The signs of an image's 16 by 16 lowest frequencies. Mirroring keeps the signs of the even
+/// horizontal frequencies, and inverts those of the odd ones.
 struct PerceptualHash {
   using Bits = std::array<std::uint64_t, 2>;
 
@@ -27,12 +27,12 @@ struct PerceptualHash {
   }
 };
 
-/// The size at which a picture is judged: near that at which models see it, and never enlarged.
-Size judging_size(Size size);
+/// The size at which an image is scored and hashed: near what models see, and never enlarged.
+Size analysis_size(Size size);
 
 PictureScores score(const Plane& luma);
 
-/// Nothing for a picture with so little in it that those signs would be noise.
-std::optional<PerceptualHash> fingerprint(const Plane& luma);
+/// Nothing for an image with so little detail that the signs would be noise.
+std::optional<PerceptualHash> perceptual_hash(const Plane& luma);
 
 }  // namespace shard::image

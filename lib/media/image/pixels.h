@@ -1,4 +1,4 @@
-// The forms that decoded pixels take.
+// Raster, Plane and DecodedCrop: the containers for decoded pixels, with sizes and boxes.
 #pragma once
 
 #include <array>
@@ -20,7 +20,7 @@ struct Size {
   [[nodiscard]] std::uint64_t pixels() const { return std::uint64_t{width} * height; }
   [[nodiscard]] std::uint32_t shorter() const { return std::min(width, height); }
   [[nodiscard]] std::uint32_t longer() const { return std::max(width, height); }
-  [[nodiscard]] Size turned(Orientation orientation) const {
+  [[nodiscard]] Size rotated(Orientation orientation) const {
     return orientation.swaps_axes() ? Size{height, width} : *this;
   }
   bool operator==(const Size&) const = default;
@@ -45,24 +45,24 @@ struct Raster {
 inline constexpr std::size_t rgb_strip_bytes = 1 << 20;
 using RgbSink = std::function<void(Bytes)>;
 
-/// One 8-bit channel. There is room to the next multiple of 64 beyond its last column and row, with
-/// any content, so that vector code and JPEG's blocks need no special case at the edges.
+/// One 8-bit channel. Rows and columns are padded, with any content, to a multiple of 64, so that
+/// vector code and JPEG blocks need no special case at the edges.
 class Plane {
  public:
   static constexpr std::size_t alignment = 64;
 
-  /// The extents are in samples. A subsampled picture of odd width ends inside its last sample.
-  Plane(double across, double down)
-      : across_(across),
-        down_(down),
+  /// In samples, and fractional: a subsampled image of odd width ends inside its last sample.
+  Plane(double exact_width, double exact_height)
+      : exact_width_(exact_width),
+        exact_height_(exact_height),
         stride_(round_up(width(), alignment)),
         samples_(std::make_unique_for_overwrite<std::uint8_t[]>(stride_ *
                                                                 round_up(height(), alignment))) {}
 
-  [[nodiscard]] double across() const { return across_; }
-  [[nodiscard]] double down() const { return down_; }
-  [[nodiscard]] std::size_t width() const { return whole(across_); }
-  [[nodiscard]] std::size_t height() const { return whole(down_); }
+  [[nodiscard]] double exact_width() const { return exact_width_; }
+  [[nodiscard]] double exact_height() const { return exact_height_; }
+  [[nodiscard]] std::size_t width() const { return whole(exact_width_); }
+  [[nodiscard]] std::size_t height() const { return whole(exact_height_); }
   [[nodiscard]] std::size_t stride() const { return stride_; }
   [[nodiscard]] std::uint8_t* row(std::size_t y) const { return samples_.get() + (y * stride_); }
 
@@ -72,13 +72,13 @@ class Plane {
     return static_cast<double>(samples) < extent ? samples + 1 : samples;
   }
 
-  double across_;
-  double down_;
+  double exact_width_;
+  double exact_height_;
   std::size_t stride_;
   std::unique_ptr<std::uint8_t[]> samples_;
 };
 
-/// A part of a picture, in pixels.
+/// A rectangle in an image, in pixels.
 struct Box {
   double left = 0;
   double top = 0;
@@ -86,16 +86,16 @@ struct Box {
   double height = 0;
 };
 
-/// A part of a picture, and how it is to be shown.
+/// The box to crop from an image, and the size to scale it to.
 struct View {
   Box box;
   Size size;
   bool mirrored = false;
 };
 
-/// The rows that a box touches, with four samples for each pixel: red, green, blue and any.
-struct Patch {
-  Patch(std::size_t columns, std::size_t rows, Box of)
+/// The rows that a crop covers, with four bytes for each pixel: red, green, blue and unused.
+struct DecodedCrop {
+  DecodedCrop(std::size_t columns, std::size_t rows, Box of)
       : pixels(static_cast<double>(sizeof(Rgba) * (columns + spare_columns)),
                static_cast<double>(rows)),
         box(of) {}
@@ -104,17 +104,17 @@ struct Patch {
   static constexpr std::size_t spare_columns = 8;
 
   Plane pixels;
-  Box box;  ///< Within those.
+  Box box;  ///< Within `pixels`.
 };
 
-/// The first whole pixel that a range touches, and their count, if there are `limit` in all.
-inline std::pair<std::uint32_t, std::uint32_t> touched(double begin, double extent,
-                                                       std::uint32_t limit) {
+/// The first pixel that a fractional range covers, and the count, in a row of `limit` pixels.
+inline std::pair<std::uint32_t, std::uint32_t> covered_pixels(double begin, double extent,
+                                                              std::uint32_t limit) {
   const std::uint32_t first = std::min(static_cast<std::uint32_t>(begin), limit - 1);
   return {first, std::min(static_cast<std::uint32_t>(std::ceil(begin + extent)), limit) - first};
 }
 
-/// JPEG's own form: Y alone, or Y, Cb and Cr, each at any resolution.
+/// JPEG's native form: Y alone, or Y, Cb and Cr, each at any resolution.
 using Planes = std::vector<Plane>;
 
 }  // namespace shard::image

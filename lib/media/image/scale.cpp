@@ -1,5 +1,6 @@
-// Only rows are ever filtered, which vectorises without gathers. Columns are filtered as the rows
-// of the transposed plane, and mirroring and turning come free on the way.
+// The separable scaler. It filters only rows, which vectorises without gathers.
+// Columns are filtered as the rows of the transposed plane, which makes mirroring and rotating
+// free.
 #include "media/image/scale.h"
 
 #include <algorithm>
@@ -36,7 +37,7 @@ std::size_t nearest(double value) { return (static_cast<std::size_t>(2 * value) 
 class Taps {
  public:
   template <class Filter>
-  void aim(double centre, double spread, std::size_t rows) {
+  void compute(double centre, double spread, std::size_t rows) {
     centre = std::clamp(centre, 0.5, static_cast<double>(rows) - 0.5);
     first = nearest(std::max(centre - (Filter::reach * spread), 0.0));
     count_ = std::min(nearest(centre + (Filter::reach * spread)), rows) - first;
@@ -73,7 +74,8 @@ SHARD_VECTOR_CLONES void blend_rows(const std::uint8_t* __restrict in, std::size
                                     std::span<const std::int16_t> weights,
                                     std::uint8_t* __restrict out) {
   constexpr std::size_t lanes = Plane::alignment;
-  // Sums count 64ths from mid-grey. Each product loses half of one on average, given back here.
+  // Sums are in 64ths of a level from mid-grey. Each product loses half a unit on average, added
+  // here.
   const auto start = static_cast<std::int16_t>((128 << 6) + 32 + (weights.size() / 2));
   for (std::size_t x = 0; x < stride; x += lanes) {
     std::array<std::int16_t, lanes> sums;
@@ -81,7 +83,7 @@ SHARD_VECTOR_CLONES void blend_rows(const std::uint8_t* __restrict in, std::size
     const std::uint8_t* row = in + x;
     for (const std::int16_t weight : weights) {
       for (std::size_t i = 0; i < lanes; ++i) {
-        // Compilers know the top half of a 16-bit product for one instruction.
+        // Compilers make one instruction of the top half of a 16-bit product.
         const auto sample = static_cast<std::int16_t>((row[i] ^ 0x80) << 8);
         sums[i] =
             static_cast<std::int16_t>(sums[i] + static_cast<std::int16_t>((sample * weight) >> 16));
@@ -95,28 +97,29 @@ SHARD_VECTOR_CLONES void blend_rows(const std::uint8_t* __restrict in, std::size
   }
 }
 
-/// Of the rows from `begin` on, which are `extent` many.
+/// Resamples the `extent` rows that start at `begin`.
 template <class Filter>
-Plane resample_rows(const Plane& in, double begin, double extent, double down, bool mirrored) {
-  const double reduction = extent / down;
+Plane resample_rows(const Plane& in, double begin, double extent, double exact_height,
+                    bool mirrored) {
+  const double reduction = extent / exact_height;
   if (reduction > max_reduction) {
     const double midway = extent / (max_reduction / 2);
     return resample_rows<Filter>(resample_rows<Filter>(in, begin, extent, midway, mirrored), 0,
-                                 midway, down, false);
+                                 midway, exact_height, false);
   }
-  Plane out(in.across(), down);
+  Plane out(in.exact_width(), exact_height);
   Taps taps;
   for (std::size_t y = 0; y < out.height(); ++y) {
     const double centre = (static_cast<double>(y) + 0.5) * reduction;
-    taps.aim<Filter>(begin + (mirrored ? extent - centre : centre), std::max(reduction, 1.0),
-                     in.height());
+    taps.compute<Filter>(begin + (mirrored ? extent - centre : centre), std::max(reduction, 1.0),
+                         in.height());
     blend_rows(in.row(taps.first), in.stride(), taps.weights(), out.row(y));
   }
   return out;
 }
 
-Plane resample_rows(const Plane& in, double down, bool mirrored) {
-  return resample_rows<Cubic>(in, 0, in.down(), down, mirrored);
+Plane resample_rows(const Plane& in, double exact_height, bool mirrored) {
+  return resample_rows<Cubic>(in, 0, in.exact_height(), exact_height, mirrored);
 }
 
 using Row16 = std::uint8_t __attribute__((vector_size(16)));
@@ -141,7 +144,7 @@ SHARD_VECTOR_CLONES void transpose_tile(const std::uint8_t* in, std::size_t in_s
 }
 
 Plane transpose(const Plane& in) {
-  Plane out(in.down(), in.across());
+  Plane out(in.exact_height(), in.exact_width());
   for (std::size_t y = 0; y < in.height(); y += 16) {
     for (std::size_t x = 0; x < in.width(); x += 16) {
       transpose_tile(in.row(y) + x, in.stride(), out.row(x) + y, out.stride());
@@ -185,11 +188,11 @@ SHARD_VECTOR_CLONES void transpose_to_rgb(const Plane& in, Size size, std::byte*
         const auto all = std::bit_cast<Row16>(tile[i]);
         const Row16 rgb =
             __builtin_shufflevector(all, all, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
-        std::byte* place = out + (3 * (((y + i) * size.width) + x));
+        std::byte* position = out + (3 * (((y + i) * size.width) + x));
         // The next tile overwrites the excess.
         x + 6 <= size.width
-            ? std::memcpy(place, &rgb, 16)
-            : std::memcpy(place, &rgb, 3 * std::min<std::size_t>(size.width - x, 4));
+            ? std::memcpy(position, &rgb, 16)
+            : std::memcpy(position, &rgb, 3 * std::min<std::size_t>(size.width - x, 4));
       }
     }
   }
@@ -197,21 +200,23 @@ SHARD_VECTOR_CLONES void transpose_to_rgb(const Plane& in, Size size, std::byte*
 
 }  // namespace
 
-void scale_to_rgb(const Patch& patch, Size size, bool mirrored, std::span<std::byte> rgb) {
-  const Box& box = patch.box;
-  const Plane low = resample_rows<Linear>(patch.pixels, box.top, box.height, size.height, false);
-  const auto [left, columns] = touched(
-      box.left, box.width, static_cast<std::uint32_t>((low.width() / 4) - Patch::spare_columns));
+void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb) {
+  const Box& box = decoded.box;
+  const Plane low = resample_rows<Linear>(decoded.pixels, box.top, box.height, size.height, false);
+  const auto [left, columns] =
+      covered_pixels(box.left, box.width,
+                     static_cast<std::uint32_t>((low.width() / 4) - DecodedCrop::spare_columns));
   const Plane swapped(4.0 * size.height, columns);
   transpose_pixels(low, left, swapped);
   transpose_to_rgb(resample_rows<Linear>(swapped, box.left - left, box.width, size.width, mirrored),
                    size, rgb.data());
 }
 
-Plane scale(const Plane& plane, Orientation orientation, double across, double down) {
-  if (orientation.swaps_axes()) std::swap(across, down);
-  Plane swapped = resample_rows(transpose(resample_rows(plane, down, orientation.mirrors_rows())),
-                                across, orientation.mirrors_columns());
+Plane scale(const Plane& plane, Orientation orientation, double exact_width, double exact_height) {
+  if (orientation.swaps_axes()) std::swap(exact_width, exact_height);
+  Plane swapped =
+      resample_rows(transpose(resample_rows(plane, exact_height, orientation.mirrors_rows())),
+                    exact_width, orientation.mirrors_columns());
   if (orientation.swaps_axes()) return swapped;
   return transpose(swapped);
 }

@@ -1,8 +1,9 @@
+// MediaStage: validates, filters and rewrites a sample's media before the sample is written.
 #pragma once
 
 #include <list>
 
-#include "media/image/image_processor.h"
+#include "media/validator.h"
 #include "pipeline/write/shard_receipt.h"
 #include "source/samples/planned_sample.h"
 #include "writer/shard_writer.h"
@@ -18,32 +19,31 @@ struct PendingSample {
   std::list<std::string> rewritten;  ///< Owns the payloads that were replaced.
 };
 
-/// Does to each sample's images what the options ask. Thread-safe.
+/// Thread-safe.
 class MediaStage {
  public:
-  /// The arguments must outlive it.
+  /// The arguments must outlive this object.
   MediaStage(const Job& job, const ImageOptions& options, const Sources& sources);
 
   [[nodiscard]] bool active() const { return options_.mode != ImageMode::trust; }
   /// Whether process() needs this member's payload.
   [[nodiscard]] bool looks_at(const PlannedMember& member) const;
-  /// Waits for the memory to load such payloads of a sample that is too large for a batch.
+  /// Waits for the memory to load those payloads, for a sample that is too large for a batch.
   [[nodiscard]] MemoryBudget::Lease lease_for(const PlannedSample& sample);
 
   /// May replace members, or list the sample as skipped and clear `kept`. Throws Error.
-  void process(PendingSample& draft, ShardLog& notes);
+  void process(PendingSample& pending, ShardLog& log);
 
  private:
-  image::ImageResult examine(const PendingSample& draft, std::size_t member);
   [[nodiscard]] std::optional<Skip> filter(image::Size size) const;
-  void require_no_annotation(const PendingSample& draft, std::size_t image) const;
-  void adopt(PendingSample& draft, std::size_t member, image::ImageResult result,
-             ShardLog& notes) const;
+  void require_no_annotation(const PendingSample& pending, std::size_t image) const;
+  void apply_result(PendingSample& pending, std::size_t member, MediaResult result,
+                    ShardLog& log) const;
 
   const Job& job_;
   const Sources& sources_;
   const ImageOptions& options_;
-  image::ImageProcessor processor_;
+  MediaValidator validator_;
   MemoryBudget file_memory_;
 };
 

@@ -1,19 +1,21 @@
+// Tests of the audit's statistics and of its near-duplicate search.
 #include <algorithm>
+#include <cmath>
 
 #include "jobs/audit/duplicates/near_search.h"
 #include "jobs/audit/statistics.h"
 #include "support/catch.h"
-#include "support/prints.h"
+#include "support/perceptual_hashes.h"
 
 namespace shard::audit {
 namespace {
 
 using image::PerceptualHash;
 
-Neighbours search(const std::vector<PerceptualHash>& prints, unsigned threads = 2) {
+Neighbours search(const std::vector<PerceptualHash>& hashes, unsigned threads = 2) {
   const Runtime runtime{.threads = threads};
   Job job(runtime);
-  return find_neighbours(job, prints, 16, runtime.memory_bytes);
+  return find_neighbours(job, hashes, 16, runtime.memory_bytes);
 }
 
 TEST_CASE("an interval has the limits of the published tables", "[audit]") {
@@ -30,6 +32,17 @@ TEST_CASE("an interval has the limits of the published tables", "[audit]") {
   CHECK(sample_size(1000, 0.5, 0.05, 0.95) == 278);
   CHECK(sample_size(1'000'000'000, 0, 0.05, 0.95) == 73);
   CHECK(sample_size(3, 0.5, 0.01, 0.99) == 3);
+}
+
+TEST_CASE("an interval is exact to nine digits, also for rare faults", "[audit]") {
+  const auto is_close = [](double found, double exact) {
+    return std::abs(found / exact - 1) < 1e-9;
+  };
+  CHECK(is_close(estimate(10, 100, 0.95).low, 0.0490046892215));
+  CHECK(is_close(estimate(10, 100, 0.95).high, 0.17622259774));
+  // With no hit, or only hits, the limit has a closed form.
+  CHECK(is_close(estimate(0, 1'000'000, 0.99).high, -std::expm1(std::log(0.005) / 1e6)));
+  CHECK(is_close(estimate(20, 20, 0.9).low, std::pow(0.05, 1.0 / 20)));
 }
 
 TEST_CASE("the interval of a draw covers the true rate as often as it says", "[audit]") {
@@ -53,29 +66,29 @@ TEST_CASE("the interval of a draw covers the true rate as often as it says", "[a
 
 TEST_CASE("the search finds what comparing all pairs finds, on any threads", "[audit]") {
   Rng rng{1};
-  std::vector<PerceptualHash> prints;
-  prints.reserve(3000);
-  while (prints.size() < 3000) {
-    prints.push_back(prints.size() % 3 == 2
-                         ? test::disturbed(prints[rng.below(prints.size())], 2, rng)
-                         : test::random_print(rng));
+  std::vector<PerceptualHash> hashes;
+  hashes.reserve(3000);
+  while (hashes.size() < 3000) {
+    hashes.push_back(hashes.size() % 3 == 2
+                         ? test::perturbed(hashes[rng.below(hashes.size())], 2, rng)
+                         : test::random_hash(rng));
   }
-  std::vector<std::uint32_t> expected(prints.size());
-  for (std::size_t i = 0; i < prints.size(); ++i) {
-    while (prints[expected[i]].distance(prints[i]) > 16) ++expected[i];
+  std::vector<std::uint32_t> expected(hashes.size());
+  for (std::size_t i = 0; i < hashes.size(); ++i) {
+    while (hashes[expected[i]].distance(hashes[i]) > 16) ++expected[i];
   }
-  CHECK(search(prints, 1).first == expected);
-  CHECK(search(prints, 8).first == expected);
+  CHECK(search(hashes, 1).first == expected);
+  CHECK(search(hashes, 8).first == expected);
 }
 
-TEST_CASE("prints that are all alike, or all in one bucket, take no longer", "[audit]") {
+TEST_CASE("hashes that are all alike, or all in one bucket, take no longer", "[audit]") {
   constexpr std::size_t count = 50'000;
   Rng rng{2};
-  std::vector<PerceptualHash> prints(count, test::random_print(rng));
-  CHECK(search(prints).first == std::vector<std::uint32_t>(count, 0));
+  std::vector<PerceptualHash> hashes(count, test::random_hash(rng));
+  CHECK(search(hashes).first == std::vector<std::uint32_t>(count, 0));
 
-  for (PerceptualHash& print : prints) print.odd = test::random_print(rng).odd;
-  CHECK(search(prints).crowded > count * 99 / 100);
+  for (PerceptualHash& hash : hashes) hash.odd = test::random_hash(rng).odd;
+  CHECK(search(hashes).crowded > count * 99 / 100);
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+// Tests of the JPEG fast paths, the scaler, image rewriting and the media validators.
 #include <algorithm>
 #include <cmath>
 #include <random>
@@ -6,9 +7,9 @@
 #include "../../fuzz/jpeg_oracle.h"
 #include "formats/common/crc32c.h"
 #include "formats/image/sniff.h"
-#include "media/image/image_processor.h"
-#include "media/image/jpeg/plane_decoder.h"
+#include "media/image/jpeg/fast_paths.h"
 #include "media/image/scale.h"
+#include "media/validator.h"
 #include "support/catch.h"
 #include "support/files.h"
 
@@ -57,12 +58,12 @@ TEST_CASE("our Huffman walk and decoder never accept what libjpeg finds damaged"
   const std::string name =
       GENERATE("ok_baseline_444.jpg", "ok_baseline_422.jpg", "ok_baseline_420.jpg",
                "ok_restart.jpg", "odd_gray.jpg", "odd_1x1.jpg", "odd_icc.jpg");
-  const std::string sound = sample(name);
-  REQUIRE(walk_accepts(sound));
+  const std::string intact = sample(name);
+  REQUIRE(walk_accepts(intact));
   std::mt19937 random(1);
   int accepted = 0;
   for (int trial = 0; trial < 1000; ++trial) {
-    const std::string file = mutated(sound, random);
+    const std::string file = mutated(intact, random);
     CAPTURE(name, trial);
     REQUIRE(walk_accepts(file) == decoder_accepts(file));
     if (!walk_accepts(file)) continue;
@@ -81,7 +82,7 @@ TEST_CASE("our decoder's pixels are within one level of libjpeg's, at every redu
   const std::string file = sample(name);
   const jpeg::Structure structure = jpeg::parse_structure(file);
   const Size size{structure.width / reduction, structure.height / reduction};
-  const image::Planes planes = image::read_plain_planes(structure, {&size, 1}).value();
+  const image::Planes planes = image::read_baseline_planes(structure, {&size, 1}).value();
   std::size_t y = 0;
   int worst = 0;
   REQUIRE(libjpeg_accepts(file, reduction, [&](std::span<const std::uint8_t> row) {
@@ -100,31 +101,50 @@ TEST_CASE("our decoder gives the same bytes on every path", "[image]") {
     return Size{structure.width / by, structure.height / by};
   };
   const image::Planes planes =
-      image::read_plain_planes(structure, std::array{reduced(1), reduced(2), reduced(4)}).value();
+      image::read_baseline_planes(structure, std::array{reduced(1), reduced(2), reduced(4)})
+          .value();
   std::string all;
   for (const Plane& plane : planes) all += samples_of(plane);
   CHECK(crc32c(as_bytes(all)) == 0x5A4D8C98);
 }
 
-TEST_CASE("whatever is made of a mutated image is either called bad or comes out sound",
+TEST_CASE("whatever is made of a mutated image is either called bad or comes out intact",
           "[image]") {
   const ImageOptions options =
       GENERATE(ImageOptions{.mode = ImageMode::fix, .max_pixels = 1 << 18},
                ImageOptions{.mode = ImageMode::encode, .max_pixels = 1 << 18, .resize = 40});
   image::ImageProcessor processor(options, 1 << 30);
   std::mt19937 random(2);
-  for (const auto& [name, sound] : slurp_tree(Path(SHARD_TEST_DATA) / "images")) {
+  for (const auto& [name, intact] : slurp_tree(Path(SHARD_TEST_DATA) / "images")) {
     const std::string field = name.substr(name.rfind('.') + 1);
     for (int trial = 0; trial < 6 && !name.starts_with("bad") && image_format_of(field); ++trial) {
       CAPTURE(name, trial);
-      const image::ImageResult first = processor.examine(mutated(sound, random), field, {}, true);
+      const MediaResult first = processor.examine(mutated(intact, random), field, {}, true);
       if (!first.rewritten) continue;
-      const image::ImageResult again =
+      const MediaResult again =
           processor.examine(*first.rewritten, first.is_jpeg ? "jpg" : field, {});
       REQUIRE_FALSE(again.is_bad());
       REQUIRE((again.original == first.stored));
     }
   }
+}
+
+TEST_CASE("the validator rejects by size alone, and its issues name their options", "[image]") {
+  MediaValidator validator({.max_pixels = 4}, 1 << 30);
+  const auto issue_of = [&](std::uint64_t size, std::string_view content) {
+    return validator.validate("jpg", size, content, {}).issues.at(0);
+  };
+  CHECK(issue_of(0, "").code == IssueCode::empty_file);
+  CHECK_FALSE(MediaValidator::check_size("jpg", image::max_file_bytes).has_value());
+
+  const Message oversized = issue_of(image::max_file_bytes + 1, "").to_message();
+  CHECK(oversized.text.ends_with("; pack it with --images trust"));
+  CHECK(oversized.options.size() == 1);
+
+  const std::string file = sample("ok_baseline_444.jpg");
+  const Message too_many_pixels = issue_of(file.size(), file).to_message();
+  REQUIRE(too_many_pixels.options.size() == 1);
+  CHECK(too_many_pixels.text.substr(too_many_pixels.options[0].position) == "--max-pixels");
 }
 
 TEST_CASE("scaling keeps flat areas exact and removes what is too fine to keep", "[image]") {
@@ -139,12 +159,12 @@ TEST_CASE("scaling keeps flat areas exact and removes what is too fine to keep",
   }
 }
 
-TEST_CASE("turning without scaling only moves samples", "[image]") {
+TEST_CASE("rotating without scaling only moves samples", "[image]") {
   const Plane plane = plane_of({3, 2}, [](auto x, auto y) { return 'a' + x + (3 * y); });
   const std::array upright{"abcdef", "cbafed", "fedcba", "defabc",
                            "adbecf", "daebfc", "fcebda", "cfbead"};
   for (std::uint32_t tag = 1; tag <= 8; ++tag) {
-    const Size size = Size{3, 2}.turned({tag});
+    const Size size = Size{3, 2}.rotated({tag});
     CHECK(samples_of(image::scale(plane, {tag}, size.width, size.height)) == upright.at(tag - 1));
   }
 }
@@ -156,7 +176,7 @@ TEST_CASE("the scaler gives the same bytes on every path", "[image]") {
   CHECK(crc32c(as_bytes(samples_of(image::scale(plane, {6}, 128, 170.5)))) == 0x86A30EDC);
 }
 
-TEST_CASE("a picture is fitted by its shorter and longer side, and never enlarged", "[image]") {
+TEST_CASE("an image is fitted by its shorter and longer side, and never enlarged", "[image]") {
   CHECK((image::fit({500, 375}, {.resize = 256}) == Size{341, 256}));
   CHECK((image::fit({375, 500}, {.resize = 256, .max_side = 300}) == Size{225, 300}));
   CHECK((image::fit({200, 900}, {.resize = 256}) == Size{200, 900}));
@@ -181,7 +201,7 @@ TEST_CASE("leases stay within their budget, but for one large one at a time", "[
   std::vector<std::jthread> threads;
   for (const std::uint64_t bytes : {30U, 40U, 60U, 100U, 500U}) {
     threads.emplace_back([&, bytes] {
-      for (int turn = 0; turn < 300; ++turn) {
+      for (int round = 0; round < 300; ++round) {
         const MemoryBudget::Lease lease = budget.lease(bytes, {});
         if (const std::uint64_t total = held += bytes; total > 100 && total != bytes) ++excesses;
         std::this_thread::yield();

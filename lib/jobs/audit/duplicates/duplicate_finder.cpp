@@ -1,3 +1,4 @@
+// Links each duplicate to its original with external sorts: by digest, then by perceptual hash.
 #include "jobs/audit/duplicates/duplicate_finder.h"
 
 #include <fmt/format.h>
@@ -6,6 +7,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "base/record.h"
 #include "formats/common/text.h"
 #include "jobs/audit/duplicates/near_search.h"
@@ -16,26 +18,13 @@ namespace {
 std::size_t sort_memory(const Job& job) { return job.memory_for(memory_share::audit_sort); }
 std::uint64_t search_memory(const Job& job) { return job.memory_for(memory_share::near_search); }
 
-/// A record that sorts as the numbers do.
-std::string numbers(std::initializer_list<std::uint64_t> values) {
-  std::string record;
-  for (const std::uint64_t value : values) put_big_endian(record, value);
-  return record;
-}
-
-std::uint64_t number_at(std::string_view record, std::size_t position) {
-  return big_endian<std::uint64_t>(record.substr(8 * position, 8));
-}
-
 bool are_equal(const SampleRecord& a, const SampleRecord& b) {
   return a.digest && a.digest == b.digest;
 }
 
 std::string name_of(const SampleRecord& record) {
-  return record.is_other && !record.where.shard.empty()
-             ? fmt::format("{} in {}", record.name, record.where.path)
-         : record.is_other ? record.where.path
-                           : record.name;
+  if (!record.is_other) return record.name;
+  return record.where.shard.empty() ? record.where.path : record.name + " in " + record.where.path;
 }
 
 }  // namespace
@@ -47,9 +36,9 @@ DuplicateFinder::DuplicateFinder(Job& job, const AuditConfig& config, const Samp
       records_(records),
       findings_(findings),
       digests_(job, temporary_folder(), sort_memory(job)),
-      prints_(File::temporary(temporary_folder())),
+      hashes_(File::temporary(temporary_folder())),
       members_(job, temporary_folder(), sort_memory(job)),
-      remarks_(File::temporary(temporary_folder())),
+      codes_(File::temporary(temporary_folder())),
       keys_(config.duplicate_keys_file) {
   are_keys_unique_ =
       config.duplicate_keys_file.empty() ||
@@ -60,22 +49,20 @@ DuplicateFinder::DuplicateFinder(Job& job, const AuditConfig& config, const Samp
                "too; first give each sample its own with `shardpack convert --rekey`");
 }
 
-void DuplicateFinder::require_memory(const Job& job, std::uint64_t pictures) {
-  const std::uint64_t needed = near_search_bytes(pictures) + (pictures * sizeof(RecordId));
-  if (pictures > UINT32_MAX)
-    throw Error(ErrorKind::usage, {}, "near copies can be sought among 4 billion samples at most");
-  if (needed <= search_memory(job)) return;
-  throw Error(ErrorKind::usage, {},
-              fmt::format("the search for near copies among {} does not fit in memory; pass "
-                          "--memory {}M or more, or use --duplicates exact",
-                          counted(pictures, "sample"), divide_up(needed * 4 / 3, 1 << 20) + 1));
+void DuplicateFinder::require_memory(const Job& job, std::uint64_t images) {
+  const std::uint64_t needed = near_search_bytes(images) + (images * sizeof(RecordId));
+  require_usage(images <= UINT32_MAX, "near copies can be sought among 4 billion samples at most");
+  require_usage(needed <= search_memory(job),
+                "the search for near copies among {} does not fit in memory; pass "
+                "<memory {}M> or more, or use <duplicates exact>",
+                counted(images, "sample"), divide_up(needed * 4 / 3, 1 << 20) + 1);
 }
 
-void DuplicateFinder::add(RecordId place, const SampleRecord& record) {
-  if (record.digest) digests_.add(numbers({(*record.digest)[0], (*record.digest)[1], place}));
-  if (!record.print) return;
-  prints_.append(to_record(place, record.print->even, record.print->odd));
-  ++print_count_;
+void DuplicateFinder::add(RecordId id, const SampleRecord& record) {
+  if (record.digest) digests_.add(to_record((*record.digest)[0], (*record.digest)[1], id));
+  if (!record.perceptual_hash) return;
+  hashes_.append(to_record(id, record.perceptual_hash->even, record.perceptual_hash->odd));
+  ++hash_count_;
 }
 
 void DuplicateFinder::search() {
@@ -84,45 +71,49 @@ void DuplicateFinder::search() {
   link_equals(links);
   link_neighbours(links);
 
-  Sorter remarks(job_, temporary_folder(), sort_memory(job_));
-  std::optional<RecordId> settled;
+  Sorter codes(job_, temporary_folder(), sort_memory(job_));
+  std::optional<RecordId> previous;
   links.drain([&](std::string_view record) {
-    const Link link{number_at(record, 0), number_at(record, 1), number_at(record, 2)};
-    if (std::exchange(settled, link.copy) != link.copy) settle(link, remarks);
+    RecordId duplicate = 0;
+    RecordId original = 0;
+    RecordId root = 0;
+    from_record(record, duplicate, original, root);
+    if (std::exchange(previous, duplicate) != duplicate) report(duplicate, original, root, codes);
   });
-  remarks.drain([&](std::string_view record) { remarks_.append(record); });
-  remarks_.flush();
-  next_remark_ = unread_remarks_.emplace(remarks_.reader()).next();
+  codes.drain([&](std::string_view record) { codes_.append(record); });
+  codes_.flush();
+  next_code_ = unread_codes_.emplace(codes_.reader()).next();
 }
 
 void DuplicateFinder::link_equals(Sorter& links) {
   std::optional<Digest> digest;
   RecordId first = 0;
   digests_.drain([&](std::string_view record) {
-    const Digest own{number_at(record, 0), number_at(record, 1)};
-    const RecordId place = number_at(record, 2);
-    if (std::exchange(digest, own) != own) first = place;
-    if (first != place) links.add(numbers({place, first, first}));
+    Digest own{};
+    RecordId id = 0;
+    from_record(record, own[0], own[1], id);
+    if (std::exchange(digest, own) != own) first = id;
+    if (first != id) links.add(to_record(id, first, first));
   });
 }
 
 void DuplicateFinder::link_neighbours(Sorter& links) {
-  if (print_count_ == 0) return;
-  require_memory(job_, print_count_);
-  std::vector<RecordId> places(print_count_);
-  std::vector<image::PerceptualHash> prints(print_count_);
-  prints_.flush();
-  RecordFile::Reader reader = prints_.reader();
-  for (std::size_t i = 0; i < prints.size(); ++i)
-    from_record(reader.next().value(), places[i], prints[i].even, prints[i].odd);
+  if (hash_count_ == 0) return;
+  require_memory(job_, hash_count_);
+  std::vector<RecordId> ids(hash_count_);
+  std::vector<image::PerceptualHash> hashes(hash_count_);
+  hashes_.flush();
+  RecordFile::Reader reader = hashes_.reader();
+  for (std::size_t i = 0; i < hashes.size(); ++i)
+    from_record(reader.next().value(), ids[i], hashes[i].even, hashes[i].odd);
 
-  auto [first, crowded] = find_neighbours(job_, prints, config_.near_bits,
-                                          search_memory(job_) - (places.size() * sizeof(RecordId)));
+  auto [first, crowded] = find_neighbours(job_, hashes, config_.near_bits,
+                                          search_memory(job_) - (ids.size() * sizeof(RecordId)));
   for (std::size_t i = 0; i < first.size(); ++i) {
     if (first[i] == i) continue;
-    const RecordId original = places[first[i]];
+    const RecordId original = ids[first[i]];
     first[i] = first[first[i]];  // which has become its group's root
-    links.add(numbers({places[i], original, places[first[i]]}));
+    links.add(to_record(ids[i], original, ids[first[i]]));
   }
   if (crowded == 0) return;
   findings_.add(Severity::warning, "crowded_search", {},
@@ -131,67 +122,76 @@ void DuplicateFinder::link_neighbours(Sorter& links) {
                             counted(crowded, "picture") + (crowded == 1 ? " is" : " are")));
 }
 
-void DuplicateFinder::settle(const Link& link, Sorter& remarks) {
-  const SampleRecord copy = records_.at(link.copy);
-  if (copy.is_other) return;
-  const SampleRecord original = records_.at(link.original);
-  const auto report = [&](Severity severity, const char* code, std::string message) {
-    findings_.add(severity, code, copy.where, std::move(message));
-    remarks.add(numbers({link.copy}) + code);
+void DuplicateFinder::report(RecordId duplicate_id, RecordId original_id, RecordId root,
+                             Sorter& codes) {
+  const SampleRecord duplicate = records_.at(duplicate_id);
+  if (duplicate.is_other) return;
+  const SampleRecord original = records_.at(original_id);
+  const auto add_finding = [&](Severity severity, const char* code, std::string message) {
+    findings_.add(severity, code, duplicate.where, std::move(message));
+    codes.add(to_record(duplicate_id, code));
   };
-  const std::string relation = fmt::format(
-      "it is {} copy of {}", are_equal(copy, original) ? "an exact" : "a near", name_of(original));
-  const bool is_leak = original.is_other || original.split != copy.split;
+  const std::string relation =
+      fmt::format("it is {} copy of {}", are_equal(duplicate, original) ? "an exact" : "a near",
+                  name_of(original));
+  const bool is_leak = original.is_other || original.split != duplicate.split;
   if (is_leak) {
-    report(Severity::error, "leakage",
-           original.is_other ? relation + "; remove it"
-                             : fmt::format("{} in the split {}; remove it from {}", relation,
-                                           original.split, copy.split));
+    add_finding(Severity::error, "leakage",
+                original.is_other ? relation + "; remove it"
+                                  : fmt::format("{} in the split {}; remove it from {}", relation,
+                                                original.split, duplicate.split));
   } else {
-    report(Severity::warning, "duplicate", relation);
+    add_finding(Severity::warning, "duplicate", relation);
   }
-  if (!copy.classes.empty() && !original.classes.empty() && copy.classes != original.classes) {
-    report(Severity::warning, "label_conflict",
-           fmt::format("it is labelled '{}', but its copy {} is labelled '{}'",
-                       clipped(copy.label(), 100), original.name, clipped(original.label(), 100)));
-    remarks.add(numbers({link.original}) + "label_conflict");
+  if (!duplicate.classes.empty() && !original.classes.empty() &&
+      duplicate.classes != original.classes) {
+    add_finding(Severity::warning, "label_conflict",
+                fmt::format("it is labelled '{}', but its copy {} is labelled '{}'",
+                            clipped(duplicate.label(), 100), original.name,
+                            clipped(original.label(), 100)));
+    codes.add(to_record(original_id, "label_conflict"));
     ++summary_.label_conflicts;
   }
   ++summary_.copies;
   summary_.leaked += is_leak ? 1 : 0;
-  members_.add(numbers({link.root, link.copy}));
+  members_.add(to_record(root, duplicate_id));
   // A name with a line break must not become two names.
   const bool is_one_line =
-      copy.name.find_first_of(std::string_view("\r\n\0", 3)) == std::string::npos;
-  if (are_keys_unique_) keys_.add_line(is_one_line ? copy.name : printable(copy.name));
+      duplicate.name.find_first_of(std::string_view("\r\n\0", 3)) == std::string::npos;
+  if (are_keys_unique_) keys_.add_line(is_one_line ? duplicate.name : printable(duplicate.name));
 }
 
-void DuplicateFinder::judge(RecordId place, SampleRecord& record) {
-  for (; next_remark_ && number_at(*next_remark_, 0) == place;
-       next_remark_ = unread_remarks_->next()) {
-    const std::string_view code = next_remark_->substr(sizeof place);
+void DuplicateFinder::annotate(RecordId id, SampleRecord& record) {
+  for (; next_code_; next_code_ = unread_codes_->next()) {
+    RecordId owner = 0;
+    std::string_view code;
+    from_record(*next_code_, owner, code);
+    if (owner != id) return;
     record.codes.emplace(code);
-    // Which of two labels is the wrong one cannot be told, so both count.
+    // There is no telling which of the two labels is wrong, so both samples count.
     record.is_faulty = record.is_faulty || code == "label_conflict";
   }
 }
 
-DuplicateSummary DuplicateFinder::finish(std::vector<std::vector<RecordId>>& pictured) {
-  std::optional<RecordId> root;
+DuplicateSummary DuplicateFinder::finish(std::vector<std::vector<RecordId>>& listed_ids) {
+  std::optional<RecordId> previous;
   members_.drain([&](std::string_view record) {
-    if (std::exchange(root, number_at(record, 0)) != number_at(record, 0) &&
+    RecordId root = 0;
+    RecordId duplicate = 0;
+    from_record(record, root, duplicate);
+    if (std::exchange(previous, root) != root &&
         ++summary_.groups <= DuplicateSummary::max_listed) {
       summary_.listed.push_back({.samples = 1});
-      pictured.push_back({*root});
+      listed_ids.push_back({root});
     }
     if (summary_.groups > DuplicateSummary::max_listed) return;
     if (++summary_.listed.back().samples <= DuplicateGroup::max_listed)
-      pictured.back().push_back(number_at(record, 1));
+      listed_ids.back().push_back(duplicate);
   });
-  for (std::size_t i = 0; i < pictured.size(); ++i) {
-    const SampleRecord first = records_.at(pictured[i].front());
-    for (const RecordId place : pictured[i]) {
-      const SampleRecord one = records_.at(place);
+  for (std::size_t i = 0; i < listed_ids.size(); ++i) {
+    const SampleRecord first = records_.at(listed_ids[i].front());
+    for (const RecordId id : listed_ids[i]) {
+      const SampleRecord one = records_.at(id);
       summary_.listed[i].listed.push_back({one.name, one.where.path, one.split,
                                            clipped(one.label(), 200), one.is_other,
                                            are_equal(one, first), one.width, one.height});

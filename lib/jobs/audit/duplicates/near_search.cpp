@@ -1,4 +1,4 @@
-// Each round sorts the prints by a few of their bits, and compares those that agree in them all.
+// Locality-sensitive hashing: each round buckets the hashes by a few bits, and compares in buckets.
 #include "jobs/audit/duplicates/near_search.h"
 
 #include <algorithm>
@@ -13,15 +13,15 @@ namespace {
 using image::PerceptualHash;
 
 constexpr std::size_t rounds = 32;
-/// Enough that ten million unlike prints leave most buckets with one.
+/// Enough that ten million unrelated hashes leave most buckets with a single one.
 constexpr std::size_t sampled_bits = 24;
-/// A print is compared with so many of its bucket at most.
+/// A hash is compared with at most this many others in its bucket.
 constexpr std::size_t max_comparisons = 256;
 
-constexpr std::uint64_t shared_bytes_per_print = sizeof(PerceptualHash) + sizeof(std::uint32_t) + 1;
-constexpr std::uint64_t lane_bytes_per_print = 2 * sizeof(std::uint64_t);
+constexpr std::uint64_t shared_bytes_per_hash = sizeof(PerceptualHash) + sizeof(std::uint32_t) + 1;
+constexpr std::uint64_t worker_bytes_per_hash = 2 * sizeof(std::uint64_t);
 
-/// Among the even bits, which a mirror leaves alone.
+/// Samples only the even bits, which mirroring does not change.
 PerceptualHash::Bits mask_of(std::size_t round) {
   std::array<std::size_t, 128> bits{};
   std::iota(bits.begin(), bits.end(), 0);
@@ -32,10 +32,10 @@ PerceptualHash::Bits mask_of(std::size_t round) {
   return mask;
 }
 
-/// An entry has a hash of the sampled bits in its upper half, and the print's number in its lower.
+/// An entry's upper half is a hash of the sampled bits, and its lower half is the image's number.
 std::uint32_t number_in(std::uint64_t entry) { return static_cast<std::uint32_t>(entry); }
 
-/// By the upper halves. It is stable, so the numbers in a bucket stay in order.
+/// Sorts by the upper halves. The sort is stable, so the numbers in a bucket stay in order.
 void radix_sort(std::vector<std::uint64_t>& entries, std::vector<std::uint64_t>& spare) {
   constexpr unsigned digit_bits = 11;
   for (unsigned shift = 32; shift < 64; shift += digit_bits) {
@@ -48,32 +48,32 @@ void radix_sort(std::vector<std::uint64_t>& entries, std::vector<std::uint64_t>&
   }
 }
 
-/// The first of `candidates` that is near, if its number is below `limit`; and otherwise that.
-SHARD_VECTOR_CLONES std::uint32_t first_near(const PerceptualHash& print,
+/// The number of the first candidate that is near `hash`, or `limit` if that is lower.
+SHARD_VECTOR_CLONES std::uint32_t first_near(const PerceptualHash& hash,
                                              std::span<const std::uint64_t> candidates,
-                                             const PerceptualHash* prints, unsigned max_bits,
+                                             const PerceptualHash* hashes, unsigned max_bits,
                                              std::uint32_t limit) {
   for (const std::uint64_t entry : candidates) {
     if (number_in(entry) >= limit) break;
-    if (print.distance(prints[number_in(entry)]) <= max_bits) return number_in(entry);
+    if (hash.distance(hashes[number_in(entry)]) <= max_bits) return number_in(entry);
   }
   return limit;
 }
 
-class Search {
+class NeighbourSearch {
  public:
-  Search(std::span<const PerceptualHash> prints, unsigned max_bits)
-      : prints_(prints), max_bits_(max_bits), first_(prints.size()), cuts_(prints.size()) {
+  NeighbourSearch(std::span<const PerceptualHash> hashes, unsigned max_bits)
+      : hashes_(hashes), max_bits_(max_bits), first_(hashes.size()), truncations_(hashes.size()) {
     std::iota(first_.begin(), first_.end(), 0);
   }
 
-  void run_lane(Job& job, WorkCounter& tickets) {
-    std::vector<std::uint64_t> entries(prints_.size());
-    std::vector<std::uint64_t> spare(prints_.size());
-    while (const auto round = tickets.next()) {
+  void run_worker(Job& job, WorkCounter& counter) {
+    std::vector<std::uint64_t> entries(hashes_.size());
+    std::vector<std::uint64_t> spare(hashes_.size());
+    while (const auto round = counter.next()) {
       const PerceptualHash::Bits mask = mask_of(*round);
-      for (std::size_t i = 0; i < prints_.size(); ++i) {
-        const PerceptualHash::Bits& even = prints_[i].even;
+      for (std::size_t i = 0; i < hashes_.size(); ++i) {
+        const PerceptualHash::Bits& even = hashes_[i].even;
         entries[i] = (Rng{even[0] & mask[0], even[1] & mask[1]}.next() << 32) | i;
       }
       radix_sort(entries, spare);
@@ -84,7 +84,7 @@ class Search {
   Neighbours finish() {
     std::uint64_t crowded = 0;
     for (std::size_t i = 0; i < first_.size(); ++i)
-      crowded += first_[i] == i && cuts_[i] > rounds / 2 ? 1U : 0U;
+      crowded += first_[i] == i && truncations_[i] > rounds / 2 ? 1U : 0U;
     return {std::move(first_), crowded};
   }
 
@@ -97,47 +97,48 @@ class Search {
     for (std::size_t i = 1, bucket = 0; i < entries.size(); ++i) {
       if (i % (1 << 16) == 0) job.checkpoint();
       if (i + lead < entries.size() && shares_bucket(i + lead - 1, i + lead)) {
-        __builtin_prefetch(&prints_[number_in(entries[i + lead - 1])]);
-        __builtin_prefetch(&prints_[number_in(entries[i + lead])]);
+        __builtin_prefetch(&hashes_[number_in(entries[i + lead - 1])]);
+        __builtin_prefetch(&hashes_[number_in(entries[i + lead])]);
         __builtin_prefetch(&first_[number_in(entries[i + lead])]);
       }
       if (!shares_bucket(bucket, i)) bucket = i;
-      if (bucket < i) settle(number_in(entries[i]), entries.subspan(bucket, i - bucket));
+      if (bucket < i)
+        find_first_neighbour(number_in(entries[i]), entries.subspan(bucket, i - bucket));
     }
   }
 
-  void settle(std::uint32_t number, std::span<const std::uint64_t> earlier) {
-    if (earlier.size() > max_comparisons) ++std::atomic_ref(cuts_[number]);
+  void find_first_neighbour(std::uint32_t number, std::span<const std::uint64_t> earlier) {
+    if (earlier.size() > max_comparisons) ++std::atomic_ref(truncations_[number]);
     const std::atomic_ref first(first_[number]);
     std::uint32_t known = first.load();
     const std::uint32_t found =
-        first_near(prints_[number], earlier.first(std::min(earlier.size(), max_comparisons)),
-                   prints_.data(), max_bits_, known);
+        first_near(hashes_[number], earlier.first(std::min(earlier.size(), max_comparisons)),
+                   hashes_.data(), max_bits_, known);
     while (found < known && !first.compare_exchange_weak(known, found)) {
     }
   }
 
-  std::span<const PerceptualHash> prints_;
+  std::span<const PerceptualHash> hashes_;
   unsigned max_bits_;
   std::vector<std::uint32_t> first_;
-  std::vector<std::uint8_t> cuts_;
+  std::vector<std::uint8_t> truncations_;
 };
 
 }  // namespace
 
-std::uint64_t near_search_bytes(std::uint64_t prints) {
-  return prints * (shared_bytes_per_print + lane_bytes_per_print);
+std::uint64_t near_search_bytes(std::uint64_t hashes) {
+  return hashes * (shared_bytes_per_hash + worker_bytes_per_hash);
 }
 
-Neighbours find_neighbours(Job& job, std::span<const PerceptualHash> prints, unsigned max_bits,
+Neighbours find_neighbours(Job& job, std::span<const PerceptualHash> hashes, unsigned max_bits,
                            std::uint64_t memory_bytes) {
   const std::uint64_t spare =
-      memory_bytes - std::min(memory_bytes, near_search_bytes(prints.size()));
-  const std::uint64_t lanes = 1 + (spare / ((prints.size() * lane_bytes_per_print) + 1));
-  Search search(prints, max_bits);
-  WorkCounter tickets(rounds);
-  job.run_workers(std::min<std::uint64_t>({lanes, job.threads(), rounds}),
-                  [&] { search.run_lane(job, tickets); });
+      memory_bytes - std::min(memory_bytes, near_search_bytes(hashes.size()));
+  const std::uint64_t workers = 1 + (spare / ((hashes.size() * worker_bytes_per_hash) + 1));
+  NeighbourSearch search(hashes, max_bits);
+  WorkCounter counter(rounds);
+  job.run_workers(std::min<std::uint64_t>({workers, job.threads(), rounds}),
+                  [&] { search.run_worker(job, counter); });
   return search.finish();
 }
 

@@ -1,3 +1,4 @@
+// Approximate search for near neighbours among perceptual hashes.
 #pragma once
 
 #include <span>
@@ -8,18 +9,18 @@
 namespace shard::audit {
 
 struct Neighbours {
-  /// For each print, the first one that is near it: itself, if no earlier one is.
+  /// For each hash, the first hash that is near it: its own index if no earlier one is.
   std::vector<std::uint32_t> first;
-  /// Prints without a neighbour, for which most of the search was cut short.
+  /// The number of hashes without a neighbour whose search was cut short in most rounds.
   std::uint64_t crowded = 0;
 };
 
-/// What the prints and the search among them take on one thread.
-std::uint64_t near_search_bytes(std::uint64_t prints);
+/// The memory that the hashes and a single-threaded search need.
+std::uint64_t near_search_bytes(std::uint64_t hashes);
 
-/// Time grows in step with the prints, however alike they are, and the result does not depend on
-/// threads. Pairs that differ in many bits may be missed; docs/audit.md has the odds.
-Neighbours find_neighbours(Job& job, std::span<const image::PerceptualHash> prints,
+/// Takes linear time however similar the hashes are, and the result does not depend on threads.
+/// Pairs that differ in many bits may be missed; docs/audit.md has the odds.
+Neighbours find_neighbours(Job& job, std::span<const image::PerceptualHash> hashes,
                            unsigned max_bits, std::uint64_t memory_bytes);
 
 }  // namespace shard::audit

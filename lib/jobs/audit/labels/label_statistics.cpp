@@ -1,9 +1,9 @@
+// Counts classes, text kinds and JSON types, and reports outliers, gaps and imbalance.
 #include "jobs/audit/labels/label_statistics.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/format.h"
 #include "formats/common/text.h"
@@ -12,15 +12,14 @@ namespace shard::audit {
 namespace {
 
 constexpr std::size_t max_classes = 200'000;
-using json::max_places;
 
-/// All numbers are one kind, and null goes with any.
+/// All numbers count as one kind, and null is compatible with every kind.
 unsigned kinds_in(unsigned types) {
   constexpr unsigned numbers = json::integer | json::whole | json::fraction;
   return (types & ~(numbers | json::null)) | ((types & numbers) != 0 ? unsigned{json::integer} : 0);
 }
 
-std::string in_words(unsigned kinds) {
+std::string describe_kinds(unsigned kinds) {
   std::vector<std::string> words;
   for (const auto& [bit, word] :
        {std::pair(json::boolean, "true or false"), std::pair(json::integer, "a number"),
@@ -32,8 +31,8 @@ std::string in_words(unsigned kinds) {
 }
 
 /// COCO has polygons in one annotation and run lengths in the next.
-bool may_vary(std::string_view place) {
-  return place.ends_with(".segmentation") || place.ends_with(".segmentation.counts");
+bool may_vary(std::string_view json_path) {
+  return json_path.ends_with(".segmentation") || json_path.ends_with(".segmentation.counts");
 }
 
 template <class Key>
@@ -43,8 +42,9 @@ std::uint64_t count_of(const std::map<Key, std::uint64_t>& counts, const Key& ke
 }
 
 std::uint64_t total(const ClassCount& count) {
-  return std::accumulate(count.by_split.begin(), count.by_split.end(), std::uint64_t{0},
-                         [](std::uint64_t sum, const auto& split) { return sum + split.second; });
+  std::uint64_t sum = 0;
+  for (const auto& [split, samples] : count.by_split) sum += samples;
+  return sum;
 }
 
 }  // namespace
@@ -57,41 +57,42 @@ void LabelStatistics::add(const SampleRecord& record) {
     if (has_room) ++classes_[name][record.split];
     has_more_classes_ = has_more_classes_ || !has_room;
   }
-  for (const auto& [place, types] : record.types) {
-    if (kinds_in(types) == 0 || may_vary(place)) continue;
-    const bool has_room = kinds_.size() < max_places || kinds_.contains(place);
-    if (has_room) ++kinds_[place][kinds_in(types)];
-    has_more_places_ = has_more_places_ || !has_room;
+  for (const auto& [json_path, types] : record.types) {
+    if (kinds_in(types) == 0 || may_vary(json_path)) continue;
+    const bool has_room = kinds_.size() < json::max_places || kinds_.contains(json_path);
+    if (has_room) ++kinds_[json_path][kinds_in(types)];
+    has_more_paths_ = has_more_paths_ || !has_room;
   }
 }
 
-void LabelStatistics::judge(SampleRecord& record) const {
+void LabelStatistics::annotate(SampleRecord& record) const {
   if (!config_.annotations) return;
-  judge_types(record);
+  check_types(record);
   const bool are_boxes = count_of(texts_, TextKind::boxes) > count_of(texts_, TextKind::caption);
-  const SampleFindings remarks(findings_, record);
+
   if (!are_boxes && record.text == TextKind::empty) {
-    remarks.add_fault(
-        {Severity::error, "empty_caption", "its text is empty; mend it", record.where});
+    record.report_fault(
+        findings_, {Severity::error, "empty_caption", "its text is empty; mend it", record.where});
   } else if (are_boxes && record.text == TextKind::caption) {
-    remarks.add_fault({Severity::error, "bad_box",
-                       "most texts are YOLO labels, and its own does not begin with a class and "
-                       "four numbers; mend it",
-                       record.where});
+    record.report_fault(findings_,
+                        {Severity::error, "bad_box",
+                         "most texts are YOLO labels, and its own does not begin with a class and "
+                         "four numbers; mend it",
+                         record.where});
   }
 }
 
-void LabelStatistics::judge_types(SampleRecord& record) const {
-  for (const auto& [place, types] : record.types) {
-    const auto counts = kinds_.find(place);
+void LabelStatistics::check_types(SampleRecord& record) const {
+  for (const auto& [json_path, types] : record.types) {
+    const auto counts = kinds_.find(json_path);
     if (counts == kinds_.end()) continue;
     const auto& [usual, count] =
         *std::ranges::max_element(counts->second, {}, [](const auto& kind) { return kind.second; });
     if ((kinds_in(types) & ~usual) == 0) continue;
-    SampleFindings(findings_, record)
-        .add_fault({Severity::error, "json_type",
-                    fmt::format("its {} is {}, but {} in {}; give it one type", place,
-                                in_words(kinds_in(types) & ~usual), in_words(usual),
+    record.report_fault(
+        findings_, {Severity::error, "json_type",
+                    fmt::format("its {} is {}, but {} in {}; give it one type", json_path,
+                                describe_kinds(kinds_in(types) & ~usual), describe_kinds(usual),
                                 counted(count, "other sample")),
                     record.where});
     return;
@@ -103,7 +104,7 @@ std::vector<ClassCount> LabelStatistics::finish(bool saw_all) {
   for (const auto& [name, by_split] : classes_) {
     for (const auto& [split, count] : by_split) splits.insert(split);
   }
-  const std::vector<std::string>& known = config_.known_classes.names;
+  const std::vector<std::string>& known = config_.class_names;
   if (!classes_.empty() && known.size() <= max_classes) {
     for (const std::string& name : known) classes_.try_emplace(name);
   }
@@ -118,26 +119,26 @@ std::vector<ClassCount> LabelStatistics::finish(bool saw_all) {
                   "no sample has a cls, txt or json, or lies in a class's folder, so no label was "
                   "checked");
   }
-  if (classes.size() == 1 && labelled_ > 1 && config_.known_classes.count != 1U &&
-      texts_.size() == 1 && texts_.contains(TextKind::none) && kinds_.empty()) {
+  if (classes.size() == 1 && labelled_ > 1 && config_.class_count != 1U && texts_.size() == 1 &&
+      texts_.contains(TextKind::none) && kinds_.empty()) {
     findings_.add(Severity::warning, "no_labels", {},
                   fmt::format("the only label is the class {}, which tells no sample from another",
                               classes[0].name));
   }
-  if (has_more_classes_ || has_more_places_) {
+  if (has_more_classes_ || has_more_paths_) {
     findings_.add(Severity::note, "census_limit", {},
                   fmt::format("only the first {} classes were counted, and the first {} keys of "
                               "JSON compared",
-                              grouped(max_classes), grouped(max_places)));
+                              grouped(max_classes), grouped(json::max_places)));
   }
   if (saw_all && !has_more_classes_) {
-    for (const std::string& split : splits) judge_split(split, classes);
-    judge_numbering();
+    for (const std::string& split : splits) check_split(split, classes);
+    check_numbering();
   }
   return classes;
 }
 
-void LabelStatistics::judge_split(const std::string& split,
+void LabelStatistics::check_split(const std::string& split,
                                   std::span<const ClassCount> classes) const {
   std::vector<std::string> missing;
   std::vector<std::pair<std::uint64_t, std::string_view>> present;
@@ -165,15 +166,15 @@ void LabelStatistics::judge_split(const std::string& split,
 }
 
 /// Without a list of classes, a gap in their numbers is the only sign of one that is too high.
-void LabelStatistics::judge_numbering() const {
-  if (classes_.empty() || !config_.known_classes.names.empty()) return;
+void LabelStatistics::check_numbering() const {
+  if (classes_.empty() || !config_.class_names.empty()) return;
   std::uint64_t highest = 0;
   for (const auto& [name, by_split] : classes_) {
     const std::optional<std::uint64_t> number = parse_unsigned(name);
     if (!number) return;
     highest = std::max(highest, *number);
   }
-  const std::optional<std::uint64_t> count = config_.known_classes.count;
+  const std::optional<std::uint64_t> count = config_.class_count;
   if (!count) {
     findings_.add(
         Severity::note, "unknown_range", {},

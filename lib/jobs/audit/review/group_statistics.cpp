@@ -1,3 +1,4 @@
+// Counts tasks by group, estimates each group's error rate, and draws the samples to review.
 #include "jobs/audit/review/group_statistics.h"
 
 #include <fmt/format.h>
@@ -6,6 +7,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "base/record.h"
 #include "formats/common/text.h"
 #include "jobs/audit/list_file.h"
 #include "jobs/audit/statistics.h"
@@ -23,39 +25,35 @@ std::optional<double> TaskGroup::effective_tasks_per_hour() const {
 }
 
 namespace audit {
-namespace {
 
 constexpr std::size_t max_groups = 10'000;
-constexpr const char* further_values = "(further values)";
 constexpr std::size_t max_listed_keys = 100'000;
-
-}  // namespace
 
 GroupStatistics::GroupStatistics(Job& job, const AuditConfig& config, FindingLog& findings)
     : config_(config),
       findings_(findings),
       verdicts_(job, config.verdicts_file, findings),
-      tallies_(config.by.size()),
+      groups_(config.by.size()),
       unreviewed_(job, temporary_folder(), job.memory_for(memory_share::audit_sort)) {}
 
-GroupStatistics::GroupEntry& GroupStatistics::tally_for(std::size_t breakdown,
+GroupStatistics::GroupEntry& GroupStatistics::entry_for(std::size_t breakdown,
                                                         const std::string& value) {
-  std::map<std::string, GroupEntry>& tallies = tallies_[breakdown];
-  const bool has_room = tallies.size() < max_groups || tallies.contains(value);
-  const auto [place, is_new] = tallies.try_emplace(has_room ? value : further_values);
-  GroupEntry& tally = place->second;
-  if (!is_new) return tally;
-  if (!place->first.empty()) tally.group.value = place->first;
-  tally.number = static_cast<std::uint32_t>(by_number_.size());
-  by_number_.emplace_back(breakdown, &tally.group);
-  return tally;
+  std::map<std::string, GroupEntry>& groups = groups_[breakdown];
+  const bool has_room = groups.size() < max_groups || groups.contains(value);
+  const auto [found, is_new] = groups.try_emplace(has_room ? value : "(further values)");
+  GroupEntry& entry = found->second;
+  if (!is_new) return entry;
+  if (!found->first.empty()) entry.group.value = found->first;
+  entry.number = static_cast<std::uint32_t>(by_number_.size());
+  by_number_.emplace_back(breakdown, &entry.group);
+  return entry;
 }
 
 void GroupStatistics::add(const SampleRecord& record) {
   const std::optional<bool> verdict = verdicts_.of(record);
   for (std::size_t breakdown = 0; breakdown < record.tasks.size(); ++breakdown) {
-    for (const Task& task : record.tasks[breakdown]) {
-      auto& [number, group] = tally_for(breakdown, task.value);
+    for (const AnnotationTask& task : record.tasks[breakdown]) {
+      auto& [number, group] = entry_for(breakdown, task.value);
       ++group.tasks;
       group.timed_tasks += task.seconds ? 1U : 0U;
       group.seconds += task.seconds.value_or(0);
@@ -66,17 +64,16 @@ void GroupStatistics::add(const SampleRecord& record) {
         ++group.reviewed;
         group.rejected += *verdict ? 0U : 1U;
       } else if (!config_.review_keys_file.empty()) {
-        std::string sort_key;
-        put_big_endian(sort_key, number);
-        // Not the hash that orders the shards, or a review would take the head of the first.
-        put_big_endian(sort_key, hash64(record.name, ~config_.seed));
-        unreviewed_.add(sort_key + record.name);
+        // Not the hash that orders the shards, or a review would draw the start of the first shard.
+        unreviewed_.add(
+            to_record(number, hash64(record.name, ~config_.seed), SortKey{record.name}));
       }
     }
   }
 }
 
-/// Checks see every task, and reviews a draw from those that passed. The two shares multiply.
+/// Checks see every task, and reviews see a draw from those that passed, so the pass rates
+/// multiply.
 void GroupStatistics::rate(TaskGroup& group) const {
   const Estimate checks = estimate(group.failed_checks, group.tasks, config_.confidence);
   const Estimate review = group.reviewed > 0
@@ -98,25 +95,27 @@ void GroupStatistics::list_reviews() {
   std::size_t listed_keys = 0;
   std::string previous;
   unreviewed_.drain([&](std::string_view record) {
-    const std::uint32_t number = big_endian(record.substr(0, 4));
+    std::uint32_t number = 0;
+    std::string key;
+    from_record(record, number, std::uint64_t{}, SortKey{key});
     const auto [breakdown, group] = by_number_[number];
     // A sample that has two of the group's tasks counts twice, and is listed once.
     if (taken[number]++ >= group->to_review || std::exchange(previous, record) == record) return;
-    const std::string_view key = record.substr(sizeof number + sizeof(std::uint64_t));
+
     list.add_line(review_line(key, config_.by[breakdown], group->value.value_or("")));
     if (listed_keys++ < max_listed_keys) group->review_keys.emplace_back(key);
   });
   list.commit();
 }
 
-void GroupStatistics::say_what_lacks() const {
-  for (std::size_t i = 0; i < tallies_.size(); ++i) {
-    if (!config_.by[i].empty() && tallies_[i].size() == 1 && tallies_[i].contains("")) {
+void GroupStatistics::warn_about_fields() const {
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    if (!config_.by[i].empty() && groups_[i].size() == 1 && groups_[i].contains("")) {
       findings_.add(
           Severity::warning, "no_such_field", {},
           fmt::format("no sample has a member or a JSON key '{}' for --by", config_.by[i]));
     }
-    if (tallies_[i].size() > max_groups) {
+    if (groups_[i].size() > max_groups) {
       findings_.add(Severity::warning, "many_groups", {},
                     fmt::format("'{}' has more than {} values, and the further ones form one group",
                                 config_.by[i], grouped(max_groups)));
@@ -132,12 +131,12 @@ void GroupStatistics::say_what_lacks() const {
 std::vector<Breakdown> GroupStatistics::finish(bool saw_all) {
   for (const auto& [breakdown, group] : by_number_) rate(*group);
   list_reviews();
-  say_what_lacks();
+  warn_about_fields();
   verdicts_.report(findings_, saw_all);
   std::vector<Breakdown> breakdowns;
-  for (std::size_t i = 0; i < tallies_.size(); ++i) {
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
     std::vector<TaskGroup>& groups = breakdowns.emplace_back(config_.by[i]).groups;
-    for (auto& [value, tally] : tallies_[i]) groups.push_back(std::move(tally.group));
+    for (auto& [value, entry] : groups_[i]) groups.push_back(std::move(entry.group));
     std::ranges::stable_sort(groups, std::greater(), &TaskGroup::tasks);
   }
   return breakdowns;

@@ -1,3 +1,4 @@
+// Reads a table of verdicts, and writes the lines of a review list safely for spreadsheets.
 #include "jobs/audit/review/verdicts.h"
 
 #include <fmt/format.h>
@@ -5,14 +6,13 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "formats/common/text.h"
 #include "source/table/path_matcher.h"
 #include "source/table/table.h"
 
 namespace shard::audit {
 namespace {
-
-using Words = std::initializer_list<std::string_view>;
 
 constexpr std::string_view formula_starts = "=+-@\t\r'";
 
@@ -23,70 +23,47 @@ std::string as_cell(std::string_view text) {
 }
 
 /// The form in which a cell and a sample's name are compared.
-std::string spelling(std::string_view name) { return printable(table::tidy_cell(name)); }
+std::string comparable_name(std::string_view name) { return printable(table::tidy_cell(name)); }
 
 std::string key_in(std::string_view cell) {
   const bool is_guarded =
       cell.size() > 1 && cell[0] == '\'' && formula_starts.find(cell[1]) != std::string::npos;
-  return spelling(cell.substr(is_guarded ? 1 : 0));
+  return comparable_name(cell.substr(is_guarded ? 1 : 0));
 }
 
-/// Reads a table's rows, each as a key and whether its sample is right.
-class VerdictTable {
- public:
-  VerdictTable(Job& job, const Path& file, FindingLog& findings)
-      : job_(job),
-        table_(table::open_table(FileRange::open(job, file, temporary_folder()),
-                                 {job, temporary_folder(), findings}, {.names = {"verdict"}})) {}
+[[noreturn]] void refuse_row(const table::Table& table, const table::Row& row,
+                             std::string_view why) {
+  throw_usage_error(table.name(), fmt::format("{} {}: {}", table.unit(), grouped(row.number), why));
+}
 
-  void read(const std::function<void(std::string, bool)>& visit) const {
-    table_->read(job_, [&](const table::Row& row) {
-      if (!row.fault.empty()) refuse(row, row.fault);
-      const std::string& key =
-          cell(row, {"key", "__key__", "path", "file_name", "filename", "file"}, 0);
-      const std::string word =
-          csv::plain_name(cell(row, {"verdict", "correct", "ok", "accepted"}, 1));
-      if (!word.empty() && word != "null") visit(key_in(key), is_right(row, word));
-      return true;
-    });
-  }
-
- private:
-  [[noreturn]] void refuse(const table::Row& row, std::string_view why) const {
-    throw Error(ErrorKind::usage, {.path = table_->name()},
-                fmt::format("{} {}: {}", table_->unit(), grouped(row.number), why));
-  }
-
-  /// By name, or else by its place among two that have none.
-  [[nodiscard]] const std::string& cell(const table::Row& row, Words names,
-                                        std::size_t place) const {
-    for (const std::string_view name : names) {
-      for (const table::Cell& cell : row.cells) {
-        if (csv::plain_name(cell.name) == name) return cell.text;
-      }
+/// Finds a cell by its column's name, or by `position` in a table of two unnamed columns.
+const std::string& find_cell(const table::Table& table, const table::Row& row,
+                             std::initializer_list<std::string_view> names, std::size_t position) {
+  for (const std::string_view name : names) {
+    for (const table::Cell& cell : row.cells) {
+      if (csv::plain_name(cell.name) == name) return cell.text;
     }
-    const bool is_bare =
-        row.cells.size() == 2 && (!table_->has_header() || row.cells[1].name == "label");
-    if (is_bare) return row.cells[place].text;
-    refuse(row, fmt::format("it has no column '{}'; a table of verdicts has 'key' and 'verdict'",
-                            *names.begin()));
   }
+  const bool is_bare =
+      row.cells.size() == 2 && (!table.has_header() || row.cells[1].name == "label");
+  if (is_bare) return row.cells[position].text;
+  refuse_row(table, row,
+             fmt::format("it has no column '{}'; a table of verdicts has 'key' and 'verdict'",
+                         *names.begin()));
+}
 
-  [[nodiscard]] bool is_right(const table::Row& row, std::string_view word) const {
-    word = as_integer(word).value_or(word);
-    if (is_one_of(word, Words{"ok", "accept", "accepted", "approve", "approved", "correct", "good",
-                              "pass", "passed", "right", "yes", "y", "true", "1"}))
-      return true;
-    if (is_one_of(word, Words{"error", "reject", "rejected", "incorrect", "bad", "fail", "failed",
-                              "wrong", "no", "n", "false", "0"}))
-      return false;
-    refuse(row, fmt::format("the verdict '{}' is not known; write ok or error, or leave it empty",
-                            clipped(word, 40)));
-  }
-
-  const Job& job_;
-  std::unique_ptr<table::Table> table_;
-};
+bool is_accepted(const table::Table& table, const table::Row& row, std::string_view word) {
+  word = as_integer(word).value_or(word);
+  if (is_one_of(word, std::array{"ok", "accept", "accepted", "approve", "approved", "correct",
+                                 "good", "pass", "passed", "right", "yes", "y", "true", "1"}))
+    return true;
+  if (is_one_of(word, std::array{"error", "reject", "rejected", "incorrect", "bad", "fail",
+                                 "failed", "wrong", "no", "n", "false", "0"}))
+    return false;
+  refuse_row(table, row,
+             fmt::format("the verdict '{}' is not known; write ok or error, or leave it empty",
+                         clipped(word, 40)));
+}
 
 }  // namespace
 
@@ -102,21 +79,28 @@ void require_no_verdicts_in(const Path& list) {
     is_blank = is_blank && text[end - 1] == ',';
   }
   if (is_blank && (text.empty() || text.ends_with('\n'))) return;
-  throw Error(ErrorKind::usage, {.path = list},
-              "it may hold verdicts, so a new list will not replace it; name another");
+  throw_usage_error(list, "it may hold verdicts, so a new list will not replace it; name another");
 }
 
 Verdicts::Verdicts(Job& job, Path file, FindingLog& findings) : file_(std::move(file)) {
   if (file_.empty()) return;
   std::uint64_t bytes = 0;
-  VerdictTable(job, file_, findings).read([&](std::string key, bool is_right) {
+  const auto table = table::open_table(FileRange::open(job, file_, temporary_folder()),
+                                       {job, temporary_folder(), findings}, {.names = {"verdict"}});
+  table->read(job, [&](const table::Row& row) {
+    if (!row.fault.empty()) refuse_row(*table, row, row.fault);
+    std::string key = key_in(
+        find_cell(*table, row, {"key", "__key__", "path", "file_name", "filename", "file"}, 0));
+    const std::string word =
+        csv::plain_name(find_cell(*table, row, {"verdict", "correct", "ok", "accepted"}, 1));
+    if (word.empty() || word == "null") return true;
+    const bool is_right = is_accepted(*table, row, word);
     bytes += key.size() + 100;
-    if (bytes > job.memory_for(memory_share::verdicts)) {
-      throw Error(ErrorKind::usage, {.path = file_},
-                  "so many verdicts do not fit in memory; raise --memory");
-    }
-    Entry& entry = entries_[std::move(key)];
+    if (bytes > job.memory_for(memory_share::verdicts))
+      throw_usage_error(file_, message("so many verdicts do not fit in memory; raise <memory>"));
+    SampleVerdict& entry = entries_[std::move(key)];
     entry.is_right = entry.is_right && is_right;
+    return true;
   });
 }
 
@@ -126,7 +110,7 @@ std::optional<bool> Verdicts::of(const SampleRecord& record) {
   names.push_back(record.name);
   std::optional<bool> is_right;
   for (const std::string& name : names) {
-    const auto found = name.empty() ? entries_.end() : entries_.find(spelling(name));
+    const auto found = name.empty() ? entries_.end() : entries_.find(comparable_name(name));
     if (found == entries_.end()) continue;
     found->second.is_used = true;
     is_right = is_right.value_or(true) && found->second.is_right;

@@ -1,4 +1,4 @@
-// The table in which people say whether samples are right.
+// Verdicts: the table in which reviewers accept or reject samples.
 #pragma once
 
 #include <unordered_map>
@@ -10,10 +10,10 @@ namespace shard::audit {
 
 inline constexpr std::string_view review_header = "key,by,group,verdict";
 
-/// A line under that header, with the verdict left open. No cell can pass for a formula.
+/// A line of a review list, with an empty verdict. No cell can be mistaken for a formula.
 std::string review_line(std::string_view key, std::string_view by, std::string_view group);
 
-/// Throws Error if the file exists and is more than such a list that nobody has filled in.
+/// Throws Error if the file exists and is anything but a review list without verdicts.
 void require_no_verdicts_in(const Path& list);
 
 class Verdicts {
@@ -21,19 +21,19 @@ class Verdicts {
   /// With no file, there are none. Throws Error for a table that cannot be understood.
   Verdicts(Job& job, Path file, FindingLog& findings);
 
-  /// Whether the sample was found right, if it was reviewed.
+  /// Whether the sample was accepted. Nothing if it was not reviewed.
   std::optional<bool> of(const SampleRecord& record);
-  /// After all samples: warns of rows that named none, if it `saw_all`, and of a lopsided table.
+  /// Call last. Warns of rows that match no sample (with `saw_all`), and if no sample is accepted.
   void report(FindingLog& findings, bool saw_all) const;
 
  private:
-  struct Entry {
+  struct SampleVerdict {
     bool is_right = true;
     bool is_used = false;
   };
 
   Path file_;
-  std::unordered_map<std::string, Entry> entries_;
+  std::unordered_map<std::string, SampleVerdict> entries_;
 };
 
 }  // namespace shard::audit

@@ -1,5 +1,4 @@
-// BMP has no library of its own, and the general ones read a cut file as if it ended in black.
-#include <algorithm>
+// The BMP decoder. Hand-written: general libraries read a truncated file as if it ended in black.
 #include <bit>
 
 #include "media/image/decoder.h"
@@ -12,11 +11,12 @@ constexpr std::size_t core_header_bytes = 12;
 constexpr std::size_t masks_offset = 54;
 constexpr std::size_t header_with_alpha_bytes = 56;
 
-enum class Compression : std::uint32_t { none = 0, runs_of_8 = 1, runs_of_4 = 2, masks = 3 };
+enum class BmpCompression : std::uint32_t { none = 0, runs_of_8 = 1, runs_of_4 = 2, masks = 3 };
 
-class BmpDecoder final : public Decoder {
+class BmpDecoder final : public ImageDecoder {
  public:
-  BmpDecoder(std::string_view file, std::uint64_t max_pixels) : Decoder(max_pixels), file_(file) {
+  BmpDecoder(std::string_view file, std::uint64_t max_pixels)
+      : ImageDecoder(max_pixels), file_(file) {
     const std::size_t header = number(file_header_bytes, 4);
     const bool core = header == core_header_bytes;
     const std::size_t side_bytes = core ? 2 : 4;
@@ -24,8 +24,8 @@ class BmpDecoder final : public Decoder {
     top_down_ = static_cast<std::int32_t>(height) < 0;
     set_size({number(18, side_bytes), top_down_ ? 0 - height : height});
     bits_ = number(20 + (2 * side_bytes), 2);
-    if (!core) compression_ = static_cast<Compression>(number(30, 4));
-    if (compression_ > Compression::masks || (!core && header < 40)) {
+    if (!core) compression_ = static_cast<BmpCompression>(number(30, 4));
+    if (compression_ > BmpCompression::masks || (!core && header < 40)) {
       throw BadImage(IssueCode::unchecked, "a BMP of an unusual kind");
     }
     if (bits_ != 24 && (!std::has_single_bit(bits_) || bits_ > 32)) {
@@ -37,7 +37,7 @@ class BmpDecoder final : public Decoder {
   }
 
   void read(Raster* out) override {
-    if (compression_ == Compression::runs_of_8 || compression_ == Compression::runs_of_4) {
+    if (compression_ == BmpCompression::runs_of_8 || compression_ == BmpCompression::runs_of_4) {
       read_runs(out);
       return;
     }
@@ -71,7 +71,7 @@ class BmpDecoder final : public Decoder {
 
   void read_masks(std::size_t header) {
     if (bits_ == 16) masks_ = {0x7C00, 0x03E0, 0x001F, 0};
-    if (compression_ != Compression::masks || bits_ <= 8) return;
+    if (compression_ != BmpCompression::masks || bits_ <= 8) return;
     for (std::size_t i = 0; i < (header >= header_with_alpha_bytes ? 4 : 3); ++i) {
       masks_.at(i) = number(masks_offset + (4 * i), 4);
     }
@@ -97,7 +97,7 @@ class BmpDecoder final : public Decoder {
   }
 
   void read_runs(Raster* out) const {
-    if (bits_ != (compression_ == Compression::runs_of_8 ? 8U : 4U)) {
+    if (bits_ != (compression_ == BmpCompression::runs_of_8 ? 8U : 4U)) {
       throw BadImage(IssueCode::corrupt, "its compression does not suit its bit depth");
     }
     std::size_t x = 0;
@@ -112,18 +112,18 @@ class BmpDecoder final : public Decoder {
       } else if (code == 0) {  // the row's end
         x = 0;
         ++y;
-      } else if (code == 1) {  // the picture's end
+      } else if (code == 1) {  // the image's end
         return;
       } else if (code == 2) {  // a jump
         x += number(at, 1);
         y += number(at + 1, 1);
         at += 2;
-      } else {  // that many values as they are
+      } else {  // that many literal values
         for (std::size_t i = 0; i < code; ++i) put(out, x++, y, value_at(at, i));
         at += round_up(code * bits_, 16) / 8;
       }
     }
-    // Zeros read as empty rows, so a zeroed tail ends the picture early and goes on after it.
+    // Zeros read as empty rows, so a zeroed tail ends the image early and goes on after it.
     if (at + 16 < file_.size() && all_zero(as_bytes(file_.substr(at - 4)))) {
       throw BadImage(IssueCode::zeroed, std::to_string(file_.find_last_not_of('\0') + 1));
     }
@@ -132,7 +132,7 @@ class BmpDecoder final : public Decoder {
   std::string_view file_;
   bool top_down_ = false;
   unsigned bits_ = 0;
-  Compression compression_ = Compression::none;
+  BmpCompression compression_ = BmpCompression::none;
   std::size_t data_ = 0;
   std::array<std::uint32_t, 256> palette_{};
   std::array<std::uint32_t, 4> masks_{0xFF0000, 0x00FF00, 0x0000FF, 0};
@@ -140,7 +140,7 @@ class BmpDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_bmp(std::string_view file, std::uint64_t max_pixels) {
+std::unique_ptr<ImageDecoder> open_bmp(std::string_view file, std::uint64_t max_pixels) {
   return std::make_unique<BmpDecoder>(file, max_pixels);
 }
 

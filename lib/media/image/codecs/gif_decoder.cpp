@@ -1,3 +1,4 @@
+// The GIF decoder, on giflib.
 #include <gif_lib.h>
 
 #include <algorithm>
@@ -11,14 +12,15 @@ namespace {
 constexpr char trailer = ';';
 
 /// The first row and the step of each pass.
-using Pass = std::pair<std::size_t, std::size_t>;
-constexpr std::array<Pass, 5> gif_passes{{{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}}};
+using GifPass = std::pair<std::size_t, std::size_t>;
+constexpr std::array<GifPass, 5> gif_passes{{{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}}};
 
 int close_gif(GifFileType* gif) { return DGifCloseFile(gif, nullptr); }
 
-class GifDecoder final : public Decoder {
+class GifDecoder final : public ImageDecoder {
  public:
-  GifDecoder(std::string_view file, std::uint64_t max_pixels) : Decoder(max_pixels), file_(file) {
+  GifDecoder(std::string_view file, std::uint64_t max_pixels)
+      : ImageDecoder(max_pixels), file_(file) {
     // A first frame that overhangs the screen enlarges it, as it does for browsers and Pillow.
     rewind();
     if (!find_frame())
@@ -42,7 +44,7 @@ class GifDecoder final : public Decoder {
     info.note_trailing(rest_.size());
   }
 
-  std::optional<std::string> repair(Orientation /*turn*/) override {
+  std::optional<std::string> repair(Orientation /*rotation*/) override {
     return std::string(file_.substr(0, first_frame_end_)) + trailer;
   }
 
@@ -113,7 +115,7 @@ class GifDecoder final : public Decoder {
     if (size.pixels() == 0 || palette == nullptr) {
       throw BadImage(IssueCode::corrupt, "a frame has no pixels or no palette");
     }
-    admit(size);
+    count_pixels(size);
     std::vector<GifPixelType> line(size.width);
     for (const auto& [first, step] :
          std::span(gif_passes).subspan(frame.Interlace ? 1 : 0, frame.Interlace ? 4 : 1)) {
@@ -145,7 +147,7 @@ class GifDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_gif(std::string_view file, std::uint64_t max_pixels) {
+std::unique_ptr<ImageDecoder> open_gif(std::string_view file, std::uint64_t max_pixels) {
   return std::make_unique<GifDecoder>(file, max_pixels);
 }
 

@@ -1,3 +1,4 @@
+// The framing, CRC and zlib payload of PNG chunks.
 #include "media/image/codecs/png_chunks.h"
 
 #define ZLIB_CONST
@@ -19,7 +20,7 @@ std::string_view after_nul(std::string_view text) {
   return nul == std::string_view::npos ? std::string_view() : text.substr(nul + 1);
 }
 
-/// After a keyword and the method; in iTXt also after a flag, a language and a translated keyword.
+/// Skips the keyword and the method; in iTXt also a flag, a language and a translated keyword.
 std::string_view compressed_part(const PngChunk& chunk) {
   const std::string_view rest = after_nul(chunk.data);
   if (rest.size() < 2) return {};
@@ -30,7 +31,7 @@ std::string_view compressed_part(const PngChunk& chunk) {
 
 }  // namespace
 
-bool PngChunk::crc_holds() const {
+bool PngChunk::has_valid_crc() const {
   return crc_of(whole.substr(4, whole.size() - 8)) == big_endian(whole.substr(whole.size() - 4));
 }
 

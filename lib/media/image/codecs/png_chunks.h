@@ -1,5 +1,5 @@
-// A PNG file as a list of chunks. libpng would stop at the first fault in metadata that it need not
-// have read, and cannot rewrite a file without decoding it.
+// PngChunk: reads and writes the chunks of a PNG file.
+// libpng stops at faults in metadata that it does not need, and cannot rewrite without decoding.
 #pragma once
 
 #include <optional>
@@ -15,12 +15,12 @@ struct PngChunk {
   std::string_view data;
   std::string_view whole;  ///< With its length and CRC.
 
-  [[nodiscard]] bool crc_holds() const;
-  /// What a compressed text or profile chunk holds, up to one byte more than `max_bytes`.
+  [[nodiscard]] bool has_valid_crc() const;
+  /// The content of a compressed text or profile chunk, up to one byte more than `max_bytes`.
   [[nodiscard]] std::string inflated(std::size_t max_bytes) const;
 };
 
-/// Takes the next chunk off `rest`. Gives nothing if a whole one is not there.
+/// Takes the next chunk off `rest`. Returns nothing if a whole one is not there.
 std::optional<PngChunk> take_png_chunk(std::string_view& rest);
 
 std::string encode_png_chunk(std::string_view type, std::string_view data);

@@ -1,3 +1,4 @@
+// The PNG decoder: checks the chunks itself, and leaves the pixels to libpng.
 #include <png.h>
 
 #include <array>
@@ -13,7 +14,7 @@ constexpr std::size_t header_bytes = 13;
 /// Pillow's limit for one compressed chunk.
 constexpr std::size_t max_inflated_bytes = 1 << 20;
 
-/// Decodes rows. Its errors leave by longjmp(), so read() creates nothing that has a destructor.
+/// libpng's errors leave by longjmp(), so read() must create nothing that has a destructor.
 class PngRowReader {
  public:
   explicit PngRowReader(std::string_view file)
@@ -75,9 +76,10 @@ class PngRowReader {
   png_infop info_;
 };
 
-class PngDecoder final : public Decoder {
+class PngDecoder final : public ImageDecoder {
  public:
-  PngDecoder(std::string_view file, std::uint64_t max_pixels) : Decoder(max_pixels), file_(file) {
+  PngDecoder(std::string_view file, std::uint64_t max_pixels)
+      : ImageDecoder(max_pixels), file_(file) {
     std::string_view rest = file.substr(png_signature_bytes);
     take_header(take_png_chunk(rest));
     while (const auto chunk = all_zero(as_bytes(rest)) ? std::nullopt : take_png_chunk(rest)) {
@@ -88,7 +90,7 @@ class PngDecoder final : public Decoder {
       }
       take_metadata(*chunk);
     }
-    // Whether the pixels are all there is for read() to find, but it stops at the first frame.
+    // IEND is missing. read() will notice missing pixels, but only in the first frame.
     if (info.has(IssueCode::animated) || (rest.size() >= 12 && !all_zero(as_bytes(rest))))
       throw BadImage(IssueCode::truncated);
     info.note(IssueCode::missing_end_marker);
@@ -101,23 +103,23 @@ class PngDecoder final : public Decoder {
 
   void read(Raster* out) override { PngRowReader(file_).read(out); }
 
-  std::optional<std::string> repair(Orientation turn) override {
-    if (!turn.is_upright() || info.has(IssueCode::deep_samples)) return std::nullopt;
+  std::optional<std::string> repair(Orientation rotation) override {
+    if (!rotation.is_upright() || info.has(IssueCode::deep_samples)) return std::nullopt;
     std::string out(file_.substr(0, png_signature_bytes));
     std::string_view rest = file_.substr(png_signature_bytes);
     for (auto chunk = take_png_chunk(rest); chunk && chunk->type != "IEND" && chunk->type[0] != 0;
          chunk = take_png_chunk(rest)) {
-      const bool trips = is_one_of(chunk->type, std::array{"acTL", "fcTL", "fdAT"}) ||
-                         (chunk->type == "eXIf" && info.has(IssueCode::broken_exif)) ||
-                         chunk->inflated(max_inflated_bytes).size() > max_inflated_bytes;
-      if (!trips) out += chunk->whole;
+      const bool needs_fix = is_one_of(chunk->type, std::array{"acTL", "fcTL", "fdAT"}) ||
+                             (chunk->type == "eXIf" && info.has(IssueCode::broken_exif)) ||
+                             chunk->inflated(max_inflated_bytes).size() > max_inflated_bytes;
+      if (!needs_fix) out += chunk->whole;
     }
     return out + encode_png_chunk("IEND", "");
   }
 
  private:
   static void require_crc(const PngChunk& chunk) {
-    if (!chunk.crc_holds()) throw BadImage(IssueCode::bad_crc, std::string(chunk.type));
+    if (!chunk.has_valid_crc()) throw BadImage(IssueCode::bad_crc, std::string(chunk.type));
   }
 
   void take_header(const std::optional<PngChunk>& chunk) {
@@ -154,7 +156,7 @@ class PngDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_png(std::string_view file, std::uint64_t max_pixels) {
+std::unique_ptr<ImageDecoder> open_png(std::string_view file, std::uint64_t max_pixels) {
   return std::make_unique<PngDecoder>(file, max_pixels);
 }
 

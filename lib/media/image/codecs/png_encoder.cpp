@@ -1,3 +1,4 @@
+// The PNG encoder, on libpng's simplified interface.
 #include <png.h>
 #include <zlib.h>
 
@@ -21,7 +22,7 @@ std::string profile_chunk(std::string_view profile) {
 
 }  // namespace
 
-std::string encode_png(const Raster& raster, bool gray, bool alpha, const Tags& tags) {
+std::string encode_png(const Raster& raster, bool gray, bool alpha, const ImageTags& tags) {
   std::vector<std::uint8_t> samples;
   for (const Rgba& pixel : raster.pixels) {
     samples.insert(samples.end(), pixel.begin(), pixel.begin() + (gray ? 1 : 3));
@@ -31,19 +32,19 @@ std::string encode_png(const Raster& raster, bool gray, bool alpha, const Tags& 
                 .width = raster.size.width,
                 .height = raster.size.height,
                 .format = (gray ? 0 : PNG_FORMAT_FLAG_COLOR) | (alpha ? PNG_FORMAT_FLAG_ALPHA : 0)};
-  std::string plain(PNG_IMAGE_PNG_SIZE_MAX(png), '\0');
-  std::size_t size = plain.size();
-  if (png_image_write_to_memory(&png, plain.data(), &size, 0, samples.data(), 0, nullptr) == 0) {
+  std::string encoded(PNG_IMAGE_PNG_SIZE_MAX(png), '\0');
+  std::size_t size = encoded.size();
+  if (png_image_write_to_memory(&png, encoded.data(), &size, 0, samples.data(), 0, nullptr) == 0) {
     throw BadImage(IssueCode::corrupt, static_cast<const char*>(png.message));
   }
 
-  // That interface takes no tags, and declares sRGB, so its metadata is replaced by ours.
-  std::string out = plain.substr(0, png_signature_bytes);
-  std::string_view rest = std::string_view(plain).substr(0, size).substr(png_signature_bytes);
+  // The simplified interface takes no tags and declares sRGB, so its metadata is replaced.
+  std::string out = encoded.substr(0, png_signature_bytes);
+  std::string_view rest = std::string_view(encoded).substr(0, size).substr(png_signature_bytes);
   while (const std::optional<PngChunk> chunk = take_png_chunk(rest)) {
     if (chunk->type.starts_with('I')) out += chunk->whole;
     if (chunk->type != "IHDR") continue;
-    if (profile_suits(tags.profile, gray)) out += profile_chunk(tags.profile);
+    if (profile_matches(tags.profile, gray)) out += profile_chunk(tags.profile);
     if (!tags.orientation.is_upright())
       out += encode_png_chunk("eXIf", encode_exif(tags.orientation));
   }

@@ -1,3 +1,4 @@
+// The TIFF decoder, on libtiff. "Strip" here also stands for a tile.
 #include <tiffio.h>
 #include <zlib.h>
 
@@ -10,7 +11,7 @@
 namespace shard::image {
 namespace {
 
-/// A TIFF handle on bytes in memory, which keeps its first complaint instead of printing it.
+/// A TIFF handle on bytes in memory, which keeps its first error instead of printing it.
 class TiffFile {
  public:
   explicit TiffFile(std::string_view file) : file_(file) {
@@ -23,7 +24,7 @@ class TiffFile {
         [](thandle_t handle) -> toff_t { return self(handle).file_.size(); }, nullptr, nullptr,
         options.get()));
     if (!tiff_) fail();
-    complaint_ = {};  // about tags that it could do without
+    error_text_ = {};  // earlier errors were about optional tags
   }
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
@@ -39,7 +40,7 @@ class TiffFile {
   }
 
   void require(bool holds) const {
-    if (!holds || complaint_[0] != '\0') fail();
+    if (!holds || error_text_[0] != '\0') fail();
   }
 
  private:
@@ -64,8 +65,9 @@ class TiffFile {
   [[gnu::format(printf, 4, 0)]] static int on_error(TIFF* /*tiff*/, void* handle,
                                                     const char* /*module*/, const char* format,
                                                     va_list arguments) {
-    auto& complaint = self(handle).complaint_;
-    if (complaint[0] == '\0') std::vsnprintf(complaint.data(), complaint.size(), format, arguments);
+    auto& error_text = self(handle).error_text_;
+    if (error_text[0] == '\0')
+      std::vsnprintf(error_text.data(), error_text.size(), format, arguments);
     return 1;
   }
 
@@ -81,37 +83,37 @@ class TiffFile {
   [[noreturn]] void fail() const {
     if (ran_out_) throw BadImage(IssueCode::truncated);
     throw BadImage(IssueCode::corrupt,
-                   complaint_[0] != 0 ? complaint_.data() : "its picture data is damaged");
+                   error_text_[0] != 0 ? error_text_.data() : "its picture data is damaged");
   }
 
   std::string_view file_;
   std::uint64_t offset_ = 0;
   bool ran_out_ = false;
-  std::array<char, 200> complaint_{};
+  std::array<char, 200> error_text_{};
   Owned<TIFF, TIFFClose> tiff_;
 };
 
-class TiffDecoder final : public Decoder {
+class TiffDecoder final : public ImageDecoder {
  public:
   TiffDecoder(std::string_view file, std::uint64_t max_pixels)
-      : Decoder(max_pixels), file_(file), first_(file) {
+      : ImageDecoder(max_pixels), file_(file), first_(file) {
     set_size(size_of(first_));
     if (TIFFIsCODECConfigured(first_.tag<std::uint16_t>(TIFFTAG_COMPRESSION)) == 0) {
       throw BadImage(IssueCode::unchecked, "a TIFF with an unusual compression");
     }
     take_tags();
-    // The pieces of all pages are checked through one buffer, which must suit the largest.
+    // The strips of all pages are checked through one buffer, which must fit the largest.
     const TiffFile pages(file);
-    piece_bytes_ = admit_pieces(pages);
+    strip_bytes_ = check_strip_bytes(pages);
     while (TIFFLastDirectory(pages.get()) == 0) {
       if (TIFFReadDirectory(pages.get()) == 0) pages.require(false);
       info.note(IssueCode::animated);
-      admit(size_of(pages));
-      piece_bytes_ = std::max(piece_bytes_, admit_pieces(pages));
+      count_pixels(size_of(pages));
+      strip_bytes_ = std::max(strip_bytes_, check_strip_bytes(pages));
     }
   }
 
-  [[nodiscard]] std::uint64_t work_bytes() const override { return 2 * piece_bytes_; }
+  [[nodiscard]] std::uint64_t work_bytes() const override { return 2 * strip_bytes_; }
 
   void read(Raster* out) override {
     verify_pages();
@@ -119,7 +121,7 @@ class TiffDecoder final : public Decoder {
     if (std::array<char, 1024> why{}; TIFFRGBAImageOK(first_.get(), why.data()) == 0) {
       throw BadImage(IssueCode::unchecked, "a TIFF whose samples are not a picture's");
     }
-    // Asking for the orientation that it has keeps libtiff from applying half of it.
+    // Asking for the stored orientation keeps libtiff from applying half of it.
     first_.require(TIFFReadRGBAImageOriented(first_.get(), info.size.width, info.size.height,
                                              reinterpret_cast<std::uint32_t*>(out->row(0)),
                                              static_cast<int>(info.orientation.tag), 1) != 0);
@@ -139,8 +141,8 @@ class TiffDecoder final : public Decoder {
             page.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH)};
   }
 
-  /// Returns the size of a page's strips or tiles, which must bear some relation to its own.
-  static std::uint64_t admit_pieces(const TiffFile& page) {
+  /// Returns the size of a page's strips. Throws if that is out of proportion to the page.
+  static std::uint64_t check_strip_bytes(const TiffFile& page) {
     TIFF* tiff = page.get();
     const std::uint64_t bytes =
         TIFFIsTiled(tiff) != 0 ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
@@ -174,44 +176,44 @@ class TiffDecoder final : public Decoder {
     }
   }
 
-  /// libtiff stops inflating once a piece is full, and so never sees the checksum at its end.
-  bool holds_its_checksum(const TiffFile& page, std::uint32_t piece, char* buffer) const {
+  /// libtiff stops inflating once a strip is full, and so never sees the checksum at its end.
+  bool has_valid_checksum(const TiffFile& page, std::uint32_t strip, char* buffer) const {
     const auto compression = page.tag<std::uint16_t>(TIFFTAG_COMPRESSION);
     if (compression != COMPRESSION_ADOBE_DEFLATE && compression != COMPRESSION_DEFLATE) return true;
     if (page.tag<std::uint16_t>(TIFFTAG_FILLORDER) != FILLORDER_MSB2LSB) return true;
     const std::string_view packed =
-        file_.substr(std::min<std::uint64_t>(TIFFGetStrileOffset(page.get(), piece), file_.size()),
-                     TIFFGetStrileByteCount(page.get(), piece));
-    uLongf size = piece_bytes_;
+        file_.substr(std::min<std::uint64_t>(TIFFGetStrileOffset(page.get(), strip), file_.size()),
+                     TIFFGetStrileByteCount(page.get(), strip));
+    uLongf size = strip_bytes_;
     return uncompress(reinterpret_cast<Bytef*>(buffer), &size, unsigned_data(packed),
                       packed.size()) == Z_OK;
   }
 
   void verify_pages() const {
-    const auto buffer = std::make_unique_for_overwrite<char[]>(piece_bytes_);
+    const auto buffer = std::make_unique_for_overwrite<char[]>(strip_bytes_);
     const TiffFile page(file_);
     TIFF* tiff = page.get();
     do {
       const bool tiled = TIFFIsTiled(tiff) != 0;
-      const auto read_piece = tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
-      const std::uint32_t pieces = tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
-      for (std::uint32_t piece = 0; piece < pieces; ++piece) {
-        page.require(read_piece(tiff, piece, buffer.get(), static_cast<tmsize_t>(piece_bytes_)) >=
+      const auto read_strip = tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+      const std::uint32_t strips = tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+      for (std::uint32_t strip = 0; strip < strips; ++strip) {
+        page.require(read_strip(tiff, strip, buffer.get(), static_cast<tmsize_t>(strip_bytes_)) >=
                      0);
-        page.require(holds_its_checksum(page, piece, buffer.get()));
+        page.require(has_valid_checksum(page, strip, buffer.get()));
       }
     } while (TIFFReadDirectory(tiff) != 0);
   }
 
   std::string_view file_;
   TiffFile first_;
-  std::uint64_t piece_bytes_ = 0;
+  std::uint64_t strip_bytes_ = 0;
   bool premultiplied_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_tiff(std::string_view file, std::uint64_t max_pixels) {
+std::unique_ptr<ImageDecoder> open_tiff(std::string_view file, std::uint64_t max_pixels) {
   return std::make_unique<TiffDecoder>(file, max_pixels);
 }
 

@@ -1,3 +1,4 @@
+// The WebP decoder and lossless encoder, on libwebp.
 #include <webp/decode.h>
 #include <webp/demux.h>
 #include <webp/encode.h>
@@ -12,8 +13,8 @@ namespace shard::image {
 namespace {
 
 constexpr std::size_t riff_header_bytes = 8;
-/// A disk sector. Coded data has no such run unless the picture is vast and flat.
-constexpr std::size_t telling_webp_zeros = 512;
+/// A disk sector. Coded data has no such run unless the image is vast and flat.
+constexpr std::size_t min_suspect_webp_zeros = 512;
 
 WebPData data_of(std::string_view bytes) { return {unsigned_data(bytes), bytes.size()}; }
 
@@ -21,10 +22,10 @@ std::string_view view_of(const WebPData& data) {
   return {reinterpret_cast<const char*>(data.bytes), data.size};
 }
 
-class WebpDecoder final : public Decoder {
+class WebpDecoder final : public ImageDecoder {
  public:
   WebpDecoder(std::string_view file, std::uint64_t max_pixels)
-      : Decoder(max_pixels), data_(data_of(file)) {
+      : ImageDecoder(max_pixels), data_(data_of(file)) {
     const std::size_t stated = riff_header_bytes + load<std::uint32_t>(&file[4]);
     if (stated > file.size()) throw BadImage(IssueCode::truncated);
     info.note_trailing(file.size() - stated);
@@ -33,7 +34,8 @@ class WebpDecoder final : public Decoder {
 
     const auto feature = [&](WebPFormatFeature which) { return WebPDemuxGetI(parts.get(), which); };
     set_size({feature(WEBP_FF_CANVAS_WIDTH), feature(WEBP_FF_CANVAS_HEIGHT)});
-    for (std::uint32_t frame = 1; frame < feature(WEBP_FF_FRAME_COUNT); ++frame) admit(info.size);
+    for (std::uint32_t frame = 1; frame < feature(WEBP_FF_FRAME_COUNT); ++frame)
+      count_pixels(info.size);
     if ((feature(WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) != 0) info.note(IssueCode::animated);
     take_metadata(*parts);
     take_first_frame(*parts);
@@ -71,7 +73,8 @@ class WebpDecoder final : public Decoder {
       throw BadImage(IssueCode::corrupt, "it has no frame");
     if (frame.has_alpha != 0) info.note(IssueCode::transparency);
     // WebP has no checksum, and decodes zeros without complaint.
-    if (std::size_t at = 0; find_zero_run(view_of(frame.fragment), at, telling_webp_zeros) > 0) {
+    if (std::size_t at = 0;
+        find_zero_run(view_of(frame.fragment), at, min_suspect_webp_zeros) > 0) {
       info.note(IssueCode::suspect,
                 "its picture data holds a long run of zeros, as a lost sector leaves");
     }
@@ -83,28 +86,28 @@ class WebpDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_webp(std::string_view file, std::uint64_t max_pixels) {
+std::unique_ptr<ImageDecoder> open_webp(std::string_view file, std::uint64_t max_pixels) {
   return std::make_unique<WebpDecoder>(file, max_pixels);
 }
 
-std::string encode_webp(const Raster& raster, const Tags& tags) {
+std::string encode_webp(const Raster& raster, const ImageTags& tags) {
   if (raster.size.longer() > WEBP_MAX_DIMENSION) {
     throw BadImage(IssueCode::too_large,
                    "it is too large for the WebP that its name claims; rename it");
   }
   const auto width = static_cast<int>(raster.size.width);
-  std::uint8_t* plain = nullptr;
+  std::uint8_t* encoded = nullptr;
   const std::size_t size =
       WebPEncodeLosslessRGBA(reinterpret_cast<const std::uint8_t*>(raster.row(0)), width,
-                             static_cast<int>(raster.size.height), 4 * width, &plain);
-  const Owned<void, WebPFree> plain_owner(plain);
-  const WebPData bare{plain, size};
+                             static_cast<int>(raster.size.height), 4 * width, &encoded);
+  const Owned<void, WebPFree> encoded_owner(encoded);
+  const WebPData bare{encoded, size};
   const Owned<WebPMux, WebPMuxDelete> parts(WebPMuxCreate(&bare, 0));
   const auto add = [&](const char* type, std::string_view content) {
     const WebPData data = data_of(content);
     if (WebPMuxSetChunk(parts.get(), type, &data, 1) != WEBP_MUX_OK) throw std::bad_alloc();
   };
-  if (profile_suits(tags.profile, false)) add("ICCP", tags.profile);
+  if (profile_matches(tags.profile, false)) add("ICCP", tags.profile);
   if (!tags.orientation.is_upright()) add("EXIF", encode_exif(tags.orientation));
   WebPData whole{};
   if (WebPMuxAssemble(parts.get(), &whole) != WEBP_MUX_OK) throw std::bad_alloc();

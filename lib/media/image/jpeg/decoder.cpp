@@ -1,3 +1,4 @@
+// The JPEG decoder: takes a fast path where one applies, and otherwise uses libjpeg.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -5,10 +6,8 @@
 
 #include "formats/jpeg/validate.h"
 #include "media/image/colour.h"
-#include "media/image/jpeg/crop_decoder.h"
 #include "media/image/jpeg/diagnose.h"
-#include "media/image/jpeg/plane_decoder.h"
-#include "media/image/jpeg/transcode.h"
+#include "media/image/jpeg/fast_paths.h"
 
 namespace shard::image {
 namespace {
@@ -16,13 +15,13 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view profile_prefix = "ICC_PROFILE\0"sv;
-/// A second picture follows the first, as in stereo pairs and phones' gain maps.
+/// A second image follows the first, as in stereo pairs and phones' gain maps.
 constexpr std::string_view multi_picture_prefix = "MPF\0"sv;
 
-class JpegDecoder final : public Decoder {
+class JpegDecoder final : public ImageDecoder {
  public:
   JpegDecoder(std::string_view file, std::uint64_t max_pixels)
-      : Decoder(max_pixels), file_(file), structure_(jpeg::parse_structure(file)) {
+      : ImageDecoder(max_pixels), file_(file), structure_(jpeg::parse_structure(file)) {
     if (structure_.coding == jpeg::Coding::none || structure_.scans.empty()) {
       if (!structure_.has_end_marker) throw BadImage(IssueCode::truncated);
       throw BadImage(IssueCode::corrupt, "it has no valid frame header, or no scan");
@@ -43,7 +42,7 @@ class JpegDecoder final : public Decoder {
 
   void read(Raster* out) override {
     if (out == nullptr && jpeg::is_certainly_decodable(structure_)) {
-      judge_decoded({file_, structure_}, info);
+      check_decoded({file_, structure_}, info);
     } else {
       decode([&](JpegReader& reader) { read_rows(reader, out); });
     }
@@ -51,62 +50,62 @@ class JpegDecoder final : public Decoder {
 
   [[nodiscard]] std::uint64_t planes_bytes(Size at_least) const override {
     const std::uint64_t factor = is_planar() ? dct_reduction(info.size, at_least) : 1;
-    return Decoder::planes_bytes(at_least) / (factor * factor);
+    return ImageDecoder::planes_bytes(at_least) / (factor * factor);
   }
 
   Planes read_planes(Size luma, Size chroma, Rgba background) override {
-    if (!is_planar()) return Decoder::read_planes(luma, chroma, background);
+    if (!is_planar()) return ImageDecoder::read_planes(luma, chroma, background);
     const std::array at_least{luma, chroma, chroma};
-    return read_own_planes(std::span(at_least).first(structure_.components.size()));
+    return read_native_planes(std::span(at_least).first(structure_.components.size()));
   }
 
   Plane read_luma(Size at_least, Rgba background) override {
-    if (!is_planar()) return Decoder::read_luma(at_least, background);
-    return std::move(read_own_planes({&at_least, 1})[0]);
+    if (!is_planar()) return ImageDecoder::read_luma(at_least, background);
+    return std::move(read_native_planes({&at_least, 1})[0]);
   }
 
   [[nodiscard]] std::uint64_t rgb_bytes() const override {
-    return info.has(IssueCode::cmyk) ? Decoder::rgb_bytes() : 0;
+    return info.has(IssueCode::cmyk) ? ImageDecoder::rgb_bytes() : 0;
   }
 
   void read_rgb(std::span<std::byte> strip, const RgbSink& take) override {
     if (info.has(IssueCode::cmyk)) {
-      Decoder::read_rgb(strip, take);
+      ImageDecoder::read_rgb(strip, take);
     } else {
       decode([&](JpegReader& reader) { read_strips(reader, strip, take); });
     }
   }
 
-  Patch read_patch(const View& view) override {
-    std::optional<Patch> patch;
+  DecodedCrop read_crop(const View& crop) override {
+    std::optional<DecodedCrop> decoded;
     if (structure_.is_regular && structure_.is_complete && structure_.has_end_marker &&
-        !info.has(IssueCode::cmyk) && !find_hole({file_, structure_})) {
-      patch = read_jpeg_patch(file_, view);
+        !info.has(IssueCode::cmyk) && !find_zeroed_data({file_, structure_})) {
+      decoded = read_jpeg_crop(file_, crop);
     }
-    return patch ? std::move(*patch) : Decoder::read_patch(view);
+    return decoded ? std::move(*decoded) : ImageDecoder::read_crop(crop);
   }
 
-  std::optional<std::string> repair(Orientation turn) override {
+  std::optional<std::string> repair(Orientation rotation) override {
     if (info.has(IssueCode::cmyk)) return std::nullopt;
     // EXIF and XMP both may state an orientation. libjpeg writes its own JFIF and Adobe segments.
-    const bool drop_tags = !turn.is_upright() || info.has(IssueCode::broken_exif);
+    const bool drop_tags = !rotation.is_upright() || info.has(IssueCode::broken_exif);
     std::vector<jpeg::Segment> kept = structure_.metadata;
     std::erase_if(kept, [&](const jpeg::Segment& segment) {
       return segment.marker == jpeg::app0 || segment.marker == jpeg::app14 ||
              (segment.marker == jpeg::app1 && drop_tags) ||
              segment.payload.starts_with(multi_picture_prefix);
     });
-    return transcode_jpeg(file_, turn, kept);
+    return transcode_jpeg(file_, rotation, kept);
   }
 
  private:
-  /// Near enough, over all components.
+  /// The approximate number of blocks in all components.
   [[nodiscard]] std::uint64_t blocks() const {
     unsigned all = 0;
     unsigned most = 1;
-    for (const jpeg::Component& component : structure_.components) {
-      all += component.across * component.down;
-      most = std::max(most, component.across * component.down);
+    for (const jpeg::FrameComponent& component : structure_.components) {
+      all += component.horizontal * component.vertical;
+      most = std::max(most, component.horizontal * component.vertical);
     }
     return divide_up(structure_.width, DCTSIZE) * divide_up(structure_.height, DCTSIZE) * all /
            most;
@@ -119,8 +118,7 @@ class JpegDecoder final : public Decoder {
     }
     if (structure_.scans.size() > jpeg::max_scans) {
       throw BadImage(IssueCode::too_large,
-                     fmt::format("it has more than {} scans, which no encoder "
-                                 "writes; remove it",
+                     fmt::format("it has more than {} scans, which no encoder writes; remove it",
                                  jpeg::max_scans));
     }
     // Each block takes a bit at least, so a header that lies cannot make us allocate.
@@ -156,17 +154,17 @@ class JpegDecoder final : public Decoder {
 
   /// Whether its components are Y, or Y, Cb and Cr, by the rules that libjpeg applies.
   [[nodiscard]] bool is_planar() const {
-    const std::vector<jpeg::Component>& components = structure_.components;
+    const std::vector<jpeg::FrameComponent>& components = structure_.components;
     if (components.size() != 3) return components.size() == 1;
     const jpeg::Segment* adobe = find(jpeg::app14, "Adobe");
     if (adobe != nullptr && adobe->payload.size() >= 12 && adobe->payload[11] == 0) return false;
     return components[0].id != 'R';
   }
 
-  /// The first so many. The others' codes are still walked, and so validated.
-  Planes read_own_planes(std::span<const Size> at_least) {
-    if (std::optional<Planes> planes = read_plain_planes(structure_, at_least)) {
-      judge_decoded({file_, structure_}, info);
+  /// Decodes one plane for each of `at_least`. The other components' codes are still validated.
+  Planes read_native_planes(std::span<const Size> at_least) {
+    if (std::optional<Planes> planes = read_baseline_planes(structure_, at_least)) {
+      check_decoded({file_, structure_}, info);
       return std::move(*planes);
     }
     Planes planes;
@@ -189,7 +187,7 @@ class JpegDecoder final : public Decoder {
     } catch (const BadImage& failure) {
       throw explain_failure(evidence, failure);
     }
-    judge_decoded(evidence, info);
+    check_decoded(evidence, info);
   }
 
   void read_rows(JpegReader& reader, Raster* out) const {
@@ -269,7 +267,7 @@ class JpegDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_jpeg(std::string_view file, std::uint64_t max_pixels) {
+std::unique_ptr<ImageDecoder> open_jpeg(std::string_view file, std::uint64_t max_pixels) {
   return std::make_unique<JpegDecoder>(file, max_pixels);
 }
 

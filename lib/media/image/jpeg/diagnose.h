@@ -1,5 +1,5 @@
-// libjpeg decodes most damage to the end, with at most a warning, and gives the same warnings for
-// harmless quirks. These functions tell the two apart by what is in the file.
+// Tells damage in a JPEG from harmless quirks, by what is in the file.
+// libjpeg decodes most damage with at most a warning, and gives the same warnings for both.
 #pragma once
 
 #include "formats/jpeg/structure.h"
@@ -14,12 +14,12 @@ struct JpegEvidence {
   JpegWarnings warnings{};
 };
 
-/// For a file that decoded to its end: throws BadImage if pixels are lost all the same, and
+/// For a file that decoded to its end: throws BadImage if pixels are lost nevertheless, and
 /// otherwise notes its quirks.
-void judge_decoded(const JpegEvidence& evidence, ImageInfo& info);
+void check_decoded(const JpegEvidence& evidence, ImageInfo& info);
 
-/// The offset of a run of zeros that is no picture data, and so is either padding or a loss.
-std::optional<std::size_t> find_hole(const JpegEvidence& evidence);
+/// The offset of a run of zeros that cannot be image data, and so is padding or lost data.
+std::optional<std::size_t> find_zeroed_data(const JpegEvidence& evidence);
 
 /// For a file on which libjpeg gave up with `failure`: the likeliest cause.
 BadImage explain_failure(const JpegEvidence& evidence, const BadImage& failure);

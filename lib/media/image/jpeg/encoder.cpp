@@ -1,14 +1,13 @@
-#include <fmt/format.h>
-
+// The JPEG encoder: gives YCbCr planes to libjpeg as raw data.
 #include <algorithm>
 
-#include "media/image/issue.h"
+#include "media/image/decoder.h"
 #include "media/image/jpeg/libjpeg.h"
 
 namespace shard::image {
 namespace {
 
-/// Blocks reach past the last column, and whatever lies there would ring into the picture.
+/// Blocks reach past the last column, and whatever lies there would ring into the image.
 void repeat_right_edge(const Plane& plane) {
   for (std::size_t y = 0; y < plane.height(); ++y) {
     std::uint8_t* row = plane.row(y);
@@ -18,14 +17,14 @@ void repeat_right_edge(const Plane& plane) {
 
 }  // namespace
 
-std::string encode_jpeg(const Planes& planes, int quality, const Tags& tags) {
+std::string encode_jpeg(const Planes& planes, int quality, const ImageTags& tags) {
   const Plane& luma = planes[0];
   if (std::max(luma.width(), luma.height()) > JPEG_MAX_DIMENSION) {
-    throw BadImage(IssueCode::too_large, fmt::format("a JPEG's side cannot exceed {} pixels; pass "
-                                                     "--max-side",
-                                                     JPEG_MAX_DIMENSION));
+    throw BadImage(
+        IssueCode::too_large,
+        message("a JPEG's side cannot exceed {} pixels; pass <max_side>", JPEG_MAX_DIMENSION));
   }
-  const int sampling = planes.back().across() < luma.across() ? 2 : 1;
+  const int sampling = planes.back().exact_width() < luma.exact_width() ? 2 : 1;
   for (const Plane& plane : planes) repeat_right_edge(plane);
 
   JpegWriter writer;

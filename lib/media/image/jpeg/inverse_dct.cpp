@@ -1,6 +1,6 @@
-// Arai, Agui and Nakajima's factorisation, on eight columns at once. It wants frequency k scaled by
-// cos(k pi / 16), which is also what averaging two neighbours does to it. So one table of factors
-// serves every size.
+// The Arai-Agui-Nakajima inverse DCT, on eight columns at once.
+// It needs frequency k scaled by cos(k pi / 16), which is also the effect of averaging two
+// neighbours. So one table of factors serves every output size.
 #include "media/image/jpeg/inverse_dct.h"
 
 #include <algorithm>
@@ -23,7 +23,7 @@ constexpr std::array cosines{1.0F,        0.98078528F, 0.92387953F, 0.83146961F,
                              0.70710678F, 0.55557023F, 0.38268343F, 0.19509032F};
 constexpr float root_two = std::numbers::sqrt2_v<float>;
 
-[[gnu::always_inline]] inline void dequantise(const jpeg::Block& block, const float* factors,
+[[gnu::always_inline]] inline void dequantise(const jpeg::DctBlock& block, const float* factors,
                                               Floats8* rows) {
 #pragma GCC unroll 8
   for (std::size_t y = 0; y < 8; ++y) {
@@ -40,8 +40,8 @@ constexpr float root_two = std::numbers::sqrt2_v<float>;
   const Floats8 sum04 = f[0] + f[4];
   const Floats8 gap04 = f[0] - f[4];
   const Floats8 sum26 = f[2] + f[6];
-  const Floats8 turned26 = ((f[2] - f[6]) * root_two) - sum26;
-  const Floats8 even[4] = {sum04 + sum26, gap04 + turned26, gap04 - turned26, sum04 - sum26};
+  const Floats8 rotated26 = ((f[2] - f[6]) * root_two) - sum26;
+  const Floats8 even[4] = {sum04 + sum26, gap04 + rotated26, gap04 - rotated26, sum04 - sum26};
 
   const Floats8 sum17 = f[1] + f[7];
   const Floats8 gap17 = f[1] - f[7];
@@ -108,7 +108,7 @@ std::uint8_t to_byte(float sample) {
   return static_cast<std::uint8_t>(std::clamp(sample + 128.5F, 0.0F, 255.0F));
 }
 
-SHARD_VECTOR_CLONES void write_whole(const jpeg::Block& block, const float* factors,
+SHARD_VECTOR_CLONES void write_whole(const jpeg::DctBlock& block, const float* factors,
                                      std::uint8_t* out, std::size_t stride) {
   Floats8 rows[8];
   dequantise(block, factors, rows);
@@ -131,7 +131,7 @@ SHARD_VECTOR_CLONES void write_whole(const jpeg::Block& block, const float* fact
     std::memcpy(out + (y * stride), reinterpret_cast<const char*>(lines) + (8 * y), 8);
 }
 
-SHARD_VECTOR_CLONES void write_reduced(const jpeg::Block& block, const float* factors,
+SHARD_VECTOR_CLONES void write_reduced(const jpeg::DctBlock& block, const float* factors,
                                        std::size_t side, std::uint8_t* out, std::size_t stride) {
   Floats8 rows[8];
   dequantise(block, factors, rows);
@@ -167,7 +167,7 @@ InverseDct::InverseDct(const jpeg::ScanComponent& component, unsigned reduction)
     factors_[i] = static_cast<float>(quantisers[i]) * weight(i / 8) * weight(i % 8) / 8;
 }
 
-void InverseDct::apply(const jpeg::Block& block, std::uint8_t* out, std::size_t stride) const {
+void InverseDct::apply(const jpeg::DctBlock& block, std::uint8_t* out, std::size_t stride) const {
   if (side_ == 8) {
     write_whole(block, factors_.data(), out, stride);
   } else if (side_ == 1) {

@@ -1,11 +1,12 @@
+// InverseDct: converts one JPEG component's coefficient blocks to samples, at full or reduced size.
 #pragma once
 
 #include "formats/jpeg/coefficients.h"
 
 namespace shard::image {
 
-/// Turns one component's blocks into samples, each the mean of `reduction` by `reduction` pixels.
-/// They are within one level of libjpeg's, and the same on every CPU.
+/// Each sample is the mean of `reduction` by `reduction` pixels. Samples are within one level of
+/// libjpeg's, and the same on every CPU.
 class InverseDct {
  public:
   /// `reduction` is 1, 2, 4 or 8.
@@ -14,7 +15,7 @@ class InverseDct {
   [[nodiscard]] std::size_t side() const { return side_; }
 
   /// Writes side() rows of side() samples.
-  void apply(const jpeg::Block& block, std::uint8_t* out, std::size_t stride) const;
+  void apply(const jpeg::DctBlock& block, std::uint8_t* out, std::size_t stride) const;
 
  private:
   alignas(32) std::array<float, jpeg::block_coefficients> factors_{};

@@ -1,3 +1,4 @@
+// libjpeg's error, warning and output callbacks.
 #include "media/image/jpeg/libjpeg.h"
 
 #include <jerror.h>
@@ -48,12 +49,12 @@ JpegReader::JpegReader(std::string_view file, JpegWarnings& warnings)
 
 void JpegReader::on_message(j_common_ptr common, int level) {
   if (level < 0 &&
-      !session_of<JpegReader>(common->client_data).is_bearable(common->err->msg_code)) {
+      !session_of<JpegReader>(common->client_data).is_tolerable(common->err->msg_code)) {
     give_up(common);
   }
 }
 
-bool JpegReader::is_bearable(int code) {
+bool JpegReader::is_tolerable(int code) {
   switch (code) {
     case JWRN_JPEG_EOF:
       warnings_.file_ended = true;
@@ -117,11 +118,11 @@ void JpegWriter::write_marker(int marker, std::string_view payload) {
   });
 }
 
-void JpegWriter::write_tags(const Tags& tags) {
+void JpegWriter::write_tags(const ImageTags& tags) {
   if (!tags.orientation.is_upright()) {
     write_marker(JPEG_APP0 + 1, std::string(exif_prefix) + encode_exif(tags.orientation));
   }
-  if (!profile_suits(tags.profile, jpeg.num_components == 1)) return;
+  if (!profile_matches(tags.profile, jpeg.num_components == 1)) return;
   guard([&] {
     jpeg_write_icc_profile(&jpeg, unsigned_data(tags.profile),
                            static_cast<unsigned>(tags.profile.size()));

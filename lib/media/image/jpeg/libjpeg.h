@@ -1,5 +1,5 @@
-// libjpeg's two objects with owners, and its errors as exceptions. We use the API that 2.1 and 3.x
-// share, since TurboJPEG's does not tell one warning from another.
+// JpegReader and JpegWriter: own libjpeg's objects, and throw its errors as exceptions.
+// They use the API that 2.1 and 3.x share, since TurboJPEG's does not distinguish warnings.
 #pragma once
 
 #include <csetjmp>
@@ -15,7 +15,7 @@
 
 namespace shard::image {
 
-/// What libjpeg said while it read a file, short of giving up.
+/// The warnings that libjpeg gave while reading a file.
 struct JpegWarnings {
   struct Skipped {
     std::size_t begin = 0;
@@ -25,7 +25,7 @@ struct JpegWarnings {
   bool file_ended = false;
   bool data_ran_short = false;
   std::string odd_header;
-  std::vector<Skipped> skipped;  ///< The first few stretches that it passed over to reach a marker.
+  std::vector<Skipped> skipped;  ///< The first few ranges skipped to reach a marker.
 };
 
 class JpegSession {
@@ -56,7 +56,7 @@ class JpegSession {
   std::array<char, JMSG_LENGTH_MAX> message_{};
 };
 
-/// Gives up at the first sign of lost pixels. `file` and `warnings` must outlive it.
+/// Fails at the first sign of lost pixels. `file` and `warnings` must outlive the reader.
 class JpegReader : public JpegSession {
  public:
   JpegReader(std::string_view file, JpegWarnings& warnings);
@@ -66,7 +66,7 @@ class JpegReader : public JpegSession {
 
  private:
   static void on_message(j_common_ptr common, int level);
-  bool is_bearable(int code);
+  bool is_tolerable(int code);
 
   std::string_view file_;
   JpegWarnings& warnings_;
@@ -77,9 +77,9 @@ class JpegWriter : public JpegSession {
   JpegWriter();
   ~JpegWriter() { jpeg_destroy_compress(&jpeg); }
 
-  /// These three guard themselves.
+  /// These three need no guard().
   void write_marker(int marker, std::string_view payload);
-  void write_tags(const Tags& tags);
+  void write_tags(const ImageTags& tags);
   std::string finish();
 
   jpeg_compress_struct jpeg{};

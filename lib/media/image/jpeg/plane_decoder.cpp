@@ -1,42 +1,44 @@
-#include "media/image/jpeg/plane_decoder.h"
-
+// Decodes a baseline JPEG straight to YCbCr planes, without libjpeg.
 #include "formats/jpeg/baseline_scan.h"
+#include "media/image/jpeg/fast_paths.h"
 #include "media/image/jpeg/inverse_dct.h"
 
 namespace shard::image {
 namespace {
 
-/// Puts each block where it belongs, as they come.
-class BlockPainter {
+/// Transforms blocks in stream order, and writes each to its position in its plane.
+class BlockWriter {
  public:
-  BlockPainter(const jpeg::Structure& structure, std::span<const Size> at_least)
-      : mcus_across_(jpeg::mcus_across(structure)) {
-    const auto [most_across, most_down] = jpeg::sampling_of(structure, 0);
+  BlockWriter(const jpeg::Structure& structure, std::span<const Size> at_least)
+      : mcus_per_row_(jpeg::mcus_per_row(structure)) {
+    const auto [max_horizontal, max_vertical] = jpeg::sampling_of(structure, 0);
     transforms_.reserve(at_least.size());  // the targets point into it
     for (std::size_t i = 0; i < at_least.size(); ++i) {
-      const auto [across, down] = jpeg::sampling_of(structure, i);
-      const unsigned reduction = dct_reduction(
-          {structure.width * across / most_across, structure.height * down / most_down},
-          at_least[i]);
+      const auto [horizontal, vertical] = jpeg::sampling_of(structure, i);
+      const unsigned reduction = dct_reduction({structure.width * horizontal / max_horizontal,
+                                                structure.height * vertical / max_vertical},
+                                               at_least[i]);
       transforms_.emplace_back(structure.scans[0].components[i], reduction);
-      planes.emplace_back(static_cast<double>(structure.width) * across / (most_across * reduction),
-                          static_cast<double>(structure.height) * down / (most_down * reduction));
+      planes.emplace_back(
+          static_cast<double>(structure.width) * horizontal / (max_horizontal * reduction),
+          static_cast<double>(structure.height) * vertical / (max_vertical * reduction));
     }
-    for (const jpeg::BlockPlace& place : jpeg::blocks_of_mcu(structure)) {
-      targets_.push_back(place.component < planes.size() ? target_of(structure, place) : Target());
+    for (const jpeg::BlockPosition& position : jpeg::blocks_of_mcu(structure)) {
+      targets_.push_back(position.component < planes.size() ? target_of(structure, position)
+                                                            : BlockTarget());
     }
   }
 
-  void paint(std::span<const jpeg::Block> blocks) {
+  void paint(std::span<const jpeg::DctBlock> blocks) {
     for (auto block = blocks.begin(); block != blocks.end();) {
-      for (const Target& to : targets_) {
+      for (const BlockTarget& to : targets_) {
         if (to.transform != nullptr) {
-          to.transform->apply(*block, to.first + (row_ * to.down) + (column_ * to.across),
+          to.transform->apply(*block, to.first + (row_ * to.vertical) + (column_ * to.horizontal),
                               to.stride);
         }
         ++block;
       }
-      if (++column_ < mcus_across_) continue;
+      if (++column_ < mcus_per_row_) continue;
       column_ = 0;
       ++row_;
     }
@@ -45,27 +47,28 @@ class BlockPainter {
   Planes planes;
 
  private:
-  /// One of an MCU's blocks: its place in the first MCU, and the steps to the next ones.
-  struct Target {
+  /// One of an MCU's blocks: its position in the first MCU, and the steps to the next MCUs.
+  struct BlockTarget {
     const InverseDct* transform = nullptr;  ///< Null if its plane is not wanted.
     std::uint8_t* first = nullptr;
     std::size_t stride = 0;
-    std::size_t across = 0;
-    std::size_t down = 0;
+    std::size_t horizontal = 0;
+    std::size_t vertical = 0;
   };
 
-  [[nodiscard]] Target target_of(const jpeg::Structure& structure, jpeg::BlockPlace place) const {
-    const auto [across, down] = jpeg::sampling_of(structure, place.component);
-    const Plane& plane = planes[place.component];
-    const InverseDct& transform = transforms_[place.component];
+  [[nodiscard]] BlockTarget target_of(const jpeg::Structure& structure,
+                                      jpeg::BlockPosition position) const {
+    const auto [horizontal, vertical] = jpeg::sampling_of(structure, position.component);
+    const Plane& plane = planes[position.component];
+    const InverseDct& transform = transforms_[position.component];
     const std::size_t side = transform.side();
-    return {&transform, plane.row(place.row * side) + (place.column * side), plane.stride(),
-            across * side, down * side * plane.stride()};
+    return {&transform, plane.row(position.row * side) + (position.column * side), plane.stride(),
+            horizontal * side, vertical * side * plane.stride()};
   }
 
   std::vector<InverseDct> transforms_;
-  std::vector<Target> targets_;
-  std::size_t mcus_across_;
+  std::vector<BlockTarget> targets_;
+  std::size_t mcus_per_row_;
   std::size_t column_ = 0;
   std::size_t row_ = 0;
 };
@@ -81,13 +84,13 @@ unsigned dct_reduction(Size size, Size at_least) {
   return factor;
 }
 
-std::optional<Planes> read_plain_planes(const jpeg::Structure& structure,
-                                        std::span<const Size> at_least) {
+std::optional<Planes> read_baseline_planes(const jpeg::Structure& structure,
+                                           std::span<const Size> at_least) {
   if (!jpeg::has_baseline_scan(structure)) return std::nullopt;
-  BlockPainter painter(structure, at_least);
-  if (!jpeg::read_coefficients(structure, [&](auto blocks) { painter.paint(blocks); }))
+  BlockWriter writer(structure, at_least);
+  if (!jpeg::read_coefficients(structure, [&](auto blocks) { writer.paint(blocks); }))
     return std::nullopt;
-  return std::move(painter.planes);
+  return std::move(writer.planes);
 }
 
 }  // namespace shard::image

@@ -1,7 +1,5 @@
-#include "media/image/jpeg/transcode.h"
-
-#include <span>
-
+// Lossless JPEG rewriting: copies the DCT coefficients, and mirrors or transposes them.
+#include "media/image/jpeg/fast_paths.h"
 #include "media/image/jpeg/libjpeg.h"
 
 namespace shard::image {
@@ -11,12 +9,12 @@ using Arrays = std::array<jvirt_barray_ptr, MAX_COMPONENTS>;
 
 j_common_ptr common(jpeg_decompress_struct& jpeg) { return reinterpret_cast<j_common_ptr>(&jpeg); }
 
-bool can_turn(const jpeg_decompress_struct& jpeg, Orientation turn) {
+bool can_rotate(const jpeg_decompress_struct& jpeg, Orientation rotation) {
   const auto fits = [](JDIMENSION side, int sampling) {
     return side % static_cast<JDIMENSION>(sampling * DCTSIZE) == 0;
   };
-  return (!turn.mirrors_columns() || fits(jpeg.image_width, jpeg.max_h_samp_factor)) &&
-         (!turn.mirrors_rows() || fits(jpeg.image_height, jpeg.max_v_samp_factor));
+  return (!rotation.mirrors_columns() || fits(jpeg.image_width, jpeg.max_h_samp_factor)) &&
+         (!rotation.mirrors_rows() || fits(jpeg.image_height, jpeg.max_v_samp_factor));
 }
 
 /// A component's size in blocks, to whole MCUs.
@@ -29,29 +27,29 @@ Size blocks_of(const jpeg_component_info& component) {
 }
 
 /// Mirroring a block negates its odd frequencies along that axis.
-void turn_block(const JCOEF* in, JCOEF* out, Orientation turn) {
+void rotate_block(const JCOEF* in, JCOEF* out, Orientation rotation) {
   for (int v = 0; v < DCTSIZE; ++v) {
     for (int u = 0; u < DCTSIZE; ++u) {
       const bool negated =
-          (turn.mirrors_columns() && u % 2 == 1) != (turn.mirrors_rows() && v % 2 == 1);
+          (rotation.mirrors_columns() && u % 2 == 1) != (rotation.mirrors_rows() && v % 2 == 1);
       const JCOEF value = in[(v * DCTSIZE) + u];
-      out[turn.swaps_axes() ? (u * DCTSIZE) + v : (v * DCTSIZE) + u] =
+      out[rotation.swaps_axes() ? (u * DCTSIZE) + v : (v * DCTSIZE) + u] =
           static_cast<JCOEF>(negated ? -value : value);
     }
   }
 }
 
-void turn_component(jpeg_decompress_struct& jpeg, jvirt_barray_ptr from, jvirt_barray_ptr to,
-                    Size blocks, Orientation turn) {
-  const Size turned = blocks.turned(turn);
-  for (JDIMENSION y = 0; y < turned.height; ++y) {
+void rotate_component(jpeg_decompress_struct& jpeg, jvirt_barray_ptr from, jvirt_barray_ptr to,
+                      Size blocks, Orientation rotation) {
+  const Size rotated = blocks.rotated(rotation);
+  for (JDIMENSION y = 0; y < rotated.height; ++y) {
     JBLOCKROW out = jpeg.mem->access_virt_barray(common(jpeg), to, y, 1, TRUE)[0];
-    for (JDIMENSION x = 0; x < turned.width; ++x) {
-      auto [column, row] = Size{x, y}.turned(turn);
-      if (turn.mirrors_columns()) column = blocks.width - 1 - column;
-      if (turn.mirrors_rows()) row = blocks.height - 1 - row;
-      turn_block(jpeg.mem->access_virt_barray(common(jpeg), from, row, 1, FALSE)[0][column], out[x],
-                 turn);
+    for (JDIMENSION x = 0; x < rotated.width; ++x) {
+      auto [column, row] = Size{x, y}.rotated(rotation);
+      if (rotation.mirrors_columns()) column = blocks.width - 1 - column;
+      if (rotation.mirrors_rows()) row = blocks.height - 1 - row;
+      rotate_block(jpeg.mem->access_virt_barray(common(jpeg), from, row, 1, FALSE)[0][column],
+                   out[x], rotation);
     }
   }
 }
@@ -76,34 +74,34 @@ void swap_axes(jpeg_compress_struct& jpeg) {
 
 }  // namespace
 
-std::optional<std::string> transcode_jpeg(std::string_view file, Orientation turn,
+std::optional<std::string> transcode_jpeg(std::string_view file, Orientation rotation,
                                           const std::vector<jpeg::Segment>& metadata) {
   JpegWarnings known;
   JpegReader reader(file, known);
   jpeg_decompress_struct& in = reader.jpeg;
   reader.guard([&] { jpeg_read_header(&in, TRUE); });
-  if (!can_turn(in, turn)) return std::nullopt;
+  if (!can_rotate(in, rotation)) return std::nullopt;
 
-  Arrays turned{};
+  Arrays rotated{};
   const auto components = static_cast<std::size_t>(in.num_components);
   reader.guard([&] {
     for (std::size_t i = 0; i < components; ++i) {
-      const Size blocks = blocks_of(in.comp_info[i]).turned(turn);
-      turned[i] = in.mem->request_virt_barray(common(in), JPOOL_IMAGE, FALSE, blocks.width,
-                                              blocks.height, MAX_SAMP_FACTOR);
+      const Size blocks = blocks_of(in.comp_info[i]).rotated(rotation);
+      rotated[i] = in.mem->request_virt_barray(common(in), JPOOL_IMAGE, FALSE, blocks.width,
+                                               blocks.height, MAX_SAMP_FACTOR);
     }
     const jvirt_barray_ptr* stored = jpeg_read_coefficients(&in);
     for (std::size_t i = 0; i < components; ++i) {
-      turn_component(in, stored[i], turned[i], blocks_of(in.comp_info[i]), turn);
+      rotate_component(in, stored[i], rotated[i], blocks_of(in.comp_info[i]), rotation);
     }
   });
 
   JpegWriter writer;
   writer.guard([&] {
     jpeg_copy_critical_parameters(&in, &writer.jpeg);
-    if (turn.swaps_axes()) swap_axes(writer.jpeg);
+    if (rotation.swaps_axes()) swap_axes(writer.jpeg);
     writer.jpeg.optimize_coding = TRUE;
-    jpeg_write_coefficients(&writer.jpeg, turned.data());
+    jpeg_write_coefficients(&writer.jpeg, rotated.data());
   });
   for (const jpeg::Segment& segment : metadata)
     writer.write_marker(segment.marker, segment.payload);

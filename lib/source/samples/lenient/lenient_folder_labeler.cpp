@@ -1,3 +1,4 @@
+// Tells split folders from class folders by the names of their siblings.
 #include "source/samples/lenient/lenient_folder_labeler.h"
 
 #include "dataset/split_names.h"
@@ -6,13 +7,13 @@
 
 namespace shard {
 
-bool is_kind_folder(std::string_view name) {
+bool is_file_type_folder(std::string_view name) {
   return is_one_of(ascii_lower(name), std::array{"images", "jpegimages", "labels", "annotations"});
 }
 
 void LenientFolderLabeler::add_folder(const Entry& folder) {
   const std::string_view name = base_name(folder.name);
-  if (is_kind_folder(name)) return;
+  if (is_file_type_folder(name)) return;
   Siblings& siblings = by_parent_[{folder.source, Path(folder.name).parent_path()}];
   ++siblings.all;
   siblings.splits += split_mentioned_in(name) != SplitKind::none ? 1U : 0U;
@@ -36,8 +37,8 @@ FolderLabels LenientFolderLabeler::labels_of(const Entry& file) const {
   for (const Path& folder : Path(file.name).parent_path()) {
     if (!labels.split && is_split(file.source, parent, folder.native())) {
       labels = {folder};
-    } else if (labels.name_of_class.empty() && !is_kind_folder(folder.native())) {
-      labels.name_of_class = folder;
+    } else if (labels.class_name.empty() && !is_file_type_folder(folder.native())) {
+      labels.class_name = folder;
     }
     parent /= folder;
   }

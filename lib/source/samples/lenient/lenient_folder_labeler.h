@@ -1,4 +1,4 @@
-// What the folders above a loose file say of it.
+// LenientFolderLabeler: derives a loose file's split and class from its folders, for check.
 #pragma once
 
 #include <map>
@@ -8,22 +8,22 @@
 
 namespace shard {
 
-/// Such as `images`, `labels` or `JPEGImages`: it tells what kind its files are, and no more.
-bool is_kind_folder(std::string_view name);
+/// Such as `images`, `labels` or `JPEGImages`: a folder that names a type of file, not a class.
+bool is_file_type_folder(std::string_view name);
 
 struct FolderLabels {
   std::optional<std::string> split;
-  std::string name_of_class;
+  std::string class_name;
 };
 
 /// `train` is a split beside `val`, and a class beside `bus` and `car`.
 class LenientFolderLabeler {
  public:
-  /// `sources` must outlive it.
+  /// `sources` must outlive this object.
   explicit LenientFolderLabeler(const Sources& sources) : sources_(&sources) {}
 
   void add_folder(const Entry& folder);
-  /// After all adding. Thread-safe.
+  /// Call after the last add_folder(). Thread-safe.
   [[nodiscard]] FolderLabels labels_of(const Entry& file) const;
 
  private:

@@ -1,7 +1,9 @@
+// Sorts loose files and COCO entries by stem, and makes a sample of each image in a group.
 #include "source/samples/lenient/lenient_grouper.h"
 
 #include <algorithm>
 
+#include "base/record.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "formats/media/kind.h"
@@ -21,15 +23,15 @@ std::string_view stem_of(std::string_view name) {
   return is_media_field(host.field) && !is_media_field(split_name(name).field) ? host.stem : stem;
 }
 
-/// YOLO and VOC keep labels in a twin of their pictures' folder.
-std::string twin_folder(std::string_view name) {
-  std::string twin = "/";
+/// YOLO and VOC keep labels in a folder parallel to the images'. Both get the same name here.
+std::string parallel_folder(std::string_view name) {
+  std::string parallel = "/";
   for (const Path& folder : Path(name).parent_path())
-    twin += (is_kind_folder(folder.native()) ? "" : folder.native()) + '/';
-  return twin;
+    parallel += (is_file_type_folder(folder.native()) ? "" : folder.native()) + '/';
+  return parallel;
 }
 
-/// A picture's own JSON is not worth opening twice, so the name or the size must suggest more.
+/// An image's own JSON is not worth opening twice, so the name or the size must suggest COCO.
 bool may_be_coco(const Entry& entry) {
   const std::string name = ascii_lower(entry.name);
   const auto mentions = [&](std::string_view word) { return name.find(word) != std::string::npos; };
@@ -49,12 +51,34 @@ bool looks_like_coco(const Path& path) {
 
 }  // namespace
 
-void LenientGrouper::add(const LooseFile& file) {
+bool is_loose_image(const Entry& file) {
+  return file.kind != EntryKind::table && is_media_field(split_name(file.name).field);
+}
+
+std::string encode_loose_sample(std::span<const LooseFile> files) {
   std::string record;
+  for (const LooseFile& file : files)
+    append_record(record, encode_entry(file), file.image, file.annotations);
+  return record;
+}
+
+LooseSample parse_loose_sample(std::string_view record) {
+  LooseSample sample;
+  while (!record.empty()) {
+    std::string_view entry;
+    LooseFile& file = sample.emplace_back();
+    record = from_record(record, entry, file.image, file.annotations);
+    static_cast<Entry&>(file) = parse_entry(entry);
+  }
+  return sample;
+}
+
+void LenientGrouper::add(const LooseFile& file) {
   const bool is_row = file.kind == EntryKind::table;
-  put_text(record, base_name(stem_of(is_row ? file.picture : file.name)));
-  put_text(record, is_row ? "" : twin_folder(file.name));
-  files_.add(record + encode_loose_sample({&file, 1}));
+  // Not SortKeys: this order numbers the samples, and so decides what --sample and --part take.
+  files_.add(to_record(base_name(stem_of(is_row ? file.image : file.name)),
+                       is_row ? "" : parallel_folder(file.name)) +
+             encode_loose_sample({&file, 1}));
 }
 
 bool LenientGrouper::add_coco(const Entry& entry) try {
@@ -69,7 +93,7 @@ bool LenientGrouper::add_coco(const Entry& entry) try {
           findings_.add(Severity::warning, "unmatched_annotations", {.path = path}, read.fault);
           return true;
         }
-        row.picture = table::tidy_cell(read.cells[0].text);
+        row.image = table::tidy_cell(read.cells[0].text);
         row.annotations = std::move(read.cells[1].text);
         row.size = row.annotations.size();
         add(row);
@@ -82,53 +106,54 @@ bool LenientGrouper::add_coco(const Entry& entry) try {
   return true;
 }
 
-void LenientGrouper::drain(const Take& take) {
+void LenientGrouper::drain(const LooseSampleSink& take) {
   std::string name;
   std::string folder;
   files_.drain([&](std::string_view record) {
-    ByteReader reader(record);
-    const std::string_view own_name = reader.get_text();
-    const std::string_view own_folder = reader.get_text();
+    std::string_view own_name;
+    std::string_view own_folder;
+    record = from_record(record, own_name, own_folder);
     if (own_name != name || own_folder != folder) deliver(take);
-    if (own_name != name) forget_rows();
+    if (own_name != name) report_unused_rows();
     std::tie(name, folder) = std::pair(own_name, own_folder);
-    LooseFile file = std::move(parse_loose_sample(reader.take(reader.size())).front());
+    LooseFile file = std::move(parse_loose_sample(record).front());
     if (file.kind == EntryKind::table) {
-      const std::string key = '/' + file.picture;
-      rows_.emplace(key, Row{std::move(file)});
+      const std::string key = '/' + file.image;
+      rows_.emplace(key, CocoRow{std::move(file)});
     } else {
       group_.push_back(std::move(file));
     }
   });
   deliver(take);
-  forget_rows();
+  report_unused_rows();
 }
 
-void LenientGrouper::deliver(const Take& take) {
+void LenientGrouper::deliver(const LooseSampleSink& take) {
   std::ranges::stable_sort(
       group_, {}, [](const Entry& file) { return content_rank(split_name(file.name).field); });
   if (!group_.empty() && std::ranges::none_of(group_, is_loose_image)) take(group_);
-  for (const LooseFile& picture : group_) {
-    if (!is_loose_image(picture)) continue;
-    LooseSample sample{picture};
+  for (const LooseFile& image : group_) {
+    if (!is_loose_image(image)) continue;
+    LooseSample sample{image};
     std::ranges::copy_if(group_, std::back_inserter(sample),
-                         [&](const LooseFile& file) { return goes_with(file, picture); });
+                         [&](const LooseFile& file) { return goes_with(file, image); });
     add_rows(sample);
     take(sample);
   }
   group_.clear();
 }
 
-bool LenientGrouper::goes_with(const LooseFile& file, const LooseFile& picture) const {
+bool LenientGrouper::goes_with(const LooseFile& file, const LooseFile& image) const {
   if (is_loose_image(file)) return false;
   const std::string_view host = split_name(file.name).stem;
-  if (host != stem_of(file.name)) return base_name(host) == base_name(picture.name);
-  return file.source == picture.source || std::ranges::none_of(group_, [&](const Entry& other) {
+  if (host != stem_of(file.name)) return base_name(host) == base_name(image.name);
+  return file.source == image.source || std::ranges::none_of(group_, [&](const Entry& other) {
            return other.source == file.source && is_loose_image(other);
          });
 }
 
-/// An entry names the end of its picture's path. A file named for a split speaks of that alone.
+/// A COCO entry names a suffix of its image's path. A COCO file that is named after a split applies
+/// to that split alone.
 void LenientGrouper::add_rows(LooseSample& sample) {
   if (rows_.empty()) return;
   const Source& source = sources_[sample[0].source];
@@ -145,12 +170,12 @@ void LenientGrouper::add_rows(LooseSample& sample) {
   }
 }
 
-void LenientGrouper::forget_rows() {
+void LenientGrouper::report_unused_rows() {
   for (const auto& [name, row] : rows_) {
     if (row.is_used) continue;
     findings_.add(
         Severity::warning, "unmatched_annotations",
-        {.path = sources_[row.entry.source].locate(row.entry.path), .key = row.entry.picture},
+        {.path = sources_[row.entry.source].locate(row.entry.path), .key = row.entry.image},
         "no picture here has that name, so its annotations were not checked");
   }
   rows_.clear();

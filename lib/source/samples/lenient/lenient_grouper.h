@@ -1,19 +1,33 @@
+// LenientGrouper: groups loose files and COCO entries into samples, for check.
 #pragma once
 
 #include "base/finding_log.h"
 #include "io/sort/sorter.h"
 #include "source/samples/lenient/lenient_folder_labeler.h"
-#include "source/samples/lenient/loose_sample.h"
 
 namespace shard {
 
-/// Brings together the files of a stem, and COCO's entries for their name. Unlike packing, it
-/// refuses no layout: each picture is a sample, and shares the other files with its namesakes.
+struct LooseFile : Entry {
+  /// For the kind `table`: the image's name in that COCO file, and its entry there.
+  std::string image;
+  std::string annotations;
+};
+
+/// The first file is the image, or else the main content. Labels follow.
+using LooseSample = std::vector<LooseFile>;
+
+bool is_loose_image(const Entry& file);
+
+std::string encode_loose_sample(std::span<const LooseFile> files);
+LooseSample parse_loose_sample(std::string_view record);
+
+using LooseSampleSink = std::function<void(const LooseSample&)>;
+
+/// Unlike pack's grouper, it refuses no layout: each image is a sample, and images with the same
+/// stem share that stem's other files.
 class LenientGrouper {
  public:
-  using Take = std::function<void(const LooseSample&)>;
-
-  /// The arguments must outlive it.
+  /// The arguments must outlive this object.
   LenientGrouper(Job& job, const Sources& sources, const LenientFolderLabeler& folders,
                  FindingLog& findings)
       : job_(job),
@@ -23,20 +37,20 @@ class LenientGrouper {
         files_(job, temporary_folder(), job.memory_for(memory_share::loose_files_sort)) {}
 
   void add(const LooseFile& file);
-  /// Returns false if it is no COCO file.
+  /// Returns false if `entry` is not a COCO file.
   bool add_coco(const Entry& entry);
-  void drain(const Take& take);
+  void drain(const LooseSampleSink& take);
 
  private:
-  struct Row {
+  struct CocoRow {
     LooseFile entry;
     bool is_used = false;
   };
 
-  void deliver(const Take& take);
-  [[nodiscard]] bool goes_with(const LooseFile& file, const LooseFile& picture) const;
+  void deliver(const LooseSampleSink& take);
+  [[nodiscard]] bool goes_with(const LooseFile& file, const LooseFile& image) const;
   void add_rows(LooseSample& sample);
-  void forget_rows();
+  void report_unused_rows();
 
   Job& job_;
   const Sources& sources_;
@@ -44,7 +58,7 @@ class LenientGrouper {
   FindingLog& findings_;
   Sorter files_;
   LooseSample group_;
-  std::multimap<std::string, Row> rows_;
+  std::multimap<std::string, CocoRow> rows_;
 };
 
 }  // namespace shard

@@ -1,12 +1,11 @@
-// Everything that can be wrong with an image. docs/images.md explains each code.
+// Issue: one thing that is wrong with a media file. docs/images.md explains each code.
 #pragma once
 
 #include <shard/finding.h>
 
-#include <exception>
-#include <string>
+#include "base/message.h"
 
-namespace shard::image {
+namespace shard {
 
 enum class IssueCode : std::uint8_t {
   // Errors: pixels are lost, or it is no image.
@@ -21,7 +20,7 @@ enum class IssueCode : std::uint8_t {
   bad_crc,
   corrupt,
   too_large,
-  // Warnings: it trips some loaders.
+  // Warnings: some loaders fail on it.
   suspect,
   wrong_extension,
   cmyk,
@@ -43,16 +42,12 @@ enum class IssueCode : std::uint8_t {
 
 struct Issue {
   IssueCode code;
-  std::string detail{};  ///< Put in the place of `{}` in the flaw's message.
+  Message detail{};  ///< Replaces `{}` in the code's wording.
 
   [[nodiscard]] Severity severity() const;
+  /// The text, with the options that it mentions as data, for use in an Error.
+  [[nodiscard]] Message to_message() const;
   [[nodiscard]] Finding at(Location where) const;
 };
 
-/// How a decoder gives up. It never leaves this module.
-struct BadImage : std::exception {
-  explicit BadImage(IssueCode code, std::string detail = {}) : issue{code, std::move(detail)} {}
-  Issue issue;
-};
-
-}  // namespace shard::image
+}  // namespace shard

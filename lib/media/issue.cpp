@@ -1,0 +1,65 @@
+// The finding code and the wording of each issue.
+#include "media/issue.h"
+
+#include <array>
+
+namespace shard {
+namespace {
+
+struct IssueWording {
+  const char* finding_code;
+  std::string_view text;
+};
+
+/// In the order of IssueCode.
+constexpr auto issue_wordings = std::to_array<IssueWording>({
+    {"empty_file", "it is empty; fetch it again"},
+    {"all_zeros", "it holds only zeros, so it was never written; fetch it again"},
+    {"html_page", "it is an HTML or XML page, as a failed download leaves; fetch it again"},
+    {"lfs_pointer", "it is a git-lfs pointer, not the image; run git lfs pull"},
+    {"apple_double", "it is a macOS AppleDouble resource file, not an image; remove it"},
+    {"not_an_image", "it is in no known image format; remove it, or mend its extension"},
+    {"image_truncated", "it is truncated: its data ends before the picture does; fetch it again"},
+    {"image_zeroed", "it is zeroed from byte {}, where picture data was; fetch it again"},
+    {"image_bad_crc", "the CRC of its {} chunk is wrong; fetch it again"},
+    {"image_corrupt", "it cannot be decoded ({}); fetch it again"},
+    {"image_too_large", "{}"},
+    {"suspect", "it is suspect: {}; look at the picture"},
+    {"wrong_extension", "it is really {}, which loaders that trust the name reject"},
+    {"cmyk", "it is CMYK, which some loaders reject or give four channels"},
+    {"orientation", "it has EXIF orientation {}, which only some loaders apply"},
+    {"missing_end_marker", "it is whole but lacks its end marker, so some loaders reject it"},
+    {"stray_bytes", "it has stray bytes between its parts, which strict loaders reject"},
+    {"odd_header", "its header is irregular ({}), which strict loaders reject"},
+    {"high_bit_depth", "it has {} bits a sample, which some loaders clip or pass on"},
+    {"animated", "it has several frames, which some loaders reject or stack"},
+    {"broken_exif", "its EXIF block is broken, which fails loaders that look for an orientation"},
+    {"huge_metadata", "its {} chunk inflates past 1 MiB, which Pillow rejects"},
+    {"unchecked", "it is {}, which cannot be decoded here, so it passes unchecked"},
+    {"trailing_bytes", "{} follow the image's end; loaders ignore them"},
+    {"extreme_shape", "it is {} pixels, which crops and resizing may fail on"},
+    {"grayscale", "it has one channel, which some loaders do not expand to three"},
+    {"transparency", "it has an alpha channel, which most loaders drop without blending"},
+});
+static_assert(issue_wordings.size() == static_cast<std::size_t>(IssueCode::transparency) + 1);
+
+}  // namespace
+
+Severity Issue::severity() const {
+  if (code < IssueCode::suspect) return Severity::error;
+  return code < IssueCode::unchecked ? Severity::warning : Severity::note;
+}
+
+Message Issue::to_message() const {
+  const std::string text(issue_wordings.at(static_cast<std::size_t>(code)).text);
+  const std::size_t slot = text.find("{}");
+  if (slot == std::string::npos) return text;
+  return Message(text.substr(0, slot)) + detail + text.substr(slot + 2);
+}
+
+Finding Issue::at(Location where) const {
+  return {severity(), issue_wordings.at(static_cast<std::size_t>(code)).finding_code,
+          to_message().text, std::move(where)};
+}
+
+}  // namespace shard
