@@ -1,28 +1,16 @@
+// Implements Appender, with a few writes in flight on an Engine.
 #include "io/appender.h"
 
 #include <algorithm>
-#include <bit>
 #include <cassert>
 
 namespace shard {
 
-Buffer BufferPool::take(std::size_t bytes) {
-  if (!free_.empty()) {
-    Buffer buffer = std::move(free_.back());
-    free_.pop_back();
-    if (buffer.size() >= bytes) return buffer;
-  }
-  // Whole huge pages for large buffers; the next request is seldom for exactly the same size.
-  constexpr std::size_t huge_page_bytes = 2 << 20;
-  return Buffer(bytes > huge_page_bytes / 2 ? round_up(bytes, huge_page_bytes)
-                                            : std::bit_ceil(bytes));
-}
-
 void Appender::append(Buffer buffer, Bytes data) {
   const std::size_t total = end_.carry.size() + data.size();
   assert(total <= buffer.size());
-  std::byte* place = buffer.data() + end_.carry.size();
-  if (data.data() != place) std::memmove(place, data.data(), data.size());
+  std::byte* start = buffer.data() + end_.carry.size();
+  if (data.data() != start) std::memmove(start, data.data(), data.size());
   std::ranges::copy(end_.carry, buffer.data());
 
   const std::size_t whole_pages = total - (total % page_bytes);
@@ -32,19 +20,19 @@ void Appender::append(Buffer buffer, Bytes data) {
 }
 
 void Appender::start_write(Buffer buffer, std::size_t bytes) {
-  Write& write = writes_.emplace_back();
+  PendingWrite& write = writes_.emplace_back();
   write.buffer = std::move(buffer);
   if (bytes > 0) {
     write.transfer.requests = {
         Request::write(file_.descriptor(), end_.written, write.buffer.span().first(bytes))};
     engine_.start(write.transfer);
   }
-  settle(engine_.overlaps() ? max_writes_in_flight : 0);
+  await_writes(engine_.overlaps() ? max_writes_in_flight : 0);
 }
 
-void Appender::settle(std::size_t most_in_flight) {
-  for (; writes_.size() > most_in_flight; writes_.pop_front()) {
-    Write& write = writes_.front();
+void Appender::await_writes(std::size_t max_in_flight) {
+  for (; writes_.size() > max_in_flight; writes_.pop_front()) {
+    PendingWrite& write = writes_.front();
     write.transfer.wait();
     for (const Request& request : write.transfer.requests) {
       if (request.error() != 0) throw io_error(file_.path(), "write", request.error());
@@ -54,7 +42,7 @@ void Appender::settle(std::size_t most_in_flight) {
 }
 
 void Appender::rewind(Mark mark) {
-  settle(0);  // or an old write could land on top of a new one
+  await_writes(0);  // or an old write could land on top of a new one
   end_ = std::move(mark);
 }
 
@@ -65,7 +53,7 @@ void Appender::finish() {
               std::byte{0});
     start_write(std::move(last), page_bytes);
   }
-  settle(0);
+  await_writes(0);
   file_.truncate(size());
 }
 

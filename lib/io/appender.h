@@ -1,26 +1,15 @@
+// Appender: writes a file from start to end out of the caller's buffers, without copying them.
 #pragma once
 
 #include <deque>
 
-#include "base/memory/buffer.h"
+#include "base/memory/buffer_pool.h"
 #include "io/engine/engine.h"
 #include "io/file.h"
 
 namespace shard {
 
-/// Recycles one thread's buffers, since fresh pages cost more than filling them does.
-class BufferPool {
- public:
-  /// A buffer of at least `bytes`, with any content.
-  Buffer take(std::size_t bytes);
-  void give(Buffer buffer) { free_.push_back(std::move(buffer)); }
-
- private:
-  std::vector<Buffer> free_;
-};
-
-/// Writes a file from start to end out of the caller's buffers, without copying them. Only whole
-/// pages are written, as direct I/O requires; the rest is carried over to the next buffer.
+/// Writes only whole pages, as direct I/O requires, and carries the rest over to the next buffer.
 class Appender {
  public:
   static constexpr std::size_t max_writes_in_flight = 3;
@@ -33,37 +22,38 @@ class Appender {
     std::vector<std::byte> carry;
   };
 
-  /// All three must outlive the appender.
+  /// The arguments must outlive the appender.
   Appender(Engine& engine, const File& file, BufferPool& pool)
       : engine_(engine), file_(file), pool_(pool) {}
 
   [[nodiscard]] std::uint64_t size() const { return end_.written + end_.carry.size(); }
 
-  /// Appends `data`, which lies in `buffer`, and later gives that to the pool. The data is moved
-  /// unless it begins `size() % page_bytes` into the buffer. Throws Error for an earlier write.
+  /// Appends `data`, which lies in `buffer`, and later gives the buffer to the pool. The data is
+  /// moved unless it begins `size() % page_bytes` into the buffer. Throws Error if an earlier write
+  /// failed.
   void append(Buffer buffer, Bytes data);
 
   [[nodiscard]] Mark mark() const { return end_; }
-  /// Takes back everything appended since `mark`.
+  /// Discards everything appended since `mark`.
   void rewind(Mark mark);
 
   /// Writes what is left, and sets the file's size. Throws Error.
   void finish();
 
  private:
-  struct Write {
+  struct PendingWrite {
     Buffer buffer;
     Transfer transfer;
   };
 
   void start_write(Buffer buffer, std::size_t bytes);
-  void settle(std::size_t most_in_flight);
+  void await_writes(std::size_t max_in_flight);
 
   Engine& engine_;
   const File& file_;
   BufferPool& pool_;
   Mark end_;
-  std::deque<Write> writes_;
+  std::deque<PendingWrite> writes_;
 };
 
 }  // namespace shard

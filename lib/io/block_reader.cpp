@@ -1,3 +1,4 @@
+// Implements BlockReader, with one Transfer for each slot of the ring.
 #include "io/block_reader.h"
 
 #include <algorithm>
@@ -10,18 +11,18 @@ Error changed_while_read(const Path& path, std::uint64_t offset) {
           "its size changed while it was read; wait until it is complete, and run again"};
 }
 
-BlockReader::BlockReader(Engine& engine, const BlockRing& ring, const File& file, Reclaim reclaim)
+BlockReader::BlockReader(Engine& engine, const BlockRing& ring, const ReadableFile& file,
+                         Reclaim reclaim)
     : engine_(engine),
       ring_(ring),
       file_(file),
       reclaim_(std::move(reclaim)),
       size_(file.size()),
-      // The slot just handed out is left alone for a turn, or its other reader would be awaited at
-      // once.
-      most_ahead_(ring.slots() - (reclaim_ && ring.slots() > 2 ? 1 : 0)),
+      // Skip the slot that was just returned, or `reclaim_` would wait for its consumer at once.
+      max_ahead_(ring.slots() - (reclaim_ && ring.slots() > 2 ? 1 : 0)),
       transfers_(ring.slots()) {
   if (!engine_.overlaps()) return;
-  for (std::size_t slot = 0; slot < most_ahead_; ++slot) start_next_read();
+  for (std::size_t slot = 0; slot < max_ahead_; ++slot) start_next_read();
 }
 
 void BlockReader::start_next_read() {
@@ -30,24 +31,32 @@ void BlockReader::start_next_read() {
   const std::size_t slot = started_++ % ring_.slots();
   const std::size_t wanted = std::min<std::uint64_t>(ring_.block_bytes(), size_ - offset);
   if (reclaim_) reclaim_(slot);
-  transfers_[slot].requests = {Request::read(
-      file_.descriptor(), offset, ring_.slot(slot).first(round_up(wanted, page_bytes)), wanted)};
+  if (file_.local() == nullptr) return;
+  transfers_[slot].requests = {Request::read(file_.local()->descriptor(), offset,
+                                             ring_.slot(slot).first(round_up(wanted, page_bytes)),
+                                             wanted)};
   engine_.start(transfers_[slot]);
 }
 
-std::optional<BlockReader::Block> BlockReader::next() {
-  if (started_ - delivered_ < most_ahead_) start_next_read();
+std::size_t BlockReader::await_read(std::size_t slot) {
+  transfers_[slot].wait();
+  const Request& request = transfers_[slot].requests.front();
+  if (request.error() != 0) throw io_error(file_.name(), "read it", request.error());
+  return request.transferred();
+}
+
+std::optional<RingBlock> BlockReader::next() {
+  if (started_ - delivered_ < max_ahead_) start_next_read();
   if (delivered_ == started_) return std::nullopt;
 
   const std::uint64_t offset = delivered_ * ring_.block_bytes();
   const std::size_t slot = delivered_++ % ring_.slots();
-  transfers_[slot].wait();
-  const Request& request = transfers_[slot].requests.front();
-  if (request.error() != 0) throw io_error(file_.path(), "read it", request.error());
-  if (request.transferred() != std::min<std::uint64_t>(ring_.block_bytes(), size_ - offset)) {
-    throw changed_while_read(file_.path(), offset);
+  const std::size_t bytes =
+      file_.local() != nullptr ? await_read(slot) : file_.read_some(offset, ring_.slot(slot));
+  if (bytes != std::min<std::uint64_t>(ring_.block_bytes(), size_ - offset)) {
+    throw changed_while_read(file_.name(), offset);
   }
-  return Block{ring_.slot(slot).first(request.transferred()), slot};
+  return RingBlock{ring_.slot(slot).first(bytes), slot, bytes};
 }
 
 }  // namespace shard

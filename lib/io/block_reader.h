@@ -1,10 +1,9 @@
+// BlockReader: reads a file from start to end through a ring of buffers, with reads in flight.
 #pragma once
-
-#include <functional>
 
 #include "base/memory/buffer.h"
 #include "io/engine/engine.h"
-#include "io/file.h"
+#include "io/readable_file.h"
 
 namespace shard {
 
@@ -29,31 +28,35 @@ class BlockRing {
 
 Error changed_while_read(const Path& path, std::uint64_t offset);
 
-/// Reads a file from start to end through a ring, keeping its other slots' reads in flight.
+struct RingBlock {
+  Bytes bytes;
+  std::size_t slot = 0;
+  std::uint64_t stored_bytes = 0;  ///< How many bytes of the file were read to produce the block.
+};
+
+/// A file that is not local bypasses the engine, and is read one block at a time.
 class BlockReader {
  public:
-  struct Block {
-    Bytes bytes;
-    std::size_t slot = 0;
-  };
   /// Called before a slot is overwritten, and must return only once nothing else reads it.
   using Reclaim = std::function<void(std::size_t slot)>;
 
   /// Starts reading at once. The engine, the ring and the file must outlive the reader.
-  BlockReader(Engine& engine, const BlockRing& ring, const File& file, Reclaim reclaim = {});
+  BlockReader(Engine& engine, const BlockRing& ring, const ReadableFile& file,
+              Reclaim reclaim = {});
 
   /// The next block, valid until the next call. All but the last fill their slot. Throws Error.
-  std::optional<Block> next();
+  std::optional<RingBlock> next();
 
  private:
   void start_next_read();
+  std::size_t await_read(std::size_t slot);
 
   Engine& engine_;
   const BlockRing& ring_;
-  const File& file_;
+  const ReadableFile& file_;
   Reclaim reclaim_;
   std::uint64_t size_;
-  std::size_t most_ahead_;
+  std::size_t max_ahead_;
   std::uint64_t started_ = 0;  ///< Counted in blocks, as is `delivered_`.
   std::uint64_t delivered_ = 0;
   std::vector<Transfer> transfers_;

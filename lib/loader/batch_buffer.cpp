@@ -1,8 +1,10 @@
+// Pins batch buffers, and waits for the GPU before any is reused or freed.
 #include "loader/batch_buffer.h"
 
 #include <shard/error.h>
-#include <sys/mman.h>
 #include <unistd.h>
+
+#include <tuple>
 
 #include "base/stopwatch.h"
 #include "gpu/driver.h"
@@ -10,34 +12,29 @@
 namespace shard::loading {
 namespace {
 
-/// Waiting for the GPU ends the CPU's lead over it, so one wait is to free several canvases.
-constexpr std::size_t canvases_per_wait = 4;
+/// Waiting for the GPU ends the CPU's lead over it, so each wait should free several buffers.
+constexpr std::size_t buffers_per_wait = 4;
+
+/// Returns whether the buffer is pinned, now or from earlier.
+bool try_to_pin(Buffer& buffer) {
+  if (!buffer.finalizer() && gpu::pin_for_program(buffer.span())) {
+    buffer.finalizer() = [process = getpid()](std::span<std::byte> pages) {
+      if (process != getpid()) return;  // a forked child may not call CUDA
+      std::ignore = gpu::await_program();
+      gpu::unpin_for_program(pages);
+    };
+  }
+  return buffer.finalizer() != nullptr;
+}
 
 }  // namespace
 
-BatchBuffer::BatchBuffer(std::size_t bytes) {
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  madvise(pages, bytes, MADV_HUGEPAGE);  // advice, so failure is harmless
-  pages_ = {static_cast<std::byte*>(pages), bytes};
-}
-
-BatchBuffer::~BatchBuffer() {
-  if (pinned_by_ == getpid()) {
-    std::ignore = gpu::await_program();
-    gpu::unpin_for_program(pages_);
-  }
-  munmap(pages_.data(), pages_.size());
-}
-
-void BatchBuffer::try_to_pin() {
-  if (!is_pinned() && gpu::pin_for_program(span())) pinned_by_ = getpid();
-}
-
 void BatchBuffers::reclaim() {
-  std::vector<std::unique_ptr<BatchBuffer>> returned =
-      lent_.collect(has_pinned_ ? canvases_per_wait : 1);
-  if (has_pinned_ && !returned.empty()) {
+  if (released_.idle_buffers() < (has_pinned_ ? buffers_per_wait : 1)) return;
+  // Taken before the wait, which does not cover a buffer that is released during it.
+  std::vector<Buffer> buffers(released_.idle_buffers());
+  for (Buffer& buffer : buffers) buffer = released_.take(bytes_);
+  if (has_pinned_) {
     const Stopwatch clock;
     if (!gpu::await_program()) {
       throw Error(ErrorKind::io, {},
@@ -47,19 +44,18 @@ void BatchBuffers::reclaim() {
     awaiting_seconds_ += clock.seconds();
   }
   // Any more were held by a caller that gathered batches, and are freed.
-  returned.resize(std::min(returned.size(), 2 * canvases_per_wait));
-  idle_ = std::move(returned);
+  if (buffers.size() > 2 * buffers_per_wait) buffers.resize(2 * buffers_per_wait);
+  for (Buffer& buffer : buffers) reusable_.give(std::move(buffer));
 }
 
-std::shared_ptr<BatchBuffer> BatchBuffers::take() {
+std::shared_ptr<Buffer> BatchBuffers::take() {
   const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) reclaim();
-  if (idle_.empty()) idle_.push_back(std::make_unique<BatchBuffer>(bytes_));
-  std::unique_ptr<BatchBuffer> buffer = std::move(idle_.back());
-  idle_.pop_back();
-  if (pins_) buffer->try_to_pin();
-  has_pinned_ = has_pinned_ || buffer->is_pinned();
-  return lent_.lend(std::move(buffer));
+  if (reusable_.idle_buffers() == 0) reclaim();
+  // The pool would round the size of a new buffer up, and all of it would be pinned.
+  Buffer buffer =
+      reusable_.idle_buffers() > 0 ? reusable_.take(bytes_) : Buffer(bytes_, OnFork::inherited);
+  if (pins_ && try_to_pin(buffer)) has_pinned_ = true;
+  return released_.share(std::move(buffer));
 }
 
 }  // namespace shard::loading

@@ -7,8 +7,8 @@ namespace shard::loading {
 /// All its samples are sound.
 struct Batch {
   std::vector<SampleRef> samples;
-  std::shared_ptr<BatchBuffer> buffer;  ///< Null if nothing is decoded.
-  std::vector<Error> replaced;  ///< What was wrong with the samples that others stand in for.
+  std::shared_ptr<Buffer> buffer;  ///< Null if nothing is decoded.
+  std::vector<Error> replaced;     ///< What was wrong with the samples that others stand in for.
 };
 
 /// A batch did not come in time.

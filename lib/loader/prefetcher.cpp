@@ -60,12 +60,12 @@ std::shared_ptr<const Chunk> Prefetcher::begin_chunk(SampleRange& range, Strand&
     strand = {range.shard, std::make_shared<ChunkReader>(catalog, range.shard)};
   }
   const std::uint64_t count = chunk_samples(catalog.manifest().shards[range.shard], range.count);
-  auto chunk = std::make_shared<Chunk>(range.shard, range.first, count);
+  auto chunk = std::make_shared<Chunk>(SampleChunk{range.first, count}, range.shard);
   range.first += count;
   range.count -= count;
   chunk->is_read = readers_.submit([loader = loader_, before = strand, chunk] {
     if (before.last_read.valid() && before.reader->is_serial()) before.last_read.get();
-    loader->counters.bytes_read += before.reader->read(*chunk, &loader->slabs);
+    loader->counters.bytes_read += before.reader->read(*chunk, loader->slabs);
   });
   strand.last_read = chunk->is_read;
   return chunk;

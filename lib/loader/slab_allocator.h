@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
-
-#include "loader/batch_buffer.h"
+#include "base/memory/buffer_pool.h"
 
 namespace shard::loading {
 
@@ -17,12 +15,10 @@ class SlabAllocator {
   std::shared_ptr<std::byte[]> take(std::size_t bytes);
 
  private:
-  using Slab = std::optional<BatchBuffer>;
-
   std::size_t slab_bytes_;
   std::mutex mutex_;
-  Recycler<Slab> recycler_;
-  std::shared_ptr<Slab> current_;
+  BufferPool pool_;
+  std::shared_ptr<Buffer> current_;
   std::size_t used_ = 0;
 };
 

@@ -1,3 +1,4 @@
+// Selects a split from the manifest, numbers its samples, and loads or rebuilds the indexes.
 #include "reader/catalog.h"
 
 #include <fmt/format.h>
@@ -12,10 +13,10 @@
 namespace shard {
 namespace {
 
-/// For a shard whose index is lost: reads it whole, against the manifest's checksum.
+/// Scans the whole shard, and verifies it against the manifest's checksum.
 Index rebuild_index(ShardFile shard) {
   require_present(shard);
-  shard.bytes = file_status(shard.path).stamp.size;
+  shard.bytes = shard.open()->size();
   IndexBuilder builder(false);
   const auto add = [&](const ScannedSample& sample) {
     builder.add_sample(sample.key);
@@ -51,24 +52,22 @@ Manifest manifest_of_split(const Path& folder, std::string_view split) {
 
 }  // namespace
 
-Catalog::Catalog(const Path& folder) : Catalog(folder, require_manifest(folder)) {}
-
-Catalog::Catalog(const Path& folder, std::string_view split)
-    : Catalog(folder, manifest_of_split(folder, split)) {}
-
-Catalog::Catalog(Path folder, Manifest manifest)
+Catalog::Catalog(Path folder, std::optional<std::string_view> split, FileOpener opener)
     : folder_(std::move(folder)),
-      manifest_(std::make_shared<const Manifest>(std::move(manifest))),
-      shelves_(manifest_->shards.size()) {
+      opener_(std::move(opener)),
+      manifest_(std::make_shared<const Manifest>(split ? manifest_of_split(folder_, *split)
+                                                       : require_manifest(folder_))),
+      indexes_(manifest_->shards.size()) {
   for (const ShardEntry& shard : manifest_->shards) ends_.push_back(samples() + shard.samples);
 }
 
 ShardFile Catalog::shard(std::size_t number) const {
   const ShardEntry& entry = manifest_->shards.at(number);
-  return {folder_ / entry.name, manifest_, &entry};
+  return {
+      .path = folder_ / entry.name, .manifest = manifest_, .recorded = &entry, .opener = opener_};
 }
 
-Catalog::Position Catalog::locate(std::uint64_t sample) const {
+Catalog::SamplePosition Catalog::locate(std::uint64_t sample) const {
   if (sample >= samples()) {
     throw Error(ErrorKind::usage, {.path = folder_},
                 fmt::format("there is no sample {} among its {}", sample, grouped(samples())));
@@ -79,33 +78,26 @@ Catalog::Position Catalog::locate(std::uint64_t sample) const {
 }
 
 std::shared_ptr<const Index> Catalog::index(std::size_t shard) const {
-  Shelf& shelf = shelves_.at(shard);
-  const std::scoped_lock lock(shelf.mutex);
-  if (std::shared_ptr<const Index> lent = shelf.lent.lock()) return lent;
+  IndexSlot& slot = indexes_.at(shard);
+  const std::scoped_lock lock(slot.mutex);
+  if (std::shared_ptr<const Index> shared = slot.shared.lock()) return shared;
   const ShardFile file = this->shard(shard);
   std::optional<Index> stored = load_index(file.index_folder(), *file.recorded);
   auto loaded = std::make_shared<const Index>(stored ? std::move(*stored) : rebuild_index(file));
-  shelf.lent = loaded;
+  slot.shared = loaded;
   return loaded;
 }
 
-const Index& Catalog::kept_index(std::size_t shard) const {
+std::shared_ptr<const Index> Catalog::kept_index(std::size_t shard) const {
   std::shared_ptr<const Index> loaded = index(shard);
-  const std::scoped_lock lock(shelves_[shard].mutex);
-  return *(shelves_[shard].kept = std::move(loaded));
+  const std::scoped_lock lock(indexes_[shard].mutex);
+  return indexes_[shard].kept = std::move(loaded);
 }
 
 void require_present(const ShardFile& shard) {
   if (file_type(shard.path) == FileType::missing) {
     throw Error(ErrorKind::data, shard.at(), "the shard is missing; restore it from a copy");
   }
-}
-
-Error wrong_member(Location where, std::string_view field, bool is_complete) {
-  return {ErrorKind::data, std::move(where),
-          fmt::format(
-              "its {} member {}; restore the shard from a copy", field,
-              is_complete ? "does not match its checksum" : "is cut short, or cannot be unpacked")};
 }
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// Catalog: a published dataset's shards and their indexes, which are loaded on demand.
 #pragma once
 
 #include <mutex>
@@ -6,17 +7,17 @@
 
 namespace shard {
 
-/// A published dataset's shards and their indexes. Thread-safe. Every call may throw Error.
+/// Thread-safe. Every call may throw Error.
 class Catalog {
  public:
-  struct Position {
+  struct SamplePosition {
     std::size_t shard = 0;
-    std::size_t number = 0;  ///< In that shard.
+    std::size_t number = 0;  ///< Within the shard.
   };
 
-  explicit Catalog(const Path& folder);
-  /// Of one split. An empty name stands for the only one.
-  Catalog(const Path& folder, std::string_view split);
+  /// With a `split`, only its shards. An empty name stands for the dataset's only split.
+  explicit Catalog(Path folder, std::optional<std::string_view> split = {},
+                   FileOpener opener = open_local_file);
 
   [[nodiscard]] const Path& folder() const { return folder_; }
   [[nodiscard]] const Manifest& manifest() const { return *manifest_; }
@@ -24,32 +25,28 @@ class Catalog {
 
   /// Samples are numbered from 0, through all shards in their order.
   [[nodiscard]] std::uint64_t samples() const { return ends_.empty() ? 0 : ends_.back(); }
-  [[nodiscard]] Position locate(std::uint64_t sample) const;
+  [[nodiscard]] SamplePosition locate(std::uint64_t sample) const;
 
-  /// Loaded once for all who hold it at a time. A lost one is made anew from its shard.
+  /// Shared by all who hold it at the same time. A missing index is rebuilt from its shard.
   [[nodiscard]] std::shared_ptr<const Index> index(std::size_t shard) const;
-  /// The same, but it stays in memory: access by number is seldom in order.
-  [[nodiscard]] const Index& kept_index(std::size_t shard) const;
+  /// Like index(), but the index stays in memory, for random access.
+  [[nodiscard]] std::shared_ptr<const Index> kept_index(std::size_t shard) const;
 
  private:
-  struct Shelf {
+  struct IndexSlot {
     std::mutex mutex;
-    std::weak_ptr<const Index> lent;
+    std::weak_ptr<const Index> shared;
     std::shared_ptr<const Index> kept;
   };
 
-  Catalog(Path folder, Manifest manifest);
-
   Path folder_;
+  FileOpener opener_;
   std::shared_ptr<const Manifest> manifest_;
   std::vector<std::uint64_t> ends_;
-  mutable std::vector<Shelf> shelves_;
+  mutable std::vector<IndexSlot> indexes_;
 };
 
-/// Throws Error if its file is gone.
+/// Throws an Error of the kind `data` if the shard's file is missing.
 void require_present(const ShardFile& shard);
-
-/// For a member whose bytes are not those of its index, or are not all there.
-Error wrong_member(Location where, std::string_view field, bool is_complete);
 
 }  // namespace shard

@@ -1,15 +1,15 @@
+// Implements the public Dataset on a DatasetReader.
 #include <shard/dataset.h>
 
 #include <algorithm>
 
-#include "formats/common/crc32c.h"
-#include "reader/catalog.h"
-#include "reader/shard_cursor.h"
+#include "reader/dataset_reader.h"
 
 namespace shard {
 namespace {
 
-constexpr std::size_t piece_bytes = 4 << 20;
+/// The streaming read() holds a member up to this size in memory, and reads a larger one twice.
+constexpr std::size_t max_buffered_member_bytes = 4 << 20;
 
 Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
   Sample sample{.key = std::string(index.key(number)), .shard = shard};
@@ -18,37 +18,21 @@ Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
     sample.members.push_back({std::string(index.field(member)), index.source(number, member),
                               extent.offset, extent.size, extent.crc});
     sample.members.back().value = index.made(member);
-    if (const auto picture = index.picture(member)) {
-      sample.members.back().image_size = {picture->width, picture->height};
-      sample.members.back().original_image_size = {picture->original_width,
-                                                   picture->original_height};
+    if (const auto sizes = index.picture(member)) {
+      sample.members.back().image_size = {sizes->width, sizes->height};
+      sample.members.back().original_image_size = {sizes->original_width, sizes->original_height};
     }
   }
   return sample;
 }
 
-/// Passes a member's bytes to `take`, and throws afterwards if they were not the right ones.
-void read_pieces(const ShardFile& shard, const Sample& sample, const Member& member,
-                 const std::function<void(std::string_view)>& take) {
-  require_present(shard);
-  std::uint32_t crc = 0;
-  const std::uint64_t done =
-      ShardCursor(shard).read(member.offset, member.size, [&](std::string_view piece) {
-        crc = crc32c(as_bytes(piece), crc);
-        take(piece);
-      });
-  if (done != member.size || crc != member.crc32c) {
-    throw wrong_member(shard.at(member.offset, sample.key), member.field, done == member.size);
-  }
-}
-
 }  // namespace
 
-class Dataset::State : public Catalog {
+class Dataset::State : public DatasetReader {
  public:
-  using Catalog::Catalog;
+  explicit State(const Path& folder) : DatasetReader(std::make_shared<const Catalog>(folder)) {}
 
-  const DatasetInfo info = describe(manifest());
+  const DatasetInfo info = describe(catalog().manifest());
 };
 
 const Member* Sample::find(std::string_view field) const {
@@ -61,14 +45,16 @@ Dataset::Dataset(const std::filesystem::path& folder) : state_(std::make_shared<
 const DatasetInfo& Dataset::info() const { return state_->info; }
 
 Sample Dataset::at(std::uint64_t number) const {
-  const auto [shard, sample] = state_->locate(number);
-  return sample_of(state_->kept_index(shard), shard, sample);
+  const auto [shard, sample] = state_->catalog().locate(number);
+  return sample_of(*state_->catalog().kept_index(shard), shard, sample);
 }
 
+// Not DatasetReader::find_key(): this search also matches source paths, stops at the first shard
+// that has the key, and keeps nothing in memory.
 std::optional<Sample> Dataset::find(std::string_view key_or_source) const {
   std::optional<Sample> by_source;
   for (std::size_t shard = 0; shard < info().shards.size() && !key_or_source.empty(); ++shard) {
-    const std::shared_ptr<const Index> held = state_->index(shard);
+    const std::shared_ptr<const Index> held = state_->catalog().index(shard);
     const Index& index = *held;
     for (std::size_t number = 0; number < index.samples(); ++number) {
       if (index.key(number) == key_or_source) return sample_of(index, shard, number);
@@ -84,7 +70,7 @@ std::optional<Sample> Dataset::find(std::string_view key_or_source) const {
 
 void Dataset::for_each(const std::function<void(const Sample&)>& visit) const {
   for (std::size_t shard = 0; shard < info().shards.size(); ++shard) {
-    const std::shared_ptr<const Index> held = state_->index(shard);
+    const std::shared_ptr<const Index> held = state_->catalog().index(shard);
     const Index& index = *held;
     for (std::size_t number = 0; number < index.samples(); ++number) {
       visit(sample_of(index, shard, number));
@@ -94,20 +80,19 @@ void Dataset::for_each(const std::function<void(const Sample&)>& visit) const {
 
 std::string Dataset::read(const Sample& sample, const Member& member) const {
   std::string bytes;
-  read_pieces(state_->shard(sample.shard), sample, member,
-              [&](std::string_view piece) { bytes += piece; });
+  state_->read_member(sample, member, ReaderCache::Queueing::allowed,
+                      [&](std::string_view piece) { bytes += piece; });
   return member.value.value_or(std::move(bytes));
 }
 
 void Dataset::read(const Sample& sample, const Member& member,
                    const std::function<void(std::string_view)>& take) const {
-  if (member.size <= piece_bytes) {
+  if (member.size <= max_buffered_member_bytes) {
     take(read(sample, member));
     return;
   }
-  const ShardFile shard = state_->shard(sample.shard);
-  read_pieces(shard, sample, member, [](std::string_view) {});
-  read_pieces(shard, sample, member, take);
+  state_->read_member(sample, member, ReaderCache::Queueing::allowed, [](std::string_view) {});
+  state_->read_member(sample, member, ReaderCache::Queueing::forbidden, take);
 }
 
 }  // namespace shard

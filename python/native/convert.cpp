@@ -80,7 +80,7 @@ nb::object to_exception(const Error& error, bool is_stall) {
                   or_none(where.key));
 }
 
-nb::dict to_sample(const loading::Chunk& chunk, std::size_t sample) {
+nb::dict to_sample(const SampleChunk& chunk, std::size_t sample) {
   nb::dict out;
   for (const std::size_t member : chunk.index->members_of(sample)) {
     out[to_name(chunk.index->field(member))] = to_bytes(chunk.content(member));

@@ -16,7 +16,7 @@ inline std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), b
 
 nb::object to_exception(const Error& error, bool is_stall = false);
 
-nb::dict to_sample(const loading::Chunk& chunk, std::size_t sample);
+nb::dict to_sample(const SampleChunk& chunk, std::size_t sample);
 nb::dict to_batch(const loading::Batch& batch, const loading::LoaderOptions& options,
                   std::span<const std::string> fields);
 

@@ -4,8 +4,8 @@
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
-#include "loader/lookup.h"
 #include "native/loading.h"
+#include "reader/dataset_reader.h"
 
 namespace shard::python {
 namespace {
@@ -50,26 +50,27 @@ void bind_reading(nb::module_& module) {
       .def_prop_ro("classes",
                    [](const Split& split) { return to_names(split.catalog->manifest().classes); });
 
-  using loading::Lookup;
-  nb::class_<Lookup>(module, "Lookup")
-      .def("__init__", [](Lookup* self, const Split& split) { new (self) Lookup(split.catalog); })
-      .def("fetch",
-           [](const Lookup& lookup, std::uint64_t number) {
-             const loading::Chunk chunk = without_gil([&] { return lookup.fetch(number); });
+  nb::class_<DatasetReader>(module, "DatasetReader")
+      .def("__init__",
+           [](DatasetReader* self, const Split& split) { new (self) DatasetReader(split.catalog); })
+      .def("read_sample",
+           [](const DatasetReader& reader, std::uint64_t number) {
+             const SampleChunk chunk = without_gil([&] { return reader.read_sample(number); });
              return to_sample(chunk, chunk.first);
            })
-      .def("fetch_from",
-           [](const Lookup& lookup, std::uint64_t number) {
-             const loading::Chunk chunk = without_gil([&] { return lookup.fetch_from(number); });
+      .def("read_from",
+           [](const DatasetReader& reader, std::uint64_t number) {
+             const SampleChunk chunk = without_gil([&] { return reader.read_from(number); });
              nb::list samples;
              for (std::size_t i = 0; i < chunk.count; ++i) {
                samples.append(to_sample(chunk, chunk.first + i));
              }
              return samples;
            })
-      .def("find", [](const Lookup& lookup, const nb::bytes& name) {
+      .def("find_key", [](const DatasetReader& reader, const nb::bytes& name) {
         const std::string key = from_bytes(name);
-        const std::optional<std::uint64_t> number = without_gil([&] { return lookup.find(key); });
+        const std::optional<std::uint64_t> number =
+            without_gil([&] { return reader.find_key(key); });
         return number ? nb::object(nb::int_(*number)) : nb::none();
       });
 }

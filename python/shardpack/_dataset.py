@@ -29,7 +29,7 @@ class Dataset:
         opened = open_split(path, split)
         self._samples = opened.samples
         self._identity = opened.identity
-        self._lookups = {os.getpid(): _native.Lookup(opened)}
+        self._readers = {os.getpid(): _native.DatasetReader(opened)}
         self.fields: list[str] = opened.fields
         """Those of all splits."""
         self.classes: list[str] = opened.classes
@@ -39,39 +39,39 @@ class Dataset:
         return self._samples
 
     def __getitem__(self, which: SupportsIndex | str) -> Any:
-        sample = self._lookup().fetch(self._number_of(which))
+        sample = self._reader().read_sample(self._number_of(which))
         return sample if self._transform is None else self._transform(sample)
 
     def __iter__(self) -> Iterator[Any]:
-        lookup = self._lookup()
+        reader = self._reader()
         number = 0
         while number < self._samples:
-            for sample in lookup.fetch_from(number):
+            for sample in reader.read_from(number):
                 yield sample if self._transform is None else self._transform(sample)
                 number += 1
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, str) and self._lookup().find(name_bytes(key)) is not None
+        return isinstance(key, str) and self._reader().find_key(name_bytes(key)) is not None
 
     def __repr__(self) -> str:
         return f"<shardpack.Dataset of {self._samples:,} samples in {str(self._path)!r}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_lookups": {}}
+        return self.__dict__ | {"_readers": {}}
 
-    def _lookup(self) -> _native.Lookup:
+    def _reader(self) -> _native.DatasetReader:
         """Each process has its own, since a fork may have caught another thread holding a lock."""
-        if (process := os.getpid()) not in self._lookups:
+        if (process := os.getpid()) not in self._readers:
             opened = open_split(self._path, self._split)
             if opened.identity != self._identity:
                 message = f"{self._path}: it has changed since it was opened; open it again"
                 raise DataError(message, str(self._path))
-            self._lookups[process] = _native.Lookup(opened)
-        return self._lookups[process]
+            self._readers[process] = _native.DatasetReader(opened)
+        return self._readers[process]
 
     def _number_of(self, which: SupportsIndex | str) -> int:
         if isinstance(which, str):
-            if (found := self._lookup().find(name_bytes(which))) is None:
+            if (found := self._reader().find_key(name_bytes(which))) is None:
                 raise KeyError(which)
             return found
         number = operator.index(which)

@@ -12,7 +12,7 @@
 namespace shard::loading {
 namespace {
 
-std::shared_ptr<Loader> loader_of_pictures(const Path& folder, std::size_t count) {
+std::shared_ptr<Loader> loader_of_images(const Path& folder, std::size_t count) {
   const std::array names{"ok_baseline_420.jpg", "ok_rgb.png"};
   for (std::size_t i = 0; i < count; ++i) {
     const Path name = names.at(i % names.size());
@@ -33,7 +33,7 @@ std::shared_ptr<Loader> loader_of_pictures(const Path& folder, std::size_t count
 
 TEST_CASE("epochs end whole or early, and their batches outlive them", "[load]") {
   const test::TempFolder scratch;
-  std::shared_ptr<Loader> loader = loader_of_pictures(scratch.path(), 60);
+  std::shared_ptr<Loader> loader = loader_of_images(scratch.path(), 60);
   std::vector<Batch> held;
   for (std::uint64_t number = 0; number < 20; ++number) {
     Epoch epoch(loader, number, 0, [] {});
@@ -41,8 +41,8 @@ TEST_CASE("epochs end whole or early, and their batches outlive them", "[load]")
     if (number % 2 == 0) continue;
     std::set<std::string> keys;
     for (std::optional<Batch> batch = held.back(); batch; batch = epoch.next()) {
-      for (const SampleRef& pick : batch->samples)
-        keys.emplace(pick.chunk->index->key(pick.sample));
+      for (const SampleRef& sample : batch->samples)
+        keys.emplace(sample.chunk->index->key(sample.sample));
     }
     CHECK(keys.size() == 60);
   }

@@ -34,7 +34,7 @@ BenchContext::BenchContext(Job& its_job, const ReplayOptions& its_options,
       route(choose_devices(options, workload, set, excerpt)),
       processor({.max_pixels = options.max_pixels}, job.memory_bytes()),
       faults(set, findings) {
-  if (!route.gpus.empty()) shape.deepen(job);
+  if (!route.gpus.empty()) shape.enlarge_rings(job);
   tuning = {options.block_bytes.value_or(route.direct ? direct_block_bytes : shape.block_bytes),
             options.depth.value_or(route.direct ? 2 : shape.slots), job.threads()};
   if (!affords(rings(tuning), tuning)) {

@@ -32,9 +32,9 @@ void warm_cache(Job& job, const ShardSet& set) {
   job.run_workers(job.threads(), [&] {
     const Buffer buffer(64 * page_bytes);
     while (const auto number = tickets.next()) {
-      const File file = File::open(set.shards[*number].path);
+      const std::unique_ptr<ReadableFile> file = set.shards[*number].open();
       std::uint64_t offset = 0;
-      while (const std::size_t count = file.read_some(offset, buffer.span())) {
+      while (const std::size_t count = file->read_some(offset, buffer.span())) {
         job.checkpoint();
         job.advance(0, count);
         offset += count;

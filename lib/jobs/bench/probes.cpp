@@ -42,16 +42,16 @@ double race(const BenchContext& context, const std::vector<Bit>& bits) {
 double probe_verifying(const BenchContext& context) {
   context.job.begin_step("verifying alone");
   const ShardFile& shard = context.set.shards.front();
-  const File file = File::open(shard.path);
-  const std::string start = file.read_text(0, std::min<std::uint64_t>(verified_bytes, file.size()));
-  FindingLog ignored;  // the runs report them
+  const std::unique_ptr<ReadableFile> file = shard.open();
+  const std::string start =
+      file->read_text(0, std::min<std::uint64_t>(verified_bytes, file->size()));
   const SampleConsumer no_consumer;
   const std::unique_ptr<Engine> engine = make_inline_engine();
-  const ShardVerifier loader({shard, ignored, no_consumer});
+  const std::optional<Index> index = shard.valid_index();
   const Bit bit = [&] {
     FindingLog symptoms;
-    const auto walk =
-        make_parser({shard, symptoms, no_consumer, context.job.memory_bytes()}, loader.index());
+    const auto walk = make_parser({shard, symptoms, no_consumer, context.job.memory_bytes()},
+                                  index ? &*index : nullptr);
     for (std::size_t at = 0; at < start.size(); at += context.tuning.block_bytes) {
       walk->feed(as_bytes(std::string_view(start).substr(at, context.tuning.block_bytes)));
     }

@@ -1,3 +1,4 @@
+// check_drawn_samples(): checks a random subset of the samples, for `shardcheck --sample`.
 #pragma once
 
 #include "jobs/audit/auditor.h"
@@ -5,8 +6,8 @@
 
 namespace shard {
 
-/// Reads the samples that the seed draws, and no others, and hands the sound ones to the auditor.
-/// The result counts the others as faulty. Throws Error for shards without an index.
+/// Reads only the samples that the seed selects, passes the intact ones to the auditor, and counts
+/// the others as faulty. Throws Error for a shard without an index.
 CheckResult check_drawn_samples(Job& job, const ShardSet& set, audit::Auditor& auditor,
                                 FindingLog& findings);
 

@@ -1,3 +1,4 @@
+// Compares count files, indexes and the sizes of shards with the manifest.
 #include "jobs/check/side_files.h"
 
 #include <fmt/format.h>
@@ -5,6 +6,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "formats/manifest/counts.h"
 #include "formats/tar/header.h"
 
@@ -15,7 +17,7 @@ void check_strays(const ShardSet& set, FindingLog& findings) {
   std::set<std::string_view> listed;
   for (const ShardEntry& shard : set.manifest->shards) listed.insert(shard.name);
   for (const std::string& name : list_folder(set.folder)) {
-    // MosaicML's reader goes by its list, and unpacks shards beside them.
+    // MosaicML's reader follows its own list, and decompresses shards into the same folder.
     const Format format = set.manifest->type().format;
     if (format == Format::mds || format_by_name(name) != format || listed.contains(name)) continue;
     findings.add(
@@ -40,8 +42,8 @@ void check_count_files(const ShardSet& set, FindingLog& findings) {
   }
 }
 
-/// Reports a companion file that is not there, unless the whole hidden folder is gone.
-bool has_companion(const ShardFile& shard, const Path& path, FindingLog& findings) {
+/// Reports a missing index file, unless the whole hidden folder is missing.
+bool check_index_exists(const ShardFile& shard, const Path& path, FindingLog& findings) {
   if (file_type(path) != FileType::missing) return true;
   if (file_type(shard.index_folder()) == FileType::folder) {
     findings.add(Severity::warning, "missing_index", {.path = path, .shard = shard.recorded->name},
@@ -51,23 +53,22 @@ bool has_companion(const ShardFile& shard, const Path& path, FindingLog& finding
 }
 
 void check_index_head(const ShardFile& shard, FindingLog& findings) {
-  const ShardEntry& recorded = *shard.recorded;
-  const Path path = shard.index_folder() / index_name(recorded.name);
-  if (!has_companion(shard, path, findings)) return;
+  if (!check_index_exists(shard, shard.index_path(), findings)) return;
   try {
-    require_index_head(shard.index_folder(), recorded);
+    require_index_head(shard.index_folder(), *shard.recorded);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::data) throw;
     findings.add(as_finding(error, "stale_index"));
   }
 }
 
-void check_ends(const ShardFile& shard, const File& file, FindingLog& findings) {
+void check_ends(const ShardFile& shard, const ReadableFile& file, FindingLog& findings) {
   const std::string first = file.read_text(0, tar::block_bytes);
   if (!shard.type.is_uncompressed_tar()) {
-    throw Error(ErrorKind::usage, shard.at(),
-                "without a manifest, --quick can tell nothing of a shard that is no plain tar; "
-                "leave it out");
+    throw make_error(
+        ErrorKind::usage, shard.at(),
+        message("without a manifest, <quick> can tell nothing of a shard that is no plain tar; "
+                "leave it out"));
   }
   const std::uint64_t size = file.size();
   if (size % tar::block_bytes != 0 || size < tar::trailer_bytes ||
@@ -99,10 +100,11 @@ void check_folder(const ShardSet& set, FindingLog& findings) {
 void check_companions(const Job& job, const ShardFile& shard, FindingLog& findings) {
   if (shard.recorded == nullptr) return;
   const std::string& name = shard.recorded->name;
-  has_companion(shard, shard.index_folder() / index_name(name), findings);
+  check_index_exists(shard, shard.index_path(), findings);
   if (!shard.recorded->has_dali_index()) return;
   const Path dali = shard.index_folder() / dali_name(name);
-  if (has_companion(shard, dali, findings) && crc_of_file(job, dali) != shard.recorded->dali_crc) {
+  if (check_index_exists(shard, dali, findings) &&
+      crc_of_file(job, dali) != shard.recorded->dali_crc) {
     findings.add(Severity::error, "stale_index", {.path = dali, .shard = name},
                  "this is not the index that the manifest records, and DALI would return wrong "
                  "bytes with it; restore it, or delete it");
@@ -110,16 +112,16 @@ void check_companions(const Job& job, const ShardFile& shard, FindingLog& findin
 }
 
 void check_quickly(const ShardFile& shard, FindingLog& findings) {
-  const File file = File::open(shard.path);
+  const std::unique_ptr<ReadableFile> file = shard.open();
   const ExternalCount stated =
       shard.recorded != nullptr
           ? ExternalCount{.file = "the manifest", .bytes = shard.recorded->bytes}
-          : shard.stated.value_or(ExternalCount());
+          : shard.external_count.value_or(ExternalCount());
   if (!stated.bytes) {
-    check_ends(shard, file, findings);
+    check_ends(shard, *file, findings);
     return;
   }
-  const std::uint64_t size = file.size();
+  const std::uint64_t size = file->size();
   const std::uint64_t recorded = *stated.bytes;
   if (size != recorded) {
     findings.add(Severity::error, size < recorded ? "truncated" : "trailing_data",

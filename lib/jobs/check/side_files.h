@@ -1,18 +1,18 @@
-// Checks of what a dataset keeps beside its shards, and the checks that need no shard to be read.
+// Checks that read no samples: of the files beside the shards, and those of `shardcheck --quick`.
 #pragma once
 
 #include "reader/locate/locate.h"
 
 namespace shard {
 
-/// Stray shards, count files that disagree, lost indexes and left-over work. `set` is a dataset.
+/// Reports a dataset's stray shards, wrong count files, lost indexes and leftover staging folder.
 void check_folder(const ShardSet& set, FindingLog& findings);
 
-/// That a recorded shard's index exists, and that its DALI index is the one on record.
+/// Checks that a shard's index exists, and that its DALI index matches the manifest.
 void check_companions(const Job& job, const ShardFile& shard, FindingLog& findings);
 
-/// A shard's size, and the counts in its index. For a shard on no record, its first and last
-/// blocks.
+/// Checks a shard's size and the head of its index. If no size is on record, checks the first and
+/// last blocks instead.
 void check_quickly(const ShardFile& shard, FindingLog& findings);
 
 }  // namespace shard

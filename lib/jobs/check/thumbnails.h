@@ -1,3 +1,4 @@
+// add_thumbnails(): makes the thumbnails that the result of an audit shows.
 #pragma once
 
 #include "jobs/audit/auditor.h"
@@ -5,7 +6,7 @@
 
 namespace shard {
 
-/// Reads once more the pictures that `result` is to show. `other` is what was compared against.
+/// Reads the images a second time. `other` is the data that `own` was compared against.
 void add_thumbnails(Job& job, const ShardSet& own, const ShardSet& other, audit::Auditor& auditor,
                     CheckResult& result);
 

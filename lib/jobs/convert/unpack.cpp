@@ -1,3 +1,4 @@
+// unpack(): writes the members of shards back as files, under their original paths.
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <shard/convert.h>
@@ -7,45 +8,44 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/common/crc32c.h"
+#include "base/message.h"
 #include "formats/common/text.h"
 #include "reader/scan/shard_scanner.h"
-#include "reader/shard_cursor.h"
+#include "reader/shard_reader.h"
 #include "source/files/file_names.h"
 #include "source/samples/planned_sample.h"
 
 namespace shard {
 namespace {
 
-/// Larger members are fetched a second time, in pieces.
+/// The scan holds members up to this size. Larger ones are read a second time, in pieces.
 constexpr std::uint64_t max_held_bytes = 4 << 20;
 
-/// Gives a file's bytes in pieces.
-using Content = std::function<void(const std::function<void(std::string_view)>&)>;
+/// Passes a file's content to the sink.
+using ContentWriter = std::function<void(const PieceSink&)>;
 
-/// Makes files below a folder, following no link, so that no name can lead out of it. For one
-/// thread.
-class Tree {
+/// Creates files below a folder. Follows no symbolic link, so that no name can lead outside.
+class OutputTree {
  public:
-  explicit Tree(const File& root) : root_(root) {}
+  explicit OutputTree(const File& root) : root_(root) {}
 
-  /// Returns false if that very file is there already. Throws Error if another is.
-  bool create(const Path& path, std::uint64_t size, const Content& content) {
-    const int folder = enter(path.parent_path());
+  /// Returns false if the file exists with this content. Throws Error if it has other content.
+  bool create(const Path& path, std::uint64_t size, const ContentWriter& content) {
+    const int folder = open_folder(path.parent_path());
     const Path name = root_.path() / path;
     const auto open = [&](int flags) {
       return retry_transient(
           [&] { return os().open(folder, path.filename().c_str(), flags | O_NOFOLLOW); });
     };
-    const long made = open(O_WRONLY | O_CREAT | O_EXCL);
-    if (made == -EEXIST) {
+    const long created = open(O_WRONLY | O_CREAT | O_EXCL);
+    if (created == -EEXIST) {
       require_same(File(static_cast<int>(std::max(open(O_RDONLY | O_NONBLOCK), -1L)), name), size,
                    content);
       return false;
     }
-    if (made < 0) throw io_error(name, "create it", static_cast<int>(-made));
+    if (created < 0) throw io_error(name, "create it", static_cast<int>(-created));
     try {
-      const File file(static_cast<int>(made), name);
+      const File file(static_cast<int>(created), name);
       std::uint64_t done = 0;
       content([&](std::string_view piece) {
         file.write(std::exchange(done, done + piece.size()), as_bytes(piece));
@@ -58,7 +58,7 @@ class Tree {
   }
 
  private:
-  static void require_same(const File& file, std::uint64_t size, const Content& content) {
+  static void require_same(const File& file, std::uint64_t size, const ContentWriter& content) {
     bool is_same =
         file.descriptor() >= 0 && file.status().type == FileType::file && file.size() == size;
     std::uint64_t done = 0;
@@ -69,45 +69,47 @@ class Tree {
       });
     }
     if (is_same) return;
-    throw Error(ErrorKind::usage, {.path = file.path()},
-                "another file is there, and unpack never writes over one; move it away, or choose "
-                "an empty folder");
+    throw_usage_error(
+        file.path(),
+        "another file is there, and unpack never writes over one; move it away, or choose "
+        "an empty folder");
   }
 
-  int enter(const Path& folder) {
+  int open_folder(const Path& folder) {
     if (folder.empty()) return root_.descriptor();
-    if (folder == entered_) return open_.descriptor();
-    entered_.clear();
+    if (folder == folder_path_) return folder_.descriptor();
+    folder_path_.clear();
     Path name = root_.path();
-    int above = root_.descriptor();
+    int parent = root_.descriptor();
     for (const Path& part : folder) {
       name /= part;
       const auto open = [&] {
-        return os().open(above, part.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+        return os().open(parent, part.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
       };
       long opened = retry_transient(open);
       if (opened == -ENOENT)
-        opened = mkdirat(above, part.c_str(), 0777) == 0 || errno == EEXIST ? retry_transient(open)
-                                                                            : -errno;
+        opened = mkdirat(parent, part.c_str(), 0777) == 0 || errno == EEXIST ? retry_transient(open)
+                                                                             : -errno;
       if (opened == -ENOTDIR || opened == -ELOOP) {
-        throw Error(ErrorKind::usage, {.path = name},
-                    "a folder must be here, and this is a file or a link; move it away, or choose "
-                    "an empty folder");
+        throw_usage_error(
+            name,
+            "a folder must be here, and this is a file or a link; move it away, or choose "
+            "an empty folder");
       }
       if (opened < 0) throw io_error(name, "create the folder", static_cast<int>(-opened));
-      open_ = File(static_cast<int>(opened), {});
-      above = open_.descriptor();
+      folder_ = File(static_cast<int>(opened), {});
+      parent = folder_.descriptor();
     }
-    entered_ = folder;
-    return above;
+    folder_path_ = folder;
+    return parent;
   }
 
   const File& root_;
-  Path entered_;
-  File open_;
+  Path folder_path_;
+  File folder_;
 };
 
-/// Its source's path, unless it has become another field since, or never had a file.
+/// A member's source path. If it was generated or its field was renamed, `STEM.FIELD` instead.
 std::string path_for(const ScannedSample& sample, std::size_t number) {
   const std::string field(sample.members[number].field);
   std::string source = sample.source_of(number);
@@ -119,8 +121,8 @@ std::string path_for(const ScannedSample& sample, std::size_t number) {
   return std::string(source.empty() ? sample.key : split_name(source).stem) + '.' + field;
 }
 
-/// A label that was taken from a folder's name is in the path still.
-bool is_told_by_path(const ShardFile& shard, const ScannedSample& sample, std::size_t number) {
+/// Whether a member is a label that came from a folder's name, and so needs no file.
+bool is_implied_by_path(const ShardFile& shard, const ScannedSample& sample, std::size_t number) {
   const ScannedMember& member = sample.members[number];
   if (member.field != label_field || !shard.manifest || sample.members.size() == 1 ||
       !sample.source_of(number).empty())
@@ -142,7 +144,7 @@ class Unpacker {
 
   void take(const ScannedSample& sample) {
     for (std::size_t i = 0; i < sample.members.size(); ++i) {
-      if (is_told_by_path(shard_, sample, i)) continue;
+      if (is_implied_by_path(shard_, sample, i)) continue;
       const ScannedMember& member = sample.members[i];
       const std::string name = path_for(sample, i);
       const Path path = Path(name).lexically_normal();
@@ -165,26 +167,20 @@ class Unpacker {
   UnpackResult counts;
 
  private:
-  void fetch(const ScannedSample& sample, const ScannedMember& member,
-             const std::function<void(std::string_view)>& write) {
+  void fetch(const ScannedSample& sample, const ScannedMember& member, const PieceSink& write) {
     if (member.payload.size() == member.size()) {
       write(member.payload);
       return;
     }
-    std::uint32_t crc = 0;
-    (cursor_ ? *cursor_ : cursor_.emplace(shard_))
-        .read(member.extent.offset, member.extent.size, [&](std::string_view piece) {
-          crc = crc32c(as_bytes(piece), crc);
-          write(piece);
-        });
-    if (crc == member.extent.crc) return;
+    if (!reader_) reader_.emplace(shard_);
+    if (reader_->read(member.extent, write) == MemberStatus::intact) return;
     throw Error(ErrorKind::io, shard_.at(sample.offset, sample.key),
                 "it changed while it was read; run again");
   }
 
-  Tree tree_;
+  OutputTree tree_;
   const ShardFile& shard_;
-  std::optional<ShardCursor> cursor_;
+  std::optional<ShardReader> reader_;
 };
 
 }  // namespace
@@ -193,26 +189,26 @@ UnpackResult unpack(const UnpackOptions& options, const Runtime& runtime) {
   Job job(runtime);
   FindingLog findings;
   const ShardSet set = locate_shards(job, options.inputs, {}, findings);
-  if (options.output.empty()) throw Error(ErrorKind::usage, {}, "name an output folder with -o");
+  require_usage(!options.output.empty(), "name an output folder with -o");
   if (set.kind == InputKind::files)
-    throw Error(ErrorKind::usage, {.path = set.loose.front()},
-                "it holds no shards; name a dataset, or shards");
+    throw_usage_error(set.loose.front(), "it holds no shards; name a dataset, or shards");
   require_no_error(findings, ". `shardpack repair` saves what is intact");
   make_folder(options.output);
   const File root = File::open_folder(options.output);
 
   EngineSelector engines(job);
-  const ScanSettings shape = choose_scan_settings(job, engines, set, true);
+  const ScanSettings settings = choose_scan_settings(job, engines, set, true);
   job.begin_step("unpacking", set.bytes);
   UnpackResult result{.shards = set.shards.size()};
   std::mutex mutex;
   job.run_each(
-      std::min<std::size_t>(shape.lanes, (descriptor_allowance() / 3) + 1), set.shards.size(),
+      std::min<std::size_t>(settings.lanes, (descriptor_allowance() / 3) + 1), set.shards.size(),
       [&](std::size_t number) {
         Unpacker unpacker(root, set.shards[number]);
         FindingLog found;
         scan_shard(
-            job, shape, BlockRing(shape.slots, shape.block_bytes), set.shards[number], found,
+            job, settings, BlockRing(settings.slots, settings.block_bytes), set.shards[number],
+            found,
             {.take = [&](const ScannedSample& sample) { unpacker.take(sample); },
              .wants_payload =
                  [](const ScannedMember& member) { return member.extent.size <= max_held_bytes; },

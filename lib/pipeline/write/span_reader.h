@@ -1,41 +1,33 @@
+// SpanReader: fetches a batch of members from the shards that are being converted, asynchronously.
 #pragma once
 
-#include "io/appender.h"
+#include "base/memory/buffer_pool.h"
 #include "pipeline/write/member_reader.h"
+#include "reader/read_plan.h"
 
 namespace shard {
 
-/// Fetches a batch of members that lie in shards. Neighbours share one read, so a shard whose order
-/// is kept is read from start to end, however small its samples are.
+/// Neighbours share one read, so a shard whose order is kept is read from start to end, however
+/// small its samples are.
 class SpanReader {
  public:
-  /// Starts the reads. All arguments must outlive it.
+  /// Starts the reads. All arguments must outlive the reader.
   SpanReader(const PackContext& context, const ReadMethod& method,
              std::span<const PlannedSample> samples, BufferPool& pool);
 
   /// Waits for the reads. Throws Error.
   void wait();
-  /// The payload of the next member that is not generated. Throws Error unless it is as planned.
+  /// The payload of the next member that is not generated. Throws Error if it is damaged.
   const std::byte* take(const PlannedSample& sample, const PlannedMember& member);
-  /// Ends the payloads' life.
+  /// Invalidates the payloads.
   Buffer give_up() && { return std::move(buffer_); }
 
  private:
-  struct Span {
-    std::uint32_t container = 0;
-    std::uint64_t begin = 0;
-    std::uint64_t end = 0;
-    std::size_t place = 0;  ///< In the buffer.
-  };
-
-  void add(const PlannedMember& member);
-
   const PackContext& context_;
-  std::vector<Span> spans_;
-  std::vector<std::size_t> places_;
+  ReadPlan plan_;
   std::size_t taken_ = 0;
   Buffer buffer_;
-  Transfer reads_;  // after the buffer, which they fill
+  Transfer reads_;  // declared last: awaited before the buffer is freed
 };
 
 }  // namespace shard

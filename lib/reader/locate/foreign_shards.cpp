@@ -1,3 +1,4 @@
+// Recognises foreign shards by their names, by the index of MDS, or by their first bytes.
 #include "reader/locate/foreign_shards.h"
 
 #include <algorithm>
@@ -12,31 +13,30 @@
 namespace shard {
 namespace {
 
-std::string expanded_start(const File& file, Codec codec) {
+std::string decompressed_start(const ReadableFile& file, Codec codec) {
   constexpr std::size_t step_bytes = 64 << 10;
-  constexpr std::size_t most_bytes = 2 << 20;  // bzip2 gives nothing before a whole block
+  constexpr std::size_t max_bytes = 2 << 20;  // bzip2 yields nothing before a whole block
   std::string start(tar::block_bytes, '\0');
-  std::span<std::byte> room = std::as_writable_bytes(std::span(start));
-  const std::unique_ptr<Decompressor> expander = Decompressor::make(codec);
+  std::span<std::byte> out = std::as_writable_bytes(std::span(start));
+  const std::unique_ptr<Decompressor> decompressor = Decompressor::make(codec);
   try {
-    for (std::size_t at = 0; at < most_bytes && !room.empty(); at += step_bytes) {
+    for (std::size_t at = 0; at < max_bytes && !out.empty(); at += step_bytes) {
       const std::string stored = file.read_text(at, step_bytes);
       Bytes in = as_bytes(stored);
-      expander->expand(in, room);
+      decompressor->expand(in, out);
     }
-  } catch (const FormatError&) {
-    return start.substr(0, start.size() - room.size());  // reading it will tell of the damage
+  } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): the scan will report the damage
   }
-  return start.substr(0, start.size() - room.size());
+  return start.substr(0, start.size() - out.size());
 }
 
-/// The layout is empty if the content does not show it.
-std::pair<std::optional<Format>, Codec> sniff(const File& file) {
+/// The format is empty if the content does not show it.
+std::pair<std::optional<Format>, Codec> sniff(const ReadableFile& file) {
   const std::string start = file.read_text(0, tar::block_bytes);
   if (const std::optional<Format> format = sniff_format(start)) return {format, Codec::none};
   const Codec codec = sniff_codec(start);
   if (codec == Codec::none) return {};
-  const std::optional<Format> format = sniff_format(expanded_start(file, codec));
+  const std::optional<Format> format = sniff_format(decompressed_start(file, codec));
   const bool may_be_text = start[0] == 'x' || start[0] == 'B';
   return {format, format || !may_be_text ? codec : Codec::none};
 }
@@ -49,8 +49,8 @@ std::vector<mds::ListedShard> read_mds_index(const Path& list) try {
       std::string(error.what()) + "; restore it, or move it away to take the shards as found");
 }
 
-/// Where streaming has unpacked a shard, both of its files are there, and the plain one is taken.
-std::vector<ShardFile> listed_mds(const Path& folder) {
+/// Prefers the uncompressed file, which MosaicML's reader leaves beside a compressed shard.
+std::vector<ShardFile> listed_mds_shards(const Path& folder) {
   const Path list = folder / mds::index_file_name;
   if (file_type(list) != FileType::file) return {};
   std::vector<ShardFile> shards;
@@ -60,14 +60,14 @@ std::vector<ShardFile> listed_mds(const Path& folder) {
     if (Path(name).is_absolute() || std::ranges::count(Path(name), "..") > 0) {
       throw Error(ErrorKind::data, {.path = list}, "it names a shard outside its folder; mend it");
     }
-    shards.push_back(
-        {.path = folder / name, .stated = ExternalCount{list.filename(), shard.samples, bytes}});
+    shards.push_back({.path = folder / name,
+                      .external_count = ExternalCount{list.filename(), shard.samples, bytes}});
   }
   return shards;
 }
 
 std::vector<std::string> named_as_shards(const std::vector<std::string>& names) {
-  // Beside images, Parquet is their table.
+  // Parquet beside images holds their metadata.
   const bool has_images = std::ranges::any_of(names, [](const std::string& name) {
     return image_format_of(ascii_lower(name)).has_value();
   });
@@ -82,14 +82,14 @@ std::vector<std::string> named_as_shards(const std::vector<std::string>& names) 
   return {};
 }
 
-/// Only if one of the first few files is a shard, so that a million images are not all opened.
+/// Gives up unless one of the first few files is a shard, so as not to open a million loose files.
 std::vector<std::string> shards_by_content(const Path& folder, std::vector<std::string> names) {
   constexpr std::size_t few = 8;
   const auto is_shard = [&](const std::string& name) {
     const Path path = folder / name;
     try {
       if (file_type(path) != FileType::file) return false;
-      const auto format = sniff(File::open(path)).first;
+      const auto format = sniff(*open_local_file(path)).first;
       return format && format != Format::parquet;
     } catch (const Error&) {
       return false;  // as a loose file, it will be listed with the cause
@@ -99,7 +99,7 @@ std::vector<std::string> shards_by_content(const Path& folder, std::vector<std::
     return name.starts_with('.') || image_format_of(ascii_lower(name)) || name.ends_with(".json");
   });
   if (std::ranges::none_of(names | std::views::take(few), is_shard)) return {};
-  // One whose start is damaged has a name like the others'.
+  // A shard whose start is damaged is recognised by a name like the others'.
   const auto pattern = [](std::string name) { return std::erase_if(name, is_ascii_digit), name; };
   const std::string usual = pattern(*std::ranges::find_if(names, is_shard));
   std::erase_if(names,
@@ -108,7 +108,7 @@ std::vector<std::string> shards_by_content(const Path& folder, std::vector<std::
 }
 
 std::vector<ShardFile> shards_at_top(const Path& folder, const std::vector<std::string>& names) {
-  std::vector<ShardFile> shards = listed_mds(folder);
+  std::vector<ShardFile> shards = listed_mds_shards(folder);
   if (!shards.empty()) return shards;
   std::vector<std::string> found = named_as_shards(names);
   if (found.empty()) found = shards_by_content(folder, names);
@@ -125,15 +125,16 @@ std::vector<ShardFile> shards_in(const Path& folder) {
   std::vector<ShardFile> shards = shards_at_top(folder, names);
   if (!shards.empty() || names.size() > max_splits) return shards;
   for (const std::string& name : names) {
-    const Path below = folder / name;
-    if (file_type(below) != FileType::folder) continue;
-    std::ranges::move(name == "data" ? shards_at_top(below, list_folder(below)) : listed_mds(below),
+    const Path subfolder = folder / name;
+    if (file_type(subfolder) != FileType::folder) continue;
+    std::ranges::move(name == "data" ? shards_at_top(subfolder, list_folder(subfolder))
+                                     : listed_mds_shards(subfolder),
                       std::back_inserter(shards));
   }
   return shards;
 }
 
-void examine_foreign(ShardFile& shard, const File& file) {
+void examine_foreign(ShardFile& shard, const ReadableFile& file) {
   const std::string name = shard.path.filename();
   if (name.ends_with(".br") || name.ends_with(".snappy")) {
     throw Error(ErrorKind::usage, shard.at(),
@@ -146,7 +147,7 @@ void examine_foreign(ShardFile& shard, const File& file) {
       file_type(stats) != FileType::file)
     return;
   if (const auto count = parse_download_count(read_file(stats, max_manifest_bytes).value_or(""))) {
-    shard.stated = {stats.filename(), *count};
+    shard.external_count = {stats.filename(), *count};
   }
 }
 

@@ -1,3 +1,4 @@
+// Expands the inputs, matches them with manifests, and reports shards that are missing.
 #include "reader/locate/locate.h"
 
 #include <fmt/format.h>
@@ -19,9 +20,9 @@
 namespace shard {
 namespace {
 
-class Locator {
+class ShardLocator {
  public:
-  Locator(const Job& job, Part part, FindingLog& findings, Path scratch_folder)
+  ShardLocator(const Job& job, Part part, FindingLog& findings, Path scratch_folder)
       : job_(job), part_(part), findings_(findings), scratch_folder_(std::move(scratch_folder)) {}
 
   ShardSet locate(const std::vector<std::string>& inputs) {
@@ -30,7 +31,7 @@ class Locator {
     if (paths.size() == 1 && is_dataset(paths[0])) {
       set_.kind = InputKind::dataset;
       set_.folder = paths[0];
-      set_.manifest = record_of(paths[0]).manifest;
+      set_.manifest = manifest_of(paths[0]).manifest;
       add_dataset(paths[0]);
       return std::move(set_);
     }
@@ -45,17 +46,17 @@ class Locator {
         add_pipe(path);
       } else if (paths.size() == 1 ||
                  (name != manifest_name && !is_one_of(name, count_file_names))) {
-        add_shard(path);  // but not the rest of what a shell makes of `ds/*`
+        add_shard(path);  // a shell expands `ds/*` to the manifest and count files too
       }
     }
     if (set_.shards.empty() && !has_other_shard())
       throw_usage_error(inputs.front(), "no such file or folder; check the path");
-    for (const auto& [folder, record] : records_) account_for_the_unnamed(folder, record);
+    for (const auto& [folder, listing] : manifests_) report_unnamed_shards(folder, listing);
     return std::move(set_);
   }
 
  private:
-  struct Record {
+  struct FolderManifest {
     std::shared_ptr<const Manifest> manifest;
     std::map<std::string, const ShardEntry*> shards;
     bool damaged = false;
@@ -76,27 +77,29 @@ class Locator {
     }
   }
 
-  const Record& record_of(const Path& folder) {
-    const auto [place, is_new] = records_.try_emplace(folder);
-    Record& record = place->second;
-    if (!is_new) return record;
+  const FolderManifest& manifest_of(const Path& folder) {
+    const auto [entry, is_new] = manifests_.try_emplace(folder);
+    FolderManifest& listing = entry->second;
+    if (!is_new) return listing;
     try {
       if (std::optional<Manifest> manifest = load_manifest(folder)) {
-        record.manifest = std::make_shared<const Manifest>(std::move(*manifest));
-        for (const ShardEntry& shard : record.manifest->shards) record.shards[shard.name] = &shard;
+        listing.manifest = std::make_shared<const Manifest>(std::move(*manifest));
+        for (const ShardEntry& shard : listing.manifest->shards)
+          listing.shards[shard.name] = &shard;
       }
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::data) throw;
       findings_.add(as_finding(error, "bad_manifest"));
-      record.damaged = true;
+      listing.damaged = true;
     }
-    return record;
+    return listing;
   }
 
   bool is_dataset(const Path& path) {
     if (file_type(path) != FileType::folder) return false;
-    const Record& record = record_of(path);
-    return record.manifest || record.damaged || file_type(hidden_folder(path)) == FileType::folder;
+    const FolderManifest& listing = manifest_of(path);
+    return listing.manifest || listing.damaged ||
+           file_type(hidden_folder(path)) == FileType::folder;
   }
 
   bool is_loose(const Path& path) {
@@ -112,14 +115,14 @@ class Locator {
   }
 
   void add_dataset(const Path& folder) {
-    const Record& record = record_of(folder);
-    if (record.manifest) {
-      for (const ShardEntry& shard : record.manifest->shards) {
-        add({folder / shard.name, record.manifest, &shard});
+    const FolderManifest& listing = manifest_of(folder);
+    if (listing.manifest) {
+      for (const ShardEntry& shard : listing.manifest->shards) {
+        add({folder / shard.name, listing.manifest, &shard});
       }
       return;
     }
-    if (!record.damaged) {
+    if (!listing.damaged) {
       findings_.add(Severity::error, "unfinished", {.path = folder},
                     "the dataset is unfinished: it has no manifest, so shardpack is still at "
                     "work or was interrupted; wait for it, or run that command again, `pack` and "
@@ -150,30 +153,31 @@ class Locator {
   }
 
   void add_shard(const Path& path) {
-    const Record& record = record_of(folder_of(path));
-    const auto found = record.shards.find(path.filename());
-    add(found == record.shards.end() ? ShardFile{path}
-                                     : ShardFile{path, record.manifest, found->second});
+    const FolderManifest& listing = manifest_of(folder_of(path));
+    const auto found = listing.shards.find(path.filename());
+    add(found == listing.shards.end() ? ShardFile{path}
+                                      : ShardFile{path, listing.manifest, found->second});
   }
 
-  /// A glob cannot name a shard that is gone, so naming all that are there means all of them.
-  void account_for_the_unnamed(const Path& folder, const Record& record) {
-    std::vector<ShardFile> gone;
-    std::size_t left_out = 0;
-    for (const auto& [name, entry] : record.shards) {
-      ShardFile shard{folder / name, record.manifest, entry};
+  /// A glob cannot match a missing shard, so naming all existing shards stands for the dataset.
+  void report_unnamed_shards(const Path& folder, const FolderManifest& listing) {
+    std::vector<ShardFile> missing;
+    std::size_t unnamed = 0;
+    for (const auto& [name, entry] : listing.shards) {
+      ShardFile shard{folder / name, listing.manifest, entry};
       if (seen_.contains(shard.path.lexically_normal())) continue;
-      if (file_type(shard.path) == FileType::missing) gone.push_back(std::move(shard));
-      ++left_out;
+      if (file_type(shard.path) == FileType::missing) missing.push_back(std::move(shard));
+      ++unnamed;
     }
-    if (left_out == gone.size() && left_out < record.shards.size()) {
-      for (ShardFile& shard : gone) add(std::move(shard));
-    } else if (left_out < record.shards.size()) {
-      findings_.add(gone.empty() ? Severity::note : Severity::warning, "partial", {.path = folder},
+    if (unnamed == missing.size() && unnamed < listing.shards.size()) {
+      for (ShardFile& shard : missing) add(std::move(shard));
+    } else if (unnamed < listing.shards.size()) {
+      findings_.add(missing.empty() ? Severity::note : Severity::warning, "partial",
+                    {.path = folder},
                     fmt::format("{} of this dataset's {} were not named, and {} of those are "
                                 "missing; name the folder to take all",
-                                grouped(left_out), counted(record.shards.size(), "shard"),
-                                grouped(gone.size())));
+                                grouped(unnamed), counted(listing.shards.size(), "shard"),
+                                grouped(missing.size())));
     }
   }
 
@@ -189,7 +193,7 @@ class Locator {
     if (file_type(shard.path) == FileType::missing) {
       const std::uint64_t samples = shard.recorded != nullptr
                                         ? shard.recorded->samples
-                                        : shard.stated.value_or(ExternalCount()).samples;
+                                        : shard.external_count.value_or(ExternalCount()).samples;
       set_.missing_samples += samples;
       findings_.add(Severity::error, "missing_shard", shard.at(),
                     fmt::format("the shard is missing{}; restore it from a copy",
@@ -197,14 +201,14 @@ class Locator {
       set_.missing.push_back(std::move(shard));
       return;
     }
-    const File file = File::open(shard.path);
-    shard.bytes = file.size();
-    if (shard.recorded == nullptr) examine_foreign(shard, file);
+    const std::unique_ptr<ReadableFile> file = shard.open();
+    shard.bytes = file->size();
+    if (shard.recorded == nullptr) examine_foreign(shard, *file);
     set_.bytes += shard.bytes;
     set_.shards.push_back(std::move(shard));
   }
 
-  /// `shard_00003` for `shard.00003.mds`, with its folder's name if that is a split's.
+  /// `shard_00003` for `shard.00003.mds`, prefixed with the folder's name if that names a split.
   std::string new_key_stem(const Path& path) {
     std::string stem = path.filename();
     while (format_by_name(stem) && stem.find('.') != std::string::npos)
@@ -223,7 +227,7 @@ class Locator {
   Path scratch_folder_;
   std::map<std::string, std::uint64_t> key_stems_;
   ShardSet set_;
-  std::map<Path, Record> records_;
+  std::map<Path, FolderManifest> manifests_;
   std::set<Path> seen_;
 };
 
@@ -242,12 +246,10 @@ bool ShardSet::all_recorded() const {
 
 ShardSet locate_shards(const Job& job, const std::vector<std::string>& inputs, Part part,
                        FindingLog& findings, const Path& scratch_folder) {
-  if (inputs.empty()) throw Error(ErrorKind::usage, {}, "name a dataset, or some shards");
-  if (part.index >= part.count) {
-    throw Error(ErrorKind::usage, {},
-                "--part counts from 0, and must be below the number of parts");
-  }
-  return Locator(job, part, findings, scratch_folder).locate(inputs);
+  require_usage(!inputs.empty(), "name a dataset, or some shards");
+  require_usage(part.index < part.count,
+                "<part> counts from 0, and must be below the number of parts");
+  return ShardLocator(job, part, findings, scratch_folder).locate(inputs);
 }
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// Implements webdataset's brace expansion, and globs through glob(3).
 #include "reader/locate/patterns.h"
 
 #include <fmt/format.h>
@@ -13,11 +14,11 @@
 namespace shard {
 namespace {
 
-using Names = std::vector<std::string>;
+using NameList = std::vector<std::string>;
 
 constexpr std::size_t max_braces = 32;
 
-void require_few(std::uint64_t names) {
+void require_within_limit(std::uint64_t names) {
   if (names <= max_shards) return;
   throw Error(ErrorKind::usage, {},
               fmt::format("the pattern stands for more than {}; check its ranges",
@@ -30,8 +31,8 @@ std::optional<std::uint32_t> parse_number(std::string_view text) {
   return static_cast<std::uint32_t>(*value);
 }
 
-/// `008..010`, inclusive and with its padding. Gives nothing for other text.
-Names expand_range(std::string_view text) {
+/// `008..010`, inclusive, keeping the leading zeros. Returns nothing for other text.
+NameList expand_range(std::string_view text) {
   const std::size_t dots = text.find("..");
   if (dots == std::string_view::npos) return {};
   const std::string_view from = text.substr(0, dots);
@@ -40,15 +41,16 @@ Names expand_range(std::string_view text) {
   const auto last = parse_number(to);
   if (!first || !last) return {};
   const auto [low, high] = std::minmax(*first, *last);
-  require_few(std::uint64_t{high} - low + 1);
+  require_within_limit(std::uint64_t{high} - low + 1);
   const auto is_padded = [](std::string_view end) { return end.size() > 1 && end[0] == '0'; };
   const std::size_t width = is_padded(from) || is_padded(to) ? std::max(from.size(), to.size()) : 1;
-  Names names;
+  NameList names;
   for (std::uint64_t n = low; n <= high; ++n) names.push_back(fmt::format("{:0{}}", n, width));
   return names;
 }
 
-/// Splits the group that opens at `open` at its own commas. Gives nothing if it never closes.
+/// Splits the group that opens at `open` at its top-level commas. Returns nothing if it never
+/// closes.
 std::vector<std::string_view> split_group(std::string_view text, std::size_t open) {
   std::vector<std::string_view> parts;
   std::size_t depth = 0;
@@ -63,21 +65,21 @@ std::vector<std::string_view> split_group(std::string_view text, std::size_t ope
   return {};
 }
 
-Names expand(std::string_view text) {
+NameList expand(std::string_view text) {
   for (std::size_t open = text.find('{'); open != std::string_view::npos;
        open = text.find('{', open + 1)) {
     const std::vector<std::string_view> parts = split_group(text, open);
-    Names middles = parts.size() == 1 ? expand_range(parts[0]) : Names();
+    NameList middles = parts.size() == 1 ? expand_range(parts[0]) : NameList();
     for (std::size_t i = 0; parts.size() > 1 && i < parts.size(); ++i) {
       std::ranges::move(expand(parts[i]), std::back_inserter(middles));
-      require_few(middles.size());
+      require_within_limit(middles.size());
     }
     if (middles.empty()) continue;
 
     const auto close = static_cast<std::size_t>(parts.back().end() - text.begin());
-    const Names ends = expand(text.substr(close + 1));
-    require_few(middles.size() * ends.size());
-    Names names;
+    const NameList ends = expand(text.substr(close + 1));
+    require_within_limit(middles.size() * ends.size());
+    NameList names;
     for (const std::string& middle : middles) {
       for (const std::string& end : ends) {
         names.push_back(fmt::format("{}{}{}", text.substr(0, open), middle, end));
@@ -90,8 +92,8 @@ Names expand(std::string_view text) {
 
 }  // namespace
 
-Names expand_braces(std::string_view pattern) {
-  Names names;
+NameList expand_braces(std::string_view pattern) {
+  NameList names;
   for (std::size_t start = 0; start <= pattern.size();) {
     const std::string_view part = pattern.substr(start, pattern.find("::", start) - start);
     if (static_cast<std::size_t>(std::ranges::count(part, '{')) > max_braces) {
@@ -99,15 +101,15 @@ Names expand_braces(std::string_view pattern) {
                   fmt::format("a pattern may have at most {} pairs of braces", max_braces));
     }
     std::ranges::move(expand(part), std::back_inserter(names));
-    require_few(names.size());
+    require_within_limit(names.size());
     start += part.size() + 2;
   }
   return names;
 }
 
-Names expand_glob(const std::string& pattern) {
+NameList expand_glob(const std::string& pattern) {
   glob_t matches{};
-  Names paths;
+  NameList paths;
   if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0) {
     paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
   }

@@ -1,3 +1,4 @@
+// Expands the brace patterns and globs with which users name shards.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// The ShardParser for a shard with an index: compares every byte with what the index records.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,21 +11,6 @@
 namespace shard {
 namespace {
 
-ScannedMember member_of(const Index& index, std::size_t member) {
-  const std::optional<std::string_view> made = index.made(member);
-  return {index.field(member), index.extent(member), std::string(made.value_or("")),
-          made.has_value()};
-}
-
-ScannedSample sample_of(const Index& index, std::size_t sample, std::span<ScannedMember> members) {
-  return {index.key(sample),
-          index.start_of(sample),
-          index.start_of(sample + 1),
-          members,
-          &index,
-          sample};
-}
-
 class IndexedParser final : public ShardParser {
  public:
   IndexedParser(const ParseContext& context, const Index& index)
@@ -36,7 +22,7 @@ class IndexedParser final : public ShardParser {
   }
 
   void feed(Bytes bytes) override {
-    note_final_zeros(bytes);
+    track_trailing_zeros(bytes);
     while (!bytes.empty()) {
       const Bytes piece = bytes.first(std::min<std::uint64_t>(bytes.size(), region_end_ - offset_));
       take(piece);
@@ -67,10 +53,10 @@ class IndexedParser final : public ShardParser {
   [[nodiscard]] bool saw_fault() const override { return !damage_.empty(); }
 
  private:
-  enum class Region : std::uint8_t { header, payload, padding, trailer, excess };
+  enum class ShardRegion : std::uint8_t { header, payload, padding, trailer, excess };
 
-  struct Damage {
-    Region region;
+  struct RegionFault {
+    ShardRegion region;
     std::size_t sample;
     std::size_t member;
     std::uint64_t offset;
@@ -78,27 +64,27 @@ class IndexedParser final : public ShardParser {
 
   void take(Bytes piece) {
     const bool is_filler =
-        region_ == Region::excess ||
-        (index_.is_own_tar() && region_ != Region::header && region_ != Region::payload);
+        region_ == ShardRegion::excess ||
+        (index_.is_own_tar() && region_ != ShardRegion::header && region_ != ShardRegion::payload);
     const bool is_blank = is_filler && all_zero(piece);
     is_blank ? crc_.update_zeros(piece.size()) : crc_.update(piece);
     const bool has_block = piece.size() >= tar::block_bytes;
-    if (region_ == Region::header) {
+    if (region_ == ShardRegion::header) {
       if (has_block && offset_ + piece.size() == region_end_ && index_.is_own_tar()) {
         region_ok_ = header_agrees(piece.last(tar::block_bytes));
       }
-    } else if (region_ == Region::payload) {
+    } else if (region_ == ShardRegion::payload) {
       if (keeps_payload_) members_.back().payload += as_text(piece);
     } else if (region_ok_ && is_filler && !is_blank) {
       region_ok_ = false;
       const auto first = std::ranges::find_if(piece, [](std::byte b) { return b != std::byte{0}; });
       region_start_ = offset_ + static_cast<std::uint64_t>(first - piece.begin());
-      is_followed_by_tar_ = region_ == Region::excess && has_block &&
+      is_followed_by_tar_ = region_ == ShardRegion::excess && has_block &&
                             tar::parse_header(piece.first(tar::block_bytes));
     }
   }
 
-  /// Readers go by the header, so it must say what the index says.
+  /// Other readers rely on the header, so it must agree with the index.
   bool header_agrees(Bytes block) {
     const std::optional<tar::Header> header = tar::parse_header(block);
     if (!header) return false;
@@ -114,13 +100,13 @@ class IndexedParser final : public ShardParser {
 
   void end_region() {
     const std::uint32_t crc = crc_.part();
-    if (region_ != Region::payload) crc_.begin_part();
-    if (region_ == Region::header) region_ok_ = region_ok_ && crc == extent_.header_crc;
-    if (region_ == Region::payload) {
+    if (region_ != ShardRegion::payload) crc_.begin_part();
+    if (region_ == ShardRegion::header) region_ok_ = region_ok_ && crc == extent_.header_crc;
+    if (region_ == ShardRegion::payload) {
       region_ok_ = crc == extent_.crc;
       payload_damaged_ = payload_damaged_ || !region_ok_;
     }
-    if (region_ == Region::trailer && damage_.empty() && !index_.is_own_tar()) {
+    if (region_ == ShardRegion::trailer && damage_.empty() && !index_.is_own_tar()) {
       region_ok_ = crc_.whole() == index_.head().shard_crc;
     }
     if (!region_ok_ && !sample_damaged_) {
@@ -128,21 +114,21 @@ class IndexedParser final : public ShardParser {
       sample_damaged_ = true;
     }
     switch (region_) {
-      case Region::header:
-        begin_region(Region::payload, extent_.offset + extent_.size);
+      case ShardRegion::header:
+        begin_region(ShardRegion::payload, extent_.offset + extent_.size);
         break;
-      case Region::payload:
-        begin_region(Region::padding, index_.end_of(extent_));
+      case ShardRegion::payload:
+        begin_region(ShardRegion::padding, index_.end_of(extent_));
         break;
-      case Region::padding:
+      case ShardRegion::padding:
         end_member();
         break;
       default:
-        begin_region(Region::excess, std::numeric_limits<std::uint64_t>::max());
+        begin_region(ShardRegion::excess, std::numeric_limits<std::uint64_t>::max());
     }
   }
 
-  void begin_region(Region region, std::uint64_t end) {
+  void begin_region(ShardRegion region, std::uint64_t end) {
     region_ = region;
     region_start_ = offset_;
     region_end_ = end;
@@ -151,13 +137,13 @@ class IndexedParser final : public ShardParser {
 
   void begin_member() {
     if (sample_ == index_.samples()) {
-      begin_region(Region::trailer, index_.head().shard_bytes);
+      begin_region(ShardRegion::trailer, index_.head().shard_bytes);
     } else {
       extent_ = index_.extent(member_);
-      if (consumer_.take) members_.push_back(member_of(index_, member_));
+      if (consumer_.take) members_.push_back(indexed_member(index_, member_));
       keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back()) &&
                        !members_.back().is_decoded;
-      begin_region(Region::header, extent_.offset);
+      begin_region(ShardRegion::header, extent_.offset);
     }
   }
 
@@ -165,9 +151,9 @@ class IndexedParser final : public ShardParser {
     if (++member_ == index_.first_member(sample_ + 1)) {
       if (!sample_damaged_) {
         ++intact_;
-        if (consumer_.take) consumer_.take(sample_of(index_, sample_, members_));
+        if (consumer_.take) consumer_.take(indexed_sample(index_, sample_, members_));
       } else if (consumer_.see_damaged) {
-        consumer_.see_damaged(sample_of(index_, sample_, members_),
+        consumer_.see_damaged(indexed_sample(index_, sample_, members_),
                               payload_damaged_ ? Salvage::nothing : Salvage::payloads);
       }
       members_.clear();
@@ -178,7 +164,7 @@ class IndexedParser final : public ShardParser {
     begin_member();
   }
 
-  void note_final_zeros(Bytes bytes) {
+  void track_trailing_zeros(Bytes bytes) {
     if (all_zero(bytes)) return;
     std::size_t end = bytes.size();
     while (bytes[end - 1] == std::byte{0}) --end;
@@ -190,8 +176,8 @@ class IndexedParser final : public ShardParser {
   }
 
   void report_damage() {
-    // Zeros from within one sample to the shard's end are one fault, however many they cost.
-    auto tail = std::ranges::find_if(damage_, [&](const Damage& damage) {
+    // Zeros that reach to the shard's end are one fault, however many samples they cover.
+    auto tail = std::ranges::find_if(damage_, [&](const RegionFault& damage) {
       return damage.sample < index_.samples() && index_.start_of(damage.sample + 1) > zeros_from_;
     });
     if (tail != damage_.end() && zeros_from_ + tar::block_bytes <= index_.start_of(sample_)) {
@@ -201,24 +187,24 @@ class IndexedParser final : public ShardParser {
                                 counted(sample_ - tail->sample, "sample")));
       damage_.erase(tail, damage_.end());
     }
-    for (const Damage& damage : damage_) {
+    for (const RegionFault& damage : damage_) {
       const auto [code, what] = explain(damage);
       findings_.add(Severity::error, code, at(damage.offset, damage.sample),
                     what + "; restore the shard from a copy");
     }
   }
 
-  [[nodiscard]] std::pair<const char*, std::string> explain(const Damage& damage) const {
-    if (damage.region == Region::trailer)
+  [[nodiscard]] std::pair<const char*, std::string> explain(const RegionFault& damage) const {
+    if (damage.region == ShardRegion::trailer)
       return {"bad_padding", index_.is_own_tar() ? "the end marker is not all zeros"
                                                  : "the bytes after the last member are damaged"};
     const std::string_view field = index_.field(damage.member);
-    if (damage.region == Region::header) {
+    if (damage.region == ShardRegion::header) {
       return {"bad_header",
               fmt::format("the {} its {} member is damaged",
                           index_.is_own_tar() ? "header of" : "framing before", field)};
     }
-    if (damage.region == Region::payload) {
+    if (damage.region == ShardRegion::payload) {
       return {"checksum_mismatch", fmt::format("its {} member does not match its checksum", field)};
     }
     return {"bad_padding", fmt::format("the padding after its {} member is not all zeros", field)};
@@ -251,7 +237,7 @@ class IndexedParser final : public ShardParser {
   SegmentedCrc crc_;
   std::uint64_t offset_ = 0;
   std::uint64_t zeros_from_ = 0;
-  Region region_ = Region::header;
+  ShardRegion region_ = ShardRegion::header;
   std::uint64_t region_start_ = 0;
   std::uint64_t region_end_ = 0;
   bool region_ok_ = true;
@@ -265,12 +251,28 @@ class IndexedParser final : public ShardParser {
   bool payload_damaged_ = false;
 
   std::uint64_t intact_ = 0;
-  std::vector<Damage> damage_;  ///< The first in each sample.
+  std::vector<RegionFault> damage_;  ///< The first fault of each damaged sample.
   bool is_another_tar_ = false;
   bool is_followed_by_tar_ = false;
 };
 
 }  // namespace
+
+ScannedMember indexed_member(const Index& index, std::size_t member) {
+  const std::optional<std::string_view> value = index.made(member);
+  return {index.field(member), index.extent(member), std::string(value.value_or("")),
+          value.has_value()};
+}
+
+ScannedSample indexed_sample(const Index& index, std::size_t sample,
+                             std::span<ScannedMember> members) {
+  return {index.key(sample),
+          index.start_of(sample),
+          index.start_of(sample + 1),
+          members,
+          &index,
+          sample};
+}
 
 std::unique_ptr<ShardParser> make_indexed_parser(const ParseContext& context, const Index& index) {
   return std::make_unique<IndexedParser>(context, index);
@@ -282,8 +284,8 @@ void visit_indexed(const Index& index, const std::function<void(const ScannedSam
   for (std::size_t sample = first; sample < index.samples(); ++sample) {
     members.clear();
     for (const std::size_t member : index.members_of(sample))
-      members.push_back(member_of(index, member));
-    visit(sample_of(index, sample, members));
+      members.push_back(indexed_member(index, member));
+    visit(indexed_sample(index, sample, members));
   }
 }
 

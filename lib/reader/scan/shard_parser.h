@@ -1,4 +1,4 @@
-// The ways to go through a shard's bytes and find its samples and its faults.
+// ShardParser: finds the samples and the faults in a shard's uncompressed bytes.
 #pragma once
 
 #include <functional>
@@ -11,19 +11,19 @@ namespace shard {
 
 struct ScannedMember {
   std::string_view field;
-  Extent extent;            ///< Without an index, it has checksums only if the consumer wants them.
-  std::string payload;      ///< If the consumer wants it, which may then move it away.
-  bool is_decoded = false;  ///< Its content is not its stored bytes, and is always in `payload`.
+  Extent extent;            ///< Without an index, has checksums only if the consumer wants them.
+  std::string payload;      ///< Filled if the consumer wants it. The consumer may move from it.
+  bool is_decoded = false;  ///< `payload` always holds a decoded value, such as digits.
 
   [[nodiscard]] std::uint64_t size() const { return is_decoded ? payload.size() : extent.size; }
 };
 
 struct ScannedSample {
   std::string_view key;
-  std::uint64_t offset = 0;  ///< Of its first header.
+  std::uint64_t offset = 0;  ///< Of the sample's first header.
   std::uint64_t end = 0;
   std::span<ScannedMember> members;
-  /// If there is one: the index, which knows more of it, and its number there.
+  /// The shard's index, if it has one, and the sample's number in it.
   const Index* index = nullptr;
   std::size_t number = 0;
 
@@ -34,32 +34,32 @@ struct ScannedSample {
   }
 };
 
-/// What is left of a sample that damage has touched.
+/// What can be saved of a damaged sample.
 enum class Salvage : std::uint8_t {
-  payloads,  ///< All, by their checksums.
-  perhaps,   ///< Its members show no fault, but it may have had more.
+  payloads,  ///< All payloads match their checksums.
+  perhaps,   ///< The members show no fault, but others may be lost.
   nothing,
 };
 
-/// Any of the functions may be empty.
+/// The callbacks of a scan. Any may be empty.
 struct SampleConsumer {
-  /// Gets each sample that shows no damage. Its views last for the call only.
+  /// Gets each sample that shows no damage. The views are valid during the call only.
   std::function<void(const ScannedSample&)> take;
   std::function<bool(const ScannedMember&)> wants_payload;
-  /// Only without an index, as our own headers are all alike.
+  /// Called only without an index, since our own headers are all alike.
   std::function<void(const tar::TarEntry&)> see_header;
   std::function<void()> see_global_header_at_end;
   /// Gets the samples that `take` does not, as far as their keys are known.
   std::function<void(const ScannedSample&, Salvage)> see_damaged;
-  /// Gets all plain bytes, before the samples in them.
+  /// Gets all uncompressed bytes, before the samples in them.
   std::function<void(Bytes)> see_bytes;
   bool wants_checksums = false;
 };
 
 struct SampleCounts {
   std::uint64_t intact = 0;
-  std::uint64_t damaged = 0;  ///< There, but faulty or impossible to vouch for.
-  std::uint64_t lost = 0;     ///< On record, but not there.
+  std::uint64_t damaged = 0;  ///< Present, but faulty or impossible to verify.
+  std::uint64_t lost = 0;     ///< On record, but absent.
 
   SampleCounts& operator+=(const SampleCounts& other) {
     intact += other.intact;
@@ -73,10 +73,10 @@ struct ParseResult {
   std::uint64_t intact = 0;
   std::uint64_t damaged = 0;
   std::uint64_t bytes = 0;
-  std::uint32_t crc = 0;  ///< Of all plain bytes, if on record or the consumer wants checksums.
+  std::uint32_t crc = 0;  ///< Of all bytes, if one is on record or the consumer wants checksums.
 };
 
-/// What it refers to must outlive the walk.
+/// The referenced objects must outlive the parser.
 struct ParseContext {
   const ShardFile& shard;
   FindingLog& findings;
@@ -90,14 +90,14 @@ class ShardParser {
   /// Takes the shard's next bytes. Every call but the last must bring whole tar blocks.
   virtual void feed(Bytes bytes) = 0;
   virtual ParseResult finish() = 0;
-  /// Of the samples that have ended.
+  /// Counts the samples that have been parsed completely.
   [[nodiscard]] virtual SampleCounts so_far() const = 0;
-  /// Whether it has seen a fault, which it may report only in finish().
+  /// Whether there was a fault, which may be reported only in finish().
   [[nodiscard]] virtual bool saw_fault() const = 0;
 };
 
-/// Compares every header, payload and padding with the index. It cannot lose its place, so it
-/// names each damaged sample, however much is damaged.
+/// Compares every header, payload and padding with the index. This parser cannot lose its position,
+/// so it names every damaged sample.
 std::unique_ptr<ShardParser> make_indexed_parser(const ParseContext& context, const Index& index);
 
 /// Follows the tar's own headers, and groups members as the webdataset package does.
@@ -106,14 +106,18 @@ std::unique_ptr<ShardParser> make_tar_parser(const ParseContext& context);
 /// Parses the records of TFRecord, MDS or Parquet.
 std::unique_ptr<ShardParser> make_record_parser(const ParseContext& context);
 
-/// The first if there is an index, and otherwise the one for the shard's format.
+/// The indexed parser if there is an index, and otherwise the parser for the shard's format.
 inline std::unique_ptr<ShardParser> make_parser(const ParseContext& context, const Index* index) {
   if (index != nullptr) return make_indexed_parser(context, *index);
   return context.shard.type.format == Format::webdataset ? make_tar_parser(context)
                                                          : make_record_parser(context);
 }
 
-/// Passes on the samples from `first` on as an index has them, with no payload read.
+/// A member and a sample as the index describes them, with no payload read.
+ScannedMember indexed_member(const Index& index, std::size_t member);
+ScannedSample indexed_sample(const Index& index, std::size_t sample,
+                             std::span<ScannedMember> members);
+/// Visits the samples from `first` on in the same form.
 void visit_indexed(const Index& index, const std::function<void(const ScannedSample&)>& visit,
                    std::size_t first = 0);
 

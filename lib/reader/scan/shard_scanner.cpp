@@ -1,102 +1,149 @@
+// Drives a ShardStream into a ShardParser, and compares the outcome with what is on record.
 #include "reader/scan/shard_scanner.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
+#include "base/format.h"
+
 namespace shard {
-namespace {
 
-constexpr std::size_t queued_block_bytes = 1 << 20;
-/// Small enough to be verified while it is still in the core's own cache.
-constexpr std::size_t inline_block_bytes = 256 << 10;
-/// The blocks in flight over all lanes, and the bounds for each.
-constexpr std::size_t total_slots = 64;
-constexpr std::size_t min_slots = 4;
-constexpr std::size_t max_slots = 16;
-/// What a decompressor or Arrow usually takes.
-constexpr std::size_t decoder_bytes = 16 << 20;
-
-std::size_t affordable_slots(const Job& job) {
-  return job.memory_for(memory_share::read_buffers) / queued_block_bytes;
-}
-
-/// Each lane holds its shard's index. At least 1.
-std::uint64_t largest_index_bytes(const ShardSet& set) {
-  const auto fullest = std::ranges::max_element(set.shards, {}, [](const ShardFile& shard) {
-    return shard.recorded != nullptr ? shard.recorded->samples : 0;
-  });
-  if (fullest == set.shards.end() || fullest->recorded == nullptr) return 1;
-  return 1 + file_status(fullest->index_folder() / index_name(fullest->recorded->name)).stamp.size;
-}
-
-}  // namespace
-
-void ScanSettings::deepen(const Job& job) {
-  block_bytes = queued_block_bytes;
-  slots = std::clamp(std::min(total_slots, affordable_slots(job)) / lanes, min_slots, max_slots);
-}
-
-ScanSettings choose_scan_settings(const Job& job, EngineSelector& engines, const ShardSet& set,
-                                  bool from_cache) {
-  ScanSettings shape{.block_bytes = inline_block_bytes};
-  shape.in_memory = std::ranges::all_of(
-      set.shards, [](const ShardFile& shard) { return File::open(shard.path).lives_in_memory(); });
-  shape.bypass_cache = !from_cache && !shape.in_memory;
-  shape.engine = &engines.choose(!shape.bypass_cache);
-  shape.lanes = std::min<std::size_t>(
-      {job.threads(), set.shards.size(), descriptor_allowance(), affordable_slots(job) / min_slots,
-       job.memory_for(memory_share::indexes) / largest_index_bytes(set)});
-  if (!std::ranges::all_of(set.shards, &ShardType::is_uncompressed, &ShardFile::type)) {
-    shape.lanes = std::min<std::size_t>(
-        {shape.lanes, job.memory_for(memory_share::decompressors) / decoder_bytes,
-         descriptor_allowance() / 4});
+ShardScanner::ShardScanner(const Job& job, const ScanSettings& settings, const BlockRing& ring,
+                           const ShardFile& shard, FindingLog& findings,
+                           const SampleConsumer& consumer, BlockReader::Reclaim reclaim)
+    : job_(job),
+      shard_(shard),
+      findings_(findings),
+      consumer_(consumer),
+      // Skipping bad frames takes unaligned reads.
+      opened_(
+          open_shard(settings, shard, !consumer.see_damaged || shard.type.codec != Codec::zstd)),
+      stream_(*settings.engine, ring, shard, *opened_.file, std::move(reclaim),
+              consumer.see_damaged != nullptr) {
+  // The index loads while the first blocks are in flight.
+  try {
+    if (shard.recorded != nullptr) index_ = load_index(shard.index_folder(), *shard.recorded);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;
+    findings.add(as_finding(error, "stale_index"));
   }
-  shape.lanes = std::max<std::size_t>(shape.lanes, 1);
-  if (shape.engine->overlaps()) shape.deepen(job);
-  return shape;
+  parser_ = make_parser({shard, parser_findings_, consumer, job.memory_bytes()}, index());
 }
 
-OpenShard open_shard(const ScanSettings& shape, const ShardFile& shard) {
-  OpenShard opened{File::open(shard.path)};
-  opened.direct_refused =
-      shape.bypass_cache && (shard.type.format == Format::parquet || !opened.file.bypass_cache());
-  if (opened.direct_refused) opened.file.evict_from_cache();
-  return opened;
+std::optional<RingBlock> ShardScanner::step(const BlockHook& after_read) {
+  job_.checkpoint();
+  const std::optional<RingBlock> block = stream_.next();
+  if (after_read) after_read(block);
+  if (block) {
+    if (consumer_.see_bytes) consumer_.see_bytes(block->bytes);
+    parser_->feed(block->bytes);
+  } else {
+    const ParseResult parsed = parser_->finish();
+    result_ = {count_samples(parsed, stream_.end()), parsed, stream_.end()};
+  }
+  return block;
 }
 
-ScanResult scan_shard(Job& job, const ScanSettings& shape, const BlockRing& ring,
+bool ShardScanner::is_in_doubt() const {
+  const ShardEntry* recorded = shard_.recorded;
+  // A decompressor reports damage only at the end of its stream.
+  return parser_->saw_fault() || (!index_ && shard_.type.codec != Codec::none) ||
+         (recorded != nullptr && (!index_ || recorded->bytes != shard_.bytes)) ||
+         parser_findings_.findings().count(Severity::error) > 0;
+}
+
+SampleCounts ShardScanner::count_samples(const ParseResult& parsed, const StreamEnd& end) {
+  const std::uint64_t seen = parsed.intact + parsed.damaged;
+  if (!end.failure.empty()) {
+    const bool is_parquet = shard_.type.format == Format::parquet;
+    findings_.add(Severity::error,
+                  end.is_cut   ? "truncated"
+                  : is_parquet ? "bad_record"
+                               : "bad_compression",
+                  shard_.at(),
+                  end.failure + (is_parquet ? "; write the shard anew, or restore it"
+                                            : "; restore it from a copy"));
+    // Without an index no sample is verified, and parser errors only follow from this failure.
+    if (!index_) {
+      return end.is_cut ? SampleCounts{parsed.intact, parsed.damaged}
+                        : SampleCounts{.damaged = seen};
+    }
+  }
+  if (shard_.recorded != nullptr) return compare_with_manifest(parsed, end);
+  findings_.add(parser_findings_.findings());
+  if (!shard_.external_count) return {parsed.intact, parsed.damaged};
+  const ExternalCount& stated = *shard_.external_count;
+  if (seen != stated.samples && parser_findings_.findings().count(Severity::error) == 0) {
+    findings_.add(Severity::error, "count_mismatch", shard_.at(),
+                  fmt::format("it holds {}, but {} says {}; restore whichever has changed",
+                              counted(seen, "sample"), stated.file, grouped(stated.samples)));
+  }
+  return {parsed.intact, parsed.damaged, stated.samples - std::min(stated.samples, seen)};
+}
+
+SampleCounts ShardScanner::compare_with_manifest(const ParseResult& parsed, const StreamEnd& end) {
+  const ShardEntry& recorded = *shard_.recorded;
+  const auto is_this_file = [&](const ShardEntry& entry) {
+    return entry.uncompressed_crc == parsed.crc && entry.uncompressed_bytes == parsed.bytes;
+  };
+  const std::uint64_t seen = parsed.intact + parsed.damaged;
+  const std::uint64_t lost = recorded.samples - std::min(recorded.samples, seen);
+  const SampleCounts none_verified{.damaged = seen, .lost = lost};
+  const bool matches = is_this_file(recorded);
+
+  if (const auto other = matches ? shard_.manifest->shards.end()
+                                 : std::ranges::find_if(shard_.manifest->shards, is_this_file);
+      other != shard_.manifest->shards.end()) {
+    findings_.add(Severity::error, "swapped_shard", shard_.at(0),
+                  fmt::format("it holds what the manifest records for {}; give each shard its own "
+                              "name back, or restore this one from a copy",
+                              other->name));
+    return none_verified;
+  }
+
+  const bool explained = parser_findings_.findings().count(Severity::error) > 0;
+  findings_.add(parser_findings_.findings());
+  if (!explained && !matches) {
+    findings_.add(Severity::error, "checksum_mismatch", shard_.at(),
+                  "the shard does not match the manifest's checksum, and no index tells where; "
+                  "restore it from a copy");
+  } else if (!explained && seen != recorded.samples) {
+    findings_.add(Severity::error, "count_mismatch", shard_.at(),
+                  fmt::format("it holds {}, but the manifest records {}; restore the manifest",
+                              counted(seen, "sample"), grouped(recorded.samples)));
+  }
+  const bool stored_bytes_match =
+      shard_.type.is_uncompressed() ||
+      (end.stored_crc == recorded.crc && end.stored_bytes == recorded.bytes);
+  if (matches && !stored_bytes_match && end.failure.empty()) {
+    findings_.add(Severity::error, "checksum_mismatch", shard_.at(),
+                  "its samples are whole, but the file around them does not match the manifest's "
+                  "checksum; restore it from a copy");
+  }
+  if (matches || (index_ && explained)) return {parsed.intact, parsed.damaged, lost};
+  return none_verified;
+}
+
+ScanResult scan_shard(Job& job, const ScanSettings& settings, const BlockRing& ring,
                       const ShardFile& shard, FindingLog& findings,
                       const SampleConsumer& consumer) {
-  const OpenShard opened = open_shard(shape, shard);
-  ShardStream stream(*shape.engine, ring, shard, opened.file, {}, consumer.see_damaged != nullptr);
-  // This loads the index while the first blocks come.
-  ShardVerifier verifier({shard, findings, consumer, job.memory_bytes()});
-  while (const auto block = stream.next()) {
-    job.checkpoint();
-    verifier.feed(block->bytes);
-    job.advance(0, block->stored_bytes);
-  }
-  const SampleCounts counts = verifier.finish(stream.end());
-  job.advance(counts.intact, 0);
-  return {counts, verifier.walked(), stream.end()};
+  ShardScanner scanner(job, settings, ring, shard, findings, consumer);
+  while (const auto block = scanner.step()) job.advance(0, block->stored_bytes);
+  job.advance(scanner.result().counts.intact, 0);
+  return scanner.result();
 }
 
-std::uint64_t scan_shard_until(const Job& job, const ScanSettings& shape, const ShardFile& shard,
+std::uint64_t scan_shard_until(const Job& job, const ScanSettings& settings, const ShardFile& shard,
                                const SampleConsumer& consumer,
                                const std::function<bool(std::uint64_t)>& is_enough) {
-  const BlockRing ring(1, inline_block_bytes);
-  const OpenShard opened = open_shard(shape, shard);
-  ShardStream reader(*shape.engine, ring, shard, opened.file);
+  const BlockRing ring(1, ScanSettings().block_bytes);
   FindingLog ignored;
-  ShardVerifier verifier({shard, ignored, consumer, job.memory_bytes()});
+  ShardScanner scanner(job, settings, ring, shard, ignored, consumer);
   std::uint64_t stored_bytes = 0;
   for (std::uint64_t bytes = 0; !is_enough(bytes);) {
-    job.checkpoint();
-    const auto block = reader.next();
-    if (!block) {
-      verifier.finish(reader.end());
-      break;
-    }
-    verifier.feed(block->bytes);
+    const auto block = scanner.step();
+    if (!block) break;
     bytes += block->bytes.size();
     stored_bytes += block->stored_bytes;
   }

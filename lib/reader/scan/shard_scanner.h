@@ -1,34 +1,11 @@
+// ShardScanner: reads one shard from start to end, verifies it, and passes its samples on.
 #pragma once
 
-#include "io/engine/engine_selector.h"
-#include "reader/scan/shard_verifier.h"
+#include "reader/scan/scan_settings.h"
+#include "reader/scan/shard_parser.h"
+#include "reader/scan/shard_stream.h"
 
 namespace shard {
-
-/// How a set of shards is read: by several lanes, each with one shard and one ring at a time.
-struct ScanSettings {
-  Engine* engine = nullptr;
-  bool in_memory = false;  ///< The shards are on tmpfs.
-  bool bypass_cache = false;
-  std::size_t lanes = 1;
-  std::size_t slots = 1;
-  std::size_t block_bytes = 0;
-
-  /// Gives each ring room for blocks in flight: from a device, or to one.
-  void deepen(const Job& job);
-};
-
-/// Unless `from_cache`, data on a disk is read from the disk, not from a cached copy.
-ScanSettings choose_scan_settings(const Job& job, EngineSelector& engines, const ShardSet& set,
-                                  bool from_cache);
-
-struct OpenShard {
-  File file;
-  bool direct_refused = false;  ///< So its cached pages were evicted instead.
-};
-
-/// Throws Error.
-OpenShard open_shard(const ScanSettings& shape, const ShardFile& shard);
 
 struct ScanResult {
   SampleCounts counts;
@@ -36,14 +13,54 @@ struct ScanResult {
   StreamEnd end;
 };
 
-/// Reads a shard through `ring` and verifies it in place. For a consumer that sees damaged
-/// samples, it reads on after a damaged frame. Throws Error.
-ScanResult scan_shard(Job& job, const ScanSettings& shape, const BlockRing& ring,
+/// Verifies against the shard's index, or else its manifest entry, or else only the rules of its
+/// format. Damage goes to `findings`; failure to read throws Error. Use from one thread.
+class ShardScanner {
+ public:
+  using BlockHook = std::function<void(const std::optional<RingBlock>&)>;
+
+  /// Starts reading. The arguments must outlive the scanner. If the consumer wants to see damaged
+  /// samples, the scan continues after a damaged zstd frame.
+  ShardScanner(const Job& job, const ScanSettings& settings, const BlockRing& ring,
+               const ShardFile& shard, FindingLog& findings, const SampleConsumer& consumer,
+               BlockReader::Reclaim reclaim = {});
+
+  /// Reads one block, calls `after_read`, verifies the block in place and returns it. At the end of
+  /// the shard it completes result() instead and returns nothing, and must not be called again.
+  std::optional<RingBlock> step(const BlockHook& after_read = {});
+
+  [[nodiscard]] const ScanResult& result() const { return result_; }
+  /// The samples parsed so far. Without an index, result() may yet count them as damaged.
+  [[nodiscard]] SampleCounts so_far() const { return parser_->so_far(); }
+  /// Whether stopping here would hide a fault, or leave the samples so far unverified.
+  [[nodiscard]] bool is_in_doubt() const;
+  /// Null if the shard has no usable index.
+  [[nodiscard]] const Index* index() const { return index_ ? &*index_ : nullptr; }
+  [[nodiscard]] bool direct_refused() const { return opened_.direct_refused; }
+
+ private:
+  SampleCounts count_samples(const ParseResult& parsed, const StreamEnd& end);
+  SampleCounts compare_with_manifest(const ParseResult& parsed, const StreamEnd& end);
+
+  const Job& job_;
+  const ShardFile& shard_;
+  FindingLog& findings_;
+  const SampleConsumer& consumer_;
+  OpenShard opened_;
+  ShardStream stream_;
+  FindingLog parser_findings_;  ///< Held back, since the whole shard may reveal a single cause.
+  std::optional<Index> index_;
+  std::unique_ptr<ShardParser> parser_;
+  ScanResult result_;
+};
+
+/// Scans a whole shard, and reports progress to the job. Throws Error.
+ScanResult scan_shard(Job& job, const ScanSettings& settings, const BlockRing& ring,
                       const ShardFile& shard, FindingLog& findings, const SampleConsumer& consumer);
 
-/// Reads a shard's start, until `is_enough` says so of the bytes read. Faults are passed over, for
-/// a full reading to report. Returns how many of the file's bytes that took. Throws Error.
-std::uint64_t scan_shard_until(const Job& job, const ScanSettings& shape, const ShardFile& shard,
+/// Scans until `is_enough` accepts the count of uncompressed bytes. Ignores faults, which a full
+/// scan will report. Returns the number of stored bytes that were read. Throws Error.
+std::uint64_t scan_shard_until(const Job& job, const ScanSettings& settings, const ShardFile& shard,
                                const SampleConsumer& consumer,
                                const std::function<bool(std::uint64_t)>& is_enough);
 

@@ -1,58 +1,38 @@
-// A shard's plain bytes, whether its file holds them as they are, compressed, or as Parquet.
+// ShardStream: a shard's uncompressed bytes in order, whether it is compressed, Parquet or neither.
 #pragma once
 
-#include "formats/compress/frames.h"
 #include "io/block_reader.h"
 #include "reader/locate/locate.h"
 
 namespace shard {
 
-/// What is known of a shard's file once its plain bytes have ended.
+/// What is known about a shard's file once its stream has ended.
 struct StreamEnd {
-  std::string failure;             ///< Why they ended early or have holes, if so.
-  bool is_cut = false;             ///< Then all bytes that came are as good as any.
-  std::uint64_t proven_bytes = 0;  ///< Otherwise only these are, but for the holes.
+  std::string failure;  ///< Why the stream ended early or has holes. Empty if it did not.
+  bool is_cut = false;  ///< The file is truncated, which casts no doubt on the bytes that came.
+  /// After any other failure, only this many bytes can be trusted, except those in `holes`.
+  std::uint64_t proven_bytes = 0;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> holes;
-  /// Of the file itself, unless its bytes are the plain ones.
+  /// The size and checksum of the file itself. Not set for an uncompressed shard.
   std::uint64_t stored_bytes = 0;
   std::uint32_t stored_crc = 0;
 };
 
-/// The frames of a zstd file that has a seek table.
-class SeekableFile {
- public:
-  /// Gives nothing for any other file.
-  static std::optional<SeekableFile> open(const ShardFile& shard);
+class StreamDecoder;
 
-  [[nodiscard]] std::size_t frames() const { return stored_.size() - 1; }
-  /// This also takes frames().
-  [[nodiscard]] std::uint64_t plain_start(std::size_t frame) const { return plain_[frame]; }
-  /// frames() if the offset is past the end.
-  [[nodiscard]] std::size_t frame_at(std::uint64_t plain_offset) const;
-  /// Gives nothing if the frame is damaged.
-  [[nodiscard]] std::optional<std::string> expand(std::size_t frame) const;
-
- private:
-  File file_;
-  std::vector<std::uint64_t> stored_{0};
-  std::vector<std::uint64_t> plain_{0};
-};
-
-/// Reads from start to end, through a ring. Calls throw Error only if the file cannot be read.
+/// Throws Error only if the file cannot be read. Damage is reported by end().
 class ShardStream {
  public:
-  struct Block : BlockReader::Block {
-    std::uint64_t stored_bytes = 0;  ///< Those of the file that it accounts for.
-  };
-  class Decoder;
-
-  /// The arguments must outlive it. With `mends`, a damaged frame gives zeros and not the end.
-  ShardStream(Engine& engine, const BlockRing& ring, const ShardFile& shard, const File& file,
-              BlockReader::Reclaim reclaim = {}, bool mends = false);
+  /// The engine, the ring and the file must outlive the stream. With `skips_bad_frames`, a damaged
+  /// frame of seekable zstd reads as zeros instead of ending the stream.
+  ShardStream(Engine& engine, const BlockRing& ring, const ShardFile& shard,
+              const ReadableFile& file, BlockReader::Reclaim reclaim = {},
+              bool skips_bad_frames = false);
   ~ShardStream();
 
-  /// Valid until the next call. After one that does not fill its slot, only empty ones may come.
-  std::optional<Block> next();
+  /// Blocks take the ring's slots in turn, and all but the last fill theirs. A block of an
+  /// uncompressed shard is valid until the next call, any other until its slot is used again.
+  std::optional<RingBlock> next();
   [[nodiscard]] const StreamEnd& end() const { return end_; }
 
  private:
@@ -60,7 +40,7 @@ class ShardStream {
   BlockReader::Reclaim reclaim_;
   StreamEnd end_;
   std::optional<BlockReader> reader_;
-  std::unique_ptr<Decoder> decoder_;
+  std::unique_ptr<StreamDecoder> decoder_;
   std::size_t blocks_ = 0;
   bool has_ended_ = false;
 };

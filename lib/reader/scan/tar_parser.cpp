@@ -1,3 +1,4 @@
+// The ShardParser for a tar without an index: follows the headers, and groups members into samples.
 #include <fmt/format.h>
 
 #include <set>
@@ -11,14 +12,14 @@
 namespace shard {
 namespace {
 
-struct Explanation {
+struct TarFaultReport {
   const char* code;
   const char* message;
-  bool damages_sample = false;  ///< The one that was being read.
+  bool damages_sample = false;  ///< The sample that was being read.
   Severity severity = Severity::error;
 };
 
-Explanation explain(tar::Fault fault) {
+TarFaultReport explain(tar::Fault fault) {
   switch (fault) {
     case tar::Fault::bad_header:
       return {"bad_header",
@@ -70,10 +71,10 @@ class TarParser final : public ShardParser, private tar::Visitor {
         scanner_(*this) {}
 
   void feed(Bytes bytes) override {
-    unsummed_ = bytes;
+    unchecksummed_ = bytes;
     result_.bytes += bytes.size();
     scanner_.feed(bytes);
-    sum_up_to(result_.bytes);
+    checksum_up_to(result_.bytes);
   }
 
   ParseResult finish() override {
@@ -81,7 +82,7 @@ class TarParser final : public ShardParser, private tar::Visitor {
     if (scanner_.ends_in_global_header() && consumer_.see_global_header_at_end)
       consumer_.see_global_header_at_end();
     end_sample();
-    if (!has_members_ && lost_at_start_) {
+    if (!has_members_ && first_header_bad_) {
       findings_.add(
           Severity::error, "not_a_tar", shard_.at(0),
           "it is no tar, TFRecord, MDS or Parquet file; check that this is the file you meant");
@@ -97,25 +98,25 @@ class TarParser final : public ShardParser, private tar::Visitor {
   [[nodiscard]] bool saw_fault() const override { return has_faults_; }
 
  private:
-  /// Takes the checksum up to an offset within the bytes being fed.
-  void sum_up_to(std::uint64_t offset) {
+  /// Extends the checksum up to an offset within the bytes being fed.
+  void checksum_up_to(std::uint64_t offset) {
     if (shard_.recorded == nullptr && !consumer_.wants_checksums) return;
     const std::size_t left = result_.bytes - offset;
-    crc_.update(unsummed_.first(unsummed_.size() - left));
-    unsummed_ = unsummed_.last(left);
+    crc_.update(unchecksummed_.first(unchecksummed_.size() - left));
+    unchecksummed_ = unchecksummed_.last(left);
   }
 
   /// The checksum of the bytes since the last call.
   std::uint32_t end_part(std::uint64_t offset) {
     if (!consumer_.wants_checksums) return 0;
-    sum_up_to(offset);
+    checksum_up_to(offset);
     const std::uint32_t crc = crc_.part();
     crc_.begin_part();
     return crc;
   }
 
   void on_member(const tar::TarEntry& member) override {
-    if (!std::exchange(has_members_, true) && lost_at_start_) report(tar::Fault::bad_header, 0);
+    if (!std::exchange(has_members_, true) && first_header_bad_) report(tar::Fault::bad_header, 0);
     in_sample_member_ = false;
     if (consumer_.see_header) consumer_.see_header(member);
     if (member.type == tar::MemberType::folder) return;
@@ -125,14 +126,14 @@ class TarParser final : public ShardParser, private tar::Visitor {
                     fmt::format("{} is a link, which readers pass over in silence; make the tar "
                                 "with --dereference --hard-dereference, or use `shardpack pack`",
                                 member.path));
-      if (name && consumer_.see_damaged) spoil_sample(member, std::move(*name));
-    } else if (member.is_sparse && consumer_.wants_checksums) {  // to copy or to index it
+      if (name && consumer_.see_damaged) add_unusable_member(member, std::move(*name));
+    } else if (member.is_sparse && consumer_.wants_checksums) {  // the caller will copy or index it
       findings_.add(
           Severity::error, "sparse_member", shard_.at(member.header_offset, name ? name->key : ""),
           fmt::format("{} is stored sparse, so its stored bytes are not its content; make the tar "
                       "without --sparse, or use `shardpack pack`",
                       member.path));
-      if (name) spoil_sample(member, std::move(*name));
+      if (name) add_unusable_member(member, std::move(*name));
     } else if (!name || member.type != tar::MemberType::file) {
       findings_.add(Severity::warning, "ignored_member", shard_.at(member.header_offset),
                     fmt::format("{} is not a regular file named KEY.FIELD, so some readers pass "
@@ -143,10 +144,10 @@ class TarParser final : public ShardParser, private tar::Visitor {
     }
   }
 
-  void spoil_sample(const tar::TarEntry& member, wds::MemberName name) {
+  void add_unusable_member(const tar::TarEntry& member, wds::MemberName name) {
     add_member(member, std::move(name));
     sample_damaged_ = true;
-    remains_ = Salvage::nothing;
+    salvage_ = Salvage::nothing;
   }
 
   void add_member(const tar::TarEntry& member, wds::MemberName name) {
@@ -154,7 +155,7 @@ class TarParser final : public ShardParser, private tar::Visitor {
       end_sample();
       key_ = name.key;
       sample_offset_ = member.header_offset;
-      if (follows_damage_) remains_ = Salvage::perhaps;
+      if (follows_damage_) salvage_ = Salvage::perhaps;
     }
     follows_damage_ = false;
     const auto [field, is_new] = fields_.insert(std::move(name.field));
@@ -164,7 +165,7 @@ class TarParser final : public ShardParser, private tar::Visitor {
                                 "one; give the files different stems",
                                 *field));
       sample_damaged_ = true;
-      remains_ = Salvage::nothing;
+      salvage_ = Salvage::nothing;
       return;
     }
     members_.push_back({*field,
@@ -190,28 +191,29 @@ class TarParser final : public ShardParser, private tar::Visitor {
   void on_fault(tar::Fault fault, std::uint64_t offset) override {
     has_faults_ = true;
     // Whether a bad first block is a damaged tar or some other file shows only later.
-    lost_at_start_ = lost_at_start_ || (fault == tar::Fault::bad_header && offset == 0);
-    if (has_members_ || !lost_at_start_) report(fault, offset);
+    first_header_bad_ = first_header_bad_ || (fault == tar::Fault::bad_header && offset == 0);
+    if (has_members_ || !first_header_bad_) report(fault, offset);
   }
 
   void report(tar::Fault fault, std::uint64_t offset) {
-    const Explanation why = explain(fault);
-    findings_.add(why.severity, why.code, shard_.at(offset, key_), why.message);
-    if (why.damages_sample && !members_.empty()) sample_damaged_ = true;
+    const TarFaultReport fault_report = explain(fault);
+    findings_.add(fault_report.severity, fault_report.code, shard_.at(offset, key_),
+                  fault_report.message);
+    if (fault_report.damages_sample && !members_.empty()) sample_damaged_ = true;
     if (fault != tar::Fault::long_padding) note_damage(fault);
     if (fault == tar::Fault::early_end) end_sample();
   }
 
-  /// What has hit a header may have begun in the payload before it. Zeros would show at that
-  /// payload's end, and other bytes in its padding.
+  /// Damage to a header may have begun in the payload before it. Zeros would then show at the end
+  /// of that payload, and other bytes in its padding.
   void note_damage(tar::Fault fault) {
     follows_damage_ = true;
-    if (members_.empty() || remains_ == Salvage::nothing) return;
+    if (members_.empty() || salvage_ == Salvage::nothing) return;
     const bool is_cut = fault == tar::Fault::cut_at_member || fault == tar::Fault::cut_in_header;
     const bool has_padding = members_.back().extent.size % tar::block_bytes != 0;
     const bool is_hit = fault == tar::Fault::bad_padding || in_sample_member_ ||
                         (!is_cut && (ends_in_zero_ || !has_padding));
-    remains_ = is_hit ? Salvage::nothing : Salvage::perhaps;
+    salvage_ = is_hit ? Salvage::nothing : Salvage::perhaps;
   }
 
   void end_sample() {
@@ -220,12 +222,12 @@ class TarParser final : public ShardParser, private tar::Visitor {
     const Extent& last = members_.back().extent;
     const ScannedSample sample{key_, sample_offset_, last.offset + tar::padded(last.size),
                                members_};
-    if (remains_ != Salvage::payloads && consumer_.see_damaged) {
-      consumer_.see_damaged(sample, remains_);
+    if (salvage_ != Salvage::payloads && consumer_.see_damaged) {
+      consumer_.see_damaged(sample, salvage_);
     } else if (!sample_damaged_ && consumer_.take) {
       consumer_.take(sample);
     }
-    remains_ = Salvage::payloads;
+    salvage_ = Salvage::payloads;
     members_.clear();
     fields_.clear();
     sample_damaged_ = false;
@@ -237,10 +239,10 @@ class TarParser final : public ShardParser, private tar::Visitor {
   tar::Scanner scanner_;
   ParseResult result_;
   SegmentedCrc crc_;
-  Bytes unsummed_;
+  Bytes unchecksummed_;
   bool has_members_ = false;
   bool has_faults_ = false;
-  bool lost_at_start_ = false;
+  bool first_header_bad_ = false;
 
   std::string key_;
   std::uint64_t sample_offset_ = 0;
@@ -249,7 +251,7 @@ class TarParser final : public ShardParser, private tar::Visitor {
   bool in_sample_member_ = false;
   bool keeps_payload_ = false;
   bool sample_damaged_ = false;
-  Salvage remains_ = Salvage::payloads;
+  Salvage salvage_ = Salvage::payloads;
   bool follows_damage_ = false;
   bool ends_in_zero_ = false;
 };

@@ -1,4 +1,4 @@
-// Sweeps of damage over one small shard, with each of the three amounts that can be on record.
+// Damages one small shard in many ways, with an index, with only a manifest, and with neither.
 #include <shard/check.h>
 #include <shard/pack.h>
 #include <shard/replay.h>
@@ -13,18 +13,18 @@
 namespace shard::test {
 namespace {
 
-enum class Record : std::uint8_t { index, manifest, nothing };
+enum class OnRecord : std::uint8_t { index, manifest, nothing };
 
-struct Region {
+struct ByteRegion {
   std::string what;
   std::string key;
   std::size_t begin = 0;
   std::size_t end = 0;
 };
 
-class SampleInput {
+class SmallDataset {
  public:
-  explicit SampleInput(Record record) {
+  explicit SmallDataset(OnRecord record) {
     std::size_t samples = 0;
     for (const std::size_t size : {0U, 1U, 511U, 512U, 513U, 1400U}) {
       const std::string stem = "s" + std::to_string(samples++);
@@ -32,7 +32,7 @@ class SampleInput {
            Tree{{stem + ".bin", noise(size, size)}, {stem + ".txt", size == 1 ? "" : stem}});
     }
     pack({.sources = {folder_ / "in"}, .output = folder_ / "ds", .shards = 1});
-    sound = slurp(shard_);
+    intact = slurp(shard_);
     Dataset(folder_ / "ds").for_each([&](const Sample& sample) {
       for (const Member& member : sample.members) {
         const std::size_t end = member.offset + member.size;
@@ -41,10 +41,10 @@ class SampleInput {
         regions.push_back({"padding", sample.key, end, tar::padded(end)});
       }
     });
-    regions.push_back({"trailer", "", sound.size() - 1024, sound.size()});
-    std::erase_if(regions, [](const Region& region) { return region.begin == region.end; });
-    if (record != Record::index) std::filesystem::remove_all(folder_ / "ds/.shardpack");
-    if (record == Record::nothing) remove_file(folder_ / "ds/manifest.json");
+    regions.push_back({"trailer", "", intact.size() - 1024, intact.size()});
+    std::erase_if(regions, [](const ByteRegion& region) { return region.begin == region.end; });
+    if (record != OnRecord::index) std::filesystem::remove_all(folder_ / "ds/.shardpack");
+    if (record == OnRecord::nothing) remove_file(folder_ / "ds/manifest.json");
   }
 
   /// The errors found once the shard holds `bytes`.
@@ -65,13 +65,13 @@ class SampleInput {
   }
 
   [[nodiscard]] std::string flipped(std::size_t at) const {
-    std::string bytes = sound;
+    std::string bytes = intact;
     bytes[at] = static_cast<char>(bytes[at] ^ (1 << (at % 8)));
     return bytes;
   }
 
-  std::string sound;
-  std::vector<Region> regions;
+  std::string intact;
+  std::vector<ByteRegion> regions;
 
  private:
   TempFolder folder_;
@@ -79,11 +79,11 @@ class SampleInput {
 };
 
 TEST_CASE("a shard cut at any block, or within one, is reported as cut there", "[check]") {
-  const SampleInput subject(GENERATE(Record::index, Record::manifest, Record::nothing));
-  CHECK(subject.errors(subject.sound).empty());
-  for (std::size_t size = 0; size < subject.sound.size(); size += 256) {
+  const SmallDataset dataset(GENERATE(OnRecord::index, OnRecord::manifest, OnRecord::nothing));
+  CHECK(dataset.errors(dataset.intact).empty());
+  for (std::size_t size = 0; size < dataset.intact.size(); size += 256) {
     CAPTURE(size);
-    const std::vector<Finding> errors = subject.errors(subject.sound.substr(0, size));
+    const std::vector<Finding> errors = dataset.errors(dataset.intact.substr(0, size));
     REQUIRE(errors.size() == 1);
     CHECK(errors[0].code == "truncated");
     CHECK(errors[0].where.shard == "train-000000.tar");
@@ -92,15 +92,15 @@ TEST_CASE("a shard cut at any block, or within one, is reported as cut there", "
 }
 
 TEST_CASE("a flipped bit in any region is caught, and an index names its sample", "[check]") {
-  const Record record = GENERATE(Record::index, Record::manifest, Record::nothing);
-  const SampleInput subject(record);
-  for (const Region& region : subject.regions) {
-    if (record == Record::nothing && region.what == "payload") continue;  // as the report admits
+  const OnRecord record = GENERATE(OnRecord::index, OnRecord::manifest, OnRecord::nothing);
+  const SmallDataset dataset(record);
+  for (const ByteRegion& region : dataset.regions) {
+    if (record == OnRecord::nothing && region.what == "payload") continue;  // as the report admits
     for (const std::size_t at : {region.begin, (region.begin + region.end) / 2, region.end - 1}) {
       CAPTURE(record, region.what, at);
-      const std::vector<Finding> errors = subject.errors(subject.flipped(at));
+      const std::vector<Finding> errors = dataset.errors(dataset.flipped(at));
       REQUIRE_FALSE(errors.empty());
-      if (record != Record::index) continue;
+      if (record != OnRecord::index) continue;
       REQUIRE(errors.size() == 1);
       CHECK(errors[0].where.key == region.key);
       CHECK(errors[0].where.offset.value() >= region.begin);
@@ -110,25 +110,25 @@ TEST_CASE("a flipped bit in any region is caught, and an index names its sample"
 }
 
 TEST_CASE("an index catches the header damage that tar's own checksum lets through", "[check]") {
-  const SampleInput subject(Record::index);
-  std::string bytes = subject.sound;
+  const SmallDataset dataset(OnRecord::index);
+  std::string bytes = dataset.intact;
   bytes[155] = '\0';  // the space that ends the checksum field
-  const std::vector<Finding> errors = subject.errors(bytes);
+  const std::vector<Finding> errors = dataset.errors(bytes);
   REQUIRE(errors.size() == 1);
   CHECK(errors[0].code == "bad_header");
 }
 
 TEST_CASE("a zeroed tail is one finding, from whichever block it starts", "[check]") {
-  const Record record = GENERATE(Record::index, Record::manifest, Record::nothing);
-  const SampleInput subject(record);
-  REQUIRE(subject.sound.size() % 2048 != 0);  // or zeros could pass for the padding of a record
-  const auto last_header =
-      std::ranges::find(subject.regions.rbegin(), subject.regions.rend(), "header", &Region::what);
+  const OnRecord record = GENERATE(OnRecord::index, OnRecord::manifest, OnRecord::nothing);
+  const SmallDataset dataset(record);
+  REQUIRE(dataset.intact.size() % 2048 != 0);  // or zeros could pass for the padding of a record
+  const auto last_header = std::ranges::find(dataset.regions.rbegin(), dataset.regions.rend(),
+                                             "header", &ByteRegion::what);
   for (std::size_t at = 0; at <= last_header->begin; at += 512) {
     CAPTURE(record, at);
-    std::string bytes = subject.sound.substr(0, at);
-    bytes.resize(subject.sound.size());
-    const std::vector<Finding> errors = subject.errors(bytes);
+    std::string bytes = dataset.intact.substr(0, at);
+    bytes.resize(dataset.intact.size());
+    const std::vector<Finding> errors = dataset.errors(bytes);
 
     REQUIRE(errors.size() == 1);
     CHECK(errors[0].code == "zeroed_tail");
@@ -136,27 +136,27 @@ TEST_CASE("a zeroed tail is one finding, from whichever block it starts", "[chec
 }
 
 TEST_CASE("checking goes on after each damaged sample, and a replay counts them", "[check]") {
-  const SampleInput subject(Record::index);
-  std::string bytes = subject.flipped(3);
-  bytes[subject.regions[subject.regions.size() / 2].begin] ^= 1;
+  const SmallDataset dataset(OnRecord::index);
+  std::string bytes = dataset.flipped(3);
+  bytes[dataset.regions[dataset.regions.size() / 2].begin] ^= 1;
   bytes.resize(bytes.size() - 1024 - 1);
-  CHECK(subject.errors(bytes).size() == 3);
-  const ReplayResult result = subject.replayed(bytes);
+  CHECK(dataset.errors(bytes).size() == 3);
+  const ReplayResult result = dataset.replayed(bytes);
   CHECK(result.samples == 3);
   CHECK(result.corrupt_samples == 3);
 }
 
 TEST_CASE("without an index, a replay vouches for no sample of a damaged shard", "[check]") {
-  const SampleInput subject(Record::manifest);
-  const ReplayResult result = subject.replayed(subject.flipped(512));
+  const SmallDataset dataset(OnRecord::manifest);
+  const ReplayResult result = dataset.replayed(dataset.flipped(512));
   CHECK(result.samples == 0);
   CHECK(result.corrupt_samples == 6);
 }
 
 TEST_CASE("concatenated tars are found with or without a record", "[check]") {
-  const SampleInput subject(GENERATE(Record::index, Record::manifest, Record::nothing));
+  const SmallDataset dataset(GENERATE(OnRecord::index, OnRecord::manifest, OnRecord::nothing));
   const std::vector<Finding> errors =
-      subject.errors(subject.sound + tar_member("more.txt", "x") + std::string(1024, '\0'));
+      dataset.errors(dataset.intact + tar_member("more.txt", "x") + std::string(1024, '\0'));
   REQUIRE(errors.size() == 1);
   CHECK(errors[0].code == "concatenated");
 }

@@ -1,3 +1,7 @@
+#include <unistd.h>
+
+#include <cerrno>
+
 #include "jobs/bench/run/workers.h"
 
 namespace shard {
@@ -18,8 +22,11 @@ class DirectWorker final : public BenchWorker {
       if (!number) break;
       OpenShard opened = open_shard(context_.shape, context_.set.shards[*number]);
       if (opened.direct_refused) context_.direct_refused = true;
-      size_ = opened.file.size();
-      reader_->open(std::move(opened.file));
+      size_ = opened.file->size();
+      const int descriptor = dup(opened.file->require_local("cuFile").descriptor());
+      if (descriptor < 0) throw io_error(opened.file->name(), "open it", errno);
+      reader_->open(File(descriptor, opened.file->name()));
+      opened.file.reset();
       if (worker_.reach == LastStage::read) {
         only_read(context_.set.shards[*number], outlet);
       } else {
@@ -36,7 +43,8 @@ class DirectWorker final : public BenchWorker {
   }
 
   void replay(ShardPass& visit, DeliverySink& outlet) {
-    const std::optional<Index> index = load_usable_index(visit.shard);
+    const std::optional<Index> index =
+        size_ == visit.shard.recorded->bytes ? visit.shard.valid_index() : std::nullopt;
     if (!index) {
       explain_on_host(visit);
       visit.finished = true;
@@ -57,16 +65,6 @@ class DirectWorker final : public BenchWorker {
     hand_on(visit, *index, proof, 0, outlet);
     visit.finished = proof.sent_bytes() == size_;
     if (proof.spoiled(0, size_)) explain_on_host(visit);
-  }
-
-  /// Nothing unless it is sound and tells of a shard of this size.
-  [[nodiscard]] std::optional<Index> load_usable_index(const ShardFile& shard) const {
-    try {
-      if (size_ == shard.recorded->bytes) return load_index(shard.index_folder(), *shard.recorded);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::data) throw;
-    }
-    return std::nullopt;
   }
 
   std::size_t read_block(const ShardFile& shard, std::uint64_t offset, std::size_t slot) {

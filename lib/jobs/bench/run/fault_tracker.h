@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "reader/scan/shard_verifier.h"
+#include "reader/scan/shard_scanner.h"
 
 namespace shard {
 

@@ -20,29 +20,32 @@ class ReadWorker final : public BenchWorker {
       const std::optional<std::size_t> number = worker_.shards.next();
       if (!number) break;
       clock_.lap();
-      const OpenShard opened = open_shard(context_.shape, context_.set.shards[*number]);
-      if (opened.direct_refused) context_.direct_refused = true;
       if (worker_.reach == LastStage::read) {
-        only_read(opened.file, outlet);
+        only_read(context_.set.shards[*number], outlet);
       } else {
-        replay(opened.file, context_.faults.begin(*number, worker_.reach == LastStage::whole_way),
-               outlet);
+        replay(context_.faults.begin(*number, worker_.reach == LastStage::whole_way), outlet);
       }
     }
     if (worker_.queue != nullptr) worker_.queue->reader_done();
   }
 
  private:
-  void only_read(const File& file, DeliverySink& outlet) {
-    const ShardFile as_stored;
-    ShardStream reader(*context_.shape.engine, ring_, as_stored, file);
-    while (const auto block = next_block(reader)) {
-      outlet.count_read(block->bytes.size(), {});
-      if (outlet.stop().stop_requested()) break;
-    }
+  void only_read(const ShardFile& shard, DeliverySink& outlet) {
+    const OpenShard opened = open_shard(context_.shape, shard);
+    if (opened.direct_refused) context_.direct_refused = true;
+    BlockReader reader(*context_.shape.engine, ring_, *opened.file);
+    do {
+      context_.job.checkpoint();
+      const gpu::Trace trace("read");
+      const std::optional<RingBlock> block = reader.next();
+      seconds.read += clock_.lap();
+      if (!block) break;
+      context_.job.advance(0, block->stored_bytes);
+      outlet.count_read(block->stored_bytes, {});
+    } while (!outlet.stop().stop_requested());
   }
 
-  void replay(const File& file, const std::shared_ptr<ShardPass>& visit, DeliverySink& outlet) {
+  void replay(const std::shared_ptr<ShardPass>& visit, DeliverySink& outlet) {
     std::optional<DeviceVerifier> proof;
     const BlockReader::Reclaim reclaim = [&](std::size_t slot) {
       if (!proof) return;
@@ -50,28 +53,34 @@ class ReadWorker final : public BenchWorker {
       proof->reclaim(slot);
       seconds.gpu_copy += clock_.lap();
     };
-    ShardStream reader(*context_.shape.engine, ring_, visit->shard, file,
-                       link_ ? reclaim : nullptr);
     const SampleConsumer consumer = make_consumer(visit, outlet);
-    // This loads the index while the first blocks come.
-    ShardVerifier verifier({visit->shard, visit->findings, consumer, context_.job.memory_bytes()});
-    const Index* index = verifier.index();
+    ShardScanner scanner(context_.job, context_.shape, ring_, visit->shard, visit->findings,
+                         consumer, link_ ? reclaim : nullptr);
+    if (scanner.direct_refused()) context_.direct_refused = true;
+    const Index* index = scanner.index();
     if (link_) proof.emplace(*link_, index != nullptr && index->is_own_tar() ? index : nullptr);
 
+    std::optional<gpu::Trace> trace;
+    const ShardScanner::BlockHook after_read = [&](const std::optional<RingBlock>& block) {
+      trace.reset();
+      seconds.read += clock_.lap();
+      if (!block) return;
+      context_.job.advance(0, block->stored_bytes);
+      if (proof && !block->bytes.empty()) proof->send(block->slot, block->bytes);
+      seconds.gpu_copy += clock_.lap();
+      trace.emplace("verify");
+    };
     // When time is up, a shard is read on only if that is needed to name or rule out a fault.
-    while (!outlet.stop().stop_requested() || verifier.is_in_doubt()) {
-      const auto block = next_block(reader);
-      if (block) {
-        if (proof && !block->bytes.empty()) proof->send(block->slot, block->bytes);
-        seconds.gpu_copy += clock_.lap();
-        const gpu::Trace trace("verify");
-        verifier.feed(block->bytes);
-      } else {
-        visit->counts = verifier.finish(reader.end());
+    while (!outlet.stop().stop_requested() || scanner.is_in_doubt()) {
+      trace.emplace("read");
+      const std::optional<RingBlock> block = scanner.step(after_read);
+      trace.reset();
+      if (!block) {
+        visit->counts = scanner.result().counts;
         visit->finished = true;
       }
       seconds.verify += clock_.lap();
-      hand_on(*visit, block ? block->stored_bytes : 0, verifier.so_far(), outlet);
+      hand_on(*visit, block ? block->stored_bytes : 0, scanner.so_far(), outlet);
       if (proof) outlet.settle(*proof);
       clock_.lap();  // waiting for room downstream is no stage's time
       if (!block) break;
@@ -82,15 +91,6 @@ class ReadWorker final : public BenchWorker {
     proof->reclaim_all();
     seconds.gpu_copy += clock_.lap();
     outlet.settle_all(*proof);
-  }
-
-  std::optional<ShardStream::Block> next_block(ShardStream& reader) {
-    context_.job.checkpoint();
-    const gpu::Trace trace("read");
-    std::optional<ShardStream::Block> block = reader.next();
-    seconds.read += clock_.lap();
-    if (block) context_.job.advance(0, block->stored_bytes);
-    return block;
   }
 
   SampleConsumer make_consumer(const std::shared_ptr<ShardPass>& visit, DeliverySink& outlet) {

@@ -1,0 +1,36 @@
+// ReadableFile: bytes that can be read at any offset, wherever they are stored.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "io/file.h"
+
+namespace shard {
+
+/// Thread-safe. Every call may throw Error.
+class ReadableFile {
+ public:
+  virtual ~ReadableFile() = default;
+
+  [[nodiscard]] virtual const Path& name() const = 0;
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  /// Returns the number of bytes read, which is short only at the end of the file.
+  [[nodiscard]] virtual std::size_t read_some(std::uint64_t offset,
+                                              std::span<std::byte> into) const = 0;
+  /// For what needs a descriptor: direct I/O, the I/O engines, cuFile and Arrow. Null unless the
+  /// file is local.
+  [[nodiscard]] virtual const File* local() const { return nullptr; }
+
+  /// Returns fewer than `bytes` only at the end of the file.
+  [[nodiscard]] std::string read_text(std::uint64_t offset, std::size_t bytes) const;
+  /// Like local(), but throws a usage Error that names `needed_by` if the file is not local.
+  [[nodiscard]] const File& require_local(std::string_view needed_by) const;
+};
+
+using FileOpener = std::function<std::unique_ptr<ReadableFile>(const Path&)>;
+
+/// The FileOpener for local file systems. Throws as File::open() does.
+std::unique_ptr<ReadableFile> open_local_file(const Path& path);
+
+}  // namespace shard

@@ -1,0 +1,69 @@
+// Fits the workers and rings of a scan to the memory budget and the limit on open files.
+#include "reader/scan/scan_settings.h"
+
+#include <algorithm>
+
+namespace shard {
+namespace {
+
+constexpr std::size_t queued_block_bytes = 1 << 20;
+/// The blocks in flight over all workers, and the limits for one worker.
+constexpr std::size_t total_slots = 64;
+constexpr std::size_t min_slots = 4;
+constexpr std::size_t max_slots = 16;
+/// The memory that a decompressor or Arrow usually needs.
+constexpr std::size_t decoder_bytes = 16 << 20;
+
+std::size_t affordable_slots(const Job& job) {
+  return job.memory_for(memory_share::read_buffers) / queued_block_bytes;
+}
+
+/// Each worker holds the index of its shard in memory. Returns at least 1.
+std::uint64_t largest_index_bytes(const ShardSet& set) {
+  const auto fullest = std::ranges::max_element(set.shards, {}, [](const ShardFile& shard) {
+    return shard.recorded != nullptr ? shard.recorded->samples : 0;
+  });
+  if (fullest == set.shards.end() || fullest->recorded == nullptr) return 1;
+  return 1 + file_status(fullest->index_path()).stamp.size;
+}
+
+}  // namespace
+
+void ScanSettings::enlarge_rings(const Job& job) {
+  block_bytes = queued_block_bytes;
+  slots = std::clamp(std::min(total_slots, affordable_slots(job)) / lanes, min_slots, max_slots);
+}
+
+ScanSettings choose_scan_settings(const Job& job, EngineSelector& engines, const ShardSet& set,
+                                  bool from_cache) {
+  ScanSettings settings;
+  settings.in_memory = std::ranges::all_of(set.shards, [](const ShardFile& shard) {
+    const std::unique_ptr<ReadableFile> file = shard.open();
+    return file->local() != nullptr && file->local()->lives_in_memory();
+  });
+  settings.bypass_cache = !from_cache && !settings.in_memory;
+  settings.engine = &engines.choose(!settings.bypass_cache);
+  settings.lanes = std::min<std::size_t>(
+      {job.threads(), set.shards.size(), descriptor_allowance(), affordable_slots(job) / min_slots,
+       job.memory_for(memory_share::indexes) / largest_index_bytes(set)});
+  if (!std::ranges::all_of(set.shards, &ShardType::is_uncompressed, &ShardFile::type)) {
+    settings.lanes = std::min<std::size_t>(
+        {settings.lanes, job.memory_for(memory_share::decompressors) / decoder_bytes,
+         descriptor_allowance() / 4});
+  }
+  settings.lanes = std::max<std::size_t>(settings.lanes, 1);
+  if (settings.engine->overlaps()) settings.enlarge_rings(job);
+  return settings;
+}
+
+OpenShard open_shard(const ScanSettings& settings, const ShardFile& shard, bool is_aligned) {
+  OpenShard opened{shard.open()};
+  const File* local = opened.file->local();
+  if (local == nullptr || !settings.bypass_cache) return opened;
+  opened.direct_refused =
+      !is_aligned || shard.type.format == Format::parquet || !local->bypass_cache();
+  if (opened.direct_refused) local->evict_from_cache();
+  return opened;
+}
+
+}  // namespace shard
