@@ -12,4 +12,4 @@ endforeach()
 string(SHA256 id "${state}")
 string(SUBSTRING "${id}" 0 16 id)
 file(WRITE "${OUTPUT}"
-  "#include \"pipeline/plan/build_id.h\"\nstd::string_view shard::build_id() { return \"build ${id}\"; }\n")
+  "namespace shard { const char* build_id() { return \"build ${id}\"; } }\n")

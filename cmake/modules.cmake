@@ -1,11 +1,12 @@
-# shard_module(FOLDER [NAME name] [USES ...] [PRIVATE ...] [EXCLUDE regex])
+# shard_module(FOLDER [NAME name] [USES ...] [PRIVATE ...] [EXCLUDE regex] [HIDE_SUBFOLDERS])
 #
 # Makes a static library of the sources in and below FOLDER. For `jobs/pack` it is shard_jobs_pack,
 # and its headers are included as "jobs/pack/...". Each module has an include root of its own,
 # holding one link to its folder. So a header can be reached only by linking its module, and a
-# dependency that points the wrong way does not compile.
+# dependency that points the wrong way does not compile. With HIDE_SUBFOLDERS, other modules can
+# include only the headers at the top of FOLDER.
 function(shard_module folder)
-  cmake_parse_arguments(arg "" "NAME;EXCLUDE" "USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "HIDE_SUBFOLDERS" "NAME;EXCLUDE" "USES;PRIVATE" ${ARGN})
   if(NOT arg_NAME)
     set(arg_NAME "${folder}")
   endif()
@@ -22,6 +23,15 @@ function(shard_module folder)
   get_filename_component(parent "${root}/${arg_NAME}" DIRECTORY)
   file(MAKE_DIRECTORY "${parent}")
   file(CREATE_LINK "${folder}" "${root}/${arg_NAME}" SYMBOLIC)
-  target_include_directories(${target} PUBLIC "${root}")
+  if(arg_HIDE_SUBFOLDERS)
+    file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/*.h")
+    file(MAKE_DIRECTORY "${root}_top/${arg_NAME}")
+    foreach(header IN LISTS headers)
+      file(CREATE_LINK "${folder}/${header}" "${root}_top/${arg_NAME}/${header}" SYMBOLIC)
+    endforeach()
+    target_include_directories(${target} PRIVATE "${root}" INTERFACE "${root}_top")
+  else()
+    target_include_directories(${target} PUBLIC "${root}")
+  endif()
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()

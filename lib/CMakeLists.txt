@@ -20,11 +20,11 @@ shard_module(writer USES shard_dataset shard_parquet)
 shard_module(source/files USES shard_dataset)
 shard_module(source/archive USES shard_source_files PRIVATE LibArchive::LibArchive)
 shard_module(source/table USES shard_source_files shard_parquet)
-shard_module(source/samples USES shard_source_table)
+shard_module(source/samples USES shard_source_archive shard_source_table)
 
 shard_module(loader USES shard_reader shard_media shard_gpu)
-shard_module(pipeline
-  USES shard_source_archive shard_source_samples shard_compat shard_media shard_reader shard_writer)
+shard_module(pipeline HIDE_SUBFOLDERS
+  USES shard_source_samples shard_compat shard_media shard_reader shard_writer)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp *.h ../formats/*.cpp ../formats/*.h)
 add_custom_command(OUTPUT build_id.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=build_id.cpp
@@ -33,7 +33,7 @@ add_custom_command(OUTPUT build_id.cpp
   DEPENDS ${library_sources} ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
   VERBATIM)
 target_sources(shard_pipeline PRIVATE build_id.cpp)
-# It changes with every source, and would take the module's unit with it.
+# build_id.cpp changes with every source. In the unity unit, it would recompile the whole module.
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

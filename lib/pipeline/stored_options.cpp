@@ -1,3 +1,4 @@
+// Converts between PackOptions and the `options` object of a manifest.
 #include "pipeline/stored_options.h"
 
 #include <fmt/format.h>
@@ -10,14 +11,12 @@
 #include "formats/common/text.h"
 #include "media/image/image_processor.h"
 #include "pipeline/output_format.h"
-#include "source/files/file_names.h"
 #include "source/samples/planned_sample.h"
 
 namespace shard {
 namespace {
 
-// Each is in the order of its enumeration.
-using Words = std::span<const char* const>;
+// Each list is in the order of its enumeration.
 constexpr std::array image_words{"check", "trust", "fix", "encode"};
 constexpr std::array nested_words{"ask", "open", "keep"};
 constexpr std::array order_words{"shuffle", "name", "keep"};
@@ -66,9 +65,9 @@ void record_images(const ImageOptions& images, OptionMap& recorded) {
   recorded["codecs"] = image::codec_versions();
 }
 
-class Stored {
+class StoredOptionReader {
  public:
-  explicit Stored(const Manifest& manifest) : manifest_(manifest) {}
+  explicit StoredOptionReader(const Manifest& manifest) : manifest_(manifest) {}
 
   template <class T, class Held = std::uint64_t>
   [[nodiscard]] std::optional<T> get(const char* name) const {
@@ -91,7 +90,7 @@ class Stored {
   }
 
   template <class Enum>
-  void choose(Enum& value, const char* name, Words words) const {
+  void choose(Enum& value, const char* name, std::span<const char* const> words) const {
     const auto found = std::ranges::find(words, text(name));
     if (found != words.end()) value = static_cast<Enum>(found - words.begin());
   }
@@ -104,7 +103,7 @@ class Stored {
   const Manifest& manifest_;
 };
 
-ImageOptions stored_images(const Stored& stored) {
+ImageOptions stored_images(const StoredOptionReader& stored) {
   ImageOptions images{.mode = ImageMode::check};
   stored.choose(images.mode, "images", image_words);
   images.max_pixels = stored.get<std::uint64_t>("max_pixels").value_or(images.max_pixels);
@@ -122,13 +121,11 @@ ImageOptions stored_images(const Stored& stored) {
   return images;
 }
 
-void complete_tables(TableOptions& tables, const Stored& stored) {
+void complete_tables(TableOptions& tables, const Manifest& manifest) {
   if (tables.repeated_rows == RepeatedRows::skip)
-    stored.choose(tables.repeated_rows, "repeated_rows", repeated_rows_words);
+    StoredOptionReader(manifest).choose(tables.repeated_rows, "repeated_rows", repeated_rows_words);
   if (tables.files.empty() || !tables.columns.empty()) return;
-  std::vector<std::string> columns;
-  stored.fill(columns, "columns");
-  for (const std::string& column : columns) {
+  for (const std::string& column : manifest.texts("columns")) {
     const std::size_t equals = column.rfind('=');
     tables.columns.emplace_back(column.substr(0, equals), column.substr(equals + 1));
   }
@@ -180,11 +177,11 @@ void inherit_options(OptionMap& recorded, const Manifest& manifest, ImageMode im
 }
 
 PackOptions with_stored_options(PackOptions given, const Manifest& manifest) {
-  const Stored stored(manifest);
+  const StoredOptionReader stored(manifest);
   const bool allows_misaligned = given.images.allow_misaligned;
   given.images = stored_images(stored);
   given.images.allow_misaligned = allows_misaligned;
-  complete_tables(given.tables, stored);
+  complete_tables(given.tables, manifest);
   stored.fill(given.selection.include, "include");
   stored.fill(given.selection.exclude, "exclude");
   stored.fill(given.selection.require, "require");

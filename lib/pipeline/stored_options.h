@@ -1,4 +1,4 @@
-// The options that a manifest records, and what later jobs take from them.
+// Stored options: those that a manifest records, and what later jobs inherit from them.
 #pragma once
 
 #include "formats/manifest/manifest.h"
@@ -14,12 +14,12 @@ void record_list(OptionMap& recorded, const char* name, const std::vector<std::s
 void record_pairs(OptionMap& recorded, const char* name,
                   const std::vector<std::pair<std::string, std::string>>& items);
 
-/// What made a dataset's samples still describes them once they are converted, and `add` goes by
-/// it. Images are described anew if the conversion looks at them.
+/// Copies the options that still describe a dataset's samples after a conversion, since `add`
+/// relies on them. The image options are copied only if the conversion leaves images alone.
 void inherit_options(OptionMap& recorded, const Manifest& manifest, ImageMode images);
 
-/// `given`, settled by what content_options() once recorded in a manifest. Images are always
-/// treated as they were then; other options, where `given` has its defaults.
+/// `given`, completed from the options that `manifest` records. The recorded image options always
+/// win; the others apply only where `given` has its defaults.
 PackOptions with_stored_options(PackOptions given, const Manifest& manifest);
 
 }  // namespace shard

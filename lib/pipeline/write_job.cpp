@@ -1,104 +1,156 @@
+// Runs the pipeline's steps (plan, write, finish): all at once, or one by one from a stored plan.
 #include "pipeline/write_job.h"
 
-#include <fmt/format.h>
-
+#include "base/format.h"
+#include "base/message.h"
 #include "pipeline/finish/finish.h"
 #include "pipeline/plan/plan_store.h"
 #include "pipeline/plan/resume.h"
+#include "pipeline/stored_options.h"
 #include "pipeline/write/write.h"
 
 namespace shard {
 namespace {
 
-/// Makes the plan in `folder`, or with none, in nameless files.
-Plan plan_in(const PackContext& context, const WriteJob& write_job, const Path& folder,
-             std::uint32_t parts) {
-  const PackOptions& options = context.options;
-  const ForeignFiles beside_output(options.output);
-  if (!write_job.edits) require_free_names(options, beside_output);
-  const Path default_scratch = folder.empty() ? temporary_folder() : folder;
-  SkipLog skips(folder);
-  FindingLog findings;
-  const PlanContext planning{context,
-                             beside_output,
-                             options.scratch.empty() ? default_scratch : options.scratch,
-                             parts > 0 ? folder : Path(),
-                             skips,
-                             findings};
-  Plan plan = make_plan(planning, *write_job.make_source(planning), folder);
-  plan.parts = parts;
-  plan.recorded = write_job.recorded;
-  return plan;
-}
+/// Runs the steps that `write_job` asks for. Without `staging`, only plans.
+PackResult run_steps(const PackContext& context, const WriteJob& write_job,
+                     const StagingDir* staging) {
+  std::optional<ResumeState> earlier;
+  std::optional<DraftFolder> draft;
+  if (staging != nullptr) {
+    earlier.emplace(context, write_job, *staging);
+    draft.emplace(*staging, "plan");
+  }
+  auto [plan, notes] = make_plan(context, write_job, draft ? draft->path() : Path());
+  if (earlier && draft) {
+    if (notes.is_already_stored) return already_finished(write_job.base->manifest);
+    earlier->compare(plan);
+    if (earlier->finished()) return already_finished(*earlier->finished());
+    plan.id = earlier->plan() ? earlier->plan()->id : unique_name();
+    store_plan(context, *draft, plan);
+    wait_for_mtime_tick(notes.latest_change);
+    draft.reset();
+    earlier.reset();  // on NFS, the earlier plan's open file would pin the staging folder
+  }
 
-/// Plans, and stores the plan in place of any earlier one. Gives the manifest instead if the
-/// output holds this very dataset already.
-std::variant<Plan, Manifest> settle_plan(const PackContext& context, const WriteJob& write_job,
-                                         const StagingDir& work, std::uint32_t parts) {
-  ResumeState earlier(context, write_job, work);
-  DraftFolder draft(work, "plan");
-  Plan plan = plan_in(context, write_job, draft.path(), parts);
-  if (plan.base && plan.base->is_done) return plan.base->manifest;
-  earlier.compare(plan);
-  if (earlier.finished()) return *earlier.finished();
-  plan.id = earlier.plan() ? earlier.plan()->id : unique_name();
-  store_plan(context, draft, plan);
-  wait_for_mtime_tick(plan);
-  return plan;
-}
-
-PackResult carry_out(const PackContext& context, const StagingDir& work, Plan plan) {
-  Written written = write_shards(context, work, plan, {});
-  context.containers.clear();
-  PackResult result = finish(context.job, work, std::move(plan));
-  result.kept_shards = written.kept_shards;
-  result.io = std::move(written.io);
+  PackResult result;
+  if (staging == nullptr || write_job.parts > 0) {
+    result = planned_result(plan, notes.fields, write_job.base);
+  } else {
+    const WriteStats stats = write_shards(context, *staging, plan, {});
+    context.containers.clear();
+    result = stats.added_to(finish(context.job, *staging, std::move(plan), write_job.base));
+  }
+  result.pairings = std::move(notes.pairings);
+  result.suggestions = std::move(notes.suggestions);
   return result;
 }
 
-/// Decides what becomes of the work after a failure, and says so.
+/// Discards the staged shards unless resuming could succeed, and adds the outcome to the error.
 Error on_failure(const Error& error, const PackOptions& options, OutputFolder& output) {
-  const bool may_pass = error.kind() == ErrorKind::io || error.kind() == ErrorKind::cancelled;
-  if (!may_pass && !options.resume) output.give_up();
-  if (!may_pass) return error;
+  const bool is_transient = error.kind() == ErrorKind::io || error.kind() == ErrorKind::cancelled;
+  if (!is_transient && !options.resume) output.give_up();
+  if (!is_transient) return error;
   const Location where =
       error.where().path.empty() ? Location{.path = options.output} : error.where();
-  return {
-      error.kind(), where,
-      fmt::format("{}. {}", as_finding(error, "").message,
-                  output.is_resumable() ? "The finished shards are kept: add --resume to go on"
-                                        : "Nothing was published, and the output is as it was")};
+  const Message outcome = output.is_resumable()
+                              ? message(". The finished shards are kept: add <resume> to go on")
+                              : ". Nothing was published, and the output is as it was";
+  return make_error(error.kind(), where, message_of(error) + outcome);
+}
+
+[[noreturn]] void refuse_unplanned(const StagingDir& staging) {
+  throw_usage_error(staging.dataset(),
+                    "it holds no plan; make one with `shardpack plan SRC... -o OUT --parts N`");
+}
+
+Plan require_plan(const StagingDir& staging) {
+  std::optional<Plan> plan = load_plan(staging);
+  if (!plan) refuse_unplanned(staging);
+  if (plan->parts == 0) {
+    throw_usage_error(staging.dataset(),
+                      "its work was begun by `shardpack pack`; go on with `pack --resume`, or "
+                      "share it out with `plan --resume --parts N`");
+  }
+  if (content_options(plan->options) != plan->recorded) {
+    throw_usage_error(
+        staging.dataset(),
+        message("its plan was made with other versions of the libraries that write this format, "
+                "which could write other bytes; use those, or start again with <overwrite>"));
+  }
+  return std::move(*plan);
+}
+
+void remove_drafts(const StagingDir& staging, const Plan& plan, Part part) {
+  std::set<Path> own;
+  for (const PlannedShard* shard : plan.shards_of(part))
+    own.insert(staging.folder_of(shard->name).filename());
+  for (const std::string& name : list_folder(staging.drafts())) {
+    if (own.contains(DraftFolder::subject_of(name))) staging.discard(staging.drafts() / name);
+  }
 }
 
 }  // namespace
 
 PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
-                         const WriteJob& write_job, std::uint32_t parts) {
+                         const WriteJob& write_job) {
   const OverwritePolicy policy{.anything = options.overwrite, .own_work = options.resume};
   require_usable_output(options.output, options.sources, policy);
   std::optional<OutputFolder> output;
   if (!options.dry_run) output.emplace(options.output, policy);
-  return run_write_job(job, options, std::move(sources), write_job, output ? &*output : nullptr,
-                       parts);
+  return run_write_job(job, options, std::move(sources), write_job, output ? &*output : nullptr);
 }
 
 PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
-                         const WriteJob& write_job, OutputFolder* output, std::uint32_t parts) {
-  PlanInputs plan_inputs{.sources = std::move(sources)};
+                         const WriteJob& write_job, OutputFolder* output) {
+  PlanInputs inputs{.sources = std::move(sources)};
   EngineSelector engines(job);
-  const PackContext context{job, options, plan_inputs.sources, plan_inputs.containers, engines};
-  if (output == nullptr) return timed(job, dry_run_result(plan_in(context, write_job, {}, parts)));
+  const PackContext context{job, options, inputs.sources, inputs.containers, engines};
   try {
-    std::variant<Plan, Manifest> settled = settle_plan(context, write_job, output->work(), parts);
-    if (const Manifest* finished = std::get_if<Manifest>(&settled)) {
-      return timed(job, found_finished(*finished));
-    }
-    Plan& plan = std::get<Plan>(settled);
-    return timed(job, parts > 0 ? dry_run_result(plan)
-                                : carry_out(context, output->work(), std::move(plan)));
+    return with_timings(
+        job, run_steps(context, write_job, output != nullptr ? &output->work() : nullptr));
   } catch (const Error& error) {
+    if (output == nullptr) throw;
     throw on_failure(error, options, *output);
   }
+}
+
+WriterLock lock_planned_output(const StagingDir& staging) {
+  if (file_type(hidden_folder(staging.dataset())) != FileType::folder) refuse_unplanned(staging);
+  return WriterLock::shared(staging.dataset());
+}
+
+PackResult write_part(Job& job, const StagingDir& staging, const WriterLock& lock,
+                      const PartOptions& options) {
+  const Plan plan = require_plan(staging);
+  if (options.count.value_or(plan.parts) != plan.parts || options.index >= plan.parts) {
+    throw_usage_error(staging.dataset(),
+                      message("its plan has {0}, so <part> must be from 0/{1} to {2}/{1}",
+                              counted(plan.parts, "part"), plan.parts, plan.parts - 1));
+  }
+  const Part part{options.index, plan.parts};
+  lock.enter_part(part.index, [&] { remove_drafts(staging, plan, part); });
+  PlanInputs inputs;
+  reopen_inputs(plan, inputs);
+  EngineSelector engines(job);
+  const PackContext context{job, plan.options, inputs.sources, inputs.containers, engines};
+  const WriteStats stats = write_shards(context, staging, plan, part);
+  return stats.added_to(part_result(job, staging, plan, part));
+}
+
+PackResult publish_parts(Job& job, const StagingDir& staging) {
+  return finish(job, staging, require_plan(staging), nullptr);
+}
+
+PackResult already_finished(const Manifest& manifest) {
+  return {
+      .dataset = describe(manifest), .kept_shards = manifest.shards.size(), .was_finished = true};
+}
+
+PackResult with_timings(const Job& job, PackResult result) {
+  result.seconds = job.seconds();
+  result.seconds_by_step = job.seconds_by_step();
+  return result;
 }
 
 }  // namespace shard

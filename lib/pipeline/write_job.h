@@ -1,23 +1,43 @@
-// What sets apart the jobs that write shards. The steps are the same for all.
+// WriteJob: the entry to the write pipeline, which plans, writes and publishes shards for any job.
 #pragma once
 
-#include "pipeline/plan/plan.h"
+#include "pipeline/options.h"
+#include "pipeline/sample_source.h"
+#include "writer/staging/output_folder.h"
 
 namespace shard {
 
-struct WriteJob {
-  /// Throws Error.
-  std::function<std::unique_ptr<SampleSource>(const PlanContext&)> make_source;
-  OptionMap recorded;  ///< The options that decide the content.
-  bool edits = false;  ///< The output holds a dataset, which the plan changes.
+/// A published dataset into which the new shards are merged.
+struct BaseDataset {
+  Manifest manifest;
+  std::vector<std::string> kept_fields;  ///< Of the old samples that stay.
+  std::set<std::string> retired;         ///< Shards that are deleted, or replaced by new ones.
+  bool gains_samples = true;             ///< False if the new shards hold only old samples.
 };
 
-/// Plans; and without `parts`, also writes and finishes. Throws Error.
-PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
-                         const WriteJob& write_job, std::uint32_t parts = 0);
+struct WriteJob {
+  std::function<std::unique_ptr<SampleSource>(const PlanContext&)> make_source;  ///< May throw.
+  OptionMap recorded;                 ///< The options that decide the content.
+  const BaseDataset* base = nullptr;  ///< Null if the new shards are the whole dataset.
+  std::uint32_t parts = 0;            ///< If not 0, only plans: other processes do the rest.
+};
 
-/// The same, in an output that is locked already. It is null for a dry run.
+/// Throws Error, as do all the functions here.
 PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
-                         const WriteJob& write_job, OutputFolder* output, std::uint32_t parts = 0);
+                         const WriteJob& write_job);
+/// The same, in an output that is locked already. `output` is null for a dry run.
+PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
+                         const WriteJob& write_job, OutputFolder* output);
+
+/// Takes the shared lock on an output that was planned in parts, for the next two steps.
+WriterLock lock_planned_output(const StagingDir& staging);
+/// Writes the missing shards of one part, and describes that part.
+PackResult write_part(Job& job, const StagingDir& staging, const WriterLock& lock,
+                      const PartOptions& options);
+PackResult publish_parts(Job& job, const StagingDir& staging);
+
+/// The result of a job that found its dataset published already.
+PackResult already_finished(const Manifest& manifest);
+PackResult with_timings(const Job& job, PackResult result);
 
 }  // namespace shard

@@ -1,4 +1,4 @@
-// Every call of a small run fails in turn, and the power goes after every change.
+// Crash tests: each system call of a small job fails in turn, or the power fails after it.
 #include <shard/check.h>
 #include <shard/convert.h>
 #include <shard/edit.h>
@@ -13,7 +13,7 @@
 namespace shard::test {
 namespace {
 
-enum class Way : std::uint8_t {
+enum class JobKind : std::uint8_t {
   first_time,
   replacing,
   in_parts,
@@ -24,13 +24,13 @@ enum class Way : std::uint8_t {
 };
 enum class Found : std::uint8_t { nothing, old, unfinished, wanted };
 
-/// io_uring would pass the seam by.
+/// Uses threads, since io_uring would bypass the System that injects faults.
 const Runtime& runtime() {
   static const Runtime plain{.threads = 1, .io = IoEngine::threads, .memory_bytes = 32 << 20};
   return plain;
 }
 
-/// Leaves out the work in progress, and the lock.
+/// Leaves out the staging folder and the lock.
 Tree published_in(const Path& folder) {
   if (!std::filesystem::exists(folder)) return {};
   Tree tree = slurp_tree(folder);
@@ -40,22 +40,22 @@ Tree published_in(const Path& folder) {
   return tree;
 }
 
-/// A run that passes through every stage: it skips a file while planning and others while writing,
-/// so that it must level, and it drops a sample to make the shards even.
-class Drill {
+/// A job that passes through every stage: it skips a file while planning and others while writing,
+/// so that it must rebalance, and it drops a sample to make the shards even.
+class CrashScenario {
  public:
-  explicit Drill(Way way) : way_(way) {
-    const std::string picture = slurp(Path(SHARD_TEST_DATA) / "images/odd_1x1.jpg");
+  explicit CrashScenario(JobKind kind) : kind_(kind) {
+    const std::string image = slurp(Path(SHARD_TEST_DATA) / "images/odd_1x1.jpg");
     for (std::size_t i = 0; i < 10; ++i) {
-      save(folder_ / "in" / (std::to_string(i) + ".jpg"), i % 4 == 1 ? "broken" : picture);
+      save(folder_ / "in" / (std::to_string(i) + ".jpg"), i % 4 == 1 ? "broken" : image);
     }
     save(folder_ / "in/notes.txt", "no image");
     pack({.sources = {folder_ / "in"}, .output = folder_ / "old", .seed = 5, .shards = 4});
-    for (const char* name : {"x.jpg", "y.jpg", "z.jpg"}) save(folder_ / "more" / name, picture);
+    for (const char* name : {"x.jpg", "y.jpg", "z.jpg"}) save(folder_ / "more" / name, image);
     save(folder_ / "keys", "0\n1.jpg\n3\n4\n7\n");
     reset();
     old_ = published_in(output());
-    std::ignore = way == Way::in_parts ? pack(options()).kept_shards : run();
+    std::ignore = kind == JobKind::in_parts ? pack(options()).kept_shards : run();
     wanted_ = slurp_tree(output());
     reset();
   }
@@ -65,21 +65,21 @@ class Drill {
   void reset() const {
     std::filesystem::remove_all(disk());
     std::filesystem::create_directory(disk());
-    if (way_ == Way::first_time || way_ == Way::in_parts) return;
+    if (kind_ == JobKind::first_time || kind_ == JobKind::in_parts) return;
     std::filesystem::copy(folder_ / "old", output(), std::filesystem::copy_options::recursive);
-    if (way_ != Way::adopting) return;
+    if (kind_ != JobKind::adopting) return;
     for (const std::string& name : list_folder(output())) {
       if (!name.ends_with(".tar")) std::filesystem::remove_all(output() / name);
     }
   }
 
-  /// The same each time, as a requeued job would be. Returns the shards that it did not write.
+  /// Runs the same job each time, as a requeue would. Returns the number of shards that it kept.
   [[nodiscard]] std::uint64_t run() const {
-    if (way_ >= Way::converting) {
+    if (kind_ >= JobKind::converting) {
       edit();
       return 0;
     }
-    if (way_ != Way::in_parts) return pack(options(), runtime()).kept_shards;
+    if (kind_ != JobKind::in_parts) return pack(options(), runtime()).kept_shards;
     plan_parts(options(), 2, runtime());
     std::uint64_t kept = 0;
     for (const std::uint32_t part : {1U, 0U}) {
@@ -109,7 +109,8 @@ class Drill {
       for (const Finding& finding : result.findings.listed) {
         if (finding.severity == Severity::error) codes.insert(finding.code);
       }
-      if (way_ == Way::converting) codes.erase("missing_shard");  // MDS's own list may be first
+      if (kind_ == JobKind::converting)
+        codes.erase("missing_shard");  // MDS's own list may be first
       REQUIRE(codes == std::set<std::string>{"unfinished"});
       return Found::unfinished;
     }
@@ -120,7 +121,7 @@ class Drill {
     return Found::wanted;
   }
 
-  /// Notes what was left, and requires that running again gives the very bytes, and no others.
+  /// Notes what the crash left, and requires that running again gives exactly the expected files.
   void recover() {
     const Found found = look();
     seen_.insert(found);
@@ -132,13 +133,14 @@ class Drill {
   void require_all_stages_met() const {
     CHECK((seen_.contains(Found::unfinished) && seen_.contains(Found::wanted)));
     // Adopted tars count as unfinished from the first change on.
-    if (way_ != Way::adopting) CHECK(seen_.contains(old_.empty() ? Found::nothing : Found::old));
-    if (way_ < Way::converting) CHECK(kept_ == std::set<std::uint64_t>{0, 1, 2, 3});
+    if (kind_ != JobKind::adopting)
+      CHECK(seen_.contains(old_.empty() ? Found::nothing : Found::old));
+    if (kind_ < JobKind::converting) CHECK(kept_ == std::set<std::uint64_t>{0, 1, 2, 3});
   }
 
  private:
   void edit() const {
-    if (way_ == Way::converting) {
+    if (kind_ == JobKind::converting) {
       ConvertOptions conversion;
       conversion.pack.sources = {folder_ / "old"};
       conversion.pack.output = output();
@@ -146,10 +148,10 @@ class Drill {
       conversion.pack.overwrite = conversion.pack.resume = true;
       conversion.pack.target = {Format::mds, Compression::zstd};
       convert(conversion, runtime());
-    } else if (way_ == Way::adding) {
+    } else if (kind_ == JobKind::adding) {
       add({.sources = {folder_ / "more"}, .output = output(), .split = "", .resume = true},
           runtime());
-    } else if (way_ == Way::removing) {
+    } else if (kind_ == JobKind::removing) {
       remove_samples({output(), folder_ / "keys", true}, runtime());
     } else {
       adopt({{output()}}, runtime());
@@ -162,11 +164,11 @@ class Drill {
             .output = output(),
             .shards = 3,
             .even = true,
-            .overwrite = way_ == Way::replacing,
+            .overwrite = kind_ == JobKind::replacing,
             .resume = true};
   }
 
-  Way way_;
+  JobKind kind_;
   TempFolder folder_{TempFolder::Place::memory};
   Tree old_;
   Tree wanted_;
@@ -175,66 +177,67 @@ class Drill {
 };
 
 auto every_way() {
-  return Catch::Generators::values({Way::first_time, Way::replacing, Way::in_parts, Way::converting,
-                                    Way::adding, Way::removing, Way::adopting});
+  return Catch::Generators::values({JobKind::first_time, JobKind::replacing, JobKind::in_parts,
+                                    JobKind::converting, JobKind::adding, JobKind::removing,
+                                    JobKind::adopting});
 }
 
-std::optional<Error> run_on(System& system, const Drill& drill) {
+std::optional<Error> run_on(System& system, const CrashScenario& scenario) {
   const SystemOverride swap(system);
-  return error_of([&] { std::ignore = drill.run(); });
+  return error_of([&] { std::ignore = scenario.run(); });
 }
 
 TEST_CASE("whichever call fails, alone or with all later ones, the job can be resumed", "[crash]") {
-  const Way way = GENERATE(every_way());
+  const JobKind kind = GENERATE(every_way());
   const bool lasts = GENERATE(false, true);
-  Drill drill(way);
+  CrashScenario scenario(kind);
   for (std::uint64_t first = 0;; ++first) {
-    CAPTURE(way, lasts, first);
+    CAPTURE(kind, lasts, first);
     FailingSystem system([&](std::uint64_t call) {
       return call == first ? EIO : lasts && call > first ? ENOSPC : 0;
     });
-    drill.reset();
-    const std::optional<Error> error = run_on(system, drill);
+    scenario.reset();
+    const std::optional<Error> error = run_on(system, scenario);
     if (!system.has_failed()) break;
     if (error) {
       INFO(error->what());
       REQUIRE(error->kind() == ErrorKind::io);
       REQUIRE(!error->where().path.empty());
     } else {
-      REQUIRE(drill.look() == Found::wanted);
+      REQUIRE(scenario.look() == Found::wanted);
     }
-    drill.recover();
+    scenario.recover();
   }
-  drill.require_all_stages_met();
+  scenario.require_all_stages_met();
 }
 
 TEST_CASE("interrupted calls and short counts change nothing", "[crash]") {
-  const Way way = GENERATE(every_way());
+  const JobKind kind = GENERATE(every_way());
   const int error = GENERATE(0, EINTR);
   const std::uint64_t phase = GENERATE(0U, 1U, 2U);
-  CAPTURE(way, error, phase);
-  const Drill drill(way);
+  CAPTURE(kind, error, phase);
+  const CrashScenario scenario(kind);
   FailingSystem system([&](std::uint64_t call) { return call % 3 == phase ? error : 0; }, true);
-  if (const std::optional<Error> failure = run_on(system, drill)) FAIL(failure->what());
-  CHECK(drill.look() == Found::wanted);
+  if (const std::optional<Error> failure = run_on(system, scenario)) FAIL(failure->what());
+  CHECK(scenario.look() == Found::wanted);
 }
 
 TEST_CASE("whenever the power goes, the job can be resumed", "[crash]") {
-  const Way way = GENERATE(every_way());
-  Drill drill(way);
+  const JobKind kind = GENERATE(every_way());
+  CrashScenario scenario(kind);
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
-    drill.reset();
-    PowerLoss system(drill.disk(), seed);
-    REQUIRE(!run_on(system, drill));
-    system.worst_wreck().restore(drill.disk());
-    CHECK(drill.look() == Found::wanted);
-    for (std::size_t change = 0; change < system.wrecks().size(); ++change) {
-      CAPTURE(way, seed, change);
-      system.wrecks()[change].restore(drill.disk());
-      drill.recover();
+    scenario.reset();
+    PowerLoss system(scenario.disk(), seed);
+    REQUIRE(!run_on(system, scenario));
+    system.worst_state().restore(scenario.disk());
+    CHECK(scenario.look() == Found::wanted);
+    for (std::size_t change = 0; change < system.states().size(); ++change) {
+      CAPTURE(kind, seed, change);
+      system.states()[change].restore(scenario.disk());
+      scenario.recover();
     }
   }
-  drill.require_all_stages_met();
+  scenario.require_all_stages_met();
 }
 
 }  // namespace

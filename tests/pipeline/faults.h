@@ -1,4 +1,4 @@
-// Stand-ins for the operating system, which break it in the ways that real ones break.
+// FailingSystem: a fake operating system whose calls fail as a script says.
 #pragma once
 
 #include <atomic>
@@ -8,15 +8,15 @@
 
 namespace shard::test {
 
-/// Numbers all calls from 0, and fails those that it is told to. It syncs nothing, to be quick.
+/// Numbers all calls from 0. It syncs nothing, to be quick.
 class FailingSystem final : public System {
  public:
   /// Gives the errno for the call of that number, or 0.
   using Script = std::function<int(std::uint64_t)>;
 
-  /// With `is_curt`, every read and write moves only some of its bytes.
-  explicit FailingSystem(Script script = {}, bool is_curt = false)
-      : script_(std::move(script)), is_curt_(is_curt) {}
+  /// With `short_counts`, every read and write moves only some of its bytes.
+  explicit FailingSystem(Script script = {}, bool short_counts = false)
+      : script_(std::move(script)), short_counts_(short_counts) {}
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
@@ -66,11 +66,12 @@ class FailingSystem final : public System {
 
   template <class Byte>
   [[nodiscard]] std::span<Byte> share_of(std::span<Byte> bytes) const {
-    return is_curt_ && !bytes.empty() ? bytes.first(1 + (calls_ * 7919 % bytes.size() / 2)) : bytes;
+    return short_counts_ && !bytes.empty() ? bytes.first(1 + (calls_ * 7919 % bytes.size() / 2))
+                                           : bytes;
   }
 
   Script script_;
-  bool is_curt_;
+  bool short_counts_;
   std::atomic<std::uint64_t> calls_ = 0;
   std::atomic<bool> has_failed_ = false;
 };

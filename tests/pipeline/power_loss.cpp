@@ -1,3 +1,4 @@
+// Tracks which names and bytes are durable, and draws random states from the rest.
 #include "power_loss.h"
 
 #include <fcntl.h>
@@ -8,7 +9,7 @@
 
 namespace shard::test {
 
-void Wreck::restore(const Path& root) const {
+void DiskState::restore(const Path& root) const {
   std::filesystem::remove_all(root);
   std::filesystem::create_directory(root);
   for (const Path& folder : folders) std::filesystem::create_directory(root / folder);
@@ -21,7 +22,7 @@ void Wreck::restore(const Path& root) const {
   }
 }
 
-PowerLoss::PowerLoss(Path root, std::uint64_t seed) : root_(std::move(root)), dice_(seed) {
+PowerLoss::PowerLoss(Path root, std::uint64_t seed) : root_(std::move(root)), rng_(seed) {
   for (const auto& entry : std::filesystem::recursive_directory_iterator(root_)) {
     Node& node = adopt(entry.path());
     node.names = {node.names.back()};
@@ -35,7 +36,7 @@ PowerLoss::Inode PowerLoss::inode_of(int folder, const Path& path) {
   return status.stamp.inode;
 }
 
-Wreck::Content PowerLoss::content_of(const Node& node) {
+DiskState::Content PowerLoss::content_of(const Node& node) {
   System real;
   FileStamp stamp;
   real.restamp(node.file.descriptor(), stamp);
@@ -62,7 +63,7 @@ PowerLoss::Node& PowerLoss::adopt(const Path& path) {
 long PowerLoss::changing(const std::function<long()>& call) {
   const std::scoped_lock lock(mutex_);
   const long result = call();
-  if (result >= 0) wrecks_.push_back(draw(static_cast<double>(dice_() % 5) / 4));
+  if (result >= 0) states_.push_back(draw(static_cast<double>(rng_() % 5) / 4));
   return result;
 }
 
@@ -130,14 +131,14 @@ long PowerLoss::remove(const char* path) {
   });
 }
 
-Wreck PowerLoss::worst_wreck() {
+DiskState PowerLoss::worst_state() {
   const std::scoped_lock lock(mutex_);
   return draw(0);
 }
 
-/// `luck` is the chance of each change that is not durable to survive.
-Wreck PowerLoss::draw(double luck) {
-  const auto survives = [&] { return static_cast<double>(dice_() % 1000) < luck * 1000; };
+/// `survival` is the chance that a change which is not yet durable survives.
+DiskState PowerLoss::draw(double survival) {
+  const auto survives = [&] { return static_cast<double>(rng_() % 1000) < survival * 1000; };
   using Holder = std::pair<std::uint64_t, Inode>;
   std::map<Inode, std::map<std::string, Holder>> listings;
   for (const auto& [inode, node] : nodes_) {
@@ -148,24 +149,24 @@ Wreck PowerLoss::draw(double luck) {
     holder = std::max(holder, {name.given, inode});
   }
 
-  Wreck wreck;
+  DiskState state;
   const std::function<void(Inode, const Path&)> add = [&](Inode folder, const Path& path) {
     for (const auto& [name, holder] : listings[folder]) {
       const Node& node = nodes_.at(holder.second);
       if (node.is_folder) {
-        wreck.folders.push_back(path / name);
+        state.folders.push_back(path / name);
         add(holder.second, path / name);
         continue;
       }
-      Wreck::Content& content = wreck.files[path / name] = content_of(node);
+      DiskState::Content& content = state.files[path / name] = content_of(node);
       if (survives()) continue;
-      const std::size_t size = dice_() % 2 == 0 ? content.bytes.size() : node.synced.size();
+      const std::size_t size = rng_() % 2 == 0 ? content.bytes.size() : node.synced.size();
       content.bytes = node.synced;
       content.bytes.resize(size);
     }
   };
   add(inode_of(AT_FDCWD, root_), {});
-  return wreck;
+  return state;
 }
 
 }  // namespace shard::test

@@ -1,3 +1,4 @@
+// PowerLoss: a fake operating system that records what a power failure could leave on disk.
 #pragma once
 
 #include <mutex>
@@ -9,7 +10,7 @@
 namespace shard::test {
 
 /// What a folder might hold when the power comes back.
-struct Wreck {
+struct DiskState {
   struct Content {
     std::string bytes;
     std::uint64_t modified = 0;
@@ -18,7 +19,7 @@ struct Wreck {
   std::vector<Path> folders;
   std::map<Path, Content> files;
 
-  /// Puts it in the place of all that is at `root`.
+  /// Replaces everything at `root` with this state.
   void restore(const Path& root) const;
 };
 
@@ -32,9 +33,9 @@ class PowerLoss final : public System {
   PowerLoss(Path root, std::uint64_t seed);
 
   /// One for each change so far, in order.
-  [[nodiscard]] const std::vector<Wreck>& wrecks() const { return wrecks_; }
-  /// With all lost that may be.
-  [[nodiscard]] Wreck worst_wreck();
+  [[nodiscard]] const std::vector<DiskState>& states() const { return states_; }
+  /// The state in which everything that is not durable is lost.
+  [[nodiscard]] DiskState worst_state();
 
   long open(int folder, const char* path, int flags) override;
   long write(int file, std::uint64_t offset, Bytes bytes) override;
@@ -62,18 +63,18 @@ class PowerLoss final : public System {
   };
 
   static Inode inode_of(int folder, const Path& path = {});
-  static Wreck::Content content_of(const Node& node);
+  static DiskState::Content content_of(const Node& node);
   Node& adopt(const Path& path);
   Name name_for(const Path& path);
   long changing(const std::function<long()>& call);
-  Wreck draw(double luck);
+  DiskState draw(double survival);
 
   Path root_;
-  std::mt19937_64 dice_;
+  std::mt19937_64 rng_;
   std::mutex mutex_;
   std::map<Inode, Node> nodes_;
   std::uint64_t names_given_ = 0;
-  std::vector<Wreck> wrecks_;
+  std::vector<DiskState> states_;
 };
 
 }  // namespace shard::test

@@ -1,3 +1,4 @@
+// FieldSelection: keeps, drops and renames the fields of converted samples.
 #pragma once
 
 #include <shard/convert.h>
@@ -8,18 +9,17 @@
 
 namespace shard {
 
-/// Keeps, drops and renames fields.
-class FieldChoice {
+class FieldSelection {
  public:
   /// Throws Error for a name that no field can have.
-  explicit FieldChoice(const ConvertOptions& options);
+  explicit FieldSelection(const ConvertOptions& options);
 
   /// Returns why the sample is to be left out, if so. Throws Error if two fields would have one
   /// name.
   std::optional<Skip> apply(PlannedSample& sample);
   /// Throws Error if the options name a field that no sample had.
-  void require_all_met() const;
-  /// Whether the field `cls` is still what it was.
+  void require_all_seen() const;
+  /// Whether the field `cls` is kept under that name.
   [[nodiscard]] bool keeps_labels() const;
 
  private:
@@ -29,7 +29,7 @@ class FieldChoice {
   std::set<std::string> dropped_;
   std::map<std::string, std::string> renamed_;
   std::vector<std::string> required_;
-  std::set<std::string> met_;
+  std::set<std::string> seen_;
 };
 
 }  // namespace shard

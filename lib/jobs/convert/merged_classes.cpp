@@ -1,6 +1,5 @@
+// Merges the class lists of several inputs, and renumbers labels to match.
 #include "jobs/convert/merged_classes.h"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -15,7 +14,7 @@ std::vector<std::string> classes_in_parquet(const ShardFile& shard) try {
   if (shard.type.format != Format::parquet) return {};
   return parquet::component(shard.name()).open(File::open(shard.path).descriptor())->classes();
 } catch (const FormatError&) {
-  return {};  // listing it will tell of the damage
+  return {};  // listing the shard will report the damage
 }
 
 }  // namespace
@@ -45,10 +44,9 @@ MergedClasses::MergedClasses(const ShardSet& set, FindingLog& findings) {
                  "changed to fit one list");
   }
   if (lists.size() > 1 && lists.begin()->first.empty()) {
-    findings.add(
-        Severity::warning, "unnamed_labels", {},
-        "only some inputs name their classes, so the others' labels were kept as they are; "
-        "make sure that they mean the same");
+    findings.add(Severity::warning, "unnamed_labels", {},
+                 "only some inputs name their classes, so the others' labels were kept as they "
+                 "are; make sure that they mean the same");
   }
 }
 
@@ -58,9 +56,9 @@ std::vector<std::uint32_t> MergedClasses::merge(const std::vector<std::string>& 
   const bool agrees = own == classes.end() || known == names_.end();
   std::vector<std::uint32_t> numbers;
   for (auto name = agrees ? own : classes.begin(); name != classes.end(); ++name) {
-    const auto [place, is_new] = by_name_.emplace(*name, names_.size());
+    const auto [entry, is_new] = by_name_.emplace(*name, names_.size());
     if (is_new || agrees) names_.push_back(*name);
-    if (!agrees) numbers.push_back(place->second);
+    if (!agrees) numbers.push_back(entry->second);
   }
   return numbers;
 }

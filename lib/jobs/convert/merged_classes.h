@@ -1,3 +1,4 @@
+// MergedClasses: one list of classes for inputs that each have their own.
 #pragma once
 
 #include "reader/locate/locate.h"
@@ -5,19 +6,18 @@
 
 namespace shard {
 
-/// One list of classes for inputs that each have their own: the first's, with the others' new
-/// ones appended.
+/// The first input's classes, followed by the new ones of the others.
 class MergedClasses {
  public:
   /// Throws Error.
   MergedClasses(const ShardSet& set, FindingLog& findings);
 
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  /// Whether that shard's labels mean other numbers now.
+  /// Whether the labels of this shard must be renumbered.
   [[nodiscard]] bool renumbers(std::size_t shard) const {
     return !numbers_[list_of_[shard]].empty();
   }
-  /// The plan must carry the label. Throws Error for one that its own list lacks.
+  /// The sample must carry its label as content. Throws Error for a label that its own list lacks.
   void renumber(const ShardFile& file, std::size_t shard, PlannedSample& sample) const;
 
  private:
@@ -26,7 +26,7 @@ class MergedClasses {
   std::vector<std::string> names_;
   std::map<std::string, std::uint32_t> by_name_;
   std::vector<std::size_t> list_of_;
-  /// For each list, its classes' new numbers. Empty if those are the old ones.
+  /// For each list, its classes' new numbers. Empty if they are unchanged.
   std::vector<std::vector<std::uint32_t>> numbers_;
 };
 

@@ -1,3 +1,4 @@
+// Lists shards from their indexes or by scanning them, and decides what repair can save.
 #include "jobs/convert/shard_lister.h"
 
 #include <fmt/format.h>
@@ -9,12 +10,11 @@ namespace {
 
 constexpr std::uint64_t max_label_bytes = 64;
 
-std::uint64_t spool_allowance(const PlanContext& context, const ShardSet& set) {
+std::uint64_t spool_allowance(std::uint64_t max_expansion, const ShardSet& set) {
   double bytes = 0;
   for (const ShardFile& shard : set.shards) {
     bytes += std::max(
-        static_cast<double>(shard.bytes) *
-            static_cast<double>(context.options.archives.max_expansion),
+        static_cast<double>(shard.bytes) * static_cast<double>(max_expansion),
         shard.recorded != nullptr ? static_cast<double>(shard.recorded->uncompressed_bytes) : 0);
   }
   return static_cast<std::uint64_t>(std::min(bytes, 0x1p62));
@@ -28,19 +28,23 @@ std::vector<std::string> fields_of(const ScannedSample& sample) {
   return fields;
 }
 
-/// What a first reading tells of a shard that has no index, and so no checksum for each member.
-class Diagnosis {
+}  // namespace
+
+/// Decides by a first scan which samples can be trusted in a shard without an index, whose members
+/// have no checksums.
+class SalvageCheck {
  public:
-  Diagnosis(Job& job, const ScanSettings& shape, const BlockRing& ring, const ShardFile& shard) {
-    constexpr std::size_t most_sets = 1000;
+  SalvageCheck(Job& job, const ScanSettings& settings, const BlockRing& ring,
+               const ShardFile& shard) {
+    constexpr std::size_t max_sets = 1000;
     std::map<std::vector<std::string>, std::uint64_t> counts;
     const auto count = [&](const ScannedSample& sample) {
-      if (counts.size() < most_sets) ++counts[fields_of(sample)];
+      if (counts.size() < max_sets) ++counts[fields_of(sample)];
     };
     FindingLog found;
-    end_ =
-        scan_shard(job, shape, ring, shard, found, {.take = count, .see_damaged = [](auto&&...) {}})
-            .end;
+    end_ = scan_shard(job, settings, ring, shard, found,
+                      {.take = count, .see_damaged = [](auto&&...) {}})
+               .end;
     if (!counts.empty())
       usual_fields_ =
           std::ranges::max_element(counts, {}, [](const auto& set) { return set.second; })->first;
@@ -49,7 +53,7 @@ class Diagnosis {
         std::ranges::count(found.findings().counts, "checksum_mismatch", &FindingCount::code) > 0;
   }
 
-  [[nodiscard]] bool vouches_for(const ScannedSample& sample, Salvage remains) const {
+  [[nodiscard]] bool trusts(const ScannedSample& sample, Salvage salvage_kind) const {
     if (has_own_checksums_) return true;
     const auto overlaps = [&](const auto& hole) {
       return hole.first < sample.end && sample.offset < hole.second;
@@ -58,7 +62,7 @@ class Diagnosis {
         !end_.failure.empty() && !end_.is_cut && sample.end > end_.proven_bytes;
     if (is_changed_somewhere_ || is_unproven || std::ranges::any_of(end_.holes, overlaps))
       return false;
-    return remains == Salvage::payloads ||
+    return salvage_kind == Salvage::payloads ||
            (!usual_fields_.empty() && std::ranges::includes(fields_of(sample), usual_fields_));
   }
 
@@ -69,12 +73,10 @@ class Diagnosis {
   bool is_changed_somewhere_ = false;
 };
 
-}  // namespace
-
-/// Of one shard.
-class ShardLister::Listing {
+/// Lists one shard.
+class ShardLister::ShardListing {
  public:
-  Listing(ShardLister& lister, std::size_t number, const Visit& visit)
+  ShardListing(ShardLister& lister, std::size_t number, const ListedSampleSink& visit)
       : lister_(lister),
         context_(lister.context_),
         number_(number),
@@ -94,7 +96,7 @@ class ShardLister::Listing {
       context_.job.advance(index->samples(), shard_.bytes);
       return;
     }
-    if (salvages && !index) diagnosis_.emplace(context_.job, lister_.shape_, ring, shard_);
+    if (salvages && !index) salvage_check_.emplace(context_.job, lister_.settings_, ring, shard_);
     index.reset();
     read(ring);
   }
@@ -121,30 +123,30 @@ class ShardLister::Listing {
         .wants_payload = [&](const ScannedMember& member) { return is_carried_label(member); },
         .wants_checksums = true};
     if (lister_.options_.salvages) {
-      consumer.see_damaged = [&](const ScannedSample& sample, Salvage remains) {
-        salvage(sample, remains);
+      consumer.see_damaged = [&](const ScannedSample& sample, Salvage salvage_kind) {
+        salvage(sample, salvage_kind);
       };
     }
     if (spool_) consumer.see_bytes = [&](Bytes bytes) { spool_->append(bytes); };
     FindingLog found;
-    scan_shard(context_.job, lister_.shape_, ring, shard_, found, consumer);
+    scan_shard(context_.job, lister_.settings_, ring, shard_, found, consumer);
     if (spool_) spool_->flush();
-    if (diagnosis_ && shard_.type.format != Format::tfrecord &&
+    if (salvage_check_ && shard_.type.format != Format::tfrecord &&
         (shard_.recorded == nullptr || found.findings().count(Severity::error) > 0)) {
       found.add(Severity::warning, "unproven", shard_.at(),
                 "it has no checksum for each sample, so those that were saved show no fault, but "
                 "are not proven whole");
     }
-    pass_on(found, lister_.options_.salvages, context_);
+    forward_findings(found, lister_.options_.salvages, context_);
   }
 
   [[nodiscard]] bool is_carried_label(const ScannedMember& member) const {
     return carries_labels_ && member.field == label_field && member.extent.size <= max_label_bytes;
   }
 
-  void salvage(const ScannedSample& sample, Salvage remains) {
-    const bool is_whole =
-        remains != Salvage::nothing && (!diagnosis_ || diagnosis_->vouches_for(sample, remains));
+  void salvage(const ScannedSample& sample, Salvage salvage_kind) {
+    const bool is_whole = salvage_kind != Salvage::nothing &&
+                          (!salvage_check_ || salvage_check_->trusts(sample, salvage_kind));
     is_whole ? take(sample) : list_as_lost(context_, shard_, sample);
   }
 
@@ -162,7 +164,7 @@ class ShardLister::Listing {
           .place = {start_.container, start_.offset + from.extent.offset, {}, from.extent.crc},
           .modified = modified_};
       if (seen.index != nullptr)
-        member.picture = seen.index->picture(seen.index->first_member(seen.number) + i);
+        member.image_sizes = seen.index->picture(seen.index->first_member(seen.number) + i);
       if (!from.is_decoded && !is_carried_label(from)) continue;
       member.place = {ContainerRange::in_plan};
       member.content = std::move(from.payload);
@@ -172,15 +174,15 @@ class ShardLister::Listing {
   }
 
   ShardLister& lister_;
-  const PlanContext& context_;
+  const SourceContext& context_;
   std::size_t number_;
   const ShardFile& shard_;
-  const Visit& visit_;
+  const ListedSampleSink& visit_;
   bool carries_labels_;
   std::optional<archive::Spools::SpoolWriter> spool_;
-  ContainerRange start_;  ///< Of the plain bytes.
+  ContainerRange start_;  ///< Of the shard's uncompressed bytes.
   std::uint64_t modified_ = 0;
-  std::optional<Diagnosis> diagnosis_;
+  std::optional<SalvageCheck> salvage_check_;
   PlannedSample sample_;
 };
 
@@ -194,31 +196,33 @@ Sources sources_of(const ShardSet& set) {
   return sources;
 }
 
-ShardLister::ShardLister(const PlanContext& context, const ShardSet& set, ListingOptions options)
+ShardLister::ShardLister(const SourceContext& context, EngineSelector& engines, const ShardSet& set,
+                         Options options)
     : context_(context),
       set_(set),
       options_(std::move(options)),
-      // Through the cache, where writing may then find them.
-      shape_(choose_scan_settings(context.job, context.engines, set, true)),
+      // Read through the page cache, where the write step may then find the shards.
+      settings_(choose_scan_settings(context.job, engines, set, true)),
       spools_(context.job, context.containers, context.scratch, false,
-              spool_allowance(context, set)) {}
+              spool_allowance(options_.max_expansion, set)) {}
 
-void ShardLister::list(std::span<const std::size_t> numbers, const Visit& visit) {
+void ShardLister::list(std::span<const std::size_t> numbers, const ListedSampleSink& visit) {
   std::uint64_t bytes = 0;
   for (const std::size_t number : numbers) bytes += set_.shards[number].bytes;
   context_.job.begin_step("scanning", bytes);
-  WorkCounter tickets(numbers.size());
-  context_.job.run_workers(shape_.lanes, [&] {
-    const BlockRing ring(shape_.slots, shape_.block_bytes);
-    while (const auto class_id = tickets.next()) {
+  WorkCounter counter(numbers.size());
+  context_.job.run_workers(settings_.lanes, [&] {
+    const BlockRing ring(settings_.slots, settings_.block_bytes);
+    while (const auto next = counter.next()) {
       context_.job.checkpoint();
-      Listing(*this, numbers[*class_id], visit).run(ring);
+      ShardListing(*this, numbers[*next], visit).run(ring);
     }
   });
   context_.job.begin_step("planning");
 }
 
-void list_as_lost(const PlanContext& context, const ShardFile& shard, const ScannedSample& sample) {
+void list_as_lost(const SourceContext& context, const ShardFile& shard,
+                  const ScannedSample& sample) {
   Skip skip{
       .reason = "damaged",
       .message = fmt::format("it could not be saved from {}", shard.name().filename().native()),
@@ -231,7 +235,7 @@ void list_as_lost(const PlanContext& context, const ShardFile& shard, const Scan
   context.skips.add_filtered(skip);
 }
 
-void pass_on(const FindingLog& found, bool salvages, const PlanContext& context) {
+void forward_findings(const FindingLog& found, bool salvages, const SourceContext& context) {
   if (!salvages) require_no_error(found, ". `shardpack repair` saves what is intact");
   Findings findings = found.findings();
   for (Finding& finding : findings.listed) {

@@ -1,49 +1,58 @@
-// From shards of any format to planned samples, whose members can be read by their offsets.
+// ShardLister: turns shards of any format into planned samples, which can be read by offset.
 #pragma once
 
-#include "pipeline/context.h"
+#include "formats/common/text.h"
 #include "reader/scan/shard_scanner.h"
 #include "source/archive/spools.h"
+#include "source/samples/source_context.h"
 
 namespace shard {
+
+/// Sorts equal keys together. The order decides which repeated key an error names first.
+inline std::uint64_t key_order(std::string_view key, std::uint64_t seed = 0) {
+  return __builtin_bswap64(hash64(key, seed));
+}
 
 /// A source for each shard, in their order.
 Sources sources_of(const ShardSet& set);
 
-/// A shard that is plain and has an index is not read: its checksums are compared as its samples
-/// are written. Any other is verified here, and unless it is plain, unpacked into a spool.
+/// An uncompressed shard with an index is not read here: its checksums are compared as its samples
+/// are written. Any other shard is verified here and, if compressed, unpacked into a spool.
 class ShardLister {
  public:
-  struct ListingOptions {
-    /// Damage is listed in the context's skips and findings, and is no Error.
+  struct Options {
+    std::uint64_t max_expansion = ArchiveOptions().max_expansion;
+    /// Damage is listed in the context's skips and findings, instead of throwing Error.
     bool salvages = false;
-    /// Whether the plan is to carry that shard's labels.
+    /// Whether the samples of a given shard must carry their labels as content.
     std::function<bool(std::size_t)> carries_labels;
   };
 
   /// Gets a shard's number, a sample's offset in it, and the sample, on several threads at once.
-  using Visit = std::function<void(std::size_t, std::uint64_t, PlannedSample&)>;
+  using ListedSampleSink = std::function<void(std::size_t, std::uint64_t, PlannedSample&)>;
 
-  /// The context's sources must be sources_of(set). The arguments must outlive it.
-  ShardLister(const PlanContext& context, const ShardSet& set, ListingOptions options);
+  /// The context's sources must be sources_of(set). `context` and `set` must outlive the lister.
+  ShardLister(const SourceContext& context, EngineSelector& engines, const ShardSet& set,
+              Options options);
 
   /// Throws Error.
-  void list(std::span<const std::size_t> numbers, const Visit& visit);
+  void list(std::span<const std::size_t> numbers, const ListedSampleSink& visit);
 
  private:
-  class Listing;
+  class ShardListing;
 
-  const PlanContext& context_;
+  const SourceContext& context_;
   const ShardSet& set_;
-  ListingOptions options_;
-  ScanSettings shape_;
+  Options options_;
+  ScanSettings settings_;
   archive::Spools spools_;
 };
 
 /// Lists a sample that repair cannot save.
-void list_as_lost(const PlanContext& context, const ShardFile& shard, const ScannedSample& sample);
+void list_as_lost(const SourceContext& context, const ShardFile& shard,
+                  const ScannedSample& sample);
 
-/// Passes what was found in the inputs on to the plan. An error ends the job, unless it salvages.
-void pass_on(const FindingLog& found, bool salvages, const PlanContext& context);
+/// Adds the inputs' findings to the context's, as warnings. Unless `salvages`, an error throws.
+void forward_findings(const FindingLog& found, bool salvages, const SourceContext& context);
 
 }  // namespace shard

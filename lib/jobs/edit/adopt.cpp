@@ -1,4 +1,4 @@
-// index: a manifest, indexes and checksums for tars that others made.
+// The index job: adds a manifest, indexes and checksums to tars that other tools made.
 #include <shard/edit.h>
 
 #include <algorithm>
@@ -7,17 +7,15 @@
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
-#include "pipeline/finish/finish.h"
+#include "pipeline/write_job.h"
 #include "reader/locate/foreign_shards.h"
 #include "reader/scan/shard_scanner.h"
-#include "source/files/file_names.h"
-#include "writer/staging/output_folder.h"
 #include "writer/staging/staged_shard.h"
 
 namespace shard {
 namespace {
 
-/// The tars that were named, as if nothing were on record for them.
+/// The tars that were named, ignoring any manifest in their folder.
 ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
   ShardSet set;
   FindingLog found;
@@ -38,10 +36,9 @@ ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
   std::set<std::string> stems;
   for (const ShardFile& shard : set.shards) {
     if (shard.manifest && !shard.manifest->is_adopted)
-      throw_usage_error(
-          set.folder,
-          "shardpack wrote it, so it needs no adopting; `shardpack convert` makes lost indexes "
-          "anew");
+      throw_usage_error(set.folder,
+                        "shardpack wrote it, so it needs no adopting; `shardpack convert` makes "
+                        "lost indexes anew");
     if (shard.copy || shard.type.format != Format::webdataset)
       throw_usage_error(shard.name(),
                         "only tar files can be indexed; `shardpack convert` takes any shard");
@@ -58,8 +55,8 @@ ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
   return set;
 }
 
-StagedShard index_one(Job& job, const ScanSettings& shape, const BlockRing& ring, ShardFile shard,
-                      const Path& folder, FindingLog& findings) {
+StagedShard index_one(Job& job, const ScanSettings& settings, const BlockRing& ring,
+                      ShardFile shard, const Path& folder, FindingLog& findings) {
   shard.recorded = nullptr;
   IndexBuilder builder(false);
   const auto add = [&](const ScannedSample& sample) {
@@ -70,7 +67,7 @@ StagedShard index_one(Job& job, const ScanSettings& shape, const BlockRing& ring
   };
   FindingLog found;
   const ScanResult read =
-      scan_shard(job, shape, ring, shard, found, {.take = add, .wants_checksums = true});
+      scan_shard(job, settings, ring, shard, found, {.take = add, .wants_checksums = true});
   require_no_error(found, ". Nothing was indexed; `shardpack repair` saves what is intact");
   findings.add(found.findings());
   return stage_indexes(folder,
@@ -85,29 +82,29 @@ StagedShard index_one(Job& job, const ScanSettings& shape, const BlockRing& ring
 std::vector<StagedShard> index_all(Job& job, const ShardSet& set, const Path& folder,
                                    FindingLog& findings) {
   EngineSelector engines(job);
-  const ScanSettings shape = choose_scan_settings(job, engines, set, false);
+  const ScanSettings settings = choose_scan_settings(job, engines, set, false);
   job.begin_step("indexing", set.bytes);
   std::vector<StagedShard> shards(set.shards.size());
-  WorkCounter tickets(shards.size());
-  job.run_workers(shape.lanes, [&] {
-    const BlockRing ring(shape.slots, shape.block_bytes);
-    while (const auto i = tickets.next())
-      shards[*i] = index_one(job, shape, ring, set.shards[*i], folder, findings);
+  WorkCounter counter(shards.size());
+  job.run_workers(settings.lanes, [&] {
+    const BlockRing ring(settings.slots, settings.block_bytes);
+    while (const auto i = counter.next())
+      shards[*i] = index_one(job, settings, ring, set.shards[*i], folder, findings);
   });
   return shards;
 }
 
-/// A shard that is on record must be as it was, or indexing it again would bless its damage.
-void enter(Manifest& manifest, std::span<const StagedShard> shards, const Path& folder) {
+/// A shard that the manifest lists must be unchanged, or indexing it again would hide its damage.
+void merge_into(Manifest& manifest, std::span<const StagedShard> shards, const Path& folder) {
   std::map<std::string, ShardEntry> entries;
   for (ShardEntry& entry : manifest.shards) entries[entry.name] = std::move(entry);
   std::set<std::string> fields(manifest.fields.begin(), manifest.fields.end());
   for (const StagedShard& shard : shards) {
     ShardEntry& entry = entries.try_emplace(shard.entry.name, shard.entry).first->second;
     if (entry.crc != shard.entry.crc || entry.bytes != shard.entry.bytes) {
-      throw Error(ErrorKind::data, {.path = folder / entry.name},
-                  "it has changed since it was indexed; restore it, or if that was meant, pass "
-                  "--overwrite");
+      throw make_error(ErrorKind::data, {.path = folder / entry.name},
+                       message("it has changed since it was indexed; restore it, or if that was "
+                               "meant, pass <overwrite>"));
     }
     const std::string split = entry.split;
     entry = shard.entry;
@@ -120,13 +117,13 @@ void enter(Manifest& manifest, std::span<const StagedShard> shards, const Path& 
   std::ranges::stable_sort(manifest.shards, {}, &ShardEntry::split);
 }
 
-/// The manifest goes last. An index that it does not list harms nothing.
+/// The manifest is moved last, since an index that it does not list is harmless.
 void move_in(const Manifest& manifest, std::span<const StagedShard> shards, const Path& draft,
-             const Path& folder, bool forgets) {
+             const Path& folder, bool replaces) {
   const Path hidden = hidden_folder(folder);
   write_file(draft / manifest_name, encode_manifest(manifest));
   write_file(adoption_mark(folder), "");
-  if (forgets) remove_file(hidden / manifest_name);
+  if (replaces) remove_file(hidden / manifest_name);
   sync_folder(hidden);
   for (const StagedShard& shard : shards) {
     for (const std::string& name : {index_name(shard.entry.name), dali_name(shard.entry.name)}) {
@@ -145,20 +142,19 @@ PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
   const ShardSet set = locate_tars(job, options);
   const OutputFolder output(set.folder, {.anything = true});
   if (output.work().plan_folder() || !find_own_files(set.folder).empty()) {
-    throw_usage_error(
-        set.folder,
-        "shardpack has written here; end that work first, or move the tars to a folder of their "
-        "own");
+    throw_usage_error(set.folder,
+                      "shardpack has written here; end that work first, or move the tars to a "
+                      "folder of their own");
   }
   Manifest manifest{.is_adopted = true};
   if (!options.overwrite) manifest = load_manifest(set.folder).value_or(manifest);
   const DraftFolder draft(output.work(), "indexes");
   FindingLog findings;
   const std::vector<StagedShard> shards = index_all(job, set, draft.path(), findings);
-  enter(manifest, shards, set.folder);
+  merge_into(manifest, shards, set.folder);
   job.checkpoint();
   move_in(manifest, shards, draft.path(), set.folder, options.overwrite);
-  return timed(job, {.dataset = describe(manifest), .findings = findings.findings()});
+  return with_timings(job, {.dataset = describe(manifest), .findings = findings.findings()});
 }
 
 }  // namespace shard

@@ -1,5 +1,7 @@
+// Reads a list of keys, and undoes what spreadsheets and shells add to its lines.
 #include "jobs/edit/key_list.h"
 
+#include "base/message.h"
 #include "formats/common/text.h"
 #include "formats/table/csv.h"
 #include "source/files/text_file.h"
@@ -7,7 +9,7 @@
 namespace shard {
 namespace {
 
-/// What a spreadsheet or a shell has added: spaces, empty cells, quotes, and `./`.
+/// Removes what a spreadsheet or a shell has added: spaces, empty cells, quotes, and `./`.
 std::string tidied(std::string_view line) {
   line = csv::trimmed(line.substr(0, line.find_last_not_of(" \t,;") + 1));
   std::string text(line);
@@ -34,20 +36,20 @@ KeyList::KeyList(Job& job, const Path& file) {
       job, text, std::string_view("\r\n\0", 3), max_line_bytes, [&](std::string_view line) {
         bytes += overhead_bytes + (4 * line.size());
         if (bytes > job.memory_for(memory_share::key_list)) {
-          throw Error(ErrorKind::usage, {.path = text.name},
-                      "so long a list does not fit in memory; raise --memory, or split it");
+          throw_usage_error(
+              text.name,
+              message("so long a list does not fit in memory; raise <memory>, or split it"));
         }
         add(line);
       });
   if (lines_.empty())
-    throw Error(ErrorKind::usage, {.path = text.name},
-                "it is empty; put a key or a source path on each line");
+    throw_usage_error(text.name, "it is empty; put a key or a source path on each line");
 }
 
 void KeyList::add(std::string_view text) {
   const std::string tidy = to_nfc(tidied(text));
   if (tidy.empty()) return;
-  Line& line = lines_.emplace_back(std::string(text));
+  KeyLine& line = lines_.emplace_back(std::string(text));
   by_spelling_.emplace(tidy, &line);
   if (std::string exact = to_nfc(text); exact != tidy)
     by_spelling_.emplace(std::move(exact), &line);
@@ -66,7 +68,7 @@ bool KeyList::matches(std::string_view name) {
 
 std::vector<std::string> KeyList::not_found() const {
   std::vector<std::string> lines;
-  for (const Line& line : lines_) {
+  for (const KeyLine& line : lines_) {
     if (!line.is_found) lines.push_back(line.text);
   }
   return lines;

@@ -1,3 +1,4 @@
+// KeyList: the user's list of keys and source paths to remove.
 #pragma once
 
 #include <atomic>
@@ -9,28 +10,27 @@
 
 namespace shard {
 
-/// A user's list of keys and source paths, however it was saved.
 class KeyList {
  public:
-  /// With no file, it matches nothing. Throws Error for one that is empty, or too long.
+  /// Without a file, the list matches nothing. Throws Error for a file that is empty or too long.
   KeyList(Job& job, const Path& file);
 
-  /// Whether a line means this key or path, which then counts as found. Thread-safe.
+  /// Whether a line names this key or path. That line then counts as found. Thread-safe.
   bool matches(std::string_view name);
   /// The lines that nothing has matched, in their order.
   [[nodiscard]] std::vector<std::string> not_found() const;
   [[nodiscard]] std::size_t size() const { return lines_.size(); }
 
  private:
-  struct Line {
+  struct KeyLine {
     std::string text;
     std::atomic<bool> is_found = false;
   };
 
   void add(std::string_view text);
 
-  std::deque<Line> lines_;
-  std::unordered_multimap<std::string, Line*> by_spelling_;
+  std::deque<KeyLine> lines_;
+  std::unordered_multimap<std::string, KeyLine*> by_spelling_;
 };
 
 }  // namespace shard

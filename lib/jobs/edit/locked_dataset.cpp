@@ -1,3 +1,4 @@
+// Locks and loads a dataset, and reads its samples and its list of skipped files.
 #include "jobs/edit/locked_dataset.h"
 
 #include <algorithm>
@@ -11,8 +12,8 @@
 namespace shard {
 
 LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
-    : job_(job), folder_(folder), has_completed_another_(is_committed(StagingDir(folder))) {
-  if (!has_completed_another_ || is_dry_run) require_manifest(folder);
+    : job_(job), folder_(folder), has_recovered_(is_committed(StagingDir(folder))) {
+  if (!has_recovered_ || is_dry_run) require_manifest(folder);
   if (!is_dry_run) output_.emplace(folder, OverwritePolicy{.own_work = true});
   FindingLog found;
   set_ = locate_shards(job, {folder}, {}, found);
@@ -20,8 +21,8 @@ LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
   if (manifest().has_later_keys) {
     throw_usage_error(
         folder,
-        "its manifest has keys of a later release or another program, which this "
-        "edit would lose; use that release, or `shardpack convert` the dataset first");
+        "its manifest has keys of a later release or another program, which this edit would lose; "
+        "use that release, or `shardpack convert` the dataset first");
   }
 }
 
@@ -47,8 +48,8 @@ TargetOptions LockedDataset::target_like(std::size_t shard) const {
 void LockedDataset::for_each_sample(
     const std::function<void(std::size_t, const ScannedSample&)>& visit) const {
   EngineSelector engines(job_);
-  const ScanSettings shape = choose_scan_settings(job_, engines, set_, true);
-  job_.run_each(shape.lanes, set_.shards.size(), [&](std::size_t number) {
+  const ScanSettings settings = choose_scan_settings(job_, engines, set_, true);
+  job_.run_each(settings.lanes, set_.shards.size(), [&](std::size_t number) {
     const ShardFile& shard = set_.shards[number];
     const auto take = [&](const ScannedSample& sample) { visit(number, sample); };
     if (const std::optional<Index> index = load_index(shard.index_folder(), *shard.recorded)) {
@@ -56,7 +57,8 @@ void LockedDataset::for_each_sample(
       return;
     }
     FindingLog found;
-    scan_shard(job_, shape, BlockRing(shape.slots, shape.block_bytes), shard, found, {take});
+    scan_shard(job_, settings, BlockRing(settings.slots, settings.block_bytes), shard, found,
+               {take});
     require_no_error(found, ". Nothing was changed");
   });
 }

@@ -1,3 +1,4 @@
+// Finds the listed samples, and redistributes the others among the shards of each split.
 #include "jobs/edit/removal_plan.h"
 
 #include <algorithm>
@@ -8,25 +9,35 @@
 
 namespace shard {
 
-RemovalPlan::RemovalPlan(const LockedDataset& dataset, KeyList& list, bool level,
-                         RemoveResult& receipt)
-    : of_shards(dataset.set().shards.size()),
-      skipped_by_reason(dataset.manifest().skipped_by_reason),
+RemovalPlan::RemovalPlan(const LockedDataset& dataset, KeyList& list, bool rebalances,
+                         RemoveResult& result)
+    : edits(dataset.set().shards.size()),
+      base{.manifest = dataset.manifest(), .gains_samples = false},
       dataset_(dataset) {
-  find_samples(list, receipt);
+  find_samples(list, result);
   dataset.for_each_skip([&](std::string_view line) {
     const std::optional<Skip> skip = mention_in(line, list);
     if (!skip) return;
-    ++receipt.removed_mentions;
-    const auto counted = skipped_by_reason.find(skip->reason);
-    if (counted != skipped_by_reason.end() && --counted->second == 0)
-      skipped_by_reason.erase(counted);
+    ++result.removed_mentions;
+    auto& by_reason = base.manifest.skipped_by_reason;
+    const auto counted = by_reason.find(skip->reason);
+    if (counted != by_reason.end() && --counted->second == 0) by_reason.erase(counted);
   });
   const std::vector<ShardEntry>& shards = dataset.manifest().shards;
   for (std::size_t first = 0, end = 0; first < shards.size(); first = end) {
     while (end < shards.size() && shards[end].split == shards[first].split) ++end;
-    share_out(first, end, level);
+    redistribute(first, end, rebalances);
   }
+  DatasetInfo after;
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    const ShardInfo shard{shards[i].name, shards[i].split, edits[i].count};
+    if (shard.samples > 0) after.shards.push_back(shard);
+    if (!edits[i].is_changed()) continue;
+    base.retired.insert(shard.name);
+    (shard.samples > 0 ? result.rewritten_shards : result.deleted_shards).push_back(shard.name);
+    if (shard.samples > 0) new_shards.push_back({shard});
+  }
+  result.is_uneven = is_uneven(after);
 }
 
 std::optional<Skip> RemovalPlan::mention_in(std::string_view line, KeyList& list) const {
@@ -40,35 +51,38 @@ std::optional<Skip> RemovalPlan::mention_in(std::string_view line, KeyList& list
   return std::ranges::count_if(names, is_named) > 0 ? skip : std::nullopt;
 }
 
-void RemovalPlan::find_samples(KeyList& list, RemoveResult& receipt) {
+void RemovalPlan::find_samples(KeyList& list, RemoveResult& result) {
   std::mutex mutex;
   std::map<std::pair<std::size_t, std::uint64_t>, std::string> found;
-  std::vector<std::set<std::string, std::less<>>> fields(of_shards.size());
+  std::vector<std::set<std::string, std::less<>>> fields(edits.size());
   dataset_.for_each_sample([&](std::size_t shard, const ScannedSample& sample) {
     std::vector<std::string> names{std::string(sample.key)};
     for (std::size_t i = 0; i < sample.members.size(); ++i) names.push_back(sample.source_of(i));
-    if (std::ranges::count_if(names, [&](const std::string& name) { return list.matches(name); }) ==
-        0) {
-      ++of_shards[shard].left;
+    const auto is_listed = [&](const std::string& name) { return list.matches(name); };
+    if (std::ranges::count_if(names, is_listed) == 0) {
+      ++edits[shard].left;
       for (const ScannedMember& member : sample.members) fields[shard].emplace(member.field);
       return;
     }
-    of_shards[shard].removed.insert(sample.offset);
+    edits[shard].removed.insert(sample.offset);
     const std::scoped_lock lock(mutex);
     found.emplace(std::pair(shard, sample.offset), sample.key);
     for (const std::string& name : names) removed_names_.insert(valid_utf8(name));
   });
-  for (auto& [place, key] : found)
-    receipt.removed.push_back({std::move(key), dataset_.manifest().shards[place.first].name});
-  for (const auto& own : fields) kept_fields.insert(own.begin(), own.end());
+  for (auto& [location, key] : found)
+    result.removed.push_back({std::move(key), dataset_.manifest().shards[location.first].name});
+  std::set<std::string> kept;
+  for (const auto& own : fields) kept.insert(own.begin(), own.end());
+  base.kept_fields.assign(kept.begin(), kept.end());
 }
 
-/// Readers count our shards from 0, so the last ones fill the place of any that are emptied.
+/// Readers expect shard numbers without gaps, so the last shards replace any that are emptied.
 std::vector<std::uint64_t> RemovalPlan::final_counts(std::vector<std::uint64_t> counts,
-                                                     bool level) const {
+                                                     bool rebalances) const {
   std::uint64_t total = 0;
   for (const std::uint64_t count : counts) total += count;
-  if (level) return balanced_counts(counts, std::min<std::uint64_t>(counts.size(), total), false);
+  if (rebalances)
+    return balanced_counts(counts, std::min<std::uint64_t>(counts.size(), total), false);
   for (std::size_t hole = 0, end = counts.size(); hole < end && !dataset_.manifest().is_adopted;) {
     if (counts[hole] > 0) {
       ++hole;
@@ -79,22 +93,22 @@ std::vector<std::uint64_t> RemovalPlan::final_counts(std::vector<std::uint64_t> 
   return counts;
 }
 
-/// A shard keeps its first samples. The others go to the shards that lack some.
-void RemovalPlan::share_out(std::size_t first, std::size_t end, bool level) {
+/// A shard keeps its first samples. Its surplus goes to the shards that are short.
+void RemovalPlan::redistribute(std::size_t first, std::size_t end, bool rebalances) {
   std::vector<std::uint64_t> counts;
-  for (std::size_t i = first; i < end; ++i) counts.push_back(of_shards[i].left);
-  counts = final_counts(std::move(counts), level);
+  for (std::size_t i = first; i < end; ++i) counts.push_back(edits[i].left);
+  counts = final_counts(std::move(counts), rebalances);
   std::deque<std::pair<std::size_t, std::uint64_t>> lacks;
   for (std::size_t i = first; i < end; ++i) {
-    ShardEdit& fate = of_shards[i];
-    fate.count = counts[i - first];
-    fate.shares = {{i, std::min(fate.left, fate.count)}};
-    if (fate.count > fate.left) lacks.emplace_back(i, fate.count - fate.left);
+    ShardEdit& edit = edits[i];
+    edit.count = counts[i - first];
+    edit.shares = {{i, std::min(edit.left, edit.count)}};
+    if (edit.count > edit.left) lacks.emplace_back(i, edit.count - edit.left);
   }
   for (std::size_t i = first; i < end; ++i) {
-    for (std::uint64_t surplus = of_shards[i].left - of_shards[i].shares[0].second; surplus > 0;) {
+    for (std::uint64_t surplus = edits[i].left - edits[i].shares[0].second; surplus > 0;) {
       const std::uint64_t moved = std::min(surplus, lacks.front().second);
-      of_shards[i].shares.emplace_back(lacks.front().first, moved);
+      edits[i].shares.emplace_back(lacks.front().first, moved);
       surplus -= moved;
       if ((lacks.front().second -= moved) == 0) lacks.pop_front();
     }

@@ -1,4 +1,4 @@
-// What a removal does to each shard.
+// RemovalPlan: which samples a removal deletes, and in which shard each other sample ends.
 #pragma once
 
 #include <shard/edit.h>
@@ -12,31 +12,30 @@ namespace shard {
 struct ShardEdit {
   std::set<std::uint64_t> removed;  ///< Offsets.
   std::uint64_t left = 0;
-  std::uint64_t count = 0;  ///< That it is to end with.
-  /// The samples that are left go to these shards in turn, so many to each.
+  std::uint64_t count = 0;  ///< The samples that it ends with, after any have moved.
+  /// Where the samples that are left go, in order: pairs of a shard and a count.
   std::vector<std::pair<std::size_t, std::uint64_t>> shares;
 
-  [[nodiscard]] bool is_concerned() const { return !removed.empty() || count != left; }
+  [[nodiscard]] bool is_changed() const { return !removed.empty() || count != left; }
 };
 
-/// Finds what the list names, and decides which samples go where.
 class RemovalPlan {
  public:
-  /// Adds the samples and the mentions to `receipt`. `dataset` must outlive it.
-  RemovalPlan(const LockedDataset& dataset, KeyList& list, bool level, RemoveResult& receipt);
+  /// Adds what will be removed and rewritten to `result`. `dataset` must outlive the plan.
+  RemovalPlan(const LockedDataset& dataset, KeyList& list, bool rebalances, RemoveResult& result);
 
-  /// The skip on that line, if it names what is to be removed.
+  /// Parses a line of skipped.jsonl, and returns it if it names something that is being removed.
   std::optional<Skip> mention_in(std::string_view line, KeyList& list) const;
 
-  std::vector<ShardEdit> of_shards;
-  std::set<std::string> kept_fields;
-  std::map<std::string, std::uint64_t> skipped_by_reason;
+  std::vector<ShardEdit> edits;
+  std::vector<PlannedShard> new_shards;
+  BaseDataset base;
 
  private:
-  void find_samples(KeyList& list, RemoveResult& receipt);
+  void find_samples(KeyList& list, RemoveResult& result);
   [[nodiscard]] std::vector<std::uint64_t> final_counts(std::vector<std::uint64_t> counts,
-                                                        bool level) const;
-  void share_out(std::size_t first, std::size_t end, bool level);
+                                                        bool rebalances) const;
+  void redistribute(std::size_t first, std::size_t end, bool rebalances);
 
   const LockedDataset& dataset_;
   std::set<std::string> removed_names_;

@@ -1,4 +1,4 @@
-// remove: the pack pipeline, for only those shards that lose or gain a sample.
+// The remove job: rewrites only those shards that lose or gain a sample.
 #include <fmt/format.h>
 #include <shard/edit.h>
 
@@ -10,77 +10,58 @@
 #include "jobs/convert/shard_lister.h"
 #include "jobs/edit/removal_plan.h"
 #include "pipeline/output_format.h"
-#include "pipeline/write_job.h"
 
 namespace shard {
 namespace {
 
-class Removal final : public SampleSource {
+class RemovalSource final : public SampleSource {
  public:
-  Removal(const PlanContext& context, const LockedDataset& dataset, KeyList& list,
-          RemovalPlan& fates)
-      : dataset_(dataset),
-        fates_(fates),
+  RemovalSource(const PlanContext& context, const LockedDataset& dataset, KeyList& list,
+                RemovalPlan& removal)
+      : removal_(removal),
         ordered_(context.job, context.scratch,
                  context.job.memory_for(memory_share::shard_sample_sort)) {
     dataset.for_each_skip([&](std::string_view line) {
-      if (!fates.mention_in(line, list)) context.skips.add_line(line);
+      if (!removal.mention_in(line, list)) context.skips.add_line(line);
     });
-    std::vector<std::size_t> givers;
-    for (std::size_t i = 0; i < fates.of_shards.size(); ++i) {
-      if (fates.of_shards[i].is_concerned() && fates.of_shards[i].left > 0) givers.push_back(i);
+    std::vector<std::size_t> affected;
+    for (std::size_t i = 0; i < removal.edits.size(); ++i) {
+      if (removal.edits[i].is_changed() && removal.edits[i].left > 0) affected.push_back(i);
     }
-    ShardLister(context, dataset.set(), {}).list(givers, [this](auto&&... sample) {
-      route(sample...);
-    });
+    ShardLister(context, context.engines, dataset.set(), {})
+        .list(affected, [this](auto&&... sample) { route(sample...); });
   }
 
-  void describe(Plan& plan) override {
-    BaseDataset& base = plan.base.emplace(
-        BaseDataset{dataset_.manifest(), {fates_.kept_fields.begin(), fates_.kept_fields.end()}});
-    base.manifest.skipped_by_reason = fates_.skipped_by_reason;
-    base.is_removal = true;
-    for (std::size_t i = 0; i < fates_.of_shards.size(); ++i) {
-      const ShardEdit& fate = fates_.of_shards[i];
-      const ShardEntry& old = dataset_.manifest().shards[i];
-      if (fate.is_concerned()) base.retired.insert(old.name);
-      if (fate.is_concerned() && fate.count > 0)
-        plan.shards.push_back({{old.name, old.split, fate.count}});
-    }
-    plan.classes = dataset_.manifest().classes;
-    plan.reads_shards = true;
+  SourceDescription describe() override {
+    return {.shards = removal_.new_shards,
+            .classes = removal_.base.manifest.classes,
+            .coalesces_reads = true};
   }
 
   void drain(const std::function<void(const PlannedSample&)>& visit) override {
-    constexpr std::size_t order_bytes = 4 + 4 + 8;
     PlannedSample sample;
     ordered_.drain([&](std::string_view record) {
-      parse_sample(record.substr(order_bytes), sample);
+      from_record(record, std::uint32_t{}, std::uint32_t{}, std::uint64_t{}, sample);
       visit(sample);
     });
   }
 
  private:
   void route(std::size_t shard, std::uint64_t offset, const PlannedSample& sample) {
-    ShardEdit& fate = fates_.of_shards[shard];
-    if (fate.removed.contains(offset)) return;
-    auto& [taker, room] =
-        *std::ranges::find_if(fate.shares, [](const auto& share) { return share.second > 0; });
+    ShardEdit& edit = removal_.edits[shard];
+    if (edit.removed.contains(offset)) return;
+    auto& [target, room] =
+        *std::ranges::find_if(edit.shares, [](const auto& share) { return share.second > 0; });
     --room;
-    std::string record;
-    put_big_endian(record, static_cast<std::uint32_t>(taker));
-    put_big_endian(record, static_cast<std::uint32_t>(taker == shard ? 0 : shard + 1));
-    put_big_endian(record, offset);
-    put_sample(record, sample);
-    ordered_.add(record);
+    const auto own_first = static_cast<std::uint32_t>(target == shard ? 0 : shard + 1);
+    ordered_.add(to_record(static_cast<std::uint32_t>(target), own_first, offset, sample));
   }
 
-  const LockedDataset& dataset_;
-  RemovalPlan& fates_;
+  RemovalPlan& removal_;
   Sorter ordered_;
 };
 
-/// Its index tells of its samples alone, and only those would be written again.
+/// An adopted tar may have members outside any sample, which its index omits and a rewrite loses.
 void require_only_samples(Job& job, ShardFile shard) {
   shard.recorded = nullptr;
   const std::unique_ptr<Engine> engine = make_inline_engine();
@@ -94,13 +75,13 @@ void require_only_samples(Job& job, ShardFile shard) {
   }
 }
 
-PackOptions options_for_rewriting(Job& job, const LockedDataset& dataset, const RemovalPlan& fates,
-                                  const Path& folder) {
+PackOptions options_for_rewriting(Job& job, const LockedDataset& dataset,
+                                  const RemovalPlan& removal, const Path& folder) {
   PackOptions options =
-      settled({.sources = {folder}, .output = folder}, Order::keep, ImageMode::trust);
+      resolve_defaults({.sources = {folder}, .output = folder}, Order::keep, ImageMode::trust);
   std::optional<ShardType> type;
-  for (std::size_t i = 0; i < fates.of_shards.size(); ++i) {
-    if (!fates.of_shards[i].is_concerned()) continue;
+  for (std::size_t i = 0; i < removal.edits.size(); ++i) {
+    if (!removal.edits[i].is_changed()) continue;
     const ShardFile& shard = dataset.set().shards[i];
     if (dataset.manifest().is_adopted) require_only_samples(job, shard);
     if (!type) options.target = dataset.target_like(i);
@@ -113,46 +94,32 @@ PackOptions options_for_rewriting(Job& job, const LockedDataset& dataset, const 
   return options;
 }
 
-void add_findings(const LockedDataset& dataset, const Path& keys_file, RemoveResult& receipt) {
+void add_findings(const LockedDataset& dataset, const Path& keys_file, RemoveResult& result) {
   FindingLog findings;
-  for (const std::string& line : receipt.not_found) {
+  for (const std::string& line : result.not_found) {
     findings.add(Severity::warning, "unknown_key", {.path = keys_file, .key = line},
                  "no sample has this key or source path");
   }
-  if (receipt.is_uneven) findings.add(uneven_shards_warning());
+  if (result.is_uneven) findings.add(uneven_shards_warning());
   if (dataset.manifest().is_adopted) {
-    findings.add(
-        Severity::warning, "other_files", {.path = dataset.set().folder},
-        "other tools' files beside the shards, such as img2dataset's tables, were not changed, "
-        "and may still mention these samples");
+    findings.add(Severity::warning, "other_files", {.path = dataset.set().folder},
+                 "other tools' files beside the shards, such as img2dataset's tables, were not "
+                 "changed, and may still mention these samples");
   }
-  receipt.findings = findings.findings();
+  result.findings = findings.findings();
 }
 
 void require_matches(const RemoveOptions& options, const LockedDataset& dataset,
-                     const KeyList& list, const RemoveResult& receipt) {
-  if (list.size() > 0 && receipt.not_found.size() == list.size() && !options.rebalance &&
-      !dataset.has_completed_another()) {
-    throw Error(
-        ErrorKind::data, {.path = options.keys_file},
-        fmt::format("no line of it, such as '{}', is a key or a source path in {}, so nothing was "
-                    "changed; `shardpack ls --long` shows how they are spelled",
-                    receipt.not_found.front(), options.dataset.native()));
+                     const KeyList& list, const RemoveResult& result) {
+  if (list.size() > 0 && result.not_found.size() == list.size() && !options.rebalance &&
+      !dataset.has_recovered()) {
+    throw Error(ErrorKind::data, {.path = options.keys_file},
+                fmt::format("no line of it, such as '{}', is a key or a source path in {}, so "
+                            "nothing was changed; `shardpack ls --long` shows how they are spelled",
+                            result.not_found.front(), options.dataset.native()));
   }
-  if (receipt.removed.size() == receipt.dataset.samples)
+  if (result.removed.size() == result.dataset.samples)
     throw_usage_error(options.dataset, "no sample would be left; delete the folder instead");
-}
-
-void add_shards(const LockedDataset& dataset, const RemovalPlan& fates, RemoveResult& receipt) {
-  DatasetInfo after;
-  for (std::size_t i = 0; i < fates.of_shards.size(); ++i) {
-    const ShardEdit& fate = fates.of_shards[i];
-    const ShardEntry& shard = dataset.manifest().shards[i];
-    if (fate.count > 0) after.shards.push_back({shard.name, shard.split, fate.count});
-    if (fate.is_concerned())
-      (fate.count > 0 ? receipt.rewritten_shards : receipt.deleted_shards).push_back(shard.name);
-  }
-  receipt.is_uneven = is_uneven(after);
 }
 
 }  // namespace
@@ -161,26 +128,25 @@ RemoveResult remove_samples(const RemoveOptions& options, const Runtime& runtime
   Job job(runtime);
   KeyList list(job, options.keys_file);
   LockedDataset dataset(job, options.dataset, options.dry_run);
-  RemoveResult receipt{.dataset = describe(dataset.manifest())};
+  RemoveResult result{.dataset = describe(dataset.manifest())};
   job.begin_step("searching");
-  RemovalPlan fates(dataset, list, options.rebalance, receipt);
-  receipt.not_found = list.not_found();
-  require_matches(options, dataset, list, receipt);
-  add_shards(dataset, fates, receipt);
-  const bool changes = receipt.removed_mentions > 0 || !receipt.rewritten_shards.empty() ||
-                       !receipt.deleted_shards.empty();
+  RemovalPlan removal(dataset, list, options.rebalance, result);
+  result.not_found = list.not_found();
+  require_matches(options, dataset, list, result);
+  const bool changes = result.removed_mentions > 0 || !removal.base.retired.empty();
   if (changes && !options.dry_run) {
     const auto source = [&](const PlanContext& context) {
-      return std::make_unique<Removal>(context, dataset, list, fates);
+      return std::make_unique<RemovalSource>(context, dataset, list, removal);
     };
-    receipt.dataset =
-        run_write_job(job, options_for_rewriting(job, dataset, fates, options.dataset),
-                      sources_of(dataset.set()), {source, {}, true}, dataset.output())
+    const PackOptions rewriting = options_for_rewriting(job, dataset, removal, options.dataset);
+    const WriteJob write_job{source, {}, &removal.base};
+    result.dataset =
+        run_write_job(job, rewriting, sources_of(dataset.set()), write_job, dataset.output())
             .dataset;
   }
-  add_findings(dataset, options.keys_file, receipt);
-  receipt.seconds = job.seconds();
-  return receipt;
+  add_findings(dataset, options.keys_file, result);
+  result.seconds = job.seconds();
+  return result;
 }
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// Lists, groups, labels, joins, deduplicates and sorts files into samples.
 #include "jobs/pack/loose_file_source.h"
 
 #include <fmt/format.h>
@@ -5,78 +6,86 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "dataset/split_names.h"
-#include "formats/common/text.h"
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
-#include "jobs/pack/dedup.h"
-#include "jobs/pack/table_stage.h"
+#include "jobs/pack/deduplicator.h"
+#include "jobs/pack/source_listing.h"
 #include "pipeline/options.h"
-#include "source/files/file_names.h"
+#include "source/samples/join/table_stage.h"
 #include "source/table/class_file.h"
 
 namespace shard {
 namespace {
 
-/// Two sorts are alive at once, while one drains into the next.
-std::size_t sort_memory(const Job& job) { return job.memory_for(memory_share::plan_sort); }
-
-bool has_image(const PlannedSample& sample) {
+bool has_media(const PlannedSample& sample) {
   return std::ranges::any_of(sample.members, is_primary_media_field, &PlannedMember::field);
 }
 
-ClassList make_class_list(const PlanContext& context, const std::vector<std::string>& known) {
+ClassList make_class_list(const SourceContext& context, const PackOptions& options,
+                          const std::vector<std::string>& known) {
   if (!known.empty()) return ClassList(known, true);
-  const Path& file = context.options.classes_file;
-  return ClassList(file.empty() ? std::vector<std::string>()
-                                : table::read_class_file(file, text_context(context)));
+  const Path& file = options.classes_file;
+  if (file.empty()) return ClassList(known);
+  return ClassList(table::read_class_file(file, context.text(options.tables.encoding)));
 }
 
 }  // namespace
 
-LooseFileSource::LooseFileSource(const PlanContext& context,
+LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& options,
                                  const std::vector<std::string>& known_classes)
     : context_(context),
-      classes_(make_class_list(context, known_classes)),
-      roles_(context.options, classes_),
-      layout_(context.options, context.sources),
-      ordered_(context.job, context.scratch, sort_memory(context.job)),
-      required_(as_fields(context.options.selection.require)) {
-  gather();
+      options_(options),
+      classes_(make_class_list(context, options, known_classes)),
+      labeler_(
+          {options.labels_from_dirs, options.splits_from_dirs, options.split, options.val_share},
+          classes_),
+      advisor_(context.sources),
+      ordered_(context.job, context.scratch, context.job.memory_for(memory_share::plan_sort)),
+      required_(as_fields(options.selection.require)) {
+  collect();
   class_names_ = classes_.finish();
-  roles_.judge_classes(class_names_, context.findings);
-  judge_layout();
+  labeler_.check_classes(class_names_, options.classes_file, context.findings);
+  warn_of_layout();
 }
 
-void LooseFileSource::describe(Plan& plan) {
-  plan.shards = lay_out_shards(context_, splits());
-  plan.classes = class_names_;
-  plan.found = found_;
-  plan.suggestions = suggestions_;
+SourceDescription LooseFileSource::describe() {
+  return {lay_out_shards(options_, splits(), context_.findings), class_names_, found_,
+          suggestions_};
 }
 
-void LooseFileSource::gather() {
-  SourceListing inputs(context_, sort_memory(context_.job));
+void LooseFileSource::collect() {
+  const Selection& selection = options_.selection;
+  const bool is_all_training = !options_.splits_from_dirs && options_.split == default_split;
+  SourceListing inputs(context_,
+                       {selection, options_.tables, options_.archives, options_.classes_file,
+                        options_.output, context_.spool_folder, is_all_training},
+                       context_.engines);
   context_.job.begin_step("planning");
-  Deduplicator copies(context_);
+  Deduplicator deduplicator(context_);
   const auto take = [&](Candidate& candidate) {
-    if (!qualifies(candidate)) return;
-    context_.options.selection.dedup ? copies.add(candidate, roles_.splits()[candidate.split])
-                                     : file(candidate);
+    if (!is_complete(candidate)) return;
+    selection.dedup ? deduplicator.add(candidate, labeler_.splits()[candidate.split])
+                    : accept(candidate);
   };
-  TableStage annotations(context_, inputs, classes_, sort_memory(context_.job), take);
-  const std::vector<std::string> compounds = as_fields(context_.options.compound_fields);
+  const bool has_file_filter =
+      !selection.include.empty() || !selection.exclude.empty() || !selection.files_from.empty();
+  TableStage tables(context_,
+                    {options_.tables, options_.labels_from_dirs, has_file_filter, options_.dry_run},
+                    inputs.listing(), classes_, take);
+  const std::vector<std::string> compounds = as_fields(options_.compound_fields);
   Candidate candidate;
-  Grouper grouper(context_.sources, context_.options.same_stem, compounds, [&](Group& group) {
-    layout_.add(group);
-    admit(group, candidate);
-    annotations.add(candidate);
+  Grouper grouper(context_.sources, options_.same_stem, compounds, [&](Group& group) {
+    advisor_.add(group);
+    make_candidate(group, candidate);
+    tables.add(candidate);
   });
   inputs.listing().drain([&](Entry entry) {
-    if (annotations.is_table(entry)) entry.kind = EntryKind::table;
+    if (tables.is_table(entry)) entry.kind = EntryKind::table;
     if (entry.kind == EntryKind::folder) {
-      if (!inputs.leads_to_output(entry)) roles_.add_folder(entry.name);
+      if (!inputs.leads_to_output(entry)) labeler_.add_folder(entry.name);
     } else if (is_input(entry.kind)) {
       grouper.add(std::move(entry));
     } else {
@@ -84,12 +93,13 @@ void LooseFileSource::gather() {
     }
   });
   grouper.finish();
-  annotations.finish();
-  if (context_.options.selection.dedup) copies.drain([this](Candidate& kept) { file(kept); });
-  suggestions_ = layout_.suggest(!annotations.empty());
+  tables.finish();
+  if (selection.dedup) deduplicator.drain([this](Candidate& kept) { accept(kept); });
+  suggestions_ = advisor_.suggest({options_.labels_from_dirs, options_.splits_from_dirs,
+                                   !tables.empty(), options_.archives.strip});
 }
 
-void LooseFileSource::admit(Group& group, Candidate& candidate) {
+void LooseFileSource::make_candidate(Group& group, Candidate& candidate) {
   ++found_;
   context_.job.advance(group.files.size(), 0);
   PlannedSample& sample = candidate.sample;
@@ -107,19 +117,19 @@ void LooseFileSource::admit(Group& group, Candidate& candidate) {
     context_.skips.add_fault(sample.skipped(sample.members[i], skip_for(group.files[i].kind)));
     return;
   }
-  if (const std::optional<Skip> misplaced = roles_.place(candidate)) {
-    context_.skips.add_fault(sample.skipped(sample.first_file(), *misplaced));
+  if (const std::optional<Skip> misplaced = labeler_.assign(candidate)) {
+    context_.skips.add_fault(sample.skipped(*misplaced));
     return;
   }
   candidate.is_dropped = false;
 }
 
-std::optional<Skip> LooseFileSource::lack_of(const Candidate& candidate) const {
+std::optional<Skip> LooseFileSource::missing_fields(const Candidate& candidate) const {
   std::vector<std::string> lacking;
   for (const std::string& field : required_) {
     const auto provides = [&](const PlannedMember& member) {
       return member.field == field ||
-             (field == "jpg" && is_encoded_image(context_.options.images, member.field));
+             (field == "jpg" && is_encoded_image(options_.images, member.field));
     };
     if (std::ranges::none_of(candidate.sample.members, provides) &&
         !(field == label_field && candidate.class_id)) {
@@ -132,45 +142,42 @@ std::optional<Skip> LooseFileSource::lack_of(const Candidate& candidate) const {
       .message = fmt::format("its sample lacks {}, which --require names", listed(lacking))};
 }
 
-bool LooseFileSource::qualifies(const Candidate& candidate) {
+bool LooseFileSource::is_complete(const Candidate& candidate) {
   if (candidate.is_dropped) return false;
-  const std::optional<Skip> lack = lack_of(candidate);
-  if (lack)
-    context_.skips.add_filtered(candidate.sample.skipped(candidate.sample.first_file(), *lack));
+  const std::optional<Skip> lack = missing_fields(candidate);
+  if (lack) context_.skips.add_filtered(candidate.sample.skipped(*lack));
   return !lack;
 }
 
-void LooseFileSource::file(const Candidate& candidate) {
+void LooseFileSource::accept(const Candidate& candidate) {
   const PlannedSample& sample = candidate.sample;
-  const bool image = has_image(sample);
-  ++placed_;
-  with_image_ += image ? 1 : 0;
-  split_counts_.resize(roles_.splits().size());
-  SplitSize& size = image ? split_counts_[candidate.split].with_image
-                          : split_counts_[candidate.split].without_image;
+  const bool media = has_media(sample);
+  ++accepted_;
+  with_media_ += media ? 1 : 0;
+  split_counts_.resize(labeler_.splits().size());
+  SplitSize& size = media ? split_counts_[candidate.split].with_media
+                          : split_counts_[candidate.split].without_media;
   ++size.samples;
   // A label's digits always fit one block.
   size.bytes += sample.tar_bytes() + (candidate.class_id ? tar::member_bytes(1) : 0);
   if (candidate.class_id) classes_.note_sample(*candidate.class_id);
 
   record_.clear();
-  put(record_, candidate.split);
-  put_big_endian(record_, order_hash(context_.options, sample.key));
-  put_sample(record_, sample);
-  put(record_, candidate.class_id.value_or(no_class));
+  append_record(record_, candidate.split, order_hash(options_, sample.key), SortKey{sample.key},
+                sample.members, candidate.class_id);
   ordered_.add(record_);
 }
 
-void LooseFileSource::judge_layout() {
-  for (const auto& [options, reason] : layout_.suggest_pairings()) {
+void LooseFileSource::warn_of_layout() {
+  for (const auto& [options, reason] : advisor_.suggest_pairings()) {
     context_.findings.add(
         Severity::warning, "unpaired_files", {},
         fmt::format("files that may belong together became samples of their own; try {} ({})",
                     options, reason));
   }
   const std::vector<SplitSize> all = splits();
-  if (context_.options.val_share > 0 && all.size() == 1 &&
-      (all[0].name == held_out_split || roles_.splits().size() == 2)) {
+  if (options_.val_share > 0 && all.size() == 1 &&
+      (all[0].name == held_out_split || labeler_.splits().size() == 2)) {
     context_.findings.add(
         Severity::warning, "empty_split", {},
         fmt::format("--val left all samples in the split {}, since there are so few", all[0].name));
@@ -180,11 +187,11 @@ void LooseFileSource::judge_layout() {
 std::vector<SplitSize> LooseFileSource::splits() const {
   std::vector<SplitSize> splits;
   for (std::size_t i = 0; i < split_counts_.size(); ++i) {
-    SplitSize size = split_counts_[i].with_image;
-    size.name = roles_.splits()[i];
-    if (!needs_image()) {
-      size.samples += split_counts_[i].without_image.samples;
-      size.bytes += split_counts_[i].without_image.bytes;
+    SplitSize size = split_counts_[i].with_media;
+    size.name = labeler_.splits()[i];
+    if (!needs_media()) {
+      size.samples += split_counts_[i].without_media.samples;
+      size.bytes += split_counts_[i].without_media.bytes;
     }
     if (size.samples > 0) splits.push_back(std::move(size));
   }
@@ -192,53 +199,51 @@ std::vector<SplitSize> LooseFileSource::splits() const {
 }
 
 void LooseFileSource::drain(const std::function<void(const PlannedSample&)>& visit) {
-  constexpr std::size_t order_bytes = sizeof(std::uint8_t) + sizeof(std::uint64_t);
   PlannedSample sample;
   PlannedSample previous;
   ordered_.drain([&](std::string_view record) {
-    parse_sample(record.substr(order_bytes), sample);
-    if (needs_image() && !has_image(sample)) {
+    std::optional<std::uint32_t> class_id;
+    from_record(record, std::uint8_t{}, std::uint64_t{}, SortKey{sample.key}, sample.members,
+                class_id);
+    if (needs_media() && !has_media(sample)) {
       context_.skips.add_fault(sample.skipped(
-          sample.first_file(),
           {.reason = "no_image", .message = "most samples have an image, and this one has none"}));
       return;
     }
-    // Equal keys hash alike, so they meet here whatever the order.
+    // Equal keys have equal hashes, so they are adjacent in any order.
     if (sample.key == previous.key) {
       throw Error(ErrorKind::data, context_.locate(previous.first_file()),
                   fmt::format("collides with {}: both would have the key {}; rename one of them",
                               context_.locate(sample.first_file()).path, sample.key));
     }
-    const auto class_id = load<std::uint32_t>(&record[record.size() - sizeof(std::uint32_t)]);
-    if (class_id != no_class) add_label(sample, classes_.label(class_id));
+    if (class_id) add_label(sample, classes_.label(*class_id));
     visit(sample);
     std::swap(previous, sample);
   });
-  judge_totals();
+  check_totals();
 }
 
-/// A layout that was not understood is the likeliest cause of these failures.
-void LooseFileSource::judge_totals() const {
+/// Adds the layout suggestions to these errors, since a misread layout is their likeliest cause.
+void LooseFileSource::check_totals() const {
   try {
-    if (placed_ == 0) throw context_.skips.nothing_left(context_.options.sources.front());
-    context_.skips.enforce(context_.options.max_skipped, found_);
+    if (accepted_ == 0) throw context_.skips.nothing_left(options_.sources.front());
+    context_.skips.enforce(options_.max_skipped, found_);
   } catch (const Error& error) {
     if (suggestions_.empty()) throw;
     std::vector<std::string> hints;
     hints.reserve(suggestions_.size());
     for (const auto& [options, reason] : suggestions_)
       hints.push_back(fmt::format("{} ({})", options, reason));
-    throw Error(error.kind(), error.where(),
-                fmt::format("{}. The layout suggests: {}", as_finding(error, "").message,
-                            joined(hints, "; ")));
+    throw make_error(error.kind(), error.where(),
+                     message_of(error) + (". The layout suggests: " + joined(hints, "; ")));
   }
 }
 
 void LooseFileSource::add_label(PlannedSample& sample, std::uint32_t label) const {
   if (const PlannedMember* rival = sample.find(label_field)) {
-    throw Error(ErrorKind::data, context_.locate(*rival),
-                "collides with the label from its folder: both would be the field cls; leave out "
-                "--labels dirs, or remove the file");
+    throw make_error(ErrorKind::data, context_.locate(*rival),
+                     message("collides with the label from its folder: both would be the field "
+                             "cls; leave out <labels dirs>, or remove the file"));
   }
   sample.add_generated(label_field, std::to_string(label));
 }

@@ -1,38 +1,70 @@
-#include <fmt/format.h>
+// The pack job: in one process, or in three steps (plan, run, finish) on many nodes.
 #include <shard/pack.h>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "jobs/pack/loose_file_source.h"
 #include "jobs/pack/source_listing.h"
 #include "pipeline/stored_options.h"
 #include "pipeline/write_job.h"
+#include "writer/staging/publish.h"
 
 namespace shard {
 namespace {
 
-PackResult begin(const PackOptions& given, std::uint32_t parts, const Runtime& runtime) {
-  const PackOptions options = settled(given, Order::shuffle, ImageMode::check);
+PackResult run_pack(const PackOptions& given, std::uint32_t parts, const Runtime& runtime) {
+  const PackOptions options = resolve_defaults(given, Order::shuffle, ImageMode::check);
   validate(options);
   Job job(runtime);
-  const auto collect = [](const PlanContext& context) {
-    return std::make_unique<LooseFileSource>(context);
+  const auto source = [&](const PlanContext& context) {
+    return std::make_unique<LooseFileSource>(context, options);
   };
   return run_write_job(job, options, open_named_sources(options),
-                       {collect, content_options(options)}, parts);
+                       {source, content_options(options), nullptr, parts});
+}
+
+std::optional<Manifest> published(const StagingDir& staging) {
+  return file_type(staging.path()) == FileType::missing ? load_manifest(staging.dataset())
+                                                        : std::nullopt;
 }
 
 }  // namespace
 
 PackResult pack(const PackOptions& options, const Runtime& runtime) {
-  return begin(options, 0, runtime);
+  return run_pack(options, 0, runtime);
 }
 
 PackResult plan_parts(const PackOptions& options, std::uint32_t parts, const Runtime& runtime) {
-  if (parts < 1 || parts > Part::max_count) {
-    throw Error(ErrorKind::usage, {},
-                fmt::format("--parts must be from 1 to {}", grouped(Part::max_count)));
+  require_usage(parts >= 1 && parts <= Part::max_count, "<parts> must be from 1 to {}",
+                grouped(Part::max_count));
+  return run_pack(options, parts, runtime);
+}
+
+PackResult run_part(const PartOptions& options, const Runtime& runtime) {
+  Job job(runtime);
+  const StagingDir staging(options.output);
+  const WriterLock lock = lock_planned_output(staging);
+  try {
+    return with_timings(job, write_part(job, staging, lock, options));
+  } catch (const Error& error) {
+    // If another process has finished the job, a late run finds no plan or loses its staging
+    // folder.
+    const bool is_refusal = error.kind() == ErrorKind::usage && staging.plan_folder();
+    if (is_refusal || (!staging.is_sealed() && !published(staging))) throw;
+    return with_timings(job, {.was_finished = true});
   }
-  return begin(options, parts, runtime);
+}
+
+PackResult finish_parts(const std::filesystem::path& output, const Runtime& runtime) {
+  Job job(runtime);
+  const StagingDir staging(output);
+  const WriterLock lock = lock_planned_output(staging);
+  lock.claim_finishing();
+  complete_publication(staging);
+  if (const std::optional<Manifest> manifest = published(staging)) {
+    return with_timings(job, already_finished(*manifest));
+  }
+  return with_timings(job, publish_parts(job, staging));
 }
 
 }  // namespace shard

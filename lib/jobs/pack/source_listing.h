@@ -1,35 +1,38 @@
-// What is to be packed: the sources' files, and the tables that go with them.
+// SourceListing: every file of a pack job's sources, sorted by name.
 #pragma once
 
-#include "pipeline/context.h"
+#include <shard/pack.h>
+
 #include "source/files/listing.h"
-#include "source/files/text_file.h"
+#include "source/samples/source_context.h"
 
 namespace shard {
 
 /// Opens the sources, with the fields that the options give them. Throws Error.
 Sources open_named_sources(const PackOptions& options);
 
-TextContext text_context(const PlanContext& context);
-
-/// A file's path within a source, with that source's number, if it lies in one.
-std::optional<std::pair<std::uint32_t, std::string>> place_in_sources(const Sources& sources,
-                                                                      const Path& file);
-
-/// Every file of the sources. Construction walks them, or reads their list, and opens archives.
-/// Throws Error.
+/// The constructor walks the sources, or reads --files-from, and opens archives. Throws Error.
 class SourceListing {
  public:
-  SourceListing(const PlanContext& context, std::size_t memory_bytes);
+  struct Options {
+    const Selection& selection;
+    const TableOptions& tables;
+    const ArchiveOptions& archives;
+    Path classes_file;
+    Path output;
+    Path spool_folder;
+    bool is_all_training = false;  ///< Folders that are named like held-out splits get a warning.
+  };
+
+  SourceListing(const SourceContext& context, const Options& options, EngineSelector& engines);
 
   [[nodiscard]] Listing& listing() { return listing_; }
-  /// Whether a folder of a source merely leads to the output.
+  /// Whether a folder of a source contains the output, and so is not a class.
   [[nodiscard]] bool leads_to_output(const Entry& folder) const;
 
  private:
-  void require_word_on_archives() const;
-
-  const PlanContext& context_;
+  const SourceContext& context_;
+  Path output_;
   ListingRules rules_;
   Listing listing_;
   bool met_output_ = false;

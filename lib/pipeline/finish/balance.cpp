@@ -1,3 +1,4 @@
+// Chooses each split's final sample counts, and has the writer move samples to match them.
 #include "pipeline/finish/balance.h"
 
 #include <fmt/format.h>
@@ -10,11 +11,6 @@
 #include "writer/staging/rebalance.h"
 
 namespace shard {
-
-Skip evened_out() {
-  return {.reason = "even", .message = "--even left it out, to make the shards equal"};
-}
-
 namespace {
 
 /// The number of samples that each shard of one split is to end with.
@@ -26,7 +22,7 @@ std::vector<std::uint64_t> final_counts(const PackOptions& options, std::string_
     const std::uint64_t total = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
     return balanced_counts(counts, fit_shard_count(options, counts.size(), total), even);
   }
-  // Moving samples would break their order, so shards can only be cut.
+  // Moving samples would break their order, so shards can only be truncated.
   if (even) {
     std::uint64_t least = std::ranges::max(counts);
     for (const std::uint64_t count : counts) least = count > 0 ? std::min(least, count) : least;
@@ -35,16 +31,17 @@ std::vector<std::uint64_t> final_counts(const PackOptions& options, std::string_
   return counts;
 }
 
-void judge_balance(const PackOptions& options, const std::string& split,
-                   std::vector<std::uint64_t> counts, FindingLog& findings) {
+void warn_of_imbalance(const PackOptions& options, const std::string& split,
+                       std::vector<std::uint64_t> counts, FindingLog& findings) {
   std::erase(counts, 0);
   if (counts.empty()) return;
   if (const auto [least, most] = std::ranges::minmax(counts); most - least > 1) {
-    findings.add(Severity::warning, "uneven_shards", {},
-                 fmt::format("skipped samples left the {} shards with {} to {} samples, and they "
-                             "can move only among "
-                             "shuffled, plain tars; mend the skipped files, or convert the result",
-                             split, grouped(least), grouped(most)));
+    findings.add(
+        Severity::warning, "uneven_shards", {},
+        fmt::format(
+            "skipped samples left the {} shards with {} to {} samples, and they can move only "
+            "among shuffled, plain tars; mend the skipped files, or convert the result",
+            split, grouped(least), grouped(most)));
   }
   if (counts.size() % reader_count(options) != 0) {
     findings.add(
@@ -54,8 +51,8 @@ void judge_balance(const PackOptions& options, const std::string& split,
   }
 }
 
-Skip evened_out(const Index& index, std::size_t sample) {
-  Skip skip = shard::evened_out();
+Skip evened_out_of(const Index& index, std::size_t sample) {
+  Skip skip = evened_out();
   skip.key = index.key(sample);
   for (const std::size_t member : index.members_of(sample)) {
     std::string source = index.source(sample, member);
@@ -65,7 +62,7 @@ Skip evened_out(const Index& index, std::size_t sample) {
   return skip;
 }
 
-/// Calls `visit` with each split's name, its first shard and the sample counts of its shards.
+/// Calls `visit` with each split's name, its first shard and its shards' final sample counts.
 template <class Count, class Visit>
 void for_each_split(const Plan& plan, Count count_of, Visit visit) {
   for (std::size_t first = 0, end = 0; first < plan.shards.size(); first = end) {
@@ -74,29 +71,31 @@ void for_each_split(const Plan& plan, Count count_of, Visit visit) {
     for (; end < plan.shards.size() && plan.shards[end].split == split; ++end) {
       counts.push_back(count_of(end));
     }
-    visit(split, first, std::move(counts));
+    visit(split, first, final_counts(plan.options, split, std::move(counts)));
   }
 }
 
 }  // namespace
 
-std::vector<StagedShard> balance(Job& job, const StagingDir& work, const Plan& plan,
-                                 std::vector<StagedShard> shards, ReceiptTotals& totals) {
-  // Each lane holds the index that it reads, and the one that it builds.
-  const std::size_t lanes = std::clamp<std::size_t>(
+std::vector<StagedShard> balance(Job& job, const StagingDir& staging, const Plan& plan,
+                                 std::vector<StagedShard> shards, ReceiptTotals& totals,
+                                 bool warns) {
+  // Each worker holds the index that it reads, and the one that it builds.
+  const std::size_t workers = std::clamp<std::size_t>(
       job.memory_for(memory_share::rebalancing) / (2 * plan.index_memory() + (2 << 20)), 1,
       std::min(job.threads(), descriptor_allowance() / 2 + 1));
   const auto balance_split = [&](const std::string& split, std::size_t first,
-                                 std::vector<std::uint64_t> counts) {
-    counts = final_counts(plan.options, split, std::move(counts));
-    const std::span own = std::span(shards).subspan(first, counts.size());
-    // A remainder is less than one sample a shard. More is what faults cost shards kept in order.
+                                 const std::vector<std::uint64_t>& counts) {
+    const std::span split_shards = std::span(shards).subspan(first, counts.size());
+    // --even drops less than one sample per shard. Any more were lost because faults left ordered
+    // shards uneven, so they count as faults.
     std::size_t dropped = 0;
-    level(job, lanes, work, own, counts, [&](const Index& index, std::size_t sample) {
-      const Skip skip = evened_out(index, sample);
-      ++dropped < own.size() ? totals.skips.add_filtered(skip) : totals.skips.add_fault(skip);
+    level(job, workers, staging, split_shards, counts, [&](const Index& index, std::size_t sample) {
+      const Skip skip = evened_out_of(index, sample);
+      ++dropped < split_shards.size() ? totals.skips.add_filtered(skip)
+                                      : totals.skips.add_fault(skip);
     });
-    if (!plan.base) judge_balance(plan.options, split, counts, totals.findings);
+    if (warns) warn_of_imbalance(plan.options, split, counts, totals.findings);
   };
   for_each_split(plan, [&](std::size_t i) { return shards[i].entry.samples; }, balance_split);
   std::erase_if(shards, [](const StagedShard& shard) { return shard.entry.samples == 0; });
@@ -105,28 +104,24 @@ std::vector<StagedShard> balance(Job& job, const StagingDir& work, const Plan& p
 
 std::vector<ShardEntry> planned_balance(const Plan& plan, ReceiptTotals& totals) {
   std::vector<ShardEntry> entries;
-  const auto foresee_split = [&](const std::string& split, std::size_t first,
-                                 std::vector<std::uint64_t> counts) {
-    counts = final_counts(plan.options, split, std::move(counts));
-    judge_balance(plan.options, split, counts, totals.findings);
+  const auto predict_split = [&](const std::string& split, std::size_t first,
+                                 const std::vector<std::uint64_t>& counts) {
+    warn_of_imbalance(plan.options, split, counts, totals.findings);
     for (std::size_t i = 0; i < counts.size(); ++i) {
       const PlannedShard& shard = plan.shards[first + i];
       ShardEntry& entry =
-          entries.emplace_back(ShardEntry{.name = shard.name,
-                                          .split = split,
-                                          .samples = counts[i],
-                                          .bytes = shard.bytes,
-                                          .type = shard_type_of(plan.options.target)});
+          entries.emplace_back(ShardEntry{shard.name, split, counts[i], shard.bytes});
+      entry.type = shard_type_of(plan.options.target);
       if (counts[i] == shard.samples) continue;
-      // Planned counts are level already, so only --even changes them: by the last sample.
+      // Planned counts differ by one at most, so this is --even dropping the last sample.
       RecordFile::Reader records = plan.samples_of(shard);
       PlannedSample last;
-      while (const auto record = records.next()) parse_sample(*record, last);
-      totals.skips.add_filtered(last.skipped(last.first_file(), shard::evened_out()));
+      while (const auto record = records.next()) from_record(*record, last);
+      totals.skips.add_filtered(last.skipped(evened_out()));
       entry.bytes -= last.tar_bytes();
     }
   };
-  for_each_split(plan, [&](std::size_t i) { return plan.shards[i].samples; }, foresee_split);
+  for_each_split(plan, [&](std::size_t i) { return plan.shards[i].samples; }, predict_split);
   return entries;
 }
 

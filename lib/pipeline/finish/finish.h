@@ -1,23 +1,17 @@
-// Step three of packing: level the staged shards, and publish them.
+// Step three of the pipeline: rebalances the staged shards, and publishes them.
 #pragma once
 
 #include "pipeline/plan/plan.h"
-#include "writer/staging/staging_dir.h"
 
 namespace shard {
 
-/// After a crash, the same call does the rest. Throws Error, also if a shard has not been written.
-PackResult finish(Job& job, const StagingDir& work, Plan plan);
+/// Call again to continue after a crash. Throws Error, also if a shard has not been written.
+PackResult finish(Job& job, const StagingDir& staging, Plan plan, const BaseDataset* base);
 
 /// What finish() would give if every planned file could be read.
-PackResult dry_run_result(const Plan& plan);
+PackResult planned_result(const Plan& plan, const FieldSets& fields, const BaseDataset* base);
 
 /// What one part has written so far. Throws Error.
-PackResult sum_up(Job& job, const StagingDir& work, const Plan& plan, Part part);
-
-PackResult found_finished(const Manifest& manifest);
-
-/// `result`, with the job's times.
-PackResult timed(const Job& job, PackResult result);
+PackResult part_result(Job& job, const StagingDir& staging, const Plan& plan, Part part);
 
 }  // namespace shard

@@ -1,16 +1,15 @@
+// Encodes a plan and its inputs as scratch records, tagged with the build that wrote them.
 #include "pipeline/plan/plan_store.h"
 
 #include <fmt/format.h>
 
+#include "base/message.h"
 #include "media/image/image_processor.h"
-#include "pipeline/plan/build_id.h"
-#include "pipeline/plan/record_types.h"
 
 namespace shard {
-namespace {
 
-constexpr std::string_view head_name = "head";
-constexpr std::string_view materials_name = "materials";
+/// A hash of the library's sources and compiler. cmake/build_id.cmake generates the definition.
+const char* build_id();
 
 struct StoredSource {
   Path folder;  ///< Absolute, since parts run from anywhere.
@@ -23,8 +22,6 @@ struct StoredContainer {
   FileStamp stamp;
   std::string spool;  ///< A name in the plan's folder, if it has no path.
 };
-
-}  // namespace
 
 SHARD_RECORD(FileStamp, size, modified, inode);
 SHARD_RECORD(StoredSource, folder, archive);
@@ -41,6 +38,8 @@ SHARD_RECORD(PackOptions, sources, output, scratch, selection, tables, archives,
              tree_fields, labels_from_dirs, splits_from_dirs, split, val_share, classes_file,
              same_stem, images, order, seed, shards, shard_bytes, ranks, workers, even, max_skipped,
              overwrite, resume, dry_run, target);
+SHARD_RECORD(WriteStages, has_media, coalesces_reads, checks_compatibility);
+SHARD_RECORD(PlanningLog, found, skips, findings);
 
 template <>
 struct RecordMembers<PlannedShard> {
@@ -54,19 +53,21 @@ template <>
 struct RecordMembers<Plan> {
   static auto of(auto& plan) {
     return std::tie(plan.id, plan.parts, plan.options, plan.recorded, plan.shards, plan.classes,
-                    plan.digest, plan.columns, plan.has_images, plan.found, plan.skips,
-                    plan.findings);
+                    plan.columns, plan.digest, plan.stages, plan.log);
   }
 };
 
 namespace {
 
-/// All that could make one shard's bytes differ from another process's.
+constexpr std::string_view head_name = "head";
+constexpr std::string_view inputs_name = "inputs";
+
+/// Names everything that could make two processes write different bytes for one shard.
 std::string this_build() {
   return fmt::format("shardpack {} ({}; {})", version(), build_id(), image::codec_versions());
 }
 
-void store_materials(const PackContext& context, const Path& folder) {
+void store_inputs(const PackContext& context, const Path& folder) {
   std::vector<StoredSource> sources;
   sources.reserve(context.sources.size());
   for (const Source& source : context.sources) {
@@ -79,7 +80,7 @@ void store_materials(const PackContext& context, const Path& folder) {
     containers.push_back({container.source, container.path, container.stamp,
                           is_spool ? container.file->path().filename() : ""});
   }
-  save_record(folder / materials_name, to_record(sources, containers));
+  save_record(folder / inputs_name, to_record(sources, containers));
 }
 
 std::string require_record(const Path& path) {
@@ -99,24 +100,23 @@ void open_samples(Plan& plan) {
 
 void store_plan(const PackContext& context, DraftFolder& draft, Plan& plan) {
   plan.samples->sync();
-  if (plan.parts > 0) store_materials(context, draft.path());
+  if (plan.parts > 0) store_inputs(context, draft.path());
   save_record(draft.path() / head_name, to_record(this_build(), plan));
   plan.folder = draft.commit_as_plan();
   open_samples(plan);
 }
 
-std::optional<Plan> load_plan(const StagingDir& work) {
-  const std::optional<Path> folder = work.plan_folder();
+std::optional<Plan> load_plan(const StagingDir& staging) {
+  const std::optional<Path> folder = staging.plan_folder();
   if (!folder) return std::nullopt;
   const std::string head = require_record(*folder / head_name);
   std::string build;
   from_record(head, build);
   if (build != this_build()) {
-    throw Error(
-        ErrorKind::usage, {.path = work.dataset()},
-        fmt::format("another build made its plan, and could write other bytes: that was {}, "
-                    "and this is {}; use that build, or start again with --overwrite",
-                    build, this_build()));
+    throw_usage_error(staging.dataset(),
+                      message("another build made its plan, and could write other bytes: that was "
+                              "{}, and this is {}; use that build, or start again with <overwrite>",
+                              build, this_build()));
   }
   Plan plan{.folder = *folder};
   from_record(head, build, plan);
@@ -124,19 +124,19 @@ std::optional<Plan> load_plan(const StagingDir& work) {
   return plan;
 }
 
-void reopen_inputs(const Plan& plan, PlanInputs& plan_inputs) {
+void reopen_inputs(const Plan& plan, PlanInputs& inputs) {
   std::vector<StoredSource> sources;
   std::vector<StoredContainer> containers;
-  from_record(require_record(plan.folder / materials_name), sources, containers);
+  from_record(require_record(plan.folder / inputs_name), sources, containers);
   OpenFolders folders;
   for (const auto& [path, archive] : sources) {
-    plan_inputs.sources.push_back({.folder = folders.open(path), .archive = archive});
+    inputs.sources.push_back({.folder = folders.open(path), .archive = archive});
   }
   const bool holds_open = Containers::can_hold_open(containers.size());
   for (const auto& [source, path, stamp, spool] : containers) {
-    const Path place = path.empty() ? plan.folder / spool : sources[source].folder / path;
-    plan_inputs.containers.add(
-        {path.empty() || holds_open ? std::make_shared<const File>(File::open(place)) : nullptr,
+    const Path file = path.empty() ? plan.folder / spool : sources[source].folder / path;
+    inputs.containers.add(
+        {path.empty() || holds_open ? std::make_shared<const File>(File::open(file)) : nullptr,
          source, path, stamp});
   }
 }

@@ -1,8 +1,7 @@
-// A plan in the work folder, from which other processes go on.
+// Stores a plan in the staging folder, and loads it for --resume or for another process.
 #pragma once
 
 #include "pipeline/plan/plan.h"
-#include "writer/staging/staging_dir.h"
 
 namespace shard {
 
@@ -12,12 +11,12 @@ struct PlanInputs {
   Containers containers;
 };
 
-/// Completes the draft that the plan was made in, and makes it the work's plan. Throws Error.
+/// Completes the draft folder that the plan was made in, and commits it. Throws Error.
 void store_plan(const PackContext& context, DraftFolder& draft, Plan& plan);
 
-/// Gives nothing if the work has no plan. Throws Error: of the kind `usage` for a plan that is
+/// Returns nothing if there is no plan. Throws Error: of the kind `usage` for a plan that is
 /// damaged, or that another build has made.
-std::optional<Plan> load_plan(const StagingDir& work);
+std::optional<Plan> load_plan(const StagingDir& staging);
 
 /// For a plan that has parts. Throws Error.
 void reopen_inputs(const Plan& plan, PlanInputs& plan_inputs);

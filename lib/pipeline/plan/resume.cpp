@@ -1,3 +1,4 @@
+// Compares an earlier plan or dataset with a new plan, and names the first difference.
 #include "pipeline/plan/resume.h"
 
 #include <fmt/format.h>
@@ -5,10 +6,7 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "formats/common/text.h"
-#include "pipeline/options.h"
 #include "pipeline/plan/plan_store.h"
-#include "pipeline/stored_options.h"
 
 namespace shard {
 namespace {
@@ -22,7 +20,7 @@ std::string as_typed(const OptionMap& options, const std::string& name) {
   return text;
 }
 
-/// A plan's samples, one after the other.
+/// Steps through a plan's samples, and knows the split of each.
 class SampleCursor {
  public:
   explicit SampleCursor(const Plan& plan) : plan_(plan), records_(plan.samples->reader()) {
@@ -40,11 +38,11 @@ class SampleCursor {
 
   void advance() {
     if (at_end()) return;
-    if (dealt_++ == plan_.shards[shard_].samples) {
+    if (position_++ == plan_.shards[shard_].samples) {
       ++shard_;
-      dealt_ = 1;
+      position_ = 1;
     }
-    if (const auto record = records_.next()) parse_sample(*record, sample_);
+    if (const auto record = records_.next()) from_record(*record, sample_);
   }
 
  private:
@@ -52,30 +50,31 @@ class SampleCursor {
   RecordFile::Reader records_;
   PlannedSample sample_;
   std::size_t shard_ = 0;
-  std::uint64_t dealt_ = 0;
+  std::uint64_t position_ = 0;
 };
 
-/// Archives are numbered as threads reach them, so a member's place may differ and mean the same.
+/// Ignores the container's number and offset, which depend on the order that threads ran in.
 bool is_same(const PlannedMember& a, const PlannedMember& b) {
   return std::tie(a.field, a.path, a.size, a.modified, a.content, a.place.crc) ==
          std::tie(b.field, b.path, b.size, b.modified, b.content, b.place.crc);
 }
 
-struct Change {
+struct SourceChange {
   Location where;
   std::string what;
 };
 
-Change gone(const PlannedMember& member) { return {{.path = member.path}, "it is gone"}; }
+SourceChange gone(const PlannedMember& member) { return {{.path = member.path}, "it is gone"}; }
 
-std::optional<Change> compare_members(const PackContext& context, const PlannedSample& before,
-                                      const PlannedSample& now) {
-  Change relabelled{context.locate(now.first_file()), "its label or its row has changed"};
+std::optional<SourceChange> compare_members(const Sources& sources, const PlannedSample& before,
+                                            const PlannedSample& now) {
+  SourceChange relabelled{locate(sources, now.first_file()), "its label or its row has changed"};
   for (const PlannedMember& member : now.members) {
     const PlannedMember* earlier = before.find(member.field);
     if (earlier != nullptr && is_same(*earlier, member)) continue;
     if (member.is_generated()) return relabelled;
-    return Change{context.locate(member), earlier == nullptr ? "it is new" : "it has changed"};
+    return SourceChange{locate(sources, member),
+                        earlier == nullptr ? "it is new" : "it has changed"};
   }
   for (const PlannedMember& member : before.members) {
     if (now.find(member.field) == nullptr) return member.is_generated() ? relabelled : gone(member);
@@ -83,8 +82,8 @@ std::optional<Change> compare_members(const PackContext& context, const PlannedS
   return std::nullopt;
 }
 
-std::optional<Change> first_change(const PackContext& context, const Plan& earlier,
-                                   const Plan& plan) {
+std::optional<SourceChange> first_change(const PackContext& context, const Plan& earlier,
+                                         const Plan& plan) {
   SampleCursor before(earlier);
   SampleCursor now(plan);
   for (std::string_view split = now.split(); !before.at_end() || !now.at_end();) {
@@ -92,11 +91,11 @@ std::optional<Change> first_change(const PackContext& context, const Plan& earli
     if (before.split() != now.split() || before.sample().key != now.sample().key) {
       const bool is_new = before.split() == now.split() ? now.rank() < before.rank()
                                                         : before.at_end() || now.split() == split;
-      return is_new ? Change{context.locate(now.sample().first_file()), "it is new"}
+      return is_new ? SourceChange{locate(context.sources, now.sample().first_file()), "it is new"}
                     : gone(before.sample().first_file());
     }
     if (!std::ranges::equal(before.sample().members, now.sample().members, is_same)) {
-      return compare_members(context, before.sample(), now.sample());
+      return compare_members(context.sources, before.sample(), now.sample());
     }
     split = now.split();
     before.advance();
@@ -108,51 +107,51 @@ std::optional<Change> first_change(const PackContext& context, const Plan& earli
 }  // namespace
 
 ResumeState::ResumeState(const PackContext& context, const WriteJob& write_job,
-                         const StagingDir& work)
-    : context_(context), write_job_(write_job), work_(work) {
+                         const StagingDir& staging)
+    : context_(context), write_job_(write_job), staging_(staging) {
   if (context.options.resume) unless_overwriting([&] { load(); });
-  if (!plan_) work.start_afresh();
+  if (!plan_) staging.start_afresh();
 }
 
 void ResumeState::unless_overwriting(const std::function<void()>& step) {
-  const bool forgets = context_.options.overwrite || write_job_.edits;
+  const bool may_discard = context_.options.overwrite || write_job_.base != nullptr;
   try {
     step();
     return;
   } catch (const DamagedRecord& error) {
-    if (!forgets) {
-      throw Error(ErrorKind::usage, error.where(),
-                  "the earlier plan is damaged; start again with --overwrite");
+    if (!may_discard) {
+      throw make_error(ErrorKind::usage, error.where(),
+                       message("the earlier plan is damaged; start again with <overwrite>"));
     }
   } catch (const Error& error) {
     const bool is_mismatch = error.kind() == ErrorKind::usage || error.kind() == ErrorKind::data;
-    if (!forgets || !is_mismatch) throw;
+    if (!may_discard || !is_mismatch) throw;
   }
   plan_.reset();
   finished_.reset();
-  work_.start_afresh();
+  staging_.start_afresh();
 }
 
 void ResumeState::load() {
-  plan_ = load_plan(work_);
-  if (!plan_ && write_job_.edits) return;
-  if (!plan_) finished_ = load_manifest(work_.dataset());
+  plan_ = load_plan(staging_);
+  if (!plan_ && write_job_.base != nullptr) return;
+  if (!plan_) finished_ = load_manifest(staging_.dataset());
   if (plan_) {
     require_same(plan_->recorded);
   } else if (finished_) {
     require_same(finished_->options);
-  } else if (!find_own_files(work_.dataset()).empty()) {
-    throw Error(ErrorKind::usage, {.path = work_.dataset()},
-                "it holds shards that have lost their manifest, and no work to resume; pass "
-                "--overwrite to replace them");
+  } else if (!find_own_files(staging_.dataset()).empty()) {
+    throw_usage_error(staging_.dataset(),
+                      message("it holds shards that have lost their manifest, and no work to "
+                              "resume; pass <overwrite> to replace them"));
   }
 }
 
-void ResumeState::refuse(const Location& where, std::string_view change) const {
-  throw Error(ErrorKind::usage, where,
-              fmt::format("{} since {} was {}, so --resume cannot go on; undo that, or start "
-                          "again with --overwrite",
-                          change, work_.dataset().native(), plan_ ? "planned" : "packed"));
+void ResumeState::refuse(const Location& where, const Message& change) const {
+  throw make_error(ErrorKind::usage, where,
+                   change + message(" since {} was {}, so <resume> cannot go on; undo that, or "
+                                    "start again with <overwrite>",
+                                    staging_.dataset().native(), plan_ ? "planned" : "packed"));
 }
 
 void ResumeState::require_same(const OptionMap& options) const {
@@ -178,7 +177,7 @@ void ResumeState::compare(const Plan& plan) {
 
 void ResumeState::require_same_samples(const Plan& earlier, const Plan& plan) const {
   if (const std::string& split = earlier.options.split; split != plan.options.split) {
-    refuse({}, fmt::format("--split has changed from {}", split));
+    refuse({}, message("<split> has changed from {}", split));
   }
   if (const auto change = first_change(context_, earlier, plan))
     refuse(change->where, change->what);
@@ -190,30 +189,30 @@ void ResumeState::require_same_samples(const Plan& earlier, const Plan& plan) co
     refuse({}, "the shards have changed");
 }
 
-/// A dataset holds no trace of a clock, so its manifest's own time stands for when it was packed.
+/// A dataset stores no timestamps, so its manifest's mtime stands for the time of packing.
 void ResumeState::require_current(const Manifest& finished, const Plan& plan) const {
-  if (finished.plan_digest != plan.digest_text()) {
+  if (finished.plan_digest != plan.digest) {
     refuse({}, "the sources' names, sizes, labels or splits have changed");
   }
   for (const ShardEntry& shard : finished.shards) {
-    const Path path = work_.dataset() / shard.name;
+    const Path path = staging_.dataset() / shard.name;
     if (file_status(path).stamp.size != shard.bytes)
       refuse({.path = path}, "it was lost or changed");
   }
-  const std::uint64_t packed = file_status(work_.dataset() / manifest_name).stamp.modified;
+  const std::uint64_t packed = file_status(staging_.dataset() / manifest_name).stamp.modified;
   for (SampleCursor cursor(plan); !cursor.at_end(); cursor.advance()) {
     context_.job.checkpoint();
     for (const PlannedMember& member : cursor.sample().members) {
       if (member.modified <= packed) continue;
       // A file may just be dated in the future.
-      Path file = context_.locate(member).path;
+      Path file = locate(context_.sources, member).path;
       FileStatus status = file_status(file);
       while (status.type == FileType::missing && !member.place.is_loose()) {
         file = folder_of(file);
         status = file_status(file);
       }
       if (status.type != FileType::file || status.touched > packed)
-        refuse(context_.locate(member), "it has changed");
+        refuse(locate(context_.sources, member), "it has changed");
     }
   }
 }

@@ -1,22 +1,21 @@
-// Whether what lies in the output was made from the sources and options that are given now.
+// ResumeState: checks that an earlier run's output was made from the same sources and options.
 #pragma once
 
-#include "pipeline/write_job.h"
-#include "writer/staging/staging_dir.h"
+#include "base/message.h"
+#include "pipeline/plan/plan.h"
 
 namespace shard {
 
-/// What an earlier run has left: a plan, else a finished dataset, else nothing. Where that does not
-/// match this run, the calls throw Error; or with --overwrite, and in an edit, they forget it, and
-/// clear the work.
+/// An earlier run has left a plan, a finished dataset, or nothing. At a mismatch the calls throw
+/// Error; with --overwrite or a base dataset, they clear the staging folder instead.
 class ResumeState {
  public:
   /// Compares the options, which needs no scan. Without --resume there is nothing to compare.
-  ResumeState(const PackContext& context, const WriteJob& write_job, const StagingDir& work);
+  ResumeState(const PackContext& context, const WriteJob& write_job, const StagingDir& staging);
 
   void compare(const Plan& plan);
 
-  /// After compare(), at most one of these is there.
+  /// After compare(), at most one of these two has a value.
   [[nodiscard]] const std::optional<Plan>& plan() const { return plan_; }
   [[nodiscard]] const std::optional<Manifest>& finished() const { return finished_; }
 
@@ -27,11 +26,11 @@ class ResumeState {
   void require_same(const OptionMap& options) const;
   void require_same_samples(const Plan& earlier, const Plan& plan) const;
   void require_current(const Manifest& finished, const Plan& plan) const;
-  [[noreturn]] void refuse(const Location& where, std::string_view change) const;
+  [[noreturn]] void refuse(const Location& where, const Message& change) const;
 
   const PackContext& context_;
   const WriteJob& write_job_;
-  const StagingDir& work_;
+  const StagingDir& staging_;
   std::optional<Plan> plan_;
   std::optional<Manifest> finished_;
 };

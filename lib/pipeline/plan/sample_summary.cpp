@@ -1,3 +1,4 @@
+// Counts the field sets of the planned samples, and checks them against the image options.
 #include "pipeline/plan/sample_summary.h"
 
 #include <fmt/format.h>
@@ -5,12 +6,12 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
 #include "pipeline/output_format.h"
-#include "source/files/file_names.h"
 
 namespace shard {
 
@@ -21,10 +22,10 @@ void SampleSummary::add(const PlannedSample& sample) {
     const std::optional<ImageFormat> format = image_format_of(member.field);
     if (format) images_.push_back(&member);
     const bool encoded =
-        format && is_decodable(*format) && is_encoded_image(context_.options.images, member.field);
+        format && is_decodable(*format) && is_encoded_image(options_.images, member.field);
     fields_.emplace_back(encoded ? "jpg" : std::string_view(member.field));
 
-    if (context_.options.target.compression != Compression::none) {
+    if (options_.target.compression != Compression::none) {
       bytes_ += member.size;
       compressed_bytes_ += is_compressed_field(member.field) ? member.size : 0;
     }
@@ -35,65 +36,57 @@ void SampleSummary::add(const PlannedSample& sample) {
     }
   }
   sets_.add(fields_, sample.key);
-  if (context_.options.dry_run) note_pairing(sample);
-  survey_images(sample);
+  if (options_.dry_run) note_pairing(sample);
+  check_images(sample);
 }
 
 void SampleSummary::note_pairing(const PlannedSample& sample) {
-  constexpr std::size_t most = 20;
+  constexpr std::size_t max_pairings = 20;
   auto pairing = std::ranges::find_if(
       pairings_, [&](const Pairing& known) { return std::ranges::equal(known.fields, fields_); });
   if (pairing == pairings_.end()) {
-    if (pairings_.size() == most) return;
-    pairing =
-        pairings_.insert(pairing, {.fields = {fields_.begin(), fields_.end()},
-                                   .example_key = sample.key,
-                                   .example_files = sample.skipped(sample.first_file(), {}).files});
+    if (pairings_.size() == max_pairings) return;
+    pairing = pairings_.insert(pairing, {.fields = {fields_.begin(), fields_.end()},
+                                         .example_key = sample.key,
+                                         .example_files = sample.skipped({}).files});
   }
   ++pairing->samples;
 }
 
-std::vector<Pairing> SampleSummary::pairings() const {
-  std::vector<Pairing> sorted = pairings_;
-  std::ranges::stable_sort(sorted, std::greater(), &Pairing::samples);
-  return sorted;
-}
-
-void SampleSummary::suggest(std::vector<Suggestion>& suggestions) const {
-  const std::vector<Pairing> all = pairings();
-  const auto is_part = [&](const Pairing& other) {
-    return other.fields.size() < all[0].fields.size() &&
-           std::ranges::all_of(
-               other.fields,
-               [&](const std::string& field) { return is_one_of(field, all[0].fields); });
+void SampleSummary::suggest_required_fields(std::vector<Suggestion>& suggestions) const {
+  if (pairings_.empty()) return;
+  const std::vector<std::string>& usual = pairings_[0].fields;
+  const auto is_usual = [&](const std::string& field) { return is_one_of(field, usual); };
+  const auto is_subset = [&](const Pairing& other) {
+    return other.fields.size() < usual.size() && std::ranges::all_of(other.fields, is_usual);
   };
-  if (std::ranges::none_of(all, is_part)) return;
+  if (std::ranges::none_of(pairings_, is_subset)) return;
   suggestions.push_back(
-      {"--require " + joined(all[0].fields, ","), "some samples lack a field that most have"});
+      {"--require " + joined(usual, ","), "some samples lack a field that most have"});
 }
 
-void SampleSummary::survey_images(const PlannedSample& sample) {
-  const ImageOptions& options = context_.options.images;
+void SampleSummary::check_images(const PlannedSample& sample) {
+  const ImageOptions& options = options_.images;
   const auto has_field = [&](std::string_view field) {
     return std::ranges::find(images_, field, &PlannedMember::field) != images_.end();
   };
-  met_image_field_ = met_image_field_ || has_field(options.field);
+  saw_image_field_ = saw_image_field_ || has_field(options.field);
   if (images_.size() < 2) return;
 
   if (rewrites_images(options) && options.field.empty()) {
-    throw Error(ErrorKind::usage, context_.locate(*images_[0]),
-                fmt::format("its sample also has the image {}, and a mask must not turn lossy; say "
-                            "which to rewrite, as in --image-field {}",
-                            context_.locate(*images_[1]).path, images_[0]->field));
+    throw make_error(ErrorKind::usage, context_.locate(*images_[0]),
+                     message("its sample also has the image {}, and a mask must not turn lossy; "
+                             "say which to rewrite, as in <image_field {}>",
+                             context_.locate(*images_[1]).path, images_[0]->field));
   }
   if (options.mode == ImageMode::encode && options.field != "jpg" && has_field(options.field) &&
       has_field("jpg")) {
-    throw Error(ErrorKind::usage, {.key = sample.key},
-                fmt::format("its {} image would be encoded into the field jpg, which it has "
-                            "already; pass --image-field jpg",
-                            options.field));
+    throw make_error(ErrorKind::usage, {.key = sample.key},
+                     message("its {} image would be encoded into the field jpg, which it has "
+                             "already; pass <image_field jpg>",
+                             options.field));
   }
-  // Right for pictures and their masks, but also what `pack photos/*` does to unrelated classes.
+  // Pairing is right for images and their masks, but `pack photos/*` also pairs unrelated classes.
   const bool is_named =
       !std::ranges::all_of(images_, is_primary_media_field, &PlannedMember::field);
   if (!is_named && images_.front()->source != images_.back()->source && paired_++ == 0) {
@@ -101,13 +94,10 @@ void SampleSummary::survey_images(const PlannedSample& sample) {
   }
 }
 
-FieldSets SampleSummary::finish() {
-  if (const std::string& field = context_.options.images.field;
-      !field.empty() && !met_image_field_) {
-    throw Error(ErrorKind::usage, {},
-                fmt::format("no sample has the field {} that --image-field names; there are {}",
-                            field, listed(sets_.all())));
-  }
+void SampleSummary::finish(PlanNotes& notes) {
+  require_usage(options_.images.field.empty() || saw_image_field_,
+                "no sample has the field {} that <image_field> names; there are {}",
+                options_.images.field, listed(sets_.all()));
   if (paired_ > 0) {
     context_.findings.add(
         Severity::warning, "paired_sources", {.key = first_paired_},
@@ -115,8 +105,11 @@ FieldSets SampleSummary::finish() {
                     "classes, name the folder above them instead",
                     counted(paired_, "sample")));
   }
-  judge_compression(context_.options.target, bytes_, compressed_bytes_, context_.findings);
-  return std::move(sets_);
+  judge_compression(options_.target, bytes_, compressed_bytes_, context_.findings);
+  std::ranges::stable_sort(pairings_, std::greater(), &Pairing::samples);
+  suggest_required_fields(notes.suggestions);
+  notes.pairings = std::move(pairings_);
+  notes.fields = std::move(sets_);
 }
 
 }  // namespace shard

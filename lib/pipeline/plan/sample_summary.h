@@ -1,38 +1,34 @@
+// SampleSummary: records which fields the planned samples have, and warns of likely problems.
 #pragma once
 
-#include "dataset/field_sets.h"
-#include "pipeline/context.h"
-#include "source/samples/planned_sample.h"
+#include "pipeline/plan/plan.h"
 
 namespace shard {
 
-/// Notes what the planned samples hold, and warns of what readers will mind. Throws Error where the
-/// options do not suit them.
+/// Its calls throw Error if the options do not suit the samples.
 class SampleSummary {
  public:
-  explicit SampleSummary(const PlanContext& context) : context_(context) {}
+  SampleSummary(const SourceContext& context, const PackOptions& options)
+      : context_(context), options_(options) {}
 
   void add(const PlannedSample& sample);
-  /// Returns the fields that will be stored.
-  FieldSets finish();
-
-  /// These two have something to say only in a dry run. The commonest come first.
-  [[nodiscard]] std::vector<Pairing> pairings() const;
-  void suggest(std::vector<Suggestion>& suggestions) const;
+  /// Sets the fields that will be stored. In a dry run, also adds pairings and a suggestion.
+  void finish(PlanNotes& notes);
 
  private:
   void note_pairing(const PlannedSample& sample);
-  void survey_images(const PlannedSample& sample);
+  void suggest_required_fields(std::vector<Suggestion>& suggestions) const;
+  void check_images(const PlannedSample& sample);
 
-  const PlanContext& context_;
-
+  const SourceContext& context_;
+  const PackOptions& options_;
   FieldSets sets_;
   std::vector<Pairing> pairings_;
   std::vector<std::string_view> fields_;
   std::vector<const PlannedMember*> images_;
   std::uint64_t bytes_ = 0;
   std::uint64_t compressed_bytes_ = 0;
-  bool met_image_field_ = false;
+  bool saw_image_field_ = false;
   std::uint64_t paired_ = 0;
   std::string first_paired_;
 };

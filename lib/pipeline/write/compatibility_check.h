@@ -1,37 +1,37 @@
+// CompatibilityCheck: warns, while tars are written, of what other libraries would misread.
 #pragma once
 
 #include "compat/reader_rules.h"
 #include "pipeline/plan/plan.h"
-#include "pipeline/write/member_reader.h"
+#include "source/samples/member_reader.h"
 #include "writer/shard_writer.h"
 
 namespace shard {
 
-/// Warns of what readers will mind in the names of the planned shards.
-void judge_shard_names(const PlanContext& context, const Plan& plan);
+/// Warns of shard names that other libraries would misread.
+void check_shard_names(const Plan& plan, const ForeignFiles& foreign, FindingLog& findings);
 
-/// The readers' rules, once they have seen the samples from which Hugging Face takes its columns.
+/// The readers' rules, primed with the samples from which Hugging Face infers its columns.
 struct CompatibilityRules {
   /// Reads those samples. Throws Error.
   CompatibilityRules(const PackContext& context, const Plan& plan, const ReadMethod& method);
 
-  const PlannedShard& shard;  ///< That has them.
+  const PlannedShard& shard;  ///< The shard that holds those samples.
   FindingLog found;
   compat::ReaderRules rules;
 };
 
-/// Applies those rules to one shard's samples as they are written, and makes warnings of what they
-/// find.
+/// Applies the rules to the samples of one shard.
 class CompatibilityCheck {
  public:
   /// Parsing all JSON would slow packing, so only each shard's first samples have theirs parsed.
   static constexpr std::uint64_t parsed_samples = 200;
 
-  CompatibilityCheck(const CompatibilityRules& schema, const PlannedShard& shard);
+  CompatibilityCheck(const CompatibilityRules& primed, const PlannedShard& shard);
 
-  /// Its payloads must be in memory.
-  void look_at(const SampleData& sample);
-  void report(FindingLog& findings) const;
+  /// The sample's payloads must be in memory.
+  void check(const SampleData& sample);
+  void report(FindingLog& log) const;
 
  private:
   FindingLog found_;

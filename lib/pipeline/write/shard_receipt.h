@@ -1,13 +1,12 @@
-// What is on record about a shard that has been written: all that finishing needs of it.
+// ShardReceipt: the record that a shard has been written, with all that finishing needs to know.
 #pragma once
 
 #include "pipeline/plan/plan.h"
 #include "writer/staging/staged_shard.h"
-#include "writer/staging/staging_dir.h"
 
 namespace shard {
 
-/// What is noted about a shard while it is written. Thread-safe.
+/// Collects a shard's skips, findings and image counts while it is written. Thread-safe.
 struct ShardLog {
   ShardLog(const Path& folder, SkipLog& total) : skips(folder, &total) {}
 
@@ -28,25 +27,26 @@ struct ShardReceipt {
   ImageCounts images;
 };
 
-/// Adds the record to the draft that holds the shard, and moves that into place. If a twin process
-/// was quicker, its shard stays. Throws Error.
-void commit_shard(const StagingDir& work, const Plan& plan, DraftFolder& draft, StagedShard shard,
-                  ShardLog& notes);
+/// Saves the receipt in the shard's draft folder, and commits that folder. If another process has
+/// already written the shard, its copy stays. Throws Error.
+void commit_shard(const StagingDir& staging, const Plan& plan, DraftFolder& draft,
+                  StagedShard shard, ShardLog& log);
 
-/// Gives nothing unless the shard has been written for this plan. With `verify`, nothing also if
-/// its files have changed since. Throws Error.
-std::optional<ShardReceipt> load_receipt(const Job& job, const StagingDir& work, const Plan& plan,
-                                         const PlannedShard& shard, bool verify);
+/// Returns nothing unless the shard was written for this plan and, with `verify`, its files are
+/// unchanged. Throws Error.
+std::optional<ShardReceipt> load_receipt(const Job& job, const StagingDir& staging,
+                                         const Plan& plan, const PlannedShard& shard, bool verify);
 
-/// Sums up done records. Thread-safe.
+/// Adds up receipts. Thread-safe.
 class ReceiptTotals {
  public:
-  /// A new log's lines go to `folder`, if any.
+  /// Lines for samples that are skipped from now on go to `folder`, if it is not empty.
   explicit ReceiptTotals(const Path& folder = {}) : skips(folder) {}
 
-  void add(const ShardReceipt& done);
-  /// Sets all that the records tell in `result`, but for its dataset.
-  void report(const SkipSummary& skipped, PackResult& result) const;
+  void add(const ShardReceipt& receipt);
+  void add(const PlanningLog& log);
+  [[nodiscard]] PackResult result(const Plan& plan, const Manifest& manifest,
+                                  const SkipSummary& skipped) const;
 
   SkipLog skips;
   FindingLog findings;

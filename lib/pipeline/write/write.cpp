@@ -1,3 +1,4 @@
+// Finds the shards that are still to be written, and runs a ShardWorker on each thread.
 #include "pipeline/write/write.h"
 
 #include <algorithm>
@@ -9,6 +10,15 @@
 namespace shard {
 namespace {
 
+FileProbe probe_of(const PackContext& context, const PlannedMember& member) {
+  if (member.place.is_loose()) return {context.sources[member.source].folder.get(), member.path};
+  // Probe the middle, since listing an archive has brought its members' ends into the cache.
+  const std::uint64_t middle = member.place.offset + (member.size / 2);
+  const Container& container = context.containers[member.place.container];
+  if (container.path.empty()) return {container.file.get(), "", middle};
+  return {context.sources[container.source].folder.get(), container.path, middle};
+}
+
 /// The plan is shuffled, so its first files are a fair sample of all.
 std::vector<FileProbe> typical_files(const PackContext& context, const Plan& plan,
                                      const PlannedShard& first) {
@@ -17,7 +27,7 @@ std::vector<FileProbe> typical_files(const PackContext& context, const Plan& pla
   RecordFile::Reader records(*plan.samples, first.begin, plan.samples->size());
   PlannedSample sample;
   while (const auto record = files.size() < count ? records.next() : std::nullopt) {
-    parse_sample(*record, sample);
+    from_record(*record, sample);
     const auto stored_bytes = [](const PlannedMember& member) {
       return member.is_generated() ? 0 : member.size + 1;
     };
@@ -28,55 +38,50 @@ std::vector<FileProbe> typical_files(const PackContext& context, const Plan& pla
   return files;
 }
 
-/// Counts the skips of the part's finished shards, and clears the place of the others.
-std::vector<const PlannedShard*> find_due(Job& job, const StagingDir& work, const Plan& plan,
-                                          Part part, SkipLog& skips) {
-  std::vector<const PlannedShard*> due;
-  for (std::size_t i = part.index; i < plan.shards.size(); i += part.count) {
-    due.push_back(&plan.shards[i]);
-  }
-  const std::vector<std::string> begun = list_folder(work.shards());
-  job.run_each(job.threads(), due.size(), [&](std::size_t i) {
-    const Path folder = work.folder_of(due[i]->name);
+/// Drops the written shards from `shards`, and counts their skips. Deletes the others' leftovers.
+void keep_unwritten(Job& job, const StagingDir& staging, const Plan& plan,
+                    std::vector<const PlannedShard*>& shards, SkipLog& skips) {
+  const std::vector<std::string> begun = list_folder(staging.shards());
+  job.run_each(job.threads(), shards.size(), [&](std::size_t i) {
+    const Path folder = staging.folder_of(shards[i]->name);
     if (!std::ranges::binary_search(begun, folder.filename().native())) return;
-    if (const std::optional<ShardReceipt> done = load_receipt(job, work, plan, *due[i], true)) {
-      skips.add(done->skips);
-    } else if (!work.is_sealed()) {  // asked second, since a finisher seals before it changes any
-      work.discard(folder);
+    if (const auto receipt = load_receipt(job, staging, plan, *shards[i], true)) {
+      skips.add(receipt->skips);
+    } else if (!staging.is_sealed()) {  // checked second: finishing seals before it changes a shard
+      staging.discard(folder);
       return;
     }
-    due[i] = nullptr;
+    shards[i] = nullptr;
   });
-  std::erase(due, nullptr);
-  return due;
+  std::erase(shards, nullptr);
 }
 
-std::string write_due(const PackContext& context, const StagingDir& work, const Plan& plan,
-                      std::span<const PlannedShard* const> due, SkipLog& skips) {
+std::string write_unwritten(const PackContext& context, const StagingDir& staging, const Plan& plan,
+                            std::span<const PlannedShard* const> unwritten, SkipLog& skips) {
   std::uint64_t total_bytes = 0;
-  for (const PlannedShard* shard : due) total_bytes += shard->bytes;
+  for (const PlannedShard* shard : unwritten) total_bytes += shard->bytes;
   context.job.begin_step("writing", total_bytes);
 
   const ReadMethod method =
-      choose_read_method(context.engines, typical_files(context, plan, *due.front()));
-  const CompatibilityRules schema(context, plan, method);
-  MediaStage images(context.job, context.options.images, context.sources);
-  const WorkerLayout shape =
-      plan_workers(context.job, due.size(), plan, method, images.active() && plan.has_images);
+      choose_read_method(context.engines, typical_files(context, plan, *unwritten.front()));
+  const CompatibilityRules rules(context, plan, method);
+  MediaStage media(context.job, context.options.images, context.sources);
+  const WorkerLayout layout = plan_workers(context.job, unwritten.size(), plan, method,
+                                           media.active() && plan.stages.has_media);
   const OutputFormat target = make_output_format(plan.options.target, plan.columns, plan.classes);
-  WorkCounter tickets(due.size());
-  context.job.run_workers(shape.lanes, [&] {
-    ShardWorker lane(context, method, shape, images, target);
-    while (const auto number = tickets.next()) {
-      const PlannedShard& shard = *due[*number];
-      const Path folder = work.folder_of(shard.name);
-      if (file_type(folder) != FileType::missing) continue;  // a twin process was quicker
-      DraftFolder draft(work, folder.filename().native());
-      ShardLog notes(draft.path(), skips);
-      CompatibilityCheck readers(schema, shard);
-      StagedShard staged = lane.write(plan, shard, {draft.path(), notes, readers});
-      readers.report(notes.findings);
-      commit_shard(work, plan, draft, std::move(staged), notes);
+  WorkCounter counter(unwritten.size());
+  context.job.run_workers(layout.workers, [&] {
+    ShardWorker worker(context, method, layout, media, target);
+    while (const auto number = counter.next()) {
+      const PlannedShard& shard = *unwritten[*number];
+      const Path folder = staging.folder_of(shard.name);
+      if (file_type(folder) != FileType::missing) continue;  // another process wrote it
+      DraftFolder draft(staging, folder.filename().native());
+      ShardLog log(draft.path(), skips);
+      CompatibilityCheck compatibility(rules, shard);
+      StagedShard staged = worker.write(plan, shard, {draft.path(), log, compatibility});
+      compatibility.report(log.findings);
+      commit_shard(staging, plan, draft, std::move(staged), log);
     }
   });
   return method.describe();
@@ -84,24 +89,25 @@ std::string write_due(const PackContext& context, const StagingDir& work, const 
 
 }  // namespace
 
-Written write_shards(const PackContext& context, const StagingDir& work, const Plan& plan,
-                     Part part) {
+WriteStats write_shards(const PackContext& context, const StagingDir& staging, const Plan& plan,
+                        Part part) {
   SkipLog skips;
-  skips.add(plan.skips);
-  const std::vector<const PlannedShard*> due = find_due(context.job, work, plan, part, skips);
-  skips.enforce(plan.options.max_skipped, plan.found);
-  const std::uint64_t own = divide_up(plan.shards.size() + part.count - part.index, part.count) - 1;
-  Written written{.kept_shards = own - due.size()};
-  if (!due.empty()) written.io = write_due(context, work, plan, due, skips);
-  sync_folder(work.shards());
+  skips.add(plan.log.skips);
+  std::vector<const PlannedShard*> unwritten = plan.shards_of(part);
+  const std::size_t in_part = unwritten.size();
+  keep_unwritten(context.job, staging, plan, unwritten, skips);
+  skips.enforce(plan.options.max_skipped, plan.log.found);
+  WriteStats written{.kept_shards = in_part - unwritten.size()};
+  if (!unwritten.empty()) written.io = write_unwritten(context, staging, plan, unwritten, skips);
+  sync_folder(staging.shards());
   return written;
 }
 
-void wait_for_mtime_tick(const Plan& plan) {
+void wait_for_mtime_tick(std::uint64_t latest_change) {
   constexpr std::uint64_t second = 1'000'000'000;
   // Linux dates files by a clock that moves every 10 ms at the slowest; Lustre, every second.
-  const std::uint64_t tick = (second / 90) + (plan.latest_change % second == 0 ? second : 0);
-  const std::uint64_t since = nanoseconds_now() - plan.latest_change;
+  const std::uint64_t tick = (second / 90) + (latest_change % second == 0 ? second : 0);
+  const std::uint64_t since = nanoseconds_now() - latest_change;
   if (since < tick) std::this_thread::sleep_for(std::chrono::nanoseconds(tick - since));
 }
 

@@ -1,22 +1,27 @@
-// Step two of packing: each planned shard is read, checksummed and staged, independently of the
-// others. A sample that cannot be read is left out, so shards may come out uneven.
+// Step two of the pipeline: reads, checksums and stages each planned shard, independently.
 #pragma once
 
 #include "pipeline/plan/plan.h"
-#include "writer/staging/staging_dir.h"
 
 namespace shard {
 
-struct Written {
+struct WriteStats {
   std::uint64_t kept_shards = 0;  ///< Those that an earlier run had finished.
   std::string io;                 ///< How the sources were read.
+
+  [[nodiscard]] PackResult added_to(PackResult result) const {
+    result.kept_shards = kept_shards;
+    result.io = io;
+    return result;
+  }
 };
 
-/// Writes those of the part's shards that are not done yet. Throws Error.
-Written write_shards(const PackContext& context, const StagingDir& work, const Plan& plan,
-                     Part part);
+/// Writes the part's missing shards. Unreadable samples are skipped, so shards may come out uneven.
+/// Throws Error.
+WriteStats write_shards(const PackContext& context, const StagingDir& staging, const Plan& plan,
+                        Part part);
 
-/// Waits, if need be, until a change to any planned file would give that file a new time.
-void wait_for_mtime_tick(const Plan& plan);
+/// Waits until a change to any planned file would give that file a new modification time.
+void wait_for_mtime_tick(std::uint64_t latest_change);
 
 }  // namespace shard

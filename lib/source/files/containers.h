@@ -1,3 +1,4 @@
+// Containers: the numbered files that hold the members of archives and shards.
 #pragma once
 
 #include <deque>
@@ -9,10 +10,10 @@
 
 namespace shard {
 
-/// A file that holds members of archives: an archive that is read in place, or a spool.
+/// An archive that is read in place, or a spool: a scratch file of unpacked members.
 struct Container {
   std::shared_ptr<const File> file;  ///< Null if there are too many to hold open.
-  /// These three are for an archive. A spool has no path.
+  /// The rest is set for an archive only. A spool has no path.
   std::uint32_t source = 0;
   std::string path;  ///< Relative to the source's folder.
   FileStamp stamp{};
@@ -23,7 +24,7 @@ class Containers {
  public:
   static bool can_hold_open(std::size_t archives) { return archives <= descriptor_allowance() / 4; }
 
-  /// Returns its number, which is never 0.
+  /// Returns the container's number, which is never 0.
   std::uint32_t add(Container container) {
     const std::scoped_lock lock(mutex_);
     all_.push_back(std::move(container));

@@ -1,8 +1,8 @@
+// Explains why an entry is skipped, and encodes entries for sorting.
 #include "source/files/entry.h"
 
 #include <cerrno>
 
-#include "formats/common/bytes.h"
 #include "formats/common/text.h"
 
 namespace shard {
@@ -50,48 +50,21 @@ Skip skip_for(EntryKind kind) {
   }
 }
 
-void put_container_range(std::string& record, const ContainerRange& place) {
-  put(record, place.container);
-  if (place.is_loose()) return;
-  put(record, place.offset);
-  put<std::uint8_t>(record, place.zip_crc ? 1 : place.crc ? 2 : 0);
-  if (const auto crc = place.zip_crc ? place.zip_crc : place.crc) put(record, *crc);
-}
-
-ContainerRange get_container_range(ByteReader& reader) {
-  ContainerRange place{reader.get<std::uint32_t>()};
-  if (place.is_loose()) return place;
-  place.offset = reader.get<std::uint64_t>();
-  if (const auto kind = reader.get<std::uint8_t>(); kind != 0)
-    (kind == 1 ? place.zip_crc : place.crc) = reader.get<std::uint32_t>();
-  return place;
-}
-
 std::string encode_entry(const Entry& entry) {
-  std::string record = to_nfc(entry.path);
-  const bool respelled = record != entry.path;
-  record.reserve(record.size() + 64);
-  record += '\0';
-  put_big_endian(record, entry.source);
-  put_text(record, respelled ? std::string_view(entry.path) : "");
-  put(record, static_cast<std::uint8_t>(entry.kind));
-  put(record, entry.size);
-  put_container_range(record, entry.place);
-  put(record, entry.modified);
+  const std::string name = to_nfc(entry.path);
+  const std::string_view spelling = name == entry.path ? std::string_view() : entry.path;
+  std::string record;
+  record.reserve(name.size() + 64);
+  append_record(record, SortKey{name}, entry.source, spelling, entry.kind, entry.size, entry.place,
+                entry.modified);
   return record;
 }
 
 Entry parse_entry(std::string_view record) {
-  const std::string_view name = record.substr(0, record.find('\0'));
-  ByteReader reader(record.substr(name.size() + 1));
-  Entry entry{.name = std::string(name)};
-  entry.source = get_big_endian<std::uint32_t>(reader);
-  const std::string_view spelling = reader.get_text();
-  entry.path = spelling.empty() ? name : spelling;
-  entry.kind = static_cast<EntryKind>(reader.get<std::uint8_t>());
-  entry.size = reader.get<std::uint64_t>();
-  entry.place = get_container_range(reader);
-  entry.modified = reader.get<std::uint64_t>();
+  Entry entry;
+  from_record(record, SortKey{entry.name}, entry.source, entry.path, entry.kind, entry.size,
+              entry.place, entry.modified);
+  if (entry.path.empty()) entry.path = entry.name;
   return entry;
 }
 

@@ -1,3 +1,4 @@
+// Candidate: a sample on its way from grouping to the plan, with its split and class.
 #pragma once
 
 #include <functional>
@@ -6,19 +7,15 @@
 
 namespace shard {
 
-/// How a record says that a sample has no class.
-inline constexpr std::uint32_t no_class = UINT32_MAX;
-
-/// A sample on its way from grouping to the plan.
 struct Candidate {
   std::string stem;
   PlannedSample sample;
   std::uint8_t split = 0;
   std::optional<std::uint32_t> class_id;
-  /// It is listed as skipped already, and goes on only so that its row does not seem to lack a
-  /// file.
+  /// Already listed as skipped. Kept so that the join does not report its row as unmatched.
   bool is_dropped = false;
 };
+SHARD_RECORD(Candidate, stem, sample, split, class_id, is_dropped);
 
 using CandidateSink = std::function<void(Candidate&)>;
 

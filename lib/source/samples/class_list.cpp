@@ -1,3 +1,4 @@
+// Looks up classes by name, and numbers the new ones in the order of their names.
 #include "source/samples/class_list.h"
 
 #include <numeric>
@@ -10,12 +11,12 @@ ClassList::ClassList(std::vector<std::string> given, bool is_open)
     : given_(std::move(given)), is_open_(is_open), has_samples_(given_.size()) {
   for (std::uint32_t number = 0; number < given_.size(); ++number) {
     const std::string& name = given_[number];
-    // Only an identifier will do: `tiger` must not be taken for `tiger shark`.
+    // The first word counts only if it is an identifier: `tiger` must not match `tiger shark`.
     const std::string word = name.substr(0, name.find_first_of(" \t"));
     has_numeric_name_ = has_numeric_name_ || as_integer(name);
     if (std::ranges::none_of(word, is_ascii_digit) || as_integer(word)) continue;
-    if (const auto [place, is_new] = class_ids_.emplace(word, number); !is_new)
-      place->second.reset();
+    if (const auto [entry, is_new] = class_ids_.emplace(word, number); !is_new)
+      entry->second.reset();
   }
   for (std::uint32_t number = 0; number < given_.size(); ++number)
     class_ids_[given_[number]] = number;
@@ -24,7 +25,7 @@ ClassList::ClassList(std::vector<std::string> given, bool is_open)
 std::optional<std::uint32_t> ClassList::find(std::string_view name) {
   if (const auto found = class_ids_.find(name); found != class_ids_.end()) return found->second;
   if (is_given() && !is_open_) return std::nullopt;
-  // A manifest has its names as valid text.
+  // A manifest stores its class names as valid UTF-8.
   if (const auto found = class_ids_.find(valid_utf8(name)); is_open_ && found != class_ids_.end())
     return found->second;
   has_samples_.push_back(false);

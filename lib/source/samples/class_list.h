@@ -1,3 +1,4 @@
+// ClassList: the one list of classes for all splits of a dataset.
 #pragma once
 
 #include <map>
@@ -7,19 +8,18 @@
 
 namespace shard {
 
-/// The one list of classes for all splits. Their numbers are known only once all have been met, so
-/// until then a sample holds a ticket.
+/// Labels are known only once all classes have been seen, so until then a sample holds a class id.
 class ClassList {
  public:
-  /// With `given` names, those are the classes, in that order; or if it `is_open`, the first ones.
+  /// `given` lists the classes in order. If `is_open`, more classes may follow them.
   explicit ClassList(std::vector<std::string> given, bool is_open = false);
 
   [[nodiscard]] bool is_open() const { return is_open_; }
   [[nodiscard]] bool is_given() const { return !given_.empty(); }
   [[nodiscard]] bool has_numeric_name() const { return has_numeric_name_; }
 
-  /// Nothing if the list is given, is not open, and lacks the class. A given line such as
-  /// `n01440764 tench` is also found by its first word.
+  /// The class id; nothing if the list is given, is not open, and lacks the class. A given line
+  /// such as `n01440764 tench` is also found by its first word.
   std::optional<std::uint32_t> find(std::string_view name);
   /// A given class, by its number.
   [[nodiscard]] std::optional<std::uint32_t> at(std::uint64_t number) const;
@@ -27,7 +27,7 @@ class ClassList {
 
   /// Numbers the classes, and returns their names.
   std::vector<std::string> finish();
-  /// These two after finish().
+  /// Call these two after finish().
   [[nodiscard]] std::uint32_t label(std::uint32_t class_id) const { return labels_[class_id]; }
   [[nodiscard]] const std::vector<std::string>& without_samples() const { return without_samples_; }
 

@@ -1,3 +1,4 @@
+// Derives splits and classes from paths, and warns of class folders that look mistaken.
 #include "source/samples/folder_labeler.h"
 
 #include <fmt/format.h>
@@ -5,14 +6,14 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/message.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
-#include "source/files/file_names.h"
 
 namespace shard {
 namespace {
 
-/// Part of the format: another would move samples between splits.
+/// Part of the format: another seed would move samples between splits.
 constexpr std::uint64_t hold_out_seed = 0x76616C;
 
 /// Removes the first folder from `path` and returns it.
@@ -24,10 +25,10 @@ std::optional<std::string_view> take_folder(std::string_view& path) {
   return folder;
 }
 
-void warn_of_twins(const std::vector<std::string>& classes, FindingLog& findings) {
-  std::map<std::string, const std::string*> by_essence;
+void warn_of_similar_classes(const std::vector<std::string>& classes, FindingLog& findings) {
+  std::map<std::string, const std::string*> by_normal_name;
   for (const std::string& name : classes) {
-    const auto [first, is_new] = by_essence.emplace(normalized_name(name), &name);
+    const auto [first, is_new] = by_normal_name.emplace(normalized_name(name), &name);
     if (is_new || first->first.empty()) continue;
     findings.add(Severity::warning, "similar_classes", {},
                  fmt::format("'{}' and '{}' became two classes; if they are one, spell them alike",
@@ -37,11 +38,11 @@ void warn_of_twins(const std::vector<std::string>& classes, FindingLog& findings
 
 }  // namespace
 
-bool is_drawn(double share, std::string_view stem) {
+bool is_drawn_for_val(double share, std::string_view stem) {
   return static_cast<double>(hash64(stem, hold_out_seed) >> 11) * 0x1p-53 < share;
 }
 
-FolderLabeler::FolderLabeler(const PackOptions& options, ClassList& classes)
+FolderLabeler::FolderLabeler(const Options& options, ClassList& classes)
     : options_(options), classes_(classes) {
   if (options.splits_from_dirs) return;
   splits_.push_back(options.split);
@@ -53,7 +54,7 @@ void FolderLabeler::add_folder(std::string_view path) {
   if (path.find('/') == std::string_view::npos) classes_.find(path);
 }
 
-std::optional<Skip> FolderLabeler::place(Candidate& candidate) {
+std::optional<Skip> FolderLabeler::assign(Candidate& candidate) {
   std::string_view stem = candidate.stem;
   const auto split = options_.splits_from_dirs ? take_folder(stem)
                                                : std::optional<std::string_view>(options_.split);
@@ -76,52 +77,54 @@ std::optional<Skip> FolderLabeler::place(Candidate& candidate) {
               .message = fmt::format("--classes does not list its folder, {}", *folder)};
 }
 
-/// By the stem below the split alone, so that neither the seed nor other samples can move it.
+/// Depends only on the stem below the split, so neither --seed nor other samples can move a sample.
 std::string_view FolderLabeler::hold_out(std::string_view split, std::string_view stem) const {
   if (options_.val_share == 0) return split;
   if (options_.splits_from_dirs && split_kind(split) == SplitKind::validation) {
-    throw Error(ErrorKind::usage, {.path = std::string(split)},
-                "it is a validation split already; leave out --val, or --exclude it");
+    throw_usage_error(
+        std::string(split),
+        message("it is a validation split already; leave out <val>, or <exclude> it"));
   }
-  return !is_held_out_split(split) && is_drawn(options_.val_share, stem) ? held_out_split : split;
+  return !is_held_out_split(split) && is_drawn_for_val(options_.val_share, stem) ? held_out_split
+                                                                                 : split;
 }
 
 std::uint8_t FolderLabeler::split_number(std::string_view name) {
   auto found = std::ranges::find(splits_, name);
   if (found == splits_.end()) {
     if (!is_valid_split(name) || splits_.size() == max_splits) {
-      throw Error(ErrorKind::usage, {.path = std::string(name)},
-                  fmt::format("--splits dirs takes up to {} folders named with letters, digits, "
-                              "'-' and '_'; rename this one, or leave the option out",
-                              max_splits));
+      throw_usage_error(std::string(name),
+                        message("<splits dirs> takes up to {} folders named with letters, digits, "
+                                "'-' and '_'; rename this one, or leave the option out",
+                                max_splits));
     }
     found = splits_.emplace(found, name);
   }
   return static_cast<std::uint8_t>(found - splits_.begin());
 }
 
-void FolderLabeler::judge_classes(const std::vector<std::string>& names,
-                                  FindingLog& findings) const {
+void FolderLabeler::check_classes(const std::vector<std::string>& names,
+                                  const std::string& classes_file, FindingLog& findings) const {
   const std::vector<std::string>& empty = classes_.without_samples();
   if (classes_.is_given() && !classes_.is_open()) {
-    if (empty.empty() || empty.size() == names.size()) return;  // or the list only names numbers
+    if (empty.empty() || empty.size() == names.size())
+      return;  // or the list only names numeric labels
     findings.add(
-        Severity::warning, "empty_class", {.path = options_.classes_file},
+        Severity::warning, "empty_class", {.path = classes_file},
         fmt::format(
             "classes without samples still take a number: {}; remove them if they are not classes",
             listed(empty)));
     return;
   }
-  warn_of_twins(names, findings);
+  warn_of_similar_classes(names, findings);
   if (!options_.labels_from_dirs) return;
   std::vector<std::string> like_splits;
   std::ranges::copy_if(names, std::back_inserter(like_splits), is_split_name);
-  // One such name among other classes is taken at its word: a train is also a vehicle.
+  // One such name among other classes is accepted: a train is also a vehicle.
   if (!like_splits.empty() && (like_splits.size() > 1 || names.size() == 1)) {
-    throw Error(ErrorKind::usage, {},
-                fmt::format("--labels dirs would make classes of what look like splits: {}. Add "
-                            "--splits dirs, or name one of those folders as the source",
-                            listed(like_splits)));
+    throw_usage_error("", message("<labels dirs> would make classes of what look like splits: {}. "
+                                  "Add <splits dirs>, or name one of those folders as the source",
+                                  listed(like_splits)));
   }
   if (classes_.is_open()) return;
   if (!empty.empty()) {
@@ -131,11 +134,10 @@ void FolderLabeler::judge_classes(const std::vector<std::string>& names,
                              listed(empty)));
   }
   if (names.size() == 1) {
-    findings.add(
-        Severity::warning, "one_class", {},
-        fmt::format("all samples have the one class {}; if the classes lie within it, name it as "
-                    "the source, or for an archive pass --strip 1",
-                    names[0]));
+    findings.add(Severity::warning, "one_class", {},
+                 fmt::format("all samples have the one class {}; if the classes lie within it, "
+                             "name it as the source, or for an archive pass --strip 1",
+                             names[0]));
   }
 }
 

@@ -1,6 +1,5 @@
+// FolderLabeler: takes a sample's split and class from its first folders, and applies --val.
 #pragma once
-
-#include <shard/pack.h>
 
 #include "base/finding_log.h"
 #include "formats/manifest/skipped.h"
@@ -9,34 +8,40 @@
 
 namespace shard {
 
-/// Whether --val holds a sample out, at that share.
-bool is_drawn(double share, std::string_view stem);
+/// Whether --val, with this share, holds the sample out.
+bool is_drawn_for_val(double share, std::string_view stem);
 
-/// Tells splits and classes from the first folders of a path, and holds samples out for --val.
 class FolderLabeler {
  public:
   static constexpr std::size_t max_splits = 255;
+  struct Options {
+    bool labels_from_dirs = false;
+    bool splits_from_dirs = false;
+    std::string split;  ///< Of all samples, unless the folders name the splits.
+    double val_share = 0;
+  };
 
-  /// The arguments must outlive it.
-  FolderLabeler(const PackOptions& options, ClassList& classes);
+  /// `classes` must outlive the labeler.
+  FolderLabeler(const Options& options, ClassList& classes);
 
-  /// A class counts even if it is empty, so that splits packed apart number their classes alike.
+  /// A class counts even if it is empty, so that splits packed separately get the same labels.
   void add_folder(std::string_view path);
-  /// Sets the split and the class, or tells why it cannot. Throws Error for a folder that cannot
+  /// Sets the split and the class, or returns why it cannot. Throws Error for a folder that cannot
   /// name a split.
-  std::optional<Skip> place(Candidate& candidate);
+  std::optional<Skip> assign(Candidate& candidate);
 
   /// Throws Error if the class folders look like splits.
-  void judge_classes(const std::vector<std::string>& names, FindingLog& findings) const;
+  void check_classes(const std::vector<std::string>& names, const std::string& classes_file,
+                     FindingLog& findings) const;
 
-  /// A candidate's split is a position in this.
+  /// Candidate::split is an index into this list.
   [[nodiscard]] const std::vector<std::string>& splits() const { return splits_; }
 
  private:
   std::uint8_t split_number(std::string_view name);
   [[nodiscard]] std::string_view hold_out(std::string_view split, std::string_view stem) const;
 
-  const PackOptions& options_;
+  Options options_;
   ClassList& classes_;
   std::vector<std::string> splits_;
 };

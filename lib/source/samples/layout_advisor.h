@@ -1,6 +1,5 @@
+// LayoutAdvisor: suggests the options that the sources' folder layout seems to need.
 #pragma once
-
-#include <shard/pack.h>
 
 #include <map>
 
@@ -8,40 +7,44 @@
 
 namespace shard {
 
-/// Watches samples go by in order of name, and tells which options their layout seems to want. Its
-/// memory is bounded.
+/// Sees the samples in order of name. Its memory is bounded.
 class LayoutAdvisor {
  public:
-  /// The arguments must outlive it.
-  LayoutAdvisor(const PackOptions& options, const Sources& sources)
-      : options_(options), sources_(sources) {}
+  /// The options that the user has given already.
+  struct Options {
+    bool labels_from_dirs = false;
+    bool splits_from_dirs = false;
+    bool has_tables = false;  ///< Labels are then assumed to come from the tables.
+    unsigned strip = 0;
+  };
+
+  /// `sources` must outlive the advisor.
+  explicit LayoutAdvisor(const Sources& sources) : sources_(sources) {}
 
   void add(const Group& group);
 
-  /// With `has_tables`, labels are taken to come from those.
-  [[nodiscard]] std::vector<Suggestion> suggest(bool has_tables) const;
-  /// Those of them without which files stay apart that belong together.
+  [[nodiscard]] std::vector<Suggestion> suggest(const Options& given) const;
+  /// Only the suggestions without which related files become separate samples.
   [[nodiscard]] std::vector<Suggestion> suggest_pairings() const;
 
  private:
-  struct Folder {
+  struct FolderStats {
     std::uint64_t samples = 0;
-    std::uint64_t with_image = 0;
-    std::map<std::string, Folder, std::less<>> below{};  ///< The first few.
+    std::uint64_t with_media = 0;
+    std::map<std::string, FolderStats, std::less<>> below{};  ///< Only the first few subfolders.
   };
 
   void note_suffix(const Group& group);
   void note_lone_file(const GroupedFile& file);
-  [[nodiscard]] std::optional<Suggestion> suggest_trees(const Folder& folder,
+  [[nodiscard]] std::optional<Suggestion> suggest_trees(const FolderStats& folder,
                                                         const std::string& path) const;
   void suggest_tables(std::vector<Suggestion>& suggestions) const;
 
-  const PackOptions& options_;
   const Sources& sources_;
-  Folder top_;
+  FolderStats top_;
   bool has_label_files_ = false;
   std::map<std::string, std::uint64_t> compounds_;  ///< Such as `seg.png`, with their counts.
-  std::vector<Entry> lone_files_;                   ///< Near the top, and perhaps tables.
+  std::vector<Entry> lone_files_;                   ///< Files near the top that may be tables.
 };
 
 }  // namespace shard

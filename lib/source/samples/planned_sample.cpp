@@ -1,3 +1,4 @@
+// Looks up and adds the members of a PlannedSample, and describes a skipped sample.
 #include "source/samples/planned_sample.h"
 
 #include <algorithm>
@@ -37,42 +38,6 @@ Skip PlannedSample::skipped(const PlannedMember& culprit, Skip why) const {
     if (!member.path.empty()) why.files.push_back(member.path);
   }
   return why;
-}
-
-void put_sample(std::string& record, const PlannedSample& sample) {
-  // Ended rather than counted, so that records sort by key.
-  record.append(sample.key).append(1, '\0');
-  put(record, static_cast<std::uint32_t>(sample.members.size()));
-  for (const PlannedMember& member : sample.members) {
-    put_text(record, member.field);
-    put(record, member.source);
-    put_text(record, member.path);
-    put(record, member.size);
-    put_container_range(record, member.place);
-    put(record, member.modified);
-    put_text(record, member.content);
-    put<std::uint8_t>(record, member.picture ? 1 : 0);
-    if (member.picture) record += as_text(std::as_bytes(std::span(&*member.picture, 1)));
-  }
-}
-
-void parse_sample(std::string_view record, PlannedSample& sample) {
-  sample.key = record.substr(0, record.find('\0'));
-  ByteReader reader(record.substr(sample.key.size() + 1));
-  sample.members.resize(reader.get<std::uint32_t>());
-  for (PlannedMember& member : sample.members) {
-    member.field = reader.get_text();
-    member.source = reader.get<std::uint32_t>();
-    member.path = reader.get_text();
-    member.size = reader.get<std::uint64_t>();
-    member.place = get_container_range(reader);
-    member.modified = reader.get<std::uint64_t>();
-    member.content = reader.get_text();
-    member.picture.reset();
-    if (reader.get<std::uint8_t>() == 0) continue;
-    const auto side = [&] { return reader.get<std::uint32_t>(); };
-    member.picture = ImageSizes{side(), side(), side(), side()};
-  }
 }
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// PlannedSample: a sample's key and where its members' bytes are, before any have been read.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@ namespace shard {
 
 inline constexpr std::string_view label_field = "cls";
 
-/// A member whose bytes lie in a source file, or one that is generated and carries them.
+/// The bytes lie in a source file, or in `content` if the member is generated.
 struct PlannedMember {
   std::string field;
   std::uint32_t source = 0;
@@ -22,7 +23,7 @@ struct PlannedMember {
   ContainerRange place;
   std::uint64_t modified = 0;
   std::string content;
-  std::optional<ImageSizes> picture;  ///< As its shard's index has it.
+  std::optional<ImageSizes> image_sizes;  ///< From the index of the shard that it came from.
 
   [[nodiscard]] bool is_generated() const {
     return place.is_loose() ? path.empty() : place.container == ContainerRange::in_plan;
@@ -45,12 +46,13 @@ struct PlannedSample {
   [[nodiscard]] std::uint64_t tar_bytes() const;
   /// The first member that has a path, or else the first.
   [[nodiscard]] const PlannedMember& first_file() const;
-  /// Completes `why` into the record of this sample being left out because of `culprit`.
+  /// Adds this sample's key and files to `why`. `culprit` is by default the first file.
   [[nodiscard]] Skip skipped(const PlannedMember& culprit, Skip why) const;
+  [[nodiscard]] Skip skipped(Skip why) const { return skipped(first_file(), std::move(why)); }
 };
 
-void put_sample(std::string& record, const PlannedSample& sample);
-/// Overwrites `sample`, reusing its memory.
-void parse_sample(std::string_view record, PlannedSample& sample);
+SHARD_RECORD(ImageSizes, original_width, original_height, width, height);
+SHARD_RECORD(PlannedMember, field, source, path, size, place, modified, content, image_sizes);
+SHARD_RECORD(PlannedSample, key, members);
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// Counts skipped samples by reason, enforces --max-skipped, and spools the lines to a file.
 #include "source/samples/skip_log.h"
 
 #include <fmt/format.h>
@@ -5,6 +6,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/message.h"
 
 namespace shard {
 namespace {
@@ -23,8 +25,9 @@ std::map<std::string, std::uint64_t> SkipSummary::by_reason() const {
 SkipLog::SkipLog(Path folder, SkipLog* total)
     : folder_(std::move(folder)), total_(total), examples_(examples_per_reason) {}
 
-void SkipLog::list(const Skip& skip) {
+void SkipLog::record(const Skip& skip) {
   if (!folder_.empty()) add_line(encode_skip(skip));
+  examples_.add(Severity::warning, skip.reason, {.path = skip.path, .key = skip.key}, skip.message);
 }
 
 void SkipLog::add_line(std::string_view line) {
@@ -35,27 +38,21 @@ void SkipLog::add_line(std::string_view line) {
 }
 
 void SkipLog::add_fault(const Skip& skip) {
-  list(skip);
-  count(skip);
+  record(skip);
   ++faults_;
   if (total_ != nullptr) total_->add_fault(skip);
   require_within_limit();
 }
 
 void SkipLog::add_filtered(const Skip& skip) {
-  list(skip);
-  count(skip);
+  record(skip);
   if (total_ != nullptr) total_->add_filtered(skip);
-}
-
-void SkipLog::count(const Skip& skip) {
-  examples_.add(Severity::warning, skip.reason, {.path = skip.path, .key = skip.key}, skip.message);
 }
 
 void SkipLog::add(const SkipSummary& summary) {
   examples_.add(summary.samples);
   faults_ += summary.faults;
-  litter_ += summary.litter;
+  junk_ += summary.junk;
   excluded_ += summary.excluded;
 }
 
@@ -63,8 +60,8 @@ void SkipLog::add_other(EntryKind kind, const std::string& path) {
   Skip skip = skip_for(kind);
   skip.path = path;
   skip.files = {path};
-  list(skip);
-  if (kind != EntryKind::table) ++(kind == EntryKind::junk ? litter_ : excluded_);
+  if (!folder_.empty()) add_line(encode_skip(skip));
+  if (kind != EntryKind::table) ++(kind == EntryKind::junk ? junk_ : excluded_);
 }
 
 void SkipLog::enforce(const SkipLimit& limit, std::uint64_t all_samples) {
@@ -75,21 +72,19 @@ void SkipLog::enforce(const SkipLimit& limit, std::uint64_t all_samples) {
 
 void SkipLog::require_within_limit() const {
   if (faults_ <= max_faults_) return;
-  throw Error(ErrorKind::data, {},
-              fmt::format("more than {} would be skipped, so nothing was published. So far: {}. "
-                          "Mend the files, or raise --max-skipped",
-                          counted(max_faults_, "sample"), overview()));
+  throw make_error(ErrorKind::data, {},
+                   message("more than {} would be skipped, so nothing was published. So far: {}. "
+                           "Mend the files, or raise <max_skipped>",
+                           counted(max_faults_, "sample"), overview()));
 }
 
 Error SkipLog::nothing_left(const Path& source) const {
-  const std::string skipped = overview();
-  return {ErrorKind::data,
-          {.path = source},
-          skipped.empty()
-              ? (excluded_ > 0
-                     ? "the options exclude all its files; check --include, --exclude and --strip"
-                     : "it holds no files to pack; check the path")
-              : "no sample is left to pack. Skipped: " + skipped};
+  Message why = "it holds no files to pack; check the path";
+  if (excluded_ > 0)
+    why = message("the options exclude all its files; check <include>, <exclude> and <strip>");
+  if (const std::string skipped = overview(); !skipped.empty())
+    why = "no sample is left to pack. Skipped: " + skipped;
+  return make_error(ErrorKind::data, {.path = source}, why);
 }
 
 std::string SkipLog::overview() const {
@@ -104,7 +99,7 @@ std::string SkipLog::overview() const {
 }
 
 SkipSummary SkipLog::close() {
-  SkipSummary summary{examples_.findings(), faults_, litter_, excluded_};
+  SkipSummary summary{examples_.findings(), faults_, junk_, excluded_};
   if (lines_) {
     lines_->sync();
     summary.file_bytes = lines_->size();

@@ -1,3 +1,4 @@
+// SkipLog: counts and lists the samples and files that a job leaves out.
 #pragma once
 
 #include <shard/sources.h>
@@ -16,32 +17,36 @@ namespace shard {
 struct SkipSummary {
   Findings samples;  ///< Counts by reason, with a few examples of each.
   std::uint64_t faults = 0;
-  std::uint64_t litter = 0;
+  std::uint64_t junk = 0;
   std::uint64_t excluded = 0;
   std::uint64_t file_bytes = 0;
 
   [[nodiscard]] std::map<std::string, std::uint64_t> by_reason() const;
 };
+SHARD_RECORD(Finding, severity, code, message, where, score);
+SHARD_RECORD(FindingCount, severity, code, count);
+SHARD_RECORD(Findings, listed, counts);
+SHARD_RECORD(SkipSummary, samples, faults, junk, excluded, file_bytes);
 
-/// Counts and lists what is left out, in bounded memory. Adding is thread-safe.
+/// Its memory is bounded. Adding is thread-safe.
 class SkipLog {
  public:
   /// The lines of skipped.jsonl go, unsorted, to a file in `folder`, unless that is empty. Samples
   /// are also counted in `total`, which must outlive this log.
   explicit SkipLog(Path folder = {}, SkipLog* total = nullptr);
 
-  /// A sample that the data's faults cost. Throws Error if that is one too many.
+  /// A sample that is lost to a fault in the data. Throws Error if that exceeds the limit.
   void add_fault(const Skip& skip);
   /// A sample that the options ruled out, which does not count against the limit.
   void add_filtered(const Skip& skip);
-  /// A file or folder that is no input, and so no sample.
+  /// A file or folder that is not input, such as a junk file.
   void add_other(EntryKind kind, const std::string& path);
-  /// A line of skipped.jsonl that counts for nothing here: an older one, or one for no sample.
+  /// Lists a line of skipped.jsonl without counting it: an earlier job's, or one about no sample.
   void add_line(std::string_view line);
   /// Counts what another log has counted.
   void add(const SkipSummary& summary);
 
-  /// Sets the limit, once the number of samples is known. Throws Error if it is passed already.
+  /// Sets the limit, once the number of samples is known. Throws Error if it is exceeded already.
   void enforce(const SkipLimit& limit, std::uint64_t all_samples);
 
   /// The error for a job that has nothing left to publish.
@@ -54,8 +59,7 @@ class SkipLog {
                    const std::function<void(std::string_view)>& visit);
 
  private:
-  void list(const Skip& skip);
-  void count(const Skip& skip);
+  void record(const Skip& skip);
   void require_within_limit() const;
   [[nodiscard]] std::string overview() const;
 
@@ -65,7 +69,7 @@ class SkipLog {
   std::optional<RecordFile> lines_;
   FindingLog examples_;
   std::atomic<std::uint64_t> faults_ = 0;
-  std::atomic<std::uint64_t> litter_ = 0;
+  std::atomic<std::uint64_t> junk_ = 0;
   std::atomic<std::uint64_t> excluded_ = 0;
   std::uint64_t max_faults_ = std::numeric_limits<std::uint64_t>::max();
 };

@@ -1,3 +1,4 @@
+// Tests of pack() and convert() through the C++ API: determinism, order and changing sources.
 #include <shard/check.h>
 #include <shard/convert.h>
 #include <shard/pack.h>
@@ -41,11 +42,11 @@ void require_sound(const Path& folder) {
   REQUIRE(result.coverage == Coverage::full);
 }
 
-/// Packs, but lets `meddle` at the sources between planning and writing.
+/// Packs, and calls `tamper` between planning and writing.
 DatasetInfo pack_meddled(const PackOptions& options, const Runtime& runtime,
-                         const std::function<void()>& meddle) {
+                         const std::function<void()>& tamper) {
   plan_parts(options, 1, runtime);
-  meddle();
+  tamper();
   run_part({.output = options.output}, runtime);
   return finish_parts(options.output, runtime).dataset;
 }
@@ -85,7 +86,7 @@ void spoil(const Path& folder, const std::string& stem, std::size_t how, Tree& e
 TEST_CASE("no byte of a dataset depends on threads, engine or memory", "[pack]") {
   const TempFolder folder;
   Tree tree = make_tree(300, 40'000);
-  // These go whole or in pieces, depending on the memory.
+  // These files are read whole or in pieces, depending on the memory.
   tree["c0/s0.bin"] = noise(5 << 20, 1);
   tree["c1/s1.bin"] = noise((9 << 20) + 1, 2);
   save(folder / "in", tree);
@@ -130,7 +131,7 @@ TEST_CASE("the shuffle is global and follows its seed", "[pack]") {
   }
 }
 
-TEST_CASE("files that change after planning are listed, and the shards are levelled", "[pack]") {
+TEST_CASE("files that change after planning are listed, and the shards are rebalanced", "[pack]") {
   const std::size_t spoiled = GENERATE(1U, 17U, 55U);
   const bool even = GENERATE(false, true);
   CAPTURE(spoiled, even);

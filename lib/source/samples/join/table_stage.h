@@ -1,19 +1,26 @@
+// TableStage: the planning stage that joins samples with a job's tables and COCO files.
 #pragma once
 
 #include "base/threads/thread_pool.h"
-#include "jobs/pack/source_listing.h"
-#include "jobs/pack/table_join.h"
+#include "source/files/listing.h"
+#include "source/samples/join/table_join.h"
 
 namespace shard {
 
-/// The tables and COCO files of a job, as a stage that samples pass through. Every call may throw
-/// Error.
+/// Every call may throw Error.
 class TableStage {
  public:
-  /// Opens the tables that the options name, or else Hugging Face's among the inputs. `take` gets
-  /// every candidate in the end, at once if there are none. The arguments must outlive it.
-  TableStage(const PlanContext& context, SourceListing& inputs, ClassList& classes,
-             std::size_t memory_bytes, CandidateSink take);
+  struct Options {
+    const TableOptions& tables;
+    bool labels_from_dirs = false;
+    bool has_file_filter = false;    ///< As for TableJoin.
+    bool describes_columns = false;  ///< Adds a note on what each column was taken for.
+  };
+
+  /// Opens the named tables, or else Hugging Face's metadata files in `listing`. `take` receives
+  /// every candidate: in finish(), or at once if there are no tables. Keeps its references.
+  TableStage(const SourceContext& context, const Options& options, Listing& listing,
+             ClassList& classes, CandidateSink take);
 
   [[nodiscard]] bool empty() const { return !rows_ && !coco_; }
   /// Whether an entry is one of the tables that were found among the inputs.
@@ -25,7 +32,7 @@ class TableStage {
   void finish();
 
  private:
-  struct Named {
+  struct NamedTable {
     std::unique_ptr<table::Table> table;
     table::Columns columns;
     table::PathContext path_context;
@@ -39,10 +46,10 @@ class TableStage {
                  table::PathContext path_context);
   void read_coco();
 
-  const PlanContext& context_;
-  std::size_t memory_bytes_;
+  const SourceContext& context_;
+  Options options_;
   CandidateSink take_;
-  std::vector<Named> named_;
+  std::vector<NamedTable> named_;
   std::vector<Entry> metadata_;  ///< Not held open: there may be one in each of many folders.
   std::set<std::pair<std::uint32_t, std::string>> found_;
   bool seeks_paths_ = false;

@@ -1,4 +1,5 @@
-#include "pipeline/write/member_reader.h"
+// Builds the read requests for a member, and checks that its file is still as it was planned.
+#include "source/samples/member_reader.h"
 
 #include <fcntl.h>
 
@@ -13,54 +14,39 @@
 namespace shard {
 namespace {
 
-/// A large part is read in pieces of this size at once.
+/// A large range is read as concurrent requests of this size.
 constexpr std::size_t max_request_bytes = 1 << 20;
-
-Skip changed() {
-  return {.reason = "changed", .message = "it changed while the dataset was being packed"};
-}
 
 }  // namespace
 
-Error damaged_member(const PackContext& context, std::string_view key,
-                     const PlannedMember& member) {
-  const Path shard = context.sources[member.source].root();
+Error damaged_member(const Sources& sources, std::string_view key, const PlannedMember& member) {
+  const Path shard = sources[member.source].root();
   return {ErrorKind::data,
           {shard, shard.filename(), std::string(key), member.place.offset},
           "its " + member.field +
-              " member does not match its checksum; restore the shard from a "
-              "copy. `shardpack repair` saves what is intact"};
-}
-
-FileProbe probe_of(const PackContext& context, const PlannedMember& member) {
-  if (member.place.is_loose()) return {context.sources[member.source].folder.get(), member.path};
-  // Listing an archive has brought its members' ends into the cache.
-  const std::uint64_t middle = member.place.offset + (member.size / 2);
-  const Container& container = context.containers[member.place.container];
-  if (container.path.empty()) return {container.file.get(), "", middle};
-  return {context.sources[container.source].folder.get(), container.path, middle};
+              " member does not match its checksum; restore the shard from a copy. `shardpack "
+              "repair` saves what is intact"};
 }
 
 Request MemberReader::request(const PlannedMember& member, std::uint64_t offset,
                               std::span<std::byte> into, bool may_lead) const {
-  return plain_request(member, offset, into, may_lead).stamped();
+  return unstamped_request(member, offset, into, may_lead).stamped();
 }
 
-Request MemberReader::plain_request(const PlannedMember& member, std::uint64_t offset,
-                                    std::span<std::byte> into, bool may_lead) const {
+Request MemberReader::unstamped_request(const PlannedMember& member, std::uint64_t offset,
+                                        std::span<std::byte> into, bool may_lead) const {
   if (member.place.is_loose()) {
     // A file's last read asks for more than was planned, which shows whether the file has grown.
     const bool is_last = offset + into.size() == member.size;
-    return Request::read_file(context_.sources[member.source].folder->descriptor(),
-                              member.path.c_str(), method_.open_flags, offset,
-                              {into.data(), is_last ? tar::padded(into.size() + 1) : into.size()},
-                              into.size());
+    return Request::read_file(
+        sources_[member.source].folder->descriptor(), member.path.c_str(), method_.open_flags,
+        offset, {into.data(), is_last ? tar::padded(into.size() + 1) : into.size()}, into.size());
   }
-  const Container& container = context_.containers[member.place.container];
+  const Container& container = containers_[member.place.container];
   const std::uint64_t at = member.place.offset + offset;
-  const int folder = context_.sources[container.source].folder->descriptor();
-  // A direct read takes whole blocks. A zip's members lie off that grid, so they land a little
-  // early.
+  const int folder = sources_[container.source].folder->descriptor();
+  // A direct read takes whole blocks. Zip members are not aligned, so they are read to just before
+  // `into`, and complete() moves them.
   const std::size_t lead = at % tar::block_bytes;
   if (container.path.empty() || (method_.open_flags & O_DIRECT) == 0 || (lead > 0 && !may_lead)) {
     if (container.file) return Request::read(container.file->descriptor(), at, into, into.size());
@@ -78,20 +64,19 @@ std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uin
   if (request.error() != 0) {
     const auto kind = member.place.is_loose() ? entry_kind_for(request.error()) : std::nullopt;
     if (kind) return skip_for(*kind);
-    throw io_error(context_.locate(member).path, "read it", request.error());
+    throw io_error(locate(sources_, member).path, "read it", request.error());
   }
   if (member.place.is_loose()) {
-    // A write sets a file's time before its bytes, so the time after the read vouches for them.
+    // A write sets a file's time before its bytes, so an unchanged time proves unchanged bytes.
     if (offset == 0) stamp_ = {member.size, member.modified, request.stamp().inode};
-    const bool is_as_planned = request.transferred() == into.size() && request.stamp() == stamp_;
-    return is_as_planned ? std::nullopt : std::optional(changed());
+    if (request.transferred() == into.size() && request.stamp() == stamp_) return std::nullopt;
+    return Skip{.reason = "changed", .message = "it changed while the dataset was being packed"};
   }
 
-  archive::require_unchanged(context_.sources, context_.containers[member.place.container],
-                             request.stamp());
+  archive::require_unchanged(sources_, containers_[member.place.container], request.stamp());
   const std::size_t lead = request.wanted() - into.size();
   if (request.transferred() < request.wanted()) {
-    throw Error(ErrorKind::io, context_.locate(member),
+    throw Error(ErrorKind::io, locate(sources_, member),
                 "its archive was cut while it was being packed; run again");
   }
   if (lead > 0) std::memmove(into.data(), into.data() - tar::block_bytes + lead, into.size());
@@ -100,12 +85,12 @@ std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uin
 }
 
 void MemberReader::compare_checksum(const PlannedMember& member, std::uint64_t offset, Bytes part) {
-  const ContainerRange& place = member.place;
-  if (!place.zip_crc && !place.crc) return;
-  crc_ = (place.crc ? crc32c : zip::crc32)(part, offset == 0 ? 0 : crc_);
-  if (offset + part.size() < member.size || crc_ == (place.crc ? place.crc : place.zip_crc)) return;
-  throw place.crc ? damaged_member(context_, {}, member)
-                  : archive::zip_mismatch(context_.locate(member).path);
+  const ContainerRange& range = member.place;
+  if (!range.zip_crc && !range.crc) return;
+  crc_ = (range.crc ? crc32c : zip::crc32)(part, offset == 0 ? 0 : crc_);
+  if (offset + part.size() < member.size || crc_ == (range.crc ? range.crc : range.zip_crc)) return;
+  throw range.crc ? damaged_member(sources_, {}, member)
+                  : archive::zip_mismatch(locate(sources_, member).path);
 }
 
 std::optional<Skip> MemberReader::read(const PlannedMember& member, std::uint64_t offset,

@@ -1,9 +1,9 @@
-#include "jobs/pack/table_stage.h"
-
-#include <fmt/format.h>
+// Finds and reads the tables, and chains two joins: first with tables, then with COCO files.
+#include "source/samples/join/table_stage.h"
 
 #include <algorithm>
 
+#include "base/message.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "source/archive/open_archives.h"
@@ -13,7 +13,7 @@ namespace shard {
 namespace {
 
 constexpr const char* metadata_path_column = "file_name";
-constexpr std::size_t sniffed_bytes = 64 << 10;
+constexpr std::size_t metadata_prefix_bytes = 64 << 10;
 
 std::string folder_part(std::string_view path) {
   return to_nfc(path.substr(0, path.rfind('/') + 1));
@@ -21,38 +21,39 @@ std::string folder_part(std::string_view path) {
 
 }  // namespace
 
-TableStage::TableStage(const PlanContext& context, SourceListing& inputs, ClassList& classes,
-                       std::size_t memory_bytes, CandidateSink take)
-    : context_(context), memory_bytes_(memory_bytes), take_(std::move(take)) {
-  const TableOptions& options = context.options.tables;
-  for (const Path& file : options.files) {
+TableStage::TableStage(const SourceContext& context, const Options& options, Listing& listing,
+                       ClassList& classes, CandidateSink take)
+    : context_(context), options_(options), take_(std::move(take)) {
+  const TableOptions& tables = options.tables;
+  for (const Path& file : tables.files) {
     auto table = table::open_table(FileRange::open(context.job, file, context.scratch),
-                                   text_context(context), hints());
-    table::Columns columns(context.job, *table, options, !context.options.labels_from_dirs);
+                                   context.text(tables.encoding), hints());
+    table::Columns columns(context.job, *table, tables, !options.labels_from_dirs);
     named_.push_back({std::move(table), std::move(columns), path_context_of(file)});
   }
-  for (Entry& entry : inputs.listing().metadata_files()) {
+  for (Entry& entry : listing.metadata_files()) {
     if (!is_metadata(entry)) continue;
     found_.emplace(entry.source, entry.path);
     metadata_.push_back(std::move(entry));
   }
 
-  if (!options.coco_files.empty()) coco_.emplace(context, classes, memory_bytes);
+  const TableJoin::Options join{tables.repeated_rows, options.has_file_filter};
+  if (!tables.coco_files.empty()) coco_.emplace(context, join, classes);
   if (!named_.empty() || !metadata_.empty()) {
-    rows_.emplace(context, classes, memory_bytes);
-    // Grouping takes one core, so where nothing waits for the files, rows are read beside it.
-    seeks_paths_ =
-        std::ranges::any_of(named_, [](const Named& named) { return named.columns.seeks_paths(); });
+    rows_.emplace(context, join, classes);
+    // Grouping uses one core, so read the rows meanwhile, unless finding the path column needs the
+    // files.
+    seeks_paths_ = std::ranges::any_of(
+        named_, [](const NamedTable& named) { return named.columns.seeks_paths(); });
     if (!seeks_paths_) row_reader_.add([this] { read_tables(); });
-
-  } else if (!options.columns.empty() || !options.path_column.empty()) {
-    throw Error(ErrorKind::usage, {},
-                "--column and --path-column need a table; name one with --table");
+  } else if (!tables.columns.empty() || !tables.path_column.empty()) {
+    throw_usage_error("",
+                      message("<column> and <path_column> need a table; name one with <table>"));
   }
 }
 
 csv::Hints TableStage::hints() const {
-  const TableOptions& options = context_.options.tables;
+  const TableOptions& options = options_.tables;
   std::vector<std::string> names{options.path_column};
   for (const auto& [name, field] : options.columns) names.push_back(name);
   std::erase_if(names, [](const std::string& name) {
@@ -63,8 +64,8 @@ csv::Hints TableStage::hints() const {
 
 table::PathContext TableStage::path_context_of(const Path& file) const {
   table::PathContext path_context;
-  if (const auto place = place_in_sources(context_.sources, file))
-    path_context.folder = folder_part(place->second);
+  if (const auto found = find_in_sources(context_.sources, file))
+    path_context.folder = folder_part(found->second);
   path_context.split = split_mentioned_in(file.filename().native());
   if (path_context.split == SplitKind::none)
     path_context.split = split_mentioned_in(path_context.folder);
@@ -82,10 +83,10 @@ table::PathContext TableStage::path_context_of(const Path& file) const {
   return path_context;
 }
 
-/// Other datasets, such as LJSpeech, have files of that name with other content.
+/// Looks for Hugging Face's path column: LJSpeech and others have a metadata.csv of another kind.
 bool TableStage::is_metadata(const Entry& entry) const {
-  std::string start = ascii_lower(
-      archive::open_entry(context_.sources, context_.containers, entry).read(0, sniffed_bytes));
+  std::string start = ascii_lower(archive::open_entry(context_.sources, context_.containers, entry)
+                                      .read(0, metadata_prefix_bytes));
   std::erase(start, '\0');  // for UTF-16
   for (std::size_t at = start.find(metadata_path_column); at != std::string::npos;
        at = start.find(metadata_path_column, at + 1)) {
@@ -101,18 +102,18 @@ void TableStage::add(Candidate& candidate) {
   }
   const std::uint64_t key = rows_->add_sample(candidate);
   if (!seeks_paths_) return;
-  for (Named& named : named_) named.columns.note_sample(key);
+  for (NamedTable& named : named_) named.columns.note_sample(key);
 }
 
 void TableStage::read_tables() {
-  for (Named& named : named_)
+  for (NamedTable& named : named_)
     read_rows(*named.table, named.columns, named.table->name().filename(), named.path_context);
-  TableOptions options = context_.options.tables;
+  TableOptions options = options_.tables;
   if (options.path_column.empty()) options.path_column = metadata_path_column;
   for (const Entry& entry : metadata_) {
     const auto table =
         table::open_table(archive::open_entry(context_.sources, context_.containers, entry),
-                          text_context(context_), hints());
+                          context_.text(options_.tables.encoding), hints());
     table::Columns columns(context_.job, *table, options, false);
     read_rows(*table, columns, entry.path,
               {.folder = folder_part(entry.path), .is_only_from_there = true});
@@ -126,22 +127,23 @@ void TableStage::read_tables() {
 void TableStage::read_rows(const table::Table& table, table::Columns& columns, std::string name,
                            table::PathContext path_context) {
   columns.settle();
-  if (context_.options.dry_run)
+  if (options_.describes_columns)
     context_.findings.add(Severity::note, "columns", {.path = name}, columns.describe());
   rows_->begin_table({std::move(name), table.unit(), std::move(path_context)});
-  table::RowContent contribution;
+  table::RowContent content;
   table.read(context_.job, [&](table::Row& row) {
-    columns.split(row, contribution);
-    rows_->add_row(row, contribution);
+    columns.split(row, content);
+    rows_->add_row(row, content);
     return true;
   });
 }
 
 void TableStage::read_coco() {
-  for (const Path& file : context_.options.tables.coco_files) {
+  for (const Path& file : options_.tables.coco_files) {
     coco_->begin_table({file.filename(), "entry", path_context_of(file)});
-    table::read_coco(FileRange::open(context_.job, file, context_.scratch), text_context(context_),
-                     memory_bytes_, [&](table::Row& row) {
+    table::read_coco(FileRange::open(context_.job, file, context_.scratch),
+                     context_.text(options_.tables.encoding),
+                     context_.job.memory_for(memory_share::plan_sort), [&](table::Row& row) {
                        coco_->add_row(row, {.path = table::tidy_cell(row.cells[0].text),
                                             .members = {{"json", std::move(row.cells[1].text)}}});
                        return true;

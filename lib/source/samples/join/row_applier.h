@@ -1,17 +1,17 @@
+// RowApplier: gives a sample the label and the members from its table rows.
 #pragma once
 
-#include "pipeline/context.h"
 #include "source/samples/candidate.h"
 #include "source/samples/class_list.h"
+#include "source/samples/source_context.h"
 #include "source/table/columns.h"
 #include "source/table/path_matcher.h"
 
 namespace shard {
 
-/// Where a table's rows come from, and how its cells are to be read.
+/// The table that a row comes from, and how its paths are to be resolved.
 struct RowOrigin {
-  std::string
-      name;  ///< Without the machine's folders, which the list of skipped files must not have.
+  std::string name;  ///< Never absolute: it is stored in the list of skipped files.
   const char* unit = "record";
   table::PathContext path_context;
 };
@@ -21,22 +21,22 @@ struct JoinedRow {
   std::uint64_t number = 0;
   table::RowContent content;
 
-  /// `line 7 of labels.csv`
-  [[nodiscard]] std::string place() const;
+  /// For example `line 7 of labels.csv`.
+  [[nodiscard]] std::string location() const;
 };
 
-/// Gives a sample the members and the label that its rows bring. Every call may throw Error.
+/// Every call may throw Error.
 class RowApplier {
  public:
-  /// The arguments must outlive it.
-  RowApplier(const PlanContext& context, ClassList& classes)
-      : context_(context), classes_(classes) {}
+  /// `context` and `classes` must outlive the applier.
+  RowApplier(const SourceContext& context, RepeatedRows repeated_rows, ClassList& classes)
+      : context_(context), repeated_rows_(repeated_rows), classes_(classes) {}
 
-  /// For every row's label, and then once, before the first apply().
+  /// Before the first apply(), note every row's label, and then check them once.
   void note_label(const RowOrigin& origin, std::uint64_t number, const std::string& label);
   void require_labels_of_one_kind() const;
 
-  /// Takes the content out of `rows`, of which there is one at least. These two return whether the
+  /// Moves the content out of `rows`, which must not be empty. Both functions return whether the
   /// sample is still to be packed.
   bool apply(Candidate& candidate, std::span<JoinedRow* const> rows);
   bool skip_sample(const Candidate& candidate, const char* reason, const std::string& why);
@@ -45,9 +45,10 @@ class RowApplier {
   bool merge_repeats(Candidate& candidate, std::span<JoinedRow* const> rows);
   bool label(Candidate& candidate, const JoinedRow& row);
 
-  const PlanContext& context_;
+  const SourceContext& context_;
+  RepeatedRows repeated_rows_;
   ClassList& classes_;
-  std::string numeric_label_;  ///< The first of each kind, with its place.
+  std::string numeric_label_;  ///< The first label of each kind, with its location.
   std::string named_label_;
 };
 

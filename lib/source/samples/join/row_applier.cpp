@@ -1,14 +1,16 @@
-#include "jobs/pack/row_applier.h"
+// Merges a sample's repeated rows, resolves its label, and adds the rows' members.
+#include "source/samples/join/row_applier.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "base/message.h"
 #include "formats/common/text.h"
 
 namespace shard {
 
-std::string JoinedRow::place() const {
+std::string JoinedRow::location() const {
   return fmt::format("{} {} of {}", origin->unit, number, origin->name);
 }
 
@@ -16,16 +18,16 @@ void RowApplier::note_label(const RowOrigin& origin, std::uint64_t number,
                             const std::string& label) {
   std::string& first = as_integer(label) ? numeric_label_ : named_label_;
   if (!label.empty() && first.empty())
-    first = fmt::format("'{}' in {}", label, JoinedRow{&origin, number}.place());
+    first = fmt::format("'{}' in {}", label, JoinedRow{&origin, number}.location());
 }
 
 /// One `NA` among numbers would turn them all into names, and renumber them as text sorts.
 void RowApplier::require_labels_of_one_kind() const {
   if (numeric_label_.empty() || named_label_.empty() || classes_.is_given()) return;
-  throw Error(ErrorKind::data, {},
-              fmt::format("the labels are partly numbers, as {}, and partly names, as {}; leave "
-                          "missing labels empty, or list the classes with --classes",
-                          numeric_label_, named_label_));
+  throw make_error(ErrorKind::data, {},
+                   message("the labels are partly numbers, as {}, and partly names, as {}; leave "
+                           "missing labels empty, or list the classes with <classes>",
+                           numeric_label_, named_label_));
 }
 
 bool RowApplier::apply(Candidate& candidate, std::span<JoinedRow* const> rows) {
@@ -38,19 +40,19 @@ bool RowApplier::apply(Candidate& candidate, std::span<JoinedRow* const> rows) {
       candidate.sample.add_generated(field, std::move(content));
       continue;
     }
-    throw Error(ErrorKind::data,
-                context_.locate(rival->is_generated() ? candidate.sample.first_file() : *rival),
-                fmt::format("collides with {}: both would be the field {} of the sample {}; give "
-                            "the table's columns "
-                            "another, as in --column '*=meta.json', or --exclude such files",
-                            row.place(), field, candidate.stem));
+    throw make_error(
+        ErrorKind::data,
+        context_.locate(rival->is_generated() ? candidate.sample.first_file() : *rival),
+        message("collides with {}: both would be the field {} of the sample {}; give the table's "
+                "columns another, as in <column '*=meta.json'>, or <exclude> such files",
+                row.location(), field, candidate.stem));
   }
   return true;
 }
 
-/// Leaves what the sample is to get in the first row.
+/// Merges the rows into the first one. Returns false if the sample has been skipped.
 bool RowApplier::merge_repeats(Candidate& candidate, std::span<JoinedRow* const> rows) {
-  const RepeatedRows mode = context_.options.tables.repeated_rows;
+  const RepeatedRows mode = repeated_rows_;
   table::RowContent& first = rows[0]->content;
   const auto differs = [&](const JoinedRow* row) {
     const table::RowContent& other = row->content;
@@ -67,13 +69,13 @@ bool RowApplier::merge_repeats(Candidate& candidate, std::span<JoinedRow* const>
         candidate, "repeated_row",
         fmt::format(
             "{} and {} both name it, and differ; remove one, or pass --repeated-rows first{}",
-            rows[0]->place(), (*rival)->place(), mode == RepeatedRows::all ? "" : " or all"));
+            rows[0]->location(), (*rival)->location(), mode == RepeatedRows::all ? "" : " or all"));
   }
   if (mode != RepeatedRows::all) {
     for (const JoinedRow* repeat : repeats) {
       context_.findings.add(Severity::warning, "repeated_row", {.path = repeat->content.path},
                             fmt::format("{} names it again, and was left out in favour of {}",
-                                        repeat->place(), rows[0]->place()));
+                                        repeat->location(), rows[0]->location()));
     }
     return true;
   }
@@ -90,32 +92,32 @@ bool RowApplier::merge_repeats(Candidate& candidate, std::span<JoinedRow* const>
 bool RowApplier::label(Candidate& candidate, const JoinedRow& row) {
   const std::string& label = *row.content.label;
   if (label.empty())
-    return skip_sample(candidate, "no_label", fmt::format("its label in {} is empty", row.place()));
+    return skip_sample(candidate, "no_label",
+                       fmt::format("its label in {} is empty", row.location()));
   if (candidate.class_id || candidate.sample.find(label_field) != nullptr) {
     throw Error(
         ErrorKind::data, context_.locate(candidate.sample.first_file()),
         fmt::format("it has a label from its folder or a file, and another in {}; use one of them",
-                    row.place()));
+                    row.location()));
   }
   const std::optional<std::string_view> number = as_integer(label);
   if (number && !classes_.is_given()) {
     candidate.sample.add_generated(label_field, std::string(*number));
     return true;
   }
-  // All labels are positions in the list, or none is.
+  // Either all labels are indexes into the list of classes, or none is.
   const bool is_position = number && named_label_.empty() && !classes_.has_numeric_name();
   candidate.class_id = is_position ? classes_.at(parse_unsigned(*number).value_or(UINT64_MAX))
                                    : classes_.find(to_nfc(label));
   return candidate.class_id ||
          skip_sample(
              candidate, "unknown_class",
-             fmt::format("--classes does not list '{}', its label in {}", label, row.place()));
+             fmt::format("--classes does not list '{}', its label in {}", label, row.location()));
 }
 
 bool RowApplier::skip_sample(const Candidate& candidate, const char* reason,
                              const std::string& why) {
-  context_.skips.add_fault(
-      candidate.sample.skipped(candidate.sample.first_file(), {.reason = reason, .message = why}));
+  context_.skips.add_fault(candidate.sample.skipped({.reason = reason, .message = why}));
   return false;
 }
 

@@ -1,11 +1,12 @@
-#include "jobs/pack/dedup.h"
+// Hashes the content of each sample, and sorts by hash so that duplicates are adjacent.
+#include "jobs/pack/deduplicator.h"
 
 #include <fmt/format.h>
 
 #include "base/memory/buffer.h"
-#include "base/record.h"
 #include "formats/common/digest.h"
-#include "pipeline/write/member_reader.h"
+#include "source/files/file_names.h"
+#include "source/samples/member_reader.h"
 
 namespace shard {
 namespace {
@@ -13,8 +14,8 @@ namespace {
 constexpr std::size_t batch_samples = 4096;
 constexpr std::size_t part_bytes = 256 << 10;
 
-/// Nothing for a sample without content, or one that cannot be read: writing will report that.
-std::optional<Digest> digest_of(const PlanContext& context, const PlannedSample& sample,
+/// Returns nothing for a sample that is empty or unreadable. Writing will report the latter.
+std::optional<Digest> digest_of(const SourceContext& context, const PlannedSample& sample,
                                 MemberReader& reader, const Buffer& buffer) {
   const std::vector<const PlannedMember*> members = content_of(sample.members);
   if (members.empty()) return std::nullopt;
@@ -39,50 +40,47 @@ auto label_of(const Candidate& candidate) {
 
 }  // namespace
 
-Deduplicator::Deduplicator(const PlanContext& context)
+Deduplicator::Deduplicator(const SourceContext& context)
     : context_(context),
       by_digest_(context.job, context.scratch, context.job.memory_for(memory_share::dedup_sort)) {}
 
 void Deduplicator::add(const Candidate& candidate, std::string_view split) {
-  waiting_.push_back({candidate, std::max(split_mentioned_in(split), SplitKind::training)});
-  if (waiting_.size() == batch_samples) digest_waiting();
+  queued_.push_back({candidate, std::max(split_mentioned_in(split), SplitKind::training)});
+  if (queued_.size() == batch_samples) hash_queued();
 }
 
-void Deduplicator::digest_waiting() {
+void Deduplicator::hash_queued() {
   const std::unique_ptr<Engine> engine = make_inline_engine();
   const ReadMethod method{engine.get()};
-  WorkCounter tickets(waiting_.size());
-  const auto lane = [&] {
-    MemberReader reader(context_, method);
+  WorkCounter counter(queued_.size());
+  const auto worker = [&] {
+    MemberReader reader(context_.sources, context_.containers, method);
+    std::string record;
     const Buffer buffer(part_bytes + page_bytes);
-    while (const auto number = tickets.next()) {
-      const auto& [candidate, split] = waiting_[*number];
-      std::string record = to_record(digest_of(context_, candidate.sample, reader, buffer));
-      put(record, static_cast<std::uint8_t>(~static_cast<unsigned>(split)));
-      put_sample(record, candidate.sample);
-      put(record, candidate.split);
-      put(record, candidate.class_id.value_or(no_class));
+    while (const auto number = counter.next()) {
+      const auto& [candidate, split] = queued_[*number];
+      const PlannedSample& sample = candidate.sample;
+      const auto held_out_first = static_cast<std::uint8_t>(~static_cast<unsigned>(split));
+      record.clear();
+      append_record(record, digest_of(context_, sample, reader, buffer), held_out_first,
+                    SortKey{sample.key}, sample.members, candidate.split, candidate.class_id);
       by_digest_.add(record);
     }
   };
   context_.job.run_workers(std::min<std::size_t>(context_.job.threads(), descriptor_allowance()),
-                           lane);
-  waiting_.clear();
+                           worker);
+  queued_.clear();
 }
 
 void Deduplicator::drain(const CandidateSink& keep) {
-  digest_waiting();
+  hash_queued();
   std::optional<Digest> kept_digest;
   Candidate kept;
   Candidate candidate;
   by_digest_.drain([&](std::string_view record) {
     std::optional<Digest> digest;
-    from_record(record, digest);
-    parse_sample(record.substr(to_record(digest).size() + 1), candidate.sample);
-    ByteReader tail(record.substr(record.size() - sizeof candidate.split - sizeof no_class));
-    candidate.split = tail.get<std::uint8_t>();
-    candidate.class_id = tail.get<std::uint32_t>();
-    if (candidate.class_id == no_class) candidate.class_id.reset();
+    from_record(record, digest, std::uint8_t{}, SortKey{candidate.sample.key},
+                candidate.sample.members, candidate.split, candidate.class_id);
     if (digest && digest == kept_digest) {
       drop(candidate, kept);
       return;
@@ -93,14 +91,13 @@ void Deduplicator::drain(const CandidateSink& keep) {
   });
 }
 
-void Deduplicator::drop(const Candidate& copy, const Candidate& kept) const {
+void Deduplicator::drop(const Candidate& duplicate, const Candidate& kept) const {
   const std::string& original = kept.sample.first_file().path;
-  context_.skips.add_filtered(copy.sample.skipped(
-      copy.sample.first_file(),
+  context_.skips.add_filtered(duplicate.sample.skipped(
       {.reason = "duplicate", .message = "it is an exact copy of " + original}));
-  if (label_of(copy) == label_of(kept)) return;
+  if (label_of(duplicate) == label_of(kept)) return;
   context_.findings.add(
-      Severity::warning, "label_conflict", context_.locate(copy.sample.first_file()),
+      Severity::warning, "label_conflict", context_.locate(duplicate.sample.first_file()),
       fmt::format("it was dropped for its copy {}, which has another class", original));
 }
 

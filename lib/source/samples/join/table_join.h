@@ -1,0 +1,75 @@
+// TableJoin: matches table rows with samples, and reports every row or sample that is left over.
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "io/sort/sorter.h"
+#include "source/samples/join/row_applier.h"
+
+namespace shard {
+
+/// Rows and samples pass through one external sort, so memory grows only with the samples that
+/// share a name. Every call may throw Error.
+class TableJoin {
+ public:
+  struct Options {
+    RepeatedRows repeated_rows = RepeatedRows::skip;
+    bool has_file_filter = false;  ///< Rows without a file are then expected, and are no fault.
+  };
+
+  /// `context` and `classes` must outlive the join.
+  TableJoin(const SourceContext& context, Options options, ClassList& classes)
+      : context_(context),
+        has_file_filter_(options.has_file_filter),
+        applier_(context, options.repeated_rows, classes),
+        sorted_(context.job, context.scratch, context.job.memory_for(memory_share::plan_sort)) {}
+
+  /// Starts the table that the next rows belong to. One thread may add rows while another adds
+  /// samples.
+  void begin_table(RowOrigin origin);
+  void add_row(const table::Row& row, const table::RowContent& content);
+  /// Returns the sample's match key.
+  std::uint64_t add_sample(const Candidate& candidate);
+
+  /// To be called once, after all adding.
+  void drain(const CandidateSink& take);
+
+ private:
+  struct RowMatch {
+    table::Matcher::Match match;
+    JoinedRow* row;
+  };
+
+  void join_partition(const CandidateSink& take);
+  void index_names();
+  void claim(JoinedRow& row);
+  /// Returns whether the sample is still to be packed.
+  bool complete(Candidate& candidate, std::span<const RowMatch> matches);
+  [[nodiscard]] bool is_covered(std::string_view stem) const;
+  void skip_row(const JoinedRow& row, const char* reason, const std::string& why);
+
+  const SourceContext& context_;
+  bool has_file_filter_;
+  RowApplier applier_;
+  Sorter sorted_;
+  std::vector<RowOrigin> origins_;
+  bool has_rows_ = false;  ///< Whether the current table has had a row.
+  std::string row_record_;
+  std::string sample_record_;
+
+  std::set<std::string, std::less<>> covered_folders_;
+  std::set<const RowOrigin*> warned_tables_;
+
+  // The samples and rows of one key. The vectors keep their elements' memory beyond the counts.
+  std::vector<Candidate> samples_;
+  std::vector<JoinedRow> rows_;
+  std::size_t sample_count_ = 0;
+  std::size_t row_count_ = 0;
+  std::deque<std::string> respelled_;
+  table::Matcher matcher_;
+  std::vector<RowMatch> matches_;
+  std::vector<JoinedRow*> own_rows_;
+};
+
+}  // namespace shard
