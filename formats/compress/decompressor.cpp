@@ -122,7 +122,7 @@ std::unique_ptr<Decompressor> Decompressor::make(Codec codec) {
   return std::make_unique<Bzip2>();
 }
 
-void Decompressor::expand(Bytes& in, std::span<std::byte>& out) {
+void Decompressor::decompress(Bytes& in, std::span<std::byte>& out) {
   while (!out.empty()) {
     // Tapes and xz pad with zeros, and no stream begins with a zero.
     while (is_between_streams_ && !in.empty() && in.front() == std::byte{0}) in = in.subspan(1);
@@ -132,7 +132,7 @@ void Decompressor::expand(Bytes& in, std::span<std::byte>& out) {
     is_between_streams_ = step(in, out);
     given_bytes_ += room - out.size();
     if (is_between_streams_) {
-      proven_bytes_ = given_bytes_;
+      verified_bytes_ = given_bytes_;
     } else if (in.empty()) {
       return;
     }

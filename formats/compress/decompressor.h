@@ -22,12 +22,12 @@ class Decompressor {
 
   /// Runs until `in` is empty or `out` is full, and advances both. Each must be
   /// below 4 GiB. Throws FormatError, perhaps after wrong bytes were written.
-  void expand(Bytes& in, std::span<std::byte>& out);
+  void decompress(Bytes& in, std::span<std::byte>& out);
 
   /// Whether the input may end here.
   [[nodiscard]] bool is_between_streams() const { return is_between_streams_; }
   /// How many output bytes belong to streams that have ended, and so passed their checksums.
-  [[nodiscard]] std::uint64_t proven_bytes() const { return proven_bytes_; }
+  [[nodiscard]] std::uint64_t verified_bytes() const { return verified_bytes_; }
 
  protected:
   /// Advances `in` and `out`, even when it throws. Returns true at the end of a stream.
@@ -36,7 +36,7 @@ class Decompressor {
  private:
   bool is_between_streams_ = false;
   std::uint64_t given_bytes_ = 0;
-  std::uint64_t proven_bytes_ = 0;
+  std::uint64_t verified_bytes_ = 0;
 };
 
 }  // namespace shard

@@ -35,11 +35,11 @@ void IndexBuilder::add_sample(std::string_view key) {
 }
 
 void IndexBuilder::add_member(std::string_view field, std::string_view source, const Extent& extent,
-                              const std::optional<ImageSizes>& picture) {
-  if (picture) {
+                              const std::optional<ImageSizes>& image_sizes) {
+  if (image_sizes) {
     for (const uint32_t word :
-         {narrow(members_.size() / encoding::member_bytes), picture->original_width,
-          picture->original_height, picture->width, picture->height}) {
+         {narrow(members_.size() / encoding::member_bytes), image_sizes->original_width,
+          image_sizes->original_height, image_sizes->width, image_sizes->height}) {
       put(image_sizes_, word);
     }
   }
@@ -72,7 +72,7 @@ void IndexBuilder::copy_sample(const Index& from, std::size_t sample, uint64_t s
   for (const std::size_t member : from.members_of(sample)) {
     Extent extent = from.extent(member);
     extent.offset = extent.offset - from.start_of(sample) + start;
-    add_member(from.field(member), from.source(sample, member), extent, from.picture(member));
+    add_member(from.field(member), from.source(sample, member), extent, from.image_sizes(member));
   }
 }
 

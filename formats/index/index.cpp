@@ -158,7 +158,7 @@ const char* Index::find_record(Section section, std::size_t bytes, std::size_t m
   return found < section.count && load<uint32_t>(record(found)) == member ? record(found) : nullptr;
 }
 
-std::optional<ImageSizes> Index::picture(std::size_t member) const {
+std::optional<ImageSizes> Index::image_sizes(std::size_t member) const {
   const char* record = find_record(image_sizes_, encoding::image_sizes_bytes, member);
   if (record == nullptr) return std::nullopt;
   const auto word = [&](std::size_t i) { return load<uint32_t>(record + (i * sizeof(uint32_t))); };

@@ -70,10 +70,9 @@ class Index {
   [[nodiscard]] std::string source(std::size_t sample, std::size_t member) const;
 
   /// Nothing unless the member is an image whose header was read when packing.
-  [[nodiscard]] std::optional<ImageSizes> picture(std::size_t member) const;
+  [[nodiscard]] std::optional<ImageSizes> image_sizes(std::size_t member) const;
   /// The digits of an integer that the shard stores in binary. Nothing for other members.
   [[nodiscard]] std::optional<std::string_view> decoded_value(std::size_t member) const;
-  [[nodiscard]] auto made(std::size_t member) const { return decoded_value(member); }  // FORWARDER
 
  private:
   struct Section {

@@ -12,16 +12,16 @@ namespace {
 using Matches = std::vector<std::string>;
 
 /// Some exports give a user as an object.
-std::string name_of(const Tree& value) {
+std::string name_of(const JsonTree& value) {
   for (const char* key : {"email", "name", "id"}) {
     if (!member(value, key).is_null()) return text_of(value[key]);
   }
   return text_of(value);
 }
 
-void collect(const Tree& value, std::string_view path, Matches& values) {
+void collect(const JsonTree& value, std::string_view path, Matches& values) {
   if (value.is_array()) {
-    for (const Tree& element : value) {
+    for (const JsonTree& element : value) {
       if (member(element, "was_cancelled") != true) collect(element, path, values);
     }
   } else if (path.empty()) {
@@ -34,14 +34,14 @@ void collect(const Tree& value, std::string_view path, Matches& values) {
   }
 }
 
-Matches values_at(const Tree& value, std::string_view path) {
+Matches values_at(const JsonTree& value, std::string_view path) {
   Matches values;
   collect(value, path, values);
   if (std::ranges::all_of(values, &std::string::empty)) values.clear();
   return values;
 }
 
-Matches find(const Tree& document, std::string_view name) {
+Matches find(const JsonTree& document, std::string_view name) {
   Matches values = values_at(document, name);
   if (!document.is_object()) return values;
   for (auto item = document.begin(); values.empty() && item != document.end(); ++item) {
@@ -54,7 +54,7 @@ Matches find(const Tree& document, std::string_view name) {
 }  // namespace
 
 std::vector<Matches> look_up(std::string_view text, std::span<const std::string> names) {
-  Tree document = parse_tree(text);
+  JsonTree document = parse_tree(text);
   if (document.is_discarded()) document = parse_tree(replace_non_finite(text, "null"));
   std::vector<Matches> found;
   found.reserve(names.size());

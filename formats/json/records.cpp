@@ -15,7 +15,7 @@ namespace {
 /// Turns the parser's events into records. Values within a member are written out again as text.
 class RecordSplitter {
  public:
-  RecordSplitter(Shape shape, const std::function<bool(Record&)>& visit)
+  RecordSplitter(JsonShape shape, const std::function<bool(JsonRecord&)>& visit)
       : shape_(shape), record_depth_(static_cast<std::size_t>(shape)), visit_(visit) {}
 
   [[nodiscard]] std::uint64_t records() const { return records_; }
@@ -53,7 +53,7 @@ class RecordSplitter {
  private:
   [[nodiscard]] std::size_t depth() const { return brackets_.size(); }
   [[nodiscard]] bool is_ignored() const {
-    return depth() < record_depth_ || (shape_ == Shape::sections && brackets_[1] != '[');
+    return depth() < record_depth_ || (shape_ == JsonShape::sections && brackets_[1] != '[');
   }
   std::string& text() { return record_.members.back().text; }
 
@@ -122,11 +122,11 @@ class RecordSplitter {
     return go_on;
   }
 
-  Shape shape_;
+  JsonShape shape_;
   std::size_t record_depth_;
-  const std::function<bool(Record&)>& visit_;
+  const std::function<bool(JsonRecord&)>& visit_;
   std::string brackets_;  ///< The brackets that are open.
-  Record record_;
+  JsonRecord record_;
   std::string name_;
   std::size_t bytes_ = 0;
   std::uint64_t records_ = 0;
@@ -143,9 +143,10 @@ const Property* find_property(const std::vector<Property>& properties, std::stri
   return found == properties.end() ? nullptr : &*found;
 }
 
-void read_records(std::istream& text, Shape shape, const std::function<bool(Record&)>& visit) {
+void read_records(std::istream& text, JsonShape shape,
+                  const std::function<bool(JsonRecord&)>& visit) {
   RecordSplitter splitter(shape, visit);
-  const bool is_whole = shape != Shape::sequence;
+  const bool is_whole = shape != JsonShape::sequence;
   try {
     constexpr auto format = nlohmann::json::input_format_t::json;
     while (has_more(text) && nlohmann::json::sax_parse(text, &splitter, format, is_whole)) {
@@ -160,7 +161,7 @@ bool is_sequence(std::string_view start) {
   std::istringstream text{std::string(start)};
   bool is_whole = false;
   try {
-    read_records(text, Shape::sequence, [&](Record&) { return !(is_whole = true); });
+    read_records(text, JsonShape::sequence, [&](JsonRecord&) { return !(is_whole = true); });
   } catch (const FormatError&) {
     return false;
   }

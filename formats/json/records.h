@@ -20,7 +20,7 @@ struct Property {
   [[nodiscard]] bool is_null() const { return !is_string && text == "null"; }
 };
 
-struct Record {
+struct JsonRecord {
   std::string section;  ///< The top-level key that the record lies under, if any.
   /// An object's members. A list's elements are named `column1` and so on, a lone value `label`.
   std::vector<Property> members;
@@ -29,14 +29,15 @@ struct Record {
 /// Null if there is none of that name.
 const Property* find_property(const std::vector<Property>& properties, std::string_view name);
 
-enum class Shape : std::uint8_t {
+enum class JsonShape : std::uint8_t {
   sequence,   ///< Values one after another, as in JSON Lines. Each is a record.
   container,  ///< One list or object. Each value in it is a record.
   sections,   ///< One object. Each value in its lists is a record; the rest is ignored.
 };
 
 /// Stops early once `visit` returns false. Throws FormatError, with the position.
-void read_records(std::istream& text, Shape shape, const std::function<bool(Record&)>& visit);
+void read_records(std::istream& text, JsonShape shape,
+                  const std::function<bool(JsonRecord&)>& visit);
 
 /// Whether `start` holds a whole value, and something more after it.
 bool is_sequence(std::string_view start);

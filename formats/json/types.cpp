@@ -39,7 +39,7 @@ class TypeCollector {
 
  private:
   bool note(TypeFlag type) {
-    if (path_.size() <= max_path_bytes && types.size() < max_places) types[path_] |= type;
+    if (path_.size() <= max_path_bytes && types.size() < max_paths) types[path_] |= type;
     return true;
   }
 

@@ -23,7 +23,7 @@ enum TypeFlag : std::uint8_t {
 /// By path: `` for the top, `.a` for its key `a`, `.a[]` for the elements of that list.
 using Types = std::map<std::string, unsigned>;
 
-inline constexpr std::size_t max_places = 10'000;
+inline constexpr std::size_t max_paths = 10'000;
 inline constexpr std::size_t max_path_bytes = 1000;
 
 /// Nothing if `text` is not JSON, or is nested past max_depth. Omits paths past the two limits.

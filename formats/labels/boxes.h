@@ -15,7 +15,7 @@ struct BoundingBox {
 };
 
 struct Object {
-  std::string place;  ///< Such as `line 3`.
+  std::string location;  ///< Such as `line 3`.
   std::string category;
   std::optional<BoundingBox> box;
   std::optional<std::string> caption;

@@ -11,68 +11,69 @@
 namespace shard::labels {
 namespace {
 
+using json::JsonTree;
 using json::member;
-using json::Tree;
 
-double number_or(const Tree& value, double otherwise) {
+double number_or(const JsonTree& value, double otherwise) {
   return value.is_number() ? value.get<double>() : otherwise;
 }
 
-std::optional<BoundingBox> to_box(const Tree& numbers) {
-  if (!numbers.is_array() || numbers.size() != 4 || !std::ranges::all_of(numbers, &Tree::is_number))
+std::optional<BoundingBox> to_box(const JsonTree& numbers) {
+  if (!numbers.is_array() || numbers.size() != 4 ||
+      !std::ranges::all_of(numbers, &JsonTree::is_number))
     return std::nullopt;
   return BoundingBox{numbers[0], numbers[1], numbers[2], numbers[3]};
 }
 
-std::string id_of(const Tree& value) {
+std::string id_of(const JsonTree& value) {
   const std::string text = json::text_of(value);
   return std::string(as_integer(text).value_or(text));
 }
 
-Scene read_coco(const Tree& document, const Tree& annotations) {
-  const Tree& image = member(document, "image").is_object() ? document["image"] : document;
+Scene read_coco(const JsonTree& document, const JsonTree& annotations) {
+  const JsonTree& image = member(document, "image").is_object() ? document["image"] : document;
   Scene scene{.width = number_or(member(image, "width"), 0),
               .height = number_or(member(image, "height"), 0),
               .is_in_pixels = true};
   const bool lists_categories = member(document, "categories").is_array();
   std::map<std::string, std::string> names;
-  for (const Tree& category : member(document, "categories")) {
-    const Tree& name = member(category, "name");
+  for (const JsonTree& category : member(document, "categories")) {
+    const JsonTree& name = member(category, "name");
     names[id_of(member(category, "id"))] = id_of(name.is_null() ? member(category, "id") : name);
   }
-  for (const Tree& annotation : annotations) {
-    const Tree& id = member(annotation, "id");
+  for (const JsonTree& annotation : annotations) {
+    const JsonTree& id = member(annotation, "id");
     Object& object = scene.objects.emplace_back(
         "annotation " + (id.is_null() ? std::to_string(scene.objects.size() + 1) : id_of(id)));
     object.box = to_box(member(annotation, "bbox"));
-    const Tree& caption = member(annotation, "caption");
+    const JsonTree& caption = member(annotation, "caption");
     if (caption.is_string()) object.caption = caption;
     const std::string category = id_of(member(annotation, "category_id"));
     if (!lists_categories) object.category = category;
     if (names.contains(category)) object.category = names[category];
     if (!scene.fault.empty()) continue;
     if (!object.box && annotation.contains("bbox")) {
-      scene.fault = fmt::format("the bbox of {} is not four numbers", object.place);
+      scene.fault = fmt::format("the bbox of {} is not four numbers", object.location);
     } else if (object.category != category && object.category.empty()) {
-      scene.fault =
-          fmt::format("{} has the category {}, which 'categories' lacks", object.place, category);
+      scene.fault = fmt::format("{} has the category {}, which 'categories' lacks", object.location,
+                                category);
     }
   }
   return scene;
 }
 
 /// Units are percent of the image. A rotated rectangle gets no box: its corner does not locate it.
-void add_rectangle(const Tree& value, Scene& scene) {
-  const Tree& labels = value["rectanglelabels"];
+void add_rectangle(const JsonTree& value, Scene& scene) {
+  const JsonTree& labels = value["rectanglelabels"];
   Object& object = scene.objects.emplace_back(fmt::format("rectangle {}", scene.objects.size() + 1),
                                               labels.empty() ? "" : json::text_of(labels[0]));
   if (number_or(member(value, "rotation"), 0) != 0) return;
-  object.box = to_box(Tree::array(
+  object.box = to_box(JsonTree::array(
       {member(value, "x"), member(value, "y"), member(value, "width"), member(value, "height")}));
 }
 
 /// Each Label Studio export nests the rectangles differently, and the CSV has them in a string.
-void find_rectangles(const Tree& value, Scene& scene) {
+void find_rectangles(const JsonTree& value, Scene& scene) {
   if (value.is_string()) {
     const auto& text = value.get_ref<const std::string&>();
     if (text.starts_with("[{")) find_rectangles(json::parse_tree(text), scene);
@@ -96,8 +97,8 @@ std::optional<Scene> parse_json_scene(std::string_view text) {
   }
   if (!mentions("\"bbox\"") && !mentions("\"category_id\"") && !mentions("\"image_id\""))
     return std::nullopt;
-  const Tree document = json::parse_tree(text);
-  const Tree& annotations = document.is_array() ? document : member(document, "annotations");
+  const JsonTree document = json::parse_tree(text);
+  const JsonTree& annotations = document.is_array() ? document : member(document, "annotations");
   if (!annotations.is_array()) return std::nullopt;
   return read_coco(document, annotations);
 }

@@ -11,9 +11,9 @@ namespace shard::labels {
 namespace {
 
 using json::find_property;
+using json::JsonTree;
 using json::member;
 using json::Property;
-using json::Tree;
 
 bool is_task(const std::vector<Property>& row) {
   const Property* data = find_property(row, "data");
@@ -52,19 +52,19 @@ std::optional<std::string> path_in(std::string_view url) {
   return std::nullopt;
 }
 
-void add_column(std::vector<Property>& row, std::string name, const Tree& value) {
+void add_column(std::vector<Property>& row, std::string name, const JsonTree& value) {
   if (find_property(row, name) != nullptr) return;
   row.push_back({std::move(name), value.is_string() ? value.get<std::string>() : value.dump(),
                  value.is_string()});
 }
 
-void add_answers(std::vector<Property>& row, const Tree& annotations) {
+void add_answers(std::vector<Property>& row, const JsonTree& annotations) {
   const auto done = std::ranges::find_if(
-      annotations, [](const Tree& one) { return member(one, "was_cancelled") != true; });
+      annotations, [](const JsonTree& one) { return member(one, "was_cancelled") != true; });
   if (done == annotations.end()) return;
-  for (const Tree& result : member(*done, "result")) {
+  for (const JsonTree& result : member(*done, "result")) {
     for (const char* kind : {"choices", "text"}) {
-      const Tree& answers = member(member(result, "value"), kind);
+      const JsonTree& answers = member(member(result, "value"), kind);
       if (!answers.is_array() || !member(result, "from_name").is_string()) continue;
       add_column(row, result["from_name"], answers.size() == 1 ? answers[0] : answers);
     }
@@ -80,8 +80,8 @@ bool is_label_studio_row(const std::vector<Property>& row) {
 
 void flatten_label_studio_row(std::vector<Property>& row) {
   if (is_task(row)) {
-    const Tree data = json::parse_tree(find_property(row, "data")->text);
-    const Tree annotations = json::parse_tree(find_property(row, "annotations")->text);
+    const JsonTree data = json::parse_tree(find_property(row, "data")->text);
+    const JsonTree annotations = json::parse_tree(find_property(row, "annotations")->text);
     if (data.is_object()) {
       for (const auto& [name, value] : data.items()) add_column(row, name, value);
     }

@@ -77,7 +77,7 @@ std::optional<Scene> parse_yolo(std::string_view text) {
     const std::vector<std::string_view> words = words_of(line);
     if (words.empty()) continue;
     if (std::optional<Object> object = parse_object(words)) {
-      object->place = fmt::format("line {}", number);
+      object->location = fmt::format("line {}", number);
       scene.objects.push_back(std::move(*object));
     } else if (scene.objects.empty()) {
       return std::nullopt;

@@ -8,18 +8,18 @@
 namespace shard {
 namespace {
 
-using json::Tree;
+using json::JsonTree;
 
-Tree open_clip_sizes(const Manifest& manifest) {
-  Tree sizes = Tree::object();
+JsonTree open_clip_sizes(const Manifest& manifest) {
+  JsonTree sizes = JsonTree::object();
   for (const ShardEntry& shard : manifest.shards) sizes[shard.name] = shard.samples;
   return sizes;
 }
 
-Tree timm_info(const Manifest& manifest) {
-  Tree splits = Tree::object();
+JsonTree timm_info(const Manifest& manifest) {
+  JsonTree splits = JsonTree::object();
   for (const ShardEntry& shard : manifest.shards) {
-    Tree& split = splits[shard.split];
+    JsonTree& split = splits[shard.split];
     split["name"] = shard.split;
     split["num_samples"] = split.value("num_samples", std::uint64_t{0}) + shard.samples;
     split["filenames"].push_back(shard.name);
@@ -29,10 +29,10 @@ Tree timm_info(const Manifest& manifest) {
 }
 
 /// wids knows no splits, so it gets the training split, or failing that the first.
-Tree wids_index(const Manifest& manifest) {
+JsonTree wids_index(const Manifest& manifest) {
   const auto train = std::ranges::find(manifest.shards, "train", &ShardEntry::split);
   const std::string& split = (train != manifest.shards.end() ? *train : manifest.shards[0]).split;
-  Tree shards = Tree::array();
+  JsonTree shards = JsonTree::array();
   for (const ShardEntry& shard : manifest.shards) {
     if (shard.split != split) continue;
     shards.push_back({{"url", shard.name}, {"nsamples", shard.samples}, {"filesize", shard.bytes}});
@@ -79,14 +79,14 @@ std::map<std::string, std::string> encode_count_files(const Manifest& manifest) 
   return files;
 }
 
-bool says_the_same(std::string_view text, std::string_view expected) {
+bool is_same_json(std::string_view text, std::string_view expected) {
   if (text == expected) return true;
-  const Tree found = json::parse_tree(text);
+  const JsonTree found = json::parse_tree(text);
   return !found.is_discarded() && found == json::parse_tree(expected);
 }
 
 std::optional<std::uint64_t> parse_download_count(std::string_view text) {
-  const Tree stats = json::parse_tree(text);
+  const JsonTree stats = json::parse_tree(text);
   const auto count = stats.find("successes");
   if (count == stats.end() || !count->is_number_unsigned()) return std::nullopt;
   return count->get<std::uint64_t>();

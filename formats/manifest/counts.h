@@ -18,7 +18,7 @@ std::vector<std::string> count_files_of(ShardType type);
 std::map<std::string, std::string> encode_count_files(const Manifest& manifest);
 
 /// Whether two texts are the same JSON, whatever their formatting.
-bool says_the_same(std::string_view text, std::string_view expected);
+bool is_same_json(std::string_view text, std::string_view expected);
 
 /// The number of samples that one of img2dataset's `_stats.json` states.
 std::optional<std::uint64_t> parse_download_count(std::string_view text);

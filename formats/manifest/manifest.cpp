@@ -14,7 +14,7 @@
 namespace shard {
 namespace {
 
-using Json = json::Tree;
+using Json = json::JsonTree;
 
 const Json& member(const Json& object, const char* key, Json::value_t type) {
   const auto found = object.find(key);

@@ -17,10 +17,10 @@ std::string encode_skip(const Skip& skip) {
 }
 
 std::optional<Skip> parse_skip(std::string_view line) try {
-  const json::Tree tree = json::parse_tree(line);
+  const json::JsonTree tree = json::parse_tree(line);
   return Skip{tree.at("path"), tree.at("reason"), tree.at("message"), tree.value("key", ""),
               tree.at("files")};
-} catch (const json::Tree::exception&) {
+} catch (const json::JsonTree::exception&) {
   return std::nullopt;
 }
 

@@ -10,35 +10,35 @@
 namespace shard::mds {
 namespace {
 
-using json::Tree;
+using json::JsonTree;
 
-Tree config_of(std::span<const MdsColumn> columns, Codec codec) {
-  Tree config = {{"version", 2},
-                 {"format", "mds"},
-                 {"compression", codec == Codec::none ? Tree() : Tree(name_of(codec))},
-                 {"hashes", Tree::array()},
-                 {"size_limit", nullptr}};
+JsonTree config_of(std::span<const MdsColumn> columns, Codec codec) {
+  JsonTree config = {{"version", 2},
+                     {"format", "mds"},
+                     {"compression", codec == Codec::none ? JsonTree() : JsonTree(name_of(codec))},
+                     {"hashes", JsonTree::array()},
+                     {"size_limit", nullptr}};
   for (const MdsColumn& column : columns) {
     config["column_names"].push_back(column.name);
     config["column_encodings"].push_back(column.encoding);
-    config["column_sizes"].push_back(column.size ? Tree(*column.size) : Tree());
+    config["column_sizes"].push_back(column.size ? JsonTree(*column.size) : JsonTree());
   }
   return config;
 }
 
-Tree file_entry(std::string_view name, std::uint64_t bytes) {
-  return {{"basename", name}, {"bytes", bytes}, {"hashes", Tree::object()}};
+JsonTree file_entry(std::string_view name, std::uint64_t bytes) {
+  return {{"basename", name}, {"bytes", bytes}, {"hashes", JsonTree::object()}};
 }
 
 /// nlohmann would cast any number, even 2.5, -1 or 1e99, to the requested type.
 template <class Whole>
-Whole unsigned_value(const Tree& value) {
+Whole unsigned_value(const JsonTree& value) {
   if (!value.is_number_unsigned() || !std::in_range<Whole>(value.get<std::uint64_t>()))
     throw FormatError("a size or a count in it is negative, fractional, too large or no number");
   return value.get<Whole>();
 }
 
-std::pair<std::string, std::uint64_t> parse_file_entry(const Tree& entry) {
+std::pair<std::string, std::uint64_t> parse_file_entry(const JsonTree& entry) {
   return {entry.at("basename"), unsigned_value<std::uint64_t>(entry.at("bytes"))};
 }
 
@@ -60,16 +60,16 @@ std::string encode_config(std::span<const MdsColumn> columns, Codec codec) {
 }
 
 std::vector<MdsColumn> parse_config(std::string_view config) try {
-  const Tree tree = json::parse_tree(config);
+  const JsonTree tree = json::parse_tree(config);
   std::vector<MdsColumn> columns;
-  for (const Tree& name : tree.at("column_names")) {
-    const Tree& size = tree.at("column_sizes").at(columns.size());
+  for (const JsonTree& name : tree.at("column_names")) {
+    const JsonTree& size = tree.at("column_sizes").at(columns.size());
     columns.push_back(
         {name, tree.at("column_encodings").at(columns.size()),
          size.is_null() ? std::nullopt : std::optional(unsigned_value<std::uint32_t>(size))});
   }
   return columns;
-} catch (const Tree::exception&) {
+} catch (const JsonTree::exception&) {
   throw FormatError("its description of the columns is not valid");
 }
 
@@ -86,37 +86,37 @@ void parse_sample(std::string_view sample, std::span<const MdsColumn> columns, r
 }
 
 std::vector<ListedShard> parse_index(std::string_view text) try {
-  const Tree tree = json::parse_tree(text);
-  const auto is_mds = [](const Tree& entry) { return entry.at("format") == "mds"; };
+  const JsonTree tree = json::parse_tree(text);
+  const auto is_mds = [](const JsonTree& entry) { return entry.at("format") == "mds"; };
   if (std::ranges::none_of(tree.at("shards"), is_mds)) return {};
   std::vector<ListedShard> shards;
-  for (const Tree& entry : tree.at("shards")) {
+  for (const JsonTree& entry : tree.at("shards")) {
     if (!is_mds(entry)) throw FormatError("only some of the shards that it lists are MDS");
     ListedShard& shard =
         shards.emplace_back(ListedShard{unsigned_value<std::uint64_t>(entry.at("samples"))});
     shard.files.push_back(parse_file_entry(entry.at("raw_data")));
-    if (const Tree& zip = json::member(entry, "zip_data"); !zip.is_null())
+    if (const JsonTree& zip = json::member(entry, "zip_data"); !zip.is_null())
       shard.files.push_back(parse_file_entry(zip));
   }
   return shards;
-} catch (const Tree::exception&) {
+} catch (const JsonTree::exception&) {
   // Other programs use the name too. But ignoring a damaged index would hide missing shards.
   if (text.find("\"column_encodings\"") == std::string_view::npos) return {};
   throw FormatError("it is not a valid index of MDS shards");
 }
 
 std::string encode_index(std::span<const ShardEntry> shards, std::span<const MdsColumn> columns) {
-  Tree entries = Tree::array();
+  JsonTree entries = JsonTree::array();
   for (const ShardEntry& shard : shards) {
     const std::string_view name = base_name(shard.name);
     const bool is_uncompressed = shard.type.is_uncompressed();
-    Tree& entry = entries.emplace_back(config_of(columns, shard.type.codec));
+    JsonTree& entry = entries.emplace_back(config_of(columns, shard.type.codec));
     entry["samples"] = shard.samples;
     entry["raw_data"] = file_entry(is_uncompressed ? name : name.substr(0, name.rfind('.')),
                                    shard.uncompressed_bytes);
-    entry["zip_data"] = is_uncompressed ? Tree() : file_entry(name, shard.bytes);
+    entry["zip_data"] = is_uncompressed ? JsonTree() : file_entry(name, shard.bytes);
   }
-  return Tree{{"version", 2}, {"shards", entries}}.dump() + '\n';
+  return JsonTree{{"version", 2}, {"shards", entries}}.dump() + '\n';
 }
 
 }  // namespace shard::mds

@@ -101,6 +101,10 @@ std::string suffix_of(ShardType type);
 /// The format that a file's name claims, whatever its compression.
 std::optional<Format> format_by_name(std::string_view name);
 
+inline bool is_tar_name(std::string_view name) {
+  return format_by_name(name) == Format::webdataset;
+}
+
 /// Both look at a file's first 512 bytes. Formats have the surer signatures, so ask for one first.
 std::optional<Format> sniff_format(std::string_view start);
 Codec sniff_codec(std::string_view start);

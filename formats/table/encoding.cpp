@@ -41,23 +41,23 @@ bool convert_to_utf8(const std::string& encoding,
     throw FormatError("there is no encoding '" + encoding + "' here; iconv --list names them");
   }
   const std::unique_ptr<void, int (*)(iconv_t)> owner(converter, iconv_close);
-  std::uint64_t offset = 0;
-  for (std::string in; !(in = read(offset)).empty();) {
+  for (std::uint64_t offset = 0;;) {
+    std::string in = read(offset);
     std::string out((3 * in.size()) + 16, '\0');
     char* from = in.data();
     char* to = out.data();
     std::size_t unread = in.size();
     std::size_t room = out.size();
-    // It stops at a cut character, or when `out` is full; the next round resumes there.
-    iconv(converter, &from, &unread, &to, &room);
-    if (unread == in.size()) return false;
+    // It stops at a cut character, or when `out` is full; the next round resumes there. At the end,
+    // a null input flushes the last letter, which CP1255 and CP1258 hold back for an accent.
+    iconv(converter, in.empty() ? nullptr : &from, &unread, &to, &room);
     write({out.data(), to});
+    if (unread == in.size()) return in.empty();
     offset += in.size() - unread;
   }
-  return true;
 }
 
-std::string guess_utf8(std::string_view name) {
+std::string name_as_utf8(std::string_view name) {
   std::string utf8;
   const auto read = [&](std::uint64_t offset) { return std::string(name.substr(offset)); };
   const auto write = [&](std::string_view piece) { utf8 += piece; };

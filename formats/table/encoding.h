@@ -25,6 +25,6 @@ bool convert_to_utf8(const std::string& encoding,
                      const std::function<void(std::string_view)>& write);
 
 /// A file name as UTF-8 text would spell it: read as Windows-1252 if it is that and not UTF-8.
-std::string guess_utf8(std::string_view name);
+std::string name_as_utf8(std::string_view name);
 
 }  // namespace shard

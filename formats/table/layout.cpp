@@ -157,7 +157,7 @@ class DialectScore {
   [[nodiscard]] bool names_columns(const PreviewLine& line, bool follows_a_row) const {
     const auto is_known = [&](const std::string& cell) {
       const auto is_this = [&](const std::string& name) {
-        return plain_name(name) == plain_name(cell);
+        return column_key(name) == column_key(cell);
       };
       return is_path_name(cell) || std::ranges::any_of(known_names_, is_this) ||
              (path_name_rank(cell) && !follows_a_row);
@@ -216,14 +216,14 @@ class DialectScore {
 
 }  // namespace
 
-std::string plain_name(std::string_view name) {
+std::string column_key(std::string_view name) {
   std::string plain = ascii_lower(to_nfc(trimmed(name)));
   std::ranges::replace_if(plain, [](char c) { return c == ' ' || c == '-'; }, '_');
   return plain;
 }
 
 std::optional<std::size_t> path_name_rank(std::string_view name) {
-  const auto* found = std::ranges::find(path_names, plain_name(name));
+  const auto* found = std::ranges::find(path_names, column_key(name));
   return found == path_names.end() ? std::nullopt : std::optional(found - path_names.begin());
 }
 

@@ -6,7 +6,7 @@
 namespace shard::csv {
 
 /// Lower case and trimmed, with `_` for spaces and dashes: the form in which names are compared.
-std::string plain_name(std::string_view name);
+std::string column_key(std::string_view name);
 
 /// How likely a column of this name is to hold paths; 0 is the likeliest. Nothing for most names.
 std::optional<std::size_t> path_name_rank(std::string_view name);

@@ -65,11 +65,11 @@ Findings FindingLog::findings() const {
   return findings;
 }
 
-void require_no_error(const FindingLog& log, std::string_view advice) {
+void require_no_error(const FindingLog& log, const Message& advice) {
   const Findings findings = log.findings();
   if (findings.count(Severity::error) == 0) return;
   const Finding& first = findings.listed.front();
-  throw Error(ErrorKind::data, first.where, first.message + std::string(advice));
+  throw make_error(ErrorKind::data, first.where, first.message + advice);
 }
 
 }  // namespace shard

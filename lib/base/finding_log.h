@@ -6,6 +6,8 @@
 #include <map>
 #include <mutex>
 
+#include "base/message.h"
+
 namespace shard {
 
 /// Turns `error` into a finding, for a job that continues after it.
@@ -40,6 +42,6 @@ class FindingLog {
 };
 
 /// Throws the first error finding, if any, as an Error. `advice` is added to its message.
-void require_no_error(const FindingLog& log, std::string_view advice = {});
+void require_no_error(const FindingLog& log, const Message& advice = {});
 
 }  // namespace shard

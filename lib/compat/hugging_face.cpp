@@ -7,7 +7,7 @@
 #include <array>
 #include <bit>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard::compat {
 namespace {
@@ -53,7 +53,7 @@ bool is_ignored_name(std::string_view name) {
 }  // namespace
 
 std::vector<Incompatibility> InferredSchema::add_sample(std::span<const MemberView> members,
-                                                        bool judges_fields) {
+                                                        bool checks_fields) {
   std::vector<Incompatibility> problems;
   std::set<std::string, std::less<>> fields;
   for (const MemberView& member : members) {
@@ -75,7 +75,7 @@ std::vector<Incompatibility> InferredSchema::add_sample(std::span<const MemberVi
       type = all;
     }
   }
-  if (judges_fields && !fields_.empty() && fields != fields_) {
+  if (checks_fields && !fields_.empty() && fields != fields_) {
     problems.push_back(
         {"reader_fails",
          "loading fails, as the first samples differ in their fields; give all samples the same"});

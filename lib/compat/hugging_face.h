@@ -30,7 +30,7 @@ struct Incompatibility {
 /// The columns, and the types within JSON fields, that the first `schema_samples` samples define.
 class InferredSchema {
  public:
-  std::vector<Incompatibility> add_sample(std::span<const MemberView> members, bool judges_fields);
+  std::vector<Incompatibility> add_sample(std::span<const MemberView> members, bool checks_fields);
 
   /// Always true before the first sample is added.
   [[nodiscard]] bool has_field(std::string_view field) const {

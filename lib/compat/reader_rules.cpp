@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/webdataset/names.h"
 
@@ -59,16 +59,16 @@ bool ReaderRules::wants_payload(std::string_view field, std::uint64_t size) cons
 }
 
 void ReaderRules::learn_schema(const Location& where, std::span<const MemberView> members) {
-  for (const Incompatibility& problem : schema_.add_sample(members, scope_.judges_fields)) {
+  for (const Incompatibility& problem : schema_.add_sample(members, scope_.checks_fields)) {
     report(bit(Reader::hugging_face), Severity::error, problem.code, where, "{}", problem.what);
   }
 }
 
-void ReaderRules::judge_sample(const std::function<Location()>& where,
+void ReaderRules::check_sample(const std::function<Location()>& where,
                                std::span<const MemberView> members) const {
   for (const MemberView& member : members) {
     check_payload(where, member);
-    if (!scope_.judges_fields) continue;
+    if (!scope_.checks_fields) continue;
     if (!schema_.has_field(member.field)) {
       report(bit(Reader::hugging_face), Severity::error, "reader_drops_field", where(),
              "its field {} is dropped in silence, as the first samples lack it; give "

@@ -15,7 +15,7 @@
 namespace shard::compat {
 
 struct RuleScope {
-  bool judges_fields = true;  ///< False where differing sets of fields are reported anyway.
+  bool checks_fields = true;  ///< False where differing sets of fields are reported anyway.
 };
 
 /// Thread-safe after the last learn_schema(). Data that is lost, wrong or refused is an error.
@@ -35,7 +35,7 @@ class ReaderRules {
   /// Call for each of the samples from which Hugging Face infers its columns.
   void learn_schema(const Location& where, std::span<const MemberView> members);
   /// `where` is called only for a finding.
-  void judge_sample(const std::function<Location()>& where,
+  void check_sample(const std::function<Location()>& where,
                     std::span<const MemberView> members) const;
 
   /// These two apply only to tars that other programs wrote.

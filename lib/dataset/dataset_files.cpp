@@ -83,7 +83,7 @@ std::optional<Index> load_index(const Path& folder, const ShardEntry& shard) {
   }
 }
 
-std::optional<Index> load_index_if_sound(const Path& folder, const ShardEntry& shard) {
+std::optional<Index> load_index_if_valid(const Path& folder, const ShardEntry& shard) {
   try {
     return load_index(folder, shard);
   } catch (const Error& error) {

@@ -30,7 +30,7 @@ std::string dali_name(std::string_view shard);
 std::string staged_name(std::string_view shard);
 
 inline Path hidden_folder(const Path& dataset) { return dataset / hidden_folder_name; }
-inline Path work_folder(const Path& dataset) { return hidden_folder(dataset) / "work"; }
+inline Path staging_path(const Path& dataset) { return hidden_folder(dataset) / "work"; }
 
 /// This file marks shards that another tool wrote, even if the manifest is lost.
 inline Path adoption_mark(const Path& dataset) { return hidden_folder(dataset) / "adopted"; }
@@ -50,7 +50,7 @@ Manifest require_manifest(const Path& folder);
 std::optional<Index> load_index(const Path& folder, const ShardEntry& shard);
 
 /// As load_index(), but returns nothing for an index that is damaged or stale.
-std::optional<Index> load_index_if_sound(const Path& folder, const ShardEntry& shard);
+std::optional<Index> load_index_if_valid(const Path& folder, const ShardEntry& shard);
 
 /// Compares only the head of an index that exists. Throws as load_index() does.
 void require_index_head(const Path& folder, const ShardEntry& shard);

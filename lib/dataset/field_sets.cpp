@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard {
 namespace {
@@ -50,7 +50,7 @@ std::optional<Finding> FieldSets::warning(std::string_view remedy) const {
   std::vector<std::string> parts;
   parts.reserve(by_count.size());
   for (const auto& [set, set_count] : by_count) {
-    parts.push_back(fmt::format("{} with {} (such as {})", grouped(set_count.samples), set,
+    parts.push_back(fmt::format("{} with {} (such as {})", with_commas(set_count.samples), set,
                                 set_count.first_key));
   }
   return Finding{

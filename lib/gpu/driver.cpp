@@ -70,7 +70,7 @@ bool pin_for_program(std::span<std::byte> pages) {
   });
 }
 
-bool await_program() {
+bool wait_for_program() {
   const LoadedDriver driver;
   return driver.in_each_context([&] { return driver.call("cuCtxSynchronize"); });
 }

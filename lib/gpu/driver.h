@@ -12,7 +12,7 @@ namespace shard::gpu {
 
 /// Waits for all work that the program has queued so far, on every stream of every GPU. Returns
 /// false if some of the work may still be running.
-[[nodiscard]] bool await_program();
+[[nodiscard]] bool wait_for_program();
 
 void unpin_for_program(std::span<std::byte> pages);
 

@@ -31,12 +31,12 @@ GpuList find_gpus();
 /// A ring of slots in device memory, and the streams that fill and checksum them in the background.
 /// A slot, on the host and on the device, is busy from send() or check() until receive().
 /// Destruction waits for the device.
-class Link {
+class DeviceLink {
  public:
   /// A slot takes at most its size divided by this many ranges.
-  static constexpr std::size_t bytes_per_piece = 512;
+  static constexpr std::size_t bytes_per_range = 512;
 
-  virtual ~Link() = default;
+  virtual ~DeviceLink() = default;
   /// Copies `bytes`, which lie in the host ring, to a slot, and checksums the ranges there.
   virtual void send(std::size_t slot, Bytes bytes, std::span<const ChecksumRange> ranges) = 0;
   /// Checksums ranges of a slot that was filled in another way.
@@ -49,8 +49,8 @@ class Link {
 
 /// Places `host_ring`, which must be untouched and outlive the link, on the GPU's NUMA node and
 /// pins it. It may be empty if nothing is to be sent.
-std::unique_ptr<Link> make_link(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
-                                std::span<std::byte> host_ring);
+std::unique_ptr<DeviceLink> make_link(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
+                                      std::span<std::byte> host_ring);
 
 /// Decodes batches of JPEGs through nvJPEG.
 class GpuJpegDecoder {

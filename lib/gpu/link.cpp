@@ -9,14 +9,14 @@
 namespace shard::gpu {
 namespace {
 
-class CudaLink final : public Link {
+class CudaLink final : public DeviceLink {
  public:
   /// The GPU must be the current device.
   CudaLink(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
            std::span<std::byte> host_ring)
       : gpu_(gpu),
         slot_bytes_(slot_bytes),
-        slot_ranges_(slot_bytes / bytes_per_piece),
+        slot_ranges_(slot_bytes / bytes_per_range),
         host_ring_(pin(gpu, host_ring)),
         host_tables_(gpu, 1),
         host_ranges_(gpu, slots * slot_ranges_),
@@ -109,8 +109,8 @@ class CudaLink final : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> make_link(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
-                                std::span<std::byte> host_ring) {
+std::unique_ptr<DeviceLink> make_link(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
+                                      std::span<std::byte> host_ring) {
   select(gpu);
   return std::make_unique<CudaLink>(gpu, slots, slot_bytes, host_ring);
 }

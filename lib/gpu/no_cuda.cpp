@@ -13,8 +13,9 @@ namespace {
 #ifndef SHARD_HAS_CUDA
 GpuList find_gpus() { return {.why_none = "this build was made without the CUDA Toolkit"}; }
 
-std::unique_ptr<Link> make_link(const Gpu& /*gpu*/, std::size_t /*slots*/,
-                                std::size_t /*slot_bytes*/, std::span<std::byte> /*host_ring*/) {
+std::unique_ptr<DeviceLink> make_link(const Gpu& /*gpu*/, std::size_t /*slots*/,
+                                      std::size_t /*slot_bytes*/,
+                                      std::span<std::byte> /*host_ring*/) {
   refuse("the CUDA Toolkit");
 }
 

@@ -13,7 +13,7 @@
 #include <random>
 #include <utility>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard {
 namespace {
@@ -204,7 +204,7 @@ std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes) 
   if (size > max_bytes) {
     throw Error(ErrorKind::data, {.path = path},
                 fmt::format("at {} bytes it is past the limit of {} for such a file; restore it",
-                            grouped(size), byte_size(max_bytes)));
+                            with_commas(size), byte_size(max_bytes)));
   }
   return file.read_text(0, size);
 }

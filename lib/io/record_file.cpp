@@ -35,7 +35,7 @@ void RecordFile::sync() {
   file_.sync();
 }
 
-std::optional<std::string_view> RecordFile::Reader::next() {
+std::optional<std::string_view> RecordFile::RangeReader::next() {
   if (used_ == buffer_.size() && offset_ == end_) return std::nullopt;
   const char* head = take(head_bytes).data();
   const auto expected = load<std::uint32_t>(head);
@@ -44,7 +44,7 @@ std::optional<std::string_view> RecordFile::Reader::next() {
   return record;
 }
 
-std::string_view RecordFile::Reader::take(std::size_t bytes) {
+std::string_view RecordFile::RangeReader::take(std::size_t bytes) {
   if (buffer_.size() - used_ < bytes) {
     buffer_.erase(0, used_);
     used_ = 0;
@@ -71,7 +71,7 @@ std::optional<std::string> load_record(const Path& path) {
   const FileStatus status = file_status(path);
   if (status.type == FileType::missing) return std::nullopt;
   const RecordFile file(File::open(path), status.stamp.size);
-  RecordFile::Reader reader = file.reader();
+  RecordFile::RangeReader reader = file.reader();
   const std::optional<std::string_view> record = reader.next();
   if (!record) throw DamagedRecord(path);
   return std::string(*record);

@@ -19,10 +19,10 @@ class DamagedRecord : public Error {
 class RecordFile {
  public:
   /// Reads the records between two offsets. Several may read at once, after flush().
-  class Reader {
+  class RangeReader {
    public:
-    Reader(const RecordFile& records, std::uint64_t begin, std::uint64_t end,
-           std::size_t buffer_bytes = 256 << 10)
+    RangeReader(const RecordFile& records, std::uint64_t begin, std::uint64_t end,
+                std::size_t buffer_bytes = 256 << 10)
         : file_(&records.file_), offset_(begin), end_(end), buffer_bytes_(buffer_bytes) {}
 
     /// The view lasts until the next call. Throws Error, also for a damaged record.
@@ -49,7 +49,7 @@ class RecordFile {
   void flush();
   /// Flushes, and makes the records durable.
   void sync();
-  [[nodiscard]] Reader reader() const { return {*this, 0, flushed_}; }
+  [[nodiscard]] RangeReader reader() const { return {*this, 0, flushed_}; }
   /// The offset at which the next record will begin.
   [[nodiscard]] std::uint64_t size() const { return flushed_ + pending_.size(); }
 

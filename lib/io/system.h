@@ -31,7 +31,7 @@ struct FileStatus {
   FileType type = FileType::missing;
   FileStamp stamp;
   std::uint64_t device = 0;
-  std::uint64_t touched = 0;  ///< The ctime, which no program can set.
+  std::uint64_t status_changed = 0;  ///< The ctime, which no program can set.
 };
 
 /// On the scale of FileStamp::modified.

@@ -20,7 +20,7 @@ bool try_to_pin(Buffer& buffer) {
   if (!buffer.finalizer() && gpu::pin_for_program(buffer.span())) {
     buffer.finalizer() = [process = getpid()](std::span<std::byte> pages) {
       if (process != getpid()) return;  // a forked child may not call CUDA
-      std::ignore = gpu::await_program();
+      std::ignore = gpu::wait_for_program();
       gpu::unpin_for_program(pages);
     };
   }
@@ -36,7 +36,7 @@ void BatchBuffers::reclaim() {
   for (Buffer& buffer : buffers) buffer = released_.take(bytes_);
   if (has_pinned_) {
     const Stopwatch clock;
-    if (!gpu::await_program()) {
+    if (!gpu::wait_for_program()) {
       throw Error(ErrorKind::io, {},
                   "CUDA reports a failure, so it is not known whether earlier batches have been "
                   "copied; look for a faulty kernel, or pass pin_memory=False");

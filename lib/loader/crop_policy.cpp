@@ -41,10 +41,10 @@ Box random_part_of(double width, double height, const CropPolicy& framing, Rng& 
 
 }  // namespace
 
-image::View CropPolicy::choose(image::Size picture, Rng rng) const {
+image::CropSpec CropPolicy::choose(image::Size picture, Rng rng) const {
   const double width = picture.width;
   const double height = picture.height;
-  image::View view{{0, 0, width, height}, size};
+  image::CropSpec view{{0, 0, width, height}, size};
   if (kind == Kind::centre) view.box = centre_of(width, height, *this);
   if (kind == Kind::random) view.box = random_part_of(width, height, *this, rng);
   view.mirrored = flips && rng.below(2) == 1;

@@ -17,7 +17,7 @@ struct CropPolicy {
   std::pair<double, double> scale;
   std::pair<double, double> ratio;
 
-  [[nodiscard]] image::View choose(image::Size picture, Rng rng) const;
+  [[nodiscard]] image::CropSpec choose(image::Size picture, Rng rng) const;
 };
 
 }  // namespace shard::loading

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/stopwatch.h"
+#include "base/wording.h"
 
 namespace shard::loading {
 namespace {

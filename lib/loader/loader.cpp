@@ -43,7 +43,7 @@ std::string_view find_image(const SampleRef& pick, const std::string& wanted,
   std::optional<std::size_t> found;
   for (const std::size_t member : index.members_of(pick.sample)) {
     const std::string_view field = index.field(member);
-    if (wanted.empty() ? !is_media_field(field) : field != wanted) continue;
+    if (!is_selected_image(field, wanted)) continue;
     if (found) {
       throw Error(ErrorKind::usage, where,
                   fmt::format("it has the images {} and {}; pass image_field= with one of them",
@@ -91,8 +91,8 @@ void Loader::decode(SampleRef& pick, std::uint64_t epoch, std::span<std::byte> r
     return pick.view = options_.framing->choose(size, rng);
   };
   const std::string_view file = find_image(pick, options_.image_field, where);
-  if (const std::optional<image::Issue> issue = processor_.render(file, where, choose, rgb)) {
-    throw Error(ErrorKind::data, where, "its image cannot be decoded: " + issue->at({}).message);
+  if (const std::optional<Issue> issue = processor_.decode_crop(file, where, choose, rgb)) {
+    throw make_error(ErrorKind::data, where, "its image cannot be decoded: " + issue->to_message());
   }
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::data) throw;

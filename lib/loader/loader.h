@@ -28,7 +28,7 @@ struct SampleRef {
   bool is_repeat = false;
 
   // What decoding adds.
-  image::View view;
+  image::CropSpec view;
   std::int64_t label = -1;
   std::shared_ptr<const Error> fault;
 };

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/format.h"
 #include "base/rng.h"
+#include "base/wording.h"
 #include "formats/common/bytes.h"
 
 namespace shard::loading {

@@ -14,7 +14,7 @@ struct ValidatorRow {
 
 MediaResult validate_image(MediaValidator& validator, std::string_view content,
                            std::string_view field, const Location& where, bool may_rewrite) {
-  return validator.images.examine(content, field, where, may_rewrite);
+  return validator.images.process(content, field, where, may_rewrite);
 }
 
 /// In the order of MediaKind.

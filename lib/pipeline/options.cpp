@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "dataset/dataset_files.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
@@ -86,12 +86,8 @@ bool rewrites_images(const ImageOptions& options) {
   return options.mode == ImageMode::fix || options.mode == ImageMode::encode;
 }
 
-bool is_chosen_image(const ImageOptions& options, std::string_view field) {
-  return options.field.empty() ? media_kind(field) == MediaKind::image : field == options.field;
-}
-
 bool is_encoded_image(const ImageOptions& options, std::string_view field) {
-  return options.mode == ImageMode::encode && is_chosen_image(options, field);
+  return options.mode == ImageMode::encode && is_selected_image(field, options.field);
 }
 
 std::vector<std::string> as_fields(const std::vector<std::string>& typed) {
@@ -129,10 +125,10 @@ void validate(const PackOptions& options) {
   require_usage(options.shard_bytes != 0U, "<shard_size> must be above 0");
   const std::uint64_t readers = reader_count(options);
   require_usage(readers >= 1 && readers <= max_shards,
-                "<ranks> times <workers> must be from 1 to {}", grouped(max_shards));
+                "<ranks> times <workers> must be from 1 to {}", with_commas(max_shards));
   if (const auto shards = options.shards) {
     require_usage(*shards >= 1 && *shards <= max_shards, "<shards> must be from 1 to {}",
-                  grouped(max_shards));
+                  with_commas(max_shards));
     require_usage(*shards % readers == 0,
                   "<shards {}> is not a multiple of ranks x workers, which is {}; try <shards {}>",
                   *shards, readers, round_up(*shards, readers));
@@ -150,7 +146,7 @@ std::uint64_t shard_count(const PackOptions& options, std::uint64_t samples, std
                by_default ? default_multiple : reader_count(options));
   const std::uint64_t count = fit_shard_count(options, wanted, samples);
   require_usage(count <= max_shards, "that would make {}, and the limit is {}; raise <shard_size>",
-                counted(count, "shard"), grouped(max_shards));
+                counted(count, "shard"), with_commas(max_shards));
   return count;
 }
 

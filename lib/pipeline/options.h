@@ -40,8 +40,7 @@ inline Skip evened_out() {
 std::uint64_t order_hash(const PackOptions& options, std::string_view key);
 
 bool rewrites_images(const ImageOptions& options);
-/// Whether this field holds the image that size filters test, and that `fix` or `encode` rewrites.
-bool is_chosen_image(const ImageOptions& options, std::string_view field);
+
 /// Whether this field's image is to become a JPEG in the field `jpg`.
 bool is_encoded_image(const ImageOptions& options, std::string_view field);
 

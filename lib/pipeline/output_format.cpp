@@ -1,8 +1,8 @@
 // Maps TargetOptions to a format's traits, and warns where compression will not help.
 #include "pipeline/output_format.h"
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/compress/frames.h"
 #include "parquet/load.h"
@@ -73,8 +73,8 @@ void record_target(const TargetOptions& options, OptionMap& recorded) {
   if (shard_type_of(options).is_parquet()) recorded["encoder"] = parquet::component({}).version();
 }
 
-void judge_compression(const TargetOptions& options, std::uint64_t bytes,
-                       std::uint64_t compressed_bytes, FindingLog& findings) {
+void warn_about_compression(const TargetOptions& options, std::uint64_t bytes,
+                            std::uint64_t compressed_bytes, FindingLog& findings) {
   if (options.compression == Compression::none) return;
   const double share = static_cast<double>(compressed_bytes) / static_cast<double>(bytes + 1);
   if (share > 0.8) {

@@ -22,8 +22,8 @@ void validate(const TargetOptions& options);
 void record_target(const TargetOptions& options, OptionMap& recorded);
 
 /// Warns if compression will not pay, or if some readers cannot take it.
-void judge_compression(const TargetOptions& options, std::uint64_t bytes,
-                       std::uint64_t compressed_bytes, FindingLog& findings);
+void warn_about_compression(const TargetOptions& options, std::uint64_t bytes,
+                            std::uint64_t compressed_bytes, FindingLog& findings);
 
 /// Whether files in this field are compressed by their own format.
 bool is_compressed_field(std::string_view field);

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "dataset/dataset_files.h"
 #include "formats/tar/header.h"
 #include "pipeline/output_format.h"
@@ -62,8 +62,8 @@ std::vector<PlannedShard> lay_out_shards(const PackOptions& options, std::vector
     const bool is_main = &split == &main_split(splits);
     const std::uint64_t count = shard_count(options, split.samples, split.bytes, is_main);
     if (is_main) check_main_shard_count(options, split, count, findings);
-    // An MDS folder has one list of shards, so each split needs a folder.
-    add_shards(shards, split, {type, type.format == Format::mds && splits.size() > 1, 0, count});
+    const bool in_folder = type.traits().count_files == CountFiles::shard_list && splits.size() > 1;
+    add_shards(shards, split, {type, in_folder, 0, count});
     // Only an uncompressed tar can be truncated later, so for other formats --even acts now.
     if (type.is_uncompressed_tar() || !is_evened(options, split.name)) continue;
     for (PlannedShard& shard : std::span(shards).last(count)) {

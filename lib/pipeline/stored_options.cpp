@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "media/image/image_processor.h"

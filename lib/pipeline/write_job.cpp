@@ -1,8 +1,8 @@
 // Runs the pipeline's steps (plan, write, finish): all at once, or one by one from a stored plan.
 #include "pipeline/write_job.h"
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "pipeline/finish/finish.h"
 #include "pipeline/plan/plan_store.h"
 #include "pipeline/plan/resume.h"
@@ -49,7 +49,7 @@ PackResult run_steps(const PackContext& context, const WriteJob& write_job,
 /// Discards the staged shards unless resuming could succeed, and adds the outcome to the error.
 Error on_failure(const Error& error, const PackOptions& options, OutputFolder& output) {
   const bool is_transient = error.kind() == ErrorKind::io || error.kind() == ErrorKind::cancelled;
-  if (!is_transient && !options.resume) output.give_up();
+  if (!is_transient && !options.resume) output.abandon();
   if (!is_transient) return error;
   const Location where =
       error.where().path.empty() ? Location{.path = options.output} : error.where();
@@ -94,7 +94,7 @@ void remove_drafts(const StagingDir& staging, const Plan& plan, Part part) {
 
 PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
                          const WriteJob& write_job) {
-  const OverwritePolicy policy{.anything = options.overwrite, .own_work = options.resume};
+  const OverwritePolicy policy{.anything = options.overwrite, .own_dataset = options.resume};
   require_usable_output(options.output, options.sources, policy);
   std::optional<OutputFolder> output;
   if (!options.dry_run) output.emplace(options.output, policy);
@@ -108,7 +108,7 @@ PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
   const PackContext context{job, options, inputs.sources, inputs.containers, engines};
   try {
     return with_timings(
-        job, run_steps(context, write_job, output != nullptr ? &output->work() : nullptr));
+        job, run_steps(context, write_job, output != nullptr ? &output->staging() : nullptr));
   } catch (const Error& error) {
     if (output == nullptr) throw;
     throw on_failure(error, options, *output);

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/index/builder.h"
 #include "formats/row/row.h"
 #include "reader/scan/shard_scanner.h"
@@ -70,7 +70,7 @@ ShardFile Catalog::shard(std::size_t number) const {
 Catalog::SamplePosition Catalog::locate(std::uint64_t sample) const {
   if (sample >= samples()) {
     throw Error(ErrorKind::usage, {.path = folder_},
-                fmt::format("there is no sample {} among its {}", sample, grouped(samples())));
+                fmt::format("there is no sample {} among its {}", sample, with_commas(samples())));
   }
   const auto shard =
       static_cast<std::size_t>(std::ranges::upper_bound(ends_, sample) - ends_.begin());

@@ -17,8 +17,8 @@ Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
     const Extent extent = index.extent(member);
     sample.members.push_back({std::string(index.field(member)), index.source(number, member),
                               extent.offset, extent.size, extent.crc});
-    sample.members.back().value = index.made(member);
-    if (const auto sizes = index.picture(member)) {
+    sample.members.back().value = index.decoded_value(member);
+    if (const auto sizes = index.image_sizes(member)) {
       sample.members.back().image_size = {sizes->width, sizes->height};
       sample.members.back().original_image_size = {sizes->original_width, sizes->original_height};
     }

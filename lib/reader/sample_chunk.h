@@ -24,7 +24,7 @@ struct SampleChunk {
 
   [[nodiscard]] std::string_view content(std::size_t member) const {
     const Extent extent = index->extent(member);
-    return index->made(member).value_or(
+    return index->decoded_value(member).value_or(
         as_text({memory.get() + (extent.offset - offset), extent.size}));
   }
   [[nodiscard]] std::optional<std::string_view> find(std::size_t sample,

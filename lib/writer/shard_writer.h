@@ -11,7 +11,7 @@ struct MemberData {
   std::string_view source;
   std::uint64_t size = 0;
   const std::byte* payload = nullptr;  ///< Unused by append_streamed().
-  std::optional<ImageSizes> picture;
+  std::optional<ImageSizes> image_sizes;
 };
 
 struct SampleData {

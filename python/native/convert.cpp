@@ -51,6 +51,27 @@ void add_pictures(nb::dict& out, const loading::Batch& batch,
       to_column<bool>(batch.samples, [](const SampleRef& pick) { return pick.view.mirrored; });
 }
 
+/// The parts that _errors.spell_message() takes. None is `accepted`, since the options of the
+/// library's jobs are not arguments of Loader or Dataset.
+nb::list message_parts(const Error& error) {
+  const std::string_view text = error.what();
+  nb::list parts;
+  std::size_t done = 0;
+  const auto add_up_to = [&](std::size_t end) {
+    nb::dict part;
+    part["text"] = to_name(printable(text.substr(done, end - done)));
+    parts.append(part);
+    done = std::min(end, text.size());
+    return part;
+  };
+  for (const OptionHint& option : error.options()) {
+    add_up_to(option.position);
+    add_up_to(option.position + option.length)["option"] = to_name(option.name);
+  }
+  add_up_to(text.size());
+  return parts;
+}
+
 }  // namespace
 
 nb::str to_name(std::string_view name) {
@@ -75,9 +96,9 @@ nb::object to_exception(const Error& error, bool is_stall) {
     return name.empty() ? nb::none() : nb::object(to_name(name));
   };
   const Location& where = error.where();
-  return nb::module_::import_("shardpack._errors")
-      .attr(type)(to_name(printable(error.what())), or_none(where.path), or_none(where.shard),
-                  or_none(where.key));
+  const nb::module_ errors = nb::module_::import_("shardpack._errors");
+  return errors.attr(type)(errors.attr("spell_message")(message_parts(error)), or_none(where.path),
+                           or_none(where.shard), or_none(where.key));
 }
 
 nb::dict to_sample(const SampleChunk& chunk, std::size_t sample) {

@@ -125,7 +125,7 @@ TEST_CASE("names are compared in NFC and shown without control characters", "[fo
 
 std::string dali_text(const Index& index) {
   std::string text;
-  encode_dali_index(index, Format::webdataset, [&](std::string_view piece) { text += piece; });
+  encode_dali_index(index, {Format::webdataset}, [&](std::string_view piece) { text += piece; });
   return text;
 }
 
@@ -171,8 +171,8 @@ TEST_CASE("a manifest survives a round trip", "[formats]") {
   const auto files = encode_count_files(small_manifest());
   CHECK(files.size() == 3);
   for (const auto& [name, text] : files) {
-    CHECK(says_the_same(" " + text, text));
-    CHECK_FALSE(says_the_same(encode_count_files(other).at(name), text));
+    CHECK(is_same_json(" " + text, text));
+    CHECK_FALSE(is_same_json(encode_count_files(other).at(name), text));
   }
 }
 

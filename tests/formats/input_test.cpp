@@ -103,7 +103,7 @@ TEST_CASE("JSON comes back as it was written, whatever it holds", "[formats]") {
     const std::string object = "{\"a\":" + value(0) + ",\"b\":" + value(0) + '}';
     std::istringstream text("{\"other\":{\"x\":" + value(0) + "},\"rows\":[" + object + "]}");
     std::vector<std::string> records;
-    json::read_records(text, json::Shape::sections, [&](const json::Record& record) {
+    json::read_records(text, json::JsonShape::sections, [&](const json::JsonRecord& record) {
       records.push_back(record.section + json::encode_object(record.members));
       return true;
     });
@@ -136,7 +136,7 @@ std::string expanded(Codec codec, std::string_view stored, std::size_t step) {
     Bytes in = as_bytes(stored.substr(0, step));
     for (std::span<std::byte> room; !in.empty() || room.empty();) {
       room = out;
-      decompressor->expand(in, room);
+      decompressor->decompress(in, room);
       content += as_text(std::span(out).first(out.size() - room.size()));
     }
   }

@@ -14,11 +14,11 @@
 #include "formats/labels/label_studio.h"
 #include "formats/manifest/counts.h"
 #include "formats/manifest/skipped.h"
-#include "formats/mds/layout.h"
+#include "formats/mds/mds.h"
 #include "formats/table/encoding.h"
 #include "formats/table/layout.h"
 #include "formats/tar/scanner.h"
-#include "formats/tfrecord/example.h"
+#include "formats/tfrecord/tfrecord.h"
 #include "jpeg_oracle.h"
 
 namespace shard::test {
@@ -82,7 +82,8 @@ bool index_keeps_members_in_its_shard(std::string_view input) {
   for (std::size_t sample = 0; sample < index.samples(); ++sample) {
     for (const std::size_t member : index.members_of(sample)) {
       hash64(index.source(sample, member).append(index.key(sample)).append(index.field(member)));
-      hash64(index.made(member).value_or(""), index.picture(member).value_or(ImageSizes()).width);
+      hash64(index.decoded_value(member).value_or(""),
+             index.image_sizes(member).value_or(ImageSizes()).width);
       const Extent extent = index.extent(member);
       const std::uint64_t end = index.head().shard_bytes;
       if (extent.offset < index.start_of(sample) || extent.offset > end ||
@@ -105,7 +106,7 @@ bool manifest_survives_rewriting(std::string_view input) {
 
 bool table_rows_advance(std::string_view input) {
   sniff_encoding(input);
-  const std::string text = guess_utf8(input);
+  const std::string text = name_as_utf8(input);
   const csv::TableLayout layout = csv::sniff_layout(text, true, {});
   csv::CsvRecord record;
   for (std::string_view rest = std::string_view(text).substr(layout.lead.bytes); !rest.empty();) {
@@ -124,10 +125,11 @@ bool labels_stay_json(std::string_view input) {
   json::look_up(input, std::vector<std::string>{"annotator", "a.b", "lead_time"});
   bool holds = true;
   std::istringstream text{std::string(input)};
-  json::read_records(text, static_cast<json::Shape>(input.size() % 3), [&](json::Record& record) {
-    labels::flatten_label_studio_row(record.members);
-    return holds = json::is_valid(json::encode_object(record.members));
-  });
+  json::read_records(text, static_cast<json::JsonShape>(input.size() % 3),
+                     [&](json::JsonRecord& record) {
+                       labels::flatten_label_studio_row(record.members);
+                       return holds = json::is_valid(json::encode_object(record.members));
+                     });
   return holds;
 }
 

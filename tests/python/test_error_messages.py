@@ -1,5 +1,8 @@
 """Errors spell options as Python arguments, and never advise one that the call lacks."""
 
+import struct
+import zlib
+
 import pytest
 
 import shardpack
@@ -72,3 +75,33 @@ LACKING = {"text": "--max-pixels", "option": "max_pixels"}
 )
 def test_advice_is_respelled_or_dropped(parts, message):
     assert spell_message({"text": p} if isinstance(p, str) else p for p in parts) == message
+
+
+def test_a_loader_is_not_told_to_raise_a_limit_that_it_lacks(tmp_path):
+    header = struct.pack(">4sIIBBBBB", b"IHDR", 30_000, 30_000, 8, 2, 0, 0, 0)
+    chunks = [header, b"IDAT" + zlib.compress(bytes(100)), b"IEND"]
+    png = b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
+    source = write_tree(tmp_path / "source", {"--max-pixels.png": png})
+    assert "--max-pixels" in report("shardcheck", source, expect=1)["findings"][0]["message"]
+    shardpack.pack(source, tmp_path / "ds", images="trust")
+    with pytest.raises(shardpack.DataError, match="cannot be decoded") as raised:
+        list(shardpack.Loader(tmp_path / "ds", 1, decode=shardpack.RandomResizedCrop(8)))
+    before, _, cause = str(raised.value).partition("cannot be decoded")
+    assert raised.value.key in before
+    assert "30000" in cause.replace(",", "")
+    assert "raise" not in cause
+
+
+def test_a_dataset_is_not_told_to_resume(tmp_path):
+    (tmp_path / ".shardpack").mkdir()
+    with pytest.raises(shardpack.DataError, match=r"unfinished; wait for its writer to end$"):
+        shardpack.Dataset(tmp_path)
+
+
+def test_the_advice_of_a_job_names_the_argument(tmp_path):
+    source = write_tree(tmp_path / "source", pairs(3))
+    with pytest.raises(shardpack.UsageError, match='which images="trust" forbids'):
+        shardpack.pack(source, tmp_path / "ds", images="trust", min_side=5)

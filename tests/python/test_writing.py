@@ -66,7 +66,7 @@ def test_a_repeated_key_fails_and_the_samples_are_kept(tmp_path):
 
 def test_mistakes_show_before_the_work(dataset, tmp_path):
     before = read_tree(tmp_path)
-    with pytest.raises(shardpack.UsageError, match="overwrite"):
+    with pytest.raises(shardpack.UsageError, match="overwrite=True"):
         shardpack.Writer(dataset)
     with pytest.raises(shardpack.UsageError, match="shard-sise"):
         shardpack.Writer(tmp_path / "new", shard_sise="1G")

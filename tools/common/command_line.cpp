@@ -7,8 +7,8 @@
 #include <numeric>
 #include <utility>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 
 namespace shard::cli {

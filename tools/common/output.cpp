@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 
 namespace shard::cli {
@@ -118,9 +118,10 @@ void print_findings(const Findings& findings, std::size_t most_per_code, std::FI
   for (const FindingCount& group : findings.counts) {
     const std::uint64_t rest = group.count - shown[{group.severity, group.code}];
     if (rest == 0) continue;
-    print_line(fmt::format("{} [{}] and {} more; --json lists up to {}", name_of(group.severity),
-                           group.code, grouped(rest), grouped(Findings::max_listed_per_code)),
-               stream);
+    print_line(
+        fmt::format("{} [{}] and {} more; --json lists up to {}", name_of(group.severity),
+                    group.code, with_commas(rest), with_commas(Findings::max_listed_per_code)),
+        stream);
   }
 }
 
@@ -134,9 +135,10 @@ std::string count_problems(const Findings& findings) {
 }
 
 std::string rates(std::uint64_t samples, std::uint64_t bytes, double seconds) {
-  return fmt::format("{} samples/s, {}/s",
-                     grouped(static_cast<std::uint64_t>(std::round(per_second(samples, seconds)))),
-                     byte_size(per_second(bytes, seconds)));
+  return fmt::format(
+      "{} samples/s, {}/s",
+      with_commas(static_cast<std::uint64_t>(std::round(per_second(samples, seconds)))),
+      byte_size(per_second(bytes, seconds)));
 }
 
 }  // namespace shard::cli

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard::cli {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "shardbench/charts.h"
 
@@ -44,7 +44,8 @@ void add_findings(Page& page, const Findings& findings) {
     lines.push_back(fmt::format("[{}] {}{}{}", finding.code, location, location.empty() ? "" : ": ",
                                 finding.message));
   }
-  if (all > lines.size()) lines.push_back(fmt::format("and {} more", grouped(all - lines.size())));
+  if (all > lines.size())
+    lines.push_back(fmt::format("and {} more", with_commas(all - lines.size())));
   page.add_list("Findings", lines);
 }
 

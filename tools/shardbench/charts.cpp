@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "common/drawing.h"
 
 namespace shard::cli {

@@ -3,8 +3,8 @@
 
 #include <ctime>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "common/output.h"
 #include "common/quantities.h"
 #include "common/tool.h"

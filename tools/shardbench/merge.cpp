@@ -34,7 +34,7 @@ std::string read_text(const std::string& file) {
   if (bytes.size > max_result_bytes)
     throw_usage_error(
         file, "it is past the limit of 64 MiB for a result; name what `shardbench --json` printed");
-  const FileRange text = as_utf8(bytes, {job, temporary_folder(), ignored});
+  const FileRange text = decode_text(bytes, {job, temporary_folder(), ignored});
   return text.read(0, text.size);
 }
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "common/output.h"
 #include "formats/common/text.h"
 
@@ -114,7 +114,7 @@ std::string headline(const ReplayResult& result) {
         "this node can {}; that covers {}{}{}", task, listed(stages_covered(result)),
         result.device == Device::host ? ", and not the copy to a GPU" : "",
         result.shards_covered < result.shards
-            ? fmt::format("; {} of {} were read to their end", grouped(result.shards_covered),
+            ? fmt::format("; {} of {} were read to their end", with_commas(result.shards_covered),
                           counted(result.shards, "shard"))
             : "");
   }
@@ -168,7 +168,7 @@ std::vector<TextRow> setting_facts(const ReplayResult& result) {
        result.shards_covered == result.shards
            ? "every shard went the whole way"
            : fmt::format("{} of {} went the whole way; shardcheck proves the rest",
-                         grouped(result.shards_covered), counted(result.shards, "shard"))},
+                         with_commas(result.shards_covered), counted(result.shards, "shard"))},
       {"a sample", fmt::format("{} stored, {} at the GPU", byte_size(result.stored_sample_bytes),
                                byte_size(result.sample_bytes))},
       {"node", fmt::format("{}: {}, {}, {} of memory, {}", node.host, node.cpu,

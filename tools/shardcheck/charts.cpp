@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "common/drawing.h"
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
@@ -36,7 +36,7 @@ std::string column_chart(std::string_view title, std::span<const ChartEntry> col
   for (int rule = 0; rule <= rules; ++rule) {
     const double y = bottom - height_of(rule * step);
     drawing.line(left, y, right, y);
-    drawing.text(left - 8, y, "end", grouped(static_cast<std::uint64_t>(rule * step)));
+    drawing.text(left - 8, y, "end", with_commas(static_cast<std::uint64_t>(rule * step)));
   }
   const double pitch =
       std::min((right - left) / static_cast<double>(columns.size() - (labels_edges ? 1 : 0)), 90.0);
@@ -60,7 +60,7 @@ std::string bar_chart(std::string_view title, std::span<const ChartEntry> bars) 
     const double length = (right - left - 20) * static_cast<double>(value) / most;
     drawing.text(left - 8, y, "end", clipped(printable(label), 18));
     if (value > 0) drawing.box(left, y - 7, length, 14, "plain");
-    drawing.text(left + length + 6, y, "start", grouped(value));
+    drawing.text(left + length + 6, y, "start", with_commas(value));
     y += row_height;
   }
   return drawing.svg(title, y - (row_height / 2));

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "common/html.h"
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
@@ -26,7 +26,7 @@ constexpr std::size_t max_task_groups = 100;
 constexpr std::size_t thumbnail_budget_bytes = 4'000'000;
 
 std::string score_label(double edge) { return fmt::format("{:.2f}", edge); }
-std::string count_label(double edge) { return grouped(static_cast<std::uint64_t>(edge)); }
+std::string count_label(double edge) { return with_commas(static_cast<std::uint64_t>(edge)); }
 std::string bytes_label(double edge) { return byte_size(edge); }
 
 class ReportBuilder {
@@ -55,7 +55,8 @@ class ReportBuilder {
  private:
   void leave_out(std::uint64_t shown, std::uint64_t all, std::string_view what) {
     if (shown < all)
-      left_out_.push_back(fmt::format("{} of {} {}", grouped(all - shown), grouped(all), what));
+      left_out_.push_back(
+          fmt::format("{} of {} {}", with_commas(all - shown), with_commas(all), what));
   }
 
   std::string_view thumbnail_if_room(std::string_view jpeg) {
@@ -75,7 +76,7 @@ class ReportBuilder {
     std::vector<std::string> kinds;
     kinds.reserve(result_.findings.counts.size());
     for (const FindingCount& kind : result_.findings.counts)
-      kinds.push_back(grouped(kind.count) + ' ' + kind.code);
+      kinds.push_back(with_commas(kind.count) + ' ' + kind.code);
     if (!kinds.empty()) page_.add_paragraph("Findings: " + joined(kinds, ", ") + '.');
   }
 
@@ -154,8 +155,8 @@ class ReportBuilder {
       if (rows.size() == max_splits) break;
       const auto [fewest, most] = std::ranges::minmax(own, {}, &ShardInfo::samples);
       const auto [smallest, largest] = std::ranges::minmax(own, {}, &ShardInfo::bytes);
-      rows.push_back({clipped(split, 64), grouped(own.size()),
-                      grouped(fewest.samples) + " to " + grouped(most.samples),
+      rows.push_back({clipped(split, 64), with_commas(own.size()),
+                      with_commas(fewest.samples) + " to " + with_commas(most.samples),
                       byte_size(smallest.bytes) + " to " + byte_size(largest.bytes)});
     }
     page_.add_table({"split", "shards", "samples in each", "size of each"}, rows);
@@ -164,7 +165,7 @@ class ReportBuilder {
     const std::size_t stride = divide_up(shards.size(), max_shard_columns);
     std::vector<ChartEntry> columns;
     for (std::size_t i = 0; i < shards.size(); ++i) {
-      if (i % stride == 0) columns.push_back({grouped(i), shards[i].samples});
+      if (i % stride == 0) columns.push_back({with_commas(i), shards[i].samples});
       columns.back().value = std::min(columns.back().value, shards[i].samples);
     }
     page_.add_markup(column_chart(

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 
 namespace shard::cli {
@@ -26,7 +26,7 @@ std::string describe_sample(const SampleEstimate& sample, double confidence) {
   return fmt::format(
       "{} faulty among {} drawn from {}: a fault rate of {} ({}, at {:g}% "
       "confidence). A sample cannot prove a dataset sound",
-      grouped(sample.faulty), grouped(sample.drawn), counted(sample.population, "sample"),
+      with_commas(sample.faulty), with_commas(sample.drawn), counted(sample.population, "sample"),
       share(sample.fault.rate), interval(sample.fault), 100 * confidence);
 }
 
@@ -67,7 +67,7 @@ std::string commonest_findings(const TaskGroup& group) {
   std::ranges::stable_sort(counts, std::greater(), [](const auto& one) { return one.second; });
   std::vector<std::string> items;
   items.reserve(counts.size());
-  for (const auto& [code, count] : counts) items.push_back(grouped(count) + ' ' + code);
+  for (const auto& [code, count] : counts) items.push_back(with_commas(count) + ' ' + code);
   return listed(items, 3);
 }
 
@@ -97,7 +97,7 @@ std::string describe_duplicates(const DuplicateSummary& duplicates) {
   if (duplicates.copies == 0) return "No duplicate was found";
   return fmt::format("{} in {}: {} leaked, {} with a conflicting label",
                      counted(duplicates.copies, "duplicate"), counted(duplicates.groups, "group"),
-                     grouped(duplicates.leaked), grouped(duplicates.label_conflicts));
+                     with_commas(duplicates.leaked), with_commas(duplicates.label_conflicts));
 }
 
 std::string describe_error_sources(const AuditResult& audit, double confidence) {
@@ -121,10 +121,10 @@ std::vector<TextRow> group_table(const Breakdown& breakdown, const AuditOptions&
   column(true, clipped(breakdown.field, 40), [&](Group group) {
     return clipped(group.value.value_or(breakdown.field.empty() ? "all" : "(none)"), 40);
   });
-  column(true, "tasks", [](Group group) { return grouped(group.tasks); });
-  column(true, "failed checks", [](Group group) { return grouped(group.failed_checks); });
+  column(true, "tasks", [](Group group) { return with_commas(group.tasks); });
+  column(true, "failed checks", [](Group group) { return with_commas(group.failed_checks); });
   column(!options.verdicts_file.empty(), "rejected", [](Group group) {
-    return fmt::format("{} of {}", grouped(group.rejected), grouped(group.reviewed));
+    return fmt::format("{} of {}", with_commas(group.rejected), with_commas(group.reviewed));
   });
   column(true, "error rate", [](Group group) {
     return fmt::format("{} ({})", share(group.error.rate), interval(group.error));
@@ -133,10 +133,11 @@ std::vector<TextRow> group_table(const Breakdown& breakdown, const AuditOptions&
   column(is_timed, "effective/h",
          [&](Group group) { return or_dash(group.effective_tasks_per_hour()); });
   column(!options.review_keys_file.empty(), "to review",
-         [](Group group) { return grouped(group.to_review); });
+         [](Group group) { return with_commas(group.to_review); });
   column(true, "findings", commonest_findings);
   if (shown.size() < breakdown.groups.size())
-    rows.push_back({fmt::format("and {} more", grouped(breakdown.groups.size() - shown.size()))});
+    rows.push_back(
+        {fmt::format("and {} more", with_commas(breakdown.groups.size() - shown.size()))});
   return rows;
 }
 

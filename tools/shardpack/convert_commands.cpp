@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <shard/convert.h>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "common/output.h"
 #include "common/quantities.h"
 #include "shardpack/commands.h"
@@ -33,7 +33,8 @@ void run_unpack(Tool& tool, const UnpackOptions& options) {
     print_line(fmt::format(
         "Unpacked {} as {} ({}) into {}{}", counted(result.samples, "sample"),
         counted(result.files, "file"), byte_size(result.bytes), options.output.native(),
-        result.kept_files > 0 ? "; " + grouped(result.kept_files) + " were there already" : ""));
+        result.kept_files > 0 ? "; " + with_commas(result.kept_files) + " were there already"
+                              : ""));
   }
 }
 

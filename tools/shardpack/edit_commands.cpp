@@ -1,8 +1,8 @@
 // shardpack index, add and remove: the subcommands that change a dataset in place.
 #include <shard/edit.h>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "shardpack/commands.h"
 #include "shardpack/pack_flags.h"
 #include "shardpack/pack_report.h"

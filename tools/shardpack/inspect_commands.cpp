@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "shardpack/commands.h"
 #include "shardpack/summary.h"

@@ -5,6 +5,7 @@
 #include "common/quantities.h"
 #include "common/tool.h"
 #include "formats/common/text.h"
+#include "formats/shard/format_traits.h"
 
 namespace shard::cli {
 namespace {
@@ -78,12 +79,10 @@ void PackFlags::add_output_options() {
 void PackFlags::add_target_options() {
   TargetOptions& target = options_.target;
   command_.group("Format");
-  command_.choice("--to", target.format,
-                  {{"webdataset", Format::webdataset},
-                   {"tfrecord", Format::tfrecord},
-                   {"mds", Format::mds},
-                   {"parquet", Format::parquet}},
-                  "Of the shards (default: webdataset)");
+  std::vector<std::pair<std::string, Format>> formats;
+  for (const FormatTraits* traits : all_formats())
+    formats.emplace_back(traits->name, traits->format);
+  command_.choice("--to", target.format, formats, "Of the shards (default: webdataset)");
   command_.choice(
       "--compress", target.compression,
       {{"none", Compression::none}, {"zstd", Compression::zstd}, {"gzip", Compression::gzip}},

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "shardpack/summary.h"
 
 namespace shard::cli {
@@ -52,11 +52,11 @@ void print_image_advice(const ImageCounts& images, const PackRequest& request) {
   if (images.examined == 0) return;
   print_line(
       fmt::format("  images   {} validated, {} rewritten{}",
-                  grouped(images.examined - images.unchecked), grouped(images.rewritten),
-                  images.unchecked > 0 ? ", " + grouped(images.unchecked) + " unchecked" : ""));
+                  with_commas(images.examined - images.unchecked), with_commas(images.rewritten),
+                  images.unchecked > 0 ? ", " + with_commas(images.unchecked) + " unchecked" : ""));
   if (images.troublesome == 0) return;
   print_line(fmt::format("           common loaders reject or misread {} of those kept; {}",
-                         grouped(images.troublesome),
+                         with_commas(images.troublesome),
                          request.could_fix ? "--images fix mends them" : "see the warnings"));
 }
 
@@ -65,10 +65,10 @@ void print_details(const PackResult& result, const PackRequest& request) {
   print_image_advice(result.images, request);
   if (result.litter > 0) {
     print_line(
-        fmt::format("  litter   {} left out, such as .DS_Store files", grouped(result.litter)));
+        fmt::format("  litter   {} left out, such as .DS_Store files", with_commas(result.litter)));
   }
   if (result.excluded > 0)
-    print_line(fmt::format("  excluded {} files and folders", grouped(result.excluded)));
+    print_line(fmt::format("  excluded {} files and folders", with_commas(result.excluded)));
   if (result.kept_shards > 0) {
     print_line(fmt::format("  resumed  {} kept from before; the rest took {:.2f} s",
                            counted(result.kept_shards, "shard"), result.seconds));

@@ -5,8 +5,9 @@
 
 #include <span>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
+#include "formats/shard/format_traits.h"
 
 namespace shard::cli {
 namespace {
@@ -90,20 +91,21 @@ std::string python_urls(const std::string& folder, SplitShards split, bool needs
 
 std::string python_loader(const std::string& folder, const DatasetInfo& dataset,
                           SplitShards split) {
-  if (dataset.format == "tfrecord") {
-    return fmt::format("import tensorflow as tf; ds = tf.data.TFRecordDataset({}{})",
-                       python_list(folder, split),
-                       dataset.compression == "gzip" ? ", \"GZIP\"" : "");
-  }
-  if (dataset.format == "mds") {
-    return fmt::format(
-        "import streaming; ds = streaming.StreamingDataset(local={}, batch_size=32{})",
-        python_text(folder + split[0].name.substr(0, split[0].name.rfind('/') + 1)),
-        dataset.compression == "none" ? "" : ", keep_zip=True");
-  }
-  if (dataset.format == "parquet") {
-    return fmt::format("import datasets; ds = datasets.Dataset.from_parquet({})",
-                       python_list(folder, split));
+  switch (format_named(dataset.format).value()) {
+    case Format::tfrecord:
+      return fmt::format("import tensorflow as tf; ds = tf.data.TFRecordDataset({}{})",
+                         python_list(folder, split),
+                         dataset.compression == "gzip" ? ", \"GZIP\"" : "");
+    case Format::mds:
+      return fmt::format(
+          "import streaming; ds = streaming.StreamingDataset(local={}, batch_size=32{})",
+          python_text(folder + split[0].name.substr(0, split[0].name.rfind('/') + 1)),
+          dataset.compression == "none" ? "" : ", keep_zip=True");
+    case Format::parquet:
+      return fmt::format("import datasets; ds = datasets.Dataset.from_parquet({})",
+                         python_list(folder, split));
+    case Format::webdataset:
+      break;
   }
   const bool has_images = std::ranges::any_of(dataset.fields, [](const std::string& field) {
     return is_one_of(field, std::array{"jpg", "png", "webp", "gif", "bmp", "tif", "tiff"});
@@ -142,8 +144,8 @@ void print_contents(const DatasetInfo& dataset) {
   for (const SplitShards split : splits_of(dataset)) {
     const auto [least, most] = std::ranges::minmax_element(split, {}, &ShardInfo::samples);
     const std::string each =
-        grouped(least->samples) +
-        (least->samples == most->samples ? "" : " to " + grouped(most->samples));
+        with_commas(least->samples) +
+        (least->samples == most->samples ? "" : " to " + with_commas(most->samples));
     print_line(fmt::format("  split    {}: {}, {} of {}", split[0].split,
                            counted(samples_in(split), "sample"), counted(split.size(), "shard"),
                            each));
@@ -154,13 +156,13 @@ void print_contents(const DatasetInfo& dataset) {
   }
   print_line("  fields   " + listed(dataset.fields, 12));
   if (!dataset.classes.empty()) {
-    print_line(
-        fmt::format("  classes  {}: {}", grouped(dataset.classes.size()), listed(dataset.classes)));
+    print_line(fmt::format("  classes  {}: {}", with_commas(dataset.classes.size()),
+                           listed(dataset.classes)));
   }
   std::vector<std::string> reasons;
   reasons.reserve(dataset.skipped_by_reason.size());
   for (const auto& [reason, count] : dataset.skipped_by_reason) {
-    reasons.push_back(grouped(count) + " " + reason);
+    reasons.push_back(with_commas(count) + " " + reason);
   }
   print_line("  skipped  " + (reasons.empty() ? "none" : listed(reasons, reasons.size())));
 }
@@ -197,7 +199,7 @@ void print_advice(const PackResult& result) {
   for (const Pairing& pairing : result.pairings) {
     print_line(fmt::format("  {:<8} {} with {}, such as {} from {}",
                            &pairing == result.pairings.data() ? "pairing" : "",
-                           grouped(pairing.samples), joined(pairing.fields, "+"),
+                           with_commas(pairing.samples), joined(pairing.fields, "+"),
                            pairing.example_key, listed(pairing.example_files)));
   }
   if (!result.suggestions.empty()) print_line("The layout suggests:");

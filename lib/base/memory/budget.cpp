@@ -1,8 +1,8 @@
 // Implements MemoryBudget.
 #include "base/memory/budget.h"
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/common/bytes.h"
 
 namespace shard {

@@ -23,7 +23,7 @@ class Sorter::Merge {
     });
   }
 
-  void add(RecordFile::Reader run) {
+  void add(RecordFile::RangeReader run) {
     add([run = std::move(run)]() mutable { return run.next(); });
   }
 
@@ -157,8 +157,8 @@ Sorter::Merge Sorter::merge_runs(std::size_t count) {
   Merge merge;
   for (std::size_t i = 0; file_ && i < count; ++i, runs_.pop_front()) {
     merge.add(
-        RecordFile::Reader(*file_, runs_.front().begin, runs_.front().end,
-                           std::clamp(memory_bytes_ / 2 / count, page_bytes, max_read_bytes)));
+        RecordFile::RangeReader(*file_, runs_.front().begin, runs_.front().end,
+                                std::clamp(memory_bytes_ / 2 / count, page_bytes, max_read_bytes)));
   }
   return merge;
 }

@@ -3,11 +3,10 @@
 
 #include <fmt/format.h>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "jobs/audit/duplicates/duplicate_finder.h"
 #include "jobs/audit/histograms.h"
 #include "jobs/audit/labels/label_statistics.h"
-#include "jobs/audit/thumbnail_limits.h"
 
 namespace shard::audit {
 namespace {
@@ -54,7 +53,7 @@ AuditResult Auditor::finish(bool saw_all) {
     if (record.is_other) return;
     histograms.add(record);
     labels.add(record);
-    with_image += record.picture_bytes > 0 ? 1 : 0;
+    with_image += record.image_bytes > 0 ? 1 : 0;
     featureless += record.width > 0 && !record.perceptual_hash && !record.is_faulty ? 1U : 0U;
   });
   duplicates.search();
@@ -87,9 +86,10 @@ AuditResult Auditor::finish(bool saw_all) {
 std::vector<WantedThumbnail> Auditor::want_thumbnails(CheckResult& result) const {
   std::vector<WantedThumbnail> wanted;
   if (!config_.thumbnails || !records_) return wanted;
-  for (std::size_t i = 0; i < std::min(listed_duplicates_.size(), ThumbnailLimits::groups); ++i) {
+  for (std::size_t i = 0;
+       i < std::min(listed_duplicates_.size(), DuplicateSummary::max_with_thumbnails); ++i) {
     std::vector<Duplicate>& listed = result.audit.duplicates.value().listed[i].listed;
-    for (std::size_t k = 0; k < std::min(listed.size(), ThumbnailLimits::samples_per_group); ++k)
+    for (std::size_t k = 0; k < std::min(listed.size(), DuplicateGroup::max_thumbnails); ++k)
       wanted.push_back({records_->at(listed_duplicates_[i][k]), &listed[k].thumbnail});
   }
 
@@ -101,7 +101,7 @@ std::vector<WantedThumbnail> Auditor::want_thumbnails(CheckResult& result) const
   std::map<std::string_view, std::size_t> counts;
   for (std::size_t i = 0; i < result.findings.listed.size(); ++i) {
     const Finding& finding = result.findings.listed[i];
-    if (++counts[finding.code] <= ThumbnailLimits::findings_per_code)
+    if (++counts[finding.code] <= AuditResult::max_thumbnails_per_code)
       sought.emplace(name_in(finding.where), i);
   }
   records_->for_each([&](RecordId, const SampleRecord& record) {

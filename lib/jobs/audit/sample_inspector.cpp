@@ -61,8 +61,8 @@ SampleRecord SampleInspector::inspect(const SampleInput& sample) {
                       .is_other = sample.is_other,
                       .where = (main_image != nullptr ? *main_image : sample.members.front()).where,
                       .shard = sample.shard,
-                      .picture_offset = main_image != nullptr ? main_image->offset : 0,
-                      .picture_bytes = main_image != nullptr ? main_image->size : 0};
+                      .image_offset = main_image != nullptr ? main_image->offset : 0,
+                      .image_bytes = main_image != nullptr ? main_image->size : 0};
   Orientation orientation;
   for (const MemberInput& member : sample.members) {
     record.bytes += member.size;

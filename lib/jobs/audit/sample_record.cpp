@@ -1,8 +1,8 @@
 // Encodes sample records, and sorts them by preference.
 #include "jobs/audit/sample_record.h"
 
-#include "base/format.h"
 #include "base/record.h"
+#include "base/wording.h"
 #include "dataset/split_names.h"
 
 namespace shard {
@@ -10,9 +10,9 @@ namespace shard {
 SHARD_RECORD(PictureScores, sharpness, brightness, contrast);
 SHARD_RECORD(image::PerceptualHash, even, odd);
 SHARD_RECORD(audit::AnnotationTask, value, seconds);
-SHARD_RECORD(audit::SampleRecord, name, aliases, split, is_other, bytes, where, shard,
-             picture_offset, picture_bytes, width, height, digest, perceptual_hash, scores, classes,
-             has_labels, text, types, tasks, codes, is_faulty);
+SHARD_RECORD(audit::SampleRecord, name, aliases, split, is_other, bytes, where, shard, image_offset,
+             image_bytes, width, height, digest, perceptual_hash, scores, classes, has_labels, text,
+             types, tasks, codes, is_faulty);
 
 namespace audit {
 namespace {
@@ -49,7 +49,7 @@ void SampleRecords::add(const SampleRecord& record) {
   // Complemented values sort in descending order.
   unsorted_.add(to_record(!record.is_other,
                           static_cast<std::uint8_t>(~static_cast<unsigned>(split)),
-                          ~(std::uint64_t{record.width} * record.height), ~record.picture_bytes,
+                          ~(std::uint64_t{record.width} * record.height), ~record.image_bytes,
                           SortKey{record.name}, record));
 }
 
@@ -67,7 +67,7 @@ void SampleRecords::close(const RecordVisitor& visit) {
 }
 
 void SampleRecords::for_each(const RecordVisitor& visit) const {
-  RecordFile::Reader reader = file_.reader();
+  RecordFile::RangeReader reader = file_.reader();
   for (RecordId id = 0; const auto bytes = reader.next(); id = reader.offset()) {
     job_.checkpoint();
     SampleRecord record = parse(*bytes);
@@ -76,7 +76,7 @@ void SampleRecords::for_each(const RecordVisitor& visit) const {
 }
 
 SampleRecord SampleRecords::at(RecordId id) const {
-  return parse(RecordFile::Reader(file_, id, file_.size(), 1 << 10).next().value());
+  return parse(RecordFile::RangeReader(file_, id, file_.size(), 1 << 10).next().value());
 }
 
 }  // namespace audit

@@ -29,8 +29,8 @@ struct SampleRecord {
   /// Of its main image, or else of its first member.
   Location where;
   std::uint32_t shard = 0;
-  std::uint64_t picture_offset = 0;
-  std::uint64_t picture_bytes = 0;  ///< 0 if it has none.
+  std::uint64_t image_offset = 0;
+  std::uint64_t image_bytes = 0;  ///< 0 if it has none.
   std::uint32_t width = 0;
   std::uint32_t height = 0;
 

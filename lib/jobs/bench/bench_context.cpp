@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard {
 namespace {
@@ -48,7 +48,7 @@ BenchContext::BenchContext(Job& its_job, const ReplayOptions& its_options,
 
 std::size_t BenchContext::rings(const Tuning& with) const {
   const std::size_t groups = std::max<std::size_t>(route.gpus.size(), 1);
-  return round_up(std::min<std::size_t>(shape.lanes, with.threads), groups);
+  return round_up(std::min<std::size_t>(shape.workers, with.threads), groups);
 }
 
 bool BenchContext::affords(std::size_t ring_count, const Tuning& with) const {

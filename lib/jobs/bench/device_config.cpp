@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard {
 namespace {
@@ -74,7 +74,7 @@ class Chooser {
                        route_.why_no_decoding));
     } else if (set_.all_recorded() && !lists_images(set_)) {
       route_.why_no_decoding = "the dataset has no images";
-    } else if (excerpt.images == 0 && !lists_images(set_) && !insists_on_decoding(options_)) {
+    } else if (excerpt.images == 0 && !lists_images(set_) && !requests_decoding(options_)) {
       route_.why_no_decoding = "the shards' first samples have no images";
       route_.watches_for_images = true;
     } else {

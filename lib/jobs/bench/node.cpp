@@ -11,8 +11,8 @@
 #include <set>
 #include <sstream>
 
-#include "base/format.h"
 #include "base/threads/cpus.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "media/image/image_processor.h"
 

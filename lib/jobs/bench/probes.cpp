@@ -136,7 +136,7 @@ class LinkProbe {
  private:
   FindingLog& findings_;
   BlockRing ring_;
-  std::unique_ptr<gpu::Link> link_;
+  std::unique_ptr<gpu::DeviceLink> link_;
   std::vector<gpu::ChecksumRange> pieces_;
   std::vector<std::vector<std::uint32_t>> expected_;
   std::uint64_t sent_ = 0;
@@ -192,7 +192,7 @@ std::optional<Shrinkage> probe_shrinking(BenchContext& context, const Probes& pr
     context.job.checkpoint();
     for (HeldMember& member : samples[i].members) {
       if (!member.is_image) continue;
-      image::ImageResult result = shrinker.examine(member.payload, "jpg", samples[i].where(), true);
+      MediaResult result = shrinker.process(member.payload, "jpg", samples[i].where(), true);
       if (!result.rewritten || result.stored.pixels() == result.original.pixels()) continue;
       samples[i].stored_bytes += result.rewritten->size() - member.size;
       member = {true, result.rewritten->size(), std::move(*result.rewritten)};

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "jobs/bench/node.h"
 #include "jobs/bench/page_cache.h"
 #include "jobs/bench/sweep.h"
@@ -158,7 +158,7 @@ void doubt_realism(const BenchContext& context, ReplayResult& result) {
     doubts.emplace_back(
         "images turned up after the shards' first samples, and were not decoded; pass --decode cpu "
         "or --decode none");
-  } else if (insists_on_decoding(context.options) &&
+  } else if (requests_decoding(context.options) &&
              context.decoded.on_cpu + context.decoded.on_gpu == 0 && context.route.gaps.empty()) {
     doubts.emplace_back("--decode was given, but no member had an image's extension; leave it out");
   }

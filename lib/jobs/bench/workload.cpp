@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/format.h"
 #include "base/memory/buffer.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 
 namespace shard {
@@ -54,7 +54,7 @@ void require_compatible_devices(const ReplayOptions& options) {
   require_usage(!is_host || (!options.gds && options.decode != Decode::gpu),
                 "<{}> needs a GPU, so it cannot go with <device host>",
                 options.gds ? "gds" : "decode gpu");
-  require_usage(!options.gds || !insists_on_decoding(options),
+  require_usage(!options.gds || !requests_decoding(options),
                 "<gds> keeps the data out of host memory, where both decoders take it from; leave "
                 "out <decode>");
   require_usage(!options.gds || !options.warm,

@@ -10,7 +10,7 @@ inline constexpr double min_proof_seconds = 5;
 inline constexpr double min_proof_steps = 20;
 
 /// How long a run lasts. If both are set, it lasts until both are reached.
-struct Length {
+struct RunLength {
   double seconds = 0;
   std::uint64_t passes = 0;
 };
@@ -18,8 +18,8 @@ struct Length {
 struct RunSchedule {
   double warm_up_seconds = 0;
   double probe_seconds = 0;  ///< For each stage alone, and each point of a sweep.
-  Length together;
-  Length emulated;
+  RunLength together;
+  RunLength emulated;
   std::uint64_t repeats = 1;
 };
 
@@ -32,7 +32,7 @@ struct Workload {
   [[nodiscard]] std::uint64_t gpus() const { return balance ? balance->gpus : 0; }
 };
 
-inline bool insists_on_decoding(const ReplayOptions& options) {
+inline bool requests_decoding(const ReplayOptions& options) {
   return options.decode == Decode::cpu || options.decode == Decode::gpu;
 }
 

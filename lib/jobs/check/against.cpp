@@ -63,7 +63,7 @@ void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, Findin
     EngineSelector engines(job);
     const ScanSettings settings = choose_scan_settings(job, engines, other, false);
     job.begin_step("reading the other data", other.bytes);
-    job.run_each(settings.lanes, other.shards.size(), [&](std::size_t number) {
+    job.run_each(settings.workers, other.shards.size(), [&](std::size_t number) {
       StoredSamples samples(auditor, other.shards[number], number, true);
       scan_shard(job, settings, BlockRing(settings.slots, settings.block_bytes),
                  other.shards[number], log,

@@ -44,7 +44,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
 
   job.begin_step("checking", set.bytes);
   WorkCounter counter(set.shards.size());
-  job.run_workers(settings.lanes, [&] {
+  job.run_workers(settings.workers, [&] {
     const BlockRing ring(settings.slots, settings.block_bytes);
     DuplicateKeyFinder::KeyBuffer key_buffer(key_finder);
     std::vector<std::string_view> fields;
@@ -66,7 +66,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
                      options.readers.empty() ? consumer : readers.watch(shard, consumer))
               .counts;
       samples.flush();
-      check_companions(job, shard, findings);
+      check_index_files(job, shard, findings);
       const std::scoped_lock lock(mutex);
       result.samples += counts.intact + counts.damaged;
       result.shard_list[*number].samples = counts.intact + counts.damaged;
@@ -75,7 +75,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
     key_buffer.flush();
   });
 
-  key_finder.add_other_parts(settings.lanes, options.part, findings);
+  key_finder.add_other_parts(settings.workers, options.part, findings);
   key_finder.report(findings);
   if (auto warning = field_sets.warning("give every sample the same fields"))
     findings.add(std::move(*warning));

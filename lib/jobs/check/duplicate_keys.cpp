@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/record.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 
 namespace shard {
@@ -54,7 +54,7 @@ void DuplicateKeyFinder::add_other_parts(std::size_t workers, Part part, Finding
     const ShardFile& other = set_.others[i];
     // A damaged index is reported by the part that owns the shard.
     const std::optional<Index> index =
-        other.recorded != nullptr ? load_index_if_sound(other.index_folder(), *other.recorded)
+        other.recorded != nullptr ? load_index_if_valid(other.index_folder(), *other.recorded)
                                   : std::nullopt;
     if (!index) {
       ++unindexed;

@@ -184,7 +184,7 @@ class LooseFileReader {
   ReadMethod method_;
   MemoryBudget file_memory_;
   std::mutex mutex_;
-  RecordFile::Reader records_;
+  RecordFile::RangeReader records_;
   std::optional<LooseWorkItem> next_;
 };
 
@@ -202,7 +202,8 @@ CheckResult check_loose_files(Job& job, const LooseInput& input, audit::Auditor&
         "deeper shards as in 'folder/*/*.tar', and pack archives first");
   }
   if (input.is_quick) {
-    for (RecordFile::Reader reader = listing.records.reader(); const auto record = reader.next();) {
+    for (RecordFile::RangeReader reader = listing.records.reader();
+         const auto record = reader.next();) {
       for (const auto& member :
            describe(sources, listing.folders, parse_loose_sample(*record)).members) {
         if (member.fault) findings.add(*member.fault);

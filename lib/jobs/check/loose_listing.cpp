@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "formats/shard/format_traits.h"
@@ -87,7 +87,7 @@ struct LooseLister {
     listing.population = with_image + (needs_image ? 0 : without_image);
     const std::vector<std::uint64_t> drawn =
         audit::draw(config.sample, listing.population, config.seed);
-    RecordFile::Reader reader = candidates.reader();
+    RecordFile::RangeReader reader = candidates.reader();
     for (std::uint64_t count = 0; const auto record = reader.next();) {
       const LooseSample sample = parse_loose_sample(*record);
       if (needs_image && !is_loose_image(sample[0])) {
@@ -122,7 +122,7 @@ struct LooseLister {
       findings.add(Severity::warning, "unopened_archives", containers.first,
                    fmt::format("shards and archives among loose files are not looked into ({} in "
                                "all); name the shards themselves, and pack the archives",
-                               grouped(containers.count)));
+                               with_commas(containers.count)));
     }
     if (orphans.count > 0 && config.annotations) {
       findings.add(Severity::warning, "unpaired_labels", orphans.first,

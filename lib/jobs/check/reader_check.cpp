@@ -13,7 +13,7 @@ bool is_ambiguous(const ScannedSample& sample) {
 }
 
 void check_format(const compat::ReaderRules& rules, const ShardFile& shard, FindingLog& findings) {
-  if (shard.type.format != Format::webdataset) {
+  if (!shard.type.is_tar()) {
     throw make_error(ErrorKind::usage, shard.at(),
                      message("<reader> is for tars, and this is none; leave it out"));
   }
@@ -72,7 +72,7 @@ void ReaderCheck::learn_schema(Job& job, const ScanSettings& settings, const Sha
 SampleConsumer ReaderCheck::watch(const ShardFile& shard, const SampleConsumer& consumer) const {
   return {[&, this](const ScannedSample& sample) {
             if (!is_ambiguous(sample)) {
-              rules_.judge_sample([&] { return shard.at(sample.offset, sample.key); },
+              rules_.check_sample([&] { return shard.at(sample.offset, sample.key); },
                                   members_of(sample));
             }
             consumer.take(sample);

@@ -5,8 +5,8 @@
 
 #include <set>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/manifest/counts.h"
 #include "formats/tar/header.h"
 
@@ -19,7 +19,9 @@ void check_strays(const ShardSet& set, FindingLog& findings) {
   for (const std::string& name : list_folder(set.folder)) {
     // MosaicML's reader follows its own list, and decompresses shards into the same folder.
     const Format format = set.manifest->type().format;
-    if (format == Format::mds || format_by_name(name) != format || listed.contains(name)) continue;
+    if (traits_of(format).count_files == CountFiles::shard_list || format_by_name(name) != format ||
+        listed.contains(name))
+      continue;
     findings.add(
         Severity::error, "stray_shard", {.path = set.folder / name, .shard = name},
         fmt::format("the manifest does not list it, yet a reader of *{} would take it; {}",
@@ -35,7 +37,7 @@ void check_count_files(const ShardSet& set, FindingLog& findings) {
     if (!text) {
       findings.add(Severity::warning, "missing_counts", {.path = path},
                    "it is missing, and some loaders look for it; restore it");
-    } else if (!says_the_same(*text, expected)) {
+    } else if (!is_same_json(*text, expected)) {
       findings.add(Severity::error, "count_mismatch", {.path = path},
                    "it disagrees with the manifest, so loaders would count wrongly; restore it");
     }
@@ -91,13 +93,13 @@ void check_folder(const ShardSet& set, FindingLog& findings) {
     findings.add(Severity::note, "no_index", {.path = hidden_folder(set.folder)},
                  "this folder is missing, so damage can be found in a shard but not traced to a "
                  "sample; `cp -r DATASET` copies it, `cp DATASET/*` does not");
-  } else if (file_type(work_folder(set.folder)) == FileType::folder) {
-    findings.add(Severity::note, "leftover_work", {.path = work_folder(set.folder)},
+  } else if (file_type(staging_path(set.folder)) == FileType::folder) {
+    findings.add(Severity::note, "leftover_work", {.path = staging_path(set.folder)},
                  "a replacement for this dataset is being packed, or was interrupted");
   }
 }
 
-void check_companions(const Job& job, const ShardFile& shard, FindingLog& findings) {
+void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findings) {
   if (shard.recorded == nullptr) return;
   const std::string& name = shard.recorded->name;
   check_index_exists(shard, shard.index_path(), findings);
@@ -127,7 +129,7 @@ void check_quickly(const ShardFile& shard, FindingLog& findings) {
     findings.add(Severity::error, size < recorded ? "truncated" : "trailing_data",
                  shard.at(std::min(size, recorded)),
                  fmt::format("it has {} bytes, but {} records {}; restore it from a copy",
-                             grouped(size), stated.file, grouped(recorded)));
+                             with_commas(size), stated.file, with_commas(recorded)));
   }
   if (shard.recorded != nullptr) check_index_head(shard, findings);
 }

@@ -9,7 +9,7 @@ namespace shard {
 void check_folder(const ShardSet& set, FindingLog& findings);
 
 /// Checks that a shard's index exists, and that its DALI index matches the manifest.
-void check_companions(const Job& job, const ShardFile& shard, FindingLog& findings);
+void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findings);
 
 /// Checks a shard's size and the head of its index. If no size is on record, checks the first and
 /// last blocks instead.

@@ -33,7 +33,7 @@ void add_thumbnails(Job& job, const ShardSet& own, const ShardSet& other, audit:
   std::vector<audit::WantedThumbnail> wanted = auditor.want_thumbnails(result);
   // A compressed shard can only be read forward.
   std::ranges::sort(wanted, {}, [](const audit::WantedThumbnail& one) {
-    return std::tie(one.record.is_other, one.record.shard, one.record.picture_offset);
+    return std::tie(one.record.is_other, one.record.shard, one.record.image_offset);
   });
   const ShardFile* current_shard = nullptr;
   std::optional<ShardReader> reader;
@@ -46,12 +46,12 @@ void add_thumbnails(Job& job, const ShardSet& own, const ShardSet& other, audit:
     if (set.kind == InputKind::files) {
       file = read_file(record.where.path, image::max_file_bytes).value_or("");
     } else if (const ShardFile* shard = &set.shards[record.shard];
-               shard != current_shard || previous->picture_offset != record.picture_offset) {
+               shard != current_shard || previous->image_offset != record.image_offset) {
       if (std::exchange(current_shard, shard) != shard) {
         reader.emplace(*shard);
         index = shard->valid_index();
       }
-      file = read_image(*reader, index, {record.picture_offset, record.picture_bytes});
+      file = read_image(*reader, index, {record.image_offset, record.image_bytes});
     }
     previous = &record;
     *jpeg = auditor.inspector().processor().thumbnail(file, record.where, thumbnail_side);

@@ -33,19 +33,19 @@ struct InputShards {
 };
 
 /// What `format` cannot hold of the sample, if anything.
-std::optional<Message> why_unfit(const PlannedSample& sample, Format format) {
+std::optional<Message> why_unfit(const PlannedSample& sample, const FormatTraits& traits) {
   if (sample.key.empty() || sample.key.find('\0') != std::string::npos)
     return message("its key; pass <rekey>");
-  if (format == Format::webdataset && !wds::is_safe_key(sample.key)) {
+  if (traits.keys == KeyRule::member_name && !wds::is_safe_key(sample.key)) {
     const std::string name = sample.key + ".x";
     const auto read = wds::split_member_name(name);
     if (!read || read->key != sample.key)
       return message("its key, which readers would cut or pass over; pass <rekey>");
   }
-  if (format > Format::tfrecord && !is_utf8(sample.key))
+  if (traits.keys == KeyRule::utf8 && !is_utf8(sample.key))
     return message("its key, which is not UTF-8; pass <rekey>");
   for (const PlannedMember& member : sample.members) {
-    if (format == Format::webdataset ||
+    if (traits.columns == ColumnRule::none ||
         (is_utf8(member.field) && !member.field.empty() && member.field != row::key_column))
       continue;
     return message("the name of its field '{}'; <rename> it", member.field);
@@ -108,7 +108,7 @@ class ShardSource final : public SampleSource {
   void list_the_missing() const {
     for (const ShardFile& shard : set_.missing) {
       const auto index = shard.recorded != nullptr
-                             ? load_index_if_sound(shard.index_folder(), *shard.recorded)
+                             ? load_index_if_valid(shard.index_folder(), *shard.recorded)
                              : std::nullopt;
       if (index)
         visit_indexed(*index,
@@ -137,7 +137,7 @@ class ShardSource final : public SampleSource {
 
   void require_fit(const PlannedSample& sample, std::size_t shard, std::uint64_t offset) const {
     const Format format = shard_type_of(options_.pack.target).format;
-    if (const auto why = why_unfit(sample, format)) {
+    if (const auto why = why_unfit(sample, traits_of(format))) {
       throw make_error(ErrorKind::data, set_.shards[shard].at(offset, sample.key),
                        message("{} cannot hold ", name_of(format)) + *why);
     }
@@ -272,10 +272,10 @@ PackResult rewrite(Job& job, const ConvertOptions& options, const InputShards& i
   validate(pack);
   // No input may lie in the output, however it was named.
   for (const ShardFile& shard : inputs.set.shards) {
-    if (!shard.copy) require_apart(pack.output, shard.path);
+    if (!shard.pipe_copy) require_separate(pack.output, shard.path);
   }
   const ShardFile& first = inputs.set.shards.front();
-  pack.sources = {first.copy ? "-" : first.path};
+  pack.sources = {first.pipe_copy ? "-" : first.path};
   const auto source = [&](const PlanContext& context) {
     return std::make_unique<ShardSource>(context, options, pack, inputs, salvages);
   };

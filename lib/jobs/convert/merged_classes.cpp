@@ -11,8 +11,10 @@ namespace shard {
 namespace {
 
 std::vector<std::string> classes_in_parquet(const ShardFile& shard) try {
-  if (shard.type.format != Format::parquet) return {};
-  return parquet::component(shard.name()).open(File::open(shard.path).descriptor())->classes();
+  if (!shard.type.is_parquet()) return {};
+  return parquet::component(shard.name())
+      .open(shard.open()->require_local("Parquet").descriptor())
+      ->classes();
 } catch (const FormatError&) {
   return {};  // listing the shard will report the damage
 }

@@ -43,12 +43,12 @@ class SalvageCheck {
     };
     FindingLog found;
     end_ = scan_shard(job, settings, ring, shard, found,
-                      {.take = count, .see_damaged = [](auto&&...) {}})
+                      {.take = count, .on_damaged = [](auto&&...) {}})
                .end;
     if (!counts.empty())
       usual_fields_ =
           std::ranges::max_element(counts, {}, [](const auto& set) { return set.second; })->first;
-    has_own_checksums_ = shard.type.format == Format::tfrecord;
+    has_own_checksums_ = shard.type.traits().has_record_checksums;
     is_changed_somewhere_ =
         std::ranges::count(found.findings().counts, "checksum_mismatch", &FindingCount::code) > 0;
   }
@@ -59,7 +59,7 @@ class SalvageCheck {
       return hole.first < sample.end && sample.offset < hole.second;
     };
     const bool is_unproven =
-        !end_.failure.empty() && !end_.is_cut && sample.end > end_.proven_bytes;
+        !end_.failure.empty() && !end_.is_cut && sample.end > end_.verified_bytes;
     if (is_changed_somewhere_ || is_unproven || std::ranges::any_of(end_.holes, overlaps))
       return false;
     return salvage_kind == Salvage::payloads ||
@@ -86,7 +86,7 @@ class ShardLister::ShardListing {
 
   void run(const BlockRing& ring) {
     std::optional<Index> index = shard_.recorded != nullptr
-                                     ? load_index_if_sound(shard_.index_folder(), *shard_.recorded)
+                                     ? load_index_if_valid(shard_.index_folder(), *shard_.recorded)
                                      : std::nullopt;
     open_container();
     const bool salvages = lister_.options_.salvages;
@@ -109,12 +109,13 @@ class ShardLister::ShardListing {
     }
     const auto file = std::make_shared<const File>(File::open(shard_.path));
     const FileStamp stamp = file->status().stamp;
-    modified_ = shard_.copy ? 0 : stamp.modified;
+    modified_ = shard_.pipe_copy ? 0 : stamp.modified;
     if (spool_) return;
-    const bool holds_open = shard_.copy || Containers::can_hold_open(lister_.set_.shards.size());
+    const bool holds_open =
+        shard_.pipe_copy || Containers::can_hold_open(lister_.set_.shards.size());
     start_.container =
         context_.containers.add({holds_open ? file : nullptr, static_cast<std::uint32_t>(number_),
-                                 shard_.copy ? "" : shard_.path.filename().native(), stamp});
+                                 shard_.pipe_copy ? "" : shard_.path.filename().native(), stamp});
   }
 
   void read(const BlockRing& ring) {
@@ -123,15 +124,15 @@ class ShardLister::ShardListing {
         .wants_payload = [&](const ScannedMember& member) { return is_carried_label(member); },
         .wants_checksums = true};
     if (lister_.options_.salvages) {
-      consumer.see_damaged = [&](const ScannedSample& sample, Salvage salvage_kind) {
+      consumer.on_damaged = [&](const ScannedSample& sample, Salvage salvage_kind) {
         salvage(sample, salvage_kind);
       };
     }
-    if (spool_) consumer.see_bytes = [&](Bytes bytes) { spool_->append(bytes); };
+    if (spool_) consumer.on_bytes = [&](Bytes bytes) { spool_->append(bytes); };
     FindingLog found;
     scan_shard(context_.job, lister_.settings_, ring, shard_, found, consumer);
     if (spool_) spool_->flush();
-    if (salvage_check_ && shard_.type.format != Format::tfrecord &&
+    if (salvage_check_ && !shard_.type.traits().has_record_checksums &&
         (shard_.recorded == nullptr || found.findings().count(Severity::error) > 0)) {
       found.add(Severity::warning, "unproven", shard_.at(),
                 "it has no checksum for each sample, so those that were saved show no fault, but "
@@ -161,12 +162,12 @@ class ShardLister::ShardListing {
           .source = static_cast<std::uint32_t>(number_),
           .path = seen.source_of(i),
           .size = from.size(),
-          .place = {start_.container, start_.offset + from.extent.offset, {}, from.extent.crc},
+          .range = {start_.container, start_.offset + from.extent.offset, {}, from.extent.crc},
           .modified = modified_};
       if (seen.index != nullptr)
-        member.image_sizes = seen.index->picture(seen.index->first_member(seen.number) + i);
+        member.image_sizes = seen.index->image_sizes(seen.index->first_member(seen.number) + i);
       if (!from.is_decoded && !is_carried_label(from)) continue;
-      member.place = {ContainerRange::in_plan};
+      member.range = {ContainerRange::in_plan};
       member.content = std::move(from.payload);
     }
     std::ranges::sort(sample_.members, {}, &PlannedMember::field);
@@ -211,7 +212,7 @@ void ShardLister::list(std::span<const std::size_t> numbers, const ListedSampleS
   for (const std::size_t number : numbers) bytes += set_.shards[number].bytes;
   context_.job.begin_step("scanning", bytes);
   WorkCounter counter(numbers.size());
-  context_.job.run_workers(settings_.lanes, [&] {
+  context_.job.run_workers(settings_.workers, [&] {
     const BlockRing ring(settings_.slots, settings_.block_bytes);
     while (const auto next = counter.next()) {
       context_.job.checkpoint();

@@ -202,7 +202,7 @@ UnpackResult unpack(const UnpackOptions& options, const Runtime& runtime) {
   UnpackResult result{.shards = set.shards.size()};
   std::mutex mutex;
   job.run_each(
-      std::min<std::size_t>(settings.lanes, (descriptor_allowance() / 3) + 1), set.shards.size(),
+      std::min<std::size_t>(settings.workers, (descriptor_allowance() / 3) + 1), set.shards.size(),
       [&](std::size_t number) {
         Unpacker unpacker(root, set.shards[number]);
         FindingLog found;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "jobs/convert/shard_lister.h"
 #include "jobs/edit/locked_dataset.h"
@@ -78,7 +78,8 @@ class AdditionSource final : public SampleSource {
   void lay_out(const SplitSize& split, std::vector<PlannedShard>& shards) const {
     const ShardType type = shard_type_of(options_.target);
     const bool has_folders = old_.shards.front().name.find('/') != std::string::npos;
-    if (type.format == Format::mds && !has_folders && split.name != old_.shards.front().split) {
+    if (type.traits().count_files == CountFiles::shard_list && !has_folders &&
+        split.name != old_.shards.front().split) {
       throw_usage_error(options_.output,
                         "its index.json would mix the splits; pack the new split apart, and merge "
                         "the two with `shardpack convert`");
@@ -123,7 +124,7 @@ class AdditionSource final : public SampleSource {
         ErrorKind::data, *first,
         message("{} has this key already ({} repeated in all), so nothing was added; <exclude> or "
                 "rename such files, or `shardpack remove` the old samples",
-                options_.output.native(), grouped(repeats)));
+                options_.output.native(), with_commas(repeats)));
   }
 
   const PlanContext& context_;
@@ -138,7 +139,7 @@ class AdditionSource final : public SampleSource {
 
 PackResult add(const PackOptions& options, const Runtime& runtime) {
   Job job(runtime);
-  for (const Path& source : options.sources) require_apart(options.output, source);
+  for (const Path& source : options.sources) require_separate(options.output, source);
   LockedDataset dataset(job, options.output, options.dry_run);
   PackOptions stored = with_stored_options(options, dataset.manifest());
   stored.target = dataset.target_like(0);

@@ -29,7 +29,7 @@ ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
     set = locate_shards(job, options.inputs, {}, found);
   }
   if (!options.overwrite)
-    require_no_error(found, ", or pass --overwrite to index the tars as they are now");
+    require_no_error(found, message(", or pass <overwrite> to index the tars as they are now"));
   if (set.shards.empty()) throw_usage_error(first, "it is no tar; name tars, or their folder");
 
   set.folder = folder_of(set.shards.front().path);
@@ -39,7 +39,7 @@ ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
       throw_usage_error(set.folder,
                         "shardpack wrote it, so it needs no adopting; `shardpack convert` makes "
                         "lost indexes anew");
-    if (shard.copy || shard.type.format != Format::webdataset)
+    if (shard.pipe_copy || !shard.type.is_tar())
       throw_usage_error(shard.name(),
                         "only tar files can be indexed; `shardpack convert` takes any shard");
     if (real_path(folder_of(shard.path)) != real_path(set.folder))
@@ -76,7 +76,7 @@ StagedShard index_one(Job& job, const ScanSettings& settings, const BlockRing& r
                         .bytes = read.end.stored_bytes,
                         .crc = read.end.stored_crc,
                         .type = shard.type},
-                       builder.finish(read.plain.bytes, read.plain.crc));
+                       builder.finish(read.parsed.bytes, read.parsed.crc));
 }
 
 std::vector<StagedShard> index_all(Job& job, const ShardSet& set, const Path& folder,
@@ -86,7 +86,7 @@ std::vector<StagedShard> index_all(Job& job, const ShardSet& set, const Path& fo
   job.begin_step("indexing", set.bytes);
   std::vector<StagedShard> shards(set.shards.size());
   WorkCounter counter(shards.size());
-  job.run_workers(settings.lanes, [&] {
+  job.run_workers(settings.workers, [&] {
     const BlockRing ring(settings.slots, settings.block_bytes);
     while (const auto i = counter.next())
       shards[*i] = index_one(job, settings, ring, set.shards[*i], folder, findings);
@@ -141,14 +141,14 @@ PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
   Job job(runtime);
   const ShardSet set = locate_tars(job, options);
   const OutputFolder output(set.folder, {.anything = true});
-  if (output.work().plan_folder() || !find_own_files(set.folder).empty()) {
+  if (output.staging().plan_folder() || !find_own_files(set.folder).empty()) {
     throw_usage_error(set.folder,
                       "shardpack has written here; end that work first, or move the tars to a "
                       "folder of their own");
   }
   Manifest manifest{.is_adopted = true};
   if (!options.overwrite) manifest = load_manifest(set.folder).value_or(manifest);
-  const DraftFolder draft(output.work(), "indexes");
+  const DraftFolder draft(output.staging(), "indexes");
   FindingLog findings;
   const std::vector<StagedShard> shards = index_all(job, set, draft.path(), findings);
   merge_into(manifest, shards, set.folder);

@@ -29,8 +29,8 @@ KeyList::KeyList(Job& job, const Path& file) {
   constexpr std::size_t overhead_bytes = 200;
   if (file.empty()) return;
   FindingLog ignored;
-  const FileRange text = as_bytes_or_utf8(FileRange::open(job, file, temporary_folder()),
-                                          {job, temporary_folder(), ignored});
+  const FileRange text = decode_text(FileRange::open(job, file, temporary_folder()),
+                                     {job, temporary_folder(), ignored}, TextKind::file_names);
   std::uint64_t bytes = 0;
   for_each_line(
       job, text, std::string_view("\r\n\0", 3), max_line_bytes, [&](std::string_view line) {

@@ -14,7 +14,7 @@ namespace shard {
 LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
     : job_(job), folder_(folder), has_recovered_(is_committed(StagingDir(folder))) {
   if (!has_recovered_ || is_dry_run) require_manifest(folder);
-  if (!is_dry_run) output_.emplace(folder, OverwritePolicy{.own_work = true});
+  if (!is_dry_run) output_.emplace(folder, OverwritePolicy{.own_dataset = true});
   FindingLog found;
   set_ = locate_shards(job, {folder}, {}, found);
   require_no_error(found, ". Nothing was changed");
@@ -35,7 +35,7 @@ TargetOptions LockedDataset::target_like(std::size_t shard) const {
   }
   target->raw = manifest().texts("raw");
   const std::vector<std::string> codec = manifest().texts("compress");
-  if (target->format == Format::parquet && !codec.empty()) {
+  if (ShardType{target->format}.is_parquet() && !codec.empty()) {
     target->compression = codec.front() == "gzip" ? Compression::gzip : Compression::zstd;
   }
   const auto level = manifest().options.find("level");
@@ -49,7 +49,7 @@ void LockedDataset::for_each_sample(
     const std::function<void(std::size_t, const ScannedSample&)>& visit) const {
   EngineSelector engines(job_);
   const ScanSettings settings = choose_scan_settings(job_, engines, set_, true);
-  job_.run_each(settings.lanes, set_.shards.size(), [&](std::size_t number) {
+  job_.run_each(settings.workers, set_.shards.size(), [&](std::size_t number) {
     const ShardFile& shard = set_.shards[number];
     const auto take = [&](const ScannedSample& sample) { visit(number, sample); };
     if (const std::optional<Index> index = load_index(shard.index_folder(), *shard.recorded)) {

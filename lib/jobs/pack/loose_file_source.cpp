@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
@@ -77,7 +77,7 @@ void LooseFileSource::collect() {
                     inputs.listing(), classes_, take);
   const std::vector<std::string> compounds = as_fields(options_.compound_fields);
   Candidate candidate;
-  Grouper grouper(context_.sources, options_.same_stem, compounds, [&](Group& group) {
+  Grouper grouper(context_.sources, options_.same_stem, compounds, [&](FileGroup& group) {
     advisor_.add(group);
     make_candidate(group, candidate);
     tables.add(candidate);
@@ -99,7 +99,7 @@ void LooseFileSource::collect() {
                                    !tables.empty(), options_.archives.strip});
 }
 
-void LooseFileSource::make_candidate(Group& group, Candidate& candidate) {
+void LooseFileSource::make_candidate(FileGroup& group, Candidate& candidate) {
   ++found_;
   context_.job.advance(group.files.size(), 0);
   PlannedSample& sample = candidate.sample;
@@ -107,7 +107,7 @@ void LooseFileSource::make_candidate(Group& group, Candidate& candidate) {
   sample.members.clear();
   for (GroupedFile& file : group.files) {
     sample.members.push_back({std::move(file.field), file.source, std::move(file.path), file.size,
-                              file.place, file.modified});
+                              file.range, file.modified});
   }
   candidate.stem = std::move(group.stem);
   candidate.is_dropped = true;

@@ -31,7 +31,7 @@ class LooseFileSource final : public SampleSource {
   };
 
   void collect();
-  void make_candidate(Group& group, Candidate& candidate);
+  void make_candidate(FileGroup& group, Candidate& candidate);
   [[nodiscard]] std::optional<Skip> missing_fields(const Candidate& candidate) const;
   bool is_complete(const Candidate& candidate);
   void accept(const Candidate& candidate);

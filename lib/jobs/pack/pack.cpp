@@ -1,8 +1,8 @@
 // The pack job: in one process, or in three steps (plan, run, finish) on many nodes.
 #include <shard/pack.h>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "jobs/pack/loose_file_source.h"
 #include "jobs/pack/source_listing.h"
 #include "pipeline/stored_options.h"
@@ -36,7 +36,7 @@ PackResult pack(const PackOptions& options, const Runtime& runtime) {
 
 PackResult plan_parts(const PackOptions& options, std::uint32_t parts, const Runtime& runtime) {
   require_usage(parts >= 1 && parts <= Part::max_count, "<parts> must be from 1 to {}",
-                grouped(Part::max_count));
+                with_commas(Part::max_count));
   return run_pack(options, parts, runtime);
 }
 

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "source/archive/open_archives.h"

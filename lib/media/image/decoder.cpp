@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "media/image/colour.h"
 
@@ -69,14 +69,14 @@ void ImageDecoder::count_pixels(Size frame) {
     throw BadImage(
         IssueCode::too_large,
         message("it claims {}x{} pixels, past the limit of {}; if that is true, raise <max_pixels>",
-                frame.width, frame.height, grouped(max_pixels_)));
+                frame.width, frame.height, with_commas(max_pixels_)));
   }
   pixels_so_far_ += frame.pixels();
   if (pixels_so_far_ / max_full_frames > max_pixels_) {
     throw BadImage(IssueCode::too_large,
                    message("its frames add up to more than {} times the limit of {} pixels; "
                            "raise <max_pixels>",
-                           max_full_frames, grouped(max_pixels_)));
+                           max_full_frames, with_commas(max_pixels_)));
   }
 }
 
@@ -115,7 +115,7 @@ void ImageDecoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
   }
 }
 
-DecodedCrop ImageDecoder::read_crop(const View& crop) {
+DecodedCrop ImageDecoder::read_crop(const CropSpec& crop) {
   Raster raster(info.size);
   read(&raster);
   const Box& box = crop.box;

@@ -67,7 +67,7 @@ class ImageDecoder {
 
   /// As read(), but may decode only the area and the resolution that the crop needs. Allocates at
   /// most two rasters, besides work_bytes().
-  virtual DecodedCrop read_crop(const View& crop);
+  virtual DecodedCrop read_crop(const CropSpec& crop);
 
   /// After read(): the file with its warnings fixed and `rotation` applied, but its coded pixels
   /// intact. Nothing if that cannot be done without decoding.

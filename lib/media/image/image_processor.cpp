@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "media/image/colour.h"
 #include "media/image/decoder.h"
 #include "media/image/jpeg/libjpeg.h"
@@ -114,7 +114,7 @@ Issue root_cause(std::string_view file, const Issue& symptom) {
   const bool zeros_are_black = format == ImageFormat::bmp || format == ImageFormat::tiff;
   if (!is_damage || zeros_are_black || file.size() - zeros_from < min_zeroed_tail_bytes)
     return symptom;
-  return {IssueCode::zeroed, grouped(zeros_from)};
+  return {IssueCode::zeroed, with_commas(zeros_from)};
 }
 
 std::vector<Issue> explain(const BadImage& bad, std::string_view file, std::string_view field) {
@@ -144,7 +144,7 @@ Issue oversized_file() {
           message("it is past the limit of 1 GiB for an image; pack it with <images trust>")};
 }
 
-MediaResult ImageProcessor::examine(std::string_view file, std::string_view field,
+MediaResult ImageProcessor::process(std::string_view file, std::string_view field,
                                     const Location& where, bool may_rewrite) {
   const bool encoding = may_rewrite && options_.mode == ImageMode::encode;
   const ImageFormat wanted = encoding ? ImageFormat::jpeg : image_format_of(field).value();
@@ -209,8 +209,9 @@ std::string ImageProcessor::thumbnail(std::string_view file, const Location& whe
   return {};
 }
 
-std::optional<Issue> ImageProcessor::decode(std::string_view file, const Location& where,
-                                            std::span<std::byte> strip, const RgbSink& take) try {
+std::optional<Issue> ImageProcessor::decode_rgb(std::string_view file, const Location& where,
+                                                std::span<std::byte> strip,
+                                                const RgbSink& take) try {
   const auto decoder = open_image(file, options_.max_pixels);
   const auto lease = pixel_memory_.lease(decoder->work_bytes() + decoder->rgb_bytes(), where);
   decoder->read_rgb(strip, take);
@@ -219,14 +220,14 @@ std::optional<Issue> ImageProcessor::decode(std::string_view file, const Locatio
   return root_cause(file, bad.issue);
 }
 
-std::optional<Issue> ImageProcessor::render(std::string_view file, const Location& where,
-                                            const std::function<View(Size)>& choose,
-                                            std::span<std::byte> rgb) try {
+std::optional<Issue> ImageProcessor::decode_crop(std::string_view file, const Location& where,
+                                                 const std::function<CropSpec(Size)>& choose,
+                                                 std::span<std::byte> rgb) try {
   const auto decoder = open_image(file, options_.max_pixels);
   const Size size = decoder->info.size;
   const auto lease =
       pixel_memory_.lease(decoder->work_bytes() + (2 * sizeof(Rgba) * size.pixels()), where);
-  const View crop = choose(size);
+  const CropSpec crop = choose(size);
   scale_to_rgb(decoder->read_crop(crop), crop.size, crop.mirrored, rgb);
   return std::nullopt;
 } catch (const BadImage& bad) {

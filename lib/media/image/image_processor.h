@@ -9,9 +9,6 @@
 
 namespace shard::image {
 
-using shard::Issue;               // FORWARDER
-using ImageResult = MediaResult;  // FORWARDER
-
 inline constexpr std::uint64_t max_file_bytes = std::uint64_t{1} << 30;
 
 /// The error for a file above max_file_bytes, which is never loaded.
@@ -27,7 +24,7 @@ class ImageProcessor {
 
   /// Validates `file`, whose format `field` claims. The modes `fix` and `encode` apply only with
   /// `may_rewrite`. Throws Error, naming `where`, if the image needs more than all the memory.
-  MediaResult examine(std::string_view file, std::string_view field, const Location& where,
+  MediaResult process(std::string_view file, std::string_view field, const Location& where,
                       bool may_rewrite = false);
 
   /// Validates as process() does, without rewriting, and also returns the luma plane.
@@ -39,13 +36,14 @@ class ImageProcessor {
 
   /// Decodes the first frame to RGB, unrotated, and passes it to `take` one `strip` of
   /// rgb_strip_bytes at a time. Returns the issue if that fails, perhaps after some strips.
-  std::optional<Issue> decode(std::string_view file, const Location& where,
-                              std::span<std::byte> strip, const RgbSink& take);
+  std::optional<Issue> decode_rgb(std::string_view file, const Location& where,
+                                  std::span<std::byte> strip, const RgbSink& take);
 
   /// Fills `rgb` with the crop that `choose` returns for the image's unrotated size. Damage outside
   /// the crop may go unnoticed. Returns the issue if decoding fails.
-  std::optional<Issue> render(std::string_view file, const Location& where,
-                              const std::function<View(Size)>& choose, std::span<std::byte> rgb);
+  std::optional<Issue> decode_crop(std::string_view file, const Location& where,
+                                   const std::function<CropSpec(Size)>& choose,
+                                   std::span<std::byte> rgb);
 
   [[nodiscard]] std::uint64_t max_pixels() const { return options_.max_pixels; }
 

@@ -87,7 +87,7 @@ struct Box {
 };
 
 /// The box to crop from an image, and the size to scale it to.
-struct View {
+struct CropSpec {
   Box box;
   Size size;
   bool mirrored = false;

@@ -18,7 +18,7 @@
 namespace shard::parquet {
 namespace {
 
-using json::Tree;
+using json::JsonTree;
 
 constexpr std::int64_t batch_bytes = 2 << 20;
 
@@ -79,20 +79,20 @@ class ArrowReader final : public RowReader {
   }
 
  private:
-  [[nodiscard]] Tree metadata_json(const char* key) const {
+  [[nodiscard]] JsonTree metadata_json(const char* key) const {
     const auto& notes = metadata_->key_value_metadata();
-    return notes && notes->Contains(key) ? json::parse_tree(take(notes->Get(key))) : Tree();
+    return notes && notes->Contains(key) ? json::parse_tree(take(notes->Get(key))) : JsonTree();
   }
 
   /// The labels are the column `label`, or else the only ClassLabel column.
   void read_classes() {
-    const Tree notes = metadata_json(hugging_face_key);
-    const Tree::json_pointer place("/info/features");
+    const JsonTree notes = metadata_json(hugging_face_key);
+    const JsonTree::json_pointer place("/info/features");
     if (!notes.is_object() || !notes.contains(place)) return;
-    std::map<std::string, Tree> lists;
+    std::map<std::string, JsonTree> lists;
     for (const auto& [name, feature] : notes[place].items()) {
       const bool has_names = feature.contains("names") && feature["names"].is_array();
-      if (has_names && std::ranges::all_of(feature["names"], &Tree::is_string))
+      if (has_names && std::ranges::all_of(feature["names"], &JsonTree::is_string))
         lists[name] = feature["names"];
     }
     const bool has_label_column = is_one_of("label", names_) || is_one_of("cls", names_);
@@ -105,7 +105,7 @@ class ArrowReader final : public RowReader {
   }
 
   void read_field_names() {
-    const Tree renamed = metadata_json(own_key);
+    const JsonTree renamed = metadata_json(own_key);
     is_ours_ = renamed.is_object();
     for (std::size_t i = 0; is_ours_ && i < names_.size(); ++i) {
       const auto field = renamed.find(names_[i]);

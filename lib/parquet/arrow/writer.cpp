@@ -16,7 +16,7 @@
 namespace shard::parquet {
 namespace {
 
-using json::Tree;
+using json::JsonTree;
 using row::Kind;
 
 constexpr std::size_t written_batch_bytes = 1 << 20;
@@ -74,10 +74,10 @@ std::string column_name(const row::Column& column, const Schema& schema) {
 }
 
 std::shared_ptr<arrow::Schema> arrow_schema(const Schema& schema) {
-  const auto value = [](const char* type) { return Tree{{"_type", "Value"}, {"dtype", type}}; };
+  const auto value = [](const char* type) { return JsonTree{{"_type", "Value"}, {"dtype", type}}; };
   arrow::FieldVector fields{arrow::field(std::string(row::key_column), arrow::utf8())};
-  Tree features = {{row::key_column, value("string")}};
-  Tree renamed = Tree::object();
+  JsonTree features = {{row::key_column, value("string")}};
+  JsonTree renamed = JsonTree::object();
   for (const row::Column& column : schema.columns) {
     const std::string name = column_name(column, schema);
     if (name != column.field) renamed[name] = column.field;
@@ -90,14 +90,14 @@ std::shared_ptr<arrow::Schema> arrow_schema(const Schema& schema) {
     } else if (column.kind == Kind::integer) {
       type = arrow::int64();
       features[name] = column.field == "cls" && !schema.classes.empty()
-                           ? Tree{{"_type", "ClassLabel"}, {"names", schema.classes}}
+                           ? JsonTree{{"_type", "ClassLabel"}, {"names", schema.classes}}
                            : value("int64");
     }
     fields.push_back(arrow::field(name, type));
   }
-  const Tree info = {{"info", {{"features", features}}}};
-  const auto text = [](const Tree& tree) {
-    return tree.dump(-1, ' ', false, Tree::error_handler_t::replace);
+  const JsonTree info = {{"info", {{"features", features}}}};
+  const auto text = [](const JsonTree& tree) {
+    return tree.dump(-1, ' ', false, JsonTree::error_handler_t::replace);
   };
   return arrow::schema(
       fields, arrow::key_value_metadata({hugging_face_key, own_key}, {text(info), text(renamed)}));

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "pipeline/output_format.h"
 #include "writer/staging/rebalance.h"
 
@@ -41,7 +41,7 @@ void warn_of_imbalance(const PackOptions& options, const std::string& split,
         fmt::format(
             "skipped samples left the {} shards with {} to {} samples, and they can move only "
             "among shuffled, plain tars; mend the skipped files, or convert the result",
-            split, grouped(least), grouped(most)));
+            split, with_commas(least), with_commas(most)));
   }
   if (counts.size() % reader_count(options) != 0) {
     findings.add(
@@ -90,11 +90,12 @@ std::vector<StagedShard> balance(Job& job, const StagingDir& staging, const Plan
     // --even drops less than one sample per shard. Any more were lost because faults left ordered
     // shards uneven, so they count as faults.
     std::size_t dropped = 0;
-    level(job, workers, staging, split_shards, counts, [&](const Index& index, std::size_t sample) {
-      const Skip skip = evened_out_of(index, sample);
-      ++dropped < split_shards.size() ? totals.skips.add_filtered(skip)
-                                      : totals.skips.add_fault(skip);
-    });
+    rebalance_shards(job, workers, staging, split_shards, counts,
+                     [&](const Index& index, std::size_t sample) {
+                       const Skip skip = evened_out_of(index, sample);
+                       ++dropped < split_shards.size() ? totals.skips.add_filtered(skip)
+                                                       : totals.skips.add_fault(skip);
+                     });
     if (warns) warn_of_imbalance(plan.options, split, counts, totals.findings);
   };
   for_each_split(plan, [&](std::size_t i) { return shards[i].entry.samples; }, balance_split);
@@ -114,7 +115,7 @@ std::vector<ShardEntry> planned_balance(const Plan& plan, ReceiptTotals& totals)
       entry.type = shard_type_of(plan.options.target);
       if (counts[i] == shard.samples) continue;
       // Planned counts differ by one at most, so this is --even dropping the last sample.
-      RecordFile::Reader records = plan.samples_of(shard);
+      RecordFile::RangeReader records = plan.samples_of(shard);
       PlannedSample last;
       while (const auto record = records.next()) from_record(*record, last);
       totals.skips.add_filtered(last.skipped(evened_out()));

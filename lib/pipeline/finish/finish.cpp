@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/manifest/counts.h"
 #include "io/sort/sorter.h"
 #include "pipeline/finish/balance.h"

@@ -6,13 +6,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "dataset/dataset_files.h"
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
 #include "formats/manifest/counts.h"
-#include "formats/mds/layout.h"
 #include "formats/media/kind.h"
 #include "pipeline/output_format.h"
 #include "pipeline/plan/sample_summary.h"
@@ -28,7 +27,7 @@ void encode_for_digest(const PlannedSample& sample, std::string& bytes) {
     put_text(bytes, member.field);
     put_text(bytes, member.is_generated() ? member.content : member.path);
     put(bytes, member.size);
-    if (member.place.crc) put(bytes, *member.place.crc);
+    if (member.range.crc) put(bytes, *member.range.crc);
   }
 }
 
@@ -77,14 +76,13 @@ class ShardAssigner {
  private:
   /// Rewritten images may shrink, so their shards' sizes are checked only while writing.
   void require_room(std::uint64_t payload_bytes) const {
-    if (plan_.options.target.format != Format::mds || rewrites_images(plan_.options.images) ||
-        payload_bytes <= mds::max_shard_bytes) {
-      return;
-    }
+    const FormatTraits& traits = traits_of(plan_.options.target.format);
+    if (payload_bytes <= traits.max_shard_bytes || rewrites_images(plan_.options.images)) return;
     throw Error(
         ErrorKind::usage, {.shard = shard_->name},
-        fmt::format("it would hold {}, and an MDS shard holds less than 4 GiB; make more shards",
-                    byte_size(payload_bytes)));
+        fmt::format("it would hold {}, and an {} shard holds less than {} GiB; make more shards",
+                    byte_size(payload_bytes), traits.title,
+                    divide_up(traits.max_shard_bytes, 1 << 30)));
   }
 
   void hash(std::string_view text) { digest_ = hash64(text, digest_); }
@@ -176,8 +174,7 @@ std::pair<Plan, PlanNotes> make_plan(const PackContext& context, const WriteJob&
   plan.columns = is_whole ? notes.fields.all() : write_job.base->manifest.fields;
   // The compatibility rules need to see a whole dataset.
   plan.stages = {std::ranges::any_of(notes.fields.all(), is_media_field),
-                 description.coalesces_reads,
-                 options.target.format == Format::webdataset && is_whole};
+                 description.coalesces_reads, shard_type_of(options.target).is_tar() && is_whole};
   if (plan.stages.checks_compatibility) check_shard_names(plan, foreign, findings);
   plan.log = {description.found, skips.close(), findings.findings()};
   return {std::move(plan), std::move(notes)};

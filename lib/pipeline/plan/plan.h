@@ -46,7 +46,7 @@ struct Plan {
   Path folder;                          ///< Of the plan's files. Empty in a dry run.
   std::unique_ptr<RecordFile> samples;  ///< Each record is a PlannedSample.
 
-  [[nodiscard]] RecordFile::Reader samples_of(const PlannedShard& shard) const {
+  [[nodiscard]] RecordFile::RangeReader samples_of(const PlannedShard& shard) const {
     return {*samples, shard.begin, shard.end};
   }
   [[nodiscard]] std::vector<const PlannedShard*> shards_of(Part part) const;

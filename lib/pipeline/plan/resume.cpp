@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "pipeline/plan/plan_store.h"
 
 namespace shard {
@@ -47,7 +47,7 @@ class SampleCursor {
 
  private:
   const Plan& plan_;
-  RecordFile::Reader records_;
+  RecordFile::RangeReader records_;
   PlannedSample sample_;
   std::size_t shard_ = 0;
   std::uint64_t position_ = 0;
@@ -55,8 +55,8 @@ class SampleCursor {
 
 /// Ignores the container's number and offset, which depend on the order that threads ran in.
 bool is_same(const PlannedMember& a, const PlannedMember& b) {
-  return std::tie(a.field, a.path, a.size, a.modified, a.content, a.place.crc) ==
-         std::tie(b.field, b.path, b.size, b.modified, b.content, b.place.crc);
+  return std::tie(a.field, a.path, a.size, a.modified, a.content, a.range.crc) ==
+         std::tie(b.field, b.path, b.size, b.modified, b.content, b.range.crc);
 }
 
 struct SourceChange {
@@ -110,7 +110,7 @@ ResumeState::ResumeState(const PackContext& context, const WriteJob& write_job,
                          const StagingDir& staging)
     : context_(context), write_job_(write_job), staging_(staging) {
   if (context.options.resume) unless_overwriting([&] { load(); });
-  if (!plan_) staging.start_afresh();
+  if (!plan_) staging.reset();
 }
 
 void ResumeState::unless_overwriting(const std::function<void()>& step) {
@@ -129,7 +129,7 @@ void ResumeState::unless_overwriting(const std::function<void()>& step) {
   }
   plan_.reset();
   finished_.reset();
-  staging_.start_afresh();
+  staging_.reset();
 }
 
 void ResumeState::load() {
@@ -207,11 +207,11 @@ void ResumeState::require_current(const Manifest& finished, const Plan& plan) co
       // A file may just be dated in the future.
       Path file = locate(context_.sources, member).path;
       FileStatus status = file_status(file);
-      while (status.type == FileType::missing && !member.place.is_loose()) {
+      while (status.type == FileType::missing && !member.range.is_loose()) {
         file = folder_of(file);
         status = file_status(file);
       }
-      if (status.type != FileType::file || status.touched > packed)
+      if (status.type != FileType::file || status.status_changed > packed)
         refuse(locate(context_.sources, member), "it has changed");
     }
   }

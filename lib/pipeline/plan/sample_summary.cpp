@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
 #include "formats/media/kind.h"
@@ -105,7 +105,7 @@ void SampleSummary::finish(PlanNotes& notes) {
                     "classes, name the folder above them instead",
                     counted(paired_, "sample")));
   }
-  judge_compression(options_.target, bytes_, compressed_bytes_, context_.findings);
+  warn_about_compression(options_.target, bytes_, compressed_bytes_, context_.findings);
   std::ranges::stable_sort(pairings_, std::greater(), &Pairing::samples);
   suggest_required_fields(notes.suggestions);
   notes.pairings = std::move(pairings_);

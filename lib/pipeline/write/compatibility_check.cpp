@@ -29,8 +29,7 @@ void add_as_warnings(Findings findings, FindingLog& log) {
 void check_shard_names(const Plan& plan, const ForeignFiles& foreign, FindingLog& findings) {
   // Foreign tars get a warning of their own, stray_shard.
   std::vector<std::string> others = foreign.names();
-  std::erase_if(others,
-                [](const std::string& name) { return format_by_name(name) == Format::webdataset; });
+  std::erase_if(others, is_tar_name);
   others.emplace_back(manifest_name);
   std::ranges::move(count_files_of(shard_type_of(plan.options.target)), std::back_inserter(others));
   FindingLog found;
@@ -42,8 +41,8 @@ CompatibilityRules::CompatibilityRules(const PackContext& context, const Plan& p
                                        const ReadMethod& method)
     : shard(plan.shards.at(compat::schema_shard(shard_names(plan)))),
       rules(std::span(all_readers).first(plan.stages.checks_compatibility ? all_readers.size() : 0),
-            found, {.judges_fields = false}) {
-  RecordFile::Reader records = plan.samples_of(shard);
+            found, {.checks_fields = false}) {
+  RecordFile::RangeReader records = plan.samples_of(shard);
   MemberReader reader(context.sources, context.containers, method);
   PlannedSample sample;
   for (std::size_t number = 0; number < compat::schema_samples; ++number) {
@@ -81,7 +80,7 @@ void CompatibilityCheck::check(const SampleData& sample) {
       members_.back().payload = as_text({member.payload, member.size});
     }
   }
-  rules_.judge_sample([&] { return Location{.key = std::string(sample.key)}; }, members_);
+  rules_.check_sample([&] { return Location{.key = std::string(sample.key)}; }, members_);
 }
 
 void CompatibilityCheck::report(FindingLog& log) const { add_as_warnings(found_.findings(), log); }

@@ -21,7 +21,7 @@ constexpr std::size_t queued_batches_ahead = 4;
 constexpr std::size_t max_whole_sample_bytes = 16 << 20;
 
 std::size_t sink_memory(const TargetOptions& target) {
-  if (target.format == Format::parquet) return parquet::RowWriter::memory_bytes;
+  if (ShardType{target.format}.is_parquet()) return parquet::RowWriter::memory_bytes;
   if (target.compression == Compression::none) return 0;
   const std::size_t tables_bytes = target.level > 9 ? 40 << 20 : 8 << 20;
   return tables_bytes + (8 * frame_bytes);
@@ -52,7 +52,7 @@ class PlannedSampleReader {
   }
 
  private:
-  RecordFile::Reader records_;
+  RecordFile::RangeReader records_;
   PlannedSample next_;
 };
 
@@ -118,8 +118,7 @@ StagedShard ShardWorker::write(const Plan& plan, const PlannedShard& shard,
       if (plan.stages.coalesces_reads) {
         batch.spans.emplace(context_, method_, batch.samples, pool_);
       } else {
-        read_in_place(batch,
-                      target_.type.format == Format::webdataset ? writer.size() + bytes_ahead : 0);
+        read_in_place(batch, target_.type.is_tar() ? writer.size() + bytes_ahead : 0);
       }
       bytes_ahead += batch.bytes;
     } else if (!ahead.empty()) {
@@ -145,7 +144,7 @@ void ShardWorker::read_in_place(ReadBatch& batch, std::uint64_t shard_offset) {
         batch.reads.requests.push_back(reader_.request(
             member, 0, {at + tar::header_bytes(member.size), member.size}, !follows_loose_file));
       }
-      follows_loose_file = !member.is_generated() && member.place.is_loose();
+      follows_loose_file = !member.is_generated() && member.range.is_loose();
       at += tar::member_bytes(member.size);
     }
   }
@@ -209,7 +208,7 @@ void ShardWorker::append(ReadBatch& batch, std::span<const PendingSample> pendin
     return;
   }
   writer.append(kept);
-  pool_.give(batch.spans ? std::move(*batch.spans).give_up() : std::move(batch.buffer));
+  pool_.give(batch.spans ? std::move(*batch.spans).abandon() : std::move(batch.buffer));
 }
 
 void ShardWorker::stream(const PlannedSample& sample, ShardWriter& writer) {

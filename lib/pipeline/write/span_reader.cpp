@@ -15,8 +15,8 @@ SpanReader::SpanReader(const PackContext& context, const ReadMethod& method,
   for (const PlannedSample& sample : samples) {
     for (const PlannedMember& member : sample.members) {
       if (!member.is_generated())
-        plan_.add({member.place.offset, member.size, member.place.crc.value_or(0)},
-                  member.place.container);
+        plan_.add({member.range.offset, member.size, member.range.crc.value_or(0)},
+                  member.range.container);
     }
   }
   if (plan_.ranges().empty()) return;
@@ -48,7 +48,7 @@ void SpanReader::wait() {
 
 const std::byte* SpanReader::take(const PlannedSample& sample, const PlannedMember& member) {
   if (plan_.verify(taken_, buffer_.data()) != MemberStatus::intact)
-    throw damaged_member(context_, sample.key, member);
+    throw damaged_member(context_.sources, sample.key, member);
   return plan_.payload(taken_++, buffer_.data()).data();
 }
 

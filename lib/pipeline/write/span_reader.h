@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/memory/buffer_pool.h"
-#include "pipeline/write/member_reader.h"
+#include "pipeline/plan/plan.h"
 #include "reader/read_plan.h"
+#include "source/samples/member_reader.h"
 
 namespace shard {
 
@@ -20,7 +21,7 @@ class SpanReader {
   /// The payload of the next member that is not generated. Throws Error if it is damaged.
   const std::byte* take(const PlannedSample& sample, const PlannedMember& member);
   /// Invalidates the payloads.
-  Buffer give_up() && { return std::move(buffer_); }
+  Buffer abandon() && { return std::move(buffer_); }
 
  private:
   const PackContext& context_;

@@ -11,10 +11,10 @@ namespace shard {
 namespace {
 
 FileProbe probe_of(const PackContext& context, const PlannedMember& member) {
-  if (member.place.is_loose()) return {context.sources[member.source].folder.get(), member.path};
+  if (member.range.is_loose()) return {context.sources[member.source].folder.get(), member.path};
   // Probe the middle, since listing an archive has brought its members' ends into the cache.
-  const std::uint64_t middle = member.place.offset + (member.size / 2);
-  const Container& container = context.containers[member.place.container];
+  const std::uint64_t middle = member.range.offset + (member.size / 2);
+  const Container& container = context.containers[member.range.container];
   if (container.path.empty()) return {container.file.get(), "", middle};
   return {context.sources[container.source].folder.get(), container.path, middle};
 }
@@ -24,7 +24,7 @@ std::vector<FileProbe> typical_files(const PackContext& context, const Plan& pla
                                      const PlannedShard& first) {
   constexpr std::size_t count = 24;
   std::vector<FileProbe> files;
-  RecordFile::Reader records(*plan.samples, first.begin, plan.samples->size());
+  RecordFile::RangeReader records(*plan.samples, first.begin, plan.samples->size());
   PlannedSample sample;
   while (const auto record = files.size() < count ? records.next() : std::nullopt) {
     from_record(*record, sample);

@@ -5,9 +5,9 @@
 
 #include "formats/common/text.h"
 #include "formats/compress/decompressor.h"
-#include "formats/image/sniff.h"
 #include "formats/manifest/counts.h"
-#include "formats/mds/layout.h"
+#include "formats/mds/mds.h"
+#include "formats/media/kind.h"
 #include "formats/tar/header.h"
 
 namespace shard {
@@ -23,7 +23,7 @@ std::string decompressed_start(const ReadableFile& file, Codec codec) {
     for (std::size_t at = 0; at < max_bytes && !out.empty(); at += step_bytes) {
       const std::string stored = file.read_text(at, step_bytes);
       Bytes in = as_bytes(stored);
-      decompressor->expand(in, out);
+      decompressor->decompress(in, out);
     }
   } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): the scan will report the damage
   }
@@ -68,14 +68,15 @@ std::vector<ShardFile> listed_mds_shards(const Path& folder) {
 
 std::vector<std::string> named_as_shards(const std::vector<std::string>& names) {
   // Parquet beside images holds their metadata.
-  const bool has_images = std::ranges::any_of(names, [](const std::string& name) {
-    return image_format_of(ascii_lower(name)).has_value();
-  });
-  for (const Format format : {Format::webdataset, Format::mds, Format::tfrecord, Format::parquet}) {
+  const bool has_images = std::ranges::any_of(
+      names, [](const std::string& name) { return is_media_field(ascii_lower(name)); });
+  std::vector formats = all_formats();
+  std::ranges::sort(formats, {}, &FormatTraits::priority);
+  for (const FormatTraits* traits : formats) {
     std::vector<std::string> found = names;
     std::erase_if(found, [&](const std::string& name) {
-      return format_by_name(name) != format ||
-             (format == Format::parquet && (has_images || name == "metadata.parquet"));
+      return format_by_name(name) != traits->format ||
+             (traits->layout == ShardLayout::parquet && (has_images || name == "metadata.parquet"));
     });
     if (!found.empty()) return found;
   }
@@ -90,13 +91,13 @@ std::vector<std::string> shards_by_content(const Path& folder, std::vector<std::
     try {
       if (file_type(path) != FileType::file) return false;
       const auto format = sniff(*open_local_file(path)).first;
-      return format && format != Format::parquet;
+      return format && !ShardType{*format}.is_parquet();
     } catch (const Error&) {
       return false;  // as a loose file, it will be listed with the cause
     }
   };
   std::erase_if(names, [](const std::string& name) {
-    return name.starts_with('.') || image_format_of(ascii_lower(name)) || name.ends_with(".json");
+    return name.starts_with('.') || is_media_field(ascii_lower(name)) || name.ends_with(".json");
   });
   if (std::ranges::none_of(names | std::views::take(few), is_shard)) return {};
   // A shard whose start is damaged is recognised by a name like the others'.
@@ -143,9 +144,7 @@ void examine_foreign(ShardFile& shard, const ReadableFile& file) {
   const auto [format, codec] = sniff(file);
   shard.type = {format.value_or(format_by_name(name).value_or(Format::webdataset)), codec};
   const Path stats = shard.path.parent_path() / (name.substr(0, name.find('.')) + "_stats.json");
-  if (shard.type.format != Format::webdataset || name.size() > 240 ||
-      file_type(stats) != FileType::file)
-    return;
+  if (!shard.type.is_tar() || name.size() > 240 || file_type(stats) != FileType::file) return;
   if (const auto count = parse_download_count(read_file(stats, max_manifest_bytes).value_or(""))) {
     shard.external_count = {stats.filename(), *count};
   }

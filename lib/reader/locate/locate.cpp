@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
@@ -149,7 +149,7 @@ class ShardLocator {
   void add_pipe(const Path& path) {
     const FileRange bytes = FileRange::open(job_, path, scratch_folder_);
     const auto copy = std::make_shared<const File>(dup(bytes.file->descriptor()), bytes.name);
-    add({.path = fmt::format("/proc/self/fd/{}", copy->descriptor()), .copy = copy});
+    add({.path = fmt::format("/proc/self/fd/{}", copy->descriptor()), .pipe_copy = copy});
   }
 
   void add_shard(const Path& path) {
@@ -176,8 +176,8 @@ class ShardLocator {
                     {.path = folder},
                     fmt::format("{} of this dataset's {} were not named, and {} of those are "
                                 "missing; name the folder to take all",
-                                grouped(unnamed), counted(listing.shards.size(), "shard"),
-                                grouped(missing.size())));
+                                with_commas(unnamed), counted(listing.shards.size(), "shard"),
+                                with_commas(missing.size())));
     }
   }
 

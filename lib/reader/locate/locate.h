@@ -29,19 +29,18 @@ struct ShardFile {
   std::optional<ExternalCount> external_count;
   std::string key_stem;  ///< Prefixes the keys made for records that have none. Unique in the set.
   /// For a pipe, its temporary copy, to which `path` then leads.
-  std::shared_ptr<const File> copy;
+  std::shared_ptr<const File> pipe_copy;
   FileOpener opener = open_local_file;
 
   /// The only way in which readers reach the bytes. Each call opens the file anew, so that a set of
   /// a million shards holds no descriptors. Throws Error.
   [[nodiscard]] std::unique_ptr<ReadableFile> open() const { return opener(path); }
   /// As the user would type it.
-  [[nodiscard]] Path name() const { return copy ? copy->path() : path; }
+  [[nodiscard]] Path name() const { return pipe_copy ? pipe_copy->path() : path; }
   [[nodiscard]] Location at(std::optional<std::uint64_t> offset = {},
                             std::string_view key = {}) const {
     // Offsets into decoded Parquet rows would mean nothing to the user.
-    return {name(), name().filename(), std::string(key),
-            type.format == Format::parquet ? std::nullopt : offset};
+    return {name(), name().filename(), std::string(key), type.is_parquet() ? std::nullopt : offset};
   }
   /// The split in the manifest, or else the one that the shard's name suggests.
   [[nodiscard]] std::string split() const;
@@ -53,7 +52,7 @@ struct ShardFile {
   [[nodiscard]] Path index_path() const { return index_folder() / index_name(recorded->name); }
   /// Nothing if the index is missing, damaged or stale, or if no manifest lists the shard.
   [[nodiscard]] std::optional<Index> valid_index() const {
-    return recorded != nullptr ? load_index_if_sound(index_folder(), *recorded) : std::nullopt;
+    return recorded != nullptr ? load_index_if_valid(index_folder(), *recorded) : std::nullopt;
   }
 };
 
@@ -71,11 +70,6 @@ struct ShardSet {
 
   [[nodiscard]] bool all_recorded() const;
 };
-
-/// Whether a file's name says that it is a tar, compressed or not.
-inline bool is_tar_name(std::string_view name) {
-  return format_by_name(name) == Format::webdataset;
-}
 
 /// Missing shards, and an unfinished dataset or a damaged manifest, go to `findings`. Throws Error
 /// if there is nothing to read. A pipe, or `-` for standard input, is copied to `scratch_folder`.

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "dataset/dataset_files.h"
 #include "formats/common/text.h"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/crc32c.h"
 #include "formats/tar/header.h"
 #include "reader/scan/shard_parser.h"
@@ -41,9 +41,9 @@ class IndexedParser final : public ShardParser {
       report_damage();
       report_size();
     }
-    if (consumer_.see_damaged) {
+    if (consumer_.on_damaged) {
       visit_indexed(
-          index_, [&](const ScannedSample& lost) { consumer_.see_damaged(lost, Salvage::nothing); },
+          index_, [&](const ScannedSample& lost) { consumer_.on_damaged(lost, Salvage::nothing); },
           sample_);
     }
     return {intact_, sample_ - intact_, offset_, crc_.whole()};
@@ -152,9 +152,9 @@ class IndexedParser final : public ShardParser {
       if (!sample_damaged_) {
         ++intact_;
         if (consumer_.take) consumer_.take(indexed_sample(index_, sample_, members_));
-      } else if (consumer_.see_damaged) {
-        consumer_.see_damaged(indexed_sample(index_, sample_, members_),
-                              payload_damaged_ ? Salvage::nothing : Salvage::payloads);
+      } else if (consumer_.on_damaged) {
+        consumer_.on_damaged(indexed_sample(index_, sample_, members_),
+                             payload_damaged_ ? Salvage::nothing : Salvage::payloads);
       }
       members_.clear();
       sample_damaged_ = false;
@@ -216,7 +216,7 @@ class IndexedParser final : public ShardParser {
       findings_.add(Severity::error, "truncated", at(offset_, sample_),
                     fmt::format("the shard is cut after {} of its {} bytes, which costs {}; "
                                 "restore it from a copy",
-                                grouped(offset_), grouped(recorded),
+                                with_commas(offset_), with_commas(recorded),
                                 counted(index_.samples() - sample_, "sample")));
     } else if (offset_ > recorded) {
       findings_.add(Severity::error, is_followed_by_tar_ ? "concatenated" : "trailing_data",
@@ -259,7 +259,7 @@ class IndexedParser final : public ShardParser {
 }  // namespace
 
 ScannedMember indexed_member(const Index& index, std::size_t member) {
-  const std::optional<std::string_view> value = index.made(member);
+  const std::optional<std::string_view> value = index.decoded_value(member);
   return {index.field(member), index.extent(member), std::string(value.value_or("")),
           value.has_value()};
 }

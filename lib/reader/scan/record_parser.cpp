@@ -1,6 +1,6 @@
 // RecordParser: scans a shard of records that has no index, through its format's RecordDecoder.
-#include "base/format.h"
 #include "base/memory/budget.h"
+#include "base/wording.h"
 #include "formats/common/crc32c.h"
 #include "reader/scan/shard_parser.h"
 
@@ -46,7 +46,7 @@ class RecordParser final : public ShardParser, RecordStream {
   std::optional<std::string_view> peek_claimed(std::uint64_t size) override {
     if (shard_.type.is_uncompressed() && size > shard_.bytes - std::min(offset_, shard_.bytes)) {
       abandon("truncated",
-              fmt::format("{} bytes are to follow here, but the shard is cut", grouped(size)));
+              fmt::format("{} bytes are to follow here, but the shard is cut", with_commas(size)));
     } else if (size > row::max_record_bytes) {
       abandon("bad_record", "a record is past the limit of 2 GiB");
     } else if (size > context_.memory_bytes) {

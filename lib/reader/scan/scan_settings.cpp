@@ -31,7 +31,7 @@ std::uint64_t largest_index_bytes(const ShardSet& set) {
 
 void ScanSettings::enlarge_rings(const Job& job) {
   block_bytes = queued_block_bytes;
-  slots = std::clamp(std::min(total_slots, affordable_slots(job)) / lanes, min_slots, max_slots);
+  slots = std::clamp(std::min(total_slots, affordable_slots(job)) / workers, min_slots, max_slots);
 }
 
 ScanSettings choose_scan_settings(const Job& job, EngineSelector& engines, const ShardSet& set,
@@ -43,15 +43,15 @@ ScanSettings choose_scan_settings(const Job& job, EngineSelector& engines, const
   });
   settings.bypass_cache = !from_cache && !settings.in_memory;
   settings.engine = &engines.choose(!settings.bypass_cache);
-  settings.lanes = std::min<std::size_t>(
+  settings.workers = std::min<std::size_t>(
       {job.threads(), set.shards.size(), descriptor_allowance(), affordable_slots(job) / min_slots,
        job.memory_for(memory_share::indexes) / largest_index_bytes(set)});
   if (!std::ranges::all_of(set.shards, &ShardType::is_uncompressed, &ShardFile::type)) {
-    settings.lanes = std::min<std::size_t>(
-        {settings.lanes, job.memory_for(memory_share::decompressors) / decoder_bytes,
+    settings.workers = std::min<std::size_t>(
+        {settings.workers, job.memory_for(memory_share::decompressors) / decoder_bytes,
          descriptor_allowance() / 4});
   }
-  settings.lanes = std::max<std::size_t>(settings.lanes, 1);
+  settings.workers = std::max<std::size_t>(settings.workers, 1);
   if (settings.engine->overlaps()) settings.enlarge_rings(job);
   return settings;
 }
@@ -60,8 +60,7 @@ OpenShard open_shard(const ScanSettings& settings, const ShardFile& shard, bool 
   OpenShard opened{shard.open()};
   const File* local = opened.file->local();
   if (local == nullptr || !settings.bypass_cache) return opened;
-  opened.direct_refused =
-      !is_aligned || shard.type.format == Format::parquet || !local->bypass_cache();
+  opened.direct_refused = !is_aligned || shard.type.is_parquet() || !local->bypass_cache();
   if (opened.direct_refused) local->evict_from_cache();
   return opened;
 }

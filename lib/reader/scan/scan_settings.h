@@ -11,7 +11,7 @@ struct ScanSettings {
   Engine* engine = nullptr;
   bool in_memory = false;  ///< The shards are on tmpfs.
   bool bypass_cache = false;
-  std::size_t lanes = 1;
+  std::size_t workers = 1;
   std::size_t slots = 1;
   /// Small enough by default to be verified while the block is still in the core's own cache.
   std::size_t block_bytes = 256 << 10;

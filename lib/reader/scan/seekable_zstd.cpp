@@ -40,7 +40,7 @@ std::optional<std::string> SeekableZstd::decompress(std::size_t frame) const try
   Bytes in = as_bytes(stored);
   std::span<std::byte> out = std::as_writable_bytes(std::span(bytes));
   const std::unique_ptr<Decompressor> decompressor = Decompressor::make(Codec::zstd);
-  decompressor->expand(in, out);
+  decompressor->decompress(in, out);
   if (!decompressor->is_between_streams() || out.size() != 1) return std::nullopt;
   bytes.pop_back();
   return bytes;

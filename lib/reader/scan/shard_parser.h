@@ -47,12 +47,12 @@ struct SampleConsumer {
   std::function<void(const ScannedSample&)> take;
   std::function<bool(const ScannedMember&)> wants_payload;
   /// Called only without an index, since our own headers are all alike.
-  std::function<void(const tar::TarEntry&)> see_header;
-  std::function<void()> see_global_header_at_end;
+  std::function<void(const tar::TarEntry&)> on_header;
+  std::function<void()> on_trailing_global_header;
   /// Gets the samples that `take` does not, as far as their keys are known.
-  std::function<void(const ScannedSample&, Salvage)> see_damaged;
+  std::function<void(const ScannedSample&, Salvage)> on_damaged;
   /// Gets all uncompressed bytes, before the samples in them.
-  std::function<void(Bytes)> see_bytes;
+  std::function<void(Bytes)> on_bytes;
   bool wants_checksums = false;
 };
 
@@ -109,8 +109,7 @@ std::unique_ptr<ShardParser> make_record_parser(const ParseContext& context);
 /// The indexed parser if there is an index, and otherwise the parser for the shard's format.
 inline std::unique_ptr<ShardParser> make_parser(const ParseContext& context, const Index* index) {
   if (index != nullptr) return make_indexed_parser(context, *index);
-  return context.shard.type.format == Format::webdataset ? make_tar_parser(context)
-                                                         : make_record_parser(context);
+  return context.shard.type.is_tar() ? make_tar_parser(context) : make_record_parser(context);
 }
 
 /// A member and a sample as the index describes them, with no payload read.

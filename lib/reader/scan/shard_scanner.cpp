@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard {
 
@@ -17,10 +17,9 @@ ShardScanner::ShardScanner(const Job& job, const ScanSettings& settings, const B
       findings_(findings),
       consumer_(consumer),
       // Skipping bad frames takes unaligned reads.
-      opened_(
-          open_shard(settings, shard, !consumer.see_damaged || shard.type.codec != Codec::zstd)),
+      opened_(open_shard(settings, shard, !consumer.on_damaged || shard.type.codec != Codec::zstd)),
       stream_(*settings.engine, ring, shard, *opened_.file, std::move(reclaim),
-              consumer.see_damaged != nullptr) {
+              consumer.on_damaged != nullptr) {
   // The index loads while the first blocks are in flight.
   try {
     if (shard.recorded != nullptr) index_ = load_index(shard.index_folder(), *shard.recorded);
@@ -36,7 +35,7 @@ std::optional<RingBlock> ShardScanner::step(const BlockHook& after_read) {
   const std::optional<RingBlock> block = stream_.next();
   if (after_read) after_read(block);
   if (block) {
-    if (consumer_.see_bytes) consumer_.see_bytes(block->bytes);
+    if (consumer_.on_bytes) consumer_.on_bytes(block->bytes);
     parser_->feed(block->bytes);
   } else {
     const ParseResult parsed = parser_->finish();
@@ -56,14 +55,13 @@ bool ShardScanner::is_in_doubt() const {
 SampleCounts ShardScanner::count_samples(const ParseResult& parsed, const StreamEnd& end) {
   const std::uint64_t seen = parsed.intact + parsed.damaged;
   if (!end.failure.empty()) {
-    const bool is_parquet = shard_.type.format == Format::parquet;
     findings_.add(Severity::error,
-                  end.is_cut   ? "truncated"
-                  : is_parquet ? "bad_record"
-                               : "bad_compression",
+                  end.is_cut                 ? "truncated"
+                  : shard_.type.is_parquet() ? "bad_record"
+                                             : "bad_compression",
                   shard_.at(),
-                  end.failure + (is_parquet ? "; write the shard anew, or restore it"
-                                            : "; restore it from a copy"));
+                  end.failure + (shard_.type.is_parquet() ? "; write the shard anew, or restore it"
+                                                          : "; restore it from a copy"));
     // Without an index no sample is verified, and parser errors only follow from this failure.
     if (!index_) {
       return end.is_cut ? SampleCounts{parsed.intact, parsed.damaged}
@@ -77,7 +75,7 @@ SampleCounts ShardScanner::count_samples(const ParseResult& parsed, const Stream
   if (seen != stated.samples && parser_findings_.findings().count(Severity::error) == 0) {
     findings_.add(Severity::error, "count_mismatch", shard_.at(),
                   fmt::format("it holds {}, but {} says {}; restore whichever has changed",
-                              counted(seen, "sample"), stated.file, grouped(stated.samples)));
+                              counted(seen, "sample"), stated.file, with_commas(stated.samples)));
   }
   return {parsed.intact, parsed.damaged, stated.samples - std::min(stated.samples, seen)};
 }
@@ -111,7 +109,7 @@ SampleCounts ShardScanner::compare_with_manifest(const ParseResult& parsed, cons
   } else if (!explained && seen != recorded.samples) {
     findings_.add(Severity::error, "count_mismatch", shard_.at(),
                   fmt::format("it holds {}, but the manifest records {}; restore the manifest",
-                              counted(seen, "sample"), grouped(recorded.samples)));
+                              counted(seen, "sample"), with_commas(recorded.samples)));
   }
   const bool stored_bytes_match =
       shard_.type.is_uncompressed() ||

@@ -9,7 +9,7 @@ namespace shard {
 
 struct ScanResult {
   SampleCounts counts;
-  ParseResult plain;
+  ParseResult parsed;
   StreamEnd end;
 };
 

@@ -29,9 +29,9 @@ class CodecDecoder final : public StreamDecoder {
   void fill(std::span<std::byte>& out, StreamEnd& end) override {
     while (true) {
       try {
-        decompressor_->expand(stored_, out);
+        decompressor_->decompress(stored_, out);
       } catch (const FormatError&) {
-        end.proven_bytes = decompressor_->proven_bytes();
+        end.verified_bytes = decompressor_->verified_bytes();
         throw;
       }
       if (out.empty()) return;
@@ -110,12 +110,12 @@ class FrameSkippingDecoder final : public PiecewiseDecoder {
     if (next_ == frames_.frames()) return std::nullopt;
     const std::uint64_t begin = frames_.start_of(next_);
     std::optional<std::string> frame = frames_.decompress(next_++);
-    end.proven_bytes = frames_.start_of(next_);
+    end.verified_bytes = frames_.start_of(next_);
     if (!frame) {
       end.failure = "zstd: a frame is not valid";
-      end.holes.emplace_back(begin, end.proven_bytes);
+      end.holes.emplace_back(begin, end.verified_bytes);
     }
-    piece = frame ? std::move(*frame) : std::string(end.proven_bytes - begin, '\0');
+    piece = frame ? std::move(*frame) : std::string(end.verified_bytes - begin, '\0');
     return static_cast<double>(next_) / static_cast<double>(frames_.frames());
   }
 
@@ -134,7 +134,7 @@ class ParquetDecoder final : public PiecewiseDecoder {
   std::optional<double> next_piece(std::string& piece, StreamEnd& end) override {
     if (!reader_) reader_ = arrow_.open(descriptor_);
     if (!reader_->read_records(piece)) return std::nullopt;
-    end.proven_bytes += piece.size();
+    end.verified_bytes += piece.size();
     return reader_->share_read();
   }
 
@@ -151,7 +151,7 @@ ShardStream::ShardStream(Engine& engine, const BlockRing& ring, const ShardFile&
     : ring_(ring), reclaim_(std::move(reclaim)) {
   if (shard.type.is_uncompressed()) {
     reader_.emplace(engine, ring, file, reclaim_);
-  } else if (shard.type.format == Format::parquet) {
+  } else if (shard.type.is_parquet()) {
     decoder_ = std::make_unique<ParquetDecoder>(shard, file);
   } else if (auto frames =
                  skips_bad_frames ? SeekableZstd::open(shard.type.codec, file) : std::nullopt) {

@@ -11,7 +11,7 @@ struct StreamEnd {
   std::string failure;  ///< Why the stream ended early or has holes. Empty if it did not.
   bool is_cut = false;  ///< The file is truncated, which casts no doubt on the bytes that came.
   /// After any other failure, only this many bytes can be trusted, except those in `holes`.
-  std::uint64_t proven_bytes = 0;
+  std::uint64_t verified_bytes = 0;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> holes;
   /// The size and checksum of the file itself. Not set for an uncompressed shard.
   std::uint64_t stored_bytes = 0;

@@ -79,8 +79,8 @@ class TarParser final : public ShardParser, private tar::Visitor {
 
   ParseResult finish() override {
     scanner_.finish();
-    if (scanner_.ends_in_global_header() && consumer_.see_global_header_at_end)
-      consumer_.see_global_header_at_end();
+    if (scanner_.ends_in_global_header() && consumer_.on_trailing_global_header)
+      consumer_.on_trailing_global_header();
     end_sample();
     if (!has_members_ && first_header_bad_) {
       findings_.add(
@@ -118,7 +118,7 @@ class TarParser final : public ShardParser, private tar::Visitor {
   void on_member(const tar::TarEntry& member) override {
     if (!std::exchange(has_members_, true) && first_header_bad_) report(tar::Fault::bad_header, 0);
     in_sample_member_ = false;
-    if (consumer_.see_header) consumer_.see_header(member);
+    if (consumer_.on_header) consumer_.on_header(member);
     if (member.type == tar::MemberType::folder) return;
     std::optional<wds::MemberName> name = wds::split_member_name(member.path);
     if (member.type == tar::MemberType::link) {
@@ -126,7 +126,7 @@ class TarParser final : public ShardParser, private tar::Visitor {
                     fmt::format("{} is a link, which readers pass over in silence; make the tar "
                                 "with --dereference --hard-dereference, or use `shardpack pack`",
                                 member.path));
-      if (name && consumer_.see_damaged) add_unusable_member(member, std::move(*name));
+      if (name && consumer_.on_damaged) add_unusable_member(member, std::move(*name));
     } else if (member.is_sparse && consumer_.wants_checksums) {  // the caller will copy or index it
       findings_.add(
           Severity::error, "sparse_member", shard_.at(member.header_offset, name ? name->key : ""),
@@ -222,8 +222,8 @@ class TarParser final : public ShardParser, private tar::Visitor {
     const Extent& last = members_.back().extent;
     const ScannedSample sample{key_, sample_offset_, last.offset + tar::padded(last.size),
                                members_};
-    if (salvage_ != Salvage::payloads && consumer_.see_damaged) {
-      consumer_.see_damaged(sample, salvage_);
+    if (salvage_ != Salvage::payloads && consumer_.on_damaged) {
+      consumer_.on_damaged(sample, salvage_);
     } else if (!sample_damaged_ && consumer_.take) {
       consumer_.take(sample);
     }

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard::archive {
 
@@ -27,10 +27,10 @@ Error ReadProgress::damage_error(std::string_view cause, std::uint64_t offset,
           {.path = archive_, .offset = offset},
           fmt::format("the archive is damaged: {}. It was read up to byte {} of {}{}; download or "
                       "copy it again",
-                      cause, grouped(offset), grouped(size),
-                      members_ == 0
-                          ? ", before its first member"
-                          : fmt::format(", as far as member {}, {}", grouped(members_), last_))};
+                      cause, with_commas(offset), with_commas(size),
+                      members_ == 0 ? ", before its first member"
+                                    : fmt::format(", as far as member {}, {}",
+                                                  with_commas(members_), last_))};
 }
 
 }  // namespace shard::archive

@@ -20,7 +20,7 @@ struct ArchiveEntry {
   std::string path;  ///< As the archive spells it.
   Type type = Type::file;
   std::uint64_t size = 0;
-  ContainerRange place;
+  ContainerRange range;
   std::string link;
 };
 

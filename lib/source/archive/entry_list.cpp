@@ -74,7 +74,7 @@ void EntryList::add(const ArchiveEntry& member) {
   using Type = ArchiveEntry::Type;
   const std::optional<std::string> path = normalize_path(member.path);
   if (path == "" && member.type == Type::folder) return;
-  Entry entry{.path = path.value_or(""), .size = member.size, .place = member.place};
+  Entry entry{.path = path.value_or(""), .size = member.size, .range = member.range};
   if (entry.path.empty() || entry.path.size() >= PATH_MAX ||
       entry.path.find('\0') != std::string::npos) {
     entry = {.path = "/" +

@@ -148,13 +148,13 @@ ArchiveEntry describe(archive_entry* entry) {
 
 void spool_member(LibarchiveReader& reader, archive_entry* entry, Spools::SpoolWriter& spool,
                   ArchiveEntry& member) {
-  member.place = {spool.spool().container, spool.spool().size};
+  member.range = {spool.spool().container, spool.spool().size};
   reader.copy_to(spool);
   const auto declared = static_cast<std::uint64_t>(archive_entry_size(entry));
-  const std::uint64_t copied = spool.spool().size - member.place.offset;
+  const std::uint64_t copied = spool.spool().size - member.range.offset;
   if (archive_entry_sparse_count(entry) > 0 && copied < declared)
     spool.append_zeros(declared - copied);
-  member.size = spool.spool().size - member.place.offset;
+  member.size = spool.spool().size - member.range.offset;
   if (archive_entry_size_is_set(entry) != 0 && member.size != declared) {
     throw FormatError("a member is not of the size that its header says");
   }
@@ -171,7 +171,7 @@ void spool_decompressed(const FileRange& compressed, Codec codec, Spools::SpoolW
     Bytes in = as_bytes(chunk);
     for (std::span<std::byte> room; !in.empty() || room.empty();) {
       room = out;
-      decompressor->expand(in, room);
+      decompressor->decompress(in, room);
       spool.append(std::span(out).first(out.size() - room.size()));
     }
   }

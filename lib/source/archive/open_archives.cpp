@@ -150,11 +150,11 @@ class ArchiveOpener {
                   "it, or extract the outer ones",
                   max_nesting));
     }
-    const std::shared_ptr<const File> file = entry.place.container == outer.container
+    const std::shared_ptr<const File> file = entry.range.container == outer.container
                                                  ? outer.bytes.file
-                                                 : spools_.file_of(entry.place.container);
-    const Archive inner{{file, entry.place.offset, entry.size, name}, entry.place.container};
-    pool_.add([this, inner, crc = entry.place.zip_crc,
+                                                 : spools_.file_of(entry.range.container);
+    const Archive inner{{file, entry.range.offset, entry.size, name}, entry.range.container};
+    pool_.add([this, inner, crc = entry.range.zip_crc,
                mount = Mount{entry.source, std::string(*archive_stem(entry.path)), depth,
                              entry.modified}] {
       require_crc(inner.bytes, crc);
@@ -260,13 +260,13 @@ void open_archives(const ArchiveContext& context, Listing& listing) {
 
 FileRange open_entry(const Sources& sources, const Containers& containers, const Entry& entry) {
   const Path name = sources[entry.source].locate(entry.path);
-  if (entry.place.is_loose()) return FileRange::of(File::open(name), name);
-  const Container& container = containers[entry.place.container];
+  if (entry.range.is_loose()) return FileRange::of(File::open(name), name);
+  const Container& container = containers[entry.range.container];
   const auto file = container.file
                         ? container.file
                         : std::make_shared<const File>(File::open(path_of(sources, container)));
-  const FileRange range{file, entry.place.offset, entry.size, name};
-  require_crc(range, entry.place.zip_crc);
+  const FileRange range{file, entry.range.offset, entry.size, name};
+  require_crc(range, entry.range.zip_crc);
   return range;
 }
 

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "io/engine/engine_selector.h"
 
 namespace shard::archive {

@@ -55,7 +55,7 @@ std::string encode_entry(const Entry& entry) {
   const std::string_view spelling = name == entry.path ? std::string_view() : entry.path;
   std::string record;
   record.reserve(name.size() + 64);
-  append_record(record, SortKey{name}, entry.source, spelling, entry.kind, entry.size, entry.place,
+  append_record(record, SortKey{name}, entry.source, spelling, entry.kind, entry.size, entry.range,
                 entry.modified);
   return record;
 }
@@ -63,7 +63,7 @@ std::string encode_entry(const Entry& entry) {
 Entry parse_entry(std::string_view record) {
   Entry entry;
   from_record(record, SortKey{entry.name}, entry.source, entry.path, entry.kind, entry.size,
-              entry.place, entry.modified);
+              entry.range, entry.modified);
   if (entry.path.empty()) entry.path = entry.name;
   return entry;
 }

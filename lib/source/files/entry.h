@@ -59,7 +59,7 @@ struct Entry {
   std::uint32_t source = 0;
   EntryKind kind = EntryKind::file;
   std::uint64_t size = 0;
-  ContainerRange place;
+  ContainerRange range;
   std::uint64_t modified = 0;  ///< As in FileStamp. A member has its archive's time.
 };
 

@@ -20,7 +20,7 @@ constexpr std::size_t searched_bytes = 64 << 10;
 
 /// The name as typed, and then as it was before an editor, Windows or macOS changed it.
 std::vector<std::string> spellings_of(std::string_view typed) {
-  std::string name = guess_utf8(csv::unquoted(typed));
+  std::string name = name_as_utf8(csv::unquoted(typed));
   std::ranges::replace(name, '\\', '/');
   std::vector spellings{std::string(typed), name, to_nfc(name), to_nfd(name)};
   spellings.erase(std::unique(spellings.begin(), spellings.end()), spellings.end());

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/table/encoding.h"
 
@@ -33,7 +33,7 @@ std::string line_number_at(const FileRange& text, std::uint64_t offset) {
     line +=
         std::ranges::count(text.read(at, std::min<std::uint64_t>(chunk_bytes, offset - at)), '\n');
   }
-  return grouped(static_cast<std::uint64_t>(line));
+  return with_commas(static_cast<std::uint64_t>(line));
 }
 
 /// The line around the first non-ASCII character, clipped and safe to print.

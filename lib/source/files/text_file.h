@@ -23,13 +23,6 @@ enum class TextKind : std::uint8_t { prose, file_names };
 /// Windows-1252 with a warning. Throws Error for binary data, and for a mixture of encodings.
 FileRange decode_text(FileRange text, const TextContext& context, TextKind kind = TextKind::prose);
 
-inline FileRange as_utf8(FileRange text, const TextContext& context) {  // FORWARDER
-  return decode_text(std::move(text), context);
-}
-inline FileRange as_bytes_or_utf8(FileRange text, const TextContext& context) {  // FORWARDER
-  return decode_text(std::move(text), context, TextKind::file_names);
-}
-
 /// Throws an Error of the kind `data` about `text`.
 [[noreturn]] void refuse_text(const FileRange& text, const Message& why);
 

@@ -87,7 +87,7 @@ class Walker {
   void enter_deferred() {
     RecordFile folders = std::exchange(deferred_, std::nullopt).value();
     folders.flush();
-    for (RecordFile::Reader reader = folders.reader(); const auto record = reader.next();) {
+    for (RecordFile::RangeReader reader = folders.reader(); const auto record = reader.next();) {
       PendingFolder folder;
       from_record(*record, folder.source, folder.path, folder.ancestors);
       pool_.tasks().add_or_run([this, folder = std::move(folder)] { enter(folder); });

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/media/kind.h"
 #include "formats/webdataset/names.h"
 #include "source/files/file_names.h"
@@ -24,7 +24,7 @@ bool is_image(const GroupedFile& file) {
 }
 
 /// Two images from one source. Images from different sources are meant to pair, as image and mask.
-std::optional<std::pair<std::size_t, std::size_t>> find_colliding_images(const Group& group) {
+std::optional<std::pair<std::size_t, std::size_t>> find_colliding_images(const FileGroup& group) {
   const auto& files = group.files;
   for (std::size_t second = 1; second < files.size(); ++second) {
     if (!is_image(files[second])) continue;
@@ -52,9 +52,9 @@ void Grouper::add(Entry entry) {
   GroupedFile file{std::move(entry)};
   SplitName split = split_name(file.name, compounds_);
   file.field = field_of(file, std::move(split.field));
-  auto group = std::ranges::find(open_, split.stem, &Group::stem);
+  auto group = std::ranges::find(open_, split.stem, &FileGroup::stem);
   if (group == open_.end()) {
-    group = std::ranges::find_if(open_, [&](const Group& other) {
+    group = std::ranges::find_if(open_, [&](const FileGroup& other) {
       return std::ranges::binary_search(other.files, split.stem, std::less<>(), &Entry::name);
     });
     if (group != open_.end()) file.host = split.stem;
@@ -65,7 +65,7 @@ void Grouper::add(Entry entry) {
     throw Error(ErrorKind::data, {.path = sources_[file.source].locate(file.path)},
                 fmt::format("more than {} files share the stem {}, and would form one sample; give "
                             "them an extension, such as .bin",
-                            grouped(max_files_per_sample), group->stem));
+                            with_commas(max_files_per_sample), group->stem));
   }
   group->files.push_back(std::move(file));
 }
@@ -82,11 +82,11 @@ std::string Grouper::field_of(const Entry& file, std::string own_field) const {
 }
 
 void Grouper::finish() {
-  for (Group& group : open_) close(group);
+  for (FileGroup& group : open_) close(group);
   open_.clear();
 }
 
-void Grouper::close(Group& group) {
+void Grouper::close(FileGroup& group) {
   const auto colliding = same_stem_ == SameStem::pair ? std::nullopt : find_colliding_images(group);
   if (!colliding) {
     deliver(group);
@@ -100,14 +100,14 @@ void Grouper::close(Group& group) {
 }
 
 /// Makes a sample of each image, with its whole name as stem, its own sidecars and the shared ones.
-void Grouper::separate_images(const Group& group) {
+void Grouper::separate_images(const FileGroup& group) {
   const auto belongs_to_an_image = [&](const GroupedFile& file) {
     return is_image(file) ||
            (!file.host.empty() && media_kind(split_name(file.host).field) == MediaKind::image);
   };
   for (const GroupedFile& image : group.files) {
     if (!is_image(image)) continue;
-    Group own{.stem = image.name, .files = {image}};
+    FileGroup own{.stem = image.name, .files = {image}};
     for (const GroupedFile& file : group.files) {
       if (!belongs_to_an_image(file) || (!is_image(file) && file.host == image.name)) {
         own.files.push_back(file);
@@ -117,7 +117,7 @@ void Grouper::separate_images(const Group& group) {
   }
 }
 
-void Grouper::deliver(Group& group) {
+void Grouper::deliver(FileGroup& group) {
   std::ranges::sort(group.files, {}, [](const GroupedFile& file) {
     return std::tie(file.field, file.source, file.path);
   });
@@ -137,7 +137,7 @@ Message Grouper::hint_for(const GroupedFile& first, const GroupedFile& second) c
                "pack "
                "the folder above both",
                sources_[second.source].root().native()) +
-           (first.place.is_loose() ? Message() : message(" with <archives open>"));
+           (first.range.is_loose() ? Message() : message(" with <archives open>"));
   }
   if (first.path == second.path)
     return "an archive holds that name twice, so extract it and pack the folder";

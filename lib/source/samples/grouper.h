@@ -18,7 +18,7 @@ struct GroupedFile : Entry {
 };
 
 /// The files of one sample, sorted by field, with no field twice.
-struct Group {
+struct FileGroup {
   std::string stem;
   std::vector<GroupedFile> files;
 };
@@ -31,7 +31,7 @@ class Grouper {
 
   /// `sources` and `compounds` must outlive the grouper.
   Grouper(const Sources& sources, SameStem same_stem, std::span<const std::string> compounds,
-          std::function<void(Group&)> take)
+          std::function<void(FileGroup&)> take)
       : sources_(sources), same_stem_(same_stem), compounds_(compounds), take_(std::move(take)) {}
 
   /// Entries must come in order of name. Both throw Error for files that cannot be told apart.
@@ -41,17 +41,17 @@ class Grouper {
  private:
   [[nodiscard]] std::string field_of(const Entry& file, std::string own_field) const;
   [[nodiscard]] Message hint_for(const GroupedFile& first, const GroupedFile& second) const;
-  void close(Group& group);
-  void separate_images(const Group& group);
-  void deliver(Group& group);
+  void close(FileGroup& group);
+  void separate_images(const FileGroup& group);
+  void deliver(FileGroup& group);
   [[noreturn]] void refuse(const GroupedFile& first, const GroupedFile& second,
                            const Message& why) const;
 
   const Sources& sources_;
   SameStem same_stem_;
   std::span<const std::string> compounds_;
-  std::function<void(Group&)> take_;
-  std::vector<Group> open_;
+  std::function<void(FileGroup&)> take_;
+  std::vector<FileGroup> open_;
 };
 
 }  // namespace shard

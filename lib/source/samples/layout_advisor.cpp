@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "formats/media/kind.h"
@@ -32,7 +32,7 @@ bool is_word(std::string_view text) {
 
 }  // namespace
 
-void LayoutAdvisor::add(const Group& group) {
+void LayoutAdvisor::add(const FileGroup& group) {
   const bool has_media = std::ranges::any_of(group.files, is_media_field, &GroupedFile::field);
   has_label_files_ =
       has_label_files_ || std::ranges::count(group.files, label_field, &GroupedFile::field) > 0;
@@ -54,7 +54,7 @@ void LayoutAdvisor::add(const Group& group) {
   note_lone_file(group.files[0]);
 }
 
-void LayoutAdvisor::note_suffix(const Group& group) {
+void LayoutAdvisor::note_suffix(const FileGroup& group) {
   const std::string_view name = base_name(group.stem);
   const std::size_t dot = name.rfind('.');
   if (dot == std::string_view::npos || dot == 0 || !is_word(name.substr(dot + 1)) ||
@@ -71,7 +71,7 @@ void LayoutAdvisor::note_lone_file(const GroupedFile& file) {
       is_one_of(file.field, std::array{"csv", "tsv", "jsonl", "json", "txt", "names"});
   const auto depth = std::ranges::count(file.path, '/');
   const bool is_near_top = depth == 0 || (depth == 1 && file.field != "txt");
-  if (may_be_table && is_near_top && file.place.is_loose() && lone_files_.size() < max_noted)
+  if (may_be_table && is_near_top && file.range.is_loose() && lone_files_.size() < max_noted)
     lone_files_.push_back(file);
 }
 

@@ -21,7 +21,7 @@ class LayoutAdvisor {
   /// `sources` must outlive the advisor.
   explicit LayoutAdvisor(const Sources& sources) : sources_(sources) {}
 
-  void add(const Group& group);
+  void add(const FileGroup& group);
 
   [[nodiscard]] std::vector<Suggestion> suggest(const Options& given) const;
   /// Only the suggestions without which related files become separate samples.
@@ -34,7 +34,7 @@ class LayoutAdvisor {
     std::map<std::string, FolderStats, std::less<>> below{};  ///< Only the first few subfolders.
   };
 
-  void note_suffix(const Group& group);
+  void note_suffix(const FileGroup& group);
   void note_lone_file(const GroupedFile& file);
   [[nodiscard]] std::optional<Suggestion> suggest_trees(const FolderStats& folder,
                                                         const std::string& path) const;

@@ -22,7 +22,7 @@ constexpr std::size_t max_request_bytes = 1 << 20;
 Error damaged_member(const Sources& sources, std::string_view key, const PlannedMember& member) {
   const Path shard = sources[member.source].root();
   return {ErrorKind::data,
-          {shard, shard.filename(), std::string(key), member.place.offset},
+          {shard, shard.filename(), std::string(key), member.range.offset},
           "its " + member.field +
               " member does not match its checksum; restore the shard from a copy. `shardpack "
               "repair` saves what is intact"};
@@ -35,15 +35,15 @@ Request MemberReader::request(const PlannedMember& member, std::uint64_t offset,
 
 Request MemberReader::unstamped_request(const PlannedMember& member, std::uint64_t offset,
                                         std::span<std::byte> into, bool may_lead) const {
-  if (member.place.is_loose()) {
+  if (member.range.is_loose()) {
     // A file's last read asks for more than was planned, which shows whether the file has grown.
     const bool is_last = offset + into.size() == member.size;
     return Request::read_file(
         sources_[member.source].folder->descriptor(), member.path.c_str(), method_.open_flags,
         offset, {into.data(), is_last ? tar::padded(into.size() + 1) : into.size()}, into.size());
   }
-  const Container& container = containers_[member.place.container];
-  const std::uint64_t at = member.place.offset + offset;
+  const Container& container = containers_[member.range.container];
+  const std::uint64_t at = member.range.offset + offset;
   const int folder = sources_[container.source].folder->descriptor();
   // A direct read takes whole blocks. Zip members are not aligned, so they are read to just before
   // `into`, and complete() moves them.
@@ -62,18 +62,18 @@ Request MemberReader::unstamped_request(const PlannedMember& member, std::uint64
 std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uint64_t offset,
                                            std::span<std::byte> into, const Request& request) {
   if (request.error() != 0) {
-    const auto kind = member.place.is_loose() ? entry_kind_for(request.error()) : std::nullopt;
+    const auto kind = member.range.is_loose() ? entry_kind_for(request.error()) : std::nullopt;
     if (kind) return skip_for(*kind);
     throw io_error(locate(sources_, member).path, "read it", request.error());
   }
-  if (member.place.is_loose()) {
+  if (member.range.is_loose()) {
     // A write sets a file's time before its bytes, so an unchanged time proves unchanged bytes.
     if (offset == 0) stamp_ = {member.size, member.modified, request.stamp().inode};
     if (request.transferred() == into.size() && request.stamp() == stamp_) return std::nullopt;
     return Skip{.reason = "changed", .message = "it changed while the dataset was being packed"};
   }
 
-  archive::require_unchanged(sources_, containers_[member.place.container], request.stamp());
+  archive::require_unchanged(sources_, containers_[member.range.container], request.stamp());
   const std::size_t lead = request.wanted() - into.size();
   if (request.transferred() < request.wanted()) {
     throw Error(ErrorKind::io, locate(sources_, member),
@@ -85,7 +85,7 @@ std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uin
 }
 
 void MemberReader::compare_checksum(const PlannedMember& member, std::uint64_t offset, Bytes part) {
-  const ContainerRange& range = member.place;
+  const ContainerRange& range = member.range;
   if (!range.zip_crc && !range.crc) return;
   crc_ = (range.crc ? crc32c : zip::crc32)(part, offset == 0 ? 0 : crc_);
   if (offset + part.size() < member.size || crc_ == (range.crc ? range.crc : range.zip_crc)) return;

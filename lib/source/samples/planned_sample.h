@@ -20,13 +20,13 @@ struct PlannedMember {
   std::uint32_t source = 0;
   std::string path;  ///< Empty for a member that never was a file.
   std::uint64_t size = 0;
-  ContainerRange place;
+  ContainerRange range;
   std::uint64_t modified = 0;
   std::string content;
   std::optional<ImageSizes> image_sizes;  ///< From the index of the shard that it came from.
 
   [[nodiscard]] bool is_generated() const {
-    return place.is_loose() ? path.empty() : place.container == ContainerRange::in_plan;
+    return range.is_loose() ? path.empty() : range.container == ContainerRange::in_plan;
   }
 };
 
@@ -52,7 +52,7 @@ struct PlannedSample {
 };
 
 SHARD_RECORD(ImageSizes, original_width, original_height, width, height);
-SHARD_RECORD(PlannedMember, field, source, path, size, place, modified, content, image_sizes);
+SHARD_RECORD(PlannedMember, field, source, path, size, range, modified, content, image_sizes);
 SHARD_RECORD(PlannedSample, key, members);
 
 }  // namespace shard

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 
 namespace shard {
 namespace {
@@ -92,8 +92,8 @@ std::string SkipLog::overview() const {
   std::string text;
   for (const FindingCount& reason : examples.counts) {
     const Finding& first = *std::ranges::find(examples.listed, reason.code, &Finding::code);
-    text += fmt::format("{}{} {} (such as {}: {})", text.empty() ? "" : "; ", grouped(reason.count),
-                        reason.code, first.where.path, first.message);
+    text += fmt::format("{}{} {} (such as {}: {})", text.empty() ? "" : "; ",
+                        with_commas(reason.count), reason.code, first.where.path, first.message);
   }
   return text;
 }
@@ -114,7 +114,8 @@ void SkipLog::read(const Path& folder, const SkipSummary& summary,
   const Path path = folder / file_name;
   if (file_type(path) == FileType::missing) throw DamagedRecord(path);
   const RecordFile lines(File::open(path), summary.file_bytes);
-  for (RecordFile::Reader reader = lines.reader(); const auto line = reader.next();) visit(*line);
+  for (RecordFile::RangeReader reader = lines.reader(); const auto line = reader.next();)
+    visit(*line);
 }
 
 }  // namespace shard

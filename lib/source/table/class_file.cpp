@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/table/csv.h"
 #include "source/table/table.h"
@@ -20,11 +20,11 @@ std::vector<std::string> read_class_file(const Path& path, const TextContext& co
     name = csv::unquoted(name);
     if (!name.empty()) names.push_back(to_nfc(name));
     if (names.size() > max_classes)
-      refuse_text(text, message("it is past the limit of {} classes", grouped(max_classes)));
+      refuse_text(text, message("it is past the limit of {} classes", with_commas(max_classes)));
   };
 
   if (ascii_lower(path.extension().native()) == ".json") {
-    read_json(context.job, text, json::Shape::container, [&](const json::Record& record) {
+    read_json(context.job, text, json::JsonShape::container, [&](const json::JsonRecord& record) {
       if (!record.section.empty() || record.members.size() != 1)
         refuse_text(text, "it is not a list of names; write one name on each line");
       add(record.members[0].text);

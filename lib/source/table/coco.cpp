@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "base/format.h"
 #include "base/record.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "io/sort/sorter.h"
 #include "source/table/table.h"
@@ -18,8 +18,8 @@ constexpr std::size_t max_categories = 1'000'000;
 
 enum class CocoList : std::uint8_t { image, annotation };
 
-const Cell* find(const json::Record& record, std::string_view name) {
-  const Cell* cell = json::find_property(record.members, name);
+const TableCell* find(const json::JsonRecord& record, std::string_view name) {
+  const TableCell* cell = json::find_property(record.members, name);
   return cell == nullptr || cell->is_null() ? nullptr : cell;
 }
 
@@ -34,7 +34,7 @@ class CocoReader {
 
   /// Returns the number of annotations.
   std::uint64_t run(const Job& job) {
-    read_json(job, text_, json::Shape::sections, [this](const json::Record& record) {
+    read_json(job, text_, json::JsonShape::sections, [this](const json::JsonRecord& record) {
       add(record);
       return true;
     });
@@ -49,36 +49,36 @@ class CocoReader {
   }
 
  private:
-  const std::string& require(const json::Record& record, std::string_view name,
+  const std::string& require(const json::JsonRecord& record, std::string_view name,
                              std::uint64_t number) const {
-    if (const Cell* cell = find(record, name)) return cell->text;
-    refuse_text(text_, message("entry {} of '{}' has no '{}'; mend it", grouped(number),
+    if (const TableCell* cell = find(record, name)) return cell->text;
+    refuse_text(text_, message("entry {} of '{}' has no '{}'; mend it", with_commas(number),
                                record.section, name));
   }
 
-  void add(const json::Record& record) {
+  void add(const json::JsonRecord& record) {
     if (record.section == "images") {
-      const Cell* address =
+      const TableCell* address =
           find(record, "file_name") == nullptr ? find(record, "coco_url") : nullptr;  // as in LVIS
       ++images_;
       sort(require(record, "id", images_), CocoList::image, images_,
            address != nullptr ? address->text : require(record, "file_name", images_), record);
     } else if (record.section == "annotations") {
-      const Cell* category = find(record, "category_id");
+      const TableCell* category = find(record, "category_id");
       ++annotations_;
       sort(require(record, "image_id", annotations_), CocoList::annotation, annotations_,
            category != nullptr ? as_id(category->text) : "", record);
     } else if (record.section == "categories") {
       if (categories_.size() == max_categories)
         refuse_text(text_,
-                    message("it is past the limit of {} categories", grouped(max_categories)));
+                    message("it is past the limit of {} categories", with_commas(max_categories)));
       categories_[std::string(as_id(require(record, "id", categories_.size() + 1)))] =
           json::encode_object(record.members);
     }
   }
 
   void sort(std::string_view image_id, CocoList kind, std::uint64_t number, std::string_view note,
-            const json::Record& entry) {
+            const json::JsonRecord& entry) {
     by_image_.add(
         to_record(as_id(image_id), kind, number, note, json::encode_object(entry.members)));
   }
@@ -118,12 +118,12 @@ class CocoReader {
       if (const auto found = categories_.find(id); found != categories_.end())
         categories.push_back(found->second);
     }
-    Row row{current_->number,
-            {{"file_name", current_->file_name},
-             {"coco",
-              fmt::format(R"({{"image":{},"annotations":[{}],"categories":[{}]}})", current_->entry,
-                          current_->annotations, joined(categories, ",")),
-              false}}};
+    TableRow row{current_->number,
+                 {{"file_name", current_->file_name},
+                  {"coco",
+                   fmt::format(R"({{"image":{},"annotations":[{}],"categories":[{}]}})",
+                               current_->entry, current_->annotations, joined(categories, ",")),
+                   false}}};
     if (current_->entry.empty())
       row.fault =
           fmt::format("it is an annotation of the image {}, which 'images' lacks", current_->id);

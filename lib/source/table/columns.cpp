@@ -7,7 +7,7 @@
 #include <climits>
 #include <set>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/table/layout.h"
 #include "source/files/file_names.h"
@@ -53,19 +53,19 @@ void Columns::preview(const Job& job) {
   std::map<std::string, std::size_t, std::less<>> numbers;
   std::set<std::pair<std::uint64_t, std::size_t>> keys;
   std::size_t rows = 0;
-  table_.read(job, [&](const Row& row) {
-    for (const Cell& cell : row.cells) {
+  table_.read(job, [&](const TableRow& row) {
+    for (const TableCell& cell : row.cells) {
       const auto [found, is_new] = numbers.try_emplace(cell.name, columns_.size());
       if (is_new) columns_.push_back({cell.name});
       if (columns_.size() > max_columns)
         throw_usage_error(table_.name(),
-                          message("it is past the limit of {} columns", grouped(max_columns)));
+                          message("it is past the limit of {} columns", with_commas(max_columns)));
       ColumnPreview& column = columns_[found->second];
       const std::string_view text = csv::trimmed(cell.text);
       column.paths += csv::looks_like_path(text) ? 1U : 0U;
       column.is_numeric = column.is_numeric && as_integer(text);
       if (!text.empty() && text.size() < PATH_MAX)
-        keys.emplace(match_key(tidy_cell(text)), found->second);
+        keys.emplace(match_key(normalize_cell(text)), found->second);
     }
     return ++rows < previewed_rows && keys.size() < previewed_rows * 100;
   });
@@ -78,8 +78,8 @@ void Columns::preview(const Job& job) {
 std::optional<std::size_t> Columns::find(std::string_view name) const {
   auto found = std::ranges::find(columns_, name, &ColumnPreview::name);
   if (found == columns_.end()) {
-    found = std::ranges::find(columns_, csv::plain_name(name), [](const ColumnPreview& column) {
-      return csv::plain_name(column.name);
+    found = std::ranges::find(columns_, csv::column_key(name), [](const ColumnPreview& column) {
+      return csv::column_key(column.name);
     });
   }
   if (found != columns_.end()) return found - columns_.begin();
@@ -138,7 +138,7 @@ const std::string& Columns::choose_path_column() const {
               listed(names, 20)));
 }
 
-void Columns::settle() {
+void Columns::resolve() {
   if (!path_column_) path_column_ = choose_path_column();
   sought_ = {};
   uses_.try_emplace(*path_column_, as_path);
@@ -168,13 +168,13 @@ std::string Columns::describe() const {
   return joined(parts, "; ");
 }
 
-void Columns::split(Row& row, RowContent& out) {
+void Columns::split(TableRow& row, RowContent& out) {
   out.path.clear();
   out.label.reset();
   out.members.clear();
   std::string rest = "{";
-  for (Cell& cell : row.cells) {
-    if (cell.name == *path_column_ && !cell.is_null()) out.path = tidy_cell(cell.text);
+  for (TableCell& cell : row.cells) {
+    if (cell.name == *path_column_ && !cell.is_null()) out.path = normalize_cell(cell.text);
     const auto use = uses_.find(cell.name);
     if (use == uses_.end()) {
       json::put_member(rest, cell);

@@ -28,13 +28,13 @@ class Columns {
   /// Call it for each sample, with its match_key().
   void note_sample(std::uint64_t key);
   /// Call it after the last note_sample(). Throws Error if the path column is unclear.
-  void settle();
+  void resolve();
 
   /// What each column is for, in words. Only after resolve().
   [[nodiscard]] std::string describe() const;
 
   /// Moves the cells' text from `row` to `out`.
-  void split(Row& row, RowContent& out);
+  void split(TableRow& row, RowContent& out);
 
  private:
   struct ColumnPreview {

@@ -49,7 +49,7 @@ std::string_view last_of(std::string_view text, std::size_t count) {
 
 }  // namespace
 
-std::string tidy_cell(std::string_view cell) {
+std::string normalize_cell(std::string_view cell) {
   std::string path = to_nfc(csv::trimmed(cell));
   std::ranges::replace(path, '\\', '/');
   for (const std::string_view needless : {"/./", "//"}) {
@@ -73,11 +73,11 @@ std::uint64_t match_key(std::string_view path) {
   return hash64(ascii_lower(name));
 }
 
-void Matcher::sort() { std::ranges::sort(names_, ends_before, &SampleName::text); }
+void PathMatcher::sort() { std::ranges::sort(names_, ends_before, &SampleName::text); }
 
-std::optional<Matcher::Match> Matcher::look_up(std::string_view text, Way way,
-                                               SplitKind split) const {
-  const std::size_t compared = way == Way::by_ending ? text.size() : std::string_view::npos;
+std::optional<PathMatcher::Match> PathMatcher::look_up(std::string_view text, MatchRule rule,
+                                                       SplitKind split) const {
+  const std::size_t compared = rule == MatchRule::by_ending ? text.size() : std::string_view::npos;
   const auto found = std::ranges::equal_range(
       names_, text, ends_before,
       [&](const SampleName& name) { return last_of(name.text, compared); });
@@ -87,7 +87,7 @@ std::optional<Matcher::Match> Matcher::look_up(std::string_view text, Way way,
     if (split != SplitKind::none && splits_differ(split, split_of_folders(name.text))) continue;
     const bool case_differs = !name.text.ends_with(text);
     if (!match || (match->case_differs && !case_differs)) {
-      match = {name.sample, way, case_differs};
+      match = {name.sample, rule, case_differs};
     } else if (match->sample != name.sample &&
                (match->case_differs == case_differs || std::ssize(found) > max_names_compared)) {
       match->rival = name.sample;
@@ -96,14 +96,14 @@ std::optional<Matcher::Match> Matcher::look_up(std::string_view text, Way way,
   return match;
 }
 
-std::optional<Matcher::Match> Matcher::find(std::string_view cell,
-                                            const PathContext& path_context) const {
+std::optional<PathMatcher::Match> PathMatcher::find(std::string_view cell,
+                                                    const PathContext& path_context) const {
   if (cell.empty()) return std::nullopt;
-  if (!path_context.folder.empty() || path_context.is_only_from_there) {
-    const auto match = look_up(path_context.folder + std::string(cell), Way::from_table);
-    if (match || path_context.is_only_from_there) return match;
+  if (!path_context.folder.empty() || path_context.is_relative_to_table) {
+    const auto match = look_up(path_context.folder + std::string(cell), MatchRule::from_table);
+    if (match || path_context.is_relative_to_table) return match;
   }
-  if (const auto match = look_up(cell, Way::from_source)) return match;
+  if (const auto match = look_up(cell, MatchRule::from_source)) return match;
 
   // Folders may be left off only where that cannot turn `val/1.jpg` into the `1.jpg` of `train`.
   std::optional<Match> without_common;
@@ -114,15 +114,16 @@ std::optional<Matcher::Match> Matcher::find(std::string_view cell,
     const std::string_view rest = cell.substr(slash + 1);
     if (leads_to_source(folders, path_context) ||
         (slash > common && leads_to_source(folders.substr(common), path_context))) {
-      if (const auto match = look_up(rest, Way::through_source)) return match;
+      if (const auto match = look_up(rest, MatchRule::through_source)) return match;
     } else if (!without_common && slash < common &&
                !splits_differ(split_mentioned_in(folders), path_context.source_split)) {
-      without_common = look_up(rest, Way::without_common_folder);
+      without_common = look_up(rest, MatchRule::without_common_folder);
     }
   }
   // Likewise `train.csv` never matches files in `test/`, which may well have the same names.
-  return without_common ? without_common
-                        : look_up("/" + std::string(cell), Way::by_ending, path_context.split);
+  return without_common
+             ? without_common
+             : look_up("/" + std::string(cell), MatchRule::by_ending, path_context.split);
 }
 
 }  // namespace shard::table

@@ -14,7 +14,7 @@
 namespace shard::table {
 
 /// In NFC, with forward slashes, and without `./`, doubled slashes and spaces at its ends.
-std::string tidy_cell(std::string_view cell);
+std::string normalize_cell(std::string_view cell);
 
 /// A hash of the lower-case name without folders and extensions. It is equal for a sample's file
 /// and for any cell that could name the file, so a sort brings them together.
@@ -23,7 +23,7 @@ std::uint64_t match_key(std::string_view path);
 /// What decides how one table's cells are matched.
 struct PathContext {
   std::string folder;  ///< The table's folder in the source, with a final slash, or empty.
-  bool is_only_from_there = false;
+  bool is_relative_to_table = false;
   SplitKind split = SplitKind::none;   ///< The split that the table's name or folder mentions.
   std::set<std::string> source_paths;  ///< Absolute, lower case, without an archive's extension.
   SplitKind source_split = SplitKind::none;  ///< The split that the sources' folders mention.
@@ -31,10 +31,10 @@ struct PathContext {
 };
 
 /// Holds the names of the samples that share a match_key().
-class Matcher {
+class PathMatcher {
  public:
   /// From the most reliable to the least.
-  enum class Way : std::uint8_t {
+  enum class MatchRule : std::uint8_t {
     from_table,
     from_source,
     through_source,
@@ -44,11 +44,11 @@ class Matcher {
 
   struct Match {
     std::size_t sample = 0;
-    Way way = Way::from_source;
+    MatchRule rule = MatchRule::from_source;
     bool case_differs = false;
     std::optional<std::size_t> rival;  ///< Another sample that matches just as well.
 
-    [[nodiscard]] auto rank() const { return std::pair(way, case_differs); }
+    [[nodiscard]] auto rank() const { return std::pair(rule, case_differs); }
   };
 
   void clear() { names_.clear(); }
@@ -66,7 +66,7 @@ class Matcher {
     std::size_t sample;
   };
 
-  [[nodiscard]] std::optional<Match> look_up(std::string_view text, Way way,
+  [[nodiscard]] std::optional<Match> look_up(std::string_view text, MatchRule rule,
                                              SplitKind split = SplitKind::none) const;
 
   std::vector<SampleName> names_;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <istream>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/labels/label_studio.h"
 #include "parquet/load.h"
@@ -53,7 +53,7 @@ class DelimitedTable final : public Table {
   [[nodiscard]] const char* unit() const override { return "line"; }
 
   void read(const Job& job, const RowVisitor& visit) const override {
-    Row row{.number = layout_.lead.lines + 1};
+    TableRow row{.number = layout_.lead.lines + 1};
     for (const std::string& name : layout_.names) row.cells.push_back({name});
     csv::CsvRecord record;
     std::size_t wanted = chunk_bytes;
@@ -74,7 +74,7 @@ class DelimitedTable final : public Table {
         refuse_text(
             text(),
             message("line {} begins a row past the limit of {} MiB; a quote may be open there",
-                    grouped(row.number), max_row_bytes >> 20));
+                    with_commas(row.number), max_row_bytes >> 20));
       }
     }
   }
@@ -93,12 +93,12 @@ class DelimitedTable final : public Table {
     } catch (const FormatError& error) {
       refuse_text(text(),
                   message("line {}: {}, or the file is cut; mend that line, or pass <quotes text>",
-                          grouped(line), error.what()));
+                          with_commas(line), error.what()));
     }
   }
 
   /// Returns false for a blank row, and for a repeated header, as in concatenated tables.
-  bool fill(Row& row, csv::CsvRecord& record) const {
+  bool fill(TableRow& row, csv::CsvRecord& record) const {
     const auto is_blank = [](const std::string& cell) { return csv::trimmed(cell).empty(); };
     if (std::ranges::all_of(record, is_blank) || (layout_.has_header && record == layout_.names))
       return false;
@@ -121,19 +121,20 @@ class JsonTable final : public Table {
             std::span<const std::string> known_columns)
       : Table(std::move(file)) {
     if (json::is_sequence(start)) {
-      shape_ = json::Shape::sequence;
+      shape_ = json::JsonShape::sequence;
     } else if (start.starts_with('{')) {
       detect_object_shape(job, known_columns);
     }
   }
 
   /// For JSON Lines.
-  explicit JsonTable(FileRange lines) : Table(std::move(lines)), shape_(json::Shape::sequence) {}
+  explicit JsonTable(FileRange lines)
+      : Table(std::move(lines)), shape_(json::JsonShape::sequence) {}
 
   void read(const Job& job, const RowVisitor& visit) const override {
-    Row row;
-    read_json(job, text(), shape_, [&](json::Record& record) {
-      if (shape_ == json::Shape::sections && record.section != section_) {
+    TableRow row;
+    read_json(job, text(), shape_, [&](json::JsonRecord& record) {
+      if (shape_ == json::JsonShape::sections && record.section != section_) {
         if (!is_one_of(record.section, wrapper_keys)) return true;
         refuse_text(text(),
                     message("it has the lists '{}' and '{}', and a table is one; if it is a "
@@ -150,25 +151,25 @@ class JsonTable final : public Table {
  private:
   /// One object may hold a list of rows, or be one row, or have a row for each of its keys.
   void detect_object_shape(const Job& job, std::span<const std::string> known_columns) {
-    read_json(job, text(), json::Shape::sections, [&](const json::Record& record) {
+    read_json(job, text(), json::JsonShape::sections, [&](const json::JsonRecord& record) {
       const bool is_bare_value = record.members.size() == 1 && record.members[0].name == "label";
       if (!is_bare_value && is_one_of(record.section, wrapper_keys)) section_ = record.section;
       return section_.empty();
     });
     bool is_row = false;
     if (section_.empty()) {
-      read_json(job, text(), json::Shape::container, [&](const json::Record& record) {
+      read_json(job, text(), json::JsonShape::container, [&](const json::JsonRecord& record) {
         is_row = csv::path_name_rank(record.section) || is_one_of(record.section, known_columns);
         return !is_row && !csv::looks_like_path(record.section);
       });
     }
-    shape_ = !section_.empty() ? json::Shape::sections
-             : is_row          ? json::Shape::sequence
-                               : json::Shape::container;
-    is_keyed_by_path_ = shape_ == json::Shape::container;
+    shape_ = !section_.empty() ? json::JsonShape::sections
+             : is_row          ? json::JsonShape::sequence
+                               : json::JsonShape::container;
+    is_keyed_by_path_ = shape_ == json::JsonShape::container;
   }
 
-  json::Shape shape_ = json::Shape::container;
+  json::JsonShape shape_ = json::JsonShape::container;
   std::string section_;
   bool is_keyed_by_path_ = false;
 };
@@ -181,7 +182,7 @@ class LabelStudioTable final : public Table {
   [[nodiscard]] const char* unit() const override { return tasks_->unit(); }
 
   void read(const Job& job, const RowVisitor& visit) const override {
-    tasks_->read(job, [&](Row row) {
+    tasks_->read(job, [&](TableRow row) {
       labels::flatten_label_studio_row(row.cells);
       return visit(row);
     });
@@ -238,7 +239,7 @@ std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
                                   const csv::Hints& hints) {
   std::unique_ptr<Table> table = open_rows(std::move(file), context, hints);
   bool is_label_studio = false;
-  table->read(context.job, [&](const Row& first) {
+  table->read(context.job, [&](const TableRow& first) {
     is_label_studio = labels::is_label_studio_row(first.cells);
     return false;
   });
@@ -246,8 +247,8 @@ std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
   return table;
 }
 
-void read_json(const Job& job, const FileRange& text, json::Shape shape,
-               const std::function<bool(json::Record&)>& visit) {
+void read_json(const Job& job, const FileRange& text, json::JsonShape shape,
+               const std::function<bool(json::JsonRecord&)>& visit) {
   RangeBuffer buffer(job, text);
   std::istream stream(&buffer);
   stream.exceptions(

@@ -9,11 +9,11 @@ namespace shard::table {
 
 inline constexpr std::size_t max_row_bytes = json::max_record_bytes;
 
-using Cell = json::Property;
+using TableCell = json::Property;
 
-struct Row {
+struct TableRow {
   std::uint64_t number = 0;  ///< The line in delimited text, or the position among JSON records.
-  std::vector<Cell> cells;
+  std::vector<TableCell> cells;
   std::string fault;  ///< Why the row cannot be used, or empty.
   bool is_short = false;
 };
@@ -22,7 +22,7 @@ struct Row {
 class Table {
  public:
   /// Returns false to stop.
-  using RowVisitor = std::function<bool(Row&)>;
+  using RowVisitor = std::function<bool(TableRow&)>;
 
   explicit Table(FileRange text) : text_(std::move(text)) {}
   virtual ~Table() = default;
@@ -31,7 +31,7 @@ class Table {
   virtual void read(const Job& job, const RowVisitor& visit) const = 0;
   /// Whether the file names its columns.
   [[nodiscard]] virtual bool has_header() const { return true; }
-  /// `line` or `record`: what Row::number counts.
+  /// `line` or `record`: what TableRow::number counts.
   [[nodiscard]] virtual const char* unit() const { return "record"; }
 
   [[nodiscard]] const Path& name() const { return text_.name; }
@@ -53,7 +53,7 @@ void read_coco(FileRange file, const TextContext& context, std::size_t memory_by
                const Table::RowVisitor& visit);
 
 /// json::read_records(), with its failures as an Error that names the file.
-void read_json(const Job& job, const FileRange& text, json::Shape shape,
-               const std::function<bool(json::Record&)>& visit);
+void read_json(const Job& job, const FileRange& text, json::JsonShape shape,
+               const std::function<bool(json::JsonRecord&)>& visit);
 
 }  // namespace shard::table

@@ -1,8 +1,8 @@
 // Checks an output folder, tells our files from other people's, and cleans up after a failure.
 #include "writer/staging/output_folder.h"
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/manifest/counts.h"
 #include "writer/staging/publish.h"
 
@@ -56,7 +56,7 @@ std::set<std::string> find_own_files(const Path& folder) {
   return own;
 }
 
-void require_apart(const Path& folder, const Path& source) {
+void require_separate(const Path& folder, const Path& source) {
   if (folder.empty() || source == "-" || !contains(real_path(folder), real_path(source))) return;
   throw_usage_error(folder,
                     fmt::format("the output is or contains the source {}; choose another folder",
@@ -67,7 +67,7 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
                            OverwritePolicy policy) {
   if (folder.empty()) throw Error(ErrorKind::usage, {}, "name an output folder with -o");
   const Path output = real_path(folder);
-  for (const Path& source : sources) require_apart(folder, source);
+  for (const Path& source : sources) require_separate(folder, source);
   const FileType type = file_type(folder);
   if (type == FileType::missing) {
     Path above = output;
@@ -84,7 +84,7 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
         "it holds shards that others made, which are never replaced; choose another folder");
   }
   const bool is_ours = file_type(hidden_folder(folder)) == FileType::folder;
-  if (!policy.anything && !(policy.own_work && is_ours)) require_empty(folder);
+  if (!policy.anything && !(policy.own_dataset && is_ours)) require_empty(folder);
 }
 
 ForeignFiles::ForeignFiles(Path folder) : folder_(std::move(folder)) {
@@ -110,9 +110,9 @@ OutputFolder::OutputFolder(const Path& folder, OverwritePolicy policy)
     : staging_(folder),
       made_folder_(make_folder(folder)),
       made_hidden_folder_(make_folder(hidden_folder(folder))),
-      lock_(WriterLock::sole(folder)) {
+      lock_(WriterLock::exclusive(folder)) {
   // Only one writer can make the hidden folder, so this stops one that came a moment late.
-  if (!policy.anything && !policy.own_work && !made_hidden_folder_) WriterLock::refuse(folder);
+  if (!policy.anything && !policy.own_dataset && !made_hidden_folder_) WriterLock::refuse(folder);
   try {
     complete_publication(staging_);
     staging_.prepare();

@@ -11,11 +11,11 @@ namespace shard {
 /// What an output folder may hold already.
 struct OverwritePolicy {
   bool anything = false;
-  bool own_work = false;  ///< A dataset of ours, finished or not.
+  bool own_dataset = false;  ///< A dataset of ours, finished or not.
 };
 
 /// Throws Error if the output is or contains the source.
-void require_apart(const Path& folder, const Path& source);
+void require_separate(const Path& folder, const Path& source);
 
 /// Throws Error unless a dataset may be written to `folder`. Changes nothing.
 void require_usable_output(const Path& folder, const std::vector<Path>& sources,
@@ -49,11 +49,11 @@ class OutputFolder {
   OutputFolder& operator=(const OutputFolder&) = delete;
   ~OutputFolder() { clean_up(); }
 
-  [[nodiscard]] const StagingDir& work() const { return staging_; }
+  [[nodiscard]] const StagingDir& staging() const { return staging_; }
   /// Whether destruction will keep the staging directory.
   [[nodiscard]] bool is_resumable() const;
   /// Makes destruction remove the staging directory even if it has a plan.
-  void give_up() { is_abandoned_ = true; }
+  void abandon() { is_abandoned_ = true; }
 
  private:
   void clean_up() noexcept;

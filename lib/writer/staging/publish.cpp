@@ -35,7 +35,7 @@ std::string staged_count_file(std::string name) {
 }
 
 void retire_old_dataset(const Path& folder, bool is_adopted) {
-  const Path list = work_folder(folder) / retired_list;
+  const Path list = staging_path(folder) / retired_list;
   const std::optional<std::string> names = read_file(list, max_manifest_bytes);
   if (!names) return;
   const Path manifest = manifest_path(folder, is_adopted);
@@ -58,7 +58,7 @@ void retire_old_dataset(const Path& folder, bool is_adopted) {
   sync_folder(hidden_folder(folder));
   sync_folder(folder);
   remove_file(list);
-  sync_folder(work_folder(folder));
+  sync_folder(staging_path(folder));
 }
 
 /// A file that is no longer staged was moved by an earlier attempt.

@@ -25,6 +25,5 @@ using OnDrop = std::function<void(const Index& index, std::size_t sample)>;
 void rebalance_shards(Job& job, std::size_t workers, const StagingDir& staging,
                       std::span<StagedShard> shards, std::span<const std::uint64_t> counts,
                       const OnDrop& on_drop);
-inline constexpr auto& level = rebalance_shards;  // FORWARDER
 
 }  // namespace shard

@@ -48,7 +48,7 @@ void StagingDir::prepare() const {
   make_folder(shards());
 }
 
-void StagingDir::start_afresh() const {
+void StagingDir::reset() const {
   // The plans go first, and the oldest of them first: without one, nothing else here counts.
   for (const std::string& name : plan_names(path_)) discard(path_ / name);
   for (const std::string& name : list_folder(path_)) {

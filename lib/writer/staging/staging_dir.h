@@ -10,7 +10,7 @@ namespace shard {
 /// time. Thread-safe. Calls throw Error.
 class StagingDir {
  public:
-  explicit StagingDir(Path dataset) : dataset_(std::move(dataset)), path_(work_folder(dataset_)) {}
+  explicit StagingDir(Path dataset) : dataset_(std::move(dataset)), path_(staging_path(dataset_)) {}
 
   [[nodiscard]] const Path& dataset() const { return dataset_; }
   [[nodiscard]] const Path& path() const { return path_; }
@@ -24,7 +24,7 @@ class StagingDir {
   /// Needs the exclusive lock: makes the folders, and removes what dead writers left half done.
   void prepare() const;
   /// Needs the exclusive lock: discards the plan and its shards.
-  void start_afresh() const;
+  void reset() const;
 
   /// A mark is a durable empty file that tells later writers which steps are done.
   void mark(std::string_view name) const;

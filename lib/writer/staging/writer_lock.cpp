@@ -42,7 +42,7 @@ WriterLock::WriterLock(Path dataset, File::Lock kind)
   }
 }
 
-WriterLock WriterLock::sole(const Path& dataset) { return {dataset, File::Lock::exclusive}; }
+WriterLock WriterLock::exclusive(const Path& dataset) { return {dataset, File::Lock::exclusive}; }
 
 WriterLock WriterLock::shared(const Path& dataset) { return {dataset, File::Lock::shared}; }
 

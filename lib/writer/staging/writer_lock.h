@@ -10,7 +10,7 @@ namespace shard {
 class WriterLock {
  public:
   /// Both throw Error if another writer holds the lock. The hidden folder must exist.
-  static WriterLock sole(const Path& dataset);
+  static WriterLock exclusive(const Path& dataset);
   /// Shared by the parts of a plan and their finisher, so that a part which hangs holds up nobody.
   static WriterLock shared(const Path& dataset);
   static void require_free(const Path& dataset);

@@ -15,7 +15,7 @@ bool is_near(double value, double expected, double tolerance = 1e-3) {
 }
 
 /// Time passes only when it is told to.
-struct FakeClock final : Clock {
+struct FakeClock final : RunClock {
   [[nodiscard]] double now() const override { return time; }
   void sleep_until(double until, const std::stop_token& /*stop*/) override {
     time = until + lateness;

@@ -119,10 +119,10 @@ TEST_CASE("whatever is made of a mutated image is either called bad or comes out
     const std::string field = name.substr(name.rfind('.') + 1);
     for (int trial = 0; trial < 6 && !name.starts_with("bad") && image_format_of(field); ++trial) {
       CAPTURE(name, trial);
-      const MediaResult first = processor.examine(mutated(intact, random), field, {}, true);
+      const MediaResult first = processor.process(mutated(intact, random), field, {}, true);
       if (!first.rewritten) continue;
       const MediaResult again =
-          processor.examine(*first.rewritten, first.is_jpeg ? "jpg" : field, {});
+          processor.process(*first.rewritten, first.is_jpeg ? "jpg" : field, {});
       REQUIRE_FALSE(again.is_bad());
       REQUIRE((again.original == first.stored));
     }

@@ -15,7 +15,7 @@ Tree group(std::vector<std::string> names, SameStem same_stem = SameStem::refuse
   std::ranges::sort(names);
   const Sources sources{{.folder = std::make_shared<const File>()}};
   Tree samples;
-  Grouper grouper(sources, same_stem, {}, [&](const Group& found) {
+  Grouper grouper(sources, same_stem, {}, [&](const FileGroup& found) {
     REQUIRE_FALSE(samples.contains(found.stem));
     for (const GroupedFile& file : found.files) {
       samples[found.stem] += (samples[found.stem].empty() ? "" : "+") + file.field;

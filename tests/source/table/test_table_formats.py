@@ -194,6 +194,13 @@ def test_a_guessed_encoding_is_shown_with_what_it_gives(join, caption, quote):
     )
 
 
+@pytest.mark.parametrize(("encoding", "caption"), [("cp1258", "abc"), ("cp1255", "שלום")])
+def test_the_last_letter_is_kept_where_an_accent_could_follow(join, encoding, caption):
+    table = f"path,text\na.jpg,{caption}".encode(encoding)
+    found = join(table, "--column", "text=txt", "--encoding", encoding)
+    assert found == {"x/a.jpg": {"txt": caption.encode()}}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-2022-jp"])
 def test_characters_may_straddle_the_chunks_of_a_long_table(join, encoding):
     caption = "写真" * 150_000

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/format.h"
 #include "base/message.h"
 #include "base/record.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "jobs/audit/duplicates/near_search.h"
 
@@ -103,7 +103,7 @@ void DuplicateFinder::link_neighbours(Sorter& links) {
   std::vector<RecordId> ids(hash_count_);
   std::vector<image::PerceptualHash> hashes(hash_count_);
   hashes_.flush();
-  RecordFile::Reader reader = hashes_.reader();
+  RecordFile::RangeReader reader = hashes_.reader();
   for (std::size_t i = 0; i < hashes.size(); ++i)
     from_record(reader.next().value(), ids[i], hashes[i].even, hashes[i].odd);
 

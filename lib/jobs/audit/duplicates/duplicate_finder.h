@@ -41,7 +41,7 @@ class DuplicateFinder {
   std::uint64_t hash_count_ = 0;
   Sorter members_;  ///< Pairs of a group's root and one of its duplicates.
   RecordFile codes_;
-  std::optional<RecordFile::Reader> unread_codes_;
+  std::optional<RecordFile::RangeReader> unread_codes_;
   std::optional<std::string_view> next_code_;
   ListFile keys_;
   bool are_keys_unique_ = true;

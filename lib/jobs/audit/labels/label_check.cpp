@@ -72,7 +72,7 @@ struct LabelCheck {
       return;
     }
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-    const bool may_be_boxes = is_main && record.picture_bytes > 0;
+    const bool may_be_boxes = is_main && record.image_bytes > 0;
     std::optional<labels::Scene> scene = may_be_boxes ? labels::parse_yolo(text) : std::nullopt;
     const TextKind kind = scene                    ? TextKind::boxes
                           : stripped(text).empty() ? TextKind::empty
@@ -83,7 +83,7 @@ struct LabelCheck {
     if (!is_main && kind == TextKind::empty) fault("empty_caption", "its text is empty; mend it");
     if (!scene) return;
     for (const labels::Object& object : scene->objects)
-      take_class_number(object.category, "the class in " + object.place);
+      take_class_number(object.category, "the class in " + object.location);
     check_boxes(*scene);
   }
 
@@ -104,7 +104,7 @@ struct LabelCheck {
     for (const labels::Object& object : scene->objects) {
       if (object.caption && stripped(*object.caption).empty())
         fault("empty_caption",
-              fmt::format("the caption of {} is empty; mend it", clipped(object.place, 60)));
+              fmt::format("the caption of {} is empty; mend it", clipped(object.location, 60)));
       if (!object.category.empty())
         record.classes.insert(clipped(object.category, max_class_bytes));
     }
@@ -141,7 +141,7 @@ struct LabelCheck {
     for (const labels::Object& object : scene.objects) {
       if (!object.box) continue;
       const auto [left, top, width, height] = *object.box;
-      const std::string place = clipped(object.place, 60);
+      const std::string place = clipped(object.location, 60);
       if (width <= 0 || height <= 0) {
         fault("empty_box",
               fmt::format("the box in {} measures {:g} by {:g}; remove it", place, width, height));

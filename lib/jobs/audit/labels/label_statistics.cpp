@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 
 namespace shard::audit {
@@ -59,7 +59,7 @@ void LabelStatistics::add(const SampleRecord& record) {
   }
   for (const auto& [json_path, types] : record.types) {
     if (kinds_in(types) == 0 || may_vary(json_path)) continue;
-    const bool has_room = kinds_.size() < json::max_places || kinds_.contains(json_path);
+    const bool has_room = kinds_.size() < json::max_paths || kinds_.contains(json_path);
     if (has_room) ++kinds_[json_path][kinds_in(types)];
     has_more_paths_ = has_more_paths_ || !has_room;
   }
@@ -129,7 +129,7 @@ std::vector<ClassCount> LabelStatistics::finish(bool saw_all) {
     findings_.add(Severity::note, "census_limit", {},
                   fmt::format("only the first {} classes were counted, and the first {} keys of "
                               "JSON compared",
-                              grouped(max_classes), grouped(json::max_places)));
+                              with_commas(max_classes), with_commas(json::max_paths)));
   }
   if (saw_all && !has_more_classes_) {
     for (const std::string& split : splits) check_split(split, classes);
@@ -160,7 +160,7 @@ void LabelStatistics::check_split(const std::string& split,
                  fmt::format("the split {} has {} of the class {}, and {} of {}: past "
                              "--max-imbalance {:g}",
                              split, counted(most.first, "sample"), most.second,
-                             grouped(least.first), least.second, config_.max_imbalance),
+                             with_commas(least.first), least.second, config_.max_imbalance),
                  {},
                  ratio});
 }
@@ -182,7 +182,7 @@ void LabelStatistics::check_numbering() const {
                     counted(classes_.size(), "class"), highest));
   } else if (classes_.size() < *count) {
     findings_.add(Severity::warning, "missing_classes", {},
-                  fmt::format("only {} of {} occur in any split", grouped(classes_.size()),
+                  fmt::format("only {} of {} occur in any split", with_commas(classes_.size()),
                               counted(*count, "class")));
   }
 }

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/format.h"
 #include "base/record.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "jobs/audit/list_file.h"
 #include "jobs/audit/statistics.h"
@@ -118,7 +118,7 @@ void GroupStatistics::warn_about_fields() const {
     if (groups_[i].size() > max_groups) {
       findings_.add(Severity::warning, "many_groups", {},
                     fmt::format("'{}' has more than {} values, and the further ones form one group",
-                                config_.by[i], grouped(max_groups)));
+                                config_.by[i], with_commas(max_groups)));
     }
   }
   const auto is_timed = [](const auto& entry) { return entry.second->timed_tasks > 0; };

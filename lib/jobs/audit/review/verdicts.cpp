@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "source/table/path_matcher.h"
 #include "source/table/table.h"
@@ -23,7 +23,9 @@ std::string as_cell(std::string_view text) {
 }
 
 /// The form in which a cell and a sample's name are compared.
-std::string comparable_name(std::string_view name) { return printable(table::tidy_cell(name)); }
+std::string comparable_name(std::string_view name) {
+  return printable(table::normalize_cell(name));
+}
 
 std::string key_in(std::string_view cell) {
   const bool is_guarded =
@@ -31,17 +33,18 @@ std::string key_in(std::string_view cell) {
   return comparable_name(cell.substr(is_guarded ? 1 : 0));
 }
 
-[[noreturn]] void refuse_row(const table::Table& table, const table::Row& row,
+[[noreturn]] void refuse_row(const table::Table& table, const table::TableRow& row,
                              std::string_view why) {
-  throw_usage_error(table.name(), fmt::format("{} {}: {}", table.unit(), grouped(row.number), why));
+  throw_usage_error(table.name(),
+                    fmt::format("{} {}: {}", table.unit(), with_commas(row.number), why));
 }
 
 /// Finds a cell by its column's name, or by `position` in a table of two unnamed columns.
-const std::string& find_cell(const table::Table& table, const table::Row& row,
+const std::string& find_cell(const table::Table& table, const table::TableRow& row,
                              std::initializer_list<std::string_view> names, std::size_t position) {
   for (const std::string_view name : names) {
-    for (const table::Cell& cell : row.cells) {
-      if (csv::plain_name(cell.name) == name) return cell.text;
+    for (const table::TableCell& cell : row.cells) {
+      if (csv::column_key(cell.name) == name) return cell.text;
     }
   }
   const bool is_bare =
@@ -52,7 +55,7 @@ const std::string& find_cell(const table::Table& table, const table::Row& row,
                          *names.begin()));
 }
 
-bool is_accepted(const table::Table& table, const table::Row& row, std::string_view word) {
+bool is_accepted(const table::Table& table, const table::TableRow& row, std::string_view word) {
   word = as_integer(word).value_or(word);
   if (is_one_of(word, std::array{"ok", "accept", "accepted", "approve", "approved", "correct",
                                  "good", "pass", "passed", "right", "yes", "y", "true", "1"}))
@@ -87,12 +90,12 @@ Verdicts::Verdicts(Job& job, Path file, FindingLog& findings) : file_(std::move(
   std::uint64_t bytes = 0;
   const auto table = table::open_table(FileRange::open(job, file_, temporary_folder()),
                                        {job, temporary_folder(), findings}, {.names = {"verdict"}});
-  table->read(job, [&](const table::Row& row) {
+  table->read(job, [&](const table::TableRow& row) {
     if (!row.fault.empty()) refuse_row(*table, row, row.fault);
     std::string key = key_in(
         find_cell(*table, row, {"key", "__key__", "path", "file_name", "filename", "file"}, 0));
     const std::string word =
-        csv::plain_name(find_cell(*table, row, {"verdict", "correct", "ok", "accepted"}, 1));
+        csv::column_key(find_cell(*table, row, {"verdict", "correct", "ok", "accepted"}, 1));
     if (word.empty() || word == "null") return true;
     const bool is_right = is_accepted(*table, row, word);
     bytes += key.size() + 100;

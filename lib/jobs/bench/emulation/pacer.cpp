@@ -3,7 +3,7 @@
 
 namespace shard {
 
-void Clock::sleep_until(double time, const std::stop_token& stop) {
+void RunClock::sleep_until(double time, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(time - now()),

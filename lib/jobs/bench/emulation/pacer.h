@@ -11,9 +11,9 @@
 namespace shard {
 
 /// A run's time in seconds. Thread-safe. Tests substitute a fake.
-class Clock {
+class RunClock {
  public:
-  virtual ~Clock() = default;
+  virtual ~RunClock() = default;
   [[nodiscard]] virtual double now() const { return stopwatch_.seconds(); }
   /// Returns early once `stop` is requested.
   virtual void sleep_until(double time, const std::stop_token& stop);
@@ -25,7 +25,7 @@ class Clock {
 /// Thread-safe. The clock must outlive the Pacer.
 class Pacer {
  public:
-  Pacer(const Balance& balance, Clock& clock) : clock_(clock), emulator_(balance) {}
+  Pacer(const Balance& balance, RunClock& clock) : clock_(clock), emulator_(balance) {}
 
   /// Returns when all the samples are queued, or `stop` is requested.
   void deliver(std::size_t rank, std::uint64_t samples, const std::stop_token& stop);
@@ -34,7 +34,7 @@ class Pacer {
   [[nodiscard]] Emulation report() const;
 
  private:
-  Clock& clock_;
+  RunClock& clock_;
   mutable std::mutex mutex_;
   std::condition_variable_any step_scheduled_;
   GpuEmulator emulator_;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t max_snapshots = 1024;
 
-Interval between(const Moment& from, const Moment& to) {
+Interval between(const Snapshot& from, const Snapshot& to) {
   const double seconds = to.seconds - from.seconds;
   Interval interval{to.seconds,
                     {(to.samples - from.samples) / seconds,
@@ -24,7 +24,7 @@ Interval between(const Moment& from, const Moment& to) {
 
 }  // namespace
 
-void Timeline::add(const Moment& snapshot) {
+void Timeline::add(const Snapshot& snapshot) {
   if (snapshots_.size() == max_snapshots) {
     for (std::size_t i = 0; i < max_snapshots / 2; ++i) snapshots_[i] = snapshots_[2 * i];
     snapshots_.resize(max_snapshots / 2);
@@ -42,7 +42,7 @@ std::vector<Interval> Timeline::cut(std::size_t count) const {
     const auto to = part == count
                         ? last_snapshot
                         : std::ranges::lower_bound(from, last_snapshot, end - gap_seconds_ / 2, {},
-                                                   &Moment::seconds);
+                                                   &Snapshot::seconds);
     if (to->seconds <= from->seconds) continue;
     intervals.push_back(between(*from, *to));
     from = to;

@@ -6,7 +6,7 @@
 namespace shard {
 
 /// A run's totals at one time.
-struct Moment {
+struct Snapshot {
   double seconds = 0;
   double samples = 0;  ///< A step in progress counts in part.
   std::uint64_t bytes = 0;
@@ -17,14 +17,14 @@ class Timeline {
  public:
   /// When to take the next snapshot.
   [[nodiscard]] double next_seconds() const { return snapshots_.back().seconds + gap_seconds_; }
-  void add(const Moment& snapshot);
+  void add(const Snapshot& snapshot);
 
-  [[nodiscard]] const Moment& last() const { return snapshots_.back(); }
+  [[nodiscard]] const Snapshot& last() const { return snapshots_.back(); }
   /// Cuts the run into `count` intervals of about equal length, or fewer if it was too short.
   [[nodiscard]] std::vector<Interval> cut(std::size_t count) const;
 
  private:
-  std::vector<Moment> snapshots_{Moment()};
+  std::vector<Snapshot> snapshots_{Snapshot()};
   double gap_seconds_ = 0.02;
 };
 

@@ -49,7 +49,7 @@ class Sender {
   }
 
   BlockRing ring_{2, 1 << 20};
-  std::unique_ptr<gpu::Link> link_;
+  std::unique_ptr<gpu::DeviceLink> link_;
   DeviceVerifier proof_;
   std::size_t slot_ = 0;
   std::size_t filled_ = 0;

@@ -13,7 +13,7 @@ namespace shard {
 class DeviceVerifier {
  public:
   /// `index` may be null. Both must outlive it.
-  DeviceVerifier(gpu::Link& link, const Index* index) : link_(link), index_(index) {}
+  DeviceVerifier(gpu::DeviceLink& link, const Index* index) : link_(link), index_(index) {}
 
   /// The stream's next block. The slot must have been reclaimed.
   void send(std::size_t slot, Bytes block);
@@ -46,7 +46,7 @@ class DeviceVerifier {
   bool expect_next_of_index();
   void land();
 
-  gpu::Link& link_;
+  gpu::DeviceLink& link_;
   const Index* index_;
   std::size_t next_member_ = 0;
   std::deque<Range> expected_;

@@ -110,7 +110,7 @@ class DirectWorker final : public BenchWorker {
   WorkerContext worker_;
   BenchContext& context_;
   std::size_t block_bytes_;
-  std::unique_ptr<gpu::Link> link_;
+  std::unique_ptr<gpu::DeviceLink> link_;
   std::unique_ptr<gpu::DirectReader> reader_;
   std::uint64_t size_ = 0;  ///< Of the current shard.
 };

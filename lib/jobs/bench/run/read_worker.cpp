@@ -128,7 +128,7 @@ class ReadWorker final : public BenchWorker {
   WorkerContext worker_;
   BenchContext& context_;
   BlockRing ring_;
-  std::unique_ptr<gpu::Link> link_;  // after the ring, which its copies read
+  std::unique_ptr<gpu::DeviceLink> link_;  // after the ring, which its copies read
   Stopwatch clock_;
   SampleCounts seen_;  ///< In the current shard.
   std::vector<HeldSample> held_;

@@ -128,7 +128,7 @@ class Pipeline {
       if (over || clock_->now() >= result.timeline.next_seconds()) result.timeline.add(moment());
     }
     if (pacer_) result.emulation = pacer_->report();
-    const Moment& end = result.timeline.last();
+    const Snapshot& end = result.timeline.last();
     result.seconds = end.seconds;
     result.bytes = end.bytes;
     result.samples = static_cast<std::uint64_t>(end.samples);
@@ -144,8 +144,8 @@ class Pipeline {
            (plan_.length.passes == 0 || context_.faults.covered() == context_.set.shards.size());
   }
 
-  [[nodiscard]] Moment moment() const {
-    Moment moment{.samples = static_cast<double>(counters_.delivered), .bytes = counters_.bytes};
+  [[nodiscard]] Snapshot moment() const {
+    Snapshot moment{.samples = static_cast<double>(counters_.delivered), .bytes = counters_.bytes};
     if (pacer_) {
       const Balance& balance = *context_.workload.balance;
       moment.activity = pacer_->activity();
@@ -177,7 +177,7 @@ class Pipeline {
   std::size_t decoders_ = 0;
   FairSemaphore cores_;
   RunCounters counters_;
-  std::optional<Clock> clock_;  ///< Started once all is allocated.
+  std::optional<RunClock> clock_;  ///< Started once all is allocated.
   std::optional<Pacer> pacer_;
   std::deque<ShardCycle> cycles_;
   std::deque<SampleQueue> queues_;

@@ -9,7 +9,7 @@ inline constexpr std::uint64_t max_emulated_ranks = 256;
 
 struct RunPlan {
   std::string_view step;  ///< A literal, for the progress display.
-  Length length;
+  RunLength length;
   Tuning tuning;
   LastStage reach = LastStage::whole_way;
   bool emulated = false;  ///< Accelerators set the pace, each fed from shards of its own.

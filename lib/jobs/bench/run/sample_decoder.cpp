@@ -87,10 +87,10 @@ SampleDecoder::Outcome SampleDecoder::finish(const HeldSample& sample, const Sin
       const gpu::Trace trace("decode");
       ++counts_.on_cpu;
       const Location where = sample.where();
-      const std::optional<image::Issue> issue =
+      const std::optional<Issue> issue =
           member.size > image::max_file_bytes
               ? image::oversized_file()
-              : processor_.decode(member.payload, where, strip_.span(), take_pixels);
+              : processor_.decode_rgb(member.payload, where, strip_.span(), take_pixels);
       if (issue) return {.failure = issue->at(where)};
     }
   }

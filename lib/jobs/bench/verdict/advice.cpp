@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "jobs/bench/verdict/verdict.h"
 
 namespace shard {
@@ -88,8 +88,9 @@ void on_prefetching(const ReplayResult& result, Advice& advice) {
       "The supply is enough on average, but uneven: to bridge the worst stall of {}, prefetch {} "
       "batches for each GPU instead of {}.",
       duration(worst),
-      grouped(result.balance->prefetch_batches + ceil_count(worst / result.balance->step_seconds)),
-      grouped(result.balance->prefetch_batches)));
+      with_commas(result.balance->prefetch_batches +
+                  ceil_count(worst / result.balance->step_seconds)),
+      with_commas(result.balance->prefetch_batches)));
 }
 
 void on_shrinking(const ReplayResult& result, const Shrinkage& shrinkage, Advice& advice) {

@@ -6,8 +6,8 @@
 #include <map>
 #include <tuple>
 
-#include "base/format.h"
 #include "base/message.h"
+#include "base/wording.h"
 
 namespace shard {
 namespace {

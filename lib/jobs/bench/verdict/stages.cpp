@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard {
 namespace {
@@ -62,7 +62,7 @@ std::string describe_decoding(const BenchContext& context) {
   return fmt::format(
       "nvJPEG {}; {} of {} fell back to the CPU",
       context.decoded.on_hardware ? "on the hardware unit" : "without a hardware unit",
-      grouped(context.decoded.on_cpu),
+      with_commas(context.decoded.on_cpu),
       counted(context.decoded.on_cpu + context.decoded.on_gpu, "image"));
 }
 

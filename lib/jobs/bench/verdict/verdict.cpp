@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/format.h"
+#include "base/wording.h"
 #include "jobs/bench/workload.h"
 
 namespace shard {

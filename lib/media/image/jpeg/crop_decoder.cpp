@@ -30,7 +30,7 @@ DecodedCrop read_rows(JpegReader& reader, const Box& box) {
 
 }  // namespace
 
-std::optional<DecodedCrop> read_jpeg_crop(std::string_view file, const View& crop) try {
+std::optional<DecodedCrop> read_jpeg_crop(std::string_view file, const CropSpec& crop) try {
   JpegWarnings warnings;
   JpegReader reader(file, warnings);
   const Box& box = crop.box;

@@ -76,7 +76,7 @@ class JpegDecoder final : public ImageDecoder {
     }
   }
 
-  DecodedCrop read_crop(const View& crop) override {
+  DecodedCrop read_crop(const CropSpec& crop) override {
     std::optional<DecodedCrop> decoded;
     if (structure_.is_regular && structure_.is_complete && structure_.has_end_marker &&
         !info.has(IssueCode::cmyk) && !find_zeroed_data({file_, structure_})) {

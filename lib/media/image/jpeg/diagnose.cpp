@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/wording.h"
 
 namespace shard::image {
 namespace {
@@ -68,7 +68,7 @@ void check_zero_runs(const JpegEvidence& evidence, const jpeg::Scan& scan, Image
     const bool is_zeroed =
         could_be_data ? decoded >= sector_bytes && much_is_left : decoded >= min_zeroed_bytes;
     if (is_tail ? decoded >= surely_decoded_zeros : is_zeroed) {
-      throw BadImage(IssueCode::zeroed, grouped(run.begin));
+      throw BadImage(IssueCode::zeroed, with_commas(run.begin));
     }
     if (refines_details && decoded >= sector_bytes) {
       info.note(IssueCode::suspect,
@@ -129,7 +129,7 @@ std::optional<std::size_t> find_zeroed_data(const JpegEvidence& evidence) {
 
 BadImage explain_failure(const JpegEvidence& evidence, const BadImage& failure) {
   if (const auto hole = find_zeroed_data(evidence))
-    return BadImage(IssueCode::zeroed, grouped(*hole));
+    return BadImage(IssueCode::zeroed, with_commas(*hole));
   const bool ran_out = evidence.warnings.data_ran_short || evidence.warnings.file_ended;
   return ran_out ? BadImage(IssueCode::truncated) : failure;
 }

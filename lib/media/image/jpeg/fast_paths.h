@@ -19,7 +19,7 @@ std::optional<Planes> read_baseline_planes(const jpeg::Structure& structure,
 
 /// Transforms only the blocks in the crop, with as much DCT scaling as its size allows, and stops
 /// below it. Returns nothing if libjpeg objects: a full decode will explain why.
-std::optional<DecodedCrop> read_jpeg_crop(std::string_view file, const View& crop);
+std::optional<DecodedCrop> read_jpeg_crop(std::string_view file, const CropSpec& crop);
 
 /// Losslessly rewrites the coefficients as a regular baseline file, rotated by `rotation`. Returns
 /// nothing if that would bring a partial block to the top or left edge. Throws BadImage.

@@ -16,7 +16,7 @@ namespace {
 constexpr std::uint64_t row_bit = 1;
 
 /// A name as a table would spell it.
-std::string as_in_table(std::string_view name) { return to_nfc(guess_utf8(name)); }
+std::string as_in_table(std::string_view name) { return to_nfc(name_as_utf8(name)); }
 
 template <class T>
 T& reuse_next(std::vector<T>& items, std::size_t& count) {
@@ -28,12 +28,12 @@ T& reuse_next(std::vector<T>& items, std::size_t& count) {
 
 void TableJoin::begin_table(RowOrigin origin) {
   const table::PathContext& path_context = origin.path_context;
-  covered_folders_.insert(path_context.is_only_from_there ? path_context.folder : "");
+  covered_folders_.insert(path_context.is_relative_to_table ? path_context.folder : "");
   origins_.push_back(std::move(origin));
   has_rows_ = false;
 }
 
-void TableJoin::add_row(const table::Row& row, const table::RowContent& content) {
+void TableJoin::add_row(const table::TableRow& row, const table::RowContent& content) {
   const auto origin = static_cast<std::uint32_t>(origins_.size() - 1);
   const std::string& path = content.path;
   if (!row.fault.empty() || path.empty()) {
@@ -142,9 +142,9 @@ void TableJoin::index_names() {
 }
 
 void TableJoin::claim(JoinedRow& row) {
-  using Way = table::Matcher::Way;
+  using MatchRule = table::PathMatcher::MatchRule;
   const RowOrigin& origin = *row.origin;
-  const std::optional<table::Matcher::Match> match =
+  const std::optional<table::PathMatcher::Match> match =
       matcher_.find(row.content.path, origin.path_context);
   if (!match) {
     skip_row(row, "no_file", "the sources have no such file");
@@ -155,7 +155,8 @@ void TableJoin::claim(JoinedRow& row) {
                          samples_[*match->rival].sample.first_file().path));
   } else {
     matches_.push_back({*match, &row});
-    if (match->way != Way::without_common_folder || !warned_tables_.insert(&origin).second) return;
+    if (match->rule != MatchRule::without_common_folder || !warned_tables_.insert(&origin).second)
+      return;
     context_.findings.add(
         Severity::warning, "other_folder", {.path = origin.name},
         fmt::format("its paths begin with {}, which was taken for the source; check that it is",

@@ -28,7 +28,7 @@ class TableJoin {
   /// Starts the table that the next rows belong to. One thread may add rows while another adds
   /// samples.
   void begin_table(RowOrigin origin);
-  void add_row(const table::Row& row, const table::RowContent& content);
+  void add_row(const table::TableRow& row, const table::RowContent& content);
   /// Returns the sample's match key.
   std::uint64_t add_sample(const Candidate& candidate);
 
@@ -37,7 +37,7 @@ class TableJoin {
 
  private:
   struct RowMatch {
-    table::Matcher::Match match;
+    table::PathMatcher::Match match;
     JoinedRow* row;
   };
 
@@ -67,7 +67,7 @@ class TableJoin {
   std::size_t sample_count_ = 0;
   std::size_t row_count_ = 0;
   std::deque<std::string> respelled_;
-  table::Matcher matcher_;
+  table::PathMatcher matcher_;
   std::vector<RowMatch> matches_;
   std::vector<JoinedRow*> own_rows_;
 };

@@ -116,7 +116,7 @@ void TableStage::read_tables() {
                           context_.text(options_.tables.encoding), hints());
     table::Columns columns(context_.job, *table, options, false);
     read_rows(*table, columns, entry.path,
-              {.folder = folder_part(entry.path), .is_only_from_there = true});
+              {.folder = folder_part(entry.path), .is_relative_to_table = true});
   }
   if (metadata_.empty()) return;
   context_.findings.add(
@@ -126,12 +126,12 @@ void TableStage::read_tables() {
 
 void TableStage::read_rows(const table::Table& table, table::Columns& columns, std::string name,
                            table::PathContext path_context) {
-  columns.settle();
+  columns.resolve();
   if (options_.describes_columns)
     context_.findings.add(Severity::note, "columns", {.path = name}, columns.describe());
   rows_->begin_table({std::move(name), table.unit(), std::move(path_context)});
   table::RowContent content;
-  table.read(context_.job, [&](table::Row& row) {
+  table.read(context_.job, [&](table::TableRow& row) {
     columns.split(row, content);
     rows_->add_row(row, content);
     return true;
@@ -143,8 +143,8 @@ void TableStage::read_coco() {
     coco_->begin_table({file.filename(), "entry", path_context_of(file)});
     table::read_coco(FileRange::open(context_.job, file, context_.scratch),
                      context_.text(options_.tables.encoding),
-                     context_.job.memory_for(memory_share::plan_sort), [&](table::Row& row) {
-                       coco_->add_row(row, {.path = table::tidy_cell(row.cells[0].text),
+                     context_.job.memory_for(memory_share::plan_sort), [&](table::TableRow& row) {
+                       coco_->add_row(row, {.path = table::normalize_cell(row.cells[0].text),
                                             .members = {{"json", std::move(row.cells[1].text)}}});
                        return true;
                      });

@@ -88,12 +88,12 @@ bool LenientGrouper::add_coco(const Entry& entry) try {
   row.kind = EntryKind::table;
   table::read_coco(
       FileRange::open(job_, path, temporary_folder()), {job_, temporary_folder(), findings_},
-      job_.memory_for(memory_share::loose_files_sort), [&](table::Row& read) {
+      job_.memory_for(memory_share::loose_files_sort), [&](table::TableRow& read) {
         if (!read.fault.empty()) {
           findings_.add(Severity::warning, "unmatched_annotations", {.path = path}, read.fault);
           return true;
         }
-        row.image = table::tidy_cell(read.cells[0].text);
+        row.image = table::normalize_cell(read.cells[0].text);
         row.annotations = std::move(read.cells[1].text);
         row.size = row.annotations.size();
         add(row);

@@ -1,5 +1,5 @@
 // The wording of numbers and lists in messages.
-#include "base/format.h"
+#include "base/wording.h"
 
 #include "support/catch.h"
 

@@ -11,7 +11,7 @@
 namespace shard {
 
 /// `1,281,167`
-std::string grouped(std::uint64_t number);
+std::string with_commas(std::uint64_t number);
 
 /// `1 shard`, `2,000 shards`, `3 classes`
 std::string counted(std::uint64_t number, std::string_view noun);

@@ -1,5 +1,5 @@
 // Implements the wording of numbers and lists.
-#include "base/format.h"
+#include "base/wording.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 
 namespace shard {
 
-std::string grouped(std::uint64_t number) {
+std::string with_commas(std::uint64_t number) {
   std::string digits = std::to_string(number);
   for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
   return digits;
@@ -17,7 +17,7 @@ std::string grouped(std::uint64_t number) {
 
 std::string counted(std::uint64_t number, std::string_view noun) {
   const std::string_view plural = noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s";
-  return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : plural);
+  return fmt::format("{} {}{}", with_commas(number), noun, number == 1 ? "" : plural);
 }
 
 std::string byte_size(double bytes) {
@@ -33,7 +33,7 @@ std::string byte_size(double bytes) {
 
 std::string rounded(double number) {
   if (number >= 99.95 && number < 1e18)
-    return grouped(static_cast<std::uint64_t>(std::round(number)));
+    return with_commas(static_cast<std::uint64_t>(std::round(number)));
   return fmt::format("{:.3g}", number);
 }
 
@@ -79,7 +79,7 @@ std::string as_ranges(const std::set<std::uint64_t>& numbers) {
 std::string listed(const std::vector<std::string>& items, std::size_t max_items) {
   std::string out = joined(std::span(items).first(std::min(items.size(), max_items)), ", ");
   if (items.size() > max_items)
-    out += fmt::format(" and {} more", grouped(items.size() - max_items));
+    out += fmt::format(" and {} more", with_commas(items.size() - max_items));
   return out;
 }
 
