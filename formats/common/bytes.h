@@ -108,9 +108,4 @@ constexpr T big_endian(std::string_view bytes) {
   return value;
 }
 
-template <std::unsigned_integral T>
-T get_big_endian(ByteReader& reader) {
-  return big_endian<T>(reader.take(sizeof(T)));
-}
-
 }  // namespace shard

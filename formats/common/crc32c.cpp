@@ -1,4 +1,4 @@
-// Implements crc32c.h on the fastest kernel that this CPU has.
+// Computes and joins CRC32C checksums, with the fastest kernel that this CPU has.
 #include "formats/common/crc32c.h"
 
 #include <isa-l/crc.h>

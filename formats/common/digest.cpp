@@ -1,4 +1,4 @@
-// Implements Digester with xxHash.
+// Computes Digester's 128-bit content hash with xxHash.
 #include "formats/common/digest.h"
 
 #include <xxhash.h>

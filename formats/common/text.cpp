@@ -1,4 +1,4 @@
-// Implements text.h with utf8proc and xxHash.
+// Parses numbers, normalises Unicode (utf8proc), escapes and hashes (xxHash) names and text.
 #include "formats/common/text.h"
 
 #include <fmt/format.h>

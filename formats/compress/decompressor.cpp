@@ -6,8 +6,6 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include <algorithm>
-
 namespace shard {
 namespace {
 

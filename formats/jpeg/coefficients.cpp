@@ -1,9 +1,8 @@
 // A table-driven Huffman decoder for the coefficients of baseline JPEGs.
-#include "formats/jpeg/coefficients.h"
-
 #include <algorithm>
 
 #include "formats/common/cpu_clones.h"
+#include "formats/jpeg/baseline.h"
 #include "formats/jpeg/baseline_scan.h"
 
 namespace shard::jpeg {

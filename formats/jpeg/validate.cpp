@@ -1,9 +1,8 @@
 // Skips over a scan's Huffman codes, several at a time, without decoding their values.
-#include "formats/jpeg/validate.h"
-
 #include <algorithm>
 
 #include "formats/common/cpu_clones.h"
+#include "formats/jpeg/baseline.h"
 #include "formats/jpeg/baseline_scan.h"
 #include "formats/jpeg/huffman.h"
 

@@ -1,10 +1,9 @@
-// Implements json::look_up() on a parsed tree.
-#include "formats/json/lookup.h"
+// Finds the values of named keys in a JSON document, such as the annotator of a task.
 
 #include <algorithm>
 
+#include "formats/json/inspect.h"
 #include "formats/json/tree.h"
-#include "formats/json/types.h"
 
 namespace shard::json {
 namespace {

@@ -1,4 +1,4 @@
-// Implements records.h on nlohmann's event (SAX) parser.
+// Splits a stream of JSON into records with nlohmann's event (SAX) parser, and writes JSON.
 #include "formats/json/records.h"
 
 #include <fmt/format.h>

@@ -1,9 +1,8 @@
-// Implements types.h on nlohmann's event (SAX) parser.
-#include "formats/json/types.h"
-
+// Validates a JSON document, and collects the types of its values by path.
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "formats/json/inspect.h"
 #include "formats/json/records.h"
 
 namespace shard::json {

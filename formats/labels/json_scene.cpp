@@ -6,7 +6,7 @@
 
 #include "formats/common/text.h"
 #include "formats/json/tree.h"
-#include "formats/labels/boxes.h"
+#include "formats/labels/annotations.h"
 
 namespace shard::labels {
 namespace {

@@ -1,11 +1,10 @@
-// Implements label_studio.h, and turns Label Studio's URLs back into paths.
-#include "formats/labels/label_studio.h"
-
+// Flattens the rows of a Label Studio export into columns, and turns its URLs back into paths.
 #include <algorithm>
 #include <charconv>
 
 #include "formats/common/text.h"
 #include "formats/json/tree.h"
+#include "formats/labels/annotations.h"
 
 namespace shard::labels {
 namespace {

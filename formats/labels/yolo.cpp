@@ -5,7 +5,7 @@
 #include <span>
 
 #include "formats/common/text.h"
-#include "formats/labels/boxes.h"
+#include "formats/labels/annotations.h"
 
 namespace shard::labels {
 namespace {

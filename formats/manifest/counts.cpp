@@ -1,7 +1,6 @@
 // Encodes the count files of open_clip, timm, wids and MDS, and reads img2dataset's.
 #include "formats/manifest/counts.h"
 
-#include "formats/common/text.h"
 #include "formats/json/tree.h"
 #include "formats/mds/mds.h"
 

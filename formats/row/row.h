@@ -1,5 +1,4 @@
-// Row: a sample as typed columns, and the mapping between columns and fields. A field is bytes
-// whose extension tells how to read them.
+// Row: a sample as typed columns, and the mapping between columns and fields.
 #pragma once
 
 #include <cstdint>

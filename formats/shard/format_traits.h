@@ -1,5 +1,4 @@
-// FormatTraits: everything that differs between shard formats, in one row for each format. Other
-// code asks the row instead of naming a format. docs/architecture.md says how to add one.
+// FormatTraits: everything that differs between shard formats, in one row for each format.
 #pragma once
 
 #include <shard/format.h>

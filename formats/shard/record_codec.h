@@ -1,5 +1,4 @@
-// RecordEncoder and RecordDecoder: what a shard format that stores each sample as one record of
-// typed columns must implement. TFRecord and MDS do.
+// RecordEncoder and RecordDecoder: the codec of a shard format with one record for each sample.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-// Implements csv.h with a parser that can stop at the end of a chunk and start again.
+// The CSV record parser, which can stop at the end of a chunk and start again.
 #include "formats/table/csv.h"
 
 #include <algorithm>

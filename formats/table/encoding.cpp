@@ -1,4 +1,4 @@
-// Implements encoding.h with iconv.
+// Recognises byte-order marks and UTF-16, and holds the one call of iconv.
 #include "formats/table/encoding.h"
 
 #include <iconv.h>

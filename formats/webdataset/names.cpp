@@ -1,4 +1,4 @@
-// Implements the naming rules of names.h.
+// Splits tar member names as webdataset does, and turns file stems into safe keys.
 #include "formats/webdataset/names.h"
 
 #include <fmt/format.h>

@@ -7,7 +7,6 @@
 
 #include <shard/error.h>
 
-#include <algorithm>
 #include <optional>
 #include <ranges>
 #include <tuple>

@@ -1,4 +1,4 @@
-// Implements the wording of numbers and lists.
+// Formats counts, byte sizes, percentages, durations and lists as messages show them.
 #include "base/wording.h"
 
 #include <fmt/format.h>

@@ -6,7 +6,7 @@
 
 #include "base/finding_log.h"
 #include "formats/common/text.h"
-#include "formats/json/types.h"
+#include "formats/json/inspect.h"
 
 namespace shard::compat {
 

@@ -1,4 +1,4 @@
-// Implements driver.h by looking up the CUDA driver's functions in the running process.
+// Pins memory for the calling program, through the CUDA driver that it has already loaded.
 #include "gpu/driver.h"
 
 #include <dlfcn.h>

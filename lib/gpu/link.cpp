@@ -1,5 +1,4 @@
-// Implements DeviceLink with two CUDA streams, so that each copy overlaps the previous checksum
-// kernel.
+// DeviceLink on two CUDA streams, so that each copy overlaps the previous checksum kernel.
 #include <algorithm>
 #include <cassert>
 

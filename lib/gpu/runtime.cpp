@@ -1,12 +1,12 @@
-// Implements runtime.h, and finds the GPUs, through the CUDA runtime.
+// Finds the GPUs, and allocates device memory, streams and events through the CUDA runtime.
 #include "gpu/runtime.h"
 
 #include <nvtx3/nvToolsExt.h>
 
 #include <mutex>
 
-#include "base/memory/numa.h"
 #include "base/message.h"
+#include "base/threads/cpus.h"
 
 namespace shard::gpu {
 namespace {

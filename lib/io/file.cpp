@@ -1,4 +1,4 @@
-// Implements file.h on the System interface, retrying transient failures.
+// File and folder operations on top of System, which retry transient failures.
 #include "io/file.h"
 
 #include <dirent.h>

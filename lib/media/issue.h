@@ -1,9 +1,12 @@
-// Issue: one thing that is wrong with a media file. docs/images.md explains each code.
+// Issue and MediaResult: what a validator finds in a media file. docs/images.md explains each code.
 #pragma once
 
 #include <shard/finding.h>
 
+#include <optional>
+
 #include "base/message.h"
+#include "media/image/pixels.h"
 
 namespace shard {
 
@@ -48,6 +51,23 @@ struct Issue {
   /// The text, with the options that it mentions as data, for use in an Error.
   [[nodiscard]] Message to_message() const;
   [[nodiscard]] Finding at(Location where) const;
+};
+
+struct MediaResult {
+  std::vector<Issue> issues;  ///< Of the file as it will be stored. An error is the only issue.
+  std::optional<std::string> rewritten;
+
+  // For images only:
+  image::Size original;  ///< 0 by 0 if the image could not be opened.
+  image::Size stored;
+  bool is_jpeg = false;   ///< As it will be stored.
+  bool reshaped = false;  ///< Resized, mirrored or rotated.
+  Orientation orientation;
+  std::optional<image::Plane> luma;  ///< From decode_luma(): upright, at its analysis_size().
+
+  [[nodiscard]] bool is_bad() const {
+    return !issues.empty() && issues[0].severity() == Severity::error;
+  }
 };
 
 }  // namespace shard

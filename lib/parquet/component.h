@@ -1,5 +1,4 @@
-// The interface of the Parquet component. It needs Apache Arrow, which many systems lack, so it is
-// a shared library that is loaded only when a Parquet file is read or written.
+// The interface of the Parquet component, a library loaded on demand since it needs Apache Arrow.
 #pragma once
 
 #include "formats/common/bytes.h"

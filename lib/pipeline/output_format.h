@@ -1,5 +1,4 @@
-// Validates the options for the shards' format and compression, and turns them into an
-// OutputFormat.
+// Validates the options for the shards' format and compression, and makes an OutputFormat.
 #pragma once
 
 #include <shard/pack.h>

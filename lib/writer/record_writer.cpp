@@ -4,7 +4,7 @@
 #include "formats/common/crc32c.h"
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
-#include "formats/json/types.h"
+#include "formats/json/inspect.h"
 #include "writer/shard_writer.h"
 
 namespace shard {

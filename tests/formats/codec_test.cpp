@@ -1,3 +1,4 @@
+// Tests of the checksums, the index, the manifest and the other encodings in formats/.
 #include <random>
 #include <set>
 

@@ -1,3 +1,4 @@
+// Runs every saved fuzz input through its target, as an ordinary test.
 #include "io/file.h"
 #include "support/catch.h"
 #include "targets.h"

@@ -1,3 +1,4 @@
+// libFuzzer's entry point. The variable SHARD_FUZZ names the target.
 #include <cstdlib>
 
 #include "targets.h"

@@ -1,3 +1,4 @@
+// Decodes a JPEG with our fast paths and with libjpeg, so that tests can compare them.
 #include "jpeg_oracle.h"
 
 #include <csetjmp>
@@ -7,8 +8,7 @@
 
 #include <vector>
 
-#include "formats/jpeg/coefficients.h"
-#include "formats/jpeg/validate.h"
+#include "formats/jpeg/baseline.h"
 
 namespace shard::test {
 

@@ -1,3 +1,4 @@
+// Whether our JPEG validator, our coefficient decoder and libjpeg each accept a file.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The fuzz targets: for each parser, a property that must hold for any input.
 #include "targets.h"
 
 #include <algorithm>
@@ -8,10 +9,8 @@
 #include "formats/common/text.h"
 #include "formats/image/exif.h"
 #include "formats/index/index.h"
-#include "formats/json/lookup.h"
-#include "formats/json/types.h"
-#include "formats/labels/boxes.h"
-#include "formats/labels/label_studio.h"
+#include "formats/json/inspect.h"
+#include "formats/labels/annotations.h"
 #include "formats/manifest/counts.h"
 #include "formats/manifest/skipped.h"
 #include "formats/mds/mds.h"

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "base/memory/buffer.h"
-#include "base/memory/numa.h"
+#include "base/threads/cpus.h"
 #include "formats/common/crc32c_kernels.h"
 #include "support/catch.h"
 #include "support/files.h"

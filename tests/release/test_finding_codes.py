@@ -6,7 +6,6 @@ from harness import ROOT
 from release_inputs import FROZEN
 
 CODES = set((FROZEN / "finding_codes.txt").read_text().split())
-UNDOCUMENTED = {"sparse_member"}
 
 
 def words_in(paths, pattern):
@@ -20,4 +19,4 @@ def test_every_code_is_a_string_in_the_sources():
 
 
 def test_every_code_is_in_the_manual():
-    assert CODES - UNDOCUMENTED - words_in(ROOT.glob("docs/**/*.md"), r"`(\w+)`") == set()
+    assert CODES - words_in(ROOT.glob("docs/**/*.md"), r"`(\w+)`") == set()

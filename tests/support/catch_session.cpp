@@ -1,3 +1,4 @@
+// Compiles Catch2's runner once, for all test programs.
 #if __has_include(<catch2/catch_session.hpp>)
 #include <catch2/catch_session.hpp>
 #else

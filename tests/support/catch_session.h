@@ -1,3 +1,4 @@
+// run_tests(): Catch2's runner, for test programs with a main() of their own.
 #pragma once
 
 namespace shard::test {

@@ -1,3 +1,4 @@
+// Creates, reads and removes the files and folders that tests use.
 #include "support/files.h"
 
 #include <unistd.h>

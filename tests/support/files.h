@@ -1,3 +1,4 @@
+// Temporary folders and file helpers for the C++ tests.
 #pragma once
 
 #include <shard/error.h>

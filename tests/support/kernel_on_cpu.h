@@ -1,3 +1,4 @@
+// Runs the checksum kernel's source on the CPU, thread by thread.
 #pragma once
 
 #include <span>

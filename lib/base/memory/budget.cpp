@@ -1,4 +1,4 @@
-// Implements MemoryBudget.
+// Grants MemoryBudget's leases in the order of arrival, and refuses what can never fit.
 #include "base/memory/budget.h"
 
 #include "base/message.h"

@@ -1,4 +1,4 @@
-// Implements cpus.h by reading /proc/self/cgroup and /sys/fs/cgroup.
+// Counts the usable CPUs, from the affinity mask and the quotas of the cgroups.
 #include "base/threads/cpus.h"
 
 #include <oneapi/tbb/info.h>

@@ -7,7 +7,7 @@
 
 #include "base/message.h"
 #include "jobs/audit/review/verdicts.h"
-#include "source/table/class_file.h"
+#include "source/table/table.h"
 
 namespace shard::audit {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/finding_log.h"
 #include "formats/common/digest.h"
-#include "formats/json/types.h"
+#include "formats/json/inspect.h"
 #include "io/sort/sorter.h"
 #include "media/image/perceptual_hash.h"
 
@@ -17,7 +17,7 @@ struct AnnotationTask {
   std::optional<double> seconds;
 };
 
-enum class TextKind : std::uint8_t { none, empty, caption, boxes };
+enum class TextContent : std::uint8_t { none, empty, caption, boxes };
 
 struct SampleRecord {
   std::string name;
@@ -40,7 +40,7 @@ struct SampleRecord {
 
   std::set<std::string> classes;
   bool has_labels = false;
-  TextKind text = TextKind::none;
+  TextContent text = TextContent::none;
   json::Types types;                               ///< Each path begins with its field.
   std::vector<std::vector<AnnotationTask>> tasks;  ///< For each breakdown.
 

@@ -1,10 +1,9 @@
 // Finds the data of --against, and feeds it to the auditor.
-#include "jobs/check/against.h"
-
 #include <set>
 
 #include "base/message.h"
 #include "jobs/check/loose_files.h"
+#include "jobs/check/steps.h"
 #include "jobs/check/stored_samples.h"
 #include "reader/scan/shard_scanner.h"
 

@@ -4,14 +4,11 @@
 #include "base/message.h"
 #include "dataset/field_sets.h"
 #include "jobs/audit/statistics.h"
-#include "jobs/check/against.h"
 #include "jobs/check/duplicate_keys.h"
 #include "jobs/check/loose_files.h"
 #include "jobs/check/reader_check.h"
-#include "jobs/check/sampling.h"
-#include "jobs/check/side_files.h"
+#include "jobs/check/steps.h"
 #include "jobs/check/stored_samples.h"
-#include "jobs/check/thumbnails.h"
 #include "reader/scan/shard_scanner.h"
 
 namespace shard {

@@ -1,6 +1,4 @@
 // Draws samples, and verifies their headers and payloads through the indexes.
-#include "jobs/check/sampling.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "base/message.h"
 #include "io/engine/engine_selector.h"
 #include "jobs/audit/statistics.h"
+#include "jobs/check/steps.h"
 #include "jobs/check/stored_samples.h"
 #include "reader/shard_reader.h"
 

@@ -1,6 +1,4 @@
 // Compares count files, indexes and the sizes of shards with the manifest.
-#include "jobs/check/side_files.h"
-
 #include <fmt/format.h>
 
 #include <set>
@@ -9,6 +7,7 @@
 #include "base/wording.h"
 #include "formats/manifest/counts.h"
 #include "formats/tar/header.h"
+#include "jobs/check/steps.h"
 
 namespace shard {
 namespace {

@@ -23,7 +23,7 @@ class StoredSamples {
   [[nodiscard]] bool wants(const ScannedMember& member) const;
   /// Takes the payloads out of `sample`.
   void add(const ScannedSample& sample);
-  /// Call after the last add().
+  /// Call after the last sample.
   void flush();
 
  private:

@@ -1,9 +1,8 @@
 // Reads the images for thumbnails from loose files, or from shards in the order of their offsets.
-#include "jobs/check/thumbnails.h"
-
 #include <algorithm>
 #include <utility>
 
+#include "jobs/check/steps.h"
 #include "reader/shard_reader.h"
 
 namespace shard {

@@ -17,7 +17,7 @@
 #include "pipeline/stored_options.h"
 #include "pipeline/write_job.h"
 #include "source/samples/folder_labeler.h"
-#include "source/table/class_file.h"
+#include "source/table/table.h"
 
 namespace shard {
 namespace {

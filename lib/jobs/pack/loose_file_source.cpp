@@ -15,7 +15,7 @@
 #include "jobs/pack/source_listing.h"
 #include "pipeline/options.h"
 #include "source/samples/join/table_stage.h"
-#include "source/table/class_file.h"
+#include "source/table/table.h"
 
 namespace shard {
 namespace {

@@ -10,7 +10,6 @@
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "source/archive/open_archives.h"
-#include "source/files/file_list.h"
 #include "source/files/file_names.h"
 #include "source/files/walk.h"
 #include "writer/staging/output_folder.h"

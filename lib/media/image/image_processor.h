@@ -5,7 +5,7 @@
 
 #include "base/memory/budget.h"
 #include "base/memory/shares.h"
-#include "media/result.h"
+#include "media/issue.h"
 
 namespace shard::image {
 

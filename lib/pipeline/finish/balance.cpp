@@ -1,12 +1,11 @@
 // Chooses each split's final sample counts, and has the writer move samples to match them.
-#include "pipeline/finish/balance.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "base/wording.h"
+#include "pipeline/finish/finish.h"
 #include "pipeline/output_format.h"
 #include "writer/staging/rebalance.h"
 

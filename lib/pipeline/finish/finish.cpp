@@ -9,7 +9,6 @@
 #include "base/wording.h"
 #include "formats/manifest/counts.h"
 #include "io/sort/sorter.h"
-#include "pipeline/finish/balance.h"
 #include "pipeline/output_format.h"
 #include "writer/staging/publish.h"
 

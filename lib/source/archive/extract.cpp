@@ -1,4 +1,4 @@
-// Implements extract.h with libarchive, and with our own decompressors for the common codecs.
+// Extracts archives into spools with libarchive, and our own decompressors for the common codecs.
 #include "source/archive/extract.h"
 
 #include <archive.h>

@@ -1,5 +1,4 @@
 // Implements file lists: finds each listed name in the sources, in any of its usual spellings.
-#include "source/files/file_list.h"
 
 #include <algorithm>
 #include <climits>

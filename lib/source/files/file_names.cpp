@@ -1,4 +1,4 @@
-// Implements file_names.h, and holds its lists of known names and extensions.
+// Splits file names into stem and field, and holds the lists of junk, archive and metadata names.
 #include "source/files/file_names.h"
 
 #include <array>

@@ -1,4 +1,4 @@
-// Implements Filter with fnmatch().
+// Matches paths against the globs of --include and --exclude, with fnmatch().
 #include "source/files/filter.h"
 
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-// Implements text_file.h. Files are read in chunks, so they may be of any size.
+// Determines a text file's encoding, and converts it to UTF-8 in chunks, whatever its size.
 #include "source/files/text_file.h"
 
 #include <algorithm>

@@ -1,8 +1,9 @@
-// Directory walk: lists every file in the source folders, in parallel.
+// The two ways to list the source files: a parallel directory walk, and the list of --files-from.
 #pragma once
 
 #include "source/files/listing.h"
 #include "source/files/sources.h"
+#include "source/files/text_file.h"
 
 namespace shard {
 
@@ -13,5 +14,11 @@ Entry with_status(Entry entry, const File& folder, const std::string& path);
 /// Lists all sources that are not archives, following links. The folder `leave_out` is not entered;
 /// returns whether it was found. Throws Error if a folder cannot be listed.
 bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Listing& listing);
+
+/// Adds the files that `list` names, one on each line or terminated by NULs. A name is looked for
+/// below each source, and then from the working folder. Folders are not entered, and files in
+/// `leave_out` are ignored. Throws Error for a file outside the sources.
+void list_named_files(const TextContext& context, const Sources& sources, const Path& list,
+                      const Path& leave_out, Listing& listing);
 
 }  // namespace shard

@@ -1,12 +1,14 @@
 // PlannedSample: a sample's key and where its members' bytes are, before any have been read.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "formats/index/index.h"
+#include "formats/tar/header.h"
 #include "source/files/entry.h"
 #include "source/files/sources.h"
 
@@ -40,14 +42,37 @@ struct PlannedSample {
   std::vector<PlannedMember> members;  ///< Sorted by field.
 
   /// Null if there is no such field.
-  [[nodiscard]] const PlannedMember* find(std::string_view field) const;
-  void add_generated(std::string_view field, std::string content);
+  [[nodiscard]] const PlannedMember* find(std::string_view field) const {
+    const auto found = std::ranges::find(members, field, &PlannedMember::field);
+    return found == members.end() ? nullptr : &*found;
+  }
+  void add_generated(std::string_view field, std::string content) {
+    members.insert(
+        std::ranges::lower_bound(members, field, std::less<>(), &PlannedMember::field),
+        {.field = std::string(field), .size = content.size(), .content = std::move(content)});
+  }
 
-  [[nodiscard]] std::uint64_t tar_bytes() const;
+  [[nodiscard]] std::uint64_t tar_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const PlannedMember& member : members)
+      bytes += tar::member_bytes(member.size, key.size() + 1 + member.field.size());
+    return bytes;
+  }
   /// The first member that has a path, or else the first.
-  [[nodiscard]] const PlannedMember& first_file() const;
+  [[nodiscard]] const PlannedMember& first_file() const {
+    const auto found =
+        std::ranges::find_if(members, [](const auto& member) { return !member.path.empty(); });
+    return found != members.end() ? *found : members.front();
+  }
   /// Adds this sample's key and files to `why`. `culprit` is by default the first file.
-  [[nodiscard]] Skip skipped(const PlannedMember& culprit, Skip why) const;
+  [[nodiscard]] Skip skipped(const PlannedMember& culprit, Skip why) const {
+    why.path = culprit.path.empty() ? key : culprit.path;
+    why.key = key;
+    for (const PlannedMember& member : members) {
+      if (!member.path.empty()) why.files.push_back(member.path);
+    }
+    return why;
+  }
   [[nodiscard]] Skip skipped(Skip why) const { return skipped(first_file(), std::move(why)); }
 };
 

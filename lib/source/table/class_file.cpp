@@ -1,5 +1,4 @@
-// Reads and validates a class file.
-#include "source/table/class_file.h"
+// Reads and validates the list of class names that --classes names.
 
 #include <set>
 

@@ -1,5 +1,4 @@
-// Reads a COCO file as a table, with an external sort that brings each image's annotations
-// together.
+// Reads a COCO file as a table. An external sort brings each image's annotations together.
 #include <fmt/format.h>
 
 #include <map>

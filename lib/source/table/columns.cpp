@@ -1,4 +1,4 @@
-// Implements Columns from a preview of the table's first rows.
+// Chooses a table's path column from its first rows, and splits each row into fields.
 #include "source/table/columns.h"
 
 #include <fmt/format.h>

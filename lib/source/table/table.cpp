@@ -6,7 +6,7 @@
 
 #include "base/wording.h"
 #include "formats/common/text.h"
-#include "formats/labels/label_studio.h"
+#include "formats/labels/annotations.h"
 #include "parquet/load.h"
 
 namespace shard::table {

@@ -1,5 +1,4 @@
-// StagingDir: `.shardpack/work`, where a dataset is built before it is published. See
-// docs/format.md.
+// StagingDir: `.shardpack/work`, where a dataset is built before it is published.
 #pragma once
 
 #include "dataset/dataset_files.h"

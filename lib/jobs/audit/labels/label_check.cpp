@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "formats/common/text.h"
-#include "formats/labels/boxes.h"
+#include "formats/labels/annotations.h"
 #include "formats/table/csv.h"
 
 namespace shard::audit {
@@ -74,13 +74,14 @@ struct LabelCheck {
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
     const bool may_be_boxes = is_main && record.image_bytes > 0;
     std::optional<labels::Scene> scene = may_be_boxes ? labels::parse_yolo(text) : std::nullopt;
-    const TextKind kind = scene                    ? TextKind::boxes
-                          : stripped(text).empty() ? TextKind::empty
-                                                   : TextKind::caption;
+    const TextContent kind = scene                    ? TextContent::boxes
+                             : stripped(text).empty() ? TextContent::empty
+                                                      : TextContent::caption;
     // Whether an empty `txt` is a bad caption or an image without boxes depends on the other
     // samples.
     if (is_main) record.text = kind;
-    if (!is_main && kind == TextKind::empty) fault("empty_caption", "its text is empty; mend it");
+    if (!is_main && kind == TextContent::empty)
+      fault("empty_caption", "its text is empty; mend it");
     if (!scene) return;
     for (const labels::Object& object : scene->objects)
       take_class_number(object.category, "the class in " + object.location);

@@ -68,12 +68,13 @@ void LabelStatistics::add(const SampleRecord& record) {
 void LabelStatistics::annotate(SampleRecord& record) const {
   if (!config_.annotations) return;
   check_types(record);
-  const bool are_boxes = count_of(texts_, TextKind::boxes) > count_of(texts_, TextKind::caption);
+  const bool are_boxes =
+      count_of(texts_, TextContent::boxes) > count_of(texts_, TextContent::caption);
 
-  if (!are_boxes && record.text == TextKind::empty) {
+  if (!are_boxes && record.text == TextContent::empty) {
     record.report_fault(
         findings_, {Severity::error, "empty_caption", "its text is empty; mend it", record.where});
-  } else if (are_boxes && record.text == TextKind::caption) {
+  } else if (are_boxes && record.text == TextContent::caption) {
     record.report_fault(findings_,
                         {Severity::error, "bad_box",
                          "most texts are YOLO labels, and its own does not begin with a class and "
@@ -120,7 +121,7 @@ std::vector<ClassCount> LabelStatistics::finish(bool saw_all) {
                   "checked");
   }
   if (classes.size() == 1 && labelled_ > 1 && config_.class_count != 1U && texts_.size() == 1 &&
-      texts_.contains(TextKind::none) && kinds_.empty()) {
+      texts_.contains(TextContent::none) && kinds_.empty()) {
     findings_.add(Severity::warning, "no_labels", {},
                   fmt::format("the only label is the class {}, which tells no sample from another",
                               classes[0].name));

@@ -28,7 +28,7 @@ class LabelStatistics {
   FindingLog& findings_;
   std::map<std::string, std::map<std::string, std::uint64_t>> classes_;  ///< By name, by split.
   std::map<std::string, std::map<unsigned, std::uint64_t>> kinds_;       ///< By JSON path.
-  std::map<TextKind, std::uint64_t> texts_;
+  std::map<TextContent, std::uint64_t> texts_;
   std::uint64_t labelled_ = 0;
   bool has_more_classes_ = false;
   bool has_more_paths_ = false;

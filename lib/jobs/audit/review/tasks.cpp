@@ -2,7 +2,7 @@
 #include "jobs/audit/review/tasks.h"
 
 #include "formats/common/text.h"
-#include "formats/json/lookup.h"
+#include "formats/json/inspect.h"
 #include "formats/table/csv.h"
 
 namespace shard::audit {

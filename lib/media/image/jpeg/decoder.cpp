@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "formats/jpeg/validate.h"
+#include "formats/jpeg/baseline.h"
 #include "media/image/colour.h"
 #include "media/image/jpeg/diagnose.h"
 #include "media/image/jpeg/fast_paths.h"

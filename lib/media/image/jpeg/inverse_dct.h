@@ -1,7 +1,7 @@
 // InverseDct: converts one JPEG component's coefficient blocks to samples, at full or reduced size.
 #pragma once
 
-#include "formats/jpeg/coefficients.h"
+#include "formats/jpeg/baseline.h"
 
 namespace shard::image {
 

@@ -3,7 +3,6 @@
 
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
-#include "source/files/file_names.h"
 
 namespace shard {
 

@@ -1,4 +1,4 @@
-// Decodes baseline JPEGs as far as their DCT coefficients.
+// Fast paths for baseline JPEGs: validating without pixels, and decoding the DCT coefficients.
 #pragma once
 
 #include <array>
@@ -6,8 +6,13 @@
 #include <span>
 
 #include "formats/jpeg/huffman.h"
+#include "formats/jpeg/structure.h"
 
 namespace shard::jpeg {
+
+/// Whether libjpeg is certain to decode the file without an error or a warning. False only means
+/// "ask libjpeg", and is the answer for everything but regular files with one baseline scan.
+bool is_certainly_decodable(const Structure& structure);
 
 /// Quantised coefficients, row by row.
 using DctBlock = std::array<std::int16_t, block_coefficients>;

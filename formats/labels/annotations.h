@@ -1,9 +1,11 @@
-// Detection labels: the objects that YOLO, COCO or Label Studio mark in an image.
+// Annotation formats: the boxes of YOLO, COCO and Label Studio, and Label Studio exports as rows.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "formats/json/records.h"
 
 namespace shard::labels {
 
@@ -36,5 +38,12 @@ std::optional<Scene> parse_yolo(std::string_view text);
 /// One image's COCO annotations, as a list or under `annotations`, or a Label Studio task's
 /// rectangles. Nothing for other JSON.
 std::optional<Scene> parse_json_scene(std::string_view text);
+
+/// Whether a row is a task of the full JSON export, or an annotation of JSON-MIN, CSV or TSV.
+bool is_label_studio_row(const std::vector<json::Property>& row);
+
+/// Adds columns for the keys of `data`, for the first annotation's choices and texts, and
+/// `task_file` for the path that the file had before it was imported into Label Studio.
+void flatten_label_studio_row(std::vector<json::Property>& row);
 
 }  // namespace shard::labels

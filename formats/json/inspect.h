@@ -1,10 +1,12 @@
-// JSON types: which types of value a document holds at each path, for comparing samples.
+// Questions about one JSON document: whether it is valid, its values' types, and named values.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace shard::json {
 
@@ -34,5 +36,11 @@ bool is_valid(std::string_view text);
 
 /// Puts `replacement` in place of each NaN, Infinity and -Infinity outside strings.
 std::string replace_non_finite(std::string_view text, std::string_view replacement);
+
+/// Returns the values of each of `names`, as text. A name is a key or a dotted path, and is looked
+/// for at the top and then one level down. A list gives one value for each element, empty if the
+/// element lacks the key. Label Studio's cancelled annotations, drafts and predictions are ignored.
+std::vector<std::vector<std::string>> look_up(std::string_view text,
+                                              std::span<const std::string> names);
 
 }  // namespace shard::json

@@ -1,6 +1,4 @@
-// Implements NUMA placement by first touch.
-#include "base/memory/numa.h"
-
+// Places memory on a NUMA node, by touching it first from a CPU of that node.
 #include <fmt/format.h>
 #include <sched.h>
 
@@ -8,6 +6,8 @@
 #include <fstream>
 #include <sstream>
 #include <thread>
+
+#include "base/threads/cpus.h"
 
 namespace shard {
 

@@ -1,0 +1,36 @@
+// The optional steps of check(): side files, --quick, --against, --sample and thumbnails.
+#pragma once
+
+#include "jobs/audit/auditor.h"
+#include "reader/locate/locate.h"
+
+namespace shard {
+
+/// Reports a dataset's stray shards, wrong count files, lost indexes and leftover staging folder.
+void check_folder(const ShardSet& set, FindingLog& findings);
+
+/// Checks that a shard's index exists, and that its DALI index matches the manifest.
+void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findings);
+
+/// Checks a shard's size and the head of its index. If no size is on record, checks the first and
+/// last blocks instead.
+void check_quickly(const ShardFile& shard, FindingLog& findings);
+
+/// Finds the data that --against names, which is only searched for duplicates. Empty without it.
+/// Throws Error if the other data shares files with `own`.
+ShardSet locate_other(const Job& job, const audit::AuditConfig& config, const ShardSet& own,
+                      FindingLog& findings);
+
+/// Reports only the faults in `other` that may hide a duplicate.
+void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings);
+
+/// Reads only the samples that the seed selects, passes the intact ones to the auditor, and counts
+/// the others as faulty. Throws Error for a shard without an index.
+CheckResult check_drawn_samples(Job& job, const ShardSet& set, audit::Auditor& auditor,
+                                FindingLog& findings);
+
+/// Reads the images a second time. `other` is the data that `own` was compared against.
+void add_thumbnails(Job& job, const ShardSet& own, const ShardSet& other, audit::Auditor& auditor,
+                    CheckResult& result);
+
+}  // namespace shard
