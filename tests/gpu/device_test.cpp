@@ -13,7 +13,7 @@ namespace {
 
 using Codes = std::vector<std::string>;
 
-TEST_CASE("the kernel's checksums are the host's, on every GPU and for pieces of any shape") {
+TEST_CASE("the kernel's checksums are the host's, on every GPU and for ranges of any shape") {
   constexpr std::uint32_t slot_bytes = 256 << 10;
   std::mt19937 rng(1);
   for (const gpu::Gpu& gpu : gpu::find_gpus().gpus) {
@@ -108,9 +108,9 @@ TEST_CASE("what cuFile reads is proven on the GPU, and damage is named", "[cufil
   const PackedDataset packed(files);
   ReplayOptions options = packed.options();
   options.gds = true;
-  const ReplayResult sound = replay(options);
-  CHECK(sound.verdict == Verdict::measured);
-  CHECK(sound.samples == 101);
+  const ReplayResult intact = replay(options);
+  CHECK(intact.verdict == Verdict::measured);
+  CHECK(intact.samples == 101);
 
   packed.damage("needle");
   const ReplayResult damaged = replay(options);

@@ -53,7 +53,7 @@ TEST_CASE("every stored byte is checksummed on a GPU, once") {
   CHECK(result.node.gpus.size() == 3);
 }
 
-TEST_CASE("each rank feeds a GPU of its own, by every route") {
+TEST_CASE("each rank feeds a GPU of its own, by every data path") {
   const PackedDataset packed(make_jpegs(12), 3);
   for (const ReplayOptions& options : routes(packed)) {
     const ReplayResult result = replay_on({.devices = 4}, with_demand(options, 3));

@@ -24,9 +24,9 @@ int load_libraries() try {
 
 int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "--load-libraries") return load_libraries();
-  const shard::gpu::GpuList survey = shard::gpu::find_gpus();
-  if (survey.gpus.empty()) {
-    std::printf("SKIPPED: the GPU tests need a GPU, but %s\n", survey.why_none.c_str());
+  const shard::gpu::GpuList found = shard::gpu::find_gpus();
+  if (found.gpus.empty()) {
+    std::printf("SKIPPED: the GPU tests need a GPU, but %s\n", found.why_none.c_str());
     return exit_skipped;
   }
   return shard::test::run_tests(argc, argv);

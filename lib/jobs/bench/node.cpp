@@ -1,6 +1,8 @@
+// Describes the node from /proc, uname(), stat() and getrusage().
 #include "jobs/bench/node.h"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
@@ -14,7 +16,6 @@
 #include "base/threads/cpus.h"
 #include "base/wording.h"
 #include "formats/common/text.h"
-#include "media/image/image_processor.h"
 
 namespace shard {
 namespace {
@@ -28,7 +29,7 @@ std::string cpu_model() {
   return "unknown";
 }
 
-/// Such as `ext4 on /dev/nvme0n1`, for each file system that holds a shard.
+/// Lists the file systems that hold the shards, such as `ext4 on /dev/nvme0n1`.
 std::string storage_of(const ShardSet& set) {
   std::set<std::string> devices;
   for (const ShardFile& shard : set.shards) {
@@ -53,9 +54,15 @@ std::string storage_of(const ShardSet& set) {
   return found.empty() ? "unknown" : listed(found);
 }
 
+/// Network and FUSE file systems have device numbers of major 0, and their reads go uncounted.
+bool is_on_block_device(const ShardFile& shard) {
+  struct stat status{};
+  return stat(shard.path.c_str(), &status) == 0 && major(status.st_dev) != 0;
+}
+
 }  // namespace
 
-Node describe_node(const ShardSet& set, const DeviceConfig& route) {
+Node describe_node(const ShardSet& set, const DeviceConfig& devices) {
   utsname system{};
   uname(&system);
   Node node{
@@ -67,12 +74,12 @@ Node describe_node(const ShardSet& set, const DeviceConfig& route) {
       .versions = {fmt::format("shardbench {}", version()),
                    fmt::format("Linux {}", static_cast<const char*>(system.release)),
                    image::codec_versions()}};
-  for (const gpu::Gpu& gpu : route.gpus) {
+  for (const gpu::Gpu& gpu : devices.gpus) {
     node.gpus.push_back(
         fmt::format("{}, {}{}", gpu.name, byte_size(gpu.memory_bytes),
                     gpu.numa_node ? fmt::format(", NUMA node {}", *gpu.numa_node) : ""));
   }
-  if (!route.gpus.empty()) node.versions.push_back(route.gpu_versions);
+  if (!devices.gpus.empty()) node.versions.push_back(devices.gpu_versions);
   return node;
 }
 
@@ -88,6 +95,23 @@ std::string fingerprint(const ShardSet& set) {
   std::uint64_t hash = 0;
   for (const std::string& line : lines) hash = hash64(line, hash);
   return fmt::format("{:016x}", hash);
+}
+
+std::uint64_t storage_bytes_read() {
+  constexpr std::uint64_t sector_bytes = 512;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<std::uint64_t>(usage.ru_inblock) * sector_bytes;
+}
+
+Cache classify_cache(const ShardSet& set, bool in_memory, std::uint64_t bytes,
+                     std::uint64_t storage_bytes) {
+  if (bytes == 0) return Cache::unknown;
+  if (in_memory) return Cache::warm;
+  const double share = static_cast<double>(storage_bytes) / static_cast<double>(bytes);
+  if (share >= 0.95) return Cache::cold;
+  const bool counted = std::ranges::all_of(set.shards, is_on_block_device);
+  return counted && share <= 0.05 ? Cache::warm : Cache::unknown;
 }
 
 }  // namespace shard

@@ -1,23 +1,16 @@
-// Each stage alone, at full speed. The stages after reading work on data in memory.
+// Probes: short measurements at full speed, of each stage alone and of other tunings.
 #pragma once
 
-#include "jobs/bench/bench_context.h"
+#include "jobs/bench/run/run.h"
+#include "jobs/bench/verdict/verdict.h"
 
 namespace shard {
 
-/// Stored bytes go with the work far more closely than samples do, so an excerpt's rate in them
-/// carries over to a dataset whose samples are larger or smaller on average.
+/// Decoding time follows stored bytes far more closely than the number of samples, so a DecodeSet's
+/// rate in bytes also holds for a dataset whose samples are larger or smaller on average.
 struct DecodeRate {
   double stored_bytes_per_second = 0;
   double decoded_bytes_per_second = 0;
-};
-
-/// What storing the images with a shorter side of `side` would change.
-struct Shrinkage {
-  static constexpr std::uint32_t side = 256;
-
-  double stored_share = 1;
-  std::optional<double> decode_gain;
 };
 
 /// In bytes per second.
@@ -28,10 +21,16 @@ struct Probes {
   std::optional<double> link;  ///< To all GPUs at once.
 };
 
-/// Throws Error.
-Probes probe_stages(BenchContext& context);
+/// The stages after reading work on data in memory. Throws Error.
+Probes probe_stages(const BenchSetup& setup, RunHistory& history, const Tuning& tuning,
+                    const DecodeSet& decode_set, FindingLog& findings);
 
-/// Re-encodes the excerpt and times that. Nothing if it has no image to shrink.
-std::optional<Shrinkage> probe_shrinking(BenchContext& context, const Probes& probes);
+/// Shrinks the images of `samples` in place, and times their decoding. Empty if none shrinks.
+std::optional<Shrinkage> probe_shrinking(const BenchSetup& setup, unsigned threads,
+                                         std::span<HeldSample> samples, const Probes& probes);
+
+/// Varies the block size, the depth and the threads in turn, and leaves the best in `tuning`. A
+/// block size or depth that the options state is kept. Returns every point tried. Throws Error.
+std::vector<SweepPoint> sweep(const BenchSetup& setup, RunHistory& history, Tuning& tuning);
 
 }  // namespace shard

@@ -6,11 +6,7 @@
 #include "base/message.h"
 #include "base/wording.h"
 #include "jobs/bench/node.h"
-#include "jobs/bench/page_cache.h"
-#include "jobs/bench/sweep.h"
-#include "jobs/bench/verdict/advice.h"
 #include "jobs/bench/verdict/stages.h"
-#include "jobs/bench/verdict/verdict.h"
 
 namespace shard {
 namespace {
@@ -21,6 +17,8 @@ constexpr double min_interval_seconds = 0.1;
 constexpr double least_preset_share = 0.8;
 /// With less headroom than this, it is worth measuring what smaller images would gain.
 constexpr double ample_headroom = 2;
+/// cuFile's reads block, so only their size can keep a device busy.
+constexpr std::uint64_t direct_block_bytes = 4 << 20;
 
 ShardSet locate(const Job& job, const ReplayOptions& options, FindingLog& findings) {
   ShardSet set = locate_shards(job, options.inputs, options.part, findings);
@@ -37,41 +35,72 @@ ShardSet locate(const Job& job, const ReplayOptions& options, FindingLog& findin
   return set;
 }
 
+Tuning initial_tuning(const BenchSetup& setup) {
+  const bool direct = setup.devices.direct != nullptr;
+  const Tuning tuning{
+      setup.options.block_bytes.value_or(direct ? direct_block_bytes : setup.scan.block_bytes),
+      setup.options.depth.value_or(direct ? 2 : setup.scan.slots), setup.job.threads()};
+  require_usage(setup.fits(setup.rings(tuning), tuning),
+                "{} of {} blocks of {} do not fit; raise <memory>, or lower <block_size>, <depth> "
+                "or <threads>",
+                counted(setup.rings(tuning), "ring"), tuning.depth, byte_size(tuning.block_bytes));
+  return tuning;
+}
+
+/// Reads the shards once through the page cache.
+void warm_cache(Job& job, const ShardSet& set) {
+  job.begin_step("warming", set.bytes);
+  job.run_each(job.threads(), set.shards.size(), [&](std::size_t number) {
+    const Buffer buffer(64 * page_bytes);
+    const std::unique_ptr<ReadableFile> file = set.shards[number].open();
+    for (std::uint64_t at = 0; const std::size_t count = file->read_some(at, buffer.span());
+         at += count) {
+      job.checkpoint();
+      job.advance(0, count);
+    }
+  });
+}
+
 /// A shard whose size differs from the manifest's is damaged, and a timed run might not reach it.
-void scan_wrong_sized_shards(BenchContext& context) {
-  for (std::size_t number = 0; number < context.set.shards.size(); ++number) {
-    const ShardFile& shard = context.set.shards[number];
+void scan_wrong_sized_shards(const BenchSetup& setup, FaultTracker& faults) {
+  for (std::size_t number = 0; number < setup.set.shards.size(); ++number) {
+    const ShardFile& shard = setup.set.shards[number];
     if (shard.recorded == nullptr || shard.recorded->bytes == shard.bytes) continue;
-    const std::shared_ptr<ShardPass> pass = context.faults.begin(number, false);
-    const BlockRing ring(context.shape.slots, context.shape.block_bytes);
-    pass->counts = scan_shard(context.job, context.shape, ring, shard, pass->findings, {}).counts;
+    const std::shared_ptr<ShardPass> pass = faults.begin(number, false);
+    const BlockRing ring(setup.scan.slots, setup.scan.block_bytes);
+    pass->counts = scan_shard(setup.job, setup.scan, ring, shard, pass->findings, {}).counts;
   }
 }
 
-Measurements measure(BenchContext& context, ReplayResult& result) {
-  const RunSchedule& schedule = context.workload.schedule;
-  scan_wrong_sized_shards(context);
-  if (context.options.warm && !context.shape.in_memory) warm_cache(context.job, context.set);
+Measurements measure(const BenchSetup& setup, RunHistory& history, const DecodeSet& decode_set,
+                     FindingLog& findings, ReplayResult& result) {
+  Tuning& tuning = result.tuning;
+  const RunSchedule& schedule = setup.workload.schedule;
+  scan_wrong_sized_shards(setup, history.faults);
+  if (setup.options.warm && !setup.scan.in_memory) warm_cache(setup.job, setup.set);
   if (schedule.warm_up_seconds > 0) {
     result.warm_up_seconds =
-        run_pipeline(context, {"warming up", {schedule.warm_up_seconds}, context.tuning}).seconds;
+        run_pipeline(setup, history, {"warming up", {schedule.warm_up_seconds}, tuning}).seconds;
   }
   Measurements measured;
-  if (!context.set.shards.empty()) {
-    if (context.options.sweep) result.sweep = sweep(context);
-    if (context.options.stages || context.workload.balance) measured.alone = probe_stages(context);
+  if (!setup.set.shards.empty()) {
+    if (setup.options.sweep) result.sweep = sweep(setup, history, tuning);
+    if (setup.options.stages || setup.workload.balance) {
+      measured.alone = probe_stages(setup, history, tuning, decode_set, findings);
+    }
   }
-  measured.together = run_pipeline(context, {"replaying", schedule.together, context.tuning});
-  if (context.workload.gpus() == 0) return measured;
+  measured.together = run_pipeline(setup, history, {"replaying", schedule.together, tuning});
+  if (setup.workload.gpus() == 0) return measured;
 
-  if (const std::optional<Tuning> tuning = tuning_for_emulation(context)) {
+  if (const std::optional<Tuning> adapted = tuning_for_emulation(setup, tuning)) {
     measured.emulated = run_pipeline(
-        context, {"feeding emulated GPUs", schedule.emulated, *tuning, LastStage::whole_way, true});
+        setup, history,
+        {"feeding emulated GPUs", schedule.emulated, *adapted, LastStage::all_stages, true});
   } else {
     result.doubts.push_back(
         fmt::format("{} could not be emulated: each needs its buffers within --memory and an open "
                     "file, and {} is the most",
-                    counted(context.workload.gpus(), "GPU"), max_emulated_ranks));
+                    counted(setup.workload.gpus(), "GPU"), max_emulated_ranks));
   }
   return measured;
 }
@@ -87,8 +116,7 @@ double spread_of(const std::vector<Interval>& repeats) {
   return (most - least) * static_cast<double>(values.size()) / sum;
 }
 
-void describe_runs(const BenchContext& context, const Measurements& measured,
-                   ReplayResult& result) {
+void describe_runs(const BenchSetup& setup, const Measurements& measured, ReplayResult& result) {
   const RunResult& run = measured.main_run();
   result.samples = run.samples;
   result.raw_samples = run.samples + run.rejected;
@@ -97,69 +125,67 @@ void describe_runs(const BenchContext& context, const Measurements& measured,
   result.emulation = run.emulation;
   result.timeline = run.timeline.cut(std::clamp<std::size_t>(
       static_cast<std::size_t>(run.seconds / min_interval_seconds), 1, max_timeline_intervals));
-  result.repeats = run.timeline.cut(context.workload.schedule.repeats);
+  result.repeats = run.timeline.cut(setup.workload.schedule.repeats);
   result.spread = spread_of(result.repeats);
 
-  result.tuning = context.tuning;
-  result.device = context.route.gpus.empty() ? Device::host : Device::cuda;
-  result.decode = context.route.decode;
-  if (context.route.direct) result.gds_direct = context.route.direct->was_direct();
+  result.device = setup.devices.gpus.empty() ? Device::host : Device::cuda;
+  result.decode = setup.devices.decode;
+  if (setup.devices.direct) result.gds_direct = setup.devices.direct->was_direct();
 
   // The run at full speed counts too, since the supply is measured by it.
   const RunResult other = measured.emulated ? measured.together : RunResult();
   result.storage_bytes = run.storage_bytes;
   result.cache = result.gds_direct.value_or(false)
                      ? Cache::cold
-                     : judge_cache(context.set, context.shape.in_memory, run.bytes + other.bytes,
-                                   run.storage_bytes + other.storage_bytes);
+                     : classify_cache(setup.set, setup.scan.in_memory, run.bytes + other.bytes,
+                                      run.storage_bytes + other.storage_bytes);
 }
 
-void describe_data(BenchContext& context, ReplayResult& result) {
-  result.fingerprint = fingerprint(context.set);
-  result.part = context.options.part;
-  result.whole_fingerprint = fmt::format("{:016x}", context.set.identity);
-  result.shards = context.set.shards.size();
-  result.shards_covered = context.faults.covered();
-  result.dataset_bytes = context.set.bytes;
-  result.verified = context.set.all_recorded();
-  result.corrupt_samples = context.faults.close() + context.set.missing_samples;
-  result.findings = context.findings.findings();
+void describe_data(const BenchSetup& setup, FaultTracker& faults, ReplayResult& result) {
+  result.fingerprint = fingerprint(setup.set);
+  result.part = setup.options.part;
+  result.whole_fingerprint = fmt::format("{:016x}", setup.set.identity);
+  result.shards = setup.set.shards.size();
+  result.shards_covered = faults.covered();
+  result.dataset_bytes = setup.set.bytes;
+  result.verified = setup.set.all_recorded();
+  result.corrupt_samples = faults.close() + setup.set.missing_samples;
 }
 
 /// Adds a doubt for each way in which the run differed from what the demand describes.
-void doubt_realism(const BenchContext& context, ReplayResult& result) {
+void doubt_realism(const BenchSetup& setup, const RunHistory& history, ReplayResult& result) {
   std::vector<std::string>& doubts = result.doubts;
-  doubts.insert(doubts.begin(), context.route.gaps.begin(), context.route.gaps.end());
-  if (result.shards < context.workload.gpus()) {
+  doubts.insert(doubts.begin(), setup.devices.gaps.begin(), setup.devices.gaps.end());
+  if (result.shards < setup.workload.gpus()) {
     doubts.push_back(
         fmt::format("the {} had to share {}, where each needs its own; pack with --ranks {}",
-                    counted(context.workload.gpus(), "GPU"), counted(result.shards, "shard"),
-                    context.workload.gpus()));
+                    counted(setup.workload.gpus(), "GPU"), counted(result.shards, "shard"),
+                    setup.workload.gpus()));
   }
-  const auto preset_bytes = static_cast<double>(context.workload.stored_sample_bytes);
+  const auto preset_bytes = static_cast<double>(setup.workload.stored_sample_bytes);
   if (result.stored_sample_bytes < least_preset_share * preset_bytes) {
     doubts.push_back(fmt::format(
         "the preset's samples are of {}, and this dataset's only of {}; state your own --batch and "
         "--step-time",
         byte_size(preset_bytes), byte_size(result.stored_sample_bytes)));
   }
-  if (context.route.direct && !result.gds_direct.value_or(false)) {
+  if (setup.devices.direct && !result.gds_direct.value_or(false)) {
     doubts.emplace_back(result.gds_direct
                             ? "cuFile read through host memory, so GPUDirect Storage was not "
                               "measured; gdscheck -p tells why"
                             : "this version of cuFile does not tell whether it read directly");
   }
-  if (context.route.decode == Decode::gpu && context.decoded.on_cpu > context.decoded.on_gpu) {
+  if (setup.devices.decode == Decode::gpu && history.decoded.on_cpu > history.decoded.on_gpu) {
     doubts.emplace_back(
         "nvJPEG took less than half of the images, so decoding on the GPU was hardly measured; "
         "pack with --images encode, or pass --decode cpu");
   }
-  if (context.met_undecoded_image) {
+  if (history.met_undecoded_image) {
     doubts.emplace_back(
         "images turned up after the shards' first samples, and were not decoded; pass --decode cpu "
         "or --decode none");
-  } else if (requests_decoding(context.options) &&
-             context.decoded.on_cpu + context.decoded.on_gpu == 0 && context.route.gaps.empty()) {
+  } else if (requests_decoding(setup.options) && history.decoded.total() == 0 &&
+             setup.devices.gaps.empty()) {
     doubts.emplace_back("--decode was given, but no member had an image's extension; leave it out");
   }
 }
@@ -171,20 +197,34 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
   Job job(runtime);
   FindingLog findings;
   const ShardSet set = locate(job, options, findings);
-  BenchContext context(job, options, workload, set, findings);
 
-  ReplayResult result{.balance = workload.balance, .node = describe_node(set, context.route)};
-  const Measurements measured = measure(context, result);
-  describe_runs(context, measured, result);
-  describe_data(context, result);
-  describe_stages(context, measured, result);
-  doubt_realism(context, result);
+  EngineSelector engines(job);
+  ScanSettings scan = choose_scan_settings(job, engines, set, options.warm);
+  const bool may_decode = workload.balance || workload.decode != Decode::none;
+  DecodeSet decode_set = may_decode ? take_decode_set(job, scan, set) : DecodeSet();
+  DeviceConfig devices = choose_devices(options, workload, set, decode_set);
+  image::ImageProcessor processor({.max_pixels = options.max_pixels}, job.memory_bytes());
+  if (!devices.gpus.empty()) scan.enlarge_rings(job);
+  const BenchSetup setup{job, options, workload, set, scan, std::move(devices), processor};
+
+  ReplayResult result{.balance = workload.balance,
+                      .tuning = initial_tuning(setup),
+                      .node = describe_node(set, setup.devices)};
+  RunHistory history{FaultTracker(set, findings)};
+  const Measurements measured = measure(setup, history, decode_set, findings, result);
+  describe_runs(setup, measured, result);
+  describe_data(setup, history.faults, result);
+  result.findings = findings.findings();
+  describe_stages(setup, history, measured, result);
+  doubt_realism(setup, history, result);
   decide_verdict(result);
-  if (result.balance && measured.alone) {
-    const bool shrink = result.balance->headroom < ample_headroom;
-    result.advice =
-        advise(result, shrink ? probe_shrinking(context, *measured.alone) : std::nullopt);
+  if (!result.balance || !measured.alone) return result;
+
+  std::optional<Shrinkage> shrinkage;
+  if (result.balance->headroom < ample_headroom) {
+    shrinkage = probe_shrinking(setup, result.tuning.threads, decode_set.samples, *measured.alone);
   }
+  result.advice = advise(result, shrinkage);
   return result;
 }
 

@@ -137,8 +137,13 @@ Workload make_workload(const ReplayOptions& options) {
   require_compatible_devices(options);
   const Preset* preset = find_preset(options.demand.preset);
   const std::optional<Balance> balance = resolve_demand(options.demand, preset);
-  return {balance, options.demand.stored_bytes_per_second.value_or(0),
-          preset != nullptr ? preset->stored_sample_bytes : 0, make_schedule(options, balance)};
+  Workload workload{balance, options.demand.stored_bytes_per_second.value_or(0),
+                    preset != nullptr ? preset->stored_sample_bytes : 0,
+                    make_schedule(options, balance), options.decode};
+  if (options.decode == Decode::automatic) {
+    workload.decode = workload.gpus() > 0 && !options.gds ? Decode::cpu : Decode::none;
+  }
+  return workload;
 }
 
 }  // namespace shard

@@ -28,6 +28,7 @@ struct Workload {
   double stored_bytes_per_second = 0;
   std::uint64_t stored_sample_bytes = 0;  ///< The preset's, or 0.
   RunSchedule schedule;
+  Decode decode = Decode::none;  ///< As wanted, whatever the data holds. Never `automatic`.
 
   [[nodiscard]] std::uint64_t gpus() const { return balance ? balance->gpus : 0; }
 };

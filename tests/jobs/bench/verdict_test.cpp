@@ -1,7 +1,6 @@
 // Tests one node's verdict and advice, on made-up figures.
 #include "jobs/bench/verdict/verdict.h"
 
-#include "jobs/bench/verdict/advice.h"
 #include "support/catch.h"
 
 namespace shard::test {
@@ -51,7 +50,7 @@ struct VerdictCase {
 
 enum StageNumber : std::uint8_t { read, verify, decode, copy, together };
 
-TEST_CASE("a sound run passes, with its bottleneck and the most GPUs", "[replay]") {
+TEST_CASE("a good run passes, with its bottleneck and the most GPUs", "[replay]") {
   VerdictCase run;
   run.supply(decode, 2000);
   run.supply(together, 1900);

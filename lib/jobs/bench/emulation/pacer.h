@@ -16,7 +16,12 @@ class RunClock {
   virtual ~RunClock() = default;
   [[nodiscard]] virtual double now() const { return stopwatch_.seconds(); }
   /// Returns early once `stop` is requested.
-  virtual void sleep_until(double time, const std::stop_token& stop);
+  virtual void sleep_until(double time, const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(time - now()),
+                                           [] { return false; });
+  }
 
  private:
   Stopwatch stopwatch_;
@@ -28,10 +33,33 @@ class Pacer {
   Pacer(const Balance& balance, RunClock& clock) : clock_(clock), emulator_(balance) {}
 
   /// Returns when all the samples are queued, or `stop` is requested.
-  void deliver(std::size_t rank, std::uint64_t samples, const std::stop_token& stop);
+  void deliver(std::size_t rank, std::uint64_t samples, const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (samples > 0 && !stop.stop_requested()) {
+      const std::optional<double> room = emulator_.room_at(rank);
+      const double now = clock_.now();
+      if (!room) {
+        step_scheduled_.wait(lock, stop, [&] { return emulator_.room_at(rank).has_value(); });
+      } else if (*room > now) {
+        lock.unlock();
+        clock_.sleep_until(*room, stop);
+        lock.lock();
+      } else {
+        const std::uint64_t steps = emulator_.scheduled_steps();
+        samples -= emulator_.deliver(rank, samples, now);
+        if (emulator_.scheduled_steps() != steps) step_scheduled_.notify_all();
+      }
+    }
+  }
 
-  [[nodiscard]] Activity activity() const;
-  [[nodiscard]] Emulation report() const;
+  [[nodiscard]] Activity activity() const {
+    const std::scoped_lock lock(mutex_);
+    return emulator_.activity(clock_.now());
+  }
+  [[nodiscard]] Emulation report() const {
+    const std::scoped_lock lock(mutex_);
+    return emulator_.report(clock_.now());
+  }
 
  private:
   RunClock& clock_;

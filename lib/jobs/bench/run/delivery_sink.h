@@ -1,4 +1,4 @@
-// The end of the pipeline, where each sample is counted as effective or not.
+// DeliverySink: the end of the pipeline, which counts each sample as delivered or rejected.
 #pragma once
 
 #include "jobs/bench/emulation/pacer.h"
@@ -10,7 +10,7 @@ namespace shard {
 /// What a run has done so far.
 struct RunCounters {
   std::atomic<std::uint64_t> bytes = 0;
-  std::atomic<std::uint64_t> samples_read = 0;  ///< In those bytes.
+  std::atomic<std::uint64_t> samples_read = 0;  ///< The samples in `bytes`.
   std::atomic<std::uint64_t> delivered = 0;
   std::atomic<std::uint64_t> delivered_bytes = 0;  ///< As they reach the GPU, if decoded.
   std::atomic<std::uint64_t> rejected = 0;
@@ -18,16 +18,21 @@ struct RunCounters {
 
 /// A sample on its way to a GPU.
 struct InFlightSample {
-  std::shared_ptr<ShardPass> visit;
+  std::shared_ptr<ShardPass> pass;
   std::string key;
   std::uint64_t offset = 0;  ///< In its shard.
-  std::uint64_t begin = 0;   ///< In the stream.
+  std::uint64_t begin = 0;   ///< In the DeviceVerifier's stream.
   std::uint64_t end = 0;
   std::uint64_t link_bytes = 0;  ///< If it was decoded.
 };
 
-/// The finding for bytes that were sound on the host and not on the GPU.
-Finding device_mismatch(Location where);
+/// The finding for bytes that were intact on the host but not on the GPU.
+inline Finding device_mismatch(Location where) {
+  return {Severity::error, "device_mismatch",
+          "the data was sound on the host, but did not arrive so in GPU memory; test this node's "
+          "memory, PCIe link and GPU",
+          std::move(where)};
+}
 
 /// For one thread. Delivering waits while the rank's queue is full.
 class DeliverySink {
@@ -37,25 +42,66 @@ class DeliverySink {
       : counters_(counters), pacer_(pacer), rank_(rank), stop_(std::move(stop)) {}
 
   [[nodiscard]] const std::stop_token& stop() const { return stop_; }
+  [[nodiscard]] bool is_stopped() const { return stop_.stop_requested(); }
 
-  void count_read(std::uint64_t bytes, const SampleCounts& samples);
-  void deliver(ShardPass& visit, std::uint64_t samples, std::uint64_t bytes = 0);
+  void count_read(std::uint64_t bytes, const SampleCounts& samples) {
+    counters_.bytes += bytes;
+    counters_.samples_read += samples.intact + samples.damaged;
+    counters_.rejected += samples.damaged;
+  }
+
+  void deliver(ShardPass& pass, std::uint64_t samples, std::uint64_t bytes = 0) {
+    pass.delivered += samples;
+    counters_.delivered += samples;
+    counters_.delivered_bytes += bytes;
+    if (pacer_ != nullptr) pacer_->deliver(rank_, samples, stop_);
+  }
+
   /// The sample is corrupt if the finding is an error.
-  void reject(ShardPass& visit, Finding why);
+  void reject(ShardPass& pass, Finding why) {
+    ++(why.severity == Severity::error ? pass.corrupt : pass.undecodable);
+    ++counters_.rejected;
+    pass.findings.add(std::move(why));
+  }
 
-  /// Parcels come in the order of their stream.
-  void expect(InFlightSample parcel) { parcels_.push_back(std::move(parcel)); }
-  /// Delivers or rejects the parcels that `proof` has judged.
-  void settle(const DeviceVerifier& proof);
-  /// The same, after waiting for all. The next parcel may be of another stream.
-  void settle_all(DeviceVerifier& proof);
+  /// Samples must come in the order of their stream.
+  void expect(InFlightSample sample) { in_flight_.push_back(std::move(sample)); }
+  /// Delivers or rejects the expected samples that `verifier` has checked.
+  void resolve(const DeviceVerifier& verifier) {
+    const auto is_checked = [&] {
+      return !in_flight_.empty() && in_flight_.front().end <= verifier.checked_bytes();
+    };
+    while (is_checked()) {
+      // Samples of one pass are delivered together, to update the shared counters less often.
+      const std::shared_ptr<ShardPass> pass = in_flight_.front().pass;
+      std::uint64_t samples = 0;
+      std::uint64_t bytes = 0;
+      for (; is_checked() && in_flight_.front().pass == pass; in_flight_.pop_front()) {
+        const InFlightSample& sample = in_flight_.front();
+        if (verifier.is_corrupt(sample.begin, sample.end)) {
+          reject(*pass, device_mismatch(pass->shard.at(sample.offset, sample.key)));
+        } else {
+          ++samples;
+          bytes += sample.link_bytes;
+        }
+      }
+      deliver(*pass, samples, bytes);
+    }
+  }
+
+  /// Like resolve(), but waits for all of them. The next sample may belong to another stream.
+  void resolve_all(DeviceVerifier& verifier) {
+    verifier.reclaim_all();
+    resolve(verifier);
+    in_flight_.clear();
+  }
 
  private:
   RunCounters& counters_;
   Pacer* pacer_;
   std::size_t rank_;
   std::stop_token stop_;
-  std::deque<InFlightSample> parcels_;
+  std::deque<InFlightSample> in_flight_;
 };
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// Implements DeviceVerifier by joining the GPU's checksums of small ranges into the expected ones.
 #include "jobs/bench/run/device_verifier.h"
 
 #include <algorithm>
@@ -11,32 +12,28 @@ void DeviceVerifier::send(std::size_t slot, Bytes block) {
     planned_ = sent_ + block.size();
     expected_.push_back({sent_, planned_, crc32c(block)});
   }
-  link_.send(slot, block, cut_into_pieces(slot, block.size()).pieces);
+  link_.send(slot, block, add_block(slot, block.size()));
 }
 
-void DeviceVerifier::check(std::size_t slot, std::size_t block_bytes) {
-  link_.check(slot, cut_into_pieces(slot, block_bytes).pieces);
-}
-
-/// Ranges begin on tar's grid, so the pieces are as few and as well aligned as the link needs.
-const DeviceVerifier::Flight& DeviceVerifier::cut_into_pieces(std::size_t slot,
+/// Members begin on tar's 512-byte grid, so the ranges are as few and as aligned as the link needs.
+std::span<const gpu::ChecksumRange> DeviceVerifier::add_block(std::size_t slot,
                                                               std::size_t block_bytes) {
-  Flight& flight = flights_.emplace_back(Flight{slot});
+  SentBlock& sent = in_flight_.emplace_back(SentBlock{slot});
   const std::uint64_t end = sent_ + block_bytes;
-  for (std::uint64_t at = sent_; at < end && (at < planned_ || expect_next_of_index());) {
+  for (std::uint64_t at = sent_; at < end && (at < planned_ || expect_next_member());) {
     const auto size =
         std::min<std::uint64_t>(std::min(planned_, end) - at, gpu::ChecksumRange::max_bytes);
-    flight.pieces.push_back(
+    sent.ranges.push_back(
         {static_cast<std::uint32_t>(at - sent_), static_cast<std::uint32_t>(size)});
     at += size;
   }
   sent_ = end;
-  return flight;
+  return sent.ranges;
 }
 
-bool DeviceVerifier::expect_next_of_index() {
+bool DeviceVerifier::expect_next_member() {
   if (planned_ >= index_->head().shard_bytes) return false;
-  Range range{planned_, index_->head().shard_bytes};
+  ExpectedRange range{planned_, index_->head().shard_bytes};
   std::uint64_t zeros = range.end - range.begin;
   if (next_member_ < index_->first_member(index_->samples())) {
     const Extent extent = index_->extent(next_member_++);
@@ -51,32 +48,29 @@ bool DeviceVerifier::expect_next_of_index() {
 }
 
 void DeviceVerifier::reclaim(std::size_t slot) {
-  while (std::ranges::find(flights_, slot, &Flight::slot) != flights_.end()) land();
+  while (std::ranges::find(in_flight_, slot, &SentBlock::slot) != in_flight_.end())
+    receive_oldest();
 }
 
-void DeviceVerifier::reclaim_all() {
-  while (!flights_.empty()) land();
-}
-
-void DeviceVerifier::land() {
+void DeviceVerifier::receive_oldest() {
   const gpu::Trace trace("wait for the GPU");
-  const Flight& flight = flights_.front();
-  const std::span<const std::uint32_t> checksums = link_.receive(flight.slot);
-  for (std::size_t i = 0; i < flight.pieces.size(); ++i) {
-    crc_so_far_ = crc32c_join(crc_so_far_, checksums[i], flight.pieces[i].size);
-    landed_ += flight.pieces[i].size;
-    if (landed_ < expected_.front().end) continue;
-    if (crc_so_far_ != expected_.front().crc) spoiled_.push_back(expected_.front());
+  const SentBlock& sent = in_flight_.front();
+  const std::span<const std::uint32_t> checksums = link_.receive(sent.slot);
+  for (std::size_t i = 0; i < sent.ranges.size(); ++i) {
+    crc_so_far_ = crc32c_join(crc_so_far_, checksums[i], sent.ranges[i].size);
+    received_ += sent.ranges[i].size;
+    if (received_ < expected_.front().end) continue;
+    if (crc_so_far_ != expected_.front().crc) corrupt_.push_back(expected_.front());
     expected_.pop_front();
     crc_so_far_ = 0;
-    judged_ = landed_;
+    checked_ = received_;
   }
-  flights_.pop_front();
+  in_flight_.pop_front();
 }
 
-bool DeviceVerifier::spoiled(std::uint64_t begin, std::uint64_t end) const {
-  const auto first = std::ranges::upper_bound(spoiled_, begin, {}, &Range::end);
-  return first != spoiled_.end() && first->begin < end;
+bool DeviceVerifier::is_corrupt(std::uint64_t begin, std::uint64_t end) const {
+  const auto first = std::ranges::upper_bound(corrupt_, begin, {}, &ExpectedRange::end);
+  return first != corrupt_.end() && first->begin < end;
 }
 
 }  // namespace shard

@@ -1,3 +1,4 @@
+// DirectWorker: reads shards straight into GPU memory through cuFile, and verifies them there.
 #include <unistd.h>
 
 #include <cerrno>
@@ -9,66 +10,62 @@ namespace {
 
 class DirectWorker final : public BenchWorker {
  public:
-  explicit DirectWorker(const WorkerContext& worker)
-      : worker_(worker),
-        context_(worker.context),
-        block_bytes_(worker.tuning.block_bytes),
-        link_(gpu::make_link(*worker.gpu, worker.tuning.depth, block_bytes_, {})),
-        reader_(context_.route.direct->make_reader(*worker.gpu, link_->device_ring())) {}
+  explicit DirectWorker(const ReaderContext& context)
+      : context_(context),
+        block_bytes_(context.plan.tuning.block_bytes),
+        link_(gpu::make_link(*context.gpu, context.plan.tuning.depth, block_bytes_, {})),
+        reader_(setup_.devices.direct->make_reader(*context.gpu, link_->device_ring())) {}
 
-  void run(DeliverySink& outlet) override {
-    while (!outlet.stop().stop_requested()) {
-      const std::optional<std::size_t> number = worker_.shards.next();
-      if (!number) break;
-      OpenShard opened = open_shard(context_.shape, context_.set.shards[*number]);
-      if (opened.direct_refused) context_.direct_refused = true;
+  void run(DeliverySink& sink) override {
+    while (const std::optional<std::size_t> number = context_.shards.next(sink.stop())) {
+      OpenShard opened = open_shard(setup_.scan, setup_.set.shards[*number]);
+      if (opened.direct_refused) history_.direct_refused = true;
       size_ = opened.file->size();
       const int descriptor = dup(opened.file->require_local("cuFile").descriptor());
       if (descriptor < 0) throw io_error(opened.file->name(), "open it", errno);
       reader_->open(File(descriptor, opened.file->name()));
       opened.file.reset();
-      if (worker_.reach == LastStage::read) {
-        only_read(context_.set.shards[*number], outlet);
+      if (context_.plan.last_stage == LastStage::read) {
+        read_unverified(setup_.set.shards[*number], sink);
       } else {
-        replay(*context_.faults.begin(*number, true), outlet);
+        replay(*history_.faults.begin(*number, true), sink);
       }
     }
   }
 
  private:
-  void only_read(const ShardFile& shard, DeliverySink& outlet) {
-    for (std::uint64_t at = 0; at < size_ && !outlet.stop().stop_requested(); at += block_bytes_) {
-      outlet.count_read(read_block(shard, at, 0), {});
+  void read_unverified(const ShardFile& shard, DeliverySink& sink) {
+    for (std::uint64_t at = 0; at < size_ && !sink.is_stopped(); at += block_bytes_) {
+      sink.count_read(read_block(shard, at, 0), {});
     }
   }
 
-  void replay(ShardPass& visit, DeliverySink& outlet) {
+  void replay(ShardPass& pass, DeliverySink& sink) {
     const std::optional<Index> index =
-        size_ == visit.shard.recorded->bytes ? visit.shard.valid_index() : std::nullopt;
+        size_ == pass.shard.recorded->bytes ? pass.shard.valid_index() : std::nullopt;
     if (!index) {
-      explain_on_host(visit);
-      visit.finished = true;
+      explain_on_host(pass);
+      pass.finished = true;
       return;
     }
-    DeviceVerifier proof(*link_, &*index);
-    for (std::size_t block = 0; proof.sent_bytes() < size_ && !outlet.stop().stop_requested();
-         ++block) {
-      const std::size_t slot = block % worker_.tuning.depth;
+    DeviceVerifier verifier(*link_, &*index);
+    for (std::size_t block = 0; verifier.sent_bytes() < size_ && !sink.is_stopped(); ++block) {
+      const std::size_t slot = block % context_.plan.tuning.depth;
       const Stopwatch waiting;
-      proof.reclaim(slot);
+      verifier.reclaim(slot);
       seconds.gpu_copy += waiting.seconds();
-      const std::size_t bytes = read_block(visit.shard, proof.sent_bytes(), slot);
-      proof.check(slot, bytes);
-      hand_on(visit, *index, proof, bytes, outlet);
+      const std::size_t bytes = read_block(pass.shard, verifier.sent_bytes(), slot);
+      verifier.check(slot, bytes);
+      forward(pass, *index, verifier, bytes, sink);
     }
-    proof.reclaim_all();
-    hand_on(visit, *index, proof, 0, outlet);
-    visit.finished = proof.sent_bytes() == size_;
-    if (proof.spoiled(0, size_)) explain_on_host(visit);
+    verifier.reclaim_all();
+    forward(pass, *index, verifier, 0, sink);
+    pass.finished = verifier.sent_bytes() == size_;
+    if (verifier.is_corrupt(0, size_)) explain_on_host(pass);
   }
 
   std::size_t read_block(const ShardFile& shard, std::uint64_t offset, std::size_t slot) {
-    context_.job.checkpoint();
+    setup_.job.checkpoint();
     const gpu::Trace trace("read through cuFile");
     const Stopwatch clock;
     const std::size_t wanted = std::min<std::uint64_t>(block_bytes_, size_ - offset);
@@ -76,39 +73,41 @@ class DirectWorker final : public BenchWorker {
       throw changed_while_read(shard.path, offset);
     }
     seconds.read += clock.seconds();
-    context_.job.advance(0, wanted);
+    setup_.job.advance(0, wanted);
     return wanted;
   }
 
-  static void hand_on(ShardPass& visit, const Index& index, const DeviceVerifier& proof,
-                      std::uint64_t bytes, DeliverySink& outlet) {
-    SampleCounts fresh;
-    for (std::size_t sample = visit.counts.intact + visit.counts.damaged;
-         sample < index.samples() && index.start_of(sample + 1) <= proof.judged_bytes(); ++sample) {
-      ++(proof.spoiled(index.start_of(sample), index.start_of(sample + 1)) ? fresh.damaged
-                                                                           : fresh.intact);
+  static void forward(ShardPass& pass, const Index& index, const DeviceVerifier& verifier,
+                      std::uint64_t bytes, DeliverySink& sink) {
+    SampleCounts added;
+    for (std::size_t sample = pass.counts.intact + pass.counts.damaged;
+         sample < index.samples() && index.start_of(sample + 1) <= verifier.checked_bytes();
+         ++sample) {
+      ++(verifier.is_corrupt(index.start_of(sample), index.start_of(sample + 1)) ? added.damaged
+                                                                                 : added.intact);
     }
-    visit.counts += fresh;
-    visit.handed_on += fresh.intact;
-    outlet.count_read(bytes, fresh);
-    outlet.deliver(visit, fresh.intact);
+    pass.counts += added;
+    pass.forwarded += added.intact;
+    sink.count_read(bytes, added);
+    sink.deliver(pass, added.intact);
   }
 
-  /// The host's verifier can name a fault, and tell one in the file from one on the way.
-  void explain_on_host(ShardPass& visit) {
+  /// A scan on the host identifies the fault, and tells a damaged file from a damaged transfer.
+  void explain_on_host(ShardPass& pass) {
     const BlockRing ring(2, 256 * page_bytes);
     const SampleCounts counts =
-        scan_shard(context_.job, context_.shape, ring, visit.shard, visit.findings, {}).counts;
-    if (visit.findings.findings().count(Severity::error) == 0) {
-      visit.findings.add(device_mismatch(visit.shard.at()));
+        scan_shard(setup_.job, setup_.scan, ring, pass.shard, pass.findings, {}).counts;
+    if (pass.findings.findings().count(Severity::error) == 0) {
+      pass.findings.add(device_mismatch(pass.shard.at()));
       return;
     }
-    visit.counts = counts;
-    visit.finished = true;
+    pass.counts = counts;
+    pass.finished = true;
   }
 
-  WorkerContext worker_;
-  BenchContext& context_;
+  const ReaderContext context_;
+  const BenchSetup& setup_ = context_.setup;
+  RunHistory& history_ = context_.history;
   std::size_t block_bytes_;
   std::unique_ptr<gpu::DeviceLink> link_;
   std::unique_ptr<gpu::DirectReader> reader_;
@@ -117,8 +116,8 @@ class DirectWorker final : public BenchWorker {
 
 }  // namespace
 
-std::unique_ptr<BenchWorker> make_direct_worker(const WorkerContext& worker) {
-  return std::make_unique<DirectWorker>(worker);
+std::unique_ptr<BenchWorker> make_direct_worker(const ReaderContext& context) {
+  return std::make_unique<DirectWorker>(context);
 }
 
 }  // namespace shard

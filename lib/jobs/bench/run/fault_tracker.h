@@ -1,4 +1,4 @@
-// A replay may read a shard many times, or stop in the middle of one. Each fault counts once.
+// FaultTracker: counts each fault once, though a replay may read a shard many times or in part.
 #pragma once
 
 #include <atomic>
@@ -9,20 +9,18 @@
 
 namespace shard {
 
-/// One reading of one shard. The reader shares it with those who work on its samples.
+/// One reading of one shard. Shared by the reader and the workers that handle its samples.
 struct ShardPass {
-  ShardPass(const ShardFile& of, std::size_t its_number) : shard(of), number(its_number) {}
-
   const ShardFile& shard;
-  std::size_t number;
-  FindingLog findings;
+  std::size_t number = 0;
+  FindingLog findings{};
 
-  /// By the reader, and for the whole shard if `finished`.
+  /// Set by the reader. `counts` covers the whole shard if `finished`.
   SampleCounts counts;
   bool finished = false;
-  std::uint64_t handed_on = 0;
+  std::uint64_t forwarded = 0;
 
-  /// What became of those.
+  /// What became of the forwarded samples.
   std::atomic<std::uint64_t> delivered = 0;
   std::atomic<std::uint64_t> corrupt = 0;
   std::atomic<std::uint64_t> undecodable = 0;  ///< In a format that we have no decoder for.
@@ -31,44 +29,47 @@ struct ShardPass {
 /// Thread-safe.
 class FaultTracker {
  public:
-  /// The arguments must outlive it, and it must outlive its visits.
+  /// The arguments must outlive the tracker, which must outlive its passes.
   FaultTracker(const ShardSet& set, FindingLog& findings)
       : set_(set), findings_(findings), states_(set.shards.size()) {}
 
-  /// The visit is booked when its last owner lets go. Without `whole_way`, it skips a stage.
-  std::shared_ptr<ShardPass> begin(std::size_t shard, bool whole_way);
+  /// The pass is recorded when its last owner releases it. `all_stages` says that none is skipped.
+  std::shared_ptr<ShardPass> begin(std::size_t shard, bool all_stages);
 
-  /// Shards that went the whole way, to their end.
+  /// How many shards went through every stage completely.
   [[nodiscard]] std::uint64_t covered() const { return covered_; }
-  /// Samples that were delivered before their shard's checksum, all there was, showed a fault.
-  [[nodiscard]] std::uint64_t disowned() const { return disowned_; }
+  /// Samples already delivered when their shard's only checksum, at its end, showed a fault.
+  [[nodiscard]] std::uint64_t retracted() const { return retracted_; }
 
-  /// The mean stored size of a sample in the shards covered. Not while visits go on.
-  [[nodiscard]] std::optional<double> covered_sample_bytes() const;
+  /// The mean stored size of a sample in the shards covered. Call only between runs.
+  [[nodiscard]] std::optional<double> covered_sample_bytes() const {
+    if (covered_samples_ == 0) return std::nullopt;
+    return static_cast<double>(covered_bytes_) / static_cast<double>(covered_samples_);
+  }
 
-  /// After the last visit: adds what unfinished ones found, and returns the corrupt samples.
+  /// Call after the last pass. Adds what incomplete passes found; returns the corrupt sample count.
   std::uint64_t close();
 
  private:
-  enum class State : std::uint8_t { unseen, sound, faulty };
+  enum class State : std::uint8_t { unseen, intact, faulty };
 
-  struct Outcome {
+  struct ShardFaults {
     std::uint64_t corrupt = 0;
     Findings findings;
   };
 
-  void book(const ShardPass& visit, bool whole_way);
+  void record(const ShardPass& pass, bool all_stages);
 
   const ShardSet& set_;
   FindingLog& findings_;
   std::mutex mutex_;
   std::vector<State> states_;
-  std::map<std::size_t, Outcome> provisional_;  ///< Until a whole visit tells more.
+  std::map<std::size_t, ShardFaults> partial_;  ///< From incomplete passes, until one completes.
   std::uint64_t corrupt_ = 0;
   std::uint64_t covered_bytes_ = 0;
   std::uint64_t covered_samples_ = 0;
   std::atomic<std::uint64_t> covered_ = 0;
-  std::atomic<std::uint64_t> disowned_ = 0;
+  std::atomic<std::uint64_t> retracted_ = 0;
 };
 
 }  // namespace shard

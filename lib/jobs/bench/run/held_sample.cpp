@@ -1,10 +1,23 @@
+// Collects HeldSamples from a shard scan, for the decode workers and for the DecodeSet.
 #include "jobs/bench/run/held_sample.h"
 
+#include <algorithm>
+
 #include "base/memory/budget.h"
-#include "formats/image/sniff.h"
+#include "formats/media/kind.h"
 #include "media/image/image_processor.h"
 
 namespace shard {
+namespace {
+
+constexpr std::size_t max_decode_set_shards = 8;
+constexpr std::uint64_t max_decode_set_bytes = 24 << 20;
+/// A shard whose first sample is larger adds nothing to the DecodeSet.
+constexpr std::uint64_t max_first_sample_bytes = 256 << 20;
+
+bool is_image(std::string_view field) { return media_kind(field) == MediaKind::image; }
+
+}  // namespace
 
 std::uint64_t HeldSample::memory_bytes() const {
   std::uint64_t bytes = sizeof *this + key.size();
@@ -12,67 +25,53 @@ std::uint64_t HeldSample::memory_bytes() const {
   return bytes;
 }
 
-SampleConsumer hold_samples(const std::shared_ptr<ShardPass>& visit, bool every_payload,
+SampleConsumer hold_samples(const std::shared_ptr<ShardPass>& pass, bool every_payload,
                             std::uint64_t memory_bytes, std::vector<HeldSample>& held) {
-  const auto take = [visit, &held](const ScannedSample& seen) {
+  const auto take = [pass, &held](const ScannedSample& seen) {
     HeldSample& sample = held.emplace_back(
-        HeldSample{visit, std::string(seen.key), seen.offset, seen.end - seen.offset});
+        HeldSample{pass, std::string(seen.key), seen.offset, seen.end - seen.offset});
     for (ScannedMember& member : seen.members) {
-      sample.members.push_back(
-          {image_format_of(member.field).has_value(), member.size(), std::move(member.payload)});
+      sample.members.push_back({is_image(member.field), member.size(), std::move(member.payload)});
     }
   };
   const auto wants = [=](const ScannedMember& member) {
     const std::uint64_t size = member.size();
-    const bool wanted =
-        image_format_of(member.field) ? size <= image::max_file_bytes : every_payload;
+    const bool wanted = is_image(member.field) ? size <= image::max_file_bytes : every_payload;
     if (wanted && size > memory_bytes)
-      throw_out_of_budget(size, visit->shard.at(member.extent.offset));
+      throw_out_of_budget(size, pass->shard.at(member.extent.offset));
     return wanted;
   };
   return {take, wants};
 }
 
-void SampleQueue::push(std::vector<HeldSample>& samples, const std::stop_token& stop) {
-  if (samples.empty()) return;
-  std::unique_lock lock(mutex_);
-  has_room_.wait(lock, stop, [&] { return bytes_ < capacity_bytes_; });
-  for (HeldSample& sample : samples) {
-    if (stop.stop_requested()) break;
-    bytes_ += sample.memory_bytes();
-    samples_.push_back(std::move(sample));
+bool lists_images(const ShardSet& set) {
+  return std::ranges::any_of(set.shards, [](const ShardFile& shard) {
+    return shard.manifest && std::ranges::any_of(shard.manifest->fields, is_image);
+  });
+}
+
+DecodeSet take_decode_set(const Job& job, const ScanSettings& scan, const ShardSet& set) {
+  if (set.all_recorded() && !lists_images(set)) return {};
+  const std::size_t shards = std::min(set.shards.size(), max_decode_set_shards);
+  const auto bytes = std::min(max_decode_set_bytes, job.memory_for(memory_share::decode_set));
+  DecodeSet taken;
+  for (std::size_t i = 0; i < shards; ++i) {
+    // The FaultTracker does not see this pass: the timed runs find any fault in these bytes.
+    const auto pass = std::make_shared<ShardPass>(set.shards[i * set.shards.size() / shards]);
+    const auto is_enough = [&, before = taken.samples.size()](std::uint64_t read) {
+      return read >= (taken.samples.size() == before ? max_first_sample_bytes : bytes / shards);
+    };
+    scan_shard_until(job, scan, pass->shard,
+                     hold_samples(pass, false, job.memory_bytes(), taken.samples), is_enough);
   }
-  lock.unlock();
-  has_samples_.notify_one();
-  samples.clear();
-}
-
-void SampleQueue::reader_done() {
-  const std::scoped_lock lock(mutex_);
-  if (--readers_ == 0) has_samples_.notify_all();
-}
-
-std::vector<HeldSample> SampleQueue::pop(std::uint64_t bytes, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  has_samples_.wait(lock, stop, [&] { return !samples_.empty() || readers_ == 0; });
-  return stop.stop_requested() ? std::vector<HeldSample>() : take(bytes);
-}
-
-std::vector<HeldSample> SampleQueue::try_pop(std::uint64_t bytes) {
-  const std::scoped_lock lock(mutex_);
-  return take(bytes);
-}
-
-std::vector<HeldSample> SampleQueue::take(std::uint64_t bytes) {
-  std::vector<HeldSample> taken;
-  const std::uint64_t before = bytes_;
-  for (; !samples_.empty() && before - bytes_ < bytes; samples_.pop_front()) {
-    bytes_ -= samples_.front().memory_bytes();
-    taken.push_back(std::move(samples_.front()));
+  for (const HeldSample& sample : taken.samples) {
+    for (const HeldMember& member : sample.members) {
+      if (!member.is_image) continue;
+      taken.has_images = true;
+      taken.has_decodable_images |=
+          is_decodable(sniff_image(member.payload).value_or(ImageFormat::jpeg));
+    }
   }
-  // Each wakes the next, since waking them all would cost more than the work on a large node.
-  if (!samples_.empty()) has_samples_.notify_one();
-  if (bytes_ < capacity_bytes_) has_room_.notify_one();
   return taken;
 }
 

@@ -1,3 +1,4 @@
+// Implements SampleDecoder: nvJPEG gets the JPEGs that look intact, and the CPU all other images.
 #include "jobs/bench/run/sample_decoder.h"
 
 #include <algorithm>
@@ -8,14 +9,14 @@
 namespace shard {
 namespace {
 
-/// Pictures go one at a time, and thumbnails by the handful.
+/// A batch is then one photograph, or a few thumbnails.
 constexpr std::uint64_t cpu_batch_bytes = 16 << 10;
 /// nvJPEG moves Huffman decoding to the GPU only for more than 50 images.
 constexpr std::uint64_t gpu_batch_bytes = 8 << 20;
 constexpr std::size_t suspect_zeros = 64;
 
-/// The bytes that a file decodes to, if the GPU may have it. nvJPEG decodes much damage without a
-/// word, so whatever shows a sign of it goes to libjpeg for a verdict.
+/// The decoded size of a file, if nvJPEG may decode it. nvJPEG accepts much damage silently, so any
+/// file that shows a sign of damage goes to libjpeg, which reports it.
 std::optional<std::uint64_t> size_for_gpu(std::string_view file, std::uint64_t max_pixels) {
   if (sniff_image(file) != ImageFormat::jpeg) return std::nullopt;
   const jpeg::Structure structure = jpeg::parse_structure(file);
@@ -68,18 +69,18 @@ void SampleDecoder::begin(std::span<const HeldSample> batch) {
   counts_.on_gpu += done_on_gpu_.size();
 }
 
-SampleDecoder::Outcome SampleDecoder::finish(const HeldSample& sample, const Sink& sink) {
-  Outcome outcome;
-  const Sink take_pixels = [&](Bytes pixels) {
+DecodedSample SampleDecoder::finish(const HeldSample& sample, const ByteConsumer& consume) {
+  DecodedSample outcome;
+  const ByteConsumer take_pixels = [&](Bytes pixels) {
     outcome.link_bytes += pixels.size();
     outcome.decoded_bytes += pixels.size();
-    sink(pixels);
+    consume(pixels);
   };
   for (const HeldMember& member : sample.members) {
     if (!member.is_image) {
       outcome.link_bytes += member.size;
       outcome.decoded_bytes += member.size;
-      sink(as_bytes(member.payload));
+      consume(as_bytes(member.payload));
     } else if (const auto done = done_on_gpu_.find(&member); done != done_on_gpu_.end()) {
       outcome.link_bytes += member.size;
       outcome.decoded_bytes += done->second;

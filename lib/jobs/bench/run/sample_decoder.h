@@ -1,3 +1,4 @@
+// SampleDecoder: decodes a sample's images to full-size RGB, on a GPU if it can, else on the CPU.
 #pragma once
 
 #include "base/memory/buffer.h"
@@ -12,22 +13,23 @@ struct DecodeCounts {
   std::atomic<std::uint64_t> on_gpu = 0;
   std::atomic<std::uint64_t> on_cpu = 0;
   std::atomic<bool> on_hardware = false;
+
+  [[nodiscard]] std::uint64_t total() const { return on_gpu + on_cpu; }
 };
 
-/// Decodes images to full-size RGB, on a GPU where that can be done and otherwise here. For one
-/// thread.
+struct DecodedSample {
+  std::uint64_t link_bytes = 0;  ///< Including the files that nvJPEG copied to the GPU.
+  std::uint64_t decoded_bytes = 0;
+  std::optional<Finding> failure;
+};
+
+/// For one thread.
 class SampleDecoder {
  public:
-  /// Takes what has yet to cross the link: pixels decoded here, and members that are no images.
-  using Sink = std::function<void(Bytes)>;
+  /// Takes what must still go to the GPU: pixels decoded on the CPU, and members other than images.
+  using ByteConsumer = std::function<void(Bytes)>;
 
-  struct Outcome {
-    std::uint64_t link_bytes = 0;  ///< With the files that the GPU's decoder has taken across.
-    std::uint64_t decoded_bytes = 0;
-    std::optional<Finding> failure;
-  };
-
-  /// `gpu` may be null. The other arguments must outlive it.
+  /// `gpu` may be null. The other arguments must outlive the decoder.
   SampleDecoder(image::ImageProcessor& processor, DecodeCounts& counts, const gpu::Gpu* gpu);
 
   /// How many bytes of samples make a batch.
@@ -35,7 +37,7 @@ class SampleDecoder {
 
   /// Does the GPU's part of a batch. finish() must then get each of its samples in turn.
   void begin(std::span<const HeldSample> batch);
-  Outcome finish(const HeldSample& sample, const Sink& sink);
+  DecodedSample finish(const HeldSample& sample, const ByteConsumer& consume);
 
  private:
   image::ImageProcessor& processor_;

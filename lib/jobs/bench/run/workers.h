@@ -1,41 +1,52 @@
-// The three kinds of thread in a run.
+// BenchWorker: the three kinds of thread in a run, and what the two that read shards are given.
 #pragma once
 
 #include "base/threads/fair_semaphore.h"
-#include "jobs/bench/bench_context.h"
 #include "jobs/bench/run/delivery_sink.h"
+#include "jobs/bench/run/sample_queue.h"
+#include "jobs/bench/setup.h"
 
 namespace shard {
 
 /// How far a run takes the data.
 enum class LastStage : std::uint8_t {
-  read,    ///< Into the ring, and no further.
-  stored,  ///< Verified and copied, but not decoded.
-  whole_way,
+  read,      ///< Only into the ring.
+  verified,  ///< Verified and copied to the GPU, but not decoded.
+  all_stages,
 };
 
-/// Shards in turn, over and over. Thread-safe.
+struct RunPlan {
+  std::string_view step;  ///< A literal, for the progress display.
+  RunLength length;
+  Tuning tuning;
+  LastStage last_stage = LastStage::all_stages;
+  bool emulated = false;  ///< Emulated GPUs set the pace, each fed from its own shards.
+};
+
+/// Hands out shard numbers in turn, for a number of passes. Thread-safe.
 class ShardCycle {
  public:
   /// With 0 `passes` there is no end.
   ShardCycle(std::vector<std::size_t> shards, std::uint64_t passes)
       : shards_(std::move(shards)), passes_(passes) {}
 
-  std::optional<std::size_t> next() {
-    const std::uint64_t turn = turns_++;
-    if (shards_.empty() || (passes_ != 0 && turn >= passes_ * shards_.size())) return std::nullopt;
-    return shards_[turn % shards_.size()];
+  std::optional<std::size_t> next(const std::stop_token& stop) {
+    if (stop.stop_requested()) return std::nullopt;
+    const std::uint64_t position = started_++;
+    if (shards_.empty() || (passes_ != 0 && position >= passes_ * shards_.size()))
+      return std::nullopt;
+    return shards_[position % shards_.size()];
   }
 
-  [[nodiscard]] std::uint64_t turns() const { return turns_; }
+  [[nodiscard]] std::uint64_t started() const { return started_; }
 
  private:
   std::vector<std::size_t> shards_;
   std::uint64_t passes_;
-  std::atomic<std::uint64_t> turns_ = 0;
+  std::atomic<std::uint64_t> started_ = 0;
 };
 
-/// What a lane spent in each stage, or waiting for it.
+/// The time that a worker spent in each stage, or waiting for it.
 struct StageSeconds {
   double read = 0;
   double verify = 0;
@@ -43,31 +54,32 @@ struct StageSeconds {
   double gpu_copy = 0;
 };
 
-/// What a lane works with. All of it must outlive the lane.
-struct WorkerContext {
-  BenchContext& context;
-  Tuning tuning;
-  LastStage reach;
-  const gpu::Gpu* gpu;  ///< Null if its samples stay on the host.
+/// Whatever this refers to must outlive the worker.
+struct ReaderContext {
+  const BenchSetup& setup;
+  RunHistory& history;
+  const RunPlan& plan;
+  const gpu::Gpu* gpu;  ///< Null if the samples stay on the host.
   ShardCycle& shards;
   SampleQueue* queue;  ///< Null unless samples are decoded.
-  FairSemaphore& cores;
 };
 
-/// Construction allocates and pins, so that run() does not. Both may throw Error.
+/// Construction allocates and pins memory, so that run() need not. Both may throw Error.
 class BenchWorker {
  public:
   virtual ~BenchWorker() = default;
-  virtual void run(DeliverySink& outlet) = 0;
+  virtual void run(DeliverySink& sink) = 0;
 
   StageSeconds seconds;
 };
 
-/// Reads and verifies shards, and hands their samples to the queue, the GPU or the outlet.
-std::unique_ptr<BenchWorker> make_read_worker(const WorkerContext& worker);
+/// Reads and verifies shards, and hands their samples to the queue, the GPU or the sink.
+std::unique_ptr<BenchWorker> make_read_worker(const ReaderContext& context);
 /// Reads shards into device memory through cuFile, and verifies them there.
-std::unique_ptr<BenchWorker> make_direct_worker(const WorkerContext& worker);
-/// Decodes the queue's samples, and hands them to the GPU or the outlet.
-std::unique_ptr<BenchWorker> make_decode_worker(const WorkerContext& worker);
+std::unique_ptr<BenchWorker> make_direct_worker(const ReaderContext& context);
+/// Decodes the queue's samples, and hands them to the GPU or the sink.
+std::unique_ptr<BenchWorker> make_decode_worker(const BenchSetup& setup, DecodeCounts& counts,
+                                                const gpu::Gpu* gpu, SampleQueue& queue,
+                                                FairSemaphore& cores);
 
 }  // namespace shard

@@ -1,6 +1,4 @@
 // Implements advise(), with one function for each kind of bottleneck.
-#include "jobs/bench/verdict/advice.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -107,9 +105,8 @@ void on_shrinking(const ReplayResult& result, const Shrinkage& shrinkage, Advice
 }
 
 void on_shards(const ReplayResult& result, Advice& advice) {
-  if (result.shards >= std::min(result.tuning.threads, 4U) ||
-      !stage_named(result, "read").falls_short)
-    return;
+  const bool has_few = result.shards < std::min(result.tuning.threads, 4U);
+  if (!has_few || !stage_named(result, "read").falls_short) return;
   advice.push_back(fmt::format("Only {} can be read at once; pack with more --shards.",
                                counted(result.shards, "shard")));
 }

@@ -11,10 +11,8 @@ namespace shard {
 namespace {
 
 /// The mean, from the manifest, or else the shards that were read completely, or else all reads.
-double stored_sample_bytes(const BenchContext& context, const RunResult& run) {
-  const ShardSet& set = context.set;
-  if (const auto mean = context.faults.covered_sample_bytes(); mean && !set.all_recorded())
-    return *mean;
+double stored_sample_bytes(const ShardSet& set, const FaultTracker& faults, const RunResult& run) {
+  if (const auto mean = faults.covered_sample_bytes(); mean && !set.all_recorded()) return *mean;
   std::uint64_t bytes = run.bytes;
   std::uint64_t samples = run.samples_read;
   if (set.all_recorded()) {
@@ -28,42 +26,41 @@ double stored_sample_bytes(const BenchContext& context, const RunResult& run) {
          static_cast<double>(std::max<std::uint64_t>(samples, 1));
 }
 
-std::string describe_reading(const BenchContext& context, const RunResult& run,
+std::string describe_reading(const BenchSetup& setup, const RunResult& run, bool direct_refused,
                              std::optional<bool> gds_direct) {
   const std::string rings = fmt::format("{} of {} x {} KiB", counted(run.rings, "ring"),
                                         run.tuning.depth, run.tuning.block_bytes >> 10);
-  if (context.route.direct) {
+  if (setup.devices.direct) {
     return fmt::format("cuFile, {}, {}",
                        !gds_direct   ? "not known to be direct"
                        : *gds_direct ? "direct to the GPU"
                                      : "through host memory (compatibility mode)",
                        rings);
   }
-  return fmt::format("{}, {}, {}", context.shape.engine->name(),
-                     !context.shape.bypass_cache ? "from memory"
-                     : context.direct_refused    ? "page cache emptied first (O_DIRECT was refused)"
-                                                 : "O_DIRECT",
+  return fmt::format("{}, {}, {}", setup.scan.engine->name(),
+                     !setup.scan.bypass_cache ? "from memory"
+                     : direct_refused         ? "page cache emptied first (O_DIRECT was refused)"
+                                              : "O_DIRECT",
                      rings);
 }
 
-std::string describe_verifying(const BenchContext& context) {
-  if (context.route.direct) return "every checksum compared, on the GPU";
-  return context.set.all_recorded()
+std::string describe_verifying(const BenchSetup& setup) {
+  if (setup.devices.direct) return "every checksum compared, on the GPU";
+  return setup.set.all_recorded()
              ? "every header parsed, every checksum compared"
              : "every header parsed; without a manifest there are no checksums to compare";
 }
 
-std::string describe_decoding(const BenchContext& context) {
-  if (context.route.decode == Decode::none) return context.route.why_no_decoding;
-  if (context.decoded.on_cpu + context.decoded.on_gpu == 0) return "no image was met";
-  if (context.route.decode == Decode::cpu) {
-    return fmt::format("to full-size RGB, on {}", counted(context.tuning.threads, "CPU thread"));
+std::string describe_decoding(const DeviceConfig& devices, const DecodeCounts& counts,
+                              unsigned threads) {
+  if (devices.decode == Decode::none) return devices.why_no_decoding;
+  if (counts.total() == 0) return "no image was met";
+  if (devices.decode == Decode::cpu) {
+    return fmt::format("to full-size RGB, on {}", counted(threads, "CPU thread"));
   }
-  return fmt::format(
-      "nvJPEG {}; {} of {} fell back to the CPU",
-      context.decoded.on_hardware ? "on the hardware unit" : "without a hardware unit",
-      with_commas(context.decoded.on_cpu),
-      counted(context.decoded.on_cpu + context.decoded.on_gpu, "image"));
+  return fmt::format("nvJPEG {}; {} of {} fell back to the CPU",
+                     counts.on_hardware ? "on the hardware unit" : "without a hardware unit",
+                     with_commas(counts.on_cpu), counted(counts.total(), "image"));
 }
 
 std::string describe_copying(const DeviceConfig& devices) {
@@ -78,30 +75,32 @@ Rate in_samples_of(double sample_bytes, double bytes_per_second) {
 
 }  // namespace
 
-void describe_stages(const BenchContext& context, const Measurements& measured,
-                     ReplayResult& result) {
-  const double stored = stored_sample_bytes(context, measured.together);
+void describe_stages(const BenchSetup& setup, const RunHistory& history,
+                     const Measurements& measured, ReplayResult& result) {
+  const double stored = stored_sample_bytes(setup.set, history.faults, measured.together);
   const double decoded = measured.together.decoded_sample_bytes;
   result.stored_sample_bytes = stored;
-  result.sample_bytes = context.options.demand.sample_bytes
-                            ? static_cast<double>(*context.options.demand.sample_bytes)
+  result.sample_bytes = setup.options.demand.sample_bytes
+                            ? static_cast<double>(*setup.options.demand.sample_bytes)
                         : decoded > 0 ? decoded
                                       : stored;
 
   const StageSeconds& seconds = measured.main_run().stage_seconds;
-  Stage read{"read", true, describe_reading(context, measured.together, result.gds_direct),
+  Stage read{"read", true,
+             describe_reading(setup, measured.together, history.direct_refused, result.gds_direct),
              seconds.read};
-  Stage verify{"verify", true, describe_verifying(context), seconds.verify};
-  Stage decode{"decode", context.decoded.on_cpu + context.decoded.on_gpu > 0,
-               describe_decoding(context), seconds.decode};
-  Stage copy{"gpu_copy", !context.route.gpus.empty(), describe_copying(context.route),
+  Stage verify{"verify", true, describe_verifying(setup), seconds.verify};
+  Stage decode{"decode", history.decoded.total() > 0,
+               describe_decoding(setup.devices, history.decoded, result.tuning.threads),
+               seconds.decode};
+  Stage copy{"gpu_copy", !setup.devices.gpus.empty(), describe_copying(setup.devices),
              seconds.gpu_copy};
   Stage together{"together", true, "all of them at once, at full speed", measured.together.seconds,
                  measured.together.rate()};
 
   // Smaller samples than a preset's must not lighten its load on the storage.
   const double read_bytes =
-      std::max(stored, static_cast<double>(context.workload.stored_sample_bytes));
+      std::max(stored, static_cast<double>(setup.workload.stored_sample_bytes));
   if (const std::optional<Probes>& alone = measured.alone) {
     read.supply = in_samples_of(read_bytes, alone->read);
     if (alone->verify) verify.supply = in_samples_of(stored, *alone->verify);
@@ -116,7 +115,7 @@ void describe_stages(const BenchContext& context, const Measurements& measured,
     const auto gpus = static_cast<double>(balance->gpus);
     const double samples = gpus > 0
                                ? gpus * static_cast<double>(balance->batch) / balance->step_seconds
-                               : context.workload.stored_bytes_per_second / stored;
+                               : setup.workload.stored_bytes_per_second / stored;
     const auto demand_of = [&](double sample_bytes) {
       return Rate{samples, samples * sample_bytes};
     };
@@ -129,7 +128,7 @@ void describe_stages(const BenchContext& context, const Measurements& measured,
     }
     // If fewer GPUs are present than are emulated, their links carry only their share.
     const double share =
-        copy.measured && gpus > 0 ? static_cast<double>(context.route.gpus.size()) / gpus : 1;
+        copy.measured && gpus > 0 ? static_cast<double>(setup.devices.gpus.size()) / gpus : 1;
     copy.demand = {share * samples, share * balance->required.bytes_per_second};
   }
   result.stages = {read, verify, decode, copy, together};

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "jobs/bench/probes.h"
-#include "jobs/bench/run/run.h"
 
 namespace shard {
 
@@ -15,7 +14,7 @@ struct Measurements {
 };
 
 /// Fills in `stages`, the sizes of a sample, and the required rate of the balance.
-void describe_stages(const BenchContext& context, const Measurements& measured,
-                     ReplayResult& result);
+void describe_stages(const BenchSetup& setup, const RunHistory& history,
+                     const Measurements& measured, ReplayResult& result);
 
 }  // namespace shard

@@ -1,4 +1,4 @@
-// The verdict on one node, decided from the figures in its ReplayResult. Nothing here measures.
+// The verdict and advice for one node, from the figures in its ReplayResult. Nothing here measures.
 #pragma once
 
 #include <shard/replay.h>
@@ -11,5 +11,17 @@ std::optional<double> supply_ratio(const Stage& stage);
 /// Completes the balance, marks the stages that fall short, adds to the doubts, and gives the
 /// verdict with its reasons.
 void decide_verdict(ReplayResult& result);
+
+/// What storing the images with a shorter side of `side` would change.
+struct Shrinkage {
+  static constexpr std::uint32_t side = 256;
+
+  double stored_share = 1;
+  std::optional<double> decode_gain;
+};
+
+/// What to change on the node or in the dataset. `result` must have a balance and a verdict.
+std::vector<std::string> advise(const ReplayResult& result,
+                                const std::optional<Shrinkage>& shrinkage);
 
 }  // namespace shard

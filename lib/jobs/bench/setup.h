@@ -1,0 +1,61 @@
+// BenchSetup and RunHistory: what is fixed before a replay's first run, and what its runs add up.
+#pragma once
+
+#include <algorithm>
+
+#include "jobs/bench/run/sample_decoder.h"
+#include "jobs/bench/workload.h"
+
+namespace shard {
+
+/// The GPUs, decoder and read path that a replay uses, and why it does without any of them.
+struct DeviceConfig {
+  std::vector<gpu::Gpu> gpus;
+  std::string why_no_gpu;
+  std::string gpu_versions;
+
+  Decode decode = Decode::none;
+  std::string why_no_decoding;
+  bool watches_for_images = false;  ///< Decoding is off, on the guess that there are no images.
+
+  std::unique_ptr<gpu::DirectStorage> direct;
+
+  /// What was asked for and cannot be measured. Any gap rules out the verdict `pass`.
+  std::vector<std::string> gaps;
+};
+
+/// What is asked for but unavailable becomes a gap or, if there is no demand, an Error.
+DeviceConfig choose_devices(const ReplayOptions& options, const Workload& workload,
+                            const ShardSet& set, const DecodeSet& decode_set);
+
+struct BenchSetup {
+  Job& job;
+  const ReplayOptions& options;
+  const Workload& workload;
+  const ShardSet& set;
+  ScanSettings scan;
+  DeviceConfig devices;
+  image::ImageProcessor& processor;
+
+  /// How many block rings, one for each reader, a run at full speed has.
+  [[nodiscard]] std::size_t rings(const Tuning& tuning) const {
+    return round_up(std::min<std::size_t>(scan.workers, tuning.threads),
+                    std::max<std::size_t>(devices.gpus.size(), 1));
+  }
+  /// Whether the memory budget and the limit on open files allow that many rings.
+  [[nodiscard]] bool fits(std::size_t ring_count, const Tuning& tuning) const {
+    return ring_count * tuning.depth * tuning.block_bytes <= job.memory_bytes() &&
+           ring_count <= std::max<std::size_t>(descriptor_allowance(), devices.gpus.size());
+  }
+};
+
+/// Workers update all but `next_shard` concurrently.
+struct RunHistory {
+  FaultTracker faults;
+  DecodeCounts decoded;
+  std::atomic<bool> direct_refused = false;  ///< A file system refused O_DIRECT.
+  std::atomic<bool> met_undecoded_image = false;
+  std::size_t next_shard = 0;  ///< Each run continues where the last stopped, on unread data.
+};
+
+}  // namespace shard
