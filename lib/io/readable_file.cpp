@@ -22,17 +22,6 @@ class LocalFile final : public ReadableFile {
 
 }  // namespace
 
-std::string ReadableFile::read_text(std::uint64_t offset, std::size_t bytes) const {
-  std::string text(bytes, '\0');
-  text.resize(read_some(offset, std::as_writable_bytes(std::span(text))));
-  return text;
-}
-
-const File& ReadableFile::require_local(std::string_view needed_by) const {
-  if (const File* file = local()) return *file;
-  throw Error(ErrorKind::usage, {.path = name()}, std::string(needed_by) + " needs a local file");
-}
-
 std::unique_ptr<ReadableFile> open_local_file(const Path& path) {
   return std::make_unique<LocalFile>(path);
 }

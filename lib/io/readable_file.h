@@ -23,9 +23,16 @@ class ReadableFile {
   [[nodiscard]] virtual const File* local() const { return nullptr; }
 
   /// Returns fewer than `bytes` only at the end of the file.
-  [[nodiscard]] std::string read_text(std::uint64_t offset, std::size_t bytes) const;
+  [[nodiscard]] std::string read_text(std::uint64_t offset, std::size_t bytes) const {
+    std::string text(bytes, '\0');
+    text.resize(read_some(offset, std::as_writable_bytes(std::span(text))));
+    return text;
+  }
   /// Like local(), but throws a usage Error that names `needed_by` if the file is not local.
-  [[nodiscard]] const File& require_local(std::string_view needed_by) const;
+  [[nodiscard]] const File& require_local(std::string_view needed_by) const {
+    if (const File* file = local()) return *file;
+    throw Error(ErrorKind::usage, {.path = name()}, std::string(needed_by) + " needs a local file");
+  }
 };
 
 using FileOpener = std::function<std::unique_ptr<ReadableFile>(const Path&)>;

@@ -54,7 +54,7 @@ std::shared_ptr<Buffer> BatchBuffers::take() {
   // The pool would round the size of a new buffer up, and all of it would be pinned.
   Buffer buffer =
       reusable_.idle_buffers() > 0 ? reusable_.take(bytes_) : Buffer(bytes_, OnFork::inherited);
-  if (pins_ && try_to_pin(buffer)) has_pinned_ = true;
+  if (pins_memory_ && try_to_pin(buffer)) has_pinned_ = true;
   return released_.share(std::move(buffer));
 }
 

@@ -12,7 +12,7 @@ namespace shard::loading {
 /// capturing a CUDA graph during the call.
 class BatchBuffers {
  public:
-  BatchBuffers(std::size_t bytes, bool pins) : bytes_(bytes), pins_(pins) {}
+  BatchBuffers(std::size_t bytes, bool pins_memory) : bytes_(bytes), pins_memory_(pins_memory) {}
 
   /// The buffer may outlive this object, and forked children see it.
   std::shared_ptr<Buffer> take();
@@ -24,7 +24,7 @@ class BatchBuffers {
   void reclaim();
 
   std::size_t bytes_;
-  bool pins_;
+  bool pins_memory_;
   std::atomic<bool> has_pinned_ = false;
   std::atomic<double> awaiting_seconds_ = 0;
   std::mutex mutex_;

@@ -1,3 +1,4 @@
+// Computes crop boxes as torchvision's CenterCrop and RandomResizedCrop do.
 #include "loader/crop_policy.h"
 
 #include <algorithm>
@@ -8,47 +9,49 @@ namespace {
 
 using image::Box;
 
-Box centre_of(double width, double height, const CropPolicy& framing) {
+Box center_crop(double width, double height, const CropPolicy& policy) {
   const double shorter = std::min(width, height);
   const auto span = [&](double side, std::uint32_t wanted) {
-    const double scaled = std::floor(framing.shorter_side * side / shorter);
+    const double scaled = std::floor(policy.shorter_side * side / shorter);
     return std::pair(std::nearbyint((scaled - wanted) / 2) * side / scaled, wanted * side / scaled);
   };
-  const auto [left, across] = span(width, framing.size.width);
-  const auto [top, down] = span(height, framing.size.height);
-  return {left, top, across, down};
+  const auto [left, box_width] = span(width, policy.size.width);
+  const auto [top, box_height] = span(height, policy.size.height);
+  return {left, top, box_width, box_height};
 }
 
-Box random_part_of(double width, double height, const CropPolicy& framing, Rng& rng) {
+Box random_crop(double width, double height, const CropPolicy& policy, Rng& rng) {
   constexpr int attempts = 10;
-  const auto [narrowest, widest] = framing.ratio;
-  const auto anywhere = [&](double room) {
+  const auto [min_ratio, max_ratio] = policy.ratio;
+  const auto random_offset = [&](double room) {
     return static_cast<double>(rng.below(static_cast<std::uint64_t>(room) + 1));
   };
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    const double area = width * height * rng.between(framing.scale.first, framing.scale.second);
-    const double ratio = std::exp(rng.between(std::log(narrowest), std::log(widest)));
-    const double across = std::nearbyint(std::sqrt(area * ratio));
-    const double down = std::nearbyint(std::sqrt(area / ratio));
-    if (across >= 1 && down >= 1 && across <= width && down <= height) {
-      return {anywhere(width - across), anywhere(height - down), across, down};
+    const double area = width * height * rng.between(policy.scale.first, policy.scale.second);
+    const double ratio = std::exp(rng.between(std::log(min_ratio), std::log(max_ratio)));
+    const double box_width = std::nearbyint(std::sqrt(area * ratio));
+    const double box_height = std::nearbyint(std::sqrt(area / ratio));
+    if (box_width >= 1 && box_height >= 1 && box_width <= width && box_height <= height) {
+      return {random_offset(width - box_width), random_offset(height - box_height), box_width,
+              box_height};
     }
   }
-  const double across = std::clamp(std::nearbyint(height * widest), 1.0, width);
-  const double down = std::clamp(std::nearbyint(width / narrowest), 1.0, height);
-  return {std::floor((width - across) / 2), std::floor((height - down) / 2), across, down};
+  const double box_width = std::clamp(std::nearbyint(height * max_ratio), 1.0, width);
+  const double box_height = std::clamp(std::nearbyint(width / min_ratio), 1.0, height);
+  return {std::floor((width - box_width) / 2), std::floor((height - box_height) / 2), box_width,
+          box_height};
 }
 
 }  // namespace
 
-image::CropSpec CropPolicy::choose(image::Size picture, Rng rng) const {
-  const double width = picture.width;
-  const double height = picture.height;
-  image::CropSpec view{{0, 0, width, height}, size};
-  if (kind == Kind::centre) view.box = centre_of(width, height, *this);
-  if (kind == Kind::random) view.box = random_part_of(width, height, *this, rng);
-  view.mirrored = flips && rng.below(2) == 1;
-  return view;
+image::CropSpec CropPolicy::choose(image::Size original, Rng rng) const {
+  const double width = original.width;
+  const double height = original.height;
+  image::CropSpec crop{{0, 0, width, height}, size};
+  if (kind == CropMode::centre) crop.box = center_crop(width, height, *this);
+  if (kind == CropMode::random) crop.box = random_crop(width, height, *this, rng);
+  crop.mirrored = flips && rng.below(2) == 1;
+  return crop;
 }
 
 }  // namespace shard::loading

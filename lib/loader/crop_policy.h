@@ -1,4 +1,4 @@
-// Which part of a picture a batch shows. The rules are torchvision's.
+// CropPolicy: chooses which part of an image goes into a batch, by torchvision's rules.
 #pragma once
 
 #include "base/rng.h"
@@ -7,17 +7,17 @@
 namespace shard::loading {
 
 struct CropPolicy {
-  enum class Kind : std::uint8_t { whole, centre, random };
+  enum class CropMode : std::uint8_t { whole, centre, random };
 
-  Kind kind = Kind::whole;
+  CropMode kind = CropMode::whole;
   image::Size size;
-  bool flips = false;              ///< Each picture, with a chance of one half.
-  std::uint32_t shorter_side = 0;  ///< For `centre`: what the picture is first scaled to.
+  bool flips = false;              ///< Mirrors each image with probability 0.5.
+  std::uint32_t shorter_side = 0;  ///< For `centre`: the shorter side is first scaled to this.
   /// For `random`: the ranges of the crop's share of the area, and of its width over its height.
   std::pair<double, double> scale;
   std::pair<double, double> ratio;
 
-  [[nodiscard]] image::CropSpec choose(image::Size picture, Rng rng) const;
+  [[nodiscard]] image::CropSpec choose(image::Size original, Rng rng) const;
 };
 
 }  // namespace shard::loading

@@ -1,23 +1,24 @@
+// Epoch: one pass over a rank's samples, in batches that are read and decoded ahead.
 #pragma once
 
 #include "loader/prefetcher.h"
 
 namespace shard::loading {
 
-/// All its samples are sound.
-struct Batch {
+/// Once Epoch::next() returns a batch, all its samples are intact.
+struct LoadedBatch {
   std::vector<SampleRef> samples;
   std::shared_ptr<Buffer> buffer;  ///< Null if nothing is decoded.
-  std::vector<Error> replaced;     ///< What was wrong with the samples that others stand in for.
+  std::vector<Error> replaced;     ///< The faults of the samples that were replaced.
 };
 
-/// A batch did not come in time.
+/// A batch was not ready within `timeout_seconds`.
 class TimeoutError : public Error {
  public:
   using Error::Error;
 };
 
-/// One pass over a rank's share. For one thread. Destruction ends its threads.
+/// Use from one thread. Destruction stops the epoch's threads.
 class Epoch {
  public:
   /// Called many times a second while next() waits. It may throw, to end the wait.
@@ -25,29 +26,29 @@ class Epoch {
 
   Epoch(std::shared_ptr<Loader> loader, std::uint64_t number, std::uint64_t first_step, Poll poll);
 
-  /// Nothing after the last step. Throws Error, after which only destruction is allowed.
-  std::optional<Batch> next();
+  /// Returns nothing after the last step. After an Error, only destruction is allowed.
+  std::optional<LoadedBatch> next();
 
  private:
-  struct Pending {
-    std::shared_ptr<Batch> batch;
-    std::vector<std::shared_future<void>> parts;
+  struct PendingBatch {
+    std::shared_ptr<LoadedBatch> batch;
+    std::vector<std::shared_future<void>> decodes;
   };
 
-  void look_ahead();
-  Pending begin(std::vector<SampleRef> samples);
-  Batch await(const Pending& pending);
-  void replace_faults(Batch& batch);
-  Batch draw_stand_in();
+  void fill_queue();
+  PendingBatch begin(std::vector<SampleRef> samples);
+  LoadedBatch await(const PendingBatch& pending);
+  void replace_faults(LoadedBatch& batch);
+  LoadedBatch draw_replacement();
 
   std::shared_ptr<Loader> loader_;
   std::uint64_t number_;
   Poll poll_;
-  Sampler schedule_;
-  std::uint64_t step_;  ///< That next() gives.
-  std::deque<Pending> ahead_;
+  Sampler sampler_;
+  std::uint64_t step_;  ///< The step that next() returns.
+  std::deque<PendingBatch> queue_;
   ThreadPool decoders_;
-  Prefetcher prefetcher_;  // last, since decoders wait for reads until those are dropped
+  Prefetcher prefetcher_;  // destroyed first: dropping its reads releases the waiting decoders
 };
 
 }  // namespace shard::loading

@@ -1,3 +1,4 @@
+// Fills in the loader's default options, and decodes a sample's image and label.
 #include "loader/loader.h"
 
 #include <fmt/format.h>
@@ -14,17 +15,17 @@ namespace {
 
 constexpr std::uint64_t default_window_bytes = 64 << 20;
 constexpr std::uint64_t max_default_window_samples = 1 << 16;
-/// The largest picture that is admitted fits, and a third of it is shared by the usual ones.
+/// Fits the largest image that is allowed. Images of ordinary size share a third of it.
 constexpr std::uint64_t pixel_memory_bytes = std::uint64_t{6} << 30;
 
-/// On average, and at least 1.
+/// The mean size of a sample, and at least 1.
 std::uint64_t sample_bytes(const Catalog& catalog) {
   std::uint64_t bytes = 0;
   for (const ShardEntry& shard : catalog.manifest().shards) bytes += shard.uncompressed_bytes;
   return (bytes / catalog.samples()) + 1;
 }
 
-LoaderOptions completed(LoaderOptions options, const Catalog& catalog) {
+LoaderOptions with_defaults(LoaderOptions options, const Catalog& catalog) {
   if (options.threads == 0) options.threads = usable_cpus();
   if (options.sampler.window_samples == 0) {
     options.sampler.window_samples = std::clamp<std::uint64_t>(
@@ -33,15 +34,11 @@ LoaderOptions completed(LoaderOptions options, const Catalog& catalog) {
   return options;
 }
 
-std::size_t picture_bytes_of(const LoaderOptions& options) {
-  return options.framing ? 3 * options.framing->size.pixels() : 0;
-}
-
-std::string_view find_image(const SampleRef& pick, const std::string& wanted,
+std::string_view find_image(const SampleRef& ref, const std::string& wanted,
                             const Location& where) {
-  const Index& index = *pick.chunk->index;
+  const Index& index = *ref.chunk->index;
   std::optional<std::size_t> found;
-  for (const std::size_t member : index.members_of(pick.sample)) {
+  for (const std::size_t member : index.members_of(ref.sample)) {
     const std::string_view field = index.field(member);
     if (!is_selected_image(field, wanted)) continue;
     if (found) {
@@ -51,15 +48,15 @@ std::string_view find_image(const SampleRef& pick, const std::string& wanted,
     }
     found = member;
   }
-  if (found) return pick.chunk->content(*found);
+  if (found) return ref.chunk->content(*found);
   throw Error(ErrorKind::data, where,
               fmt::format("it has no {} to decode; `shardpack convert --require FIELD` leaves such "
                           "samples out",
                           wanted.empty() ? "image" : wanted));
 }
 
-std::int64_t parse_label(const SampleRef& pick, const Location& where) {
-  std::string_view text = pick.chunk->find(pick.sample, "cls").value_or("-1");
+std::int64_t parse_label(const SampleRef& ref, const Location& where) {
+  std::string_view text = ref.chunk->find(ref.sample, "cls").value_or("-1");
   text = csv::trimmed(text.substr(0, text.find_last_not_of("\r\n") + 1));
   std::int64_t label = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), label);
@@ -71,32 +68,30 @@ std::int64_t parse_label(const SampleRef& pick, const Location& where) {
 }  // namespace
 
 Loader::Loader(std::shared_ptr<const Catalog> catalog, LoaderOptions options)
-    : slabs(sample_bytes(*catalog) *
-            std::min(completed(options, *catalog).sampler.window_samples, catalog->samples())),
-      batch_buffers(options.sampler.batch_size * picture_bytes_of(options), options.pins),
-      catalog_(std::move(catalog)),
-      options_(completed(std::move(options), *catalog_)),
+    : catalog_(std::move(catalog)),
+      options_(with_defaults(std::move(options), *catalog_)),
       steps_(Sampler::count_steps(catalog_->samples(), options_.sampler)),
+      slabs_(sample_bytes(*catalog_) *
+             std::min(options_.sampler.window_samples, catalog_->samples())),
+      batch_buffers_(options_.sampler.batch_size * image_bytes(), options_.pins_memory),
       processor_({}, pixel_memory_bytes) {}
 
-std::size_t Loader::picture_bytes() const { return picture_bytes_of(options_); }
-
-void Loader::decode(SampleRef& pick, std::uint64_t epoch, std::span<std::byte> rgb) try {
-  const Chunk& chunk = *pick.chunk;
-  const Location where = catalog_->shard(chunk.shard).at({}, chunk.index->key(pick.sample));
-  if (options_.parses_labels) pick.label = parse_label(pick, where);
-  // By the sample and not by its place, so that threads, ranks and batch size leave no trace.
-  const Rng rng{options_.sampler.seed, epoch, chunk.shard, pick.sample, pick.is_repeat ? 1U : 0U};
+void Loader::decode(SampleRef& ref, std::uint64_t epoch, std::span<std::byte> rgb) try {
+  const Chunk& chunk = *ref.chunk;
+  const Location where = catalog_->shard(chunk.shard).at({}, chunk.index->key(ref.sample));
+  if (options_.parses_labels) ref.label = parse_label(ref, where);
+  // Seeded by the sample, so that the crop does not depend on threads, ranks or batch size.
+  const Rng rng{options_.sampler.seed, epoch, chunk.shard, ref.sample, ref.is_repeat ? 1U : 0U};
   const auto choose = [&](image::Size size) {
-    return pick.view = options_.framing->choose(size, rng);
+    return ref.crop_spec = options_.crop->choose(size, rng);
   };
-  const std::string_view file = find_image(pick, options_.image_field, where);
+  const std::string_view file = find_image(ref, options_.image_field, where);
   if (const std::optional<Issue> issue = processor_.decode_crop(file, where, choose, rgb)) {
     throw make_error(ErrorKind::data, where, "its image cannot be decoded: " + issue->to_message());
   }
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::data) throw;
-  pick.fault = std::make_shared<const Error>(error);
+  ref.fault = std::make_shared<const Error>(error);
 }
 
 }  // namespace shard::loading

@@ -1,24 +1,34 @@
-// What the epochs of a training loop share.
+// Loader: the options, memory, counters and image decoder that all epochs of a training loop share.
 #pragma once
 
+#include <future>
+
 #include "loader/batch_buffer.h"
-#include "loader/chunk.h"
 #include "loader/crop_policy.h"
 #include "loader/sampler.h"
+#include "loader/slab_allocator.h"
 #include "media/image/image_processor.h"
+#include "reader/catalog.h"
+#include "reader/shard_reader.h"
 
 namespace shard::loading {
 
 struct LoaderOptions {
-  SamplerOptions sampler;             ///< With no `window_samples`, a window is about 64 MiB.
-  std::optional<CropPolicy> framing;  ///< With none, nothing is decoded.
-  std::string image_field;            ///< With none, each sample's only image.
-  bool parses_labels = false;         ///< Along with decoding.
-  bool replaces = false;              ///< A corrupt sample, in place of throwing.
-  bool pins = true;
-  unsigned threads = 0;  ///< For decoding.
-  std::size_t prefetch = 2;
+  SamplerOptions sampler;          ///< If `window_samples` is 0, a window is about 64 MiB.
+  std::optional<CropPolicy> crop;  ///< If unset, nothing is decoded.
+  std::string image_field;         ///< If empty, each sample's only image.
+  bool parses_labels = false;      ///< Parses `cls` while decoding.
+  bool replaces_corrupt = false;   ///< Substitutes other samples instead of throwing.
+  bool pins_memory = true;
+  unsigned threads = 0;      ///< For decoding. 0 means all usable CPUs.
+  std::size_t prefetch = 2;  ///< In batches.
   double timeout_seconds = 300;
+};
+
+/// A SampleChunk that another thread reads.
+struct Chunk : SampleChunk {
+  std::size_t shard = 0;
+  std::shared_future<void> is_read;
 };
 
 /// A sample in a batch.
@@ -27,8 +37,8 @@ struct SampleRef {
   std::size_t sample = 0;
   bool is_repeat = false;
 
-  // What decoding adds.
-  image::CropSpec view;
+  // Set by decoding.
+  image::CropSpec crop_spec;
   std::int64_t label = -1;
   std::shared_ptr<const Error> fault;
 };
@@ -37,7 +47,7 @@ struct LoaderCounters {
   std::atomic<std::uint64_t> bytes_read = 0;
   std::atomic<std::uint64_t> padded = 0;
   std::atomic<std::uint64_t> replaced = 0;
-  /// For which the caller waited.
+  /// How long the caller waited for each stage.
   std::atomic<double> read_seconds = 0;
   std::atomic<double> decode_seconds = 0;
 };
@@ -45,25 +55,29 @@ struct LoaderCounters {
 /// Thread-safe.
 class Loader {
  public:
-  /// Throws Error.
   Loader(std::shared_ptr<const Catalog> catalog, LoaderOptions options);
 
   [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
   [[nodiscard]] const LoaderOptions& options() const { return options_; }
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
-  [[nodiscard]] std::size_t picture_bytes() const;
+  [[nodiscard]] std::size_t image_bytes() const {
+    return options_.crop ? 3 * options_.crop->size.pixels() : 0;
+  }
 
-  /// For a sound sample that has been read. Throws Error if it is not the sample that is at fault.
-  void decode(SampleRef& pick, std::uint64_t epoch, std::span<std::byte> rgb);
+  /// Decodes an intact sample. Bad data sets `ref.fault`; any other failure throws Error.
+  void decode(SampleRef& ref, std::uint64_t epoch, std::span<std::byte> rgb);
 
-  SlabAllocator slabs;
-  BatchBuffers batch_buffers;
+  SlabAllocator& slabs() { return slabs_; }
+  BatchBuffers& batch_buffers() { return batch_buffers_; }
+
   LoaderCounters counters;
 
  private:
   std::shared_ptr<const Catalog> catalog_;
   LoaderOptions options_;
   std::uint64_t steps_;
+  SlabAllocator slabs_;
+  BatchBuffers batch_buffers_;
   image::ImageProcessor processor_;
 };
 

@@ -1,73 +1,110 @@
+// Splits each shuffle window into chunks, and reads them on a pool of threads.
 #include "loader/prefetcher.h"
 
 namespace shard::loading {
 
-Prefetcher::Prefetcher(std::shared_ptr<Loader> loader, const Sampler& schedule, std::uint64_t taken)
+/// Opens a shard at the first read. Thread-safe if the shard is uncompressed.
+class ChunkReader {
+ public:
+  explicit ChunkReader(ShardFile file) : file_(std::move(file)) {}
+
+  /// Whether chunks must be read one at a time, and preferably in order.
+  [[nodiscard]] bool is_serial() const { return !file_.type.is_uncompressed(); }
+
+  /// Damage becomes the chunk's `faults`. Any other failure throws Error.
+  void read(Chunk& chunk, Loader& loader) {
+    if (const std::scoped_lock lock(mutex_); !reader_ && !fault_) {
+      try {
+        index_ = loader.catalog().index(chunk.shard);
+        require_present(file_);
+        reader_.emplace(file_);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::data) throw;
+        fault_ = error;
+      }
+    }
+    if (fault_) {
+      for (std::size_t i = 0; i < chunk.count; ++i) chunk.faults.emplace(chunk.first + i, *fault_);
+      return;
+    }
+    chunk.index = index_;
+    const auto allocate = [&](std::size_t bytes) { return loader.slabs().take(bytes); };
+    loader.counters.bytes_read += reader_->read(chunk, allocate);
+  }
+
+ private:
+  ShardFile file_;
+  std::mutex mutex_;
+  std::shared_ptr<const Index> index_;
+  std::optional<Error> fault_;  ///< The shard is missing, or its index is damaged.
+  std::optional<ShardReader> reader_;
+};
+
+Prefetcher::Prefetcher(std::shared_ptr<Loader> loader, const Sampler& sampler, std::uint64_t taken)
     : loader_(std::move(loader)),
-      schedule_(schedule),
-      readers_({.max_threads = Sampler::max_strands, .abandon_stuck_threads = true}) {
-  const auto [window, place] = schedule.find(taken);
+      sampler_(sampler),
+      readers_({.max_threads = Sampler::max_streams, .abandon_stuck_threads = true}) {
+  const auto [window, position] = sampler.find(taken);
   next_window_ = window;
-  if (window < schedule.windows()) begin_window(place);
+  if (window < sampler.windows()) begin_window(position);
 }
 
 SampleRef Prefetcher::next() {
-  // Late enough that most of the window before has been let go, or there would be three.
+  // Wait until most of the previous window is released, or three windows would be in memory.
   if (samples_.size() <= loader_->options().sampler.window_samples / 2 &&
-      next_window_ < schedule_.windows()) {
+      next_window_ < sampler_.windows()) {
     begin_window(0);
   }
-  SampleRef pick = std::move(samples_.front());
+  SampleRef ref = std::move(samples_.front());
   samples_.pop_front();
-  return pick;
+  return ref;
 }
 
 SampleRef Prefetcher::fetch(std::uint64_t number) {
   const auto [shard, sample] = loader_->catalog().locate(number);
   SampleRange range{.shard = shard, .first = sample, .count = 1};
-  Strand strand;
-  return {begin_chunk(range, strand), sample, true};
+  ReadStream stream;
+  return {begin_chunk(range, stream), sample, true};
 }
 
 void Prefetcher::begin_window(std::uint64_t skipped) {
-  Window window = schedule_.window(next_window_++);
+  ShuffleWindow window = sampler_.window(next_window_++);
   std::vector<SampleRef> samples(window.order.size());
-  std::array<std::deque<std::pair<SampleRange, std::size_t>>, Sampler::max_strands> due;
+  std::array<std::deque<std::pair<SampleRange, std::size_t>>, Sampler::max_streams> due;
   std::size_t left = 0;
   for (const SampleRange& range : window.ranges) {
-    due.at(range.strand).emplace_back(range, left);
+    due.at(range.stream).emplace_back(range, left);
     left += range.count;
   }
-  // The strands take turns, since the pieces of a compressed one wait for each other.
-  for (std::size_t strand = 0; left > 0; strand = (strand + 1) % due.size()) {
-    if (due[strand].empty()) continue;
-    auto& [range, place] = due[strand].front();
-    const std::shared_ptr<const Chunk> chunk = begin_chunk(range, strands_.at(strand));
+  // Round-robin over the streams, since the chunks of a compressed stream are read serially.
+  for (std::size_t stream = 0; left > 0; stream = (stream + 1) % due.size()) {
+    if (due[stream].empty()) continue;
+    auto& [range, position] = due[stream].front();
+    const std::shared_ptr<const Chunk> chunk = begin_chunk(range, streams_.at(stream));
     for (std::size_t i = 0; i < chunk->count; ++i) {
-      samples[place++] = {chunk, chunk->first + i, window.is_padding};
+      samples[position++] = {chunk, chunk->first + i, window.is_padding};
     }
     left -= chunk->count;
-    if (range.count == 0) due[strand].pop_front();
+    if (range.count == 0) due[stream].pop_front();
   }
-  for (const std::uint32_t place : std::span(window.order).subspan(skipped)) {
-    samples_.push_back(std::move(samples[place]));
-  }
+  for (const std::uint32_t position : std::span(window.order).subspan(skipped))
+    samples_.push_back(std::move(samples[position]));
 }
 
-std::shared_ptr<const Chunk> Prefetcher::begin_chunk(SampleRange& range, Strand& strand) {
+std::shared_ptr<const Chunk> Prefetcher::begin_chunk(SampleRange& range, ReadStream& stream) {
   const Catalog& catalog = loader_->catalog();
-  if (!strand.reader || strand.shard != range.shard) {
-    strand = {range.shard, std::make_shared<ChunkReader>(catalog, range.shard)};
+  if (!stream.reader || stream.shard != range.shard) {
+    stream = {range.shard, std::make_shared<ChunkReader>(catalog.shard(range.shard))};
   }
   const std::uint64_t count = chunk_samples(catalog.manifest().shards[range.shard], range.count);
   auto chunk = std::make_shared<Chunk>(SampleChunk{range.first, count}, range.shard);
   range.first += count;
   range.count -= count;
-  chunk->is_read = readers_.submit([loader = loader_, before = strand, chunk] {
+  chunk->is_read = readers_.submit([loader = loader_, before = stream, chunk] {
     if (before.last_read.valid() && before.reader->is_serial()) before.last_read.get();
-    loader->counters.bytes_read += before.reader->read(*chunk, loader->slabs);
+    before.reader->read(*chunk, *loader);
   });
-  strand.last_read = chunk->is_read;
+  stream.last_read = chunk->is_read;
   return chunk;
 }
 

@@ -1,18 +1,35 @@
+// SlabAllocator: memory for chunks, cut in order from large slabs that are reused.
 #pragma once
 
+#include <algorithm>
+#include <utility>
+
 #include "base/memory/buffer_pool.h"
+#include "formats/common/bytes.h"
 
 namespace shard::loading {
 
-/// Memory for pieces, cut in order from large slabs that are used again and again. Pieces differ in
-/// size, and from the heap they would fragment it further with every epoch. Thread-safe.
+/// Chunks differ in size, and would fragment the heap further with every epoch. Thread-safe.
 class SlabAllocator {
  public:
-  /// For a job that takes about so many bytes at a time.
-  explicit SlabAllocator(std::uint64_t window_bytes);
+  /// `window_bytes` is about how much memory is in use at a time.
+  explicit SlabAllocator(std::uint64_t window_bytes)
+      : slab_bytes_(round_up(std::clamp<std::uint64_t>(window_bytes / 4, 1, 64 << 20), 2 << 20)) {}
 
-  /// It may outlive the slabs.
-  std::shared_ptr<std::byte[]> take(std::size_t bytes);
+  /// The memory may outlive the allocator.
+  std::shared_ptr<std::byte[]> take(std::size_t bytes) {
+    if (bytes > slab_bytes_ / 2) {
+      const auto own = std::make_shared<Buffer>(bytes, OnFork::inherited);
+      return {own, own->data()};
+    }
+    const std::scoped_lock lock(mutex_);
+    if (!current_ || used_ + bytes > slab_bytes_) {
+      current_ = pool_.share(pool_.take(slab_bytes_, OnFork::inherited));
+      used_ = 0;
+    }
+    const std::size_t begin = std::exchange(used_, used_ + round_up(bytes, 64));
+    return {current_, current_->data() + begin};
+  }
 
  private:
   std::size_t slab_bytes_;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/message.h"
 #include "base/wording.h"
 #include "formats/index/builder.h"
 #include "formats/row/row.h"
@@ -15,8 +16,7 @@ namespace {
 
 /// Scans the whole shard, and verifies it against the manifest's checksum.
 Index rebuild_index(ShardFile shard) {
-  require_present(shard);
-  shard.bytes = shard.open()->size();
+  shard.bytes = require_present(shard).size;
   IndexBuilder builder(false);
   const auto add = [&](const ScannedSample& sample) {
     builder.add_sample(sample.key);
@@ -69,35 +69,32 @@ ShardFile Catalog::shard(std::size_t number) const {
 
 Catalog::SamplePosition Catalog::locate(std::uint64_t sample) const {
   if (sample >= samples()) {
-    throw Error(ErrorKind::usage, {.path = folder_},
-                fmt::format("there is no sample {} among its {}", sample, with_commas(samples())));
+    throw_usage_error(
+        folder_, message("there is no sample {} among its {}", sample, with_commas(samples())));
   }
   const auto shard =
       static_cast<std::size_t>(std::ranges::upper_bound(ends_, sample) - ends_.begin());
   return {shard, sample - (shard == 0 ? 0 : ends_[shard - 1])};
 }
 
-std::shared_ptr<const Index> Catalog::index(std::size_t shard) const {
+std::shared_ptr<const Index> Catalog::index(std::size_t shard, bool keeps) const {
   IndexSlot& slot = indexes_.at(shard);
   const std::scoped_lock lock(slot.mutex);
-  if (std::shared_ptr<const Index> shared = slot.shared.lock()) return shared;
-  const ShardFile file = this->shard(shard);
-  std::optional<Index> stored = load_index(file.index_folder(), *file.recorded);
-  auto loaded = std::make_shared<const Index>(stored ? std::move(*stored) : rebuild_index(file));
-  slot.shared = loaded;
-  return loaded;
-}
-
-std::shared_ptr<const Index> Catalog::kept_index(std::size_t shard) const {
-  std::shared_ptr<const Index> loaded = index(shard);
-  const std::scoped_lock lock(indexes_[shard].mutex);
-  return indexes_[shard].kept = std::move(loaded);
-}
-
-void require_present(const ShardFile& shard) {
-  if (file_type(shard.path) == FileType::missing) {
-    throw Error(ErrorKind::data, shard.at(), "the shard is missing; restore it from a copy");
+  std::shared_ptr<const Index> index = slot.shared.lock();
+  if (!index) {
+    const ShardFile file = this->shard(shard);
+    std::optional<Index> stored = load_index(file.index_folder(), *file.recorded);
+    index = std::make_shared<const Index>(stored ? std::move(*stored) : rebuild_index(file));
+    slot.shared = index;
   }
+  if (keeps) slot.kept = index;
+  return index;
+}
+
+FileStamp require_present(const ShardFile& shard) {
+  const FileStatus status = file_status(shard.path);
+  if (status.type != FileType::missing) return status.stamp;
+  throw Error(ErrorKind::data, shard.at(), "the shard is missing; restore it from a copy");
 }
 
 }  // namespace shard

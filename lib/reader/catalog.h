@@ -19,7 +19,6 @@ class Catalog {
   explicit Catalog(Path folder, std::optional<std::string_view> split = {},
                    FileOpener opener = open_local_file);
 
-  [[nodiscard]] const Path& folder() const { return folder_; }
   [[nodiscard]] const Manifest& manifest() const { return *manifest_; }
   [[nodiscard]] ShardFile shard(std::size_t number) const;
 
@@ -28,9 +27,8 @@ class Catalog {
   [[nodiscard]] SamplePosition locate(std::uint64_t sample) const;
 
   /// Shared by all who hold it at the same time. A missing index is rebuilt from its shard.
-  [[nodiscard]] std::shared_ptr<const Index> index(std::size_t shard) const;
-  /// Like index(), but the index stays in memory, for random access.
-  [[nodiscard]] std::shared_ptr<const Index> kept_index(std::size_t shard) const;
+  /// With `keeps`, the index stays in memory, for random access.
+  [[nodiscard]] std::shared_ptr<const Index> index(std::size_t shard, bool keeps = false) const;
 
  private:
   struct IndexSlot {
@@ -47,6 +45,6 @@ class Catalog {
 };
 
 /// Throws an Error of the kind `data` if the shard's file is missing.
-void require_present(const ShardFile& shard);
+FileStamp require_present(const ShardFile& shard);
 
 }  // namespace shard

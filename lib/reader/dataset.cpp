@@ -46,7 +46,7 @@ const DatasetInfo& Dataset::info() const { return state_->info; }
 
 Sample Dataset::at(std::uint64_t number) const {
   const auto [shard, sample] = state_->catalog().locate(number);
-  return sample_of(*state_->catalog().kept_index(shard), shard, sample);
+  return sample_of(*state_->catalog().index(shard, /*keeps=*/true), shard, sample);
 }
 
 // Not DatasetReader::find_key(): this search also matches source paths, stops at the first shard
@@ -54,14 +54,12 @@ Sample Dataset::at(std::uint64_t number) const {
 std::optional<Sample> Dataset::find(std::string_view key_or_source) const {
   std::optional<Sample> by_source;
   for (std::size_t shard = 0; shard < info().shards.size() && !key_or_source.empty(); ++shard) {
-    const std::shared_ptr<const Index> held = state_->catalog().index(shard);
-    const Index& index = *held;
-    for (std::size_t number = 0; number < index.samples(); ++number) {
-      if (index.key(number) == key_or_source) return sample_of(index, shard, number);
-      for (const std::size_t member : index.members_of(number)) {
-        if (!by_source && index.source(number, member) == key_or_source) {
-          by_source = sample_of(index, shard, number);
-        }
+    const std::shared_ptr<const Index> index = state_->catalog().index(shard);
+    for (std::size_t number = 0; number < index->samples(); ++number) {
+      if (index->key(number) == key_or_source) return sample_of(*index, shard, number);
+      for (const std::size_t member : index->members_of(number)) {
+        if (!by_source && index->source(number, member) == key_or_source)
+          by_source = sample_of(*index, shard, number);
       }
     }
   }
@@ -70,17 +68,15 @@ std::optional<Sample> Dataset::find(std::string_view key_or_source) const {
 
 void Dataset::for_each(const std::function<void(const Sample&)>& visit) const {
   for (std::size_t shard = 0; shard < info().shards.size(); ++shard) {
-    const std::shared_ptr<const Index> held = state_->catalog().index(shard);
-    const Index& index = *held;
-    for (std::size_t number = 0; number < index.samples(); ++number) {
-      visit(sample_of(index, shard, number));
-    }
+    const std::shared_ptr<const Index> index = state_->catalog().index(shard);
+    for (std::size_t number = 0; number < index->samples(); ++number)
+      visit(sample_of(*index, shard, number));
   }
 }
 
 std::string Dataset::read(const Sample& sample, const Member& member) const {
   std::string bytes;
-  state_->read_member(sample, member, ReaderCache::Queueing::allowed,
+  state_->read_member(sample, member, AccessPattern::single,
                       [&](std::string_view piece) { bytes += piece; });
   return member.value.value_or(std::move(bytes));
 }
@@ -91,8 +87,8 @@ void Dataset::read(const Sample& sample, const Member& member,
     take(read(sample, member));
     return;
   }
-  state_->read_member(sample, member, ReaderCache::Queueing::allowed, [](std::string_view) {});
-  state_->read_member(sample, member, ReaderCache::Queueing::forbidden, take);
+  state_->read_member(sample, member, AccessPattern::single, [](std::string_view) {});
+  state_->read_member(sample, member, AccessPattern::user_callback, take);
 }
 
 }  // namespace shard

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "reader/catalog.h"
-#include "reader/reader_cache.h"
+#include "reader/shard_reader.h"
 
 namespace shard {
+
+enum class AccessPattern : std::uint8_t { single, iteration, user_callback };
 
 /// Thread-safe. Reading in order, or nearly so, takes linear time in every format. Every call may
 /// throw Error, of the kind `data` for damage.
@@ -13,7 +15,7 @@ class DatasetReader {
   explicit DatasetReader(std::shared_ptr<const Catalog> catalog);
   DatasetReader(const DatasetReader&) = delete;
   DatasetReader& operator=(const DatasetReader&) = delete;
-  ~DatasetReader() { ReaderCache::of_process().close(catalog_->manifest()); }
+  ~DatasetReader();
 
   [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
 
@@ -22,16 +24,14 @@ class DatasetReader {
   /// A sample and some intact ones that follow it. Only the last index used stays in memory.
   [[nodiscard]] SampleChunk read_from(std::uint64_t number) const;
   /// Passes a member to `take` in pieces, and throws afterwards if they were damaged. Needs no
-  /// index.
-  void read_member(const Sample& sample, const Member& member, ReaderCache::Queueing queueing,
+  /// index. If `take` runs the user's code, which may read too, pass `user_callback`.
+  void read_member(const Sample& sample, const Member& member, AccessPattern access,
                    const PieceSink& take) const;
 
   /// The first call reads every index, and keeps 16 bytes for each sample.
   [[nodiscard]] std::optional<std::uint64_t> find_key(std::string_view key) const;
 
  private:
-  void read_chunk(std::size_t shard, SampleChunk& chunk, bool keeps_open) const;
-
   std::shared_ptr<const Catalog> catalog_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const Index> last_index_;

@@ -5,9 +5,6 @@
 
 #include <limits>
 
-#include "formats/common/crc32c.h"
-#include "formats/compress/frames.h"
-
 namespace shard {
 namespace {
 
@@ -88,8 +85,7 @@ std::string_view ShardReader::frame_at(std::uint64_t offset) {
   auto& [held_number, frame] = decoded_frames_[number % decoded_frames_.size()];
   if (held_number != number) frame = frames_->decompress(number).value_or("");
   held_number = number;
-  if (frame.empty()) return {};
-  return std::string_view(frame).substr(offset - frames_->start_of(number));
+  return frame.empty() ? "" : std::string_view(frame).substr(offset - frames_->start_of(number));
 }
 
 std::string_view ShardReader::stream_at(std::uint64_t offset) try {

@@ -1,12 +1,46 @@
 // ShardReader: fetches members from anywhere in one shard, and verifies their checksums.
 #pragma once
 
+#include <map>
+
 #include "reader/read_plan.h"
-#include "reader/sample_chunk.h"
 #include "reader/scan/seekable_zstd.h"
 #include "reader/scan/shard_stream.h"
 
 namespace shard {
+
+/// Consecutive samples of one shard, which are read together and verified.
+struct SampleChunk {
+  std::size_t first = 0;  ///< Samples and members are numbered as in the index.
+  std::size_t count = 0;
+  std::shared_ptr<const Index> index;
+
+  // Set by reading.
+  std::shared_ptr<std::byte[]> memory;
+  std::uint64_t offset = 0;             ///< Where in the shard `memory` starts.
+  std::map<std::size_t, Error> faults;  ///< By sample. The calls below are for intact samples only.
+
+  [[nodiscard]] std::string_view content(std::size_t member) const {
+    const Extent extent = index->extent(member);
+    return index->decoded_value(member).value_or(
+        as_text({memory.get() + (extent.offset - offset), extent.size}));
+  }
+  [[nodiscard]] std::optional<std::string_view> find(std::size_t sample,
+                                                     std::string_view field) const {
+    for (const std::size_t member : index->members_of(sample)) {
+      if (index->field(member) == field) return content(member);
+    }
+    return std::nullopt;
+  }
+};
+
+/// How many samples of a shard to read together: from 1 to `max_samples`.
+inline std::uint64_t chunk_samples(const ShardEntry& shard, std::uint64_t max_samples) {
+  // Small enough to be verified while it is still in the core's own cache.
+  constexpr std::uint64_t chunk_bytes = 512 << 10;
+  return std::clamp<std::uint64_t>(chunk_bytes / ((shard.uncompressed_bytes / shard.samples) + 1),
+                                   1, max_samples);
+}
 
 using PieceSink = std::function<void(std::string_view)>;
 

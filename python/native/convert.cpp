@@ -1,3 +1,4 @@
+// Builds Python strings, exceptions, samples and NumPy batches from C++ values.
 #include "native/convert.h"
 
 #include <nanobind/ndarray.h>
@@ -24,31 +25,31 @@ nb::object to_array(T* data, std::initializer_list<std::size_t> shape,
 /// `value_of` gives each sample's value, or an array of its values.
 template <class T, class Value>
 nb::object to_column(std::span<const SampleRef> samples, Value value_of) {
-  using Row = std::invoke_result_t<Value, const SampleRef&>;
-  const std::shared_ptr<Row[]> rows(new Row[samples.size()]);
+  using SampleValue = std::invoke_result_t<Value, const SampleRef&>;
+  const std::shared_ptr<SampleValue[]> rows(new SampleValue[samples.size()]);
   std::ranges::transform(samples, rows.get(), value_of);
   T* data = reinterpret_cast<T*>(rows.get());
-  if constexpr (std::is_same_v<Row, T>)
+  if constexpr (std::is_same_v<SampleValue, T>)
     return to_array(data, {samples.size()}, rows);
   else
-    return to_array(data, {samples.size(), std::tuple_size_v<Row>}, rows);
+    return to_array(data, {samples.size(), std::tuple_size_v<SampleValue>}, rows);
 }
 
-void add_pictures(nb::dict& out, const loading::Batch& batch,
-                  const loading::LoaderOptions& options) {
-  const image::Size size = options.framing->size;
+void add_images(nb::dict& out, const loading::LoadedBatch& batch,
+                const loading::LoaderOptions& options) {
+  const image::Size size = options.crop->size;
   out["image"] = to_array(reinterpret_cast<std::uint8_t*>(batch.buffer->span().data()),
                           {batch.samples.size(), size.height, size.width, 3}, batch.buffer);
   if (options.parses_labels) {
     out["cls"] =
-        to_column<std::int64_t>(batch.samples, [](const SampleRef& pick) { return pick.label; });
+        to_column<std::int64_t>(batch.samples, [](const SampleRef& ref) { return ref.label; });
   }
-  out["__crop__"] = to_column<double>(batch.samples, [](const SampleRef& pick) {
-    const image::Box& box = pick.view.box;
+  out["__crop__"] = to_column<double>(batch.samples, [](const SampleRef& ref) {
+    const image::Box& box = ref.crop_spec.box;
     return std::array{box.left, box.top, box.width, box.height};
   });
   out["__flipped__"] =
-      to_column<bool>(batch.samples, [](const SampleRef& pick) { return pick.view.mirrored; });
+      to_column<bool>(batch.samples, [](const SampleRef& ref) { return ref.crop_spec.mirrored; });
 }
 
 /// The parts that _errors.spell_message() takes. None is `accepted`, since the options of the
@@ -87,8 +88,8 @@ nb::list to_names(std::span<const std::string> names) {
   return list;
 }
 
-nb::object to_exception(const Error& error, bool is_stall) {
-  const char* type = is_stall                           ? "StallError"
+nb::object to_exception(const Error& error, bool is_timeout) {
+  const char* type = is_timeout                         ? "StallError"
                      : error.kind() == ErrorKind::data  ? "DataError"
                      : error.kind() == ErrorKind::usage ? "UsageError"
                                                         : "Error";
@@ -110,24 +111,24 @@ nb::dict to_sample(const SampleChunk& chunk, std::size_t sample) {
   return out;
 }
 
-nb::dict to_batch(const loading::Batch& batch, const loading::LoaderOptions& options,
+nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderOptions& options,
                   std::span<const std::string> fields) {
   nb::dict out;
   nb::list keys;
-  for (const SampleRef& pick : batch.samples)
-    keys.append(to_name(pick.chunk->index->key(pick.sample)));
+  for (const SampleRef& ref : batch.samples)
+    keys.append(to_name(ref.chunk->index->key(ref.sample)));
   out["__key__"] = keys;
   out["__repeat__"] =
-      to_column<bool>(batch.samples, [](const SampleRef& pick) { return pick.is_repeat; });
+      to_column<bool>(batch.samples, [](const SampleRef& ref) { return ref.is_repeat; });
   for (const std::string& field : fields) {
     nb::list values;
-    for (const SampleRef& pick : batch.samples) {
-      const std::optional<std::string_view> content = pick.chunk->find(pick.sample, field);
+    for (const SampleRef& ref : batch.samples) {
+      const std::optional<std::string_view> content = ref.chunk->find(ref.sample, field);
       values.append(content ? to_bytes(*content) : nb::none());
     }
     out[to_name(field)] = values;
   }
-  if (options.framing) add_pictures(out, batch, options);
+  if (options.crop) add_images(out, batch, options);
   return out;
 }
 

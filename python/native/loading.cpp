@@ -1,3 +1,4 @@
+// Binds Loader and Epoch, and converts their settings from a Python dict.
 #include "native/loading.h"
 
 #include <nanobind/stl/pair.h>
@@ -12,20 +13,20 @@ T get(const nb::dict& settings, const char* name) {
   return nb::cast<T>(settings[name]);
 }
 
-loading::CropPolicy framing_of(const nb::dict& settings) {
-  using Range = std::pair<double, double>;
-  using enum loading::CropPolicy::Kind;
-  const std::map<std::string, loading::CropPolicy::Kind> kinds{
+loading::CropPolicy crop_policy_of(const nb::dict& settings) {
+  using Interval = std::pair<double, double>;
+  using enum loading::CropPolicy::CropMode;
+  const std::map<std::string, loading::CropPolicy::CropMode> kinds{
       {"whole", whole}, {"centre", centre}, {"random", random}};
   return {.kind = kinds.at(get<std::string>(settings, "kind")),
           .size = {get<std::uint32_t>(settings, "width"), get<std::uint32_t>(settings, "height")},
           .flips = get<bool>(settings, "flip"),
           .shorter_side = get<std::uint32_t>(settings, "shorter_side"),
-          .scale = get<Range>(settings, "scale"),
-          .ratio = get<Range>(settings, "ratio")};
+          .scale = get<Interval>(settings, "scale"),
+          .ratio = get<Interval>(settings, "ratio")};
 }
 
-/// The package has checked the values.
+/// The Python side has already validated the values.
 loading::LoaderOptions options_of(const nb::dict& settings) {
   const auto count = [&](const char* name) { return get<std::uint64_t>(settings, name); };
   using enum loading::Remainder;
@@ -41,18 +42,17 @@ loading::LoaderOptions options_of(const nb::dict& settings) {
                   .window_samples = count("shuffle_buffer")},
       .image_field = from_bytes(get<nb::bytes>(settings, "image_field")),
       .parses_labels = get<bool>(settings, "parses_labels"),
-      .replaces = get<bool>(settings, "replaces"),
-      .pins = get<bool>(settings, "pin_memory"),
+      .replaces_corrupt = get<bool>(settings, "replaces"),
+      .pins_memory = get<bool>(settings, "pin_memory"),
       .threads = get<unsigned>(settings, "threads"),
       .prefetch = count("prefetch"),
       .timeout_seconds = get<double>(settings, "timeout")};
-  if (!settings["framing"].is_none())
-    options.framing = framing_of(get<nb::dict>(settings, "framing"));
+  if (!settings["crop"].is_none()) options.crop = crop_policy_of(get<nb::dict>(settings, "crop"));
   return options;
 }
 
 struct BoundLoader {
-  BoundLoader(const Split& split, const nb::dict& settings)
+  BoundLoader(const BoundSplit& split, const nb::dict& settings)
       : loader(std::make_shared<loading::Loader>(split.catalog, options_of(settings))) {
     for (const nb::handle field : settings["fields"]) {
       fields.push_back(from_bytes(nb::cast<nb::bytes>(field)));
@@ -67,8 +67,8 @@ struct BoundLoader {
     out["replaced"] = counters.replaced.load();
     out["read"] = counters.read_seconds.load();
     out["decode"] = counters.decode_seconds.load();
-    out["gpu"] = loader->batch_buffers.seconds_awaiting_gpu();
-    out["pinned"] = loader->batch_buffers.has_pinned();
+    out["gpu"] = loader->batch_buffers().seconds_awaiting_gpu();
+    out["pinned"] = loader->batch_buffers().has_pinned();
     return out;
   }
 
@@ -76,7 +76,7 @@ struct BoundLoader {
   std::vector<std::string> fields;
 };
 
-void raise_signals() {
+void check_signals() {
   const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
@@ -86,19 +86,19 @@ class BoundEpoch {
  public:
   BoundEpoch(const BoundLoader& bound, std::uint64_t number, std::uint64_t first_step)
       : bound_(bound),
-        epoch_(std::make_unique<loading::Epoch>(bound.loader, number, first_step, raise_signals)) {}
+        epoch_(std::make_unique<loading::Epoch>(bound.loader, number, first_step, check_signals)) {}
   BoundEpoch(const BoundEpoch&) = delete;
   BoundEpoch& operator=(const BoundEpoch&) = delete;
   ~BoundEpoch() { close(); }
 
-  /// A batch and the errors of the samples that were replaced in it. There must be one left.
+  /// Returns a batch, and the errors of the samples replaced in it. The epoch must not be over.
   nb::object next() {
     if (!epoch_ || process_ != getpid()) {
       throw Error(ErrorKind::usage, {},
                   "this loop was begun in another process, whose threads a fork does not inherit; "
                   "begin a new one");
     }
-    std::optional<loading::Batch> batch;
+    std::optional<loading::LoadedBatch> batch;
     {
       const nb::gil_scoped_release unlocked;
       batch = epoch_->next();
@@ -109,7 +109,7 @@ class BoundEpoch {
   }
 
   void close() {
-    // A fork has the threads' locks, but not the threads.
+    // A forked child inherits the threads' locks but not the threads, so it must leak the epoch.
     if (process_ != getpid()) std::ignore = epoch_.release();
     epoch_.reset();
   }
@@ -124,12 +124,12 @@ class BoundEpoch {
 
 void bind_loading(nb::module_& module) {
   nb::class_<BoundLoader>(module, "Loader")
-      .def(nb::init<const Split&, const nb::dict&>())
+      .def(nb::init<const BoundSplit&, const nb::dict&>())
       .def_prop_ro("steps", [](const BoundLoader& bound) { return bound.loader->steps(); })
       .def_prop_ro(
           "shuffle_buffer",
           [](const BoundLoader& bound) { return bound.loader->options().sampler.window_samples; })
-      .def("tally", &BoundLoader::counters);
+      .def("counters", &BoundLoader::counters);
   nb::class_<BoundEpoch>(module, "Epoch")
       .def(nb::init<const BoundLoader&, std::uint64_t, std::uint64_t>())
       .def("next", &BoundEpoch::next)

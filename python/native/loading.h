@@ -1,11 +1,12 @@
+// bind_loading(): adds the classes behind shardpack.Loader to the native module.
 #pragma once
 
 #include "native/convert.h"
 
 namespace shard::python {
 
-/// Python's holder of a catalog.
-struct Split {
+/// `_native.Split`: the catalog of one split.
+struct BoundSplit {
   std::shared_ptr<const Catalog> catalog;
 };
 

@@ -1,4 +1,4 @@
-// shardpack._native, which is private to the package. _native.pyi has its signatures.
+// shardpack._native: the private extension module. _native.pyi has its signatures.
 #include "base/threads/cpus.h"
 #include "formats/common/text.h"
 #include "formats/media/kind.h"
@@ -26,8 +26,8 @@ auto without_gil(Work work) {
   return work();
 }
 
-/// It changes with the samples or their order, and not with the folder.
-std::uint64_t identity_of(const Split& split) {
+/// A hash that depends on the samples and their order, but not on the folder.
+std::uint64_t identity_of(const BoundSplit& split) {
   std::uint64_t hash = 0;
   for (const ShardEntry& shard : split.catalog->manifest().shards) {
     hash =
@@ -37,22 +37,24 @@ std::uint64_t identity_of(const Split& split) {
 }
 
 void bind_reading(nb::module_& module) {
-  nb::class_<Split>(module, "Split")
+  nb::class_<BoundSplit>(module, "Split")
       .def("__init__",
-           [](Split* self, const nb::bytes& folder, const nb::bytes& name) {
+           [](BoundSplit* self, const nb::bytes& folder, const nb::bytes& name) {
              new (self)
-                 Split{std::make_shared<const Catalog>(from_bytes(folder), from_bytes(name))};
+                 BoundSplit{std::make_shared<const Catalog>(from_bytes(folder), from_bytes(name))};
            })
-      .def_prop_ro("samples", [](const Split& split) { return split.catalog->samples(); })
+      .def_prop_ro("samples", [](const BoundSplit& split) { return split.catalog->samples(); })
       .def_prop_ro("identity", identity_of)
-      .def_prop_ro("fields",
-                   [](const Split& split) { return to_names(split.catalog->manifest().fields); })
-      .def_prop_ro("classes",
-                   [](const Split& split) { return to_names(split.catalog->manifest().classes); });
+      .def_prop_ro(
+          "fields",
+          [](const BoundSplit& split) { return to_names(split.catalog->manifest().fields); })
+      .def_prop_ro("classes", [](const BoundSplit& split) {
+        return to_names(split.catalog->manifest().classes);
+      });
 
   nb::class_<DatasetReader>(module, "DatasetReader")
-      .def("__init__",
-           [](DatasetReader* self, const Split& split) { new (self) DatasetReader(split.catalog); })
+      .def("__init__", [](DatasetReader* self,
+                          const BoundSplit& split) { new (self) DatasetReader(split.catalog); })
       .def("read_sample",
            [](const DatasetReader& reader, std::uint64_t number) {
              const SampleChunk chunk = without_gil([&] { return reader.read_sample(number); });
@@ -75,7 +77,7 @@ void bind_reading(nb::module_& module) {
       });
 }
 
-/// None if readers would not take the name apart into that key and field.
+/// A tar header, or None if readers would not split the name back into that key and field.
 nb::object member_header(const nb::bytes& key, const nb::bytes& field, std::uint64_t size) {
   const std::string name = from_bytes(key) + '.' + from_bytes(field);
   const std::optional<wds::MemberName> read = wds::split_member_name(name);
@@ -94,12 +96,13 @@ nb::object member_header(const nb::bytes& key, const nb::bytes& field, std::uint
 // NOLINTNEXTLINE(*-avoid-non-const-global-variables): the macro's own
 NB_MODULE(_native, module) {
   using namespace shard::python;
-  nb::set_leak_warnings(false);  // a loop that is left unfinished at exit is no fault
+  nb::set_leak_warnings(false);  // a loop that is left unfinished at exit is not a leak
   nb::register_exception_translator(translate);
   module.attr("version") = to_name(shard::version());
   module.def("usable_cpus", shard::usable_cpus);
-  module.def("is_image_field",
-             [](const nb::bytes& field) { return shard::is_media_field(from_bytes(field)); });
+  module.def("is_image_field", [](const nb::bytes& field) {
+    return shard::media_kind(from_bytes(field)) == shard::MediaKind::image;
+  });
   module.def("member_header", member_header);
   bind_reading(module);
   bind_loading(module);

@@ -11,7 +11,7 @@ from ._errors import UsageError
 AnyPath = str | os.PathLike[str]
 
 
-def whole(name: str, value: Any, least: int, most: int) -> int:
+def int_in_range(name: str, value: Any, least: int, most: int) -> int:
     try:
         number = operator.index(value)
     except TypeError:

@@ -1,3 +1,5 @@
+"""Dataset: verified random access to the samples of one split."""
+
 import operator
 import os
 from collections.abc import Callable, Iterator
@@ -31,7 +33,7 @@ class Dataset:
         self._identity = opened.identity
         self._readers = {os.getpid(): _native.DatasetReader(opened)}
         self.fields: list[str] = opened.fields
-        """Those of all splits."""
+        """The fields of all splits."""
         self.classes: list[str] = opened.classes
         """The field `cls` is a position in this list."""
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from ._arguments import whole
+from ._arguments import int_in_range
 from ._errors import UsageError
 
 MAX_SIDE = 16384
@@ -27,7 +27,7 @@ class Framing:
         sides = self.size if isinstance(self.size, tuple | list) else (self.size, self.size)
         if len(sides) != 2:
             raise UsageError(f"size must be a side or (height, width), not {self.size!r}")
-        height, width = (whole("size", side, 1, MAX_SIDE) for side in sides)
+        height, width = (int_in_range("size", side, 1, MAX_SIDE) for side in sides)
         unused = {"shorter_side": 0, "scale": (1.0, 1.0), "ratio": (1.0, 1.0)}
         return {
             "kind": "whole",
@@ -53,7 +53,9 @@ class CenterCrop(Framing):
     def _settings(self) -> dict[str, Any]:
         settings = super()._settings()
         least = max(settings["height"], settings["width"])
-        side = least if self.resize is None else whole("resize", self.resize, least, MAX_SIDE)
+        side = (
+            least if self.resize is None else int_in_range("resize", self.resize, least, MAX_SIDE)
+        )
         return settings | {"kind": "centre", "shorter_side": side}
 
 

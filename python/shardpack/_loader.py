@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _native
-from ._arguments import AnyPath, choice, name_bytes, open_split, whole
+from ._arguments import AnyPath, choice, int_in_range, name_bytes, open_split
 from ._errors import DataError, UsageError
 from ._framing import Framing
 from ._ranks import find_rank, share_of_cpus
@@ -15,7 +15,7 @@ from ._ranks import find_rank, share_of_cpus
 MAX_SAMPLES_AT_ONCE = 1 << 24
 MAX_NUMBER = 2**64 - 1
 MAX_ERRORS_KEPT = 100
-# Raise it whenever the same settings start to give another order of samples.
+# Increment this whenever the same settings start to give a different order of samples.
 ORDER_VERSION = 1
 
 
@@ -81,12 +81,12 @@ class Loader:
         if not timeout > 0:
             raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}")
         if shuffle_buffer is not None:
-            shuffle_buffer = whole("shuffle_buffer", shuffle_buffer, 1, MAX_SAMPLES_AT_ONCE)
+            shuffle_buffer = int_in_range("shuffle_buffer", shuffle_buffer, 1, MAX_SAMPLES_AT_ONCE)
         order = {
-            "batch_size": whole("batch_size", batch_size, 1, MAX_SAMPLES_AT_ONCE),
+            "batch_size": int_in_range("batch_size", batch_size, 1, MAX_SAMPLES_AT_ONCE),
             "world_size": world_size,
             "shuffle": bool(shuffle),
-            "seed": whole("seed", seed, 0, MAX_NUMBER),
+            "seed": int_in_range("seed", seed, 0, MAX_NUMBER),
         }
         running = {
             "rank": rank,
@@ -94,8 +94,10 @@ class Loader:
             "shuffle_buffer": shuffle_buffer or 0,
             "replaces": choice("on_corrupt", on_corrupt, ["raise", "replace"]) == "replace",
             "timeout": float(timeout),
-            "threads": share_of_cpus() if threads is None else whole("threads", threads, 1, 1024),
-            "prefetch": whole("prefetch", prefetch, 0, 1024),
+            "threads": share_of_cpus()
+            if threads is None
+            else int_in_range("threads", threads, 1, 1024),
+            "prefetch": int_in_range("prefetch", prefetch, 0, 1024),
             "pin_memory": bool(pin_memory),
         }
         content = _content_settings(opened.fields, fields, decode, image_field)
@@ -124,7 +126,7 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the epoch of the next loop. A position loaded within that epoch is kept."""
-        if whole("epoch", epoch, 0, MAX_NUMBER - 1) != self._next_start[0]:
+        if int_in_range("epoch", epoch, 0, MAX_NUMBER - 1) != self._next_start[0]:
             self._next_start = (int(epoch), 0)
         self._position = self._next_start
 
@@ -140,10 +142,10 @@ class Loader:
                     f"the state has {name}={state.get(name)!r} and this loader {own!r}, so samples "
                     "would be lost or repeated; make them agree, or start anew with set_epoch()"
                 )
-        epoch = whole("epoch", state.get("epoch"), 0, MAX_NUMBER - 1)
+        epoch = int_in_range("epoch", state.get("epoch"), 0, MAX_NUMBER - 1)
         self._position = self._next_start = (
             epoch,
-            whole("step", state.get("step"), 0, len(self) - 1),
+            int_in_range("step", state.get("step"), 0, len(self) - 1),
         )
 
     def __iter__(self) -> Generator[dict[str, Any], None, None]:
@@ -152,20 +154,20 @@ class Loader:
         return self._run(epoch, step)
 
     def stats(self) -> LoaderStats:
-        tally = self._native.tally()
-        stages = {name: tally[name] for name in ("read", "decode", "gpu")}
+        counters = self._native.counters()
+        stages = {name: counters[name] for name in ("read", "decode", "gpu")}
         stages["handover"] = max(self._wait_seconds - sum(stages.values()), 0.0)
         return LoaderStats(
             batches=self._batches,
             samples=self._samples,
-            bytes_read=tally["bytes"],
-            padded=tally["padded"],
-            replaced=tally["replaced"],
+            bytes_read=counters["bytes"],
+            padded=counters["padded"],
+            replaced=counters["replaced"],
             errors=tuple(self._errors),
             seconds=self._seconds,
             wait_seconds=self._wait_seconds,
             wait_seconds_by_stage=stages,
-            pinned=tally["pinned"],
+            pinned=counters["pinned"],
         )
 
     def _run(self, epoch: int, first_step: int) -> Generator[dict[str, Any], None, None]:
@@ -220,5 +222,5 @@ def _content_settings(
         "fields": [name_bytes(name) for name in raw if name != "cls" or not parses_labels],
         "parses_labels": parses_labels,
         "image_field": name_bytes(image_field or ""),
-        "framing": decode and decode._settings(),
+        "crop": decode and decode._settings(),
     }

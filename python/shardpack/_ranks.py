@@ -4,7 +4,7 @@ import os
 import sys
 
 from . import _native
-from ._arguments import whole
+from ._arguments import int_in_range
 from ._errors import UsageError
 
 MAX_RANKS = 1 << 20
@@ -14,8 +14,8 @@ def find_rank(rank: int | None, world_size: int | None) -> tuple[int, int]:
     if rank is not None or world_size is not None:
         if rank is None or world_size is None:
             raise UsageError("pass rank and world_size together")
-        world_size = whole("world_size", world_size, 1, MAX_RANKS)
-        return whole("rank", rank, 0, world_size - 1), world_size
+        world_size = int_in_range("world_size", world_size, 1, MAX_RANKS)
+        return int_in_range("rank", rank, 0, world_size - 1), world_size
     # A program that has not imported torch.distributed has no group.
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():

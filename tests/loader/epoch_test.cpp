@@ -1,4 +1,4 @@
-// The loader's threads, where the sanitizers can watch them. tests/python has the rest.
+// Runs the loader's threads under the sanitizers. tests/python has the other loader tests.
 #include "loader/epoch.h"
 
 #include <fmt/format.h>
@@ -20,33 +20,33 @@ std::shared_ptr<Loader> loader_of_images(const Path& folder, std::size_t count) 
                test::slurp(Path(SHARD_TEST_DATA) / "images" / name));
   }
   pack({.sources = {folder / "source"}, .output = folder / "ds", .shards = 3});
-  const CropPolicy framing{.kind = CropPolicy::Kind::random,
-                           .size = {13, 10},
-                           .flips = true,
-                           .scale = {0.0001, 1},
-                           .ratio = {0.1, 10}};
+  const CropPolicy crop{.kind = CropPolicy::CropMode::random,
+                        .size = {13, 10},
+                        .flips = true,
+                        .scale = {0.0001, 1},
+                        .ratio = {0.1, 10}};
   return std::make_shared<Loader>(
       std::make_shared<Catalog>(folder / "ds"),
       LoaderOptions{
-          .sampler = {.batch_size = 7, .window_samples = 16}, .framing = framing, .threads = 8});
+          .sampler = {.batch_size = 7, .window_samples = 16}, .crop = crop, .threads = 8});
 }
 
 TEST_CASE("epochs end whole or early, and their batches outlive them", "[load]") {
   const test::TempFolder scratch;
   std::shared_ptr<Loader> loader = loader_of_images(scratch.path(), 60);
-  std::vector<Batch> held;
+  std::vector<LoadedBatch> held;
   for (std::uint64_t number = 0; number < 20; ++number) {
     Epoch epoch(loader, number, 0, [] {});
     held.push_back(epoch.next().value());
     if (number % 2 == 0) continue;
     std::set<std::string> keys;
-    for (std::optional<Batch> batch = held.back(); batch; batch = epoch.next()) {
+    for (std::optional<LoadedBatch> batch = held.back(); batch; batch = epoch.next()) {
       for (const SampleRef& sample : batch->samples)
         keys.emplace(sample.chunk->index->key(sample.sample));
     }
     CHECK(keys.size() == 60);
   }
-  const Batch again = Epoch(loader, 0, 0, [] {}).next().value();
+  const LoadedBatch again = Epoch(loader, 0, 0, [] {}).next().value();
   loader.reset();
   CHECK(as_text(held.front().buffer->span()) == as_text(again.buffer->span()));
 }

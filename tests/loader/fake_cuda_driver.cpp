@@ -1,4 +1,4 @@
-// Stands in for libcuda.so.1 under a program that uses a GPU. Like a real one, it may read a
+// A fake libcuda.so.1 for a program that uses a GPU. Like the real driver, it may read a
 // queued copy's source as late as the next synchronisation.
 #include <cstdint>
 #include <cstdlib>

@@ -205,5 +205,24 @@ TEST_CASE("a damaged compressed shard can be read once it is restored", "[reader
   CHECK(dataset.read(last, last.members[0]) == data.content(last.key, "a"));
 }
 
+TEST_CASE("an open dataset sees a shard that is replaced, removed or restored", "[reader]") {
+  const NoiseDataset data(GENERATE(TargetOptions(), gzip_tar(), zstd_tar()), 10, 1000);
+  const NoiseDataset other(TargetOptions(), 10, 900);
+  const Dataset dataset(data.path);
+  const Path shard = data.path / dataset.info().shards[0].name;
+  const Sample last = dataset.at(9);
+  const auto read = [&] {
+    const std::string content = dataset.read(last, last.members[0]);
+    CHECK(content == data.content(last.key, "a"));
+  };
+  read();
+  rename_file(shard, data.folder / "kept");
+  CHECK(error_of(read).value().kind() == ErrorKind::data);
+  rename_file(data.folder / "kept", shard);
+  read();
+  rename_file(other.path / Dataset(other.path).info().shards[0].name, shard);
+  CHECK(error_of(read).value().kind() == ErrorKind::data);
+}
+
 }  // namespace
 }  // namespace shard::test

@@ -26,14 +26,4 @@ std::shared_ptr<Buffer> BufferPool::share(Buffer buffer) const {
           }};
 }
 
-std::size_t BufferPool::idle_buffers() const {
-  const std::scoped_lock lock(state_->mutex);
-  return state_->idle.size();
-}
-
-void BufferPool::State::add(Buffer buffer) {
-  const std::scoped_lock lock(mutex);
-  idle.push_back(std::move(buffer));
-}
-
 }  // namespace shard

@@ -16,11 +16,17 @@ class BufferPool {
   void give(Buffer buffer) { state_->add(std::move(buffer)); }
   /// The buffer comes to this pool when its last holder lets go, or is freed if the pool is gone.
   [[nodiscard]] std::shared_ptr<Buffer> share(Buffer buffer) const;
-  [[nodiscard]] std::size_t idle_buffers() const;
+  [[nodiscard]] std::size_t idle_buffers() const {
+    const std::scoped_lock lock(state_->mutex);
+    return state_->idle.size();
+  }
 
  private:
   struct State {
-    void add(Buffer buffer);
+    void add(Buffer buffer) {
+      const std::scoped_lock lock(mutex);
+      idle.push_back(std::move(buffer));
+    }
 
     std::mutex mutex;
     std::vector<Buffer> idle;

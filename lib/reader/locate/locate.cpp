@@ -32,7 +32,7 @@ class ShardLocator {
       set_.kind = InputKind::dataset;
       set_.folder = paths[0];
       set_.manifest = manifest_of(paths[0]).manifest;
-      add_dataset(paths[0]);
+      add_folder(paths[0]);
       return std::move(set_);
     }
     if (std::ranges::all_of(paths, [this](const Path& path) { return is_loose(path); })) {
@@ -49,7 +49,8 @@ class ShardLocator {
         add_shard(path);  // a shell expands `ds/*` to the manifest and count files too
       }
     }
-    if (set_.shards.empty() && !has_other_shard())
+    const auto is_missing = [](const Path& path) { return file_type(path) == FileType::missing; };
+    if (set_.shards.empty() && std::ranges::all_of(set_.others, is_missing, &ShardFile::path))
       throw_usage_error(inputs.front(), "no such file or folder; check the path");
     for (const auto& [folder, listing] : manifests_) report_unnamed_shards(folder, listing);
     return std::move(set_);
@@ -108,40 +109,24 @@ class ShardLocator {
     return type == FileType::file && image_format_of(ascii_lower(path.extension().native()));
   }
 
-  [[nodiscard]] bool has_other_shard() const {
-    return std::ranges::any_of(set_.others, [](const ShardFile& shard) {
-      return file_type(shard.path) != FileType::missing;
-    });
-  }
-
-  void add_dataset(const Path& folder) {
+  void add_folder(const Path& folder) {
     const FolderManifest& listing = manifest_of(folder);
     if (listing.manifest) {
-      for (const ShardEntry& shard : listing.manifest->shards) {
+      for (const ShardEntry& shard : listing.manifest->shards)
         add({folder / shard.name, listing.manifest, &shard});
-      }
       return;
     }
-    if (!listing.damaged) {
+    if (is_dataset(folder) && !listing.damaged) {
       findings_.add(Severity::error, "unfinished", {.path = folder},
                     "the dataset is unfinished: it has no manifest, so shardpack is still at "
                     "work or was interrupted; wait for it, or run that command again, `pack` and "
                     "`convert` with --resume");
     }
-    for (ShardFile& shard : shards_in(folder)) add(std::move(shard));
-  }
-
-  void add_folder(const Path& folder) {
-    if (is_dataset(folder)) {
-      add_dataset(folder);
-      return;
-    }
     std::vector<ShardFile> shards = shards_in(folder);
-    if (shards.empty()) {
-      throw_usage_error(
-          folder,
-          "it holds neither a dataset nor shards at its top; name a dataset's folder, "
-          "or shards as in 'folder/*/*.tar'");
+    if (shards.empty() && !is_dataset(folder)) {
+      throw_usage_error(folder,
+                        "it holds neither a dataset nor shards at its top; name a dataset's "
+                        "folder, or shards as in 'folder/*/*.tar'");
     }
     for (ShardFile& shard : shards) add(std::move(shard));
   }
@@ -239,9 +224,7 @@ std::string ShardFile::split() const {
 }
 
 bool ShardSet::all_recorded() const {
-  return manifest || (!shards.empty() && std::ranges::all_of(shards, [](const ShardFile& shard) {
-           return shard.recorded != nullptr;
-         }));
+  return manifest || (!shards.empty() && std::ranges::all_of(shards, &ShardFile::recorded));
 }
 
 ShardSet locate_shards(const Job& job, const std::vector<std::string>& inputs, Part part,

@@ -5,8 +5,9 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <limits>
+#include <cstdint>
 
+#include "base/message.h"
 #include "base/wording.h"
 #include "dataset/dataset_files.h"
 #include "formats/common/text.h"
@@ -16,19 +17,11 @@ namespace {
 
 using NameList = std::vector<std::string>;
 
-constexpr std::size_t max_braces = 32;
+constexpr std::ptrdiff_t max_braces = 32;
 
 void require_within_limit(std::uint64_t names) {
-  if (names <= max_shards) return;
-  throw Error(ErrorKind::usage, {},
-              fmt::format("the pattern stands for more than {}; check its ranges",
-                          counted(max_shards, "shard")));
-}
-
-std::optional<std::uint32_t> parse_number(std::string_view text) {
-  const std::optional<std::uint64_t> value = parse_unsigned(text);
-  if (!value || *value > std::numeric_limits<std::uint32_t>::max()) return std::nullopt;
-  return static_cast<std::uint32_t>(*value);
+  require_usage(names <= max_shards, "the pattern stands for more than {}; check its ranges",
+                counted(max_shards, "shard"));
 }
 
 /// `008..010`, inclusive, keeping the leading zeros. Returns nothing for other text.
@@ -37,11 +30,11 @@ NameList expand_range(std::string_view text) {
   if (dots == std::string_view::npos) return {};
   const std::string_view from = text.substr(0, dots);
   const std::string_view to = text.substr(dots + 2);
-  const auto first = parse_number(from);
-  const auto last = parse_number(to);
-  if (!first || !last) return {};
+  const auto first = parse_unsigned(from);
+  const auto last = parse_unsigned(to);
+  if (!first || !last || std::max(*first, *last) > UINT32_MAX) return {};
   const auto [low, high] = std::minmax(*first, *last);
-  require_within_limit(std::uint64_t{high} - low + 1);
+  require_within_limit(high - low + 1);
   const auto is_padded = [](std::string_view end) { return end.size() > 1 && end[0] == '0'; };
   const std::size_t width = is_padded(from) || is_padded(to) ? std::max(from.size(), to.size()) : 1;
   NameList names;
@@ -49,8 +42,7 @@ NameList expand_range(std::string_view text) {
   return names;
 }
 
-/// Splits the group that opens at `open` at its top-level commas. Returns nothing if it never
-/// closes.
+/// Splits the group that opens at `open` at its top-level commas. Empty if it never closes.
 std::vector<std::string_view> split_group(std::string_view text, std::size_t open) {
   std::vector<std::string_view> parts;
   std::size_t depth = 0;
@@ -81,9 +73,8 @@ NameList expand(std::string_view text) {
     require_within_limit(middles.size() * ends.size());
     NameList names;
     for (const std::string& middle : middles) {
-      for (const std::string& end : ends) {
+      for (const std::string& end : ends)
         names.push_back(fmt::format("{}{}{}", text.substr(0, open), middle, end));
-      }
     }
     return names;
   }
@@ -96,10 +87,8 @@ NameList expand_braces(std::string_view pattern) {
   NameList names;
   for (std::size_t start = 0; start <= pattern.size();) {
     const std::string_view part = pattern.substr(start, pattern.find("::", start) - start);
-    if (static_cast<std::size_t>(std::ranges::count(part, '{')) > max_braces) {
-      throw Error(ErrorKind::usage, {},
-                  fmt::format("a pattern may have at most {} pairs of braces", max_braces));
-    }
+    require_usage(std::ranges::count(part, '{') <= max_braces,
+                  "a pattern may have at most {} pairs of braces", max_braces);
     std::ranges::move(expand(part), std::back_inserter(names));
     require_within_limit(names.size());
     start += part.size() + 2;

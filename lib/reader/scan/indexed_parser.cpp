@@ -14,10 +14,7 @@ namespace {
 class IndexedParser final : public ShardParser {
  public:
   IndexedParser(const ParseContext& context, const Index& index)
-      : shard_(context.shard),
-        index_(index),
-        findings_(context.findings),
-        consumer_(context.consumer) {
+      : ShardParser(context), index_(index) {
     begin_member();
   }
 
@@ -33,24 +30,17 @@ class IndexedParser final : public ShardParser {
   }
 
   ParseResult finish() override {
-    if (is_another_tar_ && intact_ == 0) {
-      findings_.add(
-          Severity::error, "swapped_shard", shard_.at(0),
-          "it is a tar, but not the one that the manifest records; restore it from a copy");
+    if (is_another_tar_ && result_.intact == 0) {
+      add_error("swapped_shard", shard_.at(0),
+                "it is a tar, but not the one that the manifest records; restore it from a copy");
     } else {
       report_damage();
       report_size();
     }
-    if (consumer_.on_damaged) {
-      visit_indexed(
-          index_, [&](const ScannedSample& lost) { consumer_.on_damaged(lost, Salvage::nothing); },
-          sample_);
-    }
-    return {intact_, sample_ - intact_, offset_, crc_.whole()};
+    const auto report = [&](const auto& lost) { consumer_.on_damaged(lost, Salvage::nothing); };
+    if (consumer_.on_damaged) visit_indexed(index_, report, sample_);
+    return {result_.intact, result_.damaged, offset_, crc_.whole()};
   }
-
-  [[nodiscard]] SampleCounts so_far() const override { return {intact_, sample_ - intact_}; }
-  [[nodiscard]] bool saw_fault() const override { return !damage_.empty(); }
 
  private:
   enum class ShardRegion : std::uint8_t { header, payload, padding, trailer, excess };
@@ -111,20 +101,16 @@ class IndexedParser final : public ShardParser {
     }
     if (!region_ok_ && !sample_damaged_) {
       damage_.push_back({region_, sample_, member_, region_start_});
-      sample_damaged_ = true;
+      sample_damaged_ = has_faults_ = true;
     }
-    switch (region_) {
-      case ShardRegion::header:
-        begin_region(ShardRegion::payload, extent_.offset + extent_.size);
-        break;
-      case ShardRegion::payload:
-        begin_region(ShardRegion::padding, index_.end_of(extent_));
-        break;
-      case ShardRegion::padding:
-        end_member();
-        break;
-      default:
-        begin_region(ShardRegion::excess, std::numeric_limits<std::uint64_t>::max());
+    if (region_ == ShardRegion::header) {
+      begin_region(ShardRegion::payload, extent_.offset + extent_.size);
+    } else if (region_ == ShardRegion::payload) {
+      begin_region(ShardRegion::padding, index_.end_of(extent_));
+    } else if (region_ == ShardRegion::padding) {
+      end_member();
+    } else {
+      begin_region(ShardRegion::excess, std::numeric_limits<std::uint64_t>::max());
     }
   }
 
@@ -149,16 +135,15 @@ class IndexedParser final : public ShardParser {
 
   void end_member() {
     if (++member_ == index_.first_member(sample_ + 1)) {
+      ++(sample_damaged_ ? result_.damaged : result_.intact);
       if (!sample_damaged_) {
-        ++intact_;
         if (consumer_.take) consumer_.take(indexed_sample(index_, sample_, members_));
       } else if (consumer_.on_damaged) {
         consumer_.on_damaged(indexed_sample(index_, sample_, members_),
                              payload_damaged_ ? Salvage::nothing : Salvage::payloads);
       }
       members_.clear();
-      sample_damaged_ = false;
-      payload_damaged_ = false;
+      sample_damaged_ = payload_damaged_ = false;
       ++sample_;
     }
     begin_member();
@@ -181,16 +166,15 @@ class IndexedParser final : public ShardParser {
       return damage.sample < index_.samples() && index_.start_of(damage.sample + 1) > zeros_from_;
     });
     if (tail != damage_.end() && zeros_from_ + tar::block_bytes <= index_.start_of(sample_)) {
-      findings_.add(Severity::error, "zeroed_tail", at(zeros_from_, tail->sample),
-                    fmt::format("the shard is all zeros from here on, which costs {}; restore it "
-                                "from a copy",
-                                counted(sample_ - tail->sample, "sample")));
+      add_error("zeroed_tail", at(zeros_from_, tail->sample),
+                fmt::format("the shard is all zeros from here on, which costs {}; restore it "
+                            "from a copy",
+                            counted(sample_ - tail->sample, "sample")));
       damage_.erase(tail, damage_.end());
     }
     for (const RegionFault& damage : damage_) {
       const auto [code, what] = explain(damage);
-      findings_.add(Severity::error, code, at(damage.offset, damage.sample),
-                    what + "; restore the shard from a copy");
+      add_error(code, at(damage.offset, damage.sample), what + "; restore the shard from a copy");
     }
   }
 
@@ -213,27 +197,22 @@ class IndexedParser final : public ShardParser {
   void report_size() {
     const std::uint64_t recorded = index_.head().shard_bytes;
     if (offset_ < recorded) {
-      findings_.add(Severity::error, "truncated", at(offset_, sample_),
-                    fmt::format("the shard is cut after {} of its {} bytes, which costs {}; "
-                                "restore it from a copy",
-                                with_commas(offset_), with_commas(recorded),
-                                counted(index_.samples() - sample_, "sample")));
+      add_error("truncated", at(offset_, sample_),
+                fmt::format("the shard is cut after {} of its {} bytes, which costs {}; "
+                            "restore it from a copy",
+                            with_commas(offset_), with_commas(recorded),
+                            counted(index_.samples() - sample_, "sample")));
     } else if (offset_ > recorded) {
-      findings_.add(Severity::error, is_followed_by_tar_ ? "concatenated" : "trailing_data",
-                    shard_.at(recorded),
-                    fmt::format("{} follows the shard's end, where readers stop; {}",
-                                is_followed_by_tar_ ? "another tar" : "more data",
-                                shard_.type.is_uncompressed()
-                                    ? fmt::format("cut the file to {} bytes", recorded)
-                                    : "restore it from a copy"));
+      add_error(is_followed_by_tar_ ? "concatenated" : "trailing_data", shard_.at(recorded),
+                fmt::format("{} follows the shard's end, where readers stop; {}",
+                            is_followed_by_tar_ ? "another tar" : "more data",
+                            shard_.type.is_uncompressed()
+                                ? fmt::format("cut the file to {} bytes", recorded)
+                                : "restore it from a copy"));
     }
   }
 
-  const ShardFile& shard_;
   const Index& index_;
-  FindingLog& findings_;
-  const SampleConsumer& consumer_;
-
   SegmentedCrc crc_;
   std::uint64_t offset_ = 0;
   std::uint64_t zeros_from_ = 0;
@@ -245,12 +224,10 @@ class IndexedParser final : public ShardParser {
   std::size_t sample_ = 0;
   std::size_t member_ = 0;
   Extent extent_;
-  std::vector<ScannedMember> members_;
   bool keeps_payload_ = false;
   bool sample_damaged_ = false;
   bool payload_damaged_ = false;
 
-  std::uint64_t intact_ = 0;
   std::vector<RegionFault> damage_;  ///< The first fault of each damaged sample.
   bool is_another_tar_ = false;
   bool is_followed_by_tar_ = false;
@@ -266,12 +243,8 @@ ScannedMember indexed_member(const Index& index, std::size_t member) {
 
 ScannedSample indexed_sample(const Index& index, std::size_t sample,
                              std::span<ScannedMember> members) {
-  return {index.key(sample),
-          index.start_of(sample),
-          index.start_of(sample + 1),
-          members,
-          &index,
-          sample};
+  const std::uint64_t start = index.start_of(sample);
+  return {index.key(sample), start, index.start_of(sample + 1), members, &index, sample};
 }
 
 std::unique_ptr<ShardParser> make_indexed_parser(const ParseContext& context, const Index& index) {

@@ -10,7 +10,7 @@ namespace {
 class RecordParser final : public ShardParser, RecordStream {
  public:
   explicit RecordParser(const ParseContext& context)
-      : context_(context), shard_(context.shard), decoder_(shard_.type.traits().make_decoder()) {}
+      : ShardParser(context), memory_bytes_(context.memory_bytes) {}
 
   void feed(Bytes bytes) override {
     if (shard_.recorded != nullptr) result_.crc = crc32c(bytes, result_.crc);
@@ -27,9 +27,6 @@ class RecordParser final : public ShardParser, RecordStream {
     }
     return result_;
   }
-
-  [[nodiscard]] SampleCounts so_far() const override { return {result_.intact, result_.damaged}; }
-  [[nodiscard]] bool saw_fault() const override { return has_faults_; }
 
  private:
   /// Copies only what spans two blocks, and never holds more than has arrived.
@@ -49,7 +46,7 @@ class RecordParser final : public ShardParser, RecordStream {
               fmt::format("{} bytes are to follow here, but the shard is cut", with_commas(size)));
     } else if (size > row::max_record_bytes) {
       abandon("bad_record", "a record is past the limit of 2 GiB");
-    } else if (size > context_.memory_bytes) {
+    } else if (size > memory_bytes_) {
       throw_out_of_budget(size, shard_.at(offset_));
     }
     return is_abandoned_ ? std::nullopt : peek(size);
@@ -69,7 +66,7 @@ class RecordParser final : public ShardParser, RecordStream {
                             fmt::format("{}; write the shard anew, or restore it", error.what()));
       return;
     }
-    if (context_.consumer.take) pass_to_consumer(record);
+    if (consumer_.take) pass_to_consumer(record);
     ++result_.intact;
   }
 
@@ -88,39 +85,34 @@ class RecordParser final : public ShardParser, RecordStream {
 
   void report(const char* code, std::uint64_t offset, const std::string& text) {
     has_faults_ = true;
-    context_.findings.add(Severity::error, code, shard_.at(offset), text);
+    add_error(code, shard_.at(offset), text);
   }
 
   void pass_to_consumer(std::string_view record) {
-    const SampleConsumer& consumer = context_.consumer;
     members_.clear();
     for (row::Cell& cell : row_.cells) {
       const auto within = static_cast<std::uint64_t>(cell.stored.data() - record.data());
       ScannedMember& member =
           members_.emplace_back(ScannedMember{cell.name, {offset_ + within, cell.stored.size()}});
-      if (consumer.wants_checksums) member.extent.crc = crc32c(as_bytes(cell.stored));
+      if (consumer_.wants_checksums) member.extent.crc = crc32c(as_bytes(cell.stored));
       member.is_decoded = cell.decoded.has_value();
       if (cell.decoded) member.payload = std::move(*cell.decoded);
-      if (consumer.wants_payload && consumer.wants_payload(member) && !member.is_decoded) {
+      if (consumer_.wants_payload && consumer_.wants_payload(member) && !member.is_decoded) {
         member.payload = cell.stored;
       }
     }
     const std::string generated_key =
         row_.key ? "" : fmt::format("{}/{:08}", shard_.key_stem, records_seen());
-    consumer.take({row_.key.value_or(generated_key), offset_, offset_ + record.size(), members_});
+    consumer_.take({row_.key.value_or(generated_key), offset_, offset_ + record.size(), members_});
   }
 
-  ParseContext context_;
-  const ShardFile& shard_;
-  std::unique_ptr<RecordDecoder> decoder_;
+  std::uint64_t memory_bytes_;
+  std::unique_ptr<RecordDecoder> decoder_ = shard_.type.traits().make_decoder();
   std::string_view block_;  ///< The unread part of the latest block.
   std::string carry_;       ///< Unread bytes that came before it.
   std::uint64_t offset_ = 0;
-  ParseResult result_;
-  bool has_faults_ = false;
   bool is_abandoned_ = false;
   row::Row row_;
-  std::vector<ScannedMember> members_;
 };
 
 }  // namespace

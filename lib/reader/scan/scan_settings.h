@@ -29,8 +29,7 @@ struct OpenShard {
   bool direct_refused = false;  ///< Direct I/O was not possible, so cached pages were evicted.
 };
 
-/// Opens a shard, for direct I/O if the settings ask for it and the reads are aligned. Throws
-/// Error.
+/// Opens a shard for direct I/O if the settings ask for it and the reads are aligned. Throws Error.
 OpenShard open_shard(const ScanSettings& settings, const ShardFile& shard, bool is_aligned = true);
 
 }  // namespace shard

@@ -86,14 +86,28 @@ struct ParseContext {
 
 class ShardParser {
  public:
+  explicit ShardParser(const ParseContext& context)
+      : shard_(context.shard), findings_(context.findings), consumer_(context.consumer) {}
   virtual ~ShardParser() = default;
   /// Takes the shard's next bytes. Every call but the last must bring whole tar blocks.
   virtual void feed(Bytes bytes) = 0;
   virtual ParseResult finish() = 0;
   /// Counts the samples that have been parsed completely.
-  [[nodiscard]] virtual SampleCounts so_far() const = 0;
+  [[nodiscard]] SampleCounts so_far() const { return {result_.intact, result_.damaged}; }
   /// Whether there was a fault, which may be reported only in finish().
-  [[nodiscard]] virtual bool saw_fault() const = 0;
+  [[nodiscard]] bool saw_fault() const { return has_faults_; }
+
+ protected:
+  void add_error(const char* code, const Location& where, const std::string& text) {
+    findings_.add(Severity::error, code, where, text);
+  }
+
+  const ShardFile& shard_;
+  FindingLog& findings_;
+  const SampleConsumer& consumer_;
+  ParseResult result_;
+  std::vector<ScannedMember> members_;  ///< Of the current sample.
+  bool has_faults_ = false;
 };
 
 /// Compares every header, payload and padding with the index. This parser cannot lose its position,

@@ -55,18 +55,15 @@ bool ShardScanner::is_in_doubt() const {
 SampleCounts ShardScanner::count_samples(const ParseResult& parsed, const StreamEnd& end) {
   const std::uint64_t seen = parsed.intact + parsed.damaged;
   if (!end.failure.empty()) {
-    findings_.add(Severity::error,
-                  end.is_cut                 ? "truncated"
-                  : shard_.type.is_parquet() ? "bad_record"
-                                             : "bad_compression",
-                  shard_.at(),
-                  end.failure + (shard_.type.is_parquet() ? "; write the shard anew, or restore it"
-                                                          : "; restore it from a copy"));
+    const bool is_parquet = shard_.type.is_parquet();
+    const char* code = is_parquet ? "bad_record" : "bad_compression";
+    const char* hint =
+        is_parquet ? "; write the shard anew, or restore it" : "; restore it from a copy";
+    findings_.add(Severity::error, end.is_cut ? "truncated" : code, shard_.at(),
+                  end.failure + hint);
     // Without an index no sample is verified, and parser errors only follow from this failure.
-    if (!index_) {
-      return end.is_cut ? SampleCounts{parsed.intact, parsed.damaged}
-                        : SampleCounts{.damaged = seen};
-    }
+    if (!index_ && !end.is_cut) return {.damaged = seen};
+    if (!index_) return {parsed.intact, parsed.damaged};
   }
   if (shard_.recorded != nullptr) return compare_with_manifest(parsed, end);
   findings_.add(parser_findings_.findings());
@@ -90,9 +87,9 @@ SampleCounts ShardScanner::compare_with_manifest(const ParseResult& parsed, cons
   const SampleCounts none_verified{.damaged = seen, .lost = lost};
   const bool matches = is_this_file(recorded);
 
-  if (const auto other = matches ? shard_.manifest->shards.end()
-                                 : std::ranges::find_if(shard_.manifest->shards, is_this_file);
-      other != shard_.manifest->shards.end()) {
+  const std::vector<ShardEntry>& all = shard_.manifest->shards;
+  if (const auto other = matches ? all.end() : std::ranges::find_if(all, is_this_file);
+      other != all.end()) {
     findings_.add(Severity::error, "swapped_shard", shard_.at(0),
                   fmt::format("it holds what the manifest records for {}; give each shard its own "
                               "name back, or restore this one from a copy",

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "formats/common/crc32c.h"
-#include "formats/tar/scanner.h"
 #include "formats/webdataset/names.h"
 #include "reader/scan/shard_parser.h"
 
@@ -64,11 +63,7 @@ TarFaultReport explain(tar::Fault fault) {
 
 class TarParser final : public ShardParser, private tar::Visitor {
  public:
-  explicit TarParser(const ParseContext& context)
-      : shard_(context.shard),
-        findings_(context.findings),
-        consumer_(context.consumer),
-        scanner_(*this) {}
+  using ShardParser::ShardParser;
 
   void feed(Bytes bytes) override {
     unchecksummed_ = bytes;
@@ -83,19 +78,16 @@ class TarParser final : public ShardParser, private tar::Visitor {
       consumer_.on_trailing_global_header();
     end_sample();
     if (!has_members_ && first_header_bad_) {
-      findings_.add(
-          Severity::error, "not_a_tar", shard_.at(0),
+      add_error(
+          "not_a_tar", shard_.at(0),
           "it is no tar, TFRecord, MDS or Parquet file; check that this is the file you meant");
     } else if (result_.intact + result_.damaged == 0 && !has_faults_) {
-      findings_.add(Severity::error, "empty_shard", shard_.at(),
-                    "it holds no samples, which some readers fail on; remove it");
+      add_error("empty_shard", shard_.at(),
+                "it holds no samples, which some readers fail on; remove it");
     }
     result_.crc = crc_.whole();
     return result_;
   }
-
-  [[nodiscard]] SampleCounts so_far() const override { return {result_.intact, result_.damaged}; }
-  [[nodiscard]] bool saw_fault() const override { return has_faults_; }
 
  private:
   /// Extends the checksum up to an offset within the bytes being fed.
@@ -122,14 +114,14 @@ class TarParser final : public ShardParser, private tar::Visitor {
     if (member.type == tar::MemberType::folder) return;
     std::optional<wds::MemberName> name = wds::split_member_name(member.path);
     if (member.type == tar::MemberType::link) {
-      findings_.add(Severity::error, "link", shard_.at(member.header_offset, name ? name->key : ""),
-                    fmt::format("{} is a link, which readers pass over in silence; make the tar "
-                                "with --dereference --hard-dereference, or use `shardpack pack`",
-                                member.path));
+      add_error("link", shard_.at(member.header_offset, name ? name->key : ""),
+                fmt::format("{} is a link, which readers pass over in silence; make the tar "
+                            "with --dereference --hard-dereference, or use `shardpack pack`",
+                            member.path));
       if (name && consumer_.on_damaged) add_unusable_member(member, std::move(*name));
     } else if (member.is_sparse && consumer_.wants_checksums) {  // the caller will copy or index it
-      findings_.add(
-          Severity::error, "sparse_member", shard_.at(member.header_offset, name ? name->key : ""),
+      add_error(
+          "sparse_member", shard_.at(member.header_offset, name ? name->key : ""),
           fmt::format("{} is stored sparse, so its stored bytes are not its content; make the tar "
                       "without --sparse, or use `shardpack pack`",
                       member.path));
@@ -160,10 +152,10 @@ class TarParser final : public ShardParser, private tar::Visitor {
     follows_damage_ = false;
     const auto [field, is_new] = fields_.insert(std::move(name.field));
     if (!is_new) {
-      findings_.add(Severity::error, "duplicate_field", shard_.at(member.header_offset, key_),
-                    fmt::format("the sample has the field {} twice, so readers fail or keep only "
-                                "one; give the files different stems",
-                                *field));
+      add_error("duplicate_field", shard_.at(member.header_offset, key_),
+                fmt::format("the sample has the field {} twice, so readers fail or keep only "
+                            "one; give the files different stems",
+                            *field));
       sample_damaged_ = true;
       salvage_ = Salvage::nothing;
       return;
@@ -196,10 +188,9 @@ class TarParser final : public ShardParser, private tar::Visitor {
   }
 
   void report(tar::Fault fault, std::uint64_t offset) {
-    const TarFaultReport fault_report = explain(fault);
-    findings_.add(fault_report.severity, fault_report.code, shard_.at(offset, key_),
-                  fault_report.message);
-    if (fault_report.damages_sample && !members_.empty()) sample_damaged_ = true;
+    const auto [code, text, damages_sample, severity] = explain(fault);
+    findings_.add(severity, code, shard_.at(offset, key_), text);
+    if (damages_sample && !members_.empty()) sample_damaged_ = true;
     if (fault != tar::Fault::long_padding) note_damage(fault);
     if (fault == tar::Fault::early_end) end_sample();
   }
@@ -233,21 +224,15 @@ class TarParser final : public ShardParser, private tar::Visitor {
     sample_damaged_ = false;
   }
 
-  const ShardFile& shard_;
-  FindingLog& findings_;
-  const SampleConsumer& consumer_;
-  tar::Scanner scanner_;
-  ParseResult result_;
+  tar::Scanner scanner_{*this};
   SegmentedCrc crc_;
   Bytes unchecksummed_;
   bool has_members_ = false;
-  bool has_faults_ = false;
   bool first_header_bad_ = false;
 
   std::string key_;
   std::uint64_t sample_offset_ = 0;
   std::set<std::string> fields_;  ///< `members_` has views of these.
-  std::vector<ScannedMember> members_;
   bool in_sample_member_ = false;
   bool keeps_payload_ = false;
   bool sample_damaged_ = false;
