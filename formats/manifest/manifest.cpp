@@ -1,4 +1,4 @@
-// Encodes manifest.json, and parses and validates it.
+// Encodes, parses and validates manifest.json and the lines of skipped.jsonl.
 #include "formats/manifest/manifest.h"
 
 #include <fmt/format.h>
@@ -220,6 +220,24 @@ bool is_foreign_manifest(std::string_view text) {
   const Json in = json::parse_tree(text);
   return !in.is_discarded() && text.find("\"index_crc32c\"") == std::string_view::npos &&
          !(in.contains("format_version") && in.contains("shards"));
+}
+
+std::string encode_skip(const Skip& skip) {
+  nlohmann::ordered_json line = {{"path", valid_utf8(skip.path)},
+                                 {"reason", skip.reason},
+                                 {"message", valid_utf8(skip.message)}};
+  if (!skip.key.empty()) line["key"] = valid_utf8(skip.key);
+  line["files"] = nlohmann::json::array();
+  for (const std::string& file : skip.files) line["files"].push_back(valid_utf8(file));
+  return line.dump();
+}
+
+std::optional<Skip> parse_skip(std::string_view line) try {
+  const json::JsonTree tree = json::parse_tree(line);
+  return Skip{tree.at("path"), tree.at("reason"), tree.at("message"), tree.value("key", ""),
+              tree.at("files")};
+} catch (const json::JsonTree::exception&) {
+  return std::nullopt;
 }
 
 }  // namespace shard

@@ -1,8 +1,11 @@
-// Manifest: the content of manifest.json, which lists a dataset's shards. See docs/format.md.
+// Manifest and Skip: the content of manifest.json and skipped.jsonl. See docs/format.md.
 #pragma once
 
 #include <map>
+#include <optional>
+#include <string>
 #include <variant>
+#include <vector>
 
 #include "formats/shard/format_traits.h"
 
@@ -58,5 +61,19 @@ Manifest parse_manifest(std::string_view text);
 
 /// Whether `text` is valid JSON that some other program wrote under the same file name.
 bool is_foreign_manifest(std::string_view text);
+
+/// One line of skipped.jsonl, for a sample or a junk file that was left out.
+struct Skip {
+  std::string path;  ///< The file that is the cause, relative to its source.
+  std::string reason;
+  std::string message;
+  std::string key;                 ///< Empty for a junk file.
+  std::vector<std::string> files;  ///< Every file that was left out with it, itself included.
+};
+
+/// Returns the line without its newline.
+std::string encode_skip(const Skip& skip);
+/// Names stay escaped as encode_skip() wrote them. Returns nothing for a malformed line.
+std::optional<Skip> parse_skip(std::string_view line);
 
 }  // namespace shard

@@ -1,10 +1,10 @@
 // Pins memory for the calling program, through the CUDA driver that it has already loaded.
-#include "gpu/driver.h"
-
 #include <dlfcn.h>
 
 #include <functional>
 #include <memory>
+
+#include "gpu/gpu.h"
 
 namespace shard::gpu {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "base/memory/buffer.h"
 #include "io/engine/engine.h"
-#include "io/readable_file.h"
+#include "io/file.h"
 
 namespace shard {
 

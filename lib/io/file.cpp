@@ -134,12 +134,6 @@ std::size_t File::read_some(std::uint64_t offset, std::span<std::byte> into) con
   return done;
 }
 
-std::string File::read_text(std::uint64_t offset, std::size_t bytes) const {
-  std::string text(bytes, '\0');
-  text.resize(read_some(offset, std::as_writable_bytes(std::span(text))));
-  return text;
-}
-
 void File::read_exactly(std::uint64_t offset, std::span<std::byte> into) const {
   if (read_some(offset, into) != into.size()) {
     throw Error(ErrorKind::io, {.path = path_, .offset = offset},

@@ -1,19 +1,15 @@
 // File, and blocking calls on files and folders. Each failure is an Error that names the path.
 #pragma once
 
-#include <shard/error.h>
-
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "io/readable_file.h"
 #include "io/system.h"
 
 namespace shard {
-
-using Path = std::filesystem::path;
 
 /// The Error for a failed call: `cannot ACTION: CAUSE`, with a hint where there is a usual remedy.
 Error io_error(const Path& path, std::string_view action, int error_number);
@@ -21,13 +17,13 @@ Error io_error(const Path& path, std::string_view action, int error_number);
 std::string error_text(int error_number);
 
 /// An open file or folder. Calls that take an offset are thread-safe.
-class File {
+class File final : public ReadableFile {
  public:
   File() = default;
   File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
-  ~File();
+  ~File() override;
 
   /// Opens a regular file for reading. Refuses anything else, and never waits on a FIFO.
   static File open(const Path& path);
@@ -40,15 +36,15 @@ class File {
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] const Path& name() const override { return path_; }
+  [[nodiscard]] const File* local() const override { return this; }
   [[nodiscard]] FileStatus status() const;
-  [[nodiscard]] std::uint64_t size() const { return status().stamp.size; }
+  [[nodiscard]] std::uint64_t size() const override { return status().stamp.size; }
   /// Whether its file system is tmpfs or ramfs.
   [[nodiscard]] bool lives_in_memory() const;
 
-  /// Returns the count, which is short only at the end of the file.
-  [[nodiscard]] std::size_t read_some(std::uint64_t offset, std::span<std::byte> into) const;
-  /// Returns fewer than `bytes` only at the end of the file.
-  [[nodiscard]] std::string read_text(std::uint64_t offset, std::size_t bytes) const;
+  [[nodiscard]] std::size_t read_some(std::uint64_t offset,
+                                      std::span<std::byte> into) const override;
   void read_exactly(std::uint64_t offset, std::span<std::byte> into) const;
   void write(std::uint64_t offset, Bytes bytes) const;
   void truncate(std::uint64_t bytes) const;
@@ -70,6 +66,11 @@ class File {
   int descriptor_ = -1;
   Path path_;
 };
+
+/// The FileOpener for local file systems.
+inline std::unique_ptr<ReadableFile> open_local_file(const Path& path) {
+  return std::make_unique<File>(File::open(path));
+}
 
 /// Both follow links.
 FileStatus file_status(const Path& path);

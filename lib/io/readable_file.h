@@ -1,12 +1,17 @@
 // ReadableFile: bytes that can be read at any offset, wherever they are stored.
 #pragma once
 
+#include <shard/error.h>
+
+#include <filesystem>
 #include <functional>
 #include <memory>
-
-#include "io/file.h"
+#include <span>
 
 namespace shard {
+
+using Path = std::filesystem::path;
+class File;
 
 /// Thread-safe. Every call may throw Error.
 class ReadableFile {
@@ -36,8 +41,5 @@ class ReadableFile {
 };
 
 using FileOpener = std::function<std::unique_ptr<ReadableFile>(const Path&)>;
-
-/// The FileOpener for local file systems. Throws as File::open() does.
-std::unique_ptr<ReadableFile> open_local_file(const Path& path);
 
 }  // namespace shard

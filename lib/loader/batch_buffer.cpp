@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "base/stopwatch.h"
-#include "gpu/driver.h"
+#include "gpu/gpu.h"
 
 namespace shard::loading {
 namespace {

@@ -1,6 +1,8 @@
 // The interface of the Parquet component, a library loaded on demand since it needs Apache Arrow.
 #pragma once
 
+#include <filesystem>
+
 #include "formats/common/bytes.h"
 #include "formats/shard/format_traits.h"
 
@@ -52,5 +54,9 @@ class Component {
 /// The component's one symbol: a function that returns a `const Component*`. Its number changes
 /// with this header.
 inline constexpr const char* entry_point_name = "shard_parquet_1";
+
+/// Loads the component on first use. If it is missing, throws an Error that names `needed_for`, and
+/// tells how to get the component.
+const Component& component(const std::filesystem::path& needed_for);
 
 }  // namespace shard::parquet

@@ -1,8 +1,9 @@
 // Finds libshard_arrow.so, and opens it with dlopen().
-#include "parquet/load.h"
-
 #include <dlfcn.h>
 #include <fmt/format.h>
+
+#include "io/file.h"
+#include "parquet/component.h"
 
 namespace shard::parquet {
 namespace {

@@ -4,7 +4,6 @@
 #include <shard/pack.h>
 
 #include "formats/manifest/manifest.h"
-#include "formats/manifest/skipped.h"
 
 namespace shard {
 

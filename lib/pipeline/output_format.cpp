@@ -5,7 +5,7 @@
 #include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/compress/frames.h"
-#include "parquet/load.h"
+#include "parquet/component.h"
 
 namespace shard {
 namespace {

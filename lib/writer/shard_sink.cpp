@@ -7,7 +7,7 @@
 #include "formats/common/crc32c.h"
 #include "formats/compress/frames.h"
 #include "formats/tfrecord/tfrecord.h"
-#include "parquet/load.h"
+#include "parquet/component.h"
 
 namespace shard {
 namespace {

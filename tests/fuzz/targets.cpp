@@ -12,7 +12,7 @@
 #include "formats/json/inspect.h"
 #include "formats/labels/annotations.h"
 #include "formats/manifest/counts.h"
-#include "formats/manifest/skipped.h"
+#include "formats/manifest/manifest.h"
 #include "formats/mds/mds.h"
 #include "formats/table/encoding.h"
 #include "formats/table/layout.h"

@@ -9,7 +9,7 @@
 #include <atomic>
 #include <thread>
 
-#include "parquet/load.h"
+#include "parquet/component.h"
 #include "reader/scan/shard_scanner.h"
 #include "support/catch.h"
 #include "support/files.h"

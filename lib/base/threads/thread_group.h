@@ -2,6 +2,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <cstdint>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -53,6 +54,31 @@ class ThreadGroup {
   std::size_t endings_ = 0;
   std::exception_ptr failure_;
   std::vector<std::jthread> threads_;  // last: joined before the rest is destroyed
+};
+
+/// Admits a fixed number of threads at a time, first come, first served, so that emulated ranks
+/// stay within --threads and none starves. Lock it like a mutex.
+class FairSemaphore {
+ public:
+  explicit FairSemaphore(unsigned count) : admitted_(count) {}
+
+  void lock() {
+    std::unique_lock lock(mutex_);
+    const std::uint64_t ticket = asked_++;
+    freed_.wait(lock, [&] { return ticket < admitted_; });
+  }
+
+  void unlock() {
+    const std::scoped_lock lock(mutex_);
+    ++admitted_;
+    freed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  std::uint64_t asked_ = 0;
+  std::uint64_t admitted_;
 };
 
 }  // namespace shard

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "jobs/audit/labels/label_check.h"
-#include "jobs/audit/review/tasks.h"
 #include "source/files/file_names.h"
 
 namespace shard::audit {

@@ -37,4 +37,12 @@ class SampleInspector {
   std::atomic<std::uint64_t> validated_images_ = 0;
 };
 
+/// Whether `name` refers to the whole text of the member `field`.
+bool names_member(std::string_view name, std::string_view field);
+
+/// A sample's tasks for each field in `config.by`. An empty field name puts all in one group.
+std::vector<std::vector<AnnotationTask>> find_tasks(const AuditConfig& config,
+                                                    const SampleInput& sample,
+                                                    const SampleRecord& record);
+
 }  // namespace shard::audit

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "formats/common/text.h"
-#include "parquet/load.h"
+#include "parquet/component.h"
 
 namespace shard {
 namespace {

@@ -107,7 +107,8 @@ class ShardLister::ShardListing {
       const archive::Spools::Spool& spool = spool_.emplace(lister_.spools_, shard_.name()).spool();
       start_ = {spool.container, spool.size};
     }
-    const auto file = std::make_shared<const File>(File::open(shard_.path));
+    const std::shared_ptr<const ReadableFile> opened = shard_.open();
+    const std::shared_ptr<const File> file(opened, &opened->require_local("converting"));
     const FileStamp stamp = file->status().stamp;
     modified_ = shard_.pipe_copy ? 0 : stamp.modified;
     if (spool_) return;

@@ -3,7 +3,7 @@
 
 #include "dataset/split_names.h"
 #include "io/sort/sorter.h"
-#include "source/samples/candidate.h"
+#include "source/samples/planned_sample.h"
 #include "source/samples/source_context.h"
 
 namespace shard {

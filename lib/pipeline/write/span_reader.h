@@ -1,7 +1,10 @@
 // SpanReader: fetches a batch of members from the shards that are being converted, asynchronously.
 #pragma once
 
+#include <fcntl.h>
+
 #include "base/memory/buffer_pool.h"
+#include "formats/tar/header.h"
 #include "pipeline/plan/plan.h"
 #include "reader/read_plan.h"
 #include "source/samples/member_reader.h"
@@ -14,12 +17,51 @@ class SpanReader {
  public:
   /// Starts the reads. All arguments must outlive the reader.
   SpanReader(const PackContext& context, const ReadMethod& method,
-             std::span<const PlannedSample> samples, BufferPool& pool);
+             std::span<const PlannedSample> samples, BufferPool& pool)
+      : context_(context),
+        // The largest gap between neighbours is padding, a pax header and a header.
+        plan_(tar::block_bytes, 4 * tar::block_bytes) {
+    for (const PlannedSample& sample : samples) {
+      for (const PlannedMember& member : sample.members) {
+        if (!member.is_generated())
+          plan_.add({member.range.offset, member.size, member.range.crc.value_or(0)},
+                    member.range.container);
+      }
+    }
+    if (plan_.ranges().empty()) return;
+    buffer_ = pool.take(plan_.buffer_bytes());
+    for (const ReadPlan::ReadRange& range : plan_.ranges()) {
+      const Container& container = context.containers[range.file];
+      const std::span into = buffer_.span().subspan(range.buffer_offset, range.buffer_bytes);
+      const bool is_direct = !container.path.empty() && (method.open_flags & O_DIRECT) != 0;
+      reads_.requests.push_back(
+          container.file && !is_direct
+              ? Request::read(container.file->descriptor(), range.offset, into, range.size)
+              : Request::read_file(context.sources[container.source].folder->descriptor(),
+                                   container.path.c_str(), method.open_flags, range.offset, into,
+                                   range.size));
+    }
+    method.engine->start(reads_);
+  }
 
   /// Waits for the reads. Throws Error.
-  void wait();
+  void wait() {
+    reads_.wait();
+    for (std::size_t i = 0; i < reads_.requests.size(); ++i) {
+      const Request& request = reads_.requests[i];
+      if (request.error() == 0 && request.transferred() >= request.wanted()) continue;
+      const Path shard =
+          context_.sources[context_.containers[plan_.ranges()[i].file].source].root();
+      if (request.error() != 0) throw io_error(shard, "read it", request.error());
+      throw Error(ErrorKind::io, {.path = shard}, "it was cut while it was being read; run again");
+    }
+  }
   /// The payload of the next member that is not generated. Throws Error if it is damaged.
-  const std::byte* take(const PlannedSample& sample, const PlannedMember& member);
+  const std::byte* take(const PlannedSample& sample, const PlannedMember& member) {
+    if (plan_.verify(taken_, buffer_.data()) != MemberStatus::intact)
+      throw damaged_member(context_.sources, sample.key, member);
+    return plan_.payload(taken_++, buffer_.data()).data();
+  }
   /// Invalidates the payloads.
   Buffer abandon() && { return std::move(buffer_); }
 

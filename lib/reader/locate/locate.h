@@ -8,7 +8,7 @@
 
 #include "base/finding_log.h"
 #include "dataset/dataset_files.h"
-#include "io/readable_file.h"
+#include "io/file.h"
 
 namespace shard {
 

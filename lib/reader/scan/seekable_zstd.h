@@ -6,7 +6,7 @@
 #include "formats/compress/decompressor.h"
 #include "formats/compress/frames.h"
 #include "formats/shard/format_traits.h"
-#include "io/readable_file.h"
+#include "io/file.h"
 
 namespace shard {
 

@@ -7,7 +7,7 @@
 
 #include "formats/common/crc32c.h"
 #include "formats/compress/decompressor.h"
-#include "parquet/load.h"
+#include "parquet/component.h"
 #include "reader/scan/seekable_zstd.h"
 
 namespace shard {

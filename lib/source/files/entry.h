@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/record.h"
-#include "formats/manifest/skipped.h"
+#include "formats/manifest/manifest.h"
 
 namespace shard {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/finding_log.h"
-#include "formats/manifest/skipped.h"
-#include "source/samples/candidate.h"
+#include "formats/manifest/manifest.h"
 #include "source/samples/class_list.h"
+#include "source/samples/planned_sample.h"
 
 namespace shard {
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -79,5 +80,18 @@ struct PlannedSample {
 SHARD_RECORD(ImageSizes, original_width, original_height, width, height);
 SHARD_RECORD(PlannedMember, field, source, path, size, range, modified, content, image_sizes);
 SHARD_RECORD(PlannedSample, key, members);
+
+/// A sample on its way from grouping to the plan, with its split and class.
+struct Candidate {
+  std::string stem;
+  PlannedSample sample;
+  std::uint8_t split = 0;
+  std::optional<std::uint32_t> class_id;
+  /// Already listed as skipped. Kept so that the join does not report its row as unmatched.
+  bool is_dropped = false;
+};
+SHARD_RECORD(Candidate, stem, sample, split, class_id, is_dropped);
+
+using CandidateSink = std::function<void(Candidate&)>;
 
 }  // namespace shard

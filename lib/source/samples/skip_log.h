@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/finding_log.h"
-#include "formats/manifest/skipped.h"
+#include "formats/manifest/manifest.h"
 #include "io/record_file.h"
 #include "source/files/entry.h"
 

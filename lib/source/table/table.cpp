@@ -7,7 +7,7 @@
 #include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/labels/annotations.h"
-#include "parquet/load.h"
+#include "parquet/component.h"
 
 namespace shard::table {
 namespace {

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/memory/buffer.h"
+#include "base/message.h"
 #include "formats/common/crc32c.h"
 #include "formats/index/builder.h"
 #include "formats/tar/header.h"
@@ -71,8 +72,8 @@ class TailRewriter {
   /// Writing past the end would fill the gap with zeros.
   void require_not_truncated() const {
     if (file_.size() >= size_) return;
-    throw Error(ErrorKind::usage, {.path = file_.path()},
-                "this staged shard has been cut; start again with --overwrite");
+    throw_usage_error(file_.path(),
+                      message("this staged shard has been cut; start again with <overwrite>"));
   }
 
   Path folder_;

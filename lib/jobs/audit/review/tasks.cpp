@@ -1,9 +1,8 @@
 // Looks up the values of the --by fields in a sample's members and JSON.
-#include "jobs/audit/review/tasks.h"
-
 #include "formats/common/text.h"
 #include "formats/json/inspect.h"
 #include "formats/table/csv.h"
+#include "jobs/audit/sample_inspector.h"
 
 namespace shard::audit {
 namespace {

@@ -1,7 +1,7 @@
 // BenchWorker: the three kinds of thread in a run, and what the two that read shards are given.
 #pragma once
 
-#include "base/threads/fair_semaphore.h"
+#include "base/threads/thread_group.h"
 #include "jobs/bench/run/delivery_sink.h"
 #include "jobs/bench/run/sample_queue.h"
 #include "jobs/bench/setup.h"

@@ -1,8 +1,8 @@
 // RowApplier: gives a sample the label and the members from its table rows.
 #pragma once
 
-#include "source/samples/candidate.h"
 #include "source/samples/class_list.h"
+#include "source/samples/planned_sample.h"
 #include "source/samples/source_context.h"
 #include "source/table/columns.h"
 #include "source/table/path_matcher.h"
