@@ -28,7 +28,7 @@ double bare_rate(const gpu::Gpu& device) {
   gpu::select(device);
   const gpu::PinnedArray<std::byte> from(device, bytes);
   const gpu::DeviceMemory to = gpu::allocate(bytes);
-  const gpu::Stream stream = gpu::make_stream();
+  const gpu::CudaStream stream = gpu::make_stream();
   const Stopwatch clock;
   double copied = 0;
   for (; clock.seconds() < seconds_each; copied += queued * bytes) {
