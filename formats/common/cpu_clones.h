@@ -2,7 +2,7 @@
 #pragma once
 
 /// One binary then suits any x86-64. Results must not depend on the choice, so floats need
-/// -ffp-contract=off. Off for sanitizers, which are not ready when the loader chooses, and for
+/// -ffp-contract=off. Off for sanitizers, which are not ready when ld.so chooses, and for
 /// clang, since version 19 fails to link some cloned functions.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \
     !defined(__SANITIZE_THREAD__)

@@ -1,13 +1,29 @@
 // Text helpers: parse, compare and safely print names, which may be any bytes.
 #pragma once
 
+#include <shard/error.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace shard {
+
+/// Text for the user, with the options that it mentions. base/message.h builds one.
+struct Message {
+  Message() = default;
+  /// Plain text, in which nothing is taken for an option.
+  // NOLINTBEGIN(google-explicit-constructor)
+  Message(std::string plain) : text(std::move(plain)) {}
+  Message(const char* plain) : text(plain) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::string text;  ///< With each option spelled as a command-line flag.
+  std::vector<OptionHint> options;
+};
 
 /// Change ASCII letters only, whatever the locale.
 std::string ascii_lower(std::string_view text);

@@ -28,7 +28,7 @@ using Types = std::map<std::string, unsigned>;
 inline constexpr std::size_t max_paths = 10'000;
 inline constexpr std::size_t max_path_bytes = 1000;
 
-/// Nothing if `text` is not JSON, or is nested past max_depth. Omits paths past the two limits.
+/// Nothing if `text` is not JSON, or is nested past max_depth. Omits paths past the limits above.
 std::optional<Types> types_in(std::string_view text);
 
 /// Valid for Python's json module, which also accepts NaN and Infinity.

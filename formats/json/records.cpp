@@ -185,7 +185,7 @@ void put_string(std::string& out, std::string_view text) {
   out += '"';
 }
 
-void put_member(std::string& out, const Property& member) {
+void put_property(std::string& out, const Property& member) {
   if (!out.ends_with('{')) out += ',';
   put_string(out, member.name);
   out += ':';
@@ -198,7 +198,7 @@ void put_member(std::string& out, const Property& member) {
 
 std::string encode_object(const std::vector<Property>& members) {
   std::string out = "{";
-  for (const Property& member : members) put_member(out, member);
+  for (const Property& member : members) put_property(out, member);
   return out + '}';
 }
 

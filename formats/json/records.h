@@ -1,4 +1,4 @@
-// JSON records: streams JSON of any size record by record, keeping the spelling of its numbers.
+// JSON records: streams JSON of any size record by record, numbers as spelled, and writes objects.
 #pragma once
 
 #include <cstdint>
@@ -46,7 +46,7 @@ bool is_sequence(std::string_view start);
 /// from nlohmann's dump(), which writes `\t` and `\r` where this writes `\u0009` and `\u000d`.
 void put_string(std::string& out, std::string_view text);
 /// Appends `"name":value`, after a comma unless `out` ends in a brace.
-void put_member(std::string& out, const Property& member);
+void put_property(std::string& out, const Property& member);
 std::string encode_object(const std::vector<Property>& members);
 
 }  // namespace shard::json

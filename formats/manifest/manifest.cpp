@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "formats/common/crc32c.h"
-#include "formats/common/text.h"
 #include "formats/json/tree.h"
 
 namespace shard {
@@ -225,7 +224,7 @@ bool is_foreign_manifest(std::string_view text) {
 std::string encode_skip(const Skip& skip) {
   nlohmann::ordered_json line = {{"path", valid_utf8(skip.path)},
                                  {"reason", skip.reason},
-                                 {"message", valid_utf8(skip.message)}};
+                                 {"message", valid_utf8(skip.message.text)}};
   if (!skip.key.empty()) line["key"] = valid_utf8(skip.key);
   line["files"] = nlohmann::json::array();
   for (const std::string& file : skip.files) line["files"].push_back(valid_utf8(file));
@@ -234,8 +233,8 @@ std::string encode_skip(const Skip& skip) {
 
 std::optional<Skip> parse_skip(std::string_view line) try {
   const json::JsonTree tree = json::parse_tree(line);
-  return Skip{tree.at("path"), tree.at("reason"), tree.at("message"), tree.value("key", ""),
-              tree.at("files")};
+  return Skip{tree.at("path"), tree.at("reason"), tree.at("message").get<std::string>(),
+              tree.value("key", ""), tree.at("files")};
 } catch (const json::JsonTree::exception&) {
   return std::nullopt;
 }

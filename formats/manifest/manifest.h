@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "formats/common/text.h"
 #include "formats/shard/format_traits.h"
 
 namespace shard {
@@ -22,8 +23,7 @@ struct ShardEntry {
   std::uint32_t index_crc = 0;
   std::uint32_t dali_crc = 0;
   ShardType type;
-  /// The index describes these bytes.
-
+  /// The size and checksum of the uncompressed bytes, which the index describes.
   std::uint64_t uncompressed_bytes = 0;
   std::uint32_t uncompressed_crc = 0;
 
@@ -66,7 +66,7 @@ bool is_foreign_manifest(std::string_view text);
 struct Skip {
   std::string path;  ///< The file that is the cause, relative to its source.
   std::string reason;
-  std::string message;
+  Message message;
   std::string key;                 ///< Empty for a junk file.
   std::vector<std::string> files;  ///< Every file that was left out with it, itself included.
 };

@@ -67,7 +67,7 @@ std::string_view take_part(std::string_view& text, char separator) {
   return part;
 }
 
-NumberType stated_number(std::uint8_t code) {
+NumberType number_type_of_code(std::uint8_t code) {
   const std::optional<NumberType> number = number_named(
       std::array{"uint", "int", "float", "?"}.at(code % 4U) + std::to_string(code - (code % 4)));
   if (!number) throw FormatError("an array's type is not valid");
@@ -78,7 +78,7 @@ NumberType stated_number(std::uint8_t code) {
 std::string as_npy(std::string_view encoding, ByteReader value) {
   take_part(encoding, ':');
   const std::optional<NumberType> declared = number_named(take_part(encoding, ':'));
-  const NumberType number = declared ? *declared : stated_number(value.get<std::uint8_t>());
+  const NumberType number = declared ? *declared : number_type_of_code(value.get<std::uint8_t>());
   std::vector<std::uint64_t> shape;
   if (encoding.empty()) {
     const auto code = value.get<std::uint8_t>();

@@ -1,26 +1,11 @@
-// Message: the text of an Error, with the options that it mentions kept as data.
+// message() and make_error(): build an Error that keeps the options which it mentions as data.
 #pragma once
 
 #include <fmt/format.h>
-#include <shard/error.h>
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include "formats/common/text.h"
 
 namespace shard {
-
-struct Message {
-  Message() = default;
-  /// Plain text, in which nothing is taken for an option.
-  // NOLINTBEGIN(google-explicit-constructor)
-  Message(std::string plain) : text(std::move(plain)) {}
-  Message(const char* plain) : text(plain) {}
-  // NOLINTEND(google-explicit-constructor)
-
-  std::string text;  ///< With each option spelled as a command-line flag.
-  std::vector<OptionHint> options;
-};
 
 Message operator+(Message first, const Message& second);
 

@@ -1,4 +1,4 @@
-// Loads a dataset's manifest and indexes, and explains why when it cannot.
+// Names a dataset's files, loads its manifest and indexes, and describes it as a DatasetInfo.
 #include "dataset/dataset_files.h"
 
 #include "base/memory/buffer.h"

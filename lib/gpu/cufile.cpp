@@ -10,7 +10,7 @@
 namespace shard::gpu {
 namespace {
 
-struct CufileApi {
+struct CuFileApi {
   Library library{"libcufile.so.0", "cuFileDriverOpen"};
   SHARD_IMPORT(cuFileDriverOpen);
   SHARD_IMPORT(cuFileDriverClose_v2);
@@ -26,8 +26,8 @@ struct CufileApi {
 #endif
 };
 
-const CufileApi& cufile() {
-  static const CufileApi loaded;
+const CuFileApi& cufile() {
+  static const CuFileApi loaded;
   return loaded;
 }
 

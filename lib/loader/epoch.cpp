@@ -144,9 +144,10 @@ LoadedBatch Epoch::draw_replacement() {
     const Error* fault = fault_of(batch.samples.front());
     if (fault == nullptr) return batch;
     if (attempt == replacement_attempts) {
-      throw Error(ErrorKind::data, fault->where(),
-                  fmt::format("{}. None of {} samples drawn to replace others is sound either",
-                              as_finding(*fault, "").message, attempt));
+      throw make_error(
+          ErrorKind::data, fault->where(),
+          message_of(*fault) +
+              message(". None of {} samples drawn to replace others is sound either", attempt));
     }
   }
 }

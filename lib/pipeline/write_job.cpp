@@ -13,7 +13,7 @@ namespace shard {
 namespace {
 
 /// Runs the steps that `write_job` asks for. Without `staging`, only plans.
-PackResult run_steps(const PackContext& context, const WriteJob& write_job,
+PackResult run_steps(const PipelineContext& context, const WriteJob& write_job,
                      const StagingDir* staging) {
   std::optional<ResumeState> earlier;
   std::optional<DraftFolder> draft;
@@ -105,7 +105,7 @@ PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
                          const WriteJob& write_job, OutputFolder* output) {
   PlanInputs inputs{.sources = std::move(sources)};
   EngineSelector engines(job);
-  const PackContext context{job, options, inputs.sources, inputs.containers, engines};
+  const PipelineContext context{job, options, inputs.sources, inputs.containers, engines};
   try {
     return with_timings(
         job, run_steps(context, write_job, output != nullptr ? &output->staging() : nullptr));
@@ -133,7 +133,7 @@ PackResult write_part(Job& job, const StagingDir& staging, const WriterLock& loc
   PlanInputs inputs;
   reopen_inputs(plan, inputs);
   EngineSelector engines(job);
-  const PackContext context{job, plan.options, inputs.sources, inputs.containers, engines};
+  const PipelineContext context{job, plan.options, inputs.sources, inputs.containers, engines};
   const WriteStats stats = write_shards(context, staging, plan, part);
   return stats.added_to(part_result(job, staging, plan, part));
 }

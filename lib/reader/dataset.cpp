@@ -88,7 +88,7 @@ void Dataset::read(const Sample& sample, const Member& member,
     return;
   }
   state_->read_member(sample, member, AccessPattern::single, [](std::string_view) {});
-  state_->read_member(sample, member, AccessPattern::user_callback, take);
+  state_->read_member(sample, member, AccessPattern::reentrant, take);
 }
 
 }  // namespace shard

@@ -79,7 +79,7 @@ class ReaderCache {
 
   std::shared_ptr<CachedReader> claim(const ShardFile& shard, const Extent& range,
                                       AccessPattern access) {
-    const bool is_exclusive = access == AccessPattern::user_callback;
+    const bool is_exclusive = access == AccessPattern::reentrant;
     const std::scoped_lock lock(mutex_);
     std::shared_ptr<CachedReader> best;
     for (const std::shared_ptr<CachedReader>& cached : readers_) {
@@ -144,7 +144,7 @@ SampleChunk DatasetReader::read_sample(std::uint64_t number) const {
                      AccessPattern::single);
 }
 
-SampleChunk DatasetReader::read_from(std::uint64_t number) const {
+SampleChunk DatasetReader::read_with_following(std::uint64_t number) const {
   const auto [shard, sample] = catalog_->locate(number);
   const ShardEntry& entry = catalog_->manifest().shards[shard];
   SampleChunk chunk{sample, chunk_samples(entry, entry.samples - sample), catalog_->index(shard)};

@@ -6,7 +6,8 @@
 
 namespace shard {
 
-enum class AccessPattern : std::uint8_t { single, iteration, user_callback };
+/// `reentrant` is a single read that calls the user's code, which may read too.
+enum class AccessPattern : std::uint8_t { single, iteration, reentrant };
 
 /// Thread-safe. Reading in order, or nearly so, takes linear time in every format. Every call may
 /// throw Error, of the kind `data` for damage.
@@ -22,9 +23,9 @@ class DatasetReader {
   /// A chunk of one sample. The shard's index stays in memory.
   [[nodiscard]] SampleChunk read_sample(std::uint64_t number) const;
   /// A sample and some intact ones that follow it. Only the last index used stays in memory.
-  [[nodiscard]] SampleChunk read_from(std::uint64_t number) const;
+  [[nodiscard]] SampleChunk read_with_following(std::uint64_t number) const;
   /// Passes a member to `take` in pieces, and throws afterwards if they were damaged. Needs no
-  /// index. If `take` runs the user's code, which may read too, pass `user_callback`.
+  /// index.
   void read_member(const Sample& sample, const Member& member, AccessPattern access,
                    const PieceSink& take) const;
 

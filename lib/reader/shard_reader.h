@@ -71,7 +71,7 @@ class ShardReader {
   std::unique_ptr<ReadableFile> file_;
 
   std::optional<SeekableZstd> frames_;
-  /// The last frames that were decoded, each with its number, at that number modulo their count.
+  /// Recently decoded frames, with their numbers. Frame n is in slot n % size().
   std::vector<std::pair<std::optional<std::size_t>, std::string>> decoded_frames_;
 
   std::unique_ptr<Engine> engine_;

@@ -62,7 +62,8 @@ void bind_reading(nb::module_& module) {
            })
       .def("read_from",
            [](const DatasetReader& reader, std::uint64_t number) {
-             const SampleChunk chunk = without_gil([&] { return reader.read_from(number); });
+             const SampleChunk chunk =
+                 without_gil([&] { return reader.read_with_following(number); });
              nb::list samples;
              for (std::size_t i = 0; i < chunk.count; ++i) {
                samples.append(to_sample(chunk, chunk.first + i));

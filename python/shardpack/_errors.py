@@ -38,19 +38,24 @@ def spell_message(parts: Iterable[Mapping[str, Any]]) -> str:
 
     The parts are those of the tools' `error_parts`. Each has `text`. One that mentions an option
     also has `option`, and, if the failed call takes that option, `accepted` and `value`. Advice to
-    pass any other option is dropped: from the `;` or `, or` before it, up to the next `;`.
+    pass any other option is dropped: just that option if it is the second of two, and otherwise
+    from the `;` or `, or` before it, up to the next `;` or the end of the sentence.
     """
     message = ""
     is_dropping = False
+    last_argument = None
     for part in parts:
         text = part["text"]
         if is_dropping:
-            if "option" not in part and "; " in text:
-                message += text[text.index("; ") :]
+            if "option" not in part and (end := re.search(r"; |\. [A-Z]", text)):
+                message += text[end.start() :]
                 is_dropping = False
         # The tools take --json, but it makes no difference to a caller in Python.
         elif part.get("accepted") and part["option"] != "json":
-            message += f"{part['option']}={_spell_value(part['value'])}"
+            last_argument = f"{part['option']}={_spell_value(part['value'])}"
+            message += last_argument
+        elif "option" in part and last_argument and message.endswith(f"{last_argument} or "):
+            message = message.removesuffix(" or ")
         elif "option" in part and "; " in message:
             message = message[: max(message.rfind("; "), message.rfind(", or "))]
             is_dropping = True

@@ -4,6 +4,7 @@ import struct
 import zlib
 
 import pytest
+from PIL import Image
 
 import shardpack
 from harness import pairs, report, write_tree
@@ -70,6 +71,8 @@ LACKING = {"text": "--max-pixels", "option": "max_pixels"}
         (["too large; raise ", LACKING, " or ", taken("memory"), "; see it"], "too large; see it"),
         (["too large; shrink it, or raise ", LACKING, " a little"], "too large; shrink it"),
         (["large, or cut; raise ", LACKING], "large, or cut"),
+        (["large; raise ", LACKING, ". None is left"], "large. None is left"),
+        (["bad; pass ", taken("require", "txt"), " or ", LACKING], 'bad; pass require="txt"'),
         (["packed with ", LACKING, "; pack it again"], "packed with --max-pixels; pack it again"),
     ],
 )
@@ -93,6 +96,10 @@ def test_a_loader_is_not_told_to_raise_a_limit_that_it_lacks(tmp_path):
     assert raised.value.key in before
     assert "30000" in cause.replace(",", "")
     assert "raise" not in cause
+    crop = shardpack.RandomResizedCrop(8)
+    with pytest.raises(shardpack.DataError, match="None of 100 samples") as raised:
+        list(shardpack.Loader(tmp_path / "ds", 1, decode=crop, on_corrupt="replace"))
+    assert "raise" not in str(raised.value)
 
 
 def test_a_dataset_is_not_told_to_resume(tmp_path):
@@ -105,3 +112,22 @@ def test_the_advice_of_a_job_names_the_argument(tmp_path):
     source = write_tree(tmp_path / "source", pairs(3))
     with pytest.raises(shardpack.UsageError, match='which images="trust" forbids'):
         shardpack.pack(source, tmp_path / "ds", images="trust", min_side=5)
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ({"max_pixels": 9}, "raise max_pixels=)"),
+        ({"max_pixels": 9, "max_skipped": 0}, "raise max_pixels=). Mend the files"),
+        ({"min_side": 9999}, "it fails min_side=)"),
+        ({"require": "txt"}, "which require= names"),
+        ({"labels": "dirs"}, 'as labels="dirs" needs'),
+    ],
+)
+def test_a_skipped_sample_that_an_error_quotes_names_the_argument(tmp_path, options, told):
+    (tmp_path / "source").mkdir()
+    Image.new("RGB", (20, 20)).save(tmp_path / "source/a.png")
+    with pytest.raises(shardpack.DataError) as raised:
+        shardpack.pack(tmp_path / "source", tmp_path / "ds", **options)
+    assert told in str(raised.value)
+    assert "--" not in str(raised.value)

@@ -100,3 +100,12 @@ def test_keys_that_a_tar_cannot_hold_need_rekeying(tmp_path, output):
     assert "--rekey" in convert(shard, output, expect=1)["error"]
     convert(shard, output, "--to", "mds")
     assert keys(output) == ["a.b"]
+
+
+def test_a_feature_whose_name_is_not_utf8_is_refused_by_name(tmp_path, output):
+    shard = tmp_path / "a.tfrecord"
+    shard.write_bytes(tfrecord([{"\udcff": b"value"}]))
+    message = convert(shard, output, expect=1)["error"]
+    assert "a.tfrecord" in message
+    assert "cannot hold the name of its field" in message
+    assert not output.exists()

@@ -1,6 +1,7 @@
 """Writes TFRecord and MDS from their specifications, with neither our code nor theirs."""
 
 import json
+import os
 import struct
 
 
@@ -44,7 +45,7 @@ def framed(payload):
 
 def tfrecord(rows, packed=True):
     def entry(name, values):
-        return part(0x0A, part(0x0A, name.encode()) + part(0x12, feature(values, packed)))
+        return part(0x0A, part(0x0A, os.fsencode(name)) + part(0x12, feature(values, packed)))
 
     return b"".join(
         framed(part(0x0A, b"".join(entry(*item) for item in row.items()))) for row in rows

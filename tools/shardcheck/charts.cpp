@@ -22,7 +22,7 @@ double largest(std::span<const ChartEntry> columns) {
 }  // namespace
 
 std::string column_chart(std::string_view title, std::span<const ChartEntry> columns,
-                         bool labels_edges) {
+                         bool labels_at_edges) {
   constexpr double left = 80;
   constexpr double top = 32;
   constexpr double bottom = 132;
@@ -38,14 +38,14 @@ std::string column_chart(std::string_view title, std::span<const ChartEntry> col
     drawing.line(left, y, right, y);
     drawing.text(left - 8, y, "end", with_commas(static_cast<std::uint64_t>(rule * step)));
   }
-  const double pitch =
-      std::min((right - left) / static_cast<double>(columns.size() - (labels_edges ? 1 : 0)), 90.0);
+  const double pitch = std::min(
+      (right - left) / static_cast<double>(columns.size() - (labels_at_edges ? 1 : 0)), 90.0);
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const double x = left + (pitch * static_cast<double>(i));
     const double height = height_of(static_cast<double>(columns[i].value));
     if (height > 0) drawing.box(x + (pitch * 0.05), bottom - height, pitch * 0.9, height, "plain");
     if (i % divide_up(columns.size(), most_labels) == 0)
-      drawing.text(labels_edges ? x : x + (pitch / 2), bottom + 14, "middle", columns[i].label);
+      drawing.text(labels_at_edges ? x : x + (pitch / 2), bottom + 14, "middle", columns[i].label);
   }
   return drawing.svg(title, bottom + 26);
 }

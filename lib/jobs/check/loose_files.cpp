@@ -19,7 +19,7 @@ constexpr std::size_t max_batch_samples = 1024;
 
 Finding unreadable(Location where, EntryKind kind) {
   Skip why = skip_for(kind);
-  return {Severity::error, std::move(why.reason), std::move(why.message), std::move(where)};
+  return {Severity::error, std::move(why.reason), std::move(why.message.text), std::move(where)};
 }
 
 /// Describes a sample from the listing alone. Only COCO entries have their content.

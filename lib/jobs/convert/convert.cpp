@@ -45,9 +45,8 @@ std::optional<Message> why_unfit(const PlannedSample& sample, const FormatTraits
   if (traits.keys == KeyRule::utf8 && !is_utf8(sample.key))
     return message("its key, which is not UTF-8; pass <rekey>");
   for (const PlannedMember& member : sample.members) {
-    if (traits.columns == ColumnRule::none ||
-        (is_utf8(member.field) && !member.field.empty() && member.field != row::key_column))
-      continue;
+    const bool is_reserved = member.field.empty() || member.field == row::key_column;
+    if (is_utf8(member.field) && (traits.columns == ColumnRule::none || !is_reserved)) continue;
     return message("the name of its field '{}'; <rename> it", member.field);
   }
   return std::nullopt;

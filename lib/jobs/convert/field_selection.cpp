@@ -64,7 +64,7 @@ std::optional<Skip> FieldSelection::apply(PlannedSample& sample) {
     };
     if (sample.find(field) != nullptr || std::ranges::any_of(renamed_, provides)) continue;
     return Skip{.reason = "incomplete",
-                .message = fmt::format("its sample lacks {}, which --require names", field)};
+                .message = message("its sample lacks {}, which <require> names", field)};
   }
   std::erase_if(sample.members, is_left_out);
   for (PlannedMember& member : sample.members) {

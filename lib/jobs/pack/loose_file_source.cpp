@@ -137,9 +137,8 @@ std::optional<Skip> LooseFileSource::missing_fields(const Candidate& candidate) 
     }
   }
   if (lacking.empty()) return std::nullopt;
-  return Skip{
-      .reason = "incomplete",
-      .message = fmt::format("its sample lacks {}, which --require names", listed(lacking))};
+  return Skip{.reason = "incomplete",
+              .message = message("its sample lacks {}, which <require> names", listed(lacking))};
 }
 
 bool LooseFileSource::is_complete(const Candidate& candidate) {

@@ -128,7 +128,7 @@ void require_free_names(const Plan& plan, const BaseDataset* base, const Foreign
   }
 }
 
-std::pair<Plan, PlanNotes> make_plan(const PackContext& context, const WriteJob& write_job,
+std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const WriteJob& write_job,
                                      const Path& folder) {
   const PackOptions& options = context.options;
   const bool is_whole = write_job.base == nullptr;

@@ -7,7 +7,7 @@
 namespace shard {
 
 /// What planning and writing share.
-struct PackContext {
+struct PipelineContext {
   Job& job;
   const PackOptions& options;
   const Sources& sources;
@@ -60,14 +60,14 @@ struct PlanNotes {
   std::vector<Pairing> pairings;
   std::vector<Suggestion> suggestions;
   std::uint64_t latest_change = 0;  ///< Of any source file that is not dated in the future.
-  bool is_already_stored = false;   ///< As the SampleSource said.
+  bool is_already_stored = false;   ///< An earlier run has added these very samples.
 };
 
 inline constexpr std::string_view planned_samples_name = "samples";
 
 /// Assigns the job's samples to shards. The plan's files go to `folder`; if that is empty, they are
 /// temporary. Throws Error.
-std::pair<Plan, PlanNotes> make_plan(const PackContext& context, const WriteJob& write_job,
+std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const WriteJob& write_job,
                                      const Path& folder);
 
 /// Throws Error if a planned shard would overwrite a file that is not the dataset's.

@@ -67,7 +67,7 @@ std::string this_build() {
   return fmt::format("shardpack {} ({}; {})", version(), build_id(), image::codec_versions());
 }
 
-void store_inputs(const PackContext& context, const Path& folder) {
+void store_inputs(const PipelineContext& context, const Path& folder) {
   std::vector<StoredSource> sources;
   sources.reserve(context.sources.size());
   for (const Source& source : context.sources) {
@@ -98,7 +98,7 @@ void open_samples(Plan& plan) {
 
 }  // namespace
 
-void store_plan(const PackContext& context, DraftFolder& draft, Plan& plan) {
+void store_plan(const PipelineContext& context, DraftFolder& draft, Plan& plan) {
   plan.samples->sync();
   if (plan.parts > 0) store_inputs(context, draft.path());
   save_record(draft.path() / head_name, to_record(this_build(), plan));

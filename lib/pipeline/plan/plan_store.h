@@ -12,7 +12,7 @@ struct PlanInputs {
 };
 
 /// Completes the draft folder that the plan was made in, and commits it. Throws Error.
-void store_plan(const PackContext& context, DraftFolder& draft, Plan& plan);
+void store_plan(const PipelineContext& context, DraftFolder& draft, Plan& plan);
 
 /// Returns nothing if there is no plan. Throws Error: of the kind `usage` for a plan that is
 /// damaged, or that another build has made.

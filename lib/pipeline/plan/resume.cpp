@@ -82,7 +82,7 @@ std::optional<SourceChange> compare_members(const Sources& sources, const Planne
   return std::nullopt;
 }
 
-std::optional<SourceChange> first_change(const PackContext& context, const Plan& earlier,
+std::optional<SourceChange> first_change(const PipelineContext& context, const Plan& earlier,
                                          const Plan& plan) {
   SampleCursor before(earlier);
   SampleCursor now(plan);
@@ -106,7 +106,7 @@ std::optional<SourceChange> first_change(const PackContext& context, const Plan&
 
 }  // namespace
 
-ResumeState::ResumeState(const PackContext& context, const WriteJob& write_job,
+ResumeState::ResumeState(const PipelineContext& context, const WriteJob& write_job,
                          const StagingDir& staging)
     : context_(context), write_job_(write_job), staging_(staging) {
   if (context.options.resume) unless_overwriting([&] { load(); });

@@ -11,7 +11,7 @@ namespace shard {
 class ResumeState {
  public:
   /// Compares the options, which needs no scan. Without --resume there is nothing to compare.
-  ResumeState(const PackContext& context, const WriteJob& write_job, const StagingDir& staging);
+  ResumeState(const PipelineContext& context, const WriteJob& write_job, const StagingDir& staging);
 
   void compare(const Plan& plan);
 
@@ -28,7 +28,7 @@ class ResumeState {
   void require_current(const Manifest& finished, const Plan& plan) const;
   [[noreturn]] void refuse(const Location& where, const Message& change) const;
 
-  const PackContext& context_;
+  const PipelineContext& context_;
   const WriteJob& write_job_;
   const StagingDir& staging_;
   std::optional<Plan> plan_;

@@ -37,7 +37,7 @@ void check_shard_names(const Plan& plan, const ForeignFiles& foreign, FindingLog
   add_as_warnings(found.findings(), findings);
 }
 
-CompatibilityRules::CompatibilityRules(const PackContext& context, const Plan& plan,
+CompatibilityRules::CompatibilityRules(const PipelineContext& context, const Plan& plan,
                                        const ReadMethod& method)
     : shard(plan.shards.at(compat::schema_shard(shard_names(plan)))),
       rules(std::span(all_readers).first(plan.stages.checks_compatibility ? all_readers.size() : 0),

@@ -14,7 +14,7 @@ void check_shard_names(const Plan& plan, const ForeignFiles& foreign, FindingLog
 /// The readers' rules, primed with the samples from which Hugging Face infers its columns.
 struct CompatibilityRules {
   /// Reads those samples. Throws Error.
-  CompatibilityRules(const PackContext& context, const Plan& plan, const ReadMethod& method);
+  CompatibilityRules(const PipelineContext& context, const Plan& plan, const ReadMethod& method);
 
   const PlannedShard& shard;  ///< The shard that holds those samples.
   FindingLog found;

@@ -69,9 +69,10 @@ void MediaStage::process(PendingSample& pending, ShardLog& log) {
         validator_.validate(member.field, member.size, payload_of(pending.members[i]),
                             locate(sources_, member), is_selected);
     if (result.is_bad()) {
-      const Finding why = result.issues[0].at({});
+      const Issue& why = result.issues[0];
       pending.kept = false;
-      log.skips.add_fault(sample.skipped(member, {.reason = why.code, .message = why.message}));
+      log.skips.add_fault(
+          sample.skipped(member, {.reason = why.at({}).code, .message = why.to_message()}));
       return;
     }
     if (const auto why = is_selected ? filter(result.original) : std::nullopt) {
@@ -93,14 +94,14 @@ void MediaStage::process(PendingSample& pending, ShardLog& log) {
 
 std::optional<Skip> MediaStage::filter(image::Size size) const {
   if (size.pixels() == 0) return std::nullopt;  // it could not be decoded, so its size is unknown
-  const auto because = [&](const char* reason, const char* option) {
+  const auto because = [&](const char* option) {
     return Skip{
-        .reason = reason,
-        .message = fmt::format("at {}x{} pixels it fails {}", size.width, size.height, option)};
+        .reason = option,
+        .message = message("at {}x{} pixels it fails <{}>", size.width, size.height, option)};
   };
-  if (size.shorter() < options_.min_side.value_or(0)) return because("min_side", "--min-side");
+  if (size.shorter() < options_.min_side.value_or(0)) return because("min_side");
   if (options_.max_aspect && size.longer() > *options_.max_aspect * size.shorter())
-    return because("max_aspect", "--max-aspect");
+    return because("max_aspect");
   return std::nullopt;
 }
 

@@ -30,7 +30,7 @@ struct ShardDestination {
 class ShardWorker {
  public:
   /// The arguments must outlive the worker.
-  ShardWorker(const PackContext& context, const ReadMethod& method, const WorkerLayout& layout,
+  ShardWorker(const PipelineContext& context, const ReadMethod& method, const WorkerLayout& layout,
               MediaStage& media, const OutputFormat& target)
       : context_(context),
         method_(method),
@@ -54,7 +54,7 @@ class ShardWorker {
   bool read_part(const PlannedSample& sample, const PlannedMember& member, std::uint64_t offset,
                  std::span<std::byte> into);
 
-  const PackContext& context_;
+  const PipelineContext& context_;
   const ReadMethod& method_;
   const WorkerLayout& layout_;
   MediaStage& media_;

@@ -16,7 +16,7 @@ namespace shard {
 class SpanReader {
  public:
   /// Starts the reads. All arguments must outlive the reader.
-  SpanReader(const PackContext& context, const ReadMethod& method,
+  SpanReader(const PipelineContext& context, const ReadMethod& method,
              std::span<const PlannedSample> samples, BufferPool& pool)
       : context_(context),
         // The largest gap between neighbours is padding, a pax header and a header.
@@ -66,7 +66,7 @@ class SpanReader {
   Buffer abandon() && { return std::move(buffer_); }
 
  private:
-  const PackContext& context_;
+  const PipelineContext& context_;
   ReadPlan plan_;
   std::size_t taken_ = 0;
   Buffer buffer_;

@@ -1,4 +1,4 @@
-// Finds the shards that are still to be written, and runs a ShardWorker on each thread.
+// The write step: waits until source changes would be noticed, and writes the missing shards.
 #include "pipeline/write/write.h"
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 namespace shard {
 namespace {
 
-FileProbe probe_of(const PackContext& context, const PlannedMember& member) {
+FileProbe probe_of(const PipelineContext& context, const PlannedMember& member) {
   if (member.range.is_loose()) return {context.sources[member.source].folder.get(), member.path};
   // Probe the middle, since listing an archive has brought its members' ends into the cache.
   const std::uint64_t middle = member.range.offset + (member.size / 2);
@@ -20,7 +20,7 @@ FileProbe probe_of(const PackContext& context, const PlannedMember& member) {
 }
 
 /// The plan is shuffled, so its first files are a fair sample of all.
-std::vector<FileProbe> typical_files(const PackContext& context, const Plan& plan,
+std::vector<FileProbe> typical_files(const PipelineContext& context, const Plan& plan,
                                      const PlannedShard& first) {
   constexpr std::size_t count = 24;
   std::vector<FileProbe> files;
@@ -56,8 +56,9 @@ void keep_unwritten(Job& job, const StagingDir& staging, const Plan& plan,
   std::erase(shards, nullptr);
 }
 
-std::string write_unwritten(const PackContext& context, const StagingDir& staging, const Plan& plan,
-                            std::span<const PlannedShard* const> unwritten, SkipLog& skips) {
+std::string write_unwritten(const PipelineContext& context, const StagingDir& staging,
+                            const Plan& plan, std::span<const PlannedShard* const> unwritten,
+                            SkipLog& skips) {
   std::uint64_t total_bytes = 0;
   for (const PlannedShard* shard : unwritten) total_bytes += shard->bytes;
   context.job.begin_step("writing", total_bytes);
@@ -89,7 +90,7 @@ std::string write_unwritten(const PackContext& context, const StagingDir& stagin
 
 }  // namespace
 
-WriteStats write_shards(const PackContext& context, const StagingDir& staging, const Plan& plan,
+WriteStats write_shards(const PipelineContext& context, const StagingDir& staging, const Plan& plan,
                         Part part) {
   SkipLog skips;
   skips.add(plan.log.skips);

@@ -18,7 +18,7 @@ struct WriteStats {
 
 /// Writes the part's missing shards. Unreadable samples are skipped, so shards may come out uneven.
 /// Throws Error.
-WriteStats write_shards(const PackContext& context, const StagingDir& staging, const Plan& plan,
+WriteStats write_shards(const PipelineContext& context, const StagingDir& staging, const Plan& plan,
                         Part part);
 
 /// Waits until a change to any planned file would give that file a new modification time.

@@ -67,14 +67,14 @@ std::optional<Skip> FolderLabeler::assign(Candidate& candidate) {
   if (!folder) {
     return Skip{.reason = "no_class",
                 .message = options_.splits_from_dirs
-                               ? "it is not in SPLIT/CLASS/, as --splits dirs with --labels dirs "
-                                 "needs; for classes at the top, pass --split NAME"
-                               : "it is in no class's folder, as --labels dirs needs"};
+                               ? message("it is not in SPLIT/CLASS/, as <splits dirs> with <labels "
+                                         "dirs> needs; for classes at the top, pass <split NAME>")
+                               : message("it is in no class's folder, as <labels dirs> needs")};
   }
   candidate.class_id = classes_.find(*folder);
   if (candidate.class_id) return std::nullopt;
   return Skip{.reason = "unknown_class",
-              .message = fmt::format("--classes does not list its folder, {}", *folder)};
+              .message = message("<classes> does not list its folder, {}", *folder)};
 }
 
 /// Depends only on the stem below the split, so neither --seed nor other samples can move a sample.

@@ -1,11 +1,6 @@
 // Counts skipped samples by reason, enforces --max-skipped, and spools the lines to a file.
 #include "source/samples/skip_log.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "base/message.h"
 #include "base/wording.h"
 
 namespace shard {
@@ -27,7 +22,15 @@ SkipLog::SkipLog(Path folder, SkipLog* total)
 
 void SkipLog::record(const Skip& skip) {
   if (!folder_.empty()) add_line(encode_skip(skip));
-  examples_.add(Severity::warning, skip.reason, {.path = skip.path, .key = skip.key}, skip.message);
+  examples_.add(Severity::warning, skip.reason, {.path = skip.path, .key = skip.key},
+                skip.message.text);
+  keep_if_first(skip);
+}
+
+void SkipLog::keep_if_first(const Skip& skip) {
+  const std::scoped_lock lock(mutex_);
+  Skip& first = first_by_reason_.try_emplace(skip.reason, skip).first->second;
+  if (std::tie(skip.path, skip.key) < std::tie(first.path, first.key)) first = skip;
 }
 
 void SkipLog::add_line(std::string_view line) {
@@ -51,6 +54,7 @@ void SkipLog::add_filtered(const Skip& skip) {
 
 void SkipLog::add(const SkipSummary& summary) {
   examples_.add(summary.samples);
+  for (const auto& [reason, skip] : summary.first_by_reason) keep_if_first(skip);
   faults_ += summary.faults;
   junk_ += summary.junk;
   excluded_ += summary.excluded;
@@ -73,33 +77,35 @@ void SkipLog::enforce(const SkipLimit& limit, std::uint64_t all_samples) {
 void SkipLog::require_within_limit() const {
   if (faults_ <= max_faults_) return;
   throw make_error(ErrorKind::data, {},
-                   message("more than {} would be skipped, so nothing was published. So far: {}. "
-                           "Mend the files, or raise <max_skipped>",
-                           counted(max_faults_, "sample"), overview()));
+                   message("more than {} would be skipped, so nothing was published. So far: ",
+                           counted(max_faults_, "sample")) +
+                       overview() + message(". Mend the files, or raise <max_skipped>"));
 }
 
 Error SkipLog::nothing_left(const Path& source) const {
   Message why = "it holds no files to pack; check the path";
   if (excluded_ > 0)
     why = message("the options exclude all its files; check <include>, <exclude> and <strip>");
-  if (const std::string skipped = overview(); !skipped.empty())
+  if (const Message skipped = overview(); !skipped.text.empty())
     why = "no sample is left to pack. Skipped: " + skipped;
   return make_error(ErrorKind::data, {.path = source}, why);
 }
 
-std::string SkipLog::overview() const {
-  const Findings examples = examples_.findings();
-  std::string text;
-  for (const FindingCount& reason : examples.counts) {
-    const Finding& first = *std::ranges::find(examples.listed, reason.code, &Finding::code);
-    text += fmt::format("{}{} {} (such as {}: {})", text.empty() ? "" : "; ",
-                        with_commas(reason.count), reason.code, first.where.path, first.message);
+Message SkipLog::overview() const {
+  const std::scoped_lock lock(mutex_);
+  const auto counts = SkipSummary{examples_.findings()}.by_reason();
+  Message all;
+  for (const auto& [reason, first] : first_by_reason_) {
+    all = all +
+          message("{}{} {} (such as {}: ", all.text.empty() ? "" : "; ",
+                  with_commas(counts.at(reason)), reason, first.path) +
+          first.message + ")";
   }
-  return text;
+  return all;
 }
 
 SkipSummary SkipLog::close() {
-  SkipSummary summary{examples_.findings(), faults_, junk_, excluded_};
+  SkipSummary summary{examples_.findings(), faults_, junk_, excluded_, 0, first_by_reason_};
   if (lines_) {
     lines_->sync();
     summary.file_bytes = lines_->size();

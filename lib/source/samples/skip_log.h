@@ -4,7 +4,6 @@
 #include <shard/sources.h>
 
 #include <limits>
-#include <map>
 
 #include "base/finding_log.h"
 #include "formats/manifest/manifest.h"
@@ -20,13 +19,17 @@ struct SkipSummary {
   std::uint64_t junk = 0;
   std::uint64_t excluded = 0;
   std::uint64_t file_bytes = 0;
+  std::map<std::string, Skip> first_by_reason;  ///< What errors quote.
 
   [[nodiscard]] std::map<std::string, std::uint64_t> by_reason() const;
 };
 SHARD_RECORD(Finding, severity, code, message, where, score);
 SHARD_RECORD(FindingCount, severity, code, count);
 SHARD_RECORD(Findings, listed, counts);
-SHARD_RECORD(SkipSummary, samples, faults, junk, excluded, file_bytes);
+SHARD_RECORD(OptionHint, name, value, position, length);
+SHARD_RECORD(Message, text, options);
+SHARD_RECORD(Skip, path, reason, message, key, files);
+SHARD_RECORD(SkipSummary, samples, faults, junk, excluded, file_bytes, first_by_reason);
 
 /// Its memory is bounded. Adding is thread-safe.
 class SkipLog {
@@ -61,11 +64,13 @@ class SkipLog {
  private:
   void record(const Skip& skip);
   void require_within_limit() const;
-  [[nodiscard]] std::string overview() const;
+  [[nodiscard]] Message overview() const;
+  void keep_if_first(const Skip& skip);
 
   Path folder_;
   SkipLog* total_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Skip> first_by_reason_;
   std::optional<RecordFile> lines_;
   FindingLog examples_;
   std::atomic<std::uint64_t> faults_ = 0;

@@ -177,7 +177,7 @@ void Columns::split(TableRow& row, RowContent& out) {
     if (cell.name == *path_column_ && !cell.is_null()) out.path = normalize_cell(cell.text);
     const auto use = uses_.find(cell.name);
     if (use == uses_.end()) {
-      json::put_member(rest, cell);
+      json::put_property(rest, cell);
     } else if (use->second == "cls") {
       out.label = cell.is_null() ? "" : csv::trimmed(cell.text);
     } else if (use->second != as_path && use->second != as_nothing && !cell.is_null()) {

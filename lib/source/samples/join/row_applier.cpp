@@ -21,7 +21,7 @@ void RowApplier::note_label(const RowOrigin& origin, std::uint64_t number,
     first = fmt::format("'{}' in {}", label, JoinedRow{&origin, number}.location());
 }
 
-/// One `NA` among numbers would turn them all into names, and renumber them as text sorts.
+/// One `NA` among numbers would turn them all into names, and renumber them in alphabetical order.
 void RowApplier::require_labels_of_one_kind() const {
   if (numeric_label_.empty() || named_label_.empty() || classes_.is_given()) return;
   throw make_error(ErrorKind::data, {},
@@ -67,9 +67,9 @@ bool RowApplier::merge_repeats(Candidate& candidate, std::span<JoinedRow* const>
       rival != repeats.end() && mode != RepeatedRows::first) {
     return skip_sample(
         candidate, "repeated_row",
-        fmt::format(
-            "{} and {} both name it, and differ; remove one, or pass --repeated-rows first{}",
-            rows[0]->location(), (*rival)->location(), mode == RepeatedRows::all ? "" : " or all"));
+        message("{} and {} both name it, and differ; remove one, or pass <repeated_rows first>{}",
+                rows[0]->location(), (*rival)->location(),
+                mode == RepeatedRows::all ? "" : " or all"));
   }
   if (mode != RepeatedRows::all) {
     for (const JoinedRow* repeat : repeats) {
@@ -109,14 +109,12 @@ bool RowApplier::label(Candidate& candidate, const JoinedRow& row) {
   const bool is_position = number && named_label_.empty() && !classes_.has_numeric_name();
   candidate.class_id = is_position ? classes_.at(parse_unsigned(*number).value_or(UINT64_MAX))
                                    : classes_.find(to_nfc(label));
-  return candidate.class_id ||
-         skip_sample(
-             candidate, "unknown_class",
-             fmt::format("--classes does not list '{}', its label in {}", label, row.location()));
+  return candidate.class_id || skip_sample(candidate, "unknown_class",
+                                           message("<classes> does not list '{}', its label in {}",
+                                                   label, row.location()));
 }
 
-bool RowApplier::skip_sample(const Candidate& candidate, const char* reason,
-                             const std::string& why) {
+bool RowApplier::skip_sample(const Candidate& candidate, const char* reason, const Message& why) {
   context_.skips.add_fault(candidate.sample.skipped({.reason = reason, .message = why}));
   return false;
 }

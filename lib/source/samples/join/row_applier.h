@@ -39,7 +39,7 @@ class RowApplier {
   /// Moves the content out of `rows`, which must not be empty. Both functions return whether the
   /// sample is still to be packed.
   bool apply(Candidate& candidate, std::span<JoinedRow* const> rows);
-  bool skip_sample(const Candidate& candidate, const char* reason, const std::string& why);
+  bool skip_sample(const Candidate& candidate, const char* reason, const Message& why);
 
  private:
   bool merge_repeats(Candidate& candidate, std::span<JoinedRow* const> rows);
