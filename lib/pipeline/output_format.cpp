@@ -34,7 +34,7 @@ ShardType shard_type_of(const TargetOptions& options) {
 
 std::optional<TargetOptions> options_for(ShardType type) {
   for (const Compression compression : {Compression::none, Compression::gzip, Compression::zstd}) {
-    const TargetOptions options{type.format, compression};
+    TargetOptions options{type.format, compression};
     if (codec_of(options) == type.codec && type.codec_support().refusal == nullptr) return options;
   }
   return std::nullopt;
