@@ -1,6 +1,7 @@
 // Histograms: the distributions of sample sizes, image sizes and quality scores.
 #pragma once
 
+#include "jobs/audit/audit_config.h"
 #include "jobs/audit/sample_record.h"
 
 namespace shard::audit {

@@ -1,8 +1,6 @@
 // Applies --fields, --drop, --rename and --require to one sample at a time.
 #include "jobs/convert/field_selection.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/message.h"

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/wording.h"
+#include "formats/common/bytes.h"
 #include "jobs/bench/verdict/verdict.h"
 
 namespace shard {
