@@ -21,6 +21,7 @@ add_executable(unit_tests main.cpp pipeline/power_loss.cpp ${test_sources})
 target_link_libraries(unit_tests PRIVATE
   fuzz_targets shard_support shard_loader shard_jobs_bench shard_jobs_check shard_jobs_edit
   shard::shard LibArchive::LibArchive JPEG::JPEG)
+add_custom_target(cpp_tests DEPENDS unit_tests) # every program that ctest runs
 include(Catch)
 catch_discover_tests(unit_tests TEST_SPEC "~[crash]")
 catch_discover_tests(unit_tests TEST_SPEC "[crash]" PROPERTIES LABELS crash)

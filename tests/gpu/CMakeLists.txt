@@ -23,6 +23,7 @@ add_test(NAME cuda_fake COMMAND fake_gpu_tests --filenames-as-tags "[#fake_test]
 
 add_executable(gpu_tests gpu_main.cpp)
 target_link_libraries(gpu_tests PRIVATE device_tests shard::shard)
+add_dependencies(cpp_tests fake_gpu_tests gpu_tests)
 add_test(NAME cuda_on_a_gpu COMMAND gpu_tests)
 set_tests_properties(cuda_on_a_gpu PROPERTIES SKIP_RETURN_CODE 77)
 if(nvjpeg_INCLUDE_DIR AND cufile_INCLUDE_DIR)
