@@ -87,6 +87,7 @@ void Tool::add_common_options(Command& command) {
       "I/O engine (default: auto)");
   command.value("--memory", "SIZE", runtime_.memory_bytes, parse_size,
                 "Memory budget (default: 1G)");
+  command.flag("--strict", runtime_.strict, "Exit 1 on any warning, and publish nothing");
   command.flag("--json", json_, "Print the result as one JSON object");
   command.flag("-q,--quiet", quiet_, "No progress and no summary; problems still show");
 }

@@ -43,6 +43,7 @@ class Tool {
   }
 
   [[nodiscard]] bool json() const { return json_; }
+  [[nodiscard]] bool strict() const { return runtime_.strict; }
   [[nodiscard]] bool quiet() const { return quiet_; }
 
  private:

@@ -107,6 +107,8 @@ void PackFlags::add_file_options() {
                   "Whether archives in a source are folders or payloads");
   command_.value("--strip", "N", archives.strip, count_parser<unsigned>(0, 100),
                  "Take N folders off the paths in a source archive");
+  command_.value("--zip-encoding", "NAME", archives.zip_encoding, parse_nonempty,
+                 "Encoding of file names in old zips, such as gbk");
 }
 
 void PackFlags::add_table_options() {
@@ -148,6 +150,8 @@ void PackFlags::add_sample_options() {
                                       : "The split's name (default: train)");
   command_.choice("--splits", options_.splits_from_dirs, from_dirs,
                   "dirs: the first folder is the split, as in train/ and val/");
+  command_.value("--split-column", "NAME", options_.split_column, parse_nonempty,
+                 "Take each sample's split from this column");
   command_.value("--val", "P%", options_.val_share, parse_share,
                  "Hold this share out as the split val, for good");
   command_.repeated("--require", "FIELDS", append_list_to(options_.selection.require),
@@ -157,6 +161,9 @@ void PackFlags::add_sample_options() {
   if (use_ == Use::add) return;
   command_.value("--classes", "FILE", options_.classes_file, parse_nonempty,
                  "The classes, one on each line, in their order");
+  command_.choice("--class-order", options_.class_order,
+                  {{"bytes", ClassOrder::bytes}, {"natural", ClassOrder::natural}},
+                  "natural: number class 2 before class 10 (default: bytes)");
 }
 
 void PackFlags::add_pairing_options() {

@@ -65,6 +65,10 @@ struct PackOptions {
   bool dry_run = false;  ///< Plan only: read no sample, and leave `output` untouched.
 
   TargetOptions target;
+
+  /// The column, of the tables or of the shards to convert, that gives each sample's split.
+  std::string split_column;
+  ClassOrder class_order = ClassOrder::bytes;
 };
 
 /// Counts of the images that were written.

@@ -34,6 +34,8 @@ struct Runtime {
   const std::atomic<bool>* cancel = nullptr;
   /// Called about ten times a second, on a thread of its own. It must not throw.
   std::function<void(const Progress&)> on_progress;
+  /// A job that writes stops at a warning, with an Error of the kind `data`, and publishes nothing.
+  bool strict = false;
 };
 
 }  // namespace shard

@@ -13,6 +13,10 @@ namespace shard {
 /// How to treat two images with the same stem, such as `a.jpg` and `a.png`.
 enum class SameStem : std::uint8_t { refuse, pair, separate };
 
+/// How class names get their numbers. `bytes` puts `10` before `2`, as torchvision does; `natural`
+/// compares runs of digits as numbers.
+enum class ClassOrder : std::uint8_t { bytes, natural };
+
 /// The most samples that a job may skip. The larger of the two limits applies.
 struct SkipLimit {
   std::uint64_t samples = 100;
@@ -51,6 +55,8 @@ struct ArchiveOptions {
   Nested nested = Nested::ask;
   unsigned strip = 0;  ///< Leading folders to remove from the paths in a source archive.
   std::uint64_t max_expansion = 100;  ///< Limit on unpacked over packed size, beyond 1 GiB.
+  std::string
+      zip_encoding;  ///< As iconv names it, for names in a zip that are not marked as UTF-8.
 };
 
 /// Options that seem to suit the layout of the sources.
