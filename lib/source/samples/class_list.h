@@ -1,6 +1,8 @@
 // ClassList: the one list of classes for all splits of a dataset.
 #pragma once
 
+#include <shard/sources.h>
+
 #include <map>
 #include <numeric>
 #include <optional>
@@ -8,6 +10,7 @@
 #include <vector>
 
 #include "formats/common/text.h"
+#include "formats/table/class_names.h"
 
 namespace shard {
 
@@ -15,7 +18,8 @@ namespace shard {
 class ClassList {
  public:
   /// `given` lists the classes in order. If `is_open`, more classes may follow them.
-  explicit ClassList(std::vector<std::string> given, bool is_open = false)
+  explicit ClassList(std::vector<std::string> given, bool is_open = false,
+                     ClassOrder /*order*/ = ClassOrder::bytes)
       : given_(std::move(given)), is_open_(is_open), has_samples_(given_.size()) {
     for (std::uint32_t number = 0; number < given_.size(); ++number) {
       const std::string& name = given_[number];
@@ -29,6 +33,9 @@ class ClassList {
     for (std::uint32_t number = 0; number < given_.size(); ++number)
       class_ids_[given_[number]] = number;
   }
+
+  explicit ClassList(ClassOrder order) : ClassList({}, false, order) {}
+  explicit ClassList(const std::vector<ClassEntry>& entries) : ClassList(names_of(entries)) {}
 
   [[nodiscard]] bool is_open() const { return is_open_; }
   [[nodiscard]] bool is_given() const { return !given_.empty(); }
@@ -76,6 +83,12 @@ class ClassList {
   [[nodiscard]] const std::vector<std::string>& without_samples() const { return without_samples_; }
 
  private:
+  static std::vector<std::string> names_of(const std::vector<ClassEntry>& entries) {
+    std::vector<std::string> names;
+    for (const ClassEntry& entry : entries) names.push_back(entry.name);
+    return names;
+  }
+
   std::vector<std::string> given_;
   bool is_open_;
   bool has_numeric_name_ = false;

@@ -43,4 +43,10 @@ std::vector<std::string> read_class_file(const Path& path, const TextContext& co
   return names;
 }
 
+std::vector<ClassEntry> read_class_entries(const Path& path, const TextContext& context) {
+  std::vector<ClassEntry> entries;
+  for (std::string& name : read_class_file(path, context)) entries.push_back({std::move(name)});
+  return entries;
+}
+
 }  // namespace shard::table

@@ -4,6 +4,7 @@
 #include "formats/json/records.h"
 #include "formats/table/layout.h"
 #include "source/files/text_file.h"
+#include "source/table/class_file.h"
 
 namespace shard::table {
 
@@ -55,10 +56,5 @@ void read_coco(FileRange file, const TextContext& context, std::size_t memory_by
 /// json::read_records(), with its failures as an Error that names the file.
 void read_json(const Job& job, const FileRange& text, json::JsonShape shape,
                const std::function<bool(json::JsonRecord&)>& visit);
-
-inline constexpr std::size_t max_classes = 10'000'000;
-
-/// The names, in order and in NFC, from a file of one on each line or a JSON list. Throws Error.
-std::vector<std::string> read_class_file(const Path& path, const TextContext& context);
 
 }  // namespace shard::table

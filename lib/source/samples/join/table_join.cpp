@@ -189,8 +189,12 @@ void TableJoin::skip_row(const JoinedRow& row, const char* reason, const std::st
   const Skip skip{.path = row.content.path.empty() ? row.origin->name : row.content.path,
                   .reason = reason,
                   .message = fmt::format("{}: {}", row.location(), why)};
-  has_file_filter_&& skip.reason == "no_file" ? context_.skips.add_filtered(skip)
-                                              : context_.skips.add_fault(skip);
+  if (has_file_filter_ && skip.reason == "no_file") {
+    context_.skips.add_filtered(skip);
+    return;
+  }
+  ++stray_rows_;
+  context_.skips.add_fault(skip);
 }
 
 }  // namespace shard

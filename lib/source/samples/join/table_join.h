@@ -34,6 +34,7 @@ class TableJoin {
 
   /// To be called once, after all adding.
   void drain(const CandidateSink& take);
+  [[nodiscard]] std::uint64_t stray_rows() const { return stray_rows_; }
 
  private:
   struct RowMatch {
@@ -55,6 +56,7 @@ class TableJoin {
   Sorter sorted_;
   std::vector<RowOrigin> origins_;
   bool has_rows_ = false;  ///< Whether the current table has had a row.
+  std::uint64_t stray_rows_ = 0;
   std::string row_record_;
   std::string sample_record_;
 

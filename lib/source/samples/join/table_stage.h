@@ -3,6 +3,7 @@
 
 #include "base/threads/thread_pool.h"
 #include "source/files/listing.h"
+#include "source/samples/folder_labeler.h"
 #include "source/samples/join/table_join.h"
 
 namespace shard {
@@ -15,6 +16,8 @@ class TableStage {
     bool labels_from_dirs = false;
     bool has_file_filter = false;    ///< As for TableJoin.
     bool describes_columns = false;  ///< Adds a note on what each column was taken for.
+    std::string split_column{};
+    FolderLabeler* labeler = nullptr;  ///< Numbers the splits. It must outlive the stage.
   };
 
   /// Opens the named tables, or else Hugging Face's metadata files in `listing`. `take` receives
@@ -30,6 +33,10 @@ class TableStage {
 
   void add(Candidate& candidate);
   void finish();
+  /// After finish(): the rows that were skipped as faults, and belong to no sample.
+  [[nodiscard]] std::uint64_t stray_rows() const {
+    return (rows_ ? rows_->stray_rows() : 0) + (coco_ ? coco_->stray_rows() : 0);
+  }
 
  private:
   struct NamedTable {
