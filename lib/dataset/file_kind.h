@@ -1,0 +1,23 @@
+// FileKind: what a file's name says that it is. All tools sort their inputs by this.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace shard {
+
+enum class FileKind : std::uint8_t {
+  loose,              ///< Perhaps part of a sample: an image, a caption, anything unknown.
+  shard,              ///< A tar, TFRecord, MDS or Parquet file. format_by_name() tells which.
+  unsupported_shard,  ///< Many samples in a format that is not read, such as Arrow or LMDB.
+  table,              ///< Rows of text: JSON Lines, CSV or TSV, compressed or not.
+  side,               ///< Documentation, scripts, checksums, and other tools' indexes and counts.
+};
+
+/// `name` has no folder. Junk files are told by is_junk(), which is to be asked first.
+FileKind file_kind(std::string_view name);
+
+/// `Arrow`, `ArrayRecord`, `LMDB` and so on. Empty unless the kind is `unsupported_shard`.
+std::string_view unsupported_format(std::string_view name);
+
+}  // namespace shard
