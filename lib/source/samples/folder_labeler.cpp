@@ -42,6 +42,10 @@ bool is_drawn_for_val(double share, std::string_view stem) {
   return static_cast<double>(hash64(stem, hold_out_seed) >> 11) * 0x1p-53 < share;
 }
 
+bool is_hidden_folder(std::string_view name) {
+  return name.starts_with('.') || name == "__pycache__";
+}
+
 FolderLabeler::FolderLabeler(const Options& options, ClassList& classes)
     : options_(options), classes_(classes) {
   if (options.splits_from_dirs) return;
@@ -51,7 +55,7 @@ FolderLabeler::FolderLabeler(const Options& options, ClassList& classes)
 
 void FolderLabeler::add_folder(std::string_view path) {
   if (!options_.labels_from_dirs || (options_.splits_from_dirs && !take_folder(path))) return;
-  if (path.find('/') == std::string_view::npos) classes_.find(path);
+  if (path.find('/') == std::string_view::npos && !is_hidden_folder(path)) classes_.find(path);
 }
 
 std::optional<Skip> FolderLabeler::assign(Candidate& candidate) {
@@ -75,6 +79,14 @@ std::optional<Skip> FolderLabeler::assign(Candidate& candidate) {
   if (candidate.class_id) return std::nullopt;
   return Skip{.reason = "unknown_class",
               .message = message("<classes> does not list its folder, {}", *folder)};
+}
+
+void FolderLabeler::assign_split(Candidate& candidate, std::string_view name) {
+  require_usage(options_.val_share == 0 || split_kind(name) != SplitKind::validation,
+                "<split_column> gives the validation split {} already; leave out <val>", name);
+  require_usage(splits_.size() < max_splits || is_one_of(name, splits_),
+                "<split_column> gives more than {} splits; name another column", max_splits);
+  candidate.split = split_number(hold_out(name, candidate.stem));
 }
 
 /// Depends only on the stem below the split, so neither --seed nor other samples can move a sample.

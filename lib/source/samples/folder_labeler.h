@@ -11,6 +11,9 @@ namespace shard {
 /// Whether --val, with this share, holds the sample out.
 bool is_drawn_for_val(double share, std::string_view stem);
 
+/// Such as `.cache`: a folder that is a class only if it holds files.
+bool is_hidden_folder(std::string_view name);
+
 class FolderLabeler {
  public:
   static constexpr std::size_t max_splits = 255;
@@ -29,6 +32,9 @@ class FolderLabeler {
   /// Sets the split and the class, or returns why it cannot. Throws Error for a folder that cannot
   /// name a split.
   std::optional<Skip> assign(Candidate& candidate);
+  /// Puts the candidate in the split that a table names, or in `val` if --val draws it. `name` must
+  /// be valid. Throws Error.
+  void assign_split(Candidate& candidate, std::string_view name);
 
   /// Throws Error if the class folders look like splits.
   void check_classes(const std::vector<std::string>& names, const std::string& classes_file,
