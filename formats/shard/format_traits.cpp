@@ -217,8 +217,9 @@ Codec sniff_codec(std::string_view start) {
       start.size() > 2 && start[0] == 0x78 && big_endian(start.substr(0, 2)) % 31 == 0;
   if (start.starts_with("\x1f\x8b") || is_zlib) return Codec::gzip;
   // zstd may begin with a skippable frame, as pzstd's output does.
-  if (start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18"))
-    return Codec::zstd;
+  const bool is_skippable =
+      start.size() >= 4 && (load<std::uint32_t>(start.data()) & ~0xFU) == 0x184D2A50;
+  if (start.starts_with("\x28\xb5\x2f\xfd") || is_skippable) return Codec::zstd;
   if (start.starts_with("\xfd\x37zXZ")) return Codec::xz;
   return start.starts_with("BZh") ? Codec::bzip2 : Codec::none;
 }

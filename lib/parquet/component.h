@@ -2,9 +2,14 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "formats/common/bytes.h"
 #include "formats/shard/format_traits.h"
+
+namespace shard {
+class ReadableFile;
+}
 
 namespace shard::parquet {
 
@@ -14,6 +19,13 @@ class RowReader {
   virtual ~RowReader() = default;
   /// The names that Hugging Face's metadata gives to the numbers in the field `cls`.
   [[nodiscard]] virtual std::vector<std::string> classes() const = 0;
+  /// The names in every ClassLabel column, by its field, such as `cls` or `fine_label.cls`. Those
+  /// within a list or a structure are under its field, such as `objects.json`.
+  [[nodiscard]] virtual std::map<std::string, std::vector<std::string>> class_lists() const {
+    return {};
+  }
+  /// As the footer states.
+  [[nodiscard]] virtual std::uint64_t rows() const { return 0; }
   /// Both append the next few rows, and return false at the end. The first gives each as a
   /// TFRecord of its fields' bytes, and the second as a line of JSON.
   virtual bool read_records(std::string& out) = 0;
@@ -58,5 +70,9 @@ inline constexpr const char* entry_point_name = "shard_parquet_1";
 /// Loads the component on first use. If it is missing, throws an Error that names `needed_for`, and
 /// tells how to get the component.
 const Component& component(const std::filesystem::path& needed_for);
+
+/// The file must outlive the reader. Here and in the reader's calls, damage is a FormatError, and
+/// what is unreadable or unsupported is an Error.
+std::unique_ptr<RowReader> open_rows(const ReadableFile& file);
 
 }  // namespace shard::parquet

@@ -38,4 +38,8 @@ const Component& component(const Path& needed_for) {
                           loaded.failure));
 }
 
+std::unique_ptr<RowReader> open_rows(const ReadableFile& file) {
+  return component(file.name()).open(file.require_local("Parquet").descriptor());
+}
+
 }  // namespace shard::parquet

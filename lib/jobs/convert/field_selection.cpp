@@ -44,6 +44,13 @@ bool FieldSelection::keeps_labels() const {
   return is_kept(field) && !renamed_.contains(field);
 }
 
+std::optional<std::string> FieldSelection::label_source() const {
+  for (const auto& [from, to] : renamed_) {
+    if (to == label_field && is_kept(from)) return from;
+  }
+  return keeps_labels() ? std::optional(std::string(label_field)) : std::nullopt;
+}
+
 std::optional<Skip> FieldSelection::apply(PlannedSample& sample) {
   if (kept_.empty() && dropped_.empty() && renamed_.empty() && required_.empty())
     return std::nullopt;

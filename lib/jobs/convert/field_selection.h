@@ -21,10 +21,11 @@ class FieldSelection {
   void require_all_seen() const;
   /// Whether the field `cls` is kept under that name.
   [[nodiscard]] bool keeps_labels() const;
-
- private:
+  /// The stored field that ends up as `cls`, if any can.
+  [[nodiscard]] std::optional<std::string> label_source() const;
   [[nodiscard]] bool is_kept(const std::string& field) const;
 
+ private:
   std::set<std::string> kept_;
   std::set<std::string> dropped_;
   std::map<std::string, std::string> renamed_;

@@ -5,10 +5,15 @@
 
 #include <algorithm>
 
+#include "reader/scan/column_survey.h"
+
 namespace shard {
 namespace {
 
 constexpr std::uint64_t max_label_bytes = 64;
+constexpr std::uint64_t max_shown_bytes = 16 << 20;
+/// A damaged file can claim any number of samples, and each takes a line in the list of skips.
+constexpr std::uint64_t max_unnamed_losses = 10'000'000;
 
 std::uint64_t spool_allowance(std::uint64_t max_expansion, const ShardSet& set) {
   double bytes = 0;
@@ -90,7 +95,8 @@ class ShardLister::ShardListing {
                                      : std::nullopt;
     open_container();
     const bool salvages = lister_.options_.salvages;
-    if (index && !spool_ && !salvages && !carries_labels_ &&
+    const bool must_scan = lister_.options_.must_scan && lister_.options_.must_scan(number_);
+    if (index && !spool_ && !salvages && !carries_labels_ && !must_scan &&
         shard_.bytes == shard_.recorded->bytes) {
       visit_indexed(*index, [&](const ScannedSample& sample) { take(sample); });
       context_.job.advance(index->samples(), shard_.bytes);
@@ -122,8 +128,17 @@ class ShardLister::ShardListing {
   void read(const BlockRing& ring) {
     SampleConsumer consumer{
         .take = [&](const ScannedSample& sample) { salvage(sample, Salvage::payloads); },
-        .wants_payload = [&](const ScannedMember& member) { return is_carried_label(member); },
-        .wants_checksums = true};
+        .wants_payload =
+            [&](const ScannedMember& member) {
+              return is_carried_label(member) || is_shown(member);
+            },
+        .wants_checksums = true,
+        .on_junk =
+            [&](std::string_view path) {
+              context_.skips.add_other(EntryKind::junk, std::string(path));
+            },
+        .on_empty_row = [&](std::string_view key) { list_empty_row(key); },
+        .columns = &lister_.columns_};
     if (lister_.options_.salvages) {
       consumer.on_damaged = [&](const ScannedSample& sample, Salvage salvage_kind) {
         salvage(sample, salvage_kind);
@@ -131,8 +146,10 @@ class ShardLister::ShardListing {
     }
     if (spool_) consumer.on_bytes = [&](Bytes bytes) { spool_->append(bytes); };
     FindingLog found;
-    scan_shard(context_.job, lister_.settings_, ring, shard_, found, consumer);
+    const SampleCounts counts =
+        scan_shard(context_.job, lister_.settings_, ring, shard_, found, consumer).counts;
     if (spool_) spool_->flush();
+    if (lister_.options_.salvages) list_unnamed(counts.intact + counts.damaged + counts.lost);
     if (salvage_check_ && !shard_.type.traits().has_record_checksums &&
         (shard_.recorded == nullptr || found.findings().count(Severity::error) > 0)) {
       found.add(Severity::warning, "unproven", shard_.at(),
@@ -146,9 +163,37 @@ class ShardLister::ShardListing {
     return carries_labels_ && member.field == label_field && member.extent.size <= max_label_bytes;
   }
 
+  [[nodiscard]] bool is_shown(const ScannedMember& member) const {
+    const auto& shows_field = lister_.options_.shows_field;
+    return shows_field && member.extent.size <= max_shown_bytes && shows_field(member.field);
+  }
+
+  void list_empty_row(std::string_view key) {
+    ++accounted_;
+    ++lister_.skipped_;
+    context_.skips.add_filtered({.path = shard_.name().filename(),
+                                 .reason = "empty_row",
+                                 .message = "its row holds no value",
+                                 .key = std::string(key)});
+  }
+
+  /// Lists those of the shard's samples of which the scan could not even tell the key.
+  void list_unnamed(std::uint64_t samples) {
+    const Skip skip{.path = shard_.name().filename(),
+                    .reason = "damaged",
+                    .message = "a sample in it could not be read, so its key is unknown"};
+    for (std::uint64_t i = accounted_; i < std::min(samples, accounted_ + max_unnamed_losses);
+         ++i) {
+      context_.skips.add_filtered(skip);
+      ++lister_.skipped_;
+    }
+  }
+
   void salvage(const ScannedSample& sample, Salvage salvage_kind) {
+    ++accounted_;
     const bool is_whole = salvage_kind != Salvage::nothing &&
                           (!salvage_check_ || salvage_check_->trusts(sample, salvage_kind));
+    if (!is_whole) ++lister_.skipped_;
     is_whole ? take(sample) : list_as_lost(context_, shard_, sample);
   }
 
@@ -167,8 +212,7 @@ class ShardLister::ShardListing {
           .modified = modified_};
       if (seen.index != nullptr)
         member.image_sizes = seen.index->image_sizes(seen.index->first_member(seen.number) + i);
-      if (!from.is_decoded && !is_carried_label(from)) continue;
-      member.range = {ContainerRange::in_plan};
+      if (from.is_decoded || is_carried_label(from)) member.range = {ContainerRange::in_plan};
       member.content = std::move(from.payload);
     }
     std::ranges::sort(sample_.members, {}, &PlannedMember::field);
@@ -184,6 +228,7 @@ class ShardLister::ShardListing {
   std::optional<archive::Spools::SpoolWriter> spool_;
   ContainerRange start_;  ///< Of the shard's uncompressed bytes.
   std::uint64_t modified_ = 0;
+  std::uint64_t accounted_ = 0;  ///< Samples that were passed on, or listed as skipped.
   std::optional<SalvageCheck> salvage_check_;
   PlannedSample sample_;
 };
@@ -206,7 +251,8 @@ ShardLister::ShardLister(const SourceContext& context, EngineSelector& engines, 
       // Read through the page cache, where the write step may then find the shards.
       settings_(choose_scan_settings(context.job, engines, set, true)),
       spools_(context.job, context.containers, context.scratch, false,
-              spool_allowance(options_.max_expansion, set)) {}
+              spool_allowance(options_.max_expansion, set)),
+      columns_(survey_columns(context.job, settings_, set, context.findings)) {}
 
 void ShardLister::list(std::span<const std::size_t> numbers, const ListedSampleSink& visit) {
   std::uint64_t bytes = 0;

@@ -1,6 +1,8 @@
 // ShardLister: turns shards of any format into planned samples, which can be read by offset.
 #pragma once
 
+#include <atomic>
+
 #include "formats/common/text.h"
 #include "reader/scan/shard_scanner.h"
 #include "source/archive/spools.h"
@@ -26,6 +28,11 @@ class ShardLister {
     bool salvages = false;
     /// Whether the samples of a given shard must carry their labels as content.
     std::function<bool(std::size_t)> carries_labels;
+    /// Whether a member's bytes are put in its `content` for the sink to look at, if the shard is
+    /// scanned. Its range stays, and the sink must clear `content` unless is_generated().
+    std::function<bool(std::string_view)> shows_field;
+    /// Whether a given shard must be scanned although it has an index.
+    std::function<bool(std::size_t)> must_scan;
   };
 
   /// Gets a shard's number, a sample's offset in it, and the sample, on several threads at once.
@@ -37,6 +44,8 @@ class ShardLister {
 
   /// Throws Error.
   void list(std::span<const std::size_t> numbers, const ListedSampleSink& visit);
+  /// The samples that were listed as skipped, and so never reached the sink.
+  [[nodiscard]] std::uint64_t skipped() const { return skipped_; }
 
  private:
   class ShardListing;
@@ -46,6 +55,8 @@ class ShardLister {
   Options options_;
   ScanSettings settings_;
   archive::Spools spools_;
+  row::Survey columns_;
+  std::atomic<std::uint64_t> skipped_ = 0;
 };
 
 /// Lists a sample that repair cannot save.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "formats/row/survey.h"
 #include "formats/tar/scanner.h"
 #include "reader/locate/locate.h"
 
@@ -14,6 +15,8 @@ struct ScannedMember {
   Extent extent;            ///< Without an index, has checksums only if the consumer wants them.
   std::string payload;      ///< Filled if the consumer wants it. The consumer may move from it.
   bool is_decoded = false;  ///< `payload` always holds a decoded value, such as digits.
+  /// In other tools' TFRecord, MDS and Parquet: the column, which several members may share.
+  std::string_view column;
 
   [[nodiscard]] std::uint64_t size() const { return is_decoded ? payload.size() : extent.size; }
 };
@@ -54,6 +57,14 @@ struct SampleConsumer {
   /// Gets all uncompressed bytes, before the samples in them.
   std::function<void(Bytes)> on_bytes;
   bool wants_checksums = false;
+  /// Gets the path of each junk file in a tar without an index. It belongs to no sample.
+  std::function<void(std::string_view)> on_junk;
+  /// Gets the key of each row that holds no value. It counts as intact, but `take` does not get it.
+  std::function<void(std::string_view)> on_empty_row;
+  /// Gets each row of a shard without an index, with its columns not yet made into fields.
+  std::function<void(const row::Row&)> on_row;
+  /// From survey_columns(). If null, a column's field follows from the shard's rows so far.
+  const row::Survey* columns = nullptr;
 };
 
 struct SampleCounts {
