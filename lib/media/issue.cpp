@@ -1,7 +1,10 @@
 // The finding code and the wording of each issue.
 #include "media/issue.h"
 
+#include <algorithm>
 #include <array>
+
+#include "formats/common/text.h"
 
 namespace shard {
 namespace {
@@ -16,7 +19,7 @@ constexpr auto issue_wordings = std::to_array<IssueWording>({
     {"empty_file", "it is empty; fetch it again"},
     {"all_zeros", "it holds only zeros, so it was never written; fetch it again"},
     {"html_page", "it is an HTML or XML page, as a failed download leaves; fetch it again"},
-    {"lfs_pointer", "it is a git-lfs pointer, not the image; run git lfs pull"},
+    {"lfs_pointer", "it is a git-lfs pointer, not the file itself; run git lfs pull"},
     {"apple_double", "it is a macOS AppleDouble resource file, not an image; remove it"},
     {"not_an_image", "it is in no known image format; remove it, or mend its extension"},
     {"image_truncated", "it is truncated: its data ends before the picture does; fetch it again"},
@@ -24,6 +27,7 @@ constexpr auto issue_wordings = std::to_array<IssueWording>({
     {"image_bad_crc", "the CRC of its {} chunk is wrong; fetch it again"},
     {"image_corrupt", "it cannot be decoded ({}); fetch it again"},
     {"image_too_large", "{}"},
+    {"media_truncated", "it is truncated: it has {}; fetch it again"},
     {"suspect", "it is suspect: {}; look at the picture"},
     {"wrong_extension", "it is really {}, which loaders that trust the name reject"},
     {"cmyk", "it is CMYK, which some loaders reject or give four channels"},
@@ -44,6 +48,17 @@ constexpr auto issue_wordings = std::to_array<IssueWording>({
 static_assert(issue_wordings.size() == static_cast<std::size_t>(IssueCode::transparency) + 1);
 
 }  // namespace
+
+std::optional<IssueCode> find_failed_download(std::string_view file) {
+  if (file.starts_with("version https://git-lfs")) return IssueCode::lfs_pointer;
+  const std::size_t first = file.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  if (first == std::string_view::npos || file[first] != '<') return std::nullopt;
+  // Samples without a header may begin with any byte, but do not go on as text.
+  const std::string_view start = file.substr(first, 1024);
+  const bool is_text = std::ranges::none_of(start, [](char c) { return is_ascii(c) && c < '\t'; });
+  const bool is_drawing = ascii_lower(start).find("<svg") != std::string::npos;
+  return is_text && !is_drawing ? std::optional(IssueCode::html_page) : std::nullopt;
+}
 
 Severity Issue::severity() const {
   if (code < IssueCode::suspect) return Severity::error;

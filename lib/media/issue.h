@@ -23,6 +23,7 @@ enum class IssueCode : std::uint8_t {
   bad_crc,
   corrupt,
   too_large,
+  media_truncated,
   // Warnings: some loaders fail on it.
   suspect,
   wrong_extension,
@@ -52,6 +53,9 @@ struct Issue {
   [[nodiscard]] Message to_message() const;
   [[nodiscard]] Finding at(Location where) const;
 };
+
+/// Recognises the error page or the git-lfs pointer that a failed download leaves.
+std::optional<IssueCode> find_failed_download(std::string_view file);
 
 struct MediaResult {
   std::vector<Issue> issues;  ///< Of the file as it will be stored. An error is the only issue.

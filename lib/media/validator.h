@@ -12,12 +12,14 @@ class MediaValidator {
   MediaValidator(const ImageOptions& options, std::uint64_t memory_bytes)
       : images(options, memory_bytes) {}
 
-  /// False for a file above its kind's size limit, which is never to be loaded.
+  /// False for a file above its kind's size limit, which is never to be loaded whole.
   static bool can_load(std::string_view field, std::uint64_t size);
+  /// How much of the file's start validate() reads: all of an image, a part of a long video.
+  static std::uint64_t bytes_needed(std::string_view field, std::uint64_t size);
   /// The error that the size alone shows: the file is empty, or too large.
   static std::optional<Issue> check_size(std::string_view field, std::uint64_t size);
 
-  /// `content` is needed only if can_load(). The modes `fix` and `encode` apply only with
+  /// `content` holds bytes_needed() or more. The modes `fix` and `encode` apply only with
   /// `may_rewrite`. Throws Error, naming `where`, if decoding needs more than all the memory.
   MediaResult validate(std::string_view field, std::uint64_t size, std::string_view content,
                        const Location& where, bool may_rewrite = false);

@@ -20,12 +20,8 @@ constexpr std::uint32_t extreme_aspect = 20;
 IssueCode classify_non_image(std::string_view file) {
   if (file.empty()) return IssueCode::empty_file;
   if (all_zero(as_bytes(file))) return IssueCode::all_zeros;
-  if (file.starts_with("version https://git-lfs")) return IssueCode::lfs_pointer;
   if (file.starts_with(std::string_view("\0\5\x16\7", 4))) return IssueCode::apple_double;
-  const std::size_t first = file.find_first_not_of(" \t\r\n\xef\xbb\xbf");
-  const bool is_markup = first != std::string_view::npos && file[first] == '<';
-  const bool is_drawing = ascii_lower(file.substr(0, 1024)).find("<svg") != std::string::npos;
-  return is_markup && !is_drawing ? IssueCode::html_page : IssueCode::not_an_image;
+  return find_failed_download(file).value_or(IssueCode::not_an_image);
 }
 
 }  // namespace

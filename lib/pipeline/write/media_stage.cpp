@@ -51,9 +51,15 @@ bool MediaStage::looks_at(const PlannedMember& member) const {
          member.size <= image::max_file_bytes;
 }
 
+std::uint64_t MediaStage::bytes_needed(const PlannedMember& member) const {
+  if (active() && is_media_field(member.field))
+    return MediaValidator::bytes_needed(member.field, member.size);
+  return looks_at(member) ? member.size : 0;
+}
+
 MemoryBudget::Lease MediaStage::lease_for(const PlannedSample& sample) {
   std::uint64_t bytes = 0;
-  for (const PlannedMember& member : sample.members) bytes += looks_at(member) ? member.size : 0;
+  for (const PlannedMember& member : sample.members) bytes += bytes_needed(member);
   return file_memory_.lease(bytes, locate(sources_, sample.first_file()));
 }
 
@@ -150,7 +156,7 @@ void MediaStage::apply_result(PendingSample& pending, std::size_t member, MediaR
     troublesome = troublesome || (!unchecked && issue.code != IssueCode::suspect);
   }
   log.troublesome += troublesome ? 1 : 0;
-  ++log.examined;
+  log.examined += is_image_field(planned.field) ? 1 : 0;
 }
 
 }  // namespace shard

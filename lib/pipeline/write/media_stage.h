@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 
 #include "media/validator.h"
 #include "pipeline/write/shard_receipt.h"
@@ -17,6 +18,8 @@ struct PendingSample {
   bool kept = true;
   bool rearranged = false;           ///< Its members no longer have their planned sizes or order.
   std::list<std::string> rewritten;  ///< Owns the payloads that were replaced.
+  /// By member: the start of one that is not loaded whole, and so has no payload.
+  std::map<std::size_t, std::string_view> heads;
 };
 
 /// Thread-safe.
@@ -28,7 +31,9 @@ class MediaStage {
   [[nodiscard]] bool active() const { return options_.mode != ImageMode::trust; }
   /// Whether process() needs this member's payload.
   [[nodiscard]] bool looks_at(const PlannedMember& member) const;
-  /// Waits for the memory to load those payloads, for a sample that is too large for a batch.
+  /// How many of the member's first bytes process() needs.
+  [[nodiscard]] std::uint64_t bytes_needed(const PlannedMember& member) const;
+  /// Waits for the memory to load those bytes, for a sample that is too large for a batch.
   [[nodiscard]] MemoryBudget::Lease lease_for(const PlannedSample& sample);
 
   /// May replace members, or list the sample as skipped and clear `kept`. Throws Error.

@@ -1,0 +1,111 @@
+// Walks the outermost chunks of RIFF and AIFF, boxes of MP4, and elements of Matroska.
+#include "formats/media/container.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+#include <optional>
+
+#include "formats/common/bytes.h"
+#include "formats/common/text.h"
+
+namespace shard {
+namespace {
+
+constexpr std::size_t chunk_header_bytes = 8;
+constexpr std::size_t riff_form_bytes = 12;
+
+std::uint64_t end_after(std::uint64_t begin, std::uint64_t length) {
+  return begin + std::min(length, std::numeric_limits<std::uint64_t>::max() - begin);
+}
+
+/// Writers to a pipe state about 2 or 4 GiB: FFmpeg 0xFFFFFFFF, SoX 0x7FFFF000 and for AIFF
+/// 0x7F000008, GStreamer 0x7FFF0000 and arecord 0x80000000.
+bool is_placeholder_length(std::uint32_t length) {
+  return length >= 0xFFFF0000 || (length >= 0x7EFF0000 && length <= 0x8000FFFF);
+}
+
+/// WAV and AIFF. The outer size is often wrong in whole files, so only the samples' chunk counts.
+std::uint64_t end_of_samples(std::string_view head, std::uint64_t size) {
+  const bool is_big_endian = head.starts_with("FORM") || head.starts_with("RIFX");
+  std::optional<std::uint64_t> long_length;
+  std::uint64_t at = riff_form_bytes;
+  while (at + chunk_header_bytes <= head.size()) {
+    const std::string_view type = head.substr(at, 4);
+    const std::uint32_t length =
+        is_big_endian ? big_endian(head.substr(at + 4, 4)) : load<std::uint32_t>(&head[at + 4]);
+    at += chunk_header_bytes;
+    if (type == "data" || type == "SSND") {
+      if (!is_placeholder_length(length)) return at + length;
+      return long_length.value_or(0) >> 62 == 0 ? at + long_length.value_or(0) : 0;
+    }
+    if (!std::ranges::all_of(type, [](char c) { return c >= ' ' && c <= '~'; })) return 0;
+    if (type == "ds64" && at + 16 <= head.size()) long_length = load<std::uint64_t>(&head[at + 8]);
+    at += round_up(length, 2);
+  }
+  // It ends before its samples begin, unless a chunk without padding has misled the walk.
+  const std::uint32_t outer =
+      is_big_endian ? big_endian(head.substr(4, 4)) : load<std::uint32_t>(&head[4]);
+  return head.size() < size || is_placeholder_length(outer) ? 0 : outer + chunk_header_bytes;
+}
+
+std::uint64_t end_of_avi(std::string_view head) {
+  const auto length = load<std::uint32_t>(&head[4]);
+  // Some writers count the first header too.
+  return is_placeholder_length(length) ? 0 : length;
+}
+
+/// Cameras append data of their own, so the walk ends at a box that holds no part of the movie.
+std::uint64_t end_of_boxes(std::string_view head) {
+  constexpr std::array needed{"ftyp", "moov", "mdat", "moof"};
+  constexpr std::array optional{"free", "skip", "wide", "uuid", "meta", "styp",
+                                "sidx", "pdin", "pnot", "emsg", "prft", "beam"};
+  std::uint64_t end = 0;
+  for (std::uint64_t at = 0; at <= head.size() && head.size() - at >= chunk_header_bytes;) {
+    const std::string_view type = head.substr(at + 4, 4);
+    if (!is_one_of(type, needed) && !is_one_of(type, optional)) break;
+    std::uint64_t length = big_endian(head.substr(at, 4));
+    if (length == 0xFFFFFFFF) break;
+    if (length == 1 && head.size() - at < 16) return at + 16;
+    if (length == 1) length = big_endian<std::uint64_t>(head.substr(at + 8, 8));
+    if (length < chunk_header_bytes) break;  // 0 means up to the file's end
+    at = end_after(at, length);
+    if (is_one_of(type, needed)) end = at;
+  }
+  return end;
+}
+
+/// The EBML header, and then the segment, whose size a live stream leaves unknown.
+std::uint64_t end_of_segment(std::string_view head) {
+  constexpr std::size_t id_bytes = 4;
+  std::uint64_t at = 0;
+  for (const std::string_view id : {"\x1a\x45\xdf\xa3", "\x18\x53\x80\x67"}) {
+    if (at + id_bytes >= head.size()) return at + id_bytes + 1;
+    if (!head.substr(at).starts_with(id)) return 0;
+    at += id_bytes;
+    const auto width =
+        static_cast<std::size_t>(std::countl_zero(static_cast<unsigned char>(head[at]))) + 1;
+    if (width > 8) return 0;
+    if (at + width > head.size()) return at + width;
+    const std::uint64_t unknown = (std::uint64_t{1} << (7 * width)) - 1;
+    const std::uint64_t length = big_endian<std::uint64_t>(head.substr(at, width)) & unknown;
+    if (length == unknown) return 0;
+    at += width + length;
+  }
+  return at;
+}
+
+}  // namespace
+
+std::uint64_t stated_media_bytes(std::string_view head, std::uint64_t size) {
+  if (head.starts_with("\x1a\x45\xdf\xa3")) return end_of_segment(head);
+  if (!is_one_of(head.substr(0, 4), std::array{"RIFF", "RIFX", "RF64", "BW64", "FORM"}))
+    return end_of_boxes(head);
+  if (head.size() < riff_form_bytes) return riff_form_bytes;
+  const std::string_view form = head.substr(8, 4);
+  if (form == "AVI ") return end_of_avi(head);
+  return is_one_of(form, std::array{"WAVE", "AIFF", "AIFC"}) ? end_of_samples(head, size) : 0;
+}
+
+}  // namespace shard
