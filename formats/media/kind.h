@@ -1,6 +1,7 @@
 // MediaKind: which kind of media a field holds. The field's extension alone decides.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -37,6 +38,20 @@ inline bool is_primary_media_field(std::string_view field) {
 
 inline bool is_primary_image_field(std::string_view field) {
   return field.find('.') == std::string_view::npos && is_image_field(field);
+}
+
+/// Whether the field's name says that its pixels are labels or measurements, as in `depth.png`.
+inline bool is_mask_field(std::string_view field) {
+  static constexpr auto words = std::to_array<std::string_view>(
+      {"mask",        "masks", "seg",       "segmap",     "segmentation", "label",    "labels",
+       "labelids",    "gt",    "gtfine",    "annotation", "annotations",  "instance", "instances",
+       "instanceids", "depth", "disparity", "panoptic",   "semantic",     "trimap"});
+  while (!field.empty()) {
+    const std::string_view word = field.substr(0, field.find_first_of("._-0123456789"));
+    if (is_one_of(word, words)) return true;
+    field.remove_prefix(std::min(word.size() + 1, field.size()));
+  }
+  return false;
 }
 
 /// Whether `field` is an image to work on: the `selected` field, or any image if that is empty.
