@@ -141,6 +141,11 @@ std::uint64_t mode_of(Bytes block) {
 
 bool has_binary_size(Bytes block) { return view(as_text(block), size_field)[0] == '\x80'; }
 
+bool may_be_own_header(Bytes block) {
+  return view(as_text(block), magic_field) == ustar_magic &&
+         view(as_text(block), mtime_field).starts_with("00000000000");
+}
+
 std::string Header::path() const {
   return prefix.empty() ? std::string(name) : std::string(prefix) + '/' + std::string(name);
 }

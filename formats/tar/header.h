@@ -62,6 +62,8 @@ std::optional<Header> parse_header(Bytes block);
 std::string_view link_of(Bytes block);
 std::uint64_t mode_of(Bytes block);
 bool has_binary_size(Bytes block);
+/// Whether write_header() may have written it: ustar, with a time of 0.
+bool may_be_own_header(Bytes block);
 
 /// The records of a pax header that locate or name a member.
 struct PaxRecords {

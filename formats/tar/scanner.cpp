@@ -10,18 +10,28 @@ namespace {
 
 /// GNU tar, bsdtar and Python pad an archive to a multiple of this.
 constexpr std::uint64_t usual_record_bytes = 10240;
+/// The largest blocking factor (tar -b) that is recognised, apart from powers of two.
+constexpr std::uint64_t max_blocking_factor = 1 << 16;
+constexpr std::uint64_t file_type_bits = 0170000;
 constexpr std::uint64_t regular_file_bit = 0100000;
+constexpr std::uint64_t folder_bit = 0040000;
 constexpr std::size_t sparse_map_extended_offset = 504;
 
 bool is_extension(char type) {
   return type == 'x' || type == 'X' || type == 'g' || type == 'L' || type == 'K';
 }
 
-MemberType member_type(char type, std::string_view path) {
-  switch (type) {
+MemberType member_type(const Header& header, Bytes block, std::string_view path) {
+  switch (header.type) {
     case '\0':
-      return path.ends_with('/') ? MemberType::folder : MemberType::file;
-    case '0':
+      if (path.ends_with('/')) return MemberType::folder;
+      [[fallthrough]];
+    case '0': {
+      // Some writers store a folder as an empty file.
+      const bool is_folder = header.size == 0 && (path.ends_with('/') ||
+                                                  (mode_of(block) & file_type_bits) == folder_bit);
+      return is_folder ? MemberType::folder : MemberType::file;
+    }
     case '7':
     case 'S':
       return MemberType::file;
@@ -46,8 +56,7 @@ void Scanner::feed(Bytes bytes) {
     } else if (taken == block_bytes) {
       take_block(bytes.first(taken));
     } else if (state_ == State::zeros && !all_zero(bytes)) {
-      state_ = State::searching;
-      searching_after_end_ = true;
+      end_zeros();
     } else {
       ends_in_partial_block_ = !all_zero(bytes);
     }
@@ -72,6 +81,9 @@ std::size_t Scanner::take_data(Bytes bytes) {
   visitor_.on_data(bytes.first(payload));
   remaining_ -= payload;
   if (remaining_ == 0) {
+    const std::size_t in_last_block = ((payload - 1) % block_bytes) + 1;
+    payload_ends_in_zeros_ =
+        all_zero(bytes.first(payload).last(std::min<std::size_t>(in_last_block, 16)));
     visitor_.on_member_end();
     if (!all_zero(bytes.subspan(payload, taken - payload))) {
       visitor_.on_fault(Fault::bad_padding, offset_ + payload);
@@ -104,13 +116,23 @@ void Scanner::take_block_after_end(Bytes block) {
     return;
   }
   zeros_in_search_ = 0;
-  searching_after_end_ = searching_after_end_ || state_ == State::zeros;
-  state_ = State::searching;
+  if (state_ == State::zeros) end_zeros();
   if (const std::optional<Header> header = parse_header(block)) {
-    if (searching_after_end_) visitor_.on_fault(Fault::early_end, zeros_start_);
+    if (searching_after_end_) {
+      const bool is_joined = offset_ == zeros_end_ && is_usual_end(zeros_end_);
+      visitor_.on_fault(is_joined ? Fault::joined : Fault::early_end, zeros_start_);
+      tar_start_ = offset_;
+    }
     searching_after_end_ = false;
     take_header(*header, block);
   }
+}
+
+void Scanner::end_zeros() {
+  state_ = State::searching;
+  searching_after_end_ = true;
+  zeros_end_ = offset_;
+  zeros_in_search_ = 0;
 }
 
 void Scanner::take_header(const Header& header, Bytes block) {
@@ -147,7 +169,9 @@ void Scanner::take_extension(Bytes block) {
 
 void Scanner::begin_member(const Header& header, Bytes block) {
   member_.path = overrides_.path ? *overrides_.path : header.path();
-  member_.type = member_type(header.type, member_.path);
+  member_.type = member_type(header, block, member_.path);
+  may_be_own_tar_ = may_be_own_header(block);
+  payload_ends_in_zeros_ = false;
   member_.header_offset = first_header_.value_or(offset_);
   // Links, devices and folders have no payload, whatever their size field says.
   const bool has_payload = header.type < '1' || header.type > '6';
@@ -207,7 +231,9 @@ void Scanner::finish() {
       check_final_zeros();
       break;
     case State::searching:
-      if (searching_after_end_) {
+      if (searching_after_end_ && is_usual_end(zeros_end_) && zeros_in_search_ < trailer_bytes) {
+        visitor_.on_fault(Fault::appended_data, zeros_end_);
+      } else if (searching_after_end_) {
         visitor_.on_fault(Fault::trailing_data, zeros_start_);
       } else if (zeros_in_search_ < trailer_bytes) {
         visitor_.on_fault(Fault::cut_at_member, offset_);
@@ -216,20 +242,36 @@ void Scanner::finish() {
   }
 }
 
+/// Whether the zeros up to `end` are an end marker, alone or with the usual padding.
+bool Scanner::is_usual_end(std::uint64_t end) const {
+  const std::uint64_t marker_end = zeros_start_ + trailer_bytes;
+  return end == marker_end ||
+         end == tar_start_ + round_up(marker_end - tar_start_, usual_record_bytes);
+}
+
 /// Writers pad to a whole record, so by less than one. More zeros than that have replaced data.
+bool Scanner::may_be_padding() const {
+  if (zeros_start_ == 0) return false;
+  const std::uint64_t size = offset_ - tar_start_;
+  const std::uint64_t padding = offset_ - zeros_start_ - trailer_bytes;
+  if (padding < std::uint64_t{1} << std::countr_zero(size)) return true;
+  // Some blocking factor explains nearly any size, so other signs must agree: a lost tail seldom
+  // begins just after a payload, and we never pad.
+  if (payload_ends_in_zeros_ || may_be_own_tar_) return false;
+  for (std::uint64_t blocks = (padding / block_bytes) + 1; blocks <= max_blocking_factor; ++blocks) {
+    if (size % (blocks * block_bytes) == 0) return true;
+  }
+  return false;
+}
+
 void Scanner::check_final_zeros() {
   const std::uint64_t zeros = offset_ - zeros_start_;
   if (zeros < trailer_bytes) {
-    visitor_.on_fault(Fault::cut_at_member, offset_);
-    return;
+    const bool is_one_block = zeros == block_bytes && zeros_start_ > 0;
+    visitor_.on_fault(is_one_block ? Fault::short_end : Fault::cut_at_member, offset_);
+  } else if (!is_usual_end(offset_ - (offset_ % block_bytes))) {
+    visitor_.on_fault(may_be_padding() ? Fault::long_padding : Fault::zeroed_tail, zeros_start_);
   }
-  const auto explained_by = [&](std::uint64_t record_bytes) {
-    return offset_ % record_bytes == 0 && zeros - trailer_bytes < record_bytes;
-  };
-  if (zeros == trailer_bytes || explained_by(usual_record_bytes)) return;
-  const std::uint64_t binary_record = std::uint64_t{1} << std::countr_zero(offset_);
-  const bool plausible = explained_by(binary_record) && zeros_start_ > 0;
-  visitor_.on_fault(plausible ? Fault::long_padding : Fault::zeroed_tail, zeros_start_);
 }
 
 }  // namespace shard::tar

@@ -39,8 +39,11 @@ enum class Fault : std::uint8_t {
   cut_in_header,   ///< The archive ends inside a header.
   cut_in_data,     ///< The archive ends inside a member.
   cut_at_member,   ///< The archive ends between members, without its two zero blocks.
-  early_end,       ///< More members follow an end marker.
-  trailing_data,   ///< Bytes that hold no member follow the end marker.
+  short_end,       ///< The end marker has one zero block instead of two.
+  joined,          ///< Another tar follows an end marker and its usual padding.
+  early_end,       ///< More members follow other zeros.
+  appended_data,   ///< Bytes that are no part of a tar follow the end marker and its usual padding.
+  trailing_data,   ///< Bytes that hold no member, but may be the rest of one, follow zeros.
   zeroed_tail,     ///< More zeros end the archive than any writer's padding explains.
   long_padding,    ///< The zeros at the end may be the padding of an unusual record.
 };
@@ -72,6 +75,8 @@ class Scanner {
 
   /// Whether the last header before the end was a global one.
   [[nodiscard]] bool ends_in_global_header() const { return extension_type_ == 'g'; }
+  /// Whether we may have written the last member. Our tars end in exactly two zero blocks.
+  [[nodiscard]] bool may_be_own_tar() const { return may_be_own_tar_; }
 
  private:
   enum class State : std::uint8_t { header, extension, sparse_map, data, zeros, searching };
@@ -84,6 +89,9 @@ class Scanner {
   void begin_member(const Header& header, Bytes block);
   void begin_data();
   void resynchronize(std::uint64_t offset, Fault fault = Fault::bad_header);
+  void end_zeros();
+  [[nodiscard]] bool is_usual_end(std::uint64_t end) const;
+  [[nodiscard]] bool may_be_padding() const;
   void check_final_zeros();
 
   Visitor& visitor_;
@@ -99,7 +107,11 @@ class Scanner {
   bool named_by_gnu_record_ = false;
   bool saw_filelike_pax_ = false;
 
+  bool may_be_own_tar_ = true;
+  bool payload_ends_in_zeros_ = false;
+  std::uint64_t tar_start_ = 0;  ///< Not 0 if tars were joined.
   std::uint64_t zeros_start_ = 0;
+  std::uint64_t zeros_end_ = 0;
   std::uint64_t zeros_in_search_ = 0;
   bool searching_after_end_ = false;
   bool ends_in_partial_block_ = false;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "dataset/compression_error.h"
 #include "formats/common/crc32c.h"
 #include "formats/compress/decompressor.h"
 #include "parquet/component.h"
@@ -23,8 +24,10 @@ namespace {
 
 class CodecDecoder final : public StreamDecoder {
  public:
-  CodecDecoder(Engine& engine, const ReadableFile& file, Codec codec)
-      : codec_(codec), decompressor_(Decompressor::make(codec)), reader_(engine, ring_, file) {}
+  CodecDecoder(Engine& engine, const ReadableFile& file, Codec codec, std::uint64_t memory_bytes)
+      : codec_(codec),
+        decompressor_(Decompressor::make(codec, memory_bytes)),
+        reader_(engine, ring_, file) {}
 
   void fill(std::span<std::byte>& out, StreamEnd& end) override {
     while (true) {
@@ -41,6 +44,7 @@ class CodecDecoder final : public StreamDecoder {
       end.stored_bytes += stored_.size();
       end.stored_crc = crc32c(stored_, end.stored_crc);
     }
+    end.trailing_bytes = decompressor_->is_between_streams() ? decompressor_->trailing_bytes() : 0;
     end.is_cut = !decompressor_->is_between_streams();
     if (end.is_cut)
       throw FormatError(fmt::format("it is cut inside its {} stream", name_of(codec_)));
@@ -125,21 +129,17 @@ class FrameSkippingDecoder final : public PiecewiseDecoder {
 
 class ParquetDecoder final : public PiecewiseDecoder {
  public:
-  ParquetDecoder(const ShardFile& shard, const ReadableFile& file)
-      : PiecewiseDecoder(file),
-        arrow_(parquet::component(shard.name())),
-        descriptor_(file.require_local("Parquet").descriptor()) {}
+  explicit ParquetDecoder(const ReadableFile& file) : PiecewiseDecoder(file), rows_file_(file) {}
 
  private:
   std::optional<double> next_piece(std::string& piece, StreamEnd& end) override {
-    if (!reader_) reader_ = arrow_.open(descriptor_);
+    if (!reader_) reader_ = parquet::open_rows(rows_file_);
     if (!reader_->read_records(piece)) return std::nullopt;
     end.verified_bytes += piece.size();
     return reader_->share_read();
   }
 
-  const parquet::Component& arrow_;
-  int descriptor_;
+  const ReadableFile& rows_file_;
   std::unique_ptr<parquet::RowReader> reader_;
 };
 
@@ -147,17 +147,17 @@ class ParquetDecoder final : public PiecewiseDecoder {
 
 ShardStream::ShardStream(Engine& engine, const BlockRing& ring, const ShardFile& shard,
                          const ReadableFile& file, BlockReader::Reclaim reclaim,
-                         bool skips_bad_frames)
-    : ring_(ring), reclaim_(std::move(reclaim)) {
+                         bool skips_bad_frames, std::uint64_t memory_bytes)
+    : ring_(ring), name_(shard.name()), reclaim_(std::move(reclaim)) {
   if (shard.type.is_uncompressed()) {
     reader_.emplace(engine, ring, file, reclaim_);
   } else if (shard.type.is_parquet()) {
-    decoder_ = std::make_unique<ParquetDecoder>(shard, file);
+    decoder_ = std::make_unique<ParquetDecoder>(file);
   } else if (auto frames =
                  skips_bad_frames ? SeekableZstd::open(shard.type.codec, file) : std::nullopt) {
     decoder_ = std::make_unique<FrameSkippingDecoder>(file, std::move(*frames));
   } else {
-    decoder_ = std::make_unique<CodecDecoder>(engine, file, shard.type.codec);
+    decoder_ = std::make_unique<CodecDecoder>(engine, file, shard.type.codec, memory_bytes);
   }
 }
 
@@ -173,6 +173,8 @@ std::optional<RingBlock> ShardStream::next() {
   try {
     decoder_->fill(out, end_);
     has_ended_ = !out.empty();
+  } catch (const UnsupportedCompression& error) {
+    throw compression_error(name_, error);
   } catch (const FormatError& error) {
     end_.failure = error.what();
     has_ended_ = true;

@@ -16,18 +16,20 @@ struct StreamEnd {
   /// The size and checksum of the file itself. Not set for an uncompressed shard.
   std::uint64_t stored_bytes = 0;
   std::uint32_t stored_crc = 0;
+  std::uint64_t trailing_bytes = 0;  ///< Of the file, after its last compressed stream.
 };
 
 class StreamDecoder;
 
-/// Throws Error only if the file cannot be read. Damage is reported by end().
+/// Throws Error only if the file cannot be read, or its compression is not supported. Damage is reported by end().
 class ShardStream {
  public:
   /// The engine, the ring and the file must outlive the stream. With `skips_bad_frames`, a damaged
-  /// frame of seekable zstd reads as zeros instead of ending the stream.
+  /// frame of seekable zstd reads as zeros instead of ending the stream. `memory_bytes` limits the
+  /// decompressor's window.
   ShardStream(Engine& engine, const BlockRing& ring, const ShardFile& shard,
               const ReadableFile& file, BlockReader::Reclaim reclaim = {},
-              bool skips_bad_frames = false);
+              bool skips_bad_frames = false, std::uint64_t memory_bytes = UINT64_MAX);
   ~ShardStream();
 
   /// Blocks take the ring's slots in turn, and all but the last fill theirs. A block of an
@@ -37,6 +39,7 @@ class ShardStream {
 
  private:
   const BlockRing& ring_;
+  Path name_;
   BlockReader::Reclaim reclaim_;
   StreamEnd end_;
   std::optional<BlockReader> reader_;

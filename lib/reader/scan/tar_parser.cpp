@@ -1,71 +1,30 @@
 // The ShardParser for a tar without an index: follows the headers, and groups members into samples.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <optional>
 #include <set>
 #include <utility>
 
+#include "base/wording.h"
+#include "formats/archive/junk.h"
+#include "formats/archive/signature.h"
 #include "formats/common/crc32c.h"
+#include "formats/common/text.h"
+#include "formats/compress/decompressor.h"
 #include "formats/webdataset/names.h"
 #include "reader/scan/shard_parser.h"
+#include "reader/scan/tar_faults.h"
 
 namespace shard {
 namespace {
-
-struct TarFaultReport {
-  const char* code;
-  const char* message;
-  bool damages_sample = false;  ///< The sample that was being read.
-  Severity severity = Severity::error;
-};
-
-TarFaultReport explain(tar::Fault fault) {
-  switch (fault) {
-    case tar::Fault::bad_header:
-      return {"bad_header",
-              "a header in or after this sample is damaged, and readers stop at it, some in "
-              "silence; restore the shard from a copy",
-              true};
-    case tar::Fault::long_extension:
-      return {"bad_header",
-              "a pax header or long name is past the limit of 16 MiB; write the shard anew", true};
-    case tar::Fault::bad_padding:
-      return {"bad_padding", "a member's padding is not all zeros; restore the shard from a copy",
-              true};
-    case tar::Fault::cut_in_header:
-      return {"truncated", "the shard is cut inside a header; restore it from a copy", true};
-    case tar::Fault::cut_in_data:
-      return {"truncated", "the shard is cut inside a member; restore it from a copy", true};
-    case tar::Fault::cut_at_member:
-      return {"truncated",
-              "the shard lacks its end marker, so it is cut and readers lose the rest in silence; "
-              "restore it from a copy"};
-    case tar::Fault::early_end:
-      return {"concatenated",
-              "members follow an end marker, where readers stop in silence: tars were joined, or a "
-              "stretch was zeroed. Keep joined tars apart, or restore the shard from a copy"};
-    case tar::Fault::trailing_data:
-      return {"trailing_data",
-              "data follows the end marker, where readers stop; a header may have been zeroed. "
-              "Compare the shard with its origin"};
-    case tar::Fault::zeroed_tail:
-      return {"zeroed_tail",
-              "the shard ends in more zeros than padding explains, so its tail is lost; restore it "
-              "from a copy",
-              true};
-    case tar::Fault::long_padding:
-      break;
-  }
-  return {"long_padding",
-          "the shard ends in more zeros than usual: padding from tar -b, or a lost tail. "
-          "Compare its sample count with its origin",
-          false, Severity::warning};
-}
 
 class TarParser final : public ShardParser, private tar::Visitor {
  public:
   using ShardParser::ShardParser;
 
   void feed(Bytes bytes) override {
+    if (result_.bytes == 0 && shard_.recorded == nullptr) require_no_other_archive(bytes);
     unchecksummed_ = bytes;
     result_.bytes += bytes.size();
     scanner_.feed(bytes);
@@ -74,6 +33,8 @@ class TarParser final : public ShardParser, private tar::Visitor {
 
   ParseResult finish() override {
     scanner_.finish();
+    settle_empty_file();
+    report_junk();
     if (scanner_.ends_in_global_header() && consumer_.on_trailing_global_header)
       consumer_.on_trailing_global_header();
     end_sample();
@@ -90,6 +51,26 @@ class TarParser final : public ShardParser, private tar::Visitor {
   }
 
  private:
+  /// An empty file, held until the next member shows whether it is a folder.
+  struct EmptyFile {
+    tar::TarEntry entry;
+    std::uint32_t header_crc = 0;
+  };
+
+  /// Whether the caller copies or indexes the samples, and does not judge the tar.
+  [[nodiscard]] bool takes_samples() const { return consumer_.wants_checksums; }
+
+  void require_no_other_archive(Bytes start) const {
+    const std::optional<ArchiveSignature> found = find_archive_signature(as_text(start));
+    if (!found) return;
+    throw Error(
+        ErrorKind::usage, shard_.at(),
+        fmt::format("it is in the {} format, which is not supported for shards; {}", found->name,
+                    found->format == ArchiveFormat::unsupported
+                        ? "extract it, and give the folder to `shardpack pack`"
+                        : "`shardpack pack` makes shards of the files in it"));
+  }
+
   /// Extends the checksum up to an offset within the bytes being fed.
   void checksum_up_to(std::uint64_t offset) {
     if (shard_.recorded == nullptr && !consumer_.wants_checksums) return;
@@ -102,47 +83,93 @@ class TarParser final : public ShardParser, private tar::Visitor {
   std::uint32_t end_part(std::uint64_t offset) {
     if (!consumer_.wants_checksums) return 0;
     checksum_up_to(offset);
-    const std::uint32_t crc = crc_.part();
+    std::uint32_t crc = crc_.part();
     crc_.begin_part();
+    if (const auto before = std::exchange(unused_file_, std::nullopt))
+      crc = crc32c_join(before->header_crc, crc, offset - before->entry.data_offset);
     return crc;
   }
 
   void on_member(const tar::TarEntry& member) override {
     if (!std::exchange(has_members_, true) && first_header_bad_) report(tar::Fault::bad_header, 0);
+    settle_empty_file(member.path);
     in_sample_member_ = false;
     if (consumer_.on_header) consumer_.on_header(member);
     if (member.type == tar::MemberType::folder) return;
     std::optional<wds::MemberName> name = wds::split_member_name(member.path);
-    if (member.type == tar::MemberType::link) {
-      add_error("link", shard_.at(member.header_offset, name ? name->key : ""),
-                fmt::format("{} is a link, which readers pass over in silence; make the tar "
-                            "with --dereference --hard-dereference, or use `shardpack pack`",
-                            member.path));
-      if (name && consumer_.on_damaged) add_unusable_member(member, std::move(*name));
-    } else if (member.is_sparse && consumer_.wants_checksums) {  // the caller will copy or index it
-      add_error(
-          "sparse_member", shard_.at(member.header_offset, name ? name->key : ""),
-          fmt::format("{} is stored sparse, so its stored bytes are not its content; make the tar "
-                      "without --sparse, or use `shardpack pack`",
-                      member.path));
-      if (name) add_unusable_member(member, std::move(*name));
+    if (has_junk(member.path) && !is_on_record(name)) {
+      if (junk_files_++ == 0) first_junk_ = member;
+      if (consumer_.on_junk) consumer_.on_junk(member.path);
+    } else if (member.type == tar::MemberType::link) {
+      add_unsupported(member, std::move(name), "link",
+                      "is a link, which readers pass over in silence; make the tar with "
+                      "--dereference --hard-dereference");
+    } else if (member.is_sparse && takes_samples()) {
+      add_unsupported(member, std::move(name), "sparse_member",
+                      "is stored sparse, so its stored bytes are not its content; make the tar "
+                      "without --sparse");
+    } else if (member.type == tar::MemberType::file && member.size == 0) {
+      empty_file_ = EmptyFile{member, end_part(member.data_offset)};
     } else if (!name || member.type != tar::MemberType::file) {
-      findings_.add(Severity::warning, "ignored_member", shard_.at(member.header_offset),
-                    fmt::format("{} is not a regular file named KEY.FIELD, so some readers pass "
-                                "over it and others make it a sample; leave it out",
-                                member.path));
+      warn_of_ignored(member);
     } else {
-      add_member(member, std::move(*name));
+      add_member(member, std::move(*name), end_part(member.data_offset));
     }
   }
 
-  void add_unusable_member(const tar::TarEntry& member, wds::MemberName name) {
-    add_member(member, std::move(name));
+  /// Whether a manifest counts a junk file as a member, as those of release 0.1.0 may.
+  [[nodiscard]] bool is_on_record(const std::optional<wds::MemberName>& name) const {
+    return shard_.recorded != nullptr && name &&
+           (!shard_.manifest->is_adopted ||
+            is_one_of(valid_utf8(name->field), shard_.manifest->fields));
+  }
+
+  void report_junk() {
+    if (junk_files_ == 0) return;
+    findings_.add(takes_samples() ? Severity::note : Severity::warning, "junk_members",
+                  shard_.at(first_junk_.header_offset),
+                  fmt::format("left out {} (first: {}), which other readers of this tar may take "
+                              "for samples{}",
+                              counted(junk_files_, "junk file"), first_junk_.path,
+                              takes_samples() ? "" : "; `shardpack convert` makes clean shards"));
+  }
+
+  void settle_empty_file(std::string_view next_path = {}) {
+    if (!empty_file_) return;
+    std::optional<EmptyFile> file = std::exchange(empty_file_, std::nullopt);
+    const std::string& path = file->entry.path;
+    const bool is_folder =
+        next_path.starts_with(path) && next_path.substr(path.size()).starts_with('/');
+    if (std::optional<wds::MemberName> name = wds::split_member_name(path); name && !is_folder) {
+      add_member(file->entry, std::move(*name), file->header_crc);
+      in_sample_member_ = false;
+      return;
+    }
+    if (!is_folder) warn_of_ignored(file->entry);
+    unused_file_ = std::move(file);
+  }
+
+  void warn_of_ignored(const tar::TarEntry& member) {
+    findings_.add(Severity::warning, "ignored_member", shard_.at(member.header_offset),
+                  fmt::format("{} is not a regular file named KEY.FIELD, so some readers pass "
+                              "over it and others make it a sample; leave it out",
+                              member.path));
+  }
+
+  /// A valid member that cannot be copied or indexed. Only repair goes on without its sample.
+  void add_unsupported(const tar::TarEntry& member, std::optional<wds::MemberName> name,
+                       const char* code, std::string_view why) {
+    const Location where = shard_.at(member.header_offset, name ? name->key : "");
+    const std::string text = fmt::format("{} {}, or use `shardpack pack`", member.path, why);
+    if (takes_samples() && !consumer_.on_damaged) throw Error(ErrorKind::usage, where, text);
+    add_error(code, where, text);
+    if (!name || !consumer_.on_damaged) return;
+    add_member(member, std::move(*name), end_part(member.data_offset));
     sample_damaged_ = true;
     salvage_ = Salvage::nothing;
   }
 
-  void add_member(const tar::TarEntry& member, wds::MemberName name) {
+  void add_member(const tar::TarEntry& member, wds::MemberName name, std::uint32_t header_crc) {
     if (members_.empty() || name.key != key_) {
       end_sample();
       key_ = name.key;
@@ -160,10 +187,8 @@ class TarParser final : public ShardParser, private tar::Visitor {
       salvage_ = Salvage::nothing;
       return;
     }
-    members_.push_back({*field,
-                        {.offset = member.data_offset,
-                         .size = member.size,
-                         .header_crc = end_part(member.data_offset)}});
+    members_.push_back(
+        {*field, {.offset = member.data_offset, .size = member.size, .header_crc = header_crc}});
     in_sample_member_ = true;
     keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back());
   }
@@ -181,18 +206,29 @@ class TarParser final : public ShardParser, private tar::Visitor {
   }
 
   void on_fault(tar::Fault fault, std::uint64_t offset) override {
+    settle_empty_file();
+    if (shard_.recorded == nullptr && accepts(fault, offset)) return;
     has_faults_ = true;
     // Whether a bad first block is a damaged tar or some other file shows only later.
     first_header_bad_ = first_header_bad_ || (fault == tar::Fault::bad_header && offset == 0);
     if (has_members_ || !first_header_bad_) report(fault, offset);
   }
 
+  /// Whether an unusual end of a foreign tar loses no member, and is no error to this caller.
+  bool accepts(tar::Fault fault, std::uint64_t offset) {
+    if (fault == tar::Fault::short_end) return takes_samples() || !scanner_.may_be_own_tar();
+    if (fault != tar::Fault::appended_data || !takes_samples() || !has_members_) return false;
+    findings_.add(Severity::warning, "trailing_bytes", shard_.at(offset),
+                  trailing_bytes_message(result_.bytes - offset, "tar"));
+    return true;
+  }
+
   void report(tar::Fault fault, std::uint64_t offset) {
-    const auto [code, text, damages_sample, severity] = explain(fault);
+    const auto [code, text, damages_sample, severity] = explain_tar_fault(fault);
     findings_.add(severity, code, shard_.at(offset, key_), text);
     if (damages_sample && !members_.empty()) sample_damaged_ = true;
     if (fault != tar::Fault::long_padding) note_damage(fault);
-    if (fault == tar::Fault::early_end) end_sample();
+    if (fault == tar::Fault::early_end || fault == tar::Fault::joined) end_sample();
   }
 
   /// Damage to a header may have begun in the payload before it. Zeros would then show at the end
@@ -200,10 +236,12 @@ class TarParser final : public ShardParser, private tar::Visitor {
   void note_damage(tar::Fault fault) {
     follows_damage_ = true;
     if (members_.empty() || salvage_ == Salvage::nothing) return;
-    const bool is_cut = fault == tar::Fault::cut_at_member || fault == tar::Fault::cut_in_header;
+    const bool is_cut = fault == tar::Fault::cut_at_member || fault == tar::Fault::cut_in_header ||
+                        fault == tar::Fault::short_end;
     const bool has_padding = members_.back().extent.size % tar::block_bytes != 0;
-    const bool is_hit = fault == tar::Fault::bad_padding || in_sample_member_ ||
-                        (!is_cut && (ends_in_zero_ || !has_padding));
+    const bool is_hit =
+        fault == tar::Fault::bad_padding || in_sample_member_ ||
+        (!is_cut && (ends_in_zero_ || (!has_padding && fault != tar::Fault::joined)));
     salvage_ = is_hit ? Salvage::nothing : Salvage::perhaps;
   }
 
@@ -229,6 +267,10 @@ class TarParser final : public ShardParser, private tar::Visitor {
   Bytes unchecksummed_;
   bool has_members_ = false;
   bool first_header_bad_ = false;
+  std::optional<EmptyFile> empty_file_;
+  std::optional<EmptyFile> unused_file_;  ///< Its header belongs to the next member's checksum.
+  std::uint64_t junk_files_ = 0;
+  tar::TarEntry first_junk_;
 
   std::string key_;
   std::uint64_t sample_offset_ = 0;

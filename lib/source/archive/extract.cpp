@@ -8,14 +8,11 @@
 #include <clocale>
 
 #include "base/owned.h"
-#include "formats/archive/zip.h"
 #include "formats/compress/decompressor.h"
 #include "formats/tar/header.h"
 
 namespace shard::archive {
 namespace {
-
-using namespace std::string_view_literals;
 
 constexpr std::size_t extracted_chunk_bytes = 256 << 10;
 
@@ -181,19 +178,6 @@ void spool_decompressed(const FileRange& compressed, Codec codec, Spools::SpoolW
 }
 
 }  // namespace
-
-ArchiveFormat sniff_archive_format(std::string_view start) {
-  if (start.size() >= tar::block_bytes &&
-      tar::parse_header(as_bytes(start).first(tar::block_bytes)))
-    return ArchiveFormat::tar;
-  if (zip::has_magic(start)) return ArchiveFormat::zip;
-  if (start.starts_with("7z\xbc\xaf\x27\x1c")) return ArchiveFormat::seven_zip;
-  constexpr std::array rarer{"\x04\x22\x4d\x18"sv, "LZIP"sv, "\x5d\0\0"sv, "\x1f\x9d"sv};
-  const auto begins = [&](std::string_view magic) { return start.starts_with(magic); };
-  return sniff_codec(start) != Codec::none || std::ranges::any_of(rarer, begins)
-             ? ArchiveFormat::compressed
-             : ArchiveFormat::tar;
-}
 
 Decompressed decompress(const FileRange& compressed, Spools& spools) {
   Spools::SpoolWriter spool(spools, compressed.name);

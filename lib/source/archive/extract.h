@@ -1,15 +1,12 @@
 // Extraction: copies archives that cannot be read in place into spools. Throws Error for damage.
 #pragma once
 
+#include "formats/archive/signature.h"
 #include "source/archive/archive_entry.h"
 #include "source/archive/spools.h"
 
 namespace shard::archive {
 
-enum class ArchiveFormat : std::uint8_t { tar, compressed, zip, seven_zip };
-
-/// Goes by content. Anything unrecognised is taken for a tar.
-ArchiveFormat sniff_archive_format(std::string_view start);
 
 struct Decompressed {
   Archive archive;

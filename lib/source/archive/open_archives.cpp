@@ -163,7 +163,7 @@ class ArchiveOpener {
   }
 
   EntryList list(const Archive& archive, unsigned prefetchers) {
-    ArchiveFormat format = sniff_archive_format(archive.bytes.read(0, tar::block_bytes));
+    ArchiveFormat format = sniff_archive_format(archive.bytes.read(0, tar::block_bytes)).value_or(ArchiveFormat::tar);
     const Archive uncompressed =
         format == ArchiveFormat::compressed ? decompressed(archive) : archive;
     if (format == ArchiveFormat::compressed) format = ArchiveFormat::tar;

@@ -54,6 +54,8 @@ const char* cause_of(tar::Fault fault) {
     case tar::Fault::cut_at_member:
       return "it is cut, and lacks its end marker";
     case tar::Fault::early_end:
+    case tar::Fault::joined:
+    case tar::Fault::appended_data:
     case tar::Fault::trailing_data:
       return "more follows an end marker, so a stretch was zeroed or tars were joined";
     case tar::Fault::zeroed_tail:

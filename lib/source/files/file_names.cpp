@@ -1,8 +1,11 @@
-// Splits file names into stem and field, and holds the lists of junk, archive and metadata names.
+// Splits file names into stem and field, and holds the lists of archive and metadata names.
 #include "source/files/file_names.h"
+
+#include <fmt/format.h>
 
 #include <array>
 
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/media/kind.h"
 #include "formats/webdataset/names.h"
@@ -15,10 +18,6 @@ using std::string_view;
 constexpr auto compounds =
     std::to_array<string_view>({"nii.gz", "tar.gz", "tar.bz2", "tar.xz", "tar.zst", "json.gz",
                                 "jsonl.gz", "txt.gz", "csv.gz", "npy.gz", "pdb.gz", "cif.gz"});
-
-constexpr auto junk_names = std::to_array<string_view>(
-    {".ds_store", "__macosx", "thumbs.db", "desktop.ini", ".git", ".gitignore", ".gitattributes",
-     ".gitkeep", ".ipynb_checkpoints", "lost+found"});
 
 constexpr auto archive_endings = std::to_array<string_view>(
     {".tar", ".zip", ".7z", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst", ".tar.gz", ".tar.bz2",
@@ -84,7 +83,7 @@ std::optional<std::string> as_field(string_view typed) {
 
 std::string field_in_tree(string_view name, string_view own_field) {
   const string_view extension = extension_of(name);
-  if (extension == own_field || is_media_field(extension) ||
+  if (extension == own_field || media_kind(extension) == MediaKind::image ||
       is_one_of(extension, decoded_extensions)) {
     return std::string(name);
   }
@@ -99,21 +98,42 @@ std::optional<std::string_view> archive_stem(string_view path) {
   return std::nullopt;
 }
 
+std::optional<std::string> why_archive_is_closed(string_view path) {
+  const string_view name = base_name(path);
+  const std::size_t dot = name.rfind('.');
+  if (dot == string_view::npos || dot == 0) return std::nullopt;
+  const string_view stem = name.substr(0, dot);
+  const string_view ending = name.substr(dot + 1);
+  if (ends_in(name, ".rar")) return "RAR cannot be read; extract it with `unrar x`";
+  if (ending.size() >= 3 && ascii_lower(ending[0]) == 'z' && parse_unsigned(ending.substr(1))) {
+    return fmt::format("it is one part of a split zip; {}",
+                       how_to_join_zip(std::string(stem) + ".zip"));
+  }
+  // As split(1), 7-Zip and upload scripts name them: a.zip.001, a.tar.gz.aa, a.tar.part-03.
+  if (!archive_stem(stem)) return std::nullopt;
+  const std::string part = ascii_lower(ending);
+  const bool is_lettered = (part.size() == 2 && part[0] == 'a') ||
+                           (part.size() == 3 && part.starts_with("aa"));
+  if (!parse_unsigned(part) && !part.starts_with("part") && !is_lettered) return std::nullopt;
+  const std::string_view common = part.starts_with("part") ? ending.substr(0, 4) : "";
+  std::string pattern = shell_word(fmt::format("{}.{}", stem, common));
+  pattern += common.empty() ? std::string(ending.size(), '?') : "*";
+  if (parse_unsigned(part)) pattern = shell_word(stem) + ".[0-9]*";
+  return fmt::format("split archives cannot be read; join the parts in order with `cat {} > {}`",
+                     pattern, shell_word(stem));
+}
+
+std::string how_to_join_zip(string_view last_part) {
+  const std::string name = shell_word(last_part);
+  return fmt::format("with all parts in one folder, join them with `zip -FF {} --out joined.zip`, "
+                     "or extract them with `7z x {}`",
+                     name, name);
+}
+
 bool is_metadata_name(string_view name) {
   return std::ranges::any_of(
-      std::array<string_view, 2>{"metadata.csv", "metadata.jsonl"},
+      std::array<string_view, 3>{"metadata.csv", "metadata.jsonl", "metadata.parquet"},
       [&](string_view wanted) { return name.size() == wanted.size() && ends_in(name, wanted); });
-}
-
-bool has_junk(string_view path) {
-  for (;; path.remove_prefix(path.find('/') + 1)) {
-    if (is_junk(path.substr(0, path.find('/')))) return true;
-    if (path.find('/') == string_view::npos) return false;
-  }
-}
-
-bool is_junk(string_view name) {
-  return name.starts_with("._") || is_one_of(ascii_lower(name), junk_names);
 }
 
 }  // namespace shard

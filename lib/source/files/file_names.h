@@ -1,4 +1,4 @@
-// File names: their stems and fields, and which ones are archives, metadata or junk.
+// File names: their stems and fields, and which ones are archives or metadata.
 // The lists behind these functions decide what is stored, so they must not change.
 #pragma once
 
@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "formats/archive/junk.h"
 
 namespace shard {
 
@@ -50,12 +52,12 @@ std::vector<const Member*> content_of(const std::vector<Member>& members) {
 /// `a/b` for `a/b.tar.gz`. Nothing unless the name is an archive's.
 std::optional<std::string_view> archive_stem(std::string_view path);
 
-/// `metadata.csv` or `metadata.jsonl`.
-bool is_metadata_name(std::string_view name);
+/// For the name of a RAR, or of a part of a split archive: the cause, and what to type.
+std::optional<std::string> why_archive_is_closed(std::string_view path);
+/// What to type for a split zip, given the name of its `.zip` part.
+std::string how_to_join_zip(std::string_view last_part);
 
-/// Whether a name is one that desktops and tools leave behind, such as `.DS_Store`.
-bool is_junk(std::string_view name);
-/// Whether any component of a path is junk.
-bool has_junk(std::string_view path);
+/// `metadata.csv`, `metadata.jsonl` or `metadata.parquet`.
+bool is_metadata_name(std::string_view name);
 
 }  // namespace shard

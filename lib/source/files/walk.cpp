@@ -44,11 +44,13 @@ struct EnteredFolder : PendingFolder {
 
 class Walker {
  public:
-  Walker(Job& job, const Sources& sources, const Path& leave_out, Listing& listing)
+  Walker(Job& job, const Sources& sources, const Path& leave_out, Listing& listing,
+         const std::function<void(const Path&)>& on_forbidden_folder)
       : job_(job),
         sources_(sources),
         leave_out_(identify(AT_FDCWD, leave_out, leave_out)),
         listing_(listing),
+        on_forbidden_folder_(on_forbidden_folder),
         pool_(job, listing) {}
 
   bool run() {
@@ -94,7 +96,8 @@ class Walker {
     }
   }
 
-  [[nodiscard]] File open(const PendingFolder& folder) {
+  /// Nothing for a forbidden folder that the caller has been told of.
+  [[nodiscard]] std::optional<File> open(const PendingFolder& folder) {
     job_.checkpoint();
     const Source& source = sources_[folder.source];
     const Stopwatch clock;
@@ -104,13 +107,20 @@ class Walker {
     });
     pool_.note_call(clock.seconds());
     const Path name = source.locate(folder.path);
-    if (result < 0) throw io_error(name, "list the folder", static_cast<int>(-result));
-    return {static_cast<int>(result), name};
+    if (result >= 0) return File(static_cast<int>(result), name);
+    const auto error = static_cast<int>(-result);
+    if (!on_forbidden_folder_ || folder.path.empty() ||
+        entry_kind_for(error) != EntryKind::forbidden) {
+      throw io_error(name, "list the folder", error);
+    }
+    on_forbidden_folder_(name);
+    return std::nullopt;
   }
 
   void enter(PendingFolder folder) {
-    File file = open(folder);
-    if (const std::optional<FileId> id = identify(file.descriptor(), "", file.path())) {
+    std::optional<File> file = open(folder);
+    if (!file) return;
+    if (const std::optional<FileId> id = identify(file->descriptor(), "", file->path())) {
       if (id == leave_out_) {
         left_out_ = true;
         return;
@@ -126,7 +136,7 @@ class Walker {
     }
     const std::vector<std::string>& only = sources_[folder.source].only;
     const auto opened =
-        std::make_shared<const EnteredFolder>(EnteredFolder{std::move(folder), std::move(file)});
+        std::make_shared<const EnteredFolder>(EnteredFolder{std::move(folder), std::move(*file)});
     if (only.empty()) {
       list(opened);
     } else {
@@ -177,6 +187,7 @@ class Walker {
   std::optional<FileId> leave_out_;
   std::atomic<bool> left_out_ = false;
   Listing& listing_;
+  const std::function<void(const Path&)>& on_forbidden_folder_;
   std::mutex mutex_;
   std::optional<RecordFile> deferred_;
   WalkPool pool_;  // last: joined before the rest is destroyed
@@ -202,8 +213,9 @@ Entry with_status(Entry entry, const File& folder, const std::string& path) {
   return entry;
 }
 
-bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Listing& listing) {
-  return Walker(job, sources, leave_out, listing).run();
+bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Listing& listing,
+                  const std::function<void(const Path&)>& on_forbidden_folder) {
+  return Walker(job, sources, leave_out, listing, on_forbidden_folder).run();
 }
 
 }  // namespace shard

@@ -1,6 +1,8 @@
 // The two ways to list the source files: a parallel directory walk, and the list of --files-from.
 #pragma once
 
+#include <functional>
+
 #include "source/files/listing.h"
 #include "source/files/sources.h"
 #include "source/files/text_file.h"
@@ -12,8 +14,10 @@ namespace shard {
 Entry with_status(Entry entry, const File& folder, const std::string& path);
 
 /// Lists all sources that are not archives, following links. The folder `leave_out` is not entered;
-/// returns whether it was found. Throws Error if a folder cannot be listed.
-bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Listing& listing);
+/// returns whether it was found. Throws Error if a folder cannot be listed, unless it lies below a
+/// source, permission is denied, and `on_forbidden_folder` is set. Any thread may call that.
+bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Listing& listing,
+                  const std::function<void(const Path&)>& on_forbidden_folder = {});
 
 /// Adds the files that `list` names, one on each line or terminated by NULs. A name is looked for
 /// below each source, and then from the working folder. Folders are not entered, and files in
