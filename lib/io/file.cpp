@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "base/wording.h"
+#include "formats/common/text.h"
 
 namespace shard {
 namespace {
@@ -289,6 +290,21 @@ Path real_path(const Path& path) {
 
 bool contains(const Path& outer, const Path& inner) {
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
+}
+
+void require_local_path(const Path& path) {
+  // One slash counts too, since Python's pathlib and many shells' tools collapse the two.
+  const std::string_view text = path.native();
+  const std::string_view scheme = text.substr(0, text.find(":/"));
+  const auto fits = [](char c) { return is_ascii_alnum(c) || c == '+' || c == '-' || c == '.'; };
+  if (scheme.size() == text.size() || scheme.empty() || !std::ranges::all_of(scheme, fits)) return;
+  // A folder whose name ends in a colon is rare, but legal.
+  if (!text.substr(scheme.size()).starts_with("://") &&
+      file_type(std::string(scheme) + ':') == FileType::folder)
+    return;
+  throw Error(ErrorKind::usage, {.path = path},
+              "this is a URL, and only local paths can be used; mount the storage or copy the "
+              "files. For a local folder of this name, put ./ before it");
 }
 
 Path temporary_folder() {

@@ -116,6 +116,10 @@ Path real_path(const Path& path);
 /// Whether `inner` is `outer` or lies below it. Both must be real paths.
 bool contains(const Path& outer, const Path& inner);
 
+/// Throws Error for a URL such as `s3://bucket/ds`, which the system would take for a relative
+/// path. Call it on every path that a user gives.
+void require_local_path(const Path& path);
+
 /// $TMPDIR, or /tmp.
 Path temporary_folder();
 

@@ -86,7 +86,7 @@ void Tool::add_common_options(Command& command) {
       {{"auto", IoEngine::automatic}, {"uring", IoEngine::uring}, {"threads", IoEngine::threads}},
       "I/O engine (default: auto)");
   command.value("--memory", "SIZE", runtime_.memory_bytes, parse_size,
-                "Memory budget (default: 1G)");
+                "Memory budget (default: 1G, or half of the cgroup's limit)");
   command.flag("--strict", runtime_.strict, "Exit 1 on any warning, and publish nothing");
   command.flag("--json", json_, "Print the result as one JSON object");
   command.flag("-q,--quiet", quiet_, "No progress and no summary; problems still show");

@@ -10,6 +10,8 @@
 #include <sstream>
 #include <thread>
 
+#include "base/cgroup.h"
+
 namespace shard {
 namespace {
 
@@ -29,25 +31,8 @@ std::optional<unsigned> quota_in(const std::string& folder) {
 
 std::optional<unsigned> cgroup_cpu_quota(const std::string& root) {
   std::optional<unsigned> least;
-  std::ifstream memberships(root + "/proc/self/cgroup");
-  for (std::string line; std::getline(memberships, line);) {
-    // Each line is ID:CONTROLLERS:PATH, with no controllers named for v2.
-    const std::size_t first = line.find(':');
-    const std::size_t second = line.find(':', first + 1);
-    if (second == std::string::npos) continue;
-    const std::string controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && (',' + controllers + ',').find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    const std::string mount =
-        root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    // A container often sees its own group at the top of the mount, so every ancestor is tried.
-    for (std::string path = line.substr(second + 1);; path.erase(path.rfind('/'))) {
-      if (const auto quota = quota_in(mount + path)) {
-        least = std::min(*quota, least.value_or(*quota));
-      }
-      if (path.find('/') == std::string::npos) break;
-    }
+  for (const std::string& folder : cgroup_folders("cpu", root)) {
+    if (const auto quota = quota_in(folder)) least = std::min(*quota, least.value_or(*quota));
   }
   return least;
 }

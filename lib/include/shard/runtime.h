@@ -11,6 +11,9 @@ namespace shard {
 /// The library's version, as in `0.1.0`.
 std::string_view version();
 
+/// 1 GiB, or half of the cgroup's memory limit if that is less.
+std::uint64_t default_memory_bytes();
+
 enum class IoEngine : std::uint8_t {
   automatic,  ///< Blocking calls for cached data; otherwise io_uring if it works, else threads.
   uring,
@@ -29,7 +32,7 @@ struct Progress {
 struct Runtime {
   unsigned threads = 0;  ///< 0 takes every CPU that the affinity mask and cgroup quota allow.
   IoEngine io = IoEngine::automatic;
-  std::uint64_t memory_bytes = std::uint64_t{1} << 30;
+  std::uint64_t memory_bytes = default_memory_bytes();
   /// Setting the flag, from any thread or a signal handler, ends the job with an Error.
   const std::atomic<bool>* cancel = nullptr;
   /// Called about ten times a second, on a thread of its own. It must not throw.
