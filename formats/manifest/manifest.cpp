@@ -64,6 +64,17 @@ std::uint32_t names_checksum(const Json& manifest) {
   return crc32c(as_bytes(names));
 }
 
+/// Covers what `add` and `--resume` go by, and the counts of what was left out.
+std::uint32_t options_checksum(const Json& manifest) {
+  std::string covered;
+  for (const char* key :
+       {"options", "skipped_by_reason", "skipped_list", "plan_digest", "source_digest"}) {
+    if (manifest.contains(key)) covered += manifest[key].dump();  // sorted keys, no spaces
+    covered += '\0';
+  }
+  return crc32c(as_bytes(covered));
+}
+
 /// A name at the dataset's top, or for MDS in a folder that is named after the split.
 bool is_safe_name(const ShardEntry& shard) {
   std::string_view name = shard.name;
@@ -117,8 +128,9 @@ Json encode_shard(const ShardEntry& shard) {
 
 bool has_later_keys(const Json& manifest) {
   constexpr std::array known{
-      "format_version",    "samples", "bytes",   "fields",      "classes",     "options",
-      "skipped_by_reason", "shards",  "adopted", "plan_digest", "names_crc32c"};
+      "format_version", "samples",           "bytes",         "fields",        "classes",
+      "options",        "skipped_by_reason", "shards",        "adopted",       "plan_digest",
+      "names_crc32c",   "skipped_list",      "source_digest", "options_crc32c"};
   return std::cmp_less(
       std::ranges::count_if(known, [&](auto key) { return manifest.contains(key); }),
       manifest.size());
@@ -174,6 +186,11 @@ std::string encode_manifest(const Manifest& manifest) {
   for (const ShardEntry& shard : manifest.shards) out["shards"].push_back(encode_shard(shard));
   if (manifest.is_adopted) out["adopted"] = true;
   if (!manifest.plan_digest.empty()) out["plan_digest"] = manifest.plan_digest;
+  if (!manifest.source_digest.empty()) out["source_digest"] = manifest.source_digest;
+  if (const auto& list = manifest.skipped_list) {
+    out["skipped_list"] = {{"bytes", list->bytes}, {"crc32c", hex(list->crc)}};
+    out["options_crc32c"] = hex(options_checksum(out));
+  }
   out["names_crc32c"] = hex(names_checksum(out));
   return out.dump(1) + '\n';
 }
@@ -194,6 +211,8 @@ Manifest parse_manifest(std::string_view text) {
   }
   if (in.contains("plan_digest"))
     manifest.plan_digest = member(in, "plan_digest", Json::value_t::string).get<std::string>();
+  if (in.contains("source_digest"))
+    manifest.source_digest = member(in, "source_digest", Json::value_t::string).get<std::string>();
   manifest.is_adopted = in.contains("adopted");
   std::set<std::string> names;
   for (const Json& shard : member(in, "shards", Json::value_t::array)) {
@@ -209,6 +228,13 @@ Manifest parse_manifest(std::string_view text) {
   if (names_checksum(in) != checksum(in, "names_crc32c")) {
     throw FormatError(
         "its fields, classes or shards' names and splits do not match their checksum");
+  }
+  // The two keys come together, so that damage to the name of one does not switch the check off.
+  if (in.contains("skipped_list") || in.contains("options_crc32c")) {
+    const Json& list = member(in, "skipped_list", Json::value_t::object);
+    manifest.skipped_list = {number(list, "bytes"), checksum(list, "crc32c")};
+    if (options_checksum(in) != checksum(in, "options_crc32c"))
+      throw FormatError("its options or its counts of skipped files do not match their checksum");
   }
   manifest.has_later_keys = has_later_keys(in);
   return manifest;

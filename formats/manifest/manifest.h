@@ -33,6 +33,13 @@ struct ShardEntry {
   bool operator==(const ShardEntry&) const = default;
 };
 
+struct FileChecksum {
+  std::uint64_t bytes = 0;
+  std::uint32_t crc = 0;
+
+  bool operator==(const FileChecksum&) const = default;
+};
+
 using OptionValue = std::variant<bool, std::uint64_t, std::string>;
 
 struct Manifest {
@@ -41,6 +48,10 @@ struct Manifest {
   std::map<std::string, OptionValue> options;  ///< The options that decided the content.
   std::vector<ShardEntry> shards;
   std::map<std::string, std::uint64_t> skipped_by_reason;
+  /// Of skipped.jsonl. Release 0.1.0 wrote neither this, nor `source_digest`, nor a checksum of the
+  /// options.
+  std::optional<FileChecksum> skipped_list;
+  std::string source_digest;    ///< Of the splits and contents that were packed. May be empty.
   std::string plan_digest;      ///< Of the names and sizes that were packed. May be empty.
   bool is_adopted = false;      ///< Another tool wrote the shards. See manifest_path().
   bool has_later_keys = false;  ///< Keys of a later release, which encoding would lose.

@@ -7,6 +7,7 @@
 
 #include "base/message.h"
 #include "base/wording.h"
+#include "formats/common/crc32c.h"
 #include "formats/manifest/counts.h"
 #include "io/sort/sorter.h"
 #include "pipeline/output_format.h"
@@ -65,13 +66,13 @@ void require_sizes(const StagingDir& staging, std::span<const StagedShard> shard
   }
 }
 
-void write_lines(const Path& path, Sorter& lines) {
+FileChecksum write_lines(const Path& path, Sorter& lines) {
   const File file = File::create(path);
-  std::uint64_t written = 0;
+  FileChecksum written;
   std::string pending;
   const auto flush = [&] {
-    file.write(written, as_bytes(pending));
-    written += pending.size();
+    file.write(written.bytes, as_bytes(pending));
+    written = {written.bytes + pending.size(), crc32c(as_bytes(pending), written.crc)};
     pending.clear();
   };
   lines.drain([&](std::string_view line) {
@@ -80,6 +81,7 @@ void write_lines(const Path& path, Sorter& lines) {
   });
   flush();
   file.sync();
+  return written;
 }
 
 /// Shards that came out empty leave no gap in the names.
@@ -178,7 +180,7 @@ PackResult finish(Job& job, const StagingDir& staging, Plan plan, const BaseData
   if (was_sealed) require_sizes(staging, shards);
   const SkipSummary skips = totals.skips.close();
   SkipLog::read(staging.path(), skips, [&](std::string_view line) { skipped.add(line); });
-  write_lines(staging.path() / skipped_name, skipped);
+  const FileChecksum skipped_list = write_lines(staging.path() / skipped_name, skipped);
 
   const std::vector<StagedRename> renames = name_shards(plan, shards);
   std::vector<ShardEntry> entries;
@@ -188,8 +190,9 @@ PackResult finish(Job& job, const StagingDir& staging, Plan plan, const BaseData
     entries.back().name = renames[entries.size() - 1].name;
     fields.merge(shard.fields);
   }
-  const Manifest manifest =
+  Manifest manifest =
       build_manifest(plan, base, std::move(entries), fields, skips, totals.findings);
+  manifest.skipped_list = skipped_list;
   const ForeignFiles foreign(staging.dataset());
   require_free_names(plan, base, foreign);
   if (base == nullptr) warn_of_stray_shards(plan, staging.dataset(), foreign, totals.findings);
