@@ -4,7 +4,7 @@
 build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev libisal-dev
   libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libxxhash-dev libjpeg-dev libpng-dev
   libwebp-dev libgif-dev libtiff-dev liblcms2-dev libarchive-dev zlib1g-dev libzstd-dev liblzma-dev
-  libbz2-dev libprotozero-dev libboost-math-dev)
+  libbz2-dev libprotozero-dev libboost-math-dev libyaml-cpp-dev nettle-dev)
 test_packages=(catch2 libarchive-tools libfuse3-dev libseccomp-dev python3-dev python3-venv
   strace bzip2 xz-utils zstd)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)

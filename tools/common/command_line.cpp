@@ -102,6 +102,17 @@ Message explain(const CLI::App& app, const CLI::ParseError& error) {
   return message("unknown option '{}'", unknown[0]) + did_you_mean(chosen_command(app), unknown[0]);
 }
 
+/// For the Python package: a line for each option, with its name, its kind and its value's name.
+void list_options(const CLI::App& command) {
+  for (const CLI::Option* option : command.get_options()) {
+    const bool repeats = option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll;
+    const char* value_kind = repeats ? "repeated" : "single";
+    const char* kind = option->get_expected_max() == 0 ? "flag" : value_kind;
+    for (const std::string& name : option->get_lnames())
+      fmt::print("{} {} {}\n", name, kind, option->get_type_name());
+  }
+}
+
 }  // namespace
 
 Command Command::subcommand(const std::string& name, const std::string& description) {
@@ -194,6 +205,10 @@ CommandLine::~CommandLine() = default;
 
 bool CommandLine::parse(int argc, const char* const* argv) {
   try {
+    if (argc > 1 && argc <= 3 && std::string_view(argv[argc - 1]) == "--list-options") {
+      list_options(argc == 3 ? *app_->get_subcommand(argv[1]) : *app_);
+      return false;
+    }
     std::vector<std::string> last_first;
     for (int i = argc - 1; i > 0; --i) last_first.push_back(escape_brackets(argv[i]));
     app_->parse(last_first);
