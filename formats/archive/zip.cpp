@@ -1,9 +1,10 @@
-// Parses a zip's end record and central directory, zip64 included.
+// Parses a zip's central directory, zip64 included.
 #include "formats/archive/zip.h"
 
 #include <isa-l/crc.h>
 
 #include <algorithm>
+#include <array>
 
 #include "formats/common/text.h"
 
@@ -17,52 +18,49 @@ using std::uint64_t;
 
 constexpr std::string_view local_magic = "PK\3\4"sv;
 constexpr std::string_view entry_magic = "PK\1\2"sv;
-constexpr std::string_view end_magic = "PK\5\6"sv;
-constexpr std::string_view end64_magic = "PK\6\6"sv;
-constexpr std::string_view locator64_magic = "PK\6\7"sv;
 constexpr std::size_t local_bytes = 30;
 constexpr std::size_t entry_bytes = 46;
-constexpr std::size_t end_bytes = 22;
-constexpr std::size_t end64_bytes = 56;
-constexpr std::size_t locator64_bytes = 20;
 constexpr std::size_t max_text_bytes = 0xFFFF;
 constexpr uint32_t see_zip64 = 0xFFFFFFFF;
 
 constexpr uint16_t zip64_extra = 0x0001;
 constexpr uint16_t unicode_path_extra = 0x7075;
-constexpr uint16_t encrypted_flag = 1;
+constexpr uint16_t descriptor_flag = 1 << 3;
+constexpr uint16_t utf8_flag = 1 << 11;
 constexpr std::uint8_t made_on_unix = 3;
-
-struct ZipDirectory {
-  uint64_t entries = 0;
-  uint64_t bytes = 0;
-  uint64_t offset = 0;
-};
+constexpr uint32_t dos_folder_attribute = 0x10;
+constexpr uint32_t unix_folder = 4;
+constexpr uint32_t unix_link = 10;
 
 template <class T>
 T field(std::string_view record, std::size_t offset) {
   return load<T>(record.data() + offset);
 }
 
-ZipDirectory find_directory(const ReadAt& read, uint64_t zip_bytes) {
-  const std::size_t most =
-      std::min<uint64_t>(zip_bytes, locator64_bytes + end_bytes + max_text_bytes);
-  const std::string tail = read(zip_bytes - most, most);
-  const std::size_t at =
-      tail.size() < end_bytes ? std::string::npos : tail.rfind(end_magic, tail.size() - end_bytes);
-  if (at == std::string::npos)
-    throw FormatError("it lacks the directory that ends a zip, so it is cut");
-  const std::string_view end = std::string_view(tail).substr(at);
-  if (at >= locator64_bytes && tail.compare(at - locator64_bytes, 4, locator64_magic) == 0) {
-    const std::string end64 =
-        read(std::min(field<uint64_t>(tail, at - locator64_bytes + 8), zip_bytes), end64_bytes);
-    if (end64.size() < end64_bytes || !end64.starts_with(end64_magic)) {
-      throw FormatError("the end of its directory is damaged");
-    }
-    return {field<uint64_t>(end64, 32), field<uint64_t>(end64, 40), field<uint64_t>(end64, 48)};
+/// Nothing if the field is stale: a program that does not know it has renamed the entry.
+std::optional<std::string> unicode_path(std::string_view data, std::string_view name) {
+  constexpr std::size_t head_bytes = 5;
+  if (data.size() <= head_bytes || data[0] != 1 ||
+      field<uint32_t>(data, 1) != crc32(as_bytes(name)) || !is_utf8(data.substr(head_bytes))) {
+    return std::nullopt;
   }
-  if (field<uint16_t>(end, 4) != 0) throw FormatError("it is one part of a split zip");
-  return {field<uint16_t>(end, 10), field<uint32_t>(end, 12), field<uint32_t>(end, 16)};
+  return std::string(data.substr(head_bytes));
+}
+
+void parse_extra_fields(std::string_view extra, ZipEntry& entry) {
+  // Some alignment tools pad the extra field with fewer than four bytes.
+  while (extra.size() >= 4) {
+    const std::string_view data = extra.substr(4, field<uint16_t>(extra, 2));
+    if (field<uint16_t>(extra, 0) == unicode_path_extra)
+      entry.utf8_name = unicode_path(data, entry.name);
+    if (field<uint16_t>(extra, 0) == zip64_extra) {
+      ByteReader wide(data);
+      for (uint64_t* number : {&entry.size, &entry.stored_size, &entry.header_offset}) {
+        if (*number == see_zip64) *number = wide.get<uint64_t>();
+      }
+    }
+    extra.remove_prefix(4 + data.size());
+  }
 }
 
 ZipEntry parse_entry(ByteReader& reader) {
@@ -71,49 +69,45 @@ ZipEntry parse_entry(ByteReader& reader) {
   ZipEntry entry{.name = std::string(reader.take(field<uint16_t>(fixed, 28))),
                  .header_offset = field<uint32_t>(fixed, 42),
                  .size = field<uint32_t>(fixed, 24),
-                 .crc = field<uint32_t>(fixed, 16)};
-  uint64_t stored_size = field<uint32_t>(fixed, 20);
-  const uint32_t unix_type =
-      field<std::uint8_t>(fixed, 5) == made_on_unix ? field<uint32_t>(fixed, 38) >> 28 : 0;
-  entry.is_link = unix_type == 10;
-  entry.is_verbatim = field<uint16_t>(fixed, 10) == 0 &&
-                      (field<uint16_t>(fixed, 8) & encrypted_flag) == 0 &&
-                      (unix_type == 0 || unix_type == (entry.is_folder() ? 4 : 8));
-
-  // Some alignment tools pad the extra field with fewer than four bytes.
-  for (std::string_view extra = reader.take(field<uint16_t>(fixed, 30)); extra.size() >= 4;) {
-    const std::string_view data = extra.substr(4, field<uint16_t>(extra, 2));
-    if (field<uint16_t>(extra, 0) == unicode_path_extra) entry.is_verbatim = false;
-    if (field<uint16_t>(extra, 0) == zip64_extra) {
-      ByteReader wide(data);
-      for (uint64_t* number : {&entry.size, &stored_size, &entry.header_offset}) {
-        if (*number == see_zip64) *number = wide.get<uint64_t>();
-      }
-    }
-    extra.remove_prefix(4 + data.size());
-  }
+                 .stored_size = field<uint32_t>(fixed, 20),
+                 .crc = field<uint32_t>(fixed, 16),
+                 .flags = field<uint16_t>(fixed, 8),
+                 .method = static_cast<ZipMethod>(field<uint16_t>(fixed, 10))};
+  parse_extra_fields(reader.take(field<uint16_t>(fixed, 30)), entry);
   reader.take(field<uint16_t>(fixed, 32));
-  entry.is_verbatim = entry.is_verbatim && stored_size == entry.size;
+  if (!entry.utf8_name && (entry.flags & utf8_flag) != 0 && is_utf8(entry.name))
+    entry.utf8_name = entry.name;
+
+  const auto attributes = field<uint32_t>(fixed, 38);
+  const uint32_t unix_type = field<std::uint8_t>(fixed, 5) == made_on_unix ? attributes >> 28 : 0;
+  // What has content is never taken for a folder by its attributes, or by a last byte that may be
+  // half of a character.
+  const bool is_marked_folder = entry.name.ends_with('\\') || unix_type == unix_folder ||
+                                (unix_type == 0 && (attributes & dos_folder_attribute) != 0);
+  entry.is_folder = entry.name.ends_with('/') || (entry.size == 0 && is_marked_folder);
+  entry.is_link = unix_type == unix_link && !entry.is_folder;
+  entry.is_verbatim =
+      entry.is_folder || (entry.method == ZipMethod::stored && !entry.is_encrypted() &&
+                          !entry.is_link && entry.stored_size == entry.size);
   return entry;
 }
 
 }  // namespace
 
-std::size_t ZipEntry::header_bytes() const { return local_bytes + name.size(); }
-
-bool has_magic(std::string_view start) {
-  return start.starts_with(local_magic) || start.starts_with(end_magic) ||
-         start.starts_with("PK\7\10"sv);
+bool ZipEntry::has_known_method() const {
+  using enum ZipMethod;
+  constexpr std::array known{stored, deflate, deflate64, bzip2, lzma, zstd, xz, ppmd};
+  return std::ranges::find(known, method) != known.end();
 }
 
-void read_directory(const ReadAt& read, uint64_t zip_bytes,
-                    const std::function<void(ZipEntry&)>& visit) {
+std::size_t ZipEntry::header_bytes() const { return local_bytes + name.size(); }
+
+ZipDirectory read_directory(const ReadAt& read, uint64_t zip_bytes,
+                            const std::function<void(ZipEntry&)>& visit) {
   constexpr std::size_t longest_entry = entry_bytes + (3 * max_text_bytes);
   constexpr std::size_t chunk_bytes = 8 * longest_entry;
   const ZipDirectory directory = find_directory(read, zip_bytes);
-  if (directory.offset > zip_bytes || directory.bytes > zip_bytes - directory.offset) {
-    throw FormatError("its directory lies outside it");
-  }
+  uint64_t last_offset = 0;
   uint64_t entries = 0;
   for (uint64_t done = 0; done < directory.bytes;) {
     const std::size_t wanted = std::min<uint64_t>(chunk_bytes, directory.bytes - done);
@@ -123,6 +117,9 @@ void read_directory(const ReadAt& read, uint64_t zip_bytes,
     ByteReader reader(chunk);
     for (; reader.size() > left_for_next; ++entries) {
       ZipEntry entry = parse_entry(reader);
+      if (directory.offsets_wrap)
+        entry.header_offset = last_offset += static_cast<uint32_t>(entry.header_offset - last_offset);
+      entry.header_offset = std::min(entry.header_offset, zip_bytes) + directory.shift;
       visit(entry);
     }
     done += wanted - reader.size();
@@ -132,10 +129,11 @@ void read_directory(const ReadAt& read, uint64_t zip_bytes,
       directory.entries != 0xFFFF) {
     throw FormatError("its directory does not have the entries that it claims");
   }
+  return directory;
 }
 
 std::string with_slashes(std::string name) {
-  if (name.find('/') != std::string::npos) return name;
+  if (name.find('/') < name.size() - 1) return name;  // a folder may end in either
   const bool is_unicode = is_utf8(name);
   for (std::size_t i = 0; i < name.size(); ++i) {
     if (name[i] == '\\' && (is_unicode || i == 0 || is_ascii(name[i - 1]))) name[i] = '/';
@@ -145,11 +143,29 @@ std::string with_slashes(std::string name) {
 
 std::optional<uint64_t> data_offset(const ZipEntry& entry, std::string_view local_header) {
   if (local_header.size() != entry.header_bytes() || !local_header.starts_with(local_magic) ||
+      (!entry.is_folder && entry.size > 0 &&
+       static_cast<ZipMethod>(field<uint16_t>(local_header, 8)) != entry.method) ||
       field<uint16_t>(local_header, 26) != entry.name.size() ||
       !local_header.ends_with(entry.name)) {
     return std::nullopt;
   }
   return entry.header_offset + local_header.size() + field<uint16_t>(local_header, 28);
+}
+
+std::string standalone_header(const ZipEntry& entry) {
+  std::string header(local_magic);
+  put<uint16_t>(header, 63);  // the version that has every method
+  put(header, static_cast<uint16_t>(entry.flags & ~descriptor_flag));
+  put(header, static_cast<uint16_t>(entry.method));
+  for (const uint32_t number : {0U, entry.crc, see_zip64, see_zip64}) put(header, number);
+  put<uint16_t>(header, 1);   // the sizes of the name
+  put<uint16_t>(header, 20);  // and of the extra field
+  header += 'x';
+  put(header, zip64_extra);
+  put<uint16_t>(header, 16);
+  put(header, entry.size);
+  put(header, entry.stored_size);
+  return header;
 }
 
 uint32_t crc32(Bytes bytes, uint32_t before) {

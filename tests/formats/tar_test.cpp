@@ -156,9 +156,13 @@ TEST_CASE("the scanner names each fault and goes on after it", "[formats]") {
   };
   expect('x' + a.substr(1) + b + end, {Fault::bad_header}, 1);
   expect(a.substr(0, a.size() - 1) + 'x' + b + end, {Fault::bad_padding}, 2);
-  expect(a + end + b + end, {Fault::early_end}, 2);
+  expect(a + end + b + end, {Fault::joined}, 2);
+  expect(a + zeros(10240 - a.size()) + b + zeros(10240 - b.size()), {Fault::joined}, 2);
+  expect(a + zeros(b.size()) + b + end, {Fault::early_end}, 2);
+  expect(a + zeros(512), {Fault::short_end}, 1);
   expect(zeros(512) + a.substr(512) + b + end, {Fault::early_end}, 1);
-  expect(a + end + "junk", {Fault::trailing_data}, 1);
+  expect(a + end + "junk", {Fault::appended_data}, 1);
+  expect(a + end + b.substr(1024) + end, {Fault::trailing_data}, 1);
   expect(a + zeros(2 * b.size()) + end, {Fault::zeroed_tail}, 1);
   expect(a + zeros((3 * 10240) - a.size()), {Fault::zeroed_tail}, 1);
   expect(zeros(65536), {Fault::zeroed_tail}, 0);

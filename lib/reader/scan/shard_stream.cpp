@@ -148,7 +148,10 @@ class ParquetDecoder final : public PiecewiseDecoder {
 ShardStream::ShardStream(Engine& engine, const BlockRing& ring, const ShardFile& shard,
                          const ReadableFile& file, BlockReader::Reclaim reclaim,
                          bool skips_bad_frames, std::uint64_t memory_bytes)
-    : ring_(ring), name_(shard.name()), reclaim_(std::move(reclaim)) {
+    : ring_(ring),
+      name_(shard.name()),
+      is_recorded_(shard.recorded != nullptr),
+      reclaim_(std::move(reclaim)) {
   if (shard.type.is_uncompressed()) {
     reader_.emplace(engine, ring, file, reclaim_);
   } else if (shard.type.is_parquet()) {
@@ -173,9 +176,11 @@ std::optional<RingBlock> ShardStream::next() {
   try {
     decoder_->fill(out, end_);
     has_ended_ = !out.empty();
-  } catch (const UnsupportedCompression& error) {
-    throw compression_error(name_, error);
   } catch (const FormatError& error) {
+    // A shard that a manifest lists could once be read, so a new dictionary or filter is damage.
+    const auto* unsupported = dynamic_cast<const UnsupportedCompression*>(&error);
+    if (unsupported != nullptr && (!is_recorded_ || unsupported->needed_bytes() > 0))
+      throw compression_error(name_, *unsupported);
     end_.failure = error.what();
     has_ended_ = true;
   }

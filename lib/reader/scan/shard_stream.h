@@ -21,7 +21,8 @@ struct StreamEnd {
 
 class StreamDecoder;
 
-/// Throws Error only if the file cannot be read, or its compression is not supported. Damage is reported by end().
+/// Throws Error only if the file cannot be read, or its compression is not supported. Damage is
+/// reported by end().
 class ShardStream {
  public:
   /// The engine, the ring and the file must outlive the stream. With `skips_bad_frames`, a damaged
@@ -40,6 +41,7 @@ class ShardStream {
  private:
   const BlockRing& ring_;
   Path name_;
+  bool is_recorded_;
   BlockReader::Reclaim reclaim_;
   StreamEnd end_;
   std::optional<BlockReader> reader_;

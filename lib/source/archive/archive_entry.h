@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
 #include <functional>
 
 #include "base/wording.h"
@@ -27,9 +25,24 @@ struct ArchiveEntry {
   std::uint64_t size = 0;
   ContainerRange range;
   std::string link;
+  bool is_marked_utf8 = false;  ///< The archive says that `path` is UTF-8.
 };
 
 using ArchiveEntrySink = std::function<void(const ArchiveEntry&)>;
+
+/// The Errors for valid archives that cannot be read.
+inline Error unsupported_method_error(const Path& archive, std::string_view method) {
+  return {ErrorKind::usage,
+          {.path = archive},
+          fmt::format("the archive uses a method that cannot be read here ({}); extract it, and "
+                      "name the folder",
+                      method)};
+}
+inline Error encrypted_error(const Path& archive) {
+  return {ErrorKind::usage,
+          {.path = archive},
+          "it is encrypted; extract it with its password, and name the folder"};
+}
 
 /// Counts the members that were read, so that an error can say where the damage begins.
 class ReadProgress {
@@ -44,19 +57,6 @@ class ReadProgress {
   /// `offset` and `size` refer to the archive's own file, not to its decompressed bytes.
   [[nodiscard]] Error damage_error(std::string_view cause, std::uint64_t offset,
                                    std::uint64_t size) const {
-    // What libarchive says about methods that it lacks, such as Deflate64 and zstd's long windows.
-    constexpr std::array limits{"nsupported", "not supported", "too much memory",
-                                "cannot be converted"};
-    if (std::ranges::any_of(limits, [&](const char* words) {
-          return cause.find(words) != std::string_view::npos;
-        })) {
-      return {
-          ErrorKind::usage,
-          {.path = archive_, .offset = offset},
-          fmt::format("the archive uses a method that cannot be read here ({}); extract it, and "
-                      "name the folder",
-                      cause)};
-    }
     return {
         ErrorKind::data,
         {.path = archive_, .offset = offset},

@@ -1,8 +1,10 @@
 // Implements EntryList: normalises members' paths, and resolves links within the archive.
 #include "source/archive/entry_list.h"
 
+#include <algorithm>
 #include <climits>
 #include <map>
+#include <set>
 
 #include "formats/common/text.h"
 
@@ -73,7 +75,8 @@ std::optional<std::string> normalize_path(std::string_view path) {
 void EntryList::add(const ArchiveEntry& member) {
   using Type = ArchiveEntry::Type;
   const std::optional<std::string> path = normalize_path(member.path);
-  if (path == "" && member.type == Type::folder) return;
+  const bool is_empty_file = member.type == Type::file && member.size == 0;
+  if (path == "" && (member.type == Type::folder || is_empty_file)) return;
   Entry entry{.path = path.value_or(""), .size = member.size, .range = member.range};
   if (entry.path.empty() || entry.path.size() >= PATH_MAX ||
       entry.path.find('\0') != std::string::npos) {
@@ -92,16 +95,40 @@ void EntryList::add(const ArchiveEntry& member) {
     entry = {.path = entry.path,
              .kind = member.type == Type::folder ? EntryKind::folder : EntryKind::special};
   }
+  if (entry.kind == EntryKind::file && entry.size == 0) empty_files_.push_back(hash64(entry.path));
   bytes_ += entry.size;
   tar_bytes_ += ascii_lower(entry.path).ends_with(".tar") ? entry.size : 0;
   records_.append(encode_entry(entry));
 }
 
+/// The sorted hashes of those empty files that have members below them.
+std::vector<std::uint64_t> EntryList::find_empty_parents() {
+  if (empty_files_.empty()) return {};
+  std::ranges::sort(empty_files_);
+  std::set<std::uint64_t> parents;
+  const auto add_parents_of = [&](std::string_view path) {
+    for (std::size_t slash = path.find('/'); slash != std::string_view::npos;
+         slash = path.find('/', slash + 1)) {
+      const std::uint64_t hash = hash64(path.substr(0, slash));
+      if (std::ranges::binary_search(empty_files_, hash)) parents.insert(hash);
+    }
+  };
+  for (auto reader = records_.reader(); const auto record = reader.next();)
+    add_parents_of(parse_entry(*record).path);
+  for (const auto& link : links_) add_parents_of(link.first);
+  return {parents.begin(), parents.end()};
+}
+
 void EntryList::visit(const std::function<void(Entry, bool)>& take) {
   records_.flush();
+  const std::vector<std::uint64_t> folders = find_empty_parents();
   LinkTargets targets(links_);
   for (auto reader = records_.reader(); const auto record = reader.next();) {
     Entry entry = parse_entry(*record);
+    if (entry.kind == EntryKind::file && entry.size == 0 &&
+        std::ranges::binary_search(folders, hash64(entry.path))) {
+      entry = {.path = std::move(entry.path), .kind = EntryKind::folder};
+    }
     targets.add_member(entry);
     take(std::move(entry), false);
   }

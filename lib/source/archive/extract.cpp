@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <clocale>
+#include <utility>
 
 #include "base/owned.h"
+#include "dataset/compression_error.h"
 #include "formats/compress/decompressor.h"
 #include "formats/tar/header.h"
 
@@ -32,14 +34,15 @@ class Utf8Locale {
   locale_t before_;
 };
 
-/// Throws FormatError for damage, and Error if the file cannot be read.
+/// Throws FormatError for damage, and Error if the file is unsupported or cannot be read.
 class LibarchiveReader {
  public:
-  LibarchiveReader(const FileRange& range, ArchiveFormat format)
-      : range_(range), archive_(archive_read_new()) {
+  /// With a `header`, reads that and then the range as a stream, without seeking.
+  LibarchiveReader(const FileRange& range, ArchiveFormat format, std::string header = {})
+      : range_(range), header_(std::move(header)), archive_(archive_read_new()) {
     if (!archive_) throw std::bad_alloc();
     support(format);
-    archive_read_set_seek_callback(archive_.get(), seek);
+    if (header_.empty()) archive_read_set_seek_callback(archive_.get(), seek);
     require(archive_read_open(archive_.get(), this, nullptr, read, nullptr));
   }
 
@@ -70,6 +73,18 @@ class LibarchiveReader {
     }
   }
 
+  /// Like copy_to(), for a member without holes.
+  void stream_to(const ByteSink& write) {
+    const void* data = nullptr;
+    std::size_t size = 0;
+    la_int64_t offset = 0;
+    for (int status = 0;
+         (status = archive_read_data_block(archive_.get(), &data, &size, &offset)) != ARCHIVE_EOF;) {
+      require(status);
+      write({static_cast<const std::byte*>(data), size});
+    }
+  }
+
   [[nodiscard]] std::uint64_t position() const {
     return std::min(static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), -1)),
                     range_.size);
@@ -81,9 +96,12 @@ class LibarchiveReader {
  private:
   /// Enables formats one by one, since "all" would run external programs for some.
   void support(ArchiveFormat format) {
-    if (format == ArchiveFormat::zip) archive_read_support_format_zip(archive_.get());
+    if (format == ArchiveFormat::zip) archive_read_support_format_zip_streamable(archive_.get());
     if (format == ArchiveFormat::seven_zip) archive_read_support_format_7zip(archive_.get());
-    if (format == ArchiveFormat::tar) archive_read_support_format_tar(archive_.get());
+    if (format == ArchiveFormat::tar) {
+      archive_read_support_format_tar(archive_.get());
+      archive_read_set_format_option(archive_.get(), "tar", "read_concatenated_archives", "1");
+    }
     if (format != ArchiveFormat::compressed) return;
     archive_read_support_format_raw(archive_.get());
     for (const auto add : {archive_read_support_filter_compress, archive_read_support_filter_lz4,
@@ -97,18 +115,26 @@ class LibarchiveReader {
     if (status == ARCHIVE_OK) return;
     const char* message = archive_error_string(archive_.get());
     std::string cause = message != nullptr ? message : "it is cut, or not valid";
-    throw FormatError(cause.erase(cause.find_last_not_of(" .\n") + 1));
+    cause.erase(cause.find_last_not_of(" .\n") + 1);
+    if (is_encrypted()) throw encrypted_error(range_.name);
+    // Only its words tell a method that libarchive lacks from damage.
+    for (const char* words : {"nsupported", "not supported", "too much memory",
+                              "cannot be converted", "Unknown codec", "Unexpected codec"}) {
+      if (cause.find(words) != std::string::npos) throw unsupported_method_error(range_.name, cause);
+    }
+    throw FormatError(cause);
   }
 
   static la_ssize_t read(::archive* /*archive*/, void* self, const void** data) {
     auto& reader = *static_cast<LibarchiveReader*>(self);
     try {
-      reader.chunk_ = reader.range_.read(reader.at_, extracted_chunk_bytes);
+      const std::string more = reader.range_.read(reader.at_, extracted_chunk_bytes);
+      reader.at_ += more.size();
+      reader.chunk_ = std::exchange(reader.header_, "") + more;
     } catch (...) {  // exceptions must not pass through C
       reader.failure_ = std::current_exception();
       return ARCHIVE_FATAL;
     }
-    reader.at_ += reader.chunk_.size();
     *data = reader.chunk_.data();
     return std::ssize(reader.chunk_);
   }
@@ -123,6 +149,7 @@ class LibarchiveReader {
   }
 
   const FileRange& range_;
+  std::string header_;
   Utf8Locale locale_;
   std::uint64_t at_ = 0;
   std::string chunk_;
@@ -157,10 +184,11 @@ void spool_member(LibarchiveReader& reader, archive_entry* entry, Spools::SpoolW
   }
 }
 
-/// Throws FormatError. `at` is kept at the number of compressed bytes read.
-void spool_decompressed(const FileRange& compressed, Codec codec, Spools::SpoolWriter& spool,
+/// Throws FormatError. `at` is kept at the number of compressed bytes read. Returns how many bytes
+/// follow the last stream.
+std::uint64_t spool_decompressed(const FileRange& compressed, Codec codec, Spools::SpoolWriter& spool,
                         std::uint64_t& at) {
-  const std::unique_ptr<Decompressor> decompressor = Decompressor::make(codec);
+  const std::unique_ptr<Decompressor> decompressor = Decompressor::make(codec, spool.memory_bytes());
   std::vector<std::byte> out(extracted_chunk_bytes);
   while (at < compressed.size) {
     const std::string chunk = compressed.read(at, extracted_chunk_bytes);
@@ -169,12 +197,14 @@ void spool_decompressed(const FileRange& compressed, Codec codec, Spools::SpoolW
     for (std::span<std::byte> room; !in.empty() || room.empty();) {
       room = out;
       decompressor->decompress(in, room);
+      spool.hold_window(decompressor->window_bytes());
       spool.append(std::span(out).first(out.size() - room.size()));
     }
   }
   if (!decompressor->is_between_streams()) {
     throw FormatError("it is cut inside its " + std::string(name_of(codec)) + " stream");
   }
+  return decompressor->trailing_bytes();
 }
 
 }  // namespace
@@ -188,10 +218,12 @@ Decompressed decompress(const FileRange& compressed, Spools& spools) {
   try {
     if (const Codec codec = sniff_codec(compressed.read(0, tar::block_bytes));
         codec != Codec::none) {
-      spool_decompressed(compressed, codec, spool, result.failed_at);
+      result.trailing_bytes = spool_decompressed(compressed, codec, spool, result.failed_at);
     } else if (reader.emplace(compressed, ArchiveFormat::compressed).next() != nullptr) {
       reader->copy_to(spool);
     }
+  } catch (const UnsupportedCompression& error) {
+    throw compression_error(compressed.name, error);
   } catch (const FormatError& error) {
     result.failure = error.what();
     if (reader) result.failed_at = reader->position();
@@ -214,12 +246,17 @@ void extract(const FileRange& archive, ArchiveFormat format, Spools::SpoolWriter
     }
     spool.flush();
   } catch (const FormatError& error) {
-    if (reader && reader->is_encrypted()) {
-      throw Error(ErrorKind::usage, {.path = archive.name},
-                  "it is encrypted; extract it with its password, and name the folder");
-    }
     throw progress.damage_error(error.what(), reader ? reader->position() : 0, archive.size);
   }
+}
+
+void decode_with_libarchive(const zip::ZipEntry& entry, const FileRange& zip, std::uint64_t offset,
+                            const ByteSink& write) {
+  constexpr std::uint64_t lookahead_bytes = 64;
+  const FileRange stored{zip.file, zip.offset + offset,
+                         std::min(entry.stored_size + lookahead_bytes, zip.size - offset), zip.name};
+  LibarchiveReader reader(stored, ArchiveFormat::zip, zip::standalone_header(entry));
+  if (reader.next() != nullptr) reader.stream_to(write);
 }
 
 std::uint64_t declared_bytes(const FileRange& archive, ArchiveFormat format) {

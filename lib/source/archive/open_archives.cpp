@@ -1,4 +1,4 @@
-// Opens archives in parallel: detects the format, lists or spools the members, and mounts them.
+// Opens archives in parallel: lists their members, and mounts them in their sources.
 #include "source/archive/open_archives.h"
 
 #include <algorithm>
@@ -6,9 +6,7 @@
 #include "base/message.h"
 #include "base/threads/thread_pool.h"
 #include "formats/archive/zip.h"
-#include "formats/tar/header.h"
-#include "source/archive/entry_list.h"
-#include "source/archive/extract.h"
+#include "source/archive/archive_lister.h"
 #include "source/archive/in_place.h"
 #include "source/files/file_names.h"
 #include "source/files/walk_pool.h"
@@ -46,13 +44,14 @@ struct Mount {
 
 class ArchiveOpener {
  public:
-  ArchiveOpener(const ArchiveContext& context, Listing& listing, std::uint64_t archive_bytes,
+  ArchiveOpener(const ArchiveContext& context, Listing& listing, const NameDecoder& names, std::uint64_t archive_bytes,
                 std::size_t archives)
       : context_(context),
         listing_(listing),
         spools_(context.job, context.containers,
                 context.spool_folder.empty() ? context.scratch_folder : context.spool_folder,
                 !context.spool_folder.empty(), max_expanded_bytes(archive_bytes, context.options)),
+        lister_(context, spools_, names),
         prefetchers_(static_cast<unsigned>(walker_count(context.job) / archives)),
         holds_open_(Containers::can_hold_open(archives)),
         // Fewer than the walkers, since each thread holds several descriptors.
@@ -75,7 +74,7 @@ class ArchiveOpener {
 
  private:
   void open(const Archive& archive, const Mount& mount) {
-    EntryList members = list(archive, mount.depth == 1 ? prefetchers_ : 0);
+    EntryList members = lister_.list(archive, mount.depth == 1 ? prefetchers_ : 0);
     const bool is_source = mount.folder.empty();
     const bool opens_tars =
         context_.options.nested == Nested::ask && is_source && members.is_mostly_tars();
@@ -87,9 +86,14 @@ class ArchiveOpener {
     Listing::EntryBatch batch(listing_);
     if (!is_source)
       add_entry(batch, {.path = mount.folder, .source = mount.source, .kind = EntryKind::folder});
+    std::uint64_t legacy_names = 0;
+    std::string first_legacy_name;
     members.visit([&](Entry entry, bool is_link) {
       const Path name = archive.bytes.name / entry.path;
+      const std::string legacy_name = is_utf8(entry.path) ? "" : printable(entry.path);
       if (!mount_entry(entry, mount)) return;
+      if (!legacy_name.empty() && is_input(entry.kind) && legacy_names++ == 0)
+        first_legacy_name = legacy_name;
       if (is_link && entry.kind == EntryKind::folder) {
         throw_usage_error(
             name,
@@ -106,6 +110,13 @@ class ArchiveOpener {
       open_nested(archive, entry, name, mount.depth + 1);
     });
     batch.flush();
+    if (legacy_names == 0) return;
+    context_.findings.add(
+        Severity::warning, "name_encoding", {.path = archive.bytes.name},
+        message("it has {} not in UTF-8 (first: {}), which makes unreadable keys and class names; "
+                "give the encoding with <zip_encoding>, such as CP437, GBK, CP932, CP949 or CP866",
+                counted(legacy_names, "name"), first_legacy_name)
+            .text);
   }
 
   /// Like a directory walk, reports only the top two levels of folders.
@@ -162,75 +173,10 @@ class ArchiveOpener {
     });
   }
 
-  EntryList list(const Archive& archive, unsigned prefetchers) {
-    ArchiveFormat format = sniff_archive_format(archive.bytes.read(0, tar::block_bytes)).value_or(ArchiveFormat::tar);
-    const Archive uncompressed =
-        format == ArchiveFormat::compressed ? decompressed(archive) : archive;
-    if (format == ArchiveFormat::compressed) format = ArchiveFormat::tar;
-    EntryList members(context_.scratch_folder);
-    const ArchiveEntrySink take = [&](const ArchiveEntry& member) { members.add(member); };
-    if (format == ArchiveFormat::zip) {
-      open_zip(uncompressed, take);
-    } else if (format != ArchiveFormat::tar ||
-               !list_tar(context_.job, uncompressed, prefetchers, take)) {
-      members = EntryList(context_.scratch_folder);
-      ReadProgress progress(uncompressed.bytes.name);
-      spool(uncompressed.bytes, format, declared_bytes(uncompressed.bytes, format), progress, take);
-    }
-    return members;
-  }
-
-  Archive decompressed(const Archive& archive) {
-    const Decompressed result = decompress(archive.bytes, spools_);
-    if (!result.failure) return result.archive;
-    ReadProgress progress(archive.bytes.name);
-    try {
-      list_tar(context_.job, result.archive, 0,
-               [&](const ArchiveEntry& member) { progress.count_member(member.path); });
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::data) throw;  // the tar is bound to be cut too
-    }
-    throw progress.damage_error(*result.failure, result.failed_at, archive.bytes.size);
-  }
-
-  void open_zip(const Archive& zip, const ArchiveEntrySink& take) {
-    ReadProgress progress(zip.bytes.name);
-    ZipSummary summary;
-    try {
-      summary = summarize_zip(zip.bytes);
-    } catch (const FormatError& error) {
-      // libarchive reads such a zip from its start, which shows how much of it is intact.
-      spool(zip.bytes, ArchiveFormat::zip, 0, progress, [](const ArchiveEntry&) {});
-      throw progress.damage_error(error.what(), zip.bytes.size, zip.bytes.size);
-    }
-    // Checked even before extracting: libarchive trusts the local names, which no checksum covers.
-    list_zip(
-        context_.job, context_.engines, zip, summary.is_stored ? take : [](const ArchiveEntry&) {});
-    if (summary.is_stored) return;
-    ZipSummary extracted;
-    spool(zip.bytes, ArchiveFormat::zip, summary.bytes, progress, [&](ArchiveEntry member) {
-      ++extracted.entries;
-      extracted.non_empty_files += member.size > 0 ? 1U : 0U;
-      member.path = zip::with_slashes(std::move(member.path));
-      take(member);
-    });
-    if (extracted.entries != summary.entries ||
-        extracted.non_empty_files < summary.non_empty_files) {
-      throw progress.damage_error("it lacks members that its directory lists", zip.bytes.size,
-                                  zip.bytes.size);
-    }
-  }
-
-  void spool(const FileRange& archive, ArchiveFormat format, std::uint64_t bytes,
-             ReadProgress& progress, const ArchiveEntrySink& take) {
-    Spools::SpoolWriter writer(spools_, archive.name);
-    writer.expect(bytes);
-    extract(archive, format, writer, progress, take);
-  }
-
   const ArchiveContext& context_;
   Listing& listing_;
   Spools spools_;
+  ArchiveLister lister_;
   unsigned prefetchers_;
   bool holds_open_;
   ThreadPool pool_;  // last: joined before the rest is destroyed
@@ -239,6 +185,7 @@ class ArchiveOpener {
 }  // namespace
 
 void open_archives(const ArchiveContext& context, Listing& listing) {
+  const NameDecoder names(context.options.zip_encoding);
   std::vector<std::pair<std::string, Mount>> archives;
   std::uint64_t bytes = 0;
   for (std::uint32_t source = 0; source < context.sources.size(); ++source) {
@@ -253,7 +200,7 @@ void open_archives(const ArchiveContext& context, Listing& listing) {
   }
   if (archives.empty()) return;
   context.job.begin_step("opening archives");
-  ArchiveOpener opener(context, listing, bytes, archives.size());
+  ArchiveOpener opener(context, listing, names, bytes, archives.size());
   for (const auto& [path, mount] : archives) opener.add(path, mount);
   opener.wait();
 }

@@ -7,6 +7,7 @@
 
 #include "base/message.h"
 #include "base/wording.h"
+#include "formats/compress/decompressor.h"
 #include "io/engine/engine_selector.h"
 
 namespace shard::archive {
@@ -102,6 +103,10 @@ void Spools::SpoolWriter::append_zeros(std::uint64_t count) {
   spools_.charge(count, archive_);
   spool_.size += count;
   spool_.file->truncate(spool_.size);
+}
+
+void Spools::SpoolWriter::hold_window(std::uint64_t bytes) {
+  if (bytes > Decompressor::usual_window_bytes && !large_window_) large_window_.lock();
 }
 
 void Spools::SpoolWriter::flush() {

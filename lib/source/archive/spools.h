@@ -32,12 +32,20 @@ class Spools {
     void append(Bytes bytes);
     void append_zeros(std::uint64_t count);
     void flush();
+    /// Counts bytes that are unpacked, but not spooled, against the allowance.
+    void charge(std::uint64_t bytes) { spools_.charge(bytes, archive_); }
+
+    /// The most that a decompressor's window may take.
+    [[nodiscard]] std::uint64_t memory_bytes() const { return spools_.job_.memory_bytes(); }
+    /// Only one writer at a time may have an unusually large window. Waits for its turn.
+    void hold_window(std::uint64_t bytes);
 
    private:
     Spools& spools_;
     Path archive_;
     Spool spool_;
     std::string pending_;
+    std::unique_lock<std::mutex> large_window_{spools_.large_window_mutex_, std::defer_lock};
   };
 
   /// `allowance` is how many bytes may be spooled in all. Spools have names only if `persistent`.
@@ -59,6 +67,7 @@ class Spools {
   bool persistent_;
   std::uint64_t allowance_;
   std::atomic<std::uint64_t> charged_ = 0;
+  std::mutex large_window_mutex_;
   std::mutex mutex_;
   std::condition_variable returned_;
   std::size_t max_spools_;

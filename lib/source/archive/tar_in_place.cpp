@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "base/threads/thread_pool.h"
+#include "formats/common/text.h"
+#include "formats/compress/decompressor.h"
 #include "formats/tar/scanner.h"
 #include "source/archive/in_place.h"
 
@@ -54,12 +56,12 @@ const char* cause_of(tar::Fault fault) {
     case tar::Fault::cut_at_member:
       return "it is cut, and lacks its end marker";
     case tar::Fault::early_end:
-    case tar::Fault::joined:
-    case tar::Fault::appended_data:
     case tar::Fault::trailing_data:
-      return "more follows an end marker, so a stretch was zeroed or tars were joined";
+      return "more follows a run of zeros, so a stretch was zeroed, or tars with unusual padding "
+             "were joined (`tar -xif` extracts those)";
     case tar::Fault::zeroed_tail:
-      return "it ends in more zeros than padding explains";
+      return "it ends in more zeros than padding explains (if it was written with an unusual "
+             "blocking factor, by tar -b, extract it and name the folder)";
     default:
       return nullptr;
   }
@@ -67,11 +69,11 @@ const char* cause_of(tar::Fault fault) {
 
 class TarLister final : private tar::Visitor {
  public:
-  TarLister(const Archive& tar, unsigned prefetchers, const ArchiveEntrySink& take)
-      : tar_(tar), prefetchers_(prefetchers), take_(take), progress_(tar.bytes.name) {}
+  TarLister(const Archive& tar, unsigned prefetchers, FindingLog& findings, const ArchiveEntrySink& take)
+      : tar_(tar), prefetchers_(prefetchers), findings_(findings), take_(take), progress_(tar.bytes.name) {}
   ~TarLister() override { stop_ = true; }
 
-  bool run(const Job& job) {
+  TarSummary run(const Job& job) {
     const std::uint64_t size = tar_.bytes.size;
     const std::uint64_t segments =
         tar_.bytes.file->lives_in_memory() ? 0 : std::min(prefetchers_, size / min_segment_bytes);
@@ -96,14 +98,14 @@ class TarLister final : private tar::Visitor {
                        : std::min(2 * read_bytes, max_read_bytes);
     }
     scanner.finish();
-    return !has_sparse_;
+    return summary_;
   }
 
  private:
   void on_member(const tar::TarEntry& member) override {
     using Type = ArchiveEntry::Type;
     progress_.count_member(member.path);
-    has_sparse_ = has_sparse_ || member.is_sparse;
+    summary_.has_sparse = summary_.has_sparse || member.is_sparse;
     last_size_ = member.size;
     const Type link = member.is_symbolic ? Type::symbolic_link : Type::hard_link;
     // In the order of tar::MemberType.
@@ -113,7 +115,7 @@ class TarLister final : private tar::Visitor {
            type,
            member.size,
            {tar_.container, tar_.bytes.offset + member.data_offset},
-           member.link});
+           member.link, member.naming == tar::Naming::pax_record && is_utf8(member.path)});
   }
 
   void on_data(Bytes /*piece*/) override {}
@@ -125,13 +127,29 @@ class TarLister final : private tar::Visitor {
           offset == 0 ? "it begins as no tar, zip or 7z does, or is one part of several" : cause,
           offset, tar_.bytes.size);
     }
+    const auto warn = [&](const char* code, const std::string& text) {
+      findings_.add(Severity::warning, code, {.path = tar_.bytes.name, .offset = offset}, text);
+    };
+    if (fault == tar::Fault::joined) {
+      warn("concatenated",
+           "another tar follows its end marker, and was read too; if no tars were joined, members "
+           "were overwritten with zeros here, so compare it with its origin");
+    } else if (fault == tar::Fault::appended_data) {
+      warn("trailing_bytes", trailing_bytes_message(tar_.bytes.size - offset, "tar"));
+      summary_.bytes = offset;
+    } else if (fault == tar::Fault::long_padding) {
+      warn("long_padding",
+           "it ends in more zeros than usual: padding from tar -b, or a lost tail. Compare the "
+           "number of samples with its origin");
+    }
   }
 
   const Archive& tar_;
   std::uint64_t prefetchers_;
+  FindingLog& findings_;
   const ArchiveEntrySink& take_;
   ReadProgress progress_;
-  bool has_sparse_ = false;
+  TarSummary summary_{.bytes = tar_.bytes.size};
   std::uint64_t last_size_ = 0;
   std::atomic<bool> stop_ = false;
   ThreadPool pool_{{.max_threads = prefetchers_, .newest_first = true}};  // last: joined first
@@ -139,11 +157,11 @@ class TarLister final : private tar::Visitor {
 
 }  // namespace
 
-bool list_tar(const Job& job, const Archive& tar, unsigned prefetchers,
+TarSummary list_tar(const Job& job, const Archive& tar, unsigned prefetchers, FindingLog& findings,
               const ArchiveEntrySink& take) {
   // The kernel's read-ahead would fetch the data that is skipped.
   posix_fadvise(tar.bytes.file->descriptor(), 0, 0, POSIX_FADV_RANDOM);
-  return TarLister(tar, prefetchers, take).run(job);
+  return TarLister(tar, prefetchers, findings, take).run(job);
 }
 
 }  // namespace shard::archive
