@@ -22,11 +22,13 @@ struct Orientation {
 
 inline constexpr std::string_view exif_prefix{"Exif\0\0", 6};
 
-/// The prefix is optional. Returns nothing if the block's first directory cannot be read. A missing
-/// or invalid tag counts as upright, as it does for loaders.
+/// Whether the block's first directory can be read to its end. The prefix is optional.
+bool is_exif_intact(std::string_view block);
+
+/// Nothing if there is no such tag. An invalid value counts as upright, as it does for loaders.
 std::optional<Orientation> parse_exif(std::string_view block);
 
-/// Pillow reads the orientation from an XMP packet if there is no EXIF.
+/// Pillow reads the orientation from an XMP packet if EXIF states none.
 Orientation parse_xmp(std::string_view packet);
 
 /// A block, without the prefix, that holds only the orientation.

@@ -16,7 +16,9 @@ constexpr std::uint8_t start_of_image = 0xD8;
 constexpr std::uint8_t end_of_image = 0xD9;
 constexpr std::uint8_t start_of_scan = 0xDA;
 constexpr std::uint8_t quant_tables = 0xDB;
+constexpr std::uint8_t line_count = 0xDC;
 constexpr std::uint8_t restart_interval = 0xDD;
+constexpr std::uint8_t jpeg_ls_frame = 0xF7;
 constexpr std::size_t max_metadata_segments = 4096;
 
 unsigned byte_at(std::string_view bytes, std::size_t at) {
@@ -94,6 +96,10 @@ class MarkerParser {
       take_frame(marker, payload);
     } else if (expect((marker & 0xF0) == app0 || marker == comment)) {
       take_metadata(marker, payload);
+    } else if (marker == line_count) {
+      out_.has_line_count = true;
+    } else if (marker == jpeg_ls_frame && out_.coding == Coding::none && out_.scans.empty()) {
+      out_.coding = Coding::jpeg_ls;
     }
   }
 

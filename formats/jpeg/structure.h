@@ -22,6 +22,7 @@ enum class Coding : std::uint8_t {
   sequential,
   progressive,
   unusual,  ///< Lossless, hierarchical, or not of 8 bits.
+  jpeg_ls,
 };
 
 struct FrameComponent {
@@ -65,6 +66,7 @@ struct Structure {
   std::vector<Segment> metadata;  ///< Application segments and comments.
   std::vector<Scan> scans;        ///< Parsing stops at one more than max_scans.
 
+  bool has_line_count = false;  ///< A DNL marker states the height.
   bool has_end_marker = false;
   std::string_view trailing;  ///< What follows that marker.
   bool is_complete = false;   ///< Whether the scans bring every bit of every coefficient.

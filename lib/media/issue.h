@@ -24,8 +24,12 @@ enum class IssueCode : std::uint8_t {
   corrupt,
   too_large,
   media_truncated,
-  // Warnings: some loaders fail on it.
+  unsupported,
+  // Warnings that rewriting does not answer.
   suspect,
+  data_dropped,
+  not_processed,
+  // Warnings: some loaders fail on it.
   wrong_extension,
   cmyk,
   orientation,
@@ -49,6 +53,10 @@ struct Issue {
   Message detail{};  ///< Replaces `{}` in the code's wording.
 
   [[nodiscard]] Severity severity() const;
+  /// Whether it is a warning of the kind that the mode `fix` is for.
+  [[nodiscard]] bool is_fixable() const {
+    return code >= IssueCode::wrong_extension && code < IssueCode::unchecked;
+  }
   /// The text, with the options that it mentions as data, for use in an Error.
   [[nodiscard]] Message to_message() const;
   [[nodiscard]] Finding at(Location where) const;
@@ -64,8 +72,9 @@ struct MediaResult {
   // For images only:
   image::Size original;  ///< 0 by 0 if the image could not be opened.
   image::Size stored;
-  bool is_jpeg = false;   ///< As it will be stored.
-  bool reshaped = false;  ///< Resized, mirrored or rotated.
+  bool is_jpeg = false;  ///< As it will be stored.
+  bool resized = false;
+  bool rotated = false;  ///< Or mirrored.
   Orientation orientation;
   std::optional<image::Plane> luma;  ///< From decode_luma(): upright, at its analysis_size().
 

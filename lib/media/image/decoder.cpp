@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/wording.h"
 #include "formats/common/text.h"
@@ -15,6 +16,16 @@ namespace {
 /// An animation's frames may add up to this many times the pixel limit.
 constexpr std::uint64_t max_full_frames = 8;
 constexpr std::uint32_t extreme_aspect = 20;
+
+/// Formats that Pillow reads, and that turn up under the extensions of others.
+constexpr auto other_formats = std::to_array<std::pair<std::string_view, const char*>>({
+    {{"\0\0\1\0", 4}, "a Windows icon"},
+    {{"8BPS\0\1", 6}, "a Photoshop file"},
+    {"DDS |", "a DDS texture"},
+    {"qoif", "QOI"},
+    {"Pf\n", "PFM"},
+    {"PF\n", "PFM"},
+});
 
 /// Recognises what a failed download or copy leaves instead of an image.
 IssueCode classify_non_image(std::string_view file) {
@@ -30,10 +41,10 @@ void ImageInfo::note(IssueCode code, std::string detail) {
   if (!has(code)) issues.push_back({code, std::move(detail)});
 }
 
-void ImageInfo::note_exif(std::string_view block) {
-  const std::optional<Orientation> found = parse_exif(block);
-  if (!found) note(IssueCode::broken_exif);
-  note_orientation(found.value_or(Orientation()));
+void ImageInfo::note_metadata(std::string_view exif, std::string_view xmp) {
+  if (!exif.empty() && !is_exif_intact(exif)) note(IssueCode::broken_exif);
+  const std::optional<Orientation> found = parse_exif(exif);
+  note_orientation(found ? *found : parse_xmp(xmp));
 }
 
 void ImageInfo::note_orientation(Orientation found) {
@@ -125,7 +136,12 @@ DecodedCrop ImageDecoder::read_crop(const CropSpec& crop) {
 
 std::unique_ptr<ImageDecoder> open_image(std::string_view file, std::uint64_t max_pixels) {
   const std::optional<ImageFormat> format = sniff_image(file);
-  if (!format) throw BadImage(classify_non_image(file));
+  if (!format) {
+    for (const auto& [signature, name] : other_formats) {
+      if (file.starts_with(signature)) throw BadImage(IssueCode::unchecked, name);
+    }
+    throw BadImage(classify_non_image(file));
+  }
   if (!is_decodable(*format)) throw BadImage(IssueCode::unchecked, std::string(name_of(*format)));
   // In the order of ImageFormat.
   constexpr std::array openers{open_jpeg, open_png, open_webp, open_gif, open_bmp, open_tiff};

@@ -22,11 +22,14 @@ struct ImageInfo {
   Size size;
   Orientation orientation;
   std::string profile;  ///< ICC.
+  bool has_palette = false;
+  unsigned extra_bands = 0;  ///< Besides the colours and alpha.
   std::vector<Issue> issues;
 
   /// Adds an issue, unless it is there already.
   void note(IssueCode code, std::string detail = {});
-  void note_exif(std::string_view block);
+  /// The orientation is EXIF's, or else XMP's, as for Pillow. Either may be empty.
+  void note_metadata(std::string_view exif, std::string_view xmp);
   void note_orientation(Orientation found);
   /// Notes an issue, and returns true, if reducing to eight bits has left `raster` nearly black.
   bool note_if_range_lost(const Raster& raster);
@@ -70,7 +73,7 @@ class ImageDecoder {
   virtual DecodedCrop read_crop(const CropSpec& crop);
 
   /// After read(): the file with its warnings fixed and `rotation` applied, but its coded pixels
-  /// intact. Nothing if that cannot be done without decoding.
+  /// intact. Nothing if that takes an encoder.
   virtual std::optional<std::string> repair(Orientation /*rotation*/) { return std::nullopt; }
 
   ImageInfo info;

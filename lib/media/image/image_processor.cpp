@@ -30,6 +30,7 @@ struct ImageOperation {
   const Location& where;
   ImageInfo& info = decoder.info;
   Orientation rotation = options.orient ? info.orientation : Orientation();
+  bool lost_palette = false;
 
   void verify() {
     const auto lease = memory.lease(decoder.work_bytes(), where);
@@ -42,10 +43,15 @@ struct ImageOperation {
       verify();
       if (std::ranges::none_of(info.issues, [&](const Issue& issue) { return needs_fix(issue); }))
         return std::nullopt;
-      // Two copies of a JPEG's coefficients.
-      const auto lease =
-          memory.lease(format == ImageFormat::jpeg ? 12 * info.size.pixels() : 0, where);
+      // Two copies of a JPEG's coefficients, or three of a PNG's palette indices.
+      const std::uint64_t pixel_bytes = format == ImageFormat::jpeg ? 12 : rotates() ? 3 : 0;
+      const auto lease = memory.lease(pixel_bytes * info.size.pixels(), where);
       if (std::optional<std::string> repaired = decoder.repair(rotation)) return repaired;
+    }
+    // Red, green and blue make an image without a fourth band. Any other choice of bands does not.
+    if (format != info.format && info.extra_bands > (info.has(IssueCode::grayscale) ? 0U : 1U)) {
+      verify();
+      throw BadImage(IssueCode::unchecked, "a TIFF of several bands");
     }
     if (format == ImageFormat::jpeg) return to_jpeg(size);
     if (format == ImageFormat::png || format == ImageFormat::webp) return to_lossless(format);
@@ -84,7 +90,17 @@ struct ImageOperation {
   [[nodiscard]] bool needs_fix(const Issue& issue) const {
     if (issue.code == IssueCode::orientation) return options.orient;
     if (issue.code == IssueCode::suspect) return info.format == ImageFormat::jpeg;
-    return issue.severity() == Severity::warning && issue.code != IssueCode::wrong_extension;
+    return issue.is_fixable() && issue.code != IssueCode::wrong_extension;
+  }
+
+  /// After rewriting: what the file held besides the colours of one 8-bit image.
+  [[nodiscard]] std::vector<std::string> dropped() const {
+    std::vector<std::string> parts;
+    if (info.has(IssueCode::animated)) parts.emplace_back("every frame but the first");
+    if (info.has(IssueCode::deep_samples)) parts.emplace_back("all but 8 bits of each sample");
+    if (info.extra_bands > 0) parts.emplace_back("its fourth band");
+    if (lost_palette) parts.emplace_back("its palette's indices");
+    return parts;
   }
 
   /// An orientation that is not applied stays a tag.
@@ -99,6 +115,7 @@ struct ImageOperation {
     decoder.read(&raster);
     if (info.note_if_range_lost(raster)) return std::nullopt;
     if (rotates()) raster = make_upright(raster, rotation);
+    lost_palette = info.has_palette;
     if (format == ImageFormat::webp) return encode_webp(raster, tags());
     return encode_png(raster, info.has(IssueCode::grayscale), info.has(IssueCode::transparency),
                       tags());
@@ -123,6 +140,28 @@ std::vector<Issue> explain(const BadImage& bad, std::string_view file, std::stri
   if (issues[0].severity() != Severity::error && format && format != image_format_of(field))
     issues.push_back({IssueCode::wrong_extension, std::string(name_of(*format))});
   return issues;
+}
+
+/// For an image that cannot be decoded, or not into a JPEG, although the options ask for that.
+void note_unprocessed(const Message& kind, std::string_view file, std::string_view field,
+                      const ImageOptions& options, MediaResult& result) {
+  result.is_jpeg = sniff_image(file) == ImageFormat::jpeg;
+  const bool is_unfiltered =
+      (options.min_side || options.max_aspect) && result.original.pixels() == 0;
+  if (options.mode == ImageMode::encode) {
+    if (!result.is_jpeg && image_format_of(field) == ImageFormat::jpeg) {
+      result.issues = {{IssueCode::unsupported, kind}};
+      return;
+    }
+    result.issues.push_back(
+        {IssueCode::not_processed,
+         kind + ", so it is stored as it is, neither resized nor encoded; convert it first"});
+  } else if (is_unfiltered) {
+    result.issues.push_back(
+        {IssueCode::not_processed,
+         kind + message(", whose size is not read, so <min_side> and <max_aspect> let it pass; "
+                        "convert it first")});
+  }
 }
 
 /// Opens the image, and copies what its headers say to `result`.
@@ -162,16 +201,25 @@ MediaResult ImageProcessor::process(std::string_view file, std::string_view fiel
     }
 
     result.is_jpeg = (result.rewritten ? wanted : info.format) == ImageFormat::jpeg;
-    result.issues = std::move(info.issues);
+    result.issues = info.issues;
     if (result.rewritten) {
       result.stored = size;
-      result.reshaped = size != info.size || operation.rotates();
+      result.resized = size != upright;
+      result.rotated = operation.rotates();
       // Rewriting hides the suspicion from every later check, so it must be reported now.
       std::erase_if(result.issues,
                     [](const Issue& issue) { return issue.code != IssueCode::suspect; });
+      if (const std::vector<std::string> parts = operation.dropped(); !parts.empty()) {
+        result.issues.push_back(
+            {IssueCode::data_dropped,
+             message("{}; to keep the file as it is, pack it with <images check> and no new size",
+                     joined(parts, " and "))});
+      }
     }
   } catch (const BadImage& bad) {
     result.issues = explain(bad, file, field);
+    if (may_rewrite && bad.issue.code == IssueCode::unchecked)
+      note_unprocessed(bad.issue.detail, file, field, options_, result);
   }
   return result;
 }

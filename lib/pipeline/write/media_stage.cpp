@@ -5,34 +5,22 @@
 
 #include <algorithm>
 
-#include "formats/common/text.h"
+#include "formats/labels/coordinates.h"
 #include "pipeline/options.h"
 
 namespace shard {
 namespace {
 
-std::string_view payload_of(const MemberData& member) {
-  return member.payload == nullptr ? "" : as_text({member.payload, member.size});
+const char* wording_of(labels::Misalignment misalignment) {
+  if (misalignment == labels::Misalignment::mask) return "mask";
+  return misalignment == labels::Misalignment::pixels ? "pixel coordinates" : "coordinates";
 }
 
-bool may_hold_boxes(std::string_view field) {
-  return is_one_of(extension_of(field), std::array{"json", "xml"});
-}
-
-/// Looks for the keywords of Pascal VOC, COCO, LabelMe and similar formats. YOLO's boxes are
-/// fractions, which survive a resize.
-bool holds_boxes(std::string_view text) {
-  constexpr std::array tags{"<bndbox", "<polygon", "<box "};
-  constexpr std::array keys{"bbox",    "bboxes",   "box",          "boxes",  "box2d",    "xmin",
-                            "polygon", "polygons", "segmentation", "points", "keypoints"};
-  std::string lowered = ascii_lower(text);
-  const auto holds = [&](const std::string& word) {
-    return lowered.find(word) != std::string::npos;
-  };
-  if (std::ranges::any_of(tags, holds)) return true;
-  std::erase_if(lowered, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
-  return std::ranges::any_of(keys,
-                             [&](const char* key) { return holds(fmt::format("\"{}\":", key)); });
+/// What avoids the change.
+Message way_out(const MediaResult& result) {
+  if (!result.rotated) return message("leave out <resize> and <max_side>");
+  return result.resized ? message("leave out <resize> and <max_side> and pass <no_orient>")
+                        : message("pass <no_orient>");
 }
 
 }  // namespace
@@ -44,17 +32,25 @@ MediaStage::MediaStage(const Job& job, const ImageOptions& options, const Source
       validator_(options_, job.memory_bytes()),
       file_memory_(job.memory_for(memory_share::large_media_files), job.memory_bytes()) {}
 
-bool MediaStage::looks_at(const PlannedMember& member) const {
-  if (!active()) return false;
-  if (is_media_field(member.field)) return MediaValidator::can_load(member.field, member.size);
-  return rewrites_images(options_) && may_hold_boxes(member.field) &&
-         member.size <= image::max_file_bytes;
+std::uint64_t MediaStage::bytes_needed(const PlannedMember& member) const {
+  if (!active()) return 0;
+  if (is_media_field(member.field)) return MediaValidator::bytes_needed(member.field, member.size);
+  const bool is_searched = rewrites_images(options_) && !options_.allow_misaligned;
+  return is_searched ? labels::searched_bytes(member.field, member.size) : 0;
 }
 
-std::uint64_t MediaStage::bytes_needed(const PlannedMember& member) const {
-  if (active() && is_media_field(member.field))
-    return MediaValidator::bytes_needed(member.field, member.size);
-  return looks_at(member) ? member.size : 0;
+/// Never more than bytes_needed(), so that verdicts do not depend on what fits the memory.
+std::string_view MediaStage::content_of(const PendingSample& pending, std::size_t member) const {
+  const std::byte* payload = pending.members[member].payload;
+  if (payload != nullptr) return as_text({payload, bytes_needed(pending.planned->members[member])});
+  const auto head = pending.heads.find(member);
+  return head == pending.heads.end() ? std::string_view() : head->second;
+}
+
+/// A member of a shard, or one made from a table, has no file of its own.
+Location MediaStage::place_of(const PlannedSample& sample, const PlannedMember& member) const {
+  if (!member.path.empty()) return locate(sources_, member);
+  return {.path = sources_[member.source].root(), .key = sample.key};
 }
 
 MemoryBudget::Lease MediaStage::lease_for(const PlannedSample& sample) {
@@ -71,9 +67,8 @@ void MediaStage::process(PendingSample& pending, ShardLog& log) {
     if (!is_media_field(member.field)) continue;
     job_.checkpoint();
     const bool is_selected = is_selected_image(member.field, options_.field);
-    MediaResult result =
-        validator_.validate(member.field, member.size, payload_of(pending.members[i]),
-                            locate(sources_, member), is_selected);
+    MediaResult result = validator_.validate(member.field, member.size, content_of(pending, i),
+                                             place_of(sample, member), is_selected);
     if (result.is_bad()) {
       const Issue& why = result.issues[0];
       pending.kept = false;
@@ -89,7 +84,8 @@ void MediaStage::process(PendingSample& pending, ShardLog& log) {
     results.emplace_back(i, std::move(result));
   }
   for (auto& [member, result] : results) {
-    if (result.reshaped && !options_.allow_misaligned) require_no_annotation(pending, member);
+    if ((result.resized || result.rotated) && !options_.allow_misaligned)
+      check_alignment(pending, member, result, log);
     apply_result(pending, member, std::move(result), log);
   }
   if (!std::ranges::is_sorted(pending.members, {}, &MemberData::field)) {
@@ -111,23 +107,42 @@ std::optional<Skip> MediaStage::filter(image::Size size) const {
   return std::nullopt;
 }
 
-void MediaStage::require_no_annotation(const PendingSample& pending, std::size_t image) const {
-  const std::vector<PlannedMember>& members = pending.planned->members;
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    const std::string& field = members[i].field;
-    const bool is_mask = i != image && (media_kind(field) == MediaKind::image ||
-                                        is_one_of(field, std::array{"mask", "seg"}));
-    const bool has_boxes = may_hold_boxes(field) &&
-                           (!looks_at(members[i]) || holds_boxes(payload_of(pending.members[i])));
-    if (!is_mask && !has_boxes) continue;
-    throw make_error(
-        ErrorKind::usage, locate(sources_, members[image]),
-        message(
-            "resizing or turning it would misalign the {} in {}; leave out <resize> and <max_side> "
-            "and pass <no_orient>, or accept that with <allow_misaligned>",
-            is_mask ? "mask" : "pixel coordinates",
-            members[i].is_generated() ? "its annotations" : locate(sources_, members[i]).path));
+void MediaStage::check_alignment(const PendingSample& pending, std::size_t image,
+                                 const MediaResult& result, ShardLog& log) const {
+  const PlannedSample& sample = *pending.planned;
+  labels::FoundCoordinates found;
+  std::vector<labels::SideMember> others;
+  for (std::size_t i = 0; i < sample.members.size(); ++i) {
+    const PlannedMember& member = sample.members[i];
+    if (!is_media_field(member.field)) {
+      others.push_back({member.field, member.size, content_of(pending, i)});
+    } else if (i != image && is_image_field(member.field) && found.field.empty()) {
+      found = {labels::Misalignment::mask, member.field};
+    }
   }
+  if (found.field.empty()) {
+    found = labels::find_coordinates(
+        others, {result.original.width, result.original.height, result.rotated});
+  }
+  if (found.misalignment == labels::Misalignment::none) return;
+
+  const PlannedMember& holder = *sample.find(found.field);
+  const std::string name = fmt::format("its {} member{}", holder.field,
+                                       holder.path.empty() ? "" : " (" + holder.path + ")");
+  const char* change = result.rotated ? "rotating" : "resizing";
+  if (found.misalignment == labels::Misalignment::possible) {
+    const Message why =
+        message("{} may hold coordinates, which {} the image has misaligned; if so, ", name,
+                change) +
+        way_out(result) + message(", and if not, pass <allow_misaligned>");
+    log.findings.add(Severity::warning, "maybe_misaligned",
+                     {.path = sample.members[image].path, .key = sample.key}, why.text);
+    return;
+  }
+  throw make_error(
+      ErrorKind::usage, place_of(sample, sample.members[image]),
+      message("{} it would misalign the {} in {}; ", change, wording_of(found.misalignment), name) +
+          way_out(result) + message(", or accept that with <allow_misaligned>"));
 }
 
 void MediaStage::apply_result(PendingSample& pending, std::size_t member, MediaResult result,
@@ -153,7 +168,7 @@ void MediaStage::apply_result(PendingSample& pending, std::size_t member, MediaR
     if (issue.severity() == Severity::note && !unchecked) continue;
     log.findings.add(issue.at({.path = planned.path, .key = pending.planned->key}));
     log.unchecked += unchecked ? 1 : 0;
-    troublesome = troublesome || (!unchecked && issue.code != IssueCode::suspect);
+    troublesome = troublesome || issue.is_fixable();
   }
   log.troublesome += troublesome ? 1 : 0;
   log.examined += is_image_field(planned.field) ? 1 : 0;

@@ -29,8 +29,6 @@ class MediaStage {
   MediaStage(const Job& job, const ImageOptions& options, const Sources& sources);
 
   [[nodiscard]] bool active() const { return options_.mode != ImageMode::trust; }
-  /// Whether process() needs this member's payload.
-  [[nodiscard]] bool looks_at(const PlannedMember& member) const;
   /// How many of the member's first bytes process() needs.
   [[nodiscard]] std::uint64_t bytes_needed(const PlannedMember& member) const;
   /// Waits for the memory to load those bytes, for a sample that is too large for a batch.
@@ -41,7 +39,10 @@ class MediaStage {
 
  private:
   [[nodiscard]] std::optional<Skip> filter(image::Size size) const;
-  void require_no_annotation(const PendingSample& pending, std::size_t image) const;
+  [[nodiscard]] std::string_view content_of(const PendingSample& pending, std::size_t member) const;
+  [[nodiscard]] Location place_of(const PlannedSample& sample, const PlannedMember& member) const;
+  void check_alignment(const PendingSample& pending, std::size_t image, const MediaResult& result,
+                       ShardLog& log) const;
   void apply_result(PendingSample& pending, std::size_t member, MediaResult result,
                     ShardLog& log) const;
 

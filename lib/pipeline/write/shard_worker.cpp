@@ -219,14 +219,18 @@ void ShardWorker::stream(const PlannedSample& sample, ShardWriter& writer) {
   PendingSample item{&sample, members};
 
   const MemoryBudget::Lease lease = media_.lease_for(sample);
-  std::vector<Buffer> buffers;  // for the members that the media stage needs whole
+  std::vector<Buffer> buffers;  // for the bytes that the media stage needs
   for (std::size_t i = 0; i < members.size(); ++i) {
     const PlannedMember& member = sample.members[i];
-    if (member.is_generated() || !media_.looks_at(member)) continue;
-    const std::span payload =
-        buffers.emplace_back(member.size + page_bytes).span().first(member.size);
+    const std::uint64_t needed = media_.bytes_needed(member);
+    if (member.is_generated() || needed == 0) continue;
+    const std::span payload = buffers.emplace_back(needed + page_bytes).span().first(needed);
     if (!read_part(sample, member, 0, payload)) return;
-    members[i].payload = payload.data();
+    if (needed == member.size) {
+      members[i].payload = payload.data();
+    } else {
+      item.heads[i] = as_text(payload);
+    }
   }
   if (layout_.validates_media) media_.process(item, to_->log);
   if (!item.kept) return;

@@ -25,14 +25,19 @@ class BmpDecoder final : public ImageDecoder {
     set_size({number(18, side_bytes), top_down_ ? 0 - height : height});
     bits_ = number(20 + (2 * side_bytes), 2);
     if (!core) compression_ = static_cast<BmpCompression>(number(30, 4));
-    if (compression_ > BmpCompression::masks || (!core && header < 40)) {
+    if (compression_ > BmpCompression::masks || (!core && header < 40) || bits_ == 64) {
       throw BadImage(IssueCode::unchecked, "a BMP of an unusual kind");
     }
     if (bits_ != 24 && (!std::has_single_bit(bits_) || bits_ > 32)) {
       throw BadImage(IssueCode::corrupt, "its bit depth is invalid");
     }
     data_ = number(10, 4);
-    if (bits_ <= 8) read_palette(file_header_bytes + header, core ? 3 : 4);
+    if (data_ == 0) {
+      const bool masks_follow = compression_ == BmpCompression::masks && header == 40;
+      data_ = file_header_bytes + header + (masks_follow ? 12 : 0);
+    }
+    if (bits_ <= 8)
+      read_palette(file_header_bytes + header, core ? 3 : 4, core ? 0 : number(46, 4));
     read_masks(header);
   }
 
@@ -60,9 +65,11 @@ class BmpDecoder final : public ImageDecoder {
     return value;
   }
 
-  void read_palette(std::size_t at, std::size_t entry_bytes) {
+  void read_palette(std::size_t at, std::size_t entry_bytes, std::size_t stated_colours) {
+    info.has_palette = true;
     // Some writers let the pixels' offset point at the palette.
-    if (data_ == at) data_ += entry_bytes << bits_;
+    if (data_ == at)
+      data_ += stated_colours > 0 ? entry_bytes * stated_colours : entry_bytes << bits_;
     for (std::size_t i = 0; i < std::size_t{1} << bits_ && at + entry_bytes <= data_;
          ++i, at += entry_bytes) {
       palette_.at(i) = number(at, 3);
@@ -104,6 +111,8 @@ class BmpDecoder final : public ImageDecoder {
     std::size_t y = 0;
     std::size_t at = data_;
     while (y < info.size.height) {
+      // The codes that end the last row and the image add no pixel.
+      if (at + 2 > file_.size() && y + 1 == info.size.height && x >= info.size.width) return;
       const std::size_t count = number(at, 1);
       const std::size_t code = number(at + 1, 1);
       at += 2;

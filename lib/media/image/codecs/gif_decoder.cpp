@@ -2,6 +2,7 @@
 #include <gif_lib.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/owned.h"
 #include "media/image/decoder.h"
@@ -10,6 +11,7 @@ namespace shard::image {
 namespace {
 
 constexpr char trailer = ';';
+constexpr std::size_t descriptor_bytes = 9;
 
 /// The first row and the step of each pass.
 using GifPass = std::pair<std::size_t, std::size_t>;
@@ -29,6 +31,7 @@ class GifDecoder final : public ImageDecoder {
     const GifImageDesc& frame = gif_->Image;
     set_size({static_cast<std::uint32_t>(std::max(gif_->SWidth, frame.Left + frame.Width)),
               static_cast<std::uint32_t>(std::max(gif_->SHeight, frame.Top + frame.Height))});
+    info.has_palette = true;
     if (transparent_ != NO_TRANSPARENT_COLOR) info.note(IssueCode::transparency);
   }
 
@@ -37,20 +40,33 @@ class GifDecoder final : public ImageDecoder {
     find_frame();
     read_frame(out);
     first_frame_end_ = file_.size() - rest_.size();
-    while (find_frame()) {
-      info.note(IssueCode::animated);
-      read_frame(nullptr);
+    try {
+      while (find_frame()) {
+        read_frame(nullptr);
+        info.note(IssueCode::animated);
+      }
+      info.note_trailing(rest_.size());
+    } catch (const BadImage& bad) {
+      // Junk may look like the start of a frame.
+      if (!met_junk_ || bad.issue.code == IssueCode::too_large) throw;
     }
-    info.note_trailing(rest_.size());
   }
 
   std::optional<std::string> repair(Orientation /*rotation*/) override {
-    return std::string(file_.substr(0, first_frame_end_)) + trailer;
+    return std::string(file_.substr(0, first_frame_end_))
+               .append(lacks_first_terminator_ ? 1 : 0, '\0') +
+           trailer;
   }
 
  private:
   static int take(GifFileType* gif, GifByteType* into, int wanted) {
-    std::string_view& rest = static_cast<GifDecoder*>(gif->UserData)->rest_;
+    auto& self = *static_cast<GifDecoder*>(gif->UserData);
+    std::string_view& rest = self.rest_;
+    // Supplies the empty block that ends a frame. If pixels are missing, giflib still fails.
+    if (rest.empty() && wanted == 1 && std::exchange(self.may_end_frame_, false)) {
+      *into = 0;
+      return 1;
+    }
     const std::size_t count =
         rest.copy(reinterpret_cast<char*>(into), static_cast<std::size_t>(wanted));
     rest.remove_prefix(count);
@@ -69,6 +85,8 @@ class GifDecoder final : public ImageDecoder {
 
   void rewind() {
     rest_ = file_;
+    first_frame_end_ = 0;
+    met_junk_ = false;
     transparent_ = NO_TRANSPARENT_COLOR;
     int error = 0;
     gif_.reset(DGifOpen(this, take, &error));
@@ -79,8 +97,13 @@ class GifDecoder final : public ImageDecoder {
   bool find_frame() {
     GifRecordType record = EXTENSION_RECORD_TYPE;
     while (record == EXTENSION_RECORD_TYPE) {
-      if (rest_.starts_with('\0')) info.note(IssueCode::stray_bytes);
-      rest_.remove_prefix(std::min(rest_.find_first_not_of('\0'), rest_.size()));
+      const std::string_view stray = rest_.substr(0, rest_.find_first_of(",!;"));
+      if (!stray.empty()) info.note(IssueCode::stray_bytes);
+      rest_.remove_prefix(stray.size());
+      if (stray.size() > 1 && first_frame_end_ > 0 && !all_zero(as_bytes(stray))) {
+        met_junk_ = true;
+        info.note(IssueCode::suspect, "junk follows a frame, so others may be lost");
+      }
       if (rest_.empty()) {
         if (info.has(IssueCode::animated))
           info.note(IssueCode::suspect, "it lacks its end marker, so frames may be lost");
@@ -91,7 +114,16 @@ class GifDecoder final : public ImageDecoder {
       if (record == EXTENSION_RECORD_TYPE) read_extension();
     }
     if (record == TERMINATE_RECORD_TYPE) return false;
-    require(DGifGetImageHeader(gif_.get()));
+    const std::string_view descriptor = rest_;
+    if (DGifGetImageHeader(gif_.get()) != GIF_OK) {
+      // giflib stops just after a code size above 8. The format allows up to 11.
+      const std::size_t taken = descriptor.size() - rest_.size();
+      if (!met_junk_ && !rest_.empty() && taken > descriptor_bytes && descriptor[taken - 1] > 8 &&
+          descriptor[taken - 1] <= 11) {
+        throw BadImage(IssueCode::unchecked, "a GIF with unusually wide codes");
+      }
+      fail(gif_->Error);
+    }
     return true;
   }
 
@@ -112,27 +144,29 @@ class GifDecoder final : public ImageDecoder {
     const Size size{static_cast<std::uint32_t>(frame.Width),
                     static_cast<std::uint32_t>(frame.Height)};
     const ColorMapObject* palette = frame.ColorMap != nullptr ? frame.ColorMap : gif_->SColorMap;
-    if (size.pixels() == 0 || palette == nullptr) {
-      throw BadImage(IssueCode::corrupt, "a frame has no pixels or no palette");
-    }
+    if (size.pixels() == 0) throw BadImage(IssueCode::corrupt, "a frame has no pixels");
     count_pixels(size);
+    may_end_frame_ = true;
     std::vector<GifPixelType> line(size.width);
     for (const auto& [first, step] :
          std::span(gif_passes).subspan(frame.Interlace ? 1 : 0, frame.Interlace ? 4 : 1)) {
       for (std::size_t y = first; y < size.height; y += step) {
         require(DGifGetLine(gif_.get(), line.data(), frame.Width));
-        if (out != nullptr) paint(*out, line, y + static_cast<std::size_t>(frame.Top), *palette);
+        if (out != nullptr) paint(*out, line, y + static_cast<std::size_t>(frame.Top), palette);
       }
     }
+    lacks_first_terminator_ = lacks_first_terminator_ || (!may_end_frame_ && first_frame_end_ == 0);
+    may_end_frame_ = false;
   }
 
   void paint(Raster& out, const std::vector<GifPixelType>& line, std::size_t y,
-             const ColorMapObject& palette) const {
+             const ColorMapObject* palette) const {
     auto x = static_cast<std::size_t>(gif_->Image.Left);
     for (const GifPixelType index : line) {
       if (x >= out.size.width || y >= out.size.height) return;
-      const GifColorType colour =
-          index < palette.ColorCount ? palette.Colors[index] : GifColorType{};
+      GifColorType colour{index, index, index};  // as Pillow has it without a palette
+      if (palette != nullptr)
+        colour = index < palette->ColorCount ? palette->Colors[index] : GifColorType{};
       const std::uint8_t alpha = index == transparent_ ? 0 : 255;
       out.row(y)[x++] = {colour.Red, colour.Green, colour.Blue, alpha};
     }
@@ -143,6 +177,9 @@ class GifDecoder final : public ImageDecoder {
   Owned<GifFileType, close_gif> gif_;
   int transparent_ = NO_TRANSPARENT_COLOR;
   std::size_t first_frame_end_ = 0;
+  bool may_end_frame_ = false;
+  bool lacks_first_terminator_ = false;
+  bool met_junk_ = false;
 };
 
 }  // namespace

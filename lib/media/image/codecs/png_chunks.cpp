@@ -4,6 +4,11 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "formats/common/text.h"
 #include "media/image/decoder.h"
 
 namespace shard::image {
@@ -33,6 +38,25 @@ std::string_view compressed_part(const PngChunk& chunk) {
 
 bool PngChunk::has_valid_crc() const {
   return crc_of(whole.substr(4, whole.size() - 8)) == big_endian(whole.substr(whole.size() - 4));
+}
+
+bool PngChunk::has_valid_type() const {
+  return std::ranges::all_of(type, [](char c) { return is_ascii_alnum(c) && !is_ascii_digit(c); });
+}
+
+bool PngChunk::is_metadata() const {
+  return type[0] >= 'a' && !is_one_of(type, std::array{"tRNS", "acTL", "fcTL", "fdAT"});
+}
+
+std::string_view PngChunk::keyword() const {
+  return is_one_of(type, std::array{"tEXt", "zTXt", "iTXt"}) ? data.substr(0, data.find('\0')) : "";
+}
+
+std::string PngChunk::text(std::size_t max_bytes) const {
+  if (!compressed_part(*this).empty()) return inflated(max_bytes);
+  const std::string_view rest = after_nul(data);
+  return std::string(type == "iTXt" && rest.size() >= 2 ? after_nul(after_nul(rest.substr(2)))
+                                                        : rest);
 }
 
 std::string PngChunk::inflated(std::size_t max_bytes) const {
@@ -65,6 +89,30 @@ std::string encode_png_chunk(std::string_view type, std::string_view data) {
   chunk.append(type).append(data);
   put_big_endian(chunk, crc_of(std::string_view(chunk).substr(4)));
   return chunk;
+}
+
+std::string deflate_png_data(std::string_view data) {
+  uLongf size = compressBound(data.size());
+  std::string packed(size, '\0');
+  if (compress(reinterpret_cast<Bytef*>(packed.data()), &size, unsigned_data(data), data.size()) !=
+      Z_OK) {
+    throw std::bad_alloc();
+  }
+  packed.resize(size);
+  return packed;
+}
+
+std::string parse_raw_profile(std::string_view text) {
+  for (int line = 0; line < 3; ++line) text.remove_prefix(text.find('\n') + 1);
+  std::string digits(text);
+  std::erase_if(digits, [](char c) { return !is_ascii_alnum(c); });
+  std::string bytes;
+  for (std::size_t at = 0; at + 2 <= digits.size(); at += 2) {
+    unsigned char byte = 0;
+    std::from_chars(&digits[at], &digits[at + 2], byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 }  // namespace shard::image

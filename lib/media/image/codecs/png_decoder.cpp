@@ -5,6 +5,7 @@
 
 #include "formats/common/text.h"
 #include "media/image/codecs/png_chunks.h"
+#include "media/image/codecs/png_rows.h"
 #include "media/image/decoder.h"
 
 namespace shard::image {
@@ -13,68 +14,10 @@ namespace {
 constexpr std::size_t header_bytes = 13;
 /// Pillow's limit for one compressed chunk.
 constexpr std::size_t max_inflated_bytes = 1 << 20;
+constexpr std::string_view raw_exif_keyword = "Raw profile type exif";
+constexpr std::string_view xmp_keyword = "XML:com.adobe.xmp";
 
-/// libpng's errors leave by longjmp(), so read() must create nothing that has a destructor.
-class PngRowReader {
- public:
-  explicit PngRowReader(std::string_view file)
-      : rest_(file),
-        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, give_up,
-                                    [](png_structp, const char*) {})),
-        info_(png_create_info_struct(png_)) {}
-  PngRowReader(const PngRowReader&) = delete;
-  PngRowReader& operator=(const PngRowReader&) = delete;
-  ~PngRowReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
-
-  void read(Raster* out) {
-    if (info_ == nullptr) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png_)) != 0) {
-      const bool ran_out = ran_out_ || std::string_view(message_.data()) == "Not enough image data";
-      throw ran_out ? BadImage(IssueCode::truncated)
-                    : BadImage(IssueCode::corrupt, message_.data());
-    }
-    png_set_read_fn(png_, this, take);
-    png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    // The CRCs have been checked, and the metadata has been read.
-    png_set_crc_action(png_, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
-    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-    png_read_info(png_, info_);
-    if (out != nullptr) {
-      png_set_expand(png_);
-      png_set_scale_16(png_);
-      png_set_gray_to_rgb(png_);
-      png_set_add_alpha(png_, 0xFFFF, PNG_FILLER_AFTER);
-    }
-    const int passes = png_set_interlace_handling(png_);
-    png_read_update_info(png_, info_);
-    for (int pass = 0; pass < passes; ++pass) {
-      for (std::size_t y = 0; y < png_get_image_height(png_, info_); ++y) {
-        png_read_row(png_, out != nullptr ? reinterpret_cast<png_bytep>(out->row(y)) : nullptr,
-                     nullptr);
-      }
-    }
-  }
-
- private:
-  static void give_up(png_structp png, const char* message) {
-    auto& self = *static_cast<PngRowReader*>(png_get_error_ptr(png));
-    std::string_view(message).copy(self.message_.data(), self.message_.size() - 1);
-    png_longjmp(png, 1);
-  }
-
-  static void take(png_structp png, png_bytep into, std::size_t bytes) {
-    auto& self = *static_cast<PngRowReader*>(png_get_io_ptr(png));
-    self.ran_out_ = bytes > self.rest_.size();
-    if (self.ran_out_) png_error(png, "");
-    self.rest_.remove_prefix(self.rest_.copy(reinterpret_cast<char*>(into), bytes));
-  }
-
-  std::string_view rest_;
-  bool ran_out_ = false;
-  std::array<char, 200> message_{};
-  png_structp png_;
-  png_infop info_;
-};
+bool holds_exif(const PngChunk& chunk) { return chunk.type == "eXIf" || chunk.keyword() == "exif"; }
 
 class PngDecoder final : public ImageDecoder {
  public:
@@ -82,17 +25,20 @@ class PngDecoder final : public ImageDecoder {
       : ImageDecoder(max_pixels), file_(file) {
     std::string_view rest = file.substr(png_signature_bytes);
     take_header(take_png_chunk(rest));
-    while (const auto chunk = all_zero(as_bytes(rest)) ? std::nullopt : take_png_chunk(rest)) {
-      require_crc(*chunk);
-      if (chunk->type == "IEND") {
-        info.note_trailing(rest.size());
-        return;
-      }
-      take_metadata(*chunk);
+    const bool has_end = take_chunks(rest);
+    info.note_metadata(exif_.empty() ? raw_exif_ : exif_, xmp_);
+    if (has_end) {
+      info.note_trailing(rest.size());
+      return;
     }
-    // IEND is missing. read() will notice missing pixels, but only in the first frame.
-    if (info.has(IssueCode::animated) || (rest.size() >= 12 && !all_zero(as_bytes(rest))))
-      throw BadImage(IssueCode::truncated);
+    // read() will notice missing pixels, but only in the first frame.
+    is_cut_in_pixels_ = rest.size() >= 8 && rest.substr(4, 4) == "IDAT";
+    if (!has_pixels_ && !is_cut_in_pixels_) throw BadImage(IssueCode::truncated);
+    if (info.has(IssueCode::animated)) {
+      if (frames_to_come_ > 0 || rest.size() >= 12 || last_type_ == "fcTL")
+        throw BadImage(IssueCode::truncated);
+      info.note(IssueCode::suspect, "it lacks its end marker, so its last frame may be cut");
+    }
     info.note(IssueCode::missing_end_marker);
   }
 
@@ -101,30 +47,77 @@ class PngDecoder final : public ImageDecoder {
     return std::uint64_t{16} * info.size.width;
   }
 
-  void read(Raster* out) override { PngRowReader(file_).read(out); }
+  void read(Raster* out) override { read_png_rgba(file_, out); }
 
   std::optional<std::string> repair(Orientation rotation) override {
-    if (!rotation.is_upright() || info.has(IssueCode::deep_samples)) return std::nullopt;
+    // Rotating through RGBA would keep the colours, but change the values of a mask.
+    const bool is_indexed = info.has_palette || bits_ < 8;
+    if ((!rotation.is_upright() && !is_indexed) || info.has(IssueCode::deep_samples) ||
+        is_cut_in_pixels_) {
+      return std::nullopt;
+    }
+    const bool drops_tags = !rotation.is_upright() || info.has(IssueCode::broken_exif);
     std::string out(file_.substr(0, png_signature_bytes));
     std::string_view rest = file_.substr(png_signature_bytes);
-    for (auto chunk = take_png_chunk(rest); chunk && chunk->type != "IEND" && chunk->type[0] != 0;
-         chunk = take_png_chunk(rest)) {
-      const bool needs_fix = is_one_of(chunk->type, std::array{"acTL", "fcTL", "fdAT"}) ||
-                             (chunk->type == "eXIf" && info.has(IssueCode::broken_exif)) ||
-                             chunk->inflated(max_inflated_bytes).size() > max_inflated_bytes;
-      if (!needs_fix) out += chunk->whole;
+    out += repaired_header(take_png_chunk(rest).value_or(PngChunk()), rotation);
+    if (drops_tags && rotation.tag != info.orientation.tag)
+      out += encode_png_chunk("eXIf", encode_exif(info.orientation));
+    for (std::size_t left = chunk_count_; left > 0; --left) {
+      const PngChunk chunk = take_png_chunk(rest).value_or(PngChunk());
+      const bool is_tag = holds_exif(chunk) ||
+                          is_one_of(chunk.keyword(), std::array{raw_exif_keyword, xmp_keyword});
+      const bool is_dropped = is_one_of(chunk.type, std::array{"acTL", "fcTL", "fdAT"}) ||
+                              (chunk.type == "IDAT" && !rotation.is_upright()) ||
+                              (is_tag && drops_tags) || !chunk.has_valid_crc() ||
+                              chunk.inflated(max_inflated_bytes).size() > max_inflated_bytes;
+      if (!is_dropped) out += chunk.whole;
+    }
+    if (!rotation.is_upright()) {
+      out += encode_png_chunk(
+          "IDAT", deflate_png_data(rotate_png_indices(file_, info.size, bits_, rotation)));
     }
     return out + encode_png_chunk("IEND", "");
   }
 
  private:
-  static void require_crc(const PngChunk& chunk) {
-    if (!chunk.has_valid_crc()) throw BadImage(IssueCode::bad_crc, std::string(chunk.type));
+  [[nodiscard]] std::string repaired_header(const PngChunk& header, Orientation rotation) const {
+    if (rotation.is_upright()) return std::string(header.whole);
+    const Size size = info.size.rotated(rotation);
+    std::string data;
+    put_big_endian(data, size.width);
+    put_big_endian(data, size.height);
+    return encode_png_chunk("IHDR",
+                            data.append(header.data.substr(8, 4)) + '\0');  // not interlaced
+  }
+
+  /// Returns whether IEND was reached. Otherwise `rest` is what is no whole chunk.
+  bool take_chunks(std::string_view& rest) {
+    while (true) {
+      std::string_view after = rest;
+      const std::optional<PngChunk> chunk = take_png_chunk(after);
+      if (!chunk || (!chunk->has_valid_type() && (has_pixels_ || all_zero(as_bytes(rest)))))
+        return false;
+      rest = after;
+      if (chunk->has_valid_crc()) {
+        take_metadata(*chunk);
+      } else if (chunk->is_metadata() || chunk->type == "IEND") {
+        info.note(IssueCode::odd_header,
+                  "the CRC of its " + printable(chunk->type) + " chunk is wrong");
+        // Pillow does not check the CRCs that follow the pixels.
+        if (has_pixels_) take_metadata(*chunk);
+      } else {
+        throw BadImage(IssueCode::bad_crc, printable(chunk->type));
+      }
+      if (chunk->type == "IEND") return true;
+      last_type_ = chunk->type;
+      ++chunk_count_;
+    }
   }
 
   void take_header(const std::optional<PngChunk>& chunk) {
     if (!chunk) throw BadImage(IssueCode::truncated);
-    require_crc(*chunk);
+    if (!chunk->has_valid_crc()) throw BadImage(IssueCode::bad_crc, printable(chunk->type));
+    if (chunk->type == "CgBI") throw BadImage(IssueCode::unchecked, "Apple's variant of PNG");
     if (chunk->type != "IHDR" || chunk->data.size() != header_bytes) {
       throw BadImage(IssueCode::corrupt, "it does not begin with a header");
     }
@@ -132,17 +125,25 @@ class PngDecoder final : public ImageDecoder {
     // Deflate shrinks to a thousandth at best, so a header that lies cannot make us allocate.
     if (info.size.pixels() / 8 / 1032 > file_.size()) throw BadImage(IssueCode::truncated);
     const char colour = chunk->data[9];
-    if (chunk->data[8] == 16) info.note(IssueCode::deep_samples, "16");
+    bits_ = static_cast<unsigned char>(chunk->data[8]);
+    info.has_palette = colour == PNG_COLOR_TYPE_PALETTE;
+    if (bits_ == 16) info.note(IssueCode::deep_samples, "16");
     if ((colour & PNG_COLOR_MASK_COLOR) == 0) info.note(IssueCode::grayscale);
     if ((colour & PNG_COLOR_MASK_ALPHA) != 0) info.note(IssueCode::transparency);
   }
 
   void take_metadata(const PngChunk& chunk) {
+    has_pixels_ = has_pixels_ || chunk.type == "IDAT";
     if (chunk.type == "IDAT") return;
     if (chunk.type == "tRNS") info.note(IssueCode::transparency);
-    if (chunk.type == "eXIf") info.note_exif(chunk.data);
-    if (chunk.type == "acTL" && big_endian(chunk.data.substr(0, 4)) > 1)
-      info.note(IssueCode::animated);
+    if (chunk.type == "acTL") frames_to_come_ = big_endian(chunk.data.substr(0, 4));
+    if (chunk.type == "acTL" && frames_to_come_ > 1) info.note(IssueCode::animated);
+    if (chunk.type == "fcTL") --frames_to_come_;
+    if (holds_exif(chunk))
+      exif_ = chunk.type == "eXIf" ? std::string(chunk.data) : chunk.text(max_inflated_bytes);
+    if (chunk.keyword() == raw_exif_keyword)
+      raw_exif_ = parse_raw_profile(chunk.text(max_inflated_bytes));
+    if (chunk.keyword() == xmp_keyword) xmp_ = chunk.text(max_inflated_bytes);
     std::string content = chunk.inflated(max_inflated_bytes);
     if (content.size() > max_inflated_bytes) {
       info.note(IssueCode::huge_metadata, std::string(chunk.type));
@@ -152,6 +153,15 @@ class PngDecoder final : public ImageDecoder {
   }
 
   std::string_view file_;
+  unsigned bits_ = 0;
+  std::size_t chunk_count_ = 0;  ///< Between IHDR and IEND, or the first junk.
+  std::string_view last_type_;
+  std::int64_t frames_to_come_ = 0;
+  bool has_pixels_ = false;
+  bool is_cut_in_pixels_ = false;
+  std::string exif_;
+  std::string raw_exif_;
+  std::string xmp_;
 };
 
 }  // namespace

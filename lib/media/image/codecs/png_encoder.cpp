@@ -1,6 +1,5 @@
 // The PNG encoder, on libpng's simplified interface.
 #include <png.h>
-#include <zlib.h>
 
 #include "media/image/codecs/png_chunks.h"
 #include "media/image/colour.h"
@@ -8,19 +7,6 @@
 #include "media/image/encoders.h"
 
 namespace shard::image {
-namespace {
-
-std::string profile_chunk(std::string_view profile) {
-  uLongf size = compressBound(profile.size());
-  std::string packed(size, '\0');
-  if (compress(reinterpret_cast<Bytef*>(packed.data()), &size, unsigned_data(profile),
-               profile.size()) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  return encode_png_chunk("iCCP", std::string("ICC\0\0", 5) + packed.substr(0, size));
-}
-
-}  // namespace
 
 std::string encode_png(const Raster& raster, bool gray, bool alpha, const ImageTags& tags) {
   std::vector<std::uint8_t> samples;
@@ -44,7 +30,8 @@ std::string encode_png(const Raster& raster, bool gray, bool alpha, const ImageT
   while (const std::optional<PngChunk> chunk = take_png_chunk(rest)) {
     if (chunk->type.starts_with('I')) out += chunk->whole;
     if (chunk->type != "IHDR") continue;
-    if (profile_matches(tags.profile, gray)) out += profile_chunk(tags.profile);
+    if (profile_matches(tags.profile, gray))
+      out += encode_png_chunk("iCCP", std::string("ICC\0\0", 5) + deflate_png_data(tags.profile));
     if (!tags.orientation.is_upright())
       out += encode_png_chunk("eXIf", encode_exif(tags.orientation));
   }

@@ -25,6 +25,7 @@ class TiffFile {
         options.get()));
     if (!tiff_) fail();
     error_text_ = {};  // earlier errors were about optional tags
+    ran_out_ = false;
   }
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
@@ -39,9 +40,25 @@ class TiffFile {
     return value;
   }
 
+  [[nodiscard]] std::string_view bytes_tag(ttag_t name) const {
+    std::uint32_t size = 0;
+    char* bytes = nullptr;
+    return TIFFGetField(get(), name, &size, &bytes) != 0 ? std::string_view(bytes, size) : "";
+  }
+
   void require(bool holds) const {
     if (!holds || error_text_[0] != '\0') fail();
   }
+
+  /// Returns false if the next page's directory cannot be read.
+  bool next_page() {
+    if (TIFFReadDirectory(get()) == 0) return false;
+    error_text_ = {};
+    ran_out_ = false;
+    return true;
+  }
+
+  [[nodiscard]] bool has_failed() const { return ran_out_ || error_text_[0] != '\0'; }
 
  private:
   static TiffFile& self(void* handle) { return *static_cast<TiffFile*>(handle); }
@@ -83,7 +100,7 @@ class TiffFile {
   [[noreturn]] void fail() const {
     if (ran_out_) throw BadImage(IssueCode::truncated);
     throw BadImage(IssueCode::corrupt,
-                   error_text_[0] != 0 ? error_text_.data() : "its picture data is damaged");
+                   error_text_[0] != 0 ? error_text_.data() : "its image data is damaged");
   }
 
   std::string_view file_;
@@ -98,15 +115,19 @@ class TiffDecoder final : public ImageDecoder {
   TiffDecoder(std::string_view file, std::uint64_t max_pixels)
       : ImageDecoder(max_pixels), file_(file), first_(file) {
     set_size(size_of(first_));
-    if (TIFFIsCODECConfigured(first_.tag<std::uint16_t>(TIFFTAG_COMPRESSION)) == 0) {
-      throw BadImage(IssueCode::unchecked, "a TIFF with an unusual compression");
-    }
     take_tags();
     // The strips of all pages are checked through one buffer, which must fit the largest.
-    const TiffFile pages(file);
+    TiffFile pages(file);
     strip_bytes_ = check_strip_bytes(pages);
-    while (TIFFLastDirectory(pages.get()) == 0) {
-      if (TIFFReadDirectory(pages.get()) == 0) pages.require(false);
+    for (; TIFFLastDirectory(pages.get()) == 0; ++pages_) {
+      if (!pages.next_page()) {
+        if (pages.has_failed()) {
+          info.note(IssueCode::suspect, "it points to a further page that cannot be read");
+        } else {
+          info.note(IssueCode::odd_header, "its pages form a loop");
+        }
+        break;
+      }
       info.note(IssueCode::animated);
       count_pixels(size_of(pages));
       strip_bytes_ = std::max(strip_bytes_, check_strip_bytes(pages));
@@ -119,12 +140,13 @@ class TiffDecoder final : public ImageDecoder {
     verify_pages();
     if (out == nullptr) return;
     if (std::array<char, 1024> why{}; TIFFRGBAImageOK(first_.get(), why.data()) == 0) {
-      throw BadImage(IssueCode::unchecked, "a TIFF whose samples are not a picture's");
+      throw BadImage(IssueCode::unchecked, "a TIFF whose samples are not colours");
     }
     // Asking for the stored orientation keeps libtiff from applying half of it.
     first_.require(TIFFReadRGBAImageOriented(first_.get(), info.size.width, info.size.height,
                                              reinterpret_cast<std::uint32_t*>(out->row(0)),
-                                             static_cast<int>(info.orientation.tag), 1) != 0);
+                                             first_.tag<std::uint16_t>(TIFFTAG_ORIENTATION),
+                                             1) != 0);
     for (Rgba& pixel : out->pixels) {
       if (!info.has(IssueCode::transparency))
         pixel[3] = 255;  // libtiff takes any extra sample for alpha
@@ -144,6 +166,8 @@ class TiffDecoder final : public ImageDecoder {
   /// Returns the size of a page's strips. Throws if that is out of proportion to the page.
   static std::uint64_t check_strip_bytes(const TiffFile& page) {
     TIFF* tiff = page.get();
+    if (TIFFIsCODECConfigured(page.tag<std::uint16_t>(TIFFTAG_COMPRESSION)) == 0)
+      throw BadImage(IssueCode::unchecked, "a TIFF with an unusual compression");
     const std::uint64_t bytes =
         TIFFIsTiled(tiff) != 0 ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
     if (bytes == 0 || bytes / 4096 > std::max<std::uint64_t>(size_of(page).pixels(), 1 << 14)) {
@@ -155,11 +179,15 @@ class TiffDecoder final : public ImageDecoder {
   void take_tags() {
     const auto bits = first_.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
     const auto colours = first_.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC);
-    const auto orientation = first_.tag<std::uint16_t>(TIFFTAG_ORIENTATION);
     if (bits > 8) info.note(IssueCode::deep_samples, std::to_string(bits));
     if (colours == PHOTOMETRIC_SEPARATED) info.note(IssueCode::cmyk);
     if (colours <= PHOTOMETRIC_MINISBLACK) info.note(IssueCode::grayscale);
-    if (orientation >= 1 && orientation <= 8) info.note_orientation({orientation});
+    info.has_palette = colours == PHOTOMETRIC_PALETTE;
+    if (std::uint16_t tag = 0; TIFFGetField(first_.get(), TIFFTAG_ORIENTATION, &tag) == 0) {
+      info.note_orientation(parse_xmp(first_.bytes_tag(TIFFTAG_XMLPACKET)));
+    } else if (tag >= 1 && tag <= 8) {
+      info.note_orientation({tag});
+    }
 
     std::uint16_t extras = 0;
     std::uint16_t* kinds = nullptr;
@@ -169,11 +197,11 @@ class TiffDecoder final : public ImageDecoder {
       // libtiff premultiplies colours for us, but passes gray on as it is.
       premultiplied_ = kinds[0] == EXTRASAMPLE_ASSOCALPHA || !info.has(IssueCode::grayscale);
     }
-    std::uint32_t bytes = 0;
-    char* profile = nullptr;
-    if (TIFFGetField(first_.get(), TIFFTAG_ICCPROFILE, &bytes, &profile) != 0) {
-      info.profile.assign(profile, bytes);
-    }
+    unsigned used = info.has(IssueCode::grayscale) || info.has_palette ? 1 : 3;
+    used += (info.has(IssueCode::cmyk) ? 1U : 0U) + (info.has(IssueCode::transparency) ? 1U : 0U);
+    info.extra_bands =
+        std::max<unsigned>(first_.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL), used) - used;
+    info.profile = first_.bytes_tag(TIFFTAG_ICCPROFILE);
   }
 
   /// libtiff stops inflating once a strip is full, and so never sees the checksum at its end.
@@ -191,22 +219,27 @@ class TiffDecoder final : public ImageDecoder {
 
   void verify_pages() const {
     const auto buffer = std::make_unique_for_overwrite<char[]>(strip_bytes_);
-    const TiffFile page(file_);
+    TiffFile page(file_);
     TIFF* tiff = page.get();
-    do {
+    for (std::size_t number = 0; number < pages_; ++number) {
+      if (number > 0) page.require(page.next_page());
       const bool tiled = TIFFIsTiled(tiff) != 0;
       const auto read_strip = tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
       const std::uint32_t strips = tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
       for (std::uint32_t strip = 0; strip < strips; ++strip) {
+        // GDAL leaves out the blocks that hold no data.
+        if (TIFFGetStrileOffset(tiff, strip) == 0 && TIFFGetStrileByteCount(tiff, strip) == 0)
+          throw BadImage(IssueCode::unchecked, "a sparse TIFF");
         page.require(read_strip(tiff, strip, buffer.get(), static_cast<tmsize_t>(strip_bytes_)) >=
                      0);
         page.require(has_valid_checksum(page, strip, buffer.get()));
       }
-    } while (TIFFReadDirectory(tiff) != 0);
+    }
   }
 
   std::string_view file_;
   TiffFile first_;
+  std::size_t pages_ = 1;  ///< Whose directories can be read.
   std::uint64_t strip_bytes_ = 0;
   bool premultiplied_ = false;
 };

@@ -22,15 +22,41 @@ std::string_view view_of(const WebPData& data) {
   return {reinterpret_cast<const char*>(data.bytes), data.size};
 }
 
+/// The file's whole chunks, under a header that states their size.
+std::string with_true_riff_size(std::string_view file) {
+  std::size_t end = riff_header_bytes + 4;
+  while (end + riff_header_bytes <= file.size() && file[end] != '\0') {
+    const std::size_t next = end + riff_header_bytes + load<std::uint32_t>(&file[end + 4]);
+    if (next > file.size()) break;
+    end = round_up(next, 2);
+  }
+  std::string resized = "RIFF";
+  put(resized, static_cast<std::uint32_t>(end - riff_header_bytes));
+  resized += file.substr(riff_header_bytes, end - riff_header_bytes);
+  resized.resize(end);
+  return resized;
+}
+
 class WebpDecoder final : public ImageDecoder {
  public:
   WebpDecoder(std::string_view file, std::uint64_t max_pixels)
       : ImageDecoder(max_pixels), data_(data_of(file)) {
     const std::size_t stated = riff_header_bytes + load<std::uint32_t>(&file[4]);
-    if (stated > file.size()) throw BadImage(IssueCode::truncated);
-    info.note_trailing(file.size() - stated);
-    const Owned<WebPDemuxer, WebPDemuxDelete> parts(WebPDemux(&data_));
-    if (!parts) throw BadImage(IssueCode::corrupt, "its chunks are malformed");
+    Owned<WebPDemuxer, WebPDemuxDelete> parts(stated > file.size() ? nullptr : WebPDemux(&data_));
+    if (parts) {
+      info.note_trailing(file.size() - stated);
+    } else {
+      resized_ = with_true_riff_size(file);
+      data_ = data_of(resized_);
+      parts.reset(WebPDemux(&data_));
+      // An animation may have lost whole frames.
+      if (!parts || (stated > file.size() + riff_header_bytes &&
+                     (WebPDemuxGetI(parts.get(), WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) != 0)) {
+        throw stated > file.size() ? BadImage(IssueCode::truncated)
+                                   : BadImage(IssueCode::corrupt, "its chunks are malformed");
+      }
+      info.note(IssueCode::odd_header, "a wrong RIFF size");
+    }
 
     const auto feature = [&](WebPFormatFeature which) { return WebPDemuxGetI(parts.get(), which); };
     set_size({feature(WEBP_FF_CANVAS_WIDTH), feature(WEBP_FF_CANVAS_HEIGHT)});
@@ -52,19 +78,32 @@ class WebpDecoder final : public ImageDecoder {
       std::uint8_t* canvas = nullptr;
       int time = 0;
       if (!frames || WebPAnimDecoderGetNext(frames.get(), &canvas, &time) == 0) {
-        throw BadImage(IssueCode::corrupt, "libwebp rejects its picture data");
+        throw BadImage(IssueCode::corrupt, "libwebp rejects its image data");
       }
       if (out != nullptr) std::memcpy(out->row(0), canvas, out->pixels.size() * sizeof(Rgba));
       out = nullptr;
     } while (WebPAnimDecoderHasMoreFrames(frames.get()) != 0);
   }
 
+  std::optional<std::string> repair(Orientation rotation) override {
+    if (!rotation.is_upright() || info.has(IssueCode::animated) ||
+        info.has(IssueCode::broken_exif) || resized_.empty()) {
+      return std::nullopt;
+    }
+    return resized_;
+  }
+
  private:
   void take_metadata(const WebPDemuxer& parts) {
-    WebPChunkIterator chunk{};
-    if (WebPDemuxGetChunk(&parts, "EXIF", 1, &chunk) != 0) info.note_exif(view_of(chunk.chunk));
-    if (WebPDemuxGetChunk(&parts, "ICCP", 1, &chunk) != 0) info.profile = view_of(chunk.chunk);
-    WebPDemuxReleaseChunkIterator(&chunk);
+    const auto content_of = [&](const char* type) {
+      WebPChunkIterator chunk{};
+      const bool found = WebPDemuxGetChunk(&parts, type, 1, &chunk) != 0;
+      const std::string_view content = found ? view_of(chunk.chunk) : std::string_view();
+      WebPDemuxReleaseChunkIterator(&chunk);
+      return content;
+    };
+    info.note_metadata(content_of("EXIF"), content_of("XMP "));
+    info.profile = content_of("ICCP");
   }
 
   void take_first_frame(const WebPDemuxer& parts) {
@@ -76,12 +115,13 @@ class WebpDecoder final : public ImageDecoder {
     if (std::size_t at = 0;
         find_zero_run(view_of(frame.fragment), at, min_suspect_webp_zeros) > 0) {
       info.note(IssueCode::suspect,
-                "its picture data holds a long run of zeros, as a lost sector leaves");
+                "its image data holds a long run of zeros, as a lost sector leaves");
     }
     WebPDemuxReleaseIterator(&frame);
   }
 
   WebPData data_;
+  std::string resized_;  ///< What `data_` points to, if the stated size is wrong.
 };
 
 }  // namespace
@@ -95,13 +135,27 @@ std::string encode_webp(const Raster& raster, const ImageTags& tags) {
     throw BadImage(IssueCode::too_large,
                    "it is too large for the WebP that its name claims; rename it");
   }
-  const auto width = static_cast<int>(raster.size.width);
-  std::uint8_t* encoded = nullptr;
-  const std::size_t size =
-      WebPEncodeLosslessRGBA(reinterpret_cast<const std::uint8_t*>(raster.row(0)), width,
-                             static_cast<int>(raster.size.height), 4 * width, &encoded);
-  const Owned<void, WebPFree> encoded_owner(encoded);
-  const WebPData bare{encoded, size};
+  WebPConfig config{};
+  WebPPicture pixels{};
+  if (WebPConfigPreset(&config, WEBP_PRESET_DEFAULT, 70) == 0 || WebPPictureInit(&pixels) == 0)
+    throw std::bad_alloc();
+  config.lossless = 1;
+  config.exact = 1;  // or the colours under transparent pixels are lost
+  WebPMemoryWriter encoded{};
+  WebPMemoryWriterInit(&encoded);
+  const Owned<WebPMemoryWriter, WebPMemoryWriterClear> encoded_owner(&encoded);
+  const Owned<WebPPicture, WebPPictureFree> pixels_owner(&pixels);
+  pixels.use_argb = 1;
+  pixels.width = static_cast<int>(raster.size.width);
+  pixels.height = static_cast<int>(raster.size.height);
+  pixels.writer = WebPMemoryWrite;
+  pixels.custom_ptr = &encoded;
+  if (WebPPictureImportRGBA(&pixels, reinterpret_cast<const std::uint8_t*>(raster.row(0)),
+                            4 * pixels.width) == 0 ||
+      WebPEncode(&config, &pixels) == 0) {
+    throw std::bad_alloc();
+  }
+  const WebPData bare{encoded.mem, encoded.size};
   const Owned<WebPMux, WebPMuxDelete> parts(WebPMuxCreate(&bare, 0));
   const auto add = [&](const char* type, std::string_view content) {
     const WebPData data = data_of(content);

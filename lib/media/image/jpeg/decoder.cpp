@@ -18,10 +18,22 @@ constexpr std::string_view profile_prefix = "ICC_PROFILE\0"sv;
 /// A second image follows the first, as in stereo pairs and phones' gain maps.
 constexpr std::string_view multi_picture_prefix = "MPF\0"sv;
 
+/// Before 3.0, libjpeg-turbo crops with the wrong colours if chroma is sampled 4x2 or 2x4. Only the
+/// usual samplings are entrusted to it: gray, 4:4:4, 4:2:2, 4:4:0 and 4:2:0.
+bool has_croppable_sampling(const jpeg::Structure& structure) {
+  unsigned most = 2;
+  for (const jpeg::FrameComponent& component : structure.components) {
+    if (std::max(component.horizontal, component.vertical) > most) return false;
+    most = 1;
+  }
+  return true;
+}
+
 class JpegDecoder final : public ImageDecoder {
  public:
   JpegDecoder(std::string_view file, std::uint64_t max_pixels)
       : ImageDecoder(max_pixels), file_(file), structure_(jpeg::parse_structure(file)) {
+    require_known_process();
     if (structure_.coding == jpeg::Coding::none || structure_.scans.empty()) {
       if (!structure_.has_end_marker) throw BadImage(IssueCode::truncated);
       throw BadImage(IssueCode::corrupt, "it has no valid frame header, or no scan");
@@ -79,14 +91,15 @@ class JpegDecoder final : public ImageDecoder {
   DecodedCrop read_crop(const CropSpec& crop) override {
     std::optional<DecodedCrop> decoded;
     if (structure_.is_regular && structure_.is_complete && structure_.has_end_marker &&
-        !info.has(IssueCode::cmyk) && !find_zeroed_data({file_, structure_})) {
+        !info.has(IssueCode::cmyk) && has_croppable_sampling(structure_) &&
+        !find_zeroed_data({file_, structure_})) {
       decoded = read_jpeg_crop(file_, crop);
     }
     return decoded ? std::move(*decoded) : ImageDecoder::read_crop(crop);
   }
 
   std::optional<std::string> repair(Orientation rotation) override {
-    if (info.has(IssueCode::cmyk)) return std::nullopt;
+    if (info.has(IssueCode::cmyk) || has_bad_tail_) return std::nullopt;
     // EXIF and XMP both may state an orientation. libjpeg writes its own JFIF and Adobe segments.
     const bool drop_tags = !rotation.is_upright() || info.has(IssueCode::broken_exif);
     std::vector<jpeg::Segment> kept = structure_.metadata;
@@ -95,6 +108,8 @@ class JpegDecoder final : public ImageDecoder {
              (segment.marker == jpeg::app1 && drop_tags) ||
              segment.payload.starts_with(multi_picture_prefix);
     });
+    const std::string tag = std::string(exif_prefix) + encode_exif(info.orientation);
+    if (drop_tags && rotation.tag != info.orientation.tag) kept.push_back({jpeg::app1, tag});
     return transcode_jpeg(file_, rotation, kept);
   }
 
@@ -111,11 +126,18 @@ class JpegDecoder final : public ImageDecoder {
            most;
   }
 
+  void require_known_process() const {
+    // JPEG-LS stuffs its data otherwise, so its end marker cannot be found here.
+    if (structure_.coding == jpeg::Coding::jpeg_ls) throw BadImage(IssueCode::unchecked, "JPEG-LS");
+    if (structure_.scans.empty()) return;
+    const bool is_unusual = structure_.coding == jpeg::Coding::unusual;
+    if (!is_unusual && (structure_.height > 0 || !structure_.has_line_count)) return;
+    if (!structure_.has_end_marker) throw BadImage(IssueCode::truncated);
+    throw BadImage(IssueCode::unchecked, is_unusual ? "a lossless, hierarchical or 12-bit JPEG"
+                                                    : "a JPEG that states its height at its end");
+  }
+
   void require_bounded_work() const {
-    if (structure_.coding == jpeg::Coding::unusual) {
-      if (!structure_.has_end_marker) throw BadImage(IssueCode::truncated);
-      throw BadImage(IssueCode::unchecked, "a lossless, hierarchical or 12-bit JPEG");
-    }
     if (structure_.scans.size() > jpeg::max_scans) {
       throw BadImage(IssueCode::too_large,
                      fmt::format("it has more than {} scans, which no encoder writes; remove it",
@@ -134,11 +156,19 @@ class JpegDecoder final : public ImageDecoder {
   }
 
   void read_metadata() {
-    if (const jpeg::Segment* exif = find(jpeg::app1, exif_prefix)) {
-      info.note_exif(exif->payload);
-    } else if (const jpeg::Segment* xmp = find(jpeg::app1, "http://ns.adobe.com/xap/")) {
-      info.note_orientation(parse_xmp(xmp->payload));
+    // EXIF that outgrows a segment goes on in the next.
+    std::string_view exif;
+    std::string joined_exif;
+    std::string_view xmp;
+    for (const auto& [marker, payload] : structure_.metadata) {
+      if (marker != jpeg::app1) continue;
+      if (payload.starts_with("http://ns.adobe.com/xap/")) xmp = payload;
+      if (!payload.starts_with(exif_prefix)) continue;
+      if (!exif.empty() && joined_exif.empty()) joined_exif = exif;
+      if (!exif.empty()) joined_exif += payload.substr(exif_prefix.size());
+      exif = exif.empty() ? payload : std::string_view(joined_exif);
     }
+    info.note_metadata(exif, xmp);
     if (find(jpeg::app2, multi_picture_prefix) == nullptr)
       info.note_trailing(structure_.trailing.size());
     // After its prefix, each piece of a profile has its number and their count.
@@ -183,11 +213,20 @@ class JpegDecoder final : public ImageDecoder {
       JpegReader reader(file_, evidence.warnings);
       reader.guard([&] { jpeg_read_header(&reader.jpeg, TRUE); });
       read_pixels(reader);
-      reader.guard([&] { jpeg_finish_decompress(&reader.jpeg); });
+      finish(reader);
     } catch (const BadImage& failure) {
       throw explain_failure(evidence, failure);
     }
     check_decoded(evidence, info);
+  }
+
+  /// Every pixel has been decoded, so a fault in the markers that follow loses none.
+  void finish(JpegReader& reader) try {
+    reader.guard([&] { jpeg_finish_decompress(&reader.jpeg); });
+  } catch (const BadImage&) {
+    if (find_zeroed_data({file_, structure_})) throw;
+    has_bad_tail_ = true;
+    info.note(IssueCode::suspect, "invalid markers follow its image data");
   }
 
   void read_rows(JpegReader& reader, Raster* out) const {
@@ -263,6 +302,7 @@ class JpegDecoder final : public ImageDecoder {
 
   std::string_view file_;
   jpeg::Structure structure_;
+  bool has_bad_tail_ = false;
 };
 
 }  // namespace

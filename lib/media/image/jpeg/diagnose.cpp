@@ -89,7 +89,7 @@ void classify_skipped(const JpegEvidence& evidence, JpegByteRange skipped, Image
   } else {
     info.note(IssueCode::suspect,
               counted(bytes.size(), "byte") +
-                  " are left over after its picture data, which is either padding "
+                  " are left over after its image data, which is either padding "
                   "or the trace of damage earlier on");
   }
 }
@@ -128,6 +128,8 @@ std::optional<std::size_t> find_zeroed_data(const JpegEvidence& evidence) {
 }
 
 BadImage explain_failure(const JpegEvidence& evidence, const BadImage& failure) {
+  if (failure.issue.code == IssueCode::unchecked)
+    return evidence.structure.has_end_marker ? failure : BadImage(IssueCode::truncated);
   if (const auto hole = find_zeroed_data(evidence))
     return BadImage(IssueCode::zeroed, with_commas(*hole));
   const bool ran_out = evidence.warnings.data_ran_short || evidence.warnings.file_ended;

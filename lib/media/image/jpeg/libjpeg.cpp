@@ -3,6 +3,8 @@
 
 #include <jerror.h>
 
+#include <algorithm>
+
 #include "media/image/colour.h"
 #include "media/image/decoder.h"
 
@@ -33,6 +35,12 @@ void JpegSession::give_up(j_common_ptr jpeg) {
 
 void JpegSession::fail() const {
   if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+  constexpr std::array<int, 4> unsupported{JERR_FRACT_SAMPLE_NOTIMPL, JERR_CONVERSION_NOTIMPL,
+                                           JERR_NOT_COMPILED, JERR_IMAGE_TOO_BIG};
+  if (std::ranges::count(unsupported, errors_.msg_code) > 0) {
+    throw BadImage(IssueCode::unchecked,
+                   std::string("a JPEG of an unusual kind (") + message_.data() + ")");
+  }
   throw BadImage(IssueCode::corrupt, message_.data());
 }
 

@@ -1,0 +1,25 @@
+// NumberTally and tally_text(): counts of the numbers in free text that could be coordinates.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace shard::labels {
+
+struct NumberTally {
+  std::uint64_t large = 0;      ///< Too large for a fraction of a side, or for a flag.
+  std::uint64_t fractions = 0;  ///< Smaller, and not whole.
+
+  void add(double number);
+  void add(const NumberTally& other);
+};
+
+struct TextTally {
+  NumberTally numbers;          ///< Outside prose.
+  bool has_pixel_rows = false;  ///< It is clearly a table of them, as DOTA's and KITTI's are.
+};
+
+/// Counts the lines that are mostly numbers, and the boxes in brackets within prose.
+TextTally tally_text(std::string_view text);
+
+}  // namespace shard::labels

@@ -1,0 +1,19 @@
+// The pixels of a PNG file whose CRCs have been checked. Each function throws BadImage.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "media/image/pixels.h"
+
+namespace shard::image {
+
+/// Decodes the first frame, to `out` unless that is null.
+void read_png_rgba(std::string_view file, Raster* out);
+
+/// For a file with one sample of up to 8 `bits` for each pixel: its samples, rotated and otherwise
+/// unchanged, as the unfiltered rows that IDAT compresses.
+std::string rotate_png_indices(std::string_view file, Size size, unsigned bits,
+                               Orientation rotation);
+
+}  // namespace shard::image
