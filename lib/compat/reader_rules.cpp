@@ -93,8 +93,7 @@ void ReaderRules::check_payload(const std::function<Location()>& where,
   if (!member.payload || !wants_payload(member.field, member.size)) return;
   const auto refuse = [&](std::string_view what) {
     report(decoders, Severity::error, "reader_cannot_decode", where(),
-
-           "decoding fails, as its {} member is not {}; mend it, or give it another extension",
+           "decoding fails, as its {} member is not {}; fix it, or give it another extension",
            member.field, what);
   };
   const PayloadKind content = payload_kind_of(member.field);
@@ -158,7 +157,6 @@ void ReaderRules::check_name(const Location& where, const tar::TarEntry& member)
   const auto is_safe = [](char c) { return is_ascii(c) && c != ' '; };
   if (member.naming == tar::Naming::gnu_record || !std::ranges::all_of(path, is_safe)) {
     report(bit(Reader::dali), Severity::warning, "reader_breaks_index", where,
-
            "the name {} spoils an index made by wds2idx; read without one, or pack it again", path);
   }
   const std::string_view name = base_name(path);

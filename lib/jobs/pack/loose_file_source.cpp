@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "base/message.h"
 #include "base/wording.h"
@@ -15,27 +16,28 @@
 #include "jobs/pack/source_listing.h"
 #include "pipeline/options.h"
 #include "source/samples/join/table_stage.h"
-#include "source/table/table.h"
+#include "source/samples/layout/name_words.h"
+#include "source/table/class_file.h"
 
 namespace shard {
 namespace {
 
-bool has_media(const PlannedSample& sample) {
-  return std::ranges::any_of(sample.members, is_primary_media_field, &PlannedMember::field);
+bool is_data_field(const std::string& field) {
+  return content_rank(field) == 0 && !is_image_field(field);
 }
 
 ClassList make_class_list(const SourceContext& context, const PackOptions& options,
                           const std::vector<std::string>& known) {
-  if (!known.empty()) return ClassList(known, true);
+  if (!known.empty()) return ClassList(known, true, options.class_order);
   const Path& file = options.classes_file;
-  if (file.empty()) return ClassList(known);
-  return ClassList(table::read_class_file(file, context.text(options.tables.encoding)));
+  if (file.empty()) return ClassList(options.class_order);
+  return ClassList(table::read_class_entries(file, context.text(options.tables.encoding)));
 }
 
 }  // namespace
 
 LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& options,
-                                 const std::vector<std::string>& known_classes)
+                                 const std::vector<std::string>& known_classes, bool is_split_named)
     : context_(context),
       options_(options),
       classes_(make_class_list(context, options, known_classes)),
@@ -44,11 +46,14 @@ LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& 
           classes_),
       advisor_(context.sources),
       ordered_(context.job, context.scratch, context.job.memory_for(memory_share::plan_sort)),
-      required_(as_fields(options.selection.require)) {
+      required_(as_fields(options.selection.require)),
+      requires_data_(std::ranges::any_of(required_, is_data_field)) {
+  if (options.labels_from_dirs && !classes_.is_given())
+    class_check_.emplace(options.splits_from_dirs);
   collect();
   class_names_ = classes_.finish();
   labeler_.check_classes(class_names_, options.classes_file, context.findings);
-  warn_of_layout();
+  warn_of_layout(is_split_named || options.split != default_split);
 }
 
 SourceDescription LooseFileSource::describe() {
@@ -58,10 +63,9 @@ SourceDescription LooseFileSource::describe() {
 
 void LooseFileSource::collect() {
   const Selection& selection = options_.selection;
-  const bool is_all_training = !options_.splits_from_dirs && options_.split == default_split;
   SourceListing inputs(context_,
                        {selection, options_.tables, options_.archives, options_.classes_file,
-                        options_.output, context_.spool_folder, is_all_training},
+                        options_.output, context_.spool_folder},
                        context_.engines);
   context_.job.begin_step("planning");
   Deduplicator deduplicator(context_);
@@ -73,7 +77,8 @@ void LooseFileSource::collect() {
   const bool has_file_filter =
       !selection.include.empty() || !selection.exclude.empty() || !selection.files_from.empty();
   TableStage tables(context_,
-                    {options_.tables, options_.labels_from_dirs, has_file_filter, options_.dry_run},
+                    {options_.tables, options_.labels_from_dirs, has_file_filter, options_.dry_run,
+                     options_.split_column, &labeler_},
                     inputs.listing(), classes_, take);
   const std::vector<std::string> compounds = as_fields(options_.compound_fields);
   Candidate candidate;
@@ -95,8 +100,10 @@ void LooseFileSource::collect() {
   grouper.finish();
   tables.finish();
   if (selection.dedup) deduplicator.drain([this](Candidate& kept) { accept(kept); });
-  suggestions_ = advisor_.suggest({options_.labels_from_dirs, options_.splits_from_dirs,
-                                   !tables.empty(), options_.archives.strip});
+  if (census_.samples + context_.skips.samples() < found_)
+    throw std::logic_error("some samples were neither packed nor listed as skipped");
+  has_tables_ = !tables.empty();
+  found_ += tables.stray_rows();
 }
 
 void LooseFileSource::make_candidate(FileGroup& group, Candidate& candidate) {
@@ -150,12 +157,14 @@ bool LooseFileSource::is_complete(const Candidate& candidate) {
 
 void LooseFileSource::accept(const Candidate& candidate) {
   const PlannedSample& sample = candidate.sample;
-  const bool media = has_media(sample);
-  ++accepted_;
-  with_media_ += media ? 1 : 0;
+  const SampleMedia media = media_of(sample.members);
+  census_.add(media);
+  advisor_.add_packed(candidate, media);
+  if (class_check_) class_check_->add(candidate, media);
+  if (media == SampleMedia::recording && first_recording_.empty())
+    first_recording_ = context_.locate(sample.first_file()).path;
   split_counts_.resize(labeler_.splits().size());
-  SplitSize& size = media ? split_counts_[candidate.split].with_media
-                          : split_counts_[candidate.split].without_media;
+  SplitSize& size = split_counts_[candidate.split].at(static_cast<std::size_t>(media));
   ++size.samples;
   // A label's digits always fit one block.
   size.bytes += sample.tar_bytes() + (candidate.class_id ? tar::member_bytes(1) : 0);
@@ -167,13 +176,30 @@ void LooseFileSource::accept(const Candidate& candidate) {
   ordered_.add(record_);
 }
 
-void LooseFileSource::warn_of_layout() {
-  for (const auto& [options, reason] : advisor_.suggest_pairings()) {
-    context_.findings.add(
-        Severity::warning, "unpaired_files", {},
-        fmt::format("files that may belong together became samples of their own; try {} ({})",
-                    options, reason));
-  }
+void LooseFileSource::warn_of_layout(bool is_split_named) {
+  const auto is_split_list = [](const Path& file) {
+    return split_named_alone(file.stem().native()) != SplitKind::none;
+  };
+  suggestions_ = advisor_.finish(
+      {.labels_from_dirs = options_.labels_from_dirs,
+       .splits_from_dirs = options_.splits_from_dirs,
+       .splits_from_column = !options_.split_column.empty(),
+       .split = options_.split,
+       .is_split_named = is_split_named,
+       .has_classes = classes_.is_given(),
+       .has_tables = has_tables_,
+       .has_split_table = std::ranges::any_of(options_.tables.files, is_split_list) ||
+                          std::ranges::any_of(options_.tables.coco_files, is_split_list),
+       .keeps_archives = options_.archives.nested == Nested::keep,
+       .strip = options_.archives.strip,
+       .required = required_},
+      context_.findings);
+  if (class_check_)
+    class_check_->warn(labeler_.splits(), options_.val_share > 0 ? held_out_split : "",
+                       context_.findings);
+  if (!classes_.is_given() && options_.class_order == ClassOrder::bytes)
+    warn_of_numbered_classes(class_names_, context_.findings);
+  warn_of_skipped_recordings();
   const std::vector<SplitSize> all = splits();
   if (options_.val_share > 0 && all.size() == 1 &&
       (all[0].name == held_out_split || labeler_.splits().size() == 2)) {
@@ -183,14 +209,24 @@ void LooseFileSource::warn_of_layout() {
   }
 }
 
+void LooseFileSource::warn_of_skipped_recordings() const {
+  if (first_recording_.empty() || !lacks_image(SampleMedia::recording)) return;
+  context_.findings.add(
+      Severity::warning, "skipped_recordings", {.path = first_recording_},
+      fmt::format("most samples are images, so audio and video are skipped ({}); pack them on "
+                  "their own with --require {}, or --exclude them",
+                  counted(census_.with_media - census_.with_image, "sample"),
+                  split_name(first_recording_).field));
+}
+
 std::vector<SplitSize> LooseFileSource::splits() const {
   std::vector<SplitSize> splits;
   for (std::size_t i = 0; i < split_counts_.size(); ++i) {
-    SplitSize size = split_counts_[i].with_media;
-    size.name = labeler_.splits()[i];
-    if (!needs_media()) {
-      size.samples += split_counts_[i].without_media.samples;
-      size.bytes += split_counts_[i].without_media.bytes;
+    SplitSize size{labeler_.splits()[i]};
+    for (std::size_t media = 0; media < split_counts_[i].size(); ++media) {
+      if (lacks_image(static_cast<SampleMedia>(media))) continue;
+      size.samples += split_counts_[i].at(media).samples;
+      size.bytes += split_counts_[i].at(media).bytes;
     }
     if (size.samples > 0) splits.push_back(std::move(size));
   }
@@ -204,7 +240,7 @@ void LooseFileSource::drain(const std::function<void(const PlannedSample&)>& vis
     std::optional<std::uint32_t> class_id;
     from_record(record, std::uint8_t{}, std::uint64_t{}, SortKey{sample.key}, sample.members,
                 class_id);
-    if (needs_media() && !has_media(sample)) {
+    if (lacks_image(media_of(sample.members))) {
       context_.skips.add_fault(sample.skipped(
           {.reason = "no_image", .message = "most samples have an image, and this one has none"}));
       return;
@@ -225,7 +261,7 @@ void LooseFileSource::drain(const std::function<void(const PlannedSample&)>& vis
 /// Adds the layout suggestions to these errors, since a misread layout is their likeliest cause.
 void LooseFileSource::check_totals() const {
   try {
-    if (accepted_ == 0) throw context_.skips.nothing_left(options_.sources.front());
+    if (census_.samples == 0) throw context_.skips.nothing_left(options_.sources.front());
     context_.skips.enforce(options_.max_skipped, found_);
   } catch (const Error& error) {
     if (suggestions_.empty()) throw;

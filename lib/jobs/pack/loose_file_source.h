@@ -1,19 +1,24 @@
 // LooseFileSource: the SampleSource of pack and add, which makes samples of files and archives.
 #pragma once
 
+#include <array>
+#include <optional>
+
 #include "io/sort/sorter.h"
 #include "pipeline/sample_source.h"
 #include "source/samples/folder_labeler.h"
-#include "source/samples/layout_advisor.h"
+#include "source/samples/layout/class_check.h"
+#include "source/samples/layout/layout_advisor.h"
 
 namespace shard {
 
 /// The constructor does the scanning and grouping. Throws Error.
 class LooseFileSource final : public SampleSource {
  public:
-  /// `known_classes` keep their numbers, and new classes are appended.
+  /// `known_classes` keep their numbers, and new classes are appended. `is_split_named` says that
+  /// the user chose `options.split`, even if it is the default.
   LooseFileSource(const PlanContext& context, const PackOptions& options,
-                  const std::vector<std::string>& known_classes = {});
+                  const std::vector<std::string>& known_classes = {}, bool is_split_named = false);
 
   SourceDescription describe() override;
   void drain(const std::function<void(const PlannedSample&)>& visit) override;
@@ -21,38 +26,42 @@ class LooseFileSource final : public SampleSource {
   /// The splits that have samples, in the order in which drain() visits them.
   [[nodiscard]] std::vector<SplitSize> splits() const;
   [[nodiscard]] const std::vector<std::string>& classes() const { return class_names_; }
-  /// Samples, skipped or not.
+  /// Samples, skipped or not, and the rows of tables that name none.
   [[nodiscard]] std::uint64_t found() const { return found_; }
 
  private:
-  struct SplitCounts {
-    SplitSize with_media;
-    SplitSize without_media;
-  };
+  /// A split's samples, by SampleMedia.
+  using SplitCounts = std::array<SplitSize, 4>;
 
   void collect();
   void make_candidate(FileGroup& group, Candidate& candidate);
   [[nodiscard]] std::optional<Skip> missing_fields(const Candidate& candidate) const;
   bool is_complete(const Candidate& candidate);
   void accept(const Candidate& candidate);
-  void warn_of_layout();
+  void warn_of_layout(bool is_split_named);
+  void warn_of_skipped_recordings() const;
   void check_totals() const;
   void add_label(PlannedSample& sample, std::uint32_t label) const;
-  [[nodiscard]] bool needs_media() const { return 2 * with_media_ > accepted_; }
+  [[nodiscard]] bool lacks_image(SampleMedia media) const {
+    return !requires_data_ && census_.skips(media);
+  }
 
   const PlanContext& context_;
   const PackOptions& options_;
   ClassList classes_;
   FolderLabeler labeler_;
   LayoutAdvisor advisor_;
+  std::optional<ClassCheck> class_check_;
   Sorter ordered_;
   std::vector<std::string> required_;
+  bool requires_data_;  ///< --require names a field that is a sample's content, and no annotation.
   std::vector<SplitCounts> split_counts_;
   std::vector<std::string> class_names_;
   std::vector<Suggestion> suggestions_;
   std::uint64_t found_ = 0;
-  std::uint64_t accepted_ = 0;
-  std::uint64_t with_media_ = 0;
+  bool has_tables_ = false;
+  MediaCensus census_;  ///< Of the samples that were accepted.
+  std::string first_recording_;
   std::string record_;
 };
 

@@ -4,11 +4,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/message.h"
 #include "base/wording.h"
+#include "dataset/dataset_files.h"
 #include "dataset/split_names.h"
-#include "formats/common/text.h"
 #include "source/archive/open_archives.h"
 #include "source/files/file_names.h"
 #include "source/files/walk.h"
@@ -44,36 +45,41 @@ void require_above_splits(const Source& source) {
               "name the folder above it, with <include> to choose among its folders"));
 }
 
-/// The source itself, or a folder at its top, if its name says that it is not for training.
-std::optional<Path> held_out_folder(const Source& source, const Filter& filter) {
-  if (source.archive || !source.only.empty()) return std::nullopt;
-  if (is_held_out_split(real_path(source.root()).filename().native())) return source.root();
-  for (const char* name : {"val", "valid", "validation", "test"}) {
-    if (!filter.excludes(name) && file_type(source.locate(name)) == FileType::folder)
-      return source.locate(name);
-  }
-  return std::nullopt;
-}
-
-void warn_of_held_out_folders(const SourceContext& context, const Filter& filter) {
+/// The names of a dataset's classes and splits are in its manifest, which pack does not read.
+void warn_of_datasets(const SourceContext& context, bool has_classes) {
+  std::set<Path> seen;
   for (const Source& source : context.sources) {
-    if (const std::optional<Path> folder = held_out_folder(source, filter)) {
-      context.findings.add(Severity::warning, "held_out_folder", {.path = *folder},
-                           "its name says that it is held out, yet its samples go to the split "
-                           "train; pass --split NAME, or --splits dirs for the folder above it");
+    const Path& folder = source.folder->path();
+    if (!seen.insert(folder).second || file_type(hidden_folder(folder)) != FileType::folder)
+      continue;
+    std::optional<Manifest> manifest;
+    try {
+      manifest = load_manifest(folder);
+    } catch (const Error&) {
+      continue;  // the shards may be all that is left of it
     }
+    if (!manifest) continue;
+    const auto is_source = [&](const ShardEntry& shard) { return shard.name == source.archive; };
+    const auto is_other_split = [](const ShardEntry& shard) {
+      return shard.split != default_split;
+    };
+    const bool loses_classes = !manifest->classes.empty() && !has_classes;
+    if ((source.archive && std::ranges::none_of(manifest->shards, is_source)) ||
+        (!loses_classes && std::ranges::none_of(manifest->shards, is_other_split))) {
+      continue;
+    }
+    context.findings.add(
+        Severity::warning, "dataset_as_source", {.path = folder},
+        fmt::format("it is a dataset, and pack does not carry over {}; use `shardpack convert {}`",
+                    loses_classes ? "the names of its classes, nor its splits" : "its splits",
+                    shell_word(folder.native())));
   }
 }
 
-/// A RAR or a part of a split archive that is named as a source is hardly meant as a payload.
+/// A RAR or a part of a split archive is hardly meant as a payload.
 void require_no_closed_archive(const Path& path) {
-  const std::string ending = ascii_lower(extension_of(path.filename().native()));
-  const bool is_part = (parse_unsigned(ending) || ending.starts_with("part") ||
-                        (ending.size() == 2 && ending[0] == 'a')) &&
-                       archive_stem(path.stem().native());
-  if ((!is_part && ending != "rar" && ending != "z01") || file_type(path) != FileType::file) return;
-  throw_usage_error(path, message("RAR and split archives cannot be read; join the parts or "
-                                  "extract it, or pass <archives keep> to pack it as it is"));
+  if (const std::optional<std::string> why = why_archive_is_closed(path.native()))
+    throw_usage_error(path, message("{}, or pass <archives keep> to pack it as it is", *why));
 }
 
 }  // namespace
@@ -81,8 +87,10 @@ void require_no_closed_archive(const Path& path) {
 Sources open_named_sources(const PackOptions& options) {
   Sources sources = open_sources(options.sources);
   if (options.splits_from_dirs) std::ranges::for_each(sources, require_above_splits);
-  if (options.archives.nested != Nested::keep)
-    std::ranges::for_each(options.sources, require_no_closed_archive);
+  for (const Path& path : options.sources) {
+    if (options.archives.nested != Nested::keep && file_type(path) == FileType::file)
+      require_no_closed_archive(path);
+  }
   for (const auto& [tree, field] : options.tree_fields) {
     // Match the tree by its path, or else by its name alone.
     const Path name = (tree / "").parent_path();
@@ -113,10 +121,7 @@ SourceListing::SourceListing(const SourceContext& context, const Options& option
       rules_(make_rules(context, options)),
       listing_(context.job, rules_, context.scratch,
                context.job.memory_for(memory_share::plan_sort)) {
-  if (options.is_all_training && options.selection.include.empty() &&
-      options.selection.files_from.empty()) {
-    warn_of_held_out_folders(context, rules_.filter);
-  }
+  warn_of_datasets(context, !options.classes_file.empty());
   context.job.begin_step("scanning");
   if (options.selection.files_from.empty()) {
     met_output_ = walk_sources(context.job, context.sources, options.output, listing_);
@@ -136,11 +141,13 @@ SourceListing::SourceListing(const SourceContext& context, const Options& option
       listing_);
   archive::require_unchanged(context.sources, context.containers);
   if (const auto example = listing_.dominant_archive();
-      example && options.archives.nested == Nested::ask) {
+      example && options.archives.nested != Nested::keep) {
+    const Path path = context.sources[example->source].locate(example->path);
+    require_no_closed_archive(path);
     throw_usage_error(
-        context.sources[example->source].locate(example->path),
-        message("archives such as this one are most of the sources' bytes; pass <archives open> to "
-                "pack the files in them, or <archives keep> to pack them as they are"));
+        path, message("archives such as this one are most of the sources' bytes; use `shardpack "
+                      "convert` if they are shards, or pass <archives open> to pack the files in "
+                      "them, or <archives keep> to pack them as they are"));
   }
   for (const std::string& pattern : rules_.filter.unused()) {
     context.findings.add(

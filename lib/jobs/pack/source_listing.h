@@ -21,7 +21,6 @@ class SourceListing {
     Path classes_file;
     Path output;
     Path spool_folder;
-    bool is_all_training = false;  ///< Folders that are named like held-out splits get a warning.
   };
 
   SourceListing(const SourceContext& context, const Options& options, EngineSelector& engines);

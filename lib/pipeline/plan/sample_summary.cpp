@@ -60,9 +60,19 @@ void SampleSummary::suggest_required_fields(std::vector<Suggestion>& suggestions
   const auto is_subset = [&](const Pairing& other) {
     return other.fields.size() < usual.size() && std::ranges::all_of(other.fields, is_usual);
   };
-  if (std::ranges::none_of(pairings_, is_subset)) return;
+  std::uint64_t lacking = 0;
+  for (const Pairing& pairing : pairings_) lacking += is_subset(pairing) ? pairing.samples : 0;
+  // If many lack it, they are a kind of their own: an unlabelled split, videos without thumbnails.
+  const auto is_recording = [](const std::string& field) {
+    return is_media_field(field) && !is_image_field(field);
+  };
+  if (lacking == 0 || 10 * lacking > pairings_[0].samples ||
+      (std::ranges::any_of(usual, is_recording) && std::ranges::any_of(usual, is_image_field))) {
+    return;
+  }
   suggestions.push_back(
-      {"--require " + joined(usual, ","), "some samples lack a field that most have"});
+      {"--require " + joined(usual, ","),
+       fmt::format("to leave out {} without a field that most have", counted(lacking, "sample"))});
 }
 
 void SampleSummary::check_images(const PlannedSample& sample) {

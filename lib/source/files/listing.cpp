@@ -37,7 +37,7 @@ void Listing::EntryBatch::flush() {
 }
 
 std::optional<EntryKind> Listing::rule_out(std::string_view path) const {
-  if (is_junk(base_name(path))) return EntryKind::junk;
+  if (is_junk(path)) return EntryKind::junk;
   return rules_.filter.excludes(path) ? std::optional(EntryKind::excluded) : std::nullopt;
 }
 
@@ -61,7 +61,7 @@ bool Listing::apply_rules(Entry& entry) {
   }
   if (!rules_.filter.includes(entry.path)) {
     entry.kind = EntryKind::excluded;
-  } else if (is_archive) {
+  } else if (is_archive || (is_file && why_archive_is_closed(entry.path))) {
     const std::scoped_lock lock(mutex_);
     kept_archive_bytes_ += entry.size;
     if (!first_kept_archive_ || comes_before(entry, *first_kept_archive_))

@@ -53,7 +53,8 @@ class Listing {
   /// Removes and returns the archives that were set apart to be opened. drain() does not visit
   /// them.
   std::vector<Entry> take_archives();
-  /// The first archive that was kept as a file, if such archives make up most of the bytes.
+  /// The first archive, or part of one, that was kept as a file, if such files make up most of the
+  /// bytes.
   [[nodiscard]] std::optional<Entry> dominant_archive() const;
   /// Hugging Face's metadata files, in order. drain() visits them too.
   [[nodiscard]] std::vector<Entry> metadata_files() const;

@@ -39,6 +39,7 @@ Sources open_sources(const std::vector<Path>& paths, bool keeps_archives) {
   OpenFolders folders;
   std::map<Path, std::size_t> by_parent;
   for (const Path& path : paths) {
+    require_local_path(path);
     const FileType type = file_type(path);
     if (type == FileType::folder) {
       sources.push_back({.folder = folders.open(path)});

@@ -8,34 +8,44 @@
 
 namespace shard {
 
-/// What a sample holds besides annotations. A video with a thumbnail counts as `image`.
-enum class SampleMedia : std::uint8_t { none, recording, image };
+/// What a sample holds besides annotations. A recording is audio or video.
+enum class SampleMedia : std::uint8_t { none, recording, image, both };
 
 /// `members` are anything with a `field`.
 template <class Members>
 SampleMedia media_of(const Members& members) {
-  SampleMedia media = SampleMedia::none;
+  bool has_image = false;
+  bool has_recording = false;
   for (const auto& member : members) {
     const std::string_view field = member.field;
-    if (!is_primary_media_field(field)) continue;
-    if (media_kind(field) == MediaKind::image) return SampleMedia::image;
-    media = SampleMedia::recording;
+    if (field.find('.') != std::string_view::npos) continue;
+    const MediaKind kind = media_kind(field);
+    has_image = has_image || kind == MediaKind::image;
+    has_recording = has_recording || kind == MediaKind::audio || kind == MediaKind::video;
   }
-  return media;
+  if (has_image) return has_recording ? SampleMedia::both : SampleMedia::image;
+  return has_recording ? SampleMedia::recording : SampleMedia::none;
 }
 
 struct MediaCensus {
   std::uint64_t samples = 0;
   std::uint64_t with_image = 0;
-  std::uint64_t with_media = 0;  ///< With an image, audio or video.
+  std::uint64_t with_media = 0;  ///< With an image or a recording.
+  bool has_thumbnails = false;   ///< Some sample has both.
 
   void add(SampleMedia media) {
     ++samples;
-    with_image += media == SampleMedia::image ? 1U : 0U;
+    with_image += media >= SampleMedia::image ? 1U : 0U;
     with_media += media != SampleMedia::none ? 1U : 0U;
+    has_thumbnails = has_thumbnails || media == SampleMedia::both;
   }
-  /// Whether samples without any media are skipped, which they are if most have an image.
+  /// Whether most samples have an image.
   [[nodiscard]] bool needs_media() const { return 2 * with_image > samples; }
+  /// Whether such a sample is skipped. A recording that merely lacks its thumbnail is not.
+  [[nodiscard]] bool skips(SampleMedia media) const {
+    return needs_media() &&
+           (media == SampleMedia::none || (media == SampleMedia::recording && !has_thumbnails));
+  }
 };
 
 }  // namespace shard

@@ -79,7 +79,13 @@ void SkipLog::require_within_limit() const {
   throw make_error(ErrorKind::data, {},
                    message("more than {} would be skipped, so nothing was published. So far: ",
                            counted(max_faults_, "sample")) +
-                       overview() + message(". Mend the files, or raise <max_skipped>"));
+                       overview() + message(". Fix the files, or raise <max_skipped>"));
+}
+
+std::uint64_t SkipLog::samples() const {
+  std::uint64_t samples = 0;
+  for (const FindingCount& reason : examples_.findings().counts) samples += reason.count;
+  return samples;
 }
 
 Error SkipLog::nothing_left(const Path& source) const {

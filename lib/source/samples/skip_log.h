@@ -52,6 +52,9 @@ class SkipLog {
   /// Sets the limit, once the number of samples is known. Throws Error if it is exceeded already.
   void enforce(const SkipLimit& limit, std::uint64_t all_samples);
 
+  /// How many were added as faults or as filtered.
+  [[nodiscard]] std::uint64_t samples() const;
+
   /// The error for a job that has nothing left to publish.
   [[nodiscard]] Error nothing_left(const Path& source) const;
 

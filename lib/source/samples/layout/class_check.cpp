@@ -1,0 +1,135 @@
+// Counts what each class folder holds, and words the warnings about doubtful classes.
+#include "source/samples/layout/class_check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+
+#include "base/wording.h"
+#include "dataset/split_names.h"
+#include "formats/common/text.h"
+
+namespace shard {
+namespace {
+
+constexpr const char* confirm_classes = "if the classes are right, list them in --classes FILE";
+
+/// `class_` and 12 for `class_12` and `class_12.cat`. Nothing for `12ab`, which may be a hash.
+std::optional<std::pair<std::string_view, std::uint64_t>> numbered(std::string_view name) {
+  const auto begin = std::ranges::find_if(name, is_ascii_digit);
+  const auto end = std::find_if_not(begin, name.end(), is_ascii_digit);
+  const std::optional<std::uint64_t> number = parse_unsigned({begin, end});
+  if (!number || (end != name.end() && is_ascii_alnum(*end))) return std::nullopt;
+  return std::pair(std::string_view(name.begin(), begin), *number);
+}
+
+}  // namespace
+
+void ClassCheck::add(const Candidate& candidate, SampleMedia media) {
+  if (!candidate.class_id) return;
+  std::string_view rest = candidate.stem;
+  if (splits_from_dirs_) rest.remove_prefix(rest.find('/') + 1);
+  if (*candidate.class_id >= folders_.size()) folders_.resize(*candidate.class_id + 1);
+  ClassFolder& folder = folders_[*candidate.class_id];
+  if (folder.samples++ == 0) folder.name = rest.substr(0, rest.find('/'));
+  folder.with_media += media != SampleMedia::none ? 1U : 0U;
+  folder.splits.set(candidate.split);
+  census_.add(media);
+
+  rest.remove_prefix(rest.find('/') + 1);
+  const std::size_t slash = rest.find('/');
+  if (slash == std::string_view::npos) return;
+  const std::string_view subfolder = rest.substr(0, slash);
+  if (folder.in_subfolders++ == 0) folder.subfolder = subfolder;
+  if (subfolder == folder.subfolder) return;
+  folder.has_several_subfolders = true;
+  if (subfolder < folder.subfolder) folder.subfolder = subfolder;
+}
+
+void ClassCheck::warn(const std::vector<std::string>& splits, std::string_view drawn,
+                      FindingLog& findings) const {
+  const bool is_media = census_.with_media > 0 && 8 * census_.with_media >= census_.samples;
+  std::vector<std::string> doubtful;
+  std::vector<std::string> nested;
+  for (const ClassFolder& folder : folders_) {
+    if (folder.samples == 0) continue;
+    const bool names_file_type = is_one_of(
+        ascii_lower(folder.name), std::array{"images", "imgs", "jpegimages", "annotations"});
+    if (is_hidden_folder(folder.name) || names_file_type || (is_media && folder.with_media == 0)) {
+      doubtful.push_back(folder.name);
+    } else if (folder.has_several_subfolders && 2 * folder.in_subfolders > folder.samples) {
+      nested.push_back(folder.name + '/' + folder.subfolder);
+    }
+  }
+  std::ranges::sort(doubtful);
+  std::ranges::sort(nested);
+  if (!doubtful.empty()) {
+    findings.add(Severity::warning, "doubtful_class", {},
+                 fmt::format("folders that are hidden, are named after a type of file, or hold no "
+                             "images, audio or video became classes, and shift the others' "
+                             "numbers: {}; leave them out, as with --exclude {}, or list the "
+                             "classes in --classes FILE",
+                             listed(doubtful),
+                             shell_word((splits_from_dirs_ ? "/*/" : "/") + doubtful[0])));
+  }
+  // With one class, `one_class` says the same.
+  if (!nested.empty() && folders_.size() > 1) {
+    findings.add(Severity::warning, "nested_classes", {},
+                 fmt::format("only the first folder is the class, yet the samples lie in several "
+                             "folders within it, such as {}; if those are the classes, name the "
+                             "folders that hold them as the sources{}, and {}",
+                             listed(nested, 3), splits_from_dirs_ ? ", one split at a time" : "",
+                             confirm_classes));
+  }
+  if (splits_from_dirs_) warn_of_unshared(splits, drawn, findings);
+}
+
+/// A held-out split may well lack some classes, but should have none of its own.
+void ClassCheck::warn_of_unshared(const std::vector<std::string>& splits, std::string_view drawn,
+                                  FindingLog& findings) const {
+  decltype(ClassFolder::splits) training;
+  for (std::size_t i = 0; i < splits.size(); ++i)
+    training[i] = split_mentioned_in(splits[i]) == SplitKind::training || splits[i] == drawn;
+  if (training.none()) return;
+  std::vector<std::string> unshared;
+  for (const ClassFolder& folder : folders_) {
+    if (folder.samples > 0 && (folder.splits & training).none()) unshared.push_back(folder.name);
+  }
+  if (unshared.empty()) return;
+  std::ranges::sort(unshared);
+  findings.add(Severity::warning, "unshared_classes", {},
+               fmt::format("these classes have no training sample, yet take a number: {}; rename "
+                           "their folders, or pack that split on its own with its labels from "
+                           "--table FILE, and {}",
+                           listed(unshared), confirm_classes));
+}
+
+void warn_of_numbered_classes(const std::vector<std::string>& names, FindingLog& findings) {
+  struct NumberedSeries {
+    std::size_t count = 0;
+    std::uint64_t last = 0;
+    std::size_t first_out_of_order = 0;  ///< An index into `names`, or 0.
+  };
+  std::map<std::string_view, NumberedSeries> by_prefix;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const auto name = numbered(names[i]);
+    if (!name) continue;
+    NumberedSeries& series = by_prefix[name->first];
+    if (name->second < series.last && series.first_out_of_order == 0) series.first_out_of_order = i;
+    series.last = name->second;
+    ++series.count;
+  }
+  for (const auto& [prefix, series] : by_prefix) {
+    const std::size_t late = series.first_out_of_order;
+    if (late == 0 || 2 * series.count <= names.size()) continue;
+    findings.add(Severity::warning, "class_order", {},
+                 fmt::format("classes are numbered in byte order, as in torchvision, so '{}' is {} "
+                             "and '{}' is {}; for numeric order pass --class-order natural, and {}",
+                             names[late - 1], late - 1, names[late], late, confirm_classes));
+  }
+}
+
+}  // namespace shard

@@ -1,0 +1,47 @@
+// ClassCheck: warns where the folders that --labels dirs takes for classes seem to be none.
+#pragma once
+
+#include <bitset>
+#include <string>
+#include <vector>
+
+#include "base/finding_log.h"
+#include "source/samples/folder_labeler.h"
+#include "source/samples/media_census.h"
+
+namespace shard {
+
+/// Sees the samples that are packed, in any order. Its memory grows with the number of classes.
+class ClassCheck {
+ public:
+  explicit ClassCheck(bool splits_from_dirs) : splits_from_dirs_(splits_from_dirs) {}
+
+  /// The candidate's class must be that of its folder.
+  void add(const Candidate& candidate, SampleMedia media);
+  /// `splits` are the labeler's. The split `drawn` was made by --val, and not by a folder.
+  void warn(const std::vector<std::string>& splits, std::string_view drawn,
+            FindingLog& findings) const;
+
+ private:
+  struct ClassFolder {
+    std::string name;
+    std::uint64_t samples = 0;
+    std::uint64_t with_media = 0;
+    std::uint64_t in_subfolders = 0;
+    std::string subfolder;  ///< The first by name.
+    bool has_several_subfolders = false;
+    std::bitset<FolderLabeler::max_splits + 1> splits;
+  };
+
+  void warn_of_unshared(const std::vector<std::string>& splits, std::string_view drawn,
+                        FindingLog& findings) const;
+
+  bool splits_from_dirs_;
+  MediaCensus census_;
+  std::vector<ClassFolder> folders_;  ///< By class id.
+};
+
+/// Warns if names such as `2` and `10`, or `class2` and `class10`, are not in numeric order.
+void warn_of_numbered_classes(const std::vector<std::string>& names, FindingLog& findings);
+
+}  // namespace shard

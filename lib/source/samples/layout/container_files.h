@@ -1,0 +1,52 @@
+// ContainerFiles: warns of files that hold many samples, which pack would store as one each.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "base/finding_log.h"
+#include "source/samples/grouper.h"
+#include "source/samples/layout/layout_options.h"
+
+namespace shard {
+
+/// Shards, archives that were not opened, and tables that are most of the input. Sees the samples
+/// in order of name.
+class ContainerFiles {
+ public:
+  /// `sources` must outlive this object.
+  explicit ContainerFiles(const Sources& sources) : sources_(sources) {}
+
+  void add(const FileGroup& group, bool has_media);
+
+  /// Whether the input is mostly shards or tables, so that options for loose files are no help.
+  [[nodiscard]] bool dominate() const;
+  /// `is_media` says that the dataset is one of images, audio or video.
+  void warn(const LayoutOptions& given, bool is_media, FindingLog& findings) const;
+
+ private:
+  struct FileTally {
+    std::uint64_t files = 0;
+    std::uint64_t bytes = 0;
+    GroupedFile first{};
+
+    void add(const GroupedFile& file);
+  };
+
+  [[nodiscard]] const FileTally* dominant_tables() const;
+
+  const Sources& sources_;
+  std::uint64_t bytes_ = 0;  ///< Of all files but READMEs and their like.
+  bool has_media_ = false;
+  FileTally shards_;
+  FileTally unsupported_;
+  FileTally archives_;
+  FileTally line_tables_;  ///< JSON Lines.
+  FileTally other_tables_;
+};
+
+/// Such as `metadata.parquet`: a name that says that a file describes other files.
+bool is_label_file_name(std::string_view name);
+
+}  // namespace shard

@@ -1,0 +1,110 @@
+// Implements FolderTree, and finds the folders in it that name splits.
+#include "source/samples/layout/folder_tree.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "formats/common/text.h"
+#include "source/samples/layout/name_words.h"
+
+namespace shard {
+namespace {
+
+constexpr std::size_t max_subfolders = 256;
+constexpr std::size_t max_folders_per_depth = 8192;
+constexpr std::size_t max_first_stems = 16;
+
+/// `holdout2` beside `train` is a split if both have the class `cat`.
+bool shares_a_class(const FolderStats& first, const FolderStats& second) {
+  return std::ranges::any_of(first.below, [&](const auto& folder) {
+    const std::string& name = folder.first;
+    return second.below.contains(name) && !words_of(name).empty() && !is_media_tree(name) &&
+           !is_annotation_tree(name);
+  });
+}
+
+}  // namespace
+
+bool FolderStats::shares_stems_with(const FolderStats& other) const {
+  return std::ranges::find_first_of(first_stems, other.first_stems) != first_stems.end();
+}
+
+std::string path_below(const Subfolder& parent, std::string_view name) {
+  return parent.path.empty() ? std::string(name) : parent.path + '/' + std::string(name);
+}
+
+void FolderTree::add(std::string_view stem, std::uint32_t source, SampleMedia media) {
+  const std::uint64_t with_media = media != SampleMedia::none ? 1 : 0;
+  FolderStats* folder = &top_;
+  for (std::size_t depth = 0; folder != nullptr; ++depth) {
+    if (folder->samples++ == 0) folder->source = source;
+    folder->with_media += with_media;
+    if (folder->first_stems.size() < max_first_stems) folder->first_stems.push_back(hash64(stem));
+    const std::size_t slash = stem.find('/');
+    if (slash == std::string_view::npos) {
+      ++folder->own_samples;
+      folder->own_with_media += with_media;
+      return;
+    }
+    folder = enter(*folder, stem.substr(0, slash), depth);
+    stem.remove_prefix(slash + 1);
+  }
+}
+
+/// Null past the limits, which are twice as high for the names of splits.
+FolderStats* FolderTree::enter(FolderStats& parent, std::string_view name, std::size_t depth) {
+  if (const auto found = parent.below.find(name); found != parent.below.end())
+    return &found->second;
+  const auto has_room = [&](std::size_t factor) {
+    return depth < max_depth && parent.below.size() < factor * max_subfolders &&
+           folders_by_depth_.at(depth) < factor * max_folders_per_depth;
+  };
+  if (!has_room(1) && !(has_room(2) && is_split_name(name))) {
+    parent.has_more = true;
+    return nullptr;
+  }
+  ++folders_by_depth_.at(depth);
+  return &parent.below[std::string(name)];
+}
+
+std::vector<Subfolder> FolderTree::data_folders(const Subfolder& parent) const {
+  std::vector<Subfolder> folders;
+  std::vector<std::string_view> names;
+  for (const auto& [name, stats] : parent.stats->below) {
+    if (is_media() && stats.with_media == 0) continue;
+    folders.push_back({path_below(parent, name), &stats});
+    names.emplace_back(name);
+  }
+  const std::vector<SplitKind> kinds = split_folders(names);
+  for (std::size_t i = 0; i < folders.size(); ++i) folders[i].split = kinds[i];
+
+  // Among many folders, one called `train` is a class.
+  constexpr std::size_t max_likely_splits = 5;
+  const auto train = std::ranges::find(names, SplitKind::training, split_kind);
+  if (train == names.end() || names.size() > max_likely_splits) return folders;
+  Subfolder& training = folders[static_cast<std::size_t>(train - names.begin())];
+  for (Subfolder& other : folders) {
+    if (&other == &training || other.split != SplitKind::none ||
+        is_annotation_tree(base_name(other.path)) ||
+        !shares_a_class(*other.stats, *training.stats)) {
+      continue;
+    }
+    other.split = SplitKind::test;
+    training.split = SplitKind::training;
+  }
+  return folders;
+}
+
+std::vector<Subfolder> FolderTree::splits_below(const Subfolder& parent) const {
+  std::vector<Subfolder> splits;
+  for (Subfolder& folder : data_folders(parent)) {
+    // A lone `train` may wrap a further division, as in `train/train` beside `train/val`.
+    std::vector<Subfolder> inner;
+    if (folder.split <= SplitKind::training) inner = splits_below(folder);
+    if (folder.split != SplitKind::none) splits.push_back(std::move(folder));
+    std::ranges::move(inner, std::back_inserter(splits));
+  }
+  return splits;
+}
+
+}  // namespace shard

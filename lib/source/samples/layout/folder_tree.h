@@ -1,0 +1,64 @@
+// FolderTree: counts the samples in each folder of the sources, in bounded memory.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dataset/split_names.h"
+#include "source/samples/media_census.h"
+
+namespace shard {
+
+struct FolderStats {
+  std::uint64_t samples = 0;  ///< At any depth.
+  std::uint64_t with_media = 0;
+  std::uint64_t own_samples = 0;  ///< In no subfolder.
+  std::uint64_t own_with_media = 0;
+  std::uint32_t source = 0;                  ///< Of the first sample.
+  std::vector<std::uint64_t> first_stems{};  ///< Hashes of a few stems, relative to this folder.
+  std::map<std::string, FolderStats, std::less<>> below{};
+  bool has_more = false;  ///< `below` lacks some subfolders.
+
+  [[nodiscard]] bool shares_stems_with(const FolderStats& other) const;
+};
+
+struct Subfolder {
+  std::string path;  ///< Relative to the sources.
+  const FolderStats* stats = nullptr;
+  SplitKind split = SplitKind::none;
+};
+
+/// The sources are overlaid, as they are for pairing.
+class FolderTree {
+ public:
+  void add(std::string_view stem, std::uint32_t source, SampleMedia media);
+
+  [[nodiscard]] Subfolder top() const { return {"", &top_}; }
+  /// Whether this is a dataset of images, audio or video, to which all other files are accessory.
+  [[nodiscard]] bool is_media() const { return top_.with_media > 0 && 8 * top_.with_media >= top_.samples; }
+  /// The samples of the dataset's kind that lie in no subfolder.
+  [[nodiscard]] std::uint64_t own_data(const FolderStats& folder) const {
+    return is_media() ? folder.own_with_media : folder.own_samples;
+  }
+  /// The subfolders that have samples of the dataset's kind, each with the split that it names.
+  [[nodiscard]] std::vector<Subfolder> data_folders(const Subfolder& parent) const;
+  /// The outermost folders below `parent` that name splits.
+  [[nodiscard]] std::vector<Subfolder> splits_below(const Subfolder& parent) const;
+
+ private:
+  static constexpr std::size_t max_depth = 8;
+
+  FolderStats* enter(FolderStats& parent, std::string_view name, std::size_t depth);
+
+  FolderStats top_;
+  std::array<std::size_t, max_depth> folders_by_depth_{};
+};
+
+/// `parent/name`, or `name` at the top.
+std::string path_below(const Subfolder& parent, std::string_view name);
+
+}  // namespace shard

@@ -1,0 +1,62 @@
+// LabelFiles: the tables, COCO files, class lists and split lists that lie among the samples.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/finding_log.h"
+#include "source/samples/grouper.h"
+#include "source/samples/layout/folder_tree.h"
+#include "source/samples/layout/layout_options.h"
+
+namespace shard {
+
+/// Goes by names alone. Sees the samples in order of name. Its memory is bounded.
+class LabelFiles {
+ public:
+  /// `sources` must outlive this object.
+  explicit LabelFiles(const Sources& sources) : sources_(sources) {}
+
+  void add(const FileGroup& group, bool has_media);
+  /// Call it once, after the last add(). With `has_unpaired_files`, a file for each image is
+  /// expected, and is no table.
+  void finish(const FolderTree& folders, const LayoutOptions& given, bool has_unpaired_files);
+
+  /// Whether a list such as `val.txt` divides samples that would all go to one split.
+  [[nodiscard]] bool has_split_list() const { return split_list_.has_value(); }
+  /// Whether any file seems to describe the samples, other than a list of classes.
+  [[nodiscard]] bool has_tables() const;
+  /// The option for the tables, if it is clear which to take and they cover all of `splits`.
+  [[nodiscard]] std::optional<Suggestion> suggest_tables(const std::vector<Subfolder>& splits) const;
+  [[nodiscard]] std::optional<Suggestion> suggest_classes() const;
+
+  void warn(const LayoutOptions& given, FindingLog& findings) const;
+
+ private:
+  enum class LabelRole : std::uint8_t { classes, coco, table, other };
+  struct LabelFile {
+    GroupedFile file;
+    LabelRole role = LabelRole::other;
+    SplitKind split = SplitKind::none;  ///< That its name or its folder mentions.
+  };
+  struct FieldFiles {
+    std::uint64_t count = 0;
+    bool is_paired = false;            ///< Some file of this field belongs to an image.
+    std::vector<GroupedFile> named{};  ///< The first few with names like `labels` or `val`.
+    std::vector<GroupedFile> others{};
+  };
+
+  static LabelFile classify(const GroupedFile& file);
+  void find_split_list(const LayoutOptions& given);
+  [[nodiscard]] std::string typed(const LabelFile& label_file) const;
+
+  const Sources& sources_;
+  std::map<std::string, FieldFiles, std::less<>> by_field_;
+  std::vector<LabelFile> files_;
+  std::optional<LabelFile> split_list_;
+};
+
+}  // namespace shard

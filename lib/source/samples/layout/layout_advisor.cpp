@@ -1,0 +1,241 @@
+// Recognises common folder layouts: parallel trees, wrappers, splits, classes and tables.
+#include "source/samples/layout/layout_advisor.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/wording.h"
+#include "formats/common/text.h"
+#include "source/files/file_names.h"
+#include "source/samples/folder_labeler.h"
+#include "source/samples/layout/name_words.h"
+
+namespace shard {
+namespace {
+
+bool is_split_folder(const Subfolder& folder) { return folder.split != SplitKind::none; }
+
+}  // namespace
+
+void LayoutAdvisor::add(const FileGroup& group) {
+  const SampleMedia media = media_of(group.files);
+  has_cls_files_ =
+      has_cls_files_ || std::ranges::count(group.files, label_field, &GroupedFile::field) > 0;
+  folders_.add(group.stem, group.files[0].source, media);
+  suffixes_.add(group);
+  containers_.add(group, media != SampleMedia::none);
+  label_files_.add(group, media != SampleMedia::none);
+}
+
+std::vector<Suggestion> LayoutAdvisor::finish(const LayoutOptions& given, FindingLog& findings) {
+  trees_ = find_parallel_trees(folders_);
+  for (std::string& ending : suffixes_.finish()) {
+    const std::optional<std::string> field = ending[0] == '.' ? as_field(ending) : std::nullopt;
+    field ? compounds_.push_back(*field) : other_endings_.push_back(std::move(ending));
+  }
+  label_files_.finish(folders_, given,
+                      !trees_.empty() || !compounds_.empty() || !other_endings_.empty());
+  const std::vector<Suggestion> suggestions = suggest(given);
+
+  const auto splitting = std::ranges::find_if(suggestions, [](const Suggestion& suggestion) {
+    return suggestion.options.find("--splits dirs") != std::string::npos;
+  });
+  splits_.warn(given, splitting == suggestions.end() ? "" : splitting->options, findings);
+  warn_of_trees(findings);
+  warn_of_endings(findings);
+  containers_.warn(given, folders_.is_media(), findings);
+  if (!containers_.dominate()) label_files_.warn(given, findings);
+  return suggestions;
+}
+
+std::string LayoutAdvisor::typed(const Subfolder& folder) const {
+  return shell_word(sources_[folder.stats->source].locate(folder.path).native());
+}
+
+/// The arguments that pair the trees, if there are any.
+std::optional<std::string> LayoutAdvisor::as_sources(const ParallelTrees& trees) const {
+  if (!trees.share_stems()) return std::nullopt;
+  std::string paths = typed(trees.media);
+  std::string fields;
+  std::set<std::string> names;
+  for (const Subfolder& tree : trees.annotations) {
+    const bool is_inside = Path(tree.path).parent_path() == trees.media.path;
+    if (is_inside || file_type(sources_[tree.stats->source].locate(tree.path)) != FileType::folder)
+      return std::nullopt;
+    paths += ' ' + typed(tree);
+    if (tree.stats->with_media == 0) continue;
+    const std::string word = is_one_of("depth", words_of(base_name(tree.path))) ? "depth" : "mask";
+    std::string name = word;
+    while (!names.insert(name).second) name = fmt::format("{}{}", word, names.size() + 1);
+    fields += fmt::format(" --field {}={}", typed(tree), name);
+  }
+  return paths + fields;
+}
+
+/// Nothing if there are parallel trees that one job cannot pair.
+std::optional<LayoutAdvisor::DatasetRoot> LayoutAdvisor::find_root(
+    const LayoutOptions& given) const {
+  if (!trees_.empty()) {
+    const ParallelTrees& trees = trees_[0];
+    std::uint64_t with_media = trees.media.stats->with_media;
+    for (const Subfolder& tree : trees.annotations) with_media += tree.stats->with_media;
+    const std::optional<std::string> sources = as_sources(trees);
+    if (!sources || trees_.size() > 1 || with_media < folders_.top().stats->with_media ||
+        sources_.size() > 1) {
+      return std::nullopt;
+    }
+    return DatasetRoot{
+        trees.media, Suggestion{*sources,
+                                "as the sources, in place of the folder above them: they look like "
+                                "parallel trees"}};
+  }
+  Subfolder root = folders_.top();
+  unsigned depth = 0;
+  std::vector<Subfolder> below = folders_.data_folders(root);
+  while (below.size() == 1 && !is_split_folder(below[0]) && folders_.own_data(*root.stats) == 0) {
+    root = below[0];
+    below = folders_.data_folders(root);
+    ++depth;
+  }
+  if (depth == 0 || below.empty() || sources_.size() > 1) return DatasetRoot{folders_.top()};
+  if (sources_[0].archive) {
+    return DatasetRoot{root, Suggestion{fmt::format("--strip {}", given.strip + depth),
+                                        "the folder " + root.path + " wraps all the others"}};
+  }
+  if (file_type(sources_[0].locate(root.path)) != FileType::folder)
+    return DatasetRoot{folders_.top()};
+  return DatasetRoot{root,
+                     Suggestion{typed(root), "as the source: it wraps all the other folders"}};
+}
+
+/// Whether --splits dirs would put every sample below `root` into the right split.
+bool LayoutAdvisor::has_split_folders(const Subfolder& root) const {
+  const std::vector<Subfolder> folders = folders_.data_folders(root);
+  const auto splits = static_cast<std::size_t>(std::ranges::count_if(folders, is_split_folder));
+  const auto is_whole = [&](const Subfolder& folder) {
+    const auto is_other = [&](const Subfolder& inner) {
+      return inner.split != split_mention(base_name(folder.path)).kind;
+    };
+    return std::ranges::none_of(folders_.splits_below(folder), is_other);
+  };
+  return splits > 0 && 2 * splits >= folders.size() && folders_.own_data(*root.stats) == 0 &&
+         std::ranges::all_of(folders, is_whole) &&
+         std::ranges::all_of(root.stats->below,
+                             [](const auto& folder) { return is_valid_split(folder.first); });
+}
+
+/// A class's name, if all samples of all `splits` lie in folders that may be the same classes.
+std::optional<std::string> LayoutAdvisor::first_class(const std::vector<Subfolder>& splits) const {
+  const FolderStats& most = *std::ranges::max_element(splits, {}, [](const Subfolder& split) {
+                               return split.stats->below.size();
+                             })->stats;
+  if (most.below.size() < 2) return std::nullopt;
+  for (const Subfolder& split : splits) {
+    const std::vector<Subfolder> classes = folders_.data_folders(split);
+    if (folders_.own_data(*split.stats) > 0 || classes.size() < split.stats->below.size())
+      return std::nullopt;
+    for (const Subfolder& folder : classes) {
+      const std::string_view name = base_name(folder.path);
+      const bool is_nested =
+          folders_.own_data(*folder.stats) == 0 && folder.stats->below.size() > 1;
+      if (is_nested || is_split_folder(folder) || is_media_tree(name) || is_hidden_folder(name) ||
+          (!most.has_more && !most.below.contains(name))) {
+        return std::nullopt;
+      }
+    }
+  }
+  return most.below.begin()->first;
+}
+
+std::vector<Suggestion> LayoutAdvisor::suggest(const LayoutOptions& given) const {
+  std::optional<DatasetRoot> root = find_root(given);
+  if (!root || containers_.dominate() || !other_endings_.empty() || label_files_.has_split_list() ||
+      splits_.needs_several_jobs(given)) {
+    return {};
+  }
+  const std::vector<Subfolder> splits = folders_.splits_below(root->folder);
+  const bool by_folder = !given.splits_from_column && has_split_folders(root->folder);
+  const auto is_held_out = [](const Subfolder& split) { return split.split > SplitKind::training; };
+  if (!by_folder && !given.splits_from_column &&
+      std::ranges::any_of(folders_.splits_below(folders_.top()), is_held_out)) {
+    return {};
+  }
+  const std::optional<Suggestion> tables =
+      given.has_tables ? std::nullopt : label_files_.suggest_tables(splits);
+  // Other sources would leave those files behind, and with them the warning that they are unused.
+  if (root->sources && !given.has_tables && label_files_.has_tables() && !tables) return {};
+
+  std::vector<Suggestion> suggestions;
+  if (root->sources) suggestions.push_back(*root->sources);
+  // Options that are right only with the new sources are part of that suggestion.
+  const auto add = [&](const std::string& options, const std::string& reason) {
+    if (!root->sources) return suggestions.push_back({options, reason});
+    suggestions[0].options += ' ' + options;
+    suggestions[0].reason += "; " + reason;
+  };
+  if (by_folder && !given.splits_from_dirs)
+    add("--splits dirs", "the first folders are named like splits");
+  const bool is_labelled =
+      given.labels_from_dirs || given.has_tables || tables || has_cls_files_ || !trees_.empty();
+  if (!is_labelled && (by_folder || !given.splits_from_dirs)) {
+    const auto name =
+        first_class(by_folder ? folders_.data_folders(root->folder) : std::vector{root->folder});
+    if (name) add("--labels dirs", fmt::format("if folders such as {} are classes", *name));
+  }
+  if (!compounds_.empty()) {
+    suggestions.insert(suggestions.begin(),
+                       {"--compound " + joined(compounds_, ","),
+                        "names with such endings look like companions of other files"});
+  }
+  if (tables) suggestions.push_back(*tables);
+  if (const auto classes = label_files_.suggest_classes()) suggestions.push_back(*classes);
+  return suggestions;
+}
+
+void LayoutAdvisor::warn_of_trees(FindingLog& findings) const {
+  if (trees_.empty()) return;
+  const ParallelTrees& trees = trees_[0];
+  const Subfolder& first = trees.annotations[0];
+  const Source& source = sources_[first.stats->source];
+  std::string way_out;
+  if (const std::optional<std::string> sources = as_sources(trees)) {
+    way_out = "name the trees as the sources, as in " + *sources;
+    if (has_split_folders(trees.media)) {
+      way_out += " --splits dirs";
+    } else if (const SplitKind kind = split_mention(trees.media.path).kind;
+               kind != SplitKind::none) {
+      way_out += fmt::format(" --split {}, and pack each split on its own", usual_split_name(kind));
+    }
+  } else if (!trees.share_stems()) {
+    way_out =
+        "rename them to the stems of their images and name both folders as the sources, or "
+        "--exclude them";
+  } else {
+    way_out = fmt::format("trees pair as sources of their own, so {} and name both folders",
+                          file_type(source.locate(first.path)) == FileType::folder
+                              ? "move this folder out of the other"
+                              : "extract the archive");
+  }
+  findings.add(
+      Severity::warning, "unpaired_files", {.path = source.locate(first.path)},
+      fmt::format("its files seem to belong to those in {}, yet are not paired with them; {}",
+                  typed(trees.media), way_out));
+}
+
+void LayoutAdvisor::warn_of_endings(FindingLog& findings) const {
+  const auto report = [&](const std::vector<std::string>& endings, const std::string& way_out) {
+    if (endings.empty()) return;
+    findings.add(Severity::warning, "unpaired_files", {},
+                 fmt::format("files that end in {} seem to belong to others, yet are not paired "
+                             "with them; {}",
+                             listed(endings), way_out));
+  };
+  report(compounds_, "pass --compound " + joined(compounds_, ","));
+  report(other_endings_,
+         "rename them as from a_mask.png to a.mask.png and pass --compound mask.png, or --exclude "
+         "them");
+}
+
+}  // namespace shard

@@ -1,0 +1,59 @@
+// LayoutAdvisor: warns of what pack would misread in the sources' layout, and suggests options.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "source/samples/layout/container_files.h"
+#include "source/samples/layout/label_files.h"
+#include "source/samples/layout/pairing_check.h"
+#include "source/samples/layout/split_check.h"
+
+namespace shard {
+
+/// Its memory is bounded. The suggestions, taken together, give a right dataset; where one job
+/// cannot, there are warnings alone.
+class LayoutAdvisor {
+ public:
+  /// `sources` must outlive the advisor.
+  explicit LayoutAdvisor(const Sources& sources)
+      : sources_(sources), containers_(sources), label_files_(sources), splits_(sources) {}
+
+  /// Every sample, in order of name.
+  void add(const FileGroup& group);
+  /// The samples that the options and tables have left, in any order.
+  void add_packed(const Candidate& candidate, SampleMedia media) { splits_.add(candidate, media); }
+
+  /// Adds the warnings, and returns the suggestions. Call it once.
+  std::vector<Suggestion> finish(const LayoutOptions& given, FindingLog& findings);
+
+ private:
+  /// Where the splits or classes begin, and the sources that would begin there.
+  struct DatasetRoot {
+    Subfolder folder;
+    std::optional<Suggestion> sources{};
+  };
+
+  [[nodiscard]] std::string typed(const Subfolder& folder) const;
+  [[nodiscard]] std::optional<std::string> as_sources(const ParallelTrees& trees) const;
+  [[nodiscard]] std::optional<DatasetRoot> find_root(const LayoutOptions& given) const;
+  [[nodiscard]] bool has_split_folders(const Subfolder& root) const;
+  [[nodiscard]] std::optional<std::string> first_class(const std::vector<Subfolder>& splits) const;
+  [[nodiscard]] std::vector<Suggestion> suggest(const LayoutOptions& given) const;
+  void warn_of_trees(FindingLog& findings) const;
+  void warn_of_endings(FindingLog& findings) const;
+
+  const Sources& sources_;
+  FolderTree folders_;
+  SuffixCounter suffixes_;
+  ContainerFiles containers_;
+  LabelFiles label_files_;
+  SplitCheck splits_;
+  bool has_cls_files_ = false;
+  std::vector<ParallelTrees> trees_;
+  std::vector<std::string> compounds_;      ///< Such as `seg.png`.
+  std::vector<std::string> other_endings_;  ///< Such as `_mask.png`, which no option pairs.
+};
+
+}  // namespace shard

@@ -1,0 +1,121 @@
+// Splits names into words, and holds the words for splits, media trees and annotation trees.
+#include "source/samples/layout/name_words.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <span>
+
+#include "formats/common/text.h"
+
+namespace shard {
+namespace {
+
+/// Words that may stand beside a split's name without making it the name of something else.
+constexpr auto filler_words = std::to_array<std::string_view>(
+    {"set",    "sets",        "data",  "dataset", "split",  "list",   "files",
+     "images", "image",       "imgs",  "img",     "audio",  "videos", "labels",
+     "masks",  "annotations", "clean", "other",   "public", "private"});
+constexpr auto media_tree_words = std::to_array<std::string_view>(
+    {"images", "image", "imgs", "img", "jpegimages", "rgb", "audio", "wavs", "clips", "videos"});
+constexpr auto annotation_tree_words = std::to_array<std::string_view>(
+    {"labels", "label", "masks", "mask", "annotations", "annotation", "ann", "anns", "captions",
+     "texts", "segmentation", "segmentations", "segmentationclass", "depth", "gt", "groundtruth",
+     "truth", "trimaps"});
+
+bool is_upper_case(char c) { return c >= 'A' && c <= 'Z'; }
+bool is_lower_case(char c) { return c >= 'a' && c <= 'z'; }
+
+/// Also knows two words that are written as one: `trainval`, `testset`, `vallist`.
+SplitKind kind_of_word(std::string_view word) {
+  if (word == "trainval") return SplitKind::training;
+  if (word == "holdout" || word == "heldout") return SplitKind::test;
+  for (const std::string_view filler : filler_words) {
+    if (word.size() > filler.size() && word.ends_with(filler))
+      return split_kind(word.substr(0, word.size() - filler.size()));
+  }
+  return split_kind(word);
+}
+
+bool has_word_of(std::string_view name, std::span<const std::string_view> choices) {
+  return std::ranges::any_of(words_of(name),
+                             [&](const std::string& word) { return is_one_of(word, choices); });
+}
+
+}  // namespace
+
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words;
+  bool is_in_word = false;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const char c = name[i];
+    if (is_ascii(c) && !is_upper_case(c) && !is_lower_case(c)) {
+      is_in_word = false;
+      continue;
+    }
+    const bool precedes_lower = i + 1 < name.size() && is_lower_case(name[i + 1]);
+    if (!is_in_word || (is_upper_case(c) && (is_lower_case(name[i - 1]) || precedes_lower)))
+      words.emplace_back();
+    words.back() += ascii_lower(c);
+    is_in_word = true;
+  }
+  return words;
+}
+
+SplitMention split_mention(std::string_view name) {
+  SplitMention mention;
+  for (const std::string& word : words_of(name)) {
+    if (const SplitKind kind = kind_of_word(word); kind != SplitKind::none) {
+      mention.kind = kind;
+      mention.leads = mention.rest.empty();
+    } else if (!is_one_of(word, filler_words)) {
+      mention.rest += word;
+    }
+  }
+  return mention;
+}
+
+SplitKind split_named_alone(std::string_view name) {
+  const SplitMention mention = split_mention(name);
+  const bool may_be_noun = mention.leads && !ascii_lower(name).starts_with("val");
+  return mention.is_bare() || !may_be_noun ? mention.kind : SplitKind::none;
+}
+
+std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblings) {
+  if (siblings.size() == 1) {
+    const SplitMention only = split_mention(siblings[0]);
+    return {only.is_bare() ? only.kind : SplitKind::none};
+  }
+  std::vector<SplitMention> mentions;
+  std::map<std::string, unsigned> kinds_by_rest;
+  std::size_t mentioning = 0;
+  for (const std::string_view name : siblings) {
+    const SplitMention& mention = mentions.emplace_back(split_mention(name));
+    if (mention.kind == SplitKind::none) continue;
+    kinds_by_rest[mention.rest] |= 1U << static_cast<unsigned>(mention.kind);
+    ++mentioning;
+  }
+  const bool are_all_splits = kinds_by_rest.contains("") && 2 * mentioning > siblings.size();
+  std::vector<SplitKind> kinds;
+  for (const SplitMention& mention : mentions) {
+    const unsigned own = 1U << static_cast<unsigned>(mention.kind);
+    const bool is_split = mention.kind != SplitKind::none &&
+                          (are_all_splits || kinds_by_rest[mention.rest] != own ||
+                           (mention.is_bare() && mention.kind != SplitKind::training));
+    kinds.push_back(is_split ? mention.kind : SplitKind::none);
+  }
+  return kinds;
+}
+
+std::string_view usual_split_name(SplitKind kind) {
+  if (kind == SplitKind::training) return default_split;
+  return kind == SplitKind::validation ? held_out_split : "test";
+}
+
+bool is_media_tree(std::string_view name) {
+  return has_word_of(name, media_tree_words) && !is_annotation_tree(name);
+}
+
+bool is_annotation_tree(std::string_view name) { return has_word_of(name, annotation_tree_words); }
+
+}  // namespace shard

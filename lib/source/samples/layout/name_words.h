@@ -1,0 +1,41 @@
+// What the words in the name of a folder or a file say about its role in a dataset.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dataset/split_names.h"
+
+namespace shard {
+
+/// The runs of letters, in lower case: `jpeg` and `images` for `JPEGImages_2012`.
+std::vector<std::string> words_of(std::string_view name);
+
+struct SplitMention {
+  SplitKind kind = SplitKind::none;  ///< Of the last split word.
+  std::string rest{};                ///< The other words, less those like `set` and `images`.
+  bool leads = false;                ///< The split word is the first, as in `test_tube`.
+
+  /// Such as `Training`, `val2017` or `test_set`.
+  [[nodiscard]] bool is_bare() const { return kind != SplitKind::none && rest.empty(); }
+};
+
+SplitMention split_mention(std::string_view name);
+
+/// For a name with no siblings to compare: `seg_test` and `valid_HR` are splits, `test_tube` none.
+SplitKind split_named_alone(std::string_view name);
+
+/// The kind of split that each of these sibling folders is, if any. `seg_train` beside `seg_test`
+/// is one. `train_station` beside `test_tube` is none, nor is `train` beside `bus`.
+std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblings);
+
+/// `train`, `val` or `test`.
+std::string_view usual_split_name(SplitKind kind);
+
+/// Such as `images`, `train_imgs`, `JPEGImages` or `wavs`.
+bool is_media_tree(std::string_view name);
+/// Such as `labels`, `train_masks`, `gtFine` or `SegmentationClass`.
+bool is_annotation_tree(std::string_view name);
+
+}  // namespace shard

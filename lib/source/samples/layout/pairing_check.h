@@ -1,0 +1,47 @@
+// Finds files that belong together but have different stems: in parallel trees, or by a suffix.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "source/samples/grouper.h"
+#include "source/samples/layout/folder_tree.h"
+
+namespace shard {
+
+/// A folder of media, such as `images`, and its siblings that hold the annotations.
+struct ParallelTrees {
+  Subfolder media;
+  std::vector<Subfolder> annotations;
+
+  /// Whether they would pair as sources of their own.
+  [[nodiscard]] bool share_stems() const;
+};
+
+std::vector<ParallelTrees> find_parallel_trees(const FolderTree& tree);
+
+/// Counts the samples whose stem is another's with a suffix: `a.seg` or `a_mask` beside `a`. Sees
+/// them in order of name. Its memory is bounded.
+class SuffixCounter {
+ public:
+  void add(const FileGroup& group);
+  /// The endings that many names have, such as `.seg.png` and `_mask.png`. Call it once.
+  std::vector<std::string> finish();
+
+ private:
+  /// The samples whose stems are `base`, with or without a suffix.
+  struct StemFamily {
+    std::string base;
+    std::uint64_t samples = 0;
+    std::vector<std::string> endings{};
+  };
+
+  void close_family();
+
+  std::vector<StemFamily> open_;  ///< Each base begins with the one before it.
+  std::map<std::string, std::uint64_t> counts_;
+  std::uint64_t samples_ = 0;
+};
+
+}  // namespace shard

@@ -1,0 +1,52 @@
+// SplitCheck: warns where folders, sources or file names show splits that are packed as one.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/finding_log.h"
+#include "source/samples/layout/folder_tree.h"
+#include "source/samples/layout/layout_options.h"
+#include "source/samples/planned_sample.h"
+
+namespace shard {
+
+/// Sees the samples that are packed, in any order. Its memory is bounded.
+class SplitCheck {
+ public:
+  /// `sources` must outlive the check.
+  explicit SplitCheck(const Sources& sources) : sources_(sources) {}
+
+  void add(const Candidate& candidate, SampleMedia media);
+
+  /// Whether the sources, or the names of files, show splits that no option can keep apart.
+  [[nodiscard]] bool needs_several_jobs(const LayoutOptions& given) const;
+  /// `remedy` is the suggestion that keeps split folders apart, or empty.
+  void warn(const LayoutOptions& given, const std::string& remedy, FindingLog& findings) const;
+
+ private:
+  /// Something that names a split.
+  struct SplitSign {
+    SplitKind kind = SplitKind::none;
+    std::string name;     ///< As it is to be shown.
+    std::string way_out;  ///< How to pack it apart.
+  };
+  using SplitSigns = std::vector<SplitSign>;
+
+  void note_file_name(std::string_view name);
+  [[nodiscard]] SplitSigns source_signs() const;
+  [[nodiscard]] SplitSigns folder_signs(const Subfolder& parent, const std::string& remedy) const;
+  [[nodiscard]] SplitSigns file_name_signs() const;
+  /// A held-out sign that does not belong in `split`, with a message.
+  static std::optional<Finding> find_merge(const SplitSigns& signs, const std::string& split,
+                                           bool is_split_named);
+
+  const Sources& sources_;
+  FolderTree folders_;
+  std::string last_prefix_;
+  /// The beginnings of file names that mention a split, such as `ADE_val_`.
+  std::map<std::string, SplitKind, std::less<>> prefixes_;
+};
+
+}  // namespace shard
