@@ -8,9 +8,37 @@
 #include <sstream>
 
 #include "formats/common/bytes.h"
+#include "formats/json/non_finite.h"
 
 namespace shard::json {
 namespace {
+
+/// Numbers that nobody writes, which carry NaN and Infinity through the parser.
+constexpr NonFiniteReplacer::Words stand_ins{" 0e-7770001 ", " 0e-7770002 ", " 0e-7770003 "};
+
+/// Reads another stream, with stand_ins in place of NaN and Infinity.
+class FiniteBuffer final : public std::streambuf {
+ public:
+  explicit FiniteBuffer(std::streambuf& source) : source_(source) {}
+
+ private:
+  int_type underflow() override {
+    constexpr std::streamsize piece_bytes = 16 << 10;
+    const std::size_t kept = unread_.size();
+    unread_.resize(kept + piece_bytes);
+    const std::streamsize got = source_.sgetn(unread_.data() + kept, piece_bytes);
+    unread_.resize(kept + static_cast<std::size_t>(got));
+    ready_.clear();
+    unread_.erase(0, replacer_.append(ready_, unread_, got < piece_bytes));
+    setg(ready_.data(), ready_.data(), ready_.data() + ready_.size());
+    return ready_.empty() ? traits_type::eof() : traits_type::to_int_type(ready_[0]);
+  }
+
+  std::streambuf& source_;
+  NonFiniteReplacer replacer_{stand_ins};
+  std::string unread_;
+  std::string ready_;
+};
 
 /// Turns the parser's events into records. Values within a member are written out again as text.
 class RecordSplitter {
@@ -24,7 +52,14 @@ class RecordSplitter {
   bool boolean(bool value) { return scalar(value ? "true" : "false"); }
   bool number_integer(std::int64_t value) { return scalar(std::to_string(value)); }
   bool number_unsigned(std::uint64_t value) { return scalar(std::to_string(value)); }
-  bool number_float(double /*value*/, const std::string& spelling) { return scalar(spelling); }
+  bool number_float(double /*value*/, const std::string& spelling) {
+    const auto* found = std::ranges::find(stand_ins, spelling, [](std::string_view padded) {
+      return padded.substr(1, padded.size() - 2);
+    });
+    return scalar(found == stand_ins.end() ? std::string_view(spelling)
+                                           : NonFiniteReplacer::words.at(static_cast<std::size_t>(
+                                                 found - stand_ins.begin())));
+  }
   bool string(const std::string& text) { return scalar(text, true); }
   static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
   bool start_object(std::size_t /*size*/) { return open('{'); }
@@ -145,11 +180,14 @@ const Property* find_property(const std::vector<Property>& properties, std::stri
 
 void read_records(std::istream& text, JsonShape shape,
                   const std::function<bool(JsonRecord&)>& visit) {
+  FiniteBuffer buffer(*text.rdbuf());
+  std::istream finite(&buffer);
+  finite.exceptions(std::ios::badbit);  // or errors in reading would look like the end of the text
   RecordSplitter splitter(shape, visit);
   const bool is_whole = shape != JsonShape::sequence;
   try {
     constexpr auto format = nlohmann::json::input_format_t::json;
-    while (has_more(text) && nlohmann::json::sax_parse(text, &splitter, format, is_whole)) {
+    while (has_more(finite) && nlohmann::json::sax_parse(finite, &splitter, format, is_whole)) {
     }
   } catch (const FormatError& error) {
     if (is_whole) throw;
@@ -159,13 +197,13 @@ void read_records(std::istream& text, JsonShape shape,
 
 bool is_sequence(std::string_view start) {
   std::istringstream text{std::string(start)};
-  bool is_whole = false;
+  int records = 0;
   try {
-    read_records(text, JsonShape::sequence, [&](JsonRecord&) { return !(is_whole = true); });
+    read_records(text, JsonShape::sequence, [&](JsonRecord&) { return ++records < 2; });
   } catch (const FormatError&) {
-    return false;
+    return records > 0;
   }
-  return is_whole && has_more(text);
+  return records > 1;
 }
 
 void put_string(std::string& out, std::string_view text) {

@@ -18,6 +18,8 @@ struct Property {
   bool is_string = true;
 
   [[nodiscard]] bool is_null() const { return !is_string && text == "null"; }
+  /// Null, or the NaN that pandas has for a missing value.
+  [[nodiscard]] bool is_missing() const { return is_null() || (!is_string && text == "NaN"); }
 };
 
 struct JsonRecord {
@@ -35,7 +37,8 @@ enum class JsonShape : std::uint8_t {
   sections,   ///< One object. Each value in its lists is a record; the rest is ignored.
 };
 
-/// Stops early once `visit` returns false. Throws FormatError, with the position.
+/// Accepts NaN and Infinity, as Python does. Stops early once `visit` returns false, though `text`
+/// is read ahead. Throws FormatError, with the position.
 void read_records(std::istream& text, JsonShape shape,
                   const std::function<bool(JsonRecord&)>& visit);
 

@@ -61,22 +61,6 @@ class TypeCollector {
 
 }  // namespace
 
-std::string replace_non_finite(std::string_view text, std::string_view replacement) {
-  std::string out;
-  for (bool in_string = false; !text.empty();) {
-    const std::size_t word = text.starts_with("NaN")         ? 3
-                             : text.starts_with("Infinity")  ? 8
-                             : text.starts_with("-Infinity") ? 9
-                                                             : 0;
-    const bool replaces = word > 0 && !in_string;
-    const std::string_view step = text.substr(0, replaces ? word : text[0] == '\\' ? 2 : 1);
-    if (step == "\"") in_string = !in_string;
-    out += replaces ? replacement : step;
-    text.remove_prefix(step.size());
-  }
-  return out;
-}
-
 std::optional<Types> types_in(std::string_view text) {
   const auto collect = [](std::string_view json) {
     TypeCollector collector;

@@ -40,6 +40,21 @@ class CsvParser {
     return end_line();
   }
 
+  std::optional<ParsedExtent> parse_aligned_line(CsvRecord& record) {
+    at_ = std::min(text_.find_first_of("\r\n"), text_.size());
+    record.clear();
+    for (std::string_view rest = trimmed(text_.substr(0, at_)); !rest.empty();) {
+      const std::size_t quote = dialect_.quotes && rest[0] == '"' ? rest.find('"', 1) : none;
+      std::size_t end = quote == none ? 0 : quote;
+      const std::string_view gap = dialect_.min_gap > 1 ? "  " : " ";
+      while (end < rest.size() && rest[end] != '\t' && !rest.substr(end).starts_with(gap)) ++end;
+      record.emplace_back(quote == none ? trimmed(rest.substr(0, end))
+                                        : unquoted(rest.substr(0, end)));
+      rest = trimmed(rest.substr(end));
+    }
+    return end_line();
+  }
+
  private:
   /// Where the path ends and the label begins. Most labels are one word, so the last gap is tried
   /// first.
@@ -120,7 +135,8 @@ class CsvParser {
 std::optional<ParsedExtent> parse_record(std::string_view text, bool is_all, Dialect dialect,
                                          CsvRecord& record) {
   CsvParser parser(text, is_all, dialect);
-  return dialect.separator == ' ' ? parser.parse_list_line(record) : parser.parse(record);
+  if (dialect.separator != ' ') return parser.parse(record);
+  return dialect.is_list() ? parser.parse_list_line(record) : parser.parse_aligned_line(record);
 }
 
 bool has_swallowed_rows(std::string_view lines, Dialect dialect, std::size_t columns) {

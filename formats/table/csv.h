@@ -1,6 +1,7 @@
 // CSV records: parses delimited text in its dialects, and lists of a path and a label.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,10 @@ struct Dialect {
   char separator = ',';
   bool padded = false;  ///< Spaces after a separator are not part of the cell.
   bool quotes = true;   ///< If false, quotes are ordinary text.
+  /// If not 0, a space means aligned columns: a tab, or this many spaces or more, ends a cell.
+  std::uint8_t min_gap = 0;
+
+  [[nodiscard]] bool is_list() const { return separator == ' ' && min_gap == 0; }
 };
 
 using CsvRecord = std::vector<std::string>;

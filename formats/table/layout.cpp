@@ -1,23 +1,19 @@
 // Infers a table's layout by parsing its start with each separator and scoring the results.
 #include "formats/table/layout.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
-#include <set>
 #include <span>
 
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
+#include "formats/table/aligned.h"
+#include "formats/table/preview.h"
 
 namespace shard::csv {
 namespace {
-
-constexpr std::size_t max_sniffed_records = 200;
-constexpr std::size_t max_title_records = 30;
 
 constexpr auto path_names = std::to_array<std::string_view>(
     {"file_name", "filename", "path", "file", "filepath", "file_path", "image_path", "img_path",
@@ -28,19 +24,14 @@ constexpr auto path_names = std::to_array<std::string_view>(
      "id", "name"});
 constexpr std::size_t certain_path_names = 15;
 
-struct PreviewLine {
-  CsvRecord cells;  ///< Without trailing empty cells.
-  ParsedExtent before;
-  ParsedExtent after;
-  std::size_t full_width = 0;  ///< With trailing empty cells.
-};
-
 /// One dialect's reading of the table's start.
 class DialectScore {
  public:
   DialectScore(std::string_view start, bool is_all, char separator, const Hints& hints)
-      : start_(start), dialect_{separator, true, hints.quotes}, known_names_(hints.names) {
-    parse(start, is_all);
+      : start_(start),
+        dialect_{separator, true, hints.quotes},
+        hints_(&hints),
+        lines_(preview_lines(start, is_all, dialect_)) {
     std::map<std::size_t, std::size_t> counts;
     for (const PreviewLine& line : lines_) {
       ++counts[line.cells.size()];
@@ -54,72 +45,89 @@ class DialectScore {
   }
 
   /// A header that names the paths counts most, then a column of them, then rows of one width.
+  /// Titles do not count, and neither does a header that the rows below it do not follow.
   [[nodiscard]] double score() const {
     if (lines_.empty()) return 0;
-    const auto all = static_cast<double>(lines_.size());
     const PreviewLine* header = named_header();
-    const bool splits = usual_width_ > 1 || (header != nullptr && header->cells.size() > 1);
+    const std::span<const PreviewLine> table(&first_line(), lines_.data() + lines_.size());
+    const std::span rows = table.subspan(header != nullptr && table.size() > 1 ? 1 : 0);
+    const auto share_of = [](std::span<const PreviewLine> lines, auto holds) {
+      return static_cast<double>(std::ranges::count_if(lines, holds)) /
+             static_cast<double>(lines.size());
+    };
+    const bool has_paths =
+        share_of(rows, [&](const PreviewLine& row) { return has_path(row); }) >= 0.5;
+    const auto has_other_separator = [&](const PreviewLine& row) {
+      return row.cells.back().find('\t') != std::string::npos ||
+             (!has_paths && text_of(row).substr(0, text_of(row).find(' ')).find_first_of("\t;|,") !=
+                                std::string_view::npos);
+    };
+    if (dialect_.is_list() && share_of(rows, has_other_separator) > 0.5) return 0;
+
     const std::size_t width = header != nullptr ? header->cells.size() : usual_width_;
+    const bool is_followed = header != nullptr && share_of(rows, [&](const PreviewLine& row) {
+                                                    return (row.full_width > 1) == (width > 1);
+                                                  }) >= 0.5;
     // A last column that is empty here and there makes the rows no less even.
-    const auto even = std::ranges::count_if(lines_, [&](const PreviewLine& line) {
-      return line.cells.size() == usual_width_ || line.full_width == width;
+    const double evenness = share_of(rows, [&](const PreviewLine& row) {
+      return row.full_width > 1 && (row.cells.size() == usual_width_ || row.full_width == width);
     });
-    const double evenness = splits ? static_cast<double>(even) / all : 0;
-    const auto paths = static_cast<double>(
-        std::ranges::count_if(lines_, [&](const PreviewLine& line) { return has_path(line); }));
-    return (header != nullptr ? 4 : 0) + (2 * paths >= all ? 2 : 0) +
-           (evenness >= 0.5 ? 1 + (evenness / 100) : 0);
+    return (is_followed         ? 4
+            : header != nullptr ? 0.5
+                                : 0) +
+           (has_paths ? 2 : 0) + (evenness >= 0.5 ? 1 + (evenness / 100) : 0);
   }
+
+  [[nodiscard]] bool has_columns() const { return usual_width_ > 1 && !dialect_.is_list(); }
 
   [[nodiscard]] TableLayout layout() const {
     if (lines_.empty()) throw FormatError("it has no rows");
-    const PreviewLine* first = named_header();
-    const bool is_named = first != nullptr;
-    if (!is_named) {
-      // A line that is narrower than the rows, and names no file, is a title.
-      first = &*std::ranges::find_if(lines_, [&](const PreviewLine& line) {
-        return line.cells.size() >= usual_width_ || has_path(line);
-      });
-    }
-    TableLayout layout{.dialect = dialect_, .has_header = is_named || is_header(*first)};
-    layout.dialect.padded = is_padded(*first);
-    layout.lead = layout.has_header ? first->after : first->before;
+    const PreviewLine& first = first_line();
+    TableLayout layout{.dialect = dialect_,
+                       .has_header = named_header() != nullptr || is_header(first)};
+    layout.dialect.padded = is_padded(first);
+    layout.lead = layout.has_header ? first.after : first.before;
     if (layout.has_header) {
-      name_columns(first->cells, layout.names);
+      layout.names = column_names(first.cells);
     } else if (usual_width_ <= 2) {
       layout.names = {"path", "label"};
-      if (first->cells.size() == 2 && is_file(first->cells[1]) && !is_file(first->cells[0]))
+      if (first.cells.size() == 2 && is_file(first.cells[1]) && !is_file(first.cells[0]))
         std::ranges::reverse(layout.names);
-      layout.names.resize(std::max(usual_width_, first->cells.size()));
+      layout.names.resize(std::max(usual_width_, first.cells.size()));
     } else {
-      name_columns(CsvRecord(usual_width_), layout.names);
+      layout.names = column_names(CsvRecord(usual_width_));
     }
     return layout;
   }
 
  private:
-  void parse(std::string_view start, bool is_all) {
-    ParsedExtent done;
-    CsvRecord record;
-    try {
-      while (done.bytes < start.size() && lines_.size() < max_sniffed_records) {
-        const auto parsed = parse_record(start.substr(done.bytes), is_all, dialect_, record);
-        if (!parsed) return;
-        const ParsedExtent before = done;
-        done = {done.bytes + parsed->bytes, done.lines + parsed->lines};
-        const std::size_t full_width = record.size();
-        while (!record.empty() && trimmed(record.back()).empty()) record.pop_back();
-        if (!record.empty()) lines_.push_back({record, before, done, full_width});
-      }
-    } catch (const FormatError&) {
-      return;  // reported later, with its line, when the rows are read
+  [[nodiscard]] std::string_view text_of(const PreviewLine& line) const {
+    return start_.substr(line.before.bytes, line.after.bytes - line.before.bytes);
+  }
+
+  /// The header, or else the first row. A line that is narrower than the rows, and names no file,
+  /// is a title.
+  [[nodiscard]] const PreviewLine& first_line() const {
+    if (const PreviewLine* header = named_header()) return *header;
+    const auto found = std::ranges::find_if(lines_, [&](const PreviewLine& line) {
+      return (line.cells.size() >= usual_width_ && !is_sentence(line)) || has_path(line);
+    });
+    return found != lines_.end() ? *found : lines_.front();
+  }
+
+  /// Any sentence splits like a list's line. Above paths, it is a title and no header.
+  [[nodiscard]] bool is_sentence(const PreviewLine& line) const {
+    if (!dialect_.is_list() || line.cells.size() < 2 || hints_->mentions(line.cells[1]) ||
+        !has_path(lines_.back())) {
+      return false;
     }
+    const auto spaces = std::ranges::count(line.cells[0] + line.cells[1], ' ');
+    return spaces > (path_name_rank(line.cells[0]) ? 1 : 0);
   }
 
   /// A first line like `path, label` shows that spaces after separators are not part of the cells.
   [[nodiscard]] bool is_padded(const PreviewLine& line) const {
-    const std::string_view text =
-        start_.substr(line.before.bytes, line.after.bytes - line.before.bytes);
+    const std::string_view text = text_of(line);
     std::size_t at = text.find(dialect_.separator);
     for (std::size_t cell = 1; cell < line.cells.size();
          ++cell, at = text.find(dialect_.separator, at + 1)) {
@@ -156,13 +164,10 @@ class DialectScore {
   /// `key` and `name` are also labels, and the last word of any sentence may be `file`.
   [[nodiscard]] bool names_columns(const PreviewLine& line, bool follows_a_row) const {
     const auto is_known = [&](const std::string& cell) {
-      const auto is_this = [&](const std::string& name) {
-        return column_key(name) == column_key(cell);
-      };
-      return is_path_name(cell) || std::ranges::any_of(known_names_, is_this) ||
+      return is_path_name(cell) || hints_->mentions(cell) ||
              (path_name_rank(cell) && !follows_a_row);
     };
-    if (has_path(line) || begins_with_stem(line)) return false;
+    if (has_path(line) || begins_with_stem(line) || is_sentence(line)) return false;
     return dialect_.separator == ' ' ? is_known(line.cells[0])
                                      : std::ranges::any_of(line.cells, is_known);
   }
@@ -187,27 +192,18 @@ class DialectScore {
     const auto is_number = [](std::string_view cell) {
       return parse_unsigned(trimmed(cell)).has_value();
     };
+    // pandas numbers the columns that have no names, after the empty cell above its index.
+    const std::span names = std::span(line.cells).subspan(line.cells[0].empty() ? 1 : 0);
     const bool is_numbering =
-        line.cells.size() > 1 && line.cells[0] == "0" && line.cells[1] == "1" &&
+        line.cells.size() > 1 && names[0] == "0" && (names.size() == 1 || names[1] == "1") &&
         std::ranges::any_of(lines_, [&](const PreviewLine& other) { return has_path(other); });
     if (has_path(line) || is_numbering) return !has_path(line);
     return std::ranges::none_of(line.cells, is_number) && !begins_with_stem(line);
   }
 
-  static void name_columns(const CsvRecord& header, std::vector<std::string>& names) {
-    std::set<std::string> seen;
-    for (const std::string& cell : header) {
-      const std::string_view name = trimmed(cell);
-      names.push_back(name.empty() ? fmt::format("column{}", names.size() + 1) : std::string(name));
-      if (!seen.insert(names.back()).second) {
-        throw FormatError(fmt::format("two columns are named '{}'; rename one", name));
-      }
-    }
-  }
-
   std::string_view start_;
   Dialect dialect_;
-  std::span<const std::string> known_names_;
+  const Hints* hints_;
   std::vector<PreviewLine> lines_;  ///< Without blank lines.
   std::map<std::string, std::size_t> extensions_;
   std::size_t usual_width_ = 0;
@@ -231,6 +227,11 @@ bool is_path_name(std::string_view name) {
   return path_name_rank(name).value_or(certain_path_names) < certain_path_names;
 }
 
+bool Hints::mentions(std::string_view column) const {
+  return std::ranges::any_of(
+      names, [&](const std::string& name) { return column_key(name) == column_key(column); });
+}
+
 TableLayout sniff_layout(std::string_view start, bool is_all, const Hints& hints) {
   // Excel's way to name the separator.
   if (ascii_lower(start.substr(0, 4)) == "sep=" && start.size() > 5 &&
@@ -245,6 +246,9 @@ TableLayout sniff_layout(std::string_view start, bool is_all, const Hints& hints
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
     const DialectScore reading(start, is_all, hints.separator.value_or(separator), hints);
     if (!best || reading.score() > best->score()) best = reading;
+  }
+  if (!best->has_columns() && hints.separator.value_or(' ') == ' ') {
+    if (std::optional<TableLayout> aligned = sniff_aligned(start, is_all, hints)) return *aligned;
   }
   return best->layout();
 }

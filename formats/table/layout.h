@@ -25,6 +25,10 @@ struct Hints {
   std::vector<std::string> names;  ///< Columns that must be in the header, if there is one.
   std::optional<char> separator;
   bool quotes = true;
+  /// They name a column that a list of a path and a label lacks, or take its second for the path.
+  bool needs_columns = false;
+
+  [[nodiscard]] bool mentions(std::string_view column) const;
 };
 
 /// Throws FormatError.

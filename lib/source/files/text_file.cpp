@@ -115,10 +115,10 @@ FileRange decode_text(FileRange text, const TextContext& context, TextKind kind)
   const Utf8Counts counts = count_utf8(text, context.job);
   if (counts.invalid_bytes == 0) return text;
   const std::string line = line_number_at(text, counts.first_invalid);
-  // Legacy text is seldom valid UTF-8 by chance. A file that often is must be a mixture of the two.
+  // Windows-1252 is seldom valid UTF-8 by chance, unlike GBK, Shift-JIS, or UTF-8 with a bad line.
   if (!encoding.empty() || counts.multibyte_bytes * 10 > counts.invalid_bytes) {
-    refuse_text(text, message("line {} is not UTF-8, though other parts are; mend that line, or "
-                              "name the <encoding> of all",
+    refuse_text(text, message("line {} is not UTF-8; name the file's <encoding>, such as gbk or "
+                              "shift_jis, or fix that line",
                               line));
   }
   text = convert(text, windows_encoding, context);

@@ -1,52 +1,141 @@
 // Reads and validates the list of class names that --classes names.
+#include "source/table/class_file.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <set>
 
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "formats/json/inspect.h"
 #include "formats/table/csv.h"
 #include "source/table/table.h"
 
 namespace shard::table {
+namespace {
 
-std::vector<std::string> read_class_file(const Path& path, const TextContext& context) {
-  constexpr std::size_t max_name_bytes = 4096;
-  const FileRange text =
-      decode_text(FileRange::open(context.job, path, context.scratch_folder), context);
+constexpr std::size_t max_class_line_bytes = 4096;
+constexpr std::size_t max_class_json_bytes = 256 << 20;
+constexpr std::size_t max_class_yaml_bytes = 16 << 20;
 
-  std::vector<std::string> names;
-  const auto add = [&](std::string_view name) {
-    name = csv::unquoted(name);
-    if (!name.empty()) names.push_back(to_nfc(name));
-    if (names.size() > max_classes)
-      refuse_text(text, message("it is past the limit of {} classes", with_commas(max_classes)));
-  };
-
-  if (ascii_lower(path.extension().native()) == ".json") {
-    read_json(context.job, text, json::JsonShape::container, [&](const json::JsonRecord& record) {
-      if (!record.section.empty() || record.members.size() != 1)
-        refuse_text(text, "it is not a list of names; write one name on each line");
-      add(record.members[0].text);
-      return true;
-    });
-  } else {
-    for_each_line(context.job, text, "\r\n", max_name_bytes, add);
-  }
-
-  std::set<std::string_view> seen;
-  for (const std::string& name : names) {
-    if (!seen.insert(name).second)
-      refuse_text(text,
-                  message("it names the class '{}' twice; give each a name of its own", name));
-  }
-  if (names.empty()) refuse_text(text, "it names no class; write one name on each line");
-  return names;
+void require_few_classes(const FileRange& text, std::size_t count) {
+  if (count > max_classes)
+    refuse_text(text, message("it is past the limit of {} classes", with_commas(max_classes)));
 }
 
+std::string read_whole(const FileRange& text, std::size_t max_bytes) {
+  if (text.size > max_bytes) {
+    refuse_text(text, message("it is past the limit of {} MiB; write one name on each line",
+                              max_bytes >> 20));
+  }
+  return text.read(0, text.size);
+}
+
+/// Whether the text begins like JSON or a Python literal. `[UNK]` and `{` are classes.
+bool begins_with_literal(std::string_view start) {
+  const std::size_t first = start.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos || (start[first] != '[' && start[first] != '{')) return false;
+  const std::size_t second = start.find_first_not_of(" \t\r\n{", first + 1);
+  return second != std::string_view::npos &&
+         (start[second] == '"' || start[second] == '\'' ||
+          (start[first] == '{' && is_ascii_digit(start[second])));
+}
+
+ParsedClasses parse_classes(const Job& job, const FileRange& text) try {
+  const std::string extension = ascii_lower(text.name.extension().native());
+  const std::string start = '\n' + text.read(0, 64 << 10);
+  const bool is_literal = begins_with_literal(start);
+  if (extension == ".json" || is_literal) {
+    const std::string whole = read_whole(text, max_class_json_bytes);
+    if (json::is_valid(whole)) return parse_class_json(whole);
+    if (extension == ".json") {  // for the position of the fault
+      read_json(job, text, json::JsonShape::container, [](json::JsonRecord&) { return true; });
+      return parse_class_json(whole);
+    }
+  }
+  // Python's lists and dictionaries are YAML too.
+  if (extension == ".yaml" || extension == ".yml" || is_literal ||
+      start.find("\nnames:") != std::string::npos) {
+    return parse_class_yaml(read_whole(text, max_class_yaml_bytes));
+  }
+  if (extension == ".pbtxt" || start.find("\nitem {") != std::string::npos ||
+      start.find("\nitem{") != std::string::npos) {
+    throw_usage_error(text.name,
+                      "TensorFlow's label maps cannot be read; write each id and its name on a "
+                      "line, as in 1,cat");
+  }
+  std::vector<std::string> lines;
+  for_each_line(job, text, "\r\n", max_class_line_bytes, [&](std::string_view line) {
+    if (line = csv::trimmed(line); !line.empty()) lines.emplace_back(line);
+    require_few_classes(text, lines.size());
+  });
+  return parse_class_lines(std::move(lines), extension == ".csv" || extension == ".tsv");
+} catch (const FormatError& error) {
+  refuse_text(text, error.what());
+}
+
+/// ImageNet has two classes named `crane`. Their ids, or else their lines, tell them apart.
+void make_names_distinct(const FileRange& text, std::vector<ClassEntry>& entries) {
+  std::set<std::string> repeated;
+  const auto find_repeated = [&] {
+    repeated.clear();
+    std::set<std::string_view> seen;
+    for (const ClassEntry& entry : entries) {
+      if (!seen.insert(entry.name).second) repeated.insert(entry.name);
+    }
+    return !repeated.empty();
+  };
+  if (!find_repeated()) return;
+  for (ClassEntry& entry : entries) {
+    if (!repeated.contains(entry.name)) continue;
+    if (entry.id) {
+      entry.name = fmt::format("{} ({})", entry.name, *entry.id);
+    } else if (!entry.line.empty()) {
+      entry.name = entry.line;
+    }
+  }
+  if (find_repeated()) {
+    refuse_text(text, message("it names the class '{}' twice; give each a name of its own",
+                              *repeated.begin()));
+  }
+}
+
+std::string describe_ids(const std::vector<ClassEntry>& entries) {
+  const ClassEntry& first = entries[0];
+  const std::uint64_t last = std::ranges::max_element(entries, {}, &ClassEntry::id)->id.value_or(0);
+  const std::uint64_t unused = last + 1 - entries.size();
+  return fmt::format("it gives each class an id, such as {} for '{}'", first.id.value_or(0),
+                     first.name) +
+         (unused == 0 ? ""
+                      : fmt::format("; the ids are kept, so {} of the numbers 0 to {} {} unused",
+                                    with_commas(unused), last, unused == 1 ? "is" : "are"));
+}
+
+}  // namespace
+
 std::vector<ClassEntry> read_class_entries(const Path& path, const TextContext& context) {
-  std::vector<ClassEntry> entries;
-  for (std::string& name : read_class_file(path, context)) entries.push_back({std::move(name)});
-  return entries;
+  const FileRange text =
+      decode_text(FileRange::open(context.job, path, context.scratch_folder), context);
+  auto [entries, notes, doubts] = parse_classes(context.job, text);
+  if (entries.empty()) refuse_text(text, "it names no class; write one name on each line");
+  require_few_classes(text, entries.size());
+  for (ClassEntry& entry : entries) {
+    entry.name = to_nfc(entry.name);
+    entry.line = to_nfc(entry.line);
+  }
+  make_names_distinct(text, entries);
+
+  if (entries[0].id) notes.push_back(describe_ids(entries));
+  if (!notes.empty())
+    context.findings.add(Severity::note, "class_list", {.path = text.name}, joined(notes, "; "));
+  for (std::string& doubt : doubts)
+    context.findings.add(Severity::warning, "class_list", {.path = text.name}, std::move(doubt));
+  return std::move(entries);
+}
+
+std::vector<std::string> read_class_file(const Path& path, const TextContext& context) {
+  return names_by_number(read_class_entries(path, context));
 }
 
 }  // namespace shard::table

@@ -19,7 +19,7 @@ enum class CocoList : std::uint8_t { image, annotation };
 
 const TableCell* find(const json::JsonRecord& record, std::string_view name) {
   const TableCell* cell = json::find_property(record.members, name);
-  return cell == nullptr || cell->is_null() ? nullptr : cell;
+  return cell == nullptr || cell->is_missing() ? nullptr : cell;
 }
 
 std::string_view as_id(std::string_view text) { return as_integer(text).value_or(text); }
@@ -51,7 +51,7 @@ class CocoReader {
   const std::string& require(const json::JsonRecord& record, std::string_view name,
                              std::uint64_t number) const {
     if (const TableCell* cell = find(record, name)) return cell->text;
-    refuse_text(text_, message("entry {} of '{}' has no '{}'; mend it", with_commas(number),
+    refuse_text(text_, message("entry {} of '{}' has no '{}'; fix it", with_commas(number),
                                record.section, name));
   }
 
@@ -94,7 +94,7 @@ class CocoReader {
       refuse_text(
           text_,
           message(
-              "{} and {} both have the id {}, so their annotations cannot be told apart; mend it",
+              "{} and {} both have the id {}, so their annotations cannot be told apart; fix it",
               current_->file_name, note, id));
     }
     if (!current_) current_ = CocoImage{std::string(id), number};

@@ -12,6 +12,7 @@
 #include "formats/table/layout.h"
 #include "source/files/file_names.h"
 #include "source/table/path_matcher.h"
+#include "source/table/split_column.h"
 
 namespace shard::table {
 namespace {
@@ -21,19 +22,21 @@ constexpr std::size_t max_columns = 20'000;
 
 // Uses of a column other than as a field. No field can have these names.
 constexpr std::string_view as_path = "/";
+constexpr std::string_view as_split = "=";
 constexpr std::string_view as_rest = "*";
 constexpr std::string_view as_nothing = "-";
 
 }  // namespace
 
 Columns::Columns(const Job& job, const Table& table, const TableOptions& options,
-                 bool labels_by_default)
+                 const std::string& split_column, bool labels_by_default)
     : table_(table) {
   preview(job);
   for (const auto& [name, typed] : options.columns) {
     const std::string field = typed == as_nothing ? typed : as_field(typed).value();
     (name == as_rest ? rest_field_ : uses_[require(name, message("<column>"))]) = field;
   }
+  if (!split_column.empty()) split_column_ = require(split_column, message("<split_column>"));
   if (!options.path_column.empty()) {
     path_column_ = require(options.path_column, message("<path_column>"));
   } else if (table.has_header()) {
@@ -44,7 +47,8 @@ Columns::Columns(const Job& job, const Table& table, const TableOptions& options
       path_column_ = std::ranges::find_if(columns_, is_certain)->name;
   } else if (find("path") && find("label")) {
     path_column_ = "path";
-    if (labels_by_default && uses_.empty() && columns_[find("label").value()].is_numeric)
+    if (labels_by_default && uses_.empty() && split_column_ != "label" &&
+        columns_[find("label").value()].is_numeric)
       uses_["label"] = "cls";
   }
 }
@@ -63,6 +67,8 @@ void Columns::preview(const Job& job) {
       ColumnPreview& column = columns_[found->second];
       const std::string_view text = csv::trimmed(cell.text);
       column.paths += csv::looks_like_path(text) ? 1U : 0U;
+      column.filled += text.empty() || cell.is_missing() ? 0U : 1U;
+      column.split_names += split_kind(text) != SplitKind::none ? 1U : 0U;
       column.is_numeric = column.is_numeric && as_integer(text);
       if (!text.empty() && text.size() < PATH_MAX)
         keys.emplace(match_key(normalize_cell(text)), found->second);
@@ -110,6 +116,7 @@ const std::string& Columns::choose_path_column() const {
   const std::size_t most = std::ranges::max(columns_, {}, &ColumnPreview::named_files).named_files;
   std::vector<const ColumnPreview*> candidates;
   for (const ColumnPreview& column : columns_) {
+    if (column.name == split_column_) continue;
     if (most > 0 ? 2 * column.named_files > most
                  : column.paths > 0 || csv::is_path_name(column.name)) {
       candidates.push_back(&column);
@@ -138,10 +145,30 @@ const std::string& Columns::choose_path_column() const {
               listed(names, 20)));
 }
 
+/// A column that the options give a use is never suspected.
+void Columns::find_split_column() {
+  const auto rank = [&](const ColumnPreview& column) {
+    if (uses_.contains(column.name)) return 0;
+    // A column such as `id` may hold `train_1`, `train_2` and so on.
+    const bool has_splits =
+        2 * column.split_names > column.filled && !csv::path_name_rank(column.name);
+    return (has_splits ? 1 : 0) + (is_split_column_name(column.name) ? 2 : 0);
+  };
+  const ColumnPreview& best = *std::ranges::max_element(columns_, {}, rank);
+  if (rank(best) == 0) return;
+  split_column_ = best.name;
+  any_word_is_split_ = rank(best) > 1;
+}
+
 void Columns::resolve() {
   if (!path_column_) path_column_ = choose_path_column();
   sought_ = {};
   uses_.try_emplace(*path_column_, as_path);
+  if (split_column_.empty()) {
+    find_split_column();
+  } else {
+    uses_.try_emplace(split_column_, as_split);
+  }
   has_rest_ = std::ranges::any_of(
       columns_, [&](const ColumnPreview& column) { return !uses_.contains(column.name); });
   const auto conflict =
@@ -158,9 +185,11 @@ void Columns::resolve() {
 std::string Columns::describe() const {
   std::vector<std::string> parts{fmt::format("the column '{}' names the files", *path_column_)};
   for (const auto& [name, use] : uses_) {
-    if (use != as_path)
-      parts.push_back(
-          fmt::format("'{}' {}", name, use == as_nothing ? "is dropped" : "is the field " + use));
+    if (use == as_path) continue;
+    parts.push_back(fmt::format("'{}' {}", name,
+                                use == as_nothing ? "is dropped"
+                                : use == as_split ? "names the splits"
+                                                  : "is the field " + use));
   }
   if (has_rest_)
     parts.push_back(rest_field_ == as_nothing ? "the others are dropped"
@@ -172,15 +201,21 @@ void Columns::split(TableRow& row, RowContent& out) {
   out.path.clear();
   out.label.reset();
   out.members.clear();
+  out.split.clear();
   std::string rest = "{";
   for (TableCell& cell : row.cells) {
-    if (cell.name == *path_column_ && !cell.is_null()) out.path = normalize_cell(cell.text);
+    if (cell.name == *path_column_ && !cell.is_missing()) out.path = normalize_cell(cell.text);
+    if (!split_column_.empty() && cell.name == split_column_ && !cell.is_missing()) {
+      out.split = split_name_of(cell.text);
+      if (!any_word_is_split_ && !is_split_name(out.split)) out.split.clear();
+    }
     const auto use = uses_.find(cell.name);
     if (use == uses_.end()) {
       json::put_property(rest, cell);
     } else if (use->second == "cls") {
-      out.label = cell.is_null() ? "" : csv::trimmed(cell.text);
-    } else if (use->second != as_path && use->second != as_nothing && !cell.is_null()) {
+      out.label = cell.is_missing() ? "" : csv::trimmed(cell.text);
+    } else if (use->second != as_path && use->second != as_split && use->second != as_nothing &&
+               !(extension_of(use->second) == "txt" ? cell.is_missing() : cell.is_null())) {
       out.members.emplace_back(use->second, std::move(cell.text));
     }
   }

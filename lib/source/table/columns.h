@@ -15,13 +15,16 @@ struct RowContent {
   std::string path;
   std::optional<std::string> label;  ///< For `cls`; encoded once all labels are known.
   std::vector<std::pair<std::string, std::string>> members;  ///< Fields with their content.
+  std::string split{};  ///< As split_name_of() spells it. Empty if the row shows none.
 };
 
 class Columns {
  public:
   /// Reads the first rows. With `labels_by_default`, the whole numbers of a `path label` list go to
-  /// `cls`, unless the options say otherwise. Throws Error if the options name a missing column.
-  Columns(const Job& job, const Table& table, const TableOptions& options, bool labels_by_default);
+  /// `cls`, unless the options say otherwise. `split_column` may be empty. Throws Error if the
+  /// options name a missing column.
+  Columns(const Job& job, const Table& table, const TableOptions& options,
+          const std::string& split_column, bool labels_by_default);
 
   /// Whether the path column is still unknown, and must be found by matching cells to files.
   [[nodiscard]] bool seeks_paths() const { return !path_column_; }
@@ -33,6 +36,10 @@ class Columns {
   /// What each column is for, in words. Only after resolve().
   [[nodiscard]] std::string describe() const;
 
+  /// The column that was named for the splits, or else one that seems to show them, or empty. Only
+  /// after resolve().
+  [[nodiscard]] const std::string& split_column() const { return split_column_; }
+
   /// Moves the cells' text from `row` to `out`.
   void split(TableRow& row, RowContent& out);
 
@@ -41,6 +48,8 @@ class Columns {
     std::string name;
     std::size_t named_files = 0;  ///< Distinct files that the first rows name.
     std::size_t paths = 0;        ///< Cells that look like a path.
+    std::size_t filled = 0;       ///< Cells that are not empty.
+    std::size_t split_names = 0;  ///< Cells such as `train`.
     bool is_numeric = true;
   };
 
@@ -48,12 +57,15 @@ class Columns {
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
   [[nodiscard]] const std::string& require(std::string_view name, const Message& option) const;
   [[nodiscard]] const std::string& choose_path_column() const;
+  void find_split_column();
 
   const Table& table_;
   std::vector<ColumnPreview> columns_;
   std::unordered_multimap<std::uint64_t, std::size_t>
       sought_;  ///< ColumnPreview by cell's match_key().
   std::optional<std::string> path_column_;
+  std::string split_column_;
+  bool any_word_is_split_ = true;  ///< Or only such words as `train` and `test`.
   std::map<std::string, std::string, std::less<>> uses_;
   std::string rest_field_ = "json";
   bool has_rest_ = false;

@@ -99,8 +99,10 @@ std::optional<PathMatcher::Match> PathMatcher::look_up(std::string_view text, Ma
 std::optional<PathMatcher::Match> PathMatcher::find(std::string_view cell,
                                                     const PathContext& path_context) const {
   if (cell.empty()) return std::nullopt;
+  // A leading slash may stand for the table's folder or the source, as in Places365's lists.
+  const std::string_view relative = cell.substr(cell.starts_with('/') ? 1 : 0);
   if (!path_context.folder.empty() || path_context.is_relative_to_table) {
-    const auto match = look_up(path_context.folder + std::string(cell), MatchRule::from_table);
+    const auto match = look_up(path_context.folder + std::string(relative), MatchRule::from_table);
     if (match || path_context.is_relative_to_table) return match;
   }
   if (const auto match = look_up(cell, MatchRule::from_source)) return match;
@@ -120,10 +122,13 @@ std::optional<PathMatcher::Match> PathMatcher::find(std::string_view cell,
       without_common = look_up(rest, MatchRule::without_common_folder);
     }
   }
+  if (relative.size() < cell.size()) {
+    if (const auto match = look_up(relative, MatchRule::from_source)) return match;
+  }
   // Likewise `train.csv` never matches files in `test/`, which may well have the same names.
   return without_common
              ? without_common
-             : look_up("/" + std::string(cell), MatchRule::by_ending, path_context.split);
+             : look_up("/" + std::string(relative), MatchRule::by_ending, path_context.split);
 }
 
 }  // namespace shard::table

@@ -50,6 +50,7 @@ class DelimitedTable final : public Table {
   }
 
   [[nodiscard]] bool has_header() const override { return layout_.has_header; }
+  [[nodiscard]] const csv::TableLayout* layout() const override { return &layout_; }
   [[nodiscard]] const char* unit() const override { return "line"; }
 
   void read(const Job& job, const RowVisitor& visit) const override {
@@ -92,7 +93,7 @@ class DelimitedTable final : public Table {
       return csv::parse_record(rest, is_all, dialect, record);
     } catch (const FormatError& error) {
       refuse_text(text(),
-                  message("line {}: {}, or the file is cut; mend that line, or pass <quotes text>",
+                  message("line {}: {}, or the file is cut; fix that line, or pass <quotes text>",
                           with_commas(line), error.what()));
     }
   }
@@ -192,8 +193,19 @@ class LabelStudioTable final : public Table {
   std::unique_ptr<Table> tasks_;
 };
 
+FileRange copy_to_scratch(const FileRange& range, const TextContext& context) {
+  File copy = File::temporary(context.scratch_folder);
+  for (std::uint64_t at = 0; at < range.size; at += chunk_bytes) {
+    context.job.checkpoint();
+    copy.write(at, as_bytes(range.read(at, chunk_bytes)));
+  }
+  return FileRange::of(std::move(copy), range.name);
+}
+
 FileRange as_json_lines(const FileRange& parquet, const TextContext& context) try {
-  const auto reader = parquet::component(parquet.name).open(parquet.file->descriptor());
+  const bool is_member = parquet.size != parquet.file->size();
+  const FileRange whole = is_member ? copy_to_scratch(parquet, context) : parquet;
+  const auto reader = parquet::open_rows(*whole.file);
   File lines = File::temporary(context.scratch_folder);
   std::uint64_t size = 0;
   for (std::string text; reader->read_lines(text); text.clear()) {
@@ -251,12 +263,10 @@ void read_json(const Job& job, const FileRange& text, json::JsonShape shape,
                const std::function<bool(json::JsonRecord&)>& visit) {
   RangeBuffer buffer(job, text);
   std::istream stream(&buffer);
-  stream.exceptions(
-      std::ios::badbit);  // or the buffer's errors would look like the end of the file
   try {
     json::read_records(stream, shape, visit);
   } catch (const FormatError& error) {
-    refuse_text(text, message("it is not valid JSON: {}; mend it there", error.what()));
+    refuse_text(text, message("it is not valid JSON: {}; fix it there", error.what()));
   }
 }
 

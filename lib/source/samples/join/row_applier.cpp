@@ -6,34 +6,20 @@
 #include <algorithm>
 
 #include "base/message.h"
+#include "dataset/split_names.h"
 #include "formats/common/text.h"
 
 namespace shard {
 
-std::string JoinedRow::location() const {
-  return fmt::format("{} {} of {}", origin->unit, number, origin->name);
-}
-
-void RowApplier::note_label(const RowOrigin& origin, std::uint64_t number,
-                            const std::string& label) {
-  std::string& first = as_integer(label) ? numeric_label_ : named_label_;
-  if (!label.empty() && first.empty())
-    first = fmt::format("'{}' in {}", label, JoinedRow{&origin, number}.location());
-}
-
-/// One `NA` among numbers would turn them all into names, and renumber them in alphabetical order.
-void RowApplier::require_labels_of_one_kind() const {
-  if (numeric_label_.empty() || named_label_.empty() || classes_.is_given()) return;
-  throw make_error(ErrorKind::data, {},
-                   message("the labels are partly numbers, as {}, and partly names, as {}; leave "
-                           "missing labels empty, or list the classes with <classes>",
-                           numeric_label_, named_label_));
-}
-
 bool RowApplier::apply(Candidate& candidate, std::span<JoinedRow* const> rows) {
   JoinedRow& row = *rows[0];
-  if (!merge_repeats(candidate, rows) || (row.content.label && !label(candidate, row)))
+  if (!merge_repeats(candidate, rows) || (options_.follows_splits && !set_split(candidate, row)) ||
+      (row.content.label && !label(candidate, row))) {
     return false;
+  }
+  if (options_.audits_splits) {
+    for (const JoinedRow* each : rows) splits_.add(candidate.split, *each);
+  }
   for (auto& [field, content] : row.content.members) {
     const PlannedMember* rival = candidate.sample.find(field);
     if (rival == nullptr) {
@@ -50,12 +36,35 @@ bool RowApplier::apply(Candidate& candidate, std::span<JoinedRow* const> rows) {
   return true;
 }
 
+bool RowApplier::apply_nothing(const Candidate& candidate) {
+  return !options_.follows_splits ||
+         skip_sample(candidate, "no_split",
+                     message("no table is in its folder or above it, as <split_column> needs"));
+}
+
+bool RowApplier::set_split(Candidate& candidate, const JoinedRow& row) {
+  const std::string& split = row.content.split;
+  if (split.empty()) {
+    return skip_sample(candidate, "no_split",
+                       fmt::format("its split in {} is empty", row.location()));
+  }
+  if (!is_valid_split(split)) {
+    throw_usage_error(row.origin->name,
+                      message("{} {} has '{}' for <split_column>, which cannot name shards; use up "
+                              "to 64 letters, digits, '-' and '_', or leave the cell empty",
+                              row.origin->unit, row.number, clipped(split, 80)));
+  }
+  labeler_.assign_split(candidate, split);
+  return true;
+}
+
 /// Merges the rows into the first one. Returns false if the sample has been skipped.
 bool RowApplier::merge_repeats(Candidate& candidate, std::span<JoinedRow* const> rows) {
-  const RepeatedRows mode = repeated_rows_;
+  const RepeatedRows mode = options_.repeated_rows;
   table::RowContent& first = rows[0]->content;
   const auto differs = [&](const JoinedRow* row) {
     const table::RowContent& other = row->content;
+    if (options_.follows_splits && other.split != first.split) return true;
     if (mode != RepeatedRows::all)
       return other.label != first.label || other.members != first.members;
     const auto field_of = &std::pair<std::string, std::string>::first;
@@ -105,10 +114,9 @@ bool RowApplier::label(Candidate& candidate, const JoinedRow& row) {
     candidate.sample.add_generated(label_field, std::string(*number));
     return true;
   }
-  // Either all labels are indexes into the list of classes, or none is.
-  const bool is_position = number && named_label_.empty() && !classes_.has_numeric_name();
-  candidate.class_id = is_position ? classes_.at(parse_unsigned(*number).value_or(UINT64_MAX))
-                                   : classes_.find(to_nfc(label));
+  candidate.class_id = number && labels_.are_numbers_of(classes_)
+                           ? classes_.at(parse_unsigned(*number).value_or(UINT64_MAX))
+                           : classes_.find(to_nfc(label));
   return candidate.class_id || skip_sample(candidate, "unknown_class",
                                            message("<classes> does not list '{}', its label in {}",
                                                    label, row.location()));

@@ -1,55 +1,56 @@
-// RowApplier: gives a sample the label and the members from its table rows.
+// RowApplier: gives a sample the split, the label and the members from its table rows.
 #pragma once
 
 #include "source/samples/class_list.h"
+#include "source/samples/folder_labeler.h"
+#include "source/samples/join/joined_row.h"
+#include "source/samples/join/label_survey.h"
+#include "source/samples/join/split_audit.h"
 #include "source/samples/planned_sample.h"
 #include "source/samples/source_context.h"
-#include "source/table/columns.h"
-#include "source/table/path_matcher.h"
 
 namespace shard {
-
-/// The table that a row comes from, and how its paths are to be resolved.
-struct RowOrigin {
-  std::string name;  ///< Never absolute: it is stored in the list of skipped files.
-  const char* unit = "record";
-  table::PathContext path_context;
-};
-
-struct JoinedRow {
-  const RowOrigin* origin = nullptr;
-  std::uint64_t number = 0;
-  table::RowContent content;
-
-  /// For example `line 7 of labels.csv`.
-  [[nodiscard]] std::string location() const;
-};
 
 /// Every call may throw Error.
 class RowApplier {
  public:
-  /// `context` and `classes` must outlive the applier.
-  RowApplier(const SourceContext& context, RepeatedRows repeated_rows, ClassList& classes)
-      : context_(context), repeated_rows_(repeated_rows), classes_(classes) {}
+  struct Options {
+    RepeatedRows repeated_rows = RepeatedRows::skip;
+    bool follows_splits = false;  ///< Rows set their samples' splits, as --split-column asks.
+    bool audits_splits = false;   ///< Splits that rows show are expected to stay apart.
+  };
+
+  /// `context`, `classes` and `labeler` must outlive the applier.
+  RowApplier(const SourceContext& context, Options options, ClassList& classes,
+             FolderLabeler& labeler)
+      : context_(context), options_(options), classes_(classes), labeler_(labeler) {}
 
   /// Before the first apply(), note every row's label, and then check them once.
-  void note_label(const RowOrigin& origin, std::uint64_t number, const std::string& label);
-  void require_labels_of_one_kind() const;
+  void note_label(const RowOrigin& origin, std::uint64_t number, const std::string& label) {
+    labels_.add(origin, number, label);
+  }
+  void check_labels() { labels_.check(classes_, context_.findings); }
+  /// After the last apply().
+  void check_splits() const { splits_.report(labeler_.splits(), context_.findings); }
 
-  /// Moves the content out of `rows`, which must not be empty. Both functions return whether the
+  /// Moves the content out of `rows`, which must not be empty. These functions return whether the
   /// sample is still to be packed.
   bool apply(Candidate& candidate, std::span<JoinedRow* const> rows);
+  /// For a sample that no table speaks for.
+  bool apply_nothing(const Candidate& candidate);
   bool skip_sample(const Candidate& candidate, const char* reason, const Message& why);
 
  private:
   bool merge_repeats(Candidate& candidate, std::span<JoinedRow* const> rows);
+  bool set_split(Candidate& candidate, const JoinedRow& row);
   bool label(Candidate& candidate, const JoinedRow& row);
 
   const SourceContext& context_;
-  RepeatedRows repeated_rows_;
+  Options options_;
   ClassList& classes_;
-  std::string numeric_label_;  ///< The first label of each kind, with its location.
-  std::string named_label_;
+  FolderLabeler& labeler_;
+  LabelSurvey labels_;
+  SplitAudit splits_;
 };
 
 }  // namespace shard

@@ -55,7 +55,7 @@ void TableJoin::add_row(const table::TableRow& row, const table::RowContent& con
 
   row_record_.clear();
   append_record(row_record_, table::match_key(path) | row_bit, origin, row.number, path,
-                content.label, content.members);
+                content.label, content.members, content.split);
   sorted_.add(row_record_);
 }
 
@@ -71,7 +71,7 @@ std::uint64_t TableJoin::add_sample(const Candidate& candidate) {
 }
 
 void TableJoin::drain(const CandidateSink& take) {
-  applier_.require_labels_of_one_kind();
+  applier_.check_labels();
   std::uint64_t key = 0;
   sorted_.drain([&](std::string_view record) {
     std::uint64_t next = 0;
@@ -86,10 +86,11 @@ void TableJoin::drain(const CandidateSink& take) {
     JoinedRow& row = reuse_next(rows_, row_count_);
     std::uint32_t origin = 0;
     from_record(record, origin, row.number, row.content.path, row.content.label,
-                row.content.members);
+                row.content.members, row.content.split);
     row.origin = &origins_[origin];
   });
   join_partition(take);
+  applier_.check_splits();
 }
 
 void TableJoin::join_partition(const CandidateSink& take) {
@@ -147,7 +148,11 @@ void TableJoin::claim(JoinedRow& row) {
   const std::optional<table::PathMatcher::Match> match =
       matcher_.find(row.content.path, origin.path_context);
   if (!match) {
-    skip_row(row, "no_file", "the sources have no such file");
+    const bool may_be_columns = origin.is_list && row.content.path.find(' ') != std::string::npos;
+    skip_row(row, "no_file",
+             may_be_columns ? "the sources have no such file; if its spaces separate columns, put "
+                              "a header above them"
+                            : "the sources have no such file");
   } else if (match->rival) {
     skip_row(row, "ambiguous_row",
              fmt::format("it could be {} or {}; put the folder in the table",
@@ -174,11 +179,11 @@ bool TableJoin::is_covered(std::string_view stem) const {
 
 bool TableJoin::complete(Candidate& candidate, std::span<const RowMatch> matches) {
   if (matches.empty()) {
-    return !is_covered(candidate.stem) ||
-           applier_.skip_sample(
-               candidate, "no_row",
-               fmt::format("no row of {} names it",
-                           origins_.size() == 1 ? origins_[0].name : "the tables"));
+    if (!is_covered(candidate.stem)) return applier_.apply_nothing(candidate);
+    return applier_.skip_sample(
+        candidate, "no_row",
+        fmt::format("no row of {} names it",
+                    origins_.size() == 1 ? origins_[0].name : "the tables"));
   }
   own_rows_.clear();
   for (const RowMatch& claim : matches) own_rows_.push_back(claim.row);

@@ -14,15 +14,16 @@ namespace shard {
 class TableJoin {
  public:
   struct Options {
-    RepeatedRows repeated_rows = RepeatedRows::skip;
+    RowApplier::Options rows;
     bool has_file_filter = false;  ///< Rows without a file are then expected, and are no fault.
   };
 
-  /// `context` and `classes` must outlive the join.
-  TableJoin(const SourceContext& context, Options options, ClassList& classes)
+  /// `context`, `classes` and `labeler` must outlive the join.
+  TableJoin(const SourceContext& context, Options options, ClassList& classes,
+            FolderLabeler& labeler)
       : context_(context),
         has_file_filter_(options.has_file_filter),
-        applier_(context, options.repeated_rows, classes),
+        applier_(context, options.rows, classes, labeler),
         sorted_(context.job, context.scratch, context.job.memory_for(memory_share::plan_sort)) {}
 
   /// Starts the table that the next rows belong to. One thread may add rows while another adds

@@ -1,9 +1,13 @@
 // Finds and reads the tables, and chains two joins: first with tables, then with COCO files.
 #include "source/samples/join/table_stage.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 
 #include "base/message.h"
+#include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "source/archive/open_archives.h"
@@ -12,7 +16,6 @@
 namespace shard {
 namespace {
 
-constexpr const char* metadata_path_column = "file_name";
 constexpr std::size_t metadata_prefix_bytes = 64 << 10;
 
 std::string folder_part(std::string_view path) {
@@ -28,19 +31,27 @@ TableStage::TableStage(const SourceContext& context, const Options& options, Lis
   for (const Path& file : tables.files) {
     auto table = table::open_table(FileRange::open(context.job, file, context.scratch),
                                    context.text(tables.encoding), hints());
-    table::Columns columns(context.job, *table, tables, !options.labels_from_dirs);
+    table::Columns columns(context.job, *table, tables, options.split_column,
+                           !options.labels_from_dirs);
     named_.push_back({std::move(table), std::move(columns), path_context_of(file)});
   }
   for (Entry& entry : listing.metadata_files()) {
-    if (!is_metadata(entry)) continue;
+    std::optional<std::string> path_column = metadata_path_column(entry);
+    if (!path_column) continue;
     found_.emplace(entry.source, entry.path);
-    metadata_.push_back(std::move(entry));
+    metadata_.emplace_back(std::move(entry), std::move(*path_column));
   }
 
-  const TableJoin::Options join{tables.repeated_rows, options.has_file_filter};
-  if (!tables.coco_files.empty()) coco_.emplace(context, join, classes);
+  const bool has_split_column = !options.split_column.empty();
+  const auto start_join = [&](std::optional<TableJoin>& join, bool follows_splits) {
+    join.emplace(context,
+                 TableJoin::Options{{tables.repeated_rows, follows_splits, !has_split_column},
+                                    options.has_file_filter},
+                 classes, *options.labeler);
+  };
+  if (!tables.coco_files.empty()) start_join(coco_, false);
   if (!named_.empty() || !metadata_.empty()) {
-    rows_.emplace(context, join, classes);
+    start_join(rows_, has_split_column);
     // Grouping uses one core, so read the rows meanwhile, unless finding the path column needs the
     // files.
     seeks_paths_ = std::ranges::any_of(
@@ -49,17 +60,24 @@ TableStage::TableStage(const SourceContext& context, const Options& options, Lis
   } else if (!tables.columns.empty() || !tables.path_column.empty()) {
     throw_usage_error("",
                       message("<column> and <path_column> need a table; name one with <table>"));
+  } else if (has_split_column) {
+    throw_usage_error("", message("<split_column> needs a table; name one with <table>"));
   }
 }
 
 csv::Hints TableStage::hints() const {
   const TableOptions& options = options_.tables;
-  std::vector<std::string> names{options.path_column};
+  std::vector<std::string> names{options.path_column, options_.split_column};
   for (const auto& [name, field] : options.columns) names.push_back(name);
+  const bool needs_columns =
+      options.path_column == "2" || std::ranges::any_of(names, [](const std::string& name) {
+        return parse_unsigned(name) > 2U ||
+               (name.starts_with("column") && parse_unsigned(name.substr(6)));
+      });
   std::erase_if(names, [](const std::string& name) {
     return name.empty() || name == "*" || parse_unsigned(name);
   });
-  return {names, options.separator, options.quotes};
+  return {names, options.separator, options.quotes, needs_columns};
 }
 
 table::PathContext TableStage::path_context_of(const Path& file) const {
@@ -83,16 +101,52 @@ table::PathContext TableStage::path_context_of(const Path& file) const {
   return path_context;
 }
 
-/// Looks for Hugging Face's path column: LJSpeech and others have a metadata.csv of another kind.
-bool TableStage::is_metadata(const Entry& entry) const {
-  std::string start = ascii_lower(archive::open_entry(context_.sources, context_.containers, entry)
-                                      .read(0, metadata_prefix_bytes));
+/// Hugging Face's path column. Nothing if it has none: LJSpeech's metadata.csv is of another kind.
+std::optional<std::string> TableStage::metadata_path_column(const Entry& entry) const {
+  FileRange file = archive::open_entry(context_.sources, context_.containers, entry);
+  std::string start = ascii_lower(file.read(0, metadata_prefix_bytes));
   std::erase(start, '\0');  // for UTF-16
-  for (std::size_t at = start.find(metadata_path_column); at != std::string::npos;
-       at = start.find(metadata_path_column, at + 1)) {
-    if (at == 0 || (start[at - 1] != '_' && !is_ascii_alnum(start[at - 1]))) return true;
+  if (!start.starts_with("par1") && start.find("file_name") == std::string::npos)
+    return std::nullopt;
+
+  FindingLog repeated_later;
+  const TextContext text{context_.job, context_.scratch, repeated_later, options_.tables.encoding};
+  std::vector<std::string> columns;
+  table::open_table(std::move(file), text, hints())->read(context_.job, [&](table::TableRow& row) {
+    for (const table::TableCell& cell : row.cells) {
+      const std::string key = '_' + csv::column_key(cell.name);
+      if (key.ends_with("_file_name") || key.ends_with("_file_names")) columns.push_back(cell.name);
+    }
+    return false;
+  });
+  const std::string& named = options_.tables.path_column;
+  if (!columns.empty() && !named.empty()) return named;
+
+  // Others, such as `original_file_name`, need not name the files beside the table.
+  constexpr auto usual = std::to_array<std::string_view>(
+      {"file_name", "image_file_name", "audio_file_name", "video_file_name"});
+  const auto found = std::ranges::find_first_of(usual, columns, {}, {}, csv::column_key);
+  const auto warn = [&](std::string why) {
+    context_.findings.add(Severity::warning, "file_columns", {.path = entry.path}, std::move(why));
+  };
+  if (found == usual.end()) {
+    warn(
+        columns.empty()
+            ? "it was not read as a table, since it has no column file_name; pass it with --table, "
+              "or --exclude it"
+            : fmt::format("it was not read as a table, since a row can name only one file, and "
+                          "none of {} is file_name; choose one with --path-column, or --exclude it",
+                          listed(columns)));
+    return std::nullopt;
   }
-  return false;
+  std::erase_if(columns, [&](const std::string& name) { return csv::column_key(name) == *found; });
+  if (!columns.empty()) {
+    warn(
+        fmt::format("a row names its sample by {0}, so the files in {1} join it only if they have "
+                    "the same stem; if that is enough, pass --path-column {0}",
+                    *found, listed(columns)));
+  }
+  return std::string(*found);
 }
 
 void TableStage::add(Candidate& candidate) {
@@ -109,18 +163,18 @@ void TableStage::read_tables() {
   for (NamedTable& named : named_)
     read_rows(*named.table, named.columns, named.table->name().filename(), named.path_context);
   TableOptions options = options_.tables;
-  if (options.path_column.empty()) options.path_column = metadata_path_column;
-  for (const Entry& entry : metadata_) {
+  for (const auto& [entry, path_column] : metadata_) {
+    options.path_column = path_column;
     const auto table =
         table::open_table(archive::open_entry(context_.sources, context_.containers, entry),
                           context_.text(options_.tables.encoding), hints());
-    table::Columns columns(context_.job, *table, options, false);
+    table::Columns columns(context_.job, *table, options, options_.split_column, false);
     read_rows(*table, columns, entry.path,
               {.folder = folder_part(entry.path), .is_relative_to_table = true});
   }
   if (metadata_.empty()) return;
   context_.findings.add(
-      Severity::note, "metadata", {.path = metadata_.front().path},
+      Severity::note, "metadata", {.path = metadata_.front().first.path},
       "it was read as Hugging Face's table of the files beside it; to do without, --exclude it");
 }
 
@@ -129,7 +183,15 @@ void TableStage::read_rows(const table::Table& table, table::Columns& columns, s
   columns.resolve();
   if (options_.describes_columns)
     context_.findings.add(Severity::note, "columns", {.path = name}, columns.describe());
-  rows_->begin_table({std::move(name), table.unit(), std::move(path_context)});
+  const csv::TableLayout* layout = table.layout();
+  if (layout != nullptr && layout->dialect.min_gap > 0) {
+    context_.findings.add(
+        Severity::note, "table_layout", {.path = name},
+        fmt::format("it was read as {} that spaces separate: {}",
+                    counted(layout->names.size(), "column"), listed(layout->names)));
+  }
+  rows_->begin_table({std::move(name), table.unit(), std::move(path_context),
+                      columns.split_column(), layout != nullptr && layout->dialect.is_list()});
   table::RowContent content;
   table.read(context_.job, [&](table::TableRow& row) {
     columns.split(row, content);

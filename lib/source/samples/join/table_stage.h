@@ -47,7 +47,7 @@ class TableStage {
 
   [[nodiscard]] csv::Hints hints() const;
   [[nodiscard]] table::PathContext path_context_of(const Path& file) const;
-  [[nodiscard]] bool is_metadata(const Entry& entry) const;
+  [[nodiscard]] std::optional<std::string> metadata_path_column(const Entry& entry) const;
   void read_tables();
   void read_rows(const table::Table& table, table::Columns& columns, std::string name,
                  table::PathContext path_context);
@@ -57,7 +57,8 @@ class TableStage {
   Options options_;
   CandidateSink take_;
   std::vector<NamedTable> named_;
-  std::vector<Entry> metadata_;  ///< Not held open: there may be one in each of many folders.
+  /// With their path columns. Not held open: there may be one in each of many folders.
+  std::vector<std::pair<Entry, std::string>> metadata_;
   std::set<std::pair<std::uint32_t, std::string>> found_;
   bool seeks_paths_ = false;
   std::optional<TableJoin> rows_;

@@ -1,0 +1,127 @@
+// Parses a class list in JSON or YAML: a list of names, or a mapping between names and ids.
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <array>
+
+#include "formats/common/bytes.h"
+#include "formats/common/text.h"
+#include "formats/json/tree.h"
+#include "formats/table/class_names.h"
+#include "formats/table/csv.h"
+
+namespace shard {
+namespace {
+
+using json::JsonTree;
+
+/// Where Hugging Face's config.json, YOLO's data.yaml, COCO and others keep their classes.
+constexpr auto class_list_keys =
+    std::to_array<const char*>({"id2label", "names", "categories", "classes", "class_names",
+                                "labels", "label2id", "class_to_idx"});
+
+[[noreturn]] void refuse_shape() {
+  throw FormatError(
+      "it is neither a list of names, nor a mapping between names and ids; write one name on each "
+      "line");
+}
+
+/// A name, ImageNet's `["n01440764", "tench"]`, or an object with a name.
+std::string class_name_in(const JsonTree& value) {
+  if (value.is_object() && value.contains("name")) return json::text_of(value["name"]);
+  if (value.is_object() && value.size() != 1) refuse_shape();
+  if (!value.is_structured()) return value.is_null() ? "null" : json::text_of(value);
+  std::string name;
+  for (const JsonTree& part : value) {
+    if (part.is_structured()) refuse_shape();
+    name.append(name.empty() ? "" : " ").append(json::text_of(part));
+  }
+  return name;
+}
+
+std::vector<ClassEntry> entries_in(const JsonTree& tree) {
+  if (!tree.is_structured()) refuse_shape();
+  const auto id_in = [](const JsonTree& value) {
+    return value.is_structured() ? std::nullopt : parse_unsigned(json::text_of(value));
+  };
+  // In torchvision's {"10": 1} for numbered folders, the key is the name.
+  const bool has_id_values = std::ranges::all_of(tree, &JsonTree::is_number);
+  std::vector<ClassEntry> entries;
+  for (const auto& [key, value] : tree.items()) {
+    if (tree.is_array()) {
+      entries.push_back({class_name_in(value), id_in(json::member(value, "id"))});
+    } else if (const auto id = parse_unsigned(key); id && !has_id_values) {
+      entries.push_back({class_name_in(value), id});
+    } else {
+      entries.push_back({key, id_in(value)});
+      if (!entries.back().id) refuse_shape();
+    }
+    if (entries.back().id.has_value() != entries[0].id.has_value()) refuse_shape();
+  }
+  return entries;
+}
+
+ParsedClasses parse_class_tree(const JsonTree& document) {
+  ParsedClasses parsed;
+  const auto* key = std::ranges::find_if(class_list_keys, [&](const char* name) {
+    return json::member(document, name).is_structured();
+  });
+  if (key != class_list_keys.end())
+    parsed.notes.push_back(fmt::format("the classes are those under '{}'", *key));
+  std::vector<ClassEntry>& entries = parsed.entries;
+  entries = entries_in(key != class_list_keys.end() ? document[*key] : document);
+  for (ClassEntry& entry : entries) entry.name = std::string(csv::unquoted(entry.name));
+  std::erase_if(entries, [](const ClassEntry& entry) { return entry.name.empty(); });
+  if (entries.empty() || !entries[0].id) return parsed;
+
+  std::ranges::stable_sort(entries, {}, &ClassEntry::id);
+  if (const auto twin = std::ranges::adjacent_find(entries, {}, &ClassEntry::id);
+      twin != entries.end()) {
+    throw FormatError(fmt::format("'{}' and '{}' have the same id; give each an id of its own",
+                                  twin[0].name, twin[1].name));
+  }
+  if (entries.back().id >= entries.size() + max_unused_classes) {
+    throw FormatError(
+        fmt::format("its ids are past the limit of {} unused numbers; write one name on each line",
+                    max_unused_classes));
+  }
+  return parsed;
+}
+
+/// Every scalar is a string. `nodes_left` bounds what aliases can multiply.
+JsonTree yaml_as_tree(const YAML::Node& node, int depth, std::size_t& nodes_left) {
+  constexpr int max_yaml_depth = 3;
+  if (nodes_left-- == 0) throw FormatError("its aliases repeat too much; write the names out");
+  if (node.IsScalar()) return node.Scalar();
+  JsonTree tree;
+  if (depth == max_yaml_depth) return tree;
+  for (const auto& item : node) {
+    if (node.IsSequence()) {
+      tree.push_back(yaml_as_tree(item, depth + 1, nodes_left));
+    } else if (const std::string& key = item.first.Scalar(); tree.contains(key)) {
+      throw FormatError(fmt::format("it has the key '{}' twice; remove one", key));
+    } else {
+      tree[key] = yaml_as_tree(item.second, depth + 1, nodes_left);
+    }
+  }
+  return tree;
+}
+
+}  // namespace
+
+ParsedClasses parse_class_json(std::string_view text) {
+  const JsonTree document = json::parse_tree(text);
+  if (document.is_discarded()) throw FormatError("it is not valid JSON, or is nested too deeply");
+  return parse_class_tree(document);
+}
+
+ParsedClasses parse_class_yaml(const std::string& text) try {
+  std::size_t nodes_left = text.size() + 1;
+  return parse_class_tree(yaml_as_tree(YAML::Load(text), 0, nodes_left));
+} catch (const YAML::Exception& error) {
+  throw FormatError(fmt::format("it is not valid YAML: line {}: {}; fix it there",
+                                error.mark.line + 1, error.msg));
+}
+
+}  // namespace shard

@@ -1,0 +1,174 @@
+"""Tables as datasets ship them: titles, aligned columns, odd paths, NaN and metadata files."""
+
+import json
+
+import pytest
+
+from harness import pack, refusal, samples, write_tree
+
+
+@pytest.fixture
+def first_row(tmp_path, output):
+    """Packs two files with a table, and gives what the first got from it."""
+
+    def first_row(table, *options, names=("x/a.bin", "x/b.bin")):
+        source = write_tree(tmp_path / "in", dict.fromkeys(names, b""))
+        content = table.encode() if isinstance(table, str) else table
+        first_row.result = pack(source, output, "--table", "-", *options, input=content)
+        assert first_row.result["skipped"] == 0
+        sample = min(samples(output).items())[1]
+        rest = json.loads(sample.pop("json", "{}"))
+        return rest | {field: data.decode() for field, data in sample.items() if field != "bin"}
+
+    return first_row
+
+
+TITLES = ["Export of 3 May", "File list", "Image list of May", "Name, date", "path;v2", "a|b|c"]
+
+
+@pytest.mark.parametrize("title", TITLES)
+@pytest.mark.parametrize("header", ["file", "Bild"])
+def test_a_title_never_decides_the_separator(first_row, title, header):
+    rows = [[header, "text", "n"], ["a.bin", "A grey cat", "1"], ["b.bin", "A dog", "2"]]
+    table = "\r\n".join([title, "", *("\t".join(f'"{c}"' for c in row) for row in rows)])
+    assert first_row(table.encode("utf-16")) == {"text": "A grey cat", "n": "1"}
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "expected"),
+    [
+        (
+            "2\r\nBald Male Young \r\na.bin  1 -1  1\r\nb.bin -1 -1  1\r\n",
+            "",
+            {"Bald": "1", "Male": "-1", "Young": "1"},
+        ),
+        ("2\nimage_id x_1 y_1\na.bin    95  71\nb.bin     5 171\n", "", {"x_1": "95", "y_1": "71"}),
+        (
+            "image_id class_id path\n7 3 x/a.bin\n8 3 x/b.bin\n",
+            "--column class_id=cls",
+            {"image_id": "7", "cls": "3"},
+        ),
+        (
+            "image_name item\tcolor\na.bin id_1 red\nb.bin id_2 tan\n",
+            "",
+            {"item": "id_1", "color": "red"},
+        ),
+        (
+            "file    animal     n\na.bin   sea lion   1\nb.bin   eel        2\n",
+            "",
+            {"animal": "sea lion", "n": "1"},
+        ),
+        (
+            '"file" "text"\n"1" "a.bin" "a cat"\n"2" "b.bin" "dog"\n',
+            "",
+            {"column1": "1", "text": "a cat"},
+        ),
+        (
+            "a.bin 3 0.5 20\nb.bin 4 1.5 30\n",
+            "--column 2=cls",
+            {"cls": "3", "column3": "0.5", "column4": "20"},
+        ),
+        ("a.bin cat 5 6\nb.bin dog 7 8\n", "", {"column2": "cat", "column3": "5", "column4": "6"}),
+        ("a.bin m/a.png 3\nb.bin m/b.png 4\n", "", {"column2": "m/a.png", "column3": "3"}),
+        ("1 x/a.bin\n2 x/b.bin\n", "", {"column1": "1"}),
+        ("1 x/a.bin 5\n2 x/b.bin 6\n", "", {"column1": "1", "column3": "5"}),
+        ("cat a.bin\ndog b.bin\n", "--separator space --path-column 2", {"column1": "cat"}),
+        ("a 10 20 30\nb 11 21 31\n", "", {"column2": "10", "column3": "20", "column4": "30"}),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_spaces_may_separate_many_columns(first_row, table, options, expected):
+    assert first_row(table, *options.split()) == expected
+    assert "table_layout" in first_row.result["finding_counts"]
+
+
+@pytest.mark.parametrize(
+    ("table", "names", "expected"),
+    [
+        ("IMG 1.bin 3\nIMG 2.bin 4\n", ["IMG 1.bin", "IMG 2.bin"], {"cls": "3"}),
+        ("1 a.bin 3\n2 b.bin 4\n", ["1 a.bin", "2 b.bin"], {"cls": "3"}),
+        ("01 a.bin\n02 b.bin\n", ["01 a.bin", "02 b.bin"], {}),
+        ("a.bin Boeing 707\nb.bin Boeing 727\n", ["a.bin", "b.bin"], {"label": "Boeing 707"}),
+        ("file text\na.bin a cat\nb.bin a dog\n", ["a.bin", "b.bin"], {"text": "a cat"}),
+        ("File list of May\na.bin 3\nb.bin 4\n", ["a.bin", "b.bin"], {"cls": "3"}),
+        (
+            "File list\na.bin\t3\tx\nb.bin\t4\ty\n",
+            ["a.bin", "b.bin"],
+            {"column2": "3", "column3": "x"},
+        ),
+        ("/a/x/1.bin 3\n/b/y/1.bin 4\n", ["a/x/1.bin", "b/y/1.bin"], {"cls": "3"}),
+        ("\\a\\1.bin 3\n\\a\\2.bin 4\n", ["big/a/1.bin", "big/a/2.bin"], {"cls": "3"}),
+        (",file,n\n0,1.bin,5\n1,0.bin,6\n", ["0.bin", "1.bin"], {"column1": "1", "n": "6"}),
+        (",0,1\n0,1.bin,5\n1,0.bin,6\n", ["0.bin", "1.bin"], {"column1": "1", "1": "6"}),
+        (",n\n0.bin,5\n1.bin,6\n", ["0.bin", "1.bin"], {"n": "5"}),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_paths_and_labels_are_not_cut_in_the_wrong_place(first_row, table, names, expected):
+    assert first_row(table, names=names) == expected
+    assert first_row.result["findings"] == []
+
+
+def test_several_numbers_do_not_become_one_class_in_silence(first_row):
+    first_row("a.bin 3 4\nb.bin 5 6 7\n", "--column", "label=cls")
+    assert "several_labels" in first_row.result["finding_counts"]
+
+
+@pytest.mark.parametrize("form", ["list", "lines", "coco"])
+def test_nan_and_infinity_are_kept_as_python_wrote_them(tmp_path, output, form):
+    values = [float("nan"), float("inf"), 'NaN \\" Infinity', -float("inf"), -1] * 3000
+    row = {"id": 1, "file_name": "a.bin", "x": values}
+    text = json.dumps({"list": [row], "lines": row, "coco": {"images": [row]}}[form])
+    source = write_tree(tmp_path / "in", {"a.bin": b""})
+    pack(source, output, "--coco" if form == "coco" else "--table", "-", input=text.encode())
+    assert json.dumps(values, separators=",:").encode() in samples(output)["a"]["json"]
+
+
+def test_nan_is_no_label_and_no_caption(tmp_path, output):
+    source = write_tree(tmp_path / "in", {"a.bin": b"", "b.bin": b""})
+    rows = b'{"file":"a.bin","y":NaN,"t":"x"}\n{"file":"b.bin","y":2.0,"t":NaN}\n'
+    options = ["--table", "-", "--column", "y=cls", "--column", "t=txt"]
+    assert pack(source, output, *options, input=rows)["skipped_by_reason"] == {"no_label": 1}
+    assert samples(output) == {"b": {"bin": b"", "cls": b"2"}}
+
+
+@pytest.mark.parametrize("names", ["abcdef", "abcdefghijklmnopqrstuvwxyz0123456789"])
+def test_short_names_that_end_in_nuls_are_not_utf16(tmp_path, output, names):
+    source = write_tree(tmp_path / "in", dict.fromkeys(names, b"x"))
+    listing = "".join(f"{name}\0" for name in names).encode()
+    assert pack(source, output, "--files-from", "-", input=listing)["samples"] == len(names)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"), [("gbk", "一只猫在沙发上"), ("shift_jis", "猫、ソファの上")]
+)
+def test_an_asian_encoding_is_asked_for(first_row, tmp_path, encoding, text):
+    table = f"file,text\na.bin,{text}\nb.bin,{text}\n".encode(encoding)
+    assert first_row(table, "--encoding", encoding) == {"text": text}
+    assert "--encoding" in refusal(
+        tmp_path / "in", tmp_path / "other", "--table", "-", input=table, expect=1
+    )
+
+
+def test_a_share_of_skipped_samples_counts_rows_too(tmp_path, output):
+    source = write_tree(tmp_path / "in", {"0.bin": b""})
+    rows = "".join(f"{n}.bin 1\n" for n in range(200)).encode()
+    assert pack(source, output, "--table", "-", "--max-skipped", "100%", input=rows)["samples"] == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "is_read", "warns"),
+    [
+        ("image_file_name,other", "", True, False),
+        ("file_name,mask_file_name", "", True, True),
+        ("left_file_name,right_file_name", "", False, True),
+        ("left_file_name,right_file_name", "--path-column left_file_name", True, False),
+    ],
+)
+def test_metadata_may_have_other_columns_of_files(
+    tmp_path, output, header, options, is_read, warns
+):
+    files = {"a.bin": b"", "metadata.csv": f"{header}\na.bin,b.bin\n".encode()}
+    result = pack(write_tree(tmp_path / "in", files), output, *options.split())
+    assert ("json" in samples(output)["a"]) == is_read
+    assert ("file_columns" in result["finding_counts"]) == warns
