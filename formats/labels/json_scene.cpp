@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "formats/common/text.h"
@@ -30,34 +31,58 @@ std::string id_of(const JsonTree& value) {
   return std::string(as_integer(text).value_or(text));
 }
 
+using CategoryNames = std::map<std::string, std::string>;
+
+/// Captions, keypoints and polygons need no box, and some tools then write an empty one.
+bool needs_box(const JsonTree& annotation) {
+  const bool is_other_kind = std::ranges::any_of(
+      std::array{"caption", "keypoints", "segmentation"},
+      [&](const char* key) { return !member(annotation, key).empty(); });
+  return annotation.contains("bbox") && !(is_other_kind && member(annotation, "bbox").empty());
+}
+
+/// `names` is null if the categories are not listed. Returns the category's id if they lack it.
+std::string add_object(const JsonTree& annotation, const std::string& noun,
+                       const CategoryNames* names, Scene& scene) {
+  const JsonTree& id = member(annotation, "id");
+  Object& object = scene.objects.emplace_back(
+      noun + ' ' + (id.is_null() ? std::to_string(scene.objects.size() + 1) : id_of(id)));
+  object.box = to_box(member(annotation, "bbox"));
+  if (!object.box && needs_box(annotation) && scene.fault.empty())
+    scene.fault = fmt::format("the bbox of {} is not four numbers", object.location);
+  const JsonTree& caption = member(annotation, "caption");
+  if (caption.is_string()) object.caption = caption;
+  std::string category = id_of(member(annotation, "category_id"));
+  if (names != nullptr && names->contains(category)) {
+    object.category = names->at(category);
+  } else if (object.box || !object.caption) {  // a caption's category is a mere placeholder
+    if (names != nullptr) return category;
+    object.category = std::move(category);
+  }
+  return {};
+}
+
 Scene read_coco(const JsonTree& document, const JsonTree& annotations) {
   const JsonTree& image = member(document, "image").is_object() ? document["image"] : document;
   Scene scene{.width = number_or(member(image, "width"), 0),
               .height = number_or(member(image, "height"), 0),
               .is_in_pixels = true};
-  const bool lists_categories = member(document, "categories").is_array();
-  std::map<std::string, std::string> names;
+  CategoryNames known;
   for (const JsonTree& category : member(document, "categories")) {
     const JsonTree& name = member(category, "name");
-    names[id_of(member(category, "id"))] = id_of(name.is_null() ? member(category, "id") : name);
+    known[id_of(member(category, "id"))] = id_of(name.is_null() ? member(category, "id") : name);
   }
+  const CategoryNames* names = member(document, "categories").is_array() ? &known : nullptr;
   for (const JsonTree& annotation : annotations) {
-    const JsonTree& id = member(annotation, "id");
-    Object& object = scene.objects.emplace_back(
-        "annotation " + (id.is_null() ? std::to_string(scene.objects.size() + 1) : id_of(id)));
-    object.box = to_box(member(annotation, "bbox"));
-    const JsonTree& caption = member(annotation, "caption");
-    if (caption.is_string()) object.caption = caption;
-    const std::string category = id_of(member(annotation, "category_id"));
-    if (!lists_categories) object.category = category;
-    if (names.contains(category)) object.category = names[category];
-    if (!scene.fault.empty()) continue;
-    if (!object.box && annotation.contains("bbox")) {
-      scene.fault = fmt::format("the bbox of {} is not four numbers", object.location);
-    } else if (object.category != category && object.category.empty()) {
-      scene.fault = fmt::format("{} has the category {}, which 'categories' lacks", object.location,
-                                category);
+    // An image's entry from `pack --coco` does not list the categories of panoptic segments.
+    if (const JsonTree& segments = member(annotation, "segments_info"); segments.is_array()) {
+      for (const JsonTree& segment : segments) add_object(segment, "segment", names, scene);
+      continue;
     }
+    const std::string unknown = add_object(annotation, "annotation", names, scene);
+    if (unknown.empty() || !scene.fault.empty()) continue;
+    scene.fault = fmt::format("{} has the category {}, which 'categories' lacks",
+                              scene.objects.back().location, unknown);
   }
   return scene;
 }

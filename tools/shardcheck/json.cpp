@@ -88,6 +88,11 @@ void print_as_json(const CheckResult& result, const CheckOptions& options,
                  {"part", options.part.index},
                  {"parts", options.part.count},
                  {"seconds", result.seconds}};
+  if (result.field_count > 0) {
+    report["fields"] = result.fields;
+    report["field_count"] = result.field_count;
+  }
+  if (result.loose_samples > 0) report["loose_samples"] = result.loose_samples;
   if (report_failure) add_error(report, *report_failure);
   add_findings(report, result.findings);
   if (options.audit.thumbnails || !result.audit.histograms.empty())

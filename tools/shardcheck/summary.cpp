@@ -12,6 +12,7 @@ namespace shard::cli {
 namespace {
 
 constexpr std::size_t groups_on_terminal = 30;
+constexpr std::size_t fields_on_terminal = 20;
 
 /// Three digits, since a fault rate may be far below 1%.
 std::string share(double rate) {
@@ -40,18 +41,31 @@ std::string describe_proof(const CheckResult& result) {
                                 : "sizes agree; the content was not read"};
   const bool adds_images = !loose && result.images > 0;
   return proofs.at(static_cast<std::size_t>(result.coverage)) +
-         (adds_images ? "; no damage shows in its " + counted(result.images, "image") : "");
+         (adds_images
+              ? "; no damage shows in " + std::string(result.loose_samples > 0 ? "" : "its ") +
+                    counted(result.images, "image")
+              : "");
 }
 
 std::string describe_input(const CheckResult& result) {
   if (result.kind == InputKind::files) {
-    const bool are_images = result.audit.histograms.empty();
+    const bool are_images = result.audit.histograms.empty() && result.images == result.samples;
     return "loose files: " + counted(result.samples, are_images ? "image" : "sample");
   }
   const bool uncounted = result.coverage == Coverage::sizes && result.samples == 0;
   return fmt::format(
-      "{}: {}{}", result.kind == InputKind::dataset ? "a dataset" : "a set of shards",
-      uncounted ? "" : counted(result.samples, "sample") + " in ", counted(result.shards, "shard"));
+      "{}: {}{}{}", result.kind == InputKind::dataset ? "a dataset" : "a set of shards",
+      uncounted ? "" : counted(result.samples, "sample") + " in ", counted(result.shards, "shard"),
+      result.loose_samples > 0 ? ", and " + counted(result.loose_samples, "loose sample") : "");
+}
+
+std::string describe_fields(const CheckResult& result) {
+  std::vector<std::string> shown;
+  for (const std::string& field : result.fields) {
+    if (shown.size() < fields_on_terminal) shown.push_back(clipped(field, 60));
+  }
+  const std::uint64_t more = result.field_count - shown.size();
+  return "Fields: " + joined(shown, ", ") + (more > 0 ? " and " + with_commas(more) + " more" : "");
 }
 
 bool has_damaged_shards(const CheckResult& result) {
@@ -74,7 +88,9 @@ std::string commonest_findings(const TaskGroup& group) {
 }  // namespace
 
 Conclusion conclude(const CheckResult& result, const CheckOptions& options) {
-  const std::string problems = count_problems(result.findings);
+  const bool fails_by_warning = !result.ok() && result.findings.count(Severity::error) == 0;
+  const std::string problems =
+      count_problems(result.findings) + (fails_by_warning ? ", with --strict" : "");
   const std::string aside = problems.empty() ? "" : " (" + problems + ")";
   if (const std::optional<SampleEstimate>& sample = result.audit.sample) {
     return {result.ok() ? "SAMPLED" : "FAILED",
@@ -161,6 +177,8 @@ void print_summary(const CheckResult& result, const CheckOptions& options) {
   }
   if (has_damaged_shards(result))
     print_line("With no copy to restore, `shardpack repair DS -o NEW` saves what is intact");
+  if (result.kind == InputKind::shards && result.field_count > 0)
+    print_line(describe_fields(result));
   print_line(describe_work(result, options.part));
   const auto [word, sentence] = conclude(result, options);
   print_line(word + ": " + sentence);

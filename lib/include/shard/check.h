@@ -16,7 +16,7 @@ namespace shard {
 
 struct CheckOptions {
   /// One dataset folder, or any number of shards as paths, folders, globs or brace patterns; or
-  /// loose images, and folders that hold some.
+  /// loose files, and folders that hold some.
   std::vector<std::string> inputs;
   bool quick = false;   ///< Compare sizes and counts only.
   bool images = false;  ///< Also validate the images in shards. Loose images always are.
@@ -35,18 +35,27 @@ enum class Coverage : std::uint8_t {
 };
 
 struct CheckResult {
+  static constexpr std::size_t max_listed_fields = 100;
+
   InputKind kind = InputKind::dataset;
   Coverage coverage = Coverage::full;
   std::uint64_t shards = 0;
   std::uint64_t samples = 0;  ///< Found, intact or not. With `quick`, the recorded count.
-  std::uint64_t images = 0;   ///< Validated. Without an audit, each loose image is a sample.
+  std::uint64_t images = 0;   ///< Validated. Without an audit, only loose media are samples.
   std::uint64_t bytes = 0;
   Findings findings;
   std::vector<ShardInfo> shard_list;  ///< Sample counts as found, or else as recorded.
   AuditResult audit;
   double seconds = 0;
+  std::vector<std::string> fields;  ///< The first of the shards' fields, sorted, as far as known.
+  std::uint64_t field_count = 0;
+  std::uint64_t loose_samples = 0;  ///< Checked beside shards, and not among `samples`.
+  bool is_strict = false;           ///< Runtime::strict: a warning fails the check too.
 
-  [[nodiscard]] bool ok() const { return findings.count(Severity::error) == 0; }
+  [[nodiscard]] bool ok() const {
+    return findings.count(Severity::error) == 0 &&
+           (!is_strict || findings.count(Severity::warning) == 0);
+  }
 };
 
 /// Damage is reported as findings. Throws Error only if the check itself cannot run.

@@ -1,6 +1,7 @@
 // Resolves the audit options, and refuses contradictory or destructive ones.
 #include "jobs/audit/audit_config.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -64,6 +65,9 @@ AuditConfig::AuditConfig(const CheckOptions& options)
   annotations = annotations || !by.empty() || class_count || !classes_file.empty();
   validates = validates || decodes();
   validate(*this, options);
+  for (const std::string& input : against) require_local_path(input);
+  for (const Path& path : {duplicate_keys_file, classes_file, verdicts_file, review_keys_file})
+    require_local_path(path);
   require_writable(duplicate_keys_file, options);
   require_writable(review_keys_file, options);
   // An earlier list of keys cannot be distinguished from any other text file.
@@ -84,6 +88,28 @@ void AuditConfig::learn_classes(Job& job, std::vector<std::string> recorded) {
                     ? std::move(recorded)
                     : table::read_class_file(classes_file, {job, temporary_folder(), ignored});
   if (!class_names.empty()) class_count = class_names.size();
+}
+
+void AuditConfig::note_unused_options(bool is_quick, bool has_loose_files,
+                                      FindingLog& findings) const {
+  const AuditOptions usual;
+  const auto note = [&](bool is_idle, std::string_view option, std::string_view when) {
+    if (!is_idle) return;
+    findings.add(Severity::note, "unused_option", {},
+                 fmt::format("{} has no effect {}", option, when));
+  };
+  note(near_bits != usual.near_bits && duplicates != Duplicates::near, "--near-bits",
+       "without --duplicates near");
+  note(max_imbalance != usual.max_imbalance && !annotations, "--max-imbalance",
+       "without --annotations");
+  note(margin != usual.margin && by.empty(), "--margin", "without --review-keys or --by");
+  note(confidence != usual.confidence && by.empty() && sample == 0, "--confidence",
+       "without --sample or --by");
+  note(seed != usual.seed && review_keys_file.empty() && sample == 0, "--seed",
+       "without --sample or --review-keys");
+  note(max_pixels != default_max_pixels &&
+           (is_quick || (!validates && !has_loose_files && !reads_labels())),
+       "--max-pixels", is_quick ? "with --quick" : "on shards without --images");
 }
 
 }  // namespace shard::audit

@@ -3,6 +3,7 @@
 
 #include <shard/check.h>
 
+#include "base/finding_log.h"
 #include "base/threads/job.h"
 
 namespace shard::audit {
@@ -13,8 +14,10 @@ struct AuditConfig : AuditOptions {
 
   /// Uses the dataset's `recorded` class names unless the options name others. Throws Error.
   void learn_classes(Job& job, std::vector<std::string> recorded);
+  /// Names each option that was set, but has no effect without another.
+  void note_unused_options(bool is_quick, bool has_loose_files, FindingLog& findings) const;
 
-  bool validates = false;
+  bool validates = false;  ///< Loose files are validated even without it.
   std::uint64_t max_pixels = 0;
   std::vector<std::string> class_names;  ///< `class_count` of them, or none.
 

@@ -7,6 +7,7 @@
 #include "jobs/audit/duplicates/duplicate_finder.h"
 #include "jobs/audit/histograms.h"
 #include "jobs/audit/labels/label_statistics.h"
+#include "jobs/audit/labels/mask_sizes.h"
 
 namespace shard::audit {
 namespace {
@@ -46,6 +47,7 @@ AuditResult Auditor::finish(bool saw_all) {
   Histograms histograms;
   LabelStatistics labels(config_, findings_);
   DuplicateFinder duplicates(job_, config_, *records_, findings_);
+  MaskSizes masks(job_, findings_);
   std::uint64_t with_image = 0;
   std::uint64_t featureless = 0;
   records_->close([&](RecordId id, const SampleRecord& record) {
@@ -53,6 +55,7 @@ AuditResult Auditor::finish(bool saw_all) {
     if (record.is_other) return;
     histograms.add(record);
     labels.add(record);
+    if (config_.annotations) masks.survey(record);
     with_image += record.image_bytes > 0 ? 1 : 0;
     featureless += record.width > 0 && !record.perceptual_hash && !record.is_faulty ? 1U : 0U;
   });
@@ -61,9 +64,11 @@ AuditResult Auditor::finish(bool saw_all) {
     duplicates.annotate(id, record);
     if (record.is_other) return;
     labels.annotate(record);
+    masks.add(record);
     groups_.add(record);
     faulty_samples_ += record.is_faulty ? 1 : 0;
   });
+  masks.finish();
 
   if (config_.decodes() && with_image == 0) {
     findings_.add(Severity::warning, "no_images", {},

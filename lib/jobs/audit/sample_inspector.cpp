@@ -6,18 +6,22 @@
 #include <algorithm>
 
 #include "jobs/audit/labels/label_check.h"
+#include "jobs/audit/labels/mask_sizes.h"
 #include "source/files/file_names.h"
 
 namespace shard::audit {
 namespace {
 
+/// Larger audio and video in shards is not worth loading whole to look at its header.
+constexpr std::uint64_t max_loaded_media_bytes = 32 << 20;
+
 /// Prefers `jpg` to `mask.png`. Null if the sample has no image.
 const MemberInput* main_image_of(const SampleInput& sample) {
   const MemberInput* first = nullptr;
   for (const MemberInput& member : sample.members) {
-    if (media_kind(member.field) != MediaKind::image) continue;
-    if (is_primary_media_field(member.field)) return &member;
-    if (first == nullptr) first = &member;
+    if (!is_image_field(member.field)) continue;
+    if (is_primary_image_field(member.field)) return &member;
+    if (first == nullptr || is_mask_beside(first->field, member.field)) first = &member;
   }
   return first;
 }
@@ -37,18 +41,32 @@ std::optional<Digest> digest_of(const SampleInput& sample) {
 
 }  // namespace
 
-bool SampleInspector::wants(std::string_view field, std::uint64_t size,
-                            const std::function<Location()>& where) const {
+std::optional<std::uint64_t> SampleInspector::wanted_bytes(
+    std::string_view field, std::uint64_t size, bool is_loose,
+    const std::function<Location()>& where) const {
   const auto is_named = [&](const std::string& name) { return names_member(name, field); };
   const bool is_label = is_label_field(field) || std::ranges::any_of(config_.by, is_named) ||
                         is_named(config_.seconds_field);
-  const bool is_wanted =
-      config_.duplicates != Duplicates::none ||
-      (is_media_field(field)
-           ? (config_.validates || config_.reads_labels()) && MediaValidator::can_load(field, size)
-           : config_.reads_labels() && is_label && size <= max_label_bytes);
-  if (is_wanted && size > job_.memory_bytes()) throw_out_of_budget(size, where());
-  return is_wanted;
+  if (config_.duplicates == Duplicates::none) {
+    if (is_image_field(field)) {
+      if (!(validates(is_loose) || config_.reads_labels()) ||
+          !MediaValidator::can_load(field, size))
+        return std::nullopt;
+    } else if (is_media_field(field)) {
+      if (!validates(is_loose)) return std::nullopt;
+      return MediaValidator::bytes_needed(field, size);
+    } else if (!config_.reads_labels() || !is_label || size > max_label_bytes) {
+      return std::nullopt;
+    }
+  }
+  if (size > job_.memory_bytes()) throw_out_of_budget(size, where());
+  return size;
+}
+
+bool SampleInspector::wants(std::string_view field, std::uint64_t size,
+                            const std::function<Location()>& where) const {
+  const std::optional<std::uint64_t> bytes = wanted_bytes(field, size, false, where);
+  return bytes && (*bytes == size || size <= max_loaded_media_bytes);
 }
 
 SampleRecord SampleInspector::inspect(const SampleInput& sample) {
@@ -69,6 +87,12 @@ SampleRecord SampleInspector::inspect(const SampleInput& sample) {
     if (member.fault && sample.is_other) findings_.add(*member.fault);
     if (member.fault) record.report_fault(findings_, *member.fault);
     if (member.fault || !is_media_field(member.field)) continue;
+    if (config_.validates && !member.content && !is_image_field(member.field)) {
+      record.report(findings_,
+                    {Severity::note, "unchecked",
+                     "audio and video above 32 MiB is not validated within shards", member.where});
+      continue;
+    }
     const MediaResult result = inspect_media(member, &member == main_image, sample.is_other);
     record.is_faulty = record.is_faulty || result.is_bad();
     for (const Issue& issue : result.issues) record.report(findings_, issue.at(member.where));
@@ -76,10 +100,12 @@ SampleRecord SampleInspector::inspect(const SampleInput& sample) {
     record.width = result.original.width;
     record.height = result.original.height;
     orientation = result.orientation;
+    record.is_rotated = orientation.swaps_axes();
     if (result.luma) analyse_image(*result.luma, record);
   }
   if (config_.duplicates != Duplicates::none) record.digest = digest_of(sample);
   if (!config_.reads_labels() || sample.is_other) return record;
+  if (config_.annotations && main_image != nullptr) check_masks(sample, *main_image, record);
   read_labels(config_, sample, orientation, findings_, record);
   if (!config_.by.empty()) record.tasks = find_tasks(config_, sample, record);
   return record;
@@ -87,16 +113,30 @@ SampleRecord SampleInspector::inspect(const SampleInput& sample) {
 
 MediaResult SampleInspector::inspect_media(const MemberInput& member, bool is_main_image,
                                            bool is_other) {
-  const bool validates = config_.validates && !is_other;
+  const bool is_validated = validates(member.where.shard.empty()) && !is_other;
   const bool decodes = is_other ? config_.duplicates == Duplicates::near : config_.decodes();
-  validated_images_ += validates ? 1 : 0;
+  validated_images_ += is_validated && is_image_field(member.field) ? 1 : 0;
   const std::string_view content = member.content.value_or("");
   if (is_main_image && member.content && MediaValidator::can_load(member.field, member.size)) {
     if (decodes) return validator_.images.decode_luma(content, member.field, member.where);
-    if (!validates) return validator_.images.read_header(content);
+    if (!is_validated) return validator_.images.read_header(content);
   }
-  if (!validates) return {};
+  if (!is_validated) return {};
   return validator_.validate(member.field, member.size, content, member.where);
+}
+
+void SampleInspector::check_masks(const SampleInput& sample, const MemberInput& main_image,
+                                  SampleRecord& record) {
+  for (const MemberInput& member : sample.members) {
+    if (!member.content || !is_image_field(member.field) ||
+        !is_mask_beside(member.field, main_image.field))
+      continue;
+    const image::Size size = validator_.images.read_header(*member.content).original;
+    if (auto warning = compare_mask(record, size, member.where)) {
+      warning->message = fmt::format("in {}, {}", member.field, warning->message);
+      record.report(findings_, std::move(*warning));
+    }
+  }
 }
 
 void SampleInspector::analyse_image(const image::Plane& luma, SampleRecord& record) const {

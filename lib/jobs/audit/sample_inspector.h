@@ -18,7 +18,12 @@ class SampleInspector {
         findings_(findings),
         validator_({.max_pixels = config.max_pixels}, job.memory_bytes()) {}
 
-  /// Whether inspect() needs a member's content. Throws Error if memory does not allow it.
+  /// How much of a member's start inspect() needs, if any: all of it, except of audio and video.
+  /// Throws Error if memory does not allow it.
+  [[nodiscard]] std::optional<std::uint64_t> wanted_bytes(
+      std::string_view field, std::uint64_t size, bool is_loose,
+      const std::function<Location()>& where) const;
+  /// The same for a member of a shard, which is loaded whole or not at all.
   [[nodiscard]] bool wants(std::string_view field, std::uint64_t size,
                            const std::function<Location()>& where) const;
   SampleRecord inspect(const SampleInput& sample);
@@ -27,7 +32,9 @@ class SampleInspector {
   [[nodiscard]] std::uint64_t validated_images() const { return validated_images_; }
 
  private:
+  [[nodiscard]] bool validates(bool is_loose) const { return config_.validates || is_loose; }
   MediaResult inspect_media(const MemberInput& member, bool is_main_image, bool is_other);
+  void check_masks(const SampleInput& sample, const MemberInput& main_image, SampleRecord& record);
   void analyse_image(const image::Plane& luma, SampleRecord& record) const;
 
   const Job& job_;

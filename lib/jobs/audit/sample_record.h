@@ -33,6 +33,7 @@ struct SampleRecord {
   std::uint64_t image_bytes = 0;  ///< 0 if it has none.
   std::uint32_t width = 0;
   std::uint32_t height = 0;
+  bool is_rotated = false;  ///< Its orientation tag swaps the two.
 
   std::optional<Digest> digest;
   std::optional<image::PerceptualHash> perceptual_hash;

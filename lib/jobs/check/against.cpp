@@ -1,10 +1,12 @@
 // Finds the data of --against, and feeds it to the auditor.
+#include <array>
 #include <set>
 
 #include "base/message.h"
-#include "jobs/check/loose_files.h"
+#include "jobs/check/loose/loose_files.h"
 #include "jobs/check/steps.h"
 #include "jobs/check/stored_samples.h"
+#include "reader/scan/column_survey.h"
 #include "reader/scan/shard_scanner.h"
 
 namespace shard {
@@ -12,8 +14,10 @@ namespace {
 
 /// Forwards the findings that may hide a duplicate.
 void forward_errors(const FindingLog& from, FindingLog& to) {
+  static constexpr auto unread_codes = std::to_array<std::string_view>(
+      {"unopened_archives", "unread_files", "unread_shards", "missing", "forbidden", "link_loop"});
   const auto is_harmless = [](const auto& one) {
-    return one.severity != Severity::error && one.code != "unopened_archives";
+    return one.severity != Severity::error && !is_one_of(one.code, unread_codes);
   };
   Findings findings = from.findings();
   std::erase_if(findings.listed, is_harmless);
@@ -46,7 +50,7 @@ ShardSet locate_other(const Job& job, const audit::AuditConfig& config, const Sh
                       FindingLog& findings) {
   if (config.against.empty()) return {};
   FindingLog log;
-  ShardSet other = locate_shards(job, config.against, {}, log);
+  ShardSet other = locate_shards(job, config.against, {}, log, {.for_check = true});
   forward_errors(log, findings);
   const bool are_loose = own.kind == InputKind::files && other.kind == InputKind::files;
   require_outside(real_paths(own), real_paths(other), are_loose);
@@ -54,24 +58,34 @@ ShardSet locate_other(const Job& job, const audit::AuditConfig& config, const Sh
   return other;
 }
 
-void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings) {
+std::vector<ClassNumbering> read_other(Job& job, const ShardSet& other, audit::Auditor& auditor,
+                                       FindingLog& findings) {
   FindingLog log;
-  if (other.kind == InputKind::files) {
-    check_loose_files(job, {.paths = other.loose, .is_other = true}, auditor, log);
-  } else if (!other.shards.empty()) {
+  std::vector<ClassNumbering> numberings = numberings_of(other);
+  if (!other.loose.empty()) {
+    check_loose_files(job,
+                      {.paths = other.loose,
+                       .is_other = true,
+                       .is_beside_shards = other.kind != InputKind::files},
+                      auditor, numberings, log);
+  }
+  if (!other.shards.empty()) {
     EngineSelector engines(job);
     const ScanSettings settings = choose_scan_settings(job, engines, other, false);
+    const row::Survey columns = survey_columns(job, settings, other, log);
     job.begin_step("reading the other data", other.bytes);
     job.run_each(settings.workers, other.shards.size(), [&](std::size_t number) {
       StoredSamples samples(auditor, other.shards[number], number, true);
-      scan_shard(job, settings, BlockRing(settings.slots, settings.block_bytes),
-                 other.shards[number], log,
-                 {[&](const ScannedSample& sample) { samples.add(sample); },
-                  [&](const ScannedMember& member) { return samples.wants(member); }});
+      scan_shard(
+          job, settings, BlockRing(settings.slots, settings.block_bytes), other.shards[number], log,
+          {.take = [&](const ScannedSample& sample) { samples.add(sample); },
+           .wants_payload = [&](const ScannedMember& member) { return samples.wants(member); },
+           .columns = &columns});
       samples.flush();
     });
   }
   forward_errors(log, findings);
+  return numberings;
 }
 
 }  // namespace shard

@@ -1,14 +1,18 @@
 // shard::check(): the steps of a check, for shards and for loose files.
 #include <shard/check.h>
 
+#include <algorithm>
+
 #include "base/message.h"
+#include "base/wording.h"
 #include "dataset/field_sets.h"
 #include "jobs/audit/statistics.h"
 #include "jobs/check/duplicate_keys.h"
-#include "jobs/check/loose_files.h"
+#include "jobs/check/loose/loose_files.h"
 #include "jobs/check/reader_check.h"
 #include "jobs/check/steps.h"
 #include "jobs/check/stored_samples.h"
+#include "reader/scan/column_survey.h"
 #include "reader/scan/shard_scanner.h"
 
 namespace shard {
@@ -25,6 +29,12 @@ std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings)
   return samples;
 }
 
+void list_fields(std::vector<std::string> fields, CheckResult& result) {
+  result.field_count = fields.size();
+  fields.resize(std::min(fields.size(), CheckResult::max_listed_fields));
+  result.fields = std::move(fields);
+}
+
 /// Adds the samples found to `result`.
 void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
                      audit::Auditor& auditor, FindingLog& findings, CheckResult& result) {
@@ -38,6 +48,9 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
   std::mutex mutex;
   FieldSets field_sets;
   const ReaderCheck readers(job, settings, set, options.readers, findings);
+  // A second pass over other tools' TFRecords, so only where the fields' types matter.
+  const row::Survey columns =
+      inspects ? survey_columns(job, settings, set, findings) : row::Survey();
 
   job.begin_step("checking", set.bytes);
   WorkCounter counter(set.shards.size());
@@ -53,11 +66,20 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
         fields.clear();
         for (const ScannedMember& member : sample.members) fields.push_back(member.field);
         key_buffer.add(*number, sample.key, sample.offset, fields);
+        // Rows of one schema are alike, whatever their lists' lengths or their images' formats.
+        fields.clear();
+        for (const ScannedMember& member : sample.members) {
+          if (member.column.empty() || fields.empty() || fields.back() != member.column)
+            fields.push_back(member.column.empty() ? member.field : member.column);
+        }
         own_sets.add(fields, sample.key);
         if (inspects) samples.add(sample);
       };
       const SampleConsumer consumer{
-          take, [&](const ScannedMember& member) { return inspects && samples.wants(member); }};
+          .take = take,
+          .wants_payload =
+              [&](const ScannedMember& member) { return inspects && samples.wants(member); },
+          .columns = inspects ? &columns : nullptr};
       const SampleCounts counts =
           scan_shard(job, settings, ring, shard, findings,
                      options.readers.empty() ? consumer : readers.watch(shard, consumer))
@@ -74,6 +96,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
 
   key_finder.add_other_parts(settings.workers, options.part, findings);
   key_finder.report(findings);
+  list_fields(field_sets.all(), result);
   if (auto warning = field_sets.warning("give every sample the same fields"))
     findings.add(std::move(*warning));
   if (options.images && auditor.inspector().validated_images() == 0 && !set.shards.empty()) {
@@ -111,6 +134,8 @@ std::vector<ShardInfo> list_shards(const ShardSet& set) {
 CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& set,
                          audit::Auditor& auditor, FindingLog& findings) {
   check_folder(set, findings);
+  if (set.manifest && file_type(hidden_folder(set.folder)) == FileType::folder)
+    check_skipped_list(job, set, options.quick, findings);
   note_limits(options, set, findings);
   CheckResult result{.kind = set.kind, .shards = set.shards.size(), .bytes = set.bytes};
   if (options.audit.sample > 0) {
@@ -118,6 +143,7 @@ CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& 
     compare_sizes(job, set, findings);
   }
   result.shard_list = list_shards(set);
+  if (set.manifest) list_fields(set.manifest->fields, result);
   if (options.quick) {
     result.coverage = Coverage::sizes;
     result.samples = compare_sizes(job, set, findings);
@@ -127,6 +153,26 @@ CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& 
     read_everything(job, options, set, auditor, findings, result);
   }
   return result;
+}
+
+/// Checks the images, audio and video that lie beside the shards, and returns how many samples.
+std::uint64_t check_beside_shards(Job& job, const CheckOptions& options, const ShardSet& set,
+                                  audit::Auditor& auditor, std::vector<ClassNumbering>& numberings,
+                                  FindingLog& findings) {
+  const Location where{.path = set.loose.front()};
+  if (options.audit.sample > 0) {
+    findings.add(Severity::warning, "loose_files", where,
+                 "it also holds loose images, audio or video, from which nothing was drawn; leave "
+                 "out --sample to check them too");
+    return 0;
+  }
+  const LooseInput input{set.loose, options.part, options.quick, false, true};
+  const std::uint64_t samples =
+      check_loose_files(job, input, auditor, numberings, findings).samples;
+  findings.add(Severity::note, "loose_files", where,
+               fmt::format("besides the shards, {} checked, which no reader of the shards will see",
+                           counted(samples, "loose sample") + (samples == 1 ? " was" : " were")));
+  return samples;
 }
 
 void finish_audit(const CheckOptions& options, audit::Auditor& auditor, CheckResult& result) {
@@ -146,7 +192,8 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
   audit::AuditConfig config(options);
   Job job(runtime);
   FindingLog findings;
-  const ShardSet set = locate_shards(job, options.inputs, options.part, findings);
+  const ShardSet set =
+      locate_shards(job, options.inputs, options.part, findings, {.for_check = true});
   const bool is_loose = set.kind == InputKind::files;
   if (is_loose && !options.readers.empty()) {
     throw_usage_error(
@@ -158,14 +205,22 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
   const Manifest* manifest = set.shards.empty() ? nullptr : set.shards.front().manifest.get();
   config.learn_classes(job, manifest != nullptr ? manifest->classes : std::vector<std::string>());
 
+  config.note_unused_options(options.quick, !set.loose.empty(), findings);
+
+  std::vector<ClassNumbering> numberings;
+  if (!config.against.empty()) numberings = numberings_of(set);
   audit::Auditor auditor(job, config, findings);
-  CheckResult result =
-      is_loose ? check_loose_files(job, {set.loose, options.part, options.quick}, auditor, findings)
-               : check_shards(job, options, set, auditor, findings);
-  read_other(job, other, auditor, findings);
+  CheckResult result = is_loose ? check_loose_files(job, {set.loose, options.part, options.quick},
+                                                    auditor, numberings, findings)
+                                : check_shards(job, options, set, auditor, findings);
+  if (!is_loose && !set.loose.empty())
+    result.loose_samples = check_beside_shards(job, options, set, auditor, numberings, findings);
+  if (!config.classes_file.empty()) numberings = {{config.classes_file, config.class_names}};
+  compare_numberings(numberings, read_other(job, other, auditor, findings), findings);
   finish_audit(options, auditor, result);
   result.findings = findings.findings();
   add_thumbnails(job, set, other, auditor, result);
+  result.is_strict = runtime.strict;
   result.seconds = job.seconds();
   return result;
 }

@@ -70,20 +70,23 @@ void ReaderCheck::learn_schema(Job& job, const ScanSettings& settings, const Sha
 }
 
 SampleConsumer ReaderCheck::watch(const ShardFile& shard, const SampleConsumer& consumer) const {
-  return {[&, this](const ScannedSample& sample) {
-            if (!is_ambiguous(sample)) {
-              rules_.check_sample([&] { return shard.at(sample.offset, sample.key); },
-                                  members_of(sample));
-            }
-            consumer.take(sample);
-          },
-          [&, this](const ScannedMember& member) {
-            return consumer.wants_payload(member) || wants(member);
-          },
-          [&, this](const tar::TarEntry& member) {
-            rules_.check_header(shard.at(member.header_offset), member);
-          },
-          [&, this] { rules_.report_global_header_at_end(shard.at()); }};
+  SampleConsumer watched{[&, this](const ScannedSample& sample) {
+                           if (!is_ambiguous(sample)) {
+                             rules_.check_sample(
+                                 [&] { return shard.at(sample.offset, sample.key); },
+                                 members_of(sample));
+                           }
+                           consumer.take(sample);
+                         },
+                         [&, this](const ScannedMember& member) {
+                           return consumer.wants_payload(member) || wants(member);
+                         },
+                         [&, this](const tar::TarEntry& member) {
+                           rules_.check_header(shard.at(member.header_offset), member);
+                         },
+                         [&, this] { rules_.report_global_header_at_end(shard.at()); }};
+  watched.columns = consumer.columns;
+  return watched;
 }
 
 }  // namespace shard

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "jobs/audit/auditor.h"
+#include "jobs/check/class_numbers.h"
 #include "reader/locate/locate.h"
 
 namespace shard {
 
 /// Reports a dataset's stray shards, wrong count files, lost indexes and leftover staging folder.
 void check_folder(const ShardSet& set, FindingLog& findings);
+
+/// Compares skipped.jsonl with the manifest, which `set` must have. `is_quick` skips the checksum.
+void check_skipped_list(const Job& job, const ShardSet& set, bool is_quick, FindingLog& findings);
 
 /// Checks that a shard's index exists, and that its DALI index matches the manifest.
 void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findings);
@@ -16,13 +20,13 @@ void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findi
 /// last blocks instead.
 void check_quickly(const ShardFile& shard, FindingLog& findings);
 
-/// Finds the data that --against names, which is only searched for duplicates. Empty without it.
+/// Finds the data that --against names, which is compared but not checked. Empty without it.
 /// Throws Error if the other data shares files with `own`.
 ShardSet locate_other(const Job& job, const audit::AuditConfig& config, const ShardSet& own,
                       FindingLog& findings);
 
-/// Reports only the faults in `other` that may hide a duplicate.
-void read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings);
+/// Reports only the faults in `other` that may hide a duplicate. Returns its lists of classes.
+std::vector<ClassNumbering> read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings);
 
 /// Reads only the samples that the seed selects, passes the intact ones to the auditor, and counts
 /// the others as faulty. Throws Error for a shard without an index.

@@ -42,7 +42,7 @@ void add_thumbnails(Job& job, const ShardSet& own, const ShardSet& other, audit:
   for (const auto& [record, jpeg] : wanted) {
     job.checkpoint();
     const ShardSet& set = record.is_other ? other : own;
-    if (set.kind == InputKind::files) {
+    if (record.where.shard.empty()) {
       file = read_file(record.where.path, image::max_file_bytes).value_or("");
     } else if (const ShardFile* shard = &set.shards[record.shard];
                shard != current_shard || previous->image_offset != record.image_offset) {

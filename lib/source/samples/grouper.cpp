@@ -62,10 +62,13 @@ void Grouper::add(Entry entry) {
   if (group == open_.end()) group = open_.insert(group, {.stem = std::string(split.stem)});
 
   if (group->files.size() == max_files_per_sample) {
-    throw Error(ErrorKind::data, {.path = sources_[file.source].locate(file.path)},
+    refuse(file, file, Error(ErrorKind::data, {.path = sources_[file.source].locate(file.path)},
                 fmt::format("more than {} files share the stem {}, and would form one sample; give "
                             "them an extension, such as .bin",
-                            with_commas(max_files_per_sample), group->stem));
+                            with_commas(max_files_per_sample), group->stem)));
+    std::string stem = group->stem;
+    close(*group);
+    *group = {.stem = std::move(stem)};
   }
   group->files.push_back(std::move(file));
 }
@@ -90,13 +93,14 @@ void Grouper::close(FileGroup& group) {
   const auto colliding = same_stem_ == SameStem::pair ? std::nullopt : find_colliding_images(group);
   if (!colliding) {
     deliver(group);
-  } else if (same_stem_ == SameStem::separate) {
-    separate_images(group);
-  } else {
-    refuse(group.files[colliding->first], group.files[colliding->second],
+    return;
+  }
+  if (same_stem_ != SameStem::separate) {
+    collide(group.files[colliding->first], group.files[colliding->second],
            message("two images have one stem; pass <same_stem pair> if they form one sample, or "
                    "<same_stem separate> if they are two"));
   }
+  separate_images(group);
 }
 
 /// Makes a sample of each image, with its whole name as stem, its own sidecars and the shared ones.
@@ -123,7 +127,7 @@ void Grouper::deliver(FileGroup& group) {
   });
   const auto duplicate = std::ranges::adjacent_find(group.files, {}, &GroupedFile::field);
   if (duplicate != group.files.end()) {
-    refuse(duplicate[0], duplicate[1],
+    collide(duplicate[0], duplicate[1],
            message("both would be the field {} of the sample {}; ", duplicate->field, group.stem) +
                hint_for(duplicate[0], duplicate[1]));
   }
@@ -146,11 +150,16 @@ Message Grouper::hint_for(const GroupedFile& first, const GroupedFile& second) c
              : message("rename one of them, or <exclude> it");
 }
 
-void Grouper::refuse(const GroupedFile& first, const GroupedFile& second,
+void Grouper::collide(const GroupedFile& first, const GroupedFile& second,
                      const Message& why) const {
-  throw make_error(
+  refuse(first, second, make_error(
       ErrorKind::data, {.path = sources_[first.source].locate(first.path)},
-      message("collides with {}: ", sources_[second.source].locate(second.path).native()) + why);
+      message("collides with {}: ", sources_[second.source].locate(second.path).native()) + why));
+}
+
+void Grouper::refuse(const Entry& first, const Entry& second, Error error) const {
+  if (!on_collision_) throw std::move(error);
+  on_collision_(first, second, error);
 }
 
 }  // namespace shard

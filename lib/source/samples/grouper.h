@@ -29,10 +29,14 @@ class Grouper {
  public:
   static constexpr std::size_t max_files_per_sample = 10'000;
 
-  /// `sources` and `compounds` must outlive the grouper.
+  /// Gets two files that cannot be told apart, and the Error that would have been thrown.
+  using CollisionSink = std::function<void(const Entry&, const Entry&, const Error&)>;
+
+  /// `sources` and `compounds` must outlive the grouper. With `on_collision` it goes on after a
+  /// collision: images of one stem are separated, and a group may have a field twice.
   Grouper(const Sources& sources, SameStem same_stem, std::span<const std::string> compounds,
-          std::function<void(FileGroup&)> take)
-      : sources_(sources), same_stem_(same_stem), compounds_(compounds), take_(std::move(take)) {}
+          std::function<void(FileGroup&)> take, CollisionSink on_collision = {})
+      : sources_(sources), same_stem_(same_stem), compounds_(compounds), take_(std::move(take)), on_collision_(std::move(on_collision)) {}
 
   /// Entries must come in order of name. Both throw Error for files that cannot be told apart.
   void add(Entry entry);
@@ -44,13 +48,14 @@ class Grouper {
   void close(FileGroup& group);
   void separate_images(const FileGroup& group);
   void deliver(FileGroup& group);
-  [[noreturn]] void refuse(const GroupedFile& first, const GroupedFile& second,
-                           const Message& why) const;
+  void collide(const GroupedFile& first, const GroupedFile& second, const Message& why) const;
+  void refuse(const Entry& first, const Entry& second, Error error) const;
 
   const Sources& sources_;
   SameStem same_stem_;
   std::span<const std::string> compounds_;
   std::function<void(FileGroup&)> take_;
+  CollisionSink on_collision_;
   std::vector<FileGroup> open_;
 };
 

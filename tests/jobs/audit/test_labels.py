@@ -3,8 +3,10 @@
 import json
 import shutil
 
+import pytest
+
 from audits import by_sample
-from harness import pack, report, write_tree
+from harness import pack, report, write_tar, write_tree
 from images import encoded, oriented, photograph
 
 IMAGE = encoded(photograph((100, 50)), "JPEG")
@@ -148,3 +150,63 @@ def test_coco_captions_and_label_studio_rectangles(audit):
     files = beside_images("json", {name: json.dumps(v).encode() for name, v in labels.items()})
     expected = {name: {"box_outside"} for name in ("full", "short", "csv")}
     assert by_sample(audit(files, "--annotations")) == expected | {"coco": {"empty_caption"}}
+
+
+@pytest.mark.parametrize(
+    ("name", "annotation", "expected"),
+    [
+        ("captions", {"caption": "a cat", "category_id": 0}, {}),
+        ("keypoints", {"category_id": 1, "keypoints": [5, 5, 2], "bbox": []}, {}),
+        ("polygons", {"category_id": 1, "segmentation": [[1, 1, 9, 1, 9, 9]], "bbox": None}, {}),
+        ("panoptic", {"segments_info": [{"id": 3, "category_id": 1, "bbox": [0, 0, 9, 9]}]}, {}),
+        ("panoptic", {"segments_info": [{"bbox": [95, 0, 9, 9]}]}, {"a": {"box_outside"}}),
+        ("instances", {"category_id": 0, "bbox": [0, 0, 9, 9]}, {"a": {"bad_box"}}),
+        ("instances", {"category_id": 1, "bbox": []}, {"a": {"bad_box"}}),
+        ("image_info", None, {}),
+    ],
+)
+def test_each_kind_of_coco_file_is_judged_as_that_kind(tmp_path, name, annotation, expected):
+    coco = {"images": [{"id": 5, "file_name": "a.jpg"}], "categories": [{"id": 1, "name": "cat"}]}
+    if annotation:
+        coco["annotations"] = [annotation | {"image_id": 5}]
+    files = {"images/a.jpg": IMAGE, f"annotations/{name}_val.json": json.dumps(coco).encode()}
+    folder = write_tree(tmp_path / "in", files)
+    pack(folder / "images", tmp_path / "ds", "--coco", folder / f"annotations/{name}_val.json")
+    for source in (folder, tmp_path / "ds"):
+        found = report("shardcheck", source, "--annotations", expect=int(bool(expected)))
+        assert by_sample(found) == expected
+
+
+def masks_that_differ(found):
+    warnings = [one for one in found["findings"] if one["code"] == "mask_size"]
+    return [one.get("key") or one["path"] for one in warnings]
+
+
+@pytest.mark.parametrize("field", ["mask.png", "depth.png", "seg_map.png", "png"])
+def test_a_mask_in_a_shard_has_the_size_of_its_image(tmp_path, field):
+    turned = encoded(photograph((100, 50)), "JPEG", exif=oriented(6))
+    sizes = {"fits": (100, 50), "half": (50, 25), "swapped": (50, 100), "turned": (50, 100)}
+    members = []
+    for key, size in sizes.items():
+        members += [(f"{key}.{field}", encoded(photograph(size), "PNG"))]
+        members += [(f"{key}.jpg", turned if key == "turned" else IMAGE)]
+        members += [(f"{key}.thumb.png", encoded(photograph((8, 8)), "PNG"))]
+    found = report("shardcheck", write_tar(tmp_path / "a.tar", members), "--annotations")
+    assert masks_that_differ(found) == ["half", "swapped"]
+
+
+@pytest.mark.parametrize(
+    ("image", "mask", "sources"),
+    [
+        ("{}.jpg", "{}.mask.png", ["."]),
+        ("segmentation/{}.jpg", "segmentation/{}_depth.png", ["."]),
+        ("train/images/{}.jpg", "train/masks/{}.png", ["."]),
+        ("JPEGImages/{}.jpg", "SegmentationClass/{}.png", ["JPEGImages", "SegmentationClass"]),
+    ],
+)
+def test_a_loose_mask_has_the_size_of_its_image(tmp_path, image, mask, sources):
+    for stem, size in {"fits": (100, 50), "half": (50, 25)}.items():
+        files = {image.format(stem): IMAGE, mask.format(stem): encoded(photograph(size), "PNG")}
+        write_tree(tmp_path, files)
+    (path,) = masks_that_differ(report("shardcheck", *sources, "--annotations", cwd=tmp_path))
+    assert path.endswith(mask.format("half"))

@@ -52,6 +52,7 @@ std::uint64_t total(const ClassCount& count) {
 void LabelStatistics::add(const SampleRecord& record) {
   labelled_ += record.has_labels ? 1 : 0;
   ++texts_[record.text];
+  image_captions_ += record.text == TextContent::caption && record.image_bytes > 0 ? 1U : 0U;
   for (const std::string& name : record.classes) {
     const bool has_room = classes_.size() < max_classes || classes_.contains(name);
     if (has_room) ++classes_[name][record.split];
@@ -68,13 +69,12 @@ void LabelStatistics::add(const SampleRecord& record) {
 void LabelStatistics::annotate(SampleRecord& record) const {
   if (!config_.annotations) return;
   check_types(record);
-  const bool are_boxes =
-      count_of(texts_, TextContent::boxes) > count_of(texts_, TextContent::caption);
+  const bool are_boxes = count_of(texts_, TextContent::boxes) > image_captions_;
 
   if (!are_boxes && record.text == TextContent::empty) {
     record.report_fault(
         findings_, {Severity::error, "empty_caption", "its text is empty; mend it", record.where});
-  } else if (are_boxes && record.text == TextContent::caption) {
+  } else if (are_boxes && record.text == TextContent::caption && record.image_bytes > 0) {
     record.report_fault(findings_,
                         {Severity::error, "bad_box",
                          "most texts are YOLO labels, and its own does not begin with a class and "
@@ -168,14 +168,20 @@ void LabelStatistics::check_split(const std::string& split,
 
 /// Without a list of classes, a gap in their numbers is the only sign of one that is too high.
 void LabelStatistics::check_numbering() const {
-  if (classes_.empty() || !config_.class_names.empty()) return;
+  if (!config_.class_names.empty()) return;
+  const std::optional<std::uint64_t> count = config_.class_count;
   std::uint64_t highest = 0;
+  std::size_t numbers = 0;
   for (const auto& [name, by_split] : classes_) {
     const std::optional<std::uint64_t> number = parse_unsigned(name);
-    if (!number) return;
-    highest = std::max(highest, *number);
+    numbers += number ? 1U : 0U;
+    highest = std::max(highest, number.value_or(0));
   }
-  const std::optional<std::uint64_t> count = config_.class_count;
+  if (count && numbers == 0 && !classes_.empty()) {
+    findings_.add(Severity::note, "unused_option", {},
+                  "--classes N has no effect, since the classes have names and no numbers");
+  }
+  if (numbers == 0 || numbers < classes_.size()) return;
   if (!count) {
     findings_.add(
         Severity::note, "unknown_range", {},

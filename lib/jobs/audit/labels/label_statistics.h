@@ -29,6 +29,7 @@ class LabelStatistics {
   std::map<std::string, std::map<std::string, std::uint64_t>> classes_;  ///< By name, by split.
   std::map<std::string, std::map<unsigned, std::uint64_t>> kinds_;       ///< By JSON path.
   std::map<TextContent, std::uint64_t> texts_;
+  std::uint64_t image_captions_ = 0;
   std::uint64_t labelled_ = 0;
   bool has_more_classes_ = false;
   bool has_more_paths_ = false;

@@ -1,5 +1,5 @@
 // Reads loose files in batches, a few batches ahead of their inspection.
-#include "jobs/check/loose_files.h"
+#include "jobs/check/loose/loose_files.h"
 
 #include <deque>
 
@@ -7,8 +7,7 @@
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
 #include "io/appender.h"
-#include "jobs/check/loose_listing.h"
-#include "source/files/file_names.h"
+#include "jobs/check/loose/unchecked_files.h"
 
 namespace shard {
 namespace {
@@ -17,29 +16,23 @@ constexpr std::size_t batch_bytes = 2 << 20;
 constexpr std::size_t batches_ahead = 3;
 constexpr std::size_t max_batch_samples = 1024;
 
-Finding unreadable(Location where, EntryKind kind) {
-  Skip why = skip_for(kind);
-  return {Severity::error, std::move(why.reason), std::move(why.message.text), std::move(where)};
-}
-
 /// Describes a sample from the listing alone. Only COCO entries have their content.
-audit::SampleInput describe(const Sources& sources, const LenientFolderLabeler& folders,
+audit::SampleInput describe(const Sources& sources, const FolderLayout& folders,
                             const LooseSample& sample) {
-  const LooseFile& first = sample[0];
-  FolderLabels labels = folders.labels_of(first);
+  const Entry& first = sample.main_file();
+  FolderLabels labels = folders.labels_of(first.source, first.name);
   audit::SampleInput input{
       .name = sources.size() == 1 ? first.path : sources[first.source].locate(first.path).native(),
       .split = labels.split.value_or("train"),
       .folder_class = std::move(labels.class_name)};
-  for (const LooseFile& file : sample) {
-    const bool is_row = file.kind == EntryKind::table;
+  for (const auto& [file, field, annotations] : sample.files) {
     audit::MemberInput& member =
-        input.members.emplace_back(is_row ? "json" : split_name(file.name).field,
+        input.members.emplace_back(field,
                                    Location{.path = sources[file.source].locate(file.path),
                                             .key = &file == &first ? "" : input.name},
                                    file.size);
-    if (is_row) {
-      member.content = file.annotations;
+    if (file.kind == EntryKind::table) {
+      member.content = annotations;
     } else if (file.kind != EntryKind::file) {
       member.fault = unreadable(member.where, file.kind);
     } else if (is_media_field(member.field)) {
@@ -90,11 +83,16 @@ class LooseFileReader {
   }
 
  private:
+  struct WantedBytes {
+    std::size_t file = 0;  ///< Index into the sample's files.
+    std::uint64_t bytes = 0;
+  };
+
   struct LooseWorkItem {
-    LooseSample files;
+    LooseSample listed;
     audit::SampleInput input;
-    std::vector<std::size_t> to_read;  ///< Indices into `files`.
-    std::size_t first_read = 0;        ///< Index into the batch's requests.
+    std::vector<WantedBytes> to_read;
+    std::size_t first_read = 0;  ///< Index into the batch's requests.
     std::size_t bytes = 0;
   };
 
@@ -107,25 +105,26 @@ class LooseFileReader {
   };
 
   /// Whole blocks for direct reads, and one byte more to notice growth.
-  static std::size_t room_for(const Entry& file) { return tar::padded(file.size + 1); }
+  static std::size_t room_for(std::uint64_t bytes) { return tar::padded(bytes + 1); }
 
   void advance() {
     const auto record = records_.next();
     next_.reset();
     if (!record) return;
     LooseWorkItem& sample = next_.emplace(parse_loose_sample(*record));
-    sample.input = describe(sources_, folders_, sample.files);
+    sample.input = describe(sources_, folders_, sample.listed);
     sample.input.is_other = is_other_;
     if (!auditor_.config().verdicts_file.empty())
-      sample.input.aliases = {wds::make_key(split_name(sample.files[0].name).stem)};
-    for (std::size_t i = 0; i < sample.files.size(); ++i) {
+      sample.input.aliases = {wds::make_key(sample.listed.stem)};
+    for (std::size_t i = 0; i < sample.listed.files.size(); ++i) {
       const audit::MemberInput& member = sample.input.members[i];
-      sample.bytes += sample.files[i].annotations.size();
-      if (member.content || member.fault ||
-          !auditor_.inspector().wants(member.field, member.size, [&] { return member.where; }))
-        continue;
-      sample.to_read.push_back(i);
-      sample.bytes += room_for(sample.files[i]);
+      sample.bytes += sample.listed.files[i].annotations.size();
+      if (member.content || member.fault) continue;
+      const std::optional<std::uint64_t> bytes = auditor_.inspector().wanted_bytes(
+          member.field, member.size, true, [&] { return member.where; });
+      if (!bytes) continue;
+      sample.to_read.push_back({i, *bytes});
+      sample.bytes += room_for(*bytes);
     }
   }
 
@@ -143,13 +142,13 @@ class LooseFileReader {
     std::byte* at = batch.buffer.data();
     for (LooseWorkItem& sample : batch.samples) {
       sample.first_read = batch.reads.requests.size();
-      for (const std::size_t i : sample.to_read) {
-        const LooseFile& file = sample.files[i];
+      for (const auto [i, bytes] : sample.to_read) {
+        const Entry& file = sample.listed.files[i].entry;
         batch.reads.requests.push_back(
             Request::read_file(sources_[file.source].folder->descriptor(), file.path.c_str(),
-                               method_.open_flags, 0, {at, room_for(file)}, file.size));
-        sample.input.members[i].content = as_text({at, file.size});
-        at += room_for(file);
+                               method_.open_flags, 0, {at, room_for(bytes)}, bytes));
+        sample.input.members[i].content = as_text({at, bytes});
+        at += room_for(bytes);
       }
     }
     method_.engine->start(batch.reads);
@@ -159,12 +158,13 @@ class LooseFileReader {
   void inspect(const LooseBatch& batch, LooseWorkItem& sample) {
     for (std::size_t i = 0; i < sample.to_read.size(); ++i) {
       const Request& read = batch.reads.requests[sample.first_read + i];
-      audit::MemberInput& member = sample.input.members[sample.to_read[i]];
+      audit::MemberInput& member = sample.input.members[sample.to_read[i].file];
+      const std::uint64_t wanted = sample.to_read[i].bytes;
       if (read.error() != 0) {
         const std::optional<EntryKind> kind = entry_kind_for(read.error());
         if (!kind) throw io_error(member.where.path, "read it", read.error());
         member.fault = unreadable(member.where, *kind);
-      } else if (read.transferred() != member.size) {
+      } else if (read.transferred() < wanted || read.transferred() > member.size) {
         member.fault = {Severity::error, "changed", "it changed while it was checked; run again",
                         member.where};
       }
@@ -177,7 +177,7 @@ class LooseFileReader {
 
   Job& job_;
   const Sources& sources_;
-  const LenientFolderLabeler& folders_;
+  const FolderLayout& folders_;
   audit::Auditor& auditor_;
   bool is_other_;
   EngineSelector engines_;
@@ -191,16 +191,19 @@ class LooseFileReader {
 }  // namespace
 
 CheckResult check_loose_files(Job& job, const LooseInput& input, audit::Auditor& auditor,
-                              FindingLog& findings) {
+                              std::vector<ClassNumbering>& numberings, FindingLog& findings) {
   const Sources sources = open_sources(input.paths, true);
-  const LooseListing listing =
-      list_loose_samples(job, sources, auditor.config(), input.part, findings);
-  if (listing.population == 0) {
+  const LooseListing listing = list_loose_samples(job, sources, auditor.config(), input, findings);
+  if (listing.population == 0 && !input.is_beside_shards &&
+      findings.findings().count(Severity::error) == 0) {
     throw_usage_error(
         input.paths.front(),
-        "there is nothing to check: no dataset, no shards at its top and no images; name "
-        "deeper shards as in 'folder/*/*.tar', and pack archives first");
+        message("there is nothing to check: no dataset, no shards, and no images, audio or video. "
+                "Extract archives first") +
+            (auditor.config().is_audit() ? Message()
+                                         : message("; <annotations> checks texts too")));
   }
+  numberings.insert(numberings.end(), listing.numberings.begin(), listing.numberings.end());
   if (input.is_quick) {
     for (RecordFile::RangeReader reader = listing.records.reader();
          const auto record = reader.next();) {

@@ -2,19 +2,14 @@
 #pragma once
 
 #include "jobs/audit/auditor.h"
+#include "jobs/check/loose/loose_listing.h"
 
 namespace shard {
 
-struct LooseInput {
-  const std::vector<Path>& paths;  ///< Files and folders.
-  Part part;
-  bool is_quick = false;
-  bool is_other = false;
-};
-
 /// Passes the samples to the auditor. The result has the counts, and the population if samples were
-/// drawn. Throws Error if there is no sample.
+/// drawn. With --against, the class folders are added to `numberings`. Throws Error if there is no
+/// sample, and neither shards nor an error finding to explain that.
 CheckResult check_loose_files(Job& job, const LooseInput& input, audit::Auditor& auditor,
-                              FindingLog& findings);
+                              std::vector<ClassNumbering>& numberings, FindingLog& findings);
 
 }  // namespace shard

@@ -1,0 +1,77 @@
+// Gathers the class lists of shards, and compares two inputs' lists.
+#include "jobs/check/class_numbers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "base/wording.h"
+#include "formats/common/text.h"
+#include "reader/locate/class_names.h"
+
+namespace shard {
+namespace {
+
+/// By position, since ImageNet has two classes named crane. A list may go on past the other's end.
+std::optional<Finding> difference(const ClassNumbering& own, const ClassNumbering& other) {
+  const auto [ours, theirs] =
+      std::ranges::mismatch(own.names, other.names, {}, valid_utf8, valid_utf8);
+  if (ours == own.names.end() || theirs == other.names.end()) return std::nullopt;
+  const std::set<std::string_view> known(own.names.begin(), own.names.end());
+  const bool shares_names = std::ranges::any_of(
+      other.names, [&](const std::string& name) { return known.contains(name); });
+  const auto is_doubtful = [&](const ClassNumbering& one) {
+    return one.is_from_folders && !shares_names;
+  };
+  // A lone folder, such as `photos`, only wraps the files.
+  if ((is_doubtful(own) && own.names.size() == 1) ||
+      (is_doubtful(other) && other.names.size() == 1))
+    return std::nullopt;
+
+  std::string text =
+      fmt::format("the label {} is the class {} here, but {} in {}", ours - own.names.begin(),
+                  clipped(*theirs, 100), clipped(*ours, 100), own.input.native());
+  if (const auto moved = std::ranges::find(own.names, *theirs); moved != own.names.end())
+    text += fmt::format(", where {} is {}", clipped(*theirs, 100), moved - own.names.begin());
+  if (own.is_from_folders || other.is_from_folders)
+    text += " (folders are numbered as `shardpack pack --labels dirs` would)";
+  text +=
+      ". If one model is to use both, pack both with the same --classes FILE, which lists all "
+      "their classes";
+  return Finding{is_doubtful(own) || is_doubtful(other) ? Severity::note : Severity::warning,
+                 "class_numbers_differ",
+                 std::move(text),
+                 {.path = other.input}};
+}
+
+}  // namespace
+
+std::vector<ClassNumbering> numberings_of(const ShardSet& set) {
+  std::vector<ClassNumbering> numberings;
+  std::set<std::vector<std::string>> seen;
+  const Manifest* previous = nullptr;
+  for (const ShardFile& shard : set.shards) {
+    if (shard.manifest && shard.manifest.get() == std::exchange(previous, shard.manifest.get()))
+      continue;
+    if (const auto [names, is_new] = seen.insert(class_lists(shard)["cls"]); is_new)
+      numberings.push_back({shard.manifest ? folder_of(shard.name()) : shard.name(), *names});
+  }
+  return numberings;
+}
+
+void compare_numberings(std::span<const ClassNumbering> own, std::span<const ClassNumbering> others,
+                        FindingLog& findings) {
+  for (const ClassNumbering& other : others) {
+    std::optional<Finding> worst;
+    for (const ClassNumbering& ours : own) {
+      std::optional<Finding> found = difference(ours, other);
+      if (found && (!worst || found->severity < worst->severity)) worst = std::move(found);
+    }
+    if (worst) findings.add(std::move(*worst));
+  }
+}
+
+}  // namespace shard

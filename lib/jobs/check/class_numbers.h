@@ -1,0 +1,27 @@
+// ClassNumbering: an input's classes in the order of their numbers, for --against to compare.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/finding_log.h"
+#include "reader/locate/locate.h"
+
+namespace shard {
+
+struct ClassNumbering {
+  Path input;
+  std::vector<std::string> names;
+  bool is_from_folders = false;  ///< The folders may be no classes at all.
+};
+
+/// The different lists of classes that the shards or their manifests state. Throws Error.
+std::vector<ClassNumbering> numberings_of(const ShardSet& set);
+
+/// Reports each of `others` in which a class has another number than in one of `own`, or a number
+/// another class.
+void compare_numberings(std::span<const ClassNumbering> own, std::span<const ClassNumbering> others,
+                        FindingLog& findings);
+
+}  // namespace shard

@@ -1,0 +1,76 @@
+// Words the findings about loose files that were not checked.
+#include "jobs/check/loose/unchecked_files.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/wording.h"
+#include "dataset/file_kind.h"
+#include "dataset/split_names.h"
+#include "formats/common/text.h"
+#include "jobs/audit/labels/label_check.h"
+#include "source/files/file_names.h"
+
+namespace shard {
+
+Finding unreadable(Location where, EntryKind kind, Severity severity) {
+  Skip why = skip_for(kind);
+  return {severity, std::move(why.reason), std::move(why.message.text), std::move(where)};
+}
+
+bool UncheckedFiles::add_if_container(const Entry& file) {
+  const FileKind kind = file_kind(base_name(file.name));
+  if (kind != FileKind::shard && kind != FileKind::unsupported_shard && !archive_stem(file.name))
+    return false;
+  containers_.add(sources_, file);
+  return true;
+}
+
+void UncheckedFiles::add(const LooseFile& file) {
+  const Entry& entry = file.entry;
+  others_.add(sources_, entry);
+  if (entry.kind == EntryKind::file) return;
+  // It may be a COCO file, or a link to a whole folder of images.
+  const bool is_needed = config_.annotations && audit::is_label_field(file.field);
+  findings_.add(unreadable({.path = sources_[entry.source].locate(entry.path)}, entry.kind,
+                           is_needed ? Severity::error : Severity::warning));
+}
+
+void UncheckedFiles::note_unpaired(const LooseSample& sample) {
+  const std::string stem = ascii_lower(base_name(sample.stem));
+  const bool is_list =
+      is_split_name(stem) || is_one_of(stem, std::array{"classes", "labels", "notes", "trainval"});
+  const Entry& file = sample.main_file();
+  if (content_rank(sample.files.front().field) > 0 && file.kind == EntryKind::file && !is_list &&
+      !stem.starts_with("readme") && file_kind(base_name(file.name)) != FileKind::side)
+    unpaired_.add(sources_, file);
+}
+
+void UncheckedFiles::report(std::uint64_t left_samples) const {
+  if (const std::uint64_t count = others_.count + junk_.count; count > 0) {
+    std::string text = fmt::format(
+        "not checked: {} that {} (first: {})", counted(count, "file"),
+        config_.is_audit() ? "belong to no sample" : "are not images, audio or video",
+        others_.count > 0 ? others_.first : junk_.first);
+    if (left_samples > 0) {
+      text += fmt::format(". pack would make {} of them; pass --annotations to check those too",
+                          counted(left_samples, "sample"));
+    }
+    findings_.add(left_samples > 0 ? Severity::warning : Severity::note, "not_images", {}, text);
+  }
+  if (containers_.count > 0) {
+    findings_.add(Severity::warning, "unopened_archives", {.path = containers_.first},
+                  fmt::format("shards and archives among loose files are not looked into ({} in "
+                              "all); check a shard by naming it, and extract an archive first",
+                              with_commas(containers_.count)));
+  }
+  if (unpaired_.count > 0 && config_.annotations) {
+    findings_.add(Severity::warning, "unpaired_labels", {.path = unpaired_.first},
+                  fmt::format("no image goes with it ({} in all); give each its image's name, "
+                              "beside it or in a parallel folder `labels`",
+                              counted(unpaired_.count, "such label")));
+  }
+}
+
+}  // namespace shard
