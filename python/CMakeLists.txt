@@ -5,9 +5,9 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(CMAKE_UNITY_BUILD OFF) # so that clang-tidy takes this folder's settings
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
-  native/convert.cpp native/loading.cpp native/module.cpp)
+  native/convert.cpp native/loading.cpp native/module.cpp ../tools/common/quantities.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
-target_include_directories(_native PRIVATE .)
+target_include_directories(_native PRIVATE . ../tools)
 target_link_libraries(_native PRIVATE shard_loader)
 
 if(SKBUILD)

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/message.h"
 #include "base/stopwatch.h"
 #include "base/wording.h"
 
@@ -132,7 +133,25 @@ void Epoch::replace_faults(LoadedBatch& batch) {
     std::ranges::copy(image_slot(donor, source, bytes),
                       image_slot(batch, faulty[i], bytes).begin());
   }
-  loader_->counters.replaced += faulty.size();
+  count_replaced(batch.replaced);
+}
+
+void Epoch::count_replaced(const std::vector<Error>& faults) {
+  const std::uint64_t samples = sampler_.samples();
+  const std::optional<double> share = loader_->options().max_replaced;
+  // Rounded, since 0.29 * 100 is slightly less than 29.
+  const std::uint64_t limit =
+      share ? static_cast<std::uint64_t>((*share * static_cast<double>(samples)) + 1e-6)
+            : std::min(std::max<std::uint64_t>(samples / 10, 100), divide_up(samples, 2));
+  replaced_ += faults.size();
+  if (replaced_ > limit) {
+    throw make_error(ErrorKind::data, faults.back().where(),
+                     message_of(faults.back()) +
+                         message(". More than {} of this epoch's {} are corrupt; run shardcheck on "
+                                 "the dataset, or raise <max_replaced>",
+                                 with_commas(limit), counted(samples, "sample")));
+  }
+  loader_->counters.replaced += faults.size();
 }
 
 /// For a batch that has no intact sample of its own.

@@ -40,12 +40,14 @@ class Epoch {
   LoadedBatch await(const PendingBatch& pending);
   void replace_faults(LoadedBatch& batch);
   LoadedBatch draw_replacement();
+  void count_replaced(const std::vector<Error>& faults);
 
   std::shared_ptr<Loader> loader_;
   std::uint64_t number_;
   Poll poll_;
   Sampler sampler_;
   std::uint64_t step_;  ///< The step that next() returns.
+  std::uint64_t replaced_ = 0;
   std::deque<PendingBatch> queue_;
   ThreadPool decoders_;
   Prefetcher prefetcher_;  // destroyed first: dropping its reads releases the waiting decoders

@@ -2,21 +2,22 @@
 #include "loader/loader.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 
+#include "base/memory/limit.h"
 #include "base/threads/cpus.h"
 #include "formats/media/kind.h"
 #include "formats/table/csv.h"
+#include "loader/memory_plan.h"
 
 namespace shard::loading {
 namespace {
 
 constexpr std::uint64_t default_window_bytes = 64 << 20;
 constexpr std::uint64_t max_default_window_samples = 1 << 16;
-/// Fits the largest image that is allowed. Images of ordinary size share a third of it.
-constexpr std::uint64_t pixel_memory_bytes = std::uint64_t{6} << 30;
 
 /// The mean size of a sample, and at least 1.
 std::uint64_t sample_bytes(const Catalog& catalog) {
@@ -25,12 +26,19 @@ std::uint64_t sample_bytes(const Catalog& catalog) {
   return (bytes / catalog.samples()) + 1;
 }
 
+std::uint64_t usable_memory_bytes() {
+  const auto physical = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return std::min(physical, memory_limit().value_or(physical));
+}
+
 LoaderOptions with_defaults(LoaderOptions options, const Catalog& catalog) {
   if (options.threads == 0) options.threads = usable_cpus();
   if (options.sampler.window_samples == 0) {
     options.sampler.window_samples = std::clamp<std::uint64_t>(
         default_window_bytes / sample_bytes(catalog), 1, max_default_window_samples);
   }
+  if (options.memory_bytes == 0) options.memory_bytes = usable_memory_bytes() / 4 * 3;
+  options.prefetch = affordable_prefetch(catalog, options);
   return options;
 }
 
@@ -62,7 +70,7 @@ std::int64_t parse_label(const SampleRef& ref, const Location& where) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), label);
   if (error == std::errc() && end == text.end()) return label;
   throw Error(ErrorKind::data, where,
-              "its cls is no whole number; mend it, or leave cls out of fields=");
+              "its cls is not a whole number; fix it, or leave cls out of fields=");
 }
 
 }  // namespace
@@ -74,7 +82,7 @@ Loader::Loader(std::shared_ptr<const Catalog> catalog, LoaderOptions options)
       slabs_(sample_bytes(*catalog_) *
              std::min(options_.sampler.window_samples, catalog_->samples())),
       batch_buffers_(options_.sampler.batch_size * image_bytes(), options_.pins_memory),
-      processor_({}, pixel_memory_bytes) {}
+      processor_({.max_pixels = options_.max_pixels}, pixel_memory_bytes(*catalog_, options_)) {}
 
 void Loader::decode(SampleRef& ref, std::uint64_t epoch, std::span<std::byte> rgb) try {
   const Chunk& chunk = *ref.chunk;

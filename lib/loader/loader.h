@@ -19,9 +19,14 @@ struct LoaderOptions {
   std::string image_field;         ///< If empty, each sample's only image.
   bool parses_labels = false;      ///< Parses `cls` while decoding.
   bool replaces_corrupt = false;   ///< Substitutes other samples instead of throwing.
+  /// The share of a rank's samples that an epoch may replace. If unset, a tenth or 100 samples,
+  /// whichever is more, but half at most.
+  std::optional<double> max_replaced;
+  std::uint64_t max_pixels = default_max_pixels;
+  std::uint64_t memory_bytes = 0;  ///< 0 means three quarters of what the process may use.
   bool pins_memory = true;
   unsigned threads = 0;      ///< For decoding. 0 means all usable CPUs.
-  std::size_t prefetch = 2;  ///< In batches.
+  std::size_t prefetch = 2;  ///< In batches. Lowered to fit the memory.
   double timeout_seconds = 300;
 };
 
@@ -58,6 +63,7 @@ class Loader {
   Loader(std::shared_ptr<const Catalog> catalog, LoaderOptions options);
 
   [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
+  [[nodiscard]] std::shared_ptr<const Catalog> shared_catalog() const { return catalog_; }
   [[nodiscard]] const LoaderOptions& options() const { return options_; }
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
   [[nodiscard]] std::size_t image_bytes() const {
@@ -68,6 +74,7 @@ class Loader {
   void decode(SampleRef& ref, std::uint64_t epoch, std::span<std::byte> rgb);
 
   SlabAllocator& slabs() { return slabs_; }
+  image::ImageProcessor& processor() { return processor_; }
   BatchBuffers& batch_buffers() { return batch_buffers_; }
 
   LoaderCounters counters;

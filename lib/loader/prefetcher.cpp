@@ -11,8 +11,19 @@ class ChunkReader {
   /// Whether chunks must be read one at a time, and preferably in order.
   [[nodiscard]] bool is_serial() const { return !file_.type.is_uncompressed(); }
 
-  /// Damage becomes the chunk's `faults`. Any other failure throws Error.
+  /// Damage becomes the chunk's `faults`. Any other failure throws Error, as does an edit.
   void read(Chunk& chunk, Loader& loader) {
+    try {
+      read_or_record_faults(chunk, loader);
+    } catch (const Error&) {
+      loader.catalog().require_unchanged(chunk.shard);
+      throw;
+    }
+    if (!chunk.faults.empty()) loader.catalog().require_unchanged(chunk.shard);
+  }
+
+ private:
+  void read_or_record_faults(Chunk& chunk, Loader& loader) {
     if (const std::scoped_lock lock(mutex_); !reader_ && !fault_) {
       try {
         index_ = loader.catalog().index(chunk.shard);
@@ -32,7 +43,6 @@ class ChunkReader {
     loader.counters.bytes_read += reader_->read(chunk, allocate);
   }
 
- private:
   ShardFile file_;
   std::mutex mutex_;
   std::shared_ptr<const Index> index_;

@@ -50,6 +50,8 @@ class Sampler {
           std::uint64_t epoch);
 
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
+  /// The rank's samples, with its padding.
+  [[nodiscard]] std::uint64_t samples() const { return share_samples_ + padding_; }
   /// How many samples the rank takes before `step`, which may equal steps().
   [[nodiscard]] std::uint64_t taken_before(std::uint64_t step) const;
 

@@ -57,7 +57,8 @@ Catalog::Catalog(Path folder, std::optional<std::string_view> split, FileOpener 
       opener_(std::move(opener)),
       manifest_(std::make_shared<const Manifest>(split ? manifest_of_split(folder_, *split)
                                                        : require_manifest(folder_))),
-      indexes_(manifest_->shards.size()) {
+      indexes_(manifest_->shards.size()),
+      is_one_split_(split.has_value()) {
   for (const ShardEntry& shard : manifest_->shards) ends_.push_back(samples() + shard.samples);
 }
 
@@ -77,7 +78,7 @@ Catalog::SamplePosition Catalog::locate(std::uint64_t sample) const {
   return {shard, sample - (shard == 0 ? 0 : ends_[shard - 1])};
 }
 
-std::shared_ptr<const Index> Catalog::index(std::size_t shard, bool keeps) const {
+std::shared_ptr<const Index> Catalog::index(std::size_t shard, bool keeps) const try {
   IndexSlot& slot = indexes_.at(shard);
   const std::scoped_lock lock(slot.mutex);
   std::shared_ptr<const Index> index = slot.shared.lock();
@@ -89,6 +90,34 @@ std::shared_ptr<const Index> Catalog::index(std::size_t shard, bool keeps) const
   }
   if (keeps) slot.kept = index;
   return index;
+} catch (const Error&) {
+  require_unchanged(shard);
+  throw;
+}
+
+std::shared_ptr<const Manifest> Catalog::latest_manifest() const try {
+  const FileStatus status = file_status(manifest_path(folder_, manifest_->is_adopted));
+  const std::scoped_lock lock(latest_mutex_);
+  if (!latest_ || status.type == FileType::missing || status.stamp != latest_stamp_) {
+    Manifest latest = load_manifest(folder_).value_or(Manifest());
+    std::erase_if(latest.shards, [&](const ShardEntry& shard) {
+      return is_one_split_ && shard.split != manifest_->shards.front().split;
+    });
+    const bool is_same = latest.shards == manifest_->shards && latest.classes == manifest_->classes;
+    latest_ = is_same ? manifest_ : std::make_shared<const Manifest>(std::move(latest));
+    latest_stamp_ = status.stamp;
+  }
+  return latest_;
+} catch (const Error&) {
+  return manifest_;  // a manifest that is damaged or unreadable is no sign of an edit
+}
+
+bool Catalog::has_changed() const { return latest_manifest() != manifest_; }
+
+void Catalog::require_unchanged(std::size_t shard) const {
+  const std::shared_ptr<const Manifest> latest = latest_manifest();
+  if (std::ranges::find(latest->shards, manifest_->shards.at(shard)) == latest->shards.end())
+    throw DatasetChangedError(folder_);
 }
 
 FileStamp require_present(const ShardFile& shard) {

@@ -7,6 +7,14 @@
 
 namespace shard {
 
+/// An edit or an overwrite has replaced what an open reader needs. Nothing is damaged.
+class DatasetChangedError : public Error {
+ public:
+  explicit DatasetChangedError(const Path& folder)
+      : Error(ErrorKind::data, {.path = folder},
+              "the dataset has changed since it was opened; open it again") {}
+};
+
 /// Thread-safe. Every call may throw Error.
 class Catalog {
  public:
@@ -19,6 +27,7 @@ class Catalog {
   explicit Catalog(Path folder, std::optional<std::string_view> split = {},
                    FileOpener opener = open_local_file);
 
+  [[nodiscard]] const Path& folder() const { return folder_; }
   [[nodiscard]] const Manifest& manifest() const { return *manifest_; }
   [[nodiscard]] ShardFile shard(std::size_t number) const;
 
@@ -30,7 +39,16 @@ class Catalog {
   /// With `keeps`, the index stays in memory, for random access.
   [[nodiscard]] std::shared_ptr<const Index> index(std::size_t shard, bool keeps = false) const;
 
+  /// Whether the folder holds other shards or classes than it did, in the catalog's split.
+  [[nodiscard]] bool has_changed() const;
+  /// Call this when a shard cannot be read. Throws DatasetChangedError if that is because the
+  /// dataset does not list it any more.
+  void require_unchanged(std::size_t shard) const;
+
  private:
+  /// What the folder's manifest says by now: no shards, if a writer has removed it.
+  [[nodiscard]] std::shared_ptr<const Manifest> latest_manifest() const;
+
   struct IndexSlot {
     std::mutex mutex;
     std::weak_ptr<const Index> shared;
@@ -42,6 +60,11 @@ class Catalog {
   std::shared_ptr<const Manifest> manifest_;
   std::vector<std::uint64_t> ends_;
   mutable std::vector<IndexSlot> indexes_;
+
+  bool is_one_split_;
+  mutable std::mutex latest_mutex_;
+  mutable std::shared_ptr<const Manifest> latest_;
+  mutable FileStamp latest_stamp_;
 };
 
 /// Throws an Error of the kind `data` if the shard's file is missing.

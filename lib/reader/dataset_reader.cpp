@@ -116,17 +116,23 @@ class ReaderCache {
 };
 
 /// Throws if the first sample is damaged, and otherwise ends the chunk before any damage.
-SampleChunk read_intact(const ShardFile& shard, SampleChunk chunk, AccessPattern access) {
+SampleChunk read_intact(const Catalog& catalog, std::size_t shard, SampleChunk chunk,
+                        AccessPattern access) try {
   const std::uint64_t start = chunk.index->start_of(chunk.first);
   const Extent range{start, chunk.index->start_of(chunk.first + chunk.count) - start};
-  ReaderCache::of_process().with_reader(shard, range, access, [&](ShardReader& reader) {
-    reader.read(chunk, [](auto size) { return std::make_shared_for_overwrite<std::byte[]>(size); });
-    if (chunk.faults.empty()) return;
-    const auto& [damaged, error] = *chunk.faults.begin();
-    if (damaged == chunk.first) throw Error(error);
-    chunk.count = damaged - chunk.first;
-  });
+  ReaderCache::of_process().with_reader(
+      catalog.shard(shard), range, access, [&](ShardReader& reader) {
+        reader.read(chunk,
+                    [](auto size) { return std::make_shared_for_overwrite<std::byte[]>(size); });
+        if (chunk.faults.empty()) return;
+        const auto& [damaged, error] = *chunk.faults.begin();
+        if (damaged == chunk.first) throw Error(error);
+        chunk.count = damaged - chunk.first;
+      });
   return chunk;
+} catch (const Error&) {
+  catalog.require_unchanged(shard);
+  throw;
 }
 
 }  // namespace
@@ -140,7 +146,7 @@ DatasetReader::~DatasetReader() { ReaderCache::of_process().close(&catalog_->man
 
 SampleChunk DatasetReader::read_sample(std::uint64_t number) const {
   const auto [shard, sample] = catalog_->locate(number);
-  return read_intact(catalog_->shard(shard), {sample, 1, catalog_->index(shard, /*keeps=*/true)},
+  return read_intact(*catalog_, shard, {sample, 1, catalog_->index(shard, /*keeps=*/true)},
                      AccessPattern::single);
 }
 
@@ -148,20 +154,23 @@ SampleChunk DatasetReader::read_with_following(std::uint64_t number) const {
   const auto [shard, sample] = catalog_->locate(number);
   const ShardEntry& entry = catalog_->manifest().shards[shard];
   SampleChunk chunk{sample, chunk_samples(entry, entry.samples - sample), catalog_->index(shard)};
-  chunk = read_intact(catalog_->shard(shard), std::move(chunk), AccessPattern::iteration);
+  chunk = read_intact(*catalog_, shard, std::move(chunk), AccessPattern::iteration);
   const std::scoped_lock lock(mutex_);
   last_index_ = chunk.index;
   return chunk;
 }
 
 void DatasetReader::read_member(const Sample& sample, const Member& member, AccessPattern access,
-                                const PieceSink& take) const {
+                                const PieceSink& take) const try {
   const ShardFile shard = catalog_->shard(sample.shard);
   const Extent extent{member.offset, member.size, member.crc32c};
   ReaderCache::of_process().with_reader(shard, extent, access, [&](ShardReader& reader) {
     if (const MemberStatus status = reader.read(extent, take); status != MemberStatus::intact)
       throw damaged_member_error(shard.at(member.offset, sample.key), member.field, status);
   });
+} catch (const Error&) {
+  catalog_->require_unchanged(sample.shard);
+  throw;
 }
 
 std::optional<std::uint64_t> DatasetReader::find_key(std::string_view key) const {

@@ -52,8 +52,7 @@ void add_images(nb::dict& out, const loading::LoadedBatch& batch,
       to_column<bool>(batch.samples, [](const SampleRef& ref) { return ref.crop_spec.mirrored; });
 }
 
-/// The parts that _errors.spell_message() takes. None is `accepted`, since the options of the
-/// library's jobs are not arguments of Loader or Dataset.
+/// The parts that _errors.spell_message() takes. Only the Loader's arguments are `accepted`.
 nb::list message_parts(const Error& error) {
   const std::string_view text = error.what();
   nb::list parts;
@@ -67,7 +66,10 @@ nb::list message_parts(const Error& error) {
   };
   for (const OptionHint& option : error.options()) {
     add_up_to(option.position);
-    add_up_to(option.position + option.length)["option"] = to_name(option.name);
+    const nb::dict part = add_up_to(option.position + option.length);
+    part["option"] = to_name(option.name);
+    part["value"] = to_name(option.value);
+    part["accepted"] = is_one_of(option.name, std::array{"memory", "max_pixels", "max_replaced"});
   }
   add_up_to(text.size());
   return parts;

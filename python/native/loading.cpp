@@ -1,9 +1,12 @@
 // Binds Loader and Epoch, and converts their settings from a Python dict.
 #include "native/loading.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <unistd.h>
+
+#include "loader/warnings.h"
 
 namespace shard::python {
 namespace {
@@ -43,12 +46,26 @@ loading::LoaderOptions options_of(const nb::dict& settings) {
       .image_field = from_bytes(get<nb::bytes>(settings, "image_field")),
       .parses_labels = get<bool>(settings, "parses_labels"),
       .replaces_corrupt = get<bool>(settings, "replaces"),
+      .max_replaced = get<std::optional<double>>(settings, "max_replaced"),
+      .max_pixels =
+          get<std::optional<std::uint64_t>>(settings, "max_pixels").value_or(default_max_pixels),
+      .memory_bytes = count("memory"),
       .pins_memory = get<bool>(settings, "pin_memory"),
       .threads = get<unsigned>(settings, "threads"),
       .prefetch = count("prefetch"),
       .timeout_seconds = get<double>(settings, "timeout")};
   if (!settings["crop"].is_none()) options.crop = crop_policy_of(get<nb::dict>(settings, "crop"));
   return options;
+}
+
+/// Pairs of a code and a message.
+nb::list to_warnings(const std::vector<Finding>& findings) {
+  nb::list warnings;
+  for (const Finding& finding : findings) {
+    const std::string text = to_string(finding.where) + ": " + finding.message;
+    warnings.append(nb::make_tuple(finding.code, to_name(printable(text))));
+  }
+  return warnings;
 }
 
 struct BoundLoader {
@@ -91,7 +108,8 @@ class BoundEpoch {
   BoundEpoch& operator=(const BoundEpoch&) = delete;
   ~BoundEpoch() { close(); }
 
-  /// Returns a batch, and the errors of the samples replaced in it. The epoch must not be over.
+  /// Returns a batch, the errors of the samples replaced in it, and warnings. The epoch must not be
+  /// over.
   nb::object next() {
     if (!epoch_ || process_ != getpid()) {
       throw Error(ErrorKind::usage, {},
@@ -105,7 +123,8 @@ class BoundEpoch {
     }
     nb::list errors;
     for (const Error& error : batch.value().replaced) errors.append(to_exception(error));
-    return nb::make_tuple(to_batch(*batch, bound_.loader->options(), bound_.fields), errors);
+    return nb::make_tuple(to_batch(*batch, bound_.loader->options(), bound_.fields), errors,
+                          to_warnings(loading::batch_warnings(*bound_.loader, *batch)));
   }
 
   void close() {
@@ -129,6 +148,10 @@ void bind_loading(nb::module_& module) {
       .def_prop_ro(
           "shuffle_buffer",
           [](const BoundLoader& bound) { return bound.loader->options().sampler.window_samples; })
+      .def("warnings",
+           [](const BoundLoader& bound) {
+             return to_warnings(loading::setup_warnings(*bound.loader));
+           })
       .def("counters", &BoundLoader::counters);
   nb::class_<BoundEpoch>(module, "Epoch")
       .def(nb::init<const BoundLoader&, std::uint64_t, std::uint64_t>())

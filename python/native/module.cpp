@@ -1,5 +1,6 @@
 // shardpack._native: the private extension module. _native.pyi has its signatures.
 #include "base/threads/cpus.h"
+#include "common/quantities.h"
 #include "formats/common/text.h"
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
@@ -45,6 +46,14 @@ void bind_reading(nb::module_& module) {
            })
       .def_prop_ro("samples", [](const BoundSplit& split) { return split.catalog->samples(); })
       .def_prop_ro("identity", identity_of)
+      .def_prop_ro("name",
+                   [](const BoundSplit& split) {
+                     return to_name(split.catalog->manifest().shards.front().split);
+                   })
+      .def("has_changed",
+           [](const BoundSplit& split) {
+             return without_gil([&] { return split.catalog->has_changed(); });
+           })
       .def_prop_ro(
           "fields",
           [](const BoundSplit& split) { return to_names(split.catalog->manifest().fields); })
@@ -104,6 +113,12 @@ NB_MODULE(_native, module) {
   module.def("is_image_field", [](const nb::bytes& field) {
     return shard::media_kind(from_bytes(field)) == shard::MediaKind::image;
   });
+  module.def("require_local_path",
+             [](const nb::bytes& path) { shard::require_local_path(from_bytes(path)); });
+  module.def("parse_size",
+             [](const nb::bytes& text) { return shard::cli::parse_size(from_bytes(text)); });
+  module.def("parse_share",
+             [](const nb::bytes& text) { return shard::cli::parse_share(from_bytes(text)); });
   module.def("member_header", member_header);
   bind_reading(module);
   bind_loading(module);

@@ -2,7 +2,7 @@
 
 from . import _native
 from ._dataset import Dataset
-from ._errors import DataError, Error, StallError, UsageError
+from ._errors import DataError, DataWarning, Error, StallError, UsageError
 from ._framing import CenterCrop, Framing, RandomResizedCrop, Resize
 from ._jobs import check, pack
 from ._loader import Loader, LoaderStats
@@ -12,6 +12,7 @@ __version__: str = _native.version
 __all__ = [
     "CenterCrop",
     "DataError",
+    "DataWarning",
     "Dataset",
     "Error",
     "Framing",

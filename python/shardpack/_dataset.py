@@ -1,14 +1,13 @@
 """Dataset: verified random access to the samples of one split."""
 
 import operator
-import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, SupportsIndex
 
 from . import _native
-from ._arguments import AnyPath, name_bytes, open_split
-from ._errors import DataError
+from ._arguments import AnyPath, is_bool, name_bytes
+from ._errors import UsageError
+from ._split import OpenSplit
 
 
 class Dataset:
@@ -25,16 +24,14 @@ class Dataset:
         split: str | None = None,
         transform: Callable[[dict[str, Any]], Any] | None = None,
     ) -> None:
-        self._path = Path(path).absolute()
-        self._split = split
+        if transform is not None and not callable(transform):
+            raise UsageError(f"transform must be a function of a sample, not {transform!r}")
         self._transform = transform
-        opened = open_split(path, split)
-        self._samples = opened.samples
-        self._identity = opened.identity
-        self._readers = {os.getpid(): _native.DatasetReader(opened)}
-        self.fields: list[str] = opened.fields
+        self._split: OpenSplit[_native.DatasetReader] = OpenSplit(path, split)
+        self._samples = self._split.samples
+        self.fields: list[str] = self._split.fields
         """The fields of all splits."""
-        self.classes: list[str] = opened.classes
+        self.classes: list[str] = self._split.classes
         """The field `cls` is a position in this list."""
 
     def __len__(self) -> int:
@@ -45,6 +42,7 @@ class Dataset:
         return sample if self._transform is None else self._transform(sample)
 
     def __iter__(self) -> Iterator[Any]:
+        self._split.warn_if_changed()
         reader = self._reader()
         number = 0
         while number < self._samples:
@@ -53,29 +51,26 @@ class Dataset:
                 number += 1
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, str) and self._reader().find_key(name_bytes(key)) is not None
+        return isinstance(key, str) and self._find(key) is not None
 
     def __repr__(self) -> str:
-        return f"<shardpack.Dataset of {self._samples:,} samples in {str(self._path)!r}>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_readers": {}}
+        return f"<shardpack.Dataset of {self._samples:,} samples in {self._split.path!r}>"
 
     def _reader(self) -> _native.DatasetReader:
-        """Each process has its own, since a fork may have caught another thread holding a lock."""
-        if (process := os.getpid()) not in self._readers:
-            opened = open_split(self._path, self._split)
-            if opened.identity != self._identity:
-                message = f"{self._path}: it has changed since it was opened; open it again"
-                raise DataError(message, str(self._path))
-            self._readers[process] = _native.DatasetReader(opened)
-        return self._readers[process]
+        return self._split.reader(_native.DatasetReader)
+
+    def _find(self, key: str) -> int | None:
+        if (found := self._reader().find_key(name_bytes(key))) is None:
+            self._split.warn_if_changed()  # the key may have been added since
+        return found
 
     def _number_of(self, which: SupportsIndex | str) -> int:
         if isinstance(which, str):
-            if (found := self._reader().find_key(name_bytes(which))) is None:
+            if (found := self._find(which)) is None:
                 raise KeyError(which)
             return found
+        if is_bool(which) or not hasattr(which, "__index__"):
+            raise TypeError(f"a sample is chosen by its number or its key, not by {which!r}")
         number = operator.index(which)
         if not -self._samples <= number < self._samples:
             raise IndexError(f"there is no sample {number} among {self._samples:,}")

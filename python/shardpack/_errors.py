@@ -1,6 +1,8 @@
-"""The package's exceptions, and the Python spelling of the options that their messages mention."""
+"""The package's exceptions and warnings, and the Python spelling of the options in messages."""
 
+import inspect
 import re
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -31,6 +33,22 @@ class UsageError(Error, ValueError):
 
 class StallError(Error):
     """A batch did not come in time."""
+
+
+class DataWarning(UserWarning):
+    """The call goes on, but its result may not be what was meant. `code` names the cause."""
+
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def warn(code: str, message: str) -> None:
+    """Points the warning at the nearest caller outside the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(DataWarning(message, code), stacklevel=level)
 
 
 def spell_message(parts: Iterable[Mapping[str, Any]]) -> str:

@@ -1,10 +1,11 @@
 """How a Loader crops and resizes images. Each class matches its namesake in torchvision."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from ._arguments import int_in_range
+from ._arguments import boolean, int_in_range, is_positive
 from ._errors import UsageError
 
 MAX_SIDE = 16384
@@ -24,8 +25,8 @@ class Framing:
         self._settings()
 
     def _settings(self) -> dict[str, Any]:
-        sides = self.size if isinstance(self.size, tuple | list) else (self.size, self.size)
-        if len(sides) != 2:
+        sides = _two_of(self.size) if hasattr(self.size, "__len__") else [self.size, self.size]
+        if not sides:
             raise UsageError(f"size must be a side or (height, width), not {self.size!r}")
         height, width = (int_in_range("size", side, 1, MAX_SIDE) for side in sides)
         unused = {"shorter_side": 0, "scale": (1.0, 1.0), "ratio": (1.0, 1.0)}
@@ -33,7 +34,7 @@ class Framing:
             "kind": "whole",
             "height": height,
             "width": width,
-            "flip": bool(self.flip),
+            "flip": boolean("flip", self.flip),
             **unused,
         }
 
@@ -67,9 +68,21 @@ class RandomResizedCrop(Framing):
     ratio: tuple[float, float] = (3 / 4, 4 / 3)
 
     def _settings(self) -> dict[str, Any]:
-        ranges = {"scale": self.scale, "ratio": self.ratio}
-        for name, ends in ranges.items():
-            if len(ends) != 2 or not 0 < ends[0] <= ends[1] < math.inf:
-                raise UsageError(f"{name} must be (least, most), both above 0, not {ends!r}")
-        floats = {name: tuple(map(float, ends)) for name, ends in ranges.items()}
-        return super()._settings() | {"kind": "random", **floats}
+        scale, ratio = _interval("scale", self.scale), _interval("ratio", self.ratio)
+        if scale[0] > 1:
+            raise UsageError(f"scale is a share of the area, 1 for all of it, not {self.scale!r}")
+        return super()._settings() | {"kind": "random", "scale": scale, "ratio": ratio}
+
+
+def _two_of(value: Any) -> list[Any]:
+    """Empty unless it is an ordered pair."""
+    items = value.tolist() if hasattr(value, "tolist") else value
+    is_list = isinstance(items, Sequence) and not isinstance(items, str | bytes)
+    return list(items) if is_list and len(items) == 2 else []
+
+
+def _interval(name: str, value: object) -> tuple[float, float]:
+    ends = _two_of(value)
+    if not ends or not all(map(is_positive, ends)) or not ends[0] <= ends[1] < math.inf:
+        raise UsageError(f"{name} must be (least, most), both above 0, not {value!r}")
+    return float(ends[0]), float(ends[1])

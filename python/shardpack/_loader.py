@@ -1,22 +1,35 @@
 """Loader: feeds a training loop with verified, shuffled and decoded batches."""
 
 import time
-import warnings
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _native
-from ._arguments import AnyPath, choice, int_in_range, name_bytes, open_split
-from ._errors import DataError, UsageError
+from ._arguments import (
+    AnyPath,
+    as_list,
+    boolean,
+    choice,
+    int_in_range,
+    is_positive,
+    name_bytes,
+    quantity,
+    text,
+)
+from ._errors import DataError, UsageError, warn
 from ._framing import Framing
-from ._ranks import find_rank, share_of_cpus
+from ._ranks import find_ranks, is_in_worker, share_of_cpus, warn_of_later_group
+from ._split import OpenSplit
 
 MAX_SAMPLES_AT_ONCE = 1 << 24
 MAX_NUMBER = 2**64 - 1
+MAX_PIXELS = 1 << 40
 MAX_ERRORS_KEPT = 100
 # Increment this whenever the same settings start to give a different order of samples.
 ORDER_VERSION = 1
+
+Batch = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -61,63 +74,70 @@ class Loader:
         batch_size: int,
         *,
         split: str | None = None,
-        fields: Sequence[str] | None = None,
+        fields: Iterable[str] | None = None,
         decode: Framing | None = None,
         image_field: str | None = None,
         shuffle: bool = True,
         seed: int = 0,
         shuffle_buffer: int | None = None,
-        rank: int | None = None,
+        rank: int | Literal["env"] | None = None,
         world_size: int | None = None,
         remainder: Literal["keep", "drop", "pad"] = "keep",
         on_corrupt: Literal["raise", "replace"] = "raise",
+        max_replaced: float | str | None = None,
         timeout: float = 300,
         threads: int | None = None,
         prefetch: int = 2,
         pin_memory: bool = True,
+        memory: int | str | None = None,
+        max_pixels: int | None = None,
     ) -> None:
-        opened = open_split(path, split)
-        rank, world_size = find_rank(rank, world_size)
-        if not timeout > 0:
+        self._split: OpenSplit[_native.Loader] = OpenSplit(path, split)
+        self._ranks = find_ranks(rank, world_size)
+        if not is_positive(timeout):
             raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}")
         if shuffle_buffer is not None:
             shuffle_buffer = int_in_range("shuffle_buffer", shuffle_buffer, 1, MAX_SAMPLES_AT_ONCE)
         order = {
             "batch_size": int_in_range("batch_size", batch_size, 1, MAX_SAMPLES_AT_ONCE),
-            "world_size": world_size,
-            "shuffle": bool(shuffle),
+            "world_size": self._ranks.world_size,
+            "shuffle": boolean("shuffle", shuffle),
             "seed": int_in_range("seed", seed, 0, MAX_NUMBER),
         }
         running = {
-            "rank": rank,
+            "rank": self._ranks.rank,
             "remainder": choice("remainder", remainder, ["keep", "drop", "pad"]),
             "shuffle_buffer": shuffle_buffer or 0,
-            "replaces": choice("on_corrupt", on_corrupt, ["raise", "replace"]) == "replace",
             "timeout": float(timeout),
             "threads": share_of_cpus()
             if threads is None
             else int_in_range("threads", threads, 1, 1024),
             "prefetch": int_in_range("prefetch", prefetch, 0, 1024),
-            "pin_memory": bool(pin_memory),
+            "pin_memory": boolean("pin_memory", pin_memory),
+            "memory": 0 if memory is None else quantity("memory", memory, _native.parse_size),
         }
-        content = _content_settings(opened.fields, fields, decode, image_field)
-        self._native = _native.Loader(opened, order | running | content)
+        content = _content_settings(self._split.fields, fields, decode, image_field, max_pixels)
+        self._settings = order | running | content | _replace_settings(on_corrupt, max_replaced)
+        self._steps = self._loader.steps
         self._order = order | {
-            "remainder": remainder,
-            "shuffle_buffer": self._native.shuffle_buffer,
-            "dataset": f"{opened.identity:016x}",
+            "remainder": running["remainder"],
+            "shuffle_buffer": self._loader.shuffle_buffer,
+            "dataset": f"{self._split.identity:016x}",
             "version": ORDER_VERSION,
         }
-        self.classes: list[str] = opened.classes
+        self.classes: list[str] = self._split.classes
         """The field `cls` is a position in this list."""
         self._position = self._next_start = (0, 0)
+        self._times_set = 0  # by set_epoch() and load_state_dict()
         self._batches = self._samples = 0
         self._seconds = self._wait_seconds = 0.0
         self._errors: list[DataError] = []
+        self._warned: set[str] = set()
+        self._warn_once(self._loader.warnings())
 
     def __len__(self) -> int:
         """The steps of an epoch, which are the same on every rank."""
-        return self._native.steps
+        return self._steps
 
     @property
     def epoch(self) -> int:
@@ -129,6 +149,7 @@ class Loader:
         if int_in_range("epoch", epoch, 0, MAX_NUMBER - 1) != self._next_start[0]:
             self._next_start = (int(epoch), 0)
         self._position = self._next_start
+        self._times_set += 1
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch that was handed over. It is the same on every rank."""
@@ -136,6 +157,8 @@ class Loader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next loop continue from a saved position."""
+        if not isinstance(state, Mapping):
+            raise UsageError(f"state must be what state_dict() returned, not {state!r}")
         for name, own in self._order.items():
             if state.get(name) != own:
                 raise UsageError(
@@ -147,14 +170,13 @@ class Loader:
             epoch,
             int_in_range("step", state.get("step"), 0, len(self) - 1),
         )
+        self._times_set += 1
 
-    def __iter__(self) -> Generator[dict[str, Any], None, None]:
-        self._position = epoch, step = self._next_start
-        self._next_start = (epoch + 1, 0)
-        return self._run(epoch, step)
+    def __iter__(self) -> Generator[Batch, None, None]:
+        return self._loop(self._next_start, self._times_set)
 
     def stats(self) -> LoaderStats:
-        counters = self._native.counters()
+        counters = self._loader.counters()
         stages = {name: counters[name] for name in ("read", "decode", "gpu")}
         stages["handover"] = max(self._wait_seconds - sum(stages.values()), 0.0)
         return LoaderStats(
@@ -170,13 +192,45 @@ class Loader:
             pinned=counters["pinned"],
         )
 
-    def _run(self, epoch: int, first_step: int) -> Generator[dict[str, Any], None, None]:
+    @property
+    def _loader(self) -> _native.Loader:
+        return self._split.reader(lambda split: _native.Loader(split, self._settings))
+
+    def _loop(self, start: tuple[int, int], times_set: int) -> Generator[Batch, None, None]:
+        """Uses up its start only if it gives a batch, since many callers try iter() and drop it."""
+        self._check_surroundings()
+        # A position that was set after iter() is meant for the next loop.
+        if times_set == self._times_set:
+            start = self._next_start
+            self._next_start = (start[0] + 1, 0)
+        batches = self._batches
+        try:
+            yield from self._run(*start)
+        finally:
+            if self._batches == batches and times_set == self._times_set:
+                self._next_start = start
+
+    def _check_surroundings(self) -> None:
+        if is_in_worker(self._ranks) and self._order["shuffle"] and not self._times_set:
+            message = (
+                "a DataLoader's worker has its own copy of this Loader, so each epoch has the "
+                "same order unless workers persist; call set_epoch() before each"
+            )
+            self._warn_once([("epoch_not_set", message)])
+        warn_of_later_group(self._ranks)
+        self._split.warn_if_changed()
+
+    def _run(self, epoch: int, first_step: int) -> Generator[Batch, None, None]:
         asked = time.perf_counter()
-        source = _native.Epoch(self._native, epoch, first_step)
+        source = _native.Epoch(self._loader, epoch, first_step)
         try:
             for step in range(first_step + 1, len(self) + 1):
-                batch, errors = source.next()
+                batch, errors, warnings = source.next()
                 given = time.perf_counter()
+                if errors:
+                    message = f"{errors[0]}. It was replaced; stats() counts this and any others"
+                    warnings.append(("replaced", message))
+                self._warn_once(warnings)
                 self._count(batch, errors, given - asked)
                 self._position = (epoch, step) if step < len(self) else (epoch + 1, 0)
                 yield batch
@@ -185,24 +239,40 @@ class Loader:
         finally:
             source.close()
 
-    def _count(self, batch: dict[str, Any], errors: list[DataError], waited: float) -> None:
+    def _count(self, batch: Batch, errors: list[DataError], waited: float) -> None:
         self._batches += 1
         self._samples += len(batch["__key__"])
         self._seconds += waited
         self._wait_seconds += waited
-        if errors and not self._errors:
-            message = f"{errors[0]}. It was replaced; stats() counts this and any others"
-            warnings.warn(message, stacklevel=3)
         self._errors += errors[: MAX_ERRORS_KEPT - len(self._errors)]
+
+    def _warn_once(self, warnings: list[tuple[str, str]]) -> None:
+        for code, message in warnings:
+            if code not in self._warned:
+                warn(code, message)
+                self._warned.add(code)
+
+
+def _replace_settings(on_corrupt: object, max_replaced: object) -> dict[str, Any]:
+    replaces = choice("on_corrupt", on_corrupt, ["raise", "replace"]) == "replace"
+    if max_replaced is None:
+        return {"replaces": replaces, "max_replaced": None}
+    if not replaces:
+        raise UsageError('max_replaced needs on_corrupt="replace"')
+    share = quantity("max_replaced", max_replaced, _native.parse_share)
+    return {"replaces": True, "max_replaced": share}
 
 
 def _content_settings(
-    stored: list[str], fields: Sequence[str] | None, decode: Framing | None, image_field: str | None
+    stored: list[str], wanted: object, decode: object, image: object, max_pixels: object
 ) -> dict[str, Any]:
-    fields = [fields] if isinstance(fields, str) else fields
+    fields = None if wanted is None else [text("fields", it) for it in as_list("fields", wanted)]
+    image_field = None if image is None else text("image_field", image)
     for name in [*(fields or []), *filter(None, [image_field])]:
         if name not in stored:
             raise UsageError(f"the dataset has no field {name!r}; choose among {stored}")
+    if max_pixels is not None:
+        max_pixels = int_in_range("max_pixels", max_pixels, 1, MAX_PIXELS)
     decoded = []
     if decode is not None:
         if not isinstance(decode, Framing):
@@ -211,8 +281,8 @@ def _content_settings(
         decoded = [image_field] if image_field else images
         if not decoded:
             raise UsageError(f"none of {stored} is named as an image is; pass image_field=")
-    elif image_field:
-        raise UsageError("image_field needs decode=")
+    elif image_field or max_pixels:
+        raise UsageError(f"{'image_field' if image_field else 'max_pixels'} needs decode=")
     raw = [name for name in stored if name not in decoded] if fields is None else list(fields)
     own = {"__key__", "__repeat__", *(["image", "__crop__", "__flipped__"] if decode else [])}
     if clashes := own.intersection(raw):
@@ -222,5 +292,6 @@ def _content_settings(
         "fields": [name_bytes(name) for name in raw if name != "cls" or not parses_labels],
         "parses_labels": parses_labels,
         "image_field": name_bytes(image_field or ""),
-        "crop": decode and decode._settings(),
+        "crop": None if decode is None else decode._settings(),
+        "max_pixels": max_pixels,
     }

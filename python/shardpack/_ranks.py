@@ -2,33 +2,119 @@
 
 import os
 import sys
+from typing import Any, NamedTuple
 
 from . import _native
-from ._arguments import int_in_range
-from ._errors import UsageError
+from ._arguments import choice, int_in_range
+from ._errors import UsageError, warn
 
 MAX_RANKS = 1 << 20
+# The variables for the rank and the number of ranks. A launcher precedes those that may run it.
+LAUNCHERS = [
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+]
+# Any of these above 0 shows that there are other ranks, even if none tells their number.
+RANK_VARIABLES = [*(rank for rank, _ in LAUNCHERS[1:]), "PMIX_RANK", "PALS_RANKID"]
 
 
-def find_rank(rank: int | None, world_size: int | None) -> tuple[int, int]:
+class Ranks(NamedTuple):
+    rank: int
+    world_size: int
+    is_assumed: bool = False
+    """Neither the user nor a process group has told them."""
+
+
+def find_ranks(rank: object, world_size: object) -> Ranks:
+    if isinstance(rank, str):
+        choice("a rank that is no number", rank, ["env"])
+        if world_size is not None:
+            raise UsageError('rank="env" also finds world_size; leave that out')
+        return _launcher_ranks()
     if rank is not None or world_size is not None:
         if rank is None or world_size is None:
             raise UsageError("pass rank and world_size together")
-        world_size = int_in_range("world_size", world_size, 1, MAX_RANKS)
-        return int_in_range("rank", rank, 0, world_size - 1), world_size
-    # A program that has not imported torch.distributed has no group.
-    distributed = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
+        size = int_in_range("world_size", world_size, 1, MAX_RANKS)
+        return Ranks(int_in_range("rank", rank, 0, size - 1), size)
+    if group := _process_group():
+        return Ranks(group.get_rank(), group.get_world_size())
     if os.environ.get("WORLD_SIZE", "1") != "1":
         raise UsageError(
             "WORLD_SIZE is set, but torch.distributed has no group, so every rank would see all "
-            "samples; make the Loader after init_process_group(), or pass rank and world_size"
+            'samples; make the Loader after init_process_group(), or pass rank="env", or rank and '
+            "world_size"
         )
-    return 0, 1
+    if variable := _sign_of_other_ranks():
+        warn(
+            "ranks_unknown",
+            f"{variable} is {os.environ[variable]}, but torch.distributed has no group, so every "
+            'rank sees all samples; pass rank="env" to share them, or rank=0, world_size=1',
+        )
+    return Ranks(0, 1, is_assumed=True)
+
+
+def warn_of_later_group(ranks: Ranks) -> None:
+    if ranks.is_assumed and (group := _process_group()) and group.get_world_size() > 1:
+        warn(
+            "ranks_unknown",
+            "this Loader is older than the process group, so every rank sees all samples; make it "
+            "after init_process_group(), or pass rank and world_size",
+        )
+
+
+def is_in_worker(ranks: Ranks) -> bool:
+    """Whether a DataLoader's worker runs this. Refuses ranks that other workers would have too."""
+    data = sys.modules.get("torch.utils.data")
+    if not data or (worker := data.get_worker_info()) is None:
+        return False
+    share, rest = divmod(ranks.world_size, worker.num_workers)
+    if rest or worker.id not in (ranks.rank % worker.num_workers, ranks.rank // share):
+        raise UsageError(
+            f"each of a DataLoader's {worker.num_workers} workers would give the same samples; "
+            "loop over the Loader itself, which has its own threads, or pass num_workers=0, or "
+            "give the DataLoader a shardpack.Dataset"
+        )
+    return True
 
 
 def share_of_cpus() -> int:
     """torchrun tells how many ranks share the node."""
-    neighbours = os.environ.get("LOCAL_WORLD_SIZE", "")
-    return max(_native.usable_cpus() // max(int(neighbours) if neighbours.isdecimal() else 1, 1), 1)
+    return max(_native.usable_cpus() // max(_number_in("LOCAL_WORLD_SIZE") or 1, 1), 1)
+
+
+def _process_group() -> Any:
+    # A program that has not imported torch.distributed has no group.
+    module = sys.modules.get("torch.distributed")
+    return module if module and module.is_available() and module.is_initialized() else None
+
+
+def _number_in(variable: str) -> int | None:
+    value = os.environ.get(variable, "")
+    return int(value) if value.isdecimal() else None
+
+
+def _launcher() -> tuple[str, str] | None:
+    """Not SLURM_NTASKS, which the single process of an sbatch script has too."""
+    return next((names for names in LAUNCHERS if os.environ.get(names[1])), None)
+
+
+def _sign_of_other_ranks() -> str | None:
+    if launcher := _launcher():
+        return launcher[1] if _number_in(launcher[1]) != 1 else None
+    return next((name for name in RANK_VARIABLES if _number_in(name)), None)
+
+
+def _launcher_ranks() -> Ranks:
+    if launcher := _launcher():
+        size = int_in_range(launcher[1], _number_in(launcher[1]), 1, MAX_RANKS)
+        rank = 0 if size == 1 else int_in_range(launcher[0], _number_in(launcher[0]), 0, size - 1)
+        return Ranks(rank, size)
+    if variable := _sign_of_other_ranks():
+        raise UsageError(
+            f"{variable} is set, but no variable tells the number of ranks; pass rank and "
+            "world_size as numbers"
+        )
+    return Ranks(0, 1, is_assumed=True)

@@ -1,14 +1,34 @@
-"""Finds the three programs that the package carries, and is their console entry point."""
+"""Finds the three programs that the package carries, and runs them."""
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
 
+from ._errors import Error
+
 
 def path_of(tool: str) -> Path:
     return Path(__file__).with_name("bin") / tool
+
+
+def run_tool(command: list[str]) -> subprocess.CompletedProcess[bytes]:
+    """An exception, such as Ctrl-C, lets the tool stop in order."""
+    arguments = [str(path_of(command[0])), *command[1:]]
+    try:
+        process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    except OSError as error:
+        raise Error(f"cannot start {command[0]}: {error.strerror}", arguments[0]) from error
+    with process:
+        try:
+            printed, errors = process.communicate()
+        except BaseException:
+            process.terminate()
+            process.communicate()
+            raise
+    return subprocess.CompletedProcess(arguments, process.returncode, printed, errors)
 
 
 def _exec_tool(tool: str) -> NoReturn:

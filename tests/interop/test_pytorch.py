@@ -1,5 +1,6 @@
 """The Python package under PyTorch, and its crops beside torchvision's."""
 
+import io
 import os
 import re
 import socket
@@ -39,6 +40,35 @@ def test_a_data_loader_gives_each_sample_once(packed, start):
             for image, caption, label in zip(batch["jpg"], batch["txt"], batch["cls"], strict=True)
         ]
         assert sorted(found) == expected["train"]
+
+
+class Batches(torch.utils.data.IterableDataset):
+    def __init__(self, loader):
+        self.loader = loader
+
+    def __iter__(self):
+        return (batch["__key__"] for batch in self.loader)
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_a_loader_refuses_workers_that_would_repeat_it(dataset, start, persistent):
+    batches = Batches(shardpack.Loader(dataset, 4))
+    how = {"multiprocessing_context": start, "persistent_workers": persistent}
+    with pytest.raises(shardpack.UsageError, match="num_workers=0"):
+        list(torch.utils.data.DataLoader(batches, None, num_workers=2, **how))
+    found = [key for keys in torch.utils.data.DataLoader(batches, None) for key in keys]
+    assert sorted(found) == sorted(samples(dataset))
+
+
+def test_a_writer_takes_tensors(output):
+    with shardpack.Writer(output) as writer:
+        writer.write({"__key__": "a", "npy": torch.eye(2), "cls": torch.tensor(3)})
+        with pytest.raises(shardpack.UsageError, match="detach"):
+            writer.write({"npy": torch.ones(2, requires_grad=True)})
+    stored = samples(output)["a"]
+    assert numpy.load(io.BytesIO(stored["npy"])).tolist() == [[1, 0], [0, 1]]
+    assert stored["cls"] == b"3"
 
 
 def torchvisions(framing, image, crop, flipped):

@@ -143,3 +143,16 @@ def test_a_batch_is_not_overwritten_while_a_gpu_copies_it(photos):
         print(all((a == b).all() for a, b in copies), gpu.pinned_ranges())
     """
     assert output_of(script, photos) == ["False", "True", "True", "True", "True", "0"]
+
+
+def test_a_loader_works_where_no_thread_can_start(photos, inject, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    script = """
+        print(sum(len(batch["image"]) for batch in Loader(path, 4, decode=RandomResizedCrop(8))))
+        try:
+            shardpack.check(path)
+        except shardpack.Error:
+            print("refused")
+    """
+    no_threads = inject("clone,clone3,vfork", "error=EAGAIN")
+    assert output_of(script, photos, no_threads) == ["40", "refused"]

@@ -68,7 +68,7 @@ def test_mistakes_show_before_the_work(dataset, tmp_path):
     before = read_tree(tmp_path)
     with pytest.raises(shardpack.UsageError, match="overwrite=True"):
         shardpack.Writer(dataset)
-    with pytest.raises(shardpack.UsageError, match="shard-sise"):
+    with pytest.raises(shardpack.UsageError, match="no argument 'shard_sise'"):
         shardpack.Writer(tmp_path / "new", shard_sise="1G")
     assert read_tree(tmp_path) == before
 

@@ -224,5 +224,19 @@ TEST_CASE("an open dataset sees a shard that is replaced, removed or restored", 
   CHECK(error_of(read).value().kind() == ErrorKind::data);
 }
 
+TEST_CASE("an open dataset says that it was overwritten, not that it is damaged", "[reader]") {
+  const NoiseDataset data(TargetOptions(), 10, 1000);
+  const Dataset with_index(data.path);
+  const Dataset without_index(data.path);
+  const Sample first = with_index.at(0);
+  pack({.sources = {data.folder / "in"}, .output = data.path, .overwrite = true, .shards = 2});
+  const auto says_changed = [](const std::function<void()>& read) {
+    return std::string_view(error_of(read).value().what()).ends_with("opened; open it again");
+  };
+  const Sample last = with_index.at(9);
+  CHECK(says_changed([&] { std::ignore = with_index.read(last, last.members[0]); }));
+  CHECK(says_changed([&] { std::ignore = without_index.find(first.key); }));
+}
+
 }  // namespace
 }  // namespace shard::test

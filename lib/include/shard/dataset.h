@@ -62,7 +62,8 @@ struct Sample {
   [[nodiscard]] const Member* find(std::string_view field) const;
 };
 
-/// Thread-safe. Every call may throw Error.
+/// Thread-safe. Every call may throw Error. It reads the samples that the dataset had when it was
+/// opened; if an edit has replaced their shard, the Error says that the dataset has changed.
 class Dataset {
  public:
   explicit Dataset(const std::filesystem::path& folder);

@@ -1,0 +1,88 @@
+// Estimates what a Loader holds in memory, from the mean size of each shard's samples.
+#include "loader/memory_plan.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "base/message.h"
+#include "base/wording.h"
+
+namespace shard::loading {
+namespace {
+
+/// Enough to decode a photograph of two megapixels.
+constexpr std::uint64_t min_pixel_bytes = 16 << 20;
+/// Fits the largest image that is allowed by default. Images of ordinary size share a third of it.
+constexpr std::uint64_t max_pixel_bytes = std::uint64_t{6} << 30;
+
+class MemoryEstimate {
+ public:
+  MemoryEstimate(const Catalog& catalog, const LoaderOptions& options)
+      : options_(options), rank_samples_(divide_up(catalog.samples(), options.sampler.world_size)) {
+    for (const ShardEntry& shard : catalog.manifest().shards) {
+      if (shard.samples > 0)
+        shards_.emplace_back(divide_up(shard.uncompressed_bytes, shard.samples), shard.samples);
+    }
+    std::ranges::sort(shards_, std::greater());
+  }
+
+  /// All but the images that are being decoded.
+  [[nodiscard]] std::uint64_t bytes(std::uint64_t prefetch) const {
+    const SamplerOptions& sampler = options_.sampler;
+    const std::uint64_t batch = std::min(sampler.batch_size, rank_samples_);
+    const std::uint64_t queued = (prefetch + 1) * batch;
+    // Two windows are read at a time, and a queued batch may keep the one before them.
+    const std::uint64_t held =
+        (2 * sampler.window_samples) + queued + std::min(2 * queued, sampler.window_samples);
+    // The caller holds one batch while it takes the next. Their fields are copies.
+    const std::uint64_t images =
+        options_.crop ? std::min(queued + (2 * batch), 2 * rank_samples_) : 0;
+    return largest(held) + largest(2 * batch) +
+           (images * (options_.crop ? 3 * options_.crop->size.pixels() : 0));
+  }
+
+ private:
+  /// The size of `count` samples from the shards whose samples are largest.
+  [[nodiscard]] std::uint64_t largest(std::uint64_t count) const {
+    count = std::min(count, rank_samples_);
+    std::uint64_t total = 0;
+    for (auto shard = shards_.begin(); count > 0 && shard != shards_.end(); ++shard) {
+      const std::uint64_t taken = std::min(count, shard->second);
+      total += taken * shard->first;
+      count -= taken;
+    }
+    return total;
+  }
+
+  const LoaderOptions& options_;
+  std::uint64_t rank_samples_;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> shards_;  ///< Mean size, and samples.
+};
+
+}  // namespace
+
+std::size_t affordable_prefetch(const Catalog& catalog, const LoaderOptions& options) {
+  const MemoryEstimate estimate(catalog, options);
+  for (std::size_t prefetch = options.prefetch;; --prefetch) {
+    const std::uint64_t needed = estimate.bytes(prefetch) + (options.crop ? min_pixel_bytes : 0);
+    if (needed <= options.memory_bytes) return prefetch;
+    if (prefetch > 0) continue;
+    throw_usage_error(catalog.folder(),
+                      message("batches of {} with a shuffle buffer of {} need {} of memory, and "
+                              "the limit is {}; pass <memory {}M>, or lower shuffle_buffer or "
+                              "batch_size",
+                              with_commas(options.sampler.batch_size),
+                              counted(options.sampler.window_samples, "sample"), byte_size(needed),
+                              byte_size(options.memory_bytes), divide_up(needed, 1 << 20)));
+  }
+}
+
+std::uint64_t pixel_memory_bytes(const Catalog& catalog, const LoaderOptions& options) {
+  const std::uint64_t left =
+      options.memory_bytes - MemoryEstimate(catalog, options).bytes(options.prefetch);
+  return options.max_pixels > default_max_pixels ? left : std::min(left, max_pixel_bytes);
+}
+
+}  // namespace shard::loading

@@ -1,0 +1,18 @@
+// Divides a Loader's memory among shuffle windows, prefetched batches and decoding.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "loader/loader.h"
+
+namespace shard::loading {
+
+/// The most batches, up to `options.prefetch`, that fit. The windows decide the order of samples,
+/// and so never shrink: if they do not fit, it throws an Error that tells the size needed.
+std::size_t affordable_prefetch(const Catalog& catalog, const LoaderOptions& options);
+
+/// What is left for the images that are being decoded.
+std::uint64_t pixel_memory_bytes(const Catalog& catalog, const LoaderOptions& options);
+
+}  // namespace shard::loading

@@ -1,0 +1,151 @@
+// Looks for sorted datasets, masks and doubtful labels.
+#include "loader/warnings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "base/wording.h"
+#include "formats/media/kind.h"
+#include "reader/dataset_reader.h"
+
+namespace shard::loading {
+namespace {
+
+/// Fewer samples may be in order by chance.
+constexpr std::size_t min_sorted_samples = 8;
+
+/// Equal labels have equal checksums, so the index tells whether each class is in one piece.
+bool is_grouped_by_class(const Index& index) {
+  std::set<std::uint32_t> labels;
+  std::optional<std::uint32_t> last;
+  for (const std::size_t member :
+       std::views::iota(std::size_t{0}, index.first_member(index.samples()))) {
+    if (index.field(member) != "cls") continue;
+    const std::uint32_t label = index.extent(member).crc;
+    if (std::exchange(last, label) != label && !labels.insert(label).second) return false;
+  }
+  return last && 2 * labels.size() <= index.samples();
+}
+
+bool is_stored_sorted(const Catalog& catalog) {
+  const Manifest& manifest = catalog.manifest();
+  const std::vector<std::string> order = manifest.texts("order");
+  if (std::ranges::count(order, "shuffle") > 0) return false;
+  if (std::ranges::count(order, "name") > 0) return true;
+  // The order was taken over from other shards, so only the samples can tell.
+  const std::optional<Index> index = catalog.shard(0).valid_index();
+  if (!index || index->samples() < min_sorted_samples) return false;
+  // Keys that are mere counters ascend in any order of samples.
+  const bool keys_are_file_names = !manifest.is_adopted && !index->source(0, 0).empty();
+  return is_grouped_by_class(*index) ||
+         (keys_are_file_names &&
+          std::ranges::is_sorted(std::views::iota(std::size_t{0}, index->samples()), {},
+                                 [&](std::size_t sample) { return index->key(sample); }));
+}
+
+bool mixes_badly(const Loader& loader) {
+  const SamplerOptions& sampler = loader.options().sampler;
+  const std::uint64_t samples = loader.catalog().samples();
+  const std::uint64_t mixed =
+      std::min(sampler.window_samples, divide_up(samples, sampler.world_size));
+  return sampler.shuffle && 2 * mixed < samples && is_stored_sorted(loader.catalog());
+}
+
+/// Masks and depth maps are stored losslessly, with a palette or one channel's worth of values.
+bool has_few_colours(Loader& loader, std::string_view file) {
+  if (sniff_image(file) == ImageFormat::jpeg) return false;
+  constexpr std::size_t max_colours = 256;
+  std::set<std::string, std::less<>> colours;
+  std::vector<std::byte> strip(image::rgb_strip_bytes);
+  const auto count = [&](Bytes rgb) {
+    for (std::size_t i = 0; i + 3 <= rgb.size() && colours.size() <= max_colours; i += 3)
+      colours.emplace(as_text(rgb.subspan(i, 3)));
+  };
+  return !loader.processor().decode_rgb(file, {}, strip, count) && colours.size() <= max_colours;
+}
+
+/// The field that is decoded, if it holds masks or depth maps.
+std::optional<std::string> decoded_mask(Loader& loader) {
+  const std::vector<std::string>& fields = loader.catalog().manifest().fields;
+  const std::string& chosen = loader.options().image_field;
+  const auto is_decoded = [&](const std::string& name) { return is_selected_image(name, chosen); };
+  if (!loader.options().crop || std::ranges::count_if(fields, is_decoded) != 1) return std::nullopt;
+  const std::string& field = *std::ranges::find_if(fields, is_decoded);
+  if (is_mask_field(field)) return field;
+
+  // Under any other name, a mask lies beside the image that it describes, as `png` beside `jpg`.
+  const auto is_its_image = [&](const std::string& other) {
+    return other != field && is_image_field(other) && !is_mask_field(other) &&
+           (is_primary_image_field(other) || !is_primary_image_field(field));
+  };
+  if (std::ranges::none_of(fields, is_its_image)) return std::nullopt;
+  const SampleChunk first = DatasetReader(loader.shared_catalog()).read_sample(0);
+  const std::optional<std::string_view> file = first.find(0, field);
+  return file && has_few_colours(loader, *file) ? std::optional(field) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Finding> setup_warnings(Loader& loader) {
+  const Path& folder = loader.catalog().folder();
+  std::vector<Finding> found;
+  try {
+    if (mixes_badly(loader)) {
+      found.push_back(
+          {Severity::warning,
+           "poor_shuffle",
+           fmt::format("its samples are stored in order of name or class, which a shuffle buffer "
+                       "of {} mixes badly; load the result of `shardpack convert {} -o NEW --order "
+                       "shuffle`",
+                       counted(loader.options().sampler.window_samples, "sample"),
+                       shell_word(folder.native())),
+           {.path = folder}});
+    }
+    if (const std::optional<std::string> field = decoded_mask(loader)) {
+      found.push_back(
+          {Severity::warning,
+           "mask_blended",
+           fmt::format(
+               "{} looks like a mask or a depth map, and decode= blends neighbouring pixels "
+               "into 8-bit RGB, which makes up values; take its bytes with fields=, and "
+               "resize it with a nearest-neighbour filter",
+               *field),
+           {.path = folder}});
+    }
+  } catch (const Error&) {
+    return found;
+  }
+  return found;
+}
+
+std::vector<Finding> batch_warnings(const Loader& loader, const LoadedBatch& batch) {
+  if (!loader.options().parses_labels) return {};
+  const std::size_t classes = loader.catalog().manifest().classes.size();
+  for (const SampleRef& ref : batch.samples) {
+    const bool is_missing = ref.label == -1 && !ref.chunk->find(ref.sample, "cls");
+    const bool is_outside =
+        classes > 0 && (ref.label < -1 || std::cmp_greater_equal(ref.label, classes));
+    if (!is_missing && !is_outside) continue;
+    const Location where =
+        loader.catalog().shard(ref.chunk->shard).at({}, ref.chunk->index->key(ref.sample));
+    if (is_missing) {
+      return {{Severity::warning, "no_label",
+               "it has no cls, so its label is -1; leave such samples out with `shardpack convert "
+               "--require cls`, or cls out of fields=",
+               where}};
+    }
+    return {{Severity::warning, "unknown_label",
+             fmt::format("its cls is {}, but the dataset's {} are numbered from 0; list such "
+                         "samples with `shardcheck --annotations`",
+                         ref.label, counted(classes, "class")),
+             where}};
+  }
+  return {};
+}
+
+}  // namespace shard::loading

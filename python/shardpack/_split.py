@@ -1,0 +1,53 @@
+"""OpenSplit: one split of a dataset, which each process that uses it opens for itself."""
+
+import os
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from . import _native
+from ._arguments import local_path, name_bytes, text
+from ._errors import DataError, UsageError, warn
+
+Reader = TypeVar("Reader")
+
+
+class OpenSplit(Generic[Reader]):
+    """Can be pickled and forked. A fork may catch a thread holding a lock, so it opens anew."""
+
+    def __init__(self, path: object, split: object) -> None:
+        self.path = local_path("path", path)
+        opened = self._open("" if split is None else text("split", split))
+        self.name, self.samples, self.identity = opened.name, opened.samples, opened.identity
+        self.fields, self.classes = opened.fields, opened.classes
+        self._splits = {os.getpid(): opened}
+        self._readers: dict[int, Reader] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_splits": {}, "_readers": {}}
+
+    def reader(self, make: Callable[[_native.Split], Reader]) -> Reader:
+        """Calls `make` once in each process."""
+        if (process := os.getpid()) not in self._readers:
+            self._readers[process] = make(self._split())
+        return self._readers[process]
+
+    def warn_if_changed(self) -> None:
+        if self._split().has_changed():
+            warn("dataset_changed", f"{self._changed()}, since this reads only what it had then")
+
+    def _split(self) -> _native.Split:
+        if (process := os.getpid()) not in self._splits:
+            try:
+                opened = self._open(self.name)
+            except (DataError, UsageError) as error:  # it is gone, or a writer is replacing it
+                raise DataError(self._changed(), self.path) from error
+            if opened.identity != self.identity:
+                raise DataError(self._changed(), self.path)
+            self._splits[process] = opened
+        return self._splits[process]
+
+    def _open(self, name: str) -> _native.Split:
+        return _native.Split(os.fsencode(self.path), name_bytes(name))
+
+    def _changed(self) -> str:
+        return f"{self.path}: the dataset has changed since it was opened; open it again"
