@@ -1,5 +1,7 @@
-// Encodes the count files of open_clip, timm, wids and MDS, and reads img2dataset's.
+// Encodes the count files of open_clip, timm, wids and MDS, and reads img2dataset's and TFDS's.
 #include "formats/manifest/counts.h"
+
+#include <fmt/format.h>
 
 #include "formats/json/tree.h"
 #include "formats/mds/mds.h"
@@ -89,6 +91,28 @@ std::optional<std::uint64_t> parse_download_count(std::string_view text) {
   const auto count = stats.find("successes");
   if (count == stats.end() || !count->is_number_unsigned()) return std::nullopt;
   return count->get<std::uint64_t>();
+}
+
+std::string TfdsSplit::shard_name(std::size_t number) const {
+  return fmt::format("{}{:05}-of-{:05}", prefix, number, shard_lengths.size());
+}
+
+std::vector<TfdsSplit> parse_tfds_info(std::string_view text) {
+  const JsonTree info = json::parse_tree(text);
+  std::vector<TfdsSplit> splits;
+  for (const JsonTree& entry : json::member(info, "splits")) {
+    TfdsSplit& split = splits.emplace_back(TfdsSplit{json::text_of(json::member(entry, "name"))});
+    split.prefix =
+        fmt::format("{}-{}.tfrecord-", json::text_of(json::member(info, "name")), split.name);
+    if (split.prefix.find('/') != std::string::npos) return {};
+    for (const JsonTree& length : json::member(entry, "shardLengths")) {
+      const std::optional<std::uint64_t> samples = parse_unsigned(json::text_of(length));
+      if (!samples) return {};
+      split.shard_lengths.push_back(*samples);
+    }
+  }
+  std::erase_if(splits, [](const TfdsSplit& split) { return split.shard_lengths.empty(); });
+  return splits;
 }
 
 }  // namespace shard

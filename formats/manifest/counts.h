@@ -23,4 +23,18 @@ bool is_same_json(std::string_view text, std::string_view expected);
 /// The number of samples that one of img2dataset's `_stats.json` states.
 std::optional<std::uint64_t> parse_download_count(std::string_view text);
 
+inline constexpr std::string_view tfds_info_name = "dataset_info.json";
+
+/// What TensorFlow Datasets records of a split.
+struct TfdsSplit {
+  std::string name;
+  std::string prefix;  ///< Of its shards' names, such as `mnist-train.tfrecord-`.
+  std::vector<std::uint64_t> shard_lengths;
+
+  [[nodiscard]] std::string shard_name(std::size_t number) const;
+};
+
+/// Empty if `text` is not TFDS's, as Hugging Face's file of that name is not.
+std::vector<TfdsSplit> parse_tfds_info(std::string_view text);
+
 }  // namespace shard

@@ -95,6 +95,8 @@ std::vector<ListedShard> parse_index(std::string_view text) try {
     ListedShard& shard =
         shards.emplace_back(ListedShard{unsigned_value<std::uint64_t>(entry.at("samples"))});
     shard.files.push_back(parse_file_entry(entry.at("raw_data")));
+    for (const auto& [name, hash] : json::member(entry.at("raw_data"), "hashes").items())
+      shard.hashes[name] = ascii_lower(json::text_of(hash));
     if (const JsonTree& zip = json::member(entry, "zip_data"); !zip.is_null())
       shard.files.push_back(parse_file_entry(zip));
   }

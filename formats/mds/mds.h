@@ -39,6 +39,7 @@ struct ListedShard {
   std::uint64_t samples = 0;
   /// Name and size of the uncompressed file, and of the compressed one if there is one.
   std::vector<std::pair<std::string, std::uint64_t>> files;
+  std::map<std::string, std::string> hashes;  ///< Of the uncompressed file, by algorithm, in hex.
 };
 
 /// Empty if `text` is not an MDS index. Throws FormatError if it is a damaged one.

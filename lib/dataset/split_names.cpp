@@ -42,10 +42,9 @@ bool is_valid_split(std::string_view name) {
          std::ranges::all_of(name, fits);
 }
 
-std::string split_named_by(const std::filesystem::path& shard) {
-  SplitKind kind = split_mentioned_in(shard.filename().native());
-  if (kind == SplitKind::none) kind = split_kind(shard.parent_path().filename().native());
-  return kind == SplitKind::validation ? "val" : kind == SplitKind::test ? "test" : "train";
+std::string_view usual_split_name(SplitKind kind) {
+  if (kind == SplitKind::validation) return held_out_split;
+  return kind == SplitKind::test ? "test" : default_split;
 }
 
 bool is_held_out_split(std::string_view name) { return split_kind(name) > SplitKind::training; }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -24,7 +23,7 @@ SplitKind split_kind(std::string_view name);
 SplitKind split_mentioned_in(std::string_view text);
 /// Whether `name` can be part of a shard's file name, for every reader and every shell.
 bool is_valid_split(std::string_view name);
-/// `val` or `test` if a shard's name says so, or else its folder's; and otherwise `train`.
-std::string split_named_by(const std::filesystem::path& shard);
+/// `val`, `test`, or otherwise `train`.
+std::string_view usual_split_name(SplitKind kind);
 
 }  // namespace shard

@@ -5,33 +5,38 @@
 #include <utility>
 
 #include "formats/common/text.h"
-#include "parquet/component.h"
 
 namespace shard {
 namespace {
 
-std::vector<std::string> classes_in_parquet(const ShardFile& shard) try {
-  if (!shard.type.is_parquet()) return {};
-  return parquet::component(shard.name())
-      .open(shard.open()->require_local("Parquet").descriptor())
-      ->classes();
-} catch (const FormatError&) {
-  return {};  // listing the shard will report the damage
+/// Parquet has its names in each shard, and the other formats beside their shards.
+bool share_class_names(const ShardFile& one, const ShardFile& other) {
+  return one.manifest == other.manifest &&
+         (one.manifest || (!one.type.is_parquet() && one.type.format == other.type.format &&
+                           one.path.parent_path() == other.path.parent_path()));
 }
 
 }  // namespace
 
-MergedClasses::MergedClasses(const ShardSet& set, FindingLog& findings) {
+std::optional<std::uint64_t> parse_label(std::string_view label) {
+  return parse_unsigned(label.substr(0, label.find_last_not_of(" \t\r\n") + 1));
+}
+
+MergedClasses::MergedClasses(const ShardSet& set, std::string_view field, FindingLog& findings)
+    : set_(set) {
   std::map<std::vector<std::string>, std::size_t> lists;
-  const Manifest* previous = nullptr;
+  const ShardFile* previous = nullptr;
   for (const ShardFile& shard : set.shards) {
-    if (shard.manifest && shard.manifest.get() == std::exchange(previous, shard.manifest.get())) {
+    if (previous != nullptr && share_class_names(shard, *previous)) {
       list_of_.push_back(list_of_.back());
       continue;
     }
-    previous = shard.manifest.get();
-    const auto [list, is_new] = lists.emplace(
-        shard.manifest ? shard.manifest->classes : classes_in_parquet(shard), lists.size());
+    previous = &shard;
+    ClassLists own = class_lists(shard);
+    for (const auto& [name, classes] : own) {
+      if (name != field) others_.emplace(name, shard.at());
+    }
+    const auto [list, is_new] = lists.emplace(std::move(own[std::string(field)]), lists.size());
     list_of_.push_back(list->second);
     if (!is_new) continue;
     numbers_.push_back(merge(list->first));
@@ -65,21 +70,17 @@ std::vector<std::uint32_t> MergedClasses::merge(const std::vector<std::string>& 
   return numbers;
 }
 
-void MergedClasses::renumber(const ShardFile& file, std::size_t shard,
-                             PlannedSample& sample) const {
+std::string MergedClasses::renumbered(std::size_t shard, std::string_view key,
+                                      std::string_view label) const {
   const std::vector<std::uint32_t>& numbers = numbers_[list_of_[shard]];
-  const auto label = std::ranges::find(sample.members, label_field, &PlannedMember::field);
-  if (numbers.empty() || label == sample.members.end() || label->content == "-1") return;
-  const std::string_view digits =
-      std::string_view(label->content).substr(0, label->content.find_last_not_of(" \t\r\n") + 1);
-  const std::uint64_t number = parse_unsigned(digits).value_or(numbers.size());
+  if (label == "-1") return std::string(label);
+  const std::uint64_t number = parse_label(label).value_or(numbers.size());
   if (number >= numbers.size()) {
-    throw Error(ErrorKind::data, file.at({}, sample.key),
+    throw Error(ErrorKind::data, set_.shards[shard].at({}, key),
                 "its label is no number in its own list of classes, so it cannot be fitted to the "
                 "merged list; convert the inputs apart");
   }
-  label->content = std::to_string(numbers[number]);
-  label->size = label->content.size();
+  return std::to_string(numbers[number]);
 }
 
 }  // namespace shard

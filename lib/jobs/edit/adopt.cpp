@@ -4,11 +4,9 @@
 #include <algorithm>
 
 #include "base/message.h"
-#include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
 #include "pipeline/write_job.h"
-#include "reader/locate/foreign_shards.h"
 #include "reader/scan/shard_scanner.h"
 #include "writer/staging/staged_shard.h"
 
@@ -16,21 +14,15 @@ namespace shard {
 namespace {
 
 /// The tars that were named, ignoring any manifest in their folder.
-ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
-  ShardSet set;
+ShardSet locate_tars(const Job& job, const AdoptOptions& options, FindingLog& findings) {
   FindingLog found;
   const Path first = options.inputs.empty() ? "" : options.inputs.front();
-  if (options.inputs.size() == 1 && file_type(first) == FileType::folder) {
-    std::vector<std::string> paths;
-    for (const ShardFile& shard : shards_in(first)) paths.push_back(shard.path);
-    if (paths.empty()) throw_usage_error(first, "it holds no tars at its top; name their folder");
-    set = locate_shards(job, paths, {}, found);
-  } else {
-    set = locate_shards(job, options.inputs, {}, found);
-  }
+  ShardSet set = locate_shards(job, options.inputs, {}, found, {.takes_unlisted = true});
   if (!options.overwrite)
     require_no_error(found, message(", or pass <overwrite> to index the tars as they are now"));
-  if (set.shards.empty()) throw_usage_error(first, "it is no tar; name tars, or their folder");
+  if (set.shards.empty()) throw_usage_error(first, "it holds no tars; name tars, or their folder");
+  if (found.findings().count(Severity::error) == 0) findings.add(found.findings());
+  findings.add(set.split_findings);
 
   set.folder = folder_of(set.shards.front().path);
   std::set<std::string> stems;
@@ -57,6 +49,7 @@ ShardSet locate_tars(const Job& job, const AdoptOptions& options) {
 
 StagedShard index_one(Job& job, const ScanSettings& settings, const BlockRing& ring,
                       ShardFile shard, const Path& folder, FindingLog& findings) {
+  const std::string split = shard.named_split;
   shard.recorded = nullptr;
   IndexBuilder builder(false);
   const auto add = [&](const ScannedSample& sample) {
@@ -72,7 +65,7 @@ StagedShard index_one(Job& job, const ScanSettings& settings, const BlockRing& r
   findings.add(found.findings());
   return stage_indexes(folder,
                        {.name = shard.path.filename(),
-                        .split = split_named_by(shard.path),
+                        .split = split,
                         .bytes = read.end.stored_bytes,
                         .crc = read.end.stored_crc,
                         .type = shard.type},
@@ -139,7 +132,8 @@ void move_in(const Manifest& manifest, std::span<const StagedShard> shards, cons
 
 PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
   Job job(runtime);
-  const ShardSet set = locate_tars(job, options);
+  FindingLog findings;
+  const ShardSet set = locate_tars(job, options, findings);
   const OutputFolder output(set.folder, {.anything = true});
   if (output.staging().plan_folder() || !find_own_files(set.folder).empty()) {
     throw_usage_error(set.folder,
@@ -149,7 +143,6 @@ PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
   Manifest manifest{.is_adopted = true};
   if (!options.overwrite) manifest = load_manifest(set.folder).value_or(manifest);
   const DraftFolder draft(output.staging(), "indexes");
-  FindingLog findings;
   const std::vector<StagedShard> shards = index_all(job, set, draft.path(), findings);
   merge_into(manifest, shards, set.folder);
   job.checkpoint();

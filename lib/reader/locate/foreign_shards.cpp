@@ -1,7 +1,10 @@
-// Recognises foreign shards by their names, by the index of MDS, or by their first bytes.
+// Recognises foreign shards by their names, by the indexes of MDS and TFDS, or by their first bytes.
 #include "reader/locate/foreign_shards.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "formats/common/text.h"
 #include "formats/compress/decompressor.h"
@@ -9,6 +12,7 @@
 #include "formats/mds/mds.h"
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
+#include "reader/locate/inspection.h"
 
 namespace shard {
 namespace {
@@ -49,6 +53,51 @@ std::vector<mds::ListedShard> read_mds_index(const Path& list) try {
       std::string(error.what()) + "; restore it, or move it away to take the shards as found");
 }
 
+ExternalCount count_of(const mds::ListedShard& shard, std::uint64_t bytes) {
+  return {std::string(mds::index_file_name), shard.samples, bytes, shard.hashes};
+}
+
+std::optional<Format> format_of_content(const Path& path) try {
+  if (file_type(path) != FileType::file) return std::nullopt;
+  return sniff(*open_local_file(path)).first;
+} catch (const Error&) {
+  return std::nullopt;  // as a loose file, it will be listed with the cause
+}
+
+bool begins_as_json(const ReadableFile& file, Codec codec) {
+  const std::string start =
+      codec == Codec::none ? file.read_text(0, 2) : decompressed_start(file, codec);
+  return start.starts_with("{\"");
+}
+
+/// `shards` are those that were taken from the folder, by name.
+void apply_tfds_split(const TfdsSplit& split, const std::map<std::string, ShardFile*>& shards,
+                      std::vector<ShardFile>& missing, FindingLog& findings) {
+  const ShardFile& any = *shards.begin()->second;
+  std::vector<ShardFile> absent;
+  for (std::size_t number = 0; number < split.shard_lengths.size(); ++number) {
+    const std::string name = split.shard_name(number);
+    const auto found = shards.find(name);
+    ShardFile& shard = found != shards.end()
+                           ? *found->second
+                           : absent.emplace_back(ShardFile{any.path.parent_path() / name});
+    shard.external_count = {std::string(tfds_info_name), split.shard_lengths[number]};
+    shard.named_split = split.name;
+    if (found == shards.end()) shard.input_folder = any.input_folder;
+  }
+  if (any.input_folder.empty()) return;
+  if (absent.size() < split.shard_lengths.size()) {
+    std::ranges::move(absent, std::back_inserter(missing));
+  } else if (!absent.empty()) {
+    findings.add(Severity::warning, "partial", {.path = absent.front().path},
+                 fmt::format("{} lists the split {}, but there is no shard of it; restore them, or "
+                             "name the shards that you have",
+                             tfds_info_name, split.name));
+  }
+}
+
+}  // namespace
+
 /// Prefers the uncompressed file, which MosaicML's reader leaves beside a compressed shard.
 std::vector<ShardFile> listed_mds_shards(const Path& folder) {
   const Path list = folder / mds::index_file_name;
@@ -58,46 +107,42 @@ std::vector<ShardFile> listed_mds_shards(const Path& folder) {
     const bool is_unpacked = file_type(folder / shard.files.front().first) == FileType::file;
     const auto& [name, bytes] = is_unpacked ? shard.files.front() : shard.files.back();
     if (Path(name).is_absolute() || std::ranges::count(Path(name), "..") > 0) {
-      throw Error(ErrorKind::data, {.path = list}, "it names a shard outside its folder; mend it");
+      throw Error(ErrorKind::data, {.path = list}, "it names a shard outside its folder; fix it");
     }
-    shards.push_back({.path = folder / name,
-                      .external_count = ExternalCount{list.filename(), shard.samples, bytes}});
+    shards.push_back({.path = folder / name, .external_count = count_of(shard, bytes)});
   }
   return shards;
 }
 
-std::vector<std::string> named_as_shards(const std::vector<std::string>& names) {
-  // Parquet beside images holds their metadata.
-  const bool has_images = std::ranges::any_of(
-      names, [](const std::string& name) { return is_media_field(ascii_lower(name)); });
-  std::vector formats = all_formats();
-  std::ranges::sort(formats, {}, &FormatTraits::priority);
-  for (const FormatTraits* traits : formats) {
-    std::vector<std::string> found = names;
-    std::erase_if(found, [&](const std::string& name) {
-      return format_by_name(name) != traits->format ||
-             (traits->layout == ShardLayout::parquet && (has_images || name == "metadata.parquet"));
-    });
-    if (!found.empty()) return found;
+std::optional<ExternalCount> MdsIndexes::entry_for(const Path& shard) {
+  if (format_by_name(shard.filename().native()) != Format::mds) return std::nullopt;
+  const auto [folder, is_new] = by_folder_.try_emplace(folder_of(shard));
+  try {
+    const Path list = folder->first / mds::index_file_name;
+    for (const auto& listed : is_new ? read_mds_index(list) : std::vector<mds::ListedShard>()) {
+      for (const auto& [name, bytes] : listed.files) folder->second[name] = count_of(listed, bytes);
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;  // naming the shards gets past a damaged index
   }
-  return {};
+  const auto found = folder->second.find(shard.filename());
+  return found == folder->second.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// Gives up unless one of the first few files is a shard, so as not to open a million loose files.
-std::vector<std::string> shards_by_content(const Path& folder, std::vector<std::string> names) {
+bool begins_as_shard(const Path& path) { return format_of_content(path).has_value(); }
+
+std::pair<Format, std::vector<std::string>> shards_by_content(const Path& folder,
+                                                              std::vector<std::string> names) {
   constexpr std::size_t few = 8;
+  std::optional<Format> format;
   const auto is_shard = [&](const std::string& name) {
-    const Path path = folder / name;
-    try {
-      if (file_type(path) != FileType::file) return false;
-      const auto format = sniff(*open_local_file(path)).first;
-      return format && !ShardType{*format}.is_parquet();
-    } catch (const Error&) {
-      return false;  // as a loose file, it will be listed with the cause
-    }
+    const std::optional<Format> found = format_of_content(folder / name);
+    if (!found || ShardType{*found}.is_parquet()) return false;
+    format = format.value_or(*found);
+    return true;
   };
   std::erase_if(names, [](const std::string& name) {
-    return name.starts_with('.') || is_media_field(ascii_lower(name)) || name.ends_with(".json");
+    return is_media_field(ascii_lower(name)) || name.ends_with(".json");
   });
   if (std::ranges::none_of(names | std::views::take(few), is_shard)) return {};
   // A shard whose start is damaged is recognised by a name like the others'.
@@ -105,34 +150,29 @@ std::vector<std::string> shards_by_content(const Path& folder, std::vector<std::
   const std::string usual = pattern(*std::ranges::find_if(names, is_shard));
   std::erase_if(names,
                 [&](const std::string& name) { return pattern(name) != usual && !is_shard(name); });
-  return names;
+  return {format.value_or(Format::webdataset), std::move(names)};
 }
 
-std::vector<ShardFile> shards_at_top(const Path& folder, const std::vector<std::string>& names) {
-  std::vector<ShardFile> shards = listed_mds_shards(folder);
-  if (!shards.empty()) return shards;
-  std::vector<std::string> found = named_as_shards(names);
-  if (found.empty()) found = shards_by_content(folder, names);
-  shards.reserve(found.size());
-  for (const std::string& name : found) shards.push_back({folder / name});
-  return shards;
-}
-
-}  // namespace
-
-std::vector<ShardFile> shards_in(const Path& folder) {
-  constexpr std::size_t max_splits = 255;
-  const std::vector<std::string> names = list_folder(folder);
-  std::vector<ShardFile> shards = shards_at_top(folder, names);
-  if (!shards.empty() || names.size() > max_splits) return shards;
-  for (const std::string& name : names) {
-    const Path subfolder = folder / name;
-    if (file_type(subfolder) != FileType::folder) continue;
-    std::ranges::move(name == "data" ? shards_at_top(subfolder, list_folder(subfolder))
-                                     : listed_mds_shards(subfolder),
-                      std::back_inserter(shards));
+void apply_tfds_info(std::vector<ShardFile>& shards, FindingLog& findings) {
+  std::map<Path, std::map<std::string, ShardFile*>> by_folder;
+  for (ShardFile& shard : shards) {
+    const std::string name = shard.path.filename();
+    if (shard.recorded == nullptr && name.find(".tfrecord-") != std::string::npos)
+      by_folder[folder_of(shard.path)][name] = &shard;
   }
-  return shards;
+  std::vector<ShardFile> missing;
+  for (const auto& [folder, own] : by_folder) {
+    const std::vector<TfdsSplit> splits =
+        parse_tfds_info(read_file(folder / tfds_info_name, max_manifest_bytes).value_or(""));
+    const auto is_present = [&names = own](const TfdsSplit& split) {
+      const auto next = names.lower_bound(split.prefix);
+      return next != names.end() && next->first.starts_with(split.prefix) &&
+             next->first.find("-of-") != std::string::npos;
+    };
+    if (std::ranges::none_of(splits, is_present)) continue;  // they are named in another way
+    for (const TfdsSplit& split : splits) apply_tfds_split(split, own, missing, findings);
+  }
+  std::ranges::move(missing, std::back_inserter(shards));
 }
 
 void examine_foreign(ShardFile& shard, const ReadableFile& file) {
@@ -142,6 +182,8 @@ void examine_foreign(ShardFile& shard, const ReadableFile& file) {
                 "Brotli and Snappy cannot be read; decompress it first");
   }
   const auto [format, codec] = sniff(file);
+  if (!format && !format_by_name(name) && begins_as_json(file, codec))
+    refuse_unsupported(shard.name());
   shard.type = {format.value_or(format_by_name(name).value_or(Format::webdataset)), codec};
   const Path stats = shard.path.parent_path() / (name.substr(0, name.find('.')) + "_stats.json");
   if (!shard.type.is_tar() || name.size() > 240 || file_type(stats) != FileType::file) return;

@@ -5,12 +5,33 @@
 
 namespace shard {
 
-/// The shards at the top of a folder, in order, or else those in its `data` and MDS subfolders.
-/// Takes only one format, since img2dataset writes Parquet beside its tars. Shards that an MDS
-/// index lists may be missing. Throws Error.
-std::vector<ShardFile> shards_in(const Path& folder);
+/// The shards that a folder's `index.json` lists, which may be missing. Throws Error.
+std::vector<ShardFile> listed_mds_shards(const Path& folder);
+
+/// What the `index.json` beside a shard says of it. Reads each index once.
+class MdsIndexes {
+ public:
+  /// Nothing if no valid index lists the shard.
+  std::optional<ExternalCount> entry_for(const Path& shard);
+
+ private:
+  std::map<Path, std::map<std::string, ExternalCount>> by_folder_;
+};
+
+/// False also for a file that cannot be read.
+bool begins_as_shard(const Path& path);
+
+/// Those of a folder's files that are shards by their content, and their format. Gives up unless
+/// one of the first few is, so as not to open a million loose files.
+std::pair<Format, std::vector<std::string>> shards_by_content(const Path& folder,
+                                                              std::vector<std::string> names);
+
+/// Gives TFRecord shards the splits and lengths in TFDS's `dataset_info.json`. If their folder was
+/// the input, appends the shards that it lists and that are missing.
+void apply_tfds_info(std::vector<ShardFile>& shards, FindingLog& findings);
 
 /// Sets a shard's type from its content, and its external count from img2dataset's statistics.
+/// Throws Error for what is valid but not supported.
 void examine_foreign(ShardFile& shard, const ReadableFile& file);
 
 }  // namespace shard

@@ -9,50 +9,53 @@
 
 #include "base/message.h"
 #include "base/wording.h"
+#include "dataset/file_kind.h"
 #include "dataset/split_names.h"
+#include "formats/archive/junk.h"
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
 #include "formats/manifest/counts.h"
 #include "io/file_range.h"
 #include "reader/locate/foreign_shards.h"
+#include "reader/locate/inspection.h"
+#include "reader/locate/numbering.h"
 #include "reader/locate/patterns.h"
+#include "reader/locate/shard_names.h"
+#include "reader/locate/shard_splits.h"
 
 namespace shard {
 namespace {
 
 class ShardLocator {
  public:
-  ShardLocator(const Job& job, Part part, FindingLog& findings, Path scratch_folder)
-      : job_(job), part_(part), findings_(findings), scratch_folder_(std::move(scratch_folder)) {}
+  ShardLocator(const Job& job, Part part, FindingLog& findings, const LocateOptions& options)
+      : job_(job), part_(part), findings_(findings), options_(options) {}
 
   ShardSet locate(const std::vector<std::string>& inputs) {
-    std::vector<std::string> paths;
-    for (const std::string& input : inputs) expand(input, paths);
-    if (paths.size() == 1 && is_dataset(paths[0])) {
+    const std::vector<InputPath> paths = expand_inputs(inputs);
+    if (std::ranges::all_of(paths, [this](const auto& input) { return is_loose(input.path); }))
+      return as_loose_files(paths);
+    if (paths.size() == 1 && is_dataset(paths[0].path)) {
       set_.kind = InputKind::dataset;
-      set_.folder = paths[0];
-      set_.manifest = manifest_of(paths[0]).manifest;
-      add_folder(paths[0]);
-      return std::move(set_);
+      set_.folder = paths[0].path;
+      set_.manifest = manifest_of(set_.folder).manifest;
     }
-    if (std::ranges::all_of(paths, [this](const Path& path) { return is_loose(path); })) {
-      return {.kind = InputKind::files, .loose = {paths.begin(), paths.end()}};
-    }
-    for (const Path path : paths) {
-      const std::string name = path.filename();
+    for (const auto& [path, is_named] : paths) {
       if (file_type(path) == FileType::folder) {
-        add_folder(path);
+        add_folder(path, path);
       } else if (std::error_code unknown; path == "-" || std::filesystem::is_fifo(path, unknown)) {
         add_pipe(path);
-      } else if (paths.size() == 1 ||
-                 (name != manifest_name && !is_one_of(name, count_file_names))) {
-        add_shard(path);  // a shell expands `ds/*` to the manifest and count files too
+      } else if (!set_aside(path, paths.size() == 1)) {
+        add_shard(path, is_named);
       }
     }
-    const auto is_missing = [](const Path& path) { return file_type(path) == FileType::missing; };
-    if (set_.shards.empty() && std::ranges::all_of(set_.others, is_missing, &ShardFile::path))
-      throw_usage_error(inputs.front(), "no such file or folder; check the path");
+    if (set_.kind != InputKind::dataset) require_a_shard(inputs.front());
     for (const auto& [folder, listing] : manifests_) report_unnamed_shards(folder, listing);
+    apply_tfds_info(shards_, findings_);
+    set_.split_findings = name_splits(shards_);
+    check_numbering(shards_, findings_);
+    unread_.report(seen_, findings_);
+    for (std::size_t number = 0; number < shards_.size(); ++number) examine(number);
     return std::move(set_);
   }
 
@@ -62,21 +65,6 @@ class ShardLocator {
     std::map<std::string, const ShardEntry*> shards;
     bool damaged = false;
   };
-
-  static void expand(const std::string& input, std::vector<std::string>& paths) {
-    const bool is_pattern =
-        input.find_first_of("{*?[") != std::string::npos || input.find("::") != std::string::npos;
-    std::error_code unusable;  // a long pattern is no valid path
-    if (!is_pattern || std::filesystem::exists(input, unusable)) {
-      paths.push_back(input);
-      return;
-    }
-    for (std::string& name : expand_braces(input)) {
-      std::vector<std::string> matches = expand_glob(name);
-      if (matches.empty()) paths.push_back(std::move(name));
-      std::ranges::move(matches, std::back_inserter(paths));
-    }
-  }
 
   const FolderManifest& manifest_of(const Path& folder) {
     const auto [entry, is_new] = manifests_.try_emplace(folder);
@@ -103,45 +91,137 @@ class ShardLocator {
            file_type(hidden_folder(path)) == FileType::folder;
   }
 
-  bool is_loose(const Path& path) {
-    const FileType type = file_type(path);
-    if (type == FileType::folder) return !is_dataset(path) && shards_in(path).empty();
-    return type == FileType::file && image_format_of(ascii_lower(path.extension().native()));
+  /// Each folder is walked once.
+  FolderContents& contents_of(const Path& folder) {
+    const auto [entry, is_new] = contents_.try_emplace(folder);
+    if (is_new) entry->second = inspect_folder(job_, folder);
+    return entry->second;
   }
 
-  void add_folder(const Path& folder) {
+  static bool is_image_file(const Path& path) {
+    return image_format_of(ascii_lower(path.extension().native())) &&
+           file_type(path) == FileType::file;
+  }
+
+  bool is_loose(const Path& path) {
+    if (file_type(path) != FileType::folder) return is_image_file(path);
+    return !is_dataset(path) && contents_of(path).is_loose();
+  }
+
+  ShardSet as_loose_files(const std::vector<InputPath>& paths) {
+    ShardSet set{.kind = InputKind::files};
+    for (const InputPath& input : paths) set.loose.push_back(input.path);
+    for (const auto& [folder, contents] : contents_) {
+      const UnreadFiles& files = contents.unread;
+      if (files.unsupported.count > files.loose.count && !files.has_images)
+        refuse_unsupported(files.unsupported.first);
+      if (files.tables.count > 0 && files.loose.count == 0 && set.first_table.empty())
+        set.first_table = files.tables.first;
+    }
+    return set;
+  }
+
+  void add_folder(const Path& folder, const Path& input) {
     const FolderManifest& listing = manifest_of(folder);
-    if (listing.manifest) {
-      for (const ShardEntry& shard : listing.manifest->shards)
-        add({folder / shard.name, listing.manifest, &shard});
+    if (listing.manifest && !options_.takes_unlisted) {
+      add_dataset(folder, listing, input);
       return;
     }
-    if (is_dataset(folder) && !listing.damaged) {
+    if (is_dataset(folder) && !listing.manifest && !listing.damaged && !options_.takes_unlisted) {
       findings_.add(Severity::error, "unfinished", {.path = folder},
                     "the dataset is unfinished: it has no manifest, so shardpack is still at "
                     "work or was interrupted; wait for it, or run that command again, `pack` and "
                     "`convert` with --resume");
     }
-    std::vector<ShardFile> shards = shards_in(folder);
-    if (shards.empty() && !is_dataset(folder)) {
+    FolderContents& contents = contents_of(folder);
+    if (contents.is_loose() && !is_dataset(folder) &&
+        !(options_.for_check && contents.unread.has_images)) {
       throw_usage_error(folder,
-                        "it holds neither a dataset nor shards at its top; name a dataset's "
-                        "folder, or shards as in 'folder/*/*.tar'");
+                        "it holds neither a dataset nor shards, unlike the other inputs; leave it "
+                        "out, or `shardpack pack` it first");
     }
-    for (ShardFile& shard : shards) add(std::move(shard));
+    for (const ShardFile& found : contents.shards) {
+      ShardFile shard = listing.manifest ? with_manifest_entry(found.path) : found;
+      shard.input_folder = input;
+      add(std::move(shard));
+    }
+    for (const Path& dataset : contents.datasets) add_folder(dataset, input);
+    leave_unread(std::exchange(contents.unread, {}), folder);
+  }
+
+  void add_dataset(const Path& folder, const FolderManifest& listing, const Path& input) {
+    for (const ShardEntry& entry : listing.manifest->shards) {
+      ShardFile shard{folder / entry.name, listing.manifest, &entry};
+      shard.input_folder = input;
+      add(std::move(shard));
+    }
+    UnreadFiles files = files_in_dataset(job_, folder);
+    const Format format = listing.manifest->type().format;
+    const bool checks_strays = options_.for_check && folder == set_.folder && format != Format::mds;
+    std::erase_if(files.shards, [&](const Path& path) {
+      return checks_strays && path == folder / path.filename() &&
+             format_by_name(path.filename().native()) == format;
+    });
+    if (files.loose.count + files.tables.count == 0) files.side = {};  // the dataset's own files
+    leave_unread(std::move(files), folder);
+  }
+
+  void leave_unread(UnreadFiles files, const Path& folder) {
+    if (options_.for_check && files.has_images) {
+      set_.loose.push_back(folder);
+      files = {.shards = std::move(files.shards), .unsupported = files.unsupported};
+    }
+    unread_.add(files);
+  }
+
+  /// Passes over a named file that is no shard, since a shell expands `folder/*` to all files.
+  bool set_aside(const Path& path, bool is_alone) {
+    const std::string name = path.filename();
+    const FileKind kind = is_junk(name) ? FileKind::side : file_kind(name);
+    const bool is_image = is_image_file(path);
+    if (kind == FileKind::shard || (kind == FileKind::loose && !is_image) ||
+        (kind == FileKind::side && is_alone) || file_type(path) != FileType::file ||
+        (!is_image && begins_as_shard(path))) {
+      return false;
+    }
+    UnreadFiles file{.has_images = is_image};
+    if (is_image) file.loose.add(path);
+    if (kind == FileKind::table) file.tables.add(path);
+    if (kind == FileKind::unsupported_shard) file.unsupported.add(path);
+    if (kind == FileKind::side && name != manifest_name && !is_one_of(name, count_file_names))
+      file.side.add(path);
+    leave_unread(std::move(file), path);
+    return true;
+  }
+
+  void require_a_shard(const std::string& input) const {
+    const auto exists = [](const Path& path) { return file_type(path) != FileType::missing; };
+    if (std::ranges::any_of(shards_, exists, &ShardFile::path)) return;
+    for (const FileTally& files : {unread_.unsupported, unread_.tables}) {
+      if (shards_.empty() && files.count > 0) refuse_unsupported(files.first);
+    }
+    throw_usage_error(input, exists(input) ? "it holds no shard that exists; check the path"
+                                           : "no such file or folder; check the path");
   }
 
   void add_pipe(const Path& path) {
-    const FileRange bytes = FileRange::open(job_, path, scratch_folder_);
+    const FileRange bytes = FileRange::open(job_, path, options_.scratch_folder);
     const auto copy = std::make_shared<const File>(dup(bytes.file->descriptor()), bytes.name);
     add({.path = fmt::format("/proc/self/fd/{}", copy->descriptor()), .pipe_copy = copy});
   }
 
-  void add_shard(const Path& path) {
+  ShardFile with_manifest_entry(const Path& path) {
     const FolderManifest& listing = manifest_of(folder_of(path));
     const auto found = listing.shards.find(path.filename());
-    add(found == listing.shards.end() ? ShardFile{path}
-                                      : ShardFile{path, listing.manifest, found->second});
+    return found == listing.shards.end() ? ShardFile{path}
+                                         : ShardFile{path, listing.manifest, found->second};
+  }
+
+  void add_shard(const Path& path, bool is_named) {
+    ShardFile shard = with_manifest_entry(path);
+    shard.is_named = is_named;
+    if (shard.recorded == nullptr) shard.external_count = mds_indexes_.entry_for(path);
+    add(std::move(shard));
   }
 
   /// A glob cannot match a missing shard, so naming all existing shards stands for the dataset.
@@ -167,18 +247,21 @@ class ShardLocator {
   }
 
   void add(ShardFile shard) {
-    if (!seen_.insert(shard.path.lexically_normal()).second) return;
+    if (seen_.insert(shard.path.lexically_normal()).second) shards_.push_back(std::move(shard));
+  }
+
+  /// Moves a shard to its list in the set.
+  void examine(std::size_t number) {
+    ShardFile& shard = shards_[number];
     set_.identity = hash64(shard.path.filename().native(),
                            set_.identity + (shard.recorded != nullptr ? shard.recorded->crc : 0));
     if (shard.recorded == nullptr) shard.key_stem = new_key_stem(shard.name());
-    if (!part_.takes(seen_.size() - 1)) {
+    if (!part_.takes(number)) {
       set_.others.push_back(std::move(shard));
       return;
     }
     if (file_type(shard.path) == FileType::missing) {
-      const std::uint64_t samples = shard.recorded != nullptr
-                                        ? shard.recorded->samples
-                                        : shard.external_count.value_or(ExternalCount()).samples;
+      const std::uint64_t samples = shard.stated_samples();
       set_.missing_samples += samples;
       findings_.add(Severity::error, "missing_shard", shard.at(),
                     fmt::format("the shard is missing{}; restore it from a copy",
@@ -195,6 +278,7 @@ class ShardLocator {
 
   /// `shard_00003` for `shard.00003.mds`, prefixed with the folder's name if that names a split.
   std::string new_key_stem(const Path& path) {
+    const ShardName name(path.filename().native());
     std::string stem = path.filename();
     while (format_by_name(stem) && stem.find('.') != std::string::npos)
       stem.resize(stem.rfind('.'));
@@ -202,25 +286,31 @@ class ShardLocator {
     if (is_split_name(folder)) stem = folder + '-' + stem;
     std::ranges::replace_if(stem, [](char c) { return !is_ascii_alnum(c) && c != '-'; }, '_');
     stem = stem.substr(0, 60);
-    const std::uint64_t count = ++key_stems_[stem];
+    // TFDS puts the number after the extension. Shards that are converted apart must differ too.
+    const bool lost_number = name.total && !ShardName(stem).total;
+    std::uint64_t& count = key_stems_[stem];
+    count = std::max(count, lost_number ? name.number.value_or(0) : 0) + 1;
     return count == 1 ? stem : fmt::format("{}+{}", stem, count);
   }
 
   const Job& job_;
   Part part_;
   FindingLog& findings_;
-  Path scratch_folder_;
+  const LocateOptions& options_;
   std::map<std::string, std::uint64_t> key_stems_;
   ShardSet set_;
   std::map<Path, FolderManifest> manifests_;
+  std::map<Path, FolderContents> contents_;
+  MdsIndexes mds_indexes_;
+  std::vector<ShardFile> shards_;  ///< Of all parts, in order.
   std::set<Path> seen_;
+  UnreadFiles unread_;
 };
 
 }  // namespace
 
 std::string ShardFile::split() const {
-  return recorded != nullptr && is_valid_split(recorded->split) ? recorded->split
-                                                                : split_named_by(name());
+  return recorded != nullptr && is_valid_split(recorded->split) ? recorded->split : named_split;
 }
 
 bool ShardSet::all_recorded() const {
@@ -228,11 +318,11 @@ bool ShardSet::all_recorded() const {
 }
 
 ShardSet locate_shards(const Job& job, const std::vector<std::string>& inputs, Part part,
-                       FindingLog& findings, const Path& scratch_folder) {
+                       FindingLog& findings, const LocateOptions& options) {
   require_usage(!inputs.empty(), "name a dataset, or some shards");
   require_usage(part.index < part.count,
                 "<part> counts from 0, and must be below the number of parts");
-  return ShardLocator(job, part, findings, scratch_folder).locate(inputs);
+  return ShardLocator(job, part, findings, options).locate(inputs);
 }
 
 }  // namespace shard

@@ -4,6 +4,7 @@
 #include <shard/format.h>
 #include <shard/part.h>
 
+#include <map>
 #include <memory>
 
 #include "base/finding_log.h"
@@ -17,6 +18,7 @@ struct ExternalCount {
   std::string file;
   std::uint64_t samples = 0;
   std::optional<std::uint64_t> bytes;
+  std::map<std::string, std::string> hashes;  ///< Of the uncompressed bytes, by algorithm, in hex.
 };
 
 struct ShardFile {
@@ -31,6 +33,9 @@ struct ShardFile {
   /// For a pipe, its temporary copy, to which `path` then leads.
   std::shared_ptr<const File> pipe_copy;
   FileOpener opener = open_local_file;
+  std::string named_split;  ///< What its name or its folders show, if no manifest tells.
+  Path input_folder;        ///< The input in which it was found, if that is a folder.
+  bool is_named = false;    ///< The user named this very file, and not a folder or a glob.
 
   /// The only way in which readers reach the bytes. Each call opens the file anew, so that a set of
   /// a million shards holds no descriptors. Throws Error.
@@ -44,6 +49,10 @@ struct ShardFile {
   }
   /// The split in the manifest, or else the one that the shard's name suggests.
   [[nodiscard]] std::string split() const;
+  /// As the manifest or another tool's file states it, or else 0.
+  [[nodiscard]] std::uint64_t stated_samples() const {
+    return recorded != nullptr ? recorded->samples : external_count ? external_count->samples : 0;
+  }
   [[nodiscard]] Path index_folder() const {
     const bool is_in_subfolder =
         recorded != nullptr && recorded->name.find('/') != std::string::npos;
@@ -64,16 +73,31 @@ struct ShardSet {
   std::vector<ShardFile> missing;
   std::vector<ShardFile> others;  ///< The shards of other parts (--part). Not examined.
   std::uint64_t identity = 0;     ///< A hash of all parts' names and recorded checksums.
-  std::vector<Path> loose;        ///< In place of shards, if the kind is `files`.
+  /// In place of shards, if the kind is `files`. For a check, also the inputs that have images
+  /// beside their shards.
+  std::vector<Path> loose;
+  Path first_table;  ///< Set if the loose files are nothing but tables.
+  /// How splits were named and what was merged, which concerns only a job that stores the splits.
+  Findings split_findings;
   std::uint64_t bytes = 0;
   std::uint64_t missing_samples = 0;  ///< Recorded for shards that do not exist.
 
   [[nodiscard]] bool all_recorded() const;
 };
 
-/// Missing shards, and an unfinished dataset or a damaged manifest, go to `findings`. Throws Error
-/// if there is nothing to read. A pipe, or `-` for standard input, is copied to `scratch_folder`.
+struct LocateOptions {
+  /// The caller reads loose images beside shards too, and reports a dataset's stray shards.
+  bool for_check = false;
+  /// A folder stands for the shards that lie in it, whatever its manifest lists.
+  bool takes_unlisted = false;
+  Path scratch_folder =
+      temporary_folder();  ///< Where a pipe, or `-` for standard input, is copied.
+};
+
+/// Missing shards, an unfinished dataset or a damaged manifest, and the files beside the shards
+/// that are not read, go to `findings`. Nothing is said of inputs that are all loose files. Throws
+/// Error if there is nothing to read.
 ShardSet locate_shards(const Job& job, const std::vector<std::string>& inputs, Part part,
-                       FindingLog& findings, const Path& scratch_folder = temporary_folder());
+                       FindingLog& findings, const LocateOptions& options = {});
 
 }  // namespace shard

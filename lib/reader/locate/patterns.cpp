@@ -81,6 +81,15 @@ NameList expand(std::string_view text) {
   return {std::string(text)};
 }
 
+void require_input_is_local(const std::string& input) {
+  if (input.starts_with("pipe:")) {
+    throw_usage_error(input,
+                      "commands are not run; pipe the command's output to the input `-`, or "
+                      "download the shards first");
+  }
+  require_local_path(input);
+}
+
 }  // namespace
 
 NameList expand_braces(std::string_view pattern) {
@@ -104,6 +113,27 @@ NameList expand_glob(const std::string& pattern) {
   }
   globfree(&matches);
   std::ranges::sort(paths);
+  return paths;
+}
+
+std::vector<InputPath> expand_inputs(const std::vector<std::string>& inputs) {
+  std::vector<InputPath> paths;
+  for (const std::string& input : inputs) {
+    require_input_is_local(input);
+    const bool is_pattern =
+        input.find_first_of("{*?[") != std::string::npos || input.find("::") != std::string::npos;
+    std::error_code unusable;  // a long pattern is no valid path
+    if (!is_pattern || std::filesystem::exists(input, unusable)) {
+      paths.push_back({input});
+      continue;
+    }
+    for (const std::string& name : expand_braces(input)) {
+      require_input_is_local(name);
+      const NameList matches = expand_glob(name);
+      if (matches.empty()) paths.push_back({name});
+      for (const std::string& match : matches) paths.push_back({match, match == name});
+    }
+  }
   return paths;
 }
 

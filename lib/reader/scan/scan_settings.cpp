@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "reader/scan/column_survey.h"
+
 namespace shard {
 namespace {
 
@@ -51,6 +53,7 @@ ScanSettings choose_scan_settings(const Job& job, EngineSelector& engines, const
         {settings.workers, job.memory_for(memory_share::decompressors) / decoder_bytes,
          descriptor_allowance() / 4});
   }
+  settings.workers = std::min(settings.workers, max_parquet_readers(job, set));
   settings.workers = std::max<std::size_t>(settings.workers, 1);
   if (settings.engine->overlaps()) settings.enlarge_rings(job);
   return settings;

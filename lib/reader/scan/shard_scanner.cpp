@@ -6,8 +6,22 @@
 #include <algorithm>
 
 #include "base/wording.h"
+#include "formats/compress/decompressor.h"
+#include "parquet/component.h"
 
 namespace shard {
+namespace {
+
+/// The number of samples that the manifest, another tool or Parquet's footer states, or else 0.
+std::uint64_t stated_samples(const ShardFile& shard) try {
+  if (shard.recorded != nullptr || !shard.type.is_parquet()) return shard.stated_samples();
+  const std::unique_ptr<ReadableFile> file = shard.open();
+  return parquet::open_rows(*file)->rows();
+} catch (const FormatError&) {
+  return 0;
+}
+
+}  // namespace
 
 ShardScanner::ShardScanner(const Job& job, const ScanSettings& settings, const BlockRing& ring,
                            const ShardFile& shard, FindingLog& findings,
@@ -19,7 +33,7 @@ ShardScanner::ShardScanner(const Job& job, const ScanSettings& settings, const B
       // Skipping bad frames takes unaligned reads.
       opened_(open_shard(settings, shard, !consumer.on_damaged || shard.type.codec != Codec::zstd)),
       stream_(*settings.engine, ring, shard, *opened_.file, std::move(reclaim),
-              consumer.on_damaged != nullptr) {
+              consumer.on_damaged != nullptr, job.memory_bytes()) {
   // The index loads while the first blocks are in flight.
   try {
     if (shard.recorded != nullptr) index_ = load_index(shard.index_folder(), *shard.recorded);
@@ -28,6 +42,17 @@ ShardScanner::ShardScanner(const Job& job, const ScanSettings& settings, const B
     findings.add(as_finding(error, "stale_index"));
   }
   parser_ = make_parser({shard, parser_findings_, consumer, job.memory_bytes()}, index());
+  if (shard.external_count && !shard.external_count->hashes.empty()) start_hash();
+}
+
+void ShardScanner::start_hash() {
+  const ExternalCount& stated = shard_.external_count.value();
+  hasher_ = mds::ShardHasher::for_any_of(stated.hashes);
+  if (hasher_) return;
+  findings_.add(Severity::warning, "unverified_hash", shard_.at(),
+                fmt::format("its {} hash in {} was not compared, since that algorithm is not "
+                            "supported; MosaicML's reader does so with validate_hash",
+                            stated.hashes.begin()->first, stated.file));
 }
 
 std::optional<RingBlock> ShardScanner::step(const BlockHook& after_read) {
@@ -36,6 +61,7 @@ std::optional<RingBlock> ShardScanner::step(const BlockHook& after_read) {
   if (after_read) after_read(block);
   if (block) {
     if (consumer_.on_bytes) consumer_.on_bytes(block->bytes);
+    if (hasher_) hasher_->add(block->bytes);
     parser_->feed(block->bytes);
   } else {
     const ParseResult parsed = parser_->finish();
@@ -54,6 +80,10 @@ bool ShardScanner::is_in_doubt() const {
 
 SampleCounts ShardScanner::count_samples(const ParseResult& parsed, const StreamEnd& end) {
   const std::uint64_t seen = parsed.intact + parsed.damaged;
+  if (end.trailing_bytes > 0 && shard_.recorded == nullptr) {
+    findings_.add(Severity::warning, "trailing_bytes", shard_.at(),
+                  trailing_bytes_message(end.trailing_bytes, name_of(shard_.type.codec)));
+  }
   if (!end.failure.empty()) {
     const bool is_parquet = shard_.type.is_parquet();
     const char* code = is_parquet ? "bad_record" : "bad_compression";
@@ -62,19 +92,35 @@ SampleCounts ShardScanner::count_samples(const ParseResult& parsed, const Stream
     findings_.add(Severity::error, end.is_cut ? "truncated" : code, shard_.at(),
                   end.failure + hint);
     // Without an index no sample is verified, and parser errors only follow from this failure.
-    if (!index_ && !end.is_cut) return {.damaged = seen};
-    if (!index_) return {parsed.intact, parsed.damaged};
+    const std::uint64_t lost = index_ ? 0 : std::max(stated_samples(shard_), seen) - seen;
+    if (!index_ && !end.is_cut) return {.damaged = seen, .lost = lost};
+    if (!index_) return {parsed.intact, parsed.damaged, lost};
   }
   if (shard_.recorded != nullptr) return compare_with_manifest(parsed, end);
   findings_.add(parser_findings_.findings());
+  return compare_with_external_count(parsed);
+}
+
+SampleCounts ShardScanner::compare_with_external_count(const ParseResult& parsed) {
   if (!shard_.external_count) return {parsed.intact, parsed.damaged};
   const ExternalCount& stated = *shard_.external_count;
-  if (seen != stated.samples && parser_findings_.findings().count(Severity::error) == 0) {
+  const std::uint64_t seen = parsed.intact + parsed.damaged;
+  const std::uint64_t lost = stated.samples - std::min(stated.samples, seen);
+  const bool explained = parser_findings_.findings().count(Severity::error) > 0;
+  if (hasher_ && !explained && hasher_->finish() != stated.hashes.at(hasher_->algorithm)) {
+    findings_.add(
+        Severity::error, "checksum_mismatch", shard_.at(),
+        fmt::format("the shard does not match its {} hash in {}, which cannot tell where; "
+                    "restore it from a copy",
+                    hasher_->algorithm, stated.file));
+    return {.damaged = seen, .lost = lost};
+  }
+  if (seen != stated.samples && !explained) {
     findings_.add(Severity::error, "count_mismatch", shard_.at(),
                   fmt::format("it holds {}, but {} says {}; restore whichever has changed",
                               counted(seen, "sample"), stated.file, with_commas(stated.samples)));
   }
-  return {parsed.intact, parsed.damaged, stated.samples - std::min(stated.samples, seen)};
+  return {parsed.intact, parsed.damaged, lost};
 }
 
 SampleCounts ShardScanner::compare_with_manifest(const ParseResult& parsed, const StreamEnd& end) {

@@ -1,6 +1,7 @@
 // ShardScanner: reads one shard from start to end, verifies it, and passes its samples on.
 #pragma once
 
+#include "formats/mds/hashes.h"
 #include "reader/scan/scan_settings.h"
 #include "reader/scan/shard_parser.h"
 #include "reader/scan/shard_stream.h"
@@ -40,6 +41,8 @@ class ShardScanner {
 
  private:
   SampleCounts count_samples(const ParseResult& parsed, const StreamEnd& end);
+  void start_hash();
+  SampleCounts compare_with_external_count(const ParseResult& parsed);
   SampleCounts compare_with_manifest(const ParseResult& parsed, const StreamEnd& end);
 
   const Job& job_;
@@ -51,6 +54,7 @@ class ShardScanner {
   FindingLog parser_findings_;  ///< Held back, since the whole shard may reveal a single cause.
   std::optional<Index> index_;
   std::unique_ptr<ShardParser> parser_;
+  std::optional<mds::ShardHasher> hasher_;  ///< If the index of MDS has a hash that we know.
   ScanResult result_;
 };
 

@@ -1,0 +1,91 @@
+// Creates folders and files one component at a time, and never writes over a file.
+#include "jobs/convert/output_tree.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/message.h"
+
+namespace shard {
+namespace {
+
+void require_same(const File& file, std::uint64_t size, const ContentWriter& content) {
+  bool is_same =
+      file.descriptor() >= 0 && file.status().type == FileType::file && file.size() == size;
+  std::uint64_t done = 0;
+  if (is_same) {
+    content([&](std::string_view piece) {
+      is_same = is_same &&
+                file.read_text(std::exchange(done, done + piece.size()), piece.size()) == piece;
+    });
+  }
+  if (is_same) return;
+  throw_usage_error(
+      file.path(),
+      "another file is there, and unpack never writes over one; move it away, or choose "
+      "an empty folder");
+}
+
+}  // namespace
+
+bool OutputTree::create(const Path& path, std::uint64_t size, const ContentWriter& content) {
+  const int folder = open_folder(path.parent_path());
+  const Path name = root_.path() / path;
+  const auto open = [&](int flags) {
+    return retry_transient(
+        [&] { return os().open(folder, path.filename().c_str(), flags | O_NOFOLLOW); });
+  };
+  const long created = open(O_WRONLY | O_CREAT | O_EXCL);
+  if (created == -EEXIST) {
+    require_same(File(static_cast<int>(std::max(open(O_RDONLY | O_NONBLOCK), -1L)), name), size,
+                 content);
+    return false;
+  }
+  if (created < 0) throw io_error(name, "create it", static_cast<int>(-created));
+  try {
+    const File file(static_cast<int>(created), name);
+    std::uint64_t done = 0;
+    content([&](std::string_view piece) {
+      file.write(std::exchange(done, done + piece.size()), as_bytes(piece));
+    });
+  } catch (const Error&) {
+    unlinkat(folder, path.filename().c_str(), 0);
+    throw;
+  }
+  return true;
+}
+
+int OutputTree::open_folder(const Path& folder) {
+  if (folder.empty()) return root_.descriptor();
+  if (folder == folder_path_) return folder_.descriptor();
+  folder_path_.clear();
+  Path name = root_.path();
+  int parent = root_.descriptor();
+  for (const Path& part : folder) {
+    name /= part;
+    const auto open = [&] {
+      return os().open(parent, part.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    };
+    long opened = retry_transient(open);
+    if (opened == -ENOENT)
+      opened = mkdirat(parent, part.c_str(), 0777) == 0 || errno == EEXIST ? retry_transient(open)
+                                                                           : -errno;
+    if (opened == -ENOTDIR || opened == -ELOOP) {
+      throw_usage_error(
+          name,
+          "a folder must be here, and this is a file or a link; move it away, or choose "
+          "an empty folder");
+    }
+    if (opened < 0) throw io_error(name, "create the folder", static_cast<int>(-opened));
+    folder_ = File(static_cast<int>(opened), {});
+    parent = folder_.descriptor();
+  }
+  folder_path_ = folder;
+  return parent;
+}
+
+}  // namespace shard

@@ -1,0 +1,210 @@
+// Follows --split-column or warns of such a column, and draws for --val as pack does.
+#include "jobs/convert/split_assigner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/message.h"
+#include "base/wording.h"
+#include "dataset/split_names.h"
+#include "formats/common/text.h"
+#include "formats/json/inspect.h"
+#include "formats/webdataset/names.h"
+#include "source/samples/folder_labeler.h"
+
+namespace shard {
+namespace {
+
+const std::array<std::string, 3> usual_split_columns{"split", "subset", "partition"};
+
+/// A column's field is its name in lower case, with the extension of its type.
+bool is_field_of(std::string_view field, std::string_view column) {
+  const auto is_alike = [](char ours, char theirs) {
+    return ours == (theirs == '/' ? '_' : ascii_lower(theirs));
+  };
+  return std::ranges::equal(field.substr(0, column.size()), column, is_alike) &&
+         is_one_of(field.substr(column.size()), std::array{"", ".txt", ".cls", ".json"});
+}
+
+/// The stem from which pack made the key. A hashed key has it only in the paths of its files, where
+/// the folder of a --field may precede it.
+std::string_view stem_of(const PlannedSample& sample) {
+  constexpr std::size_t hash_bytes = 17;
+  const std::string& key = sample.key;
+  if (key.size() < hash_bytes || key[key.size() - hash_bytes] != '-') return key;
+  for (const PlannedMember& member : sample.members) {
+    for (std::string_view path = member.path; !path.empty();) {
+      for (std::string_view stem = path;; stem = stem.substr(0, stem.rfind('.'))) {
+        if (key.ends_with(fmt::format("{:016x}", hash64(stem))) && wds::make_key(stem) == key)
+          return stem;
+        if (base_name(stem).find('.') == std::string_view::npos) break;
+      }
+      path.remove_prefix(std::min(path.find('/'), path.size() - 1) + 1);
+    }
+  }
+  return key;
+}
+
+/// What pack's --val looks at: the stem, below the folder of its split if it has one.
+std::string_view stem_for_val(const ShardFile& shard, const PlannedSample& sample) {
+  const std::string_view stem = stem_of(sample);
+  const bool has_split_folder = shard.recorded != nullptr &&
+                                stem.starts_with(shard.recorded->split + '/') &&
+                                is_one_of("dirs", shard.manifest->texts("splits"));
+  return has_split_folder ? stem.substr(stem.find('/') + 1) : stem;
+}
+
+}  // namespace
+
+SplitAssigner::SplitAssigner(const PackOptions& options, const ShardSet& set)
+    : options_(options), set_(set), value_names_(set.shards.size()) {
+  require_usage(options.split.empty() || options.split_column.empty(),
+                "give <split> or <split_column>, not both");
+  for (const ShardFile& shard : set.shards) {
+    if (!options.split_column.empty()) {
+      for (auto& [field, names] : class_lists(shard)) {
+        if (is_field_of(field, options.split_column))
+          value_names_[own_splits_.size()] = std::move(names);
+      }
+    }
+    own_splits_.push_back(options.split.empty() ? shard.split() : options.split);
+  }
+}
+
+bool SplitAssigner::reads(std::string_view field) const {
+  if (!options_.split.empty()) return false;
+  const auto holds = [field](const std::string& column) { return is_field_of(field, column); };
+  if (options_.split_column.empty())
+    return field == "json" || std::ranges::any_of(usual_split_columns, holds);
+  return extension_of(field) == "json" || holds(options_.split_column);
+}
+
+/// From the column's own field, or else from a key in JSON.
+std::optional<std::string> SplitAssigner::value_of(const std::string& column, std::size_t shard,
+                                                   const PlannedSample& sample) const {
+  for (const PlannedMember& member : sample.members) {
+    if (!is_field_of(member.field, column)) continue;
+    std::string value = member.content;
+    std::erase_if(value, [](char c) { return c == '"' || c == '\n' || c == '\r'; });
+    const std::vector<std::string>& names = value_names_[shard];
+    if (const auto number = parse_unsigned(value); number && *number < names.size())
+      return names[*number];
+    if (!value.empty() && value != "null") return value;
+  }
+  for (const PlannedMember& member : sample.members) {
+    if (extension_of(member.field) != "json") continue;
+    // `meta.split` may be the key `split` of the field `meta.json`.
+    const std::string own = member.field.substr(0, member.field.size() - 4);
+    const std::string name = column.substr(ascii_lower(column).starts_with(own) ? own.size() : 0);
+    if (member.content.find(fmt::format("\"{}\"", extension_of(name))) == std::string::npos)
+      continue;
+    const std::vector<std::string> values = json::look_up(member.content, {&name, 1}).front();
+    if (values.size() == 1 && !values.front().empty()) return values.front();
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> SplitAssigner::split_in_column(std::size_t shard,
+                                                          const PlannedSample& sample) {
+  const ShardFile& file = set_.shards[shard];
+  std::optional<std::string> value = value_of(options_.split_column, shard, sample);
+  // A hive partition keeps its column in the name of a folder.
+  if (!value && is_field_of("split", options_.split_column) &&
+      file.path.native().find(options_.split_column + '=') != std::string::npos) {
+    value = own_splits_[shard];
+  }
+  if (!value) return std::nullopt;
+  if (!is_valid_split(*value)) {
+    throw make_error(
+        ErrorKind::usage, file.at({}, sample.key),
+        message("'{}' cannot name a split, which has up to 64 letters, digits, '-' and "
+                "'_'; name another <split_column>",
+                clipped(*value, 70)));
+  }
+  const std::scoped_lock lock(mutex_);
+  column_values_.insert(*value);
+  require_usage(column_values_.size() <= FolderLabeler::max_splits,
+                "<split_column> gives more than {} splits; name another column",
+                FolderLabeler::max_splits);
+  return value;
+}
+
+/// The splits of our own datasets were settled when they were made.
+void SplitAssigner::look_for_column(std::size_t shard, const PlannedSample& sample) {
+  const ShardFile& file = set_.shards[shard];
+  if (!options_.split.empty() || (file.manifest && !file.manifest->is_adopted)) return;
+  for (const std::string& column : usual_split_columns) {
+    const std::optional<std::string> value = value_of(column, shard, sample);
+    if (!value || *value == own_splits_[shard]) continue;
+    const SplitKind kind = split_mentioned_in(*value);
+    if (kind == SplitKind::none ? column != "split"
+                                : kind == split_mentioned_in(own_splits_[shard]))
+      continue;
+    const std::tuple example(shard, sample.key, *value);
+    const std::scoped_lock lock(mutex_);
+    IgnoredColumn& ignored = ignored_[column];
+    if (ignored.samples++ == 0 || example < ignored.first) ignored.first = example;
+  }
+}
+
+std::optional<std::string> SplitAssigner::assign(std::size_t shard, const PlannedSample& sample) {
+  if (options_.split_column.empty()) look_for_column(shard, sample);
+  std::optional<std::string> split =
+      options_.split_column.empty() ? own_splits_[shard] : split_in_column(shard, sample);
+  if (split && options_.val_share > 0 && !is_held_out_split(*split) &&
+      is_drawn_for_val(options_.val_share, stem_for_val(set_.shards[shard], sample))) {
+    split = held_out_split;
+  }
+  return split;
+}
+
+void SplitAssigner::report_val(const std::vector<std::string>& names, FindingLog& findings) const {
+  std::vector<std::string> mixed = names;
+  std::erase_if(mixed, [](const std::string& name) {
+    return is_held_out_split(name) && name != held_out_split;
+  });
+  if (options_.val_share == 0 || mixed.size() < 2) return;
+  findings.add(Severity::warning, "merged_splits", {},
+               fmt::format("with --val, the split val holds samples of each of {}; if that is not "
+                           "meant, leave it out, or name only the training shards",
+                           listed(mixed)));
+}
+
+std::vector<std::string> SplitAssigner::finish(FindingLog& findings) const {
+  std::vector<std::string> names(column_values_.begin(), column_values_.end());
+  require_usage(options_.split_column.empty() || !names.empty(),
+                "no sample has a value in a column, field or JSON key '{}'; check <split_column>",
+                options_.split_column);
+  for (std::size_t i = 0; options_.split_column.empty() && i < own_splits_.size(); ++i) {
+    if (!is_one_of(own_splits_[i], names)) names.push_back(own_splits_[i]);
+    require_usage(names.size() <= FolderLabeler::max_splits,
+                  "the inputs have more than {} splits; pass <split NAME>",
+                  FolderLabeler::max_splits);
+  }
+  report_val(names, findings);
+  if (!is_one_of(held_out_split, names)) names.emplace_back(held_out_split);
+
+  Findings of_shards = set_.split_findings;
+  const auto is_settled = [this](const auto& finding) {
+    return finding.code != "merged_folders" &&
+           !(options_.split.empty() && options_.split_column.empty());
+  };
+  std::erase_if(of_shards.listed, is_settled);
+  std::erase_if(of_shards.counts, is_settled);
+  findings.add(std::move(of_shards));
+
+  for (const auto& [column, ignored] : ignored_) {
+    const auto& [shard, key, value] = ignored.first;
+    findings.add(Severity::warning, "split_column", set_.shards[shard].at({}, key),
+                 fmt::format("the column or JSON key '{}' names another split than the shard's for "
+                             "{} (first: '{}', which went to {}); pass --split-column {} to follow "
+                             "it, or --split NAME to make one split",
+                             column, counted(ignored.samples, "sample"), clipped(value, 64),
+                             own_splits_[shard], column));
+  }
+  return names;
+}
+
+}  // namespace shard

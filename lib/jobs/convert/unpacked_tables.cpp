@@ -1,0 +1,103 @@
+// Writes classes.json and splits.csv beside the unpacked files, in the forms that pack reads.
+#include "jobs/convert/unpacked_tables.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/wording.h"
+#include "dataset/split_names.h"
+#include "formats/json/records.h"
+
+namespace shard {
+
+void UnpackedShard::add_class_folder(const std::string& name, const std::string& path) {
+  if (path.starts_with(name + '/') || path.find('/' + name + '/') != std::string::npos)
+    class_folders.insert(name);
+}
+
+void UnpackedShard::add_split(const Path& file, const std::string& split) {
+  has_split_folders = has_split_folders && file.native().starts_with(split + '/');
+  split_rows += '"';
+  for (const char c : file.native()) split_rows.append(c == '"' ? 2 : 1, c);
+  split_rows.append("\",").append(split).append("\n");
+}
+
+UnpackedTables::UnpackedTables(const File& root, const ShardSet& set)
+    : root_(root), set_(set), ranges_(set.shards.size()) {
+  const auto differ = [](const auto& one, const auto& next) { return one.split() != next.split(); };
+  if (std::ranges::adjacent_find(set.shards, differ) != set.shards.end())
+    rows_ = File::temporary(root.path());
+}
+
+void UnpackedTables::add(std::size_t shard, const UnpackedShard& unpacked) {
+  all_.class_folders.insert(unpacked.class_folders.begin(), unpacked.class_folders.end());
+  all_.has_label_files = all_.has_label_files || unpacked.has_label_files;
+  all_.has_split_folders = all_.has_split_folders && unpacked.has_split_folders;
+  if (!rows_) return;
+  rows_->write(row_bytes_, as_bytes(unpacked.split_rows));
+  ranges_[shard] = {row_bytes_, unpacked.split_rows.size()};
+  row_bytes_ += unpacked.split_rows.size();
+}
+
+void UnpackedTables::write(const MergedClasses& classes, FindingLog& findings) {
+  const std::vector<std::string>& names = classes.names();
+  if (!names.empty() && (all_.has_label_files || !std::ranges::equal(names, all_.class_folders)))
+    write_classes(names, findings);
+  for (const auto& [field, where] : classes.other_fields()) {
+    findings.add(
+        Severity::warning, "dropped_class_names", where,
+        fmt::format("the numbers in the field {} lose their names, since only those of cls "
+                    "are written; keep the shards for them",
+                    field));
+  }
+  findings.add(set_.split_findings);
+  if (rows_ && !all_.has_split_folders) write_splits(findings);
+  if (const std::string split = set_.shards.front().split(); !rows_ && split != default_split) {
+    findings.add(Severity::note, "unpacked_splits", {.path = root_.path()},
+                 fmt::format("the samples are of the split {0}; to keep that, pack them with "
+                             "--split {0}",
+                             split));
+  }
+}
+
+void UnpackedTables::write_classes(const std::vector<std::string>& names, FindingLog& findings) {
+  std::string text = "[";
+  for (const std::string& name : names) json::put_string(text += text == "[" ? "\n" : ",\n", name);
+  text += "\n]\n";
+  const Path file = create("classes.json", text.size(), [&](const PieceSink& sink) { sink(text); });
+  findings.add(Severity::note, "unpacked_classes", {.path = file},
+               fmt::format("it names the {} by their numbers; to keep them, pack with --classes {}",
+                           counted(names.size(), "class"), shell_word(file.native())));
+}
+
+void UnpackedTables::write_splits(FindingLog& findings) {
+  constexpr std::string_view header = "path,split\n";
+  const Path file = create("splits.csv", header.size() + row_bytes_, [&](const PieceSink& sink) {
+    sink(header);
+    for (const auto& [offset, size] : ranges_) sink(rows_.value().read_text(offset, size));
+  });
+  findings.add(Severity::warning, "unpacked_splits", {.path = file},
+               fmt::format("the files of several splits lie together, and only this table tells "
+                           "them apart; pack with --table {} --split-column split, or unpack the "
+                           "shards of each split into a folder of its own",
+                           shell_word(file.native())));
+}
+
+/// Takes `classes-2.json` and so on if the name belongs to a sample, or to an earlier unpack.
+Path UnpackedTables::create(const Path& name, std::uint64_t size, const ContentWriter& content) {
+  constexpr unsigned max_tries = 1000;
+  for (unsigned number = 1;; ++number) {
+    const Path free = number == 1 ? name.native()
+                                  : fmt::format("{}-{}{}", name.stem().native(), number,
+                                                name.extension().native());
+    try {
+      OutputTree(root_).create(free, size, content);
+      return root_.path() / free;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::usage || number == max_tries) throw;
+    }
+  }
+}
+
+}  // namespace shard

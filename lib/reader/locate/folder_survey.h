@@ -1,0 +1,46 @@
+// survey_folder(): walks a folder to any depth, and sorts its files by their names.
+#pragma once
+
+#include "base/threads/job.h"
+#include "io/file.h"
+
+namespace shard {
+
+/// The walk stops after this many files that are no shards, so that it costs little beside the job.
+inline constexpr std::uint64_t max_surveyed_files = 100'000;
+
+/// A number of files, and the first of them by name.
+struct FileTally {
+  std::uint64_t count = 0;
+  std::string first;
+
+  void add(const std::string& path) { add(FileTally{1, path}); }
+  void add(const FileTally& other) {
+    if (other.count > 0 && (count == 0 || other.first < first)) first = other.first;
+    count += other.count;
+  }
+};
+
+/// The files in one folder, sorted by name.
+struct SurveyedFolder {
+  Path path;
+  std::vector<std::string> shards;
+  std::vector<std::string> loose;
+  bool has_mds_index = false;  ///< It has a file of that name, which may be another program's.
+};
+
+struct FolderSurvey {
+  /// The top folder, and then those below it that have files, in the order of their paths.
+  std::vector<SurveyedFolder> folders;
+  std::vector<Path> datasets;  ///< Ours, below the top. They were not entered.
+  FileTally tables;
+  FileTally unsupported;
+  FileTally side;  ///< With junk and hidden files. A hidden folder counts as one.
+  std::vector<Error> unreadable;
+  bool is_cut_short = false;
+};
+
+/// Follows links, and enters each folder once. Throws Error if the top cannot be listed.
+FolderSurvey survey_folder(const Job& job, const Path& top);
+
+}  // namespace shard

@@ -1,0 +1,266 @@
+// Chooses the shards among a folder's files, and reports the files that are left.
+#include "reader/locate/inspection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/message.h"
+#include "base/wording.h"
+#include "dataset/file_kind.h"
+#include "formats/common/text.h"
+#include "formats/media/kind.h"
+#include "reader/locate/foreign_shards.h"
+#include "reader/locate/shard_names.h"
+
+namespace shard {
+namespace {
+
+bool is_image_name(const std::string& name) { return is_media_field(ascii_lower(name)); }
+
+std::string_view first_stem(std::string_view name) { return name.substr(0, name.find('.')); }
+
+std::uint64_t size_or_zero(const Path& path) {
+  std::error_code unknown;
+  const std::uint64_t size = std::filesystem::file_size(path, unknown);
+  return unknown ? 0 : size;
+}
+
+/// The shards of one format in one folder.
+struct FolderShards {
+  Path folder;
+  Format format = Format::webdataset;
+  std::vector<ShardFile> files;
+};
+
+class FolderInspector {
+ public:
+  explicit FolderInspector(FolderSurvey survey) : survey_(std::move(survey)) {}
+
+  FolderContents choose_shards() {
+    const Path top = survey_.folders.front().path;
+    for (SurveyedFolder& folder : survey_.folders) find_shards(folder);
+    const auto take_in = [this](const Path& folder) {
+      const auto found = std::ranges::find(found_, folder, &FolderShards::folder);
+      if (found != found_.end()) take(*found);
+      return found != found_.end();
+    };
+    if (!take_in(top) && !take_in(top / "data") && !survey_.is_cut_short) take_at_any_depth();
+    contents_.unread = count_the_rest();
+    return std::move(contents_);
+  }
+
+  UnreadFiles count_the_rest() {
+    UnreadFiles unread{.shards = survey_.datasets,
+                       .tables = survey_.tables,
+                       .unsupported = survey_.unsupported,
+                       .side = survey_.side,
+                       .unreadable = survey_.unreadable,
+                       .is_cut_short = survey_.is_cut_short};
+    for (const FolderShards& shards : found_) {
+      for (const ShardFile& shard : shards.files) unread.shards.push_back(shard.path);
+    }
+    std::uint64_t shards = contents_.shards.size();
+    for (const SurveyedFolder& folder : survey_.folders) {
+      for (const std::string& name : folder.shards) unread.shards.push_back(folder.path / name);
+      shards += folder.shards.size();
+      if (folder.loose.empty()) continue;
+      unread.loose.add({folder.loose.size(), folder.path / folder.loose.front()});
+      unread.has_images = unread.has_images || std::ranges::any_of(folder.loose, is_image_name);
+    }
+    if (are_side_files_data(shards)) unread.loose.add(std::exchange(unread.side, {}));
+    return unread;
+  }
+
+ private:
+  /// Thousands of `.md` or `.py` files are no documentation.
+  [[nodiscard]] bool are_side_files_data(std::uint64_t shards) const {
+    return survey_.side.count > 100 + (8 * shards);
+  }
+
+  /// Moves the folder's shards of its foremost format to `found_`.
+  void find_shards(SurveyedFolder& folder) {
+    set_metadata_aside(folder);
+    FolderShards found{folder.path, Format::mds};
+    if (folder.has_mds_index) found.files = listed_mds_shards(folder.path);
+    if (found.files.empty() && folder.shards.empty()) sniff_loose_files(folder, found);
+    if (found.files.empty() && !folder.shards.empty()) {
+      found.format = *format_by_name(std::ranges::min(folder.shards, {}, [](const auto& name) {
+        return traits_of(*format_by_name(name)).priority;
+      }));
+      std::erase_if(folder.shards, [&](const std::string& name) {
+        if (format_by_name(name) != found.format) return false;
+        found.files.push_back({folder.path / name});
+        return true;
+      });
+    }
+    if (found.files.empty()) return;
+    set_sidecars_aside(folder, found);
+    found_.push_back(std::move(found));
+  }
+
+  /// Parquet beside images holds their metadata, unless it is numbered as a set of shards.
+  void set_metadata_aside(SurveyedFolder& folder) {
+    if (folder.shards.empty()) return;
+    const bool has_images = std::ranges::any_of(folder.loose, is_image_name);
+    std::erase_if(folder.shards, [&](const std::string& name) {
+      const bool is_table = format_by_name(name) == Format::parquet &&
+                            (name == "metadata.parquet" || (has_images && !ShardName(name).total));
+      if (is_table) survey_.tables.add(folder.path / name);
+      return is_table;
+    });
+  }
+
+  /// img2dataset writes `00000.parquet` beside `00000.tar`, and other tools `00000.json`.
+  void set_sidecars_aside(SurveyedFolder& folder, const FolderShards& found) {
+    if (!ShardType{found.format}.is_tar()) return;
+    std::set<std::string_view> stems;
+    for (const ShardFile& shard : found.files)
+      stems.insert(first_stem(base_name(shard.path.native())));
+    const auto is_sidecar = [&](const std::string& name) {
+      const std::string_view stem = first_stem(name);
+      const bool is_side = stems.contains(stem) &&
+                           is_one_of(name.substr(stem.size()), std::array{".parquet", ".json"});
+      if (is_side) survey_.side.add(folder.path / name);
+      return is_side;
+    };
+    std::erase_if(folder.shards, is_sidecar);
+    std::erase_if(folder.loose, is_sidecar);
+  }
+
+  /// Gives up after some folders without a shard, so as not to open many loose files.
+  void sniff_loose_files(SurveyedFolder& folder, FolderShards& found) {
+    constexpr unsigned max_misses = 16;
+    if (misses_ >= max_misses && folder.path.filename() != "data") return;
+    const auto [format, names] = shards_by_content(folder.path, folder.loose);
+    misses_ += names.empty() ? 1U : 0U;
+    found.format = format;
+    for (const std::string& name : names) found.files.push_back({folder.path / name});
+    std::erase_if(folder.loose, [&sniffed = names](const std::string& name) {
+      return std::ranges::binary_search(sniffed, name);
+    });
+  }
+
+  void take(FolderShards& shards) {
+    std::ranges::move(std::exchange(shards.files, {}), std::back_inserter(contents_.shards));
+  }
+
+  /// Takes the datasets, and the format with the most bytes.
+  void take_at_any_depth() {
+    std::map<Format, std::uint64_t> bytes;
+    std::uint64_t count = survey_.datasets.size();
+    std::uint64_t all_bytes = 0;
+    for (const FolderShards& shards : found_) {
+      for (const ShardFile& shard : shards.files) {
+        const std::uint64_t size = size_or_zero(shard.path);
+        bytes[shards.format] += size;
+        all_bytes += size;
+        ++count;
+      }
+    }
+    // An MDS index leaves no doubt of what the folder is for.
+    if (count == 0 || (!bytes.contains(Format::mds) && are_outweighed(count, all_bytes))) return;
+    contents_.datasets = std::exchange(survey_.datasets, {});
+    const auto most =
+        std::ranges::max_element(bytes, {}, [](const auto& sum) { return sum.second; });
+    for (FolderShards& shards : found_) {
+      if (shards.format == most->first) take(shards);
+    }
+  }
+
+  /// Whether the loose files are more than the shards, and have a tenth of their bytes. A few
+  /// figures in a repository do not, but the files that were extracted from an archive do.
+  [[nodiscard]] bool are_outweighed(std::uint64_t shards, std::uint64_t shard_bytes) const {
+    if (are_side_files_data(shards)) return true;
+    std::uint64_t count = 0;
+    std::uint64_t bytes = 0;
+    for (const SurveyedFolder& folder : survey_.folders) {
+      for (const std::string& name : folder.loose) {
+        bytes += size_or_zero(folder.path / name);
+        if (++count > shards && bytes >= shard_bytes / 10) return true;
+      }
+    }
+    return false;
+  }
+
+  FolderSurvey survey_;
+  std::vector<FolderShards> found_;
+  FolderContents contents_;
+  unsigned misses_ = 0;
+};
+
+/// MosaicML's reader leaves an uncompressed copy beside a compressed shard.
+bool is_copy_of_taken(const Path& path, const std::set<Path>& taken) {
+  if (format_by_name(path.filename().native()) != Format::mds) return false;
+  if (path.extension() != ".mds") return taken.contains(Path(path).replace_extension());
+  const auto next = taken.upper_bound(path);
+  return next != taken.end() && next->native().starts_with(path.native() + '.');
+}
+
+}  // namespace
+
+FolderContents inspect_folder(const Job& job, const Path& top) {
+  return FolderInspector(survey_folder(job, top)).choose_shards();
+}
+
+UnreadFiles files_in_dataset(const Job& job, const Path& top) {
+  return FolderInspector(survey_folder(job, top)).count_the_rest();
+}
+
+void refuse_unsupported(const Path& file) {
+  const std::string_view format = unsupported_format(file.filename().native());
+  if (format.empty()) {
+    throw_usage_error(file,
+                      message("it is a table of rows, and JSON Lines and CSV are not read as "
+                              "shards; write the rows as Parquet, or if they describe files, use "
+                              "`shardpack pack` with <table>"));
+  }
+  throw_usage_error(
+      file, fmt::format("{} is not supported; write the data as Parquet, TFRecord, MDS or tars{}",
+                        format,
+                        format == "Arrow" ? ", for Hugging Face's save_to_disk with "
+                                            "`load_from_disk(FOLDER).to_parquet(FILE)`"
+                                          : ""));
+}
+
+void UnreadFiles::add(const UnreadFiles& other) {
+  shards.insert(shards.end(), other.shards.begin(), other.shards.end());
+  loose.add(other.loose);
+  tables.add(other.tables);
+  unsupported.add(other.unsupported);
+  side.add(other.side);
+  unreadable.insert(unreadable.end(), other.unreadable.begin(), other.unreadable.end());
+  is_cut_short = is_cut_short || other.is_cut_short;
+}
+
+void UnreadFiles::report(const std::set<Path>& taken, FindingLog& findings) const {
+  const auto add_finding = [&](Severity severity, const char* code, const FileTally& files,
+                               std::string_view noun, std::string_view advice) {
+    if (files.count == 0) return;
+    findings.add(severity, code, {.path = files.first},
+                 fmt::format("{}{} {} not read (first: {}){}", is_cut_short ? "at least " : "",
+                             counted(files.count, noun), files.count == 1 ? "was" : "were",
+                             base_name(files.first), advice));
+  };
+  FileTally others;
+  for (const Path& path : std::set<Path>(shards.begin(), shards.end())) {
+    const Path normal = path.lexically_normal();
+    if (!taken.contains(normal) && !is_copy_of_taken(normal, taken)) others.add(path);
+  }
+  add_finding(Severity::warning, "unread_shards", others, "other shard",
+              ", being of another format, in another folder, or not in the list of shards; name "
+              "them too if they belong to the data");
+  add_finding(Severity::warning, "unread_shards", unsupported, "file",
+              ", since the format is not supported; write them as Parquet, or move them away");
+  add_finding(Severity::warning, "unread_files", loose, "loose file",
+              ", since the input was taken as shards; `shardpack pack` takes loose files. To read "
+              "only the shards, name them");
+  add_finding(Severity::warning, "unread_files", tables, "table",
+              ", so its rows, labels or splits are not in the result; `shardpack pack --table` "
+              "joins a table to files in tars. To read only the shards, name them");
+  add_finding(Severity::note, "side_files", side, "side file", " as data");
+  for (const Error& error : unreadable) findings.add(as_finding(error, "forbidden"));
+}
+
+}  // namespace shard

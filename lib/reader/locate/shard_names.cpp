@@ -1,0 +1,87 @@
+// Splits shard names into series, number and total.
+#include "reader/locate/shard_names.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "formats/common/text.h"
+
+namespace shard {
+namespace {
+
+constexpr std::string_view decimal_digits = "0123456789";
+
+constexpr auto shard_extensions = std::to_array<std::string_view>(
+    {"tar", "tgz", "tzst", "txz", "tbz", "tbz2", "tfrecord", "tfrecords", "tfrec", "record",
+     "records", "mds", "parquet", "gz", "zst", "zstd", "xz", "bz2", "br", "snappy"});
+
+/// Words that name a piece of any dataset.
+constexpr auto counting_words = std::to_array<std::string_view>(
+    {"", "shard", "shards", "part", "parts", "data", "dataset", "chunk", "batch", "file", "group",
+     "rank", "worker", "node", "out", "output", "tars", "wds", "webdataset"});
+
+std::string_view without_final_digits(std::string_view text) {
+  return text.substr(0, text.find_last_not_of(decimal_digits) + 1);
+}
+
+bool is_hash(std::string_view word) {
+  return word.size() >= 8 && word.find_first_not_of("0123456789abcdef") == std::string_view::npos &&
+         std::ranges::any_of(word, is_ascii_digit) && !std::ranges::all_of(word, is_ascii_digit);
+}
+
+bool is_year(std::string_view digits) {
+  return digits.size() == 4 && (digits.starts_with("19") || digits.starts_with("20"));
+}
+
+}  // namespace
+
+ShardName::ShardName(std::string_view name) {
+  std::string_view stem = name;
+  while (stem.find('.') != std::string_view::npos &&
+         is_one_of(ascii_lower(extension_of(stem)), shard_extensions)) {
+    stem = stem.substr(0, stem.rfind('.'));
+  }
+  for (const std::string_view mark : {"-of-", "_of_"}) {
+    const std::size_t of = stem.rfind(mark);
+    if (total || of == std::string_view::npos || of == 0 || !is_ascii_digit(stem[of - 1])) continue;
+    const std::string_view rest = stem.substr(of + mark.size());
+    total = parse_unsigned(rest.substr(0, rest.find_first_not_of(decimal_digits)));
+    if (total) stem = stem.substr(0, of);
+  }
+  prefix = without_final_digits(stem);
+  digits = stem.size() - prefix.size();
+  number = parse_unsigned(stem.substr(prefix.size()));
+  suffix = name.substr(stem.size());
+  if (!number) total.reset();
+}
+
+std::string ShardName::with_number(std::uint64_t other) const {
+  return fmt::format("{}{:0{}}{}", prefix, other, digits, suffix);
+}
+
+std::string series_of(std::string_view name, bool keeps_numbers) {
+  std::string series;
+  for (std::size_t at = 0, end = 0; at < name.size(); at = end + 1) {
+    end = std::min(name.find_first_of("-_. ", at), name.size());
+    std::string_view word = name.substr(at, end - at);
+    const std::string lower = ascii_lower(word);
+    if (is_hash(lower)) break;  // the rest of a UUID follows
+    const std::string_view letters = without_final_digits(lower);
+    // A split's name has no dash, so a number after one counts a writer.
+    const bool is_kept_number = keeps_numbers && letters.empty() && !word.empty() &&
+                                !series.empty() && name[at - 1] != '-' && series.size() + 1 == at;
+    if (!is_kept_number &&
+        (is_one_of(letters, counting_words) || is_one_of(lower, shard_extensions))) {
+      continue;
+    }
+    if (!keeps_numbers && !is_year(word.substr(letters.size())))
+      word = word.substr(0, letters.size());
+    if (!series.empty()) series += name[at - 1];
+    series += word;
+  }
+  return series;
+}
+
+}  // namespace shard

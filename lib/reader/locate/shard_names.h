@@ -1,0 +1,30 @@
+// ShardName: the parts of a foreign shard's file name, which tell its number and its series.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace shard {
+
+/// `train-00002-of-00008.parquet` has the prefix `train-`, the number 2 and the total 8.
+struct ShardName {
+  explicit ShardName(std::string_view name);
+
+  /// The name of another shard of the series.
+  [[nodiscard]] std::string with_number(std::uint64_t other) const;
+
+  std::string prefix;  ///< All before the number, or else before the extensions.
+  std::optional<std::uint64_t> number;
+  std::size_t digits = 0;
+  std::string suffix;
+  std::optional<std::uint64_t> total;
+};
+
+/// The words of a name that may tell a split or a config, without those that only count its parts:
+/// `train` for `train-rank3-`, and nothing for `part-0`. Hugging Face's `train.clean.100` needs
+/// `keeps_numbers`.
+std::string series_of(std::string_view name, bool keeps_numbers);
+
+}  // namespace shard
