@@ -50,7 +50,8 @@ std::map<std::string, std::string> mds_indexes(const Manifest& manifest) {
   for (const ShardEntry& shard : manifest.shards) {
     by_folder[shard.name.substr(0, shard.name.rfind('/') + 1)].push_back(shard);
   }
-  const auto columns = mds::columns_for(row::columns_for(manifest.fields, manifest.texts("raw")));
+  const auto columns = mds::columns_for(row::columns_for(
+      manifest.fields, manifest.texts("raw"), manifest.texts(row::shared_columns_option)));
   std::map<std::string, std::string> files;
   for (const auto& [folder, shards] : by_folder) {
     files[folder + std::string(mds::index_file_name)] = mds::encode_index(shards, columns);

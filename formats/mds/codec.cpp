@@ -17,12 +17,15 @@ class MdsEncoder final : public RecordEncoder {
 
   Framing begin_record(std::string_view key, std::span<RecordValue> values) override {
     std::string sizes;
-    Framing framing{.max_bytes = key.size() + (8 * columns_.size())};
+    Framing framing{.max_bytes = 8 * columns_.size()};
     auto value = values.begin();
     for (const MdsColumn& column : columns_) {
-      if (column.name == row::key_column) {
-        put(sizes, static_cast<std::uint32_t>(key.size()));
-        (value == values.end() ? framing.suffix : value->prefix) = key;
+      if (value == values.end() || value->column() != column.name) {
+        const std::string_view text =
+            column.name == row::key_column ? key : field_in(column, values);
+        put(sizes, static_cast<std::uint32_t>(text.size()));
+        (value == values.end() ? framing.suffix : value->prefix) += text;
+        framing.max_bytes += text.size();
         continue;
       }
       if (value->number) {
@@ -53,6 +56,13 @@ class MdsEncoder final : public RecordEncoder {
   }
 
  private:
+  /// The value of the column that tells the field of a shared one.
+  static std::string_view field_in(const MdsColumn& column, std::span<const RecordValue> values) {
+    const std::string_view name = column.name;
+    const std::string_view shared = name.substr(0, name.size() - row::field_column_suffix.size());
+    return std::ranges::find(values, shared, &RecordValue::shared_column)->field;
+  }
+
   std::vector<MdsColumn> columns_;
   std::string config_;
   std::vector<std::uint64_t> offsets_;
@@ -109,7 +119,7 @@ bool begins_as_shard(std::string_view start) {
   const auto samples = load<std::uint32_t>(start.data());
   const auto first = load<std::uint32_t>(&start[4]);
   const std::uint64_t table = table_bytes(samples);
-  if (samples == 0 || first <= table || first - table > max_config_bytes) return false;
+  if (first <= table || first - table > max_config_bytes) return false;
   for (std::size_t at = 8; at + 4 <= std::min(table, start.size()); at += 4) {
     if (load<std::uint32_t>(&start[at]) < load<std::uint32_t>(&start[at - 4])) return false;
   }

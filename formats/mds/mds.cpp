@@ -46,7 +46,13 @@ std::pair<std::string, std::uint64_t> parse_file_entry(const JsonTree& entry) {
 
 std::vector<MdsColumn> columns_for(std::span<const row::Column> fields) {
   std::vector<MdsColumn> columns{{std::string(row::key_column), "str"}};
-  for (const auto& [field, kind] : fields) {
+  for (const auto& [field, kind, shared] : fields) {
+    if (!shared.empty()) {
+      if (std::ranges::count(columns, shared, &MdsColumn::name) > 0) continue;
+      columns.push_back({shared, "bytes"});
+      columns.push_back({shared + std::string(row::field_column_suffix), "str"});
+      continue;
+    }
     columns.push_back(
         {field, std::array{"bytes", "int", "str", "json"}.at(static_cast<std::size_t>(kind))});
     if (kind == row::Kind::integer) columns.back().size = sizeof(std::int64_t);

@@ -1,12 +1,12 @@
 // Decodes the values of MDS's column encodings into files: numbers as text, arrays, images.
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <cmath>
 
 #include "formats/common/bytes.h"
 #include "formats/common/text.h"
 #include "formats/mds/mds.h"
+#include "formats/mds/raw_image.h"
 
 namespace shard::mds {
 namespace {
@@ -104,62 +104,26 @@ std::string as_npy(std::string_view encoding, ByteReader value) {
   return file.append(header).append(1, '\n').append(value.take(value.size()));
 }
 
-void put_chunk(std::string& png, std::string_view typed_content) {
-  put_big_endian(png, static_cast<std::uint32_t>(typed_content.size() - 4));
-  png += typed_content;
-  const auto* bytes = reinterpret_cast<const Bytef*>(typed_content.data());
-  put_big_endian(png, static_cast<std::uint32_t>(crc32_z(0, bytes, typed_content.size())));
-}
-
-std::string as_png(ByteReader value) {
-  const auto width = value.get<std::uint32_t>();
-  const auto height = value.get<std::uint32_t>();
-  const std::string_view mode = value.get_text();
-  if (!is_one_of(mode, std::array{"L", "LA", "RGB", "RGBA"})) {
-    throw FormatError(
-        fmt::format("a raw picture has the mode {}, which no image file here can "
-                    "hold",
-                    mode.substr(0, 16)));
-  }
-  const std::size_t row_bytes = width * mode.size();
-  if (row_bytes == 0 || height == 0 || value.size() % row_bytes != 0 ||
-      value.size() / row_bytes != height) {
-    throw FormatError("a raw picture does not have its size");
-  }
-  std::string rows;
-  while (!value.empty()) rows.append(1, '\0').append(value.take(row_bytes));
-  uLongf size = compressBound(rows.size());
-  std::string pixels = "IDAT" + std::string(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(&pixels[4]), &size,
-                reinterpret_cast<const Bytef*>(rows.data()), rows.size(), Z_BEST_SPEED) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  pixels.resize(4 + size);
-
-  std::string head = "IHDR";
-  put_big_endian(head, width);
-  put_big_endian(head, height);
-  head += {8, std::array<char, 4>{0, 4, 2, 6}.at(mode.size() - 1), 0, 0, 0};
-  std::string png = "\x89PNG\r\n\x1a\n";
-  for (const std::string_view chunk : {head, pixels, "IEND"s}) put_chunk(png, chunk);
-  return png;
-}
-
-void add_image(row::Row& row, const std::string& name, std::string_view encoding,
+void add_image(row::Row& row, std::string name, std::string column, bool is_raw,
                std::string_view value) {
-  row::Cell cell{.stored = value};
-  if (encoding == "pil") cell.decoded = as_png(ByteReader(value));
-  cell.name = row::field_for(name, Kind::bytes, cell.content(), false);
-  row.cells.push_back(std::move(cell));
+  row.cells.push_back({.name = std::move(name),
+                       .stored = value,
+                       .decoded = is_raw ? std::optional(encode_raw_image(value)) : std::nullopt,
+                       .form = row::CellForm::file,
+                       .column = std::move(column)});
 }
 
-void add_images(row::Row& row, const MdsColumn& column, ByteReader value) {
-  if (column.encoding != "jpeg_array") value.take(4);
+void add_images(row::Row& row, const MdsColumn& column, std::string_view stored) {
+  ByteReader value(stored);
+  if (column.encoding.starts_with("list")) value.take(4);
   ByteReader sizes(value.take(std::uint64_t{4} * value.get<std::uint32_t>()));
+  if (sizes.empty())
+    row.cells.push_back({.name = column.name, .stored = stored, .form = row::CellForm::null});
   for (std::size_t i = 0; !sizes.empty(); ++i) {
-    add_image(row, fmt::format("{}_{}", column.name, i),
-              column.encoding == "list[pil]" ? "pil" : "", value.take(sizes.get<std::uint32_t>()));
+    add_image(row, fmt::format("{}_{}", column.name, i), column.name,
+              column.encoding == "list[pil]", value.take(sizes.get<std::uint32_t>()));
   }
+  if (!value.empty()) throw FormatError("a list's images do not fill it");
 }
 
 Kind kind_as_stored(std::string_view encoding) {
@@ -168,7 +132,10 @@ Kind kind_as_stored(std::string_view encoding) {
   if (encoding == "json") return Kind::json;
   if (encoding == "str_int") return Kind::integer;
   if (encoding == "pkl") return Kind::pickle;
-  throw FormatError(fmt::format("a column has the unknown encoding {}", encoding.substr(0, 40)));
+  throw row::UnsupportedRow(
+      fmt::format("a column has the encoding {}, which streaming 0.13 does not know; write it in "
+                  "one of those that it does, such as bytes",
+                  encoding.substr(0, 40)));
 }
 
 }  // namespace
@@ -176,10 +143,10 @@ Kind kind_as_stored(std::string_view encoding) {
 void add_value(row::Row& row, const MdsColumn& column, std::string_view value) {
   const std::string_view encoding = column.encoding;
   if (is_one_of(encoding, std::array{"jpeg", "png", "pil"})) {
-    add_image(row, column.name, encoding, value);
-  } else if (is_one_of(encoding,
-                       std::array{"jpeg_array", "list[jpeg]", "list[png]", "list[pil]"})) {
-    add_images(row, column, ByteReader(value));
+    add_image(row, column.name, "", encoding == "pil", value);
+  } else if (is_one_of(encoding, std::array{"jpeg_array", "jpegarray", "list[jpeg]", "list[png]",
+                                            "list[pil]"})) {
+    add_images(row, column, value);
   } else if (encoding.starts_with("ndarray")) {
     row.cells.push_back({column.name, Kind::array, value, as_npy(encoding, ByteReader(value))});
   } else if (const std::optional<NumberType> number = number_named(encoding)) {

@@ -1,46 +1,19 @@
-// The rules that give a column its field name, and a field its column type.
+// Gives a field its column, and reads the columns that describe our own rows.
 #include "formats/row/row.h"
 
 #include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
 #include "formats/common/text.h"
-#include "formats/media/kind.h"
+#include "formats/image/sniff.h"
 
 namespace shard::row {
-namespace {
-
-using Name = std::string_view;
-
-/// Columns with these names become a bare `jpg`, `cls` or `txt`, which loaders look for.
-constexpr auto image_names = std::to_array<Name>({"image", "img", "image_encoded", "image_raw"});
-constexpr auto label_names = std::to_array<Name>({"label", "class", "image_class_label"});
-constexpr auto text_names = std::to_array<Name>({"text", "caption"});
-
-/// In the order of ImageFormat, and of Kind.
-constexpr std::array image_extensions{"jpg",  "png",  "webp", "gif", "bmp", "tif",
-                                      "avif", "heic", "jxl",  "jp2", "ppm"};
-constexpr std::array kind_extensions{"", "cls", "txt", "json", "npy", "pkl"};
-
-/// A field lies in a member's base name, in lower case.
-std::string as_field(Name column) {
-  std::string field = ascii_lower(column);
-  std::ranges::replace(field, '/', '_');
-  std::ranges::replace(field, '\0', '_');
-  return field.empty() ? "column" : field;
-}
-
-std::string with_extension(const std::string& name, Name extension, bool is_usual) {
-  return is_usual ? std::string(extension) : name + '.' + std::string(extension);
-}
-
-}  // namespace
 
 Kind kind_of(std::string_view field) {
-  const Name extension = extension_of(field);
+  const std::string_view extension = extension_of(field);
   if (extension == "cls" || extension == "cls2") return Kind::integer;
   if (extension == "txt" || (extension == "text" && field != extension)) return Kind::text;
   if (extension == "json") return Kind::json;
@@ -48,14 +21,23 @@ Kind kind_of(std::string_view field) {
   return extension == "pkl" ? Kind::pickle : Kind::bytes;
 }
 
+std::string_view shared_column_for(std::string_view field) {
+  if (!image_format_of(field)) return {};
+  const std::size_t dot = field.rfind('.');
+  return dot == std::string_view::npos ? "image" : field.substr(0, dot);
+}
+
 std::vector<Column> columns_for(std::span<const std::string> fields,
-                                std::span<const std::string> raw) {
+                                std::span<const std::string> raw,
+                                std::span<const std::string> shared) {
   std::vector<Column> columns;
   columns.reserve(fields.size());
   for (const std::string& field : fields) {
     // Arrays and pickles stay files: a reader would unpickle a column that said what it is.
     const Kind kind = kind_of(field);
     columns.push_back({field, kind > Kind::json || is_one_of(field, raw) ? Kind::bytes : kind});
+    if (const std::string_view name = shared_column_for(field); is_one_of(name, shared))
+      columns.back().shared = name;
   }
   return columns;
 }
@@ -74,51 +56,56 @@ std::string float_text(double value, bool is_single) {
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-std::string field_for(std::string_view column, Kind kind, std::string_view content, bool keyed) {
-  std::string name = as_field(column);
-  if (kind == Kind::bytes) {
-    if (keyed || media_kind(name) == MediaKind::image) return name;
-    if (is_one_of(name, text_names)) return "txt";  // TFRecord has no type for text
-    const std::optional<ImageFormat> format = sniff_image(content);
-    // The signatures of these two are short enough to begin any text.
-    const bool is_sure = format != ImageFormat::bmp && format != ImageFormat::netpbm;
-    const bool is_usual = is_one_of(name, image_names);
-    if (!format || (!is_sure && !is_usual)) return name;
-    return with_extension(name, image_extensions.at(static_cast<std::size_t>(*format)), is_usual);
+void take_own_columns(Row& row) {
+  row.key.reset();
+  const auto is_one_string = [](const Cell& cell) {
+    return !cell.decoded && cell.count == 1 &&
+           (cell.kind == Kind::bytes || cell.kind == Kind::text) &&
+           (cell.form == CellForm::value || cell.form == CellForm::feature);
+  };
+  const auto key = std::ranges::find(row.cells, key_column, &Cell::name);
+  if (key == row.cells.end() || !is_one_string(*key)) return;
+  row.key = key->stored;
+  row.cells.erase(key);
+
+  for (auto note = row.cells.begin(); note != row.cells.end();) {
+    auto image = row.cells.end();
+    if (note->name.ends_with(field_column_suffix) && is_one_string(*note)) {
+      const std::string_view column = shared_column_for(note->stored);
+      if (note->name == std::string(column).append(field_column_suffix))
+        image = std::ranges::find(row.cells, column, &Cell::name);
+    }
+    if (image == row.cells.end()) {
+      ++note;
+      continue;
+    }
+    image->column = image->name;
+    image->name = note->stored;
+    note = row.cells.erase(note);
   }
-  if (kind_of(name) == kind || (kind == Kind::text && kind_of(name) == Kind::json)) return name;
-  return with_extension(name, kind_extensions.at(static_cast<std::size_t>(kind)),
-                        (kind == Kind::integer && is_one_of(name, label_names)) ||
-                            (kind == Kind::text && is_one_of(name, text_names)));
 }
 
-void name_fields(Row& row, bool are_fields) {
-  row.key.reset();
-  const auto key = std::ranges::find(row.cells, key_column, &Cell::name);
-  if (key != row.cells.end() && !key->decoded) {
-    row.key = key->stored;
-    row.cells.erase(key);
+void encode_types(Row& row) {
+  for (Cell& cell : row.cells) {
+    std::string name(1, '\0');  // begins no field
+    put(name, static_cast<std::uint8_t>(cell.kind));
+    put(name, static_cast<std::uint8_t>(cell.form));
+    put_text(name, cell.column);
+    put_text(name, cell.extension);
+    cell.name = name + cell.name;
   }
-  if (row.cells.empty()) throw FormatError("it holds no value");
+}
 
-  std::vector<std::string> fields;
-  fields.reserve(row.cells.size());
-  for (const Cell& cell : row.cells) {
-    fields.push_back(
-        field_for(cell.name, cell.kind, cell.content(), are_fields || row.key.has_value()));
-  }
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    // Of `text` and `caption`, neither can be the bare `txt`.
-    std::string& name = row.cells[i].name;
-    const bool is_ambiguous = as_field(name) != fields[i] && fields[i].find('.') == Name::npos &&
-                              std::ranges::count(fields, fields[i]) > 1;
-    name = is_ambiguous ? as_field(name) + '.' + fields[i] : fields[i];
-  }
-  std::ranges::sort(row.cells, {}, &Cell::name);
-  const auto duplicate = std::ranges::adjacent_find(row.cells, {}, &Cell::name);
-  if (duplicate != row.cells.end()) {
-    throw FormatError(
-        fmt::format("two of its columns would both be the field {}", duplicate->name));
+void decode_types(Row& row) {
+  for (Cell& cell : row.cells) {
+    if (!cell.name.starts_with('\0')) continue;
+    ByteReader name(std::string_view(cell.name).substr(1));
+    cell.kind = static_cast<Kind>(name.get<std::uint8_t>());
+    cell.form = static_cast<CellForm>(name.get<std::uint8_t>());
+    if (cell.form == CellForm::damaged) throw FormatError(std::string(cell.stored));
+    cell.column = name.get_text();
+    cell.extension = name.get_text();
+    cell.name = std::string(name.rest());
   }
 }
 

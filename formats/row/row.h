@@ -1,4 +1,4 @@
-// Row: a sample as typed columns, and the mapping between columns and fields.
+// Row: a sample as typed columns, and the columns in which fields are written.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +8,25 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/common/bytes.h"
+
 namespace shard::row {
 
 /// The column in which we keep a sample's key.
 inline constexpr std::string_view key_column = "__key__";
+/// Ends the name of the column that tells which field a shared column holds in each row.
+inline constexpr std::string_view field_column_suffix = ".__field__";
+/// The manifest's option that lists the shared columns.
+inline constexpr const char* shared_columns_option = "shared_columns";
 
 /// A record is held in memory whole. Protocol Buffers allow no more.
 inline constexpr std::uint64_t max_record_bytes = (std::uint64_t{1} << 31) - 1;
+
+/// A row that is not damaged, but cannot be made into a sample. The text gives the way out.
+class UnsupportedRow : public FormatError {
+ public:
+  using FormatError::FormatError;
+};
 
 enum class Kind : std::uint8_t { bytes, integer, text, json, array, pickle };
 
@@ -25,11 +37,18 @@ Kind kind_of(std::string_view field);
 struct Column {
   std::string field;
   Kind kind = Kind::bytes;
+  /// The column's name, if it holds images of several formats and so several fields.
+  std::string shared;
 };
 
-/// `raw` fields are bytes, whatever their names.
+/// The column that an image field can share: `image` for `jpg`, and `mask` for `mask.png`. Empty
+/// for any other field.
+std::string_view shared_column_for(std::string_view field);
+
+/// `raw` fields are bytes, whatever their names. `shared` are the names of the shared columns.
 std::vector<Column> columns_for(std::span<const std::string> fields,
-                                std::span<const std::string> raw);
+                                std::span<const std::string> raw,
+                                std::span<const std::string> shared = {});
 
 /// The integer, if `text` is its canonical spelling, so that storing it in binary loses nothing.
 std::optional<std::int64_t> exact_integer(std::string_view text);
@@ -37,13 +56,33 @@ std::optional<std::int64_t> exact_integer(std::string_view text);
 /// A number as JSON, with NaN and Infinity spelled as Python reads them.
 std::string float_text(double value, bool is_single);
 
+enum class CellForm : std::uint8_t {
+  value,
+  null,
+  file,      ///< Bytes that the schema declares to be a file, such as an image.
+  feature,   ///< TFRecord's: `count` values, of which only all rows tell whether they are a list.
+  sequence,  ///< TFRecord's: a feature for each step.
+  untyped,   ///< TFRecord's: a feature or a sequence with neither a type nor a value.
+  damaged,   ///< Stands for a row of Parquet that cannot be decoded. The content tells why.
+};
+
 struct Cell {
-  std::string name;  ///< The column's, and after name_fields(), the field's.
+  std::string name;  ///< The column's, and after Survey::name_fields(), the field's.
   Kind kind = Kind::bytes;
   std::string_view stored;             ///< Within the record.
   std::optional<std::string> decoded;  ///< The field's bytes, if they differ from `stored`.
+  CellForm form = CellForm::value;
+  /// Set if it differs from `name`: `frames` for the element `frames_0`.
+  std::string column;
+  std::string extension;  ///< Of a file's path, if that is known.
+
+  // Of a feature or a sequence. Numbers are in `decoded`, as JSON without the outer brackets.
+  std::size_t count = 1;
+  std::vector<std::string_view> strings;  ///< Empty if `stored` is the only one.
+  std::vector<std::size_t> steps;         ///< How many of the strings each step has.
 
   [[nodiscard]] std::string_view content() const { return decoded ? *decoded : stored; }
+  [[nodiscard]] const std::string& column_name() const { return column.empty() ? name : column; }
 };
 
 struct Row {
@@ -51,12 +90,14 @@ struct Row {
   std::vector<Cell> cells;
 };
 
-/// Moves the key out of the cells, renames the others to fields, and sorts them. `are_fields` says
-/// that the names are fields already. Throws FormatError for no cells, or two with one name.
-void name_fields(Row& row, bool are_fields = false);
+/// Takes the columns that we write about a sample out of the cells: its key, and the fields of its
+/// shared columns.
+void take_own_columns(Row& row);
 
-/// The field for a column. In `keyed` rows, which we or WebDataset's tools wrote, bytes keep their
-/// name even if they are an image.
-std::string field_for(std::string_view column, Kind kind, std::string_view content, bool keyed);
+/// Other tools' Parquet reaches the parser as TFRecords, which hold only names and bytes. These put
+/// the rest of each cell into its name, and take it out again. The second leaves other names alone,
+/// and throws FormatError for a damaged cell.
+void encode_types(Row& row);
+void decode_types(Row& row);
 
 }  // namespace shard::row

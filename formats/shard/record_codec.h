@@ -15,6 +15,11 @@ struct RecordValue {
   std::optional<std::int64_t> number;  ///< Set if the value is stored as a binary integer.
   std::string prefix;                  ///< The encoder sets this and `encoded_number`.
   std::string encoded_number;
+  std::string_view shared_column;  ///< Set if the field shares its column with others.
+
+  [[nodiscard]] std::string_view column() const {
+    return shared_column.empty() ? field : shared_column;
+  }
 };
 
 /// Produces the bytes around the values of one shard's samples. It never sees a payload.
@@ -26,6 +31,7 @@ class RecordEncoder {
   };
 
   virtual ~RecordEncoder() = default;
+  /// Where every column is required, `values` has one for each, in the order of their names.
   virtual Framing begin_record(std::string_view key, std::span<RecordValue> values) = 0;
   /// Gets the checksum and the offsets of the record so far, and returns the bytes that end it.
   virtual std::string end_record(std::uint32_t crc, std::uint64_t begin, std::uint64_t end) = 0;
@@ -44,7 +50,7 @@ class RecordStream {
   virtual void advance(std::size_t size) = 0;
 
   /// Delivers the record just peeked at. `parse` fills the row with views of it, or throws
-  /// FormatError.
+  /// FormatError or UnsupportedRow.
   virtual void deliver(std::string_view record, const std::function<void(row::Row&)>& parse) = 0;
   virtual void report_damaged_record(const char* code, const std::string& what) = 0;
   /// Reports a fault after which no further record can be found. Returns false.

@@ -57,17 +57,24 @@ class TfRecordEncoder final : public RecordEncoder {
   Framing begin_record(std::string_view key, std::span<RecordValue> values) override {
     const FeatureEntry key_entry{row::key_column, key.size()};
     std::uint64_t bytes = key_entry.bytes();
+    std::string notes;
     for (RecordValue& value : values) {
+      if (!value.shared_column.empty()) {
+        const std::string name = std::string(value.shared_column).append(row::field_column_suffix);
+        FeatureEntry{name, value.field.size()}.put_prefix(notes);
+        notes += value.field;
+      }
       if (value.number)
         protozero::add_varint_to_buffer(&value.encoded_number,
                                         static_cast<std::uint64_t>(*value.number));
       bytes += entry_of(value).bytes();
     }
+    bytes += notes.size();
     std::string& start = values.front().prefix;
     put_record_start(start, bytes);
     header_crc_ = crc32c(as_bytes(start).first(header_bytes));
     key_entry.put_prefix(start);
-    start += key;
+    start.append(key).append(notes);
     for (RecordValue& value : values) entry_of(value).put_prefix(value.prefix);
     return {.max_bytes = bytes + 32};
   }
@@ -80,7 +87,7 @@ class TfRecordEncoder final : public RecordEncoder {
 
  private:
   static FeatureEntry entry_of(const RecordValue& value) {
-    return {value.field, value.number ? value.encoded_number.size() : value.size,
+    return {value.column(), value.number ? value.encoded_number.size() : value.size,
             value.number.has_value()};
   }
 
@@ -145,6 +152,8 @@ void put_record(std::string& out, const row::Row& row) {
   for (const auto& [name, value] : values) bytes += FeatureEntry{name, value.size()}.bytes();
 
   const std::size_t payload_begin = out.size() + header_bytes;
+  // Growing at the last bytes would copy a large value once more.
+  if (const std::size_t size = payload_begin + bytes + 32; size > out.capacity()) out.reserve(size);
   put_record_start(out, bytes);
   for (const auto& [name, value] : values) {
     FeatureEntry{name, value.size()}.put_prefix(out);

@@ -1,11 +1,8 @@
-// Parses a tf.train.Example, the protobuf message in each TFRecord, into a row of cells.
-#include <fmt/format.h>
-
+// Parses a tf.train.Example or SequenceExample, the protobuf message in a TFRecord, into cells.
+#include <bit>
 #include <protozero/pbf_reader.hpp>
 
 #include "formats/common/bytes.h"
-#include "formats/common/text.h"
-#include "formats/json/records.h"
 #include "formats/tfrecord/tfrecord.h"
 
 namespace shard::tfrecord {
@@ -13,13 +10,21 @@ namespace {
 
 using protozero::pbf_reader;
 using protozero::pbf_wire_type;
+using row::CellForm;
 
 // The fields of the message Feature.
 constexpr unsigned bytes_list = 1;
 constexpr unsigned float_list = 2;
 constexpr unsigned int64_list = 3;
+/// The field of a SequenceExample that an Example lacks.
+constexpr unsigned feature_lists = 2;
 
-[[noreturn]] void refuse() { throw FormatError("it is no tf.train.Example"); }
+/// The record has matched its checksum, so it is as it was written.
+[[noreturn]] void refuse() {
+  throw row::UnsupportedRow(
+      "it holds neither a tf.train.Example nor a SequenceExample, and no other kind of record can "
+      "be read; write the data as one of those");
+}
 
 pbf_reader reader_of(std::string_view message) { return {message.data(), message.size()}; }
 
@@ -31,72 +36,74 @@ std::string_view bytes_of(pbf_reader& message, unsigned expected_field) {
   return {view.data(), view.size()};
 }
 
-/// Boxes and their labels come in lists that may happen to have one element.
-bool is_always_list(std::string_view name) {
-  return name.find("object/") != std::string_view::npos ||
-         name.find("bbox") != std::string_view::npos;
-}
-
-void add_list(row::Row& row, std::string_view name, std::string_view stored,
-              const std::vector<std::string>& values, row::Kind kind_of_one) {
-  if (values.size() == 1 && !is_always_list(name)) {
-    row.cells.push_back({std::string(name), kind_of_one, stored, values[0]});
-    return;
-  }
-  std::string list = "[";
-  for (const std::string& value : values) list.append(list.size() > 1 ? "," : "").append(value);
-  row.cells.push_back({std::string(name), row::Kind::json, stored, list + ']'});
-}
-
-/// A list's numbers as text. They may be packed, or each be a field of its own.
-std::vector<std::string> read_numbers(std::string_view stored, bool are_floats) {
-  std::vector<std::string> values;
-  for (pbf_reader list = reader_of(stored); list.next();) {
+/// Numbers may be packed, or each be a field of its own.
+void read_numbers(row::Cell& cell, bool are_floats) {
+  cell.kind = are_floats ? row::Kind::json : row::Kind::integer;
+  std::string& text = cell.decoded.emplace();
+  const auto add = [&](const std::string& number) {
+    text.append(cell.count++ > 0 ? "," : "").append(number);
+  };
+  for (pbf_reader list = reader_of(cell.stored); list.next();) {
     const bool is_packed = list.wire_type() == pbf_wire_type::length_delimited;
     const pbf_wire_type single = are_floats ? pbf_wire_type::fixed32 : pbf_wire_type::varint;
     if (list.tag() != 1 || (!is_packed && list.wire_type() != single)) refuse();
     if (!is_packed) {
-      values.push_back(are_floats ? row::float_text(list.get_float(), true)
-                                  : std::to_string(list.get_int64()));
+      add(are_floats ? row::float_text(list.get_float(), true) : std::to_string(list.get_int64()));
     } else if (are_floats) {
       // Not get_packed_float(), which only asserts that the length is a multiple of four.
-      for (ByteReader floats(bytes_of(list, 1)); !floats.empty();)
-        values.push_back(row::float_text(std::bit_cast<float>(floats.get<std::uint32_t>()), true));
+      ByteReader floats(bytes_of(list, 1));
+      if (floats.size() % 4 != 0) refuse();
+      while (!floats.empty())
+        add(row::float_text(std::bit_cast<float>(floats.get<std::uint32_t>()), true));
     } else {
-      for (const std::int64_t value : list.get_packed_int64())
-        values.push_back(std::to_string(value));
-    }
-  }
-  return values;
-}
-
-void add_strings(row::Row& row, std::string_view name, std::string_view stored) {
-  std::vector<std::string_view> values;
-  for (pbf_reader list = reader_of(stored); list.next();) values.push_back(bytes_of(list, 1));
-  if (values.size() == 1 && !is_always_list(name)) {
-    row.cells.push_back({std::string(name), row::Kind::bytes, values[0]});
-  } else if (std::ranges::all_of(values, is_utf8)) {
-    std::vector<std::string> quoted(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) json::put_string(quoted[i], values[i]);
-    add_list(row, name, stored, quoted, row::Kind::json);
-  } else {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      row.cells.push_back({fmt::format("{}_{}", name, i), row::Kind::bytes, values[i]});
+      for (const std::int64_t value : list.get_packed_int64()) add(std::to_string(value));
     }
   }
 }
 
-void add_feature(row::Row& row, std::string_view name, std::string_view encoded) {
+void read_strings(row::Cell& cell) {
+  for (pbf_reader list = reader_of(cell.stored); list.next(); ++cell.count) {
+    const std::string_view value = bytes_of(list, 1);
+    if (cell.count == 1) cell.strings.push_back(cell.stored);
+    if (cell.count == 0) {
+      cell.stored = value;
+    } else {
+      cell.strings.push_back(value);
+    }
+  }
+}
+
+row::Cell read_feature(std::string_view encoded) {
+  row::Cell cell{.stored = encoded, .form = CellForm::untyped, .count = 0};
   pbf_reader feature = reader_of(encoded);
-  const unsigned list = feature.next() ? feature.tag() : bytes_list;
-  const std::string_view stored = encoded.empty() ? encoded : bytes_of(feature, list);
+  if (!feature.next()) return cell;
+  const unsigned list = feature.tag();
+  cell.form = CellForm::feature;
+  cell.stored = bytes_of(feature, list);
   if (feature.next() || list > int64_list) refuse();
-  if (list == bytes_list) {
-    add_strings(row, name, stored);
-  } else {
-    add_list(row, name, stored, read_numbers(stored, list == float_list),
-             list == float_list ? row::Kind::json : row::Kind::integer);
+  list == bytes_list ? read_strings(cell) : read_numbers(cell, list == float_list);
+  return cell;
+}
+
+row::Cell read_sequence(std::string_view encoded) {
+  row::Cell cell{.stored = encoded, .form = CellForm::untyped, .count = 0};
+  std::string numbers;
+  bool has_numbers = false;
+  for (pbf_reader steps = reader_of(encoded); steps.next();) {
+    const row::Cell step = read_feature(bytes_of(steps, 1));
+    cell.form = CellForm::sequence;
+    numbers.append(cell.steps.empty() ? "[" : ",[").append(step.decoded.value_or("")) += ']';
+    has_numbers = has_numbers || step.decoded;
+    cell.steps.push_back(step.decoded ? 0 : step.count);
+    if (!step.decoded && step.count == 1) cell.strings.push_back(step.stored);
+    cell.strings.insert(cell.strings.end(), step.strings.begin(), step.strings.end());
   }
+  cell.count = cell.strings.size();
+  if (!has_numbers) return cell;
+  if (cell.count > 0) refuse();  // TensorFlow too wants one type in all steps
+  cell.kind = row::Kind::json;
+  cell.decoded = std::move(numbers);
+  return cell;
 }
 
 }  // namespace
@@ -104,14 +111,17 @@ void add_feature(row::Row& row, std::string_view name, std::string_view encoded)
 void parse_example(std::string_view payload, row::Row& row) try {
   row.cells.clear();
   for (pbf_reader example = reader_of(payload); example.next();) {
-    for (pbf_reader features = reader_of(bytes_of(example, 1)); features.next();) {
+    const bool are_sequences = example.tag() == feature_lists;
+    pbf_reader features = reader_of(bytes_of(example, are_sequences ? feature_lists : 1));
+    while (features.next()) {
       std::string_view name;
-      std::string_view feature = payload.substr(0, 0);
+      std::string_view value = payload.substr(0, 0);
       for (pbf_reader entry = reader_of(bytes_of(features, 1)); entry.next();) {
         const bool is_name = entry.tag() == 1;
-        (is_name ? name : feature) = bytes_of(entry, is_name ? 1 : 2);
+        (is_name ? name : value) = bytes_of(entry, is_name ? 1 : 2);
       }
-      add_feature(row, name, feature);
+      row.cells.emplace_back(are_sequences ? read_sequence(value) : read_feature(value)).name =
+          name;
     }
   }
 } catch (const protozero::exception&) {

@@ -11,7 +11,8 @@ inline constexpr std::size_t footer_bytes = 4;
 /// The payload's length, if `bytes` begin with a valid header.
 std::optional<std::uint64_t> parse_header(std::string_view bytes);
 
-/// Replaces the row's cells with the features, which are views of `payload`. Throws FormatError.
+/// Replaces the row's cells with the features, which are views of `payload`. Throws
+/// UnsupportedRow.
 void parse_example(std::string_view payload, row::Row& row);
 
 /// Appends a whole record, with every cell's content as bytes under its name.

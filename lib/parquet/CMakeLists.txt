@@ -1,5 +1,17 @@
 shard_module(. NAME parquet EXCLUDE ^arrow/ USES shard_io PRIVATE ${CMAKE_DL_LIBS})
 
+# The component works only with a program that was built from the same sources on its interface.
+file(GLOB interface component.h arrow/* "${PROJECT_SOURCE_DIR}/formats/row/*"
+  "${PROJECT_SOURCE_DIR}/formats/tfrecord/*" "${PROJECT_SOURCE_DIR}/lib/io/readable_file.h")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interface})
+set(build "${PROJECT_VERSION}")
+foreach(source IN LISTS interface)
+  file(SHA256 "${source}" hash)
+  string(SHA256 build "${build}${hash}")
+endforeach()
+set_source_files_properties(load.cpp arrow/entry_point.cpp PROPERTIES
+  COMPILE_DEFINITIONS SHARD_PARQUET_BUILD="${build}")
+
 # Arrow's wheel has no CMake files, and only versioned libraries. A system's or conda's will do too.
 file(GLOB wheel_arrow CONFIGURE_DEPENDS "${SHARD_ARROW_WHEEL}/pyarrow/libarrow.so.????")
 file(GLOB wheel_parquet CONFIGURE_DEPENDS "${SHARD_ARROW_WHEEL}/pyarrow/libparquet.so.????")
@@ -16,7 +28,9 @@ else()
   add_library(arrow_libraries ALIAS Parquet::parquet_shared)
 endif()
 
-add_library(shard_arrow MODULE arrow/cells.cpp arrow/entry_point.cpp arrow/reader.cpp arrow/writer.cpp)
-target_include_directories(shard_arrow PRIVATE "${PROJECT_BINARY_DIR}/include/shard_parquet")
+file(GLOB sources CONFIGURE_DEPENDS arrow/*.cpp)
+add_library(shard_arrow MODULE ${sources})
+target_include_directories(shard_arrow PRIVATE "${PROJECT_BINARY_DIR}/include/shard_parquet"
+  "${PROJECT_BINARY_DIR}/include/shard_io")
 target_link_libraries(shard_arrow PRIVATE shard_formats arrow_libraries nlohmann_json::nlohmann_json)
 set_target_properties(shard_arrow PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

@@ -6,14 +6,24 @@
 
 #include "formats/common/bytes.h"
 #include "formats/shard/format_traits.h"
-
-namespace shard {
-class ReadableFile;
-}
+#include "io/readable_file.h"
 
 namespace shard::parquet {
 
-/// Every call may throw FormatError.
+/// Arrow copies a row several times. Up to this size, that is within the memory set aside for it.
+inline constexpr std::uint64_t large_row_bytes = 16 << 20;
+
+/// The memory that reading a row takes.
+constexpr std::uint64_t reading_bytes(std::uint64_t row_bytes) {
+  return row_bytes > large_row_bytes ? 6 * row_bytes : row_bytes;
+}
+
+/// A writer's peak memory: one row group, as values and encoded, and the copies of a large row.
+constexpr std::uint64_t writing_bytes(std::uint64_t row_bytes) {
+  return (96 << 20) + (row_bytes > large_row_bytes ? 7 * row_bytes : 0);
+}
+
+/// Damage is a FormatError, and what is unreadable or unsupported is an Error.
 class RowReader {
  public:
   virtual ~RowReader() = default;
@@ -21,14 +31,18 @@ class RowReader {
   [[nodiscard]] virtual std::vector<std::string> classes() const = 0;
   /// The names in every ClassLabel column, by its field, such as `cls` or `fine_label.cls`. Those
   /// within a list or a structure are under its field, such as `objects.json`.
-  [[nodiscard]] virtual std::map<std::string, std::vector<std::string>> class_lists() const {
-    return {};
-  }
-  /// As the footer states.
-  [[nodiscard]] virtual std::uint64_t rows() const { return 0; }
-  /// Both append the next few rows, and return false at the end. The first gives each as a
-  /// TFRecord of its fields' bytes, and the second as a line of JSON.
+  [[nodiscard]] virtual std::map<std::string, std::vector<std::string>> class_lists() const = 0;
+  /// The zones of timestamps, other than UTC, by column.
+  [[nodiscard]] virtual std::map<std::string, std::string> time_zones() const = 0;
+  /// Both as the footer tells: the number of rows, and the memory for reading large ones, if any.
+  [[nodiscard]] virtual std::uint64_t rows() const = 0;
+  [[nodiscard]] virtual std::uint64_t memory_bytes() const = 0;
+
+  /// Appends the next few rows as TFRecords, and returns false at the end. Our own files give their
+  /// fields' bytes, in an encoding that indexes rely on. Others give cells for row::decode_types(),
+  /// and go on after damage.
   virtual bool read_records(std::string& out) = 0;
+  /// The same, with each row as a line of JSON.
   virtual bool read_lines(std::string& out) = 0;
   /// From 0 to 1.
   [[nodiscard]] virtual double share_read() const = 0;
@@ -44,35 +58,34 @@ struct Schema {
 /// Every call may throw FormatError, or what the file's consumer throws.
 class RowWriter {
  public:
-  /// A writer's peak memory: one row group, as values and encoded.
-  static constexpr std::size_t memory_bytes = 96 << 20;
-
   virtual ~RowWriter() = default;
-  /// The row has a key, and each cell is the bytes of a column, valid for its kind.
+  /// The row has a key, and each cell is the bytes of a column's field, valid for its kind.
   virtual void add(const row::Row& row) = 0;
   virtual void close() = 0;
 };
+
+using Refuse = void (*)(const ReadableFile& file, const std::string& why);
 
 class Component {
  public:
   virtual ~Component() = default;
   [[nodiscard]] virtual std::string version() const = 0;
-  /// The descriptor must outlive the reader.
-  [[nodiscard]] virtual std::unique_ptr<RowReader> open(int descriptor) const = 0;
+  /// `refuse` throws the Error for what is unsupported, which the component cannot construct.
+  [[nodiscard]] virtual std::unique_ptr<RowReader> open(const ReadableFile& file,
+                                                        Refuse refuse) const = 0;
   [[nodiscard]] virtual std::unique_ptr<RowWriter> create(
       const Schema& schema, std::function<void(Bytes)> take) const = 0;
 };
 
-/// The component's one symbol: a function that returns a `const Component*`. Its number changes
-/// with this header.
-inline constexpr const char* entry_point_name = "shard_parquet_1";
+/// The component's one symbol: a function that takes SHARD_PARQUET_BUILD, a hash of the sources
+/// that both sides must share, and returns a `const Component*`, or null if its own differs.
+inline constexpr const char* entry_point_name = "shard_parquet_of_build";
 
 /// Loads the component on first use. If it is missing, throws an Error that names `needed_for`, and
 /// tells how to get the component.
 const Component& component(const std::filesystem::path& needed_for);
 
-/// The file must outlive the reader. Here and in the reader's calls, damage is a FormatError, and
-/// what is unreadable or unsupported is an Error.
+/// The file must outlive the reader. Throws as the reader does.
 std::unique_ptr<RowReader> open_rows(const ReadableFile& file);
 
 }  // namespace shard::parquet

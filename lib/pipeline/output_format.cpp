@@ -41,10 +41,11 @@ std::optional<TargetOptions> options_for(ShardType type) {
 }
 
 OutputFormat make_output_format(const TargetOptions& options, std::span<const std::string> fields,
+                                std::span<const std::string> shared_columns,
                                 std::vector<std::string> classes) {
   for (std::string& name : classes) name = valid_utf8(name);
   return {shard_type_of(options), codec_of(options), level_of(options),
-          row::columns_for(fields, raw_fields(options)), std::move(classes)};
+          row::columns_for(fields, raw_fields(options), shared_columns), std::move(classes)};
 }
 
 void validate(const TargetOptions& options) {

@@ -14,6 +14,7 @@ ShardType shard_type_of(const TargetOptions& options);
 std::optional<TargetOptions> options_for(ShardType type);
 
 OutputFormat make_output_format(const TargetOptions& options, std::span<const std::string> fields,
+                                std::span<const std::string> shared_columns,
                                 std::vector<std::string> classes);
 
 /// Throws Error for what cannot be written.

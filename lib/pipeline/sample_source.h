@@ -28,6 +28,7 @@ struct SourceDescription {
   std::vector<Suggestion> suggestions;
   /// Set if all members lie in containers and have a CRC32C, so that neighbours can share a read.
   bool coalesces_reads = false;
+  bool has_columns = false;  ///< Some samples were rows, whose images may have shared a column.
 };
 
 /// Each function is called once, in this order, and may throw Error.

@@ -1,4 +1,7 @@
 // RecordShardWriter: the ShardWriter of formats with typed columns, through their RecordEncoder.
+#include <algorithm>
+#include <map>
+#include <numeric>
 
 #include "base/message.h"
 #include "formats/common/crc32c.h"
@@ -30,6 +33,12 @@ class RecordShardWriter final : public ShardWriter {
         out_(pool_, File::open_folder(folder_).lives_in_memory() ? 256 << 10 : 2 << 20,
              [this](Buffer buffer, Bytes data) { sink_->append(std::move(buffer), data); }) {
     out_.move_to(encoder_->header().size());
+    std::map<std::string_view, const row::Column*> by_name;
+    for (const row::Column& column : target_.columns) {
+      has_shared_columns_ = has_shared_columns_ || !column.shared.empty();
+      if (traits_.columns == ColumnRule::required) by_name.emplace(name_of_column(column), &column);
+    }
+    for (const auto& [name, column] : by_name) required_.push_back(column);
   }
 
   [[nodiscard]] std::uint64_t size() const override { return out_.size(); }
@@ -102,10 +111,16 @@ class RecordShardWriter final : public ShardWriter {
                         field, why, traits_.name));
   }
 
-  [[nodiscard]] Kind kind_of(std::string_view key, const MemberData& member) const {
+  /// Null if the dataset has none for this field.
+  [[nodiscard]] const row::Column* column_of(std::string_view field) const {
     const auto column =
-        std::ranges::lower_bound(target_.columns, member.field, std::less<>(), &row::Column::field);
-    const bool is_known = column != target_.columns.end() && column->field == member.field;
+        std::ranges::lower_bound(target_.columns, field, std::less<>(), &row::Column::field);
+    return column != target_.columns.end() && column->field == field ? &*column : nullptr;
+  }
+
+  [[nodiscard]] Kind kind_of(std::string_view key, const MemberData& member) const {
+    const row::Column* column = column_of(member.field);
+    const bool is_known = column != nullptr;
     if (traits_.columns == ColumnRule::per_sample) {
       return (is_known ? column->kind : row::kind_of(member.field)) == Kind::integer ? Kind::integer
                                                                                      : Kind::bytes;
@@ -138,22 +153,61 @@ class RecordShardWriter final : public ShardWriter {
     return value;
   }
 
-  /// Fills `values_`, and returns what follows the last of them.
+  static std::string_view name_of_column(const row::Column& column) {
+    return column.shared.empty() ? column.field : column.shared;
+  }
+
+  [[nodiscard]] std::string_view shared_column_of(std::string_view field) const {
+    const row::Column* column = column_of(field);
+    return column != nullptr ? column->shared : std::string_view();
+  }
+
+  /// Refuses two fields of one column. Only a format that requires every column needs their order.
+  void order_by_column(const SampleData& sample) {
+    const auto column_name = [&](std::size_t i) {
+      const std::string_view shared = shared_column_of(sample.members[i].field);
+      return shared.empty() ? sample.members[i].field : shared;
+    };
+    std::ranges::sort(order_, {}, column_name);
+    const auto first = std::ranges::adjacent_find(order_, {}, column_name);
+    if (first != order_.end()) {
+      refuse(sample.key,
+             message("its fields {} and {} belong in the dataset's one column {}; leave one out",
+                     sample.members[first[0]].field, sample.members[first[1]].field,
+                     column_name(*first)));
+    }
+    if (required_.empty()) std::ranges::sort(order_);
+  }
+
+  [[noreturn]] void refuse_missing(std::string_view key, const row::Column& column) const {
+    // Requiring `jpg` would also leave out the samples that have a `png` in its place.
+    const Message remedy = column.shared.empty() ? message("pass <require {}>", column.field)
+                                                 : message("leave out such samples");
+    refuse(key, message("it lacks the field {}, and in {} every sample has every column; ",
+                        column.field, traits_.title) +
+                    remedy + message(", or choose another format"));
+  }
+
+  /// Fills `order_` and `values_`, and returns what follows the last of them.
   std::string begin_record(const SampleData& sample) {
     values_.clear();
-    for (const MemberData& member : sample.members) values_.push_back(value_of(sample.key, member));
-    for (std::size_t i = 0; traits_.columns == ColumnRule::required && i < target_.columns.size();
-         ++i) {
-      const std::string& field = target_.columns[i].field;
-      if (i < values_.size() && values_[i].field == field) continue;
-      refuse(sample.key, message("it lacks the field {0}, and in {1} every sample has every "
-                                 "column; pass <require {0}> or <drop {0}>",
-                                 field, traits_.title));
+    order_.resize(sample.members.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    if (has_shared_columns_) order_by_column(sample);
+    for (const std::size_t i : order_) values_.push_back(value_of(sample.key, sample.members[i]));
+    // Arrow takes the fields, and puts each in its column.
+    if (has_shared_columns_ && traits_.layout == ShardLayout::records) {
+      for (RecordValue& value : values_) value.shared_column = shared_column_of(value.field);
+    }
+    for (std::size_t i = 0; i < required_.size(); ++i) {
+      const row::Column& column = *required_[i];
+      if (i < values_.size() && values_[i].column() == name_of_column(column)) continue;
+      refuse_missing(sample.key, column);
     }
     RecordEncoder::Framing framing = encoder_->begin_record(sample.key, values_);
     if (framing.max_bytes > row::max_record_bytes) {
       refuse(sample.key, message("its field {} takes it past the 2 GiB that this format holds in a "
-                                 "sample; <drop> that field, or choose webdataset",
+                                 "sample; leave that field out, or choose webdataset",
                                  std::ranges::max_element(values_, {}, &RecordValue::size)->field));
     }
     return std::move(framing.suffix);
@@ -171,7 +225,8 @@ class RecordShardWriter final : public ShardWriter {
     const std::uint64_t begin = size();
     const std::uint32_t crc_before = crc_.whole();
     extents_.clear();
-    for (const MemberData& member : sample.members) {
+    for (const std::size_t number : order_) {
+      const MemberData& member = sample.members[number];
       const RecordValue& value = values_[extents_.size()];
       put(as_bytes(value.prefix));
       Extent& extent = extents_.emplace_back(Extent{.offset = size(), .header_crc = crc_.part()});
@@ -180,7 +235,7 @@ class RecordShardWriter final : public ShardWriter {
         put(as_bytes(value.encoded_number));
       } else if (member.payload != nullptr) {
         put({member.payload, member.size});
-      } else if (!stream(extents_.size() - 1)) {
+      } else if (!stream(number)) {
         return false;
       }
       extent.size = size() - extent.offset;
@@ -200,7 +255,7 @@ class RecordShardWriter final : public ShardWriter {
   void add_to_index(const SampleData& sample) {
     index_.add_sample(sample.key);
     for (std::size_t i = 0; i < values_.size(); ++i) {
-      const MemberData& member = sample.members[i];
+      const MemberData& member = sample.members[order_[i]];
       index_.add_member(member.field, member.source, extents_[i], member.image_sizes);
       if (values_[i].number) index_.add_decoded_value(as_text({member.payload, member.size}));
     }
@@ -216,6 +271,9 @@ class RecordShardWriter final : public ShardWriter {
   BufferedWriter out_;
   IndexBuilder index_{false};
   SegmentedCrc crc_;  ///< Of everything after the header.
+  bool has_shared_columns_ = false;
+  std::vector<const row::Column*> required_;  ///< In the order of their names.
+  std::vector<std::size_t> order_;            ///< The sample's members, as they are written.
   std::vector<RecordValue> values_;
   std::vector<Extent> extents_;
 };

@@ -179,12 +179,16 @@ class ParquetSink final : public ShardSink {
       if (rest.size() < size) break;
       call_arrow([&] {
         tfrecord::parse_example(rest.substr(tfrecord::header_bytes, *length), row_);
-        row::name_fields(row_, true);
+        row_.key = row_.cells.front().stored;
+        row_.cells.erase(row_.cells.begin());
         writer_->add(row_);
       });
       rest.remove_prefix(size);
     }
     pending_.erase(0, pending_.size() - rest.size());
+    // Growing by doubling would take twice the memory of a large row.
+    if (const std::optional<std::uint64_t> length = tfrecord::parse_header(pending_))
+      pending_.reserve(*length + (2 * write_bytes));
   }
 
   std::function<void()> mark() override {

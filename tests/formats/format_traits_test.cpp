@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/common/crc32c.h"
+#include "formats/row/survey.h"
 #include "support/catch.h"
 
 namespace shard {
@@ -22,7 +23,8 @@ struct MemoryRecordStream final : RecordStream {
   void deliver(std::string_view /*record*/, const std::function<void(row::Row&)>& parse) override {
     row::Row row;
     parse(row);
-    row::name_fields(row);
+    row::take_own_columns(row);
+    row::Survey().name_fields(row);
     for (const row::Cell& cell : row.cells)
       seen.push_back(std::string(*row.key) + ':' + cell.name + '=' + std::string(cell.content()));
   }

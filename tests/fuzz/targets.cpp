@@ -14,6 +14,7 @@
 #include "formats/manifest/counts.h"
 #include "formats/manifest/manifest.h"
 #include "formats/mds/mds.h"
+#include "formats/row/survey.h"
 #include "formats/table/encoding.h"
 #include "formats/table/layout.h"
 #include "formats/tar/scanner.h"
@@ -134,7 +135,10 @@ bool labels_stay_json(std::string_view input) {
 
 /// Extents in an index are worked out from where these views lie.
 bool cells_lie_in(std::string_view record, row::Row& row) {
-  row::name_fields(row);
+  row::take_own_columns(row);
+  row::Survey survey;
+  survey.add(row);
+  survey.name_fields(row);
   return std::ranges::all_of(row.cells, [&](const row::Cell& cell) {
     return cell.stored.begin() >= record.begin() && cell.stored.end() <= record.end();
   });

@@ -1,9 +1,13 @@
-"""What the tools say of Parquet when the Arrow component is not installed."""
+"""How the Arrow component is found, and what the tools say when it is missing or does not fit."""
 
+import re
 import shutil
+import subprocess
+import sys
 
 from harness import (
     BUILD,
+    ROOT,
     report,
     write_tree,
 )
@@ -18,3 +22,22 @@ def test_without_arrow_the_error_says_how_to_get_it(dataset, tmp_path):
         ["pack", dataset / ".shardpack", "--table", parquet],
     ):
         assert "./dev arrow" in report(alone, *arguments, "-o", tmp_path / "out", expect=2)["error"]
+
+
+def test_a_component_of_another_build_is_refused(dataset, tmp_path):
+    component = (BUILD / "lib/libshard_arrow.so").read_bytes()
+    tool = (BUILD / "bin/shardpack").read_bytes()
+    (build,) = set(re.findall(rb"[0-9a-f]{64}(?=\0)", component)) & set(
+        re.findall(rb"[0-9a-f]{64}(?=\0)", tool)
+    )
+    write_tree(tmp_path, {"lib/libshard_arrow.so": component.replace(build, build[::-1])})
+    (tmp_path / "bin").mkdir()
+    moved = shutil.copy(BUILD / "bin/shardpack", tmp_path / "bin")
+    result = report(moved, "convert", dataset, "--to", "parquet", "-o", tmp_path / "out", expect=2)
+    assert "from another build" in result["error"]
+
+
+def test_the_python_module_finds_the_component_by_itself():
+    script = "import shardpack, sys; print(len(list(shardpack.Dataset(sys.argv[1]))))"
+    command = [sys.executable, "-c", script, ROOT / "tests/data/format-1/parquet"]
+    assert subprocess.check_output(command, env={"PYTHONPATH": str(BUILD / "python")}) == b"4\n"

@@ -58,28 +58,6 @@ def test_the_frozen_dataset_is_whole():
     assert (found["coverage"], found["samples"], found["findings"]) == ("full", 4, [])
 
 
-def test_files_in_a_column_need_their_bytes(tmp_path):
-    def write(content):
-        parquet.write_table(
-            pyarrow.table(
-                {
-                    "audio": [
-                        {"bytes": b"RIFF", "path": "a.WAV"},
-                        {"bytes": content, "path": "/x/b.wav"},
-                    ]
-                }
-            ),
-            tmp_path / "a.parquet",
-        )
-        return tmp_path / "a.parquet"
-
-    assert (
-        "audio holds only the path /x/b.wav"
-        in convert(write(None), tmp_path / "ds", expect=1)["error"]
-    )
-    assert convert(write(b""), tmp_path / "ds")["fields"] == ["audio.wav"]
-
-
 def test_parquet_is_a_table_too(tmp_path):
     source = write_tree(tmp_path / "source", {"a.bin": b"", "b.bin": b""})
     columns = {

@@ -2,13 +2,16 @@
 
 import io
 import json
+import random
+import re
 import struct
 
 import numpy
 import pytest
 from PIL import Image
 
-from harness import convert, errors, keys, report, samples, write_tree
+from harness import convert, errors, keys, pack, report, samples, write_tree
+from images import IMAGES
 from records import mds
 
 
@@ -42,6 +45,40 @@ def test_mds_values_become_files(tmp_path, output):
         "text.txt": b"one",
         "caption.txt": b"two",
     }
+
+
+@pytest.mark.parametrize(
+    "mode", ["1", "L", "P", "LA", "RGB", "RGBA", "I;16", "I;16B", "I", "F", "CMYK", "LAB", "RGBX"]
+)
+def test_raw_pixels_keep_their_values(tmp_path, output, mode):
+    size = (11, 3)
+    noise = random.Random(0).randbytes(len(Image.new(mode, size).tobytes()))
+    image = Image.frombytes(mode, size, noise)
+    value = struct.pack("<3I", *size, len(mode)) + mode.encode() + image.tobytes()
+    convert(write_tree(tmp_path / "in", {"a.mds": mds({"jpg": "pil"}, [{"jpg": value}])}), output)
+    ((field, content),) = samples(output)["a/00000000"].items()
+    assert field == ("jpg.tif" if mode in ("I", "F", "CMYK", "LAB") else "jpg.png")
+    expected = image.convert("RGB") if mode == "RGBX" else image
+    numpy.testing.assert_array_equal(Image.open(io.BytesIO(content)), expected)
+
+
+@pytest.mark.parametrize("encoding", ["jpeg_array", "jpegarray", "list[jpeg]"])
+def test_lists_of_images_and_empty_shards(tmp_path, output, encoding):
+    image = (IMAGES / "odd_1x1.jpg").read_bytes()
+    start = bytes(4) if encoding.startswith("list") else b""
+    rows = [
+        {"x": start + struct.pack(f"<{n + 1}I", n, *[len(image)] * n) + image * n} for n in (0, 2)
+    ]
+    files = {"a.mds": mds({"x": encoding}, []), "b.mds": mds({"x": encoding}, rows)}
+    assert convert(write_tree(tmp_path / "in", files), output)["skipped"] == 1
+    assert samples(output) == {"b/00000001": {"x_0.jpg": image, "x_1.jpg": image}}
+
+
+def test_pack_to_mds_advises_only_options_that_it_has(tmp_path, output):
+    source = write_tree(tmp_path / "in", {"a.bin": b"a", "a.txt": b"a", "b.bin": b"b"})
+    error = pack(source, output, "--to", "mds", expect=1)["error"]
+    assert re.findall(r"--\w+ \w+", error) == ["--require txt"]
+    assert pack(source, output, "--to", "mds", "--require", "txt")["samples"] == 1
 
 
 def test_an_mds_folder_is_held_to_its_index(dataset, tmp_path):

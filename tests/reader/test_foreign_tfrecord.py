@@ -1,13 +1,14 @@
 """Reading other people's TFRecord. `./dev interop` does the same with the real library."""
 
+import gzip
 import struct
 import zlib
 
 import pytest
 
-from harness import convert, errors, flip, keys, samples, write_tree
+from harness import convert, errors, flip, keys, read_tree, report, samples, skipped, write_tree
 from images import IMAGES
-from records import framed, mds, part, tfrecord, with_checksum
+from records import feature, framed, mds, part, tfrecord, with_checksum
 
 IMAGE = (IMAGES / "odd_1x1.jpg").read_bytes()
 LIMITED = {"under": ["prlimit", "--cpu=20"]}
@@ -46,7 +47,7 @@ def test_features_become_fields_of_their_types(tmp_path, output, packed, squeeze
             "jpg": IMAGE,
             "cls": b"3",
             "image_filename": b"a.JPEG",
-            "image_object_bbox_xmin.json": b"[0.1]",
+            "image_object_bbox_xmin.json": b"0.1",
             "offset.cls": b"-5",
             "tokens.json": b"[1,2]",
             "words.json": '["a","é"]'.encode(),
@@ -76,23 +77,124 @@ def test_every_byte_of_a_tfrecord_is_under_a_checksum(tmp_path):
     [
         with_checksum(struct.pack("<Q", 2**64 - 1)) + b"x",
         zlib.compress(with_checksum(struct.pack("<Q", 2**40)) + bytes(99)),
-        framed(b"not an Example"),
-        framed(part(0x0A, b"") + part(0x12, b"")),
-        framed(b""),
-        tfrecord([{"a": b"x", "A": b"y"}]),
         struct.pack("<3I", 2**30 - 3, 2**32 - 1, 2**32 - 1),
         mds({"a": "bytes"}, [{"a": b"x"}]).replace(b"\x01\0\0\0x", b"\xff\xff\xff\x7fx"),
         mds({"a": "ndarray"}, [{"a": b"\x08\x0b" + b"\xff" * 16}]),
         mds({"a": "pil"}, [{"a": struct.pack("<3I", 2**31, 2**31, 1) + b"L"}]),
         mds({"a": "jpeg_array"}, [{"a": b"\xff" * 8}]),
-        mds({"a": "novel"}, [{"a": b""}]),
         mds({"a": "bytes"}, [{"a": b"x"}]) + b"more",
     ],
-    ids=range(13),
+    ids=range(8),
 )
-def test_false_lengths_and_foreign_payloads_are_refused(tmp_path, output, content):
+def test_false_lengths_are_damage(tmp_path, output, content):
     shard = write_tree(tmp_path, {"a.mds": content}) / "a.mds"
     assert convert(shard, output, "--memory", "32M", expect=1, **LIMITED)["shard"] == "a.mds"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (tfrecord([{"a": 1}]) + framed(b"a line of text"), "neither a tf.train.Example"),
+        (framed(part(0x1A, b"")), "neither a tf.train.Example"),
+        (tfrecord([{"a": [b"\xff", b"x"], "a_0": b"y"}]), "both be the field a_0"),
+        (mds({"a": "novel"}, [{"a": b""}]), "the encoding novel"),
+        (mds({"a": "pil"}, [{"a": struct.pack("<3I", 1, 1, 3) + b"HSVabc"}]), "the mode HSV"),
+    ],
+    ids=range(5),
+)
+def test_what_is_valid_but_unsupported_is_not_damage(tmp_path, output, content, cause):
+    shard = write_tree(tmp_path, {"a.tfrecord": content}) / "a.tfrecord"
+    for result in (
+        convert(shard, output, expect=2),
+        report("shardpack", "repair", shard, "-o", output, expect=2),
+        report("shardcheck", shard, expect=2),
+    ):
+        assert cause in result["error"]
+        assert "restore" not in result["error"]
+
+
+@pytest.mark.parametrize(
+    ("column", "fields"),
+    [
+        ([[1], [2]], [{"cls": b"1"}, {"cls": b"2"}]),
+        ([[1], [2, 3]], [{"label.json": b"[1]"}, {"label.json": b"[2,3]"}]),
+        ([[0.5], [1.0, 2.0]], [{"label.json": b"[0.5]"}, {"label.json": b"[1.0,2.0]"}]),
+        ([[1], []], [{"label.json": b"[1]"}, {"label.json": b"[]"}]),
+        ([[1], [0.5]], [{"label.json": b"1"}, {"label.json": b"0.5"}]),
+        ([[b"a"], [b"b", b"c"]], [{"label.json": b'["a"]'}, {"label.json": b'["b","c"]'}]),
+        ([[b"a", b"b"], [b"\xff"]], [{"label_0": b"a", "label_1": b"b"}, {"label_0": b"\xff"}]),
+        ([[IMAGE], []], [{"label.jpg": IMAGE}]),
+        ([[IMAGE], [b"x"]], [{"label": IMAGE}, {"label": b"x"}]),
+    ],
+    ids=range(9),
+)
+def test_a_feature_is_the_same_field_in_all_shards(tmp_path, output, column, fields):
+    files = {f"p{n}.tfrecord": tfrecord([{"label": values}]) for n, values in enumerate(column)}
+    source = write_tree(tmp_path / "in", files)
+    convert(source, output)
+    assert list(samples(output).values()) == fields
+    report("shardpack", "unpack", source, "-o", tmp_path / "files")
+    assert read_tree(tmp_path / "files") == {
+        f"p{n}/00000000.{field}": content
+        for n, sample in enumerate(fields)
+        for field, content in sample.items()
+    }
+
+
+def test_lists_of_any_length_are_no_mixed_fields(tmp_path):
+    rows = [{"n": [1] * count, "frames": [IMAGE] * count} for count in (1, 2)]
+    source = write_tree(tmp_path, {"a.tfrecord": tfrecord(rows)})
+    assert [f["code"] for f in report("shardcheck", source)["findings"]] == ["no_manifest"]
+
+
+def test_a_sequence_example_keeps_its_steps(tmp_path, output):
+    def entry(name, value):
+        return part(0x0A, part(0x0A, name) + part(0x12, value))
+
+    sequences = {
+        b"frames": [IMAGE, IMAGE],
+        b"boxes": [[0.5], [1.0, 2.0]],
+        b"words": [b"a", []],
+        b"views": [[b"\xff", b"x"]],
+        b"none": [],
+    }
+    lists = b"".join(
+        entry(name, b"".join(part(0x0A, feature(step, True)) for step in steps))
+        for name, steps in sequences.items()
+    )
+    record = framed(part(0x0A, entry(b"label", feature(3, True))) + part(0x12, lists))
+    convert(write_tree(tmp_path / "in", {"a.tfrecord": record}), output)
+    assert samples(output)["a/00000000"] == {
+        "cls": b"3",
+        "frames_0.jpg": IMAGE,
+        "frames_1.jpg": IMAGE,
+        "boxes.json": b"[[0.5],[1.0,2.0]]",
+        "words.json": b'[["a"],[]]',
+        "views_0_0": b"\xff",
+        "views_0_1": b"x",
+        "none.json": b"[]",
+    }
+
+
+def test_empty_records_and_shards_stop_no_conversion(tmp_path, output):
+    files = {
+        "a.tfrecord": tfrecord([{}, {"n": 1}]),
+        "b.tfrecord": b"",
+        "c.tfrecord.gz": gzip.compress(b""),
+    }
+    result = convert(write_tree(tmp_path / "in", files), output)
+    assert keys(output) == ["a/00000001"]
+    assert [line["reason"] for line in skipped(output)] == ["empty_row"]
+    assert [f["severity"] for f in result["findings"] if f["code"] == "empty_shard"] == [
+        "warning",
+        "note",
+    ]
+
+
+def test_raw_with_an_unknown_field_is_named(tmp_path, output):
+    source = write_tree(tmp_path / "in", {"a.tfrecord": tfrecord([{"label": 1}])})
+    (finding,) = convert(source, output, "--to", "mds", "--raw", "label,CLS")["findings"]
+    assert (finding["code"], "--raw label" in finding["message"]) == ("unused_option", True)
 
 
 def test_keys_that_a_tar_cannot_hold_need_rekeying(tmp_path, output):

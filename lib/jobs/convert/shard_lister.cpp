@@ -40,7 +40,7 @@ std::vector<std::string> fields_of(const ScannedSample& sample) {
 class SalvageCheck {
  public:
   SalvageCheck(Job& job, const ScanSettings& settings, const BlockRing& ring,
-               const ShardFile& shard) {
+               const ShardFile& shard, const row::Survey& columns) {
     constexpr std::size_t max_sets = 1000;
     std::map<std::vector<std::string>, std::uint64_t> counts;
     const auto count = [&](const ScannedSample& sample) {
@@ -48,7 +48,7 @@ class SalvageCheck {
     };
     FindingLog found;
     end_ = scan_shard(job, settings, ring, shard, found,
-                      {.take = count, .on_damaged = [](auto&&...) {}})
+                      {.take = count, .on_damaged = [](auto&&...) {}, .columns = &columns})
                .end;
     if (!counts.empty())
       usual_fields_ =
@@ -102,7 +102,8 @@ class ShardLister::ShardListing {
       context_.job.advance(index->samples(), shard_.bytes);
       return;
     }
-    if (salvages && !index) salvage_check_.emplace(context_.job, lister_.settings_, ring, shard_);
+    if (salvages && !index)
+      salvage_check_.emplace(context_.job, lister_.settings_, ring, shard_, lister_.columns_);
     index.reset();
     read(ring);
   }
@@ -156,7 +157,22 @@ class ShardLister::ShardListing {
                 "it has no checksum for each sample, so those that were saved show no fault, but "
                 "are not proven whole");
     }
-    forward_findings(found, lister_.options_.salvages, context_);
+    FindingLog judged;
+    judged.add(accept_if_empty(found.findings()));
+    forward_findings(judged, lister_.options_.salvages, context_);
+  }
+
+  /// Parallel writers leave shards without samples, which cost nothing unless some are on record.
+  [[nodiscard]] Findings accept_if_empty(Findings findings) const {
+    if (shard_.recorded != nullptr || (shard_.external_count && shard_.external_count->samples > 0))
+      return findings;
+    const auto accept = [](auto& finding) {
+      if (finding.code == "empty_shard")
+        finding.severity = std::max(finding.severity, Severity::warning);
+    };
+    std::ranges::for_each(findings.listed, accept);
+    std::ranges::for_each(findings.counts, accept);
+    return findings;
   }
 
   [[nodiscard]] bool is_carried_label(const ScannedMember& member) const {

@@ -18,6 +18,7 @@
 #include "jobs/convert/split_assigner.h"
 #include "pipeline/options.h"
 #include "pipeline/output_format.h"
+#include "formats/row/row.h"
 
 namespace shard {
 namespace {
@@ -74,7 +75,11 @@ class ShardSource final : public SampleSource {
     return {.shards = lay_out_shards(resolved_, splits_, context_.findings),
             .classes = labels_.names(),
             .found = found_ + lost_,
-            .coalesces_reads = true};
+            .coalesces_reads = true,
+            .has_columns = std::ranges::any_of(set_.shards, [](const ShardFile& shard) {
+              return shard.manifest ? shard.manifest->options.contains(row::shared_columns_option)
+                                    : !shard.type.is_tar();
+            })};
   }
 
   void drain(const std::function<void(const PlannedSample&)>& visit) override {

@@ -8,13 +8,18 @@
 
 namespace shard::parquet {
 
-/// Keys of a file's metadata. Ours maps the columns that we renamed to their fields.
+/// Keys of a file's metadata. Ours maps the columns that we renamed to their fields: a
+/// name, or for a shared column, a list of names.
 inline constexpr const char* hugging_face_key = "huggingface";
 inline constexpr const char* own_key = "shardpack";
 
 inline void require(const arrow::Status& status) {
   if (status.IsOutOfMemory()) throw std::bad_alloc();
-  if (!status.ok()) throw FormatError(status.message().substr(0, status.message().find('\n')));
+  if (status.ok()) return;
+  const std::string why = status.message().substr(0, status.message().find('\n'));
+  if (status.IsNotImplemented() || status.IsCapacityError())
+    throw row::UnsupportedRow("Arrow cannot do this: " + why + "; write the file in another way");
+  throw FormatError(why);
 }
 
 template <class T>
@@ -23,13 +28,16 @@ T take(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-std::unique_ptr<RowReader> open_reader(int descriptor);
+std::unique_ptr<RowReader> open_reader(const ReadableFile& file, Refuse refuse);
 std::unique_ptr<RowWriter> create_writer(const Schema& schema, std::function<void(Bytes)> consume);
 
-/// Adds one value to a row: as no cell if it is null, and as several if it is a list of files.
-/// With `names_files`, a file's name gets the extension of its content. Throws FormatError.
-void add_cells(row::Row& row, const std::string& name, const arrow::Array& array, std::int64_t at,
-               bool names_files);
+/// The bytes of a string or binary value, in any of Arrow's layouts.
+std::optional<std::string_view> bytes_of(const arrow::Array& array, std::int64_t at);
+
+/// Adds one value to a row: as several cells if it has files within it, and otherwise as one.
+/// Throws FormatError or UnsupportedRow.
+void add_cells(row::Row& row, const std::string& column, const arrow::Array& array,
+               std::int64_t at);
 
 /// Throws FormatError for binary data.
 void put_json(std::string& out, const arrow::Array& array, std::int64_t at);

@@ -1,10 +1,14 @@
 // Converts Arrow's values into the cells of a row, or into JSON.
+#include <arrow/extension/fixed_shape_tensor.h>
 #include <arrow/extension_type.h>
 #include <arrow/scalar.h>
+#include <arrow/util/float16.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "formats/common/text.h"
-#include "formats/image/sniff.h"
 #include "formats/json/records.h"
 #include "parquet/arrow/bridge.h"
 
@@ -14,19 +18,12 @@ namespace {
 using arrow::Type;
 using row::Kind;
 
+constexpr std::string_view json_type = "arrow.json";
+constexpr std::string_view tensor_type = "arrow.fixed_shape_tensor";
+
 template <class Array>
 const Array& as(const arrow::Array& array) {
   return static_cast<const Array&>(array);
-}
-
-/// The bytes of a string or binary value, in any of Arrow's layouts.
-std::optional<std::string_view> bytes_of(const arrow::Array& array, std::int64_t at) {
-  const Type::type type = array.type_id();
-  if (arrow::is_binary_like(type)) return as<arrow::BinaryArray>(array).GetView(at);
-  if (arrow::is_large_binary_like(type)) return as<arrow::LargeBinaryArray>(array).GetView(at);
-  if (arrow::is_binary_view_like(type)) return as<arrow::BinaryViewArray>(array).GetView(at);
-  if (type == Type::FIXED_SIZE_BINARY) return as<arrow::FixedSizeBinaryArray>(array).GetView(at);
-  return std::nullopt;
 }
 
 bool is_text(const arrow::Array& array) {
@@ -39,6 +36,8 @@ std::shared_ptr<arrow::Array> elements_of(const arrow::Array& array, std::int64_
   if (type == Type::LIST || type == Type::MAP) return as<arrow::ListArray>(array).value_slice(at);
   if (type == Type::LARGE_LIST) return as<arrow::LargeListArray>(array).value_slice(at);
   if (type == Type::FIXED_SIZE_LIST) return as<arrow::FixedSizeListArray>(array).value_slice(at);
+  if (type == Type::LIST_VIEW) return as<arrow::ListViewArray>(array).value_slice(at);
+  if (type == Type::LARGE_LIST_VIEW) return as<arrow::LargeListViewArray>(array).value_slice(at);
   return nullptr;
 }
 
@@ -54,7 +53,16 @@ std::optional<ArraySlot> resolve(const arrow::Array& array, std::int64_t at) {
   return ArraySlot{as<arrow::ExtensionArray>(array).storage().get(), at};
 }
 
+bool is_extension(const arrow::DataType& type, std::string_view name) {
+  return type.id() == Type::EXTENSION &&
+         static_cast<const arrow::ExtensionType&>(type).extension_name() == name;
+}
+
 bool holds_binary(const arrow::DataType& type) {
+  if (type.id() == Type::EXTENSION)
+    return holds_binary(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+  if (type.id() == Type::DICTIONARY)
+    return holds_binary(*static_cast<const arrow::DictionaryType&>(type).value_type());
   return type.id() == Type::BINARY || type.id() == Type::LARGE_BINARY ||
          type.id() == Type::BINARY_VIEW || type.id() == Type::FIXED_SIZE_BINARY ||
          std::ranges::any_of(type.fields(),
@@ -69,6 +77,14 @@ void put_number(std::string& out, const arrow::Array& array, std::int64_t at) {
     out += row::float_text(as<arrow::FloatArray>(array).Value(at), true);
   } else if (type == Type::DOUBLE) {
     out += row::float_text(as<arrow::DoubleArray>(array).Value(at), false);
+  } else if (type == Type::HALF_FLOAT) {
+    const auto half = arrow::util::Float16::FromBits(as<arrow::HalfFloatArray>(array).Value(at));
+    out += half.is_finite() ? take(array.GetScalar(at))->ToString()
+                            : row::float_text(half.ToFloat(), true);
+  } else if (type == Type::DURATION) {
+    constexpr std::array units{"s", "ms", "us", "ns"};  // in the order of Arrow's TimeUnit
+    out += fmt::format("\"{}{}\"", as<arrow::DurationArray>(array).Value(at),
+                       units.at(static_cast<const arrow::DurationType&>(*array.type()).unit()));
   } else if (arrow::is_numeric(type) || arrow::is_decimal(type) || type == Type::BOOL) {
     out += take(array.GetScalar(at))->ToString();
   } else {
@@ -76,55 +92,122 @@ void put_number(std::string& out, const arrow::Array& array, std::int64_t at) {
   }
 }
 
-/// Hugging Face's images, audio and video are each a `bytes` and a `path`.
-void add_file(row::Row& row, std::string name, const arrow::StructArray& file, std::int64_t at,
-              bool names_files) {
-  const arrow::Array& content = *file.field(0);
-  const std::string_view path =
-      file.field(1)->IsNull(at) ? "" : bytes_of(*file.field(1), at).value_or("");
-  if (content.IsNull(at)) {
-    if (path.empty()) return;
-    throw FormatError(fmt::format(
-        "the column {} holds only the path {}, and not that file; pack the files themselves", name,
-        path));
+/// Nested lists, from the axis `axis` on.
+void put_tensor(std::string& out, const arrow::extension::FixedShapeTensorType& type,
+                const arrow::Array& values, std::size_t axis, std::int64_t at) {
+  const std::vector<std::int64_t>& shape = type.shape();
+  if (axis == shape.size()) {
+    put_json(out, values, at);
+    return;
   }
-  const std::string_view bytes = bytes_of(content, at).value_or("");
-  const std::string ending = ascii_lower(extension_of(base_name(path)));
-  if (names_files) name = row::field_for(name, Kind::bytes, bytes, false);
-  if (names_files && name.find('.') == std::string::npos && !sniff_image(bytes) &&
-      ending.size() < base_name(path).size() && ending != name) {
-    name += '.' + ending;
-  }
-  row.cells.push_back({std::move(name), Kind::bytes, bytes});
+  const std::size_t stored_axis =
+      type.permutation().empty() ? axis : static_cast<std::size_t>(type.permutation()[axis]);
+  std::int64_t stride = 1;
+  for (std::size_t inner = stored_axis + 1; inner < shape.size(); ++inner) stride *= shape[inner];
+  out += '[';
+  for (std::int64_t i = 0; i < shape.at(stored_axis); ++i)
+    put_tensor(out.append(i > 0 ? "," : ""), type, values, axis + 1, at + (i * stride));
+  out += ']';
 }
 
-void add_parts(row::Row& row, const std::string& name, const arrow::Array& array, std::int64_t at,
-               bool names_files) {
-  if (const auto elements = elements_of(array, at)) {
-    for (std::int64_t i = 0; i < elements->length(); ++i) {
-      add_cells(row, fmt::format("{}_{}", name, i), *elements, i, names_files);
+/// Hugging Face's images, audio and video are each a `bytes` and a `path`, which some writers omit.
+bool is_file(const arrow::DataType& type) {
+  if (type.id() != Type::STRUCT) return false;
+  const auto& members = static_cast<const arrow::StructType&>(type);
+  const auto content = members.GetFieldByName("bytes");
+  const auto path = members.GetFieldByName("path");
+  if (!content || members.num_fields() != (path ? 2 : 1) || content->type()->num_fields() > 0)
+    return false;
+  return holds_binary(*content->type()) || (path && content->type()->id() == Type::NA);
+}
+
+/// Nothing for a null, or if there is no such member.
+std::optional<std::string_view> member_bytes(const arrow::StructArray& parts, const char* name,
+                                             std::int64_t at) {
+  const std::shared_ptr<arrow::Array> member = parts.GetFieldByName(name);
+  if (!member || member->IsNull(at)) return std::nullopt;
+  const ArraySlot slot = resolve(*member, at).value_or(ArraySlot{member.get(), at});
+  return bytes_of(*slot.first, slot.second);
+}
+
+/// A cell's name, and the same without the numbers of list elements.
+struct CellName {
+  std::string name;
+  std::string column;
+
+  [[nodiscard]] row::Cell cell(row::CellForm form = row::CellForm::value) const {
+    return {.name = name, .form = form, .column = column == name ? "" : column};
+  }
+};
+
+row::Cell file_cell(const CellName& name, const arrow::StructArray& file, std::int64_t at) {
+  const std::optional<std::string_view> content = member_bytes(file, "bytes", at);
+  const std::string_view path = member_bytes(file, "path", at).value_or("");
+  if (!content && !path.empty()) {
+    throw row::UnsupportedRow(fmt::format(
+        "the column {} holds only the path {}, and not that file; pack the files themselves",
+        name.column, path));
+  }
+  row::Cell cell = name.cell(content ? row::CellForm::file : row::CellForm::null);
+  cell.stored = content.value_or("");
+  const std::string_view file_name = base_name(path.substr(0, path.find('?')));
+  const std::string_view ending = extension_of(file_name);
+  if (ending.size() < file_name.size() && ending.size() <= 16 &&
+      std::ranges::all_of(ending, is_ascii_alnum))
+    cell.extension = ascii_lower(ending);
+  return cell;
+}
+
+void add_value(row::Row& row, const CellName& name, const arrow::Array& array, std::int64_t at,
+               bool is_json = false) {
+  const bool is_tensor = is_extension(*array.type(), tensor_type);
+  if (array.IsNull(at)) {
+    row.cells.push_back(name.cell(row::CellForm::null));
+  } else if (const auto slot = resolve(array, at); slot && !is_tensor) {
+    add_value(row, name, *slot->first, slot->second, is_extension(*array.type(), json_type));
+  } else if (const auto bytes = bytes_of(array, at)) {
+    row::Cell& cell = row.cells.emplace_back(name.cell());
+    cell.kind = is_json ? Kind::json : is_text(array) ? Kind::text : Kind::bytes;
+    cell.stored = *bytes;
+  } else if (is_file(*array.type())) {
+    row.cells.push_back(file_cell(name, as<arrow::StructArray>(array), at));
+  } else if (is_tensor || !holds_binary(*array.type())) {
+    row::Cell& cell = row.cells.emplace_back(name.cell());
+    cell.kind = arrow::is_integer(array.type_id()) ? Kind::integer : Kind::json;
+    put_json(cell.decoded.emplace(), array, at);
+  } else if (const auto elements = elements_of(array, at)) {
+    if (elements->length() == 0) row.cells.push_back(name.cell(row::CellForm::null));
+    for (std::int64_t i = 0; i < elements->length(); ++i)
+      add_value(row, {fmt::format("{}_{}", name.name, i), name.column}, *elements, i);
+  } else if (array.type_id() == Type::STRUCT) {
+    const auto& parts = as<arrow::StructArray>(array);
+    for (int i = 0; i < parts.num_fields(); ++i) {
+      const std::string member = '_' + parts.type()->field(i)->name();
+      add_value(row, {name.name + member, name.column + member}, *parts.field(i), at);
     }
-    return;
-  }
-  if (array.type_id() != Type::STRUCT) {
-    throw FormatError(fmt::format("the column {} has a type that no field can hold", name));
-  }
-  const auto& parts = as<arrow::StructArray>(array);
-  const arrow::FieldVector& fields = parts.type()->fields();
-  if (fields.size() == 2 && fields[0]->name() == "bytes" && fields[1]->name() == "path") {
-    add_file(row, name, parts, at, names_files);
-    return;
-  }
-  for (int i = 0; i < parts.num_fields(); ++i) {
-    add_cells(row, name + '_' + parts.type()->field(i)->name(), *parts.field(i), at, names_files);
+  } else {
+    throw row::UnsupportedRow(fmt::format(
+        "the column {} has a type that no field can hold; write the file without it", name.column));
   }
 }
 
 }  // namespace
 
+std::optional<std::string_view> bytes_of(const arrow::Array& array, std::int64_t at) {
+  const Type::type type = array.type_id();
+  if (arrow::is_binary_like(type)) return as<arrow::BinaryArray>(array).GetView(at);
+  if (arrow::is_large_binary_like(type)) return as<arrow::LargeBinaryArray>(array).GetView(at);
+  if (arrow::is_binary_view_like(type)) return as<arrow::BinaryViewArray>(array).GetView(at);
+  if (type == Type::FIXED_SIZE_BINARY) return as<arrow::FixedSizeBinaryArray>(array).GetView(at);
+  return std::nullopt;
+}
+
 void put_json(std::string& out, const arrow::Array& array, std::int64_t at) {
   if (array.IsNull(at)) {
     out += "null";
+  } else if (is_extension(*array.type(), tensor_type)) {
+    put_tensor(out, static_cast<const arrow::extension::FixedShapeTensorType&>(*array.type()),
+               *elements_of(*as<arrow::ExtensionArray>(array).storage(), at), 0, 0);
   } else if (const auto slot = resolve(array, at)) {
     put_json(out, *slot->first, slot->second);
   } else if (const auto bytes = bytes_of(array, at)) {
@@ -148,23 +231,9 @@ void put_json(std::string& out, const arrow::Array& array, std::int64_t at) {
   }
 }
 
-void add_cells(row::Row& row, const std::string& name, const arrow::Array& array, std::int64_t at,
-               bool names_files) {
-  if (array.IsNull(at)) return;
-  if (const auto slot = resolve(array, at)) {
-    add_cells(row, name, *slot->first, slot->second, names_files);
-  } else if (const auto bytes = bytes_of(array, at)) {
-    row.cells.push_back({name, is_text(array) ? Kind::text : Kind::bytes, *bytes});
-  } else if (holds_binary(*array.type())) {
-    add_parts(row, name, array, at, names_files);
-  } else {
-    std::string text;
-    put_json(text, array, at);
-    row.cells.push_back({name,
-                         arrow::is_integer(array.type_id()) ? Kind::integer : Kind::json,
-                         {},
-                         std::move(text)});
-  }
+void add_cells(row::Row& row, const std::string& column, const arrow::Array& array,
+               std::int64_t at) {
+  add_value(row, {column, column}, array, at);
 }
 
 }  // namespace shard::parquet

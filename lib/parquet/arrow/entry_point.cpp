@@ -12,8 +12,9 @@ class ArrowComponent final : public Component {
     return "Arrow " + arrow::GetBuildInfo().version_string;
   }
 
-  [[nodiscard]] std::unique_ptr<RowReader> open(int descriptor) const override {
-    return open_reader(descriptor);
+  [[nodiscard]] std::unique_ptr<RowReader> open(const ReadableFile& file,
+                                                Refuse refuse) const override {
+    return open_reader(file, refuse);
   }
 
   [[nodiscard]] std::unique_ptr<RowWriter> create(const Schema& schema,
@@ -25,7 +26,7 @@ class ArrowComponent final : public Component {
 }  // namespace
 }  // namespace shard::parquet
 
-extern "C" const shard::parquet::Component* shard_parquet_1() {
+extern "C" const shard::parquet::Component* shard_parquet_of_build(const char* build) {
   static const shard::parquet::ArrowComponent component;
-  return &component;
+  return std::string_view(build) == SHARD_PARQUET_BUILD ? &component : nullptr;
 }

@@ -1,71 +1,153 @@
 // ArrowReader: reads a Parquet file in small batches, as records or as JSON lines.
-#include <arrow/io/file.h>
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/key_value_metadata.h>
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/exception.h>
 #include <parquet/metadata.h>
 
+#include <algorithm>
+#include <exception>
+
 #include "formats/common/text.h"
 #include "formats/json/records.h"
-#include "formats/json/tree.h"
 #include "formats/tfrecord/tfrecord.h"
 #include "parquet/arrow/bridge.h"
+#include "parquet/arrow/columns.h"
 
 namespace shard::parquet {
 namespace {
 
-using json::JsonTree;
-
 constexpr std::int64_t batch_bytes = 2 << 20;
+/// A damaged footer can claim any number of rows for a group.
+constexpr std::int64_t max_lost_rows = 10'000'000;
+
+/// Keeps what the file throws, since Arrow reports a failed read and a damaged page alike.
+class ArrowSource final : public arrow::io::RandomAccessFile {
+ public:
+  explicit ArrowSource(const ReadableFile& file) : file_(file) {}
+
+  using RandomAccessFile::ReadAt;
+  arrow::Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t size, void* out) override {
+    if (position < 0 || size < 0 || position > size_)
+      return arrow::Status::Invalid("an offset lies outside the file");
+    try {
+      return static_cast<std::int64_t>(
+          file_.read_some(static_cast<std::uint64_t>(position),
+                          {static_cast<std::byte*>(out), static_cast<std::size_t>(size)}));
+    } catch (...) {
+      failure_ = std::current_exception();
+      return arrow::Status::IOError("the read failed");
+    }
+  }
+  arrow::Result<std::int64_t> Read(std::int64_t size, void* out) override {
+    ARROW_ASSIGN_OR_RAISE(const std::int64_t count, ReadAt(position_, size, out));
+    position_ += count;
+    return count;
+  }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t size) override {
+    ARROW_ASSIGN_OR_RAISE(
+        const std::shared_ptr<arrow::ResizableBuffer> buffer,
+        arrow::AllocateResizableBuffer(std::min(size, size_), arrow::system_memory_pool()));
+    ARROW_ASSIGN_OR_RAISE(const std::int64_t count, Read(buffer->size(), buffer->mutable_data()));
+    return arrow::SliceBuffer(buffer, 0, count);
+  }
+  arrow::Status Seek(std::int64_t position) override {
+    position_ = position;
+    return {};
+  }
+  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return position_; }
+  arrow::Result<std::int64_t> GetSize() override { return size_; }
+  arrow::Status Close() override { return {}; }
+  [[nodiscard]] bool closed() const override { return false; }
+
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  const ReadableFile& file_;
+  std::int64_t size_ = static_cast<std::int64_t>(file_.size());
+  std::int64_t position_ = 0;
+  std::exception_ptr failure_;
+};
 
 class ArrowReader final : public RowReader {
  public:
-  explicit ArrowReader(int descriptor) {
-    // By default Arrow would hold each row group whole, and not verify page checksums.
-    ::parquet::ReaderProperties reading(arrow::system_memory_pool());
-    reading.enable_buffered_stream();
-    reading.set_buffer_size(256 << 10);
-    reading.set_page_checksum_verification(true);
-    ::parquet::ArrowReaderProperties converting(false);
-    converting.set_pre_buffer(false);
-    ::parquet::arrow::FileReaderBuilder builder;
-    require(builder.Open(take(arrow::io::ReadableFile::Open(fcntl(descriptor, F_DUPFD_CLOEXEC, 0))),
-                         reading));
-    file_ = take(builder.memory_pool(arrow::system_memory_pool())->properties(converting)->Build());
-    metadata_ = file_->parquet_reader()->metadata();
-    std::shared_ptr<arrow::Schema> schema;
-    require(file_->GetSchema(&schema));
-    names_ = schema->field_names();
-    fields_ = names_;
-    read_classes();
-    read_field_names();
+  ArrowReader(const ReadableFile& file, Refuse refuse)
+      : input_(file),
+        refuse_(refuse),
+        source_(std::make_shared<ArrowSource>(file)),
+        columns_(guarded([&] { return open(); })) {}
+
+  [[nodiscard]] std::vector<std::string> classes() const override {
+    const auto found = columns_.class_lists.find("cls");
+    return found != columns_.class_lists.end() ? found->second : std::vector<std::string>();
+  }
+  [[nodiscard]] std::map<std::string, std::vector<std::string>> class_lists() const override {
+    return columns_.class_lists;
+  }
+  [[nodiscard]] std::map<std::string, std::string> time_zones() const override {
+    return columns_.time_zones;
+  }
+  [[nodiscard]] std::uint64_t rows() const override {
+    return static_cast<std::uint64_t>(std::max<std::int64_t>(metadata_->num_rows(), 0));
   }
 
-  [[nodiscard]] std::vector<std::string> classes() const override { return classes_; }
+  /// The footer has only the groups' sizes. Ours end soon after 32 MiB, so a much larger one has a
+  /// large row. Other writers may put many large rows in a page, which Arrow holds twice.
+  [[nodiscard]] std::uint64_t memory_bytes() const override {
+    std::uint64_t most = 0;
+    for (int i = 0; i < metadata_->num_row_groups(); ++i) {
+      const auto group = metadata_->RowGroup(i);
+      const auto all =
+          static_cast<std::uint64_t>(std::max<std::int64_t>(group->total_byte_size(), 0));
+      const std::uint64_t row =
+          columns_.is_ours && all > 3 * large_row_bytes
+              ? all
+              : all / static_cast<std::uint64_t>(std::max<std::int64_t>(group->num_rows(), 1));
+      if (row <= large_row_bytes || row > row::max_record_bytes) continue;
+      // A record is a little larger than its values.
+      most = std::max(most, reading_bytes(row + (1 << 20)) + (2 * std::min(all - row, 15 * row)));
+    }
+    return most;
+  }
 
   bool read_records(std::string& out) override {
-    return read([&](const arrow::ArrayVector& columns, std::int64_t at) {
-      row_.cells.clear();
-      for (std::size_t i = 0; i < columns.size(); ++i)
-        add_cells(row_, fields_[i], *columns[i], at, !is_ours_);
-      row::name_fields(row_);
-      tfrecord::put_record(out, row_);
-    });
+    if (rows_read_ < lost_until_) return put_lost_rows(out);
+    try {
+      return read([&](const arrow::RecordBatch& batch, std::int64_t at, bool is_valid) {
+        if (columns_.is_ours) {
+          if (!is_valid) require(batch.Slice(at, 1)->ValidateFull());
+          read_own_row(batch, at);
+        } else {
+          read_foreign_row(batch, at, is_valid);
+        }
+        tfrecord::put_record(out, row_);
+      });
+    } catch (const FormatError& error) {
+      // Our index would not fit the rows after a gap.
+      if (columns_.is_ours || rows_read_ >= group_end_ || group_end_ - rows_read_ > max_lost_rows)
+        throw;
+      batches_.reset();
+      lost_until_ = group_end_;
+      set_damaged(error.what());
+      return put_lost_rows(out);
+    }
   }
 
   bool read_lines(std::string& out) override {
-    return read([&](const arrow::ArrayVector& columns, std::int64_t at) {
+    return read([&](const arrow::RecordBatch& batch, std::int64_t at, bool is_valid) {
+      if (!is_valid) require(batch.Slice(at, 1)->ValidateFull());
       out += '{';
-      for (std::size_t i = 0; i < columns.size(); ++i) {
-        json::put_string(out.append(i > 0 ? "," : ""), valid_utf8(names_[i]));
+      for (int i = 0; i < batch.num_columns(); ++i) {
+        json::put_string(out.append(i > 0 ? "," : ""), valid_utf8(batch.column_name(i)));
         try {
-          put_json(out.append(":"), *columns[i], at);
+          put_json(out.append(":"), *batch.column(i), at);
         } catch (const FormatError& error) {
-          throw FormatError(fmt::format("the column {}: {}", names_[i], error.what()));
+          throw FormatError(fmt::format("the column {}: {}", batch.column_name(i), error.what()));
         }
       }
       out += "}\n";
@@ -79,90 +161,137 @@ class ArrowReader final : public RowReader {
   }
 
  private:
-  [[nodiscard]] JsonTree metadata_json(const char* key) const {
-    const auto& notes = metadata_->key_value_metadata();
-    return notes && notes->Contains(key) ? json::parse_tree(take(notes->Get(key))) : JsonTree();
+  /// Tells what is unreadable or unsupported from what is damaged.
+  template <class Call>
+  std::invoke_result_t<Call> guarded(Call call) try {
+    return call();
+  } catch (const row::UnsupportedRow& error) {
+    source_->rethrow();
+    refuse_(input_, fmt::format("row {}: {}", rows_read_, error.what()));
+    throw;
+  } catch (const FormatError&) {
+    source_->rethrow();
+    throw;
+  } catch (const ::parquet::ParquetException& error) {
+    source_->rethrow();
+    throw FormatError(error.what());
   }
 
-  /// The labels are the column `label`, or else the only ClassLabel column.
-  void read_classes() {
-    const JsonTree notes = metadata_json(hugging_face_key);
-    const JsonTree::json_pointer place("/info/features");
-    if (!notes.is_object() || !notes.contains(place)) return;
-    std::map<std::string, JsonTree> lists;
-    for (const auto& [name, feature] : notes[place].items()) {
-      const bool has_names = feature.contains("names") && feature["names"].is_array();
-      if (has_names && std::ranges::all_of(feature["names"], &JsonTree::is_string))
-        lists[name] = feature["names"];
-    }
-    const bool has_label_column = is_one_of("label", names_) || is_one_of("cls", names_);
-    const auto labels = lists.size() == 1 && !has_label_column ? lists.begin()
-                        : lists.contains("cls")                ? lists.find("cls")
-                                                               : lists.find("label");
-    if (labels == lists.end()) return;
-    classes_ = labels->second;
-    std::ranges::replace(fields_, labels->first, std::string("cls"));
+  FileColumns open() {
+    // By default Arrow would hold each row group whole, and not verify page checksums.
+    ::parquet::ReaderProperties reading(arrow::system_memory_pool());
+    reading.enable_buffered_stream();
+    reading.set_buffer_size(256 << 10);
+    reading.set_page_checksum_verification(true);
+    ::parquet::ArrowReaderProperties converting(false);
+    converting.set_pre_buffer(false);
+    ::parquet::arrow::FileReaderBuilder builder;
+    require(builder.Open(source_, reading));
+    file_ = take(builder.memory_pool(arrow::system_memory_pool())->properties(converting)->Build());
+    metadata_ = file_->parquet_reader()->metadata();
+    std::shared_ptr<arrow::Schema> schema;
+    require(file_->GetSchema(&schema));
+    return {*schema, metadata_->key_value_metadata().get()};
   }
 
-  void read_field_names() {
-    const JsonTree renamed = metadata_json(own_key);
-    is_ours_ = renamed.is_object();
-    for (std::size_t i = 0; is_ours_ && i < names_.size(); ++i) {
-      const auto field = renamed.find(names_[i]);
-      fields_[i] =
-          field != renamed.end() && field->is_string() ? field->get<std::string>() : names_[i];
+  /// Gives the records that the writer was given: the key, and then the fields in order.
+  void read_own_row(const arrow::RecordBatch& batch, std::int64_t at) {
+    row_.cells.clear();
+    row_.key = bytes_of(*batch.column(0), at);
+    for (std::size_t i = 1; i < columns_.names.size(); ++i) {
+      const arrow::Array& column = *batch.columns()[i];
+      add_cells(row_, columns_.names[i], column, at);
+      if (row_.cells.back().form == row::CellForm::null) {
+        row_.cells.pop_back();
+      } else if (!columns_.shared_fields[i].empty() && column.num_fields() == 2) {
+        const auto path = bytes_of(*static_cast<const arrow::StructArray&>(column).field(1), at);
+        for (const std::string& field : columns_.shared_fields[i]) {
+          if (path == fmt::format("{}.{}", base_name(row_.key.value_or("")), field))
+            row_.cells.back().name = field;
+        }
+      }
     }
+    std::ranges::sort(row_.cells, {}, &row::Cell::name);
+  }
+
+  void read_foreign_row(const arrow::RecordBatch& batch, std::int64_t at, bool is_valid) {
+    if (const arrow::Status status =
+            is_valid ? arrow::Status() : batch.Slice(at, 1)->ValidateFull();
+        !status.ok()) {
+      set_damaged(status.message().substr(0, status.message().find('\n')));
+      return;
+    }
+    row_.cells.clear();
+    for (std::size_t i = 0; i < columns_.names.size(); ++i)
+      add_cells(row_, columns_.names[i], *batch.columns()[i], at);
+    row::encode_types(row_);
+  }
+
+  void set_damaged(const std::string& why) {
+    row_.cells = {{.decoded = why, .form = row::CellForm::damaged}};
+    row::encode_types(row_);
+  }
+
+  bool put_lost_rows(std::string& out) {
+    for (int i = 0; i < 1000 && rows_read_ < lost_until_; ++i, ++rows_read_)
+      tfrecord::put_record(out, row_);
+    return true;
   }
 
   /// Null at the end.
   std::shared_ptr<arrow::RecordBatch> next_batch() {
     while (true) {
       if (auto batch = batches_ ? take(batches_->Next()) : nullptr) return batch;
+      batches_.reset();
+      if (rows_read_ != group_end_) throw FormatError("it lacks rows that it declares");
       if (group_ == metadata_->num_row_groups()) return nullptr;
-      const auto group = metadata_->RowGroup(group_);
+      const auto group = metadata_->RowGroup(group_++);
+      group_end_ += std::clamp<std::int64_t>(group->num_rows(), 0, std::int64_t{1} << 31);
       const std::int64_t row_bytes =
           group->total_byte_size() / std::max<std::int64_t>(group->num_rows(), 1);
       // A dictionary can make large values look small.
       file_->set_batch_size(
           std::clamp<std::int64_t>(batch_bytes / std::max<std::int64_t>(row_bytes, 1), 1, 64));
-      batches_ = take(file_->GetRecordBatchReader({group_++}));
+      batches_ = take(file_->GetRecordBatchReader({group_ - 1}));
     }
   }
 
+  /// `visit` is told whether the whole batch is valid, so that one bad row need not cost the rest.
   template <class Visit>
   bool read(Visit visit) try {
-    const std::shared_ptr<arrow::RecordBatch> batch = next_batch();
-    if (!batch && rows_read_ != metadata_->num_rows())
-      throw FormatError("it lacks rows that it declares");
-    if (!batch) return false;
-    require(batch->ValidateFull());
-    for (std::int64_t at = 0; at < batch->num_rows(); ++at, ++rows_read_)
-      visit(batch->columns(), at);
-    return true;
+    return guarded([&] {
+      const std::shared_ptr<arrow::RecordBatch> batch = next_batch();
+      if (!batch && rows_read_ != metadata_->num_rows())
+        throw FormatError("it lacks rows that it declares");
+      if (!batch) return false;
+      require(batch->Validate());
+      const bool is_valid = batch->ValidateFull().ok();
+      for (std::int64_t at = 0; at < batch->num_rows(); ++at, ++rows_read_)
+        visit(*batch, at, is_valid);
+      return true;
+    });
   } catch (const FormatError& error) {
     throw FormatError(fmt::format("row {}: {}", rows_read_, error.what()));
-  } catch (const ::parquet::ParquetException& error) {
-    throw FormatError(error.what());
   }
 
+  const ReadableFile& input_;
+  Refuse refuse_;
+  std::shared_ptr<ArrowSource> source_;
   std::unique_ptr<::parquet::arrow::FileReader> file_;
   std::shared_ptr<::parquet::FileMetaData> metadata_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
-  std::vector<std::string> names_;
-  std::vector<std::string> fields_;  ///< For each column, its name or the field that it stands for.
-  std::vector<std::string> classes_;
-  bool is_ours_ = false;
   int group_ = 0;
   std::int64_t rows_read_ = 0;
+  std::int64_t group_end_ = 0;   ///< The number of the row after the current group.
+  std::int64_t lost_until_ = 0;  ///< The same, if the rest of that group cannot be read.
   row::Row row_;
+  FileColumns columns_;  ///< Last, since open() sets the members above.
 };
 
 }  // namespace
 
-std::unique_ptr<RowReader> open_reader(int descriptor) try {
-  return std::make_unique<ArrowReader>(descriptor);
-} catch (const ::parquet::ParquetException& error) {
-  throw FormatError(error.what());
+std::unique_ptr<RowReader> open_reader(const ReadableFile& file, Refuse refuse) {
+  return std::make_unique<ArrowReader>(file, refuse);
 }
 
 }  // namespace shard::parquet

@@ -6,6 +6,8 @@
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/writer.h>
 
+#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "formats/common/text.h"
@@ -59,13 +61,14 @@ class CallbackStream final : public arrow::io::OutputStream {
 };
 
 bool is_image(const row::Column& column) {
-  return column.kind == Kind::bytes && media_kind(column.field) == MediaKind::image;
+  return column.kind == Kind::bytes && is_image_field(column.field);
 }
 
 /// Hugging Face's tools look for `image` and `label`.
 std::string column_name(const row::Column& column, const Schema& schema) {
+  if (!column.shared.empty()) return column.shared;
   const auto is_main_image = [](const row::Column& other) {
-    return is_image(other) && is_primary_media_field(other.field);
+    return is_image(other) && is_primary_image_field(other.field);
   };
   const bool is_the_image =
       is_main_image(column) && std::ranges::count_if(schema.columns, is_main_image) == 1;
@@ -80,7 +83,12 @@ std::shared_ptr<arrow::Schema> arrow_schema(const Schema& schema) {
   JsonTree renamed = JsonTree::object();
   for (const row::Column& column : schema.columns) {
     const std::string name = column_name(column, schema);
-    if (name != column.field) renamed[name] = column.field;
+    if (!column.shared.empty()) {
+      renamed[name].push_back(column.field);
+      if (renamed[name].size() > 1) continue;
+    } else if (name != column.field) {
+      renamed[name] = column.field;
+    }
     std::shared_ptr<arrow::DataType> type =
         column.kind == Kind::bytes ? arrow::binary() : arrow::utf8();
     features[name] = value(column.kind == Kind::bytes ? "binary" : "string");
@@ -121,8 +129,10 @@ std::shared_ptr<::parquet::WriterProperties> properties_for(const Schema& schema
 class ArrowWriter final : public RowWriter {
  public:
   ArrowWriter(const Schema& schema, std::function<void(Bytes)> consume)
-      : columns_(schema.columns), stream_(std::make_shared<CallbackStream>(std::move(consume))) {
+      : stream_(std::make_shared<CallbackStream>(std::move(consume))) {
     const std::shared_ptr<arrow::Schema> types = arrow_schema(schema);
+    for (const row::Column& column : schema.columns)
+      columns_[column.field] = {column, types->GetFieldIndex(column_name(column, schema))};
     rows_ = take(arrow::RecordBatchBuilder::Make(types, arrow::system_memory_pool()));
     file_ = take(::parquet::arrow::FileWriter::Open(
         *types, arrow::system_memory_pool(), stream_, properties_for(schema),
@@ -137,15 +147,14 @@ class ArrowWriter final : public RowWriter {
     const std::string_view key = row.key.value_or("");
     require(rows_->GetFieldAs<arrow::StringBuilder>(0)->Append(key));
     batched_bytes_ += key.size();
-    auto cell = row.cells.begin();
-    for (int number = 1; const row::Column& column : columns_) {
-      arrow::ArrayBuilder& builder = *rows_->GetField(number++);
-      if (cell == row.cells.end() || cell->name != column.field) {
-        require(builder.AppendNull());
-        continue;
-      }
-      append(builder, column, key, cell->content());
-      batched_bytes_ += (cell++)->content().size();
+    for (const row::Cell& cell : row.cells) {
+      const auto& [column, number] = columns_.at(cell.name);
+      append(*rows_->GetField(number), column, key, cell.content());
+      batched_bytes_ += cell.content().size();
+    }
+    for (int number = 1; number < rows_->num_fields(); ++number) {
+      arrow::ArrayBuilder& builder = *rows_->GetField(number);
+      if (builder.length() < rows_->GetField(0)->length()) require(builder.AppendNull());
     }
     if (batched_bytes_ >= written_batch_bytes) flush();
   }
@@ -184,7 +193,8 @@ class ArrowWriter final : public RowWriter {
     stream_->rethrow();
   }
 
-  std::vector<row::Column> columns_;
+  /// By field, with the number of its column in the file.
+  std::map<std::string, std::pair<row::Column, int>> columns_;
   std::shared_ptr<CallbackStream> stream_;
   std::unique_ptr<arrow::RecordBatchBuilder> rows_;
   std::unique_ptr<::parquet::arrow::FileWriter> file_;

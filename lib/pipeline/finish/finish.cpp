@@ -11,6 +11,7 @@
 #include "formats/manifest/counts.h"
 #include "io/sort/sorter.h"
 #include "pipeline/output_format.h"
+#include "pipeline/stored_options.h"
 #include "writer/staging/publish.h"
 
 namespace shard {
@@ -122,6 +123,7 @@ Manifest build_manifest(const Plan& plan, const BaseDataset* base, std::vector<S
     findings.add(std::move(*warning));
   }
   Manifest manifest = base != nullptr ? base->manifest : Manifest{.options = plan.recorded};
+  record_list(manifest.options, row::shared_columns_option, plan.column_plan.shared);
   manifest.classes = plan.classes;
   manifest.fields = fields.all();
   manifest.plan_digest = base == nullptr || base->gains_samples ? plan.digest : "";

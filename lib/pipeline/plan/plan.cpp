@@ -158,12 +158,17 @@ std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const Write
   require_free_names(plan, write_job.base, foreign);
 
   PlanNotes notes{.suggestions = std::move(description.suggestions)};
+  ColumnPlanner column_planner(planning, options.target, description.has_columns);
   SampleSummary summary(planning, options);
   // Shards that are merged into a dataset get other names if the same job runs again.
   ShardAssigner assigner(plan, notes, is_whole);
   source->drain([&](const PlannedSample& sample) {
-    assigner.assign(sample) ? summary.add(sample)
-                            : skips.add_filtered(sample.skipped(evened_out()));
+    if (!assigner.assign(sample)) {
+      skips.add_filtered(sample.skipped(evened_out()));
+      return;
+    }
+    summary.add(sample);
+    column_planner.add(sample);
   });
   plan.digest = assigner.digest();
   notes.is_already_stored = source->is_already_stored(plan.digest);
@@ -172,6 +177,8 @@ std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const Write
   summary.finish(notes);
 
   plan.columns = is_whole ? notes.fields.all() : write_job.base->manifest.fields;
+  plan.column_plan =
+      column_planner.finish(plan.columns, is_whole ? nullptr : &write_job.base->manifest);
   // The compatibility rules need to see a whole dataset.
   plan.stages = {std::ranges::any_of(notes.fields.all(), is_media_field),
                  description.coalesces_reads, shard_type_of(options.target).is_tar() && is_whole};

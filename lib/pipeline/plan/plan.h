@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/field_sets.h"
+#include "pipeline/column_planner.h"
 #include "pipeline/write_job.h"
 
 namespace shard {
@@ -38,6 +39,7 @@ struct Plan {
   std::vector<PlannedShard> shards;
   std::vector<std::string> classes;
   std::vector<std::string> columns;  ///< All fields that may be stored.
+  ColumnPlan column_plan;
   /// Of the shards, classes, keys, names and sizes; not of times, or of where the sources lie.
   std::string digest;
   WriteStages stages;

@@ -158,6 +158,7 @@ void ResumeState::require_same(const OptionMap& options) const {
   const OptionMap& present = write_job_.recorded;
   OptionMap either = present;
   either.insert(options.begin(), options.end());
+  either.erase(row::shared_columns_option);  // it follows from the samples
   std::vector<std::string> changes;
   for (const auto& [name, unused] : either) {
     const std::string before = as_typed(options, name);

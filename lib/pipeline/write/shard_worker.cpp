@@ -20,8 +20,10 @@ constexpr std::size_t inline_batch_bytes = 256 << 10;
 constexpr std::size_t queued_batches_ahead = 4;
 constexpr std::size_t max_whole_sample_bytes = 16 << 20;
 
-std::size_t sink_memory(const TargetOptions& target) {
-  if (ShardType{target.format}.is_parquet()) return parquet::RowWriter::memory_bytes;
+std::size_t sink_memory(const Plan& plan) {
+  const TargetOptions& target = plan.options.target;
+  if (ShardType{target.format}.is_parquet())
+    return parquet::writing_bytes(plan.column_plan.largest_sample_bytes);
   if (target.compression == Compression::none) return 0;
   const std::size_t tables_bytes = target.level > 9 ? 40 << 20 : 8 << 20;
   return tables_bytes + (8 * frame_bytes);
@@ -70,7 +72,7 @@ WorkerLayout plan_workers(const Job& job, std::size_t shards, const Plan& plan,
   const std::size_t memory = job.memory_for(memory_share::write_buffers);
   // Small samples take about as much memory again, as plans and requests, while they are read.
   const std::size_t worker_bytes = ((buffers + layout.batches_ahead) * queued_batch_bytes) +
-                                   plan.index_memory() + sink_memory(plan.options.target);
+                                   plan.index_memory() + sink_memory(plan);
   layout.workers = std::min<std::size_t>(
       {job.threads(), shards, descriptor_allowance() / 4, memory / (buffers * queued_batch_bytes),
        job.memory_for(memory_share::write_workers) / worker_bytes});

@@ -69,7 +69,8 @@ std::string write_unwritten(const PipelineContext& context, const StagingDir& st
   MediaStage media(context.job, context.options.images, context.sources);
   const WorkerLayout layout = plan_workers(context.job, unwritten.size(), plan, method,
                                            media.active() && plan.stages.has_media);
-  const OutputFormat target = make_output_format(plan.options.target, plan.columns, plan.classes);
+  const OutputFormat target =
+      make_output_format(plan.options.target, plan.columns, plan.column_plan.shared, plan.classes);
   WorkCounter counter(unwritten.size());
   context.job.run_workers(layout.workers, [&] {
     ShardWorker worker(context, method, layout, media, target);

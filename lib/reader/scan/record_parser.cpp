@@ -1,7 +1,11 @@
 // RecordParser: scans a shard of records that has no index, through its format's RecordDecoder.
+#include <algorithm>
+
 #include "base/memory/budget.h"
 #include "base/wording.h"
 #include "formats/common/crc32c.h"
+#include "formats/json/inspect.h"
+#include "parquet/component.h"
 #include "reader/scan/shard_parser.h"
 
 namespace shard {
@@ -23,7 +27,13 @@ class RecordParser final : public ShardParser, RecordStream {
   ParseResult finish() override {
     if (!is_abandoned_ && result_.bytes > 0) decoder_->finish(*this);
     if (records_seen() == 0 && !has_faults_) {
-      report("empty_shard", 0, "it holds no samples, which some readers fail on; remove it");
+      const char* text = "it holds no samples, which some readers fail on; remove it";
+      // A file of no bytes may as well be cut. Any other has shown that it is whole.
+      if (shard_.bytes == 0 || shard_.recorded != nullptr) {
+        report("empty_shard", 0, text);
+      } else {
+        findings_.add(Severity::note, "empty_shard", shard_.at(), text);
+      }
     }
     return result_;
   }
@@ -46,10 +56,17 @@ class RecordParser final : public ShardParser, RecordStream {
               fmt::format("{} bytes are to follow here, but the shard is cut", with_commas(size)));
     } else if (size > row::max_record_bytes) {
       abandon("bad_record", "a record is past the limit of 2 GiB");
-    } else if (size > memory_bytes_) {
-      throw_out_of_budget(size, shard_.at(offset_));
+    } else if (const std::uint64_t needed = memory_for(size); needed > memory_bytes_) {
+      throw_out_of_budget(needed, shard_.at(offset_));
     }
-    return is_abandoned_ ? std::nullopt : peek(size);
+    if (is_abandoned_) return std::nullopt;
+    const std::optional<std::string_view> record = peek(size);
+    if (!record) carry_.reserve(size);  // growing by doubling would take twice the memory
+    return record;
+  }
+
+  [[nodiscard]] std::uint64_t memory_for(std::uint64_t record_bytes) const {
+    return shard_.type.is_parquet() ? parquet::reading_bytes(record_bytes) : record_bytes;
   }
 
   void advance(std::size_t size) override {
@@ -60,14 +77,65 @@ class RecordParser final : public ShardParser, RecordStream {
   void deliver(std::string_view record, const std::function<void(row::Row&)>& parse) override {
     try {
       parse(row_);
-      row::name_fields(row_, shard_.type.is_parquet());
+      if (shard_.type.is_parquet()) row::decode_types(row_);
+      row::take_own_columns(row_);
+      if (consumer_.on_row) {
+        consumer_.on_row(row_);
+        ++result_.intact;
+        return;
+      }
+      name_fields();
+    } catch (const row::UnsupportedRow& error) {
+      const std::string why = fmt::format("record {}: {}", records_seen(), error.what());
+      if (shard_.recorded == nullptr) throw Error(ErrorKind::usage, shard_.at(offset_), why);
+      report_damaged_record("bad_record", "it is not as it was written; restore the shard");
+      return;
     } catch (const FormatError& error) {
       report_damaged_record("bad_record",
                             fmt::format("{}; write the shard anew, or restore it", error.what()));
       return;
     }
-    if (consumer_.take) pass_to_consumer(record);
+    if (row_.cells.empty()) {
+      note("empty_row", "a row that holds no value makes no sample");
+      if (consumer_.on_empty_row) consumer_.on_empty_row(key());
+    } else if (consumer_.take) {
+      look_for_non_finite();
+      pass_to_consumer(record);
+    }
     ++result_.intact;
+  }
+
+  void name_fields() {
+    if (consumer_.columns != nullptr && shard_.recorded == nullptr) {
+      consumer_.columns->name_fields(row_);
+    } else {
+      columns_so_far_.add(row_);
+      columns_so_far_.name_fields(row_);
+    }
+  }
+
+  void look_for_non_finite() {
+    for (const row::Cell& cell : row_.cells) {
+      const std::string_view text = cell.content();
+      if (saw_non_finite_ || cell.kind != row::Kind::json ||
+          (text.find("NaN") == std::string_view::npos &&
+           text.find("Inf") == std::string_view::npos))
+        continue;
+      saw_non_finite_ = json::replace_non_finite(text, "") != text;
+      if (!saw_non_finite_) continue;
+      note("non_finite", fmt::format("{} holds NaN or Infinity, which Python's json reads, but "
+                                     "strict parsers of JSON do not",
+                                     cell.name));
+    }
+  }
+
+  [[nodiscard]] std::string key() const {
+    return row_.key ? std::string(*row_.key)
+                    : fmt::format("{}/{:08}", shard_.key_stem, records_seen());
+  }
+
+  void note(const char* code, const std::string& text) {
+    findings_.add(Severity::note, code, shard_.at(offset_, key()), text);
   }
 
   void report_damaged_record(const char* code, const std::string& what) override {
@@ -90,20 +158,24 @@ class RecordParser final : public ShardParser, RecordStream {
 
   void pass_to_consumer(std::string_view record) {
     members_.clear();
+    // An index lists members in the order of their bytes, which a shared column of MDS can change.
+    if (shard_.recorded != nullptr)
+      std::ranges::sort(row_.cells, {}, [](const row::Cell& cell) {
+        return std::pair(cell.stored.data(), cell.stored.size());
+      });
     for (row::Cell& cell : row_.cells) {
       const auto within = static_cast<std::uint64_t>(cell.stored.data() - record.data());
       ScannedMember& member =
           members_.emplace_back(ScannedMember{cell.name, {offset_ + within, cell.stored.size()}});
       if (consumer_.wants_checksums) member.extent.crc = crc32c(as_bytes(cell.stored));
+      member.column = cell.column;
       member.is_decoded = cell.decoded.has_value();
       if (cell.decoded) member.payload = std::move(*cell.decoded);
       if (consumer_.wants_payload && consumer_.wants_payload(member) && !member.is_decoded) {
         member.payload = cell.stored;
       }
     }
-    const std::string generated_key =
-        row_.key ? "" : fmt::format("{}/{:08}", shard_.key_stem, records_seen());
-    consumer_.take({row_.key.value_or(generated_key), offset_, offset_ + record.size(), members_});
+    consumer_.take({key(), offset_, offset_ + record.size(), members_});
   }
 
   std::uint64_t memory_bytes_;
@@ -112,7 +184,9 @@ class RecordParser final : public ShardParser, RecordStream {
   std::string carry_;       ///< Unread bytes that came before it.
   std::uint64_t offset_ = 0;
   bool is_abandoned_ = false;
+  bool saw_non_finite_ = false;
   row::Row row_;
+  row::Survey columns_so_far_;
 };
 
 }  // namespace

@@ -61,7 +61,7 @@ struct SampleConsumer {
   std::function<void(std::string_view)> on_junk;
   /// Gets the key of each row that holds no value. It counts as intact, but `take` does not get it.
   std::function<void(std::string_view)> on_empty_row;
-  /// Gets each row of a shard without an index, with its columns not yet made into fields.
+  /// Gets each row of a shard without an index in place of `take`, with its columns as they are.
   std::function<void(const row::Row&)> on_row;
   /// From survey_columns(). If null, a column's field follows from the shard's rows so far.
   const row::Survey* columns = nullptr;

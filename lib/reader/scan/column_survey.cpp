@@ -1,0 +1,101 @@
+// Surveys the columns of a set of shards in parallel, and reads the footers of Parquet.
+#include "reader/scan/column_survey.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <mutex>
+
+#include "base/memory/budget.h"
+#include "parquet/component.h"
+#include "reader/scan/shard_scanner.h"
+
+namespace shard {
+namespace {
+
+/// Ignores damage, which the scan will report.
+void visit_footer(const ShardFile& shard,
+                  const std::function<void(const parquet::RowReader&)>& visit) try {
+  if (shard.type.is_parquet()) visit(*parquet::open_rows(*shard.open()));
+} catch (const FormatError&) {  // NOLINT(bugprone-empty-catch)
+}
+
+row::Survey survey_shard(const Job& job, const ScanSettings& settings, const ShardFile& shard) {
+  row::Survey survey;
+  const bool has_schema = shard.type.traits().columns != ColumnRule::per_sample;
+  scan_shard_until(
+      job, settings, shard,
+      // As repair will, it goes on after a damaged frame.
+      {.on_damaged = [](auto&&...) {}, .on_row = [&](const row::Row& row) { survey.add(row); }},
+      [&](std::uint64_t) { return has_schema && !survey.needs_more_rows(); });
+  return survey;
+}
+
+}  // namespace
+
+row::Survey survey_columns(Job& job, const ScanSettings& settings, const ShardSet& set,
+                           FindingLog& findings) {
+  std::vector<const ShardFile*> shards;
+  for (const ShardFile& shard : set.shards) {
+    if (shard.recorded == nullptr && !shard.type.is_tar()) shards.push_back(&shard);
+  }
+  row::Survey all;
+  if (shards.empty()) return all;
+  job.begin_step("reading columns");
+  std::map<std::string, std::string> zones;
+  std::mutex mutex;
+  job.run_each(settings.workers, shards.size(), [&](std::size_t number) {
+    const ShardFile& shard = *shards[number];
+    const row::Survey survey = survey_shard(job, settings, shard);
+    visit_footer(shard, [&](const parquet::RowReader& reader) {
+      const std::scoped_lock lock(mutex);
+      for (const auto& [column, zone] : reader.time_zones())
+        zones[column] = std::max(zones[column], zone);
+    });
+    const std::scoped_lock lock(mutex);
+    try {
+      all.merge(survey);
+    } catch (const row::UnsupportedRow& error) {
+      throw Error(ErrorKind::usage, shard.at(), error.what());
+    }
+  });
+
+  for (const auto& [column, field] : all.renamed_columns()) {
+    findings.add(Severity::warning, "renamed_column", {},
+                 fmt::format("the column {} would be the same field as another, so it is {}",
+                             column, field));
+  }
+  for (const auto& [column, field] : all.mixed_columns()) {
+    findings.add(Severity::warning, "mixed_types", {},
+                 fmt::format("the column {} has different types in different rows, so all of it is "
+                             "{}; if the inputs do not belong together, take them apart",
+                             column, field));
+  }
+  for (const auto& [column, zone] : zones) {
+    findings.add(Severity::note, "time_zone", {},
+                 fmt::format("the times in the column {} are given in UTC, without their zone {}",
+                             column, zone));
+  }
+  return all;
+}
+
+std::size_t max_parquet_readers(const Job& job, const ShardSet& set) {
+  std::uint64_t most = 0;
+  const ShardFile* largest = nullptr;
+  for (const ShardFile& shard : set.shards) {
+    if (shard.recorded != nullptr && shard.recorded->uncompressed_bytes <= parquet::large_row_bytes)
+      continue;
+    job.checkpoint();
+    visit_footer(shard, [&](const parquet::RowReader& reader) {
+      if (reader.memory_bytes() <= most) return;
+      most = reader.memory_bytes();
+      largest = &shard;
+    });
+  }
+  if (largest == nullptr) return std::numeric_limits<std::size_t>::max();
+  if (most > job.memory_bytes()) throw_out_of_budget(most, largest->at());
+  return std::max<std::size_t>(job.memory_for(memory_share::decompressors) / most, 1);
+}
+
+}  // namespace shard
