@@ -118,7 +118,8 @@ ZipDirectory read_directory(const ReadAt& read, uint64_t zip_bytes,
     for (; reader.size() > left_for_next; ++entries) {
       ZipEntry entry = parse_entry(reader);
       if (directory.offsets_wrap)
-        entry.header_offset = last_offset += static_cast<uint32_t>(entry.header_offset - last_offset);
+        entry.header_offset = last_offset +=
+            static_cast<uint32_t>(entry.header_offset - last_offset);
       entry.header_offset = std::min(entry.header_offset, zip_bytes) + directory.shift;
       visit(entry);
     }

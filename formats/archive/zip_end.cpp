@@ -23,7 +23,8 @@ struct EndRecord {
 };
 
 std::optional<EndRecord> parse_end(const ReadAt& read, std::uint64_t at, std::string_view end) {
-  const std::string locator = at < locator64_bytes ? "" : read(at - locator64_bytes, locator64_bytes);
+  const std::string locator =
+      at < locator64_bytes ? "" : read(at - locator64_bytes, locator64_bytes);
   if (!locator.starts_with(locator64_magic)) {
     return EndRecord{{load<std::uint16_t>(&end[10]), load<std::uint32_t>(&end[12]),
                       load<std::uint32_t>(&end[16])},
@@ -102,7 +103,8 @@ std::optional<ZipDirectory> search_tail(const ReadAt& read, std::uint64_t file_b
 }  // namespace
 
 ZipDirectory find_directory(const ReadAt& read, std::uint64_t file_bytes) {
-  for (const std::uint64_t tail_bytes : {std::uint64_t{end_bytes + 0xFFFF}, std::uint64_t{16} << 20}) {
+  for (const std::uint64_t tail_bytes :
+       {std::uint64_t{end_bytes + 0xFFFF}, std::uint64_t{16} << 20}) {
     if (const auto directory = search_tail(read, file_bytes, tail_bytes)) return *directory;
   }
   if (read(0, 8) == "PK\7\10PK\3\4") throw SplitZip();  // its first part

@@ -34,7 +34,8 @@ class Gzip final : public Decompressor {
   static constexpr int gzip_or_zlib = 32 + MAX_WBITS;
   static constexpr int raw = -MAX_WBITS;
 
-  explicit Gzip(int wrapping) : Decompressor(Codec::gzip), name_(wrapping == raw ? "Deflate: " : "gzip: ") {
+  explicit Gzip(int wrapping)
+      : Decompressor(Codec::gzip), name_(wrapping == raw ? "Deflate: " : "gzip: ") {
     if (inflateInit2(&stream_, wrapping) != Z_OK) throw std::bad_alloc();
   }
   ~Gzip() override { inflateEnd(&stream_); }
@@ -44,8 +45,7 @@ class Gzip final : public Decompressor {
     const int status = run_on(stream_, in, out, [&] { return inflate(&stream_, Z_NO_FLUSH); });
     if (status == Z_OK || status == Z_BUF_ERROR) return false;
     if (status == Z_STREAM_END) return inflateReset(&stream_) == Z_OK;
-    throw FormatError(std::string(name_) +
-                      (stream_.msg != nullptr ? stream_.msg : zError(status)));
+    throw FormatError(std::string(name_) + (stream_.msg != nullptr ? stream_.msg : zError(status)));
   }
 
   const char* name_;
@@ -101,7 +101,8 @@ class Xz final : public Decompressor {
     if (status == LZMA_MEM_ERROR) throw std::bad_alloc();
     if (status == LZMA_OPTIONS_ERROR) {  // the header passed its checksum
       throw UnsupportedCompression(
-          "its xz stream uses a filter that this liblzma lacks; decompress it with a newer `xz -d`");
+          "its xz stream uses a filter that this liblzma lacks; decompress it with a newer `xz "
+          "-d`");
     }
     if (status != LZMA_STREAM_END) throw FormatError("xz: the data is not valid");
     begin();
@@ -233,9 +234,10 @@ bool Decompressor::is_between_streams() const {
 }
 
 std::string trailing_bytes_message(std::uint64_t bytes, std::string_view what) {
-  return fmt::format("{} byte{} after the end of its {} data {} left out; if more members were "
-                     "expected, compare it with its origin",
-                     bytes, bytes == 1 ? "" : "s", what, bytes == 1 ? "was" : "were");
+  return fmt::format(
+      "{} byte{} after the end of its {} data {} left out; if more members were "
+      "expected, compare it with its origin",
+      bytes, bytes == 1 ? "" : "s", what, bytes == 1 ? "was" : "were");
 }
 
 }  // namespace shard

@@ -35,9 +35,9 @@ using CategoryNames = std::map<std::string, std::string>;
 
 /// Captions, keypoints and polygons need no box, and some tools then write an empty one.
 bool needs_box(const JsonTree& annotation) {
-  const bool is_other_kind = std::ranges::any_of(
-      std::array{"caption", "keypoints", "segmentation"},
-      [&](const char* key) { return !member(annotation, key).empty(); });
+  const bool is_other_kind =
+      std::ranges::any_of(std::array{"caption", "keypoints", "segmentation"},
+                          [&](const char* key) { return !member(annotation, key).empty(); });
   return annotation.contains("bbox") && !(is_other_kind && member(annotation, "bbox").empty());
 }
 

@@ -66,7 +66,8 @@ std::optional<ShardHasher> ShardHasher::for_any_of(
                          XXH32_digest>("xxh32");
   }
   for (const auto& [name, stated] : hashes) {
-    if (const nettle_hash* hash = nettle_lookup_hash(name.c_str())) return nettle_hasher(name, hash);
+    if (const nettle_hash* hash = nettle_lookup_hash(name.c_str()))
+      return nettle_hasher(name, hash);
   }
   return std::nullopt;
 }

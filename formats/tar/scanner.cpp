@@ -258,7 +258,8 @@ bool Scanner::may_be_padding() const {
   // Some blocking factor explains nearly any size, so other signs must agree: a lost tail seldom
   // begins just after a payload, and we never pad.
   if (payload_ends_in_zeros_ || may_be_own_tar_) return false;
-  for (std::uint64_t blocks = (padding / block_bytes) + 1; blocks <= max_blocking_factor; ++blocks) {
+  for (std::uint64_t blocks = (padding / block_bytes) + 1; blocks <= max_blocking_factor;
+       ++blocks) {
     if (size % (blocks * block_bytes) == 0) return true;
   }
   return false;

@@ -11,8 +11,8 @@ SHARD_RECORD(PictureScores, sharpness, brightness, contrast);
 SHARD_RECORD(image::PerceptualHash, even, odd);
 SHARD_RECORD(audit::AnnotationTask, value, seconds);
 SHARD_RECORD(audit::SampleRecord, name, aliases, split, is_other, bytes, where, shard, image_offset,
-             image_bytes, width, height, is_rotated, digest, perceptual_hash, scores, classes, has_labels, text,
-             types, tasks, codes, is_faulty);
+             image_bytes, width, height, is_rotated, digest, perceptual_hash, scores, classes,
+             has_labels, text, types, tasks, codes, is_faulty);
 
 namespace audit {
 namespace {

@@ -26,7 +26,8 @@ ShardSet locate_other(const Job& job, const audit::AuditConfig& config, const Sh
                       FindingLog& findings);
 
 /// Reports only the faults in `other` that may hide a duplicate. Returns its lists of classes.
-std::vector<ClassNumbering> read_other(Job& job, const ShardSet& other, audit::Auditor& auditor, FindingLog& findings);
+std::vector<ClassNumbering> read_other(Job& job, const ShardSet& other, audit::Auditor& auditor,
+                                       FindingLog& findings);
 
 /// Reads only the samples that the seed selects, passes the intact ones to the auditor, and counts
 /// the others as faulty. Throws Error for a shard without an index.

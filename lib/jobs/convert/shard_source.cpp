@@ -9,6 +9,7 @@
 
 #include "base/message.h"
 #include "formats/common/text.h"
+#include "formats/row/row.h"
 #include "formats/webdataset/names.h"
 #include "io/sort/sorter.h"
 #include "jobs/convert/converted_labels.h"
@@ -18,7 +19,6 @@
 #include "jobs/convert/split_assigner.h"
 #include "pipeline/options.h"
 #include "pipeline/output_format.h"
-#include "formats/row/row.h"
 
 namespace shard {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "formats/common/text.h"
 #include "formats/manifest/counts.h"
+#include "formats/row/field_names.h"
 #include "formats/row/row.h"
 #include "parquet/component.h"
 
@@ -27,7 +28,8 @@ ClassLists lists_of_tfds(const Path& folder) {
     if (!name.ends_with(ending)) continue;
     std::string column = name.substr(0, name.size() - ending.size());
     std::ranges::replace(column, '-', '/');
-    std::vector<std::string>& names = lists[row::field_for(column, row::Kind::integer, "", false)];
+    std::vector<std::string>& names =
+        lists[row::field_for(row::clean_name(column), row::Kind::integer, true)];
     std::istringstream lines(read_file(folder / name, max_manifest_bytes).value_or(""));
     for (std::string line; std::getline(lines, line);) {
       if (line.ends_with('\r')) line.pop_back();
@@ -45,7 +47,8 @@ ClassLists class_lists(const ShardFile& shard) {
     return {{"cls", shard.manifest->classes}};
   }
   if (shard.type.is_parquet()) return lists_in_parquet(shard);
-  return shard.type.format == Format::tfrecord ? lists_of_tfds(folder_of(shard.path)) : ClassLists();
+  return shard.type.format == Format::tfrecord ? lists_of_tfds(folder_of(shard.path))
+                                               : ClassLists();
 }
 
 }  // namespace shard

@@ -1,4 +1,5 @@
-// Recognises foreign shards by their names, by the indexes of MDS and TFDS, or by their first bytes.
+// Recognises foreign shards by their names, by the indexes of MDS and TFDS, or by their first
+// bytes.
 #include "reader/locate/foreign_shards.h"
 
 #include <fmt/format.h>

@@ -217,11 +217,11 @@ void refuse_unsupported(const Path& file) {
                               "`shardpack pack` with <table>"));
   }
   throw_usage_error(
-      file, fmt::format("{} is not supported; write the data as Parquet, TFRecord, MDS or tars{}",
-                        format,
-                        format == "Arrow" ? ", for Hugging Face's save_to_disk with "
-                                            "`load_from_disk(FOLDER).to_parquet(FILE)`"
-                                          : ""));
+      file,
+      fmt::format("{} is not supported; write the data as Parquet, TFRecord, MDS or tars{}", format,
+                  format == "Arrow" ? ", for Hugging Face's save_to_disk with "
+                                      "`load_from_disk(FOLDER).to_parquet(FILE)`"
+                                    : ""));
 }
 
 void UnreadFiles::add(const UnreadFiles& other) {

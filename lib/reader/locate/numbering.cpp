@@ -93,13 +93,13 @@ class NumberingCheck {
       return;
     }
     const bool is_alone = series.size() == 1 && shard.is_named;
-    findings_.add(gaps.missing == 0 || is_alone ? Severity::note : Severity::warning, "partial",
-                  shard.at(),
-                  fmt::format("{} of its series' {} were not named, and {} of those are missing{}",
-                              with_commas(gaps.unnamed), all, with_commas(gaps.missing),
-                              gaps.missing == 0 ? "; name the folder to take all"
-                                                : fmt::format(" (first: {}); restore them",
-                                                              gaps.first_missing.native())));
+    findings_.add(
+        gaps.missing == 0 || is_alone ? Severity::note : Severity::warning, "partial", shard.at(),
+        fmt::format("{} of its series' {} were not named, and {} of those are missing{}",
+                    with_commas(gaps.unnamed), all, with_commas(gaps.missing),
+                    gaps.missing == 0
+                        ? "; name the folder to take all"
+                        : fmt::format(" (first: {}); restore them", gaps.first_missing.native())));
   }
 
   /// Sparse numbers, and those that neither start at 0 or 1 nor are padded, are ids or years.
@@ -128,9 +128,8 @@ void report_mixed_sets(std::span<const ShardFile> shards, FindingLog& findings) 
   for (const ShardFile& shard : shards) {
     const ShardName name(shard.path.filename().native());
     if (shard.recorded != nullptr || !name.total) continue;
-    const auto [first, is_new] =
-        first_of.emplace(shard.path.parent_path() / (name.prefix + std::to_string(*name.number)),
-                         &shard);
+    const auto [first, is_new] = first_of.emplace(
+        shard.path.parent_path() / (name.prefix + std::to_string(*name.number)), &shard);
     if (is_new) continue;
     findings.add(Severity::warning, "mixed_shard_sets", shard.at(),
                  fmt::format("it has the same number as {}, so two versions of the data were "
@@ -148,7 +147,8 @@ void check_numbering(std::span<const ShardFile> shards, FindingLog& findings) {
     if (shard.recorded != nullptr || shard.pipe_copy || is_listed) continue;
     const ShardName name(shard.path.filename().native());
     if (name.number)
-      all[{name.prefix, name.total, name.total ? shard.split() : ""}].push_back({&shard, *name.number});
+      all[{name.prefix, name.total, name.total ? shard.split() : ""}].push_back(
+          {&shard, *name.number});
   }
   NumberingCheck check(findings);
   for (auto& [key, series] : all) {

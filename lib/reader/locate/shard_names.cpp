@@ -14,8 +14,9 @@ namespace {
 constexpr std::string_view decimal_digits = "0123456789";
 
 constexpr auto shard_extensions = std::to_array<std::string_view>(
-    {"tar", "tgz", "tzst", "txz", "tbz", "tbz2", "tfrecord", "tfrecords", "tfrec", "record",
-     "records", "mds", "parquet", "gz", "zst", "zstd", "xz", "bz2", "br", "snappy"});
+    {"tar",       "tgz",   "tzst",   "txz",     "tbz", "tbz2",    "tfrecord",
+     "tfrecords", "tfrec", "record", "records", "mds", "parquet", "gz",
+     "zst",       "zstd",  "xz",     "bz2",     "br",  "snappy"});
 
 /// Words that name a piece of any dataset.
 constexpr auto counting_words = std::to_array<std::string_view>(

@@ -51,7 +51,9 @@ class SeekableZstd {
     std::span<std::byte> out = std::as_writable_bytes(std::span(bytes));
     const std::unique_ptr<Decompressor> decompressor = Decompressor::make(Codec::zstd);
     decompressor->decompress(in, out);
-    if (!decompressor->is_between_streams() || decompressor->trailing_bytes() > 0 || out.size() != 1) return std::nullopt;
+    if (!decompressor->is_between_streams() || decompressor->trailing_bytes() > 0 ||
+        out.size() != 1)
+      return std::nullopt;
     bytes.pop_back();
     return bytes;
   } catch (const FormatError&) {

@@ -117,8 +117,8 @@ EntryList ArchiveLister::open_zip(const Archive& zip) const {
   try {
     summary = summarize_zip(zip.bytes);
   } catch (const zip::SplitZip& error) {
-    throw_usage_error(name,
-                      fmt::format("{}; {}", error.what(), how_to_join_zip(name.filename().native())));
+    throw_usage_error(
+        name, fmt::format("{}; {}", error.what(), how_to_join_zip(name.filename().native())));
   } catch (const zip::JoinedZips& error) {
     throw_usage_error(name, fmt::format("{}; part them with `head -c {}` and `tail -c +{}`",
                                         error.what(), error.last_start(), error.last_start() + 1));
@@ -126,10 +126,11 @@ EntryList ArchiveLister::open_zip(const Archive& zip) const {
     throw cut_zip_error(zip.bytes, error);
   }
   if (summary.prefix_bytes > 0) {
-    context_.findings.add(Severity::note, "zip_prefix", {.path = name},
-                          fmt::format("the {} before its first member, as in a self-extracting zip, "
-                                      "were left out",
-                                      counted(summary.prefix_bytes, "byte")));
+    context_.findings.add(
+        Severity::note, "zip_prefix", {.path = name},
+        fmt::format("the {} before its first member, as in a self-extracting zip, "
+                    "were left out",
+                    counted(summary.prefix_bytes, "byte")));
   }
   if (summary.trailing_bytes > 0) {
     context_.findings.add(Severity::warning, "trailing_bytes", {.path = name},

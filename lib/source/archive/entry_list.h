@@ -1,4 +1,5 @@
-// EntryList: one archive's members, kept in a scratch file. Only links, and the hashes of empty files' paths, are held in memory.
+// EntryList: one archive's members, kept in a scratch file. Only links, and the hashes of empty
+// files' paths, are held in memory.
 #pragma once
 
 #include "io/record_file.h"
@@ -19,7 +20,8 @@ class EntryList {
   [[nodiscard]] bool is_mostly_tars() const { return 2 * tar_bytes_ > bytes_; }
 
   /// Visits each member as an Entry. A link keeps its path, and becomes the file or folder that it
-  /// leads to within the archive, or else `missing`. An empty file with members below it is a folder.
+  /// leads to within the archive, or else `missing`. An empty file with members below it is a
+  /// folder.
   void visit(const std::function<void(Entry, bool is_link)>& take);
 
  private:

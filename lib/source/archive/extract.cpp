@@ -78,8 +78,8 @@ class LibarchiveReader {
     const void* data = nullptr;
     std::size_t size = 0;
     la_int64_t offset = 0;
-    for (int status = 0;
-         (status = archive_read_data_block(archive_.get(), &data, &size, &offset)) != ARCHIVE_EOF;) {
+    for (int status = 0; (status = archive_read_data_block(archive_.get(), &data, &size,
+                                                           &offset)) != ARCHIVE_EOF;) {
       require(status);
       write({static_cast<const std::byte*>(data), size});
     }
@@ -120,7 +120,8 @@ class LibarchiveReader {
     // Only its words tell a method that libarchive lacks from damage.
     for (const char* words : {"nsupported", "not supported", "too much memory",
                               "cannot be converted", "Unknown codec", "Unexpected codec"}) {
-      if (cause.find(words) != std::string::npos) throw unsupported_method_error(range_.name, cause);
+      if (cause.find(words) != std::string::npos)
+        throw unsupported_method_error(range_.name, cause);
     }
     throw FormatError(cause);
   }
@@ -186,9 +187,10 @@ void spool_member(LibarchiveReader& reader, archive_entry* entry, Spools::SpoolW
 
 /// Throws FormatError. `at` is kept at the number of compressed bytes read. Returns how many bytes
 /// follow the last stream.
-std::uint64_t spool_decompressed(const FileRange& compressed, Codec codec, Spools::SpoolWriter& spool,
-                        std::uint64_t& at) {
-  const std::unique_ptr<Decompressor> decompressor = Decompressor::make(codec, spool.memory_bytes());
+std::uint64_t spool_decompressed(const FileRange& compressed, Codec codec,
+                                 Spools::SpoolWriter& spool, std::uint64_t& at) {
+  const std::unique_ptr<Decompressor> decompressor =
+      Decompressor::make(codec, spool.memory_bytes());
   std::vector<std::byte> out(extracted_chunk_bytes);
   while (at < compressed.size) {
     const std::string chunk = compressed.read(at, extracted_chunk_bytes);
@@ -254,7 +256,8 @@ void decode_with_libarchive(const zip::ZipEntry& entry, const FileRange& zip, st
                             const ByteSink& write) {
   constexpr std::uint64_t lookahead_bytes = 64;
   const FileRange stored{zip.file, zip.offset + offset,
-                         std::min(entry.stored_size + lookahead_bytes, zip.size - offset), zip.name};
+                         std::min(entry.stored_size + lookahead_bytes, zip.size - offset),
+                         zip.name};
   LibarchiveReader reader(stored, ArchiveFormat::zip, zip::standalone_header(entry));
   if (reader.next() != nullptr) reader.stream_to(write);
 }

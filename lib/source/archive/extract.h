@@ -8,7 +8,6 @@
 
 namespace shard::archive {
 
-
 struct Decompressed {
   Archive archive;
   std::optional<std::string> failure;  ///< If set, `archive` is the part before the failure.

@@ -19,7 +19,7 @@ TarSummary list_tar(const Job& job, const Archive& tar, unsigned prefetchers, Fi
                     const ArchiveEntrySink& take);
 
 struct ZipSummary {
-  bool is_stored = true;  ///< No member is compressed, so the zip can be read in place.
+  bool is_stored = true;    ///< No member is compressed, so the zip can be read in place.
   std::uint64_t bytes = 0;  ///< Uncompressed.
   std::uint64_t prefix_bytes = 0;
   std::uint64_t trailing_bytes = 0;

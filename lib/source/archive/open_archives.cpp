@@ -44,8 +44,8 @@ struct Mount {
 
 class ArchiveOpener {
  public:
-  ArchiveOpener(const ArchiveContext& context, Listing& listing, const NameDecoder& names, std::uint64_t archive_bytes,
-                std::size_t archives)
+  ArchiveOpener(const ArchiveContext& context, Listing& listing, const NameDecoder& names,
+                std::uint64_t archive_bytes, std::size_t archives)
       : context_(context),
         listing_(listing),
         spools_(context.job, context.containers,

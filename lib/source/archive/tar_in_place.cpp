@@ -69,8 +69,13 @@ const char* cause_of(tar::Fault fault) {
 
 class TarLister final : private tar::Visitor {
  public:
-  TarLister(const Archive& tar, unsigned prefetchers, FindingLog& findings, const ArchiveEntrySink& take)
-      : tar_(tar), prefetchers_(prefetchers), findings_(findings), take_(take), progress_(tar.bytes.name) {}
+  TarLister(const Archive& tar, unsigned prefetchers, FindingLog& findings,
+            const ArchiveEntrySink& take)
+      : tar_(tar),
+        prefetchers_(prefetchers),
+        findings_(findings),
+        take_(take),
+        progress_(tar.bytes.name) {}
   ~TarLister() override { stop_ = true; }
 
   TarSummary run(const Job& job) {
@@ -115,7 +120,8 @@ class TarLister final : private tar::Visitor {
            type,
            member.size,
            {tar_.container, tar_.bytes.offset + member.data_offset},
-           member.link, member.naming == tar::Naming::pax_record && is_utf8(member.path)});
+           member.link,
+           member.naming == tar::Naming::pax_record && is_utf8(member.path)});
   }
 
   void on_data(Bytes /*piece*/) override {}
@@ -158,7 +164,7 @@ class TarLister final : private tar::Visitor {
 }  // namespace
 
 TarSummary list_tar(const Job& job, const Archive& tar, unsigned prefetchers, FindingLog& findings,
-              const ArchiveEntrySink& take) {
+                    const ArchiveEntrySink& take) {
   // The kernel's read-ahead would fetch the data that is skipped.
   posix_fadvise(tar.bytes.file->descriptor(), 0, 0, POSIX_FADV_RANDOM);
   return TarLister(tar, prefetchers, findings, take).run(job);

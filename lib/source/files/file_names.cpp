@@ -112,8 +112,8 @@ std::optional<std::string> why_archive_is_closed(string_view path) {
   // As split(1), 7-Zip and upload scripts name them: a.zip.001, a.tar.gz.aa, a.tar.part-03.
   if (!archive_stem(stem)) return std::nullopt;
   const std::string part = ascii_lower(ending);
-  const bool is_lettered = (part.size() == 2 && part[0] == 'a') ||
-                           (part.size() == 3 && part.starts_with("aa"));
+  const bool is_lettered =
+      (part.size() == 2 && part[0] == 'a') || (part.size() == 3 && part.starts_with("aa"));
   if (!parse_unsigned(part) && !part.starts_with("part") && !is_lettered) return std::nullopt;
   const std::string_view common = part.starts_with("part") ? ending.substr(0, 4) : "";
   std::string pattern = shell_word(fmt::format("{}.{}", stem, common));
@@ -125,9 +125,10 @@ std::optional<std::string> why_archive_is_closed(string_view path) {
 
 std::string how_to_join_zip(string_view last_part) {
   const std::string name = shell_word(last_part);
-  return fmt::format("with all parts in one folder, join them with `zip -FF {} --out joined.zip`, "
-                     "or extract them with `7z x {}`",
-                     name, name);
+  return fmt::format(
+      "with all parts in one folder, join them with `zip -FF {} --out joined.zip`, "
+      "or extract them with `7z x {}`",
+      name, name);
 }
 
 bool is_metadata_name(string_view name) {

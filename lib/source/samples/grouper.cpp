@@ -62,10 +62,12 @@ void Grouper::add(Entry entry) {
   if (group == open_.end()) group = open_.insert(group, {.stem = std::string(split.stem)});
 
   if (group->files.size() == max_files_per_sample) {
-    refuse(file, file, Error(ErrorKind::data, {.path = sources_[file.source].locate(file.path)},
-                fmt::format("more than {} files share the stem {}, and would form one sample; give "
-                            "them an extension, such as .bin",
-                            with_commas(max_files_per_sample), group->stem)));
+    refuse(
+        file, file,
+        Error(ErrorKind::data, {.path = sources_[file.source].locate(file.path)},
+              fmt::format("more than {} files share the stem {}, and would form one sample; give "
+                          "them an extension, such as .bin",
+                          with_commas(max_files_per_sample), group->stem)));
     std::string stem = group->stem;
     close(*group);
     *group = {.stem = std::move(stem)};
@@ -97,8 +99,8 @@ void Grouper::close(FileGroup& group) {
   }
   if (same_stem_ != SameStem::separate) {
     collide(group.files[colliding->first], group.files[colliding->second],
-           message("two images have one stem; pass <same_stem pair> if they form one sample, or "
-                   "<same_stem separate> if they are two"));
+            message("two images have one stem; pass <same_stem pair> if they form one sample, or "
+                    "<same_stem separate> if they are two"));
   }
   separate_images(group);
 }
@@ -128,8 +130,8 @@ void Grouper::deliver(FileGroup& group) {
   const auto duplicate = std::ranges::adjacent_find(group.files, {}, &GroupedFile::field);
   if (duplicate != group.files.end()) {
     collide(duplicate[0], duplicate[1],
-           message("both would be the field {} of the sample {}; ", duplicate->field, group.stem) +
-               hint_for(duplicate[0], duplicate[1]));
+            message("both would be the field {} of the sample {}; ", duplicate->field, group.stem) +
+                hint_for(duplicate[0], duplicate[1]));
   }
   take_(group);
 }
@@ -151,10 +153,12 @@ Message Grouper::hint_for(const GroupedFile& first, const GroupedFile& second) c
 }
 
 void Grouper::collide(const GroupedFile& first, const GroupedFile& second,
-                     const Message& why) const {
-  refuse(first, second, make_error(
-      ErrorKind::data, {.path = sources_[first.source].locate(first.path)},
-      message("collides with {}: ", sources_[second.source].locate(second.path).native()) + why));
+                      const Message& why) const {
+  refuse(first, second,
+         make_error(
+             ErrorKind::data, {.path = sources_[first.source].locate(first.path)},
+             message("collides with {}: ", sources_[second.source].locate(second.path).native()) +
+                 why));
 }
 
 void Grouper::refuse(const Entry& first, const Entry& second, Error error) const {

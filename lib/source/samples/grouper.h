@@ -36,7 +36,11 @@ class Grouper {
   /// collision: images of one stem are separated, and a group may have a field twice.
   Grouper(const Sources& sources, SameStem same_stem, std::span<const std::string> compounds,
           std::function<void(FileGroup&)> take, CollisionSink on_collision = {})
-      : sources_(sources), same_stem_(same_stem), compounds_(compounds), take_(std::move(take)), on_collision_(std::move(on_collision)) {}
+      : sources_(sources),
+        same_stem_(same_stem),
+        compounds_(compounds),
+        take_(std::move(take)),
+        on_collision_(std::move(on_collision)) {}
 
   /// Entries must come in order of name. Both throw Error for files that cannot be told apart.
   void add(Entry entry);

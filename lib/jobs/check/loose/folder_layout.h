@@ -43,7 +43,9 @@ class FolderLayout {
     std::uint64_t all = 0;
     std::uint64_t splits = 0;
 
-    [[nodiscard]] bool are_splits() const { return 2 * splits > all || (splits > 1 && 2 * splits == all); }
+    [[nodiscard]] bool are_splits() const {
+      return 2 * splits > all || (splits > 1 && 2 * splits == all);
+    }
   };
 
   [[nodiscard]] bool is_split(std::uint32_t source, const Path& parent,

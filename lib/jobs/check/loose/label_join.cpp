@@ -88,20 +88,20 @@ void LabelJoin::read_coco(const Entry& entry) try {
   // COCO's own lists of test images have no annotations, and need no warning of that.
   FindingLog ignored;
   const bool is_image_info = base_name(entry.name).starts_with("image_info");
-  table::read_coco(
-      FileRange::open(job_, path, temporary_folder()),
-      {job_, temporary_folder(), is_image_info ? ignored : findings_},
-      job_.memory_for(memory_share::loose_files_sort), [&](table::TableRow& read) {
-        if (!read.fault.empty()) {
-          findings_.add(Severity::warning, "unmatched_annotations", {.path = path}, read.fault);
-          return true;
-        }
-        row.stem = table::normalize_cell(read.cells[0].text);
-        file.annotations = std::move(read.cells[1].text);
-        file.entry.size = file.annotations.size();
-        sorted_.add(sort_record(row.stem, "", row));
-        return true;
-      });
+  table::read_coco(FileRange::open(job_, path, temporary_folder()),
+                   {job_, temporary_folder(), is_image_info ? ignored : findings_},
+                   job_.memory_for(memory_share::loose_files_sort), [&](table::TableRow& read) {
+                     if (!read.fault.empty()) {
+                       findings_.add(Severity::warning, "unmatched_annotations", {.path = path},
+                                     read.fault);
+                       return true;
+                     }
+                     row.stem = table::normalize_cell(read.cells[0].text);
+                     file.annotations = std::move(read.cells[1].text);
+                     file.entry.size = file.annotations.size();
+                     sorted_.add(sort_record(row.stem, "", row));
+                     return true;
+                   });
 } catch (const Error& error) {
   if (error.kind() == ErrorKind::data) {
     findings_.add(as_finding(error, "bad_json"));

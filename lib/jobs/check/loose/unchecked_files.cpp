@@ -49,10 +49,10 @@ void UncheckedFiles::note_unpaired(const LooseSample& sample) {
 
 void UncheckedFiles::report(std::uint64_t left_samples) const {
   if (const std::uint64_t count = others_.count + junk_.count; count > 0) {
-    std::string text = fmt::format(
-        "not checked: {} that {} (first: {})", counted(count, "file"),
-        config_.is_audit() ? "belong to no sample" : "are not images, audio or video",
-        others_.count > 0 ? others_.first : junk_.first);
+    std::string text =
+        fmt::format("not checked: {} that {} (first: {})", counted(count, "file"),
+                    config_.is_audit() ? "belong to no sample" : "are not images, audio or video",
+                    others_.count > 0 ? others_.first : junk_.first);
     if (left_samples > 0) {
       text += fmt::format(". pack would make {} of them; pass --annotations to check those too",
                           counted(left_samples, "sample"));

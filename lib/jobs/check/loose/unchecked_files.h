@@ -30,7 +30,7 @@ class UncheckedFiles {
   void report(std::uint64_t left_samples) const;
 
  private:
-  struct FileTally {
+  struct UncheckedTally {
     std::uint64_t count = 0;
     std::string first;
 
@@ -42,10 +42,10 @@ class UncheckedFiles {
   const Sources& sources_;
   const audit::AuditConfig& config_;
   FindingLog& findings_;
-  FileTally junk_;
-  FileTally others_;
-  FileTally containers_;
-  FileTally unpaired_;
+  UncheckedTally junk_;
+  UncheckedTally others_;
+  UncheckedTally containers_;
+  UncheckedTally unpaired_;
 };
 
 /// The finding for a file that cannot be read.

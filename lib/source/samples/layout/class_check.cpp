@@ -67,13 +67,13 @@ void ClassCheck::warn(const std::vector<std::string>& splits, std::string_view d
   std::ranges::sort(doubtful);
   std::ranges::sort(nested);
   if (!doubtful.empty()) {
-    findings.add(Severity::warning, "doubtful_class", {},
-                 fmt::format("folders that are hidden, are named after a type of file, or hold no "
-                             "images, audio or video became classes, and shift the others' "
-                             "numbers: {}; leave them out, as with --exclude {}, or list the "
-                             "classes in --classes FILE",
-                             listed(doubtful),
-                             shell_word((splits_from_dirs_ ? "/*/" : "/") + doubtful[0])));
+    findings.add(
+        Severity::warning, "doubtful_class", {},
+        fmt::format("folders that are hidden, are named after a type of file, or hold no "
+                    "images, audio or video became classes, and shift the others' "
+                    "numbers: {}; leave them out, as with --exclude {}, or list the "
+                    "classes in --classes FILE",
+                    listed(doubtful), shell_word((splits_from_dirs_ ? "/*/" : "/") + doubtful[0])));
   }
   // With one class, `one_class` says the same.
   if (!nested.empty() && folders_.size() > 1) {

@@ -22,7 +22,7 @@ bool is_label_file_name(std::string_view name) {
       parts, [&](std::string_view part) { return lower.find(part) != std::string::npos; });
 }
 
-void ContainerFiles::FileTally::add(const GroupedFile& file) {
+void ContainerFiles::KindTally::add(const GroupedFile& file) {
   if (files++ == 0) first = file;
   bytes += file.size;
 }
@@ -41,7 +41,8 @@ void ContainerFiles::add(const FileGroup& group, bool has_media) {
       shards_.add(file);
     } else if (kind == FileKind::unsupported_shard) {
       unsupported_.add(file);
-    } else if (group.files.size() == 1 && (kind == FileKind::table || file.field == "json" || file.field == "json.gz")) {
+    } else if (group.files.size() == 1 &&
+               (kind == FileKind::table || file.field == "json" || file.field == "json.gz")) {
       const bool has_lines =
           kind == FileKind::table && ascii_lower(name).find("json") != std::string::npos;
       (has_lines ? line_tables_ : other_tables_).add(file);
@@ -50,12 +51,12 @@ void ContainerFiles::add(const FileGroup& group, bool has_media) {
 }
 
 /// Many small CSV or JSON files are one sample each, as in datasets of time series.
-const ContainerFiles::FileTally* ContainerFiles::dominant_tables() const {
+const ContainerFiles::KindTally* ContainerFiles::dominant_tables() const {
   constexpr std::uint64_t max_few = 8;
   constexpr std::uint64_t min_large_bytes = 16 << 20;
   if (2 * line_tables_.bytes > bytes_) return &line_tables_;
-  const bool are_few_or_large =
-      other_tables_.files <= max_few || other_tables_.bytes / other_tables_.files >= min_large_bytes;
+  const bool are_few_or_large = other_tables_.files <= max_few ||
+                                other_tables_.bytes / other_tables_.files >= min_large_bytes;
   return are_few_or_large && 2 * other_tables_.bytes > bytes_ ? &other_tables_ : nullptr;
 }
 
@@ -65,26 +66,29 @@ bool ContainerFiles::dominate() const {
 }
 
 void ContainerFiles::warn(const LayoutOptions& given, bool is_media, FindingLog& findings) const {
-  const auto report = [&](const char* code, const FileTally& tally, const std::string& what) {
+  const auto report = [&](const char* code, const KindTally& tally, const std::string& what) {
     const GroupedFile& first = tally.first;
     if (tally.files == 0 || is_one_of(first.field, given.required)) return;
     findings.add(Severity::warning, code, {.path = sources_[first.source].locate(first.path)},
                  fmt::format("{} ({} of this kind)", what, counted(tally.files, "file")));
   };
-  const auto or_else = [&](const FileTally& tally) {
-    return is_media ? std::string("or --exclude it")
-                    : fmt::format("or if each file is one sample, pass --require {}", tally.first.field);
+  const auto or_else = [&](const KindTally& tally) {
+    return is_media
+               ? std::string("or --exclude it")
+               : fmt::format("or if each file is one sample, pass --require {}", tally.first.field);
   };
   // LabelFiles reports `metadata.parquet`.
   if (!is_media || !is_label_file_name(base_name(shards_.first.path)) || shards_.files > 1) {
     report("shards_as_files", shards_,
            "it is a shard, and pack does not read the samples in it; pass such files to `shardpack "
-           "convert`, " + or_else(shards_));
+           "convert`, " +
+               or_else(shards_));
   }
-  report("shards_as_files", unsupported_,
-         fmt::format("pack does not read the samples in {} files; export them to Parquet for "
-                     "`shardpack convert`, {}",
-                     unsupported_format(base_name(unsupported_.first.path)), or_else(unsupported_)));
+  report(
+      "shards_as_files", unsupported_,
+      fmt::format("pack does not read the samples in {} files; export them to Parquet for "
+                  "`shardpack convert`, {}",
+                  unsupported_format(base_name(unsupported_.first.path)), or_else(unsupported_)));
   if (!given.keeps_archives) {
     report("unopened_archives", archives_,
            why_archive_is_closed(archives_.first.path)
@@ -92,7 +96,8 @@ void ContainerFiles::warn(const LayoutOptions& given, bool is_media, FindingLog&
                              "use `shardpack convert` if it is a shard") +
                ", or pass --archives keep");
   }
-  if (const FileTally* tables = dominant_tables(); tables != nullptr && !is_media && !given.has_tables) {
+  if (const KindTally* tables = dominant_tables();
+      tables != nullptr && !is_media && !given.has_tables) {
     report("table_as_sample", *tables,
            "the whole file became one sample, and not one for each row; export it to Parquet for "
            "`shardpack convert`, or if its rows name files pack those with --table, " +

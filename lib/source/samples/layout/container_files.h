@@ -26,7 +26,7 @@ class ContainerFiles {
   void warn(const LayoutOptions& given, bool is_media, FindingLog& findings) const;
 
  private:
-  struct FileTally {
+  struct KindTally {
     std::uint64_t files = 0;
     std::uint64_t bytes = 0;
     GroupedFile first{};
@@ -34,16 +34,16 @@ class ContainerFiles {
     void add(const GroupedFile& file);
   };
 
-  [[nodiscard]] const FileTally* dominant_tables() const;
+  [[nodiscard]] const KindTally* dominant_tables() const;
 
   const Sources& sources_;
   std::uint64_t bytes_ = 0;  ///< Of all files but READMEs and their like.
   bool has_media_ = false;
-  FileTally shards_;
-  FileTally unsupported_;
-  FileTally archives_;
-  FileTally line_tables_;  ///< JSON Lines.
-  FileTally other_tables_;
+  KindTally shards_;
+  KindTally unsupported_;
+  KindTally archives_;
+  KindTally line_tables_;  ///< JSON Lines.
+  KindTally other_tables_;
 };
 
 /// Such as `metadata.parquet`: a name that says that a file describes other files.

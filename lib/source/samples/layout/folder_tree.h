@@ -39,7 +39,9 @@ class FolderTree {
 
   [[nodiscard]] Subfolder top() const { return {"", &top_}; }
   /// Whether this is a dataset of images, audio or video, to which all other files are accessory.
-  [[nodiscard]] bool is_media() const { return top_.with_media > 0 && 8 * top_.with_media >= top_.samples; }
+  [[nodiscard]] bool is_media() const {
+    return top_.with_media > 0 && 8 * top_.with_media >= top_.samples;
+  }
   /// The samples of the dataset's kind that lie in no subfolder.
   [[nodiscard]] std::uint64_t own_data(const FolderStats& folder) const {
     return is_media() ? folder.own_with_media : folder.own_samples;

@@ -33,9 +33,9 @@ std::string_view without_extension(const GroupedFile& file) {
 }
 
 bool is_class_list(const GroupedFile& file) {
-  constexpr auto names = std::to_array<std::string_view>(
-      {"classes.txt", "_classes.txt", "classnames.txt", "class_names.txt", "data.yaml",
-       "dataset.yaml"});
+  constexpr auto names =
+      std::to_array<std::string_view>({"classes.txt", "_classes.txt", "classnames.txt",
+                                       "class_names.txt", "data.yaml", "dataset.yaml"});
   return file.field == "names" || is_one_of(ascii_lower(base_name(file.path)), names);
 }
 

@@ -30,7 +30,8 @@ class LabelFiles {
   /// Whether any file seems to describe the samples, other than a list of classes.
   [[nodiscard]] bool has_tables() const;
   /// The option for the tables, if it is clear which to take and they cover all of `splits`.
-  [[nodiscard]] std::optional<Suggestion> suggest_tables(const std::vector<Subfolder>& splits) const;
+  [[nodiscard]] std::optional<Suggestion> suggest_tables(
+      const std::vector<Subfolder>& splits) const;
   [[nodiscard]] std::optional<Suggestion> suggest_classes() const;
 
   void warn(const LayoutOptions& given, FindingLog& findings) const;

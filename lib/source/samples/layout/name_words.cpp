@@ -107,11 +107,6 @@ std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblin
   return kinds;
 }
 
-std::string_view usual_split_name(SplitKind kind) {
-  if (kind == SplitKind::training) return default_split;
-  return kind == SplitKind::validation ? held_out_split : "test";
-}
-
 bool is_media_tree(std::string_view name) {
   return has_word_of(name, media_tree_words) && !is_annotation_tree(name);
 }

@@ -30,9 +30,6 @@ SplitKind split_named_alone(std::string_view name);
 /// is one. `train_station` beside `test_tube` is none, nor is `train` beside `bus`.
 std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblings);
 
-/// `train`, `val` or `test`.
-std::string_view usual_split_name(SplitKind kind);
-
 /// Such as `images`, `train_imgs`, `JPEGImages` or `wavs`.
 bool is_media_tree(std::string_view name);
 /// Such as `labels`, `train_masks`, `gtFine` or `SegmentationClass`.

@@ -18,7 +18,8 @@ bool annotates(const Subfolder& folder, const Subfolder& media) {
   constexpr std::uint64_t min_unmatched_files = 16;
   const FolderStats& own = *folder.stats;
   const bool is_named = is_annotation_tree(base_name(folder.path));
-  if (own.with_media == 0 && own.shares_stems_with(*media.stats)) return is_named || own.samples > 1;
+  if (own.with_media == 0 && own.shares_stems_with(*media.stats))
+    return is_named || own.samples > 1;
   const std::string_view name = base_name(media.path);
   return is_named && (is_media_tree(name) || is_split_name(name)) &&
          (own.with_media > 0 ||
