@@ -7,7 +7,6 @@
 #include "pipeline/output_format.h"
 #include "pipeline/stored_options.h"
 #include "pipeline/write_job.h"
-#include "reader/locate/inspection.h"
 
 namespace shard {
 namespace {
@@ -43,9 +42,7 @@ bool concerns_loose_files(const PackOptions& pack) {
          pack.same_stem != SameStem::refuse;
 }
 
-PackResult pack_loose_files(const ConvertOptions& options, const ShardSet& set,
-                            const Runtime& runtime) {
-  if (!set.first_table.empty()) refuse_unsupported(set.first_table);
+PackResult pack_loose_files(const ConvertOptions& options, const Runtime& runtime) {
   if (!options.fields.empty() || !options.dropped_fields.empty() ||
       !options.renamed_fields.empty()) {
     throw_usage_error(options.pack.sources.front(),
@@ -81,7 +78,7 @@ PackResult rewrite(Job& job, const ConvertOptions& options, const InputShards& i
 PackResult convert(const ConvertOptions& options, const Runtime& runtime) {
   Job job(runtime);
   const InputShards inputs(job, options.pack);
-  if (inputs.set.kind == InputKind::files) return pack_loose_files(options, inputs.set, runtime);
+  if (inputs.set.kind == InputKind::files) return pack_loose_files(options, runtime);
   if (concerns_loose_files(options.pack)) {
     throw_usage_error(options.pack.sources.front(),
                       "it holds shards, to which options for folders, files and tables do not "

@@ -7,9 +7,25 @@
 
 #include "base/message.h"
 #include "base/wording.h"
+#include "formats/common/text.h"
 #include "source/table/table.h"
 
 namespace shard {
+namespace {
+
+/// A dataset with classes but no `cls` has its numbers elsewhere, as in YOLO's text. Its names stay
+/// whichever fields are chosen.
+std::optional<std::string> field_with_names(const ShardSet& set, const FieldSelection& fields) {
+  if (std::optional<std::string> field = fields.label_source()) return field;
+  const auto names_other_numbers = [](const ShardFile& shard) {
+    return shard.manifest && !shard.manifest->classes.empty() &&
+           !is_one_of(label_field, shard.manifest->fields);
+  };
+  if (std::ranges::none_of(set.shards, names_other_numbers)) return std::nullopt;
+  return std::string(label_field);
+}
+
+}  // namespace
 
 ConvertedLabels::ConvertedLabels(const SourceContext& context, const PackOptions& options,
                                  const ShardSet& set, const FieldSelection& fields)
@@ -17,7 +33,7 @@ ConvertedLabels::ConvertedLabels(const SourceContext& context, const PackOptions
       set_(set),
       fields_(fields),
       classes_file_(options.classes_file),
-      field_(fields.label_source()),
+      field_(field_with_names(set, fields)),
       merged_(set, field_.value_or(""), context.findings),
       names_(merged_.names()) {
   if (classes_file_.empty() || !field_) return;
@@ -32,7 +48,20 @@ bool ConvertedLabels::must_read(std::size_t shard) const {
   return merged_.renumbers(shard) || !classes_file_.empty();
 }
 
+/// Only the rows of a TFRecord show whether a column of labels is `NAME.cls` or `NAME.json`.
+void ConvertedLabels::note_named_fields(const PlannedSample& sample) {
+  for (const auto& [field, where] : merged_.other_fields()) {
+    const std::string as_list = field.substr(0, field.rfind('.')) + ".json";
+    const PlannedMember* member = sample.find(field);
+    if (member == nullptr) member = sample.find(as_list);
+    if (member == nullptr) continue;
+    const std::scoped_lock lock(mutex_);
+    named_fields_.try_emplace(member->field, where);
+  }
+}
+
 void ConvertedLabels::apply(std::size_t shard, PlannedSample& sample) {
+  note_named_fields(sample);
   if (names_.empty()) return;
   const auto label = std::ranges::find(sample.members, field_, &PlannedMember::field);
   if (label == sample.members.end()) return;
@@ -65,17 +94,18 @@ void ConvertedLabels::report() const {
                                       "Begin the list with a name for 0, such as background"
                                     : fmt::format("give a list of {} names", highest_ + 1)));
   }
-  for (const auto& [field, where] : merged_.other_fields()) {
+  for (const auto& [field, where] : named_fields_) {
     if (!fields_.is_kept(field)) continue;
+    const std::string renaming =
+        fmt::format("pass {}--rename {}=cls, or", names_.empty() ? "" : "--drop cls ", field);
     findings_.add(
         Severity::warning, "dropped_class_names", where,
-        fmt::format(
-            "the numbers in the field {} lose their names, since a dataset keeps only those "
-            "of cls; {}--drop {}",
-            field,
-            field.ends_with(".cls") ? fmt::format("pass --rename {}=cls, or ", field)
-                                    : "keep them elsewhere, or pass ",
-            field));
+        fmt::format("the numbers in the field {0} lose their names, since a dataset keeps "
+                    "only those of cls; {1} --drop {0}",
+                    field,
+                    field.ends_with(".cls") && field_.value_or("cls") == "cls"
+                        ? renaming
+                        : "keep them elsewhere, or pass"));
   }
 }
 

@@ -15,7 +15,7 @@ class ConvertedLabels {
   ConvertedLabels(const SourceContext& context, const PackOptions& options, const ShardSet& set,
                   const FieldSelection& fields);
 
-  /// The inputs' names, or those of --classes. Empty if no field ends up as `cls`.
+  /// The inputs' names, or those of --classes. Empty if the labels are left out.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
   /// Whether apply() looks at the content of this field, and whether it must for this shard.
@@ -31,6 +31,8 @@ class ConvertedLabels {
   void report() const;
 
  private:
+  void note_named_fields(const PlannedSample& sample);
+
   FindingLog& findings_;
   const ShardSet& set_;
   const FieldSelection& fields_;
@@ -40,6 +42,7 @@ class ConvertedLabels {
   std::vector<std::string> names_;
 
   std::mutex mutex_;
+  std::map<std::string, Location> named_fields_;  ///< Those with names, other than `field_`.
   bool has_zero_ = false;
   std::uint64_t highest_ = 0;
   std::uint64_t unnamed_ = 0;

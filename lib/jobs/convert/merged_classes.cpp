@@ -7,16 +7,6 @@
 #include "formats/common/text.h"
 
 namespace shard {
-namespace {
-
-/// Parquet has its names in each shard, and the other formats beside their shards.
-bool share_class_names(const ShardFile& one, const ShardFile& other) {
-  return one.manifest == other.manifest &&
-         (one.manifest || (!one.type.is_parquet() && one.type.format == other.type.format &&
-                           one.path.parent_path() == other.path.parent_path()));
-}
-
-}  // namespace
 
 std::optional<std::uint64_t> parse_label(std::string_view label) {
   return parse_unsigned(label.substr(0, label.find_last_not_of(" \t\r\n") + 1));
@@ -27,7 +17,7 @@ MergedClasses::MergedClasses(const ShardSet& set, std::string_view field, Findin
   std::map<std::vector<std::string>, std::size_t> lists;
   const ShardFile* previous = nullptr;
   for (const ShardFile& shard : set.shards) {
-    if (previous != nullptr && share_class_names(shard, *previous)) {
+    if (previous != nullptr && share_class_lists(shard, *previous)) {
       list_of_.push_back(list_of_.back());
       continue;
     }

@@ -26,8 +26,8 @@ void require_same(const File& file, std::uint64_t size, const ContentWriter& con
   if (is_same) return;
   throw_usage_error(
       file.path(),
-      "another file is there, and unpack never writes over one; move it away, or choose "
-      "an empty folder");
+      "another file is there, or one that an interrupted unpack left unfinished, and unpack never "
+      "writes over a file; move it away, or choose an empty folder");
 }
 
 }  // namespace

@@ -131,7 +131,7 @@ class ShardSource final : public SampleSource {
              [this](auto field) { return labels_.reads(field) || assigner_.reads(field); },
          .must_scan =
              [this](std::size_t shard) {
-               return labels_.must_read(shard) || !options_.pack.split_column.empty();
+               return labels_.must_read(shard) || assigner_.must_read(shard);
              }});
     lister.list(all, [&](std::size_t shard, std::uint64_t offset, PlannedSample& sample) {
       ++found_;

@@ -12,12 +12,20 @@
 #include "formats/common/text.h"
 #include "formats/json/inspect.h"
 #include "formats/webdataset/names.h"
+#include "reader/locate/shard_splits.h"
 #include "source/samples/folder_labeler.h"
+#include "source/table/split_column.h"
 
 namespace shard {
 namespace {
 
-const std::array<std::string, 3> usual_split_columns{"split", "subset", "partition"};
+/// These are looked up in each sample's JSON.
+constexpr std::array usual_split_keys{"split", "subset", "set", "partition"};
+
+/// `split` for `split.txt`.
+std::string column_of(std::string_view field) {
+  return std::string(field.substr(0, field.rfind('.')));
+}
 
 /// A column's field is its name in lower case, with the extension of its type.
 bool is_field_of(std::string_view field, std::string_view column) {
@@ -50,35 +58,54 @@ std::string_view stem_of(const PlannedSample& sample) {
 /// What pack's --val looks at: the stem, below the folder of its split if it has one.
 std::string_view stem_for_val(const ShardFile& shard, const PlannedSample& sample) {
   const std::string_view stem = stem_of(sample);
-  const bool has_split_folder = shard.recorded != nullptr &&
-                                stem.starts_with(shard.recorded->split + '/') &&
-                                is_one_of("dirs", shard.manifest->texts("splits"));
+  if (shard.recorded == nullptr || !is_one_of("dirs", shard.manifest->texts("splits"))) return stem;
+  // An earlier --val took its samples from the folder of another split.
+  const std::string& split = shard.recorded->split;
+  const bool has_split_folder =
+      stem.starts_with(split + '/') ||
+      (split == held_out_split && shard.manifest->options.contains("val"));
   return has_split_folder ? stem.substr(stem.find('/') + 1) : stem;
 }
 
 }  // namespace
 
 SplitAssigner::SplitAssigner(const PackOptions& options, const ShardSet& set)
-    : options_(options), set_(set), value_names_(set.shards.size()) {
+    : options_(options),
+      set_(set),
+      value_names_(set.shards.size()),
+      splits_in_keys_(set.shards.size()) {
   require_usage(options.split.empty() || options.split_column.empty(),
                 "give <split> or <split_column>, not both");
-  for (const ShardFile& shard : set.shards) {
-    if (!options.split_column.empty()) {
-      for (auto& [field, names] : class_lists(shard)) {
-        if (is_field_of(field, options.split_column))
-          value_names_[own_splits_.size()] = std::move(names);
-      }
-    }
+  for (std::size_t i = 0; i < set.shards.size(); ++i) {
+    const ShardFile& shard = set.shards[i];
     own_splits_.push_back(options.split.empty() ? shard.split() : options.split);
+    if (options.split_column.empty()) continue;
+    if (i > 0 && share_class_lists(shard, set.shards[i - 1])) {
+      value_names_[i] = value_names_[i - 1];
+      continue;
+    }
+    for (auto& [field, names] : class_lists(shard)) {
+      if (is_field_of(field, options.split_column)) value_names_[i] = std::move(names);
+    }
   }
 }
 
 bool SplitAssigner::reads(std::string_view field) const {
   if (!options_.split.empty()) return false;
-  const auto holds = [field](const std::string& column) { return is_field_of(field, column); };
-  if (options_.split_column.empty())
-    return field == "json" || std::ranges::any_of(usual_split_columns, holds);
-  return extension_of(field) == "json" || holds(options_.split_column);
+  return extension_of(field) == "json" ||
+         (options_.split_column.empty() ? table::is_split_column_name(column_of(field))
+                                        : is_field_of(field, options_.split_column));
+}
+
+/// The splits of our own datasets were settled when they were made.
+bool SplitAssigner::is_in_doubt(std::size_t shard) const {
+  const ShardFile& file = set_.shards[shard];
+  return options_.split.empty() && options_.split_column.empty() &&
+         (!file.manifest || file.manifest->is_adopted);
+}
+
+bool SplitAssigner::must_read(std::size_t shard) const {
+  return !options_.split_column.empty() || is_in_doubt(shard);
 }
 
 /// From the column's own field, or else from a key in JSON.
@@ -116,6 +143,7 @@ std::optional<std::string> SplitAssigner::split_in_column(std::size_t shard,
     value = own_splits_[shard];
   }
   if (!value) return std::nullopt;
+  value = table::split_name_of(*value);
   if (!is_valid_split(*value)) {
     throw make_error(
         ErrorKind::usage, file.at({}, sample.key),
@@ -131,26 +159,33 @@ std::optional<std::string> SplitAssigner::split_in_column(std::size_t shard,
   return value;
 }
 
-/// The splits of our own datasets were settled when they were made.
-void SplitAssigner::look_for_column(std::size_t shard, const PlannedSample& sample) {
-  const ShardFile& file = set_.shards[shard];
-  if (!options_.split.empty() || (file.manifest && !file.manifest->is_adopted)) return;
-  for (const std::string& column : usual_split_columns) {
-    const std::optional<std::string> value = value_of(column, shard, sample);
-    if (!value || *value == own_splits_[shard]) continue;
-    const SplitKind kind = split_mentioned_in(*value);
-    if (kind == SplitKind::none ? column != "split"
-                                : kind == split_mentioned_in(own_splits_[shard]))
-      continue;
-    const std::tuple example(shard, sample.key, *value);
-    const std::scoped_lock lock(mutex_);
-    IgnoredColumn& ignored = ignored_[column];
-    if (ignored.samples++ == 0 || example < ignored.first) ignored.first = example;
+void SplitAssigner::look_at_column(const std::string& column, std::size_t shard,
+                                   const PlannedSample& sample) {
+  const std::optional<std::string> value = value_of(column, shard, sample);
+  if (!value || table::split_name_of(*value) == ascii_lower(own_splits_[shard])) return;
+  const SplitKind kind = split_mentioned_in(*value);
+  if (kind == SplitKind::none ? column != "split" : kind == split_mentioned_in(own_splits_[shard]))
+    return;
+  const std::tuple example(shard, sample.key, *value);
+  const std::scoped_lock lock(mutex_);
+  IgnoredColumn& ignored = ignored_[column];
+  if (ignored.samples++ == 0 || example < ignored.first) ignored.first = example;
+}
+
+void SplitAssigner::look_for_other_splits(std::size_t shard, const PlannedSample& sample) {
+  if (!splits_in_keys_[shard])
+    splits_in_keys_[shard] = split_in_key(set_.shards[shard], sample.key);
+  for (const char* key : usual_split_keys) look_at_column(key, shard, sample);
+  for (const PlannedMember& member : sample.members) {
+    if (member.content.empty()) continue;
+    const std::string column = column_of(member.field);
+    if (!is_one_of(column, usual_split_keys) && table::is_split_column_name(column))
+      look_at_column(column, shard, sample);
   }
 }
 
 std::optional<std::string> SplitAssigner::assign(std::size_t shard, const PlannedSample& sample) {
-  if (options_.split_column.empty()) look_for_column(shard, sample);
+  if (is_in_doubt(shard)) look_for_other_splits(shard, sample);
   std::optional<std::string> split =
       options_.split_column.empty() ? own_splits_[shard] : split_in_column(shard, sample);
   if (split && options_.val_share > 0 && !is_held_out_split(*split) &&
@@ -172,6 +207,27 @@ void SplitAssigner::report_val(const std::vector<std::string>& names, FindingLog
                            listed(mixed)));
 }
 
+/// `--split train` is easily taken to choose that split. Other words on tars were only a guess.
+void SplitAssigner::report_forced_split(FindingLog& findings) const {
+  std::set<std::string> splits;
+  for (const ShardFile& shard : set_.shards) {
+    const std::string split = shard.split();
+    if (shard.recorded != nullptr || !shard.type.is_tar() || split == options_.split ||
+        split_mentioned_in(split) != SplitKind::none) {
+      splits.insert(split);
+    }
+  }
+  const auto is_named = [this](const std::string& split) {
+    return split == options_.split ||
+           (is_split_name(split) && split_kind(split) == split_kind(options_.split));
+  };
+  if (splits.size() < 2 || std::ranges::none_of(splits, is_named)) return;
+  findings.add(Severity::warning, "merged_splits", {},
+               fmt::format("--split chooses no split, so {} all went to {}; name only the shards "
+                           "that you want, or give the merged split a new name",
+                           listed({splits.begin(), splits.end()}), options_.split));
+}
+
 std::vector<std::string> SplitAssigner::finish(FindingLog& findings) const {
   std::vector<std::string> names(column_values_.begin(), column_values_.end());
   require_usage(options_.split_column.empty() || !names.empty(),
@@ -184,6 +240,7 @@ std::vector<std::string> SplitAssigner::finish(FindingLog& findings) const {
                   FolderLabeler::max_splits);
   }
   report_val(names, findings);
+  report_forced_split(findings);
   if (!is_one_of(held_out_split, names)) names.emplace_back(held_out_split);
 
   Findings of_shards = set_.split_findings;
@@ -194,6 +251,9 @@ std::vector<std::string> SplitAssigner::finish(FindingLog& findings) const {
   std::erase_if(of_shards.listed, is_settled);
   std::erase_if(of_shards.counts, is_settled);
   findings.add(std::move(of_shards));
+  for (const std::optional<Finding>& finding : splits_in_keys_) {
+    if (finding) findings.add(*finding);
+  }
 
   for (const auto& [column, ignored] : ignored_) {
     const auto& [shard, key, value] = ignored.first;

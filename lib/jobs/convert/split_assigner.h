@@ -19,7 +19,11 @@ class SplitAssigner {
   /// Whether assign() looks at the content of this field.
   [[nodiscard]] bool reads(std::string_view field) const;
 
-  /// Returns nothing if the sample has no value in the column. Thread-safe. Throws Error.
+  /// Whether assign() must see the content of this shard, although it may have an index.
+  [[nodiscard]] bool must_read(std::size_t shard) const;
+
+  /// Returns nothing if the sample has no value in the column. Different shards may be passed on
+  /// different threads. Throws Error.
   std::optional<std::string> assign(std::size_t shard, const PlannedSample& sample);
 
   /// The splits, in the order of the inputs, once all samples are assigned. Throws Error.
@@ -29,7 +33,10 @@ class SplitAssigner {
   [[nodiscard]] std::optional<std::string> value_of(const std::string& column, std::size_t shard,
                                                     const PlannedSample& sample) const;
   std::optional<std::string> split_in_column(std::size_t shard, const PlannedSample& sample);
-  void look_for_column(std::size_t shard, const PlannedSample& sample);
+  [[nodiscard]] bool is_in_doubt(std::size_t shard) const;
+  void look_at_column(const std::string& column, std::size_t shard, const PlannedSample& sample);
+  void look_for_other_splits(std::size_t shard, const PlannedSample& sample);
+  void report_forced_split(FindingLog& findings) const;
   void report_val(const std::vector<std::string>& names, FindingLog& findings) const;
 
   /// A column that disagrees with the splits of the shards.
@@ -44,6 +51,7 @@ class SplitAssigner {
   std::vector<std::string> own_splits_;  ///< For each shard.
   /// For each shard, the names of the numbers in the column, if it is a ClassLabel.
   std::vector<std::vector<std::string>> value_names_;
+  std::vector<std::optional<Finding>> splits_in_keys_;  ///< For each shard, the first.
 
   std::mutex mutex_;
   std::set<std::string> column_values_;

@@ -133,6 +133,7 @@ UnpackResult unpack(const UnpackOptions& options, const Runtime& runtime) {
   FindingLog findings;
   const ShardSet set = locate_shards(job, options.inputs, {}, findings);
   require_usage(!options.output.empty(), "name an output folder with -o");
+  require_local_path(options.output);
   if (set.kind == InputKind::files)
     throw_usage_error(set.loose.front(), "it holds no shards; name a dataset, or shards");
   require_no_error(findings, ". `shardpack repair` saves what is intact");

@@ -47,9 +47,9 @@ void UnpackedTables::write(const MergedClasses& classes, FindingLog& findings) {
   for (const auto& [field, where] : classes.other_fields()) {
     findings.add(
         Severity::warning, "dropped_class_names", where,
-        fmt::format("the numbers in the field {} lose their names, since only those of cls "
+        fmt::format("the numbers of the column {} lose their names, since only those of cls "
                     "are written; keep the shards for them",
-                    field));
+                    field.substr(0, field.rfind('.'))));
   }
   findings.add(set_.split_findings);
   if (rows_ && !all_.has_split_folders) write_splits(findings);

@@ -7,6 +7,7 @@
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
 #include "pipeline/write_job.h"
+#include "reader/locate/shard_splits.h"
 #include "reader/scan/shard_scanner.h"
 #include "writer/staging/staged_shard.h"
 
@@ -21,7 +22,11 @@ ShardSet locate_tars(const Job& job, const AdoptOptions& options, FindingLog& fi
   if (!options.overwrite)
     require_no_error(found, message(", or pass <overwrite> to index the tars as they are now"));
   if (set.shards.empty()) throw_usage_error(first, "it holds no tars; name tars, or their folder");
-  if (found.findings().count(Severity::error) == 0) findings.add(found.findings());
+  Findings accepted = found.findings();
+  const auto is_error = [](const auto& finding) { return finding.severity == Severity::error; };
+  std::erase_if(accepted.listed, is_error);
+  std::erase_if(accepted.counts, is_error);
+  findings.add(std::move(accepted));
   findings.add(set.split_findings);
 
   set.folder = folder_of(set.shards.front().path);
@@ -52,7 +57,9 @@ StagedShard index_one(Job& job, const ScanSettings& settings, const BlockRing& r
   const std::string split = shard.named_split;
   shard.recorded = nullptr;
   IndexBuilder builder(false);
+  std::optional<Finding> merged;
   const auto add = [&](const ScannedSample& sample) {
+    if (!merged) merged = split_in_key(shard, sample.key);
     builder.add_sample(sample.key);
     for (std::size_t i = 0; i < sample.members.size(); ++i) {
       builder.add_member(sample.members[i].field, sample.source_of(i), sample.members[i].extent);
@@ -63,6 +70,7 @@ StagedShard index_one(Job& job, const ScanSettings& settings, const BlockRing& r
       scan_shard(job, settings, ring, shard, found, {.take = add, .wants_checksums = true});
   require_no_error(found, ". Nothing was indexed; `shardpack repair` saves what is intact");
   findings.add(found.findings());
+  if (merged) findings.add(*merged);
   return stage_indexes(folder,
                        {.name = shard.path.filename(),
                         .split = split,

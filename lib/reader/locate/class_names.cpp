@@ -1,6 +1,7 @@
 // Reads class names from a manifest, from Parquet's metadata, and from TFDS's label files.
 #include "reader/locate/class_names.h"
 
+#include <algorithm>
 #include <sstream>
 
 #include "formats/common/text.h"
@@ -24,12 +25,19 @@ ClassLists lists_of_tfds(const Path& folder) {
   constexpr std::string_view ending = ".labels.txt";
   ClassLists lists;
   if (file_type(folder / tfds_info_name) != FileType::file) return lists;
+  std::map<std::string, std::string> files;  // by column
   for (const std::string& name : list_folder(folder)) {
     if (!name.ends_with(ending)) continue;
     std::string column = name.substr(0, name.size() - ending.size());
     std::ranges::replace(column, '-', '/');
+    files[row::clean_name(column)] = name;
+  }
+  const bool may_be_bare = std::ranges::count_if(files, [](const auto& file) {
+                             return row::role_of(file.first) == "cls";
+                           }) == 1;
+  for (const auto& [column, name] : files) {
     std::vector<std::string>& names =
-        lists[row::field_for(row::clean_name(column), row::Kind::integer, true)];
+        lists[row::field_for(column, row::Kind::integer, may_be_bare)];
     std::istringstream lines(read_file(folder / name, max_manifest_bytes).value_or(""));
     for (std::string line; std::getline(lines, line);) {
       if (line.ends_with('\r')) line.pop_back();
@@ -49,6 +57,13 @@ ClassLists class_lists(const ShardFile& shard) {
   if (shard.type.is_parquet()) return lists_in_parquet(shard);
   return shard.type.format == Format::tfrecord ? lists_of_tfds(folder_of(shard.path))
                                                : ClassLists();
+}
+
+/// Parquet has its names in each shard, and the other formats beside their shards.
+bool share_class_lists(const ShardFile& one, const ShardFile& other) {
+  return one.manifest == other.manifest &&
+         (one.manifest || (!one.type.is_parquet() && one.type.format == other.type.format &&
+                           one.path.parent_path() == other.path.parent_path()));
 }
 
 }  // namespace shard

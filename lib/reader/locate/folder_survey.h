@@ -1,6 +1,7 @@
 // survey_folder(): walks a folder to any depth, and sorts its files by their names.
 #pragma once
 
+#include "base/file_tally.h"
 #include "base/threads/job.h"
 #include "io/file.h"
 
@@ -8,18 +9,6 @@ namespace shard {
 
 /// The walk stops after this many files that are no shards, so that it costs little beside the job.
 inline constexpr std::uint64_t max_surveyed_files = 100'000;
-
-/// A number of files, and the first of them by name.
-struct FileTally {
-  std::uint64_t count = 0;
-  std::string first;
-
-  void add(const std::string& path) { add(FileTally{1, path}); }
-  void add(const FileTally& other) {
-    if (other.count > 0 && (count == 0 || other.first < first)) first = other.first;
-    count += other.count;
-  }
-};
 
 /// The files in one folder, sorted by name.
 struct SurveyedFolder {

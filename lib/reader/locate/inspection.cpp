@@ -17,14 +17,33 @@
 namespace shard {
 namespace {
 
-bool is_image_name(const std::string& name) { return is_media_field(ascii_lower(name)); }
-
-std::string_view first_stem(std::string_view name) { return name.substr(0, name.find('.')); }
+bool is_media_name(const std::string& name) { return is_media_field(ascii_lower(name)); }
 
 std::uint64_t size_or_zero(const Path& path) {
   std::error_code unknown;
   const std::uint64_t size = std::filesystem::file_size(path, unknown);
   return unknown ? 0 : size;
+}
+
+std::uint64_t shard_bytes(const SurveyedFolder& folder) {
+  std::uint64_t bytes = 0;
+  for (const std::string& name : folder.shards) bytes += size_or_zero(folder.path / name);
+  return bytes;
+}
+
+/// Whether the loose files are more than the shards, and have a tenth of their bytes. A few figures
+/// in a repository do not, but the files that were extracted from an archive do.
+bool outweigh(std::span<const SurveyedFolder> folders, std::uint64_t shards,
+              std::uint64_t bytes_of_shards) {
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  for (const SurveyedFolder& folder : folders) {
+    for (const std::string& name : folder.loose) {
+      bytes += size_or_zero(folder.path / name);
+      if (++count > shards && bytes >= bytes_of_shards / 10) return true;
+    }
+  }
+  return false;
 }
 
 /// The shards of one format in one folder.
@@ -36,7 +55,9 @@ struct FolderShards {
 
 class FolderInspector {
  public:
-  explicit FolderInspector(FolderSurvey survey) : survey_(std::move(survey)) {}
+  explicit FolderInspector(FolderSurvey survey) : survey_(std::move(survey)) {
+    for (SurveyedFolder& folder : survey_.folders) set_sidecars_aside(folder);
+  }
 
   FolderContents choose_shards() {
     const Path top = survey_.folders.front().path;
@@ -67,7 +88,7 @@ class FolderInspector {
       shards += folder.shards.size();
       if (folder.loose.empty()) continue;
       unread.loose.add({folder.loose.size(), folder.path / folder.loose.front()});
-      unread.has_images = unread.has_images || std::ranges::any_of(folder.loose, is_image_name);
+      unread.has_media = unread.has_media || std::ranges::any_of(folder.loose, is_media_name);
     }
     if (are_side_files_data(shards)) unread.loose.add(std::exchange(unread.side, {}));
     return unread;
@@ -95,38 +116,39 @@ class FolderInspector {
         return true;
       });
     }
-    if (found.files.empty()) return;
-    set_sidecars_aside(folder, found);
-    found_.push_back(std::move(found));
+    if (!found.files.empty()) found_.push_back(std::move(found));
   }
 
-  /// Parquet beside images holds their metadata, unless it is numbered as a set of shards.
+  /// Parquet that the media beside it outweigh holds their metadata, unless it is numbered as a set
+  /// of shards. Hugging Face's `metadata.parquet` does so for whatever else the input has.
   void set_metadata_aside(SurveyedFolder& folder) {
     if (folder.shards.empty()) return;
-    const bool has_images = std::ranges::any_of(folder.loose, is_image_name);
+    const bool is_alone =
+        survey_.folders.size() == 1 && folder.shards.size() + folder.loose.size() == 1;
+    const bool is_of_media = std::ranges::any_of(folder.loose, is_media_name) &&
+                             outweigh({&folder, 1}, folder.shards.size(), shard_bytes(folder));
     std::erase_if(folder.shards, [&](const std::string& name) {
-      const bool is_table = format_by_name(name) == Format::parquet &&
-                            (name == "metadata.parquet" || (has_images && !ShardName(name).total));
+      const bool is_table =
+          name == "metadata.parquet"
+              ? !is_alone
+              : is_of_media && format_by_name(name) == Format::parquet && !ShardName(name).total;
       if (is_table) survey_.tables.add(folder.path / name);
       return is_table;
     });
   }
 
-  /// img2dataset writes `00000.parquet` beside `00000.tar`, and other tools `00000.json`.
-  void set_sidecars_aside(SurveyedFolder& folder, const FolderShards& found) {
-    if (!ShardType{found.format}.is_tar()) return;
-    std::set<std::string_view> stems;
-    for (const ShardFile& shard : found.files)
-      stems.insert(first_stem(base_name(shard.path.native())));
-    const auto is_sidecar = [&](const std::string& name) {
-      const std::string_view stem = first_stem(name);
-      const bool is_side = stems.contains(stem) &&
-                           is_one_of(name.substr(stem.size()), std::array{".parquet", ".json"});
-      if (is_side) survey_.side.add(folder.path / name);
-      return is_side;
-    };
-    std::erase_if(folder.shards, is_sidecar);
-    std::erase_if(folder.loose, is_sidecar);
+  /// img2dataset writes `00000.parquet` beside `00000.tar`, with the same rows.
+  void set_sidecars_aside(SurveyedFolder& folder) {
+    std::set<std::string> sidecars;
+    for (const std::string& name : folder.shards) {
+      const std::string stem = name.substr(0, name.find('.'));
+      if (parse_unsigned(stem) && format_by_name(name) != Format::parquet)
+        sidecars.insert(stem + ".parquet");
+    }
+    std::erase_if(folder.shards, [&](const std::string& name) {
+      if (sidecars.contains(name)) survey_.side.add(folder.path / name);
+      return sidecars.contains(name);
+    });
   }
 
   /// Gives up after some folders without a shard, so as not to open many loose files.
@@ -160,28 +182,15 @@ class FolderInspector {
       }
     }
     // An MDS index leaves no doubt of what the folder is for.
-    if (count == 0 || (!bytes.contains(Format::mds) && are_outweighed(count, all_bytes))) return;
+    if (count == 0 || (!bytes.contains(Format::mds) &&
+                       (are_side_files_data(count) || outweigh(survey_.folders, count, all_bytes))))
+      return;
     contents_.datasets = std::exchange(survey_.datasets, {});
     const auto most =
         std::ranges::max_element(bytes, {}, [](const auto& sum) { return sum.second; });
     for (FolderShards& shards : found_) {
       if (shards.format == most->first) take(shards);
     }
-  }
-
-  /// Whether the loose files are more than the shards, and have a tenth of their bytes. A few
-  /// figures in a repository do not, but the files that were extracted from an archive do.
-  [[nodiscard]] bool are_outweighed(std::uint64_t shards, std::uint64_t shard_bytes) const {
-    if (are_side_files_data(shards)) return true;
-    std::uint64_t count = 0;
-    std::uint64_t bytes = 0;
-    for (const SurveyedFolder& folder : survey_.folders) {
-      for (const std::string& name : folder.loose) {
-        bytes += size_or_zero(folder.path / name);
-        if (++count > shards && bytes >= shard_bytes / 10) return true;
-      }
-    }
-    return false;
   }
 
   FolderSurvey survey_;
@@ -211,10 +220,9 @@ UnreadFiles files_in_dataset(const Job& job, const Path& top) {
 void refuse_unsupported(const Path& file) {
   const std::string_view format = unsupported_format(file.filename().native());
   if (format.empty()) {
-    throw_usage_error(file,
-                      message("it is a table of rows, and JSON Lines and CSV are not read as "
-                              "shards; write the rows as Parquet, or if they describe files, use "
-                              "`shardpack pack` with <table>"));
+    throw_usage_error(file, message("JSON Lines and CSV are not read as shards; write the rows as "
+                                    "Parquet, or if they describe files, use "
+                                    "`shardpack pack` with <table>"));
   }
   throw_usage_error(
       file,

@@ -16,7 +16,7 @@ struct UnreadFiles {
   FileTally unsupported;
   FileTally side;
   std::vector<Error> unreadable;
-  bool has_images = false;
+  bool has_media = false;
   bool is_cut_short = false;  ///< There are more than were counted.
 
   void add(const UnreadFiles& other);

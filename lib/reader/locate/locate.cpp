@@ -13,8 +13,8 @@
 #include "dataset/split_names.h"
 #include "formats/archive/junk.h"
 #include "formats/common/text.h"
-#include "formats/image/sniff.h"
 #include "formats/manifest/counts.h"
+#include "formats/media/kind.h"
 #include "io/file_range.h"
 #include "reader/locate/foreign_shards.h"
 #include "reader/locate/inspection.h"
@@ -53,7 +53,7 @@ class ShardLocator {
     for (const auto& [folder, listing] : manifests_) report_unnamed_shards(folder, listing);
     apply_tfds_info(shards_, findings_);
     set_.split_findings = name_splits(shards_);
-    check_numbering(shards_, findings_);
+    check_numbering(shards_, !options_.for_check, findings_);
     unread_.report(seen_, findings_);
     for (std::size_t number = 0; number < shards_.size(); ++number) examine(number);
     return std::move(set_);
@@ -98,13 +98,13 @@ class ShardLocator {
     return entry->second;
   }
 
-  static bool is_image_file(const Path& path) {
-    return image_format_of(ascii_lower(path.extension().native())) &&
+  static bool is_media_file(const Path& path) {
+    return is_media_field(ascii_lower(path.extension().native())) &&
            file_type(path) == FileType::file;
   }
 
   bool is_loose(const Path& path) {
-    if (file_type(path) != FileType::folder) return is_image_file(path);
+    if (file_type(path) != FileType::folder) return is_media_file(path);
     return !is_dataset(path) && contents_of(path).is_loose();
   }
 
@@ -113,10 +113,8 @@ class ShardLocator {
     for (const InputPath& input : paths) set.loose.push_back(input.path);
     for (const auto& [folder, contents] : contents_) {
       const UnreadFiles& files = contents.unread;
-      if (files.unsupported.count > files.loose.count && !files.has_images)
+      if (files.unsupported.count > files.loose.count && !files.has_media)
         refuse_unsupported(files.unsupported.first);
-      if (files.tables.count > 0 && files.loose.count == 0 && set.first_table.empty())
-        set.first_table = files.tables.first;
     }
     return set;
   }
@@ -135,7 +133,7 @@ class ShardLocator {
     }
     FolderContents& contents = contents_of(folder);
     if (contents.is_loose() && !is_dataset(folder) &&
-        !(options_.for_check && contents.unread.has_images)) {
+        !(options_.for_check && contents.unread.has_media)) {
       throw_usage_error(folder,
                         "it holds neither a dataset nor shards, unlike the other inputs; leave it "
                         "out, or `shardpack pack` it first");
@@ -167,7 +165,7 @@ class ShardLocator {
   }
 
   void leave_unread(UnreadFiles files, const Path& folder) {
-    if (options_.for_check && files.has_images) {
+    if (options_.for_check && files.has_media) {
       set_.loose.push_back(folder);
       files = {.shards = std::move(files.shards), .unsupported = files.unsupported};
     }
@@ -178,14 +176,14 @@ class ShardLocator {
   bool set_aside(const Path& path, bool is_alone) {
     const std::string name = path.filename();
     const FileKind kind = is_junk(name) ? FileKind::side : file_kind(name);
-    const bool is_image = is_image_file(path);
-    if (kind == FileKind::shard || (kind == FileKind::loose && !is_image) ||
+    const bool is_media = is_media_file(path);
+    if (kind == FileKind::shard || (kind == FileKind::loose && !is_media) ||
         (kind == FileKind::side && is_alone) || file_type(path) != FileType::file ||
-        (!is_image && begins_as_shard(path))) {
+        (!is_media && begins_as_shard(path))) {
       return false;
     }
-    UnreadFiles file{.has_images = is_image};
-    if (is_image) file.loose.add(path);
+    UnreadFiles file{.has_media = is_media};
+    if (is_media) file.loose.add(path);
     if (kind == FileKind::table) file.tables.add(path);
     if (kind == FileKind::unsupported_shard) file.unsupported.add(path);
     if (kind == FileKind::side && name != manifest_name && !is_one_of(name, count_file_names))
@@ -255,7 +253,7 @@ class ShardLocator {
     ShardFile& shard = shards_[number];
     set_.identity = hash64(shard.path.filename().native(),
                            set_.identity + (shard.recorded != nullptr ? shard.recorded->crc : 0));
-    if (shard.recorded == nullptr) shard.key_stem = new_key_stem(shard.name());
+    if (shard.recorded == nullptr) shard.key_stem = key_stems_.make(shard.name());
     if (!part_.takes(number)) {
       set_.others.push_back(std::move(shard));
       return;
@@ -276,28 +274,11 @@ class ShardLocator {
     set_.shards.push_back(std::move(shard));
   }
 
-  /// `shard_00003` for `shard.00003.mds`, prefixed with the folder's name if that names a split.
-  std::string new_key_stem(const Path& path) {
-    const ShardName name(path.filename().native());
-    std::string stem = path.filename();
-    while (format_by_name(stem) && stem.find('.') != std::string::npos)
-      stem.resize(stem.rfind('.'));
-    const std::string folder = path.parent_path().filename();
-    if (is_split_name(folder)) stem = folder + '-' + stem;
-    std::ranges::replace_if(stem, [](char c) { return !is_ascii_alnum(c) && c != '-'; }, '_');
-    stem = stem.substr(0, 60);
-    // TFDS puts the number after the extension. Shards that are converted apart must differ too.
-    const bool lost_number = name.total && !ShardName(stem).total;
-    std::uint64_t& count = key_stems_[stem];
-    count = std::max(count, lost_number ? name.number.value_or(0) : 0) + 1;
-    return count == 1 ? stem : fmt::format("{}+{}", stem, count);
-  }
-
   const Job& job_;
   Part part_;
   FindingLog& findings_;
   const LocateOptions& options_;
-  std::map<std::string, std::uint64_t> key_stems_;
+  KeyStems key_stems_;
   ShardSet set_;
   std::map<Path, FolderManifest> manifests_;
   std::map<Path, FolderContents> contents_;

@@ -73,10 +73,9 @@ struct ShardSet {
   std::vector<ShardFile> missing;
   std::vector<ShardFile> others;  ///< The shards of other parts (--part). Not examined.
   std::uint64_t identity = 0;     ///< A hash of all parts' names and recorded checksums.
-  /// In place of shards, if the kind is `files`. For a check, also the inputs that have images
+  /// In place of shards, if the kind is `files`. For a check, also the inputs that have media
   /// beside their shards.
   std::vector<Path> loose;
-  Path first_table;  ///< Set if the loose files are nothing but tables.
   /// How splits were named and what was merged, which concerns only a job that stores the splits.
   Findings split_findings;
   std::uint64_t bytes = 0;
@@ -86,12 +85,13 @@ struct ShardSet {
 };
 
 struct LocateOptions {
-  /// The caller reads loose images beside shards too, and reports a dataset's stray shards.
+  /// The caller reads loose media beside shards too, reports a dataset's stray shards, and takes
+  /// any gap in `-of-N` names as an error.
   bool for_check = false;
   /// A folder stands for the shards that lie in it, whatever its manifest lists.
   bool takes_unlisted = false;
-  Path scratch_folder =
-      temporary_folder();  ///< Where a pipe, or `-` for standard input, is copied.
+  /// Where a pipe, or `-` for standard input, is copied.
+  Path scratch_folder = temporary_folder();
 };
 
 /// Missing shards, an unfinished dataset or a damaged manifest, and the files beside the shards

@@ -35,7 +35,8 @@ bool repeats_a_number(const NumberedSeries& series) {
 
 class NumberingCheck {
  public:
-  explicit NumberingCheck(FindingLog& findings) : findings_(findings) {}
+  NumberingCheck(bool accepts_first_few, FindingLog& findings)
+      : accepts_first_few_(accepts_first_few), findings_(findings) {}
 
   void check(const NumberedSeries& series) {
     if (const std::optional<std::uint64_t> total = series.front().name().total) {
@@ -86,10 +87,13 @@ class NumberingCheck {
     const ShardFile& shard = *series.front().file;
     const std::string all = counted(last - first + 1, "shard");
     if (gaps.missing == gaps.unnamed && !shard.is_named) {
-      findings_.add(Severity::error, "missing_shard", ShardFile{gaps.first_missing}.at(),
-                    fmt::format("the shard is missing, as {} of these {} {}; restore them from a "
-                                "copy, or name each shard that you have",
-                                with_commas(gaps.missing), all, gaps.missing == 1 ? "is" : "are"));
+      const bool is_accepted = accepts_first_few_ && gaps.missing == last - highest;
+      findings_.add(is_accepted ? Severity::warning : Severity::error, "missing_shard",
+                    ShardFile{gaps.first_missing}.at(),
+                    fmt::format("the shard is missing, so that the series lacks {} of its {}; "
+                                "restore what is missing{}",
+                                with_commas(gaps.missing), all,
+                                is_accepted ? "" : ", or name each shard that you have"));
       return;
     }
     const bool is_alone = series.size() == 1 && shard.is_named;
@@ -118,6 +122,7 @@ class NumberingCheck {
 
   using SeriesKey = std::pair<std::string, std::optional<std::uint64_t>>;
 
+  bool accepts_first_few_;
   FindingLog& findings_;
   std::map<Path, std::map<SeriesKey, std::set<std::uint64_t>>> on_disk_;
 };
@@ -140,7 +145,8 @@ void report_mixed_sets(std::span<const ShardFile> shards, FindingLog& findings) 
 
 }  // namespace
 
-void check_numbering(std::span<const ShardFile> shards, FindingLog& findings) {
+void check_numbering(std::span<const ShardFile> shards, bool accepts_first_few,
+                     FindingLog& findings) {
   std::map<std::tuple<std::string, std::optional<std::uint64_t>, std::string>, NumberedSeries> all;
   for (const ShardFile& shard : shards) {
     const bool is_listed = shard.external_count && shard.external_count->bytes;
@@ -150,7 +156,7 @@ void check_numbering(std::span<const ShardFile> shards, FindingLog& findings) {
       all[{name.prefix, name.total, name.total ? shard.split() : ""}].push_back(
           {&shard, *name.number});
   }
-  NumberingCheck check(findings);
+  NumberingCheck check(accepts_first_few, findings);
   for (auto& [key, series] : all) {
     std::ranges::stable_sort(series, {}, &NumberedShard::number);
     // One series may be spread over several folders, or each folder may have its own.

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <array>
 
+#include "dataset/split_names.h"
 #include "formats/common/text.h"
+#include "formats/shard/format_traits.h"
 
 namespace shard {
 namespace {
@@ -77,12 +79,35 @@ std::string series_of(std::string_view name, bool keeps_numbers) {
         (is_one_of(letters, counting_words) || is_one_of(lower, shard_extensions))) {
       continue;
     }
-    if (!keeps_numbers && !is_year(word.substr(letters.size())))
-      word = word.substr(0, letters.size());
+    // `gpu3` counts a writer, but `test2` and `fold3` are names of their own.
+    const bool is_whole = keeps_numbers || is_year(word.substr(letters.size())) ||
+                          is_split_name(letters) || letters == "fold";
+    if (!is_whole) word = word.substr(0, letters.size());
     if (!series.empty()) series += name[at - 1];
     series += word;
   }
   return series;
+}
+
+std::string as_split_name(std::string words) {
+  std::ranges::replace_if(words, [](char c) { return !is_ascii_alnum(c) && c != '-'; }, '_');
+  words = words.substr(std::min(words.find_first_not_of("-_"), words.size()), 64);
+  return is_valid_split(words) ? words : std::string(default_split);
+}
+
+std::string KeyStems::make(const std::filesystem::path& shard) {
+  std::string stem = shard.filename();
+  const ShardName name(stem);
+  while (format_by_name(stem) && stem.find('.') != std::string::npos) stem.resize(stem.rfind('.'));
+  const std::string folder = shard.parent_path().filename();
+  if (is_split_name(folder)) stem = folder + '-' + stem;
+  std::ranges::replace_if(stem, [](char c) { return !is_ascii_alnum(c) && c != '-'; }, '_');
+  stem = stem.substr(0, 60);
+  // TFDS puts the number after the extension. Shards that are converted apart must differ too.
+  const bool lost_number = name.total && !ShardName(stem).total;
+  std::uint64_t& count = counts_[stem];
+  count = std::max(count, lost_number ? name.number.value_or(0) : 0) + 1;
+  return count == 1 ? stem : fmt::format("{}+{}", stem, count);
 }
 
 }  // namespace shard

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,5 +28,19 @@ struct ShardName {
 /// `train` for `train-rank3-`, and nothing for `part-0`. Hugging Face's `train.clean.100` needs
 /// `keeps_numbers`.
 std::string series_of(std::string_view name, bool keeps_numbers);
+
+/// `words` with `_` for what a split's name cannot hold. `train` if nothing is left.
+std::string as_split_name(std::string words);
+
+/// Makes the prefixes for the keys of records that have none.
+class KeyStems {
+ public:
+  /// `shard_00003` for `shard.00003.mds`, after the folder's name if that names a split. No result
+  /// is given twice.
+  std::string make(const std::filesystem::path& shard);
+
+ private:
+  std::map<std::string, std::uint64_t> counts_;
+};
 
 }  // namespace shard

@@ -1,5 +1,4 @@
-// Finds the word that tells each shard's split, and names the splits of words that lie side by
-// side.
+// Finds the word that tells each shard's split, by comparing the names that lie side by side.
 #include "reader/locate/shard_splits.h"
 
 #include <fmt/format.h>
@@ -11,6 +10,7 @@
 #include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
+#include "reader/locate/merged_folders.h"
 #include "reader/locate/shard_names.h"
 
 namespace shard {
@@ -57,12 +57,6 @@ std::size_t shared_words(const SplitClues& clues) {
   return shared.find_last_of(word_separators) + 1;
 }
 
-std::string as_split_name(std::string words) {
-  std::ranges::replace_if(words, [](char c) { return !is_ascii_alnum(c) && c != '-'; }, '_');
-  words = words.substr(std::min(words.find_first_not_of("-_"), words.size()), 64);
-  return is_valid_split(words) ? words : std::string(default_split);
-}
-
 class SplitNamer {
  public:
   Findings run(std::span<ShardFile> shards) {
@@ -80,10 +74,9 @@ class SplitNamer {
       if (clues[i] != nullptr) shards[i].named_split = clues[i]->split;
       const std::string meaning = clues[i] != nullptr ? clues[i]->meaning : meaning_of(shards[i]);
       if (!meaning.empty()) meanings_[shards[i].split()].insert(meaning);
-      if (!shards[i].input_folder.empty() && (i == 0 || !is_like(shards[i], shards[i - 1])))
-        configs_[shards[i].input_folder].insert(config_of(shards[i]));
     }
     report();
+    report_merged_folders(shards, findings_);
     return findings_.findings();
   }
 
@@ -94,17 +87,14 @@ class SplitNamer {
            is_valid_split(shard.recorded->split);
   }
 
-  static bool is_like(const ShardFile& one, const ShardFile& other) {
-    return one.path.parent_path() == other.path.parent_path() && one.split() == other.split();
-  }
-
-  /// A dataset in a folder `val` may have been packed without --split.
+  /// A dataset in a folder `val` or `ds-val` may have been packed without --split.
   static std::string meaning_of(const ShardFile& recorded) {
     const std::string folder = recorded.path.parent_path().filename();
     const std::vector<ShardEntry>& all = recorded.manifest->shards;
     const bool is_all_train =
         all.front().split == default_split && all.back().split == default_split;
-    return is_all_train && is_held_out_split(folder) ? folder : recorded.split();
+    return is_all_train && split_mentioned_in(folder) > SplitKind::training ? folder
+                                                                            : recorded.split();
   }
 
   /// The folders that may name a shard's split, from the inside: all that are within the input, and
@@ -163,15 +153,16 @@ class SplitNamer {
         if (const SplitClue* clue = clue_of_folder(folder, shard)) return *clue;
       }
     }
-    const bool is_parquet = format_by_name(file) == Format::parquet;
-    const bool is_hub_name = is_parquet && name.total && parent.filename() == "data";
-    return add_clue(parent, false, words,
-                    {.kind = split_mentioned_in(is_stated ? words : file),
-                     .is_stated = is_stated || is_hub_name,
-                     .has_total = name.total.has_value(),
-                     .is_series = words.size() > 1 &&
-                                  (name.digits > 1 || is_parquet || name.prefix.ends_with('-')),
-                     .first = &shard});
+    const Format format = format_by_name(file).value_or(Format::webdataset);
+    const bool is_hub_name = format == Format::parquet && name.total && parent.filename() == "data";
+    return add_clue(
+        parent, false, words,
+        {.kind = split_mentioned_in(is_stated ? words : file),
+         .is_stated = is_stated || is_hub_name,
+         .has_total = name.total.has_value(),
+         .is_series = words.size() > 1 && (name.digits > 1 || format != Format::webdataset ||
+                                           name.prefix.ends_with('-')),
+         .first = &shard});
   }
 
   /// `test_tube` is a split only among others that are, and any word is one beside `train`.
@@ -195,11 +186,13 @@ class SplitNamer {
   /// `train`, `val` or `test`, unless several words of one kind lie side by side.
   static void name_known_words(SplitClues& clues) {
     std::map<SplitKind, std::set<std::string>> variants;
+    std::multiset<std::string> meanings;
     for (auto& [words, clue] : clues) {
       if (clue.kind == SplitKind::none) continue;
       clue.meaning = from_split_word(words);
       if (clue.meaning.empty()) clue.meaning = usual_split_name(clue.kind);
       variants[clue.kind].insert(clue.meaning);
+      meanings.insert(clue.meaning);
     }
     for (auto& [words, clue] : clues) {
       if (clue.kind == SplitKind::none) continue;
@@ -212,7 +205,11 @@ class SplitNamer {
                              (clue.is_series && alike.contains(usual)));
       clue.split =
           alike.size() > 1 && is_own_split && !is_usual ? as_split_name(clue.meaning) : usual;
-      if (is_usual || (alike.size() == 1 && is_split_name(clue.meaning))) clue.meaning = usual;
+      if (meanings.count(clue.meaning) > 1) {
+        clue.meaning = words;  // `seen_test` and `unseen_test`
+      } else if (is_usual || (alike.size() == 1 && is_split_name(clue.meaning))) {
+        clue.meaning = usual;
+      }
     }
   }
 
@@ -254,23 +251,6 @@ class SplitNamer {
     }
   }
 
-  /// The folders between the input and a shard, without those that count or name its split.
-  [[nodiscard]] std::string config_of(const ShardFile& shard) const {
-    const std::string split = shard.split();
-    Path config;
-    for (const Path& part : shard.path.parent_path().lexically_relative(shard.input_folder)) {
-      const std::string& name = part.native();
-      const bool is_version = std::ranges::count(name, '.') > 0 && is_ascii_digit(name.back());
-      const SplitKind kind = split_mentioned_in(name);
-      const bool names_split =
-          ascii_lower(name).starts_with("split=") ||
-          (kind != SplitKind::none && kind == split_mentioned_in(split)) ||
-          (split != default_split && as_split_name(series_of(name, true)).ends_with(split));
-      if (!names_split && (is_version || !series_of(name, false).empty())) config /= part;
-    }
-    return config.empty() ? "." : config.native();
-  }
-
   void report() {
     std::vector<std::string> unusual;
     for (const auto& [place, clues] : clues_) {
@@ -283,8 +263,8 @@ class SplitNamer {
     unusual.erase(std::ranges::unique(unusual).begin(), unusual.end());
     if (!unusual.empty()) {
       findings_.add(Severity::note, "named_splits", {},
-                    fmt::format("the names of shards or folders were taken as splits: {}; pass "
-                                "--split NAME to make one of all",
+                    fmt::format("the names of shards or folders were taken as splits: {}; "
+                                "`shardpack convert --split NAME` makes one split of all",
                                 listed(unusual)));
     }
     for (const auto& [split, meanings] : meanings_) {
@@ -292,17 +272,9 @@ class SplitNamer {
       findings_.add(
           Severity::warning, "merged_splits", {},
           fmt::format("shards named {} all went to the split {}; if they are distinct "
-                      "splits, convert each with --split NAME, and if not, pass --split {}",
+                      "splits, convert each by itself with --split NAME, and if not, convert just "
+                      "these with --split {}",
                       listed({meanings.begin(), meanings.end()}), split, split));
-    }
-    for (const auto& [input, configs] : configs_) {
-      if (configs.size() < 2) continue;
-      findings_.add(
-          Severity::warning, "merged_folders", {.path = input},
-          fmt::format("the shards in {} were merged, though these may be distinct configs "
-                      "or versions, and their names are not kept; name the one that you "
-                      "want, or each of them to merge them",
-                      listed({configs.begin(), configs.end()})));
     }
   }
 
@@ -319,11 +291,27 @@ class SplitNamer {
   /// By folder, and by whether they are its subfolders or its files.
   std::map<std::pair<Path, bool>, SplitClues> clues_;
   std::map<std::string, std::set<std::string>> meanings_;  ///< By split.
-  std::map<Path, std::set<std::string>> configs_;          ///< By input.
 };
 
 }  // namespace
 
 Findings name_splits(std::span<ShardFile> shards) { return SplitNamer().run(shards); }
+
+std::optional<Finding> split_in_key(const ShardFile& shard, std::string_view key) {
+  for (std::size_t at = 0, end = 0; (end = key.find('/', at)) != std::string::npos; at = end + 1) {
+    const std::string_view folder = key.substr(at, end - at);
+    const SplitKind kind = split_kind(folder);
+    if (kind == SplitKind::none) continue;
+    if (kind == SplitKind::training || shard.split() != default_split) break;
+    return Finding{
+        Severity::warning, "merged_splits",
+        fmt::format("the samples in the folder {} of this shard went to the split train; "
+                    "`shardpack pack --splits dirs` follows such folders, and `shardpack "
+                    "convert --split NAME` makes one split",
+                    folder),
+        shard.at({}, key)};
+  }
+  return std::nullopt;
+}
 
 }  // namespace shard

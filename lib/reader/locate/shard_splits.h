@@ -11,4 +11,7 @@ namespace shard {
 /// is one beside `train`. Returns what a job that stores the splits must tell the user.
 Findings name_splits(std::span<ShardFile> shards);
 
+/// A warning if a sample that goes to `train` has a key such as `data/val/1`.
+std::optional<Finding> split_in_key(const ShardFile& shard, std::string_view key);
+
 }  // namespace shard

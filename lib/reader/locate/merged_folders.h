@@ -1,0 +1,13 @@
+// report_merged_folders(): warns when shards from folders with a meaning of their own are merged.
+#pragma once
+
+#include <span>
+
+#include "reader/locate/locate.h"
+
+namespace shard {
+
+/// Such folders may be configs, versions or hive partitions. `shards` must have their splits.
+void report_merged_folders(std::span<const ShardFile> shards, FindingLog& findings);
+
+}  // namespace shard
