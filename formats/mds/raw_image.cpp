@@ -153,6 +153,8 @@ std::string encode_raw_image(std::string_view value) {
   image.pixels = reader.rest();
   const std::uint64_t row_bytes =
       divide_up(std::uint64_t{image.width} * mode->bands * mode->bits, 8);
+  if ((row_bytes == 0 || image.height == 0) && image.pixels.empty())
+    throw row::UnsupportedRow("a raw image has no pixels, which no PNG can hold; leave it out");
   if (row_bytes == 0 || image.height == 0 || image.pixels.size() % row_bytes != 0 ||
       image.pixels.size() / row_bytes != image.height) {
     throw FormatError("a raw image does not have its size");

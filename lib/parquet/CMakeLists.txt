@@ -1,8 +1,9 @@
 shard_module(. NAME parquet EXCLUDE ^arrow/ USES shard_io PRIVATE ${CMAKE_DL_LIBS})
 
 # The component works only with a program that was built from the same sources on its interface.
-file(GLOB interface component.h arrow/* "${PROJECT_SOURCE_DIR}/formats/row/*"
-  "${PROJECT_SOURCE_DIR}/formats/tfrecord/*" "${PROJECT_SOURCE_DIR}/lib/io/readable_file.h")
+set(formats "${PROJECT_SOURCE_DIR}/formats")
+file(GLOB interface component.h arrow/* "${formats}/common/bytes.h" "${formats}/row/*"
+  "${formats}/shard/*.h" "${formats}/tfrecord/*" "${PROJECT_SOURCE_DIR}/lib/io/readable_file.h")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interface})
 set(build "${PROJECT_VERSION}")
 foreach(source IN LISTS interface)

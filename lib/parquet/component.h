@@ -27,8 +27,6 @@ constexpr std::uint64_t writing_bytes(std::uint64_t row_bytes) {
 class RowReader {
  public:
   virtual ~RowReader() = default;
-  /// The names that Hugging Face's metadata gives to the numbers in the field `cls`.
-  [[nodiscard]] virtual std::vector<std::string> classes() const = 0;
   /// The names in every ClassLabel column, by its field, such as `cls` or `fine_label.cls`. Those
   /// within a list or a structure are under its field, such as `objects.json`.
   [[nodiscard]] virtual std::map<std::string, std::vector<std::string>> class_lists() const = 0;

@@ -43,14 +43,16 @@ LoadedComponent load() {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     return {.failure = fmt::format("Parquet needs the optional Apache Arrow component; add it by "
-                                   "running `./dev arrow` in shardpack's source folder ({})",
+                                   "running `./dev arrow` in shardpack's source folder, and for an "
+                                   "installed Python package, `pip install .` after it ({})",
                                    dlerror())};
   }
   using EntryPoint = const Component* (*)(const char*);
   const auto entry_point = reinterpret_cast<EntryPoint>(dlsym(library, entry_point_name));
   return {entry_point != nullptr ? entry_point(SHARD_PARQUET_BUILD) : nullptr,
           fmt::format("the Parquet component {} is from another build of shardpack; replace it by "
-                      "running `./dev arrow` in the source folder of this build",
+                      "running `./dev arrow` in the source folder of this build, and for an "
+                      "installed Python package, `pip install .` after it",
                       path.native())};
 }
 

@@ -106,7 +106,7 @@ class RecordShardWriter final : public ShardWriter {
 
   [[noreturn]] void refuse_type(std::string_view key, std::string_view field,
                                 std::string_view why) const {
-    refuse(key, message("its field {0} {1}, so {2} cannot hold it as that type; mend it, or store "
+    refuse(key, message("its field {0} {1}, so {2} cannot hold it as that type; fix it, or store "
                         "the field as bytes with <raw {0}>",
                         field, why, traits_.name));
   }

@@ -27,9 +27,8 @@ def test_without_arrow_the_error_says_how_to_get_it(dataset, tmp_path):
 def test_a_component_of_another_build_is_refused(dataset, tmp_path):
     component = (BUILD / "lib/libshard_arrow.so").read_bytes()
     tool = (BUILD / "bin/shardpack").read_bytes()
-    (build,) = set(re.findall(rb"[0-9a-f]{64}(?=\0)", component)) & set(
-        re.findall(rb"[0-9a-f]{64}(?=\0)", tool)
-    )
+    hashes = re.findall(rb"[0-9a-f]{64}(?=\0)", component)
+    (build,) = {text for text in hashes if text in tool and not text.isdigit()}
     write_tree(tmp_path, {"lib/libshard_arrow.so": component.replace(build, build[::-1])})
     (tmp_path / "bin").mkdir()
     moved = shutil.copy(BUILD / "bin/shardpack", tmp_path / "bin")
@@ -38,6 +37,8 @@ def test_a_component_of_another_build_is_refused(dataset, tmp_path):
 
 
 def test_the_python_module_finds_the_component_by_itself():
-    script = "import shardpack, sys; print(len(list(shardpack.Dataset(sys.argv[1]))))"
+    script = (
+        "import shardpack, sys; print(len(list(shardpack.Dataset(sys.argv[1], split='train'))))"
+    )
     command = [sys.executable, "-c", script, ROOT / "tests/data/format-1/parquet"]
-    assert subprocess.check_output(command, env={"PYTHONPATH": str(BUILD / "python")}) == b"4\n"
+    assert subprocess.check_output(command, env={"PYTHONPATH": str(BUILD / "python")}) == b"2\n"

@@ -10,7 +10,6 @@
 namespace shard {
 namespace {
 
-constexpr std::uint64_t max_label_bytes = 64;
 constexpr std::uint64_t max_shown_bytes = 16 << 20;
 /// A damaged file can claim any number of samples, and each takes a line in the list of skips.
 constexpr std::uint64_t max_unnamed_losses = 10'000'000;
@@ -86,8 +85,7 @@ class ShardLister::ShardListing {
         context_(lister.context_),
         number_(number),
         shard_(lister.set_.shards[number]),
-        visit_(visit),
-        carries_labels_(lister.options_.carries_labels && lister.options_.carries_labels(number)) {}
+        visit_(visit) {}
 
   void run(const BlockRing& ring) {
     std::optional<Index> index = shard_.recorded != nullptr
@@ -96,8 +94,7 @@ class ShardLister::ShardListing {
     open_container();
     const bool salvages = lister_.options_.salvages;
     const bool must_scan = lister_.options_.must_scan && lister_.options_.must_scan(number_);
-    if (index && !spool_ && !salvages && !carries_labels_ && !must_scan &&
-        shard_.bytes == shard_.recorded->bytes) {
+    if (index && !spool_ && !salvages && !must_scan && shard_.bytes == shard_.recorded->bytes) {
       visit_indexed(*index, [&](const ScannedSample& sample) { take(sample); });
       context_.job.advance(index->samples(), shard_.bytes);
       return;
@@ -129,10 +126,7 @@ class ShardLister::ShardListing {
   void read(const BlockRing& ring) {
     SampleConsumer consumer{
         .take = [&](const ScannedSample& sample) { salvage(sample, Salvage::payloads); },
-        .wants_payload =
-            [&](const ScannedMember& member) {
-              return is_carried_label(member) || is_shown(member);
-            },
+        .wants_payload = [&](const ScannedMember& member) { return is_shown(member); },
         .wants_checksums = true,
         .on_junk =
             [&](std::string_view path) {
@@ -173,10 +167,6 @@ class ShardLister::ShardListing {
     std::ranges::for_each(findings.listed, accept);
     std::ranges::for_each(findings.counts, accept);
     return findings;
-  }
-
-  [[nodiscard]] bool is_carried_label(const ScannedMember& member) const {
-    return carries_labels_ && member.field == label_field && member.extent.size <= max_label_bytes;
   }
 
   [[nodiscard]] bool is_shown(const ScannedMember& member) const {
@@ -228,7 +218,7 @@ class ShardLister::ShardListing {
           .modified = modified_};
       if (seen.index != nullptr)
         member.image_sizes = seen.index->image_sizes(seen.index->first_member(seen.number) + i);
-      if (from.is_decoded || is_carried_label(from)) member.range = {ContainerRange::in_plan};
+      if (from.is_decoded) member.range = {ContainerRange::in_plan};
       member.content = std::move(from.payload);
     }
     std::ranges::sort(sample_.members, {}, &PlannedMember::field);
@@ -240,7 +230,6 @@ class ShardLister::ShardListing {
   std::size_t number_;
   const ShardFile& shard_;
   const ListedSampleSink& visit_;
-  bool carries_labels_;
   std::optional<archive::Spools::SpoolWriter> spool_;
   ContainerRange start_;  ///< Of the shard's uncompressed bytes.
   std::uint64_t modified_ = 0;

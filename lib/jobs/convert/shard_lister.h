@@ -26,8 +26,6 @@ class ShardLister {
     std::uint64_t max_expansion = ArchiveOptions().max_expansion;
     /// Damage is listed in the context's skips and findings, instead of throwing Error.
     bool salvages = false;
-    /// Whether the samples of a given shard must carry their labels as content.
-    std::function<bool(std::size_t)> carries_labels;
     /// Whether a member's bytes are put in its `content` for the sink to look at, if the shard is
     /// scanned. Its range stays, and the sink must clear `content` unless is_generated().
     std::function<bool(std::string_view)> shows_field;

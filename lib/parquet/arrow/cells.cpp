@@ -79,8 +79,7 @@ void put_number(std::string& out, const arrow::Array& array, std::int64_t at) {
     out += row::float_text(as<arrow::DoubleArray>(array).Value(at), false);
   } else if (type == Type::HALF_FLOAT) {
     const auto half = arrow::util::Float16::FromBits(as<arrow::HalfFloatArray>(array).Value(at));
-    out += half.is_finite() ? take(array.GetScalar(at))->ToString()
-                            : row::float_text(half.ToFloat(), true);
+    out += row::float_text(half.ToDouble(), false);
   } else if (type == Type::DURATION) {
     constexpr std::array units{"s", "ms", "us", "ns"};  // in the order of Arrow's TimeUnit
     out += fmt::format("\"{}{}\"", as<arrow::DurationArray>(array).Value(at),

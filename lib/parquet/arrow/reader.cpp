@@ -82,10 +82,6 @@ class ArrowReader final : public RowReader {
         source_(std::make_shared<ArrowSource>(file)),
         columns_(guarded([&] { return open(); })) {}
 
-  [[nodiscard]] std::vector<std::string> classes() const override {
-    const auto found = columns_.class_lists.find("cls");
-    return found != columns_.class_lists.end() ? found->second : std::vector<std::string>();
-  }
   [[nodiscard]] std::map<std::string, std::vector<std::string>> class_lists() const override {
     return columns_.class_lists;
   }
@@ -189,6 +185,8 @@ class ArrowReader final : public RowReader {
     require(builder.Open(source_, reading));
     file_ = take(builder.memory_pool(arrow::system_memory_pool())->properties(converting)->Build());
     metadata_ = file_->parquet_reader()->metadata();
+    if (metadata_->is_encryption_algorithm_set())
+      refuse_(input_, "it has encrypted columns; write it anew without encryption");
     std::shared_ptr<arrow::Schema> schema;
     require(file_->GetSchema(&schema));
     return {*schema, metadata_->key_value_metadata().get()};
