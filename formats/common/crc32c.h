@@ -27,6 +27,12 @@ class SegmentedCrc {
     part_bytes_ += bytes.size();
   }
 
+  /// In place of update(), as the first call after begin_part(), for bytes of a known checksum.
+  void update_known(std::uint32_t crc, std::uint64_t count) {
+    part_ = crc;
+    part_bytes_ = count;
+  }
+
   void update_zeros(std::uint64_t count) {
     part_ = crc32c_of_zeros(count, part_);
     part_bytes_ += count;

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/message.h"
+#include "base/wording.h"
 
 namespace shard {
 namespace {
@@ -70,6 +71,17 @@ void require_no_error(const FindingLog& log, const Message& advice) {
   if (findings.count(Severity::error) == 0) return;
   const Finding& first = findings.listed.front();
   throw make_error(ErrorKind::data, first.where, first.message + advice);
+}
+
+void require_no_warning(const Findings& findings, std::string_view outcome) {
+  const auto first = std::ranges::find(findings.listed, Severity::warning, &Finding::severity);
+  if (first == findings.listed.end()) return;
+  const std::uint64_t count = findings.count(Severity::warning);
+  throw make_error(
+      ErrorKind::data, first->where,
+      message("{} [{}]. <strict> makes {} an error, so {}", first->message, first->code,
+              count == 1 ? "this warning" : fmt::format("each of {} warnings", with_commas(count)),
+              outcome));
 }
 
 }  // namespace shard

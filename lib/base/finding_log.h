@@ -43,5 +43,7 @@ class FindingLog {
 
 /// Throws the first error finding, if any, as an Error. `advice` is added to its message.
 void require_no_error(const FindingLog& log, const Message& advice = {});
+/// For --strict: throws the first warning, if any, as an Error. `outcome` says what was not done.
+void require_no_warning(const Findings& findings, std::string_view outcome);
 
 }  // namespace shard

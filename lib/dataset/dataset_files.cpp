@@ -57,6 +57,7 @@ std::optional<Manifest> load_manifest(const Path& folder) {
 }
 
 Manifest require_manifest(const Path& folder) {
+  require_local_path(folder);
   if (file_type(folder) == FileType::missing)
     throw_usage_error(folder, "no such folder; check the path");
   if (std::optional<Manifest> manifest = load_manifest(folder)) return std::move(*manifest);

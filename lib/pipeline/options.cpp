@@ -106,13 +106,17 @@ std::uint64_t reader_count(const PackOptions& options) {
 
 PackOptions resolve_defaults(PackOptions options, Order order, ImageMode images) {
   if (options.order == Order::automatic) options.order = order;
-  if (ImageOptions& given = options.images; given.mode == ImageMode::automatic)
-    given.mode = given.resize || given.max_side ? ImageMode::encode : images;
+  if (ImageOptions& given = options.images; given.mode == ImageMode::automatic) {
+    given.mode = given.min_side || given.max_aspect ? ImageMode::check : images;
+    if (given.resize || given.max_side) given.mode = ImageMode::encode;
+  }
   if (options.split.empty()) options.split = default_split;
   return options;
 }
 
 void validate(const PackOptions& options) {
+  require_local_path(options.output);
+  require_local_path(options.scratch);
   validate_images(options.images);
   validate_inputs(options);
   validate(options.target);
@@ -121,6 +125,9 @@ void validate(const PackOptions& options) {
                 options.split);
   require_usage(!options.splits_from_dirs || options.split == default_split,
                 "give <split> or <splits dirs>, not both");
+  require_usage(
+      options.split_column.empty() || (!options.splits_from_dirs && options.split == default_split),
+      "<split_column> gives each sample its split, so it cannot go with <split> or <splits dirs>");
   require_usage(!options.shards || !options.shard_bytes, "give <shards> or <shard_size>, not both");
   require_usage(options.shard_bytes != 0U, "<shard_size> must be above 0");
   const std::uint64_t readers = reader_count(options);

@@ -29,6 +29,7 @@ struct SourceDescription {
   /// Set if all members lie in containers and have a CRC32C, so that neighbours can share a read.
   bool coalesces_reads = false;
   bool has_columns = false;  ///< Some samples were rows, whose images may have shared a column.
+  bool has_tables = false;   ///< Tables were joined with the files.
 };
 
 /// Each function is called once, in this order, and may throw Error.
@@ -38,8 +39,8 @@ class SampleSource {
   virtual SourceDescription describe() = 0;
   /// Visits the samples, shard after shard.
   virtual void drain(const std::function<void(const PlannedSample&)>& visit) = 0;
-  /// Whether the base dataset already has the samples with this digest. If so, nothing is written.
-  virtual bool is_already_stored(std::string_view /*plan_digest*/) { return false; }
+  /// Throws Error if the base dataset has a key that drain() has visited.
+  virtual void require_new_keys() {}
 };
 
 struct SplitSize {

@@ -1,10 +1,20 @@
 // Stored options: those that a manifest records, and what later jobs inherit from them.
 #pragma once
 
+#include <array>
+
 #include "formats/manifest/manifest.h"
+#include "io/file.h"
 #include "pipeline/options.h"
 
 namespace shard {
+
+// Each list is in the order of its enumeration.
+inline constexpr std::array image_words{"check", "trust", "fix", "encode"};
+inline constexpr std::array nested_words{"ask", "open", "keep"};
+inline constexpr std::array order_words{"shuffle", "name", "keep"};
+inline constexpr std::array repeated_rows_words{"skip", "first", "all"};
+inline constexpr std::array same_stem_words{"refuse", "pair", "separate"};
 
 /// The options that decide the dataset's content.
 OptionMap content_options(const PackOptions& options);
@@ -18,8 +28,11 @@ void record_pairs(OptionMap& recorded, const char* name,
 /// relies on them. The image options are copied only if the conversion leaves images alone.
 void inherit_options(OptionMap& recorded, const Manifest& manifest, ImageMode images);
 
-/// `given`, completed from the options that `manifest` records. The recorded image options always
-/// win; the others apply only where `given` has its defaults.
-PackOptions with_stored_options(PackOptions given, const Manifest& manifest);
+/// Whether this option says how the sources were read. `add` reads its own sources the same way.
+/// --resume ignores it, since it compares the samples, and release 0.1.0 did not record it.
+bool is_only_for_add(std::string_view name);
+
+/// The last part of a source's path, without an archive's ending. `add` knows --field's tree by it.
+std::string tree_name(const Path& tree);
 
 }  // namespace shard

@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/wording.h"
 #include "pipeline/finish/finish.h"
+#include "pipeline/interrupted_publication.h"
 #include "pipeline/plan/plan_store.h"
 #include "pipeline/plan/resume.h"
 #include "pipeline/stored_options.h"
@@ -22,10 +23,20 @@ PackResult run_steps(const PipelineContext& context, const WriteJob& write_job,
     draft.emplace(*staging, "plan");
   }
   auto [plan, notes] = make_plan(context, write_job, draft ? draft->path() : Path());
+  const bool only_plans = staging == nullptr || write_job.parts > 0;
+  PackResult result;
+  if (only_plans) result = planned_result(plan, notes.fields, write_job.base);
+  enforce_strict(context.job, plan, only_plans ? result.findings : plan.log.findings,
+                 plan.log.skips);
   if (earlier && draft) {
-    if (notes.is_already_stored) return already_finished(write_job.base->manifest);
-    earlier->compare(plan);
-    if (earlier->finished()) return already_finished(*earlier->finished());
+    if (!notes.is_already_stored) earlier->compare(plan);
+    if (notes.is_already_stored || earlier->finished()) {
+      enforce_strict(context.job, plan, plan.log.findings, {});
+      result = already_finished(notes.is_already_stored ? write_job.base->manifest
+                                                        : *earlier->finished());
+      result.findings = std::move(plan.log.findings);
+      return result;
+    }
     plan.id = earlier->plan() ? earlier->plan()->id : unique_name();
     store_plan(context, *draft, plan);
     wait_for_mtime_tick(notes.latest_change);
@@ -33,10 +44,7 @@ PackResult run_steps(const PipelineContext& context, const WriteJob& write_job,
     earlier.reset();  // on NFS, the earlier plan's open file would pin the staging folder
   }
 
-  PackResult result;
-  if (staging == nullptr || write_job.parts > 0) {
-    result = planned_result(plan, notes.fields, write_job.base);
-  } else {
+  if (!only_plans) {
     const WriteStats stats = write_shards(context, *staging, plan, {});
     context.containers.clear();
     result = stats.added_to(finish(context.job, *staging, std::move(plan), write_job.base));
@@ -96,9 +104,12 @@ PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
                          const WriteJob& write_job) {
   const OverwritePolicy policy{.anything = options.overwrite, .own_dataset = options.resume};
   require_usable_output(options.output, options.sources, policy);
-  std::optional<OutputFolder> output;
-  if (!options.dry_run) output.emplace(options.output, policy);
-  return run_write_job(job, options, std::move(sources), write_job, output ? &*output : nullptr);
+  const InterruptedPublication interrupted(options.output);
+  return interrupted.reported_by([&] {
+    std::optional<OutputFolder> output;
+    if (!options.dry_run) output.emplace(options.output, policy);
+    return run_write_job(job, options, std::move(sources), write_job, output ? &*output : nullptr);
+  });
 }
 
 PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
@@ -116,6 +127,7 @@ PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
 }
 
 WriterLock lock_planned_output(const StagingDir& staging) {
+  require_local_path(staging.dataset());
   if (file_type(hidden_folder(staging.dataset())) != FileType::folder) refuse_unplanned(staging);
   return WriterLock::shared(staging.dataset());
 }
@@ -151,6 +163,24 @@ PackResult with_timings(const Job& job, PackResult result) {
   result.seconds = job.seconds();
   result.seconds_by_step = job.seconds_by_step();
   return result;
+}
+
+Finding uneven_shards_warning() {
+  return {Severity::warning, "uneven_shards",
+          "the shards of a split differ in their counts, so ranks would finish at different steps; "
+          "`shardpack remove DS --rebalance` evens them"};
+}
+
+bool is_uneven(const DatasetInfo& dataset) {
+  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> ranges;
+  for (const ShardInfo& shard : dataset.shards) {
+    auto& [least, most] =
+        ranges.try_emplace(shard.split, shard.samples, shard.samples).first->second;
+    least = std::min(least, shard.samples);
+    most = std::max(most, shard.samples);
+    if (most - least > 1) return true;
+  }
+  return false;
 }
 
 }  // namespace shard

@@ -13,6 +13,8 @@ struct BaseDataset {
   std::vector<std::string> kept_fields;  ///< Of the old samples that stay.
   std::set<std::string> retired;         ///< Shards that are deleted, or replaced by new ones.
   bool gains_samples = true;             ///< False if the new shards hold only old samples.
+  /// Whether the job may be a repetition of the last addition, and then has nothing to do.
+  bool may_repeat = false;
 };
 
 struct WriteJob {
@@ -20,6 +22,9 @@ struct WriteJob {
   OptionMap recorded;                 ///< The options that decide the content.
   const BaseDataset* base = nullptr;  ///< Null if the new shards are the whole dataset.
   std::uint32_t parts = 0;            ///< If not 0, only plans: other processes do the rest.
+  Findings findings;                  ///< From before planning. Dropped if there is nothing to do.
+  /// The options that the user gave, if the job has added stored ones to them.
+  const PackOptions* typed = nullptr;
 };
 
 /// Throws Error, as do all the functions here.
@@ -39,5 +44,9 @@ PackResult publish_parts(Job& job, const StagingDir& staging);
 /// The result of a job that found its dataset published already.
 PackResult already_finished(const Manifest& manifest);
 PackResult with_timings(const Job& job, PackResult result);
+
+/// Whether some shards of one split differ by more than one sample.
+bool is_uneven(const DatasetInfo& dataset);
+Finding uneven_shards_warning();
 
 }  // namespace shard

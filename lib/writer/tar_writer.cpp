@@ -39,7 +39,7 @@ class TarWriter final : public ShardWriter {
         Extent extent;
         at = put_header(at, sample.key, member, extent);
         if (member.payload != at && member.size > 0) std::memmove(at, member.payload, member.size);
-        crc_.update({at, member.size});
+        member.crc ? crc_.update_known(*member.crc, member.size) : crc_.update({at, member.size});
         at = put_padding(at + member.size, extent);
         index_.add_member(member.field, member.source, extent, member.image_sizes);
       }

@@ -9,8 +9,10 @@
 #include "formats/common/text.h"
 #include "jobs/convert/shard_lister.h"
 #include "jobs/edit/locked_dataset.h"
+#include "jobs/edit/remembered_options.h"
 #include "jobs/pack/loose_file_source.h"
 #include "jobs/pack/source_listing.h"
+#include "pipeline/interrupted_publication.h"
 #include "pipeline/output_format.h"
 #include "pipeline/stored_options.h"
 
@@ -20,17 +22,18 @@ namespace {
 class AdditionSource final : public SampleSource {
  public:
   AdditionSource(const PlanContext& context, const PackOptions& options,
-                 const LockedDataset& dataset)
+                 const LockedDataset& dataset, bool is_split_named)
       : context_(context),
         options_(options),
         dataset_(dataset),
         old_(dataset.manifest()),
-        files_(context, options, old_.classes),
+        files_(context, options, old_.classes, is_split_named),
         keys_(context.job, context.scratch, context.job.memory_for(memory_share::added_keys_sort)) {
   }
 
   SourceDescription describe() override {
-    SourceDescription description{.classes = files_.classes(), .found = files_.found()};
+    SourceDescription description{
+        .classes = files_.classes(), .found = files_.found(), .has_tables = files_.has_tables()};
     if (old_.classes.empty() && !description.classes.empty() &&
         is_one_of(label_field, old_.fields)) {
       throw_usage_error(options_.output,
@@ -51,12 +54,27 @@ class AdditionSource final : public SampleSource {
     });
   }
 
-  bool is_already_stored(std::string_view plan_digest) override {
-    // The manifest's digest identifies the samples that the last edit added.
-    const bool may_repeat = options_.resume || dataset_.has_recovered();
-    if (may_repeat && plan_digest == old_.plan_digest) return true;
-    require_new_keys();
-    return false;
+  void require_new_keys() override {
+    dataset_.for_each_sample([&](std::size_t shard, const ScannedSample& sample) {
+      note_key(sample.key, "");
+      if (options_.splits_from_dirs) note_key_below(old_.shards[shard].split, sample.key, "");
+    });
+    std::string old_key;
+    std::string path;
+    std::optional<Location> first;
+    std::uint64_t repeats = 0;
+    keys_.drain([&](std::string_view record) {
+      std::string_view key;
+      from_record(record, std::uint64_t{}, key, SortKey{path});
+      if (path.empty()) old_key = key;
+      if (!path.empty() && key == old_key && repeats++ == 0) first = {.path = path, .key = old_key};
+    });
+    if (!first) return;
+    throw make_error(
+        ErrorKind::data, *first,
+        message("{} has this key already ({} repeated in all), so nothing was added; <exclude> or "
+                "rename such files, or `shardpack remove` the old samples",
+                options_.output.native(), with_commas(repeats)));
   }
 
  private:
@@ -104,29 +122,6 @@ class AdditionSource final : public SampleSource {
     note_key(fmt::format("{}/{}", split, key), path);
   }
 
-  void require_new_keys() {
-    dataset_.for_each_sample([&](std::size_t shard, const ScannedSample& sample) {
-      note_key(sample.key, "");
-      if (options_.splits_from_dirs) note_key_below(old_.shards[shard].split, sample.key, "");
-    });
-    std::string old_key;
-    std::string path;
-    std::optional<Location> first;
-    std::uint64_t repeats = 0;
-    keys_.drain([&](std::string_view record) {
-      std::string_view key;
-      from_record(record, std::uint64_t{}, key, SortKey{path});
-      if (path.empty()) old_key = key;
-      if (!path.empty() && key == old_key && repeats++ == 0) first = {.path = path, .key = old_key};
-    });
-    if (!first) return;
-    throw make_error(
-        ErrorKind::data, *first,
-        message("{} has this key already ({} repeated in all), so nothing was added; <exclude> or "
-                "rename such files, or `shardpack remove` the old samples",
-                options_.output.native(), with_commas(repeats)));
-  }
-
   const PlanContext& context_;
   const PackOptions& options_;
   const LockedDataset& dataset_;
@@ -135,31 +130,40 @@ class AdditionSource final : public SampleSource {
   Sorter keys_;
 };
 
+PackResult add_to_locked(Job& job, const PackOptions& options,
+                         const InterruptedPublication& interrupted) {
+  LockedDataset dataset(job, options.output, options.dry_run);
+  const Manifest& old = dataset.manifest();
+  FindingLog findings;
+  findings.add(dataset.findings());
+  if (interrupted.is_completed()) findings.add(interrupted.warning());
+  PackOptions stored = with_stored_options(options, old, findings);
+  stored.target = dataset.target_like(0);
+  validate(stored);
+  const auto source = [&](const PlanContext& context) {
+    return std::make_unique<AdditionSource>(context, stored, dataset, !options.split.empty());
+  };
+  const BaseDataset base{.manifest = old,
+                         .kept_fields = old.fields,
+                         .may_repeat = options.resume || interrupted.is_completed()};
+  PackResult result = run_write_job(job, stored, open_named_sources(stored),
+                                    {.make_source = source,
+                                     .recorded = content_options(stored),
+                                     .base = &base,
+                                     .findings = findings.findings(),
+                                     .typed = &options},
+                                    dataset.output());
+  if (!result.was_finished) result.added = result.dataset.samples - old.samples();
+  return result;
+}
+
 }  // namespace
 
 PackResult add(const PackOptions& options, const Runtime& runtime) {
   Job job(runtime);
   for (const Path& source : options.sources) require_separate(options.output, source);
-  LockedDataset dataset(job, options.output, options.dry_run);
-  PackOptions stored = with_stored_options(options, dataset.manifest());
-  stored.target = dataset.target_like(0);
-  validate(stored);
-  const auto source = [&](const PlanContext& context) {
-    return std::make_unique<AdditionSource>(context, stored, dataset);
-  };
-  const BaseDataset base{dataset.manifest(), dataset.manifest().fields};
-  PackResult result = run_write_job(job, stored, open_named_sources(stored),
-                                    {source, content_options(stored), &base}, dataset.output());
-  if (!result.was_finished) result.added = result.dataset.samples - dataset.manifest().samples();
-  if (is_uneven(result.dataset)) {
-    FindingLog findings;
-    findings.add(std::move(result.findings));
-    Finding warning = uneven_shards_warning();
-    warning.message += ", and `shardpack convert --order shuffle` also mixes old with new";
-    findings.add(std::move(warning));
-    result.findings = findings.findings();
-  }
-  return result;
+  const InterruptedPublication interrupted(options.output);
+  return interrupted.reported_by([&] { return add_to_locked(job, options, interrupted); });
 }
 
 }  // namespace shard

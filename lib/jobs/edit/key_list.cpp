@@ -51,8 +51,14 @@ void KeyList::add(std::string_view text) {
   if (tidy.empty()) return;
   KeyLine& line = lines_.emplace_back(std::string(text));
   by_spelling_.emplace(tidy, &line);
+  if (text != tidy || !std::ranges::all_of(text, is_ascii)) ambiguous_.emplace(line.text, &line);
   if (std::string exact = to_nfc(text); exact != tidy)
     by_spelling_.emplace(std::move(exact), &line);
+}
+
+void KeyList::claim(std::string_view name) {
+  const auto [first, end] = ambiguous_.equal_range(name);
+  for (auto match = first; match != end; ++match) match->second->is_claimed = true;
 }
 
 bool KeyList::matches(std::string_view name) {
@@ -62,8 +68,14 @@ bool KeyList::matches(std::string_view name) {
   // A name with a line break is listed as the terminal shows it.
   if (first == end && name.find_first_of("\r\n") != std::string_view::npos)
     return matches(printable(name));
-  for (auto match = first; match != end; ++match) match->second->is_found = true;
-  return first != end;
+  bool is_listed = false;
+  for (auto match = first; match != end; ++match) {
+    KeyLine& line = *match->second;
+    if (line.is_claimed && line.text != name) continue;
+    line.is_found = true;
+    is_listed = true;
+  }
+  return is_listed;
 }
 
 std::vector<std::string> KeyList::not_found() const {

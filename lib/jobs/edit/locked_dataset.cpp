@@ -12,8 +12,8 @@
 namespace shard {
 
 LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
-    : job_(job), folder_(folder), has_recovered_(is_committed(StagingDir(folder))) {
-  if (!has_recovered_ || is_dry_run) require_manifest(folder);
+    : job_(job), folder_(folder) {
+  if (is_dry_run || !is_committed(StagingDir(folder))) require_manifest(folder);
   if (!is_dry_run) output_.emplace(folder, OverwritePolicy{.own_dataset = true});
   FindingLog found;
   set_ = locate_shards(job, {folder}, {}, found);
@@ -24,6 +24,20 @@ LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
         "its manifest has keys of a later release or another program, which this edit would lose; "
         "use that release, or `shardpack convert` the dataset first");
   }
+  check_skipped_list();
+}
+
+/// The edit records a new checksum, so it is the last chance to report a mismatch.
+void LockedDataset::check_skipped_list() {
+  const std::optional<FileChecksum>& recorded = manifest().skipped_list;
+  const Path path = hidden_folder(folder_) / skipped_name;
+  const FileStatus status = file_status(path);
+  FileChecksum found;
+  if (status.type == FileType::file) found = {status.stamp.size, crc_of_file(job_, path)};
+  if (!recorded || found == *recorded) return;
+  findings_.add(Severity::warning, "bad_skipped_list", {.path = path},
+                "this list of skipped files was changed or lost, and the edit takes it as it is "
+                "now; the samples are not affected");
 }
 
 TargetOptions LockedDataset::target_like(std::size_t shard) const {
@@ -68,24 +82,6 @@ void LockedDataset::for_each_skip(const std::function<void(std::string_view)>& v
   const Path path = hidden_folder(folder_) / skipped_name;
   if (file_type(path) == FileType::missing) return;
   for_each_line(job_, FileRange::of(File::open(path), path), "\n", max_line_bytes, visit);
-}
-
-Finding uneven_shards_warning() {
-  return {Severity::warning, "uneven_shards",
-          "the shards of a split differ in their counts, so ranks would finish at different steps; "
-          "`shardpack remove DS --rebalance` evens them"};
-}
-
-bool is_uneven(const DatasetInfo& dataset) {
-  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> ranges;
-  for (const ShardInfo& shard : dataset.shards) {
-    auto& [least, most] =
-        ranges.try_emplace(shard.split, shard.samples, shard.samples).first->second;
-    least = std::min(least, shard.samples);
-    most = std::max(most, shard.samples);
-    if (most - least > 1) return true;
-  }
-  return false;
 }
 
 }  // namespace shard

@@ -16,8 +16,8 @@ class LockedDataset {
   /// The set has the manifest's shards, in the same order.
   [[nodiscard]] const ShardSet& set() const { return set_; }
   [[nodiscard]] OutputFolder* output() { return output_ ? &*output_ : nullptr; }
-  /// Whether the constructor had to complete an interrupted publication.
-  [[nodiscard]] bool has_recovered() const { return has_recovered_; }
+  /// Warnings about the dataset as it was found.
+  [[nodiscard]] Findings findings() const { return findings_.findings(); }
 
   /// Options that write shards like the one of that number.
   [[nodiscard]] TargetOptions target_like(std::size_t shard) const;
@@ -28,15 +28,13 @@ class LockedDataset {
   void for_each_skip(const std::function<void(std::string_view)>& visit) const;
 
  private:
+  void check_skipped_list();
+
   Job& job_;
   Path folder_;
-  bool has_recovered_ = false;
+  FindingLog findings_;
   std::optional<OutputFolder> output_;
   ShardSet set_;
 };
-
-/// Whether some shards of one split differ by more than one sample.
-bool is_uneven(const DatasetInfo& dataset);
-Finding uneven_shards_warning();
 
 }  // namespace shard

@@ -8,12 +8,38 @@
 #include "writer/staging/rebalance.h"
 
 namespace shard {
+namespace {
+
+/// The key, and then the source paths.
+std::vector<std::string> names_of(const ScannedSample& sample) {
+  std::vector<std::string> names{std::string(sample.key)};
+  for (std::size_t i = 0; i < sample.members.size(); ++i) names.push_back(sample.source_of(i));
+  return names;
+}
+
+std::vector<std::string> names_of(const Skip& skip) {
+  std::vector<std::string> names = skip.files;
+  names.insert(names.end(), {skip.path, skip.key});
+  return names;
+}
+
+void claim_exact_names(const LockedDataset& dataset, KeyList& list) {
+  dataset.for_each_sample([&](std::size_t, const ScannedSample& sample) {
+    for (const std::string& name : names_of(sample)) list.claim(name);
+  });
+  dataset.for_each_skip([&](std::string_view line) {
+    for (const std::string& name : names_of(parse_skip(line).value_or(Skip()))) list.claim(name);
+  });
+}
+
+}  // namespace
 
 RemovalPlan::RemovalPlan(const LockedDataset& dataset, KeyList& list, bool rebalances,
                          RemoveResult& result)
     : edits(dataset.set().shards.size()),
       base{.manifest = dataset.manifest(), .gains_samples = false},
       dataset_(dataset) {
+  if (list.has_ambiguous_lines()) claim_exact_names(dataset, list);
   find_samples(list, result);
   dataset.for_each_skip([&](std::string_view line) {
     const std::optional<Skip> skip = mention_in(line, list);
@@ -43,8 +69,7 @@ RemovalPlan::RemovalPlan(const LockedDataset& dataset, KeyList& list, bool rebal
 std::optional<Skip> RemovalPlan::mention_in(std::string_view line, KeyList& list) const {
   std::optional<Skip> skip = parse_skip(line);
   if (!skip) return std::nullopt;
-  std::vector<std::string> names = skip->files;
-  names.insert(names.end(), {skip->path, skip->key});
+  const std::vector<std::string> names = names_of(*skip);
   const auto is_named = [&](const std::string& name) {
     return !name.empty() && (list.matches(name) || removed_names_.contains(name));
   };
@@ -56,8 +81,7 @@ void RemovalPlan::find_samples(KeyList& list, RemoveResult& result) {
   std::map<std::pair<std::size_t, std::uint64_t>, std::string> found;
   std::vector<std::set<std::string, std::less<>>> fields(edits.size());
   dataset_.for_each_sample([&](std::size_t shard, const ScannedSample& sample) {
-    std::vector<std::string> names{std::string(sample.key)};
-    for (std::size_t i = 0; i < sample.members.size(); ++i) names.push_back(sample.source_of(i));
+    const std::vector<std::string> names = names_of(sample);
     const auto is_listed = [&](const std::string& name) { return list.matches(name); };
     if (std::ranges::count_if(names, is_listed) == 0) {
       ++edits[shard].left;

@@ -9,6 +9,7 @@
 #include "io/sort/sorter.h"
 #include "jobs/convert/shard_lister.h"
 #include "jobs/edit/removal_plan.h"
+#include "pipeline/interrupted_publication.h"
 #include "pipeline/output_format.h"
 
 namespace shard {
@@ -94,8 +95,11 @@ PackOptions options_for_rewriting(Job& job, const LockedDataset& dataset,
   return options;
 }
 
-void add_findings(const LockedDataset& dataset, const Path& keys_file, RemoveResult& result) {
+void add_findings(const LockedDataset& dataset, const Path& keys_file,
+                  const InterruptedPublication& interrupted, RemoveResult& result) {
   FindingLog findings;
+  findings.add(dataset.findings());
+  if (interrupted.is_completed()) findings.add(interrupted.warning());
   for (const std::string& line : result.not_found) {
     findings.add(Severity::warning, "unknown_key", {.path = keys_file, .key = line},
                  "no sample has this key or source path");
@@ -109,10 +113,10 @@ void add_findings(const LockedDataset& dataset, const Path& keys_file, RemoveRes
   result.findings = findings.findings();
 }
 
-void require_matches(const RemoveOptions& options, const LockedDataset& dataset,
-                     const KeyList& list, const RemoveResult& result) {
+void require_matches(const RemoveOptions& options, const KeyList& list, const RemoveResult& result,
+                     bool may_repeat) {
   if (list.size() > 0 && result.not_found.size() == list.size() && !options.rebalance &&
-      !dataset.has_recovered()) {
+      !may_repeat) {
     throw Error(ErrorKind::data, {.path = options.keys_file},
                 fmt::format("no line of it, such as '{}', is a key or a source path in {}, so "
                             "nothing was changed; `shardpack ls --long` shows how they are spelled",
@@ -122,17 +126,16 @@ void require_matches(const RemoveOptions& options, const LockedDataset& dataset,
     throw_usage_error(options.dataset, "no sample would be left; delete the folder instead");
 }
 
-}  // namespace
-
-RemoveResult remove_samples(const RemoveOptions& options, const Runtime& runtime) {
-  Job job(runtime);
-  KeyList list(job, options.keys_file);
+RemoveResult remove_listed(Job& job, const RemoveOptions& options, KeyList& list,
+                           const InterruptedPublication& interrupted) {
   LockedDataset dataset(job, options.dataset, options.dry_run);
   RemoveResult result{.dataset = describe(dataset.manifest())};
   job.begin_step("searching");
   RemovalPlan removal(dataset, list, options.rebalance, result);
   result.not_found = list.not_found();
-  require_matches(options, dataset, list, result);
+  require_matches(options, list, result, interrupted.is_completed());
+  add_findings(dataset, options.keys_file, interrupted, result);
+  if (job.is_strict()) require_no_warning(result.findings, "nothing was removed");
   const bool changes = result.removed_mentions > 0 || !removal.base.retired.empty();
   if (changes && !options.dry_run) {
     const auto source = [&](const PlanContext& context) {
@@ -144,9 +147,17 @@ RemoveResult remove_samples(const RemoveOptions& options, const Runtime& runtime
         run_write_job(job, rewriting, sources_of(dataset.set()), write_job, dataset.output())
             .dataset;
   }
-  add_findings(dataset, options.keys_file, result);
   result.seconds = job.seconds();
   return result;
+}
+
+}  // namespace
+
+RemoveResult remove_samples(const RemoveOptions& options, const Runtime& runtime) {
+  Job job(runtime);
+  KeyList list(job, options.keys_file);
+  const InterruptedPublication interrupted(options.dataset);
+  return interrupted.reported_by([&] { return remove_listed(job, options, list, interrupted); });
 }
 
 }  // namespace shard

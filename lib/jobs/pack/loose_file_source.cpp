@@ -57,8 +57,11 @@ LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& 
 }
 
 SourceDescription LooseFileSource::describe() {
-  return {lay_out_shards(options_, splits(), context_.findings), class_names_, found_,
-          suggestions_};
+  return {.shards = lay_out_shards(options_, splits(), context_.findings),
+          .classes = class_names_,
+          .found = found_,
+          .suggestions = suggestions_,
+          .has_tables = has_tables_};
 }
 
 void LooseFileSource::collect() {

@@ -26,6 +26,7 @@ class LooseFileSource final : public SampleSource {
   /// The splits that have samples, in the order in which drain() visits them.
   [[nodiscard]] std::vector<SplitSize> splits() const;
   [[nodiscard]] const std::vector<std::string>& classes() const { return class_names_; }
+  [[nodiscard]] bool has_tables() const { return has_tables_; }
   /// Samples, skipped or not, and the rows of tables that name none.
   [[nodiscard]] std::uint64_t found() const { return found_; }
 

@@ -5,6 +5,7 @@
 #include "base/wording.h"
 #include "jobs/pack/loose_file_source.h"
 #include "jobs/pack/source_listing.h"
+#include "pipeline/interrupted_publication.h"
 #include "pipeline/stored_options.h"
 #include "pipeline/write_job.h"
 #include "writer/staging/publish.h"
@@ -61,11 +62,11 @@ PackResult finish_parts(const std::filesystem::path& output, const Runtime& runt
   const StagingDir staging(output);
   const WriterLock lock = lock_planned_output(staging);
   lock.claim_finishing();
-  complete_publication(staging);
-  if (const std::optional<Manifest> manifest = published(staging)) {
-    return with_timings(job, already_finished(*manifest));
-  }
-  return with_timings(job, publish_parts(job, staging));
+  return InterruptedPublication(output).reported_by([&] {
+    complete_publication(staging);
+    const std::optional<Manifest> manifest = published(staging);
+    return with_timings(job, manifest ? already_finished(*manifest) : publish_parts(job, staging));
+  });
 }
 
 }  // namespace shard

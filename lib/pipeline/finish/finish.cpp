@@ -4,14 +4,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "base/message.h"
 #include "base/wording.h"
 #include "formats/common/crc32c.h"
 #include "formats/manifest/counts.h"
+#include "formats/media/kind.h"
 #include "io/sort/sorter.h"
 #include "pipeline/output_format.h"
 #include "pipeline/stored_options.h"
+#include "pipeline/write/source_digest.h"
 #include "writer/staging/publish.h"
 
 namespace shard {
@@ -118,14 +121,20 @@ std::vector<ShardEntry> merge_shards(const BaseDataset& base, std::vector<ShardE
 
 Manifest build_manifest(const Plan& plan, const BaseDataset* base, std::vector<ShardEntry> fresh,
                         const FieldSets& fields, const SkipSummary& skips, FindingLog& findings) {
-  if (auto warning = fields.warning("supply the missing files, pack each kind on its own, or make "
-                                    "all images jpg with --images encode")) {
+  const std::vector<std::string> all_fields = fields.all();
+  const bool mixes_images = std::ranges::count_if(all_fields, [](const std::string& field) {
+                              return is_image_field(field) && is_primary_media_field(field);
+                            }) > 1;
+  if (auto warning = fields.warning(
+          mixes_images ? "supply the missing files, pack each kind on its own, or make all images "
+                         "jpg with --images encode"
+                       : "supply the missing files, or pack each kind on its own")) {
     findings.add(std::move(*warning));
   }
   Manifest manifest = base != nullptr ? base->manifest : Manifest{.options = plan.recorded};
   record_list(manifest.options, row::shared_columns_option, plan.column_plan.shared);
   manifest.classes = plan.classes;
-  manifest.fields = fields.all();
+  manifest.fields = all_fields;
   manifest.plan_digest = base == nullptr || base->gains_samples ? plan.digest : "";
   for (const auto& [reason, count] : skips.by_reason()) manifest.skipped_by_reason[reason] += count;
   manifest.shards = base != nullptr ? merge_shards(*base, std::move(fresh)) : std::move(fresh);
@@ -137,6 +146,11 @@ Manifest build_manifest(const Plan& plan, const BaseDataset* base, std::vector<S
                  fmt::format("the new samples have {}, and the old ones {}. Loaders fail on a "
                              "missing field or drop an extra one",
                              listed(manifest.fields), listed(kept)));
+  }
+  if (base->gains_samples && is_uneven(describe(manifest))) {
+    Finding warning = uneven_shards_warning();
+    warning.message += ", and `shardpack convert --order shuffle` also mixes old with new";
+    findings.add(std::move(warning));
   }
   std::set<std::string> all(kept.begin(), kept.end());
   all.insert(manifest.fields.begin(), manifest.fields.end());
@@ -154,6 +168,18 @@ void warn_of_stray_shards(const Plan& plan, const Path& output, const ForeignFil
                fmt::format("it also holds {}, which a reader of *{} would take for part of the "
                            "dataset; move such files away",
                            listed(strays), suffix_of({format})));
+}
+
+/// Every planned sample must be in a shard, or have been listed as skipped since planning.
+void assert_all_counted(const Plan& plan, std::span<const StagedShard> shards,
+                        const SkipSummary& skips) {
+  std::uint64_t samples_in = plan.log.skips.samples.count(Severity::warning);
+  for (const PlannedShard& shard : plan.shards) samples_in += shard.samples;
+  std::uint64_t samples_out = skips.samples.count(Severity::warning);
+  for (const StagedShard& shard : shards) samples_out += shard.entry.samples;
+  if (samples_in == samples_out) return;
+  throw std::logic_error(
+      fmt::format("of {} samples, {} were written or listed as skipped", samples_in, samples_out));
 }
 
 std::set<std::string> files_to_retire(const BaseDataset* base, const Path& output) {
@@ -181,6 +207,7 @@ PackResult finish(Job& job, const StagingDir& staging, Plan plan, const BaseData
     throw totals.skips.nothing_left(plan.options.sources.front());
   if (was_sealed) require_sizes(staging, shards);
   const SkipSummary skips = totals.skips.close();
+  assert_all_counted(plan, shards, skips);
   SkipLog::read(staging.path(), skips, [&](std::string_view line) { skipped.add(line); });
   const FileChecksum skipped_list = write_lines(staging.path() / skipped_name, skipped);
 
@@ -195,9 +222,11 @@ PackResult finish(Job& job, const StagingDir& staging, Plan plan, const BaseData
   Manifest manifest =
       build_manifest(plan, base, std::move(entries), fields, skips, totals.findings);
   manifest.skipped_list = skipped_list;
+  manifest.source_digest = manifest.plan_digest.empty() ? "" : format_digest(totals.source_digest);
   const ForeignFiles foreign(staging.dataset());
   require_free_names(plan, base, foreign);
   if (base == nullptr) warn_of_stray_shards(plan, staging.dataset(), foreign, totals.findings);
+  enforce_strict(job, plan, totals.findings.findings(), skips);
   job.checkpoint();
   publish(staging, manifest, renames, files_to_retire(base, staging.dataset()));
   return totals.result(plan, manifest, skips);
@@ -235,6 +264,7 @@ PackResult part_result(Job& job, const StagingDir& staging, const Plan& plan, Pa
   manifest.fields = fields.all();
   const SkipSummary skips = totals.skips.close();
   manifest.skipped_by_reason = skips.by_reason();
+  enforce_strict(job, plan, totals.findings.findings(), skips);
   return totals.result(plan, manifest, skips);
 }
 

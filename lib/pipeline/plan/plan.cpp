@@ -14,8 +14,11 @@
 #include "formats/manifest/counts.h"
 #include "formats/media/kind.h"
 #include "pipeline/output_format.h"
+#include "pipeline/plan/resume.h"
 #include "pipeline/plan/sample_summary.h"
+#include "pipeline/plan/unused_options.h"
 #include "pipeline/write/compatibility_check.h"
+#include "pipeline/write/source_digest.h"
 
 namespace shard {
 namespace {
@@ -42,7 +45,7 @@ class ShardAssigner {
     for (const std::string& name : plan.classes) hash(name);
   }
 
-  [[nodiscard]] std::string digest() const { return fmt::format("{:016x}", digest_); }
+  [[nodiscard]] std::string digest() const { return format_digest(digest_); }
 
   /// Returns false for a sample that --even drops.
   bool assign(const PlannedSample& sample) {
@@ -108,6 +111,15 @@ void require_index_memory(const Job& job, const Plan& plan) {
                                 counted(largest.samples, "sample"), divide_up(needed, 1 << 20)));
 }
 
+std::uint64_t hash_of_places(const Sources& sources) {
+  std::uint64_t hash = 0;
+  for (const Source& source : sources) {
+    const Path root = real_path(source.root());
+    hash = hash64(root.native(), hash + file_status(root).stamp.inode);
+  }
+  return hash;
+}
+
 }  // namespace
 
 std::vector<const PlannedShard*> Plan::shards_of(Part part) const {
@@ -120,6 +132,23 @@ std::uint64_t Plan::index_memory() const {
   if (shards.empty()) return 0;
   // The index is held twice: as sections, and then joined.
   return 2 * std::ranges::max_element(shards, {}, &PlannedShard::index_bytes)->index_bytes;
+}
+
+void enforce_strict(const Job& job, const Plan& plan, const Findings& findings,
+                    const SkipSummary& skips) {
+  if (!job.is_strict() && !plan.is_strict) return;
+  require_no_warning(findings, "nothing was published");
+  const SkipLimit& limit = plan.options.max_skipped;
+  const bool has_own_limit =
+      limit.samples != SkipLimit().samples || limit.percent != SkipLimit().percent;
+  if (skips.faults == 0 || has_own_limit) return;
+  std::vector<std::string> reasons;
+  for (const auto& [reason, first] : skips.first_by_reason)
+    reasons.push_back(fmt::format("{} (such as {}: {})", reason, first.path, first.message.text));
+  throw make_error(ErrorKind::data, {},
+                   message("{} would be skipped, which <strict> forbids, so nothing was published. "
+                           "Reasons: {}. Fix the files, or allow some with <max_skipped N>",
+                           counted(skips.faults, "faulty sample"), joined(reasons, "; ")));
 }
 
 void require_free_names(const Plan& plan, const BaseDataset* base, const ForeignFiles& foreign) {
@@ -149,6 +178,8 @@ std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const Write
   const std::unique_ptr<SampleSource> source = write_job.make_source(planning);
 
   Plan plan{.parts = write_job.parts, .options = options, .recorded = write_job.recorded};
+  plan.source_places = hash_of_places(context.sources);
+  plan.is_strict = context.job.is_strict();
   plan.folder = folder;
   plan.samples = std::make_unique<RecordFile>(
       folder.empty() ? File::temporary(scratch) : File::create(folder / planned_samples_name));
@@ -171,7 +202,6 @@ std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const Write
     column_planner.add(sample);
   });
   plan.digest = assigner.digest();
-  notes.is_already_stored = source->is_already_stored(plan.digest);
   plan.samples->flush();
   require_index_memory(context.job, plan);
   summary.finish(notes);
@@ -183,6 +213,20 @@ std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const Write
   plan.stages = {std::ranges::any_of(notes.fields.all(), is_media_field),
                  description.coalesces_reads, shard_type_of(options.target).is_tar() && is_whole};
   if (plan.stages.checks_compatibility) check_shard_names(plan, foreign, findings);
+  note_unused_options(write_job.typed != nullptr ? *write_job.typed : options,
+                      {.options = options,
+                       .fields = notes.fields.all(),
+                       .has_classes = !plan.classes.empty(),
+                       .has_tables = description.has_tables,
+                       .has_archives = !context.containers.all().empty(),
+                       .shards = plan.shards},
+                      findings);
+  notes.is_already_stored = !is_whole && write_job.base->may_repeat &&
+                            is_last_addition(context, plan, write_job.base->manifest, findings);
+  if (!notes.is_already_stored) {
+    source->require_new_keys();
+    findings.add(write_job.findings);
+  }
   plan.log = {description.found, skips.close(), findings.findings()};
   return {std::move(plan), std::move(notes)};
 }

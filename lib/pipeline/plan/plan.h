@@ -42,6 +42,8 @@ struct Plan {
   ColumnPlan column_plan;
   /// Of the shards, classes, keys, names and sizes; not of times, or of where the sources lie.
   std::string digest;
+  std::uint64_t source_places = 0;  ///< A hash of where the sources lie.
+  bool is_strict = false;           ///< It was made with --strict, which holds for all steps.
   WriteStages stages;
   PlanningLog log;
 
@@ -71,6 +73,10 @@ inline constexpr std::string_view planned_samples_name = "samples";
 /// temporary. Throws Error.
 std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const WriteJob& write_job,
                                      const Path& folder);
+
+/// With --strict, throws Error for a warning, and for a faulty sample that no --max-skipped allows.
+void enforce_strict(const Job& job, const Plan& plan, const Findings& findings,
+                    const SkipSummary& skips);
 
 /// Throws Error if a planned shard would overwrite a file that is not the dataset's.
 void require_free_names(const Plan& plan, const BaseDataset* base, const ForeignFiles& foreign);

@@ -53,7 +53,8 @@ template <>
 struct RecordMembers<Plan> {
   static auto of(auto& plan) {
     return std::tie(plan.id, plan.parts, plan.options, plan.recorded, plan.shards, plan.classes,
-                    plan.columns, plan.column_plan, plan.digest, plan.stages, plan.log);
+                    plan.columns, plan.column_plan, plan.digest, plan.source_places, plan.is_strict,
+                    plan.stages, plan.log);
   }
 };
 

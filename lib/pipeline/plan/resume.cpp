@@ -7,6 +7,10 @@
 
 #include "base/wording.h"
 #include "pipeline/plan/plan_store.h"
+#include "pipeline/stored_options.h"
+#include "pipeline/write/shard_receipt.h"
+#include "pipeline/write/source_digest.h"
+#include "pipeline/write/write.h"
 
 namespace shard {
 namespace {
@@ -104,7 +108,33 @@ std::optional<SourceChange> first_change(const PipelineContext& context, const P
   return std::nullopt;
 }
 
+/// For a dataset whose plan digest is that of `plan`, and that has a source digest.
+bool has_same_contents(const PipelineContext& context, const Plan& plan, const Manifest& dataset) {
+  return format_digest(digest_sources(context, plan, plan.shards_of({}))) == dataset.source_digest;
+}
+
+Finding contents_not_compared(const Path& dataset) {
+  return {Severity::warning,
+          "contents_not_compared",
+          "release 0.1.0 wrote it, and kept no checksum of the sources. Their names and sizes "
+          "match, but their contents may differ; to be sure, pack again without --resume",
+          {.path = dataset}};
+}
+
 }  // namespace
+
+bool is_last_addition(const PipelineContext& context, const Plan& plan, const Manifest& dataset,
+                      FindingLog& findings) {
+  if (plan.digest != dataset.plan_digest) return false;
+  if (context.options.dry_run) return true;
+  if (!dataset.source_digest.empty()) return has_same_contents(context, plan, dataset);
+  const auto has_split = [&](const PlannedShard& shard) {
+    return std::ranges::count(dataset.shards, shard.split, &ShardEntry::split) > 0;
+  };
+  if (!std::ranges::all_of(plan.shards, has_split)) return false;
+  findings.add(contents_not_compared(context.options.output));
+  return true;
+}
 
 ResumeState::ResumeState(const PipelineContext& context, const WriteJob& write_job,
                          const StagingDir& staging)
@@ -159,6 +189,7 @@ void ResumeState::require_same(const OptionMap& options) const {
   OptionMap either = present;
   either.insert(options.begin(), options.end());
   either.erase(row::shared_columns_option);  // it follows from the samples
+  std::erase_if(either, [](const auto& option) { return is_only_for_add(option.first); });
   std::vector<std::string> changes;
   for (const auto& [name, unused] : either) {
     const std::string before = as_typed(options, name);
@@ -169,7 +200,7 @@ void ResumeState::require_same(const OptionMap& options) const {
     refuse({}, fmt::format("the options have changed ({})", joined(changes, "; ")));
 }
 
-void ResumeState::compare(const Plan& plan) {
+void ResumeState::compare(Plan& plan) {
   unless_overwriting([&] {
     if (plan_) require_same_samples(*plan_, plan);
     if (finished_) require_current(*finished_, plan);
@@ -188,10 +219,24 @@ void ResumeState::require_same_samples(const Plan& earlier, const Plan& plan) co
   };
   if (!std::ranges::equal(earlier.shards, plan.shards, {}, size_of, size_of))
     refuse({}, "the shards have changed");
+  if (earlier.source_places != plan.source_places) require_same_contents(earlier, plan);
 }
 
-/// A dataset stores no timestamps, so its manifest's mtime stands for the time of packing.
-void ResumeState::require_current(const Manifest& finished, const Plan& plan) const {
+/// Equal times prove little about files in another folder: archives often give all files one time.
+void ResumeState::require_same_contents(const Plan& earlier, const Plan& plan) const {
+  std::vector<const PlannedShard*> written;
+  std::uint64_t digest = 0;
+  for (const PlannedShard& shard : plan.shards) {
+    const auto receipt = load_receipt(context_.job, staging_, earlier, shard, false);
+    if (!receipt) continue;
+    written.push_back(&shard);
+    digest += receipt->source_digest;
+  }
+  if (digest_sources(context_, plan, written) != digest)
+    refuse({}, "the sources lie elsewhere, and their contents have changed");
+}
+
+void ResumeState::require_current(const Manifest& finished, Plan& plan) const {
   if (finished.plan_digest != plan.digest) {
     refuse({}, "the sources' names, sizes, labels or splits have changed");
   }
@@ -200,6 +245,21 @@ void ResumeState::require_current(const Manifest& finished, const Plan& plan) co
     if (file_status(path).stamp.size != shard.bytes)
       refuse({.path = path}, "it was lost or changed");
   }
+  if (plan.stages.coalesces_reads) return;  // the plan's digest has covered the members' checksums
+  if (finished.source_digest.empty()) {
+    require_older_sources(plan);
+    FindingLog findings;
+    findings.add(std::move(plan.log.findings));
+    findings.add(contents_not_compared(staging_.dataset()));
+    plan.log.findings = findings.findings();
+  } else if (!has_same_contents(context_, plan, finished)) {
+    require_older_sources(plan);  // this can name a file
+    refuse({}, "the contents of the sources have changed");
+  }
+}
+
+/// A dataset stores no timestamps, so its manifest's mtime stands for the time of packing.
+void ResumeState::require_older_sources(const Plan& plan) const {
   const std::uint64_t packed = file_status(staging_.dataset() / manifest_name).stamp.modified;
   for (SampleCursor cursor(plan); !cursor.at_end(); cursor.advance()) {
     context_.job.checkpoint();

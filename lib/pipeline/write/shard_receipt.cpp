@@ -8,7 +8,7 @@ SHARD_RECORD(ShardEntry, name, split, samples, bytes, crc, index_crc, dali_crc, 
              uncompressed_bytes, uncompressed_crc);
 SHARD_RECORD(StagedShard, entry, fields, is_rebalanced);
 SHARD_RECORD(ImageCounts, examined, rewritten, troublesome, unchecked);
-SHARD_RECORD(ShardReceipt, plan_id, shard, times, skips, findings, images);
+SHARD_RECORD(ShardReceipt, plan_id, shard, times, skips, findings, images, source_digest);
 
 constexpr std::string_view receipt_name = "done";
 
@@ -17,7 +17,8 @@ void commit_shard(const StagingDir& staging, const Plan& plan, DraftFolder& draf
   const StagedTimes times = times_of(draft.path(), shard.entry);
   const ImageCounts images{log.examined, log.rewritten, log.troublesome, log.unchecked};
   const ShardReceipt receipt{plan.id,           std::move(shard),        times,
-                             log.skips.close(), log.findings.findings(), images};
+                             log.skips.close(), log.findings.findings(), images,
+                             log.source_digest};
   save_record(draft.path() / receipt_name, to_record(receipt));
   draft.commit(staging.folder_of(receipt.shard.entry.name));
 }
@@ -44,6 +45,7 @@ std::optional<ShardReceipt> load_receipt(const Job& job, const StagingDir& stagi
 void ReceiptTotals::add(const ShardReceipt& receipt) {
   skips.add(receipt.skips);
   findings.add(receipt.findings);
+  source_digest += receipt.source_digest;
   const std::scoped_lock lock(mutex_);
   images_.examined += receipt.images.examined;
   images_.rewritten += receipt.images.rewritten;

@@ -16,6 +16,7 @@ struct ShardLog {
   std::atomic<std::uint64_t> rewritten = 0;
   std::atomic<std::uint64_t> troublesome = 0;
   std::atomic<std::uint64_t> unchecked = 0;
+  std::atomic<std::uint64_t> source_digest = 0;  ///< See SourceChecksums.
 };
 
 struct ShardReceipt {
@@ -25,6 +26,7 @@ struct ShardReceipt {
   SkipSummary skips;
   Findings findings;
   ImageCounts images;
+  std::uint64_t source_digest = 0;
 };
 
 /// Saves the receipt in the shard's draft folder, and commits that folder. If another process has
@@ -50,6 +52,7 @@ class ReceiptTotals {
 
   SkipLog skips;
   FindingLog findings;
+  std::atomic<std::uint64_t> source_digest = 0;
 
  private:
   std::mutex mutex_;

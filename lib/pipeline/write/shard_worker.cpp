@@ -102,10 +102,24 @@ struct ShardWorker::ReadBatch {
 
 StagedShard ShardWorker::write(const Plan& plan, const PlannedShard& shard,
                                const ShardDestination& to) {
-  to_ = &to;
-  const std::unique_ptr<ShardWriter> owner = make_shard_writer(
+  const std::unique_ptr<ShardWriter> writer = make_shard_writer(
       {target_, context_.engines, pool_, layout_.frames_at_once}, to.folder, shard);
-  ShardWriter& writer = *owner;
+  log_ = &to.log;
+  compatibility_ = &to.compatibility;
+  writer_ = writer.get();
+  process(plan, shard);
+  return writer->commit();
+}
+
+void ShardWorker::read(const Plan& plan, const PlannedShard& shard, ShardLog& log) {
+  log_ = &log;
+  compatibility_ = nullptr;
+  writer_ = nullptr;
+  process(plan, shard);
+}
+
+void ShardWorker::process(const Plan& plan, const PlannedShard& shard) {
+  split_ = shard.split;
   PlannedSampleReader samples(plan, shard);
   std::deque<ReadBatch> ahead;
   std::uint64_t bytes_ahead = 0;
@@ -120,18 +134,18 @@ StagedShard ShardWorker::write(const Plan& plan, const PlannedShard& shard,
       if (plan.stages.coalesces_reads) {
         batch.spans.emplace(context_, method_, batch.samples, pool_);
       } else {
-        read_in_place(batch, target_.type.is_tar() ? writer.size() + bytes_ahead : 0);
+        const bool is_tar = writer_ != nullptr && target_.type.is_tar();
+        read_in_place(batch, is_tar ? writer_->size() + bytes_ahead : 0);
       }
       bytes_ahead += batch.bytes;
     } else if (!ahead.empty()) {
-      finish_batch(ahead.front(), writer);
+      finish_batch(ahead.front());
       bytes_ahead -= ahead.front().bytes;
       ahead.pop_front();
     } else {
-      stream(samples.take(), writer);
+      stream(samples.take());
     }
   }
-  return writer.commit();
 }
 
 void ShardWorker::read_in_place(ReadBatch& batch, std::uint64_t shard_offset) {
@@ -175,7 +189,7 @@ std::optional<Skip> ShardWorker::receive(ReadBatch& batch, const PlannedSample& 
   return skip;
 }
 
-void ShardWorker::finish_batch(ReadBatch& batch, ShardWriter& writer) {
+void ShardWorker::finish_batch(ReadBatch& batch) {
   batch.spans ? batch.spans->wait() : batch.reads.wait();
   std::size_t member_count = 0;
   for (const PlannedSample& sample : batch.samples) member_count += sample.members.size();
@@ -184,37 +198,72 @@ void ShardWorker::finish_batch(ReadBatch& batch, ShardWriter& writer) {
   std::vector<PendingSample> pending;
   pending.reserve(batch.samples.size());
 
+  SourceChecksums checksums;
   for (const PlannedSample& sample : batch.samples) {
     if (const std::optional<Skip> skip = receive(batch, sample, members)) {
-      to_->log.skips.add_fault(*skip);
-    } else {
-      pending.push_back({&sample, std::span(members).last(sample.members.size())});
+      log_->skips.add_fault(*skip);
+      continue;
     }
+    const std::span own = std::span(members).last(sample.members.size());
+    checksums.begin(sample);
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      checksums.add(sample.members[i], 0, {own[i].payload, own[i].size});
+      own[i].crc = checksums.of(sample.members[i]);
+    }
+    log_->source_digest += checksums.digest(split_);
+    pending.push_back({&sample, own});
   }
   if (layout_.validates_media)
-    parallel_each(pending.size(), 1, [&](std::size_t i) { media_.process(pending[i], to_->log); });
-  append(batch, pending, writer);
+    parallel_each(pending.size(), 1, [&](std::size_t i) { media_.process(pending[i], *log_); });
+  append(batch, pending);
   context_.job.advance(batch.samples.size(), batch.bytes);
 }
 
-void ShardWorker::append(ReadBatch& batch, std::span<const PendingSample> pending,
-                         ShardWriter& writer) {
+void ShardWorker::append(ReadBatch& batch, std::span<const PendingSample> pending) {
   std::vector<SampleData> kept;
   for (const PendingSample& item : pending) {
-    if (item.kept)
-      to_->compatibility.check(kept.emplace_back(SampleData{item.planned->key, item.members}));
+    if (!item.kept || writer_ == nullptr) continue;
+    if (!item.rewritten.empty()) {
+      for (MemberData& member : item.members) member.crc.reset();
+    }
+    compatibility_->check(kept.emplace_back(SampleData{item.planned->key, item.members}));
   }
   // In place, a member that has grown or moved could overwrite one that is yet to come.
-  if (!batch.spans && std::ranges::none_of(pending, &PendingSample::rearranged)) {
-    writer.append_in_place(std::move(batch.buffer), batch.begin, kept);
+  if (writer_ != nullptr && !batch.spans &&
+      std::ranges::none_of(pending, &PendingSample::rearranged)) {
+    writer_->append_in_place(std::move(batch.buffer), batch.begin, kept);
     return;
   }
-  writer.append(kept);
+  if (writer_ != nullptr) writer_->append(kept);
   pool_.give(batch.spans ? std::move(*batch.spans).abandon() : std::move(batch.buffer));
 }
 
-void ShardWorker::stream(const PlannedSample& sample, ShardWriter& writer) {
+void ShardWorker::stream(const PlannedSample& sample) {
   context_.job.advance(1, 0);
+  SourceChecksums checksums;
+  checksums.begin(sample);
+  if (writer_ != nullptr && !write_streamed(sample, checksums)) return;
+  // The digest also covers what was not written, such as a video that the media stage refused.
+  for (const PlannedMember& member : sample.members) {
+    if (checksums.of(member)) continue;
+    Buffer buffer = pool_.take(piece_bytes() + ShardWriter::buffer_slack_bytes);
+    for (std::uint64_t offset = 0; offset < member.size; offset += piece_bytes()) {
+      const std::size_t bytes = std::min<std::uint64_t>(piece_bytes(), member.size - offset);
+      if (read_part(member, offset, buffer.span().first(bytes), checksums)) return;
+    }
+    pool_.give(std::move(buffer));
+  }
+  log_->source_digest += checksums.digest(split_);
+}
+
+/// Returns false if the sample has been skipped because it cannot be read.
+bool ShardWorker::write_streamed(const PlannedSample& sample, SourceChecksums& checksums) {
+  const auto read_or_skip = [&](const PlannedMember& member, std::uint64_t offset,
+                                std::span<std::byte> into) {
+    std::optional<Skip> why = read_part(member, offset, into, checksums);
+    if (why) log_->skips.add_fault(sample.skipped(member, std::move(*why)));
+    return !why;
+  };
   std::vector<MemberData> members;
   members.reserve(sample.members.size());
   for (const PlannedMember& member : sample.members) members.push_back(data_of(member, nullptr));
@@ -227,36 +276,33 @@ void ShardWorker::stream(const PlannedSample& sample, ShardWriter& writer) {
     const std::uint64_t needed = media_.bytes_needed(member);
     if (member.is_generated() || needed == 0) continue;
     const std::span payload = buffers.emplace_back(needed + page_bytes).span().first(needed);
-    if (!read_part(sample, member, 0, payload)) return;
+    if (!read_or_skip(member, 0, payload)) return false;
     if (needed == member.size) {
       members[i].payload = payload.data();
     } else {
       item.heads[i] = as_text(payload);
     }
   }
-  if (layout_.validates_media) media_.process(item, to_->log);
-  if (!item.kept) return;
+  if (layout_.validates_media) media_.process(item, *log_);
+  if (!item.kept) return true;
 
   const auto fill = [&](std::size_t number, std::uint64_t offset, std::span<std::byte> into) {
     const MemberData& member = members[number];
-    if (member.payload == nullptr) {
-      return read_part(sample, *sample.find(member.field), offset, into);
-    }
+    if (member.payload == nullptr) return read_or_skip(*sample.find(member.field), offset, into);
     std::copy_n(member.payload + offset, into.size(), into.begin());
     return true;
   };
-  const std::size_t piece_bytes = layout_.max_whole_sample_bytes / page_bytes * page_bytes;
-  writer.append_streamed({sample.key, members}, piece_bytes, fill);
+  return writer_->append_streamed({sample.key, members}, piece_bytes(), fill);
 }
 
-/// Parts must be read in order. Returns false if the sample has been skipped.
-bool ShardWorker::read_part(const PlannedSample& sample, const PlannedMember& member,
-                            std::uint64_t offset, std::span<std::byte> into) {
+/// Parts must be read in order. Returns why the sample must be skipped, if it must.
+std::optional<Skip> ShardWorker::read_part(const PlannedMember& member, std::uint64_t offset,
+                                           std::span<std::byte> into, SourceChecksums& checksums) {
   context_.job.checkpoint();
   context_.job.advance(0, into.size());
   std::optional<Skip> why = reader_.read(member, offset, into);
-  if (why) to_->log.skips.add_fault(sample.skipped(member, std::move(*why)));
-  return !why;
+  if (!why) checksums.add(member, offset, into);
+  return why;
 }
 
 }  // namespace shard

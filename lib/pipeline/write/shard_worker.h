@@ -3,6 +3,7 @@
 
 #include "pipeline/write/compatibility_check.h"
 #include "pipeline/write/media_stage.h"
+#include "pipeline/write/source_digest.h"
 
 namespace shard {
 
@@ -41,18 +42,26 @@ class ShardWorker {
 
   /// Throws Error.
   StagedShard write(const Plan& plan, const PlannedShard& shard, const ShardDestination& to);
+  /// Reads the shard's sources as write() does, to fill in `log`, and writes nothing. The layout
+  /// must not validate media. Throws Error.
+  void read(const Plan& plan, const PlannedShard& shard, ShardLog& log);
 
  private:
   struct ReadBatch;
 
+  void process(const Plan& plan, const PlannedShard& shard);
   void read_in_place(ReadBatch& batch, std::uint64_t shard_offset);
   std::optional<Skip> receive(ReadBatch& batch, const PlannedSample& sample,
                               std::vector<MemberData>& members);
-  void finish_batch(ReadBatch& batch, ShardWriter& writer);
-  void append(ReadBatch& batch, std::span<const PendingSample> pending, ShardWriter& writer);
-  void stream(const PlannedSample& sample, ShardWriter& writer);
-  bool read_part(const PlannedSample& sample, const PlannedMember& member, std::uint64_t offset,
-                 std::span<std::byte> into);
+  void finish_batch(ReadBatch& batch);
+  void append(ReadBatch& batch, std::span<const PendingSample> pending);
+  void stream(const PlannedSample& sample);
+  bool write_streamed(const PlannedSample& sample, SourceChecksums& checksums);
+  std::optional<Skip> read_part(const PlannedMember& member, std::uint64_t offset,
+                                std::span<std::byte> into, SourceChecksums& checksums);
+  [[nodiscard]] std::size_t piece_bytes() const {
+    return layout_.max_whole_sample_bytes / page_bytes * page_bytes;
+  }
 
   const PipelineContext& context_;
   const ReadMethod& method_;
@@ -60,8 +69,13 @@ class ShardWorker {
   MediaStage& media_;
   const OutputFormat& target_;
   MemberReader reader_;
-  const ShardDestination* to_ = nullptr;  ///< During write().
   BufferPool pool_;
+
+  // Of the current shard. The last two are null if it is only read.
+  std::string_view split_;
+  ShardLog* log_ = nullptr;
+  CompatibilityCheck* compatibility_ = nullptr;
+  ShardWriter* writer_ = nullptr;
 };
 
 }  // namespace shard

@@ -56,13 +56,16 @@ void keep_unwritten(Job& job, const StagingDir& staging, const Plan& plan,
   std::erase(shards, nullptr);
 }
 
+std::uint64_t bytes_of(std::span<const PlannedShard* const> shards) {
+  std::uint64_t bytes = 0;
+  for (const PlannedShard* shard : shards) bytes += shard->bytes;
+  return bytes;
+}
+
 std::string write_unwritten(const PipelineContext& context, const StagingDir& staging,
                             const Plan& plan, std::span<const PlannedShard* const> unwritten,
                             SkipLog& skips) {
-  std::uint64_t total_bytes = 0;
-  for (const PlannedShard* shard : unwritten) total_bytes += shard->bytes;
-  context.job.begin_step("writing", total_bytes);
-
+  context.job.begin_step("writing", bytes_of(unwritten));
   const ReadMethod method =
       choose_read_method(context.engines, typical_files(context, plan, *unwritten.front()));
   const CompatibilityRules rules(context, plan, method);
@@ -103,6 +106,25 @@ WriteStats write_shards(const PipelineContext& context, const StagingDir& stagin
   if (!unwritten.empty()) written.io = write_unwritten(context, staging, plan, unwritten, skips);
   sync_folder(staging.shards());
   return written;
+}
+
+std::uint64_t digest_sources(const PipelineContext& context, const Plan& plan,
+                             std::span<const PlannedShard* const> shards) {
+  if (shards.empty()) return 0;
+  context.job.begin_step("comparing", bytes_of(shards));
+  const ReadMethod method =
+      choose_read_method(context.engines, typical_files(context, plan, *shards.front()));
+  MediaStage media(context.job, context.options.images, context.sources);
+  const WorkerLayout layout = plan_workers(context.job, shards.size(), plan, method, false);
+  const OutputFormat no_target;
+  SkipLog skips;
+  ShardLog log({}, skips);
+  WorkCounter counter(shards.size());
+  context.job.run_workers(layout.workers, [&] {
+    ShardWorker worker(context, method, layout, media, no_target);
+    while (const auto number = counter.next()) worker.read(plan, *shards[*number], log);
+  });
+  return log.source_digest;
 }
 
 void wait_for_mtime_tick(std::uint64_t latest_change) {

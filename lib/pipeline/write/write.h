@@ -21,6 +21,11 @@ struct WriteStats {
 WriteStats write_shards(const PipelineContext& context, const StagingDir& staging, const Plan& plan,
                         Part part);
 
+/// Reads the sources of these shards, and returns the digest that writing them would record.
+/// Throws Error.
+std::uint64_t digest_sources(const PipelineContext& context, const Plan& plan,
+                             std::span<const PlannedShard* const> shards);
+
 /// Waits until a change to any planned file would give that file a new modification time.
 void wait_for_mtime_tick(std::uint64_t latest_change);
 
