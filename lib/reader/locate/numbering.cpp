@@ -80,8 +80,10 @@ class NumberingCheck {
     const std::uint64_t highest = series.back().number;
     if (highest > total || total > max_shards) return;
     // Some tools count from 1, and some give the last number in place of the total.
-    const std::uint64_t first = highest == total && series.front().number > 0 ? 1 : 0;
-    const std::uint64_t last = highest == total ? total : total - 1;
+    const bool ends_at_total = highest == total || (series.size() < total &&
+                                                    numbers_beside(series.front()).contains(total));
+    const std::uint64_t first = ends_at_total && series.front().number > 0 ? 1 : 0;
+    const std::uint64_t last = ends_at_total ? total : total - 1;
     const NumberingGaps gaps = find_gaps(series, first, last);
     if (gaps.unnamed == 0) return;
     const ShardFile& shard = *series.front().file;

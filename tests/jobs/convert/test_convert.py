@@ -324,7 +324,7 @@ def test_a_sparse_member_is_not_copied_as_it_is_stored(tmp_path, output):
         holes.seek(1 << 20)
         holes.write(b"x")
     subprocess.run(["tar", "--sparse", "-cf", "a.tar", "a.bin"], cwd=tmp_path, check=True)
-    assert "sparse" in convert(tmp_path / "a.tar", output, expect=1)["error"]
+    assert "sparse" in convert(tmp_path / "a.tar", output, expect=2)["error"]
 
 
 def test_merging_refuses_labels_that_it_cannot_renumber(tmp_path, output):

@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from foreign import write_tfds
 from harness import (
     TARGETS,
     convert,
@@ -19,6 +20,7 @@ from harness import (
     write_tar,
     write_tree,
 )
+from records import framed, tfrecord
 
 FILES = {
     f"{n:02}.{field}": f"{field} {n};".encode() * 50 for n in range(20) for field in ("bin", "txt")
@@ -171,3 +173,50 @@ def test_the_class_names_of_a_lost_manifest_can_be_given_back(tmp_path, output):
     (tmp_path / "names").write_text("cat\ndog\n")
     named = convert(tmp_path / "saved", tmp_path / "named", "--classes", tmp_path / "names")
     assert named["classes"] == ["cat", "dog"]
+
+
+def scattered(tmp_path):
+    """All `bin` members, and then all `txt`."""
+    return write_tar(tmp_path / "a.tar", sorted(FILES.items(), key=lambda item: item[0][3:]))
+
+
+def test_members_that_lie_apart_are_joined(tmp_path):
+    assert repair(scattered(tmp_path), tmp_path) == set(range(20))
+
+
+@pytest.mark.parametrize("members", [21, 35])
+def test_a_scattered_sample_that_lost_a_member_is_not_saved_as_half(tmp_path, members):
+    tar = scattered(tmp_path)
+    tar.write_bytes(tar.read_bytes()[: members * 1024 + 600])
+    saved = repair(tar, tmp_path)
+    assert saved <= set(range(members - 20))
+    assert saved | lost(tmp_path) == set(range(20))
+
+
+def test_scattered_members_of_a_repeated_key_are_refused(tmp_path, output):
+    names = ["a.bin", "b.bin", "a.bin", "b.txt", "a.txt"]
+    tar = write_tar(tmp_path / "a.tar", [(name, b"x") for name in names])
+    result = report("shardpack", "repair", tar, "-o", output, expect=1)
+    assert "which belong together" in result["error"]
+
+
+@pytest.mark.parametrize("content", [framed(b"a line of text"), tfrecord([{"a": 1}])[:-1]])
+def test_when_nothing_is_saved_the_cause_is_named(tmp_path, output, content):
+    write_tree(tmp_path, {"a.tfrecord": content})
+    result = report("shardpack", "repair", tmp_path / "a.tfrecord", "-o", output, expect=None)
+    assert "a.tfrecord" in result["error"]
+    assert "check the path" not in result["error"]
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped", "missing"])
+def test_every_row_that_tfds_counts_is_saved_or_listed(tmp_path, output, damage):
+    rows = [{"text": b"row %d" % n} for n in range(30)]
+    source = write_tfds(tmp_path / "in", {"train": [rows, rows]})
+    shard = source / "beans-train.tfrecord-00001-of-00002"
+    if damage == "flipped":
+        flip(shard, 300)
+    else:
+        shard.write_bytes(shard.read_bytes()[:300]) if damage == "cut" else shard.unlink()
+    saved = report("shardpack", "repair", source, "-o", output)["samples"]
+    assert 30 <= saved < 60
+    assert saved + sum(skip["reason"] == "damaged" for skip in skipped(output)) == 60

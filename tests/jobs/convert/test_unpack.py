@@ -1,11 +1,23 @@
 """unpack gives the files back, and harms none."""
 
+import json
 import subprocess
 import tarfile
 
 import pytest
 
-from harness import TARGETS, flip, pack, pairs, read_tree, report, write_tar, write_tree
+from harness import (
+    TARGETS,
+    convert,
+    flip,
+    members,
+    pack,
+    pairs,
+    read_tree,
+    report,
+    write_tar,
+    write_tree,
+)
 from images import IMAGES
 
 
@@ -48,7 +60,7 @@ def test_members_that_were_no_such_file_get_names_that_tell(tmp_path, output):
     unpack(output, tmp_path / "back")
     found = read_tree(tmp_path / "back")
     assert (sorted(found), found["a.mask.png"], found["a.cls"]) == (
-        ["a.cls", "a.jpg", "a.mask.png"],
+        ["a.cls", "a.jpg", "a.mask.png", "classes.json"],
         png,
         b"0",
     )
@@ -83,3 +95,12 @@ def test_a_damaged_sample_is_not_written(source, dataset, tmp_path):
     flip(dataset / member["shard"], member["members"][0]["offset"])
     assert unpack(dataset, tmp_path / "back", expect=1)["key"] == "c1/s4"
     assert read_tree(tmp_path / "back").items() < read_tree(source).items()
+
+
+def test_the_junk_files_of_a_tar_are_counted_and_left_out(tmp_path, output):
+    names = ["d/._a.txt", "d/a.txt", "d/.DS_Store", "__MACOSX/d/._b.txt", "d/b.txt"]
+    tar = write_tar(tmp_path / "a.tar", [(name, b"x") for name in names])
+    for result in (unpack(tar, tmp_path / "back"), convert(tar, output)):
+        assert result["samples"] == 2
+        assert "junk" in json.dumps(result)
+    assert sorted(read_tree(tmp_path / "back")) == sorted(members(output)) == ["d/a.txt", "d/b.txt"]

@@ -1,0 +1,164 @@
+"""convert follows the splits that shards show, or warns that it merges them."""
+
+import json
+
+import pytest
+
+from foreign import codes, messages, write_shards
+from harness import convert, pack, report, samples, skipped, write_tar, write_tree
+from records import tfrecord
+
+
+def splits_of(result, dataset):
+    """The split of each text."""
+    return {
+        fields["txt"].decode(): split
+        for split in {shard["split"] for shard in result["shard_list"]}
+        for fields in samples(dataset, f"{split}-0").values()
+    }
+
+
+FOLLOWED = [
+    {"train-000.tar": "train", "validation-000.tar": "val", "holdout-000.tar": "holdout"},
+    {"train.tar": "train", "extra.tar": "extra"},
+    {"svhn-train-0.tar": "train", "svhn-test-0.tar": "test", "svhn-extra-0.tar": "extra"},
+    {"train.tfrecord": "train", "unlabeled.tfrecord": "unlabeled"},
+    {"m-query.tfrecord-00000-of-00001": "query", "m-gallery.tfrecord-00000-of-00001": "gallery"},
+    {"dev-clean-000.tar": "dev-clean", "dev-other-000.tar": "dev-other"},
+    {"val-0.tar": "val", "dev-0.tar": "dev", "test-0.tar": "test", "eval-0.tar": "eval"},
+    {"train-0.tar": "train", "test1-0.tar": "test1", "test2-0.tar": "test2"},
+    {"train/0.tar": "train", "valid/0.tar": "val", "ood/0.tar": "ood"},
+    {"split=a/0.tfrecord": "a", "split=b/0.tfrecord": "b"},
+    {"train-rank0-000.tar": "train", "train-rank1-000.tar": "train", "val-rank0-000.tar": "val"},
+    {"cc3m-0000.tar": "train", "cc3m-0001.tar": "train"},
+]
+
+
+@pytest.mark.parametrize("expected", FOLLOWED, ids=" ".join)
+def test_any_word_can_be_a_split(tmp_path, output, expected):
+    result = convert(write_shards(tmp_path / "in", expected), output)
+    assert (splits_of(result, output), codes(result)) == (expected, set())
+
+
+@pytest.mark.parametrize(
+    ("names", "code"),
+    [
+        (["query-000.tar", "gallery-000.tar"], "merged_splits"),
+        (["query.tfrecord", "gallery.tfrecord"], "merged_splits"),
+        (["fold1-000.tar", "fold2-000.tar"], "merged_splits"),
+        (["seen_test-0.tar", "unseen_test-0.tar"], "merged_splits"),
+        (["train-clean-000.tar", "train-other-000.tar"], "merged_splits"),
+        (["support-000.tar", "test-000.tar"], "assumed_split"),
+        (["en/train-0.tar", "fr/train-0.tar"], "merged_folders"),
+        (["1.0.0/train-0.tar", "2.0.0/train-0.tar"], "merged_folders"),
+        (["2022/train-00000-of-00001", "2023/train-00000-of-00001"], "merged_folders"),
+        (["query/0.tar", "gallery/0.tar"], "merged_folders"),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_what_may_be_a_split_is_not_merged_in_silence(tmp_path, output, names, code):
+    result = convert(write_shards(tmp_path / "in", names), output)
+    assert (result["samples"], codes(result)) == (2, {code})
+
+
+def test_a_column_in_folder_names_is_not_lost_in_silence(tmp_path, output):
+    source = write_shards(tmp_path / "in", ["label=0/a.tfrecord", "label=1/a.tfrecord"])
+    assert "label=1" in messages(convert(source / "*/*", output), "merged_folders")
+    assert codes(convert(sorted(source.iterdir()), output, "--overwrite")) == set()
+
+
+def test_index_records_any_word_as_a_split(tmp_path):
+    source = write_shards(tmp_path, ["train-0.tar", "holdout-0.tar"])
+    result = report("shardpack", "index", source)
+    assert {shard["split"] for shard in result["shard_list"]} == {"train", "holdout"}
+
+
+def test_split_folders_inside_a_tar_are_named(tmp_path, output):
+    tar = write_tar(tmp_path / "all.tar", [("d/train/1.txt", b"1"), ("d/val/2.txt", b"2")])
+    for result in (convert(tar, output), report("shardpack", "index", tar)):
+        assert "--splits dirs" in messages(result, "merged_splits")
+    assert codes(convert(tar, output, "--overwrite", "--split", "train")) == set()
+
+
+def test_a_class_named_train_is_no_split(tmp_path, output):
+    tar = write_tar(tmp_path / "test.tar", [("apple/1.txt", b"1"), ("train/2.txt", b"2")])
+    assert codes(convert(tar, output)) == set()
+
+
+def test_split_is_not_mistaken_for_a_choice(tmp_path, output):
+    source = write_shards(tmp_path / "in", ["train-0.tar", "test-0.tar"])
+    assert "test, train" in messages(convert(source, output, "--split", "train"), "merged_splits")
+    result = convert(source, output, "--overwrite", "--split", "all")
+    assert (set(splits_of(result, output).values()), codes(result)) == ({"all"}, set())
+
+
+def test_datasets_that_were_packed_without_their_split_are_told_apart(tmp_path, output):
+    for name in ("ds-train", "ds-val"):
+        pack(write_tree(tmp_path / "in" / name, {f"{name}.txt": b""}), tmp_path / name)
+    assert codes(convert([tmp_path / "ds-train", tmp_path / "ds-val"], output)) == {"merged_splits"}
+
+
+SPLITS = {"a": "train", "b": "Test", "c": "holdout"}
+
+
+def with_column(folder, column):
+    rows = [{"text": text.encode(), column: split.encode()} for text, split in SPLITS.items()]
+    return write_tree(folder, {"a.tfrecord": tfrecord(rows)})
+
+
+def with_json(folder, column):
+    folder.mkdir()
+    entries = []
+    for text, split in SPLITS.items():
+        entries += [(f"{text}.json", json.dumps({column: split}).encode())]
+        entries += [(f"{text}.txt", text.encode())]
+    write_tar(folder / "a.tar", entries)
+    return folder
+
+
+def indexed(folder, column):
+    report("shardpack", "index", with_json(folder, column))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("write", "column"),
+    [(with_column, "split"), (with_column, "data_split"), (with_json, "set"), (indexed, "split")],
+)
+def test_a_split_column_is_named_and_then_followed(tmp_path, output, write, column):
+    source = write(tmp_path / "in", column)
+    assert f"--split-column {column} " in messages(convert(source, output), "split_column")
+    result = convert(source, output, "--overwrite", "--split-column", column)
+    assert splits_of(result, output) == {text: split.lower() for text, split in SPLITS.items()}
+    assert codes(result) == set()
+    assert "no sample" in convert(source, tmp_path / "x", "--split-column", "x", expect=2)["error"]
+
+
+def test_a_row_without_a_split_is_listed(tmp_path, output):
+    rows = [{"text": b"a", "split": b"val"}] * 200 + [{"text": b"b"}]
+    convert(
+        write_tree(tmp_path / "in", {"a.tfrecord": tfrecord(rows)}), output, "--split-column=split"
+    )
+    assert [(skip["key"], skip["reason"]) for skip in skipped(output)] == [
+        ("a/00000200", "no_split")
+    ]
+
+
+@pytest.mark.parametrize("target", ["webdataset", "tfrecord"])
+@pytest.mark.parametrize("layout", [[], ["--splits", "dirs"], ["--splits=dirs", "--labels=dirs"]])
+def test_val_draws_the_samples_that_pack_draws(tmp_path, layout, target):
+    stems = [form.format(n) for n in range(20) for form in ("{}", "v1.{}", "é {}", "__{}/x")]
+    folders = ["train/cat/", "test/cat/"] if layout else ["cat/"]
+    source = write_tree(tmp_path / "in", {f"{a}{b}.txt": b"" for a in folders for b in stems})
+    pack(source, tmp_path / "packed", *layout, "--val", "30%")
+    pack(source, tmp_path / "whole", *layout, "--to", target)
+    convert(tmp_path / "whole", tmp_path / "again", "--to", target)
+    convert(tmp_path / "again", tmp_path / "drawn", "--val", "30%")
+    expected = samples(tmp_path / "packed", "val")
+    assert 10 < len(expected) < 40
+    assert samples(tmp_path / "drawn", "val") == expected
+
+
+def test_val_is_not_mixed_into_another_val_in_silence(tmp_path, output):
+    source = write_shards(tmp_path / "in", ["train-0.tar", "val-0.tar"])
+    assert "--val" in messages(convert(source, output, "--val", "10%"), "merged_splits")

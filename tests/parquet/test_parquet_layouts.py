@@ -1,0 +1,88 @@
+"""Folders of Parquet as the Hugging Face Hub and Spark lay them out."""
+
+import json
+
+import pyarrow
+import pytest
+from pyarrow import parquet
+
+from foreign import codes, messages
+from harness import convert, errors, report, samples, skipped, write_tree
+from images import tiny
+
+
+def write(folder, names):
+    """Each file has one row, whose text is its path in `folder`."""
+    for name in names:
+        write_tree(folder, {name: b""})
+        parquet.write_table(pyarrow.table({"text": [name]}), folder / name)
+    return folder
+
+
+def hub(folder, **splits):
+    return {f"{folder}/{name}-00000-of-00001.parquet": split for name, split in splits.items()}
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        hub("plain_text", train="train", test="test", unsupervised="unsupervised"),
+        hub("data", holdout="holdout"),
+        hub("data", validation="val", test_matched="test_matched", test_other="test_other"),
+        hub("en", query="query", corpus="corpus"),
+        {"default/train/0000.parquet": "train", "default/extra/0000.parquet": "extra"},
+        {"data/train-00000-of-00001-0a1b2c3d4e5f6a7b.parquet": "train"},
+        {"split=dev/part-0.parquet": "val", "split=ood/part-0.parquet": "ood"},
+        {f"part-0000{n}-3f2a9c1e-77aa-4bcd-c000.snappy.parquet": "train" for n in range(2)},
+        {"metadata.parquet": "train"},
+    ],
+    ids=lambda expected: next(iter(expected)),
+)
+def test_rows_go_to_the_splits_of_their_files(tmp_path, output, expected):
+    source = write_tree(write(tmp_path / "in", expected), {"README.md": b"A dataset."})
+    assert codes(convert(source, output)) == set()
+    for name, split in expected.items():
+        assert {"txt": name.encode()} in samples(output, f"{split}-0").values()
+
+
+def test_configs_are_not_merged_in_silence(tmp_path, output):
+    source = write(tmp_path / "in", hub("en", train="") | hub("fr", train=""))
+    assert "en, fr" in messages(convert(source, output), "merged_folders")
+    assert codes(convert(source / "fr", output, "--overwrite")) == set()
+
+
+def test_a_gap_is_found_although_the_names_end_in_hashes(tmp_path):
+    write(tmp_path, [f"train-0000{n}-of-00003-{n}a1b2c3d4e5f6a7b.parquet" for n in (0, 2)])
+    assert [error["code"] for error in errors(tmp_path)] == ["missing_shard"]
+
+
+@pytest.mark.parametrize(("images", "kind"), [(1, "shards"), (5, "files")])
+def test_parquet_is_metadata_only_beside_more_images(tmp_path, images, kind):
+    write_tree(
+        write(tmp_path, ["train.parquet"]), {f"{n}.jpg": tiny("JPEG") for n in range(images)}
+    )
+    assert report("shardcheck", tmp_path)["kind"] == kind
+
+
+def test_a_class_label_column_gives_its_names_as_splits(tmp_path, output):
+    features = {"part": {"names": ["train", "test"]}, "label": {"names": ["ant", "bee"]}}
+    table = pyarrow.table({"part": [1, 0], "label": [0, 1]})
+    notes = {"huggingface": json.dumps({"info": {"features": features}})}
+    parquet.write_table(table.replace_schema_metadata(notes), tmp_path / "a.parquet")
+    result = convert(tmp_path / "a.parquet", output, "--split-column=part", "--drop=part.cls")
+    assert (result["classes"], codes(result)) == (["ant", "bee"], set())
+    assert list(samples(output, "test").values()) == [{"cls": b"0"}]
+
+
+@pytest.mark.parametrize("group", [0, 3, 9])
+def test_repair_saves_or_lists_every_row(tmp_path, output, group):
+    source = write(tmp_path / "in", ["b.parquet"])
+    shard = source / "a.parquet"
+    table = pyarrow.table({"text": [f"row {n}" for n in range(100)]})
+    parquet.write_table(table, shard, row_group_size=10, use_dictionary=False)
+    start = parquet.read_metadata(shard).row_group(group).column(0).data_page_offset
+    content = bytearray(shard.read_bytes())
+    content[start : start + 20] = b"\xff" * 20
+    shard.write_bytes(content)
+    saved = report("shardpack", "repair", source, "-o", output)["samples"]
+    assert saved + sum(skip["reason"] == "damaged" for skip in skipped(output)) == 101
