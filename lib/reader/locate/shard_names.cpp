@@ -79,9 +79,10 @@ std::string series_of(std::string_view name, bool keeps_numbers) {
         (is_one_of(letters, counting_words) || is_one_of(lower, shard_extensions))) {
       continue;
     }
-    // `gpu3` counts a writer, but `test2` and `fold3` are names of their own.
-    const bool is_whole = keeps_numbers || is_year(word.substr(letters.size())) ||
-                          is_split_name(letters) || letters == "fold";
+    // `test2` and `fold3` are names of their own, but `gpu3` and Kaggle's `test02` only count.
+    const std::string_view digits = word.substr(letters.size());
+    const bool is_whole = keeps_numbers || is_year(digits) || letters == "fold" ||
+                          (is_held_out_split(letters) && digits.size() == 1);
     if (!is_whole) word = word.substr(0, letters.size());
     if (!series.empty()) series += name[at - 1];
     series += word;

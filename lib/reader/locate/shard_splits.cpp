@@ -42,6 +42,14 @@ std::string from_split_word(std::string_view words) {
   return {};
 }
 
+/// As `testset` and `myVal` do.
+bool hints_at_split(std::string_view words) {
+  const std::string lower = ascii_lower(words);
+  return std::ranges::any_of(std::array{"train", "val", "test"}, [&](const char* word) {
+    return lower.find(word) != std::string::npos;
+  });
+}
+
 /// The length of the words with which all clues begin, such as the name of the dataset.
 std::size_t shared_words(const SplitClues& clues) {
   const auto first = clues.upper_bound("");
@@ -72,7 +80,7 @@ class SplitNamer {
     }
     for (std::size_t i = 0; i < shards.size(); ++i) {
       if (clues[i] != nullptr) shards[i].named_split = clues[i]->split;
-      const std::string meaning = clues[i] != nullptr ? clues[i]->meaning : meaning_of(shards[i]);
+      const std::string meaning = meaning_of(shards[i], clues[i]);
       if (!meaning.empty()) meanings_[shards[i].split()].insert(meaning);
     }
     report();
@@ -87,14 +95,21 @@ class SplitNamer {
            is_valid_split(shard.recorded->split);
   }
 
-  /// A dataset in a folder `val` or `ds-val` may have been packed without --split.
-  static std::string meaning_of(const ShardFile& recorded) {
-    const std::string folder = recorded.path.parent_path().filename();
-    const std::vector<ShardEntry>& all = recorded.manifest->shards;
+  /// What the shard would be called if it were a split. Empty if its name does not suggest one.
+  static std::string meaning_of(const ShardFile& shard, const SplitClue* clue) {
+    if (clue != nullptr) {
+      if (!clue->meaning.empty() || !clue->has_total) return clue->meaning;
+      // A set named `-of-N` is complete, so even `2020` or `batch1` before it means something.
+      const std::string prefix = ShardName(shard.name().filename().native()).prefix;
+      return prefix.substr(0, prefix.find_last_not_of(word_separators) + 1);
+    }
+    // A dataset in a folder `val` or `ds-val` may have been packed without --split.
+    const std::string folder = shard.path.parent_path().filename();
+    const std::vector<ShardEntry>& all = shard.manifest->shards;
     const bool is_all_train =
         all.front().split == default_split && all.back().split == default_split;
     return is_all_train && split_mentioned_in(folder) > SplitKind::training ? folder
-                                                                            : recorded.split();
+                                                                            : shard.split();
   }
 
   /// The folders that may name a shard's split, from the inside: all that are within the input, and
@@ -236,7 +251,7 @@ class SplitNamer {
         clue.meaning = own;
         continue;
       }
-      if (clue.is_series || has_known) clue.meaning = own;
+      if (clue.is_series || has_known || hints_at_split(own)) clue.meaning = own;
       const std::string file = clue.first->name().filename();
       const bool is_conventional =
           clue.has_total &&

@@ -30,6 +30,8 @@ FOLLOWED = [
     {"train/0.tar": "train", "valid/0.tar": "val", "ood/0.tar": "ood"},
     {"split=a/0.tfrecord": "a", "split=b/0.tfrecord": "b"},
     {"train-rank0-000.tar": "train", "train-rank1-000.tar": "train", "val-rank0-000.tar": "val"},
+    {"train00-512.tfrec": "train", "test00-462.tfrec": "test", "test01-462.tfrec": "test"},
+    {"cats.tar": "train", "dogs.tar": "train"},
     {"cc3m-0000.tar": "train", "cc3m-0001.tar": "train"},
 ]
 
@@ -45,6 +47,8 @@ def test_any_word_can_be_a_split(tmp_path, output, expected):
     [
         (["query-000.tar", "gallery-000.tar"], "merged_splits"),
         (["query.tfrecord", "gallery.tfrecord"], "merged_splits"),
+        (["trainset.tar", "testset.tar"], "merged_splits"),
+        (["train-00000-of-00001", "2020-00000-of-00001"], "merged_splits"),
         (["fold1-000.tar", "fold2-000.tar"], "merged_splits"),
         (["seen_test-0.tar", "unseen_test-0.tar"], "merged_splits"),
         (["train-clean-000.tar", "train-other-000.tar"], "merged_splits"),

@@ -97,6 +97,11 @@ def test_a_damaged_sample_is_not_written(source, dataset, tmp_path):
     assert read_tree(tmp_path / "back").items() < read_tree(source).items()
 
 
+def test_a_url_is_no_output_folder(dataset, tmp_path):
+    assert "URL" in unpack(dataset, "s3://127.0.0.1/out", expect=2, cwd=tmp_path)["error"]
+    assert not (tmp_path / "s3:").exists()
+
+
 def test_the_junk_files_of_a_tar_are_counted_and_left_out(tmp_path, output):
     names = ["d/._a.txt", "d/a.txt", "d/.DS_Store", "__MACOSX/d/._b.txt", "d/b.txt"]
     tar = write_tar(tmp_path / "a.tar", [(name, b"x") for name in names])
