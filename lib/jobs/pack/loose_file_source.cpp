@@ -44,12 +44,12 @@ LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& 
       labeler_(
           {options.labels_from_dirs, options.splits_from_dirs, options.split, options.val_share},
           classes_),
-      advisor_(context.sources),
+      advisor_(context),
       ordered_(context.job, context.scratch, context.job.memory_for(memory_share::plan_sort)),
       required_(as_fields(options.selection.require)),
       requires_data_(std::ranges::any_of(required_, is_data_field)) {
   if (options.labels_from_dirs && !classes_.is_given())
-    class_check_.emplace(options.splits_from_dirs);
+    class_check_.emplace(options.splits_from_dirs, options.val_share > 0);
   collect();
   class_names_ = classes_.finish();
   labeler_.check_classes(class_names_, options.classes_file, context.findings);
@@ -189,6 +189,8 @@ void LooseFileSource::warn_of_layout(bool is_split_named) {
        .splits_from_column = !options_.split_column.empty(),
        .split = options_.split,
        .is_split_named = is_split_named,
+       .draws_val = options_.val_share > 0,
+       .orders_naturally = options_.class_order == ClassOrder::natural,
        .has_classes = classes_.is_given(),
        .has_tables = has_tables_,
        .has_split_table = std::ranges::any_of(options_.tables.files, is_split_list) ||
@@ -197,9 +199,7 @@ void LooseFileSource::warn_of_layout(bool is_split_named) {
        .strip = options_.archives.strip,
        .required = required_},
       context_.findings);
-  if (class_check_)
-    class_check_->warn(labeler_.splits(), options_.val_share > 0 ? held_out_split : "",
-                       context_.findings);
+  if (class_check_) class_check_->warn(labeler_, context_.findings);
   if (!classes_.is_given() && options_.class_order == ClassOrder::bytes)
     warn_of_numbered_classes(class_names_, context_.findings);
   warn_of_skipped_recordings();

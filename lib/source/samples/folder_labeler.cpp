@@ -9,6 +9,7 @@
 #include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
+#include "source/samples/media_census.h"
 
 namespace shard {
 namespace {
@@ -42,9 +43,7 @@ bool is_drawn_for_val(double share, std::string_view stem) {
   return static_cast<double>(hash64(stem, hold_out_seed) >> 11) * 0x1p-53 < share;
 }
 
-bool is_hidden_folder(std::string_view name) {
-  return name.starts_with('.') || name == "__pycache__";
-}
+bool is_hidden_folder(std::string_view name) { return name.starts_with('.'); }
 
 FolderLabeler::FolderLabeler(const Options& options, ClassList& classes)
     : options_(options), classes_(classes) {
@@ -74,6 +73,13 @@ std::optional<Skip> FolderLabeler::assign(Candidate& candidate) {
                                ? message("it is not in SPLIT/CLASS/, as <splits dirs> with <labels "
                                          "dirs> needs; for classes at the top, pass <split NAME>")
                                : message("it is in no class's folder, as <labels dirs> needs")};
+  }
+  if (is_hidden_folder(*folder) && !classes_.is_given() &&
+      media_of(candidate.sample.members) == SampleMedia::none) {
+    if (skipped_hidden_folder_.empty()) skipped_hidden_folder_ = *folder;
+    return Skip{
+        .reason = "no_class",
+        .message = message("its folder is hidden, and so no class unless <classes> lists it")};
   }
   candidate.class_id = classes_.find(*folder);
   if (candidate.class_id) return std::nullopt;

@@ -11,7 +11,7 @@ namespace shard {
 /// Whether --val, with this share, holds the sample out.
 bool is_drawn_for_val(double share, std::string_view stem);
 
-/// Such as `.cache`: a folder that is a class only if it holds files.
+/// Such as `.cache`: a folder that is a class only if it holds images, audio or video.
 bool is_hidden_folder(std::string_view name);
 
 class FolderLabeler {
@@ -42,6 +42,8 @@ class FolderLabeler {
 
   /// Candidate::split is an index into this list.
   [[nodiscard]] const std::vector<std::string>& splits() const { return splits_; }
+  /// The first hidden folder whose files were skipped in place of becoming a class, or empty.
+  [[nodiscard]] const std::string& skipped_hidden_folder() const { return skipped_hidden_folder_; }
 
  private:
   std::uint8_t split_number(std::string_view name);
@@ -50,6 +52,7 @@ class FolderLabeler {
   Options options_;
   ClassList& classes_;
   std::vector<std::string> splits_;
+  std::string skipped_hidden_folder_;
 };
 
 }  // namespace shard

@@ -11,6 +11,7 @@
 #include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
+#include "source/samples/layout/folder_tree.h"
 
 namespace shard {
 namespace {
@@ -49,9 +50,8 @@ void ClassCheck::add(const Candidate& candidate, SampleMedia media) {
   if (subfolder < folder.subfolder) folder.subfolder = subfolder;
 }
 
-void ClassCheck::warn(const std::vector<std::string>& splits, std::string_view drawn,
-                      FindingLog& findings) const {
-  const bool is_media = census_.with_media > 0 && 8 * census_.with_media >= census_.samples;
+void ClassCheck::warn(const FolderLabeler& labeler, FindingLog& findings) const {
+  const bool is_media = is_media_dataset(census_.with_media, census_.samples);
   std::vector<std::string> doubtful;
   std::vector<std::string> nested;
   for (const ClassFolder& folder : folders_) {
@@ -84,15 +84,23 @@ void ClassCheck::warn(const std::vector<std::string>& splits, std::string_view d
                              listed(nested, 3), splits_from_dirs_ ? ", one split at a time" : "",
                              confirm_classes));
   }
-  if (splits_from_dirs_) warn_of_unshared(splits, drawn, findings);
+  // In a dataset of media, such files would have been skipped anyway.
+  if (!is_media && !labeler.skipped_hidden_folder().empty()) {
+    findings.add(Severity::warning, "doubtful_class", {.path = labeler.skipped_hidden_folder()},
+                 "it is hidden, so it is no class and its files are skipped; --exclude it, or list "
+                 "all classes in --classes FILE");
+  }
+  if (splits_from_dirs_) warn_of_unshared(labeler.splits(), findings);
 }
 
 /// A held-out split may well lack some classes, but should have none of its own.
-void ClassCheck::warn_of_unshared(const std::vector<std::string>& splits, std::string_view drawn,
+void ClassCheck::warn_of_unshared(const std::vector<std::string>& splits,
                                   FindingLog& findings) const {
   decltype(ClassFolder::splits) training;
-  for (std::size_t i = 0; i < splits.size(); ++i)
-    training[i] = split_mentioned_in(splits[i]) == SplitKind::training || splits[i] == drawn;
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    training[i] = split_mentioned_in(splits[i]) == SplitKind::training ||
+                  (draws_val_ && splits[i] == held_out_split);
+  }
   if (training.none()) return;
   std::vector<std::string> unshared;
   for (const ClassFolder& folder : folders_) {
@@ -107,7 +115,7 @@ void ClassCheck::warn_of_unshared(const std::vector<std::string>& splits, std::s
                            listed(unshared), confirm_classes));
 }
 
-void warn_of_numbered_classes(const std::vector<std::string>& names, FindingLog& findings) {
+std::optional<std::size_t> find_misnumbered_class(const std::vector<std::string>& names) {
   struct NumberedSeries {
     std::size_t count = 0;
     std::uint64_t last = 0;
@@ -123,13 +131,19 @@ void warn_of_numbered_classes(const std::vector<std::string>& names, FindingLog&
     ++series.count;
   }
   for (const auto& [prefix, series] : by_prefix) {
-    const std::size_t late = series.first_out_of_order;
-    if (late == 0 || 2 * series.count <= names.size()) continue;
-    findings.add(Severity::warning, "class_order", {},
-                 fmt::format("classes are numbered in byte order, as in torchvision, so '{}' is {} "
-                             "and '{}' is {}; for numeric order pass --class-order natural, and {}",
-                             names[late - 1], late - 1, names[late], late, confirm_classes));
+    if (series.first_out_of_order > 0 && 2 * series.count > names.size())
+      return series.first_out_of_order;
   }
+  return std::nullopt;
+}
+
+void warn_of_numbered_classes(const std::vector<std::string>& names, FindingLog& findings) {
+  const std::optional<std::size_t> late = find_misnumbered_class(names);
+  if (!late) return;
+  findings.add(Severity::warning, "class_order", {},
+               fmt::format("classes are numbered in byte order, as in torchvision, so '{}' is {} "
+                           "and '{}' is {}; for numeric order pass --class-order natural, and {}",
+                           names[*late - 1], *late - 1, names[*late], *late, confirm_classes));
 }
 
 }  // namespace shard

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bitset>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,13 +15,12 @@ namespace shard {
 /// Sees the samples that are packed, in any order. Its memory grows with the number of classes.
 class ClassCheck {
  public:
-  explicit ClassCheck(bool splits_from_dirs) : splits_from_dirs_(splits_from_dirs) {}
+  ClassCheck(bool splits_from_dirs, bool draws_val)
+      : splits_from_dirs_(splits_from_dirs), draws_val_(draws_val) {}
 
   /// The candidate's class must be that of its folder.
   void add(const Candidate& candidate, SampleMedia media);
-  /// `splits` are the labeler's. The split `drawn` was made by --val, and not by a folder.
-  void warn(const std::vector<std::string>& splits, std::string_view drawn,
-            FindingLog& findings) const;
+  void warn(const FolderLabeler& labeler, FindingLog& findings) const;
 
  private:
   struct ClassFolder {
@@ -33,15 +33,17 @@ class ClassCheck {
     std::bitset<FolderLabeler::max_splits + 1> splits;
   };
 
-  void warn_of_unshared(const std::vector<std::string>& splits, std::string_view drawn,
-                        FindingLog& findings) const;
+  void warn_of_unshared(const std::vector<std::string>& splits, FindingLog& findings) const;
 
   bool splits_from_dirs_;
+  bool draws_val_;
   MediaCensus census_;
   std::vector<ClassFolder> folders_;  ///< By class id.
 };
 
-/// Warns if names such as `2` and `10`, or `class2` and `class10`, are not in numeric order.
+/// If most names are numbered, such as `2` and `10` or `class2` and `class10`: the index of the
+/// first that is out of numeric order.
+std::optional<std::size_t> find_misnumbered_class(const std::vector<std::string>& names);
 void warn_of_numbered_classes(const std::vector<std::string>& names, FindingLog& findings);
 
 }  // namespace shard

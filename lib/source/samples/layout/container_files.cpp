@@ -3,24 +3,13 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-
 #include "base/wording.h"
 #include "dataset/file_kind.h"
 #include "formats/common/text.h"
 #include "source/files/file_names.h"
+#include "source/samples/layout/name_words.h"
 
 namespace shard {
-
-bool is_label_file_name(std::string_view name) {
-  static constexpr auto parts = std::to_array<std::string_view>(
-      {"label", "caption", "annot", "anno_", "class", "meta", "trans", "attr", "box", "truth",
-       "landmark", "prompt", "token", "split", "partition", "coco", "instances", "keypoints"});
-  const std::string lower = ascii_lower(name);
-  return std::ranges::any_of(
-      parts, [&](std::string_view part) { return lower.find(part) != std::string::npos; });
-}
 
 void ContainerFiles::KindTally::add(const GroupedFile& file) {
   if (files++ == 0) first = file;
@@ -80,9 +69,11 @@ void ContainerFiles::warn(const LayoutOptions& given, bool is_media, FindingLog&
   // LabelFiles reports `metadata.parquet`.
   if (!is_media || !is_label_file_name(base_name(shards_.first.path)) || shards_.files > 1) {
     report("shards_as_files", shards_,
-           "it is a shard, and pack does not read the samples in it; pass such files to `shardpack "
-           "convert`, " +
-               or_else(shards_));
+           fmt::format(
+               "it is a shard, and pack does not read the samples in it; pass such files to "
+               "`shardpack convert`{}, {}",
+               shards_.first.field == "parquet" ? ", or to --table if their rows name files" : "",
+               or_else(shards_)));
   }
   report(
       "shards_as_files", unsupported_,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 
 #include "base/finding_log.h"
@@ -45,8 +44,5 @@ class ContainerFiles {
   KindTally line_tables_;  ///< JSON Lines.
   KindTally other_tables_;
 };
-
-/// Such as `metadata.parquet`: a name that says that a file describes other files.
-bool is_label_file_name(std::string_view name);
 
 }  // namespace shard

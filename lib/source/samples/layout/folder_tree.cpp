@@ -78,21 +78,30 @@ std::vector<Subfolder> FolderTree::data_folders(const Subfolder& parent) const {
   const std::vector<SplitKind> kinds = split_folders(names);
   for (std::size_t i = 0; i < folders.size(); ++i) folders[i].split = kinds[i];
 
-  // Among many folders, one called `train` is a class.
-  constexpr std::size_t max_likely_splits = 5;
   const auto train = std::ranges::find(names, SplitKind::training, split_kind);
-  if (train == names.end() || names.size() > max_likely_splits) return folders;
+  if (train == names.end()) return folders;
   Subfolder& training = folders[static_cast<std::size_t>(train - names.begin())];
   for (Subfolder& other : folders) {
-    if (&other == &training || other.split != SplitKind::none ||
-        is_annotation_tree(base_name(other.path)) ||
-        !shares_a_class(*other.stats, *training.stats)) {
+    const std::string_view name = base_name(other.path);
+    if (is_split_name(name) || other.split != SplitKind::none || is_annotation_tree(name)) continue;
+    if (!is_other_split_name(name) &&
+        (names.size() > max_likely_splits || !shares_a_class(*other.stats, *training.stats))) {
       continue;
     }
     other.split = SplitKind::test;
     training.split = SplitKind::training;
   }
   return folders;
+}
+
+Subfolder FolderTree::unwrapped() const {
+  Subfolder root = top();
+  for (std::vector<Subfolder> below = data_folders(root);
+       below.size() == 1 && below[0].split == SplitKind::none && own_data(*root.stats) == 0;
+       below = data_folders(root)) {
+    root = below[0];
+  }
+  return root;
 }
 
 std::vector<Subfolder> FolderTree::splits_below(const Subfolder& parent) const {

@@ -32,22 +32,30 @@ struct Subfolder {
   SplitKind split = SplitKind::none;
 };
 
+/// Each image may have several unpaired files beside it, so a small share is enough.
+inline bool is_media_dataset(std::uint64_t with_media, std::uint64_t samples) {
+  return with_media > 0 && 8 * with_media >= samples;
+}
+
 /// The sources are overlaid, as they are for pairing.
 class FolderTree {
  public:
+  /// Among more folders than this, one called `train` is a class.
+  static constexpr std::size_t max_likely_splits = 5;
+
   void add(std::string_view stem, std::uint32_t source, SampleMedia media);
 
   [[nodiscard]] Subfolder top() const { return {"", &top_}; }
   /// Whether this is a dataset of images, audio or video, to which all other files are accessory.
-  [[nodiscard]] bool is_media() const {
-    return top_.with_media > 0 && 8 * top_.with_media >= top_.samples;
-  }
+  [[nodiscard]] bool is_media() const { return is_media_dataset(top_.with_media, top_.samples); }
   /// The samples of the dataset's kind that lie in no subfolder.
   [[nodiscard]] std::uint64_t own_data(const FolderStats& folder) const {
     return is_media() ? folder.own_with_media : folder.own_samples;
   }
   /// The subfolders that have samples of the dataset's kind, each with the split that it names.
   [[nodiscard]] std::vector<Subfolder> data_folders(const Subfolder& parent) const;
+  /// The innermost folder that holds all samples of the dataset's kind, and lies in no split.
+  [[nodiscard]] Subfolder unwrapped() const;
   /// The outermost folders below `parent` that name splits.
   [[nodiscard]] std::vector<Subfolder> splits_below(const Subfolder& parent) const;
 

@@ -6,11 +6,14 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <set>
 
 #include "base/wording.h"
+#include "dataset/file_kind.h"
 #include "formats/common/text.h"
-#include "source/samples/layout/container_files.h"
+#include "source/samples/class_list.h"
 #include "source/samples/layout/name_words.h"
+#include "source/table/class_file.h"
 
 namespace shard {
 namespace {
@@ -20,12 +23,6 @@ constexpr auto table_fields = std::to_array<std::string_view>(
     {"csv", "tsv", "jsonl", "json", "parquet", "csv.gz", "jsonl.gz", "json.gz"});
 constexpr auto other_label_fields =
     std::to_array<std::string_view>({"txt", "names", "yaml", "xml", "mat", "xlsx", "xls", "lst"});
-
-bool mentions(std::string_view text, std::initializer_list<std::string_view> parts) {
-  const std::string lower = ascii_lower(text);
-  return std::ranges::any_of(
-      parts, [&](std::string_view part) { return lower.find(part) != std::string::npos; });
-}
 
 std::string_view without_extension(const GroupedFile& file) {
   const std::string_view name = base_name(file.path);
@@ -48,6 +45,12 @@ bool describes_no_samples(const GroupedFile& file) {
 }  // namespace
 
 void LabelFiles::add(const FileGroup& group, bool has_media) {
+  if (has_media) {
+    media_trial_.add(group.stem);
+  } else if (const std::string_view name = base_name(group.files[0].path);
+             file_kind(name) == FileKind::loose && !is_label_file_name(name)) {
+    other_trial_.add(group.stem);
+  }
   for (const GroupedFile& file : group.files) {
     if (!is_one_of(file.field, table_fields) && !is_one_of(file.field, other_label_fields))
       continue;
@@ -81,9 +84,22 @@ LabelFiles::LabelFile LabelFiles::classify(const GroupedFile& file) {
   return found;
 }
 
+std::optional<TableMatch> LabelFiles::try_tables(const std::vector<Entry>& tables) const {
+  return (is_media_ ? media_trial_ : other_trial_).match(context_, tables);
+}
+
+/// Such as `config.json`: it reads as a table, but names no sample.
+bool LabelFiles::is_settings(const GroupedFile& file) const {
+  constexpr std::uint64_t max_settings_bytes = 16 << 10;
+  if (file.field != "json" || file.size > max_settings_bytes) return false;
+  const std::optional<TableMatch> match = try_tables({file});
+  return match && match->is_table && !match->names_any;
+}
+
 void LabelFiles::finish(const FolderTree& folders, const LayoutOptions& given,
                         bool has_unpaired_files) {
   const FolderStats& all = *folders.top().stats;
+  is_media_ = folders.is_media();
   for (const auto& [field, files] : by_field_) {
     if (!folders.is_media() && 2 * files.count > all.samples) continue;  // they are the samples
     for (const GroupedFile& file : files.named) files_.push_back(classify(file));
@@ -92,7 +108,9 @@ void LabelFiles::finish(const FolderTree& folders, const LayoutOptions& given,
         is_one_of(field, std::array{"txt", "yaml", "parquet"})) {
       continue;
     }
-    for (const GroupedFile& file : files.others) files_.push_back(classify(file));
+    for (const GroupedFile& file : files.others) {
+      if (!is_settings(file)) files_.push_back(classify(file));
+    }
   }
   std::erase_if(files_, [&](const LabelFile& found) {
     if (found.role == LabelRole::classes) return given.has_classes;
@@ -109,17 +127,20 @@ void LabelFiles::finish(const FolderTree& folders, const LayoutOptions& given,
 
 void LabelFiles::find_split_list(const LayoutOptions& given) {
   if (given.splits_from_dirs || given.splits_from_column || given.has_split_table) return;
-  for (const LabelFile& found : files_) {
+  const auto divides = [&](const LabelFile& found) {
     const auto is_other_split = [&](const LabelFile& other) {
       return other.split != SplitKind::none && other.split != found.split;
     };
-    const bool is_held_out = found.split > SplitKind::training &&
-                             (!given.is_split_named || std::ranges::any_of(files_, is_other_split));
-    if (is_held_out || mentions(base_name(found.file.path), {"split", "partition"})) {
-      split_list_ = found;
-      return;
-    }
-  }
+    return mentions(base_name(found.file.path), {"split", "partition"}) ||
+           (found.split > SplitKind::training &&
+            (!given.is_split_named || std::ranges::any_of(files_, is_other_split)));
+  };
+  // `val.txt` is a better example than `aeroplane_val.txt` or `val.json`.
+  const auto rank = [&](const LabelFile& found) {
+    return std::tuple(!divides(found), base_name(found.file.path).size());
+  };
+  const auto best = std::ranges::min_element(files_, {}, rank);
+  if (best != files_.end() && divides(*best)) split_list_ = *best;
 }
 
 bool LabelFiles::has_tables() const {
@@ -128,10 +149,11 @@ bool LabelFiles::has_tables() const {
 }
 
 std::string LabelFiles::typed(const LabelFile& label_file) const {
-  return shell_word(sources_[label_file.file.source].locate(label_file.file.path).native());
+  return shell_word(context_.sources[label_file.file.source].locate(label_file.file.path).native());
 }
 
-std::optional<Suggestion> LabelFiles::suggest_tables(const std::vector<Subfolder>& splits) const {
+std::optional<Suggestion> LabelFiles::suggest_tables(const std::vector<Subfolder>& splits,
+                                                     const LayoutOptions& given) const {
   const auto those = [&](auto holds) {
     std::vector<LabelFile> chosen;
     std::ranges::copy_if(files_, std::back_inserter(chosen), holds);
@@ -147,20 +169,48 @@ std::optional<Suggestion> LabelFiles::suggest_tables(const std::vector<Subfolder
   std::set<SplitKind> covered;
   for (const Subfolder& split : splits) wanted.insert(split.split);
   std::vector<std::string> options;
+  std::vector<Entry> tables;
   for (const LabelFile& found : chosen) {
     if (!found.file.range.is_loose() || !covered.insert(found.split).second) return std::nullopt;
     options.push_back((found.role == LabelRole::coco ? "--coco " : "--table ") + typed(found));
+    tables.push_back(found.file);
   }
   if (wanted.size() > 1 ? covered != wanted : chosen.size() != 1) return std::nullopt;
-  return Suggestion{joined(options, " "), chosen[0].role == LabelRole::coco
-                                              ? "it looks like a COCO file"
-                                              : "it may be a table of labels or captions"};
+  if (chosen[0].role == LabelRole::coco)
+    return Suggestion{joined(options, " "), "it looks like a COCO file"};
+
+  const std::optional<TableMatch> match = try_tables(tables);
+  if (!match) return Suggestion{joined(options, " "), "it may be a table of labels or captions"};
+  if (!match->fits) return std::nullopt;
+  std::string reason = "its rows name the samples";
+  if (match->repeats_rows) {
+    options.emplace_back("--repeated-rows all");
+    reason += ", some more than once";
+  }
+  if (!match->split_column.empty() && splits.empty() && !given.is_split_named &&
+      !given.splits_from_dirs && !given.draws_val) {
+    options.push_back("--split-column " + shell_word(match->split_column));
+    reason += "; that column seems to give the splits";
+  }
+  return Suggestion{joined(options, " "), reason};
 }
 
-std::optional<Suggestion> LabelFiles::suggest_classes() const {
+std::optional<Suggestion> LabelFiles::suggest_classes(
+    const std::vector<std::string>& folders) const {
   const auto found = std::ranges::find(files_, LabelRole::classes, &LabelFile::role);
   if (std::ranges::count(files_, LabelRole::classes, &LabelFile::role) != 1 ||
       !found->file.range.is_loose()) {
+    return std::nullopt;
+  }
+  try {
+    FindingLog ignored;
+    ClassList classes(
+        table::read_class_entries(context_.sources[found->file.source].locate(found->file.path),
+                                  {context_.job, context_.scratch, ignored, {}}));
+    const auto is_listed = [&](const std::string& name) { return classes.find(name).has_value(); };
+    if (!std::ranges::all_of(folders, is_listed)) return std::nullopt;
+  } catch (const Error&) {
+    context_.job.checkpoint();  // a cancellation is not the list's fault
     return std::nullopt;
   }
   return Suggestion{"--classes " + typed(*found), "it looks like a list of classes"};
@@ -168,7 +218,7 @@ std::optional<Suggestion> LabelFiles::suggest_classes() const {
 
 void LabelFiles::warn(const LayoutOptions& given, FindingLog& findings) const {
   const auto place = [&](const LabelFile& found) {
-    return Location{.path = sources_[found.file.source].locate(found.file.path)};
+    return Location{.path = context_.sources[found.file.source].locate(found.file.path)};
   };
   if (split_list_) {
     findings.add(Severity::warning, "split_list", place(*split_list_),
@@ -180,13 +230,16 @@ void LabelFiles::warn(const LayoutOptions& given, FindingLog& findings) const {
   }
   for (const LabelRole role :
        {LabelRole::coco, LabelRole::table, LabelRole::classes, LabelRole::other}) {
-    const auto first = std::ranges::find(files_, role, &LabelFile::role);
+    const auto is_unreported = [&](const LabelFile& found) {
+      return found.role == role && (!split_list_ || found.split == SplitKind::none);
+    };
+    const auto first = std::ranges::find_if(files_, is_unreported);
     if (first == files_.end()) continue;
     // In the order of LabelRole.
     constexpr std::array remedies{"pass it with --classes", "pass it with --coco",
                                   "pass it with --table",
                                   "pass it with --table, as CSV with a row for each file"};
-    const auto count = std::ranges::count(files_, role, &LabelFile::role);
+    const auto count = std::ranges::count_if(files_, is_unreported);
     // A job that has a table has chosen among the annotations.
     findings.add(given.has_tables ? Severity::note : Severity::warning, "unused_labels",
                  place(*first),

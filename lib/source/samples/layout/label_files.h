@@ -3,7 +3,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -11,14 +10,16 @@
 #include "source/samples/grouper.h"
 #include "source/samples/layout/folder_tree.h"
 #include "source/samples/layout/layout_options.h"
+#include "source/samples/layout/table_trial.h"
 
 namespace shard {
 
-/// Goes by names alone. Sees the samples in order of name. Its memory is bounded.
+/// Finds them by name, and reads one only before suggesting it. Sees the samples in order of name.
+/// Its memory is bounded.
 class LabelFiles {
  public:
-  /// `sources` must outlive this object.
-  explicit LabelFiles(const Sources& sources) : sources_(sources) {}
+  /// `context` must outlive this object.
+  explicit LabelFiles(const SourceContext& context) : context_(context) {}
 
   void add(const FileGroup& group, bool has_media);
   /// Call it once, after the last add(). With `has_unpaired_files`, a file for each image is
@@ -30,9 +31,11 @@ class LabelFiles {
   /// Whether any file seems to describe the samples, other than a list of classes.
   [[nodiscard]] bool has_tables() const;
   /// The option for the tables, if it is clear which to take and they cover all of `splits`.
-  [[nodiscard]] std::optional<Suggestion> suggest_tables(
-      const std::vector<Subfolder>& splits) const;
-  [[nodiscard]] std::optional<Suggestion> suggest_classes() const;
+  [[nodiscard]] std::optional<Suggestion> suggest_tables(const std::vector<Subfolder>& splits,
+                                                         const LayoutOptions& given) const;
+  /// The option for the list of classes, if there is just one and it has all of `folders`.
+  [[nodiscard]] std::optional<Suggestion> suggest_classes(
+      const std::vector<std::string>& folders) const;
 
   void warn(const LayoutOptions& given, FindingLog& findings) const;
 
@@ -51,10 +54,15 @@ class LabelFiles {
   };
 
   static LabelFile classify(const GroupedFile& file);
+  [[nodiscard]] std::optional<TableMatch> try_tables(const std::vector<Entry>& tables) const;
+  [[nodiscard]] bool is_settings(const GroupedFile& file) const;
   void find_split_list(const LayoutOptions& given);
   [[nodiscard]] std::string typed(const LabelFile& label_file) const;
 
-  const Sources& sources_;
+  const SourceContext& context_;
+  TableTrial media_trial_;
+  TableTrial other_trial_;
+  bool is_media_ = false;
   std::map<std::string, FieldFiles, std::less<>> by_field_;
   std::vector<LabelFile> files_;
   std::optional<LabelFile> split_list_;

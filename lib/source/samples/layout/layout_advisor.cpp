@@ -10,6 +10,7 @@
 #include "formats/common/text.h"
 #include "source/files/file_names.h"
 #include "source/samples/folder_labeler.h"
+#include "source/samples/layout/class_check.h"
 #include "source/samples/layout/name_words.h"
 
 namespace shard {
@@ -91,16 +92,11 @@ std::optional<LayoutAdvisor::DatasetRoot> LayoutAdvisor::find_root(
                                 "as the sources, in place of the folder above them: they look like "
                                 "parallel trees"}};
   }
-  Subfolder root = folders_.top();
-  unsigned depth = 0;
-  std::vector<Subfolder> below = folders_.data_folders(root);
-  while (below.size() == 1 && !is_split_folder(below[0]) && folders_.own_data(*root.stats) == 0) {
-    root = below[0];
-    below = folders_.data_folders(root);
-    ++depth;
-  }
-  if (depth == 0 || below.empty() || sources_.size() > 1) return DatasetRoot{folders_.top()};
+  const Subfolder root = folders_.unwrapped();
+  if (root.path.empty() || folders_.data_folders(root).empty() || sources_.size() > 1)
+    return DatasetRoot{folders_.top()};
   if (sources_[0].archive) {
+    const auto depth = std::ranges::count(root.path, '/') + 1;
     return DatasetRoot{root, Suggestion{fmt::format("--strip {}", given.strip + depth),
                                         "the folder " + root.path + " wraps all the others"}};
   }
@@ -120,33 +116,43 @@ bool LayoutAdvisor::has_split_folders(const Subfolder& root) const {
     };
     return std::ranges::none_of(folders_.splits_below(folder), is_other);
   };
-  return splits > 0 && 2 * splits >= folders.size() && folders_.own_data(*root.stats) == 0 &&
-         std::ranges::all_of(folders, is_whole) &&
+  // `train_HR` and `train_LR`, or `train-000` and `train-001`, belong to one split.
+  const auto training = std::ranges::count(folders, SplitKind::training, &Subfolder::split);
+  return splits > 0 && 2 * splits >= folders.size() && training <= 1 &&
+         folders_.own_data(*root.stats) == 0 && std::ranges::all_of(folders, is_whole) &&
          std::ranges::all_of(root.stats->below,
                              [](const auto& folder) { return is_valid_split(folder.first); });
 }
 
-/// A class's name, if all samples of all `splits` lie in folders that may be the same classes.
-std::optional<std::string> LayoutAdvisor::first_class(const std::vector<Subfolder>& splits) const {
+/// The names of the classes, if all samples of all `splits` lie in folders that may be the same
+/// classes.
+std::vector<std::string> LayoutAdvisor::class_folders(const std::vector<Subfolder>& splits) const {
   const FolderStats& most = *std::ranges::max_element(splits, {}, [](const Subfolder& split) {
                                return split.stats->below.size();
                              })->stats;
-  if (most.below.size() < 2) return std::nullopt;
+  std::vector<std::string> names;
+  for (const auto& [name, stats] : most.below) {
+    if (!is_hidden_folder(name) || stats.with_media > 0) names.push_back(name);
+  }
+  if (names.size() < 2 || std::ranges::all_of(names, is_part_name)) return {};
   for (const Subfolder& split : splits) {
     const std::vector<Subfolder> classes = folders_.data_folders(split);
-    if (folders_.own_data(*split.stats) > 0 || classes.size() < split.stats->below.size())
-      return std::nullopt;
+    const auto is_visible = [](const auto& folder) { return !is_hidden_folder(folder.first); };
+    if (folders_.own_data(*split.stats) > 0 ||
+        std::ssize(classes) < std::ranges::count_if(split.stats->below, is_visible)) {
+      return {};
+    }
     for (const Subfolder& folder : classes) {
       const std::string_view name = base_name(folder.path);
       const bool is_nested =
           folders_.own_data(*folder.stats) == 0 && folder.stats->below.size() > 1;
       if (is_nested || is_split_folder(folder) || is_media_tree(name) || is_hidden_folder(name) ||
           (!most.has_more && !most.below.contains(name))) {
-        return std::nullopt;
+        return {};
       }
     }
   }
-  return most.below.begin()->first;
+  return names;
 }
 
 std::vector<Suggestion> LayoutAdvisor::suggest(const LayoutOptions& given) const {
@@ -163,7 +169,7 @@ std::vector<Suggestion> LayoutAdvisor::suggest(const LayoutOptions& given) const
     return {};
   }
   const std::optional<Suggestion> tables =
-      given.has_tables ? std::nullopt : label_files_.suggest_tables(splits);
+      given.has_tables ? std::nullopt : label_files_.suggest_tables(splits, given);
   // Other sources would leave those files behind, and with them the warning that they are unused.
   if (root->sources && !given.has_tables && label_files_.has_tables() && !tables) return {};
 
@@ -177,20 +183,31 @@ std::vector<Suggestion> LayoutAdvisor::suggest(const LayoutOptions& given) const
   };
   if (by_folder && !given.splits_from_dirs)
     add("--splits dirs", "the first folders are named like splits");
-  const bool is_labelled =
-      given.labels_from_dirs || given.has_tables || tables || has_cls_files_ || !trees_.empty();
-  if (!is_labelled && (by_folder || !given.splits_from_dirs)) {
-    const auto name =
-        first_class(by_folder ? folders_.data_folders(root->folder) : std::vector{root->folder});
-    if (name) add("--labels dirs", fmt::format("if folders such as {} are classes", *name));
+  if (const SplitKind kind = splits_.unnamed_split(given);
+      kind != SplitKind::none && splits.empty()) {
+    suggestions.push_back(
+        {fmt::format("--split {}", usual_split_name(kind)), "the source is named like that split"});
   }
+  const bool is_labelled = given.has_tables || tables || has_cls_files_ || !trees_.empty();
+  std::vector<std::string> classes;
+  if (given.labels_from_dirs || (!is_labelled && (by_folder || !given.splits_from_dirs)))
+    classes =
+        class_folders(by_folder ? folders_.data_folders(root->folder) : std::vector{root->folder});
+  if (!classes.empty() && !given.labels_from_dirs)
+    add("--labels dirs", fmt::format("if folders such as {} are classes", classes[0]));
+  const std::optional<Suggestion> class_list = given.labels_from_dirs && classes.empty()
+                                                   ? std::nullopt
+                                                   : label_files_.suggest_classes(classes);
+  if (!class_list && !given.has_classes && !given.orders_naturally &&
+      find_misnumbered_class(classes))
+    add("--class-order natural", "to number the classes as their folders count");
   if (!compounds_.empty()) {
     suggestions.insert(suggestions.begin(),
                        {"--compound " + joined(compounds_, ","),
                         "names with such endings look like companions of other files"});
   }
   if (tables) suggestions.push_back(*tables);
-  if (const auto classes = label_files_.suggest_classes()) suggestions.push_back(*classes);
+  if (class_list) suggestions.push_back(*class_list);
   return suggestions;
 }
 
@@ -210,8 +227,8 @@ void LayoutAdvisor::warn_of_trees(FindingLog& findings) const {
     }
   } else if (!trees.share_stems()) {
     way_out =
-        "rename them to the stems of their images and name both folders as the sources, or "
-        "--exclude them";
+        "name the folders that hold them as the sources, after renaming them if their stems are "
+        "not their images', or --exclude them";
   } else {
     way_out = fmt::format("trees pair as sources of their own, so {} and name both folders",
                           file_type(source.locate(first.path)) == FileType::folder

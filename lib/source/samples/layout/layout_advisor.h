@@ -16,9 +16,12 @@ namespace shard {
 /// cannot, there are warnings alone.
 class LayoutAdvisor {
  public:
-  /// `sources` must outlive the advisor.
-  explicit LayoutAdvisor(const Sources& sources)
-      : sources_(sources), containers_(sources), label_files_(sources), splits_(sources) {}
+  /// `context` must outlive the advisor.
+  explicit LayoutAdvisor(const SourceContext& context)
+      : sources_(context.sources),
+        containers_(sources_),
+        label_files_(context),
+        splits_(sources_) {}
 
   /// Every sample, in order of name.
   void add(const FileGroup& group);
@@ -39,7 +42,7 @@ class LayoutAdvisor {
   [[nodiscard]] std::optional<std::string> as_sources(const ParallelTrees& trees) const;
   [[nodiscard]] std::optional<DatasetRoot> find_root(const LayoutOptions& given) const;
   [[nodiscard]] bool has_split_folders(const Subfolder& root) const;
-  [[nodiscard]] std::optional<std::string> first_class(const std::vector<Subfolder>& splits) const;
+  [[nodiscard]] std::vector<std::string> class_folders(const std::vector<Subfolder>& splits) const;
   [[nodiscard]] std::vector<Suggestion> suggest(const LayoutOptions& given) const;
   void warn_of_trees(FindingLog& findings) const;
   void warn_of_endings(FindingLog& findings) const;

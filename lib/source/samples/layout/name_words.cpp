@@ -13,9 +13,16 @@ namespace {
 
 /// Words that may stand beside a split's name without making it the name of something else.
 constexpr auto filler_words = std::to_array<std::string_view>(
-    {"set",    "sets",        "data",  "dataset", "split",  "list",   "files",
-     "images", "image",       "imgs",  "img",     "audio",  "videos", "labels",
-     "masks",  "annotations", "clean", "other",   "public", "private"});
+    {"set",    "sets",        "data",  "dataset", "split", "list",   "files",
+     "images", "image",       "imgs",  "img",     "audio", "videos", "labels",
+     "masks",  "annotations", "annot", "clean",   "other", "public", "private"});
+/// These name a split only beside `train`.
+constexpr auto other_split_words = std::to_array<std::string_view>(
+    {"extra", "unlabeled", "unlabelled", "query", "gallery", "pred", "predict", "ood"});
+/// Folders with such names hold parts of a dataset, or the two sides of pairs.
+constexpr auto part_words = std::to_array<std::string_view>(
+    {"part", "batch", "fold", "shard", "chunk", "seq", "sequence", "hr", "lr", "low", "high",
+     "input", "output", "source", "target", "noisy", "clean", "blur", "sharp"});
 constexpr auto media_tree_words = std::to_array<std::string_view>(
     {"images", "image", "imgs", "img", "jpegimages", "rgb", "audio", "wavs", "clips", "videos"});
 constexpr auto annotation_tree_words = std::to_array<std::string_view>(
@@ -43,6 +50,12 @@ bool has_word_of(std::string_view name, std::span<const std::string_view> choice
 }
 
 }  // namespace
+
+bool mentions(std::string_view name, std::initializer_list<std::string_view> parts) {
+  const std::string lower = ascii_lower(name);
+  return std::ranges::any_of(
+      parts, [&](std::string_view part) { return lower.find(part) != std::string::npos; });
+}
 
 std::vector<std::string> words_of(std::string_view name) {
   std::vector<std::string> words;
@@ -86,18 +99,18 @@ std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblin
     const SplitMention only = split_mention(siblings[0]);
     return {only.is_bare() ? only.kind : SplitKind::none};
   }
-  std::vector<SplitMention> mentions;
+  std::vector<SplitMention> mentioned;
   std::map<std::string, unsigned> kinds_by_rest;
   std::size_t mentioning = 0;
   for (const std::string_view name : siblings) {
-    const SplitMention& mention = mentions.emplace_back(split_mention(name));
+    const SplitMention& mention = mentioned.emplace_back(split_mention(name));
     if (mention.kind == SplitKind::none) continue;
     kinds_by_rest[mention.rest] |= 1U << static_cast<unsigned>(mention.kind);
     ++mentioning;
   }
   const bool are_all_splits = kinds_by_rest.contains("") && 2 * mentioning > siblings.size();
   std::vector<SplitKind> kinds;
-  for (const SplitMention& mention : mentions) {
+  for (const SplitMention& mention : mentioned) {
     const unsigned own = 1U << static_cast<unsigned>(mention.kind);
     const bool is_split = mention.kind != SplitKind::none &&
                           (are_all_splits || kinds_by_rest[mention.rest] != own ||
@@ -111,6 +124,26 @@ bool is_media_tree(std::string_view name) {
   return has_word_of(name, media_tree_words) && !is_annotation_tree(name);
 }
 
-bool is_annotation_tree(std::string_view name) { return has_word_of(name, annotation_tree_words); }
+bool is_annotation_tree(std::string_view name) {
+  return has_word_of(name, annotation_tree_words) || name.ends_with("annot");
+}
+
+bool is_label_file_name(std::string_view name) {
+  return is_annotation_tree(name) ||
+         mentions(name, {"label", "caption", "annot", "anno_", "class", "meta", "trans", "attr",
+                         "box", "truth", "landmark", "prompt", "token", "split", "partition",
+                         "coco", "instances", "keypoints"});
+}
+
+bool is_other_split_name(std::string_view name) {
+  return is_one_of(split_mention(name).rest, other_split_words);
+}
+
+bool is_part_name(std::string_view name) {
+  constexpr std::size_t min_counter_digits = 5;
+  const std::vector<std::string> words = words_of(name);
+  if (words.empty()) return name.size() >= min_counter_digits && name.starts_with('0');
+  return words.size() == 1 && is_one_of(words[0], part_words);
+}
 
 }  // namespace shard

@@ -1,6 +1,7 @@
 // What the words in the name of a folder or a file say about its role in a dataset.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "dataset/split_names.h"
 
 namespace shard {
+
+/// Whether `name` contains one of these lower-case parts, in any letter case.
+bool mentions(std::string_view name, std::initializer_list<std::string_view> parts);
 
 /// The runs of letters, in lower case: `jpeg` and `images` for `JPEGImages_2012`.
 std::vector<std::string> words_of(std::string_view name);
@@ -34,5 +38,11 @@ std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblin
 bool is_media_tree(std::string_view name);
 /// Such as `labels`, `train_masks`, `gtFine` or `SegmentationClass`.
 bool is_annotation_tree(std::string_view name);
+/// Such as `metadata.parquet` or `gt.txt`: a name that says that a file describes other files.
+bool is_label_file_name(std::string_view name);
+/// Such as `extra` or `unlabeled_images`: a split if it lies beside `train`.
+bool is_other_split_name(std::string_view name);
+/// Such as `part2`, `00017` or `HR`: hardly a class.
+bool is_part_name(std::string_view name);
 
 }  // namespace shard

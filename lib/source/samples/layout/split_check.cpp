@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <iterator>
+#include <utility>
 
 #include "base/wording.h"
 #include "formats/common/text.h"
@@ -43,9 +43,24 @@ std::string shard_series(const Source& source) {
   const std::string name = plain_path(source).filename();
   const std::size_t end = name.find_last_not_of("0123456789");
   const bool is_numbered = end != std::string::npos && end + 1 < name.size();
-  return source.archive && is_numbered && (name[end] == '-' || name[end] == '_')
-             ? name.substr(0, end)
-             : "";
+  return source.archive && is_numbered && name[end] == '-' ? name.substr(0, end) : "";
+}
+
+/// Whether a folder or source beside `train` may be a split, whatever its words are.
+bool may_name_split(std::string_view name) {
+  return !words_of(name).empty() && split_mention(name).kind == SplitKind::none &&
+         !is_annotation_tree(name);
+}
+
+Finding possible_merge(const Path& path, const Path& beside, const std::string& split,
+                       std::string_view way_out) {
+  return {.severity = Severity::warning,
+          .code = "held_out_folder",
+          .message = fmt::format("it may be a split of its own, yet its samples go to the split "
+                                 "{0} with those of {1}; {2}, or if they are one split, pass "
+                                 "--split {0}",
+                                 split, beside.native(), way_out),
+          .where = {.path = path}};
 }
 
 }  // namespace
@@ -53,6 +68,12 @@ std::string shard_series(const Source& source) {
 void SplitCheck::add(const Candidate& candidate, SampleMedia media) {
   folders_.add(candidate.stem, candidate.sample.first_file().source, media);
   note_file_name(base_name(candidate.stem));
+  const std::uint32_t source = candidate.sample.first_file().source;
+  const auto is_from_source = [&](const PlannedMember& member) {
+    return member.is_generated() || member.source == source;
+  };
+  if (sources_.size() > 1 && std::ranges::all_of(candidate.sample.members, is_from_source))
+    (media == SampleMedia::none ? with_other_samples_ : with_media_samples_).insert(source);
 }
 
 void SplitCheck::note_file_name(std::string_view name) {
@@ -60,9 +81,8 @@ void SplitCheck::note_file_name(std::string_view name) {
   const std::string_view prefix(name.begin(), digit);
   if (digit == name.end() || prefix == last_prefix_) return;
   last_prefix_ = prefix;
-  // Cheaper than finding the words, and true of `train`, `val` and `test` in either case.
-  const auto has = [&](const char* part) { return prefix.find(part) != std::string_view::npos; };
-  if (std::ranges::none_of(std::array{"rain", "val", "Val", "est"}, has)) return;
+  // This is cheaper than finding the words.
+  if (!mentions(prefix, {"train", "val", "test", "dev"})) return;
   if (prefixes_.size() == max_prefixes || prefixes_.contains(prefix)) return;
   if (const SplitKind kind = split_mention(prefix).kind; kind != SplitKind::none)
     prefixes_.emplace(prefix, kind);
@@ -73,25 +93,67 @@ SplitCheck::SplitSigns SplitCheck::source_signs() const {
   for (const Source& source : sources_) {
     while (!contains(common, plain_path(source))) common = common.parent_path();
   }
-  const bool has_training_shards = std::ranges::any_of(sources_, [](const Source& source) {
-    return split_kind(shard_series(source)) == SplitKind::training;
-  });
   SplitSigns signs;
   for (const Source& source : sources_) {
-    SplitKind kind = split_of_source(source, common);
-    const std::string series = shard_series(source);
-    const bool is_other_series = kind == SplitKind::none && has_training_shards && !series.empty();
-    if (is_other_series) kind = SplitKind::test;
+    const SplitKind kind = split_of_source(source, common);
     if (kind == SplitKind::none) continue;
-    std::string way_out =
-        fmt::format("pack the sources of each split on their own, with --split {}",
-                    is_other_series ? "NAME" : usual_split_name(kind));
-    if (sources_.size() == 1) way_out = fmt::format("pass --split {}", usual_split_name(kind));
-    if (sources_.size() > 1 && !series.empty())
+    std::string way_out = fmt::format(
+        "{} --split {}",
+        sources_.size() == 1 ? "pass" : "pack the sources of each split on their own, with",
+        usual_split_name(kind));
+    if (sources_.size() > 1 && !shard_series(source).empty())
       way_out += ", or if they are shards use `shardpack convert`";
     signs.push_back({kind, source.root(), std::move(way_out)});
   }
   return signs;
+}
+
+/// `extra.tar` beside `train.tar`, or `easy-000.tar` beside `hard-000.tar`. A source whose files
+/// only join those of another is no split.
+std::optional<Finding> SplitCheck::find_unknown_source(const std::string& split) const {
+  const auto name_of = [&](std::uint32_t number) {
+    return plain_path(sources_[number]).filename().native();
+  };
+  const auto series_of = [&](std::uint32_t number) { return shard_series(sources_[number]); };
+  const std::set<std::uint32_t>& own =
+      folders_.is_media() ? with_media_samples_ : with_other_samples_;
+  auto first = std::ranges::find_if(own, [&](std::uint32_t number) {
+    return split_named_alone(name_of(number)) == SplitKind::training;
+  });
+  const bool has_train = first != own.end();
+  if (!has_train)
+    first =
+        std::ranges::find_if(own, [&](std::uint32_t number) { return !series_of(number).empty(); });
+  if (first == own.end()) return std::nullopt;
+  const std::string first_series = series_of(*first);
+  const auto other = std::ranges::find_if(own, [&](std::uint32_t number) {
+    const std::string series = series_of(number);
+    return may_name_split(name_of(number)) &&
+           (has_train || (!series.empty() && series != first_series));
+  });
+  if (other == own.end()) return std::nullopt;
+  return possible_merge(sources_[*other].root(), sources_[*first].root(), split,
+                        "pack each split on its own with --split NAME");
+}
+
+/// `noisy` beside `train`. With --labels dirs, the user has said that they are classes.
+std::optional<Finding> SplitCheck::find_unknown_folder(const std::string& split) const {
+  const std::vector<Subfolder> folders = folders_.data_folders(folders_.unwrapped());
+  const auto name_of = [](const Subfolder& folder) { return base_name(folder.path); };
+  const auto train = std::ranges::find_if(
+      folders, [](std::string_view name) { return split_kind(name) == SplitKind::training; },
+      name_of);
+  const auto other = std::ranges::find_if(folders, may_name_split, name_of);
+  if (train == folders.end() || other == folders.end() ||
+      folders.size() > FolderTree::max_likely_splits) {
+    return std::nullopt;
+  }
+  const auto locate = [&](const Subfolder& folder) {
+    return sources_[folder.stats->source].locate(folder.path);
+  };
+  return possible_merge(locate(*other), locate(*train), split,
+                        "with the folder above them as the source, pass --splits dirs if they are "
+                        "splits and --labels dirs if they are classes");
 }
 
 SplitCheck::SplitSigns SplitCheck::folder_signs(const Subfolder& parent,
@@ -156,6 +218,30 @@ bool SplitCheck::needs_several_jobs(const LayoutOptions& given) const {
          find_merge(file_name_signs(), given.split, true);
 }
 
+SplitKind SplitCheck::unnamed_split(const LayoutOptions& given) const {
+  if (given.is_split_named || given.splits_from_dirs || given.splits_from_column || given.draws_val)
+    return SplitKind::none;
+  const SplitSigns signs = source_signs();
+  const bool are_alike =
+      signs.size() == sources_.size() &&
+      std::cmp_equal(std::ranges::count(signs, signs[0].kind, &SplitSign::kind), signs.size());
+  return are_alike && signs[0].kind > SplitKind::training ? signs[0].kind : SplitKind::none;
+}
+
+/// --val spares only the usual names, and the draw must not change.
+std::optional<Finding> SplitCheck::find_drawn_folder() const {
+  for (const Subfolder& folder : folders_.data_folders(folders_.top())) {
+    if (folder.split <= SplitKind::training || is_held_out_split(folder.path)) continue;
+    return Finding{.severity = Severity::warning,
+                   .code = "held_out_folder",
+                   .message =
+                       "it seems to be held out, yet --val draws from it too; rename it to "
+                       "test, or --exclude it and pack it on its own",
+                   .where = {.path = sources_[folder.stats->source].locate(folder.path)}};
+  }
+  return std::nullopt;
+}
+
 void SplitCheck::warn(const LayoutOptions& given, const std::string& remedy,
                       FindingLog& findings) const {
   if (given.splits_from_column) return;
@@ -167,6 +253,7 @@ void SplitCheck::warn(const LayoutOptions& given, const std::string& remedy,
       if (!merge) merge = find_merge(folder_signs(split, remedy), split.path, is_named);
       if (!merge && !is_named) merge = find_merge(source_signs(), split.path, true);
     }
+    if (!merge && given.draws_val) merge = find_drawn_folder();
   } else {
     SplitSigns signs = folder_signs(folders_.top(), remedy);
     // A source called `test` that holds `train` and `val` is no split itself.
@@ -174,6 +261,10 @@ void SplitCheck::warn(const LayoutOptions& given, const std::string& remedy,
       std::ranges::move(source_signs(), std::back_inserter(signs));
     merge = find_merge(signs, given.split, given.is_split_named);
     if (!merge && signs.empty()) merge = find_merge(file_name_signs(), given.split, true);
+    if (!merge && !given.is_split_named) {
+      merge = find_unknown_source(given.split);
+      if (!merge && !given.labels_from_dirs) merge = find_unknown_folder(given.split);
+    }
   }
   if (merge) findings.add(*merge);
 }

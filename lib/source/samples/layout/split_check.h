@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/finding_log.h"
@@ -22,6 +23,8 @@ class SplitCheck {
 
   /// Whether the sources, or the names of files, show splits that no option can keep apart.
   [[nodiscard]] bool needs_several_jobs(const LayoutOptions& given) const;
+  /// The held-out split that all sources are named like, unless the options give the splits.
+  [[nodiscard]] SplitKind unnamed_split(const LayoutOptions& given) const;
   /// `remedy` is the suggestion that keeps split folders apart, or empty.
   void warn(const LayoutOptions& given, const std::string& remedy, FindingLog& findings) const;
 
@@ -38,12 +41,18 @@ class SplitCheck {
   [[nodiscard]] SplitSigns source_signs() const;
   [[nodiscard]] SplitSigns folder_signs(const Subfolder& parent, const std::string& remedy) const;
   [[nodiscard]] SplitSigns file_name_signs() const;
+  [[nodiscard]] std::optional<Finding> find_unknown_source(const std::string& split) const;
+  [[nodiscard]] std::optional<Finding> find_unknown_folder(const std::string& split) const;
+  [[nodiscard]] std::optional<Finding> find_drawn_folder() const;
   /// A held-out sign that does not belong in `split`, with a message.
   static std::optional<Finding> find_merge(const SplitSigns& signs, const std::string& split,
                                            bool is_split_named);
 
   const Sources& sources_;
   FolderTree folders_;
+  /// The sources that have samples of their own: with media, and without.
+  std::set<std::uint32_t> with_media_samples_;
+  std::set<std::uint32_t> with_other_samples_;
   std::string last_prefix_;
   /// The beginnings of file names that mention a split, such as `ADE_val_`.
   std::map<std::string, SplitKind, std::less<>> prefixes_;
