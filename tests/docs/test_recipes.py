@@ -49,6 +49,8 @@ EXPECTED = {
         "train": {"train/1": image(txt=b"0 .5 .5 1 1"), "train/2": image()},
         "val": {"val/1": image(txt=b"")},
     },
+    "boxes-val": {"val": {"1": image(txt=b"0 .5 .5 1 1")}},
+    "food-test": {"test": {"ramen/3": image(cls=b"1")}},
     "masks": {"train": {"1": {"png": PNG, "mask.png": PNG}}},
     "pairs-ds": {"train": {"1": image(txt=b"a cat")}},
     "flickr-ds": {"train": {"10_a": image(txt=b"A dog , running .\nA dog .")}},
@@ -78,7 +80,8 @@ def downloads(tmp_path_factory):
         write_tree(root, {f"annotations/instances_{split}.json": json.dumps(lists).encode()})
     images = """ILSVRC/train/n01/a.JPEG ILSVRC/train/n02/b.JPEG ILSVRC/val/n02/c.JPEG
         pairs/1.jpg pairs/2.jpg yolo/images/train/1.jpg yolo/images/train/2.jpg
-        yolo/images/val/1.jpg flickr/Images/10_a.jpg"""
+        yolo/images/val/1.jpg flickr/Images/10_a.jpg export/valid/images/1.jpg
+        food-101/images/pie/1.jpg food-101/images/ramen/2.jpg food-101/images/ramen/3.jpg"""
     others = {
         "LOC_synset_mapping.txt": b"n01 tench, Tinca tinca\nn02 goldfish\n",
         "val.txt": b"v_1.JPEG 1\nv_2.JPEG 0\n",
@@ -87,6 +90,9 @@ def downloads(tmp_path_factory):
         "yolo/labels/train.cache": b"",
         "yolo/classes.txt": b"person\n",
         **dict.fromkeys(["scenes/images/1.png", "scenes/images/2.png", "scenes/masks/1.png"], PNG),
+        "export/valid/labels/1.txt": b"0 .5 .5 1 1",
+        "export/data.yaml": b"nc: 1\nnames: ['person']\n",
+        "food-101/meta/test.txt": b"ramen/3\n",
         "pairs/1.txt": b"a cat",
         "flickr/captions.txt": b'image,caption\n10_a.jpg,"A dog , running ."\n10_a.jpg,A dog .\n',
         "LJSpeech/wavs/LJ001-0001.wav": b"1",

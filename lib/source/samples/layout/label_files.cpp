@@ -36,9 +36,10 @@ bool is_class_list(const GroupedFile& file) {
   return file.field == "names" || is_one_of(ascii_lower(base_name(file.path)), names);
 }
 
-/// Files that tools write beside a dataset, or that competitions ask for.
+/// Hidden files, and those that tools write beside a dataset or that competitions ask for.
 bool describes_no_samples(const GroupedFile& file) {
-  return mentions(base_name(file.path), {"readme", "licen", "submission", "dataset-metadata",
+  return mentions('/' + file.path, {"/."}) ||
+         mentions(base_name(file.path), {"readme", "licen", "submission", "dataset-metadata",
                                          "dataset_info", "manifest.json"});
 }
 
@@ -190,7 +191,7 @@ std::optional<Suggestion> LabelFiles::suggest_tables(const std::vector<Subfolder
   if (!match->split_column.empty() && splits.empty() && !given.is_split_named &&
       !given.splits_from_dirs && !given.draws_val) {
     options.push_back("--split-column " + shell_word(match->split_column));
-    reason += "; that column seems to give the splits";
+    reason += "; that column gives the splits";
   }
   return Suggestion{joined(options, " "), reason};
 }

@@ -3,9 +3,10 @@
 
 #include <algorithm>
 
+#include "dataset/split_names.h"
 #include "source/archive/open_archives.h"
-#include "source/table/columns.h"
 #include "source/table/path_matcher.h"
+#include "source/table/table.h"
 
 namespace shard {
 namespace {
@@ -31,13 +32,18 @@ bool TableTrial::read(const SourceContext& context, const Entry& file, KeyCounts
   const auto table =
       table::open_table(archive::open_entry(context.sources, context.containers, file),
                         {context.job, context.scratch, ignored, {}}, {});
-  std::map<std::string, KeyCounts> columns;
+  struct ColumnTally {
+    KeyCounts keys;
+    bool has_only_splits = true;
+  };
+  std::map<std::string, ColumnTally> columns;
   bool is_sound = true;
   table->read(context.job, [&](const table::TableRow& row) {
     is_sound = is_sound && row.fault.empty() && !row.is_short;
     for (const table::TableCell& cell : row.cells) {
       if (columns.size() == max_tried_columns && !columns.contains(cell.name)) continue;
-      KeyCounts& keys = columns[cell.name];
+      auto& [keys, has_only_splits] = columns[cell.name];
+      has_only_splits = has_only_splits && is_split_name(cell.text);
       const std::uint64_t key = table::match_key(table::normalize_cell(cell.text));
       // Past this many, the column has too many strays to fit.
       const bool has_room = keys.size() < 2 * max_drawn_samples || samples_.contains(key);
@@ -46,19 +52,17 @@ bool TableTrial::read(const SourceContext& context, const Entry& file, KeyCounts
     return true;
   });
   const auto named_samples = [&](const auto& column) {
-    return std::ranges::count_if(column.second,
+    return std::ranges::count_if(column.second.keys,
                                  [&](const auto& key) { return samples_.contains(key.first); });
   };
   const auto paths = std::ranges::max_element(columns, {}, named_samples);
   if (paths == columns.end() || named_samples(*paths) == 0) return false;
   match.names_any = true;
-  for (const auto& [key, count] : paths->second) rows[key] += count;
+  for (const auto& [key, count] : paths->second.keys) rows[key] += count;
 
-  TableOptions options;
-  options.path_column = paths->first;
-  table::Columns uses(context.job, *table, options, {}, false);
-  uses.resolve();
-  match.split_column = uses.split_column();
+  const auto splits = std::ranges::find_if(
+      columns, [](const auto& column) { return column.second.has_only_splits; });
+  if (splits != columns.end() && splits != paths) match.split_column = splits->first;
   return is_sound;
 }
 

@@ -20,7 +20,7 @@ struct TableMatch {
   /// Nearly every sample has a row and nearly every row a sample, and no row is faulty.
   bool fits = false;
   bool repeats_rows = false;   ///< Several rows name one sample.
-  std::string split_column{};  ///< The column that seems to show splits, or empty.
+  std::string split_column{};  ///< A column of words such as `train`, or empty.
 };
 
 /// Compares the tables with a few hundred samples, drawn by a hash of their names.
