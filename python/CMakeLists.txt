@@ -13,6 +13,13 @@ target_link_libraries(_native PRIVATE shard_loader)
 if(SKBUILD)
   install(TARGETS _native DESTINATION shardpack)
   install(TARGETS shardpack shardcheck shardbench DESTINATION shardpack/bin)
+  # The component loads Arrow from where this build found it, so a portable wheel leaves it out.
+  if(TARGET shard_arrow AND NOT DEFINED ENV{SHARD_PORTABLE_WHEEL})
+    add_dependencies(_native shard_arrow)
+    set_target_properties(shard_arrow PROPERTIES
+      INSTALL_RPATH "${SHARD_ARROW_WHEEL}/pyarrow" INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS shard_arrow DESTINATION shardpack/lib)
+  endif()
   return()
 endif()
 

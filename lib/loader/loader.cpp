@@ -8,7 +8,9 @@
 #include <charconv>
 
 #include "base/memory/limit.h"
+#include "base/message.h"
 #include "base/threads/cpus.h"
+#include "base/wording.h"
 #include "formats/media/kind.h"
 #include "formats/table/csv.h"
 #include "loader/memory_plan.h"
@@ -94,7 +96,17 @@ void Loader::decode(SampleRef& ref, std::uint64_t epoch, std::span<std::byte> rg
     return ref.crop_spec = options_.crop->choose(size, rng);
   };
   const std::string_view file = find_image(ref, options_.image_field, where);
-  if (const std::optional<Issue> issue = processor_.decode_crop(file, where, choose, rgb)) {
+  std::optional<Issue> issue;
+  try {
+    issue = processor_.decode_crop(file, where, choose, rgb);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::usage) throw;
+    // The processor's advice names a size for its own budget, which is only a part of ours.
+    throw make_error(ErrorKind::usage, where,
+                     message("its image is too large to decode within {}; raise <memory>",
+                             byte_size(options_.memory_bytes)));
+  }
+  if (issue) {
     throw make_error(ErrorKind::data, where, "its image cannot be decoded: " + issue->to_message());
   }
 } catch (const Error& error) {

@@ -17,13 +17,24 @@ constexpr std::uint64_t min_pixel_bytes = 16 << 20;
 /// Fits the largest image that is allowed by default. Images of ordinary size share a third of it.
 constexpr std::uint64_t max_pixel_bytes = std::uint64_t{6} << 30;
 
+/// What one stream holds to decode a shard. Parquet took 22 MB with rows of 200 kB, 50 MB with rows
+/// of 5 MB, and 157 MB with rows of 30 MB.
+std::uint64_t decoder_bytes(ShardType type, std::uint64_t shard_bytes, std::uint64_t sample_bytes) {
+  if (type.is_uncompressed()) return 0;
+  if (!type.is_parquet()) return std::min<std::uint64_t>(8 << 20, shard_bytes);
+  return std::min<std::uint64_t>(24 << 20, shard_bytes) + (6 * sample_bytes);
+}
+
 class MemoryEstimate {
  public:
   MemoryEstimate(const Catalog& catalog, const LoaderOptions& options)
       : options_(options), rank_samples_(divide_up(catalog.samples(), options.sampler.world_size)) {
+    const ShardType type = catalog.shard(0).type;
     for (const ShardEntry& shard : catalog.manifest().shards) {
-      if (shard.samples > 0)
-        shards_.emplace_back(divide_up(shard.uncompressed_bytes, shard.samples), shard.samples);
+      if (shard.samples == 0) continue;
+      const std::uint64_t mean = divide_up(shard.uncompressed_bytes, shard.samples);
+      shards_.emplace_back(mean, shard.samples);
+      stream_bytes_ = std::max(stream_bytes_, decoder_bytes(type, shard.uncompressed_bytes, mean));
     }
     std::ranges::sort(shards_, std::greater());
   }
@@ -37,9 +48,10 @@ class MemoryEstimate {
     const std::uint64_t held =
         (2 * sampler.window_samples) + queued + std::min(2 * queued, sampler.window_samples);
     // The caller holds one batch while it takes the next. Their fields are copies.
-    const std::uint64_t images =
-        options_.crop ? std::min(queued + (2 * batch), 2 * rank_samples_) : 0;
-    return largest(held) + largest(2 * batch) +
+    const std::uint64_t images = std::min(queued + (2 * batch), 2 * rank_samples_);
+    const std::uint64_t streams =
+        sampler.shuffle ? std::min<std::uint64_t>(Sampler::max_streams, rank_samples_) : 1;
+    return (streams * stream_bytes_) + largest(held) + largest(2 * batch) +
            (images * (options_.crop ? 3 * options_.crop->size.pixels() : 0));
   }
 
@@ -58,6 +70,7 @@ class MemoryEstimate {
 
   const LoaderOptions& options_;
   std::uint64_t rank_samples_;
+  std::uint64_t stream_bytes_ = 0;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> shards_;  ///< Mean size, and samples.
 };
 
@@ -65,10 +78,14 @@ class MemoryEstimate {
 
 std::size_t affordable_prefetch(const Catalog& catalog, const LoaderOptions& options) {
   const MemoryEstimate estimate(catalog, options);
-  for (std::size_t prefetch = options.prefetch;; --prefetch) {
-    const std::uint64_t needed = estimate.bytes(prefetch) + (options.crop ? min_pixel_bytes : 0);
-    if (needed <= options.memory_bytes) return prefetch;
-    if (prefetch > 0) continue;
+  // Reading ahead must not take the memory that large images need.
+  const std::uint64_t for_pixels =
+      options.crop ? std::max(options.memory_bytes / 2, min_pixel_bytes) : 0;
+  for (std::size_t prefetch = options.prefetch; prefetch > 0; --prefetch) {
+    if (estimate.bytes(prefetch) + for_pixels <= options.memory_bytes) return prefetch;
+  }
+  const std::uint64_t needed = estimate.bytes(0) + (options.crop ? min_pixel_bytes : 0);
+  if (needed > options.memory_bytes) {
     throw_usage_error(catalog.folder(),
                       message("batches of {} with a shuffle buffer of {} need {} of memory, and "
                               "the limit is {}; pass <memory {}M>, or lower shuffle_buffer or "
@@ -77,6 +94,7 @@ std::size_t affordable_prefetch(const Catalog& catalog, const LoaderOptions& opt
                               counted(options.sampler.window_samples, "sample"), byte_size(needed),
                               byte_size(options.memory_bytes), divide_up(needed, 1 << 20)));
   }
+  return 0;
 }
 
 std::uint64_t pixel_memory_bytes(const Catalog& catalog, const LoaderOptions& options) {

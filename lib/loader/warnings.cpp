@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -17,19 +18,29 @@ namespace shard::loading {
 namespace {
 
 /// Fewer samples may be in order by chance.
-constexpr std::size_t min_sorted_samples = 8;
+constexpr std::size_t min_sorted_samples = 16;
 
 /// Equal labels have equal checksums, so the index tells whether each class is in one piece.
-bool is_grouped_by_class(const Index& index) {
+bool is_grouped_by_class(std::span<const Index> indexes) {
   std::set<std::uint32_t> labels;
   std::optional<std::uint32_t> last;
-  for (const std::size_t member :
-       std::views::iota(std::size_t{0}, index.first_member(index.samples()))) {
-    if (index.field(member) != "cls") continue;
-    const std::uint32_t label = index.extent(member).crc;
-    if (std::exchange(last, label) != label && !labels.insert(label).second) return false;
+  std::size_t samples = 0;
+  for (const Index& index : indexes) {
+    for (std::size_t member = 0; member < index.first_member(index.samples()); ++member) {
+      if (index.field(member) != "cls") continue;
+      ++samples;
+      const std::uint32_t label = index.extent(member).crc;
+      if (std::exchange(last, label) != label && !labels.insert(label).second) return false;
+    }
   }
-  return last && 2 * labels.size() <= index.samples();
+  return labels.size() > 1 && samples >= std::max(2 * labels.size(), min_sorted_samples);
+}
+
+/// Keys that are mere counters ascend in any order of samples, so only file names count.
+bool is_sorted_by_file_name(const Index& index) {
+  return index.samples() >= min_sorted_samples && !index.source(0, 0).empty() &&
+         std::ranges::is_sorted(std::views::iota(std::size_t{0}, index.samples()), {},
+                                [&](std::size_t sample) { return index.key(sample); });
 }
 
 bool is_stored_sorted(const Catalog& catalog) {
@@ -38,14 +49,13 @@ bool is_stored_sorted(const Catalog& catalog) {
   if (std::ranges::count(order, "shuffle") > 0) return false;
   if (std::ranges::count(order, "name") > 0) return true;
   // The order was taken over from other shards, so only the samples can tell.
-  const std::optional<Index> index = catalog.shard(0).valid_index();
-  if (!index || index->samples() < min_sorted_samples) return false;
-  // Keys that are mere counters ascend in any order of samples.
-  const bool keys_are_file_names = !manifest.is_adopted && !index->source(0, 0).empty();
-  return is_grouped_by_class(*index) ||
-         (keys_are_file_names &&
-          std::ranges::is_sorted(std::views::iota(std::size_t{0}, index->samples()), {},
-                                 [&](std::size_t sample) { return index->key(sample); }));
+  std::vector<Index> ends;
+  for (const std::size_t shard : std::set<std::size_t>{0, manifest.shards.size() - 1}) {
+    if (std::optional<Index> index = catalog.shard(shard).valid_index())
+      ends.push_back(std::move(*index));
+  }
+  return is_grouped_by_class(ends) ||
+         (!manifest.is_adopted && !ends.empty() && is_sorted_by_file_name(ends.front()));
 }
 
 bool mixes_badly(const Loader& loader) {

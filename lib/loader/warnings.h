@@ -8,7 +8,7 @@
 namespace shard::loading {
 
 /// A stored order that the shuffle buffer cannot mix, and a mask that would be decoded as a photo.
-/// May read one index and one sample. If that fails, the first epoch reports it.
+/// May read two indexes and one sample. If that fails, the first epoch reports it.
 std::vector<Finding> setup_warnings(Loader& loader);
 
 /// The first sample whose label is missing or is not one of the classes.

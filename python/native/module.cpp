@@ -1,6 +1,7 @@
 // shardpack._native: the private extension module. _native.pyi has its signatures.
 #include "base/threads/cpus.h"
 #include "common/quantities.h"
+#include "formats/archive/junk.h"
 #include "formats/common/text.h"
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
@@ -113,6 +114,7 @@ NB_MODULE(_native, module) {
   module.def("is_image_field", [](const nb::bytes& field) {
     return shard::media_kind(from_bytes(field)) == shard::MediaKind::image;
   });
+  module.def("has_junk", [](const nb::bytes& path) { return shard::has_junk(from_bytes(path)); });
   module.def("require_local_path",
              [](const nb::bytes& path) { shard::require_local_path(from_bytes(path)); });
   module.def("parse_size",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ._arguments import AnyPath, as_list, boolean, is_bool, word
-from ._errors import Error, UsageError
+from ._errors import Error, UsageError, warn
 from ._tools import run_tool
 
 Value = AnyPath | int | float
@@ -18,8 +18,8 @@ Flags = dict[str, list[str]]
 OFF_BY_DEFAULT = {
     *("against", "by", "coco", "column", "compound", "compress", "drop", "duplicate_keys"),
     *("duplicates", "exclude", "field", "files_from", "labels", "max_aspect", "max_side"),
-    *("min_side", "reader", "rename", "report", "require", "resize", "sample", "splits", "strip"),
-    *("table", "val"),
+    *("min_side", "reader", "rename", "report", "require", "resize", "sample", "split_column"),
+    *("splits", "strip", "table", "val"),
 }
 # To the tools, naming none of these means all.
 SELECTIONS = {"include", "fields"}
@@ -46,7 +46,10 @@ def flags_of(caller: str, command: tuple[str, ...], options: Mapping[str, object
         if seen.setdefault(name, keyword) != keyword:
             raise UsageError(f"pass only one of {seen[name]} and {keyword}")
         flag = "--" + name.replace("_", "-")
-        if declared[name].kind == "flag":
+        if name in ("json", "quiet"):  # run_job() always passes both
+            if not boolean(keyword, given):
+                warn("unused_option", f"{keyword}=False has no effect: {caller}() prints nothing")
+        elif declared[name].kind == "flag":
             flags[name] = [flag] if boolean(keyword, given) else []
         else:
             flags[name] = [f"{flag}={value}" for value in _values(name, declared[name], given)]
@@ -60,7 +63,7 @@ def _values(name: str, declared: Declared, given: object) -> list[str]:
         raise UsageError(f"{name}= takes {declared.value_name}, not {given}")
     takes_pairs = "=" in declared.value_name
     items = as_list(name, given.items() if takes_pairs and isinstance(given, Mapping) else given)
-    if declared.kind == "single" and (len(items) != 1 or items[0] is not given):
+    if declared.kind == "single" and len(items) != 1:
         raise UsageError(f"{name}= takes one value, {declared.value_name}, not {given!r}")
     if not items and name in SELECTIONS:
         raise UsageError(f"{name}= is empty, which would leave nothing; pass None for all")

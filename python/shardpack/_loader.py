@@ -129,6 +129,7 @@ class Loader:
         """The field `cls` is a position in this list."""
         self._position = self._next_start = (0, 0)
         self._times_set = 0  # by set_epoch() and load_state_dict()
+        self._is_epoch_set = False
         self._batches = self._samples = 0
         self._seconds = self._wait_seconds = 0.0
         self._errors: list[DataError] = []
@@ -150,6 +151,7 @@ class Loader:
             self._next_start = (int(epoch), 0)
         self._position = self._next_start
         self._times_set += 1
+        self._is_epoch_set = True
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch that was handed over. It is the same on every rank."""
@@ -211,10 +213,11 @@ class Loader:
                 self._next_start = start
 
     def _check_surroundings(self) -> None:
-        if is_in_worker(self._ranks) and self._order["shuffle"] and not self._times_set:
+        next_epoch_differs = self._order["shuffle"] or self._next_start[1] > 0
+        if is_in_worker(self._ranks) and next_epoch_differs and not self._is_epoch_set:
             message = (
-                "a DataLoader's worker has its own copy of this Loader, so each epoch has the "
-                "same order unless workers persist; call set_epoch() before each"
+                "a DataLoader's worker has its own copy of this Loader, so each epoch gives the "
+                "same batches unless workers persist; call set_epoch() before each"
             )
             self._warn_once([("epoch_not_set", message)])
         warn_of_later_group(self._ranks)
@@ -267,7 +270,7 @@ def _content_settings(
     stored: list[str], wanted: object, decode: object, image: object, max_pixels: object
 ) -> dict[str, Any]:
     fields = None if wanted is None else [text("fields", it) for it in as_list("fields", wanted)]
-    image_field = None if image is None else text("image_field", image)
+    image_field = None if image in (None, "") else text("image_field", image)
     for name in [*(fields or []), *filter(None, [image_field])]:
         if name not in stored:
             raise UsageError(f"the dataset has no field {name!r}; choose among {stored}")

@@ -5,20 +5,21 @@ import sys
 from typing import Any, NamedTuple
 
 from . import _native
-from ._arguments import choice, int_in_range
+from ._arguments import int_in_range
 from ._errors import UsageError, warn
 
 MAX_RANKS = 1 << 20
 # The variables for the rank and the number of ranks. A launcher precedes those that may run it.
 LAUNCHERS = [
     ("RANK", "WORLD_SIZE"),
+    ("HOROVOD_RANK", "HOROVOD_SIZE"),
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 ]
 # Any of these above 0 shows that there are other ranks, even if none tells their number.
-RANK_VARIABLES = [*(rank for rank, _ in LAUNCHERS[1:]), "PMIX_RANK", "PALS_RANKID"]
+RANK_VARIABLES = [*(rank for rank, _ in LAUNCHERS), "PMIX_RANK", "PALS_RANKID"]
 
 
 class Ranks(NamedTuple):
@@ -26,11 +27,14 @@ class Ranks(NamedTuple):
     world_size: int
     is_assumed: bool = False
     """Neither the user nor a process group has told them."""
+    given_in: int | None = None
+    """The process in which the user gave them as numbers."""
 
 
 def find_ranks(rank: object, world_size: object) -> Ranks:
     if isinstance(rank, str):
-        choice("a rank that is no number", rank, ["env"])
+        if rank != "env":
+            raise UsageError(f'rank must be a whole number or "env", not {rank!r}')
         if world_size is not None:
             raise UsageError('rank="env" also finds world_size; leave that out')
         return _launcher_ranks()
@@ -38,7 +42,7 @@ def find_ranks(rank: object, world_size: object) -> Ranks:
         if rank is None or world_size is None:
             raise UsageError("pass rank and world_size together")
         size = int_in_range("world_size", world_size, 1, MAX_RANKS)
-        return Ranks(int_in_range("rank", rank, 0, size - 1), size)
+        return Ranks(int_in_range("rank", rank, 0, size - 1), size, given_in=os.getpid())
     if group := _process_group():
         return Ranks(group.get_rank(), group.get_world_size())
     if os.environ.get("WORLD_SIZE", "1") != "1":
@@ -66,17 +70,27 @@ def warn_of_later_group(ranks: Ranks) -> None:
 
 
 def is_in_worker(ranks: Ranks) -> bool:
-    """Whether a DataLoader's worker runs this. Refuses ranks that other workers would have too."""
+    """Whether a DataLoader's worker runs this. Objects if other workers may have the same rank."""
     data = sys.modules.get("torch.utils.data")
     if not data or (worker := data.get_worker_info()) is None:
         return False
-    share, rest = divmod(ranks.world_size, worker.num_workers)
-    if rest or worker.id not in (ranks.rank % worker.num_workers, ranks.rank // share):
+    workers = worker.num_workers
+    is_divisible = ranks.world_size % workers == 0
+    # No two workers with the same rank can pass this test.
+    if is_divisible and ranks.rank % workers == worker.id:
+        return True
+    if not is_divisible or ranks.given_in != os.getpid():
         raise UsageError(
-            f"each of a DataLoader's {worker.num_workers} workers would give the same samples; "
-            "loop over the Loader itself, which has its own threads, or pass num_workers=0, or "
-            "give the DataLoader a shardpack.Dataset"
+            f"each of a DataLoader's {workers} workers would give the same samples; loop over the "
+            "Loader itself, which has its own threads, or pass num_workers=0, or give the "
+            "DataLoader a shardpack.Dataset"
         )
+    warn(
+        "worker_ranks",
+        f"worker {worker.id} of a DataLoader's {workers} has rank {ranks.rank}, and repeats the "
+        "samples of any other with that rank; give each rank * num_workers + worker.id, of "
+        "world_size * num_workers",
+    )
     return True
 
 

@@ -16,7 +16,7 @@ class OpenSplit(Generic[Reader]):
 
     def __init__(self, path: object, split: object) -> None:
         self.path = local_path("path", path)
-        opened = self._open("" if split is None else text("split", split))
+        opened = self._open("" if split in (None, "") else text("split", split))
         self.name, self.samples, self.identity = opened.name, opened.samples, opened.identity
         self.fields, self.classes = opened.fields, opened.classes
         self._splits = {os.getpid(): opened}

@@ -48,11 +48,15 @@ def is_json_text(field: str, value: object) -> bool:
 def class_names(classes: object) -> list[str]:
     """Takes names in order, or a mapping between names and numbers, either way round."""
     if isinstance(classes, Mapping):
-        are_keys_names = all(isinstance(key, str) for key in classes)
-        names = {v: k for k, v in classes.items() if _is_whole(v)} if are_keys_names else classes
-        if set(names) != set(range(len(classes))):
+        # Numbers are compared as text, since those that were JSON's keys are text.
+        if all(isinstance(name, str) and _is_whole(it) for name, it in classes.items()):
+            names = {str(number): name for name, number in classes.items()}
+        else:
+            names = {str(number): name for number, name in classes.items()}
+        numbers = [str(number) for number in range(len(classes))]
+        if set(names) != set(numbers):
             raise UsageError(f"classes must number its {len(classes)} names from 0, without gaps")
-        classes = [names[number] for number in range(len(names))]
+        classes = [names[number] for number in numbers]
     is_unordered = isinstance(classes, str | bytes | os.PathLike | set | frozenset)
     if is_unordered or not isinstance(classes, Iterable):
         raise UsageError(f"classes must be a list of names in their order, not {classes!r}")

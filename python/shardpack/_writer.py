@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, Literal, Self
 
 from . import _native
 from ._arguments import AnyPath, choice, local_path, name_bytes
-from ._errors import Error, UsageError, warn
+from ._errors import DataError, Error, UsageError, warn
 from ._flags import Option, flags_of
 from ._jobs import run_job, warn_of_writing
 from ._values import class_names, encode, is_json_text
@@ -21,8 +21,8 @@ TAR_BLOCK = 512
 CONVERT = ("shardpack", "convert")
 # These depend on the samples, and so cannot be tried before there are any.
 ABOUT_SAMPLES = {
-    *("drop", "even", "fields", "labels", "ranks", "rename", "require", "resume", "shards"),
-    *("split_column", "splits", "strict", "val", "workers"),
+    *("drop", "even", "fields", "ranks", "rename", "require", "resume", "shards"),
+    *("split_column", "strict", "val", "workers"),
 }
 
 
@@ -80,25 +80,8 @@ class Writer:
 
     def close(self) -> dict[str, Any]:
         """Publishes the dataset, and returns the JSON of `shardpack convert`."""
-        if self.report is not None:
-            return self.report
-        self._require_open()
-        if not self._tars:
-            self._discard()
-            raise UsageError(f"{self._output}: no sample was written", str(self._output))
-        self._is_open = False
-        for tar in self._tars.values():
-            with tar:
-                tar.write(bytes(2 * TAR_BLOCK))
-        tars = sorted(tar.name for tar in self._tars.values())
-        try:
-            self.report = run_job(CONVERT, tars, self._flags)
-        except Error as error:
-            kept = f"{error}. The samples are kept in {self._folder}, for `shardpack convert`"
-            raise type(error)(kept, error.path, error.shard, error.key) from None
-        self._discard()
-        warn_of_writing(self.report, str(self._output))
-        return self.report
+        with self._lock:
+            return self._publish() if self.report is None else self.report
 
     def __enter__(self) -> Self:
         return self
@@ -126,12 +109,33 @@ class Writer:
         run_job(CONVERT, [str(trial)], flags | {"dry_run": ["--dry-run"]})
         trial.unlink()
 
+    def _publish(self) -> dict[str, Any]:
+        self._require_open()
+        if not self._tars:
+            self._discard()
+            raise UsageError(f"{self._output}: no sample was written", str(self._output))
+        self._is_open = False
+        for tar in self._tars.values():
+            with tar:
+                tar.write(bytes(2 * TAR_BLOCK))
+        tars = sorted(tar.name for tar in self._tars.values())
+        try:
+            self.report = run_job(CONVERT, tars, self._flags)
+        except Error as error:
+            kept = f"{error}. The samples are kept in {self._folder}, for `shardpack convert`"
+            raise type(error)(kept, error.path, error.shard, error.key) from None
+        self._discard()
+        warn_of_writing(self.report, str(self._output))
+        return self.report
+
     def _write(self, sample: Mapping[str, Any], split: str) -> None:
         self._require_open()
-        if "split" in self._flags and self._tars.keys() - {split}:
-            raise UsageError("the Writer's split= would merge the splits given to write(); drop it")
+        for name in self._flags.keys() & {"split", "split_column"}:
+            agrees = split == "train" or self._flags[name] == [f"--split={split}"]
+            if not agrees or self._tars.keys() - {split}:
+                raise UsageError(f"the Writer's {name}= overrides write()'s split; pass only one")
         if not isinstance(sample, Mapping):
-            raise UsageError(f"a sample must be a dict of fields, not a {type(sample).__split__}")
+            raise UsageError(f"a sample must be a dict of fields, not a {type(sample).__name__}")
         key = sample.get("__key__", f"{self._written:09}")
         if not isinstance(key, str):
             raise UsageError(f"__key__ must be text, not {key!r}")
@@ -156,11 +160,13 @@ class Writer:
             raise UsageError(f"{key}: a field's name must be text, not {field!r}", key=key)
         content = encode(key, field, value)
         if not self._has_warned and is_json_text(field, value):
-            warn(
-                "json_text",
+            message = (
                 f"{key}: the text in {field!r} is stored as one JSON string; to store it as it is, "
-                "pass its bytes",
+                "pass its bytes"
             )
+            if "strict" in self._flags:
+                raise DataError(message, key=key)
+            warn("json_text", message)
             self._has_warned = True
         if field == "cls" and self._classes is not None and not _is_label(content, self._classes):
             raise UsageError(f"{key}: cls must be a position in classes, not {value!r}", key=key)
@@ -170,6 +176,10 @@ class Writer:
                 f"readers would misread the key {key!r} with the field {field!r}; a key may have "
                 "no dot in its last part, and a field must be in lower case, with no slash",
                 key=key,
+            )
+        if _native.has_junk(name_bytes(f"{key}.{field}")):
+            raise UsageError(
+                f"{key}.{field} would be left out as a junk file; give it another key", key=key
             )
         return header + content + bytes(-len(content) % TAR_BLOCK)
 

@@ -61,6 +61,22 @@ def test_a_loader_refuses_workers_that_would_repeat_it(dataset, start, persisten
     assert sorted(found) == sorted(samples(dataset))
 
 
+class WorkersBatches(torch.utils.data.IterableDataset):
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __iter__(self):
+        worker = torch.utils.data.get_worker_info()
+        loader = shardpack.Loader(self.folder, 4, rank=worker.id, world_size=worker.num_workers)
+        loader.set_epoch(1)
+        return (batch["__key__"] for batch in loader)
+
+
+def test_workers_with_ranks_of_their_own_give_each_sample_once(dataset):
+    batches = torch.utils.data.DataLoader(WorkersBatches(dataset), None, num_workers=2)
+    assert sorted(key for keys in batches for key in keys) == sorted(samples(dataset))
+
+
 def test_a_writer_takes_tensors(output):
     with shardpack.Writer(output) as writer:
         writer.write({"__key__": "a", "npy": torch.eye(2), "cls": torch.tensor(3)})

@@ -4,6 +4,7 @@ import enum
 import io
 import json
 import warnings
+import zipfile
 from pathlib import Path
 
 import numpy
@@ -11,7 +12,7 @@ import pytest
 from PIL import Image
 
 import shardpack
-from harness import pairs, samples, write_tree
+from harness import pairs, run, samples, write_tree
 from images import encoded
 from shardpack import Loader, RandomResizedCrop, Resize, UsageError
 
@@ -50,21 +51,22 @@ def test_values_are_not_taken_for_flags_or_lists(tmp_path, output, monkeypatch):
 
 def test_numbers_of_any_type_and_absent_options(source, tmp_path):
     off = {"resize": False, "labels": False, "seed": None, "exclude": [], "column": {}}
-    plan = shardpack.pack(source, tmp_path / "a", shards=numpy.int64(2), val=1e-9, **off)
+    with pytest.warns(shardpack.DataWarning, match="empty_split"):
+        plan = shardpack.pack(source, tmp_path / "a", shards=numpy.int64(2), val=1e-9, **off)
     assert (plan["shards"], plan["samples"]) == (2, 6)
     for name, share in [("b", "50%"), ("c", numpy.float32(0.5))]:
         shardpack.pack(source, tmp_path / name, val=share, overwrite=numpy.True_, shards=1)
     assert samples(tmp_path / "b", "val") == samples(tmp_path / "c", "val") != {}
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("orient", "size"), [(False, (30, 20)), (True, (20, 30))])
 def test_a_negated_flag_is_also_known_by_its_plain_name(tmp_path, output, orient, size):
     exif = Image.Exif()
     exif[0x112] = 6
     photo = encoded(Image.new("RGB", (30, 20)), "JPEG", exif=exif)
     source = write_tree(tmp_path / "photos", {"a.jpg": photo})
-    shardpack.pack(source, output, images="encode", orient=orient)
+    with warnings.catch_warnings(action="ignore"):  # of the orientation that stays a tag
+        shardpack.pack(source, output, images="encode", orient=orient)
     assert Image.open(io.BytesIO(samples(output)["a"]["jpg"])).size == size
 
 
@@ -81,7 +83,7 @@ def test_a_negated_flag_is_also_known_by_its_plain_name(tmp_path, output, orient
         ({"overwrite": "no"}, "overwrite must be True or False"),
         ({"orient": False, "no_orient": False}, "only one of"),
         ({"resize": (224, 320)}, "resize= takes one value"),
-        ({"classes": ["cat"]}, "classes= takes one value"),
+        ({"classes": ["cat", "dog"]}, "classes= takes one value"),
         ({"classes": {"cat": 0}}, "classes takes no mapping"),
         ({"include": []}, "include= is empty"),
         ({"exclude": [None]}, "exclude must be"),
@@ -128,9 +130,64 @@ def test_findings_are_warned_of_once_for_each_code_at_the_caller(tmp_path, outpu
         with pytest.warns(shardpack.DataWarning, match="and 1 more") as caught:
             code = call()["findings"][0]["code"]
         assert [(it.message.code, it.filename) for it in caught] == [(code, __file__)]
-    with pytest.raises(shardpack.DataError):
-        shardpack.pack(source, tmp_path / "strict", strict=True)
-    assert not (tmp_path / "strict/manifest.json").exists()
+
+
+def test_strict_makes_warnings_fatal(tmp_path, output):
+    png = encoded(Image.new("RGB", (9, 9)), "PNG")
+    source = write_tree(tmp_path / "photos", {"a.jpg": png})
+    with pytest.raises(shardpack.DataError, match="strict"):
+        shardpack.pack(source, output, strict=True)
+    for sample in ({"jpg": png}, {"json": "[1]"}):
+        with pytest.raises(shardpack.DataError), shardpack.Writer(output, strict=True) as writer:
+            writer.write(sample)
+    assert not (output / "manifest.json").exists()
+    with pytest.warns(shardpack.DataWarning, match="wrong_extension"):
+        assert not shardpack.check(source, strict=True)["ok"]
+    with shardpack.Writer(output, strict=True) as writer:
+        writer.write({"txt": "clean"})
+    assert len(samples(output)) == 1
+
+
+def test_a_flag_that_python_always_passes_cannot_be_turned_off_in_silence(dataset):
+    assert shardpack.check(dataset, quiet=True, json=True)["ok"]
+    with pytest.warns(shardpack.DataWarning, match="quiet=False has no effect"):
+        shardpack.check(dataset, quiet=False)
+
+
+def test_split_column_and_class_order_reach_pack(tmp_path, output):
+    table = b"path,part\n10/a.bin,train\n2/b.bin,train\n10/c.bin,val\n2/d.bin,val\n"
+    files = {f"in/{name}.bin": name.encode() for name in ("10/a", "2/b", "10/c", "2/d")}
+    write_tree(tmp_path, files | {"t.csv": table})
+    options = {"table": tmp_path / "t.csv", "split_column": "part", "class_order": "natural"}
+    shardpack.pack(tmp_path / "in", output, labels="dirs", **options)
+    val = shardpack.Dataset(output, split="val")
+    assert val.classes == ["2", "10"]
+    assert {it["bin"]: it["cls"] for it in val} == {b"2/d": b"0", b"10/c": b"1"}
+
+
+def test_zip_encoding_reaches_pack(tmp_path, output):
+    archive = tmp_path / "a.zip"
+    with zipfile.ZipFile(archive, "w") as file:
+        file.writestr("XXX.txt", "a cat")
+    archive.write_bytes(archive.read_bytes().replace(b"XXX", "кот".encode("cp866")))
+    with warnings.catch_warnings(action="ignore"):  # some readers fail on such a key
+        shardpack.pack(archive, output, zip_encoding="cp866")
+    assert run("shardpack", "get", output, "кот.txt").stdout == b"a cat"
+
+
+def test_a_writer_takes_splits_from_one_place(output):
+    with shardpack.Writer(output, split_column="part") as writer:
+        with pytest.raises(UsageError, match="split_column= overrides"):
+            writer.write({"part": "train"}, "val")
+        for part in ("train", "test"):
+            writer.write({"__key__": part, "part": part})
+    assert [list(samples(output, it)) for it in ("train", "test")] == [["train"], ["test"]]
+
+
+def test_a_writer_refuses_options_for_folders_before_any_sample(tmp_path):
+    with pytest.raises(UsageError):
+        shardpack.Writer(tmp_path / "ds", labels="dirs")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_writers_defaults_survive_none_and_its_warnings_reach_the_caller(output):
@@ -147,7 +204,13 @@ def test_a_writers_defaults_survive_none_and_its_warnings_reach_the_caller(outpu
 
 @pytest.mark.parametrize(
     "classes",
-    [{"dog": 1, "cat": 0}, {1: "dog", 0: "cat"}, numpy.array(["cat", "dog"]), ("cat", "dog")],
+    [
+        {"dog": 1, "cat": 0},
+        {1: "dog", 0: "cat"},
+        {"1": "dog", "0": "cat"},
+        numpy.array(["cat", "dog"]),
+        ("cat", "dog"),
+    ],
 )
 def test_classes_keep_their_numbers(output, classes):
     with shardpack.Writer(output, classes=classes) as writer:
@@ -185,6 +248,7 @@ def test_a_writer_refuses_values_that_would_be_stored_as_something_else(output):
         *({"cls": it} for it in (2, -2, 1.0, "dog", None, numpy.array([1]))),
         *({"npy": it} for it in ("a.npy", None, numpy.ma.array([1], mask=[True]))),
         *({"jpg": "a.jpg"}, {"png": numpy.zeros((2, 2))}, {0: b""}, [("txt", "")]),
+        *({"__key__": "Thumbs", "db": b""}, {"__key__": "__MACOSX/a", "txt": ""}),
     ]
     with shardpack.Writer(output, classes=["cat", "dog"], split="extra") as writer:
         for sample in wrong:
@@ -192,7 +256,7 @@ def test_a_writer_refuses_values_that_would_be_stored_as_something_else(output):
                 writer.write(sample)
         with pytest.warns(shardpack.DataWarning, match="one JSON string"):
             writer.write({"cls": 1, "json": '{"a": 1}'})
-        with pytest.raises(UsageError, match="would merge"):
+        with pytest.raises(UsageError, match="split= overrides"):
             writer.write({"cls": 0}, "val")
         warnings.simplefilter("ignore")  # a class is empty
     assert len(samples(output)) == 1
@@ -208,7 +272,7 @@ def test_a_loader_takes_fields_in_any_form(dataset, fields):
 def test_a_loader_refuses_what_it_would_misread(dataset):
     wrong = {
         "batch_size": [True, "4", 4.0, None],
-        "split": [False, 0, "", ["train"]],
+        "split": [False, 0, ["train"]],
         "fields": [{"txt": "caption"}, [0], False],
         "decode": [False, True, Resize],
         "image_field": [False, ["bin"]],

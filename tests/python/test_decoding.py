@@ -81,6 +81,7 @@ def test_a_batch_that_is_held_is_never_overwritten(photos):
     assert all((view == copy).all() for view, copy in held)
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like a mask")
 def test_two_images_in_a_sample_need_a_choice(tmp_path):
     source = write_tree(tmp_path / "source", {"a.jpg": tiny("JPEG"), "a.png": tiny("PNG")})
     pack(source, tmp_path / "ds", "--same-stem", "pair")

@@ -118,7 +118,7 @@ def test_the_advice_of_a_job_names_the_argument(tmp_path):
     ("options", "told"),
     [
         ({"max_pixels": 9}, "raise max_pixels=)"),
-        ({"max_pixels": 9, "max_skipped": 0}, "raise max_pixels=). Mend the files"),
+        ({"max_pixels": 9, "max_skipped": 0}, "raise max_pixels=). Fix the files"),
         ({"min_side": 9999}, "it fails min_side=)"),
         ({"require": "txt"}, "which require= names"),
         ({"labels": "dirs"}, 'as labels="dirs" needs'),

@@ -2,6 +2,7 @@
 
 import random
 import re
+import warnings
 
 import pytest
 from PIL import Image
@@ -46,12 +47,14 @@ def test_an_image_is_not_taken_for_a_mask(output, sample):
 
 
 def test_a_missing_label_is_warned_of_and_a_word_is_refused(tmp_path):
-    write(tmp_path / "a", {"png": PHOTO, "cls": -1}, {"__key__": "bare", "png": PHOTO})
+    with pytest.warns(DataWarning, match="mixed_fields"):
+        write(tmp_path / "a", {"png": PHOTO, "cls": -1}, {"__key__": "bare", "png": PHOTO})
     with pytest.warns(DataWarning, match="bare: it has no cls"):
         assert next(iter(Loader(tmp_path / "a", 2, decode=Resize(4))))["cls"].tolist() == [-1, -1]
     list(Loader(tmp_path / "a", 2, decode=Resize(4), fields=[]))
     for number, label in enumerate(["cat", "", "1.5", "1 2", "9" * 30]):
-        folder = write(tmp_path / str(number), {"png": PHOTO, "cls": label})
+        with warnings.catch_warnings(action="ignore"):  # other readers fail on it too
+            folder = write(tmp_path / str(number), {"png": PHOTO, "cls": label})
         with pytest.raises(DataError, match="not a whole number"):
             list(Loader(folder, 1, decode=Resize(4)))
 
@@ -70,12 +73,23 @@ def test_a_sorted_dataset_is_warned_of_and_the_advice_helps(source, tmp_path):
     Loader(tmp_path / "kept", 4, shuffle_buffer=8)
 
 
-def test_shards_that_are_sorted_by_class_alone_are_noticed(tmp_path, output):
-    keys = random.Random(0).sample(range(1000), 40)
-    members = [(f"{key}.cls", b"%d" % (number // 10)) for number, key in enumerate(keys)]
-    convert(write_tar(tmp_path / "a.tar", members), output, "--shards", "1")
+def converted_labels(tmp_path, labels, shards):
+    keys = random.Random(0).sample(range(1000), len(labels))
+    members = [(f"{key}.cls", b"%d" % label) for key, label in zip(keys, labels, strict=True)]
+    convert(write_tar(tmp_path / "a.tar", members), tmp_path / "ds", "--shards", str(shards))
+    return tmp_path / "ds"
+
+
+@pytest.mark.parametrize("shards", [1, 4])
+def test_shards_that_are_sorted_by_class_alone_are_noticed(tmp_path, shards):
+    folder = converted_labels(tmp_path, [number // 10 for number in range(40)], shards)
     with pytest.warns(DataWarning, match="mixes badly"):
-        Loader(output, 4, shuffle_buffer=8)
+        Loader(folder, 4, shuffle_buffer=8)
+
+
+@pytest.mark.parametrize("labels", [[0] * 40, [0, 1, 2, 3] * 10])
+def test_one_class_or_mixed_classes_are_not_called_sorted(tmp_path, labels):
+    assert len(Loader(converted_labels(tmp_path, labels, 2), 4, shuffle_buffer=8)) == 10
 
 
 def test_memory_limits_reading_ahead_but_never_changes_the_order(tmp_path, output):
@@ -90,6 +104,25 @@ def test_memory_limits_reading_ahead_but_never_changes_the_order(tmp_path, outpu
     assert limited.stats().bytes_read < int(enough[:-1]) << 20
     expected = [batch["__key__"] for batch in Loader(output, 2, **options)]
     assert [batch["__key__"] for batch in (first, *batches)] == expected
+
+
+@pytest.mark.parametrize("flags", [["--compress", "gzip"], ["--to", "parquet"]])
+def test_the_decoders_of_shards_count_as_memory(tmp_path, flags):
+    source = write_tree(tmp_path / "big", {f"{n}.bin": bytes(100_000) for n in range(16)})
+    pack(source, tmp_path / "plain", "--shards", "1")
+    pack(source, tmp_path / "encoded", "--shards", "1", *flags)
+    Loader(tmp_path / "plain", 2, memory="4M")
+    with pytest.raises(UsageError, match="pass memory="):
+        Loader(tmp_path / "encoded", 2, memory="4M")
+
+
+def test_a_large_image_gets_memory_before_reading_ahead_does(output):
+    large = encoded(Image.new("RGB", (2000, 2000)), "JPEG")
+    write(output, {"jpg": large}, *[{"jpg": PHOTO}] * 99, order="keep")
+    options = {"decode": Resize(512), "prefetch": 100, "shuffle": False}
+    assert next(iter(Loader(output, 1, memory="96M", **options)))["__key__"] == ["000000000"]
+    with pytest.raises(UsageError, match=r"too large to decode within .*; raise memory=$"):
+        next(iter(Loader(output, 1, memory="24M", **options)))
 
 
 def test_max_pixels_limits_what_is_decoded(photos):

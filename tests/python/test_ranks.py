@@ -1,5 +1,6 @@
 """No sample is repeated or lost under launchers, in DataLoader workers, or by an idle iterator."""
 
+import os
 import pickle
 import sys
 from types import SimpleNamespace
@@ -41,6 +42,7 @@ def become_worker(monkeypatch):
         ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
         ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
         ("PMI_RANK", "PMI_SIZE"),
+        ("HOROVOD_RANK", "HOROVOD_SIZE"),
     ],
 )
 def test_a_launchers_ranks_are_warned_of_or_taken(dataset, launch, rank, size):
@@ -85,7 +87,7 @@ def test_a_group_that_is_made_after_the_loader_is_noticed(dataset, monkeypatch):
         list(early)
 
 
-@pytest.mark.parametrize("ranks", [{}, {"rank": 0, "world_size": 1}, {"rank": 0, "world_size": 4}])
+@pytest.mark.parametrize("ranks", [{}, {"rank": 0, "world_size": 1}, {"rank": 1, "world_size": 3}])
 def test_workers_that_would_share_a_rank_are_refused(dataset, become_worker, ranks):
     loader = pickle.loads(pickle.dumps(Loader(dataset, 5, **ranks)))
     become_worker(1, 2)
@@ -93,13 +95,23 @@ def test_workers_that_would_share_a_rank_are_refused(dataset, become_worker, ran
         list(loader)
 
 
-@pytest.mark.parametrize("number", [lambda r, w: 2 * r + w, lambda r, w: 3 * w + r])
-def test_workers_with_ranks_of_their_own_go_on(dataset, become_worker, number):
+@pytest.mark.parametrize("rank", range(4))
+def test_two_workers_never_share_a_rank_in_silence(dataset, become_worker, monkeypatch, rank):
+    loader = Loader(dataset, 5, rank=rank, world_size=4, shuffle=False)
+    become_worker(1 - rank % 2, 2)
+    with pytest.warns(DataWarning, match="repeats the samples of any other"):
+        list(loader)
+    monkeypatch.setattr(os, "getpid", lambda: 0)  # now it is a copy of another process's Loader
+    with pytest.raises(UsageError, match="would give the same samples"):
+        list(loader)
+
+
+def test_workers_with_ranks_of_their_own_go_on(dataset, become_worker):
     seen = []
     for rank in range(3):
         for worker in range(2):
             become_worker(worker, 2)
-            loader = Loader(dataset, 3, rank=number(rank, worker), world_size=6)
+            loader = Loader(dataset, 3, rank=2 * rank + worker, world_size=6)
             loader.set_epoch(1)
             seen += keys_of(loader)
     assert sorted(seen) == sorted(keys(dataset))
@@ -110,6 +122,15 @@ def test_a_single_worker_is_told_to_set_the_epoch(dataset, become_worker):
     list(Loader(dataset, 5, shuffle=False))
     with pytest.warns(DataWarning, match="set_epoch"):
         assert len(keys_of(Loader(dataset, 5))) == 50
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_worker_does_not_resume_every_epoch_in_silence(dataset, become_worker, shuffle):
+    loader = Loader(dataset, 5, shuffle=shuffle)
+    loader.load_state_dict(loader.state_dict() | {"step": 3})
+    become_worker(0, 1)
+    with pytest.warns(DataWarning, match="set_epoch"):
+        assert len(keys_of(loader)) == 35
 
 
 def test_an_iterator_that_gave_no_batch_uses_nothing_up(dataset):

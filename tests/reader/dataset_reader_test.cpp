@@ -229,7 +229,7 @@ TEST_CASE("an open dataset says that it was overwritten, not that it is damaged"
   const Dataset with_index(data.path);
   const Dataset without_index(data.path);
   const Sample first = with_index.at(0);
-  pack({.sources = {data.folder / "in"}, .output = data.path, .overwrite = true, .shards = 2});
+  pack({.sources = {data.folder / "in"}, .output = data.path, .shards = 2, .overwrite = true});
   const auto says_changed = [](const std::function<void()>& read) {
     return std::string_view(error_of(read).value().what()).ends_with("opened; open it again");
   };
