@@ -1,4 +1,4 @@
-// Walks the outermost chunks of RIFF and AIFF, boxes of MP4, and elements of Matroska.
+// Reads the lengths in the outermost framing of each audio and video format.
 #include "formats/media/container.h"
 
 #include <algorithm>
@@ -96,10 +96,61 @@ std::uint64_t end_of_segment(std::string_view head) {
   return at;
 }
 
+/// Each page has a table of its segments' lengths.
+std::uint64_t end_of_pages(std::string_view head) {
+  constexpr std::size_t page_header_bytes = 27;
+  std::uint64_t at = 0;
+  while (at < head.size() && head.substr(at).starts_with("OggS")) {
+    at += page_header_bytes;
+    if (at > head.size()) break;
+    const std::size_t segments = big_endian(head.substr(at - 1, 1));
+    for (const char length : head.substr(at, segments)) at += static_cast<unsigned char>(length);
+    at += segments;
+  }
+  return at;
+}
+
+/// FLAC states no size, but STREAMINFO bounds the number of frames and the bytes of each.
+std::uint64_t least_flac_bytes(std::string_view head) {
+  constexpr std::size_t end_of_stream_info = 42;
+  if (head.size() < end_of_stream_info) return end_of_stream_info;
+  const std::uint64_t max_block_samples = std::max(big_endian(head.substr(10, 2)), 1U);
+  const std::uint64_t min_frame_bytes = big_endian(head.substr(12, 3));
+  const std::uint64_t samples = big_endian<std::uint64_t>(head.substr(21, 5)) & 0xF'FFFF'FFFF;
+  return end_of_stream_info + (samples / max_block_samples * min_frame_bytes);
+}
+
+/// An ID3v2 tag, and then a first frame that may have a Xing or Info tag with the stream's size.
+std::uint64_t least_mp3_bytes(std::string_view head) {
+  constexpr std::size_t id3_header_bytes = 10;
+  std::uint64_t start = 0;
+  if (head.starts_with("ID3") && head.size() >= id3_header_bytes) {
+    for (const char digit : head.substr(6, 4))
+      start = (start << 7) | (static_cast<unsigned char>(digit) & 0x7FU);
+    start += id3_header_bytes;
+  }
+  // The tag follows side information, whose size depends on the version and the channels.
+  for (const std::size_t offset : {13U, 21U, 36U}) {
+    if (start + offset + 16 > head.size()) break;
+    const std::string_view tag = head.substr(start + offset, 16);
+    constexpr char has_frames_and_bytes = 3;
+    if (!is_one_of(tag.substr(0, 4), std::array{"Xing", "Info"}) ||
+        (tag[7] & has_frames_and_bytes) != has_frames_and_bytes) {
+      continue;
+    }
+    // Encoders differ in which ID3 tags they count, so a sixteenth may be missing.
+    return std::max<std::uint64_t>(start, big_endian(tag.substr(12, 4)) / 16 * 15);
+  }
+  return start;
+}
+
 }  // namespace
 
 std::uint64_t stated_media_bytes(std::string_view head, std::uint64_t size) {
   if (head.starts_with("\x1a\x45\xdf\xa3")) return end_of_segment(head);
+  if (head.starts_with("OggS")) return end_of_pages(head);
+  if (head.starts_with("fLaC")) return least_flac_bytes(head);
+  if (head.starts_with("ID3") || head.starts_with('\xff')) return least_mp3_bytes(head);
   if (!is_one_of(head.substr(0, 4), std::array{"RIFF", "RIFX", "RF64", "BW64", "FORM"}))
     return end_of_boxes(head);
   if (head.size() < riff_form_bytes) return riff_form_bytes;

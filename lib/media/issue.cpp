@@ -58,11 +58,10 @@ std::optional<IssueCode> find_failed_download(std::string_view file) {
   if (file.starts_with("version https://git-lfs")) return IssueCode::lfs_pointer;
   const std::size_t first = file.find_first_not_of(" \t\r\n\xef\xbb\xbf");
   if (first == std::string_view::npos || file[first] != '<') return std::nullopt;
-  // Samples without a header may begin with any byte, but do not go on as text.
+  // Audio without a header may begin with any byte, but does not go on as text.
   const std::string_view start = file.substr(first, 1024);
   const bool is_text = std::ranges::none_of(start, [](char c) { return is_ascii(c) && c < '\t'; });
-  const bool is_drawing = ascii_lower(start).find("<svg") != std::string::npos;
-  return is_text && !is_drawing ? std::optional(IssueCode::html_page) : std::nullopt;
+  return is_text ? std::optional(IssueCode::html_page) : std::nullopt;
 }
 
 Severity Issue::severity() const {

@@ -1,13 +1,17 @@
 """Generates, encodes and compares the images that tests use."""
 
+import collections
 import csv
 import io
 import json
+import struct
+import zlib
+from pathlib import Path
 
 import numpy
 from PIL import Image
 
-from harness import ROOT, members, run
+from harness import ROOT, members, report, run
 
 IMAGES = ROOT / "tests/data/images"
 with (IMAGES / "expected.tsv").open() as table:
@@ -57,6 +61,10 @@ def oriented(tag):
     return exif
 
 
+def png_chunk(kind, data):
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
 def opened(content):
     return Image.open(io.BytesIO(content))
 
@@ -65,6 +73,15 @@ def distance(first, second):
     """The mean difference of a channel."""
     first, second = (numpy.asarray(image.convert("RGB"), float) for image in (first, second))
     return numpy.abs(first - second).mean()
+
+
+def findings_by_name(*arguments):
+    """For each file name or key: the severity of each code that shardcheck reports."""
+    found = collections.defaultdict(dict)
+    for finding in report("shardcheck", *arguments, expect=None)["findings"]:
+        name = finding.get("key") or Path(finding.get("path", "")).name
+        found[name][finding["code"]] = finding["severity"]
+    return found
 
 
 def stored_by_source(dataset):

@@ -32,6 +32,8 @@ IssueCode classify_non_image(std::string_view file) {
   if (file.empty()) return IssueCode::empty_file;
   if (all_zero(as_bytes(file))) return IssueCode::all_zeros;
   if (file.starts_with(std::string_view("\0\5\x16\7", 4))) return IssueCode::apple_double;
+  const bool is_drawing = ascii_lower(file.substr(0, 1024)).find("<svg") != std::string::npos;
+  if (is_drawing) return IssueCode::not_an_image;
   return find_failed_download(file).value_or(IssueCode::not_an_image);
 }
 

@@ -1,6 +1,5 @@
 """Image validation: which images are called bad, and why."""
 
-import collections
 import random
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 from PIL import Image
 
 from harness import pack, report, skipped, write_tar, write_tree
-from images import EXPECTED, IMAGES, encoded, photograph, stored_by_source
+from images import EXPECTED, IMAGES, encoded, findings_by_name, photograph, stored_by_source
 
 END = b"\xff\xd9"
 CAUSES = {
@@ -43,14 +42,6 @@ CAUSES = {
     "odd_transparent": "transparency",
 }
 BAD = {name for name, row in EXPECTED.items() if row["verdict"] == "bad"}
-
-
-def findings_by_name(*arguments):
-    found = collections.defaultdict(dict)
-    for finding in report("shardcheck", *arguments, expect=None)["findings"]:
-        name = finding.get("key") or Path(finding.get("path", "")).name
-        found[name][finding["code"]] = finding["severity"]
-    return found
 
 
 def codes_of(tmp_path, files, *options):
