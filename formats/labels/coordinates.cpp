@@ -50,11 +50,13 @@ NameHint nested_hint(NameHint outer, NameHint own) {
   return own;
 }
 
-/// Sizes and class numbers. A list of lists under `labels` may be rows of boxes.
+/// Sizes and class numbers. Four numbers under `label`, or lists under `labels`, may be boxes.
 bool is_size_or_label(std::string_view name, const json::JsonTree& value) {
   constexpr std::array names{"width", "height", "original_width", "original_height",
                              "shape", "label",  "labels"};
-  return is_one_of(ascii_lower(name), names) && !value.is_object() &&
+  const std::string lowered = ascii_lower(name);
+  return is_one_of(lowered, names) && !value.is_object() &&
+         (value.size() < 4 || lowered == "labels") &&
          std::ranges::all_of(value, [](const auto& part) { return part.is_number_integer(); });
 }
 
@@ -66,12 +68,15 @@ class CoordinateSearch {
     if (!has_digit(text)) return;
     take_text(text, hint);
     take_table(text);
-    for (std::size_t at = 0; at < text.size();) {
-      const std::string_view line = text.substr(at, text.find('\n', at) - at);
-      at += line.size() + 1;
-      const std::size_t end = line.find_first_of(":=");
-      const NameHint own = end == npos ? NameHint::unknown : hint_of(line.substr(0, end));
-      if (own > NameHint::unknown) take_text(line.substr(end + 1), own);
+    // The numbers that directly follow a name, as in `x=10 y=20` and `bbox: [1, 2, 3, 4]`.
+    for (std::size_t at = 0; (at = text.find_first_of(":=")) != npos;) {
+      const std::string_view before = text.substr(0, at);
+      const std::size_t name_end = before.find_last_not_of(" \"'") + 1;
+      const std::size_t name = before.substr(0, name_end).find_last_of(" \t\r\n") + 1;
+      const NameHint own = hint_of(before.substr(name));
+      text.remove_prefix(at + 1);
+      if (own > NameHint::unknown)
+        take_text(text.substr(0, text.find_first_not_of("0123456789.,-[]() \t\r\n\"'")), own);
     }
   }
 
@@ -208,7 +213,7 @@ class CoordinateSearch {
 };
 
 /// An array with the image's sides is a mask or a depth map. One long axis is an embedding.
-Misalignment judge_npy(std::string_view file, const ImageChange& change) {
+Misalignment judge_npy(std::string_view file, NameHint hint, const ImageChange& change) {
   const std::size_t key = file.find("'shape':");
   if (key == npos) return Misalignment::possible;
   std::vector<std::uint64_t> sides;
@@ -221,6 +226,8 @@ Misalignment judge_npy(std::string_view file, const ImageChange& change) {
   }
   const std::array<std::uint64_t, 2> image{change.height, change.width};
   if (!std::ranges::search(sides, image).empty()) return Misalignment::mask;
+  if (hint != NameHint::unknown)
+    return hint == NameHint::unrelated ? Misalignment::none : Misalignment::possible;
   const bool is_embedding = sides.size() == 1 && sides[0] >= 128 && sides[0] % 64 == 0;
   // A pickled object has no axes either.
   const bool is_scalar = sides.empty() && file.find("'descr': '<") != npos;
@@ -243,19 +250,19 @@ Misalignment judge_member(const SideMember& member, NameHint hint, const ImageCh
   const std::string_view extension = extension_of(member.field);
   std::string_view text = member.content;
   if (member.field == "mask" || member.field == "seg") return Misalignment::mask;
-  if (text.starts_with("\x93NUMPY")) return judge_npy(text, change);
-  if (extension == "pkl" ||
+  if (text.starts_with("\x93NUMPY")) return judge_npy(text, hint, change);
+  if (is_one_of(extension, std::array{"pkl", "svg"}) ||
       std::ranges::any_of(text, [](char c) { return is_ascii(c) && c < '\t'; }))
     return hint == NameHint::unrelated ? Misalignment::none : Misalignment::possible;
 
-  if (is_normalised_yolo(text))
-    return change.rotates ? Misalignment::fractions : Misalignment::none;
+  // Most tools draw YOLO's boxes on the upright image, but some on the stored one.
+  if (is_normalised_yolo(text)) return change.rotates ? Misalignment::possible : Misalignment::none;
 
   CoordinateSearch search;
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
   const bool may_be_json = extension == "json" || text.starts_with('{') || text.starts_with('[');
-  if (extension == "xml" || text.starts_with("<?xml") || text.starts_with("<svg")) {
+  if (extension == "xml" || text.starts_with("<?xml")) {
     search.take_xml(text);
   } else if (!may_be_json || !search.take_json_text(text, name_in_field(member.field), hint)) {
     search.take_text_file(text, hint);

@@ -18,6 +18,7 @@ constexpr std::size_t quadrilateral_numbers = 8;
 struct NumberRun {
   std::vector<double> numbers;
   bool is_bracketed = false;
+  std::size_t words_before = 0;
 };
 
 struct ParsedLine {
@@ -33,8 +34,10 @@ ParsedLine parse_number_line(std::string_view line) {
   for (std::size_t at = line.find_first_not_of(separators); at != std::string_view::npos;) {
     const std::string_view word = line.substr(at, line.find_first_of(separators, at) - at);
     if (const std::optional<double> number = parse_decimal(word)) {
-      if (run.numbers.empty())
+      if (run.numbers.empty()) {
         run.is_bracketed = at > 0 && brackets.find(line[at - 1]) != std::string_view::npos;
+        run.words_before = parsed.words;
+      }
       run.numbers.push_back(*number);
     } else if (word != "-") {
       ++parsed.words;
@@ -47,14 +50,18 @@ ParsedLine parse_number_line(std::string_view line) {
   return parsed;
 }
 
-bool is_mostly_numbers(const ParsedLine& line) {
-  const std::vector<double>& numbers = line.longest.numbers;
+/// False for numbers that are a part of prose.
+bool stands_apart(const ParsedLine& line) {
+  const NumberRun& run = line.longest;
   if (line.words == 0) return true;
-  // Captions list the years that a product fits.
-  if (std::ranges::all_of(numbers, [](double year) { return year >= 1900 && year < 2100; }))
+  // Captions hold dates, and list the years that a product fits.
+  const auto is_year = [](double number) { return number >= 1900 && number < 2100; };
+  const bool is_box = run.numbers.size() >= box_numbers;
+  if (is_box ? std::ranges::all_of(run.numbers, is_year)
+             : std::ranges::any_of(run.numbers, is_year))
     return false;
-  if (line.longest.is_bracketed && numbers.size() >= box_numbers) return true;
-  return numbers.size() >= 2 && line.words <= numbers.size();
+  if (is_box && (run.words_before == 0 || run.words_before == line.words)) return true;
+  return run.numbers.size() >= 2 && (run.is_bracketed || line.words <= run.numbers.size());
 }
 
 }  // namespace
@@ -72,26 +79,21 @@ void NumberTally::add(const NumberTally& other) {
 
 TextTally tally_text(std::string_view text) {
   TextTally total;
-  NumberTally in_named_points;  // as in `nose 10 20`, which alone could be a title
-  std::size_t named_points = 0;
   std::size_t box_lines = 0;
   while (!text.empty()) {
     const std::string_view characters = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(characters.size() + 1, text.size()));
     const ParsedLine line = parse_number_line(characters);
-    if (!is_mostly_numbers(line) || characters.find("://") != std::string_view::npos) continue;
+    if (!stands_apart(line)) continue;
     const std::vector<double>& numbers = line.longest.numbers;
     NumberTally tally;
     for (const double number : numbers) tally.add(number);
-    const bool is_named_point = line.words > 0 && numbers.size() < box_numbers;
-    named_points += is_named_point ? 1 : 0;
-    (is_named_point ? in_named_points : total.numbers).add(tally);
+    total.numbers.add(tally);
     if (numbers.size() < box_numbers || tally.large < 2 || line.longest.is_bracketed) continue;
     // A sorted line may be a list of classes, or of a garment's sizes.
     box_lines +=
         numbers.size() >= quadrilateral_numbers && !std::ranges::is_sorted(numbers) ? 2 : 1;
   }
-  if (named_points >= 2) total.numbers.add(in_named_points);
   total.has_pixel_rows = box_lines >= 2;
   return total;
 }

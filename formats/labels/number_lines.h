@@ -19,7 +19,8 @@ struct TextTally {
   bool has_pixel_rows = false;  ///< It is clearly a table of them, as DOTA's and KITTI's are.
 };
 
-/// Counts the lines that are mostly numbers, and the boxes in brackets within prose.
+/// Counts each line's longest run of numbers, if that is most of the line, is in brackets, or is a
+/// box at the line's start or end.
 TextTally tally_text(std::string_view text);
 
 }  // namespace shard::labels

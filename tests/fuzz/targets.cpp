@@ -11,9 +11,11 @@
 #include "formats/index/index.h"
 #include "formats/json/inspect.h"
 #include "formats/labels/annotations.h"
+#include "formats/labels/coordinates.h"
 #include "formats/manifest/counts.h"
 #include "formats/manifest/manifest.h"
 #include "formats/mds/mds.h"
+#include "formats/media/container.h"
 #include "formats/row/survey.h"
 #include "formats/table/encoding.h"
 #include "formats/table/layout.h"
@@ -170,16 +172,33 @@ bool orientation_is_one_of_eight(std::string_view input) {
   return parse_exif(input).value_or(Orientation()).tag - 1 < 8 && parse_xmp(input).tag - 1 < 8;
 }
 
+/// The input is a field, a line break, and the member.
+bool rotating_misaligns_no_less_than_resizing(std::string_view input) {
+  const std::string_view content = input.substr(input.find('\n') + 1);
+  const labels::SideMember member{input.substr(0, input.find('\n')), content.size(), content};
+  const auto found = [&](bool rotates) {
+    return labels::find_coordinates({&member, 1}, {64, 48, rotates}).misalignment;
+  };
+  return found(true) >= found(false);
+}
+
+/// Bytes that were not read never add to the size that a file must have.
+bool media_stays_whole_when_larger(std::string_view input) {
+  return stated_media_bytes(input, input.size() + 1) <= stated_media_bytes(input, input.size());
+}
+
 }  // namespace
 
 const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string_view, FuzzTarget> targets{
+      {"coordinates", rotating_misaligns_no_less_than_resizing},
       {"exif", orientation_is_one_of_eight},
       {"index", index_keeps_members_in_its_shard},
       {"jpeg", walk_accepts_no_more_than_libjpeg},
       {"labels", labels_stay_json},
       {"manifest", manifest_survives_rewriting},
       {"mds", mds_sample_has_views_of_itself},
+      {"media", media_stays_whole_when_larger},
       {"table", table_rows_advance},
       {"tar", tar_reads_alike_in_any_pieces},
       {"tfrecord", example_has_views_of_itself},

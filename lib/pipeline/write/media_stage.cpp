@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "formats/labels/coordinates.h"
 #include "pipeline/options.h"
 
 namespace shard {
@@ -83,6 +82,7 @@ void MediaStage::process(PendingSample& pending, ShardLog& log) {
     }
     results.emplace_back(i, std::move(result));
   }
+  if (results.empty()) check_unpaired(pending, log);
   for (auto& [member, result] : results) {
     if ((result.resized || result.rotated) && !options_.allow_misaligned)
       check_alignment(pending, member, result, log);
@@ -107,23 +107,42 @@ std::optional<Skip> MediaStage::filter(image::Size size) const {
   return std::nullopt;
 }
 
+std::vector<labels::SideMember> MediaStage::side_members(const PendingSample& pending) const {
+  std::vector<labels::SideMember> members;
+  for (std::size_t i = 0; i < pending.members.size(); ++i) {
+    const PlannedMember& member = pending.planned->members[i];
+    if (!is_media_field(member.field))
+      members.push_back({member.field, member.size, content_of(pending, i)});
+  }
+  return members;
+}
+
+/// An annotation file that is named unlike its image becomes a sample of its own.
+void MediaStage::check_unpaired(const PendingSample& pending, ShardLog& log) const {
+  if ((!options_.resize && !options_.max_side) || options_.allow_misaligned) return;
+  const PlannedSample& sample = *pending.planned;
+  const labels::FoundCoordinates found = labels::find_coordinates(side_members(pending), {});
+  if (found.misalignment < labels::Misalignment::pixels) return;
+  const Message why = message(
+      "it has {} but no image, so it is misaligned if its image was resized; leave out <resize> "
+      "and <max_side>, or accept that with <allow_misaligned>",
+      found.misalignment == labels::Misalignment::mask ? "a mask" : "pixel coordinates");
+  log.findings.add(Severity::warning, "maybe_misaligned",
+                   {.path = sample.find(found.field)->path, .key = sample.key}, why.text);
+}
+
 void MediaStage::check_alignment(const PendingSample& pending, std::size_t image,
                                  const MediaResult& result, ShardLog& log) const {
   const PlannedSample& sample = *pending.planned;
-  labels::FoundCoordinates found;
-  std::vector<labels::SideMember> others;
-  for (std::size_t i = 0; i < sample.members.size(); ++i) {
-    const PlannedMember& member = sample.members[i];
-    if (!is_media_field(member.field)) {
-      others.push_back({member.field, member.size, content_of(pending, i)});
-    } else if (i != image && is_image_field(member.field) && found.field.empty()) {
-      found = {labels::Misalignment::mask, member.field};
-    }
-  }
-  if (found.field.empty()) {
-    found = labels::find_coordinates(
-        others, {result.original.width, result.original.height, result.rotated});
-  }
+  const auto mask = std::ranges::find_if(sample.members, [&](const PlannedMember& member) {
+    return &member != &sample.members[image] && is_image_field(member.field);
+  });
+  const labels::FoundCoordinates found =
+      mask != sample.members.end()
+          ? labels::FoundCoordinates{labels::Misalignment::mask, mask->field}
+          : labels::find_coordinates(
+                side_members(pending),
+                {result.original.width, result.original.height, result.rotated});
   if (found.misalignment == labels::Misalignment::none) return;
 
   const PlannedMember& holder = *sample.find(found.field);

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 
+#include "formats/labels/coordinates.h"
 #include "media/validator.h"
 #include "pipeline/write/shard_receipt.h"
 #include "source/samples/planned_sample.h"
@@ -41,6 +42,8 @@ class MediaStage {
   [[nodiscard]] std::optional<Skip> filter(image::Size size) const;
   [[nodiscard]] std::string_view content_of(const PendingSample& pending, std::size_t member) const;
   [[nodiscard]] Location place_of(const PlannedSample& sample, const PlannedMember& member) const;
+  [[nodiscard]] std::vector<labels::SideMember> side_members(const PendingSample& pending) const;
+  void check_unpaired(const PendingSample& pending, ShardLog& log) const;
   void check_alignment(const PendingSample& pending, std::size_t image, const MediaResult& result,
                        ShardLog& log) const;
   void apply_result(PendingSample& pending, std::size_t member, MediaResult result,
