@@ -10,7 +10,6 @@ namespace shard {
 namespace {
 
 constexpr std::string_view little_endian_header{"II*\0", 4};
-constexpr std::string_view big_endian_header{"MM\0*", 4};
 constexpr std::uint16_t orientation_tag = 0x0112;
 constexpr std::uint16_t short_type = 3;
 constexpr std::uint16_t long_type = 4;
@@ -23,8 +22,10 @@ class ExifDirectory {
  public:
   explicit ExifDirectory(std::string_view block) : block_(block) {
     while (block_.starts_with(exif_prefix)) block_.remove_prefix(exif_prefix.size());
-    little_ = block_.starts_with(little_endian_header);
-    if (block_.size() < 8 || (!little_ && !block_.starts_with(big_endian_header))) return;
+    little_ = block_.starts_with("II");
+    if (block_.size() < 8 || (!little_ && !block_.starts_with("MM"))) return;
+    // Pillow takes the 42 that follows in either byte order.
+    if (number(2, 2) != 42 && number(2, 2) != 42 << 8) return;
     first_ = number(4, 4) + 2;
     end_ = first_ + (number(first_ - 2, 2) * entry_bytes);
   }
@@ -32,17 +33,16 @@ class ExifDirectory {
   [[nodiscard]] bool is_intact() const { return end_ > 0 && end_ <= block_.size(); }
 
   [[nodiscard]] std::optional<std::size_t> value_of(std::uint16_t tag) const {
-    std::optional<std::size_t> value;
     for (std::size_t at = first_; at + entry_bytes <= std::min(end_, block_.size());
          at += entry_bytes) {
       if (number(at, 2) != tag) continue;
       const std::size_t type = number(at + 2, 2);
-      value = number(at + 8, type == long_type || type == signed_long_type ? 4 : 2);
-      if (type != rational_type) continue;
+      if (type != rational_type)
+        return number(at + 8, type == long_type || type == signed_long_type ? 4 : 2);
       const std::size_t fraction = number(at + 8, 4);
-      value = number(fraction, 4) / std::max<std::size_t>(number(fraction + 4, 4), 1);
+      return number(fraction, 4) / std::max<std::size_t>(number(fraction + 4, 4), 1);
     }
-    return value;
+    return std::nullopt;
   }
 
  private:

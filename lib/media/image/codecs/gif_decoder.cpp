@@ -130,13 +130,15 @@ class GifDecoder final : public ImageDecoder {
   void read_extension() {
     int kind = 0;
     GifByteType* block = nullptr;
-    require(DGifGetExtension(gif_.get(), &kind, &block));
+    int status = DGifGetExtension(gif_.get(), &kind, &block);
     GraphicsControlBlock control{};
-    if (kind == GRAPHICS_EXT_FUNC_CODE && block != nullptr &&
+    if (status == GIF_OK && kind == GRAPHICS_EXT_FUNC_CODE && block != nullptr &&
         DGifExtensionToGCB(block[0], block + 1, &control) == GIF_OK) {
       transparent_ = control.TransparentColor;
     }
-    while (block != nullptr) require(DGifGetExtensionNext(gif_.get(), &block));
+    while (status == GIF_OK && block != nullptr) status = DGifGetExtensionNext(gif_.get(), &block);
+    // A cut in a comment loses no pixel, whereas a control block announces a further frame.
+    if (!rest_.empty() || kind == GRAPHICS_EXT_FUNC_CODE) require(status);
   }
 
   void read_frame(Raster* out) {

@@ -34,6 +34,7 @@ class PngDecoder final : public ImageDecoder {
     // read() will notice missing pixels, but only in the first frame.
     is_cut_in_pixels_ = rest.size() >= 8 && rest.substr(4, 4) == "IDAT";
     if (!has_pixels_ && !is_cut_in_pixels_) throw BadImage(IssueCode::truncated);
+    if (is_cut_in_pixels_) close_last_chunk(rest);
     if (info.has(IssueCode::animated)) {
       if (frames_to_come_ > 0 || rest.size() >= 12 || last_type_ == "fcTL")
         throw BadImage(IssueCode::truncated);
@@ -100,7 +101,7 @@ class PngDecoder final : public ImageDecoder {
       rest = after;
       if (chunk->has_valid_crc()) {
         take_metadata(*chunk);
-      } else if (chunk->is_metadata() || chunk->type == "IEND") {
+      } else if (chunk->is_metadata() || (has_pixels_ && chunk->data.empty())) {
         info.note(IssueCode::odd_header,
                   "the CRC of its " + printable(chunk->type) + " chunk is wrong");
         // Pillow does not check the CRCs that follow the pixels.
@@ -112,6 +113,16 @@ class PngDecoder final : public ImageDecoder {
       last_type_ = chunk->type;
       ++chunk_count_;
     }
+  }
+
+  /// libpng inflates no part of a cut chunk, although it may lack only the end of its zlib stream.
+  void close_last_chunk(std::string_view chunk) {
+    constexpr std::size_t stream_end_bytes = 6;  // the end-of-block code and the Adler-32
+    const std::string_view data = chunk.substr(8);
+    const std::size_t length = big_endian(chunk.substr(0, 4));
+    if (data.size() >= length || length - data.size() > stream_end_bytes) return;
+    closed_ = file_.substr(0, file_.size() - chunk.size());
+    file_ = closed_ += encode_png_chunk("IDAT", data);
   }
 
   void take_header(const std::optional<PngChunk>& chunk) {
@@ -135,6 +146,8 @@ class PngDecoder final : public ImageDecoder {
   void take_metadata(const PngChunk& chunk) {
     has_pixels_ = has_pixels_ || chunk.type == "IDAT";
     if (chunk.type == "IDAT") return;
+    if (!has_pixels_ && chunk.type[0] < 'a' && !is_one_of(chunk.type, std::array{"PLTE", "IEND"}))
+      throw BadImage(IssueCode::unchecked, "a PNG with an unknown critical chunk");
     if (chunk.type == "tRNS") info.note(IssueCode::transparency);
     if (chunk.type == "acTL") frames_to_come_ = big_endian(chunk.data.substr(0, 4));
     if (chunk.type == "acTL" && frames_to_come_ > 1) info.note(IssueCode::animated);
@@ -153,6 +166,7 @@ class PngDecoder final : public ImageDecoder {
   }
 
   std::string_view file_;
+  std::string closed_;  ///< What `file_` points to after close_last_chunk().
   unsigned bits_ = 0;
   std::size_t chunk_count_ = 0;  ///< Between IHDR and IEND, or the first junk.
   std::string_view last_type_;

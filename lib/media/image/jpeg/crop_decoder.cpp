@@ -6,6 +6,16 @@
 namespace shard::image {
 namespace {
 
+/// Before 3.0, libjpeg-turbo crops with the wrong colours if chroma is sampled 4x2 or 2x4. Only the
+/// usual samplings are left to it: gray, 4:4:4, 4:2:2, 4:4:0 and 4:2:0.
+bool has_usual_sampling(const jpeg_decompress_struct& jpeg) {
+  for (int i = 0; i < jpeg.num_components; ++i) {
+    const jpeg_component_info& component = jpeg.comp_info[i];
+    if (std::max(component.h_samp_factor, component.v_samp_factor) > (i == 0 ? 2 : 1)) return false;
+  }
+  return true;
+}
+
 DecodedCrop read_rows(JpegReader& reader, const Box& box) {
   jpeg_decompress_struct& jpeg = reader.jpeg;
   const std::pair rows = covered_pixels(box.top, box.height, jpeg.output_height);
@@ -36,8 +46,9 @@ std::optional<DecodedCrop> read_jpeg_crop(std::string_view file, const CropSpec&
   const Box& box = crop.box;
   const unsigned factor = dct_reduction(
       {static_cast<std::uint32_t>(box.width), static_cast<std::uint32_t>(box.height)}, crop.size);
+  reader.guard([&] { jpeg_read_header(&reader.jpeg, TRUE); });
+  if (!has_usual_sampling(reader.jpeg)) return std::nullopt;
   reader.guard([&] {
-    jpeg_read_header(&reader.jpeg, TRUE);
     reader.jpeg.scale_denom = factor;
     reader.jpeg.out_color_space = JCS_EXT_RGBX;
     jpeg_start_decompress(&reader.jpeg);

@@ -18,17 +18,6 @@ constexpr std::string_view profile_prefix = "ICC_PROFILE\0"sv;
 /// A second image follows the first, as in stereo pairs and phones' gain maps.
 constexpr std::string_view multi_picture_prefix = "MPF\0"sv;
 
-/// Before 3.0, libjpeg-turbo crops with the wrong colours if chroma is sampled 4x2 or 2x4. Only the
-/// usual samplings are entrusted to it: gray, 4:4:4, 4:2:2, 4:4:0 and 4:2:0.
-bool has_croppable_sampling(const jpeg::Structure& structure) {
-  unsigned most = 2;
-  for (const jpeg::FrameComponent& component : structure.components) {
-    if (std::max(component.horizontal, component.vertical) > most) return false;
-    most = 1;
-  }
-  return true;
-}
-
 class JpegDecoder final : public ImageDecoder {
  public:
   JpegDecoder(std::string_view file, std::uint64_t max_pixels)
@@ -91,8 +80,7 @@ class JpegDecoder final : public ImageDecoder {
   DecodedCrop read_crop(const CropSpec& crop) override {
     std::optional<DecodedCrop> decoded;
     if (structure_.is_regular && structure_.is_complete && structure_.has_end_marker &&
-        !info.has(IssueCode::cmyk) && has_croppable_sampling(structure_) &&
-        !find_zeroed_data({file_, structure_})) {
+        !info.has(IssueCode::cmyk) && !find_zeroed_data({file_, structure_})) {
       decoded = read_jpeg_crop(file_, crop);
     }
     return decoded ? std::move(*decoded) : ImageDecoder::read_crop(crop);
@@ -156,17 +144,12 @@ class JpegDecoder final : public ImageDecoder {
   }
 
   void read_metadata() {
-    // EXIF that outgrows a segment goes on in the next.
-    std::string_view exif;
-    std::string joined_exif;
+    std::string exif;  // which goes on in the next segment if it outgrows one
     std::string_view xmp;
     for (const auto& [marker, payload] : structure_.metadata) {
       if (marker != jpeg::app1) continue;
       if (payload.starts_with("http://ns.adobe.com/xap/")) xmp = payload;
-      if (!payload.starts_with(exif_prefix)) continue;
-      if (!exif.empty() && joined_exif.empty()) joined_exif = exif;
-      if (!exif.empty()) joined_exif += payload.substr(exif_prefix.size());
-      exif = exif.empty() ? payload : std::string_view(joined_exif);
+      if (payload.starts_with(exif_prefix)) exif += payload.substr(exif_prefix.size());
     }
     info.note_metadata(exif, xmp);
     if (find(jpeg::app2, multi_picture_prefix) == nullptr)

@@ -18,7 +18,8 @@ std::optional<Planes> read_baseline_planes(const jpeg::Structure& structure,
                                            std::span<const Size> at_least);
 
 /// Transforms only the blocks in the crop, with as much DCT scaling as its size allows, and stops
-/// below it. Returns nothing if libjpeg objects: a full decode will explain why.
+/// below it. Returns nothing for an unusual sampling, or if libjpeg objects: a full decode will
+/// explain why.
 std::optional<DecodedCrop> read_jpeg_crop(std::string_view file, const CropSpec& crop);
 
 /// Losslessly rewrites the coefficients as a regular baseline file, rotated by `rotation`. Returns
