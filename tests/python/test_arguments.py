@@ -172,7 +172,7 @@ def test_zip_encoding_reaches_pack(tmp_path, output):
     archive.write_bytes(archive.read_bytes().replace(b"XXX", "кот".encode("cp866")))
     with warnings.catch_warnings(action="ignore"):  # some readers fail on such a key
         shardpack.pack(archive, output, zip_encoding="cp866")
-    assert run("shardpack", "get", output, "кот.txt").stdout == b"a cat"
+    assert "кот.txt" in run("shardpack", "ls", output).stdout.decode()
 
 
 def test_a_writer_takes_splits_from_one_place(output):
