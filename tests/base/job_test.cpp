@@ -1,13 +1,31 @@
-// Job: how failures of its workers are reported.
+// Job: its threads, and how failures of its workers are reported.
 #include "base/threads/job.h"
 
 #include <atomic>
+#include <chrono>
+#include <latch>
+#include <thread>
 
 #include "support/catch.h"
 #include "support/files.h"
 
 namespace shard::test {
 namespace {
+
+TEST_CASE("all of a job's threads take work, even after they have slept", "[base]") {
+  const Runtime runtime{.threads = 9};
+  Job job(runtime);
+  std::atomic<int> calls = 0;
+  for (int round = 0; round < 3; ++round) {
+    std::latch all(9);
+    job.run_workers(9, [&] {
+      all.arrive_and_wait();
+      ++calls;
+    });
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  }
+  CHECK(calls.load() == 27);
+}
 
 TEST_CASE("a failing worker stops the others, and its error is the one reported", "[base]") {
   const Runtime runtime{.threads = 4};

@@ -58,6 +58,11 @@ TEST_CASE("a pool of no threads runs tasks on the caller's", "[base]") {
   CHECK_FALSE(pool.add_if_idle([&] { has_run = true; }));
   pool.add_or_run([&] { has_run = true; });
   CHECK(has_run);
+  int steps = 0;
+  pool.add([&] { pool.add([&] { ++steps; }); });
+  CHECK(steps == 0);
+  pool.wait();
+  CHECK(steps == 1);
 }
 
 TEST_CASE("closing a pool drops queued tasks, and may abandon a stuck thread", "[base]") {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <system_error>
 #include <thread>
 
 #include "base/cgroup.h"
@@ -53,7 +54,7 @@ std::vector<unsigned> parse_cpu_list(std::string_view list) {
   return cpus;
 }
 
-bool place_on_node(std::span<std::byte> pages, unsigned node) {
+bool place_on_node(std::span<std::byte> pages, unsigned node) try {
   std::string list;
   std::ifstream(fmt::format("/sys/devices/system/node/node{}/cpulist", node)) >> list;
   cpu_set_t cpus;
@@ -67,6 +68,8 @@ bool place_on_node(std::span<std::byte> pages, unsigned node) {
   });
   toucher.join();
   return placed;
+} catch (const std::system_error&) {
+  return false;  // the process may start no thread
 }
 
 }  // namespace shard

@@ -1,44 +1,50 @@
 // Implements Job on a oneTBB arena, with a thread that reports progress.
 #include "base/threads/job.h"
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <condition_variable>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 #include "base/message.h"
+#include "base/threads/arena.h"
 #include "base/threads/cpus.h"
 #include "base/threads/thread_pool.h"
 
 namespace shard {
 namespace {
 
+// ThreadSanitizer cannot see into oneTBB's library, and would take all of its tasks for races.
+#ifdef __SANITIZE_THREAD__
+constexpr bool uses_tbb_tasks = false;
+#else
+constexpr bool uses_tbb_tasks = true;
+#endif
+
 /// Calls `work` with each number below `count`, in ranges of about `grain` for each free thread.
 template <class Partitioner>
 void for_each_parallel(std::size_t count, std::size_t grain,
                        const std::function<void(std::size_t)>& work) {
-#ifdef __SANITIZE_THREAD__
-  // ThreadSanitizer cannot see into oneTBB's library, and would take all of its tasks for races.
-  const std::size_t threads = std::is_same_v<Partitioner, tbb::simple_partitioner> ? count : 3;
-  ThreadPool pool({.max_threads = threads});
-  for (std::size_t first = 0; first < count; first += grain) {
-    pool.add([&, first] {
-      for (std::size_t i = first; i < std::min(first + grain, count); ++i) work(i);
-    });
+  if constexpr (!uses_tbb_tasks) {
+    const std::size_t threads = std::is_same_v<Partitioner, tbb::simple_partitioner> ? count : 3;
+    ThreadPool pool({.max_threads = threads});
+    for (std::size_t first = 0; first < count; first += grain) {
+      pool.add([&, first] {
+        for (std::size_t i = first; i < std::min(first + grain, count); ++i) work(i);
+      });
+    }
+    pool.wait();
+  } else {
+    tbb::parallel_for(
+        tbb::blocked_range<std::size_t>(0, count, grain),
+        [&](const auto& range) {
+          for (std::size_t i = range.begin(); i != range.end(); ++i) work(i);
+        },
+        Partitioner());
   }
-  pool.wait();
-#else
-  tbb::parallel_for(
-      tbb::blocked_range<std::size_t>(0, count, grain),
-      [&](const auto& range) {
-        for (std::size_t i = range.begin(); i != range.end(); ++i) work(i);
-      },
-      Partitioner());
-#endif
 }
 
 }  // namespace
@@ -46,8 +52,7 @@ void for_each_parallel(std::size_t count, std::size_t grain,
 std::string_view version() { return SHARD_VERSION; }
 
 struct Job::State {
-  std::optional<tbb::global_control> thread_limit;
-  tbb::task_arena arena;
+  std::optional<Arena> arena;
 
   std::mutex mutex;  ///< Guards the progress members that are not atomic.
   std::string_view step;
@@ -58,6 +63,15 @@ struct Job::State {
   std::atomic<std::uint64_t> items = 0;
   std::atomic<std::uint64_t> bytes = 0;
   std::jthread reporter;  // last: joined before the rest is destroyed
+
+  void start_reporter(const std::function<void(const Progress&)>& report) {
+    try {
+      reporter = std::jthread(
+          [this, &report](const std::stop_token& stop) { report_until(stop, report); });
+    } catch (const std::system_error&) {
+      return;  // at the limit on processes, the job runs without showing its progress
+    }
+  }
 
   void report_until(const std::stop_token& stop,
                     const std::function<void(const Progress&)>& report) {
@@ -78,21 +92,13 @@ Job::Job(const Runtime& runtime)
   require_usage(runtime.threads <= max_threads, "<threads> may be at most {}", max_threads);
   require_usage(runtime.memory_bytes >= min_memory_bytes, "<memory> must be at least {}M",
                 min_memory_bytes >> 20);
-  // The limit is the whole process's, so it is only ever raised: oneTBB starts no more threads
-  // than there are cores unless told to.
-  if (static_cast<int>(threads_) > tbb::info::default_concurrency()) {
-    state_->thread_limit.emplace(tbb::global_control::max_allowed_parallelism, threads_);
-  }
-  state_->arena.initialize(static_cast<int>(threads_));
-  if (!runtime.on_progress) return;
-  state_->reporter = std::jthread([state = state_.get(), &runtime](const std::stop_token& stop) {
-    state->report_until(stop, runtime.on_progress);
-  });
+  state_->arena.emplace(uses_tbb_tasks ? threads_ : 1);
+  if (runtime.on_progress) state_->start_reporter(runtime.on_progress);
 }
 
 Job::~Job() = default;
 
-void Job::run(const std::function<void()>& work) { state_->arena.execute(work); }
+void Job::run(const std::function<void()>& work) { state_->arena->execute(work); }
 
 void Job::run_workers(std::size_t count, const std::function<void()>& worker) {
   std::exception_ptr first_failure;
@@ -151,7 +157,7 @@ std::map<std::string, double> Job::seconds_by_step() const {
 
 void parallel_each(std::size_t count, std::size_t grain,
                    const std::function<void(std::size_t)>& work) {
-  if (count <= grain) {
+  if (count <= grain || (uses_tbb_tasks && !Arena::has_current_thread())) {
     for (std::size_t i = 0; i < count; ++i) work(i);
     return;
   }

@@ -5,8 +5,11 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
+
+#include "base/message.h"
 
 namespace shard {
 
@@ -18,7 +21,8 @@ class ThreadGroup {
   ThreadGroup& operator=(const ThreadGroup&) = delete;
   ~ThreadGroup() { stop_.request_stop(); }
 
-  void start(std::function<void(const std::stop_token&)> work) {
+  /// Throws Error if the process may start no more threads.
+  void start(std::function<void(const std::stop_token&)> work) try {
     threads_.emplace_back([this, work = std::move(work)] {
       std::exception_ptr failure;
       try {
@@ -31,6 +35,10 @@ class ThreadGroup {
       ++endings_;
       ended_.notify_one();
     });
+  } catch (const std::system_error&) {
+    throw make_error(ErrorKind::io, {},
+                     message("cannot start all the threads that the run needs; raise the limit on "
+                             "processes (ulimit -u, or the container's), or lower <threads>"));
   }
 
   /// Returns whether all threads have ended, or one has failed.

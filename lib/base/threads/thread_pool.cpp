@@ -22,7 +22,7 @@ struct ThreadPool::State : std::enable_shared_from_this<State> {
   bool closing = false;
   std::exception_ptr failure;
 
-  // start_threads() and push() need the mutex.
+  // All but serve() need the mutex.
   void start_threads(std::size_t new_tasks) {
     try {
       const std::size_t wanted = std::min(running + queue.size() + new_tasks, options.max_threads);
@@ -33,12 +33,15 @@ struct ThreadPool::State : std::enable_shared_from_this<State> {
       if (!threads.empty()) options.max_threads = threads.size();
     }
   }
-  bool push(Task task) {
+  void push(Task task) {
+    queue.insert(options.newest_first ? queue.begin() : queue.end(), std::move(task));
+    task_added.notify_one();
+  }
+  bool try_push(Task task) {
     if (closing) return true;
     start_threads(1);
     if (threads.empty()) return false;
-    queue.insert(options.newest_first ? queue.begin() : queue.end(), std::move(task));
-    task_added.notify_one();
+    push(std::move(task));
     return true;
   }
 
@@ -47,24 +50,28 @@ struct ThreadPool::State : std::enable_shared_from_this<State> {
     while (true) {
       task_added.wait(lock, [this] { return closing || !queue.empty(); });
       if (closing) return;
-      Task task = std::move(queue.front());
-      queue.pop_front();
-      ++running;
-      lock.unlock();
-      std::exception_ptr thrown;
-      try {
-        task();
-      } catch (...) {
-        thrown = std::current_exception();
-      }
-      task = nullptr;
-      lock.lock();
-      if (thrown && !failure) {
-        failure = thrown;
-        closing = true;
-      }
-      if (--running == 0) became_idle.notify_all();
+      run_next(lock);
     }
+  }
+
+  void run_next(std::unique_lock<std::mutex>& lock) {
+    Task task = std::move(queue.front());
+    queue.pop_front();
+    ++running;
+    lock.unlock();
+    std::exception_ptr thrown;
+    try {
+      task();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    task = nullptr;
+    lock.lock();
+    if (thrown && !failure) {
+      failure = thrown;
+      closing = true;
+    }
+    if (--running == 0) became_idle.notify_all();
   }
 };
 
@@ -86,17 +93,20 @@ ThreadPool::~ThreadPool() {
 
 bool ThreadPool::try_add(Task task) {
   const std::scoped_lock lock(state_->mutex);
-  return state_->push(std::move(task));
+  return state_->try_push(std::move(task));
 }
 
 void ThreadPool::add(Task task) {
-  if (!try_add(std::move(task))) throw std::system_error(EAGAIN, std::generic_category());
+  const std::scoped_lock lock(state_->mutex);
+  if (state_->closing) return;
+  state_->start_threads(1);
+  state_->push(std::move(task));
 }
 
 bool ThreadPool::add_if_idle(const Task& task) {
   const std::scoped_lock lock(state_->mutex);
   const bool is_full = state_->running + state_->queue.size() >= state_->options.max_threads;
-  return (!is_full || state_->closing) && state_->push(task);
+  return (!is_full || state_->closing) && state_->try_push(task);
 }
 
 void ThreadPool::raise_max_threads(std::size_t max_threads) {
@@ -112,6 +122,8 @@ std::size_t ThreadPool::queued_tasks() const {
 
 void ThreadPool::wait() {
   std::unique_lock lock(state_->mutex);
+  while (state_->threads.empty() && !state_->closing && !state_->queue.empty())
+    state_->run_next(lock);
   state_->became_idle.wait(
       lock, [this] { return state_->running == 0 && (state_->queue.empty() || state_->closing); });
   if (state_->failure) std::rethrow_exception(state_->failure);

@@ -29,8 +29,11 @@ class ThreadPool {
   /// Drops the tasks that have not started, and waits for the running ones.
   ~ThreadPool();
 
-  /// If `task` throws, no further task starts, and wait() rethrows the exception.
+  /// If `task` throws, no further task starts, and wait() rethrows the exception. In a pool without
+  /// threads, wait() runs the tasks.
   void add(Task task);
+  /// Like add(), but returns false instead if the pool has no thread and cannot start one.
+  bool try_add(Task task);
   /// Adds `task` only if a thread is free for it, and returns whether one was.
   bool add_if_idle(const Task& task);
   /// Runs `task` on a free thread, or else on the calling thread.
@@ -57,8 +60,6 @@ class ThreadPool {
 
  private:
   struct State;
-  /// Returns false if the pool has no thread and cannot start one.
-  bool try_add(Task task);
 
   std::shared_ptr<State> state_;  ///< Shared with the threads, which may outlive the pool.
 };

@@ -16,9 +16,10 @@ class ThreadEngine final : public Engine {
       : max_depth_(depth), depth_(std::min(depth, local_disk_depth)), name_(std::move(name)) {}
 
   void start(Transfer& transfer) override {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     backlog_.add(transfer);
     add_worker();
+    if (workers_ == 0) drain_backlog(lock);  // the process may start no thread
   }
 
   void expect_slow_opens() override {
@@ -32,12 +33,15 @@ class ThreadEngine final : public Engine {
   /// Each worker that takes a request starts the next, so only as many run as the work can occupy.
   void add_worker() {
     if (backlog_.empty() || workers_ >= depth_) return;
-    ++workers_;
-    pool_.add([this] { drain_backlog(); });
+    const bool is_added = pool_.try_add([this] {
+      std::unique_lock lock(mutex_);
+      drain_backlog(lock);
+      --workers_;
+    });
+    if (is_added) ++workers_;
   }
 
-  void drain_backlog() {
-    std::unique_lock lock(mutex_);
+  void drain_backlog(std::unique_lock<std::mutex>& lock) {
     while (!backlog_.empty()) {
       const Backlog::QueuedRequest item = backlog_.take();
       add_worker();
@@ -46,7 +50,6 @@ class ThreadEngine final : public Engine {
       item.transfer->finish_one();
       lock.lock();
     }
-    --workers_;
   }
 
   std::size_t max_depth_;

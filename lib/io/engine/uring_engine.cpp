@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <future>
+#include <system_error>
 #include <thread>
 
 #include "base/stopwatch.h"
@@ -203,7 +204,11 @@ class UringEngine final : public Engine {
       }
       Request& request = *slot->request;
       if (request.step() == Request::Step::restamp) request.set_stamp(stamp_of(slot->status));
-      request.advance(outcome);
+      if (outcome == -ECANCELED) {
+        request.step_blocking();  // the limit on processes kept the kernel from starting a worker
+      } else {
+        request.advance(outcome);
+      }
       if (request.step() == Request::Step::restamp) stamper.offer(request);
       if (request.step() != Request::Step::done) {
         ring.queue(request, slot);
@@ -241,7 +246,12 @@ class UringEngine final : public Engine {
 
 std::unique_ptr<Engine> make_uring_engine(unsigned depth, unsigned rings) {
   auto engine = std::make_unique<UringEngine>(std::max(depth / rings, 1U));
-  for (unsigned i = 0; i < rings; ++i) engine->add_ring();
+  try {
+    for (unsigned i = 0; i < rings; ++i) engine->add_ring();
+  } catch (const std::system_error&) {
+    throw Error(ErrorKind::io, {},
+                "io_uring is unavailable: the limit on processes (ulimit -u) leaves it no threads");
+  }
   return engine;
 }
 
