@@ -2,10 +2,12 @@
 #include "source/files/read_method.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <optional>
 
 #include "base/memory/buffer.h"
 #include "formats/tar/header.h"
@@ -19,16 +21,41 @@ constexpr std::size_t enough_slow_opens = 4;
 struct ProbeResults {
   std::size_t files = 0;
   std::size_t cached = 0;
+  std::size_t cold = 0;  ///< Of the rest, the kernel does not tell.
   std::size_t slow_opens = 0;
   bool keeps_access_time = true;
   bool takes_direct_reads = true;
+
+  void count(std::optional<bool> is_cached) {
+    ++files;
+    if (is_cached) ++(*is_cached ? cached : cold);
+  }
 };
 
-bool is_cached(const File& file, std::uint64_t offset, const Buffer& page) {
+/// Asks mincore() about the page at `offset`.
+bool is_resident(const File& file, std::uint64_t offset) {
+  const auto page_size = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  void* page = mmap(nullptr, 1, PROT_READ, MAP_SHARED, file.descriptor(),
+                    static_cast<off_t>(offset - (offset % page_size)));
+  if (page == MAP_FAILED) return false;
+  unsigned char state = 0;
+  mincore(page, 1, &state);
+  munmap(page, 1);
+  return (state & 1) != 0;
+}
+
+/// Nothing if the kernel does not tell.
+std::optional<bool> is_cached(const File& file, std::uint64_t offset, const Buffer& page) {
   if (file.lives_in_memory()) return true;
-  // mincore() claims that everything is resident for a file that we may not write.
   const iovec first_byte{page.data(), 1};
-  return preadv2(file.descriptor(), &first_byte, 1, static_cast<off_t>(offset), RWF_NOWAIT) >= 0;
+  if (preadv2(file.descriptor(), &first_byte, 1, static_cast<off_t>(offset), RWF_NOWAIT) >= 0)
+    return true;
+  if (errno != EOPNOTSUPP) return false;
+  // overlayfs, NFS and FUSE refuse that flag. mincore() is second best: of a file that we may not
+  // write, it calls every page resident, even one far past the end.
+  constexpr std::uint64_t past_any_end = std::uint64_t{1} << 50;
+  if (is_resident(file, past_any_end)) return std::nullopt;
+  return is_resident(file, offset) || offset >= file.size();
 }
 
 /// Files are read to their offset in the tar, which is aligned to a block but not to a page.
@@ -39,8 +66,7 @@ bool takes_direct_reads(const File& file, const Buffer& page) {
 
 void probe_file(const FileProbe& probe, const Buffer& page, ProbeResults& results) {
   if (probe.path.empty()) {
-    ++results.files;
-    results.cached += is_cached(*probe.file, probe.offset, page) ? 1U : 0U;
+    results.count(is_cached(*probe.file, probe.offset, page));
     return;
   }
   const int folder = probe.file->descriptor();
@@ -53,13 +79,11 @@ void probe_file(const FileProbe& probe, const Buffer& page, ProbeResults& result
   }
   if (descriptor < 0) return;
   const File file(static_cast<int>(descriptor), {});
-  ++results.files;
   if (clock.seconds() > slow_call_seconds) ++results.slow_opens;
-  if (is_cached(file, probe.offset, page)) {
-    ++results.cached;
-  } else if (results.files == results.cached + 1) {
+  const std::size_t cold_before = results.cold;
+  results.count(is_cached(file, probe.offset, page));
+  if (cold_before == 0 && results.cold == 1)
     results.takes_direct_reads = takes_direct_reads(file, page);
-  }
 }
 
 }  // namespace
@@ -75,13 +99,13 @@ ReadMethod choose_read_method(EngineSelector& engines, std::span<const FileProbe
     probe_file(probe, page, results);
     if (results.slow_opens == enough_slow_opens && results.files == enough_slow_opens) break;
   }
-  const bool mostly_cached = 2 * results.cached > results.files;
+  const bool mostly_cold = 2 * results.cold >= results.files;
   const bool opens_are_slow = 2 * results.slow_opens > results.files;
   ReadMethod method{.engine = &engines.choose(results.cached == results.files && !opens_are_slow)};
   if (opens_are_slow) method.engine->expect_slow_opens();
   // Updating access times would turn each read into a write to the source's file system.
   if (results.keeps_access_time) method.open_flags |= O_NOATIME;
-  if (results.takes_direct_reads && !mostly_cached) method.open_flags |= O_DIRECT;
+  if (results.takes_direct_reads && mostly_cold) method.open_flags |= O_DIRECT;
   return method;
 }
 
