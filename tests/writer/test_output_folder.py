@@ -1,7 +1,9 @@
 """The output folder holds the old dataset, the new one, or one that is clearly unfinished."""
 
 import fcntl
+import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -73,3 +75,40 @@ def test_a_killed_first_run_is_unfinished(source, output, inject):
 def test_an_output_in_a_source_neither_hides_files_nor_becomes_a_class(source):
     assert "s0.bin" in pack(source, source / "c0", "--overwrite", expect=2)["error"]
     assert pack(source, source / "a/ds", "--labels", "dirs")["classes"] == ["c0", "c1", "c2"]
+
+
+@pytest.mark.parametrize("left", ["lock", ".nfs0000000000a3b001", "trash-1/.fuse_hidden0001"])
+def test_what_a_failed_pack_leaves_on_nfs_or_fuse_does_not_block_the_next(
+    source, dataset, tmp_path, left
+):
+    again = write_tree(tmp_path / "again", {f".shardpack/{left}": b""})
+    pack(source, again, "--dry-run")
+    pack(source, again, "--shards", "3")
+    assert read_tree(again).items() >= read_tree(dataset).items()
+    assert report("shardcheck", again)["findings"] == report("shardcheck", dataset)["findings"]
+
+
+def test_a_pack_that_cannot_remove_its_folders_does_not_block_the_next(
+    source, tmp_path, output, inject
+):
+    cut = write_tree(tmp_path, {"cut.tar": b"no tar" * 99}) / "cut.tar"
+    pack(cut, output, under=inject("rmdir", "error=EBUSY"), expect=1)
+    assert [path.name for path in output.iterdir()] == [".shardpack"]
+    pack(cut, output, expect=1)
+    assert list(output.iterdir()) == []
+    assert pack(source, output)["samples"] == 24
+
+
+def test_a_folder_whose_visible_files_were_removed_is_empty(source, dataset, tmp_path):
+    for path in filter(Path.is_file, dataset.iterdir()):
+        path.unlink()
+    for output in (dataset, tmp_path / "fresh"):
+        pack(source, output, "--shards", "2")
+    assert read_tree(dataset) == read_tree(tmp_path / "fresh")
+
+
+def test_a_writer_that_has_only_taken_the_lock_is_not_disturbed(source, output):
+    with (write_tree(output, {".shardpack/lock": b""}) / ".shardpack/lock").open("w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        assert "another shardpack" in pack(source, output, expect=2)["error"]
+        assert os.fstat(lock.fileno()).st_nlink == 1

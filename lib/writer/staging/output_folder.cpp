@@ -9,9 +9,21 @@
 namespace shard {
 namespace {
 
-void require_empty(const Path& folder) {
+/// What keeps a folder from counting as empty. A hidden folder without work does not: on NFS and
+/// FUSE, a failed job may be unable to remove it.
+std::vector<std::string> contents_of_output(const Path& folder) {
   std::vector<std::string> names = list_folder(folder);
   std::erase(names, "lost+found");  // the top of an otherwise empty disk
+  if (names.size() == 1 && file_type(hidden_folder(folder)) == FileType::folder &&
+      file_type(staging_path(folder)) == FileType::missing &&
+      file_type(adoption_mark(folder)) == FileType::missing) {
+    names.clear();
+  }
+  return names;
+}
+
+void require_empty(const Path& folder) {
+  const std::vector<std::string> names = contents_of_output(folder);
   if (names.empty()) return;
   WriterLock::require_free(folder);
   if (file_type(folder / manifest_name) != FileType::missing) {
@@ -111,15 +123,27 @@ OutputFolder::OutputFolder(const Path& folder, OverwritePolicy policy)
       made_folder_(make_folder(folder)),
       made_hidden_folder_(make_folder(hidden_folder(folder))),
       lock_(WriterLock::exclusive(folder)) {
-  // Only one writer can make the hidden folder, so this stops one that came a moment late.
-  if (!policy.anything && !policy.own_dataset && !made_hidden_folder_) WriterLock::refuse(folder);
+  const bool has_leftovers = !made_hidden_folder_ && contents_of_output(folder).empty();
+  // Stops a writer that found the folder empty, and got the lock only after another one's work.
+  if (!policy.anything && !policy.own_dataset && !made_hidden_folder_ && !has_leftovers)
+    WriterLock::refuse(folder);
   try {
+    if (has_leftovers) discard_leftovers();
     complete_publication(staging_);
     staging_.prepare();
   } catch (...) {
     clean_up();
     throw;
   }
+}
+
+void OutputFolder::discard_leftovers() {
+  const Path hidden = hidden_folder(staging_.dataset());
+  for (const std::string& name : list_folder(hidden)) {
+    // The others are NFS's and FUSE's names for open files, which go away by themselves.
+    if (hidden / name != lock_.path() && !name.starts_with('.')) staging_.discard(hidden / name);
+  }
+  made_hidden_folder_ = true;
 }
 
 bool OutputFolder::is_resumable() const {
@@ -137,7 +161,7 @@ void OutputFolder::clean_up() noexcept {
     remove_file(hidden_folder(folder));
     if (made_folder_) remove_file(folder);
   } catch (const std::exception&) {
-    // The error that ended the job matters more. What is left is reported as unfinished.
+    // The error that ended the job matters more. Work that is left is reported as unfinished.
     return;
   }
 }

@@ -56,6 +56,8 @@ class OutputFolder {
   void abandon() { is_abandoned_ = true; }
 
  private:
+  /// Takes over a hidden folder that belongs to no dataset and no work.
+  void discard_leftovers();
   void clean_up() noexcept;
 
   StagingDir staging_;

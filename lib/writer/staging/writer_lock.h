@@ -21,8 +21,12 @@ class WriterLock {
   /// Calls `if_alone` unless another run of the same part is alive.
   void enter_part(std::uint32_t part, const std::function<void()>& if_alone) const;
 
-  /// Deletes the lock file. Needs the exclusive lock.
-  void remove() const { remove_file(file_.path()); }
+  [[nodiscard]] const Path& path() const { return file_.path(); }
+  /// Deletes the lock file, and gives up the lock, which must be exclusive.
+  void remove() {
+    remove_file(file_.path());
+    file_ = File();  // NFS and FUSE keep an open file under another name, which pins its folder
+  }
 
  private:
   WriterLock(Path dataset, File::Lock kind);
