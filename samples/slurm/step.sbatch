@@ -7,5 +7,8 @@
 #SBATCH --open-mode=append
 #SBATCH --output=%x-%j.log
 
+# `run OUT FIRST` is a task of the array that begins at part FIRST.
+if [ "$1" = run ]; then set -- run "$2" --part "$((${3:-0} + SLURM_ARRAY_TASK_ID))"; fi
+
 # With exec, Slurm's SIGTERM reaches shardpack itself.
 exec shardpack "$@"

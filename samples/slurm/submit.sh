@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Packs a dataset on a Slurm cluster: one job plans, an array writes, and one job publishes.
+# Packs a dataset on a Slurm cluster: one job plans, job arrays write, and one job publishes.
 #
 #   samples/slurm/submit.sh PARTS OUT SRC... [OPTIONS OF shardpack pack]
 #
-# After any failure, run it again: finished shards are kept. It prints the three jobs' numbers.
+# After any failure, run it again: finished shards are kept. It prints the jobs' numbers.
 # sbatch takes the partition and the account from SBATCH_PARTITION and SBATCH_ACCOUNT.
 set -euo pipefail
 
@@ -21,9 +21,18 @@ submit() {
   sbatch --parsable --job-name="shardpack-$1" --kill-on-invalid-dep=yes "${@:2}" | cut -d';' -f1
 }
 
+# An array's indexes must stay below MaxArraySize, and a site may limit its tasks further.
+array_size=$({ scontrol show config 2>/dev/null || true; } |
+  sed -En 's/.*(MaxArraySize *= *|max_array_tasks=)([1-9][0-9]*).*/\2/p' | sort -n | sed -n 1p)
+array_size=${array_size:-1001}
+
 plan=$(submit plan "$step" plan --parts "$parts" --resume -o "$output" "$@")
-# Each task takes its part from SLURM_ARRAY_TASK_ID.
-run=$(submit run --dependency="afterok:$plan" --array="0-$((parts - 1))" "$step" run "$output")
+arrays=
+for ((first = 0; first < parts; first += array_size)); do
+  tasks=$((parts - first < array_size ? parts - first : array_size))
+  arrays+=:$(submit run --dependency="afterok:$plan" --array="0-$((tasks - 1))" \
+    "$step" run "$output" "$first")
+done
 # It runs however the tasks end, so that its log names the parts that are missing.
-finish=$(submit finish --dependency="afterok:$plan,afterany:$run" "$step" finish "$output")
-echo "$plan $run $finish"
+finish=$(submit finish --dependency="afterok:$plan,afterany$arrays" "$step" finish "$output")
+echo "$plan${arrays//:/ } $finish"
