@@ -120,7 +120,7 @@ int merge(const Tool& tool, const ReplayOptions& options, const Invocation& invo
                           demand.sample_bytes || demand.min_utilisation || demand.prefetch_batches;
   require_usage(!has_demand && options.part == Part(),
                 "<merge> judges by what the nodes were asked; give the demand and <part> to them");
-  const MergedResults merged = merge_results(options.inputs);
+  const MergedResults merged = merge_results(options.inputs, tool.strict());
   const std::optional<Error> failure =
       report ? write_report(*report, make_certificate(merged, invocation)) : std::nullopt;
   if (tool.json()) {

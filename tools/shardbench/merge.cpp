@@ -74,7 +74,15 @@ std::vector<std::pair<std::string, std::string>> settings_of(const Json& result)
   return settings;
 }
 
-NodeResult read_result(const std::string& file) try {
+void fail_on_warning(const Json& result, NodeRun& run) {
+  const auto is_warning = [](const Json& finding) { return finding.at("severity") == "warning"; };
+  if (run.verdict == Verdict::fail || std::ranges::none_of(result.at("findings"), is_warning))
+    return;
+  run.verdict = Verdict::fail;
+  run.reasons = {"its result has warnings, with --strict"};
+}
+
+NodeResult read_result(const std::string& file, bool is_strict) try {
   Json json = read_object(file);
   if (json.contains("error") && !json.contains("verdict")) {
     throw_usage_error(file, fmt::format("that node's run failed ({}); run it again",
@@ -104,6 +112,7 @@ NodeResult read_result(const std::string& file) try {
   if (!is_described || json["part"] >= json["parts"] || json["parts"] > Part::max_count) {
     refuse_as_no_result(file);
   }
+  if (is_strict) fail_on_warning(json, node.run);
   // Ten thousand findings from each of a thousand nodes would swamp the merged result.
   for (const char* bulky : {"findings", "timeline", "sweep"}) json.erase(bulky);
   node.json = std::move(json);
@@ -114,11 +123,12 @@ NodeResult read_result(const std::string& file) try {
 
 }  // namespace
 
-MergedResults merge_results(const std::vector<std::string>& files) {
+MergedResults merge_results(const std::vector<std::string>& files, bool is_strict) {
   std::vector<NodeResult> nodes;
   std::vector<NodeRun> runs;
   runs.reserve(files.size());
-  for (const std::string& file : files) runs.push_back(nodes.emplace_back(read_result(file)).run);
+  for (const std::string& file : files)
+    runs.push_back(nodes.emplace_back(read_result(file, is_strict)).run);
   MergedResults merged{cluster_verdict(runs)};
   for (const std::size_t i : merged.cluster.slowest_first)
     merged.nodes.push_back(std::move(nodes[i]));

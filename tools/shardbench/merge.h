@@ -21,6 +21,7 @@ struct MergedResults {
 };
 
 /// Throws Error unless the files are results for one dataset and demand, with each part once.
-MergedResults merge_results(const std::vector<std::string>& files);
+/// With `is_strict`, a node with a warning fails.
+MergedResults merge_results(const std::vector<std::string>& files, bool is_strict);
 
 }  // namespace shard::cli

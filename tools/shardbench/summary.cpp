@@ -41,6 +41,12 @@ std::string cache_of(const ReplayResult& result) {
                      fetched);
 }
 
+std::string delivered(const ReplayResult& result) {
+  if (result.samples > 0) return counted(result.samples, "sample");
+  if (result.raw_samples > 0) return "no usable sample";
+  return result.emulation ? "no whole batch" : "no whole sample";
+}
+
 std::string repeats_of(const ReplayResult& result) {
   std::vector<std::string> values;
   values.reserve(result.repeats.size());
@@ -101,6 +107,7 @@ std::vector<std::string> stages_covered(const ReplayResult& result) {
 std::string headline(const ReplayResult& result) {
   if (!result.balance) {
     if (result.verdict == Verdict::fail) return "the data is at fault";
+    if (result.verdict == Verdict::inconclusive) return "no sample was delivered";
     return result.seconds < min_meaningful_seconds
                ? "no corrupt sample found; the run was too short for its rate to mean much"
                : "no corrupt sample found";
@@ -121,25 +128,32 @@ std::string headline(const ReplayResult& result) {
   if (result.verdict == Verdict::inconclusive) {
     return fmt::format("nothing failed, but this run cannot prove that the node can {}", task);
   }
-  const bool has_errors = result.findings.count(Severity::error) > 0;
-  return has_errors ? "the data is at fault" : fmt::format("this node cannot {}", task);
+  const bool fails_by_warning =
+      result.reasons.size() == 1 && result.reasons[0].ends_with("--strict");
+  return result.findings.count(Severity::error) > 0 || fails_by_warning
+             ? "the data is at fault"
+             : fmt::format("this node cannot {}", task);
 }
 
 std::vector<TextRow> run_facts(const ReplayResult& result) {
   std::vector<TextRow> facts;
   if (result.balance) facts.push_back({"demand", demand_of(*result.balance)});
   facts.push_back(
-      {"run", fmt::format("{} from {} in {}{}", counted(result.samples, "sample"),
-                          byte_size(result.bytes), duration(result.seconds),
+      {"run", fmt::format("{} from {} in {}{}", delivered(result), byte_size(result.bytes),
+                          duration(result.seconds),
                           result.warm_up_seconds > 0
                               ? ", after a warm-up of " + duration(result.warm_up_seconds)
                               : "")});
-  facts.push_back({"rate", fmt::format("{} effective, {} raw; {} stored",
-                                       sample_rate(per_second(result.samples, result.seconds)),
-                                       rounded(per_second(result.raw_samples, result.seconds)),
-                                       byte_rate(per_second(result.bytes, result.seconds)))});
+  std::string rate = byte_rate(per_second(result.bytes, result.seconds)) + " stored";
+  if (result.raw_samples > 0) {
+    rate = fmt::format("{} effective, {} raw; {}",
+                       sample_rate(per_second(result.samples, result.seconds)),
+                       rounded(per_second(result.raw_samples, result.seconds)), rate);
+  }
+  facts.push_back({"rate", rate});
   if (result.emulation) add_emulation(*result.emulation, *result.balance, facts);
-  if (result.repeats.size() > 1) facts.push_back({"repeats", repeats_of(result)});
+  if (result.repeats.size() > 1 && result.samples > 0)
+    facts.push_back({"repeats", repeats_of(result)});
   if (const std::optional<Balance>& balance = result.balance;
       balance && !balance->bottleneck.empty()) {
     facts.push_back({"bottleneck", balance->bottleneck});
@@ -166,8 +180,8 @@ std::vector<TextRow> setting_facts(const ReplayResult& result) {
                    result.fingerprint, result.verified ? "" : " (of names and sizes only)")},
       {"coverage",
        result.shards_covered == result.shards
-           ? "every shard went the whole way"
-           : fmt::format("{} of {} went the whole way; shardcheck proves the rest",
+           ? "every shard was read completely"
+           : fmt::format("{} of {} were read completely; shardcheck proves the rest",
                          with_commas(result.shards_covered), counted(result.shards, "shard"))},
       {"a sample", fmt::format("{} stored, {} at the GPU", byte_size(result.stored_sample_bytes),
                                byte_size(result.sample_bytes))},
@@ -240,7 +254,7 @@ void print_summary(const ReplayResult& result) {
 }
 
 void print_briefly(const ReplayResult& result) {
-  print_line(rates(result.samples, result.bytes, result.seconds));
+  if (result.samples > 0) print_line(rates(result.samples, result.bytes, result.seconds));
   if (result.verdict != Verdict::measured) print_verdict(result);
 }
 

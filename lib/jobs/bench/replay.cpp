@@ -217,7 +217,7 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
   result.findings = findings.findings();
   describe_stages(setup, history, measured, result);
   doubt_realism(setup, history, result);
-  decide_verdict(result);
+  decide_verdict(result, runtime.strict);
   if (!result.balance || !measured.alone) return result;
 
   std::optional<Shrinkage> shrinkage;

@@ -162,6 +162,19 @@ class DemandCheck {
   Balance& balance_;
 };
 
+std::string why_no_samples(const ReplayResult& result) {
+  if (result.raw_samples > 0)
+    return "every sample that was read was rejected; shardcheck tells why";
+  if (result.emulation) {
+    return fmt::format(
+        "the emulated GPUs had no whole batch of {} in time; raise --duration, or lower --batch",
+        counted(result.balance->batch, "sample"));
+  }
+  return result.shards_covered < result.shards
+             ? "the run ended before its first sample was complete; raise --duration"
+             : "the shards hold no samples; name the shards of a dataset";
+}
+
 }  // namespace
 
 std::optional<double> supply_ratio(const Stage& stage) {
@@ -169,14 +182,24 @@ std::optional<double> supply_ratio(const Stage& stage) {
   return stage.supply->samples_per_second / stage.demand->samples_per_second;
 }
 
-void decide_verdict(ReplayResult& result) {
+void decide_verdict(ReplayResult& result, bool is_strict) {
   if (const std::uint64_t errors = result.findings.count(Severity::error); errors > 0) {
-    result.reasons.push_back(fmt::format("{} corrupt or lost, and {} found; shardcheck tells more",
-                                         counted(result.corrupt_samples, "sample"),
-                                         counted(errors, "error")));
+    const std::string lost =
+        result.corrupt_samples == 0
+            ? ""
+            : counted(result.corrupt_samples, "sample") + " corrupt or lost, and ";
+    result.reasons.push_back(
+        fmt::format("{}{} found; shardcheck tells more", lost, counted(errors, "error")));
   }
   if (result.balance) DemandCheck(result).run();
+  if (const std::uint64_t warnings = result.findings.count(Severity::warning);
+      is_strict && warnings > 0) {
+    result.reasons.push_back(counted(warnings, "warning") + ", with --strict");
+  }
+  if (result.samples == 0 && result.findings.count(Severity::error) == 0)
+    result.doubts.insert(result.doubts.begin(), why_no_samples(result));
   result.verdict = !result.reasons.empty() ? Verdict::fail
+                   : result.samples == 0   ? Verdict::inconclusive
                    : !result.balance       ? Verdict::measured
                    : result.doubts.empty() ? Verdict::pass
                                            : Verdict::inconclusive;

@@ -9,8 +9,8 @@ namespace shard {
 std::optional<double> supply_ratio(const Stage& stage);
 
 /// Completes the balance, marks the stages that fall short, adds to the doubts, and gives the
-/// verdict with its reasons.
-void decide_verdict(ReplayResult& result);
+/// verdict with its reasons. With `is_strict`, a warning fails the run.
+void decide_verdict(ReplayResult& result, bool is_strict = false);
 
 /// What storing the images with a shorter side of `side` would change.
 struct Shrinkage {
