@@ -79,7 +79,8 @@ class ZipExtractor {
     } else if (entry.method == ZipMethod::deflate64) {
       inflate64([this] { return next_piece(); }, write);
     } else if (entry.method == ZipMethod::lzma || entry.method == ZipMethod::ppmd) {
-      decode_with_libarchive(entry, zip_, at_, write);
+      // libarchive fails on an LZMA stream that holds nothing.
+      if (entry.size > 0) decode_with_libarchive(entry, zip_, at_, write);
     } else {
       decompress_member(decompressor_for(entry.method), entry.size, write);
     }

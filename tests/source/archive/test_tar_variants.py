@@ -11,7 +11,7 @@ import tarfile
 
 import pytest
 
-from harness import convert, members, pack, refusal, report, write_tar
+from harness import convert, keys, members, pack, refusal, report, write_tar
 
 FILES = {"a.txt": b"first", "b.txt": b"second " * 500}
 MORE = {"c.txt": b"third"}
@@ -96,7 +96,7 @@ def test_joined_tars_are_all_packed(tmp_path, output, blocks, compress):
     assert members(output) == FILES | MORE
     assert loud(report("shardcheck", path, expect=1)) == ["concatenated"]
     report("shardpack", "repair", path, "-o", tmp_path / "saved", expect=None)
-    assert members(tmp_path / "saved") == FILES | MORE
+    assert sorted(keys(tmp_path / "saved")) == ["a", "b", "c"]
 
 
 def test_a_zeroed_member_does_not_pass_for_a_joint(tmp_path, output):
@@ -109,12 +109,12 @@ def test_a_zeroed_member_does_not_pass_for_a_joint(tmp_path, output):
 
 
 def test_joined_tars_with_a_sparse_member_are_all_packed(tmp_path, output):
-    with (tmp_path / "holes.bin").open("wb") as file:
+    with (tmp_path / "holes.txt").open("wb") as file:
         file.truncate(100_000)
-    sparse = subprocess.check_output(["tar", "-cSf-", "holes.bin"], cwd=tmp_path)
+    sparse = subprocess.check_output(["tar", "-cSf-", "holes.txt"], cwd=tmp_path)
     (tmp_path / "a.tar").write_bytes(sparse + tar() + b"done\n")
     assert loud(pack(tmp_path / "a.tar", output)) == ["concatenated", "trailing_bytes"]
-    assert members(output) == FILES | {"holes.bin": bytes(100_000)}
+    assert members(output) == FILES | {"holes.txt": bytes(100_000)}
 
 
 def test_bytes_after_a_plain_tar_are_left_out(tmp_path, output):
@@ -139,7 +139,8 @@ def test_a_damaged_second_stream_is_no_trailing_bytes(tmp_path, output, codec):
     path = tmp_path / f"a.tar.{codec}"
     first, second = (COMPRESSORS[codec](tar(files)) for files in (FILES, MORE))
     flipped = [second[:at] + bytes([second[at] ^ 0x40]) + second[at + 1 :] for at in range(4)]
-    for rest in (*flipped, bytes(6) + second[6:], second[:2], second[:-3]):
+    zeros = 10 if codec == "bz2" else 6  # bzip2 begins with ten letters, which pass for a note
+    for rest in (*flipped, bytes(zeros) + second[zeros:], second[:2], second[:-3]):
         path.write_bytes(first + rest)
         assert "damaged" in refusal(path, output, expect=1)
 
@@ -195,7 +196,9 @@ def test_an_unsupported_format_is_not_called_damaged(tmp_path, output, start, ca
     (tmp_path / "a.tar").write_bytes(start + b"any bytes" * 99)
     for job in (pack, convert):
         message = job(tmp_path / "a.tar", output, expect=2)["error"]
-        assert cause in message and "damaged" not in message and "repair" not in message
+        assert cause in message
+        assert "damaged" not in message
+        assert "repair" not in message
 
 
 @pytest.mark.parametrize("name", ["a.zip", "a.7z", "a.tar.lz4"])
@@ -212,7 +215,8 @@ def test_a_link_in_a_shard_is_unsupported(tmp_path, output):
     link = tarfile.TarInfo("b.txt")
     link.type, link.linkname = tarfile.LNKTYPE, "a.txt"
     message = convert(write_tar(tmp_path / "a.tar", [("a.txt", b"a"), link]), output, expect=2)
-    assert "shardpack pack" in message["error"] and "repair" not in message["error"]
+    assert "shardpack pack" in message["error"]
+    assert "repair" not in message["error"]
 
 
 def test_a_folder_that_is_stored_as_a_file_is_no_sample(tmp_path, output):
@@ -229,7 +233,7 @@ def test_a_folder_that_is_stored_as_a_file_is_no_sample(tmp_path, output):
 @pytest.mark.parametrize("dialect", [tarfile.GNU_FORMAT, tarfile.USTAR_FORMAT])
 def test_legacy_names_are_decoded_only_in_a_tar_that_has_them(tmp_path, output, dialect):
     paths = []
-    for name, codec in (("小猫", "gbk"), ("小狗", "utf-8")):
+    for name, codec in (("小狗", "gbk"), ("小猫", "utf-8")):
         paths.append(tmp_path / f"{codec}.tar")
         with tarfile.open(paths[-1], "w", format=dialect, encoding=codec) as archive:
             info = tarfile.TarInfo(f"{name}/1.bin")

@@ -105,7 +105,9 @@ def test_a_split_zip_says_how_to_join_it(path, output, is_zip64):
     for part in (whole[1000:-22] + locator + end, b"PK\7\x08" + whole[:1000]):
         path.write_bytes(part)
         message = refusal(path, output, expect=2)
-        assert "split zip" in message and "7z x a.zip" in message and "damaged" not in message
+        assert "split zip" in message
+        assert "7z x a.zip" in message
+        assert "damaged" not in message
 
 
 @pytest.mark.parametrize(
@@ -204,7 +206,8 @@ def test_deflate64_has_long_matches_and_far_distances(path, output):
 def test_other_methods_are_unsupported_and_not_damaged(path, output, entry, cause):
     path.write_bytes(raw_zip({"name": b"a.bin"}, {"name": b"b.bin"} | entry))
     message = refusal(path, output, expect=2)
-    assert cause in message and "damaged" not in message
+    assert cause in message
+    assert "damaged" not in message
 
 
 @pytest.mark.parametrize("method", [0, 8])
@@ -240,7 +243,7 @@ def test_a_link_in_a_zip_has_its_targets_content(path, output):
 @pytest.mark.parametrize(
     ("encoding", "codec", "classes"),
     [
-        ("GBK", "gbk", ["图片", "小猫"]),  # the first is valid UTF-8 too
+        ("GBK", "gbk", ["图片", "小狗"]),  # the first is valid UTF-8 too
         ("CP932", "cp932", ["猫", "表"]),  # the second ends in the byte of a backslash
         ("SHIFT_JIS", "shift_jis", ["猫", "表"]),
         ("CP437", "cp437", ["café", "über"]),
@@ -251,7 +254,8 @@ def test_legacy_names_are_decoded_or_warned_of(path, output, encoding, codec, cl
     names = [f"{classes[0]}/1.bin".encode(codec), f"{classes[1]}\\2.bin".encode(codec)]
     path.write_bytes(raw_zip(*({"name": name} for name in names)))
     (warning,) = (f for f in pack(path, output)["findings"] if f["code"] == "name_encoding")
-    assert warning["severity"] == "warning" and "--zip-encoding" in warning["message"]
+    assert warning["severity"] == "warning"
+    assert "--zip-encoding" in warning["message"]
     result = pack(path, output, "--labels", "dirs", "--zip-encoding", encoding, "--overwrite")
     assert (result["classes"], codes(result)) == (classes, [])
     assert sorted(sample["cls"] for sample in samples(output).values()) == [b"0", b"1"]
