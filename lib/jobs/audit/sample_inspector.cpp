@@ -17,13 +17,14 @@ constexpr std::uint64_t max_loaded_media_bytes = 32 << 20;
 
 /// Prefers `jpg` to `mask.png`. Null if the sample has no image.
 const MemberInput* main_image_of(const SampleInput& sample) {
-  const MemberInput* first = nullptr;
+  const MemberInput* best = nullptr;
   for (const MemberInput& member : sample.members) {
     if (!is_image_field(member.field)) continue;
-    if (is_primary_image_field(member.field)) return &member;
-    if (first == nullptr || is_mask_beside(first->field, member.field)) first = &member;
+    if (best == nullptr || is_mask_beside(best->field, member.field) ||
+        (is_primary_image_field(member.field) && !is_primary_image_field(best->field)))
+      best = &member;
   }
-  return first;
+  return best;
 }
 
 std::optional<Digest> digest_of(const SampleInput& sample) {

@@ -133,9 +133,7 @@ std::vector<ShardInfo> list_shards(const ShardSet& set) {
 
 CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& set,
                          audit::Auditor& auditor, FindingLog& findings) {
-  check_folder(set, findings);
-  if (set.manifest && file_type(hidden_folder(set.folder)) == FileType::folder)
-    check_skipped_list(job, set, options.quick, findings);
+  check_folders(job, set, options.quick, findings);
   note_limits(options, set, findings);
   CheckResult result{.kind = set.kind, .shards = set.shards.size(), .bytes = set.bytes};
   if (options.audit.sample > 0) {
@@ -175,6 +173,16 @@ std::uint64_t check_beside_shards(Job& job, const CheckOptions& options, const S
   return samples;
 }
 
+/// The longest list, since that of one dataset may go on past the end of another's.
+std::vector<std::string> recorded_classes(const ShardSet& set) {
+  std::vector<std::string> longest;
+  for (const ShardFile& shard : set.shards) {
+    if (shard.manifest && shard.manifest->classes.size() > longest.size())
+      longest = shard.manifest->classes;
+  }
+  return longest;
+}
+
 void finish_audit(const CheckOptions& options, audit::Auditor& auditor, CheckResult& result) {
   std::optional<SampleEstimate> sample = result.audit.sample;
   result.images = auditor.inspector().validated_images();
@@ -202,13 +210,12 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
   }
   const ShardSet other = locate_other(job, config, set, findings);
   config.validates = config.validates || is_loose;
-  const Manifest* manifest = set.shards.empty() ? nullptr : set.shards.front().manifest.get();
-  config.learn_classes(job, manifest != nullptr ? manifest->classes : std::vector<std::string>());
-
+  config.learn_classes(job, recorded_classes(set));
   config.note_unused_options(options.quick, !set.loose.empty(), findings);
 
   std::vector<ClassNumbering> numberings;
-  if (!config.against.empty()) numberings = numberings_of(set);
+  if (config.reads_labels()) numberings = numberings_of(set);
+  compare_numberings(numberings, findings);
   audit::Auditor auditor(job, config, findings);
   CheckResult result = is_loose ? check_loose_files(job, {set.loose, options.part, options.quick},
                                                     auditor, numberings, findings)

@@ -15,6 +15,13 @@
 namespace shard {
 namespace {
 
+/// Only another tool's Parquet has its names in each shard.
+bool has_same_lists(const ShardFile& one, const ShardFile& other) {
+  return one.manifest == other.manifest &&
+         (one.manifest || (!one.type.is_parquet() && one.type.format == other.type.format &&
+                           folder_of(one.path) == folder_of(other.path)));
+}
+
 /// By position, since ImageNet has two classes named crane. A list may go on past the other's end.
 std::optional<Finding> difference(const ClassNumbering& own, const ClassNumbering& other) {
   const auto [ours, theirs] =
@@ -52,10 +59,10 @@ std::optional<Finding> difference(const ClassNumbering& own, const ClassNumberin
 std::vector<ClassNumbering> numberings_of(const ShardSet& set) {
   std::vector<ClassNumbering> numberings;
   std::set<std::vector<std::string>> seen;
-  const Manifest* previous = nullptr;
+  const ShardFile* previous = nullptr;
   for (const ShardFile& shard : set.shards) {
-    if (shard.manifest && shard.manifest.get() == std::exchange(previous, shard.manifest.get()))
-      continue;
+    if (previous != nullptr && has_same_lists(shard, *previous)) continue;
+    previous = &shard;
     if (const auto [names, is_new] = seen.insert(class_lists(shard)["cls"]); is_new)
       numberings.push_back({shard.manifest ? folder_of(shard.name()) : shard.name(), *names});
   }
@@ -72,6 +79,12 @@ void compare_numberings(std::span<const ClassNumbering> own, std::span<const Cla
     }
     if (worst) findings.add(std::move(*worst));
   }
+}
+
+void compare_numberings(std::span<const ClassNumbering> inputs, FindingLog& findings) {
+  const auto longest = std::ranges::max_element(
+      inputs, {}, [](const ClassNumbering& one) { return one.names.size(); });
+  if (longest != inputs.end()) compare_numberings({longest, 1}, inputs, findings);
 }
 
 }  // namespace shard

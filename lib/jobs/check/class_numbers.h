@@ -1,4 +1,4 @@
-// ClassNumbering: an input's classes in the order of their numbers, for --against to compare.
+// ClassNumbering: an input's classes in the order of their numbers, for comparing inputs.
 #pragma once
 
 #include <span>
@@ -23,5 +23,8 @@ std::vector<ClassNumbering> numberings_of(const ShardSet& set);
 /// another class.
 void compare_numberings(std::span<const ClassNumbering> own, std::span<const ClassNumbering> others,
                         FindingLog& findings);
+
+/// Compares each of the inputs that are audited together with the longest list among them.
+void compare_numberings(std::span<const ClassNumbering> inputs, FindingLog& findings);
 
 }  // namespace shard

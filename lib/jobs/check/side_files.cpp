@@ -1,6 +1,7 @@
 // Compares count files, indexes and the sizes of shards with the manifest.
 #include <fmt/format.h>
 
+#include <map>
 #include <set>
 
 #include "base/message.h"
@@ -8,6 +9,7 @@
 #include "formats/manifest/counts.h"
 #include "formats/tar/header.h"
 #include "jobs/check/steps.h"
+#include "writer/staging/publish.h"
 
 namespace shard {
 namespace {
@@ -29,9 +31,9 @@ void check_strays(const ShardSet& set, FindingLog& findings) {
   }
 }
 
-void check_count_files(const ShardSet& set, FindingLog& findings) {
-  for (const auto& [name, expected] : encode_count_files(*set.manifest)) {
-    const Path path = set.folder / name;
+void check_count_files(const Path& folder, const Manifest& manifest, FindingLog& findings) {
+  for (const auto& [name, expected] : encode_count_files(manifest)) {
+    const Path path = folder / name;
     const std::optional<std::string> text = read_file(path, max_manifest_bytes);
     if (!text) {
       findings.add(Severity::warning, "missing_counts", {.path = path},
@@ -82,19 +84,53 @@ void check_ends(const ShardFile& shard, const ReadableFile& file, FindingLog& fi
   }
 }
 
+void check_staging(const Path& folder, FindingLog& findings) {
+  const StagingDir staging(folder);
+  if (file_type(staging.path()) != FileType::folder) return;
+  // The manifest is the last file to leave the staging directory.
+  if (is_committed(staging) && file_type(staging.path() / manifest_name) != FileType::missing) {
+    findings.add(Severity::warning, "pending_overwrite", {.path = folder},
+                 "an overwrite or edit of this dataset was interrupted after its commit, or is "
+                 "ending just now, so what was checked is about to be replaced; run that command "
+                 "again, or `shardpack finish` the folder. To keep these samples, `shardpack "
+                 "convert` them to another folder first");
+  } else {
+    findings.add(Severity::note, "leftover_work", {.path = staging.path()},
+                 "a replacement for this dataset is being packed, or was interrupted");
+  }
+}
+
+struct DatasetInSet {
+  const Manifest* manifest = nullptr;
+  bool is_whole = false;  ///< Its folder or one above was named, and not merely shards of it.
+};
+
+std::map<Path, DatasetInSet> datasets_in(const ShardSet& set) {
+  if (set.manifest) return {{set.folder, {set.manifest.get(), true}}};
+  std::map<Path, DatasetInSet> datasets;
+  for (const ShardFile& shard : set.shards) {
+    if (shard.recorded == nullptr) continue;
+    DatasetInSet& dataset = datasets[folder_of(shard.index_folder())];
+    dataset = {shard.manifest.get(), dataset.is_whole || !shard.input_folder.empty()};
+  }
+  return datasets;
+}
+
 }  // namespace
 
-void check_folder(const ShardSet& set, FindingLog& findings) {
-  if (!set.manifest) return;
-  check_strays(set, findings);
-  check_count_files(set, findings);
-  if (file_type(hidden_folder(set.folder)) != FileType::folder) {
-    findings.add(Severity::note, "no_index", {.path = hidden_folder(set.folder)},
-                 "this folder is missing, so damage can be found in a shard but not traced to a "
-                 "sample; `cp -r DATASET` copies it, `cp DATASET/*` does not");
-  } else if (file_type(staging_path(set.folder)) == FileType::folder) {
-    findings.add(Severity::note, "leftover_work", {.path = staging_path(set.folder)},
-                 "a replacement for this dataset is being packed, or was interrupted");
+void check_folders(const Job& job, const ShardSet& set, bool is_quick, FindingLog& findings) {
+  if (set.manifest) check_strays(set, findings);
+  for (const auto& [folder, dataset] : datasets_in(set)) {
+    check_staging(folder, findings);
+    if (!dataset.is_whole) continue;
+    check_count_files(folder, *dataset.manifest, findings);
+    if (file_type(hidden_folder(folder)) == FileType::folder) {
+      check_skipped_list(job, folder, *dataset.manifest, is_quick, findings);
+    } else {
+      findings.add(Severity::note, "no_index", {.path = hidden_folder(folder)},
+                   "this folder is missing, so damage can be found in a shard but not traced to a "
+                   "sample; `cp -r DATASET` copies it, `cp DATASET/*` does not");
+    }
   }
 }
 

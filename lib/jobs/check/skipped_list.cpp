@@ -44,18 +44,19 @@ std::optional<std::string> compare_line_counts(const Job& job, const Manifest& m
 
 }  // namespace
 
-void check_skipped_list(const Job& job, const ShardSet& set, bool is_quick, FindingLog& findings) {
-  const Path path = hidden_folder(set.folder) / skipped_name;
-  const std::optional<FileChecksum>& recorded = set.manifest->skipped_list;
+void check_skipped_list(const Job& job, const Path& folder, const Manifest& manifest, bool is_quick,
+                        FindingLog& findings) {
+  const Path path = hidden_folder(folder) / skipped_name;
+  const std::optional<FileChecksum>& recorded = manifest.skipped_list;
   const FileStatus status = file_status(path);
   const auto report = [&](Severity severity, const char* code, std::string_view cause) {
     findings.add(severity, code, {.path = path}, fmt::format("{}. {}", cause, skipped_list_advice));
   };
   if (status.type == FileType::missing) {
-    if (recorded ? recorded->bytes > 0 : !set.manifest->skipped_by_reason.empty())
+    if (recorded ? recorded->bytes > 0 : !manifest.skipped_by_reason.empty())
       report(Severity::warning, "missing_skipped_list", "this list of skipped files is missing");
   } else if (!recorded) {
-    if (const auto cause = compare_line_counts(job, *set.manifest, path))
+    if (const auto cause = compare_line_counts(job, manifest, path))
       report(Severity::warning, "bad_skipped_list", *cause);
   } else if (status.stamp.size != recorded->bytes) {
     report(Severity::error, "bad_skipped_list",

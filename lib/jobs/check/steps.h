@@ -7,11 +7,14 @@
 
 namespace shard {
 
-/// Reports a dataset's stray shards, wrong count files, lost indexes and leftover staging folder.
-void check_folder(const ShardSet& set, FindingLog& findings);
+/// For each dataset of the set, reports stray shards, wrong count files, a wrong list of skipped
+/// files, lost indexes and unpublished work.
+void check_folders(const Job& job, const ShardSet& set, bool is_quick, FindingLog& findings);
 
-/// Compares skipped.jsonl with the manifest, which `set` must have. `is_quick` skips the checksum.
-void check_skipped_list(const Job& job, const ShardSet& set, bool is_quick, FindingLog& findings);
+/// Compares the skipped.jsonl of the dataset in `folder` with its manifest. `is_quick` skips the
+/// checksum.
+void check_skipped_list(const Job& job, const Path& folder, const Manifest& manifest, bool is_quick,
+                        FindingLog& findings);
 
 /// Checks that a shard's index exists, and that its DALI index matches the manifest.
 void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findings);

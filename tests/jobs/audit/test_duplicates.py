@@ -158,8 +158,8 @@ def test_labels_count_as_content_only_where_there_is_nothing_else(tmp_path):
     files |= {
         "d.txt": b"z",
         "e.txt": b"z",
-        "f.wav": b"",
-        "g.wav": b"",
+        "f.bin": b"",
+        "g.bin": b"",
         "h.cls": b"1",
         "i.cls": b"1",
     }
@@ -197,11 +197,12 @@ def test_shards_in_subfolders_are_not_taken_for_samples(leaky, tmp_path):
     (tmp_path / "deep/val").mkdir(parents=True)
     write_tar(tmp_path / "deep/val/0.tar", [("x.jpg", photo(0))])
     write_tree(tmp_path / "deep", {"README.txt": b"words"})
-    for arguments in ([leaky, "--against", tmp_path / "deep"], [tmp_path / "deep", "--quality"]):
-        assert "deeper shards" in report("shardcheck", *arguments, expect=2)["error"]
-    write_tree(tmp_path / "deep", {"cover.jpg": photo(9)})
-    found = report("shardcheck", leaky, "--against", tmp_path / "deep", expect=1)
-    assert codes(found)["unopened_archives"] == 1
+    for beside in ({}, {"cover.jpg": photo(9)}):
+        deep = write_tree(tmp_path / "deep", beside)
+        found = report("shardcheck", deep, "--quality")
+        assert (found["kind"], found["samples"]) == ("shards", 1)
+        findings = report("shardcheck", leaky, "--against", deep, expect=1)["findings"]
+        assert any("copy of x in" in one["message"] for one in findings)
 
 
 def test_repeated_keys_are_never_listed_for_removal(tmp_path):

@@ -160,3 +160,14 @@ def test_a_link_to_a_lost_folder_is_no_silent_pass(tmp_path):
     (folder / "val").symlink_to(tmp_path / "unmounted")
     assert finding(report("shardcheck", folder), "missing")["severity"] == "warning"
     assert b"FAILED: 1 warning" in run("shardcheck", folder, "--strict", expect=1).stdout
+
+
+@pytest.mark.parametrize(("images", "sounds"), [(3, 7), (7, 3)])
+def test_an_audit_counts_sounds_among_images_as_pack_does(tmp_path, images, sounds):
+    files = {f"i{n}.png": PNG for n in range(images)} | {f"s{n}.wav": WAV for n in range(sounds)}
+    folder = write_tree(tmp_path / "in", files)
+    packed = pack(folder, tmp_path / "ds")
+    found = report("shardcheck", folder, "--duplicates", "exact")
+    assert found["samples"] == packed["samples"]
+    assert ("not_images" in found["finding_counts"]) == (packed["skipped"] > 0)
+    assert report("shardcheck", folder)["samples"] == images + sounds

@@ -1,10 +1,11 @@
 """What shardcheck says of skipped.jsonl, of fields, of class numbers and of its own options."""
 
-import shutil
+import json
+import signal
 
 import pytest
 
-from harness import ROOT, flip, pack, report, run, write_tar, write_tree
+from harness import convert, flip, keys, pack, report, run, write_tar, write_tree
 from images import encoded, photograph
 
 
@@ -27,8 +28,12 @@ def test_the_list_of_skipped_files_is_verified(tmp_path, output):
     assert severities(output) == {"missing_skipped_list": "warning"}
 
 
-def test_a_list_without_a_checksum_is_compared_with_the_counts(output):
-    shutil.copytree(ROOT / "tests/data/format-1/webdataset", output)
+def test_a_list_without_a_checksum_is_compared_with_the_counts(tmp_path, output):
+    files = {"cat/1.txt": b"1", "dog/2.txt": b"2", "stray.txt": b"3"}
+    pack(write_tree(tmp_path / "in", files), output, "--labels", "dirs")
+    manifest = json.loads((output / "manifest.json").read_bytes())
+    del manifest["skipped_list"], manifest["options_crc32c"]  # as release 0.1.0 wrote it
+    (output / "manifest.json").write_text(json.dumps(manifest))
     listed = output / ".shardpack/skipped.jsonl"
     assert severities(output) == {}
     listed.write_bytes(b"")
@@ -76,7 +81,7 @@ def test_against_compares_the_numbers_of_classes(tmp_path, packed, names, words)
     own = classes_in(tmp_path / "own", "ant bee cow", packed[0])
     other = classes_in(tmp_path / "other", names, packed[1])
     findings = report("shardcheck", own, "--against", other)["findings"]
-    found = [(one["code"], one["severity"], words in one["message"]) for one in findings]
+    found = [(one["code"], one["severity"], (words or "") in one["message"]) for one in findings]
     assert found == ([("class_numbers_differ", "warning", True)] if words else [])
 
 
@@ -127,3 +132,62 @@ def test_a_url_is_no_path(tmp_path, option):
     (tmp_path / "http:/127.0.0.1:9").mkdir(parents=True)
     url = "http://127.0.0.1:9/x.html"
     assert "URL" in report("shardcheck", shard, f"--{option}", url, cwd=tmp_path, expect=2)["error"]
+
+
+def test_an_overwrite_that_was_interrupted_after_its_commit_is_named(tmp_path, output, inject):
+    pack(write_tree(tmp_path / "old", {"old.txt": b"old"}), output)
+    new = write_tree(tmp_path / "new", {"new.txt": b"new"})
+    under = [*inject("/^unlink", "signal=KILL"), "-P", output / "manifest.json"]
+    run("shardpack", "pack", new, "-o", output, "--overwrite", under=under, expect=-signal.SIGKILL)
+    for named in (output, output / "train-000000.tar"):
+        assert severities(named) == {"pending_overwrite": "warning"}
+    assert severities(output, "--quick", "--strict", expect=1) == {"pending_overwrite": "warning"}
+    convert(output, tmp_path / "kept")
+    run("shardpack", "finish", output)
+    assert (keys(tmp_path / "kept"), keys(output), severities(output)) == (["old"], ["new"], {})
+
+
+@pytest.mark.parametrize("inputs", [["all"], ["all/a", "all/b"]])
+def test_each_of_several_datasets_has_its_side_files_checked(tmp_path, inputs):
+    for name in "ab":
+        source = write_tree(tmp_path / name, {f"{name}.txt": b"1", ".DS_Store": b""})
+        pack(source, tmp_path / "all" / name)
+    assert report("shardcheck", *inputs, cwd=tmp_path)["findings"] == []
+    (tmp_path / "all/b/.shardpack/skipped.jsonl").write_bytes(b"")
+    (tmp_path / "all/a/sizes.json").write_bytes(b"{}")
+    found = report("shardcheck", *inputs, cwd=tmp_path, expect=1)
+    assert found["finding_counts"] == {"bad_skipped_list": 1, "count_mismatch": 1}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(b'"dirs"', b'"dirt"'), (b'"no_class": 1', b'"no_class": 2')]
+)
+def test_the_options_and_counts_in_the_manifest_are_verified(tmp_path, output, old, new):
+    files = {"cat/1.txt": b"1", "dog/2.txt": b"2", "stray.txt": b"3"}
+    pack(write_tree(tmp_path / "in", files), output, "--labels", "dirs")
+    manifest = output / "manifest.json"
+    manifest.write_bytes(manifest.read_bytes().replace(old, new))
+    assert severities(output, expect=1)["bad_manifest"] == "error"
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["train-000001.tar", "manifest.json", "sizes.json", ".shardpack"]
+    + [f".shardpack/{name}" for name in ("train-000001.idx", "train-000001.dali", "skipped.jsonl")],
+)
+def test_what_may_not_be_read_is_not_called_damaged(dataset, unprivileged, name):
+    (dataset / name).chmod(0)
+    found = report("shardcheck", dataset, under=unprivileged, expect=2)
+    (dataset / name).chmod(0o700)
+    assert found["error_kind"] == "io"
+    assert name in found["error"]
+    assert "restore" not in found["error"]
+
+
+def test_datasets_that_are_audited_together_have_their_classes_compared(tmp_path):
+    first = classes_in(tmp_path / "one", "ant bee", True)
+    longer = classes_in(tmp_path / "longer", "ANT BEE cow", True, "--split", "val")
+    shifted = classes_in(tmp_path / "shifted", "cow dog", True, "--split", "val")
+    found = report("shardcheck", first, longer, "--annotations")
+    assert found["finding_counts"].keys() == {"missing_classes"}
+    assert severities(first, shifted, "--annotations")["class_numbers_differ"] == "warning"

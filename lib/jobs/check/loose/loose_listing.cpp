@@ -135,6 +135,7 @@ class LooseLister {
       ++lone_labels_;
     } else {
       census_.add(media);
+      recordings_ += media == SampleMedia::recording ? 1U : 0U;
       if (media == SampleMedia::none &&
           file_kind(base_name(sample.main_file().name)) != FileKind::side)
         ++may_be_data_;
@@ -152,17 +153,23 @@ class LooseLister {
   void choose() {
     const bool takes_others = config_.is_audit() && !needs_media();
     const bool takes_labels = takes_others && census_.with_media == 0;
-    listing_.population = census_.with_media + (takes_others ? without_media() : 0) +
-                          (takes_labels ? lone_labels_ : 0);
+    // An audit is of the samples that pack would make. A plain check validates all media.
+    const bool takes_recordings = !config_.is_audit() || !census_.skips(SampleMedia::recording);
+    listing_.population = census_.with_image + (takes_recordings ? recordings_ : 0) +
+                          (takes_others ? without_media() : 0) + (takes_labels ? lone_labels_ : 0);
     const std::vector<std::uint64_t> drawn =
         audit::draw(config_.sample, listing_.population, config_.seed);
     RecordFile::RangeReader reader = candidates_.reader();
     for (std::uint64_t count = 0; const auto record = reader.next();) {
       LooseSample sample = parse_loose_sample(*record);
-      const bool has_media = sample.has_media();
+      const SampleMedia media = media_of(sample.files);
+      const bool has_media = media != SampleMedia::none;
       // One logo does not make a set of texts the labels of missing images.
       if (!has_media && census_.with_media * 10 > without_media()) unchecked_.note_unpaired(sample);
-      const bool is_taken = has_media || (needs_other_files(sample) ? takes_labels : takes_others);
+      const bool is_taken = has_media ? media != SampleMedia::recording || takes_recordings
+                            : needs_other_files(sample) ? takes_labels
+                                                        : takes_others;
+      if (has_media && !is_taken) unchecked_.note_recording(sample.main_file());
       std::erase_if(sample.files, [&](const LooseFile& file) {
         const bool is_checked = is_taken && (config_.is_audit() || is_media_field(file.field));
         if (!is_checked) unchecked_.add(file);
@@ -230,6 +237,7 @@ class LooseLister {
   std::vector<std::set<std::string>> class_folders_;  ///< By source.
   MediaCensus census_;                                ///< Of all candidates but the lone labels.
   std::uint64_t lone_labels_ = 0;
+  std::uint64_t recordings_ = 0;   ///< Samples with audio or video, and no image.
   std::uint64_t may_be_data_ = 0;  ///< Samples without media, other than READMEs and the like.
   std::uint64_t collisions_ = 0;
   std::string first_collision_;

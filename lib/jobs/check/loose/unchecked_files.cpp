@@ -59,6 +59,12 @@ void UncheckedFiles::report(std::uint64_t left_samples) const {
     }
     findings_.add(left_samples > 0 ? Severity::warning : Severity::note, "not_images", {}, text);
   }
+  if (recordings_.count > 0) {
+    findings_.add(Severity::warning, "not_images", {.path = recordings_.first},
+                  fmt::format("not checked: {} of audio or video, which pack would skip since most "
+                              "samples have an image; put them in a folder of their own",
+                              counted(recordings_.count, "sample")));
+  }
   if (containers_.count > 0) {
     findings_.add(Severity::warning, "unopened_archives", {.path = containers_.first},
                   fmt::format("shards and archives among loose files are not looked into ({} in "

@@ -23,6 +23,8 @@ class UncheckedFiles {
   void add(const LooseFile& file);
   /// Notes a sample without media, checked or not, which may be a label that lost its image.
   void note_unpaired(const LooseSample& sample);
+  /// Notes audio or video that pack would skip for having no image.
+  void note_recording(const Entry& file) { recordings_.add(sources_, file); }
 
   [[nodiscard]] std::uint64_t containers() const { return containers_.count; }
   /// `left_samples` is how many samples pack would make of the unchecked files, if that deserves a
@@ -46,6 +48,7 @@ class UncheckedFiles {
   UncheckedTally others_;
   UncheckedTally containers_;
   UncheckedTally unpaired_;
+  UncheckedTally recordings_;
 };
 
 /// The finding for a file that cannot be read.
