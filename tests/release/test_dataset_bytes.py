@@ -12,9 +12,23 @@ from release_inputs import frozen, shell
 DATASETS = frozen("dataset_hashes.json")
 
 
+# What later releases have added to the manifest, as the format allows.
+LATER_KEYS = ("options_crc32c", "skipped_list", "source_digest")
+LATER_OPTIONS = ("encoding", "path_column", "quotes", "separator", "tree_names")
+
+
+def as_released(name, content):
+    if not name.endswith("manifest.json"):
+        return content
+    manifest = {key: value for key, value in json.loads(content).items() if key not in LATER_KEYS}
+    for option in LATER_OPTIONS:
+        manifest["options"].pop(option, None)
+    return json.dumps(manifest, indent=1, ensure_ascii=False).encode() + b"\n"
+
+
 def hashes_of(dataset):
     files = sorted(read_tree(dataset).items())
-    return {name: hashlib.sha256(content).hexdigest()[:16] for name, content in files}
+    return {name: hashlib.sha256(as_released(name, it)).hexdigest()[:16] for name, it in files}
 
 
 def library_versions(dataset):

@@ -88,3 +88,13 @@ def test_a_dataset_that_lost_its_indexes_can_still_lose_a_sample(dataset):
     shutil.rmtree(dataset / ".shardpack")
     assert remove(dataset, ["c0/s3.bin"])["removed"] == 1
     assert report("shardcheck", dataset)["samples"] == 23
+
+
+@pytest.mark.parametrize(
+    ("line", "left"), [("a,", ["a", "b"]), ("a", ["a,", "b"]), ("b,", ["a", "a,"])]
+)
+def test_a_line_is_tidied_only_if_no_sample_has_its_exact_spelling(tmp_path, line, left):
+    source = write_tree(tmp_path / "in", {"a.txt": b"", "a,.txt": b"", "b.txt": b""})
+    pack(source, tmp_path / "exact", "--shards", "1")
+    remove(tmp_path / "exact", [line])
+    assert sorted(keys(tmp_path / "exact")) == left
