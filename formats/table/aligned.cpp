@@ -2,6 +2,7 @@
 #include "formats/table/aligned.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <span>
 
@@ -15,26 +16,25 @@ bool is_number_word(std::string_view word) {
   return word.find(',') == std::string_view::npos && parse_decimal(word).has_value();
 }
 
+bool has_folder(std::string_view word) { return word.find('/') != std::string_view::npos; }
+
 class AlignedColumns {
  public:
-  AlignedColumns(std::string_view start, bool is_all, const Hints& hints, std::uint8_t min_gap)
-      : hints_(hints),
-        dialect_{.separator = ' ', .quotes = hints.quotes, .min_gap = min_gap},
-        lines_(preview_lines(start, is_all, dialect_)) {}
+  AlignedColumns(std::string_view start, bool is_all, const Hints& hints, Dialect dialect)
+      : hints_(hints), dialect_(dialect), lines_(preview_lines(start, is_all, dialect)) {}
 
   [[nodiscard]] std::optional<TableLayout> layout() {
     if (!find_rows()) return std::nullopt;
-    const PreviewLine* header = find_header();
-    if (header == nullptr ? dialect_.min_gap > 1 || !are_columns() : !is_wide_or_asked_for())
-      return std::nullopt;
-    CsvRecord names = header != nullptr ? header->cells : CsvRecord(width_);
+    std::optional<CsvRecord> header = find_header();
+    if (!(header ? fits_rows(*header) : are_columns())) return std::nullopt;
+    CsvRecord names = header.value_or(CsvRecord(width_));
     // CelebA's header lacks the path, and R's the row number.
     if (names.size() < width_) names.insert(names.begin(), is_path_column(0) ? "path" : "");
-    return TableLayout{dialect_, column_names(names), header != nullptr, rows_[0].before};
+    return TableLayout{dialect_, column_names(names), header.has_value(), rows_[0].before};
   }
 
  private:
-  /// The rows begin at the first line with as many words as most have, and a path or a number.
+  /// The rows begin at the first line with a path, or else with the usual width and a number.
   bool find_rows() {
     std::map<std::size_t, std::size_t> counts;
     for (const PreviewLine& line : lines_) ++counts[line.cells.size()];
@@ -51,8 +51,10 @@ class AlignedColumns {
     rows_ = {first, lines_.end()};
     const auto even = std::ranges::count(rows_, width_, [](auto& row) { return row.cells.size(); });
     is_even_ = even == std::ssize(rows_);
-    return !rows_.empty() && lines_.size() - rows_.size() <= max_title_records &&
-           10 * even >= 9 * std::ssize(rows_);
+    if (rows_.empty() || lines_.size() - rows_.size() > max_title_records) return false;
+    // Captions may have as many words by chance; numbers and wide gaps do not.
+    return 10 * even >= 9 * std::ssize(rows_) ||
+           (2 * even > std::ssize(rows_) && (dialect_.min_gap > 1 || has_only_numbers()));
   }
 
   [[nodiscard]] bool column_is(std::size_t column, bool (*holds)(std::string_view)) const {
@@ -70,45 +72,69 @@ class AlignedColumns {
     return count;
   }
 
+  /// Apart from the path.
+  [[nodiscard]] bool has_only_numbers() const {
+    return count_columns(is_number_word) + 1 == width_;
+  }
+
+  [[nodiscard]] CsvRecord line_above() const {
+    return rows_.size() < lines_.size() ? lines_[lines_.size() - rows_.size() - 1].cells
+                                        : CsvRecord();
+  }
+
   /// The line above the rows, if it has a word for each column, or for all but the first.
-  [[nodiscard]] const PreviewLine* find_header() const {
-    if (rows_.size() == lines_.size()) return nullptr;
-    const PreviewLine& line = lines_[lines_.size() - rows_.size() - 1];
+  [[nodiscard]] std::optional<CsvRecord> find_header() const {
+    CsvRecord names = line_above();
+    if (names.size() > width_ && names[0] == "#") names.erase(names.begin());  // as NumPy writes
     const auto is_known = [&](const std::string& word) {
       return path_name_rank(word) || hints_.mentions(word);
     };
-    if (std::ranges::any_of(line.cells, is_number_word)) return nullptr;
-    if (line.cells.size() != width_ && line.cells.size() + 1 != width_) return nullptr;
+    if (std::ranges::any_of(names, is_number_word)) return std::nullopt;
+    if (names.size() != width_ && names.size() + 1 != width_) return std::nullopt;
     // `path caption` above captions of two words lacks no name.
-    if (line.cells.size() < width_ && is_path_column(0) && path_name_rank(line.cells[0]))
-      return nullptr;
-    return std::ranges::any_of(line.cells, is_known) || count_columns(is_number_word) + 1 == width_
-               ? &line
-               : nullptr;
+    if (names.size() < width_ && is_path_column(0) && path_name_rank(names[0])) return std::nullopt;
+    if (std::ranges::none_of(names, is_known) && !has_only_numbers() && dialect_.min_gap == 1)
+      return std::nullopt;
+    return names;
   }
 
   /// With two columns, a list is as good, unless its path comes second.
-  [[nodiscard]] bool is_wide_or_asked_for() const {
+  [[nodiscard]] bool is_more_than_list() const {
     return width_ > 2 || (!is_path_column(0) && is_path_column(1));
+  }
+
+  [[nodiscard]] bool fits_rows(const CsvRecord& header) const {
+    if (dialect_.max_cells == 0) return is_more_than_list();
+    // Any sentence fills the columns if the last takes the rest, so it takes more to be sure.
+    return is_more_than_list() && header.size() == width_ &&
+           header.back().find(' ') == std::string::npos && count_columns(is_number_word) > 0;
   }
 
   /// Without a header, `IMG 1.jpg 3` and `a.jpg Boeing 707` are a path and a label.
   [[nodiscard]] bool are_columns() const {
-    if (hints_.needs_columns) return is_wide_or_asked_for() || hints_.separator == ' ';
+    if (hints_.needs_columns)
+      return is_more_than_list() || (hints_.separator == ' ' && dialect_.min_gap == 1);
     if (!is_even_ || hints_.mentions("label")) return false;
+    // Below `path labels`, all that follows the path is one cell.
+    if (const CsvRecord above = line_above(); above.size() == 2 && path_name_rank(above[0]))
+      return false;
+    if (dialect_.min_gap > 1) return width_ > 2;
+    // `1 Intro.mp3` is one name, and so is `1 star/a.jpg`, unless the numbers rise.
+    if (!is_path_column(0) && is_path_column(1))
+      return column_is(1, has_folder) && has_rising_ids() && dialect_.max_cells <= 2;
+    if (dialect_.max_cells > 0 || width_ < 3) return false;
+    if (column_is(width_ - 1, hints_.is_split_word) && is_path_column(0)) return true;
     const std::size_t paths = count_columns(looks_like_path);
     const std::size_t numbers = count_columns(is_number_word);
     const std::size_t words = width_ - paths - numbers;
     if (paths == 0) return words <= 1 && width_ > 3;
-    if (is_path_column(0)) return width_ > 2 && (words == 0 || (words == 1 && numbers > 1));
-    // An id before the path. `01 Intro.mp3` is one name, and `1 a.jpg 3` may begin with one.
-    const auto is_id = [](std::string_view word) {
-      return parse_unsigned(word) && (word.size() == 1 || word[0] != '0');
-    };
-    const auto has_folder = [](std::string_view word) {
-      return word.find('/') != std::string_view::npos;
-    };
-    return words == 0 && column_is(0, is_id) && (width_ == 2 || count_columns(has_folder) > 0);
+    return is_path_column(0) && (words == 0 || (words == 1 && numbers > 1));
+  }
+
+  [[nodiscard]] bool has_rising_ids() const {
+    const auto id = [](const PreviewLine& row) { return parse_unsigned(row.cells[0]); };
+    return rows_.size() > 1 && id(rows_[0]) &&
+           std::ranges::adjacent_find(rows_, std::greater_equal(), id) == rows_.end();
   }
 
   const Hints& hints_;
@@ -122,10 +148,14 @@ class AlignedColumns {
 }  // namespace
 
 std::optional<TableLayout> sniff_aligned(std::string_view start, bool is_all, const Hints& hints) {
-  // Cells may hold single spaces, if all columns are set apart by more.
-  const auto wide_gaps = AlignedColumns(start, is_all, hints, 2).layout();
-  const auto any_gaps = AlignedColumns(start, is_all, hints, 1).layout();
-  return any_gaps ? any_gaps : wide_gaps;
+  // Cells may hold single spaces if all columns are set apart by more, or if they come last.
+  using Gaps = std::pair<std::uint8_t, std::uint8_t>;
+  for (const auto& [min_gap, max_cells] : {Gaps{1, 0}, {2, 0}, {1, 2}, {1, 3}, {1, 4}}) {
+    const Dialect dialect{
+        .separator = ' ', .quotes = hints.quotes, .min_gap = min_gap, .max_cells = max_cells};
+    if (auto layout = AlignedColumns(start, is_all, hints, dialect).layout()) return layout;
+  }
+  return std::nullopt;
 }
 
 }  // namespace shard::csv

@@ -27,9 +27,17 @@ constexpr auto class_list_keys =
       "line");
 }
 
+/// The first of these members that an object has, or else null.
+const JsonTree& first_member(const JsonTree& value, std::initializer_list<const char*> names) {
+  const auto* found =
+      std::ranges::find_if(names, [&](const char* name) { return value.contains(name); });
+  return json::member(value, found != names.end() ? *found : *names.begin());
+}
+
 /// A name, ImageNet's `["n01440764", "tench"]`, or an object with a name.
 std::string class_name_in(const JsonTree& value) {
-  if (value.is_object() && value.contains("name")) return json::text_of(value["name"]);
+  const JsonTree& named = first_member(value, {"name", "class_name", "display_name", "label"});
+  if (!named.is_null()) return json::text_of(named);
   if (value.is_object() && value.size() != 1) refuse_shape();
   if (!value.is_structured()) return value.is_null() ? "null" : json::text_of(value);
   std::string name;
@@ -49,8 +57,12 @@ std::vector<ClassEntry> entries_in(const JsonTree& tree) {
   const bool has_id_values = std::ranges::all_of(tree, &JsonTree::is_number);
   std::vector<ClassEntry> entries;
   for (const auto& [key, value] : tree.items()) {
-    if (tree.is_array()) {
-      entries.push_back({class_name_in(value), id_in(json::member(value, "id"))});
+    if (tree.is_array() && value.is_array() && value.size() == 2 && value[0].is_number()) {
+      entries.push_back({class_name_in(value[1]), id_in(value[0])});
+    } else if (tree.is_array()) {
+      const JsonTree& number =
+          first_member(value, {"id", "class_id", "label_id", "category_id", "index"});
+      entries.push_back({class_name_in(value), id_in(number)});
     } else if (const auto id = parse_unsigned(key); id && !has_id_values) {
       entries.push_back({class_name_in(value), id});
     } else {
@@ -72,7 +84,11 @@ ParsedClasses parse_class_tree(const JsonTree& document) {
   std::vector<ClassEntry>& entries = parsed.entries;
   entries = entries_in(key != class_list_keys.end() ? document[*key] : document);
   for (ClassEntry& entry : entries) entry.name = std::string(csv::unquoted(entry.name));
-  std::erase_if(entries, [](const ClassEntry& entry) { return entry.name.empty(); });
+  const auto has_no_name = [](const ClassEntry& entry) { return entry.name.empty(); };
+  if (std::ranges::any_of(entries, has_no_name) && !entries[0].id) {  // it holds a place
+    for (std::size_t number = 0; number < entries.size(); ++number) entries[number].id = number;
+  }
+  std::erase_if(entries, has_no_name);
   if (entries.empty() || !entries[0].id) return parsed;
 
   std::ranges::stable_sort(entries, {}, &ClassEntry::id);

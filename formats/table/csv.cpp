@@ -46,6 +46,7 @@ class CsvParser {
     for (std::string_view rest = trimmed(text_.substr(0, at_)); !rest.empty();) {
       const std::size_t quote = dialect_.quotes && rest[0] == '"' ? rest.find('"', 1) : none;
       std::size_t end = quote == none ? 0 : quote;
+      if (record.size() + 1 == dialect_.max_cells) end = rest.size();
       const std::string_view gap = dialect_.min_gap > 1 ? "  " : " ";
       while (end < rest.size() && rest[end] != '\t' && !rest.substr(end).starts_with(gap)) ++end;
       record.emplace_back(quote == none ? trimmed(rest.substr(0, end))
@@ -156,6 +157,15 @@ bool has_swallowed_rows(std::string_view lines, Dialect dialect, std::size_t col
     }
   }
   return true;
+}
+
+bool is_filler(const CsvRecord& record) {
+  std::size_t marks = 0;
+  for (const std::string& cell : record) {
+    if (trimmed(cell).find_first_not_of("-=+|:` ") != none) return false;
+    marks = std::max(marks, trimmed(cell).size());
+  }
+  return marks == 0 || marks > 2;  // `+` and `-` may be stems
 }
 
 std::string_view trimmed(std::string_view cell) {

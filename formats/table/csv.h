@@ -16,6 +16,8 @@ struct Dialect {
   bool quotes = true;   ///< If false, quotes are ordinary text.
   /// If not 0, a space means aligned columns: a tab, or this many spaces or more, ends a cell.
   std::uint8_t min_gap = 0;
+  /// If not 0, the aligned column of this number is the last, and takes the rest of the line.
+  std::uint8_t max_cells = 0;
 
   [[nodiscard]] bool is_list() const { return separator == ' ' && min_gap == 0; }
 };
@@ -36,6 +38,9 @@ std::optional<ParsedExtent> parse_record(std::string_view text, bool is_all, Dia
 /// Whether each line of a multi-line record looks like a row of `columns` cells. Then a quote that
 /// was meant as text has joined several rows.
 bool has_swallowed_rows(std::string_view lines, Dialect dialect, std::size_t columns);
+
+/// Whether a record is blank, or a rule such as `-----  ---` or `|---|---|`.
+bool is_filler(const CsvRecord& record);
 
 /// Removes spaces, tabs and the no-break spaces of spreadsheets from both ends.
 std::string_view trimmed(std::string_view cell);

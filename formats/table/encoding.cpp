@@ -25,7 +25,7 @@ SniffedEncoding sniff_encoding(std::string_view start) {
   // A list of NUL-terminated names has NULs too, but no line break.
   std::array<std::size_t, 2> nuls{};
   for (std::size_t i = 0; i < start.size(); ++i) nuls.at(i % 2) += start[i] == '\0' ? 1U : 0U;
-  const bool has_line_break = start.find_first_of("\r\n") != std::string_view::npos;
+  const bool has_line_break = start.find('\n') != std::string_view::npos;
   const auto is_wide = [&](std::size_t side) {
     return start.size() > 8 && has_line_break && nuls.at(side) > start.size() / 4 &&
            nuls.at(1 - side) <= nuls.at(side) / 8;

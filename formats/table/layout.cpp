@@ -23,6 +23,7 @@ constexpr auto path_names = std::to_array<std::string_view>(
      "task_file", "image", "img", "audio", "video", "image_id", "img_id", "imageid", "stem", "key",
      "id", "name"});
 constexpr std::size_t certain_path_names = 15;
+constexpr auto table_extensions = std::to_array<std::string_view>({"csv", "tsv", "xls"});
 
 /// One dialect's reading of the table's start.
 class DialectScore {
@@ -59,6 +60,7 @@ class DialectScore {
         share_of(rows, [&](const PreviewLine& row) { return has_path(row); }) >= 0.5;
     const auto has_other_separator = [&](const PreviewLine& row) {
       return row.cells.back().find('\t') != std::string::npos ||
+             row.cells.back().find_first_of(";|,") == 0 ||
              (!has_paths && text_of(row).substr(0, text_of(row).find(' ')).find_first_of("\t;|,") !=
                                 std::string_view::npos);
     };
@@ -94,6 +96,7 @@ class DialectScore {
       if (first.cells.size() == 2 && is_file(first.cells[1]) && !is_file(first.cells[0]))
         std::ranges::reverse(layout.names);
       layout.names.resize(std::max(usual_width_, first.cells.size()));
+      layout.names = column_names(layout.names);
     } else {
       layout.names = column_names(CsvRecord(usual_width_));
     }
@@ -110,9 +113,20 @@ class DialectScore {
   [[nodiscard]] const PreviewLine& first_line() const {
     if (const PreviewLine* header = named_header()) return *header;
     const auto found = std::ranges::find_if(lines_, [&](const PreviewLine& line) {
-      return (line.cells.size() >= usual_width_ && !is_sentence(line)) || has_path(line);
+      return (line.cells.size() >= usual_width_ && !is_sentence(line) && !is_above_header(line)) ||
+             has_path(line);
     });
     return found != lines_.end() ? *found : lines_.front();
+  }
+
+  /// A title may hold the separator too. Then its width, or a blank line, sets it apart from the
+  /// header. Only rows of paths or numbered stems show that the next line is a header.
+  [[nodiscard]] bool is_above_header(const PreviewLine& line) const {
+    const PreviewLine& last = lines_.back();
+    if (&line == &last || (!has_path(last) && !begins_with_stem(last))) return false;
+    const PreviewLine& next = *std::next(&line);
+    return (line.cells.size() > usual_width_ || next.before.bytes > line.after.bytes) &&
+           next.cells.size() == usual_width_ && !begins_with_stem(line) && is_header(next);
   }
 
   /// Any sentence splits like a list's line. Above paths, it is a title and no header.
@@ -122,7 +136,7 @@ class DialectScore {
       return false;
     }
     const auto spaces = std::ranges::count(line.cells[0] + line.cells[1], ' ');
-    return spaces > (path_name_rank(line.cells[0]) ? 1 : 0);
+    return spaces > (path_name_rank(line.cells[0]) ? 1 : 0) || line.cells[0].ends_with(':');
   }
 
   /// A first line like `path, label` shows that spaces after separators are not part of the cells.
@@ -138,14 +152,15 @@ class DialectScore {
 
   static bool is_path(std::string_view cell) { return looks_like_path(trimmed(cell)); }
 
-  /// `Sepal.Length` is not a file, because no other cell has that extension. A name may hold a
-  /// comma, but not after an extension.
+  /// `Sepal.Length` and a title's `pets.csv` are not files, because no other cell has that
+  /// extension. A name may hold a comma, but not after an extension.
   [[nodiscard]] bool is_file(std::string_view cell) const {
     if (!is_path(cell)) return false;
     const std::string extension = ascii_lower(extension_of(trimmed(cell)));
     const std::size_t comma = cell.find(',');
-    return (extensions_.at(extension) > 1 || extension.size() <= 3 || image_format_of(extension) ||
-            lines_.size() <= 2) &&
+    const bool is_usual = image_format_of(extension) ||
+                          (extension.size() <= 3 && !is_one_of(extension, table_extensions));
+    return (extensions_.at(extension) > 1 || is_usual || lines_.size() <= 2) &&
            (comma == std::string_view::npos || !is_path(cell.substr(0, comma)));
   }
 

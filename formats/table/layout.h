@@ -27,6 +27,8 @@ struct Hints {
   bool quotes = true;
   /// They name a column that a list of a path and a label lacks, or take its second for the path.
   bool needs_columns = false;
+  /// Recognises words such as `train`. Where every line has one, it is no part of a label.
+  bool (*is_split_word)(std::string_view) = [](std::string_view) { return false; };
 
   [[nodiscard]] bool mentions(std::string_view column) const;
 };

@@ -22,7 +22,7 @@ std::vector<PreviewLine> preview_lines(std::string_view start, bool is_all, Dial
       done = {done.bytes + parsed->bytes, done.lines + parsed->lines};
       const std::size_t full_width = record.size();
       while (!record.empty() && trimmed(record.back()).empty()) record.pop_back();
-      if (!record.empty()) lines.push_back({record, before, done, full_width});
+      if (!is_filler(record)) lines.push_back({record, before, done, full_width});
     }
   } catch (const FormatError&) {
     return lines;  // reported later, with its line, when the rows are read

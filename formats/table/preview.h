@@ -14,7 +14,7 @@ struct PreviewLine {
   std::size_t full_width = 0;  ///< With trailing empty cells.
 };
 
-/// Up to 200 records that are not blank. Stops before one that is cut or invalid.
+/// Up to 200 records that are neither blank nor a rule. Stops before one that is cut or invalid.
 std::vector<PreviewLine> preview_lines(std::string_view start, bool is_all, Dialect dialect);
 
 /// Trims a header's cells, and names the empty ones as in `column2`. Throws FormatError.

@@ -124,6 +124,7 @@ void list_named_files(const TextContext& context, const Sources& sources, const 
   ListedFileFinder lister(sources, leave_out, listing, text.name);
   WalkPool pool(context.job, listing);
   std::vector<std::string> names;
+  bool has_names = false;
   const auto submit_names = [&] {
     const auto round = std::make_shared<const std::vector<std::string>>(std::exchange(names, {}));
     pool.distribute(round->size(), [&lister, round](std::size_t i, Listing::EntryBatch& batch) {
@@ -132,9 +133,12 @@ void list_named_files(const TextContext& context, const Sources& sources, const 
   };
   for_each_line(context.job, text, ended_by_nuls ? "\0"sv : "\r\n", PATH_MAX,
                 [&](std::string_view line) {
-                  if (!csv::trimmed(line).empty()) names.emplace_back(line);
+                  if (csv::trimmed(line).empty()) return;
+                  has_names = true;
+                  names.emplace_back(line);
                   if (names.size() == names_per_round) submit_names();
                 });
+  if (!has_names) refuse_text(text, "it names no file; put a path on each line");
   submit_names();
   pool.tasks().wait();
 }

@@ -45,6 +45,7 @@ bool begins_with_literal(std::string_view start) {
 ParsedClasses parse_classes(const Job& job, const FileRange& text) try {
   const std::string extension = ascii_lower(text.name.extension().native());
   const std::string start = '\n' + text.read(0, 64 << 10);
+  if (text.size == 0) return {};
   const bool is_literal = begins_with_literal(start);
   if (extension == ".json" || is_literal) {
     const std::string whole = read_whole(text, max_class_json_bytes);

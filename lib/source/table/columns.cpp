@@ -68,7 +68,7 @@ void Columns::preview(const Job& job) {
       const std::string_view text = csv::trimmed(cell.text);
       column.paths += csv::looks_like_path(text) ? 1U : 0U;
       column.filled += text.empty() || cell.is_missing() ? 0U : 1U;
-      column.split_names += split_kind(text) != SplitKind::none ? 1U : 0U;
+      column.split_names += is_split_word(text) ? 1U : 0U;
       column.is_numeric = column.is_numeric && as_integer(text);
       if (!text.empty() && text.size() < PATH_MAX)
         keys.emplace(match_key(normalize_cell(text)), found->second);
@@ -145,19 +145,20 @@ const std::string& Columns::choose_path_column() const {
               listed(names, 20)));
 }
 
-/// A column that the options give a use is never suspected.
+/// A column that the options give a use is suspected only if both its name and its cells tell.
 void Columns::find_split_column() {
   const auto rank = [&](const ColumnPreview& column) {
-    if (uses_.contains(column.name)) return 0;
     // A column such as `id` may hold `train_1`, `train_2` and so on.
     const bool has_splits =
         2 * column.split_names > column.filled && !csv::path_name_rank(column.name);
-    return (has_splits ? 1 : 0) + (is_split_column_name(column.name) ? 2 : 0);
+    const bool is_named_so = is_split_column_name(column.name);
+    if (uses_.contains(column.name) && !(has_splits && is_named_so)) return 0;
+    return (has_splits ? 2 : 0) + (is_named_so ? 1 : 0);
   };
   const ColumnPreview& best = *std::ranges::max_element(columns_, {}, rank);
   if (rank(best) == 0) return;
   split_column_ = best.name;
-  any_word_is_split_ = rank(best) > 1;
+  any_word_is_split_ = is_split_column_name(best.name);
 }
 
 void Columns::resolve() {
@@ -207,7 +208,7 @@ void Columns::split(TableRow& row, RowContent& out) {
     if (cell.name == *path_column_ && !cell.is_missing()) out.path = normalize_cell(cell.text);
     if (!split_column_.empty() && cell.name == split_column_ && !cell.is_missing()) {
       out.split = split_name_of(cell.text);
-      if (!any_word_is_split_ && !is_split_name(out.split)) out.split.clear();
+      if (!any_word_is_split_ && !is_split_word(out.split)) out.split.clear();
     }
     const auto use = uses_.find(cell.name);
     if (use == uses_.end()) {

@@ -98,17 +98,18 @@ class DelimitedTable final : public Table {
     }
   }
 
-  /// Returns false for a blank row, and for a repeated header, as in concatenated tables.
+  /// Returns false for a blank row, a rule, and a repeated header, as in concatenated tables.
   bool fill(TableRow& row, csv::CsvRecord& record) const {
     const auto is_blank = [](const std::string& cell) { return csv::trimmed(cell).empty(); };
-    if (std::ranges::all_of(record, is_blank) || (layout_.has_header && record == layout_.names))
-      return false;
+    if (csv::is_filler(record) || (layout_.has_header && record == layout_.names)) return false;
     row.is_short = record.size() < row.cells.size();
     record.resize(std::max(record.size(), row.cells.size()));
     row.fault =
         std::all_of(record.begin() + std::ssize(row.cells), record.end(), is_blank)
             ? ""
             : "it has more cells than there are columns; quote cells that hold the separator";
+    if (row.is_short && layout_.dialect.min_gap > 0)
+      row.fault = "it lacks a cell, and spaces cannot show which; write \"\" for an empty cell";
     for (std::size_t i = 0; i < row.cells.size(); ++i) row.cells[i].text.swap(record[i]);
     return true;
   }

@@ -50,6 +50,16 @@ def warnings_of(result):
 
 LISTS = {
     "comments.txt": "\ufeff# Pets\r\n#\r\n\r\neel\r\n## more\r\ncat\r\nsea lion\r\n",
+    "more comments.txt": "// Pets\neel # a fish\ncat\nsea lion\n",
+    "count.txt": "3\neel\ncat\nsea lion\n",
+    "title.txt": "Our pets\n0 - eel\n1 - cat\n2 - sea lion\n",
+    "spreadsheet.csv": "sep=;\nPets;;\n;;\nid;name;\n0.0;eel;\n1.0;cat;\n2.0;sea lion;\n;;\n;;\n",
+    "fenced.txt": "```csv\nid,name\n0,eel\n1,cat\n2,sea lion\n```\n",
+    "groups.csv": "name,category\neel,1\ncat,2\nsea lion,2\n",
+    "commas.txt": '"eel",\n"cat",\n"sea lion"\n',
+    "dashes.txt": "classes:\n  - eel\n  - cat\n  - sea lion\n",
+    "pairs.json": json.dumps([[n, PETS[n]] for n in (2, 0, 1)]),
+    "objects.json": json.dumps([{"class_id": n, "label": PETS[n]} for n in (2, 0, 1)]),
     "one column.csv": "class_name\neel\ncat\nsea lion\n",
     "header.csv": "id,name\n0,eel\n1,cat\n2,sea lion\n",
     "other header.csv": 'Nr;Tier\n2;"sea lion"\n0;eel\n1;cat\n',
@@ -79,7 +89,7 @@ LISTS = {
 def test_a_list_gives_the_same_classes_however_it_is_written(labelled, name):
     assert labelled([0, 1, 2], LISTS[name], name) == labelled.result["classes"] == PETS
     assert warnings_of(labelled.result) == []
-    is_obvious = name in ("list.json", "python list.txt")
+    is_obvious = name in ("list.json", "python list.txt", "commas.txt", "dashes.txt")
     assert ("class_list" in labelled.result["finding_counts"]) != is_obvious
 
 
@@ -103,6 +113,8 @@ def test_any_ids_are_kept(labelled, output, seed):
         ["Boeing 707", "Boeing 727"],
         ["grade 0", "grade 1"],
         ["first class", "second class"],
+        ["id card", "number plate", "C# code"],
+        ["background", "1 star", "2 stars"],
         ["4:3", "16:9"],
         ["[UNK]", "#", "[PAD]"],
         ["n01 tench, Tinca tinca", "n02 goldfish"],
@@ -145,6 +157,10 @@ def test_natural_order_compares_numbers(foldered):
     assert foldered(names, None, "--class-order", "natural") == list(enumerate(names))
 
 
+def test_an_empty_name_holds_its_place(labelled):
+    assert labelled([0, 2], '["eel", "", "cat"]', "a.json") == ["eel", "cat"]
+
+
 def test_ids_tell_equal_names_apart(labelled):
     assert labelled([0, 1, 2], "0,crane\n1,crane\n2,eel") == ["crane (0)", "crane (1)", "eel"]
 
@@ -161,6 +177,9 @@ def test_labels_from_1_are_refused_until_the_list_counts_so_too(labelled):
         ([-1, 0, 1], "eel\ncat", ["eel", "cat"], "unlisted_label"),
         ([0, 1], "1 eel\n2 cat", ["1 eel", "2 cat"], "unlisted_label"),
         ([0, 1], "name\ncat", ["name", "cat"], "class_list"),
+        ([0, 1], "My classes\ncat", ["My classes", "cat"], "class_list"),
+        ([0, 1], "0,eel\n0,cat", ["0,eel", "0,cat"], "class_list"),
+        ([0], "eel,cat", ["eel,cat"], "class_list"),
         ([0, 1], "#pets\ncat", ["#pets", "cat"], "class_list"),
     ],
 )
@@ -180,6 +199,9 @@ def test_a_doubtful_fit_gets_a_warning(labelled, labels, classes, expected, code
         ("a.yaml", "train: images\nnc: 2\n", 1, "neither a list"),
         ("a.yaml", "names:\n  0: eel\n  0: cat\n", 1, "twice"),
         ("a.yaml", "names: " + "[" * 9000, 1, "not valid YAML"),
+        ("a.csv", "id,name\n0,eel\n0,cat\n", 1, "an id of its own"),
+        ("a.csv", "id,name\n-1,void\n0,eel\n1,cat\n", 1, "negative"),
+        ("a.json", "", 1, "no class"),
         ("a.txt", "# nothing\n", 1, "no class"),
     ],
     ids=lambda value: str(value)[:16],

@@ -88,6 +88,9 @@ def test_what_cannot_be_followed_is_refused(files, output, cells, options, words
     [
         ("data set", "train train valid test", "", True),
         ("is_train", "1 1 0 0", "", True),
+        ("isTrain", "True True False False", "", True),
+        ("phase", "trainval trainval PublicTest test", "", True),
+        ("split", "train train test test", "--column split=split.txt", True),
         ("Fold", "0 1 2 3", "--column *=-", True),
         ("group", "TRAIN TRAIN TEST TEST", "--val 50%", True),
         ("split", "test test test test", "", True),

@@ -69,9 +69,23 @@ def test_a_title_never_decides_the_separator(first_row, title, header):
             {"cls": "3", "column3": "0.5", "column4": "20"},
         ),
         ("a.bin cat 5 6\nb.bin dog 7 8\n", "", {"column2": "cat", "column3": "5", "column4": "6"}),
-        ("a.bin m/a.png 3\nb.bin m/b.png 4\n", "", {"column2": "m/a.png", "column3": "3"}),
+        (
+            "a.bin m/a.png 3\nb.bin m/b.png 4\n",
+            "--path-column 1",
+            {"column2": "m/a.png", "column3": "3"},
+        ),
         ("1 x/a.bin\n2 x/b.bin\n", "", {"column1": "1"}),
         ("1 x/a.bin 5\n2 x/b.bin 6\n", "", {"column1": "1", "column3": "5"}),
+        ("01 x/a.bin cat\n02 x/b.bin dog\n", "", {"column1": "01", "column3": "cat"}),
+        ("# file x y\na.bin 1 2\nb.bin 3 4\n", "", {"x": "1", "y": "2"}),
+        ("file n text\na.bin 1 a red cat\nb.bin 2 dog\n", "", {"n": "1", "text": "a red cat"}),
+        (
+            "Bild   Tier  Farbe\n-----  ----  -----\na.bin  cat   red\nb.bin  dog   tan\n",
+            "",
+            {"Tier": "cat", "Farbe": "red"},
+        ),
+        ("a.bin cat train\nb.bin dog train\n", "--split-column 3", {"column2": "cat"}),
+        ("a.bin cat train\nb.bin dog train\n", "", {"column2": "cat", "column3": "train"}),
         ("cat a.bin\ndog b.bin\n", "--separator space --path-column 2", {"column1": "cat"}),
         ("a 10 20 30\nb 11 21 31\n", "", {"column2": "10", "column3": "20", "column4": "30"}),
     ],
@@ -87,6 +101,15 @@ def test_spaces_may_separate_many_columns(first_row, table, options, expected):
     [
         ("IMG 1.bin 3\nIMG 2.bin 4\n", ["IMG 1.bin", "IMG 2.bin"], {"cls": "3"}),
         ("1 a.bin 3\n2 b.bin 4\n", ["1 a.bin", "2 b.bin"], {"cls": "3"}),
+        ("1 a.bin\n2 b.bin\n", ["1 a.bin", "2 b.bin"], {}),
+        ("1 star/a.bin 0\n1 star/b.bin 0\n", ["1 star/a.bin", "1 star/b.bin"], {"cls": "0"}),
+        ("path tags\na.bin 1 0 1\nb.bin 0 0 1\n", ["a.bin", "b.bin"], {"tags": "1 0 1"}),
+        ("Name: pets\na.bin 3\nb.bin 4\n", ["a.bin", "b.bin"], {"cls": "3"}),
+        ("From pets.csv\na.bin 3\nb.bin 4\n", ["a.bin", "b.bin"], {"cls": "3"}),
+        ("Pets, May, v2\nBild,n\na1,3\na2,4\n", ["a1.bin", "a2.bin"], {"n": "3"}),
+        ("Pets, May\n\nBild,n\na1,3\na2,4\n", ["a1.bin", "a2.bin"], {"n": "3"}),
+        (" file  | n\n-------+--\n a.bin | 3\n b.bin | 4\n", ["a.bin", "b.bin"], {"n": "3"}),
+        ("```csv\nfile,n\na.bin,3\nb.bin,4\n```\n", ["a.bin", "b.bin"], {"n": "3"}),
         ("01 a.bin\n02 b.bin\n", ["01 a.bin", "02 b.bin"], {}),
         ("a.bin Boeing 707\nb.bin Boeing 727\n", ["a.bin", "b.bin"], {"label": "Boeing 707"}),
         ("file text\na.bin a cat\nb.bin a dog\n", ["a.bin", "b.bin"], {"text": "a cat"}),
@@ -107,6 +130,37 @@ def test_spaces_may_separate_many_columns(first_row, table, options, expected):
 def test_paths_and_labels_are_not_cut_in_the_wrong_place(first_row, table, names, expected):
     assert first_row(table, names=names) == expected
     assert first_row.result["findings"] == []
+
+
+def test_a_word_before_the_path_needs_the_option_that_the_refusal_names(first_row, tmp_path):
+    names = ["a red cat.bin", "dog.bin"]
+    table = b"7 a red cat.bin\n3 dog.bin\n"
+    assert first_row(table, "--path-column", "2", names=names) == {"column1": "7"}
+    message = refusal(tmp_path / "in", tmp_path / "other", "--table", "-", input=table, expect=1)
+    assert "--path-column 2" in message
+
+
+def test_the_text_of_a_list_is_the_rest_of_its_line(first_row):
+    assert first_row("a.bin 1 0\nb.bin 0 1\n", "--column", "2=txt") == {"txt": "1 0"}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "x y\na.bin 1\nb.bin 2 3\nc.bin 4 5\n",
+        "file   x  y\na.bin     p\nb.bin  2  3\nc.bin  q  r\n",
+    ],
+)
+def test_an_aligned_row_that_lacks_a_cell_is_skipped(tmp_path, output, table):
+    source = write_tree(tmp_path / "in", dict.fromkeys(["a.bin", "b.bin", "c.bin"], b""))
+    result = pack(source, output, "--table", "-", input=table.encode())
+    assert result["skipped_by_reason"] == {"bad_row": 1, "no_row": 1}
+    assert json.loads(samples(output)["b"]["json"]) == {"x": "2", "y": "3"}
+
+
+def test_an_empty_list_of_files_is_blamed(tmp_path, output):
+    source = write_tree(tmp_path / "in", {"a.bin": b""})
+    assert "names no file" in refusal(source, output, "--files-from", "-", input=b"\n", expect=1)
 
 
 def test_several_numbers_do_not_become_one_class_in_silence(first_row):

@@ -14,10 +14,6 @@ namespace {
 
 constexpr std::size_t max_shown_splits = 5;
 
-std::string_view word_for(SplitKind kind) {
-  return kind == SplitKind::training ? "train" : kind == SplitKind::validation ? "val" : "test";
-}
-
 }  // namespace
 
 void SplitAudit::add(std::uint8_t split, const JoinedRow& row) {
@@ -26,7 +22,7 @@ void SplitAudit::add(std::uint8_t split, const JoinedRow& row) {
   };
   if (!row.content.split.empty()) note(splits_[split].by_column, row.content.split);
   if (const SplitKind kind = row.origin->path_context.split; kind != SplitKind::none)
-    note(splits_[split].by_table_name, word_for(kind));
+    note(splits_[split].by_table_name, usual_split_name(kind));
 }
 
 void SplitAudit::report(const std::vector<std::string>& split_names, FindingLog& findings) const {
@@ -52,11 +48,12 @@ void SplitAudit::report(const std::vector<std::string>& split_names, FindingLog&
     if (is_merged(evidence.by_table_name)) {
       for (const auto& [name, origin] : evidence.by_table_name) names.push_back(origin->name);
       const auto held_out = std::ranges::find_if(
-          evidence.by_table_name, [](const auto& shown) { return shown.first != "train"; });
+          evidence.by_table_name, [](const auto& shown) { return shown.first != default_split; });
       findings.add(
           Severity::warning, "merged_table_splits", {.path = held_out->second->name},
           fmt::format("its name says that it is held out, yet the samples of {} go to the split "
-                      "{}; pass --splits dirs if each split has a folder, or else pack each table "
+                      "{}; pass --split-column if a column holds the splits, --splits dirs if each "
+                      "split has a folder, or else pack each table "
                       "by itself, this one with --split {} --max-skipped 100%",
                       joined(names, " and "), split, held_out->first));
       return;

@@ -151,7 +151,7 @@ void TableJoin::claim(JoinedRow& row) {
     const bool may_be_columns = origin.is_list && row.content.path.find(' ') != std::string::npos;
     skip_row(row, "no_file",
              may_be_columns ? "the sources have no such file; if its spaces separate columns, put "
-                              "a header above them"
+                              "a header above them, or give the path's place, as in --path-column 2"
                             : "the sources have no such file");
   } else if (match->rival) {
     skip_row(row, "ambiguous_row",

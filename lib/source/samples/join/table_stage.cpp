@@ -12,6 +12,7 @@
 #include "formats/common/text.h"
 #include "source/archive/open_archives.h"
 #include "source/files/file_names.h"
+#include "source/table/split_column.h"
 
 namespace shard {
 namespace {
@@ -68,7 +69,9 @@ TableStage::TableStage(const SourceContext& context, const Options& options, Lis
 csv::Hints TableStage::hints() const {
   const TableOptions& options = options_.tables;
   std::vector<std::string> names{options.path_column, options_.split_column};
-  for (const auto& [name, field] : options.columns) names.push_back(name);
+  // Text in a list's second column is all the rest of the line, even if it is numbers.
+  for (const auto& [name, field] : options.columns)
+    names.push_back(name == "2" && extension_of(field) == "txt" ? "label" : name);
   const bool needs_columns =
       options.path_column == "2" || std::ranges::any_of(names, [](const std::string& name) {
         return parse_unsigned(name) > 2U ||
@@ -77,7 +80,7 @@ csv::Hints TableStage::hints() const {
   std::erase_if(names, [](const std::string& name) {
     return name.empty() || name == "*" || parse_unsigned(name);
   });
-  return {names, options.separator, options.quotes, needs_columns};
+  return {names, options.separator, options.quotes, needs_columns, table::is_split_word};
 }
 
 table::PathContext TableStage::path_context_of(const Path& file) const {
@@ -190,8 +193,10 @@ void TableStage::read_rows(const table::Table& table, table::Columns& columns, s
         fmt::format("it was read as {} that spaces separate: {}",
                     counted(layout->names.size(), "column"), listed(layout->names)));
   }
-  rows_->begin_table({std::move(name), table.unit(), std::move(path_context),
-                      columns.split_column(), layout != nullptr && layout->dialect.is_list()});
+  const bool is_list =
+      layout != nullptr && (layout->dialect.is_list() || layout->names.size() == 1);
+  rows_->begin_table(
+      {std::move(name), table.unit(), std::move(path_context), columns.split_column(), is_list});
   table::RowContent content;
   table.read(context_.job, [&](table::TableRow& row) {
     columns.split(row, content);
