@@ -25,7 +25,9 @@ def replace_unnoticed(path, content):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_pack_notices_other_contents_of_the_same_size_and_time(tmp_path, target):
-    source = write_tree(tmp_path / "src", {"a.txt": b"old", "a.cls": b"1", "b.txt": b""})
+    source = write_tree(
+        tmp_path / "src", {"a.txt": b"old", "a.cls": b"1", "b.txt": b"", "b.cls": b"2"}
+    )
     options = [*TARGETS[target], "--resume"]
     pack(source, tmp_path / "ds", *options)
     assert pack(source, tmp_path / "ds", *options)["was_finished"]

@@ -60,7 +60,7 @@ def test_convert_add_and_remove_change_nothing(tmp_path):
     pack(write_tree(tmp_path / "src", WARNED["mixed_fields"][0]), dataset)
     before = read_tree(dataset)
     convert(dataset, tmp_path / "out", "--strict", expect=1)
-    more = write_tree(tmp_path / "more", {"c.json": b"{}"})
+    more = write_tree(tmp_path / "more", {"c.dat": b""})
     assert "[mixed_fields]" in add(dataset, more, "--strict", expect=1)["error"]
     assert "[unknown_key]" in remove(dataset, ["a", "nope"], "--strict", expect=1)["error"]
     assert read_tree(dataset) == before

@@ -42,6 +42,8 @@ def unused(result):
         ("src --split val", "--even"),
         ("src --images trust", "--max-pixels 1000"),
         ("src --images trust", "--image-field jpg"),
+        ("texts", "--images fix"),
+        ("texts", "--resize 10"),
         ("texts", "--min-side 10"),
         ("texts", "--max-aspect 2"),
     ],

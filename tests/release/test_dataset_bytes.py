@@ -18,6 +18,8 @@ LATER_OPTIONS = ("encoding", "path_column", "quotes", "separator", "tree_names")
 
 
 def as_released(name, content):
+    if name.endswith("skipped.jsonl"):  # messages are not promised
+        return content.replace(b"before the image does", b"before the picture does")
     if not name.endswith("manifest.json"):
         return content
     manifest = {key: value for key, value in json.loads(content).items() if key not in LATER_KEYS}
@@ -38,7 +40,11 @@ def library_versions(dataset):
     return {name: options[name] for name in ("encoder", "codecs") if name in options}
 
 
-@pytest.mark.parametrize("name", DATASETS)
+# Results that were wrong in 0.1.0. convert's --val held out other samples than pack's does.
+CORRECTED = {"convert-fields"}
+
+
+@pytest.mark.parametrize("name", [name for name in DATASETS if name not in CORRECTED])
 def test_every_file_has_the_released_bytes(name, workspace):
     released = DATASETS[name]
     if "parquet" in name and not (BUILD / "lib/libshard_arrow.so").exists():

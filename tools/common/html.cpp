@@ -135,6 +135,7 @@ std::string Page::html() const {
 }
 
 void require_report_path(const std::string& path) {
+  require_local_path(path);
   const FileType type = file_type(path);
   const std::string extension = ascii_lower(real_path(path).extension().native());
   if (type != FileType::missing &&

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/wording.h"
+#include "formats/common/text.h"
 #include "shardpack/summary.h"
 
 namespace shard::cli {
@@ -60,8 +61,17 @@ void print_image_advice(const ImageCounts& images, const PackRequest& request) {
                          request.could_fix ? "--images fix mends them" : "see the warnings"));
 }
 
+/// Repair cannot count the samples that such damage has cost, unless something records them.
+bool has_lost_data(const PackResult& result) {
+  constexpr std::array codes{"truncated",  "zeroed_tail",     "bad_header",
+                             "bad_record", "bad_compression", "missing_shard"};
+  return std::ranges::any_of(result.findings.counts,
+                             [&](const FindingCount& it) { return is_one_of(it.code, codes); });
+}
+
 void print_details(const PackResult& result, const PackRequest& request) {
-  if (request.action != Action::part) print_contents(result.dataset);
+  if (request.action != Action::part)
+    print_contents(result.dataset, request.action == Action::repair && has_lost_data(result));
   print_image_advice(result.images, request);
   if (result.litter > 0) {
     print_line(

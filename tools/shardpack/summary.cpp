@@ -140,7 +140,7 @@ std::string headline(const DatasetInfo& dataset) {
                      counted(dataset.shards.size(), "shard"), byte_size(dataset.bytes));
 }
 
-void print_contents(const DatasetInfo& dataset) {
+void print_contents(const DatasetInfo& dataset, bool has_uncounted_losses) {
   for (const SplitShards split : splits_of(dataset)) {
     const auto [least, most] = std::ranges::minmax_element(split, {}, &ShardInfo::samples);
     const std::string each =
@@ -164,6 +164,8 @@ void print_contents(const DatasetInfo& dataset) {
   for (const auto& [reason, count] : dataset.skipped_by_reason) {
     reasons.push_back(with_commas(count) + " " + reason);
   }
+  if (has_uncounted_losses && reasons.empty())
+    reasons.emplace_back("an unknown number of samples; the warnings name the damage");
   print_line("  skipped  " + (reasons.empty() ? "none" : listed(reasons, reasons.size())));
 }
 

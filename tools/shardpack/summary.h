@@ -15,7 +15,8 @@ Json dataset_keys(const DatasetInfo& dataset);
 /// `20,000 samples in 16 shards (2.20 GB)`
 std::string headline(const DatasetInfo& dataset);
 /// A line each for the splits, fields, classes and skipped samples.
-void print_contents(const DatasetInfo& dataset);
+/// With `has_uncounted_losses`, does not claim that nothing was skipped.
+void print_contents(const DatasetInfo& dataset, bool has_uncounted_losses = false);
 /// The Python that loads the dataset's main split.
 void print_loader(const std::string& folder, const DatasetInfo& dataset);
 

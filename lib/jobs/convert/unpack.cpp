@@ -138,12 +138,13 @@ UnpackResult unpack(const UnpackOptions& options, const Runtime& runtime) {
     throw_usage_error(set.loose.front(), "it holds no shards; name a dataset, or shards");
   require_no_error(findings, ". `shardpack repair` saves what is intact");
   const MergedClasses classes(set, label_field, findings);
-  make_folder(options.output);
-  const File root = File::open_folder(options.output);
 
   EngineSelector engines(job);
   const ScanSettings settings = choose_scan_settings(job, engines, set, true);
   const row::Survey columns = survey_columns(job, settings, set, findings);
+  if (job.is_strict()) require_no_warning(findings.findings(), "nothing was unpacked");
+  make_folder(options.output);
+  const File root = File::open_folder(options.output);
   UnpackedTables tables(root, set);
   job.begin_step("unpacking", set.bytes);
   UnpackResult result{.shards = set.shards.size()};
@@ -176,6 +177,7 @@ UnpackResult unpack(const UnpackOptions& options, const Runtime& runtime) {
   if (syncfs(root.descriptor()) != 0 && errno != ENOSYS)
     throw io_error(options.output, "write", errno);
   result.findings = findings.findings();
+  if (job.is_strict()) require_no_warning(result.findings, "check the files that were unpacked");
   result.seconds = job.seconds();
   return result;
 }

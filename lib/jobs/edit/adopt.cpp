@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "formats/common/text.h"
 #include "formats/index/builder.h"
+#include "pipeline/interrupted_publication.h"
 #include "pipeline/write_job.h"
 #include "reader/locate/shard_splits.h"
 #include "reader/scan/shard_scanner.h"
@@ -136,12 +137,8 @@ void move_in(const Manifest& manifest, std::span<const StagedShard> shards, cons
   sync_folder(hidden);
 }
 
-}  // namespace
-
-PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
-  Job job(runtime);
-  FindingLog findings;
-  const ShardSet set = locate_tars(job, options, findings);
+PackResult index_tars(Job& job, const AdoptOptions& options, const ShardSet& set,
+                      FindingLog& findings) {
   const OutputFolder output(set.folder, {.anything = true});
   if (output.staging().plan_folder() || !find_own_files(set.folder).empty()) {
     throw_usage_error(set.folder,
@@ -153,9 +150,21 @@ PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
   const DraftFolder draft(output.staging(), "indexes");
   const std::vector<StagedShard> shards = index_all(job, set, draft.path(), findings);
   merge_into(manifest, shards, set.folder);
+  if (job.is_strict()) require_no_warning(findings.findings(), "nothing was indexed");
   job.checkpoint();
   move_in(manifest, shards, draft.path(), set.folder, options.overwrite);
   return with_timings(job, {.dataset = describe(manifest), .findings = findings.findings()});
+}
+
+}  // namespace
+
+PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
+  Job job(runtime);
+  FindingLog findings;
+  const ShardSet set = locate_tars(job, options, findings);
+  return InterruptedPublication(set.folder).reported_by([&] {
+    return index_tars(job, options, set, findings);
+  });
 }
 
 }  // namespace shard

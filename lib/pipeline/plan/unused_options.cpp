@@ -53,7 +53,11 @@ void note_unused_image_options(const ImageOptions& typed, const PlanFacts& facts
                                FindingLog& findings) {
   const bool limits_pixels = typed.max_pixels != ImageOptions().max_pixels;
   if (std::ranges::none_of(facts.fields, is_image_field)) {
-    note_each({{"--min-side", typed.min_side.has_value()},
+    const bool resizes = typed.resize || typed.max_side;
+    note_each({{"--images", rewrites_images(typed) && !resizes},
+               {"--resize", typed.resize.has_value()},
+               {"--max-side", typed.max_side.has_value()},
+               {"--min-side", typed.min_side.has_value()},
                {"--max-aspect", typed.max_aspect.has_value()},
                {"--max-pixels", limits_pixels}},
               "no sample has an image", findings);
