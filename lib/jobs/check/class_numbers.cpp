@@ -15,13 +15,6 @@
 namespace shard {
 namespace {
 
-/// Only another tool's Parquet has its names in each shard.
-bool has_same_lists(const ShardFile& one, const ShardFile& other) {
-  return one.manifest == other.manifest &&
-         (one.manifest || (!one.type.is_parquet() && one.type.format == other.type.format &&
-                           folder_of(one.path) == folder_of(other.path)));
-}
-
 /// By position, since ImageNet has two classes named crane. A list may go on past the other's end.
 std::optional<Finding> difference(const ClassNumbering& own, const ClassNumbering& other) {
   const auto [ours, theirs] =
@@ -61,7 +54,7 @@ std::vector<ClassNumbering> numberings_of(const ShardSet& set) {
   std::set<std::vector<std::string>> seen;
   const ShardFile* previous = nullptr;
   for (const ShardFile& shard : set.shards) {
-    if (previous != nullptr && has_same_lists(shard, *previous)) continue;
+    if (previous != nullptr && share_class_lists(shard, *previous)) continue;
     previous = &shard;
     if (const auto [names, is_new] = seen.insert(class_lists(shard)["cls"]); is_new)
       numberings.push_back({shard.manifest ? folder_of(shard.name()) : shard.name(), *names});

@@ -171,3 +171,9 @@ def test_an_audit_counts_sounds_among_images_as_pack_does(tmp_path, images, soun
     assert found["samples"] == packed["samples"]
     assert ("not_images" in found["finding_counts"]) == (packed["skipped"] > 0)
     assert report("shardcheck", folder)["samples"] == images + sounds
+
+
+def test_a_table_of_metadata_is_no_shard(tmp_path):
+    files = {"train/cat/1.jpg": JPEG, "train/metadata.parquet": b"PAR1"}
+    found = report("shardcheck", write_tree(tmp_path / "in", files), "--strict")
+    assert found["finding_counts"] == {"not_images": 1}

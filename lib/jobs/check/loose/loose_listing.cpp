@@ -166,9 +166,8 @@ class LooseLister {
       const bool has_media = media != SampleMedia::none;
       // One logo does not make a set of texts the labels of missing images.
       if (!has_media && census_.with_media * 10 > without_media()) unchecked_.note_unpaired(sample);
-      const bool is_taken = has_media ? media != SampleMedia::recording || takes_recordings
-                            : needs_other_files(sample) ? takes_labels
-                                                        : takes_others;
+      bool is_taken = media != SampleMedia::recording || takes_recordings;
+      if (!has_media) is_taken = needs_other_files(sample) ? takes_labels : takes_others;
       if (has_media && !is_taken) unchecked_.note_recording(sample.main_file());
       std::erase_if(sample.files, [&](const LooseFile& file) {
         const bool is_checked = is_taken && (config_.is_audit() || is_media_field(file.field));

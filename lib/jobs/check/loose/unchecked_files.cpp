@@ -20,20 +20,21 @@ Finding unreadable(Location where, EntryKind kind, Severity severity) {
 }
 
 bool UncheckedFiles::add_if_container(const Entry& file) {
+  if (is_metadata_name(base_name(file.name))) return false;
   const FileKind kind = file_kind(base_name(file.name));
   if (kind != FileKind::shard && kind != FileKind::unsupported_shard && !archive_stem(file.name))
     return false;
-  containers_.add(sources_, file);
+  containers_.add(path_of(file));
   return true;
 }
 
 void UncheckedFiles::add(const LooseFile& file) {
   const Entry& entry = file.entry;
-  others_.add(sources_, entry);
+  others_.add(path_of(entry));
   if (entry.kind == EntryKind::file) return;
   // It may be a COCO file, or a link to a whole folder of images.
   const bool is_needed = config_.annotations && audit::is_label_field(file.field);
-  findings_.add(unreadable({.path = sources_[entry.source].locate(entry.path)}, entry.kind,
+  findings_.add(unreadable({.path = path_of(entry)}, entry.kind,
                            is_needed ? Severity::error : Severity::warning));
 }
 
@@ -44,7 +45,7 @@ void UncheckedFiles::note_unpaired(const LooseSample& sample) {
   const Entry& file = sample.main_file();
   if (content_rank(sample.files.front().field) > 0 && file.kind == EntryKind::file && !is_list &&
       !stem.starts_with("readme") && file_kind(base_name(file.name)) != FileKind::side)
-    unpaired_.add(sources_, file);
+    unpaired_.add(path_of(file));
 }
 
 void UncheckedFiles::report(std::uint64_t left_samples) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/file_tally.h"
 #include "base/finding_log.h"
 #include "jobs/audit/audit_config.h"
 #include "jobs/check/loose/loose_sample.h"
@@ -18,13 +19,13 @@ class UncheckedFiles {
 
   /// Counts `file` and returns true if it is an archive or a shard.
   bool add_if_container(const Entry& file);
-  void add_junk(const Entry& file) { junk_.add(sources_, file); }
+  void add_junk(const Entry& file) { junk_.add(path_of(file)); }
   /// A file that cannot be read gets a finding of its own.
   void add(const LooseFile& file);
   /// Notes a sample without media, checked or not, which may be a label that lost its image.
   void note_unpaired(const LooseSample& sample);
   /// Notes audio or video that pack would skip for having no image.
-  void note_recording(const Entry& file) { recordings_.add(sources_, file); }
+  void note_recording(const Entry& file) { recordings_.add(path_of(file)); }
 
   [[nodiscard]] std::uint64_t containers() const { return containers_.count; }
   /// `left_samples` is how many samples pack would make of the unchecked files, if that deserves a
@@ -32,23 +33,18 @@ class UncheckedFiles {
   void report(std::uint64_t left_samples) const;
 
  private:
-  struct UncheckedTally {
-    std::uint64_t count = 0;
-    std::string first;
-
-    void add(const Sources& sources, const Entry& file) {
-      if (count++ == 0) first = sources[file.source].locate(file.path);
-    }
-  };
+  [[nodiscard]] Path path_of(const Entry& file) const {
+    return sources_[file.source].locate(file.path);
+  }
 
   const Sources& sources_;
   const audit::AuditConfig& config_;
   FindingLog& findings_;
-  UncheckedTally junk_;
-  UncheckedTally others_;
-  UncheckedTally containers_;
-  UncheckedTally unpaired_;
-  UncheckedTally recordings_;
+  FileTally junk_;
+  FileTally others_;
+  FileTally containers_;
+  FileTally unpaired_;
+  FileTally recordings_;
 };
 
 /// The finding for a file that cannot be read.
