@@ -203,12 +203,25 @@ void LooseFileSource::warn_of_layout(bool is_split_named) {
   if (!classes_.is_given() && options_.class_order == ClassOrder::bytes)
     warn_of_numbered_classes(class_names_, context_.findings);
   warn_of_skipped_recordings();
+  warn_of_empty_splits();
+}
+
+void LooseFileSource::warn_of_empty_splits() const {
   const std::vector<SplitSize> all = splits();
+  const auto warn = [&](std::string why) {
+    context_.findings.add(Severity::warning, "empty_split", {}, std::move(why));
+  };
   if (options_.val_share > 0 && all.size() == 1 &&
       (all[0].name == held_out_split || labeler_.splits().size() == 2)) {
-    context_.findings.add(
-        Severity::warning, "empty_split", {},
+    warn(
         fmt::format("--val left all samples in the split {}, since there are so few", all[0].name));
+    return;
+  }
+  if (!options_.splits_from_dirs) return;
+  for (const std::string& name : labeler_.splits()) {
+    if (is_split_name(name) && std::ranges::count(all, name, &SplitSize::name) == 0)
+      warn(fmt::format(
+          "all samples of the split {} are skipped; pack it on its own, or --exclude it", name));
   }
 }
 

@@ -40,6 +40,7 @@ class LooseFileSource final : public SampleSource {
   bool is_complete(const Candidate& candidate);
   void accept(const Candidate& candidate);
   void warn_of_layout(bool is_split_named);
+  void warn_of_empty_splits() const;
   void warn_of_skipped_recordings() const;
   void check_totals() const;
   void add_label(PlannedSample& sample, std::uint32_t label) const;

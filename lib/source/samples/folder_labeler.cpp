@@ -53,7 +53,8 @@ FolderLabeler::FolderLabeler(const Options& options, ClassList& classes)
 }
 
 void FolderLabeler::add_folder(std::string_view path) {
-  if (!options_.labels_from_dirs || (options_.splits_from_dirs && !take_folder(path))) return;
+  if (!options_.labels_from_dirs || is_hidden_folder(path)) return;
+  if (options_.splits_from_dirs && !take_folder(path)) return;
   if (path.find('/') == std::string_view::npos && !is_hidden_folder(path)) classes_.find(path);
 }
 
@@ -61,7 +62,11 @@ std::optional<Skip> FolderLabeler::assign(Candidate& candidate) {
   std::string_view stem = candidate.stem;
   const auto split = options_.splits_from_dirs ? take_folder(stem)
                                                : std::optional<std::string_view>(options_.split);
-  if (!split) return Skip{.reason = "no_split", .message = "it is in no split's folder"};
+  const auto is_hidden = [&](std::string_view folder) {
+    return is_hidden_folder(folder) && media_of(candidate.sample.members) == SampleMedia::none;
+  };
+  if (!split || is_hidden(*split))
+    return Skip{.reason = "no_split", .message = "it is in no split's folder"};
   candidate.split = split_number(hold_out(*split, stem));
   candidate.class_id.reset();
   if (!options_.labels_from_dirs) return std::nullopt;
@@ -74,8 +79,7 @@ std::optional<Skip> FolderLabeler::assign(Candidate& candidate) {
                                          "dirs> needs; for classes at the top, pass <split NAME>")
                                : message("it is in no class's folder, as <labels dirs> needs")};
   }
-  if (is_hidden_folder(*folder) && !classes_.is_given() &&
-      media_of(candidate.sample.members) == SampleMedia::none) {
+  if (is_hidden(*folder) && !classes_.is_given()) {
     if (skipped_hidden_folder_.empty()) skipped_hidden_folder_ = *folder;
     return Skip{
         .reason = "no_class",
@@ -140,9 +144,13 @@ void FolderLabeler::check_classes(const std::vector<std::string>& names,
   std::ranges::copy_if(names, std::back_inserter(like_splits), is_split_name);
   // One such name among other classes is accepted: a train is also a vehicle.
   if (!like_splits.empty() && (like_splits.size() > 1 || names.size() == 1)) {
-    throw_usage_error("", message("<labels dirs> would make classes of what look like splits: {}. "
-                                  "Add <splits dirs>, or name one of those folders as the source",
-                                  listed(like_splits)));
+    throw_usage_error(
+        "", message("<labels dirs> would make classes of what look like splits: {}. ",
+                    listed(like_splits)) +
+                (options_.splits_from_dirs
+                     ? message("Name the folder that holds them as the source, or for an archive "
+                               "pass <strip 1>")
+                     : message("Add <splits dirs>, or name one of those folders as the source")));
   }
   if (classes_.is_open()) return;
   if (!empty.empty()) {

@@ -1,5 +1,7 @@
 """Folders that --labels dirs would number wrongly, or should not take for classes."""
 
+import shutil
+
 import pytest
 
 from harness import samples, skipped
@@ -94,3 +96,19 @@ def test_the_advice_for_a_doubtful_class_works(tmp_path):
 def test_ordinary_classes_give_no_warning(tmp_path, files, options):
     write_layout(tmp_path / "in", files)
     assert warnings_of(pack_in(tmp_path, f"in --labels dirs {options}")) == {}
+
+
+def test_a_hidden_folder_beside_the_splits_gives_neither_a_split_nor_a_class(tmp_path):
+    write_layout(tmp_path / "in", "{train,val}/{cat,dog}/1.jpg .cache/ant/1.lock")
+    suggested = pack_in(tmp_path, "in --dry-run")["suggestions"]
+    assert [suggestion["options"] for suggestion in suggested] == ["--splits dirs", "--labels dirs"]
+    result = pack_in(tmp_path, "in --splits dirs --labels dirs")
+    assert (result["classes"], result["skipped_by_reason"]) == (["cat", "dog"], {"no_split": 1})
+
+
+def test_splits_below_a_wrapper_are_refused_as_classes_with_advice_that_works(tmp_path):
+    write_layout(tmp_path, "pets/{train,val}/{cat,dog}/1.jpg")
+    shutil.make_archive(tmp_path / "pets", "zip", tmp_path, "pets")
+    arguments = "pets.zip --splits dirs --labels dirs"
+    assert "--strip 1" in pack_in(tmp_path, arguments, expect=2)["error"]
+    assert pack_in(tmp_path, arguments + " --strip 1")["classes"] == ["cat", "dog"]

@@ -23,6 +23,8 @@ from layouts import CONTENTS, expand, pack_in, warnings_of, write_layout
         ("in/{cat,dog}/{train,test}/1.jpg", "in --labels dirs", "cat/test"),
         ("in/{a,b}/{train,test}/1.jpg", "in --splits dirs", "a/test"),
         ("in/ADE_{train,val}_1.jpg", "in", "--include 'ADE_val_*'"),
+        ("in/{01_test,21_training}.jpg", "in", "--include '*_test.*'"),
+        ("in/ILSVRC2012_{val,test}_1.jpg", "in", "ILSVRC*_test_*"),
         ("in/{TRAIN,DEV}_1.jpg", "in", "DEV_*"),
         ("in/{train,test-clean}/{1..9}.jpg", "in --splits dirs --val 50%", "test-clean"),
     ],
@@ -76,3 +78,9 @@ def test_tars_that_are_opened_in_a_folder_show_splits_too(tmp_path):
     for name in expand("in/{train-00{0,1},val-000}.tar"):
         write_tar(tmp_path / name, [("1.jpg", CONTENTS["jpg"])])
     assert "val-000" in warnings_of(pack_in(tmp_path, "in --archives open"))["held_out_folder"]
+
+
+def test_a_split_that_loses_all_its_samples_is_named(tmp_path):
+    write_layout(tmp_path / "in", "train/{cat,dog}/1.jpg val/1.jpg")
+    result = pack_in(tmp_path, "in --splits dirs --labels dirs")
+    assert "the split val" in warnings_of(result)["empty_split"]

@@ -120,8 +120,10 @@ bool LayoutAdvisor::has_split_folders(const Subfolder& root) const {
   const auto training = std::ranges::count(folders, SplitKind::training, &Subfolder::split);
   return splits > 0 && 2 * splits >= folders.size() && training <= 1 &&
          folders_.own_data(*root.stats) == 0 && std::ranges::all_of(folders, is_whole) &&
-         std::ranges::all_of(root.stats->below,
-                             [](const auto& folder) { return is_valid_split(folder.first); });
+         std::ranges::all_of(root.stats->below, [](const auto& folder) {
+           return is_valid_split(folder.first) ||
+                  (is_hidden_folder(folder.first) && folder.second.with_media == 0);
+         });
 }
 
 /// The names of the classes, if all samples of all `splits` lie in folders that may be the same

@@ -15,7 +15,27 @@
 namespace shard {
 namespace {
 
-constexpr std::size_t max_prefixes = 64;
+constexpr std::size_t max_patterns = 64;
+
+/// Cheaper than finding the words.
+bool may_mention_split(std::string_view name) {
+  return mentions(name, {"train", "val", "test", "dev"});
+}
+
+/// A glob for stems like this: `ADE_val_*` for `ADE_val_17_b`, and `*_test.*` for `01_test`. Empty
+/// if it has no number.
+std::string name_pattern(std::string_view stem) {
+  std::string pattern;
+  for (const char c : stem) {
+    if (!is_ascii_digit(c)) {
+      pattern += c;
+    } else if (!pattern.ends_with('*')) {
+      pattern += '*';
+      if (may_mention_split(pattern)) return pattern;
+    }
+  }
+  return pattern == stem ? "" : pattern + ".*";
+}
 
 /// The source's absolute path, without an archive's extension.
 Path plain_path(const Source& source) {
@@ -77,15 +97,11 @@ void SplitCheck::add(const Candidate& candidate, SampleMedia media) {
 }
 
 void SplitCheck::note_file_name(std::string_view name) {
-  const auto digit = std::ranges::find_if(name, is_ascii_digit);
-  const std::string_view prefix(name.begin(), digit);
-  if (digit == name.end() || prefix == last_prefix_) return;
-  last_prefix_ = prefix;
-  // This is cheaper than finding the words.
-  if (!mentions(prefix, {"train", "val", "test", "dev"})) return;
-  if (prefixes_.size() == max_prefixes || prefixes_.contains(prefix)) return;
-  if (const SplitKind kind = split_mention(prefix).kind; kind != SplitKind::none)
-    prefixes_.emplace(prefix, kind);
+  if (patterns_.size() == max_patterns || !may_mention_split(name)) return;
+  const std::string pattern = name_pattern(name);
+  if (pattern.empty() || patterns_.contains(pattern)) return;
+  if (const SplitKind kind = split_mention(pattern).kind; kind != SplitKind::none)
+    patterns_.emplace(pattern, kind);
 }
 
 SplitCheck::SplitSigns SplitCheck::source_signs() const {
@@ -176,16 +192,16 @@ SplitCheck::SplitSigns SplitCheck::folder_signs(const Subfolder& parent,
 
 SplitCheck::SplitSigns SplitCheck::file_name_signs() const {
   SplitSigns signs;
-  for (const auto& [prefix, kind] : prefixes_) {
-    const std::string rest = split_mention(prefix).rest;
+  for (const auto& [pattern, kind] : patterns_) {
+    const std::string rest = split_mention(pattern).rest;
     const auto is_twin = [&, own = kind](const auto& other) {
       return other.second != own && split_mention(other.first).rest == rest;
     };
-    if (std::ranges::none_of(prefixes_, is_twin)) continue;
+    if (std::ranges::none_of(patterns_, is_twin)) continue;
     signs.push_back(
-        {kind, prefix + '*',
+        {kind, pattern,
          fmt::format("pack each split on its own: this one with --include {} --split {}",
-                     shell_word(prefix + '*'), usual_split_name(kind))});
+                     shell_word(pattern), usual_split_name(kind))});
   }
   return signs;
 }

@@ -53,9 +53,8 @@ class SplitCheck {
   /// The sources that have samples of their own: with media, and without.
   std::set<std::uint32_t> with_media_samples_;
   std::set<std::uint32_t> with_other_samples_;
-  std::string last_prefix_;
-  /// The beginnings of file names that mention a split, such as `ADE_val_`.
-  std::map<std::string, SplitKind, std::less<>> prefixes_;
+  /// Globs for the file names that mention a split, such as `ADE_val_*`.
+  std::map<std::string, SplitKind, std::less<>> patterns_;
 };
 
 }  // namespace shard
