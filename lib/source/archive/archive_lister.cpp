@@ -39,15 +39,19 @@ ArchiveFormat format_of(const FileRange& bytes) {
   const std::string name = ascii_lower(bytes.name.filename().native());
   if (name.ends_with(".zip") && format != ArchiveFormat::seven_zip && ends_as_zip(bytes))
     return ArchiveFormat::zip;
-  if (name.ends_with(".7z") && (start.starts_with("MZ") || start.starts_with("\177ELF")))
-    return ArchiveFormat::seven_zip;
+  if (name.ends_with(".7z") && (start.starts_with("MZ") || start.starts_with("\177ELF"))) {
+    throw_usage_error(bytes.name,
+                      "it is a program, such as a self-extracting 7z, which is not supported; "
+                      "extract it with `7z x`, and name the folder");
+  }
   if (const auto found = find_archive_signature(start);
       found && found->format == ArchiveFormat::unsupported) {
     throw_usage_error(bytes.name, fmt::format("it is in the {} format, which is not supported; "
                                               "extract it, and name the folder",
                                               found->name));
   }
-  return format.value_or(ArchiveFormat::tar);
+  // The lzma format has no signature; the table knows only the usual first bytes.
+  return format.value_or(name.ends_with(".lzma") ? ArchiveFormat::compressed : ArchiveFormat::tar);
 }
 
 }  // namespace

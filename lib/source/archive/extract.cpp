@@ -1,4 +1,4 @@
-// Extracts archives into spools with libarchive, and our own decompressors for the common codecs.
+// Extracts archives into spools with libarchive.
 #include "source/archive/extract.h"
 
 #include <archive.h>
@@ -9,9 +9,6 @@
 #include <utility>
 
 #include "base/owned.h"
-#include "dataset/compression_error.h"
-#include "formats/compress/decompressor.h"
-#include "formats/tar/header.h"
 
 namespace shard::archive {
 namespace {
@@ -104,6 +101,7 @@ class LibarchiveReader {
     }
     if (format != ArchiveFormat::compressed) return;
     archive_read_support_format_raw(archive_.get());
+    archive_read_support_format_empty(archive_.get());
     for (const auto add : {archive_read_support_filter_compress, archive_read_support_filter_lz4,
                            archive_read_support_filter_lzip, archive_read_support_filter_lzma}) {
       add(archive_.get());
@@ -185,54 +183,19 @@ void spool_member(LibarchiveReader& reader, archive_entry* entry, Spools::SpoolW
   }
 }
 
-/// Throws FormatError. `at` is kept at the number of compressed bytes read. Returns how many bytes
-/// follow the last stream.
-std::uint64_t spool_decompressed(const FileRange& compressed, Codec codec,
-                                 Spools::SpoolWriter& spool, std::uint64_t& at) {
-  const std::unique_ptr<Decompressor> decompressor =
-      Decompressor::make(codec, spool.memory_bytes());
-  std::vector<std::byte> out(extracted_chunk_bytes);
-  while (at < compressed.size) {
-    const std::string chunk = compressed.read(at, extracted_chunk_bytes);
-    at += chunk.size();
-    Bytes in = as_bytes(chunk);
-    for (std::span<std::byte> room; !in.empty() || room.empty();) {
-      room = out;
-      decompressor->decompress(in, room);
-      spool.hold_window(decompressor->window_bytes());
-      spool.append(std::span(out).first(out.size() - room.size()));
-    }
-  }
-  if (!decompressor->is_between_streams()) {
-    throw FormatError("it is cut inside its " + std::string(name_of(codec)) + " stream");
-  }
-  return decompressor->trailing_bytes();
-}
-
 }  // namespace
 
-Decompressed decompress(const FileRange& compressed, Spools& spools) {
-  Spools::SpoolWriter spool(spools, compressed.name);
-  spool.expect(compressed.size);
-  Decompressed result{
-      {{spool.spool().file, spool.spool().size, 0, compressed.name}, spool.spool().container}};
-  std::optional<LibarchiveReader> reader;
+void spool_stream(const FileRange& compressed, Spools::SpoolWriter& spool, std::uint64_t& at) {
+  const FileRange rest{compressed.file, compressed.offset + at, compressed.size - at,
+                       compressed.name};
+  LibarchiveReader reader(rest, ArchiveFormat::compressed);
   try {
-    if (const Codec codec = sniff_codec(compressed.read(0, tar::block_bytes));
-        codec != Codec::none) {
-      result.trailing_bytes = spool_decompressed(compressed, codec, spool, result.failed_at);
-    } else if (reader.emplace(compressed, ArchiveFormat::compressed).next() != nullptr) {
-      reader->copy_to(spool);
-    }
-  } catch (const UnsupportedCompression& error) {
-    throw compression_error(compressed.name, error);
-  } catch (const FormatError& error) {
-    result.failure = error.what();
-    if (reader) result.failed_at = reader->position();
+    if (reader.next() != nullptr) reader.copy_to(spool);
+  } catch (const FormatError&) {
+    at += reader.position();
+    throw;
   }
-  spool.flush();
-  result.archive.bytes.size = spool.spool().size - result.archive.bytes.offset;
-  return result;
+  at += reader.position();
 }
 
 void extract(const FileRange& archive, ArchiveFormat format, Spools::SpoolWriter& spool,

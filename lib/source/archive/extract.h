@@ -18,6 +18,9 @@ struct Decompressed {
 /// Removes one layer of compression: gzip, zstd, xz, bzip2, lz4, lzip, lzma or compress.
 Decompressed decompress(const FileRange& compressed, Spools& spools);
 
+/// Spools what libarchive decompresses from byte `at`, and advances that. Throws FormatError.
+void spool_stream(const FileRange& compressed, Spools::SpoolWriter& spool, std::uint64_t& at);
+
 /// Spools every member with libarchive, and counts each in `progress`.
 void extract(const FileRange& archive, ArchiveFormat format, Spools::SpoolWriter& spool,
              ReadProgress& progress, const ArchiveEntrySink& take);

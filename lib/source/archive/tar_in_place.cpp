@@ -130,7 +130,9 @@ class TarLister final : private tar::Visitor {
   void on_fault(tar::Fault fault, std::uint64_t offset) override {
     if (const char* cause = cause_of(fault)) {
       throw progress_.damage_error(
-          offset == 0 ? "it begins as no tar, zip or 7z does, or is one part of several" : cause,
+          offset < tar::block_bytes
+              ? "it begins as no tar, zip or 7z does, or is one part of several"
+              : cause,
           offset, tar_.bytes.size);
     }
     const auto warn = [&](const char* code, const std::string& text) {

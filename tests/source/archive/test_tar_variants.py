@@ -168,6 +168,44 @@ def test_every_kind_of_frame_is_read(tmp_path, output, name):
     assert_read(tmp_path / name, output)
 
 
+def lz4(data):
+    """A frame of one uncompressed block, or of none."""
+    block = struct.pack("<I", len(data) | 1 << 31) + data if data else b""
+    return b"\x04\x22\x4d\x18\x60\x40\x82" + block + bytes(4)
+
+
+def lzma_alone(data, **settings):
+    return lzma.compress(data, lzma.FORMAT_ALONE, filters=[{"id": lzma.FILTER_LZMA1} | settings])
+
+
+SOURCE_STREAMS = {
+    "skipping.tar.lz4": lambda: skippable(10) + in_pieces(lz4, skippable(3)) + skippable(0),
+    "empty.tar.lz4": lambda: lz4(b"") + in_pieces(lz4, lz4(b"")) + lz4(b""),
+    "usual.tar.lzma": lambda: lzma_alone(tar()),
+    "tuned.tar.lzma": lambda: lzma_alone(tar(), lc=0, pb=0),
+}
+
+
+@pytest.mark.parametrize("name", SOURCE_STREAMS)
+def test_the_codecs_that_only_pack_reads_have_every_frame_too(tmp_path, output, name):
+    for after, warnings in ((b"", []), (bytes(99), []), (b"done\n", ["trailing_bytes"])):
+        (tmp_path / name).write_bytes(SOURCE_STREAMS[name]() + after)
+        assert loud(pack(tmp_path / name, output, "--overwrite")) == warnings
+        assert members(output) == FILES
+    (tmp_path / name).write_bytes(SOURCE_STREAMS[name]()[:90])
+    assert "damaged" in refusal(tmp_path / name, output, "--overwrite", expect=1)
+
+
+def test_a_self_extracting_7z_is_unsupported(tmp_path, output):
+    (tmp_path / "a.7z").write_bytes(b"MZ" + bytes(999) + b"7z\xbc\xaf\x27\x1c")
+    assert "`7z x`" in refusal(tmp_path / "a.7z", output, expect=2)
+
+
+def test_a_short_file_is_not_said_to_have_members(tmp_path, output):
+    (tmp_path / "a.zip").write_bytes(b"<html>Access denied</html>")
+    assert "begins as no tar, zip or 7z" in refusal(tmp_path / "a.zip", output, expect=1)
+
+
 def test_an_archive_that_was_compressed_twice_is_packed(tmp_path, output):
     (tmp_path / "a.tar.gz").write_bytes(gzip.compress(gzip.compress(tar())))
     pack(tmp_path / "a.tar.gz", output)
