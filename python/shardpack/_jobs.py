@@ -61,10 +61,12 @@ def warn_of_writing(report: Mapping[str, Any], output: str) -> None:
 
 
 def _warn_of_findings(report: Mapping[str, Any], severities: set[str]) -> None:
-    """One warning for each code, with its first finding as the example."""
+    """One warning for each code, with its first finding as the example, and each unused option."""
     firsts: dict[str, Any] = {}
     for finding in report["findings"]:
-        if finding["severity"] in severities:
+        if finding["code"] == "unused_option":  # only a note, but no caller would see it
+            warn("unused_option", f"[unused_option] {finding['message']}")
+        elif finding["severity"] in severities:
             firsts.setdefault(finding["code"], finding)
     for code, finding in firsts.items():
         where = "".join(f"{finding[part]}: " for part in ("path", "key") if part in finding)

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import shardpack
-from harness import pairs, run, samples, write_tree
+from harness import pairs, samples, write_tree
 from images import encoded
 from shardpack import Loader, RandomResizedCrop, Resize, UsageError
 
@@ -169,10 +169,19 @@ def test_zip_encoding_reaches_pack(tmp_path, output):
     archive = tmp_path / "a.zip"
     with zipfile.ZipFile(archive, "w") as file:
         file.writestr("XXX.txt", "a cat")
+        file.writestr("dog.txt", "a dog")
     archive.write_bytes(archive.read_bytes().replace(b"XXX", "кот".encode("cp866")))
-    with warnings.catch_warnings(action="ignore"):  # some readers fail on such a key
-        shardpack.pack(archive, output, zip_encoding="cp866")
-    assert "кот.txt" in run("shardpack", "ls", output).stdout.decode()
+    shardpack.pack(archive, output, zip_encoding="cp866", include="кот.*")
+    assert list(samples(output).values()) == [{"txt": b"a cat"}]
+
+
+def test_each_argument_without_effect_is_warned_of(source, output):
+    with pytest.warns(shardpack.DataWarning) as caught:
+        shardpack.pack(source, output, zip_encoding="cp866", separator="tab")
+    named = sorted(str(it.message).split()[1] for it in caught)
+    assert named == ["--separator", "--zip-encoding"]
+    with pytest.warns(shardpack.DataWarning, match="--seed has no effect"):
+        shardpack.check(output, seed=3)
 
 
 def test_a_writer_takes_splits_from_one_place(output):
