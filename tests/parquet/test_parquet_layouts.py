@@ -75,7 +75,7 @@ def test_a_class_label_column_gives_its_names_as_splits(tmp_path, output):
 
 
 @pytest.mark.parametrize("group", [0, 3, 9])
-def test_repair_saves_or_lists_every_row(tmp_path, output, group):
+def test_repair_loses_only_the_damaged_row_group_and_lists_its_rows(tmp_path, output, group):
     source = write(tmp_path / "in", ["b.parquet"])
     shard = source / "a.parquet"
     table = pyarrow.table({"text": [f"row {n}" for n in range(100)]})
@@ -85,4 +85,4 @@ def test_repair_saves_or_lists_every_row(tmp_path, output, group):
     content[start : start + 20] = b"\xff" * 20
     shard.write_bytes(content)
     saved = report("shardpack", "repair", source, "-o", output)["samples"]
-    assert saved + sum(skip["reason"] == "damaged" for skip in skipped(output)) == 101
+    assert (saved, sum(skip["reason"] == "damaged" for skip in skipped(output))) == (91, 10)

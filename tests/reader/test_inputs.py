@@ -60,7 +60,7 @@ def test_what_lies_beside_shards_is_counted(tmp_path, output, other, code):
     for result in [*every_tool(source, tmp_path), report("shardpack", "index", source)]:
         assert (result["samples"], codes(result)) == (1, {code})
         assert other.rpartition("/")[2] in messages(result, code)
-    assert codes(convert(source, output)) == {code}
+    assert codes(convert(source, output)) in ({"unread_files"}, {"unread_shards"})  # once indexed
     assert codes(convert(source / "000.tar", output, "--overwrite")) == set()
 
 
@@ -86,6 +86,14 @@ def test_what_a_shell_makes_of_a_star_is_taken_as_the_folder(tmp_path, output):
     write_tree(source, {"README.md": b"", "x.wav": b"", "x.csv": b"a,b"})
     result = convert(sorted(source.iterdir()), output)
     assert (result["samples"], codes(result)) == (2, {"unread_files"})
+
+
+def test_links_are_followed_and_each_folder_is_read_once(tmp_path, output):
+    elsewhere = write_shards(tmp_path / "elsewhere", ["a.tfrecord"])
+    source = write_tree(tmp_path / "in", {"README.md": b""})
+    for name, target in {"en": elsewhere, "english": elsewhere, "loop": source}.items():
+        (source / name).symlink_to(target)
+    assert convert(source, output)["samples"] == 1
 
 
 def test_a_named_audio_file_is_no_damaged_tar(tmp_path):

@@ -67,7 +67,7 @@ std::string ShardName::with_number(std::uint64_t other) const {
 std::string series_of(std::string_view name, bool keeps_numbers) {
   std::string series;
   for (std::size_t at = 0, end = 0; at < name.size(); at = end + 1) {
-    end = std::min(name.find_first_of("-_. ", at), name.size());
+    end = std::min(name.find_first_of(word_separators, at), name.size());
     std::string_view word = name.substr(at, end - at);
     const std::string lower = ascii_lower(word);
     if (is_hash(lower)) break;  // the rest of a UUID follows

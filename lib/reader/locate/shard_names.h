@@ -10,6 +10,8 @@
 
 namespace shard {
 
+inline constexpr std::string_view word_separators = "-_. ";
+
 /// `train-00002-of-00008.parquet` has the prefix `train-`, the number 2 and the total 8.
 struct ShardName {
   explicit ShardName(std::string_view name);

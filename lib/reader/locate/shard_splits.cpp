@@ -1,4 +1,4 @@
-// Finds the word that tells each shard's split, by comparing the names that lie side by side.
+// Finds the word that tells each shard's split, in its name or in its folders.
 #include "reader/locate/shard_splits.h"
 
 #include <fmt/format.h>
@@ -12,58 +12,10 @@
 #include "formats/common/text.h"
 #include "reader/locate/merged_folders.h"
 #include "reader/locate/shard_names.h"
+#include "reader/locate/split_clues.h"
 
 namespace shard {
 namespace {
-
-constexpr std::string_view word_separators = "-_. ";
-
-/// A series of shards, or a folder of them, that may be a split.
-struct SplitClue {
-  SplitKind kind = SplitKind::none;
-  bool is_stated = false;  ///< By a convention in which any word is a split.
-  bool has_total = false;  ///< Its shards are named `-of-N`.
-  bool is_series = false;  ///< It is more than the name of one archive.
-  bool may_split = true;   ///< False for a folder that the user named as an input of its own.
-  const ShardFile* first = nullptr;
-  std::string split;
-  std::string meaning;  ///< Clues that differ in this are not merged in silence.
-};
-
-/// The clues that lie side by side in one folder, by their words.
-using SplitClues = std::map<std::string, SplitClue>;
-
-/// `test_matched` for `mnli-test_matched`.
-std::string from_split_word(std::string_view words) {
-  for (std::size_t at = 0, end = 0; at < words.size(); at = end + 1) {
-    end = std::min(words.find_first_of(word_separators, at), words.size());
-    if (is_split_name(words.substr(at, end - at))) return ascii_lower(words.substr(at));
-  }
-  return {};
-}
-
-/// As `testset` and `myVal` do.
-bool hints_at_split(std::string_view words) {
-  const std::string lower = ascii_lower(words);
-  return std::ranges::any_of(std::array{"train", "val", "test"}, [&](const char* word) {
-    return lower.find(word) != std::string::npos;
-  });
-}
-
-/// The length of the words with which all clues begin, such as the name of the dataset.
-std::size_t shared_words(const SplitClues& clues) {
-  const auto first = clues.upper_bound("");
-  if (first == clues.end() || first == std::prev(clues.end())) return 0;
-  std::string shared = first->first + '-';
-  for (auto clue = first; clue != clues.end(); ++clue) {
-    const std::string words = clue->first + '-';
-    const auto is_alike = [](char a, char b) {
-      return a == b || (!is_ascii_alnum(a) && !is_ascii_alnum(b) && is_ascii(a) && is_ascii(b));
-    };
-    shared.erase(std::ranges::mismatch(shared, words, is_alike).in1, shared.end());
-  }
-  return shared.find_last_of(word_separators) + 1;
-}
 
 class SplitNamer {
  public:
@@ -74,10 +26,7 @@ class SplitNamer {
     std::vector<const SplitClue*> clues;
     for (const ShardFile& shard : shards)
       clues.push_back(is_recorded(shard) ? nullptr : &clue_of(shard));
-    for (auto& [place, side_by_side] : clues_) {
-      name_known_words(side_by_side);
-      name_other_words(side_by_side);
-    }
+    for (auto& [place, side_by_side] : clues_) resolve_clues(side_by_side, findings_);
     for (std::size_t i = 0; i < shards.size(); ++i) {
       if (clues[i] != nullptr) shards[i].named_split = clues[i]->split;
       const std::string meaning = meaning_of(shards[i], clues[i]);
@@ -196,74 +145,6 @@ class SplitNamer {
                       .is_series = true,
                       .may_split = !is_input,
                       .first = &shard});
-  }
-
-  /// `train`, `val` or `test`, unless several words of one kind lie side by side.
-  static void name_known_words(SplitClues& clues) {
-    std::map<SplitKind, std::set<std::string>> variants;
-    std::multiset<std::string> meanings;
-    for (auto& [words, clue] : clues) {
-      if (clue.kind == SplitKind::none) continue;
-      clue.meaning = from_split_word(words);
-      if (clue.meaning.empty()) clue.meaning = usual_split_name(clue.kind);
-      variants[clue.kind].insert(clue.meaning);
-      meanings.insert(clue.meaning);
-    }
-    for (auto& [words, clue] : clues) {
-      if (clue.kind == SplitKind::none) continue;
-      const std::set<std::string>& alike = variants[clue.kind];
-      const std::string usual(usual_split_name(clue.kind));
-      const bool is_usual = clue.meaning == "validation" && !alike.contains(usual);
-      // `train-cats` and `train-dogs` may well be parts of one split.
-      const bool is_own_split =
-          clue.may_split && (clue.kind != SplitKind::training || clue.is_stated || clue.has_total ||
-                             (clue.is_series && alike.contains(usual)));
-      clue.split =
-          alike.size() > 1 && is_own_split && !is_usual ? as_split_name(clue.meaning) : usual;
-      if (meanings.count(clue.meaning) > 1) {
-        clue.meaning = words;  // `seen_test` and `unseen_test`
-      } else if (is_usual || (alike.size() == 1 && is_split_name(clue.meaning))) {
-        clue.meaning = usual;
-      }
-    }
-  }
-
-  /// Another word is a split if a convention says so, or if it stands where `train` does in other
-  /// names. Otherwise it is the name of the dataset.
-  void name_other_words(SplitClues& clues) {
-    const std::size_t shared = shared_words(clues);
-    const auto own_words = [&](const std::string& words) {
-      return words.substr(std::min(shared, words.size()));
-    };
-    const bool has_train = std::ranges::any_of(clues, [&](const auto& other) {
-      const std::string own = own_words(other.first);
-      return other.second.kind == SplitKind::training && from_split_word(own).size() == own.size();
-    });
-    const bool has_known = std::ranges::any_of(
-        clues, [](const auto& other) { return other.second.kind != SplitKind::none; });
-    for (auto& [words, clue] : clues) {
-      if (clue.kind != SplitKind::none) continue;
-      const std::string own = own_words(words);
-      clue.split = default_split;
-      if (own.empty()) continue;
-      if (clue.may_split && (clue.is_stated || has_train || (clue.has_total && clues.size() > 1))) {
-        clue.split = as_split_name(own);
-        clue.meaning = own;
-        continue;
-      }
-      if (clue.is_series || has_known || hints_at_split(own)) clue.meaning = own;
-      const std::string file = clue.first->name().filename();
-      const bool is_conventional =
-          clue.has_total &&
-          (file.ends_with(".parquet") ||
-           (file.find(".tfrecord-") != std::string::npos && own.find('-') != std::string::npos));
-      if (is_conventional || (has_known && !has_train)) {
-        findings_.add(Severity::warning, "assumed_split", {.path = clue.first->name()},
-                      fmt::format("'{}' may name a split or the dataset, and was taken as train; "
-                                  "convert these shards with --split NAME to say which",
-                                  own));
-      }
-    }
   }
 
   void report() {
