@@ -197,7 +197,7 @@ void decide_verdict(ReplayResult& result, bool is_strict) {
     result.reasons.push_back(counted(warnings, "warning") + ", with --strict");
   }
   if (result.samples == 0 && result.findings.count(Severity::error) == 0)
-    result.doubts.insert(result.doubts.begin(), why_no_samples(result));
+    result.doubts.push_back(why_no_samples(result));
   result.verdict = !result.reasons.empty() ? Verdict::fail
                    : result.samples == 0   ? Verdict::inconclusive
                    : !result.balance       ? Verdict::measured
