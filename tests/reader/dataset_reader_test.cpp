@@ -39,8 +39,7 @@ class MemoryFile final : public ReadableFile {
   std::atomic<std::uint64_t>& bytes_read_;
 };
 
-/// Counts the bytes read from local files. Arrow's reads bypass it, but each pass over a Parquet
-/// file also reads it for its checksum.
+/// Counts the bytes read from local files.
 class ReadCounter final : public System {
  public:
   long read(int file, std::uint64_t offset, std::span<std::byte> into) override {
@@ -117,9 +116,11 @@ TEST_CASE("reading a dataset in order, or nearly, takes a few passes at most", "
   ReadCounter counter;
   const SystemOverride counting(counter);
   const Dataset dataset(data.path);
+  // A pass over Parquet reads the file for Arrow, and again for its checksum.
+  const std::uint64_t pass_bytes =
+      dataset.info().bytes * (target.format == Format::parquet ? 2 : 1);
   const auto passes = [&] {
-    return static_cast<double>(counter.bytes.exchange(0)) /
-           static_cast<double>(dataset.info().bytes);
+    return static_cast<double>(counter.bytes.exchange(0)) / static_cast<double>(pass_bytes);
   };
   std::atomic<std::uint64_t> next = 0;
   std::atomic<std::uint64_t> correct = 0;
