@@ -18,7 +18,7 @@ void keep_least(ColumnFacts& facts, std::string_view suggested, const std::strin
 
 void observe_bytes(ColumnFacts& facts, std::string_view bytes) {
   if (!has(facts, ColumnFacts::binary) && !is_utf8(bytes)) facts.flags |= ColumnFacts::binary;
-  if (bytes.empty() || has(facts, ColumnFacts::no_image)) return;
+  if (bytes.empty()) return;
   const std::optional<ImageFormat> format = sniff_image(bytes);
   if (!format) {
     facts.flags |= ColumnFacts::no_image;
@@ -79,7 +79,8 @@ bool holds_images(const ColumnFacts& facts) {
   const bool has_image = has(facts, ColumnFacts::image);
   const bool has_only_images = !has(facts, ColumnFacts::no_image);
   if (role_of(facts.stem) == "image") return has_image || has_only_images;
-  return has_image && (has_only_images || has(facts, ColumnFacts::list));
+  if (has_only_images) return has_image || has(facts, ColumnFacts::binary);
+  return has_image && has(facts, ColumnFacts::list);
 }
 
 std::optional<Kind> common_kind(const ColumnFacts& facts) {

@@ -108,6 +108,7 @@ struct FieldMaker {
     }
     if (!is_file || name.find('.') != std::string::npos) return name;
     const std::string extension = file_extension(facts, cell);
+    if (image_format_of(extension)) return image_field_for(name, extension, facts.may_be_bare);
     return extension.empty() || extension == name ? name : name + '.' + extension;
   }
 };

@@ -15,15 +15,15 @@ inline constexpr std::uint64_t large_row_bytes = 16 << 20;
 
 /// The memory that reading a row takes.
 constexpr std::uint64_t reading_bytes(std::uint64_t row_bytes) {
-  return row_bytes > large_row_bytes ? 6 * row_bytes : row_bytes;
+  return row_bytes > large_row_bytes ? 5 * row_bytes : row_bytes;
 }
 
 /// A writer's peak memory: one row group, as values and encoded, and the copies of a large row.
 constexpr std::uint64_t writing_bytes(std::uint64_t row_bytes) {
-  return (96 << 20) + (row_bytes > large_row_bytes ? 7 * row_bytes : 0);
+  return (96 << 20) + (row_bytes > large_row_bytes ? 4 * row_bytes : 0);
 }
 
-/// Damage is a FormatError, and what is unreadable or unsupported is an Error.
+/// Damage is a FormatError, and what is unreadable, unsupported or left out is an Error.
 class RowReader {
  public:
   virtual ~RowReader() = default;
@@ -57,18 +57,21 @@ struct Schema {
 class RowWriter {
  public:
   virtual ~RowWriter() = default;
-  /// The row has a key, and each cell is the bytes of a column's field, valid for its kind.
+  /// Copies the row. It has a key, and each cell is the bytes of a column's field, valid for its
+  /// kind.
   virtual void add(const row::Row& row) = 0;
+  /// Must follow each add(). It is a call of its own so that a large row can be freed first.
+  virtual void flush_if_full() = 0;
   virtual void close() = 0;
 };
 
-using Refuse = void (*)(const ReadableFile& file, const std::string& why);
+using Refuse = void (*)(const ReadableFile& file, ErrorKind kind, const std::string& why);
 
 class Component {
  public:
   virtual ~Component() = default;
   [[nodiscard]] virtual std::string version() const = 0;
-  /// `refuse` throws the Error for what is unsupported, which the component cannot construct.
+  /// `refuse` throws the Error for what is no damage, which the component cannot construct.
   [[nodiscard]] virtual std::unique_ptr<RowReader> open(const ReadableFile& file,
                                                         Refuse refuse) const = 0;
   [[nodiscard]] virtual std::unique_ptr<RowWriter> create(

@@ -65,8 +65,8 @@ const Component& component(const Path& needed_for) {
 }
 
 std::unique_ptr<RowReader> open_rows(const ReadableFile& file) {
-  const auto refuse = [](const ReadableFile& refused, const std::string& why) {
-    throw Error(ErrorKind::usage, {refused.name(), refused.name().filename()}, why);
+  const auto refuse = [](const ReadableFile& refused, ErrorKind kind, const std::string& why) {
+    throw Error(kind, {refused.name(), refused.name().filename()}, why);
   };
   return component(file.name()).open(file, refuse);
 }

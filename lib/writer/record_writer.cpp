@@ -143,7 +143,8 @@ class RecordShardWriter final : public ShardWriter {
       const std::optional<std::int64_t> number = row::exact_integer(text);
       if (!number)
         refuse_type(key, member.field,
-                    "is not just a whole number's digits, with no space or line end");
+                    "is not just a whole number's digits, with no space or line end, within 64 "
+                    "bits with a sign");
       if (traits_.layout == ShardLayout::records) value.number = number;  // Arrow converts its own
     } else if (!is_utf8(text)) {
       refuse_type(key, member.field, "is not UTF-8");

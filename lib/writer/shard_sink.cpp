@@ -184,6 +184,11 @@ class ParquetSink final : public ShardSink {
         writer_->add(row_);
       });
       rest.remove_prefix(size);
+      if (size > parquet::large_row_bytes) {
+        std::string(rest).swap(pending_);  // frees the row before Arrow encodes its copy
+        rest = pending_;
+      }
+      call_arrow([&] { writer_->flush_if_full(); });
     }
     pending_.erase(0, pending_.size() - rest.size());
     // Growing by doubling would take twice the memory of a large row.

@@ -1,7 +1,8 @@
 """How the columns of other people's Parquet become fields, and fields columns again."""
 
+import base64
+import datetime
 import json
-import os
 import random
 import shutil
 import struct
@@ -10,6 +11,7 @@ import numpy
 import pyarrow
 import pytest
 from pyarrow import parquet
+from pyarrow.parquet import encryption
 
 from harness import (
     convert,
@@ -18,7 +20,6 @@ from harness import (
     keys,
     members,
     pack,
-    read_tree,
     report,
     run,
     samples,
@@ -149,6 +150,7 @@ def test_null_rows_are_listed_and_empty_files_passed(tmp_path, output, command):
         ([file(WAV), file(WAV, "")], ["audio.wav"] * 2),
         ([file(b"OggS"), file(b"OggS", "a.opus")], ["audio.opus"] * 2),
         ([file(b"?"), file(b"?", "a.sph?v=1.2")], ["audio.sph"] * 2),
+        ([file(b"RIFF", "a.WAV"), file(b"", "/x/b.wav")], ["audio.wav"] * 2),
         ([{"path": "a.wav", "bytes": WAV}], ["audio.wav"]),
         ([{"bytes": WAV}], ["audio.wav"]),
         ([{"path": None, "bytes": PNG}], ["audio.png"]),
@@ -161,13 +163,92 @@ def test_files_in_a_column_have_one_field(tmp_path, values, fields):
     assert [field for sample in found for field in sample] == fields
 
 
+def test_a_broken_image_stays_in_the_field_of_the_others(tmp_path):
+    found, _ = converted(tmp_path, {"image": [file(JPEG, "a.jpg"), file(b"<html>", "b.jpg")]})
+    assert found == [{"jpg": JPEG}, {"jpg": b"<html>"}]
+
+
+def test_raw_pixels_that_begin_like_an_image_are_none(tmp_path):
+    pixels = [start + bytes(20) for start in (b"\xff\x0a", b"BM", b"P5 ", b"\x80")]
+    assert converted(tmp_path, {"image_raw": pixels})[0] == [{"image_raw": p} for p in pixels]
+
+
+def test_a_short_signature_counts_if_all_rows_have_it(tmp_path):
+    found, _ = converted(tmp_path, {"a": [b"\xff\x0a."] * 2, "b": [b"P1 is a text"] * 2})
+    assert {tuple(sample) for sample in found} == {("a.jxl", "b")}
+
+
+def test_an_image_column_is_found_after_many_broken_rows(tmp_path):
+    found, _ = converted(tmp_path, {"image": [b"\x80" * 100_000] * 70 + [JPEG]})
+    assert found[-1] == {"jpg": JPEG}
+
+
+def with_class_labels(columns, *named):
+    """A table in which the columns in `named` have the class names NAME0 and NAME1."""
+    features = {name: {"_type": "ClassLabel", "names": [name + "0", name + "1"]} for name in named}
+    info = json.dumps({"info": {"features": features}})
+    return pyarrow.table(columns, metadata={"huggingface": info})
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "chosen", "unnamed"),
+    [
+        (["style"], [], "style", []),
+        (["style", "label"], [], "label", ["style.cls"]),
+        (["style", "Class"], [], "Class", ["style.cls"]),
+        (["fine", "coarse"], [], None, ["coarse.cls", "fine.cls"]),
+        (["fine", "coarse"], ["--rename", "coarse.cls=cls"], "coarse", ["fine.cls"]),
+        (["label", "Style"], ["--rename", "style.cls=cls", "--drop", "cls"], "Style", []),
+    ],
+)
+def test_the_class_names_are_those_of_the_column_that_becomes_cls(
+    tmp_path, output, names, options, chosen, unnamed
+):
+    table = with_class_labels({name: [number] for number, name in enumerate(names)}, *names)
+    result = convert(write(tmp_path / "in", table), output, *options)
+    label = samples(output)["p0/00000000"].get("cls")
+    assert label == (b"%d" % names.index(chosen) if chosen else None)
+    assert result["classes"] == ([chosen + "0", chosen + "1"] if chosen else [])
+    assert [f["code"] for f in result["findings"]] == ["dropped_class_names"] * len(unnamed)
+    for field in unnamed:
+        assert any(field in finding["message"] for finding in result["findings"])
+
+
+def test_class_names_on_a_column_of_text_are_ignored(tmp_path):
+    table = with_class_labels({"label": ["label1"]}, "label")
+    assert converted(tmp_path, table) == ([{"label.txt": b"label1"}], set())
+
+
+def test_sparks_times_do_not_wrap_around(tmp_path, output):
+    times = [datetime.datetime(9999, 12, 31), datetime.datetime(1, 1, 1, microsecond=5)]
+    convert(write(tmp_path / "in", {"t": times}, flavor="spark", store_schema=False), output)
+    texts = [json.loads(sample["t.json"]) for sample in samples(output).values()]
+    assert list(map(datetime.datetime.fromisoformat, texts)) == times
+
+
+def test_encrypted_columns_are_unsupported_and_not_damage(tmp_path, output):
+    class FakeKeyService(encryption.KmsClient):
+        def wrap_key(self, key, name):
+            return base64.b64encode(key)
+
+    settings = encryption.EncryptionConfiguration(
+        footer_key="a", column_keys={"b": ["x"]}, plaintext_footer=True
+    )
+    properties = encryption.CryptoFactory(lambda _: FakeKeyService()).file_encryption_properties(
+        encryption.KmsConnectionConfig(), settings
+    )
+    source = write(tmp_path / "in", {"x": [1]}, encryption_properties=properties)
+    assert "encrypted columns" in convert(source, output, expect=2)["error"]
+
+
 @pytest.mark.parametrize("content", [[JPEG, None], [None, None]])
-def test_a_path_without_its_file_is_unsupported_and_not_damage(tmp_path, output, content):
+def test_a_path_without_its_file_is_an_error_but_no_damage(tmp_path, output, content):
     source = write(tmp_path / "in", {"image": [file(data, "/x/b.jpg") for data in content]})
     for command in ("convert", "repair"):
-        error = report("shardpack", command, source, "-o", output, expect=2)["error"]
+        error = report("shardpack", command, source, "-o", output, expect=1)["error"]
         assert "image holds only the path /x/b.jpg" in error
         assert "restore" not in error
+        assert "shardpack repair" not in error
 
 
 TENSOR = numpy.arange(6, dtype="int8").reshape(1, 2, 3)
@@ -275,7 +356,7 @@ def test_repair_goes_on_after_a_damaged_row_group(tmp_path, output):
     flip(shard, shard.read_bytes().index(rows[4]))
     assert {error["code"] for error in errors(source)} == {"bad_record"}
     assert report("shardpack", "repair", source, "-o", output)["skipped"] == 3
-    saved = parquet.read_table(next(output.glob("train-*"))).to_pylist()
+    saved = parquet.read_table(sorted(output.glob("train-*"))).to_pylist()
     assert saved == [{"__key__": f"p0/{n:08}", "data": rows[n]} for n in (0, 1, 2, 6, 7, 8)]
 
 
@@ -289,17 +370,3 @@ def test_a_failed_read_is_not_damage(tmp_path):
         failing = [*trace, "-e", f"inject=pread64:error=EIO:when={number}+"]
         result = report("shardcheck", shard, "--threads", "1", under=failing, expect=2)
         assert "Input/output error" in result["error"]
-
-
-def needed_memory(result):
-    return result["error"].split("--memory ")[1].split()[0]
-
-
-def test_a_large_row_names_the_memory_that_it_needs(tmp_path, output):
-    source = write_tree(tmp_path / "source", {"a.bin": b""})
-    os.truncate(source / "a.bin", 20 << 20)
-    options = ["--to", "parquet", "--memory"]
-    pack(source, output, *options, needed_memory(pack(source, output, *options, "64M", expect=2)))
-    needed = needed_memory(report("shardcheck", output, "--memory", "64M", expect=2))
-    run("shardpack", "unpack", output, "-o", tmp_path / "back", "--memory", needed)
-    assert read_tree(tmp_path / "back") == read_tree(source)

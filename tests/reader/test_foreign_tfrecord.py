@@ -99,8 +99,9 @@ def test_false_lengths_are_damage(tmp_path, output, content):
         (tfrecord([{"a": [b"\xff", b"x"], "a_0": b"y"}]), "both be the field a_0"),
         (mds({"a": "novel"}, [{"a": b""}]), "the encoding novel"),
         (mds({"a": "pil"}, [{"a": struct.pack("<3I", 1, 1, 3) + b"HSVabc"}]), "the mode HSV"),
+        (mds({"a": "pil"}, [{"a": struct.pack("<3I", 0, 0, 1) + b"L"}]), "no pixels"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_what_is_valid_but_unsupported_is_not_damage(tmp_path, output, content, cause):
     shard = write_tree(tmp_path, {"a.tfrecord": content}) / "a.tfrecord"
@@ -189,6 +190,21 @@ def test_empty_records_and_shards_stop_no_conversion(tmp_path, output):
         "warning",
         "note",
     ]
+
+
+def test_tfds_shards_that_are_converted_apart_can_be_merged(tmp_path, output):
+    names = [f"beans-train.tfrecord-{number:05}-of-00002" for number in range(2)]
+    for number, name in enumerate(names):
+        shard = write_tree(tmp_path / "in", {name: tfrecord([{"n": number}])}) / name
+        convert(shard, tmp_path / f"ds{number}")
+    convert([tmp_path / "ds0", tmp_path / "ds1"], output)
+    assert sorted(sample["n.cls"] for sample in samples(output).values()) == [b"0", b"1"]
+
+
+def test_many_features_with_one_prefix_take_linear_time(tmp_path, output):
+    rows = [{"tag.all": 1, f"tag.{number}": 1} for number in range(4000)]
+    shard = write_tree(tmp_path, {"a.tfrecord": tfrecord(rows)}) / "a.tfrecord"
+    assert convert(shard, output, **LIMITED)["samples"] == len(rows)
 
 
 def test_raw_with_an_unknown_field_is_named(tmp_path, output):

@@ -13,6 +13,12 @@ namespace shard::parquet {
 inline constexpr const char* hugging_face_key = "huggingface";
 inline constexpr const char* own_key = "shardpack";
 
+/// A row names a file that it does not hold. The data is at fault, but no repair would help.
+class MissingFile : public row::UnsupportedRow {
+ public:
+  using UnsupportedRow::UnsupportedRow;
+};
+
 inline void require(const arrow::Status& status) {
   if (status.IsOutOfMemory()) throw std::bad_alloc();
   if (status.ok()) return;

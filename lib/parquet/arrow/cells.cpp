@@ -143,7 +143,7 @@ row::Cell file_cell(const CellName& name, const arrow::StructArray& file, std::i
   const std::optional<std::string_view> content = member_bytes(file, "bytes", at);
   const std::string_view path = member_bytes(file, "path", at).value_or("");
   if (!content && !path.empty()) {
-    throw row::UnsupportedRow(fmt::format(
+    throw MissingFile(fmt::format(
         "the column {} holds only the path {}, and not that file; pack the files themselves",
         name.column, path));
   }

@@ -2,6 +2,7 @@
 #include "parquet/arrow/columns.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
@@ -31,6 +32,12 @@ bool is_class_label(const JsonTree& feature) {
   return feature.contains("names") && is_list_of_strings(feature["names"]);
 }
 
+/// A tool that replaces the numbers of a ClassLabel with their names may leave its metadata.
+bool holds_text(const arrow::DataType& type) {
+  if (type.id() != arrow::Type::DICTIONARY) return arrow::is_string(type.id());
+  return holds_text(*static_cast<const arrow::DictionaryType&>(type).value_type());
+}
+
 /// The first ClassLabel in a feature, at any depth. Null if there is none.
 const JsonTree* find_class_label(const JsonTree& feature) {
   if (is_class_label(feature)) return &feature;
@@ -42,10 +49,13 @@ const JsonTree* find_class_label(const JsonTree& feature) {
 }
 
 /// The column `cls` or `label`, or else the only ClassLabel column. Empty if it has no names.
-std::string label_column(const JsonTree& features, const std::vector<std::string>& columns) {
+std::string label_column(const JsonTree& features, const arrow::Schema& schema) {
+  const std::vector<std::string> columns = schema.field_names();
   std::vector<std::string> named;
-  for (const std::string& column : columns) {
-    if (features.contains(column) && is_class_label(features[column])) named.push_back(column);
+  for (const auto& column : schema.fields()) {
+    if (features.contains(column->name()) && is_class_label(features[column->name()]) &&
+        !holds_text(*column->type()))
+      named.push_back(column->name());
   }
   for (const char* usual : {"cls", "label"}) {
     if (is_one_of(usual, columns)) return is_one_of(usual, named) ? usual : "";
@@ -85,7 +95,7 @@ FileColumns::FileColumns(const arrow::Schema& schema, const arrow::KeyValueMetad
   const JsonTree features =
       described.is_object() && described.contains(place) ? described[place] : JsonTree();
   const JsonTree renamed = metadata_json(notes, own_key);
-  const std::string labels = label_column(features, names);
+  const std::string labels = label_column(features, schema);
   is_ours = renamed.is_object() && !names.empty() && names.front() == row::key_column &&
             schema.field(0)->type()->id() == arrow::Type::STRING;
 
@@ -103,7 +113,7 @@ FileColumns::FileColumns(const arrow::Schema& schema, const arrow::KeyValueMetad
     is_ours = is_ours && (i == 0 || is_as_we_write(*column.type(), name));
 
     if (std::string zone = time_zone_in(*column.type()); !zone.empty()) time_zones[name] = zone;
-    if (!features.contains(column.name())) continue;
+    if (!features.contains(column.name()) || holds_text(*column.type())) continue;
     const JsonTree& feature = features[column.name()];
     if (const JsonTree* found = find_class_label(feature)) {
       const row::Kind kind = found == &feature ? row::Kind::integer : row::Kind::json;

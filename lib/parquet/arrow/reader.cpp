@@ -113,6 +113,7 @@ class ArrowReader final : public RowReader {
 
   bool read_records(std::string& out) override {
     if (rows_read_ < lost_until_) return put_lost_rows(out);
+    if (out.capacity() > large_row_bytes) out.shrink_to_fit();  // before Arrow takes its memory
     try {
       return read([&](const arrow::RecordBatch& batch, std::int64_t at, bool is_valid) {
         if (columns_.is_ours) {
@@ -163,7 +164,9 @@ class ArrowReader final : public RowReader {
     return call();
   } catch (const row::UnsupportedRow& error) {
     source_->rethrow();
-    refuse_(input_, fmt::format("row {}: {}", rows_read_, error.what()));
+    const bool is_missing = dynamic_cast<const MissingFile*>(&error) != nullptr;
+    refuse_(input_, is_missing ? ErrorKind::data : ErrorKind::usage,
+            fmt::format("row {}: {}", rows_read_, error.what()));
     throw;
   } catch (const FormatError&) {
     source_->rethrow();
@@ -181,12 +184,15 @@ class ArrowReader final : public RowReader {
     reading.set_page_checksum_verification(true);
     ::parquet::ArrowReaderProperties converting(false);
     converting.set_pre_buffer(false);
+    // In nanoseconds, Spark's times before 1678 or after 2261 would wrap around.
+    converting.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     ::parquet::arrow::FileReaderBuilder builder;
     require(builder.Open(source_, reading));
     file_ = take(builder.memory_pool(arrow::system_memory_pool())->properties(converting)->Build());
     metadata_ = file_->parquet_reader()->metadata();
     if (metadata_->is_encryption_algorithm_set())
-      refuse_(input_, "it has encrypted columns; write it anew without encryption");
+      refuse_(input_, ErrorKind::usage,
+              "it has encrypted columns; write it anew without encryption");
     std::shared_ptr<arrow::Schema> schema;
     require(file_->GetSchema(&schema));
     return {*schema, metadata_->key_value_metadata().get()};
@@ -239,7 +245,10 @@ class ArrowReader final : public RowReader {
   /// Null at the end.
   std::shared_ptr<arrow::RecordBatch> next_batch() {
     while (true) {
-      if (auto batch = batches_ ? take(batches_->Next()) : nullptr) return batch;
+      if (auto batch = batches_ ? take(batches_->Next()) : nullptr) {
+        if (rows_read_ + batch->num_rows() == group_end_) batches_.reset();  // frees its pages
+        return batch;
+      }
       batches_.reset();
       if (rows_read_ != group_end_) throw FormatError("it lacks rows that it declares");
       if (group_ == metadata_->num_row_groups()) return nullptr;

@@ -2,6 +2,7 @@
 #include <arrow/builder.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
+#include <arrow/table.h>
 #include <arrow/table_builder.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/writer.h>
@@ -156,6 +157,9 @@ class ArrowWriter final : public RowWriter {
       arrow::ArrayBuilder& builder = *rows_->GetField(number);
       if (builder.length() < rows_->GetField(0)->length()) require(builder.AppendNull());
     }
+  }
+
+  void flush_if_full() override {
     if (batched_bytes_ >= written_batch_bytes) flush();
   }
 
@@ -184,12 +188,20 @@ class ArrowWriter final : public RowWriter {
 
   void flush() {
     if (rows_->GetField(0)->length() == 0) return;
-    if (grouped_bytes_ >= group_bytes) {
-      require(file_->NewBufferedRowGroup());
+    const std::shared_ptr<arrow::RecordBatch> batch = take(rows_->Flush());
+    const std::size_t bytes = std::exchange(batched_bytes_, 0);
+    if (bytes > large_row_bytes) {
+      // A table is a row group of its own, which Arrow writes without buffering one more copy.
+      require(file_->WriteTable(*take(arrow::Table::FromRecordBatches({batch}))));
       grouped_bytes_ = 0;
+    } else {
+      if (grouped_bytes_ >= group_bytes) {
+        require(file_->NewBufferedRowGroup());
+        grouped_bytes_ = 0;
+      }
+      require(file_->WriteRecordBatch(*batch));
+      grouped_bytes_ += bytes;
     }
-    require(file_->WriteRecordBatch(*take(rows_->Flush())));
-    grouped_bytes_ += std::exchange(batched_bytes_, 0);
     stream_->rethrow();
   }
 
