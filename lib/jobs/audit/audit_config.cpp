@@ -81,12 +81,11 @@ AuditConfig::AuditConfig(const CheckOptions& options)
   if (!review_keys_file.empty()) require_no_verdicts_in(review_keys_file);
 }
 
-void AuditConfig::learn_classes(Job& job, std::vector<std::string> recorded) {
+void AuditConfig::learn_classes(Job& job, std::vector<std::string> recorded, FindingLog& findings) {
   if (class_count) return;
-  FindingLog ignored;
   class_names = classes_file.empty()
                     ? std::move(recorded)
-                    : table::read_class_file(classes_file, {job, temporary_folder(), ignored});
+                    : table::read_class_file(classes_file, {job, temporary_folder(), findings});
   if (!class_names.empty()) class_count = class_names.size();
 }
 

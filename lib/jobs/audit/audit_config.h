@@ -13,7 +13,7 @@ struct AuditConfig : AuditOptions {
   explicit AuditConfig(const CheckOptions& options);
 
   /// Uses the dataset's `recorded` class names unless the options name others. Throws Error.
-  void learn_classes(Job& job, std::vector<std::string> recorded);
+  void learn_classes(Job& job, std::vector<std::string> recorded, FindingLog& findings);
   /// Names each option that was set, but has no effect without another.
   void note_unused_options(bool is_quick, bool has_loose_files, FindingLog& findings) const;
 

@@ -210,7 +210,7 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
   }
   const ShardSet other = locate_other(job, config, set, findings);
   config.validates = config.validates || is_loose;
-  config.learn_classes(job, recorded_classes(set));
+  config.learn_classes(job, recorded_classes(set), findings);
   config.note_unused_options(options.quick, !set.loose.empty(), findings);
 
   std::vector<ClassNumbering> numberings;

@@ -10,16 +10,29 @@
 
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "formats/table/class_names.h"
 #include "reader/locate/class_names.h"
 
 namespace shard {
 namespace {
 
-/// By position, since ImageNet has two classes named crane. A list may go on past the other's end.
+/// By position, since ImageNet has two classes named crane. A list may go on past the other's end,
+/// and may name a number that the other leaves unused.
+std::optional<std::size_t> first_difference(const ClassNumbering& own,
+                                            const ClassNumbering& other) {
+  for (std::size_t i = 0; i < std::min(own.names.size(), other.names.size()); ++i) {
+    if (valid_utf8(own.names[i]) != valid_utf8(other.names[i]) &&
+        !is_unused_class(own.names[i], i) && !is_unused_class(other.names[i], i))
+      return i;
+  }
+  return std::nullopt;
+}
+
 std::optional<Finding> difference(const ClassNumbering& own, const ClassNumbering& other) {
-  const auto [ours, theirs] =
-      std::ranges::mismatch(own.names, other.names, {}, valid_utf8, valid_utf8);
-  if (ours == own.names.end() || theirs == other.names.end()) return std::nullopt;
+  const std::optional<std::size_t> label = first_difference(own, other);
+  if (!label) return std::nullopt;
+  const std::string& ours = own.names[*label];
+  const std::string& theirs = other.names[*label];
   const std::set<std::string_view> known(own.names.begin(), own.names.end());
   const bool shares_names = std::ranges::any_of(
       other.names, [&](const std::string& name) { return known.contains(name); });
@@ -31,11 +44,10 @@ std::optional<Finding> difference(const ClassNumbering& own, const ClassNumberin
       (is_doubtful(other) && other.names.size() == 1))
     return std::nullopt;
 
-  std::string text =
-      fmt::format("the label {} is the class {} here, but {} in {}", ours - own.names.begin(),
-                  clipped(*theirs, 100), clipped(*ours, 100), own.input.native());
-  if (const auto moved = std::ranges::find(own.names, *theirs); moved != own.names.end())
-    text += fmt::format(", where {} is {}", clipped(*theirs, 100), moved - own.names.begin());
+  std::string text = fmt::format("the label {} is the class {} here, but {} in {}", *label,
+                                 clipped(theirs, 100), clipped(ours, 100), own.input.native());
+  if (const auto moved = std::ranges::find(own.names, theirs); moved != own.names.end())
+    text += fmt::format(", where {} is {}", clipped(theirs, 100), moved - own.names.begin());
   if (own.is_from_folders || other.is_from_folders)
     text += " (folders are numbered as `shardpack pack --labels dirs` would)";
   text +=

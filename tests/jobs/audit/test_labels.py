@@ -210,3 +210,13 @@ def test_a_loose_mask_has_the_size_of_its_image(tmp_path, image, mask, sources):
         write_tree(tmp_path, files)
     (path,) = masks_that_differ(report("shardcheck", *sources, "--annotations", cwd=tmp_path))
     assert path.endswith(mask.format("half"))
+
+
+def test_a_list_of_classes_that_counts_from_one(tmp_path):
+    listed = write_tree(tmp_path, {"classes.csv": b"id,name\n1,cat\n2,dog\n"}) / "classes.csv"
+    members = [("a.cls", b"1"), ("b.cls", b"2")]
+    shard = write_tar(tmp_path / "a.tar", members)
+    assert report("shardcheck", shard, "--classes", listed, "--strict")["ok"] is True
+    write_tar(shard, [*members, ("c.cls", b"0")])
+    found = report("shardcheck", shard, "--classes", listed, expect=1)
+    assert by_sample(found) == {"c": {"class_out_of_range"}}

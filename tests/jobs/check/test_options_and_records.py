@@ -191,3 +191,13 @@ def test_datasets_that_are_audited_together_have_their_classes_compared(tmp_path
     found = report("shardcheck", first, longer, "--annotations")
     assert found["finding_counts"].keys() == {"missing_classes"}
     assert severities(first, shifted, "--annotations")["class_numbers_differ"] == "warning"
+
+
+def test_a_number_that_one_list_leaves_unused_is_no_difference(tmp_path):
+    lists = {"ids.csv": b"id,name\n1,bee\n2,cow\n", "all.txt": b"ant\nbee\ncow\n"}
+    write_tree(tmp_path, lists)
+    own = classes_in(tmp_path / "own", "bee cow", True, "--classes", tmp_path / "ids.csv")
+    other = classes_in(tmp_path / "other", "bee cow", True, "--classes", tmp_path / "all.txt")
+    assert severities(own, "--against", other) == {}
+    shifted = classes_in(tmp_path / "shifted", "bee cow", True)
+    assert severities(own, "--against", shifted) == {"class_numbers_differ": "warning"}

@@ -5,6 +5,7 @@
 
 #include "formats/common/text.h"
 #include "formats/labels/annotations.h"
+#include "formats/table/class_names.h"
 #include "formats/table/csv.h"
 
 namespace shard::audit {
@@ -47,19 +48,25 @@ struct LabelCheck {
       take_class_number(text, "its class");
     } else {
       fault("bad_class",
-            fmt::format("its class '{}' is no whole number; mend it", clipped(text, 40)));
+            fmt::format("its class '{}' is no whole number; fix it", clipped(text, 40)));
     }
   }
 
   void take_class_number(std::string_view number, std::string_view place) {
     const std::optional<std::uint64_t> value = parse_unsigned(number);
+    if (value && *value < config.class_names.size() &&
+        is_unused_class(config.class_names[*value], *value)) {
+      fault("class_out_of_range",
+            fmt::format("{} is {}, but no class has that number; fix it", place, *value));
+      return;
+    }
     if (value && *value < config.class_count.value_or(UINT64_MAX)) {
       record.classes.insert(config.class_names.empty() ? std::to_string(*value)
                                                        : config.class_names[*value]);
       return;
     }
     fault("class_out_of_range",
-          fmt::format("{} is {}, but classes go from 0{}; mend it", place, clipped(number, 40),
+          fmt::format("{} is {}, but classes go from 0{}; fix it", place, clipped(number, 40),
                       config.class_count ? fmt::format(" to {}", *config.class_count - 1) : " up"));
   }
 
@@ -80,8 +87,7 @@ struct LabelCheck {
     // Whether an empty `txt` is a bad caption or an image without boxes depends on the other
     // samples.
     if (is_main) record.text = kind;
-    if (!is_main && kind == TextContent::empty)
-      fault("empty_caption", "its text is empty; mend it");
+    if (!is_main && kind == TextContent::empty) fault("empty_caption", "its text is empty; fix it");
     if (!scene) return;
     for (const labels::Object& object : scene->objects)
       take_class_number(object.category, "the class in " + object.location);
@@ -95,7 +101,7 @@ struct LabelCheck {
       if (!types) {
         fault("bad_json", is_marked ? "its JSON begins with a byte-order mark, which Python "
                                       "refuses in text; save it without"
-                                    : "its JSON does not parse; mend it");
+                                    : "its JSON does not parse; fix it");
         return;
       }
       for (const auto& [json_path, bits] : *types) record.types[member.field + json_path] = bits;
@@ -105,7 +111,7 @@ struct LabelCheck {
     for (const labels::Object& object : scene->objects) {
       if (object.caption && stripped(*object.caption).empty())
         fault("empty_caption",
-              fmt::format("the caption of {} is empty; mend it", clipped(object.location, 60)));
+              fmt::format("the caption of {} is empty; fix it", clipped(object.location, 60)));
       if (!object.category.empty())
         record.classes.insert(clipped(object.category, max_class_bytes));
     }
@@ -133,7 +139,7 @@ struct LabelCheck {
   }
 
   void check_boxes(labels::Scene& scene) {
-    if (!scene.fault.empty()) fault("bad_box", clipped(scene.fault, 200) + "; mend it");
+    if (!scene.fault.empty()) fault("bad_box", clipped(scene.fault, 200) + "; fix it");
     // Allows for rounding: one pixel, or a thousandth of the side.
     const auto fits = [&](double begin, double extent, double side) {
       const double slack = scene.is_in_pixels ? 1 : side / 1000;
@@ -149,7 +155,7 @@ struct LabelCheck {
       } else if (!fits(left, width, scene.width) || !fits(top, height, scene.height)) {
         fault("box_outside",
               fmt::format("the box in {} reaches from ({:g}, {:g}) to ({:g}, {:g}), outside the "
-                          "picture{}; mend it",
+                          "picture{}; fix it",
                           place, left, top, left + width, top + height,
                           scene.width > 0 ? fmt::format(", which ends at ({:g}, {:g})", scene.width,
                                                         scene.height)

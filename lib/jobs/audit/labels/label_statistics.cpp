@@ -7,6 +7,7 @@
 
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "formats/table/class_names.h"
 
 namespace shard::audit {
 namespace {
@@ -73,12 +74,12 @@ void LabelStatistics::annotate(SampleRecord& record) const {
 
   if (!are_boxes && record.text == TextContent::empty) {
     record.report_fault(
-        findings_, {Severity::error, "empty_caption", "its text is empty; mend it", record.where});
+        findings_, {Severity::error, "empty_caption", "its text is empty; fix it", record.where});
   } else if (are_boxes && record.text == TextContent::caption && record.image_bytes > 0) {
     record.report_fault(findings_,
                         {Severity::error, "bad_box",
                          "most texts are YOLO labels, and its own does not begin with a class and "
-                         "four numbers; mend it",
+                         "four numbers; fix it",
                          record.where});
   }
 }
@@ -107,7 +108,9 @@ std::vector<ClassCount> LabelStatistics::finish(bool saw_all) {
   }
   const std::vector<std::string>& known = config_.class_names;
   if (!classes_.empty() && known.size() <= max_classes) {
-    for (const std::string& name : known) classes_.try_emplace(name);
+    for (std::size_t number = 0; number < known.size(); ++number) {
+      if (!is_unused_class(known[number], number)) classes_.try_emplace(known[number]);
+    }
   }
   std::vector<ClassCount> classes;
   classes.reserve(classes_.size());
@@ -185,8 +188,9 @@ void LabelStatistics::check_numbering() const {
   if (!count) {
     findings_.add(
         Severity::note, "unknown_range", {},
-        fmt::format("{} occur, numbered up to {}; pass --classes to have their range checked",
-                    counted(classes_.size(), "class"), highest));
+        fmt::format(
+            "there are labels of {}, numbered up to {}; pass --classes to have their range checked",
+            counted(classes_.size(), "class"), highest));
   } else if (classes_.size() < *count) {
     findings_.add(Severity::warning, "missing_classes", {},
                   fmt::format("only {} of {} occur in any split", with_commas(classes_.size()),
