@@ -18,8 +18,8 @@ std::string word_for(auto value, const auto& words) {
   return words.at(static_cast<std::size_t>(value));
 }
 
-constexpr std::array only_for_add{"tree_names", "path_column", "separator",
-                                  "quotes",     "encoding",    "zip_encoding"};
+constexpr std::array only_for_add{"tree_names", "path_column",  "separator",      "quotes",
+                                  "encoding",   "zip_encoding", "metadata_tables"};
 
 void record_text(OptionMap& recorded, const char* name, const std::string& text) {
   if (!text.empty()) recorded[name] = valid_utf8(text);
@@ -33,6 +33,9 @@ void record_reading(const PackOptions& options, OptionMap& recorded) {
   std::ranges::sort(trees);
   record_pairs(recorded, "tree_names", trees);
   const TableOptions& tables = options.tables;
+  const bool names_columns =
+      !tables.columns.empty() || !tables.path_column.empty() || !options.split_column.empty();
+  if (names_columns && tables.files.empty()) recorded["metadata_tables"] = true;
   record_text(recorded, "path_column", tables.path_column);
   if (tables.separator) recorded["separator"] = std::string(1, *tables.separator);
   if (!tables.quotes) recorded["quotes"] = false;
@@ -113,14 +116,14 @@ void record_pairs(OptionMap& recorded, const char* name,
   record_list(recorded, name, lines);
 }
 
-void inherit_options(OptionMap& recorded, const Manifest& manifest, ImageMode images) {
+void inherit_options(OptionMap& recorded, const OptionMap& stored, ImageMode images) {
   constexpr std::array of_samples{"labels",       "splits",        "same_stem",   "compound",
                                   "columns",      "repeated_rows", "tree_fields", "strip",
                                   "split_column", "class_order"};
   constexpr std::array of_images{"images",     "max_pixels", "image_field", "min_side",
                                  "max_aspect", "resize",     "max_side",    "quality",
                                  "background", "orient",     "codecs"};
-  for (const auto& [name, value] : manifest.options) {
+  for (const auto& [name, value] : stored) {
     if (is_one_of(name, of_samples) || is_only_for_add(name) ||
         (images == ImageMode::trust && is_one_of(name, of_images)))
       recorded[name] = value;

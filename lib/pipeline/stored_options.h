@@ -26,7 +26,7 @@ void record_pairs(OptionMap& recorded, const char* name,
 
 /// Copies the options that still describe a dataset's samples after a conversion, since `add`
 /// relies on them. The image options are copied only if the conversion leaves images alone.
-void inherit_options(OptionMap& recorded, const Manifest& manifest, ImageMode images);
+void inherit_options(OptionMap& recorded, const OptionMap& stored, ImageMode images);
 
 /// Whether this option says how the sources were read. `add` reads its own sources the same way.
 /// --resume ignores it, since it compares the samples, and release 0.1.0 did not record it.

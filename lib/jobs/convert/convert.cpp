@@ -22,10 +22,26 @@ struct InputShards {
   ShardSet set;
 };
 
+/// The options on which the datasets of all the shards agree.
+OptionMap common_options(const ShardSet& set) {
+  const Manifest* last = set.shards.front().manifest.get();
+  OptionMap common = last != nullptr ? last->options : OptionMap();
+  for (const ShardFile& shard : set.shards) {
+    if (shard.manifest.get() == last) continue;
+    last = shard.manifest.get();
+    if (last == nullptr) return {};
+    std::erase_if(common, [&](const auto& option) {
+      const auto found = last->options.find(option.first);
+      return found == last->options.end() || found->second != option.second;
+    });
+  }
+  return common;
+}
+
 OptionMap recorded_for(const ConvertOptions& options, const PackOptions& pack,
                        const ShardSet& set) {
   OptionMap recorded = content_options(pack);
-  if (set.manifest) inherit_options(recorded, *set.manifest, pack.images.mode);
+  inherit_options(recorded, common_options(set), pack.images.mode);
   record_list(recorded, "fields", options.fields);
   record_list(recorded, "drop", options.dropped_fields);
   record_pairs(recorded, "rename", options.renamed_fields);

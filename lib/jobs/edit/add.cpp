@@ -21,13 +21,13 @@ namespace {
 
 class AdditionSource final : public SampleSource {
  public:
-  AdditionSource(const PlanContext& context, const PackOptions& options,
-                 const LockedDataset& dataset, bool is_split_named)
+  AdditionSource(const PlanContext& context, const PackOptions& options, const PackOptions& typed,
+                 const LockedDataset& dataset)
       : context_(context),
         options_(options),
         dataset_(dataset),
         old_(dataset.manifest()),
-        files_(context, options, old_.classes, is_split_named),
+        files_(context, options, typed, old_.classes),
         keys_(context.job, context.scratch, context.job.memory_for(memory_share::added_keys_sort)) {
   }
 
@@ -141,7 +141,7 @@ PackResult add_to_locked(Job& job, const PackOptions& options,
   stored.target = dataset.target_like(0);
   validate(stored);
   const auto source = [&](const PlanContext& context) {
-    return std::make_unique<AdditionSource>(context, stored, dataset, !options.split.empty());
+    return std::make_unique<AdditionSource>(context, stored, options, dataset);
   };
   const BaseDataset base{.manifest = old,
                          .kept_fields = old.fields,

@@ -97,7 +97,7 @@ void complete_tables(PackOptions& given, StoredOptionReader& stored) {
   TableOptions& tables = given.tables;
   if (tables.repeated_rows == RepeatedRows::skip)
     stored.choose(tables.repeated_rows, "repeated_rows", repeated_rows_words);
-  if (tables.files.empty()) return;
+  if (tables.files.empty() && !stored.get<bool, bool>("metadata_tables")) return;
   if (tables.columns.empty()) tables.columns = stored.pairs("columns");
   stored.fill(tables.path_column, "path_column");
   stored.fill(tables.encoding, "encoding");

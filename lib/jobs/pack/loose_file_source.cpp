@@ -37,7 +37,8 @@ ClassList make_class_list(const SourceContext& context, const PackOptions& optio
 }  // namespace
 
 LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& options,
-                                 const std::vector<std::string>& known_classes, bool is_split_named)
+                                 const PackOptions& typed,
+                                 const std::vector<std::string>& known_classes)
     : context_(context),
       options_(options),
       classes_(make_class_list(context, options, known_classes)),
@@ -50,10 +51,10 @@ LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& 
       requires_data_(std::ranges::any_of(required_, is_data_field)) {
   if (options.labels_from_dirs && !classes_.is_given())
     class_check_.emplace(options.splits_from_dirs, options.val_share > 0);
-  collect();
+  collect(typed);
   class_names_ = classes_.finish();
   labeler_.check_classes(class_names_, options.classes_file, context.findings);
-  warn_of_layout(is_split_named || options.split != default_split);
+  warn_of_layout(!typed.split.empty() || options.split != default_split);
 }
 
 SourceDescription LooseFileSource::describe() {
@@ -64,7 +65,7 @@ SourceDescription LooseFileSource::describe() {
           .has_tables = has_tables_};
 }
 
-void LooseFileSource::collect() {
+void LooseFileSource::collect(const PackOptions& typed) {
   const Selection& selection = options_.selection;
   SourceListing inputs(context_,
                        {selection, options_.tables, options_.archives, options_.classes_file,
@@ -83,6 +84,11 @@ void LooseFileSource::collect() {
                     {options_.tables, options_.labels_from_dirs, has_file_filter, options_.dry_run,
                      options_.split_column, &labeler_},
                     inputs.listing(), classes_, take);
+  require_usage(
+      tables.has_rows() || (typed.tables.columns.empty() && typed.tables.path_column.empty()),
+      "<column> and <path_column> need a table; name one with <table>");
+  require_usage(tables.has_rows() || typed.split_column.empty(),
+                "<split_column> needs a table; name one with <table>");
   const std::vector<std::string> compounds = as_fields(options_.compound_fields);
   Candidate candidate;
   Grouper grouper(context_.sources, options_.same_stem, compounds, [&](FileGroup& group) {
@@ -186,7 +192,7 @@ void LooseFileSource::warn_of_layout(bool is_split_named) {
   suggestions_ = advisor_.finish(
       {.labels_from_dirs = options_.labels_from_dirs,
        .splits_from_dirs = options_.splits_from_dirs,
-       .splits_from_column = !options_.split_column.empty(),
+       .splits_from_column = has_tables_ && !options_.split_column.empty(),
        .split = options_.split,
        .is_split_named = is_split_named,
        .draws_val = options_.val_share > 0,

@@ -15,10 +15,10 @@ namespace shard {
 /// The constructor does the scanning and grouping. Throws Error.
 class LooseFileSource final : public SampleSource {
  public:
-  /// `known_classes` keep their numbers, and new classes are appended. `is_split_named` says that
-  /// the user chose `options.split`, even if it is the default.
-  LooseFileSource(const PlanContext& context, const PackOptions& options,
-                  const std::vector<std::string>& known_classes = {}, bool is_split_named = false);
+  /// `typed` are the `options` without defaults or stored values. `known_classes` keep their
+  /// numbers, and new classes are appended.
+  LooseFileSource(const PlanContext& context, const PackOptions& options, const PackOptions& typed,
+                  const std::vector<std::string>& known_classes = {});
 
   SourceDescription describe() override;
   void drain(const std::function<void(const PlannedSample&)>& visit) override;
@@ -34,7 +34,7 @@ class LooseFileSource final : public SampleSource {
   /// A split's samples, by SampleMedia.
   using SplitCounts = std::array<SplitSize, 4>;
 
-  void collect();
+  void collect(const PackOptions& typed);
   void make_candidate(FileGroup& group, Candidate& candidate);
   [[nodiscard]] std::optional<Skip> missing_fields(const Candidate& candidate) const;
   bool is_complete(const Candidate& candidate);

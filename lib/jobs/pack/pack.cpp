@@ -18,8 +18,7 @@ PackResult run_pack(const PackOptions& given, std::uint32_t parts, const Runtime
   validate(options);
   Job job(runtime);
   const auto source = [&](const PlanContext& context) {
-    return std::make_unique<LooseFileSource>(context, options, std::vector<std::string>(),
-                                             !given.split.empty());
+    return std::make_unique<LooseFileSource>(context, options, given);
   };
   return run_write_job(job, options, open_named_sources(options),
                        {source, content_options(options), nullptr, parts});

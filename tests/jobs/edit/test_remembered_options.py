@@ -85,3 +85,12 @@ def test_a_changed_list_of_skipped_files_is_reported(tmp_path):
     (tmp_path / "ds/.shardpack/skipped.jsonl").write_text("")
     result = add(tmp_path / "ds", write_tree(tmp_path / "new", {"b.txt": b""}))
     assert codes(result) == ["bad_skipped_list"]
+
+
+def test_merged_datasets_keep_the_options_that_they_share(tmp_path):
+    for key in "ab":
+        source = write_tree(tmp_path / key, {f"cat/{key}.txt": b""})
+        pack(source, tmp_path / f"{key}-ds", "--labels", "dirs")
+    convert([tmp_path / "a-ds", tmp_path / "b-ds"], tmp_path / "ds")
+    add(tmp_path / "ds", write_tree(tmp_path / "c", {"dog/c.txt": b""}))
+    assert samples(tmp_path / "ds")["dog/c"]["cls"] == b"1"

@@ -58,11 +58,6 @@ TableStage::TableStage(const SourceContext& context, const Options& options, Lis
     seeks_paths_ = std::ranges::any_of(
         named_, [](const NamedTable& named) { return named.columns.seeks_paths(); });
     if (!seeks_paths_) row_reader_.add([this] { read_tables(); });
-  } else if (!tables.columns.empty() || !tables.path_column.empty()) {
-    throw_usage_error("",
-                      message("<column> and <path_column> need a table; name one with <table>"));
-  } else if (has_split_column) {
-    throw_usage_error("", message("<split_column> needs a table; name one with <table>"));
   }
 }
 

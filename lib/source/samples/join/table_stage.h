@@ -26,6 +26,8 @@ class TableStage {
              ClassList& classes, CandidateSink take);
 
   [[nodiscard]] bool empty() const { return !rows_ && !coco_; }
+  /// Whether there is a table other than a COCO file.
+  [[nodiscard]] bool has_rows() const { return rows_.has_value(); }
   /// Whether an entry is one of the tables that were found among the inputs.
   [[nodiscard]] bool is_table(const Entry& entry) const {
     return !found_.empty() && found_.contains({entry.source, entry.path});
