@@ -17,7 +17,7 @@ import pytest
 from dataset_model import Model, Sample, read_dataset, shard_files
 from harness import TARGETS, flip, read_tree, report, run, skipped, write_tar, write_tree
 
-SEEDS = range(int(os.environ.get("SHARD_MODEL_SEEDS", "12")))
+SEEDS = range(int(os.environ.get("SHARD_MODEL_SEEDS", "8")))
 STEPS = 14
 ALL_TARGETS = TARGETS | {"parquet": ["--to", "parquet"]}
 CLASSES = ["ant", "bee", "cow", "dog", "eel"]

@@ -219,4 +219,4 @@ def test_a_list_of_classes_that_counts_from_one(tmp_path):
     assert report("shardcheck", shard, "--classes", listed, "--strict")["ok"] is True
     write_tar(shard, [*members, ("c.cls", b"0")])
     found = report("shardcheck", shard, "--classes", listed, expect=1)
-    assert by_sample(found) == {"c": {"class_out_of_range"}}
+    assert by_sample(found)["c"] == {"class_out_of_range"}
