@@ -43,7 +43,13 @@ class CsvParser {
   std::optional<ParsedExtent> parse_aligned_line(CsvRecord& record) {
     at_ = std::min(text_.find_first_of("\r\n"), text_.size());
     record.clear();
-    for (std::string_view rest = trimmed(text_.substr(0, at_)); !rest.empty();) {
+    std::string line;
+    for (std::size_t i = 0; i < at_; ++i) {  // web pages align with no-break spaces
+      const bool is_no_break = text_[i] == '\xc2' && text_.substr(i + 1).starts_with('\xa0');
+      line += is_no_break ? ' ' : text_[i];
+      i += is_no_break ? 1 : 0;
+    }
+    for (std::string_view rest = trimmed(line); !rest.empty();) {
       const std::size_t quote = dialect_.quotes && rest[0] == '"' ? rest.find('"', 1) : none;
       std::size_t end = quote == none ? 0 : quote;
       if (record.size() + 1 == dialect_.max_cells) end = rest.size();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <set>
 
 #include "base/wording.h"
@@ -25,6 +26,18 @@ constexpr std::string_view as_path = "/";
 constexpr std::string_view as_split = "=";
 constexpr std::string_view as_rest = "*";
 constexpr std::string_view as_nothing = "-";
+
+/// A cell as a label. NumPy's savetxt writes 3 as `3.000e+00`, which is no class's name.
+std::string label_in(std::string_view cell) {
+  constexpr double max_exact = 1e9;  // spreadsheets round the longer numbers that they write so
+  cell = csv::trimmed(cell);
+  const std::size_t plus = cell.find('+');
+  if (plus == std::string_view::npos || plus == 0) return std::string(cell);
+  const std::optional<double> value = parse_decimal(cell);
+  return value && std::abs(*value) < max_exact && std::trunc(*value) == *value
+             ? std::to_string(static_cast<std::int64_t>(*value))
+             : std::string(cell);
+}
 
 }  // namespace
 
@@ -69,7 +82,7 @@ void Columns::preview(const Job& job) {
       column.paths += csv::looks_like_path(text) ? 1U : 0U;
       column.filled += text.empty() || cell.is_missing() ? 0U : 1U;
       column.split_names += is_split_word(text) ? 1U : 0U;
-      column.is_numeric = column.is_numeric && as_integer(text);
+      column.is_numeric = column.is_numeric && as_integer(label_in(text));
       if (!text.empty() && text.size() < PATH_MAX)
         keys.emplace(match_key(normalize_cell(text)), found->second);
     }
@@ -214,7 +227,7 @@ void Columns::split(TableRow& row, RowContent& out) {
     if (use == uses_.end()) {
       json::put_property(rest, cell);
     } else if (use->second == "cls") {
-      out.label = cell.is_missing() ? "" : csv::trimmed(cell.text);
+      out.label = cell.is_missing() ? "" : label_in(cell.text);
     } else if (use->second != as_path && use->second != as_split && use->second != as_nothing &&
                !(extension_of(use->second) == "txt" ? cell.is_missing() : cell.is_null())) {
       out.members.emplace_back(use->second, std::move(cell.text));

@@ -77,6 +77,7 @@ def test_a_title_never_decides_the_separator(first_row, title, header):
         ("1 x/a.bin\n2 x/b.bin\n", "", {"column1": "1"}),
         ("1 x/a.bin 5\n2 x/b.bin 6\n", "", {"column1": "1", "column3": "5"}),
         ("01 x/a.bin cat\n02 x/b.bin dog\n", "", {"column1": "01", "column3": "cat"}),
+        ("x\xa0y\na.bin 1\xa0\xa02\nb.bin 3 4\n", "", {"x": "1", "y": "2"}),
         ("# file x y\na.bin 1 2\nb.bin 3 4\n", "", {"x": "1", "y": "2"}),
         ("file n text\na.bin 1 a red cat\nb.bin 2 dog\n", "", {"n": "1", "text": "a red cat"}),
         (
@@ -104,6 +105,7 @@ def test_spaces_may_separate_many_columns(first_row, table, options, expected):
         ("1 a.bin\n2 b.bin\n", ["1 a.bin", "2 b.bin"], {}),
         ("1 star/a.bin 0\n1 star/b.bin 0\n", ["1 star/a.bin", "1 star/b.bin"], {"cls": "0"}),
         ("path tags\na.bin 1 0 1\nb.bin 0 0 1\n", ["a.bin", "b.bin"], {"tags": "1 0 1"}),
+        ("a.bin 1.000e+01\nb.bin 2E+00\n", ["a.bin", "b.bin"], {"cls": "10"}),
         ("Name: pets\na.bin 3\nb.bin 4\n", ["a.bin", "b.bin"], {"cls": "3"}),
         ("From pets.csv\na.bin 3\nb.bin 4\n", ["a.bin", "b.bin"], {"cls": "3"}),
         ("Pets, May, v2\nBild,n\na1,3\na2,4\n", ["a1.bin", "a2.bin"], {"n": "3"}),
