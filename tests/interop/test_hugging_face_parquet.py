@@ -9,6 +9,7 @@ from harness import (
     convert,
     samples,
 )
+from images import IMAGES
 
 
 @pytest.mark.parametrize("compression", ["none", "zstd"])
@@ -48,3 +49,23 @@ def test_we_read_hugging_faces(packed, tmp_path):
     assert [(s["jpg"], s["txt"].decode(), int(s["cls"])) for s in found] == triples
     assert json.loads(found[0]["objects.json"]) == columns["objects"][0]
     assert [s.get("note.txt") for s in found][-2:] == [None, b"last"]
+
+
+def test_mixed_images_and_several_class_labels_come_back_to_hugging_face(tmp_path):
+    images = [(IMAGES / name).read_bytes() for name in ("odd_1x1.jpg", "ok_rgb.png")]
+    features = datasets.Features(
+        img=datasets.Image(),
+        fine=datasets.ClassLabel(names=["apple", "bear"]),
+        coarse=datasets.ClassLabel(names=["animal", "fruit"]),
+        grid=datasets.Array2D((1, 2), "int8"),
+    )
+    columns = {"img": images, "fine": [0, 1], "coarse": [1, 0], "grid": [[[1, 2]], [[3, 4]]]}
+    datasets.Dataset.from_dict(columns, features).to_parquet(tmp_path / "a.parquet")
+    options = ["--to", "parquet", "--shards", "1", "--rename", "fine.cls=cls"]
+    convert(tmp_path / "a.parquet", tmp_path / "ds", *options)
+
+    loaded = datasets.load_dataset(str(tmp_path / "ds"), cache_dir=tmp_path / "cache")["train"]
+    assert loaded.features["label"].names == ["apple", "bear"]
+    assert [
+        (row["image"].format, row["label"], row["coarse.cls"], row["grid.json"]) for row in loaded
+    ] == [("JPEG", 0, 1, "[[1,2]]"), ("PNG", 1, 0, "[[3,4]]")]
