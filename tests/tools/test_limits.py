@@ -1,7 +1,6 @@
 """docs/limits.md: an input just past each limit gets its answer soon, and in little memory."""
 
 import shutil
-import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import BUILD, pack, report, skipped
+from harness import pack, report, skipped
 from images import tiny
 from oversized_inputs import (
     GIB,
@@ -38,21 +37,13 @@ from oversized_inputs import (
     wide_zstd,
     write,
 )
+from peak_memory import SANITIZED, writing_peak_to
 
-# ASan reserves terabytes and holds on to freed memory, and its build is not optimised.
-SANITIZED = b"__asan_init" in (BUILD / "bin/shardpack").read_bytes()
 CAPS = (
     ["timeout", "--foreground", "-sKILL", "60"]
     if SANITIZED
     else ["timeout", "--foreground", "-sKILL", "10", "prlimit", f"--data={2 * GIB}"]
 )
-# A small process in between, because a child of this one would inherit its peak memory.
-MEASURE = """
-import os, sys
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-with open("peak", "w") as file: file.write(str(usage.ru_maxrss >> 10))
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
 
 
 class Case(NamedTuple):
@@ -295,7 +286,7 @@ def test_past_a_limit(case):
     if SANITIZED and case.mebibytes > 64:
         pytest.skip("too much to read under the sanitizers")
     case.make()
-    under = [sys.executable, "-ISc", MEASURE, *CAPS]
+    under = [*writing_peak_to("peak"), *CAPS]
     tool, *arguments = case.command.split()
     found = answers(report(tool, *arguments, under=under, expect=case.status))
     assert any(
