@@ -92,7 +92,7 @@ TextTally tally_text(std::string_view text) {
     if (numbers.size() < box_numbers || tally.large < 2 || line.longest.is_bracketed) continue;
     // A sorted line may be a list of classes, or of a garment's sizes.
     box_lines +=
-        numbers.size() >= quadrilateral_numbers && !std::ranges::is_sorted(numbers) ? 2 : 1;
+        numbers.size() >= quadrilateral_numbers && !std::ranges::is_sorted(numbers) ? 2U : 1U;
   }
   total.has_pixel_rows = box_lines >= 2;
   return total;

@@ -12,10 +12,11 @@
 namespace shard {
 namespace {
 
+constexpr auto unread_codes = std::to_array<std::string_view>(
+    {"unopened_archives", "unread_files", "unread_shards", "missing", "forbidden", "link_loop"});
+
 /// Forwards the findings that may hide a duplicate.
 void forward_errors(const FindingLog& from, FindingLog& to) {
-  static constexpr auto unread_codes = std::to_array<std::string_view>(
-      {"unopened_archives", "unread_files", "unread_shards", "missing", "forbidden", "link_loop"});
   const auto is_harmless = [](const auto& one) {
     return one.severity != Severity::error && !is_one_of(one.code, unread_codes);
   };
