@@ -119,7 +119,8 @@ std::optional<Plan> load_plan(const StagingDir& staging) {
                               "{}, and this is {}; use that build, or start again with <overwrite>",
                               build, this_build()));
   }
-  Plan plan{.folder = *folder};
+  Plan plan;
+  plan.folder = *folder;
   from_record(head, build, plan);
   open_samples(plan);
   return plan;
