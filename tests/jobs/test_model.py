@@ -10,7 +10,6 @@ import shlex
 import shutil
 import signal
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -287,13 +286,8 @@ class Sequence:
         model = self.models[path]
         wanted = files_of(model.samples)
         if self.shardpack("unpack", path, "-o", folder, may_kill=True) is None:
-            # The file that was being written may be cut short, and is then named by a refusal.
-            result = self.shardpack("unpack", path, "-o", folder, expect=None)
-            if "error" in result:
-                Path(result["path"]).unlink()
-                self.shardpack("unpack", path, "-o", folder)
-        # A kill may also leave a scratch file, in the moment before its name is removed.
-        found = {k: v for k, v in read_tree(folder).items() if not k.startswith("shardpack-")}
+            self.shardpack("unpack", path, "-o", folder)
+        found = read_tree(folder)
         assert {name: found.pop(name, None) for name in wanted} == wanted
         # Every label is a folder, so no .cls file is needed. The tables tell what folders cannot.
         assert found.keys() <= {"classes.json", "splits.csv"}

@@ -35,25 +35,39 @@ void require_same(const File& file, std::uint64_t size, const ContentWriter& con
 bool OutputTree::create(const Path& path, std::uint64_t size, const ContentWriter& content) {
   const int folder = open_folder(path.parent_path());
   const Path name = root_.path() / path;
-  const auto open = [&](int flags) {
-    return retry_transient(
-        [&] { return os().open(folder, path.filename().c_str(), flags | O_NOFOLLOW); });
+  const Path file_name = path.filename();
+  const auto open = [&](const char* what, int flags) {
+    return retry_transient([&] { return os().open(folder, what, flags | O_NOFOLLOW); });
   };
-  const long created = open(O_WRONLY | O_CREAT | O_EXCL);
-  if (created == -EEXIST) {
-    require_same(File(static_cast<int>(std::max(open(O_RDONLY | O_NONBLOCK), -1L)), name), size,
-                 content);
-    return false;
-  }
-  if (created < 0) throw io_error(name, "create it", static_cast<int>(-created));
-  try {
-    const File file(static_cast<int>(created), name);
+  const auto fill = [&](const File& file) {
     std::uint64_t done = 0;
     content([&](std::string_view piece) {
       file.write(std::exchange(done, done + piece.size()), as_bytes(piece));
     });
+  };
+  // The file gets its name once it is whole, so that a kill leaves no short one. That takes
+  // O_TMPFILE, which NFS lacks, and /proc.
+  if (links_files_ && faccessat(folder, file_name.c_str(), F_OK, 0) != 0) {
+    if (const long unnamed = open(".", O_WRONLY | O_TMPFILE); unnamed >= 0) {
+      const File file(static_cast<int>(unnamed), name);
+      fill(file);
+      const std::string link = fmt::format("/proc/self/fd/{}", unnamed);
+      if (linkat(AT_FDCWD, link.c_str(), folder, file_name.c_str(), AT_SYMLINK_FOLLOW) == 0)
+        return true;
+    }
+    links_files_ = false;
+  }
+  const long created = open(file_name.c_str(), O_WRONLY | O_CREAT | O_EXCL);
+  if (created == -EEXIST) {
+    const long existing = open(file_name.c_str(), O_RDONLY | O_NONBLOCK);
+    require_same(File(static_cast<int>(std::max(existing, -1L)), name), size, content);
+    return false;
+  }
+  if (created < 0) throw io_error(name, "create it", static_cast<int>(-created));
+  try {
+    fill(File(static_cast<int>(created), name));
   } catch (const Error&) {
-    unlinkat(folder, path.filename().c_str(), 0);
+    unlinkat(folder, file_name.c_str(), 0);
     throw;
   }
   return true;

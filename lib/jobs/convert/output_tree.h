@@ -8,7 +8,7 @@
 
 namespace shard {
 
-/// Passes a file's content to the sink.
+/// Passes a file's content to the sink. It may be called more than once.
 using ContentWriter = std::function<void(const PieceSink&)>;
 
 /// Follows no symbolic link, so that no name can lead outside. Use from one thread.
@@ -26,6 +26,7 @@ class OutputTree {
   const File& root_;
   Path folder_path_;
   File folder_;
+  bool links_files_ = true;  ///< Until it has failed once.
 };
 
 }  // namespace shard

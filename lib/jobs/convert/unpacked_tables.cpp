@@ -27,7 +27,7 @@ UnpackedTables::UnpackedTables(const File& root, const ShardSet& set)
     : root_(root), set_(set), ranges_(set.shards.size()) {
   const auto differ = [](const auto& one, const auto& next) { return one.split() != next.split(); };
   if (std::ranges::adjacent_find(set.shards, differ) != set.shards.end())
-    rows_ = File::temporary(root.path());
+    rows_ = File::temporary(temporary_folder());
 }
 
 void UnpackedTables::add(std::size_t shard, const UnpackedShard& unpacked) {
