@@ -18,8 +18,9 @@ std::string word_for(auto value, const auto& words) {
   return words.at(static_cast<std::size_t>(value));
 }
 
-constexpr std::array only_for_add{"tree_names", "path_column",  "separator",      "quotes",
-                                  "encoding",   "zip_encoding", "metadata_tables"};
+constexpr std::array only_for_add{"tree_names",      "path_column",    "separator",
+                                  "quotes",          "encoding",       "zip_encoding",
+                                  "metadata_tables", class_list_option};
 
 void record_text(OptionMap& recorded, const char* name, const std::string& text) {
   if (!text.empty()) recorded[name] = valid_utf8(text);
@@ -32,6 +33,7 @@ void record_reading(const PackOptions& options, OptionMap& recorded) {
   for (const auto& [tree, field] : options.tree_fields) trees.emplace_back(tree_name(tree), field);
   std::ranges::sort(trees);
   record_pairs(recorded, "tree_names", trees);
+  if (!options.classes_file.empty()) recorded[class_list_option] = true;
   const TableOptions& tables = options.tables;
   const bool names_columns =
       !tables.columns.empty() || !tables.path_column.empty() || !options.split_column.empty();

@@ -16,6 +16,9 @@ inline constexpr std::array order_words{"shuffle", "name", "keep"};
 inline constexpr std::array repeated_rows_words{"skip", "first", "all"};
 inline constexpr std::array same_stem_words{"refuse", "pair", "separate"};
 
+/// Set if --classes fixed the numbers of the classes.
+inline constexpr const char* class_list_option = "class_list";
+
 /// The options that decide the dataset's content.
 OptionMap content_options(const PackOptions& options);
 

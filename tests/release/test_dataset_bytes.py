@@ -14,7 +14,15 @@ DATASETS = frozen("dataset_hashes.json")
 
 # What later releases have added to the manifest, as the format allows.
 LATER_KEYS = ("options_crc32c", "skipped_list", "source_digest")
-LATER_OPTIONS = ("encoding", "metadata_tables", "path_column", "quotes", "separator", "tree_names")
+LATER_OPTIONS = (
+    "class_list",
+    "encoding",
+    "metadata_tables",
+    "path_column",
+    "quotes",
+    "separator",
+    "tree_names",
+)
 
 
 def as_released(name, content):

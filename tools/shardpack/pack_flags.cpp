@@ -158,9 +158,10 @@ void PackFlags::add_sample_options() {
                     "Skip samples that lack one, as in jpg,txt");
   command_.value("--max-skipped", "N|P%", options_.max_skipped, parse_skip_limit,
                  "Fail if more are skipped (default: 100 or 1%, the larger)");
-  if (use_ == Use::add) return;
   command_.value("--classes", "FILE", options_.classes_file, parse_nonempty,
-                 "The classes, one on each line, in their order");
+                 use_ == Use::add ? "The new samples' classes; matched with the dataset's by name"
+                                  : "The classes, one on each line, in their order");
+  if (use_ == Use::add) return;
   command_.choice("--class-order", options_.class_order,
                   {{"bytes", ClassOrder::bytes}, {"natural", ClassOrder::natural}},
                   "natural: number class 2 before class 10 (default: bytes)");

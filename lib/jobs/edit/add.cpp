@@ -6,8 +6,11 @@
 
 #include "base/message.h"
 #include "base/wording.h"
+#include "compat/hugging_face.h"
+#include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "jobs/convert/shard_lister.h"
+#include "jobs/edit/added_classes.h"
 #include "jobs/edit/locked_dataset.h"
 #include "jobs/edit/remembered_options.h"
 #include "jobs/pack/loose_file_source.h"
@@ -25,33 +28,35 @@ class AdditionSource final : public SampleSource {
                  const LockedDataset& dataset)
       : context_(context),
         options_(options),
+        typed_(typed),
         dataset_(dataset),
         old_(dataset.manifest()),
         files_(context, options, typed, old_.classes),
+        classes_(context, options, dataset, files_.classes()),
         keys_(context.job, context.scratch, context.job.memory_for(memory_share::added_keys_sort)) {
   }
 
   SourceDescription describe() override {
     SourceDescription description{
-        .classes = files_.classes(), .found = files_.found(), .has_tables = files_.has_tables()};
-    if (old_.classes.empty() && !description.classes.empty() &&
-        is_one_of(label_field, old_.fields)) {
-      throw_usage_error(options_.output,
-                        "its labels have no names, so new classes cannot be numbered beside them; "
-                        "give the new samples numbers, in .cls files or a table");
-    }
+        .classes = classes_.names(), .found = files_.found(), .has_tables = files_.has_tables()};
     for (const SplitSize& split : files_.splits()) lay_out(split, description.shards);
+    warn_of_new_splits(description.shards);
     dataset_.for_each_skip([&](std::string_view line) { context_.skips.add_line(line); });
     return description;
   }
 
   void drain(const std::function<void(const PlannedSample&)>& visit) override {
+    std::vector<SplitSize> left = files_.splits();
+    auto split = left.begin();
     files_.drain([&](const PlannedSample& sample) {
+      if (split->samples == 0) ++split;
+      --split->samples;
       const std::string path = context_.locate(sample.first_file()).path;
       note_key(sample.key, path);
       if (!options_.splits_from_dirs) note_key_below(options_.split, sample.key, path);
-      visit(sample);
+      visit(classes_.relabel(sample, split->name));
     });
+    classes_.warn(files_.class_list());
   }
 
   void require_new_keys() override {
@@ -112,6 +117,33 @@ class AdditionSource final : public SampleSource {
     add_shards(shards, split, {type, has_folders, first, count});
   }
 
+  void warn_of_new_splits(const std::vector<PlannedShard>& shards) const {
+    std::vector<std::string> begun;
+    for (const SplitSize& split : files_.splits()) {
+      if (std::ranges::count(old_.shards, split.name, &ShardEntry::split) == 0)
+        begun.push_back(split.name);
+    }
+    if (begun.empty()) return;
+    if (shard_type_of(options_.target).is_tar()) {
+      std::vector<std::string> names;
+      std::ranges::transform(old_.shards, std::back_inserter(names), &ShardEntry::name);
+      std::ranges::transform(shards, std::back_inserter(names), &PlannedShard::name);
+      FindingLog found;
+      compat::check_folder_names(options_.output, names, {}, found);
+      for (const Finding& finding : found.findings().listed)
+        context_.findings.add(Severity::warning, finding.code, finding.where, finding.message);
+    }
+    std::erase_if(begun, is_split_name);
+    if (begun.empty() || !options_.splits_from_dirs || typed_.splits_from_dirs) return;
+    context_.findings.add(
+        Severity::warning, "doubtful_split", {},
+        fmt::format(
+            "the dataset was packed with --splits dirs, so these folders become new splits: "
+            "{}; to add them to one split pass --split NAME, or if they are splits, "
+            "--splits dirs",
+            listed(begun)));
+  }
+
   /// The dataset's old keys have no path, so they sort before equal new keys.
   void note_key(std::string_view key, std::string_view path) {
     keys_.add(to_record(key_order(key), key, SortKey{path}));
@@ -124,9 +156,11 @@ class AdditionSource final : public SampleSource {
 
   const PlanContext& context_;
   const PackOptions& options_;
+  const PackOptions& typed_;
   const LockedDataset& dataset_;
   const Manifest& old_;
   LooseFileSource files_;
+  AddedClasses classes_;
   Sorter keys_;
 };
 
@@ -157,13 +191,28 @@ PackResult add_to_locked(Job& job, const PackOptions& options,
   return result;
 }
 
+/// Errors about images advise the options of pack, which are fixed once there is a dataset.
+bool advises_fixed_option(const Error& error) {
+  constexpr std::array fixed{"images", "resize", "max_side", "max_pixels", "no_orient"};
+  return std::ranges::any_of(error.options(),
+                             [&](const OptionHint& hint) { return is_one_of(hint.name, fixed); });
+}
+
 }  // namespace
 
 PackResult add(const PackOptions& options, const Runtime& runtime) {
   Job job(runtime);
   for (const Path& source : options.sources) require_separate(options.output, source);
   const InterruptedPublication interrupted(options.output);
-  return interrupted.reported_by([&] { return add_to_locked(job, options, interrupted); });
+  try {
+    return interrupted.reported_by([&] { return add_to_locked(job, options, interrupted); });
+  } catch (const Error& error) {
+    if (!advises_fixed_option(error)) throw;
+    throw make_error(error.kind(), error.where(),
+                     message_of(error) +
+                         ". `add` keeps the dataset's image options, so for others "
+                         "pack all samples again");
+  }
 }
 
 }  // namespace shard

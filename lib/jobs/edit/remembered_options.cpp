@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "base/wording.h"
 #include "dataset/split_names.h"
@@ -46,14 +47,17 @@ class StoredOptionReader {
     if (found != words.end()) value = static_cast<Enum>(found - words.begin());
   }
 
-  /// Takes the value of an option that has the same name as a flag, and notes that flag.
-  void fill(std::string& value, std::string name) {
+  /// Each fill() takes the stored value unless one was given, and notes the flag of that name.
+  void fill(std::string& value, const char* name) {
     if (!value.empty()) return;
-    value = text(name.c_str());
-    std::ranges::replace(name, '_', '-');
-    if (!value.empty()) note(fmt::format("--{} {}", name, shell_word(value)));
+    value = text(name);
+    if (!value.empty()) note(name, value);
   }
 
+  void note(std::string name, std::string_view value) {
+    std::ranges::replace(name, '_', '-');
+    note(fmt::format("--{} {}", name, shell_word(value)));
+  }
   void note(std::string flag) { noted_.push_back(std::move(flag)); }
   [[nodiscard]] const std::vector<std::string>& noted() const { return noted_; }
 
@@ -66,8 +70,18 @@ class StoredOptionReader {
     return items;
   }
 
-  void fill(std::vector<std::string>& items, const char* name) const {
-    if (items.empty()) items = manifest_.texts(name);
+  void fill(std::vector<std::string>& items, const char* name) {
+    if (!items.empty()) return;
+    items = manifest_.texts(name);
+    for (const std::string& item : items) note(name, item);
+  }
+
+  /// For an option whose default is the first of `words`.
+  template <class Enum>
+  void fill(Enum& value, const char* name, std::span<const char* const> words) {
+    if (value != Enum{}) return;
+    choose(value, name, words);
+    if (value != Enum{}) note(name, text(name));
   }
 
  private:
@@ -95,10 +109,13 @@ ImageOptions stored_images(const StoredOptionReader& stored) {
 
 void complete_tables(PackOptions& given, StoredOptionReader& stored) {
   TableOptions& tables = given.tables;
-  if (tables.repeated_rows == RepeatedRows::skip)
-    stored.choose(tables.repeated_rows, "repeated_rows", repeated_rows_words);
+  stored.fill(tables.repeated_rows, "repeated_rows", repeated_rows_words);
   if (tables.files.empty() && !stored.get<bool, bool>("metadata_tables")) return;
-  if (tables.columns.empty()) tables.columns = stored.pairs("columns");
+  if (tables.columns.empty()) {
+    tables.columns = stored.pairs("columns");
+    for (const auto& [column, field] : tables.columns)
+      stored.note("column", fmt::format("{}={}", column, field));
+  }
   stored.fill(tables.path_column, "path_column");
   stored.fill(tables.encoding, "encoding");
   if (given.split.empty() && !given.splits_from_dirs)
@@ -116,7 +133,7 @@ void complete_tables(PackOptions& given, StoredOptionReader& stored) {
 
 void complete_archives(PackOptions& given, StoredOptionReader& stored) {
   ArchiveOptions& archives = given.archives;
-  if (archives.nested == Nested::ask) stored.choose(archives.nested, "archives", nested_words);
+  stored.fill(archives.nested, "archives", nested_words);
   const bool names_archive = std::ranges::any_of(
       open_sources(given.sources), [](const Source& source) { return source.archive.has_value(); });
   if (names_archive || archives.nested == Nested::open)
@@ -155,33 +172,37 @@ PackOptions with_stored_options(PackOptions given, const Manifest& manifest, Fin
   complete_tables(given, stored);
   complete_archives(given, stored);
   complete_tree_fields(given, manifest, findings);
+  if (stored.text("class_order") == "natural") given.class_order = ClassOrder::natural;
+  stored.fill(given.selection.include, "include");
+  stored.fill(given.selection.exclude, "exclude");
+  stored.fill(given.selection.require, "require");
+  if (stored.get<bool, bool>("dedup") == true && !std::exchange(given.selection.dedup, true))
+    stored.note("--dedup");
+  stored.fill(given.compound_fields, "compound");
+  stored.fill(given.same_stem, "same_stem", same_stem_words);
+
+  const auto gives_labels = [](const auto& column) { return column.second == label_field; };
+  if (stored.text("labels") == "dirs" && std::ranges::none_of(given.tables.columns, gives_labels) &&
+      !std::exchange(given.labels_from_dirs, true)) {
+    stored.note("--labels dirs");
+  }
+  if (given.split.empty() && !given.split_column.empty()) given.split = default_split;
+  if (given.split.empty()) {
+    if (stored.text("splits") == "dirs" && !std::exchange(given.splits_from_dirs, true))
+      stored.note("--splits dirs");
+    const bool has_one_split = manifest.shards.front().split == manifest.shards.back().split;
+    given.split =
+        has_one_split && !given.splits_from_dirs ? manifest.shards.front().split : default_split;
+  }
+  if (given.val_share == 0 && !is_held_out_split(given.split)) {
+    given.val_share = stored.fraction("val").value_or(0);
+    if (given.val_share > 0) stored.note(fmt::format("--val {:g}%", 100 * given.val_share));
+  }
   if (!stored.noted().empty()) {
     findings.add(Severity::note, "stored_options", {},
                  fmt::format("the sources are read with {}, as the dataset's were",
                              joined(stored.noted(), ", ")));
   }
-  if (stored.text("class_order") == "natural") given.class_order = ClassOrder::natural;
-  stored.fill(given.selection.include, "include");
-  stored.fill(given.selection.exclude, "exclude");
-  stored.fill(given.selection.require, "require");
-  given.selection.dedup = given.selection.dedup || stored.get<bool, bool>("dedup").value_or(false);
-  stored.fill(given.compound_fields, "compound");
-  if (given.same_stem == SameStem::refuse)
-    stored.choose(given.same_stem, "same_stem", same_stem_words);
-
-  const auto gives_labels = [](const auto& column) { return column.second == label_field; };
-  given.labels_from_dirs =
-      given.labels_from_dirs ||
-      (stored.text("labels") == "dirs" && std::ranges::none_of(given.tables.columns, gives_labels));
-  if (given.split.empty() && !given.split_column.empty()) given.split = default_split;
-  if (given.split.empty()) {
-    given.splits_from_dirs = given.splits_from_dirs || stored.text("splits") == "dirs";
-    const bool has_one_split = manifest.shards.front().split == manifest.shards.back().split;
-    given.split =
-        has_one_split && !given.splits_from_dirs ? manifest.shards.front().split : default_split;
-  }
-  if (given.val_share == 0 && !is_held_out_split(given.split))
-    given.val_share = stored.fraction("val").value_or(0);
 
   given.order = stored.text("order") == "shuffle" ? Order::shuffle : Order::name;
   given.seed = stored.get<std::uint64_t>("seed").value_or(0);

@@ -28,10 +28,11 @@ bool is_data_field(const std::string& field) {
 
 ClassList make_class_list(const SourceContext& context, const PackOptions& options,
                           const std::vector<std::string>& known) {
-  if (!known.empty()) return ClassList(known, true, options.class_order);
   const Path& file = options.classes_file;
-  if (file.empty()) return ClassList(options.class_order);
-  return ClassList(table::read_class_entries(file, context.text(options.tables.encoding)));
+  if (file.empty() && known.empty()) return ClassList(options.class_order);
+  if (file.empty()) return ClassList(known, true, options.class_order);
+  return ClassList(table::read_class_entries(file, context.text(options.tables.encoding)),
+                   !known.empty());
 }
 
 }  // namespace

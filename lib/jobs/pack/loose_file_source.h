@@ -16,7 +16,7 @@ namespace shard {
 class LooseFileSource final : public SampleSource {
  public:
   /// `typed` are the `options` without defaults or stored values. `known_classes` keep their
-  /// numbers, and new classes are appended.
+  /// numbers, and new classes are appended, unless the options name a list of their own.
   LooseFileSource(const PlanContext& context, const PackOptions& options, const PackOptions& typed,
                   const std::vector<std::string>& known_classes = {});
 
@@ -26,6 +26,7 @@ class LooseFileSource final : public SampleSource {
   /// The splits that have samples, in the order in which drain() visits them.
   [[nodiscard]] std::vector<SplitSize> splits() const;
   [[nodiscard]] const std::vector<std::string>& classes() const { return class_names_; }
+  [[nodiscard]] const ClassList& class_list() const { return classes_; }
   [[nodiscard]] bool has_tables() const { return has_tables_; }
   /// Samples, skipped or not, and the rows of tables that name none.
   [[nodiscard]] std::uint64_t found() const { return found_; }

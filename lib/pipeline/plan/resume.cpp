@@ -178,10 +178,12 @@ void ResumeState::load() {
 }
 
 void ResumeState::refuse(const Location& where, const Message& change) const {
-  throw make_error(ErrorKind::usage, where,
-                   change + message(" since {} was {}, so <resume> cannot go on; undo that, or "
-                                    "start again with <overwrite>",
-                                    staging_.dataset().native(), plan_ ? "planned" : "packed"));
+  throw make_error(
+      ErrorKind::usage, where,
+      change + message(" since {} was {}, so <resume> cannot go on; undo that, or "
+                       "start again with <overwrite>{}",
+                       staging_.dataset().native(), plan_ ? "planned" : "packed",
+                       plan_ ? "" : ", which also undoes any `shardpack add` or `remove`"));
 }
 
 void ResumeState::require_same(const OptionMap& options) const {
@@ -238,7 +240,8 @@ void ResumeState::require_same_contents(const Plan& earlier, const Plan& plan) c
 
 void ResumeState::require_current(const Manifest& finished, Plan& plan) const {
   if (finished.plan_digest != plan.digest) {
-    refuse({}, "the sources' names, sizes, labels or splits have changed");
+    refuse({},
+           "the sources' names, sizes, labels or splits have changed, or the dataset was edited,");
   }
   for (const ShardEntry& shard : finished.shards) {
     const Path path = staging_.dataset() / shard.name;

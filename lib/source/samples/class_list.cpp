@@ -43,8 +43,8 @@ bool is_naturally_before(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-ClassList::ClassList(std::vector<ClassEntry> given)
-    : given_(std::move(given)), has_samples_(given_.size()) {
+ClassList::ClassList(std::vector<ClassEntry> given, bool is_partial)
+    : given_(std::move(given)), is_partial_(is_partial), has_samples_(given_.size()) {
   std::size_t numeric_names = 0;
   for (std::uint32_t class_id = 0; class_id < given_.size(); ++class_id) {
     const ClassEntry& entry = given_[class_id];
@@ -62,7 +62,7 @@ ClassList::ClassList(std::vector<ClassEntry> given)
 }
 
 ClassList::ClassList(const std::vector<std::string>& known, bool is_open, ClassOrder order)
-    : ClassList(entries_of_names(known)) {
+    : ClassList(entries_of_names(known), is_open) {
   is_open_ = is_open;
   order_ = order;
 }
@@ -95,7 +95,8 @@ std::optional<std::uint32_t> ClassList::find(std::string_view name) {
       .first->second;
 }
 
-std::optional<std::uint32_t> ClassList::at(std::uint64_t number) const {
+std::optional<std::uint32_t> ClassList::at(std::uint64_t number) {
+  was_found_by_number_ = true;
   if (by_listed_id_.empty()) {
     return number < given_.size() ? std::optional(static_cast<std::uint32_t>(number))
                                   : std::nullopt;
@@ -138,7 +139,8 @@ std::vector<std::string> ClassList::finish() {
     names.emplace_back(name);
   }
 
-  if (is_given() && std::ranges::find(has_samples_, true) == has_samples_.end()) return names;
+  if (is_partial_ || (is_given() && std::ranges::find(has_samples_, true) == has_samples_.end()))
+    return names;
   std::vector<bool> is_empty(names.size());
   for (std::uint32_t class_id = 0; class_id < labels_.size(); ++class_id)
     is_empty[label(class_id)] = !has_samples_[class_id];

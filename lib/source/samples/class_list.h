@@ -17,8 +17,8 @@ class ClassList {
  public:
   /// Any name is a class, and `order` numbers them.
   explicit ClassList(ClassOrder order) : order_(order) {}
-  /// Only these are classes.
-  explicit ClassList(std::vector<ClassEntry> given);
+  /// Only these are classes. If `is_partial`, the samples are not all that the dataset has.
+  explicit ClassList(std::vector<ClassEntry> given, bool is_partial = false);
   /// `known` lists the classes by number. If `is_open`, more may follow them, in `order`.
   explicit ClassList(const std::vector<std::string>& known, bool is_open = false,
                      ClassOrder order = ClassOrder::bytes);
@@ -32,7 +32,8 @@ class ClassList {
   /// also found by its id, by its whole line, and by a first word such as `n01440764`.
   std::optional<std::uint32_t> find(std::string_view name);
   /// A given class, by its number.
-  [[nodiscard]] std::optional<std::uint32_t> at(std::uint64_t number) const;
+  [[nodiscard]] std::optional<std::uint32_t> at(std::uint64_t number);
+  [[nodiscard]] bool was_found_by_number() const { return was_found_by_number_; }
   void note_sample(std::uint32_t class_id) { has_samples_[class_id] = true; }
 
   // The next four are about the given classes, of which there must be one.
@@ -46,7 +47,8 @@ class ClassList {
   std::vector<std::string> finish();
   /// Call these two after finish().
   [[nodiscard]] std::uint32_t label(std::uint32_t class_id) const { return labels_[class_id]; }
-  /// Empty if a list was given and no sample took a class from it: it then names stored numbers.
+  /// Empty if the list is partial, or was given and no sample took a class from it: it then names
+  /// stored numbers.
   [[nodiscard]] const std::vector<std::string>& without_samples() const { return without_samples_; }
 
  private:
@@ -55,6 +57,8 @@ class ClassList {
   ClassOrder order_ = ClassOrder::bytes;
   std::vector<ClassEntry> given_;  ///< By class id.
   bool is_open_ = false;
+  bool is_partial_ = false;
+  bool was_found_by_number_ = false;
   bool has_numeric_name_ = false;
   bool names_are_lines_ = false;  ///< A sample's class was a whole line, such as `1 star`.
   std::map<std::string, std::optional<std::uint32_t>, std::less<>> class_ids_;

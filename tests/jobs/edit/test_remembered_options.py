@@ -1,11 +1,13 @@
 """add reads its sources with the options that shaped the dataset's samples."""
 
+import shlex
 import shutil
 
 import pytest
 
-from edits import add
-from harness import convert, pack, report, samples, write_tree
+from edits import add, remove
+from harness import convert, pack, refusal, report, samples, write_tree
+from images import IMAGES
 
 
 def codes(result):
@@ -94,3 +96,52 @@ def test_merged_datasets_keep_the_options_that_they_share(tmp_path):
     convert([tmp_path / "a-ds", tmp_path / "b-ds"], tmp_path / "ds")
     add(tmp_path / "ds", write_tree(tmp_path / "c", {"dog/c.txt": b""}))
     assert samples(tmp_path / "ds")["dog/c"]["cls"] == b"1"
+
+
+def test_the_note_names_the_options_that_were_not_given_again(tmp_path):
+    for key in "ab":
+        write_tree(tmp_path / key, {f"train/cat/{key}.txt": b""})
+    options = "--include '*.txt', --dedup, --labels dirs, --splits dirs, --val 7%"
+    pack("a", "ds", *shlex.split(options.replace(",", "")), cwd=tmp_path)
+    found = add("ds", "b", "--exclude", "*.txt~", cwd=tmp_path)["findings"]
+    (note,) = (one["message"] for one in found if one["code"] == "stored_options")
+    assert note == f"the sources are read with {options}, as the dataset's were"
+
+
+@pytest.mark.parametrize(
+    ("folder", "options", "warnings"),
+    [
+        ("speaker", [], {"doubtful_split", "reader_skips_shard"}),
+        ("speaker", ["--splits", "dirs"], {"reader_skips_shard"}),
+        ("speaker", ["--split", "extra"], {"reader_skips_shard"}),
+        ("speaker", ["--split", "train"], set()),
+        ("test", [], set()),
+    ],
+)
+def test_new_splits_that_may_be_mistakes_are_reported(tmp_path, folder, options, warnings):
+    write_tree(tmp_path, {"old/train/a.txt": b"", f"new/{folder}/b.txt": b""})
+    pack("old", "ds", "--splits", "dirs", cwd=tmp_path)
+    assert set(codes(add("ds", "new", *options, cwd=tmp_path))) - {"stored_options"} == warnings
+
+
+def test_advice_about_image_options_says_that_add_lacks_them(tmp_path):
+    image = (IMAGES / "ok_rgb.png").read_bytes()
+    box = b"<annotation><bndbox><xmin>1</xmin></bndbox></annotation>"
+    write_tree(tmp_path, {"old/a.png": image, "new/b.png": image, "new/b.xml": box})
+    pack("old", "ds", "--resize", "8", cwd=tmp_path)
+    error = add("ds", "new", cwd=tmp_path, expect=None)["error"]
+    assert "--resize" in error
+    assert "keeps the dataset's image options" in error
+
+
+@pytest.mark.parametrize("edit", ["add", "remove"])
+def test_resume_says_that_overwrite_would_undo_an_edit(tmp_path, edit):
+    source = write_tree(tmp_path / "old", {"a.txt": b"", "b.txt": b""})
+    pack(source, tmp_path / "ds")
+    if edit == "add":
+        add(tmp_path / "ds", write_tree(tmp_path / "new", {"c.txt": b""}))
+    else:
+        remove(tmp_path / "ds", ["a"])
+    error = refusal(source, tmp_path / "ds", "--resume", expect=2)
+    assert "was edited" in error
+    assert "--overwrite, which also undoes" in error

@@ -66,10 +66,11 @@ void LabelSurvey::check_range(ClassList& classes, FindingLog& findings) const {
   if (first == 0 && lowest_.value > 0 && highest_.value == last + 1) {
     throw make_error(
         ErrorKind::data, {.path = highest_.table},
-        message("the labels seem to count from 1, up to {}, while the classes count from 0 to {}, "
-                "so each would get the next one's name; number the lines of <classes> from 1, as "
-                "in '1 cat'",
-                highest_.text, last));
+        message(
+            "the labels seem to count from 1, up to {}, while the classes count from 0 to {}, "
+            "so each would get the next one's name; give <classes> a list whose lines are numbered "
+            "from 1, as in '1 cat'",
+            highest_.text, last));
   }
   if (first > 0 && lowest_.value == 0 && highest_.value < classes.count() && !classes.is_open()) {
     warn(lowest_, "so labels were taken for positions in the list, from 0. If so, remove its ids");

@@ -1,0 +1,51 @@
+// AddedClasses: gives the samples of `add` the dataset's numbers for their classes.
+#pragma once
+
+#include "jobs/edit/locked_dataset.h"
+#include "source/samples/class_list.h"
+
+namespace shard {
+
+/// Classes are matched by name, and those that the dataset lacks are appended to its list.
+class AddedClasses {
+ public:
+  /// `names` are the classes as the new samples number them. All other arguments must outlive this
+  /// object. Throws Error.
+  AddedClasses(const PlanContext& context, const PackOptions& options, const LockedDataset& dataset,
+               const std::vector<std::string>& names);
+
+  /// The dataset's list after the addition.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  /// Renumbers the label. The result lasts until the next call. Throws Error.
+  const PlannedSample& relabel(const PlannedSample& sample, std::string_view split);
+  /// Call it after all samples, with the list that labelled them.
+  void warn(const ClassList& list) const;
+
+ private:
+  struct ClassUse {
+    bool has_samples = false;
+    bool is_trained = false;
+  };
+
+  [[nodiscard]] std::optional<std::uint64_t> as_id(std::string_view name);
+  [[nodiscard]] bool is_for_training(std::string_view split) const;
+  [[nodiscard]] bool are_new_classes_doubtful() const;
+
+  const PlanContext& context_;
+  const PackOptions& options_;
+  const LockedDataset& dataset_;
+  const std::vector<std::string>& old_names_;
+  bool had_list_;  ///< The dataset was packed with --classes.
+  bool has_list_;  ///< The addition has --classes.
+  std::map<std::string_view, std::uint64_t> old_numbers_;
+  std::optional<bool> has_id_folders_;  ///< Found when first needed.
+  std::vector<std::string> names_;
+  std::vector<std::uint64_t> numbers_;  ///< The dataset's, by those of the new samples.
+  std::vector<ClassUse> uses_;          ///< By the dataset's numbers.
+  bool renumbers_ = false;
+  bool lists_all_old_ = false;
+  bool has_label_files_ = false;
+  PlannedSample relabelled_;
+};
+
+}  // namespace shard
