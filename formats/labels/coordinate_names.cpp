@@ -12,12 +12,12 @@ namespace {
 
 /// In the singular, like the other lists. They count as a name's last word.
 constexpr auto unrelated_words = std::to_array<std::string_view>(
-    {"id",         "imgid",       "sentid",    "cocoid",     "idx",       "index",  "cls",
-     "class",      "classes",     "category",  "categories", "tag",       "count",  "score",
-     "confidence", "probability", "logit",     "similarity", "embedding", "token",  "size",
-     "resolution", "dimension",   "dpi",       "density",    "color",     "colour", "rgb",
-     "palette",    "url",         "path",      "date",       "year",      "time",   "timestamp",
-     "rating",     "vote",        "attribute", "hash",       "seed",      "version"});
+    {"id",         "imgid",       "sentid",    "cocoid",     "idx",       "index",   "cls",
+     "class",      "classes",     "category",  "categories", "tag",       "count",   "score",
+     "confidence", "probability", "logit",     "similarity", "embedding", "token",   "size",
+     "resolution", "dimension",   "dpi",       "density",    "color",     "colour",  "rgb",
+     "palette",    "url",         "path",      "date",       "year",      "time",    "timestamp",
+     "rating",     "vote",        "attribute", "hash",       "seed",      "version", "answer"});
 
 constexpr auto shape_words = std::to_array<std::string_view>(
     {"bbox",     "bboxes", "box",      "boxes",    "bndbox",   "boundingbox",  "gtboxes", "rect",
@@ -29,6 +29,10 @@ constexpr auto suggestive_words = std::to_array<std::string_view>(
 
 constexpr auto coordinate_words = std::to_array<std::string_view>(
     {"xmin", "xmax", "ymin", "ymax", "minx", "maxx", "miny", "maxy", "xtl", "xbr"});
+
+/// What tools call a column that has no name, before its number.
+constexpr auto placeholder_words =
+    std::to_array<std::string_view>({"column", "field", "unnamed", "var"});
 
 /// `faceBoxes_2d` gives `face`, `boxes` and `d`.
 std::vector<std::string> words_in_name(std::string_view name) {
@@ -51,6 +55,11 @@ bool is_listed_word(std::string_view word, std::span<const std::string_view> lis
                                    is_one_of(word.substr(0, word.size() - 1), list));
 }
 
+/// `w` and `h` are the image's size more often than not.
+bool is_placeholder(std::string_view word) {
+  return is_one_of(word, placeholder_words) || (word.size() <= 1 && word != "w" && word != "h");
+}
+
 /// Whether a sibling differs from `name` only by having `axis` for an x, as `cy` does from `cx`.
 bool has_twin(std::string name, char axis, std::span<const std::string> siblings) {
   for (char& c : name) {
@@ -63,6 +72,12 @@ bool has_twin(std::string name, char axis, std::span<const std::string> siblings
 }
 
 }  // namespace
+
+std::vector<std::string> as_siblings(std::vector<std::string> names) {
+  for (std::string& name : names) name = ascii_lower(name);
+  std::ranges::sort(names);
+  return names;
+}
 
 NameHint hint_of(std::string_view name, std::span<const std::string> siblings) {
   constexpr std::size_t max_name_bytes = 200;
@@ -82,7 +97,8 @@ NameHint hint_of(std::string_view name, std::span<const std::string> siblings) {
   if (is_paired && (words[0].size() <= 2 || has(shape_words)) && !has_twin(lowered, 'z', siblings))
     return NameHint::coordinate;
   if (has(shape_words)) return NameHint::shape;
-  return is_paired || has(suggestive_words) ? NameHint::suggestive : NameHint::unknown;
+  if (is_paired || has(suggestive_words)) return NameHint::suggestive;
+  return std::ranges::all_of(words, is_placeholder) ? NameHint::anonymous : NameHint::unknown;
 }
 
 }  // namespace shard::labels

@@ -1,4 +1,4 @@
-// Weighs each member's numbers by the names that they stand under, in JSON, XML, text and arrays.
+// Judges each member by what its content is: an array, another binary format, YOLO, or other text.
 #include "formats/labels/coordinates.h"
 
 #include <algorithm>
@@ -8,10 +8,8 @@
 #include <vector>
 
 #include "formats/common/text.h"
-#include "formats/json/inspect.h"
-#include "formats/json/tree.h"
 #include "formats/labels/annotations.h"
-#include "formats/labels/coordinate_names.h"
+#include "formats/labels/coordinate_search.h"
 #include "formats/labels/number_lines.h"
 
 namespace shard::labels {
@@ -19,206 +17,14 @@ namespace {
 
 constexpr std::uint64_t max_document_bytes = 16 << 20;
 constexpr std::uint64_t max_other_bytes = 256 << 10;
-constexpr std::size_t npos = std::string_view::npos;
-
-std::vector<std::string> as_siblings(std::vector<std::string> names) {
-  for (std::string& name : names) name = ascii_lower(name);
-  std::ranges::sort(names);
-  return names;
-}
-
-bool has_digit(std::string_view text) { return std::ranges::any_of(text, is_ascii_digit); }
-
-std::vector<std::string> cells_in_line(std::string_view line) {
-  std::vector<std::string> cells;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    const std::string_view cell = line.substr(at, line.find_first_of(",;\t", at) - at);
-    at += cell.size();
-    std::erase_if(cells.emplace_back(cell),
-                  [](char c) { return c == ' ' || c == '"' || c == '\r'; });
-  }
-  return cells;
-}
-
-/// `bbox` for `bbox.json`.
-std::string_view name_in_field(std::string_view field) { return field.substr(0, field.rfind('.')); }
-
-/// The hint for a value, from its own name and from what it lies in.
-NameHint nested_hint(NameHint outer, NameHint own) {
-  if (own == NameHint::unrelated) return own;
-  if (outer >= NameHint::shape) return own == NameHint::unknown ? outer : NameHint::coordinate;
-  return own;
-}
-
-/// Sizes and class numbers. Four numbers under `label`, or lists under `labels`, may be boxes.
-bool is_size_or_label(std::string_view name, const json::JsonTree& value) {
-  constexpr std::array names{"width", "height", "original_width", "original_height",
-                             "shape", "label",  "labels"};
-  const std::string lowered = ascii_lower(name);
-  return is_one_of(lowered, names) && !value.is_object() &&
-         (value.size() < 4 || lowered == "labels") &&
-         std::ranges::all_of(value, [](const auto& part) { return part.is_number_integer(); });
-}
-
-/// Collects the evidence in one member.
-class CoordinateSearch {
- public:
-  /// Prose, lines of numbers, YAML, INI or CSV.
-  void take_text_file(std::string_view text, NameHint hint) {
-    if (!has_digit(text)) return;
-    take_text(text, hint);
-    take_table(text);
-    // The numbers that directly follow a name, as in `x=10 y=20` and `bbox: [1, 2, 3, 4]`.
-    for (std::size_t at = 0; (at = text.find_first_of(":=")) != npos;) {
-      const std::string_view before = text.substr(0, at);
-      const std::size_t name_end = before.find_last_not_of(" \"'") + 1;
-      const std::size_t name = before.substr(0, name_end).find_last_of(" \t\r\n") + 1;
-      const NameHint own = hint_of(before.substr(name));
-      text.remove_prefix(at + 1);
-      if (own > NameHint::unknown)
-        take_text(text.substr(0, text.find_first_not_of("0123456789.,-[]() \t\r\n\"'")), own);
-    }
-  }
-
-  /// Returns false if it is neither JSON nor JSON Lines.
-  bool take_json_text(std::string_view text, std::string_view name, NameHint hint) {
-    const std::string finite = json::replace_non_finite(text, "null");
-    if (const json::JsonTree tree = json::parse_tree(finite); !tree.is_discarded()) {
-      if (!is_size_or_label(name, tree)) take_json(tree, hint, false);
-      return true;
-    }
-    for (std::string_view rest = finite; !rest.empty();) {
-      const std::string_view line = rest.substr(0, rest.find('\n'));
-      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      const json::JsonTree tree = json::parse_tree(line);
-      if (tree.is_discarded() && line.find_first_not_of(" \t\r") != npos) return false;
-      take_json(tree, hint, true);
-    }
-    return true;
-  }
-
-  /// Takes each attribute and each element's text under its own name.
-  void take_xml(std::string_view text) {
-    const std::string lowered = ascii_lower(text);
-    for (const char* tag : {"<bndbox", "<polygon", "<box "})
-      has_pixels_ = has_pixels_ || lowered.find(tag) != npos;
-    for (std::size_t at = text.find_first_of("=>"); at != npos && at > 0;
-         at = text.find_first_of("=>", at + 1)) {
-      const std::size_t name = text.find_last_of("<>=\"' \t\r\n", at - 1) + 1;
-      const std::size_t value = std::min(at + (text[at] == '=' ? 2 : 1), text.size());
-      take_text(text.substr(value, text.find_first_of("<>=\"'", value) - value),
-                hint_of(text.substr(name, at - name)));
-    }
-  }
-
-  void take_unreadable() { is_unclear_ = true; }
-
-  [[nodiscard]] Misalignment verdict(bool rotates) const {
-    if (is_in_percent_ && named_.large + listed_.large > 0 && !has_pixels_)
-      return rotates ? Misalignment::fractions : Misalignment::none;
-    if (has_pixels_ || named_.large > 0) return Misalignment::pixels;
-    if (rotates && named_.fractions > 0) return Misalignment::fractions;
-    const bool is_possible = is_unclear_ || suggested_.large > 0 || listed_.large >= 2 ||
-                             (rotates && (suggested_.fractions > 0 || listed_.fractions >= 2));
-    return is_possible ? Misalignment::possible : Misalignment::none;
-  }
-
- private:
-  void take_text(std::string_view text, NameHint hint, bool is_in_list = false) {
-    if (hint == NameHint::unrelated || !has_digit(text)) return;
-    const TextTally tally = tally_text(text);
-    take_numbers(tally.numbers, hint, is_in_list);
-    has_pixels_ = has_pixels_ || tally.has_pixel_rows;
-  }
-
-  /// If the first line names columns, takes each later cell under its column's name.
-  void take_table(std::string_view text) {
-    const std::string_view header = text.substr(0, text.find('\n'));
-    const std::vector<std::string> columns = cells_in_line(header);
-    const std::vector<std::string> siblings = as_siblings(columns);
-    std::vector<NameHint> hints;
-    hints.reserve(columns.size());
-    for (const std::string& column : columns) hints.push_back(hint_of(column, siblings));
-    for (std::size_t at = header.size() + 1; at < text.size();) {
-      const std::string_view line = text.substr(at, text.find('\n', at) - at);
-      at += line.size() + 1;
-      const std::vector<std::string> cells = cells_in_line(line);
-      for (std::size_t i = 0; i < std::min(cells.size(), hints.size()); ++i) {
-        if (hints[i] > NameHint::unknown) take_text(cells[i], hints[i]);
-      }
-    }
-  }
-
-  void take_numbers(const NumberTally& numbers, NameHint hint, bool is_in_list) {
-    const bool is_list = is_in_list || numbers.large + numbers.fractions > 1;
-    if (hint == NameHint::coordinate || (hint == NameHint::shape && is_list)) {
-      named_.add(numbers);
-    } else if (hint > NameHint::unknown) {
-      suggested_.add(numbers);
-    } else if (hint == NameHint::unknown && is_list) {
-      listed_.add(numbers);
-    }
-  }
-
-  void take_json(const json::JsonTree& value, NameHint hint, bool is_in_list) {
-    if (value.is_number()) {
-      NumberTally number;
-      number.add(value.get<double>());
-      take_numbers(number, hint, is_in_list);
-    } else if (value.is_string()) {
-      take_string(value.get_ref<const std::string&>(), hint, is_in_list);
-    } else if (value.is_array()) {
-      for (const json::JsonTree& element : value) take_json(element, hint, true);
-    } else if (value.is_object()) {
-      take_object(value, hint, is_in_list && hint != NameHint::unrelated);
-    }
-  }
-
-  /// Tables hold JSON as text. One level of that is read, which bounds the recursion.
-  void take_string(std::string_view text, NameHint hint, bool is_in_list) {
-    if (!is_in_string_ && (text.starts_with('{') || text.starts_with("[{"))) {
-      is_in_string_ = true;
-      const bool was_json = take_json_text(text, "", hint);
-      is_in_string_ = false;
-      if (was_json) return;
-      is_unclear_ = is_unclear_ || (hint > NameHint::unknown && has_digit(text));
-    }
-    take_text(text, hint, is_in_list && hint > NameHint::unknown);
-  }
-
-  void take_object(const json::JsonTree& object, NameHint outer, bool is_in_list) {
-    // A mask as COCO's run lengths.
-    has_pixels_ = has_pixels_ || (object.contains("counts") && object.contains("size"));
-    // Label Studio's shapes.
-    is_in_percent_ = is_in_percent_ || object.contains("image_rotation") ||
-                     object.contains("rectanglelabels") || object.contains("polygonlabels") ||
-                     object.contains("keypointlabels");
-    has_pixels_ = has_pixels_ || object.contains("brushlabels");
-    std::vector<std::string> names;
-    for (const auto& item : object.items()) names.push_back(item.key());
-    names = as_siblings(std::move(names));
-    for (const auto& item : object.items()) {
-      if (ascii_lower(item.key()) == "exif" || is_size_or_label(item.key(), item.value())) continue;
-      take_json(item.value(), nested_hint(outer, hint_of(item.key(), names)), is_in_list);
-    }
-  }
-
-  NumberTally named_;      ///< Under a name of coordinates.
-  NumberTally suggested_;  ///< Under a name that suggests them.
-  NumberTally listed_;     ///< In lists of unknown meaning.
-  bool has_pixels_ = false;
-  bool is_in_percent_ = false;
-  bool is_unclear_ = false;
-  bool is_in_string_ = false;
-};
 
 /// An array with the image's sides is a mask or a depth map. One long axis is an embedding.
 Misalignment judge_npy(std::string_view file, NameHint hint, const ImageChange& change) {
   const std::size_t key = file.find("'shape':");
-  if (key == npos) return Misalignment::possible;
+  if (key == std::string_view::npos) return Misalignment::possible;
   std::vector<std::uint64_t> sides;
   std::string_view shape = file.substr(key, file.find(')', key) - key);
-  for (std::size_t at = 0; (at = shape.find_first_of("0123456789")) != npos;) {
+  for (std::size_t at = 0; (at = shape.find_first_of("0123456789")) != std::string_view::npos;) {
     const std::string_view digits =
         shape.substr(at, shape.find_first_not_of("0123456789", at) - at);
     if (digits != "1") sides.push_back(parse_unsigned(digits).value_or(0));
@@ -226,50 +32,49 @@ Misalignment judge_npy(std::string_view file, NameHint hint, const ImageChange& 
   }
   const std::array<std::uint64_t, 2> image{change.height, change.width};
   if (!std::ranges::search(sides, image).empty()) return Misalignment::mask;
-  if (hint != NameHint::unknown)
-    return hint == NameHint::unrelated ? Misalignment::none : Misalignment::possible;
+  if (hint == NameHint::unrelated) return Misalignment::none;
+  if (hint >= NameHint::suggestive) return Misalignment::possible;
   const bool is_embedding = sides.size() == 1 && sides[0] >= 128 && sides[0] % 64 == 0;
   // A pickled object has no axes either.
-  const bool is_scalar = sides.empty() && file.find("'descr': '<") != npos;
+  const bool is_scalar = sides.empty() && file.find("'descr': '<") != std::string_view::npos;
   return is_embedding || is_scalar || std::ranges::count(sides, 0) > 0 ? Misalignment::none
                                                                        : Misalignment::possible;
 }
 
-bool is_normalised_yolo(std::string_view text) {
+/// Binary data, SVG, or a pickle of protocol 0, which is text.
+bool is_opaque(std::string_view text) {
+  const auto is_control = [](char c) { return is_ascii(c) && c < ' ' && (c < '\t' || c > '\r'); };
+  const bool is_pickle = text.ends_with('.') && (text.find("p0\n") != std::string_view::npos ||
+                                                 text.find("p1\n") != std::string_view::npos);
+  return is_pickle || text.find("<svg") != std::string_view::npos ||
+         std::ranges::any_of(text, is_control);
+}
+
+bool is_normalised_yolo(std::string_view text, const ImageChange& change) {
+  // A depth map as text has rows of fractions too.
+  if (tally_text(text.substr(0, text.find('\n'))).numbers.all == change.width) return false;
   const std::optional<Scene> scene = parse_yolo(text);
   const auto is_in_unit_square = [](const Object& object) {
     const BoundingBox box = object.box.value_or(BoundingBox());
     return box.left + box.width < 2 && box.top + box.height < 2;
   };
   // Flags, as in `0 1 0 0 1`, have no decimal mark.
-  return scene && scene->fault.empty() && text.find_first_of(".,") != npos &&
+  return scene && scene->fault.empty() && text.find_first_of(".,") != std::string_view::npos &&
          std::ranges::all_of(scene->objects, is_in_unit_square);
 }
 
 Misalignment judge_member(const SideMember& member, NameHint hint, const ImageChange& change) {
-  const std::string_view extension = extension_of(member.field);
-  std::string_view text = member.content;
+  const std::string_view text = member.content;
   if (member.field == "mask" || member.field == "seg") return Misalignment::mask;
   if (text.starts_with("\x93NUMPY")) return judge_npy(text, hint, change);
-  if (is_one_of(extension, std::array{"pkl", "svg"}) ||
-      std::ranges::any_of(text, [](char c) { return is_ascii(c) && c < '\t'; }))
+  if (extension_of(member.field) == "pkl" || is_opaque(text))
     return hint == NameHint::unrelated ? Misalignment::none : Misalignment::possible;
 
   // Most tools draw YOLO's boxes on the upright image, but some on the stored one.
-  if (is_normalised_yolo(text)) return change.rotates ? Misalignment::possible : Misalignment::none;
+  if (is_normalised_yolo(text, change))
+    return change.rotates ? Misalignment::possible : Misalignment::none;
 
-  CoordinateSearch search;
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  const bool may_be_json = extension == "json" || text.starts_with('{') || text.starts_with('[');
-  if (extension == "xml" || text.starts_with("<?xml")) {
-    search.take_xml(text);
-  } else if (!may_be_json || !search.take_json_text(text, name_in_field(member.field), hint)) {
-    search.take_text_file(text, hint);
-    if (extension == "json" || text.starts_with('{')) search.take_unreadable();
-  }
-  if (member.content.size() < member.size) search.take_unreadable();
-  return search.verdict(change.rotates);
+  return search_text(member, hint, change);
 }
 
 }  // namespace
@@ -285,10 +90,15 @@ FoundCoordinates find_coordinates(std::span<const SideMember> members, const Ima
   for (const SideMember& member : members) names.emplace_back(name_in_field(member.field));
   names = as_siblings(std::move(names));
   FoundCoordinates worst;
+  std::uint64_t anonymous_numbers = 0;  // a row without names may have a field for each cell
   for (const SideMember& member : members) {
     if (member.content.empty()) continue;
-    const Misalignment found =
-        judge_member(member, hint_of(name_in_field(member.field), names), change);
+    const NameHint hint = hint_of(name_in_field(member.field), names);
+    Misalignment found = judge_member(member, hint, change);
+    if (hint == NameHint::anonymous && member.content.find('\n') == std::string_view::npos) {
+      anonymous_numbers += tally_text(member.content).numbers.large;
+      if (anonymous_numbers >= 2) found = std::max(found, Misalignment::possible);
+    }
     if (found > worst.misalignment) worst = {found, member.field};
   }
   return worst;

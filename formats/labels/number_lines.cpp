@@ -68,11 +68,13 @@ bool stands_apart(const ParsedLine& line) {
 
 void NumberTally::add(double number) {
   const bool is_large = std::abs(number) > 2;
+  ++all;
   large += is_large ? 1 : 0;
   fractions += !is_large && number != std::floor(number) ? 1 : 0;
 }
 
 void NumberTally::add(const NumberTally& other) {
+  all += other.all;
   large += other.large;
   fractions += other.fractions;
 }

@@ -7,6 +7,7 @@
 namespace shard::labels {
 
 struct NumberTally {
+  std::uint64_t all = 0;
   std::uint64_t large = 0;      ///< Too large for a fraction of a side, or for a flag.
   std::uint64_t fractions = 0;  ///< Smaller, and not whole.
 

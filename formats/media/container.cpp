@@ -16,6 +16,15 @@ namespace {
 constexpr std::size_t chunk_header_bytes = 8;
 constexpr std::size_t riff_form_bytes = 12;
 
+// The ids of Matroska's elements.
+constexpr std::uint64_t segment_id = 0x18538067;
+constexpr std::uint64_t seek_head_id = 0x114D9B74;
+constexpr std::uint64_t seek_id = 0x4DBB;
+constexpr std::uint64_t seek_target_id = 0x53AB;
+constexpr std::uint64_t seek_position_id = 0x53AC;
+constexpr std::uint64_t cluster_id = 0x1F43B675;
+constexpr std::uint64_t cues_id = 0x1C53BB6B;
+
 std::uint64_t end_after(std::uint64_t begin, std::uint64_t length) {
   return begin + std::min(length, std::numeric_limits<std::uint64_t>::max() - begin);
 }
@@ -76,24 +85,68 @@ std::uint64_t end_of_boxes(std::string_view head) {
   return end;
 }
 
-/// The EBML header, and then the segment, whose size a live stream leaves unknown.
-std::uint64_t end_of_segment(std::string_view head) {
-  constexpr std::size_t id_bytes = 4;
-  std::uint64_t at = 0;
-  for (const std::string_view id : {"\x1a\x45\xdf\xa3", "\x18\x53\x80\x67"}) {
-    if (at + id_bytes >= head.size()) return at + id_bytes + 1;
-    if (!head.substr(at).starts_with(id)) return 0;
-    at += id_bytes;
+/// A part of a Matroska file.
+struct Element {
+  std::uint64_t id = 0;
+  std::uint64_t begin = 0;  ///< Of its content.
+  std::uint64_t end = 0;    ///< 0 if a live stream has left its size unknown.
+};
+
+/// Nothing if its header is invalid, or is not wholly in `head`.
+std::optional<Element> element_at(std::string_view head, std::uint64_t at) {
+  std::array<std::string_view, 2>
+      numbers;  // the id and the size, whose first bits give their widths
+  for (std::string_view& number : numbers) {
+    if (at >= head.size()) return std::nullopt;
     const auto width =
         static_cast<std::size_t>(std::countl_zero(static_cast<unsigned char>(head[at]))) + 1;
-    if (width > 8) return 0;
-    if (at + width > head.size()) return at + width;
-    const std::uint64_t unknown = (std::uint64_t{1} << (7 * width)) - 1;
-    const std::uint64_t length = big_endian<std::uint64_t>(head.substr(at, width)) & unknown;
-    if (length == unknown) return 0;
-    at += width + length;
+    if (width > 8 || at + width > head.size()) return std::nullopt;
+    number = head.substr(at, width);
+    at += width;
   }
-  return at;
+  const std::uint64_t unknown = (std::uint64_t{1} << (7 * numbers[1].size())) - 1;
+  const std::uint64_t length = big_endian<std::uint64_t>(numbers[1]) & unknown;
+  return Element{big_endian<std::uint64_t>(numbers[0]), at, length == unknown ? 0 : at + length};
+}
+
+/// The first element with this id among those that `parent` holds.
+std::optional<Element> find_child(std::string_view head, const Element& parent, std::uint64_t id) {
+  for (std::uint64_t at = parent.begin; at != 0 && at < parent.end;) {
+    const std::optional<Element> child = element_at(head, at);
+    if (!child || child->id == id) return child;
+    at = child->end;
+  }
+  return std::nullopt;
+}
+
+/// Where the segment's seek head says that the cues begin, or 0.
+std::uint64_t start_of_cues(std::string_view head, const Element& segment) {
+  const auto number_in = [&](const Element& seek, std::uint64_t id) -> std::uint64_t {
+    const std::optional<Element> child = find_child(head, seek, id);
+    if (!child || child->end < child->begin || child->end > head.size()) return 0;
+    return big_endian<std::uint64_t>(head.substr(child->begin, child->end - child->begin));
+  };
+  for (Element rest = find_child(head, segment, seek_head_id).value_or(Element());
+       const std::optional<Element> seek = find_child(head, rest, seek_id);
+       rest.begin = seek->end) {
+    if (number_in(*seek, seek_target_id) == cues_id)
+      return end_after(segment.begin, number_in(*seek, seek_position_id));
+  }
+  return 0;
+}
+
+/// The EBML header, and then the segment. Cues that follow its clusters serve only for seeking, so
+/// the file plays without them.
+std::uint64_t end_of_segment(std::string_view head) {
+  constexpr std::size_t max_header_bytes = 12;
+  const std::optional<Element> header = element_at(head, 0);
+  const std::uint64_t at = header ? header->end : 0;
+  const std::optional<Element> segment = element_at(head, at);
+  if (!segment) return at + max_header_bytes > head.size() ? at + max_header_bytes : 0;
+  if (segment->id != segment_id) return 0;
+  const std::optional<Element> cluster = find_child(head, *segment, cluster_id);
+  const std::uint64_t cues = start_of_cues(head, *segment);
+  return cluster && cues > cluster->begin ? std::min(cues, segment->end) : segment->end;
 }
 
 /// Each page has a table of its segments' lengths.

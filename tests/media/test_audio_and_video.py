@@ -33,9 +33,28 @@ def wav(data_bytes):
 def test_only_files_that_lack_bytes_get_a_finding():
     found = findings_by_name(MEDIA)
     flagged = {name for name in VERDICTS if found[name]}
-    # Its clusters are whole, but it is shorter than its segment says.
-    assert {name for name in flagged if VERDICTS[name] != "bad"} == {"odd_webm_cues_cut.webm"}
+    assert {name for name in flagged if VERDICTS[name] != "bad"} == set()
     assert flagged >= {name for name in VERDICTS if "truncated" in name}
+
+
+def test_a_webm_may_lack_its_cues_but_no_byte_of_its_clusters(tmp_path):
+    whole = (MEDIA / "ok_vp9_opus.webm").read_bytes()
+    cues = whole.rindex(b"\x1c\x53\xbb\x6b")
+    sizes = [*range(4, 130), cues - 1, cues, cues + 9]
+    found = findings_by_name(write_tree(tmp_path, {f"{n}.webm": whole[:n] for n in sizes}))
+    assert [n for n in sizes if found[f"{n}.webm"] != {"media_truncated": "error"}] == sizes[-2:]
+    assert found[f"{cues}.webm"] == found[f"{cues + 9}.webm"] == {}
+
+
+def test_cues_before_the_clusters_excuse_no_loss(tmp_path):
+    def element(name, content):
+        return bytes.fromhex(name) + struct.pack(">H", 0x4000 + len(content)) + content
+
+    seek = element("4dbb", element("53ab", bytes.fromhex("1c53bb6b")) + element("53ac", b"\x17"))
+    parts = element("114d9b74", seek) + element("1c53bb6b", b"c") + element("1f43b675", b"f" * 99)
+    whole = element("1a45dfa3", b"") + element("18538067", parts)
+    found = findings_by_name(write_tree(tmp_path, {"whole.mkv": whole, "cut.mkv": whole[:-1]}))
+    assert (found["whole.mkv"], found["cut.mkv"]) == ({}, {"media_truncated": "error"})
 
 
 @pytest.mark.parametrize("extension", ["wav", "flac", "mp3", "MP4", "mkv", "webm", "avi"])

@@ -24,10 +24,12 @@ Message way_out(const MediaResult& result) {
 
 }  // namespace
 
-MediaStage::MediaStage(const Job& job, const ImageOptions& options, const Sources& sources)
+MediaStage::MediaStage(const Job& job, const ImageOptions& options, const Sources& sources,
+                       std::span<const std::string> columns)
     : job_(job),
       sources_(sources),
       options_(options),
+      columns_(columns),
       validator_(options_, job.memory_bytes()),
       file_memory_(job.memory_for(memory_share::large_media_files), job.memory_bytes()) {}
 
@@ -80,6 +82,11 @@ void MediaStage::process(PendingSample& pending, ShardLog& log) {
       log.skips.add_filtered(sample.skipped(member, *why));
       return;
     }
+    if (const auto why = lacks_column(member.field, result)) {
+      pending.kept = false;
+      log.skips.add_fault(sample.skipped(member, *why));
+      return;
+    }
     results.emplace_back(i, std::move(result));
   }
   if (results.empty()) check_unpaired(pending, log);
@@ -105,6 +112,29 @@ std::optional<Skip> MediaStage::filter(image::Size size) const {
   if (options_.max_aspect && size.longer() > *options_.max_aspect * size.shorter())
     return because("max_aspect");
   return std::nullopt;
+}
+
+/// The columns were planned from the files' names, which do not tell whether one becomes a JPEG.
+std::optional<Skip> MediaStage::lacks_column(std::string_view field,
+                                             const MediaResult& result) const {
+  if (columns_.empty() || !is_encoded_image(options_, field) ||
+      result.is_jpeg == is_decodable(image_format_of(field).value()) ||
+      is_one_of(result.is_jpeg ? "jpg" : field, columns_)) {
+    return std::nullopt;
+  }
+  const auto unchecked = std::ranges::find(result.issues, IssueCode::unchecked, &Issue::code);
+  if (unchecked == result.issues.end() || result.is_jpeg) {
+    return Skip{.reason = "wrong_extension",
+                .message = message(
+                    "it is not what its extension says, so the dataset has no column "
+                    "for it as a JPEG; give it its true extension, or pass <to webdataset>")};
+  }
+  return Skip{
+      .reason = "image_unsupported",
+      .message = message("it is ") + unchecked->detail +
+                 message(", which cannot be made into a JPEG, and the dataset has no column "
+                         "for {}; convert it, or keep it as it is with <to webdataset>",
+                         field)};
 }
 
 std::vector<labels::SideMember> MediaStage::side_members(const PendingSample& pending) const {

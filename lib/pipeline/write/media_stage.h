@@ -26,8 +26,10 @@ struct PendingSample {
 /// Thread-safe.
 class MediaStage {
  public:
-  /// The arguments must outlive this object.
-  MediaStage(const Job& job, const ImageOptions& options, const Sources& sources);
+  /// The arguments must outlive this object. `columns` is empty unless the output's fields are
+  /// fixed.
+  MediaStage(const Job& job, const ImageOptions& options, const Sources& sources,
+             std::span<const std::string> columns = {});
 
   [[nodiscard]] bool active() const { return options_.mode != ImageMode::trust; }
   /// How many of the member's first bytes process() needs.
@@ -40,6 +42,8 @@ class MediaStage {
 
  private:
   [[nodiscard]] std::optional<Skip> filter(image::Size size) const;
+  [[nodiscard]] std::optional<Skip> lacks_column(std::string_view field,
+                                                 const MediaResult& result) const;
   [[nodiscard]] std::string_view content_of(const PendingSample& pending, std::size_t member) const;
   [[nodiscard]] Location place_of(const PlannedSample& sample, const PlannedMember& member) const;
   [[nodiscard]] std::vector<labels::SideMember> side_members(const PendingSample& pending) const;
@@ -52,6 +56,7 @@ class MediaStage {
   const Job& job_;
   const Sources& sources_;
   const ImageOptions& options_;
+  std::span<const std::string> columns_;
   MediaValidator validator_;
   MemoryBudget file_memory_;
 };

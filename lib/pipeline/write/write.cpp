@@ -69,7 +69,10 @@ std::string write_unwritten(const PipelineContext& context, const StagingDir& st
   const ReadMethod method =
       choose_read_method(context.engines, typical_files(context, plan, *unwritten.front()));
   const CompatibilityRules rules(context, plan, method);
-  MediaStage media(context.job, context.options.images, context.sources);
+  const bool has_fixed_columns =
+      traits_of(plan.options.target.format).columns >= ColumnRule::nullable;
+  MediaStage media(context.job, context.options.images, context.sources,
+                   has_fixed_columns ? plan.columns : std::span<const std::string>());
   const WorkerLayout layout = plan_workers(context.job, unwritten.size(), plan, method,
                                            media.active() && plan.stages.has_media);
   const OutputFormat target =

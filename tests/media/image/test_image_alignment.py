@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import struct
 
 import numpy
 import pytest
@@ -20,6 +21,13 @@ def array(*shape):
     return out.getvalue()
 
 
+def archive():
+    out = io.BytesIO()
+    numpy.savez_compressed(out, points=[[10, 20]])
+    return out.getvalue()
+
+
+VOC = "<annotation>\n\t<bndbox>\n\t\t<xmin>25</xmin>\n\t</bndbox>\n</annotation>"
 PERCENTAGES = {"x": 10.5, "y": 20.5, "width": 30, "height": 9, "rectanglelabels": ["cat"]}
 CERTAIN = {
     "dota.txt": "imagesource:Aerial\ngsd:0.5\n110 90 180 90 180 160 110 160 ship 0\n",
@@ -42,6 +50,11 @@ CERTAIN = {
     "runs.json": {"size": [300, 400], "counts": "abc"},
     "lines.jsonl": '{"box": [10, 20, 30, 40]}\n{"box": [5, 6, 7, 8]}\n',
     "depth.npy": array(300, 400),
+    "voc_without_extension": VOC,
+    "voc.anno": "\ufeff\n" + VOC,
+    "json_without_extension": {"bbox": [10, 20, 30, 40]},
+    "array.dat": array(300, 400),
+    "tagged.txt": "<ref>the dog</ref><box>(10,20),(30,40)</box>",
 }
 POSSIBLE = {
     "point.txt": "120 45",
@@ -57,6 +70,19 @@ POSSIBLE = {
     "landmarks.npy": array(68, 2),
     "anything.pkl": pickle.dumps([10, 20], protocol=0),
     "matlab.mat": b"MATLAB 5.0 MAT-file" + bytes(20),
+    "arrays.npz": archive(),
+    "motion.flo": b"PIEH" + struct.pack("<ii2f", 1, 1, 0.5, 0.5),
+    "depth.pfm": b"Pf\n1 1\n-1.0\n" + struct.pack("<f", 1.5),
+    "box.msgpack": b"\x94\x0a\x14\x64\xcc\xc8",
+    "old_pickle": pickle.dumps([10, 20], protocol=0),
+    "outline.drawing": '<svg><path d="M 10 20 L 30 40"/></svg>',
+    "tag_then_prose.txt": "<image> It's the button at (120, 45).",
+    "letters.json": {"l": 10, "t": 20, "r": 30, "b": 40},
+    "strings.json": {"target": ["10", "20", "30", "40"]},
+    "embedded.json": {"bitmap": "iVBORw0KGgoAAAANSUhEUg"},
+    "flags.txt": ("0 1 " * 200 + "\n") * 300,
+    "flags.json": {"foreground": [[0, 1] * 200] * 300},
+    "depth.txt": ("0.25 " * 400 + "\n") * 300,
 }
 HARMLESS = {
     "caption.txt": "Two dogs, 3 cats and a 1967 Ford at 42 Main Street on March 12, 2019.",
@@ -79,6 +105,10 @@ HARMLESS = {
         "annotations": [{"id": 37, "image_id": 9, "caption": "a cat"}] * 2,
     },
     "embedding.npy": array(512),
+    "embedding.e.npy": array(512),
+    "tagged.txt": "<image> Q: 12:30 or 14:45? A: The clock shows neither of the two.",
+    "class_without_extension": "<annotation><name>cat</name><width>400</width></annotation>",
+    "answers.json": {"answers": ["3", "4", "3"], "w": 400, "h": 300, "rater1": 4, "rater2": 5},
 }
 
 
@@ -142,6 +172,28 @@ def test_coordinates_from_a_table_stop_a_resize(tmp_path, output, columns):
     write_tree(tmp_path, {"source/a.jpg": IMAGE, "points.csv": b"path,x,y\na.jpg,10,20\n"})
     options = ["--table", tmp_path / "points.csv", *columns, "--resize", "100"]
     assert "misalign" in pack(tmp_path / "source", output, *options, expect=2)["error"]
+
+
+@pytest.mark.parametrize(
+    ("table", "is_warned_of"),
+    [
+        ("a 83 155 364 262\nb 14 20 300 200\n", True),
+        ("a.jpg;83;155;364;262;11\nb.jpg;14;20;300;200;2\n", True),
+        ("a.jpg,83,155,364,262,cat\nb.jpg,14,20,300,200,dog\n", True),
+        ("a.jpg\t83.5\t155.5\nb.jpg\t14.5\t20.5\n", True),
+        ("path,0,1,2,3\na.jpg,83,155,364,262\nb.jpg,14,20,300,200\n", True),
+        ("path,Unnamed: 1,Unnamed: 2\na.jpg,83,155\nb.jpg,14,20\n", True),
+        ("a.jpg 17\nb.jpg 281\n", False),
+        ("a.jpg,17,cat\nb.jpg,281,dog\n", False),
+        ("a.jpg 1 -1 0 1\nb.jpg -1 1 1 0\n", False),
+        ("a.jpg 17 0.5 0.5 0.1 0.1\nb.jpg 281 0.5 0.5 0.2 0.2\n", False),
+        ("path,age,weight\na.jpg,83,55\nb.jpg,14,40\n", False),
+    ],
+)
+def test_numbers_in_columns_without_names(tmp_path, output, table, is_warned_of):
+    write_tree(tmp_path, {"in/a.jpg": IMAGE, "in/b.jpg": IMAGE, "rows.txt": table.encode()})
+    result = pack(tmp_path / "in", output, "--table", tmp_path / "rows.txt", "--resize", "100")
+    assert bool(warnings(result)) == is_warned_of
 
 
 def test_coordinates_in_a_shard_stop_a_resize(tmp_path, output):

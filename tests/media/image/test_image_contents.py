@@ -123,6 +123,24 @@ def test_a_tiff_of_several_bands_is_not_resized(tmp_path, output, bands, is_rgb)
     assert (codes(result), result["fields"]) == ({"not_processed"}, ["tif"])
 
 
+@pytest.mark.parametrize("target", ["mds", "parquet"])
+def test_an_image_that_fits_no_column_is_skipped_with_its_cause(tmp_path, output, target):
+    files = {"a.png": encoded(IMAGE, "PNG"), "bands.tif": tiff_of_bands(5), "heic.png": HEIC}
+    options = ["--resize", "16", "--to", target, "--max-skipped", "100%", "--overwrite"]
+    assert pack(write_tree(tmp_path / "source", files), output, *options)["fields"] == ["jpg"]
+    told = {line["path"]: line for line in skipped(output)}
+    assert [line["reason"] for line in told.values()] == ["image_unsupported"] * 2
+    assert "bands" in told["bands.tif"]["message"]
+    assert "HEIC" in told["heic.png"]["message"]
+
+    files = {"a.heic": HEIC, "jpeg.heic": encoded(IMAGE, "JPEG")}
+    pack(write_tree(tmp_path / "phone", files), output, *options)
+    (line,) = skipped(output)
+    assert (line["path"], line["reason"]) == ("jpeg.heic", "wrong_extension")
+    (tmp_path / "phone/jpeg.heic").rename(tmp_path / "phone/jpeg.jpg")
+    assert pack(tmp_path / "phone", output, *options)["samples"] == 2
+
+
 def test_what_a_resize_drops_is_named(tmp_path, output):
     pages = io.BytesIO()
     IMAGE.save(pages, "TIFF", save_all=True, append_images=[IMAGE])
