@@ -125,10 +125,15 @@ Manifest build_manifest(const Plan& plan, const BaseDataset* base, std::vector<S
   const bool mixes_images = std::ranges::count_if(all_fields, [](const std::string& field) {
                               return is_image_field(field) && is_primary_media_field(field);
                             }) > 1;
-  if (auto warning = fields.warning(
-          mixes_images ? "supply the missing files, pack each kind on its own, or make all images "
-                         "jpg with --images encode"
-                       : "supply the missing files, or pack each kind on its own")) {
+  // Unpaired masks would become JPEG samples of their own.
+  const bool may_encode =
+      mixes_images &&
+      std::ranges::count(findings.findings().counts, "unpaired_files", &FindingCount::code) == 0;
+  if (auto warning =
+          fields.warning(may_encode ? "supply the missing files, pack each kind on its own, or, if "
+                                      "no image is a mask, make all "
+                                      "jpg with --images encode"
+                                    : "supply the missing files, or pack each kind on its own")) {
     findings.add(std::move(*warning));
   }
   Manifest manifest = base != nullptr ? base->manifest : Manifest{.options = plan.recorded};

@@ -12,6 +12,7 @@
 #include "formats/common/text.h"
 #include "source/archive/open_archives.h"
 #include "source/files/file_names.h"
+#include "source/samples/layout/name_words.h"
 #include "source/table/split_column.h"
 
 namespace shard {
@@ -85,6 +86,11 @@ table::PathContext TableStage::path_context_of(const Path& file) const {
   path_context.split = split_mentioned_in(file.filename().native());
   if (path_context.split == SplitKind::none)
     path_context.split = split_mentioned_in(path_context.folder);
+  // `train_val.txt` lists samples of both splits.
+  if (split_mentioned_in(file.filename().native()) == SplitKind::validation &&
+      split_mention(file.filename().native()).kind == SplitKind::training) {
+    path_context.split = SplitKind::none;
+  }
   for (const Source& source : context_.sources) {
     const Path named =
         (std::filesystem::absolute(source.root()).lexically_normal() / "").parent_path();

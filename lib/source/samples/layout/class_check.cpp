@@ -44,10 +44,19 @@ void ClassCheck::add(const Candidate& candidate, SampleMedia media) {
   const std::size_t slash = rest.find('/');
   if (slash == std::string_view::npos) return;
   const std::string_view subfolder = rest.substr(0, slash);
+  if (is_split_name(subfolder)) return;  // SplitCheck reports these
+  note_subfolder(subfolder, *candidate.class_id);
   if (folder.in_subfolders++ == 0) folder.subfolder = subfolder;
   if (subfolder == folder.subfolder) return;
   folder.has_several_subfolders = true;
   if (subfolder < folder.subfolder) folder.subfolder = subfolder;
+}
+
+void ClassCheck::note_subfolder(std::string_view name, std::uint32_t class_id) {
+  constexpr std::size_t max_subfolder_names = 65'536;
+  if (may_repeat_subfolders_) return;
+  const std::uint32_t first = subfolder_classes_.try_emplace(hash64(name), class_id).first->second;
+  may_repeat_subfolders_ = first != class_id || subfolder_classes_.size() > max_subfolder_names;
 }
 
 void ClassCheck::warn(const FolderLabeler& labeler, FindingLog& findings) const {
@@ -57,7 +66,8 @@ void ClassCheck::warn(const FolderLabeler& labeler, FindingLog& findings) const 
   for (const ClassFolder& folder : folders_) {
     if (folder.samples == 0) continue;
     const bool names_file_type = is_one_of(
-        ascii_lower(folder.name), std::array{"images", "imgs", "jpegimages", "annotations"});
+        ascii_lower(folder.name),
+        std::array{"images", "imgs", "jpegimages", "annotations", "label", "labels", "gt"});
     if (is_hidden_folder(folder.name) || names_file_type || (is_media && folder.with_media == 0)) {
       doubtful.push_back(folder.name);
     } else if (folder.has_several_subfolders && 2 * folder.in_subfolders > folder.samples) {
@@ -77,12 +87,15 @@ void ClassCheck::warn(const FolderLabeler& labeler, FindingLog& findings) const 
   }
   // With one class, `one_class` says the same.
   if (!nested.empty() && folders_.size() > 1) {
+    // As sources, the outer folders would merge their subfolders of one name.
+    const std::string way_out =
+        may_repeat_subfolders_ ? "move each up under a name of its own, as from a/b to a_b"
+                               : fmt::format("name the folders that hold them as the sources{}",
+                                             splits_from_dirs_ ? ", one split at a time" : "");
     findings.add(Severity::warning, "nested_classes", {},
                  fmt::format("only the first folder is the class, yet the samples lie in several "
-                             "folders within it, such as {}; if those are the classes, name the "
-                             "folders that hold them as the sources{}, and {}",
-                             listed(nested, 3), splits_from_dirs_ ? ", one split at a time" : "",
-                             confirm_classes));
+                             "folders within it, such as {}; if those are the classes, {}, and {}",
+                             listed(nested, 3), way_out, confirm_classes));
   }
   // In a dataset of media, such files would have been skipped anyway.
   if (!is_media && !labeler.skipped_hidden_folder().empty()) {

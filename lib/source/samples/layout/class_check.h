@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bitset>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,12 +34,16 @@ class ClassCheck {
     std::bitset<FolderLabeler::max_splits + 1> splits;
   };
 
+  void note_subfolder(std::string_view name, std::uint32_t class_id);
   void warn_of_unshared(const std::vector<std::string>& splits, FindingLog& findings) const;
 
   bool splits_from_dirs_;
   bool draws_val_;
   MediaCensus census_;
   std::vector<ClassFolder> folders_;  ///< By class id.
+  /// By the hash of a subfolder's name, the first class that has it.
+  std::map<std::uint64_t, std::uint32_t> subfolder_classes_;
+  bool may_repeat_subfolders_ = false;  ///< As in `Greek/character01` and `Latin/character01`.
 };
 
 /// If most names are numbered, such as `2` and `10` or `class2` and `class10`: the index of the

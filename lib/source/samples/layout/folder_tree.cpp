@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "formats/common/text.h"
+#include "source/files/file_names.h"
 #include "source/samples/layout/name_words.h"
 
 namespace shard {
@@ -29,6 +30,13 @@ bool FolderStats::shares_stems_with(const FolderStats& other) const {
   return std::ranges::find_first_of(first_stems, other.first_stems) != first_stems.end();
 }
 
+bool FolderStats::extends_stems_of(const FolderStats& other) const {
+  const auto extended = std::ranges::count_if(other.first_stems, [&](std::uint64_t stem) {
+    return std::ranges::count(first_bases, stem) > 0;
+  });
+  return 2 * extended > std::ssize(other.first_stems);
+}
+
 std::string path_below(const Subfolder& parent, std::string_view name) {
   return parent.path.empty() ? std::string(name) : parent.path + '/' + std::string(name);
 }
@@ -39,10 +47,14 @@ void FolderTree::add(std::string_view stem, std::uint32_t source, SampleMedia me
   for (std::size_t depth = 0; folder != nullptr; ++depth) {
     if (folder->samples++ == 0) folder->source = source;
     folder->with_media += with_media;
-    if (folder->first_stems.size() < max_first_stems) folder->first_stems.push_back(hash64(stem));
+    if (folder->first_stems.size() < max_first_stems) {
+      folder->first_stems.push_back(hash64(stem));
+      if (const std::size_t word = last_word_bytes(base_name(stem)); word > 0)
+        folder->first_bases.push_back(hash64(stem.substr(0, stem.size() - word)));
+    }
     const std::size_t slash = stem.find('/');
     if (slash == std::string_view::npos) {
-      ++folder->own_samples;
+      folder->own_samples += is_notice_name(stem) ? 0U : 1U;
       folder->own_with_media += with_media;
       return;
     }

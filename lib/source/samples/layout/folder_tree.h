@@ -16,14 +16,17 @@ namespace shard {
 struct FolderStats {
   std::uint64_t samples = 0;  ///< At any depth.
   std::uint64_t with_media = 0;
-  std::uint64_t own_samples = 0;  ///< In no subfolder.
+  std::uint64_t own_samples = 0;  ///< In no subfolder, and no README or licence.
   std::uint64_t own_with_media = 0;
   std::uint32_t source = 0;                  ///< Of the first sample.
   std::vector<std::uint64_t> first_stems{};  ///< Hashes of a few stems, relative to this folder.
+  std::vector<std::uint64_t> first_bases{};  ///< Of the same stems, less a last word such as `_L`.
   std::map<std::string, FolderStats, std::less<>> below{};
   bool has_more = false;  ///< `below` lacks some subfolders.
 
   [[nodiscard]] bool shares_stems_with(const FolderStats& other) const;
+  /// Whether most stems are those of `other` with one more word, as `a_L` is for `a`.
+  [[nodiscard]] bool extends_stems_of(const FolderStats& other) const;
 };
 
 struct Subfolder {

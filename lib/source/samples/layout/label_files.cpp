@@ -36,6 +36,11 @@ bool is_class_list(const GroupedFile& file) {
   return file.field == "names" || is_one_of(ascii_lower(base_name(file.path)), names);
 }
 
+/// Such as `list_eval_partition.txt`: it may list the samples of all splits.
+bool names_a_division(const GroupedFile& file) {
+  return mentions(base_name(file.path), {"split", "partition"});
+}
+
 /// Hidden files, and those that tools write beside a dataset or that competitions ask for.
 bool describes_no_samples(const GroupedFile& file) {
   return mentions('/' + file.path, {"/."}) ||
@@ -132,7 +137,7 @@ void LabelFiles::find_split_list(const LayoutOptions& given) {
     const auto is_other_split = [&](const LabelFile& other) {
       return other.split != SplitKind::none && other.split != found.split;
     };
-    return mentions(base_name(found.file.path), {"split", "partition"}) ||
+    return names_a_division(found.file) ||
            (found.split > SplitKind::training &&
             (!given.is_split_named || std::ranges::any_of(files_, is_other_split)));
   };
@@ -217,6 +222,30 @@ std::optional<Suggestion> LabelFiles::suggest_classes(
   return Suggestion{"--classes " + typed(*found), "it looks like a list of classes"};
 }
 
+/// Reads the list, so as not to advise an option that would misread it.
+std::string LabelFiles::split_list_advice(const LayoutOptions& given) const {
+  const std::string each_list =
+      "pack each split on its own with --table LIST --split NAME --max-skipped 100%";
+  const std::optional<TableMatch> match = try_tables({split_list_->file});
+  if (!match || !match->names_any) {
+    return "if it names folders, pack each split on its own with an --include for each of its "
+           "folders and --split NAME; otherwise take or write lists that name the files, and " +
+           each_list;
+  }
+  // Its rows would conflict with those of the other table.
+  if (match->has_several_columns && given.has_tables)
+    return "write a list of the names alone for each split, keep the other options, and " +
+           each_list;
+  if (!match->split_column.empty())
+    return "pass --table LIST --split-column " + shell_word(match->split_column);
+  if (match->has_several_columns && names_a_division(split_list_->file)) {
+    return "pass --table LIST --split-column COLUMN, with the name or number of its column of "
+           "splits; only if it has no such column, " +
+           each_list;
+  }
+  return each_list;
+}
+
 void LabelFiles::warn(const LayoutOptions& given, FindingLog& findings) const {
   const auto place = [&](const LabelFile& found) {
     return Location{.path = context_.sources[found.file.source].locate(found.file.path)};
@@ -224,10 +253,8 @@ void LabelFiles::warn(const LayoutOptions& given, FindingLog& findings) const {
   if (split_list_) {
     findings.add(Severity::warning, "split_list", place(*split_list_),
                  fmt::format("it seems to say which samples are held out, yet all go to the split "
-                             "{}; pack each split on its own with --table LIST --split NAME "
-                             "--max-skipped 100%, or name a table's column of splits with "
-                             "--split-column NAME. The list must name the files",
-                             given.split));
+                             "{}; {}",
+                             given.split, split_list_advice(given)));
   }
   for (const LabelRole role :
        {LabelRole::coco, LabelRole::table, LabelRole::classes, LabelRole::other}) {

@@ -57,6 +57,7 @@ class LabelFiles {
   [[nodiscard]] std::optional<TableMatch> try_tables(const std::vector<Entry>& tables) const;
   [[nodiscard]] bool is_settings(const GroupedFile& file) const;
   void find_split_list(const LayoutOptions& given);
+  [[nodiscard]] std::string split_list_advice(const LayoutOptions& given) const;
   [[nodiscard]] std::string typed(const LabelFile& label_file) const;
 
   const SourceContext& context_;

@@ -18,6 +18,15 @@ namespace {
 
 bool is_split_folder(const Subfolder& folder) { return folder.split != SplitKind::none; }
 
+/// For a tree of media that is paired with another.
+std::string field_for(std::string_view tree) {
+  const std::vector<std::string> words = words_of(tree);
+  if (is_one_of("depth", words)) return "depth";
+  if (is_annotation_tree(tree)) return "mask";
+  const std::string side = side_word(tree);
+  return side.empty() ? "other" : side;
+}
+
 }  // namespace
 
 void LayoutAdvisor::add(const FileGroup& group) {
@@ -32,6 +41,10 @@ void LayoutAdvisor::add(const FileGroup& group) {
 
 std::vector<Suggestion> LayoutAdvisor::finish(const LayoutOptions& given, FindingLog& findings) {
   trees_ = find_parallel_trees(folders_);
+  std::erase_if(trees_, [&](const ParallelTrees& trees) {
+    return trees.may_be_classes && given.labels_from_dirs &&
+           std::ranges::count(trees.media.path, '/') == (given.splits_from_dirs ? 1 : 0);
+  });
   for (std::string& ending : suffixes_.finish()) {
     const std::optional<std::string> field = ending[0] == '.' ? as_field(ending) : std::nullopt;
     field ? compounds_.push_back(*field) : other_endings_.push_back(std::move(ending));
@@ -43,7 +56,16 @@ std::vector<Suggestion> LayoutAdvisor::finish(const LayoutOptions& given, Findin
   const auto splitting = std::ranges::find_if(suggestions, [](const Suggestion& suggestion) {
     return suggestion.options.find("--splits dirs") != std::string::npos;
   });
-  splits_.warn(given, splitting == suggestions.end() ? "" : splitting->options, findings);
+  std::string way_out;
+  if (splitting != suggestions.end()) {
+    way_out = "try " + splitting->options;
+  } else if (!trees_.empty()) {
+    // One folder of a split might hold its masks alone.
+    way_out =
+        "pack each split on its own with --split NAME, and pair its files as the warning "
+        "unpaired_files says";
+  }
+  splits_.warn(given, way_out, findings);
   warn_of_trees(findings);
   warn_of_endings(findings);
   containers_.warn(given, folders_.is_media(), findings);
@@ -67,7 +89,7 @@ std::optional<std::string> LayoutAdvisor::as_sources(const ParallelTrees& trees)
       return std::nullopt;
     paths += ' ' + typed(tree);
     if (tree.stats->with_media == 0) continue;
-    const std::string word = is_one_of("depth", words_of(base_name(tree.path))) ? "depth" : "mask";
+    const std::string word = field_for(base_name(tree.path));
     std::string name = word;
     while (!names.insert(name).second) name = fmt::format("{}{}", word, names.size() + 1);
     fields += fmt::format(" --field {}={}", typed(tree), name);
@@ -83,8 +105,8 @@ std::optional<LayoutAdvisor::DatasetRoot> LayoutAdvisor::find_root(
     std::uint64_t with_media = trees.media.stats->with_media;
     for (const Subfolder& tree : trees.annotations) with_media += tree.stats->with_media;
     const std::optional<std::string> sources = as_sources(trees);
-    if (!sources || trees_.size() > 1 || with_media < folders_.top().stats->with_media ||
-        sources_.size() > 1) {
+    if (!sources || trees.may_be_classes || trees_.size() > 1 ||
+        with_media < folders_.top().stats->with_media || sources_.size() > 1) {
       return std::nullopt;
     }
     return DatasetRoot{
@@ -232,11 +254,13 @@ void LayoutAdvisor::warn_of_trees(FindingLog& findings) const {
         "name the folders that hold them as the sources, after renaming them if their stems are "
         "not their images', or --exclude them";
   } else {
-    way_out = fmt::format("trees pair as sources of their own, so {} and name both folders",
+    way_out = fmt::format("trees pair as sources of their own, so {} and name the folders",
                           file_type(source.locate(first.path)) == FileType::folder
                               ? "move this folder out of the other"
                               : "extract the archive");
   }
+  if (trees.may_be_classes)
+    way_out += "; only if the folders are classes, pack the one above them with --labels dirs";
   findings.add(
       Severity::warning, "unpaired_files", {.path = source.locate(first.path)},
       fmt::format("its files seem to belong to those in {}, yet are not paired with them; {}",
@@ -253,8 +277,8 @@ void LayoutAdvisor::warn_of_endings(FindingLog& findings) const {
   };
   report(compounds_, "pass --compound " + joined(compounds_, ","));
   report(other_endings_,
-         "rename them as from a_mask.png to a.mask.png and pass --compound mask.png, or --exclude "
-         "them");
+         "give each the stem of its image, as in a.mask.png for a.jpg, and pass --compound "
+         "mask.png, or --exclude them");
 }
 
 }  // namespace shard

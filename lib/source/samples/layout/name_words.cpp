@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <span>
+#include <utility>
 
 #include "formats/common/text.h"
 
@@ -19,16 +20,19 @@ constexpr auto filler_words = std::to_array<std::string_view>(
 /// These name a split only beside `train`.
 constexpr auto other_split_words = std::to_array<std::string_view>(
     {"extra", "unlabeled", "unlabelled", "query", "gallery", "pred", "predict", "ood"});
-/// Folders with such names hold parts of a dataset, or the two sides of pairs.
-constexpr auto part_words = std::to_array<std::string_view>(
-    {"part", "batch", "fold", "shard", "chunk", "seq", "sequence", "hr", "lr", "low", "high",
-     "input", "output", "source", "target", "noisy", "clean", "blur", "sharp"});
+/// Folders with such names hold parts of a dataset.
+constexpr auto part_words =
+    std::to_array<std::string_view>({"part", "batch", "fold", "shard", "chunk", "seq", "sequence"});
+/// Folders with such names hold the two sides of pairs.
+constexpr auto side_words = std::to_array<std::string_view>(
+    {"hr", "lr", "low", "high", "input", "output", "source", "target", "noisy", "clean", "blur",
+     "sharp", "before", "after"});
 constexpr auto media_tree_words = std::to_array<std::string_view>(
     {"images", "image", "imgs", "img", "jpegimages", "rgb", "audio", "wavs", "clips", "videos"});
 constexpr auto annotation_tree_words = std::to_array<std::string_view>(
     {"labels", "label", "masks", "mask", "annotations", "annotation", "ann", "anns", "captions",
      "texts", "segmentation", "segmentations", "segmentationclass", "depth", "gt", "groundtruth",
-     "truth", "trimaps"});
+     "truth", "trimaps", "targets"});
 
 bool is_upper_case(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_lower_case(char c) { return c >= 'a' && c <= 'z'; }
@@ -75,10 +79,21 @@ std::vector<std::string> words_of(std::string_view name) {
   return words;
 }
 
+std::size_t last_word_bytes(std::string_view name) {
+  std::size_t begin = name.size();
+  while (begin > 0 && (is_lower_case(name[begin - 1]) || is_upper_case(name[begin - 1]))) --begin;
+  const bool is_joined = begin > 1 && (name[begin - 1] == '_' || name[begin - 1] == '-');
+  return is_joined && begin < name.size() ? name.size() - begin + 1 : 0;
+}
+
 SplitMention split_mention(std::string_view name) {
   SplitMention mention;
+  SplitKind previous = SplitKind::none;
   for (const std::string& word : words_of(name)) {
-    if (const SplitKind kind = kind_of_word(word); kind != SplitKind::none) {
+    const SplitKind kind = kind_of_word(word);
+    if (std::exchange(previous, kind) == SplitKind::training && kind == SplitKind::validation)
+      continue;
+    if (kind != SplitKind::none) {
       mention.kind = kind;
       mention.leads = mention.rest.empty();
     } else if (!is_one_of(word, filler_words)) {
@@ -128,6 +143,17 @@ bool is_annotation_tree(std::string_view name) {
   return has_word_of(name, annotation_tree_words) || name.ends_with("annot");
 }
 
+std::string side_word(std::string_view name) {
+  const std::vector<std::string> words = words_of(name);
+  const auto found = std::ranges::find_first_of(words, side_words);
+  return found == words.end() ? "" : *found;
+}
+
+bool is_notice_name(std::string_view name) {
+  const std::string stem = ascii_lower(name.substr(0, name.find('.')));
+  return is_one_of(stem, std::array{"readme", "license", "licence"});
+}
+
 bool is_label_file_name(std::string_view name) {
   return is_annotation_tree(name) ||
          mentions(name, {"label", "caption", "annot", "anno_", "class", "meta", "trans", "attr",
@@ -143,7 +169,7 @@ bool is_part_name(std::string_view name) {
   constexpr std::size_t min_counter_digits = 5;
   const std::vector<std::string> words = words_of(name);
   if (words.empty()) return name.size() >= min_counter_digits && name.starts_with('0');
-  return words.size() == 1 && is_one_of(words[0], part_words);
+  return words.size() == 1 && (is_one_of(words[0], part_words) || is_one_of(words[0], side_words));
 }
 
 }  // namespace shard

@@ -16,8 +16,11 @@ bool mentions(std::string_view name, std::initializer_list<std::string_view> par
 /// The runs of letters, in lower case: `jpeg` and `images` for `JPEGImages_2012`.
 std::vector<std::string> words_of(std::string_view name);
 
+/// The length of a final `_word` or `-word` that consists of letters. 0 if there is none.
+std::size_t last_word_bytes(std::string_view name);
+
 struct SplitMention {
-  SplitKind kind = SplitKind::none;  ///< Of the last split word.
+  SplitKind kind = SplitKind::none;  ///< Of the last split word. `train_val` is one word.
   std::string rest{};                ///< The other words, less those like `set` and `images`.
   bool leads = false;                ///< The split word is the first, as in `test_tube`.
 
@@ -38,6 +41,10 @@ std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblin
 bool is_media_tree(std::string_view name);
 /// Such as `labels`, `train_masks`, `gtFine` or `SegmentationClass`.
 bool is_annotation_tree(std::string_view name);
+/// The word that makes `name` one side of a pair: `lr` for `train_LR`. Empty if it has none.
+std::string side_word(std::string_view name);
+/// Such as `README.md` or `LICENSE`.
+bool is_notice_name(std::string_view name);
 /// Such as `metadata.parquet` or `gt.txt`: a name that says that a file describes other files.
 bool is_label_file_name(std::string_view name);
 /// Such as `extra` or `unlabeled_images`: a split if it lies beside `train`.

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <optional>
 
 #include "formats/common/text.h"
 #include "source/files/file_names.h"
@@ -26,11 +28,52 @@ bool annotates(const Subfolder& folder, const Subfolder& media) {
           (own.samples >= min_unmatched_files && 2 * own.samples >= media.stats->samples));
 }
 
+bool are_alike(const Subfolder& first, const Subfolder& second) {
+  const auto [fewer, more] = std::minmax(first.stats->with_media, second.stats->with_media);
+  return &first != &second && fewer > 1 && 2 * fewer > more &&
+         split_mention(base_name(first.path)).kind == split_mention(base_name(second.path)).kind;
+}
+
+/// Whether `folder` has a counterpart of each file in `media`. Equal stems alone are no sign, since
+/// classes often count their files from 1.
+bool mirrors(const Subfolder& folder, const Subfolder& media) {
+  if (!are_alike(folder, media)) return false;
+  if (folder.stats->extends_stems_of(*media.stats)) return true;
+  if (!folder.stats->shares_stems_with(*media.stats)) return false;
+  const std::string_view name = base_name(folder.path);
+  const std::string_view other = base_name(media.path);
+  const std::string side = side_word(name);
+  if (!side.empty() && !side_word(other).empty()) return side != side_word(other);
+  // Not `gas_mask`, nor `mask` beside `nomask`.
+  const std::string word = split_mention(name).rest;
+  return is_annotation_tree(name) && !is_annotation_tree(other) &&
+         (word.empty() || (is_annotation_tree(word) && !mentions(other, {word})));
+}
+
+/// `A`, `B` and `label`, or `blur` and `sharp`.
+std::optional<ParallelTrees> find_mirrored(const std::vector<Subfolder>& siblings) {
+  constexpr std::size_t max_siblings = 12;
+  if (siblings.size() > max_siblings) return std::nullopt;
+  for (const Subfolder& media : siblings) {
+    const auto is_mirror = [&](const Subfolder& folder) { return mirrors(folder, media); };
+    if (std::ranges::none_of(siblings, is_mirror)) continue;
+    ParallelTrees trees{media, {}, true};
+    for (const Subfolder& folder : siblings) {
+      if (is_mirror(folder) ||
+          (are_alike(folder, media) && folder.stats->shares_stems_with(*media.stats)))
+        trees.annotations.push_back(folder);
+    }
+    return trees;
+  }
+  return std::nullopt;
+}
+
 void find_trees_in(const Subfolder& parent, std::vector<ParallelTrees>& found) {
   std::vector<ParallelTrees> trees;
   std::vector<Subfolder> others;
+  std::vector<Subfolder> all;
   for (const auto& [name, stats] : parent.stats->below) {
-    const Subfolder folder{path_below(parent, name), &stats};
+    const Subfolder& folder = all.emplace_back(Subfolder{path_below(parent, name), &stats});
     find_trees_in(folder, found);
     if (stats.with_media > 0 && !is_annotation_tree(name)) {
       trees.push_back({folder, {}});
@@ -54,9 +97,11 @@ void find_trees_in(const Subfolder& parent, std::vector<ParallelTrees>& found) {
       found.push_back({parent, {other}});
     }
   }
-  for (ParallelTrees& tree : trees) {
-    if (!tree.annotations.empty()) found.push_back(std::move(tree));
+  std::erase_if(trees, [](const ParallelTrees& tree) { return tree.annotations.empty(); });
+  if (trees.empty()) {
+    if (std::optional<ParallelTrees> mirrored = find_mirrored(all)) trees.push_back(*mirrored);
   }
+  std::ranges::move(trees, std::back_inserter(found));
 }
 
 /// The length of a final `.word`, or of `_mask` and its like. 0 if there is none.
@@ -67,14 +112,12 @@ std::size_t suffix_bytes(std::string_view name) {
       std::ranges::all_of(name.substr(dot + 1), [&](char c) { return c == '_' || is_letter(c); })) {
     return is_media_field(ascii_lower(name.substr(dot + 1))) ? 0 : name.size() - dot;
   }
-  if (name.empty() || !is_letter(name.back())) return 0;
-  const std::size_t joint = name.find_last_of("_-");
-  constexpr auto suffixes = std::to_array<std::string_view>(
-      {"mask", "seg", "segmentation", "gt", "label", "labels", "depth", "annotation", "caption"});
-  return joint != std::string_view::npos && joint > 0 &&
-                 is_one_of(ascii_lower(name.substr(joint + 1)), suffixes)
-             ? name.size() - joint
-             : 0;
+  const std::size_t bytes = last_word_bytes(name);
+  if (bytes == 0) return 0;
+  constexpr auto suffixes =
+      std::to_array<std::string_view>({"mask", "seg", "segmentation", "gt", "label", "labels",
+                                       "depth", "annotation", "caption", "target"});
+  return is_one_of(ascii_lower(name.substr(name.size() - bytes + 1)), suffixes) ? bytes : 0;
 }
 
 }  // namespace
@@ -96,17 +139,27 @@ void SuffixCounter::add(const FileGroup& group) {
   const std::string_view stem = group.stem;
   const std::size_t suffix = group.files.size() == 1 ? suffix_bytes(base_name(stem)) : 0;
   const std::string_view base = stem.substr(0, stem.size() - suffix);
-  while (!open_.empty() && !base.starts_with(open_.back().base)) close_family();
-  if (open_.empty() || open_.back().base != base) open_.push_back({std::string(base)});
-  StemFamily& family = open_.back();
+  while (!open_.empty() && !stem.starts_with(open_.back().base)) close_family();
+  if (const std::size_t word = last_word_bytes(base_name(stem)); word > 0 && suffix == 0)
+    family_of(stem.substr(0, stem.size() - word)).has_other_word = true;
+  StemFamily& family = family_of(base);
   ++family.samples;
   if (suffix > 0 && family.endings.size() < max_endings)
     family.endings.push_back(ascii_lower(stem.substr(base.size())) + '.' + group.files[0].field);
 }
 
+SuffixCounter::StemFamily& SuffixCounter::family_of(std::string_view base) {
+  const auto found = std::ranges::lower_bound(open_, base, std::less<>(), &StemFamily::base);
+  return found != open_.end() && found->base == base ? *found
+                                                     : *open_.insert(found, {std::string(base)});
+}
+
 void SuffixCounter::close_family() {
-  for (const std::string& ending : open_.back().endings) {
-    if (open_.back().samples > 1 && (counts_.size() < max_endings || counts_.contains(ending)))
+  const StemFamily& family = open_.back();
+  for (const std::string& ending : family.endings) {
+    // --compound would not bring `a.mask` to `a_sat`.
+    const bool has_partner = family.samples > 1 || (family.has_other_word && ending[0] != '.');
+    if (has_partner && (counts_.size() < max_endings || counts_.contains(ending)))
       ++counts_[ending];
   }
   open_.pop_back();

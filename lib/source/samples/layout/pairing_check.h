@@ -14,6 +14,8 @@ namespace shard {
 struct ParallelTrees {
   Subfolder media;
   std::vector<Subfolder> annotations;
+  /// All hold media under like names, as `blur` and `sharp` do, and as classes might.
+  bool may_be_classes = false;
 
   /// Whether they would pair as sources of their own.
   [[nodiscard]] bool share_stems() const;
@@ -21,8 +23,8 @@ struct ParallelTrees {
 
 std::vector<ParallelTrees> find_parallel_trees(const FolderTree& tree);
 
-/// Counts the samples whose stem is another's with a suffix: `a.seg` or `a_mask` beside `a`. Sees
-/// them in order of name. Its memory is bounded.
+/// Counts the samples whose stem is another's with a suffix: `a.seg` or `a_mask` beside `a`, or
+/// `a_mask` beside `a_sat`. Sees them in order of name. Its memory is bounded.
 class SuffixCounter {
  public:
   void add(const FileGroup& group);
@@ -34,9 +36,11 @@ class SuffixCounter {
   struct StemFamily {
     std::string base;
     std::uint64_t samples = 0;
+    bool has_other_word = false;  ///< Some stem is `base` with a word such as `_sat`.
     std::vector<std::string> endings{};
   };
 
+  StemFamily& family_of(std::string_view base);
   void close_family();
 
   std::vector<StemFamily> open_;  ///< Each base begins with the one before it.

@@ -16,6 +16,7 @@ namespace shard {
 namespace {
 
 constexpr std::size_t max_patterns = 64;
+constexpr std::size_t max_sample_kinds = 64;
 
 /// Cheaper than finding the words.
 bool may_mention_split(std::string_view name) {
@@ -87,7 +88,8 @@ Finding possible_merge(const Path& path, const Path& beside, const std::string& 
 
 void SplitCheck::add(const Candidate& candidate, SampleMedia media) {
   folders_.add(candidate.stem, candidate.sample.first_file().source, media);
-  note_file_name(base_name(candidate.stem));
+  note_file_name(base_name(candidate.stem),
+                 media == SampleMedia::none ? candidate.sample.first_file().field : "");
   const std::uint32_t source = candidate.sample.first_file().source;
   const auto is_from_source = [&](const PlannedMember& member) {
     return member.is_generated() || member.source == source;
@@ -96,12 +98,15 @@ void SplitCheck::add(const Candidate& candidate, SampleMedia media) {
     (media == SampleMedia::none ? with_other_samples_ : with_media_samples_).insert(source);
 }
 
-void SplitCheck::note_file_name(std::string_view name) {
-  if (patterns_.size() == max_patterns || !may_mention_split(name)) return;
+void SplitCheck::note_file_name(std::string_view name, const std::string& field) {
+  if (kinds_.size() >= max_sample_kinds && !field.empty() && !kinds_.contains(field)) return;
+  auto& [samples, patterns] = kinds_[field];
+  ++samples;
+  if (patterns.size() == max_patterns || !may_mention_split(name)) return;
   const std::string pattern = name_pattern(name);
-  if (pattern.empty() || patterns_.contains(pattern)) return;
+  if (pattern.empty() || patterns.contains(pattern)) return;
   if (const SplitKind kind = split_mention(pattern).kind; kind != SplitKind::none)
-    patterns_.emplace(pattern, kind);
+    patterns.emplace(pattern, kind);
 }
 
 SplitCheck::SplitSigns SplitCheck::source_signs() const {
@@ -172,32 +177,58 @@ std::optional<Finding> SplitCheck::find_unknown_folder(const std::string& split)
                         "splits and --labels dirs if they are classes");
 }
 
+/// The arguments that choose all samples of the split that `folder` belongs to.
+std::string SplitCheck::own_job(const Subfolder& folder,
+                                const std::vector<Subfolder>& splits) const {
+  const Path path = folder.path;
+  std::vector<std::string> parts(path.begin(), path.end());
+  for (const Subfolder& other : splits) {
+    const Path twin = other.path;
+    if (twin.filename() != path.filename() ||
+        std::distance(twin.begin(), twin.end()) != std::ssize(parts))
+      continue;
+    std::ranges::transform(
+        parts, twin, parts.begin(),
+        [](const std::string& own, const Path& part) { return own == part.native() ? own : "*"; });
+  }
+  const std::string pattern = joined(parts, "/");
+  const Source& source = sources_[folder.stats->source];
+  const Path located = source.locate(folder.path);
+  return pattern != folder.path || source.archive || file_type(located) != FileType::folder
+             ? "--include " + shell_word('/' + pattern)
+             : shell_word(located.native()) + " as the source and";
+}
+
 SplitCheck::SplitSigns SplitCheck::folder_signs(const Subfolder& parent,
                                                 const std::string& remedy) const {
+  const std::vector<Subfolder> splits = folders_.splits_below(parent);
   SplitSigns signs;
-  for (const Subfolder& folder : folders_.splits_below(parent)) {
-    const Source& source = sources_[folder.stats->source];
-    const std::string path = source.locate(folder.path);
-    const std::string own_job = source.archive || file_type(path) != FileType::folder
-                                    ? fmt::format("--include {}", shell_word('/' + folder.path))
-                                    : fmt::format("{} as the source and", shell_word(path));
-    signs.push_back({folder.split, path,
-                     !remedy.empty() ? "try " + remedy
-                                     : fmt::format("pack each split on its own: this one with {} "
-                                                   "--split {}",
-                                                   own_job, usual_split_name(folder.split))});
+  for (const Subfolder& folder : splits) {
+    if (std::ranges::count(signs, folder.split, &SplitSign::kind) > 0) continue;
+    signs.push_back({folder.split, sources_[folder.stats->source].locate(folder.path),
+                     !remedy.empty()
+                         ? remedy
+                         : fmt::format("pack each split on its own: this one with {} "
+                                       "--split {}",
+                                       own_job(folder, splits), usual_split_name(folder.split))});
   }
   return signs;
 }
 
+/// Only the dataset's own kind of file counts: `test1.txt` beside images is a list, and no sample.
 SplitCheck::SplitSigns SplitCheck::file_name_signs() const {
   SplitSigns signs;
-  for (const auto& [pattern, kind] : patterns_) {
+  if (kinds_.empty()) return signs;
+  const auto samples_of = [](const auto& kind) { return kind.second.samples; };
+  const auto& patterns =
+      (folders_.is_media() ? kinds_.find("") : std::ranges::max_element(kinds_, {}, samples_of))
+          ->second.patterns;
+  for (const auto& [pattern, kind] : patterns) {
     const std::string rest = split_mention(pattern).rest;
     const auto is_twin = [&, own = kind](const auto& other) {
       return other.second != own && split_mention(other.first).rest == rest;
     };
-    if (std::ranges::none_of(patterns_, is_twin)) continue;
+    if (std::ranges::none_of(patterns, is_twin)) continue;
     signs.push_back(
         {kind, pattern,
          fmt::format("pack each split on its own: this one with --include {} --split {}",

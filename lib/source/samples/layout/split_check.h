@@ -25,7 +25,7 @@ class SplitCheck {
   [[nodiscard]] bool needs_several_jobs(const LayoutOptions& given) const;
   /// The held-out split that all sources are named like, unless the options give the splits.
   [[nodiscard]] SplitKind unnamed_split(const LayoutOptions& given) const;
-  /// `remedy` is the suggestion that keeps split folders apart, or empty.
+  /// `remedy` says how to keep split folders apart. If it is empty, each gets a job of its own.
   void warn(const LayoutOptions& given, const std::string& remedy, FindingLog& findings) const;
 
  private:
@@ -37,7 +37,16 @@ class SplitCheck {
   };
   using SplitSigns = std::vector<SplitSign>;
 
-  void note_file_name(std::string_view name);
+  /// The samples that have media, or those that have none and begin with one field.
+  struct SampleKind {
+    std::uint64_t samples = 0;
+    /// Globs for the file names that mention a split, such as `ADE_val_*`.
+    std::map<std::string, SplitKind, std::less<>> patterns{};
+  };
+
+  void note_file_name(std::string_view name, const std::string& field);
+  [[nodiscard]] std::string own_job(const Subfolder& folder,
+                                    const std::vector<Subfolder>& splits) const;
   [[nodiscard]] SplitSigns source_signs() const;
   [[nodiscard]] SplitSigns folder_signs(const Subfolder& parent, const std::string& remedy) const;
   [[nodiscard]] SplitSigns file_name_signs() const;
@@ -53,8 +62,7 @@ class SplitCheck {
   /// The sources that have samples of their own: with media, and without.
   std::set<std::uint32_t> with_media_samples_;
   std::set<std::uint32_t> with_other_samples_;
-  /// Globs for the file names that mention a split, such as `ADE_val_*`.
-  std::map<std::string, SplitKind, std::less<>> patterns_;
+  std::map<std::string, SampleKind> kinds_;  ///< By field, which is empty for media.
 };
 
 }  // namespace shard

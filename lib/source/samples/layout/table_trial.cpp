@@ -58,6 +58,7 @@ bool TableTrial::read(const SourceContext& context, const Entry& file, KeyCounts
   const auto paths = std::ranges::max_element(columns, {}, named_samples);
   if (paths == columns.end() || named_samples(*paths) == 0) return false;
   match.names_any = true;
+  match.has_several_columns = columns.size() > 1;
   for (const auto& [key, count] : paths->second.keys) rows[key] += count;
 
   const auto splits = std::ranges::find_if(

@@ -19,6 +19,7 @@ struct TableMatch {
   bool names_any = false;  ///< Some cell names a sample.
   /// Nearly every sample has a row and nearly every row a sample, and no row is faulty.
   bool fits = false;
+  bool has_several_columns = false;
   bool repeats_rows = false;   ///< Several rows name one sample.
   std::string split_column{};  ///< A column of words such as `train`, or empty.
 };
