@@ -29,9 +29,10 @@ def test_a_component_of_another_build_is_refused(dataset, tmp_path):
     tool = (BUILD / "bin/shardpack").read_bytes()
     hashes = re.findall(rb"[0-9a-f]{64}(?=\0)", component)
     (build,) = {text for text in hashes if text in tool and not text.isdigit()}
-    write_tree(tmp_path, {"lib/libshard_arrow.so": component.replace(build, build[::-1])})
-    (tmp_path / "bin").mkdir()
-    moved = shutil.copy(BUILD / "bin/shardpack", tmp_path / "bin")
+    other_tool = tool.replace(build, build[::-1])
+    write_tree(tmp_path, {"lib/libshard_arrow.so": component, "bin/shardpack": other_tool})
+    moved = tmp_path / "bin/shardpack"
+    moved.chmod(0o755)
     result = report(moved, "convert", dataset, "--to", "parquet", "-o", tmp_path / "out", expect=2)
     assert "from another build" in result["error"]
 

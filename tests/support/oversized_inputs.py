@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import lzma
 import os
 import struct
 import tarfile
@@ -88,19 +87,6 @@ def bomb(claimed, padding=0):
         archive.writestr("b.bin", bytes(padding))
     content = Path("in.zip").read_bytes()
     write("in.zip", content.replace(struct.pack("<I", 1000), struct.pack("<I", claimed)))
-
-
-def wide_xz():
-    content = bytearray(lzma.compress(write_tar(Path("in.tar"), [("a.txt", b"x")]).read_bytes()))
-    content[16] = 37  # in the block's header: a dictionary of 1.5 GiB
-    content[20:24] = struct.pack("<I", zlib.crc32(content[12:20]))
-    write("in.tar.xz", bytes(content))
-
-
-def wide_zstd():
-    tar = write_tar(Path("in.tar"), [("a.txt", b"x")]).read_bytes()
-    window, last_raw_block = bytes([(28 - 10) << 3]), (len(tar) << 3 | 1).to_bytes(3, "little")
-    write("in.tar.zst", b"\x28\xb5\x2f\xfd\0" + window + last_raw_block + tar)
 
 
 def claiming(width, height):

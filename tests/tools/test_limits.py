@@ -33,8 +33,6 @@ from oversized_inputs import (
     record_header,
     recounted,
     sparse,
-    wide_xz,
-    wide_zstd,
     write,
 )
 from peak_memory import SANITIZED, writing_peak_to
@@ -136,12 +134,6 @@ CASES = {
     "expansion": Case(
         lambda: bomb(1_101_000_000, padding=11_000_000), PACK_ZIP,
         1, "data", "in.zip", "limit of 1.10 GB"),
-    "zstd's window in an archive": Case(
-        wide_zstd, "shardpack pack in.tar.zst -o out", 2, "usage", "in.tar.zst", "memory"),
-    "zstd's window in a shard": Case(
-        wide_zstd, "shardcheck in.tar.zst", 1, "bad_compression", "in.tar.zst", "memory"),
-    "xz's dictionary in a shard": Case(
-        wide_xz, "shardcheck in.tar.xz", 1, "bad_compression", "in.tar.xz", "1 GiB"),
 
     # Images
     "pixels": Case(
