@@ -45,7 +45,7 @@ class AlignedColumns {
     if (width_ < 2) return false;
     const bool has_paths = std::ranges::any_of(lines_.back().cells, looks_like_path);
     const auto first = std::ranges::find_if(lines_, [&](const PreviewLine& line) {
-      return has_paths ? std::ranges::any_of(line.cells, looks_like_path)
+      return has_paths ? has_path(line.cells)
                        : line.cells.size() == width_ && is_number_word(line.cells.back());
     });
     rows_ = {first, lines_.end()};
@@ -55,6 +55,17 @@ class AlignedColumns {
     // Captions may have as many words by chance; numbers and wide gaps do not.
     return 10 * even >= 9 * std::ssize(rows_) ||
            (2 * even > std::ssize(rows_) && (dialect_.min_gap > 1 || has_only_numbers()));
+  }
+
+  /// A header's `Roi.X1` is no path, because it stands above a number.
+  [[nodiscard]] bool has_path(const CsvRecord& cells) const {
+    const CsvRecord& last = lines_.back().cells;
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      if (looks_like_path(cells[column]) &&
+          (cells.size() != last.size() || !is_number_word(last[column])))
+        return true;
+    }
+    return false;
   }
 
   [[nodiscard]] bool column_is(std::size_t column, bool (*holds)(std::string_view)) const {
@@ -91,8 +102,11 @@ class AlignedColumns {
     };
     if (std::ranges::any_of(names, is_number_word)) return std::nullopt;
     if (names.size() != width_ && names.size() + 1 != width_) return std::nullopt;
-    // `path caption` above captions of two words lacks no name.
-    if (names.size() < width_ && is_path_column(0) && path_name_rank(names[0])) return std::nullopt;
+    // `path caption` above captions of two words lacks no name, unless the rows are numbered.
+    const bool is_numbered =
+        is_path_column(1) || (has_rising_ids() && parse_unsigned(rows_[0].cells[0]) <= 1U);
+    if (names.size() < width_ && (is_path_column(0) || !is_numbered) && path_name_rank(names[0]))
+      return std::nullopt;
     if (std::ranges::none_of(names, is_known) && !has_only_numbers() && dialect_.min_gap == 1)
       return std::nullopt;
     return names;

@@ -145,6 +145,22 @@ std::vector<csv::CsvRecord> as_rows(std::span<const std::string> lines, char sep
   return {};  // an open quote
 }
 
+/// Takes the codes from the first other column that has one for each class, all different.
+void add_codes(std::span<const csv::CsvRecord> rows, std::size_t names, ClassEntries& entries) {
+  for (std::size_t column = 0; column < rows[0].size(); ++column) {
+    std::set<std::string_view> codes;
+    const auto has_code = [&](const csv::CsvRecord& row) {
+      const std::string_view cell = csv::trimmed(row[column]);
+      return std::ranges::any_of(cell, is_ascii_digit) && !parse_decimal(cell) &&
+             codes.insert(cell).second;
+    };
+    if (column == names || !std::ranges::all_of(rows, has_code)) continue;
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      entries[row].code = csv::trimmed(rows[row][column]);
+    return;
+  }
+}
+
 /// A table whose header names the column of names, and perhaps that of ids. Empty if it is none.
 ClassEntries split_by_header(std::span<const std::string> lines, char separator) {
   const std::vector<csv::CsvRecord> rows = as_rows(lines, separator);
@@ -172,6 +188,7 @@ ClassEntries split_by_header(std::span<const std::string> lines, char separator)
     entries.push_back({std::string(csv::trimmed(rows[row][*names])),
                        ids ? parse_id(rows[row][*ids]) : std::nullopt, lines[row]});
   }
+  add_codes(std::span(rows).subspan(1), *names, entries);
   if (!ids || are_ids(entries, true)) return entries;
   if (find_column(std::span(id_headers).first(certain_id_headers), true) == ids) {
     throw FormatError(fmt::format(

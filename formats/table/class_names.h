@@ -17,6 +17,7 @@ struct ClassEntry {
   std::string name;
   std::optional<std::uint64_t> id{};  ///< A list gives one to all of its classes, or to none.
   std::string line{};                 ///< The whole line, if `name` is only a part of it.
+  std::string code{};                 ///< Another name from a table's row, such as `/m/09x0r`.
 };
 
 struct ParsedClasses {

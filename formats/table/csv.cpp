@@ -20,6 +20,8 @@ class CsvParser {
   CsvParser(std::string_view text, bool is_all, Dialect dialect)
       : text_(text), is_all_(is_all), dialect_(dialect) {}
 
+  [[nodiscard]] bool met_backslashes() const { return met_backslashes_; }
+
   std::optional<ParsedExtent> parse(CsvRecord& record) {
     std::size_t cells = 0;
     for (bool more = true; more;
@@ -65,7 +67,7 @@ class CsvParser {
  private:
   /// Where the path ends and the label begins. Most labels are one word, so the last gap is tried
   /// first.
-  static std::size_t find_gap(std::string_view line) {
+  [[nodiscard]] std::size_t find_gap(std::string_view line) const {
     constexpr std::string_view blanks = " \t";
     if (const std::size_t quote = line.starts_with('"') ? line.find('"', 1) : none; quote != none) {
       return quote + 1 < line.size() ? quote + 1 : none;
@@ -77,7 +79,8 @@ class CsvParser {
       if (looks_like_path(line.substr(0, gap))) return gap;
     }
     if (looks_like_path(line)) return none;
-    return as_integer(line.substr(last + 1)) ? last : line.find_first_of(blanks);
+    return !dialect_.has_ids && as_integer(line.substr(last + 1)) ? last
+                                                                  : line.find_first_of(blanks);
   }
 
   std::optional<ParsedExtent> end_line() {
@@ -94,18 +97,22 @@ class CsvParser {
   bool take_cell(std::string& cell) {
     while (dialect_.padded && at_ < text_.size() && text_[at_] == ' ') ++at_;
     if (dialect_.quotes && at_ < text_.size() && text_[at_] == '"') {
-      const std::size_t close = find_closing_quote();
-      if (close == none && !is_all_) return false;
-      // Files separated by tabs or bars often use no quoting.
-      const bool may_be_text = dialect_.separator == '\t' || dialect_.separator == '|';
-      if (close == none && !may_be_text) throw FormatError("a quote is opened and never closed");
-      const std::size_t after =
-          close == none ? none : std::min(text_.find_first_not_of(' ', close + 1), text_.size());
-      if (after != none && ends_cell(after)) {
-        unquote(text_.substr(at_ + 1, close - at_ - 1), cell);
+      bool is_closed = false;
+      for (const bool backslashes : {dialect_.backslashes, !dialect_.backslashes}) {
+        const std::size_t close = find_closing_quote(backslashes);
+        if (close == none && !is_all_ && !is_closed) return false;
+        if (close == none) continue;
+        is_closed = true;
+        const std::size_t after = std::min(text_.find_first_not_of(' ', close + 1), text_.size());
+        if (!ends_cell(after)) continue;
+        unquote(text_.substr(at_ + 1, close - at_ - 1), backslashes, cell);
+        met_backslashes_ = met_backslashes_ || backslashes;
         at_ = after;
         return true;
       }
+      // Files separated by tabs or bars often use no quoting.
+      const bool may_be_text = dialect_.separator == '\t' || dialect_.separator == '|';
+      if (!is_closed && !may_be_text) throw FormatError("a quote is opened and never closed");
       // The quote does not enclose the cell, as in: "Hello" she said
     }
     const std::size_t begin = at_;
@@ -114,17 +121,26 @@ class CsvParser {
     return true;
   }
 
-  [[nodiscard]] std::size_t find_closing_quote() const {
-    std::size_t quote = text_.find('"', at_ + 1);
-    while (quote != none && text_.substr(quote).starts_with("\"\""))
-      quote = text_.find('"', quote + 2);
-    return quote;
+  /// Whether `text` begins with an escaped quote or backslash.
+  static bool is_escape(std::string_view text, bool backslashes) {
+    return text.starts_with("\"\"") ||
+           (backslashes && (text.starts_with("\\\"") || text.starts_with("\\\\")));
   }
 
-  void unquote(std::string_view inside, std::string& cell) {
+  [[nodiscard]] std::size_t find_closing_quote(bool backslashes) const {
+    for (std::size_t at = at_ + 1;;) {
+      at = backslashes ? text_.find_first_of("\"\\", at) : text_.find('"', at);
+      if (at == none) return none;
+      const bool is_escaped = is_escape(text_.substr(at), backslashes);
+      if (!is_escaped && text_[at] == '"') return at;
+      at += is_escaped ? 2 : 1;
+    }
+  }
+
+  void unquote(std::string_view inside, bool backslashes, std::string& cell) {
     cell.clear();
     for (std::size_t i = 0; i < inside.size(); ++i) {
-      if (inside[i] == '"' || inside.substr(i).starts_with("\r\n")) ++i;
+      if (is_escape(inside.substr(i), backslashes) || inside.substr(i).starts_with("\r\n")) ++i;
       cell += is_break(inside[i]) ? '\n' : inside[i];
       lines_ += is_break(inside[i]) ? 1U : 0U;
     }
@@ -135,6 +151,7 @@ class CsvParser {
   Dialect dialect_;
   std::size_t at_ = 0;
   std::size_t lines_ = 0;
+  bool met_backslashes_ = false;
 };
 
 }  // namespace
@@ -144,6 +161,20 @@ std::optional<ParsedExtent> parse_record(std::string_view text, bool is_all, Dia
   CsvParser parser(text, is_all, dialect);
   if (dialect.separator != ' ') return parser.parse(record);
   return dialect.is_list() ? parser.parse_list_line(record) : parser.parse_aligned_line(record);
+}
+
+bool needs_backslashes(std::string_view start, bool is_all, Dialect dialect) try {
+  if (dialect.separator == ' ' || start.find("\\\"") == none) return false;
+  for (CsvRecord record; !start.empty();) {
+    CsvParser parser(start, is_all, dialect);
+    const std::optional<ParsedExtent> parsed = parser.parse(record);
+    if (!parsed) break;
+    start.remove_prefix(parsed->bytes);
+    if (parser.met_backslashes()) return true;
+  }
+  return false;
+} catch (const FormatError&) {
+  return false;  // reported later, with its line, when the rows are read
 }
 
 bool has_swallowed_rows(std::string_view lines, Dialect dialect, std::size_t columns) {

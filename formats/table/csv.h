@@ -18,6 +18,8 @@ struct Dialect {
   std::uint8_t min_gap = 0;
   /// If not 0, the aligned column of this number is the last, and takes the rest of the line.
   std::uint8_t max_cells = 0;
+  bool backslashes = false;  ///< In quoted cells, a backslash escapes a quote or a backslash.
+  bool has_ids = false;      ///< In a list, a path without an extension is one word.
 
   [[nodiscard]] bool is_list() const { return separator == ' ' && min_gap == 0; }
 };
@@ -34,6 +36,9 @@ struct ParsedExtent {
 /// FormatError for a quote that is never closed.
 std::optional<ParsedExtent> parse_record(std::string_view text, bool is_all, Dialect dialect,
                                          CsvRecord& record);
+
+/// Whether some quoted cell of `start` ends properly only if backslashes escape quotes.
+bool needs_backslashes(std::string_view start, bool is_all, Dialect dialect);
 
 /// Whether each line of a multi-line record looks like a row of `columns` cells. Then a quote that
 /// was meant as text has joined several rows.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <span>
 
 #include "formats/common/bytes.h"
@@ -25,19 +26,39 @@ constexpr auto path_names = std::to_array<std::string_view>(
 constexpr std::size_t certain_path_names = 15;
 constexpr auto table_extensions = std::to_array<std::string_view>({"csv", "tsv", "xls"});
 
+/// Whether a list's lines begin with one-word ids. `7 Cessna 172` could also be the stem `7 Cessna`
+/// and a number, but not beside `8 Falcon`, whose label is a name.
+bool begins_with_ids(std::string_view rows, bool path_is_first) {
+  bool has_names = false;
+  while (!rows.empty()) {
+    const std::size_t end = std::min(rows.find_first_of("\r\n"), rows.size());
+    const std::string_view line = trimmed(rows.substr(0, end));
+    rows.remove_prefix(std::min(end + 1, rows.size()));
+    const std::size_t first = line.find_first_of(" \t");
+    if (first == std::string_view::npos) continue;
+    if (std::ranges::none_of(line.substr(0, first), is_ascii_digit)) return false;
+    has_names = has_names || !as_integer(line.substr(line.find_last_of(" \t") + 1));
+  }
+  return has_names || path_is_first;
+}
+
 /// One dialect's reading of the table's start.
 class DialectScore {
  public:
   DialectScore(std::string_view start, bool is_all, char separator, const Hints& hints)
       : start_(start),
+        is_all_(is_all),
         dialect_{separator, true, hints.quotes},
         hints_(&hints),
         lines_(preview_lines(start, is_all, dialect_)) {
     std::map<std::size_t, std::size_t> counts;
     for (const PreviewLine& line : lines_) {
       ++counts[line.cells.size()];
-      for (const std::string& cell : line.cells) {
-        if (is_path(cell)) ++extensions_[ascii_lower(extension_of(trimmed(cell)))];
+      for (std::size_t column = 0; column < line.cells.size(); ++column) {
+        const std::string& cell = line.cells[column];
+        if (!is_path(cell)) continue;
+        ++extensions_[ascii_lower(extension_of(trimmed(cell)))];
+        paths_by_column_[column].insert(cell);
       }
     }
     for (const auto& [width, count] : counts) {
@@ -89,7 +110,13 @@ class DialectScore {
                        .has_header = named_header() != nullptr || is_header(first)};
     layout.dialect.padded = is_padded(first);
     layout.lead = layout.has_header ? first.after : first.before;
+    const std::string_view rows = start_.substr(layout.lead.bytes);
+    layout.dialect.backslashes = needs_backslashes(rows, is_all_, layout.dialect);
+    layout.dialect.has_ids = dialect_.is_list() && begins_with_ids(rows, hints_->path_is_first);
     if (layout.has_header) {
+      layout.has_known_name = std::ranges::any_of(first.cells, [&](const std::string& name) {
+        return path_name_rank(name) || hints_->mentions(name) || column_key(name) == "label";
+      });
       layout.names = column_names(first.cells);
     } else if (usual_width_ <= 2) {
       layout.names = {"path", "label"};
@@ -123,8 +150,12 @@ class DialectScore {
   /// header. Only rows of paths or numbered stems show that the next line is a header.
   [[nodiscard]] bool is_above_header(const PreviewLine& line) const {
     const PreviewLine& last = lines_.back();
-    if (&line == &last || (!has_path(last) && !begins_with_stem(last))) return false;
+    if (&line == &last) return false;
     const PreviewLine& next = *std::next(&line);
+    // Of several comments, the last is the header.
+    if (line.cells[0].starts_with("# ") && next.cells[0].starts_with("# "))
+      return next.cells.size() == usual_width_;
+    if (!has_path(last) && !begins_with_stem(last)) return false;
     return (line.cells.size() > usual_width_ || next.before.bytes > line.after.bytes) &&
            next.cells.size() == usual_width_ && !begins_with_stem(line) && is_header(next);
   }
@@ -165,7 +196,17 @@ class DialectScore {
   }
 
   [[nodiscard]] bool has_path(const PreviewLine& line) const {
-    return std::ranges::any_of(line.cells, [&](std::string_view cell) { return is_file(cell); });
+    const CsvRecord& last = lines_.back().cells;
+    for (std::size_t column = 0; column < line.cells.size(); ++column) {
+      if (!is_file(line.cells[column])) continue;
+      // `Roi.X1` is a column's name, because the cells below it are no paths.
+      if (last.size() < 2 || column >= last.size() || is_path(last[column]) ||
+          paths_by_column_.at(column).size() > 1 ||
+          image_format_of(ascii_lower(extension_of(trimmed(line.cells[column]))))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /// Stems such as `LJ001-0001` have digits, and headers seldom do.
@@ -217,10 +258,12 @@ class DialectScore {
   }
 
   std::string_view start_;
+  bool is_all_;
   Dialect dialect_;
   const Hints* hints_;
   std::vector<PreviewLine> lines_;  ///< Without blank lines.
   std::map<std::string, std::size_t> extensions_;
+  std::map<std::size_t, std::set<std::string>> paths_by_column_;
   std::size_t usual_width_ = 0;
   std::size_t usual_count_ = 0;
 };

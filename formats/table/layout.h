@@ -17,7 +17,8 @@ struct TableLayout {
   Dialect dialect;
   std::vector<std::string> names;  ///< Generated, as `column2`, where the table has none.
   bool has_header = false;
-  ParsedExtent lead;  ///< Titles and the header.
+  ParsedExtent lead;            ///< Titles and the header.
+  bool has_known_name = false;  ///< The header has a usual name, or one that the options give.
 };
 
 /// What the options say about a table.
@@ -27,6 +28,7 @@ struct Hints {
   bool quotes = true;
   /// They name a column that a list of a path and a label lacks, or take its second for the path.
   bool needs_columns = false;
+  bool path_is_first = false;  ///< They give the first column for the path.
   /// Recognises words such as `train`. Where every line has one, it is no part of a label.
   bool (*is_split_word)(std::string_view) = [](std::string_view) { return false; };
 

@@ -21,7 +21,13 @@ void require_not_binary(const FileRange& text, std::string_view start) {
        {"\xd0\xcf\x11\xe0", "a spreadsheet; save the table as CSV"},
        {"PAR1", "Parquet; save the table as CSV or JSON Lines"},
        {"\x1f\x8b", "compressed; decompress it with gzip -dk"},
-       {"\x28\xb5\x2f\xfd", "compressed; decompress it with zstd -d"}});
+       {"\x28\xb5\x2f\xfd", "compressed; decompress it with zstd -d"},
+       {"\xfd\x37zXZ", "compressed; decompress it with xz -dk"},
+       {"\x04\x22\x4d\x18", "compressed; decompress it with lz4 -d"},
+       {"7z\xbc\xaf", "an archive; extract it with 7z x"}});
+  // A name may begin with bzip2's signature, so look for that of its first block too.
+  if (start.starts_with("BZh") && start.find("1AY&SY") == 4)
+    refuse_text(text, "it is no text, but compressed; decompress it with bzip2 -dk");
   for (const auto& [magic, what] : formats) {
     if (start.starts_with(magic)) refuse_text(text, message("it is no text, but {}", what));
   }

@@ -52,6 +52,7 @@ ClassList::ClassList(std::vector<ClassEntry> given, bool is_partial)
     if (entry.id) by_listed_id_[*entry.id] = class_id;
     add_first_word(entry.name, class_id);
     add_first_word(entry.line, class_id);
+    add_first_word(entry.code, class_id);
   }
   for (const auto text : {&ClassEntry::line, &ClassEntry::name}) {
     for (std::uint32_t class_id = 0; class_id < given_.size(); ++class_id) {

@@ -29,7 +29,7 @@ class ClassList {
   [[nodiscard]] bool has_numeric_name() const { return has_numeric_name_; }
 
   /// The class id; nothing if the list is given, is not open, and lacks the class. A given class is
-  /// also found by its id, by its whole line, and by a first word such as `n01440764`.
+  /// also found by its id, by its code, by its whole line, and by a first word such as `n01440764`.
   std::optional<std::uint32_t> find(std::string_view name);
   /// A given class, by its number.
   [[nodiscard]] std::optional<std::uint32_t> at(std::uint64_t number);

@@ -82,6 +82,7 @@ void Columns::preview(const Job& job) {
       column.paths += csv::looks_like_path(text) ? 1U : 0U;
       column.filled += text.empty() || cell.is_missing() ? 0U : 1U;
       column.split_names += is_split_word(text) ? 1U : 0U;
+      column.longest = std::max(column.longest, text.size());
       column.is_numeric = column.is_numeric && as_integer(label_in(text));
       if (!text.empty() && text.size() < PATH_MAX)
         keys.emplace(match_key(normalize_cell(text)), found->second);
@@ -92,6 +93,11 @@ void Columns::preview(const Job& job) {
     throw Error(ErrorKind::data, {.path = table_.name()},
                 "it has no rows; check that this is the file you meant");
   sought_.insert(keys.begin(), keys.end());
+  if (table_.layout() == nullptr || !table_.has_header() || table_.layout()->has_known_name) return;
+  for (const ColumnPreview& column : columns_) {
+    // pandas numbers the columns that have no names.
+    if (!parse_unsigned(column.name)) is_sample_[match_key(normalize_cell(column.name))] = false;
+  }
 }
 
 std::optional<std::size_t> Columns::find(std::string_view name) const {
@@ -119,7 +125,14 @@ const std::string& Columns::require(std::string_view name, const Message& option
                   listed(names, 20)));
 }
 
-void Columns::note_sample(std::uint64_t key) {
+bool Columns::header_names_file() const {
+  const auto found = is_sample_.find(match_key(normalize_cell(*path_column_)));
+  return found != is_sample_.end() && found->second;
+}
+
+void Columns::note_sample(std::uint64_t key, std::string_view stem) {
+  if (first_stem_.empty()) first_stem_ = stem;
+  if (const auto found = is_sample_.find(key); found != is_sample_.end()) found->second = true;
   const auto [first, last] = sought_.equal_range(key);
   for (auto cell = first; cell != last; ++cell) ++columns_[cell->second].named_files;
   sought_.erase(first, last);
@@ -150,12 +163,17 @@ const std::string& Columns::choose_path_column() const {
     if (candidates.empty() || std::ranges::count(candidates, &column) > 0)
       names.push_back(column.name);
   }
+  if (!candidates.empty()) {
+    throw_usage_error(table_.name(),
+                      message("several columns name files: {}; say which does with <path_column>",
+                              listed(names, 20)));
+  }
   throw_usage_error(
       table_.name(),
-      message("{}: {}; say which does with <path_column>",
-              candidates.empty() ? "in its first rows, no column names the source's files"
-                                 : "several columns name files",
-              listed(names, 20)));
+      message("in its first rows, no column names the source's files: {}; a cell must hold a "
+              "file's whole name or stem, such as '{}'. Add such a column, or if later rows have "
+              "one, name it with <path_column>",
+              listed(names, 20), base_name(first_stem_)));
 }
 
 /// A column that the options give a use is suspected only if both its name and its cells tell.
@@ -164,7 +182,11 @@ void Columns::find_split_column() {
     // A column such as `id` may hold `train_1`, `train_2` and so on.
     const bool has_splits =
         2 * column.split_names > column.filled && !csv::path_name_rank(column.name);
-    const bool is_named_so = is_split_column_name(column.name);
+    // `set` and `usage` are everyday words, so their cells must be splits, or codes such as `2`.
+    const std::string key = csv::column_key(column.name);
+    const bool is_prose =
+        (key == "set" || key == "usage") && column.split_names == 0 && column.longest > 2;
+    const bool is_named_so = is_split_column_name(column.name) && !is_prose;
     if (uses_.contains(column.name) && !(has_splits && is_named_so)) return 0;
     return (has_splits ? 2 : 0) + (is_named_so ? 1 : 0);
   };

@@ -29,12 +29,16 @@ class Columns {
   /// Whether the path column is still unknown, and must be found by matching cells to files.
   [[nodiscard]] bool seeks_paths() const { return !path_column_; }
   /// Call it for each sample, with its match_key().
-  void note_sample(std::uint64_t key);
+  void note_sample(std::uint64_t key, std::string_view stem);
   /// Call it after the last note_sample(). Throws Error if the path column is unclear.
   void resolve();
 
   /// What each column is for, in words. Only after resolve().
   [[nodiscard]] std::string describe() const;
+
+  /// Whether the path column's name is also a sample's, so that the header may be a row. Only after
+  /// resolve().
+  [[nodiscard]] bool header_names_file() const;
 
   /// The column that was named for the splits, or else one that seems to show them, or empty. Only
   /// after resolve().
@@ -50,6 +54,7 @@ class Columns {
     std::size_t paths = 0;        ///< Cells that look like a path.
     std::size_t filled = 0;       ///< Cells that are not empty.
     std::size_t split_names = 0;  ///< Cells such as `train`.
+    std::size_t longest = 0;      ///< The bytes of the longest cell.
     bool is_numeric = true;
   };
 
@@ -62,7 +67,9 @@ class Columns {
   const Table& table_;
   std::vector<ColumnPreview> columns_;
   std::unordered_multimap<std::uint64_t, std::size_t>
-      sought_;  ///< ColumnPreview by cell's match_key().
+      sought_;                                         ///< ColumnPreview by cell's match_key().
+  std::unordered_map<std::uint64_t, bool> is_sample_;  ///< By match_key() of a column's name.
+  std::string first_stem_;
   std::optional<std::string> path_column_;
   std::string split_column_;
   bool any_word_is_split_ = true;  ///< Or only such words as `train` and `test`.

@@ -98,6 +98,17 @@ std::optional<PathMatcher::Match> PathMatcher::look_up(std::string_view text, Ma
 
 std::optional<PathMatcher::Match> PathMatcher::find(std::string_view cell,
                                                     const PathContext& path_context) const {
+  if (const auto match = find_path(cell, path_context)) return match;
+  // Flickr8k numbers the rows of one file, as in `1.jpg#0`.
+  const std::size_t mark = cell.rfind('#');
+  return mark != std::string_view::npos && parse_unsigned(cell.substr(mark + 1)) &&
+                 csv::looks_like_path(cell.substr(0, mark))
+             ? find_path(cell.substr(0, mark), path_context)
+             : std::nullopt;
+}
+
+std::optional<PathMatcher::Match> PathMatcher::find_path(std::string_view cell,
+                                                         const PathContext& path_context) const {
   if (cell.empty()) return std::nullopt;
   // A leading slash may stand for the table's folder or the source, as in Places365's lists.
   const std::string_view relative = cell.substr(cell.starts_with('/') ? 1 : 0);

@@ -66,6 +66,8 @@ class PathMatcher {
     std::size_t sample;
   };
 
+  [[nodiscard]] std::optional<Match> find_path(std::string_view cell,
+                                               const PathContext& path_context) const;
   [[nodiscard]] std::optional<Match> look_up(std::string_view text, MatchRule rule,
                                              SplitKind split = SplitKind::none) const;
 

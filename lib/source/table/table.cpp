@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <istream>
+#include <set>
 
 #include "base/wording.h"
 #include "formats/common/text.h"
@@ -153,7 +154,11 @@ class JsonTable final : public Table {
  private:
   /// One object may hold a list of rows, or be one row, or have a row for each of its keys.
   void detect_object_shape(const Job& job, std::span<const std::string> known_columns) {
+    std::set<std::string> lists_of_files;  // up to two
     read_json(job, text(), json::JsonShape::sections, [&](const json::JsonRecord& record) {
+      if (lists_of_files.size() < 2 && !csv::looks_like_path(record.section) &&
+          std::ranges::any_of(record.members, csv::is_path_name, &TableCell::name))
+        lists_of_files.insert(record.section);
       const bool is_bare_value = record.members.size() == 1 && record.members[0].name == "label";
       if (!is_bare_value && is_one_of(record.section, wrapper_keys)) section_ = record.section;
       return section_.empty();
@@ -165,6 +170,8 @@ class JsonTable final : public Table {
         return !is_row && !csv::looks_like_path(record.section);
       });
     }
+    if (section_.empty() && !is_row && lists_of_files.size() == 1)
+      section_ = *lists_of_files.begin();
     shape_ = !section_.empty() ? json::JsonShape::sections
              : is_row          ? json::JsonShape::sequence
                                : json::JsonShape::container;

@@ -1,6 +1,8 @@
 """Tables as datasets ship them: titles, aligned columns, odd paths, NaN and metadata files."""
 
+import bz2
 import json
+import lzma
 
 import pytest
 
@@ -131,7 +133,8 @@ def test_spaces_may_separate_many_columns(first_row, table, options, expected):
 )
 def test_paths_and_labels_are_not_cut_in_the_wrong_place(first_row, table, names, expected):
     assert first_row(table, names=names) == expected
-    assert first_row.result["findings"] == []
+    has_header = table.startswith(("path ", "file "))
+    assert set(first_row.result["finding_counts"]) == ({"table_layout"} if has_header else set())
 
 
 def test_a_word_before_the_path_needs_the_option_that_the_refusal_names(first_row, tmp_path):
@@ -228,3 +231,134 @@ def test_metadata_may_have_other_columns_of_files(
     result = pack(write_tree(tmp_path / "in", files), output, *options.split())
     assert ("json" in samples(output)["a"]) == is_read
     assert ("file_columns" in result["finding_counts"]) == warns
+
+
+@pytest.mark.parametrize("separator", ";,\t ")
+@pytest.mark.parametrize("names", [("Roi.X1", "Roi.Y1"), ("box.x", "mid.x")])
+@pytest.mark.parametrize("first", ["Filename", "Bild"])
+def test_a_header_may_have_dots(first_row, separator, names, first):
+    table = f"{first} {names[0]} {names[1]} y\na.bin 5 6 3\nb.bin 7 8 4\n".replace(" ", separator)
+    assert first_row(table, "--column", "y=cls") == {names[0]: "5", names[1]: "6", "cls": "3"}
+
+
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        ("101 Cessna 172\n102 A300\n", ""),
+        ("image label\n101 Cessna 172\n102 Fokker F\n", ""),
+        ("101 Cessna 172\n102 Boeing 707\n", "--path-column 1"),
+        ("image label\n101 Cessna 172\n102 Boeing 707\n", "--path-column 1"),
+        ("101 Cessna 172\n" * 300 + "102 A300\n", ""),
+    ],
+    ids=range(5),
+)
+def test_a_label_after_an_id_may_end_in_a_number(first_row, table, options):
+    options = ["--column", "label=txt", *options.split()]
+    assert first_row(table, *options, names=["101.bin", "102.bin"]) == {"txt": "Cessna 172"}
+
+
+def test_a_stem_with_spaces_may_precede_a_number(first_row):
+    assert first_row("01 x 3\n02 y 4\n", names=["01 x.bin", "02 y.bin"]) == {"cls": "3"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (r'"\"Hi\""', '"x"', '"Hi"'),
+        (r'"5\""', '"x"', '5"'),
+        (r'"a\\b"', r'"5\""', "a\\b"),
+        (r'"a\\b"', '"x"', r"a\\b"),
+        (r'"C:\dir\"', '"x"', "C:\\dir\\"),
+        (r'"a\""b"', '"x"', r"a\"b"),
+    ],
+)
+def test_backslashes_escape_only_where_the_quotes_need_it(first_row, first, second, expected):
+    table = f"a.bin, {first}\r\nb.bin, {second}\r\n"
+    assert first_row(table, "--column", "label=txt") == {"txt": expected}
+
+
+def test_the_only_list_of_files_in_an_object_is_the_table(first_row):
+    rows = [{"n": 1, "img_path": "a.bin"}, {"n": 2, "img_path": "b.bin"}]
+    table = {"metainfo": {"task": "x"}, "tags": [{"id": 1}], "data_list": rows}
+    assert first_row(json.dumps(table)) == {"n": 1}
+
+
+@pytest.mark.parametrize(("module", "advice"), [(bz2, "bzip2 -dk"), (lzma, "xz -dk")])
+def test_a_compressed_table_is_not_called_damaged(tmp_path, output, module, advice):
+    source = write_tree(tmp_path / "in", {"a.bin": b""})
+    table = module.compress(b"a.bin 1\n")
+    assert advice in refusal(source, output, "--table", "-", input=table, expect=1)
+
+
+@pytest.mark.parametrize(
+    ("labels", "warns"),
+    [
+        (["cat", "cat|dog"], True),
+        (["cat", "cat,dog"], True),
+        (["dog", "cat; dog"], True),
+        (["['cat']", "['cat', 'dog']"], True),
+        (["scab", "rust", "scab rust"], True),
+        (["clear primary", "clear primary water"], True),
+        (["good", "very good", "bad", "very bad"], False),
+        (["tench, Tinca tinca", "tiger", "tiger shark"], False),
+        (["baseball", "bat", "baseball bat", "sea lion", "hot dog"], False),
+        (["|", ","], False),
+    ],
+)
+def test_combined_labels_do_not_become_classes_in_silence(first_row, labels, warns):
+    names = [f"{n}.bin" for n in range(len(labels))]
+    rows = [{"file": name, "y": label} for name, label in zip(names, labels, strict=True)]
+    first_row(json.dumps(rows), "--column", "y=cls", names=names)
+    assert ("several_labels" in first_row.result["finding_counts"]) == warns
+
+
+def test_rows_may_be_numbered_after_the_name(first_row):
+    table = "a.bin#0\tA cat, grey .\na.bin#1\tA pet .\nb.bin#0\tA dog .\n"
+    options = ["--column", "label=txt", "--repeated-rows", "all"]
+    assert first_row(table, *options) == {"txt": "A cat, grey .\nA pet ."}
+
+
+def test_labels_may_be_codes_of_the_class_list(first_row, tmp_path):
+    write_tree(tmp_path, {"c.csv": b'index,mid,display_name\n0,/m/09x,"Speech"\n1,/m/05z,"Dog"\n'})
+    table = (
+        "# Made in May\n# ids=2, rows=2, labels=2\n# YTID, start, labels\n"
+        'a, 30.0, "/m/05z"\nb, 0.0, "/m/09x"\n'
+    )
+    options = ["--column", "labels=cls", "--classes", tmp_path / "c.csv"]
+    assert first_row(table, *options) == {"start": "30.0", "cls": "1"}
+
+
+@pytest.mark.parametrize(("options", "status"), [([], 2), (["--path-column", "youtube_id"], 1)])
+def test_a_part_of_a_name_is_refused_with_the_reason(tmp_path, output, options, status):
+    source = write_tree(tmp_path / "in", {"xy_000010_000020.bin": b""})
+    table = b"label,youtube_id,time_start,time_end\nrun,xy,10,20\n"
+    message = refusal(source, output, "--table", "-", *options, input=table, expect=status)
+    assert "whole name or stem" in message
+    assert "xy_000010_000020" in message
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "code"),
+    [
+        ("Pet photos", "", "guessed_header"),
+        ("Bild Tier", "--path-column Bild", "table_layout"),
+        ("File list", "", "table_layout"),
+    ],
+)
+def test_a_title_is_not_taken_for_the_header_in_silence(first_row, header, options, code):
+    first_row(f"{header}\na.bin 3\nb.bin 4\n", *options.split())
+    assert set(first_row.result["finding_counts"]) == {code}
+
+
+def test_a_first_row_is_not_taken_for_the_header_in_silence(tmp_path, output):
+    source = write_tree(tmp_path / "in", {"bear.bin": b"", "swan.bin": b""})
+    result = pack(source, output, "--table", "-", input=b"bear\nswan\n")
+    assert "guessed_header" in result["finding_counts"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "warns"), [(("Base Set", "Jungle"), False), ("12", True), (("train", "x1y"), True)]
+)
+def test_a_column_named_set_may_hold_free_text(first_row, cells, warns):
+    first_row(f"file,set\na.bin,{cells[0]}\nb.bin,{cells[1]}\n")
+    assert ("merged_table_splits" in first_row.result["finding_counts"]) == warns

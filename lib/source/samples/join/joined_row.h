@@ -13,8 +13,10 @@ struct RowOrigin {
   std::string name;  ///< Never absolute: it is stored in the list of skipped files.
   const char* unit = "record";
   table::PathContext path_context;
-  std::string split_column{};  ///< The column that RowContent::split comes from, if any.
-  bool is_list = false;        ///< Its lines were cut into a path, with any spaces, and the rest.
+  std::string split_column{};   ///< The column that RowContent::split comes from, if any.
+  bool is_list = false;         ///< Its lines were cut into a path, with any spaces, and the rest.
+  bool has_only_names = false;  ///< It has one column, and may select among other tables' rows.
+  bool is_beside_held_out = false;  ///< A list such as `test.txt` names other samples than it does.
 };
 
 struct JoinedRow {

@@ -7,6 +7,23 @@
 #include "formats/common/text.h"
 
 namespace shard {
+namespace {
+
+constexpr std::size_t max_compared_names = 10'000;
+constexpr std::size_t max_compared_bytes = 500;
+
+/// As `3 4`, `cat|dog` and `["cat", "dog"]` are.
+bool is_list_of_labels(std::string_view label) {
+  const auto has = [&](std::string_view marks) {
+    return label.find_first_of(marks) != std::string_view::npos;
+  };
+  return (has("|") && label.size() > 2) ||
+         (label.starts_with('[') && label.ends_with(']') && has(",")) ||
+         (has(" \t,;") && has("0123456789") &&
+          label.find_first_not_of("0123456789-. \t,;") == std::string_view::npos);
+}
+
+}  // namespace
 
 void LabelSurvey::add(const RowOrigin& origin, std::uint64_t number, const std::string& label) {
   if (label.empty()) return;
@@ -18,9 +35,10 @@ void LabelSurvey::add(const RowOrigin& origin, std::uint64_t number, const std::
   const std::optional<std::string_view> integer = as_integer(label);
   if (!integer) {
     if (name_.table.empty()) name_ = example();
-    if (several_numbers_.table.empty() && label.find_first_of(" \t") != std::string::npos &&
-        label.find_first_not_of("0123456789-. \t") == std::string::npos) {
-      several_numbers_ = example();
+    if (several_.table.empty() && is_list_of_labels(label)) several_ = example();
+    if (names_.size() < max_compared_names && label.size() <= max_compared_bytes &&
+        !names_.contains(label)) {
+      names_.emplace(label, example());
     }
   } else if (const auto value = parse_unsigned(*integer)) {
     if (lowest_.table.empty() || *value < lowest_.value) lowest_ = example(*value);
@@ -43,12 +61,41 @@ void LabelSurvey::check(ClassList& classes, FindingLog& findings) const {
                              "missing labels empty, or list the classes with <classes>",
                              numeric.text, name_.text));
   }
-  if (several_numbers_.table.empty()) return;
-  findings.add(
-      Severity::warning, "several_labels", {.path = several_numbers_.table},
-      fmt::format("the label {} is several numbers, yet became the name of one class; "
-                  "store that column as txt, or pass --separator space with --column 2=cls",
-                  several_numbers_.text));
+  const LabelExample* several = several_.table.empty() ? nullptr : &several_;
+  for (const char separator : {';', ',', ' '}) {
+    if (several == nullptr) several = find_combination(separator);
+  }
+  if (several == nullptr) return;
+  findings.add(Severity::warning, "several_labels", {.path = several->table},
+               fmt::format("the label {} seems to be several, yet became the name of one class; "
+                           "store that column as txt instead of cls, or if each such label is one "
+                           "class, list them with --classes",
+                           several->text));
+}
+
+/// Names hold commas and spaces too, so most labels with the separator must extend another label.
+const LabelSurvey::LabelExample* LabelSurvey::find_combination(char separator) const {
+  const LabelExample* first = nullptr;
+  std::size_t divided = 0;
+  std::size_t combined = 0;
+  for (const auto& [label, example] : names_) {
+    const std::string_view text = label;
+    const std::size_t left = text.find(separator);
+    if (left == std::string_view::npos) continue;
+    const std::size_t right = text.rfind(separator);
+    const auto is_label = [&](std::string_view part) {
+      return names_.contains(csv::trimmed(part));
+    };
+    const bool has_head = is_label(text.substr(0, right));
+    const bool has_tail = is_label(text.substr(left + 1));
+    ++divided;
+    // `very good` beside `good` is one label.
+    if (separator == ' ' && left == right ? has_head && has_tail : has_head || has_tail) {
+      ++combined;
+      if (first == nullptr) first = &example;
+    }
+  }
+  return 2 * combined >= divided ? first : nullptr;
 }
 
 void LabelSurvey::check_range(ClassList& classes, FindingLog& findings) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "base/finding_log.h"
@@ -28,10 +29,12 @@ class LabelSurvey {
     std::uint64_t value = 0;
   };
 
+  [[nodiscard]] const LabelExample* find_combination(char separator) const;
   void check_range(ClassList& classes, FindingLog& findings) const;
 
   LabelExample name_;
-  LabelExample several_numbers_;
+  LabelExample several_;  ///< One that holds several labels, whatever the others are.
+  std::map<std::string, LabelExample, std::less<>> names_;  ///< The first distinct ones.
   LabelExample negative_;
   LabelExample lowest_;  ///< Of those that are not negative.
   LabelExample highest_;

@@ -11,14 +11,16 @@
 
 namespace shard {
 
-bool RowApplier::apply(Candidate& candidate, std::span<JoinedRow* const> rows) {
+bool RowApplier::apply(Candidate& candidate, std::span<JoinedRow* const> rows,
+                       std::span<JoinedRow* const> selectors) {
   JoinedRow& row = *rows[0];
   if (!merge_repeats(candidate, rows) || (options_.follows_splits && !set_split(candidate, row)) ||
       (row.content.label && !label(candidate, row))) {
     return false;
   }
   if (options_.audits_splits) {
-    for (const JoinedRow* each : rows) splits_.add(candidate.split, *each);
+    for (const JoinedRow* each : rows) splits_.add(candidate.split, *each, !selectors.empty());
+    for (const JoinedRow* each : selectors) splits_.add(candidate.split, *each, false);
   }
   for (auto& [field, content] : row.content.members) {
     const PlannedMember* rival = candidate.sample.find(field);

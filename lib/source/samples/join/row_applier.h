@@ -34,8 +34,9 @@ class RowApplier {
   void check_splits() const { splits_.report(labeler_.splits(), context_.findings); }
 
   /// Moves the content out of `rows`, which must not be empty. These functions return whether the
-  /// sample is still to be packed.
-  bool apply(Candidate& candidate, std::span<JoinedRow* const> rows);
+  /// sample is still to be packed. `selectors` are the rows of lists that selected it.
+  bool apply(Candidate& candidate, std::span<JoinedRow* const> rows,
+             std::span<JoinedRow* const> selectors);
   /// For a sample that no table speaks for.
   bool apply_nothing(const Candidate& candidate);
   bool skip_sample(const Candidate& candidate, const char* reason, const Message& why);

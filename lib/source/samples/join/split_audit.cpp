@@ -16,13 +16,15 @@ constexpr std::size_t max_shown_splits = 5;
 
 }  // namespace
 
-void SplitAudit::add(std::uint8_t split, const JoinedRow& row) {
+void SplitAudit::add(std::uint8_t split, const JoinedRow& row, bool is_selected) {
   const auto note = [&](ShownSplits& shown, std::string_view name) {
     if (shown.size() < max_shown_splits && !shown.contains(name)) shown.emplace(name, row.origin);
   };
   if (!row.content.split.empty()) note(splits_[split].by_column, row.content.split);
-  if (const SplitKind kind = row.origin->path_context.split; kind != SplitKind::none)
-    note(splits_[split].by_table_name, usual_split_name(kind));
+  if (is_selected) return;
+  SplitKind kind = row.origin->path_context.split;
+  if (kind == SplitKind::none && row.origin->is_beside_held_out) kind = SplitKind::training;
+  if (kind != SplitKind::none) note(splits_[split].by_table_name, usual_split_name(kind));
 }
 
 void SplitAudit::report(const std::vector<std::string>& split_names, FindingLog& findings) const {

@@ -14,7 +14,8 @@ namespace shard {
 class SplitAudit {
  public:
   /// Notes that the row's sample goes to the split of that number.
-  void add(std::uint8_t split, const JoinedRow& row);
+  /// If a list selected the sample, the name of the row's table says nothing.
+  void add(std::uint8_t split, const JoinedRow& row, bool is_selected);
   /// `split_names` is by number.
   void report(const std::vector<std::string>& split_names, FindingLog& findings) const;
 

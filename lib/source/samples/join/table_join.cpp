@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/table/encoding.h"
 
@@ -72,11 +73,30 @@ std::uint64_t TableJoin::add_sample(const Candidate& candidate) {
 
 void TableJoin::drain(const CandidateSink& take) {
   applier_.check_labels();
+  const auto join = [&] { join_partition(take); };
+  if (std::ranges::any_of(origins_, &RowOrigin::has_only_names)) {
+    Sorter again(context_.job, context_.scratch, context_.job.memory_for(memory_share::plan_sort));
+    decide_on_lists(again);
+    for_each_partition(again, nullptr, join);
+  } else {
+    for_each_partition(sorted_, nullptr, join);
+  }
+  applier_.check_splits();
+}
+
+void TableJoin::for_each_partition(Sorter& records, Sorter* copy,
+                                   const std::function<void()>& visit) {
+  const auto flush = [&] {
+    index_names();
+    visit();
+    sample_count_ = row_count_ = 0;
+  };
   std::uint64_t key = 0;
-  sorted_.drain([&](std::string_view record) {
+  records.drain([&](std::string_view record) {
+    if (copy != nullptr) copy->add(record);
     std::uint64_t next = 0;
     record = from_record(record, next);
-    if (std::exchange(key, next | row_bit) != (next | row_bit)) join_partition(take);
+    if (std::exchange(key, next | row_bit) != (next | row_bit)) flush();
     if ((next & row_bit) == 0) {
       Candidate& candidate = reuse_next(samples_, sample_count_);
       std::uint32_t class_order = 0;
@@ -89,39 +109,63 @@ void TableJoin::drain(const CandidateSink& take) {
                 row.content.members, row.content.split);
     row.origin = &origins_[origin];
   });
-  join_partition(take);
-  applier_.check_splits();
+  flush();
+}
+
+/// A list that shares no sample with the other tables adds to them, as Kaggle's test.csv does.
+void TableJoin::decide_on_lists(Sorter& copy) {
+  bool names_a_file = false;
+  for_each_partition(sorted_, &copy, [&] {
+    std::set<std::pair<std::size_t, bool>> named;
+    for (const JoinedRow& row : std::span(rows_).first(row_count_)) {
+      const auto match = matcher_.find(row.content.path, row.origin->path_context);
+      if (!match || match->rival) continue;
+      const bool is_listed = row.origin->has_only_names;
+      named.emplace(match->sample, is_listed);
+      names_a_file = names_a_file || is_listed;
+      lists_select_ = lists_select_ || named.contains({match->sample, !is_listed});
+    }
+  });
+  // A list whose paths are all wrong must not let every sample through.
+  lists_select_ = lists_select_ || (!names_a_file && !has_file_filter_);
+  const bool adds_held_out =
+      !lists_select_ && std::ranges::any_of(origins_, [](const RowOrigin& origin) {
+        return origin.has_only_names && origin.path_context.split > SplitKind::training;
+      });
+  for (RowOrigin& origin : origins_) origin.is_beside_held_out = adds_held_out;
 }
 
 void TableJoin::join_partition(const CandidateSink& take) {
-  index_names();
   matches_.clear();
-  for (JoinedRow& row : std::span(rows_).first(std::exchange(row_count_, 0))) claim(row);
+  for (JoinedRow& row : std::span(rows_).first(row_count_)) claim(row);
   std::ranges::sort(matches_, {}, [](const RowMatch& claim) {
-    return std::tuple(claim.match.sample, claim.match.rank(), claim.row);
+    return std::tuple(claim.match.sample, claim.row->origin->has_only_names, claim.match.rank(),
+                      claim.row);
   });
 
   std::span<const RowMatch> rest = matches_;
   for (std::size_t number = 0; number < sample_count_; ++number) {
-    const auto count_while = [&](auto holds) {
-      return static_cast<std::size_t>(std::ranges::find_if_not(rest, holds) - rest.begin());
-    };
-    const std::size_t own =
-        count_while([&](const RowMatch& claim) { return claim.match.sample == number; });
-    const std::size_t best = std::min(own, count_while([&](const RowMatch& claim) {
-                                        return claim.match.rank() == rest[0].match.rank();
-                                      }));
-    for (const RowMatch& lesser : rest.subspan(best, own - best)) {
-      skip_row(*lesser.row, "no_file",
-               fmt::format("the only file like it is better named by {}", rest[0].row->location()));
-    }
+    take_best(rest, number, false, own_rows_);
+    take_best(rest, number, true, list_rows_);
     Candidate& candidate = samples_[number];
-    if (!candidate.is_dropped && !complete(candidate, rest.first(best)))
-      candidate.is_dropped = true;
+    if (!candidate.is_dropped && !complete(candidate)) candidate.is_dropped = true;
     take(candidate);
-    rest = rest.subspan(own);
   }
-  sample_count_ = 0;
+}
+
+void TableJoin::take_best(std::span<const RowMatch>& rest, std::size_t sample, bool has_only_names,
+                          std::vector<JoinedRow*>& rows) {
+  rows.clear();
+  for (const RowMatch* best = rest.data(); !rest.empty(); rest = rest.subspan(1)) {
+    const auto& [match, row] = rest[0];
+    if (match.sample != sample || row->origin->has_only_names != has_only_names) break;
+    if (match.rank() == best->match.rank()) {
+      rows.push_back(row);
+    } else {
+      skip_row(*row, "no_file",
+               fmt::format("the only file like it is better named by {}", best->row->location()));
+    }
+  }
 }
 
 void TableJoin::index_names() {
@@ -148,11 +192,15 @@ void TableJoin::claim(JoinedRow& row) {
   const std::optional<table::PathMatcher::Match> match =
       matcher_.find(row.content.path, origin.path_context);
   if (!match) {
-    const bool may_be_columns = origin.is_list && row.content.path.find(' ') != std::string::npos;
-    skip_row(row, "no_file",
-             may_be_columns ? "the sources have no such file; if its spaces separate columns, put "
-                              "a header above them, or give the path's place, as in --path-column 2"
-                            : "the sources have no such file");
+    std::string why = "the sources have no such file";
+    if (origin.is_list && row.content.path.find(' ') != std::string::npos) {
+      why +=
+          "; if its spaces separate columns, give the path's place, as in --path-column 1 or "
+          "--path-column 2";
+    } else if (!csv::looks_like_path(row.content.path)) {
+      why += "; a cell must hold a file's whole name or stem, not a part of it or a folder";
+    }
+    skip_row(row, "no_file", why);
   } else if (match->rival) {
     skip_row(row, "ambiguous_row",
              fmt::format("it could be {} or {}; put the folder in the table",
@@ -177,17 +225,26 @@ bool TableJoin::is_covered(std::string_view stem) const {
   }
 }
 
-bool TableJoin::complete(Candidate& candidate, std::span<const RowMatch> matches) {
-  if (matches.empty()) {
-    if (!is_covered(candidate.stem)) return applier_.apply_nothing(candidate);
-    return applier_.skip_sample(
-        candidate, "no_row",
-        fmt::format("no row of {} names it",
-                    origins_.size() == 1 ? origins_[0].name : "the tables"));
+std::string TableJoin::name_tables(bool has_only_names) const {
+  std::vector<std::string> names;
+  for (const RowOrigin& origin : origins_) {
+    if (origin.has_only_names == has_only_names) names.push_back(origin.name);
   }
-  own_rows_.clear();
-  for (const RowMatch& claim : matches) own_rows_.push_back(claim.row);
-  return applier_.apply(candidate, own_rows_);
+  return joined(names, " or ");
+}
+
+bool TableJoin::complete(Candidate& candidate) {
+  const auto skip = [&](const std::string& tables) {
+    return applier_.skip_sample(candidate, "no_row", fmt::format("no row of {} names it", tables));
+  };
+  if (lists_select_) {
+    if (list_rows_.empty() || own_rows_.empty()) return skip(name_tables(list_rows_.empty()));
+    return applier_.apply(candidate, own_rows_, list_rows_);
+  }
+  if (!own_rows_.empty() || !list_rows_.empty())
+    return applier_.apply(candidate, own_rows_.empty() ? list_rows_ : own_rows_, {});
+  if (!is_covered(candidate.stem)) return applier_.apply_nothing(candidate);
+  return skip(origins_.size() == 1 ? origins_[0].name : "the tables");
 }
 
 void TableJoin::skip_row(const JoinedRow& row, const char* reason, const std::string& why) {

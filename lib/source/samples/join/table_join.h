@@ -43,11 +43,19 @@ class TableJoin {
     JoinedRow* row;
   };
 
+  /// Calls `visit` with the samples and rows of each key loaded. `copy` gets every record.
+  void for_each_partition(Sorter& records, Sorter* copy, const std::function<void()>& visit);
+  /// Sets lists_select_, and moves all records to `copy`.
+  void decide_on_lists(Sorter& copy);
   void join_partition(const CandidateSink& take);
   void index_names();
   void claim(JoinedRow& row);
+  /// Takes the sample's matches of one kind from `rest`, and puts the best ones' rows in `rows`.
+  void take_best(std::span<const RowMatch>& rest, std::size_t sample, bool has_only_names,
+                 std::vector<JoinedRow*>& rows);
   /// Returns whether the sample is still to be packed.
-  bool complete(Candidate& candidate, std::span<const RowMatch> matches);
+  bool complete(Candidate& candidate);
+  [[nodiscard]] std::string name_tables(bool has_only_names) const;
   [[nodiscard]] bool is_covered(std::string_view stem) const;
   void skip_row(const JoinedRow& row, const char* reason, const std::string& why);
 
@@ -57,6 +65,8 @@ class TableJoin {
   Sorter sorted_;
   std::vector<RowOrigin> origins_;
   bool has_rows_ = false;  ///< Whether the current table has had a row.
+  /// Lists of names share a sample with another table, so only what they name is packed.
+  bool lists_select_ = false;
   std::uint64_t stray_rows_ = 0;
   std::string row_record_;
   std::string sample_record_;
@@ -73,6 +83,7 @@ class TableJoin {
   table::PathMatcher matcher_;
   std::vector<RowMatch> matches_;
   std::vector<JoinedRow*> own_rows_;
+  std::vector<JoinedRow*> list_rows_;
 };
 
 }  // namespace shard

@@ -24,18 +24,37 @@ std::string folder_part(std::string_view path) {
   return to_nfc(path.substr(0, path.rfind('/') + 1));
 }
 
+bool has_one_column(const Job& job, const table::Table& table) {
+  // In JSON, a later row may have more.
+  bool is_narrow = true;
+  table.read(job, [&](const table::TableRow& row) {
+    is_narrow = row.cells.size() == 1;
+    return is_narrow && table.layout() == nullptr;
+  });
+  return is_narrow;
+}
+
 }  // namespace
 
 TableStage::TableStage(const SourceContext& context, const Options& options, Listing& listing,
                        ClassList& classes, CandidateSink take)
     : context_(context), options_(options), take_(std::move(take)) {
   const TableOptions& tables = options.tables;
+  std::vector<std::pair<std::unique_ptr<table::Table>, bool>> opened;
   for (const Path& file : tables.files) {
     auto table = table::open_table(FileRange::open(context.job, file, context.scratch),
                                    context.text(tables.encoding), hints());
-    table::Columns columns(context.job, *table, tables, options.split_column,
-                           !options.labels_from_dirs);
-    named_.push_back({std::move(table), std::move(columns), path_context_of(file)});
+    const bool is_narrow = tables.files.size() > 1 && has_one_column(context.job, *table);
+    opened.emplace_back(std::move(table), is_narrow);
+  }
+  const bool has_wide = std::ranges::any_of(opened, [](const auto& one) { return !one.second; });
+  for (auto& [table, is_narrow] : opened) {
+    // The options about columns are then meant for the other tables.
+    const bool has_only_names = is_narrow && has_wide;
+    table::Columns columns(context.job, *table, has_only_names ? TableOptions() : tables,
+                           has_only_names ? "" : options.split_column, !options.labels_from_dirs);
+    named_.push_back({std::move(table), std::move(columns),
+                      path_context_of(tables.files[named_.size()]), has_only_names});
   }
   for (Entry& entry : listing.metadata_files()) {
     std::optional<std::string> path_column = metadata_path_column(entry);
@@ -76,7 +95,8 @@ csv::Hints TableStage::hints() const {
   std::erase_if(names, [](const std::string& name) {
     return name.empty() || name == "*" || parse_unsigned(name);
   });
-  return {names, options.separator, options.quotes, needs_columns, table::is_split_word};
+  return {names,         options.separator,          options.quotes,
+          needs_columns, options.path_column == "1", table::is_split_word};
 }
 
 table::PathContext TableStage::path_context_of(const Path& file) const {
@@ -160,12 +180,14 @@ void TableStage::add(Candidate& candidate) {
   }
   const std::uint64_t key = rows_->add_sample(candidate);
   if (!seeks_paths_) return;
-  for (NamedTable& named : named_) named.columns.note_sample(key);
+  for (NamedTable& named : named_) named.columns.note_sample(key, candidate.stem);
 }
 
 void TableStage::read_tables() {
-  for (NamedTable& named : named_)
-    read_rows(*named.table, named.columns, named.table->name().filename(), named.path_context);
+  for (NamedTable& named : named_) {
+    read_rows(*named.table, named.columns, named.table->name().filename(), named.path_context,
+              named.has_only_names);
+  }
   TableOptions options = options_.tables;
   for (const auto& [entry, path_column] : metadata_) {
     options.path_column = path_column;
@@ -174,7 +196,7 @@ void TableStage::read_tables() {
                           context_.text(options_.tables.encoding), hints());
     table::Columns columns(context_.job, *table, options, options_.split_column, false);
     read_rows(*table, columns, entry.path,
-              {.folder = folder_part(entry.path), .is_relative_to_table = true});
+              {.folder = folder_part(entry.path), .is_relative_to_table = true}, false);
   }
   if (metadata_.empty()) return;
   context_.findings.add(
@@ -183,27 +205,49 @@ void TableStage::read_tables() {
 }
 
 void TableStage::read_rows(const table::Table& table, table::Columns& columns, std::string name,
-                           table::PathContext path_context) {
+                           table::PathContext path_context, bool has_only_names) {
   columns.resolve();
   if (options_.describes_columns)
     context_.findings.add(Severity::note, "columns", {.path = name}, columns.describe());
   const csv::TableLayout* layout = table.layout();
-  if (layout != nullptr && layout->dialect.min_gap > 0) {
-    context_.findings.add(
-        Severity::note, "table_layout", {.path = name},
-        fmt::format("it was read as {} that spaces separate: {}",
-                    counted(layout->names.size(), "column"), listed(layout->names)));
-  }
+  if (layout != nullptr) report_layout(*layout, columns, name);
   const bool is_list =
       layout != nullptr && (layout->dialect.is_list() || layout->names.size() == 1);
-  rows_->begin_table(
-      {std::move(name), table.unit(), std::move(path_context), columns.split_column(), is_list});
+  rows_->begin_table({std::move(name), table.unit(), std::move(path_context),
+                      columns.split_column(), is_list, has_only_names});
   table::RowContent content;
   table.read(context_.job, [&](table::TableRow& row) {
     columns.split(row, content);
     rows_->add_row(row, content);
     return true;
   });
+}
+
+void TableStage::report_layout(const csv::TableLayout& layout, const table::Columns& columns,
+                               const std::string& name) const {
+  const auto report = [&](Severity severity, const char* code, std::string text) {
+    context_.findings.add(severity, code, {.path = name}, std::move(text));
+  };
+  const std::string names = listed(layout.names);
+  // Any title of two words splits like the header of a list.
+  const bool may_be_title =
+      layout.has_header && layout.dialect.is_list() && layout.names.size() > 1;
+  if (columns.header_names_file()) {
+    report(Severity::warning, "guessed_header",
+           fmt::format("line {} was taken for its header ({}), yet names a file; if it is a row, "
+                       "put a header above it, with path for the files' column",
+                       layout.lead.lines, names));
+  } else if (may_be_title && !layout.has_known_name) {
+    report(Severity::warning, "guessed_header",
+           fmt::format("line {} was taken for its header ({}); if it is a title, remove it, and "
+                       "otherwise name one of these in --path-column or --column",
+                       layout.lead.lines, names));
+  } else if (layout.dialect.min_gap > 0 || may_be_title) {
+    report(Severity::note, "table_layout",
+           fmt::format("it was read as {} that spaces separate: {}{}",
+                       counted(layout.names.size(), "column"), names,
+                       layout.has_header ? "; if these names are a title, remove that line" : ""));
+  }
 }
 
 void TableStage::read_coco() {

@@ -45,6 +45,7 @@ class TableStage {
     std::unique_ptr<table::Table> table;
     table::Columns columns;
     table::PathContext path_context;
+    bool has_only_names = false;
   };
 
   [[nodiscard]] csv::Hints hints() const;
@@ -52,7 +53,9 @@ class TableStage {
   [[nodiscard]] std::optional<std::string> metadata_path_column(const Entry& entry) const;
   void read_tables();
   void read_rows(const table::Table& table, table::Columns& columns, std::string name,
-                 table::PathContext path_context);
+                 table::PathContext path_context, bool has_only_names);
+  void report_layout(const csv::TableLayout& layout, const table::Columns& columns,
+                     const std::string& name) const;
   void read_coco();
 
   const SourceContext& context_;
