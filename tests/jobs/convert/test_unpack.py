@@ -1,6 +1,7 @@
 """unpack gives the files back, and harms none."""
 
 import json
+import signal
 import subprocess
 import tarfile
 
@@ -15,6 +16,7 @@ from harness import (
     pairs,
     read_tree,
     report,
+    run,
     write_tar,
     write_tree,
 )
@@ -109,3 +111,12 @@ def test_the_junk_files_of_a_tar_are_counted_and_left_out(tmp_path, output):
         assert result["samples"] == 2
         assert "junk" in json.dumps(result)
     assert sorted(read_tree(tmp_path / "back")) == sorted(members(output)) == ["d/a.txt", "d/b.txt"]
+
+
+def test_a_killed_run_is_completed_by_the_next(tmp_path, output, inject):
+    files = {f"{number}.bin": b"content" for number in range(4)}
+    pack(write_tree(tmp_path / "source", files), output, "--shards", "1")
+    kill = inject("/^pwrite", "signal=KILL:when=3")
+    run("shardpack", "unpack", output, "-o", tmp_path / "back", under=kill, expect=-signal.SIGKILL)
+    assert unpack(output, tmp_path / "back")["kept_files"] == 2
+    assert read_tree(tmp_path / "back") == files

@@ -113,4 +113,5 @@ def test_a_class_that_a_remembered_filter_empties_is_reported(tmp_path):
     write(tmp_path, "old/bed/x/a old/desk/x/b new/bed/x/c new/sofa/d")
     pack("old", "ds", "--labels", "dirs", "--include", "*/x/*")
     assert warnings(add("ds", "new", "--dry-run")) == ["empty_class"]
+    assert add("ds", "new", "--exclude=sofa", "--dry-run", "--strict")["classes"] == ["bed", "desk"]
     assert add("ds", "new", "--include", "*", "--strict")["added"] == 2
