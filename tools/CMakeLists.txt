@@ -8,5 +8,7 @@ foreach(tool shardpack shardcheck shardbench)
   target_include_directories(${tool} PRIVATE .)
   target_link_libraries(${tool} PRIVATE shard_common)
 endforeach()
+# The summary tells training splits from held-out ones by their names.
+target_link_libraries(shardpack PRIVATE shard_dataset)
 # --merge decodes results that were saved as UTF-16, as PowerShell saves them.
 target_link_libraries(shardbench PRIVATE shard_source_files)

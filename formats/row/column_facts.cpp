@@ -47,6 +47,8 @@ void observe(ColumnFacts& facts, const Cell& cell, bool is_keyed) {
   if (cell.count > 1 || cell.form == CellForm::sequence) facts.flags |= ColumnFacts::list;
   if (std::ranges::any_of(cell.steps, [](std::size_t count) { return count > 1; }))
     facts.flags |= ColumnFacts::nested_list;
+  if (cell.kind == Kind::integer && cell.content().find('-') != std::string_view::npos)
+    facts.flags |= ColumnFacts::negative;
   if (cell.kind != Kind::bytes) return;
   for (const std::string_view bytes : strings_of(cell)) observe_bytes(facts, bytes);
 }

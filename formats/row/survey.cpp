@@ -152,4 +152,21 @@ std::map<std::string, std::string> Survey::mixed_columns() const {
   return fields;
 }
 
+std::map<std::string, std::string> Survey::foreign_columns() const {
+  std::map<std::string, std::string> fields;
+  for (const auto& [column, facts] : columns_) {
+    if (facts.kinds != 0 && (!has(facts, ColumnFacts::keyed) || usual_field(facts) != column))
+      fields[column] = usual_field(facts);
+  }
+  return fields;
+}
+
+std::set<std::string> Survey::columns_with_negative_integers() const {
+  std::set<std::string> names;
+  for (const auto& [column, facts] : columns_) {
+    if (has(facts, ColumnFacts::negative)) names.insert(column);
+  }
+  return names;
+}
+
 }  // namespace shard::row

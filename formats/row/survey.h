@@ -12,7 +12,7 @@ namespace shard::row {
 
 /// What a column's values have shown.
 struct ColumnFacts {
-  enum Flag : std::uint8_t {
+  enum Flag : std::uint16_t {
     empty_list = 1,
     list = 2,
     nested_list = 4,  ///< A step of a sequence has several values.
@@ -21,6 +21,7 @@ struct ColumnFacts {
     no_image = 32,
     keyed = 64,      ///< In a row with a key, which we or WebDataset's tools wrote.
     odd_path = 128,  ///< A file whose path is missing, or does not end as its content suggests.
+    negative = 256,  ///< An integer below 0.
   };
 
   unsigned flags = 0;
@@ -54,6 +55,9 @@ class Survey {
   [[nodiscard]] std::map<std::string, std::string> renamed_columns() const;
   /// The columns whose type differs between rows, with the field that they all become.
   [[nodiscard]] std::map<std::string, std::string> mixed_columns() const;
+  /// The columns that we did not write, with their fields. `*` stands for an image's extension.
+  [[nodiscard]] std::map<std::string, std::string> foreign_columns() const;
+  [[nodiscard]] std::set<std::string> columns_with_negative_integers() const;
 
  private:
   ColumnFacts& facts_for(const std::string& column);

@@ -31,18 +31,20 @@ std::string describe(unsigned type) {
   return all.empty() ? "null or empty" : joined(all, " and ");
 }
 
-/// 0 for train, 1 for validation and 2 for test, by the keywords in a file name. The highest wins.
-std::optional<std::size_t> split_of(std::string_view name) {
-  std::optional<std::size_t> split;
+/// Bit 0 for train, 1 for validation and 2 for test, by the keywords in a file name.
+unsigned splits_of(std::string_view name) {
+  unsigned splits = 0;
   while (!name.empty()) {
     const std::string_view word = name.substr(0, name.find_first_of("-._ 0123456789"));
-    if (is_one_of(word, std::array{"test", "testing", "eval", "evaluation"})) return 2;
-    if (is_one_of(word, std::array{"validation", "valid", "dev", "val"})) split = 1;
-    if (is_one_of(word, std::array{"train", "training"}) && !split) split = 0;
+    if (is_one_of(word, std::array{"train", "training"})) splits |= 1U;
+    if (is_one_of(word, std::array{"validation", "valid", "dev", "val"})) splits |= 2U;
+    if (is_one_of(word, std::array{"test", "testing", "eval", "evaluation"})) splits |= 4U;
     name.remove_prefix(std::min(word.size() + 1, name.size()));
   }
-  return split;
+  return splits;
 }
+
+bool has_keyword(std::string_view name) { return splits_of(name) != 0; }
 
 bool is_ignored_name(std::string_view name) {
   return name.starts_with('.') || name.starts_with("__") ||
@@ -113,7 +115,9 @@ std::optional<Incompatibility> InferredSchema::check_json(std::string_view field
 
 std::size_t schema_shard(std::span<const std::string> shard_names) {
   const auto before = [](const std::string& a, const std::string& b) {
-    return split_of(a) != split_of(b) ? split_of(a) > split_of(b) : a < b;
+    const unsigned last_of_a = std::bit_floor(splits_of(a));
+    const unsigned last_of_b = std::bit_floor(splits_of(b));
+    return last_of_a != last_of_b ? last_of_a > last_of_b : a < b;
   };
   return static_cast<std::size_t>(std::ranges::min_element(shard_names, before) -
                                   shard_names.begin());
@@ -126,7 +130,7 @@ void check_folder_names(const std::string& folder, std::span<const std::string> 
   };
   std::vector<std::string> without_keyword;
   std::ranges::copy_if(shard_names, std::back_inserter(without_keyword),
-                       [](std::string_view name) { return !split_of(name); });
+                       [](std::string_view name) { return !has_keyword(name); });
   const bool goes_by_keyword = without_keyword.size() < shard_names.size();
   if (goes_by_keyword && !without_keyword.empty()) {
     report(Severity::error, "reader_skips_shard",
@@ -136,7 +140,7 @@ void check_folder_names(const std::string& folder, std::span<const std::string> 
   }
   std::vector<std::string> taken;
   std::ranges::copy_if(others, std::back_inserter(taken), [&](std::string_view name) {
-    return !is_ignored_name(name) && (!goes_by_keyword || split_of(name));
+    return !is_ignored_name(name) && (!goes_by_keyword || has_keyword(name));
   });
   if (taken.empty()) return;
   report(
@@ -144,6 +148,23 @@ void check_folder_names(const std::string& folder, std::span<const std::string> 
       fmt::format("loading the folder takes {} for data too; {}, or pass data_files='*.tar'",
                   listed(taken, 3),
                   goes_by_keyword ? "move such files away" : "name the shards train, val or test"));
+}
+
+void check_split_names(const std::string& folder, const std::set<std::string>& splits,
+                       FindingLog& findings) {
+  constexpr std::array targets{"train", "validation", "test"};
+  const bool goes_by_keyword = std::ranges::any_of(splits, has_keyword);
+  for (unsigned bit = 0; bit < targets.size(); ++bit) {
+    std::vector<std::string> merged;
+    std::ranges::copy_if(splits, std::back_inserter(merged), [&](std::string_view split) {
+      return ((goes_by_keyword ? splits_of(split) : 1U) & (1U << bit)) != 0;
+    });
+    if (merged.size() < 2) continue;
+    findings.add(Severity::warning, "reader_merges_splits", {.path = folder},
+                 fmt::format("in Hugging Face (hf), loading the folder merges the splits {} into "
+                             "its {} in silence; pass data_files to keep them apart",
+                             listed(merged), targets.at(bit)));
+  }
 }
 
 }  // namespace shard::compat

@@ -52,4 +52,8 @@ std::size_t schema_shard(std::span<const std::string> shard_names);
 void check_folder_names(const std::string& folder, std::span<const std::string> shard_names,
                         std::span<const std::string> others, FindingLog& findings);
 
+/// Reports the splits that loading `folder` would merge, as it does `dev` and `val`.
+void check_split_names(const std::string& folder, const std::set<std::string>& splits,
+                       FindingLog& findings);
+
 }  // namespace shard::compat

@@ -93,8 +93,11 @@ void ReaderRules::check_payload(const std::function<Location()>& where,
   if (!member.payload || !wants_payload(member.field, member.size)) return;
   const auto refuse = [&](std::string_view what) {
     report(decoders, Severity::error, "reader_cannot_decode", where(),
-           "decoding fails, as its {} member is not {}; fix it, or give it another extension",
-           member.field, what);
+           "decoding fails, as its {0} member is not {1}; fix it, or give it another extension, "
+           "as with `shardpack convert --rename {2}`",
+           member.field, what,
+           shell_word(
+               fmt::format("{0}={0}.{1}", member.field, is_utf8(*member.payload) ? "txt" : "bin")));
   };
   const PayloadKind content = payload_kind_of(member.field);
   if (content == PayloadKind::text && !is_utf8(*member.payload)) refuse("UTF-8");

@@ -2,7 +2,6 @@
 #include "pipeline/column_planner.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/memory/budget.h"
 #include "base/message.h"
@@ -12,6 +11,15 @@
 #include "parquet/component.h"
 
 namespace shard {
+namespace {
+
+/// Images count together whatever their format, which --images may yet change.
+std::string counted_column(std::string_view field) {
+  const std::string_view shared = row::shared_column_for(field);
+  return std::string(shared.empty() ? field : shared);
+}
+
+}  // namespace
 
 ColumnPlanner::ColumnPlanner(const SourceContext& context, const TargetOptions& target,
                              bool has_columns)
@@ -23,10 +31,13 @@ ColumnPlanner::ColumnPlanner(const SourceContext& context, const TargetOptions& 
 
 void ColumnPlanner::add(const PlannedSample& sample) {
   if (!shares_columns_) return;
+  ++samples_;
+  const bool requires_all = traits_of(target_.format).columns == ColumnRule::required;
   images_.clear();
   std::uint64_t bytes = 0;
   for (const PlannedMember& member : sample.members) {
     bytes += member.size;
+    if (requires_all) ++filled_[counted_column(member.field)];
     const std::string_view column = row::shared_column_for(member.field);
     if (!column.empty()) images_.push_back(column);
   }
@@ -37,6 +48,26 @@ void ColumnPlanner::add(const PlannedSample& sample) {
   if (bytes <= largest_bytes_ || bytes > row::max_record_bytes) return;  // the writer refuses those
   largest_bytes_ = bytes;
   largest_key_ = sample.key;
+}
+
+/// The writer would advise --require, which for such a field leaves out most samples.
+void ColumnPlanner::refuse_rare_fields(std::span<const std::string> fields) const {
+  std::vector<std::string> rare;
+  for (const std::string& field : fields) {
+    const auto filled = filled_.find(counted_column(field));
+    if (filled != filled_.end() && 2 * filled->second < samples_) rare.push_back(field);
+  }
+  if (rare.empty()) return;
+  constexpr std::size_t max_named = 20;
+  Message why = message(
+      "most samples lack {}, and in {} every sample has every column; choose "
+      "another format",
+      listed(rare), traits_of(target_.format).title);
+  if (rare.size() < fields.size() && rare.size() <= max_named) {
+    why = why + message(", or leave out such fields, as `shardpack convert` does with <drop {}>",
+                        joined(rare, ","));
+  }
+  throw make_error(ErrorKind::data, {}, why);
 }
 
 ColumnPlan ColumnPlanner::finish(std::span<const std::string> fields, const Manifest* base) {
@@ -50,6 +81,7 @@ ColumnPlan ColumnPlanner::finish(std::span<const std::string> fields, const Mani
     return plan;
   }
 
+  refuse_rare_fields(fields);
   for (const std::string& field : target_.raw) {
     if (ShardType{target_.format}.is_tar() || is_one_of(ascii_lower(field), fields)) continue;
     context_.findings.add(Severity::note, "unused_option", {},

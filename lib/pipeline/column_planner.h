@@ -3,6 +3,7 @@
 
 #include <shard/pack.h>
 
+#include <map>
 #include <set>
 
 #include "source/samples/source_context.h"
@@ -23,16 +24,22 @@ class ColumnPlanner {
 
   void add(const PlannedSample& sample);
   /// `fields` are all that will be stored, and `base` is the dataset that is being edited, if any.
-  /// Throws Error if a sample needs more memory than the job has.
+  /// Throws Error if a sample needs more memory than the job has, or if most samples lack a column
+  /// that the format requires.
   ColumnPlan finish(std::span<const std::string> fields, const Manifest* base);
 
  private:
+  void refuse_rare_fields(std::span<const std::string> fields) const;
+
   const SourceContext& context_;
   const TargetOptions& target_;
   bool shares_columns_;
   /// The columns that cannot be shared, since one sample has two images for them.
   std::set<std::string, std::less<>> crowded_;
   std::vector<std::string_view> images_;
+  std::uint64_t samples_ = 0;
+  /// How many samples have each column, if the format requires all of them.
+  std::map<std::string, std::uint64_t> filled_;
   std::uint64_t largest_bytes_ = 0;
   std::string largest_key_;
 };

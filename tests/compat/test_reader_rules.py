@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness import pack, report, write_tree
+from foreign import messages, write_shards
+from harness import convert, pack, report, run, write_tar, write_tree
 from quirks import QUIRKS, READERS
 
 
@@ -46,3 +47,20 @@ def test_pack_warns_of_the_same_and_its_own_output_trips_none(tmp_path, dataset)
         assert objections(result, "warning") == {quirk.code}
     result = pack(source, dataset, "--overwrite", "--split", "extra")
     assert "reader_takes_file" in objections(result, "warning")
+
+
+def test_shardcheck_tells_of_splits_that_hugging_face_merges(tmp_path, output):
+    pack(write_tree(tmp_path / "a", {"a.txt": b"a"}), output, "--split", "dev")
+    run("shardpack", "add", output, write_tree(tmp_path / "b", {"b.txt": b"b"}), "--split", "val")
+    result = report("shardcheck", output, "--reader", "hf")
+    assert "dev, val into its validation" in messages(result, "reader_merges_splits")
+    foreign = write_shards(tmp_path / "tars", ["train-0.tar", "train-1.tar", "val-0.tar"])
+    assert objections(report("shardcheck", foreign, "--reader", "hf"), "warning") == set()
+
+
+@pytest.mark.parametrize(("content", "renamed"), [(b"a7", "id.txt"), (b"\xff", "id.bin")])
+def test_a_field_that_cannot_be_decoded_gets_a_name_that_can(tmp_path, output, content, renamed):
+    tar = write_tar(tmp_path / "a.tar", [("a.id", content)])
+    assert f"--rename id={renamed}`" in messages(convert(tar, output), "reader_cannot_decode")
+    result = convert(tar, output, "--overwrite", "--rename", f"id={renamed}")
+    assert objections(result, "warning") == set()

@@ -370,3 +370,13 @@ def test_a_failed_read_is_not_damage(tmp_path):
         failing = [*trace, "-e", f"inject=pread64:error=EIO:when={number}+"]
         result = report("shardcheck", shard, "--threads", "1", under=failing, expect=2)
         assert "Input/output error" in result["error"]
+
+
+def test_sparks_timestamps_keep_their_century(tmp_path, output):
+    times = [datetime.datetime(9999, 12, 31), datetime.datetime(1500, 1, 1)]
+    table = pyarrow.table({"t": pyarrow.array(times, pyarrow.timestamp("us"))})
+    path = tmp_path / "a.parquet"
+    parquet.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    convert(path, output)
+    dates = sorted(value.strip(b'"')[:10] for value in members(output).values())
+    assert dates == [b"1500-01-01", b"9999-12-31"]

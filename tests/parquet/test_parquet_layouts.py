@@ -7,7 +7,7 @@ import pytest
 from pyarrow import parquet
 
 from foreign import codes, messages
-from harness import convert, errors, report, samples, skipped, write_tree
+from harness import convert, errors, report, run, samples, skipped, write_tree
 from images import tiny
 
 
@@ -86,3 +86,40 @@ def test_repair_loses_only_the_damaged_row_group_and_lists_its_rows(tmp_path, ou
     shard.write_bytes(content)
     saved = report("shardpack", "repair", source, "-o", output)["samples"]
     assert (saved, sum(skip["reason"] == "damaged" for skip in skipped(output))) == (91, 10)
+
+
+@pytest.mark.parametrize("target", ["webdataset", "parquet", "tfrecord"])
+@pytest.mark.parametrize(
+    ("splits", "expected"),
+    [
+        ("train validation test", set()),
+        ("train test unsupervised", {"reader_skips_shard"}),
+        ("train dev validation", {"reader_merges_splits"}),
+        ("train test_a test_b", {"reader_merges_splits"}),
+    ],
+)
+def test_splits_that_hugging_face_would_lose_are_told(tmp_path, output, target, splits, expected):
+    source = write(tmp_path / "in", hub("data", **dict.fromkeys(splits.split())))
+    found = convert(source, output, "--to", target)["finding_counts"]
+    about_readers = {code for code in found if code.startswith("reader_")}
+    assert about_readers == (set() if target == "tfrecord" else expected)
+
+
+@pytest.mark.parametrize(
+    ("splits", "loaded"), [("test train_100 other", "train_100"), ("dev labelled test", "labelled")]
+)
+def test_the_printed_line_loads_no_held_out_split(tmp_path, output, splits, loaded):
+    names = [f"data/{split}-00000-of-00001.parquet" for split in splits.split()]
+    source = write(tmp_path / "in", names)
+    parquet.write_table(pyarrow.table({"text": ["a", "b"]}), source / names[0])
+    printed = run("shardpack", "convert", source, "-o", output).stdout.decode()
+    assert f"/{loaded}-" in printed.split("Load it in Python:")[1]
+
+
+def test_a_wrong_count_in_the_footer_is_named_and_repaired(tmp_path, output):
+    path = tmp_path / "a.parquet"
+    parquet.write_table(pyarrow.table({"text": ["a"] * 6}), path)
+    # In the footer, the count is field 3, doubled, and the list of row groups follows it.
+    path.write_bytes(path.read_bytes().replace(b"\x16\x0c\x19\x1c", b"\x16\x00\x19\x1c"))
+    assert "a row count of 0, but it holds 6" in convert(path, output, expect=1)["error"]
+    assert report("shardpack", "repair", path, "-o", output)["samples"] == 6

@@ -10,7 +10,7 @@ import numpy
 import pytest
 from PIL import Image
 
-from harness import convert, errors, keys, pack, report, samples, write_tree
+from harness import convert, errors, keys, pack, report, samples, write_tar, write_tree
 from images import IMAGES
 from records import mds
 
@@ -129,3 +129,21 @@ def test_an_mds_column_size_is_not_cast_to_fit(tmp_path, size):
     offsets = struct.pack("<3I", 1, len(changed) - 8, len(changed))
     theirs = write_tree(tmp_path / "in", {"a.mds": offsets + changed[12:]})
     assert [error["code"] for error in errors(theirs)] == ["bad_header"]
+
+
+def test_a_field_that_most_samples_lack_is_dropped_and_not_required(tmp_path, output):
+    tar = write_tar(tmp_path / "a.tar", [(n, b"x") for n in ("a.bin", "a.txt", "b.bin", "c.bin")])
+    error = convert(tar, output, "--to", "mds", expect=1)["error"]
+    assert re.findall(r"--\w+ \w+", error) == ["--drop txt"]
+    assert convert(tar, output, "--to", "mds", "--drop", "txt", "--strict")["samples"] == 3
+
+
+@pytest.mark.parametrize("option", ["--require", "--fields"])
+def test_a_split_that_is_left_without_samples_is_told(tmp_path, output, option):
+    tars = [
+        write_tar(tmp_path / "train-0.tar", [("a.bin", b""), ("a.cls", b"1"), ("b.bin", b"")]),
+        write_tar(tmp_path / "test-0.tar", [("c.bin", b"")]),
+    ]
+    result = report("shardpack", "convert", *tars, "-o", output, option, "cls")
+    [warning] = [it["message"] for it in result["findings"] if it["code"] == "empty_split"]
+    assert "the split test" in warning

@@ -1,11 +1,13 @@
 """Reading other people's TFRecord. `./dev interop` does the same with the real library."""
 
 import gzip
+import json
 import struct
 import zlib
 
 import pytest
 
+from foreign import codes, messages
 from harness import convert, errors, flip, keys, read_tree, report, samples, skipped, write_tree
 from images import IMAGES
 from records import feature, framed, mds, part, tfrecord, with_checksum
@@ -227,3 +229,31 @@ def test_a_feature_whose_name_is_not_utf8_is_refused_by_name(tmp_path, output):
     assert "a.tfrecord" in message
     assert "cannot hold the name of its field" in message
     assert not output.exists()
+
+
+@pytest.mark.parametrize(("dtype", "value"), [("uint64", -1), ("uint64", 1), ("int64", -1)])
+def test_unsigned_integers_that_tfds_wrapped_are_told(tmp_path, output, dtype, value):
+    inner = {"featuresDict": {"features": {"hash": {"tensor": {"dtype": dtype}}}}}
+    features = {"featuresDict": {"features": {"items": {"sequence": {"feature": inner}}}}}
+    files = {
+        "a.tfrecord": tfrecord([{"items/hash": [2, value], "offset": -1}]),
+        "features.json": json.dumps(features).encode(),
+    }
+    warning = messages(convert(write_tree(tmp_path / "in", files), output), "wrapped_integers")
+    assert ("items/hash" in warning) == ((dtype, value) == ("uint64", -1))
+    assert "offset" not in warning
+
+
+@pytest.mark.parametrize("target", ["tfrecord", "mds"])
+def test_repair_warns_only_when_it_changes_columns(tmp_path, target):
+    files = {
+        "tfrecord": tfrecord([{"score": 0.5, "image": IMAGE, "label": 1}]),
+        "mds": mds({"score": "str"}, [{"score": b"high"}]),
+    }
+    source = write_tree(tmp_path / "in", {f"a.{target}": files[target]})
+    result = report("shardpack", "repair", source, "-o", tmp_path / "once")
+    assert "(score becomes score." in messages(result, "changed_columns")
+    [ours] = (tmp_path / "once").glob(f"*.{target}")
+    alone = write_tree(tmp_path / "alone", {ours.name: ours.read_bytes()})
+    again = report("shardpack", "repair", alone, "-o", tmp_path / "twice")
+    assert "changed_columns" not in codes(again)

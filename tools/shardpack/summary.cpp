@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 
 #include <span>
+#include <tuple>
 
 #include "base/wording.h"
+#include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "formats/shard/format_traits.h"
 
@@ -172,7 +174,9 @@ void print_contents(const DatasetInfo& dataset, bool has_uncounted_losses) {
 void print_loader(const std::string& folder, const DatasetInfo& dataset) {
   const std::vector<SplitShards> splits = splits_of(dataset);
   const SplitShards main = *std::ranges::max_element(splits, {}, [](SplitShards split) {
-    return std::pair(split[0].split == "train", samples_in(split));
+    const SplitKind kind = split_mentioned_in(split[0].split);
+    return std::tuple(split[0].split == default_split, kind == SplitKind::training,
+                      kind == SplitKind::none, samples_in(split));
   });
   print_line("Load it in Python:");
   print_line("  " + python_loader(folder.ends_with('/') ? folder : folder + '/', dataset, main));

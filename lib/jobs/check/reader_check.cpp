@@ -35,17 +35,18 @@ ReaderCheck::ReaderCheck(Job& job, const ScanSettings& settings, const ShardSet&
   for (const ShardFile& shard : set.shards) check_format(rules_, shard, findings);
   if (!rules_.has(Reader::hugging_face) || set.shards.empty()) return;
   std::vector<std::string> names;
-  std::set<Path> folders;
+  std::map<Path, std::set<std::string>> splits_by_folder;
   for (const ShardFile& shard : set.shards) {
     names.push_back(shard.path.filename());
-    folders.insert(folder_of(shard.path));
+    splits_by_folder[folder_of(shard.path)].insert(shard.split());
   }
-  for (const Path& folder : folders) {
+  for (const auto& [folder, splits] : splits_by_folder) {
     std::vector<std::string> shards;
     std::vector<std::string> others;
     for (const std::string& name : list_folder(folder))
       (is_tar_name(name) ? shards : others).push_back(name);
     compat::check_folder_names(folder, shards, others, findings);
+    compat::check_split_names(folder, splits, findings);
   }
   learn_schema(job, settings, set.shards[compat::schema_shard(names)]);
 }

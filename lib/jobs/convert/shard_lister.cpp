@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/wording.h"
 #include "reader/scan/column_survey.h"
 
 namespace shard {
@@ -30,6 +31,23 @@ std::vector<std::string> fields_of(const ScannedSample& sample) {
   for (const ScannedMember& member : sample.members) fields.emplace_back(member.field);
   std::ranges::sort(fields);
   return fields;
+}
+
+/// Whoever asks for a repair expects the same columns back.
+void warn_of_changed_columns(const row::Survey& survey, FindingLog& findings) {
+  const std::map<std::string, std::string> fields = survey.foreign_columns();
+  if (fields.empty()) return;
+  std::vector<std::string> examples;
+  for (const auto& [column, field] : fields) {
+    // The columns of images and labels have other names in each format.
+    if (field != column && field != label_field && !field.ends_with('*'))
+      examples.push_back(fmt::format("{} becomes {}", column, field));
+  }
+  findings.add(Severity::warning, "changed_columns", {},
+               fmt::format("another tool wrote these shards, so their columns get shardpack's "
+                           "names and types{}, with floats and lists as JSON text and a column "
+                           "__key__; adapt the code that reads them",
+                           examples.empty() ? "" : fmt::format(" ({})", listed(examples, 3))));
 }
 
 }  // namespace
@@ -257,7 +275,9 @@ ShardLister::ShardLister(const SourceContext& context, EngineSelector& engines, 
       settings_(choose_scan_settings(context.job, engines, set, true)),
       spools_(context.job, context.containers, context.scratch, false,
               spool_allowance(options_.max_expansion, set)),
-      columns_(survey_columns(context.job, settings_, set, context.findings)) {}
+      columns_(survey_columns(context.job, settings_, set, context.findings)) {
+  if (options_.salvages) warn_of_changed_columns(columns_, context.findings);
+}
 
 void ShardLister::list(std::span<const std::size_t> numbers, const ListedSampleSink& visit) {
   std::uint64_t bytes = 0;

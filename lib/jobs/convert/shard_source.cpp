@@ -69,6 +69,7 @@ class ShardSource final : public SampleSource {
     accept_all(by_key);
     fields_.require_all_seen();
     if (repeats_ == no_key_yet) throw context.skips.nothing_left(options.pack.sources.front());
+    warn_of_empty_splits();
   }
 
   SourceDescription describe() override {
@@ -101,6 +102,17 @@ class ShardSource final : public SampleSource {
               "it holds no samples, so nothing was published"};
     return {ErrorKind::data, cause->where,
             "no sample could be read, so nothing was published: " + cause->message};
+  }
+
+  void warn_of_empty_splits() const {
+    for (const SplitSize& split : splits_) {
+      if (split.samples > 0 || !filtered_splits_.contains(split.name)) continue;
+      context_.findings.add(
+          Severity::warning, "empty_split", {},
+          fmt::format("all samples of the split {} are skipped, since they lack the fields that "
+                      "are asked for; convert that split on its own, with the fields that it has",
+                      split.name));
+    }
   }
 
   void list_the_missing() {
@@ -186,6 +198,7 @@ class ShardSource final : public SampleSource {
     }
     if (const std::optional<Skip> why = fields_.apply(sample_)) {
       context_.skips.add_filtered(sample_.skipped(*why));
+      filtered_splits_.insert(input.split);
       return;
     }
     resolve_repeated_key(shard, offset);
@@ -236,6 +249,7 @@ class ShardSource final : public SampleSource {
   SplitAssigner assigner_;
   Sorter ordered_;
   std::vector<SplitSize> splits_;
+  std::set<std::string> filtered_splits_;  ///< Those of which `fields_` left out a sample.
   std::atomic<std::uint64_t> found_ = 0;
   std::uint64_t lost_ = 0;  ///< Samples that were listed as skipped before they were found.
 

@@ -242,6 +242,11 @@ class ArrowReader final : public RowReader {
     return true;
   }
 
+  [[nodiscard]] FormatError miscounted(std::string_view claim, std::int64_t rows) const {
+    return FormatError(
+        fmt::format("{} a row count of {}, but it holds {}", claim, rows, rows_read_));
+  }
+
   /// Null at the end.
   std::shared_ptr<arrow::RecordBatch> next_batch() {
     while (true) {
@@ -250,7 +255,7 @@ class ArrowReader final : public RowReader {
         return batch;
       }
       batches_.reset();
-      if (rows_read_ != group_end_) throw FormatError("it lacks rows that it declares");
+      if (rows_read_ != group_end_) throw miscounted("its row groups declare", group_end_);
       if (group_ == metadata_->num_row_groups()) return nullptr;
       const auto group = metadata_->RowGroup(group_++);
       group_end_ += std::clamp<std::int64_t>(group->num_rows(), 0, std::int64_t{1} << 31);
@@ -269,7 +274,7 @@ class ArrowReader final : public RowReader {
     return guarded([&] {
       const std::shared_ptr<arrow::RecordBatch> batch = next_batch();
       if (!batch && rows_read_ != metadata_->num_rows())
-        throw FormatError("it lacks rows that it declares");
+        throw miscounted("its footer declares", metadata_->num_rows());
       if (!batch) return false;
       require(batch->Validate());
       const bool is_valid = batch->ValidateFull().ok();

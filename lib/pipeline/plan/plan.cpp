@@ -212,7 +212,7 @@ std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const Write
   // The compatibility rules need to see a whole dataset.
   plan.stages = {std::ranges::any_of(notes.fields.all(), is_media_field),
                  description.coalesces_reads, shard_type_of(options.target).is_tar() && is_whole};
-  if (plan.stages.checks_compatibility) check_shard_names(plan, foreign, findings);
+  if (is_whole) check_shard_names(plan, foreign, findings);
   note_unused_options(write_job.typed != nullptr ? *write_job.typed : options,
                       {.options = options,
                        .fields = notes.fields.all(),

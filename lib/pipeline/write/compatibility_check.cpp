@@ -26,14 +26,28 @@ void add_as_warnings(Findings findings, FindingLog& log) {
 
 }  // namespace
 
-void check_shard_names(const Plan& plan, const ForeignFiles& foreign, FindingLog& findings) {
-  // Foreign tars get a warning of their own, stray_shard.
-  std::vector<std::string> others = foreign.names();
-  std::erase_if(others, is_tar_name);
-  others.emplace_back(manifest_name);
-  std::ranges::move(count_files_of(shard_type_of(plan.options.target)), std::back_inserter(others));
+void check_shard_names(const Plan& plan, const ForeignFiles& foreign, FindingLog& findings,
+                       std::span<const ShardEntry> kept) {
+  const ShardType type = shard_type_of(plan.options.target);
+  if (!type.is_tar() && !type.is_parquet()) return;
+  std::vector<std::string> names = shard_names(plan);
+  std::set<std::string> splits;
+  for (const PlannedShard& shard : plan.shards) splits.insert(shard.split);
+  for (const ShardEntry& shard : kept) {
+    names.push_back(shard.name);
+    splits.insert(shard.split);
+  }
+  // Beside Parquet, Hugging Face passes over files of other kinds.
+  std::vector<std::string> others;
+  if (type.is_tar()) {
+    others = foreign.names();
+    std::erase_if(others, is_tar_name);  // they get a warning of their own, stray_shard
+    others.emplace_back(manifest_name);
+    std::ranges::move(count_files_of(type), std::back_inserter(others));
+  }
   FindingLog found;
-  compat::check_folder_names(plan.options.output, shard_names(plan), others, found);
+  compat::check_folder_names(plan.options.output, names, others, found);
+  compat::check_split_names(plan.options.output, splits, found);
   add_as_warnings(found.findings(), findings);
 }
 

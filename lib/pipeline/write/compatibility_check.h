@@ -8,8 +8,10 @@
 
 namespace shard {
 
-/// Warns of shard names that other libraries would misread.
-void check_shard_names(const Plan& plan, const ForeignFiles& foreign, FindingLog& findings);
+/// Warns of shard names that other libraries would misread. `kept` are the shards that stay in
+/// the folder beside the planned ones.
+void check_shard_names(const Plan& plan, const ForeignFiles& foreign, FindingLog& findings,
+                       std::span<const ShardEntry> kept = {});
 
 /// The readers' rules, primed with the samples from which Hugging Face infers its columns.
 struct CompatibilityRules {

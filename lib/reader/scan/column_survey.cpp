@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/memory/budget.h"
+#include "formats/tfrecord/tfds.h"
 #include "parquet/component.h"
 #include "reader/scan/shard_scanner.h"
 
@@ -30,6 +31,30 @@ row::Survey survey_shard(const Job& job, const ScanSettings& settings, const Sha
       {.on_damaged = [](auto&&...) {}, .on_row = [&](const row::Row& row) { survey.add(row); }},
       [&](std::uint64_t) { return has_schema && !survey.needs_more_rows(); });
   return survey;
+}
+
+/// TFRecord has only signed integers, so TFDS stores the bits of a uint64 in one.
+void warn_of_wrapped_integers(const row::Survey& survey, const ShardSet& set,
+                              FindingLog& findings) {
+  const std::set<std::string> negative = survey.columns_with_negative_integers();
+  if (negative.empty()) return;
+  std::set<Path> files;
+  for (const ShardFile& shard : set.shards) {
+    if (shard.type.format == Format::tfrecord)
+      files.insert(folder_of(shard.path) / tfrecord::tfds_features_name);
+  }
+  for (const Path& file : files) {
+    if (file_type(file) != FileType::file) continue;
+    const std::string features = read_file(file, max_manifest_bytes).value_or("");
+    for (const std::string& column : tfrecord::unsigned_columns(features)) {
+      if (!negative.contains(column)) continue;
+      findings.add(Severity::warning, "wrapped_integers", {.path = file},
+                   fmt::format("the column {} is uint64, but its values from 2^63 on are stored "
+                               "as negative numbers, and stay so; add 2^64 to those when you load "
+                               "them",
+                               column));
+    }
+  }
 }
 
 }  // namespace
@@ -77,6 +102,7 @@ row::Survey survey_columns(Job& job, const ScanSettings& settings, const ShardSe
                  fmt::format("the times in the column {} are given in UTC, without their zone {}",
                              column, zone));
   }
+  warn_of_wrapped_integers(all, set, findings);
   return all;
 }
 
