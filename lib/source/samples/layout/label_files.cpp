@@ -224,7 +224,7 @@ std::optional<Suggestion> LabelFiles::suggest_classes(
 
 /// Reads the list, so as not to advise an option that would misread it.
 std::string LabelFiles::split_list_advice(const LayoutOptions& given) const {
-  const std::string each_list =
+  std::string each_list =
       "pack each split on its own with --table LIST --split NAME --max-skipped 100%";
   const std::optional<TableMatch> match = try_tables({split_list_->file});
   if (!match || !match->names_any) {
