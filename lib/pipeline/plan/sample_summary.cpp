@@ -84,10 +84,15 @@ void SampleSummary::check_images(const PlannedSample& sample) {
   if (images_.size() < 2) return;
 
   if (rewrites_images(options) && options.field.empty()) {
-    throw make_error(ErrorKind::usage, context_.locate(*images_[0]),
+    // `png` is the image, though `mask.png` sorts before it.
+    const PlannedMember* image = *std::ranges::max_element(
+        images_, {},
+        [](const PlannedMember* member) { return is_primary_media_field(member->field); });
+    const PlannedMember* other = images_[image == images_[0] ? 1 : 0];
+    throw make_error(ErrorKind::usage, context_.locate(*image),
                      message("its sample also has the image {}, and a mask must not turn lossy; "
                              "say which to rewrite, as in <image_field {}>",
-                             context_.locate(*images_[1]).path, images_[0]->field));
+                             context_.locate(*other).path, image->field));
   }
   if (options.mode == ImageMode::encode && options.field != "jpg" && has_field(options.field) &&
       has_field("jpg")) {

@@ -70,6 +70,12 @@ def test_encoding_is_advised_for_mixed_formats_but_not_for_unpaired_masks(tmp_pa
     assert "--images encode" in advice(tmp_path, "photos", "mixed_fields")
 
 
+def test_the_image_is_advised_for_rewriting_and_not_its_mask(tmp_path):
+    write_layout(tmp_path, "{images,masks}/1.png")
+    error = pack_in(tmp_path, "images masks --field masks=mask --images encode", expect=2)["error"]
+    assert "--image-field png" in error
+
+
 def test_nested_classes_are_named_as_sources_only_if_that_merges_none(tmp_path):
     write_layout(
         tmp_path, "signs/{Greek,Latin}/c{1,2}/1.png places/{a/{alp,arch},b/{bar,bay}}/1.png"
