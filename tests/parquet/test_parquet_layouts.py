@@ -106,7 +106,8 @@ def test_splits_that_hugging_face_would_lose_are_told(tmp_path, output, target, 
 
 
 @pytest.mark.parametrize(
-    ("splits", "loaded"), [("test train_100 other", "train_100"), ("dev labelled test", "labelled")]
+    ("splits", "loaded"),
+    [("test train_100 train_360", "train_100"), ("dev labelled test", "labelled")],
 )
 def test_the_printed_line_loads_no_held_out_split(tmp_path, output, splits, loaded):
     names = [f"data/{split}-00000-of-00001.parquet" for split in splits.split()]
