@@ -43,9 +43,9 @@ void read_numbers(row::Cell& cell, bool are_floats) {
   const auto add = [&](const std::string& number) {
     text.append(cell.count++ > 0 ? "," : "").append(number);
   };
+  const pbf_wire_type single = are_floats ? pbf_wire_type::fixed32 : pbf_wire_type::varint;
   for (pbf_reader list = reader_of(cell.stored); list.next();) {
     const bool is_packed = list.wire_type() == pbf_wire_type::length_delimited;
-    const pbf_wire_type single = are_floats ? pbf_wire_type::fixed32 : pbf_wire_type::varint;
     if (list.tag() != 1 || (!is_packed && list.wire_type() != single)) refuse();
     if (!is_packed) {
       add(are_floats ? row::float_text(list.get_float(), true) : std::to_string(list.get_int64()));

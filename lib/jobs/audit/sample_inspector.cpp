@@ -105,11 +105,17 @@ SampleRecord SampleInspector::inspect(const SampleInput& sample) {
     if (result.luma) analyse_image(*result.luma, record);
   }
   if (config_.duplicates != Duplicates::none) record.digest = digest_of(sample);
-  if (!config_.reads_labels() || sample.is_other) return record;
+  inspect_labels(sample, orientation, record);
+  return record;
+}
+
+void SampleInspector::inspect_labels(const SampleInput& sample, Orientation orientation,
+                                     SampleRecord& record) {
+  if (!config_.reads_labels() || sample.is_other) return;
+  const MemberInput* main_image = main_image_of(sample);
   if (config_.annotations && main_image != nullptr) check_masks(sample, *main_image, record);
   read_labels(config_, sample, orientation, findings_, record);
   if (!config_.by.empty()) record.tasks = find_tasks(config_, sample, record);
-  return record;
 }
 
 MediaResult SampleInspector::inspect_media(const MemberInput& member, bool is_main_image,

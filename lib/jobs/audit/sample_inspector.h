@@ -34,6 +34,7 @@ class SampleInspector {
  private:
   [[nodiscard]] bool validates(bool is_loose) const { return config_.validates || is_loose; }
   MediaResult inspect_media(const MemberInput& member, bool is_main_image, bool is_other);
+  void inspect_labels(const SampleInput& sample, Orientation orientation, SampleRecord& record);
   void check_masks(const SampleInput& sample, const MemberInput& main_image, SampleRecord& record);
   void analyse_image(const image::Plane& luma, SampleRecord& record) const;
 

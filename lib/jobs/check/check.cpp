@@ -35,6 +35,16 @@ void list_fields(std::vector<std::string> fields, CheckResult& result) {
   result.fields = std::move(fields);
 }
 
+/// A sample's fields, or for a row its columns: rows of one schema are alike, whatever their lists'
+/// lengths or their images' formats.
+void list_columns(const ScannedSample& sample, std::vector<std::string_view>& names) {
+  names.clear();
+  for (const ScannedMember& member : sample.members) {
+    if (member.column.empty() || names.empty() || names.back() != member.column)
+      names.push_back(member.column.empty() ? member.field : member.column);
+  }
+}
+
 /// Adds the samples found to `result`.
 void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
                      audit::Auditor& auditor, FindingLog& findings, CheckResult& result) {
@@ -66,12 +76,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
         fields.clear();
         for (const ScannedMember& member : sample.members) fields.push_back(member.field);
         key_buffer.add(*number, sample.key, sample.offset, fields);
-        // Rows of one schema are alike, whatever their lists' lengths or their images' formats.
-        fields.clear();
-        for (const ScannedMember& member : sample.members) {
-          if (member.column.empty() || fields.empty() || fields.back() != member.column)
-            fields.push_back(member.column.empty() ? member.field : member.column);
-        }
+        list_columns(sample, fields);
         own_sets.add(fields, sample.key);
         if (inspects) samples.add(sample);
       };

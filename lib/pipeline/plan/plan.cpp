@@ -143,6 +143,7 @@ void enforce_strict(const Job& job, const Plan& plan, const Findings& findings,
       limit.samples != SkipLimit().samples || limit.percent != SkipLimit().percent;
   if (skips.faults == 0 || has_own_limit) return;
   std::vector<std::string> reasons;
+  reasons.reserve(skips.first_by_reason.size());
   for (const auto& [reason, first] : skips.first_by_reason)
     reasons.push_back(fmt::format("{} (such as {}: {})", reason, first.path, first.message.text));
   throw make_error(ErrorKind::data, {},

@@ -169,11 +169,7 @@ class LooseLister {
       bool is_taken = media != SampleMedia::recording || takes_recordings;
       if (!has_media) is_taken = needs_other_files(sample) ? takes_labels : takes_others;
       if (has_media && !is_taken) unchecked_.note_recording(sample.main_file());
-      std::erase_if(sample.files, [&](const LooseFile& file) {
-        const bool is_checked = is_taken && (config_.is_audit() || is_media_field(file.field));
-        if (!is_checked) unchecked_.add(file);
-        return !is_checked;
-      });
+      drop_unchecked_files(sample, is_taken);
       if (!is_taken) continue;
       if (const std::uint64_t number = count++;
           input_.part.takes(number) &&
@@ -181,6 +177,14 @@ class LooseLister {
         keep(sample);
     }
     listing_.records.flush();
+  }
+
+  void drop_unchecked_files(LooseSample& sample, bool is_taken) {
+    std::erase_if(sample.files, [&](const LooseFile& file) {
+      const bool is_checked = is_taken && (config_.is_audit() || is_media_field(file.field));
+      if (!is_checked) unchecked_.add(file);
+      return !is_checked;
+    });
   }
 
   void keep(const LooseSample& sample) {

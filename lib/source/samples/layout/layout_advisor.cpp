@@ -179,19 +179,22 @@ std::vector<std::string> LayoutAdvisor::class_folders(const std::vector<Subfolde
   return names;
 }
 
+/// Whether some options would pack everything rightly at once. If not, only warnings can help.
+bool LayoutAdvisor::fits_one_job(const DatasetRoot& root, const LayoutOptions& given) const {
+  if (containers_.dominate() || !other_endings_.empty() || label_files_.has_split_list() ||
+      splits_.needs_several_jobs(given)) {
+    return false;
+  }
+  const auto is_held_out = [](const Subfolder& split) { return split.split > SplitKind::training; };
+  return given.splits_from_column || has_split_folders(root.folder) ||
+         std::ranges::none_of(folders_.splits_below(folders_.top()), is_held_out);
+}
+
 std::vector<Suggestion> LayoutAdvisor::suggest(const LayoutOptions& given) const {
   std::optional<DatasetRoot> root = find_root(given);
-  if (!root || containers_.dominate() || !other_endings_.empty() || label_files_.has_split_list() ||
-      splits_.needs_several_jobs(given)) {
-    return {};
-  }
+  if (!root || !fits_one_job(*root, given)) return {};
   const std::vector<Subfolder> splits = folders_.splits_below(root->folder);
   const bool by_folder = !given.splits_from_column && has_split_folders(root->folder);
-  const auto is_held_out = [](const Subfolder& split) { return split.split > SplitKind::training; };
-  if (!by_folder && !given.splits_from_column &&
-      std::ranges::any_of(folders_.splits_below(folders_.top()), is_held_out)) {
-    return {};
-  }
   const std::optional<Suggestion> tables =
       given.has_tables ? std::nullopt : label_files_.suggest_tables(splits, given);
   // Other sources would leave those files behind, and with them the warning that they are unused.

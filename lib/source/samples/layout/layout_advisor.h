@@ -43,6 +43,7 @@ class LayoutAdvisor {
   [[nodiscard]] std::optional<DatasetRoot> find_root(const LayoutOptions& given) const;
   [[nodiscard]] bool has_split_folders(const Subfolder& root) const;
   [[nodiscard]] std::vector<std::string> class_folders(const std::vector<Subfolder>& splits) const;
+  [[nodiscard]] bool fits_one_job(const DatasetRoot& root, const LayoutOptions& given) const;
   [[nodiscard]] std::vector<Suggestion> suggest(const LayoutOptions& given) const;
   void warn_of_trees(FindingLog& findings) const;
   void warn_of_endings(FindingLog& findings) const;

@@ -289,30 +289,37 @@ std::optional<Finding> SplitCheck::find_drawn_folder() const {
   return std::nullopt;
 }
 
+std::optional<Finding> SplitCheck::find_merge_in_folders(const LayoutOptions& given,
+                                                         const std::string& remedy) const {
+  for (const Subfolder& split : folders_.data_folders(folders_.top())) {
+    // A folder that is named like a split is taken at its word, unless it is divided further.
+    const bool is_named = split_mention(split.path).kind != SplitKind::none;
+    std::optional<Finding> merge = find_merge(folder_signs(split, remedy), split.path, is_named);
+    if (!merge && !is_named) merge = find_merge(source_signs(), split.path, true);
+    if (merge) return merge;
+  }
+  return given.draws_val ? find_drawn_folder() : std::nullopt;
+}
+
+std::optional<Finding> SplitCheck::find_merge_in_one_split(const LayoutOptions& given,
+                                                           const std::string& remedy) const {
+  SplitSigns signs = folder_signs(folders_.top(), remedy);
+  // A source called `test` that holds `train` and `val` is no split itself.
+  if (signs.empty() || sources_.size() > 1)
+    std::ranges::move(source_signs(), std::back_inserter(signs));
+  std::optional<Finding> merge = find_merge(signs, given.split, given.is_split_named);
+  if (!merge && signs.empty()) merge = find_merge(file_name_signs(), given.split, true);
+  if (merge || given.is_split_named) return merge;
+  merge = find_unknown_source(given.split);
+  return merge || given.labels_from_dirs ? merge : find_unknown_folder(given.split);
+}
+
 void SplitCheck::warn(const LayoutOptions& given, const std::string& remedy,
                       FindingLog& findings) const {
   if (given.splits_from_column) return;
-  std::optional<Finding> merge;
-  if (given.splits_from_dirs) {
-    for (const Subfolder& split : folders_.data_folders(folders_.top())) {
-      // A folder that is named like a split is taken at its word, unless it is divided further.
-      const bool is_named = split_mention(split.path).kind != SplitKind::none;
-      if (!merge) merge = find_merge(folder_signs(split, remedy), split.path, is_named);
-      if (!merge && !is_named) merge = find_merge(source_signs(), split.path, true);
-    }
-    if (!merge && given.draws_val) merge = find_drawn_folder();
-  } else {
-    SplitSigns signs = folder_signs(folders_.top(), remedy);
-    // A source called `test` that holds `train` and `val` is no split itself.
-    if (signs.empty() || sources_.size() > 1)
-      std::ranges::move(source_signs(), std::back_inserter(signs));
-    merge = find_merge(signs, given.split, given.is_split_named);
-    if (!merge && signs.empty()) merge = find_merge(file_name_signs(), given.split, true);
-    if (!merge && !given.is_split_named) {
-      merge = find_unknown_source(given.split);
-      if (!merge && !given.labels_from_dirs) merge = find_unknown_folder(given.split);
-    }
-  }
+  const std::optional<Finding> merge = given.splits_from_dirs
+                                           ? find_merge_in_folders(given, remedy)
+                                           : find_merge_in_one_split(given, remedy);
   if (merge) findings.add(*merge);
 }
 

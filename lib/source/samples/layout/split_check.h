@@ -53,6 +53,10 @@ class SplitCheck {
   [[nodiscard]] std::optional<Finding> find_unknown_source(const std::string& split) const;
   [[nodiscard]] std::optional<Finding> find_unknown_folder(const std::string& split) const;
   [[nodiscard]] std::optional<Finding> find_drawn_folder() const;
+  [[nodiscard]] std::optional<Finding> find_merge_in_folders(const LayoutOptions& given,
+                                                             const std::string& remedy) const;
+  [[nodiscard]] std::optional<Finding> find_merge_in_one_split(const LayoutOptions& given,
+                                                               const std::string& remedy) const;
   /// A held-out sign that does not belong in `split`, with a message.
   static std::optional<Finding> find_merge(const SplitSigns& signs, const std::string& split,
                                            bool is_split_named);
