@@ -109,21 +109,28 @@ bool are_ids(const ClassEntries& entries, bool is_likely) {
   return *ids.begin() <= 1 && (has_gaps ? names == ids.size() : 2 * names > ids.size());
 }
 
+/// Stops at the first line that has no id on that side of the separator.
+ClassEntries split_lines(std::span<const std::string> lines, std::string_view separator,
+                         bool id_first) {
+  ClassEntries entries;
+  for (const std::string_view line : lines) {
+    const std::size_t at = id_first ? line.find(separator) : line.rfind(separator);
+    if (at == std::string_view::npos) break;
+    const std::string_view left = csv::unquoted(line.substr(0, at));
+    const std::string_view right = csv::unquoted(line.substr(at + separator.size()));
+    const auto id = parse_id(id_first ? left : right);
+    if (!id) break;
+    entries.push_back({std::string(id_first ? right : left), id, std::string(line)});
+  }
+  return entries;
+}
+
 /// Lines such as `0,cat`, `0: cat` or `cat 0`. Empty if they are not all of one such form.
 ClassEntries split_at_ids(std::span<const std::string> lines) {
   for (const bool id_first : {true, false}) {
     for (const std::string_view separator :
          {"\t", ",", ";", "|", ": ", " = ", " - ", ". ", ") ", " ", ":", "="}) {
-      ClassEntries entries;
-      for (const std::string_view line : lines) {
-        const std::size_t at = id_first ? line.find(separator) : line.rfind(separator);
-        if (at == std::string_view::npos) break;
-        const std::string_view left = csv::unquoted(line.substr(0, at));
-        const std::string_view right = csv::unquoted(line.substr(at + separator.size()));
-        const auto id = parse_id(id_first ? left : right);
-        if (!id) break;
-        entries.push_back({std::string(id_first ? right : left), id, std::string(line)});
-      }
+      ClassEntries entries = split_lines(lines, separator, id_first);
       const bool is_likely = id_first && separator.find_first_of(" :=") == std::string_view::npos;
       if (entries.size() == lines.size() && are_ids(entries, is_likely)) return entries;
     }

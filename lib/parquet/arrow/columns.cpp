@@ -86,14 +86,25 @@ std::string time_zone_in(const arrow::DataType& type) {
   return "";
 }
 
+JsonTree hugging_face_features(const arrow::KeyValueMetadata* notes) {
+  const JsonTree described = metadata_json(notes, hugging_face_key);
+  const JsonTree::json_pointer place("/info/features");
+  return described.is_object() && described.contains(place) ? described[place] : JsonTree();
+}
+
+/// `name`, or if that is taken, `stem` with a number: Parquet allows one name twice.
+std::string take_free_name(std::string name, const std::string& stem,
+                           std::set<std::string>& taken) {
+  for (int number = 2; !taken.insert(name).second; ++number)
+    name = stem + '_' + std::to_string(number);
+  return name;
+}
+
 }  // namespace
 
 FileColumns::FileColumns(const arrow::Schema& schema, const arrow::KeyValueMetadata* notes)
     : names(schema.field_names()), shared_fields(names.size()) {
-  const JsonTree described = metadata_json(notes, hugging_face_key);
-  const JsonTree::json_pointer place("/info/features");
-  const JsonTree features =
-      described.is_object() && described.contains(place) ? described[place] : JsonTree();
+  const JsonTree features = hugging_face_features(notes);
   const JsonTree renamed = metadata_json(notes, own_key);
   const std::string labels = label_column(features, schema);
   is_ours = renamed.is_object() && !names.empty() && names.front() == row::key_column &&
@@ -107,9 +118,7 @@ FileColumns::FileColumns(const arrow::Schema& schema, const arrow::KeyValueMetad
     if (own.is_string()) name = own;
     if (is_list_of_strings(own)) shared_fields[i] = own;
     if (!labels.empty() && column.name() == labels) name = "cls";
-    // Parquet allows one name twice.
-    for (int number = 2; !taken.insert(name).second; ++number)
-      name = column.name() + '_' + std::to_string(number);
+    name = take_free_name(name, column.name(), taken);
     is_ours = is_ours && (i == 0 || is_as_we_write(*column.type(), name));
 
     if (std::string zone = time_zone_in(*column.type()); !zone.empty()) time_zones[name] = zone;

@@ -233,6 +233,12 @@ std::string Columns::describe() const {
   return joined(parts, "; ");
 }
 
+std::string Columns::split_in(const TableCell& cell) const {
+  if (cell.is_missing()) return "";
+  std::string name = split_name_of(cell.text);
+  return any_word_is_split_ || is_split_word(name) ? name : "";
+}
+
 void Columns::split(TableRow& row, RowContent& out) {
   out.path.clear();
   out.label.reset();
@@ -241,10 +247,7 @@ void Columns::split(TableRow& row, RowContent& out) {
   std::string rest = "{";
   for (TableCell& cell : row.cells) {
     if (cell.name == *path_column_ && !cell.is_missing()) out.path = normalize_cell(cell.text);
-    if (!split_column_.empty() && cell.name == split_column_ && !cell.is_missing()) {
-      out.split = split_name_of(cell.text);
-      if (!any_word_is_split_ && !is_split_word(out.split)) out.split.clear();
-    }
+    if (!split_column_.empty() && cell.name == split_column_) out.split = split_in(cell);
     const auto use = uses_.find(cell.name);
     if (use == uses_.end()) {
       json::put_property(rest, cell);

@@ -48,6 +48,8 @@ class Columns {
   void split(TableRow& row, RowContent& out);
 
  private:
+  /// Empty if the cell names no split.
+  [[nodiscard]] std::string split_in(const TableCell& cell) const;
   struct ColumnPreview {
     std::string name;
     std::size_t named_files = 0;  ///< Distinct files that the first rows name.

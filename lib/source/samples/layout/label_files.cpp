@@ -98,7 +98,7 @@ std::optional<TableMatch> LabelFiles::try_tables(const std::vector<Entry>& table
 bool LabelFiles::is_settings(const GroupedFile& file) const {
   constexpr std::uint64_t max_settings_bytes = 16 << 10;
   if (file.field != "json" || file.size > max_settings_bytes) return false;
-  const std::optional<TableMatch> match = try_tables({file});
+  const std::optional<TableMatch> match = try_table(file);
   return match && match->is_table && !match->names_any;
 }
 
@@ -226,7 +226,7 @@ std::optional<Suggestion> LabelFiles::suggest_classes(
 std::string LabelFiles::split_list_advice(const LayoutOptions& given) const {
   std::string each_list =
       "pack each split on its own with --table LIST --split NAME --max-skipped 100%";
-  const std::optional<TableMatch> match = try_tables({split_list_->file});
+  const std::optional<TableMatch> match = try_table(split_list_->file);
   if (!match || !match->names_any) {
     return "if it names folders, pack each split on its own with an --include for each of its "
            "folders and --split NAME; otherwise take or write lists that name the files, and " +

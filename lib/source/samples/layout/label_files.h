@@ -55,6 +55,9 @@ class LabelFiles {
 
   static LabelFile classify(const GroupedFile& file);
   [[nodiscard]] std::optional<TableMatch> try_tables(const std::vector<Entry>& tables) const;
+  [[nodiscard]] std::optional<TableMatch> try_table(const Entry& table) const {
+    return try_tables({table});
+  }
   [[nodiscard]] bool is_settings(const GroupedFile& file) const;
   void find_split_list(const LayoutOptions& given);
   [[nodiscard]] std::string split_list_advice(const LayoutOptions& given) const;
