@@ -126,9 +126,9 @@ std::uint64_t start_of_cues(std::string_view head, const Element& segment) {
     if (!child || child->end < child->begin || child->end > head.size()) return 0;
     return big_endian<std::uint64_t>(head.substr(child->begin, child->end - child->begin));
   };
-  for (Element rest = find_child(head, segment, seek_head_id).value_or(Element());
-       const std::optional<Element> seek = find_child(head, rest, seek_id);
-       rest.begin = seek->end) {
+  Element rest = find_child(head, segment, seek_head_id).value_or(Element());
+  while (const std::optional<Element> seek = find_child(head, rest, seek_id)) {
+    rest.begin = seek->end;
     if (number_in(*seek, seek_target_id) == cues_id)
       return end_after(segment.begin, number_in(*seek, seek_position_id));
   }

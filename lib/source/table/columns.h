@@ -48,8 +48,6 @@ class Columns {
   void split(TableRow& row, RowContent& out);
 
  private:
-  /// Empty if the cell names no split.
-  [[nodiscard]] std::string split_in(const TableCell& cell) const;
   struct ColumnPreview {
     std::string name;
     std::size_t named_files = 0;  ///< Distinct files that the first rows name.
@@ -60,6 +58,8 @@ class Columns {
     bool is_numeric = true;
   };
 
+  /// Empty if the cell names no split.
+  [[nodiscard]] std::string split_in(const TableCell& cell) const;
   void preview(const Job& job);
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
   [[nodiscard]] const std::string& require(std::string_view name, const Message& option) const;
