@@ -94,6 +94,16 @@ std::optional<std::uint64_t> parse_download_count(std::string_view text) {
   return count->get<std::uint64_t>();
 }
 
+std::string_view unsupported_format_in_index(std::string_view text) {
+  const JsonTree index = json::parse_tree(text);
+  const auto first_has = [&](const char* list, const char* key) {
+    const JsonTree& entries = json::member(index, list);
+    return entries.is_array() && !entries.empty() && entries.front().contains(key);
+  };
+  if (first_has("chunks", "chunk_bytes")) return "litdata";
+  return first_has("shards", "raw_meta") ? "MosaicML's JSON or CSV format" : "";
+}
+
 std::string TfdsSplit::shard_name(std::size_t number) const {
   return fmt::format("{}{:05}-of-{:05}", prefix, number, shard_lengths.size());
 }

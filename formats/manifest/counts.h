@@ -23,6 +23,10 @@ bool is_same_json(std::string_view text, std::string_view expected);
 /// The number of samples that one of img2dataset's `_stats.json` states.
 std::optional<std::uint64_t> parse_download_count(std::string_view text);
 
+/// The format of the shards that an `index.json` lists, if that is litdata's or one of MosaicML's
+/// text formats. Otherwise empty.
+std::string_view unsupported_format_in_index(std::string_view text);
+
 inline constexpr std::string_view tfds_info_name = "dataset_info.json";
 
 /// What TensorFlow Datasets records of a split.

@@ -19,7 +19,7 @@ std::string split_word(std::string_view name) {
 SplitKind split_kind(std::string_view name) {
   const std::string word = split_word(name);
   if (is_one_of(word, std::array{"train", "training"})) return SplitKind::training;
-  if (is_one_of(word, std::array{"val", "valid", "validation", "dev"}))
+  if (is_one_of(word, std::array{"val", "valid", "validate", "validation", "dev"}))
     return SplitKind::validation;
   return is_one_of(word, std::array{"test", "testing", "eval", "evaluation"}) ? SplitKind::test
                                                                               : SplitKind::none;

@@ -29,6 +29,8 @@ def hub(folder, **splits):
         hub("plain_text", train="train", test="test", unsupervised="unsupervised"),
         hub("data", holdout="holdout"),
         hub("data", validation="val", test_matched="test_matched", test_other="test_other"),
+        hub("data", auxiliary_train="auxiliary_train", challenge_test_a="challenge_test_a"),
+        hub("data", mnist_train="train", mnist_test="test"),
         hub("en", query="query", corpus="corpus"),
         {"default/train/0000.parquet": "train", "default/extra/0000.parquet": "extra"},
         {"data/train-00000-of-00001-0a1b2c3d4e5f6a7b.parquet": "train"},
@@ -49,6 +51,37 @@ def test_configs_are_not_merged_in_silence(tmp_path, output):
     source = write(tmp_path / "in", hub("en", train="") | hub("fr", train=""))
     assert "en, fr" in messages(convert(source, output), "merged_folders")
     assert codes(convert(source / "fr", output, "--overwrite")) == set()
+
+
+def test_the_advice_for_hive_partitions_keeps_their_column(tmp_path, output):
+    source, whole = tmp_path / "in", tmp_path / "whole.parquet"
+    parquet.write_to_dataset(
+        pyarrow.table({"text": ["a", "b"], "label": [0, 1]}), source, ["label"]
+    )
+    assert "write_table(read_table(" in messages(convert(source, output), "merged_folders")
+    parquet.write_table(parquet.read_table(source), whole)
+    assert codes(convert(whole, output, "--overwrite")) == set()
+    assert [fields["cls"] for fields in samples(output).values()] == [b"0", b"1"]
+
+
+@pytest.mark.parametrize(
+    ("record", "name"),
+    [
+        ("_delta_log/0.json", "Delta Lake"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/snap-1.avro", "Iceberg"),
+    ],
+)
+def test_a_table_whose_files_hold_removed_rows_is_refused(tmp_path, output, record, name):
+    source = write_tree(write(tmp_path / "in", ["data/a=1/0.parquet"]), {record: b"{}"})
+    for named in (source, source / "data", source / "data/*/*.parquet"):
+        assert name in convert(named, output, expect=2)["error"]
+
+
+def test_img2datasets_loose_files_are_taken_and_not_their_table(tmp_path, output):
+    files = {"00000/1.jpg": tiny("JPEG"), "00000/1.txt": b"a", "00000_stats.json": b"{}"}
+    result = convert(write_tree(write(tmp_path / "in", ["00000.parquet"]), files), output)
+    assert (result["samples"], result["fields"], codes(result)) == (1, ["jpg", "txt"], set())
 
 
 def test_a_gap_is_found_although_the_names_end_in_hashes(tmp_path):

@@ -71,6 +71,32 @@ def test_img2datasets_tables_are_side_files_also_after_indexing(tmp_path, output
     assert codes(report("shardcheck", source)) == codes(convert(source, output)) == set()
 
 
+def test_a_tar_that_img2dataset_recorded_as_empty_is_no_fault(tmp_path, output):
+    source = write_shards(tmp_path / "in", ["00000.tar"])
+    write_tree(source, {"00001.tar": bytes(10240)})
+    assert [error["code"] for error in errors(source)] == ["empty_shard"]
+    write_tree(source, {"00001_stats.json": b'{"successes": 0}'})
+    for _ in range(2):
+        results = [report(tool, source) for tool in ("shardcheck", "shardbench")]
+        results += [convert(source, output, "--overwrite"), report("shardpack", "index", source)]
+        assert [(result["samples"], codes(result)) for result in results] == [(1, set())] * 4
+
+
+@pytest.mark.parametrize(
+    ("names", "index", "cause"),
+    [
+        (["chunk-0-0.bin"], {"chunks": [{"chunk_bytes": 600}]}, "litdata"),
+        (["shard.00000.json", "shard.00000.json.meta"], {"shards": [{"raw_meta": {}}]}, "MosaicML"),
+        (["shard.00000.csv", "shard.00000.csv.meta"], {"shards": [{"raw_meta": {}}]}, "MosaicML"),
+    ],
+)
+def test_an_unsupported_format_is_told_by_its_index(tmp_path, output, names, index, cause):
+    files = dict.fromkeys(names, b"x" * 600) | {"index.json": json.dumps(index).encode()}
+    source = write_tree(tmp_path / "in/train", files)
+    for named in (source.parent, source, source / names[0], source / "*"):
+        assert cause in convert(named, output, expect=2)["error"]
+
+
 def test_many_loose_files_outweigh_a_shard_only_if_it_lies_deeper(tmp_path, output):
     images = {f"cats/{n}.jpg": JPEG for n in range(20)}
     deep = write_tree(write_shards(tmp_path / "deep", ["old/a.tar"]), images)

@@ -7,6 +7,7 @@
 #include "pipeline/output_format.h"
 #include "pipeline/stored_options.h"
 #include "pipeline/write_job.h"
+#include "reader/locate/inspection.h"
 
 namespace shard {
 namespace {
@@ -67,6 +68,10 @@ PackResult pack_loose_files(const ConvertOptions& options, const Runtime& runtim
   }
   PackOptions loose = resolve_defaults(options.pack, Order::keep, ImageMode::trust);
   if (loose.order == Order::keep) loose.order = Order::name;
+  if (is_download_table(loose.sources.front() / "00000.parquet")) {
+    for (const char* glob : {"[0-9]*[0-9].parquet", "[0-9]*_stats.json"})
+      loose.selection.exclude.emplace_back(glob);
+  }
   return pack(loose, runtime);
 }
 

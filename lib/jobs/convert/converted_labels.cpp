@@ -57,6 +57,7 @@ void ConvertedLabels::note_named_fields(const PlannedSample& sample) {
     if (member == nullptr) continue;
     const std::scoped_lock lock(mutex_);
     named_fields_.try_emplace(member->field, where);
+    has_label_beside_ = has_label_beside_ || sample.find(label_field) != nullptr;
   }
 }
 
@@ -96,8 +97,9 @@ void ConvertedLabels::report() const {
   }
   for (const auto& [field, where] : named_fields_) {
     if (!fields_.is_kept(field)) continue;
+    const bool is_taken = !names_.empty() || (has_label_beside_ && fields_.keeps_labels());
     const std::string renaming =
-        fmt::format("pass {}--rename {}=cls, or", names_.empty() ? "" : "--drop cls ", field);
+        fmt::format("pass {}--rename {}=cls, or", is_taken ? "--drop cls " : "", field);
     findings_.add(
         Severity::warning, "dropped_class_names", where,
         fmt::format("the numbers in the field {0} lose their names, since a dataset keeps "

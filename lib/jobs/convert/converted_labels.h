@@ -43,6 +43,7 @@ class ConvertedLabels {
 
   std::mutex mutex_;
   std::map<std::string, Location> named_fields_;  ///< Those with names, other than `field_`.
+  bool has_label_beside_ = false;                 ///< A sample with one of those has `cls` too.
   bool has_zero_ = false;
   std::uint64_t highest_ = 0;
   std::uint64_t unnamed_ = 0;

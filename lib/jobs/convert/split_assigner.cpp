@@ -245,7 +245,7 @@ std::vector<std::string> SplitAssigner::finish(FindingLog& findings) const {
 
   Findings of_shards = set_.split_findings;
   const auto is_settled = [this](const auto& finding) {
-    return finding.code != "merged_folders" &&
+    return finding.code != "merged_folders" && finding.code != "ignored_exclusions" &&
            !(options_.split.empty() && options_.split_column.empty());
   };
   std::erase_if(of_shards.listed, is_settled);

@@ -95,6 +95,7 @@ class Unpacker {
       const bool is_new = tree_.create(path, member.size(),
                                        [&](const auto& write) { fetch(sample, member, write); });
       if (std::exchange(is_first_file, false) && lists_splits_) notes.add_split(path, split_);
+      notes.add_field(name, member.field);
       ++counts.files;
       counts.kept_files += is_new ? 0 : 1;
       counts.bytes += member.size();

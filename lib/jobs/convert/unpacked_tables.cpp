@@ -2,14 +2,25 @@
 #include "jobs/convert/unpacked_tables.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/json/records.h"
+#include "source/files/file_names.h"
 
 namespace shard {
+
+constexpr std::size_t max_advised_fields = 100;
+
+void UnpackedShard::add_field(const std::string& path, std::string_view field) {
+  if (compound_fields.size() <= max_advised_fields && field.find('.') != std::string_view::npos &&
+      split_name(path).field != field) {
+    compound_fields.emplace(field);
+  }
+}
 
 void UnpackedShard::add_class_folder(const std::string& name, const std::string& path) {
   if (path.starts_with(name + '/') || path.find('/' + name + '/') != std::string::npos)
@@ -32,6 +43,8 @@ UnpackedTables::UnpackedTables(const File& root, const ShardSet& set)
 
 void UnpackedTables::add(std::size_t shard, const UnpackedShard& unpacked) {
   all_.class_folders.insert(unpacked.class_folders.begin(), unpacked.class_folders.end());
+  if (all_.compound_fields.size() <= max_advised_fields)
+    all_.compound_fields.insert(unpacked.compound_fields.begin(), unpacked.compound_fields.end());
   all_.has_label_files = all_.has_label_files || unpacked.has_label_files;
   all_.has_split_folders = all_.has_split_folders && unpacked.has_split_folders;
   if (!rows_) return;
@@ -41,6 +54,7 @@ void UnpackedTables::add(std::size_t shard, const UnpackedShard& unpacked) {
 }
 
 void UnpackedTables::write(const MergedClasses& classes, FindingLog& findings) {
+  compound_ = compound_option(findings);
   const std::vector<std::string>& names = classes.names();
   if (!names.empty() && (all_.has_label_files || !std::ranges::equal(names, all_.class_folders)))
     write_classes(names, findings);
@@ -56,9 +70,26 @@ void UnpackedTables::write(const MergedClasses& classes, FindingLog& findings) {
   if (const std::string split = set_.shards.front().split(); !rows_ && split != default_split) {
     findings.add(Severity::note, "unpacked_splits", {.path = root_.path()},
                  fmt::format("the samples are of the split {0}; to keep that, pack them with "
-                             "--split {0}",
-                             split));
+                             "--split {0}{1}",
+                             split, compound_));
   }
+}
+
+/// Reports the option too. Empty if pack needs none, or could not take it.
+std::string UnpackedTables::compound_option(FindingLog& findings) const {
+  const std::set<std::string>& fields = all_.compound_fields;
+  if (fields.empty()) return {};
+  const auto can_be_given = [](const std::string& field) { return as_field(field).has_value(); };
+  const bool is_possible =
+      fields.size() <= max_advised_fields && std::ranges::all_of(fields, can_be_given);
+  std::string option =
+      is_possible ? " --compound " + shell_word(fmt::format("{}", fmt::join(fields, ","))) : "";
+  findings.add(Severity::note, "unpacked_fields", {.path = root_.path()},
+               "some fields have a dot in their names, so pack would take their files for other "
+               "samples; " +
+                   (is_possible ? "pack with" + option
+                                : "they are too many or too long for it, so keep the shards"));
+  return option;
 }
 
 void UnpackedTables::write_classes(const std::vector<std::string>& names, FindingLog& findings) {
@@ -66,9 +97,10 @@ void UnpackedTables::write_classes(const std::vector<std::string>& names, Findin
   for (const std::string& name : names) json::put_string(text += text == "[" ? "\n" : ",\n", name);
   text += "\n]\n";
   const Path file = create("classes.json", text.size(), [&](const PieceSink& sink) { sink(text); });
-  findings.add(Severity::note, "unpacked_classes", {.path = file},
-               fmt::format("it names the {} by their numbers; to keep them, pack with --classes {}",
-                           counted(names.size(), "class"), shell_word(file.native())));
+  findings.add(
+      Severity::note, "unpacked_classes", {.path = file},
+      fmt::format("it names the {} by their numbers; to keep them, pack with --classes {}{}",
+                  counted(names.size(), "class"), shell_word(file.native()), compound_));
 }
 
 void UnpackedTables::write_splits(FindingLog& findings) {
@@ -79,9 +111,9 @@ void UnpackedTables::write_splits(FindingLog& findings) {
   });
   findings.add(Severity::warning, "unpacked_splits", {.path = file},
                fmt::format("the files of several splits lie together, and only this table tells "
-                           "them apart; pack with --table {} --split-column split, or unpack the "
+                           "them apart; pack with --table {} --split-column split{}, or unpack the "
                            "shards of each split into a folder of its own",
-                           shell_word(file.native())));
+                           shell_word(file.native()), compound_));
 }
 
 /// Takes `classes-2.json` and so on if the name belongs to a sample, or to an earlier unpack.

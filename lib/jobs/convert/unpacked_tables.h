@@ -12,8 +12,10 @@ namespace shard {
 struct UnpackedShard {
   void add_class_folder(const std::string& name, const std::string& path);
   void add_split(const Path& file, const std::string& split);
+  void add_field(const std::string& path, std::string_view field);
 
-  std::set<std::string> class_folders;  ///< The classes that have a folder of exactly their name.
+  std::set<std::string> compound_fields;  ///< Those that pack finds only with --compound.
+  std::set<std::string> class_folders;    ///< The classes that have a folder of exactly their name.
   bool has_label_files = false;
   std::string split_rows;  ///< As CSV.
   bool has_split_folders = true;
@@ -33,6 +35,7 @@ class UnpackedTables {
   void write(const MergedClasses& classes, FindingLog& findings);
 
  private:
+  std::string compound_option(FindingLog& findings) const;
   void write_classes(const std::vector<std::string>& names, FindingLog& findings);
   void write_splits(FindingLog& findings);
   Path create(const Path& name, std::uint64_t size, const ContentWriter& content);
@@ -40,6 +43,7 @@ class UnpackedTables {
   const File& root_;
   const ShardSet& set_;
   UnpackedShard all_;
+  std::string compound_;      ///< Ends every advice on packing.
   std::optional<File> rows_;  ///< A scratch file, in the order in which the shards ended.
   std::uint64_t row_bytes_ = 0;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges_;  ///< Each shard's offset and size.

@@ -56,6 +56,10 @@ ShardSet locate_tars(const Job& job, const AdoptOptions& options, FindingLog& fi
 StagedShard index_one(Job& job, const ScanSettings& settings, const BlockRing& ring,
                       ShardFile shard, const Path& folder, FindingLog& findings) {
   const std::string split = shard.named_split;
+  // A tar that was accepted as empty is accepted again.
+  if (shard.recorded != nullptr && shard.recorded->samples == 0 &&
+      shard.recorded->bytes == shard.bytes)
+    shard.external_count = {std::string(manifest_name), 0};
   shard.recorded = nullptr;
   IndexBuilder builder(false);
   std::optional<Finding> merged;

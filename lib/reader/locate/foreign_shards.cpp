@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/message.h"
 #include "formats/common/text.h"
 #include "formats/compress/decompressor.h"
 #include "formats/manifest/counts.h"
@@ -97,7 +98,61 @@ void apply_tfds_split(const TfdsSplit& split, const std::map<std::string, ShardF
   }
 }
 
+std::string_view versioned_table_in(const Path& folder) {
+  std::error_code unknown;
+  const auto has = [&](const char* name) {
+    return std::filesystem::is_directory(folder / name, unknown);
+  };
+  if (has("_delta_log")) return "Delta Lake";
+  if (has(".hoodie")) return "Hudi";
+  if (!has("data")) return {};
+  // A third of Iceberg's files here are snapshots. Another such folder may hold millions.
+  std::filesystem::directory_iterator entry(folder / "metadata", unknown);
+  for (int left = 10'000; left > 0 && entry != end(entry); --left, entry.increment(unknown)) {
+    const std::string name = entry->path().filename();
+    if (name == "version-hint.text" || (name.starts_with("snap-") && name.ends_with(".avro")))
+      return "Iceberg";
+  }
+  return {};
+}
+
 }  // namespace
+
+Path full_path(const Path& path) { return std::filesystem::absolute(path).lexically_normal(); }
+
+std::vector<Path> folders_above(const Path& shard) {
+  constexpr std::size_t max_folders = 8;
+  std::vector<Path> folders;
+  for (Path path = full_path(shard); path.has_filename() && folders.size() < max_folders;) {
+    path = path.parent_path();
+    folders.push_back(path);
+  }
+  return folders;
+}
+
+void refuse_versioned_tables(std::span<const ShardFile> shards) {
+  std::set<Path> seen;
+  for (const ShardFile& shard : shards) {
+    if (shard.recorded != nullptr ||
+        format_by_name(shard.path.filename().native()) != Format::parquet)
+      continue;
+    for (const Path& folder : folders_above(shard.path)) {
+      const std::string_view table = seen.insert(folder).second ? versioned_table_in(folder) : "";
+      if (table.empty()) continue;
+      throw_usage_error(folder,
+                        fmt::format("{} tables are not supported, since their files also hold rows "
+                                    "that were changed or removed; read the table with its own "
+                                    "library, and write the rows as Parquet to another folder",
+                                    table));
+    }
+  }
+}
+
+std::string_view unsupported_format_in(const Path& folder) {
+  const Path index = folder / mds::index_file_name;
+  if (file_type(index) != FileType::file) return {};
+  return unsupported_format_in_index(read_file(index, max_manifest_bytes).value_or(""));
+}
 
 /// Prefers the uncompressed file, which MosaicML's reader leaves beside a compressed shard.
 std::vector<ShardFile> listed_mds_shards(const Path& folder) {
@@ -183,8 +238,10 @@ void examine_foreign(ShardFile& shard, const ReadableFile& file) {
                 "Brotli and Snappy cannot be read; decompress it first");
   }
   const auto [format, codec] = sniff(file);
-  if (!format && !format_by_name(name) && begins_as_json(file, codec))
+  if (!format && !format_by_name(name) &&
+      (begins_as_json(file, codec) || !unsupported_format_in(folder_of(shard.path)).empty())) {
     refuse_unsupported(shard.name());
+  }
   shard.type = {format.value_or(format_by_name(name).value_or(Format::webdataset)), codec};
   const Path stats = shard.path.parent_path() / (name.substr(0, name.find('.')) + "_stats.json");
   if (!shard.type.is_tar() || name.size() > 240 || file_type(stats) != FileType::file) return;

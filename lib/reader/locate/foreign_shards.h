@@ -1,6 +1,8 @@
 // Finds and identifies foreign shards: those that no manifest of ours describes.
 #pragma once
 
+#include <span>
+
 #include "reader/locate/locate.h"
 
 namespace shard {
@@ -17,6 +19,18 @@ class MdsIndexes {
  private:
   std::map<Path, std::map<std::string, ExternalCount>> by_folder_;
 };
+
+/// The name of the format, if the folder's `index.json` lists shards that cannot be read.
+std::string_view unsupported_format_in(const Path& folder);
+
+/// Absolute and normal.
+Path full_path(const Path& path);
+
+/// The nearest folders above a shard, from the inside, where another tool may keep a record of it.
+std::vector<Path> folders_above(const Path& shard);
+
+/// Throws Error if a Parquet file belongs to a Delta Lake, Iceberg or Hudi table.
+void refuse_versioned_tables(std::span<const ShardFile> shards);
 
 /// False also for a file that cannot be read.
 bool begins_as_shard(const Path& path);

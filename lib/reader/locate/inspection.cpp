@@ -105,7 +105,13 @@ class FolderInspector {
     set_metadata_aside(folder);
     FolderShards found{folder.path, Format::mds};
     if (folder.has_mds_index) found.files = listed_mds_shards(folder.path);
-    if (found.files.empty() && folder.shards.empty()) sniff_loose_files(folder, found);
+    if (found.files.empty() && folder.shards.empty()) {
+      if (folder.has_mds_index && !unsupported_format_in(folder.path).empty()) {
+        for (const std::string& name : std::exchange(folder.loose, {}))
+          survey_.unsupported.add(folder.path / name);
+      }
+      sniff_loose_files(folder, found);
+    }
     if (found.files.empty() && !folder.shards.empty()) {
       found.format = *format_by_name(std::ranges::min(folder.shards, {}, [](const auto& name) {
         return traits_of(*format_by_name(name)).priority;
@@ -137,12 +143,14 @@ class FolderInspector {
     });
   }
 
-  /// img2dataset writes `00000.parquet` beside `00000.tar`, with the same rows.
+  /// img2dataset writes `00000.parquet` beside `00000.tar` or the folder `00000`, with the same
+  /// rows.
   void set_sidecars_aside(SurveyedFolder& folder) {
     std::set<std::string> sidecars;
     for (const std::string& name : folder.shards) {
       const std::string stem = name.substr(0, name.find('.'));
-      if (parse_unsigned(stem) && format_by_name(name) != Format::parquet)
+      if (!parse_unsigned(stem)) continue;
+      if (format_by_name(name) != Format::parquet || is_download_table(folder.path / name))
         sidecars.insert(stem + ".parquet");
     }
     std::erase_if(folder.shards, [&](const std::string& name) {
@@ -217,8 +225,15 @@ UnreadFiles files_in_dataset(const Job& job, const Path& top) {
   return FolderInspector(survey_folder(job, top)).count_the_rest();
 }
 
+bool is_download_table(const Path& parquet) {
+  const Path folder = Path(parquet).replace_extension();
+  return file_type(folder) == FileType::folder && file_type(parquet) == FileType::file &&
+         file_type(folder.native() + "_stats.json") == FileType::file;
+}
+
 void refuse_unsupported(const Path& file) {
-  const std::string_view format = unsupported_format(file.filename().native());
+  std::string_view format = unsupported_format(file.filename().native());
+  if (format.empty()) format = unsupported_format_in(folder_of(file));
   if (format.empty()) {
     throw_usage_error(file, message("JSON Lines and CSV are not read as shards; write the rows as "
                                     "Parquet, or if they describe files, use "

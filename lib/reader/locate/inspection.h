@@ -39,6 +39,9 @@ FolderContents inspect_folder(const Job& job, const Path& top);
 /// All files in a dataset's folder, whose shards only its manifest can tell. Throws Error.
 UnreadFiles files_in_dataset(const Job& job, const Path& top);
 
+/// Whether this is the `00000.parquet` that img2dataset writes beside the loose files in `00000`.
+bool is_download_table(const Path& parquet);
+
 /// Throws an Error of the kind `usage`, which says what to do with a table or an unsupported shard.
 [[noreturn]] void refuse_unsupported(const Path& file);
 

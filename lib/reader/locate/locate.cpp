@@ -51,6 +51,7 @@ class ShardLocator {
     }
     if (set_.kind != InputKind::dataset) require_a_shard(inputs.front());
     for (const auto& [folder, listing] : manifests_) report_unnamed_shards(folder, listing);
+    refuse_versioned_tables(shards_);
     apply_tfds_info(shards_, findings_);
     set_.split_findings = name_splits(shards_);
     check_numbering(shards_, !options_.for_check, findings_);

@@ -21,6 +21,37 @@ bool names_split(const std::string& folder, const std::string& split) {
          (split != default_split && as_split_name(series_of(folder, true)).ends_with(split));
 }
 
+/// `year` for the folder `year=2020` of a hive partition. Empty if it only counts or names a split.
+std::string partition_column(const ShardFile& shard, const std::string& folder) {
+  const std::size_t equals = folder.find('=');
+  if (equals == std::string::npos || shard.recorded != nullptr ||
+      format_by_name(shard.path.filename().native()) == Format::webdataset)
+    return {};
+  const std::string column = folder.substr(0, equals);
+  return ascii_lower(column) == "split" || series_of(column, false).empty() ? "" : column;
+}
+
+/// However the shards were named, merging them loses the column.
+void report_partitions(std::span<const ShardFile> shards, FindingLog& findings) {
+  std::map<std::string, std::set<std::string>> by_column;
+  bool is_parquet = true;
+  for (const ShardFile& shard : shards) {
+    is_parquet = is_parquet && format_by_name(shard.path.filename().native()) == Format::parquet;
+    for (const Path& folder : shard.path.parent_path())
+      by_column[partition_column(shard, folder)].insert(folder);
+  }
+  for (const auto& [column, folders] : by_column) {
+    if (column.empty() || folders.size() < 2) continue;
+    findings.add(Severity::warning, "merged_folders", {},
+                 fmt::format("the column {} is lost, since only the names of the folders {} hold "
+                             "it; convert each folder by itself, or write it into the rows first{}",
+                             column, listed({folders.begin(), folders.end()}),
+                             is_parquet ? ", as pyarrow.parquet's "
+                                          "`write_table(read_table(FOLDER), FILE)` does"
+                                        : ""));
+  }
+}
+
 /// The folders between the input and a shard. If the user named the shard, only those that hold a
 /// column's value, as `year=2020` does.
 std::string config_of(const ShardFile& shard) {
@@ -35,18 +66,31 @@ std::string config_of(const ShardFile& shard) {
     const bool has_meaning =
         name.find('=') != std::string::npos ||
         (is_in_input && (has_total || is_version || !series_of(name, false).empty()));
-    if (has_meaning && !names_split(name, shard.split())) config /= part;
+    if (has_meaning && !names_split(name, shard.split()) && partition_column(shard, name).empty())
+      config /= part;
   }
   return config.empty() ? "." : config.native();
 }
 
 }  // namespace
 
-void report_merged_folders(std::span<const ShardFile> shards, FindingLog& findings) {
+void report_merged_folders(std::span<const ShardFile> shards, std::span<const ListedSplit> lists,
+                           FindingLog& findings) {
+  report_partitions(shards, findings);
   std::map<Path, std::set<std::string>> by_input;
-  for (const ShardFile& shard : shards) by_input[shard.input_folder].insert(config_of(shard));
-  for (const auto& [input, configs] : by_input) {
-    if (configs.size() < 2) continue;
+  std::set<Path> mixed;
+  std::map<std::pair<Path, std::string>, std::string> first_configs;  // by input and split
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    const ShardFile& shard = shards[i];
+    const std::string config = config_of(shard);
+    by_input[shard.input_folder].insert(config);
+    // A list may give a folder of any name a split of its own.
+    const std::string split = lists[i].split.empty() ? "" : shard.split();
+    if (first_configs.try_emplace({shard.input_folder, split}, config).first->second != config)
+      mixed.insert(shard.input_folder);
+  }
+  for (const Path& input : mixed) {
+    const std::set<std::string>& configs = by_input.at(input);
     findings.add(Severity::warning, "merged_folders", {.path = input},
                  fmt::format("the shards in {} were merged, though these may be distinct configs "
                              "or versions, and their names are not kept; name the folder that you "

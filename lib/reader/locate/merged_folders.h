@@ -3,11 +3,12 @@
 
 #include <span>
 
-#include "reader/locate/locate.h"
+#include "reader/locate/listed_splits.h"
 
 namespace shard {
 
 /// Such folders may be configs, versions or hive partitions. `shards` must have their splits.
-void report_merged_folders(std::span<const ShardFile> shards, FindingLog& findings);
+void report_merged_folders(std::span<const ShardFile> shards, std::span<const ListedSplit> lists,
+                           FindingLog& findings);
 
 }  // namespace shard

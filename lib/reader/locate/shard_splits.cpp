@@ -10,12 +10,35 @@
 #include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
+#include "reader/locate/listed_splits.h"
 #include "reader/locate/merged_folders.h"
 #include "reader/locate/shard_names.h"
 #include "reader/locate/split_clues.h"
 
 namespace shard {
 namespace {
+
+/// `train` for YouTube-8M's `trainaB.tfrecord`, and the kinds of the two characters after it.
+std::optional<std::pair<std::string, std::string>> word_and_code(const std::string& file) {
+  constexpr std::size_t code_bytes = 2;
+  const std::string stem = file.substr(0, file.find('.'));
+  if (stem.size() <= code_bytes) return std::nullopt;
+  const std::string word = stem.substr(0, stem.size() - code_bytes);
+  if (!is_split_name(word)) return std::nullopt;
+  std::string kinds;
+  for (const char c : stem.substr(word.size()))
+    kinds += is_ascii_digit(c) ? '0' : !is_ascii_alnum(c) ? '_' : c == ascii_lower(c) ? 'a' : 'A';
+  return std::pair(word, kinds);
+}
+
+/// `19` for the words `val-in` of `val-in19.tar`. Digits after a split's own name only count.
+std::string number_after(const std::string& words, const std::string& file) {
+  const std::size_t at = file.find(words);
+  const std::string last = words.substr(words.find_last_of(word_separators) + 1);
+  if (at == std::string::npos || is_split_name(last)) return {};
+  const std::string rest = file.substr(at + words.size());
+  return rest.substr(0, rest.find_first_not_of("0123456789"));
+}
 
 class SplitNamer {
  public:
@@ -24,8 +47,9 @@ class SplitNamer {
       if (!is_recorded(shard)) take_note_of(shard);
     }
     std::vector<const SplitClue*> clues;
-    for (const ShardFile& shard : shards)
-      clues.push_back(is_recorded(shard) ? nullptr : &clue_of(shard));
+    const std::vector<ListedSplit> lists = listed_splits(shards, findings_);
+    for (std::size_t i = 0; i < shards.size(); ++i)
+      clues.push_back(is_recorded(shards[i]) ? nullptr : &clue_of(shards[i], lists[i]));
     for (auto& [place, side_by_side] : clues_) resolve_clues(side_by_side, findings_);
     for (std::size_t i = 0; i < shards.size(); ++i) {
       if (clues[i] != nullptr) shards[i].named_split = clues[i]->split;
@@ -33,7 +57,7 @@ class SplitNamer {
       if (!meaning.empty()) meanings_[shards[i].split()].insert(meaning);
     }
     report();
-    report_merged_folders(shards, findings_);
+    report_merged_folders(shards, lists, findings_);
     return findings_.findings();
   }
 
@@ -81,6 +105,8 @@ class SplitNamer {
     const Path parent = shard.name().parent_path();
     if (split_mentioned_in(shard.name().filename().native()) != SplitKind::none)
       with_known_names_.insert(parent);
+    if (const auto coded = word_and_code(shard.name().filename()))
+      code_kinds_[parent].insert(coded->second);
     const auto [around, is_new] = folders_around_.try_emplace(parent);
     if (!is_new) return;
     around->second = folders_around(shard);
@@ -97,36 +123,57 @@ class SplitNamer {
     return clues_[{place, is_folder}].try_emplace(words, std::move(clue)).first->second;
   }
 
-  /// A hive partition comes first, then a split among the file names, and then a folder.
-  const SplitClue& clue_of(const ShardFile& shard) {
+  const SplitClue& add_exact_clue(const Path& place, bool is_folder, const std::string& split,
+                                  const ShardFile& shard) {
+    return add_clue(
+        place, is_folder, split,
+        {.kind = split_mentioned_in(split), .is_stated = true, .is_exact = true, .first = &shard});
+  }
+
+  /// Without a code that counts the shards. Codes that mix digits, small letters and capitals do,
+  /// and those of `testEN` and `testDE` do not.
+  std::string file_name_of(const ShardFile& shard) {
+    constexpr std::size_t min_kinds = 3;
+    std::string file = shard.name().filename();
+    const auto coded = word_and_code(file);
+    if (coded && code_kinds_[shard.name().parent_path()].size() >= min_kinds)
+      file.erase(coded->first.size(), coded->second.size());
+    return file;
+  }
+
+  /// A list comes first, then a hive partition, a split among the file names, and a folder.
+  const SplitClue& clue_of(const ShardFile& shard, const ListedSplit& in_list) {
+    if (!in_list.split.empty()) return add_exact_clue(in_list.list, false, in_list.split, shard);
     const Path parent = shard.name().parent_path();
     const std::vector<Path>& around = folders_around_.at(parent);
     for (const Path& folder : around) {
       if (!ascii_lower(folder.filename().native()).starts_with("split=")) continue;
-      const std::string value = folder.filename().native().substr(6);
-      return add_clue(folder.parent_path(), true, value,
-                      {.kind = split_mentioned_in(value), .is_stated = true, .first = &shard});
+      return add_exact_clue(folder.parent_path(), true, folder.filename().native().substr(6),
+                            shard);
     }
-    const std::string file = shard.name().filename();
+    if (!shard.named_split.empty()) return add_exact_clue(parent, false, shard.named_split, shard);
+    const std::string file = file_name_of(shard);
     const ShardName name(file);
-    const bool is_stated = !shard.named_split.empty();
-    const std::string words =
-        is_stated ? shard.named_split : series_of(name.prefix, name.total.has_value());
-    if (!is_stated && (words.empty() || !with_known_names_.contains(parent))) {
+    const std::string words = series_of(name.prefix, name.total.has_value());
+    if (words.empty() || !with_known_names_.contains(parent)) {
       for (const Path& folder : around) {
         if (const SplitClue* clue = clue_of_folder(folder, shard)) return *clue;
       }
     }
     const Format format = format_by_name(file).value_or(Format::webdataset);
     const bool is_hub_name = format == Format::parquet && name.total && parent.filename() == "data";
-    return add_clue(
+    const std::string number = number_after(words, file);
+    SplitClue& clue = add_clue(
         parent, false, words,
-        {.kind = split_mentioned_in(is_stated ? words : file),
-         .is_stated = is_stated || is_hub_name,
+        {.kind = split_mentioned_in(file),
+         .is_stated = is_hub_name,
          .has_total = name.total.has_value(),
          .is_series = words.size() > 1 && (name.digits > 1 || format != Format::webdataset ||
                                            name.prefix.ends_with('-')),
-         .first = &shard});
+         .first = &shard,
+         .number = number});
+    if (clue.number != number) clue.number.clear();
+    return clue;
   }
 
   /// `test_tube` is a split only among others that are, and any word is one beside `train`.
@@ -183,6 +230,7 @@ class SplitNamer {
   FindingLog findings_;
   std::set<Path> with_known_names_;
   std::map<Path, std::vector<Path>> folders_around_;
+  std::map<Path, std::set<std::string>> code_kinds_;
   std::map<Path, Subfolders> subfolders_;
   /// By folder, and by whether they are its subfolders or its files.
   std::map<std::pair<Path, bool>, SplitClues> clues_;

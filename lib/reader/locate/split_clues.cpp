@@ -33,7 +33,7 @@ bool hints_at_split(std::string_view words) {
 /// The length of the words with which all clues begin, such as the name of the dataset.
 std::size_t shared_words(const SplitClues& clues) {
   const auto first = clues.upper_bound("");
-  if (first == clues.end() || first == std::prev(clues.end())) return 0;
+  if (first == clues.end() || first == std::prev(clues.end()) || first->second.is_exact) return 0;
   std::string shared = first->first + '-';
   for (auto clue = first; clue != clues.end(); ++clue) {
     const std::string words = clue->first + '-';
@@ -46,18 +46,33 @@ std::size_t shared_words(const SplitClues& clues) {
 }
 
 /// `train`, `val` or `test`, unless several words of one kind lie side by side.
-void name_known_words(SplitClues& clues) {
+void name_known_words(SplitClues& clues, FindingLog& findings) {
+  const std::size_t shared = shared_words(clues);
+  const auto own_words = [&](const std::string& words) {
+    return ascii_lower(words.substr(std::min(shared, words.size())));
+  };
+  // Where any word is a split, `auxiliary_train` is one.
+  const auto is_qualified = [&](const std::string& words, const SplitClue& clue) {
+    const std::string own = own_words(words);
+    return clue.is_stated && (clue.is_exact || clues.size() > 1) && !from_split_word(own).empty() &&
+           from_split_word(own) != own;
+  };
   std::map<SplitKind, std::set<std::string>> variants;
   std::multiset<std::string> meanings;
   for (auto& [words, clue] : clues) {
-    if (clue.kind == SplitKind::none) continue;
-    clue.meaning = from_split_word(words);
+    if (clue.kind == SplitKind::none || is_qualified(words, clue)) continue;
+    clue.meaning = from_split_word(words + clue.number);
     if (clue.meaning.empty()) clue.meaning = usual_split_name(clue.kind);
     variants[clue.kind].insert(clue.meaning);
     meanings.insert(clue.meaning);
   }
   for (auto& [words, clue] : clues) {
     if (clue.kind == SplitKind::none) continue;
+    if (is_qualified(words, clue)) {
+      clue.meaning = own_words(words);
+      clue.split = as_split_name(clue.meaning);
+      continue;
+    }
     const std::set<std::string>& alike = variants[clue.kind];
     const std::string usual(usual_split_name(clue.kind));
     const bool is_usual = clue.meaning == "validation" && !alike.contains(usual);
@@ -67,6 +82,14 @@ void name_known_words(SplitClues& clues) {
                            (clue.is_series && alike.contains(usual)));
     clue.split =
         alike.size() > 1 && is_own_split && !is_usual ? as_split_name(clue.meaning) : usual;
+    const std::string own = own_words(words);
+    if (clue.split == usual && !own.empty() && !is_split_name(own) &&
+        (clue.is_stated || clues.size() > 1)) {
+      findings.add(Severity::note, "named_splits", {.path = clue.first->name()},
+                   fmt::format("'{}' was taken as the split {}; to keep it apart, convert these "
+                               "shards with --split NAME",
+                               own + clue.number, usual));
+    }
     if (meanings.count(clue.meaning) > 1) {
       clue.meaning = words;  // `seen_test` and `unseen_test`
     } else if (is_usual || (alike.size() == 1 && is_split_name(clue.meaning))) {
@@ -116,7 +139,7 @@ void name_other_words(SplitClues& clues, FindingLog& findings) {
 }  // namespace
 
 void resolve_clues(SplitClues& clues, FindingLog& findings) {
-  name_known_words(clues);
+  name_known_words(clues, findings);
   name_other_words(clues, findings);
 }
 

@@ -10,10 +10,12 @@ namespace shard {
 struct SplitClue {
   SplitKind kind = SplitKind::none;
   bool is_stated = false;  ///< By a convention in which any word is a split.
+  bool is_exact = false;   ///< Its words are the name of the split, and nothing else.
   bool has_total = false;  ///< Its shards are named `-of-N`.
   bool is_series = false;  ///< It is more than the name of one archive.
   bool may_split = true;   ///< False for a folder that the user named as an input of its own.
   const ShardFile* first = nullptr;
+  std::string number;  ///< The digits after its last word in all of its shards, as in `val-in19`.
   std::string split;
   std::string meaning;  ///< Clues that differ in this are not merged in silence.
 };

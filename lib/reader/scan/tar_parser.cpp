@@ -43,8 +43,13 @@ class TarParser final : public ShardParser, private tar::Visitor {
           "not_a_tar", shard_.at(0),
           "it is no tar, TFRecord, MDS or Parquet file; check that this is the file you meant");
     } else if (result_.intact + result_.damaged == 0 && !has_faults_) {
-      add_error("empty_shard", shard_.at(),
-                "it holds no samples, which some readers fail on; remove it");
+      const char* text = "it holds no samples, which some readers fail on; remove it";
+      // img2dataset leaves such a tar where every download failed, and records that.
+      if ((shard_.recorded != nullptr || shard_.external_count) && shard_.stated_samples() == 0) {
+        findings_.add(Severity::note, "empty_shard", shard_.at(), text);
+      } else {
+        add_error("empty_shard", shard_.at(), text);
+      }
     }
     result_.crc = crc_.whole();
     return result_;

@@ -31,6 +31,15 @@ def test_tfds_label_files_name_the_classes(tmp_path, output):
     assert json.loads((tmp_path / "files/classes.json").read_text()) == ["ant", "bee"]
 
 
+def test_the_advice_on_lost_names_makes_room_for_them(tmp_path, output):
+    source = write_tfds(tmp_path / "in", {"train": [[{"label": 1, "kind": 0}]]}, {"kind": ["bug"]})
+    advice = messages(convert(source, output), "dropped_class_names")
+    options = advice.partition("; pass ")[2].partition(", or")[0].split()
+    result = convert(source, output, "--overwrite", *options)
+    assert (result["classes"], codes(result)) == (["bug"], set())
+    assert list(samples(output).values()) == [{"cls": b"0"}]
+
+
 def test_two_tfds_features_with_the_role_of_a_label_keep_their_own_names(tmp_path, output):
     names = {"label": ["a", "b"], "class": ["x"]}
     source = write_tfds(tmp_path / "in", {"train": [[{"label": 1, "class": 0}]]}, names)

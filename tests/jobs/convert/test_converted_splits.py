@@ -31,6 +31,15 @@ FOLLOWED = [
     {"split=a/0.tfrecord": "a", "split=b/0.tfrecord": "b"},
     {"train-rank0-000.tar": "train", "train-rank1-000.tar": "train", "val-rank0-000.tar": "val"},
     {"train00-512.tfrec": "train", "test00-462.tfrec": "test", "test01-462.tfrec": "test"},
+    {"train.tar": "train", "validate.tar": "val"},
+    {
+        f"{a}{b}.tar": a[:3] if a == "validate" else a
+        for a in ("train", "validate", "test")
+        for b in ("00", "a0", "aB", "zz")
+    },
+    {"val-in19.tar": "val", "train.tar": "train"},
+    {"val-in19.tar": "val-in19", "val.tar": "val"},
+    {"val-gpu0.tar": "val", "val-gpu1.tar": "val"},
     {"cats.tar": "train", "dogs.tar": "train"},
     {"cc3m-0000.tar": "train", "cc3m-0001.tar": "train"},
 ]
@@ -49,6 +58,7 @@ def test_any_word_can_be_a_split(tmp_path, output, expected):
         (["query.tfrecord", "gallery.tfrecord"], "merged_splits"),
         (["trainset.tar", "testset.tar"], "merged_splits"),
         (["train-00000-of-00001", "2020-00000-of-00001"], "merged_splits"),
+        (["testEN.tar", "testDE.tar"], "merged_splits"),
         (["fold1-000.tar", "fold2-000.tar"], "merged_splits"),
         (["seen_test-0.tar", "unseen_test-0.tar"], "merged_splits"),
         (["train-clean-000.tar", "train-other-000.tar"], "merged_splits"),
@@ -68,7 +78,76 @@ def test_what_may_be_a_split_is_not_merged_in_silence(tmp_path, output, names, c
 def test_a_column_in_folder_names_is_not_lost_in_silence(tmp_path, output):
     source = write_shards(tmp_path / "in", ["label=0/a.tfrecord", "label=1/a.tfrecord"])
     assert "label=1" in messages(convert(source / "*/*", output), "merged_folders")
-    assert codes(convert(sorted(source.iterdir()), output, "--overwrite")) == set()
+    assert codes(convert(sorted(source.iterdir()), output, "--overwrite")) == {"merged_folders"}
+    assert codes(convert(source / "label=0", output, "--overwrite")) == set()
+
+
+def test_a_longer_name_that_is_taken_as_a_usual_split_is_mentioned(tmp_path):
+    result = report("shardpack", "index", write_shards(tmp_path, ["train.tar", "val-in19.tar"]))
+    assert "'val-in19' was taken as the split val" in messages(result, "named_splits")
+
+
+ENERGON = ".nv-meta/split.yaml"
+
+
+def card(configs):
+    return f"---\nconfigs: {configs}\n---\n# Title: [\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            ENERGON,
+            "exclude: []\nsplit_parts:\n  train:\n  - a/{0..1}.tar\n  val: [b/2.tar]\n  test: []",
+        ),
+        (".nv-meta/split.json", '{"split_parts": {"train": ["a/{0,1}.tar"], "val": ["b/2.tar"]}}'),
+        (
+            "README.md",
+            card(
+                "[data_files: [{split: train, path: a/*}, {split: validation, path: ['**/2.tar']}]]"
+            ),
+        ),
+        (
+            "README.md",
+            card("[{data_dir: a, data_files: {train: '**/*'}}, data_files: {dev: ./b/**}]"),
+        ),
+    ],
+    ids=["yaml", "json", "card", "configs"],
+)
+def test_a_split_list_is_followed(tmp_path, output, name, text):
+    expected = {"a/0.tar": "train", "a/1.tar": "train", "b/2.tar": "val"}
+    source = write_tree(write_shards(tmp_path / "in", expected), {name: text.encode()})
+    for named in (source, source / "*/*.tar"):
+        result = convert(named, output, "--overwrite")
+        assert (splits_of(result, output), codes(result)) == (expected, set())
+    assert report("shardpack", "index", source / "b")["shard_list"][0]["split"] == "val"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code"),
+    [
+        (ENERGON, "split_parts: {train: [train.tar]}", "split_list"),
+        (ENERGON, "split_parts: {train: [train.tar, test.tar]}", "split_list"),
+        (ENERGON, "split_parts: {train: [train.tar], a: [test.tar], b: [test.tar]}", "split_list"),
+        (ENERGON, "split_parts: [", "split_list"),
+        (ENERGON, "split_parts: &a {train: *a}", "split_list"),
+        (
+            ENERGON,
+            "exclude: [test.tar/s1]\nsplit_parts: {train: [train.tar], test: [test.tar]}",
+            "ignored_exclusions",
+        ),
+        ("README.md", card("[data_files: [split: a]]"), "split_list"),
+        ("README.md", card("[data_files: '*.tar']"), None),
+        ("README.md", card("[data_files: {a: other/*}]"), None),
+        ("README.md", "---\nlicense: [\n---\ndata_files", None),
+    ],
+)
+def test_names_decide_where_a_split_list_does_not(tmp_path, output, name, text, code):
+    expected = {"train.tar": "train", "test.tar": "test"}
+    source = write_tree(write_shards(tmp_path / "in", expected), {name: text.encode()})
+    result = convert(source, output)
+    assert (splits_of(result, output), codes(result)) == (expected, {code} - {None})
 
 
 def test_index_records_any_word_as_a_split(tmp_path):

@@ -7,6 +7,7 @@ import tarfile
 
 import pytest
 
+from foreign import codes, messages
 from harness import (
     TARGETS,
     convert,
@@ -17,6 +18,7 @@ from harness import (
     read_tree,
     report,
     run,
+    samples,
     write_tar,
     write_tree,
 )
@@ -120,3 +122,14 @@ def test_a_killed_run_is_completed_by_the_next(tmp_path, output, inject):
     run("shardpack", "unpack", output, "-o", tmp_path / "back", under=kill, expect=-signal.SIGKILL)
     assert unpack(output, tmp_path / "back")["kept_files"] == 2
     assert read_tree(tmp_path / "back") == files
+
+
+def test_the_advice_on_packing_keeps_fields_with_a_dot(tmp_path, output):
+    for split in ("train", "test"):
+        entries = [(f"{split}1.cls", b"0"), (f"{split}1.sentence.txt", split.encode())]
+        write_tar(tmp_path / f"{split}.tar", entries)
+    result = unpack(tmp_path / "*.tar", tmp_path / "files")
+    assert "--compound sentence.txt" in messages(result, "unpacked_fields")
+    options = messages(result, "unpacked_splits").partition("pack with ")[2].partition(", or")[0]
+    assert codes(pack(tmp_path / "files", output, *options.split())) == set()
+    assert samples(output, "test") == {"test1": {"cls": b"0", "sentence.txt": b"test"}}
