@@ -6,7 +6,6 @@
 
 #include "base/message.h"
 #include "base/wording.h"
-#include "compat/hugging_face.h"
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "jobs/convert/shard_lister.h"
@@ -40,7 +39,7 @@ class AdditionSource final : public SampleSource {
     SourceDescription description{
         .classes = classes_.names(), .found = files_.found(), .has_tables = files_.has_tables()};
     for (const SplitSize& split : files_.splits()) lay_out(split, description.shards);
-    warn_of_new_splits(description.shards);
+    warn_of_new_splits();
     dataset_.for_each_skip([&](std::string_view line) { context_.skips.add_line(line); });
     return description;
   }
@@ -117,24 +116,15 @@ class AdditionSource final : public SampleSource {
     add_shards(shards, split, {type, has_folders, first, count});
   }
 
-  void warn_of_new_splits(const std::vector<PlannedShard>& shards) const {
+  void warn_of_new_splits() const {
+    if (!options_.splits_from_dirs || typed_.splits_from_dirs) return;
     std::vector<std::string> begun;
     for (const SplitSize& split : files_.splits()) {
-      if (std::ranges::count(old_.shards, split.name, &ShardEntry::split) == 0)
+      if (!is_split_name(split.name) &&
+          std::ranges::count(old_.shards, split.name, &ShardEntry::split) == 0)
         begun.push_back(split.name);
     }
     if (begun.empty()) return;
-    if (shard_type_of(options_.target).is_tar()) {
-      std::vector<std::string> names;
-      std::ranges::transform(old_.shards, std::back_inserter(names), &ShardEntry::name);
-      std::ranges::transform(shards, std::back_inserter(names), &PlannedShard::name);
-      FindingLog found;
-      compat::check_folder_names(options_.output, names, {}, found);
-      for (const Finding& finding : found.findings().listed)
-        context_.findings.add(Severity::warning, finding.code, finding.where, finding.message);
-    }
-    std::erase_if(begun, is_split_name);
-    if (begun.empty() || !options_.splits_from_dirs || typed_.splits_from_dirs) return;
     context_.findings.add(
         Severity::warning, "doubtful_split", {},
         fmt::format(

@@ -213,7 +213,12 @@ std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const Write
   // The compatibility rules need to see a whole dataset.
   plan.stages = {std::ranges::any_of(notes.fields.all(), is_media_field),
                  description.coalesces_reads, shard_type_of(options.target).is_tar() && is_whole};
-  if (is_whole) check_shard_names(plan, foreign, findings);
+  const auto kept = is_whole ? std::span<const ShardEntry>() : write_job.base->manifest.shards;
+  const auto begins_split = [&](const PlannedShard& shard) {
+    return std::ranges::find(kept, shard.split, &ShardEntry::split) == kept.end();
+  };
+  if (std::ranges::any_of(plan.shards, begins_split))
+    check_shard_names(plan, foreign, findings, kept);
   note_unused_options(write_job.typed != nullptr ? *write_job.typed : options,
                       {.options = options,
                        .fields = notes.fields.all(),

@@ -116,6 +116,7 @@ def test_the_note_names_the_options_that_were_not_given_again(tmp_path):
         ("speaker", ["--split", "extra"], {"reader_skips_shard"}),
         ("speaker", ["--split", "train"], set()),
         ("test", [], set()),
+        ("training", [], {"reader_merges_splits"}),
     ],
 )
 def test_new_splits_that_may_be_mistakes_are_reported(tmp_path, folder, options, warnings):
