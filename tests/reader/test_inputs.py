@@ -38,7 +38,8 @@ def test_shards_are_found_at_any_depth_without_a_warning(tmp_path, names):
     source = write_shards(tmp_path / "in", names)
     write_tree(source, {"README.md": b"", ".gitattributes": b"", ".git/lfs/x.tar": b""})
     for result in every_tool(source, tmp_path):
-        assert (result["samples"], codes(result)) == (2, set())
+        # repair warns that it renames the columns of any TFRecord from another tool.
+        assert (result["samples"], codes(result) - {"changed_columns"}) == (2, set())
         assert "3 side files" in messages(result, "side_files")
 
 
