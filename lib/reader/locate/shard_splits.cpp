@@ -40,6 +40,10 @@ std::string number_after(const std::string& words, const std::string& file) {
   return rest.substr(0, rest.find_first_not_of("0123456789"));
 }
 
+std::string words_of_folder(const std::string& name) {
+  return series_of(name, !is_split_name(name));
+}
+
 class SplitNamer {
  public:
   Findings run(std::span<ShardFile> shards) {
@@ -47,6 +51,7 @@ class SplitNamer {
       if (!is_recorded(shard)) take_note_of(shard);
     }
     std::vector<const SplitClue*> clues;
+    clues.reserve(shards.size());
     const std::vector<ListedSplit> lists = listed_splits(shards, findings_);
     for (std::size_t i = 0; i < shards.size(); ++i)
       clues.push_back(is_recorded(shards[i]) ? nullptr : &clue_of(shards[i], lists[i]));
@@ -55,6 +60,9 @@ class SplitNamer {
       if (clues[i] != nullptr) shards[i].named_split = clues[i]->split;
       const std::string meaning = meaning_of(shards[i], clues[i]);
       if (!meaning.empty()) meanings_[shards[i].split()].insert(meaning);
+    }
+    for (const auto& [folder, series] : series_within_) {
+      if (series.size() > 1) meanings_[folder->split].insert(series.begin(), series.end());
     }
     report();
     report_merged_folders(shards, lists, findings_);
@@ -114,6 +122,7 @@ class SplitNamer {
       Subfolders& beside = subfolders_[folder.parent_path()];
       const std::string name = folder.filename();
       beside.names.insert(name);
+      beside.by_kind[split_mentioned_in(name)].insert(words_of_folder(name));
       beside.has_split = beside.has_split || is_split_name(name);
       beside.all_mention = beside.all_mention && split_mentioned_in(name) != SplitKind::none;
     }
@@ -160,6 +169,12 @@ class SplitNamer {
         if (const SplitClue* clue = clue_of_folder(folder, shard)) return *clue;
       }
     }
+    if (const Path* folder = folder_with_rival(parent, split_mentioned_in(file))) {
+      if (const SplitClue* clue = clue_of_folder(*folder, shard)) {
+        series_within_[clue].insert(ascii_lower(words));
+        return *clue;
+      }
+    }
     const Format format = format_by_name(file).value_or(Format::webdataset);
     const bool is_hub_name = format == Format::parquet && name.total && parent.filename() == "data";
     const std::string number = number_after(words, file);
@@ -176,6 +191,18 @@ class SplitNamer {
     return clue;
   }
 
+  /// `eval` for `eval/eval-0.tar` or `eval/test-0.tar` beside `test/`. The files of one folder
+  /// cannot show that there are two splits of their kind.
+  [[nodiscard]] const Path* folder_with_rival(const Path& parent, SplitKind kind) const {
+    if (kind == SplitKind::none) return nullptr;
+    for (const Path& folder : folders_around_.at(parent)) {
+      if (split_mentioned_in(folder.filename().native()) == kind &&
+          subfolders_.at(folder.parent_path()).by_kind.at(kind).size() > 1)
+        return &folder;
+    }
+    return nullptr;
+  }
+
   /// `test_tube` is a split only among others that are, and any word is one beside `train`.
   const SplitClue* clue_of_folder(const Path& folder, const ShardFile& shard) {
     const Subfolders& beside = subfolders_.at(folder.parent_path());
@@ -186,7 +213,7 @@ class SplitNamer {
       return nullptr;
     const std::string name = folder.filename();
     const bool is_parquet = format_by_name(shard.path.filename().native()) == Format::parquet;
-    return &add_clue(folder.parent_path(), true, series_of(name, !is_split_name(name)),
+    return &add_clue(folder.parent_path(), true, words_of_folder(name),
                      {.kind = split_mentioned_in(name),
                       .is_stated = is_parquet && !is_input,
                       .is_series = true,
@@ -223,6 +250,7 @@ class SplitNamer {
 
   struct Subfolders {
     std::set<std::string> names;
+    std::map<SplitKind, std::set<std::string>> by_kind;  ///< Their words.
     bool has_split = false;
     bool all_mention = true;
   };
@@ -234,6 +262,8 @@ class SplitNamer {
   std::map<Path, Subfolders> subfolders_;
   /// By folder, and by whether they are its subfolders or its files.
   std::map<std::pair<Path, bool>, SplitClues> clues_;
+  /// The words of the files whose folder named their split instead.
+  std::map<const SplitClue*, std::set<std::string>> series_within_;
   std::map<std::string, std::set<std::string>> meanings_;  ///< By split.
 };
 

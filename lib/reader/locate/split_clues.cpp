@@ -45,6 +45,17 @@ std::size_t shared_words(const SplitClues& clues) {
   return shared.find_last_of(word_separators) + 1;
 }
 
+/// The split of a clue with a known word. `alike` has the meanings of its kind that lie beside it.
+std::string split_among(const SplitClue& clue, const std::set<std::string>& alike) {
+  const std::string usual(usual_split_name(clue.kind));
+  const bool is_usual = clue.meaning == "validation" && !alike.contains(usual);
+  // `train-cats` and `train-dogs` may well be parts of one split.
+  const bool is_own_split =
+      clue.may_split && (clue.kind != SplitKind::training || clue.is_stated || clue.has_total ||
+                         (clue.is_series && alike.contains(usual)));
+  return alike.size() > 1 && is_own_split && !is_usual ? as_split_name(clue.meaning) : usual;
+}
+
 /// `train`, `val` or `test`, unless several words of one kind lie side by side.
 void name_known_words(SplitClues& clues, FindingLog& findings) {
   const std::size_t shared = shared_words(clues);
@@ -73,15 +84,8 @@ void name_known_words(SplitClues& clues, FindingLog& findings) {
       clue.split = as_split_name(clue.meaning);
       continue;
     }
-    const std::set<std::string>& alike = variants[clue.kind];
-    const std::string usual(usual_split_name(clue.kind));
-    const bool is_usual = clue.meaning == "validation" && !alike.contains(usual);
-    // `train-cats` and `train-dogs` may well be parts of one split.
-    const bool is_own_split =
-        clue.may_split && (clue.kind != SplitKind::training || clue.is_stated || clue.has_total ||
-                           (clue.is_series && alike.contains(usual)));
-    clue.split =
-        alike.size() > 1 && is_own_split && !is_usual ? as_split_name(clue.meaning) : usual;
+    const std::string_view usual = usual_split_name(clue.kind);
+    clue.split = split_among(clue, variants[clue.kind]);
     const std::string own = own_words(words);
     if (clue.split == usual && !own.empty() && !is_split_name(own) &&
         (clue.is_stated || clues.size() > 1)) {
@@ -90,11 +94,7 @@ void name_known_words(SplitClues& clues, FindingLog& findings) {
                                "shards with --split NAME",
                                own + clue.number, usual));
     }
-    if (meanings.count(clue.meaning) > 1) {
-      clue.meaning = words;  // `seen_test` and `unseen_test`
-    } else if (is_usual || (alike.size() == 1 && is_split_name(clue.meaning))) {
-      clue.meaning = usual;
-    }
+    if (meanings.count(clue.meaning) > 1) clue.meaning = words;  // `seen_test` and `unseen_test`
   }
 }
 

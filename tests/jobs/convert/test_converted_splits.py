@@ -28,6 +28,11 @@ FOLLOWED = [
     {"val-0.tar": "val", "dev-0.tar": "dev", "test-0.tar": "test", "eval-0.tar": "eval"},
     {"train-0.tar": "train", "test1-0.tar": "test1", "test2-0.tar": "test2"},
     {"train/0.tar": "train", "valid/0.tar": "val", "ood/0.tar": "ood"},
+    {"train/train.tar": "train", "eval/eval.tar": "eval", "test/test.tar": "test"},
+    {"eval/test-0.tar": "eval", "test/test-0.tar": "test"},
+    {"dev/dev-0.tar": "dev", "validation/0.tar": "val"},
+    {"val2014/val2014-0.tar": "val2014", "val2017/val2017-0.tar": "val2017"},
+    {"training/train-0.tar": "train", "validation/val-0.tar": "val"},
     {"split=a/0.tfrecord": "a", "split=b/0.tfrecord": "b"},
     {"train-rank0-000.tar": "train", "train-rank1-000.tar": "train", "val-rank0-000.tar": "val"},
     {"train00-512.tfrec": "train", "test00-462.tfrec": "test", "test01-462.tfrec": "test"},
@@ -62,6 +67,7 @@ def test_any_word_can_be_a_split(tmp_path, output, expected):
         (["fold1-000.tar", "fold2-000.tar"], "merged_splits"),
         (["seen_test-0.tar", "unseen_test-0.tar"], "merged_splits"),
         (["train-clean-000.tar", "train-other-000.tar"], "merged_splits"),
+        (["shard0/dev-0.tar", "shard1/val-0.tar"], "merged_splits"),
         (["support-000.tar", "test-000.tar"], "assumed_split"),
         (["en/train-0.tar", "fr/train-0.tar"], "merged_folders"),
         (["1.0.0/train-0.tar", "2.0.0/train-0.tar"], "merged_folders"),
@@ -245,3 +251,16 @@ def test_val_draws_the_samples_that_pack_draws(tmp_path, layout, target):
 def test_val_is_not_mixed_into_another_val_in_silence(tmp_path, output):
     source = write_shards(tmp_path / "in", ["train-0.tar", "val-0.tar"])
     assert "--val" in messages(convert(source, output, "--val", "10%"), "merged_splits")
+
+
+@pytest.mark.parametrize("pair", [("eval", "test"), ("dev", "validation"), ("train", "training")])
+def test_split_words_of_separate_inputs_are_not_merged_in_silence(tmp_path, output, pair):
+    first, second = (write_shards(tmp_path / word, [f"{word}-0.tar"]) for word in pair)
+    assert "merged_splits" in codes(convert([first, second], output, "--rekey"))
+
+
+def test_series_in_a_folder_that_names_their_split_are_not_merged_in_silence(tmp_path, output):
+    names = ["eval/eval-0.tar", "test/test1-0.tar", "test/test2-0.tar"]
+    result = convert(write_shards(tmp_path / "in", names), output)
+    assert splits_of(result, output) == {name: name[:4] for name in names}
+    assert codes(result) == {"merged_splits"}
