@@ -14,6 +14,7 @@ namespace shard::archive {
 namespace {
 
 constexpr std::size_t extracted_chunk_bytes = 256 << 10;
+constexpr const char* nameless_member = "a member has no name";
 
 /// libarchive converts names to the locale's encoding, and in the C locale loses all but ASCII.
 class Utf8Locale {
@@ -30,6 +31,33 @@ class Utf8Locale {
   locale_t utf8_;
   locale_t before_;
 };
+
+/// Whether a 7z has its first and last header, and both match their checksums.
+bool has_intact_headers(const FileRange& seven_zip) {
+  constexpr std::size_t start_bytes = 32;
+  const std::string start = seven_zip.read(0, start_bytes);
+  if (start.size() < start_bytes ||
+      zip::crc32(as_bytes(start).subspan(12)) != load<std::uint32_t>(&start[8]))
+    return false;
+  const auto offset = load<std::uint64_t>(&start[12]);
+  const auto size = load<std::uint64_t>(&start[20]);
+  const std::uint64_t room = seven_zip.size - start_bytes;
+  if (offset > room || size > room - offset) return false;
+  std::uint32_t crc = 0;
+  for (std::uint64_t at = 0; at < size; at += extracted_chunk_bytes) {
+    const std::size_t bytes = std::min<std::uint64_t>(size - at, extracted_chunk_bytes);
+    crc = zip::crc32(as_bytes(seven_zip.read(start_bytes + offset + at, bytes)), crc);
+  }
+  return crc == load<std::uint32_t>(&start[28]);
+}
+
+/// libarchive gives the first of these causes for valid 7z archives too, such as those with LZMA
+/// and a filter for ARM code. It has other words for data that fails to decompress, or its
+/// checksum.
+bool may_be_valid_7z(const FileRange& seven_zip, std::string_view cause) {
+  return (cause == "Damaged 7-Zip archive" || cause == nameless_member) &&
+         has_intact_headers(seven_zip);
+}
 
 /// Throws FormatError for damage, and Error if the file is unsupported or cannot be read.
 class LibarchiveReader {
@@ -158,12 +186,13 @@ class LibarchiveReader {
 
 ArchiveEntry describe(archive_entry* entry) {
   const char* path = archive_entry_pathname(entry);
-  if (path == nullptr) throw FormatError("a member has no name");
+  if (path == nullptr) throw FormatError(nameless_member);
   if (const char* target = archive_entry_hardlink(entry))
     return {.path = path, .type = ArchiveEntry::Type::hard_link, .link = target};
   if (const char* target = archive_entry_symlink(entry))
     return {.path = path, .type = ArchiveEntry::Type::symbolic_link, .link = target};
-  const auto type = archive_entry_filetype(entry);
+  // Some writers of 7z store only the permission bits of an ordinary file.
+  const auto type = archive_entry_filetype(entry) == 0 ? AE_IFREG : archive_entry_filetype(entry);
   return {path, type == AE_IFREG   ? ArchiveEntry::Type::file
                 : type == AE_IFDIR ? ArchiveEntry::Type::folder
                                    : ArchiveEntry::Type::special};
@@ -211,6 +240,11 @@ void extract(const FileRange& archive, ArchiveFormat format, Spools::SpoolWriter
     }
     spool.flush();
   } catch (const FormatError& error) {
+    if (format == ArchiveFormat::seven_zip && may_be_valid_7z(archive, error.what())) {
+      throw Error(ErrorKind::usage, {.path = archive.name},
+                  "the archive is complete, but cannot be decoded here; extract it with `7z x`, "
+                  "which also tells whether it is damaged, and name the folder");
+    }
     throw progress.damage_error(error.what(), reader ? reader->position() : 0, archive.size);
   }
 }
