@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/wording.h"
+#include "formats/common/text.h"
 #include "formats/media/kind.h"
 #include "reader/dataset_reader.h"
 
@@ -36,11 +37,16 @@ bool is_grouped_by_class(std::span<const Index> indexes) {
   return labels.size() > 1 && samples >= std::max(2 * labels.size(), min_sorted_samples);
 }
 
-/// Keys that are mere counters ascend in any order of samples, so only file names count.
+/// Keys that are mere counters, such as the row numbers that convert gives, ascend in any order of
+/// samples, so only file names count.
 bool is_sorted_by_file_name(const Index& index) {
-  return index.samples() >= min_sorted_samples && !index.source(0, 0).empty() &&
-         std::ranges::is_sorted(std::views::iota(std::size_t{0}, index.samples()), {},
-                                [&](std::size_t sample) { return index.key(sample); });
+  if (index.samples() < min_sorted_samples || index.source(0, 0).empty()) return false;
+  const auto keys = std::views::iota(std::size_t{0}, index.samples()) |
+                    std::views::transform([&](std::size_t sample) { return index.key(sample); });
+  const auto is_counter = [](std::string_view key) {
+    return std::ranges::all_of(key.substr(key.rfind('/') + 1), is_ascii_digit);
+  };
+  return std::ranges::is_sorted(keys) && !std::ranges::all_of(keys, is_counter);
 }
 
 bool is_stored_sorted(const Catalog& catalog) {
@@ -60,10 +66,8 @@ bool is_stored_sorted(const Catalog& catalog) {
 
 bool mixes_badly(const Loader& loader) {
   const SamplerOptions& sampler = loader.options().sampler;
-  const std::uint64_t samples = loader.catalog().samples();
-  const std::uint64_t mixed =
-      std::min(sampler.window_samples, divide_up(samples, sampler.world_size));
-  return sampler.shuffle && 2 * mixed < samples && is_stored_sorted(loader.catalog());
+  return sampler.shuffle && 2 * sampler.window_samples < loader.catalog().samples() &&
+         is_stored_sorted(loader.catalog());
 }
 
 /// Masks and depth maps are stored losslessly, with a palette or one channel's worth of values.

@@ -9,6 +9,7 @@ from PIL import Image
 
 from harness import convert, pack, write_tar, write_tree
 from images import encoded, photograph
+from records import tfrecord
 from shardpack import DataError, DataWarning, Loader, Resize, UsageError, Writer
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -66,11 +67,20 @@ def test_a_sorted_dataset_is_warned_of_and_the_advice_helps(source, tmp_path):
         with pytest.warns(DataWarning, match=f"convert {folder} -o NEW --order shuffle"):
             Loader(folder, 4, shuffle_buffer=8)
         Loader(folder, 4)
+        Loader(folder, 4, rank=0, world_size=4, remainder="pad")
         Loader(folder, 4, shuffle_buffer=8, shuffle=False)
     convert(tmp_path / "sorted", tmp_path / "mixed", "--order", "shuffle", "--shards", "2")
     convert(tmp_path / "mixed", tmp_path / "kept", "--shards", "2")
     Loader(tmp_path / "mixed", 4, shuffle_buffer=8)
     Loader(tmp_path / "kept", 4, shuffle_buffer=8)
+
+
+def test_row_numbers_do_not_show_a_sorted_order(tmp_path, output):
+    rows = [{"text": b"%d" % number} for number in random.Random(0).sample(range(40), 40)]
+    convert(
+        write_tree(tmp_path / "in", {"train.tfrecord": tfrecord(rows)}), output, "--shards", "1"
+    )
+    assert len(Loader(output, 4, shuffle_buffer=8)) == 10
 
 
 def converted_labels(tmp_path, labels, shards):
