@@ -12,6 +12,7 @@
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "source/samples/layout/folder_tree.h"
+#include "source/samples/layout/name_words.h"
 
 namespace shard {
 namespace {
@@ -46,6 +47,8 @@ void ClassCheck::add(const Candidate& candidate, SampleMedia media) {
   const std::string_view subfolder = rest.substr(0, slash);
   if (is_split_name(subfolder)) return;  // SplitCheck reports these
   note_subfolder(subfolder, *candidate.class_id);
+  const std::string_view leaf = rest.substr(0, rest.rfind('/'));
+  if (folder.leaf.empty() || leaf < folder.leaf) folder.leaf = leaf;
   if (folder.in_subfolders++ == 0) folder.subfolder = subfolder;
   if (subfolder == folder.subfolder) return;
   folder.has_several_subfolders = true;
@@ -59,6 +62,25 @@ void ClassCheck::note_subfolder(std::string_view name, std::uint32_t class_id) {
   may_repeat_subfolders_ = first != class_id || subfolder_classes_.size() > max_subfolder_names;
 }
 
+/// If every class has all its samples in a folder with a name of its own, as in `water/beach`:
+/// those folders. `cat/images`, `cat/cats` and `cat/2019` say nothing new.
+std::vector<std::string> ClassCheck::lone_subfolders() const {
+  if (may_repeat_subfolders_) return {};
+  std::vector<std::string> paths;
+  for (const ClassFolder& folder : folders_) {
+    if (folder.samples == 0) continue;
+    const std::string& inner = folder.subfolder;
+    const bool repeats_class =
+        folder.name.size() > 1 && mentions(inner, {ascii_lower(folder.name)});
+    if (folder.in_subfolders < folder.samples || repeats_class || is_media_tree(inner) ||
+        std::ranges::any_of(inner, is_ascii_digit)) {
+      return {};
+    }
+    paths.push_back(folder.name + '/' + folder.leaf);
+  }
+  return paths;
+}
+
 void ClassCheck::warn(const FolderLabeler& labeler, FindingLog& findings) const {
   const bool is_media = is_media_dataset(census_.with_media, census_.samples);
   std::vector<std::string> doubtful;
@@ -66,14 +88,15 @@ void ClassCheck::warn(const FolderLabeler& labeler, FindingLog& findings) const 
   for (const ClassFolder& folder : folders_) {
     if (folder.samples == 0) continue;
     const bool names_file_type = is_one_of(
-        ascii_lower(folder.name),
-        std::array{"images", "imgs", "jpegimages", "annotations", "label", "labels", "gt"});
+        ascii_lower(folder.name), std::array{"images", "imgs", "jpegimages", "annotations", "label",
+                                             "labels", "gt", "trimap"});
     if (is_hidden_folder(folder.name) || names_file_type || (is_media && folder.with_media == 0)) {
       doubtful.push_back(folder.name);
     } else if (folder.has_several_subfolders && 2 * folder.in_subfolders > folder.samples) {
       nested.push_back(folder.name + '/' + folder.subfolder);
     }
   }
+  if (nested.empty()) nested = lone_subfolders();
   std::ranges::sort(doubtful);
   std::ranges::sort(nested);
   if (!doubtful.empty()) {
@@ -93,7 +116,7 @@ void ClassCheck::warn(const FolderLabeler& labeler, FindingLog& findings) const 
                                : fmt::format("name the folders that hold them as the sources{}",
                                              splits_from_dirs_ ? ", one split at a time" : "");
     findings.add(Severity::warning, "nested_classes", {},
-                 fmt::format("only the first folder is the class, yet the samples lie in several "
+                 fmt::format("only the first folder is the class, yet the samples lie in "
                              "folders within it, such as {}; if those are the classes, {}, and {}",
                              listed(nested, 3), way_out, confirm_classes));
   }

@@ -30,11 +30,13 @@ class ClassCheck {
     std::uint64_t with_media = 0;
     std::uint64_t in_subfolders = 0;
     std::string subfolder;  ///< The first by name.
+    std::string leaf;       ///< The first by name of the folders that hold samples, as `a/b`.
     bool has_several_subfolders = false;
     std::bitset<FolderLabeler::max_splits + 1> splits;
   };
 
   void note_subfolder(std::string_view name, std::uint32_t class_id);
+  [[nodiscard]] std::vector<std::string> lone_subfolders() const;
   void warn_of_unshared(const std::vector<std::string>& splits, FindingLog& findings) const;
 
   bool splits_from_dirs_;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t max_subfolders = 256;
 constexpr std::size_t max_folders_per_depth = 8192;
-constexpr std::size_t max_first_stems = 16;
+constexpr std::size_t max_kept_name_bytes = 64;
 
 /// `holdout2` beside `train` is a split if both have the class `cat`.
 bool shares_a_class(const FolderStats& first, const FolderStats& second) {
@@ -22,6 +22,27 @@ bool shares_a_class(const FolderStats& first, const FolderStats& second) {
     return second.below.contains(name) && !words_of(name).empty() && !is_media_tree(name) &&
            !is_annotation_tree(name);
   });
+}
+
+void note_own_sample(FolderStats& folder, std::string_view file_name) {
+  if (++folder.own_samples <= FolderStats::max_first_stems && !file_name.empty() &&
+      file_name.size() <= max_kept_name_bytes) {
+    folder.own_names.emplace_back(file_name);
+  }
+}
+
+void find_left_behind(const Subfolder& folder, const std::vector<Subfolder>& kept,
+                      LeftBehind& left) {
+  if (std::ranges::count(kept, folder.stats, &Subfolder::stats) > 0) return;
+  const auto is_inside = [&](const Subfolder& other) {
+    return folder.path.empty() || other.path.starts_with(folder.path + '/');
+  };
+  if (std::ranges::none_of(kept, is_inside)) return left.folders.push_back(folder);
+  if (folder.stats->own_samples > 0) left.own_files.push_back(folder);
+  for (const auto& [name, stats] : folder.stats->below) {
+    if (!name.starts_with('.') || stats.with_media > 0)
+      find_left_behind({path_below(folder, name), &stats}, kept, left);
+  }
 }
 
 }  // namespace
@@ -41,20 +62,23 @@ std::string path_below(const Subfolder& parent, std::string_view name) {
   return parent.path.empty() ? std::string(name) : parent.path + '/' + std::string(name);
 }
 
-void FolderTree::add(std::string_view stem, std::uint32_t source, SampleMedia media) {
+void FolderTree::add(std::string_view stem, std::uint32_t source, SampleMedia media,
+                     std::string_view file_name, std::string_view field) {
+  const bool is_notice = is_notice_name(base_name(stem));
   const std::uint64_t with_media = media != SampleMedia::none ? 1 : 0;
   FolderStats* folder = &top_;
   for (std::size_t depth = 0; folder != nullptr; ++depth) {
     if (folder->samples++ == 0) folder->source = source;
     folder->with_media += with_media;
-    if (folder->first_stems.size() < max_first_stems) {
+    if (folder->field.empty() && !is_notice) folder->field = field;
+    if (folder->first_stems.size() < FolderStats::max_first_stems) {
       folder->first_stems.push_back(hash64(stem));
       if (const std::size_t word = last_word_bytes(base_name(stem)); word > 0)
         folder->first_bases.push_back(hash64(stem.substr(0, stem.size() - word)));
     }
     const std::size_t slash = stem.find('/');
     if (slash == std::string_view::npos) {
-      folder->own_samples += is_notice_name(stem) ? 0U : 1U;
+      if (!is_notice) note_own_sample(*folder, file_name);
       folder->own_with_media += with_media;
       return;
     }
@@ -114,6 +138,12 @@ Subfolder FolderTree::unwrapped() const {
     root = below[0];
   }
   return root;
+}
+
+LeftBehind FolderTree::left_behind(const std::vector<Subfolder>& kept) const {
+  LeftBehind left;
+  find_left_behind(top(), kept, left);
+  return left;
 }
 
 std::vector<Subfolder> FolderTree::splits_below(const Subfolder& parent) const {

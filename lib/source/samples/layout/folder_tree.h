@@ -14,6 +14,8 @@
 namespace shard {
 
 struct FolderStats {
+  static constexpr std::size_t max_first_stems = 16;
+
   std::uint64_t samples = 0;  ///< At any depth.
   std::uint64_t with_media = 0;
   std::uint64_t own_samples = 0;  ///< In no subfolder, and no README or licence.
@@ -21,6 +23,8 @@ struct FolderStats {
   std::uint32_t source = 0;                  ///< Of the first sample.
   std::vector<std::uint64_t> first_stems{};  ///< Hashes of a few stems, relative to this folder.
   std::vector<std::uint64_t> first_bases{};  ///< Of the same stems, less a last word such as `_L`.
+  std::vector<std::string> own_names{};  ///< A file of each of the first `own_samples`, if short.
+  std::string field{};                   ///< Of the first sample that is no README or licence.
   std::map<std::string, FolderStats, std::less<>> below{};
   bool has_more = false;  ///< `below` lacks some subfolders.
 
@@ -35,6 +39,11 @@ struct Subfolder {
   SplitKind split = SplitKind::none;
 };
 
+struct LeftBehind {
+  std::vector<Subfolder> folders;
+  std::vector<Subfolder> own_files;
+};
+
 /// Each image may have several unpaired files beside it, so a small share is enough.
 inline bool is_media_dataset(std::uint64_t with_media, std::uint64_t samples) {
   return with_media > 0 && 8 * with_media >= samples;
@@ -46,7 +55,9 @@ class FolderTree {
   /// Among more folders than this, one called `train` is a class.
   static constexpr std::size_t max_likely_splits = 5;
 
-  void add(std::string_view stem, std::uint32_t source, SampleMedia media);
+  /// `file_name` and `field` are those of the sample's main file. Only pairing needs them.
+  void add(std::string_view stem, std::uint32_t source, SampleMedia media,
+           std::string_view file_name = {}, std::string_view field = {});
 
   [[nodiscard]] Subfolder top() const { return {"", &top_}; }
   /// Whether this is a dataset of images, audio or video, to which all other files are accessory.
@@ -61,6 +72,9 @@ class FolderTree {
   [[nodiscard]] Subfolder unwrapped() const;
   /// The outermost folders below `parent` that name splits.
   [[nodiscard]] std::vector<Subfolder> splits_below(const Subfolder& parent) const;
+  /// The outermost folders that lie outside `kept`, and those around it that have files of their
+  /// own. Hidden folders count only if they hold media.
+  [[nodiscard]] LeftBehind left_behind(const std::vector<Subfolder>& kept) const;
 
  private:
   static constexpr std::size_t max_depth = 8;

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/wording.h"
 #include "formats/common/text.h"
@@ -18,39 +17,35 @@ namespace {
 
 bool is_split_folder(const Subfolder& folder) { return folder.split != SplitKind::none; }
 
-/// For a tree of media that is paired with another.
-std::string field_for(std::string_view tree) {
-  const std::vector<std::string> words = words_of(tree);
-  if (is_one_of("depth", words)) return "depth";
-  if (is_annotation_tree(tree)) return "mask";
-  const std::string side = side_word(tree);
-  return side.empty() ? "other" : side;
-}
-
 }  // namespace
 
 void LayoutAdvisor::add(const FileGroup& group) {
   const SampleMedia media = media_of(group.files);
   has_cls_files_ =
       has_cls_files_ || std::ranges::count(group.files, label_field, &GroupedFile::field) > 0;
-  folders_.add(group.stem, group.files[0].source, media);
+  const GroupedFile& main = *std::ranges::max_element(
+      group.files, {}, [](const GroupedFile& file) { return is_media_field(file.field); });
+  folders_.add(group.stem, group.files[0].source, media, base_name(main.path), main.field);
   suffixes_.add(group);
   containers_.add(group, media != SampleMedia::none);
   label_files_.add(group, media != SampleMedia::none);
 }
 
 std::vector<Suggestion> LayoutAdvisor::finish(const LayoutOptions& given, FindingLog& findings) {
-  trees_ = find_parallel_trees(folders_);
+  if (folders_.is_media() || !containers_.dominate()) trees_ = find_parallel_trees(folders_);
   std::erase_if(trees_, [&](const ParallelTrees& trees) {
     return trees.may_be_classes && given.labels_from_dirs &&
            std::ranges::count(trees.media.path, '/') == (given.splits_from_dirs ? 1 : 0);
   });
+  if (trees_.empty() && !containers_.dominate())
+    sample_folder_ = find_sample_folder(folders_, given.labels_from_dirs);
   for (std::string& ending : suffixes_.finish()) {
     const std::optional<std::string> field = ending[0] == '.' ? as_field(ending) : std::nullopt;
     field ? compounds_.push_back(*field) : other_endings_.push_back(std::move(ending));
   }
-  label_files_.finish(folders_, given,
-                      !trees_.empty() || !compounds_.empty() || !other_endings_.empty());
+  label_files_.finish(
+      folders_, given,
+      sample_folder_ || !trees_.empty() || !compounds_.empty() || !other_endings_.empty());
   const std::vector<Suggestion> suggestions = suggest(given);
 
   const auto splitting = std::ranges::find_if(suggestions, [](const Suggestion& suggestion) {
@@ -66,66 +61,59 @@ std::vector<Suggestion> LayoutAdvisor::finish(const LayoutOptions& given, Findin
         "unpaired_files says";
   }
   splits_.warn(given, way_out, findings);
-  warn_of_trees(findings);
-  warn_of_endings(findings);
+  if (!trees_.empty()) pairing_.warn_of_trees(trees_, has_split_folders(trees_[0].media), findings);
+  if (sample_folder_) {
+    pairing_.warn_of_sample_folder(*sample_folder_, findings);
+  } else {
+    pairing_.warn_of_endings(compounds_, other_endings_, findings);
+  }
   containers_.warn(given, folders_.is_media(), findings);
   if (!containers_.dominate()) label_files_.warn(given, findings);
   return suggestions;
 }
 
-std::string LayoutAdvisor::typed(const Subfolder& folder) const {
-  return shell_word(sources_[folder.stats->source].locate(folder.path).native());
-}
-
-/// The arguments that pair the trees, if there are any.
-std::optional<std::string> LayoutAdvisor::as_sources(const ParallelTrees& trees) const {
-  if (!trees.share_stems()) return std::nullopt;
-  std::string paths = typed(trees.media);
-  std::string fields;
-  std::set<std::string> names;
-  for (const Subfolder& tree : trees.annotations) {
-    const bool is_inside = Path(tree.path).parent_path() == trees.media.path;
-    if (is_inside || file_type(sources_[tree.stats->source].locate(tree.path)) != FileType::folder)
-      return std::nullopt;
-    paths += ' ' + typed(tree);
-    if (tree.stats->with_media == 0) continue;
-    const std::string word = field_for(base_name(tree.path));
-    std::string name = word;
-    while (!names.insert(name).second) name = fmt::format("{}{}", word, names.size() + 1);
-    fields += fmt::format(" --field {}={}", typed(tree), name);
+/// Nothing if one job cannot pair the trees, or they are not all of the data.
+std::optional<LayoutAdvisor::DatasetRoot> LayoutAdvisor::root_of_trees() const {
+  const ParallelTrees& trees = trees_[0];
+  if (trees.may_be_classes || trees_.size() > 1 || sources_.size() > 1) return std::nullopt;
+  const std::vector<Subfolder> kept = trees.all();
+  std::uint64_t with_media = 0;
+  for (const Subfolder& tree : kept) with_media += tree.stats->with_media;
+  const std::optional<std::string> sources = pairing_.as_sources(trees_);
+  if (!sources || with_media < folders_.top().stats->with_media ||
+      (with_media == 0 && !folders_.left_behind(kept).folders.empty())) {
+    return std::nullopt;
   }
-  return paths + fields;
+  return DatasetRoot{trees.media,
+                     Suggestion{*sources,
+                                "as the sources, in place of the folder above them: they look like "
+                                "parallel trees" +
+                                    pairing_.left_out(kept)}};
 }
 
-/// Nothing if there are parallel trees that one job cannot pair.
 std::optional<LayoutAdvisor::DatasetRoot> LayoutAdvisor::find_root(
     const LayoutOptions& given) const {
-  if (!trees_.empty()) {
-    const ParallelTrees& trees = trees_[0];
-    std::uint64_t with_media = trees.media.stats->with_media;
-    for (const Subfolder& tree : trees.annotations) with_media += tree.stats->with_media;
-    const std::optional<std::string> sources = as_sources(trees);
-    if (!sources || trees.may_be_classes || trees_.size() > 1 ||
-        with_media < folders_.top().stats->with_media || sources_.size() > 1) {
-      return std::nullopt;
-    }
-    return DatasetRoot{
-        trees.media, Suggestion{*sources,
-                                "as the sources, in place of the folder above them: they look like "
-                                "parallel trees"}};
-  }
+  if (!trees_.empty()) return root_of_trees();
   const Subfolder root = folders_.unwrapped();
   if (root.path.empty() || folders_.data_folders(root).empty() || sources_.size() > 1)
     return DatasetRoot{folders_.top()};
+  std::uint64_t outside = 0;
+  for (const Subfolder& folder : folders_.left_behind({root}).folders)
+    outside += folder.stats->samples;
+  // So many files are data too, such as the point clouds that the images illustrate.
+  if (2 * outside > root.stats->samples && !label_files_.has_tables() && !given.has_tables)
+    return DatasetRoot{folders_.top()};
+  const std::string role =
+      outside == 0 ? "wraps all the other folders" : "holds all images, audio and video";
   if (sources_[0].archive) {
     const auto depth = std::ranges::count(root.path, '/') + 1;
     return DatasetRoot{root, Suggestion{fmt::format("--strip {}", given.strip + depth),
-                                        "the folder " + root.path + " wraps all the others"}};
+                                        fmt::format("the folder {} {}", root.path, role)}};
   }
   if (file_type(sources_[0].locate(root.path)) != FileType::folder)
     return DatasetRoot{folders_.top()};
-  return DatasetRoot{root,
-                     Suggestion{typed(root), "as the source: it wraps all the other folders"}};
+  return DatasetRoot{root, Suggestion{pairing_.typed(root),
+                                      "as the source: it " + role + pairing_.left_out({root})}};
 }
 
 /// Whether --splits dirs would put every sample below `root` into the right split.
@@ -181,8 +169,8 @@ std::vector<std::string> LayoutAdvisor::class_folders(const std::vector<Subfolde
 
 /// Whether some options would pack everything rightly at once. If not, only warnings can help.
 bool LayoutAdvisor::fits_one_job(const DatasetRoot& root, const LayoutOptions& given) const {
-  if (containers_.dominate() || !other_endings_.empty() || label_files_.has_split_list() ||
-      splits_.needs_several_jobs(given)) {
+  if (containers_.dominate() || sample_folder_ || !other_endings_.empty() ||
+      label_files_.has_split_list() || splits_.needs_several_jobs(given)) {
     return false;
   }
   const auto is_held_out = [](const Subfolder& split) { return split.split > SplitKind::training; };
@@ -236,52 +224,6 @@ std::vector<Suggestion> LayoutAdvisor::suggest(const LayoutOptions& given) const
   if (tables) suggestions.push_back(*tables);
   if (class_list) suggestions.push_back(*class_list);
   return suggestions;
-}
-
-void LayoutAdvisor::warn_of_trees(FindingLog& findings) const {
-  if (trees_.empty()) return;
-  const ParallelTrees& trees = trees_[0];
-  const Subfolder& first = trees.annotations[0];
-  const Source& source = sources_[first.stats->source];
-  std::string way_out;
-  if (const std::optional<std::string> sources = as_sources(trees)) {
-    way_out = "name the trees as the sources, as in " + *sources;
-    if (has_split_folders(trees.media)) {
-      way_out += " --splits dirs";
-    } else if (const SplitKind kind = split_mention(trees.media.path).kind;
-               kind != SplitKind::none) {
-      way_out += fmt::format(" --split {}, and pack each split on its own", usual_split_name(kind));
-    }
-  } else if (!trees.share_stems()) {
-    way_out =
-        "name the folders that hold them as the sources, after renaming them if their stems are "
-        "not their images', or --exclude them";
-  } else {
-    way_out = fmt::format("trees pair as sources of their own, so {} and name the folders",
-                          file_type(source.locate(first.path)) == FileType::folder
-                              ? "move this folder out of the other"
-                              : "extract the archive");
-  }
-  if (trees.may_be_classes)
-    way_out += "; only if the folders are classes, pack the one above them with --labels dirs";
-  findings.add(
-      Severity::warning, "unpaired_files", {.path = source.locate(first.path)},
-      fmt::format("its files seem to belong to those in {}, yet are not paired with them; {}",
-                  typed(trees.media), way_out));
-}
-
-void LayoutAdvisor::warn_of_endings(FindingLog& findings) const {
-  const auto report = [&](const std::vector<std::string>& endings, const std::string& way_out) {
-    if (endings.empty()) return;
-    findings.add(Severity::warning, "unpaired_files", {},
-                 fmt::format("files that end in {} seem to belong to others, yet are not paired "
-                             "with them; {}",
-                             listed(endings), way_out));
-  };
-  report(compounds_, "pass --compound " + joined(compounds_, ","));
-  report(other_endings_,
-         "give each the stem of its image, as in a.mask.png for a.jpg, and pass --compound "
-         "mask.png, or --exclude them");
 }
 
 }  // namespace shard

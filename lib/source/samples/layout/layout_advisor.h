@@ -7,7 +7,7 @@
 
 #include "source/samples/layout/container_files.h"
 #include "source/samples/layout/label_files.h"
-#include "source/samples/layout/pairing_check.h"
+#include "source/samples/layout/pairing_advice.h"
 #include "source/samples/layout/split_check.h"
 
 namespace shard {
@@ -38,24 +38,23 @@ class LayoutAdvisor {
     std::optional<Suggestion> sources{};
   };
 
-  [[nodiscard]] std::string typed(const Subfolder& folder) const;
-  [[nodiscard]] std::optional<std::string> as_sources(const ParallelTrees& trees) const;
+  [[nodiscard]] std::optional<DatasetRoot> root_of_trees() const;
   [[nodiscard]] std::optional<DatasetRoot> find_root(const LayoutOptions& given) const;
   [[nodiscard]] bool has_split_folders(const Subfolder& root) const;
   [[nodiscard]] std::vector<std::string> class_folders(const std::vector<Subfolder>& splits) const;
   [[nodiscard]] bool fits_one_job(const DatasetRoot& root, const LayoutOptions& given) const;
   [[nodiscard]] std::vector<Suggestion> suggest(const LayoutOptions& given) const;
-  void warn_of_trees(FindingLog& findings) const;
-  void warn_of_endings(FindingLog& findings) const;
 
   const Sources& sources_;
   FolderTree folders_;
+  PairingAdvice pairing_{sources_, folders_};
   SuffixCounter suffixes_;
   ContainerFiles containers_;
   LabelFiles label_files_;
   SplitCheck splits_;
   bool has_cls_files_ = false;
   std::vector<ParallelTrees> trees_;
+  std::optional<Subfolder> sample_folder_;
   std::vector<std::string> compounds_;      ///< Such as `seg.png`.
   std::vector<std::string> other_endings_;  ///< Such as `_mask.png`, which no option pairs.
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -29,10 +30,28 @@ constexpr auto side_words = std::to_array<std::string_view>(
      "sharp", "before", "after"});
 constexpr auto media_tree_words = std::to_array<std::string_view>(
     {"images", "image", "imgs", "img", "jpegimages", "rgb", "audio", "wavs", "clips", "videos"});
-constexpr auto annotation_tree_words = std::to_array<std::string_view>(
-    {"labels", "label", "masks", "mask", "annotations", "annotation", "ann", "anns", "captions",
-     "texts", "segmentation", "segmentations", "segmentationclass", "depth", "gt", "groundtruth",
-     "truth", "trimaps", "targets"});
+constexpr auto annotation_tree_words = std::to_array<std::string_view>({"labels",
+                                                                        "label",
+                                                                        "masks",
+                                                                        "mask",
+                                                                        "annotations",
+                                                                        "annotation",
+                                                                        "ann",
+                                                                        "anns",
+                                                                        "captions",
+                                                                        "texts",
+                                                                        "segmentation",
+                                                                        "segmentations",
+                                                                        "segmentationclass",
+                                                                        "depth",
+                                                                        "gt",
+                                                                        "groundtruth",
+                                                                        "truth",
+                                                                        "trimap",
+                                                                        "trimaps",
+                                                                        "targets"});
+constexpr auto map_words = std::to_array<std::string_view>(
+    {"depth", "alpha", "matte", "seg", "semantic", "instance", "instances", "panoptic", "normals"});
 
 bool is_upper_case(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_lower_case(char c) { return c >= 'a' && c <= 'z'; }
@@ -48,9 +67,10 @@ SplitKind kind_of_word(std::string_view word) {
   return split_kind(word);
 }
 
-bool has_word_of(std::string_view name, std::span<const std::string_view> choices) {
-  return std::ranges::any_of(words_of(name),
-                             [&](const std::string& word) { return is_one_of(word, choices); });
+std::string first_word_of(std::string_view name, std::span<const std::string_view> choices) {
+  const std::vector<std::string> words = words_of(name);
+  const auto found = std::ranges::find_first_of(words, choices);
+  return found == words.end() ? "" : *found;
 }
 
 }  // namespace
@@ -81,12 +101,16 @@ std::vector<std::string> words_of(std::string_view name) {
 
 std::size_t last_word_bytes(std::string_view name) {
   std::size_t begin = name.size();
-  while (begin > 0 && (is_lower_case(name[begin - 1]) || is_upper_case(name[begin - 1]))) --begin;
+  while (begin > 0 && is_ascii_alnum(name[begin - 1])) --begin;
   const bool is_joined = begin > 1 && (name[begin - 1] == '_' || name[begin - 1] == '-');
-  return is_joined && begin < name.size() ? name.size() - begin + 1 : 0;
+  return is_joined && begin < name.size() && !is_ascii_digit(name[begin]) ? name.size() - begin + 1
+                                                                          : 0;
 }
 
 SplitMention split_mention(std::string_view name) {
+  // The Medical Segmentation Decathlon and nnU-Net abbreviate their splits.
+  if (name == "imagesTr" || name == "labelsTr") return {.kind = SplitKind::training};
+  if (name == "imagesTs" || name == "labelsTs") return {.kind = SplitKind::test};
   SplitMention mention;
   SplitKind previous = SplitKind::none;
   for (const std::string& word : words_of(name)) {
@@ -136,18 +160,26 @@ std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblin
 }
 
 bool is_media_tree(std::string_view name) {
-  return has_word_of(name, media_tree_words) && !is_annotation_tree(name);
+  return !first_word_of(name, media_tree_words).empty() && !is_annotation_tree(name);
 }
 
 bool is_annotation_tree(std::string_view name) {
-  return has_word_of(name, annotation_tree_words) || name.ends_with("annot");
+  return !first_word_of(name, annotation_tree_words).empty() || name.ends_with("annot");
 }
 
-std::string side_word(std::string_view name) {
-  const std::vector<std::string> words = words_of(name);
-  const auto found = std::ranges::find_first_of(words, side_words);
-  return found == words.end() ? "" : *found;
+std::string map_word(std::string_view name) { return first_word_of(name, map_words); }
+
+bool differ_in_words(const std::vector<std::string>& names) {
+  std::set<std::vector<std::string>> distinct;
+  for (const std::string& name : names) {
+    std::vector<std::string> words = words_of(name.substr(0, name.find('.')));
+    std::erase_if(words, [](const std::string& word) { return word.size() == 1; });
+    distinct.insert(std::move(words));
+  }
+  return distinct.size() > 1 && 2 * distinct.size() > names.size();
 }
+
+std::string side_word(std::string_view name) { return first_word_of(name, side_words); }
 
 bool is_notice_name(std::string_view name) {
   const std::string stem = ascii_lower(name.substr(0, name.find('.')));

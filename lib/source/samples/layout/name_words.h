@@ -16,7 +16,7 @@ bool mentions(std::string_view name, std::initializer_list<std::string_view> par
 /// The runs of letters, in lower case: `jpeg` and `images` for `JPEGImages_2012`.
 std::vector<std::string> words_of(std::string_view name);
 
-/// The length of a final `_word` or `-word` that consists of letters. 0 if there is none.
+/// The length of a final `_word` or `-word` that begins with a letter. 0 if there is none.
 std::size_t last_word_bytes(std::string_view name);
 
 struct SplitMention {
@@ -41,6 +41,10 @@ std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblin
 bool is_media_tree(std::string_view name);
 /// Such as `labels`, `train_masks`, `gtFine` or `SegmentationClass`.
 bool is_annotation_tree(std::string_view name);
+/// `alpha`, `seg` and the like: no photograph where files pair, yet no proof that they do.
+std::string map_word(std::string_view name);
+/// Whether these file names differ in their words, as `image` and `mask` do, and do not just count.
+bool differ_in_words(const std::vector<std::string>& names);
 /// The word that makes `name` one side of a pair: `lr` for `train_LR`. Empty if it has none.
 std::string side_word(std::string_view name);
 /// Such as `README.md` or `LICENSE`.

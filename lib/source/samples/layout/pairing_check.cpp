@@ -20,26 +20,42 @@ bool annotates(const Subfolder& folder, const Subfolder& media) {
   constexpr std::uint64_t min_unmatched_files = 16;
   const FolderStats& own = *folder.stats;
   const bool is_named = is_annotation_tree(base_name(folder.path));
-  if (own.with_media == 0 && own.shares_stems_with(*media.stats))
-    return is_named || own.samples > 1;
   const std::string_view name = base_name(media.path);
+  if (own.with_media == 0 && own.shares_stems_with(*media.stats) &&
+      (media.stats->with_media > 0 || is_media_tree(name))) {
+    return is_named || own.samples > 1;
+  }
   return is_named && (is_media_tree(name) || is_split_name(name)) &&
          (own.with_media > 0 ||
           (own.samples >= min_unmatched_files && 2 * own.samples >= media.stats->samples));
 }
 
+/// Where there are no media, any file may be the data: a volume, an array or a point cloud.
+std::uint64_t data_in(const Subfolder& folder, bool has_media) {
+  return has_media ? folder.stats->with_media : folder.stats->samples;
+}
+
 bool are_alike(const Subfolder& first, const Subfolder& second) {
-  const auto [fewer, more] = std::minmax(first.stats->with_media, second.stats->with_media);
-  return &first != &second && fewer > 1 && 2 * fewer > more &&
+  const bool has_media = first.stats->with_media + second.stats->with_media > 0;
+  const auto [fewer, more] = std::minmax({data_in(first, has_media), data_in(second, has_media)});
+  return first.stats != second.stats && fewer > 1 && 2 * fewer > more &&
          split_mention(base_name(first.path)).kind == split_mention(base_name(second.path)).kind;
 }
 
-/// Whether `folder` has a counterpart of each file in `media`. Equal stems alone are no sign, since
-/// classes often count their files from 1.
+/// Whether `folder` has a counterpart of each file in `media`. Equal numbers alone are no sign,
+/// since classes often count their files from 1.
 bool mirrors(const Subfolder& folder, const Subfolder& media) {
   if (!are_alike(folder, media)) return false;
   if (folder.stats->extends_stems_of(*media.stats)) return true;
   if (!folder.stats->shares_stems_with(*media.stats)) return false;
+  const FolderStats& own = *folder.stats;
+  if (own.with_media == 0 && own.field != media.stats->field &&
+      own.first_stems == media.stats->first_stems)
+    return true;
+  if (own.own_samples > FolderStats::max_first_stems &&
+      own.first_stems == media.stats->first_stems && differ_in_words(own.own_names)) {
+    return true;
+  }
   const std::string_view name = base_name(folder.path);
   const std::string_view other = base_name(media.path);
   const std::string side = side_word(name);
@@ -48,6 +64,17 @@ bool mirrors(const Subfolder& folder, const Subfolder& media) {
   const std::string word = split_mention(name).rest;
   return is_annotation_tree(name) && !is_annotation_tree(other) &&
          (word.empty() || (is_annotation_tree(word) && !mentions(other, {word})));
+}
+
+/// The photographs become the image of a sample, and not `alpha`, which comes first by name.
+void choose_media(ParallelTrees& trees) {
+  const auto rank = [](const Subfolder& folder) {
+    const std::string_view name = base_name(folder.path);
+    return std::array{folder.stats->with_media > 0, !is_derived_name(name), is_media_tree(name)};
+  };
+  for (Subfolder& folder : trees.annotations) {
+    if (rank(folder) > rank(trees.media)) std::swap(folder, trees.media);
+  }
 }
 
 /// `A`, `B` and `label`, or `blur` and `sharp`.
@@ -63,19 +90,40 @@ std::optional<ParallelTrees> find_mirrored(const std::vector<Subfolder>& sibling
           (are_alike(folder, media) && folder.stats->shares_stems_with(*media.stats)))
         trees.annotations.push_back(folder);
     }
+    choose_media(trees);
     return trees;
   }
   return std::nullopt;
 }
 
-void find_trees_in(const Subfolder& parent, std::vector<ParallelTrees>& found) {
+/// Adds the `folders` that have the same stems, if one of the two is named like `images`:
+/// `SemSeg` beside `RGB` and `Depth`, or `images` beside `v2/labels` and `v2/instances`.
+void add_counterparts(const std::vector<Subfolder>& folders, ParallelTrees& trees) {
+  for (const Subfolder& folder : folders) {
+    const std::string_view name = base_name(folder.path);
+    if (is_media_tree(name) == is_media_tree(base_name(trees.media.path)) ||
+        is_other_split_name(name) || !are_alike(folder, trees.media) ||
+        !folder.stats->shares_stems_with(*trees.media.stats) ||
+        split_mention(folder.path).kind != split_mention(trees.media.path).kind ||
+        std::ranges::count(trees.annotations, folder.stats, &Subfolder::stats) > 0) {
+      continue;
+    }
+    trees.annotations.push_back(folder);
+    if (!is_media_tree(name)) continue;
+    std::swap(trees.media, trees.annotations.back());
+    trees.may_be_classes = false;
+  }
+}
+
+std::vector<ParallelTrees> find_among(const Subfolder& parent, const std::vector<Subfolder>& all,
+                                      bool has_media) {
+  std::vector<ParallelTrees> found;
   std::vector<ParallelTrees> trees;
   std::vector<Subfolder> others;
-  std::vector<Subfolder> all;
-  for (const auto& [name, stats] : parent.stats->below) {
-    const Subfolder& folder = all.emplace_back(Subfolder{path_below(parent, name), &stats});
-    find_trees_in(folder, found);
-    if (stats.with_media > 0 && !is_annotation_tree(name)) {
+  std::vector<Subfolder> with_data;
+  for (const Subfolder& folder : all) {
+    if (data_in(folder, has_media) > 0) with_data.push_back(folder);
+    if (data_in(folder, has_media) > 0 && !is_annotation_tree(base_name(folder.path))) {
       trees.push_back({folder, {}});
     } else {
       others.push_back(folder);
@@ -99,9 +147,55 @@ void find_trees_in(const Subfolder& parent, std::vector<ParallelTrees>& found) {
   }
   std::erase_if(trees, [](const ParallelTrees& tree) { return tree.annotations.empty(); });
   if (trees.empty()) {
-    if (std::optional<ParallelTrees> mirrored = find_mirrored(all)) trees.push_back(*mirrored);
+    if (std::optional<ParallelTrees> mirrored = find_mirrored(with_data))
+      trees.push_back(*mirrored);
   }
   std::ranges::move(trees, std::back_inserter(found));
+  return found;
+}
+
+std::vector<ParallelTrees> find_trees_in(const Subfolder& parent, bool is_media) {
+  std::vector<ParallelTrees> found;
+  std::vector<Subfolder> all;
+  for (const auto& [name, stats] : parent.stats->below) {
+    all.push_back({path_below(parent, name), &stats});
+    std::ranges::move(find_trees_in(all.back(), is_media), std::back_inserter(found));
+  }
+  std::ranges::move(find_among(parent, all, is_media || parent.stats->with_media > 0),
+                    std::back_inserter(found));
+  // Of several sets of trees, none can claim a folder.
+  if (found.size() == 1) add_counterparts(all, found[0]);
+  return found;
+}
+
+/// `train_labels.csv` describes a split, and no sample.
+bool names_whole_split(std::string_view name) {
+  return std::ranges::none_of(name, is_ascii_digit) && split_mention(name).kind != SplitKind::none;
+}
+
+std::optional<Subfolder> sample_folder_in(const Subfolder& parent, bool is_media,
+                                          bool are_classes) {
+  // A few classes may each have a `front.jpg` and a `side.jpg`.
+  constexpr std::size_t min_folders_without_mask = 4;
+  std::map<std::vector<std::string>, std::size_t> counts;
+  for (const auto& [name, stats] : parent.stats->below) {
+    const Subfolder folder{path_below(parent, name), &stats};
+    if (data_in(folder, is_media) == 0) continue;
+    if (std::optional<Subfolder> inner = sample_folder_in(folder, is_media, are_classes))
+      return inner;
+    const std::vector<std::string>& names = stats.own_names;
+    if (names.size() != stats.samples || !differ_in_words(names) || names_whole_split(name) ||
+        is_split_name(name)) {
+      continue;
+    }
+    const std::size_t count = ++counts[names];
+    if (count > 1 && 2 * count > parent.stats->below.size() &&
+        (std::ranges::any_of(names, is_derived_name) ||
+         (!are_classes && count >= min_folders_without_mask))) {
+      return folder;
+    }
+  }
+  return std::nullopt;
 }
 
 /// The length of a final `.word`, or of `_mask` and its like. 0 if there is none.
@@ -117,10 +211,21 @@ std::size_t suffix_bytes(std::string_view name) {
   constexpr auto suffixes =
       std::to_array<std::string_view>({"mask", "seg", "segmentation", "gt", "label", "labels",
                                        "depth", "annotation", "caption", "target"});
-  return is_one_of(ascii_lower(name.substr(name.size() - bytes + 1)), suffixes) ? bytes : 0;
+  const bool is_suffix = is_one_of(ascii_lower(name.substr(name.size() - bytes + 1)), suffixes);
+  return is_suffix && !names_whole_split(name) ? bytes : 0;
 }
 
 }  // namespace
+
+bool is_derived_name(std::string_view name) {
+  return is_annotation_tree(name) || !map_word(name).empty();
+}
+
+std::vector<Subfolder> ParallelTrees::all() const {
+  std::vector<Subfolder> folders = annotations;
+  folders.insert(folders.begin(), media);
+  return folders;
+}
 
 bool ParallelTrees::share_stems() const {
   return std::ranges::all_of(annotations, [&](const Subfolder& folder) {
@@ -129,9 +234,11 @@ bool ParallelTrees::share_stems() const {
 }
 
 std::vector<ParallelTrees> find_parallel_trees(const FolderTree& tree) {
-  std::vector<ParallelTrees> found;
-  find_trees_in(tree.top(), found);
-  return found;
+  return find_trees_in(tree.top(), tree.is_media());
+}
+
+std::optional<Subfolder> find_sample_folder(const FolderTree& tree, bool are_classes) {
+  return sample_folder_in(tree.top(), tree.is_media(), are_classes);
 }
 
 void SuffixCounter::add(const FileGroup& group) {

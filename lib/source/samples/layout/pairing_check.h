@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,18 +11,27 @@
 
 namespace shard {
 
-/// A folder of media, such as `images`, and its siblings that hold the annotations.
+/// A folder of media or other data, such as `images`, and its siblings that hold the annotations.
 struct ParallelTrees {
   Subfolder media;
   std::vector<Subfolder> annotations;
   /// All hold media under like names, as `blur` and `sharp` do, and as classes might.
   bool may_be_classes = false;
 
+  /// `media`, and then the annotations.
+  [[nodiscard]] std::vector<Subfolder> all() const;
   /// Whether they would pair as sources of their own.
   [[nodiscard]] bool share_stems() const;
 };
 
 std::vector<ParallelTrees> find_parallel_trees(const FolderTree& tree);
+
+/// One of many sibling folders that each hold the files of one sample under the same names, such as
+/// `image.png` and `mask.png`. With `are_classes`, only a name such as `mask` is evidence.
+std::optional<Subfolder> find_sample_folder(const FolderTree& tree, bool are_classes);
+
+/// Whether this file or folder is named like a mask, a depth map or labels.
+bool is_derived_name(std::string_view name);
 
 /// Counts the samples whose stem is another's with a suffix: `a.seg` or `a_mask` beside `a`, or
 /// `a_mask` beside `a_sat`. Sees them in order of name. Its memory is bounded.

@@ -1,0 +1,176 @@
+// Implements PairingAdvice, which accounts for every folder that its sources leave out.
+#include "source/samples/layout/pairing_advice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+
+#include "base/wording.h"
+#include "formats/common/text.h"
+#include "source/files/file_names.h"
+#include "source/samples/layout/name_words.h"
+
+namespace shard {
+namespace {
+
+/// For a tree that is paired with another of the same kind of file.
+std::string field_for(std::string_view tree) {
+  if (std::string word = map_word(tree); !word.empty()) return word;
+  if (is_annotation_tree(tree)) return "mask";
+  const std::string side = side_word(tree);
+  return side.empty() ? "other" : side;
+}
+
+/// Whether these are parts of one split that can share a job, as the folders of several sites are.
+bool can_be_overlaid(std::span<const ParallelTrees> sets) {
+  constexpr std::size_t max_sets = 16;
+  if (sets.size() > max_sets) return false;
+  return std::ranges::all_of(sets, [&](const ParallelTrees& trees) {
+    const auto clashes = [&](const ParallelTrees& other) {
+      return &other != &trees && other.media.stats->shares_stems_with(*trees.media.stats);
+    };
+    return !trees.may_be_classes && base_name(trees.media.path) == base_name(sets[0].media.path) &&
+           split_mention(trees.media.path).kind == split_mention(sets[0].media.path).kind &&
+           std::ranges::none_of(sets, clashes);
+  });
+}
+
+/// `pass --compound mask.png`, with the fields that these names would be.
+std::string compound_advice(const std::vector<std::string>& names) {
+  std::vector<std::string> fields;
+  for (const std::string& name : names) {
+    const std::optional<std::string> field = as_field(name);
+    if (!field) return "name the new endings in --compound";
+    if (std::ranges::count(fields, *field) == 0) fields.push_back(*field);
+  }
+  return "pass --compound " + joined(fields, ",");
+}
+
+}  // namespace
+
+Path PairingAdvice::locate(const Subfolder& folder) const {
+  const Source& source = sources_[folder.stats->source];
+  return folder.path.empty() ? Path(source.root()) : source.locate(folder.path);
+}
+
+std::string PairingAdvice::typed(const Subfolder& folder) const {
+  return shell_word(locate(folder).native());
+}
+
+std::optional<std::string> PairingAdvice::as_sources(std::span<const ParallelTrees> sets) const {
+  std::vector<std::string> paths;
+  std::string fields;
+  std::map<std::string_view, std::string> names;  // by the name of the tree
+  std::set<std::string> taken;
+  for (const ParallelTrees& trees : sets) {
+    if (!trees.share_stems()) return std::nullopt;
+    paths.push_back(typed(trees.media));
+    std::set<std::string> own_fields{trees.media.stats->field};
+    for (const Subfolder& tree : trees.annotations) {
+      const bool is_inside = Path(tree.path).parent_path() == trees.media.path;
+      if (is_inside || file_type(locate(tree)) != FileType::folder) return std::nullopt;
+      paths.push_back(typed(tree));
+      if (tree.stats->with_media == 0 && own_fields.insert(tree.stats->field).second) continue;
+      const std::string word = field_for(base_name(tree.path));
+      const auto [entry, is_new] = names.try_emplace(base_name(tree.path), word);
+      if (is_new && !taken.insert(word).second) entry->second += std::to_string(names.size());
+      fields += fmt::format(" --field {}={}", typed(tree), entry->second);
+    }
+  }
+  return joined(paths, " ") + fields;
+}
+
+std::string PairingAdvice::left_out(const std::vector<Subfolder>& kept) const {
+  const LeftBehind left = folders_.left_behind(kept);
+  std::vector<std::string> names;
+  for (const Subfolder& folder : left.folders) names.push_back(typed(folder));
+  for (const Subfolder& folder : left.own_files)
+    names.push_back("the files directly in " + typed(folder));
+  return names.empty() ? "" : "; that leaves out " + listed(names);
+}
+
+std::string PairingAdvice::way_to_pair(std::span<const ParallelTrees> sets, bool has_splits) const {
+  const bool has_several = sets.size() > 1;
+  if (!can_be_overlaid(sets) || !as_sources(sets)) sets = sets.first(1);
+  const ParallelTrees& trees = sets[0];
+  const std::optional<std::string> sources = as_sources(sets);
+  if (!trees.share_stems()) {
+    return "name the folders that hold them as the sources, after renaming them if their stems are "
+           "not their images', or --exclude them";
+  }
+  if (!sources) {
+    return fmt::format("trees pair as sources of their own, so {} and name the folders",
+                       file_type(locate(trees.annotations[0])) == FileType::folder
+                           ? "move this folder out of the other"
+                           : "extract the archive");
+  }
+  std::string way_out = "name the trees as the sources, as in " + *sources;
+  if (has_splits) {
+    way_out += " --splits dirs";
+  } else if (const SplitKind kind = split_mention(trees.media.path).kind; kind != SplitKind::none) {
+    way_out += fmt::format(" --split {}, and pack each split on its own", usual_split_name(kind));
+  } else if (has_several && sets.size() == 1) {
+    way_out += ", and pack each other set of trees on its own";
+  }
+  std::vector<Subfolder> kept;
+  for (const ParallelTrees& set : sets) std::ranges::move(set.all(), std::back_inserter(kept));
+  return way_out + left_out(kept);
+}
+
+void PairingAdvice::warn_of_trees(std::span<const ParallelTrees> sets, bool has_splits,
+                                  FindingLog& findings) const {
+  const ParallelTrees& trees = sets[0];
+  findings.add(
+      Severity::warning, "unpaired_files", {.path = locate(trees.annotations[0])},
+      fmt::format("its files seem to belong to those in {}, yet are not paired with them; {}{}",
+                  typed(trees.media), way_to_pair(sets, has_splits),
+                  trees.may_be_classes ? "; only if the folders are classes, pack the one above "
+                                         "them with --labels dirs"
+                                       : ""));
+}
+
+void PairingAdvice::warn_of_sample_folder(const Subfolder& folder, FindingLog& findings) const {
+  std::vector<std::string> others = folder.stats->own_names;
+  const auto main = std::ranges::max_element(others, {}, [](const std::string& name) {
+    return std::tuple(is_media_field(split_name(name).field), !is_derived_name(name),
+                      is_media_tree(name));
+  });
+  const std::string stem(split_name(*main).stem);
+  others.erase(main);
+  findings.add(
+      Severity::warning, "unpaired_files", {.path = locate(folder)},
+      fmt::format("like the folders beside it, it seems to hold one sample, yet its files ({}) "
+                  "are not paired; in each folder give all files the stem {}, as in {}.{} for {}, "
+                  "and {}{}",
+                  listed(folder.stats->own_names), stem, stem, others[0], others[0],
+                  compound_advice(others),
+                  std::ranges::any_of(folder.stats->own_names, is_derived_name)
+                      ? ""
+                      : "; only if the folders are classes, pass --labels dirs"));
+}
+
+void PairingAdvice::warn_of_endings(const std::vector<std::string>& compounds,
+                                    const std::vector<std::string>& others,
+                                    FindingLog& findings) const {
+  const auto report = [&](const std::vector<std::string>& endings, const std::string& way_out) {
+    findings.add(Severity::warning, "unpaired_files", {},
+                 fmt::format("files that end in {} seem to belong to others, yet are not paired "
+                             "with them; {}",
+                             listed(endings), way_out));
+  };
+  if (!compounds.empty()) report(compounds, compound_advice(compounds));
+  if (others.empty()) return;
+  std::vector<std::string> fields;
+  fields.reserve(others.size());
+  for (const std::string& ending : others) fields.push_back(ending.substr(1));
+  report(others,
+         fmt::format("give all files of a sample one stem, as in a.{} for a.{}, and {} and any "
+                     "other new ending, or --exclude them",
+                     fields[0], folders_.is_media() ? "jpg" : folders_.top().stats->field,
+                     compound_advice(fields)));
+}
+
+}  // namespace shard

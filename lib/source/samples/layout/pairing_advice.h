@@ -1,0 +1,43 @@
+// PairingAdvice: words the `unpaired_files` warnings, and the sources that would pair the files.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/finding_log.h"
+#include "source/samples/layout/pairing_check.h"
+
+namespace shard {
+
+class PairingAdvice {
+ public:
+  /// Both must outlive the advice.
+  PairingAdvice(const Sources& sources, const FolderTree& folders)
+      : sources_(sources), folders_(folders) {}
+
+  /// The folder's path, quoted for a shell.
+  [[nodiscard]] std::string typed(const Subfolder& folder) const;
+  /// The arguments that pair the trees of all these sets, if there are any.
+  [[nodiscard]] std::optional<std::string> as_sources(std::span<const ParallelTrees> sets) const;
+  /// A clause that names what `kept` would leave out as the sources. Empty if that is nothing.
+  [[nodiscard]] std::string left_out(const std::vector<Subfolder>& kept) const;
+
+  /// `has_splits` says whether the first set's media lie in folders that name splits.
+  void warn_of_trees(std::span<const ParallelTrees> sets, bool has_splits,
+                     FindingLog& findings) const;
+  void warn_of_sample_folder(const Subfolder& folder, FindingLog& findings) const;
+  /// `compounds` are such as `seg.png`, and `others` such as `_mask.png`.
+  void warn_of_endings(const std::vector<std::string>& compounds,
+                       const std::vector<std::string>& others, FindingLog& findings) const;
+
+ private:
+  [[nodiscard]] Path locate(const Subfolder& folder) const;
+  [[nodiscard]] std::string way_to_pair(std::span<const ParallelTrees> sets, bool has_splits) const;
+
+  const Sources& sources_;
+  const FolderTree& folders_;
+};
+
+}  // namespace shard
