@@ -167,6 +167,15 @@ std::vector<std::string> LayoutAdvisor::class_folders(const std::vector<Subfolde
   return names;
 }
 
+/// The classes that --labels dirs gives or would give. None if the labels come from elsewhere.
+std::vector<std::string> LayoutAdvisor::likely_classes(const Subfolder& root, bool by_folder,
+                                                       bool has_tables,
+                                                       const LayoutOptions& given) const {
+  const bool is_labelled = given.has_tables || has_tables || has_cls_files_ || !trees_.empty();
+  if (!given.labels_from_dirs && (is_labelled || (!by_folder && given.splits_from_dirs))) return {};
+  return class_folders(by_folder ? folders_.data_folders(root) : std::vector{root});
+}
+
 /// Whether some options would pack everything rightly at once. If not, only warnings can help.
 bool LayoutAdvisor::fits_one_job(const DatasetRoot& root, const LayoutOptions& given) const {
   if (containers_.dominate() || sample_folder_ || !other_endings_.empty() ||
@@ -203,11 +212,8 @@ std::vector<Suggestion> LayoutAdvisor::suggest(const LayoutOptions& given) const
     suggestions.push_back(
         {fmt::format("--split {}", usual_split_name(kind)), "the source is named like that split"});
   }
-  const bool is_labelled = given.has_tables || tables || has_cls_files_ || !trees_.empty();
-  std::vector<std::string> classes;
-  if (given.labels_from_dirs || (!is_labelled && (by_folder || !given.splits_from_dirs)))
-    classes =
-        class_folders(by_folder ? folders_.data_folders(root->folder) : std::vector{root->folder});
+  const std::vector<std::string> classes =
+      likely_classes(root->folder, by_folder, tables.has_value(), given);
   if (!classes.empty() && !given.labels_from_dirs)
     add("--labels dirs", fmt::format("if folders such as {} are classes", classes[0]));
   const std::optional<Suggestion> class_list = given.labels_from_dirs && classes.empty()

@@ -43,6 +43,9 @@ class LayoutAdvisor {
   [[nodiscard]] bool has_split_folders(const Subfolder& root) const;
   [[nodiscard]] std::vector<std::string> class_folders(const std::vector<Subfolder>& splits) const;
   [[nodiscard]] bool fits_one_job(const DatasetRoot& root, const LayoutOptions& given) const;
+  [[nodiscard]] std::vector<std::string> likely_classes(const Subfolder& root, bool by_folder,
+                                                        bool has_tables,
+                                                        const LayoutOptions& given) const;
   [[nodiscard]] std::vector<Suggestion> suggest(const LayoutOptions& given) const;
 
   const Sources& sources_;
