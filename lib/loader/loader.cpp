@@ -75,6 +75,13 @@ std::int64_t parse_label(const SampleRef& ref, const Location& where) {
               "its cls is not a whole number; fix it, or leave cls out of fields=");
 }
 
+Message explain(const Issue& issue) {
+  if (issue.code != IssueCode::unchecked)
+    return "its image cannot be decoded: " + issue.to_message();
+  return "its image is " + issue.detail +
+         ", which cannot be decoded here; leave decode= out to get its bytes, or convert it first";
+}
+
 }  // namespace
 
 Loader::Loader(std::shared_ptr<const Catalog> catalog, LoaderOptions options)
@@ -106,9 +113,8 @@ void Loader::decode(SampleRef& ref, std::uint64_t epoch, std::span<std::byte> rg
                      message("its image is too large to decode within {}; raise <memory>",
                              byte_size(options_.memory_bytes)));
   }
-  if (issue) {
-    throw make_error(ErrorKind::data, where, "its image cannot be decoded: " + issue->to_message());
-  }
+  ref.has_lost_range = issue && issue->code == IssueCode::deep_samples;
+  if (issue && !ref.has_lost_range) throw make_error(ErrorKind::data, where, explain(*issue));
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::data) throw;
   ref.fault = std::make_shared<const Error>(error);

@@ -45,6 +45,7 @@ struct SampleRef {
   // Set by decoding.
   image::CropSpec crop_spec;
   std::int64_t label = -1;
+  bool has_lost_range = false;  ///< Eight bits have left its image nearly black.
   std::shared_ptr<const Error> fault;
 };
 

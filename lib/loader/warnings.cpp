@@ -1,4 +1,4 @@
-// Looks for sorted datasets, masks and doubtful labels.
+// Looks for sorted datasets, masks, doubtful labels and images that lose their range.
 #include "loader/warnings.h"
 
 #include <fmt/format.h>
@@ -103,6 +103,34 @@ std::optional<std::string> decoded_mask(Loader& loader) {
   return file && has_few_colours(loader, *file) ? std::optional(field) : std::nullopt;
 }
 
+Location location_of(const Loader& loader, const SampleRef& ref) {
+  return loader.catalog().shard(ref.chunk->shard).at({}, ref.chunk->index->key(ref.sample));
+}
+
+std::vector<Finding> label_warnings(const Loader& loader, const LoadedBatch& batch) {
+  if (!loader.options().parses_labels) return {};
+  const std::size_t classes = loader.catalog().manifest().classes.size();
+  for (const SampleRef& ref : batch.samples) {
+    const bool is_missing = ref.label == -1 && !ref.chunk->find(ref.sample, "cls");
+    const bool is_outside =
+        classes > 0 && (ref.label < -1 || std::cmp_greater_equal(ref.label, classes));
+    if (!is_missing && !is_outside) continue;
+    const Location where = location_of(loader, ref);
+    if (is_missing) {
+      return {{Severity::warning, "no_label",
+               "it has no cls, so its label is -1; leave such samples out with `shardpack convert "
+               "--require cls`, or cls out of fields=",
+               where}};
+    }
+    return {{Severity::warning, "unknown_label",
+             fmt::format("its cls is {}, but the dataset's {} are numbered from 0; list such "
+                         "samples with `shardcheck --annotations`",
+                         ref.label, counted(classes, "class")),
+             where}};
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<Finding> setup_warnings(Loader& loader) {
@@ -138,28 +166,15 @@ std::vector<Finding> setup_warnings(Loader& loader) {
 }
 
 std::vector<Finding> batch_warnings(const Loader& loader, const LoadedBatch& batch) {
-  if (!loader.options().parses_labels) return {};
-  const std::size_t classes = loader.catalog().manifest().classes.size();
-  for (const SampleRef& ref : batch.samples) {
-    const bool is_missing = ref.label == -1 && !ref.chunk->find(ref.sample, "cls");
-    const bool is_outside =
-        classes > 0 && (ref.label < -1 || std::cmp_greater_equal(ref.label, classes));
-    if (!is_missing && !is_outside) continue;
-    const Location where =
-        loader.catalog().shard(ref.chunk->shard).at({}, ref.chunk->index->key(ref.sample));
-    if (is_missing) {
-      return {{Severity::warning, "no_label",
-               "it has no cls, so its label is -1; leave such samples out with `shardpack convert "
-               "--require cls`, or cls out of fields=",
-               where}};
-    }
-    return {{Severity::warning, "unknown_label",
-             fmt::format("its cls is {}, but the dataset's {} are numbered from 0; list such "
-                         "samples with `shardcheck --annotations`",
-                         ref.label, counted(classes, "class")),
-             where}};
+  std::vector<Finding> found = label_warnings(loader, batch);
+  const auto dark = std::ranges::find_if(batch.samples, &SampleRef::has_lost_range);
+  if (dark != batch.samples.end()) {
+    found.push_back({Severity::warning, "range_lost",
+                     "its 16-bit values fill a sixteenth of their range at most, so decode= gives "
+                     "a nearly black image; leave decode= out, and scale the values yourself",
+                     location_of(loader, *dark)});
   }
-  return {};
+  return found;
 }
 
 }  // namespace shard::loading

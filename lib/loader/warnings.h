@@ -11,7 +11,8 @@ namespace shard::loading {
 /// May read two indexes and one sample. If that fails, the first epoch reports it.
 std::vector<Finding> setup_warnings(Loader& loader);
 
-/// The first sample whose label is missing or is not one of the classes.
+/// The first sample whose label is missing or is not one of the classes, and the first whose image
+/// has become nearly black.
 std::vector<Finding> batch_warnings(const Loader& loader, const LoadedBatch& batch);
 
 }  // namespace shard::loading

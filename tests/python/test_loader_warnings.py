@@ -4,6 +4,7 @@ import random
 import re
 import warnings
 
+import numpy
 import pytest
 from PIL import Image
 
@@ -138,3 +139,16 @@ def test_a_large_image_gets_memory_before_reading_ahead_does(output):
 def test_max_pixels_limits_what_is_decoded(photos):
     with pytest.raises(DataError, match="raise max_pixels="):
         list(Loader(photos, 4, decode=Resize(8), max_pixels=100))
+
+
+@pytest.mark.parametrize("kind", ["png", "tiff"])
+def test_an_image_that_eight_bits_leave_nearly_black_is_named(tmp_path, kind):
+    def ramp(peak):
+        values = numpy.tile(numpy.linspace(0, peak, 32).astype(numpy.uint16), (32, 1))
+        return {"__key__": f"to{peak}", kind: encoded(Image.fromarray(values), kind)}
+
+    (batch,) = Loader(write(tmp_path / "full", ramp(65535)), 1, decode=Resize(32))
+    assert batch["image"].max() == 255
+    with pytest.warns(DataWarning, match="to1023.*nearly black") as told:
+        list(Loader(write(tmp_path / "low", ramp(65535), ramp(1023)), 1, decode=Resize(32)))
+    assert [warning.message.code for warning in told] == ["range_lost"]

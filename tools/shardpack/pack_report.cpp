@@ -5,6 +5,7 @@
 
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "formats/image/sniff.h"
 #include "shardpack/summary.h"
 
 namespace shard::cli {
@@ -49,16 +50,32 @@ void print_skipped(const PackResult& result, const PackRequest& request) {
              stderr);
 }
 
-void print_image_advice(const ImageCounts& images, const PackRequest& request) {
+/// `fix` writes the format that a field's name claims, and has no encoder for TIFF or BMP.
+const char* advice_on_fixing(const std::vector<std::string>& fields) {
+  bool can_write = false;
+  bool cannot_write = false;
+  for (const std::string& field : fields) {
+    const std::optional<ImageFormat> format = image_format_of(field);
+    if (!format || !is_decodable(*format)) continue;
+    (format == ImageFormat::tiff || format == ImageFormat::bmp ? cannot_write : can_write) = true;
+  }
+  if (!can_write) return "see the warnings";
+  return cannot_write ? "--images fix rewrites them, except for TIFF and BMP files"
+                      : "--images fix rewrites them";
+}
+
+void print_image_advice(const PackResult& result, const PackRequest& request) {
+  const ImageCounts& images = result.images;
   if (images.examined == 0) return;
   print_line(
       fmt::format("  images   {} validated, {} rewritten{}",
                   with_commas(images.examined - images.unchecked), with_commas(images.rewritten),
                   images.unchecked > 0 ? ", " + with_commas(images.unchecked) + " unchecked" : ""));
   if (images.troublesome == 0) return;
-  print_line(fmt::format("           common loaders reject or misread {} of those kept; {}",
-                         with_commas(images.troublesome),
-                         request.could_fix ? "--images fix mends them" : "see the warnings"));
+  print_line(fmt::format(
+      "           common loaders reject or misread {} of those kept; {}",
+      with_commas(images.troublesome),
+      request.could_fix ? advice_on_fixing(result.dataset.fields) : "see the warnings"));
 }
 
 /// Repair cannot count the samples that such damage has cost, unless something records them.
@@ -72,7 +89,7 @@ bool has_lost_data(const PackResult& result) {
 void print_details(const PackResult& result, const PackRequest& request) {
   if (request.action != Action::part)
     print_contents(result.dataset, request.action == Action::repair && has_lost_data(result));
-  print_image_advice(result.images, request);
+  print_image_advice(result, request);
   if (result.litter > 0) {
     print_line(
         fmt::format("  litter   {} left out, such as .DS_Store files", with_commas(result.litter)));

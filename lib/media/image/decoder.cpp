@@ -59,6 +59,7 @@ bool ImageInfo::note_if_range_lost(const Raster& raster) {
     return std::max({pixel[0], pixel[1], pixel[2]}) <= 16;
   };
   if (!has(IssueCode::deep_samples) || !std::ranges::all_of(raster.pixels, is_dark)) return false;
+  has_lost_range = true;
   note(IssueCode::suspect,
        "its values fill a sixteenth of their range at most, as labels and depths do, and eight "
        "bits lose them");
@@ -127,6 +128,7 @@ void ImageDecoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
 DecodedCrop ImageDecoder::read_crop(const CropSpec& crop) {
   Raster raster(info.size);
   read(&raster);
+  info.note_if_range_lost(raster);
   const Box& box = crop.box;
   const auto [top, rows] = covered_pixels(box.top, box.height, info.size.height);
   DecodedCrop decoded(info.size.width, rows, {box.left, box.top - top, box.width, box.height});

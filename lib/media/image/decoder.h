@@ -23,7 +23,8 @@ struct ImageInfo {
   Orientation orientation;
   std::string profile;  ///< ICC.
   bool has_palette = false;
-  unsigned extra_bands = 0;  ///< Besides the colours and alpha.
+  bool has_lost_range = false;  ///< Set by note_if_range_lost().
+  unsigned extra_bands = 0;     ///< Besides the colours and alpha.
   std::vector<Issue> issues;
 
   /// Adds an issue, unless it is there already.

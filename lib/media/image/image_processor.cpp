@@ -48,11 +48,6 @@ struct ImageOperation {
       const auto lease = memory.lease(pixel_bytes * info.size.pixels(), where);
       if (std::optional<std::string> repaired = decoder.repair(rotation)) return repaired;
     }
-    // Red, green and blue make an image without a fourth band. Any other choice of bands does not.
-    if (format != info.format && info.extra_bands > (info.has(IssueCode::grayscale) ? 0U : 1U)) {
-      verify();
-      throw BadImage(IssueCode::unchecked, "a TIFF of several bands");
-    }
     if (format == ImageFormat::jpeg) return to_jpeg(size);
     if (format == ImageFormat::png || format == ImageFormat::webp) return to_lossless(format);
     if (format != info.format) verify();
@@ -277,6 +272,7 @@ std::optional<Issue> ImageProcessor::decode_crop(std::string_view file, const Lo
       pixel_memory_.lease(decoder->work_bytes() + (2 * sizeof(Rgba) * size.pixels()), where);
   const CropSpec crop = choose(size);
   scale_to_rgb(decoder->read_crop(crop), crop.size, crop.mirrored, rgb);
+  if (decoder->info.has_lost_range) return Issue{IssueCode::deep_samples, "16"};
   return std::nullopt;
 } catch (const BadImage& bad) {
   return root_cause(file, bad.issue);

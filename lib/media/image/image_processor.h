@@ -40,7 +40,8 @@ class ImageProcessor {
                                   std::span<std::byte> strip, const RgbSink& take);
 
   /// Fills `rgb` with the crop that `choose` returns for the image's unrotated size. Damage outside
-  /// the crop may go unnoticed. Returns the issue if decoding fails.
+  /// the crop may go unnoticed. Returns the issue if decoding fails, or IssueCode::deep_samples
+  /// if it succeeds, but eight bits have left the image nearly black.
   std::optional<Issue> decode_crop(std::string_view file, const Location& where,
                                    const std::function<CropSpec(Size)>& choose,
                                    std::span<std::byte> rgb);
