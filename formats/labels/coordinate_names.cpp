@@ -60,13 +60,13 @@ bool is_placeholder(std::string_view word) {
   return is_one_of(word, placeholder_words) || (word.size() <= 1 && word != "w" && word != "h");
 }
 
-/// Whether a sibling differs from `name` only by having `axis` for an x, as `cy` does from `cx`.
-bool has_twin(std::string name, char axis, std::span<const std::string> siblings) {
+/// Whether a sibling differs from `name` only by having `axis` for `own`, as `cy` does from `cx`.
+bool has_twin(std::string name, char own, char axis, std::span<const std::string> siblings) {
   for (char& c : name) {
-    if (c != 'x') continue;
+    if (c != own) continue;
     c = axis;
     if (std::ranges::binary_search(siblings, name)) return true;
-    c = 'x';
+    c = own;
   }
   return false;
 }
@@ -92,9 +92,11 @@ NameHint hint_of(std::string_view name, std::span<const std::string> siblings) {
   }
   if (has(coordinate_words)) return NameHint::coordinate;
   const std::string lowered = ascii_lower(name);
-  const bool is_paired = has_twin(lowered, 'y', siblings);
+  const bool is_x = has_twin(lowered, 'x', 'y', siblings);
+  const bool is_paired = is_x || has_twin(lowered, 'y', 'x', siblings);
   // `accel_x`, or a position with a z, is as likely to be of the world as of the image.
-  if (is_paired && (words[0].size() <= 2 || has(shape_words)) && !has_twin(lowered, 'z', siblings))
+  if (is_paired && (words[0].size() <= 2 || has(shape_words)) &&
+      !has_twin(lowered, is_x ? 'x' : 'y', 'z', siblings))
     return NameHint::coordinate;
   if (has(shape_words)) return NameHint::shape;
   if (is_paired || has(suggestive_words)) return NameHint::suggestive;

@@ -46,8 +46,25 @@ bool is_size_or_label(std::string_view name, const json::JsonTree& value) {
          std::ranges::all_of(value, [](const auto& part) { return part.is_number_integer(); });
 }
 
+bool is_side_name(std::string_view name) {
+  return is_one_of(ascii_lower(name), std::array{"w", "h", "width", "height"});
+}
+
+/// Whether the names give one point. Beside it, a width is a box's; beside two, it is the image's.
+bool has_one_point(std::span<const std::string> siblings) {
+  return std::ranges::count_if(siblings, [&](const std::string& name) {
+           return hint_of(name, siblings) == NameHint::coordinate;
+         }) == 2;
+}
+
 bool is_quoted_number(const json::JsonTree& value) {
   return value.is_string() && parse_decimal(value.get_ref<const std::string&>());
+}
+
+/// 0 if it is no number, with or without quotes.
+double number_in(const json::JsonTree& value) {
+  if (value.is_number()) return value.get<double>();
+  return value.is_string() ? parse_decimal(value.get_ref<const std::string&>()).value_or(0) : 0;
 }
 
 /// Collects the evidence in one member.
@@ -105,9 +122,11 @@ class CoordinateSearch {
 
   [[nodiscard]] Misalignment verdict(const ImageChange& change) const {
     const bool rotates = change.rotates;
-    if (is_in_percent_ && named_.large + listed_.large > 0 && !has_pixels_)
+    // A point in fractions has the image's size beside it.
+    const std::uint64_t named_pixels = named_.large + (named_.fractions == 0 ? sides_.large : 0);
+    if (is_in_percent_ && named_pixels + listed_.large > 0 && !has_pixels_)
       return rotates ? Misalignment::fractions : Misalignment::none;
-    if (has_pixels_ || named_.large > 0) return Misalignment::pixels;
+    if (has_pixels_ || named_pixels > 0) return Misalignment::pixels;
     if (rotates && named_.fractions > 0) return Misalignment::fractions;
     // However small its values are, a number for each pixel may be a mask or a depth map.
     const bool is_dense = numbers_ >= std::uint64_t{change.width} * change.height;
@@ -133,12 +152,14 @@ class CoordinateSearch {
     std::vector<NameHint> hints;
     hints.reserve(columns.size());
     for (const std::string& column : columns) hints.push_back(hint_of(column, siblings));
+    const bool is_box = has_one_point(siblings);
     for (std::size_t at = header.size() + 1; at < text.size();) {
       const std::string_view line = text.substr(at, text.find('\n', at) - at);
       at += line.size() + 1;
       const std::vector<std::string> cells = cells_in_line(line);
       for (std::size_t i = 0; i < std::min(cells.size(), hints.size()); ++i) {
         if (hints[i] >= NameHint::suggestive) take_text(cells[i], hints[i]);
+        if (is_box && is_side_name(columns[i])) sides_.add(parse_decimal(cells[i]).value_or(0));
       }
     }
   }
@@ -198,7 +219,9 @@ class CoordinateSearch {
     std::vector<std::string> names;
     for (const auto& item : object.items()) names.push_back(item.key());
     names = as_siblings(std::move(names));
+    const bool is_box = std::ranges::any_of(names, is_side_name) && has_one_point(names);
     for (const auto& item : object.items()) {
+      if (is_box && is_side_name(item.key())) sides_.add(number_in(item.value()));
       if (ascii_lower(item.key()) == "exif" || is_size_or_label(item.key(), item.value())) continue;
       take_json(item.value(), nested_hint(outer, hint_of(item.key(), names)), is_in_list);
     }
@@ -207,6 +230,7 @@ class CoordinateSearch {
   NumberTally named_;      ///< Under a name of coordinates.
   NumberTally suggested_;  ///< Under a name that suggests them.
   NumberTally listed_;     ///< In lists of unknown meaning.
+  NumberTally sides_;      ///< Widths and heights beside a point.
   std::uint64_t numbers_ = 0;
   bool has_pixels_ = false;
   bool is_in_percent_ = false;

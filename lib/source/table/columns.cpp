@@ -39,6 +39,16 @@ std::string label_in(std::string_view cell) {
              : std::string(cell);
 }
 
+/// Annotations that allow several labels write a single one as `[3]`.
+std::string class_label_in(std::string_view cell) {
+  constexpr std::string_view wrapping = "[]\"' \t\r\n";
+  std::string label = label_in(cell);
+  const std::size_t first = label.find_first_not_of(wrapping);
+  if (!label.starts_with('[') || !label.ends_with(']') || first == std::string::npos) return label;
+  std::string element = label_in(label.substr(first, label.find_last_not_of(wrapping) + 1 - first));
+  return as_integer(element) ? element : label;
+}
+
 }  // namespace
 
 Columns::Columns(const Job& job, const Table& table, const TableOptions& options,
@@ -66,6 +76,15 @@ Columns::Columns(const Job& job, const Table& table, const TableOptions& options
   }
 }
 
+void Columns::ColumnPreview::add(const TableCell& cell) {
+  const std::string_view text = csv::trimmed(cell.text);
+  paths += csv::looks_like_path(text) ? 1U : 0U;
+  filled += text.empty() || cell.is_missing() ? 0U : 1U;
+  split_names += is_split_word(text) ? 1U : 0U;
+  longest = std::max(longest, text.size());
+  is_numeric = is_numeric && as_integer(label_in(text));
+}
+
 void Columns::preview(const Job& job) {
   std::map<std::string, std::size_t, std::less<>> numbers;
   std::set<std::pair<std::uint64_t, std::size_t>> keys;
@@ -79,11 +98,8 @@ void Columns::preview(const Job& job) {
                           message("it is past the limit of {} columns", with_commas(max_columns)));
       ColumnPreview& column = columns_[found->second];
       const std::string_view text = csv::trimmed(cell.text);
-      column.paths += csv::looks_like_path(text) ? 1U : 0U;
-      column.filled += text.empty() || cell.is_missing() ? 0U : 1U;
-      column.split_names += is_split_word(text) ? 1U : 0U;
-      column.longest = std::max(column.longest, text.size());
-      column.is_numeric = column.is_numeric && as_integer(label_in(text));
+      if (rows == 0) column.first_cell = text.substr(0, PATH_MAX);
+      column.add(cell);
       if (!text.empty() && text.size() < PATH_MAX)
         keys.emplace(match_key(normalize_cell(text)), found->second);
     }
@@ -93,10 +109,13 @@ void Columns::preview(const Job& job) {
     throw Error(ErrorKind::data, {.path = table_.name()},
                 "it has no rows; check that this is the file you meant");
   sought_.insert(keys.begin(), keys.end());
-  if (table_.layout() == nullptr || !table_.has_header() || table_.layout()->has_known_name) return;
+  if (table_.layout() != nullptr && table_.has_header()) seek_header_cells();
+}
+
+void Columns::seek_header_cells() {
   for (const ColumnPreview& column : columns_) {
-    // pandas numbers the columns that have no names.
-    if (!parse_unsigned(column.name)) is_sample_[match_key(normalize_cell(column.name))] = false;
+    is_sample_[match_key(normalize_cell(column.first_cell))] = false;
+    is_sample_[match_key(normalize_cell(column.name))] = false;
   }
 }
 
@@ -126,8 +145,29 @@ const std::string& Columns::require(std::string_view name, const Message& option
 }
 
 bool Columns::header_names_file() const {
+  // pandas numbers the columns that have no names.
+  if (table_.layout() == nullptr || table_.layout()->has_known_name ||
+      parse_unsigned(*path_column_))
+    return false;
   const auto found = is_sample_.find(match_key(normalize_cell(*path_column_)));
   return found != is_sample_.end() && found->second;
+}
+
+bool Columns::first_row_may_be_header() const {
+  if (table_.layout() == nullptr || !table_.has_header() || columns_.size() < 2) return false;
+  const ColumnPreview& files = *std::ranges::find(columns_, *path_column_, &ColumnPreview::name);
+  const std::string& cell = files.first_cell;
+  const auto has_number = [](const ColumnPreview& column) {
+    return parse_decimal(column.first_cell).has_value();
+  };
+  if (cell.empty() || csv::looks_like_path(cell) ||
+      is_sample_.at(match_key(normalize_cell(cell))) || std::ranges::any_of(columns_, has_number)) {
+    return false;
+  }
+  if (csv::is_path_name(cell) || (files.paths > 0 && files.paths + 1 == files.filled)) return true;
+  // Among stems it may be that of a missing file, so the header must be in doubt too.
+  return files.named_files > 0 && std::ranges::none_of(cell, is_ascii_digit) &&
+         (csv::path_name_rank(cell) || !table_.layout()->has_known_name);
 }
 
 void Columns::note_sample(std::uint64_t key, std::string_view stem) {
@@ -252,7 +292,7 @@ void Columns::split(TableRow& row, RowContent& out) {
     if (use == uses_.end()) {
       json::put_property(rest, cell);
     } else if (use->second == "cls") {
-      out.label = cell.is_missing() ? "" : label_in(cell.text);
+      out.label = cell.is_missing() ? "" : class_label_in(cell.text);
     } else if (use->second != as_path && use->second != as_split && use->second != as_nothing &&
                !(extension_of(use->second) == "txt" ? cell.is_missing() : cell.is_null())) {
       out.members.emplace_back(use->second, std::move(cell.text));

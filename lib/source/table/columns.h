@@ -40,6 +40,10 @@ class Columns {
   /// resolve().
   [[nodiscard]] bool header_names_file() const;
 
+  /// Whether the first row looks like a header, so that the header may be a title. Only after
+  /// resolve().
+  [[nodiscard]] bool first_row_may_be_header() const;
+
   /// The column that was named for the splits, or else one that seems to show them, or empty. Only
   /// after resolve().
   [[nodiscard]] const std::string& split_column() const { return split_column_; }
@@ -56,11 +60,15 @@ class Columns {
     std::size_t split_names = 0;  ///< Cells such as `train`.
     std::size_t longest = 0;      ///< The bytes of the longest cell.
     bool is_numeric = true;
+    std::string first_cell{};
+
+    void add(const TableCell& cell);
   };
 
   /// Empty if the cell names no split.
   [[nodiscard]] std::string split_in(const TableCell& cell) const;
   void preview(const Job& job);
+  void seek_header_cells();
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
   [[nodiscard]] const std::string& require(std::string_view name, const Message& option) const;
   [[nodiscard]] const std::string& choose_path_column() const;
@@ -70,7 +78,7 @@ class Columns {
   std::vector<ColumnPreview> columns_;
   std::unordered_multimap<std::uint64_t, std::size_t>
       sought_;                                         ///< ColumnPreview by cell's match_key().
-  std::unordered_map<std::uint64_t, bool> is_sample_;  ///< By match_key() of a column's name.
+  std::unordered_map<std::uint64_t, bool> is_sample_;  ///< By match_key() of a name or first cell.
   std::string first_stem_;
   std::optional<std::string> path_column_;
   std::string split_column_;

@@ -43,6 +43,9 @@ CERTAIN = {
     "voc.xml": "<object><bndbox><xmin>4</xmin></bndbox></object>",
     "page.xml": '<Coords points="10,20 30,20 30,40"/>',
     "corners.json": {"x1": 10, "y1": 20, "x2": 30, "y2": 40},
+    "at_the_corner.json": {"x1": "0", "y1": "1", "w": "9", "h": "8"},
+    "at_the_corner.csv": "xmin,ymin,width,height\n0,0,90,80\n",
+    "at_the_edge.json": {"x": 0, "y": 50},
     "camel.json": {"faceLandmarks": [[10, 20], [30, 40]]},
     "nested.json": {"regions": [{"boundingBox": {"left": 10, "top": 20}}]},
     "via.json": {"region_shape_attributes": '{"name":"rect","x":10,"y":20}'},
@@ -92,6 +95,8 @@ HARMLESS = {
     "class.cls": "281",
     "empty.txt": "",
     "fractions.json": {"bbox": [0.1, 0.2, 0.3, 0.4]},
+    "fractions_and_size.json": {"x": 0.5, "y": 0.25, "width": 400, "height": 300},
+    "whole_image.json": {"xmin": 0, "ymin": 0, "xmax": 1, "ymax": 1, "width": 400},
     "no_boxes.json": {"bbox": [], "caption": "a box", "tags": ["points"]},
     "label_studio.json": {"result": [{"original_width": 400, "value": PERCENTAGES}]},
     "download.json": {

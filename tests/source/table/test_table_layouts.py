@@ -350,6 +350,38 @@ def test_a_title_is_not_taken_for_the_header_in_silence(first_row, header, optio
     assert set(first_row.result["finding_counts"]) == {code}
 
 
+@pytest.mark.parametrize(
+    ("table", "warns"),
+    [
+        ("Pet photos,spring\nBild,Tier\nowl.bin,x\nelk.bin,y", True),
+        ("Pet photos,spring\nBild,Tier\nowl,x\nelk,y", True),
+        ("Name,Pets of 2024\nfilename,label\nowl.bin,x\nelk.bin,y", True),
+        ("File,list of pets\nBild,Tier\nowl.bin,x\nelk.bin,y", True),
+        ("Bild,Tier\nowl,x\nelk,y", False),
+        ("path,label\nowl,x\nelk,y", False),
+        ("name,label\nlost,z\nowl,x\nelk,y", False),
+        ("Bild,Tier\nlost.bin,z\nowl.bin,x\nelk.bin,y", False),
+    ],
+)
+def test_a_title_as_wide_as_the_header_is_warned_of(tmp_path, output, table, warns):
+    source = write_tree(tmp_path / "in", {"owl.bin": b"", "elk.bin": b""})
+    result = pack(source, output, "--table", "-", input=table.encode())
+    assert ("guessed_header" in result["finding_counts"]) == warns
+
+
+@pytest.mark.parametrize("label", ["[3]", '["3"]', "[ 3.0 ]", '"[3]"'])
+def test_a_list_of_one_number_is_that_label(first_row, label):
+    table = f'{{"path": "a.bin", "y": {label}}}\n{{"path": "b.bin", "y": [7]}}\n'
+    assert first_row(table, "--column", "y=cls", "--strict") == {"cls": "3"}
+
+
+def test_lists_of_one_and_of_several_numbers_are_refused(tmp_path, output):
+    source = write_tree(tmp_path / "in", {"a.bin": b"", "b.bin": b""})
+    table = b'[{"path": "a.bin", "y": [3]}, {"path": "b.bin", "y": [1, 7]}]'
+    options = ["--table", "-", "--column", "y=cls"]
+    assert "as txt" in refusal(source, output, *options, input=table, expect=1)
+
+
 def test_a_first_row_is_not_taken_for_the_header_in_silence(tmp_path, output):
     source = write_tree(tmp_path / "in", {"bear.bin": b"", "swan.bin": b""})
     result = pack(source, output, "--table", "-", input=b"bear\nswan\n")

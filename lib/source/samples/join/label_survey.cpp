@@ -55,6 +55,13 @@ void LabelSurvey::check(ClassList& classes, FindingLog& findings) const {
   }
   // One `NA` among numbers would turn them all into names, and renumber them in alphabetical order.
   const LabelExample& numeric = lowest_.table.empty() ? negative_ : lowest_;
+  if (!numeric.table.empty() && !several_.table.empty()) {
+    throw make_error(ErrorKind::data, {.path = several_.table},
+                     message("the labels are partly numbers, as {}, and partly lists, as {}, but a "
+                             "sample has one class; store that column as txt instead of cls, or if "
+                             "each list is one class, list the classes with <classes>",
+                             numeric.text, several_.text));
+  }
   if (!numeric.table.empty() && !name_.table.empty()) {
     throw make_error(ErrorKind::data, {},
                      message("the labels are partly numbers, as {}, and partly names, as {}; leave "

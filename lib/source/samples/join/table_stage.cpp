@@ -237,6 +237,11 @@ void TableStage::report_layout(const csv::TableLayout& layout, const table::Colu
            fmt::format("line {} was taken for its header ({}), yet names a file; if it is a row, "
                        "put a header above it, with path for the files' column",
                        layout.lead.lines, names));
+  } else if (columns.first_row_may_be_header()) {
+    report(Severity::warning, "guessed_header",
+           fmt::format("line {} was taken for its header ({}), yet the next row looks like one "
+                       "too; remove whichever of the two is not the header",
+                       layout.lead.lines, names));
   } else if (may_be_title && !layout.has_known_name) {
     report(Severity::warning, "guessed_header",
            fmt::format("line {} was taken for its header ({}); if it is a title, remove it, and "
