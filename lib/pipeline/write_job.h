@@ -15,6 +15,8 @@ struct BaseDataset {
   bool gains_samples = true;             ///< False if the new shards hold only old samples.
   /// Whether the job may be a repetition of the last addition, and then has nothing to do.
   bool may_repeat = false;
+  /// By reason, the skipped samples, old or new, that planning has taken off the list.
+  std::map<std::string, std::uint64_t> unlisted{};
 };
 
 struct WriteJob {

@@ -45,6 +45,13 @@ def test_a_faulty_sample_needs_a_limit_of_the_users_own(tmp_path):
     assert pack(source, *options, "--max-skipped", "1")["skipped"] == 1
 
 
+def test_a_readme_beside_the_classes_can_be_excluded(tmp_path):
+    source = write_tree(tmp_path / "src", dict.fromkeys(["a/1.bin", "b/2.bin", "README.md"], b""))
+    options = [tmp_path / "ds", "--labels", "dirs", "--strict"]
+    assert "--exclude" in pack(source, *options, expect=1)["error"]
+    assert pack(source, *options, "--exclude", "README.md")["samples"] == 2
+
+
 def test_a_strict_plan_makes_its_later_steps_strict(tmp_path):
     source = write_tree(tmp_path / "src", {"a.txt": b"a", "b.txt": b"b"})
     output = tmp_path / "ds"

@@ -12,6 +12,7 @@
 #include "jobs/edit/added_classes.h"
 #include "jobs/edit/locked_dataset.h"
 #include "jobs/edit/remembered_options.h"
+#include "jobs/edit/skip_merger.h"
 #include "jobs/pack/loose_file_source.h"
 #include "jobs/pack/source_listing.h"
 #include "pipeline/interrupted_publication.h"
@@ -24,13 +25,15 @@ namespace {
 class AdditionSource final : public SampleSource {
  public:
   AdditionSource(const PlanContext& context, const PackOptions& options, const PackOptions& typed,
-                 const LockedDataset& dataset)
+                 const LockedDataset& dataset, BaseDataset& base)
       : context_(context),
         options_(options),
         typed_(typed),
         dataset_(dataset),
         old_(dataset.manifest()),
-        files_(context, options, typed, old_.classes),
+        base_(base),
+        skips_(context, dataset),
+        files_(context, options, typed, old_),
         classes_(context, options, dataset, files_.classes()),
         keys_(context.job, context.scratch, context.job.memory_for(memory_share::added_keys_sort)) {
   }
@@ -40,7 +43,6 @@ class AdditionSource final : public SampleSource {
         .classes = classes_.names(), .found = files_.found(), .has_tables = files_.has_tables()};
     for (const SplitSize& split : files_.splits()) lay_out(split, description.shards);
     warn_of_new_splits();
-    dataset_.for_each_skip([&](std::string_view line) { context_.skips.add_line(line); });
     return description;
   }
 
@@ -53,6 +55,7 @@ class AdditionSource final : public SampleSource {
       const std::string path = context_.locate(sample.first_file()).path;
       note_key(sample.key, path);
       if (!options_.splits_from_dirs) note_key_below(options_.split, sample.key, path);
+      skips_.add_new(sample);
       visit(classes_.relabel(sample, split->name));
     });
     classes_.warn(files_.class_list());
@@ -60,28 +63,60 @@ class AdditionSource final : public SampleSource {
 
   void require_new_keys() override {
     dataset_.for_each_sample([&](std::size_t shard, const ScannedSample& sample) {
-      note_key(sample.key, "");
+      skips_.add_old(sample);
+      note_key(sample.key, "", old_.shards[shard].split != options_.split);
       if (options_.splits_from_dirs) note_key_below(old_.shards[shard].split, sample.key, "");
     });
+    refuse_repeated_keys();
+    base_.unlisted = skips_.finish();
+  }
+
+ private:
+  void refuse_repeated_keys() {
     std::string old_key;
     std::string path;
     std::optional<Location> first;
     std::uint64_t repeats = 0;
+    bool was_in_other_split = false;
+    bool all_in_other_splits = true;
     keys_.drain([&](std::string_view record) {
       std::string_view key;
-      from_record(record, std::uint64_t{}, key, SortKey{path});
-      if (path.empty()) old_key = key;
-      if (!path.empty() && key == old_key && repeats++ == 0) first = {.path = path, .key = old_key};
+      bool is_in_other_split = false;
+      from_record(record, std::uint64_t{}, key, SortKey{path}, is_in_other_split);
+      if (path.empty()) {
+        old_key = key;
+        was_in_other_split = is_in_other_split;
+      } else if (key == old_key) {
+        if (repeats++ == 0) first = {.path = path, .key = old_key};
+        all_in_other_splits = all_in_other_splits && was_in_other_split;
+      }
     });
     if (!first) return;
     throw make_error(
         ErrorKind::data, *first,
         message("{} has this key already ({} repeated in all), so nothing was added; <exclude> or "
                 "rename such files, or `shardpack remove` the old samples",
-                options_.output.native(), with_commas(repeats)));
+                options_.output.native(), with_commas(repeats)) +
+            (all_in_other_splits ? split_key_advice() : Message()));
   }
 
- private:
+  /// For splits that each number their files from the start.
+  [[nodiscard]] Message split_key_advice() const {
+    if (options_.splits_from_dirs || !options_.split_column.empty()) return {};
+    const Selection& selection = options_.selection;
+    // Patterns and lists would select other files from the folder above.
+    if (!selection.include.empty() || !selection.files_from.empty()) return {};
+    const Path source = real_path(options_.sources.front());
+    const bool is_in_place = options_.sources.size() == 1 && source.filename() == options_.split;
+    const std::string parent = is_in_place ? shell_word(source.parent_path().native()) : "DIR";
+    return message(
+        ". If they are other samples, let their keys begin with {0}/: {1}add {2} with <splits "
+        "dirs> "
+        "<include '{0}/*'> instead of <split>",
+        options_.split,
+        is_in_place ? "" : fmt::format("move them into DIR/{}, and ", options_.split), parent);
+  }
+
   /// The number of new shards. They are about as large as the split's old ones, if it has any.
   [[nodiscard]] std::uint64_t count_for(const SplitSize& split) const {
     std::uint64_t shards = 0;
@@ -135,8 +170,8 @@ class AdditionSource final : public SampleSource {
   }
 
   /// The dataset's old keys have no path, so they sort before equal new keys.
-  void note_key(std::string_view key, std::string_view path) {
-    keys_.add(to_record(key_order(key), key, SortKey{path}));
+  void note_key(std::string_view key, std::string_view path, bool is_in_other_split = false) {
+    keys_.add(to_record(key_order(key), key, SortKey{path}, is_in_other_split));
   }
 
   /// One file is `cat/1` with `--split train`, and `train/cat/1` with `--splits dirs`.
@@ -149,6 +184,8 @@ class AdditionSource final : public SampleSource {
   const PackOptions& typed_;
   const LockedDataset& dataset_;
   const Manifest& old_;
+  BaseDataset& base_;
+  SkipMerger skips_;  // before the files, whose scan skips some
   LooseFileSource files_;
   AddedClasses classes_;
   Sorter keys_;
@@ -164,12 +201,12 @@ PackResult add_to_locked(Job& job, const PackOptions& options,
   PackOptions stored = with_stored_options(options, old, findings);
   stored.target = dataset.target_like(0);
   validate(stored);
+  BaseDataset base{.manifest = old,
+                   .kept_fields = old.fields,
+                   .may_repeat = options.resume || interrupted.is_completed()};
   const auto source = [&](const PlanContext& context) {
-    return std::make_unique<AdditionSource>(context, stored, options, dataset);
+    return std::make_unique<AdditionSource>(context, stored, options, dataset, base);
   };
-  const BaseDataset base{.manifest = old,
-                         .kept_fields = old.fields,
-                         .may_repeat = options.resume || interrupted.is_completed()};
   PackResult result = run_write_job(job, stored, open_named_sources(stored),
                                     {.make_source = source,
                                      .recorded = content_options(stored),

@@ -84,7 +84,7 @@ std::optional<std::uint64_t> AddedClasses::as_id(std::string_view name) {
   return *has_id_folders_ ? id : std::nullopt;
 }
 
-const PlannedSample& AddedClasses::relabel(const PlannedSample& sample, std::string_view split) {
+PlannedSample AddedClasses::relabel(PlannedSample sample, std::string_view split) {
   if (names_.empty()) return sample;
   const PlannedMember* label = sample.find(label_field);
   const std::optional<std::uint64_t> own =
@@ -102,11 +102,10 @@ const PlannedSample& AddedClasses::relabel(const PlannedSample& sample, std::str
   use.has_samples = true;
   use.is_trained = use.is_trained || (number >= old_names_.size() && is_for_training(split));
   if (number == *own) return sample;
-  relabelled_ = sample;
-  std::erase_if(relabelled_.members,
+  std::erase_if(sample.members,
                 [](const PlannedMember& member) { return member.field == label_field; });
-  relabelled_.add_generated(label_field, std::to_string(number));
-  return relabelled_;
+  sample.add_generated(label_field, std::to_string(number));
+  return sample;
 }
 
 bool AddedClasses::is_for_training(std::string_view split) const {

@@ -16,8 +16,8 @@ class AddedClasses {
 
   /// The dataset's list after the addition.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  /// Renumbers the label. The result lasts until the next call. Throws Error.
-  const PlannedSample& relabel(const PlannedSample& sample, std::string_view split);
+  /// Renumbers the label. Throws Error.
+  PlannedSample relabel(PlannedSample sample, std::string_view split);
   /// Call it after all samples, with the list that labelled them.
   void warn(const ClassList& list) const;
 
@@ -45,7 +45,6 @@ class AddedClasses {
   bool renumbers_ = false;
   bool lists_all_old_ = false;
   bool has_label_files_ = false;
-  PlannedSample relabelled_;
 };
 
 }  // namespace shard

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "base/message.h"
@@ -38,11 +39,10 @@ ClassList make_class_list(const SourceContext& context, const PackOptions& optio
 }  // namespace
 
 LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& options,
-                                 const PackOptions& typed,
-                                 const std::vector<std::string>& known_classes)
+                                 const PackOptions& typed, const Manifest& base)
     : context_(context),
       options_(options),
-      classes_(make_class_list(context, options, known_classes)),
+      classes_(make_class_list(context, options, base.classes)),
       labeler_(
           {options.labels_from_dirs, options.splits_from_dirs, options.split, options.val_share},
           classes_),
@@ -56,6 +56,7 @@ LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& 
   class_names_ = classes_.finish();
   labeler_.check_classes(class_names_, options.classes_file, context.findings);
   warn_of_layout(!typed.split.empty() || options.split != default_split);
+  warn_of_empty_splits(base);
 }
 
 SourceDescription LooseFileSource::describe() {
@@ -210,23 +211,25 @@ void LooseFileSource::warn_of_layout(bool is_split_named) {
   if (!classes_.is_given() && options_.class_order == ClassOrder::bytes)
     warn_of_numbered_classes(class_names_, context_.findings);
   warn_of_skipped_recordings();
-  warn_of_empty_splits();
 }
 
-void LooseFileSource::warn_of_empty_splits() const {
-  const std::vector<SplitSize> all = splits();
+void LooseFileSource::warn_of_empty_splits(const Manifest& base) const {
+  std::set<std::string> filled;
+  for (const SplitSize& split : splits()) filled.insert(split.name);
+  if (filled.empty()) return;
+  for (const ShardEntry& shard : base.shards) filled.insert(shard.split);
   const auto warn = [&](std::string why) {
     context_.findings.add(Severity::warning, "empty_split", {}, std::move(why));
   };
-  if (options_.val_share > 0 && all.size() == 1 &&
-      (all[0].name == held_out_split || labeler_.splits().size() == 2)) {
-    warn(
-        fmt::format("--val left all samples in the split {}, since there are so few", all[0].name));
+  if (options_.val_share > 0 && filled.size() == 1 &&
+      (*filled.begin() == held_out_split || labeler_.splits().size() == 2)) {
+    warn(fmt::format("--val left all samples in the split {}, since there are so few",
+                     *filled.begin()));
     return;
   }
   if (!options_.splits_from_dirs) return;
   for (const std::string& name : labeler_.splits()) {
-    if (is_split_name(name) && std::ranges::count(all, name, &SplitSize::name) == 0)
+    if (is_split_name(name) && !filled.contains(name))
       warn(fmt::format(
           "all samples of the split {} are skipped; pack it on its own, or --exclude it", name));
   }

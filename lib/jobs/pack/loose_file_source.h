@@ -15,10 +15,10 @@ namespace shard {
 /// The constructor does the scanning and grouping. Throws Error.
 class LooseFileSource final : public SampleSource {
  public:
-  /// `typed` are the `options` without defaults or stored values. `known_classes` keep their
-  /// numbers, and new classes are appended, unless the options name a list of their own.
+  /// `typed` are the `options` without defaults or stored values. `base` is the dataset that is
+  /// added to. Its classes keep their numbers, unless the options name a list of their own.
   LooseFileSource(const PlanContext& context, const PackOptions& options, const PackOptions& typed,
-                  const std::vector<std::string>& known_classes = {});
+                  const Manifest& base = {});
 
   SourceDescription describe() override;
   void drain(const std::function<void(const PlannedSample&)>& visit) override;
@@ -41,7 +41,7 @@ class LooseFileSource final : public SampleSource {
   bool is_complete(const Candidate& candidate);
   void accept(const Candidate& candidate);
   void warn_of_layout(bool is_split_named);
-  void warn_of_empty_splits() const;
+  void warn_of_empty_splits(const Manifest& base) const;
   void warn_of_skipped_recordings() const;
   void check_totals() const;
   void add_label(PlannedSample& sample, std::uint32_t label) const;

@@ -145,6 +145,11 @@ Manifest build_manifest(const Plan& plan, const BaseDataset* base, std::vector<S
   manifest.shards = base != nullptr ? merge_shards(*base, std::move(fresh)) : std::move(fresh);
   if (base == nullptr) return manifest;
 
+  for (const auto& [reason, count] : base->unlisted) {
+    std::uint64_t& left = manifest.skipped_by_reason[reason];
+    left -= std::min(left, count);
+    if (left == 0) manifest.skipped_by_reason.erase(reason);
+  }
   const std::vector<std::string>& kept = base->kept_fields;
   if (base->gains_samples && manifest.fields != kept) {
     findings.add(Severity::warning, "mixed_fields", {},

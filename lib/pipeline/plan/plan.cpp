@@ -146,10 +146,17 @@ void enforce_strict(const Job& job, const Plan& plan, const Findings& findings,
   reasons.reserve(skips.first_by_reason.size());
   for (const auto& [reason, first] : skips.first_by_reason)
     reasons.push_back(fmt::format("{} (such as {}: {})", reason, first.path, first.message.text));
-  throw make_error(ErrorKind::data, {},
-                   message("{} would be skipped, which <strict> forbids, so nothing was published. "
-                           "Reasons: {}. Fix the files, or allow some with <max_skipped N>",
-                           counted(skips.faults, "faulty sample"), joined(reasons, "; ")));
+  // These are what a README or a licence is skipped for.
+  const auto has = [&](const char* reason) { return skips.first_by_reason.contains(reason); };
+  const bool may_be_stray = has("no_class") || has("no_image") || has("no_row") ||
+                            (has("no_split") && plan.options.splits_from_dirs);
+  throw make_error(
+      ErrorKind::data, {},
+      message("{} would be skipped, which <strict> forbids, so nothing was published. "
+              "Reasons: {}. Fix the files, ",
+              counted(skips.faults, "sample"), joined(reasons, "; ")) +
+          (may_be_stray ? message("<exclude> those that are not samples, ") : Message()) +
+          message("or allow some with <max_skipped N>"));
 }
 
 void require_free_names(const Plan& plan, const BaseDataset* base, const ForeignFiles& foreign) {

@@ -21,7 +21,7 @@ SkipLog::SkipLog(Path folder, SkipLog* total)
     : folder_(std::move(folder)), total_(total), examples_(examples_per_reason) {}
 
 void SkipLog::record(const Skip& skip) {
-  if (!folder_.empty()) add_line(encode_skip(skip));
+  if (take_line_ || !folder_.empty()) add_line(encode_skip(skip));
   examples_.add(Severity::warning, skip.reason, {.path = skip.path, .key = skip.key},
                 skip.message.text);
   keep_if_first(skip);
@@ -34,7 +34,8 @@ void SkipLog::keep_if_first(const Skip& skip) {
 }
 
 void SkipLog::add_line(std::string_view line) {
-  if (folder_.empty()) return;
+  if (take_line_) take_line_(line);
+  if (take_line_ || folder_.empty()) return;
   const std::scoped_lock lock(mutex_);
   if (!lines_) lines_.emplace(File::create(folder_ / file_name));
   lines_->append(line);

@@ -46,6 +46,9 @@ class SkipLog {
   void add_other(EntryKind kind, const std::string& path);
   /// Lists a line of skipped.jsonl without counting it: an earlier job's, or one about no sample.
   void add_line(std::string_view line);
+  /// Hands later lines to `take`, which must be thread-safe, instead of listing them. Null ends
+  /// that.
+  void divert_lines(std::function<void(std::string_view)> take) { take_line_ = std::move(take); }
   /// Counts what another log has counted.
   void add(const SkipSummary& summary);
 
@@ -72,6 +75,7 @@ class SkipLog {
 
   Path folder_;
   SkipLog* total_;
+  std::function<void(std::string_view)> take_line_;
   mutable std::mutex mutex_;
   std::map<std::string, Skip> first_by_reason_;
   std::optional<RecordFile> lines_;

@@ -1,6 +1,8 @@
 """shardpack add appends samples, and keeps indexes, counts and manifest true."""
 
 import json
+import re
+import shlex
 
 import pytest
 
@@ -69,3 +71,21 @@ def test_add_makes_a_split_and_refuses_repeated_keys(source, dataset, tmp_path):
     assert set(result["finding_counts"]) == {"mixed_fields", "uneven_shards"}
     assert json.loads((dataset / "_info.json").read_text())["splits"]["train"]["num_samples"] == 25
     assert "changed" in refusal(source, dataset, "--shards", "3", "--resume", expect=2)
+
+
+def test_a_small_addition_need_not_fill_both_sides_of_val(tmp_path, output):
+    old = write_tree(tmp_path / "old", {f"{n}.txt": b"" for n in range(20)})
+    pack(old, output, "--val", "20%")
+    result = add(output, write_tree(tmp_path / "new", {"new.txt": b""}))
+    assert "empty_split" not in result["finding_counts"]
+
+
+def test_the_advice_for_splits_with_the_same_names_works(tmp_path, output):
+    source = write_tree(tmp_path / "my set", {"train/0.txt": b"a", "test/0.txt": b"b"})
+    pack(source / "train", output)
+    assert "--splits" not in add(output, source / "train", expect=1)["error"]
+    error = add(output, source / "test", "--split", "test", expect=1)["error"]
+    folder, options = re.search("add (.*) with (.*) instead of --split", error).groups()
+    add(output, *shlex.split(f"{folder} {options}"))
+    assert samples(output, "train") == {"0": {"txt": b"a"}}
+    assert samples(output, "test") == {"test/0": {"txt": b"b"}}
