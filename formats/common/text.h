@@ -84,7 +84,10 @@ constexpr std::string_view extension_of(std::string_view name) {
 
 template <class Range>
 constexpr bool is_one_of(std::string_view text, const Range& choices) {
-  return std::ranges::find(choices, text) != std::ranges::end(choices);
+  // This runs many times for each file, so the first letter spares most calls of memcmp().
+  return std::ranges::any_of(choices, [&](std::string_view choice) {
+    return text.empty() ? choice.empty() : choice.starts_with(text.front()) && choice == text;
+  });
 }
 
 }  // namespace shard

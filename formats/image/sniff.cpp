@@ -80,7 +80,10 @@ std::optional<ImageFormat> sniff_image(std::string_view bytes) {
 
 std::optional<ImageFormat> image_format_of(std::string_view field) {
   field = extension_of(field);  // as in `seg.png`
-  const auto found = std::ranges::find(fields, field, &FormatPattern::first);
+  // Called several times for each file, so the first letter spares most calls of memcmp().
+  const auto found = std::ranges::find_if(fields, [&](const FormatPattern& known) {
+    return field.starts_with(known.first.front()) && field == known.first;
+  });
   return found == fields.end() ? std::nullopt : std::optional(found->second);
 }
 

@@ -17,25 +17,42 @@ void ContainerFiles::KindTally::add(const GroupedFile& file) {
 }
 
 void ContainerFiles::add(const FileGroup& group, bool has_media) {
+  // Sorting every name took a tenth of the time to pack small files, so in a large input a field
+  // whose files were ordinary is taken to stay so.
+  constexpr std::uint64_t max_sorted_samples = 1000;
+  const bool is_large = ++samples_ > max_sorted_samples;
   has_media_ = has_media_ || has_media;
   for (const GroupedFile& file : group.files) {
-    const std::string_view name = base_name(file.path);
-    const FileKind kind = has_media ? FileKind::loose : file_kind(name);
-    if (kind == FileKind::side) continue;
-    bytes_ += file.size;
-    if (has_media) continue;
-    if (archive_stem(name) || why_archive_is_closed(name)) {
-      archives_.add(file);
-    } else if (kind == FileKind::shard) {
-      shards_.add(file);
-    } else if (kind == FileKind::unsupported_shard) {
-      unsupported_.add(file);
-    } else if (group.files.size() == 1 &&
-               (kind == FileKind::table || file.field == "json" || file.field == "json.gz")) {
-      const bool has_lines =
-          kind == FileKind::table && ascii_lower(name).find("json") != std::string::npos;
-      (has_lines ? line_tables_ : other_tables_).add(file);
+    const bool is_lone_json =
+        group.files.size() == 1 && (file.field == "json" || file.field == "json.gz");
+    if (has_media || (is_large && !is_lone_json && is_one_of(file.field, ordinary_fields_))) {
+      bytes_ += file.size;
+    } else {
+      add_by_name(file, group.files.size() == 1, is_lone_json);
     }
+  }
+}
+
+void ContainerFiles::add_by_name(const GroupedFile& file, bool is_alone, bool is_lone_json) {
+  constexpr std::size_t max_ordinary_fields = 16;
+  const std::string_view name = base_name(file.path);
+  const FileKind kind = file_kind(name);
+  if (kind == FileKind::side) return;
+  bytes_ += file.size;
+  if (archive_stem(name) || why_archive_is_closed(name)) {
+    archives_.add(file);
+  } else if (kind == FileKind::shard) {
+    shards_.add(file);
+  } else if (kind == FileKind::unsupported_shard) {
+    unsupported_.add(file);
+  } else if (is_lone_json || (is_alone && kind == FileKind::table)) {
+    const bool has_lines =
+        kind == FileKind::table && ascii_lower(name).find("json") != std::string::npos;
+    (has_lines ? line_tables_ : other_tables_).add(file);
+  } else if (kind == FileKind::loose && std::ranges::count(name, '.') == 1 &&
+             ordinary_fields_.size() < max_ordinary_fields &&
+             !is_one_of(file.field, ordinary_fields_)) {
+    ordinary_fields_.push_back(file.field);
   }
 }
 

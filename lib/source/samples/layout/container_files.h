@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/finding_log.h"
 #include "source/samples/grouper.h"
@@ -33,9 +34,12 @@ class ContainerFiles {
     void add(const GroupedFile& file);
   };
 
+  void add_by_name(const GroupedFile& file, bool is_alone, bool is_lone_json);
   [[nodiscard]] const KindTally* dominant_tables() const;
 
   const Sources& sources_;
+  std::uint64_t samples_ = 0;
+  std::vector<std::string> ordinary_fields_;
   std::uint64_t bytes_ = 0;  ///< Of all files but READMEs and their like.
   bool has_media_ = false;
   KindTally shards_;

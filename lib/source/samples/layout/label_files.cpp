@@ -54,7 +54,8 @@ void LabelFiles::add(const FileGroup& group, bool has_media) {
   if (has_media) {
     media_trial_.add(group.stem);
   } else if (const std::string_view name = base_name(group.files[0].path);
-             file_kind(name) == FileKind::loose && !is_label_file_name(name)) {
+             other_trial_.would_draw(group.stem) && file_kind(name) == FileKind::loose &&
+             !is_label_file_name(name)) {
     other_trial_.add(group.stem);
   }
   for (const GroupedFile& file : group.files) {
@@ -64,7 +65,7 @@ void LabelFiles::add(const FileGroup& group, bool has_media) {
     files.is_paired = files.is_paired || has_media;
     if (has_media) continue;
     // Past this many, the files of a field are samples or belong to one each.
-    constexpr std::uint64_t max_examined = 100'000;
+    const std::uint64_t max_examined = group.files.size() == 1 ? 100'000 : 1000;
     if (++files.count > max_examined || describes_no_samples(file)) continue;
     const bool is_named = is_label_file_name(base_name(file.path)) || is_class_list(file) ||
                           split_named_alone(without_extension(file)) != SplitKind::none;

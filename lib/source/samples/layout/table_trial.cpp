@@ -17,6 +17,10 @@ constexpr std::uint64_t max_tried_bytes = 64 << 20;
 
 }  // namespace
 
+bool TableTrial::would_draw(std::string_view stem) const {
+  return table::match_key(stem) <= last_key_;
+}
+
 void TableTrial::add(std::string_view stem) {
   const std::uint64_t key = table::match_key(stem);
   if (key > last_key_) return;

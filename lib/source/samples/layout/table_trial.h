@@ -28,6 +28,8 @@ struct TableMatch {
 class TableTrial {
  public:
   void add(std::string_view stem);
+  /// Whether add() would keep this sample. Few are kept once the input is large.
+  [[nodiscard]] bool would_draw(std::string_view stem) const;
 
   /// Nothing if a table is empty, or too large to read just for a suggestion.
   [[nodiscard]] std::optional<TableMatch> match(const SourceContext& context,
