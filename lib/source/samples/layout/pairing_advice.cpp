@@ -86,6 +86,7 @@ std::optional<std::string> PairingAdvice::as_sources(std::span<const ParallelTre
 std::string PairingAdvice::left_out(const std::vector<Subfolder>& kept) const {
   const LeftBehind left = folders_.left_behind(kept);
   std::vector<std::string> names;
+  names.reserve(left.folders.size() + left.own_files.size());
   for (const Subfolder& folder : left.folders) names.push_back(typed(folder));
   for (const Subfolder& folder : left.own_files)
     names.push_back("the files directly in " + typed(folder));

@@ -179,7 +179,7 @@ std::optional<Subfolder> sample_folder_in(const Subfolder& parent, bool is_media
   constexpr std::size_t min_folders_without_mask = 4;
   std::map<std::vector<std::string>, std::size_t> counts;
   for (const auto& [name, stats] : parent.stats->below) {
-    const Subfolder folder{path_below(parent, name), &stats};
+    Subfolder folder{path_below(parent, name), &stats};
     if (data_in(folder, is_media) == 0) continue;
     if (std::optional<Subfolder> inner = sample_folder_in(folder, is_media, are_classes))
       return inner;
