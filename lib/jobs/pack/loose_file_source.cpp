@@ -188,8 +188,10 @@ void LooseFileSource::accept(const Candidate& candidate) {
 }
 
 void LooseFileSource::warn_of_layout(bool is_split_named) {
-  const auto is_split_list = [](const Path& file) {
-    return split_named_alone(file.stem().native()) != SplitKind::none;
+  const auto is_split_list = [&](const Path& file) {
+    const std::string name = file.stem();
+    return split_named_alone(name) != SplitKind::none ||
+           (is_split_named && names_split(name, options_.split));
   };
   suggestions_ = advisor_.finish(
       {.labels_from_dirs = options_.labels_from_dirs,

@@ -144,3 +144,29 @@ def test_training_and_validation_together_are_not_held_out(tmp_path, name):
     write_layout(tmp_path, f"{name}/{{1..3}}.jpg", {f"{name}.txt": "1.jpg\n2.jpg\n"})
     result = pack_in(tmp_path, f"{name} --table {name}.txt --max-skipped 100%")
     assert (result["samples"], warnings_of(result)) == (2, {})
+
+
+def test_a_coco_file_is_known_by_its_lists(tmp_path):
+    coco = (
+        '{"info": {}, "images": [{"id": 0, "file_name": "x/1.jpg"}],'
+        '"annotations": [{"id": 0, "image_id": 0, "category_id": 1}],'
+        '"categories": [{"id": 1, "name": "a"}]}'
+    )
+    write_layout(tmp_path / "in", "x/1.jpg", {"annotations.json": coco})
+    assert "pass it with --coco" in advice(tmp_path, "in", "unused_labels")
+    assert warnings_of(pack_in(tmp_path, "in --coco in/annotations.json")) == {}
+
+
+@pytest.mark.parametrize(("name", "split"), [("a.development", "val"), ("probe", "probe")])
+def test_a_list_that_is_packed_as_its_split_settles_the_others(tmp_path, name, split):
+    lists = {"a.train.lst": "a1\na2\n", "a.test.lst": "b1\nb2\n", f"{name}.lst": "c1\nc2\n"}
+    write_layout(tmp_path / "in", "{a,b,c}{1,2}.wav", lists)
+    result = pack_in(tmp_path, f"in --table in/{name}.lst --split {split} --max-skipped 100%")
+    assert "split_list" not in warnings_of(result)
+    assert sorted(samples(tmp_path / "ds")) == ["c1", "c2"]
+
+
+def test_annotations_of_one_type_are_named_after_their_folders(tmp_path):
+    write_layout(tmp_path / "in", "images/{1..3}.jpg {detections,ground-truth}/{1..3}.txt")
+    pack_in(tmp_path, arguments_in(advice(tmp_path, "in", "unpaired_files"), r"as in ([^;,]*)"))
+    assert sorted(samples(tmp_path / "ds")["1"]) == ["detections.txt", "ground_truth.txt", "jpg"]

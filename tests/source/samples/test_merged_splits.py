@@ -26,6 +26,7 @@ from layouts import CONTENTS, expand, pack_in, warnings_of, write_layout
         ("in/{01_test,21_training}.jpg", "in", "--include '*_test.*'"),
         ("in/ILSVRC2012_{val,test}_1.jpg", "in", "ILSVRC*_test_*"),
         ("in/{TRAIN,DEV}_1.jpg", "in", "DEV_*"),
+        ("in/{train,valid}.wav", "in", "--include 'valid.*' --split val"),
         ("in/{train,test-clean}/{1..9}.jpg", "in --splits dirs --val 50%", "test-clean"),
     ],
 )
@@ -42,6 +43,8 @@ def test_merging_what_looks_like_splits_gives_a_warning(tmp_path, files, argumen
         ("in/{train,hard}/1.jpg", "in --split train"),
         ("in/{train,hard}/1.jpg", "in --splits dirs"),
         ("in/{contest,festival,training_shoe}_1.jpg", "in"),
+        ("in/{bus,car,ship,test,train}.jpg", "in"),
+        ("in/{train,valid}.wav", "in --include valid.* --split val"),
         ("train/1.jpg notes/1.txt", "train notes"),
         ("{train/1,more/2}.jpg", "train more --split train"),
         ("valid/{images/1.jpg,labels/1.txt}", "valid/{images,labels} --split val"),

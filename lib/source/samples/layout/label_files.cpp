@@ -11,9 +11,11 @@
 #include "base/wording.h"
 #include "dataset/file_kind.h"
 #include "formats/common/text.h"
+#include "source/archive/open_archives.h"
 #include "source/samples/class_list.h"
 #include "source/samples/layout/name_words.h"
 #include "source/table/class_file.h"
+#include "source/table/table.h"
 
 namespace shard {
 namespace {
@@ -103,6 +105,38 @@ bool LabelFiles::is_settings(const GroupedFile& file) const {
   return match && match->is_table && !match->names_any;
 }
 
+bool LabelFiles::has_coco_lists(const GroupedFile& file) const {
+  constexpr std::uint64_t max_records = 200'000;
+  std::uint64_t records = 0;
+  bool has_images = false;
+  bool has_annotations = false;
+  const auto visit = [&](const json::JsonRecord& record) {
+    const auto has = [&](std::string_view section, std::string_view key) {
+      return record.section == section && json::find_property(record.members, key) != nullptr;
+    };
+    has_images = has_images || has("images", "id");
+    has_annotations = has_annotations || has("annotations", "image_id");
+    return (!has_images || !has_annotations) && ++records < max_records;
+  };
+  try {
+    table::read_json(context_.job, archive::open_entry(context_.sources, context_.containers, file),
+                     json::JsonShape::sections, visit);
+  } catch (const Error&) {
+    context_.job.checkpoint();  // a cancellation is not the file's fault
+  }
+  return has_images && has_annotations;
+}
+
+void LabelFiles::find_coco_files() {
+  constexpr std::size_t max_tried_files = 8;
+  std::size_t tried = 0;
+  for (LabelFile& found : files_) {
+    if (found.role != LabelRole::table || found.file.field != "json") continue;
+    if (++tried > max_tried_files) return;
+    if (has_coco_lists(found.file)) found.role = LabelRole::coco;
+  }
+}
+
 void LabelFiles::finish(const FolderTree& folders, const LayoutOptions& given,
                         bool has_unpaired_files) {
   const FolderStats& all = *folders.top().stats;
@@ -119,6 +153,7 @@ void LabelFiles::finish(const FolderTree& folders, const LayoutOptions& given,
       if (!is_settings(file)) files_.push_back(classify(file));
     }
   }
+  find_coco_files();
   std::erase_if(files_, [&](const LabelFile& found) {
     if (found.role == LabelRole::classes) return given.has_classes;
     // The caption of a missing image, such as `val_0017.txt`.

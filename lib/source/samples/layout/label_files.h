@@ -59,6 +59,9 @@ class LabelFiles {
     return try_tables({table});
   }
   [[nodiscard]] bool is_settings(const GroupedFile& file) const;
+  [[nodiscard]] bool has_coco_lists(const GroupedFile& file) const;
+  /// Those whose names do not say so.
+  void find_coco_files();
   void find_split_list(const LayoutOptions& given);
   [[nodiscard]] std::string split_list_advice(const LayoutOptions& given) const;
   [[nodiscard]] std::string typed(const LabelFile& label_file) const;

@@ -27,6 +27,9 @@ void LayoutAdvisor::add(const FileGroup& group) {
       group.files, {}, [](const GroupedFile& file) { return is_media_field(file.field); });
   folders_.add(group.stem, group.files[0].source, media, base_name(main.path), main.field);
   suffixes_.add(group);
+  // A file that has its own label or caption is a whole sample.
+  if (group.files.size() == 1)
+    (media == SampleMedia::none ? other_variants_ : media_variants_).add(group.stem, main.field);
   containers_.add(group, media != SampleMedia::none);
   label_files_.add(group, media != SampleMedia::none);
 }
@@ -67,9 +70,21 @@ std::vector<Suggestion> LayoutAdvisor::finish(const LayoutOptions& given, Findin
   } else {
     pairing_.warn_of_endings(compounds_, other_endings_, findings);
   }
+  warn_of_variants(given, findings);
   containers_.warn(given, folders_.is_media(), findings);
   if (!containers_.dominate()) label_files_.warn(given, findings);
   return suggestions;
+}
+
+/// The weakest sign of unpaired files: any other comes first, and labels for each file refute it.
+void LayoutAdvisor::warn_of_variants(const LayoutOptions& given, FindingLog& findings) const {
+  if (sample_folder_ || !trees_.empty() || !compounds_.empty() || !other_endings_.empty() ||
+      containers_.dominate() || given.has_tables || given.labels_from_dirs) {
+    return;
+  }
+  const std::optional<VariantGroup> group =
+      (folders_.is_media() ? media_variants_ : other_variants_).find();
+  if (group) PairingAdvice::warn_of_variants(*group, given.required, findings);
 }
 
 /// Nothing if one job cannot pair the trees, or they are not all of the data.

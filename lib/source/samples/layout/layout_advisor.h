@@ -47,11 +47,14 @@ class LayoutAdvisor {
                                                         bool has_tables,
                                                         const LayoutOptions& given) const;
   [[nodiscard]] std::vector<Suggestion> suggest(const LayoutOptions& given) const;
+  void warn_of_variants(const LayoutOptions& given, FindingLog& findings) const;
 
   const Sources& sources_;
   FolderTree folders_;
   PairingAdvice pairing_{sources_, folders_};
   SuffixCounter suffixes_;
+  NameVariants media_variants_;
+  NameVariants other_variants_;
   ContainerFiles containers_;
   LabelFiles label_files_;
   SplitCheck splits_;

@@ -133,6 +133,12 @@ SplitKind split_named_alone(std::string_view name) {
   return mention.is_bare() || !may_be_noun ? mention.kind : SplitKind::none;
 }
 
+bool names_split(std::string_view name, std::string_view split) {
+  const SplitKind kind = split_mention(name).kind;
+  if (kind != SplitKind::none) return kind == split_mention(split).kind;
+  return !first_word_of(name, std::array<std::string_view, 2>{"development", split}).empty();
+}
+
 std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblings) {
   if (siblings.size() == 1) {
     const SplitMention only = split_mention(siblings[0]);

@@ -33,6 +33,10 @@ SplitMention split_mention(std::string_view name);
 /// For a name with no siblings to compare: `seg_test` and `valid_HR` are splits, `test_tube` none.
 SplitKind split_named_alone(std::string_view name);
 
+/// Whether a list that is packed as `split` is named like it: `test.clean` for `test`, `probe` for
+/// `probe`, or `development`, which some datasets train on and others hold out, for any.
+bool names_split(std::string_view name, std::string_view split);
+
 /// The kind of split that each of these sibling folders is, if any. `seg_train` beside `seg_test`
 /// is one. `train_station` beside `test_tube` is none, nor is `train` beside `bus`.
 std::vector<SplitKind> split_folders(const std::vector<std::string_view>& siblings);

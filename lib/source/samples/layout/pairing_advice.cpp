@@ -24,6 +24,29 @@ std::string field_for(std::string_view tree) {
   return side.empty() ? "other" : side;
 }
 
+/// The folder's own name, if only that tells its files from other annotations of their type, as
+/// with `detections` and `truth`. Otherwise empty.
+std::string own_field_name(const Subfolder& tree, const ParallelTrees& trees) {
+  const auto is_rival = [&](const Subfolder& other) {
+    return other.stats->field == tree.stats->field && base_name(other.path) != base_name(tree.path);
+  };
+  if (tree.stats->with_media > 0 || tree.stats->field == trees.media.stats->field ||
+      std::ranges::none_of(trees.annotations, is_rival)) {
+    return "";
+  }
+  std::string name(base_name(tree.path));
+  std::ranges::replace_if(name, [](char c) { return !is_ascii_alnum(c); }, '_');
+  return as_field(name).value_or("");
+}
+
+/// The name for --field. Empty if the tree's files can keep their field, which is then `taken`.
+std::string field_name(const Subfolder& tree, const ParallelTrees& trees,
+                       std::set<std::string>& taken) {
+  if (std::string name = own_field_name(tree, trees); !name.empty()) return name;
+  if (tree.stats->with_media == 0 && taken.insert(tree.stats->field).second) return "";
+  return field_for(base_name(tree.path));
+}
+
 /// Whether these are parts of one split that can share a job, as the folders of several sites are.
 bool can_be_overlaid(std::span<const ParallelTrees> sets) {
   constexpr std::size_t max_sets = 16;
@@ -73,8 +96,8 @@ std::optional<std::string> PairingAdvice::as_sources(std::span<const ParallelTre
       const bool is_inside = Path(tree.path).parent_path() == trees.media.path;
       if (is_inside || file_type(locate(tree)) != FileType::folder) return std::nullopt;
       paths.push_back(typed(tree));
-      if (tree.stats->with_media == 0 && own_fields.insert(tree.stats->field).second) continue;
-      const std::string word = field_for(base_name(tree.path));
+      const std::string word = field_name(tree, trees, own_fields);
+      if (word.empty()) continue;
       const auto [entry, is_new] = names.try_emplace(base_name(tree.path), word);
       if (is_new && !taken.insert(word).second) entry->second += std::to_string(names.size());
       fields += fmt::format(" --field {}={}", typed(tree), entry->second);
@@ -151,6 +174,23 @@ void PairingAdvice::warn_of_sample_folder(const Subfolder& folder, FindingLog& f
                   std::ranges::any_of(folder.stats->own_names, is_derived_name)
                       ? ""
                       : "; only if the folders are classes, pass --labels dirs"));
+}
+
+void PairingAdvice::warn_of_variants(const VariantGroup& group,
+                                     const std::vector<std::string>& required,
+                                     FindingLog& findings) {
+  const std::string field = group.endings[0].substr(group.endings[0].find('.') + 1);
+  const bool has_one_field = std::ranges::all_of(
+      group.endings, [&](const std::string& ending) { return ending.ends_with('.' + field); });
+  if (has_one_field && std::ranges::count(required, field) > 0) return;
+  findings.add(
+      Severity::warning, "unpaired_files", {},
+      fmt::format("many names are equal but for one part, as in {}, and each file becomes a sample "
+                  "of its own; if they belong together, give them one stem, as in a.{} and a.{}, "
+                  "and {}; if that part is a class, give the labels with --table{}",
+                  listed(group.paths), group.endings[0], group.endings[1],
+                  compound_advice(group.endings),
+                  has_one_field ? "; if they are separate samples, pass --require " + field : ""));
 }
 
 void PairingAdvice::warn_of_endings(const std::vector<std::string>& compounds,

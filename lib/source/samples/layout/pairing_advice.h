@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/finding_log.h"
+#include "source/samples/layout/name_variants.h"
 #include "source/samples/layout/pairing_check.h"
 
 namespace shard {
@@ -31,6 +32,9 @@ class PairingAdvice {
   /// `compounds` are such as `seg.png`, and `others` such as `_mask.png`.
   void warn_of_endings(const std::vector<std::string>& compounds,
                        const std::vector<std::string>& others, FindingLog& findings) const;
+  /// Silent if `required` has the field of all these files: the user then means each as a sample.
+  static void warn_of_variants(const VariantGroup& group, const std::vector<std::string>& required,
+                               FindingLog& findings);
 
  private:
   [[nodiscard]] Path locate(const Subfolder& folder) const;

@@ -100,11 +100,18 @@ void SplitCheck::add(const Candidate& candidate, SampleMedia media) {
 
 void SplitCheck::note_file_name(std::string_view name, const std::string& field) {
   if (kinds_.size() >= max_sample_kinds && !field.empty() && !kinds_.contains(field)) return;
-  auto& [samples, patterns] = kinds_[field];
+  auto& [samples, patterns, plain_patterns, plain_samples] = kinds_[field];
   ++samples;
   if (patterns.size() == max_patterns || !may_mention_split(name)) return;
   const std::string pattern = name_pattern(name);
-  if (pattern.empty() || patterns.contains(pattern)) return;
+  if (pattern.empty()) {
+    const std::string plain = std::string(name) + ".*";
+    const SplitKind kind = samples <= max_patterns ? split_mention(name).kind : SplitKind::none;
+    if (kind != SplitKind::none) plain_patterns.emplace(plain, kind);
+    plain_samples += plain_patterns.count(plain);
+    return;
+  }
+  if (patterns.contains(pattern)) return;
   if (const SplitKind kind = split_mention(pattern).kind; kind != SplitKind::none)
     patterns.emplace(pattern, kind);
 }
@@ -220,9 +227,12 @@ SplitCheck::SplitSigns SplitCheck::file_name_signs() const {
   SplitSigns signs;
   if (kinds_.empty()) return signs;
   const auto samples_of = [](const auto& kind) { return kind.second.samples; };
-  const auto& patterns =
+  const SampleKind& files =
       (folders_.is_media() ? kinds_.find("") : std::ranges::max_element(kinds_, {}, samples_of))
-          ->second.patterns;
+          ->second;
+  // Among other words, `train.jpg` and `test.jpg` show a train and a test.
+  const auto& patterns =
+      2 * files.plain_samples > files.samples ? files.plain_patterns : files.patterns;
   for (const auto& [pattern, kind] : patterns) {
     const std::string rest = split_mention(pattern).rest;
     const auto is_twin = [&, own = kind](const auto& other) {

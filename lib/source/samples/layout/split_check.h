@@ -42,6 +42,9 @@ class SplitCheck {
     std::uint64_t samples = 0;
     /// Globs for the file names that mention a split, such as `ADE_val_*`.
     std::map<std::string, SplitKind, std::less<>> patterns{};
+    /// The same for names with no number, such as `valid.*`, and how many samples have those.
+    std::map<std::string, SplitKind, std::less<>> plain_patterns{};
+    std::uint64_t plain_samples = 0;
   };
 
   void note_file_name(std::string_view name, const std::string& field);
