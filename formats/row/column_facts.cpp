@@ -37,6 +37,7 @@ void observe(ColumnFacts& facts, const Cell& cell, bool is_keyed) {
   if (cell.form == CellForm::file) {
     // Each file is named by itself, so no further row can change that.
     facts.flags |= ColumnFacts::binary | ColumnFacts::image | ColumnFacts::no_image;
+    if (!cell.extension.empty()) facts.flags |= ColumnFacts::path;
     if (sniff_image(cell.content())) return;
     const std::string_view suggested = audio_or_video_extension(cell.content());
     if (suggested.empty() || suggested != cell.extension) facts.flags |= ColumnFacts::odd_path;

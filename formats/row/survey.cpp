@@ -169,4 +169,12 @@ std::set<std::string> Survey::columns_with_negative_integers() const {
   return names;
 }
 
+std::vector<std::string> Survey::columns_with_paths() const {
+  std::vector<std::string> names;
+  for (const auto& [column, facts] : columns_) {
+    if (has(facts, ColumnFacts::path)) names.push_back(column);
+  }
+  return names;
+}
+
 }  // namespace shard::row

@@ -22,6 +22,7 @@ struct ColumnFacts {
     keyed = 64,      ///< In a row with a key, which we or WebDataset's tools wrote.
     odd_path = 128,  ///< A file whose path is missing, or does not end as its content suggests.
     negative = 256,  ///< An integer below 0.
+    path = 512,      ///< A file whose path has an extension.
   };
 
   unsigned flags = 0;
@@ -58,6 +59,8 @@ class Survey {
   /// The columns that we did not write, with their fields. `*` stands for an image's extension.
   [[nodiscard]] std::map<std::string, std::string> foreign_columns() const;
   [[nodiscard]] std::set<std::string> columns_with_negative_integers() const;
+  /// The columns of files that come with a path, of which only the extension is used.
+  [[nodiscard]] std::vector<std::string> columns_with_paths() const;
 
  private:
   ColumnFacts& facts_for(const std::string& column);

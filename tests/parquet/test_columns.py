@@ -294,6 +294,13 @@ def test_times_are_in_utc_and_a_lost_zone_is_named(tmp_path, zone, codes):
     )
 
 
+@pytest.mark.parametrize(("path", "codes"), [("0_george.wav", {"dropped_paths"}), (None, set())])
+def test_a_lost_path_is_named(tmp_path, path, codes):
+    kind = pyarrow.struct([("bytes", pyarrow.binary()), ("path", pyarrow.string())])
+    column = pyarrow.array([{"bytes": WAV, "path": path}], kind)
+    assert converted(tmp_path, {"audio": column}) == ([{"audio.wav": WAV}], codes)
+
+
 @pytest.mark.parametrize("target", ["parquet", "tfrecord", "mds"])
 def test_mixed_image_formats_are_one_column_again(tmp_path, target):
     columns = {

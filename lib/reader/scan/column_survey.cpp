@@ -102,6 +102,13 @@ row::Survey survey_columns(Job& job, const ScanSettings& settings, const ShardSe
                  fmt::format("the times in the column {} are given in UTC, without their zone {}",
                              column, zone));
   }
+  for (const std::string& column : all.columns_with_paths()) {
+    if (!shards.front()->type.is_parquet()) break;
+    findings.add(Severity::note, "dropped_paths", {},
+                 fmt::format("the files in the column {} lose their paths, but for the extension; "
+                             "if the names matter, first copy them to a column of their own",
+                             column));
+  }
   warn_of_wrapped_integers(all, set, findings);
   return all;
 }
