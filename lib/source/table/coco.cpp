@@ -7,6 +7,7 @@
 #include "base/record.h"
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "formats/json/tree.h"
 #include "io/sort/sorter.h"
 #include "source/table/table.h"
 
@@ -23,6 +24,17 @@ const TableCell* find(const json::JsonRecord& record, std::string_view name) {
 }
 
 std::string_view as_id(std::string_view text) { return as_integer(text).value_or(text); }
+
+/// An annotation's category, or those of a panoptic annotation's segments, each ended by a NUL.
+std::string category_ids(const json::JsonRecord& annotation) {
+  std::string ids;
+  if (const TableCell* own = find(annotation, "category_id")) ids.append(as_id(own->text)) += '\0';
+  if (const TableCell* segments = find(annotation, "segments_info")) {
+    for (const json::JsonTree& segment : json::parse_tree(segments->text))
+      ids.append(as_id(json::text_of(json::member(segment, "category_id")))) += '\0';
+  }
+  return ids;
+}
 
 /// One pass over a COCO file, whose lists may come in any order.
 class CocoReader {
@@ -63,10 +75,9 @@ class CocoReader {
       sort(require(record, "id", images_), CocoList::image, images_,
            address != nullptr ? address->text : require(record, "file_name", images_), record);
     } else if (record.section == "annotations") {
-      const TableCell* category = find(record, "category_id");
       ++annotations_;
       sort(require(record, "image_id", annotations_), CocoList::annotation, annotations_,
-           category != nullptr ? as_id(category->text) : "", record);
+           category_ids(record), record);
     } else if (record.section == "categories") {
       if (categories_.size() == max_categories)
         refuse_text(text_,
@@ -104,7 +115,8 @@ class CocoReader {
       return;
     }
     current_->annotations.append(current_->annotations.empty() ? "" : ",").append(entry);
-    current_->categories.emplace(note);
+    for (; !note.empty(); note.remove_prefix(note.find('\0') + 1))
+      current_->categories.emplace(note.substr(0, note.find('\0')));
     if (current_->annotations.size() > max_row_bytes) {
       refuse_text(text_, message("the annotations of the image {} are past the limit of {} MiB", id,
                                  max_row_bytes >> 20));

@@ -40,6 +40,14 @@ def test_coco_gives_each_image_its_annotations(tmp_path, photos, output):
     )
 
 
+def test_a_panoptic_annotation_brings_the_categories_of_its_segments(tmp_path, photos, output):
+    segments = [{"id": 7, "category_id": 2}, {"id": 8, "category_id": 1}]
+    panoptic = COCO | {"annotations": [{"image_id": 20, "segments_info": segments}]}
+    (tmp_path / "coco.json").write_text(json.dumps(panoptic))
+    pack(photos, output, "--coco", tmp_path / "coco.json")
+    assert json.loads(by_file(output)["x/a.jpg"]["json"])["categories"] == COCO["categories"]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
