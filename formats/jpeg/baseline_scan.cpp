@@ -1,28 +1,7 @@
-// Splits a baseline scan into restart intervals, and lays out the blocks of an MCU.
+// Lays out the MCUs of a baseline scan, and their blocks.
 #include "formats/jpeg/baseline_scan.h"
 
 namespace shard::jpeg {
-namespace {
-
-/// A block has at most 64 symbols of 31 bits.
-constexpr std::size_t overrun_bytes = 512;
-
-/// Copies coded data up to the next marker, leaving out the zero that follows each FF.
-std::string_view unstuff(std::string_view& rest, char* out) {
-  std::size_t size = 0;
-  while (true) {
-    const std::size_t run = std::min(rest.find('\xff'), rest.size());
-    size += rest.copy(out + size, run);
-    rest.remove_prefix(run);
-    if (rest.size() < 2 || rest[1] != '\0') break;
-    out[size++] = '\xff';
-    rest.remove_prefix(2);
-  }
-  std::memset(out + size, 0, overrun_bytes);
-  return {out, size};
-}
-
-}  // namespace
 
 bool has_baseline_scan(const Structure& structure) {
   const std::vector<FrameComponent>& components = structure.components;
@@ -61,25 +40,8 @@ std::uint64_t mcus_per_row(const Structure& structure) {
   return divide_up(structure.width, std::uint64_t{8} * sampling_of(structure, 0).first);
 }
 
-bool for_each_interval(const Structure& structure,
-                       const std::function<bool(std::string_view, std::uint64_t)>& take) {
-  const Scan& scan = structure.scans[0];
-  const auto buffer = std::make_unique_for_overwrite<char[]>(scan.data.size() + overrun_bytes);
-  std::uint64_t left =
-      mcus_per_row(structure) *
-      divide_up(structure.height, std::uint64_t{8} * sampling_of(structure, 0).second);
-  const std::uint64_t interval = scan.restart_interval > 0 ? scan.restart_interval : left;
-  std::string_view rest = scan.data;
-  for (unsigned restart = 0;; ++restart) {
-    const std::uint64_t mcus = std::min(left, interval);
-    if (!take(unstuff(rest, buffer.get()), mcus)) return false;
-    left -= mcus;
-    if (left == 0) return rest.empty();
-    if (rest.size() < 2 || static_cast<std::uint8_t>(rest[1]) != first_restart + (restart % 8)) {
-      return false;
-    }
-    rest.remove_prefix(2);
-  }
+std::uint64_t mcu_rows(const Structure& structure) {
+  return divide_up(structure.height, std::uint64_t{8} * sampling_of(structure, 0).second);
 }
 
 }  // namespace shard::jpeg

@@ -6,50 +6,9 @@
 #include <utility>
 
 #include "formats/common/bytes.h"
-#include "formats/jpeg/structure.h"
+#include "formats/jpeg/scan_data.h"
 
 namespace shard::jpeg {
-
-/// Reads data from for_each_interval(), which pads it: check has_overrun() only once per block.
-class BitReader {
- public:
-  explicit BitReader(std::string_view data) : next_(data.data()), end_(data.data() + data.size()) {
-    refill();
-  }
-
-  /// At least 25 bits are valid, the next one on top.
-  [[nodiscard]] std::uint64_t window() const { return window_; }
-
-  /// Takes 1 to 31 bits. Refilling before the shift keeps the refill off the critical path between
-  /// table look-ups.
-  std::uint64_t take(unsigned bits) {
-    refill();
-    const std::uint64_t taken = window_ >> (-bits % 64);
-    window_ <<= bits;
-    valid_ -= bits;
-    return taken;
-  }
-
-  [[nodiscard]] bool has_overrun() const { return bits_left() < 0; }
-  /// Whether nothing is left but the padding of the last byte.
-  [[nodiscard]] bool is_used_up() const { return bits_left() >= 0 && bits_left() < 8; }
-
- private:
-  [[nodiscard]] std::ptrdiff_t bits_left() const {
-    return (8 * (end_ - next_)) + static_cast<std::ptrdiff_t>(valid_);
-  }
-
-  void refill() {
-    window_ |= __builtin_bswap64(load<std::uint64_t>(next_)) >> valid_;
-    next_ += (63 - valid_) / 8;
-    valid_ |= 56;
-  }
-
-  const char* next_;
-  const char* end_;
-  std::uint64_t window_ = 0;
-  std::size_t valid_ = 0;
-};
 
 /// Whether the file is regular and has one baseline scan, of grey or of colour with the usual
 /// subsampling. The functions below are for such files only.
@@ -68,11 +27,7 @@ std::vector<BlockPosition> blocks_of_mcu(const Structure& structure);
 std::pair<unsigned, unsigned> sampling_of(const Structure& structure, std::size_t component);
 
 std::uint64_t mcus_per_row(const Structure& structure);
-
-/// Calls `take` with the bits of each restart interval, and the number of MCUs they should hold.
-/// Returns false as soon as `take` does, or if a restart marker is out of sequence.
-bool for_each_interval(const Structure& structure,
-                       const std::function<bool(std::string_view data, std::uint64_t mcus)>& take);
+std::uint64_t mcu_rows(const Structure& structure);
 
 /// The Huffman tables for each block of an MCU, each built once however many blocks share it.
 template <class Table>

@@ -1,7 +1,7 @@
 // A table-driven Huffman decoder for the coefficients of baseline JPEGs.
 #include <algorithm>
 
-#include "formats/common/cpu_clones.h"
+#include "formats/common/cpu_dispatch.h"
 #include "formats/jpeg/baseline.h"
 #include "formats/jpeg/baseline_scan.h"
 
@@ -76,8 +76,8 @@ class SymbolTable {
 using SymbolTables = McuTables<SymbolTable>;
 
 /// Adds the next symbol's step to `at`, and gives its value. Returns false if there is none.
-[[gnu::always_inline]] inline bool read_symbol(BitReader& reader, const SymbolTable& table,
-                                               std::size_t& at, std::int16_t& value) {
+SHARD_KERNEL bool read_symbol(BitReader& reader, const SymbolTable& table, std::size_t& at,
+                              std::int16_t& value) {
   const auto use = [&](const Symbol& symbol) {
     at += symbol.step;
     value = static_cast<std::int16_t>(reader.take(symbol.bits) + symbol.addend);
@@ -91,9 +91,8 @@ using SymbolTables = McuTables<SymbolTable>;
 }
 
 /// `block` must be zeroed. Its DC coefficient is left as the difference from the previous block's.
-[[gnu::always_inline]] inline bool read_block(BitReader& reader,
-                                              const SymbolTables::BlockTables& tables,
-                                              DctBlock& block) {
+SHARD_KERNEL bool read_block(BitReader& reader, const SymbolTables::BlockTables& tables,
+                             DctBlock& block) {
   std::size_t at = 0;
   std::int16_t first = 0;
   if (!read_symbol(reader, *tables.dc, at, first)) return false;
@@ -107,9 +106,8 @@ using SymbolTables = McuTables<SymbolTable>;
   return at == last_coefficient || at >= end_step;
 }
 
-SHARD_VECTOR_CLONES bool read_blocks(BitReader& from,
-                                     std::span<const SymbolTables::BlockTables> mcu,
-                                     std::span<DctBlock> blocks) {
+SHARD_KERNEL bool read_blocks(BitReader& from, std::span<const SymbolTables::BlockTables> mcu,
+                              std::span<DctBlock> blocks) {
   BitReader reader = from;  // so that it lives in registers
   for (DctBlock* block = blocks.data(); block != blocks.data() + blocks.size();) {
     for (const SymbolTables::BlockTables& tables : mcu) {
@@ -139,19 +137,21 @@ bool read_coefficients(const Structure& structure,
   if (!has_baseline_scan(structure) || !tables.build(structure)) return false;
   const std::span mcu = tables.entries();
   alignas(64) std::array<DctBlock, blocks_at_once> buffer;
-  return for_each_interval(structure, [&](std::string_view data, std::uint64_t mcus) {
-    BitReader reader(data);
-    std::array<std::int16_t, 3> previous{};
-    for (std::uint64_t left = mcus * mcu.size(); left > 0;) {
-      const std::span blocks(buffer.data(), std::min<std::uint64_t>(left, blocks_at_once));
-      std::memset(blocks.data(), 0, blocks.size_bytes());
-      if (!read_blocks(reader, mcu, blocks)) return false;
-      add_up_differences(mcu, blocks, previous);
-      take(blocks);
-      left -= blocks.size();
-    }
-    return reader.is_used_up();
-  });
+  return for_each_interval(structure.scans[0], mcus_per_row(structure) * mcu_rows(structure),
+                           [&](std::string_view data, std::uint64_t mcus) {
+                             BitReader reader(data);
+                             std::array<std::int16_t, 3> previous{};
+                             for (std::uint64_t left = mcus * mcu.size(); left > 0;) {
+                               const std::span blocks(
+                                   buffer.data(), std::min<std::uint64_t>(left, blocks_at_once));
+                               std::memset(blocks.data(), 0, blocks.size_bytes());
+                               if (!dispatch<read_blocks>(reader, mcu, blocks)) return false;
+                               add_up_differences(mcu, blocks, previous);
+                               take(blocks);
+                               left -= blocks.size();
+                             }
+                             return reader.is_used_up();
+                           });
 }
 
 std::array<std::uint16_t, block_coefficients> quantisers_of(const ScanComponent& component) {

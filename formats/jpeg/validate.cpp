@@ -1,7 +1,7 @@
 // Skips over a scan's Huffman codes, several at a time, without decoding their values.
 #include <algorithm>
 
-#include "formats/common/cpu_clones.h"
+#include "formats/common/cpu_dispatch.h"
 #include "formats/jpeg/baseline.h"
 #include "formats/jpeg/baseline_scan.h"
 #include "formats/jpeg/huffman.h"
@@ -96,8 +96,7 @@ class SkipTable {
 
 using SkipTables = McuTables<SkipTable>;
 
-[[gnu::always_inline]] inline bool skip_block(BitReader& reader,
-                                              const SkipTables::BlockTables& tables) {
+SHARD_KERNEL bool skip_block(BitReader& reader, const SkipTables::BlockTables& tables) {
   SkipStep stride = tables.dc->one(reader.window());
   if (stride.bits() == 0) return false;
   unsigned done = 1;
@@ -117,8 +116,8 @@ using SkipTables = McuTables<SkipTable>;
   return done % SkipStep::ends_block <= block_coefficients;
 }
 
-SHARD_VECTOR_CLONES bool has_exact_mcus(std::string_view data, std::uint64_t mcus,
-                                        std::span<const SkipTables::BlockTables> blocks) {
+SHARD_KERNEL bool has_exact_mcus(std::string_view data, std::uint64_t mcus,
+                                 std::span<const SkipTables::BlockTables> blocks) {
   BitReader reader(data);
   for (; mcus > 0; --mcus) {
     for (const SkipTables::BlockTables& tables : blocks) {
@@ -133,9 +132,10 @@ SHARD_VECTOR_CLONES bool has_exact_mcus(std::string_view data, std::uint64_t mcu
 bool is_certainly_decodable(const Structure& structure) {
   SkipTables tables;
   return has_baseline_scan(structure) && tables.build(structure) &&
-         for_each_interval(structure, [&](std::string_view data, std::uint64_t mcus) {
-           return has_exact_mcus(data, mcus, tables.entries());
-         });
+         for_each_interval(structure.scans[0], mcus_per_row(structure) * mcu_rows(structure),
+                           [&](std::string_view data, std::uint64_t mcus) {
+                             return dispatch<has_exact_mcus>(data, mcus, tables.entries());
+                           });
 }
 
 }  // namespace shard::jpeg

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cassert>
 
-#include "formats/common/cpu_clones.h"
+#include "formats/common/cpu_dispatch.h"
 #include "formats/common/text.h"
 
 namespace shard::tar {
@@ -39,7 +39,7 @@ std::string_view view(std::string_view block, Field field) {
 std::string_view until_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
 /// The sum of a block's bytes, with the checksum field counted as spaces.
-SHARD_VECTOR_CLONES std::uint64_t checksum(std::string_view block) {
+SHARD_KERNEL std::uint64_t checksum(std::string_view block) {
   // Eight bytes at a time, in four 16-bit lanes: a byte loop was a quarter of verifying small
   // files.
   constexpr std::uint64_t low_bytes = 0x00FF00FF00FF00FF;
@@ -57,7 +57,7 @@ SHARD_VECTOR_CLONES std::uint64_t checksum(std::string_view block) {
 
 /// Some old writers summed signed bytes, and readers accept that too.
 bool is_checksum(std::uint64_t stated, std::string_view block) {
-  const std::uint64_t sum = checksum(block);
+  const std::uint64_t sum = dispatch<checksum>(block);
   if (stated == sum) return true;
   const auto high_bytes = std::ranges::count_if(block, [](unsigned char c) { return c >= 0x80; });
   return stated == sum - (256 * static_cast<std::uint64_t>(high_bytes));
@@ -82,7 +82,7 @@ void write_block(std::byte* out, std::string_view name, std::uint64_t size, char
   block[type_offset] = type;
   ustar_magic.copy(block + magic_field.offset, magic_field.length);
   put_octal(block, {checksum_field.offset, checksum_field.length - 1},
-            checksum({block, block_bytes}));
+            dispatch<checksum>({block, block_bytes}));
   block[checksum_field.offset + checksum_field.length - 1] = ' ';
 }
 

@@ -4,7 +4,7 @@
 #include <lcms2.h>
 
 #include "base/owned.h"
-#include "formats/common/cpu_clones.h"
+#include "formats/common/cpu_dispatch.h"
 
 namespace shard::image {
 namespace {
@@ -12,9 +12,9 @@ namespace {
 /// Rounded to the nearest.
 constexpr int divide_by_255(int value) { return (value + 128 + ((value + 128) >> 8)) >> 8; }
 
-SHARD_VECTOR_CLONES void convert_row(const Rgba* __restrict in, std::size_t width, Rgba background,
-                                     std::uint8_t* __restrict luma, std::uint8_t* __restrict blue,
-                                     std::uint8_t* __restrict red) {
+SHARD_KERNEL void convert_row(const Rgba* __restrict in, std::size_t width, Rgba background,
+                              std::uint8_t* __restrict luma, std::uint8_t* __restrict blue,
+                              std::uint8_t* __restrict red) {
   constexpr int half = 1 << 15;
   constexpr int neutral = (128 << 16) + half - 1;
   for (std::size_t x = 0; x < width; ++x) {
@@ -52,8 +52,8 @@ Planes to_planes(const Raster& raster, Rgba background, bool gray) {
   Planes planes;
   while (planes.size() < 3) planes.emplace_back(raster.size.width, raster.size.height);
   for (std::size_t y = 0; y < raster.size.height; ++y) {
-    convert_row(raster.row(y), raster.size.width, background, planes[0].row(y), planes[1].row(y),
-                planes[2].row(y));
+    dispatch<convert_row>(raster.row(y), raster.size.width, background, planes[0].row(y),
+                          planes[1].row(y), planes[2].row(y));
   }
   if (gray) planes.erase(planes.begin() + 1, planes.end());
   return planes;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "formats/common/cpu_clones.h"
+#include "formats/common/cpu_dispatch.h"
 #include "media/image/scale.h"
 
 namespace shard::image {
@@ -19,8 +19,8 @@ struct Energy {
 };
 
 /// Adds the energy of the first and second differences between three runs of samples.
-SHARD_VECTOR_CLONES void add_energy(const std::uint8_t* before, std::size_t step, std::size_t count,
-                                    Energy& energy) {
+SHARD_KERNEL void add_energy(const std::uint8_t* before, std::size_t step, std::size_t count,
+                             Energy& energy) {
   Energy own;
   for (std::size_t i = 0; i < count; ++i) {
     const int slope = before[i + step] - before[i];
@@ -39,8 +39,9 @@ double sharpness_of(const Plane& luma) {
   Energy horizontal;
   Energy vertical;
   for (std::size_t y = 0; y < luma.height(); ++y) {
-    if (luma.width() > 2) add_energy(luma.row(y), 1, luma.width() - 2, horizontal);
-    if (y + 2 < luma.height()) add_energy(luma.row(y), luma.stride(), luma.width(), vertical);
+    if (luma.width() > 2) dispatch<add_energy>(luma.row(y), 1, luma.width() - 2, horizontal);
+    if (y + 2 < luma.height())
+      dispatch<add_energy>(luma.row(y), luma.stride(), luma.width(), vertical);
   }
   double least = 1;
   for (const auto& [slope, bend, count] : {horizontal, vertical}) {
@@ -75,7 +76,7 @@ using Spectrum = std::array<std::array<std::int64_t, frequencies>, frequencies>;
 
 /// Indexed by horizontal, then vertical frequency. The mean is removed, or rounding would spread
 /// it.
-SHARD_VECTOR_CLONES void transform(const Plane& square, const DctBasis& basis, Spectrum& spectrum) {
+SHARD_KERNEL void transform(const Plane& square, const DctBasis& basis, Spectrum& spectrum) {
   int sum = 0;
   for (std::size_t y = 0; y < side; ++y) {
     for (std::size_t x = 0; x < side; ++x) sum += square.row(y)[x];
@@ -133,7 +134,7 @@ std::optional<PerceptualHash> perceptual_hash(const Plane& luma) {
   constexpr int min_significant = 64;
   static const DctBasis basis = make_dct_basis();
   Spectrum spectrum{};
-  transform(scale(luma, {}, side, side), basis, spectrum);
+  dispatch<transform>(scale(luma, {}, side, side), basis, spectrum);
   spectrum[0][0] = 0;
 
   PerceptualHash hash;

@@ -10,7 +10,7 @@
 #include <cmath>
 #include <span>
 
-#include "formats/common/cpu_clones.h"
+#include "formats/common/cpu_dispatch.h"
 
 namespace shard::image {
 namespace {
@@ -73,9 +73,8 @@ class Taps {
   std::array<std::int16_t, max_taps> weights_{};
 };
 
-SHARD_VECTOR_CLONES void blend_rows(const std::uint8_t* __restrict in, std::size_t stride,
-                                    std::span<const std::int16_t> weights,
-                                    std::uint8_t* __restrict out) {
+SHARD_KERNEL void blend_rows(const std::uint8_t* __restrict in, std::size_t stride,
+                             std::span<const std::int16_t> weights, std::uint8_t* __restrict out) {
   constexpr std::size_t lanes = Plane::alignment;
   // Sums are in 64ths of a level from mid-grey. Each product loses half a unit on average, added
   // here.
@@ -116,7 +115,7 @@ Plane resample_rows(const Plane& in, double begin, double extent, double exact_h
     const double centre = (static_cast<double>(y) + 0.5) * reduction;
     taps.compute<Filter>(begin + (mirrored ? extent - centre : centre), std::max(reduction, 1.0),
                          in.height());
-    blend_rows(in.row(taps.first), in.stride(), taps.weights(), out.row(y));
+    dispatch<blend_rows>(in.row(taps.first), in.stride(), taps.weights(), out.row(y));
   }
   return out;
 }
@@ -128,8 +127,8 @@ Plane resample_rows(const Plane& in, double exact_height, bool mirrored) {
 using Row16 = std::uint8_t __attribute__((vector_size(16)));
 
 /// Interleaving the upper half of the rows with the lower half, four times over, transposes them.
-SHARD_VECTOR_CLONES void transpose_tile(const std::uint8_t* in, std::size_t in_stride,
-                                        std::uint8_t* out, std::size_t out_stride) {
+SHARD_KERNEL void transpose_tile(const std::uint8_t* in, std::size_t in_stride, std::uint8_t* out,
+                                 std::size_t out_stride) {
   Row16 rows[16];
   for (std::size_t i = 0; i < 16; ++i) std::memcpy(&rows[i], in + (i * in_stride), 16);
 #pragma GCC unroll 4
@@ -150,7 +149,7 @@ Plane transpose(const Plane& in) {
   Plane out(in.exact_height(), in.exact_width());
   for (std::size_t y = 0; y < in.height(); y += 16) {
     for (std::size_t x = 0; x < in.width(); x += 16) {
-      transpose_tile(in.row(y) + x, in.stride(), out.row(x) + y, out.stride());
+      dispatch<transpose_tile>(in.row(y) + x, in.stride(), out.row(x) + y, out.stride());
     }
   }
   return out;
@@ -159,8 +158,7 @@ Plane transpose(const Plane& in) {
 using Pixels4 = std::uint32_t __attribute__((vector_size(16)));
 
 /// Four pixels of each of four rows, as four columns.
-[[gnu::always_inline]] inline std::array<Pixels4, 4> columns_at(const std::uint8_t* in,
-                                                                std::size_t stride) {
+SHARD_KERNEL std::array<Pixels4, 4> columns_at(const std::uint8_t* in, std::size_t stride) {
   Pixels4 rows[4];
   for (std::size_t i = 0; i < 4; ++i) std::memcpy(&rows[i], in + (i * stride), sizeof rows[i]);
   const Pixels4 a = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
@@ -171,8 +169,7 @@ using Pixels4 = std::uint32_t __attribute__((vector_size(16)));
           __builtin_shufflevector(c, d, 0, 1, 4, 5), __builtin_shufflevector(c, d, 2, 3, 6, 7)};
 }
 
-SHARD_VECTOR_CLONES void transpose_pixels(const Plane& in, std::size_t first_column,
-                                          const Plane& out) {
+SHARD_KERNEL void transpose_pixels(const Plane& in, std::size_t first_column, const Plane& out) {
   const std::size_t rows = in.height();
   const std::size_t columns = out.height();
   for (std::size_t x = 0; x < columns; x += 4) {
@@ -183,7 +180,7 @@ SHARD_VECTOR_CLONES void transpose_pixels(const Plane& in, std::size_t first_col
   }
 }
 
-SHARD_VECTOR_CLONES void transpose_to_rgb(const Plane& in, Size size, std::byte* out) {
+SHARD_KERNEL void transpose_to_rgb(const Plane& in, Size size, std::byte* out) {
   for (std::size_t y = 0; y < size.height; y += 4) {
     for (std::size_t x = 0; x < size.width; x += 4) {
       const auto tile = columns_at(in.row(x) + (4 * y), in.stride());
@@ -210,9 +207,10 @@ void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::spa
       covered_pixels(box.left, box.width,
                      static_cast<std::uint32_t>((low.width() / 4) - DecodedCrop::spare_columns));
   const Plane swapped(4.0 * size.height, columns);
-  transpose_pixels(low, left, swapped);
-  transpose_to_rgb(resample_rows<Linear>(swapped, box.left - left, box.width, size.width, mirrored),
-                   size, rgb.data());
+  dispatch<transpose_pixels>(low, left, swapped);
+  dispatch<transpose_to_rgb>(
+      resample_rows<Linear>(swapped, box.left - left, box.width, size.width, mirrored), size,
+      rgb.data());
 }
 
 Plane scale(const Plane& plane, Orientation orientation, double exact_width, double exact_height) {

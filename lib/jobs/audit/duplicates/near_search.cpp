@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/rng.h"
-#include "formats/common/cpu_clones.h"
+#include "formats/common/cpu_dispatch.h"
 
 namespace shard::audit {
 namespace {
@@ -49,10 +49,10 @@ void radix_sort(std::vector<std::uint64_t>& entries, std::vector<std::uint64_t>&
 }
 
 /// The number of the first candidate that is near `hash`, or `limit` if that is lower.
-SHARD_VECTOR_CLONES std::uint32_t first_near(const PerceptualHash& hash,
-                                             std::span<const std::uint64_t> candidates,
-                                             const PerceptualHash* hashes, unsigned max_bits,
-                                             std::uint32_t limit) {
+SHARD_KERNEL std::uint32_t first_near(const PerceptualHash& hash,
+                                      std::span<const std::uint64_t> candidates,
+                                      const PerceptualHash* hashes, unsigned max_bits,
+                                      std::uint32_t limit) {
   for (const std::uint64_t entry : candidates) {
     if (number_in(entry) >= limit) break;
     if (hash.distance(hashes[number_in(entry)]) <= max_bits) return number_in(entry);
@@ -111,9 +111,9 @@ class NeighbourSearch {
     if (earlier.size() > max_comparisons) ++std::atomic_ref(truncations_[number]);
     const std::atomic_ref first(first_[number]);
     std::uint32_t known = first.load();
-    const std::uint32_t found =
-        first_near(hashes_[number], earlier.first(std::min(earlier.size(), max_comparisons)),
-                   hashes_.data(), max_bits_, known);
+    const std::uint32_t found = dispatch<first_near>(
+        hashes_[number], earlier.first(std::min(earlier.size(), max_comparisons)), hashes_.data(),
+        max_bits_, known);
     while (found < known && !first.compare_exchange_weak(known, found)) {
     }
   }

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <numbers>
 
-#include "formats/common/cpu_clones.h"
+#include "formats/common/cpu_dispatch.h"
 
 namespace shard::image {
 namespace {
@@ -23,8 +23,7 @@ constexpr std::array cosines{1.0F,        0.98078528F, 0.92387953F, 0.83146961F,
                              0.70710678F, 0.55557023F, 0.38268343F, 0.19509032F};
 constexpr float root_two = std::numbers::sqrt2_v<float>;
 
-[[gnu::always_inline]] inline void dequantise(const jpeg::DctBlock& block, const float* factors,
-                                              Floats8* rows) {
+SHARD_KERNEL void dequantise(const jpeg::DctBlock& block, const float* factors, Floats8* rows) {
 #pragma GCC unroll 8
   for (std::size_t y = 0; y < 8; ++y) {
     Words8 row;
@@ -36,7 +35,7 @@ constexpr float root_two = std::numbers::sqrt2_v<float>;
 }
 
 /// Eight frequencies to eight samples, in place.
-[[gnu::always_inline]] inline void to_eight(Floats8* f) {
+SHARD_KERNEL void to_eight(Floats8* f) {
   const Floats8 sum04 = f[0] + f[4];
   const Floats8 gap04 = f[0] - f[4];
   const Floats8 sum26 = f[2] + f[6];
@@ -61,7 +60,7 @@ constexpr float root_two = std::numbers::sqrt2_v<float>;
 
 /// Eight frequencies to the four means of pairs. On that grid frequency 8 - k is minus frequency k.
 template <class Floats>
-[[gnu::always_inline]] inline void to_four(Floats* f) {
+SHARD_KERNEL void to_four(Floats* f) {
   const Floats first = f[1] - f[7];
   const Floats second = (f[2] - f[6]) * cosines[4];
   const Floats third = f[3] - f[5];
@@ -75,7 +74,7 @@ template <class Floats>
 }
 
 /// Of four rows, transposes the left square and the right one, each in its place.
-[[gnu::always_inline]] inline void transpose_squares(Floats8* rows) {
+SHARD_KERNEL void transpose_squares(Floats8* rows) {
   const Floats8 a = __builtin_shufflevector(rows[0], rows[1], 0, 8, 1, 9, 4, 12, 5, 13);
   const Floats8 b = __builtin_shufflevector(rows[2], rows[3], 0, 8, 1, 9, 4, 12, 5, 13);
   const Floats8 c = __builtin_shufflevector(rows[0], rows[1], 2, 10, 3, 11, 6, 14, 7, 15);
@@ -89,7 +88,7 @@ template <class Floats>
 /// Rounds and clamps four columns, and gives each row's four samples as one word. Adding 2^23
 /// leaves the nearest integer in a float's lowest bits, and unlike a conversion it cannot overflow.
 template <class Floats, class Words>
-[[gnu::always_inline]] inline void to_bytes(const Floats* columns, Words& rows) {
+SHARD_KERNEL void to_bytes(const Floats* columns, Words& rows) {
   constexpr float black = 1 << 23;
   const Words least = Words{} + std::bit_cast<std::int32_t>(black);
   const Words most = least + 255;
@@ -108,8 +107,8 @@ std::uint8_t to_byte(float sample) {
   return static_cast<std::uint8_t>(std::clamp(sample + 128.5F, 0.0F, 255.0F));
 }
 
-SHARD_VECTOR_CLONES void write_whole(const jpeg::DctBlock& block, const float* factors,
-                                     std::uint8_t* out, std::size_t stride) {
+SHARD_KERNEL void write_whole(const jpeg::DctBlock& block, const float* factors, std::uint8_t* out,
+                              std::size_t stride) {
   Floats8 rows[8];
   dequantise(block, factors, rows);
   to_eight(rows);
@@ -131,8 +130,8 @@ SHARD_VECTOR_CLONES void write_whole(const jpeg::DctBlock& block, const float* f
     std::memcpy(out + (y * stride), reinterpret_cast<const char*>(lines) + (8 * y), 8);
 }
 
-SHARD_VECTOR_CLONES void write_reduced(const jpeg::DctBlock& block, const float* factors,
-                                       std::size_t side, std::uint8_t* out, std::size_t stride) {
+SHARD_KERNEL void write_reduced(const jpeg::DctBlock& block, const float* factors, std::size_t side,
+                                std::uint8_t* out, std::size_t stride) {
   Floats8 rows[8];
   dequantise(block, factors, rows);
   to_four(rows);
@@ -169,11 +168,11 @@ InverseDct::InverseDct(const jpeg::ScanComponent& component, unsigned reduction)
 
 void InverseDct::apply(const jpeg::DctBlock& block, std::uint8_t* out, std::size_t stride) const {
   if (side_ == 8) {
-    write_whole(block, factors_.data(), out, stride);
+    dispatch<write_whole>(block, factors_.data(), out, stride);
   } else if (side_ == 1) {
     *out = to_byte(static_cast<float>(block[0]) * factors_[0]);
   } else {
-    write_reduced(block, factors_.data(), side_, out, stride);
+    dispatch<write_reduced>(block, factors_.data(), side_, out, stride);
   }
 }
 
