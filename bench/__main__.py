@@ -8,12 +8,15 @@ import platform
 import re
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from bench.audit import auditing, searching
 from bench.baseline import against_baseline
+from bench.codec_parts import codec_parts
 from bench.conversion import compressing, converting, indexing
 from bench.corpora import load_photographs, make_photos, make_small
+from bench.image_kinds import IMAGE_KINDS
 from bench.images import decoding, resizing, validating
 from bench.inputs import annotating, joining, unarchiving
 from bench.loading import cropping, loading
@@ -30,6 +33,7 @@ SECTIONS = {
     "Tables and archives": [joining, unarchiving, annotating],
     "Reading": [reading, decoding],
     "Images": [validating, resizing],
+    "Hand-written codec parts": [codec_parts],
     "Converting": [converting, indexing, compressing],
     "Loading into Python": [loading, cropping],
     "Auditing": [auditing, searching],
@@ -37,6 +41,7 @@ SECTIONS = {
 }
 SECTION_OF = {benchmark: title for title, group in SECTIONS.items() for benchmark in group}
 MAKE_OWN_CORPUS = (scaling, planning, delaying, searching)
+USE_IMAGE_KINDS = (validating, resizing, codec_parts, cropping)
 PHOTO_SAMPLES, SMALL_SAMPLES = 20_000, 200_000
 
 
@@ -55,7 +60,8 @@ def parse_arguments():
     parser.add_argument(
         "--baseline", type=Path, help="compare with another build folder instead of the peers"
     )
-    parser.add_argument("--corpus", choices=["photos", "small"], help="use only this corpus")
+    corpora = ["photos", "small", *IMAGE_KINDS]
+    parser.add_argument("--corpus", choices=corpora, help="use only this corpus")
     parser.add_argument("--storage", choices=["disk", "tmpfs"], help="use only this storage")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each job (default: 3)")
     parser.add_argument("--scale", type=float, default=1, help="multiply the corpus sizes by this")
@@ -78,17 +84,17 @@ def describe_setup(args, photographs):
     kind = "real" if args.photographs else "generated"
     return {
         "Machine": f"{len(os.sched_getaffinity(0))} cores, {cpu[1] if cpu else platform.machine()}",
+        "Options": f"`--rounds {args.rounds} --scale {args.scale:g}`",
         "cold disk": f"{disk}, {cold} before each run",
         "tmpfs": "Files in memory",
         "photos": f"{photos:,} JPEGs ({photo_bytes / 1e6:,.0f} MB), made by repeating "
         f"{len(photographs)} {kind} photographs",
         "small": f"{small:,} samples, each a file of 1 to 7 kB and a caption",
-        "Options": f"`--rounds {args.rounds} --scale {args.scale:g}`",
     }
 
 
 def run_on_shared_corpora(args, photographs, benchmarks, run):
-    corpora = [args.corpus] if args.corpus else ["photos", "small"]
+    corpora = [name for name in ("photos", "small") if args.corpus in (None, name)]
     storages = [args.storage] if args.storage else ["disk", "tmpfs"]
     for name, storage in itertools.product(corpora, storages) if benchmarks else []:
         parent = args.tmpfs if storage == "tmpfs" else args.disk or args.build
@@ -102,6 +108,16 @@ def run_on_shared_corpora(args, photographs, benchmarks, run):
                 run(benchmark, Testbed(args.build, corpus, cold=storage == "disk"))
 
 
+def run_on_image_kinds(args, photographs, benchmarks, run, setup):
+    kinds = [kind for name, kind in IMAGE_KINDS.items() if args.corpus in (None, name)]
+    for kind in kinds if benchmarks and args.storage != "disk" else []:
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=args.tmpfs) as scratch:
+            corpus = kind.make(Path(scratch) / "images", photographs, args.scale)
+            setup[kind.name] = kind.describe(corpus)
+            for benchmark in benchmarks:
+                run(benchmark, Testbed(args.build, corpus, cold=False))
+
+
 def main():
     args = parse_arguments()
     photographs = load_photographs(args.photographs, args.build)
@@ -109,7 +125,10 @@ def main():
 
     def run(benchmark, *arguments):
         results.section = SECTION_OF.get(benchmark, "")
+        start = time.perf_counter()
         benchmark(results, *arguments)
+        if (seconds := time.perf_counter() - start) >= 1:
+            print(f"That took {seconds:.0f} s, with preparing and checking", flush=True)
         results.save(args.build / "bench.json")
 
     chosen = [it for it in SECTION_OF if not args.only or it.__name__ in args.only]
@@ -117,6 +136,8 @@ def main():
         chosen = [functools.partial(against_baseline, args.baseline)]
     shared = [benchmark for benchmark in chosen if benchmark not in MAKE_OWN_CORPUS]
     run_on_shared_corpora(args, photographs, shared, run)
+    on_kinds = [benchmark for benchmark in chosen if benchmark in USE_IMAGE_KINDS]
+    run_on_image_kinds(args, photographs, on_kinds, run, results.setup)
     for benchmark in filter(MAKE_OWN_CORPUS.__contains__, chosen):
         with tempfile.TemporaryDirectory(prefix="bench-", dir=args.disk or args.build) as scratch:
             run(benchmark, args.build, Path(scratch), args.scale)

@@ -5,7 +5,7 @@ import json
 
 from PIL import Image, ImageFilter, ImageOps
 
-from bench.images import PILLOW, is_photos_in_memory
+from bench.images import is_photos_in_memory, pillow_loading
 from bench.measure import timed
 
 EVERY_CHECK = ["--duplicates", "near", "--quality", "--annotations", "--by", "cls"]
@@ -23,18 +23,14 @@ def auditing(results, testbed):
         assert json.loads(run.stdout)["images"] == count
         return run
 
-    def pillow():
-        run = timed([*PILLOW, "load", testbed.corpus.folder])
-        assert int(run.stdout) == count
-        return run
-
     with testbed.packed() as dataset:
         ours = {
             "audit of a folder": lambda: audit(testbed.corpus.folder),
             "audit of shards": lambda: audit(dataset),
         }
         peer = "Pillow load()"
-        results.compare(testbed.title, {**ours, peer: pillow}, {(name, peer): 1 for name in ours})
+        candidates = {**ours, peer: lambda: pillow_loading(testbed)}
+        results.compare(testbed.title, candidates, {(name, peer): 1 for name in ours})
     measure_detection(results, testbed)
 
 

@@ -18,12 +18,12 @@ def tool(testbed, name, data, *options):
     return timed([testbed.tool(name), data, "--quiet", *options])
 
 
-def python_epoch(testbed, dataset, loader):
+def python_epoch(testbed, dataset, loader, *crop):
     testbed.prepare(dataset)
     script = Path(__file__).with_name("loader_epochs.py")
     environment = ["env", f"PYTHONPATH={testbed.build}/python"]
-    run = timed([*environment, sys.executable, script, loader, dataset, "1"])
-    samples, seconds, _ = run.stdout.split()
+    run = timed([*environment, sys.executable, script, loader, dataset, "1", *crop])
+    samples, seconds, *_ = run.stdout.split()
     assert int(samples) == testbed.corpus.samples
     return with_seconds(run, float(seconds))
 
@@ -47,6 +47,7 @@ def hot_paths(testbed, datasets):
         "Dataset[i]": lambda bed: python_epoch(bed, tars, "by_number"),
     }
     if testbed.corpus.name == "photos" and not testbed.cold:
+        validated = datasets.enter_context(testbed.packed(*shards, validating=True))
         jobs |= {
             "pack, validating": lambda bed: bed.pack(),
             "pack --resize 256": lambda bed: bed.pack("--resize", "256"),
@@ -54,7 +55,7 @@ def hot_paths(testbed, datasets):
             "shardbench --decode cpu": lambda bed: tool(
                 bed, "shardbench", tars, "--device", "host", "--decode", "cpu"
             ),
-            "Loader, cropping": lambda bed: python_epoch(bed, tars, "crop"),
+            "Loader, cropping": lambda bed: python_epoch(bed, validated, "crop", "random", "64"),
         }
     return jobs
 

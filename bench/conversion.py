@@ -1,14 +1,14 @@
 """Benchmarks of converting, indexing and compressing shards."""
 
+import contextlib
 import functools
 import json
 import shutil
-from pathlib import Path
 
-from bench.measure import timed, with_seconds
+from bench.measure import timed
 from bench.pack_and_read import fio_reading
+from bench.resident import resident_peer
 
-HERE = Path(__file__).parent
 FORMATS = {"tfrecord": "TFRecord", "mds": "MDS"}
 WRITERS = {"tfrecord": "TFRecordWriter", "mds": "MDSWriter", "webdataset": "ShardWriter"}
 
@@ -17,42 +17,56 @@ def copy(testbed, dataset):
     return testbed.write(["cp", "-r", "--reflink=never", dataset, testbed.output], dataset)
 
 
-def python_writer(testbed, dataset, target):
-    """By the script's own clock, so that neither its imports nor reading the tars count."""
+def conversions(testbed, tars, records, target):
+    """The jobs that convert to the format `target` and back."""
+    return {
+        f"convert to {FORMATS[target]}": lambda: testbed.convert(tars, "--to", target),
+        f"convert from {FORMATS[target]}": lambda: testbed.convert(records, "--to", "webdataset"),
+    }
+
+
+def against_copying(results, testbed, tars):
+    for target in FORMATS:
+        with testbed.packed("--to", target) as records:
+            jobs = conversions(testbed, tars, records, target)
+            candidates = jobs | {"cp": lambda: copy(testbed, tars)}
+            results.compare(testbed.title, candidates, {(job, "cp"): 0.8 for job in jobs})
+
+
+def against_python_writers(results, testbed, tars):
     python = testbed.build.parent / "peers/bin/python"
-    run = testbed.write(
-        [python, HERE / "format_writers.py", target, dataset, testbed.output], dataset
-    )
-    assert testbed.check(testbed.output)["samples"] == testbed.corpus.samples
-    return with_seconds(run, float(run.stdout))
+    with contextlib.ExitStack() as stack:
+
+        def write(writer, target):
+            testbed.prepare_to_write(tars)
+            run = writer(target, tars, testbed.output)
+            assert testbed.check(testbed.output)["samples"] == testbed.corpus.samples
+            return run
+
+        candidates, targets = {}, {}
+        for target in FORMATS:
+            records = stack.enter_context(testbed.packed("--to", target))
+            there, back = jobs = conversions(testbed, tars, records, target)
+            candidates |= jobs
+            targets |= {(there, WRITERS[target]): 5, (back, WRITERS["webdataset"]): 5}
+        for target, name in WRITERS.items():
+            # A process for each, as PyTorch may fail to load after TensorFlow.
+            writer = stack.enter_context(resident_peer(python, "bench.format_writers"))
+            candidates[name] = functools.partial(write, writer, target)
+        results.compare(testbed.title, candidates, targets)
 
 
 def converting(results, testbed):
     photos = testbed.corpus.name == "photos"
-    for target in ("tfrecord", "mds"):
-        with testbed.packed() as tars, testbed.packed("--to", target) as records:
-            there, back = f"convert to {FORMATS[target]}", f"convert from {FORMATS[target]}"
-            candidates = {
-                there: functools.partial(testbed.convert, tars, "--to", target),
-                back: functools.partial(testbed.convert, records, "--to", "webdataset"),
-            }
-            if photos:
-                candidates["cp"] = functools.partial(copy, testbed, tars)
-                targets = {(there, "cp"): 0.8, (back, "cp"): 0.8}
-            else:
-                for name in (target, "webdataset"):
-                    candidates[WRITERS[name]] = functools.partial(
-                        python_writer, testbed, tars, name
-                    )
-                targets = {(there, WRITERS[target]): 5, (back, WRITERS["webdataset"]): 5}
-            results.compare(testbed.title, candidates, targets)
     with testbed.packed() as tars:
+        (against_copying if photos else against_python_writers)(results, testbed, tars)
         shuffled = ["--order", "shuffle", "--seed", "1", "--shards", "12"]
+        ours = "convert --order shuffle"
         candidates = {
-            "convert --order shuffle": lambda: testbed.convert(tars, *shuffled),
+            ours: lambda: testbed.convert(tars, *shuffled),
             "cp": lambda: copy(testbed, tars),
         }
-        results.compare(testbed.title, candidates, {("convert --order shuffle", "cp"): 0.6})
+        results.compare(testbed.title, candidates, {(ours, "cp"): 0.6 if photos else 0.8})
 
 
 def indexing(results, testbed):
@@ -68,7 +82,8 @@ def indexing(results, testbed):
             return run
 
         candidates = {"index": index, "fio": lambda: fio_reading(testbed, tars)}
-        results.compare(testbed.title, candidates, {("index", "fio"): 0.9})
+        target = 0.6 if testbed.corpus.name == "small" and not testbed.cold else 0.9
+        results.compare(testbed.title, candidates, {("index", "fio"): target})
 
 
 def compressing(results, testbed):

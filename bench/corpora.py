@@ -1,10 +1,11 @@
 """The sets of loose files that the benchmark packs."""
 
 import itertools
+import os
 import random
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
@@ -15,6 +16,11 @@ class Corpus:
     samples: int
     files: int
     labelled: bool
+    distinct: int = 0  # the number of images, after which they repeat
+
+    def paths(self) -> list[Path]:
+        """The files of a corpus of images, in the order in which they were made."""
+        return sorted(self.folder.glob("*/*"), key=lambda path: int(path.stem.split("_")[1]))
 
 
 def load_photographs(folder, build):
@@ -29,13 +35,16 @@ def load_photographs(folder, build):
     return [path.read_bytes() for path in paths[:1000]]
 
 
-def make_photos(folder, samples, photographs):
-    """The photographs over and over, 200 to a class folder."""
+def make_photos(folder, samples, photographs, name="photos", suffix="JPEG"):
+    """The photographs over and over, 200 to a class folder, and in two folders at least."""
+    per_class = min(200, -(-samples // 2))
     for number, content in zip(range(samples), itertools.cycle(photographs)):
-        label = f"n{number // 200:08}"
+        label = f"n{number // per_class:08}"
         (folder / label).mkdir(parents=True, exist_ok=True)
-        (folder / label / f"{label}_{number}.JPEG").write_bytes(content)
-    return Corpus("photos", folder, samples, files=samples, labelled=True)
+        (folder / label / f"{label}_{number}.{suffix}").write_bytes(content)
+    return Corpus(
+        name, folder, samples, samples, labelled=True, distinct=min(samples, len(photographs))
+    )
 
 
 def make_small(folder, samples):
@@ -50,12 +59,22 @@ def make_small(folder, samples):
     return Corpus("small", folder, samples, files=2 * samples, labelled=False)
 
 
-def make_many(folder, files, shape):
-    """Tiny files, each a sample: `flat` in one folder, or `deep` with ten entries in each."""
+def make_deep(folder, files):
+    """Tiny files, each a sample, in a tree with ten entries in each folder."""
     digits = len(str(files - 1))
     for first in range(0, files, 10):
-        parent = folder.joinpath(*(f"{first:0{digits}}"[:-1] if shape == "deep" else ""))
+        parent = folder.joinpath(*f"{first:0{digits}}"[:-1])
         parent.mkdir(parents=True, exist_ok=True)
         for number in range(first, min(first + 10, files)):
             (parent / f"sample_{number:09}.bin").write_bytes(b"%100d" % number)
-    return Corpus(shape, folder, files, files, labelled=False)
+    return Corpus("deep", folder, files, files, labelled=False)
+
+
+def flatten(deep):
+    """Moves the files into one folder, which is much faster than deleting and making them."""
+    flat = deep.folder.with_name("flat")
+    flat.mkdir()
+    for parent, _, names in os.walk(deep.folder):
+        for name in names:
+            Path(parent, name).rename(flat / name)
+    return replace(deep, name="flat", folder=flat)

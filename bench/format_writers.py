@@ -1,15 +1,18 @@
 """Each format's own Python writer, on the small corpus.
 
-Usage: format_writers.py FORMAT TARS OUTPUT. Prints the seconds from its first sample until the
-output is durable. All samples are in memory by then.
+A resident peer. The time runs from the first sample until the output is durable. All samples are
+in memory by then.
 """
 
 import contextlib
+import functools
+import gc
 import os
-import sys
 import tarfile
 import time
 from pathlib import Path
+
+from bench.resident import serve
 
 
 @contextlib.contextmanager
@@ -44,6 +47,7 @@ def webdataset(output):
         yield writer.write
 
 
+@functools.cache
 def load(folder):
     samples = {}
     for shard in sorted(Path(folder).glob("*.tar")):
@@ -56,15 +60,15 @@ def load(folder):
     return samples.values()
 
 
-def main():
-    target, tars, output = sys.argv[1:]
+def write_all(target, tars, output):
     samples = load(tars)
     with {"tfrecord": tfrecord, "mds": mds, "webdataset": webdataset}[target](output) as write:
+        gc.freeze()  # so that collections do not visit the samples or the library
         start = time.perf_counter()
         for sample in samples:
             write(sample)
     os.sync()
-    print(time.perf_counter() - start)
+    return len(samples), time.perf_counter() - start
 
 
-main()
+serve(write_all)

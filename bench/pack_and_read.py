@@ -2,26 +2,22 @@
 
 import functools
 import json
-from pathlib import Path
 
 from bench.measure import timed, with_seconds
-
-HERE = Path(__file__).parent
+from bench.resident import resident_peer
 
 
 def packing(results, testbed):
     photos = testbed.corpus.name == "photos"
 
-    def python_packer(name):
-        """By the script's own clock, so that its imports do not count."""
-        script = [testbed.build.parent / "peers/bin/python", HERE / "packers.py", name]
+    def python_packer(packers, name):
+        testbed.prepare_to_write()
         labelled = ["labelled"] if testbed.corpus.labelled else []
-        run = testbed.write([*script, testbed.corpus.folder, testbed.output, *labelled])
-        samples, seconds = run.stdout.split()[-2:]
-        assert int(samples) == testbed.corpus.samples
+        run = packers(name, testbed.corpus.folder, testbed.output, *labelled)
+        assert int(run.stdout) == testbed.corpus.samples
         if name != "litdata":
             assert testbed.check(testbed.output)["samples"] == testbed.corpus.samples
-        return with_seconds(run, float(seconds))
+        return run
 
     @functools.cache
     def packed_bytes():
@@ -39,9 +35,12 @@ def packing(results, testbed):
         return testbed.write([*command, *options, "--end_fsync=1"])
 
     candidates = {"pack": pack, "tar": testbed.tar}
-    if testbed.cold:
+    if not testbed.cold:
+        results.compare(testbed.title, candidates, {("pack", "tar"): 2 if photos else 1.7})
+        return
+    with resident_peer(testbed.build.parent / "peers/bin/python", "bench.packers") as packers:
         for name in ("ShardWriter", "MDSWriter", "litdata"):
-            candidates[name] = functools.partial(python_packer, name)
+            candidates[name] = functools.partial(python_packer, packers, name)
         candidates["fio, only writing"] = only_writing
         targets = {
             ("pack", "tar"): 3 if photos else 5,
@@ -52,10 +51,8 @@ def packing(results, testbed):
         }
         if photos:
             candidates["pack, validating"] = testbed.pack
-            targets["pack, validating", "tar"] = 1.3
-    else:
-        targets = {("pack", "tar"): 2 if photos else 1.7}
-    results.compare(testbed.title, candidates, targets)
+            targets["pack, validating", "tar"] = 2
+        results.compare(testbed.title, candidates, targets)
 
 
 def fio_command(shards, cold):

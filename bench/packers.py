@@ -1,7 +1,6 @@
 """The Python packers that most people use: shuffled, in two processes.
 
-Usage: packers.py PACKER SOURCE OUTPUT [labelled]. Prints the number of samples that the output
-holds, and the seconds from listing the source until the output is durable. Imports are free.
+A resident peer. The time runs from listing the source until the output is durable.
 """
 
 import functools
@@ -9,7 +8,6 @@ import json
 import multiprocessing
 import os
 import random
-import sys
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -20,6 +18,8 @@ import litdata
 import streaming
 import webdataset
 from streaming.base.util import merge_index
+
+from bench.resident import serve
 
 PROCESSES = 2
 SHARD_BYTES = 256 << 20
@@ -96,14 +96,13 @@ def optimize(read, samples, output):
     return count_in_index(output, "chunks", "chunk_size")
 
 
-def main():
-    name, source, output, *labelled = sys.argv[1:]
+def pack(name, source, output, *labelled):
     packer = {"ShardWriter": shard_writer, "MDSWriter": mds_writer, "litdata": optimize}[name]
     start = time.perf_counter()
     written = packer(functools.partial(read_sample, source), list_samples(source, labelled), output)
     os.sync()
-    print(written, time.perf_counter() - start)
+    return written, time.perf_counter() - start
 
 
 if __name__ == "__main__":
-    main()
+    serve(pack)

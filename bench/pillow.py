@@ -1,15 +1,18 @@
-"""Pillow in two processes, as a peer for validating and resizing.
+"""Pillow in one process for each core, as a peer for validating and resizing.
 
-Usage: pillow.py load SOURCE, or pillow.py resize SOURCE OUTPUT. Prints the number of images.
+Usage: pillow.py load SOURCE, or pillow.py resize SOURCE OUTPUT. Prints the number of images, and
+the seconds from listing the source until the last is done. Imports are free.
 """
 
 import functools
 import multiprocessing
+import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
-from PIL import Image
+from PIL import AvifImagePlugin, Image
 
 SIDE = 256
 QUALITY = 90
@@ -33,10 +36,20 @@ def resize(output, path):
             shutil.copyfile(path, output / path.name)
         else:
             image.draft(None, size)
-            image.resize(size, Image.BICUBIC).save(output / path.name, "JPEG", quality=QUALITY)
+            image.resize(size, Image.BICUBIC).save(output / f"{path.stem}.jpg", quality=QUALITY)
+
+
+def main():
+    work = load if sys.argv[1] == "load" else functools.partial(resize, Path(sys.argv[3]))
+    cores = len(os.sched_getaffinity(0))
+    Image.init()
+    AvifImagePlugin.DEFAULT_MAX_THREADS = 1  # every core has a process already
+    with multiprocessing.get_context("fork").Pool(cores) as pool:
+        start = time.perf_counter()
+        paths = list(Path(sys.argv[2]).glob("*/*"))
+        done = pool.map(work, paths, chunksize=1 + len(paths) // (100 * cores))
+        print(len(done), time.perf_counter() - start)
 
 
 if __name__ == "__main__":
-    work = load if sys.argv[1] == "load" else functools.partial(resize, Path(sys.argv[3]))
-    with multiprocessing.Pool(2) as pool:
-        print(len(pool.map(work, list(Path(sys.argv[2]).glob("*/*")), chunksize=20)))
+    main()

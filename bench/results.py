@@ -22,6 +22,7 @@ class Comparison:
     cpu_seconds: float
     peer_cpu_seconds: float
     peak_bytes: int
+    peer_peak_bytes: int  # of its largest process
     target: float | None
 
     @property
@@ -68,6 +69,12 @@ class Results:
             for name in reversed(candidates) if number % 2 else candidates:
                 runs[name].append(candidates[name]())
                 print(f"{data}: {name} {runs[name][-1].seconds:.2f} s", flush=True)
+        self.add(data, runs, targets)
+
+    def add(
+        self, data: str, runs: dict[str, list[Run]], targets: dict[tuple[str, str], float | None]
+    ) -> None:
+        """As compare(), for runs that have been made already."""
         for (job, peer), target in targets.items():
             self.comparisons.append(
                 Comparison(
@@ -80,6 +87,7 @@ class Results:
                     cpu_seconds=statistics.median(run.cpu_seconds for run in runs[job]),
                     peer_cpu_seconds=statistics.median(run.cpu_seconds for run in runs[peer]),
                     peak_bytes=max(run.peak_bytes for run in runs[job]),
+                    peer_peak_bytes=max(run.peak_bytes for run in runs[peer]),
                     target=target,
                 )
             )
@@ -99,9 +107,10 @@ class Results:
 
     def show(self) -> None:
         """For developers: with CPU time, memory and targets, which the manual leaves out."""
-        heads = ["Job", "Time (CPU s)", "Peak memory", "Peer", "Its time (CPU s)", "Ratio"]
+        heads = ["Job", "Time (CPU s)", "Peak memory", "Peer", "Its time (CPU s)", "Its memory"]
         print(markdown_table(["Setup", ""], self.setup.items()), end="\n\n")
-        print(markdown_table([*heads, "Target"], map(developer_row, self.comparisons)), end="\n\n")
+        rows = map(developer_row, self.comparisons)
+        print(markdown_table([*heads, "Ratio", "Target"], rows), end="\n\n")
         for measurement in self.measurements:
             print(f"{measurement.subject}: {measurement.result}")
 
@@ -122,6 +131,7 @@ def developer_row(it: Comparison) -> list[str]:
         f"{it.peak_bytes / 1e6:.0f} MB",
         it.peer,
         f"{statistics.median(it.peer_seconds):.2f} s ({it.peer_cpu_seconds:.1f})",
+        f"{it.peer_peak_bytes / 1e6:.0f} MB",
         it.ratio_text,
         "" if it.target is None else f"{it.target}x" + (", missed" if missed else ""),
     ]

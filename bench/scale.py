@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import time
 
-from bench.corpora import Corpus, make_many
+from bench.corpora import Corpus, flatten, make_deep
 from bench.measure import timed, with_seconds
 from bench.testbed import Testbed
 
@@ -38,13 +38,10 @@ def read_back(results, testbed):
 
 
 def scaling(results, build, folder, scale):
-    for shape in ("deep", "flat"):
-        few, many = (
-            Testbed(
-                build, make_many(folder / str(count) / shape, int(count * scale), shape), cold=True
-            )
-            for count in (400_000, 4_000_000)
-        )
+    counts = (400_000, 4_000_000)
+    deep = [make_deep(folder / str(count) / "deep", int(count * scale)) for count in counts]
+    for corpora in (deep, map(flatten, deep)):  # map() moves nothing until its turn
+        few, many = (Testbed(build, corpus, cold=True) for corpus in corpora)
         runs = []
 
         def pack_many(many=many, runs=runs):
@@ -59,12 +56,11 @@ def scaling(results, build, folder, scale):
         results.compare(many.title, {ours: pack_many, peer: ten_times_few}, {(ours, peer): 0.77})
         note_memory(
             results,
-            f"{many.corpus.files:,} files, {shape}: pack",
+            f"{many.corpus.files:,} files, {many.corpus.name}: pack",
             max(runs, key=lambda run: run.peak_bytes),
         )
         read_back(results, many)
-        for testbed in (few, many):
-            subprocess.run(["rm", "-r", testbed.corpus.folder.parent], check=True)
+    subprocess.run(["rm", "-r", *folder.iterdir()], check=True)
 
 
 def planning(results, build, folder, scale):

@@ -34,11 +34,14 @@ class Testbed:
         if self.cold:
             make_cold(data, [*map(self.tool, TOOLS), "tar"])
 
-    def write(self, command, source=None):
-        """Times a command that fills `output` from the corpus, until that is durable."""
+    def prepare_to_write(self, source=None):
         shutil.rmtree(self.output, ignore_errors=True)
         self.output.mkdir()
         self.prepare(source or self.corpus.folder)
+
+    def write(self, command, source=None):
+        """Times a command that fills `output` from the corpus, until that is durable."""
+        self.prepare_to_write(source)
         return timed(command, sync=self.output)
 
     def check(self, *arguments):
@@ -61,9 +64,11 @@ class Testbed:
         return run
 
     @contextlib.contextmanager
-    def packed(self, *options):
+    def packed(self, *options, validating=False):
         """The corpus as a dataset, out of the way of `output`."""
-        self.pack("--images", "trust", *options)
+        if not validating:
+            options = ("--images", "trust", *options)
+        self.pack(*options)
         folder = self.output.rename(self.output.with_name("-".join(["packed", *options])))
         yield folder
         shutil.rmtree(folder)
