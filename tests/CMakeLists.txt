@@ -1,8 +1,9 @@
 find_package(Catch2 REQUIRED)
 
 # The entry point is in the library too, so that every build compiles it and clang-tidy sees it.
-add_library(fuzz_targets STATIC fuzz/entry_point.cpp fuzz/jpeg_oracle.cpp fuzz/targets.cpp)
-target_link_libraries(fuzz_targets PRIVATE shard_formats JPEG::JPEG)
+add_library(fuzz_targets STATIC fuzz/entry_point.cpp fuzz/jpeg_oracle.cpp fuzz/png_oracle.cpp
+  fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PRIVATE shard_formats JPEG::JPEG PNG::PNG ZLIB::ZLIB)
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   add_executable(fuzzer fuzz/entry_point.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)

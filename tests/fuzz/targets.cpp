@@ -22,6 +22,7 @@
 #include "formats/tar/scanner.h"
 #include "formats/tfrecord/tfrecord.h"
 #include "jpeg_oracle.h"
+#include "png_oracle.h"
 
 namespace shard::test {
 namespace {
@@ -199,6 +200,7 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
       {"manifest", manifest_survives_rewriting},
       {"mds", mds_sample_has_views_of_itself},
       {"media", media_stays_whole_when_larger},
+      {"png", png_accepts_no_more_than_libpng},
       {"table", table_rows_advance},
       {"tar", tar_reads_alike_in_any_pieces},
       {"tfrecord", example_has_views_of_itself},

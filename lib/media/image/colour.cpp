@@ -12,20 +12,41 @@ namespace {
 /// Rounded to the nearest.
 constexpr int divide_by_255(int value) { return (value + 128 + ((value + 128) >> 8)) >> 8; }
 
-SHARD_KERNEL void convert_row(const Rgba* __restrict in, std::size_t width, Rgba background,
-                              std::uint8_t* __restrict luma, std::uint8_t* __restrict blue,
-                              std::uint8_t* __restrict red) {
+/// With `gray`, `blue` and `red` are not used.
+template <bool blends, bool gray>
+SHARD_KERNEL void convert_pixels(const Rgba* __restrict in, std::size_t width, Rgba background,
+                                 std::uint8_t* __restrict luma, std::uint8_t* __restrict blue,
+                                 std::uint8_t* __restrict red) {
   constexpr int half = 1 << 15;
   constexpr int neutral = (128 << 16) + half - 1;
   for (std::size_t x = 0; x < width; ++x) {
-    const int alpha = in[x][3];
-    const int r = divide_by_255((in[x][0] * alpha) + (background[0] * (255 - alpha)));
-    const int g = divide_by_255((in[x][1] * alpha) + (background[1] * (255 - alpha)));
-    const int b = divide_by_255((in[x][2] * alpha) + (background[2] * (255 - alpha)));
+    const auto pixel = load<std::uint32_t>(in + x);
+    const auto alpha = static_cast<int>(pixel >> 24);
+    std::array<int, 3> colour;
+    for (std::size_t i = 0; i < colour.size(); ++i) {
+      const auto value = static_cast<int>((pixel >> (8 * i)) & 255);
+      colour[i] = blends ? divide_by_255((value * alpha) + (background[i] * (255 - alpha))) : value;
+    }
+    const auto [r, g, b] = colour;
     // JFIF's matrix, in sixteen binary places.
     luma[x] = static_cast<std::uint8_t>(((19595 * r) + (38470 * g) + (7471 * b) + half) >> 16);
-    blue[x] = static_cast<std::uint8_t>(((32768 * b) - (11059 * r) - (21709 * g) + neutral) >> 16);
-    red[x] = static_cast<std::uint8_t>(((32768 * r) - (27439 * g) - (5329 * b) + neutral) >> 16);
+    if constexpr (!gray) {
+      blue[x] =
+          static_cast<std::uint8_t>(((32768 * b) - (11059 * r) - (21709 * g) + neutral) >> 16);
+      red[x] = static_cast<std::uint8_t>(((32768 * r) - (27439 * g) - (5329 * b) + neutral) >> 16);
+    }
+  }
+}
+
+template <bool gray>
+SHARD_KERNEL void convert_row(const Rgba* in, std::size_t width, Rgba background,
+                              std::uint8_t* luma, std::uint8_t* blue, std::uint8_t* red) {
+  std::uint32_t in_all = ~0U;
+  for (std::size_t x = 0; x < width; ++x) in_all &= load<std::uint32_t>(in + x);
+  if (in_all >> 24 == 255) {
+    convert_pixels<false, gray>(in, width, background, luma, blue, red);
+  } else {
+    convert_pixels<true, gray>(in, width, background, luma, blue, red);
   }
 }
 
@@ -48,14 +69,26 @@ bool convert_by_profile(Raster& raster, bool inverted, std::string_view profile)
 
 }  // namespace
 
-Planes to_planes(const Raster& raster, Rgba background, bool gray) {
+Planes make_planes(Size size, bool gray) {
   Planes planes;
-  while (planes.size() < 3) planes.emplace_back(raster.size.width, raster.size.height);
-  for (std::size_t y = 0; y < raster.size.height; ++y) {
-    dispatch<convert_row>(raster.row(y), raster.size.width, background, planes[0].row(y),
-                          planes[1].row(y), planes[2].row(y));
+  while (planes.size() < (gray ? 1U : 3U)) planes.emplace_back(size.width, size.height);
+  return planes;
+}
+
+void write_planes_row(const Rgba* pixels, Rgba background, const Planes& planes, std::size_t y) {
+  const std::size_t width = planes[0].width();
+  if (planes.size() == 1) {
+    dispatch<convert_row<true>>(pixels, width, background, planes[0].row(y), nullptr, nullptr);
+  } else {
+    dispatch<convert_row<false>>(pixels, width, background, planes[0].row(y), planes[1].row(y),
+                                 planes[2].row(y));
   }
-  if (gray) planes.erase(planes.begin() + 1, planes.end());
+}
+
+Planes to_planes(const Raster& raster, Rgba background, bool gray) {
+  Planes planes = make_planes(raster.size, gray);
+  for (std::size_t y = 0; y < raster.size.height; ++y)
+    write_planes_row(raster.row(y), background, planes, y);
   return planes;
 }
 

@@ -1,11 +1,14 @@
-// The PNG decoder: checks the chunks itself, and leaves the pixels to libpng.
+// The PNG decoder: checks the chunks, tries our fast decoder, and leaves what that doubts to
+// libpng.
 #include <png.h>
 
 #include <array>
 
 #include "formats/common/text.h"
-#include "media/image/codecs/png_chunks.h"
+#include "formats/png/chunks.h"
+#include "formats/png/decode.h"
 #include "media/image/codecs/png_rows.h"
+#include "media/image/colour.h"
 #include "media/image/decoder.h"
 
 namespace shard::image {
@@ -29,6 +32,7 @@ class PngDecoder final : public ImageDecoder {
     info.note_metadata(exif_.empty() ? raw_exif_ : exif_, xmp_);
     if (has_end) {
       info.note_trailing(rest.size());
+      layout_ = png::parse_layout(file);
       return;
     }
     // read() will notice missing pixels, but only in the first frame.
@@ -49,7 +53,25 @@ class PngDecoder final : public ImageDecoder {
     return std::uint64_t{16} * info.size.width;
   }
 
-  void read(Raster* out) override { read_png_rgba(file_, out); }
+  void read(Raster* out) override {
+    const auto row = [&](std::size_t y) { return out->row(y)->data(); };
+    const bool is_read = layout_ && (out != nullptr ? png::decode(*layout_, whole_image(), {row})
+                                                    : png::validate(*layout_));
+    if (!is_read) read_png_rgba(file_, out);
+  }
+
+  Planes read_planes(Size luma, Size chroma, Rgba background) override {
+    if (needs_no_raster()) {
+      const bool is_tinted = info.has(IssueCode::transparency) &&
+                             (background[0] != background[1] || background[1] != background[2]);
+      Planes planes = make_planes(info.size, info.has(IssueCode::grayscale) && !is_tinted);
+      const auto write = [&](const Rgba* pixels, std::size_t y) {
+        write_planes_row(pixels, background, planes, y);
+      };
+      if (read_rows(whole_image(), write)) return planes;
+    }
+    return ImageDecoder::read_planes(luma, chroma, background);
+  }
 
   std::optional<std::string> repair(Orientation rotation) override {
     // Rotating through RGBA would keep the colours, but change the values of a mask.
@@ -82,6 +104,25 @@ class PngDecoder final : public ImageDecoder {
   }
 
  private:
+  [[nodiscard]] png::Region whole_image() const {
+    return {0, 0, info.size.width, info.size.height};
+  }
+
+  /// An interlaced row is complete only at the end, and note_if_range_lost() takes a raster.
+  [[nodiscard]] bool needs_no_raster() const {
+    return layout_ && !layout_->is_interlaced && !info.has(IssueCode::deep_samples);
+  }
+
+  /// Hands each row of `region` to `take`. If the fast decoder doubts the file, it returns false,
+  /// and later reads go straight to libpng.
+  bool read_rows(png::Region region, const std::function<void(const Rgba*, std::size_t y)>& take) {
+    std::vector<Rgba> pixels(region.width);
+    const png::RowTarget target{[&](std::size_t) { return pixels[0].data(); },
+                                [&](std::size_t y) { take(pixels.data(), y); }};
+    if (layout_ && !png::decode(*layout_, region, target)) layout_.reset();
+    return layout_.has_value();
+  }
+
   [[nodiscard]] std::string repaired_header(const PngChunk& header, Orientation rotation) const {
     if (rotation.is_upright()) return std::string(header.whole);
     const Size size = info.size.rotated(rotation);
@@ -167,7 +208,8 @@ class PngDecoder final : public ImageDecoder {
   }
 
   std::string_view file_;
-  std::string closed_;  ///< What `file_` points to after close_last_chunk().
+  std::string closed_;                 ///< What `file_` points to after close_last_chunk().
+  std::optional<png::Layout> layout_;  ///< Empty if only libpng may read the pixels.
   unsigned bits_ = 0;
   std::size_t chunk_count_ = 0;  ///< Between IHDR and IEND, or the first junk.
   std::string_view last_type_;

@@ -1,7 +1,7 @@
 // The PNG encoder, on libpng's simplified interface.
 #include <png.h>
 
-#include "media/image/codecs/png_chunks.h"
+#include "formats/png/chunks.h"
 #include "media/image/colour.h"
 #include "media/image/decoder.h"
 #include "media/image/encoders.h"

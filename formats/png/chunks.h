@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace shard::image {
+namespace shard {
 
 inline constexpr std::size_t png_signature_bytes = 8;
 
@@ -39,4 +39,4 @@ std::string deflate_png_data(std::string_view data);
 /// The bytes of a "raw profile", as ImageMagick writes them: three lines, and then hex digits.
 std::string parse_raw_profile(std::string_view text);
 
-}  // namespace shard::image
+}  // namespace shard

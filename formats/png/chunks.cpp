@@ -1,23 +1,29 @@
 // The framing, CRC and zlib payload of PNG chunks.
-#include "media/image/codecs/png_chunks.h"
+#include "formats/png/chunks.h"
 
-#define ZLIB_CONST
+#include <isa-l/crc.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <memory>
 
+#include "formats/common/bytes.h"
 #include "formats/common/text.h"
-#include "media/image/decoder.h"
 
-namespace shard::image {
+namespace shard {
 namespace {
 
 constexpr std::size_t framing_bytes = 12;
 
+/// zlib does not write through its input pointers.
+Bytef* zlib_bytes(std::string_view bytes) {
+  return reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
+}
+
 std::uint32_t crc_of(std::string_view bytes) {
-  return static_cast<std::uint32_t>(crc32_z(0, unsigned_data(bytes), bytes.size()));
+  return crc32_gzip_refl(0, zlib_bytes(bytes), bytes.size());
 }
 
 std::string_view after_nul(std::string_view text) {
@@ -62,16 +68,18 @@ std::string PngChunk::text(std::size_t max_bytes) const {
 std::string PngChunk::inflated(std::size_t max_bytes) const {
   const std::string_view compressed = compressed_part(*this);
   if (compressed.empty()) return {};
-  constexpr std::size_t greatest_ratio = 1032;
-  std::string text(std::min(max_bytes + 1, greatest_ratio * compressed.size()), '\0');
-  z_stream stream{.next_in = unsigned_data(compressed),
-                  .avail_in = static_cast<uInt>(compressed.size()),
-                  .next_out = reinterpret_cast<Bytef*>(text.data()),
-                  .avail_out = static_cast<uInt>(text.size())};
+  z_stream stream{.next_in = zlib_bytes(compressed),
+                  .avail_in = static_cast<uInt>(compressed.size())};
   if (inflateInit(&stream) != Z_OK) throw std::bad_alloc();
-  inflate(&stream, Z_FINISH);
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
+  std::string text;
+  do {
+    text.resize(std::min(max_bytes + 1, 4 * (text.size() + compressed.size())));
+    stream.next_out = reinterpret_cast<Bytef*>(text.data()) + stream.total_out;
+    stream.avail_out = static_cast<uInt>(text.size() - stream.total_out);
+  } while (inflate(&stream, Z_NO_FLUSH) == Z_OK && stream.avail_out == 0 &&
+           text.size() <= max_bytes);
   text.resize(stream.total_out);
-  inflateEnd(&stream);
   return text;
 }
 
@@ -94,7 +102,7 @@ std::string encode_png_chunk(std::string_view type, std::string_view data) {
 std::string deflate_png_data(std::string_view data) {
   uLongf size = compressBound(data.size());
   std::string packed(size, '\0');
-  if (compress(reinterpret_cast<Bytef*>(packed.data()), &size, unsigned_data(data), data.size()) !=
+  if (compress(reinterpret_cast<Bytef*>(packed.data()), &size, zlib_bytes(data), data.size()) !=
       Z_OK) {
     throw std::bad_alloc();
   }
@@ -115,4 +123,4 @@ std::string parse_raw_profile(std::string_view text) {
   return bytes;
 }
 
-}  // namespace shard::image
+}  // namespace shard

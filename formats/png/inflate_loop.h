@@ -1,0 +1,153 @@
+// inflate_symbols(): the Inflater's hot loop, which decodes the literals and matches of one block.
+#pragma once
+
+#include "formats/common/bytes.h"
+#include "formats/png/huffman_table.h"
+
+namespace shard::png {
+
+/// How far inflate_symbols() may read and write past its limits.
+inline constexpr std::size_t max_input_overrun = 32;
+inline constexpr std::size_t max_output_overrun = 320;
+
+struct InflateCursor {
+  const std::uint8_t* input;
+  std::size_t input_bit;
+  std::size_t input_limit;  ///< In bytes.
+  std::uint8_t* output;     ///< No match may reach before it.
+  std::size_t output_bytes;
+  std::size_t output_limit;
+};
+
+/// The next bits of the input. After refill(), all 64 are valid and 56 may be consumed.
+class BitBuffer {
+ public:
+  SHARD_KERNEL BitBuffer(const std::uint8_t* input, std::size_t bit) : next_(input + (bit / 8)) {
+    refill();
+    consume({static_cast<std::uint32_t>(bit % 8)});
+    refill();
+  }
+
+  SHARD_KERNEL void refill() {
+    bits_ |= load<std::uint64_t>(next_) << (count_ & 63);
+    next_ += 7 - ((count_ >> 3) & 7);
+    count_ |= 56;
+  }
+
+  SHARD_KERNEL void consume(Symbol symbol) {
+    bits_ >>= symbol.bits();
+    count_ -= symbol.word;
+  }
+
+  [[nodiscard]] SHARD_KERNEL std::uint64_t bits() const { return bits_; }
+  [[nodiscard]] SHARD_KERNEL const std::uint8_t* next() const { return next_; }
+  [[nodiscard]] SHARD_KERNEL std::size_t bits_since(const std::uint8_t* input) const {
+    return (8 * static_cast<std::size_t>(next_ - input)) - (count_ & 63);
+  }
+
+ private:
+  const std::uint8_t* next_;
+  std::uint64_t bits_ = 0;
+  std::uint32_t count_ = 0;  ///< Only its low six bits count, which saves masking each Symbol.
+};
+
+/// May write 32 bytes too many.
+SHARD_KERNEL void copy_match(std::uint8_t* out, std::size_t distance, std::size_t length) {
+  using Block = std::uint8_t __attribute__((vector_size(16)));
+  const std::uint8_t* from = out - distance;
+  const std::uint8_t* const end = out + length;
+  if (distance >= sizeof(Block)) [[likely]] {
+    do {
+      std::memcpy(out, from, sizeof(Block));
+      std::memcpy(out + sizeof(Block), from + sizeof(Block), sizeof(Block));
+      from += 2 * sizeof(Block);
+      out += 2 * sizeof(Block);
+    } while (out < end);
+  } else if (distance > 8) {
+    // Each store overwrites the wrong bytes at the end of the one before.
+    Block pattern;
+    std::memcpy(&pattern, from, sizeof pattern);
+    for (; out < end; out += distance) std::memcpy(out, &pattern, sizeof pattern);
+  } else {
+    static constexpr std::array<std::uint64_t, 9> repeaters{0,
+                                                            0x0101010101010101,
+                                                            0x0001000100010001,
+                                                            0x0001000001000001,
+                                                            0x0000000100000001,
+                                                            0x0000010000000001,
+                                                            0x0001000000000001,
+                                                            0x0100000000000001,
+                                                            1};
+    static constexpr std::array<std::uint8_t, 9> whole_periods{0, 8, 8, 6, 8, 5, 6, 7, 8};
+    const std::uint64_t pattern =
+        (load<std::uint64_t>(from) & (~std::uint64_t{0} >> (64 - (8 * distance)))) *
+        repeaters[distance];
+    for (const std::size_t step = whole_periods[distance]; out < end; out += 4 * step) {
+      for (std::size_t i = 0; i < 4; ++i) std::memcpy(out + (i * step), &pattern, sizeof pattern);
+    }
+  }
+}
+
+/// Decodes at least one symbol. Returns `end_of_block`, `invalid`, or `number` if it met a limit.
+SHARD_KERNEL Symbol::Kind inflate_symbols(const HuffmanTable& literals,
+                                          const HuffmanTable& distances, InflateCursor& cursor) {
+  const std::uint64_t literal_mask = literals.mask();
+  const std::uint64_t distance_mask = distances.mask();
+  const std::uint8_t* const input_limit = cursor.input + cursor.input_limit;
+  std::uint8_t* const output = cursor.output;
+  const std::uint8_t* const output_limit = output + cursor.output_limit;
+  std::uint8_t* out = output + cursor.output_bytes;
+  BitBuffer in(cursor.input, cursor.input_bit);
+  // Each look-up comes before the refill, which then stays off the critical path.
+  Symbol symbol = literals.entries()[in.bits() & literal_mask];
+  const auto put_literals = [&]() __attribute__((always_inline)) {
+    const std::uint32_t bytes = symbol.literals();
+    std::memcpy(out, &bytes, sizeof bytes);
+    out += symbol.literal_count();
+    in.consume(symbol);
+    symbol = literals.entries()[in.bits() & literal_mask];
+  };
+  Symbol::Kind stop = Symbol::number;
+  do {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      if (!symbol.has_literals()) break;
+      put_literals();
+    }
+    in.refill();
+    if (symbol.has_literals()) continue;
+    if (symbol.kind() != Symbol::number) [[unlikely]] {
+      if (symbol.kind() == Symbol::long_code) symbol = literals.find(in.bits());
+      if (symbol.has_literals()) {
+        put_literals();
+        in.refill();
+        continue;
+      }
+      stop = symbol.kind();
+      if (stop != Symbol::number) {
+        in.consume(symbol);
+        break;
+      }
+    }
+    const std::size_t length = symbol.value(in.bits());
+    in.consume(symbol);
+    symbol = distances.entries()[in.bits() & distance_mask];
+    if (symbol.kind() != Symbol::number) [[unlikely]] {
+      if (symbol.kind() == Symbol::long_code) symbol = distances.find(in.bits());
+      if (symbol.kind() != Symbol::number) return Symbol::invalid;
+    }
+    const std::size_t distance = symbol.value(in.bits());
+    in.consume(symbol);
+    symbol = literals.entries()[in.bits() & literal_mask];
+    in.refill();
+    if (distance > static_cast<std::size_t>(out - output)) [[unlikely]]
+      return Symbol::invalid;
+    copy_match(out, distance, length);
+    out += length;
+  } while (in.next() < input_limit && out < output_limit);
+  cursor.input_bit = in.bits_since(cursor.input);
+  cursor.output_bytes = static_cast<std::size_t>(out - output);
+  return stop;
+}
+
+}  // namespace shard::png
