@@ -88,65 +88,106 @@ SHARD_KERNEL void copy_match(std::uint8_t* out, std::size_t distance, std::size_
   }
 }
 
-/// Decodes at least one symbol. Returns `end_of_block`, `invalid`, or `number` if it met a limit.
-SHARD_KERNEL Symbol::Kind inflate_symbols(const HuffmanTable& literals,
-                                          const HuffmanTable& distances, InflateCursor& cursor) {
-  const std::uint64_t literal_mask = literals.mask();
-  const std::uint64_t distance_mask = distances.mask();
-  const std::uint8_t* const input_limit = cursor.input + cursor.input_limit;
-  std::uint8_t* const output = cursor.output;
-  const std::uint8_t* const output_limit = output + cursor.output_limit;
-  std::uint8_t* out = output + cursor.output_bytes;
-  BitBuffer in(cursor.input, cursor.input_bit);
-  // Each look-up comes before the refill, which then stays off the critical path.
-  Symbol symbol = literals.entries()[in.bits() & literal_mask];
-  const auto put_literals = [&]() __attribute__((always_inline)) {
-    const std::uint32_t bytes = symbol.literals();
-    std::memcpy(out, &bytes, sizeof bytes);
-    out += symbol.literal_count();
-    in.consume(symbol);
-    symbol = literals.entries()[in.bits() & literal_mask];
-  };
-  Symbol::Kind stop = Symbol::number;
-  do {
+/// The state of the hot loop, all of which stays in registers.
+///
+/// The loop's speed is the latency from one look-up to the next. So each look-up comes before the
+/// refill that it does not need: at least as many bits are left as a table's index has.
+class SymbolDecoder {
+ public:
+  SHARD_KERNEL SymbolDecoder(const HuffmanTable& literals, const HuffmanTable& distances,
+                             const InflateCursor& cursor)
+      : in(cursor.input, cursor.input_bit),
+        out(cursor.output + cursor.output_bytes),
+        literals_(literals),
+        distances_(distances),
+        literal_mask_(literals.mask()),
+        distance_mask_(distances.mask()),
+        output_(cursor.output),
+        symbol_(next_symbol()) {}
+
+  /// Decodes four look-ups of literals, or fewer and then one other symbol. Returns `end_of_block`,
+  /// `invalid`, or `number` if the block goes on.
+  SHARD_KERNEL Symbol::Kind step() {
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
-      if (!symbol.has_literals()) break;
+      if (!symbol_.has_literals())
+        return symbol_.kind() == Symbol::number ? put_match() : put_rare_symbol();
       put_literals();
     }
     in.refill();
-    if (symbol.has_literals()) continue;
-    if (symbol.kind() != Symbol::number) [[unlikely]] {
-      if (symbol.kind() == Symbol::long_code) symbol = literals.find(in.bits());
-      if (symbol.has_literals()) {
-        put_literals();
-        in.refill();
-        continue;
-      }
-      stop = symbol.kind();
-      if (stop != Symbol::number) {
-        in.consume(symbol);
-        break;
-      }
-    }
-    const std::size_t length = symbol.value(in.bits());
-    in.consume(symbol);
-    symbol = distances.entries()[in.bits() & distance_mask];
-    if (symbol.kind() != Symbol::number) [[unlikely]] {
-      if (symbol.kind() == Symbol::long_code) symbol = distances.find(in.bits());
-      if (symbol.kind() != Symbol::number) return Symbol::invalid;
-    }
-    const std::size_t distance = symbol.value(in.bits());
-    in.consume(symbol);
-    symbol = literals.entries()[in.bits() & literal_mask];
+    return Symbol::number;
+  }
+
+  BitBuffer in;
+  std::uint8_t* out;
+
+ private:
+  [[nodiscard]] SHARD_KERNEL Symbol next_symbol() const {
+    return literals_.entries()[in.bits() & literal_mask_];
+  }
+
+  SHARD_KERNEL void put_literals() {
+    const std::uint32_t bytes = symbol_.literals();
+    std::memcpy(out, &bytes, sizeof bytes);
+    out += symbol_.literal_count();
+    in.consume(symbol_);
+    symbol_ = next_symbol();
+  }
+
+  /// Up to 36 bits of literals and 17 of the length leave 11 for the index of the distance.
+  SHARD_KERNEL Symbol::Kind put_match() {
+    const std::size_t length = symbol_.value(in.bits());
+    in.consume(symbol_);
+    Symbol code = distances_.entries()[in.bits() & distance_mask_];
     in.refill();
-    if (distance > static_cast<std::size_t>(out - output)) [[unlikely]]
+    if (code.kind() != Symbol::number) [[unlikely]] {
+      if (code.kind() == Symbol::long_code) code = distances_.find(in.bits());
+      if (code.kind() != Symbol::number) return Symbol::invalid;
+    }
+    const std::size_t distance = code.value(in.bits());
+    in.consume(code);
+    symbol_ = next_symbol();
+    in.refill();
+    if (distance > static_cast<std::size_t>(out - output_)) [[unlikely]]
       return Symbol::invalid;
     copy_match(out, distance, length);
     out += length;
-  } while (in.next() < input_limit && out < output_limit);
-  cursor.input_bit = in.bits_since(cursor.input);
-  cursor.output_bytes = static_cast<std::size_t>(out - output);
+    return Symbol::number;
+  }
+
+  SHARD_KERNEL Symbol::Kind put_rare_symbol() {
+    in.refill();
+    if (symbol_.kind() == Symbol::long_code) symbol_ = literals_.find(in.bits());
+    if (symbol_.has_literals()) {
+      put_literals();
+      in.refill();
+      return Symbol::number;
+    }
+    if (symbol_.kind() == Symbol::number) return put_match();
+    in.consume(symbol_);
+    return symbol_.kind();
+  }
+
+  const HuffmanTable& literals_;
+  const HuffmanTable& distances_;
+  std::uint64_t literal_mask_;
+  std::uint64_t distance_mask_;
+  const std::uint8_t* output_;
+  Symbol symbol_;  ///< What the input starts with.
+};
+
+/// Decodes at least one symbol. Returns `end_of_block`, `invalid`, or `number` if it met a limit.
+SHARD_KERNEL Symbol::Kind inflate_symbols(const HuffmanTable& literals,
+                                          const HuffmanTable& distances, InflateCursor& cursor) {
+  const std::uint8_t* const input_limit = cursor.input + cursor.input_limit;
+  const std::uint8_t* const output_limit = cursor.output + cursor.output_limit;
+  SymbolDecoder decoder(literals, distances, cursor);
+  Symbol::Kind stop = Symbol::number;
+  do {
+    stop = decoder.step();
+  } while (stop == Symbol::number && decoder.in.next() < input_limit && decoder.out < output_limit);
+  cursor.input_bit = decoder.in.bits_since(cursor.input);
+  cursor.output_bytes = static_cast<std::size_t>(decoder.out - cursor.output);
   return stop;
 }
 

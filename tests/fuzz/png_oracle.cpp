@@ -4,6 +4,7 @@
 #include <png.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -159,11 +160,12 @@ std::string with_right_adler(std::string file) {
   std::string output;
   run_zlib(raw, -MAX_WBITS, max_oracle_bytes, output);
   uLong adler = adler32_z(1, reinterpret_cast<const Bytef*>(output.data()), output.size());
-  const std::vector<std::string_view> parts = idat_data(file);
+  std::vector<std::string_view> parts = idat_data(file);
+  std::ranges::reverse(parts);
   int bytes_left = 4;
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    const auto start = static_cast<std::size_t>(part->data() - file.data());
-    for (std::size_t at = part->size(); at > 0 && bytes_left > 0; --bytes_left, adler >>= 8)
+  for (const std::string_view part : parts) {
+    const auto start = static_cast<std::size_t>(part.data() - file.data());
+    for (std::size_t at = part.size(); at > 0 && bytes_left > 0; --bytes_left, adler >>= 8)
       file[start + --at] = static_cast<char>(adler);
   }
   return file;
