@@ -2,6 +2,7 @@
 #include "formats/jpeg/structure.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "formats/common/bytes.h"
 
@@ -26,6 +27,28 @@ unsigned byte_at(std::string_view bytes, std::size_t at) {
 }
 
 bool is_restart(unsigned marker) { return (marker & 0xF8) == first_restart; }
+
+/// The first FF from `at` on that a non-zero byte follows, or npos. Coded data has an FF and a zero
+/// about every 200 bytes, which makes memchr slow.
+std::size_t find_unstuffed_ff(std::string_view bytes, std::size_t at) {
+  using Vector = std::uint8_t __attribute__((vector_size(16)));
+  using Halves = std::array<std::uint64_t, 2>;
+  for (; at + sizeof(Vector) < bytes.size(); at += sizeof(Vector)) {
+    Vector here;
+    Vector next;
+    std::memcpy(&here, &bytes[at], sizeof here);
+    std::memcpy(&next, &bytes[at + 1], sizeof next);
+    const auto [low, high] = std::bit_cast<Halves>((here == 0xFF) & (next != 0));
+    if ((low | high) != 0) {
+      const int bit = low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(high);
+      return at + static_cast<std::size_t>(bit / 8);
+    }
+  }
+  for (; at + 1 < bytes.size(); ++at) {
+    if (bytes[at] == '\xff' && bytes[at + 1] != '\0') return at;
+  }
+  return std::string_view::npos;
+}
 
 class MarkerParser {
  public:
@@ -72,18 +95,18 @@ class MarkerParser {
 
   /// Returns the skipped bytes, which in a scan include restart markers. Stops at any fill bytes.
   std::string_view skip_to_marker(bool in_scan = false) {
-    for (std::size_t at = rest_.find('\xff'); at != std::string_view::npos;) {
+    for (std::size_t at = find_unstuffed_ff(rest_, 0); at != std::string_view::npos;) {
       const std::size_t code = rest_.find_first_not_of('\xff', at);
       if (code == std::string_view::npos) break;
       const unsigned marker = byte_at(rest_, code);
       if (marker != 0 && !(in_scan && is_restart(marker))) return take(at);
-      at = rest_.find('\xff', code);
+      at = find_unstuffed_ff(rest_, code);
     }
     return take(rest_.size());
   }
 
   void take_segment(std::uint8_t marker, std::string_view payload) {
-    expect(out_.scans.empty());
+    expect(out_.scans.empty() || out_.coding == Coding::progressive);
     if (marker == huffman_tables) {
       take_huffman_tables(payload);
     } else if (marker == quant_tables) {
@@ -131,6 +154,7 @@ class MarkerParser {
                                  sampling & 15, byte_at(payload, at + 2)});
     }
     finished_.resize(out_.components.size());
+    if (out_.coding == Coding::progressive) lowest_bits_.resize(out_.components.size());
   }
 
   void take_quant_tables(std::string_view payload) {
@@ -166,7 +190,7 @@ class MarkerParser {
     scan.first_coefficient = progressive ? std::min(byte_at(band, 0), 63U) : 0;
     scan.last_coefficient = progressive ? std::min(byte_at(band, 1), 63U) : 63;
     scan.refines = progressive && byte_at(band, 2) >= 16;
-    const bool is_last_bit = !progressive || (byte_at(band, 2) & 15) == 0;
+    scan.lowest_bit = progressive ? byte_at(band, 2) & 15 : 0;
     const std::uint64_t coefficients = (~std::uint64_t{0} << scan.first_coefficient) &
                                        (~std::uint64_t{0} >> (63 - scan.last_coefficient));
 
@@ -179,7 +203,31 @@ class MarkerParser {
       expect((tables & ~0x33U) == 0 && quant_table < 4 && !quantisers.empty());
       scan.components.push_back(
           {number, tables_[0].at((tables >> 4) & 3), tables_[1].at(tables & 3), quantisers});
-      if (is_last_bit) finished_[number] |= coefficients;
+      if (scan.lowest_bit == 0) finished_[number] |= coefficients;
+    }
+    if (progressive) check_progression(scan, band);
+  }
+
+  /// A component starts with its DC coefficient. Each coefficient has one first scan, and every
+  /// later scan adds the next bit.
+  void check_progression(const Scan& scan, std::string_view band) {
+    constexpr unsigned max_lowest_bit = 13;
+    const unsigned first = byte_at(band, 0);
+    const unsigned last = byte_at(band, 1);
+    const unsigned previous_bit = byte_at(band, 2) >> 4;
+    if (!expect(first == 0 ? last == 0
+                           : first <= last && last < 64 && scan.components.size() == 1)) {
+      return;
+    }
+    expect(scan.lowest_bit <= max_lowest_bit &&
+           (!scan.refines || previous_bit == scan.lowest_bit + 1));
+    for (const ScanComponent& component : scan.components) {
+      LowestBits& bits = lowest_bits_[component.number];
+      expect(first == 0 || bits[0].has_value());
+      for (unsigned i = first; i <= last; ++i) {
+        expect(scan.refines ? bits.at(i) == previous_bit : !bits.at(i).has_value());
+        bits.at(i) = static_cast<std::uint8_t>(scan.lowest_bit);
+      }
     }
   }
 
@@ -199,6 +247,9 @@ class MarkerParser {
   std::array<std::string_view, 4> quant_tables_;
   unsigned restart_interval_ = 0;
   std::vector<std::uint64_t> finished_;  ///< Per component: a bit per complete coefficient.
+  /// For each coefficient of a component, the lowest bit that the scans have brought so far.
+  using LowestBits = std::array<std::optional<std::uint8_t>, 64>;
+  std::vector<LowestBits> lowest_bits_;
 };
 
 }  // namespace

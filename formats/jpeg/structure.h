@@ -47,6 +47,8 @@ struct Scan {
   unsigned first_coefficient = 0;
   unsigned last_coefficient = 0;
   bool refines = false;  ///< It adds a bit to coefficients that an earlier scan began.
+  unsigned lowest_bit =
+      0;  ///< The bits of each coefficient below this one are left to later scans.
   unsigned restart_interval = 0;
   std::string_view data;  ///< Up to the next marker that is no restart, or the end of the file.
 };
@@ -71,6 +73,7 @@ struct Structure {
   std::string_view trailing;  ///< What follows that marker.
   bool is_complete = false;   ///< Whether the scans bring every bit of every coefficient.
   /// Whether libjpeg accepts the kind, position and form of every marker without a warning.
+  /// Only a progressive file can be regular with more than one scan.
   bool is_regular = true;
 };
 

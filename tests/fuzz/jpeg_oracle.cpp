@@ -9,11 +9,17 @@
 #include <vector>
 
 #include "formats/jpeg/baseline.h"
+#include "formats/jpeg/progressive.h"
 
 namespace shard::test {
 
 bool walk_accepts(std::string_view file) {
   return file.starts_with("\xff\xd8") && jpeg::is_certainly_decodable(jpeg::parse_structure(file));
+}
+
+bool progressive_walk_accepts(std::string_view file) {
+  return file.starts_with("\xff\xd8") &&
+         jpeg::is_certainly_decodable_progressive(jpeg::parse_structure(file));
 }
 
 bool decoder_accepts(std::string_view file) {

@@ -1,4 +1,4 @@
-// Whether our JPEG validator, our coefficient decoder and libjpeg each accept a file.
+// Whether our JPEG validators, our coefficient decoder and libjpeg each accept a file.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@ namespace shard::test {
 
 /// Whether the Huffman walk accepts `file`, which need not be a JPEG.
 bool walk_accepts(std::string_view file);
+bool progressive_walk_accepts(std::string_view file);
 bool decoder_accepts(std::string_view file);
 
 using LumaSink = std::function<void(std::span<const std::uint8_t> row)>;
