@@ -28,6 +28,11 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
 pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpdemux libwebpmux)
 pkg_check_modules(lcms REQUIRED IMPORTED_TARGET lcms2)
+# Only the tests require libavif.
+pkg_check_modules(avif IMPORTED_TARGET libavif>=0.11)
+if(SHARD_TESTS AND NOT avif_FOUND)
+  message(FATAL_ERROR "The tests need libavif 0.11 or later")
+endif()
 
 if(SHARD_CUDA)
   find_package(CUDAToolkit 12 QUIET)

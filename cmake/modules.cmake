@@ -35,3 +35,25 @@ function(shard_module folder)
   endif()
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
+
+# shard_component(TARGET FILE_NAME SOURCE...): a library that lib/base/component.h loads on demand.
+function(shard_component target name)
+  add_library(${target} MODULE ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  set_property(GLOBAL APPEND PROPERTY SHARD_COMPONENTS ${target})
+endfunction()
+
+# shard_hash_sources(VARIABLE GLOB...)
+#
+# A component works only with a program that was built from the same sources on its interface.
+function(shard_hash_sources variable)
+  file(GLOB sources ${ARGN})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+  set(total "${PROJECT_VERSION}")
+  foreach(source IN LISTS sources)
+    file(SHA256 "${source}" hash)
+    string(SHA256 total "${total}${hash}")
+  endforeach()
+  set(${variable} "${total}" PARENT_SCOPE)
+endfunction()

@@ -3,13 +3,12 @@ add_library(shard_api INTERFACE)
 target_include_directories(shard_api INTERFACE include)
 target_compile_features(shard_api INTERFACE cxx_std_20)
 
-shard_module(base USES shard_formats PRIVATE TBB::tbb Threads::Threads)
+shard_module(base USES shard_formats PRIVATE TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(shard_base PRIVATE SHARD_VERSION="${PROJECT_VERSION}")
 shard_module(io USES shard_base PRIVATE PkgConfig::uring)
 shard_module(dataset USES shard_io)
 shard_module(compat USES shard_base)
-shard_module(media USES shard_base
-  PRIVATE JPEG::JPEG PNG::PNG GIF::GIF TIFF::TIFF PkgConfig::webp PkgConfig::lcms)
+add_subdirectory(media)
 add_subdirectory(parquet)
 add_subdirectory(gpu)
 

@@ -16,8 +16,8 @@ enum class ImageFormat : std::uint8_t {
   gif,
   bmp,
   tiff,
+  avif,  ///< Decoded only if its component is installed.
   // Recognised, but not decoded:
-  avif,
   heic,
   jpeg_xl,
   jpeg_2000,
@@ -29,7 +29,7 @@ std::optional<ImageFormat> sniff_image(std::string_view bytes);
 /// The format that a field's extension claims.
 std::optional<ImageFormat> image_format_of(std::string_view field);
 
-constexpr bool is_decodable(ImageFormat format) { return format <= ImageFormat::tiff; }
+constexpr bool is_decodable(ImageFormat format) { return format <= ImageFormat::avif; }
 
 /// Such as `JPEG XL`.
 std::string_view name_of(ImageFormat format);

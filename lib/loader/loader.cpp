@@ -79,6 +79,7 @@ std::int64_t parse_label(const SampleRef& ref, const Location& where) {
 Message explain(const Issue& issue) {
   if (issue.code != IssueCode::unchecked)
     return "the image cannot be decoded: " + issue.to_message();
+  if (!issue.remedy.empty()) return "the image is " + issue.detail + ", but " + issue.remedy;
   return "the image is " + issue.detail +
          ", which shardpack cannot decode. Omit decode= to get its bytes, or convert the image to "
          "JPEG or PNG first";

@@ -87,7 +87,8 @@ Message Issue::to_message() const {
   const std::string text(issue_wordings.at(static_cast<std::size_t>(code)).text);
   const std::size_t slot = text.find("{}");
   if (slot == std::string::npos) return text;
-  return Message(text.substr(0, slot)) + detail + text.substr(slot + 2);
+  return Message(text.substr(0, slot)) + detail + text.substr(slot + 2) +
+         (remedy.empty() ? "" : ". " + remedy);
 }
 
 Finding Issue::at(Location where) const {

@@ -51,7 +51,8 @@ enum class IssueCode : std::uint8_t {
 
 struct Issue {
   IssueCode code;
-  Message detail{};  ///< Replaces `{}` in the code's wording.
+  Message detail{};      ///< Replaces `{}` in the code's wording.
+  std::string remedy{};  ///< What to install, if that is why an image is unchecked.
 
   [[nodiscard]] Severity severity() const;
   /// Whether this is a warning that the mode `fix` tries to remove.
@@ -74,6 +75,7 @@ struct MediaResult {
   image::Size original;  ///< 0 by 0 if the image could not be opened.
   image::Size stored;
   bool is_jpeg = false;  ///< As it will be stored.
+  bool is_avif = false;  ///< As it was read, so the result depends on avif_decoder_version().
   bool resized = false;
   bool rotated = false;  ///< Or mirrored.
   Orientation orientation;

@@ -1,28 +1,18 @@
-shard_module(. NAME parquet EXCLUDE ^arrow/ USES shard_io PRIVATE ${CMAKE_DL_LIBS})
+shard_module(. NAME parquet EXCLUDE ^arrow/ USES shard_io)
 
-# The component works only with a program that was built from the same sources on its interface.
 set(formats "${PROJECT_SOURCE_DIR}/formats")
-file(GLOB interface component.h arrow/* "${formats}/common/bytes.h" "${formats}/row/*"
+shard_hash_sources(build component.h arrow/* "${formats}/common/bytes.h" "${formats}/row/*"
   "${formats}/shard/*.h" "${formats}/tfrecord/*" "${PROJECT_SOURCE_DIR}/lib/io/readable_file.h")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interface})
-set(build "${PROJECT_VERSION}")
-foreach(source IN LISTS interface)
-  file(SHA256 "${source}" hash)
-  string(SHA256 build "${build}${hash}")
-endforeach()
 set_source_files_properties(load.cpp arrow/entry_point.cpp PROPERTIES
   COMPILE_DEFINITIONS SHARD_PARQUET_BUILD="${build}")
 
 # add_component(TARGET ARROW_TARGET)
 function(add_component target arrow)
   file(GLOB sources CONFIGURE_DEPENDS arrow/*.cpp)
-  add_library(${target} MODULE ${sources})
+  shard_component(${target} shard_arrow ${sources})
   target_include_directories(${target} PRIVATE "${PROJECT_BINARY_DIR}/include/shard_parquet"
     "${PROJECT_BINARY_DIR}/include/shard_io")
   target_link_libraries(${target} PRIVATE shard_formats ${arrow} nlohmann_json::nlohmann_json)
-  set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME shard_arrow LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-  set_property(GLOBAL APPEND PROPERTY SHARD_PARQUET_COMPONENTS ${target})
 endfunction()
 
 # Sets `abi` to the version of the Arrow libraries in a pyarrow folder, such as 2700, and makes the

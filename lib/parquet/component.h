@@ -79,8 +79,7 @@ class Component {
       const Schema& schema, std::function<void(Bytes)> take) const = 0;
 };
 
-/// The component's one symbol: a function that takes SHARD_PARQUET_BUILD, a hash of the sources
-/// that both sides must share, and returns a `const Component*`, or null if its own differs.
+/// The component's one symbol. See base/component.h.
 inline constexpr const char* entry_point_name = "shard_parquet_of_build";
 
 /// Loads the component on first use. If it is missing, throws an Error that names `needed_for`, and

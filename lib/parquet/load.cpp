@@ -9,7 +9,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "formats/common/text.h"
+#include "base/component.h"
 #include "parquet/component.h"
 
 namespace shard::parquet {
@@ -28,17 +28,6 @@ struct LoadedComponent {
 /// Libraries by the version of Arrow's ABI, which is 100 * major + minor.
 using LibraryVersions = std::map<int, Path>;
 
-/// The program, library or Python module that contains this code.
-Path own_file() {
-  Dl_info info{};
-  const bool is_known = dladdr(file_name, &info) != 0 && info.dli_fname != nullptr;
-  // For a program, dladdr() gives only the name that the user typed.
-  const bool is_library =
-      is_known && base_name(info.dli_fname).find(".so") != std::string_view::npos;
-  std::error_code unknown;
-  return std::filesystem::canonical(is_library ? info.dli_fname : "/proc/self/exe", unknown);
-}
-
 /// The files in `folder` that are named `library`.NUMBER.
 LibraryVersions find_versions(const Path& folder, std::string_view library) {
   LibraryVersions found;
@@ -55,16 +44,13 @@ LibraryVersions find_versions(const Path& folder, std::string_view library) {
   return found;
 }
 
-/// The library is never unloaded.
-LoadedComponent open_component(const Path& path) {
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    return {.failure = fmt::format("Parquet support is not installed ({}). {}", dlerror(),
+LoadedComponent open_parquet(const Path& path) {
+  const OpenedComponent opened = open_component(path, entry_point_name, SHARD_PARQUET_BUILD);
+  if (!opened.load_error.empty()) {
+    return {.failure = fmt::format("Parquet support is not installed ({}). {}", opened.load_error,
                                    how_to_install)};
   }
-  using EntryPoint = const Component* (*)(const char*);
-  const auto entry_point = reinterpret_cast<EntryPoint>(dlsym(library, entry_point_name));
-  return {entry_point != nullptr ? entry_point(SHARD_PARQUET_BUILD) : nullptr,
+  return {static_cast<const Component*>(opened.interface),
           fmt::format("the Parquet component {} is from another build of shardpack. {}",
                       path.native(), how_to_install)};
 }
@@ -94,7 +80,7 @@ LoadedComponent open_with_pyarrow(const LibraryVersions& components, const Path&
   // This also loads libarrow. The component names both without a folder, and gets these copies.
   if (dlopen(libparquet.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr)
     return unusable(fmt::format("a library failed to load ({})", dlerror()));
-  return open_component(components.at(version));
+  return open_parquet(components.at(version));
 }
 
 /// The Python package sets the variable (see _tools.py). A tool that was started without Python
@@ -104,17 +90,14 @@ Path pyarrow_folder(const Path& component_folder) {
   return folder != nullptr ? folder : (component_folder / "../../pyarrow").lexically_normal();
 }
 
-/// Looks beside this code, and in `lib` beside the tools' `bin`, which a Python package has too.
 LoadedComponent load() {
-  const Path folder = own_file().parent_path();
-  for (const Path& place : {folder, folder / "../lib", folder / "bin/../lib"}) {
-    if (folder.empty()) break;
+  for (const Path& place : component_folders()) {
     if (std::error_code unknown; std::filesystem::exists(place / file_name, unknown))
-      return open_component(place / file_name);
+      return open_parquet(place / file_name);
     if (const LibraryVersions components = find_versions(place, file_name); !components.empty())
       return open_with_pyarrow(components, pyarrow_folder(place));
   }
-  return open_component(file_name);  // wherever the system looks for libraries
+  return open_parquet(file_name);  // wherever the system looks for libraries
 }
 
 }  // namespace

@@ -124,7 +124,7 @@ void inherit_options(OptionMap& recorded, const OptionMap& stored, ImageMode ima
                                   "split_column", "class_order"};
   constexpr std::array of_images{"images",     "max_pixels", "image_field", "min_side",
                                  "max_aspect", "resize",     "max_side",    "quality",
-                                 "background", "orient",     "codecs"};
+                                 "background", "orient",     "codecs",      avif_decoder_option};
   for (const auto& [name, value] : stored) {
     if (is_one_of(name, of_samples) || is_only_for_add(name) ||
         (images == ImageMode::trust && is_one_of(name, of_images)))

@@ -18,6 +18,8 @@ inline constexpr std::array same_stem_words{"refuse", "pair", "separate"};
 
 /// Set if --classes fixed the numbers of the classes.
 inline constexpr const char* class_list_option = "class_list";
+/// The decoders that examined the dataset's AVIF images. Absent if it has had none.
+inline constexpr const char* avif_decoder_option = "avif_decoder";
 
 /// The options that decide the dataset's content.
 OptionMap content_options(const PackOptions& options);

@@ -53,17 +53,17 @@ void print_skipped(const PackResult& result, const PackRequest& request) {
              stderr);
 }
 
-/// `fix` writes the format that a field's name claims, and has no encoder for TIFF or BMP.
+/// `fix` writes the format that a field's name claims, and has no encoder for TIFF, BMP or AVIF.
 const char* advice_on_fixing(const std::vector<std::string>& fields) {
   bool can_write = false;
   bool cannot_write = false;
   for (const std::string& field : fields) {
     const std::optional<ImageFormat> format = image_format_of(field);
     if (!format || !is_decodable(*format)) continue;
-    (format == ImageFormat::tiff || format == ImageFormat::bmp ? cannot_write : can_write) = true;
+    (*format >= ImageFormat::bmp ? cannot_write : can_write) = true;
   }
   if (!can_write) return "See the warnings";
-  return cannot_write ? "Pass --images fix to rewrite them (except TIFF and BMP files)"
+  return cannot_write ? "Pass --images fix to rewrite them (except TIFF, BMP and AVIF files)"
                       : "Pass --images fix to rewrite them";
 }
 

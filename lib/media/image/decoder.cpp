@@ -148,7 +148,8 @@ std::unique_ptr<ImageDecoder> open_image(std::string_view file, std::uint64_t ma
   }
   if (!is_decodable(*format)) throw BadImage(IssueCode::unchecked, std::string(name_of(*format)));
   // In the order of ImageFormat.
-  constexpr std::array openers{open_jpeg, open_png, open_webp, open_gif, open_bmp, open_tiff};
+  constexpr std::array openers{open_jpeg, open_png,  open_webp, open_gif,
+                               open_bmp,  open_tiff, open_avif};
   auto decoder = openers.at(static_cast<std::size_t>(*format))(file, max_pixels);
   decoder->info.format = *format;
   return decoder;

@@ -95,6 +95,7 @@ std::unique_ptr<ImageDecoder> open_webp(std::string_view file, std::uint64_t max
 std::unique_ptr<ImageDecoder> open_gif(std::string_view file, std::uint64_t max_pixels);
 std::unique_ptr<ImageDecoder> open_bmp(std::string_view file, std::uint64_t max_pixels);
 std::unique_ptr<ImageDecoder> open_tiff(std::string_view file, std::uint64_t max_pixels);
+std::unique_ptr<ImageDecoder> open_avif(std::string_view file, std::uint64_t max_pixels);
 
 /// Chooses by content. Throws BadImage, with IssueCode::unchecked if the format has no decoder.
 std::unique_ptr<ImageDecoder> open_image(std::string_view file, std::uint64_t max_pixels);

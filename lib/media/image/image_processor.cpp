@@ -139,24 +139,30 @@ std::vector<Issue> explain(const BadImage& bad, std::string_view file, std::stri
 }
 
 /// For an image that cannot be decoded, or not into a JPEG, although the options ask for that.
-void note_unprocessed(const Message& kind, std::string_view file, std::string_view field,
+void note_unprocessed(const Issue& unchecked, std::string_view file, std::string_view field,
                       const ImageOptions& options, MediaResult& result) {
+  const Message& kind = unchecked.detail;
+  const std::string advice =
+      unchecked.remedy.empty() ? "Convert it with another tool first" : unchecked.remedy;
   result.is_jpeg = sniff_image(file) == ImageFormat::jpeg;
   const bool is_unfiltered =
       (options.min_side || options.max_aspect) && result.original.pixels() == 0;
   if (options.mode == ImageMode::encode) {
     if (!result.is_jpeg && image_format_of(field) == ImageFormat::jpeg) {
-      result.issues = {{IssueCode::unsupported, kind}};
+      result.issues = {{IssueCode::unsupported, kind, unchecked.remedy}};
       return;
     }
     result.issues.push_back(
-        {IssueCode::not_processed, kind + ", so it was stored unchanged, without resizing or "
-                                          "encoding. Convert it with another tool first"});
+        {IssueCode::not_processed, kind +
+                                       ", so it was stored unchanged, without resizing or "
+                                       "encoding. " +
+                                       advice});
   } else if (is_unfiltered) {
     result.issues.push_back(
         {IssueCode::not_processed,
          kind + message(", so its size is unknown, and <min_side> and <max_aspect> were not "
-                        "applied to it. Convert it with another tool first")});
+                        "applied to it. {}",
+                        advice)});
   }
 }
 
@@ -183,7 +189,7 @@ MediaResult ImageProcessor::process(std::string_view file, std::string_view fiel
                                     const Location& where, bool may_rewrite) {
   const bool encoding = may_rewrite && options_.mode == ImageMode::encode;
   const ImageFormat wanted = encoding ? ImageFormat::jpeg : image_format_of(field).value();
-  MediaResult result;
+  MediaResult result{.is_avif = sniff_image(file) == ImageFormat::avif};
   try {
     const auto decoder = open_as(wanted, file, options_.max_pixels, result);
     ImageInfo& info = decoder->info;
@@ -216,7 +222,7 @@ MediaResult ImageProcessor::process(std::string_view file, std::string_view fiel
   } catch (const BadImage& bad) {
     result.issues = explain(bad, file, field);
     if (may_rewrite && bad.issue.code == IssueCode::unchecked)
-      note_unprocessed(bad.issue.detail, file, field, options_, result);
+      note_unprocessed(bad.issue, file, field, options_, result);
   }
   return result;
 }

@@ -59,4 +59,8 @@ Size fit(Size size, const ImageOptions& options);
 /// Such as `libjpeg-turbo 2.1.5`: what the bytes of rewritten images depend on.
 std::string codec_versions();
 
+inline constexpr const char* no_avif_decoder = "none";
+/// Such as `libavif 1.4.1`, or no_avif_decoder. This loads the AVIF component.
+std::string avif_decoder_version();
+
 }  // namespace shard::image

@@ -26,7 +26,8 @@ class ArrowComponent final : public Component {
 }  // namespace
 }  // namespace shard::parquet
 
-extern "C" const shard::parquet::Component* shard_parquet_of_build(const char* build) {
-  static const shard::parquet::ArrowComponent component;
-  return std::string_view(build) == SHARD_PARQUET_BUILD ? &component : nullptr;
+extern "C" const void* shard_parquet_of_build(const char* build) {
+  static const shard::parquet::ArrowComponent arrow;
+  const shard::parquet::Component* component = &arrow;
+  return std::string_view(build) == SHARD_PARQUET_BUILD ? component : nullptr;
 }

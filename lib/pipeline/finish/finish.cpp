@@ -63,6 +63,22 @@ std::vector<StagedShard> collect_receipts(Job& job, const StagingDir& staging, c
   return shards;
 }
 
+/// Otherwise it would depend on the node which AVIF images are validated and converted.
+void require_one_avif_decoder(const StagingDir& staging, const std::set<std::string>& decoders) {
+  if (decoders.size() < 2) return;
+  throw_usage_error(
+      staging.dataset(),
+      message("the shards were written with different AVIF decoders ({}). Install the same AVIF "
+              "support on every node. Then run the parts again, or pass <resume>",
+              joined(std::vector(decoders.begin(), decoders.end()), " and ")));
+}
+
+/// `add` keeps the decoders of the earlier samples.
+void record_avif_decoders(Manifest& manifest, std::set<std::string> decoders) {
+  for (const std::string& earlier : manifest.texts(avif_decoder_option)) decoders.insert(earlier);
+  record_list(manifest.options, avif_decoder_option, {decoders.begin(), decoders.end()});
+}
+
 /// For a sealed staging folder, whose shards could not be compared with their receipts.
 void require_sizes(const StagingDir& staging, std::span<const StagedShard> shards) {
   for (const StagedShard& shard : shards) {
@@ -211,6 +227,7 @@ PackResult finish(Job& job, const StagingDir& staging, Plan plan, const BaseData
   totals.add(plan.log);
   Sorter skipped(job, staging.path(), job.memory_for(memory_share::skipped_sort));
   std::vector<StagedShard> shards = collect_receipts(job, staging, plan, totals, skipped);
+  require_one_avif_decoder(staging, totals.avif_decoders);
   totals.skips.enforce(plan.options.max_skipped, plan.log.found);
 
   staging.seal();
@@ -233,6 +250,7 @@ PackResult finish(Job& job, const StagingDir& staging, Plan plan, const BaseData
   }
   Manifest manifest =
       build_manifest(plan, base, std::move(entries), fields, skips, totals.findings);
+  record_avif_decoders(manifest, totals.avif_decoders);
   manifest.skipped_list = skipped_list;
   manifest.source_digest = manifest.plan_digest.empty() ? "" : format_digest(totals.source_digest);
   const ForeignFiles foreign(staging.dataset());

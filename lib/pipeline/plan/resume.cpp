@@ -197,7 +197,9 @@ void ResumeState::require_same(const OptionMap& options) const {
   const OptionMap& present = write_job_.recorded;
   OptionMap either = present;
   either.insert(options.begin(), options.end());
-  either.erase(row::shared_columns_option);  // it follows from the samples
+  // These two follow from the samples.
+  either.erase(row::shared_columns_option);
+  either.erase(avif_decoder_option);
   std::erase_if(either, [](const auto& option) { return is_only_for_add(option.first); });
   std::vector<std::string> changes;
   for (const auto& [name, unused] : either) {

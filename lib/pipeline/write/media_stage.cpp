@@ -70,6 +70,7 @@ void MediaStage::process(PendingSample& pending, ShardLog& log) {
     const bool is_selected = is_selected_image(member.field, options_.field);
     MediaResult result = validator_.validate(member.field, member.size, content_of(pending, i),
                                              place_of(sample, member), is_selected);
+    if (result.is_avif) log.has_avif = true;
     if (result.is_bad()) {
       const Issue& why = result.issues[0];
       pending.kept = false;
@@ -137,8 +138,8 @@ std::optional<Skip> MediaStage::lacks_column(std::string_view field,
           message("this file is ") + unchecked->detail +
           message(
               ", which cannot be converted to JPEG, and the dataset has no column for {}. Convert "
-              "the file with another tool, or pass <to webdataset> to store it unchanged",
-              field)};
+              "the file with another tool, or pass <to webdataset> to store it unchanged{}",
+              field, unchecked->remedy.empty() ? "" : ". " + unchecked->remedy)};
 }
 
 std::vector<labels::SideMember> MediaStage::side_members(const PendingSample& pending) const {

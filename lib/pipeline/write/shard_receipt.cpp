@@ -1,6 +1,8 @@
 // Saves, loads and adds up the receipts of written shards.
 #include "pipeline/write/shard_receipt.h"
 
+#include "media/image/image_processor.h"
+
 namespace shard {
 
 SHARD_RECORD(ShardType, format, codec);
@@ -8,7 +10,8 @@ SHARD_RECORD(ShardEntry, name, split, samples, bytes, crc, index_crc, dali_crc, 
              uncompressed_bytes, uncompressed_crc);
 SHARD_RECORD(StagedShard, entry, fields, is_rebalanced);
 SHARD_RECORD(ImageCounts, examined, rewritten, troublesome, unchecked);
-SHARD_RECORD(ShardReceipt, plan_id, shard, times, skips, findings, images, source_digest);
+SHARD_RECORD(ShardReceipt, plan_id, shard, times, skips, findings, images, source_digest,
+             avif_decoder);
 
 constexpr std::string_view receipt_name = "done";
 
@@ -16,9 +19,14 @@ void commit_shard(const StagingDir& staging, const Plan& plan, DraftFolder& draf
                   StagedShard shard, ShardLog& log) {
   const StagedTimes times = times_of(draft.path(), shard.entry);
   const ImageCounts images{log.examined, log.rewritten, log.troublesome, log.unchecked};
-  const ShardReceipt receipt{plan.id,           std::move(shard),        times,
-                             log.skips.close(), log.findings.findings(), images,
-                             log.source_digest};
+  const ShardReceipt receipt{plan.id,
+                             std::move(shard),
+                             times,
+                             log.skips.close(),
+                             log.findings.findings(),
+                             images,
+                             log.source_digest,
+                             log.has_avif ? image::avif_decoder_version() : ""};
   save_record(draft.path() / receipt_name, to_record(receipt));
   draft.commit(staging.folder_of(receipt.shard.entry.name));
 }
@@ -47,6 +55,7 @@ void ReceiptTotals::add(const ShardReceipt& receipt) {
   findings.add(receipt.findings);
   source_digest += receipt.source_digest;
   const std::scoped_lock lock(mutex_);
+  if (!receipt.avif_decoder.empty()) avif_decoders.insert(receipt.avif_decoder);
   images_.examined += receipt.images.examined;
   images_.rewritten += receipt.images.rewritten;
   images_.troublesome += receipt.images.troublesome;

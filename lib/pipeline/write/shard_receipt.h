@@ -1,6 +1,8 @@
 // ShardReceipt: the record that a shard has been written, with all that finishing needs to know.
 #pragma once
 
+#include <set>
+
 #include "pipeline/plan/plan.h"
 #include "writer/staging/staged_shard.h"
 
@@ -16,6 +18,7 @@ struct ShardLog {
   std::atomic<std::uint64_t> rewritten = 0;
   std::atomic<std::uint64_t> troublesome = 0;
   std::atomic<std::uint64_t> unchecked = 0;
+  std::atomic<bool> has_avif = false;            ///< Even if it was skipped.
   std::atomic<std::uint64_t> source_digest = 0;  ///< See SourceChecksums.
 };
 
@@ -27,6 +30,7 @@ struct ShardReceipt {
   Findings findings;
   ImageCounts images;
   std::uint64_t source_digest = 0;
+  std::string avif_decoder;  ///< Its version. Empty if no AVIF image was examined.
 };
 
 /// Saves the receipt in the shard's draft folder, and commits that folder. If another process has
@@ -53,6 +57,7 @@ class ReceiptTotals {
   SkipLog skips;
   FindingLog findings;
   std::atomic<std::uint64_t> source_digest = 0;
+  std::set<std::string> avif_decoders;  ///< Read it only after the last add().
 
  private:
   std::mutex mutex_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "media/image/image_processor.h"
 #include "pipeline/output_format.h"
 #include "pipeline/write/shard_worker.h"
 
@@ -38,6 +39,13 @@ std::vector<FileProbe> typical_files(const PipelineContext& context, const Plan&
   return files;
 }
 
+/// Whether the shard's AVIF images should go through this process's decoder instead.
+bool has_other_avif_decoder(const ShardReceipt& receipt) {
+  if (receipt.avif_decoder.empty()) return false;
+  const std::string own = image::avif_decoder_version();
+  return own != image::no_avif_decoder && own != receipt.avif_decoder;
+}
+
 /// Drops the written shards from `shards`, and counts their skips. Deletes the others' leftovers.
 void keep_unwritten(Job& job, const StagingDir& staging, const Plan& plan,
                     std::vector<const PlannedShard*>& shards, SkipLog& skips) {
@@ -45,7 +53,8 @@ void keep_unwritten(Job& job, const StagingDir& staging, const Plan& plan,
   job.run_each(job.threads(), shards.size(), [&](std::size_t i) {
     const Path folder = staging.folder_of(shards[i]->name);
     if (!std::ranges::binary_search(begun, folder.filename().native())) return;
-    if (const auto receipt = load_receipt(job, staging, plan, *shards[i], true)) {
+    if (const auto receipt = load_receipt(job, staging, plan, *shards[i], true);
+        receipt && !has_other_avif_decoder(*receipt)) {
       skips.add(receipt->skips);
     } else if (!staging.is_sealed()) {  // checked second: finishing seals before it changes a shard
       staging.discard(folder);

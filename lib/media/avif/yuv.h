@@ -1,0 +1,18 @@
+// to_rgba(): converts a decoded AVIF frame to 8-bit RGBA.
+//
+// It replaces avifImageYUVToRGB(), whose pixels depend on the CPU, and on whether libavif was built
+// with libyuv.
+#pragma once
+
+#include "media/avif/component.h"
+#include "media/image/pixels.h"
+
+namespace shard::avif {
+
+/// Whether to_rgba() knows the frame's colour matrix.
+bool is_convertible(const YuvFrame& frame);
+
+/// `out` has the frame's size. Chroma is enlarged bilinearly. No transfer function is applied.
+void to_rgba(const YuvFrame& frame, image::Raster& out);
+
+}  // namespace shard::avif
