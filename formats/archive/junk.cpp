@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <string>
 
 #include "formats/common/text.h"
@@ -45,8 +46,35 @@ constexpr auto office_extensions =
     std::to_array<std::string_view>({"doc", "docx", "docm", "dotx", "rtf", "xls", "xlsx", "xlsm",
                                      "xlsb", "csv", "ppt", "pptx", "pptm", "odt", "ods", "txt"});
 
-/// The bytes that the junk names begin with. Most names can then skip the list.
-constexpr std::string_view junk_initials = ".@#$~_deilnpst";
+/// For each byte, a bit for each length that a junk name with that first byte has.
+constexpr auto junk_lengths = [] {
+  std::array<std::uint32_t, 256> lengths{};
+  for (const std::string_view name : junk_names)
+    lengths[static_cast<unsigned char>(name[0])] |= std::uint32_t{1} << name.size();
+  return lengths;
+}();
+
+/// For each byte, whether a junk suffix ends in it.
+constexpr auto ends_junk_suffix = [] {
+  std::array<bool, 256> found{};
+  for (const std::string_view suffix : junk_suffixes)
+    found[static_cast<unsigned char>(suffix.back())] = true;
+  return found;
+}();
+
+static_assert(std::ranges::all_of(junk_prefixes, [](auto prefix) { return prefix[0] == '.'; }));
+
+/// Rules out nearly all names of data by their length and the bytes at their ends.
+bool may_be_junk_name(std::string_view name) {
+  if (name.size() < 2) return false;
+  const auto lower_at = [&](std::size_t i) {
+    return static_cast<unsigned char>(ascii_lower(name[i]));
+  };
+  const unsigned char first = lower_at(0);
+  return first == '.' || first == '~' || (first == 'p' && lower_at(1) == 'a') ||
+         (name.size() < 32 && ((junk_lengths[first] >> name.size()) & 1) != 0) ||
+         ends_junk_suffix[lower_at(name.size() - 1)];
+}
 
 bool equals_lower(std::string_view text, std::string_view lower) {
   return std::ranges::equal(text, lower, {}, [](char c) { return ascii_lower(c); });
@@ -59,7 +87,7 @@ bool is_numbered(std::string_view name, std::string_view prefix, std::size_t min
          name.find_first_not_of("0123456789abcdefABCDEF", prefix.size()) == std::string_view::npos;
 }
 
-bool is_junk_name(std::string_view name) {
+[[gnu::noinline]] bool is_junk_name(std::string_view name) {
   const auto is = [&](std::string_view junk) { return equals_lower(name, junk); };
   const auto begins = [&](std::string_view junk) {
     return equals_lower(name.substr(0, junk.size()), junk);
@@ -67,37 +95,35 @@ bool is_junk_name(std::string_view name) {
   const auto ends = [&](std::string_view junk) {
     return name.size() >= junk.size() && equals_lower(name.substr(name.size() - junk.size()), junk);
   };
-  if (std::ranges::any_of(junk_suffixes, ends)) return true;
-  if (name.empty() || junk_initials.find(ascii_lower(name[0])) == std::string_view::npos)
-    return false;
-  return std::ranges::any_of(junk_names, is) || std::ranges::any_of(junk_prefixes, begins) ||
-         is_numbered(name, ".trash-", 1) || is_numbered(name, ".nfs", 4) ||
-         is_numbered(name, "paxheaders.", 1) ||
+  return std::ranges::any_of(junk_suffixes, ends) || std::ranges::any_of(junk_names, is) ||
+         std::ranges::any_of(junk_prefixes, begins) || is_numbered(name, ".trash-", 1) ||
+         is_numbered(name, ".nfs", 4) || is_numbered(name, "paxheaders.", 1) ||
          (name.starts_with("~$") && is_one_of(ascii_lower(extension_of(name)), office_extensions));
+}
+
+/// `folder` is the start of the path, up to and with the slash before `name`.
+bool is_junk_in(std::string_view folder, std::string_view name) {
+  // Hugging Face keeps its records of a download here. In a home folder, it keeps real data too.
+  constexpr std::string_view hub_records = "/.cache/huggingface/";
+  if (folder.ends_with(hub_records) || folder == hub_records.substr(1))
+    return name != "hub" && name != "datasets" && name != "lerobot";
+  return may_be_junk_name(name) && is_junk_name(name);
 }
 
 }  // namespace
 
-static_assert(std::ranges::all_of(junk_names, [](std::string_view name) {
-  return junk_initials.find(name[0]) != std::string_view::npos;
-}));
-
-bool is_junk(std::string_view path) {
+[[gnu::flatten]] bool is_junk(std::string_view path) {
   const std::string_view name = base_name(path);
-  // Hugging Face keeps its records of a download here. In a home folder, it keeps real data too.
-  constexpr std::string_view hub_records = "/.cache/huggingface/";
-  const std::string_view folder = path.substr(0, path.size() - name.size());
-  if (folder.ends_with(hub_records) || folder == hub_records.substr(1))
-    return name != "hub" && name != "datasets" && name != "lerobot";
-  return is_junk_name(name);
+  return is_junk_in(path.substr(0, path.size() - name.size()), name);
 }
 
-bool has_junk(std::string_view path) {
-  for (std::size_t end = path.find('/'); end != std::string_view::npos;
-       end = path.find('/', end + 1)) {
-    if (is_junk(path.substr(0, end))) return true;
+[[gnu::flatten]] bool has_junk(std::string_view path) {
+  for (std::size_t begin = 0;;) {
+    const std::size_t end = path.find('/', begin);
+    if (is_junk_in(path.substr(0, begin), path.substr(begin, end - begin))) return true;
+    if (end == std::string_view::npos) return false;
+    begin = end + 1;
   }
-  return is_junk(path);
 }
 
 }  // namespace shard

@@ -56,9 +56,44 @@ T load(const void* at) {
   return value;
 }
 
-template <std::unsigned_integral T>
-void put(std::string& out, T value) {
-  out.append(reinterpret_cast<const char*>(&value), sizeof value);
+/// Appends the values in one step.
+template <std::unsigned_integral T, std::unsigned_integral... Ts>
+void put(std::string& out, T first, Ts... others) {
+  char bytes[(sizeof first + ... + sizeof others)];
+  std::memcpy(bytes, &first, sizeof first);
+  [[maybe_unused]] char* at = bytes + sizeof first;
+  ((std::memcpy(at, &others, sizeof others), at += sizeof others), ...);
+  out.append(bytes, sizeof bytes);
+}
+
+/// Returns the end of the copy. Keys and fields are mostly too short to pay for calling memcpy().
+[[gnu::always_inline]] inline char* copy_text(std::string_view text, char* to) {
+  const std::size_t bytes = text.size();
+  const char* from = text.data();
+  if (bytes > 16) {
+    std::memcpy(to, from, bytes);
+  } else if (bytes >= 8) {
+    std::memcpy(to, from, 8);
+    std::memcpy(to + bytes - 8, from + bytes - 8, 8);
+  } else if (bytes >= 4) {
+    std::memcpy(to, from, 4);
+    std::memcpy(to + bytes - 4, from + bytes - 4, 4);
+  } else if (bytes > 0) {
+    to[0] = from[0];
+    to[bytes / 2] = from[bytes / 2];
+    to[bytes - 1] = from[bytes - 1];
+  }
+  return to + bytes;
+}
+
+/// Sets `to` to the joined `parts`, which must not point into it. For a string that a hot loop
+/// reuses, this is faster than assign() and append(), which are calls into the library.
+template <std::convertible_to<std::string_view>... Parts>
+[[gnu::always_inline]] inline void assign_text(std::string& to, const Parts&... parts) {
+  const std::size_t bytes = (std::string_view(parts).size() + ...);
+  if (to.size() != bytes) to.resize(bytes);
+  char* at = to.data();
+  ((at = copy_text(parts, at)), ...);
 }
 
 /// Appends `text` after its 32-bit length.
@@ -72,9 +107,9 @@ class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
-  std::string_view take(std::uint64_t size) {
-    if (size > rest_.size()) throw FormatError("the data ends too early");
-    const std::string_view taken = rest_.substr(0, size);
+  [[gnu::always_inline]] std::string_view take(std::uint64_t size) {
+    if (size > rest_.size()) refuse();
+    const std::string_view taken(rest_.data(), size);
     rest_.remove_prefix(size);
     return taken;
   }
@@ -91,6 +126,8 @@ class ByteReader {
   [[nodiscard]] std::size_t size() const { return rest_.size(); }
 
  private:
+  [[noreturn, gnu::noinline]] static void refuse() { throw FormatError("the data ends too early"); }
+
   std::string_view rest_;
 };
 

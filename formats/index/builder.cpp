@@ -18,6 +18,7 @@ using std::uint64_t;
 
 /// Fields and extensions are short and recur. Longer text is a path, and not worth looking up.
 constexpr std::size_t max_shared_bytes = 12;
+static_assert(max_shared_bytes < 2 * sizeof(uint64_t), "intern_string() packs them with a length");
 
 uint32_t narrow(std::size_t count) {
   if (count > std::numeric_limits<uint32_t>::max()) {
@@ -29,30 +30,23 @@ uint32_t narrow(std::size_t count) {
 }  // namespace
 
 void IndexBuilder::add_sample(std::string_view key) {
-  key_ = key;
-  put(samples_, add_string(key));
-  put(samples_, narrow(members_.size() / encoding::member_bytes));
+  assign_text(key_, key);
+  put(samples_, add_string(key), narrow(members_.size() / encoding::member_bytes));
 }
 
 void IndexBuilder::add_member(std::string_view field, std::string_view source, const Extent& extent,
                               const std::optional<ImageSizes>& image_sizes) {
   if (image_sizes) {
-    for (const uint32_t word :
-         {narrow(members_.size() / encoding::member_bytes), image_sizes->original_width,
-          image_sizes->original_height, image_sizes->width, image_sizes->height}) {
-      put(image_sizes_, word);
-    }
+    put(image_sizes_, narrow(members_.size() / encoding::member_bytes), image_sizes->original_width,
+        image_sizes->original_height, image_sizes->width, image_sizes->height);
   }
   // A source path is nearly always the key and an extension, so only the difference is stored.
   const auto shared =
       static_cast<std::size_t>(std::ranges::mismatch(source, key_).in1 - source.begin());
-  put(members_, extent.offset);
-  put(members_, extent.size);
-  put(members_, extent.crc);
-  put(members_, extent.header_crc);
-  put(members_, intern_string(field));
-  put(members_, narrow(shared));
-  put(members_, intern_string(source.substr(shared)));
+  const uint32_t field_number = intern_string(field);
+  const uint32_t rest_number = intern_string(source.substr(shared));
+  put(members_, extent.offset, extent.size, extent.crc, extent.header_crc, field_number,
+      narrow(shared), rest_number);
 }
 
 void IndexBuilder::add_decoded_value(std::string_view content) {
@@ -83,12 +77,17 @@ uint32_t IndexBuilder::add_string(std::string_view text) {
   return number;
 }
 
-uint32_t IndexBuilder::intern_string(std::string_view text) {
+[[gnu::flatten]] uint32_t IndexBuilder::intern_string(std::string_view text) {
   if (text.size() > max_shared_bytes) return add_string(text);
-  if (const auto found = shared_strings_.find(text); found != shared_strings_.end()) {
+  std::pair<uint64_t, uint64_t> packed{0, text.size()};
+  for (const char c : text) {
+    packed = {(packed.first << 8) | (packed.second >> 56),
+              (packed.second << 8) | static_cast<unsigned char>(c)};
+  }
+  if (const auto found = shared_strings_.find(packed); found != shared_strings_.end()) {
     return found->second;
   }
-  return shared_strings_.emplace(text, add_string(text)).first->second;
+  return shared_strings_.emplace(packed, add_string(text)).first->second;
 }
 
 Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) {

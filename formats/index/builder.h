@@ -41,7 +41,8 @@ class IndexBuilder {
   std::string image_sizes_;
   std::string decoded_;
   std::string key_;
-  std::map<std::string, std::uint32_t, std::less<>> shared_strings_;
+  /// The numbers of short strings, by their bytes and their length packed into two words.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> shared_strings_;
 };
 
 }  // namespace shard

@@ -4,6 +4,7 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "formats/tfrecord/tfrecord.h"
 
@@ -11,7 +12,7 @@ namespace shard {
 namespace {
 
 /// Version 1.2 of DALI's index lists names, but cannot quote them. Version 1.1 lists none.
-bool can_name_members(const Index& index) {
+[[gnu::flatten]] bool can_name_members(const Index& index) {
   for (std::size_t sample = 0; sample < index.samples(); ++sample) {
     if (std::ranges::any_of(index.key(sample), [](unsigned char c) { return c <= ' '; }))
       return false;
@@ -19,13 +20,23 @@ bool can_name_members(const Index& index) {
   return true;
 }
 
-void put_members(fmt::memory_buffer& out, const Index& index, std::size_t sample, bool with_names) {
+[[gnu::flatten]] void put_members(fmt::memory_buffer& out, const Index& index, std::size_t sample,
+                                  bool with_names) {
+  constexpr std::size_t max_digits = 20;
+  const std::string_view key = index.key(sample);
   for (const std::size_t member : index.members_of(sample)) {
     const Extent extent = index.extent(member);
     const std::string_view field = index.field(member);
-    fmt::format_to(fmt::appender(out), FMT_COMPILE("{} {} {} "), field, extent.offset, extent.size);
-    if (with_names)
-      fmt::format_to(fmt::appender(out), FMT_COMPILE("{}.{} "), index.key(sample), field);
+    const std::size_t begin = out.size();
+    out.resize(begin + key.size() + (2 * field.size()) + (2 * max_digits) + 5);
+    char* at = copy_text(field, out.data() + begin);
+    for (const std::uint64_t number : {extent.offset, extent.size}) {
+      *at++ = ' ';
+      at = std::to_chars(at, at + max_digits, number).ptr;
+    }
+    *at++ = ' ';
+    if (with_names) at = copy_text(" ", copy_text(field, copy_text(".", copy_text(key, at))));
+    out.resize(static_cast<std::size_t>(at - out.data()));
   }
   out[out.size() - 1] = '\n';
 }
@@ -41,7 +52,7 @@ void put_record(fmt::memory_buffer& out, const Index& index, std::size_t sample)
 
 void encode_dali_index(const Index& index, ShardType type,
                        const std::function<void(std::string_view)>& take) {
-  constexpr std::size_t piece_bytes = 256 << 10;
+  constexpr std::size_t piece_bytes = 64 << 10;
   const bool is_tar = type.is_tar();
   const bool with_names = is_tar && can_name_members(index);
   fmt::memory_buffer out;

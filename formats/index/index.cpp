@@ -76,7 +76,7 @@ void Index::validate_strings() const {
   }
 }
 
-void Index::validate_samples() const {
+[[gnu::flatten]] void Index::validate_samples() const {
   require(samples_.count == head_.samples && first_member(0) == 0 &&
               (samples() > 0 || members_.count == 0),
           "the counts in the index are inconsistent");
@@ -87,7 +87,7 @@ void Index::validate_samples() const {
   }
 }
 
-void Index::validate_members() const {
+[[gnu::flatten]] void Index::validate_members() const {
   require(head_.shard_bytes < uint64_t{1} << 62, "the shard size in the index is impossible");
   uint64_t previous_end = 0;
   for (std::size_t member = 0; member < members_.count; ++member) {
@@ -144,10 +144,15 @@ std::string_view Index::field(std::size_t member) const {
 }
 
 std::string Index::source(std::size_t sample, std::size_t member) const {
-  const char* record = member_record(member);
-  std::string path(key(sample).substr(0, load<uint32_t>(record + encoding::member_source_shared)));
-  path += string(load<uint32_t>(record + encoding::member_source_rest));
+  std::string path;
+  get_source(sample, member, path);
   return path;
+}
+
+void Index::get_source(std::size_t sample, std::size_t member, std::string& path) const {
+  const char* record = member_record(member);
+  assign_text(path, key(sample).substr(0, load<uint32_t>(record + encoding::member_source_shared)),
+              string(load<uint32_t>(record + encoding::member_source_rest)));
 }
 
 /// Searches a section whose records are sorted by member number. Null if the member has none.

@@ -68,6 +68,8 @@ class Index {
   [[nodiscard]] std::string_view field(std::size_t member) const;
   /// The file that a member of `sample` came from. Empty for a generated member.
   [[nodiscard]] std::string source(std::size_t sample, std::size_t member) const;
+  /// The same, into a string whose memory is reused.
+  void get_source(std::size_t sample, std::size_t member, std::string& path) const;
 
   /// Nothing unless the member is an image whose header was read when packing.
   [[nodiscard]] std::optional<ImageSizes> image_sizes(std::size_t member) const;

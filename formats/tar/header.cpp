@@ -2,6 +2,7 @@
 #include "formats/tar/header.h"
 
 #include <algorithm>
+#include <array>
 #include <cassert>
 
 #include "formats/common/cpu_dispatch.h"
@@ -36,7 +37,9 @@ std::string_view view(std::string_view block, Field field) {
   return block.substr(field.offset, field.length);
 }
 
-std::string_view until_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
+std::string_view until_nul(std::string_view text) {
+  return text.substr(0, text[0] == '\0' ? 0 : text.find('\0'));
+}
 
 /// The sum of a block's bytes, with the checksum field counted as spaces.
 SHARD_KERNEL std::uint64_t checksum(std::string_view block) {
@@ -64,26 +67,44 @@ bool is_checksum(std::uint64_t stated, std::string_view block) {
 }
 
 /// Fills all of `field` but its last byte, which stays NUL.
-void put_octal(char* block, Field field, std::uint64_t value) {
+constexpr void put_octal(char* block, Field field, std::uint64_t value) {
   for (std::size_t i = field.length - 1; i-- > 0; value >>= 3) {
     block[field.offset + i] = static_cast<char>('0' + (value & 7));
   }
 }
 
-void write_block(std::byte* out, std::string_view name, std::uint64_t size, char type) {
+/// What all of our headers share, with the checksum field as it is summed.
+constexpr auto blank_header = [] {
+  std::array<char, block_bytes> block{};
+  put_octal(block.data(), mode_field, 0644);
+  put_octal(block.data(), uid_field, 0);
+  put_octal(block.data(), gid_field, 0);
+  put_octal(block.data(), mtime_field, 0);
+  std::fill_n(&block[checksum_field.offset], checksum_field.length, ' ');
+  std::ranges::copy(ustar_magic, &block[magic_field.offset]);
+  return block;
+}();
+
+constexpr std::uint64_t sum_of(std::string_view text) {
+  std::uint32_t sum = 0;
+  for (const char c : text) sum += static_cast<unsigned char>(c);
+  return sum;
+}
+
+[[gnu::flatten]] void write_block(std::byte* out, std::string_view name, std::uint64_t size,
+                                  char type) {
+  constexpr std::uint64_t blank_sum = sum_of({blank_header.data(), block_bytes});
   char* block = reinterpret_cast<char*>(out);
-  std::memset(block, 0, block_bytes);
-  name.copy(block, name_field.length);
-  put_octal(block, mode_field, 0644);
-  put_octal(block, uid_field, 0);
-  put_octal(block, gid_field, 0);
-  put_octal(block, size_field, size);
-  put_octal(block, mtime_field, 0);
+  std::memcpy(block, blank_header.data(), block_bytes);
+  name = name.substr(0, name_field.length);
+  name.copy(block, name.size());
   block[type_offset] = type;
-  ustar_magic.copy(block + magic_field.offset, magic_field.length);
-  put_octal(block, {checksum_field.offset, checksum_field.length - 1},
-            dispatch<checksum>({block, block_bytes}));
-  block[checksum_field.offset + checksum_field.length - 1] = ' ';
+  std::uint64_t sum = blank_sum + sum_of(name) + static_cast<unsigned char>(type);
+  put_octal(block, size_field, size);
+  // From the number, since reading back the digits would wait for their stores.
+  for (std::size_t i = 1; i < size_field.length; ++i, size >>= 3) sum += '0' + (size & 7);
+  put_octal(block, {checksum_field.offset, checksum_field.length - 1}, sum);
+  block[checksum_field.offset + checksum_field.length - 2] = '\0';
 }
 
 std::optional<std::uint64_t> parse_octal(std::string_view field) {
@@ -141,7 +162,7 @@ std::uint64_t mode_of(Bytes block) {
 
 bool has_binary_size(Bytes block) { return view(as_text(block), size_field)[0] == '\x80'; }
 
-bool may_be_own_header(Bytes block) {
+[[gnu::flatten]] bool may_be_own_header(Bytes block) {
   return view(as_text(block), magic_field) == ustar_magic &&
          view(as_text(block), mtime_field).starts_with("00000000000");
 }
@@ -150,7 +171,7 @@ std::string Header::path() const {
   return prefix.empty() ? std::string(name) : std::string(prefix) + '/' + std::string(name);
 }
 
-std::optional<Header> parse_header(Bytes block_data) {
+[[gnu::flatten]] std::optional<Header> parse_header(Bytes block_data) {
   assert(block_data.size() == block_bytes);
   const std::string_view block = as_text(block_data);
   const std::optional<std::uint64_t> stated = parse_octal(view(block, checksum_field));

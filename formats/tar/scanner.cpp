@@ -168,7 +168,12 @@ void Scanner::take_extension(Bytes block) {
 }
 
 void Scanner::begin_member(const Header& header, Bytes block) {
-  member_.path = overrides_.path ? *overrides_.path : header.path();
+  const bool is_named_by_field = !overrides_.path && header.prefix.empty();
+  if (is_named_by_field) {
+    assign_text(member_.path, header.name);
+  } else {
+    member_.path = overrides_.path ? *overrides_.path : header.path();
+  }
   member_.type = member_type(header, block, member_.path);
   may_be_own_tar_ = may_be_own_header(block);
   payload_ends_in_zeros_ = false;
@@ -176,19 +181,20 @@ void Scanner::begin_member(const Header& header, Bytes block) {
   // Links, devices and folders have no payload, whatever their size field says.
   const bool has_payload = header.type < '1' || header.type > '6';
   member_.size = has_payload ? overrides_.size.value_or(header.size) : 0;
-  member_.link =
-      member_.type == MemberType::link ? overrides_.link.value_or(std::string(link_of(block))) : "";
+  member_.link.clear();
+  if (member_.type == MemberType::link)
+    member_.link = overrides_.link.value_or(std::string(link_of(block)));
   member_.is_symbolic = header.type == '2';
   member_.is_sparse = header.type == 'S' || overrides_.sparse;
-  member_.naming = member_.path == header.name ? Naming::name_field
-                   : named_by_gnu_record_      ? Naming::gnu_record
-                   : overrides_.path           ? Naming::pax_record
-                                               : Naming::ustar_prefix;
+  member_.naming = is_named_by_field || member_.path == header.name ? Naming::name_field
+                   : named_by_gnu_record_                           ? Naming::gnu_record
+                   : overrides_.path                                ? Naming::pax_record
+                                                                    : Naming::ustar_prefix;
   member_.has_wide_size = has_payload && (member_.size != header.size || has_binary_size(block));
   member_.follows_filelike_pax = std::exchange(saw_filelike_pax_, false);
   named_by_gnu_record_ = false;
   extension_type_ = 0;
-  overrides_ = {};
+  if (first_header_) overrides_ = {};
   first_header_.reset();
   if (header.sparse_map_follows) {
     state_ = State::sparse_map;

@@ -31,12 +31,17 @@ std::string sanitized(std::string_view stem, std::size_t max_bytes) {
 
 }  // namespace
 
-std::optional<MemberName> split_member_name(std::string_view path) {
-  const std::string_view top = path.substr(0, path.find('/'));
-  if (top.size() >= 4 && top.starts_with("__") && top.ends_with("__")) return std::nullopt;
+[[gnu::flatten]] std::optional<MemberName> split_member_name(std::string_view path) {
+  if (path.starts_with("__")) {
+    const std::string_view top = path.substr(0, path.find('/'));
+    if (top.size() >= 4 && top.ends_with("__")) return std::nullopt;
+  }
 
-  const std::size_t name_start = path.size() - base_name(path).size();
-  const std::size_t dot = path.find('.', name_start);
+  std::size_t name_start = path.size();
+  std::size_t dot = std::string_view::npos;  // the first of the base name
+  for (; name_start > 0 && path[name_start - 1] != '/'; --name_start) {
+    if (path[name_start - 1] == '.') dot = name_start - 1;
+  }
   if (dot == std::string_view::npos || dot == 0) return std::nullopt;
   if (dot == name_start) {
     // A dot file takes its folder for a key, unless the folder's own name has a dot.

@@ -16,17 +16,18 @@ constexpr std::size_t max_sets = 10'000;
 }  // namespace
 
 void FieldSets::add(std::span<const std::string_view> fields, std::string_view key) {
-  sorted_.assign(fields.begin(), fields.end());
-  std::ranges::sort(sorted_);
-  name_.clear();
-  for (const std::string_view field : sorted_) {
-    if (!name_.empty()) name_ += '+';
-    name_ += field;
+  if (!std::ranges::equal(fields, last_fields_)) {
+    last_fields_.assign(fields.begin(), fields.end());
+    std::vector<std::string_view> sorted(fields.begin(), fields.end());
+    std::ranges::sort(sorted);
+    last_set_.clear();
+    for (const std::string_view field : sorted) {
+      if (!last_set_.empty()) last_set_ += '+';
+      last_set_ += field;
+    }
+    if (!sets_.contains(last_set_)) all_.insert(last_fields_.begin(), last_fields_.end());
   }
-  if (!sets_.contains(name_)) {
-    for (const std::string_view field : fields) all_.emplace(field);
-  }
-  count(name_, 1, key);
+  count(last_set_, 1, key);
 }
 
 void FieldSets::merge(const FieldSets& other) {

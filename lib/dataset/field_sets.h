@@ -36,8 +36,9 @@ class FieldSets {
 
   std::map<std::string, SetCount> sets_;
   std::set<std::string, std::less<>> all_;
-  std::vector<std::string_view> sorted_;
-  std::string name_;
+  /// Of the latest sample, since the next one nearly always has the same fields.
+  std::vector<std::string> last_fields_;
+  std::string last_set_;
 };
 
 template <>

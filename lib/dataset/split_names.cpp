@@ -11,12 +11,14 @@ namespace {
 
 /// `val` for `Val2017`. Other endings stay, since `test_tube` and `train_station` are classes.
 std::string split_word(std::string_view name) {
-  return ascii_lower(name.substr(0, name.find_last_not_of("0123456789_-") + 1));
+  const auto is_numbering = [](char c) { return is_ascii_digit(c) || c == '_' || c == '-'; };
+  while (!name.empty() && is_numbering(name.back())) name.remove_suffix(1);
+  return ascii_lower(name);
 }
 
 }  // namespace
 
-SplitKind split_kind(std::string_view name) {
+[[gnu::flatten]] SplitKind split_kind(std::string_view name) {
   const std::string word = split_word(name);
   if (is_one_of(word, std::array{"train", "training"})) return SplitKind::training;
   if (is_one_of(word, std::array{"val", "valid", "validate", "validation", "dev"}))

@@ -89,7 +89,7 @@ class TarWriter final : public ShardWriter {
 
   std::byte* put_header(std::byte* at, std::string_view key, const MemberData& member,
                         Extent& extent) {
-    member_name_.assign(key).append(1, '.').append(member.field);
+    assign_text(member_name_, key, ".", member.field);
     tar::write_header(at, member_name_, member.size);
     const std::size_t bytes = tar::header_bytes(member.size, member_name_.size());
     crc_.begin_part();

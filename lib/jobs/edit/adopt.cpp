@@ -65,11 +65,13 @@ StagedShard index_one(Job& job, const ScanSettings& settings, const BlockRing& r
   shard.recorded = nullptr;
   IndexBuilder builder(false);
   std::optional<Finding> merged;
+  std::string source;
   const auto add = [&](const ScannedSample& sample) {
     if (!merged) merged = split_in_key(shard, sample.key);
     builder.add_sample(sample.key);
     for (std::size_t i = 0; i < sample.members.size(); ++i) {
-      builder.add_member(sample.members[i].field, sample.source_of(i), sample.members[i].extent);
+      sample.get_source(i, source);
+      builder.add_member(sample.members[i].field, source, sample.members[i].extent);
     }
   };
   FindingLog found;

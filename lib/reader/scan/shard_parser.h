@@ -32,8 +32,17 @@ struct ScannedSample {
 
   /// The file that a member came from. Empty if it was generated; `KEY.FIELD` if that is unknown.
   [[nodiscard]] std::string source_of(std::size_t member) const {
-    if (index != nullptr) return index->source(number, index->first_member(number) + member);
-    return std::string(key).append(1, '.').append(members[member].field);
+    std::string path;
+    get_source(member, path);
+    return path;
+  }
+  /// The same, into a string whose memory is reused.
+  void get_source(std::size_t member, std::string& path) const {
+    if (index != nullptr) {
+      index->get_source(number, index->first_member(number) + member, path);
+    } else {
+      assign_text(path, key, ".", members[member].field);
+    }
   }
 };
 

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
-#include <set>
 #include <utility>
 
 #include "base/wording.h"
@@ -57,6 +57,8 @@ class TarParser final : public ShardParser, private tar::Visitor {
   }
 
  private:
+  static constexpr std::size_t max_kept_fields = 64;
+
   /// An empty file, held until the next member shows whether it is a folder.
   struct EmptyFile {
     tar::TarEntry entry;
@@ -92,8 +94,10 @@ class TarParser final : public ShardParser, private tar::Visitor {
     checksum_up_to(offset);
     std::uint32_t crc = crc_.part();
     crc_.begin_part();
-    if (const auto before = std::exchange(unused_file_, std::nullopt))
-      crc = crc32c_join(before->header_crc, crc, offset - before->entry.data_offset);
+    if (unused_file_) {
+      crc = crc32c_join(unused_file_->header_crc, crc, offset - unused_file_->entry.data_offset);
+      unused_file_.reset();
+    }
     return crc;
   }
 
@@ -178,26 +182,28 @@ class TarParser final : public ShardParser, private tar::Visitor {
     salvage_ = Salvage::nothing;
   }
 
-  void add_member(const tar::TarEntry& member, wds::MemberName name, std::uint32_t header_crc) {
+  void add_member(const tar::TarEntry& member, wds::MemberName&& name, std::uint32_t header_crc) {
     if (members_.empty() || name.key != key_) {
       end_sample();
-      key_ = name.key;
+      assign_text(key_, name.key);
       sample_offset_ = member.header_offset;
       if (follows_damage_) salvage_ = Salvage::perhaps;
     }
     follows_damage_ = false;
-    const auto [field, is_new] = fields_.insert(std::move(name.field));
-    if (!is_new) {
+    auto& [field, last_sample] = *fields_.try_emplace(std::move(name.field)).first;
+    const std::uint64_t sample = result_.intact + result_.damaged + 1;
+    if (std::exchange(last_sample, sample) == sample) {
       add_error("duplicate_field", shard_.at(member.header_offset, key_),
                 fmt::format("the sample has the field {} twice, so readers fail or keep only one "
                             "of the two. Give the files different base names",
-                            *field));
+                            field));
       sample_damaged_ = true;
       salvage_ = Salvage::nothing;
       return;
     }
-    members_.push_back(
-        {*field, {.offset = member.data_offset, .size = member.size, .header_crc = header_crc}});
+    ScannedMember& added = members_.emplace_back();
+    added.field = field;
+    added.extent = {.offset = member.data_offset, .size = member.size, .header_crc = header_crc};
     in_sample_member_ = true;
     keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back());
   }
@@ -267,7 +273,7 @@ class TarParser final : public ShardParser, private tar::Visitor {
     }
     salvage_ = Salvage::payloads;
     members_.clear();
-    fields_.clear();
+    if (fields_.size() > max_kept_fields) fields_.clear();
     sample_damaged_ = false;
   }
 
@@ -283,7 +289,9 @@ class TarParser final : public ShardParser, private tar::Visitor {
 
   std::string key_;
   std::uint64_t sample_offset_ = 0;
-  std::set<std::string> fields_;  ///< `members_` has views of these.
+  /// Recent fields, each with the last sample that had it, counted from 1. `members_` has views of
+  /// the names.
+  std::map<std::string, std::uint64_t> fields_;
   bool in_sample_member_ = false;
   bool keeps_payload_ = false;
   bool sample_damaged_ = false;
