@@ -66,19 +66,34 @@ void copy_reversed(const void* from, void* to) {
   }
 }
 
+/// A record is encoded twice, to count its bytes and then to write them, so that it grows once.
+struct ByteCounter {
+  std::size_t bytes = 0;
+  void append(std::string_view text) { bytes += text.size(); }
+};
+
+struct ByteCopier {
+  char* at;
+  void append(std::string_view text) { at = copy_text(text, at); }
+};
+
+template <class Output>
 struct ValueEncoder {
-  std::string& out;
+  Output out;
 
   template <class T>
   void add(const T& value) {
     if constexpr (is_scalar<T>) {
       char bytes[sizeof value];
       copy_reversed<T>(&value, bytes);
-      out.append(bytes, sizeof bytes);
+      out.append({bytes, sizeof bytes});
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {
-      put_text(out, value);
+      const std::string_view text = value;
+      const auto length = static_cast<std::uint32_t>(text.size());
+      out.append({reinterpret_cast<const char*>(&length), sizeof length});
+      out.append(text);
     } else if constexpr (requires { value.native(); }) {
-      put_text(out, value.native());
+      add(value.native());
     } else if constexpr (std::ranges::sized_range<T>) {
       add(static_cast<std::uint32_t>(value.size()));
       for (const auto& item : value) add(item);
@@ -102,9 +117,11 @@ struct ValueEncoder {
   void add(const SortKey<Text>& key) {
     std::string_view rest = key.text;
     for (std::size_t nul; (nul = rest.find('\0')) != rest.npos; rest.remove_prefix(nul + 1)) {
-      out.append(rest.substr(0, nul + 1)) += '\1';
+      out.append(rest.substr(0, nul + 1));
+      out.append("\1");
     }
-    out.append(rest).append(2, '\0');
+    out.append(rest);
+    out.append({"\0", 2});
   }
 };
 
@@ -121,6 +138,8 @@ struct ValueDecoder {
   void read(T& value) {
     if constexpr (is_scalar<T>) {
       copy_reversed<T>(in.take(sizeof value).data(), &value);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      assign_text(value, in.get_text());
     } else if constexpr (std::is_assignable_v<T&, std::string_view> && std::ranges::range<T>) {
       value = in.get_text();
     } else if constexpr (std::ranges::sized_range<T>) {
@@ -162,8 +181,14 @@ struct ValueDecoder {
 
 }  // namespace record_detail
 
-void append_record(std::string& record, const auto&... values) {
-  (record_detail::ValueEncoder{record}.add(values), ...);
+/// The values must not point into `record`.
+[[gnu::flatten]] void append_record(std::string& record, const auto&... values) {
+  record_detail::ValueEncoder<record_detail::ByteCounter> counter;
+  (counter.add(values), ...);
+  const std::size_t begin = record.size();
+  record.resize(begin + counter.out.bytes);
+  record_detail::ValueEncoder<record_detail::ByteCopier> copier{{record.data() + begin}};
+  (copier.add(values), ...);
 }
 
 std::string to_record(const auto&... values) {

@@ -8,7 +8,7 @@ namespace shard {
 namespace {
 
 constexpr std::size_t min_buffer_bytes = 1 << 20;
-constexpr std::size_t max_batch_bytes = 1 << 20;
+constexpr std::size_t max_batch_bytes = 256 << 10;
 constexpr std::size_t max_read_bytes = 256 << 10;
 
 }  // namespace

@@ -224,24 +224,25 @@ class ShardLister::ShardListing {
   }
 
   void take(const ScannedSample& seen) {
-    sample_.key = seen.key;
+    assign_text(sample_.key, seen.key);
     sample_.members.resize(seen.members.size());
     for (std::size_t i = 0; i < seen.members.size(); ++i) {
       ScannedMember& from = seen.members[i];
       PlannedMember& member = sample_.members[i];
-      member = {
-          .field = std::string(from.field),
-          .source = static_cast<std::uint32_t>(number_),
-          .path = seen.source_of(i),
-          .size = from.size(),
-          .range = {start_.container, start_.offset + from.extent.offset, {}, from.extent.crc},
-          .modified = modified_};
+      assign_text(member.field, from.field);
+      member.source = static_cast<std::uint32_t>(number_);
+      seen.get_source(i, member.path);
+      member.size = from.size();
+      member.range = {start_.container, start_.offset + from.extent.offset, {}, from.extent.crc};
+      member.modified = modified_;
+      member.image_sizes.reset();
       if (seen.index != nullptr)
         member.image_sizes = seen.index->image_sizes(seen.index->first_member(seen.number) + i);
       if (from.is_decoded) member.range = {ContainerRange::in_plan};
       member.content = std::move(from.payload);
     }
-    std::ranges::sort(sample_.members, {}, &PlannedMember::field);
+    if (!std::ranges::is_sorted(sample_.members, {}, &PlannedMember::field))
+      std::ranges::sort(sample_.members, {}, &PlannedMember::field);
     visit_(number_, seen.offset, sample_);
   }
 
@@ -291,6 +292,7 @@ void ShardLister::list(std::span<const std::size_t> numbers, const ListedSampleS
     while (const auto next = counter.next()) {
       context_.job.checkpoint();
       ShardListing(*this, numbers[*next], visit).run(ring);
+      if (options_.on_shard_end) options_.on_shard_end(numbers[*next]);
     }
   });
   context_.job.begin_step("planning");

@@ -31,6 +31,8 @@ class ShardLister {
     std::function<bool(std::string_view)> shows_field;
     /// Whether a given shard must be scanned although it has an index.
     std::function<bool(std::size_t)> must_scan;
+    /// Called after a given shard's last sample, on the thread that listed the shard.
+    std::function<void(std::size_t)> on_shard_end;
   };
 
   /// Gets a shard's number, a sample's offset in it, and the sample, on several threads at once.

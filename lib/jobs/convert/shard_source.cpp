@@ -140,6 +140,9 @@ class ShardSource final : public SampleSource {
   void list(Sorter& by_key) {
     std::vector<std::size_t> all(set_.shards.size());
     std::iota(all.begin(), all.end(), 0);
+    // Records go to the sorter in batches, or the threads would mostly wait for its lock.
+    constexpr std::size_t batch_bytes = 32 << 10;
+    std::vector<std::string> batches(all.size());
     ShardLister lister(
         context_, context_.engines, set_,
         {.max_expansion = resolved_.archives.max_expansion,
@@ -149,6 +152,12 @@ class ShardSource final : public SampleSource {
          .must_scan =
              [this](std::size_t shard) {
                return labels_.must_read(shard) || assigner_.must_read(shard);
+             },
+         .on_shard_end =
+             [&](std::size_t shard) {
+               std::string last;
+               last.swap(batches[shard]);
+               by_key.add_all(last);
              }});
     lister.list(all, [&](std::size_t shard, std::uint64_t offset, PlannedSample& sample) {
       ++found_;
@@ -163,7 +172,10 @@ class ShardSource final : public SampleSource {
       record.clear();
       append_record(record, key_order(sample.key), key_order(sample.key, 1),
                     static_cast<std::uint32_t>(shard), offset, split, sample);
-      by_key.add(record);
+      put_text(batches[shard], record);
+      if (batches[shard].size() < batch_bytes) return;
+      by_key.add_all(batches[shard]);
+      batches[shard].clear();
     });
     lost_ += lister.skipped();
   }

@@ -49,13 +49,31 @@ class PlannedSampleReader {
 
   PlannedSample take() {
     PlannedSample taken = std::exchange(next_, {});
-    if (const auto record = records_.next()) from_record(*record, next_);
+    if (const auto record = records_.next()) {
+      if (!spare_.empty()) {
+        next_ = std::move(spare_.back());
+        spare_.pop_back();
+      }
+      from_record(*record, next_);
+    }
     return taken;
+  }
+
+  /// Later samples are decoded into the memory of these.
+  void reuse(std::vector<PlannedSample> samples) {
+    // A generated member can be large, and its string would keep that size.
+    for (PlannedSample& sample : samples) {
+      for (PlannedMember& member : sample.members) {
+        if (!member.content.empty()) std::string().swap(member.content);
+      }
+    }
+    spare_ = std::move(samples);
   }
 
  private:
   RecordFile::RangeReader records_;
   PlannedSample next_;
+  std::vector<PlannedSample> spare_;
 };
 
 }  // namespace
@@ -141,6 +159,7 @@ void ShardWorker::process(const Plan& plan, const PlannedShard& shard) {
     } else if (!ahead.empty()) {
       finish_batch(ahead.front());
       bytes_ahead -= ahead.front().bytes;
+      samples.reuse(std::move(ahead.front().samples));
       ahead.pop_front();
     } else {
       stream(samples.take());

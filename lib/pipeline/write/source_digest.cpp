@@ -36,8 +36,7 @@ std::uint64_t SourceChecksums::digest(std::string_view split) {
   put_text(hashed_, sample_->key);
   for (const PlannedMember& member : sample_->members) {
     put_text(hashed_, member.field);
-    put(hashed_, member.size);
-    put(hashed_, members_[number_of(member)].crc);
+    put(hashed_, member.size, members_[number_of(member)].crc);
   }
   return hash64(hashed_, 0);
 }
