@@ -1,8 +1,33 @@
 // shardpack: registers its subcommands, in the order of --help, and runs the one that was named.
+#include <algorithm>
+#include <array>
+
 #include "shardpack/commands.h"
 
+namespace {
+
+using namespace shard::cli;
+
+struct Subcommand {
+  std::string_view name;
+  void (*add)(Tool&);
+};
+
+constexpr auto subcommands = std::to_array<Subcommand>({{"pack", add_pack_command},
+                                                        {"plan", add_plan_command},
+                                                        {"run", add_run_command},
+                                                        {"finish", add_finish_command},
+                                                        {"convert", add_convert_command},
+                                                        {"repair", add_repair_command},
+                                                        {"unpack", add_unpack_command},
+                                                        {"index", add_index_command},
+                                                        {"add", add_add_command},
+                                                        {"remove", add_remove_command},
+                                                        {"info", add_inspect_commands}});
+
+}  // namespace
+
 int main(int argc, char** argv) {
-  using namespace shard::cli;
   Tool tool("shardpack",
             "Packs files into sharded datasets for training, and converts, edits and inspects such "
             "datasets. A shard is a large file that contains many samples. Run 'shardpack "
@@ -14,11 +39,10 @@ int main(int argc, char** argv) {
       "  shardpack info ds\n"
       "  # Write a copy of the dataset in MDS format\n"
       "  shardpack convert ds -o ds-mds --to mds");
-  for (const auto add :
-       {add_pack_command, add_plan_command, add_run_command, add_finish_command,
-        add_convert_command, add_repair_command, add_unpack_command, add_index_command,
-        add_add_command, add_remove_command, add_inspect_commands}) {
-    add(tool);
+  // Declaring the options of all subcommands takes over a millisecond.
+  const auto named = std::ranges::find(subcommands, argc > 1 ? argv[1] : "", &Subcommand::name);
+  for (const Subcommand& subcommand : subcommands) {
+    if (named == subcommands.end() || &subcommand == &*named) subcommand.add(tool);
   }
   return tool.run(argc, argv, [&] {
     tool.run_action();
