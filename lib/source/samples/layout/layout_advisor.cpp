@@ -93,14 +93,16 @@ void LayoutAdvisor::warn_of_variants(const LayoutOptions& given, FindingLog& fin
       containers_.dominate() || given.has_tables) {
     return;
   }
-  const std::optional<VariantGroup> group =
-      (folders_.is_media() ? media_variants_ : other_variants_).find();
+  // A mask is no sample of its image's class. Other variants may be, so with classes from folders
+  // the search, which compares thousands of pairs, is needed only if a name suggests a mask.
+  const auto is_mask = [](std::string_view name) {
+    return mentions(name, {"mask"}) || is_derived_name(name);
+  };
+  const NameVariants& variants = folders_.is_media() ? media_variants_ : other_variants_;
+  if (given.labels_from_dirs && !variants.has_name(is_mask)) return;
+  const std::optional<VariantGroup> group = variants.find();
   if (!group) return;
-  // A mask is no sample of its image's class.
-  const bool has_masks =
-      !group->spans_folders && std::ranges::any_of(group->endings, [](auto& ending) {
-        return mentions(ending, {"mask"}) || is_derived_name(ending);
-      });
+  const bool has_masks = !group->spans_folders && std::ranges::any_of(group->endings, is_mask);
   if (has_masks || !given.labels_from_dirs)
     PairingAdvice::warn_of_variants(*group, given.required, findings);
 }

@@ -208,6 +208,14 @@ void NameVariants::add(std::string_view stem, std::string_view field) {
   last_key_ = drawn_.rbegin()->first;
 }
 
+bool NameVariants::has_name(bool (*holds)(std::string_view)) const {
+  return std::ranges::any_of(drawn_, [&](const auto& entry) {
+    return std::ranges::any_of(entry.second, [&](const DrawnFile& file) {
+      return holds(std::string(base_name(file.stem)) + '.' + file.field);
+    });
+  });
+}
+
 std::optional<VariantGroup> NameVariants::find() const {
   std::vector<ParsedFile> parsed;
   parsed.reserve(count_);  // pairs point into it

@@ -25,6 +25,8 @@ class NameVariants {
   void add(std::string_view stem, std::string_view field);
   /// Nothing unless such groups hold most files of their folders.
   [[nodiscard]] std::optional<VariantGroup> find() const;
+  /// Whether `holds` accepts the name, without its folder, of any file that find() looks at.
+  [[nodiscard]] bool has_name(bool (*holds)(std::string_view)) const;
 
  private:
   struct DrawnFile {
