@@ -93,7 +93,7 @@ struct PngParts {
     using Passes = std::vector<std::array<unsigned, 4>>;
     const Passes adam7{{0, 0, 8, 8}, {4, 0, 8, 8}, {0, 4, 4, 8}, {2, 0, 4, 4},
                        {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}};
-    for (const auto [x, y, across, down] : is_interlaced ? adam7 : Passes{{0, 0, 1, 1}}) {
+    for (const auto& [x, y, across, down] : is_interlaced ? adam7 : Passes{{0, 0, 1, 1}}) {
       if (x >= width || y >= height) continue;
       add_rows(divide_up(divide_up(width - x, across) * kind.channels * kind.bits, 8),
                divide_up(height - y, down), random);
@@ -288,7 +288,7 @@ class CodedBlock {
   CodedBlock& coded(Lengths& lengths, unsigned symbol) {
     const unsigned own = lengths[symbol];
     unsigned value = 0;
-    for (const auto [other, length] : lengths) {
+    for (const auto& [other, length] : lengths) {
       if (length > 0 && std::pair(length, other) < std::pair(own, symbol))
         value += 1U << (own - length);
     }
