@@ -12,5 +12,5 @@ endif()
 shard_component(shard_avif shard_avif avif/libavif/reader.cpp)
 target_include_directories(shard_avif PRIVATE "${PROJECT_BINARY_DIR}/include/shard_media"
   "${PROJECT_BINARY_DIR}/include/shard_base")
-target_link_libraries(shard_avif PRIVATE PkgConfig::avif)
+target_link_libraries(shard_avif PRIVATE shard_formats PkgConfig::avif)
 add_dependencies(shard_media shard_avif)

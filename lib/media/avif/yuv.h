@@ -1,7 +1,8 @@
 // to_rgba(): converts a decoded AVIF frame to 8-bit RGBA.
 //
-// It replaces avifImageYUVToRGB(), whose pixels depend on the CPU, and on whether libavif was built
-// with libyuv.
+// It replaces avifImageYUVToRGB(), whose pixels depend on whether libavif was built with libyuv.
+// On 4:2:0 photographs, it is 20 times as fast as libavif 0.11 without libyuv, which conda-forge's
+// build lacks. libyuv is 1.6 times as fast again, but its values are off by up to 14.
 #pragma once
 
 #include "media/avif/component.h"

@@ -5,12 +5,15 @@
 #include <sstream>
 
 #include "base/owned.h"
+#include "formats/common/bytes.h"
 #include "media/avif/component.h"
 
 namespace shard::avif {
 namespace {
 
 using Cause = AvifFailure::Cause;
+
+constexpr const char* too_old = "it needs a newer version of libavif";
 
 std::string_view text_of(const avifRWData& data) {
   return {reinterpret_cast<const char*>(data.data), data.size};
@@ -56,6 +59,32 @@ bool needs_newer_libavif(std::string_view file, std::string_view text) {
          ((text.starts_with("Track ID") && text.ends_with("[0x0]")) ||
           (text.starts_with("File-level box header") &&
            std::ranges::any_of(std::array{"meta", "moov", "mdat"}, has_open_box)));
+}
+
+/// Whether a grid lists its tiles in the order of their ids. `boxes` begins with the box `iref`.
+bool has_tiles_in_order(std::string_view boxes) {
+  if (boxes.size() < 8) return true;
+  const std::size_t id_bytes = boxes[4] == 0 ? 2 : 4;
+  for (std::size_t at = 0; (at = boxes.find("dimg", at)) != std::string_view::npos;) {
+    std::string_view ids = boxes.substr(std::min(at + 4 + id_bytes, boxes.size()));
+    const std::size_t count = big_endian(ids.substr(0, 2));
+    ids = ids.substr(std::min<std::size_t>(2, ids.size()), count * id_bytes);
+    for (std::size_t i = id_bytes; i < ids.size(); i += id_bytes) {
+      if (ids.substr(i, id_bytes) < ids.substr(i - id_bytes, id_bytes)) return false;
+    }
+    at += 4 + ids.size();
+  }
+  return true;
+}
+
+/// libavif 0.11 gives wrong pixels without an error for tiles that are out of order, for a grid
+/// whose tiles have their own alpha, and for a track of depth, which it takes for alpha.
+bool is_misread(std::string_view boxes, bool has_alpha) {
+  if (AVIF_VERSION_MAJOR > 0) return false;
+  const auto has = [&](const char* text) { return boxes.find(text) != std::string_view::npos; };
+  const bool names_alpha = has("auxiliary:alpha") || has("auxid:1");
+  if (has_alpha ? !names_alpha && has("auxiliary:depth") : names_alpha && has("grid")) return true;
+  return !has_tiles_in_order(boxes.substr(std::min(boxes.find("iref"), boxes.size())));
 }
 
 /// libavif has one result for most faults in the boxes, so only its text tells them apart.
@@ -104,6 +133,9 @@ class LibavifReader final : public FrameReader {
     header_.exif = text_of(image.exif);
     header_.xmp = text_of(image.xmp);
     header_.coded = coded_part(file);
+    const auto boxes_bytes = static_cast<std::size_t>(header_.coded.data() - file.data());
+    if (is_misread(file.substr(0, boxes_bytes), header_.has_alpha))
+      throw AvifFailure(Cause::unsupported, too_old);
   }
 
   [[nodiscard]] const AvifHeader& header() const override { return header_; }
@@ -146,7 +178,7 @@ class LibavifReader final : public FrameReader {
         header_.has_broken_exif = true;
         decoder_->ignoreExif = AVIF_TRUE;
       } else if (needs_newer_libavif(file, text)) {
-        throw AvifFailure(Cause::unsupported, "it needs a newer version of libavif");
+        throw AvifFailure(Cause::unsupported, too_old);
       } else {
         require(result);
       }

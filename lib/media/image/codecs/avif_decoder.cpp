@@ -13,6 +13,8 @@ namespace {
 
 /// A disk sector, as for WebP.
 constexpr std::size_t min_suspect_avif_zeros = 512;
+/// dav1d's state for one stream. The first takes about four times as much.
+constexpr std::uint64_t av1_stream_bytes = 512 << 10;
 
 const OpenedComponent& avif_component() {
   static const OpenedComponent opened = [] {
@@ -77,7 +79,8 @@ class AvifDecoder final : public ImageDecoder {
     // A sequence adds up to eight reference frames.
     const std::uint64_t frame_bytes = round_up(header_.width, 128) * round_up(header_.height, 128) *
                                       header_.half_samples_per_pixel / (header_.depth > 8 ? 1 : 2);
-    work_bytes_ = ((header_.frames > 1 ? 12 : 3) * frame_bytes) + (count_av1_streams(file) << 20);
+    work_bytes_ = ((header_.frames > 1 ? 12 : 3) * frame_bytes) +
+                  ((count_av1_streams(file) + 4) * av1_stream_bytes);
   }
 
   [[nodiscard]] std::uint64_t work_bytes() const override { return work_bytes_; }
