@@ -52,6 +52,12 @@ def test_the_tools_work(prefix, photos, tmp_path):
         assert json.loads(found)["samples"] >= 2
 
 
+def test_the_tools_find_the_avif_component(prefix, tmp_path):
+    source = write_tree(tmp_path / "avif", {"a.avif": tiny("AVIF")})
+    found = output_of(prefix / "bin/shardcheck", source, "--json", "--quiet")
+    assert json.loads(found)["findings"] == []
+
+
 def test_the_tools_and_the_package_say_how_to_get_parquet(prefix, photos, tmp_path):
     command = [prefix / "bin/shardpack", "pack", photos, "-o", tmp_path / "ds", "--to", "parquet"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)

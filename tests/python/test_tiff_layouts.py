@@ -167,7 +167,7 @@ def test_an_overview_is_no_frame(tmp_path, output, kind, size, warnings):
     [
         (["a.tif"], "See the warnings"),
         (["a.jpg"], "Pass --images fix to rewrite them"),
-        (["a.jpg", "b.tif"], "Pass --images fix to rewrite them (except TIFF and BMP files)"),
+        (["a.jpg", "b.tif"], "Pass --images fix to rewrite them (except TIFF, BMP and AVIF files)"),
     ],
 )
 def test_fix_is_advised_only_for_formats_that_it_writes(tmp_path, output, names, advice):

@@ -84,6 +84,7 @@ def test_every_library_has_its_licence_and_none_is_only_under_the_gpl(unpacked):
     listed = dict(re.findall(r"^(\S+) \(.*?\): (.*)", listing, re.MULTILINE))
     libraries = [re.match(r"lib(\w+)", path.name)[1].lower() for path in unpacked.glob("*.libs/*")]
     assert {"archive", "jpeg", "tbb"} < set(libraries)
+    libraries.remove("shard_no_encoders")  # our own
     for name in [*libraries, "boost", "cli11", "nanobind", "nlohmann", "yaml-cpp"]:
         assert any(PACKAGES.get(name, name) in package for package in listed), name
     if b"cudaGetDeviceCount" in (unpacked / "shardpack/bin/shardbench").read_bytes():
@@ -102,4 +103,10 @@ def test_the_parquet_extra_allows_exactly_the_versions_that_have_a_component(unp
     assert pyarrow.marker.evaluate({"extra": "parquet"})
     assert not pyarrow.marker.evaluate({"extra": ""})
     allowed = {100 * major for major in range(1, 100) if f"{major}.0.0" in pyarrow.specifier}
-    assert {int(path.suffix[1:]) for path in unpacked.glob("shardpack/lib/*")} == allowed
+    assert {int(path.suffix[1:]) for path in unpacked.glob("shardpack/lib/*arrow*")} == allowed
+
+
+def test_avif_has_its_decoder_and_no_encoder(binaries):
+    names = {re.split(r"[-.]", path.name)[0] for path in binaries}
+    assert {"libshard_avif", "libavif", "libdav1d"} < names
+    assert names.isdisjoint({"libaom", "librav1e", "libSvtAv1Enc"})

@@ -125,6 +125,12 @@ def test_archives_are_read_and_images_are_resized(user):
     assert user.report("shardcheck", "xz")["ok"]
 
 
+def test_avif_is_decoded(user):
+    write_tree(user.home / "avif", {"a.avif": tiny("AVIF")})
+    result = user.report("shardpack", "pack", "avif", "-o", "from-avif", "--resize=4")
+    assert result["images"]["rewritten"] == 1
+
+
 def test_the_types_are_installed(user):
     mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", "venv/bin/python"]
     subprocess.run([*mypy, "-c", LOAD], cwd=user.home, check=True)

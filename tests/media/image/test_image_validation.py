@@ -171,11 +171,11 @@ def test_a_header_that_lies_cannot_make_us_allocate(tmp_path):
 
 
 def test_what_cannot_be_decoded_passes_as_unchecked(tmp_path, output):
-    files = {"a.avif": b"\0\0\0\x18ftypavif" + bytes(99), "b.jxl": b"\xff\x0a" + b"x" * 99}
+    files = {"a.heic": b"\0\0\0\x18ftypheic" + bytes(99), "b.jxl": b"\xff\x0a" + b"x" * 99}
     result = pack(write_tree(tmp_path / "source", files), output, "--resize", "8")
-    assert (result["fields"], result["images"]["unchecked"]) == (["avif", "jxl"], 2)
+    assert (result["fields"], result["images"]["unchecked"]) == (["heic", "jxl"], 2)
     assert {name: content for name, (_, content) in stored_by_source(output).items()} == files
-    assert codes_of(tmp_path, {"a.avif": b"<html>"}) == {"a.avif": {"html_page"}}
+    assert codes_of(tmp_path, {"a.heic": b"<html>"}) == {"a.heic": {"html_page"}}
 
 
 def test_a_folder_check_accounts_for_every_file(tmp_path, unprivileged):
