@@ -21,6 +21,7 @@ dependencies:
   - isa-l
   - lcms2
   - libarchive>=3.4
+  - libavif>=0.11
   - libboost-headers
   - libiconv
   - libjpeg-turbo

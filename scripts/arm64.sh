@@ -17,6 +17,7 @@ arm64_tests=(
   jobs/audit/test_{duplicates,image_quality}.py
   jobs/pack/test_pack.py
   media/image/test_image_{contents,validation}.py
+  media/image/test_avif.py
   source/archive/test_zips.py
 )
 # These import our Python module, so pytest itself runs under qemu.

@@ -39,6 +39,23 @@ install_toolchain() {
   echo "INPUT(\"$work/old-runtime/lib/libstdc++.so.6\" libstdc++.a)" >"$work/link/libstdc++.so"
 }
 
+# conda-forge's libavif links three AV1 encoders, which would add 14 MB to a wheel. shardpack only
+# decodes, with dav1d. So the toolchain's copy links, in their place, functions that abort.
+# drop_avif_encoders PYTHON
+drop_avif_encoders() {
+  local patchelf=${1%/*}/patchelf copy=$work/libavif.so stand_in=libshard_no_encoders.so encoders
+  cp "$toolchain/lib/libavif.so" "$copy" # the file itself is a hard link into conda's cache
+  mapfile -t encoders < <("$patchelf" --print-needed "$copy" | grep -E '^lib(aom|rav1e|SvtAv1Enc)')
+  if ((${#encoders[@]} == 0)); then return; fi
+  "${compiler%g++}nm" --dynamic --undefined-only --format=just-symbols "$copy" |
+    sed -nE 's/^((aom|rav1e|svt)_\w+).*/extern "C" void \1() { __builtin_abort(); }/p' |
+    "$compiler" -x c++ -shared -fPIC "-Wl,--as-needed,-soname,$stand_in" \
+      -o "$toolchain/lib/$stand_in" -
+  for encoder in "${encoders[@]}"; do "$patchelf" --remove-needed "$encoder" "$copy"; done
+  "$patchelf" --add-needed "$stand_in" "$copy"
+  mv "$copy" "$(realpath "$toolchain/lib/libavif.so")"
+}
+
 install_python() {
   conda_install "python$1" "python=$1" pip
   "$work/python$1/bin/python" -m pip install --quiet --requirement "$root/scripts/wheel.txt"
@@ -69,6 +86,7 @@ compile() {
 # bundle PYTHON: adds the libraries and their licences, and moves the wheel to build/dist.
 bundle() {
   rm -rf "$work/bundled"
+  drop_avif_encoders "$1"
   PATH=${1%/*}:$PATH LD_LIBRARY_PATH=$toolchain/lib "$1" -m auditwheel repair \
     --plat manylinux_2_28_x86_64 --only-plat --exclude 'libarrow.so.*' --exclude 'libparquet.so.*' \
     --wheel-dir "$work/bundled" "$work"/plain/*.whl

@@ -31,7 +31,8 @@ shardpack is under the MIT licence (see ../LICENSE). This wheel also contains th
 Each has a folder here with its licence.
 
 The shared libraries in the folder shardpack.libs are conda-forge's builds. Only their names and
-library search paths were changed. You may replace any of them with a compatible build of your own.
+library search paths were changed, and libavif was unlinked from its AV1 encoders: shardpack's own
+libshard_no_encoders takes their place. You may replace any library with a compatible build.
 For a conda-forge package, the folder "recipe" here contains the address of the exact source code,
 and the patches and scripts that built it.
 
@@ -107,6 +108,7 @@ def main() -> None:
         (licences,) = root.glob("*.dist-info/licenses")
         # auditwheel puts a hash into each library's name.
         bundled = {re.sub(r"-[0-9a-f]{8}(?=\.)", "", file.name) for file in root.glob("*.libs/*")}
+        bundled.discard("libshard_no_encoders.so")
         notices = [*conda_notices(work / "toolchain", bundled), *other_notices(work)]
         write_notices(licences / "third-party", notices)
         subprocess.check_output([*tool, "pack", "--dest-dir", str(wheel.parent), str(root)])

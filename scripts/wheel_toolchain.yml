@@ -22,6 +22,7 @@ dependencies:
   - giflib=5.2
   - isa-l
   - lcms2
+  - libavif>=1 # without its encoders; see wheel.sh
   - libboost-headers
   - libjpeg-turbo
   - liblzma-devel
