@@ -21,7 +21,7 @@ inline bool cpu_has_avx2() noexcept {
 }
 
 /// Tests clear this, while no other thread runs, to compare the results of both versions.
-inline bool uses_avx2 = cpu_has_avx2();
+inline bool uses_avx2 = cpu_has_avx2();  // NOLINT(*-avoid-non-const-global-variables)
 
 template <auto kernel, class Signature = decltype(kernel)>
 struct KernelVersions;

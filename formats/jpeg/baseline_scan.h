@@ -6,9 +6,22 @@
 #include <utility>
 
 #include "formats/common/bytes.h"
+#include "formats/common/cpu_dispatch.h"
 #include "formats/jpeg/scan_data.h"
 
 namespace shard::jpeg {
+
+inline constexpr std::size_t max_mcu_blocks = 6;
+/// A block has a DC symbol and an end at least, and 64 symbols of 31 bits at most.
+inline constexpr std::uint8_t min_block_bits = 2;
+inline constexpr std::size_t max_block_bytes = 256;
+
+inline constexpr unsigned loaded_bits = 57;
+
+/// At least `loaded_bits` bits of unstuffed data, the one at `bit` on top.
+SHARD_KERNEL std::uint64_t bits_at(const char* data, std::size_t bit) {
+  return __builtin_bswap64(load<std::uint64_t>(data + (bit / 8))) << (bit % 8);
+}
 
 /// Whether the file is regular and has one baseline scan, of grey or of colour with the usual
 /// subsampling. The functions below are for such files only.
@@ -39,12 +52,12 @@ class McuTables {
     std::size_t component;
   };
 
-  /// Returns false if libjpeg would refuse a table.
-  bool build(const Structure& structure) {
+  /// Returns false if libjpeg would refuse a table. `options` go to Table::build().
+  bool build(const Structure& structure, auto... options) {
     for (const BlockPosition& position : blocks_of_mcu(structure)) {
       const ScanComponent& component = structure.scans[0].components[position.component];
-      const BlockTables entry{get(component.dc, false), get(component.ac, true),
-                              position.component};
+      const BlockTables entry{get(component.dc, false, options...),
+                              get(component.ac, true, options...), position.component};
       if (entry.dc == nullptr || entry.ac == nullptr) return false;
       entries_.push_back(entry);
     }
@@ -54,12 +67,12 @@ class McuTables {
   [[nodiscard]] std::span<const BlockTables> entries() const { return entries_; }
 
  private:
-  const Table* get(HuffmanTable table, bool is_ac) {
+  const Table* get(HuffmanTable table, bool is_ac, auto... options) {
     for (const auto& [known, built] : built_) {
       if (known == table.data()) return built.get();
     }
     auto built = std::make_unique_for_overwrite<Table>();
-    if (!built->build(table, is_ac)) return nullptr;
+    if (!built->build(table, is_ac, options...)) return nullptr;
     return built_.emplace_back(table.data(), std::move(built)).second.get();
   }
 

@@ -49,6 +49,19 @@ class BitReader {
   std::size_t valid_ = 0;
 };
 
+/// Whether `rest`, a part of a scan's data, begins with a marker or a fill byte.
+inline bool is_at_marker(std::string_view rest) {
+  return rest.starts_with('\xff') && (rest.size() < 2 || rest[1] != '\0');
+}
+
+/// Moves up to `limit` bytes of coded data from `rest` to `out`, without the zero that follows each
+/// FF. Stops at a marker. Returns their number, but may write to all of the first `limit` or
+/// `rest.size()` bytes, whichever is fewer.
+std::size_t unstuff(std::string_view& rest, char* out, std::size_t limit);
+
+/// Returns false unless `rest` begins with the marker that follows `earlier` restart markers.
+bool take_restart_marker(std::string_view& rest, std::uint64_t earlier);
+
 /// Calls `take` with the bits of each restart interval of a scan of `mcus` MCUs, and the number of
 /// MCUs they should hold. Returns false as soon as `take` does, or if a restart marker is out of
 /// sequence.

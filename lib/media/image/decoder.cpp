@@ -9,6 +9,7 @@
 #include "base/wording.h"
 #include "formats/common/text.h"
 #include "media/image/colour.h"
+#include "media/image/crop.h"
 
 namespace shard::image {
 namespace {
@@ -129,13 +130,7 @@ DecodedCrop ImageDecoder::read_crop(const CropSpec& crop) {
   Raster raster(info.size);
   read(&raster);
   info.note_if_range_lost(raster);
-  const Box& box = crop.box;
-  const auto [top, rows] = covered_pixels(box.top, box.height, info.size.height);
-  DecodedCrop decoded(info.size.width, rows, {box.left, box.top - top, box.width, box.height});
-  for (std::size_t y = 0; y < rows; ++y) {
-    std::memcpy(decoded.pixels.row(y), raster.row(top + y), sizeof(Rgba) * info.size.width);
-  }
-  return decoded;
+  return split_crop(info.size, crop.box, [&](std::uint32_t y) { return raster.row(y); });
 }
 
 std::unique_ptr<ImageDecoder> open_image(std::string_view file, std::uint64_t max_pixels) {

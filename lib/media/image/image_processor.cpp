@@ -9,6 +9,7 @@
 
 #include "base/wording.h"
 #include "media/image/colour.h"
+#include "media/image/crop.h"
 #include "media/image/decoder.h"
 #include "media/image/jpeg/libjpeg.h"
 #include "media/image/perceptual_hash.h"

@@ -93,20 +93,6 @@ struct CropSpec {
   bool mirrored = false;
 };
 
-/// The rows that a crop covers, with four bytes for each pixel: red, green, blue and unused.
-struct DecodedCrop {
-  DecodedCrop(std::size_t columns, std::size_t rows, Box of)
-      : pixels(static_cast<double>(sizeof(Rgba) * (columns + spare_columns)),
-               static_cast<double>(rows)),
-        box(of) {}
-
-  /// So that a tile may begin at any column.
-  static constexpr std::size_t spare_columns = 8;
-
-  Plane pixels;
-  Box box;  ///< Within `pixels`.
-};
-
 /// The first pixel that a fractional range covers, and the count, in a row of `limit` pixels.
 inline std::pair<std::uint32_t, std::uint32_t> covered_pixels(double begin, double extent,
                                                               std::uint32_t limit) {
@@ -116,5 +102,12 @@ inline std::pair<std::uint32_t, std::uint32_t> covered_pixels(double begin, doub
 
 /// JPEG's native form: Y alone, or Y, Cb and Cr, each at any resolution.
 using Planes = std::vector<Plane>;
+
+/// The samples that a crop covers: one plane of grey, or three of colour, each at any resolution.
+struct DecodedCrop {
+  Planes planes;
+  std::array<Box, 3> boxes{};  ///< The crop within each plane.
+  bool is_ycbcr = false;       ///< Otherwise the planes are red, green and blue.
+};
 
 }  // namespace shard::image

@@ -8,7 +8,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <span>
+#include <tuple>
 
 #include "formats/common/cpu_dispatch.h"
 
@@ -18,6 +20,8 @@ namespace {
 constexpr int unit_weight = 1 << 14;
 /// Each tap rounds on its own in 16 bits, so a greater reduction is made in stages.
 constexpr double max_reduction = 12;
+constexpr std::size_t max_taps = 64;
+static_assert((4 * max_reduction) + 2 < max_taps);
 
 /// Catmull-Rom, as in Pillow's BICUBIC.
 struct Cubic {
@@ -28,26 +32,20 @@ struct Cubic {
   }
 };
 
-struct Linear {
-  static constexpr double reach = 1;
-  static double at(double x) { return std::max(1 - x, 0.0); }
-};
-
 /// For values that are not negative. std::lround is a library call, and this runs for every tap.
 std::size_t nearest(double value) { return (static_cast<std::size_t>(2 * value) + 1) / 2; }
 
 /// The weights of the input rows for one output row. They add up to exactly `unit_weight`.
 class Taps {
  public:
-  template <class Filter>
   void compute(double centre, double spread, std::size_t rows) {
     centre = std::clamp(centre, 0.5, static_cast<double>(rows) - 0.5);
-    first = nearest(std::max(centre - (Filter::reach * spread), 0.0));
-    count_ = std::min(nearest(centre + (Filter::reach * spread)), rows) - first;
+    first = nearest(std::max(centre - (Cubic::reach * spread), 0.0));
+    count_ = std::min(nearest(centre + (Cubic::reach * spread)), rows) - first;
     const double step = 1 / spread;
     double total = 0;
     for (std::size_t i = 0; i < count_; ++i) {
-      total += Filter::at(std::abs((static_cast<double>(first + i) + 0.5 - centre) * step));
+      total += Cubic::at(std::abs((static_cast<double>(first + i) + 0.5 - centre) * step));
       sums_[i] = total;
     }
     const double to_units = unit_weight / total;
@@ -65,9 +63,6 @@ class Taps {
   std::size_t first = 0;
 
  private:
-  static constexpr std::size_t max_taps = 64;
-  static_assert((4 * max_reduction) + 2 < max_taps);
-
   std::size_t count_ = 0;
   std::array<double, max_taps> sums_{};
   std::array<std::int16_t, max_taps> weights_{};
@@ -99,29 +94,20 @@ SHARD_KERNEL void blend_rows(const std::uint8_t* __restrict in, std::size_t stri
   }
 }
 
-/// Resamples the `extent` rows that start at `begin`.
-template <class Filter>
-Plane resample_rows(const Plane& in, double begin, double extent, double exact_height,
-                    bool mirrored) {
+Plane resample_rows(const Plane& in, double exact_height, bool mirrored) {
+  const double extent = in.exact_height();
   const double reduction = extent / exact_height;
-  if (reduction > max_reduction) {
-    const double midway = extent / (max_reduction / 2);
-    return resample_rows<Filter>(resample_rows<Filter>(in, begin, extent, midway, mirrored), 0,
-                                 midway, exact_height, false);
-  }
+  if (reduction > max_reduction)
+    return resample_rows(resample_rows(in, extent / (max_reduction / 2), mirrored), exact_height,
+                         false);
   Plane out(in.exact_width(), exact_height);
   Taps taps;
   for (std::size_t y = 0; y < out.height(); ++y) {
     const double centre = (static_cast<double>(y) + 0.5) * reduction;
-    taps.compute<Filter>(begin + (mirrored ? extent - centre : centre), std::max(reduction, 1.0),
-                         in.height());
+    taps.compute(mirrored ? extent - centre : centre, std::max(reduction, 1.0), in.height());
     dispatch<blend_rows>(in.row(taps.first), in.stride(), taps.weights(), out.row(y));
   }
   return out;
-}
-
-Plane resample_rows(const Plane& in, double exact_height, bool mirrored) {
-  return resample_rows<Cubic>(in, 0, in.exact_height(), exact_height, mirrored);
 }
 
 using Row16 = std::uint8_t __attribute__((vector_size(16)));
@@ -145,72 +131,130 @@ SHARD_KERNEL void transpose_tile(const std::uint8_t* in, std::size_t in_stride, 
   for (std::size_t i = 0; i < 16; ++i) std::memcpy(out + (i * out_stride), &rows[i], 16);
 }
 
+SHARD_KERNEL void transpose_tiles(const Plane& in, const Plane& out) {
+  const std::size_t rows = in.height();
+  const std::size_t columns = in.width();
+  for (std::size_t y = 0; y < rows; y += 16) {
+    for (std::size_t x = 0; x < columns; x += 16)
+      transpose_tile(in.row(y) + x, in.stride(), out.row(x) + y, out.stride());
+  }
+}
+
 Plane transpose(const Plane& in) {
   Plane out(in.exact_height(), in.exact_width());
-  for (std::size_t y = 0; y < in.height(); y += 16) {
-    for (std::size_t x = 0; x < in.width(); x += 16) {
-      dispatch<transpose_tile>(in.row(y) + x, in.stride(), out.row(x) + y, out.stride());
-    }
-  }
+  dispatch<transpose_tiles>(in, out);
   return out;
 }
 
-using Pixels4 = std::uint32_t __attribute__((vector_size(16)));
-
-/// Four pixels of each of four rows, as four columns.
-SHARD_KERNEL std::array<Pixels4, 4> columns_at(const std::uint8_t* in, std::size_t stride) {
-  Pixels4 rows[4];
-  for (std::size_t i = 0; i < 4; ++i) std::memcpy(&rows[i], in + (i * stride), sizeof rows[i]);
-  const Pixels4 a = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
-  const Pixels4 b = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
-  const Pixels4 c = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
-  const Pixels4 d = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
-  return {__builtin_shufflevector(a, b, 0, 1, 4, 5), __builtin_shufflevector(a, b, 2, 3, 6, 7),
-          __builtin_shufflevector(c, d, 0, 1, 4, 5), __builtin_shufflevector(c, d, 2, 3, 6, 7)};
-}
-
-SHARD_KERNEL void transpose_pixels(const Plane& in, std::size_t first_column, const Plane& out) {
-  const std::size_t rows = in.height();
-  const std::size_t columns = out.height();
-  for (std::size_t x = 0; x < columns; x += 4) {
-    for (std::size_t y = 0; y < rows; y += 4) {
-      const auto tile = columns_at(in.row(y) + (4 * (first_column + x)), in.stride());
-      for (std::size_t i = 0; i < 4; ++i) std::memcpy(out.row(x + i) + (4 * y), &tile[i], 16);
+/// The bilinear weights for every output row of one pass, in 256ths. They are never negative, so a
+/// sum fits in 16 bits and needs no clamping.
+struct LinearTaps {
+  /// Resamples the `extent` rows that start at `begin`, in a plane of `limit` rows.
+  LinearTaps(double begin, double extent, std::size_t limit, std::size_t outputs, bool mirrored) {
+    const auto [lowest, rows] = covered_pixels(begin, extent, static_cast<std::uint32_t>(limit));
+    const double reduction = extent / static_cast<double>(outputs);
+    const double spread = std::max(reduction, 1.0);
+    count = std::min<std::size_t>(static_cast<std::size_t>(std::ceil(2 * spread)), rows);
+    firsts.resize(outputs);
+    weights.resize(outputs * count);
+    std::array<float, max_taps> sums;
+    for (std::size_t y = 0; y < outputs; ++y) {
+      const double offset = (static_cast<double>(y) + 0.5) * reduction;
+      const double centre =
+          std::clamp(begin - lowest + (mirrored ? extent - offset : offset), 0.5, rows - 0.5);
+      const std::size_t first = std::min(nearest(std::max(centre - spread, 0.0)), rows - count);
+      auto distance = static_cast<float>(static_cast<double>(first) + 0.5 - centre);
+      float total = 0;
+      for (std::size_t i = 0; i < count; ++i, ++distance)
+        sums[i] = total += std::max(static_cast<float>(spread) - std::abs(distance), 0.0F);
+      const float to_units = 256 / total;
+      int given = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        const auto due = static_cast<int>((sums[i] * to_units * 2) + 1) / 2;
+        weights[(y * count) + i] = static_cast<std::uint16_t>(due - given);
+        given = due;
+      }
+      firsts[y] = static_cast<std::uint32_t>(lowest + first);
     }
   }
-}
 
-SHARD_KERNEL void transpose_to_rgb(const Plane& in, Size size, std::byte* out) {
-  for (std::size_t y = 0; y < size.height; y += 4) {
-    for (std::size_t x = 0; x < size.width; x += 4) {
-      const auto tile = columns_at(in.row(x) + (4 * y), in.stride());
-      for (std::size_t i = 0; i < 4 && y + i < size.height; ++i) {
-        const auto all = std::bit_cast<Row16>(tile[i]);
-        const Row16 rgb =
-            __builtin_shufflevector(all, all, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
-        std::byte* position = out + (3 * (((y + i) * size.width) + x));
-        // The next tile overwrites the excess.
-        x + 6 <= size.width
-            ? std::memcpy(position, &rgb, 16)
-            : std::memcpy(position, &rgb, 3 * std::min<std::size_t>(size.width - x, 4));
+  std::size_t count;  ///< For each output row.
+  std::vector<std::uint32_t> firsts;
+  std::vector<std::uint16_t> weights;
+};
+
+/// Treats two samples as one 16-bit number, so that no byte has to move.
+SHARD_KERNEL void blend_linear(const Plane& in, const LinearTaps& taps, const Plane& out) {
+  using Pairs = std::uint16_t __attribute__((vector_size(32)));
+  const std::size_t stride = in.stride();
+  const std::size_t width = in.width();
+  const std::size_t count = taps.count;
+  const std::uint8_t* const source = in.row(0);
+  const std::uint16_t* weights = taps.weights.data();
+  std::uint8_t* target = out.row(0);
+  for (const std::size_t first : taps.firsts) {
+    for (std::size_t x = 0; x < width; x += 2 * sizeof(Pairs)) {
+      const Pairs half = Pairs{} + 128;
+      Pairs low[2] = {half, half};
+      Pairs high[2] = {half, half};
+      const std::uint8_t* row = source + (first * stride) + x;
+      for (std::size_t i = 0; i < count; ++i, row += stride) {
+        for (std::size_t j = 0; j < 2; ++j) {
+          Pairs pairs;
+          std::memcpy(&pairs, row + (j * sizeof pairs), sizeof pairs);
+          low[j] += (pairs & 0xFF) * weights[i];
+          high[j] += (pairs >> 8) * weights[i];
+        }
+      }
+      for (std::size_t j = 0; j < 2; ++j) {
+        const Pairs pairs = (low[j] >> 8) | (high[j] & 0xFF00);
+        std::memcpy(target + x + (j * sizeof pairs), &pairs, sizeof pairs);
       }
     }
+    weights += count;
+    target += stride;
   }
 }
+
+/// Resamples the rows of planes. Planes with the same range of rows share their taps.
+class LinearPass {
+ public:
+  LinearPass(std::size_t outputs, bool mirrored) : outputs_(outputs), mirrored_(mirrored) {}
+
+  Plane apply(const Plane& in, double begin, double extent) {
+    if (extent > max_reduction * static_cast<double>(outputs_)) {
+      const double midway = std::ceil(extent / (max_reduction / 2));
+      return apply(LinearPass(static_cast<std::size_t>(midway), false).apply(in, begin, extent), 0,
+                   midway);
+    }
+    const std::tuple range{begin, extent, in.height()};
+    if (!taps_ || range != range_) taps_.emplace(begin, extent, in.height(), outputs_, mirrored_);
+    range_ = range;
+    Plane out(in.exact_width(), static_cast<double>(outputs_));
+    dispatch<blend_linear>(in, *taps_, out);
+    return out;
+  }
+
+ private:
+  std::size_t outputs_;
+  bool mirrored_;
+  std::tuple<double, double, std::size_t> range_;
+  std::optional<LinearTaps> taps_;
+};
 
 }  // namespace
 
-void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb) {
-  const Box& box = decoded.box;
-  const Plane low = resample_rows<Linear>(decoded.pixels, box.top, box.height, size.height, false);
-  const auto [left, columns] =
-      covered_pixels(box.left, box.width,
-                     static_cast<std::uint32_t>((low.width() / 4) - DecodedCrop::spare_columns));
-  const Plane swapped(4.0 * size.height, columns);
-  dispatch<transpose_pixels>(low, left, swapped);
-  dispatch<transpose_to_rgb>(
-      resample_rows<Linear>(swapped, box.left - left, box.width, size.width, mirrored), size,
-      rgb.data());
+Planes scale_boxes(const Planes& planes, std::span<const Box> boxes, Size size, bool mirrored) {
+  LinearPass rows(size.height, false);
+  LinearPass columns(size.width, mirrored);
+  Planes scaled;
+  scaled.reserve(planes.size());
+  for (std::size_t i = 0; i < planes.size(); ++i) {
+    const Box& box = boxes[i];
+    const Plane swapped = transpose(rows.apply(planes[i], box.top, box.height));
+    scaled.push_back(transpose(columns.apply(swapped, box.left, box.width)));
+  }
+  return scaled;
 }
 
 Plane scale(const Plane& plane, Orientation orientation, double exact_width, double exact_height) {

@@ -1,4 +1,5 @@
 // Decodes only a cropped area of a JPEG, with libjpeg's cropping and DCT scaling.
+#include "media/image/crop.h"
 #include "media/image/decoder.h"
 #include "media/image/jpeg/fast_paths.h"
 #include "media/image/jpeg/libjpeg.h"
@@ -26,16 +27,14 @@ DecodedCrop read_rows(JpegReader& reader, const Box& box) {
     jpeg_crop_scanline(&jpeg, &columns.first, &columns.second);
     jpeg_skip_scanlines(&jpeg, rows.first);
   });
-  DecodedCrop decoded(columns.second, rows.second,
-                      {box.left - columns.first, box.top - rows.first, box.width, box.height});
-  std::vector<JSAMPROW> positions(rows.second);
-  for (std::size_t y = 0; y < positions.size(); ++y) positions[y] = decoded.pixels.row(y);
-  reader.guard([&] {
-    for (JDIMENSION y = 0; y < rows.second;) {
-      y += jpeg_read_scanlines(&jpeg, &positions[y], rows.second - y);
-    }
-  });
-  return decoded;
+  Raster row({columns.second, 1});
+  const auto next_row = [&](std::uint32_t /*y*/) {
+    JSAMPROW samples = row.row(0)->data();
+    reader.guard([&] { jpeg_read_scanlines(&jpeg, &samples, 1); });
+    return row.row(0);
+  };
+  return split_crop({columns.second, jpeg.output_height},
+                    {box.left - columns.first, box.top, box.width, box.height}, next_row);
 }
 
 }  // namespace

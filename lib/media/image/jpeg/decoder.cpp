@@ -81,7 +81,8 @@ class JpegDecoder final : public ImageDecoder {
     std::optional<DecodedCrop> decoded;
     if (structure_.is_regular && structure_.is_complete && structure_.has_end_marker &&
         !info.has(IssueCode::cmyk) && !find_zeroed_data({file_, structure_})) {
-      decoded = read_jpeg_crop(file_, crop);
+      if (is_planar()) decoded = read_baseline_crop(structure_, crop);
+      if (!decoded) decoded = read_jpeg_crop(file_, crop);
     }
     return decoded ? std::move(*decoded) : ImageDecoder::read_crop(crop);
   }

@@ -17,9 +17,13 @@ unsigned dct_reduction(Size size, Size at_least);
 std::optional<Planes> read_baseline_planes(const jpeg::Structure& structure,
                                            std::span<const Size> at_least);
 
-/// Transforms only the blocks in the crop, with as much DCT scaling as its size allows, and stops
-/// below it. Returns nothing for an unusual sampling, or if libjpeg objects: a full decode will
-/// explain why.
+/// Decodes only the blocks in the crop, with as much DCT scaling as its size allows, and stops
+/// below it. The components must be Y, or Y, Cb and Cr.
+std::optional<DecodedCrop> read_baseline_crop(const jpeg::Structure& structure,
+                                              const CropSpec& crop);
+
+/// The same through libjpeg, for other files. Returns nothing for an unusual sampling, or if
+/// libjpeg objects: a full decode will explain why.
 std::optional<DecodedCrop> read_jpeg_crop(std::string_view file, const CropSpec& crop);
 
 /// Losslessly rewrites the coefficients as a regular baseline file, rotated by `rotation`. Returns

@@ -156,6 +156,28 @@ SHARD_KERNEL void write_reduced(const jpeg::DctBlock& block, const float* factor
     std::memcpy(out + (y * stride), reinterpret_cast<const char*>(&lines) + (4 * y), 4);
 }
 
+SHARD_KERNEL void write_blocks(std::span<const jpeg::BlockHead> heads, const jpeg::DctBlock* block,
+                               const float* factors, std::size_t side, std::uint8_t* plane,
+                               std::size_t stride) {
+  const auto position = [&](const jpeg::BlockHead& head) {
+    return plane + (side * ((head.row * stride) + head.column));
+  };
+  if (side == 8) {
+    for (const jpeg::BlockHead& head : heads)
+      write_whole(*block++, factors, position(head), stride);
+  } else if (side > 1) {
+    for (const jpeg::BlockHead& head : heads)
+      write_reduced(*block++, factors, side, position(head), stride);
+  } else {
+    // The first factor is an eighth of the quantiser.
+    const auto quantiser = static_cast<std::int64_t>(8 * factors[0]);
+    for (const jpeg::BlockHead& head : heads) {
+      const std::int64_t level = ((head.dc * quantiser) + (8 * 128) + 4) >> 3;
+      *position(head) = static_cast<std::uint8_t>(std::clamp<std::int64_t>(level, 0, 255));
+    }
+  }
+}
+
 }  // namespace
 
 InverseDct::InverseDct(const jpeg::ScanComponent& component, unsigned reduction)
@@ -166,14 +188,10 @@ InverseDct::InverseDct(const jpeg::ScanComponent& component, unsigned reduction)
     factors_[i] = static_cast<float>(quantisers[i]) * weight(i / 8) * weight(i % 8) / 8;
 }
 
-void InverseDct::apply(const jpeg::DctBlock& block, std::uint8_t* out, std::size_t stride) const {
-  if (side_ == 8) {
-    dispatch<write_whole>(block, factors_.data(), out, stride);
-  } else if (side_ == 1) {
-    *out = to_byte(static_cast<float>(block[0]) * factors_[0]);
-  } else {
-    dispatch<write_reduced>(block, factors_.data(), side_, out, stride);
-  }
+void InverseDct::apply(std::span<const jpeg::BlockHead> heads,
+                       std::span<const jpeg::DctBlock> blocks, const Plane& plane) const {
+  dispatch<write_blocks>(heads, blocks.data(), factors_.data(), side_, plane.row(0),
+                         plane.stride());
 }
 
 }  // namespace shard::image

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/jpeg/baseline.h"
+#include "media/image/pixels.h"
 
 namespace shard::image {
 
@@ -12,10 +13,13 @@ class InverseDct {
   /// `reduction` is 1, 2, 4 or 8.
   InverseDct(const jpeg::ScanComponent& component, unsigned reduction);
 
-  [[nodiscard]] std::size_t side() const { return side_; }
+  [[nodiscard]] jpeg::Coefficients needs() const {
+    return side_ == 1 ? jpeg::Coefficients::dc : jpeg::Coefficients::all;
+  }
 
-  /// Writes side() rows of side() samples.
-  void apply(const jpeg::DctBlock& block, std::uint8_t* out, std::size_t stride) const;
+  /// Writes each block's samples at its position in `plane`.
+  void apply(std::span<const jpeg::BlockHead> heads, std::span<const jpeg::DctBlock> blocks,
+             const Plane& plane) const;
 
  private:
   alignas(32) std::array<float, jpeg::block_coefficients> factors_{};

@@ -1,4 +1,4 @@
-// Decodes a baseline JPEG straight to YCbCr planes, without libjpeg.
+// Decodes a baseline JPEG, or the part that a crop needs, to YCbCr planes without libjpeg.
 #include "formats/jpeg/baseline_scan.h"
 #include "media/image/jpeg/fast_paths.h"
 #include "media/image/jpeg/inverse_dct.h"
@@ -6,71 +6,65 @@
 namespace shard::image {
 namespace {
 
-/// Transforms blocks in stream order, and writes each to its position in its plane.
-class BlockWriter {
+/// How many of the image's pixels one sample of a component covers, horizontally and vertically.
+Size subsampling_of(const jpeg::Structure& structure, std::size_t component) {
+  const auto [max_horizontal, max_vertical] = jpeg::sampling_of(structure, 0);
+  const auto [horizontal, vertical] = jpeg::sampling_of(structure, component);
+  return {max_horizontal / horizontal, max_vertical / vertical};
+}
+
+/// Decodes a rectangle of MCUs into one plane for each component that is added.
+class AreaDecoder {
  public:
-  BlockWriter(const jpeg::Structure& structure, std::span<const Size> at_least)
-      : mcus_per_row_(jpeg::mcus_per_row(structure)) {
-    const auto [max_horizontal, max_vertical] = jpeg::sampling_of(structure, 0);
-    transforms_.reserve(at_least.size());  // the targets point into it
-    for (std::size_t i = 0; i < at_least.size(); ++i) {
-      const auto [horizontal, vertical] = jpeg::sampling_of(structure, i);
-      const unsigned reduction = dct_reduction({structure.width * horizontal / max_horizontal,
-                                                structure.height * vertical / max_vertical},
-                                               at_least[i]);
-      transforms_.emplace_back(structure.scans[0].components[i], reduction);
-      planes.emplace_back(
-          static_cast<double>(structure.width) * horizontal / (max_horizontal * reduction),
-          static_cast<double>(structure.height) * vertical / (max_vertical * reduction));
-    }
-    for (const jpeg::BlockPosition& position : jpeg::blocks_of_mcu(structure)) {
-      targets_.push_back(position.component < planes.size() ? target_of(structure, position)
-                                                            : BlockTarget());
-    }
+  /// The area is the smallest that covers `box`.
+  AreaDecoder(const jpeg::Structure& structure, const Box& box) : structure_(structure), box_(box) {
+    const auto [horizontal, vertical] = jpeg::sampling_of(structure, 0);
+    const Size mcu{8 * horizontal, 8 * vertical};
+    const auto [left, columns] =
+        covered_pixels(box.left / mcu.width, box.width / mcu.width,
+                       static_cast<std::uint32_t>(jpeg::mcus_per_row(structure)));
+    const auto [top, rows] = covered_pixels(box.top / mcu.height, box.height / mcu.height,
+                                            static_cast<std::uint32_t>(jpeg::mcu_rows(structure)));
+    area_ = {left, top, columns, rows};
+    pixels_ = {std::min(columns * mcu.width, structure.width - (left * mcu.width)),
+               std::min(rows * mcu.height, structure.height - (top * mcu.height))};
+    box_.left -= left * mcu.width;
+    box_.top -= top * mcu.height;
   }
 
-  void paint(std::span<const jpeg::DctBlock> blocks) {
-    for (auto block = blocks.begin(); block != blocks.end();) {
-      for (const BlockTarget& to : targets_) {
-        if (to.transform != nullptr) {
-          to.transform->apply(*block, to.first + (row_ * to.vertical) + (column_ * to.horizontal),
-                              to.stride);
-        }
-        ++block;
-      }
-      if (++column_ < mcus_per_row_) continue;
-      column_ = 0;
-      ++row_;
-    }
+  /// Adds the next component, reduced as far as leaves the box `at_least` this many samples.
+  /// Returns the box within its plane.
+  Box add_plane(Size at_least) {
+    const std::size_t component = planes_.size();
+    const Size subsampling = subsampling_of(structure_, component);
+    const unsigned reduction =
+        dct_reduction({static_cast<std::uint32_t>(box_.width) / subsampling.width,
+                       static_cast<std::uint32_t>(box_.height) / subsampling.height},
+                      at_least);
+    const double across = subsampling.width * reduction;
+    const double down = subsampling.height * reduction;
+    wanted_.at(component) =
+        transforms_.emplace_back(structure_.scans[0].components[component], reduction).needs();
+    planes_.emplace_back(pixels_.width / across, pixels_.height / down);
+    return {box_.left / across, box_.top / down, box_.width / across, box_.height / down};
   }
 
-  Planes planes;
+  std::optional<Planes> decode() {
+    const auto take = [&](std::size_t component, auto heads, auto blocks) {
+      transforms_[component].apply(heads, blocks, planes_[component]);
+    };
+    if (!jpeg::read_coefficients(structure_, area_, wanted_, take)) return std::nullopt;
+    return std::move(planes_);
+  }
 
  private:
-  /// One of an MCU's blocks: its position in the first MCU, and the steps to the next MCUs.
-  struct BlockTarget {
-    const InverseDct* transform = nullptr;  ///< Null if its plane is not wanted.
-    std::uint8_t* first = nullptr;
-    std::size_t stride = 0;
-    std::size_t horizontal = 0;
-    std::size_t vertical = 0;
-  };
-
-  [[nodiscard]] BlockTarget target_of(const jpeg::Structure& structure,
-                                      jpeg::BlockPosition position) const {
-    const auto [horizontal, vertical] = jpeg::sampling_of(structure, position.component);
-    const Plane& plane = planes[position.component];
-    const InverseDct& transform = transforms_[position.component];
-    const std::size_t side = transform.side();
-    return {&transform, plane.row(position.row * side) + (position.column * side), plane.stride(),
-            horizontal * side, vertical * side * plane.stride()};
-  }
-
+  const jpeg::Structure& structure_;
+  Box box_;  ///< Within the area.
+  jpeg::McuArea area_;
+  Size pixels_;  ///< Of the image, in the area.
+  std::array<jpeg::Coefficients, 3> wanted_{};
   std::vector<InverseDct> transforms_;
-  std::vector<BlockTarget> targets_;
-  std::size_t mcus_per_row_;
-  std::size_t column_ = 0;
-  std::size_t row_ = 0;
+  Planes planes_;
 };
 
 }  // namespace
@@ -87,10 +81,23 @@ unsigned dct_reduction(Size size, Size at_least) {
 std::optional<Planes> read_baseline_planes(const jpeg::Structure& structure,
                                            std::span<const Size> at_least) {
   if (!jpeg::has_baseline_scan(structure)) return std::nullopt;
-  BlockWriter writer(structure, at_least);
-  if (!jpeg::read_coefficients(structure, [&](auto blocks) { writer.paint(blocks); }))
-    return std::nullopt;
-  return std::move(writer.planes);
+  AreaDecoder decoder(structure, {0, 0, static_cast<double>(structure.width),
+                                  static_cast<double>(structure.height)});
+  for (const Size size : at_least) decoder.add_plane(size);
+  return decoder.decode();
+}
+
+std::optional<DecodedCrop> read_baseline_crop(const jpeg::Structure& structure,
+                                              const CropSpec& crop) {
+  if (!jpeg::has_baseline_scan(structure)) return std::nullopt;
+  AreaDecoder decoder(structure, crop.box);
+  DecodedCrop decoded{.is_ycbcr = true};
+  for (std::size_t i = 0; i < structure.components.size(); ++i)
+    decoded.boxes.at(i) = decoder.add_plane(crop.size);
+  std::optional<Planes> planes = decoder.decode();
+  if (!planes) return std::nullopt;
+  decoded.planes = std::move(*planes);
+  return decoded;
 }
 
 }  // namespace shard::image

@@ -1,0 +1,19 @@
+// The loader's crops: from decoded pixels to RGB of the requested size.
+#pragma once
+
+#include <span>
+
+#include "media/image/pixels.h"
+
+namespace shard::image {
+
+/// Planes of red, green and blue for the pixels that `box` covers in an image of `size`.
+/// `row` is called for each of their rows, from the top, and gives the image's whole row.
+DecodedCrop split_crop(Size size, const Box& box,
+                       const std::function<const Rgba*(std::uint32_t y)>& row);
+
+/// Resamples a crop with an antialiased bilinear filter, as torchvision does. Colours are converted
+/// last, when there are fewest of them.
+void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb);
+
+}  // namespace shard::image
