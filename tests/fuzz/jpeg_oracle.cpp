@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "formats/jpeg/baseline.h"
+#include "formats/jpeg/baseline_scan.h"
 #include "formats/jpeg/progressive.h"
 
 namespace shard::test {
@@ -23,8 +24,13 @@ bool progressive_walk_accepts(std::string_view file) {
 }
 
 bool decoder_accepts(std::string_view file) {
-  return file.starts_with("\xff\xd8") &&
-         jpeg::read_coefficients(jpeg::parse_structure(file), [](auto) {});
+  if (!file.starts_with("\xff\xd8")) return false;
+  const jpeg::Structure structure = jpeg::parse_structure(file);
+  if (!jpeg::has_baseline_scan(structure)) return false;
+  const jpeg::McuArea whole{.columns = static_cast<std::uint32_t>(jpeg::mcus_per_row(structure)),
+                            .rows = static_cast<std::uint32_t>(jpeg::mcu_rows(structure))};
+  constexpr auto all = jpeg::Coefficients::all;
+  return jpeg::read_coefficients(structure, whole, {all, all, all}, [](auto, auto, auto) {});
 }
 
 bool libjpeg_accepts(std::string_view file, unsigned reduction, const LumaSink& take) {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "formats/jpeg/baseline.h"
+#include "formats/jpeg/progressive.h"
 #include "media/image/colour.h"
 #include "media/image/jpeg/diagnose.h"
 #include "media/image/jpeg/fast_paths.h"
@@ -42,7 +43,8 @@ class JpegDecoder final : public ImageDecoder {
   }
 
   void read(Raster* out) override {
-    if (out == nullptr && jpeg::is_certainly_decodable(structure_)) {
+    if (out == nullptr && (jpeg::is_certainly_decodable(structure_) ||
+                           jpeg::is_certainly_decodable_progressive(structure_))) {
       check_decoded({file_, structure_}, info);
     } else {
       decode([&](JpegReader& reader) { read_rows(reader, out); });
