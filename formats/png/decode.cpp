@@ -48,9 +48,9 @@ class FilteredRows {
   explicit FilteredRows(const Layout& layout) : inflater_(layout.data_chunks) {}
 
   /// Takes a row of `bytes`, and copies the first `kept` of them to `out`.
-  Filter take(std::uint64_t bytes, std::size_t kept = 0, std::uint8_t* out = nullptr) {
-    const auto filter = static_cast<Filter>(take_piece(1)[0]);
-    if (filter > Filter::paeth) throw FormatError("a row has an unknown filter");
+  RowFilter take(std::uint64_t bytes, std::size_t kept = 0, std::uint8_t* out = nullptr) {
+    const auto filter = static_cast<RowFilter>(take_piece(1)[0]);
+    if (filter > RowFilter::paeth) throw FormatError("a row has an unknown filter");
     for (std::uint64_t at = 0; at < bytes;) {
       const auto piece = take_piece(bytes - at);
       if (at < kept)

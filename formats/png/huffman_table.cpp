@@ -25,10 +25,12 @@ std::uint32_t reverse_bits(std::uint64_t bits, unsigned count) {
 /// The runs of one or two literals, by their number of bits. One more literal can precede each.
 class LiteralRuns {
  public:
-  void add_single(std::uint32_t index, Symbol literal) { runs_[count_++] = {index, literal}; }
+  void add_single(std::uint32_t index, DeflateSymbol literal) {
+    runs_[count_++] = {index, literal};
+  }
 
   /// Follows the singles of `bits` bits. Enters all longer runs of that many bits in `table`.
-  void combine(unsigned bits, Symbol* table) {
+  void combine(unsigned bits, DeflateSymbol* table) {
     singles_end_[bits] = count_;
     std::size_t count = count_;
     for (unsigned head_bits = 1; head_bits < bits; ++head_bits) {
@@ -51,7 +53,7 @@ class LiteralRuns {
  private:
   struct Run {
     std::uint32_t index;
-    Symbol symbol;
+    DeflateSymbol symbol;
   };
 
   [[nodiscard]] std::span<const Run> between(std::size_t begin, std::size_t end) const {
@@ -68,7 +70,7 @@ class LiteralRuns {
 }  // namespace
 
 void HuffmanTable::sort_symbols(std::span<const std::uint8_t> lengths,
-                                std::span<const Symbol> meanings) {
+                                std::span<const DeflateSymbol> meanings) {
   std::array<std::uint32_t, max_code_bits + 1> counts{};
   for (const std::uint8_t length : lengths) ++counts[length];
   std::uint32_t code = 0;
@@ -90,11 +92,11 @@ void HuffmanTable::sort_symbols(std::span<const std::uint8_t> lengths,
   }
 }
 
-void HuffmanTable::build(std::span<const std::uint8_t> lengths, std::span<const Symbol> meanings,
-                         unsigned index_bits) {
+void HuffmanTable::build(std::span<const std::uint8_t> lengths,
+                         std::span<const DeflateSymbol> meanings, unsigned index_bits) {
   sort_symbols(lengths, meanings);
   index_bits_ = index_bits;
-  entries_[0] = {Symbol::long_code};
+  entries_[0] = {DeflateSymbol::long_code};
   LiteralRuns runs;
   for (unsigned bits = 1; bits <= index_bits; ++bits) {
     const std::size_t half = std::size_t{1} << (bits - 1);
@@ -109,13 +111,13 @@ void HuffmanTable::build(std::span<const std::uint8_t> lengths, std::span<const 
   }
 }
 
-Symbol HuffmanTable::find(std::uint64_t stream) const {
+DeflateSymbol HuffmanTable::find(std::uint64_t stream) const {
   const std::uint32_t longest = reverse_bits(stream, max_code_bits);
   for (unsigned bits = index_bits_ + 1; bits <= max_code_bits; ++bits) {
     const std::uint32_t offset = (longest >> (max_code_bits - bits)) - first_codes_[bits];
     if (offset < starts_[bits + 1] - starts_[bits]) return sorted_[starts_[bits] + offset];
   }
-  return {Symbol::invalid};
+  return {DeflateSymbol::invalid};
 }
 
 }  // namespace shard::png

@@ -11,18 +11,18 @@ namespace shard::png {
 
 /// What the next bits of a stream mean. From the lowest bit up, it holds the number of bits to
 /// consume (6 bits) and the number of literals (2 bits). The literals follow, if there are any.
-/// Otherwise the length of the code (4 bits), its Kind (4 bits) and a base value (16 bits) follow.
-struct Symbol {
-  enum Kind : std::uint32_t {
+/// Otherwise the length of the code (4 bits), its Role (4 bits) and a base value (16 bits) follow.
+struct DeflateSymbol {
+  enum Role : std::uint32_t {
     number = 0,
     end_of_block = 0x1000,
     invalid = 0x2000,
     long_code = 0x4000
   };
 
-  static constexpr Symbol literal(std::uint32_t byte) { return {(byte << 8) | 0x40}; }
+  static constexpr DeflateSymbol literal(std::uint32_t byte) { return {(byte << 8) | 0x40}; }
   /// A length or a distance: `base` plus the `extra_bits` that follow the code.
-  static constexpr Symbol ranged(std::uint32_t base, std::uint32_t extra_bits) {
+  static constexpr DeflateSymbol ranged(std::uint32_t base, std::uint32_t extra_bits) {
     return {(base << 16) | extra_bits};
   }
 
@@ -32,7 +32,7 @@ struct Symbol {
   [[nodiscard]] SHARD_KERNEL std::uint32_t literals() const { return word >> 8; }
 
   /// The rest are for a symbol without literals.
-  [[nodiscard]] SHARD_KERNEL Kind kind() const { return static_cast<Kind>(word & 0xF000); }
+  [[nodiscard]] SHARD_KERNEL Role role() const { return static_cast<Role>(word & 0xF000); }
   /// `stream` starts with the code.
   [[nodiscard]] SHARD_KERNEL std::size_t value(std::uint64_t stream) const {
     return (word >> 16) + ((stream & ((std::uint64_t{1} << bits()) - 1)) >> ((word >> 8) & 63));
@@ -47,28 +47,28 @@ class HuffmanTable {
   static constexpr unsigned max_code_bits = 15;
   static constexpr std::size_t max_symbols = 288;
 
-  /// `meanings` has a Symbol for each of `lengths`. Throws FormatError if the code is
+  /// `meanings` has a DeflateSymbol for each of `lengths`. Throws FormatError if the code is
   /// over-subscribed or incomplete. As in zlib, it may be empty or have a single code of one bit.
-  void build(std::span<const std::uint8_t> lengths, std::span<const Symbol> meanings,
+  void build(std::span<const std::uint8_t> lengths, std::span<const DeflateSymbol> meanings,
              unsigned index_bits);
 
   /// Indexed by the next bits of the stream, under mask(). A `long_code` needs find().
-  [[nodiscard]] const Symbol* entries() const { return entries_.data(); }
+  [[nodiscard]] const DeflateSymbol* entries() const { return entries_.data(); }
   [[nodiscard]] std::uint64_t mask() const { return (std::uint64_t{1} << index_bits_) - 1; }
 
   /// The symbol that `stream` starts with, if its code is longer than the index. It is `invalid` if
   /// no code matches.
-  [[nodiscard]] Symbol find(std::uint64_t stream) const;
+  [[nodiscard]] DeflateSymbol find(std::uint64_t stream) const;
 
  private:
-  void sort_symbols(std::span<const std::uint8_t> lengths, std::span<const Symbol> meanings);
+  void sort_symbols(std::span<const std::uint8_t> lengths, std::span<const DeflateSymbol> meanings);
 
   unsigned index_bits_;
   /// For each length: where its symbols start in `sorted_`, and its first code.
   std::array<std::uint32_t, max_code_bits + 2> starts_;
   std::array<std::uint32_t, max_code_bits + 1> first_codes_;
-  std::array<Symbol, max_symbols> sorted_;
-  std::array<Symbol, 1 << max_index_bits> entries_;
+  std::array<DeflateSymbol, max_symbols> sorted_;
+  std::array<DeflateSymbol, 1 << max_index_bits> entries_;
 };
 
 }  // namespace shard::png

@@ -34,7 +34,7 @@ class BitBuffer {
     count_ |= 56;
   }
 
-  SHARD_KERNEL void consume(Symbol symbol) {
+  SHARD_KERNEL void consume(DeflateSymbol symbol) {
     bits_ >>= symbol.bits();
     count_ -= symbol.word;
   }
@@ -48,7 +48,8 @@ class BitBuffer {
  private:
   const std::uint8_t* next_;
   std::uint64_t bits_ = 0;
-  std::uint32_t count_ = 0;  ///< Only its low six bits count, which saves masking each Symbol.
+  std::uint32_t count_ =
+      0;  ///< Only its low six bits count, which saves masking each DeflateSymbol.
 };
 
 /// May write 32 bytes too many.
@@ -107,22 +108,22 @@ class SymbolDecoder {
 
   /// Decodes four look-ups of literals, or fewer and then one other symbol. Returns `end_of_block`,
   /// `invalid`, or `number` if the block goes on.
-  SHARD_KERNEL Symbol::Kind step() {
+  SHARD_KERNEL DeflateSymbol::Role step() {
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
       if (!symbol_.has_literals())
-        return symbol_.kind() == Symbol::number ? put_match() : put_rare_symbol();
+        return symbol_.role() == DeflateSymbol::number ? put_match() : put_rare_symbol();
       put_literals();
     }
     in.refill();
-    return Symbol::number;
+    return DeflateSymbol::number;
   }
 
   BitBuffer in;
   std::uint8_t* out;
 
  private:
-  [[nodiscard]] SHARD_KERNEL Symbol next_symbol() const {
+  [[nodiscard]] SHARD_KERNEL DeflateSymbol next_symbol() const {
     return literals_.entries()[in.bits() & literal_mask_];
   }
 
@@ -135,37 +136,37 @@ class SymbolDecoder {
   }
 
   /// Up to 36 bits of literals and 17 of the length leave 11 for the index of the distance.
-  SHARD_KERNEL Symbol::Kind put_match() {
+  SHARD_KERNEL DeflateSymbol::Role put_match() {
     const std::size_t length = symbol_.value(in.bits());
     in.consume(symbol_);
-    Symbol code = distances_.entries()[in.bits() & distance_mask_];
+    DeflateSymbol code = distances_.entries()[in.bits() & distance_mask_];
     in.refill();
-    if (code.kind() != Symbol::number) [[unlikely]] {
-      if (code.kind() == Symbol::long_code) code = distances_.find(in.bits());
-      if (code.kind() != Symbol::number) return Symbol::invalid;
+    if (code.role() != DeflateSymbol::number) [[unlikely]] {
+      if (code.role() == DeflateSymbol::long_code) code = distances_.find(in.bits());
+      if (code.role() != DeflateSymbol::number) return DeflateSymbol::invalid;
     }
     const std::size_t distance = code.value(in.bits());
     in.consume(code);
     symbol_ = next_symbol();
     in.refill();
     if (distance > static_cast<std::size_t>(out - output_)) [[unlikely]]
-      return Symbol::invalid;
+      return DeflateSymbol::invalid;
     copy_match(out, distance, length);
     out += length;
-    return Symbol::number;
+    return DeflateSymbol::number;
   }
 
-  SHARD_KERNEL Symbol::Kind put_rare_symbol() {
+  SHARD_KERNEL DeflateSymbol::Role put_rare_symbol() {
     in.refill();
-    if (symbol_.kind() == Symbol::long_code) symbol_ = literals_.find(in.bits());
+    if (symbol_.role() == DeflateSymbol::long_code) symbol_ = literals_.find(in.bits());
     if (symbol_.has_literals()) {
       put_literals();
       in.refill();
-      return Symbol::number;
+      return DeflateSymbol::number;
     }
-    if (symbol_.kind() == Symbol::number) return put_match();
+    if (symbol_.role() == DeflateSymbol::number) return put_match();
     in.consume(symbol_);
-    return symbol_.kind();
+    return symbol_.role();
   }
 
   const HuffmanTable& literals_;
@@ -173,19 +174,21 @@ class SymbolDecoder {
   std::uint64_t literal_mask_;
   std::uint64_t distance_mask_;
   const std::uint8_t* output_;
-  Symbol symbol_;  ///< What the input starts with.
+  DeflateSymbol symbol_;  ///< What the input starts with.
 };
 
 /// Decodes at least one symbol. Returns `end_of_block`, `invalid`, or `number` if it met a limit.
-SHARD_KERNEL Symbol::Kind inflate_symbols(const HuffmanTable& literals,
-                                          const HuffmanTable& distances, InflateCursor& cursor) {
+SHARD_KERNEL DeflateSymbol::Role inflate_symbols(const HuffmanTable& literals,
+                                                 const HuffmanTable& distances,
+                                                 InflateCursor& cursor) {
   const std::uint8_t* const input_limit = cursor.input + cursor.input_limit;
   const std::uint8_t* const output_limit = cursor.output + cursor.output_limit;
   SymbolDecoder decoder(literals, distances, cursor);
-  Symbol::Kind stop = Symbol::number;
+  DeflateSymbol::Role stop = DeflateSymbol::number;
   do {
     stop = decoder.step();
-  } while (stop == Symbol::number && decoder.in.next() < input_limit && decoder.out < output_limit);
+  } while (stop == DeflateSymbol::number && decoder.in.next() < input_limit &&
+           decoder.out < output_limit);
   cursor.input_bit = decoder.in.bits_since(cursor.input);
   cursor.output_bytes = static_cast<std::size_t>(decoder.out - cursor.output);
   return stop;

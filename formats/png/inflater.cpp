@@ -27,27 +27,28 @@ constexpr std::size_t fixed_literal_codes = 288;
 constexpr std::size_t fixed_distance_codes = 32;
 
 /// The codes of lengths and distances come in groups, each with one more extra bit.
-constexpr Symbol grouped_symbol(std::uint32_t code, std::uint32_t group, std::uint32_t least) {
-  if (code < group) return Symbol::ranged(least + code, 0);
+constexpr DeflateSymbol grouped_symbol(std::uint32_t code, std::uint32_t group,
+                                       std::uint32_t least) {
+  if (code < group) return DeflateSymbol::ranged(least + code, 0);
   const std::uint32_t extra_bits = (code / group) - 1;
-  return Symbol::ranged(least + ((group + (code % group)) << extra_bits), extra_bits);
+  return DeflateSymbol::ranged(least + ((group + (code % group)) << extra_bits), extra_bits);
 }
 
 constexpr auto literal_meanings = [] {
-  std::array<Symbol, fixed_literal_codes> meanings{};
-  for (std::uint32_t byte = 0; byte < 256; ++byte) meanings[byte] = Symbol::literal(byte);
-  meanings[end_of_block_code] = {Symbol::end_of_block};
+  std::array<DeflateSymbol, fixed_literal_codes> meanings{};
+  for (std::uint32_t byte = 0; byte < 256; ++byte) meanings[byte] = DeflateSymbol::literal(byte);
+  meanings[end_of_block_code] = {DeflateSymbol::end_of_block};
   for (std::uint32_t code = 0; code < 28; ++code) meanings[257 + code] = grouped_symbol(code, 4, 3);
-  meanings[285] = Symbol::ranged(258, 0);
-  meanings[286] = meanings[287] = {Symbol::invalid};
+  meanings[285] = DeflateSymbol::ranged(258, 0);
+  meanings[286] = meanings[287] = {DeflateSymbol::invalid};
   return meanings;
 }();
 
 /// The values are the symbols themselves.
 constexpr auto code_length_meanings = [] {
-  std::array<Symbol, 19> meanings{};
+  std::array<DeflateSymbol, 19> meanings{};
   for (std::uint32_t code = 0; code < meanings.size(); ++code)
-    meanings[code] = Symbol::ranged(code, 0);
+    meanings[code] = DeflateSymbol::ranged(code, 0);
   return meanings;
 }();
 
@@ -67,7 +68,7 @@ void require_of_stream(bool condition) {
 struct Inflater::Memory {
   HuffmanTable literals;  ///< And lengths.
   HuffmanTable distances;
-  std::array<Symbol, fixed_distance_codes> distance_meanings;
+  std::array<DeflateSymbol, fixed_distance_codes> distance_meanings;
   std::array<std::uint8_t, input_capacity + input_margin> input;
   std::array<std::uint8_t, output_capacity + max_output_overrun> output;
 };
@@ -86,7 +87,7 @@ Inflater::Inflater(std::string_view chunks)
   // The first 2n codes are the distances up to 2^n.
   for (std::uint32_t code = 0; code < fixed_distance_codes; ++code) {
     memory_->distance_meanings[code] =
-        code < 2 * window_bits ? grouped_symbol(code, 2, 1) : Symbol{Symbol::invalid};
+        code < 2 * window_bits ? grouped_symbol(code, 2, 1) : DeflateSymbol{DeflateSymbol::invalid};
   }
 }
 
@@ -183,7 +184,7 @@ void Inflater::read_code_lengths(std::span<std::uint8_t> lengths, unsigned store
   HuffmanTable& table = memory_->distances;
   table.build(own_lengths, code_length_meanings, 7);
   for (std::size_t at = 0; at < lengths.size();) {
-    const Symbol symbol = table.entries()[peek() & table.mask()];
+    const DeflateSymbol symbol = table.entries()[peek() & table.mask()];
     input_bit_ += symbol.bits();
     const std::size_t value = symbol.value(0);
     if (value < 16) {
@@ -227,10 +228,10 @@ void Inflater::decode_coded() {
       .output = memory_->output.data(),
       .output_bytes = output_bytes_,
       .output_limit = output_capacity};
-  const Symbol::Kind stop =
+  const DeflateSymbol::Role stop =
       dispatch<inflate_symbols>(memory_->literals, memory_->distances, cursor);
-  require_of_stream(stop != Symbol::invalid);
-  if (stop == Symbol::end_of_block) state_ = State::between_blocks;
+  require_of_stream(stop != DeflateSymbol::invalid);
+  if (stop == DeflateSymbol::end_of_block) state_ = State::between_blocks;
   coded_bits_ += cursor.input_bit - input_bit_;
   input_bit_ = cursor.input_bit;
   output_bytes_ = cursor.output_bytes;

@@ -2,7 +2,7 @@
 // memory.
 //
 // It accepts only what zlib accepts, which ISA-L and libdeflate do not promise. On 50 ImageNet
-// photographs saved by Pillow, it is 2.5 times as fast as zlib 1.2.13, 1.25 times as fast as
+// photographs saved by Pillow, it is 2.5 times as fast as zlib 1.2.13, 1.3 times as fast as
 // libdeflate 1.14 and 1.1 times as fast as ISA-L 2.30.
 #pragma once
 

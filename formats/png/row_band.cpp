@@ -40,12 +40,12 @@ SHARD_KERNEL Lanes paeth(Lanes left, Lanes above, Lanes corner) {
 /// Paeth's predictor gives the other filters' too, if the neighbours that they ignore are zero.
 struct FilterMasks {
   SHARD_KERNEL explicit FilterMasks(Lanes filters)
-      : corner(is(filters, Filter::paeth)),
-        left(corner | is(filters, Filter::sub)),
-        above(corner | is(filters, Filter::up)),
-        average(is(filters, Filter::average)) {}
+      : corner(is(filters, RowFilter::paeth)),
+        left(corner | is(filters, RowFilter::sub)),
+        above(corner | is(filters, RowFilter::up)),
+        average(is(filters, RowFilter::average)) {}
 
-  SHARD_KERNEL static Lanes is(Lanes filters, Filter filter) {
+  SHARD_KERNEL static Lanes is(Lanes filters, RowFilter filter) {
     return std::bit_cast<Lanes>(filters == static_cast<std::uint8_t>(filter));
   }
 
@@ -58,7 +58,7 @@ struct FilterMasks {
 /// `top` is the band's first row.
 template <std::size_t pixel_bytes>
 SHARD_KERNEL void unfilter_diagonals(std::uint8_t* top, std::size_t stride, std::size_t bytes,
-                                     const Filter* filters) {
+                                     const RowFilter* filters) {
   const FilterMasks masks(load_lanes(filters));
   const std::size_t skewed_stride = stride - pixel_bytes;
   Lanes left[pixel_bytes] = {};
@@ -121,15 +121,16 @@ RowBand::RowBand(std::size_t row_bytes, std::size_t pixel_bytes)
       bytes_((max_rows + 1) * stride_) {}
 
 void RowBand::unfilter(std::size_t count) {
-  const auto looks_left = [](Filter filter) {
-    return filter != Filter::none && filter != Filter::up;
+  const auto looks_left = [](RowFilter filter) {
+    return filter != RowFilter::none && filter != RowFilter::up;
   };
   if (std::ranges::any_of(std::span(filters).first(count), looks_left)) {
     diagonal_kernel(pixel_bytes_)(row(0), stride_, row_bytes_ + ((count - 1) * pixel_bytes_),
                                   filters.data());
   } else {
     for (std::size_t y = 0; y < count; ++y) {
-      if (filters[y] == Filter::up) dispatch<add_row_above>(row(y), row(y) - stride_, row_bytes_);
+      if (filters[y] == RowFilter::up)
+        dispatch<add_row_above>(row(y), row(y) - stride_, row_bytes_);
     }
   }
   std::memcpy(row(0) - stride_, row(count - 1), row_bytes_);

@@ -10,7 +10,7 @@
 
 namespace shard::png {
 
-enum class Filter : std::uint8_t { none, sub, up, average, paeth };
+enum class RowFilter : std::uint8_t { none, sub, up, average, paeth };
 
 /// Takes the rows of one image, or of one pass of an interlaced image, from the top.
 class RowBand {
@@ -26,7 +26,7 @@ class RowBand {
   /// Unfilters the first `count` rows in place. Only the last band may have fewer than `max_rows`.
   void unfilter(std::size_t count);
 
-  std::array<Filter, max_rows> filters{};
+  std::array<RowFilter, max_rows> filters{};
 
  private:
   std::size_t row_bytes_;
