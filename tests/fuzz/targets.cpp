@@ -165,6 +165,7 @@ bool mds_sample_has_views_of_itself(std::string_view input) {
 }
 
 bool walk_accepts_no_more_than_libjpeg(std::string_view input) {
+  if (progressive_walk_accepts(input)) return libjpeg_accepts(input);
   const bool accepted = walk_accepts(input);
   return accepted == decoder_accepts(input) && (!accepted || libjpeg_accepts(input));
 }
