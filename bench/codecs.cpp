@@ -17,6 +17,7 @@
 #include "formats/png/inflater.h"
 #include "libjpeg_peer.h"
 #include "media/image/codecs/png_rows.h"
+#include "media/image/crop.h"
 #include "media/image/decoder.h"
 #include "media/image/image_processor.h"
 #include "media/image/jpeg/fast_paths.h"
@@ -79,6 +80,16 @@ Size size_of(std::string_view file) {
   return {structure.width, structure.height};
 }
 
+template <class Sample>
+std::size_t total_error(const Sample* ours, const Sample* theirs, std::size_t count) {
+  std::size_t error = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const int difference = static_cast<int>(ours[i]) - static_cast<int>(theirs[i]);
+    error += static_cast<std::size_t>(std::abs(difference));
+  }
+  return error;
+}
+
 void time_jpeg_validator(const Files& files, bool (*validate)(const jpeg::Structure&)) {
   Comparison comparison("validator", "libjpeg at 1/8 scale");
   LibjpegPeer libjpeg;
@@ -110,10 +121,8 @@ void time_jpeg_planes(const Files& files) {
         [&] { libjpeg.read_planes(file, reduction); });
     const image::Plane& ours = planes[0];
     std::size_t error = 0;
-    for (std::size_t y = 0; y < ours.height(); ++y) {
-      for (std::size_t x = 0; x < ours.width(); ++x)
-        error += static_cast<std::size_t>(std::abs(ours.row(y)[x] - libjpeg.row(y)[x]));
-    }
+    for (std::size_t y = 0; y < ours.height(); ++y)
+      error += total_error(ours.row(y), libjpeg.row(y), ours.width());
     comparison.require(error <= ours.width() * ours.height());
   }
   comparison.print();
@@ -133,40 +142,25 @@ Box random_box(Size size, Rng& rng) {
   return {0, 0, static_cast<double>(size.shorter()), static_cast<double>(size.shorter())};
 }
 
-/// Of the pixels in `box`, whose rows `row_of` gives.
-template <class RowOf>
-double mean_green(const Box& box, std::size_t pixel_bytes, RowOf row_of) {
-  const auto [left, width] = image::covered_pixels(box.left, box.width, UINT32_MAX);
-  const auto [top, height] = image::covered_pixels(box.top, box.height, UINT32_MAX);
-  double sum = 0;
-  for (std::size_t y = top; y < top + height; ++y) {
-    for (std::size_t x = left; x < left + width; ++x)
-      sum += static_cast<int>(row_of(y)[(x * pixel_bytes) + 1]);
-  }
-  return sum / width / height;
-}
-
-/// Only our side scales the crop to its final size.
+/// Both sides end with our scaler, as libjpeg has none.
 void time_jpeg_crops(const Files& files) {
   constexpr Size output{224, 224};
-  Comparison comparison("crop decoder and scaler", "libjpeg's crop alone");
-  LibjpegPeer libjpeg;
-  image::ImageProcessor processor({}, std::uint64_t{4} << 30);
-  std::vector<std::byte> rgb(3 * output.pixels());
+  Comparison comparison("crop decoder", "libjpeg's crop and skip");
+  std::vector<std::byte> ours(3 * output.pixels());
+  std::vector<std::byte> theirs(ours.size());
+  const auto scale = [&](const std::optional<image::DecodedCrop>& decoded,
+                         std::span<std::byte> rgb) {
+    if (!decoded) throw std::runtime_error("a crop could not be decoded");
+    image::scale_to_rgb(*decoded, output, false, rgb);
+  };
   Rng rng{1};
   for (const std::string& file : files) {
-    const Box box = random_box(size_of(file), rng);
-    const unsigned reduction = image::dct_reduction(
-        {static_cast<std::uint32_t>(box.width), static_cast<std::uint32_t>(box.height)}, output);
-    const auto choose = [&](Size) { return image::CropSpec{box, output}; };
-    std::optional<Issue> issue;
-    Box decoded;
-    comparison.time([&] { issue = processor.decode_crop(file, {}, choose, rgb); },
-                    [&] { decoded = libjpeg.read_crop(file, box, reduction); });
-    const double ours = mean_green({0, 0, output.width, output.height}, 3,
-                                   [&](std::size_t y) { return &rgb[3 * y * output.width]; });
-    const double theirs = mean_green(decoded, 4, [&](std::size_t y) { return libjpeg.row(y); });
-    comparison.require(!issue && std::abs(ours - theirs) < 3);
+    const image::CropSpec crop{random_box(size_of(file), rng), output};
+    comparison.time(
+        [&] { scale(image::read_baseline_crop(jpeg::parse_structure(file), crop), ours); },
+        [&] { scale(image::read_jpeg_crop(file, crop), theirs); });
+    // Chroma is interpolated once by us, and twice after libjpeg.
+    comparison.require(total_error(ours.data(), theirs.data(), ours.size()) <= 4 * ours.size());
   }
   comparison.print();
 }

@@ -56,22 +56,6 @@ class LibjpegPeer {
     jpeg_finish_decompress(&jpeg_);
   }
 
-  /// Decodes `box` to RGBX, and stops below it. Returns where the box lies in row().
-  image::Box read_crop(std::string_view file, image::Box box, unsigned reduction) {
-    read_header(file, reduction);
-    jpeg_.out_color_space = JCS_EXT_RGBX;
-    jpeg_start_decompress(&jpeg_);
-    box = {box.left / reduction, box.top / reduction, box.width / reduction,
-           box.height / reduction};
-    auto [left, width] = image::covered_pixels(box.left, box.width, jpeg_.output_width);
-    const auto [top, height] = image::covered_pixels(box.top, box.height, jpeg_.output_height);
-    jpeg_crop_scanline(&jpeg_, &left, &width);
-    jpeg_skip_scanlines(&jpeg_, top);
-    read_rows(height);
-    jpeg_abort_decompress(&jpeg_);
-    return {box.left - left, box.top - top, box.width, box.height};
-  }
-
   [[nodiscard]] const std::uint8_t* row(std::size_t y) const { return rows_[y]; }
 
  private:
