@@ -110,18 +110,27 @@ SHARD_KERNEL void join_planes(const Planes& planes, bool is_ycbcr, Size size, st
 
 }  // namespace
 
-DecodedCrop split_crop(Size size, const Box& box,
-                       const std::function<const Rgba*(std::uint32_t)>& row) {
+DecodedCrop make_rgb_crop(Size size, const Box& box) {
   const auto [left, columns] = covered_pixels(box.left, box.width, size.width);
   const auto [top, rows] = covered_pixels(box.top, box.height, size.height);
   DecodedCrop decoded;
-  Planes& planes = decoded.planes;
-  while (planes.size() < 3) planes.emplace_back(columns, rows);
+  while (decoded.planes.size() < 3) decoded.planes.emplace_back(columns, rows);
   decoded.boxes.fill({box.left - left, box.top - top, box.width, box.height});
-  for (std::uint32_t y = 0; y < rows; ++y) {
-    dispatch<split_row>(row(top + y) + left, columns, planes[0].row(y), planes[1].row(y),
-                        planes[2].row(y));
-  }
+  return decoded;
+}
+
+void write_crop_row(const Rgba* pixels, const DecodedCrop& decoded, std::size_t y) {
+  const Planes& planes = decoded.planes;
+  dispatch<split_row>(pixels, planes[0].width(), planes[0].row(y), planes[1].row(y),
+                      planes[2].row(y));
+}
+
+DecodedCrop split_crop(Size size, const Box& box,
+                       const std::function<const Rgba*(std::uint32_t)>& row) {
+  const std::uint32_t left = covered_pixels(box.left, box.width, size.width).first;
+  const auto [top, rows] = covered_pixels(box.top, box.height, size.height);
+  DecodedCrop decoded = make_rgb_crop(size, box);
+  for (std::uint32_t y = 0; y < rows; ++y) write_crop_row(row(top + y) + left, decoded, y);
   return decoded;
 }
 

@@ -12,6 +12,10 @@ namespace shard::image {
 DecodedCrop split_crop(Size size, const Box& box,
                        const std::function<const Rgba*(std::uint32_t y)>& row);
 
+/// The two steps of split_crop(), for a decoder that makes only the pixels that `box` covers.
+DecodedCrop make_rgb_crop(Size size, const Box& box);
+void write_crop_row(const Rgba* pixels, const DecodedCrop& decoded, std::size_t y);
+
 /// Resamples a crop with an antialiased bilinear filter, as torchvision does. Colours are converted
 /// last, when there are fewest of them.
 void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb);

@@ -4,6 +4,7 @@
 #include "formats/png/decode.h"
 #include "media/image/codecs/png_rows.h"
 #include "media/image/colour.h"
+#include "media/image/crop.h"
 #include "media/image/decoder.h"
 #include "support/catch.h"
 #include "support/files.h"
@@ -34,7 +35,7 @@ std::string with_surplus_data(std::string file) {
                      encode_png_chunk("IDAT", "x"));
 }
 
-TEST_CASE("a PNG gives libpng's raster and planes, whether or not the fast path accepts it",
+TEST_CASE("a PNG gives libpng's raster, planes and crops, whether or not the fast path accepts it",
           "[png]") {
   const std::string name =
       GENERATE("images/odd_really_png.jpg", "images/odd_transparent_palette.png",
@@ -57,6 +58,11 @@ TEST_CASE("a PNG gives libpng's raster and planes, whether or not the fast path 
   const bool is_gray = decoder->info.has(IssueCode::grayscale);
   CHECK((joined_planes(decoder->read_planes(size, size, background)) ==
          joined_planes(image::to_planes(expected, background, is_gray))));
+
+  const image::Box box{2.5, 3, size.width / 2.0, size.height / 3.0};
+  const auto row = [&](std::uint32_t y) { return expected.row(y); };
+  CHECK((joined_planes(image::open_png(file, 1 << 20)->read_crop({box, {8, 8}}).planes) ==
+         joined_planes(image::split_crop(size, box, row).planes)));
 }
 
 TEST_CASE("a compressed PNG chunk is inflated up to one byte past the limit", "[png]") {

@@ -9,6 +9,7 @@
 #include "formats/png/decode.h"
 #include "media/image/codecs/png_rows.h"
 #include "media/image/colour.h"
+#include "media/image/crop.h"
 #include "media/image/decoder.h"
 
 namespace shard::image {
@@ -71,6 +72,19 @@ class PngDecoder final : public ImageDecoder {
       if (read_rows(whole_image(), write)) return planes;
     }
     return ImageDecoder::read_planes(luma, chroma, background);
+  }
+
+  DecodedCrop read_crop(const CropSpec& crop) override {
+    if (needs_no_raster()) {
+      const auto [left, columns] = covered_pixels(crop.box.left, crop.box.width, info.size.width);
+      const auto [top, rows] = covered_pixels(crop.box.top, crop.box.height, info.size.height);
+      DecodedCrop decoded = make_rgb_crop(info.size, crop.box);
+      const auto write = [&](const Rgba* pixels, std::size_t y) {
+        write_crop_row(pixels, decoded, y);
+      };
+      if (read_rows({left, top, columns, rows}, write)) return decoded;
+    }
+    return ImageDecoder::read_crop(crop);
   }
 
   std::optional<std::string> repair(Orientation rotation) override {
