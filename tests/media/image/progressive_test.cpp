@@ -1,14 +1,10 @@
 // Tests of the progressive JPEG validator, with libjpeg as the judge.
-#include <cstdio>
-// jpeglib.h needs FILE declared before it.
-#include <jpeglib.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <random>
 #include <utility>
 
 #include "../../fuzz/jpeg_oracle.h"
+#include "encoded_jpeg.h"
 #include "formats/common/bytes.h"
 #include "formats/common/cpu_dispatch.h"
 #include "formats/jpeg/structure.h"
@@ -53,44 +49,28 @@ ScanScript scan_script(int kind, int components) {
 /// there are runs of empty blocks, runs of zeros, and full blocks.
 std::string random_progressive_jpeg(int script_kind, std::mt19937& random) {
   const auto below = [&](unsigned limit) { return static_cast<int>(random() % limit); };
-  jpeg_error_mgr errors{};
-  jpeg_compress_struct jpeg{};
-  jpeg.err = jpeg_std_error(&errors);
-  jpeg_create_compress(&jpeg);
-  unsigned char* bytes = nullptr;
-  unsigned long size = 0;
-  jpeg_mem_dest(&jpeg, &bytes, &size);
-  jpeg.image_width = static_cast<JDIMENSION>(1 + below(70));
-  jpeg.image_height = static_cast<JDIMENSION>(1 + below(50));
-  jpeg.input_components = 3;
-  jpeg.in_color_space = JCS_RGB;
-  jpeg_set_defaults(&jpeg);
-  if (below(4) == 0) jpeg_set_colorspace(&jpeg, JCS_GRAYSCALE);
-  jpeg_set_quality(&jpeg, std::min(20 + below(100), 100), TRUE);
-  jpeg.comp_info[0].h_samp_factor = 1 + below(4);
-  jpeg.comp_info[0].v_samp_factor = 1 + below(2);
-  jpeg.restart_interval = static_cast<unsigned>(below(2) * below(12));
-  const ScanScript script = scan_script(script_kind, jpeg.num_components);
-  jpeg_simple_progression(&jpeg);
-  if (!script.empty()) {
-    jpeg.scan_info = script.data();
-    jpeg.num_scans = static_cast<int>(script.size());
-  }
-  jpeg_start_compress(&jpeg, TRUE);
-  std::vector<JSAMPLE> pixels(std::size_t{3} * jpeg.image_width);
-  for (JSAMPROW row = pixels.data(); jpeg.next_scanline < jpeg.image_height;) {
+  ScanScript script;
+  const auto configure = [&](jpeg_compress_struct& jpeg) {
+    jpeg.image_width = static_cast<JDIMENSION>(1 + below(70));
+    jpeg.image_height = static_cast<JDIMENSION>(1 + below(50));
+    if (below(4) == 0) jpeg_set_colorspace(&jpeg, JCS_GRAYSCALE);
+    jpeg_set_quality(&jpeg, std::min(20 + below(100), 100), TRUE);
+    jpeg.comp_info[0].h_samp_factor = 1 + below(4);
+    jpeg.comp_info[0].v_samp_factor = 1 + below(2);
+    jpeg.restart_interval = static_cast<unsigned>(below(2) * below(12));
+    script = scan_script(script_kind, jpeg.num_components);
+    jpeg_simple_progression(&jpeg);
+    if (!script.empty()) {
+      jpeg.scan_info = script.data();
+      jpeg.num_scans = static_cast<int>(script.size());
+    }
+  };
+  return encoded_jpeg(configure, [&](std::span<JSAMPLE> pixels, std::size_t y) {
     for (std::size_t x = 0; x < pixels.size(); ++x) {
       const std::array contrasts{256U, 1U, 12U, 60U};
-      pixels[x] =
-          static_cast<JSAMPLE>(below(contrasts.at(((x / 72) + (jpeg.next_scanline / 16)) % 4)));
+      pixels[x] = static_cast<JSAMPLE>(below(contrasts.at(((x / 72) + (y / 16)) % 4)));
     }
-    jpeg_write_scanlines(&jpeg, &row, 1);
-  }
-  jpeg_finish_compress(&jpeg);
-  jpeg_destroy_compress(&jpeg);
-  std::string file(reinterpret_cast<const char*>(bytes), size);
-  std::free(bytes);
-  return file;
+  });
 }
 
 /// Changes a scan's data, its header or its table, or the frame, or drops or repeats a scan.
