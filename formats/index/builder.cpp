@@ -8,6 +8,7 @@
 
 #include "formats/common/crc32c.h"
 #include "formats/index/encoding.h"
+#include "formats/jpeg/seek_points.h"
 
 namespace shard {
 namespace {
@@ -39,6 +40,10 @@ void IndexBuilder::add_member(std::string_view field, std::string_view source, c
   if (image_sizes) {
     put(image_sizes_, narrow(members_.size() / encoding::member_bytes), image_sizes->original_width,
         image_sizes->original_height, image_sizes->width, image_sizes->height);
+    if (!image_sizes->seek_points.empty()) {
+      put(seek_points_, narrow(members_.size() / encoding::member_bytes),
+          add_string(image_sizes->seek_points));
+    }
   }
   // A source path is nearly always the key and an extension, so only the difference is stored.
   const auto shared =
@@ -97,6 +102,7 @@ Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) {
       Section{encoding::string_ends_tag, string_ends_}, Section{encoding::text_tag, text_},
       Section{encoding::image_sizes_tag, image_sizes_}};
   if (!decoded_.empty()) sections.emplace_back(encoding::decoded_tag, decoded_);
+  if (!seek_points_.empty()) sections.emplace_back(encoding::seek_points_tag, seek_points_);
   if (!is_own_tar_) sections.emplace_back(encoding::unpadded_tag, "");
 
   std::string out(encoding::magic);
@@ -121,6 +127,13 @@ Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) {
 
 std::size_t IndexBuilder::sample_bytes(std::string_view key) {
   return encoding::sample_bytes + sizeof(uint64_t) + key.size();
+}
+
+std::size_t IndexBuilder::seek_points_bytes(std::uint64_t image_bytes) {
+  const std::size_t points = jpeg::max_seek_points_bytes(image_bytes);
+  // With their record, their string's end and the file's checksum.
+  return points > 0 ? points + encoding::member_string_bytes + sizeof(uint64_t) + sizeof(uint32_t)
+                    : 0;
 }
 
 std::size_t IndexBuilder::member_bytes(std::string_view key, std::string_view source) {

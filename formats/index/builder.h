@@ -25,9 +25,10 @@ class IndexBuilder {
   /// Leaves the builder empty.
   [[nodiscard]] Index finish(std::uint64_t shard_bytes, std::uint32_t shard_crc);
 
-  /// Upper bounds on what a sample and a member add to an index.
+  /// Upper bounds on what a sample, a member and an image's seek points add to an index.
   static std::size_t sample_bytes(std::string_view key);
   static std::size_t member_bytes(std::string_view key, std::string_view source);
+  static std::size_t seek_points_bytes(std::uint64_t image_bytes);
 
  private:
   std::uint32_t add_string(std::string_view text);
@@ -40,6 +41,7 @@ class IndexBuilder {
   std::string text_;
   std::string image_sizes_;
   std::string decoded_;
+  std::string seek_points_;
   std::string key_;
   /// The numbers of short strings, by their bytes and their length packed into two words.
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> shared_strings_;

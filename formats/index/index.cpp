@@ -62,7 +62,9 @@ void Index::find_sections() {
     if (tag == encoding::text_tag) text_ = {offset, bytes};
     if (tag == encoding::image_sizes_tag)
       image_sizes_ = {offset, bytes / encoding::image_sizes_bytes};
-    if (tag == encoding::decoded_tag) decoded_ = {offset, bytes / encoding::decoded_bytes};
+    if (tag == encoding::decoded_tag) decoded_ = {offset, bytes / encoding::member_string_bytes};
+    if (tag == encoding::seek_points_tag)
+      seek_points_ = {offset, bytes / encoding::member_string_bytes};
     if (tag == encoding::unpadded_tag) is_own_tar_ = false;
   }
 }
@@ -103,10 +105,12 @@ void Index::validate_strings() const {
             "a name is outside the index");
     previous_end = end_of(at);
   }
-  for (std::size_t i = 0; i < decoded_.count; ++i) {
-    require(load<uint32_t>(&encoded_[decoded_.offset + (i * encoding::decoded_bytes) + 4]) <
-                string_ends_.count,
-            "a value is outside the index");
+  for (const Section& section : {decoded_, seek_points_}) {
+    for (std::size_t i = 0; i < section.count; ++i) {
+      require(load<uint32_t>(&encoded_[section.offset + (i * encoding::member_string_bytes) + 4]) <
+                  string_ends_.count,
+              "a value is outside the index");
+    }
   }
 }
 
@@ -168,11 +172,23 @@ std::optional<ImageSizes> Index::image_sizes(std::size_t member) const {
   const char* record = find_record(image_sizes_, encoding::image_sizes_bytes, member);
   if (record == nullptr) return std::nullopt;
   const auto word = [&](std::size_t i) { return load<uint32_t>(record + (i * sizeof(uint32_t))); };
-  return ImageSizes{word(1), word(2), word(3), word(4)};
+  return ImageSizes{word(1), word(2), word(3), word(4),
+                    std::string(find_string(seek_points_, member).value_or(""))};
+}
+
+std::string_view Index::seek_points(std::size_t member) const {
+  const std::string_view stored = find_string(seek_points_, member).value_or("");
+  const bool describes_member =
+      stored.size() > sizeof(uint32_t) && load<uint32_t>(stored.data()) == extent(member).crc;
+  return describes_member ? stored.substr(sizeof(uint32_t)) : std::string_view();
 }
 
 std::optional<std::string_view> Index::decoded_value(std::size_t member) const {
-  const char* record = find_record(decoded_, encoding::decoded_bytes, member);
+  return find_string(decoded_, member);
+}
+
+std::optional<std::string_view> Index::find_string(Section section, std::size_t member) const {
+  const char* record = find_record(section, encoding::member_string_bytes, member);
   if (record == nullptr) return std::nullopt;
   return string(load<uint32_t>(record + sizeof(uint32_t)));
 }

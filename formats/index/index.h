@@ -20,12 +20,14 @@ struct Extent {
   std::uint32_t header_crc = 0;  ///< Of the bytes between the previous member and this payload.
 };
 
-/// An image's size in pixels, in its source file and in the shard.
+/// What packing learnt about an image: its size in pixels, in its source file and in the shard.
 struct ImageSizes {
   std::uint32_t original_width = 0;
   std::uint32_t original_height = 0;
   std::uint32_t width = 0;
   std::uint32_t height = 0;
+  /// For a large JPEG: the CRC32C of the file that they describe, then its encoded seek points.
+  std::string seek_points{};
 };
 
 /// The fixed-size start of an index: enough to tell which shard it describes.
@@ -73,6 +75,8 @@ class Index {
 
   /// Nothing unless the member is an image whose header was read when packing.
   [[nodiscard]] std::optional<ImageSizes> image_sizes(std::size_t member) const;
+  /// The encoded seek points of a JPEG. Empty if it has none, or if they describe other bytes.
+  [[nodiscard]] std::string_view seek_points(std::size_t member) const;
   /// The digits of an integer that the shard stores in binary. Nothing for other members.
   [[nodiscard]] std::optional<std::string_view> decoded_value(std::size_t member) const;
 
@@ -88,6 +92,8 @@ class Index {
   void validate_members() const;
   [[nodiscard]] const char* find_record(Section section, std::size_t bytes,
                                         std::size_t member) const;
+  [[nodiscard]] std::optional<std::string_view> find_string(Section section,
+                                                            std::size_t member) const;
   [[nodiscard]] const char* sample_record(std::size_t sample) const;
   [[nodiscard]] const char* member_record(std::size_t member) const;
   [[nodiscard]] std::uint64_t string_end(std::size_t number) const;
@@ -101,6 +107,7 @@ class Index {
   Section text_;
   Section image_sizes_;
   Section decoded_;
+  Section seek_points_;
   bool is_own_tar_ = true;
 };
 

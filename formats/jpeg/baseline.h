@@ -41,8 +41,10 @@ using BlockSink = std::function<void(std::size_t component, std::span<const Bloc
 /// Passes the `wanted` coefficients of each component in `area` to `take`, in no particular order.
 /// If the area is the whole image, succeeds exactly when is_certainly_decodable() does. Otherwise
 /// it may miss damage outside the area's rows. After a failure, discard the blocks received.
+/// `seek_points`, from record_seek_points() on the same file, only save time.
 bool read_coefficients(const Structure& structure, const McuArea& area,
-                       const std::array<Coefficients, 3>& wanted, const BlockSink& take);
+                       const std::array<Coefficients, 3>& wanted, const BlockSink& take,
+                       std::string_view seek_points = {});
 
 /// What a block's coefficients are to be multiplied by.
 std::array<std::uint16_t, block_coefficients> quantisers_of(const ScanComponent& component);

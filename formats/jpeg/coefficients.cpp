@@ -5,112 +5,14 @@
 
 #include "formats/common/cpu_dispatch.h"
 #include "formats/jpeg/baseline.h"
-#include "formats/jpeg/block_finder.h"
+#include "formats/jpeg/dc_reader.h"
 
 namespace shard::jpeg {
 namespace {
 
-constexpr std::size_t last_coefficient = block_coefficients - 1;
-/// The step of an end-of-block symbol.
-constexpr std::size_t end_step = block_coefficients;
-constexpr unsigned symbols_per_load = 3;
 constexpr std::size_t parallel_blocks = 8;
 /// Their coefficients stay in the L1 cache beside the table.
 constexpr std::size_t batch_blocks = 160;
-
-/// Each zigzag coefficient's index in its block. Steps past the end map to index 0.
-constexpr auto zigzag_order = [] {
-  std::array<std::uint8_t, last_coefficient + (symbols_per_load * end_step)> zigzag{};
-  std::size_t count = 0;
-  for (int diagonal = 0; diagonal < 15; ++diagonal) {
-    for (int i = std::max(diagonal - 7, 0); i <= std::min(diagonal, 7); ++i) {
-      const int row = diagonal % 2 == 1 ? i : diagonal - i;
-      zigzag.at(count++) = static_cast<std::uint8_t>((8 * row) + diagonal - row);
-    }
-  }
-  return zigzag;
-}();
-
-/// A code and its value's sign, which is the bit after it. Knowing both, one addition turns all of
-/// the symbol's bits into the value, without a branch.
-struct Symbol {
-  std::uint8_t bits;  ///< 0 if a table has no entry.
-  std::uint8_t step;
-  std::uint16_t addend;
-
-  static Symbol of(const HuffmanCode& code, bool is_positive) {
-    const unsigned bias = is_positive ? 0 : (1U << code.value_bits) - 1;
-    return {static_cast<std::uint8_t>(code.length + code.value_bits),
-            code.ends_block ? std::uint8_t{end_step} : code.coefficients,
-            static_cast<std::uint16_t>(-(unsigned{code.value} << code.value_bits) - bias)};
-  }
-};
-
-class SymbolTable {
- public:
-  bool build(HuffmanTable table, bool is_ac) {
-    if (!codes_.build(table, is_ac)) return false;
-    Symbol* out = symbols_.data();
-    for (const HuffmanCode& code : codes_.all()) {
-      if (code.length >= index_bits) break;
-      const bool fits = unsigned{code.length} + code.value_bits <= loaded_bits / symbols_per_load;
-      const std::size_t entries = std::size_t{1} << (index_bits - code.length - 1);
-      out = std::fill_n(out, entries, fits ? Symbol::of(code, false) : missing);
-      out = std::fill_n(out, entries, fits ? Symbol::of(code, true) : missing);
-    }
-    std::fill(out, symbols_.data() + symbols_.size(), missing);
-    return true;
-  }
-
-  [[nodiscard]] const Symbol& short_at(std::uint64_t window) const {
-    return symbols_[window >> (64 - index_bits)];
-  }
-
-  [[nodiscard]] Symbol at(std::uint64_t window) const {
-    const Symbol& symbol = short_at(window);
-    return symbol.bits != 0 ? symbol : long_at(window);
-  }
-
-  /// A copy beside the table saves a register.
-  decltype(zigzag_order) zigzag = zigzag_order;
-
- private:
-  /// An invalid code, which is met only after a block's end, gives a symbol that ends the block.
-  [[nodiscard, gnu::noinline]] Symbol long_at(std::uint64_t window) const {
-    const HuffmanCode* code = codes_.find(window);
-    return code == nullptr ? Symbol{1, end_step, 0}
-                           : Symbol::of(*code, (window << code->length) >> 63 != 0);
-  }
-
-  static constexpr unsigned index_bits = 11;
-  static constexpr Symbol missing{0, end_step, 0};
-
-  HuffmanCodes codes_;
-  std::array<Symbol, 1 << index_bits> symbols_;
-};
-
-using SymbolTables = McuTables<SymbolTable>;
-
-SHARD_KERNEL std::int16_t value_of(const Symbol& symbol, std::uint64_t window) {
-  return static_cast<std::int16_t>((window >> (-unsigned{symbol.bits} % 64)) + symbol.addend);
-}
-
-/// Reads the DC difference of each block into `dc`, and moves its start to its first AC symbol.
-SHARD_KERNEL void read_dc_differences(const FoundMcus& found,
-                                      std::span<const SymbolTables::BlockTables> mcu,
-                                      std::int16_t* dc) {
-  const char* const data = found.data;
-  const std::span<std::uint32_t> starts = found.starts;
-  for (std::size_t block = 0; block < mcu.size(); ++block) {
-    const SymbolTable& table = *mcu[block].dc;
-    for (std::size_t i = block; i < starts.size(); i += mcu.size()) {
-      const std::uint64_t window = bits_at(data, starts[i]);
-      const Symbol symbol = table.at(window);
-      dc[i] = value_of(symbol, window);
-      starts[i] += symbol.bits;
-    }
-  }
-}
 
 /// How far a block has been decoded.
 struct Cursor {
@@ -190,20 +92,21 @@ SHARD_KERNEL void read_batch(const SymbolTable& table, const char* data, Batch& 
 
 class CoefficientReader {
  public:
-  CoefficientReader(const Structure& structure, const SymbolTables& tables, const McuArea& area,
+  CoefficientReader(const Structure& structure, const SymbolTables& tables,
+                    const SeekPoints& points, const McuArea& area,
                     const std::array<Coefficients, 3>& wanted, const BlockSink& take)
       : structure_(structure),
         mcu_(tables.entries()),
         positions_(blocks_of_mcu(structure)),
-        mcus_per_row_(mcus_per_row(structure)),
+        mcus_per_row_(points.empty() ? mcus_per_row(structure) : area.left + area.columns),
         area_(area),
         wanted_(wanted),
-        take_(take) {}
+        take_(take),
+        dc_reader_(points.empty() ? DcReader(tables, structure.scans[0].restart_interval)
+                                  : DcReader(tables, mcus_per_row_, &points)) {}
 
   void read(const FoundMcus& found) {
-    dc_.resize(std::max(dc_.size(), found.starts.size()));
-    dispatch<read_dc_differences>(found, mcu_, dc_.data());
-    add_up_differences(found);
+    dc_ = dc_reader_.read(found);
     for (std::size_t block = 0; block < mcu_.size(); ++block) {
       const std::size_t component = mcu_[block].component;
       if (wanted_.at(component) == Coefficients::none) continue;
@@ -213,31 +116,6 @@ class CoefficientReader {
   }
 
  private:
-  void add_up_differences(const FoundMcus& found) {
-    const std::uint64_t interval = structure_.scans[0].restart_interval;
-    const std::uint64_t end = found.first + (found.starts.size() / mcu_.size());
-    // Only luma has several blocks in an MCU.
-    const std::size_t chroma_blocks = structure_.components.size() - 1;
-    const std::size_t luma_blocks = mcu_.size() - chroma_blocks;
-    std::int16_t* dc = dc_.data();
-    const auto add = [&](std::int16_t& sum) {
-      sum = static_cast<std::int16_t>(sum + *dc);
-      *dc++ = sum;
-    };
-    for (std::uint64_t mcu = found.first; mcu < end;) {
-      if (interval > 0 && mcu % interval == 0) previous_dc_ = {};
-      const std::uint64_t stop = interval > 0 ? std::min(round_up(mcu + 1, interval), end) : end;
-      auto [luma, blue, red] = previous_dc_;
-      for (; mcu < stop; ++mcu) {
-        for (std::size_t i = 0; i < luma_blocks; ++i) add(luma);
-        if (chroma_blocks == 0) continue;
-        add(blue);
-        add(red);
-      }
-      previous_dc_ = {luma, blue, red};
-    }
-  }
-
   /// Adds one block of each MCU in the area to the batch.
   void read_area(const FoundMcus& found, std::size_t block) {
     const BlockPosition position = positions_[block];
@@ -269,7 +147,7 @@ class CoefficientReader {
   void flush(const FoundMcus& found, std::size_t block) {
     const std::size_t component = mcu_[block].component;
     const bool wants_all = wanted_.at(component) == Coefficients::all;
-    if (wants_all) dispatch<read_batch>(*mcu_[block].ac, found.data, batch_);
+    if (wants_all) dispatch<read_batch>(*mcu_[block].ac, found.data.data(), batch_);
     take_(component, std::span(batch_.heads).first(batch_.size),
           std::span(batch_.blocks).first(wants_all ? batch_.size : 0));
     batch_.size = 0;
@@ -282,22 +160,25 @@ class CoefficientReader {
   McuArea area_;
   std::array<Coefficients, 3> wanted_;
   const BlockSink& take_;
-  std::vector<std::int16_t> dc_;
-  std::array<std::int16_t, 3> previous_dc_{};
+  DcReader dc_reader_;
+  std::span<const std::int16_t> dc_;
   Batch batch_;
 };
 
 }  // namespace
 
 bool read_coefficients(const Structure& structure, const McuArea& area,
-                       const std::array<Coefficients, 3>& wanted, const BlockSink& take) {
+                       const std::array<Coefficients, 3>& wanted, const BlockSink& take,
+                       std::string_view seek_points) {
   SymbolTables tables;
   if (!has_baseline_scan(structure) || !tables.build(structure)) return false;
-  CoefficientReader reader(structure, tables, area, wanted, take);
+  const SeekPoints points = parse_seek_points(structure, seek_points);
+  CoefficientReader reader(structure, tables, points, area, wanted, take);
+  const auto read = [&](const FoundMcus& found) { reader.read(found); };
+  if (!points.empty()) return find_blocks_in_rows(structure, points, area, read);
   const std::uint64_t row = mcus_per_row(structure);
   return find_blocks(structure, (area.top * row) + area.left,
-                     ((area.top + area.rows - 1) * row) + area.left + area.columns,
-                     [&](const FoundMcus& found) { reader.read(found); });
+                     ((area.top + area.rows - 1) * row) + area.left + area.columns, read);
 }
 
 std::array<std::uint16_t, block_coefficients> quantisers_of(const ScanComponent& component) {

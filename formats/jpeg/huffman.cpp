@@ -1,12 +1,9 @@
 // Builds the canonical Huffman codes from a JPEG table's code counts and symbols.
 #include "formats/jpeg/huffman.h"
 
-#include <algorithm>
-
 namespace shard::jpeg {
 
 bool HuffmanCodes::build(HuffmanTable table, bool is_ac) {
-  constexpr unsigned max_code_bits = 16;
   constexpr unsigned sixteen_zeros = 0xF0;
   if (table.size() <= max_code_bits) return false;
   count_ = 0;
@@ -24,15 +21,20 @@ bool HuffmanCodes::build(HuffmanTable table, bool is_ac) {
           .coefficients = static_cast<std::uint8_t>(ends_block ? 1 : (symbol / 16) + 1),
           .ends_block = ends_block};
     }
+    limits_[length - 1] = static_cast<std::uint16_t>(value << (max_code_bits - length));
+    offsets_[length - 1] = static_cast<unsigned>(count_) - value;
   }
   return true;
 }
 
 const HuffmanCode* HuffmanCodes::find(std::uint64_t window) const {
-  const std::span codes = all();
-  const auto code = std::ranges::partition_point(
-      codes, [&](const HuffmanCode& other) { return other.value < window >> (64 - other.length); });
-  return code == codes.end() ? nullptr : &*code;
+  const auto top = static_cast<std::uint16_t>(window >> (64 - max_code_bits));
+  std::uint16_t shorter = 0;  // counted without a branch, which would be mispredicted
+#pragma GCC unroll 1
+  for (const std::uint16_t limit : limits_)
+    shorter = static_cast<std::uint16_t>(shorter + (limit <= top ? 1 : 0));
+  if (shorter == max_code_bits) return nullptr;
+  return &codes_[offsets_[shorter] + (unsigned{top} >> (max_code_bits - 1 - shorter))];
 }
 
 }  // namespace shard::jpeg

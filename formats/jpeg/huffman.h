@@ -31,9 +31,15 @@ class HuffmanCodes {
   [[nodiscard]] const HuffmanCode* find(std::uint64_t window) const;
 
  private:
+  static constexpr unsigned max_code_bits = 16;
+
   // Left uninitialised, as build() runs for every image and writes all that is read.
   std::size_t count_;
   std::array<HuffmanCode, 256> codes_;
+  /// For each length: the left-aligned value that follows its codes, and what turns a code into its
+  /// index.
+  std::array<std::uint16_t, max_code_bits> limits_;
+  std::array<unsigned, max_code_bits> offsets_;
 };
 
 }  // namespace shard::jpeg

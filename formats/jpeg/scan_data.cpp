@@ -10,18 +10,18 @@ namespace {
 /// A block has at most 64 symbols of 31 bits.
 constexpr std::size_t overrun_bytes = 512;
 
-using Bytes16 = std::uint8_t __attribute__((vector_size(16)));
-using Halves = std::uint64_t __attribute__((vector_size(16)));
+using CodedBytes = std::uint8_t __attribute__((vector_size(16)));
+using WordPair = std::uint64_t __attribute__((vector_size(16)));
 
 /// Copies 16 bytes at a time, and returns how many of `count` precede the first FF. An FF comes
 /// every few hundred bytes, and calling memchr() and memcpy() for each run took twice as long.
 std::size_t copy_until_ff(const char* in, std::size_t count, char* out) {
   std::size_t at = 0;
-  for (; at + sizeof(Bytes16) <= count; at += sizeof(Bytes16)) {
-    Bytes16 bytes;
+  for (; at + sizeof(CodedBytes) <= count; at += sizeof(CodedBytes)) {
+    CodedBytes bytes;
     std::memcpy(&bytes, in + at, sizeof bytes);
     std::memcpy(out + at, &bytes, sizeof bytes);
-    const auto found = std::bit_cast<Halves>(bytes == 0xFF);
+    const auto found = std::bit_cast<WordPair>(bytes == 0xFF);
     if ((found[0] | found[1]) == 0) continue;
     const int zeros = std::countr_zero(found[0]);
     return at + (static_cast<std::size_t>(zeros + (zeros / 64 * std::countr_zero(found[1]))) / 8);

@@ -44,8 +44,7 @@ LoaderOptions with_defaults(LoaderOptions options, const Catalog& catalog) {
   return options;
 }
 
-std::string_view find_image(const SampleRef& ref, const std::string& wanted,
-                            const Location& where) {
+std::size_t find_image(const SampleRef& ref, const std::string& wanted, const Location& where) {
   const Index& index = *ref.chunk->index;
   std::optional<std::size_t> found;
   for (const std::size_t member : index.members_of(ref.sample)) {
@@ -59,7 +58,7 @@ std::string_view find_image(const SampleRef& ref, const std::string& wanted,
     }
     found = member;
   }
-  if (found) return ref.chunk->content(*found);
+  if (found) return *found;
   throw Error(ErrorKind::data, where,
               fmt::format("this sample has no {} to decode. Remove such samples with `shardpack "
                           "convert --require FIELD`",
@@ -102,13 +101,15 @@ void Loader::decode(SampleRef& ref, std::uint64_t epoch, std::span<std::byte> rg
   if (options_.parses_labels) ref.label = parse_label(ref, where);
   // Seeded by the sample, so that the crop does not depend on threads, ranks or batch size.
   const Rng rng{options_.sampler.seed, epoch, chunk.shard, ref.sample, ref.is_repeat ? 1U : 0U};
+  const std::size_t member = find_image(ref, options_.image_field, where);
   const auto choose = [&](image::Size size) {
-    return ref.crop_spec = options_.crop->choose(size, rng);
+    image::CropSpec crop = ref.crop_spec = options_.crop->choose(size, rng);
+    crop.seek_points = chunk.index->seek_points(member);
+    return crop;
   };
-  const std::string_view file = find_image(ref, options_.image_field, where);
   std::optional<Issue> issue;
   try {
-    issue = processor_.decode_crop(file, where, choose, rgb);
+    issue = processor_.decode_crop(chunk.content(member), where, choose, rgb);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage) throw;
     // The processor's advice names a size for its own budget, which is only a part of ours.

@@ -8,9 +8,11 @@
 
 #include <vector>
 
+#include "formats/common/crc32c.h"
 #include "formats/jpeg/baseline.h"
 #include "formats/jpeg/baseline_scan.h"
 #include "formats/jpeg/progressive.h"
+#include "formats/jpeg/seek_points.h"
 
 namespace shard::test {
 
@@ -31,6 +33,31 @@ bool decoder_accepts(std::string_view file) {
                             .rows = static_cast<std::uint32_t>(jpeg::mcu_rows(structure))};
   constexpr auto all = jpeg::Coefficients::all;
   return jpeg::read_coefficients(structure, whole, {all, all, all}, [](auto, auto, auto) {});
+}
+
+bool seek_points_are_harmless(std::string_view file) {
+  if (!walk_accepts(file)) return true;
+  const jpeg::Structure structure = jpeg::parse_structure(file);
+  const std::string points = jpeg::record_seek_points(structure, 100'000).value_or("");
+  const auto rows = static_cast<std::uint32_t>(jpeg::mcu_rows(structure));
+  const auto columns = static_cast<std::uint32_t>(jpeg::mcus_per_row(structure));
+  const auto digest = [&](std::string_view seek_points) {
+    constexpr auto all = jpeg::Coefficients::all;
+    std::uint64_t sum = 0;  // the blocks come in no particular order
+    const auto add = [&](std::size_t component, auto heads, auto blocks) {
+      for (std::size_t i = 0; i < heads.size(); ++i) {
+        sum +=
+            std::uint64_t{crc32c(std::as_bytes(std::span(blocks[i])))} *
+            (1 + component + (3 * (heads[i].column + (std::uint64_t{2} * columns * heads[i].row))));
+      }
+    };
+    const jpeg::McuArea area{columns / 4, rows / 3, (columns + 1) / 2, (rows + 1) / 2};
+    return jpeg::read_coefficients(structure, area, {all, all, all}, add, seek_points)
+               ? std::optional(sum)
+               : std::nullopt;
+  };
+  digest(structure.trailing);  // any points at all must be safe to follow
+  return digest(points).has_value() && digest(points) == digest({});
 }
 
 bool libjpeg_accepts(std::string_view file, unsigned reduction, const LumaSink& take) {

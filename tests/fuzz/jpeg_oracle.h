@@ -12,6 +12,8 @@ namespace shard::test {
 bool walk_accepts(std::string_view file);
 bool progressive_walk_accepts(std::string_view file);
 bool decoder_accepts(std::string_view file);
+/// Whether a part of an accepted file has the same coefficients with its seek points as without.
+bool seek_points_are_harmless(std::string_view file);
 
 using LumaSink = std::function<void(std::span<const std::uint8_t> row)>;
 

@@ -52,6 +52,12 @@ class ImageDecoder {
   /// Verifies the whole file, and stores its first frame in `out` unless that is null.
   virtual void read(Raster* out) = 0;
 
+  /// As read() without pixels, but may return seek points that make read_crop() faster.
+  virtual std::string read_seek_points() {
+    read(nullptr);
+    return {};
+  }
+
   /// What read_planes() and the scaling after it allocate.
   [[nodiscard]] virtual std::uint64_t planes_bytes(Size at_least) const;
   /// As read(), but may give less than the full resolution, down to `luma` and `chroma`.

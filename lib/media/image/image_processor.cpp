@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/wording.h"
+#include "formats/common/crc32c.h"
 #include "media/image/colour.h"
 #include "media/image/crop.h"
 #include "media/image/decoder.h"
@@ -32,10 +33,16 @@ struct ImageOperation {
   ImageInfo& info = decoder.info;
   Orientation rotation = options.orient ? info.orientation : Orientation();
   bool lost_palette = false;
+  bool wants_seek_points = false;
+  std::string seek_points{};
 
   void verify() {
     const auto lease = memory.lease(decoder.work_bytes(), where);
-    decoder.read(nullptr);
+    if (wants_seek_points) {
+      seek_points = decoder.read_seek_points();
+    } else {
+      decoder.read(nullptr);
+    }
   }
 
   /// Returns nothing if the image can stay as it is, or cannot be converted to `format`.
@@ -195,6 +202,7 @@ MediaResult ImageProcessor::process(std::string_view file, std::string_view fiel
     const auto decoder = open_as(wanted, file, options_.max_pixels, result);
     ImageInfo& info = decoder->info;
     ImageOperation operation{*decoder, options_, pixel_memory_, where};
+    operation.wants_seek_points = may_rewrite;
     const Size upright = operation.upright_size();
     const Size size = encoding ? fit(upright, options_) : upright;
     if (encoding || (may_rewrite && options_.mode == ImageMode::fix)) {
@@ -205,6 +213,10 @@ MediaResult ImageProcessor::process(std::string_view file, std::string_view fiel
 
     result.is_jpeg = (result.rewritten ? wanted : info.format) == ImageFormat::jpeg;
     result.issues = info.issues;
+    if (!result.rewritten && !operation.seek_points.empty()) {
+      put(result.seek_points, crc32c(as_bytes(file)));
+      result.seek_points += operation.seek_points;
+    }
     if (result.rewritten) {
       result.stored = size;
       result.resized = size != upright;

@@ -23,7 +23,8 @@ class ImageProcessor {
         pixel_memory_(memory_share::decoded_pixels.of(memory_bytes), memory_bytes) {}
 
   /// Validates `file`, whose format `field` claims. The modes `fix` and `encode` apply only with
-  /// `may_rewrite`. Throws Error, naming `where`, if the image needs more than all the memory.
+  /// `may_rewrite`, and only then are seek points recorded. Throws Error, naming `where`, if the
+  /// image needs more than all the memory.
   MediaResult process(std::string_view file, std::string_view field, const Location& where,
                       bool may_rewrite = false);
 

@@ -91,6 +91,7 @@ struct CropSpec {
   Box box;
   Size size;
   bool mirrored = false;
+  std::string_view seek_points{};  ///< From the index. They do not change the result.
 };
 
 /// The first pixel that a fractional range covers, and the count, in a row of `limit` pixels.

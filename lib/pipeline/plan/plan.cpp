@@ -63,6 +63,10 @@ class ShardAssigner {
 
     for (const PlannedMember& member : sample.members) {
       shard_->index_bytes += IndexBuilder::member_bytes(sample.key, member.path);
+      if (const std::size_t bytes = IndexBuilder::seek_points_bytes(member.size);
+          bytes > 0 && is_image_field(member.field)) {
+        shard_->index_bytes += bytes;
+      }
       payload_bytes_ += member.size;
       if (member.modified <= now_)
         notes_.latest_change = std::max(notes_.latest_change, member.modified);

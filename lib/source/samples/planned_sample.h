@@ -77,7 +77,7 @@ struct PlannedSample {
   [[nodiscard]] Skip skipped(Skip why) const { return skipped(first_file(), std::move(why)); }
 };
 
-SHARD_RECORD(ImageSizes, original_width, original_height, width, height);
+SHARD_RECORD(ImageSizes, original_width, original_height, width, height, seek_points);
 SHARD_RECORD(PlannedMember, field, source, path, size, range, modified, content, image_sizes);
 SHARD_RECORD(PlannedSample, key, members);
 

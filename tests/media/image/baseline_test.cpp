@@ -10,6 +10,7 @@
 #include "formats/common/cpu_dispatch.h"
 #include "formats/common/crc32c.h"
 #include "formats/jpeg/baseline_scan.h"
+#include "formats/jpeg/seek_points.h"
 #include "media/image/crop.h"
 #include "media/image/jpeg/fast_paths.h"
 #include "support/catch.h"
@@ -77,7 +78,8 @@ class LibjpegCoefficients {
 };
 
 void check_area(const jpeg::Structure& structure, const jpeg::McuArea& area,
-                const std::array<jpeg::Coefficients, 3>& wanted, LibjpegCoefficients& expected) {
+                const std::array<jpeg::Coefficients, 3>& wanted, LibjpegCoefficients& expected,
+                std::string_view seek_points = {}) {
   std::size_t missing = 0;
   for (const jpeg::BlockPosition& position : jpeg::blocks_of_mcu(structure)) {
     if (wanted.at(position.component) != jpeg::Coefficients::none)
@@ -97,7 +99,7 @@ void check_area(const jpeg::Structure& structure, const jpeg::McuArea& area,
       }
     }
   };
-  REQUIRE(jpeg::read_coefficients(structure, area, wanted, compare));
+  REQUIRE(jpeg::read_coefficients(structure, area, wanted, compare, seek_points));
   CHECK(wrong == 0);
   CHECK(missing == 0);
 }
@@ -119,14 +121,20 @@ TEST_CASE("any area of a baseline JPEG has the coefficients that libjpeg reads",
     const auto rows = static_cast<std::uint32_t>(jpeg::mcu_rows(structure));
     LibjpegCoefficients expected(file);
     CAPTURE(texture, image);
+    const std::optional<std::string> seek_points = jpeg::record_seek_points(structure, 10'000);
+    REQUIRE(seek_points.has_value() == (structure.scans[0].restart_interval == 0));
+    REQUIRE((!seek_points || jpeg::parse_seek_points(structure, *seek_points).size() == rows));
     constexpr auto all = jpeg::Coefficients::all;
     check_area(structure, {0, 0, columns, rows}, {all, all, all}, expected);
+    check_area(structure, {0, 0, columns, rows}, {all, all, all}, expected,
+               seek_points.value_or(""));
     for (int trial = 0; trial < 4; ++trial) {
       jpeg::McuArea area{below(columns), below(rows)};
       area.columns = 1 + below(columns - area.left);
       area.rows = 1 + below(rows - area.top);
       const auto any = [&] { return static_cast<jpeg::Coefficients>(below(3)); };
       check_area(structure, area, {any(), any(), any()}, expected);
+      check_area(structure, area, {any(), any(), any()}, expected, seek_points.value_or(""));
     }
   }
   // Or the scan would fit in one piece, or in one chunk.
@@ -147,6 +155,8 @@ TEST_CASE("a scan that is walked in pieces is accepted only if libjpeg accepts i
       if (trial % 5 > 1) file[at] = static_cast<char>(file[at] ^ (1 << (random() % 8)));
       CAPTURE(image, trial);
       REQUIRE(walk_accepts(file) == decoder_accepts(file));
+      REQUIRE(
+          (walk_accepts(file) || !jpeg::record_seek_points(jpeg::parse_structure(file), 10'000)));
       if (!walk_accepts(file)) continue;
       ++accepted;
       REQUIRE(libjpeg_accepts(file, 8));
@@ -154,6 +164,22 @@ TEST_CASE("a scan that is walked in pieces is accepted only if libjpeg accepts i
   }
   CHECK(accepted > 120);  // or the test would prove little
   CHECK(accepted < 900);
+}
+
+TEST_CASE("seek points that are outside the scan or out of order are not used", "[image]") {
+  const std::string file = slurp(Path(SHARD_TEST_DATA) / "images/ok_baseline_420.jpg");
+  const jpeg::Structure structure = jpeg::parse_structure(file);
+  const std::string intact = jpeg::record_seek_points(structure, 1000).value();
+  CHECK_FALSE(jpeg::record_seek_points(structure, intact.size() - 1).has_value());
+  LibjpegCoefficients expected(file);
+  const std::size_t last = intact.size() - 10;
+  for (const std::string& wrong : {intact.substr(10), intact + intact.substr(last),
+                                   std::string(intact).replace(last + 2, 1, "\1"),
+                                   intact.substr(last) + intact.substr(0, last)}) {
+    CHECK(jpeg::parse_seek_points(structure, wrong).empty());
+    constexpr auto all = jpeg::Coefficients::all;
+    check_area(structure, {1, 2, 3, 4}, {all, all, all}, expected, wrong);
+  }
 }
 
 std::vector<std::byte> rgb_of(const image::DecodedCrop& decoded, const image::CropSpec& crop) {

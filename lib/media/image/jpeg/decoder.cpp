@@ -6,6 +6,7 @@
 
 #include "formats/jpeg/baseline.h"
 #include "formats/jpeg/progressive.h"
+#include "formats/jpeg/seek_points.h"
 #include "media/image/colour.h"
 #include "media/image/jpeg/diagnose.h"
 #include "media/image/jpeg/fast_paths.h"
@@ -49,6 +50,14 @@ class JpegDecoder final : public ImageDecoder {
     } else {
       decode([&](JpegReader& reader) { read_rows(reader, out); });
     }
+  }
+
+  std::string read_seek_points() override {
+    std::optional<std::string> points =
+        jpeg::record_seek_points(structure_, jpeg::max_seek_points_bytes(file_.size()));
+    if (!points) return ImageDecoder::read_seek_points();
+    check_decoded({file_, structure_}, info);
+    return std::move(*points);
   }
 
   [[nodiscard]] std::uint64_t planes_bytes(Size at_least) const override {

@@ -49,11 +49,12 @@ class AreaDecoder {
     return {box_.left / across, box_.top / down, box_.width / across, box_.height / down};
   }
 
-  std::optional<Planes> decode() {
+  std::optional<Planes> decode(std::string_view seek_points = {}) {
     const auto take = [&](std::size_t component, auto heads, auto blocks) {
       transforms_[component].apply(heads, blocks, planes_[component]);
     };
-    if (!jpeg::read_coefficients(structure_, area_, wanted_, take)) return std::nullopt;
+    if (!jpeg::read_coefficients(structure_, area_, wanted_, take, seek_points))
+      return std::nullopt;
     return std::move(planes_);
   }
 
@@ -94,7 +95,7 @@ std::optional<DecodedCrop> read_baseline_crop(const jpeg::Structure& structure,
   DecodedCrop decoded{.is_ycbcr = true};
   for (std::size_t i = 0; i < structure.components.size(); ++i)
     decoded.boxes.at(i) = decoder.add_plane(crop.size);
-  std::optional<Planes> planes = decoder.decode();
+  std::optional<Planes> planes = decoder.decode(crop.seek_points);
   if (!planes) return std::nullopt;
   decoded.planes = std::move(*planes);
   return decoded;
