@@ -36,13 +36,13 @@ void IndexBuilder::add_sample(std::string_view key) {
 }
 
 void IndexBuilder::add_member(std::string_view field, std::string_view source, const Extent& extent,
-                              const std::optional<ImageSizes>& image_sizes) {
-  if (image_sizes) {
-    put(image_sizes_, narrow(members_.size() / encoding::member_bytes), image_sizes->original_width,
-        image_sizes->original_height, image_sizes->width, image_sizes->height);
-    if (!image_sizes->seek_points.empty()) {
+                              const std::optional<IndexedImage>& image) {
+  if (image) {
+    put(image_sizes_, narrow(members_.size() / encoding::member_bytes), image->original_width,
+        image->original_height, image->width, image->height);
+    if (!image->seek_points.empty()) {
       put(seek_points_, narrow(members_.size() / encoding::member_bytes),
-          add_string(image_sizes->seek_points));
+          add_string(image->seek_points));
     }
   }
   // A source path is nearly always the key and an extension, so only the difference is stored.
@@ -71,7 +71,7 @@ void IndexBuilder::copy_sample(const Index& from, std::size_t sample, uint64_t s
   for (const std::size_t member : from.members_of(sample)) {
     Extent extent = from.extent(member);
     extent.offset = extent.offset - from.start_of(sample) + start;
-    add_member(from.field(member), from.source(sample, member), extent, from.image_sizes(member));
+    add_member(from.field(member), from.source(sample, member), extent, from.image(member));
   }
 }
 

@@ -14,7 +14,7 @@ class IndexBuilder {
   void add_sample(std::string_view key);
   /// Adds to the latest sample. Throws FormatError past 2^32 members or names.
   void add_member(std::string_view field, std::string_view source, const Extent& extent,
-                  const std::optional<ImageSizes>& image_sizes = {});
+                  const std::optional<IndexedImage>& image = {});
   /// Records the latest member's decoded value. See Index::decoded_value().
   void add_decoded_value(std::string_view content);
   /// Accounts for bytes that were put before the first member's header after it was added.

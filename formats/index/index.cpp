@@ -168,12 +168,12 @@ const char* Index::find_record(Section section, std::size_t bytes, std::size_t m
   return found < section.count && load<uint32_t>(record(found)) == member ? record(found) : nullptr;
 }
 
-std::optional<ImageSizes> Index::image_sizes(std::size_t member) const {
+std::optional<IndexedImage> Index::image(std::size_t member) const {
   const char* record = find_record(image_sizes_, encoding::image_sizes_bytes, member);
   if (record == nullptr) return std::nullopt;
   const auto word = [&](std::size_t i) { return load<uint32_t>(record + (i * sizeof(uint32_t))); };
-  return ImageSizes{word(1), word(2), word(3), word(4),
-                    std::string(find_string(seek_points_, member).value_or(""))};
+  return IndexedImage{word(1), word(2), word(3), word(4),
+                      std::string(find_string(seek_points_, member).value_or(""))};
 }
 
 std::string_view Index::seek_points(std::size_t member) const {

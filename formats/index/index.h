@@ -21,7 +21,7 @@ struct Extent {
 };
 
 /// What packing learnt about an image: its size in pixels, in its source file and in the shard.
-struct ImageSizes {
+struct IndexedImage {
   std::uint32_t original_width = 0;
   std::uint32_t original_height = 0;
   std::uint32_t width = 0;
@@ -74,7 +74,7 @@ class Index {
   void get_source(std::size_t sample, std::size_t member, std::string& path) const;
 
   /// Nothing unless the member is an image whose header was read when packing.
-  [[nodiscard]] std::optional<ImageSizes> image_sizes(std::size_t member) const;
+  [[nodiscard]] std::optional<IndexedImage> image(std::size_t member) const;
   /// The encoded seek points of a JPEG. Empty if it has none, or if they describe other bytes.
   [[nodiscard]] std::string_view seek_points(std::size_t member) const;
   /// The digits of an integer that the shard stores in binary. Nothing for other members.

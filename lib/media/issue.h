@@ -79,7 +79,7 @@ struct MediaResult {
   bool resized = false;
   bool rotated = false;  ///< Or mirrored.
   Orientation orientation;
-  std::string seek_points;           ///< For the index: see ImageSizes.
+  std::string seek_points;           ///< For the index: see IndexedImage.
   std::optional<image::Plane> luma;  ///< From decode_luma(): upright, at its analysis_size().
 
   [[nodiscard]] bool is_bad() const {

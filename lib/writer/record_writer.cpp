@@ -262,7 +262,7 @@ class RecordShardWriter final : public ShardWriter {
     index_.add_sample(sample.key);
     for (std::size_t i = 0; i < values_.size(); ++i) {
       const MemberData& member = sample.members[order_[i]];
-      index_.add_member(member.field, member.source, extents_[i], member.image_sizes);
+      index_.add_member(member.field, member.source, extents_[i], member.image);
       if (values_[i].number) index_.add_decoded_value(as_text({member.payload, member.size}));
     }
   }

@@ -11,7 +11,7 @@ struct MemberData {
   std::string_view source;
   std::uint64_t size = 0;
   const std::byte* payload = nullptr;  ///< Unused by append_streamed().
-  std::optional<ImageSizes> image_sizes;
+  std::optional<IndexedImage> image;
   std::optional<std::uint32_t> crc;  ///< The payload's CRC32C, if it is known already.
 };
 

@@ -85,8 +85,9 @@ bool index_keeps_members_in_its_shard(std::string_view input) {
   for (std::size_t sample = 0; sample < index.samples(); ++sample) {
     for (const std::size_t member : index.members_of(sample)) {
       hash64(index.source(sample, member).append(index.key(sample)).append(index.field(member)));
+      hash64(index.seek_points(member));
       hash64(index.decoded_value(member).value_or(""),
-             index.image_sizes(member).value_or(ImageSizes()).width);
+             index.image(member).value_or(IndexedImage()).width);
       const Extent extent = index.extent(member);
       const std::uint64_t end = index.head().shard_bytes;
       if (extent.offset < index.start_of(sample) || extent.offset > end ||
@@ -167,7 +168,8 @@ bool mds_sample_has_views_of_itself(std::string_view input) {
 bool walk_accepts_no_more_than_libjpeg(std::string_view input) {
   if (progressive_walk_accepts(input)) return libjpeg_accepts(input);
   const bool accepted = walk_accepts(input);
-  return accepted == decoder_accepts(input) && (!accepted || libjpeg_accepts(input));
+  return accepted == decoder_accepts(input) && (!accepted || libjpeg_accepts(input)) &&
+         seek_points_are_harmless(input);
 }
 
 bool orientation_is_one_of_eight(std::string_view input) {

@@ -235,9 +235,9 @@ class ShardLister::ShardListing {
       member.size = from.size();
       member.range = {start_.container, start_.offset + from.extent.offset, {}, from.extent.crc};
       member.modified = modified_;
-      member.image_sizes.reset();
+      member.image.reset();
       if (seen.index != nullptr)
-        member.image_sizes = seen.index->image_sizes(seen.index->first_member(seen.number) + i);
+        member.image = seen.index->image(seen.index->first_member(seen.number) + i);
       if (from.is_decoded) member.range = {ContainerRange::in_plan};
       member.content = std::move(from.payload);
     }

@@ -208,8 +208,8 @@ void MediaStage::apply_result(PendingSample& pending, std::size_t member, MediaR
   const PlannedMember& planned = pending.planned->members[member];
   MemberData& data = pending.members[member];
   if (result.original.pixels() > 0) {
-    data.image_sizes = {result.original.width, result.original.height, result.stored.width,
-                        result.stored.height, std::move(result.seek_points)};
+    data.image = {result.original.width, result.original.height, result.stored.width,
+                  result.stored.height, std::move(result.seek_points)};
   }
   if (result.is_jpeg && is_encoded_image(options_, planned.field)) data.field = "jpg";
   if (result.rewritten) {

@@ -31,7 +31,7 @@ std::size_t sink_memory(const Plan& plan) {
 
 MemberData data_of(const PlannedMember& member, const std::byte* read_to) {
   return {member.field, member.path, member.size,
-          member.is_generated() ? as_bytes(member.content).data() : read_to, member.image_sizes};
+          member.is_generated() ? as_bytes(member.content).data() : read_to, member.image};
 }
 
 /// Reads a shard's planned samples, one sample ahead.

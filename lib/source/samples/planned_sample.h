@@ -26,7 +26,7 @@ struct PlannedMember {
   ContainerRange range;
   std::uint64_t modified = 0;
   std::string content;
-  std::optional<ImageSizes> image_sizes;  ///< From the index of the shard that it came from.
+  std::optional<IndexedImage> image;  ///< From the index of the shard that it came from.
 
   [[nodiscard]] bool is_generated() const {
     return range.is_loose() ? path.empty() : range.container == ContainerRange::in_plan;
@@ -77,8 +77,8 @@ struct PlannedSample {
   [[nodiscard]] Skip skipped(Skip why) const { return skipped(first_file(), std::move(why)); }
 };
 
-SHARD_RECORD(ImageSizes, original_width, original_height, width, height, seek_points);
-SHARD_RECORD(PlannedMember, field, source, path, size, range, modified, content, image_sizes);
+SHARD_RECORD(IndexedImage, original_width, original_height, width, height, seek_points);
+SHARD_RECORD(PlannedMember, field, source, path, size, range, modified, content, image);
 SHARD_RECORD(PlannedSample, key, members);
 
 /// A sample on its way from grouping to the plan, with its split and class.
