@@ -12,6 +12,8 @@
 namespace shard::avif {
 
 inline constexpr std::uint32_t max_frames = 100'000;
+/// That of an AV1 frame. A damaged header can state a very thin image within the limit on pixels.
+inline constexpr std::uint32_t max_side = 65'536;
 
 /// What the component throws, besides std::bad_alloc.
 struct AvifFailure : std::exception {

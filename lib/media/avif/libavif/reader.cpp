@@ -39,15 +39,19 @@ unsigned half_samples_per_pixel(avifPixelFormat format) {
   return format == AVIF_PIXEL_FORMAT_YUV422 ? 4 : 6;
 }
 
-bool is_unsupported(avifResult result) {
+bool is_unsupported(avifResult result, std::string_view file) {
 #if AVIF_VERSION_MAJOR == 0
   constexpr avifResult no_usable_item = AVIF_RESULT_NO_AV1_ITEMS_FOUND;
 #else
   constexpr avifResult no_usable_item = AVIF_RESULT_MISSING_IMAGE_ITEM;
 #endif
-  return result == no_usable_item || result == AVIF_RESULT_NOT_IMPLEMENTED ||
-         result == AVIF_RESULT_NO_CODEC_AVAILABLE || result == AVIF_RESULT_UNSUPPORTED_DEPTH ||
-         result == AVIF_RESULT_INVALID_FTYP;
+  if (result == no_usable_item) {
+    // Damage is the likelier cause, unless there is a derived image or one in another codec.
+    const auto has = [&](const char* type) { return file.find(type) != std::string_view::npos; };
+    return std::ranges::any_of(std::array{"iovl", "iden", "tmap", "sato", "av02", "hvc1"}, has);
+  }
+  return result == AVIF_RESULT_NOT_IMPLEMENTED || result == AVIF_RESULT_NO_CODEC_AVAILABLE ||
+         result == AVIF_RESULT_UNSUPPORTED_DEPTH || result == AVIF_RESULT_INVALID_FTYP;
 }
 
 /// libavif 0.11 takes two valid things for damage: a track of sound, and a last box without a size.
@@ -88,7 +92,7 @@ bool is_misread(std::string_view boxes, bool has_alpha) {
 }
 
 /// libavif has one result for most faults in the boxes, so only its text tells them apart.
-AvifFailure failure_of(avifResult result, const std::string& text) {
+AvifFailure failure_of(avifResult result, const std::string& text, std::string_view file) {
   if (result == AVIF_RESULT_OUT_OF_MEMORY) throw std::bad_alloc();
   const auto mentions = [&](const char* words) { return text.find(words) != std::string::npos; };
   const bool is_vague = text.empty() || mentions("getNextImage");
@@ -102,7 +106,7 @@ AvifFailure failure_of(avifResult result, const std::string& text) {
     failure.cause = Cause::too_many_frames;
   } else if (result == AVIF_RESULT_TRUNCATED_DATA || mentions("sizeHint")) {
     failure.cause = Cause::truncated;
-  } else if (is_unsupported(result) || mentions("unsupported")) {
+  } else if (is_unsupported(result, file) || mentions("unsupported")) {
     failure.cause = Cause::unsupported;
   }
   return failure;
@@ -110,14 +114,14 @@ AvifFailure failure_of(avifResult result, const std::string& text) {
 
 class LibavifReader final : public FrameReader {
  public:
-  explicit LibavifReader(std::string_view file) : decoder_(avifDecoderCreate()) {
+  explicit LibavifReader(std::string_view file) : file_(file), decoder_(avifDecoderCreate()) {
     if (!decoder_) throw std::bad_alloc();
     decoder_->maxThreads = 1;
-    decoder_->imageDimensionLimit = 0;
+    decoder_->imageDimensionLimit = max_side;
     decoder_->imageCountLimit = max_frames;
     require(avifDecoderSetIOMemory(
         decoder_.get(), reinterpret_cast<const std::uint8_t*>(file.data()), file.size()));
-    parse(file);
+    parse();
 
     const avifImage& image = *decoder_->image;
     header_.width = image.width;
@@ -132,7 +136,7 @@ class LibavifReader final : public FrameReader {
     header_.profile = text_of(image.icc);
     header_.exif = text_of(image.exif);
     header_.xmp = text_of(image.xmp);
-    header_.coded = coded_part(file);
+    header_.coded = coded_part();
     const auto boxes_bytes = static_cast<std::size_t>(header_.coded.data() - file.data());
     if (is_misread(file.substr(0, boxes_bytes), header_.has_alpha))
       throw AvifFailure(Cause::unsupported, too_old);
@@ -162,11 +166,11 @@ class LibavifReader final : public FrameReader {
 
  private:
   void require(avifResult result) const {
-    if (result != AVIF_RESULT_OK) throw failure_of(result, decoder_->diag.error);
+    if (result != AVIF_RESULT_OK) throw failure_of(result, decoder_->diag.error, file_);
   }
 
   /// Tries again without each check that leaves the pixels intact.
-  void parse(std::string_view file) {
+  void parse() {
     constexpr std::string_view strict = "[Strict] ";
     for (avifResult result{}; (result = avifDecoderParse(decoder_.get())) != AVIF_RESULT_OK;) {
       const std::string_view text = decoder_->diag.error;
@@ -177,7 +181,7 @@ class LibavifReader final : public FrameReader {
                  !header_.has_broken_exif) {
         header_.has_broken_exif = true;
         decoder_->ignoreExif = AVIF_TRUE;
-      } else if (needs_newer_libavif(file, text)) {
+      } else if (needs_newer_libavif(file_, text)) {
         throw AvifFailure(Cause::unsupported, too_old);
       } else {
         require(result);
@@ -185,15 +189,16 @@ class LibavifReader final : public FrameReader {
     }
   }
 
-  [[nodiscard]] std::string_view coded_part(std::string_view file) const {
+  [[nodiscard]] std::string_view coded_part() const {
     avifExtent first{};
     avifExtent last{};
     require(avifDecoderNthImageMaxExtent(decoder_.get(), 0, &first));
     require(avifDecoderNthImageMaxExtent(decoder_.get(), header_.frames - 1, &last));
-    const std::string_view up_to_end = file.substr(0, last.offset + last.size);
+    const std::string_view up_to_end = file_.substr(0, last.offset + last.size);
     return up_to_end.substr(std::min(first.offset, up_to_end.size()));
   }
 
+  std::string_view file_;
   Owned<avifDecoder, avifDecoderDestroy> decoder_;
   AvifHeader header_;
 };

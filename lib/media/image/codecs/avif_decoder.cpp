@@ -133,7 +133,15 @@ class AvifDecoder final : public ImageDecoder {
                                  "video, or remove it",
                                  with_commas(avif::max_frames)));
     }
-    if (failure.cause == oversized) count_pixels({failure.width, failure.height});
+    const Size size{failure.width, failure.height};
+    if (size.longer() > avif::max_side) {
+      throw BadImage(
+          IssueCode::too_large,
+          fmt::format("the header says that the image has {}x{} pixels, but a side of an "
+                      "AVIF can have {} at most. Download or copy it again",
+                      size.width, size.height, with_commas(avif::max_side)));
+    }
+    if (failure.cause == oversized) count_pixels(size);
     throw BadImage(IssueCode::unchecked,
                    fmt::format("an unusual kind of AVIF ({})", failure.detail));
   }
