@@ -39,6 +39,15 @@ install_toolchain() {
   echo "INPUT(\"$work/old-runtime/lib/libstdc++.so.6\" libstdc++.a)" >"$work/link/libstdc++.so"
 }
 
+# libavif16 has no headers. Those of any version 1 fit it, but their package would replace it.
+install_avif_headers() {
+  conda_install avif-headers 'libavif=1'
+  cp -r "$work/avif-headers/include/avif" "$toolchain/include"
+  ln -sf libavif.so.16 "$toolchain/lib/libavif.so"
+  printf '%s\n' 'Name: libavif' 'Description: AVIF' 'Version: 1' "Cflags: -I$toolchain/include" \
+    "Libs: -L$toolchain/lib -lavif" >"$toolchain/lib/pkgconfig/libavif.pc"
+}
+
 # conda-forge's libavif links three AV1 encoders, which would add 14 MB to a wheel. shardpack only
 # decodes, with dav1d. So the toolchain's copy links, in their place, functions that abort.
 # drop_avif_encoders PYTHON
@@ -112,6 +121,7 @@ if (($# == 0)); then rm -rf "$build/dist"; fi
 mkdir -p "$work" "$build/dist"
 : >"$work/log"
 install_toolchain
+install_avif_headers
 for version in "${pythons[@]}"; do
   python=$work/python$version/bin/python
   install_python "$version"

@@ -22,7 +22,7 @@ dependencies:
   - giflib=5.2
   - isa-l
   - lcms2
-  - libavif>=1 # without its encoders; see wheel.sh
+  - libavif16>=1.4.2 # earlier builds have dav1d 1.2, which notices less damage; see wheel.sh too
   - libboost-headers
   - libjpeg-turbo
   - liblzma-devel
