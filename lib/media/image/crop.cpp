@@ -14,9 +14,10 @@ SHARD_KERNEL void split_row(const Rgba* __restrict in, std::size_t width,
                             std::uint8_t* __restrict red, std::uint8_t* __restrict green,
                             std::uint8_t* __restrict blue) {
   for (std::size_t x = 0; x < width; ++x) {
-    red[x] = in[x][0];
-    green[x] = in[x][1];
-    blue[x] = in[x][2];
+    const auto pixel = load<std::uint32_t>(&in[x]);
+    red[x] = static_cast<std::uint8_t>(pixel);
+    green[x] = static_cast<std::uint8_t>(pixel >> 8);
+    blue[x] = static_cast<std::uint8_t>(pixel >> 16);
   }
 }
 

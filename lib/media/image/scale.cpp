@@ -165,7 +165,7 @@ struct LinearTaps {
 
 /// Treats two samples as one 16-bit number, so that no byte has to move.
 SHARD_KERNEL void blend_linear(const Plane& in, const LinearTaps& taps, const Plane& out) {
-  using Pairs = std::uint16_t __attribute__((vector_size(32)));
+  constexpr std::size_t lanes = Plane::alignment / 2;
   const std::size_t stride = in.stride();
   const std::size_t width = in.width();
   const std::size_t count = taps.count;
@@ -173,22 +173,23 @@ SHARD_KERNEL void blend_linear(const Plane& in, const LinearTaps& taps, const Pl
   const std::uint16_t* weights = taps.weights.data();
   std::uint8_t* target = out.row(0);
   for (const std::size_t first : taps.firsts) {
-    for (std::size_t x = 0; x < width; x += 2 * sizeof(Pairs)) {
-      const Pairs half = Pairs{} + 128;
-      Pairs low[2] = {half, half};
-      Pairs high[2] = {half, half};
+    for (std::size_t x = 0; x < width; x += 2 * lanes) {
+      std::array<std::uint16_t, lanes> low;
+      std::array<std::uint16_t, lanes> high;
+      low.fill(128);
+      high.fill(128);
       const std::uint8_t* row = source + (first * stride) + x;
-      for (std::size_t i = 0; i < count; ++i, row += stride) {
-        for (std::size_t j = 0; j < 2; ++j) {
-          Pairs pairs;
-          std::memcpy(&pairs, row + (j * sizeof pairs), sizeof pairs);
-          low[j] += (pairs & 0xFF) * weights[i];
-          high[j] += (pairs >> 8) * weights[i];
+      for (std::size_t tap = 0; tap < count; ++tap, row += stride) {
+        const std::uint16_t weight = weights[tap];
+        for (std::size_t i = 0; i < lanes; ++i) {
+          const auto pair = load<std::uint16_t>(row + (2 * i));
+          low[i] = static_cast<std::uint16_t>(low[i] + ((pair & 0xFF) * weight));
+          high[i] = static_cast<std::uint16_t>(high[i] + ((pair >> 8) * weight));
         }
       }
-      for (std::size_t j = 0; j < 2; ++j) {
-        const Pairs pairs = (low[j] >> 8) | (high[j] & 0xFF00);
-        std::memcpy(target + x + (j * sizeof pairs), &pairs, sizeof pairs);
+      for (std::size_t i = 0; i < lanes; ++i) {
+        const auto pair = static_cast<std::uint16_t>((low[i] >> 8) | (high[i] & 0xFF00));
+        std::memcpy(target + x + (2 * i), &pair, sizeof pair);
       }
     }
     weights += count;

@@ -1,4 +1,4 @@
-// The Arai-Agui-Nakajima inverse DCT, on eight columns at once.
+// The Arai-Agui-Nakajima inverse DCT, on four or eight columns at once.
 // It needs frequency k scaled by cos(k pi / 16), which is also the effect of averaging two
 // neighbours. So one table of factors serves every output size.
 #include "media/image/jpeg/inverse_dct.h"
@@ -23,31 +23,36 @@ constexpr std::array cosines{1.0F,        0.98078528F, 0.92387953F, 0.83146961F,
                              0.70710678F, 0.55557023F, 0.38268343F, 0.19509032F};
 constexpr float root_two = std::numbers::sqrt2_v<float>;
 
-SHARD_KERNEL void dequantise(const jpeg::DctBlock& block, const float* factors, Floats8* rows) {
+/// As many columns as a vector holds, from `first` on.
+template <class Floats, class Words>
+SHARD_KERNEL void dequantise(const jpeg::DctBlock& block, const float* factors, std::size_t first,
+                             Floats* rows) {
 #pragma GCC unroll 8
   for (std::size_t y = 0; y < 8; ++y) {
-    Words8 row;
-    Floats8 factor;
-    for (std::size_t x = 0; x < 8; ++x) row[x] = block[(8 * y) + x];
-    std::memcpy(&factor, factors + (8 * y), sizeof factor);
-    rows[y] = __builtin_convertvector(row, Floats8) * factor;
+    Words row;
+    Floats factor;
+    for (std::size_t x = 0; x < sizeof row / sizeof(std::int32_t); ++x)
+      row[x] = block[(8 * y) + first + x];
+    std::memcpy(&factor, factors + (8 * y) + first, sizeof factor);
+    rows[y] = __builtin_convertvector(row, Floats) * factor;
   }
 }
 
 /// Eight frequencies to eight samples, in place.
-SHARD_KERNEL void to_eight(Floats8* f) {
-  const Floats8 sum04 = f[0] + f[4];
-  const Floats8 gap04 = f[0] - f[4];
-  const Floats8 sum26 = f[2] + f[6];
-  const Floats8 rotated26 = ((f[2] - f[6]) * root_two) - sum26;
-  const Floats8 even[4] = {sum04 + sum26, gap04 + rotated26, gap04 - rotated26, sum04 - sum26};
+template <class Floats>
+SHARD_KERNEL void to_eight(Floats* f) {
+  const Floats sum04 = f[0] + f[4];
+  const Floats gap04 = f[0] - f[4];
+  const Floats sum26 = f[2] + f[6];
+  const Floats rotated26 = ((f[2] - f[6]) * root_two) - sum26;
+  const Floats even[4] = {sum04 + sum26, gap04 + rotated26, gap04 - rotated26, sum04 - sum26};
 
-  const Floats8 sum17 = f[1] + f[7];
-  const Floats8 gap17 = f[1] - f[7];
-  const Floats8 sum53 = f[5] + f[3];
-  const Floats8 gap53 = f[5] - f[3];
-  const Floats8 shared = (gap17 + gap53) * (2 * cosines[2]);
-  Floats8 odd[4];
+  const Floats sum17 = f[1] + f[7];
+  const Floats gap17 = f[1] - f[7];
+  const Floats sum53 = f[5] + f[3];
+  const Floats gap53 = f[5] - f[3];
+  const Floats shared = (gap17 + gap53) * (2 * cosines[2]);
+  Floats odd[4];
   odd[0] = sum17 + sum53;
   odd[1] = shared - (gap53 * (2 * (cosines[2] + cosines[6]))) - odd[0];
   odd[2] = ((sum17 - sum53) * root_two) - odd[1];
@@ -85,6 +90,17 @@ SHARD_KERNEL void transpose_squares(Floats8* rows) {
   rows[3] = __builtin_shufflevector(c, d, 2, 3, 10, 11, 6, 7, 14, 15);
 }
 
+SHARD_KERNEL void transpose_square(const Floats4* rows, Floats4* columns) {
+  const Floats4 a = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
+  const Floats4 b = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
+  const Floats4 c = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
+  const Floats4 d = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
+  columns[0] = __builtin_shufflevector(a, b, 0, 1, 4, 5);
+  columns[1] = __builtin_shufflevector(a, b, 2, 3, 6, 7);
+  columns[2] = __builtin_shufflevector(c, d, 0, 1, 4, 5);
+  columns[3] = __builtin_shufflevector(c, d, 2, 3, 6, 7);
+}
+
 /// Rounds and clamps four columns, and gives each row's four samples as one word. Adding 2^23
 /// leaves the nearest integer in a float's lowest bits, and unlike a conversion it cannot overflow.
 template <class Floats, class Words>
@@ -107,10 +123,10 @@ std::uint8_t to_byte(float sample) {
   return static_cast<std::uint8_t>(std::clamp(sample + 128.5F, 0.0F, 255.0F));
 }
 
-SHARD_KERNEL void write_whole(const jpeg::DctBlock& block, const float* factors, std::uint8_t* out,
-                              std::size_t stride) {
+SHARD_KERNEL void write_whole_wide(const jpeg::DctBlock& block, const float* factors,
+                                   std::uint8_t* out, std::size_t stride) {
   Floats8 rows[8];
-  dequantise(block, factors, rows);
+  dequantise<Floats8, Words8>(block, factors, 0, rows);
   to_eight(rows);
   transpose_squares(rows);
   transpose_squares(rows + 4);
@@ -130,16 +146,52 @@ SHARD_KERNEL void write_whole(const jpeg::DctBlock& block, const float* factors,
     std::memcpy(out + (y * stride), reinterpret_cast<const char*>(lines) + (8 * y), 8);
 }
 
+SHARD_KERNEL void write_whole_narrow(const jpeg::DctBlock& block, const float* factors,
+                                     std::uint8_t* out, std::size_t stride) {
+  Floats4 columns[2][8];  // of the top half and of the bottom half
+#pragma GCC unroll 2
+  for (std::size_t x = 0; x < 8; x += 4) {
+    Floats4 rows[8];
+    dequantise<Floats4, Words4>(block, factors, x, rows);
+    to_eight(rows);
+    transpose_square(rows, columns[0] + x);
+    transpose_square(rows + 4, columns[1] + x);
+  }
+#pragma GCC unroll 2
+  for (Floats4* half : columns) {
+    to_eight(half);
+    Words4 left;
+    Words4 right;
+    to_bytes(half, left);
+    to_bytes(half + 4, right);
+    const Words4 lines[2] = {__builtin_shufflevector(left, right, 0, 4, 1, 5),
+                             __builtin_shufflevector(left, right, 2, 6, 3, 7)};
+    for (std::size_t y = 0; y < 4; ++y, out += stride)
+      std::memcpy(out, reinterpret_cast<const char*>(lines) + (8 * y), 8);
+  }
+}
+
+template <bool is_wide>
 SHARD_KERNEL void write_reduced(const jpeg::DctBlock& block, const float* factors, std::size_t side,
                                 std::uint8_t* out, std::size_t stride) {
-  Floats8 rows[8];
-  dequantise(block, factors, rows);
-  to_four(rows);
-  transpose_squares(rows);
   Floats4 columns[8];
-  for (std::size_t x = 0; x < 4; ++x) {
-    columns[x] = __builtin_shufflevector(rows[x], rows[x], 0, 1, 2, 3);
-    columns[x + 4] = __builtin_shufflevector(rows[x], rows[x], 4, 5, 6, 7);
+  if constexpr (is_wide) {
+    Floats8 rows[8];
+    dequantise<Floats8, Words8>(block, factors, 0, rows);
+    to_four(rows);
+    transpose_squares(rows);
+    for (std::size_t x = 0; x < 4; ++x) {
+      columns[x] = __builtin_shufflevector(rows[x], rows[x], 0, 1, 2, 3);
+      columns[x + 4] = __builtin_shufflevector(rows[x], rows[x], 4, 5, 6, 7);
+    }
+  } else {
+#pragma GCC unroll 2
+    for (std::size_t x = 0; x < 8; x += 4) {
+      Floats4 rows[8];
+      dequantise<Floats4, Words4>(block, factors, x, rows);
+      to_four(rows);
+      transpose_square(rows, columns + x);
+    }
   }
   to_four(columns);
   if (side == 2) {
@@ -156,6 +208,9 @@ SHARD_KERNEL void write_reduced(const jpeg::DctBlock& block, const float* factor
     std::memcpy(out + (y * stride), reinterpret_cast<const char*>(&lines) + (4 * y), 4);
 }
 
+/// With vectors of eight floats, or of four. GCC splits wide shuffles into single numbers where the
+/// CPU has only narrow vectors, as with NEON and SSE2. Both forms do the same arithmetic.
+template <bool is_wide>
 SHARD_KERNEL void write_blocks(std::span<const jpeg::BlockHead> heads, const jpeg::DctBlock* block,
                                const float* factors, std::size_t side, std::uint8_t* plane,
                                std::size_t stride) {
@@ -163,11 +218,16 @@ SHARD_KERNEL void write_blocks(std::span<const jpeg::BlockHead> heads, const jpe
     return plane + (side * ((head.row * stride) + head.column));
   };
   if (side == 8) {
-    for (const jpeg::BlockHead& head : heads)
-      write_whole(*block++, factors, position(head), stride);
+    for (const jpeg::BlockHead& head : heads) {
+      if constexpr (is_wide) {
+        write_whole_wide(*block++, factors, position(head), stride);
+      } else {
+        write_whole_narrow(*block++, factors, position(head), stride);
+      }
+    }
   } else if (side > 1) {
     for (const jpeg::BlockHead& head : heads)
-      write_reduced(*block++, factors, side, position(head), stride);
+      write_reduced<is_wide>(*block++, factors, side, position(head), stride);
   } else {
     // The first factor is an eighth of the quantiser.
     const auto quantiser = static_cast<std::int64_t>(8 * factors[0]);
@@ -190,8 +250,8 @@ InverseDct::InverseDct(const jpeg::ScanComponent& component, unsigned reduction)
 
 void InverseDct::apply(std::span<const jpeg::BlockHead> heads,
                        std::span<const jpeg::DctBlock> blocks, const Plane& plane) const {
-  dispatch<write_blocks>(heads, blocks.data(), factors_.data(), side_, plane.row(0),
-                         plane.stride());
+  const auto write = uses_avx2 ? dispatch<write_blocks<true>> : dispatch<write_blocks<false>>;
+  write(heads, blocks.data(), factors_.data(), side_, plane.row(0), plane.stride());
 }
 
 }  // namespace shard::image
