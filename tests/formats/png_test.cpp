@@ -6,9 +6,9 @@
 
 #include "../fuzz/png_oracle.h"
 #include "formats/common/bytes.h"
-#include "formats/common/cpu_dispatch.h"
 #include "formats/png/chunks.h"
 #include "support/catch.h"
+#include "support/cpu_version.h"
 
 namespace shard::test {
 namespace {
@@ -169,16 +169,8 @@ std::string spoilt_png(PngParts parts, std::mt19937& random) {
   return PngParts::joined_png(chunks);
 }
 
-/// Runs a test's body with the portable kernels too.
-struct KernelChoice {
-  explicit KernelChoice(bool is_portable) { uses_avx2 = !is_portable && cpu_has_avx2(); }
-  KernelChoice(const KernelChoice&) = delete;
-  KernelChoice& operator=(const KernelChoice&) = delete;
-  ~KernelChoice() { uses_avx2 = cpu_has_avx2(); }
-};
-
 TEST_CASE("every kind of PNG is accepted, and decodes to libpng's pixels", "[png]") {
-  const KernelChoice kernels(GENERATE(false, true));
+  const CpuVersion version(GENERATE(false, true));
   std::mt19937 random(1);
   constexpr auto sizes = std::to_array<std::array<std::uint32_t, 2>>(
       {{1, 1}, {1, 40}, {40, 1}, {3, 5}, {16, 16}, {17, 17}, {31, 33}, {49, 48}, {300, 70}});
@@ -226,7 +218,7 @@ TEST_CASE("the PNG decoder never accepts what libpng finds damaged", "[png]") {
 }
 
 TEST_CASE("the inflater gives zlib's output for long streams", "[png]") {
-  const KernelChoice kernels(GENERATE(false, true));
+  const CpuVersion version(GENERATE(false, true));
   std::mt19937 random(4);
   for (int round = 0; round < 24; ++round) {
     CAPTURE(round);

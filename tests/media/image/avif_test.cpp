@@ -2,9 +2,9 @@
 #include <random>
 #include <utility>
 
-#include "formats/common/cpu_dispatch.h"
 #include "media/avif/yuv.h"
 #include "support/catch.h"
+#include "support/cpu_version.h"
 
 namespace shard::avif {
 
@@ -29,9 +29,8 @@ TEST_CASE("AVIF frames convert to the same pixels on every CPU") {
     image::Raster best(size);
     image::Raster portable(size);
     to_rgba(frame, best);
-    const bool had_avx2 = std::exchange(uses_avx2, false);
+    const CpuVersion version(false);
     to_rgba(frame, portable);
-    uses_avx2 = had_avx2;
     CHECK(best.pixels == portable.pixels);
     CHECK(best.pixels != image::Raster(size).pixels);
   }

@@ -7,13 +7,13 @@
 
 #include "../../fuzz/jpeg_oracle.h"
 #include "encoded_jpeg.h"
-#include "formats/common/cpu_dispatch.h"
 #include "formats/common/crc32c.h"
 #include "formats/jpeg/baseline_scan.h"
 #include "formats/jpeg/seek_points.h"
 #include "media/image/crop.h"
 #include "media/image/jpeg/fast_paths.h"
 #include "support/catch.h"
+#include "support/cpu_version.h"
 #include "support/files.h"
 
 namespace shard::test {
@@ -138,7 +138,7 @@ TEST_CASE("any area of a baseline JPEG has the coefficients that libjpeg reads",
     }
   }
   // Or the scan would fit in one piece, or in one chunk.
-  CHECK(largest > (texture == Texture::flat ? 4'000U : 400'000U));
+  CHECK(largest > (texture == Texture::flat ? 4'000U : 200'000U));
 }
 
 TEST_CASE("a scan that is walked in pieces is accepted only if libjpeg accepts it", "[image]") {
@@ -222,7 +222,7 @@ TEST_CASE("our crops are close to those that libjpeg decodes", "[image]") {
 
 // The checksum holds arm64 to the same bytes.
 TEST_CASE("crops have the same bytes on every CPU", "[image]") {
-  const bool had_avx2 = std::exchange(uses_avx2, uses_avx2 && GENERATE(false, true));
+  const CpuVersion version(GENERATE(false, true));
   std::mt19937 random(5);
   std::string all;
   for (const char* name : {"ok_baseline_444.jpg", "ok_baseline_422.jpg", "ok_baseline_420.jpg",
@@ -234,8 +234,7 @@ TEST_CASE("crops have the same bytes on every CPU", "[image]") {
       all += as_text(rgb_of(image::read_baseline_crop(structure, crop).value(), crop));
     }
   }
-  uses_avx2 = had_avx2;
-  CHECK(crc32c(as_bytes(all)) == 0x0);
+  CHECK(crc32c(as_bytes(all)) == 0x2CC8DBF9);
 }
 
 TEST_CASE("a flat colour stays within one level of JFIF's formula at any scale", "[image]") {

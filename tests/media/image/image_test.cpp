@@ -11,6 +11,7 @@
 #include "media/image/scale.h"
 #include "media/validator.h"
 #include "support/catch.h"
+#include "support/cpu_version.h"
 #include "support/files.h"
 
 namespace shard::test {
@@ -94,7 +95,8 @@ TEST_CASE("our decoder's pixels are within one level of libjpeg's, at every redu
   CHECK(worst <= 1);
 }
 
-TEST_CASE("our decoder gives the same bytes on every path", "[image]") {
+TEST_CASE("our decoder gives the same bytes on every CPU", "[image]") {
+  const CpuVersion version(GENERATE(false, true));
   const std::string file = sample("ok_baseline_444.jpg");
   const jpeg::Structure structure = jpeg::parse_structure(file);
   const auto reduced = [&](unsigned by) {
@@ -169,8 +171,8 @@ TEST_CASE("rotating without scaling only moves samples", "[image]") {
   }
 }
 
-// The release build takes the AVX2 path where it can, and the sanitized build never does.
-TEST_CASE("the scaler gives the same bytes on every path", "[image]") {
+TEST_CASE("the scaler gives the same bytes on every CPU", "[image]") {
+  const CpuVersion version(GENERATE(false, true));
   const std::string data = noise(std::size_t{501} * 377, 1);
   const Plane plane = plane_of({501, 377}, [&](auto x, auto y) { return data[(y * 501) + x]; });
   CHECK(crc32c(as_bytes(samples_of(image::scale(plane, {6}, 128, 170.5)))) == 0x86A30EDC);

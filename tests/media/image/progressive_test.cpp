@@ -6,9 +6,9 @@
 #include "../../fuzz/jpeg_oracle.h"
 #include "encoded_jpeg.h"
 #include "formats/common/bytes.h"
-#include "formats/common/cpu_dispatch.h"
 #include "formats/jpeg/structure.h"
 #include "support/catch.h"
+#include "support/cpu_version.h"
 
 namespace shard::test {
 namespace {
@@ -103,10 +103,8 @@ std::string with_random_damage(const std::string& intact, std::mt19937& random) 
 
 bool both_versions_accept(std::string_view file) {
   const bool accepted = progressive_walk_accepts(file);
-  const bool had_avx2 = std::exchange(uses_avx2, false);
-  const bool portable_accepted = progressive_walk_accepts(file);
-  uses_avx2 = had_avx2;
-  REQUIRE(accepted == portable_accepted);
+  const CpuVersion portable(false);
+  REQUIRE(accepted == progressive_walk_accepts(file));
   return accepted;
 }
 
