@@ -3,7 +3,8 @@
 // free.
 // Hand-written because, on three 500x375 planes, it took as long as libyuv's box filter and a fifth
 // as long as zimg's bicubic (whose graph must be built for each size). Measured against Lanczos, it
-// came within 0.2 dB of zimg, and 6 dB above libyuv.
+// came within 0.2 dB of zimg, and 6 dB above libyuv. Scaling a crop of 283 to 400 pixels to 224 and
+// converting it to RGB was 1.7 to 2.1 times as fast as with libyuv's box filter.
 #include "media/image/scale.h"
 
 #include <algorithm>
