@@ -121,7 +121,7 @@ struct ValueEncoder {
       out.append("\1");
     }
     out.append(rest);
-    out.append({"\0", 2});
+    out.append({"\0\0", 2});
   }
 };
 
