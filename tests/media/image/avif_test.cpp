@@ -29,7 +29,7 @@ TEST_CASE("AVIF frames convert to the same pixels on every CPU") {
     image::Raster best(size);
     image::Raster portable(size);
     to_rgba(frame, best);
-    const CpuVersion version(false);
+    const test::CpuVersion version(false);
     to_rgba(frame, portable);
     CHECK(best.pixels == portable.pixels);
     CHECK(best.pixels != image::Raster(size).pixels);
