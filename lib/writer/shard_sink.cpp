@@ -32,12 +32,8 @@ class FileSink final : public ShardSink {
     return [this, mark = appender_.mark()] { appender_.rewind(mark); };
   }
 
-  void end() override {
-    if (!std::exchange(has_ended_, true)) appender_.finish();
-  }
-
   std::optional<Stored> finish(std::string_view header) override {
-    end();
+    appender_.finish();
     // Through the cache, since the header does not end at a page boundary.
     if (!header.empty()) File::open_or_create(file_.path()).write(0, as_bytes(header));
     file_.sync();
@@ -47,7 +43,6 @@ class FileSink final : public ShardSink {
  private:
   File file_;
   Appender appender_;
-  bool has_ended_ = false;
 };
 
 /// Frames begin at fixed offsets of the uncompressed bytes, so the file does not depend on the

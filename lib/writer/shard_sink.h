@@ -43,8 +43,6 @@ class ShardSink {
   virtual void append(Buffer buffer, Bytes data) = 0;
   /// Returns a function that undoes everything appended from now on, within one sample.
   [[nodiscard]] virtual std::function<void()> mark() = 0;
-  /// May be called after the last append(). An uncompressed file then finishes its writes.
-  virtual void end() {}
   /// Syncs the file. Returns its size and checksum, unless it is uncompressed.
   virtual std::optional<Stored> finish(std::string_view header) = 0;
 };

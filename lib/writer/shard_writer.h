@@ -50,10 +50,6 @@ class ShardWriter {
   virtual bool append_streamed(const SampleData& sample, std::size_t piece_bytes,
                                const Fill& fill) = 0;
 
-  /// May be called after the last sample. The writer of an uncompressed tar then finishes its
-  /// writes and returns its buffers, so that commit() mostly waits for the disk.
-  virtual void end() {}
-
   /// Ends the shard, syncs it and writes its indexes.
   [[nodiscard]] virtual StagedShard commit() = 0;
 };

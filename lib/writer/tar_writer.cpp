@@ -70,22 +70,15 @@ class TarWriter final : public ShardWriter {
     return true;
   }
 
-  void end() override {
-    if (finished_index_) return;
+  StagedShard commit() override {
     Buffer buffer = pool_.take(tar::trailer_bytes + buffer_slack_bytes);
     const std::span trailer = buffer.span().first(tar::trailer_bytes);
     std::ranges::fill(trailer, std::byte{0});
     crc_.update(trailer);
     write(std::move(buffer), trailer);
-    finished_index_ = index_.finish(size_, crc_.whole());
-    sink_->end();
-  }
-
-  StagedShard commit() override {
-    end();
     if (const auto stored = sink_->finish({}))
       std::tie(entry_.bytes, entry_.crc) = std::pair(stored->bytes, stored->crc);
-    return stage_indexes(folder_, entry_, finished_index_.value());
+    return stage_indexes(folder_, entry_, index_.finish(size_, crc_.whole()));
   }
 
  private:
@@ -141,7 +134,6 @@ class TarWriter final : public ShardWriter {
   ShardEntry entry_;
   std::unique_ptr<ShardSink> sink_;
   IndexBuilder index_;
-  std::optional<Index> finished_index_;
   SegmentedCrc crc_;
   std::uint64_t size_ = 0;
   std::uint64_t member_start_ = 0;

@@ -118,15 +118,15 @@ struct ShardWorker::ReadBatch {
   std::optional<SpanReader> spans;  ///< Replaces `buffer` and `reads` if reads are coalesced.
 };
 
-std::unique_ptr<ShardWriter> ShardWorker::write(const Plan& plan, const PlannedShard& shard,
-                                                const ShardDestination& to) {
-  std::unique_ptr<ShardWriter> writer = make_shard_writer(
+StagedShard ShardWorker::write(const Plan& plan, const PlannedShard& shard,
+                               const ShardDestination& to) {
+  const std::unique_ptr<ShardWriter> writer = make_shard_writer(
       {target_, context_.engines, pool_, layout_.frames_at_once}, to.folder, shard);
   log_ = &to.log;
   compatibility_ = &to.compatibility;
   writer_ = writer.get();
   process(plan, shard);
-  return writer;
+  return writer->commit();
 }
 
 void ShardWorker::read(const Plan& plan, const PlannedShard& shard, ShardLog& log) {

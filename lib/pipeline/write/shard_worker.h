@@ -40,9 +40,8 @@ class ShardWorker {
         target_(target),
         reader_(context.sources, context.containers, method) {}
 
-  /// Returns the writer, for the caller to commit while the worker exists. Throws Error.
-  std::unique_ptr<ShardWriter> write(const Plan& plan, const PlannedShard& shard,
-                                     const ShardDestination& to);
+  /// Throws Error.
+  StagedShard write(const Plan& plan, const PlannedShard& shard, const ShardDestination& to);
   /// Reads the shard's sources as write() does, to fill in `log`, and writes nothing. The layout
   /// must not validate media. Throws Error.
   void read(const Plan& plan, const PlannedShard& shard, ShardLog& log);

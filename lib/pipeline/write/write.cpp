@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/threads/thread_pool.h"
 #include "media/image/image_processor.h"
 #include "pipeline/output_format.h"
 #include "pipeline/write/shard_worker.h"
@@ -72,57 +71,6 @@ std::uint64_t bytes_of(std::span<const PlannedShard* const> shards) {
   return bytes;
 }
 
-/// A shard from its first sample until it is committed.
-struct DraftShard {
-  DraftShard(const StagingDir& staging, const PlannedShard& shard, SkipLog& skips,
-             const CompatibilityRules& rules)
-      : folder(staging, staging.folder_of(shard.name).filename().native()),
-        log(folder.path(), skips),
-        compatibility(rules, shard) {}
-
-  DraftFolder folder;
-  ShardLog log;
-  CompatibilityCheck compatibility;
-  std::unique_ptr<ShardWriter> writer;
-};
-
-/// Commits one worker's shards. That takes five syncs for each, so it can run in the background
-/// while the worker begins its next shard.
-class ShardCommitter {
- public:
-  ShardCommitter(const StagingDir& staging, const Plan& plan, bool in_background)
-      : staging_(staging), plan_(plan), in_background_(in_background) {}
-
-  /// Throws Error if this commit or the one before it fails.
-  void commit(std::unique_ptr<DraftShard> draft) {
-    wait();  // first, so that no more than two copies of an index are in memory
-    draft->writer->end();
-    pending_ = pool_.submit([this, owned = std::move(draft)] {
-      StagedShard staged = owned->writer->commit();
-      owned->writer.reset();
-      owned->compatibility.report(owned->log.findings);
-      commit_shard(staging_, plan_, owned->folder, std::move(staged), owned->log);
-    });
-    if (!in_background_) wait();
-  }
-
-  void wait() {
-    if (pending_.valid()) std::exchange(pending_, {}).get();
-  }
-
-  /// A finished shard is worth keeping even if the next one fails.
-  ~ShardCommitter() {
-    if (pending_.valid()) pending_.wait();
-  }
-
- private:
-  const StagingDir& staging_;
-  const Plan& plan_;
-  bool in_background_;
-  std::future<void> pending_;
-  ThreadPool pool_{{.max_threads = in_background_ ? 1U : 0U}};
-};
-
 std::string write_unwritten(const PipelineContext& context, const StagingDir& staging,
                             const Plan& plan, std::span<const PlannedShard* const> unwritten,
                             SkipLog& skips) {
@@ -141,19 +89,17 @@ std::string write_unwritten(const PipelineContext& context, const StagingDir& st
   WorkCounter counter(unwritten.size());
   context.job.run_workers(layout.workers, [&] {
     ShardWorker worker(context, method, layout, media, target);
-    // The other writers keep their large buffers until they are committed.
-    ShardCommitter committer(staging, plan,
-                             context.job.threads() > 1 && target.type.is_uncompressed_tar());
     while (const auto number = counter.next()) {
       const PlannedShard& shard = *unwritten[*number];
-      // Another process may have written it.
-      if (file_type(staging.folder_of(shard.name)) != FileType::missing) continue;
-      auto draft = std::make_unique<DraftShard>(staging, shard, skips, rules);
-      draft->writer =
-          worker.write(plan, shard, {draft->folder.path(), draft->log, draft->compatibility});
-      committer.commit(std::move(draft));
+      const Path folder = staging.folder_of(shard.name);
+      if (file_type(folder) != FileType::missing) continue;  // another process wrote it
+      DraftFolder draft(staging, folder.filename().native());
+      ShardLog log(draft.path(), skips);
+      CompatibilityCheck compatibility(rules, shard);
+      StagedShard staged = worker.write(plan, shard, {draft.path(), log, compatibility});
+      compatibility.report(log.findings);
+      commit_shard(staging, plan, draft, std::move(staged), log);
     }
-    committer.wait();
   });
   return method.describe();
 }
