@@ -10,6 +10,8 @@ namespace {
 
 /// A chunk stays in the L2 cache.
 constexpr std::size_t max_chunk_bytes = 128 << 10;
+/// A plain image has many blocks in few bytes, and their starts should stay in that cache too.
+constexpr std::size_t usual_chunk_blocks = 16 << 10;
 constexpr std::size_t max_chunk_intervals = 40 * IntervalWalker::max_walks;
 constexpr std::size_t max_mcu_bytes = max_mcu_blocks * max_block_bytes;
 
@@ -21,9 +23,12 @@ class BlockFinder {
         rest_(scan_.data),
         mcus_(mcus_per_row(structure) * mcu_rows(structure)),
         interval_mcus_(scan_.restart_interval > 0 ? scan_.restart_interval : mcus_),
-        data_(std::make_unique_for_overwrite<char[]>(std::min(rest_.size(), max_chunk_bytes) +
-                                                     max_mcu_bytes +
-                                                     IntervalWalker::padding_bytes)) {}
+        chunk_limit_(std::clamp<std::size_t>(
+            rest_.size() * usual_chunk_blocks / (mcus_ * blocks_of_mcu(structure).size()),
+            IntervalWalker::max_walks * IntervalWalker::min_piece_bytes, max_chunk_bytes)),
+        data_(std::make_unique_for_overwrite<char[]>(
+            std::min(rest_.size(), chunk_limit_) + max_mcu_bytes + IntervalWalker::padding_bytes)) {
+  }
 
   bool find(std::uint64_t begin, std::uint64_t end, const McuSink& take) {
     if (!skip_intervals(begin / interval_mcus_)) return false;
@@ -44,7 +49,7 @@ class BlockFinder {
 
   bool skip_intervals(std::uint64_t count) {
     for (; count > 0; --count) {
-      while (!rest_.empty() && !is_at_marker(rest_)) unstuff(rest_, data_.get(), max_chunk_bytes);
+      while (!rest_.empty() && !is_at_marker(rest_)) unstuff(rest_, data_.get(), chunk_limit_);
       if (!start_next_interval()) return false;
       next_mcu_ += interval_mcus_;
     }
@@ -59,7 +64,7 @@ class BlockFinder {
     if (size > max_mcu_bytes) return false;
     std::memmove(data_.get(), data_.get() + (unfinished_bit_ / 8), size);
     const std::size_t limit =
-        size + std::min(likely_bytes + (2 * IntervalWalker::min_piece_bytes), max_chunk_bytes);
+        size + std::min(likely_bytes + (2 * IntervalWalker::min_piece_bytes), chunk_limit_);
 
     intervals_.clear();
     std::size_t begin = unfinished_bit_ % 8;
@@ -82,7 +87,7 @@ class BlockFinder {
 
   /// Returns whether each interval ends with its last MCU, but for the padding of the last byte.
   bool count_mcus() {
-    for (const Interval& interval : intervals_) {
+    for (const CodedInterval& interval : intervals_) {
       const bool goes_on = is_cut_ && &interval == &intervals_.back();
       const bool has_all = interval.found_mcus == interval.wanted_mcus;
       if (has_all ? interval.end - interval.found_end >= 8 : !goes_on) return false;
@@ -101,9 +106,10 @@ class BlockFinder {
   std::uint64_t restarts_ = 0;
   bool is_at_end_ = false;
 
+  std::size_t chunk_limit_;
   std::unique_ptr<char[]> data_;
   std::size_t chunk_bytes_ = 0;
-  std::vector<Interval> intervals_;
+  std::vector<CodedInterval> intervals_;
   bool is_cut_ = false;             ///< The last interval goes on in the next chunk.
   std::size_t unfinished_bit_ = 0;  ///< Where the first MCU begins that is not whole in the chunk.
 };
@@ -122,9 +128,9 @@ bool find_blocks_in_rows(const Structure& structure, const SeekPoints& points, c
   if (!walker->build(structure)) return false;
   const std::string_view scan = structure.scans[0].data;
   const std::uint64_t row_mcus = area.left + area.columns;
-  const auto is_whole = [](const Interval& row) { return row.found_mcus == row.wanted_mcus; };
+  const auto is_whole = [](const CodedInterval& row) { return row.found_mcus == row.wanted_mcus; };
   std::string data;
-  std::vector<Interval> rows;
+  std::vector<CodedInterval> rows;
   std::size_t size = 0;
   for (std::uint64_t row = area.top, end_row = area.top + area.rows; row < end_row; ++row) {
     // The last byte is shared with the next row, and may be an FF with its zero.

@@ -17,9 +17,9 @@ constexpr std::size_t max_walks = IntervalWalker::max_walks;
 constexpr unsigned steps_per_load = 3;
 static_assert(((steps_per_load - 1) * SkipTables::max_step_bits) + SkipTables::max_index_bits <=
               loaded_bits);
-/// How many loads each walk makes before we look whether it has passed the end of its piece.
-constexpr unsigned loads_per_check = 8;
-constexpr std::size_t max_overshoot_blocks = std::size_t{steps_per_load} * loads_per_check;
+/// The most loads that each walk makes before we look whether it has passed the end of its piece.
+constexpr std::size_t max_loads_per_check = 8;
+constexpr std::size_t max_overshoot_blocks = steps_per_load * max_loads_per_check;
 
 /// Set in the start of a block that has an invalid code, or too many coefficients.
 constexpr std::uint32_t invalid_flag = 1U << 31;
@@ -83,6 +83,9 @@ SHARD_KERNEL void take_steps(const SkipTables& tables, const char* data, std::ui
 
 SHARD_KERNEL void walk_pieces(const SkipTables& tables, const char* data, std::uint32_t* starts,
                               std::span<Piece> pieces) {
+  // Short restart intervals would be overshot by many times their length.
+  const std::size_t loads_per_check =
+      std::min(1 + (pieces.back().end / pieces.size() / 64), max_loads_per_check);
   std::array<Walk, max_walks> walks;
   std::array<Piece*, max_walks> piece_of;
   std::size_t active = 0;
@@ -122,6 +125,26 @@ SHARD_KERNEL std::uint32_t walk_block(const SkipTables& tables, const char* data
   return walk.bit;
 }
 
+/// In a flat area the same few bits repeat, so a wrong walk never meets the right one there. But if
+/// the bits of the last `period` blocks come again, so do those blocks. Adds such repeats that end
+/// by the bit `end`.
+void add_repeats(const char* data, std::size_t period, std::uint32_t end,
+                 std::vector<std::uint32_t>& starts) {
+  const auto last = std::span(starts).last(period + 1);
+  if (std::ranges::any_of(last, [](std::uint32_t start) { return start >= invalid_flag; })) return;
+  const std::uint32_t first = last[0];
+  const std::uint32_t bits = starts.back() - first;
+  if (bits > loaded_bits) return;
+  const std::uint64_t pattern = bits_at(data, first);
+  std::size_t count = 0;
+  for (std::uint32_t at = starts.back();
+       at + bits <= end && (bits_at(data, at) ^ pattern) >> (64 - bits) == 0; at += bits)
+    count += period;
+  starts.resize(starts.size() + count);
+  for (std::size_t i = starts.size() - count; i < starts.size(); ++i)
+    starts[i] = starts[i - period] + bits;
+}
+
 }  // namespace
 
 bool IntervalWalker::build(const Structure& structure) {
@@ -129,12 +152,12 @@ bool IntervalWalker::build(const Structure& structure) {
   return tables_.build(structure);
 }
 
-bool IntervalWalker::walk(const char* data, std::span<Interval> intervals) {
+bool IntervalWalker::walk(const char* data, std::span<CodedInterval> intervals) {
   divide(intervals);
   dispatch<walk_pieces>(tables_, data, guesses_.get(), pieces_);
   starts_.clear();
   auto first = pieces_.begin();
-  for (Interval& interval : intervals) {
+  for (CodedInterval& interval : intervals) {
     const auto end = std::find_if(first, pieces_.end(),
                                   [&](const Piece& piece) { return piece.interval != &interval; });
     join(data, interval, {first, end});
@@ -145,7 +168,7 @@ bool IntervalWalker::walk(const char* data, std::span<Interval> intervals) {
   return (flags & invalid_flag) == 0;
 }
 
-void IntervalWalker::divide(std::span<const Interval> intervals) {
+void IntervalWalker::divide(std::span<const CodedInterval> intervals) {
   const std::size_t piece_bits =
       std::max<std::size_t>(intervals.back().end / max_walks, 8 * min_piece_bytes);
   const auto room_for = [&](const Piece& piece) {
@@ -155,7 +178,7 @@ void IntervalWalker::divide(std::span<const Interval> intervals) {
   };
   pieces_.clear();
   std::size_t room = 0;
-  for (const Interval& interval : intervals) {
+  for (const CodedInterval& interval : intervals) {
     const std::size_t bits = interval.end - interval.begin;
     const std::size_t count = std::max<std::size_t>((bits + (piece_bits / 2)) / piece_bits, 1);
     const auto cut = [&](std::size_t i) {
@@ -177,7 +200,8 @@ void IntervalWalker::divide(std::span<const Interval> intervals) {
 }
 
 /// Follows the true walk from the interval's start, and takes over each piece that it meets.
-void IntervalWalker::join(const char* data, Interval& interval, std::span<const Piece> pieces) {
+void IntervalWalker::join(const char* data, CodedInterval& interval,
+                          std::span<const Piece> pieces) {
   // The last of `starts_` is always that of a block that has yet to be walked to its end.
   const std::size_t first = starts_.size();
   const auto blocks = [&] { return starts_.size() - 1 - first; };
@@ -186,13 +210,16 @@ void IntervalWalker::join(const char* data, Interval& interval, std::span<const 
   };
   const auto walk_on = [&] {
     starts_.push_back(dispatch<walk_block>(tables_, data, blocks(), starts_.back()));
+    if (blocks() >= tables_.period()) add_repeats(data, tables_.period(), interval.end, starts_);
   };
   starts_.push_back(interval.begin);
   for (const Piece& piece : pieces) {
     for (std::size_t i = 0; i < piece.starts.size() && !is_done();) {
       const std::uint32_t guess = bit_of(piece.starts[i]);
       if (guess < starts_.back()) {
-        ++i;
+        const auto is_passed = [&](std::uint32_t start) { return bit_of(start) < starts_.back(); };
+        const std::span rest = piece.starts.subspan(i);
+        i += static_cast<std::size_t>(std::ranges::find_if_not(rest, is_passed) - rest.begin());
       } else if (guess > starts_.back() || tables_.start_of(i) != tables_.start_of(blocks())) {
         walk_on();
       } else {

@@ -10,7 +10,7 @@
 namespace shard::jpeg {
 
 /// A range of bits that begins with an MCU.
-struct Interval {
+struct CodedInterval {
   std::uint32_t begin = 0;
   std::uint32_t end = 0;
   std::uint64_t wanted_mcus = 0;
@@ -33,7 +33,7 @@ class IntervalWalker {
   struct Piece {
     std::uint32_t begin = 0;
     std::uint32_t end = 0;
-    const Interval* interval = nullptr;
+    const CodedInterval* interval = nullptr;
     std::span<std::uint32_t> starts;  ///< Before the walk, the room for them.
   };
 
@@ -42,14 +42,14 @@ class IntervalWalker {
 
   /// Walks consecutive intervals of `data`. Returns false if an MCU that it finds has an invalid
   /// code, or a block with too many coefficients.
-  bool walk(const char* data, std::span<Interval> intervals);
+  bool walk(const char* data, std::span<CodedInterval> intervals);
 
   /// After walk(): the starts of the found MCUs' blocks, in order.
   std::span<std::uint32_t> starts() { return starts_; }
 
  private:
-  void divide(std::span<const Interval> intervals);
-  void join(const char* data, Interval& interval, std::span<const Piece> pieces);
+  void divide(std::span<const CodedInterval> intervals);
+  void join(const char* data, CodedInterval& interval, std::span<const Piece> pieces);
 
   SkipTables tables_;
   std::size_t mcu_blocks_ = 0;

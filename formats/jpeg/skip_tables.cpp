@@ -47,7 +47,7 @@ unsigned group_bits_for(std::size_t data_bytes) {
 
 }  // namespace
 
-bool SkipTables::Table::build(HuffmanTable table, bool is_ac, unsigned group_bits) {
+bool SkipTables::StepTable::build(HuffmanTable table, bool is_ac, unsigned group_bits) {
   if (!codes.build(table, is_ac)) return false;
   SkipStep* out = singles.data();
   for (const HuffmanCode& code : codes.all()) {
@@ -60,7 +60,7 @@ bool SkipTables::Table::build(HuffmanTable table, bool is_ac, unsigned group_bit
 }
 
 /// A group is its first symbol plus the group of the remaining bits, which is already built.
-void SkipTables::Table::build_groups(unsigned width) {
+void SkipTables::StepTable::build_groups(unsigned width) {
   SkipStep* out = &groups[std::size_t{1} << width];
   SkipStep* const end = out + (std::size_t{1} << width);
   for (const HuffmanCode& code : codes.all()) {
@@ -98,7 +98,7 @@ void SkipTables::build_states(std::size_t block, unsigned group_bits) {
     std::fill_n(&states_.steps[start + begin], end - begin, steps);
     std::fill_n(&states_.shift[start + begin], end - begin, 64 - index_bits);
   };
-  const Table& ac = *blocks_[block].ac;
+  const StepTable& ac = *blocks_[block].ac;
   constexpr unsigned first_single = block_coefficients - max_group_coefficients;
   set(0, 1, blocks_[block].dc->singles.data(), single_bits);
   set(1, first_single, &ac.groups[std::size_t{1} << group_bits], group_bits);

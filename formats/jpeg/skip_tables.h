@@ -57,7 +57,7 @@ class SkipTables {
   static constexpr unsigned single_bits = 9;
 
   /// The steps for one Huffman table.
-  struct Table {
+  struct StepTable {
     bool build(HuffmanTable table, bool is_ac, unsigned group_bits);
     void build_groups(unsigned width);
 
@@ -69,8 +69,8 @@ class SkipTables {
 
   void build_states(std::size_t block, unsigned group_bits);
 
-  McuTables<Table> tables_;
-  std::span<const McuTables<Table>::BlockTables> blocks_;
+  McuTables<StepTable> tables_;
+  std::span<const McuTables<StepTable>::BlockTables> blocks_;
   SkipStates states_;
 };
 

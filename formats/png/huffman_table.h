@@ -11,9 +11,10 @@ namespace shard::png {
 
 /// What the next bits of a stream mean. From the lowest bit up, it holds the number of bits to
 /// consume (6 bits) and the number of literals (2 bits). The literals follow, if there are any.
-/// Otherwise the length of the code (4 bits), its Role (4 bits) and a base value (16 bits) follow.
+/// Otherwise the length of the code (4 bits), its SymbolKind (4 bits) and a base value (16 bits)
+/// follow.
 struct DeflateSymbol {
-  enum Role : std::uint32_t {
+  enum SymbolKind : std::uint32_t {
     number = 0,
     end_of_block = 0x1000,
     invalid = 0x2000,
@@ -32,7 +33,9 @@ struct DeflateSymbol {
   [[nodiscard]] SHARD_KERNEL std::uint32_t literals() const { return word >> 8; }
 
   /// The rest are for a symbol without literals.
-  [[nodiscard]] SHARD_KERNEL Role role() const { return static_cast<Role>(word & 0xF000); }
+  [[nodiscard]] SHARD_KERNEL SymbolKind kind() const {
+    return static_cast<SymbolKind>(word & 0xF000);
+  }
   /// `stream` starts with the code.
   [[nodiscard]] SHARD_KERNEL std::size_t value(std::uint64_t stream) const {
     return (word >> 16) + ((stream & ((std::uint64_t{1} << bits()) - 1)) >> ((word >> 8) & 63));

@@ -108,11 +108,11 @@ class SymbolDecoder {
 
   /// Decodes four look-ups of literals, or fewer and then one other symbol. Returns `end_of_block`,
   /// `invalid`, or `number` if the block goes on.
-  SHARD_KERNEL DeflateSymbol::Role step() {
+  SHARD_KERNEL DeflateSymbol::SymbolKind step() {
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
       if (!symbol_.has_literals())
-        return symbol_.role() == DeflateSymbol::number ? put_match() : put_rare_symbol();
+        return symbol_.kind() == DeflateSymbol::number ? put_match() : put_rare_symbol();
       put_literals();
     }
     in.refill();
@@ -136,14 +136,14 @@ class SymbolDecoder {
   }
 
   /// Up to 36 bits of literals and 17 of the length leave 11 for the index of the distance.
-  SHARD_KERNEL DeflateSymbol::Role put_match() {
+  SHARD_KERNEL DeflateSymbol::SymbolKind put_match() {
     const std::size_t length = symbol_.value(in.bits());
     in.consume(symbol_);
     DeflateSymbol code = distances_.entries()[in.bits() & distance_mask_];
     in.refill();
-    if (code.role() != DeflateSymbol::number) [[unlikely]] {
-      if (code.role() == DeflateSymbol::long_code) code = distances_.find(in.bits());
-      if (code.role() != DeflateSymbol::number) return DeflateSymbol::invalid;
+    if (code.kind() != DeflateSymbol::number) [[unlikely]] {
+      if (code.kind() == DeflateSymbol::long_code) code = distances_.find(in.bits());
+      if (code.kind() != DeflateSymbol::number) return DeflateSymbol::invalid;
     }
     const std::size_t distance = code.value(in.bits());
     in.consume(code);
@@ -156,17 +156,17 @@ class SymbolDecoder {
     return DeflateSymbol::number;
   }
 
-  SHARD_KERNEL DeflateSymbol::Role put_rare_symbol() {
+  SHARD_KERNEL DeflateSymbol::SymbolKind put_rare_symbol() {
     in.refill();
-    if (symbol_.role() == DeflateSymbol::long_code) symbol_ = literals_.find(in.bits());
+    if (symbol_.kind() == DeflateSymbol::long_code) symbol_ = literals_.find(in.bits());
     if (symbol_.has_literals()) {
       put_literals();
       in.refill();
       return DeflateSymbol::number;
     }
-    if (symbol_.role() == DeflateSymbol::number) return put_match();
+    if (symbol_.kind() == DeflateSymbol::number) return put_match();
     in.consume(symbol_);
-    return symbol_.role();
+    return symbol_.kind();
   }
 
   const HuffmanTable& literals_;
@@ -178,13 +178,13 @@ class SymbolDecoder {
 };
 
 /// Decodes at least one symbol. Returns `end_of_block`, `invalid`, or `number` if it met a limit.
-SHARD_KERNEL DeflateSymbol::Role inflate_symbols(const HuffmanTable& literals,
-                                                 const HuffmanTable& distances,
-                                                 InflateCursor& cursor) {
+SHARD_KERNEL DeflateSymbol::SymbolKind inflate_symbols(const HuffmanTable& literals,
+                                                       const HuffmanTable& distances,
+                                                       InflateCursor& cursor) {
   const std::uint8_t* const input_limit = cursor.input + cursor.input_limit;
   const std::uint8_t* const output_limit = cursor.output + cursor.output_limit;
   SymbolDecoder decoder(literals, distances, cursor);
-  DeflateSymbol::Role stop = DeflateSymbol::number;
+  DeflateSymbol::SymbolKind stop = DeflateSymbol::number;
   do {
     stop = decoder.step();
   } while (stop == DeflateSymbol::number && decoder.in.next() < input_limit &&

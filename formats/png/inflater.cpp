@@ -228,7 +228,7 @@ void Inflater::decode_coded() {
       .output = memory_->output.data(),
       .output_bytes = output_bytes_,
       .output_limit = output_capacity};
-  const DeflateSymbol::Role stop =
+  const DeflateSymbol::SymbolKind stop =
       dispatch<inflate_symbols>(memory_->literals, memory_->distances, cursor);
   require_of_stream(stop != DeflateSymbol::invalid);
   if (stop == DeflateSymbol::end_of_block) state_ = State::between_blocks;
