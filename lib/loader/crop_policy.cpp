@@ -50,6 +50,7 @@ image::CropSpec CropPolicy::choose(image::Size original, Rng rng) const {
   image::CropSpec crop{{0, 0, width, height}, size};
   if (kind == CropMode::centre) crop.box = center_crop(width, height, *this);
   if (kind == CropMode::random) crop.box = random_crop(width, height, *this, rng);
+  crop.uses_surroundings = kind == CropMode::centre;
   crop.mirrored = flips && rng.below(2) == 1;
   return crop;
 }

@@ -6,7 +6,7 @@ from PIL import Image
 
 import shardpack
 from harness import pack, samples, write_tree
-from images import EXPECTED, IMAGES, distance, opened, tiny
+from images import EXPECTED, IMAGES, distance, encoded, opened, tiny
 from shardpack import CenterCrop, Loader, RandomResizedCrop, Resize
 
 
@@ -34,6 +34,18 @@ def test_pixels_agree_with_pillow(photos, framing):
     for key, pixels, crop, flipped in images(Loader(photos, 16, decode=framing)):
         ours = Image.fromarray(pixels)
         assert distance(ours, reference(stored[key]["jpg"], ours.size, crop, flipped)) < 2.5
+
+
+@pytest.mark.parametrize("size", [(32, 32), (9, 13), (301, 200)])
+def test_the_edges_of_a_centre_crop_are_as_if_resizing_came_first(tmp_path, size):
+    pixels = numpy.random.default_rng(1).integers(256, size=(*size, 3), dtype=numpy.uint8)
+    image = Image.fromarray(pixels)
+    pack(write_tree(tmp_path / "source", {"a.png": encoded(image, "PNG")}), tmp_path / "ds")
+    (batch,) = Loader(tmp_path / "ds", 1, decode=CenterCrop(112, resize=128))
+    resized = image.resize([128 * side // min(size) for side in image.size], Image.BILINEAR)
+    left, top = (round((side - 112) / 2) for side in resized.size)
+    expected = numpy.asarray(resized.crop((left, top, left + 112, top + 112)), int)
+    assert abs(expected - batch["image"][0]).max() <= 2
 
 
 def test_every_sound_image_decodes_and_every_broken_one_is_told(tmp_path):

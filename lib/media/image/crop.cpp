@@ -135,8 +135,29 @@ DecodedCrop split_crop(Size size, const Box& box,
   return decoded;
 }
 
+DecodedCrop read_with_surroundings(ImageDecoder& decoder, const CropSpec& crop) {
+  if (!crop.uses_surroundings) return decoder.read_crop(crop);
+  const auto widen = [](double& begin, double& extent, std::uint32_t& outputs, double limit) {
+    // The filter reaches as far as one output pixel, or one sample of halved chroma.
+    const double step = extent / outputs;
+    const double end = std::min(begin + extent + std::max(step, 2.0), limit);
+    begin = std::max(begin - std::max(step, 2.0), 0.0);
+    extent = end - begin;
+    outputs = std::max(outputs, static_cast<std::uint32_t>(extent / step));  // for the DCT scale
+  };
+  CropSpec wider = crop;
+  Box& outer = wider.box;
+  widen(outer.left, outer.width, wider.size.width, decoder.info.size.width);
+  widen(outer.top, outer.height, wider.size.height, decoder.info.size.height);
+  DecodedCrop decoded = decoder.read_crop(wider);
+  decoded.part = {(crop.box.left - outer.left) / outer.width,
+                  (crop.box.top - outer.top) / outer.height, crop.box.width / outer.width,
+                  crop.box.height / outer.height};
+  return decoded;
+}
+
 void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb) {
-  const Planes scaled = scale_boxes(decoded.planes, decoded.boxes, size, mirrored);
+  const Planes scaled = scale_crop(decoded, size, mirrored);
   dispatch<join_planes>(scaled, decoded.is_ycbcr && scaled.size() == 3, size, rgb.data());
 }
 

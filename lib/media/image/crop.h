@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "media/image/pixels.h"
+#include "media/image/decoder.h"
 
 namespace shard::image {
 
@@ -15,6 +15,9 @@ DecodedCrop split_crop(Size size, const Box& box,
 /// The two steps of split_crop(), for a decoder that makes only the pixels that `box` covers.
 DecodedCrop make_rgb_crop(Size size, const Box& box);
 void write_crop_row(const Rgba* pixels, const DecodedCrop& decoded, std::size_t y);
+
+/// The decoder's read_crop(), with the surroundings if the crop uses them.
+DecodedCrop read_with_surroundings(ImageDecoder& decoder, const CropSpec& crop);
 
 /// Resamples a crop with an antialiased bilinear filter, as torchvision does. Colours are converted
 /// last, when there are fewest of them.

@@ -292,7 +292,7 @@ std::optional<Issue> ImageProcessor::decode_crop(std::string_view file, const Lo
   const auto lease =
       pixel_memory_.lease(decoder->work_bytes() + (2 * sizeof(Rgba) * size.pixels()), where);
   const CropSpec crop = choose(size);
-  scale_to_rgb(decoder->read_crop(crop), crop.size, crop.mirrored, rgb);
+  scale_to_rgb(read_with_surroundings(*decoder, crop), crop.size, crop.mirrored, rgb);
   if (decoder->info.has_lost_range) return Issue{IssueCode::deep_samples, "16"};
   return std::nullopt;
 } catch (const BadImage& bad) {

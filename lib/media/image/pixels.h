@@ -91,6 +91,8 @@ struct CropSpec {
   Box box;
   Size size;
   bool mirrored = false;
+  /// Whether the filter also reads pixels around the box, as it would if cropping followed scaling.
+  bool uses_surroundings = false;
   std::string_view seek_points{};  ///< From the index. They do not change the result.
 };
 
@@ -109,6 +111,7 @@ struct DecodedCrop {
   Planes planes;
   std::array<Box, 3> boxes{};  ///< The crop within each plane.
   bool is_ycbcr = false;       ///< Otherwise the planes are red, green and blue.
+  Box part{0, 0, 1, 1};        ///< What is to be shown, in fractions of the boxes.
 };
 
 }  // namespace shard::image

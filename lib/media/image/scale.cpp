@@ -11,7 +11,6 @@
 #include <cmath>
 #include <optional>
 #include <span>
-#include <tuple>
 
 #include "formats/common/cpu_dispatch.h"
 #include "formats/common/transpose.h"
@@ -127,12 +126,21 @@ Plane transpose(const Plane& in) {
   return out;
 }
 
+/// The rows to resample, and the whole rows around them that the filter may read.
+struct RowRange {
+  double begin = 0;
+  double extent = 0;
+  std::pair<std::uint32_t, std::uint32_t> readable;  ///< The first, and their number.
+
+  bool operator==(const RowRange&) const = default;
+};
+
 /// The bilinear weights for every output row of one pass, in 256ths. They are never negative, so a
 /// sum fits in 16 bits and needs no clamping.
 struct LinearTaps {
-  /// Resamples the `extent` rows that start at `begin`, in a plane of `limit` rows.
-  LinearTaps(double begin, double extent, std::size_t limit, std::size_t outputs, bool mirrored) {
-    const auto [lowest, rows] = covered_pixels(begin, extent, static_cast<std::uint32_t>(limit));
+  LinearTaps(const RowRange& range, std::size_t outputs, bool mirrored) {
+    const auto& [begin, extent, readable] = range;
+    const auto [lowest, rows] = readable;
     const double reduction = extent / static_cast<double>(outputs);
     const double spread = std::max(reduction, 1.0);
     count = std::min<std::size_t>(static_cast<std::size_t>(std::ceil(2 * spread)), rows);
@@ -203,14 +211,13 @@ class LinearPass {
  public:
   LinearPass(std::size_t outputs, bool mirrored) : outputs_(outputs), mirrored_(mirrored) {}
 
-  Plane apply(const Plane& in, double begin, double extent) {
-    if (extent > max_reduction * static_cast<double>(outputs_)) {
-      const double midway = std::ceil(extent / (max_reduction / 2));
-      return apply(LinearPass(static_cast<std::size_t>(midway), false).apply(in, begin, extent), 0,
-                   midway);
+  Plane apply(const Plane& in, const RowRange& range) {
+    if (range.extent > max_reduction * static_cast<double>(outputs_)) {
+      const auto midway = static_cast<std::uint32_t>(std::ceil(range.extent / (max_reduction / 2)));
+      return apply(LinearPass(midway, false).apply(in, range),
+                   {0, static_cast<double>(midway), {0, midway}});
     }
-    const std::tuple range{begin, extent, in.height()};
-    if (!taps_ || range != range_) taps_.emplace(begin, extent, in.height(), outputs_, mirrored_);
+    if (!taps_ || range != range_) taps_.emplace(range, outputs_, mirrored_);
     range_ = range;
     Plane out(in.exact_width(), static_cast<double>(outputs_));
     dispatch<blend_linear>(in, *taps_, out);
@@ -220,21 +227,29 @@ class LinearPass {
  private:
   std::size_t outputs_;
   bool mirrored_;
-  std::tuple<double, double, std::size_t> range_;
+  RowRange range_;
   std::optional<LinearTaps> taps_;
 };
 
 }  // namespace
 
-Planes scale_boxes(const Planes& planes, std::span<const Box> boxes, Size size, bool mirrored) {
+Planes scale_crop(const DecodedCrop& crop, Size size, bool mirrored) {
+  const auto part_of = [](double begin, double extent, std::size_t limit, double from,
+                          double share) {
+    return RowRange{begin + (from * extent), share * extent,
+                    covered_pixels(begin, extent, static_cast<std::uint32_t>(limit))};
+  };
   LinearPass rows(size.height, false);
   LinearPass columns(size.width, mirrored);
   Planes scaled;
-  scaled.reserve(planes.size());
-  for (std::size_t i = 0; i < planes.size(); ++i) {
-    const Box& box = boxes[i];
-    const Plane swapped = transpose(rows.apply(planes[i], box.top, box.height));
-    scaled.push_back(transpose(columns.apply(swapped, box.left, box.width)));
+  scaled.reserve(crop.planes.size());
+  for (const Plane& plane : crop.planes) {
+    const Box& box = crop.boxes.at(scaled.size());
+    const Box& part = crop.part;
+    const Plane swapped = transpose(
+        rows.apply(plane, part_of(box.top, box.height, plane.height(), part.top, part.height)));
+    scaled.push_back(transpose(columns.apply(
+        swapped, part_of(box.left, box.width, plane.width(), part.left, part.width))));
   }
   return scaled;
 }
