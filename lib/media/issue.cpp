@@ -31,7 +31,9 @@ constexpr auto issue_wordings = std::to_array<IssueWording>({
      "the image data was overwritten with zeros, starting at byte {}. Download or copy the file "
      "again"},
     {"image_bad_crc", "the PNG's {} chunk has a wrong CRC. Download or copy the file again"},
-    {"image_corrupt", "the image is corrupt ({}). Download or copy it again"},
+    {"image_corrupt",
+     "the image is corrupt ({}). Download or copy it again. If the original has the same error, "
+     "remove it or encode it again"},
     {"image_too_large", "{}"},
     {"media_truncated", "the file is truncated: it has {}. Download or copy it again"},
     {"image_unsupported",
@@ -43,7 +45,7 @@ constexpr auto issue_wordings = std::to_array<IssueWording>({
     {"wrong_extension", "the file is really {}, so loaders that trust the extension reject it"},
     {"cmyk", "the image is CMYK. Some loaders reject it or return four channels"},
     {"orientation",
-     "the image has EXIF or XMP orientation {}. Some loaders apply it and others do not"},
+     "the image has an orientation tag with the value {}. Some loaders apply it and others do not"},
     {"missing_end_marker",
      "the image has all its pixels but no end marker. Some loaders reject it"},
     {"stray_bytes", "the image has stray bytes between its segments. Strict loaders reject it"},
