@@ -175,7 +175,7 @@ def test_the_wheel_runs_on_glibc_2_28_with_the_oldest_libstdcxx(with_parquet):
 @pytest.mark.parametrize("version", ["3.13"], indirect=True)
 def test_each_supported_pyarrow_works_and_an_older_one_is_explained(user):
     convert = ["shardpack", "convert", "ds", "-o", "parquet", "--to=parquet", "--overwrite"]
-    components = user.home.glob("venv/lib/python3.??/site-packages/shardpack/lib/*")
+    components = user.home.glob("venv/lib/python3.??/site-packages/shardpack/lib/*arrow*")
     majors = sorted(int(path.suffix[1:]) // 100 for path in components)
     user.install(f"pyarrow=={majors[0] - 1}.*")
     assert f"does not support version {majors[0] - 1}.0" in user.report(*convert, expect=2)["error"]
