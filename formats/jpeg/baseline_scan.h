@@ -16,13 +16,6 @@ inline constexpr std::size_t max_mcu_blocks = 6;
 inline constexpr std::uint8_t min_block_bits = 2;
 inline constexpr std::size_t max_block_bytes = 256;
 
-inline constexpr unsigned loaded_bits = 57;
-
-/// At least `loaded_bits` bits of unstuffed data, the one at `bit` on top.
-SHARD_KERNEL std::uint64_t bits_at(const char* data, std::size_t bit) {
-  return __builtin_bswap64(load<std::uint64_t>(data + (bit / 8))) << (bit % 8);
-}
-
 /// Whether the file is regular and has one baseline scan, of grey or of colour with the usual
 /// subsampling. The functions below are for such files only.
 bool has_baseline_scan(const Structure& structure);

@@ -15,7 +15,7 @@ namespace {
 /// A bit for each non-zero coefficient of a block, along the zigzag.
 using BlockMask = std::uint64_t;
 
-constexpr std::size_t max_mcu_blocks = 10;
+constexpr std::size_t libjpeg_max_mcu_blocks = 10;
 
 SHARD_KERNEL bool walk_first_dc(std::string_view data, std::uint64_t mcus,
                                 std::span<ProgressiveTable* const> tables) {
@@ -104,8 +104,6 @@ class RefiningWalk {
   }
 
  private:
-  static constexpr unsigned window_bits = 57;
-
   /// At index n: how many non-zero coefficients come before the nth zero one, counting from 1.
   using OnesBefore = std::array<std::uint8_t, 1 + block_coefficients>;
 
@@ -127,12 +125,6 @@ class RefiningWalk {
     return (block >> first_) & ((BlockMask{1} << width_) - 1);
   }
 
-  /// At least `window_bits` are valid, the next one on top.
-  [[nodiscard]] SHARD_KERNEL std::uint64_t load_window() const {
-    return __builtin_bswap64(load<std::uint64_t>(data_.data() + (position_ / 8)))
-           << (position_ % 8);
-  }
-
   /// Returns how many blocks the last symbol ends, or 0 if in doubt. Reads less than 200 bytes.
   SHARD_KERNEL std::size_t walk_block(BlockMask& block, OnesBefore& ones_before) {
     const BlockMask band = band_of(block);
@@ -143,7 +135,7 @@ class RefiningWalk {
     std::size_t passed = 0;
     std::size_t corrected = 0;
     BlockMask added = 0;  // bit 1 is the band's first coefficient
-    std::uint64_t window = load_window();
+    std::uint64_t window = bits_at(data_.data(), position_);
     const ProgressiveSymbol* symbol = &table_.find(window);
     while ((passed += symbol->advance) < zeros_to_end) {
       const std::size_t before = ones_before[passed];
@@ -153,8 +145,8 @@ class RefiningWalk {
       position_ += step;
       // What is left of the old window finds the next symbol while the new one loads.
       const std::uint64_t rest = window << (step % 64);
-      window = load_window();
-      if (step + ProgressiveTable::lookup_bits <= window_bits) [[likely]] {
+      window = bits_at(data_.data(), position_);
+      if (step + ProgressiveTable::lookup_bits <= loaded_bits) [[likely]] {
         symbol = &table_.find(rest, window);
       } else {
         symbol = &table_.find_slowly(window);
@@ -223,7 +215,7 @@ class ProgressiveWalk {
       tables.insert(tables.end(),
                     scan.components.size() == 1 ? 1 : frame.horizontal * frame.vertical, &table);
     }
-    return tables.size() <= max_mcu_blocks &&
+    return tables.size() <= libjpeg_max_mcu_blocks &&
            for_each_interval(scan, mcus_of(scan), [&](std::string_view data, std::uint64_t mcus) {
              // A refining scan has one bit for each block.
              return scan.refines ? data.size() == divide_up(mcus * tables.size(), 8)

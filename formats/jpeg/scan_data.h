@@ -4,9 +4,17 @@
 #include <functional>
 
 #include "formats/common/bytes.h"
+#include "formats/common/cpu_dispatch.h"
 #include "formats/jpeg/structure.h"
 
 namespace shard::jpeg {
+
+inline constexpr unsigned loaded_bits = 57;
+
+/// At least `loaded_bits` bits of unstuffed data, the one at `bit` on top.
+SHARD_KERNEL std::uint64_t bits_at(const char* data, std::size_t bit) {
+  return __builtin_bswap64(load<std::uint64_t>(data + (bit / 8))) << (bit % 8);
+}
 
 /// Reads data from for_each_interval(), which pads it: check has_overrun() only once per block.
 class BitReader {

@@ -75,6 +75,12 @@ bool ImageInfo::has(IssueCode code) const {
   return std::ranges::find(issues, code, &Issue::code) != issues.end();
 }
 
+bool ImageInfo::is_gray_on(Rgba background) const {
+  const bool is_tinted = has(IssueCode::transparency) &&
+                         (background[0] != background[1] || background[1] != background[2]);
+  return has(IssueCode::grayscale) && !is_tinted;
+}
+
 void ImageDecoder::count_pixels(Size frame) {
   if (frame.pixels() > max_pixels_) {
     throw BadImage(IssueCode::too_large,
@@ -110,9 +116,7 @@ Planes ImageDecoder::read_planes(Size /*luma*/, Size /*chroma*/, Rgba background
   Raster raster(info.size);
   read(&raster);
   info.note_if_range_lost(raster);
-  const bool tinted = info.has(IssueCode::transparency) &&
-                      (background[0] != background[1] || background[1] != background[2]);
-  return to_planes(raster, background, info.has(IssueCode::grayscale) && !tinted);
+  return to_planes(raster, background, info.is_gray_on(background));
 }
 
 void ImageDecoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {

@@ -36,6 +36,8 @@ struct ImageInfo {
   bool note_if_range_lost(const Raster& raster);
   void note_trailing(std::size_t bytes);
   [[nodiscard]] bool has(IssueCode code) const;
+  /// Whether the image is grey, and stays so when it is blended with `background`.
+  [[nodiscard]] bool is_gray_on(Rgba background) const;
 };
 
 /// Construction reads the headers only. Every call may throw BadImage. The file's bytes must

@@ -63,9 +63,7 @@ class PngDecoder final : public ImageDecoder {
 
   Planes read_planes(Size luma, Size chroma, Rgba background) override {
     if (needs_no_raster()) {
-      const bool is_tinted = info.has(IssueCode::transparency) &&
-                             (background[0] != background[1] || background[1] != background[2]);
-      Planes planes = make_planes(info.size, info.has(IssueCode::grayscale) && !is_tinted);
+      Planes planes = make_planes(info.size, info.is_gray_on(background));
       const auto write = [&](const Rgba* pixels, std::size_t y) {
         write_planes_row(pixels, background, planes, y);
       };
