@@ -35,6 +35,11 @@ Index rebuild_index(ShardFile shard) {
   return builder.finish(shard.recorded->uncompressed_bytes, shard.recorded->uncompressed_crc);
 }
 
+Index load_or_rebuild_index(const ShardFile& shard) {
+  std::optional<Index> stored = load_index(shard.index_folder(), *shard.recorded);
+  return stored ? std::move(*stored) : rebuild_index(shard);
+}
+
 Manifest manifest_of_split(const Path& folder, std::string_view split) {
   Manifest manifest = require_manifest(folder);
   std::vector<std::string> splits;
@@ -62,7 +67,16 @@ Catalog::Catalog(Path folder, std::optional<std::string_view> split, FileOpener 
   for (const ShardEntry& shard : manifest_->shards) ends_.push_back(samples() + shard.samples);
 }
 
+Catalog::Catalog(Path name, Manifest manifest, ShardList list)
+    : folder_(std::move(name)),
+      list_(std::move(list)),
+      manifest_(std::make_shared<const Manifest>(std::move(manifest))),
+      indexes_(manifest_->shards.size()) {
+  for (const ShardEntry& shard : manifest_->shards) ends_.push_back(samples() + shard.samples);
+}
+
 ShardFile Catalog::shard(std::size_t number) const {
+  if (list_) return list_->shard(number);
   const ShardEntry& entry = manifest_->shards.at(number);
   return {
       .path = folder_ / entry.name, .manifest = manifest_, .recorded = &entry, .opener = opener_};
@@ -84,9 +98,8 @@ std::shared_ptr<const Index> Catalog::index(std::size_t shard, bool keeps) const
   const std::scoped_lock lock(slot.mutex);
   std::shared_ptr<const Index> index = slot.shared.lock();
   if (!index) {
-    const ShardFile file = this->shard(shard);
-    std::optional<Index> stored = load_index(file.index_folder(), *file.recorded);
-    index = std::make_shared<const Index>(stored ? std::move(*stored) : rebuild_index(file));
+    index = std::make_shared<const Index>(list_ ? list_->index(shard)
+                                                : load_or_rebuild_index(this->shard(shard)));
     slot.shared = index;
   }
   if (keeps) slot.kept = index;
@@ -97,6 +110,7 @@ std::shared_ptr<const Index> Catalog::index(std::size_t shard, bool keeps) const
 }
 
 std::shared_ptr<const Manifest> Catalog::latest_manifest() const try {
+  if (list_) return manifest_;
   const FileStatus status = file_status(manifest_path(folder_, manifest_->is_adopted));
   const std::scoped_lock lock(latest_mutex_);
   if (!latest_ || status.type == FileType::missing || status.stamp != latest_stamp_) {
@@ -117,6 +131,7 @@ bool Catalog::has_changed() const { return latest_manifest() != manifest_; }
 
 void Catalog::require_unchanged(std::size_t shard) const {
   const std::shared_ptr<const Manifest> latest = latest_manifest();
+  if (latest == manifest_) return;
   if (std::ranges::find(latest->shards, manifest_->shards.at(shard)) == latest->shards.end())
     throw DatasetChangedError(folder_);
 }

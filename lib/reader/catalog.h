@@ -1,4 +1,4 @@
-// Catalog: a published dataset's shards and their indexes, which are loaded on demand.
+// Catalog: the shards of a dataset or of a list, and their indexes, which are loaded on demand.
 #pragma once
 
 #include <mutex>
@@ -23,9 +23,19 @@ class Catalog {
     std::size_t number = 0;  ///< Within the shard.
   };
 
+  /// Shards that need not share a folder or have a stored index. Both calls take a position in the
+  /// catalog's manifest, and must be thread-safe.
+  struct ShardList {
+    std::function<ShardFile(std::size_t)> shard;
+    std::function<Index(std::size_t)> index;
+  };
+
   /// With a `split`, only its shards. An empty name stands for the dataset's only split.
   explicit Catalog(Path folder, std::optional<std::string_view> split = {},
                    FileOpener opener = open_local_file);
+  /// Stands for `list`, which `manifest` describes. Such a catalog notices no edits, and `name`
+  /// only appears in messages.
+  Catalog(Path name, Manifest manifest, ShardList list);
 
   [[nodiscard]] const Path& folder() const { return folder_; }
   [[nodiscard]] const Manifest& manifest() const { return *manifest_; }
@@ -57,11 +67,12 @@ class Catalog {
 
   Path folder_;
   FileOpener opener_;
+  std::optional<ShardList> list_;
   std::shared_ptr<const Manifest> manifest_;
   std::vector<std::uint64_t> ends_;
   mutable std::vector<IndexSlot> indexes_;
 
-  bool is_one_split_;
+  bool is_one_split_ = false;
   mutable std::mutex latest_mutex_;
   mutable std::shared_ptr<const Manifest> latest_;
   mutable FileStamp latest_stamp_;

@@ -26,6 +26,16 @@
 namespace shard {
 namespace {
 
+void keep_split(std::vector<ShardFile>& shards, const std::string& split, const Path& input) {
+  std::set<std::string> splits;
+  for (const ShardFile& shard : shards) splits.insert(shard.split());
+  if (!splits.empty() && !splits.contains(split)) {
+    throw_usage_error(input, message("the input has no split '{}'. Pass <split> with one of: {}",
+                                     split, listed(std::vector(splits.begin(), splits.end()), 20)));
+  }
+  std::erase_if(shards, [&](const ShardFile& shard) { return shard.split() != split; });
+}
+
 class ShardLocator {
  public:
   ShardLocator(const Job& job, Part part, FindingLog& findings, const LocateOptions& options)
@@ -56,6 +66,7 @@ class ShardLocator {
     set_.split_findings = name_splits(shards_);
     check_numbering(shards_, !options_.for_check, findings_);
     unread_.report(seen_, findings_);
+    if (options_.split) keep_split(shards_, *options_.split, inputs.front());
     for (std::size_t number = 0; number < shards_.size(); ++number) examine(number);
     return std::move(set_);
   }

@@ -92,6 +92,8 @@ struct LocateOptions {
   bool takes_unlisted = false;
   /// Where a pipe, or `-` for standard input, is copied.
   Path scratch_folder = temporary_folder();
+  /// If set, the shards of other splits are left out before the rest is divided into parts.
+  std::optional<std::string> split{};
 };
 
 /// Missing shards, an unfinished dataset or a damaged manifest, and the files beside the shards
