@@ -42,14 +42,29 @@ Box random_crop(double width, double height, const CropPolicy& policy, Rng& rng)
           box_height};
 }
 
+/// `place` goes from 0, for the left or top, to 1.
+Box cover_crop(double width, double height, image::Size output, double place) {
+  const double box_width = std::min(width, height * output.width / output.height);
+  const double box_height = std::min(height, width * output.height / output.width);
+  return {std::floor((width - box_width) * place), std::floor((height - box_height) * place),
+          box_width, box_height};
+}
+
 }  // namespace
 
-image::CropSpec CropPolicy::choose(image::Size original, Rng rng) const {
+image::Size CropPolicy::largest_size() const {
+  return bucket_sizes.empty() ? size : std::ranges::max(bucket_sizes, {}, &image::Size::pixels);
+}
+
+image::CropSpec CropPolicy::choose(image::Size original, image::Size output, Rng rng) const {
   const double width = original.width;
   const double height = original.height;
-  image::CropSpec crop{{0, 0, width, height}, size};
+  image::CropSpec crop{{0, 0, width, height}, output};
   if (kind == CropMode::centre) crop.box = center_crop(width, height, *this);
   if (kind == CropMode::random) crop.box = random_crop(width, height, *this, rng);
+  if (kind == CropMode::cover_centre) crop.box = cover_crop(width, height, output, 0.5);
+  if (kind == CropMode::cover_random)
+    crop.box = cover_crop(width, height, output, rng.between(0, 1));
   crop.uses_surroundings = kind == CropMode::centre;
   crop.mirrored = flips && rng.below(2) == 1;
   return crop;

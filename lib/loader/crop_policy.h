@@ -7,7 +7,13 @@
 namespace shard::loading {
 
 struct CropPolicy {
-  enum class CropMode : std::uint8_t { whole, centre, random };
+  enum class CropMode : std::uint8_t {
+    whole,
+    centre,
+    random,
+    cover_centre,  ///< The largest box of the output's aspect ratio, in the middle.
+    cover_random,  ///< The same box, anywhere.
+  };
 
   CropMode kind = CropMode::whole;
   image::Size size;
@@ -16,8 +22,15 @@ struct CropPolicy {
   /// For `random`: the ranges of the crop's fraction of the area, and of its width over its height.
   std::pair<double, double> scale;
   std::pair<double, double> ratio;
+  /// If not empty, each batch has one of these in place of `size`.
+  std::vector<image::Size> bucket_sizes;
 
-  [[nodiscard]] image::CropSpec choose(image::Size original, Rng rng) const;
+  [[nodiscard]] image::Size size_of(std::size_t bucket) const {
+    return bucket_sizes.empty() ? size : bucket_sizes[bucket];
+  }
+  [[nodiscard]] image::Size largest_size() const;
+  /// `output` is the size of the batch's images.
+  [[nodiscard]] image::CropSpec choose(image::Size original, image::Size output, Rng rng) const;
 };
 
 }  // namespace shard::loading

@@ -8,42 +8,26 @@
 #include "base/message.h"
 #include "base/stopwatch.h"
 #include "base/wording.h"
+#include "loader/labels.h"
 
 namespace shard::loading {
 namespace {
 
-constexpr std::size_t images_per_task = 4;
 constexpr int replacement_attempts = 100;
-
-std::vector<std::uint64_t> shard_samples(const Catalog& catalog) {
-  std::vector<std::uint64_t> counts;
-  counts.reserve(catalog.manifest().shards.size());
-  for (const ShardEntry& shard : catalog.manifest().shards) counts.push_back(shard.samples);
-  return counts;
-}
-
-const Error* error_of(const SampleRef& ref) {
-  if (ref.error) return ref.error.get();
-  const auto found = ref.chunk->faults.find(ref.sample);
-  return found == ref.chunk->faults.end() ? nullptr : &found->second;
-}
-
-std::span<std::byte> image_slot(const LoadedBatch& batch, std::size_t number, std::size_t bytes) {
-  return batch.buffer ? batch.buffer->span().subspan(number * bytes, bytes)
-                      : std::span<std::byte>();
-}
 
 }  // namespace
 
-Epoch::Epoch(std::shared_ptr<Loader> loader, std::uint64_t number, std::uint64_t first_step,
-             Poll poll)
+Epoch::Epoch(std::shared_ptr<Loader> loader, const EpochStart& start, Poll poll)
     : loader_(std::move(loader)),
-      number_(number),
+      number_(start.number),
+      stride_(start.stride),
       poll_(std::move(poll)),
-      sampler_(shard_samples(loader_->catalog()), loader_->options().sampler, number),
-      step_(std::min(first_step, sampler_.steps())),
+      sampler_(loader_->make_sampler(start.number, start.earlier)),
+      step_(start.step),
       decoders_({.max_threads = loader_->options().threads, .abandon_stuck_threads = true}),
-      prefetcher_(loader_, sampler_, sampler_.taken_before(step_)) {}
+      prefetcher_(*loader_, *sampler_, start) {
+  if (steps() == 0 && step_ == 0) loader_->counters.dropped += sampler_->dropped();
+}
 
 std::optional<LoadedBatch> Epoch::next() {
   fill_queue();
@@ -51,35 +35,37 @@ std::optional<LoadedBatch> Epoch::next() {
   LoadedBatch batch = await(queue_.front());
   queue_.pop_front();
   loader_->counters.padded +=
-      static_cast<std::uint64_t>(std::ranges::count(batch.samples, true, &SampleRef::is_repeat));
+      static_cast<std::uint64_t>(std::ranges::count(batch.samples, true, &SampleRef::is_padding));
   replace_corrupt(batch);
-  ++step_;
+  if (step_ + 1 == steps()) loader_->counters.dropped += sampler_->dropped();
+  step_ += stride_;
   return batch;
 }
 
 void Epoch::fill_queue() {
-  const std::uint64_t end = std::min(step_ + 1 + loader_->options().prefetch, sampler_.steps());
-  for (std::uint64_t step = step_ + queue_.size(); step < end; ++step) {
-    std::vector<SampleRef> samples(sampler_.taken_before(step + 1) - sampler_.taken_before(step));
-    for (SampleRef& ref : samples) ref = prefetcher_.next();
-    queue_.push_back(begin(std::move(samples)));
+  const LoaderOptions& options = loader_->options();
+  while (queue_.size() <= options.prefetch) {
+    const std::uint64_t step = step_ + (queue_.size() * stride_);
+    if (step >= steps()) return;
+    const image::Size size =
+        options.decode ? options.decode->crop.size_of(sampler_->shape(step).bucket) : image::Size();
+    queue_.push_back(begin(prefetcher_.take(step), size));
   }
 }
 
-Epoch::PendingBatch Epoch::begin(std::vector<SampleRef> samples) {
-  PendingBatch pending{std::make_shared<LoadedBatch>(std::move(samples))};
-  if (!loader_->options().crop) return pending;
-  pending.batch->buffer = loader_->batch_buffers().take();
-  const std::size_t count = pending.batch->samples.size();
-  for (std::size_t first = 0; first < count; first += images_per_task) {
+Epoch::PendingBatch Epoch::begin(std::vector<SampleRef> samples, image::Size size) {
+  PendingBatch pending{std::make_shared<LoadedBatch>(std::move(samples), size)};
+  if (loader_->decoder() == nullptr) return pending;
+  loader_->decoder()->allocate(*pending.batch);
+  const std::size_t all = pending.batch->samples.size();
+  const std::size_t per_task = loader_->decoder()->samples_per_task();
+  for (std::size_t first = 0; first < all; first += per_task) {
+    const std::size_t count = std::min(per_task, all - first);
     pending.decodes.push_back(
-        decoders_.submit([loader = loader_, batch = pending.batch, epoch = number_, first, count] {
-          for (std::size_t i = first; i < std::min(first + images_per_task, count); ++i) {
-            SampleRef& ref = batch->samples[i];
+        decoders_.submit([loader = loader_, batch = pending.batch, first, count] {
+          for (const SampleRef& ref : std::span(batch->samples).subspan(first, count))
             ref.chunk->is_read.get();
-            if (error_of(ref) != nullptr) continue;
-            loader->decode(ref, epoch, image_slot(*batch, i, loader->image_bytes()));
-          }
+          loader->decoder()->decode(*batch, first, count);
         }));
   }
   return pending;
@@ -92,22 +78,28 @@ LoadedBatch Epoch::await(const PendingBatch& pending) {
     while (work.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
       poll_();
       if (since_asked.seconds() < loader_->options().timeout_seconds) continue;
-      throw TimeoutError(ErrorKind::io, loader_->catalog().shard(chunk.shard).at(),
+      throw TimeoutError(ErrorKind::io, chunk.catalog->shard(chunk.shard).at(),
                          fmt::format("timed out after {} while {} this shard. Check for slow "
                                      "storage or an overloaded machine, or increase timeout=",
                                      duration(since_asked.seconds()), stage));
     }
     work.get();
   };
-  const std::vector<SampleRef>& samples = pending.batch->samples;
+  std::vector<SampleRef>& samples = pending.batch->samples;
   Stopwatch clock;
   for (const SampleRef& ref : samples) wait(ref.chunk->is_read, *ref.chunk, "reading");
   loader_->counters.read_seconds += clock.lap();
   // Wait for the last task first, so that one wake-up is usually enough.
   for (std::size_t i = pending.decodes.size(); i-- > 0;) {
-    wait(pending.decodes[i], *samples[i * images_per_task].chunk, "decoding images from");
+    const std::size_t first = i * loader_->decoder()->samples_per_task();
+    wait(pending.decodes[i], *samples[first].chunk, "decoding images from");
   }
   if (!pending.decodes.empty()) loader_->counters.decode_seconds += clock.lap();
+  if (loader_->options().parses_labels) {
+    for (SampleRef& ref : samples) {
+      if (ref.fault() == nullptr) parse_label(ref, loader_->datasets());
+    }
+  }
   return std::move(*pending.batch);
 }
 
@@ -115,7 +107,7 @@ void Epoch::replace_corrupt(LoadedBatch& batch) {
   std::vector<std::size_t> intact;
   std::vector<std::size_t> corrupt;
   for (std::size_t i = 0; i < batch.samples.size(); ++i) {
-    const Error* error = error_of(batch.samples[i]);
+    const Error* error = batch.samples[i].fault();
     (error == nullptr ? intact : corrupt).push_back(i);
     if (error != nullptr) batch.replaced.push_back(*error);
   }
@@ -123,21 +115,19 @@ void Epoch::replace_corrupt(LoadedBatch& batch) {
   if (!loader_->options().replaces_corrupt) throw Error(batch.replaced.front());
 
   const std::optional<LoadedBatch> drawn =
-      intact.empty() ? std::optional(draw_replacement()) : std::nullopt;
+      intact.empty() ? std::optional(draw_replacement(batch.size)) : std::nullopt;
   const LoadedBatch& donor = drawn ? *drawn : batch;
-  const std::size_t bytes = loader_->image_bytes();
   for (std::size_t i = 0; i < corrupt.size(); ++i) {
     const std::size_t source = drawn ? 0 : intact[i % intact.size()];
     batch.samples[corrupt[i]] = donor.samples[source];
     batch.samples[corrupt[i]].is_repeat = true;
-    std::ranges::copy(image_slot(donor, source, bytes),
-                      image_slot(batch, corrupt[i], bytes).begin());
+    if (loader_->decoder() != nullptr) loader_->decoder()->copy(donor, source, batch, corrupt[i]);
   }
   count_replaced(batch.replaced);
 }
 
 void Epoch::count_replaced(const std::vector<Error>& errors) {
-  const std::uint64_t samples = sampler_.samples();
+  const std::uint64_t samples = divide_up(sampler_->samples(), stride_);
   const std::optional<double> fraction = loader_->options().max_replaced;
   // Rounded, since 0.29 * 100 is slightly less than 29.
   const std::uint64_t limit =
@@ -155,12 +145,13 @@ void Epoch::count_replaced(const std::vector<Error>& errors) {
 }
 
 /// For a batch that has no intact sample of its own.
-LoadedBatch Epoch::draw_replacement() {
+LoadedBatch Epoch::draw_replacement(image::Size size) {
   const SamplerOptions& sampler = loader_->options().sampler;
   Rng rng{sampler.seed, number_, sampler.rank, step_, sampler.batch_size, 0};
   for (int attempt = 1;; ++attempt) {
-    LoadedBatch batch = await(begin({prefetcher_.fetch(rng.below(loader_->catalog().samples()))}));
-    const Error* error = error_of(batch.samples.front());
+    LoadedBatch batch =
+        await(begin({prefetcher_.fetch(rng.below(loader_->datasets().samples()))}, size));
+    const Error* error = batch.samples.front().fault();
     if (error == nullptr) return batch;
     if (attempt == replacement_attempts) {
       throw make_error(

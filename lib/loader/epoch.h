@@ -1,16 +1,11 @@
 // Epoch: one pass over a rank's samples, in batches that are read and decoded ahead.
 #pragma once
 
+#include <deque>
+
 #include "loader/prefetcher.h"
 
 namespace shard::loading {
-
-/// Once Epoch::next() returns a batch, all its samples are intact.
-struct LoadedBatch {
-  std::vector<SampleRef> samples;
-  std::shared_ptr<Buffer> buffer;  ///< Null if nothing is decoded.
-  std::vector<Error> replaced;     ///< The errors of the samples that were replaced.
-};
 
 /// A batch was not ready within `timeout_seconds`.
 class TimeoutError : public Error {
@@ -24,7 +19,11 @@ class Epoch {
   /// Called many times a second while next() waits. It may throw, to end the wait.
   using Poll = std::function<void()>;
 
-  Epoch(std::shared_ptr<Loader> loader, std::uint64_t number, std::uint64_t first_step, Poll poll);
+  /// Throws Error if `start.earlier` is impossible.
+  Epoch(std::shared_ptr<Loader> loader, const EpochStart& start, Poll poll);
+
+  /// As in Sampler, whatever the first step and the stride.
+  [[nodiscard]] std::uint64_t steps() const { return sampler_->steps(); }
 
   /// Returns nothing after the last step. After an Error, only destruction is allowed.
   std::optional<LoadedBatch> next();
@@ -36,16 +35,17 @@ class Epoch {
   };
 
   void fill_queue();
-  PendingBatch begin(std::vector<SampleRef> samples);
+  PendingBatch begin(std::vector<SampleRef> samples, image::Size size);
   LoadedBatch await(const PendingBatch& pending);
   void replace_corrupt(LoadedBatch& batch);
-  LoadedBatch draw_replacement();
+  LoadedBatch draw_replacement(image::Size size);
   void count_replaced(const std::vector<Error>& errors);
 
   std::shared_ptr<Loader> loader_;
   std::uint64_t number_;
+  std::uint64_t stride_;
   Poll poll_;
-  Sampler sampler_;
+  std::unique_ptr<Sampler> sampler_;
   std::uint64_t step_;  ///< The step that next() returns.
   std::uint64_t replaced_ = 0;
   std::deque<PendingBatch> queue_;

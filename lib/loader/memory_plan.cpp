@@ -27,14 +27,21 @@ std::uint64_t decoder_bytes(ShardType type, std::uint64_t shard_bytes, std::uint
 
 class MemoryEstimate {
  public:
-  MemoryEstimate(const Catalog& catalog, const LoaderOptions& options)
-      : options_(options), rank_samples_(divide_up(catalog.samples(), options.sampler.world_size)) {
-    const ShardType type = catalog.shard(0).type;
-    for (const ShardEntry& shard : catalog.manifest().shards) {
-      if (shard.samples == 0) continue;
-      const std::uint64_t mean = divide_up(shard.uncompressed_bytes, shard.samples);
-      shards_.emplace_back(mean, shard.samples);
-      stream_bytes_ = std::max(stream_bytes_, decoder_bytes(type, shard.uncompressed_bytes, mean));
+  MemoryEstimate(const DatasetList& datasets, const LoaderOptions& options)
+      : options_(options),
+        rank_samples_(divide_up(datasets.samples(), options.sampler.world_size)),
+        pools_(datasets.pools().size()) {
+    for (std::size_t i = 0; i < datasets.catalogs().size(); ++i) {
+      const Catalog& catalog = *datasets.catalogs()[i];
+      // A dataset that a mix repeats may be in memory several times.
+      const std::uint64_t passes = divide_up(datasets.draws(i), catalog.samples());
+      for (const ShardEntry& shard : catalog.manifest().shards) {
+        if (shard.samples == 0) continue;
+        const std::uint64_t mean = divide_up(shard.uncompressed_bytes, shard.samples);
+        shards_.emplace_back(mean, shard.samples * passes);
+        stream_bytes_ =
+            std::max(stream_bytes_, decoder_bytes(shard.type, shard.uncompressed_bytes, mean));
+      }
     }
     std::ranges::sort(shards_, std::greater());
   }
@@ -45,14 +52,16 @@ class MemoryEstimate {
     const std::uint64_t batch = std::min(sampler.batch_size, rank_samples_);
     const std::uint64_t queued = (prefetch + 1) * batch;
     // Two windows are read at a time, and a queued batch may keep the one before them.
-    const std::uint64_t held =
+    std::uint64_t held =
         (2 * sampler.window_samples) + queued + std::min(2 * queued, sampler.window_samples);
+    // Each bucket gathers the samples of its next batch.
+    if (options_.decode) held += options_.decode->crop.bucket_sizes.size() * batch;
     // The caller holds one batch while it takes the next. Their fields are copies.
     const std::uint64_t images = std::min(queued + (2 * batch), 2 * rank_samples_);
     const std::uint64_t streams =
-        sampler.shuffle ? std::min<std::uint64_t>(Sampler::max_streams, rank_samples_) : 1;
+        std::min<std::uint64_t>(pools_ * Sampler::streams(sampler, pools_), rank_samples_);
     return (streams * stream_bytes_) + largest(held) + largest(2 * batch) +
-           (images * (options_.crop ? 3 * options_.crop->size.pixels() : 0));
+           (images * (options_.decode ? options_.decode->sample_bytes() : 0));
   }
 
  private:
@@ -70,23 +79,24 @@ class MemoryEstimate {
 
   const LoaderOptions& options_;
   std::uint64_t rank_samples_;
+  std::size_t pools_;
   std::uint64_t stream_bytes_ = 0;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> shards_;  ///< Mean size, and samples.
 };
 
 }  // namespace
 
-std::size_t affordable_prefetch(const Catalog& catalog, const LoaderOptions& options) {
-  const MemoryEstimate estimate(catalog, options);
+std::size_t affordable_prefetch(const DatasetList& datasets, const LoaderOptions& options) {
+  const MemoryEstimate estimate(datasets, options);
   // Reading ahead must not take the memory that large images need.
   const std::uint64_t for_pixels =
-      options.crop ? std::max(options.memory_bytes / 2, min_pixel_bytes) : 0;
+      options.decode ? std::max(options.memory_bytes / 2, min_pixel_bytes) : 0;
   for (std::size_t prefetch = options.prefetch; prefetch > 0; --prefetch) {
     if (estimate.bytes(prefetch) + for_pixels <= options.memory_bytes) return prefetch;
   }
-  const std::uint64_t needed = estimate.bytes(0) + (options.crop ? min_pixel_bytes : 0);
+  const std::uint64_t needed = estimate.bytes(0) + (options.decode ? min_pixel_bytes : 0);
   if (needed > options.memory_bytes) {
-    throw_usage_error(catalog.folder(),
+    throw_usage_error(datasets.catalogs().front()->folder(),
                       message("batches of {} with a shuffle buffer of {} need {} of memory, but "
                               "the limit is {}. Pass <memory {}M>, or lower shuffle_buffer or "
                               "batch_size",
@@ -97,10 +107,10 @@ std::size_t affordable_prefetch(const Catalog& catalog, const LoaderOptions& opt
   return 0;
 }
 
-std::uint64_t pixel_memory_bytes(const Catalog& catalog, const LoaderOptions& options) {
+std::uint64_t pixel_memory_bytes(const DatasetList& datasets, const LoaderOptions& options) {
   const std::uint64_t left =
-      options.memory_bytes - MemoryEstimate(catalog, options).bytes(options.prefetch);
-  return options.max_pixels > default_max_pixels ? left : std::min(left, max_pixel_bytes);
+      options.memory_bytes - MemoryEstimate(datasets, options).bytes(options.prefetch);
+  return options.decode->max_pixels > default_max_pixels ? left : std::min(left, max_pixel_bytes);
 }
 
 }  // namespace shard::loading

@@ -10,9 +10,9 @@ namespace shard::loading {
 
 /// The most batches, up to `options.prefetch`, that fit. The windows decide the order of samples,
 /// and so never shrink: if they do not fit, it throws an Error that gives the size needed.
-std::size_t affordable_prefetch(const Catalog& catalog, const LoaderOptions& options);
+std::size_t affordable_prefetch(const DatasetList& datasets, const LoaderOptions& options);
 
 /// What is left for the images that are being decoded.
-std::uint64_t pixel_memory_bytes(const Catalog& catalog, const LoaderOptions& options);
+std::uint64_t pixel_memory_bytes(const DatasetList& datasets, const LoaderOptions& options);
 
 }  // namespace shard::loading

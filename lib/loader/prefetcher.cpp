@@ -1,121 +1,141 @@
-// Splits each shuffle window into chunks, and reads them on a pool of threads.
+// Splits each shuffle window into chunks, starts their reads, and sorts the samples by step.
 #include "loader/prefetcher.h"
 
+#include <array>
+
 namespace shard::loading {
+namespace {
 
-/// Opens a shard at the first read. Thread-safe if the shard is uncompressed.
-class ChunkReader {
- public:
-  explicit ChunkReader(ShardFile file) : file_(std::move(file)) {}
+/// Reading this much that is not wanted costs about as much as another read.
+constexpr std::uint64_t max_unwanted_bytes = 32 << 10;
 
-  /// Whether chunks must be read one at a time, and preferably in order.
-  [[nodiscard]] bool is_serial() const { return !file_.type.is_uncompressed(); }
-
-  /// Damage becomes the chunk's `faults`. Any other failure throws Error, as does an edit.
-  void read(Chunk& chunk, Loader& loader) {
-    try {
-      read_or_record_faults(chunk, loader);
-    } catch (const Error&) {
-      loader.catalog().require_unchanged(chunk.shard);
-      throw;
-    }
-    if (!chunk.faults.empty()) loader.catalog().require_unchanged(chunk.shard);
+/// Spreads each pool's samples evenly over the batch, in their own order.
+std::vector<SampleRef> interleave_pools(std::vector<std::vector<SampleRef>>& pools) {
+  if (pools.size() == 1) return std::move(pools.front());
+  std::vector<std::pair<double, SampleRef*>> places;
+  for (std::vector<SampleRef>& pool : pools) {
+    double before = 0.5;
+    for (SampleRef& ref : pool)
+      places.emplace_back(ref.is_padding ? 1 : before++ / static_cast<double>(pool.size()), &ref);
   }
-
- private:
-  void read_or_record_faults(Chunk& chunk, Loader& loader) {
-    if (const std::scoped_lock lock(mutex_); !reader_ && !fault_) {
-      try {
-        index_ = loader.catalog().index(chunk.shard);
-        require_present(file_);
-        reader_.emplace(file_);
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::data) throw;
-        fault_ = error;
-      }
-    }
-    if (fault_) {
-      for (std::size_t i = 0; i < chunk.count; ++i) chunk.faults.emplace(chunk.first + i, *fault_);
-      return;
-    }
-    chunk.index = index_;
-    const auto allocate = [&](std::size_t bytes) { return loader.slabs().take(bytes); };
-    loader.counters.bytes_read += reader_->read(chunk, allocate);
-  }
-
-  ShardFile file_;
-  std::mutex mutex_;
-  std::shared_ptr<const Index> index_;
-  std::optional<Error> fault_;  ///< The shard is missing, or its index is damaged.
-  std::optional<ShardReader> reader_;
-};
-
-Prefetcher::Prefetcher(std::shared_ptr<Loader> loader, const Sampler& sampler, std::uint64_t taken)
-    : loader_(std::move(loader)),
-      sampler_(sampler),
-      readers_({.max_threads = Sampler::max_streams, .abandon_stuck_threads = true}) {
-  const auto [window, position] = sampler.find(taken);
-  next_window_ = window;
-  if (window < sampler.windows()) begin_window(position);
+  std::ranges::stable_sort(places, {}, &std::pair<double, SampleRef*>::first);
+  std::vector<SampleRef> samples;
+  samples.reserve(places.size());
+  for (const auto& [place, ref] : places) samples.push_back(std::move(*ref));
+  return samples;
 }
 
-SampleRef Prefetcher::next() {
-  // Wait until most of the previous window is released, or three windows would be in memory.
-  if (samples_.size() <= loader_->options().sampler.window_samples / 2 &&
-      next_window_ < sampler_.windows()) {
-    begin_window(0);
+}  // namespace
+
+Prefetcher::Prefetcher(const Loader& loader, const Sampler& sampler, const EpochStart& start)
+    : loader_(loader), sampler_(sampler), start_(start), readers_(loader.reads()) {
+  for (std::size_t pool = 0; pool < sampler.sequences().size(); ++pool)
+    pools_.push_back({sampler.begin_of(pool, std::min(start.step, sampler.steps()))});
+}
+
+std::vector<SampleRef> Prefetcher::take(std::uint64_t step) {
+  std::vector<std::vector<SampleRef>> parts;
+  for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
+    const RankSequence& sequence = sampler_.sequences()[pool];
+    // Only half a window ahead, or three windows would be in memory.
+    const std::uint64_t end =
+        std::min(sampler_.end_of(pool, step) + (sequence.window_samples() / 2), sequence.size());
+    while (pools_[pool].next < end) begin_window(pool);
+    if (auto part = pools_[pool].by_step.extract(step)) parts.push_back(std::move(part.mapped()));
   }
-  SampleRef ref = std::move(samples_.front());
-  samples_.pop_front();
-  return ref;
+  std::vector<SampleRef> samples = interleave_pools(parts);
+
+  const BatchShape shape = sampler_.shape(step);
+  if (shape.spare) samples.emplace_back(fetch(*shape.spare)).is_padding = true;
+  for (std::size_t i = 0; i < shape.padding; ++i) {
+    SampleRef repeat = samples[i];
+    repeat.is_repeat = repeat.is_padding = true;
+    repeat.rng = Rng{repeat.rng.next(), 1};
+    samples.push_back(std::move(repeat));
+  }
+  return samples;
 }
 
 SampleRef Prefetcher::fetch(std::uint64_t number) {
-  const auto [shard, sample] = loader_->catalog().locate(number);
-  SampleRange range{.shard = shard, .first = sample, .count = 1};
-  ReadStream stream;
-  return {begin_chunk(range, stream), sample, true};
+  const auto [shard, sample] = loader_.datasets().locate(number);
+  SampleRef ref;
+  begin_chunk(std::array{WantedSample{shard, sample}}, std::nullopt, 1, {&ref, 1});
+  ref.is_padding = false;
+  return ref;
 }
 
-void Prefetcher::begin_window(std::uint64_t skipped) {
-  ShuffleWindow window = sampler_.window(next_window_++);
-  std::vector<SampleRef> samples(window.order.size());
-  std::array<std::deque<std::pair<SampleRange, std::size_t>>, Sampler::max_streams> due;
+void Prefetcher::begin_window(std::size_t pool) {
+  PoolQueue& queue = pools_[pool];
+  const ShuffleWindow window = sampler_.window(pool, queue.next);
+  queue.next = window.first + window.order.size();
+
+  std::vector<std::uint32_t> slots(window.order.size());
+  for (std::uint32_t slot = 0; slot < slots.size(); ++slot) slots[window.order[slot]] = slot;
+  std::array<std::vector<WantedSample>, Sampler::max_streams> wanted;
   std::size_t left = 0;
+  auto slot = slots.begin();
   for (const SampleRange& range : window.ranges) {
-    due.at(range.stream).emplace_back(range, left);
-    left += range.count;
-  }
-  // Round-robin over the streams, since the chunks of a compressed stream are read serially.
-  for (std::size_t stream = 0; left > 0; stream = (stream + 1) % due.size()) {
-    if (due[stream].empty()) continue;
-    auto& [range, position] = due[stream].front();
-    const std::shared_ptr<const Chunk> chunk = begin_chunk(range, streams_.at(stream));
-    for (std::size_t i = 0; i < chunk->count; ++i) {
-      samples[position++] = {chunk, chunk->first + i, window.is_padding};
+    for (std::uint64_t i = 0; i < range.count; ++i, ++slot) {
+      const std::uint64_t step = window.steps[*slot];
+      if (step == Sampler::no_step || step < start_.step) continue;
+      if (start_.stride > 1 && (step - start_.step) % start_.stride != 0) continue;
+      wanted.at(range.stream).push_back({range.shard, range.first + i, *slot});
+      ++left;
     }
-    left -= chunk->count;
-    if (range.count == 0) due[stream].pop_front();
   }
-  for (const std::uint32_t position : std::span(window.order).subspan(skipped))
-    samples_.push_back(std::move(samples[position]));
+  if (left == 0) return;
+
+  std::vector<SampleRef> samples(window.order.size());
+  std::array<std::size_t, Sampler::max_streams> begun{};
+  // Round-robin over the streams, since the chunks of a compressed stream are read serially.
+  for (std::size_t stream = 0; left > 0; stream = (stream + 1) % wanted.size()) {
+    const auto rest = std::span(wanted[stream]).subspan(begun[stream]);
+    if (rest.empty()) continue;
+    const std::size_t count =
+        begin_chunk(rest, (pool * Sampler::max_streams) + stream, window.repeat, samples);
+    begun[stream] += count;
+    left -= count;
+  }
+  auto batch = queue.by_step.end();
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (!samples[i].chunk) continue;
+    if (batch == queue.by_step.end() || batch->first != window.steps[i])
+      batch = queue.by_step.try_emplace(window.steps[i]).first;
+    batch->second.push_back(std::move(samples[i]));
+  }
 }
 
-std::shared_ptr<const Chunk> Prefetcher::begin_chunk(SampleRange& range, ReadStream& stream) {
-  const Catalog& catalog = loader_->catalog();
-  if (!stream.reader || stream.shard != range.shard) {
-    stream = {range.shard, std::make_shared<ChunkReader>(catalog.shard(range.shard))};
+std::size_t Prefetcher::begin_chunk(std::span<const WantedSample> wanted,
+                                    std::optional<std::size_t> stream, std::uint32_t repeat,
+                                    std::span<SampleRef> slots) {
+  const WantedSample& first = wanted.front();
+  const auto [dataset, shard] = loader_.datasets().place(first.shard);
+  const std::shared_ptr<const Catalog>& catalog = loader_.datasets().catalogs()[dataset];
+  const ShardEntry& entry = catalog->manifest().shards[shard];
+  // A sample of a rare bucket waits long for its batch, and must not hold on to its neighbours.
+  const bool is_kept_long = loader_.options().has_buckets();
+  const std::uint64_t end = first.sample + (is_kept_long ? 1 : chunk_samples(entry, entry.samples));
+  const std::uint64_t max_gap = max_unwanted_bytes * entry.samples / (entry.uncompressed_bytes + 1);
+  std::size_t count = 1;
+  for (; count < wanted.size(); ++count) {
+    const WantedSample& next = wanted[count];
+    const std::uint64_t expected = wanted[count - 1].sample + 1;
+    if (next.shard != first.shard || next.sample >= end || next.sample < expected ||
+        next.sample > expected + max_gap) {
+      break;
+    }
   }
-  const std::uint64_t count = chunk_samples(catalog.manifest().shards[range.shard], range.count);
-  auto chunk = std::make_shared<Chunk>(SampleChunk{range.first, count}, range.shard);
-  range.first += count;
-  range.count -= count;
-  chunk->is_read = readers_.submit([loader = loader_, before = stream, chunk] {
-    if (before.last_read.valid() && before.reader->is_serial()) before.last_read.get();
-    before.reader->read(*chunk, *loader);
-  });
-  stream.last_read = chunk->is_read;
-  return chunk;
+  const auto chunk = std::make_shared<Chunk>(
+      SampleChunk{first.sample, wanted[count - 1].sample + 1 - first.sample}, catalog, dataset,
+      shard, is_kept_long);
+  readers_.start(chunk, stream);
+  for (const WantedSample& sample : wanted.first(count)) {
+    // Saved states depend on these seeds.
+    const Rng rng{loader_.options().sampler.seed, start_.number, sample.shard, sample.sample,
+                  repeat};
+    slots[sample.slot] = {chunk, sample.sample, repeat > 0, repeat == 1, rng};
+  }
+  return count;
 }
 
 }  // namespace shard::loading

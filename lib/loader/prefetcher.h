@@ -1,43 +1,52 @@
-// Prefetcher: yields a rank's samples in the sampler's order, and reads the next window meanwhile.
+// Prefetcher: gathers the samples of a rank's steps, and reads the next window meanwhile.
 #pragma once
 
-#include <array>
-#include <deque>
-
-#include "base/threads/thread_pool.h"
 #include "loader/loader.h"
 
 namespace shard::loading {
 
-class ChunkReader;
+/// Where a loop over an epoch begins, and which steps it takes.
+struct EpochStart {
+  std::uint64_t number = 0;
+  std::uint64_t step = 0;  ///< Counted from the end of `earlier`.
+  std::vector<EarlierSteps> earlier;
+  /// Takes only every so many steps, and reads only their samples, so that workers can share a
+  /// rank.
+  std::uint64_t stride = 1;
+};
 
-/// Use from one thread.
+/// Use from one thread. No call waits, so a sample's chunk may not have been read yet.
 class Prefetcher {
  public:
-  /// Resumes after `taken` samples. `sampler` must outlive the prefetcher.
-  Prefetcher(std::shared_ptr<Loader> loader, const Sampler& sampler, std::uint64_t taken);
+  /// `loader` and `sampler` must outlive the prefetcher.
+  Prefetcher(const Loader& loader, const Sampler& sampler, const EpochStart& start);
 
-  /// Neither call waits, so the sample's chunk may not have been read yet.
-  SampleRef next();
+  /// The samples of a step, with its padding last. Call it for each of the loop's steps in turn.
+  std::vector<SampleRef> take(std::uint64_t step);
+  /// Any sample, as a repeat.
   SampleRef fetch(std::uint64_t number);
 
  private:
-  struct ReadStream {
+  struct PoolQueue {
+    std::uint64_t next = 0;  ///< The position in the pool's sequence up to which reads have begun.
+    std::map<std::uint64_t, std::vector<SampleRef>> by_step;
+  };
+  struct WantedSample {
     std::size_t shard = 0;
-    std::shared_ptr<ChunkReader> reader;
-    std::shared_future<void> last_read;
+    std::uint64_t sample = 0;
+    std::uint32_t slot = 0;  ///< In the window's delivery order.
   };
 
-  void begin_window(std::uint64_t skipped);
-  /// Removes the first chunk from `range`, and starts reading that chunk.
-  std::shared_ptr<const Chunk> begin_chunk(SampleRange& range, ReadStream& stream);
+  void begin_window(std::size_t pool);
+  /// Starts reading the first samples of `wanted` as one chunk, and returns how many they are.
+  std::size_t begin_chunk(std::span<const WantedSample> wanted, std::optional<std::size_t> stream,
+                          std::uint32_t repeat, std::span<SampleRef> slots);
 
-  std::shared_ptr<Loader> loader_;
+  const Loader& loader_;
   const Sampler& sampler_;
-  std::uint64_t next_window_ = 0;
-  std::deque<SampleRef> samples_;
-  std::array<ReadStream, Sampler::max_streams> streams_;
-  ThreadPool readers_;
+  EpochStart start_;
+  std::vector<PoolQueue> pools_;
+  ChunkReaders readers_;
 };
 
 }  // namespace shard::loading

@@ -13,6 +13,8 @@
 #include "base/wording.h"
 #include "formats/common/text.h"
 #include "formats/media/kind.h"
+#include "loader/memory_plan.h"
+#include "media/image/image_processor.h"
 #include "reader/dataset_reader.h"
 
 namespace shard::loading {
@@ -64,14 +66,14 @@ bool is_stored_sorted(const Catalog& catalog) {
          (!manifest.is_adopted && !ends.empty() && is_sorted_by_file_name(ends.front()));
 }
 
-bool mixes_badly(const Loader& loader) {
+bool mixes_badly(const Loader& loader, const Catalog& catalog) {
   const SamplerOptions& sampler = loader.options().sampler;
-  return sampler.shuffle && 2 * sampler.window_samples < loader.catalog().samples() &&
-         is_stored_sorted(loader.catalog());
+  return sampler.shuffle && 2 * sampler.window_samples < catalog.samples() &&
+         is_stored_sorted(catalog);
 }
 
 /// Masks and depth maps are stored losslessly, with a palette or one channel's worth of values.
-bool has_few_colours(Loader& loader, std::string_view file) {
+bool has_few_colours(const Loader& loader, std::string_view file) {
   if (sniff_image(file) == ImageFormat::jpeg) return false;
   constexpr std::size_t max_colours = 256;
   std::set<std::string, std::less<>> colours;
@@ -80,15 +82,19 @@ bool has_few_colours(Loader& loader, std::string_view file) {
     for (std::size_t i = 0; i + 3 <= rgb.size() && colours.size() <= max_colours; i += 3)
       colours.emplace(as_text(rgb.subspan(i, 3)));
   };
-  return !loader.processor().decode_rgb(file, {}, strip, count) && colours.size() <= max_colours;
+  image::ImageProcessor processor({.max_pixels = loader.options().decode->max_pixels},
+                                  pixel_memory_bytes(loader.datasets(), loader.options()));
+  return !processor.decode_rgb(file, {}, strip, count) && colours.size() <= max_colours;
 }
 
 /// The field that is decoded, if it contains masks or depth maps.
-std::optional<std::string> decoded_mask(Loader& loader) {
-  const std::vector<std::string>& fields = loader.catalog().manifest().fields;
-  const std::string& chosen = loader.options().image_field;
+std::optional<std::string> decoded_mask(const Loader& loader,
+                                        const std::shared_ptr<const Catalog>& catalog) {
+  if (!loader.options().decode) return std::nullopt;
+  const std::vector<std::string>& fields = catalog->manifest().fields;
+  const std::string& chosen = loader.options().decode->image.field;
   const auto is_decoded = [&](const std::string& name) { return is_selected_image(name, chosen); };
-  if (!loader.options().crop || std::ranges::count_if(fields, is_decoded) != 1) return std::nullopt;
+  if (std::ranges::count_if(fields, is_decoded) != 1) return std::nullopt;
   const std::string& field = *std::ranges::find_if(fields, is_decoded);
   if (is_mask_field(field)) return field;
 
@@ -99,24 +105,20 @@ std::optional<std::string> decoded_mask(Loader& loader) {
            (is_primary_image_field(other) || !is_primary_image_field(field));
   };
   if (std::ranges::none_of(fields, is_its_image)) return std::nullopt;
-  const SampleChunk first = DatasetReader(loader.shared_catalog()).read_sample(0);
+  const SampleChunk first = DatasetReader(catalog).read_sample(0);
   const std::optional<std::string_view> file = first.find(0, field);
   return file && has_few_colours(loader, *file) ? std::optional(field) : std::nullopt;
 }
 
-Location location_of(const Loader& loader, const SampleRef& ref) {
-  return loader.catalog().shard(ref.chunk->shard).at({}, ref.chunk->index->key(ref.sample));
-}
-
 std::vector<Finding> label_warnings(const Loader& loader, const LoadedBatch& batch) {
   if (!loader.options().parses_labels) return {};
-  const std::size_t classes = loader.catalog().manifest().classes.size();
+  const std::size_t classes = loader.datasets().classes().size();
   for (const SampleRef& ref : batch.samples) {
     const bool is_missing = ref.label == -1 && !ref.chunk->find(ref.sample, "cls");
     const bool is_outside =
         classes > 0 && (ref.label < -1 || std::cmp_greater_equal(ref.label, classes));
     if (!is_missing && !is_outside) continue;
-    const Location where = location_of(loader, ref);
+    const Location where = ref.where();
     if (is_missing) {
       return {{Severity::warning, "no_label",
                "this sample has no cls field, so its label is -1. Remove such samples with "
@@ -132,13 +134,12 @@ std::vector<Finding> label_warnings(const Loader& loader, const LoadedBatch& bat
   return {};
 }
 
-}  // namespace
-
-std::vector<Finding> setup_warnings(Loader& loader) {
-  const Path& folder = loader.catalog().folder();
+std::vector<Finding> dataset_warnings(const Loader& loader,
+                                      const std::shared_ptr<const Catalog>& catalog) {
+  const Path& folder = catalog->folder();
   std::vector<Finding> found;
   try {
-    if (mixes_badly(loader)) {
+    if (mixes_badly(loader, *catalog)) {
       found.push_back(
           {Severity::warning,
            "poor_shuffle",
@@ -149,7 +150,7 @@ std::vector<Finding> setup_warnings(Loader& loader) {
                        shell_word(folder.native())),
            {.path = folder}});
     }
-    if (const std::optional<std::string> field = decoded_mask(loader)) {
+    if (const std::optional<std::string> field = decoded_mask(loader, catalog)) {
       found.push_back(
           {Severity::warning,
            "mask_blended",
@@ -167,6 +168,32 @@ std::vector<Finding> setup_warnings(Loader& loader) {
   return found;
 }
 
+std::vector<Finding> bucket_warnings(const Loader& loader) {
+  const SamplerOptions& sampler = loader.options().sampler;
+  if (sampler.remainder != Remainder::drop) return {};
+  std::uint64_t unused = 0;
+  for (const std::uint64_t count : loader.buckets().count_samples())
+    unused += count < sampler.batch_size ? count : 0;
+  if (unused == 0) return {};
+  return {
+      {Severity::warning,
+       "small_buckets",
+       fmt::format("some buckets have too few images to fill a batch of {}, so remainder='drop' "
+                   "leaves out the same {} in every epoch. Pass remainder='keep' or 'pad', or "
+                   "lower max_ratio",
+                   sampler.batch_size, counted(unused, "image")),
+       {.path = loader.datasets().catalogs().front()->folder()}}};
+}
+
+}  // namespace
+
+std::vector<Finding> setup_warnings(const Loader& loader) {
+  std::vector<Finding> found = bucket_warnings(loader);
+  for (const std::shared_ptr<const Catalog>& catalog : loader.datasets().catalogs())
+    std::ranges::move(dataset_warnings(loader, catalog), std::back_inserter(found));
+  return found;
+}
+
 std::vector<Finding> batch_warnings(const Loader& loader, const LoadedBatch& batch) {
   std::vector<Finding> found = label_warnings(loader, batch);
   const auto dark = std::ranges::find_if(batch.samples, &SampleRef::has_lost_range);
@@ -174,7 +201,7 @@ std::vector<Finding> batch_warnings(const Loader& loader, const LoadedBatch& bat
     found.push_back({Severity::warning, "range_lost",
                      "this 16-bit image uses at most 1/16 of its value range, so decode= makes it "
                      "nearly black. Omit decode=, and scale the values yourself",
-                     location_of(loader, *dark)});
+                     dark->where()});
   }
   return found;
 }

@@ -7,9 +7,10 @@
 
 namespace shard::loading {
 
-/// Warns of a stored order that the shuffle buffer cannot mix, and of a mask decoded as a photo.
-/// May read two indexes and one sample. If that fails, the first epoch reports it.
-std::vector<Finding> setup_warnings(Loader& loader);
+/// Warns of a stored order that the shuffle buffer cannot mix, of a mask decoded as a photo, and of
+/// buckets that never fill a batch. May read two indexes and one sample of each dataset. If that
+/// fails, the first epoch reports it.
+std::vector<Finding> setup_warnings(const Loader& loader);
 
 /// Warns of the first sample whose label is missing or unknown, and of the first whose image has
 /// become nearly black.

@@ -35,21 +35,24 @@ nb::object to_column(std::span<const SampleRef> samples, Value value_of) {
     return to_array(data, {samples.size(), std::tuple_size_v<SampleValue>}, rows);
 }
 
-void add_images(nb::dict& out, const loading::LoadedBatch& batch,
-                const loading::LoaderOptions& options) {
-  const image::Size size = options.crop->size;
+void add_pixels(nb::dict& out, const loading::LoadedBatch& batch) {
+  const image::Size size = batch.size;
   out["image"] = to_array(reinterpret_cast<std::uint8_t*>(batch.buffer->span().data()),
                           {batch.samples.size(), size.height, size.width, 3}, batch.buffer);
-  if (options.parses_labels) {
-    out["cls"] =
-        to_column<std::int64_t>(batch.samples, [](const SampleRef& ref) { return ref.label; });
-  }
+}
+
+void add_crops(nb::dict& out, const loading::LoadedBatch& batch,
+               const loading::LoaderOptions& options) {
   out["__crop__"] = to_column<double>(batch.samples, [](const SampleRef& ref) {
     const image::Box& box = ref.crop_spec.box;
     return std::array{box.left, box.top, box.width, box.height};
   });
   out["__flipped__"] =
       to_column<bool>(batch.samples, [](const SampleRef& ref) { return ref.crop_spec.mirrored; });
+  if (!options.has_buckets()) return;
+  out["__original_size__"] = to_column<std::int64_t>(batch.samples, [](const SampleRef& ref) {
+    return std::array<std::int64_t, 2>{ref.original_size.height, ref.original_size.width};
+  });
 }
 
 /// The parts that _errors.spell_message() takes. Only the Loader's arguments are `accepted`.
@@ -113,8 +116,18 @@ nb::dict to_sample(const SampleChunk& chunk, std::size_t sample) {
   return out;
 }
 
+nb::object to_sizes(std::span<const ImageSize> sizes) {
+  const std::shared_ptr<std::int64_t[]> values(new std::int64_t[2 * sizes.size()]);
+  std::int64_t* out = values.get();
+  for (const ImageSize size : sizes) {
+    *out++ = size.height;
+    *out++ = size.width;
+  }
+  return to_array(values.get(), {sizes.size(), 2}, values);
+}
+
 nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderOptions& options,
-                  std::span<const std::string> fields) {
+                  const BatchContent& content) {
   nb::dict out;
   nb::list keys;
   for (const SampleRef& ref : batch.samples)
@@ -122,15 +135,32 @@ nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderOption
   out["__key__"] = keys;
   out["__repeat__"] =
       to_column<bool>(batch.samples, [](const SampleRef& ref) { return ref.is_repeat; });
-  for (const std::string& field : fields) {
+  for (const std::string& field : content.fields) {
     nb::list values;
     for (const SampleRef& ref : batch.samples) {
-      const std::optional<std::string_view> content = ref.chunk->find(ref.sample, field);
-      values.append(content ? to_bytes(*content) : nb::none());
+      const std::optional<std::string_view> value = ref.chunk->find(ref.sample, field);
+      if (value && options.parses_labels && field == "cls")
+        values.append(to_bytes(std::to_string(ref.label)));
+      else
+        values.append(value ? to_bytes(*value) : nb::none());
     }
     out[to_name(field)] = values;
   }
-  if (options.crop) add_images(out, batch, options);
+  if (options.decode) add_pixels(out, batch);
+  if (content.has_labels) {
+    out["cls"] =
+        to_column<std::int64_t>(batch.samples, [](const SampleRef& ref) { return ref.label; });
+  }
+  if (options.decode) add_crops(out, batch, options);
+  if (content.has_datasets) {
+    out["__dataset__"] = to_column<std::int64_t>(batch.samples, [](const SampleRef& ref) {
+      return static_cast<std::int64_t>(ref.chunk->dataset);
+    });
+  }
+  if (content.has_seeds) {
+    out["__seed__"] =
+        to_column<std::uint64_t>(batch.samples, [](const SampleRef& ref) { return ref.seed(); });
+  }
   return out;
 }
 

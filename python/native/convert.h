@@ -14,10 +14,26 @@ nb::str to_name(std::string_view name);
 nb::list to_names(std::span<const std::string> names);
 inline std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
+template <class T>
+T get(const nb::dict& settings, const char* name) {
+  return nb::cast<T>(settings[name]);
+}
+
 nb::object to_exception(const Error& error, bool is_timeout = false);
 
 nb::dict to_sample(const SampleChunk& chunk, std::size_t sample);
+/// An int64 array of heights and widths.
+nb::object to_sizes(std::span<const ImageSize> sizes);
+
+/// What a batch holds besides its keys and what was decoded.
+struct BatchContent {
+  std::vector<std::string> fields;  ///< As bytes. If the loader parses `cls`, as its digits.
+  bool has_labels = false;
+  bool has_datasets = false;
+  bool has_seeds = false;
+};
+
 nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderOptions& options,
-                  std::span<const std::string> fields);
+                  const BatchContent& content);
 
 }  // namespace shard::python

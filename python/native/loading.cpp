@@ -4,30 +4,16 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 #include <unistd.h>
 
+#include "loader/buckets.h"
 #include "loader/warnings.h"
+#include "native/decode_settings.h"
 
 namespace shard::python {
 namespace {
-
-template <class T>
-T get(const nb::dict& settings, const char* name) {
-  return nb::cast<T>(settings[name]);
-}
-
-loading::CropPolicy crop_policy_of(const nb::dict& settings) {
-  using Interval = std::pair<double, double>;
-  using enum loading::CropPolicy::CropMode;
-  const std::map<std::string, loading::CropPolicy::CropMode> kinds{
-      {"whole", whole}, {"centre", centre}, {"random", random}};
-  return {.kind = kinds.at(get<std::string>(settings, "kind")),
-          .size = {get<std::uint32_t>(settings, "width"), get<std::uint32_t>(settings, "height")},
-          .flips = get<bool>(settings, "flip"),
-          .shorter_side = get<std::uint32_t>(settings, "shorter_side"),
-          .scale = get<Interval>(settings, "scale"),
-          .ratio = get<Interval>(settings, "ratio")};
-}
 
 /// The Python side has already validated the values.
 loading::LoaderOptions options_of(const nb::dict& settings) {
@@ -43,18 +29,14 @@ loading::LoaderOptions options_of(const nb::dict& settings) {
                   .shuffle = get<bool>(settings, "shuffle"),
                   .seed = count("seed"),
                   .window_samples = count("shuffle_buffer")},
-      .image_field = from_bytes(get<nb::bytes>(settings, "image_field")),
       .parses_labels = get<bool>(settings, "parses_labels"),
       .replaces_corrupt = get<bool>(settings, "replaces"),
       .max_replaced = get<std::optional<double>>(settings, "max_replaced"),
-      .max_pixels =
-          get<std::optional<std::uint64_t>>(settings, "max_pixels").value_or(default_max_pixels),
       .memory_bytes = count("memory"),
-      .pins_memory = get<bool>(settings, "pin_memory"),
       .threads = get<unsigned>(settings, "threads"),
       .prefetch = count("prefetch"),
       .timeout_seconds = get<double>(settings, "timeout")};
-  if (!settings["crop"].is_none()) options.crop = crop_policy_of(get<nb::dict>(settings, "crop"));
+  if (!settings["crop"].is_none()) options.decode = decode_options_of(settings);
   return options;
 }
 
@@ -68,29 +50,54 @@ nb::list to_warnings(const std::vector<Finding>& findings) {
   return warnings;
 }
 
+loading::DatasetList datasets_of(const std::vector<BoundSplit>& splits,
+                                 const std::vector<double>& weights) {
+  std::vector<std::shared_ptr<const Catalog>> catalogs;
+  catalogs.reserve(splits.size());
+  for (const BoundSplit& split : splits) catalogs.push_back(split.catalog);
+  return loading::DatasetList(std::move(catalogs), weights);
+}
+
+/// Each is a world size, a batch size and a number of steps.
+using EarlierTuples = std::vector<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>>;
+
+std::vector<loading::EarlierSteps> earlier_of(const EarlierTuples& tuples) {
+  std::vector<loading::EarlierSteps> earlier;
+  earlier.reserve(tuples.size());
+  for (const auto& [world_size, batch_size, steps] : tuples)
+    earlier.push_back({world_size, batch_size, steps});
+  return earlier;
+}
+
 struct BoundLoader {
-  BoundLoader(const BoundSplit& split, const nb::dict& settings)
-      : loader(std::make_shared<loading::Loader>(split.catalog, options_of(settings))) {
+  BoundLoader(const loading::DatasetList& datasets, const nb::dict& settings)
+      : loader(std::make_shared<loading::Loader>(datasets, options_of(settings))),
+        content{.has_labels = get<bool>(settings, "has_labels"),
+                .has_datasets = get<bool>(settings, "has_datasets"),
+                .has_seeds = get<bool>(settings, "has_seeds")} {
     for (const nb::handle field : settings["fields"]) {
-      fields.push_back(from_bytes(nb::cast<nb::bytes>(field)));
+      content.fields.push_back(from_bytes(nb::cast<nb::bytes>(field)));
     }
   }
 
   [[nodiscard]] nb::dict counters() const {
     const loading::LoaderCounters& counters = loader->counters;
     nb::dict out;
-    out["bytes"] = counters.bytes_read.load();
+    out["bytes"] = loader->reads()->bytes_read.load();
     out["padded"] = counters.padded.load();
+    out["dropped"] = counters.dropped.load();
     out["replaced"] = counters.replaced.load();
     out["read"] = counters.read_seconds.load();
     out["decode"] = counters.decode_seconds.load();
-    out["gpu"] = loader->batch_buffers().seconds_awaiting_gpu();
-    out["pinned"] = loader->batch_buffers().has_pinned();
+    const loading::DecoderCounters decoder =
+        loader->decoder() != nullptr ? loader->decoder()->counters() : loading::DecoderCounters();
+    out["gpu"] = decoder.seconds_awaiting_gpu;
+    out["pinned"] = decoder.has_pinned;
     return out;
   }
 
   std::shared_ptr<loading::Loader> loader;
-  std::vector<std::string> fields;
+  BatchContent content;
 };
 
 void check_signals() {
@@ -101,9 +108,14 @@ void check_signals() {
 /// For one thread at a time, which the generator that owns it ensures.
 class BoundEpoch {
  public:
-  BoundEpoch(const BoundLoader& bound, std::uint64_t number, std::uint64_t first_step)
-      : bound_(bound),
-        epoch_(std::make_unique<loading::Epoch>(bound.loader, number, first_step, check_signals)) {}
+  BoundEpoch(BoundLoader bound, std::uint64_t number, std::uint64_t step,
+             const EarlierTuples& earlier, std::uint64_t stride)
+      : bound_(std::move(bound)) {
+    const nb::gil_scoped_release unlocked;
+    epoch_ = std::make_unique<loading::Epoch>(
+        bound_.loader, loading::EpochStart{number, step, earlier_of(earlier), stride},
+        check_signals);
+  }
   BoundEpoch(const BoundEpoch&) = delete;
   BoundEpoch& operator=(const BoundEpoch&) = delete;
   ~BoundEpoch() { close(); }
@@ -123,7 +135,7 @@ class BoundEpoch {
     }
     nb::list errors;
     for (const Error& error : batch.value().replaced) errors.append(to_exception(error));
-    return nb::make_tuple(to_batch(*batch, bound_.loader->options(), bound_.fields), errors,
+    return nb::make_tuple(to_batch(*batch, bound_.loader->options(), bound_.content), errors,
                           to_warnings(loading::batch_warnings(*bound_.loader, *batch)));
   }
 
@@ -142,8 +154,28 @@ class BoundEpoch {
 }  // namespace
 
 void bind_loading(nb::module_& module) {
+  module.def("bucket_sizes", [](std::uint32_t side, std::uint32_t step, double max_ratio) {
+    nb::list sizes;
+    for (const image::Size size : loading::bucket_sizes(side, step, max_ratio))
+      sizes.append(nb::make_tuple(size.height, size.width));
+    return sizes;
+  });
+  using loading::DatasetList;
+  nb::class_<DatasetList>(module, "DatasetList")
+      .def("__init__",
+           [](DatasetList* self, const std::vector<BoundSplit>& splits,
+              const std::vector<double>& weights) {
+             new (self) DatasetList(datasets_of(splits, weights));
+           })
+      .def_prop_ro("classes", [](const DatasetList& list) { return to_names(list.classes()); })
+      .def("draws", &DatasetList::draws);
   nb::class_<BoundLoader>(module, "Loader")
-      .def(nb::init<const BoundSplit&, const nb::dict&>())
+      .def(nb::init<const DatasetList&, const nb::dict&>())
+      .def("steps_after",
+           [](const BoundLoader& bound, std::uint64_t epoch, const EarlierTuples& earlier) {
+             const nb::gil_scoped_release unlocked;
+             return bound.loader->make_sampler(epoch, earlier_of(earlier))->steps();
+           })
       .def_prop_ro("steps", [](const BoundLoader& bound) { return bound.loader->steps(); })
       .def_prop_ro(
           "shuffle_buffer",
@@ -154,7 +186,8 @@ void bind_loading(nb::module_& module) {
            })
       .def("counters", &BoundLoader::counters);
   nb::class_<BoundEpoch>(module, "Epoch")
-      .def(nb::init<const BoundLoader&, std::uint64_t, std::uint64_t>())
+      .def(nb::init<BoundLoader, std::uint64_t, std::uint64_t, const EarlierTuples&,
+                    std::uint64_t>())
       .def("next", &BoundEpoch::next)
       .def("close", &BoundEpoch::close);
 }

@@ -51,6 +51,15 @@ void bind_reading(nb::module_& module) {
                    [](const BoundSplit& split) {
                      return to_name(split.catalog->manifest().shards.front().split);
                    })
+      .def("image_sizes",
+           [](const BoundSplit& split, const nb::bytes& field) {
+             const ImageChoice choice{from_bytes(field)};
+             const RecordedSizes recorded =
+                 without_gil([&] { return recorded_image_sizes(*split.catalog, choice); });
+             return nb::make_tuple(
+                 to_sizes(recorded.sizes),
+                 recorded.why_unrecorded ? to_exception(*recorded.why_unrecorded) : nb::none());
+           })
       .def("has_changed",
            [](const BoundSplit& split) {
              return without_gil([&] { return split.catalog->has_changed(); });

@@ -10,6 +10,7 @@ single samples. Both verify every sample's checksum, so they never return corrup
 """
 
 from . import _native
+from ._buckets import Buckets
 from ._check import check
 from ._dataset import Dataset
 from ._errors import DataError, DataWarning, Error, StallError, UsageError
@@ -21,6 +22,7 @@ from ._writer import Writer
 
 __version__: str = _native.version
 __all__ = [
+    "Buckets",
     "CenterCrop",
     "DataError",
     "DataWarning",

@@ -4,9 +4,12 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, SupportsIndex
 
+import numpy
+from numpy.typing import NDArray
+
 from . import _native
-from ._arguments import AnyPath, is_bool, name_bytes
-from ._errors import UsageError
+from ._arguments import AnyPath, is_bool, name_bytes, text
+from ._errors import UsageError, warn
 from ._split import OpenSplit
 
 
@@ -71,6 +74,29 @@ class Dataset:
     def __contains__(self, key: object) -> bool:
         """Returns whether a sample has this key."""
         return isinstance(key, str) and self._find(key) is not None
+
+    def image_sizes(self, image_field: str | None = None) -> NDArray[numpy.int64]:
+        """Returns the height and width of every sample's image, with the shape (samples, 2).
+
+        The sizes come from the index, so no image is read. They are as stored, which means that an
+        EXIF orientation is not applied. A sample without an image has the size (0, 0).
+
+        Args:
+            image_field: Which image to take, if samples have several.
+
+        Raises:
+            UsageError: The dataset has no images, or was packed without validating them.
+        """
+        field = "" if image_field is None else text("image_field", image_field)
+        sizes, why_unrecorded = self._split.opened().image_sizes(name_bytes(field))
+        if not sizes.any():
+            raise why_unrecorded or UsageError(
+                f"{self._split.path}: no sample has an image{field and f' in the field {field!r}'}"
+                f". The dataset's fields are {self.fields}"
+            )
+        if why_unrecorded:
+            warn("sizes_unknown", f"{why_unrecorded}. Such images have the size (0, 0)")
+        return sizes
 
     def __repr__(self) -> str:
         return f"<shardpack.Dataset of {self._samples:,} samples in {self._split.path!r}>"

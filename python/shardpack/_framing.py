@@ -13,7 +13,7 @@ MAX_SIDE = 16384
 
 @dataclass(frozen=True)
 class Framing:
-    """The base class of Resize, CenterCrop and RandomResizedCrop. Pass one as `decode`."""
+    """The base class of Resize, CenterCrop and the others that you can pass as `decode`."""
 
     size: int | tuple[int, int]
     """The output size in pixels: one number for a square, or (height, width)."""
@@ -29,7 +29,7 @@ class Framing:
         if not sides:
             raise UsageError(f"size must be an integer or (height, width), not {self.size!r}")
         height, width = (int_in_range("size", side, 1, MAX_SIDE) for side in sides)
-        unused = {"shorter_side": 0, "scale": (1.0, 1.0), "ratio": (1.0, 1.0)}
+        unused = {"shorter_side": 0, "scale": (1.0, 1.0), "ratio": (1.0, 1.0), "buckets": []}
         return {
             "kind": "whole",
             "height": height,

@@ -1,35 +1,26 @@
 """Loader: feeds a training loop with verified, shuffled and decoded batches."""
 
+import contextlib
 import time
 from collections.abc import Generator, Iterable, Mapping
 from typing import Any, Literal
 
 from . import _native
-from ._arguments import (
-    AnyPath,
-    as_list,
-    boolean,
-    choice,
-    int_in_range,
-    is_positive,
-    name_bytes,
-    quantity,
-    text,
-)
+from ._arguments import boolean, choice, int_in_range, is_positive, quantity
+from ._buckets import Buckets
+from ._content import content_settings
+from ._datasets import OpenDatasets, Source, Sources
 from ._errors import DataError, UsageError, warn
 from ._framing import Framing
 from ._ranks import cpus_per_rank, find_ranks, is_in_worker, warn_of_later_group
-from ._split import OpenSplit
+from ._state import MAX_NUMBER, MAX_SAMPLES_AT_ONCE, Position, from_state, to_state
 from ._stats import LoaderStats
 
-MAX_SAMPLES_AT_ONCE = 1 << 24
-MAX_NUMBER = 2**64 - 1
-MAX_PIXELS = 1 << 40
 MAX_ERRORS_KEPT = 100
-# Increment this whenever the same settings start to give a different order of samples.
-ORDER_VERSION = 1
 
 Batch = dict[str, Any]
+# A batch, the errors of the samples that were replaced in it, and warnings as (code, message).
+Delivery = tuple[Batch, list[DataError], list[tuple[str, str]]]
 
 
 class Loader:
@@ -47,12 +38,14 @@ class Loader:
         ...     labels = torch.from_dlpack(batch["cls"])
 
     Args:
-        path: The dataset's folder.
+        path: The dataset's folder. A list of folders is concatenated, and a dict of folders and
+            weights is mixed. In place of a folder, a Dataset gives a split of its own.
         batch_size: The number of samples in a batch on each rank (training process).
         split: The split to read, such as "train". Required if the dataset has several splits.
         fields: The fields to return. Default: all except the image that is decoded.
-        decode: A Resize, CenterCrop or RandomResizedCrop. By default, images stay encoded.
+        decode: A Resize, CenterCrop, RandomResizedCrop or Buckets. By default, images stay encoded.
         image_field: Which image to decode, if samples have several.
+        parse_labels: Whether "cls" is an int64 array instead of bytes. Default: only with `decode`.
         shuffle: Whether to return the samples in a different order in each epoch.
         seed: The seed for shuffling and random crops. Use the same seed on every rank.
         shuffle_buffer: How many samples are shuffled together. Default: about 64 MiB of samples,
@@ -79,13 +72,14 @@ class Loader:
 
     def __init__(
         self,
-        path: AnyPath,
+        path: Sources[Source],
         batch_size: int,
         *,
         split: str | None = None,
         fields: Iterable[str] | None = None,
         decode: Framing | None = None,
         image_field: str | None = None,
+        parse_labels: bool | None = None,
         shuffle: bool = True,
         seed: int = 0,
         shuffle_buffer: int | None = None,
@@ -101,7 +95,7 @@ class Loader:
         memory: int | str | None = None,
         max_pixels: int | None = None,
     ) -> None:
-        self._split: OpenSplit[_native.Loader] = OpenSplit(path, split)
+        self._datasets = OpenDatasets(path, split)
         self._ranks = find_ranks(rank, world_size)
         if not is_positive(timeout):
             raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}")
@@ -122,21 +116,33 @@ class Loader:
             if threads is None
             else int_in_range("threads", threads, 1, 1024),
             "prefetch": int_in_range("prefetch", prefetch, 0, 1024),
+            "has_seeds": False,  # True gives each batch "__seed__"
             "pin_memory": boolean("pin_memory", pin_memory),
             "memory": 0 if memory is None else quantity("memory", memory, _native.parse_size),
         }
-        content = _content_settings(self._split.fields, fields, decode, image_field, max_pixels)
+        content = content_settings(
+            self._datasets,
+            wanted=fields,
+            decode=decode,
+            image=image_field,
+            max_pixels=max_pixels,
+            parse_labels=parse_labels,
+        )
         self._settings = order | running | content | _replace_settings(on_corrupt, max_replaced)
         self._steps = self._loader.steps
         self._order = order | {
             "remainder": running["remainder"],
             "shuffle_buffer": self._loader.shuffle_buffer,
-            "dataset": f"{self._split.identity:016x}",
-            "version": ORDER_VERSION,
+            "dataset": self._datasets.identity,
         }
-        self.classes: list[str] = self._split.classes
+        if self._datasets.is_mixed:
+            self._order["draws"] = self._datasets.draws
+        if isinstance(decode, Buckets):
+            sizes = " ".join(f"{height}x{width}" for height, width in decode.sizes)
+            self._order["buckets"] = f"{sizes} of {image_field}" if image_field else sizes
+        self.classes: list[str] = self._datasets.classes
         """The class names. A sample's `cls` is an index into this list."""
-        self._position = self._next_start = (0, 0)
+        self._position = self._next_start = Position()
         self._times_set = 0  # by set_epoch() and load_state_dict()
         self._is_epoch_set = False
         self._batches = self._samples = 0
@@ -152,41 +158,33 @@ class Loader:
     @property
     def epoch(self) -> int:
         """The number of the current epoch, counted from 0. Between epochs, that of the next one."""
-        return self._position[0]
+        return self._position.epoch
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the next loop's epoch. Keeps a position that load_state_dict() set in that epoch."""
-        if int_in_range("epoch", epoch, 0, MAX_NUMBER - 1) != self._next_start[0]:
-            self._next_start = (int(epoch), 0)
+        if int_in_range("epoch", epoch, 0, MAX_NUMBER - 1) != self._next_start.epoch:
+            self._next_start = Position(int(epoch))
         self._position = self._next_start
         self._times_set += 1
         self._is_epoch_set = True
 
     def state_dict(self) -> dict[str, Any]:
         """Returns the position after the last batch, for a checkpoint. All ranks have the same."""
-        return {"epoch": self._position[0], "step": self._position[1], **self._order}
+        return to_state(self._position, self._order)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next loop continue from the position that state_dict() returned.
+
+        If the world size or the batch size has changed, the rest of that epoch has exactly the
+        samples that no rank has seen.
 
         Raises:
             UsageError: The state was saved with another dataset, or with settings that give another
                 order of samples.
         """
-        if not isinstance(state, Mapping):
-            raise UsageError(f"state must be a dict from state_dict(), not {state!r}")
-        for name, own in self._order.items():
-            if state.get(name) != own:
-                raise UsageError(
-                    f"the state has {name}={state.get(name)!r} but this Loader has {name}={own!r}"
-                    ", so samples would be lost or repeated. Use the same dataset and settings as "
-                    "before, or call set_epoch() instead to start at the beginning of an epoch"
-                )
-        epoch = int_in_range("epoch", state.get("epoch"), 0, MAX_NUMBER - 1)
-        self._position = self._next_start = (
-            epoch,
-            int_in_range("step", state.get("step"), 0, len(self) - 1),
-        )
+        position = from_state(state, self._order)
+        int_in_range("step", position.step, 0, max(self._steps_at(position) - 1, 0))
+        self._position = self._next_start = position
         self._times_set += 1
 
     def __iter__(self) -> Generator[Batch, None, None]:
@@ -202,6 +200,7 @@ class Loader:
             samples=self._samples,
             bytes_read=counters["bytes"],
             padded=counters["padded"],
+            dropped=counters["dropped"],
             replaced=counters["replaced"],
             errors=tuple(self._errors),
             seconds=self._seconds,
@@ -212,24 +211,30 @@ class Loader:
 
     @property
     def _loader(self) -> _native.Loader:
-        return self._split.reader(lambda split: _native.Loader(split, self._settings))
+        return self._datasets.loader(lambda datasets: _native.Loader(datasets, self._settings))
 
-    def _loop(self, start: tuple[int, int], times_set: int) -> Generator[Batch, None, None]:
+    def _steps_at(self, position: Position) -> int:
+        """Returns the steps that follow the position's earlier ones. There may be none."""
+        if not position.earlier:
+            return self._steps
+        return self._loader.steps_after(position.epoch, position.earlier)
+
+    def _loop(self, start: Position, times_set: int) -> Generator[Batch, None, None]:
         """Advances the epoch only if it yields a batch, because many callers discard an iter()."""
         self._check_surroundings()
         # A position that was set after iter() is meant for the next loop.
         if times_set == self._times_set:
             start = self._next_start
-            self._next_start = (start[0] + 1, 0)
-        batches = self._batches
+            self._next_start = Position(start.epoch + 1)
+        batches, steps = self._batches, self._steps_at(start)
         try:
-            yield from self._run(*start)
+            yield from self._run(start, steps)
         finally:
-            if self._batches == batches and times_set == self._times_set:
+            if self._batches == batches and steps > 0 and times_set == self._times_set:
                 self._next_start = start
 
     def _check_surroundings(self) -> None:
-        next_epoch_differs = self._order["shuffle"] or self._next_start[1] > 0
+        next_epoch_differs = self._order["shuffle"] or not self._next_start.is_epoch_start
         if is_in_worker(self._ranks) and next_epoch_differs and not self._is_epoch_set:
             message = (
                 "a DataLoader worker has its own copy of this Loader, so every epoch returns the "
@@ -237,14 +242,25 @@ class Loader:
             )
             self._warn_once([("epoch_not_set", message)])
         warn_of_later_group(self._ranks)
-        self._split.warn_if_changed()
+        self._datasets.warn_if_changed()
 
-    def _run(self, epoch: int, first_step: int) -> Generator[Batch, None, None]:
-        asked = time.perf_counter()
-        source = _native.Epoch(self._loader, epoch, first_step)
+    def _batches_from(
+        self, start: Position, steps: int, stride: int = 1
+    ) -> Generator[Delivery, None, None]:
+        """Yields the steps start.step, start.step + stride and so on, below `steps`."""
+        source = _native.Epoch(self._loader, start.epoch, start.step, start.earlier, stride)
         try:
-            for step in range(first_step + 1, len(self) + 1):
-                batch, errors, warnings = source.next()
+            for _ in range(start.step, steps, stride):
+                yield source.next()
+        finally:
+            source.close()
+
+    def _run(self, start: Position, steps: int) -> Generator[Batch, None, None]:
+        asked = time.perf_counter()
+        if steps == 0:  # remainder="drop", and too little was left for the new sizes
+            self._position = Position(start.epoch + 1)
+        with contextlib.closing(self._batches_from(start, steps)) as deliveries:
+            for step, (batch, errors, warnings) in enumerate(deliveries, start.step):
                 given = time.perf_counter()
                 if errors:
                     message = (
@@ -253,12 +269,10 @@ class Loader:
                     warnings.append(("replaced", message))
                 self._warn_once(warnings)
                 self._count(batch, errors, given - asked)
-                self._position = (epoch, step) if step < len(self) else (epoch + 1, 0)
+                self._position = start.after(step, steps)
                 yield batch
                 asked = time.perf_counter()
                 self._seconds += asked - given
-        finally:
-            source.close()
 
     def _count(self, batch: Batch, errors: list[DataError], waited: float) -> None:
         self._batches += 1
@@ -282,39 +296,3 @@ def _replace_settings(on_corrupt: object, max_replaced: object) -> dict[str, Any
         raise UsageError('max_replaced requires on_corrupt="replace"')
     fraction = quantity("max_replaced", max_replaced, _native.parse_share)
     return {"replaces": True, "max_replaced": fraction}
-
-
-def _content_settings(
-    stored: list[str], wanted: object, decode: object, image: object, max_pixels: object
-) -> dict[str, Any]:
-    fields = None if wanted is None else [text("fields", it) for it in as_list("fields", wanted)]
-    image_field = None if image in (None, "") else text("image_field", image)
-    for name in [*(fields or []), *filter(None, [image_field])]:
-        if name not in stored:
-            raise UsageError(f"the dataset has no field {name!r}. Its fields are {stored}")
-    if max_pixels is not None:
-        max_pixels = int_in_range("max_pixels", max_pixels, 1, MAX_PIXELS)
-    decoded = []
-    if decode is not None:
-        if not isinstance(decode, Framing):
-            raise UsageError(
-                f"decode must be an object such as shardpack.Resize(224), not {decode!r}"
-            )
-        images = [name for name in stored if _native.is_image_field(name_bytes(name))]
-        decoded = [image_field] if image_field else images
-        if not decoded:
-            raise UsageError(f"none of the fields {stored} looks like an image. Pass image_field=")
-    elif image_field or max_pixels:
-        raise UsageError(f"{'image_field' if image_field else 'max_pixels'} requires decode=")
-    raw = [name for name in stored if name not in decoded] if fields is None else list(fields)
-    own = {"__key__", "__repeat__", *(["image", "__crop__", "__flipped__"] if decode else [])}
-    if clashes := own.intersection(raw):
-        raise UsageError(f"the field name {min(clashes)!r} is reserved. Pass fields= without it")
-    parses_labels = decode is not None and "cls" in raw
-    return {
-        "fields": [name_bytes(name) for name in raw if name != "cls" or not parses_labels],
-        "parses_labels": parses_labels,
-        "image_field": name_bytes(image_field or ""),
-        "crop": None if decode is None else decode._settings(),
-        "max_pixels": max_pixels,
-    }

@@ -28,14 +28,15 @@ class OpenSplit(Generic[Reader]):
     def reader(self, make: Callable[[_native.Split], Reader]) -> Reader:
         """Calls `make` once in each process."""
         if (process := os.getpid()) not in self._readers:
-            self._readers[process] = make(self._split())
+            self._readers[process] = make(self.opened())
         return self._readers[process]
 
     def warn_if_changed(self) -> None:
-        if self._split().has_changed():
+        if self.opened().has_changed():
             warn("dataset_changed", f"{self._changed()} to read the current samples")
 
-    def _split(self) -> _native.Split:
+    def opened(self) -> _native.Split:
+        """Returns the split as this process has opened it."""
         if (process := os.getpid()) not in self._splits:
             try:
                 opened = self._open(self.name)

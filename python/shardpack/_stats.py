@@ -22,6 +22,8 @@ class LoaderStats:
         wait_seconds_by_stage: `wait_seconds` by cause: "read" (storage), "decode" (CPU), "gpu"
             (waiting to reuse a pinned buffer) and "handover" (the rest, such as building the dict).
         pinned: Whether any batch was in pinned memory.
+        dropped: The number of samples that remainder="drop" left out of the epochs that have ended,
+            on all ranks together.
     """
 
     batches: int
@@ -34,6 +36,7 @@ class LoaderStats:
     wait_seconds: float
     wait_seconds_by_stage: Mapping[str, float]
     pinned: bool
+    dropped: int = 0
 
     def __str__(self) -> str:
         waits = self.wait_seconds_by_stage.items()

@@ -25,10 +25,10 @@ std::shared_ptr<Loader> loader_of_images(const Path& folder, std::size_t count) 
                         .flips = true,
                         .scale = {0.0001, 1},
                         .ratio = {0.1, 10}};
-  return std::make_shared<Loader>(
-      std::make_shared<Catalog>(folder / "ds"),
-      LoaderOptions{
-          .sampler = {.batch_size = 7, .window_samples = 16}, .crop = crop, .threads = 8});
+  return std::make_shared<Loader>(DatasetList({std::make_shared<Catalog>(folder / "ds")}),
+                                  LoaderOptions{.sampler = {.batch_size = 7, .window_samples = 16},
+                                                .decode = DecodeOptions{crop},
+                                                .threads = 8});
 }
 
 TEST_CASE("epochs end whole or early, and their batches outlive them", "[load]") {
@@ -36,7 +36,7 @@ TEST_CASE("epochs end whole or early, and their batches outlive them", "[load]")
   std::shared_ptr<Loader> loader = loader_of_images(scratch.path(), 60);
   std::vector<LoadedBatch> held;
   for (std::uint64_t number = 0; number < 20; ++number) {
-    Epoch epoch(loader, number, 0, [] {});
+    Epoch epoch(loader, {number}, [] {});
     held.push_back(epoch.next().value());
     if (number % 2 == 0) continue;
     std::set<std::string> keys;
@@ -46,7 +46,7 @@ TEST_CASE("epochs end whole or early, and their batches outlive them", "[load]")
     }
     CHECK(keys.size() == 60);
   }
-  const LoadedBatch again = Epoch(loader, 0, 0, [] {}).next().value();
+  const LoadedBatch again = Epoch(loader, {}, [] {}).next().value();
   loader.reset();
   CHECK(as_text(held.front().buffer->span()) == as_text(again.buffer->span()));
 }

@@ -90,8 +90,8 @@ def test_any_ranks_state_resumes_at_the_exact_sample(dataset, remainder):
 
 def test_a_state_that_does_not_fit_is_refused(dataset, tmp_path):
     state = Loader(dataset, 4).state_dict()
-    with pytest.raises(shardpack.UsageError, match="batch_size=4"):
-        Loader(dataset, 5).load_state_dict(state)
+    with pytest.raises(shardpack.UsageError, match="seed=0"):
+        Loader(dataset, 4, seed=1).load_state_dict(state)
     pack(tmp_path / "source", dataset, "--overwrite", "--seed", "5")
     with pytest.raises(shardpack.UsageError, match="the state has"):
         Loader(dataset, 4).load_state_dict(state)

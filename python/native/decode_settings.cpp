@@ -1,0 +1,44 @@
+// Builds DecodeOptions from a Python dict.
+#include "native/decode_settings.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+
+namespace shard::python {
+namespace {
+
+loading::CropPolicy crop_policy_of(const nb::dict& settings) {
+  using Interval = std::pair<double, double>;
+  using enum loading::CropPolicy::CropMode;
+  const std::map<std::string, loading::CropPolicy::CropMode> kinds{{"whole", whole},
+                                                                   {"centre", centre},
+                                                                   {"random", random},
+                                                                   {"cover_centre", cover_centre},
+                                                                   {"cover_random", cover_random}};
+  loading::CropPolicy policy{
+      .kind = kinds.at(get<std::string>(settings, "kind")),
+      .size = {get<std::uint32_t>(settings, "width"), get<std::uint32_t>(settings, "height")},
+      .flips = get<bool>(settings, "flip"),
+      .shorter_side = get<std::uint32_t>(settings, "shorter_side"),
+      .scale = get<Interval>(settings, "scale"),
+      .ratio = get<Interval>(settings, "ratio")};
+  for (const nb::handle size : settings["buckets"]) {
+    const auto [height, width] = nb::cast<std::pair<std::uint32_t, std::uint32_t>>(size);
+    policy.bucket_sizes.push_back({width, height});
+  }
+  return policy;
+}
+
+}  // namespace
+
+loading::DecodeOptions decode_options_of(const nb::dict& settings) {
+  return {
+      .crop = crop_policy_of(get<nb::dict>(settings, "crop")),
+      .image = {from_bytes(get<nb::bytes>(settings, "image_field"))},
+      .max_pixels =
+          get<std::optional<std::uint64_t>>(settings, "max_pixels").value_or(default_max_pixels),
+      .pins_memory = get<bool>(settings, "pin_memory")};
+}
+
+}  // namespace shard::python
