@@ -16,18 +16,19 @@ class SlabAllocator {
   explicit SlabAllocator(std::uint64_t window_bytes)
       : slab_bytes_(round_up(std::clamp<std::uint64_t>(window_bytes / 4, 1, 64 << 20), 2 << 20)) {}
 
-  /// The memory may outlive the allocator.
-  std::shared_ptr<std::byte[]> take(std::size_t bytes) {
+  /// The memory may outlive the allocator. `alignment` is at most `page_bytes`.
+  std::shared_ptr<std::byte[]> take(std::size_t bytes, std::size_t alignment = 64) {
     if (bytes > slab_bytes_ / 2) {
       const auto own = std::make_shared<Buffer>(bytes, OnFork::inherited);
       return {own, own->data()};
     }
     const std::scoped_lock lock(mutex_);
+    used_ = round_up(used_, alignment);
     if (!current_ || used_ + bytes > slab_bytes_) {
       current_ = pool_.share(pool_.take(slab_bytes_, OnFork::inherited));
       used_ = 0;
     }
-    const std::size_t begin = std::exchange(used_, used_ + round_up(bytes, 64));
+    const std::size_t begin = std::exchange(used_, used_ + bytes);
     return {current_, current_->data() + begin};
   }
 

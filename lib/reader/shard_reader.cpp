@@ -13,8 +13,38 @@ constexpr std::uint64_t max_read_bytes = 4 << 20;
 
 }  // namespace
 
-ShardReader::ShardReader(const ShardFile& shard, std::size_t history_bytes)
-    : shard_(shard), file_(shard.open()), frames_(SeekableZstd::open(shard.type.codec, *file_)) {
+ChunkRead::ChunkRead(SampleChunk& chunk, std::size_t alignment, const Allocate& allocate)
+    // No gap is too large, so there is a single range.
+    : chunk_(chunk), plan_(alignment, std::numeric_limits<std::int64_t>::max()) {
+  const Index& index = *chunk.index;
+  const std::size_t end = index.first_member(chunk.first + chunk.count);
+  for (std::size_t member = index.first_member(chunk.first); member < end; ++member)
+    plan_.add(index.extent(member));
+  wanted_bytes_ = plan_.ranges().front().size;
+  chunk.offset = plan_.ranges().front().offset;
+  chunk.memory = allocate(plan_.buffer_bytes());
+}
+
+std::uint64_t ChunkRead::finish(const ShardFile& shard, std::uint64_t bytes) {
+  bytes = std::min<std::uint64_t>(bytes, wanted_bytes_);
+  plan_.ranges().front().missing_bytes = wanted_bytes_ - bytes;
+  const Index& index = *chunk_.index;
+  const std::size_t first_member = index.first_member(chunk_.first);
+  chunk_.faults.clear();
+  for (std::size_t sample = chunk_.first; sample < chunk_.first + chunk_.count; ++sample) {
+    for (const std::size_t member : index.members_of(sample)) {
+      const MemberStatus status = plan_.verify(member - first_member, chunk_.memory.get());
+      if (status == MemberStatus::intact) continue;
+      const Location where = shard.at(index.extent(member).offset, index.key(sample));
+      chunk_.faults.emplace(sample, damaged_member_error(where, index.field(member), status));
+    }
+  }
+  return bytes - std::min(bytes, index.extent(first_member).offset - offset());
+}
+
+ShardReader::ShardReader(const ShardFile& shard, std::unique_ptr<ReadableFile> file,
+                         std::size_t history_bytes)
+    : shard_(shard), file_(std::move(file)), frames_(SeekableZstd::open(shard.type.codec, *file_)) {
   if (frames_) decoded_frames_.resize(1 + divide_up(history_bytes, frame_bytes));
   if (shard.type.is_uncompressed() || frames_) return;
   engine_ = make_inline_engine();
@@ -32,34 +62,15 @@ MemberStatus ShardReader::read(const Extent& extent, const PieceSink& take) {
 }
 
 std::uint64_t ShardReader::read(SampleChunk& chunk, const Allocate& allocate) {
-  const Index& index = *chunk.index;
-  const std::size_t end = chunk.first + chunk.count;
-  const std::size_t first_member = index.first_member(chunk.first);
-  // No gap is too large, so there is a single range.
-  ReadPlan plan(1, std::numeric_limits<std::int64_t>::max());
-  for (const std::size_t member : std::views::iota(first_member, index.first_member(end)))
-    plan.add(index.extent(member));
-  ReadPlan::ReadRange& range = plan.ranges().front();
-  chunk.offset = range.offset;
-  chunk.memory = allocate(plan.buffer_bytes());
-  std::byte* out = chunk.memory.get();
+  ChunkRead read(chunk, 1, allocate);
+  std::byte* out = read.memory().data();
   const std::uint64_t bytes =
       shard_.type.is_uncompressed()
-          ? file_->read_some(range.offset, {out, range.size})
-          : read_range(range.offset, range.size, [&](std::string_view piece) {
+          ? file_->read_some(read.offset(), {out, read.wanted_bytes()})
+          : read_range(read.offset(), read.wanted_bytes(), [&](std::string_view piece) {
               out = std::ranges::copy(as_bytes(piece), out).out;
             });
-  range.missing_bytes = range.size - bytes;
-
-  for (std::size_t sample = chunk.first; sample < end; ++sample) {
-    for (const std::size_t member : index.members_of(sample)) {
-      const MemberStatus status = plan.verify(member - first_member, chunk.memory.get());
-      if (status == MemberStatus::intact) continue;
-      const Location where = shard_.at(index.extent(member).offset, index.key(sample));
-      chunk.faults.emplace(sample, damaged_member_error(where, index.field(member), status));
-    }
-  }
-  return bytes;
+  return read.finish(shard_, bytes);
 }
 
 std::uint64_t ShardReader::read_range(std::uint64_t offset, std::uint64_t size,

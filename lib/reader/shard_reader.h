@@ -42,6 +42,31 @@ inline std::uint64_t chunk_samples(const ShardEntry& shard, std::uint64_t max_sa
                                    1, max_samples);
 }
 
+/// The one read that fills a chunk. It does no I/O: fill memory() from offset(), then finish().
+class ChunkRead {
+ public:
+  using Allocate = std::function<std::shared_ptr<std::byte[]>(std::size_t bytes)>;
+
+  /// Gives the chunk its memory. The offset and the memory's size are multiples of `alignment`.
+  ChunkRead(SampleChunk& chunk, std::size_t alignment, const Allocate& allocate);
+
+  [[nodiscard]] std::uint64_t offset() const { return chunk_.offset; }
+  [[nodiscard]] std::size_t wanted_bytes() const { return wanted_bytes_; }
+  /// Longer than wanted_bytes().
+  [[nodiscard]] std::span<std::byte> memory() const {
+    return {chunk_.memory.get(), plan_.buffer_bytes()};
+  }
+
+  /// Verifies the `bytes` that came, and sets the chunk's `faults`. Returns their number without
+  /// those that were read only for alignment.
+  std::uint64_t finish(const ShardFile& shard, std::uint64_t bytes);
+
+ private:
+  SampleChunk& chunk_;
+  ReadPlan plan_;
+  std::size_t wanted_bytes_ = 0;
+};
+
 using PieceSink = std::function<void(std::string_view)>;
 
 /// Offsets count uncompressed bytes. Unless the shard is uncompressed or seekable zstd, the reader
@@ -49,10 +74,14 @@ using PieceSink = std::function<void(std::string_view)>;
 /// from one thread at a time. Every call throws Error if the file cannot be read.
 class ShardReader {
  public:
-  using Allocate = std::function<std::shared_ptr<std::byte[]>(std::size_t bytes)>;
+  using Allocate = ChunkRead::Allocate;
 
   /// `shard` must outlive the reader. A step back of more than `history_bytes` restarts decoding.
-  explicit ShardReader(const ShardFile& shard, std::size_t history_bytes = 0);
+  explicit ShardReader(const ShardFile& shard, std::size_t history_bytes = 0)
+      : ShardReader(shard, shard.open(), history_bytes) {}
+  /// For a shard that is open already, and not for direct I/O.
+  ShardReader(const ShardFile& shard, std::unique_ptr<ReadableFile> file,
+              std::size_t history_bytes = 0);
 
   /// Passes a member to `take` in pieces, before its status is known.
   MemberStatus read(const Extent& extent, const PieceSink& take);

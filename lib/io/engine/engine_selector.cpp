@@ -15,7 +15,8 @@ unsigned descriptor_allowance() {
   return static_cast<unsigned>(std::clamp<rlim_t>(limit.rlim_cur / 3, 1, 4096));
 }
 
-EngineSelector::EngineSelector(const Job& job) : wanted_(job.io()), threads_(job.threads()) {
+EngineSelector::EngineSelector(IoEngine wanted, unsigned threads)
+    : wanted_(wanted), threads_(threads) {
   if (wanted_ == IoEngine::uring) queued();
 }
 

@@ -15,8 +15,9 @@ unsigned descriptor_allowance();
 /// Thread-safe.
 class EngineSelector {
  public:
-  /// Throws Error if the job requires io_uring and it is unavailable.
-  explicit EngineSelector(const Job& job);
+  /// Throws Error if io_uring is required and unavailable. It starts at most `threads` rings.
+  EngineSelector(IoEngine wanted, unsigned threads);
+  explicit EngineSelector(const Job& job) : EngineSelector(job.io(), job.threads()) {}
 
   /// The best engine for data that is already in memory, or else for data on a device.
   Engine& choose(bool in_memory);

@@ -2,8 +2,6 @@
 #include "source/files/read_method.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +9,7 @@
 
 #include "base/memory/buffer.h"
 #include "formats/tar/header.h"
+#include "io/page_cache.h"
 
 namespace shard {
 namespace {
@@ -32,32 +31,6 @@ struct ProbeResults {
   }
 };
 
-/// Asks mincore() about the page at `offset`.
-bool is_resident(const File& file, std::uint64_t offset) {
-  const auto page_size = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-  void* page = mmap(nullptr, 1, PROT_READ, MAP_SHARED, file.descriptor(),
-                    static_cast<off_t>(offset - (offset % page_size)));
-  if (page == MAP_FAILED) return false;
-  unsigned char state = 0;
-  mincore(page, 1, &state);
-  munmap(page, 1);
-  return (state & 1) != 0;
-}
-
-/// Returns nothing if the kernel does not report the cache state.
-std::optional<bool> is_cached(const File& file, std::uint64_t offset, const Buffer& page) {
-  if (file.lives_in_memory()) return true;
-  const iovec first_byte{page.data(), 1};
-  if (preadv2(file.descriptor(), &first_byte, 1, static_cast<off_t>(offset), RWF_NOWAIT) >= 0)
-    return true;
-  if (errno != EOPNOTSUPP) return false;
-  // overlayfs, NFS and FUSE refuse that flag. mincore() is second best: of a file that we may not
-  // write, it calls every page resident, even one far past the end.
-  constexpr std::uint64_t past_any_end = std::uint64_t{1} << 50;
-  if (is_resident(file, past_any_end)) return std::nullopt;
-  return is_resident(file, offset) || offset >= file.size();
-}
-
 /// Files are read to their offset in the tar, which is aligned to a block but not to a page.
 bool takes_direct_reads(const File& file, const Buffer& page) {
   return file.bypass_cache() &&
@@ -66,7 +39,7 @@ bool takes_direct_reads(const File& file, const Buffer& page) {
 
 void probe_file(const FileProbe& probe, const Buffer& page, ProbeResults& results) {
   if (probe.path.empty()) {
-    results.count(is_cached(*probe.file, probe.offset, page));
+    results.count(is_cached(*probe.file, probe.offset));
     return;
   }
   const int folder = probe.file->descriptor();
@@ -81,7 +54,7 @@ void probe_file(const FileProbe& probe, const Buffer& page, ProbeResults& result
   const File file(static_cast<int>(descriptor), {});
   if (clock.seconds() > slow_call_seconds) ++results.slow_opens;
   const std::size_t cold_before = results.cold;
-  results.count(is_cached(file, probe.offset, page));
+  results.count(is_cached(file, probe.offset));
   if (cold_before == 0 && results.cold == 1)
     results.takes_direct_reads = takes_direct_reads(file, page);
 }
