@@ -36,7 +36,7 @@ std::optional<LoadedBatch> Epoch::next() {
   queue_.pop_front();
   loader_->counters.padded +=
       static_cast<std::uint64_t>(std::ranges::count(batch.samples, true, &SampleRef::is_padding));
-  replace_corrupt(batch);
+  if (!loader_->options().keeps_corrupt) replace_corrupt(batch);
   if (step_ + 1 == steps()) loader_->counters.dropped += sampler_->dropped();
   step_ += stride_;
   return batch;

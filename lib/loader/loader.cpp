@@ -28,23 +28,26 @@ std::uint64_t mean_sample_bytes(const DatasetList& datasets) {
   return static_cast<std::uint64_t>(total / std::max<std::uint64_t>(datasets.samples(), 1)) + 1;
 }
 
-std::uint64_t usable_memory_bytes() {
-  const auto physical = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return std::min(physical, memory_limit().value_or(physical));
-}
-
 LoaderOptions with_defaults(LoaderOptions options, const DatasetList& datasets) {
   if (options.threads == 0) options.threads = usable_cpus();
-  if (options.sampler.window_samples == 0) {
-    options.sampler.window_samples = std::clamp<std::uint64_t>(
-        default_window_bytes / mean_sample_bytes(datasets), 1, max_default_window_samples);
-  }
+  if (options.sampler.window_samples == 0)
+    options.sampler.window_samples = default_window_samples(datasets);
   if (options.memory_bytes == 0) options.memory_bytes = usable_memory_bytes() / 4 * 3;
   options.prefetch = affordable_prefetch(datasets, options);
   return options;
 }
 
 }  // namespace
+
+std::uint64_t default_window_samples(const DatasetList& datasets) {
+  return std::clamp<std::uint64_t>(default_window_bytes / mean_sample_bytes(datasets), 1,
+                                   max_default_window_samples);
+}
+
+std::uint64_t usable_memory_bytes() {
+  const auto physical = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return std::min(physical, memory_limit().value_or(physical));
+}
 
 Loader::Loader(DatasetList datasets, LoaderOptions options)
     : datasets_(std::move(datasets)), options_(with_defaults(std::move(options), datasets_)) {
@@ -59,11 +62,10 @@ Loader::Loader(DatasetList datasets, LoaderOptions options)
   reads_ = std::make_shared<ReadResources>(
       options_.read,
       mean_sample_bytes(datasets_) * std::min(sampler.window_samples, datasets_.samples()));
-  if (!decode) return;
-  decoder_ = options_.decoder
-                 ? options_.decoder
-                 : make_cpu_decoder(*decode, sampler.batch_size,
-                                    pixel_memory_bytes(datasets_, options_), options_.memory_bytes);
+  decoder_ = options_.decoder;
+  if (decoder_ || !decode) return;
+  decoder_ = make_cpu_decoder(*decode, sampler.batch_size, pixel_memory_bytes(datasets_, options_),
+                              options_.memory_bytes);
 }
 
 std::unique_ptr<Sampler> Loader::make_sampler(std::uint64_t epoch,

@@ -11,11 +11,12 @@ namespace shard::loading {
 struct LoaderOptions {
   SamplerOptions sampler;               ///< If `window_samples` is 0, a window is about 64 MiB.
   std::optional<DecodeOptions> decode;  ///< If unset, nothing is decoded.
-  /// Used in place of the CPU's decoder, if `decode` is set too.
+  /// Used in place of the CPU's decoder. It gets every sample, even if `decode` is unset.
   std::shared_ptr<BatchDecoder> decoder;
   ReadOptions read;
   bool parses_labels = false;     ///< Parses `cls`, as a position in DatasetList::classes().
   bool replaces_corrupt = false;  ///< Substitutes other samples instead of throwing.
+  bool keeps_corrupt = false;     ///< Leaves corrupt samples in their batch, each with its fault().
   /// The fraction of a rank's samples that an epoch may replace. If unset, 10% or 100 samples,
   /// whichever is more, but at most half.
   std::optional<double> max_replaced;
@@ -26,6 +27,12 @@ struct LoaderOptions {
 
   [[nodiscard]] bool has_buckets() const { return decode && !decode->crop.bucket_sizes.empty(); }
 };
+
+/// How many samples are about 64 MiB.
+std::uint64_t default_window_samples(const DatasetList& datasets);
+
+/// The machine's memory, or the cgroup's limit if that is less.
+std::uint64_t usable_memory_bytes();
 
 struct LoaderCounters {
   std::atomic<std::uint64_t> padded = 0;

@@ -86,6 +86,10 @@ class MemoryEstimate {
 
 }  // namespace
 
+std::uint64_t held_bytes(const DatasetList& datasets, const LoaderOptions& options) {
+  return MemoryEstimate(datasets, options).bytes(options.prefetch);
+}
+
 std::size_t affordable_prefetch(const DatasetList& datasets, const LoaderOptions& options) {
   const MemoryEstimate estimate(datasets, options);
   // Reading ahead must not take the memory that large images need.
