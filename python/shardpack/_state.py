@@ -46,7 +46,7 @@ def from_state(state: object, order: Mapping[str, Any]) -> Position:
     """Returns the position in terms of `order`. The caller checks that its step exists."""
     if not isinstance(state, Mapping):
         raise UsageError(f"state must be a dict from state_dict(), not {state!r}")
-    for name in dict.fromkeys([*order, *LATER_KEYS]):
+    for name in dict.fromkeys(["dataset", *LATER_KEYS, *order]):
         if name not in ("earlier", *SIZES) and state.get(name) != order.get(name):
             raise UsageError(
                 f"the state has {name}={state.get(name)!r} but this Loader has {name}="

@@ -114,9 +114,11 @@ def test_a_fork_can_load_and_end(photos):
     assert output_of(script, photos) == ["10", "0", "9"]
 
 
-def test_memory_stays_flat(photos):
-    script = """
-        loader = Loader(path, 8, decode=RandomResizedCrop(128))
+@pytest.mark.parametrize("decode", ["RandomResizedCrop(128)", "shardpack.Buckets(128)"])
+def test_memory_stays_flat(photos, decode):
+    script = f"""
+        import shardpack
+        loader = Loader(path, 8, decode={decode})
         for epochs in (10, 100):
             sum(1 for _ in range(epochs) for batch in loader)
             print(int(open("/proc/self/statm").read().split()[1]) * 4096)

@@ -2,21 +2,12 @@
 
 import os
 import random
-from pathlib import Path
 
 import pytest
 
 import shardpack
 from harness import pack, write_tree
-
-
-def bytes_read_by(read):
-    def so_far():
-        return int(Path("/proc/self/io").read_text().split()[1])
-
-    before = so_far()
-    read()
-    return so_far() - before
+from loading import bytes_read_by
 
 
 @pytest.mark.parametrize("codec", ["gzip", "zstd"])

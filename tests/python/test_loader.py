@@ -7,21 +7,12 @@ import pytest
 
 import shardpack
 from harness import damage, keys, pack, pairs, samples, shards, write_tree
+from loading import firsts
 from shardpack import Loader
 
 
 def order(batches):
     return [batch["__key__"] for batch in batches]
-
-
-def firsts(batches):
-    """The keys that are no repeats."""
-    return [
-        key
-        for batch in batches
-        for key, is_repeat in zip(batch["__key__"], batch["__repeat__"], strict=True)
-        if not is_repeat
-    ]
 
 
 def test_batches_hold_the_stored_bytes(dataset):
@@ -149,3 +140,12 @@ def test_a_launched_rank_does_not_take_itself_for_the_only_one(dataset, monkeypa
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(shardpack.UsageError, match="init_process_group"):
         Loader(dataset, 4)
+
+
+def test_labels_can_be_integers_without_decoding(photos, dataset):
+    stored = samples(photos)
+    for batch in Loader(photos, 16, parse_labels=True):
+        assert batch["cls"].tolist() == [int(stored[key]["cls"]) for key in batch["__key__"]]
+        assert batch["jpg"] == [stored[key]["jpg"] for key in batch["__key__"]]
+    with pytest.raises(shardpack.UsageError, match="needs the field 'cls'"):
+        Loader(dataset, 4, parse_labels=True)
