@@ -7,6 +7,7 @@
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
 #include "native/loading.h"
+#include "native/shared_memory.h"
 #include "reader/dataset_reader.h"
 
 namespace shard::python {
@@ -133,4 +134,5 @@ NB_MODULE(_native, module) {
   module.def("member_header", member_header);
   bind_reading(module);
   bind_loading(module);
+  bind_shared_memory(module);
 }

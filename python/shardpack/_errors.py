@@ -44,6 +44,13 @@ class StallError(Error):
     """A Loader waited longer than its `timeout` for a batch."""
 
 
+class TransformError(Error):
+    """A Loader's `transform` or `collate` failed, or its process died.
+
+    If the function raised an exception, that is the `__cause__`.
+    """
+
+
 class DataWarning(UserWarning):
     """The call continues, but its result may not be what you intended.
 
