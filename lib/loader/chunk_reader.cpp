@@ -1,73 +1,148 @@
-// Opens shards, and reads chunks from them on a pool of threads.
+// Queues the chunks of each stream, and serves the queues on a pool of threads.
 #include "loader/chunk_reader.h"
 
+#include <deque>
+
+#include "loader/chunk_source.h"
+
 namespace shard::loading {
+namespace {
 
-/// Opens a shard at the first read. Thread-safe if the shard is uncompressed.
-class ChunkReader {
- public:
-  explicit ChunkReader(ShardFile file) : file_(std::move(file)) {}
+constexpr std::size_t reading_threads = 8;
+/// For one stream. A stream that is not shuffled must keep the disk busy by itself.
+constexpr std::size_t max_reads_in_flight = 32;
 
-  /// Whether chunks must be read one at a time, and preferably in order.
-  [[nodiscard]] bool is_serial() const { return !file_.type.is_uncompressed(); }
+}  // namespace
 
-  /// Damage becomes the chunk's `faults`. Any other failure throws Error, as does an edit.
-  void read(Chunk& chunk, ReadResources& resources) {
+/// A chunk, with the promise behind its `is_read`.
+struct ChunkOrder {
+  std::shared_ptr<Chunk> chunk;
+  std::promise<void> is_read;
+  std::exception_ptr failure;
+
+  /// Runs a step of the read, unless an earlier one has failed.
+  void attempt(const std::function<void()>& step) {
     try {
-      read_or_record_faults(chunk, resources);
-    } catch (const Error&) {
-      chunk.catalog->require_unchanged(chunk.shard);
-      throw;
+      if (!failure) step();
+    } catch (...) {
+      failure = std::current_exception();
     }
-    if (!chunk.faults.empty()) chunk.catalog->require_unchanged(chunk.shard);
+  }
+
+  void fulfil() {
+    // An edit of the dataset explains any failure, and is the better error.
+    if (const std::exception_ptr first = failure; first || !chunk->faults.empty()) {
+      failure = nullptr;
+      attempt([&] { chunk->catalog->require_unchanged(chunk->shard); });
+      if (!failure) failure = first;
+    }
+    chunk.reset();  // first, so that whoever waits can free the memory
+    failure ? is_read.set_exception(failure) : is_read.set_value();
+  }
+};
+
+/// The chunks that one stream wants from one shard. Thread-safe.
+///
+/// Only a running serve() owns reads that are in flight, and with them their memory, file and
+/// engine. So a thread that is stuck on a dead mount can be abandoned, and nobody else waits.
+class ChunkQueue {
+ public:
+  ChunkQueue(std::shared_ptr<ReadResources> resources, std::shared_ptr<EngineSelector> engines,
+             std::stop_token closing)
+      : resources_(std::move(resources)),
+        engines_(std::move(engines)),
+        closing_(std::move(closing)) {}
+
+  void add(const std::shared_ptr<Chunk>& chunk) {
+    const std::scoped_lock lock(mutex_);
+    chunk->is_read = orders_.emplace_back(chunk).is_read.get_future();
+  }
+
+  /// Call it once for each add().
+  void serve() {
+    std::unique_lock opening(open_mutex_);
+    std::unique_lock lock(mutex_);
+    if (is_draining_ || orders_.empty()) return;
+    std::deque<StartedOrder> started;
+    ChunkOrder& first = take(started).order;
+    lock.unlock();
+    first.attempt([&] {
+      if (!source_) source_ = std::make_unique<ChunkSource>(*first.chunk, *resources_, *engines_);
+    });
+    const bool drains = source_ && !source_->is_parallel();
+    lock.lock();
+    is_draining_ = drains;
+    lock.unlock();
+    opening.unlock();
+
+    begin(started.front());
+    if (!drains) finish_oldest(started);
+    while (drains && begin_more(started)) finish_oldest(started);
   }
 
  private:
-  void read_or_record_faults(Chunk& chunk, ReadResources& resources) {
-    if (const std::scoped_lock lock(mutex_); !reader_ && !fault_) {
-      try {
-        index_ = chunk.catalog->index(chunk.shard);
-        require_present(file_);
-        reader_.emplace(file_);
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::data) throw;
-        fault_ = error;
-      }
-    }
-    if (fault_) {
-      for (std::size_t i = 0; i < chunk.count; ++i) chunk.faults.emplace(chunk.first + i, *fault_);
-      return;
-    }
-    chunk.index = index_;
-    const auto allocate = [&](std::size_t bytes) {
-      return chunk.is_kept_long ? std::make_shared_for_overwrite<std::byte[]>(bytes)
-                                : resources.slabs.take(bytes);
-    };
-    resources.bytes_read += reader_->read(chunk, allocate);
+  struct StartedOrder {
+    ChunkOrder order;
+    EngineRead pending;  // destroyed first
+  };
+
+  /// Needs the mutex.
+  StartedOrder& take(std::deque<StartedOrder>& started) {
+    started.emplace_back().order = std::move(orders_.front());
+    orders_.pop_front();
+    return started.back();
   }
 
-  ShardFile file_;
-  std::mutex mutex_;
-  std::shared_ptr<const Index> index_;
-  std::optional<Error> fault_;  ///< The shard is missing, or its index is damaged.
-  std::optional<ShardReader> reader_;
+  void begin(StartedOrder& next) {
+    next.order.attempt([&] { source_->begin(*next.order.chunk, next.pending); });
+  }
+
+  /// Returns false, and ends the draining, if no read is left to finish.
+  bool begin_more(std::deque<StartedOrder>& started) {
+    const std::size_t depth = source_->overlaps() ? max_reads_in_flight : 1;
+    std::unique_lock lock(mutex_);
+    while (started.size() < depth && !orders_.empty() && !closing_.stop_requested()) {
+      StartedOrder& next = take(started);
+      lock.unlock();
+      begin(next);
+      lock.lock();
+    }
+    return is_draining_ = !started.empty();
+  }
+
+  void finish_oldest(std::deque<StartedOrder>& started) {
+    ChunkOrder& order = started.front().order;
+    order.attempt([&] { source_->finish(*order.chunk, started.front().pending); });
+    order.fulfil();
+    started.pop_front();
+  }
+
+  std::shared_ptr<ReadResources> resources_;
+  std::shared_ptr<EngineSelector> engines_;
+  std::stop_token closing_;
+  std::mutex open_mutex_;
+  std::unique_ptr<ChunkSource> source_;
+  std::mutex mutex_;  ///< Never held during I/O.
+  std::deque<ChunkOrder> orders_;
+  bool is_draining_ = false;  ///< One thread takes all orders, until there are none.
 };
 
 ChunkReaders::ChunkReaders(std::shared_ptr<ReadResources> resources)
     : resources_(std::move(resources)),
-      threads_({.max_threads = 8, .abandon_stuck_threads = true}) {}
+      engines_(resources_->options.engines),
+      threads_({.max_threads = reading_threads, .abandon_stuck_threads = true}) {
+  // The ring's thread only submits large reads, so one is enough.
+  if (!engines_) engines_ = std::make_shared<EngineSelector>(IoEngine::automatic, 1);
+}
 
 void ChunkReaders::start(const std::shared_ptr<Chunk>& chunk, std::optional<std::size_t> stream) {
   ReadStream single;
   ReadStream& own = stream ? streams_[*stream] : single;
   const std::pair shard(chunk->dataset, chunk->shard);
-  if (!own.reader || own.dataset_and_shard != shard)
-    own = {shard, std::make_shared<ChunkReader>(chunk->catalog->shard(chunk->shard))};
-  chunk->is_read = threads_.submit([resources = resources_, before = own, chunk] {
-    if (before.last_read.valid() && before.reader->is_serial()) before.last_read.get();
-    before.reader->read(*chunk, *resources);
-  });
-  own.last_read = chunk->is_read;
+  if (!own.queue || own.dataset_and_shard != shard)
+    own = {shard, std::make_shared<ChunkQueue>(resources_, engines_, closing_.get_token())};
+  own.queue->add(chunk);
+  if (!threads_.try_add([queue = own.queue] { queue->serve(); })) own.queue->serve();
 }
 
 }  // namespace shard::loading

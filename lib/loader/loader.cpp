@@ -28,6 +28,16 @@ std::uint64_t mean_sample_bytes(const DatasetList& datasets) {
   return static_cast<std::uint64_t>(total / std::max<std::uint64_t>(datasets.samples(), 1)) + 1;
 }
 
+/// In a shuffled epoch, a cache of half the dataset's size serves only 15% of the reads.
+bool exceeds_cache(const DatasetList& datasets, const SamplerOptions& sampler) {
+  std::uint64_t bytes = 0;
+  for (const std::shared_ptr<const Catalog>& catalog : datasets.catalogs()) {
+    for (const ShardEntry& shard : catalog->manifest().shards) bytes += shard.bytes;
+  }
+  // Without shuffling, a rank reads the same share in every epoch.
+  return bytes / (sampler.shuffle ? 1 : sampler.world_size) > 2 * usable_memory_bytes();
+}
+
 LoaderOptions with_defaults(LoaderOptions options, const DatasetList& datasets) {
   if (options.threads == 0) options.threads = usable_cpus();
   if (options.sampler.window_samples == 0)
@@ -61,7 +71,8 @@ Loader::Loader(DatasetList datasets, LoaderOptions options)
   }
   reads_ = std::make_shared<ReadResources>(
       options_.read,
-      mean_sample_bytes(datasets_) * std::min(sampler.window_samples, datasets_.samples()));
+      mean_sample_bytes(datasets_) * std::min(sampler.window_samples, datasets_.samples()),
+      exceeds_cache(datasets_, sampler));
   decoder_ = options_.decoder;
   if (decoder_ || !decode) return;
   decoder_ = make_cpu_decoder(*decode, sampler.batch_size, pixel_memory_bytes(datasets_, options_),
