@@ -34,7 +34,8 @@ struct SampleRef {
   // Set by decoding.
   image::Size original_size;
   image::CropSpec crop_spec;
-  bool has_lost_range = false;  ///< Scaling to 8 bits has made the image nearly black.
+  std::shared_ptr<std::byte[]> pixels;  ///< At full size, in place of the batch's buffer.
+  bool has_lost_range = false;          ///< Scaling to 8 bits has made the image nearly black.
   std::shared_ptr<const Error> error;
 
   /// Why the sample is corrupt. Null if it is intact.
@@ -53,7 +54,7 @@ struct SampleRef {
 struct LoadedBatch {
   std::vector<SampleRef> samples;
   image::Size size;                ///< Of its decoded images.
-  std::shared_ptr<Buffer> buffer;  ///< Null if nothing is decoded.
+  std::shared_ptr<Buffer> buffer;  ///< Null if nothing is decoded, and at full size.
   std::vector<Error> replaced;     ///< The errors of the samples that were replaced.
 };
 

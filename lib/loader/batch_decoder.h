@@ -5,18 +5,39 @@
 
 #include "loader/batch.h"
 #include "loader/crop_policy.h"
+#include "media/image/pixel_writer.h"
 #include "reader/sample_image.h"
 
 namespace shard::loading {
 
+/// Where a sample's pixels are. `mask` is empty if no masks are decoded.
+struct SampleSlots {
+  std::span<std::byte> image;
+  std::span<std::byte> mask;
+};
+
 struct DecodeOptions {
   CropPolicy crop;
-  ImageChoice image;
+  ImageChoice image;  ///< Its `ignored` field, if any, is decoded as the mask.
   std::uint64_t max_pixels = default_max_pixels;
   bool pins_memory = true;
+  image::PixelFormat format{};
+  unsigned mask_value_bytes = 1;  ///< 1 or 2.
 
-  /// The most that one decoded sample takes in a batch.
-  [[nodiscard]] std::uint64_t sample_bytes() const { return 3 * crop.largest_size().pixels(); }
+  [[nodiscard]] bool is_full_size() const { return crop.kind == CropPolicy::CropMode::full_size; }
+  [[nodiscard]] const std::string& mask_field() const { return image.ignored; }
+  [[nodiscard]] bool has_masks() const { return !mask_field().empty(); }
+  [[nodiscard]] std::uint64_t mask_bytes(image::Size size) const {
+    return has_masks() ? mask_value_bytes * size.pixels() : 0;
+  }
+  /// The most that one decoded sample takes in a batch's buffer. Full-size images take none of it.
+  [[nodiscard]] std::uint64_t sample_bytes() const {
+    return format.bytes(crop.largest_size()) + mask_bytes(crop.largest_size());
+  }
+  /// The memory for this many samples: all their images, then all their masks.
+  [[nodiscard]] std::uint64_t bytes(image::Size size, std::uint64_t samples) const;
+  /// At full size, only for a sample that has been decoded.
+  [[nodiscard]] SampleSlots slots(const LoadedBatch& batch, std::size_t number) const;
 };
 
 struct DecoderCounters {
@@ -36,12 +57,14 @@ class BatchDecoder {
   /// Decodes those of `count` samples that are intact. Bad data sets a sample's `error`.
   virtual void decode(LoadedBatch& batch, std::size_t first, std::size_t count) = 0;
   /// Copies the pixels of one sample to another, in the same batch or one of the same `size`.
+  /// The target's SampleRef must already be a copy of the source's.
   virtual void copy(const LoadedBatch& from, std::size_t source, LoadedBatch& to,
                     std::size_t target) = 0;
   [[nodiscard]] virtual DecoderCounters counters() const { return {}; }
 };
 
-/// `pixel_bytes` is for the images that are being decoded, out of the Loader's `memory_bytes`.
+/// `pixel_bytes` is for the images that are being decoded, and for full-size images, out of the
+/// Loader's `memory_bytes`.
 std::shared_ptr<BatchDecoder> make_cpu_decoder(const DecodeOptions& options,
                                                std::uint64_t batch_size, std::uint64_t pixel_bytes,
                                                std::uint64_t memory_bytes);

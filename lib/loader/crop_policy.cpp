@@ -59,7 +59,8 @@ image::Size CropPolicy::largest_size() const {
 image::CropSpec CropPolicy::choose(image::Size original, image::Size output, Rng rng) const {
   const double width = original.width;
   const double height = original.height;
-  image::CropSpec crop{{0, 0, width, height}, output};
+  image::CropSpec crop{{0, 0, width, height}, kind == CropMode::full_size ? original : output};
+  crop.filter = filter;
   if (kind == CropMode::centre) crop.box = center_crop(width, height, *this);
   if (kind == CropMode::random) crop.box = random_crop(width, height, *this, rng);
   if (kind == CropMode::cover_centre) crop.box = cover_crop(width, height, output, 0.5);

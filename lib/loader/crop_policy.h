@@ -13,6 +13,7 @@ struct CropPolicy {
     random,
     cover_centre,  ///< The largest box of the output's aspect ratio, in the middle.
     cover_random,  ///< The same box, anywhere.
+    full_size,     ///< The whole image at its own size. `size` is 0 by 0.
   };
 
   CropMode kind = CropMode::whole;
@@ -24,6 +25,7 @@ struct CropPolicy {
   std::pair<double, double> ratio;
   /// If not empty, each batch has one of these in place of `size`.
   std::vector<image::Size> bucket_sizes;
+  image::Filter filter = image::Filter::bilinear;
 
   [[nodiscard]] image::Size size_of(std::size_t bucket) const {
     return bucket_sizes.empty() ? size : bucket_sizes[bucket];

@@ -114,7 +114,9 @@ std::size_t affordable_prefetch(const DatasetList& datasets, const LoaderOptions
 std::uint64_t pixel_memory_bytes(const DatasetList& datasets, const LoaderOptions& options) {
   const std::uint64_t left =
       options.memory_bytes - MemoryEstimate(datasets, options).bytes(options.prefetch);
-  return options.decode->max_pixels > default_max_pixels ? left : std::min(left, max_pixel_bytes);
+  const bool needs_all =
+      options.decode->is_full_size() || options.decode->max_pixels > default_max_pixels;
+  return needs_all ? left : std::min(left, max_pixel_bytes);
 }
 
 }  // namespace shard::loading

@@ -92,8 +92,10 @@ std::optional<std::string> decoded_mask(const Loader& loader,
                                         const std::shared_ptr<const Catalog>& catalog) {
   if (!loader.options().decode) return std::nullopt;
   const std::vector<std::string>& fields = catalog->manifest().fields;
-  const std::string& chosen = loader.options().decode->image.field;
-  const auto is_decoded = [&](const std::string& name) { return is_selected_image(name, chosen); };
+  const ImageChoice& choice = loader.options().decode->image;
+  const auto is_decoded = [&](const std::string& name) {
+    return name != choice.ignored && is_selected_image(name, choice.field);
+  };
   if (std::ranges::count_if(fields, is_decoded) != 1) return std::nullopt;
   const std::string& field = *std::ranges::find_if(fields, is_decoded);
   if (is_mask_field(field)) return field;
@@ -156,10 +158,10 @@ std::vector<Finding> dataset_warnings(const Loader& loader,
            "mask_blended",
            fmt::format(
                "the field {} looks like a mask or a depth map. decode= blends neighbouring pixels "
-               "into 8-bit RGB, which creates values that were not in the original. Get the bytes "
-               "with fields= instead, and "
-               "resize with a nearest-neighbour filter",
-               *field),
+               "into 8-bit RGB, which creates values that were not in the original. Pass "
+               "mask_field='{}' to crop it with its image by nearest neighbour, or get the bytes "
+               "with fields=",
+               *field, *field),
            {.path = folder}});
     }
   } catch (const Error&) {

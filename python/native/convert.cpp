@@ -13,13 +13,18 @@ using loading::SampleRef;
 nb::object to_bytes(std::string_view content) { return nb::bytes(content.data(), content.size()); }
 
 /// A NumPy array that keeps `owner` alive.
-template <class T>
-nb::object to_array(T* data, std::initializer_list<std::size_t> shape,
+nb::object to_array(void* data, nb::dlpack::dtype type, std::span<const std::size_t> shape,
                     std::shared_ptr<void> owner) {
   using Owner = std::shared_ptr<void>;
   const nb::capsule keeper(new Owner(std::move(owner)),
                            [](void* held) noexcept { delete static_cast<Owner*>(held); });
-  return nb::ndarray<nb::numpy, T>(data, shape, keeper).cast();
+  return nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), keeper, nullptr, type).cast();
+}
+
+template <class T>
+nb::object to_array(T* data, std::initializer_list<std::size_t> shape,
+                    std::shared_ptr<void> owner) {
+  return to_array(data, nb::dtype<T>(), shape, std::move(owner));
 }
 
 /// `value_of` gives each sample's value, or an array of its values.
@@ -35,10 +40,40 @@ nb::object to_column(std::span<const SampleRef> samples, Value value_of) {
     return to_array(data, {samples.size(), std::tuple_size_v<SampleValue>}, rows);
 }
 
-void add_pixels(nb::dict& out, const loading::LoadedBatch& batch) {
-  const image::Size size = batch.size;
-  out["image"] = to_array(reinterpret_cast<std::uint8_t*>(batch.buffer->span().data()),
-                          {batch.samples.size(), size.height, size.width, 3}, batch.buffer);
+/// `shape_of` gives one sample's shape for its size. Full-size samples make a list of arrays.
+nb::object to_pixels(const loading::LoadedBatch& batch, const loading::DecodeOptions& options,
+                     std::span<std::byte> loading::SampleSlots::* slot, nb::dlpack::dtype type,
+                     const std::function<std::vector<std::size_t>(image::Size)>& shape_of) {
+  const auto start_of = [&](std::size_t number) {
+    return (options.slots(batch, number).*slot).data();
+  };
+  if (!options.is_full_size()) {
+    std::vector<std::size_t> shape = shape_of(batch.size);
+    shape.insert(shape.begin(), batch.samples.size());
+    return to_array(start_of(0), type, shape, batch.buffer);
+  }
+  nb::list arrays;
+  for (std::size_t i = 0; const SampleRef& ref : batch.samples)
+    arrays.append(to_array(start_of(i++), type, shape_of(ref.crop_spec.size), ref.pixels));
+  return arrays;
+}
+
+void add_pixels(nb::dict& out, const loading::LoadedBatch& batch,
+                const loading::DecodeOptions& options) {
+  using Shape = std::vector<std::size_t>;
+  const image::PixelFormat& format = options.format;
+  nb::dlpack::dtype type =
+      format.type == image::ValueType::uint8 ? nb::dtype<std::uint8_t>() : nb::dtype<float>();
+  if (format.type == image::ValueType::float16) type.bits = 16;
+  out["image"] =
+      to_pixels(batch, options, &loading::SampleSlots::image, type, [&](image::Size size) {
+        return format.channels_first ? Shape{3, size.height, size.width}
+                                     : Shape{size.height, size.width, 3};
+      });
+  if (!options.has_masks()) return;
+  type = options.mask_value_bytes == 1 ? nb::dtype<std::uint8_t>() : nb::dtype<std::uint16_t>();
+  out["mask"] = to_pixels(batch, options, &loading::SampleSlots::mask, type,
+                          [](image::Size size) { return Shape{size.height, size.width}; });
 }
 
 void add_crops(nb::dict& out, const loading::LoadedBatch& batch,
@@ -146,7 +181,7 @@ nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderOption
     }
     out[to_name(field)] = values;
   }
-  if (options.decode) add_pixels(out, batch);
+  if (options.decode) add_pixels(out, batch, *options.decode);
   if (content.has_labels) {
     out["cls"] =
         to_column<std::int64_t>(batch.samples, [](const SampleRef& ref) { return ref.label; });

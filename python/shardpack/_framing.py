@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
 
-from ._arguments import boolean, int_in_range, is_positive
+from ._arguments import boolean, choice, int_in_range, is_positive
 from ._errors import UsageError
 
 MAX_SIDE = 16384
@@ -20,21 +20,29 @@ class Framing:
     _: KW_ONLY
     flip: bool = False
     """Whether to flip each image horizontally with probability 0.5."""
+    interpolation: Literal["bilinear", "bicubic"] = "bilinear"
+    """The resizing filter. Both are antialiased."""
 
     def __post_init__(self) -> None:
         self._settings()
 
-    def _settings(self) -> dict[str, Any]:
+    def _output_size(self) -> list[int]:
         sides = _two_of(self.size) if hasattr(self.size, "__len__") else [self.size, self.size]
         if not sides:
             raise UsageError(f"size must be an integer or (height, width), not {self.size!r}")
-        height, width = (int_in_range("size", side, 1, MAX_SIDE) for side in sides)
+        return [int_in_range("size", side, 1, MAX_SIDE) for side in sides]
+
+    def _settings(self) -> dict[str, Any]:
+        height, width = self._output_size()
+        # torchvision's InterpolationMode has these names as its values.
+        interpolation = getattr(self.interpolation, "value", self.interpolation)
         unused = {"shorter_side": 0, "scale": (1.0, 1.0), "ratio": (1.0, 1.0), "buckets": []}
         return {
             "kind": "whole",
             "height": height,
             "width": width,
             "flip": boolean("flip", self.flip),
+            "interpolation": choice("interpolation", interpolation, ["bilinear", "bicubic"]),
             **unused,
         }
 
@@ -48,6 +56,7 @@ class Resize(Framing):
     Args:
         size: The output size in pixels: one number for a square, or (height, width).
         flip: Whether to flip each image horizontally with probability 0.5.
+        interpolation: The resizing filter, "bilinear" or "bicubic". Both are antialiased.
     """
 
 
@@ -61,6 +70,7 @@ class CenterCrop(Framing):
         size: The output size in pixels: one number for a square, or (height, width).
         resize: The length of the shorter side before cropping. Default: the longer side of `size`.
         flip: Whether to flip each image horizontally with probability 0.5.
+        interpolation: The resizing filter, "bilinear" or "bicubic". Both are antialiased.
     """
 
     resize: int | None = None
@@ -84,6 +94,7 @@ class RandomResizedCrop(Framing):
         scale: The (min, max) area of the crop, as a fraction of the image's area.
         ratio: The (min, max) aspect ratio of the crop, as width divided by height.
         flip: Whether to flip each image horizontally with probability 0.5.
+        interpolation: The resizing filter, "bilinear" or "bicubic". Both are antialiased.
     """
 
     scale: tuple[float, float] = (0.08, 1.0)
@@ -96,6 +107,28 @@ class RandomResizedCrop(Framing):
                 f"scale must be fractions of the area (1 is all of it), not {self.scale!r}"
             )
         return super()._settings() | {"kind": "random", "scale": scale, "ratio": ratio}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FullSize(Framing):
+    """Decodes each image at its own size, so batch["image"] is a list of arrays.
+
+    The images count towards the Loader's `memory` for as long as you hold them.
+
+    Args:
+        flip: Whether to flip each image horizontally with probability 0.5.
+    """
+
+    size: int | tuple[int, int] = field(default=0, init=False, repr=False)
+    interpolation: Literal["bilinear", "bicubic"] = field(
+        default="bilinear", init=False, repr=False
+    )
+
+    def _output_size(self) -> list[int]:
+        return [0, 0]
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"kind": "full_size"}
 
 
 def _two_of(value: Any) -> list[Any]:

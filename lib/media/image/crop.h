@@ -4,6 +4,7 @@
 #include <span>
 
 #include "media/image/decoder.h"
+#include "media/image/pixel_writer.h"
 
 namespace shard::image {
 
@@ -16,11 +17,15 @@ DecodedCrop split_crop(Size size, const Box& box,
 DecodedCrop make_rgb_crop(Size size, const Box& box);
 void write_crop_row(const Rgba* pixels, const DecodedCrop& decoded, std::size_t y);
 
+/// Planes of red, green and blue for a whole image of three bytes a pixel.
+Planes split_rgb(Bytes rgb, Size size, bool mirrored);
+
 /// The decoder's read_crop(), with the surroundings if the crop uses them.
 DecodedCrop read_with_surroundings(ImageDecoder& decoder, const CropSpec& crop);
 
-/// Resamples a crop with an antialiased bilinear filter, as torchvision does. Colours are converted
+/// Resamples a crop with an antialiased filter, as torchvision does. Colours are converted
 /// last, when there are fewest of them.
-void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb);
+void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb,
+                  Filter filter = Filter::bilinear, const PixelWriter& writer = PixelWriter());
 
 }  // namespace shard::image

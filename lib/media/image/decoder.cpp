@@ -122,6 +122,7 @@ Planes ImageDecoder::read_planes(Size /*luma*/, Size /*chroma*/, Rgba background
 void ImageDecoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
   Raster raster(info.size);
   read(&raster);
+  info.note_if_range_lost(raster);
   for (std::span<const Rgba> rest = raster.pixels; !rest.empty();) {
     const std::size_t count = std::min(rest.size(), strip.size() / 3);
     for (std::size_t i = 0; i < count; ++i) std::memcpy(&strip[3 * i], rest[i].data(), 3);
@@ -135,6 +136,19 @@ DecodedCrop ImageDecoder::read_crop(const CropSpec& crop) {
   read(&raster);
   info.note_if_range_lost(raster);
   return split_crop(info.size, crop.box, [&](std::uint32_t y) { return raster.row(y); });
+}
+
+Mask ImageDecoder::read_mask() {
+  Raster raster(info.size);
+  read(&raster);
+  if (info.has(IssueCode::deep_samples)) {
+    throw BadImage(IssueCode::unchecked,
+                   fmt::format("{} with more than 8 bits per channel", name_of(info.format)));
+  }
+  Mask mask(info.size);
+  const bool has_alpha = info.has(IssueCode::transparency) && !info.has_palette;
+  for (std::size_t y = 0; y < info.size.height; ++y) mask.set_row(y, raster.row(y), has_alpha);
+  return mask;
 }
 
 std::unique_ptr<ImageDecoder> open_image(std::string_view file, std::uint64_t max_pixels) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "formats/image/sniff.h"
+#include "media/image/mask.h"
 #include "media/image/pixels.h"
 #include "media/issue.h"
 
@@ -80,6 +81,11 @@ class ImageDecoder {
   /// As read(), but may decode only the area and the resolution that the crop needs. Allocates at
   /// most two rasters, besides work_bytes().
   virtual DecodedCrop read_crop(const CropSpec& crop);
+
+  /// As read(), but gives palette indices or the stored grey values. Throws IssueCode::unchecked if
+  /// the pixels are not single integers of up to 16 bits. Allocates at most three rasters, besides
+  /// work_bytes().
+  virtual Mask read_mask();
 
   /// After read(): the file with its warnings fixed and `rotation` applied, but its coded pixels
   /// intact. Nothing if that takes an encoder.

@@ -5,6 +5,8 @@
 
 #include "base/memory/budget.h"
 #include "base/memory/shares.h"
+#include "media/image/mask.h"
+#include "media/image/pixel_writer.h"
 #include "media/issue.h"
 
 namespace shard::image {
@@ -45,7 +47,17 @@ class ImageProcessor {
   /// if it succeeds, but eight bits have left the image nearly black.
   std::optional<Issue> decode_crop(std::string_view file, const Location& where,
                                    const std::function<CropSpec(Size)>& choose,
-                                   std::span<std::byte> rgb);
+                                   std::span<std::byte> rgb, const PixelWriter& writer);
+  using Placement = std::function<std::pair<std::span<std::byte>, bool>(Size)>;
+  /// As decode_crop(), but decodes the whole image at its own size. `place` returns the memory
+  /// for that size, and whether to mirror the image. It misses no damage, and a JPEG gets libjpeg's
+  /// pixels, as in Pillow.
+  std::optional<Issue> decode_full_size(std::string_view file, const Location& where,
+                                        const Placement& place, const PixelWriter& writer);
+  /// Passes the file's values to `take`. Returns the issue if decoding fails, which is
+  /// IssueCode::unchecked if the image is intact but does not hold one integer for each pixel.
+  std::optional<Issue> decode_mask(std::string_view file, const Location& where,
+                                   const std::function<void(const Mask&)>& take);
 
   [[nodiscard]] std::uint64_t max_pixels() const { return options_.max_pixels; }
 

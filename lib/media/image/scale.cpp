@@ -44,16 +44,17 @@ class Taps {
     first = nearest(std::max(centre - (Cubic::reach * spread), 0.0));
     count_ = std::min(nearest(centre + (Cubic::reach * spread)), rows) - first;
     const double step = 1 / spread;
+    std::array<double, max_taps> sums;
     double total = 0;
     for (std::size_t i = 0; i < count_; ++i) {
       total += Cubic::at(std::abs((static_cast<double>(first + i) + 0.5 - centre) * step));
-      sums_[i] = total;
+      sums[i] = total;
     }
     const double to_units = unit_weight / total;
     int given = 0;
     for (std::size_t i = 0; i < count_; ++i) {
       // Offset, because the first lobe makes the sum negative.
-      const int due = static_cast<int>(nearest((sums_[i] * to_units) + unit_weight)) - unit_weight;
+      const int due = static_cast<int>(nearest((sums[i] * to_units) + unit_weight)) - unit_weight;
       weights_[i] = static_cast<std::int16_t>(due - given);
       given = due;
     }
@@ -65,7 +66,6 @@ class Taps {
 
  private:
   std::size_t count_ = 0;
-  std::array<double, max_taps> sums_{};
   std::array<std::int16_t, max_taps> weights_{};
 };
 
@@ -206,21 +206,47 @@ SHARD_KERNEL void blend_linear(const Plane& in, const LinearTaps& taps, const Pl
   }
 }
 
+void blend(const Plane& in, const LinearTaps& taps, const Plane& out) {
+  dispatch<blend_linear>(in, taps, out);
+}
+
+/// The bicubic weights for every output row of one pass.
+struct CubicTaps {
+  CubicTaps(const RowRange& range, std::size_t outputs, bool mirrored) : rows(outputs) {
+    const auto [lowest, count] = range.readable;
+    const double reduction = range.extent / static_cast<double>(outputs);
+    for (std::size_t y = 0; y < outputs; ++y) {
+      Taps& taps = rows[mirrored ? outputs - 1 - y : y];
+      taps.compute(range.begin - lowest + ((static_cast<double>(y) + 0.5) * reduction),
+                   std::max(reduction, 1.0), count);
+      taps.first += lowest;
+    }
+  }
+
+  std::vector<Taps> rows;
+};
+
+void blend(const Plane& in, const CubicTaps& taps, const Plane& out) {
+  for (std::size_t y = 0; const Taps& row : taps.rows)
+    dispatch<blend_rows>(in.row(row.first), in.stride(), row.weights(), out.row(y++));
+}
+
 /// Resamples the rows of planes. Planes with the same range of rows share their taps.
-class LinearPass {
+template <class PassTaps>
+class RowPass {
  public:
-  LinearPass(std::size_t outputs, bool mirrored) : outputs_(outputs), mirrored_(mirrored) {}
+  RowPass(std::size_t outputs, bool mirrored) : outputs_(outputs), mirrored_(mirrored) {}
 
   Plane apply(const Plane& in, const RowRange& range) {
     if (range.extent > max_reduction * static_cast<double>(outputs_)) {
       const auto midway = static_cast<std::uint32_t>(std::ceil(range.extent / (max_reduction / 2)));
-      return apply(LinearPass(midway, false).apply(in, range),
+      return apply(RowPass(midway, false).apply(in, range),
                    {0, static_cast<double>(midway), {0, midway}});
     }
     if (!taps_ || range != range_) taps_.emplace(range, outputs_, mirrored_);
     range_ = range;
     Plane out(in.exact_width(), static_cast<double>(outputs_));
-    dispatch<blend_linear>(in, *taps_, out);
+    blend(in, *taps_, out);
     return out;
   }
 
@@ -228,30 +254,35 @@ class LinearPass {
   std::size_t outputs_;
   bool mirrored_;
   RowRange range_;
-  std::optional<LinearTaps> taps_;
+  std::optional<PassTaps> taps_;
 };
 
-}  // namespace
-
-Planes scale_crop(const DecodedCrop& crop, Size size, bool mirrored) {
+template <class PassTaps>
+Planes scale_planes(const DecodedCrop& crop, Size size, bool mirrored) {
   const auto part_of = [](double begin, double extent, std::size_t limit, double from,
                           double share) {
     return RowRange{begin + (from * extent), share * extent,
                     covered_pixels(begin, extent, static_cast<std::uint32_t>(limit))};
   };
-  LinearPass rows(size.height, false);
-  LinearPass columns(size.width, mirrored);
+  RowPass<PassTaps> rows(size.height, false);
+  RowPass<PassTaps> columns(size.width, mirrored);
   Planes scaled;
   scaled.reserve(crop.planes.size());
   for (const Plane& plane : crop.planes) {
     const Box& box = crop.boxes.at(scaled.size());
     const Box& part = crop.part;
-    const Plane swapped = transpose(
-        rows.apply(plane, part_of(box.top, box.height, plane.height(), part.top, part.height)));
-    scaled.push_back(transpose(columns.apply(
-        swapped, part_of(box.left, box.width, plane.width(), part.left, part.width))));
+    const RowRange down = part_of(box.top, box.height, plane.height(), part.top, part.height);
+    const RowRange across = part_of(box.left, box.width, plane.width(), part.left, part.width);
+    scaled.push_back(transpose(columns.apply(transpose(rows.apply(plane, down)), across)));
   }
   return scaled;
+}
+
+}  // namespace
+
+Planes scale_crop(const DecodedCrop& crop, Size size, bool mirrored, Filter filter) {
+  return filter == Filter::bicubic ? scale_planes<CubicTaps>(crop, size, mirrored)
+                                   : scale_planes<LinearTaps>(crop, size, mirrored);
 }
 
 Plane scale(const Plane& plane, Orientation orientation, double exact_width, double exact_height) {

@@ -1,4 +1,4 @@
-// Antialiased image resizing: bicubic for stored images, and bilinear for the loader's crops.
+// Antialiased image resizing: bicubic for stored images, and also bilinear for the loader's crops.
 #pragma once
 
 #include "media/image/pixels.h"
@@ -9,8 +9,8 @@ namespace shard::image {
 /// The arithmetic is exact, so every CPU gives the same bytes.
 Plane scale(const Plane& plane, Orientation orientation, double exact_width, double exact_height);
 
-/// Resamples each plane of a crop to `size` with an antialiased bilinear filter. Samples that its
+/// Resamples each plane of a crop to `size` with an antialiased filter. Samples that its
 /// box does not touch are not used. Every CPU gives the same bytes.
-Planes scale_crop(const DecodedCrop& crop, Size size, bool mirrored);
+Planes scale_crop(const DecodedCrop& crop, Size size, bool mirrored, Filter filter);
 
 }  // namespace shard::image

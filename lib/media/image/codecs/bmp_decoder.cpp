@@ -57,6 +57,11 @@ class BmpDecoder final : public ImageDecoder {
     }
   }
 
+  Mask read_mask() override {
+    for (std::uint32_t i = 0; i < palette_.size(); ++i) palette_.at(i) = i * 0x010101;
+    return ImageDecoder::read_mask();
+  }
+
  private:
   [[nodiscard]] std::uint32_t number(std::size_t at, std::size_t bytes) const {
     if (at + bytes > file_.size()) throw BadImage(IssueCode::truncated);

@@ -52,6 +52,11 @@ class GifDecoder final : public ImageDecoder {
     }
   }
 
+  Mask read_mask() override {
+    ignores_palette_ = true;
+    return ImageDecoder::read_mask();
+  }
+
   std::optional<std::string> repair(Orientation /*rotation*/) override {
     return std::string(file_.substr(0, first_frame_end_))
                .append(lacks_first_terminator_ ? 1 : 0, '\0') +
@@ -167,7 +172,7 @@ class GifDecoder final : public ImageDecoder {
     for (const GifPixelType index : line) {
       if (x >= out.size.width || y >= out.size.height) return;
       GifColorType colour{index, index, index};  // as Pillow has it without a palette
-      if (palette != nullptr)
+      if (palette != nullptr && !ignores_palette_)
         colour = index < palette->ColorCount ? palette->Colors[index] : GifColorType{};
       const std::uint8_t alpha = index == transparent_ ? 0 : 255;
       out.row(y)[x++] = {colour.Red, colour.Green, colour.Blue, alpha};
@@ -182,6 +187,7 @@ class GifDecoder final : public ImageDecoder {
   bool may_end_frame_ = false;
   bool lacks_first_terminator_ = false;
   bool met_junk_ = false;
+  bool ignores_palette_ = false;
 };
 
 }  // namespace

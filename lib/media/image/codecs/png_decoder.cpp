@@ -21,6 +21,13 @@ constexpr std::size_t max_inflated_bytes = 1 << 20;
 constexpr std::string_view raw_exif_keyword = "Raw profile type exif";
 constexpr std::string_view xmp_keyword = "XML:com.adobe.xmp";
 
+/// Gives each index as the level of its pixel.
+constexpr auto gray_palette = [] {
+  std::array<char, std::size_t{3} * 256> palette{};
+  for (std::size_t i = 0; i < palette.size(); ++i) palette.at(i) = static_cast<char>(i / 3);
+  return palette;
+}();
+
 bool holds_exif(const PngChunk& chunk) { return chunk.type == "eXIf" || chunk.keyword() == "exif"; }
 
 class PngDecoder final : public ImageDecoder {
@@ -83,6 +90,21 @@ class PngDecoder final : public ImageDecoder {
       if (read_rows({left, top, columns, rows}, write)) return decoded;
     }
     return ImageDecoder::read_crop(crop);
+  }
+
+  Mask read_mask() override {
+    Mask mask(info.size);
+    if (needs_no_raster()) {
+      layout_->transparency = {};
+      if (layout_->channels() == 1) {
+        layout_->colour = png::ColourType::palette;
+        layout_->palette = {gray_palette.data(), gray_palette.size()};
+      }
+      const auto write = [&](const Rgba* pixels, std::size_t y) { mask.set_row(y, pixels, true); };
+      if (read_rows(whole_image(), write)) return mask;
+    }
+    read_png_mask(file_, channels_, bits_, mask);
+    return mask;
   }
 
   std::optional<std::string> repair(Orientation rotation) override {
@@ -192,6 +214,8 @@ class PngDecoder final : public ImageDecoder {
     const char colour = chunk->data[9];
     bits_ = static_cast<unsigned char>(chunk->data[8]);
     info.has_palette = colour == PNG_COLOR_TYPE_PALETTE;
+    channels_ = (colour & PNG_COLOR_MASK_COLOR) == 0 || info.has_palette ? 1 : 3;
+    if ((colour & PNG_COLOR_MASK_ALPHA) != 0) ++channels_;
     if (bits_ == 16) info.note(IssueCode::deep_samples, "16");
     if ((colour & PNG_COLOR_MASK_COLOR) == 0) info.note(IssueCode::grayscale);
     if ((colour & PNG_COLOR_MASK_ALPHA) != 0) info.note(IssueCode::transparency);
@@ -223,6 +247,7 @@ class PngDecoder final : public ImageDecoder {
   std::string closed_;                 ///< What `file_` points to after close_last_chunk().
   std::optional<png::Layout> layout_;  ///< Empty if only libpng may read the pixels.
   unsigned bits_ = 0;
+  unsigned channels_ = 0;
   std::size_t chunk_count_ = 0;  ///< Between IHDR and IEND, or the first junk.
   std::string_view last_type_;
   std::int64_t frames_to_come_ = 0;

@@ -3,6 +3,7 @@
 
 #include <png.h>
 
+#include <algorithm>
 #include <array>
 
 #include "media/image/decoder.h"
@@ -22,8 +23,8 @@ class PngRowReader {
   PngRowReader& operator=(const PngRowReader&) = delete;
   ~PngRowReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  /// Stores the rows at `out`, unless that is null: as RGBA, or `as_stored` with a byte for each
-  /// sample.
+  /// Stores the rows at `out`, unless that is null: as RGBA, or `as_stored` with one or two bytes
+  /// for each sample.
   void read(std::uint8_t* out, bool as_stored) {
     if (info_ == nullptr) throw std::bad_alloc();
     if (setjmp(png_jmpbuf(png_)) != 0) {
@@ -89,6 +90,23 @@ class PngRowReader {
 
 void read_png_rgba(std::string_view file, Raster* out) {
   PngRowReader(file).read(out != nullptr ? out->row(0)->data() : nullptr, false);
+}
+
+void read_png_mask(std::string_view file, unsigned channels, unsigned bits, Mask& out) {
+  const bool is_deep = bits == 16;
+  std::vector<std::uint8_t> stored(out.values.size() * channels * (is_deep ? 2 : 1));
+  PngRowReader(file).read(stored.data(), true);
+  const std::uint8_t* next = stored.data();
+  const auto take = [&] {
+    const std::uint32_t first = *next++;
+    return is_deep ? (first << 8) | *next++ : first;
+  };
+  std::vector<std::uint32_t> samples(channels);
+  for (std::uint16_t& value : out.values) {
+    if (channels > 1) std::ranges::generate(samples, take);
+    value = static_cast<std::uint16_t>(channels > 1 ? mask_value(samples, is_deep ? 0xFFFF : 0xFF)
+                                                    : take());
+  }
 }
 
 std::string rotate_png_indices(std::string_view file, Size size, unsigned bits,

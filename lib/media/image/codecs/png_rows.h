@@ -4,12 +4,15 @@
 #include <string>
 #include <string_view>
 
-#include "media/image/pixels.h"
+#include "media/image/mask.h"
 
 namespace shard::image {
 
 /// Decodes the first frame, to `out` unless that is null.
 void read_png_rgba(std::string_view file, Raster* out);
+
+/// Decodes the stored values of the first frame, whose pixels have `channels` samples of `bits`.
+void read_png_mask(std::string_view file, unsigned channels, unsigned bits, Mask& out);
 
 /// For a file with one sample of up to 8 `bits` for each pixel: its samples, rotated and otherwise
 /// unchanged, as the unfiltered rows that IDAT compresses.

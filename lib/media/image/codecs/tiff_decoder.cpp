@@ -41,6 +41,12 @@ class TiffDecoder final : public ImageDecoder {
     if (out != nullptr) read_tiff_pixels(file_, *out);
   }
 
+  Mask read_mask() override {
+    if (layout_.photometric > PHOTOMETRIC_PALETTE) return ImageDecoder::read_mask();
+    verify_pages();
+    return read_tiff_mask(file_);
+  }
+
  private:
   /// Overviews, thumbnails and transparency masks belong to the first page.
   [[nodiscard]] bool is_frame(const TiffFile& page) const {

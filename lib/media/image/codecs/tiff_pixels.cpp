@@ -73,18 +73,33 @@ class TiffUnpacker {
   }
 
   void read(Raster& out) {
+    unpack(out, [&](const Samples& samples) { return to_pixel(samples); });
+  }
+
+  /// `largest` is below the values that are negative, or that do not fit a Mask.
+  void read(Mask& out, std::uint32_t largest) {
+    unpack(out, [&](const Samples& samples) {
+      const std::uint32_t value =
+          mask_value(std::span(samples).first(layout_.shown()), max_sample());
+      if (value > largest) refuse("values below 0 or above 65,535");
+      return static_cast<std::uint16_t>(value);
+    });
+  }
+
+ private:
+  using Samples = std::array<unsigned, max_shown_samples>;
+
+  void unpack(auto& out, auto convert) {
     for (std::size_t top = 0; top < out.size.height; top += block_.height) {
       const std::size_t rows = std::min<std::size_t>(block_.height, out.size.height - top);
       for (std::size_t left = 0; left < out.size.width; left += block_.width) {
         load_block(static_cast<std::uint32_t>(left), static_cast<std::uint32_t>(top));
         const std::size_t columns = std::min<std::size_t>(block_.width, out.size.width - left);
-        for (std::size_t y = 0; y < rows; ++y) unpack_row(y, {out.row(top + y) + left, columns});
+        for (std::size_t y = 0; y < rows; ++y)
+          unpack_row(y, std::span(out.row(top + y) + left, columns), convert);
       }
     }
   }
-
- private:
-  using Samples = std::array<unsigned, max_shown_samples>;
 
   void load_block(std::uint32_t left, std::uint32_t top) {
     TIFF* tiff = page_.get();
@@ -97,7 +112,7 @@ class TiffUnpacker {
     }
   }
 
-  void unpack_row(std::size_t y, std::span<Rgba> out) const {
+  void unpack_row(std::size_t y, auto out, auto convert) const {
     Samples samples{};
     for (std::size_t x = 0; x < out.size(); ++x) {
       for (unsigned i = 0; i < layout_.shown(); ++i) {
@@ -105,22 +120,20 @@ class TiffUnpacker {
                          ? sample_at(&planes_[i][y * row_bytes_], x)
                          : sample_at(&planes_[0][y * row_bytes_], (x * layout_.samples) + i);
       }
-      out[x] = to_pixel(samples);
+      out[x] = convert(samples);
     }
   }
 
   [[nodiscard]] unsigned sample_at(const std::uint8_t* row, std::size_t index) const {
     if (layout_.bits == 8) return row[index];
-    if (layout_.bits == 16) {
-      std::uint16_t value = 0;  // libtiff has put it in this machine's byte order
-      std::memcpy(&value, row + (2 * index), sizeof(value));
-      return value;
-    }
+    // libtiff has put these in this machine's byte order.
+    if (layout_.bits == 16) return load<std::uint16_t>(row + (2 * index));
+    if (layout_.bits == 32) return load<std::uint32_t>(row + (4 * index));
     const std::size_t bit = index * layout_.bits;
     return (unsigned{row[bit / 8]} >> (8 - layout_.bits - (bit % 8))) & max_sample();
   }
 
-  [[nodiscard]] unsigned max_sample() const { return (1U << layout_.bits) - 1; }
+  [[nodiscard]] unsigned max_sample() const { return ~0U >> (32 - layout_.bits); }
 
   [[nodiscard]] Rgba to_pixel(const Samples& samples) const {
     const unsigned alpha = layout_.has_alpha ? samples[layout_.colours] : max_sample();
@@ -198,6 +211,24 @@ void read_tiff_pixels(std::string_view file, Raster& out) {
   } else if (layout.has_alpha || layout.extra_bands() > 0 || !convert_by_libtiff(page, out)) {
     refuse("an unusual colour space");
   }
+}
+
+Mask read_tiff_mask(std::string_view file) {
+  const TiffFile page(file, "rM");
+  const TiffLayout layout(page);
+  const auto format = page.tag<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
+  const bool is_signed = format == SAMPLEFORMAT_INT;
+  if (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_VOID && !is_signed)
+    refuse("floating-point values");
+  if (layout.bits > (layout.photometric == PHOTOMETRIC_PALETTE ? 16 : 32) ||
+      !std::has_single_bit(layout.bits))
+    refuse(fmt::format("{}-bit values", layout.bits));
+  if (layout.samples != layout.shown()) refuse("several bands");
+  if (page.tag<std::uint32_t>(TIFFTAG_IMAGEDEPTH) > 1) refuse("three dimensions");
+  Mask mask(page.size());
+  const unsigned value_bits = std::min(layout.bits - (is_signed ? 1 : 0), 16U);
+  TiffUnpacker(page, layout).read(mask, (1U << value_bits) - 1);
+  return mask;
 }
 
 }  // namespace shard::image

@@ -28,4 +28,7 @@ struct TiffLayout {
 /// IssueCode::unchecked if its samples have no one meaning as colours.
 void read_tiff_pixels(std::string_view file, Raster& out);
 
+/// The same for the stored values of a grey, palette or RGB page.
+Mask read_tiff_mask(std::string_view file);
+
 }  // namespace shard::image
