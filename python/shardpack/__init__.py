@@ -13,8 +13,8 @@ from . import _native
 from ._buckets import Buckets
 from ._check import check
 from ._dataset import Dataset
-from ._errors import DataError, DataWarning, Error, StallError, UsageError
-from ._framing import CenterCrop, Framing, RandomResizedCrop, Resize
+from ._errors import DataError, DataWarning, Error, StallError, TransformError, UsageError
+from ._framing import CenterCrop, Framing, FullSize, RandomResizedCrop, Resize
 from ._loader import Loader
 from ._pack import pack
 from ._stats import LoaderStats
@@ -29,11 +29,13 @@ __all__ = [
     "Dataset",
     "Error",
     "Framing",
+    "FullSize",
     "Loader",
     "LoaderStats",
     "RandomResizedCrop",
     "Resize",
     "StallError",
+    "TransformError",
     "UsageError",
     "Writer",
     "check",

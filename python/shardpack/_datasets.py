@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from . import _native
@@ -27,9 +27,8 @@ class OpenDatasets:
             raise UsageError(f"a Loader needs at least one dataset, but got {sources!r}")
         self._weights = _weights_of(sources) if isinstance(sources, Mapping) else []
         self._splits = [_split_of(source, split) for source in listed]
-        self._loaders: dict[int, _native.Loader] = {}
         _refuse_duplicates(self._splits)
-        datasets = self._list()
+        datasets = self.native_list()
         self.fields = list(dict.fromkeys(name for it in self._splits for name in it.fields))
         self.classes = datasets.classes
         self.renumbers_labels = any(
@@ -46,15 +45,6 @@ class OpenDatasets:
         )
         """A hash that depends on the samples and their order, but not on the folders."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_loaders": {}}
-
-    def loader(self, make: Callable[[_native.DatasetList], _native.Loader]) -> _native.Loader:
-        """Calls `make` once in each process."""
-        if (process := os.getpid()) not in self._loaders:
-            self._loaders[process] = make(self._list())
-        return self._loaders[process]
-
     def warn_if_changed(self) -> None:
         for split in self._splits:
             split.warn_if_changed()
@@ -69,7 +59,7 @@ class OpenDatasets:
                 "--classes, or pass fields= without cls",
             )
 
-    def _list(self) -> _native.DatasetList:
+    def native_list(self) -> _native.DatasetList:
         return _native.DatasetList([split.opened() for split in self._splits], self._weights)
 
 

@@ -1,35 +1,38 @@
 """Loader: feeds a training loop with verified, shuffled and decoded batches."""
 
 import contextlib
+import copy
+import os
 import time
 from collections.abc import Generator, Iterable, Mapping
 from typing import Any, Literal
 
-from . import _native
+from . import _frameworks, _native
 from ._arguments import boolean, choice, int_in_range, is_positive, quantity
 from ._buckets import Buckets
 from ._content import content_settings
+from ._cursor import Cursor
 from ._datasets import OpenDatasets, Source, Sources
-from ._errors import DataError, UsageError, warn
+from ._errors import UsageError
 from ._framing import Framing
-from ._ranks import cpus_per_rank, find_ranks, is_in_worker, warn_of_later_group
+from ._pixels import PerChannel
+from ._ranks import Ranks, find_ranks, settle_pending, warn_of_later_group
+from ._source import Batch, BatchSource
 from ._state import MAX_NUMBER, MAX_SAMPLES_AT_ONCE, Position, from_state, to_state
-from ._stats import LoaderStats
-
-MAX_ERRORS_KEPT = 100
-
-Batch = dict[str, Any]
-# A batch, the errors of the samples that were replaced in it, and warnings as (code, message).
-Delivery = tuple[Batch, list[DataError], list[tuple[str, str]]]
+from ._stats import LoaderStats, Tally
+from ._transform import Transform
+from ._transform_batch import CollateFunction, TransformFunction
+from ._workers import WorkerLoop, sharing_worker, worker_info
 
 
-class Loader:
+class Loader(_frameworks.FrameworkHooks):
     """Yields batches for a training loop. Each loop over a Loader is one epoch.
 
     Background threads read, verify, shuffle and decode the samples, so no DataLoader is needed.
     A batch is a dict with "__key__" (the keys), "__repeat__" (which samples are repeats) and a list
     of bytes for each field. With `decode`, it also has NumPy arrays: "image" (uint8, shape (batch,
     height, width, 3)), "cls" (int64, if the dataset has labels), "__crop__" and "__flipped__".
+    Under Lightning's Trainer and after accelerate's prepare(), the arrays are tensors.
 
     Example:
         >>> crop = shardpack.RandomResizedCrop(224, flip=True)
@@ -43,9 +46,20 @@ class Loader:
         batch_size: The number of samples in a batch on each rank (training process).
         split: The split to read, such as "train". Required if the dataset has several splits.
         fields: The fields to return. Default: all except the image that is decoded.
-        decode: A Resize, CenterCrop, RandomResizedCrop or Buckets. By default, images stay encoded.
+        decode: A Resize, CenterCrop, RandomResizedCrop, Buckets or FullSize. By default, images
+            stay encoded.
         image_field: Which image to decode, if samples have several.
+        mask_field: A field with a mask, which gets the image's crop and flip as batch["mask"].
+        mask_dtype: The type of the masks' values: "uint8" (default) or "uint16".
+        normalize: The (mean, std) for values scaled to 0..1, each one number or three.
+        dtype: The type of the pixels: "uint8", "float32" or "float16". Floats go from 0 to 1 before
+            `normalize`. Default: "float32" with `normalize`, otherwise "uint8".
+        channels_first: Whether images have the shape (batch, 3, height, width).
         parse_labels: Whether "cls" is an int64 array instead of bytes. Default: only with `decode`.
+        transform: A function that takes and returns one sample's dict. It runs in `threads` forked
+            processes, with `random`, NumPy and PyTorch seeded for each sample. Its arrays, tensors
+            and numbers are stacked, and other values become lists.
+        collate: A function that makes a batch's dict from a list of samples, instead of stacking.
         shuffle: Whether to return the samples in a different order in each epoch.
         seed: The seed for shuffling and random crops. Use the same seed on every rank.
         shuffle_buffer: How many samples are shuffled together. Default: about 64 MiB of samples,
@@ -79,7 +93,14 @@ class Loader:
         fields: Iterable[str] | None = None,
         decode: Framing | None = None,
         image_field: str | None = None,
+        mask_field: str | None = None,
+        mask_dtype: object = None,
+        normalize: tuple[PerChannel, PerChannel] | None = None,
+        dtype: object = None,
+        channels_first: bool = False,
         parse_labels: bool | None = None,
+        transform: TransformFunction | None = None,
+        collate: CollateFunction | None = None,
         shuffle: bool = True,
         seed: int = 0,
         shuffle_buffer: int | None = None,
@@ -95,82 +116,92 @@ class Loader:
         memory: int | str | None = None,
         max_pixels: int | None = None,
     ) -> None:
-        self._datasets = OpenDatasets(path, split)
-        self._ranks = find_ranks(rank, world_size)
+        datasets = OpenDatasets(path, split)
+        ranks = find_ranks(rank, world_size)
         if not is_positive(timeout):
             raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}")
-        if shuffle_buffer is not None:
-            shuffle_buffer = int_in_range("shuffle_buffer", shuffle_buffer, 1, MAX_SAMPLES_AT_ONCE)
-        order = {
+        settings = {
             "batch_size": int_in_range("batch_size", batch_size, 1, MAX_SAMPLES_AT_ONCE),
-            "world_size": self._ranks.world_size,
             "shuffle": boolean("shuffle", shuffle),
             "seed": int_in_range("seed", seed, 0, MAX_NUMBER),
-        }
-        running = {
-            "rank": self._ranks.rank,
             "remainder": choice("remainder", remainder, ["keep", "drop", "pad"]),
-            "shuffle_buffer": shuffle_buffer or 0,
+            "shuffle_buffer": _count_or_zero("shuffle_buffer", shuffle_buffer, MAX_SAMPLES_AT_ONCE),
             "timeout": float(timeout),
-            "threads": cpus_per_rank()
-            if threads is None
-            else int_in_range("threads", threads, 1, 1024),
+            "threads": _count_or_zero("threads", threads, 1024),
             "prefetch": int_in_range("prefetch", prefetch, 0, 1024),
-            "has_seeds": False,  # True gives each batch "__seed__"
             "pin_memory": boolean("pin_memory", pin_memory),
             "memory": 0 if memory is None else quantity("memory", memory, _native.parse_size),
         }
-        content = content_settings(
-            self._datasets,
+        settings |= content_settings(
+            datasets,
             wanted=fields,
             decode=decode,
             image=image_field,
             max_pixels=max_pixels,
             parse_labels=parse_labels,
+            mask_field=mask_field,
+            mask_dtype=mask_dtype,
+            normalize=normalize,
+            dtype=dtype,
+            channels_first=channels_first,
         )
-        self._settings = order | running | content | _replace_settings(on_corrupt, max_replaced)
-        self._steps = self._loader.steps
-        self._order = order | {
-            "remainder": running["remainder"],
-            "shuffle_buffer": self._loader.shuffle_buffer,
-            "dataset": self._datasets.identity,
-        }
-        if self._datasets.is_mixed:
-            self._order["draws"] = self._datasets.draws
-        if isinstance(decode, Buckets):
-            sizes = " ".join(f"{height}x{width}" for height, width in decode.sizes)
-            self._order["buckets"] = f"{sizes} of {image_field}" if image_field else sizes
-        self.classes: list[str] = self._datasets.classes
+        settings |= _replace_settings(on_corrupt, max_replaced)
+        is_plain = transform is None and collate is None
+        self._source = BatchSource(
+            datasets,
+            settings,
+            ranks,
+            _bucket_order(decode, image_field),
+            None if is_plain else Transform(transform, collate, settings),
+        )
+        self.classes: list[str] = datasets.classes
         """The class names. A sample's `cls` is an index into this list."""
-        self._position = self._next_start = Position()
-        self._times_set = 0  # by set_epoch() and load_state_dict()
-        self._is_epoch_set = False
-        self._batches = self._samples = 0
-        self._seconds = self._wait_seconds = 0.0
-        self._errors: list[DataError] = []
-        self._warned: set[str] = set()
-        self._warn_once(self._loader.warnings())
+        self._cursor, self._tally = Cursor(), Tally()
+        self._created_in = os.getpid()
+        self._worker_loop: WorkerLoop | None = None
+        self._is_epoch_set = self._was_length_read = False
+        self._tally.warn_once(self._source.native().warnings())
+
+    def __getstate__(self) -> dict[str, Any]:
+        _frameworks.follow_trainer(self)
+        _frameworks.refuse_second_division(self._source.ranks)
+        return self.__dict__ | {"_prepared": None, "_worker_loop": None}
+
+    def __copy__(self) -> "Loader":
+        twin, state = object.__new__(type(self)), self.__getstate__()
+        twin.__dict__ |= state | copy.deepcopy(
+            {name: state[name] for name in ("_cursor", "_tally")}
+        )
+        twin._source = copy.copy(self._source)
+        return twin
 
     def __len__(self) -> int:
         """Returns the number of batches in an epoch, which is the same on every rank."""
-        return self._steps
+        self._settle_ranks()
+        self._was_length_read = True
+        return self._source.steps
 
     @property
     def epoch(self) -> int:
         """The number of the current epoch, counted from 0. Between epochs, that of the next one."""
-        return self._position.epoch
+        return self._cursor.epoch()
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the next loop's epoch. Keeps a position that load_state_dict() set in that epoch."""
-        if int_in_range("epoch", epoch, 0, MAX_NUMBER - 1) != self._next_start.epoch:
-            self._next_start = Position(int(epoch))
-        self._position = self._next_start
-        self._times_set += 1
+        epoch, start = int_in_range("epoch", epoch, 0, MAX_NUMBER - 1), self._cursor.next_start()
+        self._cursor.move_to(start if epoch == start.epoch else Position(epoch))
         self._is_epoch_set = True
 
     def state_dict(self) -> dict[str, Any]:
-        """Returns the position after the last batch, for a checkpoint. All ranks have the same."""
-        return to_state(self._position, self._order)
+        """Returns the position after the last batch, for a checkpoint. All ranks have the same.
+
+        Raises:
+            UsageError: DataLoader workers have taken batches since the position was last set.
+        """
+        state = to_state(self._cursor.position(), self._source.order)
+        if self._worker_loop:
+            state["worker"] = self._worker_loop.to_state(self._source.order)
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next loop continue from the position that state_dict() returned.
@@ -182,110 +213,100 @@ class Loader:
             UsageError: The state was saved with another dataset, or with settings that give another
                 order of samples.
         """
-        position = from_state(state, self._order)
-        int_in_range("step", position.step, 0, max(self._steps_at(position) - 1, 0))
-        self._position = self._next_start = position
-        self._times_set += 1
+        _frameworks.follow_trainer(self)
+        position = from_state(state, self._source.order)
+        int_in_range("step", position.step, 0, max(self._source.steps_at(position) - 1, 0))
+        if position.earlier:
+            _frameworks.check_new_sizes(self)
+        self._worker_loop = WorkerLoop.from_state(state.get("worker"), self._source.order)
+        self._cursor.move_to(self._worker_loop.start if self._worker_loop else position)
 
     def __iter__(self) -> Generator[Batch, None, None]:
-        return self._loop(self._next_start, self._times_set)
+        _frameworks.follow_trainer(self)
+        if not (worker := sharing_worker(self, self._source.ranks, self._created_in)):
+            return self._loop(self._cursor.next_start(), self._cursor.times_set)
+        self._source.workers = worker.workers
+        start = self._cursor.join(worker)
+        self._worker_loop = WorkerLoop.begin(worker, start, self._worker_loop)
+        return self._loop_in_worker(self._worker_loop)
 
     def stats(self) -> LoaderStats:
         """Returns the counters so far, including how long the loop has waited for data."""
-        counters = self._loader.counters()
-        stages = {name: counters[name] for name in ("read", "decode", "gpu")}
-        stages["handover"] = max(self._wait_seconds - sum(stages.values()), 0.0)
-        return LoaderStats(
-            batches=self._batches,
-            samples=self._samples,
-            bytes_read=counters["bytes"],
-            padded=counters["padded"],
-            dropped=counters["dropped"],
-            replaced=counters["replaced"],
-            errors=tuple(self._errors),
-            seconds=self._seconds,
-            wait_seconds=self._wait_seconds,
-            wait_seconds_by_stage=stages,
-            pinned=counters["pinned"],
-        )
+        return self._tally.stats(self._source.counters())
 
-    @property
-    def _loader(self) -> _native.Loader:
-        return self._datasets.loader(lambda datasets: _native.Loader(datasets, self._settings))
+    def _settle_ranks(self) -> None:
+        _frameworks.follow_trainer(self)
+        self._set_ranks(settle_pending(self._source.ranks))
 
-    def _steps_at(self, position: Position) -> int:
-        """Returns the steps that follow the position's earlier ones. There may be none."""
-        if not position.earlier:
-            return self._steps
-        return self._loader.steps_after(position.epoch, position.earlier)
+    def _set_ranks(self, ranks: Ranks) -> None:
+        if ranks == self._source.ranks:
+            return
+        before = self._source.order
+        self._source.set_ranks(ranks)
+        if before != self._source.order:
+            self._cursor.change_sizes(before, self._source.order)
+            self._tally.warn_once(self._source.native().warnings())
 
     def _loop(self, start: Position, times_set: int) -> Generator[Batch, None, None]:
         """Advances the epoch only if it yields a batch, because many callers discard an iter()."""
         self._check_surroundings()
+        cursor = self._cursor
         # A position that was set after iter() is meant for the next loop.
-        if times_set == self._times_set:
-            start = self._next_start
-            self._next_start = Position(start.epoch + 1)
-        batches, steps = self._batches, self._steps_at(start)
+        if times_set == cursor.times_set:
+            start = cursor.next_start()
+            cursor.set_next_start(Position(start.epoch + 1))
+        batches, steps = self._tally.batches, self._source.steps_left(start)
+        # No steps are left if remainder="drop" takes all that a change of sizes has left.
+        cursor.advance(start if steps else Position(start.epoch + 1))
         try:
-            yield from self._run(start, steps)
+            with contextlib.closing(self._run(start, 1)) as run:
+                yield from _frameworks.adapt(self, run, steps)
         finally:
-            if self._batches == batches and steps > 0 and times_set == self._times_set:
-                self._next_start = start
+            if self._tally.batches == batches and steps > 0 and times_set == cursor.times_set:
+                cursor.set_next_start(start)
+
+    def _loop_in_worker(self, loop: WorkerLoop) -> Generator[Batch, None, None]:
+        self._check_surroundings()
+        with contextlib.closing(self._run(loop.next_position(), loop.workers)) as run:
+            for batch in run:
+                loop.batches += 1
+                yield batch
 
     def _check_surroundings(self) -> None:
-        next_epoch_differs = self._order["shuffle"] or not self._next_start.is_epoch_start
-        if is_in_worker(self._ranks) and next_epoch_differs and not self._is_epoch_set:
+        self._settle_ranks()
+        next_differs = self._source.order["shuffle"] or not self._cursor.next_start().is_epoch_start
+        if worker_info() and not self._source.workers and next_differs and not self._is_epoch_set:
             message = (
                 "a DataLoader worker has its own copy of this Loader, so every epoch returns the "
                 "same batches unless persistent_workers=True. Call set_epoch() before each epoch"
             )
-            self._warn_once([("epoch_not_set", message)])
-        warn_of_later_group(self._ranks)
-        self._datasets.warn_if_changed()
+            self._tally.warn_once([("epoch_not_set", message)])
+        warn_of_later_group(self._source.ranks)
+        _frameworks.refuse_second_division(self._source.ranks)
+        self._source.datasets.warn_if_changed()
 
-    def _batches_from(
-        self, start: Position, steps: int, stride: int = 1
-    ) -> Generator[Delivery, None, None]:
-        """Yields the steps start.step, start.step + stride and so on, below `steps`."""
-        source = _native.Epoch(self._loader, start.epoch, start.step, start.earlier, stride)
-        try:
-            for _ in range(start.step, steps, stride):
-                yield source.next()
-        finally:
-            source.close()
-
-    def _run(self, start: Position, steps: int) -> Generator[Batch, None, None]:
-        asked = time.perf_counter()
-        if steps == 0:  # remainder="drop", and too little was left for the new sizes
-            self._position = Position(start.epoch + 1)
-        with contextlib.closing(self._batches_from(start, steps)) as deliveries:
-            for step, (batch, errors, warnings) in enumerate(deliveries, start.step):
+    def _run(self, start: Position, stride: int) -> Generator[Batch, None, None]:
+        asked, steps = time.perf_counter(), self._source.steps_at(start)
+        with contextlib.closing(self._source.batches_from(start, stride)) as deliveries:
+            for number, (batch, errors, warnings) in enumerate(deliveries):
                 given = time.perf_counter()
-                if errors:
-                    message = (
-                        f"{errors[0]}. The sample was replaced. stats() counts all replacements"
-                    )
-                    warnings.append(("replaced", message))
-                self._warn_once(warnings)
-                self._count(batch, errors, given - asked)
-                self._position = start.after(step, steps)
+                self._tally.count(len(batch["__key__"]), errors, warnings, given - asked)
+                self._cursor.advance(start.after(start.step + number * stride, steps))
                 yield batch
                 asked = time.perf_counter()
-                self._seconds += asked - given
+                self._tally.seconds += asked - given
 
-    def _count(self, batch: Batch, errors: list[DataError], waited: float) -> None:
-        self._batches += 1
-        self._samples += len(batch["__key__"])
-        self._seconds += waited
-        self._wait_seconds += waited
-        self._errors += errors[: MAX_ERRORS_KEPT - len(self._errors)]
 
-    def _warn_once(self, warnings: list[tuple[str, str]]) -> None:
-        for code, message in warnings:
-            if code not in self._warned:
-                warn(code, message)
-                self._warned.add(code)
+def _count_or_zero(name: str, value: object, most: int) -> int:
+    """0 stands for the default."""
+    return 0 if value is None else int_in_range(name, value, 1, most)
+
+
+def _bucket_order(decode: object, image_field: str | None) -> dict[str, str]:
+    if not isinstance(decode, Buckets):
+        return {}
+    sizes = " ".join(f"{height}x{width}" for height, width in decode.sizes)
+    return {"buckets": f"{sizes} of {image_field}" if image_field else sizes}
 
 
 def _replace_settings(on_corrupt: object, max_replaced: object) -> dict[str, Any]:

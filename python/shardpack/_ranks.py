@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from . import _native
 from ._arguments import int_in_range
@@ -21,15 +21,22 @@ LAUNCHERS = [
 ]
 # Any of these above 0 shows that there are other ranks, even if no variable gives their number.
 RANK_VARIABLES = [*(rank for rank, _ in LAUNCHERS), "PMIX_RANK", "PALS_RANKID"]
+# Programs that use these create their loaders before the framework starts the process group.
+FRAMEWORKS = ("lightning", "pytorch_lightning", "accelerate")
 
 
 class Ranks(NamedTuple):
     rank: int
     world_size: int
-    is_assumed: bool = False
-    """True if neither the user nor a process group has provided the ranks."""
-    given_in: int | None = None
-    """The ID of the process in which the user passed the ranks as numbers."""
+    source: Literal["arguments", "launcher", "framework", "pending", "assumed"]
+    """If "pending", nothing has provided the ranks yet, but a framework may. If "assumed", the
+    environment has been checked for signs of other ranks."""
+    on_node: int = 1
+    """The number of ranks on this node, if a framework has provided it."""
+
+    @property
+    def is_given(self) -> bool:
+        return self.source == "arguments"
 
 
 def find_ranks(rank: object, world_size: object) -> Ranks:
@@ -45,9 +52,16 @@ def find_ranks(rank: object, world_size: object) -> Ranks:
         if rank is None or world_size is None:
             raise UsageError("pass rank and world_size together")
         size = int_in_range("world_size", world_size, 1, MAX_RANKS)
-        return Ranks(int_in_range("rank", rank, 0, size - 1), size, given_in=os.getpid())
+        return Ranks(int_in_range("rank", rank, 0, size - 1), size, "arguments")
     if group := _process_group():
-        return Ranks(group.get_rank(), group.get_world_size())
+        return Ranks(group.get_rank(), group.get_world_size(), "launcher")
+    if any(name in sys.modules for name in FRAMEWORKS):
+        return Ranks(0, 1, "pending")
+    return assume_one_rank()
+
+
+def assume_one_rank() -> Ranks:
+    """Raises or warns if the environment shows that there are other ranks."""
     if os.environ.get("WORLD_SIZE", "1") != "1":
         raise UsageError(
             "WORLD_SIZE is set, but torch.distributed is not initialized, so every rank would load "
@@ -61,11 +75,36 @@ def find_ranks(rank: object, world_size: object) -> Ranks:
             'every rank loads all samples. Pass rank="env" to divide the samples among the ranks, '
             "or rank=0, world_size=1 if you want all of them on every rank",
         )
-    return Ranks(0, 1, is_assumed=True)
+    return Ranks(0, 1, "assumed")
+
+
+def settle_pending(ranks: Ranks) -> Ranks:
+    """Is for a Loader that is used although no framework has provided its ranks."""
+    if ranks.source != "pending":
+        return ranks
+    if os.environ.get("WORLD_SIZE", "1") != "1":
+        raise UsageError(
+            "WORLD_SIZE is set, but this Loader was created before the process group, so every "
+            "rank would load all samples. Do not use it or its len() until Lightning's Trainer or "
+            "accelerate's prepare() has it, or create it after init_process_group()"
+        )
+    return assume_one_rank()
+
+
+def follow_framework(ranks: Ranks, rank: int, world_size: int, on_node: int = 1) -> Ranks:
+    """Takes a framework's ranks, unless the Loader already had ranks when it was created."""
+    if ranks.source == "launcher" and ranks[:2] != (rank, world_size):
+        raise UsageError(
+            f"this Loader is rank {ranks.rank} of {ranks.world_size}, but the framework needs the "
+            f"samples of rank {rank} of {world_size}. Pass rank and world_size to the Loader"
+        )
+    if ranks.source in ("arguments", "launcher"):
+        return ranks._replace(on_node=on_node)
+    return Ranks(rank, world_size, "framework", on_node)
 
 
 def warn_of_later_group(ranks: Ranks) -> None:
-    if ranks.is_assumed and (group := _process_group()) and group.get_world_size() > 1:
+    if ranks.source == "assumed" and (group := _process_group()) and group.get_world_size() > 1:
         warn(
             "ranks_unknown",
             "this Loader was created before the process group, so every rank loads all samples. "
@@ -73,34 +112,9 @@ def warn_of_later_group(ranks: Ranks) -> None:
         )
 
 
-def is_in_worker(ranks: Ranks) -> bool:
-    """Whether this is a DataLoader worker. Warns or raises if workers may have the same rank."""
-    data = sys.modules.get("torch.utils.data")
-    if not data or (worker := data.get_worker_info()) is None:
-        return False
-    workers = worker.num_workers
-    is_divisible = ranks.world_size % workers == 0
-    # No two workers with the same rank can pass this test.
-    if is_divisible and ranks.rank % workers == worker.id:
-        return True
-    if not is_divisible or ranks.given_in != os.getpid():
-        raise UsageError(
-            f"each of the DataLoader's {workers} workers would return the same samples. Loop over "
-            "the Loader directly, because it has its own threads. If you need a DataLoader, pass "
-            "num_workers=0 or give it a shardpack.Dataset"
-        )
-    warn(
-        "worker_ranks",
-        f"DataLoader worker {worker.id} of {workers} has rank {ranks.rank}, and repeats the "
-        "samples of any other worker with that rank. To give each worker its own rank, pass "
-        "rank=rank * num_workers + worker.id and world_size=world_size * num_workers",
-    )
-    return True
-
-
-def cpus_per_rank() -> int:
+def cpus_per_rank(ranks: Ranks) -> int:
     """Divides the usable CPUs by the number of ranks on this node, which torchrun provides."""
-    return max(_native.usable_cpus() // max(_number_in("LOCAL_WORLD_SIZE") or 1, 1), 1)
+    return max(_native.usable_cpus() // (_number_in("LOCAL_WORLD_SIZE") or ranks.on_node), 1)
 
 
 def _process_group() -> Any:
@@ -129,10 +143,10 @@ def _launcher_ranks() -> Ranks:
     if launcher := _launcher():
         size = int_in_range(launcher[1], _number_in(launcher[1]), 1, MAX_RANKS)
         rank = 0 if size == 1 else int_in_range(launcher[0], _number_in(launcher[0]), 0, size - 1)
-        return Ranks(rank, size)
+        return Ranks(rank, size, "launcher")
     if variable := _sign_of_other_ranks():
         raise UsageError(
             f"{variable} is set, but no environment variable gives the number of ranks. Pass rank "
             "and world_size as numbers"
         )
-    return Ranks(0, 1, is_assumed=True)
+    return Ranks(0, 1, "assumed")

@@ -1,5 +1,6 @@
 """No sample is repeated or lost under launchers, in DataLoader workers, or by an idle iterator."""
 
+import copy
 import os
 import pickle
 import sys
@@ -165,3 +166,37 @@ def test_a_loop_that_failed_at_once_can_be_tried_again(dataset):
         list(loader)
     moved.rename(shard)
     assert keys_of(loader) == expected
+
+
+def test_a_loader_that_waits_for_a_framework_is_not_used_without_one(dataset, launch, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightning", SimpleNamespace())
+    assert len(keys_of(Loader(dataset, 5))) == 50
+    launch(SLURM_PROCID=1, SLURM_STEP_NUM_TASKS=2)
+    loader = Loader(dataset, 5)
+    with pytest.warns(DataWarning, match="SLURM_STEP_NUM_TASKS is 2"):
+        len(loader)
+    launch(WORLD_SIZE=2)
+    loader = Loader(dataset, 5)
+    for use in (len, keys_of):
+        with pytest.raises(UsageError, match="created before the process group"):
+            use(loader)
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))]
+)
+def test_a_copy_has_the_position_and_goes_its_own_way(dataset, duplicate):
+    loader = Loader(dataset, 5, seed=3, rank=1, world_size=2)
+    loader.sampler.set_epoch(4)
+    batches = iter(loader)
+    next(batches)
+    state = loader.state_dict()
+    assert duplicate(loader).state_dict() == state
+    assert (state["epoch"], state["step"]) == (4, 1)
+    rest = keys_of(batches)
+    loader.load_state_dict(state)
+    twin = duplicate(loader)
+    assert keys_of(twin) == rest
+    following = keys_of(twin)
+    assert (loader.state_dict(), loader.stats().batches) == (state, 5)
+    assert [keys_of(loader), keys_of(loader)] == [rest, following]
