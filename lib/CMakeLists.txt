@@ -41,13 +41,14 @@ shard_module(jobs/audit USES shard_source_table shard_media)
 target_include_directories(shard_jobs_audit SYSTEM PRIVATE ${Boost_INCLUDE_DIR})
 shard_module(jobs/check USES shard_jobs_audit shard_source_samples shard_compat shard_reader
              PRIVATE shard_writer)
-shard_module(jobs/bench USES shard_reader shard_media shard_gpu)
+shard_module(jobs/bench USES shard_loader)
 
 # What programs link: the public headers, and no others.
 add_library(shard INTERFACE)
 add_library(shard::shard ALIAS shard)
 target_link_libraries(shard INTERFACE shard_api
-  $<LINK_ONLY:shard_jobs_edit> $<LINK_ONLY:shard_jobs_check> $<LINK_ONLY:shard_jobs_bench>)
+  $<LINK_ONLY:shard_jobs_edit> $<LINK_ONLY:shard_jobs_check> $<LINK_ONLY:shard_jobs_bench>
+  $<LINK_ONLY:shard_loader>)
 if(TARGET shard_cudart)
   target_link_libraries(shard INTERFACE $<LINK_ONLY:shard_cudart>)
 endif()

@@ -63,6 +63,26 @@ TEST_CASE("each rank feeds a GPU of its own, by every data path") {
   }
 }
 
+TEST_CASE("only a run that Python can repeat has a call") {
+  const PackedDataset packed(make_jpegs(6), 2);
+  for (const ReplayOptions& options : routes(packed)) {
+    const ReplayResult result = replay_on({.devices = 2}, with_demand(options, 2));
+    CHECK(result.loader.has_value() != options.gds);
+    CHECK(result.loader_call.empty() == (options.gds || options.decode == Decode::gpu));
+    CHECK(mentions(result.loader_notes, "cuFile") == options.gds);
+    CHECK(mentions(result.loader_notes, "nvJPEG") == (options.decode == Decode::gpu));
+  }
+}
+
+TEST_CASE("every crop is checksummed on a GPU, once") {
+  const PackedDataset packed(make_jpegs(9), 2);
+  ReplayOptions options = packed.options(Decode::cpu);
+  options.crop = 32;
+  CHECK(replay_on({.devices = 2}, options).samples == 9);
+  CHECK(fake_report().checksummed_bytes ==
+        std::map<int, std::uint64_t>{{0, 5 * 3 * 32 * 32}, {1, 4 * 3 * 32 * 32}});
+}
+
 TEST_CASE("GPUs that are not there are in doubt, and no load on those that are") {
   const PackedDataset packed(make_jpegs(8), 4);
   const ReplayResult result =

@@ -86,7 +86,11 @@ void Tool::add_common_options(Command& command) {
       {{"auto", IoEngine::automatic}, {"uring", IoEngine::uring}, {"threads", IoEngine::threads}},
       "I/O engine: io_uring or a thread pool (default: auto)");
   command.value(
-      "--memory", "SIZE", runtime_.memory_bytes, parse_size,
+      "--memory", "SIZE", runtime_.memory_bytes,
+      [this](const std::string& text) {
+        has_memory_ = true;
+        return parse_size(text);
+      },
       "Memory budget (default: 1G, or half of the cgroup's memory limit if that is less)");
   command.flag("--strict", runtime_.strict, "Treat warnings as errors, and fail with exit code 1");
   command.flag("--json", json_, "Print the result as one JSON object");

@@ -45,6 +45,8 @@ class Tool {
   [[nodiscard]] bool json() const { return json_; }
   [[nodiscard]] bool strict() const { return runtime_.strict; }
   [[nodiscard]] bool quiet() const { return quiet_; }
+  /// Whether the command line has --memory.
+  [[nodiscard]] bool has_memory() const { return has_memory_; }
 
  private:
   void begin_job();
@@ -57,6 +59,7 @@ class Tool {
   std::vector<std::pair<Command, std::function<void()>>> actions_;
   bool json_ = false;
   bool quiet_ = false;
+  bool has_memory_ = false;
 };
 
 }  // namespace shard::cli

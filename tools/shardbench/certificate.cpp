@@ -5,6 +5,7 @@
 
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "shardbench/call_text.h"
 #include "shardbench/charts.h"
 
 namespace shard::cli {
@@ -69,6 +70,7 @@ void add_banner(Page& page, Verdict verdict, std::string_view sentence) {
 std::string make_certificate(const ReplayResult& result, const Invocation& invocation) {
   Page page(fmt::format("shardbench on {}, {}", result.node.host, invocation.time));
   add_verdict(page, result, invocation);
+  add_call(page, describe_call(result));
 
   page.add_heading("Speed of each stage");
   if (result.balance) {

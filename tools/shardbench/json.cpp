@@ -53,6 +53,19 @@ Json as_json(const Node& node) {
           {"versions", node.versions}};
 }
 
+Json as_json(const LoaderSettings& loader) {
+  return {{"ranks", loader.ranks},
+          {"batch_size", loader.batch_size},
+          {"shuffle", loader.shuffle},
+          {"shuffle_buffer", loader.shuffle_buffer},
+          {"prefetch", loader.prefetch},
+          {"threads", loader.threads},
+          {"memory_bytes", loader.memory_bytes},
+          {"steps", loader.steps},
+          {"first_epoch", loader.first_epoch},
+          {"first_keys", loader.first_keys}};
+}
+
 void add_balance(Json& report, const Balance& balance) {
   add_rate(report, "required_", balance.required);
   report["bottleneck"] = balance.bottleneck.empty() ? Json() : Json(balance.bottleneck);
@@ -101,7 +114,11 @@ void print_as_json(const ReplayResult& result, const Invocation& invocation,
                  {"decode", result.decode == Decode::none  ? "none"
                             : result.decode == Decode::cpu ? "cpu"
                                                            : "gpu"},
-                 {"gds_direct", or_null(result.gds_direct)}};
+                 {"crop", or_null(result.crop)},
+                 {"gds_direct", or_null(result.gds_direct)},
+                 {"loader_call", result.loader_call.empty() ? Json() : Json(result.loader_call)},
+                 {"loader_notes", result.loader_notes},
+                 {"loader", result.loader ? as_json(*result.loader) : Json()}};
   if (result.balance) add_balance(report, *result.balance);
   if (result.balance && result.balance->gpus == 0 && result.stages.front().demand) {
     report["required_stored_bytes_per_second"] =
@@ -120,6 +137,7 @@ void print_as_json(const ReplayResult& result, const Invocation& invocation,
                  {"whole_fingerprint", result.whole_fingerprint},
                  {"part", result.part.index},
                  {"parts", result.part.count},
+                 {"splits", result.splits},
                  {"shards", result.shards},
                  {"shards_covered", result.shards_covered},
                  {"dataset_bytes", result.dataset_bytes},

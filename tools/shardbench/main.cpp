@@ -47,13 +47,19 @@ void add_demand_options(Command& command, Demand& demand) {
 
 void add_device_options(Command& command, ReplayOptions& options) {
   command.group("Data path");
+  command.value("--split", "NAME", options.split, std::identity(),
+                "Read only this split (default: all splits, as one dataset)");
   command.choice("--device", options.device,
                  {{"auto", Device::automatic}, {"cuda", Device::cuda}, {"host", Device::host}},
                  "Copy the data to the GPUs (cuda), or stop at host memory (host). Default: auto, "
                  "which uses GPUs if there are any");
-  command.choice("--decode", options.decode,
-                 {{"none", Decode::none}, {"cpu", Decode::cpu}, {"gpu", Decode::gpu}},
-                 "Where to decode images (default: cpu with --batch or --preset, otherwise none)");
+  command.choice(
+      "--decode", options.decode,
+      {{"none", Decode::none}, {"cpu", Decode::cpu}, {"gpu", Decode::gpu}},
+      "Where to decode images (default: cpu with --batch, --preset or --crop, otherwise none)");
+  command.value("--crop", "N", options.crop, parse_positive,
+                "Decode a random resized crop of N x N pixels with a random flip, as in training "
+                "(default: decode at full size)");
   command.flag("--gds", options.gds,
                "Read directly into GPU memory with GPUDirect Storage (cuFile)");
   command.choice("--cache", options.warm, {{"cold", false}, {"warm", true}},
@@ -125,7 +131,7 @@ int merge(const Tool& tool, const ReplayOptions& options, const Invocation& invo
   const bool has_demand = !demand.preset.empty() || demand.gpus || demand.batch ||
                           demand.step_seconds || demand.stored_bytes_per_second ||
                           demand.sample_bytes || demand.min_utilisation || demand.prefetch_batches;
-  require_usage(!has_demand && options.part == Part(),
+  require_usage(!has_demand && options.part == Part() && !options.split && !options.crop,
                 "<merge> takes the demand and the parts from the nodes' results. Pass options such "
                 "as <gpus> and <part> to the run on each node instead");
   const MergedResults merged = merge_results(options.inputs, tool.strict());
@@ -162,6 +168,7 @@ int run(int argc, char** argv) {
   command.examples(
       "  shardbench ds\n"
       "  shardbench ds --gpus 8 --batch 256 --step-time 45ms --duration 60s --report node.html\n"
+      "  shardbench ds --split train --crop 224 --gpus 8 --batch 256 --step-time 45ms\n"
       "  shardbench ds --gpus 4 --preset resnet50-h100 --device host\n"
       "  shardbench 'ds/train-*.tar' --need 2GB/s --sweep --json\n"
       "  shardbench --merge node-*.json --report cluster.html");
@@ -170,6 +177,7 @@ int run(int argc, char** argv) {
     const Invocation invocation{command_of(argc, argv), utc_now(), tool.strict()};
     if (report) require_report_path(*report);
     options.stages = options.stages || report;
+    options.limits_loaders = tool.has_memory();
     return merges ? merge(tool, options, invocation, report)
                   : bench(tool, options, invocation, report);
   });

@@ -68,7 +68,7 @@ std::optional<T> optional_at(const Json& object, const char* key) {
 std::vector<std::pair<std::string, std::string>> settings_of(const Json& result) {
   std::vector<std::pair<std::string, std::string>> settings;
   for (const char* key : {"gpus", "batch", "step_seconds", "min_utilisation", "prefetch_batches",
-                          "required_stored_bytes_per_second", "decode"}) {
+                          "required_stored_bytes_per_second", "decode", "crop"}) {
     const Json value = result.value(key, Json());
     // Tools such as jq rewrite 1000.0 as 1000.
     settings.emplace_back(key, (value.is_number() ? Json(value.get<double>()) : value).dump());
@@ -95,20 +95,25 @@ NodeResult read_result(const std::string& file, bool is_strict) try {
     if (!json.at(count).is_number_unsigned()) refuse_as_no_result(file);
   }
   const double end = json.at("end_unix_seconds");
-  NodeResult node{.run = {.origin = file,
-                          .host = json.at("node").at("host"),
-                          .part = {json["part"], json["parts"]},
-                          .whole_fingerprint = json.at("whole_fingerprint"),
-                          .settings = settings_of(json),
-                          .verdict = parse_verdict(file, json.at("verdict")),
-                          .reasons = json.at("reasons"),
-                          .rate = {json.at("samples_per_second"), json.at("bytes_per_second")},
-                          .headroom = optional_at<double>(json, "headroom"),
-                          .begin_unix_seconds = end - json.at("seconds").get<double>(),
-                          .end_unix_seconds = end},
-                  .utilisation = optional_at<double>(json, "utilisation"),
-                  .completed_no_step = optional_at<double>(json, "steps") == 0.0,
-                  .bottleneck = optional_at<std::string>(json, "bottleneck").value_or("")};
+  NodeResult node{
+      .run = {.origin = file,
+              .host = json.at("node").at("host"),
+              .part = {json["part"], json["parts"]},
+              .whole_fingerprint = json.at("whole_fingerprint"),
+              .settings = settings_of(json),
+              .verdict = parse_verdict(file, json.at("verdict")),
+              .reasons = json.at("reasons"),
+              .rate = {json.at("samples_per_second"), json.at("bytes_per_second")},
+              .headroom = optional_at<double>(json, "headroom"),
+              .begin_unix_seconds = end - json.at("seconds").get<double>(),
+              .end_unix_seconds = end},
+      .utilisation = optional_at<double>(json, "utilisation"),
+      .completed_no_step = optional_at<double>(json, "steps") == 0.0,
+      .bottleneck = optional_at<std::string>(json, "bottleneck").value_or(""),
+      .loader_call = optional_at<std::string>(json, "loader_call").value_or(""),
+      .loader_notes = json.value("loader_notes", std::vector<std::string>()),
+      .ranks = optional_at<std::uint64_t>(json.value("loader", Json()), "ranks").value_or(0),
+      .splits = json.value("splits", std::vector<std::string>())};
   const bool is_described =
       std::ranges::all_of(std::array{"cache", "device", "decode", "command"},
                           [&](const char* key) { return json.at(key).is_string(); });

@@ -13,6 +13,10 @@ struct NodeResult {
   std::optional<double> utilisation;
   bool completed_no_step = false;  ///< GPUs were emulated, but finished no step.
   std::string bottleneck;
+  std::string loader_call;  ///< Empty if there is none, as in the results of release 0.1.0.
+  std::vector<std::string> loader_notes;
+  std::uint64_t ranks = 0;
+  std::vector<std::string> splits;
   Json json;
 };
 

@@ -4,9 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "shardbench/call_text.h"
 #include "shardbench/certificate.h"
 
 namespace shard::cli {
@@ -53,10 +55,20 @@ std::string describe_verdict(const MergedResults& merged) {
   }
 }
 
+/// Empty unless the nodes read several splits.
+std::string splits_note(const MergedResults& merged) {
+  std::set<std::string> splits;
+  for (const NodeResult& node : merged.nodes) splits.insert(node.splits.begin(), node.splits.end());
+  return splits_of({splits.begin(), splits.end()});
+}
+
 std::string merged_headline(const MergedResults& merged) {
-  const std::string no_step = no_step_note(merged);
-  return fmt::format("{}. The slowest node is {}{}{}", describe_verdict(merged),
-                     to_string(merged.nodes.front().run), no_step.empty() ? "" : ". ", no_step);
+  std::string text = fmt::format("{}. The slowest node is {}", describe_verdict(merged),
+                                 to_string(merged.nodes.front().run));
+  for (const std::string& note : {no_step_note(merged), splits_note(merged)}) {
+    if (!note.empty()) text += ". " + note;
+  }
+  return text;
 }
 
 std::vector<TextRow> node_table(const MergedResults& merged) {
@@ -85,6 +97,23 @@ std::string total_rate_of(const MergedResults& merged) {
                      byte_rate(merged.cluster.rate.bytes_per_second));
 }
 
+/// The slowest node's call. A node that has none speaks for all, since its run is part of the
+/// whole.
+CallText merged_call(const MergedResults& merged) {
+  const auto without = std::ranges::find(merged.nodes, "", &NodeResult::loader_call);
+  const NodeResult& chosen = without != merged.nodes.end() ? *without : merged.nodes.front();
+  std::vector<std::string> notes = chosen.loader_notes;
+  const auto other = std::ranges::find_if(
+      merged.nodes, [&](const NodeResult& node) { return node.loader_call != chosen.loader_call; });
+  if (!chosen.loader_call.empty() && other != merged.nodes.end()) {
+    notes.push_back(fmt::format("this is the call of the slowest node. On {}, it was {}",
+                                to_string(other->run), other->loader_call));
+  }
+  std::uint64_t ranks = 0;
+  for (const NodeResult& node : merged.nodes) ranks += node.ranks;
+  return describe_call(chosen.loader_call, std::move(notes), ranks);
+}
+
 std::vector<TextRow> facts(const MergedResults& merged) {
   const NodeResult& slowest = merged.nodes.front();
   return {
@@ -102,6 +131,7 @@ void print_summary(const MergedResults& merged, bool briefly) {
   if (!briefly) {
     print_table(node_table(merged));
     print_table(facts(merged));
+    print_call(merged_call(merged));
   }
   print_line(
       fmt::format("{}: {}", ascii_upper(name_of(merged.cluster.verdict)), merged_headline(merged)));
@@ -135,6 +165,9 @@ void print_as_json(const MergedResults& merged, const Invocation& invocation,
   for (const char* key : {"bottleneck", "headroom", "stages", "whole_fingerprint"}) {
     if (slowest.json.contains(key)) report[key] = slowest.json[key];
   }
+  const CallText call = merged_call(merged);
+  report["loader_call"] = call.call.empty() ? Json() : Json(call.call);
+  report["loader_notes"] = call.notes;
   report.update(
       {{"command", invocation.command}, {"time", invocation.time}, {"nodes", Json::array()}});
   for (const NodeResult& node : merged.nodes) report["nodes"].push_back(node.json);
@@ -149,6 +182,7 @@ std::string make_certificate(const MergedResults& merged, const Invocation& invo
   page.add_list(merged.cluster.verdict == Verdict::fail ? "Why the run failed"
                                                         : "Why the run is inconclusive",
                 merged.cluster.reasons);
+  add_call(page, merged_call(merged));
   page.add_heading("Nodes, slowest first");
   page.add_headed_table(node_table(merged));
   page.add_heading("All nodes together");

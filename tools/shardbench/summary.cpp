@@ -8,6 +8,7 @@
 #include "base/wording.h"
 #include "common/output.h"
 #include "formats/common/text.h"
+#include "shardbench/call_text.h"
 
 namespace shard::cli {
 namespace {
@@ -63,17 +64,27 @@ std::string repeats_of(const ReplayResult& result) {
                      result.emulation ? "utilisation" : "samples/s", percent(result.spread));
 }
 
-void add_emulation(const Emulation& emulation, const Balance& balance,
-                   std::vector<TextRow>& facts) {
+std::string loaders_of(const LoaderSettings& loader) {
+  return fmt::format(
+      "{} with batches of {}, {}, {} prefetched and {}{}, within {} of memory",
+      counted(loader.ranks, "Loader"), with_commas(loader.batch_size),
+      loader.shuffle ? "a shuffle buffer of " + with_commas(loader.shuffle_buffer) : "no shuffling",
+      with_commas(loader.prefetch), counted(loader.threads, "thread"),
+      loader.ranks > 1 ? " each" : "", byte_size(loader.memory_bytes));
+}
+
+void add_emulation(const ReplayResult& result, std::vector<TextRow>& facts) {
+  const Emulation& emulation = *result.emulation;
+  const Balance& balance = *result.balance;
+  const std::uint64_t prefetch = result.loader ? result.loader->prefetch : balance.prefetch_batches;
   if (emulation.steps == 0) {
     facts.push_back({"utilisation", "not measured, because no step was completed"});
     return;
   }
   facts.push_back(
-      {"utilisation",
-       fmt::format("{} over {} ({} is required), with {} prefetched",
-                   percent(emulation.utilisation), counted(emulation.steps, "step"),
-                   percent(balance.min_utilisation), counted(balance.prefetch_batches, "batch"))});
+      {"utilisation", fmt::format("{} over {} ({} is required), with {} prefetched",
+                                  percent(emulation.utilisation), counted(emulation.steps, "step"),
+                                  percent(balance.min_utilisation), counted(prefetch, "batch"))});
   facts.push_back(
       {"stalls",
        emulation.slowest_rank
@@ -106,6 +117,7 @@ std::string pass_headline(const ReplayResult& result) {
     text += fmt::format(". Only {} of {} were read completely", with_commas(result.shards_covered),
                         counted(result.shards, "shard"));
   }
+  if (result.splits.size() > 1) text += ". " + splits_of(result.splits);
   return text;
 }
 
@@ -149,6 +161,12 @@ std::string demand_of(const Balance& balance) {
                      balance.workload.empty() ? "" : " (" + balance.workload + ")");
 }
 
+std::string splits_of(const std::vector<std::string>& splits) {
+  if (splits.size() < 2) return {};
+  return fmt::format("{} ({}) were read as one dataset. Pass --split to measure one",
+                     counted(splits.size(), "split"), listed(splits));
+}
+
 bool completed_no_step(const ReplayResult& result) {
   return result.emulation && result.emulation->steps == 0;
 }
@@ -169,9 +187,10 @@ std::string headline(const ReplayResult& result, const Invocation& invocation) {
 std::vector<TextRow> run_facts(const ReplayResult& result) {
   std::vector<TextRow> facts;
   if (result.balance) facts.push_back({"demand", demand_of(*result.balance)});
+  if (result.loader) facts.push_back({"fed by", loaders_of(*result.loader)});
   facts.push_back({"run", run_of(result)});
   facts.push_back({"rate", rate_of(result)});
-  if (result.emulation) add_emulation(*result.emulation, *result.balance, facts);
+  if (result.emulation) add_emulation(result, facts);
   if (result.repeats.size() > 1 && result.samples > 0 && !completed_no_step(result))
     facts.push_back({"repeats", repeats_of(result)});
   if (const std::optional<Balance>& balance = result.balance;
@@ -185,6 +204,7 @@ std::vector<TextRow> run_facts(const ReplayResult& result) {
                                                  : "")});
   }
   facts.push_back({"cache", cache_of(result)});
+  if (result.splits.size() > 1) facts.push_back({"splits", splits_of(result.splits)});
   return facts;
 }
 
@@ -267,6 +287,7 @@ void print_summary(const ReplayResult& result, const Invocation& invocation) {
   // Without a demand nothing is certified, so only the rows about the dataset are shown.
   facts.insert(facts.end(), setting.begin(), result.balance ? setting.end() : setting.begin() + 2);
   print_table(facts);
+  print_call(describe_call(result));
   print_verdict(result, invocation);
   if (!result.advice.empty()) print_line("Advice:");
   for (const std::string& advice : result.advice) print_line("  - " + advice);

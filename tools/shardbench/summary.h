@@ -26,6 +26,9 @@ std::string times(double factor);
 /// As in `2 GPUs x 8 samples / 200 ms = 80 samples/s, 47.6 MB/s`.
 std::string demand_of(const Balance& balance);
 
+/// Says that several splits were read as one. Empty if there are not several.
+std::string splits_of(const std::vector<std::string>& splits);
+
 /// Whether GPUs were emulated but finished no step, so that the run has no rate or utilisation.
 bool completed_no_step(const ReplayResult& result);
 

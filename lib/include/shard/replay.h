@@ -36,12 +36,12 @@ struct Demand {
   std::optional<std::uint64_t> gpus;              ///< By default 1.
   std::optional<std::uint64_t> sample_bytes;      ///< As it reaches the GPU. By default measured.
   std::optional<double> min_utilisation;          ///< By default the preset's, or 0.9.
-  std::optional<std::uint64_t> prefetch_batches;  ///< Queue length of each GPU. By default 8.
+  std::optional<std::uint64_t> prefetch_batches;  ///< Prepared for each GPU. By default 8.
 };
 
 enum class Device : std::uint8_t { automatic, cuda, host };
 
-/// `automatic` is `cpu` if the demand has GPUs, and otherwise `none`.
+/// `automatic` is `cpu` if the demand has GPUs or there is a crop, and otherwise `none`.
 enum class Decode : std::uint8_t { automatic, none, cpu, gpu };
 
 struct ReplayOptions {
@@ -63,6 +63,12 @@ struct ReplayOptions {
   std::optional<std::uint64_t> block_bytes;
   std::optional<std::uint64_t> depth;  ///< Blocks in each ring.
   bool sweep = false;                  ///< Try block sizes, depths and threads; use the best.
+
+  std::optional<std::string> split{};   ///< By default all splits, as one dataset.
+  std::optional<std::uint64_t> crop{};  ///< Decode a random resized crop of this side, and flip it.
+  /// Whether Runtime::memory_bytes also limits the Loaders. If not, they share half of the node's
+  /// memory, and so can have the settings that they have in training.
+  bool limits_loaders = true;
 };
 
 struct Rate {
@@ -138,6 +144,22 @@ struct Node {
   std::vector<std::string> versions;
 };
 
+/// The Loaders that fed a run. The first six members are the arguments of shardpack.Loader.
+struct LoaderSettings {
+  std::uint64_t ranks = 0;  ///< On this node. Each has a Loader of its own.
+  std::uint64_t batch_size = 0;
+  bool shuffle = true;
+  std::uint64_t shuffle_buffer = 0;
+  std::uint64_t prefetch = 0;
+  unsigned threads = 0;
+
+  std::uint64_t memory_bytes = 0;  ///< The limit for all ranks together.
+  std::uint64_t steps = 0;         ///< In an epoch.
+  /// The epoch with which the main run began, and up to 16 keys of rank 0's first batch in it.
+  std::uint64_t first_epoch = 0;
+  std::vector<std::string> first_keys;
+};
+
 enum class Cache : std::uint8_t { cold, warm, unknown };
 
 /// `measured` is for a run with no demand and no fault.
@@ -184,6 +206,14 @@ struct ReplayResult {
   bool verified = false;              ///< Whether every shard had checksums to compare with.
   std::uint64_t corrupt_samples = 0;  ///< Damaged or missing, each counted once over all runs.
   Findings findings;
+
+  std::vector<std::string> splits{};    ///< That the shards belong to.
+  std::optional<std::uint64_t> crop{};  ///< Empty unless images were cropped.
+  /// Empty if the main run only scanned the shards, or read them through cuFile.
+  std::optional<LoaderSettings> loader{};
+  std::string loader_call{};  ///< In Python. Empty if no call does what the run did.
+  /// Why there is no call, or how the run differs from the call or from what was asked for.
+  std::vector<std::string> loader_notes{};
 };
 
 /// Reads shards as a training job would, and compares the rate with the demand. Throws Error.

@@ -7,6 +7,7 @@
 
 #include "base/threads/thread_group.h"
 #include "formats/common/crc32c.h"
+#include "jobs/bench/feed/loader_feed.h"
 
 namespace shard {
 namespace {
@@ -70,36 +71,78 @@ double probe_verifying(const BenchSetup& setup, const Tuning& tuning) {
                                          shard.type.is_uncompressed() ? parse : decompress));
 }
 
-DecodeRate probe_decoding(const BenchSetup& setup, DecodeCounts& counts, unsigned threads,
-                          std::span<const HeldSample> samples) {
+/// Decodes a DecodeSet's samples in turn, a task at a time.
+class DecodeProbe {
+ public:
+  struct LoadedSet {
+    std::span<const HeldSample> held;
+    std::vector<loading::SampleRef> loaded;
+  };
+
+  DecodeProbe(const BenchSetup& setup, DecodeCounts& counts, const gpu::Gpu* gpu,
+              std::shared_ptr<loading::CpuBatchDecoder> on_cpu, const LoadedSet& set,
+              std::size_t first)
+      : set_(set),
+        size_(decode_options(setup).value().crop.size),
+        on_cpu_(std::move(on_cpu)),
+        decoder_(on_cpu_.get(), counts, gpu, decode_options(setup)),
+        // Single samples, so that a few large images do not make the probe much longer.
+        task_samples_(gpu != nullptr ? std::min(samples_per_gpu_task, set.held.size()) : 1),
+        next_(first) {}
+
+  std::uint64_t operator()() {
+    loading::LoadedBatch batch;
+    batch.size = size_;
+    std::uint64_t bytes = 0;
+    for (; batch.samples.size() < task_samples_; ++next_) {
+      batch.samples.emplace_back(set_.loaded[next_ % set_.held.size()]).rng = Rng{next_};
+      bytes += set_.held[next_ % set_.held.size()].stored_bytes;
+    }
+    on_cpu_->allocate(batch);
+    decoder_.begin(batch.samples);
+    for (std::size_t i = 0; i < batch.samples.size(); ++i)
+      decoded_bytes += decoder_.finish(batch, i, [](Bytes) {}).decoded_bytes;
+    stored_bytes += bytes;
+    return bytes;
+  }
+
+  std::uint64_t stored_bytes = 0;
+  std::uint64_t decoded_bytes = 0;
+
+ private:
+  const LoadedSet& set_;
+  image::Size size_;
+  std::shared_ptr<loading::CpuBatchDecoder> on_cpu_;
+  SampleDecoder decoder_;
+  std::size_t task_samples_;
+  std::size_t next_;
+};
+
+DecodeRate probe_decoding(const BenchSetup& setup, const LoaderFeed& feed, DecodeCounts& counts,
+                          unsigned threads, std::span<const HeldSample> samples) {
+  DecodeProbe::LoadedSet set{samples};
+  for (const HeldSample& sample : samples) set.loaded.push_back(as_loaded(sample, feed.catalog()));
   const bool on_gpu = setup.devices.decode == Decode::gpu;
   const std::size_t groups = on_gpu ? setup.devices.gpus.size() : 1;
-  const std::size_t count = groups * decoders_per_group(setup, threads, groups);
-  std::atomic<std::uint64_t> stored = 0;
-  std::atomic<std::uint64_t> decoded = 0;
-  std::deque<SampleDecoder> decoders;
+  const std::size_t count = groups * threads_per_rank(setup, threads, groups);
+  // Only crops have a batch buffer, and only nvJPEG takes several samples at a time.
+  const auto on_cpu = make_loader_decoder(setup, 1);
+  std::deque<DecodeProbe> probes;
   std::vector<ProbeStep> steps;
   for (std::size_t i = 0; i < count; ++i) {
-    SampleDecoder& decoder = decoders.emplace_back(
-        setup.processor, counts, on_gpu ? &setup.devices.gpus[i % groups] : nullptr);
-    steps.emplace_back([&, next = i * samples.size() / count]() mutable {
-      const std::size_t first = next % samples.size();
-      std::uint64_t bytes = 0;
-      for (next = first; next < samples.size() && bytes < decoder.batch_bytes(); ++next) {
-        bytes += samples[next].stored_bytes;
-      }
-      const std::span batch = samples.subspan(first, next - first);
-      decoder.begin(batch);
-      for (const HeldSample& sample : batch) {
-        decoded += decoder.finish(sample, [](Bytes) {}).decoded_bytes;
-      }
-      stored += bytes;
-      return bytes;
-    });
+    const gpu::Gpu* gpu = on_gpu ? &setup.devices.gpus[i % groups] : nullptr;
+    steps.emplace_back(
+        std::ref(probes.emplace_back(setup, counts, gpu, on_cpu, set, i * samples.size() / count)));
     if (on_gpu) steps.back()();  // the first batch loads kernels and allocates
   }
   const double rate = measure_rate(setup, steps);
-  return {rate, rate * static_cast<double>(decoded) / static_cast<double>(stored)};
+  double stored = 0;
+  double decoded = 0;
+  for (const DecodeProbe& probe : probes) {
+    stored += static_cast<double>(probe.stored_bytes);
+    decoded += static_cast<double>(probe.decoded_bytes);
+  }
+  return {rate, rate * decoded / stored};
 }
 
 /// Sends a ring's blocks to a GPU in turn, and compares the checksums taken there.
@@ -181,16 +224,18 @@ Probes probe_stages(const BenchSetup& setup, RunHistory& history, const Tuning& 
       "timing reads", {2 * setup.workload.schedule.probe_seconds}, tuning, LastStage::read};
   Probes probes{.read = run_pipeline(setup, history, reading).rate().bytes_per_second};
   if (!setup.devices.direct) probes.verify = probe_verifying(setup, tuning);
-  if (setup.devices.decode != Decode::none && decode_set.has_images) {
+  if (history.feed != nullptr && setup.devices.decode != Decode::none && decode_set.has_images) {
     setup.job.begin_step("timing decoding");
-    probes.decode = probe_decoding(setup, history.decoded, tuning.threads, decode_set.samples);
+    probes.decode =
+        probe_decoding(setup, *history.feed, history.decoded, tuning.threads, decode_set.samples);
   }
   if (!setup.devices.gpus.empty()) probes.link = probe_links(setup, findings);
   return probes;
 }
 
-std::optional<Shrinkage> probe_shrinking(const BenchSetup& setup, unsigned threads,
-                                         std::span<HeldSample> samples, const Probes& probes) {
+std::optional<Shrinkage> probe_shrinking(const BenchSetup& setup, const RunHistory& history,
+                                         unsigned threads, std::span<HeldSample> samples,
+                                         const Probes& probes) {
   setup.job.begin_step("trying smaller images");
   image::ImageProcessor shrinker({.mode = ImageMode::encode,
                                   .max_pixels = setup.options.max_pixels,
@@ -200,12 +245,12 @@ std::optional<Shrinkage> probe_shrinking(const BenchSetup& setup, unsigned threa
   std::atomic<bool> shrunk = false;
   const auto shrink = [&](std::size_t i) {
     setup.job.checkpoint();
-    for (HeldMember& member : samples[i].members) {
-      if (!member.is_image) continue;
-      MediaResult result = shrinker.process(member.payload, "jpg", samples[i].where(), true);
+    const Location where = setup.set.shards[samples[i].shard].at({}, samples[i].key);
+    for (HeldImage& image : samples[i].images) {
+      MediaResult result = shrinker.process(image.file, "jpg", where, true);
       if (!result.rewritten || result.stored.pixels() == result.original.pixels()) continue;
-      samples[i].stored_bytes += result.rewritten->size() - member.size;
-      member = {true, result.rewritten->size(), std::move(*result.rewritten)};
+      samples[i].stored_bytes += result.rewritten->size() - image.file.size();
+      image = {image.field, std::move(*result.rewritten)};
       shrunk = true;
     }
   };
@@ -216,7 +261,7 @@ std::optional<Shrinkage> probe_shrinking(const BenchSetup& setup, unsigned threa
   if (probes.decode) {
     DecodeCounts unreported;
     shrinkage.decode_gain =
-        probe_decoding(setup, unreported, threads, samples).stored_bytes_per_second /
+        probe_decoding(setup, *history.feed, unreported, threads, samples).stored_bytes_per_second /
         shrinkage.stored_share / probes.decode->stored_bytes_per_second;
   }
   return shrinkage;

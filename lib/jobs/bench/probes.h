@@ -26,8 +26,9 @@ Probes probe_stages(const BenchSetup& setup, RunHistory& history, const Tuning& 
                     const DecodeSet& decode_set, FindingLog& findings);
 
 /// Shrinks the images of `samples` in place, and times their decoding. Empty if none shrinks.
-std::optional<Shrinkage> probe_shrinking(const BenchSetup& setup, unsigned threads,
-                                         std::span<HeldSample> samples, const Probes& probes);
+std::optional<Shrinkage> probe_shrinking(const BenchSetup& setup, const RunHistory& history,
+                                         unsigned threads, std::span<HeldSample> samples,
+                                         const Probes& probes);
 
 /// Varies the block size, the depth and the threads in turn, and leaves the best in `tuning`. A
 /// block size or depth that the options state is kept. Returns every point tried. Throws Error.

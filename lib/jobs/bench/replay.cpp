@@ -2,9 +2,12 @@
 #include <shard/replay.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/message.h"
 #include "base/wording.h"
+#include "jobs/bench/feed/loader_feed.h"
+#include "jobs/bench/feed/python_call.h"
 #include "jobs/bench/node.h"
 #include "jobs/bench/verdict/stages.h"
 
@@ -21,7 +24,8 @@ constexpr double ample_headroom = 2;
 constexpr std::uint64_t direct_block_bytes = 4 << 20;
 
 ShardSet locate(const Job& job, const ReplayOptions& options, FindingLog& findings) {
-  ShardSet set = locate_shards(job, options.inputs, options.part, findings);
+  ShardSet set =
+      locate_shards(job, options.inputs, options.part, findings, {.split = options.split});
   if (set.kind == InputKind::files) {
     throw_usage_error(set.loose.front(),
                       "this path is not a dataset or a shard. Run `shardpack pack` on it first, or "
@@ -69,10 +73,22 @@ void scan_wrong_sized_shards(const BenchSetup& setup, FaultTracker& faults) {
   for (std::size_t number = 0; number < setup.set.shards.size(); ++number) {
     const ShardFile& shard = setup.set.shards[number];
     if (shard.recorded == nullptr || shard.recorded->bytes == shard.bytes) continue;
-    const std::shared_ptr<ShardPass> pass = faults.begin(number, false);
+    const std::shared_ptr<ShardPass> pass = faults.begin(number);
     const BlockRing ring(setup.scan.slots, setup.scan.block_bytes);
     pass->counts = scan_shard(setup.job, setup.scan, ring, shard, pass->findings, {}).counts;
   }
+}
+
+std::string why_not_emulated(const BenchSetup& setup, const RunHistory& history) {
+  const std::optional<std::uint64_t> bytes =
+      history.feed != nullptr ? history.feed->missing_memory() : std::nullopt;
+  return fmt::format(
+      "{} could not be emulated. {}", counted(setup.workload.gpus(), "GPU"),
+      bytes ? fmt::format("Their Loaders do not fit in memory. Pass --memory {}M or more",
+                          divide_up(*bytes, 1 << 20))
+            : fmt::format("Each emulated GPU needs an open file and read buffers that fit in "
+                          "--memory, and at most {} can be emulated",
+                          max_emulated_ranks));
 }
 
 Measurements measure(const BenchSetup& setup, RunHistory& history, const DecodeSet& decode_set,
@@ -96,15 +112,12 @@ Measurements measure(const BenchSetup& setup, RunHistory& history, const DecodeS
       run_pipeline(setup, history, {"running at full speed", schedule.together, tuning});
   if (setup.workload.gpus() == 0) return measured;
 
-  if (const std::optional<Tuning> adapted = tuning_for_emulation(setup, tuning)) {
+  if (const std::optional<Tuning> adapted = tuning_for_emulation(setup, history, tuning)) {
     measured.emulated = run_pipeline(
         setup, history,
         {"feeding emulated GPUs", schedule.emulated, *adapted, LastStage::all_stages, true});
   } else {
-    result.doubts.push_back(
-        fmt::format("{} could not be emulated. Each emulated GPU needs an open file and read "
-                    "buffers that fit in --memory, and at most {} can be emulated",
-                    counted(setup.workload.gpus(), "GPU"), max_emulated_ranks));
+    result.doubts.push_back(why_not_emulated(setup, history));
   }
   return measured;
 }
@@ -134,26 +147,33 @@ void describe_runs(const BenchSetup& setup, const Measurements& measured, Replay
 
   result.device = setup.devices.gpus.empty() ? Device::host : Device::cuda;
   result.decode = setup.devices.decode;
+  if (result.decode != Decode::none) result.crop = setup.options.crop;
   if (setup.devices.direct) result.gds_direct = setup.devices.direct->was_direct();
 
   // The run at full speed counts too, since the supply is measured by it.
   const RunResult other = measured.emulated ? measured.together : RunResult();
   result.storage_bytes = run.storage_bytes;
-  result.cache = result.gds_direct.value_or(false)
-                     ? Cache::cold
-                     : classify_cache(setup.set, setup.scan.in_memory, run.bytes + other.bytes,
-                                      run.storage_bytes + other.storage_bytes);
+  result.cache =
+      result.gds_direct.value_or(false)
+          ? Cache::cold
+          : classify_cache(setup.set, setup.scan.in_memory, run.fetched_bytes + other.fetched_bytes,
+                           run.storage_bytes + other.storage_bytes);
 }
 
-void describe_data(const BenchSetup& setup, FaultTracker& faults, ReplayResult& result) {
+void describe_data(const BenchSetup& setup, FaultTracker& faults,
+                   const std::optional<FeedTotals>& fed, ReplayResult& result) {
   result.fingerprint = fingerprint(setup.set);
   result.part = setup.options.part;
   result.whole_fingerprint = fmt::format("{:016x}", setup.set.identity);
   result.shards = setup.set.shards.size();
-  result.shards_covered = faults.covered();
+  result.shards_covered = fed ? fed->shards_covered : faults.covered();
   result.dataset_bytes = setup.set.bytes;
   result.verified = setup.set.all_recorded();
-  result.corrupt_samples = faults.close() + setup.set.missing_samples;
+  result.corrupt_samples =
+      faults.close() + setup.set.missing_samples + (fed ? fed->corrupt_samples : 0);
+  std::set<std::string> splits;
+  for (const ShardFile& shard : setup.set.shards) splits.insert(shard.split());
+  result.splits.assign(splits.begin(), splits.end());
 }
 
 /// Adds a doubt for each way in which the run differed from what the demand describes.
@@ -185,14 +205,21 @@ void doubt_realism(const BenchSetup& setup, const RunHistory& history, ReplayRes
         "nvJPEG decoded less than half of the images, so this run mostly measured decoding on the "
         "CPU. Pack again with --images encode, or pass --decode cpu");
   }
+  if (history.has_loaders() && result.cache == Cache::unknown &&
+      history.feed->scanned_shards() < history.feed->unindexed_shards()) {
+    doubts.emplace_back(
+        "the run read only the shards that had just been indexed, which a file server may have "
+        "cached. Run `shardpack index` or `shardpack convert` first, or leave out --duration");
+  }
   if (history.met_undecoded_image) {
     doubts.emplace_back(
         "the first samples of the shards had no images, so decoding was turned off, but later "
         "samples do have images. Pass --decode cpu or --decode none");
   } else if (requests_decoding(setup.options) && history.decoded.total() == 0 &&
              setup.devices.gaps.empty()) {
-    doubts.emplace_back(
-        "--decode was given, but no file in the shards has an image extension. Leave out --decode");
+    doubts.push_back(fmt::format(
+        "--{0} was given, but no file in the shards has an image extension. Leave out --{0}",
+        setup.options.crop ? "crop" : "decode"));
   }
 }
 
@@ -209,18 +236,25 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
   const bool may_decode = workload.balance || workload.decode != Decode::none;
   DecodeSet decode_set = may_decode ? take_decode_set(job, scan, set) : DecodeSet();
   DeviceConfig devices = choose_devices(options, workload, set, decode_set);
-  image::ImageProcessor processor({.max_pixels = options.max_pixels}, job.memory_bytes());
+  const auto processor = std::make_shared<image::ImageProcessor>(
+      ImageOptions{.max_pixels = options.max_pixels}, job.memory_bytes());
   if (!devices.gpus.empty()) scan.enlarge_rings(job);
-  const BenchSetup setup{job, options, workload, set, scan, std::move(devices), processor};
+  const BenchSetup setup{job, options, workload, set, scan, std::move(devices), engines, processor};
 
   ReplayResult result{.balance = workload.balance,
                       .tuning = initial_tuning(setup),
                       .node = describe_node(set, setup.devices)};
   RunHistory history{FaultTracker(set, findings)};
-  const Measurements measured = measure(setup, history, decode_set, findings, result);
+  std::optional<LoaderFeed> feed;
+  if (setup.wants_loaders()) history.feed = &feed.emplace(setup, history, findings);
+  Measurements measured = measure(setup, history, decode_set, findings, result);
+  std::optional<FeedTotals> fed;
+  if (history.has_loaders())
+    fed = history.feed->settle(measured.emulated ? *measured.emulated : measured.together);
   describe_runs(setup, measured, result);
-  describe_data(setup, history.faults, result);
+  describe_data(setup, history.faults, fed, result);
   result.findings = findings.findings();
+  describe_loaders(setup, history, result);
   describe_stages(setup, history, measured, result);
   doubt_realism(setup, history, result);
   decide_verdict(result, runtime.strict);
@@ -228,7 +262,8 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
 
   std::optional<Shrinkage> shrinkage;
   if (result.balance->headroom < ample_headroom) {
-    shrinkage = probe_shrinking(setup, result.tuning.threads, decode_set.samples, *measured.alone);
+    shrinkage =
+        probe_shrinking(setup, history, result.tuning.threads, decode_set.samples, *measured.alone);
   }
   result.advice = advise(result, shrinkage);
   return result;

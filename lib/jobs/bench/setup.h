@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
-#include "jobs/bench/run/sample_decoder.h"
+#include "jobs/bench/decode_set.h"
+#include "jobs/bench/feed/sample_decoder.h"
+#include "jobs/bench/run/fault_tracker.h"
 #include "jobs/bench/workload.h"
 
 namespace shard {
@@ -35,7 +37,15 @@ struct BenchSetup {
   const ShardSet& set;
   ScanSettings scan;
   DeviceConfig devices;
-  image::ImageProcessor& processor;
+  EngineSelector& engines;  ///< Shared by all Loaders, as is the next.
+  std::shared_ptr<image::ImageProcessor> processor;
+
+  /// Whether samples come from Loaders, and not from block rings or cuFile.
+  [[nodiscard]] bool wants_loaders() const {
+    return !devices.direct && (devices.decode != Decode::none || workload.gpus() > 0);
+  }
+  /// For all Loaders together.
+  [[nodiscard]] std::uint64_t loader_memory_bytes() const;
 
   /// How many block rings, one for each reader, a run at full speed has.
   [[nodiscard]] std::size_t rings(const Tuning& tuning) const {
@@ -49,6 +59,8 @@ struct BenchSetup {
   }
 };
 
+class LoaderFeed;
+
 /// Workers update all but `next_shard` concurrently.
 struct RunHistory {
   FaultTracker faults;
@@ -56,6 +68,10 @@ struct RunHistory {
   std::atomic<bool> direct_refused = false;  ///< A file system refused O_DIRECT.
   std::atomic<bool> met_undecoded_image = false;
   std::size_t next_shard = 0;  ///< Each run continues where the last stopped, on unread data.
+  LoaderFeed* feed = nullptr;  ///< Null unless the setup wants Loaders.
+
+  /// Whether Loaders feed the runs that have all stages.
+  [[nodiscard]] bool has_loaders() const;
 };
 
 }  // namespace shard

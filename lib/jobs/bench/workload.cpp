@@ -43,6 +43,7 @@ void require_ranges(const ReplayOptions& options) {
   require_within(options.duration_seconds, 1e-3, 30 * day_seconds, "duration", "from 1ms to 720h");
   require_within(options.warm_up_seconds, 0, day_seconds, "warm_up", "at most 24h");
   require_within(options.repeats, 1, 50, "repeats", "from 1 to 50");
+  require_within(options.crop, 1, 16'384, "crop", "from 1 to 16,384");
   require_within(options.depth, 1, 1024, "depth", "from 1 to 1,024");
   require_within(options.block_bytes, 0x1p14, 0x1p28, "block_size", "from 16K to 256M");
   require_usage(
@@ -55,6 +56,13 @@ void require_compatible_devices(const ReplayOptions& options) {
   require_usage(!is_host || (!options.gds && options.decode != Decode::gpu),
                 "<{}> needs a GPU, so it cannot be used with <device host>",
                 options.gds ? "gds" : "decode gpu");
+  require_usage(
+      !options.crop ||
+          (!options.gds && options.decode != Decode::none && options.decode != Decode::gpu),
+      "<crop> decodes on the CPU, so it cannot be used with <{}>. Leave out one of the two",
+      options.gds                      ? "gds"
+      : options.decode == Decode::none ? "decode none"
+                                       : "decode gpu");
   require_usage(!options.gds || !requests_decoding(options),
                 "<gds> bypasses host memory, but both decoders read their input from host memory. "
                 "Leave out <decode>");
@@ -144,7 +152,8 @@ Workload make_workload(const ReplayOptions& options) {
                     preset != nullptr ? preset->stored_sample_bytes : 0,
                     make_schedule(options, balance), options.decode};
   if (options.decode == Decode::automatic) {
-    workload.decode = workload.gpus() > 0 && !options.gds ? Decode::cpu : Decode::none;
+    const bool decodes = options.crop || (workload.gpus() > 0 && !options.gds);
+    workload.decode = decodes ? Decode::cpu : Decode::none;
   }
   return workload;
 }

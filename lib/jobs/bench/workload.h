@@ -34,7 +34,7 @@ struct Workload {
 };
 
 inline bool requests_decoding(const ReplayOptions& options) {
-  return options.decode == Decode::cpu || options.decode == Decode::gpu;
+  return options.decode == Decode::cpu || options.decode == Decode::gpu || options.crop;
 }
 
 /// Throws Error for options that contradict each other or are out of range.

@@ -14,6 +14,7 @@ struct RunCounters {
   std::atomic<std::uint64_t> delivered = 0;
   std::atomic<std::uint64_t> delivered_bytes = 0;  ///< As they reach the GPU, if decoded.
   std::atomic<std::uint64_t> rejected = 0;
+  std::atomic<std::uint64_t> fetched_bytes = 0;  ///< By Loaders, with what they read ahead.
 };
 
 /// A sample on its way to a GPU.
@@ -23,7 +24,6 @@ struct InFlightSample {
   std::uint64_t offset = 0;  ///< In its shard.
   std::uint64_t begin = 0;   ///< In the DeviceVerifier's stream.
   std::uint64_t end = 0;
-  std::uint64_t link_bytes = 0;  ///< If it was decoded.
 };
 
 /// The finding for bytes that were intact on the host but not on the GPU.
@@ -34,7 +34,8 @@ inline Finding device_mismatch(Location where) {
           std::move(where)};
 }
 
-/// For one thread. Delivering waits while the rank's queue is full.
+/// For one thread, apart from the calls that only count. Delivering waits while the rank's queue is
+/// full.
 class DeliverySink {
  public:
   /// `pacer` is null in a run at full speed.
@@ -50,16 +51,28 @@ class DeliverySink {
     counters_.rejected += samples.damaged;
   }
 
-  void deliver(ShardPass& pass, std::uint64_t samples, std::uint64_t bytes = 0) {
-    pass.delivered += samples;
+  void count_delivered(std::uint64_t samples, std::uint64_t link_bytes) {
     counters_.delivered += samples;
-    counters_.delivered_bytes += bytes;
+    counters_.delivered_bytes += link_bytes;
+  }
+  void count_fetched(std::uint64_t bytes) { counters_.fetched_bytes += bytes; }
+
+  /// Hands samples to the rank's emulated GPU, if there is one.
+  void pace(std::uint64_t samples) {
     if (pacer_ != nullptr) pacer_->deliver(rank_, samples, stop_);
   }
+  void await_room() {
+    if (pacer_ != nullptr) pacer_->await_room(rank_, stop_);
+  }
 
-  /// The sample is corrupt if the finding is an error.
+  void deliver(ShardPass& pass, std::uint64_t samples) {
+    pass.delivered += samples;
+    count_delivered(samples, 0);
+    pace(samples);
+  }
+
   void reject(ShardPass& pass, Finding why) {
-    ++(why.severity == Severity::error ? pass.corrupt : pass.undecodable);
+    ++pass.corrupt;
     ++counters_.rejected;
     pass.findings.add(std::move(why));
   }
@@ -75,17 +88,15 @@ class DeliverySink {
       // Samples of one pass are delivered together, to update the shared counters less often.
       const std::shared_ptr<ShardPass> pass = in_flight_.front().pass;
       std::uint64_t samples = 0;
-      std::uint64_t bytes = 0;
       for (; is_checked() && in_flight_.front().pass == pass; in_flight_.pop_front()) {
         const InFlightSample& sample = in_flight_.front();
         if (verifier.is_corrupt(sample.begin, sample.end)) {
           reject(*pass, device_mismatch(pass->shard.at(sample.offset, sample.key)));
         } else {
           ++samples;
-          bytes += sample.link_bytes;
         }
       }
-      deliver(*pass, samples, bytes);
+      deliver(*pass, samples);
     }
   }
 

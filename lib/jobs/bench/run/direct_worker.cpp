@@ -28,7 +28,7 @@ class DirectWorker final : public BenchWorker {
       if (context_.plan.last_stage == LastStage::read) {
         read_unverified(setup_.set.shards[*number], sink);
       } else {
-        replay(*history_.faults.begin(*number, true), sink);
+        replay(*history_.faults.begin(*number), sink);
       }
     }
   }

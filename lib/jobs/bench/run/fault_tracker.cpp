@@ -3,21 +3,20 @@
 
 namespace shard {
 
-std::shared_ptr<ShardPass> FaultTracker::begin(std::size_t shard, bool all_stages) {
-  return {new ShardPass{set_.shards[shard], shard}, [this, all_stages](ShardPass* ended) {
+std::shared_ptr<ShardPass> FaultTracker::begin(std::size_t shard) {
+  return {new ShardPass{set_.shards[shard], shard}, [this](ShardPass* ended) {
             const std::unique_ptr<ShardPass> pass(ended);
-            record(*pass, all_stages);
+            record(*pass);
           }};
 }
 
-void FaultTracker::record(const ShardPass& pass, bool all_stages) {
+void FaultTracker::record(const ShardPass& pass) {
   const bool is_confirmed = pass.counts.intact >= pass.forwarded;
   if (!is_confirmed) retracted_ += pass.delivered;
   ShardFaults faults{pass.counts.damaged + pass.counts.lost + (is_confirmed ? +pass.corrupt : 0),
                      pass.findings.findings()};
   const bool faulty = faults.findings.count(Severity::error) > 0;
-  const bool is_complete = all_stages && pass.finished &&
-                           pass.delivered + pass.corrupt + pass.undecodable == pass.forwarded;
+  const bool is_complete = pass.finished && pass.delivered + pass.corrupt == pass.forwarded;
 
   const std::scoped_lock lock(mutex_);
   State& state = states_[pass.number];

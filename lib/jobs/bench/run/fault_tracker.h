@@ -9,7 +9,7 @@
 
 namespace shard {
 
-/// One reading of one shard. Shared by the reader and the workers that handle its samples.
+/// One reading of one shard. Shared by the reader and its samples on the way to a GPU.
 struct ShardPass {
   const ShardFile& shard;
   std::size_t number = 0;
@@ -23,7 +23,6 @@ struct ShardPass {
   /// What became of the forwarded samples.
   std::atomic<std::uint64_t> delivered = 0;
   std::atomic<std::uint64_t> corrupt = 0;
-  std::atomic<std::uint64_t> undecodable = 0;  ///< In a format that we have no decoder for.
 };
 
 /// Thread-safe.
@@ -33,10 +32,10 @@ class FaultTracker {
   FaultTracker(const ShardSet& set, FindingLog& findings)
       : set_(set), findings_(findings), states_(set.shards.size()) {}
 
-  /// The pass is recorded when its last owner releases it. `all_stages` says that none is skipped.
-  std::shared_ptr<ShardPass> begin(std::size_t shard, bool all_stages);
+  /// The pass is recorded when its last owner releases it.
+  std::shared_ptr<ShardPass> begin(std::size_t shard);
 
-  /// How many shards went through every stage completely.
+  /// How many shards were read completely.
   [[nodiscard]] std::uint64_t covered() const { return covered_; }
   /// Samples already delivered when their shard's only checksum, at its end, did not match.
   [[nodiscard]] std::uint64_t retracted() const { return retracted_; }
@@ -58,7 +57,7 @@ class FaultTracker {
     Findings findings;
   };
 
-  void record(const ShardPass& pass, bool all_stages);
+  void record(const ShardPass& pass);
 
   const ShardSet& set_;
   FindingLog& findings_;

@@ -9,8 +9,7 @@ class ReadWorker final : public BenchWorker {
  public:
   explicit ReadWorker(const ReaderContext& context)
       : context_(context), ring_(context.plan.tuning.depth, context.plan.tuning.block_bytes) {
-    if (context.gpu != nullptr && context.queue == nullptr &&
-        context.plan.last_stage != LastStage::read) {
+    if (context.gpu != nullptr && context.plan.last_stage != LastStage::read) {
       link_ = gpu::make_link(*context.gpu, ring_.slots(), ring_.block_bytes(), ring_.memory());
     }
   }
@@ -21,11 +20,9 @@ class ReadWorker final : public BenchWorker {
       if (context_.plan.last_stage == LastStage::read) {
         read_unverified(setup_.set.shards[*number], sink);
       } else {
-        const bool all_stages = context_.queue != nullptr || setup_.devices.decode == Decode::none;
-        replay(history_.faults.begin(*number, all_stages), sink);
+        replay(history_.faults.begin(*number), sink);
       }
     }
-    if (context_.queue != nullptr) context_.queue->reader_done();
   }
 
  private:
@@ -93,9 +90,6 @@ class ReadWorker final : public BenchWorker {
   }
 
   SampleConsumer make_consumer(const std::shared_ptr<ShardPass>& pass, DeliverySink& sink) {
-    if (context_.queue != nullptr) {
-      return hold_samples(pass, context_.gpu != nullptr, setup_.job.memory_bytes(), held_);
-    }
     SampleConsumer consumer;
     if (link_) {
       consumer.take = [pass, &sink](const ScannedSample& sample) {
@@ -117,11 +111,7 @@ class ReadWorker final : public BenchWorker {
     seen_ = so_far;
     pass.forwarded = so_far.intact;
     sink.count_read(bytes, added);
-    if (context_.queue != nullptr) {
-      context_.queue->push(held_, sink.stop());
-    } else if (!link_) {
-      sink.deliver(pass, added.intact);
-    }
+    if (!link_) sink.deliver(pass, added.intact);
   }
 
   const ReaderContext context_;
@@ -131,7 +121,6 @@ class ReadWorker final : public BenchWorker {
   std::unique_ptr<gpu::DeviceLink> link_;  // after the ring, since copies read from it
   Stopwatch clock_;
   SampleCounts seen_;  ///< In the current shard.
-  std::vector<HeldSample> held_;
 };
 
 }  // namespace

@@ -4,19 +4,12 @@
 #include <algorithm>
 
 #include "base/threads/thread_group.h"
+#include "jobs/bench/feed/loader_feed.h"
 #include "jobs/bench/node.h"
 
 namespace shard {
 namespace {
 
-/// Enough to prepare batches for nvJPEG while it decodes others.
-constexpr std::size_t max_decoders_per_gpu = 4;
-constexpr std::uint64_t queue_bytes_per_cpu_decoder = 256 << 10;
-constexpr std::uint64_t queue_bytes_per_gpu = 8 << 20;
-/// A rank holds a block's samples besides its ring, so many ranks get small blocks.
-constexpr std::size_t many_rings = 16;
-constexpr std::uint64_t small_block_bytes = 256 << 10;
-constexpr std::uint64_t bytes_per_rank = 2 << 20;
 constexpr double max_wait_seconds = 0.1;
 
 /// A rank with no shard of its own shares one, and the verdict reports that as a doubt.
@@ -35,6 +28,15 @@ std::size_t rings_per_rank(const BenchSetup& setup, const Tuning& tuning) {
                                  divide_up(setup.rings(tuning), ranks));
 }
 
+/// A Loader makes do with fewer threads than it wants, which would not measure this node.
+void require_threads(std::size_t count) {
+  ThreadGroup threads;
+  for (std::size_t i = 0; i < count; ++i) {
+    threads.start([](const std::stop_token& stop) { RunClock().sleep_until(3600, stop); });
+  }
+  threads.finish();
+}
+
 /// Workers come in groups: one for each rank, or else one for each GPU, or else just one.
 class PipelineRun {
  public:
@@ -42,69 +44,90 @@ class PipelineRun {
       : setup_(setup),
         history_(history),
         plan_(plan),
-        groups_(plan.emulated ? setup.workload.gpus()
-                              : std::max<std::size_t>(setup.devices.gpus.size(), 1)),
-        readers_(plan.emulated ? rings_per_rank(setup, plan.tuning)
-                               : setup.rings(plan.tuning) / groups_),
+        has_loaders_(plan.last_stage == LastStage::all_stages && history.has_loaders()),
         cores_(plan.tuning.threads) {
-    if (plan.last_stage == LastStage::all_stages && setup.devices.decode != Decode::none) {
-      decoders_ = decoders_per_group(setup, plan.tuning.threads, groups_);
+    if (has_loaders_) {
+      add_loaders();
+    } else {
+      add_readers();
     }
-    for (std::size_t group = 0; group < groups_; ++group) add_group(group);
   }
 
   RunResult run() {
     setup_.job.begin_step(plan_.step, plan_.length.passes * setup_.set.bytes, plan_.length.seconds);
-    RunResult result{.tuning = plan_.tuning, .rings = groups_ * readers_};
+    RunResult result;
     const std::uint64_t storage_before = storage_bytes_read();
     const std::uint64_t retracted_before = history_.faults.retracted();
     clock_.emplace();
-    if (plan_.emulated) pacer_.emplace(*setup_.workload.balance, *clock_);
+    if (plan_.emulated) {
+      Balance balance = *setup_.workload.balance;
+      // A Loader prefetches by itself. The GPU's queue then holds only the batch that comes next.
+      if (has_loaders_) balance.prefetch_batches = 1;
+      pacer_.emplace(balance, *clock_);
+    }
 
     ThreadGroup threads;
     for (std::size_t i = 0; i < workers_.size(); ++i) {
       threads.start([this, i](const std::stop_token& stop) {
-        DeliverySink sink(counters_, pacer_ ? &*pacer_ : nullptr, i / (readers_ + decoders_), stop);
+        DeliverySink sink(counters_, pacer_ ? &*pacer_ : nullptr, i / group_size_, stop);
         workers_[i]->run(sink);
       });
     }
     watch(threads, result);
     result.storage_bytes = storage_bytes_read() - storage_before;
     threads.finish();
+    result.fetched_bytes = has_loaders_ ? +counters_.fetched_bytes : result.bytes;
+    // Loaders report what they have fetched only as they end, so both counts must include the end.
+    if (has_loaders_) result.storage_bytes = storage_bytes_read() - storage_before;
 
     const std::uint64_t retracted =
         std::min(history_.faults.retracted() - retracted_before, result.samples);
     result.samples -= retracted;
     result.rejected += retracted;
     result.stage_seconds = mean_stage_seconds();
-    if (!plan_.emulated) history_.next_shard += cycles_.front().started();
+    if (!plan_.emulated && !has_loaders_) history_.next_shard += cycles_.front().started();
     return result;
   }
 
  private:
-  void add_group(std::size_t group) {
-    const DeviceConfig& devices = setup_.devices;
-    if (group == 0 || plan_.emulated) {
-      cycles_.emplace_back(shards_of(group, plan_.emulated ? groups_ : 1, setup_.set.shards.size(),
-                                     history_.next_shard),
-                           plan_.length.seconds > 0 ? 0 : plan_.length.passes);
-    }
-    if (decoders_ > 0) {
-      queues_.emplace_back(devices.decode == Decode::gpu
-                               ? queue_bytes_per_gpu
-                               : (decoders_ + 1) * queue_bytes_per_cpu_decoder,
-                           readers_);
-    }
+  [[nodiscard]] const gpu::Gpu* gpu_of(std::size_t group) const {
+    return group < setup_.devices.gpus.size() ? &setup_.devices.gpus[group] : nullptr;
+  }
 
-    const gpu::Gpu* gpu = group < devices.gpus.size() ? &devices.gpus[group] : nullptr;
-    SampleQueue* queue = decoders_ > 0 ? &queues_.back() : nullptr;
-    const ReaderContext context{setup_, history_, plan_, gpu, cycles_.back(), queue};
-    for (std::size_t i = 0; i < readers_; ++i) {
-      workers_.push_back(devices.direct && gpu != nullptr ? make_direct_worker(context)
-                                                          : make_read_worker(context));
+  void add_loaders() {
+    loading::LoaderOptions options = history_.feed->plan()->options;
+    const std::uint64_t ranks = options.sampler.world_size;
+    options.threads = threads_per_rank(setup_, plan_.tuning.threads, ranks);
+    // Each rank has its own thread, at least one that reads, and those that decode.
+    require_threads(ranks * (2 + (options.decode ? options.threads : 0)));
+    const std::uint64_t epoch = history_.feed->begin_run();
+    std::shared_ptr<loading::CpuBatchDecoder> on_cpu;
+    for (std::size_t rank = 0; rank < ranks; ++rank) {
+      // Full-size images are dropped once they are sent, so all ranks can share their memory.
+      if (rank == 0 || setup_.options.crop)
+        on_cpu = make_loader_decoder(setup_, options.sampler.batch_size);
+      options.sampler.rank = rank;
+      workers_.push_back(make_loader_worker(
+          {setup_, history_, plan_, gpu_of(rank), cores_, on_cpu, epoch}, options));
     }
-    for (std::size_t i = 0; i < decoders_; ++i) {
-      workers_.push_back(make_decode_worker(setup_, history_.decoded, gpu, *queue, cores_));
+  }
+
+  void add_readers() {
+    const std::size_t groups = plan_.emulated
+                                   ? setup_.workload.gpus()
+                                   : std::max<std::size_t>(setup_.devices.gpus.size(), 1);
+    group_size_ =
+        plan_.emulated ? rings_per_rank(setup_, plan_.tuning) : setup_.rings(plan_.tuning) / groups;
+    for (std::size_t group = 0; group < groups; ++group) {
+      if (group == 0 || plan_.emulated) {
+        cycles_.emplace_back(shards_of(group, plan_.emulated ? groups : 1, setup_.set.shards.size(),
+                                       history_.next_shard),
+                             plan_.length.seconds > 0 ? 0 : plan_.length.passes);
+      }
+      const ReaderContext context{setup_, history_, plan_, gpu_of(group), cycles_.back()};
+      const bool is_direct = setup_.devices.direct && context.gpu != nullptr;
+      for (std::size_t i = 0; i < group_size_; ++i)
+        workers_.push_back(is_direct ? make_direct_worker(context) : make_read_worker(context));
     }
   }
 
@@ -130,8 +153,10 @@ class PipelineRun {
   }
 
   [[nodiscard]] bool is_time_up() const {
+    const bool has_read_all = has_loaders_ ? history_.feed->has_seen_all()
+                                           : history_.faults.covered() == setup_.set.shards.size();
     return plan_.length.seconds > 0 && clock_->now() >= plan_.length.seconds &&
-           (plan_.length.passes == 0 || history_.faults.covered() == setup_.set.shards.size());
+           (plan_.length.passes == 0 || has_read_all);
   }
 
   [[nodiscard]] Snapshot snapshot() const {
@@ -147,14 +172,13 @@ class PipelineRun {
   }
 
   [[nodiscard]] StageSeconds mean_stage_seconds() const {
-    const auto readers = static_cast<double>(groups_ * readers_);
-    const auto decoders = static_cast<double>(groups_ * decoders_);
+    const auto workers = static_cast<double>(workers_.size());
     StageSeconds mean;
     for (const std::unique_ptr<BenchWorker>& worker : workers_) {
-      mean.read += worker->seconds.read / readers;
-      mean.verify += worker->seconds.verify / readers;
-      mean.decode += worker->seconds.decode / std::max(decoders, 1.0);
-      mean.gpu_copy += worker->seconds.gpu_copy / (decoders_ > 0 ? decoders : readers);
+      mean.read += worker->seconds.read / workers;
+      mean.verify += worker->seconds.verify / workers;
+      mean.decode += worker->seconds.decode / workers;
+      mean.gpu_copy += worker->seconds.gpu_copy / workers;
     }
     return mean;
   }
@@ -162,38 +186,33 @@ class PipelineRun {
   const BenchSetup& setup_;
   RunHistory& history_;
   const RunPlan& plan_;
-  std::size_t groups_;
-  std::size_t readers_;  ///< In each group, as is `decoders_`.
-  std::size_t decoders_ = 0;
+  bool has_loaders_;
+  std::size_t group_size_ = 1;
   FairSemaphore cores_;
   RunCounters counters_;
   std::optional<RunClock> clock_;  ///< Started once everything is allocated.
   std::optional<Pacer> pacer_;
   std::deque<ShardCycle> cycles_;
-  std::deque<SampleQueue> queues_;
   std::vector<std::unique_ptr<BenchWorker>> workers_;  ///< Group by group.
 };
 
 }  // namespace
 
-std::optional<Tuning> tuning_for_emulation(const BenchSetup& setup, Tuning tuning) {
+std::optional<Tuning> tuning_for_emulation(const BenchSetup& setup, const RunHistory& history,
+                                           Tuning tuning) {
   if (setup.workload.gpus() > max_emulated_ranks) return std::nullopt;
+  // Without an intact sample there is no Loader, and the rings show that no step can begin.
+  if (history.feed != nullptr && history.feed->catalog()->samples() > 0) {
+    const std::optional<LoaderPlan>& plan = history.feed->plan();
+    return plan && plan->ranks() == setup.workload.gpus() ? std::optional(tuning) : std::nullopt;
+  }
   const std::size_t rings = setup.workload.gpus() * rings_per_rank(setup, tuning);
   if (!setup.options.depth) {  // as many blocks in all as at full speed
     tuning.depth =
         std::clamp<std::uint64_t>(tuning.depth * setup.rings(tuning) / rings,
                                   std::min<std::uint64_t>(tuning.depth, 2), tuning.depth);
   }
-  if (!setup.options.block_bytes && rings > many_rings && !setup.devices.direct) {
-    tuning.block_bytes = std::min(tuning.block_bytes, small_block_bytes);
-  }
-  const bool has_room = setup.workload.gpus() * bytes_per_rank <= setup.job.memory_bytes();
-  return has_room && setup.fits(rings, tuning) ? std::optional(tuning) : std::nullopt;
-}
-
-std::size_t decoders_per_group(const BenchSetup& setup, unsigned threads, std::size_t groups) {
-  const std::size_t share = divide_up(threads, groups);
-  return setup.devices.decode == Decode::gpu ? std::min(share, max_decoders_per_gpu) : share;
+  return setup.fits(rings, tuning) ? std::optional(tuning) : std::nullopt;
 }
 
 RunResult run_pipeline(const BenchSetup& setup, RunHistory& history, const RunPlan& plan) {

@@ -6,19 +6,16 @@
 
 namespace shard {
 
-inline constexpr std::uint64_t max_emulated_ranks = 256;
-
 struct RunResult {
   double seconds = 0;
   std::uint64_t bytes = 0;
+  std::uint64_t fetched_bytes = 0;  ///< `bytes`, and what Loaders had read ahead at the end.
   std::uint64_t storage_bytes = 0;
   std::uint64_t samples_read = 0;
   std::uint64_t samples = 0;  ///< Delivered intact; with emulated GPUs, consumed by their steps.
   std::uint64_t rejected = 0;
   double decoded_sample_bytes = 0;  ///< The mean size of a sample on the link to the GPU.
-  Tuning tuning;
-  std::size_t rings = 0;
-  StageSeconds stage_seconds;  ///< For one thread of each stage, on average.
+  StageSeconds stage_seconds;       ///< For one thread of each stage, on average.
   Timeline timeline;
   std::optional<Emulation> emulation;
 
@@ -28,11 +25,10 @@ struct RunResult {
   }
 };
 
-/// Adapts `tuning` so that every emulated GPU has a ring of its own. Empty if the rings do not fit.
-std::optional<Tuning> tuning_for_emulation(const BenchSetup& setup, Tuning tuning);
-
-/// How many threads decode for each of `groups` GPUs or ranks.
-std::size_t decoders_per_group(const BenchSetup& setup, unsigned threads, std::size_t groups);
+/// Empty unless every emulated GPU can have a Loader of its own, or with --gds a ring. For rings,
+/// it adapts `tuning`.
+std::optional<Tuning> tuning_for_emulation(const BenchSetup& setup, const RunHistory& history,
+                                           Tuning tuning);
 
 /// Throws Error.
 RunResult run_pipeline(const BenchSetup& setup, RunHistory& history, const RunPlan& plan);

@@ -1,18 +1,18 @@
-// BenchWorker: the three kinds of thread in a run, and what the two that read shards are given.
+// BenchWorker: the three kinds of thread in a run, and what each is given.
 #pragma once
 
 #include "base/threads/thread_group.h"
 #include "jobs/bench/run/delivery_sink.h"
-#include "jobs/bench/run/sample_queue.h"
 #include "jobs/bench/setup.h"
+#include "loader/loader.h"
 
 namespace shard {
 
 /// How far a run takes the data.
 enum class LastStage : std::uint8_t {
-  read,      ///< Only into the ring.
-  verified,  ///< Verified and copied to the GPU, but not decoded.
-  all_stages,
+  read,        ///< Only into the ring.
+  verified,    ///< Verified in the ring and copied to the GPU, but not decoded.
+  all_stages,  ///< Through Loaders, if the replay has any.
 };
 
 struct RunPlan {
@@ -20,7 +20,7 @@ struct RunPlan {
   RunLength length;
   Tuning tuning;
   LastStage last_stage = LastStage::all_stages;
-  bool emulated = false;  ///< Emulated GPUs set the pace, each fed from its own shards.
+  bool emulated = false;  ///< Emulated GPUs set the pace.
 };
 
 /// Hands out shard numbers in turn, for a number of passes. Thread-safe.
@@ -61,7 +61,17 @@ struct ReaderContext {
   const RunPlan& plan;
   const gpu::Gpu* gpu;  ///< Null if the samples stay on the host.
   ShardCycle& shards;
-  SampleQueue* queue;  ///< Null unless samples are decoded.
+};
+
+/// What the Loader of one rank works with. Whatever this refers to must outlive the worker.
+struct RankContext {
+  const BenchSetup& setup;
+  RunHistory& history;
+  const RunPlan& plan;
+  const gpu::Gpu* gpu;   ///< Null if the samples stay on the host.
+  FairSemaphore& cores;  ///< Keeps the decoding of all ranks within --threads.
+  std::shared_ptr<loading::CpuBatchDecoder> on_cpu;  ///< Null if images stay encoded.
+  std::uint64_t first_epoch = 0;
 };
 
 /// Construction allocates and pins memory, so that run() need not. Both may throw Error.
@@ -73,13 +83,12 @@ class BenchWorker {
   StageSeconds seconds;
 };
 
-/// Reads and verifies shards, and hands their samples to the queue, the GPU or the sink.
+/// Reads and verifies shards, and hands their samples to the GPU or the sink.
 std::unique_ptr<BenchWorker> make_read_worker(const ReaderContext& context);
 /// Reads shards into device memory through cuFile, and verifies them there.
 std::unique_ptr<BenchWorker> make_direct_worker(const ReaderContext& context);
-/// Decodes the queue's samples, and hands them to the GPU or the sink.
-std::unique_ptr<BenchWorker> make_decode_worker(const BenchSetup& setup, DecodeCounts& counts,
-                                                const gpu::Gpu* gpu, SampleQueue& queue,
-                                                FairSemaphore& cores);
+/// Takes batches from a Loader, epoch after epoch.
+std::unique_ptr<BenchWorker> make_loader_worker(const RankContext& context,
+                                                loading::LoaderOptions options);
 
 }  // namespace shard

@@ -27,15 +27,21 @@ void on_cores(const ReplayResult& result, Advice& advice) {
   if (result.decode == Decode::cpu && supply_ratio(decode).value_or(0) > 0) {
     const std::uint64_t needed = ceil_count(cores / *supply_ratio(decode));
     advice.push_back(fmt::format(
-        "Decoding needs {} at {} per core{}. This run had {}. Augmentation will need more cores.",
+        "Decoding needs {} at {} per core{}. This run had {}. {} will need more cores.",
         counted(needed, "core"), sample_rate(decode.supply->samples_per_second / cores),
         result.balance->gpus > 0
             ? fmt::format(", which is {} per GPU",
                           counted(divide_up(needed, result.balance->gpus), "loader worker"))
             : "",
-        counted(cores, "core")));
+        counted(cores, "core"), result.crop ? "Further augmentation" : "Augmentation"));
   }
-  if (decode.falls_short && result.decode == Decode::cpu && result.device == Device::cuda) {
+  if (decode.falls_short && result.decode == Decode::cpu && !result.crop) {
+    advice.emplace_back(
+        "If your job trains on crops, pass their size with --crop. The Loader then decodes only "
+        "the part of each image that it needs.");
+  }
+  if (decode.falls_short && result.decode == Decode::cpu && result.device == Device::cuda &&
+      !result.crop) {
     advice.emplace_back("Try --decode gpu, which decodes on the GPU with nvJPEG.");
   }
   const Stage& verify = stage_named(result, "verify");
@@ -84,14 +90,22 @@ void on_prefetching(const ReplayResult& result, Advice& advice) {
       result.emulation->utilisation > 0.995) {
     return;
   }
+  // No prefetching reaches across the end of an epoch.
+  if (result.loader && result.emulation->steps > 2 * result.loader->steps) {
+    advice.push_back(fmt::format(
+        "An epoch has only {}, and a Loader starts each epoch with nothing prefetched. If your "
+        "real dataset is larger, measure with that one.",
+        counted(result.loader->steps, "step")));
+    return;
+  }
+  const std::uint64_t prefetch =
+      result.loader ? result.loader->prefetch : result.balance->prefetch_batches;
   const double worst = result.emulation->stall_worst_seconds;
-  advice.push_back(
-      fmt::format("Data arrives fast enough on average, but unevenly. To cover the longest stall "
-                  "({}), prefetch {} batches per GPU instead of {}.",
-                  duration(worst),
-                  with_commas(result.balance->prefetch_batches +
-                              ceil_count(worst / result.balance->step_seconds)),
-                  with_commas(result.balance->prefetch_batches)));
+  advice.push_back(fmt::format(
+      "Data arrives fast enough on average, but unevenly. To cover the longest stall "
+      "({}), prefetch {} batches per GPU instead of {}.",
+      duration(worst), with_commas(prefetch + ceil_count(worst / result.balance->step_seconds)),
+      with_commas(prefetch)));
 }
 
 void on_shrinking(const ReplayResult& result, const Shrinkage& shrinkage, Advice& advice) {

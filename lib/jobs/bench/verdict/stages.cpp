@@ -26,10 +26,15 @@ double stored_sample_bytes(const ShardSet& set, const FaultTracker& faults, cons
          static_cast<double>(std::max<std::uint64_t>(samples, 1));
 }
 
-std::string describe_reading(const BenchSetup& setup, const RunResult& run, bool direct_refused,
-                             std::optional<bool> gds_direct) {
-  const std::string rings = fmt::format("{} x {} blocks x {} KiB", counted(run.rings, "reader"),
-                                        run.tuning.depth, run.tuning.block_bytes >> 10);
+/// The stage is timed alone by block rings, so Loaders are named only if it was not.
+std::string describe_reading(const BenchSetup& setup, bool direct_refused, bool was_timed_alone,
+                             const ReplayResult& result) {
+  const std::optional<bool> gds_direct = result.gds_direct;
+  const std::string rings =
+      result.loader && !was_timed_alone
+          ? "waiting for " + counted(result.loader->ranks, "Loader")
+          : fmt::format("{} x {} blocks x {} KiB", counted(setup.rings(result.tuning), "reader"),
+                        result.tuning.depth, result.tuning.block_bytes >> 10);
   if (setup.devices.direct) {
     return fmt::format("cuFile, {}, {}",
                        !gds_direct   ? "not known to be direct"
@@ -52,11 +57,14 @@ std::string describe_verifying(const BenchSetup& setup) {
 }
 
 std::string describe_decoding(const DeviceConfig& devices, const DecodeCounts& counts,
-                              unsigned threads) {
+                              const ReplayResult& result) {
   if (devices.decode == Decode::none) return devices.why_no_decoding;
   if (counts.total() == 0) return "no image was found";
   if (devices.decode == Decode::cpu) {
-    return fmt::format("to full-size RGB, on {}", counted(threads, "CPU thread"));
+    return fmt::format(
+        "to {}, on {}",
+        result.crop ? fmt::format("random crops of {0} x {0}", *result.crop) : "full-size RGB",
+        counted(result.tuning.threads, "CPU thread"));
   }
   return fmt::format("nvJPEG {}, {} of {} fell back to the CPU",
                      counts.on_hardware ? "on the hardware decoder" : "without a hardware decoder",
@@ -87,16 +95,17 @@ void describe_stages(const BenchSetup& setup, const RunHistory& history,
 
   const StageSeconds& seconds = measured.main_run().stage_seconds;
   Stage read{"read", true,
-             describe_reading(setup, measured.together, history.direct_refused, result.gds_direct),
+             describe_reading(setup, history.direct_refused, measured.alone.has_value(), result),
              seconds.read};
   Stage verify{"verify", true, describe_verifying(setup), seconds.verify};
   Stage decode{"decode", history.decoded.total() > 0,
-               describe_decoding(setup.devices, history.decoded, result.tuning.threads),
-               seconds.decode};
+               describe_decoding(setup.devices, history.decoded, result), seconds.decode};
   Stage copy{"gpu_copy", !setup.devices.gpus.empty(), describe_copying(setup.devices),
              seconds.gpu_copy};
-  Stage together{"together", true, "all stages at once, at full speed", measured.together.seconds,
-                 measured.together.rate()};
+  Stage together{"together", true,
+                 result.loader ? "all stages at once in Loaders, at full speed"
+                               : "all stages at once, at full speed",
+                 measured.together.seconds, measured.together.rate()};
 
   // Smaller samples than a preset's must not lighten its load on the storage.
   const double read_bytes =
