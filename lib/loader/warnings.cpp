@@ -136,6 +136,15 @@ std::vector<Finding> label_warnings(const Loader& loader, const LoadedBatch& bat
   return {};
 }
 
+/// Looks at the first mask only, since a dataset's masks are nearly always made alike.
+bool has_lossy_masks(const Loader& loader, const LoadedBatch& batch) {
+  const std::optional<DecodeOptions>& decode = loader.options().decode;
+  if (!decode || !decode->has_masks() || batch.samples.empty()) return false;
+  const SampleRef& ref = batch.samples.front();
+  return sniff_image(ref.chunk->find(ref.sample, decode->mask_field()).value_or("")) ==
+         ImageFormat::jpeg;
+}
+
 std::vector<Finding> dataset_warnings(const Loader& loader,
                                       const std::shared_ptr<const Catalog>& catalog) {
   const Path& folder = catalog->folder();
@@ -204,6 +213,12 @@ std::vector<Finding> batch_warnings(const Loader& loader, const LoadedBatch& bat
                      "this 16-bit image uses at most 1/16 of its value range, so decode= makes it "
                      "nearly black. Omit decode=, and scale the values yourself",
                      dark->where()});
+  }
+  if (has_lossy_masks(loader, batch)) {
+    found.push_back({Severity::warning, "mask_lossy",
+                     "this mask is a JPEG, so its values near edges differ from those that were "
+                     "drawn. Apply a threshold to them, or pack the masks as PNGs",
+                     batch.samples.front().where()});
   }
   return found;
 }

@@ -12,8 +12,8 @@ namespace shard::loading {
 /// fails, the first epoch reports it.
 std::vector<Finding> setup_warnings(const Loader& loader);
 
-/// Warns of the first sample whose label is missing or unknown, and of the first whose image has
-/// become nearly black.
+/// Warns of the first sample whose label is missing or unknown, of the first whose image has
+/// become nearly black, and of masks that are JPEGs.
 std::vector<Finding> batch_warnings(const Loader& loader, const LoadedBatch& batch);
 
 }  // namespace shard::loading
