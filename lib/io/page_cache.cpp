@@ -1,6 +1,7 @@
 // Asks the kernel about a page by a read that may not wait, or else by mincore().
 #include "io/page_cache.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -36,6 +37,10 @@ std::optional<bool> is_cached(const File& file, std::uint64_t offset) {
   constexpr std::uint64_t past_any_end = std::uint64_t{1} << 50;
   if (is_resident(file, past_any_end)) return std::nullopt;
   return is_resident(file, offset) || offset >= file.size();
+}
+
+void expect_sequential_reads(const File& file) {
+  posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_SEQUENTIAL);
 }
 
 }  // namespace shard

@@ -1,6 +1,7 @@
 // Queues the chunks of each stream, and serves the queues on a pool of threads.
 #include "loader/chunk_reader.h"
 
+#include <algorithm>
 #include <deque>
 
 #include "loader/chunk_source.h"
@@ -9,8 +10,11 @@ namespace shard::loading {
 namespace {
 
 constexpr std::size_t reading_threads = 8;
-/// For one stream. A stream that is not shuffled must keep the disk busy by itself.
-constexpr std::size_t max_reads_in_flight = 32;
+/// How many of a Loader's reads the storage works on at once.
+constexpr unsigned engine_depth = 32;
+/// As many again wait in the engine, which submits them as soon as others complete. If they were
+/// begun only once those were verified, the disk would be idle for a tenth of the time.
+constexpr std::size_t max_begun_reads = std::size_t{2} * engine_depth;
 
 }  // namespace
 
@@ -53,8 +57,10 @@ class ChunkQueue {
         engines_(std::move(engines)),
         closing_(std::move(closing)) {}
 
-  void add(const std::shared_ptr<Chunk>& chunk) {
+  /// `depth` is how many reads the queue may have with the engine.
+  void add(const std::shared_ptr<Chunk>& chunk, std::size_t depth) {
     const std::scoped_lock lock(mutex_);
+    depth_ = depth;
     chunk->is_read = orders_.emplace_back(chunk).is_read.get_future();
   }
 
@@ -99,8 +105,8 @@ class ChunkQueue {
 
   /// Returns false, and ends the draining, if no read is left to finish.
   bool begin_more(std::deque<StartedOrder>& started) {
-    const std::size_t depth = source_->overlaps() ? max_reads_in_flight : 1;
     std::unique_lock lock(mutex_);
+    const std::size_t depth = source_->overlaps() ? depth_ : 1;
     while (started.size() < depth && !orders_.empty() && !closing_.stop_requested()) {
       StartedOrder& next = take(started);
       lock.unlock();
@@ -124,15 +130,19 @@ class ChunkQueue {
   std::unique_ptr<ChunkSource> source_;
   std::mutex mutex_;  ///< Never held during I/O.
   std::deque<ChunkOrder> orders_;
+  std::size_t depth_ = 1;
   bool is_draining_ = false;  ///< One thread takes all orders, until there are none.
 };
+
+std::shared_ptr<EngineSelector> make_loader_engines(IoEngine wanted, unsigned loaders) {
+  return std::make_shared<EngineSelector>(wanted, loaders, loaders * engine_depth);
+}
 
 ChunkReaders::ChunkReaders(std::shared_ptr<ReadResources> resources)
     : resources_(std::move(resources)),
       engines_(resources_->options.engines),
       threads_({.max_threads = reading_threads, .abandon_stuck_threads = true}) {
-  // The ring's thread only submits large reads, so one is enough.
-  if (!engines_) engines_ = std::make_shared<EngineSelector>(IoEngine::automatic, 1);
+  if (!engines_) engines_ = make_loader_engines(IoEngine::automatic, 1);
 }
 
 void ChunkReaders::start(const std::shared_ptr<Chunk>& chunk, std::optional<std::size_t> stream) {
@@ -141,7 +151,8 @@ void ChunkReaders::start(const std::shared_ptr<Chunk>& chunk, std::optional<std:
   const std::pair shard(chunk->dataset, chunk->shard);
   if (!own.queue || own.dataset_and_shard != shard)
     own = {shard, std::make_shared<ChunkQueue>(resources_, engines_, closing_.get_token())};
-  own.queue->add(chunk);
+  own.queue->add(chunk,
+                 max_begun_reads / std::clamp<std::size_t>(streams_.size(), 1, reading_threads));
   if (!threads_.try_add([queue = own.queue] { queue->serve(); })) own.queue->serve();
 }
 

@@ -20,11 +20,18 @@ struct ReadOptions {
   std::shared_ptr<EngineSelector> engines;
 };
 
+/// Engines for this many Loaders to share. Throws Error if io_uring is required and unavailable.
+std::shared_ptr<EngineSelector> make_loader_engines(IoEngine wanted, unsigned loaders);
+
 /// What the reads of all epochs of a Loader share. Thread-safe.
 struct ReadResources {
   /// `window_bytes` is about how much memory is in use at a time.
   ReadResources(ReadOptions read_options, std::uint64_t window_bytes, bool is_too_large)
       : options(std::move(read_options)), exceeds_cache(is_too_large), slabs(window_bytes) {}
+
+  [[nodiscard]] bool prefers_direct_io() const {
+    return options.bypass_cache.value_or(exceeds_cache);
+  }
 
   ReadOptions options;
   bool exceeds_cache;  ///< Later epochs would find little of the data in the page cache.

@@ -57,9 +57,10 @@ void ChunkSource::open(const Chunk& first, EngineSelector& engines) {
     is_direct_ = bypass ? *bypass && !opened.direct_refused
                         : resources_.exceeds_cache && gains_from_direct_io(first, *index_, *file) &&
                               file->bypass_cache();
+    if (!is_direct_) expect_sequential_reads(*file);
     Engine& engine = engines.choose(!is_direct_);
     if (engine.overlaps()) {
-      has_forked();
+      has_forked();  // starts watching
       engine_ = &engine;
       file_ = std::move(opened.file);
       return;

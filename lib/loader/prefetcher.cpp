@@ -3,6 +3,8 @@
 
 #include <array>
 
+#include "loader/memory_plan.h"
+
 namespace shard::loading {
 namespace {
 
@@ -25,10 +27,25 @@ std::vector<SampleRef> interleave_pools(std::vector<std::vector<SampleRef>>& poo
   return samples;
 }
 
+bool is_pending(const std::shared_future<void>& read) {
+  return read.valid() && read.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
+/// Whether a third window fits, and leaves half of the memory for decoding large images.
+bool fits_another_window(const Loader& loader) {
+  const LoaderOptions& options = loader.options();
+  return held_bytes(loader.datasets(), options) / 2 * 3 <=
+         options.memory_bytes / (options.decode ? 2 : 1);
+}
+
 }  // namespace
 
 Prefetcher::Prefetcher(const Loader& loader, const Sampler& sampler, const EpochStart& start)
-    : loader_(loader), sampler_(sampler), start_(start), readers_(loader.reads()) {
+    : loader_(loader),
+      sampler_(sampler),
+      start_(start),
+      has_spare_memory_(fits_another_window(loader)),
+      readers_(loader.reads()) {
   for (std::size_t pool = 0; pool < sampler.sequences().size(); ++pool)
     pools_.push_back({sampler.begin_of(pool, std::min(start.step, sampler.steps()))});
 }
@@ -37,9 +54,11 @@ std::vector<SampleRef> Prefetcher::take(std::uint64_t step) {
   std::vector<std::vector<SampleRef>> parts;
   for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
     const RankSequence& sequence = sampler_.sequences()[pool];
-    // Only half a window ahead, or three windows would be in memory.
-    const std::uint64_t end =
-        std::min(sampler_.end_of(pool, step) + (sequence.window_samples() / 2), sequence.size());
+    // Usually only half a window ahead, or three windows would be in memory. But if the loop is
+    // about to wait for a window, the storage must not fall idle when that window is complete.
+    const bool is_starved = has_spare_memory_ && is_pending(pools_[pool].last_read);
+    const std::uint64_t ahead = sequence.window_samples() / (is_starved ? 1 : 2);
+    const std::uint64_t end = std::min(sampler_.end_of(pool, step) + ahead, sequence.size());
     while (pools_[pool].next < end) begin_window(pool);
     if (auto part = pools_[pool].by_step.extract(step)) parts.push_back(std::move(part.mapped()));
   }
@@ -93,6 +112,7 @@ void Prefetcher::begin_window(std::size_t pool) {
     if (rest.empty()) continue;
     const std::size_t count =
         begin_chunk(rest, (pool * Sampler::max_streams) + stream, window.repeat, samples);
+    queue.last_read = samples[rest.front().slot].chunk->is_read;
     begun[stream] += count;
     left -= count;
   }
@@ -114,7 +134,10 @@ std::size_t Prefetcher::begin_chunk(std::span<const WantedSample> wanted,
   const ShardEntry& entry = catalog->manifest().shards[shard];
   // A sample of a rare bucket waits long for its batch, and must not hold on to its neighbours.
   const bool is_kept_long = loader_.options().has_buckets();
-  const std::uint64_t end = first.sample + (is_kept_long ? 1 : chunk_samples(entry, entry.samples));
+  // Direct reads do not pass through the core's cache, and larger ones are 5% faster.
+  const std::uint64_t most =
+      (loader_.reads()->prefers_direct_io() ? 2 : 1) * chunk_samples(entry, entry.samples);
+  const std::uint64_t end = first.sample + (is_kept_long ? 1 : most);
   const std::uint64_t max_gap = max_unwanted_bytes * entry.samples / (entry.uncompressed_bytes + 1);
   std::size_t count = 1;
   for (; count < wanted.size(); ++count) {

@@ -30,6 +30,7 @@ class Prefetcher {
   struct PoolQueue {
     std::uint64_t next = 0;  ///< The position in the pool's sequence up to which reads have begun.
     std::map<std::uint64_t, std::vector<SampleRef>> by_step;
+    std::shared_future<void> last_read;
   };
   struct WantedSample {
     std::size_t shard = 0;
@@ -45,6 +46,7 @@ class Prefetcher {
   const Loader& loader_;
   const Sampler& sampler_;
   EpochStart start_;
+  bool has_spare_memory_;
   std::vector<PoolQueue> pools_;
   ChunkReaders readers_;
 };

@@ -15,8 +15,8 @@ unsigned descriptor_allowance() {
   return static_cast<unsigned>(std::clamp<rlim_t>(limit.rlim_cur / 3, 1, 4096));
 }
 
-EngineSelector::EngineSelector(IoEngine wanted, unsigned threads)
-    : wanted_(wanted), threads_(threads) {
+EngineSelector::EngineSelector(IoEngine wanted, unsigned threads, unsigned depth)
+    : wanted_(wanted), threads_(threads), depth_(std::min(depth, max_queue_depth)) {
   if (wanted_ == IoEngine::uring) queued();
 }
 
@@ -26,10 +26,9 @@ Engine& EngineSelector::choose(bool in_memory) {
 
 Engine& EngineSelector::queued() {
   constexpr unsigned max_rings = 8;
-  constexpr unsigned max_queue_depth = 256;
   const std::scoped_lock lock(mutex_);
   if (queued_) return *queued_;
-  const unsigned depth = std::min(max_queue_depth, descriptor_allowance());
+  const unsigned depth = std::min(depth_, descriptor_allowance());
   std::string name = "thread pool";
   if (wanted_ != IoEngine::threads) {
     try {

@@ -15,8 +15,11 @@ unsigned descriptor_allowance();
 /// Thread-safe.
 class EngineSelector {
  public:
-  /// Throws Error if io_uring is required and unavailable. It starts at most `threads` rings.
-  EngineSelector(IoEngine wanted, unsigned threads);
+  static constexpr unsigned max_queue_depth = 256;
+
+  /// Starts at most `threads` rings, and keeps at most `depth` requests in flight. Throws Error if
+  /// io_uring is required and unavailable.
+  EngineSelector(IoEngine wanted, unsigned threads, unsigned depth = max_queue_depth);
   explicit EngineSelector(const Job& job) : EngineSelector(job.io(), job.threads()) {}
 
   /// The best engine for data that is already in memory, or else for data on a device.
@@ -27,6 +30,7 @@ class EngineSelector {
 
   IoEngine wanted_;
   unsigned threads_;
+  unsigned depth_;
   std::unique_ptr<Engine> inline_ = make_inline_engine();
   std::mutex mutex_;
   std::unique_ptr<Engine> queued_;
