@@ -14,7 +14,9 @@ class SlabAllocator {
  public:
   /// `window_bytes` is about how much memory is in use at a time.
   explicit SlabAllocator(std::uint64_t window_bytes)
-      : slab_bytes_(round_up(std::clamp<std::uint64_t>(window_bytes / 4, 1, 64 << 20), 2 << 20)) {}
+      : slab_bytes_(window_bytes < (4 << 20)
+                        ? 512 << 10  // less than a huge page, for tiny Loaders
+                        : round_up(std::min<std::uint64_t>(window_bytes / 4, 64 << 20), 2 << 20)) {}
 
   /// The memory may outlive the allocator. `alignment` is at most `page_bytes`.
   std::shared_ptr<std::byte[]> take(std::size_t bytes, std::size_t alignment = 64) {

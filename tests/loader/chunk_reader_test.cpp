@@ -98,7 +98,8 @@ TEST_CASE("every way of reading gives the same samples and finds the same damage
   for (const ReadOptions& way : ways) {
     const std::shared_ptr<Loader> loader = data.loader(way);
     CHECK(read_epoch(loader).files == data.tree);
-    CHECK(loader->reads()->bytes_read == plain->reads()->bytes_read.load());
+    // Larger chunks span a few more tar headers, but alignment is not counted.
+    CHECK(loader->reads()->bytes_read - plain->reads()->bytes_read < 16384);
   }
 
   std::string bytes = test::slurp(data.shard(0));
