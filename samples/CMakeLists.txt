@@ -1,4 +1,4 @@
-foreach(sample pack_folder check_dataset read_samples)
+foreach(sample pack_folder check_dataset read_samples load_batches)
   add_executable(${sample} ${sample}.cpp)
   target_link_libraries(${sample} PRIVATE shard::shard)
 endforeach()

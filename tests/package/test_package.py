@@ -15,7 +15,7 @@ OUTSIDE_PROJECT = """
 cmake_minimum_required(VERSION 3.22)
 project(outside CXX)
 find_package(shard 0.1 REQUIRED)
-foreach(sample pack_folder check_dataset read_samples)
+foreach(sample pack_folder check_dataset read_samples load_batches)
   add_executable(${sample} ${sample}.cpp)
   target_link_libraries(${sample} PRIVATE shard::shard)
 endforeach()
@@ -77,6 +77,10 @@ def test_an_outside_project_finds_the_library(prefix, photos, tmp_path):
     output_of(built / "pack_folder", photos, tmp_path / "ds")
     output_of(built / "check_dataset", tmp_path / "ds")
     assert output_of(built / "read_samples", tmp_path / "ds").split()[::2] == ["cat", "dog"]
+    for epochs in (1, 2):  # the second run resumes
+        command = [built / "load_batches", tmp_path / "ds", tmp_path / "checkpoint", str(epochs)]
+        (line,) = output_of(*command).splitlines()
+        assert line.startswith(f"epoch {epochs - 1}: 2 images")
 
 
 def test_the_library_exports_what_the_headers_declare_and_no_more(prefix):
