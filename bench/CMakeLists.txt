@@ -5,6 +5,9 @@ target_link_libraries(bare_decode PRIVATE JPEG::JPEG Threads::Threads)
 add_executable(codecs codecs.cpp)
 target_link_libraries(codecs PRIVATE shard_media JPEG::JPEG PkgConfig::isal)
 
+add_executable(load_epochs load_epochs.cpp)
+target_link_libraries(load_epochs PRIVATE shard::shard)
+
 add_executable(plan_names plan_names.cpp)
 target_link_libraries(plan_names PRIVATE shard_io shard::shard)
 

@@ -13,7 +13,9 @@ from pathlib import Path
 
 from bench.audit import auditing, searching
 from bench.baseline import against_baseline
+from bench.certifying import certifying
 from bench.codec_parts import codec_parts
+from bench.cold_loading import cold_loading
 from bench.conversion import compressing, converting, indexing
 from bench.corpora import load_photographs, make_photos, make_small
 from bench.image_kinds import IMAGE_KINDS
@@ -24,8 +26,9 @@ from bench.measure import can_drop_caches
 from bench.pack_and_read import packing, reading
 from bench.results import Results
 from bench.scale import delaying, planning, scaling, serial_share
-from bench.speed_page import write_page
+from bench.speed_page import SEPARATE_SECTION, write_page
 from bench.testbed import Testbed
+from bench.transforming import transforming
 
 # The benchmarks, by the section of docs/speed.md that shows them.
 SECTIONS = {
@@ -36,10 +39,12 @@ SECTIONS = {
     "Hand-written codec parts": [codec_parts],
     "Converting": [converting, indexing, compressing],
     "Loading into Python": [loading, cropping],
+    SEPARATE_SECTION: [cold_loading, certifying, transforming],
     "Auditing": [auditing, searching],
     "Scale": [serial_share, scaling, planning, delaying],
 }
 SECTION_OF = {benchmark: title for title, group in SECTIONS.items() for benchmark in group}
+GROUP = SEPARATE_SECTION.lower()
 MAKE_OWN_CORPUS = (scaling, planning, delaying, searching)
 USE_IMAGE_KINDS = (validating, resizing, codec_parts, cropping)
 PHOTO_SAMPLES, SMALL_SAMPLES = 20_000, 200_000
@@ -55,8 +60,13 @@ def parse_arguments():
     parser.add_argument(
         "--tmpfs", type=Path, default=Path("/dev/shm"), help="a folder in memory, with 8 GB free"
     )
-    names = [benchmark.__name__ for benchmark in SECTION_OF]
-    parser.add_argument("--only", choices=names, action="append", help="run only these benchmarks")
+    names = [*(benchmark.__name__ for benchmark in SECTION_OF), GROUP]
+    parser.add_argument(
+        "--only",
+        choices=names,
+        action="append",
+        help=f"run only these benchmarks. `{GROUP}` stands for all of that section",
+    )
     parser.add_argument(
         "--baseline", type=Path, help="compare with another build folder instead of the peers"
     )
@@ -69,8 +79,9 @@ def parse_arguments():
         "--write-docs", action="store_true", help="put the results in docs/speed.md and its chart"
     )
     args = parser.parse_args()
-    if args.write_docs and (args.only or args.baseline or args.corpus or args.storage):
-        parser.error("--write-docs needs all benchmarks: the page shows a single run")
+    is_partial = args.only not in (None, [GROUP]) or args.baseline or args.corpus or args.storage
+    if args.write_docs and is_partial:
+        parser.error(f"--write-docs needs all benchmarks, or --only {GROUP}: a table shows one run")
     return args
 
 
@@ -131,7 +142,13 @@ def main():
             print(f"That took {seconds:.0f} s, with preparing and checking", flush=True)
         results.save(args.build / "bench.json")
 
-    chosen = [it for it in SECTION_OF if not args.only or it.__name__ in args.only]
+    chosen = [
+        benchmark
+        for benchmark, section in SECTION_OF.items()
+        if not args.only
+        or benchmark.__name__ in args.only
+        or (GROUP in args.only and section == SEPARATE_SECTION)
+    ]
     if args.baseline:
         chosen = [functools.partial(against_baseline, args.baseline)]
     shared = [benchmark for benchmark in chosen if benchmark not in MAKE_OWN_CORPUS]
@@ -144,7 +161,8 @@ def main():
     print()
     results.show()
     if args.write_docs:
-        write_page(results, Path(__file__).parent.parent / "docs")
+        only = SEPARATE_SECTION if args.only else None
+        write_page(results, Path(__file__).parent.parent / "docs", only)
 
 
 main()

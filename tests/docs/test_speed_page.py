@@ -55,3 +55,30 @@ def test_a_run_replaces_the_tables_and_keeps_the_text(bench, tmp_path):
     assert "| Memory | 5 MiB |" in lines
     assert "missed" not in page.read_text()
     assert "photos: pack vs. tar <1>" in chart_texts(tmp_path / "speed.svg")
+
+
+def test_one_section_can_be_rewritten_alone(bench, tmp_path):
+    setup = {"Machine": "9 cores", "photos": "7 JPEGs", "tmpfs": "In memory", "small": "8 samples"}
+    results = bench.results.Results(1, setup, section="Training")
+    runs = {"Loader": [bench.measure.Run(1, 1, 1, "")], "probe": [bench.measure.Run(2, 1, 1, "")]}
+    results.add("photos, tmpfs", runs, {("Loader", "probe"): None})
+    others = (
+        "<!-- bench: Setup -->\n| Machine | 2 cores |\n<!-- end -->\n<!-- bench: Packing -->\n"
+        "| photos | pack | 1.00 s | tar | 3.00 s | **3.0x** (2.0 to 5.0) |\n<!-- end -->\n"
+    )
+    page = tmp_path / "speed.md"
+    page.write_text(others)
+    with pytest.raises(SystemExit, match="no block"):
+        bench.speed_page.write_page(results, tmp_path, "Training")
+    page.write_text(others + "<!-- bench: Training -->\nold\n<!-- end -->\n")
+
+    bench.speed_page.write_page(results, tmp_path, "Training")
+
+    assert page.read_text().startswith(others)
+    section = " ".join(page.read_text().removeprefix(others).split())
+    assert "*Machine*: 9 cores. *photos*: 7 JPEGs. *tmpfs*: In memory. |" in section
+    assert "| photos, tmpfs | Loader | 1.00 s | probe | 2.00 s | **2.0x** (2.0 to 2.0) |" in section
+    assert chart_texts(tmp_path / "speed.svg")[-6:] == [
+        *("Packing", "photos: pack vs. tar", "3.0x"),
+        *("Training", "photos, tmpfs: Loader vs. probe", "2.0x"),
+    ]
