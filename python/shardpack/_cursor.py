@@ -9,7 +9,7 @@ from typing import Any
 from ._errors import UsageError
 from ._shared_dict import SharedDict
 from ._state import Position, from_state, to_state
-from ._workers import Worker
+from ._workers import Worker, worker_info
 
 # A loop is forgotten when all its workers have joined it, or after this many later ones.
 MAX_OPEN_LOOPS = 64
@@ -34,6 +34,14 @@ class Schedule:
     loops: list[OpenLoop] = field(default_factory=list)
 
 
+@dataclass
+class Ticket:
+    """Is held by the iterators that were created since the position was last set."""
+
+    start: Position | None = None
+    """Where they start, once another position has been set for later iterators."""
+
+
 class Cursor:
     """Is advanced by the Loader's loops.
 
@@ -47,14 +55,15 @@ class Cursor:
         self._schedules = SharedDict()
         self._is_with_workers = False
         self._set_in: int | None = None  # the process that has set the next loop's start
-        self.times_set = 0
+        self._was_set = False
+        self.ticket = Ticket()
 
     def __getstate__(self) -> dict[str, object]:
         self.next_start()
         return self.__dict__ | {"_set_in": None}
 
     def is_unused(self) -> bool:
-        return self.times_set == 0 and self.next_start() == Position()
+        return not self._was_set and self.next_start() == Position()
 
     def epoch(self) -> int:
         start = self.next_start()
@@ -91,9 +100,9 @@ class Cursor:
 
     def move_to(self, start: Position) -> None:
         """Sets the start of the loop of the next iterator that is created."""
+        self.ticket.start, self.ticket = self.next_start(), Ticket()
         self.steer_to(start)
-        self.times_set += 1
-        self._set_in = os.getpid()
+        self._was_set, self._set_in = True, os.getpid()
 
     def change_sizes(self, before: Mapping[str, Any], order: Mapping[str, Any]) -> None:
         """Expresses the next loop's start in terms of `order`, which has another world size."""
@@ -120,10 +129,12 @@ class Cursor:
 
     @contextlib.contextmanager
     def _schedule(self, process: int) -> Iterator[Schedule]:
+        own = Schedule(self._next_start, self._is_with_workers)
+        if process == os.getpid() and worker_info():  # a worker has no workers to share it with
+            yield own
+            return
         with self._schedules.edit() as schedules:
-            schedule = schedules.get(process) or Schedule(self._next_start, self._is_with_workers)
-            yield schedule
-            schedules[process] = schedule
+            yield schedules.setdefault(process, own)
 
 
 def _loop_of(worker: Worker, schedule: Schedule) -> OpenLoop:

@@ -3,8 +3,8 @@
 This module is imported only when Lightning calls a Loader.
 """
 
-import functools
 from collections.abc import Generator, Iterable
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -45,10 +45,10 @@ def take_ranks(loader: "Loader", trainer: Any) -> None:
     rank, size = given["rank"], given["num_replicas"]
     loader._set_ranks(follow_framework(loader._source.ranks, rank, size, trainer.num_devices))
     if size > 1 and "reduce" not in vars(trainer.strategy):
-        trainer.strategy.reduce = functools.partial(_reduce, trainer.strategy)
+        trainer.strategy.reduce = MethodType(reduce, trainer.strategy)
 
 
-def _reduce(strategy: Any, tensor: Any, group: Any = None, reduce_op: Any = "mean") -> Any:
+def reduce(strategy: Any, tensor: Any, group: Any = None, reduce_op: Any = "mean") -> Any:
     """Replaces the strategy's method, which rounds the mean of integers down.
 
     self.log() divides by the mean of the ranks' sample counts, and these may differ by one.

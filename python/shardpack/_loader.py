@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 from . import _frameworks, _native
 from ._arguments import boolean, choice, int_in_range, is_positive, quantity
-from ._buckets import Buckets
 from ._content import content_settings
-from ._cursor import Cursor
+from ._cursor import Cursor, Ticket
 from ._datasets import OpenDatasets, Source, Sources
 from ._errors import UsageError
 from ._framing import Framing
 from ._pixels import PerChannel
 from ._ranks import Ranks, find_ranks, settle_pending, warn_of_later_group
+from ._settings import bucket_order, count_or_zero, replace_settings
 from ._source import Batch, BatchSource
 from ._state import MAX_NUMBER, MAX_SAMPLES_AT_ONCE, Position, from_state, to_state
 from ._stats import LoaderStats, Tally
@@ -125,9 +125,9 @@ class Loader(_frameworks.FrameworkHooks):
             "shuffle": boolean("shuffle", shuffle),
             "seed": int_in_range("seed", seed, 0, MAX_NUMBER),
             "remainder": choice("remainder", remainder, ["keep", "drop", "pad"]),
-            "shuffle_buffer": _count_or_zero("shuffle_buffer", shuffle_buffer, MAX_SAMPLES_AT_ONCE),
+            "shuffle_buffer": count_or_zero("shuffle_buffer", shuffle_buffer, MAX_SAMPLES_AT_ONCE),
             "timeout": float(timeout),
-            "threads": _count_or_zero("threads", threads, 1024),
+            "threads": count_or_zero("threads", threads, 1024),
             "prefetch": int_in_range("prefetch", prefetch, 0, 1024),
             "pin_memory": boolean("pin_memory", pin_memory),
             "memory": 0 if memory is None else quantity("memory", memory, _native.parse_size),
@@ -145,13 +145,13 @@ class Loader(_frameworks.FrameworkHooks):
             dtype=dtype,
             channels_first=channels_first,
         )
-        settings |= _replace_settings(on_corrupt, max_replaced)
+        settings |= replace_settings(on_corrupt, max_replaced)
         is_plain = transform is None and collate is None
         self._source = BatchSource(
             datasets,
             settings,
             ranks,
-            _bucket_order(decode, image_field),
+            bucket_order(decode, image_field),
             None if is_plain else Transform(transform, collate, settings),
         )
         self.classes: list[str] = datasets.classes
@@ -163,7 +163,6 @@ class Loader(_frameworks.FrameworkHooks):
         self._tally.warn_once(self._source.native().warnings())
 
     def __getstate__(self) -> dict[str, Any]:
-        _frameworks.follow_trainer(self)
         _frameworks.refuse_second_division(self._source.ranks)
         return self.__dict__ | {"_prepared": None, "_worker_loop": None}
 
@@ -224,7 +223,7 @@ class Loader(_frameworks.FrameworkHooks):
     def __iter__(self) -> Generator[Batch, None, None]:
         _frameworks.follow_trainer(self)
         if not (worker := sharing_worker(self, self._source.ranks, self._created_in)):
-            return self._loop(self._cursor.next_start(), self._cursor.times_set)
+            return self._loop(self._cursor.ticket)
         self._source.workers = worker.workers
         start = self._cursor.join(worker)
         self._worker_loop = WorkerLoop.begin(worker, start, self._worker_loop)
@@ -247,12 +246,12 @@ class Loader(_frameworks.FrameworkHooks):
             self._cursor.change_sizes(before, self._source.order)
             self._tally.warn_once(self._source.native().warnings())
 
-    def _loop(self, start: Position, times_set: int) -> Generator[Batch, None, None]:
+    def _loop(self, ticket: Ticket) -> Generator[Batch, None, None]:
         """Advances the epoch only if it yields a batch, because many callers discard an iter()."""
         self._check_surroundings()
         cursor = self._cursor
         # A position that was set after iter() is meant for the next loop.
-        if times_set == cursor.times_set:
+        if (start := ticket.start) is None:
             start = cursor.next_start()
             cursor.set_next_start(Position(start.epoch + 1))
         batches, steps = self._tally.batches, self._source.steps_left(start)
@@ -262,7 +261,7 @@ class Loader(_frameworks.FrameworkHooks):
             with contextlib.closing(self._run(start, 1)) as run:
                 yield from _frameworks.adapt(self, run, steps)
         finally:
-            if self._tally.batches == batches and steps > 0 and times_set == cursor.times_set:
+            if self._tally.batches == batches and steps > 0 and ticket is cursor.ticket:
                 cursor.set_next_start(start)
 
     def _loop_in_worker(self, loop: WorkerLoop) -> Generator[Batch, None, None]:
@@ -295,25 +294,3 @@ class Loader(_frameworks.FrameworkHooks):
                 yield batch
                 asked = time.perf_counter()
                 self._tally.seconds += asked - given
-
-
-def _count_or_zero(name: str, value: object, most: int) -> int:
-    """0 stands for the default."""
-    return 0 if value is None else int_in_range(name, value, 1, most)
-
-
-def _bucket_order(decode: object, image_field: str | None) -> dict[str, str]:
-    if not isinstance(decode, Buckets):
-        return {}
-    sizes = " ".join(f"{height}x{width}" for height, width in decode.sizes)
-    return {"buckets": f"{sizes} of {image_field}" if image_field else sizes}
-
-
-def _replace_settings(on_corrupt: object, max_replaced: object) -> dict[str, Any]:
-    replaces = choice("on_corrupt", on_corrupt, ["raise", "replace"]) == "replace"
-    if max_replaced is None:
-        return {"replaces": replaces, "max_replaced": None}
-    if not replaces:
-        raise UsageError('max_replaced requires on_corrupt="replace"')
-    fraction = quantity("max_replaced", max_replaced, _native.parse_share)
-    return {"replaces": True, "max_replaced": fraction}

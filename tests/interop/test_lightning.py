@@ -6,6 +6,7 @@ from pathlib import Path
 
 import lightning
 import pytest
+import pytorch_lightning
 import torch
 from launch import free_port, run_python
 from lightning.pytorch.callbacks import ModelCheckpoint
@@ -109,28 +110,53 @@ def test_loaders_that_are_made_for_each_epoch_follow_the_trainer(packed):
     assert model.trained == epochs_of(packed[0], 3)
 
 
+def test_a_hook_that_sets_the_epoch_does_no_harm(packed, tmp_path):
+    class Setting(Recorder):
+        def on_train_epoch_start(self):
+            self.trainer.train_dataloader.set_epoch(self.current_epoch)
+
+    fit(make_loader(packed[0]), max_epochs=1, callbacks=[saver(tmp_path)])
+    model = Setting()
+    make_trainer(max_epochs=3).fit(model, make_loader(packed[0]), ckpt_path=tmp_path / "5.ckpt")
+    assert model.trained == epochs_of(packed[0], 3)[5:]
+
+
+def with_float_pixels(sample):
+    return sample | {"image": sample["image"] / 1, "extra": {"cls": sample["cls"]}}
+
+
+def test_a_transform_runs_under_the_other_package_name_too(packed):
+    class Predictor(pytorch_lightning.LightningModule):
+        def predict_step(self, batch):
+            return batch["extra"]["cls"]
+
+    loader = make_loader(packed[0], transform=with_float_pixels)
+    trainer = pytorch_lightning.Trainer(accelerator="cpu", logger=False, enable_progress_bar=False)
+    labels = torch.cat(trainer.predict(Predictor(), loader)).tolist()
+    assert sorted(labels) == sorted(label for *_, label in packed[1]["train"])
+
+
 def test_overfitting_repeats_the_first_batches(packed):
     model = fit(make_loader(packed[0]), max_epochs=3, overfit_batches=2)
     assert model.trained == epochs_of(packed[0], 1, limit=2) * 3
 
 
-@pytest.mark.parametrize("validates", [False, True])
 @pytest.mark.parametrize("limit", [None, 3])
 @pytest.mark.parametrize("end", ["max_epochs", "max_steps"])
 @pytest.mark.parametrize(
-    "when",
+    ("when", "validates"),
     [
-        {"every_n_train_steps": 1},
-        {"save_on_train_epoch_end": True},
-        {"save_on_train_epoch_end": False},
+        ({"every_n_train_steps": 1}, False),
+        ({"every_n_train_steps": 1}, True),
+        ({"save_on_train_epoch_end": True}, False),
+        ({"save_on_train_epoch_end": True}, True),
+        ({"save_on_train_epoch_end": False}, True),
     ],
-    ids=["step", "epoch", "validation"],
+    ids=str,
 )
 def test_every_checkpoint_resumes_at_the_exact_sample(
     packed, tmp_path, when, end, limit, validates
 ):
-    if when.get("save_on_train_epoch_end") is False and not validates:
-        pytest.skip("nothing is saved")
     folder = packed[0]
     expected = epochs_of(folder, 3, limit=limit)
     options = {end: 3 if end == "max_epochs" else len(expected), "limit_train_batches": limit}
@@ -142,6 +168,16 @@ def test_every_checkpoint_resumes_at_the_exact_sample(
     for number, checkpoint in enumerate(checkpoints):
         train = used if number % 2 else make_loader(folder)
         assert fit(train, val, checkpoint, **options).trained == expected[int(checkpoint.stem) :]
+
+
+def test_a_checkpoint_of_a_validation_within_the_epoch_resumes(packed, tmp_path):
+    def run(checkpoint=None, **options):
+        loaders = make_loader(packed[0]), make_loader(packed[0], 40)
+        return fit(*loaders, checkpoint, max_epochs=2, val_check_interval=2, **options).trained
+
+    expected = run(callbacks=[saver(tmp_path)])
+    for done in (2, 4, 7, 9):
+        assert run(tmp_path / f"{done}.ckpt") == expected[done:]
 
 
 @pytest.mark.parametrize("steps", [3, 5, 7])
@@ -188,6 +224,8 @@ def train_two_ranks(folder, strategy, checkpoint=None):
     train, val = make_loader(folder, 4), make_loader(folder, 4, shuffle=False)
     callbacks = [saver("two", every_n_train_steps=1)]
     trainer = make_trainer(callbacks, devices=2, strategy=strategy, max_epochs=2)
+    if strategy == "ddp":  # an early Loader must get its ranks through a DataLoader too
+        val = torch.utils.data.DataLoader(val, batch_size=None, num_workers=2)
     trainer.fit(Reporter(), train, val, ckpt_path=checkpoint)
 
 
@@ -213,6 +251,7 @@ def test_one_rank_resumes_on_two_spawned_ones(packed, tmp_path):
     reports = run_two_ranks(tmp_path, folder, "ddp_spawn", "6.ckpt")
     seen = joined(first + reports[0]["trained"][:-5] + reports[1]["trained"][:-5])
     assert len(seen) == len(set(seen)) == SAMPLES
+    assert [report["label"] for report in reports] == [mean_label(packed[1]["train"])] * 2
     assert reports[1]["trained"][-5:] == epochs_of(folder, 2, 4, rank=1, world_size=2)[5:]
 
 

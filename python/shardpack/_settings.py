@@ -1,0 +1,31 @@
+"""Turns the Loader's arguments about counts, buckets and corrupt samples into settings."""
+
+from typing import Any
+
+from . import _native
+from ._arguments import choice, int_in_range, quantity
+from ._buckets import Buckets
+from ._errors import UsageError
+
+
+def count_or_zero(name: str, value: object, most: int) -> int:
+    """0 stands for the default."""
+    return 0 if value is None else int_in_range(name, value, 1, most)
+
+
+def bucket_order(decode: object, image_field: str | None) -> dict[str, str]:
+    """Returns the part of a saved state that says how the images were sorted into buckets."""
+    if not isinstance(decode, Buckets):
+        return {}
+    sizes = " ".join(f"{height}x{width}" for height, width in decode.sizes)
+    return {"buckets": f"{sizes} of {image_field}" if image_field else sizes}
+
+
+def replace_settings(on_corrupt: object, max_replaced: object) -> dict[str, Any]:
+    replaces = choice("on_corrupt", on_corrupt, ["raise", "replace"]) == "replace"
+    if max_replaced is None:
+        return {"replaces": replaces, "max_replaced": None}
+    if not replaces:
+        raise UsageError('max_replaced requires on_corrupt="replace"')
+    fraction = quantity("max_replaced", max_replaced, _native.parse_share)
+    return {"replaces": True, "max_replaced": fraction}
