@@ -83,14 +83,23 @@ def test_the_tutorial_prints_what_it_shows_and_its_model_learns(tutorial):
 
 
 @pytest.mark.parametrize(
-    "page", ["guides/training.md", "guides/other-loaders.md", "reference/python.md"]
+    "page",
+    [
+        "guides/training.md",
+        "guides/transforms.md",
+        "guides/lightning.md",
+        "guides/accelerate.md",
+        "guides/other-loaders.md",
+        "reference/python.md",
+    ],
 )
 def test_a_pages_examples_run_in_order_and_print_what_it_shows(tutorial, tmp_path, page):
     folder = shutil.copytree(tutorial[0], tmp_path / "reader")
-    session = []
+    session, commands = [], 0
     for language, code, shown in blocks_of(page):
-        if code.startswith("torchrun"):
+        if code.startswith(("torchrun", "python train_")):
             assert_shows(shown, shell(code, folder))
+            commands += 1
         elif language == "python" and script_name(code):
             (folder / script_name(code)).write_text(code)
         elif language == "python":
@@ -98,6 +107,6 @@ def test_a_pages_examples_run_in_order_and_print_what_it_shows(tutorial, tmp_pat
     script = "".join(f"{code}\nprint({END_OF_BLOCK!r})\n" for code, _ in session)
     (folder / "session.py").write_text(script)
     *outputs, _ = shell("python session.py", folder, subprocess.PIPE).split(END_OF_BLOCK)
-    assert session
+    assert session or commands
     for (_, shown), printed in zip(session, outputs, strict=True):
         assert_shows(shown, printed)

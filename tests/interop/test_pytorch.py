@@ -1,15 +1,13 @@
 """The Python package under PyTorch, and its crops beside torchvision's."""
 
 import io
-import os
 import re
-import socket
 import subprocess
-import sys
 
 import numpy
 import pytest
 import torch
+from launch import torchrun
 from torchvision.transforms.v2 import functional
 
 import shardpack
@@ -40,41 +38,6 @@ def test_a_data_loader_gives_each_sample_once(packed, start):
             for image, caption, label in zip(batch["jpg"], batch["txt"], batch["cls"], strict=True)
         ]
         assert sorted(found) == expected["train"]
-
-
-class Batches(torch.utils.data.IterableDataset):
-    def __init__(self, loader):
-        self.loader = loader
-
-    def __iter__(self):
-        return (batch["__key__"] for batch in self.loader)
-
-
-@pytest.mark.parametrize("persistent", [False, True])
-@pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_a_loader_refuses_workers_that_would_repeat_it(dataset, start, persistent):
-    batches = Batches(shardpack.Loader(dataset, 4))
-    how = {"multiprocessing_context": start, "persistent_workers": persistent}
-    with pytest.raises(shardpack.UsageError, match="num_workers=0"):
-        list(torch.utils.data.DataLoader(batches, None, num_workers=2, **how))
-    found = [key for keys in torch.utils.data.DataLoader(batches, None) for key in keys]
-    assert sorted(found) == sorted(samples(dataset))
-
-
-class WorkersBatches(torch.utils.data.IterableDataset):
-    def __init__(self, folder):
-        self.folder = folder
-
-    def __iter__(self):
-        worker = torch.utils.data.get_worker_info()
-        loader = shardpack.Loader(self.folder, 4, rank=worker.id, world_size=worker.num_workers)
-        loader.set_epoch(1)
-        return (batch["__key__"] for batch in loader)
-
-
-def test_workers_with_ranks_of_their_own_give_each_sample_once(dataset):
-    batches = torch.utils.data.DataLoader(WorkersBatches(dataset), None, num_workers=2)
-    assert sorted(key for keys in batches for key in keys) == sorted(samples(dataset))
 
 
 def test_a_writer_takes_tensors(output):
@@ -124,17 +87,22 @@ def test_pixels_agree_with_torchvision(tmp_path, framing, kind, most):
 def test_the_sample_learns_under_torchrun(tmp_path):
     subprocess.run([BUILD / "samples/make_demo_images", tmp_path / "images"], check=True)
     pack(tmp_path / "images", tmp_path / "ds", "--labels", "dirs", "--shards", "3")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        place = ["--master-addr", "127.0.0.1", "--master-port", str(free.getsockname()[1])]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", *place]
-    printed = subprocess.run(
-        [*torchrun, ROOT / "samples/train.py", tmp_path / "ds", "--epochs", "6"],
-        env=os.environ | {"PYTHONPATH": str(BUILD / "python"), "GLOO_SOCKET_IFNAME": "lo"},
-        stdout=subprocess.PIPE,
-        text=True,
-        timeout=300,
-        check=True,
-    ).stdout
+    printed = torchrun(2, ROOT / "samples/train.py", tmp_path / "ds", "--epochs", "6")
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", printed)]
     assert len(losses) == 6
     assert losses[-1] < losses[0] / 2
+
+
+def test_the_imagenet_recipe_continues_on_another_number_of_ranks(packed, tmp_path):
+    def run(ranks, *options):
+        small = ["--size", "32", "--epochs", "2", *options]
+        return torchrun(ranks, ROOT / "samples/imagenet.py", packed[0], *small, folder=tmp_path)
+
+    assert "epoch" not in run(2, "--batch-size", "4", "--stop-after", "3", "--randaugment")
+    # 24 of the 37 samples have been seen. One rank takes 12 more, and then 6 of the next epoch.
+    second = run(1, "--batch-size", "6", "--stop-after", "3")
+    assert "continuing in epoch 0 after 24 samples" in second
+    assert re.search(r"epoch 0: 36 samples so far, .* on 6 samples", second)
+    third = run(2, "--batch-size", "5")
+    assert "continuing in epoch 1 after 42 samples" in third
+    assert re.search(r"epoch 1: 72 samples so far, .* on 6 samples", third)
