@@ -54,7 +54,9 @@ def test_shardbench_is_within_a_tenth_of_a_python_loop(tmp_path):
         else:
             python, ours = python_rate(call), shardbench_rate()
         ratios.append(ours / python)
-        if len(ratios) >= MIN_ROUNDS and abs(statistics.median(ratios) - 1) < 0.05:
+        if len(ratios) >= MIN_ROUNDS and all(
+            abs(it - 1) < 0.1 for it in statistics.quantiles(ratios)
+        ):
             break
     print("shardbench over Python:", *(f"{ratio:.3f}" for ratio in ratios))
     assert statistics.median(ratios) == pytest.approx(1, abs=0.1), ratios

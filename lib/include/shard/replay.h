@@ -144,7 +144,7 @@ struct Node {
   std::vector<std::string> versions;
 };
 
-/// The Loaders that fed a run. The first six members are the arguments of shardpack.Loader.
+/// The Loaders that fed a run. Names that shardpack.Loader has too mean the same there.
 struct LoaderSettings {
   std::uint64_t ranks = 0;  ///< On this node. Each has a Loader of its own.
   std::uint64_t batch_size = 0;

@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import struct
 import tarfile
 
 import pytest
 
 from harness import TARGETS, convert, flip, pack, report, run, shards, write_tar, write_tree
 from images import encoded, photograph
+from records import mds
 
 HOST = ["--device", "host", "--threads", "2"]
 DECODE = ["--decode", "cpu", *HOST]
@@ -91,6 +93,14 @@ def test_every_format_feeds_the_loaders(photos, tmp_path, kind, is_foreign):
     assert (result["samples"], result["shards_covered"]) == (12, 2)
     assert result["bytes"] == report("shardbench", other, *HOST)["bytes"]
     assert result["sample_bytes"] == pytest.approx(48 * 32 * 3 + 6, abs=1)
+
+
+def test_another_tools_columns_feed_the_loaders(tmp_path):
+    pixels = struct.pack("<3I", 3, 2, 3) + b"RGB" + bytes(18)
+    row = {"text": b"one", "image": pixels, "label": struct.pack("<q", 7)}
+    shard = mds({"text": "str", "image": "pil", "label": "int"}, [row] * 5)
+    result = report("shardbench", write_tree(tmp_path / "in", {"a.mds": shard}), *DECODE)
+    assert (result["samples"], result["sample_bytes"]) == (5, 18 + 3 + 1)
 
 
 def test_a_pipe_feeds_the_loaders(photos):

@@ -145,11 +145,12 @@ Notes obstacles(const BenchSetup& setup, const LoaderFeed& feed) {
     return shard.type.is_tar() && !shard.pipe_copy &&
            (!shard.manifest || shard.manifest->is_adopted);
   });
-  notes.push_back(fmt::format(
-      "shardpack.Loader needs stored indexes, and {} of {} had none. Run `shardpack {}` on them, "
-      "and measure the result",
-      with_commas(feed.unindexed_shards()), counted(setup.set.shards.size(), "shard"),
-      can_adopt ? "index" : "convert"));
+  notes.push_back(
+      fmt::format("shardpack.Loader needs stored indexes, and {} of {} had none. Run `shardpack "
+                  "{}` on the input, "
+                  "and measure the result",
+                  with_commas(feed.unindexed_shards()), counted(setup.set.shards.size(), "shard"),
+                  can_adopt ? "index" : "convert"));
   notes.push_back(fmt::format(
       "for this run, one scan before the timed runs built the indexes of {} in memory{}",
       counted(feed.scanned_shards(), "shard"),
