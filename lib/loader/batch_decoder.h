@@ -5,7 +5,7 @@
 
 #include "loader/batch.h"
 #include "loader/crop_policy.h"
-#include "media/image/pixel_writer.h"
+#include "media/image/pixel_format.h"
 #include "reader/sample_image.h"
 
 namespace shard::loading {

@@ -59,7 +59,6 @@ CpuBatchDecoder::CpuBatchDecoder(const DecodeOptions& options, std::uint64_t bat
                                  CpuDecoderMemory memory)
     : options_(options),
       memory_(std::move(memory)),
-      writer_(options.format),
       buffers_(options.bytes(options.crop.largest_size(), batch_size), options.pins_memory),
       full_size_images_(memory_.full_size_bytes) {}
 
@@ -117,9 +116,9 @@ std::optional<Issue> CpuBatchDecoder::decode_image(LoadedBatch& batch, std::size
   std::optional<Issue> issue = within_limit(ref, [&] {
     image::ImageProcessor& processor = *memory_.processor;
     if (options_.is_full_size())
-      return processor.decode_full_size(file, ref.where(), place, writer_);
+      return processor.decode_full_size(file, ref.where(), place, options_.format);
     return processor.decode_crop(file, ref.where(), choose, options_.slots(batch, number).image,
-                                 writer_);
+                                 options_.format);
   });
   ref.has_lost_range = issue && issue->code == IssueCode::deep_samples;
   if (ref.has_lost_range) issue.reset();

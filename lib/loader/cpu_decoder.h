@@ -42,7 +42,6 @@ class CpuBatchDecoder : public BatchDecoder {
 
   DecodeOptions options_;
   CpuDecoderMemory memory_;
-  image::PixelWriter writer_;
   BatchBuffers buffers_;
   ImageMemory full_size_images_;
 };

@@ -76,15 +76,22 @@ bool mixes_badly(const Loader& loader, const Catalog& catalog) {
 bool has_few_colours(const Loader& loader, std::string_view file) {
   if (sniff_image(file) == ImageFormat::jpeg) return false;
   constexpr std::size_t max_colours = 256;
-  std::set<std::string, std::less<>> colours;
-  std::vector<std::byte> strip(image::rgb_strip_bytes);
-  const auto count = [&](Bytes rgb) {
-    for (std::size_t i = 0; i + 3 <= rgb.size() && colours.size() <= max_colours; i += 3)
-      colours.emplace(as_text(rgb.subspan(i, 3)));
+  const std::uint64_t memory_bytes = pixel_memory_bytes(loader.datasets(), loader.options()) / 2;
+  std::vector<std::byte> rgb;
+  const auto place = [&](image::Size size) {
+    const std::uint64_t bytes = 3 * size.pixels();
+    if (bytes > memory_bytes) throw_out_of_budget(bytes, {});
+    rgb.resize(bytes);
+    return std::pair(std::span(rgb), false);
   };
   image::ImageProcessor processor({.max_pixels = loader.options().decode->max_pixels},
-                                  pixel_memory_bytes(loader.datasets(), loader.options()));
-  return !processor.decode_rgb(file, {}, strip, count) && colours.size() <= max_colours;
+                                  memory_bytes);
+  const std::optional<Issue> issue = processor.decode_full_size(file, {}, place, {});
+  if (issue && issue->code != IssueCode::deep_samples) return false;
+  std::set<std::string, std::less<>> colours;
+  for (std::size_t i = 0; i < rgb.size() && colours.size() <= max_colours; i += 3)
+    colours.emplace(as_text(Bytes(rgb).subspan(i, 3)));
+  return colours.size() <= max_colours;
 }
 
 /// The field that is decoded, if it contains masks or depth maps.

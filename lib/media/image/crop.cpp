@@ -96,8 +96,8 @@ DecodedCrop read_with_surroundings(ImageDecoder& decoder, const CropSpec& crop) 
 }
 
 void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb,
-                  Filter filter, const PixelWriter& writer) {
-  writer.write(scale_crop(decoded, size, mirrored, filter), decoded.is_ycbcr, size, rgb);
+                  Filter filter, const PixelFormat& format) {
+  write_pixels(scale_crop(decoded, size, mirrored, filter), decoded.is_ycbcr, size, format, rgb);
 }
 
 }  // namespace shard::image

@@ -119,15 +119,14 @@ Planes ImageDecoder::read_planes(Size /*luma*/, Size /*chroma*/, Rgba background
   return to_planes(raster, background, info.is_gray_on(background));
 }
 
-void ImageDecoder::read_rgb(std::span<std::byte> strip, const RgbSink& take) {
+void ImageDecoder::read_rgb(std::span<std::byte> rgb) {
   Raster raster(info.size);
   read(&raster);
   info.note_if_range_lost(raster);
-  for (std::span<const Rgba> rest = raster.pixels; !rest.empty();) {
-    const std::size_t count = std::min(rest.size(), strip.size() / 3);
-    for (std::size_t i = 0; i < count; ++i) std::memcpy(&strip[3 * i], rest[i].data(), 3);
-    take(strip.first(3 * count));
-    rest = rest.subspan(count);
+  std::byte* out = rgb.data();
+  for (const Rgba& pixel : raster.pixels) {
+    std::memcpy(out, pixel.data(), 3);
+    out += 3;
   }
 }
 

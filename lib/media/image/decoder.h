@@ -75,8 +75,8 @@ class ImageDecoder {
   [[nodiscard]] virtual std::uint64_t rgb_bytes() const {
     return sizeof(Rgba) * info.size.pixels();
   }
-  /// As read(), but hands the pixels over as RGB, a `strip` of rgb_strip_bytes at a time.
-  virtual void read_rgb(std::span<std::byte> strip, const RgbSink& take);
+  /// As read(), but writes three bytes for each pixel.
+  virtual void read_rgb(std::span<std::byte> rgb);
 
   /// As read(), but may decode only the area and the resolution that the crop needs. Allocates at
   /// most two rasters, besides work_bytes().

@@ -273,28 +273,17 @@ std::string ImageProcessor::thumbnail(std::string_view file, const Location& whe
   return {};
 }
 
-std::optional<Issue> ImageProcessor::decode_rgb(std::string_view file, const Location& where,
-                                                std::span<std::byte> strip,
-                                                const RgbSink& take) try {
-  const auto decoder = open_image(file, options_.max_pixels);
-  const auto lease = pixel_memory_.lease(decoder->work_bytes() + decoder->rgb_bytes(), where);
-  decoder->read_rgb(strip, take);
-  return std::nullopt;
-} catch (const BadImage& bad) {
-  return root_cause(file, bad.issue);
-}
-
 std::optional<Issue> ImageProcessor::decode_crop(std::string_view file, const Location& where,
                                                  const std::function<CropSpec(Size)>& choose,
                                                  std::span<std::byte> rgb,
-                                                 const PixelWriter& writer) try {
+                                                 const PixelFormat& format) try {
   const auto decoder = open_image(file, options_.max_pixels);
   const Size size = decoder->info.size;
   const auto lease =
       pixel_memory_.lease(decoder->work_bytes() + (2 * sizeof(Rgba) * size.pixels()), where);
   const CropSpec crop = choose(size);
   scale_to_rgb(read_with_surroundings(*decoder, crop), crop.size, crop.mirrored, rgb, crop.filter,
-               writer);
+               format);
   if (decoder->info.has_lost_range) return Issue{IssueCode::deep_samples, "16"};
   return std::nullopt;
 } catch (const BadImage& bad) {
@@ -303,17 +292,17 @@ std::optional<Issue> ImageProcessor::decode_crop(std::string_view file, const Lo
 
 std::optional<Issue> ImageProcessor::decode_full_size(std::string_view file, const Location& where,
                                                       const Placement& place,
-                                                      const PixelWriter& writer) try {
+                                                      const PixelFormat& format) try {
   const auto decoder = open_image(file, options_.max_pixels);
   const Size size = decoder->info.size;
   const auto [out, mirrored] = place(size);
-  const bool is_direct = writer.format().is_plain_rgb() && !mirrored;
+  const bool is_direct = format.is_plain_rgb() && !mirrored;
   const std::uint64_t plane_bytes =
       is_direct ? 0 : 3 * round_up(size.width, Plane::alignment) * size.height;
   const auto lease = pixel_memory_.lease(
       decoder->work_bytes() + std::max(decoder->rgb_bytes(), plane_bytes), where);
-  decoder->read_rgb(out.first(3 * size.pixels()), [](Bytes) {});
-  if (!is_direct) writer.write(split_rgb(out, size, mirrored), false, size, out);
+  decoder->read_rgb(out.first(3 * size.pixels()));
+  if (!is_direct) write_pixels(split_rgb(out, size, mirrored), false, size, format, out);
   if (decoder->info.has_lost_range) return Issue{IssueCode::deep_samples, "16"};
   return std::nullopt;
 } catch (const BadImage& bad) {

@@ -6,7 +6,7 @@
 #include "base/memory/budget.h"
 #include "base/memory/shares.h"
 #include "media/image/mask.h"
-#include "media/image/pixel_writer.h"
+#include "media/image/pixel_format.h"
 #include "media/issue.h"
 
 namespace shard::image {
@@ -37,23 +37,18 @@ class ImageProcessor {
   /// An upright JPEG whose longer side is `side` at most. Empty if it cannot be decoded.
   std::string thumbnail(std::string_view file, const Location& where, std::uint32_t side);
 
-  /// Decodes the first frame to RGB, unrotated, and passes it to `take` one `strip` of
-  /// rgb_strip_bytes at a time. Returns the issue if that fails, perhaps after some strips.
-  std::optional<Issue> decode_rgb(std::string_view file, const Location& where,
-                                  std::span<std::byte> strip, const RgbSink& take);
-
   /// Fills `rgb` with the crop that `choose` returns for the image's unrotated size. Damage outside
   /// the crop may go unnoticed. Returns the issue if decoding fails, or IssueCode::deep_samples
   /// if it succeeds, but eight bits have left the image nearly black.
   std::optional<Issue> decode_crop(std::string_view file, const Location& where,
                                    const std::function<CropSpec(Size)>& choose,
-                                   std::span<std::byte> rgb, const PixelWriter& writer);
+                                   std::span<std::byte> rgb, const PixelFormat& format);
   using Placement = std::function<std::pair<std::span<std::byte>, bool>(Size)>;
   /// As decode_crop(), but decodes the whole image at its own size. `place` returns the memory
   /// for that size, and whether to mirror the image. It misses no damage, and a JPEG gets libjpeg's
   /// pixels, as in Pillow.
   std::optional<Issue> decode_full_size(std::string_view file, const Location& where,
-                                        const Placement& place, const PixelWriter& writer);
+                                        const Placement& place, const PixelFormat& format);
   /// Passes the file's values to `take`. Returns the issue if decoding fails, which is
   /// IssueCode::unchecked if the image is intact but does not hold one integer for each pixel.
   std::optional<Issue> decode_mask(std::string_view file, const Location& where,

@@ -41,10 +41,6 @@ struct Raster {
   std::vector<Rgba> pixels;
 };
 
-/// Holds most photographs whole, and a row of the widest JPEG.
-inline constexpr std::size_t rgb_strip_bytes = 1 << 20;
-using RgbSink = std::function<void(Bytes)>;
-
 /// One 8-bit channel. Rows and columns are padded, with any content, to a multiple of 64, so that
 /// vector code and JPEG blocks need no special case at the edges.
 class Plane {

@@ -80,11 +80,11 @@ class JpegDecoder final : public ImageDecoder {
     return info.has(IssueCode::cmyk) ? ImageDecoder::rgb_bytes() : 0;
   }
 
-  void read_rgb(std::span<std::byte> strip, const RgbSink& take) override {
+  void read_rgb(std::span<std::byte> rgb) override {
     if (info.has(IssueCode::cmyk)) {
-      ImageDecoder::read_rgb(strip, take);
+      ImageDecoder::read_rgb(rgb);
     } else {
-      decode([&](JpegReader& reader) { read_strips(reader, strip, take); });
+      decode([&](JpegReader& reader) { read_rgb_rows(reader, rgb); });
     }
   }
 
@@ -245,23 +245,17 @@ class JpegDecoder final : public ImageDecoder {
     if (out != nullptr && info.has(IssueCode::cmyk)) convert_cmyk(*out, true, info.profile);
   }
 
-  static void read_strips(JpegReader& reader, std::span<std::byte> strip, const RgbSink& take) {
+  static void read_rgb_rows(JpegReader& reader, std::span<std::byte> rgb) {
     jpeg_decompress_struct& jpeg = reader.jpeg;
     jpeg.out_color_space = JCS_RGB;
     reader.guard([&] { jpeg_start_decompress(&jpeg); });
-    const std::size_t row_bytes = std::size_t{3} * jpeg.output_width;
-    std::vector<JSAMPROW> rows(std::min<std::size_t>(strip.size() / row_bytes, jpeg.output_height));
-    for (std::size_t y = 0; y < rows.size(); ++y) {
-      rows[y] = reinterpret_cast<JSAMPROW>(&strip[y * row_bytes]);
-    }
-    while (jpeg.output_scanline < jpeg.output_height) {
-      const auto count =
-          std::min(static_cast<JDIMENSION>(rows.size()), jpeg.output_height - jpeg.output_scanline);
-      reader.guard([&] {
-        for (JDIMENSION y = 0; y < count;) y += jpeg_read_scanlines(&jpeg, &rows[y], count - y);
-      });
-      take(strip.first(count * row_bytes));
-    }
+    std::vector<JSAMPROW> rows(jpeg.output_height);
+    for (std::size_t y = 0; y < rows.size(); ++y)
+      rows[y] = reinterpret_cast<JSAMPROW>(&rgb[3 * y * jpeg.output_width]);
+    reader.guard([&] {
+      for (JDIMENSION y = 0; y < jpeg.output_height;)
+        y += jpeg_read_scanlines(&jpeg, &rows[y], jpeg.output_height - y);
+    });
   }
 
   static Planes read_raw(JpegReader& reader, unsigned factor) {

@@ -1,5 +1,5 @@
-// Converts colours, interleaves channels and looks up floats, a row at a time.
-#include "media/image/pixel_writer.h"
+// Converts colours, interleaves channels and normalises levels, a row at a time.
+#include "media/image/pixel_format.h"
 
 #include <algorithm>
 #include <bit>
@@ -118,90 +118,112 @@ SHARD_KERNEL void ycbcr_row_to_rgb(ChannelRows rows, std::size_t width) {
   }
 }
 
-/// Writes the floats for the samples of `rows`, interleaved. Stores to memory set the pace, so
-/// vector arithmetic, which would also round otherwise than torchvision, saved only 2% of a crop's
-/// time.
-template <class Bits, std::size_t channels>
-void look_up_row(std::array<std::uint8_t*, channels> rows, const PixelWriter::Table* tables,
-                 std::size_t width, std::byte* out) {
-  for (std::size_t x = 0; x < width; ++x) {
-#pragma GCC unroll 3
-    for (std::size_t i = 0; i < channels; ++i, out += sizeof(Bits)) {
-      const auto bits = static_cast<Bits>(tables[i][rows[i][x]]);
-      std::memcpy(out, &bits, sizeof bits);
+/// The bits of the nearest half-precision number, for which not every CPU has an instruction.
+SHARD_KERNEL std::uint16_t half_bits(float value) {
+  constexpr int dropped_bits = 13;
+  constexpr auto least_normal = std::bit_cast<std::int32_t>(0x1p-14F);
+  constexpr auto overflow = std::bit_cast<std::int32_t>(0x1p16F);
+  constexpr std::int32_t infinity = 0x7C00;
+  const auto bits = std::bit_cast<std::int32_t>(value);
+  const std::int32_t power = std::min(std::max(bits & 0x7F800000, least_normal), overflow);
+  // Adding a number this much larger rounds off the dropped bits, and leaves the others lowest.
+  const std::int32_t larger = power + (dropped_bits << 23);
+  const float sum = std::abs(value) + std::bit_cast<float>(larger);
+  // The leading 1, and any carry from rounding, add to the exponent.
+  const std::int32_t half =
+      std::bit_cast<std::int32_t>(sum) - larger + ((power - least_normal) >> dropped_bits);
+  return static_cast<std::uint16_t>(std::min(half, infinity) | ((bits >> 16) & 0x8000));
+}
+
+/// Rounds as torchvision does. On a busy machine, looking the floats up in a table added 12% to the
+/// time of a crop, and this adds 5%.
+template <class Value>
+SHARD_KERNEL void normalize_row(const std::byte* __restrict levels, std::size_t count,
+                                const float* __restrict means, const float* __restrict deviations,
+                                std::byte* __restrict out) {
+  // With 1 / 255 in two parts, the sum below equals the slower division for all 256 levels.
+  constexpr float coarse = 257.0F / 65536;
+  constexpr auto fine = static_cast<float>((1.0 / 255) - (257.0 / 65536));
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto level = static_cast<float>(std::to_integer<int>(levels[i]));
+    const float normalized = ((level * coarse) + (level * fine) - means[i]) / deviations[i];
+    Value value;
+    if constexpr (std::is_same_v<Value, float>) {
+      value = normalized;
+    } else {
+      value = half_bits(normalized);
     }
+    std::memcpy(out + (i * sizeof value), &value, sizeof value);
   }
 }
 
-/// The bits of the nearest half-precision number. GCC 12 has no such type on every CPU.
-std::uint32_t half_bits(float value) {
-  constexpr int least_exponent = -14;
-  constexpr int fraction_bits = 10;
-  constexpr float infinity = 0x7C00;
-  const int exponent = std::clamp(std::ilogb(value), least_exponent, 16);
-  // The leading 1, and any carry from rounding, add to the exponent.
-  const float bits = std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent)) +
-                     static_cast<float>((exponent - least_exponent) << fraction_bits);
-  return static_cast<std::uint32_t>(std::min(bits, infinity)) | (std::signbit(value) ? 0x8000U : 0);
+/// Writes rows of `width` pixels, which have the `channels` from `first_channel` on.
+class RowWriter {
+ public:
+  RowWriter(const PixelFormat& format, std::size_t width, std::size_t first_channel,
+            std::size_t channels)
+      : type_(format.type), count_(width * channels) {
+    if (type_ == ValueType::uint8) return;
+    means_.resize(count_);
+    deviations_.resize(count_);
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+      for (std::size_t i = channel; i < count_; i += channels) {
+        means_[i] = format.mean.at(first_channel + channel);
+        deviations_[i] = format.deviation.at(first_channel + channel);
+      }
+    }
+  }
+
+  void write(const std::byte* levels, std::byte* out) const {
+    if (type_ == ValueType::float32) {
+      dispatch<normalize_row<float>>(levels, count_, means_.data(), deviations_.data(), out);
+    } else if (type_ == ValueType::float16) {
+      dispatch<normalize_row<std::uint16_t>>(levels, count_, means_.data(), deviations_.data(),
+                                             out);
+    } else {
+      std::memcpy(out, levels, count_);
+    }
+  }
+
+ private:
+  ValueType type_;
+  std::size_t count_;
+  std::vector<float> means_;  ///< One for each value of a row, so that both layouts vectorise.
+  std::vector<float> deviations_;
+};
+
+void write_interleaved(const Planes& planes, bool is_ycbcr, Size size, const PixelFormat& format,
+                       std::byte* out) {
+  const bool is_direct = format.is_plain_rgb();
+  const RowWriter writer(format, size.width, 0, 3);
+  std::vector<std::byte> levels(is_direct ? 0 : std::size_t{3} * size.width);
+  for (std::size_t y = 0; y < size.height; ++y, out += format.bytes({size.width, 1})) {
+    dispatch<join_row>(channel_rows(planes, y), is_ycbcr, size.width,
+                       is_direct ? out : levels.data());
+    if (!is_direct) writer.write(levels.data(), out);
+  }
+}
+
+/// One channel at a time, so that memory is written in a single stream.
+void write_planar(const Planes& planes, bool is_ycbcr, Size size, const PixelFormat& format,
+                  std::byte* out) {
+  for (std::size_t y = 0; is_ycbcr && y < size.height; ++y)
+    dispatch<ycbcr_row_to_rgb>(channel_rows(planes, y), size.width);
+  for (std::size_t channel = 0; channel < 3; ++channel) {
+    const Plane& plane = planes[channel % planes.size()];
+    const RowWriter writer(format, size.width, channel, 1);
+    for (std::size_t y = 0; y < size.height; ++y, out += format.value_bytes() * size.width)
+      writer.write(reinterpret_cast<const std::byte*>(plane.row(y)), out);
+  }
 }
 
 }  // namespace
 
-PixelWriter::PixelWriter(const PixelFormat& format) : format_(format) {
-  if (format.type == ValueType::uint8) return;
-  tables_.resize(3);
-  for (std::size_t i = 0; i < 3; ++i) {
-    for (std::size_t level = 0; level < tables_[i].size(); ++level) {
-      const float value =
-          ((static_cast<float>(level) / 255) - format.mean.at(i)) / format.deviation.at(i);
-      tables_[i].at(level) = format.type == ValueType::float16
-                                 ? half_bits(value)
-                                 : std::bit_cast<std::uint32_t>(value);
-    }
-  }
-}
-
-void PixelWriter::write(Planes planes, bool is_ycbcr, Size size, std::span<std::byte> out) const {
-  is_ycbcr = is_ycbcr && planes.size() == 3;
-  if (format_.channels_first) {
-    write_planar(planes, is_ycbcr, size, out.data());
-  } else {
-    write_interleaved(planes, is_ycbcr, size, out.data());
-  }
-}
-
-void PixelWriter::write_interleaved(const Planes& planes, bool is_ycbcr, Size size,
-                                    std::byte* out) const {
-  const auto write_floats = format_.type == ValueType::float16 ? look_up_row<std::uint16_t, 3>
-                                                               : look_up_row<std::uint32_t, 3>;
-  for (std::size_t y = 0; y < size.height; ++y, out += format_.bytes({size.width, 1})) {
-    const ChannelRows rows = channel_rows(planes, y);
-    if (tables_.empty()) {
-      dispatch<join_row>(rows, is_ycbcr, size.width, out);
-    } else {
-      if (is_ycbcr) dispatch<ycbcr_row_to_rgb>(rows, size.width);
-      write_floats(rows, tables_.data(), size.width, out);
-    }
-  }
-}
-
-/// One channel at a time: writing a row of each in turn made float32 crops 20% slower.
-void PixelWriter::write_planar(const Planes& planes, bool is_ycbcr, Size size,
-                               std::byte* out) const {
-  for (std::size_t y = 0; is_ycbcr && y < size.height; ++y)
-    dispatch<ycbcr_row_to_rgb>(channel_rows(planes, y), size.width);
-  const auto write_floats = format_.type == ValueType::float16 ? look_up_row<std::uint16_t, 1>
-                                                               : look_up_row<std::uint32_t, 1>;
-  for (std::size_t i = 0; i < 3; ++i) {
-    const Plane& plane = planes[i % planes.size()];
-    for (std::size_t y = 0; y < size.height; ++y, out += format_.value_bytes() * size.width) {
-      if (tables_.empty()) {
-        std::memcpy(out, plane.row(y), size.width);
-      } else {
-        write_floats({plane.row(y)}, &tables_[i], size.width, out);
-      }
-    }
-  }
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the planes' samples are overwritten
+void write_pixels(Planes planes, bool is_ycbcr, Size size, const PixelFormat& format,
+                  std::span<std::byte> out) {
+  const auto write = format.channels_first ? write_planar : write_interleaved;
+  write(planes, is_ycbcr && planes.size() == 3, size, format, out.data());
 }
 
 }  // namespace shard::image
