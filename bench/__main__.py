@@ -24,6 +24,7 @@ from bench.inputs import annotating, joining, unarchiving
 from bench.loading import cropping, loading
 from bench.measure import can_drop_caches
 from bench.pack_and_read import packing, reading
+from bench.pixel_formats import normalizing
 from bench.results import Results
 from bench.scale import delaying, planning, scaling, serial_share
 from bench.speed_page import SEPARATE_SECTION, write_page
@@ -39,7 +40,7 @@ SECTIONS = {
     "Hand-written codec parts": [codec_parts],
     "Converting": [converting, indexing, compressing],
     "Loading into Python": [loading, cropping],
-    SEPARATE_SECTION: [cold_loading, certifying, transforming],
+    SEPARATE_SECTION: [cold_loading, certifying, transforming, normalizing],
     "Auditing": [auditing, searching],
     "Scale": [serial_share, scaling, planning, delaying],
 }
