@@ -25,8 +25,9 @@ bool seems_cached(const File& file) {
   // At random places, because asking brings a page into the cache for the next epoch to find.
   Rng rng{nanoseconds_now()};
   const std::uint64_t size = std::max<std::uint64_t>(file.size(), 1);
-  const auto has_page = [&] { return is_cached(file, rng.below(size)).value_or(false); };
-  return has_page() && has_page();
+  return std::ranges::all_of(
+      std::array{rng.below(size), rng.below(size)},
+      [&](std::uint64_t offset) { return is_cached(file, offset).value_or(false); });
 }
 
 bool gains_from_direct_io(const Chunk& first, const Index& index, const File& file) {
