@@ -1,5 +1,6 @@
-// Times cold, shuffled epochs of the C++ Loader without decoding: load_epochs DATASET CACHE EPOCHS
-// CACHE is `bypass` or `default`. Prints each epoch's samples, seconds and bytes from storage.
+// Times cold, shuffled epochs of the C++ Loader without decoding:
+// load_epochs bypass|default EPOCHS DATASET...
+// Prints each epoch's samples, seconds and bytes from storage.
 #include <fcntl.h>
 #include <shard/loader.h>
 #include <sys/resource.h>
@@ -28,12 +29,13 @@ void evict_shards(const std::filesystem::path& folder) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4) throw std::invalid_argument("usage: load_epochs DATASET bypass|default EPOCHS");
-  shard::LoaderOptions options{.datasets = {{argv[1]}}, .batch_size = 64};
-  if (std::string_view(argv[2]) == "bypass") options.bypass_cache = true;
+  if (argc < 4) throw std::invalid_argument("usage: load_epochs bypass|default EPOCHS DATASET...");
+  shard::LoaderOptions options{.batch_size = 64};
+  if (std::string_view(argv[1]) == "bypass") options.bypass_cache = true;
+  for (int i = 3; i < argc; ++i) options.datasets.push_back({argv[i]});
   shard::Loader loader(options);
-  while (loader.epoch() < std::stoul(argv[3])) {
-    evict_shards(argv[1]);
+  while (loader.epoch() < std::stoul(argv[2])) {
+    for (const shard::LoaderSource& source : options.datasets) evict_shards(source.folder);
     const long bytes_before = storage_bytes();
     const auto start = std::chrono::steady_clock::now();
     std::size_t samples = 0;
