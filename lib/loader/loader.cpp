@@ -43,7 +43,7 @@ LoaderOptions with_defaults(LoaderOptions options, const DatasetList& datasets) 
   if (options.sampler.window_samples == 0)
     options.sampler.window_samples = default_window_samples(datasets);
   if (options.memory_bytes == 0) options.memory_bytes = usable_memory_bytes() / 4 * 3;
-  options.prefetch = affordable_prefetch(datasets, options);
+  if (!options.decoder) options.prefetch = affordable_prefetch(datasets, options);
   return options;
 }
 

@@ -11,7 +11,8 @@ namespace shard::loading {
 struct LoaderOptions {
   SamplerOptions sampler;               ///< If `window_samples` is 0, a window is about 64 MiB.
   std::optional<DecodeOptions> decode;  ///< If unset, nothing is decoded.
-  /// Used in place of the CPU's decoder. It gets every sample, even if `decode` is unset.
+  /// Used in place of the CPU's decoder. It gets every sample, even if `decode` is unset. Only
+  /// its maker knows what memory it takes, so `prefetch` is then not lowered.
   std::shared_ptr<BatchDecoder> decoder;
   ReadOptions read;
   bool parses_labels = false;     ///< Parses `cls`, as a position in DatasetList::classes().

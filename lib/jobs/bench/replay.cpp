@@ -108,8 +108,11 @@ Measurements measure(const BenchSetup& setup, RunHistory& history, const DecodeS
       measured.alone = probe_stages(setup, history, tuning, decode_set, findings);
     }
   }
-  measured.together =
-      run_pipeline(setup, history, {"running at full speed", schedule.together, tuning});
+  measured.together = run_pipeline(setup, history,
+                                   {.step = "running at full speed",
+                                    .length = schedule.together,
+                                    .tuning = tuning,
+                                    .outlasts_start = setup.workload.gpus() > 0});
   if (setup.workload.gpus() == 0) return measured;
 
   if (const std::optional<Tuning> adapted = tuning_for_emulation(setup, history, tuning)) {
@@ -239,7 +242,7 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
   const auto processor = std::make_shared<image::ImageProcessor>(
       ImageOptions{.max_pixels = options.max_pixels}, job.memory_bytes());
   if (!devices.gpus.empty()) scan.enlarge_rings(job);
-  const BenchSetup setup{job, options, workload, set, scan, std::move(devices), engines, processor};
+  const BenchSetup setup{job, options, workload, set, scan, std::move(devices), processor};
 
   ReplayResult result{.balance = workload.balance,
                       .tuning = initial_tuning(setup),

@@ -37,8 +37,7 @@ struct BenchSetup {
   const ShardSet& set;
   ScanSettings scan;
   DeviceConfig devices;
-  EngineSelector& engines;  ///< Shared by all Loaders, as is the next.
-  std::shared_ptr<image::ImageProcessor> processor;
+  std::shared_ptr<image::ImageProcessor> processor;  ///< Shared by all Loaders.
 
   /// Whether samples come from Loaders, and not from block rings or cuFile.
   [[nodiscard]] bool wants_loaders() const {

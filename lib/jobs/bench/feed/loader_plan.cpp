@@ -21,7 +21,7 @@ constexpr std::uint64_t max_loader_batch = 1 << 24;
 constexpr std::uint64_t max_loader_prefetch = 1024;
 
 /// For a rank's threads, and the slack in its buffers.
-constexpr std::uint64_t bytes_per_rank = 2 << 20;
+constexpr std::uint64_t bytes_per_rank = 1 << 20;
 constexpr std::uint64_t index_bytes_per_sample = 128;
 /// Enough to decode a photograph of two megapixels.
 constexpr std::uint64_t work_bytes_per_thread = 16 << 20;
@@ -50,6 +50,10 @@ class LoaderPlanner {
       if (plan.fits) break;
     }
     plan.least_bytes = memory_for(plan.options);
+    // A Loader reads further ahead if it has memory to spare, so it gets its share of the rest.
+    const std::uint64_t spare =
+        std::max(setup_.loader_memory_bytes(), plan.least_bytes) - plan.least_bytes;
+    plan.options.memory_bytes = loading::held_bytes(datasets_, plan.options) + (spare / ranks_);
     loading::SamplerOptions& sampler = plan.options.sampler;
     sampler.remainder = remainder_for(datasets_.samples(), ranks_, sampler.batch_size);
     return plan;
@@ -85,8 +89,6 @@ class LoaderPlanner {
     options.read.bypass_cache = setup_.scan.bypass_cache;
     options.keeps_corrupt = true;
     options.timeout_seconds = std::numeric_limits<double>::infinity();
-    // This plan has divided the memory, so a Loader must not lower its settings again.
-    options.memory_bytes = std::numeric_limits<std::uint64_t>::max() / 2;
     return options;
   }
 

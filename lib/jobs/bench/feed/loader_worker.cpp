@@ -17,7 +17,7 @@ class LoaderWorker final : public BenchWorker {
     }
     // An Epoch abandons tasks that are slow to end, but they use the run's sink and shards. Each of
     // them holds the engines, so the release of this pointer shows that the last has ended.
-    options.read.engines = {&context.setup.engines,
+    options.read.engines = {&context.engines,
                             [released = released_](EngineSelector*) { released->set_value(); }};
     loader_ = std::make_shared<loading::Loader>(feed_.datasets(), std::move(options));
   }

@@ -11,6 +11,8 @@ namespace shard {
 namespace {
 
 constexpr double max_wait_seconds = 0.1;
+/// A run waits for its Loaders to start for at most this many times its length.
+constexpr double max_start_lengths = 5;
 
 /// A rank with no shard of its own shares one, and the verdict reports that as a doubt.
 std::vector<std::size_t> shards_of(std::size_t rank, std::size_t ranks, std::size_t all,
@@ -78,7 +80,10 @@ class PipelineRun {
     threads.finish();
     result.fetched_bytes = has_loaders_ ? +counters_.fetched_bytes : result.bytes;
     // Loaders report what they have fetched only as they end, so both counts must include the end.
-    if (has_loaders_) result.storage_bytes = storage_bytes_read() - storage_before;
+    if (has_loaders_) {
+      result.storage_bytes = storage_bytes_read() - storage_before;
+      result.fetch_seconds = clock_->now();
+    }
 
     const std::uint64_t retracted =
         std::min(history_.faults.retracted() - retracted_before, result.samples);
@@ -100,6 +105,7 @@ class PipelineRun {
     options.threads = threads_per_rank(setup_, plan_.tuning.threads, ranks);
     // Each rank has its own thread, at least one that reads, and those that decode.
     require_threads(ranks * (2 + (options.decode ? options.threads : 0)));
+    engines_ = loading::make_loader_engines(setup_.job.io(), static_cast<unsigned>(ranks));
     const std::uint64_t epoch = history_.feed->begin_run();
     std::shared_ptr<loading::CpuBatchDecoder> on_cpu;
     for (std::size_t rank = 0; rank < ranks; ++rank) {
@@ -108,7 +114,7 @@ class PipelineRun {
         on_cpu = make_loader_decoder(setup_, options.sampler.batch_size);
       options.sampler.rank = rank;
       workers_.push_back(make_loader_worker(
-          {setup_, history_, plan_, gpu_of(rank), cores_, on_cpu, epoch}, options));
+          {setup_, history_, plan_, gpu_of(rank), *engines_, cores_, on_cpu, epoch}, options));
     }
   }
 
@@ -136,7 +142,8 @@ class PipelineRun {
     for (bool over = false; !over;) {
       double wake = std::min(result.timeline.next_seconds(), clock_->now() + max_wait_seconds);
       if (clock_->now() < plan_.length.seconds) wake = std::min(wake, plan_.length.seconds);
-      over = threads.wait_for(wake - clock_->now()) || is_time_up();
+      if (counters_.samples_read == 0) result.start_seconds = clock_->now();
+      over = threads.wait_for(wake - clock_->now()) || is_time_up(result.start_seconds);
       setup_.job.checkpoint();
       if (over || clock_->now() >= result.timeline.next_seconds()) result.timeline.add(snapshot());
     }
@@ -152,7 +159,12 @@ class PipelineRun {
         static_cast<double>(std::max<std::uint64_t>(counters_.delivered, 1));
   }
 
-  [[nodiscard]] bool is_time_up() const {
+  [[nodiscard]] bool is_time_up(double start_seconds) const {
+    const double length = plan_.length.seconds;
+    if (has_loaders_ && plan_.outlasts_start &&
+        clock_->now() < std::min(start_seconds, max_start_lengths * length) + (length / 2)) {
+      return false;
+    }
     const bool has_read_all = has_loaders_ ? history_.feed->has_seen_all()
                                            : history_.faults.covered() == setup_.set.shards.size();
     return plan_.length.seconds > 0 && clock_->now() >= plan_.length.seconds &&
@@ -188,6 +200,7 @@ class PipelineRun {
   const RunPlan& plan_;
   bool has_loaders_;
   std::size_t group_size_ = 1;
+  std::shared_ptr<EngineSelector> engines_;  ///< For all Loaders.
   FairSemaphore cores_;
   RunCounters counters_;
   std::optional<RunClock> clock_;  ///< Started once everything is allocated.

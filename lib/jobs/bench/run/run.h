@@ -8,6 +8,8 @@ namespace shard {
 
 struct RunResult {
   double seconds = 0;
+  double start_seconds = 0;  ///< Until Loaders had their first sample.
+  double fetch_seconds = 0;  ///< Until their last read had ended.
   std::uint64_t bytes = 0;
   std::uint64_t fetched_bytes = 0;  ///< `bytes`, and what Loaders had read ahead at the end.
   std::uint64_t storage_bytes = 0;
@@ -22,6 +24,16 @@ struct RunResult {
   [[nodiscard]] Rate rate() const {
     if (seconds <= 0) return {};
     return {static_cast<double>(samples) / seconds, static_cast<double>(bytes) / seconds};
+  }
+
+  /// The rate once Loaders have filled their shuffle buffers. They then live on those for a while,
+  /// so it is never more than the rate at which they read.
+  [[nodiscard]] Rate steady_rate() const {
+    if (bytes == 0 || fetch_seconds <= 0 || start_seconds >= seconds) return rate();
+    const double reading =
+        static_cast<double>(fetched_bytes) / fetch_seconds / rate().bytes_per_second;
+    const double factor = std::max(std::min(seconds / (seconds - start_seconds), reading), 1.0);
+    return {factor * rate().samples_per_second, factor * rate().bytes_per_second};
   }
 };
 

@@ -20,7 +20,8 @@ struct RunPlan {
   RunLength length;
   Tuning tuning;
   LastStage last_stage = LastStage::all_stages;
-  bool emulated = false;  ///< Emulated GPUs set the pace.
+  bool emulated = false;        ///< Emulated GPUs set the pace.
+  bool outlasts_start = false;  ///< Goes on for half of its length after Loaders have started.
 };
 
 /// Hands out shard numbers in turn, for a number of passes. Thread-safe.
@@ -68,7 +69,8 @@ struct RankContext {
   const BenchSetup& setup;
   RunHistory& history;
   const RunPlan& plan;
-  const gpu::Gpu* gpu;   ///< Null if the samples stay on the host.
+  const gpu::Gpu* gpu;  ///< Null if the samples stay on the host.
+  EngineSelector& engines;
   FairSemaphore& cores;  ///< Keeps the decoding of all ranks within --threads.
   std::shared_ptr<loading::CpuBatchDecoder> on_cpu;  ///< Null if images stay encoded.
   std::uint64_t first_epoch = 0;

@@ -105,7 +105,8 @@ void describe_stages(const BenchSetup& setup, const RunHistory& history,
   Stage together{"together", true,
                  result.loader ? "all stages at once in Loaders, at full speed"
                                : "all stages at once, at full speed",
-                 measured.together.seconds, measured.together.rate()};
+                 measured.together.seconds,
+                 measured.emulated ? measured.together.steady_rate() : measured.together.rate()};
 
   // Smaller samples than a preset's must not lighten its load on the storage.
   const double read_bytes =
