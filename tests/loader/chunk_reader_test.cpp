@@ -84,10 +84,19 @@ class ReadHook : public System {
   SystemOverride override_{*this};
 };
 
+/// Whether `holds` is true on one of a few tries, each after evicting the file. One try is not
+/// enough, since a fast disk can deliver a page while is_cached() is still asking for it.
+bool holds_when_evicted(const Path& path, const std::function<bool()>& holds) {
+  for (int tries = 0; tries < 10; ++tries) {
+    File::open(path).evict_from_cache();
+    if (holds()) return true;
+  }
+  return false;
+}
+
 bool can_be_cold(const Path& path) {
-  const File file = File::open(path);
-  file.evict_from_cache();
-  return is_cached(file, 0) == false && file.bypass_cache();
+  return File::open(path).bypass_cache() &&
+         holds_when_evicted(path, [&] { return is_cached(File::open(path), 0) == false; });
 }
 
 TEST_CASE("every way of reading gives the same samples and finds the same damage", "[load]") {
@@ -129,7 +138,7 @@ TEST_CASE("only uncached shards of a dataset too large for the cache are read di
     CHECK(read_epoch(loader).files == data.tree);
     return was_direct.load();
   };
-  CHECK(reads_direct(true));
+  CHECK(holds_when_evicted(data.shard(0), [&] { return reads_direct(true); }));
   CHECK_FALSE(reads_direct(false));
   CHECK(is_cached(File::open(data.shard(0)), 1 << 20) == true);
   CHECK_FALSE(reads_direct(true));
