@@ -15,12 +15,12 @@ RunResult run_that_fetched(std::uint64_t bytes) {
           .samples = 100};
 }
 
-TEST_CASE("the start of Loaders does not count against a node whose storage keeps up", "[bench]") {
+TEST_CASE("the start of Loaders does not count against a node whose storage keeps up", "[replay]") {
   CHECK(run_that_fetched(8000).rate().samples_per_second == 50);
   CHECK(run_that_fetched(8000).steady_rate().samples_per_second == 100);
 }
 
-TEST_CASE("full shuffle buffers do not hide slow storage", "[bench]") {
+TEST_CASE("full shuffle buffers do not hide slow storage", "[replay]") {
   CHECK(run_that_fetched(1500).steady_rate().bytes_per_second == 750);
   CHECK(run_that_fetched(1000).steady_rate().samples_per_second == 50);
 }

@@ -190,6 +190,9 @@ TEST_CASE("advice is worked out from the figures", "[replay]") {
   bursty.result.emulation->stall_worst_seconds = 0.45;
   bursty.verdict();
   CHECK(advise(bursty.result, {}).back().ends_with("prefetch 13 batches per GPU instead of 8."));
+  bursty.result.emulation->steps = 30;
+  bursty.result.loader = LoaderSettings{.steps = 5};
+  CHECK(advise(bursty.result, {}).back().starts_with("An epoch has only 5 steps"));
 }
 
 }  // namespace

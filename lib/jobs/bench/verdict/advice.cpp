@@ -27,18 +27,16 @@ void on_cores(const ReplayResult& result, Advice& advice) {
   if (result.decode == Decode::cpu && supply_ratio(decode).value_or(0) > 0) {
     const std::uint64_t needed = ceil_count(cores / *supply_ratio(decode));
     advice.push_back(fmt::format(
-        "Decoding needs {} at {} per core{}. This run had {}. {} will need more cores.",
-        counted(needed, "core"), sample_rate(decode.supply->samples_per_second / cores),
+        "Decoding needs {} at {} per core{}. This run had {}. {}", counted(needed, "core"),
+        sample_rate(decode.supply->samples_per_second / cores),
         result.balance->gpus > 0
             ? fmt::format(", which is {} per GPU",
                           counted(divide_up(needed, result.balance->gpus), "loader worker"))
             : "",
-        counted(cores, "core"), result.crop ? "Further augmentation" : "Augmentation"));
-  }
-  if (decode.falls_short && result.decode == Decode::cpu && !result.crop) {
-    advice.emplace_back(
-        "If your job trains on crops, pass their size with --crop. The Loader then decodes only "
-        "the part of each image that it needs.");
+        counted(cores, "core"),
+        result.crop
+            ? "Further augmentation will need more cores."
+            : "If you train on crops, measure with --crop. Augmentation will need more cores."));
   }
   if (decode.falls_short && result.decode == Decode::cpu && result.device == Device::cuda &&
       !result.crop) {
