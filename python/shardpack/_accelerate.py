@@ -69,11 +69,8 @@ class Prepared(DataLoaderStateMixin):  # type: ignore[misc]
             for number, batch in enumerate(batches, 1):
                 self.end_of_dataloader = number == count
                 self.repeats = batch["__repeat__"].tolist()
-                tensors = torch.utils.data.default_convert(batch)
-                if self.moves_batches:
-                    device, non_blocking = self.accelerator.device, self.accelerator.non_blocking
-                    tensors = send_to_device(tensors, device, non_blocking)
-                yield tensors
+                device, non_blocking = self.accelerator.device, self.accelerator.non_blocking
+                yield send_to_device(batch, device, non_blocking) if self.moves_batches else batch
         finally:
             self.end()
 

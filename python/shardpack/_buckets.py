@@ -23,6 +23,7 @@ class Buckets(Framing):
         max_ratio: How many times longer one side of a bucket may be than the other.
         crop: Whether to crop at a "random" place or in the "center".
         flip: Whether to flip each image horizontally with probability 0.5.
+        interpolation: The resizing filter, "bilinear" or "bicubic". Both are antialiased.
     """
 
     step: int | None = None

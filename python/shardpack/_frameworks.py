@@ -82,6 +82,13 @@ class FrameworkHooks:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
+def to_tensors(batch: "Batch") -> "Batch":
+    """The tensors share the arrays' memory."""
+    import torch
+
+    return cast("Batch", torch.utils.data.default_convert(batch))
+
+
 def adapt(loader: "Loader", batches: Iterable["Batch"], count: int) -> Iterable["Batch"]:
     """Turns the `count` batches of a loop into what the framework that runs the loop expects."""
     if loader._prepared:

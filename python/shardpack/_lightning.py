@@ -1,4 +1,4 @@
-"""Makes a Loader follow a Lightning Trainer's epochs, and gives it batches of tensors.
+"""Makes a Loader follow a Lightning Trainer's epochs, and gives it batches that it can move.
 
 This module is imported only when Lightning calls a Loader.
 """
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from ._callers import callers
 from ._errors import UsageError
 from ._ranks import follow_framework
 from ._state import Position
@@ -18,11 +19,17 @@ if TYPE_CHECKING:
     from ._source import Batch
 
 
-class TensorBatch(dict[str, Any]):
-    """A batch that Lightning moves with to(). It would otherwise visit each byte of a raw field."""
+class LightningBatch(dict[str, Any]):
+    """A batch that Lightning can move and count without visiting each byte or pixel."""
 
-    def to(self, device: Any) -> "TensorBatch":
-        return TensorBatch({name: _moved(value, device) for name, value in self.items()})
+    def to(self, device: Any) -> "LightningBatch":
+        return LightningBatch({name: _moved(value, device) for name, value in self.items()})
+
+    def values(self) -> Any:
+        """self.log() takes the batch size from the tensors among these, and there may be none."""
+        if next(callers()).f_code.co_name == "_extract_batch_size" and "__key__" in self:
+            return [torch.empty(len(self["__key__"]), 0)]
+        return super().values()
 
 
 def _moved(value: Any, device: Any) -> Any:
@@ -37,7 +44,7 @@ def _moved(value: Any, device: Any) -> Any:
 
 def adapt(batches: Iterable["Batch"]) -> Generator["Batch", None, None]:
     for batch in batches:
-        yield TensorBatch(torch.utils.data.default_convert(batch))
+        yield LightningBatch(batch)
 
 
 def take_ranks(loader: "Loader", trainer: Any) -> None:

@@ -16,7 +16,7 @@ from ._errors import UsageError
 from ._framing import Framing
 from ._pixels import PerChannel
 from ._ranks import Ranks, find_ranks, settle_pending, warn_of_later_group
-from ._settings import bucket_order, count_or_zero, replace_settings
+from ._settings import bucket_order, count_or_zero, replace_settings, wants_tensors
 from ._source import Batch, BatchSource
 from ._state import MAX_NUMBER, MAX_SAMPLES_AT_ONCE, Position, from_state, to_state
 from ._stats import LoaderStats, Tally
@@ -32,7 +32,6 @@ class Loader(_frameworks.FrameworkHooks):
     A batch is a dict with "__key__" (the keys), "__repeat__" (which samples are repeats) and a list
     of bytes for each field. With `decode`, it also has NumPy arrays: "image" (uint8, shape (batch,
     height, width, 3)), "cls" (int64, if the dataset has labels), "__crop__" and "__flipped__".
-    Under Lightning's Trainer and after accelerate's prepare(), the arrays are tensors.
 
     Example:
         >>> crop = shardpack.RandomResizedCrop(224, flip=True)
@@ -56,6 +55,8 @@ class Loader(_frameworks.FrameworkHooks):
             `normalize`. Default: "float32" with `normalize`, otherwise "uint8".
         channels_first: Whether images have the shape (batch, 3, height, width).
         parse_labels: Whether "cls" is an int64 array instead of bytes. Default: only with `decode`.
+        tensors: Whether the arrays are PyTorch tensors, which Lightning and accelerate then move to
+            the device.
         transform: A function that takes and returns one sample's dict. It runs in `threads` forked
             processes, with `random`, NumPy and PyTorch seeded for each sample. Its arrays, tensors
             and numbers are stacked, and other values become lists.
@@ -99,6 +100,7 @@ class Loader(_frameworks.FrameworkHooks):
         dtype: object = None,
         channels_first: bool = False,
         parse_labels: bool | None = None,
+        tensors: bool = False,
         transform: TransformFunction | None = None,
         collate: CollateFunction | None = None,
         shuffle: bool = True,
@@ -130,6 +132,7 @@ class Loader(_frameworks.FrameworkHooks):
             "threads": count_or_zero("threads", threads, 1024),
             "prefetch": int_in_range("prefetch", prefetch, 0, 1024),
             "pin_memory": boolean("pin_memory", pin_memory),
+            "tensors": wants_tensors(tensors),
             "memory": 0 if memory is None else quantity("memory", memory, _native.parse_size),
         }
         settings |= content_settings(
@@ -287,7 +290,10 @@ class Loader(_frameworks.FrameworkHooks):
     def _run(self, start: Position, stride: int) -> Generator[Batch, None, None]:
         asked, steps = time.perf_counter(), self._source.steps_at(start)
         with contextlib.closing(self._source.batches_from(start, stride)) as deliveries:
-            for number, (batch, errors, warnings) in enumerate(deliveries):
+            for number, (arrays, errors, warnings) in enumerate(deliveries):
+                batch = (
+                    _frameworks.to_tensors(arrays) if self._source.settings["tensors"] else arrays
+                )
                 given = time.perf_counter()
                 self._tally.count(len(batch["__key__"]), errors, warnings, given - asked)
                 self._cursor.advance(start.after(start.step + number * stride, steps))

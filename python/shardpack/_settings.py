@@ -1,9 +1,10 @@
-"""Turns the Loader's arguments about counts, buckets and corrupt samples into settings."""
+"""Turns the Loader's arguments about counts, tensors, buckets and corrupt samples into settings."""
 
+import importlib.util
 from typing import Any
 
 from . import _native
-from ._arguments import choice, int_in_range, quantity
+from ._arguments import boolean, choice, int_in_range, quantity
 from ._buckets import Buckets
 from ._errors import UsageError
 
@@ -11,6 +12,12 @@ from ._errors import UsageError
 def count_or_zero(name: str, value: object, most: int) -> int:
     """0 stands for the default."""
     return 0 if value is None else int_in_range(name, value, 1, most)
+
+
+def wants_tensors(tensors: object) -> bool:
+    if boolean("tensors", tensors) and not importlib.util.find_spec("torch"):
+        raise UsageError("tensors=True needs PyTorch. Install it, or leave tensors out")
+    return bool(tensors)
 
 
 def bucket_order(decode: object, image_field: str | None) -> dict[str, str]:

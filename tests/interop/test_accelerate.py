@@ -16,7 +16,9 @@ from shardpack import Buckets, Dataset, DataWarning, Loader, Resize, UsageError
 
 
 def make_loader(folder, batch_size=4, **options):
-    return Loader(folder, batch_size, **{"split": "train", "decode": Resize(4)} | options)
+    return Loader(
+        folder, batch_size, **{"split": "train", "decode": Resize(4), "tensors": True} | options
+    )
 
 
 def keys_of(batches):
@@ -49,7 +51,8 @@ def check_training(folder, early):
         assert steps == [(keys, n % 3 == 0 or n == last) for n, keys in enumerate(expected, 1)]
     next(iter(loader))
     assert not accelerator.gradient_state.in_dataloader
-    assert not torch.is_tensor(next(iter(pickle.loads(pickle.dumps(loader))))["image"])
+    for _ in pickle.loads(pickle.dumps(loader)):  # a copy is not prepared
+        assert not accelerator.gradient_state.in_dataloader
 
 
 def check_devices(folder):
@@ -59,6 +62,13 @@ def check_devices(folder):
     accelerator.state.device, cpu = torch.device("meta"), accelerator.device
     assert [next(iter(loader))["cls"].device.type for loader in loaders] == ["meta", "cpu"]
     accelerator.state.device = cpu
+
+
+def check_arrays_stay_numpy_by_default(folder):
+    accelerator, count = Accelerator(cpu=True), 0
+    for batch in accelerator.prepare(Loader(folder, 4, split="train", decode=Resize(4))):
+        count += len(accelerator.gather_for_metrics(torch.from_numpy(batch["cls"])))
+    assert count == len(Dataset(folder, split="train"))
 
 
 def check_metrics(folder):
@@ -162,6 +172,7 @@ if __name__ == "__main__":
     dataset, work = sys.argv[1:]
     check_training(dataset, early=make_loader(dataset))
     check_devices(dataset)
+    check_arrays_stay_numpy_by_default(dataset)
     check_metrics(dataset)
     check_checkpoints(dataset, work)
     check_refusals(dataset)

@@ -19,7 +19,8 @@ SAMPLES = 37  # in the split "train"
 
 
 def make_loader(folder, batch_size=8, **options):
-    return Loader(folder, batch_size, split="train", decode=Resize(4), fields=["cls"], **options)
+    options = {"decode": Resize(4), "fields": ["cls"], "tensors": True} | options
+    return Loader(folder, batch_size, split="train", **options)
 
 
 def epochs_of(folder, count, batch_size=8, limit=None, **options):
@@ -84,7 +85,17 @@ def test_log_weighs_each_batch_by_its_size(packed, precision):
     assert model.trained == epochs_of(folder, 2)
     assert trainer.callback_metrics["train_label_epoch"].item() == mean_label(expected["train"])
     assert trainer.callback_metrics["label"].item() == mean_label(expected["train"])
-    assert not torch.is_tensor(next(iter(train))["image"])
+
+
+@pytest.mark.filterwarnings("error:Trying to infer")
+def test_arrays_stay_numpy_by_default_as_released(packed):
+    class Converting(Recorder):
+        def validation_step(self, batch):
+            self.log("label", torch.from_numpy(batch["cls"]).float().mean())
+
+    loader = Loader(packed[0], 8, split="train", decode=Resize(4))
+    (metrics,) = make_trainer().validate(Converting(), loader, verbose=False)
+    assert metrics["label"] == mean_label(packed[1]["train"])
 
 
 def test_batches_arrive_on_the_device(packed):
@@ -95,7 +106,7 @@ def test_batches_arrive_on_the_device(packed):
         def validation_step(self, batch):
             self.trained.append((batch["image"].device.type, type(batch["txt"][0])))
 
-    model, loader = OnMeta(), Loader(packed[0], 3, split="val", decode=Resize(4))
+    model, loader = OnMeta(), Loader(packed[0], 3, split="val", decode=Resize(4), tensors=True)
     make_trainer().validate(model, loader, verbose=False)
     assert model.trained == [("meta", bytes)] * 2
 
