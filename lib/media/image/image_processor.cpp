@@ -10,7 +10,6 @@
 #include "base/wording.h"
 #include "formats/common/crc32c.h"
 #include "media/image/colour.h"
-#include "media/image/crop.h"
 #include "media/image/decoder.h"
 #include "media/image/jpeg/libjpeg.h"
 #include "media/image/perceptual_hash.h"
@@ -126,18 +125,6 @@ struct ImageOperation {
   }
 };
 
-/// A zeroed tail is the real cause of whatever error the decoder met first.
-Issue root_cause(std::string_view file, const Issue& symptom) {
-  const std::size_t zeros_from = file.find_last_not_of('\0') + 1;
-  const bool is_damage = symptom.code == IssueCode::truncated ||
-                         symptom.code == IssueCode::bad_crc || symptom.code == IssueCode::corrupt;
-  const auto format = sniff_image(file);
-  const bool zeros_are_black = format == ImageFormat::bmp || format == ImageFormat::tiff;
-  if (!is_damage || zeros_are_black || file.size() - zeros_from < min_zeroed_tail_bytes)
-    return symptom;
-  return {IssueCode::zeroed, with_commas(zeros_from)};
-}
-
 std::vector<Issue> explain(const BadImage& bad, std::string_view file, std::string_view field) {
   std::vector<Issue> issues{root_cause(file, bad.issue)};
   const std::optional<ImageFormat> format = sniff_image(file);
@@ -187,6 +174,17 @@ std::unique_ptr<ImageDecoder> open_as(ImageFormat wanted, std::string_view file,
 }
 
 }  // namespace
+
+Issue root_cause(std::string_view file, const Issue& symptom) {
+  const std::size_t zeros_from = file.find_last_not_of('\0') + 1;
+  const bool is_damage = symptom.code == IssueCode::truncated ||
+                         symptom.code == IssueCode::bad_crc || symptom.code == IssueCode::corrupt;
+  const auto format = sniff_image(file);
+  const bool zeros_are_black = format == ImageFormat::bmp || format == ImageFormat::tiff;
+  if (!is_damage || zeros_are_black || file.size() - zeros_from < min_zeroed_tail_bytes)
+    return symptom;
+  return {IssueCode::zeroed, with_commas(zeros_from)};
+}
 
 Issue oversized_file() {
   return {IssueCode::too_large, message("the file is larger than the limit of 1 GiB for an image. "
@@ -271,56 +269,6 @@ std::string ImageProcessor::thumbnail(std::string_view file, const Location& whe
   return operation.to_jpeg(fit(operation.upright_size(), small));
 } catch (const BadImage&) {
   return {};
-}
-
-std::optional<Issue> ImageProcessor::decode_crop(std::string_view file, const Location& where,
-                                                 const std::function<CropSpec(Size)>& choose,
-                                                 std::span<std::byte> rgb,
-                                                 const PixelFormat& format) try {
-  const auto decoder = open_image(file, options_.max_pixels);
-  const Size size = decoder->info.size;
-  const auto lease =
-      pixel_memory_.lease(decoder->work_bytes() + (2 * sizeof(Rgba) * size.pixels()), where);
-  const CropSpec crop = choose(size);
-  scale_to_rgb(read_with_surroundings(*decoder, crop), crop.size, crop.mirrored, rgb, crop.filter,
-               format);
-  if (decoder->info.has_lost_range) return Issue{IssueCode::deep_samples, "16"};
-  return std::nullopt;
-} catch (const BadImage& bad) {
-  return root_cause(file, bad.issue);
-}
-
-std::optional<Issue> ImageProcessor::decode_full_size(std::string_view file, const Location& where,
-                                                      const Placement& place,
-                                                      const PixelFormat& format) try {
-  const auto decoder = open_image(file, options_.max_pixels);
-  const Size size = decoder->info.size;
-  const auto [out, mirrored] = place(size);
-  const bool is_direct = format.is_plain_rgb() && !mirrored;
-  const std::uint64_t plane_bytes =
-      is_direct ? 0 : 3 * round_up(size.width, Plane::alignment) * size.height;
-  const auto lease = pixel_memory_.lease(
-      decoder->work_bytes() + std::max(decoder->rgb_bytes(), plane_bytes), where);
-  decoder->read_rgb(out.first(3 * size.pixels()));
-  if (!is_direct) write_pixels(split_rgb(out, size, mirrored), false, size, format, out);
-  if (decoder->info.has_lost_range) return Issue{IssueCode::deep_samples, "16"};
-  return std::nullopt;
-} catch (const BadImage& bad) {
-  return root_cause(file, bad.issue);
-}
-
-std::optional<Issue> ImageProcessor::decode_mask(std::string_view file, const Location& where,
-                                                 const std::function<void(const Mask&)>& take) try {
-  const auto decoder = open_image(file, options_.max_pixels);
-  const auto lease = pixel_memory_.lease(
-      decoder->work_bytes() + (3 * sizeof(Rgba) * decoder->info.size.pixels()), where);
-  const Mask mask = decoder->read_mask();
-  if (decoder->info.has(IssueCode::animated))
-    return Issue{IssueCode::unchecked, "a stack of several frames"};
-  take(mask);
-  return std::nullopt;
-} catch (const BadImage& bad) {
-  return root_cause(file, bad.issue);
 }
 
 Size fit(Size size, const ImageOptions& options) {

@@ -16,6 +16,9 @@ inline constexpr std::uint64_t max_file_bytes = std::uint64_t{1} << 30;
 /// The error for a file above max_file_bytes, which is never loaded.
 Issue oversized_file();
 
+/// Returns `symptom`, unless the file has a zeroed tail, which is then the real cause.
+Issue root_cause(std::string_view file, const Issue& symptom);
+
 /// Thread-safe. Threads wait for each other to keep decoded pixels within a share of
 /// `memory_bytes`.
 class ImageProcessor {
