@@ -5,8 +5,6 @@
 #include <numeric>
 #include <queue>
 
-#include "base/message.h"
-#include "base/wording.h"
 #include "formats/common/bytes.h"
 
 namespace shard::loading {
@@ -264,16 +262,7 @@ std::vector<std::uint64_t> BucketTable::count_samples() const {
 std::uint64_t count_bucket_steps(const std::vector<SamplePool>& pools, const BucketTable& table,
                                  const SamplerOptions& options) {
   const std::uint64_t steps = steps_of_epoch(pools, table, options);
-  const std::uint64_t samples = table.of_sample.size();
-  const auto require = [&](bool holds, std::string_view why) {
-    require_usage(holds, "{} in batches of {} from one bucket each, on {}, {}",
-                  counted(samples, "sample"), options.batch_size,
-                  counted(options.world_size, "rank"), why);
-  };
-  require(steps > 0,
-          "cannot fill one batch on every rank. Lower batch_size, or pass remainder='pad'");
-  require(options.remainder == Remainder::pad || samples / options.world_size >= steps,
-          "would give some rank an empty batch. Pass remainder='pad' or 'drop'");
+  require_usable(steps, table.of_sample.size(), options, " from one bucket each");
   return steps;
 }
 

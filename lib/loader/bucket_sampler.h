@@ -17,7 +17,7 @@ struct BucketTable {
   [[nodiscard]] std::vector<std::uint64_t> count_samples() const;
 };
 
-/// The steps of a whole epoch. Throws Error as count_steps() does.
+/// The steps of a whole epoch. Throws Error as require_usable() does.
 std::uint64_t count_bucket_steps(const std::vector<SamplePool>& pools, const BucketTable& table,
                                  const SamplerOptions& options);
 

@@ -2,6 +2,7 @@
 #include "loader/sampler.h"
 
 #include "base/message.h"
+#include "base/wording.h"
 
 namespace shard::loading {
 
@@ -38,6 +39,18 @@ void Sampler::require_possible(const EarlierSteps& earlier, std::uint64_t steps)
                 "the state is at step {}, but its epoch has only {} steps. Load a state as "
                 "state_dict() returned it",
                 earlier.steps, steps);
+}
+
+void require_usable(std::uint64_t steps, std::uint64_t samples, const SamplerOptions& options,
+                    std::string_view kind) {
+  const auto require = [&](bool holds, std::string_view why) {
+    require_usage(holds, "{} in batches of {}{} on {} {}", counted(samples, "sample"),
+                  options.batch_size, kind, counted(options.world_size, "rank"), why);
+  };
+  require(steps > 0,
+          "cannot fill one batch on every rank. Lower batch_size, or pass remainder='pad'");
+  require(options.remainder == Remainder::pad || samples / options.world_size >= steps,
+          "would give some rank an empty batch. Pass remainder='pad' or 'drop'");
 }
 
 }  // namespace shard::loading

@@ -7,6 +7,7 @@
 
 #include <limits>
 #include <memory>
+#include <string_view>
 
 #include "loader/rank_sequence.h"
 
@@ -87,8 +88,12 @@ class Sampler {
   std::uint64_t dropped_ = 0;
 };
 
-/// The steps of a whole epoch of `samples`. Throws Error if there would be none, or if they would
-/// differ between ranks.
+/// Throws a usage Error if a whole epoch has no steps, or too few samples to give every rank a
+/// batch in each. `kind` describes the batches in the message.
+void require_usable(std::uint64_t steps, std::uint64_t samples, const SamplerOptions& options,
+                    std::string_view kind = {});
+
+/// The steps of a whole epoch of `samples`. Throws Error as require_usable() does.
 std::uint64_t count_steps(std::uint64_t samples, const SamplerOptions& options);
 
 /// Each rank takes an equal share of every pool, and a batch has the pools in proportion. `pools`

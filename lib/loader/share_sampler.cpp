@@ -1,8 +1,6 @@
 // ShareSampler: gives each rank an equal share of what is left of every pool.
 #include <numeric>
 
-#include "base/message.h"
-#include "base/wording.h"
 #include "formats/common/bytes.h"
 #include "loader/sampler.h"
 
@@ -172,14 +170,7 @@ class ShareSampler final : public Sampler {
 std::uint64_t count_steps(std::uint64_t samples, const SamplerOptions& options) {
   const std::uint64_t steps =
       steps_for(samples, options.batch_size * options.world_size, options.remainder);
-  const auto require = [&](bool holds, std::string_view why) {
-    require_usage(holds, "{} in batches of {} on {} {}", counted(samples, "sample"),
-                  options.batch_size, counted(options.world_size, "rank"), why);
-  };
-  require(steps > 0,
-          "cannot fill one batch on every rank. Lower batch_size, or pass remainder='pad'");
-  require(options.remainder == Remainder::pad || samples / options.world_size >= steps,
-          "would give some rank an empty batch. Pass remainder='pad' or 'drop'");
+  require_usable(steps, samples, options);
   return steps;
 }
 
