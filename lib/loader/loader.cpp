@@ -38,6 +38,15 @@ bool exceeds_cache(const DatasetList& datasets, const SamplerOptions& sampler) {
   return bytes / (sampler.shuffle ? 1 : sampler.world_size) > 2 * usable_memory_bytes();
 }
 
+/// glibc hands each image's planes back to the kernel, and faulting them in again made decoding a
+/// quarter slower. It stops that for blocks up to the size of the largest that has been freed.
+/// Unlike mallopt(), this leaves the program's own settings alone.
+void keep_freed_planes() {
+  constexpr std::size_t bytes = 4 << 20;
+  void* volatile block = ::operator new(bytes);
+  ::operator delete(block);
+}
+
 LoaderOptions with_defaults(LoaderOptions options, const DatasetList& datasets) {
   if (options.threads == 0) options.threads = usable_cpus();
   if (options.sampler.window_samples == 0)
@@ -74,6 +83,7 @@ Loader::Loader(DatasetList datasets, LoaderOptions options)
       mean_sample_bytes(datasets_) * std::min(sampler.window_samples, datasets_.samples()),
       exceeds_cache(datasets_, sampler));
   decoder_ = options_.decoder;
+  if (decode) keep_freed_planes();
   if (decoder_ || !decode) return;
   decoder_ = make_cpu_decoder(*decode, sampler.batch_size, pixel_memory_bytes(datasets_, options_),
                               options_.memory_bytes);

@@ -11,24 +11,25 @@ import pytest
 from harness import BUILD, pack, report, write_tree
 from images import encoded, photograph
 
-SAMPLES = 3000
-MIN_ROUNDS, MAX_ROUNDS = 5, 21
+# Several epochs, since the first use of fresh memory takes from 0.1 to 0.6 s in a virtual machine.
+SAMPLES, EPOCHS = 2000, 5
+MIN_ROUNDS, MAX_ROUNDS = 5, 15
 LOOP = """
 import sys, time, numpy, shardpack
 loader = eval(sys.argv[1])
 start = time.perf_counter()
-samples = sum(len(batch["image"]) for batch in loader)
+samples = sum(len(batch["image"]) for _ in range(int(sys.argv[2])) for batch in loader)
 print(samples, time.perf_counter() - start)
 """
 
 
 def python_rate(call):
     environment = os.environ | {"PYTHONPATH": str(BUILD / "python")}
-    command = [sys.executable, "-c", LOOP, call]
+    command = [sys.executable, "-c", LOOP, call, str(EPOCHS)]
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
     samples, seconds = done.stdout.split()
-    assert int(samples) == SAMPLES
-    return SAMPLES / float(seconds)
+    assert int(samples) == EPOCHS * SAMPLES
+    return int(samples) / float(seconds)
 
 
 def test_shardbench_is_within_a_tenth_of_a_python_loop(tmp_path):
@@ -42,8 +43,8 @@ def test_shardbench_is_within_a_tenth_of_a_python_loop(tmp_path):
     call = report("shardbench", *arguments)["loader_call"]
 
     def shardbench_rate():
-        result = report("shardbench", *arguments)
-        assert (result["samples"], result["loader_call"]) == (SAMPLES, call)
+        result = report("shardbench", *arguments, "--repeats", str(EPOCHS))
+        assert (result["samples"], result["loader_call"]) == (EPOCHS * SAMPLES, call)
         return result["samples_per_second"]
 
     # Each ratio is of two neighbouring runs, in alternating order. Noise adds rounds.
