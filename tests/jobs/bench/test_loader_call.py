@@ -166,8 +166,23 @@ def test_the_call_names_what_python_must_be_told(tmp_path):
     result = report("shardbench", source, *CROP)
     assert 'fields=["a.png"]' in result["loader_call"]
     assert 'image_field="jpg"' in result["loader_call"]
-    assert "every image of a sample" in result["loader_notes"][0]
+    assert "leaves out cls" in result["loader_notes"][0]
+    assert "every image of a sample" in result["loader_notes"][1]
     assert batches_of(result)[0]["image"].shape == (4, 16, 16, 3)
+
+
+def test_there_is_no_call_if_a_dataset_lacks_the_image_field(photos, tmp_path):
+    png = encoded(photograph((48, 32)), "PNG")
+    with shardpack.Writer(tmp_path / "masked") as writer:
+        writer.write({"__key__": "a", "png": png, "mask.png": png})
+    result = report("shardbench", photos, tmp_path / "masked", *CROP)
+    assert result["loader_call"] is None
+    assert "Measure the datasets separately" in result["loader_notes"][0]
+
+
+def test_batches_that_the_dataset_cannot_fill_are_noted(photos):
+    result = report("shardbench", photos, *job(2, 16), *CROP, expect=None)
+    assert "a rank has only 15 samples" in result["loader_notes"][0]
 
 
 def test_settings_are_lowered_to_fit_the_memory_and_the_call_has_them(tmp_path):

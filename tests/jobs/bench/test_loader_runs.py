@@ -42,6 +42,7 @@ DAMAGE = {
     "padding": lambda first, _: flip(first, second_member(first).offset_data + 500),
     "end": lambda first, _: flip(first, first.stat().st_size - 1),
     "cut": lambda first, _: os.truncate(first, second_member(first).offset_data + 512),
+    "cut in padding": lambda first, _: os.truncate(first, second_member(first).offset - 1),
     "missing": lambda first, _: first.unlink(),
     "swapped": swap,
 }

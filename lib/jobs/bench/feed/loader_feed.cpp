@@ -183,9 +183,12 @@ FeedTotals LoaderFeed::settle(RunResult& main_run) {
       findings_.add(as_finding(*loaded.first_read_fault, "checksum_mismatch"));
       totals.corrupt_samples += loaded.unreadable;
     }
+    // The samples that a truncated shard has lost count too.
+    const std::uint64_t damaged =
+        scan.finished ? samples - std::min(scan.counts.intact, samples) : scan.counts.damaged;
     if (has_built_index) {
       left_out += scan.counts.damaged;
-    } else if (const std::uint64_t damaged = scan.counts.damaged; damaged > loaded.unreadable) {
+    } else if (damaged > loaded.unreadable) {
       const std::uint64_t usable =
           samples - loaded.unreadable - loaded.corrupt - loaded.undecodable;
       retracted +=

@@ -56,6 +56,14 @@ std::vector<WholeSplit> as_whole_splits(std::span<const ShardFile* const> shards
   return splits;
 }
 
+/// The first split whose dataset does not have `field`. Null if there is none, or no `field`.
+const WholeSplit* lacking(const std::vector<WholeSplit>& splits, const std::string& field) {
+  const auto found = std::ranges::find_if(splits, [&](const WholeSplit& split) {
+    return std::ranges::count(split.manifest->fields, field) == 0;
+  });
+  return field.empty() || found == splits.end() ? nullptr : &*found;
+}
+
 std::string python_list(const std::vector<std::string>& items) {
   return "[" + joined(items, ", ") + "]";
 }
@@ -80,7 +88,7 @@ std::string source_arguments(const std::vector<WholeSplit>& splits, std::uint64_
 
 /// Python refuses fields that have the names of its own keys, and a label that is no integer.
 std::string fields_argument(const std::vector<WholeSplit>& splits, const DecodeCounts& decoded,
-                            bool decodes) {
+                            bool decodes, Notes& notes) {
   std::set<std::string> refused{"__key__", "__repeat__"};
   if (decodes) refused.insert({"image", "__crop__", "__flipped__"});
   if (decoded.met_text_label) refused.insert("cls");
@@ -91,8 +99,17 @@ std::string fields_argument(const std::vector<WholeSplit>& splits, const DecodeC
   std::erase_if(fields, [&](const std::string& field) {
     return decodes && is_selected_image(field, main_field);
   });
-  if (std::erase_if(fields, [&](const std::string& field) { return refused.contains(field); }) == 0)
-    return "";
+  const std::size_t all = fields.size();
+  for (const std::string& field : refused) {
+    if (fields.erase(field) == 0) continue;
+    notes.push_back(field == "cls"
+                        ? "the call leaves out cls, because some labels are not integers. To get "
+                          "them as bytes, add it to fields and pass parse_labels=False"
+                        : fmt::format("the call leaves out the field {}, because a batch uses that "
+                                      "name itself",
+                                      field));
+  }
+  if (fields.size() == all) return "";
   std::vector<std::string> literals;
   std::ranges::transform(fields, std::back_inserter(literals), python_string);
   return ", fields=" + python_list(literals);
@@ -112,11 +129,12 @@ std::string decode_arguments(const ReplayOptions& options, const DecodeCounts& d
 
 /// The ranks are left to torch.distributed, so that the same call is right on every rank.
 std::string spell_call(const BenchSetup& setup, const RunHistory& history,
-                       const std::vector<WholeSplit>& splits, const LoaderSettings& used) {
+                       const std::vector<WholeSplit>& splits, const LoaderSettings& used,
+                       Notes& notes) {
   const LoaderPlan& plan = *history.feed->plan();
   const bool decodes = plan.options.decode.has_value();
-  std::string text =
-      source_arguments(splits, used.batch_size) + fields_argument(splits, history.decoded, decodes);
+  std::string text = source_arguments(splits, used.batch_size) +
+                     fields_argument(splits, history.decoded, decodes, notes);
   if (decodes) text += decode_arguments(setup.options, history.decoded);
   if (!used.shuffle) text += ", shuffle=False";
   if (used.shuffle_buffer != plan.wanted.sampler.window_samples)
@@ -145,12 +163,12 @@ Notes obstacles(const BenchSetup& setup, const LoaderFeed& feed) {
     return shard.type.is_tar() && !shard.pipe_copy &&
            (!shard.manifest || shard.manifest->is_adopted);
   });
-  notes.push_back(
-      fmt::format("shardpack.Loader needs stored indexes, and {} of {} had none. Run `shardpack "
-                  "{}` on the input, "
-                  "and measure the result",
-                  with_commas(feed.unindexed_shards()), counted(setup.set.shards.size(), "shard"),
-                  can_adopt ? "index" : "convert"));
+  notes.push_back(fmt::format(
+      "{} of {} had no stored index, {}. Run `shardpack {}` on the input, and measure the result",
+      with_commas(feed.unindexed_shards()), counted(setup.set.shards.size(), "shard"),
+      setup.set.all_recorded() ? "so shardpack.Loader would read those twice in every epoch"
+                               : "and shardpack.Loader needs one",
+      can_adopt ? "index" : "convert"));
   notes.push_back(fmt::format(
       "for this run, one scan before the timed runs built the indexes of {} in memory{}",
       counted(feed.scanned_shards(), "shard"),
@@ -182,8 +200,13 @@ void note_lowered_settings(const LoaderPlan& plan, std::uint64_t memory_bytes, N
 void note_differences(const BenchSetup& setup, const RunHistory& history, Notes& notes) {
   const LoaderPlan& plan = *history.feed->plan();
   note_lowered_settings(plan, setup.loader_memory_bytes(), notes);
-  if (setup.workload.gpus() > 0 && plan.wanted.sampler.batch_size < setup.workload.balance->batch)
-    notes.emplace_back("batch_size is below --batch, because the dataset cannot fill such batches");
+  const std::uint64_t rank_samples = divide_up(history.feed->catalog()->samples(), plan.ranks());
+  if (setup.workload.gpus() > 0 && rank_samples < setup.workload.balance->batch) {
+    notes.push_back(fmt::format(
+        "the batches were smaller than --batch, because a rank has only {} in an epoch. Each step "
+        "took the batches of several epochs. Measure with a larger dataset",
+        counted(rank_samples, "sample")));
+  }
   if (const Part part = setup.options.part; part.count > 1) {
     notes.push_back(fmt::format(
         "with --part, each node read its own shards. In training, the Loader divides the samples "
@@ -192,7 +215,8 @@ void note_differences(const BenchSetup& setup, const RunHistory& history, Notes&
   }
   if (!history.decoded.main_field().empty()) {
     notes.emplace_back(
-        "this run decoded every image of a sample, but shardpack.Loader decodes only image_field");
+        "this run decoded every image of a sample, but shardpack.Loader decodes only image_field, "
+        "and stops at a sample that lacks that field");
   }
   if (history.decoded.met_no_image) {
     notes.emplace_back(
@@ -266,8 +290,13 @@ void describe_loaders(const BenchSetup& setup, const RunHistory& history, Replay
       notes.emplace_back(
           "shardpack.Loader opens whole splits, and not single shards. Pass the dataset's folder, "
           "and --split if it has several splits");
+    } else if (const WholeSplit* other = lacking(splits, history.decoded.main_field())) {
+      notes.push_back(fmt::format(
+          "samples have several images, so shardpack.Loader needs one image_field, but {} has no "
+          "field {}. Measure the datasets separately",
+          other->folder.native(), history.decoded.main_field()));
     } else {
-      result.loader_call = spell_call(setup, history, splits, used);
+      result.loader_call = spell_call(setup, history, splits, used, notes);
     }
   }
   note_differences(setup, history, notes);
