@@ -3,6 +3,7 @@
 import contextlib
 import random
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -90,23 +91,31 @@ def generators_restored() -> Iterator[None]:
 
 
 def _collated(collate: CollateFunction, samples: list[Sample], own: list[str]) -> Sample:
-    """Adds the Loader's `own` entries to what `collate` returns, in the order of its rows."""
+    """Adds the Loader's `own` entries to what `collate` returns, in the order of its keys."""
     subject = f"the batch that starts with sample {samples[0]['__key__']!r}"
-    entries = {id(sample): {name: sample[name] for name in own} for sample in samples}
-    given = samples.copy()
-    result = _call("collate", collate, given, subject, None)
-    is_reordered = sorted(map(id, given)) == sorted(map(id, samples))  # as by given.sort()
-    collator = Collator(len(samples))
-    for sample in given if is_reordered else samples:
-        collator.add(entries[id(sample)])
-    batch: Sample = collator.result()
-    keys = list((batch | result)["__key__"])
-    if len(keys) != len(samples) or (keys != batch["__key__"] and not result.keys() >= set(own)):
+    entries = [{name: sample[name] for name in own} for sample in samples]
+    result = _call("collate", collate, samples, subject, None)
+    if "__key__" not in result:
         raise TransformError(
-            f"collate returned other keys than it was given for {subject}, so they would not match "
-            "__repeat__. Keep every sample. To change their order, sort the list in place"
+            'collate returned no "__key__", which tells the Loader the order of its rows. Add '
+            '"__key__": [sample["__key__"] for sample in samples]'
         )
-    return batch | result
+    keys = list(result["__key__"])
+    if Counter(map(str, keys)) != Counter(str(entry["__key__"]) for entry in entries):
+        raise TransformError(
+            f"collate returned other keys than it was given for {subject}. It may change the order "
+            "of the samples, but must keep each of them"
+        )
+    by_key = defaultdict(list)
+    for entry in entries:
+        by_key[str(entry["__key__"])].append(entry)
+    collator = Collator(len(entries))
+    for key in keys:
+        # A repeat, or a sample of another dataset, has an equal key that is another object.
+        equals = by_key[str(key)]
+        same = next((i for i, entry in enumerate(equals) if entry["__key__"] is key), 0)
+        collator.add(equals.pop(same))
+    return dict(collator.result()) | result
 
 
 def _seed_generators(seed: int) -> None:

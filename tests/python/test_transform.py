@@ -284,7 +284,11 @@ def test_text_can_be_tokenised_and_padded_by_collate(dataset):
         ids = numpy.zeros((len(samples), max(len(it["ids"]) for it in samples)), "int32")
         for row, sample in zip(ids, samples, strict=True):
             row[: len(sample["ids"])] = sample["ids"]
-        return {"ids": ids, "noise": numpy.random.random()}
+        return {
+            "__key__": [it["__key__"] for it in samples],
+            "ids": ids,
+            "noise": numpy.random.random(),
+        }
 
     texts, noise = {}, []
     for threads in (1, 3):
@@ -297,18 +301,21 @@ def test_text_can_be_tokenised_and_padded_by_collate(dataset):
     assert noise[:8] == noise[8:]
 
 
-def test_collate_works_without_a_transform(dataset):
-    batch, numbers = first_batch(dataset, None, collate=lambda it: {"n": tuple(map(number_of, it))})
-    assert batch["n"] == tuple(numbers)
-
-
-def test_the_loaders_entries_follow_a_collate_that_sorts_in_place(dataset):
+@pytest.mark.parametrize("copies_keys", [False, True])
+def test_the_loaders_entries_follow_the_keys_that_collate_returns(dataset, copies_keys):
     def sort(samples):
-        samples.sort(key=number_of)
-        return {"keys": [it.pop("__key__") for it in samples], "n": list(map(number_of, samples))}
+        rows = sorted(samples, key=lambda it: (number_of(it), copies_keys or -it["__repeat__"]))
+        keys = [it["__key__"].encode().decode() if copies_keys else it["__key__"] for it in rows]
+        return {
+            "__key__": keys,
+            "n": tuple(map(number_of, rows)),
+            "own": [it["__repeat__"] for it in rows],
+        }
 
-    batch, numbers = first_batch(dataset, None, collate=sort)
-    assert (batch["__key__"], numbers) == (batch["keys"], sorted(batch["n"]))
+    (batch,) = Loader(dataset, 64, collate=sort, remainder="pad")
+    assert batch["n"] == tuple(sorted(batch["n"]))
+    assert batch["__repeat__"].tolist() == batch["own"]
+    assert sum(batch["own"]) == 14
 
 
 def test_audio_can_be_decoded_and_cropped(tmp_path):
@@ -376,7 +383,8 @@ def test_an_exception_arrives_at_its_step_with_its_key_cause_and_traceback(datas
         ({"transform": lambda it: {it["__key__"]: 1}}, "only one of the samples"),
         ({"transform": lambda it: {"x": threading.Lock()}}, "cannot be sent.*lock"),
         ({"collate": lambda it: it}, "collate returned a value of type list"),
-        ({"collate": lambda it: {"__key__": [s["__key__"] for s in it[::-1]]}}, "sort the list"),
+        ({"collate": lambda it: {"n": len(it)}}, 'collate returned no "__key__"'),
+        ({"collate": lambda it: {"__key__": [s["__key__"] for s in it[1:]]}}, "keep each of them"),
         ({"collate": lambda it: 1 / 0}, "collate failed on the batch .* ZeroDivisionError"),
     ],
 )

@@ -266,7 +266,8 @@ def test_batches_may_grow_and_shrink(dataset):
         def pad(samples):
             size = 3000 * int(samples[0]["txt"].split()[1])
             rows = [fill(sample, size) for sample in samples]
-            return {name: numpy.stack([row[name] for row in rows]) for name in rows[0]}
+            stacks = {name: numpy.stack([row[name] for row in rows]) for name in rows[0]}
+            return stacks | {"__key__": [sample["__key__"] for sample in samples]}
 
         print(sum(map(is_intact, Loader(path, 2, collate=pad, threads=2))))
     """
