@@ -135,12 +135,15 @@ def train(run: Run, args: argparse.Namespace) -> None:
         for batch in run.loader:
             run.train_step(batch)
             steps += 1
-            if run.loader.epoch > epoch:  # that was the epoch's last batch
-                report(f"epoch {epoch}: {run.seen} samples so far, {run.validate()}")
-            if run.loader.epoch > epoch or steps % args.save_every == 0 or steps == args.stop_after:
+            is_last = run.loader.epoch > epoch
+            if not is_last and (steps % args.save_every == 0 or steps == args.stop_after):
                 run.save()
-            if steps == args.stop_after:
-                return
+                if steps == args.stop_after:
+                    return
+        report(f"epoch {epoch}: {run.seen} samples so far, {run.validate()}")
+        run.save()
+        if steps == args.stop_after:
+            return
 
 
 def main() -> None:

@@ -50,7 +50,9 @@ void require_usable(std::uint64_t steps, std::uint64_t samples, const SamplerOpt
   require(steps > 0,
           "cannot fill one batch on every rank. Lower batch_size, or pass remainder='pad'");
   require(options.remainder == Remainder::pad || samples / options.world_size >= steps,
-          "would give some rank an empty batch. Pass remainder='pad' or 'drop'");
+          samples < options.world_size ? "would give some rank an empty batch. Pass remainder='pad'"
+                                       : "would give some rank an empty batch. Raise batch_size, "
+                                         "or pass remainder='pad' or 'drop'");
 }
 
 }  // namespace shard::loading

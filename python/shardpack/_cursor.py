@@ -57,10 +57,14 @@ class Cursor:
         self._set_in: int | None = None  # the process that has set the next loop's start
         self._was_set = False
         self.ticket = Ticket()
+        self.open_loops = 0
 
     def __getstate__(self) -> dict[str, object]:
-        self.next_start()
-        return self.__dict__ | {"_set_in": None}
+        """A copy has none of the open loops, so its next loop continues the one that is running."""
+        start = self.next_start()
+        if self.open_loops and not self._is_with_workers:
+            start = self._position
+        return self.__dict__ | {"_set_in": None, "_next_start": start, "open_loops": 0}
 
     def is_unused(self) -> bool:
         return not self._was_set and self.next_start() == Position()

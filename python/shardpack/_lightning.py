@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ._callers import callers
-from ._errors import UsageError
+from ._errors import UsageError, warn
 from ._ranks import follow_framework
 from ._state import Position
 
@@ -74,6 +74,8 @@ def start_epoch(loader: "Loader", trainer: Any, epoch: int) -> None:
     # Lightning does not load the state from a checkpoint that was saved between two epochs. After
     # that the Loader counts for itself, since Lightning also counts an epoch that max_steps cut.
     is_between_epochs = getattr(loop, "is_resuming", False) and not loop.restarting
+    if is_between_epochs and trainer.train_dataloader is loader:
+        _warn_of_unfinished_epoch(loader, trainer)
     if trainer.overfit_batches:
         cursor.steer_to(Position())
     elif (cursor.is_unused() or is_between_epochs) and cursor.next_start().epoch != epoch:
@@ -89,6 +91,18 @@ def check_new_sizes(loader: "Loader", trainer: Any) -> None:
             "the checkpoint was saved within an epoch at another world size or batch size, so "
             "Lightning would miscount the rest of the epoch. Use Lightning 2.6 or later with the "
             "Loader itself as the only training loader, or resume from the end of an epoch"
+        )
+
+
+def _warn_of_unfinished_epoch(loader: "Loader", trainer: Any) -> None:
+    """Lightning counts an epoch as finished if max_time or should_stop has ended it."""
+    states = getattr(trainer.fit_loop, "_combined_loader_states_to_load", None)
+    if states and states[0].get("step") and trainer.num_training_batches >= len(loader):
+        warn(
+            "epoch_cut_short",
+            f"the checkpoint's run stopped within epoch {states[0]['epoch']}, but Lightning counts "
+            "that epoch as finished, so the rest of it is skipped. To continue at the exact "
+            "sample, resume from a checkpoint that ModelCheckpoint(every_n_train_steps=N) saved",
         )
 
 

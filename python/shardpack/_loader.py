@@ -61,6 +61,7 @@ class Loader(_frameworks.FrameworkHooks):
             processes, with `random`, NumPy and PyTorch seeded for each sample. Its arrays, tensors
             and numbers are stacked, and other values become lists.
         collate: A function that makes a batch's dict from a list of samples, instead of stacking.
+            The dict must have their keys in "__key__", in the order of its rows.
         shuffle: Whether to return the samples in a different order in each epoch.
         seed: The seed for shuffling and random crops. Use the same seed on every rank.
         shuffle_buffer: How many samples are shuffled together. Default: about 64 MiB of samples,
@@ -185,7 +186,7 @@ class Loader(_frameworks.FrameworkHooks):
 
     @property
     def epoch(self) -> int:
-        """The number of the current epoch, counted from 0. Between epochs, that of the next one."""
+        """The current epoch, counted from 0. After an epoch's last batch, it is the next one."""
         return self._cursor.epoch()
 
     def set_epoch(self, epoch: int) -> None:
@@ -260,10 +261,12 @@ class Loader(_frameworks.FrameworkHooks):
         batches, steps = self._tally.batches, self._source.steps_left(start)
         # No steps are left if remainder="drop" takes all that a change of sizes has left.
         cursor.advance(start if steps else Position(start.epoch + 1))
+        cursor.open_loops += 1
         try:
             with contextlib.closing(self._run(start, 1)) as run:
                 yield from _frameworks.adapt(self, run, steps)
         finally:
+            cursor.open_loops -= 1
             if self._tally.batches == batches and steps > 0 and ticket is cursor.ticket:
                 cursor.set_next_start(start)
 

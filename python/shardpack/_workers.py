@@ -108,10 +108,16 @@ def _check_own_rank(ranks: Ranks, info: Any, is_own: bool) -> None:
     if _is_divisible(ranks, info) and ranks.rank % info.num_workers == info.id:
         return
     if not _is_divisible(ranks, info) or not (is_own and ranks.is_given):
+        advice = (
+            "Create the Loader in the main process and pass it to the DataLoader as its dataset"
+            if is_own
+            else "A Loader inside another dataset is not divided if its world_size is a multiple "
+            "of num_workers. Pass the Loader itself to the DataLoader, or let it take its rank "
+            "from torch.distributed"
+        )
         raise UsageError(
             f"each of the DataLoader's {info.num_workers} workers would return the same samples. "
-            "Create the Loader in the main process and pass it to the DataLoader as its dataset, "
-            "or pass num_workers=0"
+            f"{advice}, or pass num_workers=0"
         )
     warn(
         "worker_ranks",

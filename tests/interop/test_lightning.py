@@ -12,9 +12,9 @@ from launch import free_port, run_python
 from lightning.pytorch.callbacks import ModelCheckpoint
 from torchdata.stateful_dataloader import StatefulDataLoader
 
-from shardpack import Loader, Resize, UsageError
+from shardpack import DataWarning, Loader, Resize, UsageError
 
-pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
+pytestmark = pytest.mark.filterwarnings("ignore:::lightning", "error:the checkpoint's run stopped")
 SAMPLES = 37  # in the split "train"
 
 
@@ -196,6 +196,25 @@ def test_a_run_that_max_steps_ended_can_be_extended(packed, tmp_path, steps):
     fit(make_loader(packed[0]), max_steps=steps, callbacks=[saver(tmp_path)])
     model = fit(make_loader(packed[0]), None, tmp_path / f"{steps}.ckpt", max_steps=15)
     assert model.trained == epochs_of(packed[0], 3)[steps:]
+
+
+def test_an_epoch_that_lightning_does_not_continue_is_warned_of(packed, tmp_path):
+    class Stopping(Recorder):
+        def on_train_batch_end(self, *_):
+            self.trainer.should_stop = self.global_step == 2
+
+    make_trainer([saver(tmp_path)], max_epochs=2).fit(Stopping(), make_loader(packed[0]))
+    with pytest.warns(DataWarning, match="stopped within epoch 0"):
+        model = fit(make_loader(packed[0]), None, tmp_path / "2.ckpt", max_epochs=2)
+    assert model.trained == epochs_of(packed[0], 2)[5:]
+
+
+def test_fabric_saves_and_loads_a_loader(packed, tmp_path):
+    fabric, saved, resumed = lightning.Fabric("cpu"), *(make_loader(packed[0]) for _ in range(2))
+    first = fabric.to_device(next(iter(saved)))
+    fabric.save(tmp_path / "state", {"loader": saved})
+    fabric.load(tmp_path / "state", {"loader": resumed})
+    assert [batch["__key__"] for batch in [first, *resumed]] == epochs_of(packed[0], 1)
 
 
 @pytest.mark.parametrize(("before", "after"), [(3, 10), (10, 3)])

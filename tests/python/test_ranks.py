@@ -193,7 +193,9 @@ def test_a_copy_has_the_position_and_goes_its_own_way(dataset, duplicate):
     state = loader.state_dict()
     assert duplicate(loader).state_dict() == state
     assert (state["epoch"], state["step"]) == (4, 1)
+    during = duplicate(loader)
     rest = keys_of(batches)
+    assert keys_of(during) == rest
     loader.load_state_dict(state)
     twin = duplicate(loader)
     assert keys_of(twin) == rest
