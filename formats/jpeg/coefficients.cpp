@@ -23,7 +23,7 @@ struct Cursor {
 };
 
 /// Blocks of one component. After them is room for those that the parallel decoding starts in vain.
-struct Batch {
+struct BlockBatch {
   alignas(64) std::array<DctBlock, batch_blocks + parallel_blocks> blocks;
   std::array<Cursor, batch_blocks + parallel_blocks> cursors;
   std::array<BlockHead, batch_blocks> heads;
@@ -66,7 +66,7 @@ SHARD_KERNEL void read_symbols(const SymbolTable& table, const char* data, Curso
   }
 }
 
-SHARD_KERNEL void read_batch(const SymbolTable& table, const char* data, Batch& batch) {
+SHARD_KERNEL void read_batch(const SymbolTable& table, const char* data, BlockBatch& batch) {
   const std::size_t size = batch.size;
   std::memset(batch.blocks.data(), 0, size * sizeof(DctBlock));
   std::fill_n(&batch.cursors[size], parallel_blocks, Cursor{});
@@ -162,7 +162,7 @@ class CoefficientReader {
   const BlockSink& take_;
   DcReader dc_reader_;
   std::span<const std::int16_t> dc_;
-  Batch batch_;
+  BlockBatch batch_;
 };
 
 }  // namespace

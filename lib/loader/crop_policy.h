@@ -25,7 +25,7 @@ struct CropPolicy {
   std::pair<double, double> ratio;
   /// If not empty, each batch has one of these in place of `size`.
   std::vector<image::Size> bucket_sizes;
-  image::Filter filter = image::Filter::bilinear;
+  image::ResizeFilter filter = image::ResizeFilter::bilinear;
 
   [[nodiscard]] image::Size size_of(std::size_t bucket) const {
     return bucket_sizes.empty() ? size : bucket_sizes[bucket];

@@ -17,7 +17,7 @@ constexpr int replacement_attempts = 100;
 
 }  // namespace
 
-Epoch::Epoch(std::shared_ptr<Loader> loader, const EpochStart& start, Poll poll)
+Epoch::Epoch(std::shared_ptr<LoaderCore> loader, const EpochStart& start, Poll poll)
     : loader_(std::move(loader)),
       number_(start.number),
       stride_(start.stride),
@@ -43,7 +43,7 @@ std::optional<LoadedBatch> Epoch::next() {
 }
 
 void Epoch::fill_queue() {
-  const LoaderOptions& options = loader_->options();
+  const LoaderCoreOptions& options = loader_->options();
   while (queue_.size() <= options.prefetch) {
     const std::uint64_t step = step_ + (queue_.size() * stride_);
     if (step >= steps()) return;

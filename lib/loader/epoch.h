@@ -20,7 +20,7 @@ class Epoch {
   using Poll = std::function<void()>;
 
   /// Throws Error if `start.earlier` is impossible.
-  Epoch(std::shared_ptr<Loader> loader, const EpochStart& start, Poll poll);
+  Epoch(std::shared_ptr<LoaderCore> loader, const EpochStart& start, Poll poll);
 
   /// As in Sampler, whatever the first step and the stride.
   [[nodiscard]] std::uint64_t steps() const { return sampler_->steps(); }
@@ -41,7 +41,7 @@ class Epoch {
   LoadedBatch draw_replacement(image::Size size);
   void count_replaced(const std::vector<Error>& errors);
 
-  std::shared_ptr<Loader> loader_;
+  std::shared_ptr<LoaderCore> loader_;
   std::uint64_t number_;
   std::uint64_t stride_;
   Poll poll_;

@@ -27,7 +27,7 @@ std::uint64_t decoder_bytes(ShardType type, std::uint64_t shard_bytes, std::uint
 
 class MemoryEstimate {
  public:
-  MemoryEstimate(const DatasetList& datasets, const LoaderOptions& options)
+  MemoryEstimate(const DatasetList& datasets, const LoaderCoreOptions& options)
       : options_(options),
         rank_samples_(divide_up(datasets.samples(), options.sampler.world_size)),
         pools_(datasets.pools().size()) {
@@ -77,7 +77,7 @@ class MemoryEstimate {
     return total;
   }
 
-  const LoaderOptions& options_;
+  const LoaderCoreOptions& options_;
   std::uint64_t rank_samples_;
   std::size_t pools_;
   std::uint64_t stream_bytes_ = 0;
@@ -86,11 +86,11 @@ class MemoryEstimate {
 
 }  // namespace
 
-std::uint64_t held_bytes(const DatasetList& datasets, const LoaderOptions& options) {
+std::uint64_t held_bytes(const DatasetList& datasets, const LoaderCoreOptions& options) {
   return MemoryEstimate(datasets, options).bytes(options.prefetch);
 }
 
-std::size_t affordable_prefetch(const DatasetList& datasets, const LoaderOptions& options) {
+std::size_t affordable_prefetch(const DatasetList& datasets, const LoaderCoreOptions& options) {
   const MemoryEstimate estimate(datasets, options);
   // Reading ahead must not take the memory that large images need.
   const std::uint64_t for_pixels =
@@ -111,7 +111,7 @@ std::size_t affordable_prefetch(const DatasetList& datasets, const LoaderOptions
   return 0;
 }
 
-std::uint64_t pixel_memory_bytes(const DatasetList& datasets, const LoaderOptions& options) {
+std::uint64_t pixel_memory_bytes(const DatasetList& datasets, const LoaderCoreOptions& options) {
   const std::uint64_t left =
       options.memory_bytes - MemoryEstimate(datasets, options).bytes(options.prefetch);
   const bool needs_all =

@@ -32,15 +32,15 @@ bool is_pending(const std::shared_future<void>& read) {
 }
 
 /// Whether a third window fits, and leaves half of the memory for decoding large images.
-bool fits_another_window(const Loader& loader) {
-  const LoaderOptions& options = loader.options();
+bool fits_another_window(const LoaderCore& loader) {
+  const LoaderCoreOptions& options = loader.options();
   return held_bytes(loader.datasets(), options) / 2 * 3 <=
          options.memory_bytes / (options.decode ? 2 : 1);
 }
 
 }  // namespace
 
-Prefetcher::Prefetcher(const Loader& loader, const Sampler& sampler, const EpochStart& start)
+Prefetcher::Prefetcher(const LoaderCore& loader, const Sampler& sampler, const EpochStart& start)
     : loader_(loader),
       sampler_(sampler),
       start_(start),

@@ -1,7 +1,7 @@
 // Prefetcher: gathers the samples of a rank's steps, and reads the next window meanwhile.
 #pragma once
 
-#include "loader/loader.h"
+#include "loader/loader_core.h"
 
 namespace shard::loading {
 
@@ -19,7 +19,7 @@ struct EpochStart {
 class Prefetcher {
  public:
   /// `loader` and `sampler` must outlive the prefetcher.
-  Prefetcher(const Loader& loader, const Sampler& sampler, const EpochStart& start);
+  Prefetcher(const LoaderCore& loader, const Sampler& sampler, const EpochStart& start);
 
   /// The samples of a step, with its padding last. Call it for each of the loop's steps in turn.
   std::vector<SampleRef> take(std::uint64_t step);
@@ -43,7 +43,7 @@ class Prefetcher {
   std::size_t begin_chunk(std::span<const WantedSample> wanted, std::optional<std::size_t> stream,
                           std::uint32_t repeat, std::span<SampleRef> slots);
 
-  const Loader& loader_;
+  const LoaderCore& loader_;
   const Sampler& sampler_;
   EpochStart start_;
   bool has_spare_memory_;

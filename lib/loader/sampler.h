@@ -5,6 +5,8 @@
 // shards form a SampleRing, from which the rank reads a RankSequence.
 #pragma once
 
+#include <shard/loader.h>
+
 #include <limits>
 #include <memory>
 #include <string_view>
@@ -12,9 +14,6 @@
 #include "loader/rank_sequence.h"
 
 namespace shard::loading {
-
-/// What to do with the last samples, which do not fill a batch on every rank.
-enum class Remainder : std::uint8_t { keep, drop, pad };
 
 struct SamplerOptions {
   std::uint64_t batch_size = 1;

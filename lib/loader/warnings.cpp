@@ -66,14 +66,14 @@ bool is_stored_sorted(const Catalog& catalog) {
          (!manifest.is_adopted && !ends.empty() && is_sorted_by_file_name(ends.front()));
 }
 
-bool mixes_badly(const Loader& loader, const Catalog& catalog) {
+bool mixes_badly(const LoaderCore& loader, const Catalog& catalog) {
   const SamplerOptions& sampler = loader.options().sampler;
   return sampler.shuffle && 2 * sampler.window_samples < catalog.samples() &&
          is_stored_sorted(catalog);
 }
 
 /// Masks and depth maps are stored losslessly, with a palette or one channel's worth of values.
-bool has_few_colours(const Loader& loader, std::string_view file) {
+bool has_few_colours(const LoaderCore& loader, std::string_view file) {
   if (sniff_image(file) == ImageFormat::jpeg) return false;
   constexpr std::size_t max_colours = 256;
   const std::uint64_t memory_bytes = pixel_memory_bytes(loader.datasets(), loader.options()) / 2;
@@ -95,7 +95,7 @@ bool has_few_colours(const Loader& loader, std::string_view file) {
 }
 
 /// The field that is decoded, if it contains masks or depth maps.
-std::optional<std::string> decoded_mask(const Loader& loader,
+std::optional<std::string> decoded_mask(const LoaderCore& loader,
                                         const std::shared_ptr<const Catalog>& catalog) {
   if (!loader.options().decode) return std::nullopt;
   const std::vector<std::string>& fields = catalog->manifest().fields;
@@ -119,7 +119,7 @@ std::optional<std::string> decoded_mask(const Loader& loader,
   return file && has_few_colours(loader, *file) ? std::optional(field) : std::nullopt;
 }
 
-std::vector<Finding> label_warnings(const Loader& loader, const LoadedBatch& batch) {
+std::vector<Finding> label_warnings(const LoaderCore& loader, const LoadedBatch& batch) {
   if (!loader.options().parses_labels) return {};
   const std::size_t classes = loader.datasets().classes().size();
   for (const SampleRef& ref : batch.samples) {
@@ -144,7 +144,7 @@ std::vector<Finding> label_warnings(const Loader& loader, const LoadedBatch& bat
 }
 
 /// Looks at the first mask only, since a dataset's masks are nearly always made alike.
-bool has_lossy_masks(const Loader& loader, const LoadedBatch& batch) {
+bool has_lossy_masks(const LoaderCore& loader, const LoadedBatch& batch) {
   const std::optional<DecodeOptions>& decode = loader.options().decode;
   if (!decode || !decode->has_masks() || batch.samples.empty()) return false;
   const SampleRef& ref = batch.samples.front();
@@ -152,7 +152,7 @@ bool has_lossy_masks(const Loader& loader, const LoadedBatch& batch) {
          ImageFormat::jpeg;
 }
 
-std::vector<Finding> dataset_warnings(const Loader& loader,
+std::vector<Finding> dataset_warnings(const LoaderCore& loader,
                                       const std::shared_ptr<const Catalog>& catalog) {
   const Path& folder = catalog->folder();
   std::vector<Finding> found;
@@ -186,7 +186,7 @@ std::vector<Finding> dataset_warnings(const Loader& loader,
   return found;
 }
 
-std::vector<Finding> bucket_warnings(const Loader& loader) {
+std::vector<Finding> bucket_warnings(const LoaderCore& loader) {
   const SamplerOptions& sampler = loader.options().sampler;
   if (sampler.remainder != Remainder::drop) return {};
   std::uint64_t unused = 0;
@@ -205,14 +205,14 @@ std::vector<Finding> bucket_warnings(const Loader& loader) {
 
 }  // namespace
 
-std::vector<Finding> setup_warnings(const Loader& loader) {
+std::vector<Finding> setup_warnings(const LoaderCore& loader) {
   std::vector<Finding> found = bucket_warnings(loader);
   for (const std::shared_ptr<const Catalog>& catalog : loader.datasets().catalogs())
     std::ranges::move(dataset_warnings(loader, catalog), std::back_inserter(found));
   return found;
 }
 
-std::vector<Finding> batch_warnings(const Loader& loader, const LoadedBatch& batch) {
+std::vector<Finding> batch_warnings(const LoaderCore& loader, const LoadedBatch& batch) {
   std::vector<Finding> found = label_warnings(loader, batch);
   const auto dark = std::ranges::find_if(batch.samples, &SampleRef::has_lost_range);
   if (dark != batch.samples.end()) {

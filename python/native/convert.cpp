@@ -77,7 +77,7 @@ void add_pixels(nb::dict& out, const loading::LoadedBatch& batch,
 }
 
 void add_crops(nb::dict& out, const loading::LoadedBatch& batch,
-               const loading::LoaderOptions& options) {
+               const loading::LoaderCoreOptions& options) {
   out["__crop__"] = to_column<double>(batch.samples, [](const SampleRef& ref) {
     const image::Box& box = ref.crop_spec.box;
     return std::array{box.left, box.top, box.width, box.height};
@@ -161,7 +161,7 @@ nb::object to_sizes(std::span<const ImageSize> sizes) {
   return to_array(values.get(), {sizes.size(), 2}, values);
 }
 
-nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderOptions& options,
+nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderCoreOptions& options,
                   const BatchContent& content) {
   nb::dict out;
   nb::list keys;

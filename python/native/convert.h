@@ -33,7 +33,7 @@ struct BatchContent {
   bool has_seeds = false;
 };
 
-nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderOptions& options,
+nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderCoreOptions& options,
                   const BatchContent& content);
 
 }  // namespace shard::python

@@ -26,7 +26,7 @@ loading::CropPolicy crop_policy_of(const nb::dict& settings) {
       .scale = get<Interval>(settings, "scale"),
       .ratio = get<Interval>(settings, "ratio")};
   if (get<std::string>(settings, "interpolation") == "bicubic")
-    policy.filter = image::Filter::bicubic;
+    policy.filter = image::ResizeFilter::bicubic;
   for (const nb::handle size : settings["buckets"]) {
     const auto [height, width] = nb::cast<std::pair<std::uint32_t, std::uint32_t>>(size);
     policy.bucket_sizes.push_back({width, height});

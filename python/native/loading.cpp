@@ -16,12 +16,11 @@ namespace shard::python {
 namespace {
 
 /// The Python side has already validated the values.
-loading::LoaderOptions options_of(const nb::dict& settings) {
+loading::LoaderCoreOptions options_of(const nb::dict& settings) {
   const auto count = [&](const char* name) { return get<std::uint64_t>(settings, name); };
-  using enum loading::Remainder;
-  const std::map<std::string, loading::Remainder> remainders{
-      {"keep", keep}, {"drop", drop}, {"pad", pad}};
-  loading::LoaderOptions options{
+  using enum Remainder;
+  const std::map<std::string, Remainder> remainders{{"keep", keep}, {"drop", drop}, {"pad", pad}};
+  loading::LoaderCoreOptions options{
       .sampler = {.batch_size = count("batch_size"),
                   .rank = count("rank"),
                   .world_size = count("world_size"),
@@ -71,7 +70,7 @@ std::vector<loading::EarlierSteps> earlier_of(const EarlierTuples& tuples) {
 
 struct BoundLoader {
   BoundLoader(const loading::DatasetList& datasets, const nb::dict& settings)
-      : loader(std::make_shared<loading::Loader>(datasets, options_of(settings))),
+      : loader(std::make_shared<loading::LoaderCore>(datasets, options_of(settings))),
         content{.has_labels = get<bool>(settings, "has_labels"),
                 .has_datasets = get<bool>(settings, "has_datasets"),
                 .has_seeds = get<bool>(settings, "has_seeds")} {
@@ -96,7 +95,7 @@ struct BoundLoader {
     return out;
   }
 
-  std::shared_ptr<loading::Loader> loader;
+  std::shared_ptr<loading::LoaderCore> loader;
   BatchContent content;
 };
 

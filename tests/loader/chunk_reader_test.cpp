@@ -25,13 +25,14 @@ struct ReadFixture {
     catalog = std::make_shared<Catalog>(scratch / "ds");
   }
 
-  [[nodiscard]] std::shared_ptr<Loader> loader(ReadOptions read, double timeout = 300) const {
-    return std::make_shared<Loader>(
-        DatasetList({catalog}), LoaderOptions{.sampler = {.batch_size = 16, .window_samples = 200},
-                                              .read = std::move(read),
-                                              .replaces_corrupt = true,
-                                              .max_replaced = 1,
-                                              .timeout_seconds = timeout});
+  [[nodiscard]] std::shared_ptr<LoaderCore> loader(ReadOptions read, double timeout = 300) const {
+    return std::make_shared<LoaderCore>(
+        DatasetList({catalog}),
+        LoaderCoreOptions{.sampler = {.batch_size = 16, .window_samples = 200},
+                          .read = std::move(read),
+                          .replaces_corrupt = true,
+                          .max_replaced = 1,
+                          .timeout_seconds = timeout});
   }
   [[nodiscard]] Path shard(std::size_t number) const { return catalog->shard(number).path; }
 
@@ -45,7 +46,7 @@ struct EpochContent {
   std::vector<std::string> errors;
 };
 
-EpochContent read_epoch(const std::shared_ptr<Loader>& loader) {
+EpochContent read_epoch(const std::shared_ptr<LoaderCore>& loader) {
   EpochContent content;
   Epoch epoch(loader, {}, [] {});
   while (const std::optional<LoadedBatch> batch = epoch.next()) {
@@ -102,10 +103,10 @@ bool can_be_cold(const Path& path) {
 TEST_CASE("every way of reading gives the same samples and finds the same damage", "[load]") {
   const ReadFixture data;
   const std::vector<ReadOptions> ways{{true}, by_threads(true), by_threads(false)};
-  const std::shared_ptr<Loader> plain = data.loader({});
+  const std::shared_ptr<LoaderCore> plain = data.loader({});
   CHECK(read_epoch(plain).files == data.tree);
   for (const ReadOptions& way : ways) {
-    const std::shared_ptr<Loader> loader = data.loader(way);
+    const std::shared_ptr<LoaderCore> loader = data.loader(way);
     CHECK(read_epoch(loader).files == data.tree);
     // Larger chunks span a few more tar headers, but alignment is not counted.
     CHECK(loader->reads()->bytes_read - plain->reads()->bytes_read < 16384);
@@ -133,7 +134,7 @@ TEST_CASE("only uncached shards of a dataset too large for the cache are read di
   });
   const auto reads_direct = [&](bool exceeds_cache) {
     was_direct = false;
-    const std::shared_ptr<Loader> loader = data.loader(by_threads(std::nullopt));
+    const std::shared_ptr<LoaderCore> loader = data.loader(by_threads(std::nullopt));
     loader->reads()->exceeds_cache |= exceeds_cache;
     CHECK(read_epoch(loader).files == data.tree);
     return was_direct.load();
@@ -165,7 +166,7 @@ TEST_CASE("a stalled engine times out, and keeps its memory until it is done", "
     mount_is_back.wait();
     return 0;
   });
-  std::shared_ptr<Loader> loader = data.loader(by_threads(true), 0.2);
+  std::shared_ptr<LoaderCore> loader = data.loader(by_threads(true), 0.2);
   const std::weak_ptr<ReadResources> memory = loader->reads();
   CHECK_THROWS_AS(read_epoch(loader), TimeoutError);
   loader.reset();
@@ -190,7 +191,7 @@ TEST_CASE("a direct read that a fork may have spoilt is made again", "[load]") {
 
 TEST_CASE("a compressed shard that must be read cold is evicted instead", "[load]") {
   const ReadFixture data(GENERATE(Compression::gzip, Compression::zstd));
-  const std::shared_ptr<Loader> loader = data.loader({true});
+  const std::shared_ptr<LoaderCore> loader = data.loader({true});
   CHECK(read_epoch(loader).files == data.tree);
   CHECK(loader->reads()->direct_refused);
 }

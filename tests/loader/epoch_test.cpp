@@ -12,7 +12,7 @@
 namespace shard::loading {
 namespace {
 
-std::shared_ptr<Loader> loader_of_images(const Path& folder, std::size_t count) {
+std::shared_ptr<LoaderCore> loader_of_images(const Path& folder, std::size_t count) {
   const std::array names{"ok_baseline_420.jpg", "ok_rgb.png"};
   for (std::size_t i = 0; i < count; ++i) {
     const Path name = names.at(i % names.size());
@@ -25,15 +25,16 @@ std::shared_ptr<Loader> loader_of_images(const Path& folder, std::size_t count) 
                         .flips = true,
                         .scale = {0.0001, 1},
                         .ratio = {0.1, 10}};
-  return std::make_shared<Loader>(DatasetList({std::make_shared<Catalog>(folder / "ds")}),
-                                  LoaderOptions{.sampler = {.batch_size = 7, .window_samples = 16},
-                                                .decode = DecodeOptions{crop},
-                                                .threads = 8});
+  return std::make_shared<LoaderCore>(
+      DatasetList({std::make_shared<Catalog>(folder / "ds")}),
+      LoaderCoreOptions{.sampler = {.batch_size = 7, .window_samples = 16},
+                        .decode = DecodeOptions{crop},
+                        .threads = 8});
 }
 
 TEST_CASE("epochs end whole or early, and their batches outlive them", "[load]") {
   const test::TempFolder scratch;
-  std::shared_ptr<Loader> loader = loader_of_images(scratch.path(), 60);
+  std::shared_ptr<LoaderCore> loader = loader_of_images(scratch.path(), 60);
   std::vector<LoadedBatch> held;
   for (std::uint64_t number = 0; number < 20; ++number) {
     Epoch epoch(loader, {number}, [] {});

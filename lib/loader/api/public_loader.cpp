@@ -14,7 +14,7 @@ namespace shard {
 
 struct Batch::Content {
   loading::LoadedBatch batch;
-  std::shared_ptr<const loading::LoaderOptions> options;
+  std::shared_ptr<const loading::LoaderCoreOptions> options;
 
   [[nodiscard]] const loading::SampleRef& at(std::size_t sample) const {
     if (sample < batch.samples.size()) return batch.samples[sample];
@@ -112,7 +112,7 @@ class Loader::State {
     has_ended_epoch_ = is_restored = false;
   }
 
-  const std::shared_ptr<loading::Loader> loader;
+  const std::shared_ptr<loading::LoaderCore> loader;
   loading::EpochStart position;
   bool is_restored = false;  ///< The position is from load_state(), and no batch has followed.
   std::vector<Finding> warnings;
@@ -157,8 +157,8 @@ class Loader::State {
   }
 
   /// A copy, so that a Batch does not keep the loader's idle memory.
-  std::shared_ptr<const loading::LoaderOptions> options_ =
-      std::make_shared<const loading::LoaderOptions>(loader->options());
+  std::shared_ptr<const loading::LoaderCoreOptions> options_ =
+      std::make_shared<const loading::LoaderCoreOptions>(loader->options());
   const std::atomic<bool>* cancel_;
   int process_ = getpid();
   std::unique_ptr<loading::Epoch> epoch_;

@@ -24,8 +24,8 @@ std::uint64_t hash_of_samples(const DatasetList& datasets) {
   return hash;
 }
 
-std::vector<StateLine> order_lines(const Loader& loader) {
-  const LoaderOptions& options = loader.options();
+std::vector<StateLine> order_lines(const LoaderCore& loader) {
+  const LoaderCoreOptions& options = loader.options();
   const std::vector<SamplePool>& pools = loader.datasets().pools();
   std::string draws;
   for (const SamplePool& pool : pools)
@@ -70,7 +70,7 @@ std::string verified_body(std::string_view text) {
 
 }  // namespace
 
-std::string save_state(const Loader& loader, const EpochStart& position) {
+std::string save_state(const LoaderCore& loader, const EpochStart& position) {
   std::string text;
   for (const auto& [name, value] : order_lines(loader)) text += fmt::format("{} {}\n", name, value);
   text += fmt::format("epoch {}\n", position.number);
@@ -82,7 +82,7 @@ std::string save_state(const Loader& loader, const EpochStart& position) {
   return text + checksum_line(text) + '\n';
 }
 
-EpochStart restore_state(const Loader& loader, std::string_view text) {
+EpochStart restore_state(const LoaderCore& loader, std::string_view text) {
   std::istringstream in(verified_body(text));
   in.imbue(std::locale::classic());
   std::string word;

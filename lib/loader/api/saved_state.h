@@ -5,9 +5,9 @@
 
 namespace shard::loading {
 
-std::string save_state(const Loader& loader, const EpochStart& position);
+std::string save_state(const LoaderCore& loader, const EpochStart& position);
 
 /// The position in terms of this loader's world size and batch size. Throws a usage Error.
-EpochStart restore_state(const Loader& loader, std::string_view text);
+EpochStart restore_state(const LoaderCore& loader, std::string_view text);
 
 }  // namespace shard::loading

@@ -111,7 +111,7 @@ DecodeOptions decode_settings(const ImageDecoding& decode) {
                 "mask_dtype requires mask_field");
   CropPolicy crop = std::visit([](const auto& it) { return policy_of(it); }, decode.framing);
   crop.flips = decode.flip;
-  if (decode.interpolation == Interpolation::bicubic) crop.filter = image::Filter::bicubic;
+  if (decode.interpolation == Interpolation::bicubic) crop.filter = image::ResizeFilter::bicubic;
   return {.crop = std::move(crop),
           .image = {decode.image_field, decode.mask_field},
           .max_pixels = in_range("max_pixels", decode.max_pixels, 1, highest_max_pixels),
@@ -125,9 +125,7 @@ SamplerOptions sampler_settings(const shard::LoaderOptions& options) {
   return {.batch_size = in_range("batch_size", options.batch_size, 1, max_samples_at_once),
           .rank = in_range("rank", options.rank, 0, world_size - 1),
           .world_size = world_size,
-          .remainder = options.remainder == shard::Remainder::keep   ? Remainder::keep
-                       : options.remainder == shard::Remainder::drop ? Remainder::drop
-                                                                     : Remainder::pad,
+          .remainder = options.remainder,
           .shuffle = options.shuffle,
           .seed = options.seed,
           .window_samples =
@@ -136,7 +134,7 @@ SamplerOptions sampler_settings(const shard::LoaderOptions& options) {
                   : 0};
 }
 
-LoaderOptions loader_settings(const shard::LoaderOptions& options) {
+LoaderCoreOptions loader_settings(const shard::LoaderOptions& options) {
   require_usage(options.timeout_seconds > 0, "timeout_seconds must be above 0, not {}",
                 options.timeout_seconds);
   if (const std::optional<double> share = options.max_replaced) {
@@ -200,11 +198,11 @@ void require_fields(const DatasetList& datasets, const shard::LoaderOptions& opt
 
 }  // namespace
 
-std::shared_ptr<Loader> open_loader(const shard::LoaderOptions& options) {
-  LoaderOptions settings = loader_settings(options);
+std::shared_ptr<LoaderCore> open_loader(const shard::LoaderOptions& options) {
+  LoaderCoreOptions settings = loader_settings(options);
   DatasetList datasets = open_datasets(options.datasets);
   require_fields(datasets, options);
-  return std::make_shared<Loader>(std::move(datasets), std::move(settings));
+  return std::make_shared<LoaderCore>(std::move(datasets), std::move(settings));
 }
 
 }  // namespace shard::loading

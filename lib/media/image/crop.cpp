@@ -74,7 +74,7 @@ Planes split_rgb(Bytes rgb, Size size, bool mirrored) {
 
 DecodedCrop read_with_surroundings(ImageDecoder& decoder, const CropSpec& crop) {
   if (!crop.uses_surroundings) return decoder.read_crop(crop);
-  const double reach = crop.filter == Filter::bicubic ? 2 : 1;
+  const double reach = crop.filter == ResizeFilter::bicubic ? 2 : 1;
   const auto widen = [&](double& begin, double& extent, std::uint32_t& outputs, double limit) {
     // The filter's reach is in output pixels, or in samples of halved chroma.
     const double step = extent / outputs;
@@ -96,7 +96,7 @@ DecodedCrop read_with_surroundings(ImageDecoder& decoder, const CropSpec& crop) 
 }
 
 void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb,
-                  Filter filter, const PixelFormat& format) {
+                  ResizeFilter filter, const PixelFormat& format) {
   write_pixels(scale_crop(decoded, size, mirrored, filter), decoded.is_ycbcr, size, format, rgb);
 }
 

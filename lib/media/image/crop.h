@@ -26,6 +26,6 @@ DecodedCrop read_with_surroundings(ImageDecoder& decoder, const CropSpec& crop);
 /// Resamples a crop with an antialiased filter, as torchvision does. Colours are converted
 /// last, when there are fewest of them.
 void scale_to_rgb(const DecodedCrop& decoded, Size size, bool mirrored, std::span<std::byte> rgb,
-                  Filter filter = Filter::bilinear, const PixelFormat& format = {});
+                  ResizeFilter filter = ResizeFilter::bilinear, const PixelFormat& format = {});
 
 }  // namespace shard::image

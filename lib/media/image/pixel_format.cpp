@@ -158,10 +158,10 @@ SHARD_KERNEL void normalize_row(const std::byte* __restrict levels, std::size_t 
 }
 
 /// Writes rows of `width` pixels, which have the `channels` from `first_channel` on.
-class RowWriter {
+class PixelRowWriter {
  public:
-  RowWriter(const PixelFormat& format, std::size_t width, std::size_t first_channel,
-            std::size_t channels)
+  PixelRowWriter(const PixelFormat& format, std::size_t width, std::size_t first_channel,
+                 std::size_t channels)
       : type_(format.type), count_(width * channels) {
     if (type_ == ValueType::uint8) return;
     means_.resize(count_);
@@ -195,7 +195,7 @@ class RowWriter {
 void write_interleaved(const Planes& planes, bool is_ycbcr, Size size, const PixelFormat& format,
                        std::byte* out) {
   const bool is_direct = format.is_plain_rgb();
-  const RowWriter writer(format, size.width, 0, 3);
+  const PixelRowWriter writer(format, size.width, 0, 3);
   std::vector<std::byte> levels(is_direct ? 0 : std::size_t{3} * size.width);
   for (std::size_t y = 0; y < size.height; ++y, out += format.bytes({size.width, 1})) {
     dispatch<join_row>(channel_rows(planes, y), is_ycbcr, size.width,
@@ -211,7 +211,7 @@ void write_planar(const Planes& planes, bool is_ycbcr, Size size, const PixelFor
     dispatch<ycbcr_row_to_rgb>(channel_rows(planes, y), size.width);
   for (std::size_t channel = 0; channel < 3; ++channel) {
     const Plane& plane = planes[channel % planes.size()];
-    const RowWriter writer(format, size.width, channel, 1);
+    const PixelRowWriter writer(format, size.width, channel, 1);
     for (std::size_t y = 0; y < size.height; ++y, out += format.value_bytes() * size.width)
       writer.write(reinterpret_cast<const std::byte*>(plane.row(y)), out);
   }

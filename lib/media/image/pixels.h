@@ -82,7 +82,7 @@ struct Box {
   double height = 0;
 };
 
-enum class Filter : std::uint8_t { bilinear, bicubic };
+enum class ResizeFilter : std::uint8_t { bilinear, bicubic };
 
 /// The box to crop from an image, and the size to scale it to.
 struct CropSpec {
@@ -91,7 +91,7 @@ struct CropSpec {
   bool mirrored = false;
   /// Whether the filter also reads pixels around the box, as it would if cropping followed scaling.
   bool uses_surroundings = false;
-  Filter filter = Filter::bilinear;
+  ResizeFilter filter = ResizeFilter::bilinear;
   std::string_view seek_points{};  ///< From the index. They do not change the result.
 };
 

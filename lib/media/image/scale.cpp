@@ -280,9 +280,9 @@ Planes scale_planes(const DecodedCrop& crop, Size size, bool mirrored) {
 
 }  // namespace
 
-Planes scale_crop(const DecodedCrop& crop, Size size, bool mirrored, Filter filter) {
-  return filter == Filter::bicubic ? scale_planes<CubicTaps>(crop, size, mirrored)
-                                   : scale_planes<LinearTaps>(crop, size, mirrored);
+Planes scale_crop(const DecodedCrop& crop, Size size, bool mirrored, ResizeFilter filter) {
+  return filter == ResizeFilter::bicubic ? scale_planes<CubicTaps>(crop, size, mirrored)
+                                         : scale_planes<LinearTaps>(crop, size, mirrored);
 }
 
 Plane scale(const Plane& plane, Orientation orientation, double exact_width, double exact_height) {

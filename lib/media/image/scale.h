@@ -11,6 +11,6 @@ Plane scale(const Plane& plane, Orientation orientation, double exact_width, dou
 
 /// Resamples each plane of a crop to `size` with an antialiased filter. Samples that its
 /// box does not touch are not used. Every CPU gives the same bytes.
-Planes scale_crop(const DecodedCrop& crop, Size size, bool mirrored, Filter filter);
+Planes scale_crop(const DecodedCrop& crop, Size size, bool mirrored, ResizeFilter filter);
 
 }  // namespace shard::image

@@ -30,7 +30,7 @@ TEST_CASE("crops in every format are the same on every CPU", "[image]") {
                            GENERATE(false, true),
                            {0.485F, 0.456F, 0.406F},
                            {0.229F, 0.224F, 0.225F}};
-  const Filter filter = GENERATE(Filter::bilinear, Filter::bicubic);
+  const ResizeFilter filter = GENERATE(ResizeFilter::bilinear, ResizeFilter::bicubic);
   std::mt19937 random(5);
   for (int trial = 0; trial < 12; ++trial) {
     const Size from = random_crop_size(random);

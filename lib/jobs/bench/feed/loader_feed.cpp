@@ -94,8 +94,7 @@ void LoaderFeed::choose_plan() {
   }
   // One rank for each real GPU, unless padding would then make a pass longer than the data.
   plan_ = plan_for(std::max<std::size_t>(setup_.devices.gpus.size(), 1));
-  if (!plan_->fits || plan_->options.sampler.remainder != loading::Remainder::keep)
-    plan_ = plan_for(1);
+  if (!plan_->fits || plan_->options.sampler.remainder != Remainder::keep) plan_ = plan_for(1);
   if (plan_->fits) return;
   require_usage(setup_.devices.decode == Decode::none,
                 "loading and decoding these samples needs {} of memory, which is over the limit. "

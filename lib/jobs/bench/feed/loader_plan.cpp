@@ -63,13 +63,13 @@ class LoaderPlanner {
   [[nodiscard]] std::uint64_t rank_samples() const {
     return divide_up(datasets_.samples(), ranks_);
   }
-  [[nodiscard]] std::uint64_t streams(const loading::LoaderOptions& options) const {
+  [[nodiscard]] std::uint64_t streams(const loading::LoaderCoreOptions& options) const {
     return ranks_ *
            std::min<std::uint64_t>(loading::Sampler::streams(options.sampler, 1), rank_samples());
   }
 
-  [[nodiscard]] loading::LoaderOptions wanted() const {
-    loading::LoaderOptions options;
+  [[nodiscard]] loading::LoaderCoreOptions wanted() const {
+    loading::LoaderCoreOptions options;
     const Balance* job = setup_.workload.gpus() > 0 ? &*setup_.workload.balance : nullptr;
     const std::uint64_t threads = threads_per_rank(setup_, setup_.job.threads(), ranks_);
     const std::uint64_t batch = job != nullptr ? job->batch
@@ -93,24 +93,24 @@ class LoaderPlanner {
   }
 
   /// The memory of all ranks, apart from the images that are being decoded.
-  [[nodiscard]] std::uint64_t held_bytes(const loading::LoaderOptions& options) const {
+  [[nodiscard]] std::uint64_t held_bytes(const loading::LoaderCoreOptions& options) const {
     const std::uint64_t rank_bytes = loading::held_bytes(datasets_, options) + bytes_per_rank;
     return (ranks_ * rank_bytes) + (std::min(streams(options), shards_) * index_bytes_) +
            built_index_bytes_;
   }
 
-  [[nodiscard]] std::uint64_t memory_for(const loading::LoaderOptions& options) const {
+  [[nodiscard]] std::uint64_t memory_for(const loading::LoaderCoreOptions& options) const {
     const std::uint64_t held = held_bytes(options);
     if (!options.decode) return held;
     // The images that are being decoded take at most a third of the memory.
     return held + std::min(held / 2, setup_.job.threads() * work_bytes_per_thread);
   }
 
-  [[nodiscard]] bool fits(const loading::LoaderOptions& options) const {
+  [[nodiscard]] bool fits(const loading::LoaderCoreOptions& options) const {
     return memory_for(options) <= setup_.loader_memory_bytes();
   }
 
-  void lower(loading::LoaderOptions& options) const {
+  void lower(loading::LoaderCoreOptions& options) const {
     const auto halve = [&](auto& setting, std::uint64_t least) {
       if (setting <= least || fits(options)) return false;
       setting = std::max<std::uint64_t>(setting / 2, least);
@@ -118,7 +118,7 @@ class LoaderPlanner {
     };
     loading::SamplerOptions& sampler = options.sampler;
     while (halve(sampler.window_samples, sampler.batch_size) ||
-           halve(options.prefetch, loading::LoaderOptions().prefetch) ||
+           halve(options.prefetch, loading::LoaderCoreOptions().prefetch) ||
            halve(sampler.batch_size, 1) || halve(options.prefetch, 0)) {
     }
   }
@@ -138,9 +138,8 @@ std::uint64_t BenchSetup::loader_memory_bytes() const {
   return std::max(job.memory_bytes(), loading::usable_memory_bytes() / 2);
 }
 
-loading::Remainder remainder_for(std::uint64_t samples, std::uint64_t ranks, std::uint64_t batch) {
-  return samples / ranks >= divide_up(samples, batch * ranks) ? loading::Remainder::keep
-                                                              : loading::Remainder::pad;
+Remainder remainder_for(std::uint64_t samples, std::uint64_t ranks, std::uint64_t batch) {
+  return samples / ranks >= divide_up(samples, batch * ranks) ? Remainder::keep : Remainder::pad;
 }
 
 std::optional<loading::DecodeOptions> decode_options(const BenchSetup& setup) {

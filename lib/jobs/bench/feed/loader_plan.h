@@ -2,24 +2,24 @@
 #pragma once
 
 #include "jobs/bench/setup.h"
-#include "loader/loader.h"
+#include "loader/loader_core.h"
 
 namespace shard {
 
 inline constexpr std::uint64_t max_emulated_ranks = 256;
 
 struct LoaderPlan {
-  loading::LoaderOptions wanted;   ///< Whatever the limits on memory and open files.
-  loading::LoaderOptions options;  ///< For rank 0, without its threads, engines and decoder.
-  std::uint64_t wanted_bytes = 0;  ///< The --memory that `wanted` needs, for all ranks.
-  std::uint64_t least_bytes = 0;   ///< The --memory that `options` needs.
+  loading::LoaderCoreOptions wanted;   ///< Whatever the limits on memory and open files.
+  loading::LoaderCoreOptions options;  ///< For rank 0, without its threads, engines and decoder.
+  std::uint64_t wanted_bytes = 0;      ///< The --memory that `wanted` needs, for all ranks.
+  std::uint64_t least_bytes = 0;       ///< The --memory that `options` needs.
   bool fits = false;
 
   [[nodiscard]] std::uint64_t ranks() const { return options.sampler.world_size; }
 };
 
 /// `keep`, as in Python by default, unless that would leave some rank with an empty batch.
-loading::Remainder remainder_for(std::uint64_t samples, std::uint64_t ranks, std::uint64_t batch);
+Remainder remainder_for(std::uint64_t samples, std::uint64_t ranks, std::uint64_t batch);
 
 /// How to decode for this replay, if it decodes.
 std::optional<loading::DecodeOptions> decode_options(const BenchSetup& setup);

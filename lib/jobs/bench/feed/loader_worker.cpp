@@ -11,7 +11,7 @@ struct RunStopped : std::exception {};
 
 class LoaderWorker final : public BenchWorker {
  public:
-  LoaderWorker(const RankContext& context, loading::LoaderOptions options) : context_(context) {
+  LoaderWorker(const RankContext& context, loading::LoaderCoreOptions options) : context_(context) {
     if (options.decode || context.gpu != nullptr) {
       options.decoder = decoder_ = std::make_shared<RankDecoder>(context, options);
     }
@@ -19,7 +19,7 @@ class LoaderWorker final : public BenchWorker {
     // them holds the engines, so the release of this pointer shows that the last has ended.
     options.read.engines = {&context.engines,
                             [released = released_](EngineSelector*) { released->set_value(); }};
-    loader_ = std::make_shared<loading::Loader>(feed_.datasets(), std::move(options));
+    loader_ = std::make_shared<loading::LoaderCore>(feed_.datasets(), std::move(options));
   }
 
   void run(DeliverySink& sink) override {
@@ -78,13 +78,13 @@ class LoaderWorker final : public BenchWorker {
   LoaderFeed& feed_ = *context_.history.feed;
   std::shared_ptr<RankDecoder> decoder_;  ///< Null if nothing is decoded or copied.
   std::shared_ptr<std::promise<void>> released_ = std::make_shared<std::promise<void>>();
-  std::shared_ptr<loading::Loader> loader_;
+  std::shared_ptr<loading::LoaderCore> loader_;
 };
 
 }  // namespace
 
 std::unique_ptr<BenchWorker> make_loader_worker(const RankContext& context,
-                                                loading::LoaderOptions options) {
+                                                loading::LoaderCoreOptions options) {
   return std::make_unique<LoaderWorker>(context, std::move(options));
 }
 

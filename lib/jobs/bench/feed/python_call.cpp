@@ -142,7 +142,7 @@ std::string spell_call(const BenchSetup& setup, const RunHistory& history,
   std::uint64_t samples = 0;
   for (const WholeSplit& split : splits) samples += split.samples;
   if (remainder_for(samples, used.ranks * setup.options.part.count, used.batch_size) ==
-      loading::Remainder::pad) {
+      Remainder::pad) {
     text += R"(, remainder="pad")";
   }
   return fmt::format("shardpack.Loader({}, threads={}, prefetch={})", text, used.threads,

@@ -8,7 +8,7 @@
 
 namespace shard {
 
-RankDecoder::RankDecoder(const RankContext& context, const loading::LoaderOptions& options)
+RankDecoder::RankDecoder(const RankContext& context, const loading::LoaderCoreOptions& options)
     : context_(context) {
   const BenchSetup& setup = context.setup;
   const Decode decode = setup.devices.decode;

@@ -13,7 +13,7 @@ namespace shard {
 class RankDecoder final : public loading::BatchDecoder {
  public:
   /// Allocates and pins the memory of `options.threads` threads. Throws Error.
-  RankDecoder(const RankContext& context, const loading::LoaderOptions& options);
+  RankDecoder(const RankContext& context, const loading::LoaderCoreOptions& options);
 
   /// Call before the first batch. Once the sink is stopped, decode() does nothing.
   void deliver_to(DeliverySink& sink) { sink_ = &sink; }

@@ -100,7 +100,7 @@ class PipelineRun {
   }
 
   void add_loaders() {
-    loading::LoaderOptions options = history_.feed->plan()->options;
+    loading::LoaderCoreOptions options = history_.feed->plan()->options;
     const std::uint64_t ranks = options.sampler.world_size;
     options.threads = threads_per_rank(setup_, plan_.tuning.threads, ranks);
     // Each rank has its own thread, at least one that reads, and those that decode.

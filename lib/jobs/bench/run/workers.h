@@ -4,7 +4,7 @@
 #include "base/threads/thread_group.h"
 #include "jobs/bench/run/delivery_sink.h"
 #include "jobs/bench/setup.h"
-#include "loader/loader.h"
+#include "loader/loader_core.h"
 
 namespace shard {
 
@@ -91,6 +91,6 @@ std::unique_ptr<BenchWorker> make_read_worker(const ReaderContext& context);
 std::unique_ptr<BenchWorker> make_direct_worker(const ReaderContext& context);
 /// Takes batches from a Loader, epoch after epoch.
 std::unique_ptr<BenchWorker> make_loader_worker(const RankContext& context,
-                                                loading::LoaderOptions options);
+                                                loading::LoaderCoreOptions options);
 
 }  // namespace shard

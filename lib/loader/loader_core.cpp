@@ -1,5 +1,5 @@
 // Fills in the loader's default options, and chooses its sampler and decoder.
-#include "loader/loader.h"
+#include "loader/loader_core.h"
 
 #include <unistd.h>
 
@@ -47,7 +47,7 @@ void keep_freed_planes() {
   ::operator delete(block);
 }
 
-LoaderOptions with_defaults(LoaderOptions options, const DatasetList& datasets) {
+LoaderCoreOptions with_defaults(LoaderCoreOptions options, const DatasetList& datasets) {
   if (options.threads == 0) options.threads = usable_cpus();
   if (options.sampler.window_samples == 0)
     options.sampler.window_samples = default_window_samples(datasets);
@@ -68,7 +68,7 @@ std::uint64_t usable_memory_bytes() {
   return std::min(physical, memory_limit().value_or(physical));
 }
 
-Loader::Loader(DatasetList datasets, LoaderOptions options)
+LoaderCore::LoaderCore(DatasetList datasets, LoaderCoreOptions options)
     : datasets_(std::move(datasets)), options_(with_defaults(std::move(options), datasets_)) {
   const SamplerOptions& sampler = options_.sampler;
   const std::optional<DecodeOptions>& decode = options_.decode;
@@ -89,8 +89,8 @@ Loader::Loader(DatasetList datasets, LoaderOptions options)
                               options_.memory_bytes);
 }
 
-std::unique_ptr<Sampler> Loader::make_sampler(std::uint64_t epoch,
-                                              std::span<const EarlierSteps> earlier) const {
+std::unique_ptr<Sampler> LoaderCore::make_sampler(std::uint64_t epoch,
+                                                  std::span<const EarlierSteps> earlier) const {
   return options_.has_buckets()
              ? make_bucket_sampler(datasets_.pools(), buckets_, options_.sampler, epoch, earlier)
              : make_share_sampler(datasets_.pools(), options_.sampler, epoch, earlier);

@@ -1,4 +1,5 @@
-// Loader: the datasets, options, memory, counters and decoder that all epochs of a job share.
+// LoaderCore: the datasets, options, memory, counters and decoder that all epochs of a job share.
+// The Loaders of Python, of the C++ API and of shardbench are built on it.
 #pragma once
 
 #include "loader/batch_decoder.h"
@@ -8,7 +9,7 @@
 
 namespace shard::loading {
 
-struct LoaderOptions {
+struct LoaderCoreOptions {
   SamplerOptions sampler;               ///< If `window_samples` is 0, a window is about 64 MiB.
   std::optional<DecodeOptions> decode;  ///< If unset, nothing is decoded.
   /// Used in place of the CPU's decoder. It gets every sample, even if `decode` is unset. Only
@@ -45,13 +46,13 @@ struct LoaderCounters {
 };
 
 /// Thread-safe.
-class Loader {
+class LoaderCore {
  public:
   /// Throws Error. With buckets, it reads every index.
-  Loader(DatasetList datasets, LoaderOptions options);
+  LoaderCore(DatasetList datasets, LoaderCoreOptions options);
 
   [[nodiscard]] const DatasetList& datasets() const { return datasets_; }
-  [[nodiscard]] const LoaderOptions& options() const { return options_; }
+  [[nodiscard]] const LoaderCoreOptions& options() const { return options_; }
   /// Of a whole epoch. The same for every rank and epoch.
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
   [[nodiscard]] const BucketTable& buckets() const { return buckets_; }
@@ -67,7 +68,7 @@ class Loader {
 
  private:
   DatasetList datasets_;
-  LoaderOptions options_;
+  LoaderCoreOptions options_;
   BucketTable buckets_;
   std::uint64_t steps_ = 0;
   std::shared_ptr<ReadResources> reads_;
