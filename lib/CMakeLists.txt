@@ -19,7 +19,13 @@ shard_module(source/archive USES shard_source_files PRIVATE LibArchive::LibArchi
 shard_module(source/table USES shard_source_files shard_parquet)
 shard_module(source/samples USES shard_source_archive shard_source_table)
 
-shard_module(loader USES shard_reader shard_media shard_gpu)
+shard_module(loader USES shard_reader shard_media shard_gpu EXCLUDE ^cuda/)
+if(CUDAToolkit_FOUND)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS loader/cuda/*.cpp)
+  target_sources(shard_loader PRIVATE ${cuda_sources})
+  target_include_directories(shard_loader SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(shard_loader PRIVATE SHARD_HAS_CUDA)
+endif()
 shard_module(pipeline HIDE_SUBFOLDERS
   USES shard_source_samples shard_compat shard_media shard_reader shard_writer)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp *.h ../formats/*.cpp ../formats/*.h)

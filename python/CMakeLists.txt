@@ -5,11 +5,11 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(CMAKE_UNITY_BUILD OFF) # so that clang-tidy takes this folder's settings
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
-  native/convert.cpp native/decode_settings.cpp native/loading.cpp native/module.cpp
-  native/shared_memory.cpp ../tools/common/quantities.cpp)
+  native/arrays.cpp native/convert.cpp native/decode_settings.cpp native/loading.cpp
+  native/module.cpp native/shared_memory.cpp ../tools/common/quantities.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
 target_include_directories(_native PRIVATE . ../tools)
-target_link_libraries(_native PRIVATE shard_loader)
+target_link_libraries(_native PRIVATE shard_loader $<TARGET_NAME_IF_EXISTS:shard_cudart>)
 
 if(SKBUILD)
   install(TARGETS _native DESTINATION shardpack)

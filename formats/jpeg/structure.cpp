@@ -256,6 +256,17 @@ class MarkerParser {
 
 Structure parse_structure(std::string_view file) { return MarkerParser(file).parse(); }
 
+bool is_grey_or_ycbcr(const Structure& structure) {
+  const std::vector<FrameComponent>& components = structure.components;
+  if (components.size() != 3) return components.size() == 1;
+  const auto adobe = std::ranges::find_if(structure.metadata, [](const Segment& segment) {
+    return segment.marker == app14 && segment.payload.starts_with("Adobe");
+  });
+  if (adobe != structure.metadata.end() && adobe->payload.size() >= 12 && adobe->payload[11] == 0)
+    return false;
+  return components[0].id != 'R';
+}
+
 bool zeros_could_be_data(const Structure& structure, const Scan& scan) {
   // A gradient repeats its few lowest coefficients, and their refining bits, from block to block.
   constexpr unsigned min_significant_band = 5;

@@ -80,6 +80,9 @@ struct Structure {
 /// `file` must begin with the start marker.
 Structure parse_structure(std::string_view file);
 
+/// Whether its components are Y, or Y, Cb and Cr, by the rules that libjpeg applies.
+bool is_grey_or_ycbcr(const Structure& structure);
+
 /// Whether a long run of zero bytes in the scan could be real image data. It can in a flat area, if
 /// end-of-block has the all-zero code. Otherwise the zeros would decode to blocks whose
 /// coefficients all have the same negative value.

@@ -11,7 +11,7 @@ namespace shard::gpu {
 namespace {
 
 struct CuFileApi {
-  Library library{"libcufile.so.0", "cuFileDriverOpen"};
+  Library library{"libcufile.so.0", "cuFileDriverOpen", "cufile"};
   SHARD_IMPORT(cuFileDriverOpen);
   SHARD_IMPORT(cuFileDriverClose_v2);
   SHARD_IMPORT(cuFileBufRegister);

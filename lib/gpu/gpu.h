@@ -1,4 +1,4 @@
-// The GPU interfaces: devices, copies, nvJPEG and cuFile. It includes no CUDA header.
+// The GPU interfaces: devices, copies and cuFile. It includes no CUDA header.
 // Unless stated, an object is for one thread at a time, and every call may throw Error.
 #pragma once
 
@@ -29,6 +29,10 @@ struct GpuList {
 /// Safe to call without a driver.
 GpuList find_gpus();
 
+/// Why no GPU can be used, or nothing if the driver fits this build. It does not start CUDA, so the
+/// process can still fork children that use a GPU.
+std::string why_no_driver();
+
 /// A ring of slots in device memory, and the streams that fill and checksum them in the background.
 /// A slot, on the host and on the device, is busy from send() or check() until receive().
 /// Destruction waits for the device.
@@ -53,20 +57,6 @@ class DeviceLink {
 std::unique_ptr<DeviceLink> make_link(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
                                       std::span<std::byte> host_ring);
 
-/// Decodes batches of JPEGs through nvJPEG.
-class GpuJpegDecoder {
- public:
-  virtual ~GpuJpegDecoder() = default;
-  [[nodiscard]] virtual bool uses_hardware() const = 0;
-  /// Decodes to RGB in device memory, and waits. Returns whether each file was decoded. One that
-  /// was not may still be valid, since nvJPEG fails a whole batch for one bad file.
-  virtual std::vector<bool> decode(std::span<const std::string_view> files) = 0;
-};
-
-/// Loads the library, which needs no GPU. Throws Error with what is missing.
-void load_nvjpeg();
-std::unique_ptr<GpuJpegDecoder> make_jpeg_decoder(const Gpu& gpu);
-
 /// Reads files into device memory through cuFile.
 class DirectReader {
  public:
@@ -89,7 +79,7 @@ class DirectStorage {
   [[nodiscard]] virtual std::optional<bool> was_direct() const = 0;
 };
 
-/// Like load_nvjpeg().
+/// Loads the library, which needs no GPU. Throws Error with what is missing.
 void load_cufile();
 /// Call only if there is a GPU: without a driver, cuFile spins for ever.
 std::unique_ptr<DirectStorage> open_direct_storage();

@@ -1,35 +1,30 @@
-// The CUDA kernel that computes the CRC32C of ranges of device memory, one range for each warp.
-#include "gpu/kernel.h"
+// Starts the kernels. Their bodies are in headers, so that the tests can run them on a CPU.
+#include "gpu/kernels/checksum_kernel.h"
+#include "gpu/kernels/crop_kernel.h"
+#include "gpu/kernels/mark_kernel.h"
 
 namespace shard::gpu {
 namespace {
 
-__global__ void __launch_bounds__(block_threads) checksum_ranges(ChecksumLaunch launch) {
-  // Look-ups are scattered, which shared memory serves far better than global or constant memory.
-  __shared__ ChecksumTables tables;
-  const auto* from = reinterpret_cast<const std::uint32_t*>(launch.tables);
-  auto* to = reinterpret_cast<std::uint32_t*>(&tables);
-  for (unsigned i = threadIdx.x; i < sizeof tables / sizeof *to; i += block_threads) {
-    to[i] = from[i];
-  }
-  __syncthreads();
-
-  // A warp's threads share their range, so they all leave here or all reach the shuffles.
-  const unsigned range = range_of(blockIdx.x, threadIdx.x);
-  if (range >= launch.count) return;
-  std::uint32_t sum = checksum_term(tables, launch.slot, launch.ranges[range], threadIdx.x);
-  for (int distance = warp_threads / 2; distance > 0; distance /= 2) {
-    sum ^= __shfl_xor_sync(~0U, sum, distance);
-  }
-  if (threadIdx.x % warp_threads == 0) launch.checksums[range] = sum;
+template <class Launch>
+cudaError_t start(void (*kernel)(Launch), const Launch& launch, cudaStream_t stream) {
+  cudaGetLastError();  // clears any error that another library left
+  kernel<<<launch.blocks(), block_threads, 0, stream>>>(launch);
+  return cudaGetLastError();
 }
 
 }  // namespace
 
 cudaError_t launch_checksums(const ChecksumLaunch& launch, cudaStream_t stream) {
-  cudaGetLastError();  // clears any error that another library left
-  checksum_ranges<<<blocks_for(launch.count), block_threads, 0, stream>>>(launch);
-  return cudaGetLastError();
+  return start(checksum_ranges, launch, stream);
+}
+
+cudaError_t launch_crops(const CropLaunch& launch, cudaStream_t stream) {
+  return start(crop_images, launch, stream);
+}
+
+cudaError_t launch_mark_check(const MarkLaunch& launch, cudaStream_t stream) {
+  return start(check_marks, launch, stream);
 }
 
 }  // namespace shard::gpu

@@ -1,8 +1,6 @@
 // Library: a shared library that is loaded on demand, so that the tools start without it.
 #pragma once
 
-#include <dlfcn.h>
-
 #include <string>
 
 #include "base/message.h"
@@ -12,28 +10,18 @@ namespace shard::gpu {
 /// It is never unloaded: NVIDIA's libraries leave threads and exit handlers behind.
 class Library {
  public:
-  /// Uses the copy that the process has already, if that defines `symbol`. Throws Error.
-  Library(std::string file, const char* symbol) : file_(std::move(file)) {
-    if (find(symbol) != nullptr) return;
-    handle_ = dlopen(file_.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle_ != nullptr) return;
-    throw_usage_error(
-        "", message("{}. Install the library, or add its folder to LD_LIBRARY_PATH", dlerror()));
-  }
+  /// Uses the copy that the process has already, if that defines `symbol`. Otherwise it looks in
+  /// the Python wheel nvidia-`wheel`, if one is named, and then on the system. Throws Error.
+  Library(std::string file, const char* symbol, std::string_view wheel = {});
 
   /// Null if this version does not have the function.
-  [[nodiscard]] void* find(const char* name) const { return dlsym(handle_, name); }
+  [[nodiscard]] void* find(const char* name) const;
   /// Like find(), but throws Error if the function is missing.
-  [[nodiscard]] void* require(const char* name) const {
-    require_usage(find(name) != nullptr,
-                  "{} does not have the function {}. Install a newer version of the library", file_,
-                  name);
-    return find(name);
-  }
+  [[nodiscard]] void* require(const char* name) const;
 
  private:
   std::string file_;
-  void* handle_ = RTLD_DEFAULT;
+  void* handle_;
 };
 
 }  // namespace shard::gpu

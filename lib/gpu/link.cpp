@@ -86,8 +86,7 @@ class CudaLink final : public DeviceLink {
   }
 
   void upload(void* to, const void* from, std::size_t bytes) {
-    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, copying_.get()),
-            "start a copy");
+    queue_copy(to, from, bytes, cudaMemcpyHostToDevice, copying_.get());
   }
 
   Gpu gpu_;

@@ -1,5 +1,5 @@
 // Stubs that refuse each GPU feature whose headers this build did not find.
-#include "gpu/gpu.h"
+#include "gpu/jpeg_decoder.h"
 
 namespace shard::gpu {
 namespace {
@@ -11,7 +11,8 @@ namespace {
 }  // namespace
 
 #ifndef SHARD_HAS_CUDA
-GpuList find_gpus() { return {.why_none = "this build was made without the CUDA Toolkit"}; }
+std::string why_no_driver() { return "this build was made without the CUDA Toolkit"; }
+GpuList find_gpus() { return {.why_none = why_no_driver()}; }
 
 std::unique_ptr<DeviceLink> make_link(const Gpu& /*gpu*/, std::size_t /*slots*/,
                                       std::size_t /*slot_bytes*/,
@@ -25,7 +26,10 @@ Trace::~Trace() = default;
 
 #ifndef SHARD_HAS_NVJPEG
 void load_nvjpeg() { refuse("nvjpeg.h"); }
-std::unique_ptr<GpuJpegDecoder> make_jpeg_decoder(const Gpu& /*gpu*/) { refuse("nvjpeg.h"); }
+std::unique_ptr<GpuJpegDecoder> make_jpeg_decoder(const Gpu& /*gpu*/,
+                                                  const JpegTuning& /*tuning*/) {
+  refuse("nvjpeg.h");
+}
 #endif
 
 #ifndef SHARD_HAS_CUFILE

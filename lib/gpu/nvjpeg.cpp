@@ -2,26 +2,21 @@
 #include <nvjpeg.h>
 
 #include <algorithm>
-#include <utility>
+#include <array>
 
+#include "gpu/jpeg_decoder.h"
+#include "gpu/kernel.h"
 #include "gpu/library.h"
 #include "gpu/runtime.h"
 
 namespace shard::gpu {
 namespace {
 
-constexpr std::size_t max_batch_images = 256;
-constexpr std::size_t max_batch_bytes = 512 << 20;
-constexpr std::size_t image_alignment = 256;
-/// Hardware batches have been seen to succeed with images left unwritten. So the output is filled
-/// with a mark first, and an image that still ends in it does not count as decoded.
-constexpr std::uint8_t mark = 0xA5;
-constexpr std::size_t tail_bytes = 12;
-
 struct NvjpegApi {
-  Library library{fmt::format("libnvjpeg.so.{}", NVJPEG_VER_MAJOR), "nvjpegCreateEx"};
+  Library library{fmt::format("libnvjpeg.so.{}", NVJPEG_VER_MAJOR), "nvjpegCreateEx", "nvjpeg"};
   SHARD_IMPORT(nvjpegCreateEx);
   SHARD_IMPORT(nvjpegDestroy);
+  SHARD_IMPORT(nvjpegGetHardwareDecoderInfo);
   SHARD_IMPORT(nvjpegJpegStateCreate);
   SHARD_IMPORT(nvjpegJpegStateDestroy);
   SHARD_IMPORT(nvjpegJpegStreamCreate);
@@ -29,6 +24,7 @@ struct NvjpegApi {
   SHARD_IMPORT(nvjpegJpegStreamParse);
   SHARD_IMPORT(nvjpegJpegStreamGetFrameDimensions);
   SHARD_IMPORT(nvjpegDecodeBatchedSupported);
+  SHARD_IMPORT(nvjpegDecodeBatchedPreAllocate);
   SHARD_IMPORT(nvjpegDecodeBatchedInitialize);
   SHARD_IMPORT(nvjpegDecodeBatched);
 };
@@ -38,191 +34,200 @@ const NvjpegApi& nvjpeg() {
   return loaded;
 }
 
-void require(nvjpegStatus_t status, std::string_view action) {
-  if (status == NVJPEG_STATUS_SUCCESS) return;
-  throw make_error(
-      ErrorKind::io, {},
-      message("nvJPEG could not {} (status {}). Pass <decode cpu> to decode on the CPU instead",
-              action, static_cast<int>(status)));
+constexpr bool is_success(nvjpegStatus_t status) { return status == NVJPEG_STATUS_SUCCESS; }
+
+std::string status_text(nvjpegStatus_t status) {
+  constexpr std::array names{"SUCCESS",
+                             "NOT_INITIALIZED",
+                             "INVALID_PARAMETER",
+                             "BAD_JPEG",
+                             "JPEG_NOT_SUPPORTED",
+                             "ALLOCATOR_FAILURE",
+                             "EXECUTION_FAILED",
+                             "ARCH_MISMATCH",
+                             "INTERNAL_ERROR",
+                             "IMPLEMENTATION_NOT_SUPPORTED",
+                             "INCOMPLETE_BITSTREAM"};
+  const auto number = static_cast<std::size_t>(status);
+  return fmt::format("status {}, {}", number, number < names.size() ? names[number] : "unknown");
 }
 
-/// False if the status blames the data. Throws if it blames the device.
-bool accepted(nvjpegStatus_t status, std::string_view action) {
-  if (status == NVJPEG_STATUS_BAD_JPEG || status == NVJPEG_STATUS_JPEG_NOT_SUPPORTED ||
-      status == NVJPEG_STATUS_INCOMPLETE_BITSTREAM ||
-      status == NVJPEG_STATUS_IMPLEMENTATION_NOT_SUPPORTED) {
-    return false;
+void require(nvjpegStatus_t status, std::string_view action) {
+  if (is_success(status)) return;
+  throw make_error(
+      ErrorKind::io, {},
+      message("nvJPEG could not {} ({}). Pass <decode cpu> to decode on the CPU instead", action,
+              status_text(status)));
+}
+
+/// nvJPEG reaches the units through the driver's video library, which a container may not have.
+JpegBackEnd explain_refusal(nvjpegStatus_t status) {
+  JpegBackEnd refused{.why_no_hardware = "nvJPEG refused it with " + status_text(status),
+                      .is_hardware_blocked = status != NVJPEG_STATUS_ARCH_MISMATCH};
+  try {
+    const Library video("libnvcuvid.so.1", "cuvidCreateDecoder");
+  } catch (const Error&) {
+    refused.why_no_hardware +=
+        ", and libnvcuvid.so.1 is missing. In a container, add `video` to "
+        "NVIDIA_DRIVER_CAPABILITIES";
+    refused.is_hardware_blocked = true;
   }
-  require(status, action);
-  return true;
+  return refused;
 }
 
 void destroy_handle(nvjpegHandle_t handle) { nvjpeg().nvjpegDestroy(handle); }
 void destroy_state(nvjpegJpegState_t state) { nvjpeg().nvjpegJpegStateDestroy(state); }
 void destroy_parser(nvjpegJpegStream_t parser) { nvjpeg().nvjpegJpegStreamDestroy(parser); }
 
+const unsigned char* data_of(const JpegFile& file) {
+  return reinterpret_cast<const unsigned char*>(file.content.data());
+}
+
 class NvJpegDecoder final : public GpuJpegDecoder {
  public:
   /// The GPU must be the current device.
-  explicit NvJpegDecoder(const Gpu& gpu) : gpu_(gpu), tails_(gpu, max_batch_images * tail_bytes) {
-    // Any failure means no hardware decoder: containers hide it in several ways.
-    uses_hardware_ = create(NVJPEG_BACKEND_HARDWARE) == NVJPEG_STATUS_SUCCESS;
-    if (!uses_hardware_) require(create(NVJPEG_BACKEND_DEFAULT), "start");
+  NvJpegDecoder(const Gpu& gpu, const JpegTuning& tuning)
+      : gpu_(gpu),
+        batch_images_(tuning.batch_images),
+        host_marks_(gpu, batch_images_),
+        marks_(allocate(batch_images_ * sizeof(MarkedImage))) {
+    open_back_end(tuning);
+    if (const unsigned cores = back_end_.hardware_cores; cores > 0 && batch_images_ > cores)
+      batch_images_ -= batch_images_ % cores;
     nvjpegJpegState_t state = nullptr;
     require(nvjpeg().nvjpegJpegStateCreate(handle_.get(), &state), "create a decoder state");
     state_.reset(state);
     nvjpegJpegStream_t parser = nullptr;
     require(nvjpeg().nvjpegJpegStreamCreate(handle_.get(), &parser), "create a parser");
     parser_.reset(parser);
+    // Without this, mixed sizes make nvJPEG free and allocate over and over. A failure only costs
+    // that time.
+    if (const int side = tuning.preallocated_side; side > 0 && is_success(prepare(batch_images_))) {
+      nvjpeg().nvjpegDecodeBatchedPreAllocate(handle_.get(), state, static_cast<int>(batch_images_),
+                                              side, side, NVJPEG_CSS_444, NVJPEG_OUTPUT_RGBI);
+    }
   }
 
   ~NvJpegDecoder() override { cudaSetDevice(gpu_.number); }
 
-  [[nodiscard]] bool uses_hardware() const override { return uses_hardware_; }
+  [[nodiscard]] const JpegBackEnd& back_end() const override { return back_end_; }
+  [[nodiscard]] std::size_t batch_images() const override { return batch_images_; }
+  [[nodiscard]] const std::string& last_failure() const override { return last_failure_; }
 
-  std::vector<bool> decode(std::span<const std::string_view> files) override {
-    select(gpu_);
-    std::vector<bool> decoded(files.size());
-    NvJpegBatch batch;
-    for (std::size_t number = 0; number < files.size(); ++number) {
-      std::optional<NvJpegImage> image = parse_image(files[number]);
-      if (!image) continue;
-      if (batch.images.size() == max_batch_images || batch.bytes + image->bytes > max_batch_bytes) {
-        run(std::exchange(batch, {}), decoded);
-      }
-      image->number = number;
-      image->offset = batch.bytes;
-      batch.images.push_back(*image);
-      batch.bytes += round_up(image->bytes, image_alignment);
+  /// The whole file is parsed, since its header alone would let damage through to the hardware.
+  bool accepts(const JpegFile& file) override {
+    unsigned width = 0;
+    unsigned height = 0;
+    if (!is_success(nvjpeg().nvjpegJpegStreamParse(handle_.get(), data_of(file),
+                                                   file.content.size(), 0, 0, parser_.get())) ||
+        !is_success(nvjpeg().nvjpegJpegStreamGetFrameDimensions(parser_.get(), &width, &height)) ||
+        width != file.width || height != file.height) {
+      return false;
     }
-    if (!batch.images.empty()) run(batch, decoded);
+    int refusal = 1;
+    return back_end_.hardware_cores == 0 || (is_success(nvjpeg().nvjpegDecodeBatchedSupported(
+                                                 handle_.get(), parser_.get(), &refusal)) &&
+                                             refusal == 0);
+  }
+
+  std::vector<const std::uint8_t*> decode(std::span<const JpegFile> files, void* scratch) override {
+    select(gpu_);
+    std::vector<const unsigned char*> contents;
+    std::vector<std::size_t> sizes;
+    std::vector<nvjpegImage_t> targets;
+    auto* next = static_cast<std::uint8_t*>(scratch);
+    for (const JpegFile& file : files) {
+      const auto tail_bytes = static_cast<std::uint32_t>(
+          std::min<std::size_t>(file.pixel_bytes(), MarkedImage::max_tail_bytes));
+      host_marks_.data()[targets.size()] = {next + file.pixel_bytes() - tail_bytes, tail_bytes};
+      contents.push_back(data_of(file));
+      sizes.push_back(file.content.size());
+      targets.push_back({.channel = {next}, .pitch = {std::size_t{3} * file.width}});
+      next += file.aligned_bytes();
+    }
+    // An H100's decoder does not wait for earlier work on its stream, so the host has to.
+    stream_.run([&](cudaStream_t stream) {
+      const auto bytes = static_cast<std::size_t>(next - static_cast<std::uint8_t*>(scratch));
+      gpu::require(cudaMemsetAsync(scratch, unwritten_mark, bytes, stream), "fill memory");
+      queue_copy(marks_.get(), host_marks_.data(), files.size() * sizeof(MarkedImage),
+                 cudaMemcpyHostToDevice, stream);
+    });
+    nvjpegStatus_t status = prepare(files.size());
+    stream_.run([&](cudaStream_t stream) {
+      if (is_success(status)) {
+        status = nvjpeg().nvjpegDecodeBatched(handle_.get(), state_.get(), contents.data(),
+                                              sizes.data(), targets.data(), stream);
+      }
+      if (is_success(status)) check_marks(files.size(), stream);
+    });
+
+    std::vector<const std::uint8_t*> decoded(files.size());
+    for (std::size_t i = 0; is_success(status) && i < files.size(); ++i) {
+      if (host_marks_.data()[i].is_written) decoded[i] = targets[i].channel[0];
+    }
+    if (std::ranges::count(decoded, nullptr) > 0)
+      last_failure_ = is_success(status) ? "an image was left unwritten" : status_text(status);
     return decoded;
   }
 
  private:
-  struct NvJpegImage {
-    const unsigned char* file = nullptr;
-    std::size_t file_bytes = 0;
-    std::size_t pitch = 0;
-    std::size_t bytes = 0;
-    std::size_t number = 0;
-    std::size_t offset = 0;  ///< In the output.
-
-    [[nodiscard]] std::size_t tail() const { return std::min(bytes, tail_bytes); }
-  };
-
-  struct NvJpegBatch {
-    std::vector<NvJpegImage> images;
-    std::size_t bytes = 0;
-  };
-
-  nvjpegStatus_t create(nvjpegBackend_t back_end) {
-    nvjpegHandle_t handle = nullptr;
-    const nvjpegStatus_t status =
-        nvjpeg().nvjpegCreateEx(back_end, nullptr, nullptr, NVJPEG_FLAGS_BITSTREAM_STRICT, &handle);
-    if (status == NVJPEG_STATUS_SUCCESS) handle_.reset(handle);
-    return status;
+  void open_back_end(const JpegTuning& tuning) {
+    // Interpolated chroma is what libjpeg gives. The macros have no parentheses.
+    unsigned flags = NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION;
+    if (tuning.is_strict) flags |= NVJPEG_FLAGS_BITSTREAM_STRICT;
+    const auto create = [&](nvjpegBackend_t back_end) {
+      nvjpegHandle_t handle = nullptr;
+      const nvjpegStatus_t status =
+          nvjpeg().nvjpegCreateEx(back_end, nullptr, nullptr, flags, &handle);
+      if (is_success(status)) handle_.reset(handle);
+      return status;
+    };
+    if (!tuning.allows_hardware) {
+      back_end_.why_no_hardware = "it was switched off";
+    } else if (const nvjpegStatus_t status = create(NVJPEG_BACKEND_HARDWARE); !is_success(status)) {
+      back_end_ = explain_refusal(status);
+    } else {
+      unsigned engines = 0;
+      unsigned cores = 0;
+      nvjpeg().nvjpegGetHardwareDecoderInfo(handle_.get(), &engines, &cores);
+      back_end_.hardware_cores = std::max(engines * cores, 1U);
+      return;
+    }
+    require(create(NVJPEG_BACKEND_GPU_HYBRID), "start");
   }
 
-  /// The whole file is parsed, since its header alone would let damage through to the hardware.
-  std::optional<NvJpegImage> parse_image(std::string_view file) {
-    const auto* data = reinterpret_cast<const unsigned char*>(file.data());
-    if (!accepted(
-            nvjpeg().nvjpegJpegStreamParse(handle_.get(), data, file.size(), 0, 0, parser_.get()),
-            "parse an image")) {
-      return std::nullopt;
-    }
-    int refusal = 0;
-    if (uses_hardware_ &&
-        !accepted(nvjpeg().nvjpegDecodeBatchedSupported(handle_.get(), parser_.get(), &refusal),
-                  "check whether an image is supported")) {
-      return std::nullopt;
-    }
-    unsigned width = 0;
-    unsigned height = 0;
-    require(nvjpeg().nvjpegJpegStreamGetFrameDimensions(parser_.get(), &width, &height),
-            "read the size of an image");
-    const std::size_t pitch = std::size_t{3} * width;
-    const std::size_t bytes = pitch * height;
-    if (refusal != 0 || bytes == 0 || bytes > max_batch_bytes) return std::nullopt;
-    return NvJpegImage{data, file.size(), pitch, bytes};
+  /// Needed before each batch, since the size varies and a failure spoils the state.
+  nvjpegStatus_t prepare(std::size_t images) {
+    return nvjpeg().nvjpegDecodeBatchedInitialize(handle_.get(), state_.get(),
+                                                  static_cast<int>(images), 1, NVJPEG_OUTPUT_RGBI);
   }
 
-  void run(const NvJpegBatch& batch, std::vector<bool>& decoded) {
-    unsigned char* output = marked_output(batch.bytes);
-    if (!decode_into(output, batch)) return;
-    for (std::size_t i = 0; i < batch.images.size(); ++i) {
-      const NvJpegImage& image = batch.images[i];
-      gpu::require(cudaMemcpyAsync(tails_.data() + (i * tail_bytes),
-                                   output + image.offset + image.bytes - image.tail(), image.tail(),
-                                   cudaMemcpyDeviceToHost, stream_.get()),
-                   "fetch pixels");
-    }
-    wait();
-    for (std::size_t i = 0; i < batch.images.size(); ++i) {
-      const std::span tail(tails_.data() + (i * tail_bytes), batch.images[i].tail());
-      decoded[batch.images[i].number] =
-          std::ranges::any_of(tail, [](std::uint8_t byte) { return byte != mark; });
-    }
+  void check_marks(std::size_t images, cudaStream_t stream) {
+    auto* const marks = static_cast<MarkedImage*>(marks_.get());
+    gpu::require(launch_mark_check({marks, static_cast<unsigned>(images)}, stream),
+                 "start the kernel that checks nvJPEG's output");
+    queue_copy(host_marks_.data(), marks, images * sizeof *marks, cudaMemcpyDeviceToHost, stream);
   }
-
-  unsigned char* marked_output(std::size_t bytes) {
-    if (bytes > output_bytes_) {
-      output_.reset();
-      output_bytes_ = 0;
-      output_ = allocate(bytes + (bytes / 2));  // so that it seldom grows, which stops the device
-      output_bytes_ = bytes + (bytes / 2);
-    }
-    gpu::require(cudaMemsetAsync(output_.get(), mark, bytes, stream_.get()), "fill memory");
-    wait();  // the hardware unit is not promised to follow earlier work on the stream
-    return static_cast<unsigned char*>(output_.get());
-  }
-
-  bool decode_into(unsigned char* output, const NvJpegBatch& batch) {
-    std::vector<const unsigned char*> files;
-    std::vector<std::size_t> sizes;
-    std::vector<nvjpegImage_t> targets;
-    for (const NvJpegImage& image : batch.images) {
-      files.push_back(image.file);
-      sizes.push_back(image.file_bytes);
-      targets.push_back({.channel = {output + image.offset}, .pitch = {image.pitch}});
-    }
-    // The state is set up for one batch size, and must be set up again after a failure.
-    if (std::exchange(prepared_for_, 0) != files.size()) {
-      require(
-          nvjpeg().nvjpegDecodeBatchedInitialize(
-              handle_.get(), state_.get(), static_cast<int>(files.size()), 1, NVJPEG_OUTPUT_RGBI),
-          "prepare a batch");
-    }
-    const nvjpegStatus_t status = nvjpeg().nvjpegDecodeBatched(
-        handle_.get(), state_.get(), files.data(), sizes.data(), targets.data(), stream_.get());
-    wait();  // after a failure too: part of the batch may be under way
-    if (!accepted(status, "decode a batch")) return false;
-    prepared_for_ = files.size();
-    return true;
-  }
-
-  void wait() { gpu::require(cudaStreamSynchronize(stream_.get()), "complete a batch"); }
 
   Gpu gpu_;
-  bool uses_hardware_ = false;
+  std::size_t batch_images_;
+  JpegBackEnd back_end_;
+  std::string last_failure_;
   Owned<nvjpegHandle, destroy_handle> handle_;
   Owned<nvjpegJpegState, destroy_state> state_;
   Owned<nvjpegJpegStream, destroy_parser> parser_;
-  std::size_t prepared_for_ = 0;
-  DeviceMemory output_;
-  std::size_t output_bytes_ = 0;
-  PinnedArray<std::uint8_t> tails_;
-  CudaStream stream_ = make_stream();
+  PinnedArray<MarkedImage> host_marks_;
+  DeviceMemory marks_;
+  BlockingStream stream_;
 };
 
 }  // namespace
 
 void load_nvjpeg() { nvjpeg(); }
 
-std::unique_ptr<GpuJpegDecoder> make_jpeg_decoder(const Gpu& gpu) {
+std::unique_ptr<GpuJpegDecoder> make_jpeg_decoder(const Gpu& gpu, const JpegTuning& tuning) {
   select(gpu);
-  return std::make_unique<NvJpegDecoder>(gpu);
+  return std::make_unique<NvJpegDecoder>(gpu, tuning);
 }
 
 }  // namespace shard::gpu

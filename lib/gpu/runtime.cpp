@@ -7,6 +7,7 @@
 
 #include "base/message.h"
 #include "base/threads/cpus.h"
+#include "gpu/library.h"
 
 namespace shard::gpu {
 namespace {
@@ -28,6 +29,22 @@ std::optional<unsigned> numa_node_of([[maybe_unused]] int device) {
 }
 
 }  // namespace
+
+std::string why_no_driver() {
+  int version = 0;
+  try {
+    // The runtime's own function would start the driver.
+    const Library driver("libcuda.so.1", "cuDriverGetVersion");
+    reinterpret_cast<int (*)(int*)>(driver.require("cuDriverGetVersion"))(&version);
+  } catch (const Error&) {
+    version = 0;
+  }
+  if (version == 0) return "no NVIDIA driver is loaded";
+  if (version / 1000 >= CUDART_VERSION / 1000) return {};
+  return fmt::format(
+      "the NVIDIA driver is for CUDA {}, and this build needs one for CUDA {} or later",
+      version_text(version), CUDART_VERSION / 1000);
+}
 
 GpuList find_gpus() {
   // Without a driver every other call claims that the driver is too old.
@@ -54,9 +71,13 @@ GpuList find_gpus() {
 void require(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next call would be blamed for it
-  throw make_error(ErrorKind::io, {},
-                   message("CUDA could not {}: {}. Pass <device host> to measure without the GPU",
-                           action, cudaGetErrorString(status)));
+  const char* const advice = status == cudaErrorMemoryAllocation
+                                 ? "Free some memory, or use smaller batches"
+                                 : "Look for a failing kernel in this process, and run nvidia-smi";
+  throw make_error(
+      ErrorKind::io, {},
+      message("CUDA could not {}: {}. {}. Pass <device host> to measure without the GPU", action,
+              cudaGetErrorString(status), advice));
 }
 
 void select(const Gpu& gpu) { require(cudaSetDevice(gpu.number), "select a device"); }
@@ -82,8 +103,24 @@ CudaEvent make_event() {
 
 CudaStream make_stream() {
   cudaStream_t stream = nullptr;
-  require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  // CUDA limits the priority to the highest that the device has.
+  require(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, -100), "create a stream");
   return CudaStream(stream);
+}
+
+void queue_copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
+                cudaStream_t stream) {
+  require(cudaMemcpyAsync(to, from, bytes, kind, stream), "start a copy");
+}
+
+void BlockingStream::run(const std::function<void(cudaStream_t)>& queue_work) try {
+  queue_work(stream_.get());
+  // cudaStreamSynchronize() would spin.
+  require(cudaEventRecord(done_.get(), stream_.get()), "record an event");
+  require(cudaEventSynchronize(done_.get()), "complete a batch");
+} catch (...) {
+  cudaStreamSynchronize(stream_.get());
+  throw;
 }
 
 Pinning pin(const Gpu& gpu, std::span<std::byte> pages) {

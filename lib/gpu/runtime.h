@@ -27,7 +27,22 @@ using CudaStream = Owned<CUstream_st, drain_and_destroy>;
 // These belong to the current device.
 DeviceMemory allocate(std::size_t bytes);
 CudaEvent make_event();
+/// Its kernels start before those that wait in streams of the usual priority.
 CudaStream make_stream();
+
+void queue_copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
+                cudaStream_t stream);
+
+/// A stream whose caller sleeps until its work is done. For one thread at a time.
+class BlockingStream {
+ public:
+  /// Calls `queue_work`, and waits for what it has queued, even if it throws.
+  void run(const std::function<void(cudaStream_t)>& queue_work);
+
+ private:
+  CudaEvent done_ = make_event();
+  CudaStream stream_ = make_stream();
+};
 
 /// Pins pages of our own, because direct I/O into cudaHostAlloc's is not promised to work. Pages
 /// not yet touched are placed on the GPU's NUMA node.

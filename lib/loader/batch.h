@@ -5,6 +5,7 @@
 
 #include "base/memory/buffer.h"
 #include "base/rng.h"
+#include "loader/device_batch.h"
 #include "media/image/pixels.h"
 #include "reader/catalog.h"
 #include "reader/shard_reader.h"
@@ -36,6 +37,8 @@ struct SampleRef {
   image::CropSpec crop_spec;
   std::shared_ptr<std::byte[]> pixels;  ///< At full size, in place of the batch's buffer.
   bool has_lost_range = false;          ///< Scaling to 8 bits has made the image nearly black.
+  bool is_from_nvjpeg = false;
+  bool is_unvalidated = false;  ///< Packing did not validate the image. Set only for nvJPEG.
   std::shared_ptr<const Error> error;
 
   /// Why the sample is corrupt. Null if it is intact.
@@ -54,8 +57,10 @@ struct SampleRef {
 struct LoadedBatch {
   std::vector<SampleRef> samples;
   image::Size size;                ///< Of its decoded images.
-  std::shared_ptr<Buffer> buffer;  ///< Null if nothing is decoded, and at full size.
+  std::shared_ptr<Buffer> buffer;  ///< Null if nothing is decoded, at full size, and on a GPU.
   std::vector<Error> replaced;     ///< The errors of the samples that were replaced.
+  DeviceBatch on_device;           ///< Empty unless the batch is made on a GPU.
+  std::shared_ptr<void> decoding;  ///< The decoder's own state, until the batch is finished.
 };
 
 }  // namespace shard::loading

@@ -1,5 +1,7 @@
-// Lays out the images and masks of a batch in its memory.
+// Lays out the images and masks of a batch in host memory, and checks that CUDA can be used.
 #include "loader/batch_decoder.h"
+
+#include "base/message.h"
 
 namespace shard::loading {
 namespace {
@@ -28,5 +30,19 @@ SampleSlots DecodeOptions::slots(const LoadedBatch& batch, std::size_t number) c
   return is_full_size() ? within(ref.pixels.get(), ref.crop_spec.size, 1, 0)
                         : within(batch.buffer->data(), batch.size, batch.samples.size(), number);
 }
+
+void require_cuda_driver() {
+  const std::string why = gpu::why_no_driver();
+  require_usage(why.empty(), "device= needs an NVIDIA GPU, but {}. Omit device= to use the CPU",
+                why);
+}
+
+#ifndef SHARD_HAS_CUDA
+std::shared_ptr<BatchDecoder> make_cuda_decoder(const DecodeOptions& /*options*/,
+                                                const BatchLimits& /*limits*/) {
+  require_cuda_driver();  // always throws in this build
+  return nullptr;
+}
+#endif
 
 }  // namespace shard::loading

@@ -53,6 +53,13 @@ void require_usable(const image::Mask& mask, const SampleRef& ref, unsigned valu
   }
 }
 
+void keep_data_error(SampleRef& ref, const std::function<void()>& decode) try {
+  decode();
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::data) throw;
+  ref.error = std::make_shared<const Error>(error);
+}
+
 }  // namespace
 
 CpuBatchDecoder::CpuBatchDecoder(const DecodeOptions& options, std::uint64_t batch_size,
@@ -62,19 +69,22 @@ CpuBatchDecoder::CpuBatchDecoder(const DecodeOptions& options, std::uint64_t bat
       buffers_(options.bytes(options.crop.largest_size(), batch_size), options.pins_memory),
       full_size_images_(memory_.full_size_bytes) {}
 
-void CpuBatchDecoder::allocate(LoadedBatch& batch) {
+void CpuBatchDecoder::allocate(LoadedBatch& batch, const Poll& /*poll*/) {
   if (!options_.is_full_size()) batch.buffer = buffers_.take();
 }
 
 void CpuBatchDecoder::decode(LoadedBatch& batch, std::size_t first, std::size_t count) {
   for (std::size_t i = first; i < first + count; ++i) {
-    try {
-      if (batch.samples[i].fault() == nullptr) decode_sample(batch, i);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::data) throw;
-      batch.samples[i].error = std::make_shared<const Error>(error);
-    }
+    if (batch.samples[i].fault() == nullptr)
+      keep_data_error(batch.samples[i], [&] { decode_sample(batch, i); });
   }
+}
+
+void CpuBatchDecoder::decode_mask_only(LoadedBatch& batch, std::size_t number) {
+  if (!options_.has_masks()) return;
+  SampleRef& ref = batch.samples[number];
+  if (options_.is_full_size()) allocate_full_size(ref);
+  keep_data_error(ref, [&] { decode_mask(ref, options_.slots(batch, number).mask); });
 }
 
 void CpuBatchDecoder::copy(const LoadedBatch& from, std::size_t source, LoadedBatch& to,
@@ -161,14 +171,14 @@ std::optional<Issue> CpuBatchDecoder::within_limit(
               byte_size(memory_.limit_bytes)));
 }
 
-std::shared_ptr<BatchDecoder> make_cpu_decoder(const DecodeOptions& options,
-                                               std::uint64_t batch_size, std::uint64_t pixel_bytes,
-                                               std::uint64_t memory_bytes) {
-  const std::uint64_t full_size_bytes = options.is_full_size() ? pixel_bytes / 4 * 3 : 0;
+std::shared_ptr<CpuBatchDecoder> make_cpu_decoder(const DecodeOptions& options,
+                                                  const BatchLimits& limits) {
+  const std::uint64_t full_size_bytes = options.is_full_size() ? limits.pixel_bytes / 4 * 3 : 0;
   auto processor = std::make_shared<image::ImageProcessor>(
-      ImageOptions{.max_pixels = options.max_pixels}, pixel_bytes - full_size_bytes);
+      ImageOptions{.max_pixels = options.max_pixels}, limits.pixel_bytes - full_size_bytes);
   return std::make_shared<CpuBatchDecoder>(
-      options, batch_size, CpuDecoderMemory{std::move(processor), full_size_bytes, memory_bytes});
+      options, limits.batch_size,
+      CpuDecoderMemory{std::move(processor), full_size_bytes, limits.memory_bytes});
 }
 
 }  // namespace shard::loading

@@ -20,7 +20,7 @@ class CpuBatchDecoder : public BatchDecoder {
   CpuBatchDecoder(const DecodeOptions& options, std::uint64_t batch_size, CpuDecoderMemory memory);
 
   [[nodiscard]] std::size_t samples_per_task() const override { return 4; }
-  void allocate(LoadedBatch& batch) override;
+  void allocate(LoadedBatch& batch, const Poll& poll) override;
   void decode(LoadedBatch& batch, std::size_t first, std::size_t count) override;
   void copy(const LoadedBatch& from, std::size_t source, LoadedBatch& to,
             std::size_t target) override;
@@ -31,6 +31,8 @@ class CpuBatchDecoder : public BatchDecoder {
   /// Decodes any `member` of the sample as its image, replacing an earlier one. Returns the issue
   /// if the data is bad, and throws Error if memory is short.
   std::optional<Issue> decode_image(LoadedBatch& batch, std::size_t number, std::size_t member);
+  /// Like decode(), for a sample whose image was decoded elsewhere and has its crop.
+  void decode_mask_only(LoadedBatch& batch, std::size_t number);
 
  private:
   void decode_sample(LoadedBatch& batch, std::size_t number);
@@ -45,5 +47,8 @@ class CpuBatchDecoder : public BatchDecoder {
   BatchBuffers buffers_;
   ImageMemory full_size_images_;
 };
+
+std::shared_ptr<CpuBatchDecoder> make_cpu_decoder(const DecodeOptions& options,
+                                                  const BatchLimits& limits);
 
 }  // namespace shard::loading

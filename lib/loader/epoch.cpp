@@ -15,6 +15,13 @@ namespace {
 
 constexpr int replacement_attempts = 100;
 
+void parse_labels(const LoaderCore& loader, LoadedBatch& batch) {
+  if (!loader.options().parses_labels) return;
+  for (SampleRef& ref : batch.samples) {
+    if (ref.fault() == nullptr) parse_label(ref, loader.datasets());
+  }
+}
+
 }  // namespace
 
 Epoch::Epoch(std::shared_ptr<LoaderCore> loader, const EpochStart& start, Poll poll)
@@ -56,16 +63,30 @@ void Epoch::fill_queue() {
 Epoch::PendingBatch Epoch::begin(std::vector<SampleRef> samples, image::Size size) {
   PendingBatch pending{std::make_shared<LoadedBatch>(std::move(samples), size)};
   if (loader_->decoder() == nullptr) return pending;
-  loader_->decoder()->allocate(*pending.batch);
+  const Stopwatch since_asked;
+  loader_->decoder()->allocate(*pending.batch, [&] {
+    poll_();
+    if (since_asked.seconds() < loader_->options().timeout_seconds) return;
+    throw TimeoutError(ErrorKind::io, {},
+                       fmt::format("timed out after {} while waiting for the GPU to finish with an "
+                                   "earlier batch. Look for a stuck kernel or collective, or "
+                                   "increase timeout=",
+                                   duration(since_asked.seconds())));
+  });
+  decoders_.raise_max_threads(loader_->options().threads + loader_->decoder()->sleeping_threads());
   const std::size_t all = pending.batch->samples.size();
   const std::size_t per_task = loader_->decoder()->samples_per_task();
+  const auto undecoded = std::make_shared<std::atomic<std::size_t>>(all);
   for (std::size_t first = 0; first < all; first += per_task) {
     const std::size_t count = std::min(per_task, all - first);
     pending.decodes.push_back(
-        decoders_.submit([loader = loader_, batch = pending.batch, first, count] {
+        decoders_.submit([loader = loader_, batch = pending.batch, undecoded, first, count] {
           for (const SampleRef& ref : std::span(batch->samples).subspan(first, count))
             ref.chunk->is_read.get();
           loader->decoder()->decode(*batch, first, count);
+          if ((*undecoded -= count) > 0) return;
+          parse_labels(*loader, *batch);
+          loader->decoder()->finish(*batch);
         }));
   }
   return pending;
@@ -94,11 +115,10 @@ LoadedBatch Epoch::await(const PendingBatch& pending) {
     const std::size_t first = i * loader_->decoder()->samples_per_task();
     wait(pending.decodes[i], *samples[first].chunk, "decoding images from");
   }
-  if (!pending.decodes.empty()) loader_->counters.decode_seconds += clock.lap();
-  if (loader_->options().parses_labels) {
-    for (SampleRef& ref : samples) {
-      if (ref.fault() == nullptr) parse_label(ref, loader_->datasets());
-    }
+  if (pending.decodes.empty()) {
+    parse_labels(*loader_, *pending.batch);
+  } else {
+    loader_->counters.decode_seconds += clock.lap();
   }
   return std::move(*pending.batch);
 }

@@ -16,9 +16,6 @@ class TimeoutError : public Error {
 /// Use from one thread. Destruction stops the epoch's threads.
 class Epoch {
  public:
-  /// Called many times a second while next() waits. It may throw, to end the wait.
-  using Poll = std::function<void()>;
-
   /// Throws Error if `start.earlier` is impossible.
   Epoch(std::shared_ptr<LoaderCore> loader, const EpochStart& start, Poll poll);
 

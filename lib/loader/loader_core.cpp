@@ -8,6 +8,7 @@
 #include "base/memory/limit.h"
 #include "base/threads/cpus.h"
 #include "loader/buckets.h"
+#include "loader/cpu_decoder.h"
 #include "loader/memory_plan.h"
 
 namespace shard::loading {
@@ -85,8 +86,18 @@ LoaderCore::LoaderCore(DatasetList datasets, LoaderCoreOptions options)
   decoder_ = options_.decoder;
   if (decode) keep_freed_planes();
   if (decoder_ || !decode) return;
-  decoder_ = make_cpu_decoder(*decode, sampler.batch_size, pixel_memory_bytes(datasets_, options_),
-                              options_.memory_bytes);
+  // A GPU's memory is taken at the start, so a small dataset should not reserve full batches.
+  const bool is_padded = sampler.remainder == Remainder::pad;
+  const BatchLimits limits{
+      .batch_size = is_padded
+                        ? sampler.batch_size
+                        : std::clamp<std::uint64_t>(datasets_.samples(), 1, sampler.batch_size),
+      .queued_batches = std::min<std::uint64_t>(options_.prefetch, steps_) + 1,
+      .has_labels = options_.parses_labels,
+      .pixel_bytes = pixel_memory_bytes(datasets_, options_),
+      .memory_bytes = options_.memory_bytes};
+  decoder_ =
+      decode->device ? make_cuda_decoder(*decode, limits) : make_cpu_decoder(*decode, limits);
 }
 
 std::unique_ptr<Sampler> LoaderCore::make_sampler(std::uint64_t epoch,

@@ -203,6 +203,33 @@ std::vector<Finding> bucket_warnings(const LoaderCore& loader) {
        {.path = loader.datasets().catalogs().front()->folder()}}};
 }
 
+void add_gpu_warnings(const LoaderCore& loader, const LoadedBatch& batch,
+                      std::vector<Finding>& found) {
+  constexpr std::uint64_t telling_failures = 256;
+  const DecoderCounters counters = loader.decoder()->counters();
+  const Location where{.path = loader.datasets().catalogs().front()->folder()};
+  if (const std::string& obstacle = counters.jpeg.obstacle; !obstacle.empty()) {
+    found.push_back({Severity::warning, "gpu_decoder_unused",
+                     obstacle + ". Pass gpu_decode=0 if decoding on the CPU is fast enough",
+                     where});
+  }
+  if (counters.failed > std::max(counters.on_gpu, telling_failures)) {
+    found.push_back({Severity::warning, "gpu_decoder_failing",
+                     fmt::format("nvJPEG fails on most images (last with: {}), so they are decoded "
+                                 "twice. Pass gpu_decode=0 to decode only on the CPU",
+                                 counters.last_failure),
+                     where});
+  }
+  const auto unchecked = std::ranges::find_if(batch.samples, &SampleRef::is_unvalidated);
+  if (unchecked == batch.samples.end()) return;
+  found.push_back(
+      {Severity::warning, "gpu_decode_unvalidated",
+       "this image was not validated when it was packed, and nvJPEG decodes some damaged "
+       "JPEGs without an error. Run `shardcheck --images` on the dataset once, or pass "
+       "gpu_decode=0",
+       unchecked->where()});
+}
+
 }  // namespace
 
 std::vector<Finding> setup_warnings(const LoaderCore& loader) {
@@ -227,6 +254,7 @@ std::vector<Finding> batch_warnings(const LoaderCore& loader, const LoadedBatch&
                      "drawn. Apply a threshold to them, or pack the masks as PNGs",
                      batch.samples.front().where()});
   }
+  if (!batch.on_device.samples.empty()) add_gpu_warnings(loader, batch, found);
   return found;
 }
 

@@ -1,9 +1,8 @@
 // Builds Python strings, exceptions, samples and NumPy batches from C++ values.
 #include "native/convert.h"
 
-#include <nanobind/ndarray.h>
-
 #include "formats/common/text.h"
+#include "native/arrays.h"
 
 namespace shard::python {
 namespace {
@@ -12,19 +11,10 @@ using loading::SampleRef;
 
 nb::object to_bytes(std::string_view content) { return nb::bytes(content.data(), content.size()); }
 
-/// A NumPy array that keeps `owner` alive.
-nb::object to_array(void* data, nb::dlpack::dtype type, std::span<const std::size_t> shape,
-                    std::shared_ptr<void> owner) {
-  using Owner = std::shared_ptr<void>;
-  const nb::capsule keeper(new Owner(std::move(owner)),
-                           [](void* held) noexcept { delete static_cast<Owner*>(held); });
-  return nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), keeper, nullptr, type).cast();
-}
-
 template <class T>
 nb::object to_array(T* data, std::initializer_list<std::size_t> shape,
                     std::shared_ptr<void> owner) {
-  return to_array(data, nb::dtype<T>(), shape, std::move(owner));
+  return python::to_array(data, nb::dtype<T>(), shape, std::move(owner));
 }
 
 /// `value_of` gives each sample's value, or an array of its values.
@@ -40,40 +30,66 @@ nb::object to_column(std::span<const SampleRef> samples, Value value_of) {
     return to_array(data, {samples.size(), std::tuple_size_v<SampleValue>}, rows);
 }
 
+enum class Picture : std::uint8_t { image, mask };
+
 /// `shape_of` gives one sample's shape for its size. Full-size samples make a list of arrays.
 nb::object to_pixels(const loading::LoadedBatch& batch, const loading::DecodeOptions& options,
-                     std::span<std::byte> loading::SampleSlots::* slot, nb::dlpack::dtype type,
+                     Picture picture, nb::dlpack::dtype type,
                      const std::function<std::vector<std::size_t>(image::Size)>& shape_of) {
-  const auto start_of = [&](std::size_t number) {
-    return (options.slots(batch, number).*slot).data();
+  const auto array_from = [&](std::size_t sample, std::span<const std::size_t> shape) {
+    if (options.device) {
+      const loading::DeviceSlots& slots = batch.on_device.samples[sample];
+      return to_device_array(picture == Picture::mask ? slots.mask : slots.image, type, shape,
+                             slots.block);
+    }
+    const loading::SampleSlots slots = options.slots(batch, sample);
+    std::shared_ptr<void> owner = batch.buffer;
+    if (options.is_full_size()) owner = batch.samples[sample].pixels;
+    return python::to_array((picture == Picture::mask ? slots.mask : slots.image).data(), type,
+                            shape, std::move(owner));
   };
   if (!options.is_full_size()) {
     std::vector<std::size_t> shape = shape_of(batch.size);
     shape.insert(shape.begin(), batch.samples.size());
-    return to_array(start_of(0), type, shape, batch.buffer);
+    return array_from(0, shape);
   }
   nb::list arrays;
   for (std::size_t i = 0; const SampleRef& ref : batch.samples)
-    arrays.append(to_array(start_of(i++), type, shape_of(ref.crop_spec.size), ref.pixels));
+    arrays.append(array_from(i++, shape_of(ref.crop_spec.size)));
   return arrays;
+}
+
+nb::dlpack::dtype dtype_of(image::ValueType type) {
+  using enum nb::dlpack::dtype_code;
+  const auto code = type == image::ValueType::uint8      ? UInt
+                    : type == image::ValueType::bfloat16 ? Bfloat
+                                                         : Float;
+  const auto bits = 8 * image::PixelFormat{.type = type}.value_bytes();
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(bits), 1};
 }
 
 void add_pixels(nb::dict& out, const loading::LoadedBatch& batch,
                 const loading::DecodeOptions& options) {
   using Shape = std::vector<std::size_t>;
   const image::PixelFormat& format = options.format;
-  nb::dlpack::dtype type =
-      format.type == image::ValueType::uint8 ? nb::dtype<std::uint8_t>() : nb::dtype<float>();
-  if (format.type == image::ValueType::float16) type.bits = 16;
   out["image"] =
-      to_pixels(batch, options, &loading::SampleSlots::image, type, [&](image::Size size) {
+      to_pixels(batch, options, Picture::image, dtype_of(format.type), [&](image::Size size) {
         return format.channels_first ? Shape{3, size.height, size.width}
                                      : Shape{size.height, size.width, 3};
       });
   if (!options.has_masks()) return;
-  type = options.mask_value_bytes == 1 ? nb::dtype<std::uint8_t>() : nb::dtype<std::uint16_t>();
-  out["mask"] = to_pixels(batch, options, &loading::SampleSlots::mask, type,
+  const nb::dlpack::dtype type =
+      options.mask_value_bytes == 1 ? nb::dtype<std::uint8_t>() : nb::dtype<std::uint16_t>();
+  out["mask"] = to_pixels(batch, options, Picture::mask, type,
                           [](image::Size size) { return Shape{size.height, size.width}; });
+}
+
+nb::object to_labels(const loading::LoadedBatch& batch) {
+  const loading::DeviceBatch& on_device = batch.on_device;
+  if (!on_device.label_block)
+    return to_column<std::int64_t>(batch.samples, [](const SampleRef& ref) { return ref.label; });
+  return to_device_array(on_device.labels, nb::dtype<std::int64_t>(),
+                         std::array{batch.samples.size()}, on_device.label_block);
 }
 
 void add_crops(nb::dict& out, const loading::LoadedBatch& batch,
@@ -182,10 +198,7 @@ nb::dict to_batch(const loading::LoadedBatch& batch, const loading::LoaderCoreOp
     out[to_name(field)] = values;
   }
   if (options.decode) add_pixels(out, batch, *options.decode);
-  if (content.has_labels) {
-    out["cls"] =
-        to_column<std::int64_t>(batch.samples, [](const SampleRef& ref) { return ref.label; });
-  }
+  if (content.has_labels) out["cls"] = to_labels(batch);
   if (options.decode) add_crops(out, batch, options);
   if (content.has_datasets) {
     out["__dataset__"] = to_column<std::int64_t>(batch.samples, [](const SampleRef& ref) {

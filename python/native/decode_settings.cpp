@@ -37,11 +37,18 @@ loading::CropPolicy crop_policy_of(const nb::dict& settings) {
 image::PixelFormat pixel_format_of(const nb::dict& settings) {
   using enum image::ValueType;
   const std::map<std::string, image::ValueType> types{
-      {"uint8", uint8}, {"float16", float16}, {"float32", float32}};
+      {"uint8", uint8}, {"float16", float16}, {"bfloat16", bfloat16}, {"float32", float32}};
   return {.type = types.at(get<std::string>(settings, "dtype")),
           .channels_first = get<bool>(settings, "channels_first"),
           .mean = get<std::array<float, 3>>(settings, "mean"),
           .deviation = get<std::array<float, 3>>(settings, "std")};
+}
+
+std::optional<loading::DeviceOptions> device_options_of(const nb::dict& settings) {
+  const auto device = get<std::optional<int>>(settings, "device");
+  if (!device) return std::nullopt;
+  return loading::DeviceOptions{.device = *device < 0 ? std::nullopt : device,
+                                .gpu_share = get<std::optional<double>>(settings, "gpu_share")};
 }
 
 }  // namespace
@@ -55,7 +62,8 @@ loading::DecodeOptions decode_options_of(const nb::dict& settings) {
           get<std::optional<std::uint64_t>>(settings, "max_pixels").value_or(default_max_pixels),
       .pins_memory = get<bool>(settings, "pin_memory"),
       .format = pixel_format_of(settings),
-      .mask_value_bytes = get<std::string>(settings, "mask_dtype") == "uint16" ? 2U : 1U};
+      .mask_value_bytes = get<std::string>(settings, "mask_dtype") == "uint16" ? 2U : 1U,
+      .device = device_options_of(settings)};
 }
 
 }  // namespace shard::python

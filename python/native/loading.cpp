@@ -92,6 +92,8 @@ struct BoundLoader {
         loader->decoder() != nullptr ? loader->decoder()->counters() : loading::DecoderCounters();
     out["gpu"] = decoder.seconds_awaiting_gpu;
     out["pinned"] = decoder.has_pinned;
+    out["gpu_decoded"] = decoder.on_gpu;
+    out["jpeg_decoder"] = to_name(printable(decoder.jpeg.description));
     return out;
   }
 

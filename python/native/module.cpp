@@ -6,6 +6,7 @@
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
+#include "native/arrays.h"
 #include "native/loading.h"
 #include "native/shared_memory.h"
 #include "reader/dataset_reader.h"
@@ -134,5 +135,6 @@ NB_MODULE(_native, module) {
   module.def("member_header", member_header);
   bind_reading(module);
   bind_loading(module);
+  bind_device_memory(module);
   bind_shared_memory(module);
 }

@@ -13,6 +13,7 @@ from . import _native
 from ._buckets import Buckets
 from ._check import check
 from ._dataset import Dataset
+from ._device import DeviceArray
 from ._errors import DataError, DataWarning, Error, StallError, TransformError, UsageError
 from ._framing import CenterCrop, Framing, FullSize, RandomResizedCrop, Resize
 from ._loader import Loader
@@ -27,6 +28,7 @@ __all__ = [
     "DataError",
     "DataWarning",
     "Dataset",
+    "DeviceArray",
     "Error",
     "Framing",
     "FullSize",

@@ -26,6 +26,7 @@ def content_settings(
     normalize: object = None,
     dtype: object = None,
     channels_first: object = False,
+    device: int | None = None,
 ) -> dict[str, Any]:
     stored = datasets.fields
     fields = None if wanted is None else [text("fields", it) for it in as_list("fields", wanted)]
@@ -36,7 +37,8 @@ def content_settings(
             raise UsageError(f"the dataset has no field {name!r}. Its fields are {stored}")
     if max_pixels is not None:
         max_pixels = int_in_range("max_pixels", max_pixels, 1, MAX_PIXELS)
-    pixels = pixel_settings(normalize, dtype, channels_first) | _mask_settings(mask, mask_dtype)
+    pixels = pixel_settings(normalize, dtype, channels_first, device is not None)
+    pixels |= _mask_settings(mask, mask_dtype)
     decoded = []
     if decode is None:
         _refuse_without_decode(
@@ -46,6 +48,7 @@ def content_settings(
             normalize=normalize,
             dtype=dtype,
             channels_first=channels_first or None,
+            device=device,
         )
     elif isinstance(decode, Framing):
         decoded = _decoded_fields(stored, image_field, mask)

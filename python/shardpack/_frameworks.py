@@ -8,9 +8,10 @@ attribute look-ups according to who is asking.
 import sys
 from collections.abc import Iterable
 from types import FrameType
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ._callers import LIGHTNING, callers, calling_objects, calling_trainer, module_of
+from ._device import DeviceArray
 from ._errors import UsageError
 from ._ranks import Ranks
 
@@ -83,10 +84,22 @@ class FrameworkHooks:
 
 
 def to_tensors(batch: "Batch") -> "Batch":
-    """The tensors share the arrays' memory."""
+    """The tensors share the memory of NumPy's arrays.
+
+    Those on a GPU are copies. PyTorch's record_stream() protects only memory that it allocated, and
+    its prefetchers and Lightning's rely on that.
+    """
     import torch
 
-    return cast("Batch", torch.utils.data.default_convert(batch))
+    def convert(value: Any) -> Any:
+        if isinstance(value, DeviceArray):
+            return torch.from_dlpack(value).clone()
+        if isinstance(value, list) and value and isinstance(value[0], DeviceArray):
+            return [convert(array) for array in value]
+        return value
+
+    on_gpu = {name: convert(value) for name, value in batch.items()}
+    return cast("Batch", torch.utils.data.default_convert(on_gpu))
 
 
 def adapt(loader: "Loader", batches: Iterable["Batch"], count: int) -> Iterable["Batch"]:

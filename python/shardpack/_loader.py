@@ -12,6 +12,7 @@ from ._arguments import boolean, choice, int_in_range, is_positive, quantity
 from ._content import content_settings
 from ._cursor import Cursor, Ticket
 from ._datasets import OpenDatasets, Source, Sources
+from ._device import device_settings
 from ._errors import UsageError
 from ._framing import Framing
 from ._pixels import PerChannel
@@ -51,12 +52,17 @@ class Loader(_frameworks.FrameworkHooks):
         mask_field: A field with a mask, which gets the image's crop and flip as batch["mask"].
         mask_dtype: The type of the masks' values: "uint8" (default) or "uint16".
         normalize: The (mean, std) for values scaled to 0..1, each one number or three.
-        dtype: The type of the pixels: "uint8", "float32" or "float16". Floats go from 0 to 1 before
-            `normalize`. Default: "float32" with `normalize`, otherwise "uint8".
+        dtype: The type of the pixels: "uint8", "float32", "float16" or, with `device`, "bfloat16".
+            Floats go from 0 to 1 before `normalize`. Default: "float32" with `normalize`, otherwise
+            "uint8".
         channels_first: Whether images have the shape (batch, 3, height, width).
         parse_labels: Whether "cls" is an int64 array instead of bytes. Default: only with `decode`.
         tensors: Whether the arrays are PyTorch tensors, which Lightning and accelerate then move to
             the device.
+        device: "cuda" for the current GPU at the first batch, or one such as "cuda:1". "image",
+            "mask" and "cls" are then made in its memory, each as a DeviceArray or a tensor.
+        gpu_decode: With "auto", the GPU's JPEG units and the CPU each decode as many images as they
+            can. A share from 0 to 1 fixes which JPEGs nvJPEG gets, so that runs repeat exactly.
         transform: A function that takes and returns one sample's dict. It runs in `threads` forked
             processes, with `random`, NumPy and PyTorch seeded for each sample. Its arrays, tensors
             and numbers are stacked, and other values become lists.
@@ -102,6 +108,8 @@ class Loader(_frameworks.FrameworkHooks):
         channels_first: bool = False,
         parse_labels: bool | None = None,
         tensors: bool = False,
+        device: object = None,
+        gpu_decode: float | Literal["auto"] = "auto",
         transform: TransformFunction | None = None,
         collate: CollateFunction | None = None,
         shuffle: bool = True,
@@ -123,6 +131,7 @@ class Loader(_frameworks.FrameworkHooks):
         ranks = find_ranks(rank, world_size)
         if not is_positive(timeout):
             raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}")
+        on_gpu = device_settings(device, gpu_decode, transform=transform, collate=collate)
         settings = {
             "batch_size": int_in_range("batch_size", batch_size, 1, MAX_SAMPLES_AT_ONCE),
             "shuffle": boolean("shuffle", shuffle),
@@ -148,8 +157,9 @@ class Loader(_frameworks.FrameworkHooks):
             normalize=normalize,
             dtype=dtype,
             channels_first=channels_first,
+            device=on_gpu["device"],
         )
-        settings |= replace_settings(on_corrupt, max_replaced)
+        settings |= on_gpu | replace_settings(on_corrupt, max_replaced)
         is_plain = transform is None and collate is None
         self._source = BatchSource(
             datasets,
@@ -278,6 +288,11 @@ class Loader(_frameworks.FrameworkHooks):
                 yield batch
 
     def _check_surroundings(self) -> None:
+        if worker_info() and self._source.settings["device"] is not None:
+            raise UsageError(
+                "a DataLoader worker cannot hand over batches that are on a GPU. The Loader has "
+                "its own threads, so loop over it directly, or pass num_workers=0"
+            )
         self._settle_ranks()
         next_differs = self._source.order["shuffle"] or not self._cursor.next_start().is_epoch_start
         if worker_info() and not self._source.workers and next_differs and not self._is_epoch_set:

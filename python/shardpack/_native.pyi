@@ -25,6 +25,11 @@ class FileMapping:
     def pin(self) -> bool: ...
     def array(self) -> NDArray[Any]: ...
 
+class DeviceMemory:
+    device: int
+    array: Any
+    def add_stream(self, stream: int, /) -> None: ...
+
 class Split:
     name: str
     samples: int

@@ -13,11 +13,19 @@ from ._errors import UsageError
 PerChannel = float | Sequence[float]
 # Far above any mean or std of values in 0..1, and below those of photographs in 0..255.
 MAX_PLAUSIBLE = 16
+TYPES = ["uint8", "float32", "float16", "bfloat16"]
 
 
-def pixel_settings(normalize: object, dtype: object, channels_first: object) -> dict[str, Any]:
+def pixel_settings(
+    normalize: object, dtype: object, channels_first: object, is_on_gpu: bool
+) -> dict[str, Any]:
     default = "uint8" if normalize is None else "float32"
-    name = default if dtype is None else type_name("dtype", dtype, ["uint8", "float32", "float16"])
+    name = default if dtype is None else type_name("dtype", dtype, TYPES)
+    if name == "bfloat16" and not is_on_gpu:
+        raise UsageError(
+            'NumPy has no bfloat16, so it requires device="cuda". On the CPU, pass "float16" or '
+            '"float32"'
+        )
     mean, std = [0.0] * 3, [1.0] * 3
     if normalize is not None:
         if name == "uint8":
@@ -56,7 +64,9 @@ def _mean_and_std(normalize: object, dtype: str) -> tuple[list[float], list[floa
             f"normalize applies to values scaled to 0..1, but {normalize!r} looks meant for "
             "0..255. Divide both the mean and the std by 255"
         )
-    least = (1 + max(map(abs, mean))) / float(numpy.finfo(dtype).max)
+    # bfloat16 has the range of float32, less a part in 256.
+    largest = float(numpy.finfo("float16").max) if dtype == "float16" else 3.38e38
+    least = (1 + max(map(abs, mean))) / largest
     if min(std) <= least:
         raise UsageError(
             f"normalize divides by the std, so for {dtype} it must be above {least:.2g}, not {std}"

@@ -24,11 +24,13 @@ class LoaderStats:
         seconds: The total time spent in loops over the Loader, including your own code.
         wait_seconds: The part of `seconds` that the loop spent waiting for a batch.
         wait_seconds_by_stage: `wait_seconds` by cause: "read" (storage), "decode" (CPU), "gpu"
-            (waiting to reuse a pinned buffer) and "handover" (the rest, such as building the dict).
-            A Loader with a transform also has "transform".
+            (waiting to reuse a batch's memory) and "handover" (the rest, such as building the
+            dict). A Loader with a transform also has "transform".
         pinned: Whether any batch was in pinned memory.
         dropped: The number of samples that remainder="drop" left out of the epochs that have ended,
             on all ranks together.
+        gpu_decoded: The number of images that nvJPEG has decoded, including those read ahead.
+        jpeg_decoder: With `device`, after the first batch: what decodes JPEGs, and why.
     """
 
     batches: int
@@ -42,6 +44,8 @@ class LoaderStats:
     wait_seconds_by_stage: Mapping[str, float]
     pinned: bool
     dropped: int = 0
+    gpu_decoded: int = 0
+    jpeg_decoder: str = ""
 
     def __str__(self) -> str:
         waits = self.wait_seconds_by_stage.items()
@@ -98,4 +102,6 @@ class Tally:
             wait_seconds=self.wait_seconds,
             wait_seconds_by_stage=stages,
             pinned=counters["pinned"],
+            gpu_decoded=counters["gpu_decoded"],
+            jpeg_decoder=counters["jpeg_decoder"],
         )

@@ -1,4 +1,4 @@
-"""Finds and runs the three programs in this package, and tells them where pyarrow is."""
+"""Finds and runs the three programs in this package, and tells them where libraries are."""
 
 import os
 import selectors
@@ -22,7 +22,14 @@ def _export_pyarrow_folder() -> None:
     os.environ["SHARDPACK_PYARROW"] = str(Path(spec.origin).parent) if spec and spec.origin else ""
 
 
+def _export_nvidia_folders() -> None:
+    """NVIDIA's wheels install nvJPEG and cuFile there. lib/gpu/library.cpp reads the variable."""
+    spec = PathFinder.find_spec("nvidia")
+    os.environ["SHARDPACK_NVIDIA"] = ":".join((spec and spec.submodule_search_locations) or [])
+
+
 _export_pyarrow_folder()
+_export_nvidia_folders()
 
 
 def path_of(tool: str) -> Path:

@@ -1,7 +1,7 @@
 // main() of the tests that need a real GPU. They are skipped where there is none.
 #include <cstdio>
 
-#include "gpu/gpu.h"
+#include "gpu/jpeg_decoder.h"
 #include "support/catch_session.h"
 
 namespace {

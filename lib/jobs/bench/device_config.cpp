@@ -1,6 +1,7 @@
 // Implements choose_devices(): matches what the options ask for with what this node has.
 #include "base/message.h"
 #include "base/wording.h"
+#include "gpu/jpeg_decoder.h"
 #include "jobs/bench/setup.h"
 
 namespace shard {

@@ -98,7 +98,7 @@ class DecodeProbe {
       batch.samples.emplace_back(set_.loaded[next_ % set_.held.size()]).rng = Rng{next_};
       bytes += set_.held[next_ % set_.held.size()].stored_bytes;
     }
-    on_cpu_->allocate(batch);
+    on_cpu_->allocate(batch, {});
     decoder_.begin(batch.samples);
     for (std::size_t i = 0; i < batch.samples.size(); ++i)
       decoded_bytes += decoder_.finish(batch, i, [](Bytes) {}).decoded_bytes;

@@ -219,6 +219,18 @@ void write_planar(const Planes& planes, bool is_ycbcr, Size size, const PixelFor
 
 }  // namespace
 
+std::uint32_t value_bits(const PixelFormat& format, std::size_t channel, std::uint8_t level) {
+  if (format.type == ValueType::uint8) return level;
+  const std::byte in{level};
+  float value = 0;
+  normalize_row<float>(&in, 1, &format.mean.at(channel), &format.deviation.at(channel),
+                       reinterpret_cast<std::byte*>(&value));
+  if (format.type == ValueType::float16) return half_bits(value);
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  // bfloat16 is the upper half, rounded to the nearest even number.
+  return format.type == ValueType::float32 ? bits : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
+}
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the planes' samples are overwritten
 void write_pixels(Planes planes, bool is_ycbcr, Size size, const PixelFormat& format,
                   std::span<std::byte> out) {

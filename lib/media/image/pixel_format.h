@@ -8,7 +8,8 @@
 
 namespace shard::image {
 
-enum class ValueType : std::uint8_t { uint8, float16, float32 };
+/// Only a GPU writes bfloat16.
+enum class ValueType : std::uint8_t { uint8, float16, float32, bfloat16 };
 
 struct PixelFormat {
   ValueType type = ValueType::uint8;
@@ -19,10 +20,13 @@ struct PixelFormat {
 
   [[nodiscard]] bool is_plain_rgb() const { return type == ValueType::uint8 && !channels_first; }
   [[nodiscard]] std::size_t value_bytes() const {
-    return type == ValueType::uint8 ? 1 : type == ValueType::float16 ? 2 : 4;
+    return type == ValueType::uint8 ? 1 : type == ValueType::float32 ? 4 : 2;
   }
   [[nodiscard]] std::uint64_t bytes(Size size) const { return 3 * value_bytes() * size.pixels(); }
 };
+
+/// The bits of the value that a level of one channel becomes, as in write_pixels().
+std::uint32_t value_bits(const PixelFormat& format, std::size_t channel, std::uint8_t level);
 
 /// Writes one plane of grey or three of colour, each of `size`, as RGB. `out` has the format's
 /// bytes(). On every CPU, floats have the same bits as from torchvision's ToTensor and Normalize.

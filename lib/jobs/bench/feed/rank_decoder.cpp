@@ -35,8 +35,8 @@ std::size_t RankDecoder::samples_per_task() const {
   return states_.front().decoder.samples_per_task();
 }
 
-void RankDecoder::allocate(loading::LoadedBatch& batch) {
-  if (on_cpu_ != nullptr) on_cpu_->allocate(batch);
+void RankDecoder::allocate(loading::LoadedBatch& batch, const loading::Poll& poll) {
+  if (on_cpu_ != nullptr) on_cpu_->allocate(batch, poll);
 }
 
 void RankDecoder::copy(const loading::LoadedBatch& from, std::size_t source,

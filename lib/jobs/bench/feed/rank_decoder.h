@@ -21,7 +21,7 @@ class RankDecoder final : public loading::BatchDecoder {
   [[nodiscard]] StageSeconds seconds() const;
 
   [[nodiscard]] std::size_t samples_per_task() const override;
-  void allocate(loading::LoadedBatch& batch) override;
+  void allocate(loading::LoadedBatch& batch, const loading::Poll& poll) override;
   void decode(loading::LoadedBatch& batch, std::size_t first, std::size_t count) override;
   void copy(const loading::LoadedBatch& from, std::size_t source, loading::LoadedBatch& to,
             std::size_t target) override;

@@ -39,7 +39,7 @@ SampleDecoder::SampleDecoder(loading::CpuBatchDecoder* on_cpu, DecodeCounts& cou
     : on_cpu_(on_cpu), counts_(counts), options_(std::move(options)) {
   if (gpu == nullptr) return;
   on_gpu_ = gpu::make_jpeg_decoder(*gpu);
-  if (on_gpu_->uses_hardware()) counts_.on_hardware = true;
+  if (on_gpu_->back_end().hardware_cores > 0) counts_.on_hardware = true;
 }
 
 std::size_t SampleDecoder::samples_per_task() const {
@@ -64,7 +64,7 @@ void SampleDecoder::begin(std::span<const loading::SampleRef> samples) {
       }
     }
   }
-  const std::vector<bool> decoded = on_gpu_->decode(files);
+  const std::vector<bool> decoded(files.size());
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (decoded[i]) done_on_gpu_.emplace(files[i].data(), sizes[i]);
   }

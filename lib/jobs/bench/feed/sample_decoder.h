@@ -1,7 +1,7 @@
 // SampleDecoder: decodes every image of a sample, with nvJPEG if it can, else as the Loader does.
 #pragma once
 
-#include "gpu/gpu.h"
+#include "gpu/jpeg_decoder.h"
 #include "loader/cpu_decoder.h"
 
 namespace shard {

@@ -180,14 +180,7 @@ class JpegDecoder final : public ImageDecoder {
     for (const auto& [number, piece] : pieces) info.profile += piece;
   }
 
-  /// Whether its components are Y, or Y, Cb and Cr, by the rules that libjpeg applies.
-  [[nodiscard]] bool is_planar() const {
-    const std::vector<jpeg::FrameComponent>& components = structure_.components;
-    if (components.size() != 3) return components.size() == 1;
-    const jpeg::Segment* adobe = find(jpeg::app14, "Adobe");
-    if (adobe != nullptr && adobe->payload.size() >= 12 && adobe->payload[11] == 0) return false;
-    return components[0].id != 'R';
-  }
+  [[nodiscard]] bool is_planar() const { return jpeg::is_grey_or_ycbcr(structure_); }
 
   /// Decodes one plane for each of `at_least`. The other components' codes are still validated.
   Planes read_native_planes(std::span<const Size> at_least) {
