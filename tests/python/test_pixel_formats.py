@@ -101,7 +101,7 @@ def test_numpy_types_and_arrays_are_accepted(kinds, options, dtype):
         ({"normalize": (0, 255)}, "meant for 0..255"),
         ({"normalize": (0.5, 0)}, "divides by the std"),
         ({"normalize": (0.5, 1e-6), "dtype": "float16"}, "divides by the std"),
-        ({"dtype": "bfloat16"}, "dtype must be one of"),
+        ({"dtype": "int8"}, "dtype must be one of"),
         ({"dtype": float}, "dtype must be one of"),
         ({"dtype": numpy.dtype("float32").newbyteorder()}, "dtype must be one of"),
         ({"channels_first": "yes"}, "must be True or False"),
