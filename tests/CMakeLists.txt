@@ -17,7 +17,7 @@ shard_module(support EXCLUDE locked_down USES Catch2::Catch2 shard_reader shard_
 
 # Those that need a GPU, or a fake one, have programs of their own.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
-list(FILTER test_sources EXCLUDE REGEX "^gpu/(device|fake)_test")
+list(FILTER test_sources EXCLUDE REGEX "^gpu/")
 add_executable(unit_tests main.cpp pipeline/power_loss.cpp ${test_sources})
 target_link_libraries(unit_tests PRIVATE
   fuzz_targets shard_support shard_loader shard_jobs_bench shard_jobs_check shard_jobs_edit

@@ -1,6 +1,7 @@
 // Reading CPU quotas from cgroups.
 #include "base/threads/cpus.h"
 
+#include "base/memory/buffer.h"
 #include "support/catch.h"
 #include "support/files.h"
 
@@ -25,6 +26,13 @@ TEST_CASE("the tightest cgroup quota counts, rounded up", "[base]") {
                     {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n"},
                     {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"}}) == 0);
   CHECK(quota_with({}) == 0);
+}
+
+TEST_CASE("a NUMA node's CPUs are read from the kernel's list, and an absent node is no harm",
+          "[replay]") {
+  CHECK(parse_cpu_list("0-2,8,10-11\n") == std::vector<unsigned>{0, 1, 2, 8, 10, 11});
+  CHECK(parse_cpu_list("").empty());
+  CHECK_FALSE(place_on_node(Buffer(page_bytes).span(), 100'000));
 }
 
 }  // namespace

@@ -1,9 +1,14 @@
-// A fake nvJPEG, which parses JPEG headers and writes gray pixels.
+// A fake nvJPEG, which decodes with libjpeg. Like the real one, it passes over damage in silence.
 #include <nvjpeg.h>
 
-#include <cstring>
+#include <algorithm>
+#include <csetjmp>
+#include <cstdio>
+// jpeglib.h needs FILE declared before it.
+#include <jpeglib.h>
 
 #include "fake_state.h"
+#include "formats/common/crc32c.h"
 #include "formats/jpeg/structure.h"
 
 using namespace shard::test;
@@ -11,11 +16,13 @@ using shard::jpeg::Structure;
 
 struct nvjpegHandle {
   bool hardware = false;
+  bool interpolates = false;
   int device = current_device();
 };
 
 struct nvjpegJpegState {
-  int batch_size = 0;  ///< 0 until it is initialised, and after a failed batch.
+  std::size_t batch_size = 0;  ///< 0 until it is initialised, and after a failed batch.
+  QueuePositions last_batch;
 };
 
 struct nvjpegJpegStream {
@@ -29,12 +36,74 @@ nvjpegStatus_t refuse_call(const char* complaint) {
   return NVJPEG_STATUS_INVALID_PARAMETER;
 }
 
-Structure parse(const unsigned char* data, std::size_t length) {
-  return shard::jpeg::parse_structure({reinterpret_cast<const char*>(data), length});
+nvjpegStatus_t injected_status() { return static_cast<nvjpegStatus_t>(world().setup.jpeg_status); }
+
+/// For the calls that allocate.
+bool cannot_allocate(const FakeCall& call) { return call.breaks_capture() || call.fails(); }
+
+std::string_view file_at(const unsigned char* data, std::size_t length) {
+  return {reinterpret_cast<const char*>(data), length};
 }
 
 bool is_supported(const nvjpegHandle& handle, const Structure& image) {
-  return !handle.hardware || image.scans.size() == 1;
+  if (!handle.hardware) return true;
+  return image.coding == shard::jpeg::Coding::sequential && image.scans.size() == 1 &&
+         image.components.size() < 4 && image.components.front().horizontal <= 2;
+}
+
+/// Returns false if libjpeg gives up.
+bool decode_rgb(std::string_view file, bool interpolates, std::span<unsigned char> pixels,
+                std::size_t pitch) {
+  std::jmp_buf escape;
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct jpeg{.err = jpeg_std_error(&errors), .client_data = &escape};
+  errors.emit_message = [](j_common_ptr, int) {};
+  errors.error_exit = [](j_common_ptr common) {
+    std::longjmp(*static_cast<std::jmp_buf*>(common->client_data), 1);
+  };
+  if (setjmp(escape) != 0) {
+    jpeg_destroy_decompress(&jpeg);
+    return false;
+  }
+  jpeg_create_decompress(&jpeg);
+  jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+  jpeg_read_header(&jpeg, TRUE);
+  jpeg.out_color_space = JCS_RGB;
+  jpeg.do_fancy_upsampling = interpolates ? TRUE : FALSE;
+  jpeg.dct_method = world().setup.has_float_idct ? JDCT_FLOAT : JDCT_ISLOW;
+  jpeg_start_decompress(&jpeg);
+  while (jpeg.output_scanline < jpeg.output_height) {
+    JSAMPROW row = &pixels[jpeg.output_scanline * pitch];
+    jpeg_read_scanlines(&jpeg, &row, 1);
+  }
+  jpeg_destroy_decompress(&jpeg);
+  return true;
+}
+
+nvjpegStatus_t decode_one(const nvjpegHandle& handle, std::string_view file,
+                          const nvjpegImage_t& target, FakeQueue& queue) {
+  const Structure image = shard::jpeg::parse_structure(file);
+  const std::span out(target.channel[0], target.pitch[0] * image.height);
+  if (!is_supported(handle, image)) return refuse_call("image that the hardware cannot take");
+  if (target.pitch[0] < std::size_t{3} * image.width ||
+      !world().allocated.covers(out.data(), out.size(), handle.device)) {
+    return refuse_call("decoding beyond device memory");
+  }
+  if (image.width == world().setup.rejected_width) return injected_status();
+  if (image.width == world().setup.unwritten_width) return NVJPEG_STATUS_SUCCESS;
+  std::vector<unsigned char> pixels(out.size());
+  if (!decode_rgb(file, handle.interpolates, pixels, target.pitch[0]))
+    return NVJPEG_STATUS_BAD_JPEG;
+  ++world().report.decoded_images;
+  // An H100's decoder starts without waiting for earlier work on its stream.
+  const std::size_t early = handle.hardware ? out.size() / 2 : 0;
+  std::copy_n(pixels.begin(), early, out.begin());
+  queue.push([=, pixels = std::move(pixels), when_queued = shard::crc32c(shard::as_bytes(file))] {
+    if (shard::crc32c(shard::as_bytes(file)) != when_queued)
+      world().complain("file overwritten before its decoding");
+    std::ranges::copy(std::span(pixels).subspan(early), out.subspan(early).begin());
+  });
+  return NVJPEG_STATUS_SUCCESS;
 }
 
 }  // namespace
@@ -42,13 +111,14 @@ bool is_supported(const nvjpegHandle& handle, const Structure& image) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the names are NVIDIA's
 
 nvjpegStatus_t nvjpegCreateEx(nvjpegBackend_t back_end, nvjpegDevAllocator_t* /*device*/,
-                              nvjpegPinnedAllocator_t* /*pinned*/, unsigned /*flags*/,
+                              nvjpegPinnedAllocator_t* /*pinned*/, unsigned flags,
                               nvjpegHandle_t* handle) {
   const FakeCall call(__func__);
-  if (call.fails()) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
+  if (cannot_allocate(call)) return injected_status();
   const bool hardware = back_end == NVJPEG_BACKEND_HARDWARE;
   if (hardware && !call->setup.jpeg_hardware) return NVJPEG_STATUS_ARCH_MISMATCH;
-  *handle = call.adopt(new nvjpegHandle{hardware});
+  *handle = call.adopt(
+      new nvjpegHandle{hardware, (flags & (NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION)) != 0});
   return NVJPEG_STATUS_SUCCESS;
 }
 
@@ -57,21 +127,32 @@ nvjpegStatus_t nvjpegDestroy(nvjpegHandle_t handle) {
   return NVJPEG_STATUS_SUCCESS;
 }
 
+/// As an H100 answers.
+nvjpegStatus_t nvjpegGetHardwareDecoderInfo(nvjpegHandle_t /*handle*/, unsigned* engines,
+                                            unsigned* cores) {
+  if (FakeCall(__func__).fails()) return injected_status();
+  *engines = 7;
+  *cores = 1;
+  return NVJPEG_STATUS_SUCCESS;
+}
+
 nvjpegStatus_t nvjpegJpegStateCreate(nvjpegHandle_t /*handle*/, nvjpegJpegState_t* state) {
   const FakeCall call(__func__);
-  if (call.fails()) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
+  if (cannot_allocate(call)) return injected_status();
   *state = call.adopt(new nvjpegJpegState);
   return NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStateDestroy(nvjpegJpegState_t state) {
-  FakeCall(__func__).release(state);
+  FakeCall call(__func__);
+  if (!call.breaks_capture()) call.wait_for_device();  // it frees device memory
+  call.release(state);
   return NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStreamCreate(nvjpegHandle_t /*handle*/, nvjpegJpegStream_t* parser) {
   const FakeCall call(__func__);
-  if (call.fails()) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
+  if (call.fails()) return injected_status();
   *parser = call.adopt(new nvjpegJpegStream);
   return NVJPEG_STATUS_SUCCESS;
 }
@@ -84,14 +165,15 @@ nvjpegStatus_t nvjpegJpegStreamDestroy(nvjpegJpegStream_t parser) {
 nvjpegStatus_t nvjpegJpegStreamParse(nvjpegHandle_t /*handle*/, const unsigned char* data,
                                      std::size_t length, int /*save_metadata*/, int /*save_stream*/,
                                      nvjpegJpegStream_t parser) {
-  if (FakeCall(__func__).fails()) return NVJPEG_STATUS_INTERNAL_ERROR;
-  parser->structure = parse(data, length);
+  if (const FakeCall call(__func__); call.fails()) return injected_status();
+  if (!file_at(data, length).starts_with("\xFF\xD8")) return NVJPEG_STATUS_BAD_JPEG;
+  parser->structure = shard::jpeg::parse_structure(file_at(data, length));
   return parser->structure.scans.empty() ? NVJPEG_STATUS_BAD_JPEG : NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStreamGetFrameDimensions(nvjpegJpegStream_t parser, unsigned* width,
                                                   unsigned* height) {
-  if (FakeCall(__func__).fails()) return NVJPEG_STATUS_INTERNAL_ERROR;
+  if (const FakeCall call(__func__); call.fails()) return injected_status();
   *width = parser->structure.width;
   *height = parser->structure.height;
   return NVJPEG_STATUS_SUCCESS;
@@ -99,8 +181,20 @@ nvjpegStatus_t nvjpegJpegStreamGetFrameDimensions(nvjpegJpegStream_t parser, uns
 
 nvjpegStatus_t nvjpegDecodeBatchedSupported(nvjpegHandle_t handle, nvjpegJpegStream_t parser,
                                             int* refusal) {
-  if (FakeCall(__func__).fails()) return NVJPEG_STATUS_INTERNAL_ERROR;
+  if (const FakeCall call(__func__); call.fails()) return injected_status();
   *refusal = is_supported(*handle, parser->structure) ? 0 : 2;
+  return NVJPEG_STATUS_SUCCESS;
+}
+
+nvjpegStatus_t nvjpegDecodeBatchedPreAllocate(nvjpegHandle_t /*handle*/, nvjpegJpegState_t state,
+                                              int batch_size, int width, int height,
+                                              nvjpegChromaSubsampling_t /*subsampling*/,
+                                              nvjpegOutputFormat_t format) {
+  const FakeCall call(__func__);
+  if (cannot_allocate(call)) return injected_status();
+  if (format != NVJPEG_OUTPUT_RGBI || std::min({batch_size, width, height}) < 1)
+    return refuse_call("batch of another kind");
+  if (state->batch_size == 0) return refuse_call("batch on a state that is not initialised");
   return NVJPEG_STATUS_SUCCESS;
 }
 
@@ -108,39 +202,30 @@ nvjpegStatus_t nvjpegDecodeBatchedInitialize(nvjpegHandle_t /*handle*/, nvjpegJp
                                              int batch_size, int /*threads*/,
                                              nvjpegOutputFormat_t format) {
   const FakeCall call(__func__);
-  if (call.fails()) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
+  state->batch_size = 0;
+  if (cannot_allocate(call)) return injected_status();
   if (format != NVJPEG_OUTPUT_RGBI || batch_size < 1) return refuse_call("batch of another kind");
-  state->batch_size = batch_size;
+  if (!is_reached(state->last_batch)) return refuse_call("state initialised while it decodes");
+  state->batch_size = static_cast<std::size_t>(batch_size);
   return NVJPEG_STATUS_SUCCESS;
 }
 
-/// As lenient as the real one: whatever has headers is decoded, here to gray.
+/// A batch that fails may have queued work for its first images.
 nvjpegStatus_t nvjpegDecodeBatched(nvjpegHandle_t handle, nvjpegJpegState_t state,
                                    const unsigned char* const* files, const std::size_t* lengths,
                                    nvjpegImage_t* targets, cudaStream_t stream) {
   const FakeCall call(__func__);
-  if (call.fails()) return NVJPEG_STATUS_EXECUTION_FAILED;
-  if (handle->device != current_device() || stream->queue->device != handle->device) {
+  FakeQueue* const queue = call.usable_queue(stream);
+  if (queue == nullptr || handle->device != queue->device)
     return refuse_call("decoder of another device");
-  }
   if (state->batch_size == 0) return refuse_call("batch on a state that is not initialised");
-  if (++call->report.batches == call->setup.failing_batch) {
-    state->batch_size = 0;
-    return NVJPEG_STATUS_BAD_JPEG;
-  }
-  for (int i = 0; i < state->batch_size; ++i) {
-    const Structure image = parse(files[i], lengths[i]);
-    const std::span pixels(targets[i].channel[0], targets[i].pitch[0] * image.height);
-    if (!is_supported(*handle, image)) return refuse_call("image that the hardware cannot take");
-    if (targets[i].pitch[0] < std::size_t{3} * image.width ||
-        !call->allocated.covers(pixels.data(), pixels.size(), handle->device)) {
-      return refuse_call("decoding beyond device memory");
-    }
-    if (image.width == call->setup.unwritten_width) continue;
-    ++call->report.decoded_images;
-    stream->queue->pending.emplace_back([=] { std::memset(pixels.data(), 128, pixels.size()); });
-  }
-  return NVJPEG_STATUS_SUCCESS;
+  const bool fails = ++call->report.batches == call->setup.failing_batch || cannot_allocate(call);
+  nvjpegStatus_t status = fails ? injected_status() : NVJPEG_STATUS_SUCCESS;
+  for (std::size_t i = 0; i < state->batch_size && status == NVJPEG_STATUS_SUCCESS; ++i)
+    status = decode_one(*handle, file_at(files[i], lengths[i]), targets[i], *queue);
+  state->last_batch = queue->end();
+  if (status != NVJPEG_STATUS_SUCCESS) state->batch_size = 0;
+  return status;
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,68 +1,81 @@
-// A fake CUDA runtime, whose streams run their work on the CPU when the program waits.
+// The fake CUDA runtime's devices and memory. Device memory is host memory that it keeps track of.
+#include <cuda.h>
+
 #include <algorithm>
+#include <cstring>
 
 #include "fake_state.h"
 #include "formats/common/crc32c.h"
-#include "gpu/kernel.h"
-#include "support/kernel_on_cpu.h"
 
 using namespace shard::test;
 
-struct CUevent_st {
-  int device = current_device();
-  std::shared_ptr<FakeQueue> queue;
-  std::size_t work_before = 0;
-};
-
 namespace {
 
-cudaError_t refuse(const char* complaint) {
-  world().complain(complaint);
-  return cudaErrorInvalidValue;
+constexpr std::align_val_t device_alignment{256};
+/// Filling all of a large block would take most of a test's time.
+constexpr std::size_t max_poisoned_bytes = 1 << 20;
+
+/// The driver reads pageable memory before the call returns, and waits before it writes any.
+void copy_pageable(FakeCall& call, FakeQueue& queue, std::span<std::byte> target,
+                   shard::Bytes source, bool is_inward) {
+  call->report.pageable_bytes += source.size();
+  if (!is_inward) {
+    call.wait_for(queue.end());
+    std::ranges::copy(source, target.begin());
+    return;
+  }
+  queue.push([=, staged = std::vector(source.begin(), source.end())] {
+    std::ranges::copy(staged, target.begin());
+    world().arrive(target);
+  });
 }
 
-bool is_current(cudaStream_t stream) {
-  return stream != nullptr && stream->queue->device == current_device();
-}
-
-}  // namespace
-
-cudaError_t shard::gpu::launch_checksums(const ChecksumLaunch& launch, cudaStream_t stream) {
-  const FakeCall call(__func__);
-  if (call.fails()) return cudaErrorLaunchFailure;
-  if (!is_current(stream)) return refuse("launch on another device's stream");
-  if (launch.count == 0) return refuse("launch of no blocks");
-  stream->queue->pending.emplace_back([launch, device = current_device()] {
-    const auto is_ours = [&](const void* start, std::size_t bytes) {
-      return world().allocated.covers(start, bytes, device);
-    };
-    const std::span ranges(launch.ranges, launch.count);
-    if (!is_ours(launch.tables, sizeof *launch.tables) ||
-        !is_ours(ranges.data(), ranges.size_bytes()) ||
-        !is_ours(launch.checksums, ranges.size() * sizeof *launch.checksums) ||
-        !std::ranges::all_of(ranges, [&](ChecksumRange range) {
-          return range.size <= ChecksumRange::max_bytes &&
-                 is_ours(launch.slot + range.offset, range.size);
-        })) {
-      world().complain("kernel beyond device memory");
-      return;
-    }
-    std::ranges::copy(run_kernel_on_cpu(*launch.tables, launch.slot, ranges), launch.checksums);
-    for (const ChecksumRange range : ranges) world().report.checksummed_bytes[device] += range.size;
+cudaError_t copy_in_order(FakeCall& call, void* to, const void* from, std::size_t bytes,
+                          cudaMemcpyKind kind, cudaStream_t stream) {
+  if (call.fails()) return cudaErrorUnknown;
+  FakeQueue* const queue = call.usable_queue(stream);
+  if (queue == nullptr) return cudaErrorInvalidResourceHandle;
+  const bool is_inward = kind == cudaMemcpyHostToDevice;
+  const bool is_outward = kind == cudaMemcpyDeviceToHost;
+  if ((!is_inward && !call->allocated.covers(from, bytes, queue->device)) ||
+      (!is_outward && !call->allocated.covers(to, bytes, queue->device))) {
+    return refuse("copy beyond device memory");
+  }
+  const shard::Bytes source(static_cast<const std::byte*>(from), bytes);
+  const std::span target(static_cast<std::byte*>(to), bytes);
+  const void* const on_host = is_inward ? from : to;
+  if ((is_inward || is_outward) && !call->pinned.covers(on_host, bytes, host)) {
+    if (call->pinned.covers(on_host, 1, host)) return refuse("copy beyond pinned memory");
+    copy_pageable(call, *queue, target, source, is_inward);
+    return cudaSuccess;
+  }
+  queue->push([=, when_queued = is_inward ? shard::crc32c(source) : 0] {
+    std::ranges::copy(source, target.begin());
+    if (!is_inward) return;
+    if (shard::crc32c(target) != when_queued) world().complain("overwritten before its copy");
+    world().arrive(target);
   });
   return cudaSuccess;
 }
 
+}  // namespace
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the names are NVIDIA's
 
+/// The one function of the driver that the product looks for before it starts CUDA.
+CUresult cuDriverGetVersion(int* version) {
+  return static_cast<CUresult>(cudaDriverGetVersion(version));
+}
+
 const char* cudaGetErrorString(cudaError_t error) {
+  if (error == cudaErrorMemoryAllocation) return "out of memory";
   return error == cudaErrorNoDevice ? "no device" : "injected failure";
 }
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 
 cudaError_t cudaDriverGetVersion(int* version) {
-  *version = FakeCall(__func__)->setup.driver_version;
+  *version = FakeCall()->setup.driver_version;
   return cudaSuccess;
 }
 
@@ -87,6 +100,14 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int
   return cudaSuccess;
 }
 
+cudaError_t cudaGetDevice(int* device) {
+  const FakeCall call(__func__);
+  if (call.fails()) return cudaErrorUnknown;
+  if (call->setup.devices == 0) return cudaErrorNoDevice;
+  *device = current_device();
+  return cudaSuccess;
+}
+
 cudaError_t cudaSetDevice(int device) {
   const FakeCall call(__func__);
   if (call.fails()) return cudaErrorUnknown;
@@ -95,123 +116,84 @@ cudaError_t cudaSetDevice(int device) {
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceSynchronize() {
+  FakeCall call(__func__);
+  call->complain("cudaDeviceSynchronize waits for the whole device");
+  for (const auto& [handle, queue] : call->queues) {
+    if (queue->capture) queue->capture->is_broken = true;  // whatever the modes
+  }
+  call.wait_for_device();
+  return cudaSuccess;
+}
+
 cudaError_t cudaHostRegister(void* memory, std::size_t bytes, unsigned /*flags*/) {
   const FakeCall call(__func__);
+  if (call.breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   if (call.fails()) return cudaErrorMemoryAllocation;
   if (call->pinned.covers(memory, 1, host)) return refuse("pinned twice");
   call->pinned.add(memory, bytes, host);
   return cudaSuccess;
 }
 
-cudaError_t cudaHostUnregister(void* memory) {
+cudaError_t cudaHostGetDevicePointer(void** on_device, void* memory, unsigned /*flags*/) {
   const FakeCall call(__func__);
+  if (call.fails()) return cudaErrorUnknown;
+  if (!call->pinned.covers(memory, 1, host)) return refuse("device address of unpinned memory");
+  *on_device = memory;
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void* memory) {
+  FakeCall call(__func__);
+  if (call.breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  call.wait_for_device();
   return call->pinned.remove(memory) ? cudaSuccess : refuse("unpinned twice");
 }
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   const FakeCall call(__func__);
-  if (call.fails()) return cudaErrorMemoryAllocation;
-  *memory = std::memset(new std::byte[bytes], 0xEE, bytes);
+  if (call.breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  if (call.fails() || call->allocated.bytes() + bytes > call->setup.memory_bytes)
+    return cudaErrorMemoryAllocation;
+  *memory = operator new(bytes, device_alignment);
+  std::memset(*memory, 0xEE, std::min(bytes, max_poisoned_bytes));
   call->allocated.add(*memory, bytes, current_device());
   return cudaSuccess;
 }
 
+/// The real one usually waits for the device, but does not promise to. So this one frees first.
 cudaError_t cudaFree(void* memory) {
-  const FakeCall call(__func__);
+  FakeCall call(__func__);
+  if (call.breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   if (!call->allocated.remove(memory)) return refuse("freed twice");
-  delete[] static_cast<std::byte*>(memory);
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
-  const FakeCall call(__func__);
-  if (call.fails()) return cudaErrorUnknown;
-  *stream = call.adopt(new CUstream_st{std::make_shared<FakeQueue>(FakeQueue{current_device()})});
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  const FakeCall call(__func__);
-  if (!call.is_ignored()) stream->queue->run_until(stream->queue->queued());
-  return call.fails() ? cudaErrorLaunchFailure : cudaSuccess;  // a failed stream has ended too
-}
-
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
-  const FakeCall call(__func__);
-  if (call.fails()) return cudaErrorUnknown;
-  if (event->queue == nullptr) return refuse("wait for an event that was never recorded");
-  if (call.is_ignored()) return cudaSuccess;
-  stream->queue->pending.emplace_back([at = *event] { at.queue->run_until(at.work_before); });
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  const FakeCall call(__func__);
-  // The real call returns at once, and the work goes on in memory that is about to be freed.
-  if (!stream->queue->pending.empty()) call->complain("released before its work");
-  stream->queue->pending.clear();
-  call.release(stream);
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  const FakeCall call(__func__);
-  if (call.fails()) return cudaErrorUnknown;
-  *event = call.adopt(new CUevent_st);
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  const FakeCall call(__func__);
-  if (call.fails()) return cudaErrorUnknown;
-  if (event->device != stream->queue->device) return refuse("event of another device");
-  *event = {event->device, stream->queue, stream->queue->queued()};
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  const FakeCall call(__func__);
-  if (call.fails()) return cudaErrorLaunchFailure;
-  if (event->queue == nullptr) return refuse("wait for an event that was never recorded");
-  if (!call.is_ignored()) event->queue->run_until(event->work_before);
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  FakeCall(__func__).release(event);
+  call.wait_for_device();
+  operator delete(memory, device_alignment);
   return cudaSuccess;
 }
 
 cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream) {
   const FakeCall call(__func__);
   if (call.fails()) return cudaErrorUnknown;
-  if (!is_current(stream) || !call->allocated.covers(memory, bytes, current_device())) {
+  FakeQueue* const queue = call.usable_queue(stream);
+  if (queue == nullptr) return cudaErrorInvalidResourceHandle;
+  if (!call->allocated.covers(memory, bytes, queue->device))
     return refuse("fill beyond device memory");
-  }
-  stream->queue->pending.emplace_back([=] { std::memset(memory, value, bytes); });
+  queue->push([=] { std::memset(memory, value, bytes); });
   return cudaSuccess;
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  const FakeCall call(__func__);
-  if (call.fails()) return cudaErrorUnknown;
-  const bool inward = kind == cudaMemcpyHostToDevice;
-  if (!is_current(stream)) return refuse("copy on another device's stream, or the default one");
-  if (!call->pinned.covers(inward ? from : to, bytes, host))
-    return refuse("copy of unpinned memory");
-  if (!call->allocated.covers(inward ? to : from, bytes, current_device())) {
-    return refuse("copy beyond device memory");
-  }
-  const shard::Bytes source(static_cast<const std::byte*>(from), bytes);
-  const std::span target(static_cast<std::byte*>(to), bytes);
-  stream->queue->pending.emplace_back([=, when_queued = shard::crc32c(source)] {
-    std::ranges::copy(source, target.begin());
-    if (!inward) return;
-    if (shard::crc32c(target) != when_queued) world().complain("overwritten before its copy");
-    world().arrive(target);
-  });
-  return cudaSuccess;
+  FakeCall call(__func__);
+  return copy_in_order(call, to, from, bytes, kind, stream);
+}
+
+cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
+  FakeCall call(__func__);
+  if (call.breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  const cudaError_t status = copy_in_order(call, to, from, bytes, kind, cudaStreamLegacy);
+  call.wait_for(call->queue_of(cudaStreamLegacy)->end());
+  return status;
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,4 +1,4 @@
-// Tests of what only a fake can cause: several devices, corrupted transfers, and failing calls.
+// Tests shardbench with what only a fake can cause: several devices, flipped bits, failing calls.
 #include <algorithm>
 
 #include "base/memory/buffer.h"
@@ -17,6 +17,7 @@ ReplayResult replay_on(const FakeSetup& setup, const ReplayOptions& options, uns
   ReplayResult result = replay(options, {.threads = threads});
   CHECK(fake_report().complaints.empty());
   CHECK(fake_report().live_resources == 0);
+  CHECK(fake_report().pageable_bytes == 0);
   return result;
 }
 
@@ -154,8 +155,8 @@ TEST_CASE("these tests would notice any wait that was left out") {
   CHECK(fake_report().complaints.contains("released before its work"));
 
   reset_fake();
-  CHECK_THROWS_AS(gpu::make_link({}, 1, page_bytes, {})->send(0, ring.span(), {}), Error);
-  CHECK(fake_report().complaints.contains("copy of unpinned memory"));
+  gpu::make_link({}, 1, page_bytes, {})->send(0, ring.span(), {});
+  CHECK(fake_report().pageable_bytes == page_bytes);
   reset_fake();
 }
 
@@ -191,21 +192,8 @@ TEST_CASE("the hardware unit is used where there is one, for the images that it 
       "nvJPEG without a hardware decoder, 0 of 6 images fell back to the CPU");
 }
 
-TEST_CASE("a failed batch and an unwritten image are told, and the next batch works") {
+TEST_CASE("a batch that nvJPEG fails loses no sample, and is told") {
   const Tree jpegs = make_jpegs(3);
-  std::vector<std::string_view> files;
-  for (const auto& [name, file] : jpegs) files.emplace_back(file);
-  reset_fake({.failing_batch = 2, .unwritten_width = 101});
-  {
-    const auto decoder = gpu::make_jpeg_decoder({});
-    CHECK(decoder->decode(files) == std::vector{true, false, true});
-    CHECK(decoder->decode(files) == std::vector{false, false, false});
-    CHECK(decoder->decode(files) == std::vector{true, false, true});
-    CHECK(decoder->decode(std::span(files).first(1)) == std::vector{true});
-    CHECK(decoder->decode(std::vector(600, files[0])) == std::vector(600, true));
-  }
-  CHECK(fake_report().complaints.empty());
-
   const ReplayResult result =
       replay_on({.failing_batch = 1}, PackedDataset(jpegs).options(Decode::gpu));
   CHECK(result.samples == 3);
