@@ -46,7 +46,8 @@ class DeviceArray:
                 the Loader.
         """
         handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
-        if not isinstance(handle, numbers.Integral) or is_bool(handle) or int(handle) < 0:
+        is_number = isinstance(handle, numbers.Integral) and not is_bool(handle)
+        if not is_number or not 0 <= int(handle) < 1 << 64:
             raise UsageError(f"stream must be a CUDA stream or its handle, not {stream!r}")
         self._memory.add_stream(int(handle))
 
