@@ -18,6 +18,7 @@ shard_module(support EXCLUDE locked_down USES Catch2::Catch2 shard_reader shard_
 # Those that need a GPU, or a fake one, have programs of their own.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
 list(FILTER test_sources EXCLUDE REGEX "^gpu/")
+list(REMOVE_ITEM test_sources loader/pinning_test.cpp)
 add_executable(unit_tests main.cpp pipeline/power_loss.cpp ${test_sources})
 target_link_libraries(unit_tests PRIVATE
   fuzz_targets shard_support shard_loader shard_jobs_bench shard_jobs_check shard_jobs_edit
@@ -27,8 +28,17 @@ include(Catch)
 catch_discover_tests(unit_tests TEST_SPEC "~[crash]")
 catch_discover_tests(unit_tests TEST_SPEC "[crash]" PROPERTIES LABELS crash)
 
-add_library(fake_cuda_driver SHARED loader/fake_cuda_driver.cpp)
-set_target_properties(fake_cuda_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+foreach(driver fake_cuda_driver old_cuda_driver)
+  add_library(${driver} SHARED loader/fake_cuda_driver.cpp)
+  set_target_properties(${driver} PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+endforeach()
+target_compile_definitions(old_cuda_driver PRIVATE OLDER_THAN_CUDA_12_5)
+set_target_properties(old_cuda_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY old_driver)
+add_executable(pinning_tests main.cpp loader/pinning_test.cpp)
+target_link_libraries(pinning_tests PRIVATE
+  fake_cuda_driver shard_support shard_loader $<TARGET_NAME_IF_EXISTS:shard_cudart>)
+add_dependencies(cpp_tests pinning_tests)
+catch_discover_tests(pinning_tests)
 
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_executable(locked_down support/locked_down.cpp)

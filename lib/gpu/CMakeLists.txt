@@ -2,8 +2,8 @@
 # through shard_cudart, so that the tests can put a fake in their place.
 shard_module(. NAME gpu USES shard_io PRIVATE ${CMAKE_DL_LIBS}
   EXCLUDE "cufile|link|nvjpeg|runtime") # these need the CUDA Toolkit
-# An object of its own, since the loader takes it without the runtime.
-set_source_files_properties(driver.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Objects of their own, since the loader takes them without the runtime.
+set_source_files_properties(driver.cpp pinned_pages.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT CUDAToolkit_FOUND)
   return()
 endif()

@@ -1,84 +1,127 @@
-// Pins memory for the calling program, through the CUDA driver that it has already loaded.
+// Calls the CUDA driver by name. Its functions and their statuses are part of a stable ABI.
+#include "gpu/driver.h"
+
 #include <dlfcn.h>
 
-#include <functional>
-#include <memory>
-
-#include "gpu/gpu.h"
+#include <algorithm>
 
 namespace shard::gpu {
 namespace {
 
-/// The driver's functions are part of a stable ABI, in which a status of 0 is success.
-class LoadedDriver {
- public:
-  template <class... Arguments>
-  bool call(const char* name, Arguments... arguments) const {
-    void* function = library_ ? dlsym(library_.get(), name) : nullptr;
-    return function != nullptr &&
-           reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == 0;
-  }
-
-  /// Calls `work` in each primary context that is in use, while it returns true. Returns whether it
-  /// always did.
-  bool in_each_context(const std::function<bool()>& work) const {
-    int count = 0;
-    if (!call("cuDeviceGetCount", &count)) return false;
-    for (int number = 0; number < count; ++number) {
-      int device = 0;
-      unsigned flags = 0;
-      int is_active = 0;
-      if (!call("cuDeviceGet", &device, number) ||
-          !call("cuDevicePrimaryCtxGetState", device, &flags, &is_active) ||
-          (is_active != 0 && !in_context(device, work))) {
-        return false;
-      }
-    }
-    return true;
-  }
-
-  /// Returns whether `work` succeeded in some context, and stops there.
-  bool in_any_context(const std::function<bool()>& work) const {
-    bool is_done = false;
-    in_each_context([&] { return !(is_done = work()); });
-    return is_done;
-  }
-
- private:
-  bool in_context(int device, const std::function<bool()>& work) const {
-    void* context = nullptr;
-    if (!call("cuDevicePrimaryCtxRetain", &context, device)) return false;
-    const bool is_current = call("cuCtxPushCurrent_v2", context);
-    const bool is_done = is_current && work();
-    if (is_current) call("cuCtxPopCurrent_v2", &context);
-    call("cuDevicePrimaryCtxRelease_v2", device);
-    return is_done;
-  }
-
-  std::unique_ptr<void, int (*)(void*)> library_{dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD),
-                                                 dlclose};
-};
+constexpr int success = 0;
+constexpr int not_found = 500;
+constexpr int not_ready = 600;
+constexpr int capture_unsupported = 900;
+constexpr int capture_implicit = 906;
 
 }  // namespace
 
-bool pin_for_program(std::span<std::byte> pages) {
-  constexpr unsigned for_all_contexts = 1;
-  const LoadedDriver driver;
-  return driver.in_any_context([&] {
-    return driver.call("cuMemHostRegister_v2", static_cast<void*>(pages.data()), pages.size(),
-                       for_all_contexts);
+template <class... Arguments>
+int ProgramContexts::call(const char* name, Arguments... arguments) const {
+  void* function = dlsym(library_.get(), name);
+  if (function == nullptr) return not_found;
+  return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+}
+
+ProgramContexts::ProgramContexts()
+    : library_(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), dlclose) {
+  if (!library_ || dlsym(library_.get(), "cuCtxRecordEvent") == nullptr) return;
+  int count = 0;
+  if (call("cuDeviceGetCount", &count) != success) return;  // CUDA has not been initialised
+  for (int number = 0; number < count; ++number) add_if_active(number);
+}
+
+ProgramContexts::~ProgramContexts() {
+  for (const ActiveContext& context : contexts_)
+    call("cuDevicePrimaryCtxRelease_v2", context.device);
+}
+
+void ProgramContexts::add_if_active(int number) {
+  int device = 0;
+  unsigned flags = 0;
+  int is_active = 0;
+  void* handle = nullptr;
+  if (!succeeded(call("cuDeviceGet", &device, number)) ||
+      !succeeded(call("cuDevicePrimaryCtxGetState", device, &flags, &is_active)) ||
+      is_active == 0 || !succeeded(call("cuDevicePrimaryCtxRetain", &handle, device))) {
+    return;
+  }
+  ActiveContext& context = contexts_.emplace_back(ActiveContext{device, handle});
+  succeeded(call("cuCtxGetId", handle, &context.id));
+  // Asking the legacy stream reveals the capture of any blocking stream, and does not disturb it.
+  const int status = call_in(context, [&] {
+    constexpr std::uintptr_t legacy_stream = 1;
+    int capture = 0;
+    return call("cuStreamIsCapturing", legacy_stream, &capture);
   });
+  if (status == capture_implicit) {
+    is_capturing_ = true;
+  } else {
+    succeeded(status);
+  }
 }
 
-bool wait_for_program() {
-  const LoadedDriver driver;
-  return driver.in_each_context([&] { return driver.call("cuCtxSynchronize"); });
+bool ProgramContexts::succeeded(int status) {
+  if (status != success && fault_ == DriverFault::none)
+    fault_ = status == capture_unsupported ? DriverFault::broke_capture : DriverFault::other;
+  return fault_ == DriverFault::none;
 }
 
-void unpin_for_program(std::span<std::byte> pages) {
-  const LoadedDriver driver;
-  driver.in_any_context(
-      [&] { return driver.call("cuMemHostUnregister", static_cast<void*>(pages.data())); });
+int ProgramContexts::call_in(const ActiveContext& context, const std::function<int()>& work) {
+  if (fault_ != DriverFault::none || !succeeded(call("cuCtxPushCurrent_v2", context.handle)))
+    return not_ready;
+  // In any other mode, pinning or a query would invalidate a capture, even one on another GPU.
+  int mode = 2;  // relaxed
+  int status = call("cuThreadExchangeStreamCaptureMode", &mode);
+  if (status == success) {
+    status = work();
+    call("cuThreadExchangeStreamCaptureMode", &mode);
+  }
+  void* popped = nullptr;
+  call("cuCtxPopCurrent_v2", &popped);
+  return status;
+}
+
+bool ProgramContexts::pin(std::span<std::byte> pages) {
+  constexpr unsigned for_all_contexts = 1;
+  return call_in(contexts_.at(0), [&] {
+           return call("cuMemHostRegister_v2", static_cast<void*>(pages.data()), pages.size(),
+                       for_all_contexts);
+         }) == success;
+}
+
+void ProgramContexts::unpin(std::span<std::byte> pages) {
+  // It fails only if resetting the device has unpinned the pages already.
+  call_in(contexts_.at(0),
+          [&] { return call("cuMemHostUnregister", static_cast<void*>(pages.data())); });
+}
+
+WorkMarker ProgramContexts::mark() {
+  constexpr unsigned without_timing = 2;
+  WorkMarker marker;
+  for (const ActiveContext& context : contexts_) {
+    succeeded(call_in(context, [&] {
+      void* event = nullptr;
+      if (const int status = call("cuEventCreate", &event, without_timing); status != success)
+        return status;
+      marker.push_back({context.id, event});
+      return call("cuCtxRecordEvent", context.handle, event);
+    }));
+  }
+  return marker;
+}
+
+bool ProgramContexts::has_passed(WorkMarker& marker) {
+  std::erase_if(marker, [&](const ContextEvent& recorded) {
+    const auto context = std::ranges::find(contexts_, recorded.context_id, &ActiveContext::id);
+    if (context == contexts_.end()) return true;  // a reset has ended the work, and the event
+    const int status = call_in(*context, [&] {
+      const int queried = call("cuEventQuery", recorded.event);
+      return queried == success ? call("cuEventDestroy_v2", recorded.event) : queried;
+    });
+    return status != not_ready && succeeded(status);
+  });
+  return marker.empty() && fault_ == DriverFault::none;
 }
 
 }  // namespace shard::gpu

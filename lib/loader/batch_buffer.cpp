@@ -1,62 +1,36 @@
-// Pins batch buffers, and waits for the GPU before any is reused or freed.
+// Chooses a pinned or a pageable buffer for each batch, and limits the number of each kind.
 #include "loader/batch_buffer.h"
 
-#include <shard/error.h>
-#include <unistd.h>
-
-#include <tuple>
-
-#include "base/stopwatch.h"
-#include "gpu/gpu.h"
-
 namespace shard::loading {
-namespace {
-
-/// Waiting for the GPU ends the CPU's lead over it, so each wait should free several buffers.
-constexpr std::size_t buffers_per_wait = 4;
-
-/// Returns whether the buffer is pinned, now or from earlier.
-bool try_to_pin(Buffer& buffer) {
-  if (!buffer.finalizer() && gpu::pin_for_program(buffer.span())) {
-    buffer.finalizer() = [process = getpid()](std::span<std::byte> pages) {
-      if (process != getpid()) return;  // a forked child may not call CUDA
-      std::ignore = gpu::wait_for_program();
-      gpu::unpin_for_program(pages);
-    };
-  }
-  return buffer.finalizer() != nullptr;
-}
-
-}  // namespace
-
-void BatchBuffers::reclaim() {
-  if (released_.idle_buffers() < (has_pinned_ ? buffers_per_wait : 1)) return;
-  // Taken before the wait, which does not cover a buffer that is released during it.
-  std::vector<Buffer> buffers(released_.idle_buffers());
-  for (Buffer& buffer : buffers) buffer = released_.take(bytes_);
-  if (has_pinned_) {
-    const Stopwatch clock;
-    if (!gpu::wait_for_program()) {
-      throw Error(
-          ErrorKind::io, {},
-          "CUDA reports an error, so the Loader cannot tell whether earlier batches have been "
-          "copied to the GPU. Look for a failing kernel in your program, or pass pin_memory=False");
-    }
-    awaiting_seconds_ += clock.seconds();
-  }
-  // Any more were held by a caller that gathered batches, and are freed.
-  if (buffers.size() > 2 * buffers_per_wait) buffers.resize(2 * buffers_per_wait);
-  for (Buffer& buffer : buffers) reusable_.give(std::move(buffer));
-}
 
 std::shared_ptr<Buffer> BatchBuffers::take() {
   const std::scoped_lock lock(mutex_);
-  if (reusable_.idle_buffers() == 0) reclaim();
-  // The pool would round the size of a new buffer up, and all of it would be pinned.
-  Buffer buffer =
-      reusable_.idle_buffers() > 0 ? reusable_.take(bytes_) : Buffer(bytes_, OnFork::inherited);
-  if (pins_memory_ && try_to_pin(buffer)) has_pinned_ = true;
-  return released_.share(std::move(buffer));
+  const std::shared_ptr<Buffer> pinned = max_pinned_ > 0 ? take_pinned() : nullptr;
+  return pinned ? pinned : take_pageable();
+}
+
+std::shared_ptr<Buffer> BatchBuffers::take_pinned() {
+  std::erase_if(pinned_, [](const gpu::PinnedPages& pages) {
+    return pages.state() == gpu::PinnedPages::State::retired;
+  });
+  gpu::poll_pinned_pages();
+  for (const gpu::PinnedPages& pages : pinned_) {
+    if (std::shared_ptr<Buffer> buffer = pages.lend()) return buffer;
+  }
+  if (pinned_.size() == max_pinned_) return nullptr;
+  std::optional<gpu::PinnedPages> pages = gpu::PinnedPages::allocate(bytes_);
+  if (!pages) return nullptr;
+  has_pinned_ = true;
+  if (pageable_.idle_buffers() > 0) pageable_.take(0);  // the new buffer replaces it
+  return pinned_.emplace_back(std::move(*pages)).lend();
+}
+
+std::shared_ptr<Buffer> BatchBuffers::take_pageable() {
+  // Any more were held by a caller that gathered batches, and are freed.
+  while (pageable_.idle_buffers() > spare_buffers) pageable_.take(0);
+  // The pool would round the size of a new buffer up.
+  return pageable_.share(pageable_.idle_buffers() > 0 ? pageable_.take(bytes_)
+                                                      : Buffer(bytes_, OnFork::inherited));
 }
 
 }  // namespace shard::loading

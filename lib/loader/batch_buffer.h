@@ -4,32 +4,36 @@
 #include <atomic>
 
 #include "base/memory/buffer_pool.h"
+#include "gpu/pinned_pages.h"
 
 namespace shard::loading {
 
-/// A buffer is reused only once nobody holds it, and no GPU can still be copying from it.
-/// Thread-safe, but meant for the thread that queues the GPU's work, since that thread cannot be
-/// capturing a CUDA graph during the call.
+/// A buffer is reused only once nobody holds it, and no GPU can still be copying from it. If no
+/// pinned buffer is free, the batch gets a pageable one, which CUDA reads before a copy's call
+/// returns. Thread-safe, but only the main thread pins buffers.
 class BatchBuffers {
  public:
-  BatchBuffers(std::size_t bytes, bool pins_memory) : bytes_(bytes), pins_memory_(pins_memory) {}
+  /// How many pinned buffers the program and its GPU can have, beyond those of queued batches.
+  static constexpr std::size_t spare_buffers = 8;
 
-  /// The buffer may outlive this object, and forked children see it.
+  BatchBuffers(std::size_t bytes, std::size_t queued_batches, bool pins_memory)
+      : bytes_(bytes), max_pinned_(pins_memory ? queued_batches + spare_buffers : 0) {}
+
+  /// Never waits for the GPU. The buffer may outlive this object, and forked children see it.
   std::shared_ptr<Buffer> take();
 
   [[nodiscard]] bool has_pinned() const { return has_pinned_; }
-  [[nodiscard]] double seconds_awaiting_gpu() const { return awaiting_seconds_; }
 
  private:
-  void reclaim();
+  std::shared_ptr<Buffer> take_pinned();
+  std::shared_ptr<Buffer> take_pageable();
 
   std::size_t bytes_;
-  bool pins_memory_;
+  std::size_t max_pinned_;
   std::atomic<bool> has_pinned_ = false;
-  std::atomic<double> awaiting_seconds_ = 0;
   std::mutex mutex_;
-  BufferPool released_;  ///< A GPU may still be copying from these buffers.
-  BufferPool reusable_;
+  std::vector<gpu::PinnedPages> pinned_;
+  BufferPool pageable_;
 };
 
 }  // namespace shard::loading

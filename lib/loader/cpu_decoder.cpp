@@ -66,7 +66,8 @@ CpuBatchDecoder::CpuBatchDecoder(const DecodeOptions& options, std::uint64_t bat
                                  CpuDecoderMemory memory)
     : options_(options),
       memory_(std::move(memory)),
-      buffers_(options.bytes(options.crop.largest_size(), batch_size), options.pins_memory),
+      buffers_(options.bytes(options.crop.largest_size(), batch_size), memory_.queued_batches,
+               options.pins_memory),
       full_size_images_(memory_.full_size_bytes) {}
 
 void CpuBatchDecoder::allocate(LoadedBatch& batch, const Poll& /*poll*/) {
@@ -178,7 +179,8 @@ std::shared_ptr<CpuBatchDecoder> make_cpu_decoder(const DecodeOptions& options,
       ImageOptions{.max_pixels = options.max_pixels}, limits.pixel_bytes - full_size_bytes);
   return std::make_shared<CpuBatchDecoder>(
       options, limits.batch_size,
-      CpuDecoderMemory{std::move(processor), full_size_bytes, limits.memory_bytes});
+      CpuDecoderMemory{std::move(processor), full_size_bytes, limits.memory_bytes,
+                       limits.queued_batches});
 }
 
 }  // namespace shard::loading

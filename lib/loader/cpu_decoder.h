@@ -13,6 +13,7 @@ struct CpuDecoderMemory {
   std::shared_ptr<image::ImageProcessor> processor;
   std::uint64_t full_size_bytes = 0;  ///< For the full-size images of all batches that are held.
   std::uint64_t limit_bytes = 0;      ///< The user's whole limit, which errors name.
+  std::size_t queued_batches = 1;     ///< Allocated, but not yet handed over.
 };
 
 class CpuBatchDecoder : public BatchDecoder {
@@ -25,7 +26,7 @@ class CpuBatchDecoder : public BatchDecoder {
   void copy(const LoadedBatch& from, std::size_t source, LoadedBatch& to,
             std::size_t target) override;
   [[nodiscard]] DecoderCounters counters() const override {
-    return {buffers_.has_pinned(), buffers_.seconds_awaiting_gpu()};
+    return {.has_pinned = buffers_.has_pinned()};
   }
 
   /// Decodes any `member` of the sample as its image, replacing an earlier one. Returns the issue

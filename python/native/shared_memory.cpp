@@ -1,15 +1,16 @@
-// Binds files in memory, and mappings of them that can be pinned for the calling program's GPU.
+// Binds files in memory, and mappings of them, which may be pinned for the calling program's GPU.
 #include "native/shared_memory.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
+#include <array>
 #include <cstdint>
 #include <span>
-#include <tuple>
 
-#include "gpu/gpu.h"
+#include "gpu/pinned_pages.h"
+#include "native/arrays.h"
 
 namespace shard::python {
 namespace {
@@ -39,19 +40,7 @@ class FileMapping {
   }
   FileMapping(const FileMapping&) = delete;
   FileMapping& operator=(const FileMapping&) = delete;
-  ~FileMapping() {
-    if (pinned_in_ == getpid()) {  // a forked child may not call CUDA
-      std::ignore = gpu::wait_for_program();
-      gpu::unpin_for_program(pages_);
-    }
-    munmap(pages_.data(), pages_.size());
-  }
-
-  /// Returns whether the pages are pinned, now or from earlier.
-  bool pin() {
-    if (pinned_in_ == 0 && gpu::pin_for_program(pages_)) pinned_in_ = getpid();
-    return pinned_in_ != 0;
-  }
+  ~FileMapping() { munmap(pages_.data(), pages_.size()); }
 
   [[nodiscard]] std::size_t size() const { return pages_.size(); }
 
@@ -62,20 +51,39 @@ class FileMapping {
 
  private:
   std::span<std::byte> pages_;
-  int pinned_in_ = 0;  ///< A process's ID.
 };
+
+/// The loan lasts as long as the array, and any view of it. None unless the pages are idle.
+nb::object lend_array(const gpu::PinnedPages& pages) {
+  const std::shared_ptr<Buffer> loan = pages.lend();
+  if (!loan) return nb::none();
+  return to_array(loan->data(), nb::dtype<std::uint8_t>(), std::array{loan->size()}, loan);
+}
+
+template <gpu::PinnedPages::State state>
+bool has_state(const gpu::PinnedPages& pages) {
+  return pages.state() == state;
+}
 
 }  // namespace
 
 void bind_shared_memory(nanobind::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> unlocked;
   module.def("new_memory_file", new_memory_file);
-  module.def("wait_for_gpu", gpu::wait_for_program, unlocked);
   nb::class_<FileMapping>(module, "FileMapping")
       .def(nb::init<int, std::size_t>())
       .def_prop_ro("size", &FileMapping::size)
-      .def("pin", &FileMapping::pin, unlocked)
       .def("array", &FileMapping::array);
+
+  using gpu::PinnedPages;
+  module.def("poll_pinned_pages", gpu::poll_pinned_pages, unlocked);
+  module.def("set_thread_is_capturing", gpu::set_thread_is_capturing);
+  nb::class_<PinnedPages>(module, "PinnedPages")
+      .def_static("map", &PinnedPages::map, unlocked)
+      .def_prop_ro("size", &PinnedPages::size)
+      .def_prop_ro("is_idle", has_state<PinnedPages::State::idle>)
+      .def_prop_ro("is_retired", has_state<PinnedPages::State::retired>)
+      .def("lend", lend_array);
 }
 
 }  // namespace shard::python

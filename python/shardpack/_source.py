@@ -7,6 +7,7 @@ from typing import Any
 from . import _native
 from ._datasets import OpenDatasets
 from ._errors import DataError
+from ._pinning import note_capture
 from ._ranks import Ranks, cpus_per_rank
 from ._state import Position
 from ._transform import Transform
@@ -93,6 +94,7 @@ class BatchSource:
         epoch = _native.Epoch(self.native(), start.epoch, start.step, start.earlier, stride)
         try:
             for _ in steps:
+                note_capture()
                 yield epoch.next()
         finally:
             epoch.close()

@@ -20,7 +20,7 @@ from ._transform_processes import Counters, Step
 
 Source = Callable[[], Generator[Step, None, None]]
 # The counters that are seconds of waiting.
-STAGES = ("gpu", "read", "decode")
+STAGES = ("read", "decode")
 
 
 class Transform:
@@ -91,7 +91,6 @@ class Transform:
             for left in reversed(range(steps)):
                 asked = time.perf_counter()
                 step, after = pool.next(self._timeout)
-                after["gpu"] = files.seconds_awaiting_gpu
                 self._count(before, after, time.perf_counter() - asked)
                 self._has_pinned |= files.has_pinned
                 before = after
@@ -100,7 +99,8 @@ class Transform:
                 yield step
 
     def _count(self, before: Counters, after: Counters, waited: float) -> None:
-        added = {name: value - before.get(name, 0) for name, value in after.items()}
+        numbers = {name: value for name, value in after.items() if not isinstance(value, str)}
+        added = {name: value - before.get(name, 0) for name, value in numbers.items()}
         # The reader's waits for this batch count only as far as they made the loop wait too.
         for name in STAGES:
             added[name] = min(added[name], waited)

@@ -7,7 +7,6 @@ the kernel frees them with the last process that uses them.
 import math
 import os
 import pickle
-import time
 import weakref
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -17,14 +16,14 @@ import numpy
 
 from . import _native
 from ._collate import Array, Layout, Stack, split_array
-from ._errors import Error
+from ._pinning import note_capture
 
 # Smaller arrays are copied, so that keeping a batch's labels does not keep its pixels.
 MIN_SHARED_BYTES = 64 << 10
 # Once the program holds this many batches, it gets copies in ordinary memory.
 MAX_LENT_FILES = 8
-# Waiting for the GPU ends the CPU's lead over it, so each wait should free several files.
-FILES_PER_GPU_WAIT = 4
+# While a GPU may be copying from this many dropped batches, the next ones are not pinned.
+MAX_BUSY_FILES = 8
 
 _forks = 0
 
@@ -99,12 +98,33 @@ def map_file(file: int, size: int) -> Array:
 
 
 class ResultFile:
-    """A file that a worker fills with a batch, and the training process's mapping of it."""
+    """A file that a worker fills with a batch, and the training process's mappings of it."""
 
     def __init__(self) -> None:
         self.number = _native.new_memory_file()
         weakref.finalize(self, os.close, self.number).atexit = False
         self.mapping: _native.FileMapping | None = None
+        self.pinned: _native.PinnedPages | None = None
+        self._room = 0
+
+    def lend_pageable(self, size: int) -> Array:
+        if self.mapping is None or self.mapping.size < size:
+            self.mapping = _native.FileMapping(self.number, self._make_room(size))
+        return self.mapping.array()
+
+    def lend_pinned(self, size: int) -> Array | None:
+        if self.pinned is None or self.pinned.size < size:
+            # After the wait for a loop's first batch, the GPU is idle and old pages can be freed.
+            _native.poll_pinned_pages()
+            self.pinned = _native.PinnedPages.map(self.number, self._make_room(size))
+        return None if self.pinned is None else self.pinned.lend()
+
+    def _make_room(self, size: int) -> int:
+        if self._room < size:
+            # Batches that vary in size would otherwise be mapped and pinned again and again.
+            self._room = size + size // 4 if self._room else size
+            os.ftruncate(self.number, max(self._room, os.fstat(self.number).st_size))
+        return self._room
 
 
 class ResultFiles:
@@ -112,10 +132,9 @@ class ResultFiles:
 
     def __init__(self, pins_memory: bool) -> None:
         self.has_pinned = False
-        self.seconds_awaiting_gpu = 0.0
         self._pins_memory = pins_memory
         self._free: list[ResultFile] = []
-        self._released: list[ResultFile] = []  # a GPU may still be copying from these
+        self._busy: list[ResultFile] = []  # a GPU may still be copying from these
         self._lent: list[tuple[ResultFile, weakref.ref[Array], int]] = []
 
     def take(self) -> ResultFile:
@@ -132,38 +151,32 @@ class ResultFiles:
 
     def reclaim(self) -> None:
         lent, self._lent = self._lent, []
+        dropped, self._busy = self._busy, []
         for file, array, forks in lent:
             if array() is not None:
                 self._lent.append((file, array, forks))
             elif forks == _forks:  # or else a forked child may still be using the batch
-                self._released.append(file)
-        if self.has_pinned:
-            if len(self._released) < FILES_PER_GPU_WAIT:
-                return
-            start = time.perf_counter()
-            if not _native.wait_for_gpu():
-                raise Error(
-                    "CUDA reports an error, so the Loader cannot tell whether earlier batches have "
-                    "been copied to the GPU. Look for a failing kernel in your program, or pass "
-                    "pin_memory=False"
-                )
-            self.seconds_awaiting_gpu += time.perf_counter() - start
-        self._free += self._released
-        self._released = []
+                dropped.append(file)
+        if self._pins_memory:
+            note_capture()
+            _native.poll_pinned_pages()
+        for file in dropped:
+            if file.pinned is None or file.pinned.is_idle:
+                self._free.append(file)
+            elif not file.pinned.is_retired:
+                self._busy.append(file)
 
     def clear(self) -> None:
         """The batches that the program holds stay valid."""
-        self._free, self._released, self._lent = [], [], []
+        self._free, self._busy, self._lent = [], [], []
 
     def _lend(self, file: ResultFile, size: int) -> Array:
-        if file.mapping is None or file.mapping.size < size:
-            # Batches that vary in size would otherwise be mapped and pinned again and again.
-            room = size if file.mapping is None else size + size // 4
-            os.ftruncate(file.number, max(room, os.fstat(file.number).st_size))
-            file.mapping = _native.FileMapping(file.number, room)
-        if self._pins_memory and file.mapping.pin():
-            self.has_pinned = True
-        array = file.mapping.array()  # every view of it keeps it alive
+        array = None  # every view of it keeps it alive
+        if self._pins_memory and len(self._busy) < MAX_BUSY_FILES:
+            array = file.lend_pinned(size)
+            self.has_pinned |= array is not None
+        if array is None:
+            array = file.lend_pageable(size)
         self._lent.append((file, weakref.ref(array), _forks))
         return array
 

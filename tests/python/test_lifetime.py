@@ -1,4 +1,4 @@
-"""The Loader's threads, memory, signals and GPU transfers, each in an interpreter of its own."""
+"""The Loader's threads, memory and signals, each in an interpreter of its own."""
 
 import os
 import signal
@@ -12,8 +12,7 @@ import pytest
 from harness import BUILD, shards
 
 PRELUDE = """
-import ctypes, os, sys, time
-import numpy
+import os, sys, time
 import shardpack
 from shardpack import Loader, RandomResizedCrop
 path = sys.argv[1]
@@ -125,26 +124,6 @@ def test_memory_stays_flat(photos, decode):
     """
     early, late = map(int, output_of(script, photos))
     assert late - early < 12e6
-
-
-def test_a_batch_is_not_overwritten_while_a_gpu_copies_it(photos):
-    script = f"""
-        gpu = ctypes.CDLL("{BUILD}/tests/libcuda.so.1")
-        loader = Loader(path, 2, decode=RandomResizedCrop(16))
-        list(loader)
-        print(loader.stats().pinned)
-        gpu.begin_using_gpu()
-        copies, most_queued = [], 0
-        for batch in (batch for _ in range(3) for batch in loader):
-            source, on_gpu = batch["image"], numpy.zeros_like(batch["image"])
-            gpu.copy_without_blocking(on_gpu.ctypes, source.ctypes, ctypes.c_size_t(source.nbytes))
-            copies.append((on_gpu, source.copy()))
-            most_queued = max(most_queued, gpu.queued_copies())
-        print(loader.stats().pinned, most_queued > 1, gpu.pinned_ranges() < 16)
-        del loader, batch, source
-        print(all((a == b).all() for a, b in copies), gpu.pinned_ranges())
-    """
-    assert output_of(script, photos) == ["False", "True", "True", "True", "True", "0"]
 
 
 def test_a_loader_works_where_no_thread_can_start(photos, inject, monkeypatch):

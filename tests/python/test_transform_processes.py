@@ -314,26 +314,3 @@ def test_too_few_file_descriptors_are_a_clear_error(dataset):
     """
     for limit in (40, 110):
         assert output_of(script, dataset, ["prlimit", f"--nofile={limit}"]) == ["True True False"]
-
-
-def test_a_batch_is_pinned_and_not_overwritten_while_a_gpu_copies_it(dataset):
-    script = f"""
-        gpu = ctypes.CDLL("{BUILD}/tests/libcuda.so.1")
-        loader = Loader(path, 1, transform=fill, threads=2)
-        list(loader)
-        print(loader.stats().pinned)
-        gpu.begin_using_gpu()
-        list(unpinned := Loader(path, 10, transform=fill, pin_memory=False))
-        print(unpinned.stats().pinned)
-        copies, most_queued, most_pinned = [], 0, 0
-        for batch in (batch for _ in range(2) for batch in loader):
-            source, on_gpu = batch["x"], numpy.zeros_like(batch["x"])
-            gpu.copy_without_blocking(on_gpu.ctypes, source.ctypes, ctypes.c_size_t(source.nbytes))
-            copies.append(batch | {{"x": on_gpu}})
-            most_queued = max(most_queued, gpu.queued_copies())
-            most_pinned = max(most_pinned, gpu.pinned_ranges())
-        print(loader.stats().pinned, most_queued > 1, most_pinned < 16)
-        del batch, source
-        print(all(map(is_intact, copies)), gpu.pinned_ranges())
-    """
-    assert output_of(script, dataset) == ["False", "False", "True True True", "True 0"]

@@ -77,8 +77,9 @@ struct ImageDecoding {
   MaskType mask_dtype = MaskType::uint8;
 
   std::uint64_t max_pixels = default_max_pixels;  ///< A larger image counts as corrupt.
-  /// Pins the batches once the program uses CUDA. Their memory is then reused only after the GPU
-  /// has finished the work that was queued, so a Batch may be dropped while it is being copied.
+  /// Pins the batches that the main thread takes, once the program uses CUDA 12.5 or later. A Batch
+  /// may be dropped while it is being copied. The main thread must not call next() while a CUDA
+  /// graph is being captured from a non-blocking stream.
   bool pin_memory = true;
 };
 
