@@ -6,6 +6,7 @@
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
+#include "gpu/jpeg_decoder.h"
 #include "native/arrays.h"
 #include "native/loading.h"
 #include "native/shared_memory.h"
@@ -135,6 +136,7 @@ NB_MODULE(_native, module) {
   module.def("member_header", member_header);
   bind_reading(module);
   bind_loading(module);
+  module.def("load_nvjpeg", shard::gpu::load_nvjpeg);  // to test an installation without a GPU
   bind_device_memory(module);
   bind_shared_memory(module);
 }
