@@ -77,6 +77,14 @@ install_pyarrow() {
     --target "$work/pyarrow-$2" "pyarrow==$2"
 }
 
+# install_nvidia_headers PYTHON: those of nvJPEG and cuFile, which a CUDA Toolkit may not include.
+install_nvidia_headers() {
+  local wanted=$root/scripts/nvidia.txt
+  if ! has nvcc || cmp -s "$wanted" "$work/nvidia/nvidia.txt"; then return; fi
+  "$1" -m pip install --quiet --upgrade --no-deps --target "$work/nvidia" --requirement "$wanted"
+  cp "$wanted" "$work/nvidia/nvidia.txt"
+}
+
 # compile PYTHON: leaves a wheel without its libraries in $work/plain.
 compile() {
   local folders
@@ -88,6 +96,7 @@ compile() {
     PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$toolchain/lib/pkgconfig \
     "$1" -m pip wheel --verbose --no-deps --no-build-isolation --wheel-dir "$work/plain" "$root" \
     --config-settings "build-dir=$work/cmake" \
+    --config-settings "cmake.define.SHARD_NVIDIA_WHEELS=$work/nvidia" \
     --config-settings "cmake.define.SHARD_PYARROW_FOLDERS=${folders%;}" \
     --config-settings "cmake.define.pkgcfg_lib_yaml_yaml-cpp=$toolchain/lib/libyaml-cpp.a"
 }
@@ -116,6 +125,7 @@ logged() {
 
 [[ $(uname -m) == x86_64 ]] ||
   fail "these wheels can be built only on x86-64. On this machine, run: pip install ."
+has nvcc || echo "There is no nvcc on the PATH, so these wheels may have no GPU support" >&2
 export CONDA_OVERRIDE_GLIBC=2.28 PIP_ROOT_USER_ACTION=ignore
 if (($# == 0)); then rm -rf "$build/dist"; fi
 mkdir -p "$work" "$build/dist"
@@ -126,6 +136,7 @@ for version in "${pythons[@]}"; do
   python=$work/python$version/bin/python
   install_python "$version"
   for pyarrow in "${pyarrows[@]}"; do install_pyarrow "$python" "$pyarrow"; done
+  install_nvidia_headers "$python"
   echo "Building the wheel for Python $version (output: $work/log)"
   logged compile "$python"
   logged bundle "$python"

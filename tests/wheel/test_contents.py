@@ -87,8 +87,7 @@ def test_every_library_has_its_licence_and_none_is_only_under_the_gpl(unpacked):
     libraries.remove("shard_no_encoders")  # our own
     for name in [*libraries, "boost", "cli11", "nanobind", "nlohmann", "yaml-cpp"]:
         assert any(PACKAGES.get(name, name) in package for package in listed), name
-    if b"cudaGetDeviceCount" in (unpacked / "shardpack/bin/shardbench").read_bytes():
-        assert "cuda-runtime" in listed
+    assert "cuda-runtime" in listed
     for package, licence in listed.items():
         files = filter(Path.is_file, (licences / "third-party" / package).rglob("*"))
         texts = [path for path in files if "recipe" not in path.parts]
@@ -104,6 +103,14 @@ def test_the_parquet_extra_allows_exactly_the_versions_that_have_a_component(unp
     assert not pyarrow.marker.evaluate({"extra": ""})
     allowed = {100 * major for major in range(1, 100) if f"{major}.0.0" in pyarrow.specifier}
     assert {int(path.suffix[1:]) for path in unpacked.glob("shardpack/lib/*arrow*")} == allowed
+
+
+def test_the_module_and_shardbench_have_the_gpu_path(unpacked):
+    (module,) = unpacked.glob("shardpack/_native.*.so")
+    for path in (module, unpacked / "shardpack/bin/shardbench"):
+        content = path.read_bytes()
+        assert b".nv_fatbin" in content  # the kernels
+        assert b"nvjpegDecodeBatched" in content
 
 
 def test_avif_has_its_decoder_and_no_encoder(binaries):

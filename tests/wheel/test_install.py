@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,11 @@ assert samples == list(shardpack.Dataset("ds"))
 PYARROW = """
 import glob, pyarrow.parquet
 assert pyarrow.parquet.read_table(glob.glob("parquet/*.parquet")).num_rows == 6
+"""
+NVJPEG = """
+import shardpack
+shardpack._native.load_nvjpeg()
+print(open("/proc/self/maps").read())
 """
 TORCH = """
 import torch
@@ -134,6 +140,21 @@ def test_avif_is_decoded(user):
 def test_the_types_are_installed(user):
     mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", "venv/bin/python"]
     subprocess.run([*mypy, "-c", LOAD], cwd=user.home, check=True)
+
+
+def test_the_cuda_extra_brings_an_nvjpeg_that_the_module_finds(user, wheel):
+    user.install(f"{wheel.name}[cuda]")
+    (library,) = user.home.glob("venv/lib/python3.??/site-packages/nvidia/**/libnvjpeg.so.*")
+    assert str(library.resolve()) in user.run("python", "-c", NVJPEG).stdout
+    user.run("pip", "uninstall", "--yes", "nvidia-nvjpeg")
+
+
+@pytest.mark.skipif(bool(find_library("cuda")), reason="this machine has NVIDIA's driver")
+def test_without_a_driver_the_loader_says_so(user):
+    load = 'import shardpack as s; s.Loader("ds", 3, decode=s.Resize(8), device="cuda")'
+    assert re.search(
+        "UsageError.*no NVIDIA driver", user.run("python", "-c", load, expect=1).stderr
+    )
 
 
 def test_without_pyarrow_the_error_gives_a_command_that_works(user):
