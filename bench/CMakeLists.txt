@@ -19,7 +19,5 @@ add_executable(slow_mount slow_mount.cpp)
 target_link_libraries(slow_mount PRIVATE PkgConfig::fuse Threads::Threads)
 
 if(CUDAToolkit_FOUND)
-  add_executable(gpu_link gpu_link.cpp)
-  target_include_directories(gpu_link SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(gpu_link PRIVATE shard_support shard_gpu shard::shard)
+  add_subdirectory(gpu)
 endif()

@@ -1,8 +1,9 @@
-"""Gathers the tools, the GPU tests and their libraries in a folder that runs on any GPU host.
+"""Gathers the tools, the Python package, the GPU tests and their libraries for any GPU host.
 
 Usage: gpu_bundle.py BUILD_FOLDER NVIDIA_WHEELS_FOLDER OUTPUT_FOLDER
 """
 
+import platform
 import re
 import shutil
 import subprocess
@@ -13,15 +14,21 @@ from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-MAX_BYTES = 40_000_000
+MAX_BYTES = 60_000_000
 PROGRAMS = [
     "bin/shardpack",
     "bin/shardcheck",
     "bin/shardbench",
     "samples/make_demo_images",
     "tests/gpu/gpu_tests",
-    "bench/gpu_link",
+    "bench/gpu/gpu_link",
+    "bench/gpu/gpu_loader",
 ]
+TOOLS = ["shardpack", "shardcheck", "shardbench"]
+SCRIPTS = ROOT / "bench/gpu"
+MODULE = "_native.cpython-312-{}-linux-gnu.so"
+# Apart from the others, since a Python process must share the host's with PyTorch.
+CXX_RUNTIME = ["libstdc++.so.6", "libgcc_s.so.1"]
 # These must match their dynamic loader. Our programs need only some, but the driver needs the rest.
 GLIBC = ["libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"]
 
@@ -58,38 +65,62 @@ def write_fake_libxml2(libarchive: Path, target: Path) -> None:
         output_of("cc", *options, f"{folder}/xml.c", "-o", target)
 
 
+def add_libraries(users: list[Path], wheels: Path, bundle: Path) -> None:
+    loaded = [*wheels.rglob("libnvjpeg.so.*"), *wheels.rglob("libcufile.so.*")]
+    libraries = libraries_of(users + loaded)
+    libraries |= {name: libraries["libc.so.6"].with_name(name) for name in GLIBC}
+    folders = dict.fromkeys(GLIBC, "glibc") | dict.fromkeys(CXX_RUNTIME, "libstdc++")
+    for name, path in libraries.items():
+        if name.startswith("ld-linux"):
+            copy(path, bundle / "glibc/ld.so")
+        elif not name.startswith("libicu"):
+            copy(path, bundle / folders.get(name, "lib") / name)
+    for libxml2 in (bundle / "lib").glob("libxml2.so.*"):
+        write_fake_libxml2(next((bundle / "lib").glob("libarchive.so.*")), libxml2)
+    # nvJPEG lies where its wheel would put it, so that the package finds it as it does for users.
+    for path in loaded:
+        folder = "python/nvidia/cu13/lib" if "nvjpeg" in path.name else "lib"
+        copy(path, bundle / folder / path.name)
+
+
+def add_package(module: Path, package: Path) -> None:
+    for source in (ROOT / "python/shardpack").glob("*.py"):
+        copy(source, package / source.name)
+    copy(module, package / MODULE.format(platform.machine()))
+    (package / "bin").mkdir()
+    for tool in TOOLS:  # not links, which scp would replace with copies
+        script = package / "bin" / tool
+        script.write_text(f'#!/bin/sh\nexec "${{0%/*}}/../../../bin/{tool}" "$@"\n')
+        script.chmod(0o755)
+
+
+def add_scripts(build: Path, bundle: Path) -> None:
+    for script in SCRIPTS.iterdir():
+        if script.suffix in (".awk", ".py", ".sh") and script.stem not in ("launch", "run"):
+            copy(script, bundle / "scripts" / script.name)
+    copy(SCRIPTS / "run.sh", bundle / "run")
+    copy(build / "bench/gpu/libstack_traces.so", bundle / "scripts/stack_traces.so")
+    version = output_of(build / "bin/shardpack", "--version").strip()
+    if shutil.which("git") and (ROOT / ".git").exists():
+        version += ", " + output_of("git", "-C", ROOT, "describe", "--always", "--dirty").strip()
+    (bundle / "version").write_text(version + "\n")
+
+
 def main() -> int:
     build, wheels, bundle = map(Path, sys.argv[1:])
     shutil.rmtree(bundle, ignore_errors=True)
     programs = [build / name for name in PROGRAMS]
     for program in programs:
         copy(program, bundle / "libexec" / program.name)
-        copy(ROOT / "scripts/gpu_bundle_launch.sh", bundle / "bin" / program.name)
-    subprocess.run(["strip", *(bundle / "libexec").iterdir()], check=True)
-
-    loaded = [*wheels.rglob("libnvjpeg.so.*"), *wheels.rglob("libcufile.so.*")]
-    libraries = libraries_of(programs + loaded) | {path.name: path for path in loaded}
-    libraries |= {name: libraries["libc.so.6"].with_name(name) for name in GLIBC}
-    for name, path in libraries.items():
-        if name.startswith("ld-linux"):
-            copy(path, bundle / "glibc/ld.so")
-        elif not name.startswith("libicu"):
-            copy(path, bundle / ("glibc" if name in GLIBC else "lib") / name)
-    for libxml2 in (bundle / "lib").glob("libxml2.so.*"):
-        write_fake_libxml2(next((bundle / "lib").glob("libarchive.so.*")), libxml2)
-
-    copy(ROOT / "scripts/gpu_bundle_run.sh", bundle / "run")
+        copy(SCRIPTS / "launch.sh", bundle / "bin" / program.name)
+    module = build / "bench/gpu/libbundle_native.so"
+    add_package(module, bundle / "python/shardpack")
+    output_of("strip", *(bundle / "libexec").iterdir(), *bundle.glob("python/shardpack/*.so"))
+    add_libraries(programs, wheels, bundle)  # the module needs no others
+    add_scripts(build, bundle)
     copy(ROOT / "LICENSE", bundle / "licences/shardpack.txt")
     copy(next(wheels.rglob("License.txt")), bundle / "licences/nvidia.txt")
-    for pattern in (
-        "ok_*.jpg",
-        "odd_cmyk.jpg",
-        "odd_really_png.jpg",
-        "bad_truncated_base*",
-        "bad_zero_*",
-    ):
-        for image in (ROOT / "tests/data/images").glob(pattern):
-            copy(image, bundle / "images" / image.name)
+    shutil.copytree(ROOT / "tests/data/images", bundle / "images")
 
     size = sum(path.stat().st_size for path in bundle.rglob("*") if path.is_file())
     if size >= MAX_BYTES:

@@ -42,6 +42,15 @@ need_nvidia() {
   cp "$wanted" "$nvidia/nvidia.txt"
 }
 
+# Sets $bundle_python_headers to the headers of Python 3.12: the system's, pyenv's or conda-forge's.
+need_bundle_python() {
+  local script='import sysconfig; print(sysconfig.get_path("include"))'
+  bundle_python_headers=$(PYENV_VERSION=3.12 python3.12 -c "$script" 2>/dev/null) || true
+  if [[ -e $bundle_python_headers/Python.h ]]; then return; fi
+  conda_create "$build/bundle-python" "$root/scripts/gpu_bundle_python.yml"
+  bundle_python_headers=$("$build/bundle-python/bin/python" -c "$script")
+}
+
 # Apache Arrow's C++ libraries and headers, from its own wheel. CMake looks for them in $arrow.
 need_arrow() {
   local wanted=$root/scripts/arrow.txt

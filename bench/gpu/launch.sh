@@ -5,7 +5,8 @@ case $0 in
   *) bundle=.. ;;
 esac
 program=$bundle/libexec/${0##*/}
-libraries=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+libraries=$bundle/lib:$bundle/python/nvidia/cu13/lib:$bundle/libstdc++
+libraries=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
 # Try the host's C library first, because the host's driver was tested with it.
 if LD_LIBRARY_PATH=$libraries "$bundle/libexec/shardbench" --version >/dev/null 2>&1; then
