@@ -79,6 +79,12 @@ struct BoundLoader {
     }
   }
 
+  [[nodiscard]] loading::DecoderCounters decoder_counters() const {
+    return loader->decoder() != nullptr ? loader->decoder()->counters()
+                                        : loading::DecoderCounters();
+  }
+
+  /// All are numbers, since those of several processes are added up.
   [[nodiscard]] nb::dict counters() const {
     const loading::LoaderCounters& counters = loader->counters;
     nb::dict out;
@@ -88,12 +94,10 @@ struct BoundLoader {
     out["replaced"] = counters.replaced.load();
     out["read"] = counters.read_seconds.load();
     out["decode"] = counters.decode_seconds.load();
-    const loading::DecoderCounters decoder =
-        loader->decoder() != nullptr ? loader->decoder()->counters() : loading::DecoderCounters();
+    const loading::DecoderCounters decoder = decoder_counters();
     out["gpu"] = decoder.seconds_awaiting_gpu;
     out["pinned"] = decoder.has_pinned;
     out["gpu_decoded"] = decoder.on_gpu;
-    out["jpeg_decoder"] = to_name(printable(decoder.jpeg.description));
     return out;
   }
 
@@ -184,6 +188,10 @@ void bind_loading(nb::module_& module) {
       .def("warnings",
            [](const BoundLoader& bound) {
              return to_warnings(loading::setup_warnings(*bound.loader));
+           })
+      .def("jpeg_decoder",
+           [](const BoundLoader& bound) {
+             return to_name(printable(bound.decoder_counters().jpeg.description));
            })
       .def("counters", &BoundLoader::counters);
   nb::class_<BoundEpoch>(module, "Epoch")

@@ -245,7 +245,7 @@ class Loader(_frameworks.FrameworkHooks):
 
     def stats(self) -> LoaderStats:
         """Returns the counters so far, including how long the loop has waited for data."""
-        return self._tally.stats(self._source.counters())
+        return self._tally.stats(self._source.counters(), self._source.native().jpeg_decoder())
 
     def _settle_ranks(self) -> None:
         _frameworks.follow_trainer(self)

@@ -86,7 +86,7 @@ class Tally:
                 warn(code, message)
                 self.warned.add(code)
 
-    def stats(self, counters: Mapping[str, Any]) -> LoaderStats:
+    def stats(self, counters: Mapping[str, Any], jpeg_decoder: str) -> LoaderStats:
         """`counters` are those of the native loader."""
         stages = {name: counters[name] for name in STAGES if name in counters}
         stages["handover"] = max(self.wait_seconds - sum(stages.values()), 0.0)
@@ -103,5 +103,5 @@ class Tally:
             wait_seconds_by_stage=stages,
             pinned=counters["pinned"],
             gpu_decoded=counters["gpu_decoded"],
-            jpeg_decoder=counters["jpeg_decoder"],
+            jpeg_decoder=jpeg_decoder,
         )
