@@ -5,6 +5,7 @@ classes, because they are optional and slow to import. So it answers their isins
 attribute look-ups according to who is asking.
 """
 
+import abc
 import sys
 from collections.abc import Iterable
 from types import FrameType
@@ -137,7 +138,10 @@ def refuse_second_division(ranks: Ranks) -> None:
 
 
 def _asker() -> FrameType | None:
-    return next((frame for frame in callers() if module_of(frame) not in ("abc", "typing")), None)
+    """Looks past isinstance() itself, part of which DALI replaces with a function of its own."""
+    check = getattr(abc.ABCMeta.__instancecheck__, "__code__", None)
+    outside = (it for it in callers() if module_of(it) not in ("abc", "typing"))
+    return next((frame for frame in outside if frame.f_code is not check), None)
 
 
 def _notice(loader: "Loader", asker: FrameType | None) -> None:

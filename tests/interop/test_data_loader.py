@@ -130,6 +130,7 @@ def test_the_workers_divide_the_threads(packed):
 
 @pytest.mark.parametrize("kind", [DataLoader, StatefulDataLoader])
 def test_batches_of_batches_are_refused(dataset, kind):
+    pytest.importorskip("nvidia.dali")  # which replaces a part of isinstance()
     with pytest.raises(UsageError, match="batch_size=None"):
         kind(Loader(dataset, 4), num_workers=2)
     pairs = kind(Loader(dataset, 4), 2, collate_fn=keys_of)

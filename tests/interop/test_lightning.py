@@ -210,7 +210,8 @@ def test_an_epoch_that_lightning_does_not_continue_is_warned_of(packed, tmp_path
 
 
 def test_fabric_saves_and_loads_a_loader(packed, tmp_path):
-    fabric, saved, resumed = lightning.Fabric("cpu"), *(make_loader(packed[0]) for _ in range(2))
+    fabric = lightning.Fabric(accelerator="cpu")
+    saved, resumed = (make_loader(packed[0]) for _ in range(2))
     first = fabric.to_device(next(iter(saved)))
     fabric.save(tmp_path / "state", {"loader": saved})
     fabric.load(tmp_path / "state", {"loader": resumed})

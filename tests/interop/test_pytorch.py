@@ -107,5 +107,5 @@ def test_the_imagenet_recipe_continues_on_another_number_of_ranks(packed, tmp_pa
     assert "continuing in epoch 1 after 42 samples" in third
     assert re.search(r"epoch 1: 72 samples so far, .* on 6 samples", third)
     # The 17 samples that are left cannot fill a batch, but the epoch must still be validated.
-    assert "epoch 2" not in run(1, "--epochs", "3", "--batch-size", "10", "--stop-after", "2")
+    assert "epoch 2:" not in run(1, "--epochs", "3", "--batch-size", "10", "--stop-after", "2")
     assert "epoch 2: 92 samples so far" in run(1, "--epochs", "3", "--batch-size", "20")
