@@ -10,8 +10,9 @@
 
 namespace shard::gpu {
 
-/// A range of a slot. It is fastest if it starts at a multiple of 16.
-struct ChecksumRange {
+/// A range of a slot. It is fastest if it starts at a multiple of 16. The kernel reads it from host
+/// memory, and the alignment makes that one load.
+struct alignas(8) ChecksumRange {
   static constexpr std::uint32_t max_bytes = 16 << 10;
 
   std::uint32_t offset = 0;

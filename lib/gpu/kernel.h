@@ -1,5 +1,5 @@
 // The arguments of each CUDA kernel, and the functions that start them.
-// Every pointer is to device memory, and every count is at least 1.
+// Every pointer is a device address, and every count is at least 1.
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -1,5 +1,7 @@
-// DeviceLink on two CUDA streams, so that each copy overlaps the previous checksum kernel.
+// DeviceLink on two CUDA streams that take the blocks in turn, so that each copy overlaps the
+// previous block's kernel. A block costs a copy, a launch, an event and a wait.
 #include <algorithm>
+#include <array>
 #include <cassert>
 
 #include "gpu/kernel.h"
@@ -7,6 +9,30 @@
 
 namespace shard::gpu {
 namespace {
+
+/// Pinned memory that kernels read and write in place, which saves a copy in each direction.
+template <class T>
+struct MappedArray {
+  MappedArray(const Gpu& gpu, std::size_t count) : on_host(gpu, count) {
+    void* address = nullptr;
+    require(cudaHostGetDevicePointer(&address, on_host.data(), 0), "map pinned memory");
+    on_device = static_cast<T*>(address);
+  }
+
+  PinnedArray<T> on_host;
+  T* on_device = nullptr;
+};
+
+DeviceMemory upload_tables(const Gpu& gpu) {
+  const PinnedArray<ChecksumTables> on_host(gpu, 1);
+  *on_host.data() = make_checksum_tables();
+  DeviceMemory tables = allocate(sizeof(ChecksumTables));
+  BlockingStream().run([&](cudaStream_t stream) {
+    queue_copy(tables.get(), on_host.data(), sizeof(ChecksumTables), cudaMemcpyHostToDevice,
+               stream);
+  });
+  return tables;
+}
 
 class CudaLink final : public DeviceLink {
  public:
@@ -17,57 +43,26 @@ class CudaLink final : public DeviceLink {
         slot_bytes_(slot_bytes),
         slot_ranges_(slot_bytes / bytes_per_range),
         host_ring_(pin(gpu, host_ring)),
-        host_tables_(gpu, 1),
-        host_ranges_(gpu, slots * slot_ranges_),
-        host_checksums_(gpu, slots * slot_ranges_),
+        ranges_(gpu, slots * slot_ranges_),
+        checksums_(gpu, slots * slot_ranges_),
         ring_(allocate(slots * slot_bytes)),
-        tables_(allocate(sizeof(ChecksumTables))),
-        ranges_(allocate(slots * slot_ranges_ * sizeof(ChecksumRange))),
-        checksums_(allocate(slots * slot_ranges_ * sizeof(std::uint32_t))),
-        slots_(slots) {
-    *host_tables_.data() = make_checksum_tables();
-    upload(tables_.get(), host_tables_.data(), sizeof(ChecksumTables));
-  }
+        tables_(upload_tables(gpu)),
+        slots_(slots) {}
 
   void send(std::size_t slot, Bytes bytes, std::span<const ChecksumRange> ranges) override {
     assert(bytes.size() <= slot_bytes_);
-    select(gpu_);
-    upload(slot_start(slot), bytes.data(), bytes.size());
-    check(slot, ranges);
+    cudaStream_t stream = next_stream();
+    queue_copy(slot_start(slot), bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream);
+    queue_check(slot, ranges, stream);
   }
 
   void check(std::size_t slot, std::span<const ChecksumRange> ranges) override {
-    assert(ranges.size() <= slot_ranges_);
-    select(gpu_);
-    const std::size_t first = slot * slot_ranges_;
-    auto* device_ranges = static_cast<ChecksumRange*>(ranges_.get()) + first;
-    auto* device_checksums = static_cast<std::uint32_t*>(checksums_.get()) + first;
-    SlotState& state = slots_[slot];
-    state.ranges = ranges.size();
-
-    if (!ranges.empty()) {
-      std::ranges::copy(ranges, host_ranges_.data() + first);
-      upload(device_ranges, host_ranges_.data() + first, ranges.size_bytes());
-    }
-    require(cudaEventRecord(state.copied.get(), copying_.get()), "record an event");
-    require(cudaStreamWaitEvent(checking_.get(), state.copied.get(), 0), "order two streams");
-    if (!ranges.empty()) {
-      require(
-          launch_checksums({static_cast<const ChecksumTables*>(tables_.get()), slot_start(slot),
-                            device_ranges, device_checksums, static_cast<unsigned>(ranges.size())},
-                           checking_.get()),
-          "start the checksum kernel");
-      require(cudaMemcpyAsync(host_checksums_.data() + first, device_checksums,
-                              ranges.size() * sizeof(std::uint32_t), cudaMemcpyDeviceToHost,
-                              checking_.get()),
-              "fetch checksums");
-    }
-    require(cudaEventRecord(state.checked.get(), checking_.get()), "record an event");
+    queue_check(slot, ranges, next_stream());
   }
 
   std::span<const std::uint32_t> receive(std::size_t slot) override {
     require(cudaEventSynchronize(slots_[slot].checked.get()), "complete a copy");
-    return {host_checksums_.data() + (slot * slot_ranges_), slots_[slot].ranges};
+    return {checksums_.on_host.data() + (slot * slot_ranges_), slots_[slot].ranges};
   }
 
   [[nodiscard]] std::span<std::byte> device_ring() const override {
@@ -76,7 +71,6 @@ class CudaLink final : public DeviceLink {
 
  private:
   struct SlotState {
-    CudaEvent copied = make_event();
     CudaEvent checked = make_event();
     std::size_t ranges = 0;
   };
@@ -85,24 +79,38 @@ class CudaLink final : public DeviceLink {
     return static_cast<std::uint8_t*>(ring_.get()) + (slot * slot_bytes_);
   }
 
-  void upload(void* to, const void* from, std::size_t bytes) {
-    queue_copy(to, from, bytes, cudaMemcpyHostToDevice, copying_.get());
+  /// The streams need no order between them, since the host waits for a slot before it is reused.
+  cudaStream_t next_stream() {
+    select(gpu_);
+    return streams_[blocks_++ % streams_.size()].get();
+  }
+
+  void queue_check(std::size_t slot, std::span<const ChecksumRange> ranges, cudaStream_t stream) {
+    assert(ranges.size() <= slot_ranges_);
+    const std::size_t first = slot * slot_ranges_;
+    slots_[slot].ranges = ranges.size();
+    if (!ranges.empty()) {
+      std::ranges::copy(ranges, ranges_.on_host.data() + first);
+      require(launch_checksums({static_cast<const ChecksumTables*>(tables_.get()), slot_start(slot),
+                                ranges_.on_device + first, checksums_.on_device + first,
+                                static_cast<unsigned>(ranges.size())},
+                               stream),
+              "start the checksum kernel");
+    }
+    require(cudaEventRecord(slots_[slot].checked.get(), stream), "record an event");
   }
 
   Gpu gpu_;
   std::size_t slot_bytes_;
   std::size_t slot_ranges_;
   Pinning host_ring_;
-  PinnedArray<ChecksumTables> host_tables_;
-  PinnedArray<ChecksumRange> host_ranges_;
-  PinnedArray<std::uint32_t> host_checksums_;
+  MappedArray<ChecksumRange> ranges_;
+  MappedArray<std::uint32_t> checksums_;
   DeviceMemory ring_;
   DeviceMemory tables_;
-  DeviceMemory ranges_;
-  DeviceMemory checksums_;
   std::vector<SlotState> slots_;
-  CudaStream copying_ = make_stream();
-  CudaStream checking_ = make_stream();
+  std::size_t blocks_ = 0;
+  std::array<CudaStream, 2> streams_{make_stream(), make_stream()};
 };
 
 }  // namespace

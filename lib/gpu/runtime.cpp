@@ -126,7 +126,9 @@ void BlockingStream::run(const std::function<void(cudaStream_t)>& queue_work) tr
 Pinning pin(const Gpu& gpu, std::span<std::byte> pages) {
   if (pages.empty()) return nullptr;
   if (gpu.numa_node) place_on_node(pages, *gpu.numa_node);
-  require(cudaHostRegister(pages.data(), pages.size(), cudaHostRegisterPortable), "pin memory");
+  require(cudaHostRegister(pages.data(), pages.size(),
+                           cudaHostRegisterPortable | cudaHostRegisterMapped),
+          "pin memory");
   return Pinning(pages.data());
 }
 
