@@ -53,12 +53,16 @@ class IndexedParser final : public ShardParser {
     std::uint64_t offset;
   };
 
+  [[nodiscard]] bool is_trusted() const {
+    return trusts_payloads_ && region_ == ShardRegion::payload;
+  }
+
   void take(Bytes piece) {
     const bool is_filler =
         region_ == ShardRegion::excess ||
         (index_.is_own_tar() && region_ != ShardRegion::header && region_ != ShardRegion::payload);
     const bool is_blank = is_filler && all_zero(piece);
-    is_blank ? crc_.update_zeros(piece.size()) : crc_.update(piece);
+    if (!is_trusted()) is_blank ? crc_.update_zeros(piece.size()) : crc_.update(piece);
     const bool has_block = piece.size() >= tar::block_bytes;
     if (region_ == ShardRegion::header) {
       if (has_block && offset_ + piece.size() == region_end_ && index_.is_own_tar()) {
@@ -90,6 +94,7 @@ class IndexedParser final : public ShardParser {
   }
 
   void end_region() {
+    if (is_trusted()) crc_.update_known(extent_.crc, extent_.size);
     const std::uint32_t crc = crc_.part();
     if (region_ != ShardRegion::payload) crc_.begin_part();
     if (region_ == ShardRegion::header) region_ok_ = region_ok_ && crc == extent_.header_crc;
@@ -216,6 +221,8 @@ class IndexedParser final : public ShardParser {
   }
 
   const Index& index_;
+  bool trusts_payloads_ =
+      consumer_.verifies_payloads && index_.is_own_tar() && shard_.type.is_uncompressed();
   SegmentedCrc crc_;
   std::uint64_t offset_ = 0;
   std::uint64_t zeros_from_ = 0;

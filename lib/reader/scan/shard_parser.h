@@ -74,6 +74,9 @@ struct SampleConsumer {
   std::function<void(const row::Row&)> on_row;
   /// From survey_columns(). If null, a column's field follows from the shard's rows so far.
   const row::Survey* columns = nullptr;
+  /// The consumer compares payloads with the index itself, so they pass as intact. This holds only
+  /// for an uncompressed tar of our own that has its index.
+  bool verifies_payloads = false;
 };
 
 struct SampleCounts {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "jobs/bench/emulation/pacer.h"
-#include "jobs/bench/run/device_verifier.h"
 #include "jobs/bench/run/fault_tracker.h"
+#include "jobs/bench/run/mismatch.h"
 
 namespace shard {
 
@@ -25,14 +25,6 @@ struct InFlightSample {
   std::uint64_t begin = 0;   ///< In the DeviceVerifier's stream.
   std::uint64_t end = 0;
 };
-
-/// The finding for bytes that were intact on the host but not on the GPU.
-inline Finding device_mismatch(Location where) {
-  return {Severity::error, "device_mismatch",
-          "the data was intact in host memory, but corrupt in GPU memory. Test this node's memory, "
-          "PCIe link and GPU",
-          std::move(where)};
-}
 
 /// For one thread, apart from the calls that only count. Delivering waits while the rank's queue is
 /// full.
@@ -90,8 +82,9 @@ class DeliverySink {
       std::uint64_t samples = 0;
       for (; is_checked() && in_flight_.front().pass == pass; in_flight_.pop_front()) {
         const InFlightSample& sample = in_flight_.front();
-        if (verifier.is_corrupt(sample.begin, sample.end)) {
-          reject(*pass, device_mismatch(pass->shard.at(sample.offset, sample.key)));
+        if (const CorruptRange* range = verifier.find_corrupt(sample.begin, sample.end)) {
+          reject(*pass, explain_mismatch(pass->shard, verifier.index(), *range,
+                                         pass->shard.at(sample.offset, sample.key)));
         } else {
           ++samples;
         }

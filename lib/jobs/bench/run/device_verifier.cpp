@@ -12,13 +12,14 @@ void DeviceVerifier::send(std::size_t slot, Bytes block) {
     planned_ = sent_ + block.size();
     expected_.push_back({sent_, planned_, crc32c(block)});
   }
-  link_.send(slot, block, add_block(slot, block.size()));
+  link_.send(slot, block, add_block(slot, block.size(), block));
 }
 
 /// Members begin on tar's 512-byte grid, so the ranges are as few and as aligned as the link needs.
 std::span<const gpu::ChecksumRange> DeviceVerifier::add_block(std::size_t slot,
-                                                              std::size_t block_bytes) {
-  SentBlock& sent = in_flight_.emplace_back(SentBlock{slot});
+                                                              std::size_t block_bytes,
+                                                              Bytes on_host) {
+  SentBlock& sent = in_flight_.emplace_back(SentBlock{slot, {}, on_host});
   const std::uint64_t end = sent_ + block_bytes;
   for (std::uint64_t at = sent_; at < end && (at < planned_ || expect_next_member());) {
     const auto size =
@@ -60,7 +61,8 @@ void DeviceVerifier::receive_oldest() {
     crc_so_far_ = crc32c_join(crc_so_far_, checksums[i], sent.ranges[i].size);
     received_ += sent.ranges[i].size;
     if (received_ < expected_.front().end) continue;
-    if (crc_so_far_ != expected_.front().crc) corrupt_.push_back(expected_.front());
+    if (const auto [begin, end, crc] = expected_.front(); crc_so_far_ != crc)
+      corrupt_.push_back({begin, end, locate_damage(sent, checksums.first(i + 1))});
     expected_.pop_front();
     crc_so_far_ = 0;
     checked_ = received_;
@@ -68,9 +70,21 @@ void DeviceVerifier::receive_oldest() {
   in_flight_.pop_front();
 }
 
-bool DeviceVerifier::is_corrupt(std::uint64_t begin, std::uint64_t end) const {
-  const auto first = std::ranges::upper_bound(corrupt_, begin, {}, &ExpectedRange::end);
-  return first != corrupt_.end() && first->begin < end;
+DamagePlace DeviceVerifier::locate_damage(const SentBlock& block,
+                                          std::span<const std::uint32_t> checksums) const {
+  if (index_ == nullptr) return DamagePlace::transfer;
+  if (block.on_host.empty()) return DamagePlace::unknown;
+  std::uint64_t left = expected_.front().end - expected_.front().begin;
+  for (std::size_t i = checksums.size(); left > 0 && i-- > 0; left -= block.ranges[i].size) {
+    const auto [offset, size] = block.ranges[i];
+    if (crc32c(block.on_host.subspan(offset, size)) != checksums[i]) return DamagePlace::transfer;
+  }
+  return left == 0 ? DamagePlace::before_copy : DamagePlace::unknown;
+}
+
+const CorruptRange* DeviceVerifier::find_corrupt(std::uint64_t begin, std::uint64_t end) const {
+  const auto first = std::ranges::upper_bound(corrupt_, begin, {}, &CorruptRange::end);
+  return first != corrupt_.end() && first->begin < end ? &*first : nullptr;
 }
 
 }  // namespace shard

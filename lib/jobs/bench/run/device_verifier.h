@@ -8,6 +8,19 @@
 
 namespace shard {
 
+/// Where bytes that do not match their checksum on a GPU were damaged.
+enum class DamagePlace : std::uint8_t {
+  transfer,     ///< The host's bytes differ from the GPU's.
+  before_copy,  ///< The host had the same bytes.
+  unknown,      ///< Some of them had left the host's ring by then, or were never in it.
+};
+
+struct CorruptRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  DamagePlace place = DamagePlace::unknown;
+};
+
 /// With an index, the stream is its shard, and each member is compared with its entry, header and
 /// padding included. Without one, each block is compared with its checksum on the host.
 class DeviceVerifier {
@@ -19,7 +32,7 @@ class DeviceVerifier {
   void send(std::size_t slot, Bytes block);
   /// Like send(), for a block that is already on the device. Needs an index.
   void check(std::size_t slot, std::size_t block_bytes) {
-    link_.check(slot, add_block(slot, block_bytes));
+    link_.check(slot, add_block(slot, block_bytes, {}));
   }
 
   /// Returns once the slot may be overwritten, on the host and on the device.
@@ -28,11 +41,16 @@ class DeviceVerifier {
     while (!in_flight_.empty()) receive_oldest();
   }
 
+  [[nodiscard]] const Index* index() const { return index_; }
   [[nodiscard]] std::uint64_t sent_bytes() const { return sent_; }
   /// How much of the stream has been compared with its checksums.
   [[nodiscard]] std::uint64_t checked_bytes() const { return checked_; }
   /// Whether any byte of a checked range may have arrived changed.
-  [[nodiscard]] bool is_corrupt(std::uint64_t begin, std::uint64_t end) const;
+  [[nodiscard]] bool is_corrupt(std::uint64_t begin, std::uint64_t end) const {
+    return find_corrupt(begin, end) != nullptr;
+  }
+  /// The first member or block in a checked range that does not match. Null if there is none.
+  [[nodiscard]] const CorruptRange* find_corrupt(std::uint64_t begin, std::uint64_t end) const;
 
  private:
   struct ExpectedRange {
@@ -44,11 +62,16 @@ class DeviceVerifier {
   struct SentBlock {
     std::size_t slot = 0;
     std::vector<gpu::ChecksumRange> ranges;
+    Bytes on_host;  ///< Empty if the block was not sent from the host.
   };
 
-  std::span<const gpu::ChecksumRange> add_block(std::size_t slot, std::size_t block_bytes);
+  std::span<const gpu::ChecksumRange> add_block(std::size_t slot, std::size_t block_bytes,
+                                                Bytes on_host);
   bool expect_next_member();
   void receive_oldest();
+  /// For the first range expected, which ends with the last of these `checksums` of `block`.
+  [[nodiscard]] DamagePlace locate_damage(const SentBlock& block,
+                                          std::span<const std::uint32_t> checksums) const;
 
   gpu::DeviceLink& link_;
   const Index* index_;
@@ -60,7 +83,7 @@ class DeviceVerifier {
   std::uint64_t received_ = 0;
   std::uint64_t checked_ = 0;
   std::uint32_t crc_so_far_ = 0;  ///< Of the first range expected, which may span many blocks.
-  std::vector<ExpectedRange> corrupt_;
+  std::vector<CorruptRange> corrupt_;
 };
 
 }  // namespace shard

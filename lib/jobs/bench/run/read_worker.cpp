@@ -92,6 +92,7 @@ class ReadWorker final : public BenchWorker {
   SampleConsumer make_consumer(const std::shared_ptr<ShardPass>& pass, DeliverySink& sink) {
     SampleConsumer consumer;
     if (link_) {
+      consumer.verifies_payloads = true;  // on the GPU
       consumer.take = [pass, &sink](const ScannedSample& sample) {
         sink.expect({pass, std::string(sample.key), sample.offset, sample.offset, sample.end});
       };
