@@ -57,7 +57,13 @@ class DeviceLink {
 std::unique_ptr<DeviceLink> make_link(const Gpu& gpu, std::size_t slots, std::size_t slot_bytes,
                                       std::span<std::byte> host_ring);
 
-/// Reads files into device memory through cuFile.
+/// cuFile cannot work on this node or with this file. Ordinary reads may still work.
+class CuFileError : public Error {
+ public:
+  explicit CuFileError(const Error& error) : Error(error) {}
+};
+
+/// Reads files into device memory through cuFile. Throws CuFileError if cuFile is the cause.
 class DirectReader {
  public:
   virtual ~DirectReader() = default;
@@ -67,7 +73,8 @@ class DirectReader {
   virtual std::size_t read(std::uint64_t offset, std::size_t bytes, std::size_t ring_offset) = 0;
 };
 
-/// cuFile's driver. Thread-safe. It must outlive its readers.
+/// One use of cuFile's driver, which stays open until the process ends. Thread-safe. It must
+/// outlive its readers.
 class DirectStorage {
  public:
   virtual ~DirectStorage() = default;
@@ -77,6 +84,8 @@ class DirectStorage {
   /// Whether every read so far bypassed host memory, to which cuFile silently falls back.
   /// Empty if this version of the library does not report it.
   [[nodiscard]] virtual std::optional<bool> was_direct() const = 0;
+  /// Whether cuFile would not register a ring. It then reads through buffers of its own.
+  [[nodiscard]] virtual bool has_unregistered_buffers() const = 0;
 };
 
 /// Loads the library, which needs no GPU. Throws Error with what is missing.

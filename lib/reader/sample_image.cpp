@@ -15,7 +15,9 @@ std::optional<std::size_t> find_image(const Catalog& catalog, std::size_t shard,
   for (const std::size_t member : index.members_of(sample)) {
     const std::string_view field = index.field(member);
     if (field == choice.ignored || !is_selected_image(field, choice.field)) continue;
-    if (found) {
+    if (found && choice.allows_several) {
+      if (!is_primary_image_field(field) || is_primary_image_field(index.field(*found))) continue;
+    } else if (found) {
       throw Error(
           ErrorKind::usage, catalog.shard(shard).at({}, index.key(sample)),
           fmt::format("this sample has several images ({} and {}). Choose one with image_field=",

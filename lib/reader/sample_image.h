@@ -11,10 +11,12 @@ namespace shard {
 struct ImageChoice {
   std::string field;    ///< If empty, the sample's only image.
   std::string ignored;  ///< A field that does not count as an image, such as the mask.
+  /// Of several images, the first with a plain extension for its name is taken, or else the first.
+  bool allows_several = false;
 };
 
 /// The member's number, or nothing if the sample has no such image. Throws a usage Error if it has
-/// several.
+/// several, unless `choice` allows that.
 std::optional<std::size_t> find_image(const Catalog& catalog, std::size_t shard, const Index& index,
                                       std::size_t sample, const ImageChoice& choice);
 

@@ -83,7 +83,7 @@ void add_measuring_options(Command& command, ReplayOptions& options,
   command.flag("--sweep", options.sweep,
                "Find the fastest block size, depth and thread count, and use them");
   command.value("--block-size", "SIZE", options.block_bytes, parse_size,
-                "Size of each read (default: 1M on a disk)");
+                "Size of each read (default: 1M on a disk, 4M with a GPU)");
   command.value("--depth", "N", options.depth, parse_positive,
                 "Number of blocks that each reading thread buffers (default: up to 16)");
   command.value("--report", "FILE.html", report, std::identity(),

@@ -88,6 +88,9 @@ loading::SampleRef as_loaded(const HeldSample& sample, std::shared_ptr<const Cat
   chunk->memory = {bytes, reinterpret_cast<std::byte*>(bytes->data())};
   chunk->catalog = std::move(catalog);
   chunk->shard = sample.shard;
+  std::promise<void> read;
+  read.set_value();
+  chunk->is_read = read.get_future();
   return {.chunk = chunk};
 }
 

@@ -47,6 +47,11 @@ DeviceConfig choose_gpus(Device device, const Workload& workload) {
   return config;
 }
 
+/// Throws Error if nvJPEG cannot start.
+bool has_jpeg_units(const gpu::Gpu& gpu) {
+  return gpu::make_jpeg_decoder(gpu, {.preallocated_side = 0})->back_end().hardware_cores > 0;
+}
+
 void require_index_for_gds(const ShardFile& shard) {
   if (shard.recorded != nullptr && shard.type.is_uncompressed_tar() &&
       !shard.manifest->is_adopted &&
@@ -62,10 +67,14 @@ void require_index_for_gds(const ShardFile& shard) {
 }  // namespace
 
 DeviceConfig choose_devices(const ReplayOptions& options, const Workload& workload,
-                            const ShardSet& set, const DecodeSet& decode_set) {
+                            const ShardSet& set, const DecodeSet& decode_set,
+                            const std::string& cufile_refusal) {
   DeviceConfig config = choose_gpus(options.device, workload);
   std::string& why = config.why_no_decoding;
-  if (workload.decode == Decode::gpu) why = why_unavailable(config, gpu::load_nvjpeg);
+  bool has_units = true;
+  if (workload.decode == Decode::gpu)
+    why = why_unavailable(config,
+                          [&] { has_units = std::ranges::all_of(config.gpus, has_jpeg_units); });
   if (!why.empty()) {
     add_gap(config, workload, message("<decode gpu> could not be measured: {}", why));
   } else if (workload.decode == Decode::none) {
@@ -84,12 +93,15 @@ DeviceConfig choose_devices(const ReplayOptions& options, const Workload& worklo
     config.watches_for_images = true;
   } else {
     config.decode = workload.decode;
+    if (!has_units) config.gpu_share = 1;
   }
 
   if (!options.gds) return config;
   for (const ShardFile& shard : set.shards) require_index_for_gds(shard);
   const std::string failure =
-      why_unavailable(config, [&] { config.direct = gpu::open_direct_storage(); });
+      !cufile_refusal.empty()
+          ? cufile_refusal
+          : why_unavailable(config, [&] { config.direct = gpu::open_direct_storage(); });
   if (!failure.empty())
     add_gap(config, workload, message("<gds> could not be measured: {}", failure));
   return config;

@@ -7,7 +7,7 @@
 
 #include "base/threads/thread_group.h"
 #include "formats/common/crc32c.h"
-#include "jobs/bench/feed/loader_feed.h"
+#include "jobs/bench/decode_probe.h"
 
 namespace shard {
 namespace {
@@ -22,35 +22,15 @@ constexpr double worthwhile_gain = 1.03;
 constexpr std::uint64_t min_sweep_block_bytes = 64 << 10;
 constexpr std::uint64_t max_sweep_block_bytes = 16 << 20;
 
-/// Does a little work, and returns the bytes that it covered.
-using ProbeStep = std::function<std::uint64_t()>;
-
-/// Repeats each step on a thread of its own. Returns the sum of their bytes per second.
-double measure_rate(const BenchSetup& setup, const std::vector<ProbeStep>& steps) {
-  std::vector<double> rates(steps.size());
-  const Stopwatch clock;
-  ThreadGroup threads;
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    threads.start([&, i](const std::stop_token& stop) {
-      std::uint64_t bytes = 0;
-      do {
-        bytes += steps[i]();
-      } while (clock.seconds() < setup.workload.schedule.probe_seconds && !stop.stop_requested());
-      rates[i] = static_cast<double>(bytes) / clock.seconds();
-    });
-  }
-  while (!threads.wait_for(0.1)) setup.job.checkpoint();
-  threads.finish();
-  return std::reduce(rates.begin(), rates.end());
-}
-
 double probe_verifying(const BenchSetup& setup, const Tuning& tuning) {
   setup.job.begin_step("timing verification");
   const ShardFile& shard = setup.set.shards.front();
   const std::unique_ptr<ReadableFile> file = shard.open();
   const std::string start =
       file->read_text(0, std::min<std::uint64_t>(verified_bytes, file->size()));
-  const SampleConsumer no_consumer;
+  // Loaders verify payloads on the host. Block rings leave that to a GPU if they can.
+  const SampleConsumer no_consumer{.verifies_payloads =
+                                       !setup.devices.gpus.empty() && !setup.wants_loaders()};
   const std::unique_ptr<Engine> engine = make_inline_engine();
   const std::optional<Index> index = shard.valid_index();
   const ProbeStep parse = [&] {
@@ -69,80 +49,6 @@ double probe_verifying(const BenchSetup& setup, const Tuning& tuning) {
   };
   return measure_rate(setup, std::vector(std::min(setup.rings(tuning), setup.set.shards.size()),
                                          shard.type.is_uncompressed() ? parse : decompress));
-}
-
-/// Decodes a DecodeSet's samples in turn, a task at a time.
-class DecodeProbe {
- public:
-  struct LoadedSet {
-    std::span<const HeldSample> held;
-    std::vector<loading::SampleRef> loaded;
-  };
-
-  DecodeProbe(const BenchSetup& setup, DecodeCounts& counts, const gpu::Gpu* gpu,
-              std::shared_ptr<loading::CpuBatchDecoder> on_cpu, const LoadedSet& set,
-              std::size_t first)
-      : set_(set),
-        size_(decode_options(setup).value().crop.size),
-        on_cpu_(std::move(on_cpu)),
-        decoder_(on_cpu_.get(), counts, gpu, decode_options(setup)),
-        // Single samples, so that a few large images do not make the probe much longer.
-        task_samples_(gpu != nullptr ? std::min(samples_per_gpu_task, set.held.size()) : 1),
-        next_(first) {}
-
-  std::uint64_t operator()() {
-    loading::LoadedBatch batch;
-    batch.size = size_;
-    std::uint64_t bytes = 0;
-    for (; batch.samples.size() < task_samples_; ++next_) {
-      batch.samples.emplace_back(set_.loaded[next_ % set_.held.size()]).rng = Rng{next_};
-      bytes += set_.held[next_ % set_.held.size()].stored_bytes;
-    }
-    on_cpu_->allocate(batch, {});
-    decoder_.begin(batch.samples);
-    for (std::size_t i = 0; i < batch.samples.size(); ++i)
-      decoded_bytes += decoder_.finish(batch, i, [](Bytes) {}).decoded_bytes;
-    stored_bytes += bytes;
-    return bytes;
-  }
-
-  std::uint64_t stored_bytes = 0;
-  std::uint64_t decoded_bytes = 0;
-
- private:
-  const LoadedSet& set_;
-  image::Size size_;
-  std::shared_ptr<loading::CpuBatchDecoder> on_cpu_;
-  SampleDecoder decoder_;
-  std::size_t task_samples_;
-  std::size_t next_;
-};
-
-DecodeRate probe_decoding(const BenchSetup& setup, const LoaderFeed& feed, DecodeCounts& counts,
-                          unsigned threads, std::span<const HeldSample> samples) {
-  DecodeProbe::LoadedSet set{samples};
-  for (const HeldSample& sample : samples) set.loaded.push_back(as_loaded(sample, feed.catalog()));
-  const bool on_gpu = setup.devices.decode == Decode::gpu;
-  const std::size_t groups = on_gpu ? setup.devices.gpus.size() : 1;
-  const std::size_t count = groups * threads_per_rank(setup, threads, groups);
-  // Only crops have a batch buffer, and only nvJPEG takes several samples at a time.
-  const auto on_cpu = make_loader_decoder(setup, 1);
-  std::deque<DecodeProbe> probes;
-  std::vector<ProbeStep> steps;
-  for (std::size_t i = 0; i < count; ++i) {
-    const gpu::Gpu* gpu = on_gpu ? &setup.devices.gpus[i % groups] : nullptr;
-    steps.emplace_back(
-        std::ref(probes.emplace_back(setup, counts, gpu, on_cpu, set, i * samples.size() / count)));
-    if (on_gpu) steps.back()();  // the first batch loads kernels and allocates
-  }
-  const double rate = measure_rate(setup, steps);
-  double stored = 0;
-  double decoded = 0;
-  for (const DecodeProbe& probe : probes) {
-    stored += static_cast<double>(probe.stored_bytes);
-    decoded += static_cast<double>(probe.decoded_bytes);
-  }
-  return {rate, rate * decoded / stored};
 }
 
 /// Sends a ring's blocks to a GPU in turn, and compares the checksums taken there.
@@ -217,6 +123,24 @@ Tuning first_near_best(const std::vector<SweepPoint>& points) {
 }
 
 }  // namespace
+
+double measure_rate(const BenchSetup& setup, const std::vector<ProbeStep>& steps) {
+  std::vector<double> rates(steps.size());
+  const Stopwatch clock;
+  ThreadGroup threads;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    threads.start([&, i](const std::stop_token& stop) {
+      std::uint64_t bytes = 0;
+      do {
+        bytes += steps[i]();
+      } while (clock.seconds() < setup.workload.schedule.probe_seconds && !stop.stop_requested());
+      rates[i] = static_cast<double>(bytes) / clock.seconds();
+    });
+  }
+  while (!threads.wait_for(0.1)) setup.job.checkpoint();
+  threads.finish();
+  return std::reduce(rates.begin(), rates.end());
+}
 
 Probes probe_stages(const BenchSetup& setup, RunHistory& history, const Tuning& tuning,
                     const DecodeSet& decode_set, FindingLog& findings) {

@@ -21,6 +21,12 @@ struct Probes {
   std::optional<double> link;  ///< To all GPUs at once.
 };
 
+/// Does a little work, and returns the bytes that it covered.
+using ProbeStep = std::function<std::uint64_t()>;
+
+/// Repeats each step on a thread of its own. Returns the sum of their bytes per second.
+double measure_rate(const BenchSetup& setup, const std::vector<ProbeStep>& steps);
+
 /// The stages after reading work on data in memory. Throws Error.
 Probes probe_stages(const BenchSetup& setup, RunHistory& history, const Tuning& tuning,
                     const DecodeSet& decode_set, FindingLog& findings);

@@ -22,6 +22,10 @@ constexpr double least_preset_share = 0.8;
 constexpr double ample_headroom = 2;
 /// cuFile's reads block, so only their size can keep a device busy.
 constexpr std::uint64_t direct_block_bytes = 4 << 20;
+/// A block takes four CUDA calls, so at 55 GB/s this size needs about 52,000 calls a second.
+constexpr std::uint64_t gpu_block_bytes = 4 << 20;
+/// One block is read while another is copied, and a third is checksummed.
+constexpr std::uint64_t min_gpu_depth = 4;
 
 ShardSet locate(const Job& job, const ReplayOptions& options, FindingLog& findings) {
   ShardSet set =
@@ -40,11 +44,28 @@ ShardSet locate(const Job& job, const ReplayOptions& options, FindingLog& findin
   return set;
 }
 
+/// Larger blocks for a GPU, as far as the memory allows, and fewer of them.
+Tuning enlarged_for_gpu(const BenchSetup& setup, Tuning tuning) {
+  while (tuning.block_bytes < gpu_block_bytes) {
+    const Tuning larger{2 * tuning.block_bytes,
+                        setup.options.depth.value_or(std::max(tuning.depth / 2, min_gpu_depth)),
+                        tuning.threads};
+    if (setup.rings(larger) * larger.depth * larger.block_bytes >
+        setup.job.memory_for(memory_share::read_buffers)) {
+      break;
+    }
+    tuning = larger;
+  }
+  return tuning;
+}
+
 Tuning initial_tuning(const BenchSetup& setup) {
   const bool direct = setup.devices.direct != nullptr;
-  const Tuning tuning{
+  Tuning tuning{
       setup.options.block_bytes.value_or(direct ? direct_block_bytes : setup.scan.block_bytes),
       setup.options.depth.value_or(direct ? 2 : setup.scan.slots), setup.job.threads()};
+  if (!setup.devices.gpus.empty() && !setup.options.block_bytes)
+    tuning = enlarged_for_gpu(setup, tuning);
   require_usage(setup.fits(setup.rings(tuning), tuning),
                 "the read buffers do not fit in the limits on memory and open files: {} x {} "
                 "blocks x {}. Raise <memory>, or lower <block_size>, <depth> "
@@ -179,6 +200,23 @@ void describe_data(const BenchSetup& setup, FaultTracker& faults,
   result.splits.assign(splits.begin(), splits.end());
 }
 
+void doubt_nvjpeg(const BenchSetup& setup, const RunHistory& history,
+                  std::vector<std::string>& doubts) {
+  const DecodeCounts& decoded = history.decoded;
+  if (decoded.offered_to_gpu == 0) return;
+  const loading::DecoderCounters nvjpeg = history.feed->cuda_decoders().counters();
+  // Without a share, the CPU is meant to take the images that nvJPEG has no time for.
+  const std::uint64_t left = setup.devices.gpu_share ? decoded.offered_to_gpu - decoded.on_gpu
+                                                     : nvjpeg.refused + nvjpeg.failed;
+  if (decoded.on_gpu > 0 && left <= decoded.on_gpu) return;
+  doubts.push_back(fmt::format(
+      "nvJPEG decoded less than half of the images that it was offered, so this run mostly "
+      "measured decoding on the CPU. {}, or pass --decode cpu",
+      2 * nvjpeg.failed > left
+          ? fmt::format("Its last failure was: {}. Run `shardcheck --images`", nvjpeg.last_failure)
+          : "Pack again with --images encode"));
+}
+
 /// Adds a doubt for each way in which the run differed from what the demand describes.
 void doubt_realism(const BenchSetup& setup, const RunHistory& history, ReplayResult& result) {
   std::vector<std::string>& doubts = result.doubts;
@@ -203,11 +241,7 @@ void doubt_realism(const BenchSetup& setup, const RunHistory& history, ReplayRes
               "measured. Run `gdscheck -p` to see why"
             : "this version of cuFile does not report whether it read directly into GPU memory");
   }
-  if (setup.devices.decode == Decode::gpu && history.decoded.on_cpu > history.decoded.on_gpu) {
-    doubts.emplace_back(
-        "nvJPEG decoded less than half of the images, so this run mostly measured decoding on the "
-        "CPU. Pack again with --images encode, or pass --decode cpu");
-  }
+  doubt_nvjpeg(setup, history, doubts);
   if (history.has_loaders() && result.cache == Cache::unknown &&
       history.feed->scanned_shards() < history.feed->unindexed_shards()) {
     doubts.emplace_back(
@@ -226,9 +260,8 @@ void doubt_realism(const BenchSetup& setup, const RunHistory& history, ReplayRes
   }
 }
 
-}  // namespace
-
-ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
+ReplayResult replay_once(const ReplayOptions& options, const Runtime& runtime,
+                         const std::string& cufile_refusal) {
   const Workload workload = make_workload(options);
   Job job(runtime);
   FindingLog findings;
@@ -238,7 +271,7 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
   ScanSettings scan = choose_scan_settings(job, engines, set, options.warm);
   const bool may_decode = workload.balance || workload.decode != Decode::none;
   DecodeSet decode_set = may_decode ? take_decode_set(job, scan, set) : DecodeSet();
-  DeviceConfig devices = choose_devices(options, workload, set, decode_set);
+  DeviceConfig devices = choose_devices(options, workload, set, decode_set, cufile_refusal);
   const auto processor = std::make_shared<image::ImageProcessor>(
       ImageOptions{.max_pixels = options.max_pixels}, job.memory_bytes());
   if (!devices.gpus.empty()) scan.enlarge_rings(job);
@@ -270,6 +303,15 @@ ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) {
   }
   result.advice = advise(result, shrinkage);
   return result;
+}
+
+}  // namespace
+
+ReplayResult replay(const ReplayOptions& options, const Runtime& runtime) try {
+  return replay_once(options, runtime, {});
+} catch (const gpu::CuFileError& refusal) {
+  // Any shard may be on a file system that cuFile does not take. That is as if it were missing.
+  return replay_once(options, runtime, refusal.what());
 }
 
 }  // namespace shard

@@ -18,6 +18,9 @@ struct DeviceConfig {
 
   Decode decode = Decode::none;
   std::string why_no_decoding;
+  /// DeviceOptions::gpu_share. It is 1 if a GPU has no JPEG units, where the default would never
+  /// use nvJPEG.
+  std::optional<double> gpu_share;
   bool watches_for_images = false;  ///< Decoding is off, on the guess that there are no images.
 
   std::unique_ptr<gpu::DirectStorage> direct;
@@ -27,8 +30,10 @@ struct DeviceConfig {
 };
 
 /// What is asked for but unavailable becomes a gap or, if there is no demand, an Error.
+/// `cufile_refusal` is empty unless cuFile has been tried already.
 DeviceConfig choose_devices(const ReplayOptions& options, const Workload& workload,
-                            const ShardSet& set, const DecodeSet& decode_set);
+                            const ShardSet& set, const DecodeSet& decode_set,
+                            const std::string& cufile_refusal);
 
 struct BenchSetup {
   Job& job;

@@ -56,13 +56,9 @@ void require_compatible_devices(const ReplayOptions& options) {
   require_usage(!is_host || (!options.gds && options.decode != Decode::gpu),
                 "<{}> needs a GPU, so it cannot be used with <device host>",
                 options.gds ? "gds" : "decode gpu");
-  require_usage(
-      !options.crop ||
-          (!options.gds && options.decode != Decode::none && options.decode != Decode::gpu),
-      "<crop> decodes on the CPU, so it cannot be used with <{}>. Leave out one of the two",
-      options.gds                      ? "gds"
-      : options.decode == Decode::none ? "decode none"
-                                       : "decode gpu");
+  require_usage(!options.crop || (!options.gds && options.decode != Decode::none),
+                "<crop> decodes images, so it cannot be used with <{}>. Leave out one of the two",
+                options.gds ? "gds" : "decode none");
   require_usage(!options.gds || !requests_decoding(options),
                 "<gds> bypasses host memory, but both decoders read their input from host memory. "
                 "Leave out <decode>");

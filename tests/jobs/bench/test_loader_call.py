@@ -220,7 +220,7 @@ def test_merged_results_have_the_call_for_all_ranks(splits, tmp_path):
         ("--crop 0", "at least 1"),
         ("--crop 16385", "from 1 to 16,384"),
         ("--crop 8 --decode none", "cannot be used with --decode none"),
-        ("--crop 8 --decode gpu", "cannot be used with --decode gpu"),
+        ("--crop 8 --decode gpu --device host", "needs a GPU"),
         ("--crop 8 --gds", "cannot be used with --gds"),
         ("--crop 8 --merge", "to the run on each node"),
     ],

@@ -45,6 +45,7 @@ LoaderFeed::LoaderFeed(const BenchSetup& setup, RunHistory& history, FindingLog&
       catalog_(make_catalog()),
       ledger_(catalog_->manifest(), findings) {
   if (catalog_->samples() > 0) choose_plan();
+  if (plan_ && setup.devices.decode == Decode::gpu) cuda_decoders_ = {setup, datasets(), *plan_};
 }
 
 std::shared_ptr<const Catalog> LoaderFeed::make_catalog() {

@@ -5,7 +5,7 @@
 // them, where the scan cannot fill a cache for them.
 #pragma once
 
-#include "jobs/bench/feed/loader_plan.h"
+#include "jobs/bench/feed/cuda_decoders.h"
 #include "jobs/bench/feed/sample_ledger.h"
 #include "jobs/bench/feed/shard_scans.h"
 #include "jobs/bench/run/run.h"
@@ -29,6 +29,7 @@ class LoaderFeed {
   [[nodiscard]] const std::optional<LoaderPlan>& plan() const { return plan_; }
   /// Call only if there is a plan.
   [[nodiscard]] const loading::DatasetList& datasets() const { return datasets_.value(); }
+  [[nodiscard]] const CudaDecoders& cuda_decoders() const { return cuda_decoders_; }
   /// The --memory that emulating every GPU needs, if it needs more than there is.
   [[nodiscard]] std::optional<std::uint64_t> missing_memory() const { return missing_memory_; }
   /// How many shards have no stored index, and how many of those were scanned to build one.
@@ -71,6 +72,7 @@ class LoaderFeed {
   SampleLedger ledger_;
   std::optional<loading::DatasetList> datasets_;
   std::optional<LoaderPlan> plan_;
+  CudaDecoders cuda_decoders_;
   std::optional<std::uint64_t> missing_memory_;
   std::uint64_t first_epoch_ = 0;
   std::uint64_t next_epoch_ = 0;

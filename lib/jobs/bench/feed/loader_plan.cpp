@@ -9,11 +9,11 @@
 namespace shard {
 namespace {
 
-/// Enough to prepare batches for nvJPEG while it decodes others.
-constexpr std::uint64_t max_decoders_per_gpu = 4;
 /// Without a training job: small, so that the first batch comes soon, but work for every thread.
 constexpr std::uint64_t default_batch = 32;
 constexpr std::uint64_t default_batch_per_thread = 4;
+/// With nvJPEG: a full call for each of the CUDA decoder's nvJPEG decoders.
+constexpr std::uint64_t default_gpu_batch = 256;
 /// A rank's samples cannot fill a larger batch than themselves, but its buffer would be reserved.
 constexpr std::uint64_t max_unfilled_batch = 4096;
 /// The limits of shardpack.Loader.
@@ -54,6 +54,8 @@ class LoaderPlanner {
     const std::uint64_t spare =
         std::max(setup_.loader_memory_bytes(), plan.least_bytes) - plan.least_bytes;
     plan.options.memory_bytes = loading::held_bytes(datasets_, plan.options) + (spare / ranks_);
+    plan.pixel_bytes = std::max((spare + plan.least_bytes - held_bytes(plan.options)) / ranks_,
+                                work_bytes_per_thread);
     loading::SamplerOptions& sampler = plan.options.sampler;
     sampler.remainder = remainder_for(datasets_.samples(), ranks_, sampler.batch_size);
     return plan;
@@ -71,11 +73,11 @@ class LoaderPlanner {
   [[nodiscard]] loading::LoaderCoreOptions wanted() const {
     loading::LoaderCoreOptions options;
     const Balance* job = setup_.workload.gpus() > 0 ? &*setup_.workload.balance : nullptr;
-    const std::uint64_t threads = threads_per_rank(setup_, setup_.job.threads(), ranks_);
-    const std::uint64_t batch = job != nullptr ? job->batch
-                                : setup_.devices.decode == Decode::gpu
-                                    ? threads * samples_per_gpu_task
-                                    : std::max(default_batch, default_batch_per_thread * threads);
+    const std::uint64_t threads = threads_per_rank(setup_.job.threads(), ranks_);
+    const std::uint64_t least =
+        setup_.devices.decode == Decode::gpu ? default_gpu_batch : default_batch;
+    const std::uint64_t batch =
+        job != nullptr ? job->batch : std::max(least, default_batch_per_thread * threads);
     // With fewer samples than ranks, every batch is padded to its full size.
     const std::uint64_t most =
         datasets_.samples() < ranks_
@@ -146,6 +148,7 @@ std::optional<loading::DecodeOptions> decode_options(const BenchSetup& setup) {
   if (setup.devices.decode == Decode::none) return std::nullopt;
   loading::DecodeOptions options;
   options.max_pixels = setup.options.max_pixels;
+  options.image.allows_several = true;
   options.pins_memory = false;  // BatchSender has pinned memory of its own
   options.crop.kind = loading::CropPolicy::CropMode::full_size;
   if (!setup.options.crop) return options;
@@ -169,10 +172,8 @@ std::shared_ptr<loading::CpuBatchDecoder> make_loader_decoder(const BenchSetup& 
       loading::CpuDecoderMemory{setup.processor, memory_bytes, setup.job.memory_bytes()});
 }
 
-unsigned threads_per_rank(const BenchSetup& setup, unsigned threads, std::uint64_t ranks) {
-  const std::uint64_t share = divide_up(threads, ranks);
-  return static_cast<unsigned>(
-      setup.devices.decode == Decode::gpu ? std::min(share, max_decoders_per_gpu) : share);
+unsigned threads_per_rank(unsigned threads, std::uint64_t ranks) {
+  return static_cast<unsigned>(divide_up(threads, ranks));
 }
 
 LoaderPlan plan_loaders(const BenchSetup& setup, const loading::DatasetList& datasets,

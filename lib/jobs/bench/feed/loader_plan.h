@@ -13,6 +13,7 @@ struct LoaderPlan {
   loading::LoaderCoreOptions options;  ///< For rank 0, without its threads, engines and decoder.
   std::uint64_t wanted_bytes = 0;      ///< The --memory that `wanted` needs, for all ranks.
   std::uint64_t least_bytes = 0;       ///< The --memory that `options` needs.
+  std::uint64_t pixel_bytes = 0;  ///< What that leaves for the images that one rank is decoding.
   bool fits = false;
 
   [[nodiscard]] std::uint64_t ranks() const { return options.sampler.world_size; }
@@ -29,7 +30,7 @@ std::shared_ptr<loading::CpuBatchDecoder> make_loader_decoder(const BenchSetup& 
                                                               std::uint64_t batch_size);
 
 /// How many of `threads` decode for each of `ranks`.
-unsigned threads_per_rank(const BenchSetup& setup, unsigned threads, std::uint64_t ranks);
+unsigned threads_per_rank(unsigned threads, std::uint64_t ranks);
 
 /// To fit, it lowers the shuffle buffer, then the prefetching, then the batch size, and last gives
 /// up shuffling. `datasets` must have samples.

@@ -136,6 +136,8 @@ std::string spell_call(const BenchSetup& setup, const RunHistory& history,
   std::string text = source_arguments(splits, used.batch_size) +
                      fields_argument(splits, history.decoded, decodes, notes);
   if (decodes) text += decode_arguments(setup.options, history.decoded);
+  if (setup.devices.decode == Decode::gpu) text += R"(, device="cuda")";
+  if (setup.devices.gpu_share) text += fmt::format(", gpu_decode={:.1f}", *setup.devices.gpu_share);
   if (!used.shuffle) text += ", shuffle=False";
   if (used.shuffle_buffer != plan.wanted.sampler.window_samples)
     text += fmt::format(", shuffle_buffer={}", used.shuffle_buffer);
@@ -152,10 +154,6 @@ std::string spell_call(const BenchSetup& setup, const RunHistory& history,
 /// Why no call can exist, and what to do about it.
 Notes obstacles(const BenchSetup& setup, const LoaderFeed& feed) {
   Notes notes;
-  if (setup.devices.decode == Decode::gpu) {
-    notes.emplace_back(
-        "shardpack.Loader cannot decode with nvJPEG. Pass --decode cpu to measure what it can do");
-  }
   if (!setup.set.missing.empty())
     notes.emplace_back("some shards are missing. Restore them from a copy");
   if (feed.unindexed_shards() == 0) return notes;
@@ -212,6 +210,13 @@ void note_differences(const BenchSetup& setup, const RunHistory& history, Notes&
         "with --part, each node read its own shards. In training, the Loader divides the samples "
         "among all {} itself",
         counted(plan.ranks() * part.count, "rank")));
+  }
+  if (setup.devices.gpu_share) {
+    notes.emplace_back(
+        "without a hardware decoder, this run gave all JPEGs to nvJPEG's kernels, as "
+        "gpu_decode=1.0 "
+        "does. In training, those take GPU time from the model, which this run does not measure. "
+        "To measure the Loader's default on this node, pass --decode cpu");
   }
   if (!history.decoded.main_field().empty()) {
     notes.emplace_back(
@@ -278,7 +283,7 @@ void describe_loaders(const BenchSetup& setup, const RunHistory& history, Replay
                      .shuffle = sampler.shuffle,
                      .shuffle_buffer = sampler.window_samples,
                      .prefetch = plan.options.prefetch,
-                     .threads = threads_per_rank(setup, result.tuning.threads, plan.ranks()),
+                     .threads = threads_per_rank(result.tuning.threads, plan.ranks()),
                      .memory_bytes = setup.loader_memory_bytes(),
                      .steps = loading::count_steps(feed.catalog()->samples(), sampler),
                      .first_epoch = feed.first_epoch(),

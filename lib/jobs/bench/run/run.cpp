@@ -102,9 +102,13 @@ class PipelineRun {
   void add_loaders() {
     loading::LoaderCoreOptions options = history_.feed->plan()->options;
     const std::uint64_t ranks = options.sampler.world_size;
-    options.threads = threads_per_rank(setup_, plan_.tuning.threads, ranks);
+    options.threads = threads_per_rank(plan_.tuning.threads, ranks);
     // Each rank has its own thread, at least one that reads, and those that decode.
-    require_threads(ranks * (2 + (options.decode ? options.threads : 0)));
+    std::size_t threads = ranks * (2 + (options.decode ? options.threads : 0));
+    const CudaDecoders& on_gpus = history_.feed->cuda_decoders();
+    for (std::size_t rank = 0; rank < on_gpus.size(); ++rank)
+      threads += on_gpus.of_rank(rank)->sleeping_threads();
+    require_threads(threads);
     engines_ = loading::make_loader_engines(setup_.job.io(), static_cast<unsigned>(ranks));
     const std::uint64_t epoch = history_.feed->begin_run();
     std::shared_ptr<loading::CpuBatchDecoder> on_cpu;

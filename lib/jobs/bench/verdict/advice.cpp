@@ -38,8 +38,7 @@ void on_cores(const ReplayResult& result, Advice& advice) {
             ? "Further augmentation will need more cores."
             : "If you train on crops, measure with --crop. Augmentation will need more cores."));
   }
-  if (decode.falls_short && result.decode == Decode::cpu && result.device == Device::cuda &&
-      !result.crop) {
+  if (decode.falls_short && result.decode == Decode::cpu && result.device == Device::cuda) {
     advice.emplace_back("Try --decode gpu, which decodes on the GPU with nvJPEG.");
   }
   const Stage& verify = stage_named(result, "verify");

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/wording.h"
+#include "jobs/bench/feed/loader_feed.h"
 
 namespace shard {
 namespace {
@@ -36,11 +37,12 @@ std::string describe_reading(const BenchSetup& setup, bool direct_refused, bool 
           : fmt::format("{} x {} blocks x {} KiB", counted(setup.rings(result.tuning), "reader"),
                         result.tuning.depth, result.tuning.block_bytes >> 10);
   if (setup.devices.direct) {
-    return fmt::format("cuFile, {}, {}",
-                       !gds_direct   ? "not known to be direct"
-                       : *gds_direct ? "direct to the GPU"
-                                     : "through host memory (compatibility mode)",
-                       rings);
+    return fmt::format(
+        "cuFile, {}, {}{}",
+        !gds_direct   ? "not known to be direct"
+        : *gds_direct ? "direct to the GPU"
+                      : "through host memory (compatibility mode)",
+        setup.devices.direct->has_unregistered_buffers() ? "unregistered buffers, " : "", rings);
   }
   return fmt::format("{}, {}, {}", setup.scan.engine->name(),
                      !setup.scan.bypass_cache ? "from memory"
@@ -56,25 +58,31 @@ std::string describe_verifying(const BenchSetup& setup) {
              : "all headers parsed, but no checksums compared (there is no manifest)";
 }
 
-std::string describe_decoding(const DeviceConfig& devices, const DecodeCounts& counts,
+std::string describe_decoding(const DeviceConfig& devices, const RunHistory& history,
                               const ReplayResult& result) {
+  const DecodeCounts& counts = history.decoded;
   if (devices.decode == Decode::none) return devices.why_no_decoding;
   if (counts.total() == 0) return "no image was found";
-  if (devices.decode == Decode::cpu) {
-    return fmt::format(
-        "to {}, on {}",
-        result.crop ? fmt::format("random crops of {0} x {0}", *result.crop) : "full-size RGB",
-        counted(result.tuning.threads, "CPU thread"));
+  const std::string output =
+      result.crop ? fmt::format("random crops of {0} x {0}", *result.crop) : "full-size RGB";
+  if (history.feed->cuda_decoders().size() == 0)
+    return fmt::format("to {}, on {}", output, counted(result.tuning.threads, "CPU thread"));
+  const loading::DecoderCounters nvjpeg = history.feed->cuda_decoders().counters();
+  std::string text =
+      fmt::format("to {}, by {}. The CPU decoded {} of {}", output, nvjpeg.jpeg.description,
+                  with_commas(counts.on_cpu), counted(counts.total(), "image"));
+  if (nvjpeg.failed > 0) {
+    text += fmt::format(". nvJPEG failed on {} (last with: {})", with_commas(nvjpeg.failed),
+                        nvjpeg.last_failure);
   }
-  return fmt::format("nvJPEG {}, {} of {} fell back to the CPU",
-                     counts.on_hardware ? "on the hardware decoder" : "without a hardware decoder",
-                     with_commas(counts.on_cpu), counted(counts.total(), "image"));
+  return text;
 }
 
 std::string describe_copying(const DeviceConfig& devices) {
   if (devices.gpus.empty()) return devices.why_no_gpu;
-  return fmt::format("{}checksummed on {}", devices.direct ? "" : "pinned, asynchronous, ",
-                     counted(devices.gpus.size(), "GPU"));
+  return fmt::format("{}checksummed on {}{}", devices.direct ? "" : "pinned, asynchronous, ",
+                     counted(devices.gpus.size(), "GPU"),
+                     devices.decode == Decode::gpu ? ", except for the images" : "");
 }
 
 Rate in_samples_of(double sample_bytes, double bytes_per_second) {
@@ -99,7 +107,7 @@ void describe_stages(const BenchSetup& setup, const RunHistory& history,
              seconds.read};
   Stage verify{"verify", true, describe_verifying(setup), seconds.verify};
   Stage decode{"decode", history.decoded.total() > 0,
-               describe_decoding(setup.devices, history.decoded, result), seconds.decode};
+               describe_decoding(setup.devices, history, result), seconds.decode};
   Stage copy{"gpu_copy", !setup.devices.gpus.empty(), describe_copying(setup.devices),
              seconds.gpu_copy};
   Stage together{"together", true,
