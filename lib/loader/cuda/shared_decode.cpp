@@ -43,18 +43,18 @@ void SharedDecode::decode(LoadedBatch& batch, std::size_t first, std::size_t cou
 }
 
 /// Reads only what decoding leaves unchanged, since the sample may be another thread's.
-std::optional<std::size_t> SharedDecode::jpeg_of(const SampleRef& ref) const {
+std::optional<std::size_t> SharedDecode::image_of(const SampleRef& ref) const {
   const Chunk& chunk = *ref.chunk;
   chunk.is_read.get();
   if (chunk.faults.contains(ref.sample)) return std::nullopt;
-  const std::optional<std::size_t> member = find_image(*chunk.catalog, chunk.shard, *chunk.index,
-                                                       ref.sample, tools_.resources->options.image);
-  if (!member || sniff_image(chunk.content(*member)) != ImageFormat::jpeg) return std::nullopt;
-  return member;
+  return find_image(*chunk.catalog, chunk.shard, *chunk.index, ref.sample,
+                    tools_.resources->options.image);
 }
 
 bool SharedDecode::is_in_gpu_share(const SampleRef& ref) const {
-  return Rng{ref.seed(), 1}.between(0, 1) < tools_.options.gpu_share && jpeg_of(ref);
+  if (Rng{ref.seed(), 1}.between(0, 1) >= tools_.options.gpu_share) return false;
+  const std::optional<std::size_t> member = image_of(ref);
+  return member && sniff_image(ref.chunk->content(*member)) == ImageFormat::jpeg;
 }
 
 void SharedDecode::use_gpu(LoadedBatch& batch, JpegUnits::DecoderLoan decoder) {
@@ -98,9 +98,10 @@ SharedDecode::TakenJpegs SharedDecode::take_jpegs(LoadedBatch& batch, gpu::GpuJp
     if (i >= batch.samples.size()) break;
     SampleRef& ref = batch.samples[i];
     if (options.gpu_share ? !is_in_gpu_share(ref) : is_taken_[i].load()) continue;
-    const std::optional<std::size_t> member = jpeg_of(ref);
+    const std::optional<std::size_t> member = image_of(ref);
+    if (!member) continue;
     const std::optional<gpu::JpegFile> file =
-        member ? screen_for_gpu(ref.chunk->content(*member), max_pixels) : std::nullopt;
+        screen_for_gpu(ref.chunk->content(*member), max_pixels);
     if (!file || file->aligned_bytes() > options.scratch_bytes || !decoder.accepts(*file)) {
       ++tools_.tally->refused;
       // Without a share, the sample's own task takes it.

@@ -52,7 +52,7 @@ class SharedDecode {
 
   /// Returns whether the caller is the first to take the sample.
   bool take(std::size_t sample) { return !is_taken_[sample].exchange(true); }
-  [[nodiscard]] std::optional<std::size_t> jpeg_of(const SampleRef& ref) const;
+  [[nodiscard]] std::optional<std::size_t> image_of(const SampleRef& ref) const;
   [[nodiscard]] bool is_in_gpu_share(const SampleRef& ref) const;
   void use_gpu(LoadedBatch& batch, JpegUnits::DecoderLoan decoder);
   TakenJpegs take_jpegs(LoadedBatch& batch, gpu::GpuJpegDecoder& decoder,
