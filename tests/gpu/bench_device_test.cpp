@@ -65,11 +65,18 @@ TEST_CASE("nvJPEG takes plain JPEGs, and libjpeg decodes or condemns the rest", 
                            "bad_zero_middle.jpg"}) {
     files[name] = test_image(name);
   }
-  const ReplayResult result = replay(PackedDataset(files).options(Decode::gpu));
+  const PackedDataset packed(files);
+  ReplayOptions options = packed.options(Decode::gpu);
+  if (GENERATE(false, true)) options.crop = 32;
+  const ReplayResult result = replay(options);
   CHECK(result.decode == Decode::gpu);
   CHECK(result.samples == 22);
   CHECK(result.corrupt_samples == 2);
-  CHECK(stage_of(result, "decode").detail.ends_with("4 of 24 images fell back to the CPU"));
+  // The CPU may take any of the others too, before nvJPEG has seen them.
+  const std::string& detail = stage_of(result, "decode").detail;
+  CAPTURE(detail);
+  CHECK(detail.find(", by nvJPEG") != std::string::npos);
+  CHECK(detail.ends_with(" of 24 images"));
 }
 #endif
 

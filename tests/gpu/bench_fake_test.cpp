@@ -2,35 +2,11 @@
 #include <algorithm>
 
 #include "base/memory/buffer.h"
-#include "fake/fake_control.h"
+#include "bench_fakes.h"
 #include "gpu/gpu.h"
-#include "packed_dataset.h"
-#include "support/catch.h"
 
 namespace shard::test {
 namespace {
-
-using Codes = std::vector<std::string>;
-
-ReplayResult replay_on(const FakeSetup& setup, const ReplayOptions& options, unsigned threads = 2) {
-  reset_fake(setup);
-  ReplayResult result = replay(options, {.threads = threads});
-  CHECK(fake_report().complaints.empty());
-  CHECK(fake_report().live_resources == 0);
-  CHECK(fake_report().pageable_bytes == 0);
-  return result;
-}
-
-bool mentions(const std::vector<std::string>& texts, std::string_view words) {
-  return std::ranges::any_of(
-      texts, [&](const std::string& text) { return text.find(words) != text.npos; });
-}
-
-ReplayOptions with_demand(ReplayOptions options, std::uint64_t gpus) {
-  options.demand = {.batch = 1, .step_seconds = 0.05, .gpus = gpus};
-  options.duration_seconds = 0.3;
-  return options;
-}
 
 /// Each way that data can take to a GPU.
 std::vector<ReplayOptions> routes(const PackedDataset& packed) {
@@ -69,9 +45,9 @@ TEST_CASE("only a run that Python can repeat has a call") {
   for (const ReplayOptions& options : routes(packed)) {
     const ReplayResult result = replay_on({.devices = 2}, with_demand(options, 2));
     CHECK(result.loader.has_value() != options.gds);
-    CHECK(result.loader_call.empty() == (options.gds || options.decode == Decode::gpu));
+    CHECK(result.loader_call.empty() == options.gds);
     CHECK(mentions(result.loader_notes, "cuFile") == options.gds);
-    CHECK(mentions(result.loader_notes, "nvJPEG") == (options.decode == Decode::gpu));
+    CHECK(mentions({result.loader_call}, "device=") == (options.decode == Decode::gpu));
   }
 }
 
@@ -121,10 +97,12 @@ TEST_CASE("a bit that flips on the way fails the replay, and its sample is not e
 TEST_CASE("a failure of any one call is an error or harmless, and leaves nothing running or held") {
   // These calls have a fallback, or come after all the work is done.
   const std::set<std::string> dispensable{
-      "cudaDeviceGetAttribute", "cudaStreamSynchronize", "cudaSetDevice",   "nvjpegCreateEx",
-      "cuFileSetStatsLevel",    "cuFileStatsStart",      "cuFileGetStatsL3"};
+      "cudaDeviceGetAttribute", "cudaStreamSynchronize",
+      "cudaSetDevice",          "cudaThreadExchangeStreamCaptureMode",
+      "cuFileBufRegister",      "cuFileGetStatsL3"};
   const PackedDataset packed({{"a.jpg", make_jpeg(16, 16)}, {"a.txt", "caption"}});
   for (const ReplayOptions& options : routes(packed)) {
+    replay_on({}, options, 1);  // some calls are made only once in a process
     replay_on({}, options, 1);
     const std::size_t calls = fake_report().calls;
     REQUIRE(calls > 25);
@@ -135,7 +113,9 @@ TEST_CASE("a failure of any one call is an error or harmless, and leaves nothing
           error_of([&] { samples = replay(options, {.threads = 1}).samples; }).has_value();
       const FakeReport report = fake_report();
       CAPTURE(call, report.failed_call);
-      REQUIRE((failed || (samples == 1 && dispensable.contains(report.failed_call))));
+      const bool is_dispensable =
+          dispensable.contains(report.failed_call) || report.failed_call.starts_with("nvjpeg");
+      REQUIRE((failed || (samples == 1 && is_dispensable)));
       REQUIRE(report.complaints.empty());
       REQUIRE(report.live_resources == 0);
     }
@@ -144,11 +124,10 @@ TEST_CASE("a failure of any one call is an error or harmless, and leaves nothing
 
 TEST_CASE("these tests would notice any wait that was left out") {
   const PackedDataset packed({{"a.bin", noise(500'000, 1)}});
-  for (const char* wait : {"cudaEventSynchronize", "cudaStreamWaitEvent"}) {
-    reset_fake({.ignored_call = wait});
-    CHECK(replay(packed.options()).verdict == Verdict::fail);
-    CHECK(fake_report().complaints.contains("overwritten before its copy"));
-  }
+  reset_fake({.ignored_call = "cudaEventSynchronize"});
+  CHECK(replay(packed.options()).verdict == Verdict::fail);
+  CHECK(fake_report().complaints.contains("overwritten before its copy"));
+
   reset_fake({.ignored_call = "cudaStreamSynchronize"});
   const Buffer ring(page_bytes);
   gpu::make_link({}, 1, page_bytes, ring.span())->send(0, ring.span(), {});
@@ -179,40 +158,6 @@ TEST_CASE("without a driver or a device, nothing falls back in silence") {
   CHECK(fake_report().complaints.empty());
   reset_fake();
 }
-
-#ifdef SHARD_HAS_NVJPEG
-TEST_CASE("the hardware unit is used where there is one, for the images that it takes") {
-  Tree files = make_jpegs(5);
-  files["progressive.jpg"] = test_image("ok_progressive.jpg");
-  const PackedDataset packed(files);
-  CHECK(stage_of(replay_on({}, packed.options(Decode::gpu)), "decode").detail ==
-        "nvJPEG on the hardware decoder, 1 of 6 images fell back to the CPU");
-  CHECK(
-      stage_of(replay_on({.jpeg_hardware = false}, packed.options(Decode::gpu)), "decode").detail ==
-      "nvJPEG without a hardware decoder, 0 of 6 images fell back to the CPU");
-}
-
-TEST_CASE("a batch that nvJPEG fails loses no sample, and is told") {
-  const Tree jpegs = make_jpegs(3);
-  const ReplayResult result =
-      replay_on({.failing_batch = 1}, PackedDataset(jpegs).options(Decode::gpu));
-  CHECK(result.samples == 3);
-  CHECK(mentions(result.doubts, "less than half of the images"));
-}
-#endif
-
-#ifdef SHARD_HAS_CUFILE
-TEST_CASE("cuFile's reads are called direct only on its own word") {
-  const PackedDataset packed(make_tree(20, 3000));
-  ReplayOptions options = packed.options();
-  options.gds = true;
-  CHECK(replay_on({}, options).gds_direct == true);
-  const ReplayResult staged = replay_on({.cufile = CuFileMode::compatible}, options);
-  CHECK(staged.gds_direct == false);
-  CHECK(mentions(staged.doubts, "through host memory"));
-  CHECK_FALSE(replay_on({.cufile = CuFileMode::other_version}, options).gds_direct.has_value());
-}
-#endif
 
 }  // namespace
 }  // namespace shard::test

@@ -36,6 +36,7 @@ PackedDataset::PackedDataset(const Tree& files, std::uint64_t shards) {
   save(folder_ / "in", files);
   pack({.sources = {folder_ / "in"},
         .output = folder_ / "ds",
+        .compound_fields = {"depth.jpg"},
         .images = {.mode = ImageMode::trust},
         .shards = shards});
 }

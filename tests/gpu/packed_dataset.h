@@ -15,7 +15,7 @@ std::string test_image(std::string_view name);
 /// `count` JPEGs, 64 pixels high and 100 to 99 + `count` wide.
 Tree make_jpegs(std::uint32_t count);
 
-/// The images are packed without validation.
+/// The images are packed without validation. `a.depth.jpg` belongs to the sample `a`.
 class PackedDataset {
  public:
   explicit PackedDataset(const Tree& files, std::uint64_t shards = 1);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/message.h"
 #include "base/wording.h"
 
 namespace shard {
@@ -25,6 +26,12 @@ CudaDecoders::CudaDecoders(const BenchSetup& setup, const loading::DatasetList& 
     options.device = {.device = gpu.number, .gpu_share = setup.devices.gpu_share};
     loading::LoadedBatch empty;  // a decoder starts at its first batch
     decoders_.emplace_back(loading::make_cuda_decoder(options, limits))->allocate(empty, {});
+    // A Loader would go on without nvJPEG, which is not what was to be measured.
+    const loading::JpegStatus jpeg = decoders_.back()->counters().jpeg;
+    if (jpeg.uses_hardware || setup.devices.gpu_share) continue;
+    throw make_error(ErrorKind::io, {},
+                     message("on GPU {}, {}. Pass <decode cpu> to decode on the CPU instead",
+                             gpu.number, jpeg.obstacle.empty() ? jpeg.description : jpeg.obstacle));
   }
 }
 
