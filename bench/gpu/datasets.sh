@@ -6,6 +6,7 @@
 #   kinds    a dataset with every kind of JPEG, and other formats under that name
 set -eu
 mkdir -p "$1/files/0" "$1/copies"
+shardpack pack "$2" -o "$1/kinds" --include '*.jpg' --exclude 'bad_*' --shards 1
 if [ -z "${3:-}" ]; then
   make_demo_images "$1/files/0" 512
   echo "figure: images = generated"
@@ -23,6 +24,5 @@ fi
 cores=$(nproc)
 shards=$((cores < 16 ? 16 : cores > 64 ? 64 : cores))
 for class in $(seq $((shards / 2 - 1))); do cp -al "$1/files/0" "$1/files/$class"; done
-shardpack pack "$1/files" -o "$1/photos" --labels dirs --shards $shards
+shardpack pack "$1/files" -o "$1/photos" --labels dirs --shards $shards --max-skipped 90%
 for copy in $(seq 16); do cp -al "$1/photos" "$1/copies/$copy"; done
-shardpack pack "$2" -o "$1/kinds" --include '*.jpg' --exclude 'bad_*' --shards 1

@@ -69,11 +69,9 @@ for mode in none cpu gpu 'cpu --crop 224' 'gpu --crop 224'; do
 done
 
 # cuFile comes last, since it may crash or hang where its kernel module is missing.
+step cufile 14 'shardbench --gds' sh "$scripts/gds.sh" "$memory/photos" "$disk"
+unavailable=$why_skipped
 step cufile 12 'C++ tests of cuFile' gpu_tests -d yes '[cufile]'
-# shellcheck disable=SC2016 # for the inner shell
-step cufile 14 'shardbench --gds' sh -c \
-  'cp -r "$0" "$1" && exec shardbench "$1" --device cuda --gds --stages --duration 2s' \
-  "$memory/photos" "$disk/on-disk"
 if [ -s "$CUFILE_LOGFILE_PATH" ]; then
   { echo "=== cuFile's own log" && tail -c 100000 "$CUFILE_LOGFILE_PATH"; } >>"$results/cufile.log"
 fi

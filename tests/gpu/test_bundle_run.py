@@ -102,7 +102,7 @@ def test_the_table_gives_each_target_and_the_back_end(bundle):
     assert [target["ratio"] for target in bundle.report["targets"]] == [0.8998, 3, None]
     assert bundle.report["figures"]["replay GB/s"] == 44.99
     assert next(iter(bundle.steps)) == "host"
-    assert list(bundle.steps)[-2:] == ["C++ tests of cuFile", "shardbench --gds"]
+    assert list(bundle.steps)[-2:] == ["shardbench --gds", "C++ tests of cuFile"]
 
 
 @pytest.mark.parametrize(("shardcheck", "code"), [("", 77), ("exit 1", 1)])
@@ -119,6 +119,18 @@ def test_without_the_right_python_its_steps_say_why(bundle):
     bundle.replace(python3="echo Python 3.9.1", python="exit 127", **{"python3.12": "exit 127"})
     bundle.run(expect=0)
     assert "python3 is Python 3.9.1" in bundle.with_status("skipped")["Python: pixels"]
+
+
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [("--gds could not be measured: no udev", "skipped"), ("CUDA could not copy", "failed")],
+)
+def test_only_a_refusal_by_cufile_is_no_failure(bundle, error, status):
+    bundle.replace(shardbench=f"case $* in *--gds*) echo 'shardbench: {error}' >&2; exit 2; esac")
+    bundle.run(expect=int(status == "failed"))
+    assert bundle.steps["shardbench --gds"]["status"] == status
+    assert ("C++ tests of cuFile" in bundle.with_status("skipped")) == (status == "skipped")
+    assert error in (bundle.results / "cufile.log").read_text()
 
 
 def test_the_run_goes_on_after_failures_crashes_and_floods(bundle):
