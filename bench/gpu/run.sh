@@ -65,7 +65,7 @@ done
 for mode in none cpu gpu 'cpu --crop 224' 'gpu --crop 224'; do
   # shellcheck disable=SC2086 # several options
   step speed 8 "shardbench --decode $mode" \
-    shardbench "$memory/photos" --device cuda --decode $mode --stages --duration 2s
+    shardbench "$memory/photos" --device cuda --decode $mode --stages --warm-up 2s --duration 2s
 done
 
 # cuFile comes last, since it may crash or hang where its kernel module is missing.
