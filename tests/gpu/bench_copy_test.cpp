@@ -19,15 +19,12 @@ TEST_CASE("a block costs one copy, one kernel, one event and one wait") {
   const std::map<std::string, std::size_t> one_pass = fake_report().calls_by_name;
   options.repeats = 2;
   replay_on({}, options);
-  std::map<std::string, std::size_t> added;
-  for (const auto& [name, calls] : fake_report().calls_by_name) {
-    if (calls != one_pass.at(name)) added[name] = calls - one_pass.at(name);
-  }
-  CHECK(added == std::map<std::string, std::size_t>{{"cudaSetDevice", blocks},
-                                                    {"cudaMemcpyAsync", blocks},
-                                                    {"launch_checksums", blocks},
-                                                    {"cudaEventRecord", blocks},
-                                                    {"cudaEventSynchronize", blocks}});
+  std::vector<std::string> for_each_block;
+  for (const auto& [name, calls] : fake_report().calls_by_name)
+    for_each_block.insert(for_each_block.end(), divide_up(calls - one_pass.at(name), blocks), name);
+  CHECK(for_each_block == std::vector<std::string>{"cudaEventRecord", "cudaEventSynchronize",
+                                                   "cudaMemcpyAsync", "cudaSetDevice",
+                                                   "launch_checksums"});
 }
 
 TEST_CASE("blocks for a GPU are as large as the memory allows, unless their size is given") {
