@@ -78,6 +78,15 @@ TEST_CASE("nvJPEG takes plain JPEGs, and libjpeg decodes or condemns the rest", 
   CHECK(detail.find(", by nvJPEG") != std::string::npos);
   CHECK(detail.ends_with(" of 24 images"));
 }
+
+TEST_CASE("nvJPEG decodes every plain JPEG that it sees before the CPU does", "[nvjpeg]") {
+  // Four samples are one task, which offers them to nvJPEG first.
+  const ReplayResult result = replay(PackedDataset(make_jpegs(4)).options(Decode::gpu));
+  const std::string& detail = stage_of(result, "decode").detail;
+  CAPTURE(detail);
+  CHECK(detail.ends_with("The CPU decoded 0 of 4 images"));
+  CHECK(result.doubts.empty());
+}
 #endif
 
 #ifdef SHARD_HAS_CUFILE
