@@ -12,6 +12,8 @@ struct JpegTuning {
   std::size_t batch_images = 60;
   /// nvJPEG's own memory is allocated at the start for images of this side. 0 leaves that out.
   int preallocated_side = 512;
+  /// nvJPEG gets an allocator that frees nothing, since freeing waits for the whole device.
+  bool keeps_memory = true;
   bool is_strict = false;  ///< Sets NVJPEG_FLAGS_BITSTREAM_STRICT.
   bool allows_hardware = true;
 };

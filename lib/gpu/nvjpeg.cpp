@@ -7,6 +7,7 @@
 #include "gpu/jpeg_decoder.h"
 #include "gpu/kernel.h"
 #include "gpu/library.h"
+#include "gpu/nvjpeg_memory.h"
 #include "gpu/runtime.h"
 
 namespace shard::gpu {
@@ -15,6 +16,7 @@ namespace {
 struct NvjpegApi {
   Library library{fmt::format("libnvjpeg.so.{}", NVJPEG_VER_MAJOR), "nvjpegCreateEx", "nvjpeg"};
   SHARD_IMPORT(nvjpegCreateEx);
+  SHARD_IMPORT(nvjpegCreateExV2);
   SHARD_IMPORT(nvjpegDestroy);
   SHARD_IMPORT(nvjpegGetHardwareDecoderInfo);
   SHARD_IMPORT(nvjpegJpegStateCreate);
@@ -83,12 +85,15 @@ const unsigned char* data_of(const JpegFile& file) {
   return reinterpret_cast<const unsigned char*>(file.content.data());
 }
 
+using DeviceBuffers = NvjpegMemory<cudaMalloc, cudaFree>;
+using PinnedBuffers = NvjpegMemory<cudaMallocHost, cudaFreeHost>;
+
 class NvJpegDecoder final : public GpuJpegDecoder {
  public:
   /// The GPU must be the current device.
   NvJpegDecoder(const Gpu& gpu, const JpegTuning& tuning)
       : gpu_(gpu),
-        batch_images_(tuning.batch_images),
+        batch_images_(std::max<std::size_t>(tuning.batch_images, 1)),
         host_marks_(gpu, batch_images_),
         marks_(allocate(batch_images_ * sizeof(MarkedImage))) {
     open_back_end(tuning);
@@ -97,12 +102,10 @@ class NvJpegDecoder final : public GpuJpegDecoder {
     nvjpegJpegState_t state = nullptr;
     require(nvjpeg().nvjpegJpegStateCreate(handle_.get(), &state), "create a decoder state");
     state_.reset(state);
-    nvjpegJpegStream_t parser = nullptr;
-    require(nvjpeg().nvjpegJpegStreamCreate(handle_.get(), &parser), "create a parser");
-    parser_.reset(parser);
-    // Without this, mixed sizes make nvJPEG free and allocate over and over. A failure only costs
-    // that time.
-    if (const int side = tuning.preallocated_side; side > 0 && is_success(prepare(batch_images_))) {
+    require(renew_parser(), "create a parser");
+    // Without this, mixed sizes make the hardware back end free and allocate over and over. A
+    // failure only costs that time.
+    if (const int side = tuning.preallocated_side; side > 0 && back_end_.hardware_cores > 0) {
       nvjpeg().nvjpegDecodeBatchedPreAllocate(handle_.get(), state, static_cast<int>(batch_images_),
                                               side, side, NVJPEG_CSS_444, NVJPEG_OUTPUT_RGBI);
     }
@@ -119,8 +122,11 @@ class NvJpegDecoder final : public GpuJpegDecoder {
     unsigned width = 0;
     unsigned height = 0;
     if (!is_success(nvjpeg().nvjpegJpegStreamParse(handle_.get(), data_of(file),
-                                                   file.content.size(), 0, 0, parser_.get())) ||
-        !is_success(nvjpeg().nvjpegJpegStreamGetFrameDimensions(parser_.get(), &width, &height)) ||
+                                                   file.content.size(), 0, 0, parser_.get()))) {
+      renew_parser();  // up to nvJPEG 13.2, a failure can spoil it for later files
+      return false;
+    }
+    if (!is_success(nvjpeg().nvjpegJpegStreamGetFrameDimensions(parser_.get(), &width, &height)) ||
         width != file.width || height != file.height) {
       return false;
     }
@@ -152,6 +158,8 @@ class NvJpegDecoder final : public GpuJpegDecoder {
       queue_copy(marks_.get(), host_marks_.data(), files.size() * sizeof(MarkedImage),
                  cudaMemcpyHostToDevice, stream);
     });
+    device_memory_.reclaim();
+    pinned_memory_.reclaim();
     nvjpegStatus_t status = prepare(files.size());
     stream_.run([&](cudaStream_t stream) {
       if (is_success(status)) {
@@ -178,7 +186,9 @@ class NvJpegDecoder final : public GpuJpegDecoder {
     const auto create = [&](nvjpegBackend_t back_end) {
       nvjpegHandle_t handle = nullptr;
       const nvjpegStatus_t status =
-          nvjpeg().nvjpegCreateEx(back_end, nullptr, nullptr, flags, &handle);
+          tuning.keeps_memory ? nvjpeg().nvjpegCreateExV2(back_end, &device_allocator_,
+                                                          &pinned_allocator_, flags, &handle)
+                              : nvjpeg().nvjpegCreateEx(back_end, nullptr, nullptr, flags, &handle);
       if (is_success(status)) handle_.reset(handle);
       return status;
     };
@@ -194,6 +204,14 @@ class NvJpegDecoder final : public GpuJpegDecoder {
       return;
     }
     require(create(NVJPEG_BACKEND_GPU_HYBRID), "start");
+  }
+
+  /// After a failure, the old parser stays.
+  nvjpegStatus_t renew_parser() {
+    nvjpegJpegStream_t parser = nullptr;
+    const nvjpegStatus_t status = nvjpeg().nvjpegJpegStreamCreate(handle_.get(), &parser);
+    if (is_success(status)) parser_.reset(parser);
+    return status;
   }
 
   /// Needed before each batch, since the size varies and a failure spoils the state.
@@ -213,6 +231,12 @@ class NvJpegDecoder final : public GpuJpegDecoder {
   std::size_t batch_images_;
   JpegBackEnd back_end_;
   std::string last_failure_;
+  DeviceBuffers device_memory_;
+  PinnedBuffers pinned_memory_;
+  nvjpegDevAllocatorV2_t device_allocator_{DeviceBuffers::take, DeviceBuffers::give_back,
+                                           &device_memory_};
+  nvjpegPinnedAllocatorV2_t pinned_allocator_{PinnedBuffers::take, PinnedBuffers::give_back,
+                                              &pinned_memory_};
   Owned<nvjpegHandle, destroy_handle> handle_;
   Owned<nvjpegJpegState, destroy_state> state_;
   Owned<nvjpegJpegStream, destroy_parser> parser_;

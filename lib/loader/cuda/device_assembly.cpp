@@ -44,7 +44,7 @@ AssemblyResources::AssemblyResources(const gpu::Gpu& on, const DecodeOptions& de
   if (limits.has_labels) outputs.reserve(label_bytes(), blocks);
   if (options.is_full_size()) return;
   outputs.reserve(output_bytes(), blocks);
-  uploads.reserve(upload_bytes(), std::min<std::size_t>(limits.queued_batches, 2));
+  uploads.reserve(upload_bytes(), limits.queued_batches);
 }
 
 std::size_t AssemblyResources::output_bytes() const {
@@ -179,7 +179,9 @@ void copy_on_device(AssemblyResources& resources, const DeviceBatch& from, std::
   const DeviceSlots& in = from.samples[source];
   DeviceSlots& out = to.samples[target];
   if (options.is_full_size()) {
-    const auto [block, data] = resources.outputs.take(block_size(full_size_bytes(options, size)));
+    // The caller has no timeout here, so it must not wait for the program's streams.
+    const auto [block, data] =
+        resources.outputs.take(block_size(full_size_bytes(options, size)), false);
     out = {block, data, data + aligned(options.format.bytes(size))};
   }
   constexpr cudaMemcpyKind kind = cudaMemcpyDeviceToDevice;

@@ -2,10 +2,8 @@
 #include "loader/cuda/device_pool.h"
 
 #include <algorithm>
-#include <chrono>
 #include <list>
 #include <mutex>
-#include <thread>
 
 namespace shard::loading {
 namespace {
@@ -24,18 +22,10 @@ bool is_capturing(cudaStream_t stream) {
 
 }  // namespace
 
+/// Destruction leaves the wait to cudaFree(), since the program may have destroyed its streams.
 class DevicePool::PooledMemory {
  public:
   explicit PooledMemory(std::size_t bytes) : bytes_(bytes), memory_(gpu::allocate(bytes)) {}
-  PooledMemory(const PooledMemory&) = delete;
-  PooledMemory& operator=(const PooledMemory&) = delete;
-  ~PooledMemory() {
-    try {
-      while (!record_last_use()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      wait_for_last_use();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): cudaFree() waits for the device too
-    }
-  }
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(memory_.get()); }
@@ -126,14 +116,15 @@ void DevicePool::reserve(std::size_t bytes, std::size_t blocks) {
   for (; blocks > 0; --blocks) state_->released.push_back(make_on_gpu<PooledMemory>(gpu_, bytes));
 }
 
-LentMemory DevicePool::take(std::size_t bytes) {
-  std::shared_ptr<PooledMemory> memory = take_released(bytes);
+LentMemory DevicePool::take(std::size_t bytes, bool may_wait) {
+  std::shared_ptr<PooledMemory> memory = take_released(bytes, may_wait);
   if (!memory) memory = make_on_gpu<PooledMemory>(gpu_, bytes);
   memory->wait_for_last_use();
   return {std::make_shared<LentBlock>(memory, gpu_.number, state_), memory->data()};
 }
 
-std::shared_ptr<DevicePool::PooledMemory> DevicePool::take_released(std::size_t bytes) {
+std::shared_ptr<DevicePool::PooledMemory> DevicePool::take_released(std::size_t bytes,
+                                                                    bool may_wait) {
   const std::scoped_lock lock(state_->mutex);
   std::list<std::shared_ptr<PooledMemory>>& released = state_->released;
   std::vector<decltype(released.begin())> fitting;
@@ -142,7 +133,8 @@ std::shared_ptr<DevicePool::PooledMemory> DevicePool::take_released(std::size_t 
     if ((*memory)->record_last_use() && (*memory)->bytes() == bytes) fitting.push_back(memory);
   }
   auto chosen = std::ranges::find_if(fitting, [](auto memory) { return (*memory)->is_unused(); });
-  if (chosen == fitting.end() && fitting.size() >= max_busy_blocks) chosen = fitting.begin();
+  if (chosen == fitting.end() && may_wait && fitting.size() >= max_busy_blocks)
+    chosen = fitting.begin();
   if (chosen == fitting.end()) return nullptr;
   std::shared_ptr<PooledMemory> memory = std::move(**chosen);
   released.erase(*chosen);

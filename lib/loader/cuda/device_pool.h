@@ -24,14 +24,15 @@ class DevicePool {
   /// Allocates now, before the program's own allocator has taken all the memory.
   void reserve(std::size_t bytes, std::size_t blocks);
   /// A block that no stream uses any more. Only blocks of the same size are reused.
-  LentMemory take(std::size_t bytes);
+  /// Unless it `may_wait`, it allocates instead.
+  LentMemory take(std::size_t bytes, bool may_wait = true);
 
  private:
   class PooledMemory;
   class LentBlock;
   struct State;
 
-  std::shared_ptr<PooledMemory> take_released(std::size_t bytes);
+  std::shared_ptr<PooledMemory> take_released(std::size_t bytes, bool may_wait);
 
   gpu::Gpu gpu_;
   std::shared_ptr<State> state_;

@@ -26,9 +26,9 @@ int& entered_device() {
 
 void enter_gpu(const gpu::Gpu& gpu) {
   if (entered_device() == gpu.number) return;
+  gpu::select(gpu);  // first, since any other call could create a context on device 0
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   gpu::require(cudaThreadExchangeStreamCaptureMode(&mode), "set a thread's capture mode");
-  gpu::select(gpu);
   entered_device() = gpu.number;
 }
 

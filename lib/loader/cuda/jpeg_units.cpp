@@ -14,6 +14,18 @@ namespace {
 constexpr std::size_t suspect_zeros = 64;
 /// Past this many blocks, images are cropped at once instead of waiting for their batch's kernel.
 constexpr std::size_t max_kept_blocks = 8;
+/// Each block of 64 pixels takes a bit at least, so a header that claims more is false.
+constexpr std::uint64_t max_pixels_per_byte = 256;
+
+/// Grey, 4:4:4, 4:2:2, 4:4:0 or 4:2:0, which every back end takes.
+bool has_usual_sampling(std::span<const jpeg::FrameComponent> components) {
+  const auto is_single = [](const jpeg::FrameComponent& component) {
+    return component.horizontal == 1 && component.vertical == 1;
+  };
+  if (components.size() == 1) return is_single(components[0]);
+  return components[0].horizontal <= 2 && components[0].vertical <= 2 &&
+         std::ranges::all_of(components.subspan(1), is_single);
+}
 
 }  // namespace
 
@@ -27,23 +39,31 @@ std::optional<gpu::JpegFile> screen_for_gpu(std::string_view file, std::uint64_t
   };
   if (!structure.is_complete || !structure.has_end_marker || !structure.is_regular ||
       structure.arithmetic || structure.coding > jpeg::Coding::progressive ||
-      !jpeg::is_grey_or_ycbcr(structure) || pixels == 0 || pixels > max_pixels ||
+      !jpeg::is_grey_or_ycbcr(structure) || !has_usual_sampling(structure.components) ||
+      structure.scans.size() > jpeg::max_scans || pixels == 0 ||
+      pixels > std::min(max_pixels, max_pixels_per_byte * file.size()) ||
       std::ranges::any_of(structure.scans, has_hole)) {
     return std::nullopt;
   }
+  file.remove_suffix(structure.trailing.size());  // it may be a second image
   return gpu::JpegFile{file, structure.width, structure.height};
 }
 
 JpegUnits::JpegUnits(const gpu::Gpu& gpu, const DeviceOptions& options, std::size_t batch_size) {
   std::unique_ptr<gpu::GpuJpegDecoder> first = open_first(gpu, options);
   if (!first) return;
-  decoder_count_ = options.jpeg_decoders;
-  const std::size_t kept =
-      std::min(divide_up(batch_size, first->batch_images()) + decoder_count_, max_kept_blocks);
-  keepable_ = static_cast<std::ptrdiff_t>(kept);
+  const std::size_t calls_per_batch = divide_up(batch_size, first->batch_images());
   decoders_.add(std::move(first));
-  for (unsigned i = 1; i < decoder_count_; ++i)
-    decoders_.add(gpu::make_jpeg_decoder(gpu, options.jpeg));
+  // All must have the same back end, or an image's pixels would depend on which one took it.
+  gpu::JpegTuning tuning = options.jpeg;
+  tuning.allows_hardware = status_.uses_hardware;
+  for (decoder_count_ = 1; decoder_count_ < options.jpeg_decoders; ++decoder_count_) {
+    std::unique_ptr<gpu::GpuJpegDecoder> next = gpu::make_jpeg_decoder(gpu, tuning);
+    if (status_.uses_hardware && next->back_end().hardware_cores == 0) break;
+    decoders_.add(std::move(next));
+  }
+  const std::size_t kept = std::min(calls_per_batch + decoder_count_, max_kept_blocks);
+  keepable_ = static_cast<std::ptrdiff_t>(kept);
   for (std::size_t i = 0; i < decoder_count_ + kept; ++i)
     scratch_.add(std::make_unique<gpu::DeviceMemory>(gpu::allocate(options.scratch_bytes)));
 }

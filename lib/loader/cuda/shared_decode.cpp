@@ -6,6 +6,12 @@
 #include "formats/image/sniff.h"
 
 namespace shard::loading {
+namespace {
+
+/// A thread decodes on the CPU what nvJPEG refuses it. More would leave the other threads idle.
+constexpr std::size_t max_refused_at_once = 8;
+
+}  // namespace
 
 void DecodeTally::add_failures(std::uint64_t images, const std::string& why) {
   const std::scoped_lock lock(mutex_);
@@ -93,7 +99,8 @@ SharedDecode::TakenJpegs SharedDecode::take_jpegs(LoadedBatch& batch, gpu::GpuJp
   const std::uint64_t max_pixels = tools_.resources->options.max_pixels;
   TakenJpegs taken;
   std::size_t bytes = 0;
-  while (taken.files.size() < decoder.batch_images() && bytes < options.scratch_bytes) {
+  while (taken.files.size() < decoder.batch_images() && bytes < options.scratch_bytes &&
+         for_cpu.size() < max_refused_at_once) {
     const std::size_t i = next_for_gpu_++;
     if (i >= batch.samples.size()) break;
     SampleRef& ref = batch.samples[i];

@@ -22,9 +22,8 @@ struct FakeSetup {
   std::string failing_function;    ///< Every call of it fails.
   /// A wait or `__syncthreads` that does nothing, as if the program had left it out.
   std::string ignored_call;
-  /// If not 0, only every `ignored_period`th of those calls is ignored, from `first_ignored` on.
-  std::size_t ignored_period = 0;
-  std::size_t first_ignored = 0;            ///< Counted from 0.
+  std::size_t ignored_number = 0;  ///< Only this one of those calls, counted from 1; 0 for all.
+  bool ignores_program = false;    ///< Events on the program's streams are complete at once.
   std::size_t spoil_from_bytes = SIZE_MAX;  ///< A bit flips in each transfer this large.
   bool reverses_threads = false;            ///< A kernel's last block and thread run first.
 
@@ -34,6 +33,7 @@ struct FakeSetup {
   std::uint32_t rejected_width = 0;   ///< A batch fails if it has such an image.
   std::uint32_t unwritten_width = 0;  ///< Such images are left out of a batch that succeeds.
   bool has_float_idct = false;        ///< So that nvJPEG's pixels differ from the CPU's.
+  bool repeats_chroma = false;        ///< It does not interpolate, whatever the flags ask for.
   CuFileMode cufile = CuFileMode::direct;
 };
 
@@ -42,6 +42,7 @@ struct FakeReport {
   std::string failed_call;
   std::set<std::string> complaints;  ///< With one for any CUDA call in a forked child.
   std::map<std::string, std::size_t> calls_by_name;
+  std::set<int> contexts;  ///< The devices on which a call has created one.
   std::size_t live_resources = 0;
   std::size_t device_bytes = 0;                    ///< Allocated now.
   std::uint64_t pageable_bytes = 0;                ///< Copied from or to memory that is not pinned.

@@ -148,6 +148,10 @@ FakeCall::FakeCall() : lock_(globals().mutex) {}
 
 FakeCall::FakeCall(const char* name) : name_(name), lock_(globals().mutex) {
   ++world().report.calls_by_name[name_];
+  // These need no context. cudaSetDevice() creates its own.
+  if (!name_.starts_with("cudaGetDevice") && name_ != "cudaDeviceGetAttribute" &&
+      name_ != "cudaSetDevice")
+    world().report.contexts.insert(current_device());
   if (world().process == 0) world().process = getpid();
   if (world().process != getpid()) globals().has_child_called = true;
 }
@@ -165,8 +169,7 @@ bool FakeCall::fails() const {
 bool FakeCall::is_ignored() const {
   const FakeSetup& setup = world().setup;
   if (setup.ignored_call != name_) return false;
-  return setup.ignored_period == 0 ||
-         (world().report.calls_by_name[name_] - 1) % setup.ignored_period == setup.first_ignored;
+  return setup.ignored_number == 0 || setup.ignored_number == world().report.calls_by_name[name_];
 }
 
 bool FakeCall::breaks_capture() const {

@@ -42,6 +42,7 @@ struct FakeQueue : std::enable_shared_from_this<FakeQueue> {
   int device = 0;
   bool is_blocking = false;  ///< It and the legacy stream wait for each other.
   bool is_legacy = false;
+  bool is_programs = true;  ///< Otherwise it is from cudaStreamCreateWithFlags() or the like.
   bool is_stuck = false;
   std::optional<FakeCapture> capture;
   std::deque<Work> pending;

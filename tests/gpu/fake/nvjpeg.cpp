@@ -2,8 +2,11 @@
 #include <nvjpeg.h>
 
 #include <algorithm>
+#include <array>
 #include <csetjmp>
 #include <cstdio>
+#include <numeric>
+#include <utility>
 // jpeglib.h needs FILE declared before it.
 #include <jpeglib.h>
 
@@ -14,19 +17,45 @@
 using namespace shard::test;
 using shard::jpeg::Structure;
 
+/// One of nvJPEG's own buffers, which it replaces whenever a batch needs another size. Its calls
+/// take the world's lock.
+class NvjpegBuffer {
+ public:
+  NvjpegBuffer(tDevMallocV2 allocate, tDevFreeV2 free, void* context)
+      : allocate_(allocate), free_(free), context_(context) {}
+
+  /// Returns false if there is no memory.
+  bool resize(std::size_t bytes) {
+    if (bytes == bytes_) return true;
+    if (bytes_ > 0) free_(context_, memory_, bytes_, nullptr);
+    bytes_ = bytes > 0 && allocate_(context_, &memory_, bytes, nullptr) == 0 ? bytes : 0;
+    return bytes_ == bytes;
+  }
+
+ private:
+  tDevMallocV2 allocate_;
+  tDevFreeV2 free_;
+  void* context_;
+  void* memory_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
 struct nvjpegHandle {
+  std::array<NvjpegBuffer, 2> empty_buffers;  ///< On the device, and pinned.
   bool hardware = false;
   bool interpolates = false;
   int device = current_device();
 };
 
 struct nvjpegJpegState {
+  std::array<NvjpegBuffer, 2> buffers;
   std::size_t batch_size = 0;  ///< 0 until it is initialised, and after a failed batch.
   QueuePositions last_batch;
 };
 
 struct nvjpegJpegStream {
   Structure structure;
+  bool has_failed = false;  ///< It then fails for good.
 };
 
 namespace {
@@ -69,7 +98,7 @@ bool decode_rgb(std::string_view file, bool interpolates, std::span<unsigned cha
   jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(file.data()), file.size());
   jpeg_read_header(&jpeg, TRUE);
   jpeg.out_color_space = JCS_RGB;
-  jpeg.do_fancy_upsampling = interpolates ? TRUE : FALSE;
+  jpeg.do_fancy_upsampling = interpolates && !world().setup.repeats_chroma ? TRUE : FALSE;
   jpeg.dct_method = world().setup.has_float_idct ? JDCT_FLOAT : JDCT_ISLOW;
   jpeg_start_decompress(&jpeg);
   while (jpeg.output_scanline < jpeg.output_height) {
@@ -106,6 +135,26 @@ nvjpegStatus_t decode_one(const nvjpegHandle& handle, std::string_view file,
   return NVJPEG_STATUS_SUCCESS;
 }
 
+nvjpegStatus_t create_handle(const FakeCall& call, nvjpegBackend_t back_end,
+                             const std::array<NvjpegBuffer, 2>& buffers, unsigned flags,
+                             nvjpegHandle_t* handle) {
+  if (cannot_allocate(call)) return injected_status();
+  const bool hardware = back_end == NVJPEG_BACKEND_HARDWARE;
+  if (hardware && !call->setup.jpeg_hardware) return NVJPEG_STATUS_ARCH_MISMATCH;
+  const bool interpolates = (flags & (NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION)) != 0;
+  *handle = call.adopt(new nvjpegHandle{buffers, hardware, interpolates});
+  return NVJPEG_STATUS_SUCCESS;
+}
+
+template <auto allocate, auto free>
+NvjpegBuffer default_buffer() {
+  return {[](void*, void** memory, std::size_t bytes, cudaStream_t) -> int {
+            return allocate(memory, bytes);
+          },
+          [](void*, void* memory, std::size_t, cudaStream_t) -> int { return free(memory); },
+          nullptr};
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the names are NVIDIA's
@@ -113,13 +162,19 @@ nvjpegStatus_t decode_one(const nvjpegHandle& handle, std::string_view file,
 nvjpegStatus_t nvjpegCreateEx(nvjpegBackend_t back_end, nvjpegDevAllocator_t* /*device*/,
                               nvjpegPinnedAllocator_t* /*pinned*/, unsigned flags,
                               nvjpegHandle_t* handle) {
-  const FakeCall call(__func__);
-  if (cannot_allocate(call)) return injected_status();
-  const bool hardware = back_end == NVJPEG_BACKEND_HARDWARE;
-  if (hardware && !call->setup.jpeg_hardware) return NVJPEG_STATUS_ARCH_MISMATCH;
-  *handle = call.adopt(
-      new nvjpegHandle{hardware, (flags & (NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION)) != 0});
-  return NVJPEG_STATUS_SUCCESS;
+  const std::array buffers{default_buffer<cudaMalloc, cudaFree>(),
+                           default_buffer<cudaMallocHost, cudaFreeHost>()};
+  return create_handle(FakeCall(__func__), back_end, buffers, flags, handle);
+}
+
+/// It goes by the name of the other, so that a test can make both fail.
+nvjpegStatus_t nvjpegCreateExV2(nvjpegBackend_t back_end, nvjpegDevAllocatorV2_t* device,
+                                nvjpegPinnedAllocatorV2_t* pinned, unsigned flags,
+                                nvjpegHandle_t* handle) {
+  const std::array buffers{
+      NvjpegBuffer(device->dev_malloc, device->dev_free, device->dev_ctx),
+      NvjpegBuffer(pinned->pinned_malloc, pinned->pinned_free, pinned->pinned_ctx)};
+  return create_handle(FakeCall("nvjpegCreateEx"), back_end, buffers, flags, handle);
 }
 
 nvjpegStatus_t nvjpegDestroy(nvjpegHandle_t handle) {
@@ -136,17 +191,16 @@ nvjpegStatus_t nvjpegGetHardwareDecoderInfo(nvjpegHandle_t /*handle*/, unsigned*
   return NVJPEG_STATUS_SUCCESS;
 }
 
-nvjpegStatus_t nvjpegJpegStateCreate(nvjpegHandle_t /*handle*/, nvjpegJpegState_t* state) {
+nvjpegStatus_t nvjpegJpegStateCreate(nvjpegHandle_t handle, nvjpegJpegState_t* state) {
   const FakeCall call(__func__);
   if (cannot_allocate(call)) return injected_status();
-  *state = call.adopt(new nvjpegJpegState);
+  *state = call.adopt(new nvjpegJpegState{handle->empty_buffers});
   return NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStateDestroy(nvjpegJpegState_t state) {
-  FakeCall call(__func__);
-  if (!call.breaks_capture()) call.wait_for_device();  // it frees device memory
-  call.release(state);
+  for (NvjpegBuffer& buffer : state->buffers) buffer.resize(0);
+  FakeCall(__func__).release(state);
   return NVJPEG_STATUS_SUCCESS;
 }
 
@@ -165,10 +219,12 @@ nvjpegStatus_t nvjpegJpegStreamDestroy(nvjpegJpegStream_t parser) {
 nvjpegStatus_t nvjpegJpegStreamParse(nvjpegHandle_t /*handle*/, const unsigned char* data,
                                      std::size_t length, int /*save_metadata*/, int /*save_stream*/,
                                      nvjpegJpegStream_t parser) {
+  if (std::exchange(parser->has_failed, true)) return NVJPEG_STATUS_INTERNAL_ERROR;
   if (const FakeCall call(__func__); call.fails()) return injected_status();
   if (!file_at(data, length).starts_with("\xFF\xD8")) return NVJPEG_STATUS_BAD_JPEG;
   parser->structure = shard::jpeg::parse_structure(file_at(data, length));
-  return parser->structure.scans.empty() ? NVJPEG_STATUS_BAD_JPEG : NVJPEG_STATUS_SUCCESS;
+  parser->has_failed = parser->structure.scans.empty();
+  return parser->has_failed ? NVJPEG_STATUS_BAD_JPEG : NVJPEG_STATUS_SUCCESS;
 }
 
 nvjpegStatus_t nvjpegJpegStreamGetFrameDimensions(nvjpegJpegStream_t parser, unsigned* width,
@@ -186,7 +242,7 @@ nvjpegStatus_t nvjpegDecodeBatchedSupported(nvjpegHandle_t handle, nvjpegJpegStr
   return NVJPEG_STATUS_SUCCESS;
 }
 
-nvjpegStatus_t nvjpegDecodeBatchedPreAllocate(nvjpegHandle_t /*handle*/, nvjpegJpegState_t state,
+nvjpegStatus_t nvjpegDecodeBatchedPreAllocate(nvjpegHandle_t handle, nvjpegJpegState_t /*state*/,
                                               int batch_size, int width, int height,
                                               nvjpegChromaSubsampling_t /*subsampling*/,
                                               nvjpegOutputFormat_t format) {
@@ -194,8 +250,7 @@ nvjpegStatus_t nvjpegDecodeBatchedPreAllocate(nvjpegHandle_t /*handle*/, nvjpegJ
   if (cannot_allocate(call)) return injected_status();
   if (format != NVJPEG_OUTPUT_RGBI || std::min({batch_size, width, height}) < 1)
     return refuse_call("batch of another kind");
-  if (state->batch_size == 0) return refuse_call("batch on a state that is not initialised");
-  return NVJPEG_STATUS_SUCCESS;
+  return handle->hardware ? NVJPEG_STATUS_SUCCESS : refuse_call("preallocation without hardware");
 }
 
 nvjpegStatus_t nvjpegDecodeBatchedInitialize(nvjpegHandle_t /*handle*/, nvjpegJpegState_t state,
@@ -214,6 +269,10 @@ nvjpegStatus_t nvjpegDecodeBatchedInitialize(nvjpegHandle_t /*handle*/, nvjpegJp
 nvjpegStatus_t nvjpegDecodeBatched(nvjpegHandle_t handle, nvjpegJpegState_t state,
                                    const unsigned char* const* files, const std::size_t* lengths,
                                    nvjpegImage_t* targets, cudaStream_t stream) {
+  const std::size_t bytes = std::reduce(lengths, lengths + state->batch_size);
+  for (NvjpegBuffer& buffer : state->buffers) {
+    if (!buffer.resize(bytes)) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
+  }
   const FakeCall call(__func__);
   FakeQueue* const queue = call.usable_queue(stream);
   if (queue == nullptr || handle->device != queue->device)

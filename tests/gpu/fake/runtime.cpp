@@ -113,6 +113,7 @@ cudaError_t cudaSetDevice(int device) {
   if (call.fails()) return cudaErrorUnknown;
   if (device >= call->setup.devices) return refuse("no such device");
   current_device() = device;
+  call->report.contexts.insert(device);
   return cudaSuccess;
 }
 
@@ -161,13 +162,30 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   return cudaSuccess;
 }
 
-/// The real one usually waits for the device, but does not promise to. So this one frees first.
 cudaError_t cudaFree(void* memory) {
   FakeCall call(__func__);
   if (call.breaks_capture()) return cudaErrorStreamCaptureUnsupported;
-  if (!call->allocated.remove(memory)) return refuse("freed twice");
   call.wait_for_device();
+  if (!call->allocated.remove(memory)) return refuse("freed twice");
   operator delete(memory, device_alignment);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocHost(void** memory, std::size_t bytes) {
+  const FakeCall call(__func__);
+  if (call.breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  if (call.fails()) return cudaErrorMemoryAllocation;
+  *memory = operator new(bytes);
+  call->pinned.add(*memory, bytes, host);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void* memory) {
+  FakeCall call(__func__);
+  if (call.breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  if (!call->pinned.remove(memory)) return refuse("freed twice");
+  call.wait_for_device();
+  operator delete(memory);
   return cudaSuccess;
 }
 

@@ -31,6 +31,7 @@ cudaError_t check_event(const FakeCall& call, const CUevent_st& event) {
 cudaError_t create_stream(const FakeCall& call, cudaStream_t* stream, unsigned flags) {
   if (call.fails()) return cudaErrorUnknown;
   *stream = call->add_stream(flags != cudaStreamNonBlocking);
+  call->queue_of(*stream)->is_programs = false;
   ++call->handles;
   return cudaSuccess;
 }
@@ -98,6 +99,8 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   if (queue == nullptr) return cudaErrorInvalidResourceHandle;
   if (event->device != queue->device) return refuse("event of another device");
   event->recorded = queue->end();
+  if (queue->is_programs && call->setup.ignores_program)
+    event->recorded = {{queue->shared_from_this(), 0}};
   event->is_captured = queue->capture.has_value();
   return cudaSuccess;
 }
