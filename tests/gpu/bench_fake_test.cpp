@@ -96,10 +96,14 @@ TEST_CASE("a bit that flips on the way fails the replay, and its sample is not e
 
 TEST_CASE("a failure of any one call is an error or harmless, and leaves nothing running or held") {
   // These calls have a fallback, or come after all the work is done.
-  const std::set<std::string> dispensable{
-      "cudaDeviceGetAttribute", "cudaStreamSynchronize",
-      "cudaSetDevice",          "cudaThreadExchangeStreamCaptureMode",
-      "cuFileBufRegister",      "cuFileGetStatsL3"};
+  const std::set<std::string> dispensable{"cudaDeviceGetAttribute",
+                                          "cudaStreamSynchronize",
+                                          "cudaSetDevice",
+                                          "cudaThreadExchangeStreamCaptureMode",
+                                          "cuFileBufRegister",
+                                          "cuFileGetStatsL3",
+                                          "cudaMalloc",
+                                          "cudaMallocHost"};  // for nvJPEG's own buffers
   const PackedDataset packed({{"a.jpg", make_jpeg(16, 16)}, {"a.txt", "caption"}});
   for (const ReplayOptions& options : routes(packed)) {
     replay_on({}, options, 1);  // some calls are made only once in a process

@@ -6,7 +6,8 @@
 
 /// The device tests know nothing of the fake, so its complaints are collected after them.
 int main(int argc, char** argv) {
-  shard::test::reset_fake({.devices = 2});
+  // Their tolerances must leave room for a real nvJPEG that is less like libjpeg than it claims.
+  shard::test::reset_fake({.devices = 2, .has_float_idct = true, .repeats_chroma = true});
   const int code = shard::test::run_tests(argc, argv);
   const shard::test::FakeReport report = shard::test::fake_report();
   for (const std::string& complaint : report.complaints)
