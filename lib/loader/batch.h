@@ -38,7 +38,6 @@ struct SampleRef {
   std::shared_ptr<std::byte[]> pixels;  ///< At full size, in place of the batch's buffer.
   bool has_lost_range = false;          ///< Scaling to 8 bits has made the image nearly black.
   bool is_from_nvjpeg = false;
-  bool is_unvalidated = false;  ///< Packing did not validate the image. Set only for nvJPEG.
   std::shared_ptr<const Error> error;
 
   /// Why the sample is corrupt. Null if it is intact.

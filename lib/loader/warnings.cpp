@@ -203,8 +203,7 @@ std::vector<Finding> bucket_warnings(const LoaderCore& loader) {
        {.path = loader.datasets().catalogs().front()->folder()}}};
 }
 
-void add_gpu_warnings(const LoaderCore& loader, const LoadedBatch& batch,
-                      std::vector<Finding>& found) {
+void add_gpu_warnings(const LoaderCore& loader, std::vector<Finding>& found) {
   constexpr std::uint64_t telling_failures = 256;
   const DecoderCounters counters = loader.decoder()->counters();
   const Location where{.path = loader.datasets().catalogs().front()->folder()};
@@ -220,14 +219,6 @@ void add_gpu_warnings(const LoaderCore& loader, const LoadedBatch& batch,
                                  counters.last_failure),
                      where});
   }
-  const auto unchecked = std::ranges::find_if(batch.samples, &SampleRef::is_unvalidated);
-  if (unchecked == batch.samples.end()) return;
-  found.push_back(
-      {Severity::warning, "gpu_decode_unvalidated",
-       "this image was not validated when it was packed, and nvJPEG decodes some damaged "
-       "JPEGs without an error. Run `shardcheck --images` on the dataset once, or pass "
-       "gpu_decode=0",
-       unchecked->where()});
 }
 
 }  // namespace
@@ -254,7 +245,7 @@ std::vector<Finding> batch_warnings(const LoaderCore& loader, const LoadedBatch&
                      "drawn. Apply a threshold to them, or pack the masks as PNGs",
                      batch.samples.front().where()});
   }
-  if (!batch.on_device.samples.empty()) add_gpu_warnings(loader, batch, found);
+  if (!batch.on_device.samples.empty()) add_gpu_warnings(loader, found);
   return found;
 }
 

@@ -93,6 +93,7 @@ loading::LoaderCoreOptions host_options(std::uint64_t batch_size, image::Size si
 loading::LoaderCoreOptions on_device(loading::LoaderCoreOptions options,
                                      std::optional<double> gpu_share) {
   options.decode->device = {.gpu_share = gpu_share, .jpeg_decoders = 2, .scratch_bytes = 1 << 20};
+  options.decode->device->jpeg.preallocated_side = 128;
   return options;
 }
 

@@ -134,6 +134,7 @@ TEST_CASE("a corrupt sample is replaced as on the CPU, even if its whole batch i
     files[fmt::format("{}.png", i)] = make_mask_png({100 + i, 64 + (i * 37 % 80)});
   files["2.jpg"] = test_image("bad_truncated_baseline_50.jpg");
   files["5.jpg"] = test_image("bad_zero_middle.jpg");
+  files["6.jpg"] = files["6.jpg"].substr(0, 700) + "\xFF\xD9";  // only its codes show the cut
   files["7.cls"] = "seven";
   files["8.png"].resize(60);
   const LoaderDataset dataset(files);
@@ -149,8 +150,8 @@ TEST_CASE("a corrupt sample is replaced as on the CPU, even if its whole batch i
     const auto loader = dataset.open(on_device(options, share));
     std::set<std::string> keys;
     for (const LoadedSample& sample : read_epoch(loader)) keys.insert(sample.key);
-    CHECK(keys == std::set<std::string>{"0", "1", "3", "4", "6", "9", "10"});
-    CHECK(loader->counters.replaced == 5);
+    CHECK(keys == std::set<std::string>{"0", "1", "3", "4", "9", "10"});
+    CHECK(loader->counters.replaced == 6);
   }
 }
 

@@ -5,7 +5,6 @@
 
 #include "fake_scope.h"
 #include "loaded_samples.h"
-#include "loader/warnings.h"
 #include "support/catch.h"
 
 namespace shard::test {
@@ -119,7 +118,7 @@ TEST_CASE("an image over the scratch size goes to the CPU, and one over max_pixe
   CHECK_THROWS_AS(run_on_fake({}, dataset, options), Error);
 }
 
-TEST_CASE("each odd or damaged file has the CPU's pixels and verdict, or else there is a warning") {
+TEST_CASE("each odd or damaged file has the CPU's pixels and the CPU's verdict") {
   Tree files;
   for (const auto& [path, file] : slurp_tree(SHARD_TEST_DATA "/images")) {
     std::string name = path;
@@ -127,29 +126,23 @@ TEST_CASE("each odd or damaged file has the CPU's pixels and verdict, or else th
     if (name != "expected_tsv" && !file.empty()) files[name + ".jpg"] = file;
   }
   const LoaderDataset dataset(files);
-  loading::LoaderCoreOptions options = host_options(16, {});
-  options.decode->crop = {.kind = CropMode::full_size};
+  loading::LoaderCoreOptions options = host_options(16, {64, 48});
+  const bool is_full_size = GENERATE(false, true);
+  if (is_full_size) options.decode->crop = {.kind = CropMode::full_size};
   options.keeps_corrupt = true;
   const LoadedSamples expected = read_epoch(dataset.open(options));
   REQUIRE(expected.size() > 60);
 
-  const FakeScope fake({.jpeg_hardware = GENERATE(true, false)});
-  const auto loader = dataset.open(on_device(options, 1));
-  std::set<std::string> unnoticed;
-  loading::Epoch epoch(loader, {}, [] {});
-  for (auto on_cpu = expected.begin(); const auto batch = epoch.next();) {
-    const LoadedSamples samples = read_batch(*loader, *batch);
-    for (std::size_t i = 0; i < samples.size(); ++i) {
-      if (samples[i] == *on_cpu++) continue;
-      unnoticed.insert(samples[i].key);
-      CHECK(batch->samples[i].is_unvalidated);
-      CHECK(std::ranges::count(batch_warnings(*loader, *batch), "gpu_decode_unvalidated",
-                               &Finding::code) == 1);
-    }
-  }
-  // Only decoding the Huffman codes shows what is wrong with these.
-  CHECK(unnoticed == std::set<std::string>{"bad_cut_middle_jpg", "bad_eoi_appended_jpg"});
-  CHECK(loader->decoder()->counters().on_gpu > 20);
+  const DeviceRun run =
+      run_on_fake({.jpeg_hardware = GENERATE(true, false)}, dataset, on_device(options, 1));
+  const PixelDifference difference = compare_samples(run.samples, expected);
+  CAPTURE(difference.worst_key);
+  CHECK(difference.is_rest_equal);
+  if (is_full_size) CHECK(difference.largest == 0);
+  CHECK(difference.worst_mean < 8);
+  CHECK(run.counters.on_gpu > 20);
+  // nvJPEG gave no error for the file cut in the middle, nor for the one given an end marker.
+  CHECK(run.report.decoded_images >= run.counters.on_gpu + 2);
 }
 
 TEST_CASE("a failure of any one call is an error or harmless, and the loader leaves nothing held") {

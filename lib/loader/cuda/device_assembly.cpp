@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace shard::loading {
 namespace {
@@ -116,6 +117,12 @@ void DeviceAssembly::add(const LoadedBatch& batch, std::span<const DeviceImage> 
   const std::scoped_lock lock(mutex_);
   waiting_.insert(waiting_.end(), entries.begin(), entries.end());
   owners_.push_back(std::move(owner));
+}
+
+void DeviceAssembly::withdraw(std::size_t sample) {
+  const DeviceSlots slots = std::exchange(made_.samples[sample], {});
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(waiting_, [&](const gpu::CropImage& entry) { return entry.target == slots.image; });
 }
 
 DeviceBatch DeviceAssembly::finish(const LoadedBatch& batch) {

@@ -60,6 +60,8 @@ class DeviceAssembly {
   /// finish(). Without one, they are cropped now. Thread-safe for different samples.
   void add(const LoadedBatch& batch, std::span<const DeviceImage> images,
            std::shared_ptr<void> owner);
+  /// Undoes add() for one sample, which is then left to the CPU.
+  void withdraw(std::size_t sample);
   /// Uploads every other intact sample, the masks and the labels, and waits for the crop kernel.
   DeviceBatch finish(const LoadedBatch& batch);
 

@@ -6,7 +6,8 @@
 #include "base/message.h"
 #include "base/wording.h"
 #include "formats/image/sniff.h"
-#include "formats/jpeg/structure.h"
+#include "formats/jpeg/baseline.h"
+#include "formats/jpeg/progressive.h"
 
 namespace shard::loading {
 namespace {
@@ -47,6 +48,12 @@ std::optional<gpu::JpegFile> screen_for_gpu(std::string_view file, std::uint64_t
   }
   file.remove_suffix(structure.trailing.size());  // it may be a second image
   return gpu::JpegFile{file, structure.width, structure.height};
+}
+
+bool has_intact_scans(std::string_view file) {
+  const jpeg::Structure structure = jpeg::parse_structure(file);
+  return jpeg::is_certainly_decodable(structure) ||
+         jpeg::is_certainly_decodable_progressive(structure);
 }
 
 JpegUnits::JpegUnits(const gpu::Gpu& gpu, const DeviceOptions& options, std::size_t batch_size) {

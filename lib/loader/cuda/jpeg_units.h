@@ -13,6 +13,10 @@ namespace shard::loading {
 /// that shows a sign of damage is left to the CPU, which reports it.
 std::optional<gpu::JpegFile> screen_for_gpu(std::string_view file, std::uint64_t max_pixels);
 
+/// Whether a screened file's Huffman codes are certain to decode. It is the only way to tell that a
+/// part is missing, and takes about a quarter of the time of decoding a crop on the CPU.
+bool has_intact_scans(std::string_view file);
+
 /// Thread-safe. Make it with make_on_gpu().
 class JpegUnits {
  public:

@@ -84,7 +84,7 @@ void SharedDecode::use_gpu(LoadedBatch& batch, JpegUnits::DecoderLoan decoder) {
   decoder.reset();
 
   for (const std::size_t sample : samples) {
-    if (std::ranges::count(failed, sample) > 0) {
+    if (std::ranges::count(failed, sample) > 0 || !confirm(batch.samples[sample], sample)) {
       for_cpu.push_back(sample);
     } else {
       tools_.cpu->decode_mask_only(batch, sample);
@@ -103,7 +103,7 @@ SharedDecode::TakenJpegs SharedDecode::take_jpegs(LoadedBatch& batch, gpu::GpuJp
          for_cpu.size() < max_refused_at_once) {
     const std::size_t i = next_for_gpu_++;
     if (i >= batch.samples.size()) break;
-    SampleRef& ref = batch.samples[i];
+    const SampleRef& ref = batch.samples[i];
     if (options.gpu_share ? !is_in_gpu_share(ref) : is_taken_[i].load()) continue;
     const std::optional<std::size_t> member = image_of(ref);
     if (!member) continue;
@@ -114,7 +114,6 @@ SharedDecode::TakenJpegs SharedDecode::take_jpegs(LoadedBatch& batch, gpu::GpuJp
       // Without a share, the sample's own task takes it.
       if (options.gpu_share) for_cpu.push_back(i);
     } else if (take(i)) {
-      ref.is_unvalidated = !ref.chunk->index->image(*member);
       taken.samples.push_back(i);
       taken.files.push_back(*file);
       bytes += file->aligned_bytes();
@@ -143,12 +142,20 @@ std::size_t SharedDecode::decode_some(LoadedBatch& batch, gpu::GpuJpegDecoder& d
     SampleRef& ref = batch.samples[samples[i]];
     ref.original_size = {files[i].width, files[i].height};
     ref.crop_spec = tools_.resources->options.crop.choose(ref.original_size, batch.size, ref.rng);
-    ref.is_from_nvjpeg = true;
     images.push_back({samples[i], pixels[i]});
   }
   if (!images.empty()) assembly_.add(batch, images, tools_.units->try_keep(scratch));
-  tools_.tally->on_gpu += images.size();
   return count;
+}
+
+/// It comes after decoding, so that no decoder stands idle meanwhile.
+bool SharedDecode::confirm(SampleRef& ref, std::size_t sample) {
+  const std::size_t member = image_of(ref).value();
+  const bool was_validated = ref.chunk->index->image(member).has_value();
+  ref.is_from_nvjpeg = was_validated || has_intact_scans(ref.chunk->content(member));
+  if (!ref.is_from_nvjpeg) assembly_.withdraw(sample);
+  ++(ref.is_from_nvjpeg ? tools_.tally->on_gpu : tools_.tally->refused);
+  return ref.is_from_nvjpeg;
 }
 
 void SharedDecode::use_cpu(LoadedBatch& batch, std::size_t sample) const {

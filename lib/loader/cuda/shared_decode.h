@@ -61,6 +61,8 @@ class SharedDecode {
   std::size_t decode_some(LoadedBatch& batch, gpu::GpuJpegDecoder& decoder,
                           std::span<const std::size_t> samples,
                           std::span<const gpu::JpegFile> files, std::vector<std::size_t>& failed);
+  /// Keeps what nvJPEG made of the sample only if its file is intact, and returns whether it is.
+  bool confirm(SampleRef& ref, std::size_t sample);
   void use_cpu(LoadedBatch& batch, std::size_t sample) const;
 
   SharedDecodeTools tools_;

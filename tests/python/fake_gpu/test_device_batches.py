@@ -134,9 +134,9 @@ def test_a_corrupt_sample_is_named_or_replaced_with_its_label(output):
     assert shared(batch["cls"]).tolist() == [int(key[1:]) % 2 for key in batch["__key__"]]
 
 
-def test_nvjpeg_warns_of_images_that_nothing_has_validated(output):
-    with pytest.warns(DataWarning, match="not validated.*shardcheck --images"):
-        list(on_gpu(write(output, images="trust"), gpu_decode=1, image_field="jpg"))
+def test_nvjpeg_decodes_images_that_packing_did_not_validate(output):
+    loader = on_gpu(write(output, 12, images="trust"), gpu_decode=1, image_field="jpg")
+    assert sum(len(batch["image"]) for batch in loader) == loader.stats().gpu_decoded == 12
 
 
 @pytest.mark.parametrize(("share", "on_gpu_count"), [("auto", 0), (1, 40)])
