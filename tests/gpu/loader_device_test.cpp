@@ -49,7 +49,9 @@ Tree every_kind_of_image() {
 loading::DecoderCounters check_against_cpu(const std::string& what, const LoaderDataset& dataset,
                                            const loading::LoaderCoreOptions& options,
                                            std::optional<double> share) {
-  const auto loader = dataset.open(on_device(options, share));
+  loading::LoaderCoreOptions for_device = on_device(options, share);
+  for_device.decode->device->jpeg_decoders = 1;  // a real one is slow to start
+  const auto loader = dataset.open(for_device);
   const LoadedSamples samples = read_epoch(loader);
   const PixelDifference difference = compare_samples(samples, read_epoch(dataset.open(options)));
   const loading::DecoderCounters counters = loader->decoder()->counters();
