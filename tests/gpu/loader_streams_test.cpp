@@ -60,6 +60,7 @@ const LoaderDataset& scenes() {
 
 loading::LoaderCoreOptions small_batches(bool is_full_size = false) {
   loading::LoaderCoreOptions options = on_device(host_options(2), {});
+  options.decode->device->jpeg.preallocated_side = 0;  // so that nvJPEG replaces its buffers
   if (is_full_size) options.decode->crop = {.kind = CropMode::full_size};
   return options;
 }
@@ -114,7 +115,7 @@ TEST_CASE("over many epochs, device memory is flat and nothing waits for the dev
 #ifdef SHARD_HAS_NVJPEG
 TEST_CASE("with its own allocator, nvJPEG would wait for the whole device") {
   reset_fake();
-  loading::LoaderCoreOptions options = on_device(host_options(4), 1);
+  loading::LoaderCoreOptions options = small_batches();
   options.decode->device->jpeg.keeps_memory = false;
   auto loader = scenes().open(options);
   forbid_slow_waits(true);

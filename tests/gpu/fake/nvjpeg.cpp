@@ -50,7 +50,14 @@ struct nvjpegHandle {
 struct nvjpegJpegState {
   std::array<NvjpegBuffer, 2> buffers;
   std::size_t batch_size = 0;  ///< 0 until it is initialised, and after a failed batch.
+  std::size_t preallocated_bytes = 0;
   QueuePositions last_batch;
+
+  bool make_room(std::size_t bytes) {
+    return std::ranges::all_of(buffers, [&](NvjpegBuffer& buffer) {
+      return buffer.resize(std::max(bytes, preallocated_bytes));
+    });
+  }
 };
 
 struct nvjpegJpegStream {
@@ -242,10 +249,12 @@ nvjpegStatus_t nvjpegDecodeBatchedSupported(nvjpegHandle_t handle, nvjpegJpegStr
   return NVJPEG_STATUS_SUCCESS;
 }
 
-nvjpegStatus_t nvjpegDecodeBatchedPreAllocate(nvjpegHandle_t handle, nvjpegJpegState_t /*state*/,
+nvjpegStatus_t nvjpegDecodeBatchedPreAllocate(nvjpegHandle_t handle, nvjpegJpegState_t state,
                                               int batch_size, int width, int height,
                                               nvjpegChromaSubsampling_t /*subsampling*/,
                                               nvjpegOutputFormat_t format) {
+  state->preallocated_bytes = static_cast<std::size_t>(std::int64_t{batch_size} * width * height);
+  if (!state->make_room(0)) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
   const FakeCall call(__func__);
   if (cannot_allocate(call)) return injected_status();
   if (format != NVJPEG_OUTPUT_RGBI || std::min({batch_size, width, height}) < 1)
@@ -269,10 +278,8 @@ nvjpegStatus_t nvjpegDecodeBatchedInitialize(nvjpegHandle_t /*handle*/, nvjpegJp
 nvjpegStatus_t nvjpegDecodeBatched(nvjpegHandle_t handle, nvjpegJpegState_t state,
                                    const unsigned char* const* files, const std::size_t* lengths,
                                    nvjpegImage_t* targets, cudaStream_t stream) {
-  const std::size_t bytes = std::reduce(lengths, lengths + state->batch_size);
-  for (NvjpegBuffer& buffer : state->buffers) {
-    if (!buffer.resize(bytes)) return NVJPEG_STATUS_ALLOCATOR_FAILURE;
-  }
+  if (!state->make_room(std::reduce(lengths, lengths + state->batch_size)))
+    return NVJPEG_STATUS_ALLOCATOR_FAILURE;
   const FakeCall call(__func__);
   FakeQueue* const queue = call.usable_queue(stream);
   if (queue == nullptr || handle->device != queue->device)
