@@ -99,8 +99,7 @@ class Transform:
                 yield step
 
     def _count(self, before: Counters, after: Counters, waited: float) -> None:
-        numbers = {name: value for name, value in after.items() if not isinstance(value, str)}
-        added = {name: value - before.get(name, 0) for name, value in numbers.items()}
+        added = {name: value - before.get(name, 0) for name, value in after.items()}
         # The reader's waits for this batch count only as far as they made the loop wait too.
         for name in STAGES:
             added[name] = min(added[name], waited)

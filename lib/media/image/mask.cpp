@@ -34,7 +34,7 @@ SHARD_KERNEL std::uint16_t largest_value(std::span<const std::uint16_t> values) 
 }
 
 /// One direction of a crop, in the image's pixels.
-struct CropAxis {
+struct MaskAxis {
   double begin;
   double extent;
   std::uint32_t image_side;
@@ -43,7 +43,7 @@ struct CropAxis {
 
 /// The mask's column or row under the centre of each output. A centre often lies exactly between
 /// two, and then the rounding errors of Pillow's running sum decide, so this keeps the same sum.
-std::vector<std::uint32_t> nearest_samples(const CropAxis& axis, std::uint32_t side,
+std::vector<std::uint32_t> nearest_samples(const MaskAxis& axis, std::uint32_t side,
                                            bool follows_scaling) {
   const double scale = static_cast<double>(side) / axis.image_side;
   const double begin = axis.begin * scale;
