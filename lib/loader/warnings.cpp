@@ -204,7 +204,7 @@ std::vector<Finding> bucket_warnings(const LoaderCore& loader) {
 }
 
 void add_gpu_warnings(const LoaderCore& loader, std::vector<Finding>& found) {
-  constexpr std::uint64_t telling_failures = 256;
+  constexpr std::uint64_t telling_images = 64;
   const DecoderCounters counters = loader.decoder()->counters();
   const Location where{.path = loader.datasets().catalogs().front()->folder()};
   if (const std::string& obstacle = counters.jpeg.obstacle; !obstacle.empty()) {
@@ -212,11 +212,18 @@ void add_gpu_warnings(const LoaderCore& loader, std::vector<Finding>& found) {
                      obstacle + ". Pass gpu_decode=0 if decoding on the CPU is fast enough",
                      where});
   }
-  if (counters.failed > std::max(counters.on_gpu, telling_failures)) {
+  if (counters.failed > std::max(counters.on_gpu, telling_images)) {
     found.push_back({Severity::warning, "gpu_decoder_failing",
                      fmt::format("nvJPEG fails on most images (last with: {}), so they are decoded "
                                  "twice. Pass gpu_decode=0 to decode only on the CPU",
                                  counters.last_failure),
+                     where});
+  }
+  if (counters.refused > std::max(counters.on_gpu, telling_images)) {
+    found.push_back({Severity::warning, "gpu_decoder_unsuited",
+                     "nvJPEG cannot take most images, for example because they are progressive "
+                     "JPEGs or PNGs, so the CPU decodes them. Store them as baseline JPEGs, or "
+                     "pass gpu_decode=0",
                      where});
   }
 }

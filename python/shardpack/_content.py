@@ -82,7 +82,7 @@ def content_settings(
 def _refuse_without_decode(**arguments: object) -> None:
     for name, value in arguments.items():
         if value is not None:
-            raise UsageError(f"{name} requires decode=")
+            raise UsageError(f"{name} requires decode=, such as shardpack.Resize(224)")
 
 
 def _mask_settings(field: str | None, dtype: object) -> dict[str, Any]:

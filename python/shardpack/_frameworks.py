@@ -94,6 +94,11 @@ def to_tensors(batch: "Batch") -> "Batch":
 
     def convert(value: Any) -> Any:
         if isinstance(value, DeviceArray):
+            if torch.version.cuda is None:
+                raise UsageError(
+                    "tensors=True with device= needs a build of PyTorch with CUDA, but this one "
+                    "has none. Install such a build, or leave device out"
+                )
             return torch.from_dlpack(value).clone()
         if isinstance(value, list) and value and isinstance(value[0], DeviceArray):
             return [convert(array) for array in value]

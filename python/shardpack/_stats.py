@@ -50,10 +50,11 @@ class LoaderStats:
     def __str__(self) -> str:
         waits = self.wait_seconds_by_stage.items()
         stages = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in waits)
+        decoder = f". {self.gpu_decoded:,} images decoded on the GPU ({self.jpeg_decoder})"
         return (
             f"{self.samples:,} samples in {self.seconds:.2f} s, {self.replaced:,} replaced. "
             f"Waited {self.wait_seconds:.2f} s for data ({stages})"
-        )
+        ) + (decoder if self.jpeg_decoder else "")
 
 
 @dataclass

@@ -9,7 +9,10 @@ namespace {
 
 /// Without a demand there is no verdict, and exit code 0 would hide the gap.
 void add_gap(DeviceConfig& config, const Workload& workload, const Message& gap) {
-  if (!workload.balance) throw_usage_error("", gap);
+  if (!workload.balance) {
+    const bool has_advice = gap.text.find(". Pass ") != std::string::npos;
+    throw_usage_error("", gap + (has_advice ? "" : ". To measure the rest, leave that option out"));
+  }
   config.gaps.push_back(gap.text);
 }
 

@@ -83,10 +83,12 @@ std::unique_ptr<gpu::GpuJpegDecoder> JpegUnits::open_first(const gpu::Gpu& gpu,
   try {
     decoder = gpu::make_jpeg_decoder(gpu, options.jpeg);
   } catch (const Error& error) {
-    if (options.gpu_share) throw;
-    const Message why = message_of(error);
     // The advice after an option is for shardbench.
-    status_.obstacle = "nvJPEG is not used: " + why.text.substr(0, why.text.find(". Pass "));
+    std::string why = message_of(error).text;
+    why.erase(std::min(why.find(". Pass "), why.size()));
+    if (options.gpu_share)
+      throw Error(error.kind(), {}, why + ". Pass gpu_decode=0 to decode on the CPU");
+    status_.obstacle = "nvJPEG is not used: " + why;
     status_.description += ", because nvJPEG could not start";
     return nullptr;
   }

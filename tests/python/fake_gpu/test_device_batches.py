@@ -10,7 +10,7 @@ import pytest
 from fake_gpu import DLPACK_BFLOAT, gpu, shared, tensor_in
 from PIL import Image
 
-from harness import damage
+from harness import damage, pack, write_tree
 from images import encoded, photograph
 from shardpack import (
     Buckets,
@@ -158,6 +158,15 @@ def test_without_nvjpeg_the_cpu_decodes_unless_a_share_is_asked_for(photos):
         list(on_gpu(photos, gpu_decode=0.5))
     assert "--decode" not in str(caught.value)
     del caught
+
+
+def test_images_that_nvjpeg_cannot_take_are_warned_of(tmp_path, output):
+    image = encoded(photograph((32, 24), 1), "JPEG", progressive=True)
+    pack(write_tree(tmp_path / "raw", {f"{n}.jpg": image for n in range(80)}), output)
+    loader = Loader(output, 16, decode=Resize(8), device="cuda", gpu_decode=1)
+    with pytest.warns(DataWarning, match="progressive"):
+        assert len(list(loader)) == 5
+    assert "0 images decoded on the GPU (nvJPEG" in str(loader.stats())
 
 
 def test_the_device_is_the_named_one_or_that_of_the_first_batch(photos):
