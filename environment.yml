@@ -16,6 +16,7 @@ dependencies:
   # Libraries
   - bzip2
   - cli11<2.5 # later versions lay out --help differently
+  - expat
   - fmt
   - giflib>=5.2
   - isa-l
@@ -23,6 +24,7 @@ dependencies:
   - libarchive>=3.4
   - libavif>=0.11
   - libboost-headers
+  - libcurl>=7.85
   - libiconv
   - libjpeg-turbo
   - liblzma-devel

@@ -28,6 +28,8 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
 pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpdemux libwebpmux)
 pkg_check_modules(lcms REQUIRED IMPORTED_TARGET lcms2)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.85)
+pkg_check_modules(expat REQUIRED IMPORTED_TARGET expat)
 # Only the tests require libavif.
 pkg_check_modules(avif IMPORTED_TARGET libavif>=0.11)
 if(SHARD_TESTS AND NOT avif_FOUND)

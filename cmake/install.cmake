@@ -22,8 +22,9 @@ install(EXPORT shard FILE shardConfig.cmake NAMESPACE shard:: DESTINATION ${conf
 write_basic_package_version_file(shardConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/shardConfigVersion.cmake" DESTINATION ${config_folder})
 install(DIRECTORY lib/include/shard TYPE INCLUDE)
+install(TARGETS shard_network DESTINATION lib) # the tools look there, even if LIBDIR is lib64
 if(TARGET shard_avif)
-  install(TARGETS shard_avif DESTINATION lib) # the tools look there, even if LIBDIR is lib64
+  install(TARGETS shard_avif DESTINATION lib)
 endif()
 
 foreach(tool shardpack shardcheck shardbench)

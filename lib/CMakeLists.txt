@@ -5,7 +5,7 @@ target_compile_features(shard_api INTERFACE cxx_std_20)
 
 shard_module(base USES shard_formats PRIVATE TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(shard_base PRIVATE SHARD_VERSION="${PROJECT_VERSION}")
-shard_module(io USES shard_base PRIVATE PkgConfig::uring)
+add_subdirectory(io)
 shard_module(dataset USES shard_io)
 shard_module(compat USES shard_base)
 add_subdirectory(media)

@@ -98,6 +98,7 @@ compile() {
     --config-settings "build-dir=$work/cmake" \
     --config-settings "cmake.define.SHARD_NVIDIA_WHEELS=$work/nvidia" \
     --config-settings "cmake.define.SHARD_PYARROW_FOLDERS=${folders%;}" \
+    --config-settings "cmake.define.pkgcfg_lib_expat_expat=$toolchain/lib/libexpat.a" \
     --config-settings "cmake.define.pkgcfg_lib_yaml_yaml-cpp=$toolchain/lib/libyaml-cpp.a"
 }
 

@@ -18,6 +18,7 @@ from pathlib import Path
 # The conda packages that are compiled or linked into shardpack's own binaries.
 COMPILED_IN = {
     "cli11",
+    "expat",  # auditwheel expects it on every system, but slim images lack it
     "gcc_impl_linux-64",  # parts of libstdc++ and libgcc
     "libboost-headers",
     "nlohmann_json",

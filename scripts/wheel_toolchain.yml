@@ -19,11 +19,13 @@ dependencies:
 
   - bzip2
   - cli11<2.5 # later versions change the layout of --help
+  - expat
   - giflib=5.2
   - isa-l
   - lcms2
   - libavif16>=1.4.2 # earlier builds have dav1d 1.2, which notices less damage; see wheel.sh too
   - libboost-headers
+  - libcurl
   - libjpeg-turbo
   - liblzma-devel
   - libpng

@@ -5,7 +5,12 @@ import subprocess
 
 import pytest
 
+import offline
 from harness import pack, pairs, write_tree
+from stores import hub, s3, use  # noqa: F401
+
+# Before any test, so that no tool can find a real store or real credentials.
+offline.enter(offline.environment())
 
 
 @pytest.fixture

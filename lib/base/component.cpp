@@ -36,4 +36,13 @@ OpenedComponent open_component(const std::filesystem::path& path, const char* en
   return {enter != nullptr ? enter(build) : nullptr};
 }
 
+OpenedComponent open_installed_component(const std::filesystem::path& name, const char* entry_point,
+                                         const char* build) {
+  for (const std::filesystem::path& folder : component_folders()) {
+    if (std::error_code unknown; std::filesystem::exists(folder / name, unknown))
+      return open_component(folder / name, entry_point, build);
+  }
+  return open_component(name, entry_point, build);
+}
+
 }  // namespace shard

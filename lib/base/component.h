@@ -22,5 +22,8 @@ struct OpenedComponent {
 /// is never unloaded.
 OpenedComponent open_component(const std::filesystem::path& path, const char* entry_point,
                                const char* build);
+/// Opens the file of that name in the first of component_folders() that has it.
+OpenedComponent open_installed_component(const std::filesystem::path& name, const char* entry_point,
+                                         const char* build);
 
 }  // namespace shard

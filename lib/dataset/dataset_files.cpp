@@ -43,6 +43,14 @@ std::string dali_name(std::string_view shard) { return with_suffix(shard, ".dali
 std::string staged_name(std::string_view shard) { return with_suffix(shard, ".staged"); }
 
 std::optional<Manifest> load_manifest(const Path& folder) {
+  // A manifest of ours at the top rules out the mark, so in a store one request usually suffices.
+  if (const auto text = is_url(folder) ? read_file(manifest_path(folder, false), max_manifest_bytes)
+                                       : std::nullopt) {
+    try {
+      return parse_manifest(*text);
+    } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): it is fetched again below
+    }
+  }
   const Path path = manifest_path(folder, file_type(adoption_mark(folder)) == FileType::file);
   if (file_type(path) != FileType::file) return std::nullopt;
   const std::string text = read_file(path, max_manifest_bytes).value_or("");
@@ -60,10 +68,9 @@ std::optional<Manifest> load_manifest(const Path& folder) {
 }
 
 Manifest require_manifest(const Path& folder) {
-  require_local_path(folder);
+  if (std::optional<Manifest> manifest = load_manifest(folder)) return std::move(*manifest);
   if (file_type(folder) == FileType::missing)
     throw_usage_error(folder, "no such folder. Check the path");
-  if (std::optional<Manifest> manifest = load_manifest(folder)) return std::move(*manifest);
   if (file_type(hidden_folder(folder)) == FileType::folder) {
     throw make_error(
         ErrorKind::data, {.path = folder},
@@ -71,21 +78,24 @@ Manifest require_manifest(const Path& folder) {
                 "command to end. Otherwise run that command again with <resume>"));
   }
   throw Error(ErrorKind::usage, {.path = folder},
-              "this is not a dataset, because it has no shardpack manifest. Pass the folder that "
-              "`shardpack pack` wrote. If the folder contains tars from another tool, run "
-              "`shardpack index` on it first");
+              fmt::format("this is not a dataset, because it has no shardpack manifest. Pass the "
+                          "folder that `shardpack pack` wrote. If the folder contains tars from "
+                          "another tool, run `shardpack {}` on it first",
+                          is_url(folder) ? "convert" : "index"));
 }
 
 std::optional<Index> load_index(const Path& folder, const ShardEntry& shard) {
   const Path path = folder / index_name(shard.name);
-  std::optional<std::string> encoded = read_file(path, max_index_bytes);
-  if (!encoded) return std::nullopt;
-  try {
-    Index index(std::move(*encoded));
-    require_recorded(index.head(), shard, index.crc() == shard.index_crc);
-    return index;
-  } catch (const FormatError& error) {
-    throw stale_index(path, shard, error);
+  for (int attempts = is_url(path) ? 2 : 1;;) {
+    std::optional<std::string> encoded = read_file(path, max_index_bytes);
+    if (!encoded) return std::nullopt;
+    try {
+      Index index(std::move(*encoded));
+      require_recorded(index.head(), shard, index.crc() == shard.index_crc);
+      return index;
+    } catch (const FormatError& error) {
+      if (--attempts == 0) throw stale_index(path, shard, error);
+    }
   }
 }
 
@@ -119,6 +129,11 @@ std::uint32_t crc_of_file(const Job& job, const Path& path) {
     crc = crc32c(piece, crc);
   }
   return crc;
+}
+
+void list_dataset(const StatusCache& statuses, const Path& folder, std::size_t max_pages) {
+  if (is_url(folder))
+    statuses.list({folder, hidden_folder(folder), staging_path(folder)}, max_pages);
 }
 
 DatasetInfo describe(const Manifest& manifest) {

@@ -9,6 +9,7 @@
 #include "formats/index/index.h"
 #include "formats/manifest/manifest.h"
 #include "io/file.h"
+#include "io/store/status_cache.h"
 
 namespace shard {
 
@@ -57,6 +58,10 @@ void require_index_head(const Path& folder, const ShardEntry& shard);
 
 /// The checksum of a whole file. Throws Error.
 std::uint32_t crc_of_file(const Job& job, const Path& path);
+
+/// Answers in advance, and at once, most questions about the files of what may be a dataset in a
+/// store.
+void list_dataset(const StatusCache& statuses, const Path& folder, std::size_t max_pages = 1);
 
 DatasetInfo describe(const Manifest& manifest);
 

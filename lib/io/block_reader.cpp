@@ -19,6 +19,8 @@ BlockReader::BlockReader(Engine& engine, const BlockRing& ring, const ReadableFi
       file_(file),
       reclaim_(std::move(reclaim)),
       size_(file.size()),
+      // With one block at a time, a remote file is faster by its own read-ahead.
+      uses_engine_(file.local() != nullptr || (file.as_file() != nullptr && engine.overlaps())),
       // Skip the slot that was just returned, or `reclaim_` would wait for its consumer at once.
       max_ahead_(ring.slots() - (reclaim_ && ring.slots() > 2 ? 1 : 0)),
       transfers_(ring.slots()) {
@@ -32,17 +34,16 @@ void BlockReader::start_next_read() {
   const std::size_t slot = started_++ % ring_.slots();
   const std::size_t wanted = std::min<std::uint64_t>(ring_.block_bytes(), size_ - offset);
   if (reclaim_) reclaim_(slot);
-  if (file_.local() == nullptr) return;
-  transfers_[slot].requests = {Request::read(file_.local()->descriptor(), offset,
-                                             ring_.slot(slot).first(round_up(wanted, page_bytes)),
-                                             wanted)};
+  if (!uses_engine_) return;
+  transfers_[slot].requests = {Request::read(
+      *file_.as_file(), offset, ring_.slot(slot).first(round_up(wanted, page_bytes)), wanted)};
   engine_.start(transfers_[slot]);
 }
 
 std::size_t BlockReader::await_read(std::size_t slot) {
   transfers_[slot].wait();
   const Request& request = transfers_[slot].requests.front();
-  if (request.error() != 0) throw io_error(file_.name(), "read this file", request.error());
+  if (request.error() != 0) request.throw_error(file_.name());
   return request.transferred();
 }
 
@@ -53,7 +54,7 @@ std::optional<RingBlock> BlockReader::next() {
   const std::uint64_t offset = delivered_ * ring_.block_bytes();
   const std::size_t slot = delivered_++ % ring_.slots();
   const std::size_t bytes =
-      file_.local() != nullptr ? await_read(slot) : file_.read_some(offset, ring_.slot(slot));
+      uses_engine_ ? await_read(slot) : file_.read_some(offset, ring_.slot(slot));
   if (bytes != std::min<std::uint64_t>(ring_.block_bytes(), size_ - offset)) {
     throw changed_while_read(file_.name(), offset);
   }

@@ -34,7 +34,7 @@ struct RingBlock {
   std::uint64_t stored_bytes = 0;  ///< How many bytes of the file were read to produce the block.
 };
 
-/// A file that is not local bypasses the engine, and is read one block at a time.
+/// A file that the engine cannot read ahead is read one block at a time.
 class BlockReader {
  public:
   /// Called before a slot is overwritten, and must return only once nothing else reads it.
@@ -56,6 +56,7 @@ class BlockReader {
   const ReadableFile& file_;
   Reclaim reclaim_;
   std::uint64_t size_;
+  bool uses_engine_;
   std::size_t max_ahead_;
   std::uint64_t started_ = 0;  ///< Counted in blocks, as is `delivered_`.
   std::uint64_t delivered_ = 0;

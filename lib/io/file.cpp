@@ -15,6 +15,8 @@
 
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "io/store/remote_file.h"
+#include "io/store/status_cache.h"
 
 namespace shard {
 namespace {
@@ -50,6 +52,7 @@ long checked(const Path& path, std::string_view action, Call call,
 /// `name` is what errors call the file, if not `path`.
 File open_with(const Path& path, int flags, std::string_view action, const Path* name = nullptr) {
   if (name == nullptr) name = &path;
+  require_local_path(*name);
   const auto open = [&] { return os().open(AT_FDCWD, path.c_str(), flags); };
   return {static_cast<int>(checked(*name, action, open)), *name};
 }
@@ -59,6 +62,14 @@ flock lock_on(std::uint64_t byte, File::Lock kind) {
           .l_whence = SEEK_SET,
           .l_start = static_cast<off_t>(byte),
           .l_len = 1};
+}
+
+File open_object(const Url& url, ObjectInfo info) {
+  if (info.type == FileType::missing)
+    throw StoreError(StoreFault::missing, url.path(), "this object does not exist. Check the URL");
+  if (info.type != FileType::file)
+    throw Error(ErrorKind::usage, {.path = url.path()}, "this URL is a folder, not a file");
+  return File(std::make_shared<RemoteFile>(url, std::move(info)));
 }
 
 }  // namespace
@@ -71,12 +82,18 @@ Error io_error(const Path& path, std::string_view action, int error_number) {
           fmt::format("cannot {}: {}{}", action, error_text(error_number), hint_for(error_number))};
 }
 
+File::File(std::shared_ptr<RemoteFile> remote)
+    : path_(remote->url().path()), remote_(std::move(remote)) {}
+
 File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)),
+      path_(std::move(other.path_)),
+      remote_(std::move(other.remote_)) {}
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
   std::swap(path_, other.path_);
+  std::swap(remote_, other.remote_);
   return *this;
 }
 
@@ -86,6 +103,8 @@ File::~File() {
 }
 
 File File::open(const Path& path) {
+  if (const std::optional<Url> url = Url::parse(path))
+    return open_object(*url, remote_status(*url));
   File file = open_with(path, O_RDONLY | O_NONBLOCK, "open this file");
   if (file.status().type != FileType::file) {
     throw Error(ErrorKind::usage, {.path = path}, "this path is not a regular file");
@@ -95,6 +114,8 @@ File File::open(const Path& path) {
 }
 
 File File::open_folder(const Path& path) {
+  if (const std::optional<Url> url = Url::parse(path))
+    return File(std::make_shared<RemoteFile>(*url, ObjectInfo{FileType::folder}));
   return open_with(path, O_RDONLY | O_DIRECTORY, "open the folder");
 }
 
@@ -114,7 +135,12 @@ File File::temporary(const Path& folder) {
   return file;
 }
 
+void File::forget(std::uint64_t /*offset*/, std::uint64_t /*bytes*/) const {
+  if (remote_) remote_->forget();
+}
+
 FileStatus File::status() const {
+  if (remote_) return remote_->info().as_status();
   FileStatus status;
   checked(path_, "access this path", [&] { return os().examine(descriptor_, "", status); });
   return status;
@@ -127,6 +153,7 @@ bool File::lives_in_memory() const {
 }
 
 std::size_t File::read_some(std::uint64_t offset, std::span<std::byte> into) const {
+  if (remote_) return remote_->read(offset, into);
   std::size_t done = 0;
   while (done < into.size()) {
     const long count = checked(path_, "read this file", [&] {
@@ -190,15 +217,34 @@ bool File::is_locked(std::uint64_t byte) const {
 }
 
 FileStatus file_status(const Path& path) {
+  if (const std::optional<Url> url = Url::parse(path)) return remote_status(*url).as_status();
   FileStatus status;
   checked(path, "access this path", [&] { return os().examine(AT_FDCWD, path.c_str(), status); },
           {ENOENT, ENOTDIR});
   return status;
 }
 
+FileStatus probe_status(const Path& path) try {
+  FileStatus status;
+  if (is_url(path)) return file_status(path);
+  return os().examine(AT_FDCWD, path.c_str(), status) == 0 ? status : FileStatus();
+} catch (const StoreError& error) {
+  if (error.fault() != StoreFault::denied) throw;
+  return {};
+}
+
+std::optional<File> open_to_read_whole(const Path& path) {
+  if (const std::optional<Url> url = Url::parse(path)) {
+    const std::shared_ptr<RemoteFile> remote = RemoteFile::open_and_fetch(*url);
+    return remote ? std::optional(File(remote)) : std::nullopt;
+  }
+  return file_type(path) == FileType::missing ? std::nullopt : std::optional(File::open(path));
+}
+
 std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes) {
-  if (file_type(path) == FileType::missing) return std::nullopt;
-  const File file = File::open(path);
+  const std::optional<File> found = open_to_read_whole(path);
+  if (!found) return std::nullopt;
+  const File& file = *found;
   const std::uint64_t size = file.size();
   if (size > max_bytes) {
     throw Error(ErrorKind::data, {.path = path},
@@ -215,11 +261,23 @@ void write_file(const Path& path, std::string_view content) {
   file.sync();
 }
 
+bool can_list(const Path& folder) {
+  const std::optional<Url> url = Url::parse(folder);
+  return !url || store_of(*url).can_list();
+}
+
 std::optional<std::vector<FolderEntry>> list_more(const File& folder, std::span<char> buffer) {
+  std::vector<FolderEntry> entries;
+  if (folder.remote() != nullptr) {
+    const auto objects = folder.remote()->list_more();
+    if (!objects) return std::nullopt;
+    for (const auto& [key, info] : *objects)
+      entries.push_back({std::string(base_name(key)), 0, info.type == FileType::folder});
+    return entries;
+  }
   const long filled = checked(folder.path(), "list the folder",
                               [&] { return os().list(folder.descriptor(), buffer); });
   if (filled == 0) return std::nullopt;
-  std::vector<FolderEntry> entries;
   for (const char* at = buffer.data(); at < buffer.data() + filled;
        at += load<std::uint16_t>(at + offsetof(dirent64, d_reclen))) {
     const std::string_view name = at + offsetof(dirent64, d_name);
@@ -231,7 +289,8 @@ std::optional<std::vector<FolderEntry>> list_more(const File& folder, std::span<
 }
 
 std::vector<std::string> list_folder(const Path& path) {
-  const File folder = open_with(path, O_RDONLY | O_DIRECTORY, "list the folder");
+  const File folder = is_url(path) ? File::open_folder(path)
+                                   : open_with(path, O_RDONLY | O_DIRECTORY, "list the folder");
   std::vector<char> buffer(32 << 10);
   std::vector<std::string> names;
   while (auto entries = list_more(folder, buffer)) {
@@ -241,7 +300,23 @@ std::vector<std::string> list_folder(const Path& path) {
   return names;
 }
 
+std::vector<std::string> probe_folder(const Path& path, std::size_t max_names) {
+  std::vector<std::string> names;
+  if (!can_list(path) || probe_type(path) != FileType::folder) return names;
+  try {
+    const File folder = File::open_folder(path);
+    std::vector<char> buffer(32 << 10);
+    while (auto entries = names.size() < max_names ? list_more(folder, buffer) : std::nullopt) {
+      for (FolderEntry& entry : *entries) names.push_back(std::move(entry.name));
+    }
+  } catch (const Error& error) {
+    if (is_outage(error)) throw;
+  }
+  return names;
+}
+
 bool make_folder(const Path& path) {
+  require_local_path(path);
   if (file_type(path) == FileType::folder) return false;
   const Path parent = folder_of(path);
   const bool made_parent = make_folder(parent);
@@ -286,7 +361,17 @@ std::string unique_name() {
   return fmt::format("{:08x}{:08x}", source(), source());
 }
 
+Path absolute_path(const Path& path) {
+  const std::optional<Url> url = Url::parse(path);
+  return url ? url->path() : std::filesystem::absolute(path);
+}
+
+Path full_path(const Path& path) {
+  return is_url(path) ? absolute_path(path) : absolute_path(path).lexically_normal();
+}
+
 Path real_path(const Path& path) {
+  if (is_url(path)) return absolute_path(path);
   std::error_code error;
   const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
   if (error) throw io_error(path, "access this path", error.value());
@@ -298,19 +383,11 @@ bool contains(const Path& outer, const Path& inner) {
 }
 
 void require_local_path(const Path& path) {
-  // One slash counts too, since Python's pathlib and many shells' tools collapse the two.
-  const std::string_view text = path.native();
-  const std::string_view scheme = text.substr(0, text.find(":/"));
-  const auto fits = [](char c) { return is_ascii_alnum(c) || c == '+' || c == '-' || c == '.'; };
-  if (scheme.size() == text.size() || scheme.empty() || !std::ranges::all_of(scheme, fits)) return;
-  // A folder whose name ends in a colon is rare, but legal.
-  if (!text.substr(scheme.size()).starts_with("://") &&
-      file_type(std::string(scheme) + ':') == FileType::folder)
-    return;
+  if (!is_url(path)) return;
   throw Error(
-      ErrorKind::usage, {.path = path},
-      "this is a URL, but only local paths are supported. Mount the storage, or copy the files to "
-      "a local disk. If you mean a local folder with this name, put ./ before the name");
+      ErrorKind::usage, {.path = without_secrets(path.native())},
+      "this must be a local path, not a URL. If you mean a local folder with this name, put "
+      "./ before the name");
 }
 
 Path temporary_folder() {

@@ -1,4 +1,5 @@
-// File, and blocking calls on files and folders. Each failure is an Error that names the path.
+// File, and blocking calls on files and folders. Each failure is an Error that names the path. The
+// calls that only read also take URLs.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +8,12 @@
 #include <vector>
 
 #include "io/readable_file.h"
+#include "io/store/url.h"
 #include "io/system.h"
 
 namespace shard {
+
+class RemoteFile;
 
 /// The Error for a failed call: `cannot ACTION: CAUSE`, with a hint where there is a usual remedy.
 Error io_error(const Path& path, std::string_view action, int error_number);
@@ -21,6 +25,7 @@ class File final : public ReadableFile {
  public:
   File() = default;
   File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
+  explicit File(std::shared_ptr<RemoteFile> remote);
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File() override;
@@ -34,10 +39,15 @@ class File final : public ReadableFile {
   /// An unnamed file in `folder`, which disappears when closed.
   static File temporary(const Path& folder);
 
+  /// -1 for a remote file.
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  /// Null for a local file.
+  [[nodiscard]] RemoteFile* remote() const { return remote_.get(); }
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] const Path& name() const override { return path_; }
-  [[nodiscard]] const File* local() const override { return this; }
+  [[nodiscard]] const File* as_file() const override { return this; }
+  [[nodiscard]] const File* local() const override { return remote_ ? nullptr : this; }
+  void forget(std::uint64_t offset, std::uint64_t bytes) const override;
   [[nodiscard]] FileStatus status() const;
   [[nodiscard]] std::uint64_t size() const override { return status().stamp.size; }
   /// Whether its file system is tmpfs or ramfs.
@@ -65,17 +75,23 @@ class File final : public ReadableFile {
  private:
   int descriptor_ = -1;
   Path path_;
+  std::shared_ptr<RemoteFile> remote_;
 };
 
-/// The FileOpener for local file systems.
-inline std::unique_ptr<ReadableFile> open_local_file(const Path& path) {
+/// The usual FileOpener.
+inline std::unique_ptr<ReadableFile> open_file(const Path& path) {
   return std::make_unique<File>(File::open(path));
 }
 
 /// Both follow links.
 FileStatus file_status(const Path& path);
 inline FileType file_type(const Path& path) { return file_status(path).type; }
+/// For a path that may well be out of bounds: it counts as missing if access is denied.
+FileStatus probe_status(const Path& path);
+inline FileType probe_type(const Path& path) { return probe_status(path).type; }
 
+/// Returns nothing if there is no such file. For a URL, it takes fewer requests than File::open().
+std::optional<File> open_to_read_whole(const Path& path);
 /// Returns nothing if there is no such file. Throws for one larger than `max_bytes`.
 std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes);
 
@@ -88,10 +104,14 @@ struct FolderEntry {
   bool is_folder = false;  ///< False also for a link, and where the file system does not say.
 };
 
+/// False on a web server.
+bool can_list(const Path& folder);
 /// The next names of an open folder, as many as fit in `buffer`. Nothing at the end.
 std::optional<std::vector<FolderEntry>> list_more(const File& folder, std::span<char> buffer);
 /// The names in a folder, sorted.
 std::vector<std::string> list_folder(const Path& path);
+/// Some or all of them, up to about `max_names`. None if the folder is missing or out of bounds.
+std::vector<std::string> probe_folder(const Path& path, std::size_t max_names = SIZE_MAX);
 
 /// Creates missing parents too, durably. Returns whether `path` itself had to be created.
 bool make_folder(const Path& path);
@@ -111,13 +131,16 @@ inline Path folder_of(const Path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
+/// Both leave a URL as it is, but for a final slash. The second also resolves `.` and `..`.
+Path absolute_path(const Path& path);
+Path full_path(const Path& path);
 /// Absolute, with links resolved and without a final slash. The path need not exist.
 Path real_path(const Path& path);
 /// Whether `inner` is `outer` or is inside it. Both must be real paths.
 bool contains(const Path& outer, const Path& inner);
 
-/// Throws Error for a URL such as `s3://bucket/ds`, which the system would take for a relative
-/// path. Call it on every path that a user gives.
+/// Throws Error for a URL, which the system would take for a relative path. Call this or
+/// accept_path() on every path that a user gives.
 void require_local_path(const Path& path);
 
 /// $TMPDIR, or /tmp.

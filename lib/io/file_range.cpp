@@ -32,7 +32,7 @@ File copy_stream(const Job& job, const File& stream, const Path& scratch_folder)
 }  // namespace
 
 FileRange FileRange::open(const Job& job, const Path& path, const Path& scratch_folder) {
-  require_local_path(path);
+  if (is_url(path)) return of(File::open(accept_path(path)), accept_path(path));
   const bool is_input = path == "-";
   std::error_code unknown;
   if (!is_input && !std::filesystem::is_fifo(path, unknown)) return of(File::open(path), path);

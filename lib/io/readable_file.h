@@ -23,9 +23,12 @@ class ReadableFile {
   /// Returns the number of bytes read, which is short only at the end of the file.
   [[nodiscard]] virtual std::size_t read_some(std::uint64_t offset,
                                               std::span<std::byte> into) const = 0;
-  /// For what needs a descriptor: direct I/O, the I/O engines, cuFile and Arrow. Null unless the
-  /// file is local.
+  /// For the I/O engines. Null unless this is a File, local or remote.
+  [[nodiscard]] virtual const File* as_file() const { return nullptr; }
+  /// For what needs a descriptor: direct I/O and cuFile. Null unless the file is local.
   [[nodiscard]] virtual const File* local() const { return nullptr; }
+  /// Makes the next read of a range fetch it from the store again, because it was damaged.
+  virtual void forget(std::uint64_t /*offset*/, std::uint64_t /*bytes*/) const {}
 
   /// Returns fewer than `bytes` only at the end of the file.
   [[nodiscard]] std::string read_text(std::uint64_t offset, std::size_t bytes) const {

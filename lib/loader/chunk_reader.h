@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include "base/threads/thread_pool.h"
+#include "io/block_cache.h"
 #include "io/engine/engine_selector.h"
 #include "loader/batch.h"
 #include "loader/slab_allocator.h"
@@ -18,7 +19,13 @@ struct ReadOptions {
   std::optional<bool> bypass_cache;
   /// For Loaders that share their engines. If null, each epoch starts an engine when it needs one.
   std::shared_ptr<EngineSelector> engines;
+  Path cache_folder{};  ///< If set, remote shards are read through a BlockCache there.
+  std::uint64_t cache_bytes = 0;
 };
+
+inline std::uint64_t cache_tag(const ShardFile& shard) {
+  return BlockCache::tag_of(shard.path, shard.recorded->bytes, shard.recorded->crc);
+}
 
 /// Engines for this many Loaders to share. Throws Error if io_uring is required and unavailable.
 std::shared_ptr<EngineSelector> make_loader_engines(IoEngine wanted, unsigned loaders);
@@ -36,6 +43,7 @@ struct ReadResources {
   ReadOptions options;
   bool exceeds_cache;  ///< Later epochs would find little of the data in the page cache.
   SlabAllocator slabs;
+  std::shared_ptr<BlockCache> cache;  ///< May be null.
   std::atomic<std::uint64_t> bytes_read = 0;
   /// `bypass_cache` is true, but a shard had to be evicted and read through the cache.
   std::atomic<bool> direct_refused = false;

@@ -40,12 +40,31 @@ bool gains_from_direct_io(const Chunk& first, const Index& index, const File& fi
 ChunkSource::ChunkSource(const Chunk& first, ReadResources& resources, EngineSelector& engines)
     : shard_(first.catalog->shard(first.shard)), resources_(resources) {
   try {
-    index_ = first.catalog->index(first.shard);
-    require_present(shard_);
-    open(first, engines);
+    if (is_url(shard_.path)) {
+      for_each_remote(2, [&](std::size_t step) {
+        if (step == 0) open_object(engines);
+        if (step == 1) index_ = first.catalog->index(first.shard);
+      });
+    } else {
+      index_ = first.catalog->index(first.shard);
+      require_present(shard_);
+      open(first, engines);
+    }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::data) throw;
     fault_ = error;
+  }
+}
+
+void ChunkSource::open_object(EngineSelector& engines) {
+  std::unique_ptr<ReadableFile> file = open_present(shard_);
+  if (resources_.cache) {
+    reader_.emplace(shard_, resources_.cache->wrap(std::move(file), cache_tag(shard_)));
+  } else if (!shard_.type.is_uncompressed()) {
+    reader_.emplace(shard_, std::move(file));
+  } else {
+    engine_ = &engines.choose(true);  // any engine leaves the reads to the store
+    file_ = std::move(file);
   }
 }
 
@@ -90,8 +109,8 @@ void ChunkSource::begin(Chunk& chunk, EngineRead& pending) {
   if (!overlaps()) return;
   const ChunkRead& read =
       pending.read.emplace(chunk, is_direct_ ? page_bytes : 1, allocator(chunk));
-  pending.transfer.requests = {Request::read(file_->local()->descriptor(), read.offset(),
-                                             read.memory(), read.wanted_bytes())};
+  pending.transfer.requests = {
+      Request::read(*file_->as_file(), read.offset(), read.memory(), read.wanted_bytes())};
   engine_->start(pending.transfer);
 }
 
@@ -106,10 +125,11 @@ void ChunkSource::finish(Chunk& chunk, EngineRead& pending) {
   }
   pending.transfer.wait();
   const Request& request = pending.transfer.requests.front();
-  if (request.error() != 0) throw io_error(file_->name(), "read this file", request.error());
+  if (request.error() != 0) request.throw_error(file_->name());
   resources_.bytes_read += pending.read->finish(shard_, request.transferred());
   // On older kernels, a fork during a direct read can leave the data in the child's pages only.
-  if (!chunk.faults.empty() && is_direct_ && has_forked())
+  // From a store, the data may have been damaged on its way.
+  if (!chunk.faults.empty() && ((is_direct_ && has_forked()) || file_->local() == nullptr))
     ShardReader(shard_).read(chunk, allocator(chunk));
 }
 

@@ -30,6 +30,7 @@ class ChunkSource {
   void finish(Chunk& chunk, EngineRead& pending);
 
  private:
+  void open_object(EngineSelector& engines);
   void open(const Chunk& first, EngineSelector& engines);
   [[nodiscard]] ChunkRead::Allocate allocator(const Chunk& chunk) const;
 

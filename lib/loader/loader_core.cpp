@@ -57,6 +57,20 @@ LoaderCoreOptions with_defaults(LoaderCoreOptions options, const DatasetList& da
   return options;
 }
 
+/// Null if none is wanted, or if all datasets are local.
+std::shared_ptr<BlockCache> open_block_cache(const DatasetList& datasets,
+                                             const ReadOptions& options) {
+  if (options.cache_folder.empty()) return nullptr;
+  std::set<std::uint64_t> tags;
+  for (const std::shared_ptr<const Catalog>& catalog : datasets.catalogs()) {
+    if (!is_url(catalog->folder())) continue;
+    for (std::size_t i = 0; i < catalog->manifest().shards.size(); ++i)
+      tags.insert(cache_tag(catalog->shard(i)));
+  }
+  if (tags.empty()) return nullptr;
+  return std::make_shared<BlockCache>(options.cache_folder, options.cache_bytes, std::move(tags));
+}
+
 }  // namespace
 
 std::uint64_t default_window_samples(const DatasetList& datasets) {
@@ -83,6 +97,7 @@ LoaderCore::LoaderCore(DatasetList datasets, LoaderCoreOptions options)
       options_.read,
       mean_sample_bytes(datasets_) * std::min(sampler.window_samples, datasets_.samples()),
       exceeds_cache(datasets_, sampler));
+  reads_->cache = open_block_cache(datasets_, options_.read);
   decoder_ = options_.decoder;
   if (decode) keep_freed_planes();
   if (decoder_ || !decode) return;

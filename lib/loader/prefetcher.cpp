@@ -135,8 +135,11 @@ std::size_t Prefetcher::begin_chunk(std::span<const WantedSample> wanted,
   // A sample of a rare bucket waits long for its batch, and must not hold on to its neighbours.
   const bool is_kept_long = loader_.options().has_buckets();
   // Direct reads do not pass through the core's cache, and larger ones are 5% faster.
-  const std::uint64_t most =
-      (loader_.reads()->prefers_direct_io() ? 2 : 1) * chunk_samples(entry, entry.samples);
+  // A store takes as long to answer a request as to send megabytes.
+  const std::uint64_t factor = is_url(catalog->folder()) && !loader_.reads()->cache ? 8
+                               : loader_.reads()->prefers_direct_io()               ? 2
+                                                                                    : 1;
+  const std::uint64_t most = factor * chunk_samples(entry, entry.samples);
   const std::uint64_t end = first.sample + (is_kept_long ? 1 : most);
   const std::uint64_t max_gap = max_unwanted_bytes * entry.samples / (entry.uncompressed_bytes + 1);
   std::size_t count = 1;

@@ -110,6 +110,11 @@ std::uint64_t reader_count(const PackOptions& options) {
 }
 
 PackOptions resolve_defaults(PackOptions options, Order order, ImageMode images) {
+  for (std::vector<Path>* paths :
+       {&options.sources, &options.tables.files, &options.tables.coco_files})
+    std::ranges::transform(*paths, paths->begin(), accept_path);
+  for (Path* path : {&options.output, &options.classes_file, &options.selection.files_from})
+    *path = accept_path(*path);
   if (options.order == Order::automatic) options.order = order;
   if (ImageOptions& given = options.images; given.mode == ImageMode::automatic) {
     given.mode = given.min_side || given.max_aspect ? ImageMode::check : images;
@@ -120,7 +125,6 @@ PackOptions resolve_defaults(PackOptions options, Order order, ImageMode images)
 }
 
 void validate(const PackOptions& options) {
-  require_local_path(options.output);
   require_local_path(options.scratch);
   validate_images(options.images);
   validate_inputs(options);

@@ -66,6 +66,15 @@ Error with_outcome(const Error& error, const PackOptions& options, const OutputF
   return make_error(error.kind(), where, message_of(error) + outcome);
 }
 
+Findings with_lock_warning(const Findings& findings, const Path& output) {
+  FindingLog log;
+  log.add(findings);
+  log.add(Severity::warning, "no_conditional_writes", {.path = output},
+          "this store ignores conditional writes, so a second writer of this dataset could go "
+          "unnoticed. Make sure that only one command writes here at a time");
+  return log.findings();
+}
+
 [[noreturn]] void refuse_unplanned(const StagingDir& staging) {
   throw_usage_error(
       staging.dataset(),
@@ -104,12 +113,19 @@ void remove_drafts(const StagingDir& staging, const Plan& plan, Part part) {
 PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
                          const WriteJob& write_job) {
   const OverwritePolicy policy{.anything = options.overwrite, .own_dataset = options.resume};
-  require_usable_output(options.output, options.sources, policy);
-  const InterruptedPublication interrupted(options.output);
+  const InterruptedPublication interrupted = [&] {
+    const StatusCache statuses;
+    list_dataset(statuses, options.output);
+    require_usable_output(options.output, options.sources, policy);
+    return InterruptedPublication(options.output);
+  }();
   return interrupted.reported_by([&] {
     std::optional<OutputFolder> output;
     if (!options.dry_run) output.emplace(options.output, policy);
-    return run_write_job(job, options, std::move(sources), write_job, output ? &*output : nullptr);
+    WriteJob own = write_job;
+    if (output && !output->is_exclusive())
+      own.findings = with_lock_warning(own.findings, options.output);
+    return run_write_job(job, options, std::move(sources), own, output ? &*output : nullptr);
   });
 }
 
@@ -130,10 +146,15 @@ PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
   }
 }
 
-WriterLock lock_planned_output(const StagingDir& staging) {
-  require_local_path(staging.dataset());
+WriterLock lock_planned_output(StagingDir& staging, bool finishes) {
   if (file_type(hidden_folder(staging.dataset())) != FileType::folder) refuse_unplanned(staging);
-  return WriterLock::shared(staging.dataset());
+  if (is_url(staging.dataset())) {
+    staging.connect(finishes);
+    return {};
+  }
+  WriterLock lock = WriterLock::shared(staging.dataset());
+  if (finishes) lock.claim_finishing();
+  return lock;
 }
 
 PackResult write_part(Job& job, const StagingDir& staging, const WriterLock& lock,

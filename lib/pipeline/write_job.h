@@ -36,8 +36,9 @@ PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
 PackResult run_write_job(Job& job, const PackOptions& options, Sources sources,
                          const WriteJob& write_job, OutputFolder* output);
 
-/// Takes the shared lock on an output that was planned in parts, for the next two steps.
-WriterLock lock_planned_output(const StagingDir& staging);
+/// Takes the shared lock on an output that was planned in parts, for the next two steps. In a
+/// store, only the step that `finishes` needs a lock.
+WriterLock lock_planned_output(StagingDir& staging, bool finishes);
 /// Writes the missing shards of one part, and describes that part.
 PackResult write_part(Job& job, const StagingDir& staging, const WriterLock& lock,
                       const PartOptions& options);

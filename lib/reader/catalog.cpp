@@ -9,6 +9,7 @@
 #include "base/wording.h"
 #include "formats/index/builder.h"
 #include "formats/row/row.h"
+#include "io/store/store.h"
 #include "reader/scan/shard_scanner.h"
 
 namespace shard {
@@ -57,8 +58,8 @@ Manifest manifest_of_split(const Path& folder, std::string_view split) {
 
 }  // namespace
 
-Catalog::Catalog(Path folder, std::optional<std::string_view> split, FileOpener opener)
-    : folder_(std::move(folder)),
+Catalog::Catalog(const Path& folder, std::optional<std::string_view> split, FileOpener opener)
+    : folder_(accept_path(folder)),
       opener_(std::move(opener)),
       manifest_(std::make_shared<const Manifest>(split ? manifest_of_split(folder_, *split)
                                                        : require_manifest(folder_))),
@@ -140,6 +141,13 @@ FileStamp require_present(const ShardFile& shard) {
   const FileStatus status = file_status(shard.path);
   if (status.type != FileType::missing) return status.stamp;
   throw Error(ErrorKind::data, shard.at(), "the shard is missing. Restore the shard from a copy");
+}
+
+std::unique_ptr<ReadableFile> open_present(const ShardFile& shard) try {
+  return shard.open();
+} catch (const Error& error) {
+  if (!is_outage(error)) require_present(shard);
+  throw;
 }
 
 }  // namespace shard

@@ -31,8 +31,8 @@ class Catalog {
   };
 
   /// With a `split`, only its shards. An empty name stands for the dataset's only split.
-  explicit Catalog(Path folder, std::optional<std::string_view> split = {},
-                   FileOpener opener = open_local_file);
+  explicit Catalog(const Path& folder, std::optional<std::string_view> split = {},
+                   FileOpener opener = open_file);
   /// Stands for `list`, which `manifest` describes. Such a catalog notices no edits, and `name`
   /// only appears in messages.
   Catalog(Path name, Manifest manifest, ShardList list);
@@ -78,7 +78,8 @@ class Catalog {
   mutable FileStamp latest_stamp_;
 };
 
-/// Throws an Error of the kind `data` if the shard's file is missing.
+/// Both throw an Error of the kind `data` if the shard's file is missing.
 FileStamp require_present(const ShardFile& shard);
+std::unique_ptr<ReadableFile> open_present(const ShardFile& shard);
 
 }  // namespace shard

@@ -1,10 +1,9 @@
 // Implements DatasetReader on ShardReaders that stay open, so that a shard is decoded only once.
 #include "reader/dataset_reader.h"
 
-#include <pthread.h>
-
 #include <utility>
 
+#include "base/threads/of_process.h"
 #include "formats/common/text.h"
 #include "io/engine/engine_selector.h"
 
@@ -20,23 +19,12 @@ constexpr std::size_t spare_readers = 16;
 /// Thread-safe. All datasets of a process share one cache, as they share its limit on open files.
 class ReaderCache {
  public:
-  static ReaderCache& of_process() {
-    // A child abandons its parent's cache without destroying it: another thread may have held its
-    // locks, and its Buffers are not mapped in the child.
-    static ReaderCache* cache = [] {
-      pthread_atfork(nullptr, nullptr, [] { cache = new ReaderCache; });
-      return new ReaderCache;
-    }();
-    return *cache;
-  }
-
   /// Calls `read` with the reader that has the least to decode before `range`, or with a new one.
   void with_reader(const ShardFile& shard, const Extent& range, AccessPattern access,
                    const std::function<void(ShardReader&)>& read) {
     // Single reads of an uncompressed shard have no position to keep, and so hold no file open.
     if (access != AccessPattern::iteration && shard.type.is_uncompressed()) {
-      require_present(shard);
-      ShardReader reader(shard);
+      ShardReader reader(shard, open_present(shard));
       read(reader);
       return;
     }
@@ -120,7 +108,7 @@ SampleChunk read_intact(const Catalog& catalog, std::size_t shard, SampleChunk c
                         AccessPattern access) try {
   const std::uint64_t start = chunk.index->start_of(chunk.first);
   const Extent range{start, chunk.index->start_of(chunk.first + chunk.count) - start};
-  ReaderCache::of_process().with_reader(
+  of_process<ReaderCache>().with_reader(
       catalog.shard(shard), range, access, [&](ShardReader& reader) {
         reader.read(chunk,
                     [](auto size) { return std::make_shared_for_overwrite<std::byte[]>(size); });
@@ -139,10 +127,10 @@ SampleChunk read_intact(const Catalog& catalog, std::size_t shard, SampleChunk c
 
 DatasetReader::DatasetReader(std::shared_ptr<const Catalog> catalog)
     : catalog_(std::move(catalog)) {
-  ReaderCache::of_process();  // created now, before reading threads could race with a fork
+  of_process<ReaderCache>();  // created now, before reading threads could race with a fork
 }
 
-DatasetReader::~DatasetReader() { ReaderCache::of_process().close(&catalog_->manifest()); }
+DatasetReader::~DatasetReader() { of_process<ReaderCache>().close(&catalog_->manifest()); }
 
 SampleChunk DatasetReader::read_sample(std::uint64_t number) const {
   const auto [shard, sample] = catalog_->locate(number);
@@ -164,7 +152,7 @@ void DatasetReader::read_member(const Sample& sample, const Member& member, Acce
                                 const PieceSink& take) const try {
   const ShardFile shard = catalog_->shard(sample.shard);
   const Extent extent{member.offset, member.size, member.crc32c};
-  ReaderCache::of_process().with_reader(shard, extent, access, [&](ShardReader& reader) {
+  of_process<ReaderCache>().with_reader(shard, extent, access, [&](ShardReader& reader) {
     if (const MemberStatus status = reader.read(extent, take); status != MemberStatus::intact)
       throw damaged_member_error(shard.at(member.offset, sample.key), member.field, status);
   });

@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::size_t decoded_block_bytes = 256 << 10;
 constexpr std::uint64_t max_read_bytes = 4 << 20;
+/// A remote member up to this size is passed on only after it could have been fetched again.
+constexpr std::uint64_t max_held_bytes = 64 << 20;
+constexpr unsigned max_restarts = 3;
 
 }  // namespace
 
@@ -52,6 +55,39 @@ ShardReader::ShardReader(const ShardFile& shard, std::unique_ptr<ReadableFile> f
 }
 
 MemberStatus ShardReader::read(const Extent& extent, const PieceSink& take) {
+  if (!is_remote_ || extent.size > max_held_bytes) return read_once(extent, take);
+  std::string content;
+  const auto hold = [&](std::string_view piece) { content += piece; };
+  MemberStatus status = read_once(extent, hold);
+  if (status != MemberStatus::intact && forget(extent.offset, extent.size)) {
+    content.clear();
+    status = read_once(extent, hold);
+  }
+  if (!content.empty()) take(content);
+  return status;
+}
+
+std::uint64_t ShardReader::read(SampleChunk& chunk, const Allocate& allocate) {
+  const std::uint64_t bytes = read_once(chunk, allocate);
+  if (chunk.faults.empty() || !is_remote_) return bytes;
+  const std::uint64_t end = chunk.index->start_of(chunk.first + chunk.count);
+  return forget(chunk.offset, end - chunk.offset) ? read_once(chunk, allocate) : bytes;
+}
+
+bool ShardReader::forget(std::uint64_t offset, std::uint64_t size) {
+  if (shard_.type.is_uncompressed()) {
+    file_->forget(offset, size);
+    return true;
+  }
+  // Decoding starts again, so real damage would make reading in order take quadratic time.
+  if (restarts_++ >= max_restarts) return false;
+  file_->forget(0, file_->size());
+  stream_.reset();
+  for (auto& [number, frame] : decoded_frames_) number.reset();
+  return true;
+}
+
+MemberStatus ShardReader::read_once(const Extent& extent, const PieceSink& take) {
   std::uint32_t crc = 0;
   const std::uint64_t bytes = read_range(extent.offset, extent.size, [&](std::string_view piece) {
     crc = crc32c(as_bytes(piece), crc);
@@ -61,7 +97,7 @@ MemberStatus ShardReader::read(const Extent& extent, const PieceSink& take) {
   return crc == extent.crc ? MemberStatus::intact : MemberStatus::mismatch;
 }
 
-std::uint64_t ShardReader::read(SampleChunk& chunk, const Allocate& allocate) {
+std::uint64_t ShardReader::read_once(SampleChunk& chunk, const Allocate& allocate) {
   ChunkRead read(chunk, 1, allocate);
   std::byte* out = read.memory().data();
   const std::uint64_t bytes =

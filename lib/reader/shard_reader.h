@@ -71,7 +71,8 @@ using PieceSink = std::function<void(std::string_view)>;
 
 /// Offsets count uncompressed bytes. Unless the shard is uncompressed or seekable zstd, the reader
 /// decodes it from the start and keeps its position, so reading in order takes linear time. Use
-/// from one thread at a time. Every call throws Error if the file cannot be read.
+/// from one thread at a time. Every call throws Error if the file cannot be read. What arrives
+/// damaged from a store is fetched once more.
 class ShardReader {
  public:
   using Allocate = ChunkRead::Allocate;
@@ -90,6 +91,10 @@ class ShardReader {
   std::uint64_t read(SampleChunk& chunk, const Allocate& allocate);
 
  private:
+  MemberStatus read_once(const Extent& extent, const PieceSink& take);
+  std::uint64_t read_once(SampleChunk& chunk, const Allocate& allocate);
+  /// Makes the next read fetch a damaged range from the store. Returns false if it should not.
+  bool forget(std::uint64_t offset, std::uint64_t size);
   /// Returns how many bytes of the range exist.
   std::uint64_t read_range(std::uint64_t offset, std::uint64_t size, const PieceSink& take);
   /// Each returns some bytes from `offset` on, or none at the end of the shard and at damage.
@@ -98,6 +103,8 @@ class ShardReader {
 
   const ShardFile& shard_;
   std::unique_ptr<ReadableFile> file_;
+  bool is_remote_ = is_url(shard_.path);
+  unsigned restarts_ = 0;
 
   std::optional<SeekableZstd> frames_;
   /// Recently decoded frames, with their numbers. Frame n is in slot n % size().

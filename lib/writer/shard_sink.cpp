@@ -1,4 +1,4 @@
-// The three ShardSinks: for uncompressed files, compressed files and Parquet.
+// The ShardSinks: for files and uploads, and on top of those for compression and Parquet.
 #include "writer/shard_sink.h"
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include "formats/compress/frames.h"
 #include "formats/tfrecord/tfrecord.h"
 #include "parquet/component.h"
+#include "writer/remote/remote_staging.h"
 
 namespace shard {
 namespace {
@@ -45,6 +46,41 @@ class FileSink final : public ShardSink {
   Appender appender_;
 };
 
+class UploadSink final : public ShardSink {
+ public:
+  UploadSink(const WriterContext& context, Path path, std::uint64_t expected_bytes,
+             std::size_t header_bytes)
+      : pool_(context.pool),
+        path_(std::move(path)),
+        writer_(context.remote->make_writer(context.name, expected_bytes, header_bytes)) {}
+
+  void append(Buffer buffer, Bytes data) override {
+    writer_->append(data);
+    pool_.give(std::move(buffer));
+  }
+
+  std::function<void()> mark() override {
+    return [this, mark = writer_->mark()] { writer_->rewind(mark); };
+  }
+
+  std::optional<Stored> finish(std::string_view header) override {
+    save_upload(path_, writer_->finish(header));
+    return std::nullopt;
+  }
+
+ private:
+  BufferPool& pool_;
+  Path path_;
+  std::unique_ptr<ObjectWriter> writer_;
+};
+
+std::unique_ptr<ShardSink> open_plain_sink(const WriterContext& context, const Path& path,
+                                           std::uint64_t expected_bytes, std::size_t header_bytes) {
+  if (context.remote != nullptr)
+    return std::make_unique<UploadSink>(context, path, expected_bytes, header_bytes);
+  return std::make_unique<FileSink>(context, path, expected_bytes, header_bytes);
+}
+
 /// Frames begin at fixed offsets of the uncompressed bytes, so the file does not depend on the
 /// batches.
 class CompressingSink final : public ShardSink {
@@ -55,7 +91,7 @@ class CompressingSink final : public ShardSink {
         codec_(context.target.codec),
         stored_header_bytes_(
             header_bytes == 0 ? 0 : uncompressed_frame(std::string(header_bytes, '\0')).size()),
-        file_(context, path, expected_bytes, stored_header_bytes_),
+        file_(open_plain_sink(context, path, expected_bytes, stored_header_bytes_)),
         pending_(context.frames_at_once * frame_bytes) {
     if (header_bytes > 0) {
       state_.frames.push_back({static_cast<std::uint32_t>(stored_header_bytes_),
@@ -77,7 +113,7 @@ class CompressingSink final : public ShardSink {
 
   std::function<void()> mark() override {
     return [this, state = state_, pending = std::string(as_text(pending_.span().first(filled_))),
-            rewind = file_.mark()] {
+            rewind = file_->mark()] {
       rewind();
       state_ = state;
       filled_ = pending.copy(reinterpret_cast<char*>(pending_.data()), pending.size());
@@ -93,7 +129,7 @@ class CompressingSink final : public ShardSink {
     }
     store(file_trailer(codec_, state_.frames));
     const std::string stored_header = header.empty() ? "" : uncompressed_frame(header);
-    file_.finish(stored_header);
+    file_->finish(stored_header);
     return Stored{stored_header.size() + state_.body.bytes,
                   crc32c_join(crc32c(as_bytes(stored_header)), state_.body.crc, state_.body.bytes)};
   }
@@ -139,13 +175,13 @@ class CompressingSink final : public ShardSink {
 
   void store(Buffer buffer, Bytes bytes) {
     state_.body = {state_.body.bytes + bytes.size(), crc32c(bytes, state_.body.crc)};
-    file_.append(std::move(buffer), bytes);
+    file_->append(std::move(buffer), bytes);
   }
 
   WriterContext context_;
   Codec codec_;
   std::size_t stored_header_bytes_;
-  FileSink file_;
+  std::unique_ptr<ShardSink> file_;
   Buffer pending_;
   std::size_t filled_ = 0;
   State state_;
@@ -157,9 +193,9 @@ class ParquetSink final : public ShardSink {
   ParquetSink(const WriterContext& context, const Path& path, std::uint64_t expected_bytes)
       : pool_(context.pool),
         path_(path),
-        file_(context, path, expected_bytes, 0),
+        file_(open_plain_sink(context, path, expected_bytes, 0)),
         out_(pool_, write_bytes,
-             [this](Buffer buffer, Bytes data) { file_.append(std::move(buffer), data); }) {
+             [this](Buffer buffer, Bytes data) { file_->append(std::move(buffer), data); }) {
     const OutputFormat& target = context.target;
     call_arrow([&] {
       writer_ = parquet::component(path).create(
@@ -203,7 +239,7 @@ class ParquetSink final : public ShardSink {
   std::optional<Stored> finish(std::string_view /*header*/) override {
     call_arrow([&] { writer_->close(); });
     out_.flush();
-    file_.finish({});
+    file_->finish({});
     return Stored{out_.size(), crc_};
   }
 
@@ -218,7 +254,7 @@ class ParquetSink final : public ShardSink {
 
   BufferPool& pool_;
   Path path_;
-  FileSink file_;
+  std::unique_ptr<ShardSink> file_;
   BufferedWriter out_;
   std::uint32_t crc_ = 0;
   std::unique_ptr<parquet::RowWriter> writer_;
@@ -232,8 +268,7 @@ std::unique_ptr<ShardSink> ShardSink::open(const WriterContext& context, const P
                                            std::uint64_t expected_bytes, std::size_t header_bytes) {
   const ShardType type = context.target.type;
   if (type.is_parquet()) return std::make_unique<ParquetSink>(context, path, expected_bytes);
-  if (type.is_uncompressed())
-    return std::make_unique<FileSink>(context, path, expected_bytes, header_bytes);
+  if (type.is_uncompressed()) return open_plain_sink(context, path, expected_bytes, header_bytes);
   return std::make_unique<CompressingSink>(context, path, expected_bytes, header_bytes);
 }
 

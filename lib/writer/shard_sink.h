@@ -7,6 +7,8 @@
 
 namespace shard {
 
+class RemoteStaging;
+
 /// How the shards of a dataset are written.
 struct OutputFormat {
   ShardType type;
@@ -22,6 +24,9 @@ struct WriterContext {
   EngineSelector& engines;
   BufferPool& pool;
   std::size_t frames_at_once = 1;  ///< Compressed in parallel. The output does not depend on it.
+  /// If set, the shard is uploaded as `name`, and its file only describes the upload.
+  RemoteStaging* remote = nullptr;
+  std::string name{};
 };
 
 /// Every call may throw Error, after which only destruction is allowed.

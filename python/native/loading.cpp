@@ -11,6 +11,7 @@
 #include "loader/buckets.h"
 #include "loader/warnings.h"
 #include "native/decode_settings.h"
+#include "native/gil.h"
 
 namespace shard::python {
 namespace {
@@ -35,6 +36,8 @@ loading::LoaderCoreOptions options_of(const nb::dict& settings) {
       .threads = get<unsigned>(settings, "threads"),
       .prefetch = count("prefetch"),
       .timeout_seconds = get<double>(settings, "timeout")};
+  options.read.cache_folder = from_bytes(get<nb::bytes>(settings, "cache_dir"));
+  options.read.cache_bytes = count("cache_size");
   if (!settings["crop"].is_none()) options.decode = decode_options_of(settings);
   return options;
 }
@@ -105,18 +108,13 @@ struct BoundLoader {
   BatchContent content;
 };
 
-void check_signals() {
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 /// For one thread at a time, which the generator that owns it ensures.
 class BoundEpoch {
  public:
   BoundEpoch(BoundLoader bound, std::uint64_t number, std::uint64_t step,
              const EarlierTuples& earlier, std::uint64_t stride)
       : bound_(std::move(bound)) {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     epoch_ = std::make_unique<loading::Epoch>(
         bound_.loader, loading::EpochStart{number, step, earlier_of(earlier), stride},
         check_signals);
@@ -135,7 +133,7 @@ class BoundEpoch {
     }
     std::optional<loading::LoadedBatch> batch;
     {
-      const nb::gil_scoped_release unlocked;
+      const WithoutGil unlocked;
       batch = epoch_->next();
     }
     nb::list errors;
@@ -178,7 +176,7 @@ void bind_loading(nb::module_& module) {
       .def(nb::init<const DatasetList&, const nb::dict&>())
       .def("steps_after",
            [](const BoundLoader& bound, std::uint64_t epoch, const EarlierTuples& earlier) {
-             const nb::gil_scoped_release unlocked;
+             const WithoutGil unlocked;
              return bound.loader->make_sampler(epoch, earlier_of(earlier))->steps();
            })
       .def_prop_ro("steps", [](const BoundLoader& bound) { return bound.loader->steps(); })

@@ -1,5 +1,6 @@
 // shardpack._native: the private extension module. _native.pyi has its signatures.
 #include "base/threads/cpus.h"
+#include "base/threads/thread_pool.h"
 #include "common/quantities.h"
 #include "formats/archive/junk.h"
 #include "formats/common/text.h"
@@ -8,6 +9,7 @@
 #include "formats/webdataset/names.h"
 #include "gpu/jpeg_decoder.h"
 #include "native/arrays.h"
+#include "native/gil.h"
 #include "native/loading.h"
 #include "native/shared_memory.h"
 #include "reader/dataset_reader.h"
@@ -27,8 +29,20 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 template <class Work>
 auto without_gil(Work work) {
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return work();
+}
+
+/// A store may take minutes to fail, so Ctrl-C abandons the thread that waits for it.
+std::shared_ptr<const Catalog> open_catalog(const std::string& folder, const std::string& split) {
+  const auto open = [folder, split] { return std::make_shared<const Catalog>(folder, split); };
+  const WithoutGil unlocked;
+  if (!is_url(folder)) return open();
+  ThreadPool waiter({.abandon_stuck_threads = true});
+  auto catalog = waiter.submit(open);
+  while (catalog.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
+    check_signals();
+  return catalog.get();
 }
 
 /// A hash that depends on the samples and their order, but not on the folder.
@@ -45,8 +59,8 @@ void bind_reading(nb::module_& module) {
   nb::class_<BoundSplit>(module, "Split")
       .def("__init__",
            [](BoundSplit* self, const nb::bytes& folder, const nb::bytes& name) {
-             new (self)
-                 BoundSplit{std::make_shared<const Catalog>(from_bytes(folder), from_bytes(name))};
+             new (self) BoundSplit{
+                 open_catalog(std::string(from_bytes(folder)), std::string(from_bytes(name)))};
            })
       .def_prop_ro("samples", [](const BoundSplit& split) { return split.catalog->samples(); })
       .def_prop_ro("identity", identity_of)
@@ -129,6 +143,10 @@ NB_MODULE(_native, module) {
   module.def("has_junk", [](const nb::bytes& path) { return shard::has_junk(from_bytes(path)); });
   module.def("require_local_path",
              [](const nb::bytes& path) { shard::require_local_path(from_bytes(path)); });
+  module.def("is_url", [](const nb::bytes& path) { return shard::is_url(from_bytes(path)); });
+  module.def("accept_path", [](const nb::bytes& path) {
+    return to_name(shard::accept_path(from_bytes(path)).native());
+  });
   module.def("parse_size",
              [](const nb::bytes& text) { return shard::cli::parse_size(from_bytes(text)); });
   module.def("parse_share",

@@ -11,6 +11,7 @@
 
 #include "gpu/pinned_pages.h"
 #include "native/arrays.h"
+#include "native/gil.h"
 
 namespace shard::python {
 namespace {
@@ -68,7 +69,7 @@ bool has_state(const gpu::PinnedPages& pages) {
 }  // namespace
 
 void bind_shared_memory(nanobind::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const nb::call_guard<WithoutGil> unlocked;
   module.def("new_memory_file", new_memory_file);
   nb::class_<FileMapping>(module, "FileMapping")
       .def(nb::init<int, std::size_t>())

@@ -95,5 +95,16 @@ def local_path(name: str, value: object) -> str:
     return path if path.startswith("/") else f"{os.getcwd()}/{path}"  # noqa: PTH109
 
 
+def is_url(name: str, value: object) -> bool:
+    return _native.is_url(os.fsencode(text(name, value)))
+
+
+def path_or_url(name: str, value: object) -> str:
+    """Like local_path(), but also takes a URL. It is returned without its query or password."""
+    if is_url(name, value):
+        return _native.accept_path(os.fsencode(text(name, value)))
+    return local_path(name, value)
+
+
 def name_bytes(name: str) -> bytes:
     return name.encode("utf-8", "surrogateescape")

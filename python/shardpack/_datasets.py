@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from . import _native
-from ._arguments import AnyPath, is_positive
+from ._arguments import AnyPath, is_positive, is_url, path_or_url
 from ._dataset import Dataset
 from ._errors import UsageError, warn
 from ._split import OpenSplit
@@ -66,7 +66,9 @@ class OpenDatasets:
 def _weights_of(sources: Mapping[Any, Any]) -> list[float]:
     for source, weight in sources.items():
         if not is_positive(weight) or math.isinf(weight):
-            raise UsageError(f"the weight of {source!r} must be a number above 0, not {weight!r}")
+            is_address = isinstance(source, str) and is_url("path", source)
+            shown = path_or_url("path", source) if is_address else source
+            raise UsageError(f"the weight of {shown!r} must be a number above 0, not {weight!r}")
     return [float(weight) for weight in sources.values()]
 
 

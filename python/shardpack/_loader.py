@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Mapping
 from typing import Any, Literal
 
 from . import _frameworks, _native
-from ._arguments import boolean, choice, int_in_range, is_positive, quantity
+from ._arguments import AnyPath, boolean, choice, int_in_range, is_positive, quantity
 from ._content import content_settings
 from ._cursor import Cursor, Ticket
 from ._datasets import OpenDatasets, Source, Sources
@@ -17,7 +17,7 @@ from ._errors import UsageError
 from ._framing import Framing
 from ._pixels import PerChannel
 from ._ranks import Ranks, find_ranks, settle_pending, warn_of_later_group
-from ._settings import bucket_order, count_or_zero, replace_settings, wants_tensors
+from ._settings import bucket_order, cache_settings, count_or_zero, replace_settings, wants_tensors
 from ._source import Batch, BatchSource
 from ._state import MAX_NUMBER, MAX_SAMPLES_AT_ONCE, Position, from_state, to_state
 from ._stats import LoaderStats, Tally
@@ -41,7 +41,7 @@ class Loader(_frameworks.FrameworkHooks):
         ...     labels = torch.from_dlpack(batch["cls"])
 
     Args:
-        path: The dataset's folder. A list of folders is concatenated, and a dict of folders and
+        path: The dataset's folder or URL. A list of them is concatenated, and a dict of them and
             weights is mixed. In place of a folder, a Dataset gives a split of its own.
         batch_size: The number of samples in a batch on each rank (training process).
         split: The split to read, such as "train". Required if the dataset has several splits.
@@ -87,6 +87,9 @@ class Loader(_frameworks.FrameworkHooks):
         pin_memory: Whether to pin the decoded images in memory once the program uses CUDA.
         memory: The memory limit, such as "2G". Default: 75% of the machine's or cgroup's memory.
         max_pixels: Treat images with more pixels than this as corrupt. Default: 268435456.
+        cache_dir: A local folder that keeps what is read from a URL, for later epochs and for other
+            ranks and jobs.
+        cache_size: The limit for that folder, such as "500G". Default: half of its disk.
 
     Attributes:
         classes: The class names. A sample's `cls` is an index into this list.
@@ -126,6 +129,8 @@ class Loader(_frameworks.FrameworkHooks):
         pin_memory: bool = True,
         memory: int | str | None = None,
         max_pixels: int | None = None,
+        cache_dir: AnyPath | None = None,
+        cache_size: int | str | None = None,
     ) -> None:
         datasets = OpenDatasets(path, split)
         ranks = find_ranks(rank, world_size)
@@ -160,6 +165,7 @@ class Loader(_frameworks.FrameworkHooks):
             device=on_gpu["device"],
         )
         settings |= on_gpu | replace_settings(on_corrupt, max_replaced)
+        settings |= cache_settings(cache_dir, cache_size)
         is_plain = transform is None and collate is None
         self._source = BatchSource(
             datasets,

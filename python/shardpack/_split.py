@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from . import _native
-from ._arguments import local_path, name_bytes, text
+from ._arguments import is_url, name_bytes, path_or_url, text
 from ._errors import DataError, UsageError, warn
 
 Reader = TypeVar("Reader")
@@ -15,7 +15,9 @@ class OpenSplit(Generic[Reader]):
     """Survives pickling and forks. A child reopens the split, because it may inherit held locks."""
 
     def __init__(self, path: object, split: object) -> None:
-        self.path = local_path("path", path)
+        self.path = path_or_url("path", path)
+        # A process that unpickles this needs the URL's signature too.
+        self._address = text("path", path) if is_url("path", path) else self.path
         opened = self._open("" if split in (None, "") else text("split", split))
         self.name, self.samples, self.identity = opened.name, opened.samples, opened.identity
         self.fields, self.classes = opened.fields, opened.classes
@@ -51,7 +53,7 @@ class OpenSplit(Generic[Reader]):
         return self._splits[process]
 
     def _open(self, name: str) -> _native.Split:
-        return _native.Split(os.fsencode(self.path), name_bytes(name))
+        return _native.Split(os.fsencode(self._address), name_bytes(name))
 
     def _changed(self) -> str:
         return f"{self.path}: the dataset has changed since it was opened. Open the dataset again"

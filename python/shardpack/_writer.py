@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import Any, BinaryIO, Literal, NoReturn, TypeVar
 
 from . import _native
-from ._arguments import AnyPath, choice, local_path, name_bytes
+from ._arguments import AnyPath, choice, is_url, local_path, name_bytes, path_or_url
 from ._errors import DataError, Error, UsageError, warn
 from ._flags import Fraction, Names, Pairs, Size, flags_of, given_options
 from ._jobs import run_job, warn_of_writing
@@ -108,18 +108,19 @@ class Writer:
     ) -> None:
         given = given_options(Writer.__init__, locals()) | {"classes": None}
         self._shows_progress = shows_progress(progress, quiet)
-        self._output = Path(local_path("output", output))
+        self._output = path_or_url("output", output)
         self._classes = None if classes is None else class_names(classes)
         self._flags = {"order": ["--order=shuffle"]} | flags_of("Writer", CONVERT, given)
         self._flags["output"] = [f"--output={self._output}"]
         if not self._flags.keys() & {"images", "resize", "max_side"}:
             self._flags["images"] = ["--images=check"]
-        parent = self._output.parent
+        local = Path(self._output)
+        parent = Path(tempfile.gettempdir()) if is_url("output", output) else local.parent
         if "scratch" in self._flags:
             parent = Path(local_path("scratch", scratch))
             self._flags["scratch"] = [f"--scratch={parent}"]
         parent.mkdir(parents=True, exist_ok=True)
-        self._folder = Path(tempfile.mkdtemp(prefix=f"{self._output.name}.samples-", dir=parent))
+        self._folder = Path(tempfile.mkdtemp(prefix=f"{local.name}.samples-", dir=parent))
         self._tars: dict[str, BinaryIO] = {}
         self._last_keys: dict[str, str] = {}
         self._written = 0

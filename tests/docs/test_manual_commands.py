@@ -11,7 +11,10 @@ import pytest
 from harness import BUILD, ROOT, pack, write_tar, write_tree
 from images import encoded, photograph
 
-TESTED_ELSEWHERE = {ROOT / "docs/guides/recipes.md", ROOT / "docs/tutorial.md"}
+TESTED_ELSEWHERE = {
+    ROOT / "docs" / page
+    for page in ("guides/object-storage.md", "guides/recipes.md", "tutorial.md")
+}
 PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/**/*.md")) - TESTED_ELSEWHERE)]
 BLOCKS = {
     f"{page.stem}-{number}": commands

@@ -100,7 +100,7 @@ TEST_CASE("what is appended and not rewound is what is read back", "[io]") {
   appender.finish();
 
   const BlockRing ring(3, 2 * page_bytes);
-  const auto written = open_local_file(file.path());
+  const auto written = open_file(file.path());
   CAPTURE(written->local()->bypass_cache());
   BlockReader reader(*engine, ring, *written);
   std::string found;
@@ -114,7 +114,7 @@ TEST_CASE("a file that shrinks under its reader is an error, not a short file", 
   const File file = File::open_or_create(folder / "in");
   const auto engine = make_inline_engine();
   const BlockRing ring(1, page_bytes);
-  const auto shrinking = open_local_file(file.path());
+  const auto shrinking = open_file(file.path());
   BlockReader reader(*engine, ring, *shrinking);
   REQUIRE(reader.next().has_value());
   file.truncate(page_bytes + 1);

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, write_tree
+from harness import BUILD, ROOT, read_tree, write_tree
+from http_mock import WebMock
 from images import tiny
 
 TOOLS = ["shardpack", "shardcheck", "shardbench"]
@@ -56,6 +57,12 @@ def test_the_tools_find_the_avif_component(prefix, tmp_path):
     source = write_tree(tmp_path / "avif", {"a.avif": tiny("AVIF")})
     found = output_of(prefix / "bin/shardcheck", source, "--json", "--quiet")
     assert json.loads(found)["findings"] == []
+
+
+def test_the_tools_find_the_network_component(prefix, dataset):
+    with WebMock(read_tree(dataset)) as web:
+        found = output_of(prefix / "bin/shardcheck", web.address, "--json", "--quiet")
+    assert json.loads(found)["samples"] == 24
 
 
 def test_the_tools_and_the_package_say_how_to_get_parquet(prefix, photos, tmp_path):

@@ -110,7 +110,7 @@ def test_assignments_come_as_a_mapping_or_as_pairs(tmp_path, output, column):
 @pytest.mark.parametrize("kind", [str, Path])
 def test_a_url_is_no_local_path(source, tmp_path, monkeypatch, kind):
     monkeypatch.chdir(tmp_path)
-    url = kind("http://127.0.0.1:9/ds")
+    url = kind("gs://bucket/ds")
     calls = [
         lambda: shardpack.Writer(url),
         lambda: shardpack.Writer("ds", scratch=url),

@@ -174,10 +174,10 @@ def test_rows_of_text_are_not_called_damaged(tmp_path, output, name):
 
 
 @pytest.mark.parametrize(
-    "url", ["http://127.0.0.1:9/a.tar", "s3://127.0.0.1/{0..1}.tar", "a.tar::gs://127.0.0.1/b.tar"]
+    "url", ["ftp://127.0.0.1/a.tar", "gs://127.0.0.1/{0..1}.tar", "a.tar::gs://127.0.0.1/b.tar"]
 )
 def test_a_url_is_never_a_local_path(tmp_path, url):
-    write_shards(tmp_path, ["a.tar", "http:/127.0.0.1:9/a.tar", "s3:/127.0.0.1/0.tar"])
+    write_shards(tmp_path, ["a.tar", "ftp:/127.0.0.1/a.tar", "gs:/127.0.0.1/0.tar"])
     results = every_tool(url, tmp_path, expect=2, cwd=tmp_path)
     results.append(report("shardpack", "index", url, expect=2, cwd=tmp_path))
     assert all("URL" in result["error"] for result in results)

@@ -1,17 +1,10 @@
-"""A URL is refused wherever a path is expected, and never becomes a local folder."""
-
-import os
+"""A URL that cannot be used is refused, and never becomes a local folder."""
 
 import pytest
 
 from harness import pack, read_tree, report, write_tree
 
-# Nothing listens on this port, and the tools do not connect.
-OFFLINE = {
-    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
-    "HF_ENDPOINT": "http://127.0.0.1:9",
-    "AWS_EC2_METADATA_DISABLED": "true",
-}
+LOCAL_ONLY = ["--scratch URL", "unpack ds -o URL", "index URL"]
 COMMANDS = [
     "shardpack pack src -o URL",
     "shardpack pack URL -o out",
@@ -37,12 +30,12 @@ COMMANDS = [
 ]
 
 
-@pytest.mark.parametrize("url", ["s3://127.0.0.1/ds", "http://127.0.0.1:9/ds"])
 @pytest.mark.parametrize("command", COMMANDS)
-def test_it_is_refused(tmp_path, command, url):
+def test_it_is_refused(tmp_path, command):
+    url = "s3://bucket/ds" if command.endswith(tuple(LOCAL_ONLY)) else "gs://bucket/ds"
     pack(write_tree(tmp_path / "src", {"a.txt": b"a"}), tmp_path / "ds")
     before = read_tree(tmp_path)
     words = command.replace("URL", url).split()
-    assert "URL" in report(*words, expect=2, cwd=tmp_path, env=os.environ | OFFLINE)["error"]
+    assert "URL" in report(*words, expect=2, cwd=tmp_path)["error"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["ds", "src"]
     assert read_tree(tmp_path) == before

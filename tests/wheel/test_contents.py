@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 
 # The libraries and the newest symbol versions that manylinux_2_28 promises.
-SYSTEM = r"(ld-linux-x86-64|lib(c|m|dl|pthread|rt|stdc\+\+|gcc_s|z))\.so\.\d"
+SYSTEM = r"(ld-linux-x86-64|lib(c|m|dl|pthread|resolv|rt|stdc\+\+|gcc_s|z))\.so\.\d"
 NEWEST = {
     "GLIBC": (2, 28),
     "GLIBCXX": (3, 4, 24),
@@ -21,8 +21,12 @@ NEWEST = {
 # The packages whose names do not contain the name of their library.
 PACKAGES = {
     "bz2": "bzip2",
+    "com_err": "krb5",
     "crypto": "openssl",
+    "gssapi_krb5": "krb5",
     "isal": "isa-l",
+    "k5crypto": "krb5",
+    "krb5support": "krb5",
     "png16": "libpng",
     "sharpyuv": "libwebp",
     "webpdemux": "libwebp",

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, write_tree
+from harness import ROOT, read_tree, write_tree
+from http_mock import WebMock
 from images import tiny
 
 WORK = ROOT / "build/manylinux"
@@ -129,6 +130,13 @@ def test_archives_are_read_and_images_are_resized(user):
     options = ["--labels=dirs", "--resize=4"]
     assert user.report("shardpack", "pack", "photos.tar.xz", "-o", "xz", *options)["samples"] == 6
     assert user.report("shardcheck", "xz")["ok"]
+
+
+def test_a_dataset_is_read_from_a_web_server(user):
+    user.run("shardpack", "pack", "photos", "-o", "served")
+    with WebMock(read_tree(user.home / "served")) as web:
+        assert user.report("shardcheck", web.address)["samples"] == 6
+        user.run("python", "-c", f"import shardpack; shardpack.Dataset({web.address!r})[5]")
 
 
 def test_avif_is_decoded(user):

@@ -10,6 +10,7 @@
 #include "base/message.h"
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "io/store/url.h"
 
 namespace shard::cli {
 namespace {
@@ -235,7 +236,8 @@ bool CommandLine::parse(int argc, const char* const* argv) {
       return false;
     }
     std::vector<std::string> last_first;
-    for (int i = argc - 1; i > 0; --i) last_first.push_back(escape_brackets(argv[i]));
+    for (int i = argc - 1; i > 0; --i)
+      last_first.push_back(escape_brackets(without_secrets(argv[i])));
     app_->parse(last_first);
     return true;
   } catch (const CLI::Success& request) {
@@ -257,7 +259,8 @@ OptionKind CommandLine::kind_of(const std::string& option) const {
 
 std::string command_of(int argc, const char* const* argv) {
   std::vector<std::string> words;
-  std::transform(argv, argv + argc, std::back_inserter(words), shell_word);
+  std::transform(argv, argv + argc, std::back_inserter(words),
+                 [](const char* word) { return shell_word(without_secrets(word)); });
   return joined(words, " ");
 }
 

@@ -10,6 +10,7 @@
 #include "base/threads/job.h"
 #include "common/output.h"
 #include "common/quantities.h"
+#include "io/store/store.h"
 
 namespace shard::cli {
 namespace {
@@ -22,6 +23,7 @@ std::atomic<int> stop_signal = 0;
 void request_stop(int signal) {
   stop_signal = signal;
   stop_requested = true;
+  stop_waiting_for_stores();
 }
 
 void catch_stop_signals() {
@@ -48,7 +50,9 @@ void keep_freed_memory() {
 }
 
 int exit_code(ErrorKind kind) {
-  if (kind == ErrorKind::cancelled) return exit_signal_base + stop_signal;
+  // A request to a store fails, and is not tried again, after a signal.
+  if (kind == ErrorKind::cancelled || (kind == ErrorKind::io && stop_requested))
+    return exit_signal_base + stop_signal;
   return kind == ErrorKind::data ? exit_bad_data : exit_could_not_run;
 }
 

@@ -66,6 +66,15 @@ Json as_json(const LoaderSettings& loader) {
           {"first_keys", loader.first_keys}};
 }
 
+Json as_json(const RemoteTraffic& remote) {
+  return {{"requests", remote.requests},
+          {"retries", remote.retries},
+          {"throttled", remote.throttled},
+          {"bytes", remote.bytes},
+          {"first_byte_seconds",
+           {{"p50", remote.first_byte_p50_seconds}, {"p99", remote.first_byte_p99_seconds}}}};
+}
+
 void add_balance(Json& report, const Balance& balance) {
   add_rate(report, "required_", balance.required);
   report["bottleneck"] = balance.bottleneck.empty() ? Json() : Json(balance.bottleneck);
@@ -110,6 +119,7 @@ void print_as_json(const ReplayResult& result, const Invocation& invocation,
                  {"bytes_per_second", per_second(result.bytes, result.seconds)},
                  {"cache", name_of(result.cache)},
                  {"storage_bytes", result.storage_bytes},
+                 {"remote", result.remote ? as_json(*result.remote) : Json()},
                  {"device", result.device == Device::cuda ? "cuda" : "host"},
                  {"decode", result.decode == Decode::none  ? "none"
                             : result.decode == Decode::cpu ? "cpu"

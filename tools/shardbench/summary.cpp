@@ -18,6 +18,12 @@ constexpr double min_meaningful_seconds = 1;
 
 std::string cache_of(const ReplayResult& result) {
   const std::string fetched = byte_size(result.storage_bytes);
+  if (result.cache == Cache::cold && result.remote) {
+    return "cold: the data came over the network" +
+           std::string(result.bytes > 2 * result.dataset_bytes
+                           ? ". It was read repeatedly, so a cache in the store may have helped"
+                           : "");
+  }
   if (result.cache == Cache::cold) {
     const bool looped = result.bytes > 2 * result.dataset_bytes;
     return fmt::format(
@@ -204,6 +210,15 @@ std::vector<TextRow> run_facts(const ReplayResult& result) {
                                                  : "")});
   }
   facts.push_back({"cache", cache_of(result)});
+  if (const std::optional<RemoteTraffic>& remote = result.remote) {
+    facts.push_back(
+        {"requests",
+         fmt::format("{}, of which {} retried and {} throttled. First byte after {} (median) and "
+                     "{} (99th percentile)",
+                     with_commas(remote->requests), with_commas(remote->retries),
+                     with_commas(remote->throttled), duration(remote->first_byte_p50_seconds),
+                     duration(remote->first_byte_p99_seconds))});
+  }
   if (result.splits.size() > 1) facts.push_back({"splits", splits_of(result.splits)});
   return facts;
 }

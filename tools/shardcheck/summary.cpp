@@ -34,6 +34,12 @@ std::string describe_sample(const SampleEstimate& sample, double confidence) {
 
 std::string describe_proof(const CheckResult& result) {
   const bool loose = result.kind == InputKind::files;
+  if (result.coverage == Coverage::sizes && result.server_checksums > 0) {
+    return fmt::format(
+        "the sizes, and the store's checksums of {}, match the manifest. The contents were not "
+        "read",
+        counted(result.server_checksums, "shard"));
+  }
   const std::array proofs{
       "every byte matches its checksum",
       !loose ? "the structure is valid, but there is no manifest to verify the contents against"

@@ -10,6 +10,7 @@
 #include "formats/common/text.h"
 #include "formats/media/kind.h"
 #include "formats/shard/format_traits.h"
+#include "io/store/url.h"
 #include "shardpack/summary.h"
 
 namespace shard::cli {
@@ -23,7 +24,10 @@ bool is_plain(std::string_view text) {
 
 /// A Python expression for any path.
 std::string python_text(std::string_view path) {
-  if (is_plain(path)) return fmt::format("\"{}\"", path);
+  const bool is_plain_url = is_url(path) && std::ranges::all_of(path, [](char c) {
+                              return is_plain({&c, 1}) || c == ':' || c == '@' || c == '%';
+                            });
+  if (is_plain(path) || is_plain_url) return fmt::format("\"{}\"", path);
   std::string literal;
   for (const char c : path) {
     literal += is_plain({&c, 1}) ? std::string(1, c)
@@ -183,6 +187,7 @@ void print_load_lines(const std::string& folder, const DatasetInfo& dataset) {
                          python_text(folder),
                          splits.size() > 1 ? ", split=" + python_text(main[0].split) : "",
                          decode_arguments(folder, dataset, main)));
+  if (is_url(folder)) return;  // each other library has its own way to reach a store
   print_line("  " + library_line(folder.ends_with('/') ? folder : folder + '/', dataset, main));
 }
 

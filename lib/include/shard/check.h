@@ -51,6 +51,8 @@ struct CheckResult {
   std::uint64_t field_count = 0;
   std::uint64_t loose_samples = 0;  ///< Checked beside shards, and not among `samples`.
   bool is_strict = false;           ///< Runtime::strict: a warning fails the check too.
+  /// Without reading them, this many shards were compared with the CRC32C that their store has.
+  std::uint64_t server_checksums = 0;
 
   [[nodiscard]] bool ok() const {
     return findings.count(Severity::error) == 0 &&

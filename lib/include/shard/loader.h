@@ -84,8 +84,8 @@ struct ImageDecoding {
 };
 
 struct LoaderSource {
-  std::filesystem::path folder;
-  std::string split{};  ///< Required if the dataset has several splits.
+  std::filesystem::path folder;  ///< A path or a URL.
+  std::string split{};           ///< Required if the dataset has several splits.
   /// Give every dataset a weight to mix them, or none to concatenate them. A mixed epoch has as
   /// many samples as the datasets together, and a dataset that runs out starts again, as repeats.
   std::optional<double> weight{};
@@ -129,6 +129,9 @@ struct LoaderOptions {
   /// Setting the flag, from any thread or a signal handler, makes Loader::next() throw. It must
   /// outlive the Loader.
   const std::atomic<bool>* cancel = nullptr;
+  /// A local folder that keeps what is read from URLs, for later epochs, ranks and jobs.
+  std::filesystem::path cache_dir{};
+  std::uint64_t cache_bytes = 0;  ///< The limit for that folder. 0 is half of its disk.
 };
 
 /// The part of an image that a batch shows, in the pixels of the `original`.

@@ -160,6 +160,17 @@ struct LoaderSettings {
   std::vector<std::string> first_keys;
 };
 
+/// The requests to object stores and web servers during all runs.
+struct RemoteTraffic {
+  std::uint64_t requests = 0;  ///< Including the retries.
+  std::uint64_t retries = 0;
+  std::uint64_t throttled = 0;  ///< Replies with the status 503 or 429.
+  std::uint64_t bytes = 0;
+  /// From sending a read to the start of its reply, to within 5%.
+  double first_byte_p50_seconds = 0;
+  double first_byte_p99_seconds = 0;
+};
+
 enum class Cache : std::uint8_t { cold, warm, unknown };
 
 /// `measured` is for a run with no demand and no fault.
@@ -214,6 +225,7 @@ struct ReplayResult {
   std::string loader_call{};  ///< In Python. Empty if no call does what the run did.
   /// Why there is no call, or how the run differs from the call or from what was asked for.
   std::vector<std::string> loader_notes{};
+  std::optional<RemoteTraffic> remote{};  ///< Empty if all shards are local.
 };
 
 /// Reads shards as a training job would, and compares the rate with the demand. Throws Error.

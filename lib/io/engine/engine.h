@@ -77,14 +77,17 @@ class Backlog {
 class Engine {
  public:
   virtual ~Engine() = default;
-  /// Failures are reported in each request.
-  virtual void start(Transfer& transfer) = 0;
+  /// Failures are reported in each request. Reads from a store go to that store's own threads.
+  void start(Transfer& transfer);
   /// Tells the engine that an open may wait for a server, even if the name is cached.
   virtual void expect_slow_opens() {}
   /// Such as `io_uring`, with the reason if it is not the first choice.
   [[nodiscard]] virtual std::string name() const = 0;
   /// Whether requests proceed while the caller does other work, so that reading ahead pays.
   [[nodiscard]] virtual bool overlaps() const { return true; }
+
+ private:
+  virtual void start_local(Transfer& transfer) = 0;
 };
 
 /// Makes the calls inside start(). Fastest for data in memory, which stays in the CPU's cache.

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "io/store/remote_file.h"
+
 namespace shard {
 namespace {
 
@@ -14,6 +16,19 @@ constexpr std::uint8_t max_retries = 8;
 
 /// io_uring counts in 32 bits, and Linux moves less than 2 GiB in a call.
 constexpr std::size_t max_call_bytes = std::size_t{1} << 30;
+
+/// The errors that concern one object have an errno, so that its sample can be skipped.
+int errno_of(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const StoreError& error) {
+    return error.fault() == StoreFault::missing  ? ENOENT
+           : error.fault() == StoreFault::denied ? EACCES
+                                                 : EIO;
+  } catch (...) {
+    return EIO;
+  }
+}
 
 }  // namespace
 
@@ -35,6 +50,48 @@ Request Request::read_file(int folder, const char* path, int open_flags, std::ui
   request.path_ = path;
   request.open_flags_ = open_flags | O_RDONLY | O_CLOEXEC;
   return request;
+}
+
+Request Request::read(const File& file, std::uint64_t offset, std::span<std::byte> into,
+                      std::size_t wanted) {
+  Request request = read(file.descriptor(), offset, into, wanted);
+  request.remote_ = file.remote();
+  if (file.remote() != nullptr) request.step_ = Step::fetch;
+  return request;
+}
+
+Request Request::read_file(const File& folder, const char* path, int open_flags,
+                           std::uint64_t offset, std::span<std::byte> into, std::size_t wanted) {
+  Request request = read_file(folder.descriptor(), path, open_flags, offset, into, wanted);
+  request.remote_ = folder.remote();
+  if (folder.remote() != nullptr) request.step_ = Step::fetch;
+  return request;
+}
+
+void Request::start_fetch(std::function<void()> on_done) {
+  const Url& url = remote_->url();
+  if (wanted_ == 0 && path_ == nullptr) {
+    stamp_ = remote_->info().as_status().stamp;
+    step_ = Step::done;
+    on_done();
+    return;
+  }
+  ObjectRead read{path_ != nullptr ? url.child(path_).key : url.key, remote_->info().version,
+                  wanted_ == 0 ? 0 : offset_, memory_.first(wanted_)};
+  store_of(url).read(std::move(read),
+                     [this, on_done = std::move(on_done)](const ReadOutcome& outcome) {
+                       done_ = outcome.bytes;
+                       stamp_ = outcome.info.as_status().stamp;
+                       failure_ = outcome.failure;
+                       error_ = failure_ ? errno_of(failure_) : 0;
+                       step_ = Step::done;
+                       on_done();
+                     });
+}
+
+void Request::throw_error(const Path& name) const {
+  if (failure_) std::rethrow_exception(failure_);
+  throw io_error(name, "read this file", error_);
 }
 
 Request Request::write(int file, std::uint64_t offset, std::span<std::byte> from) {

@@ -4,16 +4,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <span>
 
-#include "io/system.h"
+#include "io/file.h"
 
 namespace shard {
 
 class Request {
  public:
-  /// The system call to make next.
-  enum class Step : std::uint8_t { open, read, write, restamp, close, done };
+  /// The system call to make next, or `fetch` for a read from a store.
+  enum class Step : std::uint8_t { open, read, write, restamp, close, fetch, done };
 
   /// Reads until `wanted` bytes have come or the file ends. `into` may be longer than `wanted`,
   /// to round a direct read up, or to notice that a file has grown.
@@ -23,6 +24,11 @@ class Request {
   /// `open_flags` are dropped where they are refused. `path` must outlive the request.
   static Request read_file(int folder, const char* path, int open_flags, std::uint64_t offset,
                            std::span<std::byte> into, std::size_t wanted);
+  /// The same two for a File, which may be remote, and must outlive the request.
+  static Request read(const File& file, std::uint64_t offset, std::span<std::byte> into,
+                      std::size_t wanted);
+  static Request read_file(const File& folder, const char* path, int open_flags,
+                           std::uint64_t offset, std::span<std::byte> into, std::size_t wanted);
   static Request write(int file, std::uint64_t offset, std::span<std::byte> from);
 
   /// Makes a read also fetch its file's stamp at the end, to show whether the file changed.
@@ -33,6 +39,8 @@ class Request {
   [[nodiscard]] std::size_t transferred() const { return done_; }
   /// 0, or the errno that ended the request.
   [[nodiscard]] int error() const { return error_; }
+  /// For a read that has an error().
+  [[noreturn]] void throw_error(const Path& name) const;
 
   // For engines: the next call and its arguments.
   [[nodiscard]] Step step() const { return step_; }
@@ -45,6 +53,9 @@ class Request {
   void advance(long result);
   /// For the step `restamp`, call this before advance().
   void set_stamp(const FileStamp& stamp) { stamp_ = stamp; }
+
+  /// For the step `fetch`. Any thread may call `on_done`.
+  void start_fetch(std::function<void()> on_done);
 
   /// Make the next call, or all remaining calls, on this thread.
   void step_blocking() { advance(call()); }
@@ -73,6 +84,8 @@ class Request {
   std::size_t wanted_ = 0;
   std::size_t done_ = 0;
   FileStamp stamp_;
+  const RemoteFile* remote_ = nullptr;
+  std::exception_ptr failure_;  ///< Of a fetch.
 };
 
 }  // namespace shard

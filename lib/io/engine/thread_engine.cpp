@@ -15,7 +15,7 @@ class ThreadEngine final : public Engine {
   ThreadEngine(unsigned depth, std::string name)
       : max_depth_(depth), depth_(std::min(depth, local_disk_depth)), name_(std::move(name)) {}
 
-  void start(Transfer& transfer) override {
+  void start_local(Transfer& transfer) override {
     std::unique_lock lock(mutex_);
     backlog_.add(transfer);
     add_worker();

@@ -161,7 +161,7 @@ class UringEngine final : public Engine {
     tested.get();
   }
 
-  void start(Transfer& transfer) override {
+  void start_local(Transfer& transfer) override {
     const std::scoped_lock lock(mutex_);
     backlog_.add(transfer);
     std::size_t unclaimed = transfer.requests.size();

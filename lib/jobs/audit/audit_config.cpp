@@ -66,8 +66,9 @@ AuditConfig::AuditConfig(const CheckOptions& options)
   annotations = annotations || !by.empty() || class_count || !classes_file.empty();
   validates = validates || decodes();
   validate(*this, options);
-  for (const std::string& input : against) require_local_path(input);
-  for (const Path& path : {duplicate_keys_file, classes_file, verdicts_file, review_keys_file})
+  for (std::string& input : against) input = without_secrets(input);
+  classes_file = accept_path(classes_file);
+  for (const Path& path : {duplicate_keys_file, verdicts_file, review_keys_file})
     require_local_path(path);
   require_writable(duplicate_keys_file, options);
   require_writable(review_keys_file, options);

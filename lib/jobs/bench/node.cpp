@@ -16,6 +16,7 @@
 #include "base/threads/cpus.h"
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "io/store/store.h"
 
 namespace shard {
 namespace {
@@ -32,12 +33,15 @@ std::string cpu_model() {
 /// Lists the file systems that hold the shards, such as `ext4 on /dev/nvme0n1`.
 std::string storage_of(const ShardSet& set) {
   std::set<std::string> devices;
+  std::set<std::string> stores;
   for (const ShardFile& shard : set.shards) {
+    if (const std::optional<Url> url = Url::parse(shard.path))
+      stores.insert(store_of(*url).describe());
     struct stat status{};
     if (stat(shard.path.c_str(), &status) != 0) continue;
     devices.insert(fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev)));
   }
-  std::vector<std::string> found;
+  std::vector<std::string> found(stores.begin(), stores.end());
   std::ifstream mounts("/proc/self/mountinfo");
   for (std::string line; std::getline(mounts, line);) {
     // The third word is the device. The type and the source follow a lone dash.

@@ -6,6 +6,7 @@
 
 #include "base/message.h"
 #include "base/wording.h"
+#include "io/store/traffic.h"
 #include "jobs/bench/feed/loader_feed.h"
 #include "jobs/bench/feed/python_call.h"
 #include "jobs/bench/node.h"
@@ -117,7 +118,8 @@ Measurements measure(const BenchSetup& setup, RunHistory& history, const DecodeS
   Tuning& tuning = result.tuning;
   const RunSchedule& schedule = setup.workload.schedule;
   scan_wrong_sized_shards(setup, history.faults);
-  if (setup.options.warm && !setup.scan.in_memory) warm_cache(setup.job, setup.set);
+  if (setup.options.warm && !setup.scan.in_memory && !setup.scan.is_remote)
+    warm_cache(setup.job, setup.set);
   if (schedule.warm_up_seconds > 0) {
     result.warm_up_seconds =
         run_pipeline(setup, history, {"warming up", {schedule.warm_up_seconds}, tuning}).seconds;
@@ -182,6 +184,17 @@ void describe_runs(const BenchSetup& setup, const Measurements& measured, Replay
           ? Cache::cold
           : classify_cache(setup.set, setup.scan.in_memory, run.fetched_bytes + other.fetched_bytes,
                            run.storage_bytes + other.storage_bytes);
+}
+
+void describe_traffic(const ShardSet& set, const Traffic& traffic, ReplayResult& result) {
+  result.remote = {traffic.requests,
+                   traffic.retries,
+                   traffic.throttled,
+                   traffic.bytes_read,
+                   traffic.first_byte_seconds(0.5),
+                   traffic.first_byte_seconds(0.99)};
+  // Nothing on this node keeps what a store has sent.
+  if (std::ranges::all_of(set.shards, is_url, &ShardFile::path)) result.cache = Cache::cold;
 }
 
 void describe_data(const BenchSetup& setup, FaultTracker& faults,
@@ -283,11 +296,13 @@ ReplayResult replay_once(const ReplayOptions& options, const Runtime& runtime,
   RunHistory history{FaultTracker(set, findings)};
   std::optional<LoaderFeed> feed;
   if (setup.wants_loaders()) history.feed = &feed.emplace(setup, history, findings);
+  const Traffic before = Traffic::so_far();
   Measurements measured = measure(setup, history, decode_set, findings, result);
   std::optional<FeedTotals> fed;
   if (history.has_loaders())
     fed = history.feed->settle(measured.emulated ? *measured.emulated : measured.together);
   describe_runs(setup, measured, result);
+  if (scan.is_remote) describe_traffic(set, Traffic::so_far().since(before), result);
   describe_data(setup, history.faults, fed, result);
   result.findings = findings.findings();
   describe_loaders(setup, history, result);

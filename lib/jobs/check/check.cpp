@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "base/wording.h"
 #include "dataset/field_sets.h"
+#include "io/store/status_cache.h"
 #include "jobs/audit/statistics.h"
 #include "jobs/check/duplicate_keys.h"
 #include "jobs/check/loose/loose_files.h"
@@ -19,13 +20,34 @@ namespace shard {
 namespace {
 
 /// Returns the number of samples that the manifest records.
-std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings) {
+std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings,
+                            CheckResult& result) {
   std::atomic<std::uint64_t> samples = 0;
-  job.run_each(job.threads(), set.shards.size(), [&](std::size_t number) {
+  std::atomic<std::uint64_t> checksums = 0;
+  const auto compare = [&](std::size_t number) {
+    job.checkpoint();
     const ShardFile& shard = set.shards[number];
-    check_quickly(shard, findings);
+    checksums += check_quickly(shard, findings) ? 1 : 0;
     if (shard.recorded != nullptr) samples += shard.recorded->samples;
-  });
+  };
+  if (std::ranges::any_of(set.shards, is_url, &ShardFile::path)) {
+    for_each_remote(set.shards.size(), compare);
+  } else {
+    job.run_each(job.threads(), set.shards.size(), compare);
+  }
+  result.server_checksums = checksums;
+  const auto in_s3 =
+      static_cast<std::uint64_t>(std::ranges::count_if(set.shards, [](const ShardFile& shard) {
+        return shard.recorded != nullptr && shard.bytes == shard.recorded->bytes &&
+               is_url(shard.path) && shard.path.native().starts_with("s3:");
+      }));
+  if (in_s3 > checksums) {
+    findings.add(
+        Severity::note, "no_server_checksum", {},
+        fmt::format("the store has no CRC32C of {}, so only sizes were compared there. Run a full "
+                    "check, or upload with `aws s3 cp --checksum-algorithm CRC32C`",
+                    counted(in_s3 - checksums, "shard")));
+  }
   return samples;
 }
 
@@ -45,11 +67,32 @@ void list_columns(const ScannedSample& sample, std::vector<std::string_view>& na
   }
 }
 
+/// Calls `work` once on each worker. It takes its shards from `counter`.
+void run_scans(Job& job, ScanSettings& settings, const ShardSet& set, bool inspects,
+               WorkCounter& counter, const std::function<void()>& work) {
+  if (!settings.is_remote || inspects) {
+    job.run_workers(settings.workers, work);
+    return;
+  }
+  // These mostly wait, for example for the first bytes of each shard.
+  const std::size_t workers = settings.spread_over_more_workers(job, set);
+  const auto work_or_stop_all = [&](std::size_t) {
+    try {
+      work();
+    } catch (...) {
+      while (counter.next()) {
+      }
+      throw;
+    }
+  };
+  for_each_remote(workers, work_or_stop_all, workers);
+}
+
 /// Adds the samples found to `result`.
 void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
                      audit::Auditor& auditor, FindingLog& findings, CheckResult& result) {
   EngineSelector engines(job);
-  const ScanSettings settings = choose_scan_settings(job, engines, set, false);
+  ScanSettings settings = choose_scan_settings(job, engines, set, false);
   DuplicateKeyFinder key_finder(
       job, set,
       job.memory_for(auditor.config().is_audit() ? memory_share::duplicate_keys_sort_in_audit
@@ -64,7 +107,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
 
   job.begin_step("checking", set.bytes);
   WorkCounter counter(set.shards.size());
-  job.run_workers(settings.workers, [&] {
+  const auto work = [&] {
     const BlockRing ring(settings.slots, settings.block_bytes);
     DuplicateKeyFinder::KeyBuffer key_buffer(key_finder);
     std::vector<std::string_view> fields;
@@ -97,7 +140,8 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
       field_sets.merge(own_sets);
     }
     key_buffer.flush();
-  });
+  };
+  run_scans(job, settings, set, inspects, counter, work);
 
   key_finder.add_other_parts(settings.workers, options.part, findings);
   key_finder.report(findings);
@@ -144,13 +188,13 @@ CheckResult check_shards(Job& job, const CheckOptions& options, const ShardSet& 
   CheckResult result{.kind = set.kind, .shards = set.shards.size(), .bytes = set.bytes};
   if (options.audit.sample > 0) {
     result = check_drawn_samples(job, set, auditor, findings);
-    compare_sizes(job, set, findings);
+    compare_sizes(job, set, findings, result);
   }
   result.shard_list = list_shards(set);
   if (set.manifest) list_fields(set.manifest->fields, result);
   if (options.quick) {
     result.coverage = Coverage::sizes;
-    result.samples = compare_sizes(job, set, findings);
+    result.samples = compare_sizes(job, set, findings, result);
   } else if (options.audit.sample == 0) {
     result.coverage = set.all_recorded() ? Coverage::full : Coverage::structure;
     if (set.manifest) auditor.expect(set.manifest->samples());
@@ -207,8 +251,10 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
   audit::AuditConfig config(options);
   Job job(runtime);
   FindingLog findings;
+  const StatusCache statuses;
   const ShardSet set =
       locate_shards(job, options.inputs, options.part, findings, {.for_check = true});
+  if (set.manifest && options.part.count == 1) list_dataset(statuses, set.folder, SIZE_MAX);
   const bool is_loose = set.kind == InputKind::files;
   if (is_loose && !options.readers.empty()) {
     throw_usage_error(set.loose.front(),

@@ -8,6 +8,7 @@
 #include "base/wording.h"
 #include "formats/manifest/counts.h"
 #include "formats/tar/header.h"
+#include "io/store/remote_file.h"
 #include "jobs/check/steps.h"
 #include "writer/staging/publish.h"
 
@@ -89,11 +90,25 @@ void check_ends(const ShardFile& shard, const ReadableFile& file, FindingLog& fi
   }
 }
 
+/// Returns whether the shard is in a store that has recorded its CRC32C.
+bool compare_server_checksum(const ShardFile& shard, FindingLog& findings) {
+  const std::optional<Url> url = Url::parse(shard.path);
+  if (!url || url->scheme != UrlScheme::s3) return false;
+  const std::optional<std::uint32_t> crc = store_of(*url).status(url->key).crc;
+  if (crc && *crc != shard.recorded->crc) {
+    findings.add(Severity::error, "checksum_mismatch", shard.at(),
+                 "the store's checksum of this shard differs from the manifest's. Restore the "
+                 "shard from a copy");
+  }
+  return crc.has_value();
+}
+
 void check_staging(const Path& folder, FindingLog& findings) {
   const StagingDir staging(folder);
   if (file_type(staging.path()) != FileType::folder) return;
   // The manifest is the last file to leave the staging directory.
-  if (is_committed(staging) && file_type(staging.path() / manifest_name) != FileType::missing) {
+  if (is_committed(staging) &&
+      (is_url(folder) || file_type(staging.path() / manifest_name) != FileType::missing)) {
     findings.add(
         Severity::warning, "pending_overwrite", {.path = folder},
         "the data that was checked is about to be replaced. An overwrite or edit of this dataset "
@@ -126,7 +141,7 @@ std::map<Path, DatasetInSet> datasets_in(const ShardSet& set) {
 }  // namespace
 
 void check_folders(const Job& job, const ShardSet& set, bool is_quick, FindingLog& findings) {
-  if (set.manifest) check_strays(set, findings);
+  if (set.manifest && can_list(set.folder)) check_strays(set, findings);
   for (const auto& [folder, dataset] : datasets_in(set)) {
     check_staging(folder, findings);
     if (!dataset.is_whole) continue;
@@ -156,7 +171,7 @@ void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findi
   }
 }
 
-void check_quickly(const ShardFile& shard, FindingLog& findings) {
+bool check_quickly(const ShardFile& shard, FindingLog& findings) {
   const std::unique_ptr<ReadableFile> file = shard.open();
   const ExternalCount stated =
       shard.recorded != nullptr
@@ -164,7 +179,7 @@ void check_quickly(const ShardFile& shard, FindingLog& findings) {
           : shard.external_count.value_or(ExternalCount());
   if (!stated.bytes) {
     check_ends(shard, *file, findings);
-    return;
+    return false;
   }
   const std::uint64_t size = file->size();
   const std::uint64_t recorded = *stated.bytes;
@@ -175,7 +190,9 @@ void check_quickly(const ShardFile& shard, FindingLog& findings) {
         fmt::format("the shard has {} bytes, but {} records {}. Restore the shard from a copy",
                     with_commas(size), stated.file, with_commas(recorded)));
   }
-  if (shard.recorded != nullptr) check_index_head(shard, findings);
+  if (shard.recorded == nullptr) return false;
+  check_index_head(shard, findings);
+  return size == recorded && compare_server_checksum(shard, findings);
 }
 
 }  // namespace shard

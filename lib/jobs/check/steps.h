@@ -21,7 +21,8 @@ void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findi
 
 /// Checks a shard's size and the head of its index. If no size is on record, checks the first and
 /// last blocks instead.
-void check_quickly(const ShardFile& shard, FindingLog& findings);
+/// Returns whether a store had a checksum of the shard to compare.
+bool check_quickly(const ShardFile& shard, FindingLog& findings);
 
 /// Finds the data that --against names, which is compared but not checked. Empty without it.
 /// Throws Error if the other data shares files with `own`.

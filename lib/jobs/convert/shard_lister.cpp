@@ -131,7 +131,7 @@ class ShardLister::ShardListing {
       start_ = {spool.container, spool.size};
     }
     const std::shared_ptr<const ReadableFile> opened = shard_.open();
-    const std::shared_ptr<const File> file(opened, &opened->require_local("converting"));
+    const std::shared_ptr<const File> file(opened, opened->as_file());
     const FileStamp stamp = file->status().stamp;
     modified_ = shard_.pipe_copy ? 0 : stamp.modified;
     if (spool_) return;

@@ -170,6 +170,12 @@ PackResult index_tars(Job& job, const AdoptOptions& options, const ShardSet& set
 PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
   Job job(runtime);
   FindingLog findings;
+  if (const auto url = std::ranges::find_if(options.inputs, is_url); url != options.inputs.end()) {
+    throw_usage_error(
+        without_secrets(*url),
+        "shards at a URL cannot be indexed in place. Use `shardpack convert` to write "
+        "them as a dataset, or index a local copy and upload its .shardpack folder");
+  }
   const ShardSet set = locate_tars(job, options, findings);
   return InterruptedPublication(set.folder).reported_by([&] {
     return index_tars(job, options, set, findings);

@@ -12,9 +12,16 @@
 namespace shard {
 
 LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
-    : job_(job), folder_(folder) {
-  if (is_dry_run || !is_committed(StagingDir(folder))) require_manifest(folder);
-  if (!is_dry_run) output_.emplace(folder, OverwritePolicy{.own_dataset = true});
+    : job_(job), folder_(accept_path(folder)) {
+  if (is_dry_run || !is_committed(StagingDir(folder))) require_manifest(folder_);
+  if (!is_dry_run) output_.emplace(folder_, OverwritePolicy{.own_dataset = true});
+  if (output_ && !output_->is_exclusive()) {
+    throw_usage_error(
+        folder_,
+        "this store ignores conditional writes, so two edits at once could lose samples. "
+        "Nothing was changed. Edit a local copy, and write the result with `shardpack "
+        "convert COPY -o URL --overwrite`");
+  }
   FindingLog found;
   set_ = locate_shards(job, {folder}, {}, found);
   require_no_error(found, ". Nothing was changed");
@@ -23,6 +30,11 @@ LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
         folder,
         "the manifest has entries from a newer shardpack release or another program, and this edit "
         "would lose them. Use that release, or run `shardpack convert` on the dataset first");
+  }
+  if (manifest().is_adopted && is_url(folder_)) {
+    throw_usage_error(folder_,
+                      "shards from another tool cannot be edited in a store. Run `shardpack "
+                      "convert` on the dataset first");
   }
   check_skipped_list();
 }

@@ -8,6 +8,7 @@
 #include "pipeline/interrupted_publication.h"
 #include "pipeline/stored_options.h"
 #include "pipeline/write_job.h"
+#include "writer/remote/remote_staging.h"
 #include "writer/staging/publish.h"
 
 namespace shard {
@@ -25,8 +26,10 @@ PackResult run_pack(const PackOptions& given, std::uint32_t parts, const Runtime
 }
 
 std::optional<Manifest> published(const StagingDir& staging) {
-  return file_type(staging.path()) == FileType::missing ? load_manifest(staging.dataset())
-                                                        : std::nullopt;
+  const bool has_work = staging.remote() != nullptr
+                            ? staging.remote()->has(plan_object)
+                            : file_type(staging.path()) != FileType::missing;
+  return has_work ? std::nullopt : load_manifest(staging.dataset());
 }
 
 }  // namespace
@@ -43,8 +46,8 @@ PackResult plan_parts(const PackOptions& options, std::uint32_t parts, const Run
 
 PackResult run_part(const PartOptions& options, const Runtime& runtime) {
   Job job(runtime);
-  const StagingDir staging(options.output);
-  const WriterLock lock = lock_planned_output(staging);
+  StagingDir staging(options.output);
+  const WriterLock lock = lock_planned_output(staging, false);
   try {
     return with_timings(job, write_part(job, staging, lock, options));
   } catch (const Error& error) {
@@ -58,9 +61,8 @@ PackResult run_part(const PartOptions& options, const Runtime& runtime) {
 
 PackResult finish_parts(const std::filesystem::path& output, const Runtime& runtime) {
   Job job(runtime);
-  const StagingDir staging(output);
-  const WriterLock lock = lock_planned_output(staging);
-  lock.claim_finishing();
+  StagingDir staging(output);
+  const WriterLock lock = lock_planned_output(staging, true);
   return InterruptedPublication(output).reported_by([&] {
     complete_publication(staging);
     const std::optional<Manifest> manifest = published(staging);

@@ -137,13 +137,17 @@ SamplerOptions sampler_settings(const shard::LoaderOptions& options) {
 LoaderCoreOptions loader_settings(const shard::LoaderOptions& options) {
   require_usage(options.timeout_seconds > 0, "timeout_seconds must be above 0, not {}",
                 options.timeout_seconds);
+  require_usage(options.cache_bytes == 0 || !options.cache_dir.empty(),
+                "cache_bytes requires cache_dir");
   if (const std::optional<double> share = options.max_replaced) {
     require_usage(options.replace_corrupt, "max_replaced requires replace_corrupt");
     require_usage(*share >= 0 && *share <= 1, "max_replaced must be from 0 to 1, not {}", *share);
   }
   return {.sampler = sampler_settings(options),
           .decode = options.decode ? std::optional(decode_settings(*options.decode)) : std::nullopt,
-          .read = {.bypass_cache = options.bypass_cache},
+          .read = {.bypass_cache = options.bypass_cache,
+                   .cache_folder = options.cache_dir,
+                   .cache_bytes = options.cache_bytes},
           .parses_labels = options.parse_labels,
           .replaces_corrupt = options.replace_corrupt,
           .max_replaced = options.max_replaced,
@@ -159,13 +163,12 @@ DatasetList open_datasets(const std::vector<LoaderSource>& sources) {
   std::set<std::pair<Path, std::string>> known;
   for (const LoaderSource& source : sources) {
     require_usage(!source.folder.empty(), "a dataset's folder must not be an empty path");
-    require_local_path(source.folder);
+    const Path folder = accept_path(source.folder);
     // Absolute, since shards are opened later, when the working folder may have changed.
-    catalogs.push_back(
-        std::make_shared<const Catalog>(std::filesystem::absolute(source.folder), source.split));
+    catalogs.push_back(std::make_shared<const Catalog>(absolute_path(folder), source.split));
     const std::string& split = catalogs.back()->manifest().shards.front().split;
-    if (!known.emplace(real_path(source.folder), split).second) {
-      throw_usage_error(source.folder,
+    if (!known.emplace(real_path(folder), split).second) {
+      throw_usage_error(folder,
                         message("the split '{}' is listed twice, so its samples would be repeated "
                                 "without a mark. To see a dataset more often, give it a weight",
                                 split));

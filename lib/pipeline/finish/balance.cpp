@@ -30,17 +30,36 @@ std::vector<std::uint64_t> final_counts(const PackOptions& options, std::string_
   return counts;
 }
 
+/// In a store, each shard that changes is downloaded and uploaded again. Returns whether that would
+/// more than double the job's traffic, and the user has not asked for equal shards.
+bool costs_too_much(const PackOptions& options, std::span<const StagedShard> shards,
+                    std::span<const std::uint64_t> counts) {
+  if (!is_url(options.output) || is_evened(options, shards.front().entry.split)) return false;
+  std::uint64_t all = 0;
+  std::uint64_t changed = 0;
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    all += shards[i].entry.bytes;
+    changed += shards[i].entry.samples != counts[i] ? shards[i].entry.bytes : 0;
+  }
+  return 2 * changed > (std::ranges::all_of(options.sources, is_url) ? 2 * all : all);
+}
+
 void warn_of_imbalance(const PackOptions& options, const std::string& split,
-                       std::vector<std::uint64_t> counts, FindingLog& findings) {
+                       std::vector<std::uint64_t> counts, FindingLog& findings,
+                       bool is_for_cost = false) {
   std::erase(counts, 0);
   if (counts.empty()) return;
   if (const auto [least, most] = std::ranges::minmax(counts); most - least > 1) {
     findings.add(
         Severity::warning, "uneven_shards", {},
         fmt::format("the {} shards have from {} to {} samples each, because some samples were "
-                    "skipped. Only shuffled, uncompressed tars are rebalanced automatically. Fix "
-                    "the skipped files, or run `shardpack convert` on the result",
-                    split, with_commas(least), with_commas(most)));
+                    "skipped. {}",
+                    split, with_commas(least), with_commas(most),
+                    is_for_cost
+                        ? "Rebalancing them in the store would have more than doubled the traffic. "
+                          "Fix the skipped files, or run `shardpack remove DS --rebalance`"
+                        : "Only shuffled, uncompressed tars are rebalanced automatically. Fix "
+                          "the skipped files, or run `shardpack convert` on the result"));
   }
   if (counts.size() % reader_count(options) != 0) {
     findings.add(
@@ -85,8 +104,11 @@ std::vector<StagedShard> balance(Job& job, const StagingDir& staging, const Plan
       job.memory_for(memory_share::rebalancing) / (2 * plan.index_memory() + (2 << 20)), 1,
       std::min(job.threads(), descriptor_allowance() / 2 + 1));
   const auto balance_split = [&](const std::string& split, std::size_t first,
-                                 const std::vector<std::uint64_t>& counts) {
+                                 std::vector<std::uint64_t> counts) {
     const std::span split_shards = std::span(shards).subspan(first, counts.size());
+    const bool stays = costs_too_much(plan.options, split_shards, counts);
+    for (std::size_t i = 0; stays && i < counts.size(); ++i)
+      counts[i] = split_shards[i].entry.samples;
     // --even drops less than one sample per shard. Any further drops happen because bad samples
     // left ordered shards uneven, so they count against --max-skipped.
     std::size_t dropped = 0;
@@ -96,7 +118,7 @@ std::vector<StagedShard> balance(Job& job, const StagingDir& staging, const Plan
                        ++dropped < split_shards.size() ? totals.skips.add_filtered(skip)
                                                        : totals.skips.add_fault(skip);
                      });
-    if (warns) warn_of_imbalance(plan.options, split, counts, totals.findings);
+    if (warns) warn_of_imbalance(plan.options, split, counts, totals.findings, stays);
   };
   for_each_split(plan, [&](std::size_t i) { return shards[i].entry.samples; }, balance_split);
   std::erase_if(shards, [](const StagedShard& shard) { return shard.entry.samples == 0; });

@@ -28,10 +28,10 @@ namespace {
 void require_all_written(const StagingDir& staging, const Plan& plan,
                          std::span<const StagedShard> shards) {
   std::set<std::uint64_t> parts;
+  const bool is_sealed = staging.is_sealed();
   for (std::size_t i = 0; i < shards.size(); ++i) {
     if (!shards[i].entry.name.empty()) continue;
-    if (staging.is_sealed() || plan.parts == 0)
-      throw_lost_shard(staging.folder_of(plan.shards[i].name));
+    if (is_sealed || plan.parts == 0) throw_lost_shard(staging.folder_of(plan.shards[i].name));
     parts.insert(i % plan.parts);
   }
   if (parts.empty()) return;
@@ -50,6 +50,7 @@ std::vector<StagedShard> collect_receipts(Job& job, const StagingDir& staging, c
                                           ReceiptTotals& totals, Sorter& skipped) {
   const auto list = [&](std::string_view line) { skipped.add(line); };
   SkipLog::read(plan.folder, plan.log.skips, list);
+  plan.fetch_shards(staging);
   const bool verify = !staging.is_sealed();
   std::vector<StagedShard> shards(plan.shards.size());
   job.run_each(job.threads(), shards.size(), [&](std::size_t i) {

@@ -138,6 +138,13 @@ std::vector<const PlannedShard*> Plan::shards_of(Part part) const {
   return own;
 }
 
+void Plan::fetch_shards(const StagingDir& staging, Part part) const {
+  if (staging.remote() == nullptr) return;
+  std::vector<std::string> names;
+  for (const PlannedShard* shard : shards_of(part)) names.push_back(shard->name);
+  staging.fetch_shards(names);
+}
+
 std::uint64_t Plan::index_memory() const {
   if (shards.empty()) return 0;
   // The index is held twice: as sections, and then joined.

@@ -57,6 +57,8 @@ struct Plan {
     return {*samples, shard.begin, shard.end};
   }
   [[nodiscard]] std::vector<const PlannedShard*> shards_of(Part part) const;
+  /// Brings the folders of a part's shards from the store, if the dataset is in one.
+  void fetch_shards(const StagingDir& staging, Part part = {}) const;
   /// The memory needed to build the largest index.
   [[nodiscard]] std::uint64_t index_memory() const;
 };

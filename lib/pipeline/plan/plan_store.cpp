@@ -72,7 +72,7 @@ void store_inputs(const PipelineContext& context, const Path& folder) {
   std::vector<StoredSource> sources;
   sources.reserve(context.sources.size());
   for (const Source& source : context.sources) {
-    sources.push_back({std::filesystem::absolute(source.folder->path()), source.archive});
+    sources.push_back({absolute_path(source.folder->path()), source.archive});
   }
   std::vector<StoredContainer> containers;
   for (const Container& container : context.containers.all()) {

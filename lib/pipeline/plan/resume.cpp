@@ -235,6 +235,7 @@ void ResumeState::require_same_samples(const Plan& earlier, const Plan& plan) co
 
 /// Equal times prove little about files in another folder: archives often give all files one time.
 void ResumeState::require_same_contents(const Plan& earlier, const Plan& plan) const {
+  earlier.fetch_shards(staging_);
   std::vector<const PlannedShard*> written;
   std::uint64_t digest = 0;
   for (const PlannedShard& shard : plan.shards) {
@@ -272,6 +273,8 @@ void ResumeState::require_current(const Manifest& finished, Plan& plan) const {
 
 /// A dataset stores no timestamps, so its manifest's mtime stands for the time of packing.
 void ResumeState::require_older_sources(const Plan& plan) const {
+  // An object has a version in place of a time.
+  if (is_url(staging_.dataset()) || std::ranges::any_of(plan.options.sources, is_url)) return;
   const std::uint64_t packed = file_status(staging_.dataset() / manifest_name).stamp.modified;
   for (SampleCursor cursor(plan); !cursor.at_end(); cursor.advance()) {
     context_.job.checkpoint();

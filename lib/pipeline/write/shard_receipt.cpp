@@ -2,6 +2,7 @@
 #include "pipeline/write/shard_receipt.h"
 
 #include "media/image/image_processor.h"
+#include "writer/remote/remote_staging.h"
 
 namespace shard {
 
@@ -43,7 +44,11 @@ std::optional<ShardReceipt> load_receipt(const Job& job, const StagingDir& stagi
     from_record(*record, receipt);
     if (!verify) return receipt;
     SkipLog::read(folder, receipt.skips, [](std::string_view) {});
-    if (is_intact(job, folder, receipt.shard.entry, receipt.times)) return receipt;
+    RemoteStaging* remote = staging.remote();
+    const bool is_usable = remote != nullptr
+                               ? remote->is_pending(load_upload(folder / staged_name(shard.name)))
+                               : is_intact(job, folder, receipt.shard.entry, receipt.times);
+    if (is_usable) return receipt;
     return std::nullopt;
   } catch (const DamagedRecord&) {
     return std::nullopt;

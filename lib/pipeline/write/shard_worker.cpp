@@ -7,6 +7,7 @@
 
 #include "formats/compress/frames.h"
 #include "formats/tar/header.h"
+#include "io/store/object_writer.h"
 #include "parquet/component.h"
 #include "pipeline/write/span_reader.h"
 
@@ -27,6 +28,12 @@ std::size_t sink_memory(const Plan& plan) {
   if (target.compression == Compression::none) return 0;
   const std::size_t tables_bytes = target.level > 9 ? 40 << 20 : 8 << 20;
   return tables_bytes + (8 * frame_bytes);
+}
+
+std::size_t upload_memory(const Plan& plan) {
+  if (!is_url(plan.options.output) || plan.shards.empty()) return 0;
+  return ObjectWriter::memory_for(
+      std::ranges::max_element(plan.shards, {}, &PlannedShard::bytes)->bytes);
 }
 
 MemberData data_of(const PlannedMember& member, const std::byte* read_to) {
@@ -90,7 +97,7 @@ WorkerLayout plan_workers(const Job& job, std::size_t shards, const Plan& plan,
   const std::size_t memory = job.memory_for(memory_share::write_buffers);
   // Small samples take about as much memory again, as plans and requests, while they are read.
   const std::size_t worker_bytes = ((buffers + layout.batches_ahead) * queued_batch_bytes) +
-                                   plan.index_memory() + sink_memory(plan);
+                                   plan.index_memory() + sink_memory(plan) + upload_memory(plan);
   layout.workers = std::min<std::size_t>(
       {job.threads(), shards, descriptor_allowance() / 4, memory / (buffers * queued_batch_bytes),
        job.memory_for(memory_share::write_workers) / worker_bytes});
@@ -121,7 +128,8 @@ struct ShardWorker::ReadBatch {
 StagedShard ShardWorker::write(const Plan& plan, const PlannedShard& shard,
                                const ShardDestination& to) {
   const std::unique_ptr<ShardWriter> writer = make_shard_writer(
-      {target_, context_.engines, pool_, layout_.frames_at_once}, to.folder, shard);
+      {target_, context_.engines, pool_, layout_.frames_at_once, to.remote, shard.name}, to.folder,
+      shard);
   log_ = &to.log;
   compatibility_ = &to.compatibility;
   writer_ = writer.get();

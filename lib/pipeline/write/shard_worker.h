@@ -25,6 +25,7 @@ struct ShardDestination {
   const Path& folder;
   ShardLog& log;
   CompatibilityCheck& compatibility;
+  RemoteStaging* remote = nullptr;  ///< For a dataset in a store.
 };
 
 /// Files are read straight to their offsets in the buffer of a tar, so payloads are never copied.

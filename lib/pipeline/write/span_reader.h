@@ -34,12 +34,11 @@ class SpanReader {
       const Container& container = context.containers[range.file];
       const std::span into = buffer_.span().subspan(range.buffer_offset, range.buffer_bytes);
       const bool is_direct = !container.path.empty() && (method.open_flags & O_DIRECT) != 0;
-      reads_.requests.push_back(
-          container.file && !is_direct
-              ? Request::read(container.file->descriptor(), range.offset, into, range.size)
-              : Request::read_file(context.sources[container.source].folder->descriptor(),
-                                   container.path.c_str(), method.open_flags, range.offset, into,
-                                   range.size));
+      reads_.requests.push_back(container.file && !is_direct
+                                    ? Request::read(*container.file, range.offset, into, range.size)
+                                    : Request::read_file(*context.sources[container.source].folder,
+                                                         container.path.c_str(), method.open_flags,
+                                                         range.offset, into, range.size));
     }
     method.engine->start(reads_);
   }
@@ -52,16 +51,26 @@ class SpanReader {
       if (request.error() == 0 && request.transferred() >= request.wanted()) continue;
       const Path shard =
           context_.sources[context_.containers[plan_.ranges()[i].file].source].root();
-      if (request.error() != 0) throw io_error(shard, "read this file", request.error());
+      if (request.error() != 0) request.throw_error(shard);
       throw Error(ErrorKind::io, {.path = shard},
                   "this shard was truncated while it was being read. Run the command again");
     }
   }
   /// The payload of the next member that is not generated. Throws Error if it is damaged.
   const std::byte* take(const PlannedSample& sample, const PlannedMember& member) {
-    if (plan_.verify(taken_, buffer_.data()) != MemberStatus::intact)
-      throw damaged_member(context_.sources, sample.key, member);
-    return plan_.payload(taken_++, buffer_.data()).data();
+    const std::size_t number = taken_++;
+    const std::span payload = buffer_.span().subspan(
+        static_cast<std::size_t>(plan_.payload(number, buffer_.data()).data() - buffer_.data()),
+        member.size);
+    const auto is_intact = [&] {
+      return plan_.verify(number, buffer_.data()) == MemberStatus::intact;
+    };
+    if (is_intact() || (fetch_again(context_.sources, context_.containers[member.range.container],
+                                    member.range.offset, payload) &&
+                        is_intact())) {
+      return payload.data();
+    }
+    throw damaged_member(context_.sources, sample.key, member);
   }
   /// Invalidates the payloads.
   Buffer abandon() && { return std::move(buffer_); }

@@ -96,7 +96,8 @@ std::string write_unwritten(const PipelineContext& context, const StagingDir& st
       DraftFolder draft(staging, folder.filename().native());
       ShardLog log(draft.path(), skips);
       CompatibilityCheck compatibility(rules, shard);
-      StagedShard staged = worker.write(plan, shard, {draft.path(), log, compatibility});
+      StagedShard staged =
+          worker.write(plan, shard, {draft.path(), log, compatibility, staging.remote()});
       compatibility.report(log.findings);
       commit_shard(staging, plan, draft, std::move(staged), log);
     }
@@ -112,6 +113,7 @@ WriteStats write_shards(const PipelineContext& context, const StagingDir& stagin
   skips.add(plan.log.skips);
   std::vector<const PlannedShard*> unwritten = plan.shards_of(part);
   const std::size_t in_part = unwritten.size();
+  plan.fetch_shards(staging, part);
   keep_unwritten(context.job, staging, plan, unwritten, skips);
   skips.enforce(plan.options.max_skipped, plan.log.found);
   WriteStats written{.kept_shards = in_part - unwritten.size()};

@@ -12,6 +12,7 @@
 #include "formats/archive/junk.h"
 #include "formats/common/text.h"
 #include "formats/mds/mds.h"
+#include "io/store/store.h"
 
 namespace shard {
 namespace {
@@ -24,12 +25,13 @@ bool is_folder_entry(const Path& folder, const FolderEntry& entry) {
   const bool has_extension = extension.size() < entry.name.size() && extension.size() > 2 &&
                              extension.size() <= 4 && !is_ascii_digit(extension.front());
   if (has_extension || file_kind(entry.name) == FileKind::shard) return false;
-  std::error_code unknown;
-  return std::filesystem::is_directory(folder / entry.name, unknown);
+  return probe_type(folder / entry.name) == FileType::folder;
 }
 
 bool holds_dataset(const Path& folder) try {
   return file_type(hidden_folder(folder)) == FileType::folder || load_manifest(folder);
+} catch (const StoreError&) {
+  throw;
 } catch (const Error&) {
   return false;  // a broken manifest.json with no hidden folder beside it may be anybody's
 }
@@ -45,7 +47,7 @@ class FolderSurveyor {
       try {
         holds_dataset(folder) ? add_dataset(folder) : list(folder);
       } catch (const Error& error) {
-        if (error.kind() != ErrorKind::io) throw;
+        if (error.kind() != ErrorKind::io || is_outage(error)) throw;
         survey_.unreadable.push_back(error);
       }
     }

@@ -14,6 +14,7 @@
 #include "formats/mds/mds.h"
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
+#include "io/store/store.h"
 #include "reader/locate/inspection.h"
 
 namespace shard {
@@ -61,8 +62,9 @@ ExternalCount count_of(const mds::ListedShard& shard, std::uint64_t bytes) {
 
 std::optional<Format> format_of_content(const Path& path) try {
   if (file_type(path) != FileType::file) return std::nullopt;
-  return sniff(*open_local_file(path)).first;
-} catch (const Error&) {
+  return sniff(*open_file(path)).first;
+} catch (const Error& error) {
+  if (is_outage(error)) throw;
   return std::nullopt;  // as a loose file, it will be listed with the cause
 }
 
@@ -99,17 +101,12 @@ void apply_tfds_split(const TfdsSplit& split, const std::map<std::string, ShardF
 }
 
 std::string_view versioned_table_in(const Path& folder) {
-  std::error_code unknown;
-  const auto has = [&](const char* name) {
-    return std::filesystem::is_directory(folder / name, unknown);
-  };
+  const auto has = [&](const char* name) { return probe_type(folder / name) == FileType::folder; };
   if (has("_delta_log")) return "Delta Lake";
   if (has(".hoodie")) return "Hudi";
   if (!has("data")) return {};
   // A third of Iceberg's files here are snapshots. Another such folder may hold millions.
-  std::filesystem::directory_iterator entry(folder / "metadata", unknown);
-  for (int left = 10'000; left > 0 && entry != end(entry); --left, entry.increment(unknown)) {
-    const std::string name = entry->path().filename();
+  for (const std::string& name : probe_folder(folder / "metadata", 10'000)) {
     if (name == "version-hint.text" || (name.starts_with("snap-") && name.ends_with(".avro")))
       return "Iceberg";
   }
@@ -118,12 +115,13 @@ std::string_view versioned_table_in(const Path& folder) {
 
 }  // namespace
 
-Path full_path(const Path& path) { return std::filesystem::absolute(path).lexically_normal(); }
-
 std::vector<Path> folders_above(const Path& shard) {
   constexpr std::size_t max_folders = 8;
   std::vector<Path> folders;
-  for (Path path = full_path(shard); path.has_filename() && folders.size() < max_folders;) {
+  const std::optional<Url> url = Url::parse(shard);
+  const Path top = url ? Url{url->scheme, url->root}.path() : "/";
+  for (Path path = full_path(shard);
+       path != top && path.has_filename() && folders.size() < max_folders;) {
     path = path.parent_path();
     folders.push_back(path);
   }

@@ -23,9 +23,6 @@ class MdsIndexes {
 /// The name of the format, if the folder's `index.json` lists shards that cannot be read.
 std::string_view unsupported_format_in(const Path& folder);
 
-/// Returns the absolute, normalised path.
-Path full_path(const Path& path);
-
 /// The nearest folders above a shard, from the inside, where another tool may keep a record of it.
 std::vector<Path> folders_above(const Path& shard);
 

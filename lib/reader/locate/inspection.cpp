@@ -20,9 +20,8 @@ namespace {
 bool is_media_name(const std::string& name) { return is_media_field(ascii_lower(name)); }
 
 std::uint64_t size_or_zero(const Path& path) {
-  std::error_code unknown;
-  const std::uint64_t size = std::filesystem::file_size(path, unknown);
-  return unknown ? 0 : size;
+  const FileStatus status = probe_status(path);
+  return status.type == FileType::file ? status.stamp.size : 0;
 }
 
 std::uint64_t shard_bytes(const SurveyedFolder& folder) {

@@ -11,6 +11,7 @@
 #include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/manifest/split_lists.h"
+#include "io/store/store.h"
 #include "reader/locate/foreign_shards.h"
 #include "reader/locate/patterns.h"
 
@@ -30,14 +31,14 @@ class FolderSplitList {
  public:
   explicit FolderSplitList(const Path& folder) : folder_(folder) {
     for (const char* name : {".nv-meta/split.yaml", ".nv-meta/split.json", "README.md"}) {
-      if (std::error_code unknown; !std::filesystem::is_regular_file(folder / name, unknown))
-        continue;
+      if (probe_type(folder / name) != FileType::file) continue;
       file_ = folder / name;
       try {
         read();
       } catch (const FormatError& error) {
         failure_ = error.what();
       } catch (const Error& error) {
+        if (is_outage(error)) throw;
         failure_ = error.what();
       }
       break;

@@ -16,6 +16,8 @@
 #include "formats/manifest/counts.h"
 #include "formats/media/kind.h"
 #include "io/file_range.h"
+#include "io/store/remote_file.h"
+#include "io/store/status_cache.h"
 #include "reader/locate/foreign_shards.h"
 #include "reader/locate/inspection.h"
 #include "reader/locate/numbering.h"
@@ -36,13 +38,24 @@ void keep_split(std::vector<ShardFile>& shards, const std::string& split, const 
   std::erase_if(shards, [&](const ShardFile& shard) { return shard.split() != split; });
 }
 
+void prefetch_statuses(const StatusCache& statuses, const std::vector<InputPath>& items) {
+  std::vector<Path> urls;
+  for (const InputPath& item : items) {
+    if (is_url(item.path)) urls.push_back(item.path);
+  }
+  if (urls.size() == 1 && !urls[0].has_extension()) list_dataset(statuses, urls[0]);
+  statuses.prefetch(urls);
+}
+
 class ShardLocator {
  public:
   ShardLocator(const Job& job, Part part, FindingLog& findings, const LocateOptions& options)
       : job_(job), part_(part), findings_(findings), options_(options) {}
 
   ShardSet locate(const std::vector<std::string>& inputs) {
+    const StatusCache statuses;
     const std::vector<InputPath> paths = expand_inputs(inputs);
+    prefetch_statuses(statuses, paths);
     if (std::ranges::all_of(paths, [this](const auto& input) { return is_loose(input.path); }))
       return as_loose_files(paths);
     if (paths.size() == 1 && is_dataset(paths[0].path)) {
@@ -59,14 +72,15 @@ class ShardLocator {
         add_shard(path, is_named);
       }
     }
-    if (set_.kind != InputKind::dataset) require_a_shard(inputs.front());
+    if (set_.kind != InputKind::dataset) require_a_shard(without_secrets(inputs.front()));
     for (const auto& [folder, listing] : manifests_) report_unnamed_shards(folder, listing);
     refuse_versioned_tables(shards_);
     apply_tfds_info(shards_, findings_);
     set_.split_findings = name_splits(shards_);
     check_numbering(shards_, !options_.for_check, findings_);
     unread_.report(seen_, findings_);
-    if (options_.split) keep_split(shards_, *options_.split, inputs.front());
+    if (options_.split) keep_split(shards_, *options_.split, without_secrets(inputs.front()));
+    examine_objects(statuses);
     for (std::size_t number = 0; number < shards_.size(); ++number) examine(number);
     return std::move(set_);
   }
@@ -165,6 +179,7 @@ class ShardLocator {
       shard.input_folder = input;
       add(std::move(shard));
     }
+    if (!can_list(folder)) return;
     UnreadFiles files = files_in_dataset(job_, folder);
     const Format format = listing.manifest->type().format;
     const bool checks_strays = options_.for_check && folder == set_.folder && format != Format::mds;
@@ -209,6 +224,12 @@ class ShardLocator {
     if (std::ranges::any_of(shards_, exists, &ShardFile::path)) return;
     for (const FileTally& files : {unread_.unsupported, unread_.tables}) {
       if (shards_.empty() && files.count > 0) refuse_unsupported(files.first);
+    }
+    if (!exists(input) && !can_list(input)) {
+      throw_usage_error(
+          input,
+          "there is no such file or dataset. Check the URL. A web server cannot list a folder, so "
+          "name other tools' shards, as in https://HOST/train-{000..099}.tar");
     }
     throw_usage_error(input, exists(input) ? "no shards were found here. Check the path"
                                            : "no such file or folder. Check the path");
@@ -260,6 +281,28 @@ class ShardLocator {
     if (seen_.insert(shard.path.lexically_normal()).second) shards_.push_back(std::move(shard));
   }
 
+  /// Does for all remote shards at once what would take examine() a request for each. It also ties
+  /// each to the version that it has now.
+  void examine_objects(const StatusCache& statuses) {
+    std::vector<ShardFile*> objects;
+    std::vector<Path> paths;
+    for (std::size_t number = 0; number < shards_.size(); ++number) {
+      if (!part_.takes(number) || !is_url(shards_[number].path)) continue;
+      paths.push_back(objects.emplace_back(&shards_[number])->path);
+    }
+    statuses.prefetch(paths);
+    for_each_remote(objects.size(), [&](std::size_t i) {
+      job_.checkpoint();
+      ShardFile& shard = *objects[i];
+      if (file_type(shard.path) == FileType::missing) return;
+      const File file = File::open(shard.path);
+      shard.opener = [info = file.remote()->info()](const Path& path) {
+        return std::make_unique<File>(std::make_shared<RemoteFile>(Url::parse(path).value(), info));
+      };
+      if (shard.recorded == nullptr) examine_foreign(shard, file);
+    });
+  }
+
   /// Moves a shard to its list in the set.
   void examine(std::size_t number) {
     ShardFile& shard = shards_[number];
@@ -282,7 +325,7 @@ class ShardLocator {
     }
     const std::unique_ptr<ReadableFile> file = shard.open();
     shard.bytes = file->size();
-    if (shard.recorded == nullptr) examine_foreign(shard, *file);
+    if (shard.recorded == nullptr && !is_url(shard.path)) examine_foreign(shard, *file);
     set_.bytes += shard.bytes;
     set_.shards.push_back(std::move(shard));
   }

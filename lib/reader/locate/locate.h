@@ -32,7 +32,7 @@ struct ShardFile {
   std::string key_stem;  ///< Prefixes the keys made for records that have none. Unique in the set.
   /// For a pipe, its temporary copy, to which `path` then leads.
   std::shared_ptr<const File> pipe_copy;
-  FileOpener opener = open_local_file;
+  FileOpener opener = open_file;
   std::string named_split;  ///< From its name or folders, if no manifest lists it.
   Path input_folder;        ///< The input in which it was found, if that is a folder.
   bool is_named = false;    ///< The user named this very file, and not a folder or a glob.

@@ -51,9 +51,7 @@ class NumberingCheck {
   const std::set<std::uint64_t>& numbers_beside(const NumberedShard& shard) {
     const auto [folder, is_new] = on_disk_.try_emplace(folder_of(shard.file->path));
     if (is_new) {
-      std::error_code unlisted;
-      for (const auto& entry : std::filesystem::directory_iterator(folder->first, unlisted)) {
-        const std::string file = entry.path().filename();
+      for (const std::string& file : probe_folder(folder->first)) {
         if (!format_by_name(file)) continue;
         const ShardName name(file);
         if (name.number) folder->second[{name.prefix, name.total}].insert(*name.number);

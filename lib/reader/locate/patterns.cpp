@@ -2,6 +2,7 @@
 #include "reader/locate/patterns.h"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -81,13 +82,30 @@ NameList expand(std::string_view text) {
   return {std::string(text)};
 }
 
-void require_input_is_local(const std::string& input) {
-  if (input.starts_with("pipe:")) {
-    throw_usage_error(input,
-                      "`pipe:` commands are not supported. Pipe the command's output into the "
-                      "input `-`, or download the shards first");
+void refuse_pipe_command(const std::string& input) {
+  if (!input.starts_with("pipe:")) return;
+  throw_usage_error("",
+                    "`pipe:` commands are not supported. Pass the shards' s3:// or https:// URLs "
+                    "themselves, or pipe the command's output into the input `-`");
+}
+
+/// Lists one folder for each part of the pattern that has wildcards.
+void match_objects(const Url& folder, const Path& pattern, NameList& matches) {
+  if (pattern.empty()) {
+    if (file_type(folder.path()) != FileType::missing) matches.push_back(folder.path());
+    return;
   }
-  require_local_path(input);
+  const std::string first = *pattern.begin();
+  const Path rest = pattern.native().substr(std::min(first.size() + 1, pattern.native().size()));
+  if (first.find_first_of("*?[") == std::string::npos) {
+    match_objects(folder.child(first), rest, matches);
+    return;
+  }
+  for (const std::string& name : list_folder(folder.path())) {
+    if (fnmatch(first.c_str(), name.c_str(), FNM_PERIOD) == 0)
+      match_objects(folder.child(name), rest, matches);
+    require_within_limit(matches.size());
+  }
 }
 
 }  // namespace
@@ -106,8 +124,13 @@ NameList expand_braces(std::string_view pattern) {
 }
 
 NameList expand_glob(const std::string& pattern) {
-  glob_t matches{};
   NameList paths;
+  if (const std::optional<Url> url = Url::parse(pattern)) {
+    if (url->key.find_first_of("*?[") == std::string::npos) return {pattern};
+    match_objects({url->scheme, url->root}, url->key, paths);
+    return paths;
+  }
+  glob_t matches{};
   if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0) {
     paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
   }
@@ -118,17 +141,19 @@ NameList expand_glob(const std::string& pattern) {
 
 std::vector<InputPath> expand_inputs(const std::vector<std::string>& inputs) {
   std::vector<InputPath> paths;
-  for (const std::string& input : inputs) {
-    require_input_is_local(input);
+  for (const std::string& typed : inputs) {
+    refuse_pipe_command(typed);
+    const std::string input = without_secrets(typed);
     const bool is_pattern =
         input.find_first_of("{*?[") != std::string::npos || input.find("::") != std::string::npos;
     std::error_code unusable;  // a long pattern is not a valid path
-    if (!is_pattern || std::filesystem::exists(input, unusable)) {
-      paths.push_back({input});
+    if (!is_pattern || (!is_url(input) && std::filesystem::exists(input, unusable))) {
+      paths.push_back({accept_path(input)});
       continue;
     }
-    for (const std::string& name : expand_braces(input)) {
-      require_input_is_local(name);
+    for (const std::string& expanded : expand_braces(input)) {
+      refuse_pipe_command(expanded);
+      const std::string name = accept_path(expanded);
       const NameList matches = expand_glob(name);
       if (matches.empty()) paths.push_back({name});
       for (const std::string& match : matches) paths.push_back({match, match == name});

@@ -14,7 +14,7 @@ namespace {
 class IndexedParser final : public ShardParser {
  public:
   IndexedParser(const ParseContext& context, const Index& index)
-      : ShardParser(context), index_(index) {
+      : ShardParser(context), index_(index), remote_(context.remote) {
     begin_member();
   }
 
@@ -93,18 +93,34 @@ class IndexedParser final : public ShardParser {
     return agrees;
   }
 
+  [[nodiscard]] bool is_region_intact() const {
+    if (region_ == ShardRegion::header) return region_ok_ && crc_.part() == extent_.header_crc;
+    if (region_ == ShardRegion::payload) return crc_.part() == extent_.crc;
+    if (region_ == ShardRegion::trailer && damage_.empty() && !index_.is_own_tar())
+      return crc_.whole() == index_.head().shard_crc;
+    return region_ok_;
+  }
+
+  /// The bytes may have been damaged on their way, and not in the store.
+  void fetch_region_again() {
+    constexpr std::uint64_t piece_bytes = 4 << 20;
+    crc_ = crc_before_region_;
+    offset_ = region_start_ = region_first_byte_;
+    region_ok_ = true;
+    if (region_ == ShardRegion::payload && keeps_payload_) members_.back().payload.clear();
+    remote_->forget(offset_, region_end_ - offset_);
+    for (; offset_ < region_end_; offset_ = std::min(offset_ + piece_bytes, region_end_))
+      take(as_bytes(remote_->read_text(offset_, std::min(piece_bytes, region_end_ - offset_))));
+  }
+
   void end_region() {
+    constexpr std::size_t ample_damage = 16;
     if (is_trusted()) crc_.update_known(extent_.crc, extent_.size);
-    const std::uint32_t crc = crc_.part();
+    if (remote_ != nullptr && damage_.size() < ample_damage && !is_region_intact())
+      fetch_region_again();
+    region_ok_ = is_region_intact();
     if (region_ != ShardRegion::payload) crc_.begin_part();
-    if (region_ == ShardRegion::header) region_ok_ = region_ok_ && crc == extent_.header_crc;
-    if (region_ == ShardRegion::payload) {
-      region_ok_ = crc == extent_.crc;
-      payload_damaged_ = payload_damaged_ || !region_ok_;
-    }
-    if (region_ == ShardRegion::trailer && damage_.empty() && !index_.is_own_tar()) {
-      region_ok_ = crc_.whole() == index_.head().shard_crc;
-    }
+    if (region_ == ShardRegion::payload) payload_damaged_ = payload_damaged_ || !region_ok_;
     if (!region_ok_ && !sample_damaged_) {
       damage_.push_back({region_, sample_, member_, region_start_});
       sample_damaged_ = has_faults_ = true;
@@ -122,7 +138,8 @@ class IndexedParser final : public ShardParser {
 
   void begin_region(ShardRegion region, std::uint64_t end) {
     region_ = region;
-    region_start_ = offset_;
+    region_start_ = region_first_byte_ = offset_;
+    crc_before_region_ = crc_;
     region_end_ = end;
     region_ok_ = true;
   }
@@ -221,13 +238,16 @@ class IndexedParser final : public ShardParser {
   }
 
   const Index& index_;
+  const ReadableFile* remote_;
   bool trusts_payloads_ =
       consumer_.verifies_payloads && index_.is_own_tar() && shard_.type.is_uncompressed();
   SegmentedCrc crc_;
   std::uint64_t offset_ = 0;
   std::uint64_t zeros_from_ = 0;
   ShardRegion region_ = ShardRegion::header;
-  std::uint64_t region_start_ = 0;
+  SegmentedCrc crc_before_region_;
+  std::uint64_t region_first_byte_ = 0;
+  std::uint64_t region_start_ = 0;  ///< Where a fault is reported.
   std::uint64_t region_end_ = 0;
   bool region_ok_ = true;
 

@@ -9,6 +9,7 @@ namespace shard {
 namespace {
 
 constexpr std::size_t queued_block_bytes = 1 << 20;
+constexpr std::size_t remote_block_bytes = 4 << 20;
 /// The blocks in flight over all workers, and the limits for one worker.
 constexpr std::size_t total_slots = 64;
 constexpr std::size_t min_slots = 4;
@@ -34,6 +35,22 @@ std::uint64_t largest_index_bytes(const ShardSet& set) {
 void ScanSettings::enlarge_rings(const Job& job) {
   block_bytes = queued_block_bytes;
   slots = std::clamp(std::min(total_slots, affordable_slots(job)) / workers, min_slots, max_slots);
+  // A store charges for each request, and answers it after tens of milliseconds.
+  while (is_remote && block_bytes < remote_block_bytes &&
+         2 * workers * slots * block_bytes <= job.memory_for(memory_share::read_buffers)) {
+    block_bytes *= 2;
+  }
+}
+
+std::size_t ScanSettings::spread_over_more_workers(const Job& job, const ShardSet& set) {
+  if (!std::ranges::all_of(set.shards, &ShardType::is_uncompressed, &ShardFile::type))
+    return workers;
+  const std::size_t factor = std::max<std::size_t>(
+      std::min({slots / min_slots, set.shards.size() / workers,
+                job.memory_for(memory_share::indexes) / (workers * largest_index_bytes(set))}),
+      1);
+  slots /= factor;
+  return workers * factor;
 }
 
 ScanSettings choose_scan_settings(const Job& job, EngineSelector& engines, const ShardSet& set,
@@ -43,7 +60,8 @@ ScanSettings choose_scan_settings(const Job& job, EngineSelector& engines, const
     const std::unique_ptr<ReadableFile> file = shard.open();
     return file->local() != nullptr && file->local()->lives_in_memory();
   });
-  settings.bypass_cache = !from_cache && !settings.in_memory;
+  settings.is_remote = std::ranges::any_of(set.shards, is_url, &ShardFile::path);
+  settings.bypass_cache = (!from_cache || settings.is_remote) && !settings.in_memory;
   settings.engine = &engines.choose(!settings.bypass_cache);
   settings.workers = std::min<std::size_t>(
       {job.threads(), set.shards.size(), descriptor_allowance(), affordable_slots(job) / min_slots,

@@ -15,9 +15,13 @@ struct ScanSettings {
   std::size_t slots = 1;
   /// Small enough by default to be verified while the block is still in the core's own cache.
   std::size_t block_bytes = 256 << 10;
+  bool is_remote = false;  ///< Some of the shards are in a store.
 
   /// Enlarges the rings, so that blocks can be in flight from a disk or to a GPU.
   void enlarge_rings(const Job& job);
+  /// For a store: divides the rings' memory among more workers than the job has threads, and
+  /// returns their number. `workers` stays as it is.
+  std::size_t spread_over_more_workers(const Job& job, const ShardSet& set);
 };
 
 /// Unless `from_cache`, shards on a disk are read from the disk and not from the page cache.

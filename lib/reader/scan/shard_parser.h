@@ -105,6 +105,8 @@ struct ParseContext {
   FindingLog& findings;
   const SampleConsumer& consumer;
   std::uint64_t memory_bytes = 0;  ///< A record is held whole, and may be no larger.
+  /// The shard's bytes, if they come from a store as they are. Damaged ones are then fetched again.
+  const ReadableFile* remote = nullptr;
 };
 
 class ShardParser {

@@ -21,6 +21,21 @@ std::uint64_t stated_samples(const ShardFile& shard) try {
   return 0;
 }
 
+/// Throws Error if a remote shard is intact when it is read again. It is too late to go on, because
+/// the consumer has missed the damaged samples.
+void confirm_damage(const Job& job, const ScanSettings& settings, const BlockRing& ring,
+                    const ShardFile& shard) {
+  FindingLog findings;
+  const SampleConsumer nobody;
+  ShardScanner scanner(job, settings, ring, shard, findings, nobody);
+  while (scanner.step()) {
+  }
+  if (findings.findings().count(Severity::error) > 0) return;
+  throw Error(ErrorKind::io, shard.at(),
+              "the shard is intact in the store, but it was damaged on its way here. Check the "
+              "network and any proxy, use HTTPS, and run the command again");
+}
+
 }  // namespace
 
 ShardScanner::ShardScanner(const Job& job, const ScanSettings& settings, const BlockRing& ring,
@@ -41,7 +56,10 @@ ShardScanner::ShardScanner(const Job& job, const ScanSettings& settings, const B
     if (error.kind() != ErrorKind::data) throw;
     findings.add(as_finding(error, "stale_index"));
   }
-  parser_ = make_parser({shard, parser_findings_, consumer, job.memory_bytes()}, index());
+  const bool can_fetch_again = is_url(shard.path) && shard.type.is_uncompressed();
+  parser_ = make_parser({shard, parser_findings_, consumer, job.memory_bytes(),
+                         can_fetch_again ? opened_.file.get() : nullptr},
+                        index());
   if (shard.external_count && !shard.external_count->hashes.empty()) start_hash();
 }
 
@@ -174,9 +192,15 @@ SampleCounts ShardScanner::compare_with_manifest(const ParseResult& parsed, cons
 ScanResult scan_shard(Job& job, const ScanSettings& settings, const BlockRing& ring,
                       const ShardFile& shard, FindingLog& findings,
                       const SampleConsumer& consumer) {
-  ShardScanner scanner(job, settings, ring, shard, findings, consumer);
+  FindingLog own;
+  const bool is_remote = is_url(shard.path);
+  ShardScanner scanner(job, settings, ring, shard, is_remote ? own : findings, consumer);
   while (const auto block = scanner.step()) job.advance(0, block->stored_bytes);
   job.advance(scanner.result().counts.intact, 0);
+  const bool has_fetched_again = scanner.index() != nullptr && shard.type.is_uncompressed();
+  if (own.findings().count(Severity::error) > 0 && !has_fetched_again)
+    confirm_damage(job, settings, ring, shard);
+  findings.add(own.findings());
   return scanner.result();
 }
 

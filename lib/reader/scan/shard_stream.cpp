@@ -62,7 +62,8 @@ class CodecDecoder final : public StreamDecoder {
 /// The base for formats that decode in pieces whose size the caller cannot choose.
 class PiecewiseDecoder : public StreamDecoder {
  public:
-  explicit PiecewiseDecoder(const ReadableFile& file) : file_(file) {}
+  PiecewiseDecoder(const ReadableFile& file, bool needs_checksum)
+      : file_(file), needs_checksum_(needs_checksum) {}
 
   void fill(std::span<std::byte>& out, StreamEnd& end) final {
     while (!out.empty()) {
@@ -87,6 +88,7 @@ class PiecewiseDecoder : public StreamDecoder {
   /// Decoding skips parts of the file, so the file's checksum needs reads of its own.
   void checksum_up_to(double fraction, StreamEnd& end) const {
     const auto target = static_cast<std::uint64_t>(fraction * static_cast<double>(size_));
+    if (!needs_checksum_) end.stored_bytes = target;
     while (end.stored_bytes < target) {
       const std::size_t wanted = std::min<std::uint64_t>(target - end.stored_bytes, 1 << 20);
       const std::string stored = file_.read_text(end.stored_bytes, wanted);
@@ -101,6 +103,7 @@ class PiecewiseDecoder : public StreamDecoder {
   }
 
   const ReadableFile& file_;
+  bool needs_checksum_;
   std::uint64_t size_ = file_.size();
   std::string piece_;
   std::size_t used_ = 0;
@@ -109,7 +112,7 @@ class PiecewiseDecoder : public StreamDecoder {
 class FrameSkippingDecoder final : public PiecewiseDecoder {
  public:
   FrameSkippingDecoder(const ReadableFile& file, SeekableZstd frames)
-      : PiecewiseDecoder(file), frames_(std::move(frames)) {}
+      : PiecewiseDecoder(file, true), frames_(std::move(frames)) {}
 
  private:
   std::optional<double> next_piece(std::string& piece, StreamEnd& end) override {
@@ -131,7 +134,8 @@ class FrameSkippingDecoder final : public PiecewiseDecoder {
 
 class ParquetDecoder final : public PiecewiseDecoder {
  public:
-  explicit ParquetDecoder(const ReadableFile& file) : PiecewiseDecoder(file), rows_file_(file) {}
+  ParquetDecoder(const ReadableFile& file, bool needs_checksum)
+      : PiecewiseDecoder(file, needs_checksum), rows_file_(file) {}
 
  private:
   std::optional<double> next_piece(std::string& piece, StreamEnd& end) override {
@@ -157,7 +161,8 @@ ShardStream::ShardStream(Engine& engine, const BlockRing& ring, const ShardFile&
   if (shard.type.is_uncompressed()) {
     reader_.emplace(engine, ring, file, reclaim_);
   } else if (shard.type.is_parquet()) {
-    decoder_ = std::make_unique<ParquetDecoder>(file);
+    // Without a manifest, the checksum would only download the file a second time.
+    decoder_ = std::make_unique<ParquetDecoder>(file, is_recorded_ || !is_url(shard.path));
   } else if (auto frames =
                  skips_bad_frames ? SeekableZstd::open(shard.type.codec, file) : std::nullopt) {
     decoder_ = std::make_unique<FrameSkippingDecoder>(file, std::move(*frames));

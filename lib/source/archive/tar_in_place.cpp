@@ -81,8 +81,10 @@ class TarLister final : private tar::Visitor {
 
   TarSummary run(const Job& job) {
     const std::uint64_t size = tar_.bytes.size;
+    const bool has_page_cache =
+        tar_.bytes.file->local() != nullptr && !tar_.bytes.file->lives_in_memory();
     const std::uint64_t segments =
-        tar_.bytes.file->lives_in_memory() ? 0 : std::min(prefetchers_, size / min_segment_bytes);
+        !has_page_cache ? 0 : std::min(prefetchers_, size / min_segment_bytes);
     for (std::uint64_t i = 1; i < segments; ++i) {
       const std::uint64_t bytes = round_up(size / segments, tar::block_bytes);
       pool_.add([=, this] { prefetch_headers(tar_.bytes, i * bytes, (i + 1) * bytes, stop_); });

@@ -19,15 +19,14 @@ void list_entries(Engine& engine, const Archive& zip, std::span<const zip::ZipEn
   Transfer reads;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     headers[i].resize(entries[i].header_bytes());
-    reads.requests.push_back(Request::read(
-        bytes.file->descriptor(), bytes.offset + std::min(entries[i].header_offset, bytes.size),
-        std::as_writable_bytes(std::span(headers[i])), headers[i].size()));
+    reads.requests.push_back(
+        Request::read(*bytes.file, bytes.offset + std::min(entries[i].header_offset, bytes.size),
+                      std::as_writable_bytes(std::span(headers[i])), headers[i].size()));
   }
   if (!entries.empty()) engine.start(reads);
   reads.wait();
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (const int error = reads.requests[i].error())
-      throw io_error(bytes.name, "read this file", error);
+    if (reads.requests[i].error() != 0) reads.requests[i].throw_error(bytes.name);
     const zip::ZipEntry& entry = entries[i];
     const std::optional<std::uint64_t> offset = zip::data_offset(entry, headers[i]);
     if (!offset || (!entry.is_folder && *offset + entry.size > bytes.size))

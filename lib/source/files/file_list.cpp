@@ -38,14 +38,15 @@ class ListedFileFinder {
                                          "choose files from an archive, use <include>"));
       }
       const Path real = real_path(source.folder->path());
-      roots_.push_back({real, (here_ / source.folder->path()).lexically_normal(),
-                        real_path(leave_out).lexically_relative(real)});
+      roots_.push_back(
+          {real, full_path(source.folder->path()), real_path(leave_out).lexically_relative(real)});
     }
   }
 
   void add(const std::string& name, Listing::EntryBatch& batch) const {
-    for (Entry& entry : find(name)) {
-      if (entry.path == "." || contains(roots_[entry.source].left_out, entry.path)) continue;
+    for (Entry& entry : find(is_url(name) ? without_secrets(name) : name)) {
+      const Path& left_out = roots_[entry.source].left_out;
+      if (entry.path == "." || (!left_out.empty() && contains(left_out, entry.path))) continue;
       if (entry.kind == EntryKind::folder) entry.kind = EntryKind::listed_folder;
       entry.kind = has_junk(entry.path) ? EntryKind::junk
                                         : listing_.rule_out(entry.path).value_or(entry.kind);
@@ -57,7 +58,7 @@ class ListedFileFinder {
   struct SourceRoot {
     Path real;
     Path as_named;  ///< Absolute, with links unresolved.
-    Path left_out;  ///< `leave_out`, relative to `real`.
+    Path left_out;  ///< `leave_out`, relative to `real`. Empty if only one of them is a URL.
   };
 
   /// A name may be in several sources, as in parallel trees. One that is in none is `missing`.
@@ -87,14 +88,15 @@ class ListedFileFinder {
     std::vector<Entry> entries;
     const Path relative = name.lexically_normal();
     for (std::uint32_t source = 0;
-         name.is_relative() && !leads_out(relative) && source < roots_.size(); ++source) {
+         name.is_relative() && !is_url(name) && !leads_out(relative) && source < roots_.size();
+         ++source) {
       entries.push_back({.path = relative, .source = source});
     }
     return entries;
   }
 
   [[nodiscard]] std::vector<Entry> candidates_from_here(const Path& name) const {
-    const Path absolute = (here_ / name).lexically_normal();
+    const Path absolute = (is_url(name) ? name : here_ / name).lexically_normal();
     for (std::uint32_t source = 0; source < roots_.size(); ++source) {
       for (const Path* root : {&roots_[source].as_named, &roots_[source].real}) {
         const Path relative = absolute.lexically_relative(*root);

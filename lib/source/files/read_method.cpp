@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <optional>
 
@@ -62,10 +63,14 @@ void probe_file(const FileProbe& probe, const Buffer& page, ProbeResults& result
 }  // namespace
 
 std::string ReadMethod::describe() const {
+  if (is_remote) return "ranged requests";
   return engine->name() + ((open_flags & O_DIRECT) != 0 ? ", direct" : ", through the page cache");
 }
 
 ReadMethod choose_read_method(EngineSelector& engines, std::span<const FileProbe> typical) {
+  if (std::ranges::any_of(typical,
+                          [](const FileProbe& probe) { return probe.file->remote() != nullptr; }))
+    return {.engine = &engines.choose(false), .is_remote = true};
   const Buffer page(page_bytes);
   ProbeResults results;
   for (const FileProbe& probe : typical) {

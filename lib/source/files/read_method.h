@@ -18,6 +18,7 @@ struct FileProbe {
 struct ReadMethod {
   Engine* engine = nullptr;
   int open_flags = 0;
+  bool is_remote = false;
 
   [[nodiscard]] std::string describe() const;
 };

@@ -40,12 +40,18 @@ Sources open_sources(const std::vector<Path>& paths, bool keeps_archives) {
   OpenFolders folders;
   std::map<Path, std::size_t> by_parent;
   for (const Path& path : paths) {
-    require_local_path(path);
     const FileType type = file_type(path);
-    if (type == FileType::folder) {
+    // A web server need not answer for a folder, but --files-from can name the files in it.
+    if (type == FileType::folder ||
+        (type == FileType::missing && !can_list(path) && !path.has_extension())) {
       sources.push_back({.folder = folders.open(path)});
     } else if (type == FileType::missing) {
-      throw_usage_error(path, "no such file or folder. Check the path");
+      const bool is_pattern =
+          is_url(path) && path.native().find_first_of("*{") != std::string::npos;
+      throw_usage_error(path, is_pattern
+                                  ? message("a source cannot be a pattern. Pass its folder with "
+                                            "<include>, or use `shardpack convert` for shards")
+                                  : "no such file or folder. Check the path");
     } else if (type == FileType::file && !keeps_archives && archive_stem(path.native())) {
       sources.push_back({.folder = folders.open(folder_of(path)), .archive = path.filename()});
     } else {

@@ -48,7 +48,8 @@ class Walker {
          const std::function<void(const Path&)>& on_forbidden_folder)
       : job_(job),
         sources_(sources),
-        leave_out_(identify(AT_FDCWD, leave_out, leave_out)),
+        leave_out_path_(leave_out),
+        leave_out_(is_url(leave_out) ? std::nullopt : identify(AT_FDCWD, leave_out, leave_out)),
         listing_(listing),
         on_forbidden_folder_(on_forbidden_folder),
         pool_(job, listing) {}
@@ -56,6 +57,10 @@ class Walker {
   bool run() {
     for (std::uint32_t source = 0; source < sources_.size(); ++source) {
       if (sources_[source].archive) continue;
+      if (sources_[source].folder->remote() != nullptr) {
+        if (walk_objects(job_, sources_, source, leave_out_path_, listing_)) left_out_ = true;
+        continue;
+      }
       pool_.tasks().add([this, source] { enter({source, "", ancestors_of(source)}); });
     }
     for (pool_.tasks().wait(); deferred_; pool_.tasks().wait()) enter_deferred();
@@ -184,6 +189,7 @@ class Walker {
 
   Job& job_;
   const Sources& sources_;
+  const Path& leave_out_path_;
   std::optional<FileId> leave_out_;
   std::atomic<bool> left_out_ = false;
   Listing& listing_;
@@ -197,8 +203,12 @@ class Walker {
 
 Entry with_status(Entry entry, const File& folder, const std::string& path) {
   FileStatus status;
-  const auto error = static_cast<int>(
-      -retry_transient([&] { return os().examine(folder.descriptor(), path.c_str(), status); }));
+  const auto examine = [&]() -> long {
+    if (folder.remote() == nullptr) return os().examine(folder.descriptor(), path.c_str(), status);
+    status = file_status(folder.path() / path);
+    return status.type == FileType::missing ? -ENOENT : 0;
+  };
+  const auto error = static_cast<int>(-retry_transient(examine));
   if (error != 0) {
     const auto kind = error == ENAMETOOLONG ? EntryKind::missing : entry_kind_for(error);
     if (!kind) throw io_error(folder.path() / path, "access this path", error);

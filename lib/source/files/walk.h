@@ -19,6 +19,10 @@ Entry with_status(Entry entry, const File& folder, const std::string& path);
 bool walk_sources(Job& job, const Sources& sources, const Path& leave_out, Listing& listing,
                   const std::function<void(const Path&)>& on_forbidden_folder = {});
 
+/// The part of walk_sources() for one source that is in a store.
+bool walk_objects(const Job& job, const Sources& sources, std::uint32_t source,
+                  const Path& leave_out, Listing& listing);
+
 /// Adds the files that `list` names, one on each line or terminated by NULs. A name is looked for
 /// below each source, and then from the working folder. Folders are not entered, and files in
 /// `leave_out` are ignored. Throws Error for a file outside the sources.

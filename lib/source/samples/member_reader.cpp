@@ -28,6 +28,13 @@ Error damaged_member(const Sources& sources, std::string_view key, const Planned
               "use `shardpack repair` to save the intact samples"};
 }
 
+bool fetch_again(const Sources& sources, const Container& container, std::uint64_t offset,
+                 std::span<std::byte> into) {
+  const File& folder = *sources[container.source].folder;
+  if (container.path.empty() || folder.remote() == nullptr) return false;
+  return File::open(folder.path() / container.path).read_some(offset, into) == into.size();
+}
+
 Request MemberReader::request(const PlannedMember& member, std::uint64_t offset,
                               std::span<std::byte> into, bool may_lead) const {
   return unstamped_request(member, offset, into, may_lead).stamped();
@@ -39,17 +46,18 @@ Request MemberReader::unstamped_request(const PlannedMember& member, std::uint64
     // A file's last read asks for more than was planned, which shows whether the file has grown.
     const bool is_last = offset + into.size() == member.size;
     return Request::read_file(
-        sources_[member.source].folder->descriptor(), member.path.c_str(), method_.open_flags,
-        offset, {into.data(), is_last ? tar::padded(into.size() + 1) : into.size()}, into.size());
+        *sources_[member.source].folder, member.path.c_str(), method_.open_flags, offset,
+        {into.data(), is_last ? tar::padded(into.size() + 1) : into.size()}, into.size());
   }
   const Container& container = containers_[member.range.container];
   const std::uint64_t at = member.range.offset + offset;
-  const int folder = sources_[container.source].folder->descriptor();
+  const File& folder = *sources_[container.source].folder;
   // A direct read takes whole blocks. Zip members are not aligned, so they are read to just before
   // `into`, and complete() moves them.
   const std::size_t lead = at % tar::block_bytes;
-  if (container.path.empty() || (method_.open_flags & O_DIRECT) == 0 || (lead > 0 && !may_lead)) {
-    if (container.file) return Request::read(container.file->descriptor(), at, into, into.size());
+  if (container.path.empty() || folder.remote() != nullptr ||
+      (method_.open_flags & O_DIRECT) == 0 || (lead > 0 && !may_lead)) {
+    if (container.file) return Request::read(*container.file, at, into, into.size());
     return Request::read_file(folder, container.path.c_str(), method_.open_flags & ~O_DIRECT, at,
                               into, into.size());
   }
@@ -64,7 +72,7 @@ std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uin
   if (request.error() != 0) {
     const auto kind = member.range.is_loose() ? entry_kind_for(request.error()) : std::nullopt;
     if (kind) return skip_for(*kind);
-    throw io_error(locate(sources_, member).path, "read this file", request.error());
+    request.throw_error(locate(sources_, member).path);
   }
   if (member.range.is_loose()) {
     // A write sets a file's time before its bytes, so an unchanged time proves unchanged bytes.
@@ -82,17 +90,22 @@ std::optional<Skip> MemberReader::complete(const PlannedMember& member, std::uin
                 "the command again");
   }
   if (lead > 0) std::memmove(into.data(), into.data() - tar::block_bytes + lead, into.size());
-  compare_checksum(member, offset, into);
-  return std::nullopt;
+  const std::uint32_t crc_before = crc_;
+  if (matches_checksum(member, offset, into)) return std::nullopt;
+  if (fetch_again(sources_, containers_[member.range.container], member.range.offset + offset,
+                  into)) {
+    crc_ = crc_before;
+    if (matches_checksum(member, offset, into)) return std::nullopt;
+  }
+  throw member.range.crc ? damaged_member(sources_, {}, member)
+                         : archive::zip_mismatch(locate(sources_, member).path);
 }
 
-void MemberReader::compare_checksum(const PlannedMember& member, std::uint64_t offset, Bytes part) {
+bool MemberReader::matches_checksum(const PlannedMember& member, std::uint64_t offset, Bytes part) {
   const ContainerRange& range = member.range;
-  if (!range.zip_crc && !range.crc) return;
+  if (!range.zip_crc && !range.crc) return true;
   crc_ = (range.crc ? crc32c : zip::crc32)(part, offset == 0 ? 0 : crc_);
-  if (offset + part.size() < member.size || crc_ == (range.crc ? range.crc : range.zip_crc)) return;
-  throw range.crc ? damaged_member(sources_, {}, member)
-                  : archive::zip_mismatch(locate(sources_, member).path);
+  return offset + part.size() < member.size || crc_ == (range.crc ? range.crc : range.zip_crc);
 }
 
 std::optional<Skip> MemberReader::read(const PlannedMember& member, std::uint64_t offset,

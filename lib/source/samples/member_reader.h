@@ -32,7 +32,7 @@ class MemberReader {
   [[nodiscard]] Request unstamped_request(const PlannedMember& member, std::uint64_t offset,
                                           std::span<std::byte> into, bool may_lead) const;
 
-  void compare_checksum(const PlannedMember& member, std::uint64_t offset, Bytes part);
+  bool matches_checksum(const PlannedMember& member, std::uint64_t offset, Bytes part);
 
   const Sources& sources_;
   const Containers& containers_;
@@ -43,5 +43,9 @@ class MemberReader {
 
 /// The Error for a member of a shard that does not match its checksum.
 Error damaged_member(const Sources& sources, std::string_view key, const PlannedMember& member);
+
+/// Reads a damaged range of a container once more, if that is in a store. Returns whether it did.
+bool fetch_again(const Sources& sources, const Container& container, std::uint64_t offset,
+                 std::span<std::byte> into);
 
 }  // namespace shard

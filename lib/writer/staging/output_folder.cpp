@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/wording.h"
 #include "formats/manifest/counts.h"
+#include "writer/remote/remote_staging.h"
 #include "writer/staging/publish.h"
 
 namespace shard {
@@ -12,6 +13,8 @@ namespace {
 /// What keeps a folder from counting as empty. A hidden folder without work does not: on NFS and
 /// FUSE, a failed job may be unable to remove it.
 std::vector<std::string> contents_of_output(const Path& folder) {
+  const StatusCache statuses;
+  list_dataset(statuses, folder);
   std::vector<std::string> names = list_folder(folder);
   std::erase(names, "lost+found");  // the top of an otherwise empty disk
   if (names.size() == 1 && file_type(hidden_folder(folder)) == FileType::folder &&
@@ -48,6 +51,8 @@ void require_empty(const Path& folder) {
 
 /// The manifest lists them. If it is lost or damaged, a shard is ours if its index is there.
 std::set<std::string> find_own_files(const Path& folder) {
+  const StatusCache statuses;
+  list_dataset(statuses, folder);
   std::set<std::string> own;
   if (file_type(adoption_mark(folder)) != FileType::missing) return own;
   try {
@@ -85,9 +90,11 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
   if (folder.empty())
     throw Error(ErrorKind::usage, {}, "no output folder was given. Pass one with -o");
   const Path output = real_path(folder);
+  if (const std::optional<Url> url = Url::parse(folder)) writable_store_of(*url);
   for (const Path& source : sources) require_separate(folder, source);
   const FileType type = file_type(folder);
   if (type == FileType::missing) {
+    if (is_url(folder)) return;
     Path above = output;
     while (file_type(above) == FileType::missing) above = above.parent_path();
     if (file_type(above) != FileType::folder)
@@ -106,6 +113,8 @@ void require_usable_output(const Path& folder, const std::vector<Path>& sources,
 }
 
 ForeignFiles::ForeignFiles(Path folder) : folder_(std::move(folder)) {
+  const StatusCache statuses;
+  list_dataset(statuses, folder_);
   if (file_type(folder_) != FileType::folder) return;
   names_ = list_folder(folder_);
   const std::set<std::string> own = find_own_files(folder_);
@@ -124,15 +133,19 @@ void ForeignFiles::require_free(std::string_view name) const {
                             "that shardpack wrote. Move this file away, or choose another folder"));
 }
 
-OutputFolder::OutputFolder(const Path& folder, OverwritePolicy policy)
-    : staging_(folder),
-      made_folder_(make_folder(folder)),
-      made_hidden_folder_(make_folder(hidden_folder(folder))),
-      lock_(WriterLock::exclusive(folder)) {
-  const bool has_leftovers = !made_hidden_folder_ && contents_of_output(folder).empty();
+OutputFolder::OutputFolder(const Path& folder, OverwritePolicy policy) : staging_(folder) {
+  const bool is_remote = is_url(folder);
+  if (is_remote) {
+    staging_.connect(true);
+  } else {
+    made_folder_ = make_folder(folder);
+    made_hidden_folder_ = make_folder(hidden_folder(folder));
+    lock_ = WriterLock::exclusive(folder);
+  }
+  const bool is_empty = made_hidden_folder_ || contents_of_output(folder).empty();
+  const bool has_leftovers = is_empty && !made_hidden_folder_ && !is_remote;
   // Stops a writer that found the folder empty, and got the lock only after another one's work.
-  if (!policy.anything && !policy.own_dataset && !made_hidden_folder_ && !has_leftovers)
-    WriterLock::refuse(folder);
+  if (!policy.anything && !policy.own_dataset && !is_empty) WriterLock::refuse(folder);
   try {
     if (has_leftovers) discard_leftovers();
     complete_publication(staging_);
@@ -152,6 +165,10 @@ void OutputFolder::discard_leftovers() {
   made_hidden_folder_ = true;
 }
 
+bool OutputFolder::is_exclusive() const {
+  return staging_.remote() == nullptr || staging_.remote()->lease().store_honours_conditions();
+}
+
 bool OutputFolder::is_resumable() const {
   return is_committed(staging_) || (staging_.plan_folder() && !is_abandoned_);
 }
@@ -161,8 +178,7 @@ void OutputFolder::clean_up() noexcept {
     if (is_resumable()) return;
     staging_.discard(staging_.path());
     const Path& folder = staging_.dataset();
-    const bool holds_only_lock = list_folder(hidden_folder(folder)).size() == 1;
-    if (!made_hidden_folder_ || !holds_only_lock) return;
+    if (!made_hidden_folder_ || list_folder(hidden_folder(folder)).size() != 1) return;
     lock_.remove();
     remove_file(hidden_folder(folder));
     if (made_folder_) remove_file(folder);

@@ -50,6 +50,8 @@ class OutputFolder {
   ~OutputFolder() { clean_up(); }
 
   [[nodiscard]] const StagingDir& staging() const { return staging_; }
+  /// False in a store that ignores conditional writes, where a second writer may go unnoticed.
+  [[nodiscard]] bool is_exclusive() const;
   /// Whether destruction will keep the staging directory.
   [[nodiscard]] bool is_resumable() const;
   /// Makes destruction remove the staging directory even if it has a plan.

@@ -6,6 +6,7 @@
 #include "formats/common/text.h"
 #include "formats/manifest/counts.h"
 #include "io/record_file.h"
+#include "writer/remote/remote_publish.h"
 #include "writer/staging/staged_shard.h"
 
 namespace shard {
@@ -138,8 +139,10 @@ void roll_forward(const StagingDir& staging, const Manifest& manifest) {
 }
 
 void clean_up(const StagingDir& staging) {
-  sync_folder(staging.dataset());
-  sync_folder(hidden_folder(staging.dataset()));
+  if (staging.remote() == nullptr) {
+    sync_folder(staging.dataset());
+    sync_folder(hidden_folder(staging.dataset()));
+  }
   staging.discard(staging.path());
 }
 
@@ -147,8 +150,13 @@ void clean_up(const StagingDir& staging) {
 
 void publish(const StagingDir& staging, const Manifest& manifest,
              const std::vector<StagedRename>& renames, const std::set<std::string>& retired) {
-  commit(staging, manifest, renames, retired);
-  roll_forward(staging, manifest);
+  if (staging.remote() != nullptr) {
+    commit_to_store(staging, manifest, renames, retired);
+    roll_forward_in_store(staging);
+  } else {
+    commit(staging, manifest, renames, retired);
+    roll_forward(staging, manifest);
+  }
   clean_up(staging);
 }
 
@@ -157,7 +165,9 @@ bool is_committed(const StagingDir& staging) { return staging.is_marked(journal_
 void complete_publication(const StagingDir& staging) {
   staging.empty_trash();
   if (!is_committed(staging)) return;
-  if (const std::optional<Manifest> manifest = load_manifest(staging.path())) {
+  if (staging.remote() != nullptr) {
+    roll_forward_in_store(staging);
+  } else if (const std::optional<Manifest> manifest = load_manifest(staging.path())) {
     roll_forward(staging, *manifest);
   }
   clean_up(staging);

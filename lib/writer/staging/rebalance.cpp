@@ -10,6 +10,7 @@
 #include "formats/common/crc32c.h"
 #include "formats/index/builder.h"
 #include "formats/tar/header.h"
+#include "writer/remote/remote_journal.h"
 
 namespace shard {
 namespace {
@@ -18,22 +19,31 @@ constexpr std::array<std::byte, tar::trailer_bytes> zeros{};
 constexpr std::size_t copy_bytes = 1 << 20;
 
 /// A staged shard being given a new tail. Its checksum follows from the indexes alone, so the
-/// samples that stay are never read.
+/// samples that stay are never read. A shard in a store only gets a recipe, for publishing to
+/// follow.
 class TailRewriter {
  public:
-  TailRewriter(Path folder, const ShardEntry& shard, std::uint64_t samples_kept)
-      : folder_(std::move(folder)),
+  TailRewriter(const StagingDir& staging, const ShardEntry& shard, std::uint64_t samples_kept)
+      : folder_(staging.folder_of(shard.name)),
         shard_(shard),
         file_(File::open_or_create(folder_ / staged_name(shard.name))) {
     const Index index = load_staged_index(folder_, shard);
     for (std::size_t sample = 0; sample < samples_kept; ++sample) record(index, sample);
+    if (staging.remote() != nullptr) recipe_ = {{{shard.name, 0, size_}}, zeros.size()};
   }
 
   /// Copies a sample's bytes to the end. record() must follow.
-  void copy(const File& from, const Index& index, std::size_t sample, const Buffer& buffer) {
-    require_not_truncated();
+  void copy(const ShardEntry& source, const File& from, const Index& index, std::size_t sample,
+            const Buffer& buffer) {
     const std::uint64_t start = index.start_of(sample);
     const std::uint64_t bytes = index.start_of(sample + 1) - start;
+    if (recipe_) {
+      if (recipe_->pieces.back().shard != source.name)
+        recipe_->pieces.push_back({source.name, start});
+      recipe_->pieces.back().size += bytes;
+      return;
+    }
+    require_not_truncated();
     for (std::uint64_t done = 0; done < bytes; done += buffer.size()) {
       const auto piece = buffer.span().first(std::min<std::uint64_t>(buffer.size(), bytes - done));
       from.read_exactly(start + done, piece);
@@ -42,12 +52,15 @@ class TailRewriter {
   }
 
   StagedShard commit() {
-    require_not_truncated();
-    file_.write(size_, zeros);
-    file_.truncate(size_ + zeros.size());
-    file_.sync();
+    if (!recipe_) {
+      require_not_truncated();
+      file_.write(size_, zeros);
+      file_.truncate(size_ + zeros.size());
+      file_.sync();
+    }
     const Path indexes = rebalanced_folder(folder_);
     make_folder(indexes);
+    if (recipe_) save_recipe(indexes, *recipe_);
     StagedShard shard =
         stage_indexes(indexes, shard_, index_.finish(size_ + zeros.size(), crc32c(zeros, crc_)));
     sync_folder(indexes);
@@ -80,6 +93,7 @@ class TailRewriter {
   Path folder_;
   ShardEntry shard_;
   File file_;
+  std::optional<ShardRecipe> recipe_;
   IndexBuilder index_;
   std::uint64_t size_ = 0;
   std::uint32_t crc_ = 0;
@@ -106,25 +120,27 @@ class Rebalancer {
   /// truncated.
   [[nodiscard]] StagedShard extend(std::size_t number, bool copies) const {
     const ShardEntry& shard = shards_[number];
-    TailRewriter rewriter(staging_.folder_of(shard.name), shard, shard.samples);
+    TailRewriter rewriter(staging_, shard, shard.samples);
     const Buffer buffer(copy_bytes);
-    visit_surplus(deficit_before_[number], deficit_before_[number + 1],
-                  [&](const File& file, const Index& index, std::size_t sample) {
-                    if (copies) rewriter.copy(file, index, sample, buffer);
-                    rewriter.record(index, sample);
-                  });
+    visit_surplus(
+        deficit_before_[number], deficit_before_[number + 1],
+        [&](const ShardEntry& source, const File& file, const Index& index, std::size_t sample) {
+          if (copies) rewriter.copy(source, file, index, sample, buffer);
+          rewriter.record(index, sample);
+        });
     return rewriter.commit();
   }
 
   [[nodiscard]] StagedShard cut(std::size_t number) const {
     const ShardEntry& shard = shards_[number];
-    return TailRewriter(staging_.folder_of(shard.name), shard, counts_[number]).commit();
+    return TailRewriter(staging_, shard, counts_[number]).commit();
   }
 
   void drop_unneeded(const OnDrop& on_drop) const {
-    visit_surplus(
-        deficit_before_.back(), surplus_before_.back(),
-        [&](const File&, const Index& index, std::size_t sample) { on_drop(index, sample); });
+    visit_surplus(deficit_before_.back(), surplus_before_.back(),
+                  [&](const ShardEntry&, const File&, const Index& index, std::size_t sample) {
+                    on_drop(index, sample);
+                  });
   }
 
  private:
@@ -139,7 +155,7 @@ class Rebalancer {
       const Index index = load_staged_index(folder, shard);
       for (; position < std::min(end, surplus_before_[number + 1]); ++position) {
         job_.checkpoint();
-        visit(file, index, counts_[number] + position - surplus_before_[number]);
+        visit(shard, file, index, counts_[number] + position - surplus_before_[number]);
       }
     }
   }

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include "formats/common/text.h"
+#include "io/store/status_cache.h"
+#include "writer/remote/remote_staging.h"
 
 namespace shard {
 namespace {
@@ -30,6 +32,36 @@ void remove_if_possible(const Path& path) noexcept {
 
 }  // namespace
 
+void StagingDir::connect(bool takes_lease) {
+  remote_ = std::make_shared<RemoteStaging>(Url::parse(dataset_).value(), takes_lease);
+  local_dataset_ = remote_->local_folder();
+  path_ = staging_path(local_dataset_);
+  prepare();
+  if (list_folder(staging_path(dataset_)).empty()) return;
+  const bool has_plan = remote_->fetch(plan_object, path_ / fmt::format("{}{:09}", plan_prefix, 0));
+  if (takes_lease && !remote_->fetch(journal_object, path_ / journal_object) && !has_plan)
+    remote_->clear();
+}
+
+void StagingDir::fetch_shards(std::span<const std::string> shards) const {
+  if (!remote_) return;
+  std::vector<Path> wanted;
+  for (const std::string& shard : shards) {
+    if (file_type(folder_of(shard)) == FileType::missing) wanted.push_back(folder_of(shard));
+  }
+  if (wanted.empty()) return;
+  const std::vector<std::string> stored = list_folder(remote_->object("shards").path());
+  std::erase_if(wanted, [&](const Path& folder) {
+    return !std::ranges::binary_search(stored, folder.filename().native());
+  });
+  for_each_remote(
+      wanted.size(),
+      [&](std::size_t i) {
+        remote_->fetch(wanted[i].lexically_relative(path_).native(), wanted[i]);
+      },
+      16);
+}
+
 Path StagingDir::folder_of(std::string_view shard) const {
   shard = base_name(shard);
   return shards() / shard.substr(0, shard.rfind('.'));
@@ -49,11 +81,12 @@ void StagingDir::prepare() const {
 }
 
 void StagingDir::reset() const {
+  if (remote_ && plan_folder()) remote_->clear();
   // The plans go first, and the oldest of them first: without one, nothing else here counts.
-  for (const std::string& name : plan_names(path_)) discard(path_ / name);
+  for (const std::string& name : plan_names(path_)) discard_here(path_ / name);
   for (const std::string& name : list_folder(path_)) {
     const Path path = path_ / name;
-    if (path != drafts() && (path != shards() || !list_folder(path).empty())) discard(path);
+    if (path != drafts() && (path != shards() || !list_folder(path).empty())) discard_here(path);
   }
   make_folder(shards());
 }
@@ -72,8 +105,20 @@ void StagingDir::seal() const {
   mark("sealed");
 }
 
+bool StagingDir::is_sealed() const {
+  return is_marked("sealed") || (remote_ && !remote_->has_lease() && remote_->has(journal_object));
+}
+
 void StagingDir::discard(const Path& path) const {
-  const Path trash = hidden_folder(dataset_) / (std::string(trash_prefix) + unique_name());
+  if (remote_ && path == path_ && file_type(path_) != FileType::missing) remote_->clear();
+  // Its upload is aborted with all others that are left at the end.
+  if (remote_ && path.parent_path() == shards())
+    remote_->store().remove(remote_->object(path.lexically_relative(path_).native()).key);
+  discard_here(path);
+}
+
+void StagingDir::discard_here(const Path& path) const {
+  const Path trash = hidden_folder(local_dataset_) / (std::string(trash_prefix) + unique_name());
   if (!rename_if_there(path, trash)) return;
   // Otherwise a power loss could bring back the folder without all of its files.
   sync_folder(shard::folder_of(path));
@@ -81,7 +126,7 @@ void StagingDir::discard(const Path& path) const {
 }
 
 void StagingDir::empty_trash() const {
-  const Path hidden = hidden_folder(dataset_);
+  const Path hidden = hidden_folder(local_dataset_);
   for (const std::string& name : list_folder(hidden)) {
     if (name.starts_with(trash_prefix)) remove_if_possible(hidden / name);
   }
@@ -102,6 +147,11 @@ std::string_view DraftFolder::subject_of(std::string_view name) {
 }
 
 bool DraftFolder::commit(const Path& destination) {
+  if (RemoteStaging* remote = staging_.remote()) {
+    const bool is_shard = destination.parent_path() == staging_.shards();
+    remote->save(path_, is_shard ? destination.lexically_relative(staging_.path()).native()
+                                 : std::string(plan_object));
+  }
   sync_folder(path_);
   const long result =
       retry_transient([&] { return os().rename(path_.c_str(), destination.c_str()); });

@@ -5,11 +5,22 @@
 
 namespace shard {
 
+class RemoteStaging;
+
 /// Every change is atomic, so several processes may share the directory and die at any
 /// time. Thread-safe. Calls throw Error.
 class StagingDir {
  public:
-  explicit StagingDir(Path dataset) : dataset_(std::move(dataset)), path_(staging_path(dataset_)) {}
+  explicit StagingDir(const Path& dataset)
+      : dataset_(accept_path(dataset)), local_dataset_(dataset_), path_(staging_path(dataset_)) {}
+
+  /// A dataset in a store needs this before any call that writes. path() is then a local folder,
+  /// which gets the plan and the journal that the store has.
+  void connect(bool takes_lease);
+  /// Null for a local dataset.
+  [[nodiscard]] RemoteStaging* remote() const { return remote_.get(); }
+  /// Brings those of the shards' folders here that are only in the store.
+  void fetch_shards(std::span<const std::string> shards) const;
 
   [[nodiscard]] const Path& dataset() const { return dataset_; }
   [[nodiscard]] const Path& path() const { return path_; }
@@ -30,7 +41,7 @@ class StagingDir {
   [[nodiscard]] bool is_marked(std::string_view name) const;
   /// Marks the start of rebalancing, after which staged shards no longer match their receipts.
   void seal() const;
-  [[nodiscard]] bool is_sealed() const { return is_marked("sealed"); }
+  [[nodiscard]] bool is_sealed() const;
 
   /// Renames a file or folder away atomically, and then deletes it as far as possible.
   void discard(const Path& path) const;
@@ -38,8 +49,12 @@ class StagingDir {
   void empty_trash() const;
 
  private:
+  void discard_here(const Path& path) const;
+
   Path dataset_;
+  Path local_dataset_;
   Path path_;
+  std::shared_ptr<RemoteStaging> remote_;
 };
 
 /// A folder that gets its real name only when it is complete. Until then, destruction removes it.

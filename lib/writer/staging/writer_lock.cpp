@@ -49,7 +49,8 @@ WriterLock WriterLock::shared(const Path& dataset) { return {dataset, File::Lock
 
 void WriterLock::require_free(const Path& dataset) {
   const Path path = lock_path(dataset);
-  if (file_type(path) == FileType::file && File::open(path).is_locked(writing_byte)) {
+  if (!is_url(path) && file_type(path) == FileType::file &&
+      File::open(path).is_locked(writing_byte)) {
     refuse(dataset);
   }
 }

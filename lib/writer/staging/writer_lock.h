@@ -9,6 +9,8 @@ namespace shard {
 
 class WriterLock {
  public:
+  /// Holds nothing. A dataset in a store has a Lease instead.
+  WriterLock() = default;
   /// Both throw Error if another writer holds the lock. The hidden folder must exist.
   static WriterLock exclusive(const Path& dataset);
   /// Shared by the parts of a plan and their finisher, so that a part which hangs holds up nobody.

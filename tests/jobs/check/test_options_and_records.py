@@ -129,8 +129,8 @@ def test_an_option_without_effect_is_named(tmp_path, output, option, cure):
 )
 def test_a_url_is_no_path(tmp_path, option):
     shard = write_tar(tmp_path / "a.tar", [("0.txt", b"1")])
-    (tmp_path / "http:/127.0.0.1:9").mkdir(parents=True)
-    url = "http://127.0.0.1:9/x.html"
+    (tmp_path / "gs:/bucket").mkdir(parents=True)
+    url = "gs://bucket/x.html"
     assert "URL" in report("shardcheck", shard, f"--{option}", url, cwd=tmp_path, expect=2)["error"]
 
 

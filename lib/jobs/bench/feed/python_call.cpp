@@ -40,9 +40,9 @@ std::vector<WholeSplit> as_whole_splits(std::span<const ShardFile* const> shards
   while (!shards.empty()) {
     const ShardFile& first = *shards.front();
     if (first.recorded == nullptr) return {};
-    WholeSplit& split = splits.emplace_back(
-        WholeSplit{std::filesystem::absolute(first.index_folder()).parent_path(),
-                   first.manifest.get(), first.recorded->split, true});
+    WholeSplit& split =
+        splits.emplace_back(WholeSplit{absolute_path(first.index_folder()).parent_path(),
+                                       first.manifest.get(), first.recorded->split, true});
     for (const ShardEntry& entry : first.manifest->shards) {
       if (entry.split != split.name) {
         split.is_only_split = false;

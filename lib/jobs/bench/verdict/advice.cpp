@@ -55,8 +55,11 @@ void on_storage(const ReplayResult& result, Advice& advice) {
   const Stage& read = stage_named(result, "read");
   if (!read.falls_short) return;
   advice.push_back(fmt::format(
-      "The storage must deliver {}, but it delivered {}. Stripe the shards across more disks{}.",
+      "The storage must deliver {}, but it delivered {}. {}{}.",
       byte_rate(read.demand->bytes_per_second), byte_rate(read.supply->bytes_per_second),
+      result.remote
+          ? "Move the data nearer to this node, give the Loader a cache_dir on a local disk"
+          : "Stripe the shards across more disks",
       result.sweep.empty() ? ", or run with --sweep to look for faster read settings" : ""));
 }
 

@@ -44,6 +44,7 @@ std::string describe_reading(const BenchSetup& setup, bool direct_refused, bool 
                       : "through host memory (compatibility mode)",
         setup.devices.direct->has_unregistered_buffers() ? "unregistered buffers, " : "", rings);
   }
+  if (setup.scan.is_remote) return "ranged requests, " + rings;
   return fmt::format("{}, {}, {}", setup.scan.engine->name(),
                      !setup.scan.bypass_cache ? "from memory"
                      : direct_refused         ? "page cache emptied first (O_DIRECT was refused)"

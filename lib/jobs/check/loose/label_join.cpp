@@ -66,6 +66,11 @@ void LabelJoin::add(const LooseSample& sample) {
 bool LabelJoin::add_coco(Entry& entry) {
   if (!may_be_coco(entry)) return false;
   const Source& source = sources_[entry.source];
+  if (source.folder->remote() != nullptr) {
+    if (!looks_like_coco(File::open(source.locate(entry.path)))) return false;
+    read_coco(entry);
+    return true;
+  }
   const auto opened = static_cast<int>(retry_transient([&] {
     return os().open(source.folder->descriptor(), entry.path.c_str(), O_RDONLY | O_NONBLOCK);
   }));

@@ -144,9 +144,9 @@ class LooseFileReader {
       sample.first_read = batch.reads.requests.size();
       for (const auto [i, bytes] : sample.to_read) {
         const Entry& file = sample.listed.files[i].entry;
-        batch.reads.requests.push_back(
-            Request::read_file(sources_[file.source].folder->descriptor(), file.path.c_str(),
-                               method_.open_flags, 0, {at, room_for(bytes)}, bytes));
+        batch.reads.requests.push_back(Request::read_file(*sources_[file.source].folder,
+                                                          file.path.c_str(), method_.open_flags, 0,
+                                                          {at, room_for(bytes)}, bytes));
         sample.input.members[i].content = as_text({at, bytes});
         at += room_for(bytes);
       }
@@ -162,7 +162,7 @@ class LooseFileReader {
       const std::uint64_t wanted = sample.to_read[i].bytes;
       if (read.error() != 0) {
         const std::optional<EntryKind> kind = entry_kind_for(read.error());
-        if (!kind) throw io_error(member.where.path, "read this file", read.error());
+        if (!kind) read.throw_error(member.where.path);
         member.fault = unreadable(member.where, *kind);
       } else if (read.transferred() < wanted || read.transferred() > member.size) {
         member.fault = {Severity::error, "changed",

@@ -17,14 +17,8 @@ constexpr std::size_t min_suspect_avif_zeros = 512;
 constexpr std::uint64_t av1_stream_bytes = 512 << 10;
 
 const OpenedComponent& avif_component() {
-  static const OpenedComponent opened = [] {
-    const std::filesystem::path name = "libshard_avif.so";
-    for (const std::filesystem::path& folder : component_folders()) {
-      if (std::error_code unknown; std::filesystem::exists(folder / name, unknown))
-        return open_component(folder / name, avif::entry_point_name, SHARD_AVIF_BUILD);
-    }
-    return open_component(name, avif::entry_point_name, SHARD_AVIF_BUILD);
-  }();
+  static const OpenedComponent opened =
+      open_installed_component("libshard_avif.so", avif::entry_point_name, SHARD_AVIF_BUILD);
   return opened;
 }
 

@@ -112,8 +112,7 @@ table::PathContext TableStage::path_context_of(const Path& file) const {
     path_context.split = SplitKind::none;
   }
   for (const Source& source : context_.sources) {
-    const Path named =
-        (std::filesystem::absolute(source.root()).lexically_normal() / "").parent_path();
+    const Path named = (full_path(source.root()) / "").parent_path();
     for (const std::string root : {named, real_path(named)}) {
       path_context.source_paths.insert(
           ascii_lower(to_nfc(source.archive ? archive_stem(root).value_or(root) : root)));

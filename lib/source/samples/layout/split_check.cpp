@@ -40,8 +40,7 @@ std::string name_pattern(std::string_view stem) {
 
 /// The source's absolute path, without an archive's extension.
 Path plain_path(const Source& source) {
-  const Path path =
-      (std::filesystem::absolute(source.root()).lexically_normal() / "").parent_path();
+  const Path path = (full_path(source.root()) / "").parent_path();
   return source.archive ? Path(archive_stem(path.native()).value_or(path.native())) : path;
 }
 
