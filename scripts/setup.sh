@@ -9,7 +9,7 @@ fuzz_packages=(clang-19 libclang-rt-19-dev)
 package_packages=(dpkg-dev file groff-base zsh)
 browser_packages=(chromium fonts-dejavu-core)
 slurm_packages=(slurm-wlm munge iproute2)
-bench_packages=(fio fuse3 time jpeginfo libvips-tools)
+bench_packages=(fio fuse3 time jpeginfo libvips-tools openssl)
 arm64_packages=(g++-aarch64-linux-gnu qemu-user)
 
 export PIP_DISABLE_PIP_VERSION_CHECK=1
@@ -19,6 +19,7 @@ peers=$build/peers
 nvidia=$build/nvidia
 arrow=$build/arrow
 newest=$build/newest-libraries
+s3_servers=$build/s3-servers
 
 # The tests' and linters' Python packages, in a virtual environment of their own.
 need_python() {
@@ -73,6 +74,11 @@ need_peers() {
   "$readers/bin/python" -m venv --system-site-packages "$peers"
   "$peers/bin/python" -m pip install --quiet --requirement "$wanted"
   cp "$wanted" "$peers/peers.txt"
+}
+
+# MinIO, Garage and s5cmd.
+need_s3_servers() {
+  conda_create "$s3_servers" "$root/scripts/s3_servers.yml"
 }
 
 need_micromamba() {
