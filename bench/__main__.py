@@ -23,11 +23,12 @@ from bench.images import decoding, resizing, validating
 from bench.inputs import annotating, joining, unarchiving
 from bench.loading import cropping, loading
 from bench.measure import can_drop_caches
+from bench.object_storage import object_storage
 from bench.pack_and_read import packing, reading
 from bench.pixel_formats import normalizing
 from bench.results import Results
 from bench.scale import delaying, planning, scaling, serial_share
-from bench.speed_page import SEPARATE_SECTION, write_page
+from bench.speed_page import SEPARATE_SECTIONS, write_page
 from bench.testbed import Testbed
 from bench.transforming import transforming
 
@@ -40,12 +41,12 @@ SECTIONS = {
     "Hand-written codec parts": [codec_parts],
     "Converting": [converting, indexing, compressing],
     "Loading into Python": [loading, cropping],
-    SEPARATE_SECTION: [cold_loading, certifying, transforming, normalizing],
+    "Training": [cold_loading, certifying, transforming, normalizing],
+    "Object storage": [object_storage],
     "Auditing": [auditing, searching],
     "Scale": [serial_share, scaling, planning, delaying],
 }
 SECTION_OF = {benchmark: title for title, group in SECTIONS.items() for benchmark in group}
-GROUP = SEPARATE_SECTION.lower()
 MAKE_OWN_CORPUS = (scaling, planning, delaying, searching)
 USE_IMAGE_KINDS = (validating, resizing, codec_parts, cropping)
 PHOTO_SAMPLES, SMALL_SAMPLES = 20_000, 200_000
@@ -59,14 +60,14 @@ def parse_arguments():
         "--disk", type=Path, help="a folder on the disk to measure, with 35 GB free"
     )
     parser.add_argument(
-        "--tmpfs", type=Path, default=Path("/dev/shm"), help="a folder in memory, with 8 GB free"
+        "--tmpfs", type=Path, default=Path("/dev/shm"), help="a folder in memory, with 12 GB free"
     )
-    names = [*(benchmark.__name__ for benchmark in SECTION_OF), GROUP]
+    names = list(dict.fromkeys([*(it.__name__ for it in SECTION_OF), *SEPARATE_SECTIONS]))
     parser.add_argument(
         "--only",
         choices=names,
         action="append",
-        help=f"run only these benchmarks. `{GROUP}` stands for all of that section",
+        help="run only these benchmarks. `training` stands for all of that section",
     )
     parser.add_argument(
         "--baseline", type=Path, help="compare with another build folder instead of the peers"
@@ -80,9 +81,13 @@ def parse_arguments():
         "--write-docs", action="store_true", help="put the results in docs/speed.md and its chart"
     )
     args = parser.parse_args()
-    is_partial = args.only not in (None, [GROUP]) or args.baseline or args.corpus or args.storage
+    whole = [None, *([name] for name in SEPARATE_SECTIONS)]
+    is_partial = args.only not in whole or args.baseline or args.corpus or args.storage
     if args.write_docs and is_partial:
-        parser.error(f"--write-docs needs all benchmarks, or --only {GROUP}: a table shows one run")
+        alone = " or ".join(f"--only {name}" for name in SEPARATE_SECTIONS)
+        parser.error(f"--write-docs needs all benchmarks, or {alone}: a table shows one run")
+    if args.only == ["object_storage"]:  # spares making the corpora that it does not use
+        args.corpus, args.storage = args.corpus or "photos", args.storage or "tmpfs"
     return args
 
 
@@ -148,7 +153,7 @@ def main():
         for benchmark, section in SECTION_OF.items()
         if not args.only
         or benchmark.__name__ in args.only
-        or (GROUP in args.only and section == SEPARATE_SECTION)
+        or section in map(SEPARATE_SECTIONS.get, args.only)
     ]
     if args.baseline:
         chosen = [functools.partial(against_baseline, args.baseline)]
@@ -162,7 +167,7 @@ def main():
     print()
     results.show()
     if args.write_docs:
-        only = SEPARATE_SECTION if args.only else None
+        only = SEPARATE_SECTIONS[args.only[0]] if args.only else None
         write_page(results, Path(__file__).parent.parent / "docs", only)
 
 

@@ -13,8 +13,8 @@ from bench.results import Comparison, Results, markdown_table
 
 GENERATED_BLOCK = re.compile(r"(<!-- bench: (.*?) -->\n).*?(<!-- end -->)", re.S)
 COMPARISON_ROW = re.compile(r"^\| (.*?) \| (.*?) \| .*? \| (.*?) \| .*? \| \*\*([\d.]+)x\*\*", re.M)
-# It can be measured without the others, and so states its own setup.
-SEPARATE_SECTION = "Training"
+# Each can be measured without the others, and so states its own setup. By its name for --only.
+SEPARATE_SECTIONS = {"training": "Training", "object_storage": "Object storage"}
 WIDTH, LINE, PARITY, PER_DOUBLING = 1020, 17, 660, 45
 TICKS = (0.5, 1, 2, 4, 8, 16, 32, 64)
 
@@ -39,10 +39,10 @@ def comparison_table(comparisons: list[Comparison]) -> str:
     )
 
 
-def setup_line(results: Results) -> str:
+def setup_line(results: Results, section: str) -> str:
     """Names the machine, the options, and the corpora and storage that the section uses."""
-    used = [it.data for it in results.comparisons if it.section == SEPARATE_SECTION]
-    used += [it.subject for it in results.measurements if it.section == SEPARATE_SECTION]
+    used = [it.data for it in results.comparisons if it.section == section]
+    used += [it.subject for it in results.measurements if it.section == section]
     names = {"Machine", "Options"} | {name for it in used for name in re.split("[,:] ", it)}
     facts = " ".join(f"*{name}*: {fact}." for name, fact in results.setup.items() if name in names)
     line = f"This section is from one run, in which jobs and peers take turns. {facts}"
@@ -52,8 +52,8 @@ def setup_line(results: Results) -> str:
 def tables_of(results: Results, section: str) -> Iterator[str]:
     if section == "Setup":
         yield markdown_table(["Setup", "This run"], results.setup.items())
-    if section == SEPARATE_SECTION:
-        yield setup_line(results)
+    if section in SEPARATE_SECTIONS.values():
+        yield setup_line(results, section)
     if comparisons := [it for it in results.comparisons if it.section == section]:
         yield comparison_table(comparisons)
     if rows := [[it.subject, it.result] for it in results.measurements if it.section == section]:
