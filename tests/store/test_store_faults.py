@@ -59,6 +59,14 @@ def test_a_signal_ends_the_wait_for_a_store(s3, url, reply):
         assert process.wait(20) == 128 + signal.SIGTERM
 
 
+def test_queued_requests_do_not_each_wait_for_a_dead_store(s3, use, output):
+    use(s3, SHARDPACK_HTTP_TIMEOUT="0.5", AWS_MAX_ATTEMPTS="2")
+    source = s3.put_tree("raw", blobs(2000, 10))
+    s3.fault = lambda request, _: Reply(cut_at=-1, pause=2) if is_read_of(".bin")(request) else None
+    assert "Check the" in pack(source, output, "--shards", "1", expect=2)["error"]
+    assert len(s3.requests) < 1000
+
+
 def test_throttling_lowers_the_concurrency(s3, output):
     source, slots, refused = s3.put_tree("raw", blobs(400, 100)), threading.Semaphore(4), []
 

@@ -49,6 +49,10 @@ struct SharedTransport {
   }
 };
 
+double longest_pause(unsigned failures) {
+  return std::min(first_pause_seconds * std::exp2(failures - 1), max_pause_seconds);
+}
+
 /// From `Retry-After: 7`, or the Hub's `RateLimit: "api";r=0;t=7`.
 double asked_pause(const HttpReply& reply) {
   const std::string limit = reply.header("ratelimit");
@@ -127,6 +131,7 @@ class HttpClient::Scheduler {
   const HttpSettings settings;
   network::Transport& transport = of_process<SharedTransport>().get();
   std::atomic<bool> has_answered = false;
+  std::atomic<HttpClock::time_point> last_heard{};
 
  private:
   std::mutex mutex_;
@@ -163,6 +168,7 @@ class HttpClient::Attempts final : public network::Call,
 
   bool on_head(int status, web::Headers reply_headers) override {
     scheduler_->has_answered = true;
+    scheduler_->last_heard = HttpClock::now();
     first_byte_seconds_ = std::chrono::duration<double>(HttpClock::now() - begun_).count();
     reply_.status = status;
     reply_.headers = std::move(reply_headers);
@@ -171,6 +177,7 @@ class HttpClient::Attempts final : public network::Call,
   }
 
   bool on_data(std::string_view data) override {
+    scheduler_->last_heard.store(HttpClock::now(), std::memory_order_relaxed);
     if (!fills_range()) {
       reply_.body += data;
       if (reply_.body.size() <= (reply_.is_ok() ? max_reply_bytes : max_error_bytes)) return true;
@@ -208,8 +215,23 @@ class HttpClient::Attempts final : public network::Call,
  private:
   [[nodiscard]] bool fills_range() const { return request_.range && reply_.is_ok(); }
 
+  /// Thousands of queued requests must not each wait for a dead service in turn.
+  void require_service_alive() const {
+    const HttpSettings& settings = scheduler_->settings;
+    const std::chrono::duration<double> unheard =
+        begun_ - std::max(created_, scheduler_->last_heard.load());
+    if (unheard.count() < (settings.max_attempts * settings.silence_seconds) +
+                              (2 * longest_pause(settings.max_attempts)))
+      return;
+    throw StoreError(
+        StoreFault::other, request_.name,
+        fmt::format("the server has not answered any request for {}. Check the network",
+                    duration(unheard.count())));
+  }
+
   void begin() try {
     begun_ = HttpClock::now();
+    if (!reply_.is_throttled()) require_service_alive();
     reply_ = {};
     received_before_ = received_;
     HttpTarget target = request_.target();
@@ -296,8 +318,7 @@ class HttpClient::Attempts final : public network::Call,
     if (++failures_ >= std::min(max_attempts, scheduler_->settings.max_attempts) ||
         !waits_for_stores())
       return false;
-    const double longest =
-        std::min(first_pause_seconds * std::exp2(failures_ - 1), max_pause_seconds);
+    const double longest = longest_pause(failures_);
     const auto thousandths = static_cast<double>(500 + Rng{nanoseconds_now()}.below(500));
     is_retry_ = true;
     schedule(has_progressed_ ? 0 : std::max(longest * thousandths / 1000, asked_pause(reply_)));
@@ -336,6 +357,7 @@ class HttpClient::Attempts final : public network::Call,
   HttpRequest request_;
   OnReply done_;
 
+  HttpClock::time_point created_ = HttpClock::now();
   std::string first_address_;
   std::string location_;  ///< Where a redirect has led.
   unsigned redirects_ = 0;

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t max_credential_bytes = 1 << 20;
 constexpr unsigned max_chained_roles = 8;
+constexpr std::time_t failure_memory_seconds = 3;
 constexpr std::time_t early_renewal_seconds = 900;
 
 [[noreturn]] void throw_no_credentials(const std::string& source, const std::string& why) {
@@ -288,6 +289,8 @@ Credentials find_credentials(const AwsConfig& config) { return CredentialFinder(
 Credentials CredentialChain::current() {
   const std::scoped_lock lock(mutex_);
   const std::time_t now = std::time(nullptr);
+  // Otherwise each waiting request would ask a source that is down.
+  if (failure_ && now < failed_at_ + failure_memory_seconds) std::rethrow_exception(failure_);
   const bool was_expired = is_expired_.exchange(false);
   if (!was_expired && (!renewal_ || now < *renewal_)) return credentials_;
   const bool are_usable = !was_expired && now < credentials_.expiry;
@@ -297,7 +300,11 @@ Credentials CredentialChain::current() {
     if (!found.keys.id.empty() || !are_usable) credentials_ = std::move(found);
   } catch (const Error&) {
     is_expired_ = !are_usable;
-    if (!are_usable) throw;
+    if (!are_usable) {
+      failure_ = std::current_exception();
+      failed_at_ = std::time(nullptr);
+      throw;
+    }
   }
   renewal_.reset();
   if (const std::optional<std::time_t> expiry = credentials_.expiry)

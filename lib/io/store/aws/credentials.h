@@ -36,6 +36,8 @@ class CredentialChain {
   std::mutex mutex_;
   Credentials credentials_;
   std::optional<std::time_t> renewal_;
+  std::exception_ptr failure_;
+  std::time_t failed_at_ = 0;
 };
 
 }  // namespace shard::aws
