@@ -38,7 +38,7 @@ def epoch(loader):
 
 
 def shard_reads(s3):
-    reads = [it for it in s3.requests if it.method == "GET" and "/.shardpack/" not in it.path]
+    reads = [it for it in s3.requests if "range" in it.headers and "/.shardpack/" not in it.path]
     s3.requests.clear()
     return [it for it in reads if "train-" in it.path]
 

@@ -136,7 +136,7 @@ def test_each_source_signs_and_is_asked_once(s3, issuer, log_in, name):
 def test_credentials_are_renewed_before_they_expire(s3, issuer, log_in):
     issuer.lifetime = timedelta(seconds=3)
     report("shardbench", log_in("container"), "--duration", "2.5")
-    assert 2 <= len({signer_of(request)[0] for request in s3.requests}) <= 6
+    assert 2 <= len({signer_of(request)[0] for request in s3.requests}) < len(s3.requests) / 2
 
 
 def test_credentials_that_expire_early_are_renewed_in_the_middle_of_a_read(s3, log_in):

@@ -37,14 +37,14 @@ def test_a_cut_body_goes_on_at_its_offset(s3, url):
 
 
 def test_silence_has_a_time_limit_and_slow_progress_has_none(s3, url, use):
-    use(s3, SHARDPACK_HTTP_TIMEOUT="0.5")
+    use(s3, SHARDPACK_HTTP_TIMEOUT="1.5")
     s3.fail_once(
         is_read_of("0.tar"), lambda reply: dataclasses.replace(reply, cut_at=10, pause=100)
     )
     assert report("shardcheck", url)["ok"]
     s3.requests.clear()
-    s3.fail_once(is_read_of("0.tar"), lambda it: dataclasses.replace(it, pause=1500 / len(it.body)))
-    assert report("shardcheck", url)["seconds"] > 1
+    s3.fail_once(is_read_of("0.tar"), lambda it: dataclasses.replace(it, pause=3000 / len(it.body)))
+    assert report("shardcheck", url)["seconds"] > 2
     assert len(list(filter(is_read_of("0.tar"), s3.requests))) == 1
 
 
