@@ -49,7 +49,8 @@ TEST_CASE("a scan that leaves payloads to its consumer still checks the headers"
   const PackedDataset packed({{"a.txt", "first"}, {"b.txt", "second"}, {"c.txt", "third"}});
   packed.damage("second");
   packed.damage("c.txt");
-  Job job({});
+  const Runtime runtime{};
+  Job job(runtime);
   const ShardSet set = locate_packed(job, packed);
   const std::unique_ptr<Engine> engine = make_inline_engine();
   for (const bool leaves_payloads : {false, true}) {
