@@ -4,9 +4,8 @@ import pytest
 
 from faulty_proxy import FAULTS
 from harness import TARGETS, convert, pack, report, write_tree
-from real_bucket import codes
 from shardpack import Loader
-from stores import blobs, published
+from stores import blobs, codes, published
 
 pytestmark = pytest.mark.usefixtures("impatient")
 READ_FAULTS = set(FAULTS) - {"flip_up"}

@@ -6,9 +6,8 @@ import random
 import pytest
 
 from harness import TARGETS, errors, pack, pairs, read_tree, report, run, write_tree
-from real_bucket import codes
 from s3_mock import encoded_crc
-from stores import blobs, photos, published
+from stores import blobs, codes, photos, published
 
 
 def requests_with(bucket, parameter):

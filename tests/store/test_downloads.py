@@ -22,7 +22,7 @@ from harness import (
 )
 from http_mock import Reply, WebMock
 from s3_mock import Object
-from stores import photos, published
+from stores import codes, photos, published
 
 
 @pytest.fixture(params=["s3", "http", "hub"])
@@ -42,10 +42,6 @@ def upload(request):
                 return f"{web.address}/a%20b/ds"
 
             yield serve
-
-
-def codes(result):
-    return {finding["code"] for finding in result["findings"]}
 
 
 @pytest.mark.parametrize("target", [*TARGETS, "parquet"])

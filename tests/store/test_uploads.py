@@ -11,11 +11,7 @@ import pytest
 from harness import TARGETS, convert, pack, pairs, report, run, start, write_tree
 from http_mock import Reply
 from s3_mock import error
-from stores import blobs, photos, published
-
-
-def codes(result):
-    return {finding["code"] for finding in result["findings"]}
+from stores import blobs, codes, photos, published
 
 
 def assert_same(s3, local):

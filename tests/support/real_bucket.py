@@ -9,10 +9,6 @@ from harness import report
 from stores import published
 
 
-def codes(result):
-    return {finding["code"] for finding in result["findings"]}
-
-
 class Bucket:
     """shardpack reaches it through `proxy`, and the test directly."""
 

@@ -68,3 +68,7 @@ def blobs(count, size):
 
 def is_read_of(suffix):
     return lambda request: request.method == "GET" and request.path.endswith(suffix)
+
+
+def codes(result):
+    return {finding["code"] for finding in result["findings"]}
