@@ -48,5 +48,6 @@ dependencies:
   - catch2
   - libfuse>=3
   - libseccomp
+  - openssl
   - strace
   - xz

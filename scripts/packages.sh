@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev 
   libexpat1-dev)
 python_packages=(python3-dev python3-venv)
 test_packages=("${python_packages[@]}" catch2 libarchive-tools libfuse3-dev libseccomp-dev strace
-  bzip2 xz-utils zstd)
+  bzip2 xz-utils zstd openssl)
 
 rhel_build_packages=(gcc-c++ cmake ninja-build pkgconf-pkg-config tbb-devel liburing-devel
   isa-l-devel cli11-devel fmt-devel json-devel utf8proc-devel xxhash-devel libjpeg-turbo-devel
@@ -19,7 +19,7 @@ rhel_build_packages=(gcc-c++ cmake ninja-build pkgconf-pkg-config tbb-devel libu
   libcurl-devel expat-devel)
 rhel_python_packages=(python3-devel)
 rhel_test_packages=("${rhel_python_packages[@]}" catch-devel bsdtar fuse3-devel libseccomp-devel
-  strace bzip2 xz zstd)
+  strace bzip2 xz zstd openssl)
 
 conda=$build/conda
 uses_conda=false
@@ -134,7 +134,7 @@ is_installed() {
   local level=$1 program tests=OFF trial status=0
   if [[ $level == tests ]]; then
     tests=ON
-    for program in bsdtar bzip2 strace xz zstd; do has "$program" || return 1; done
+    for program in bsdtar bzip2 openssl strace xz zstd; do has "$program" || return 1; done
   fi
   if [[ $level != build ]]; then
     python3 -c 'import ensurepip, sys, sysconfig
