@@ -136,7 +136,7 @@ std::size_t Prefetcher::begin_chunk(std::span<const WantedSample> wanted,
   const bool is_kept_long = loader_.options().has_buckets();
   // Direct reads do not pass through the core's cache, and larger ones are 5% faster.
   // A store takes as long to answer a request as to send megabytes.
-  const std::uint64_t factor = is_url(catalog->folder()) && !loader_.reads()->cache ? 8
+  const std::uint64_t factor = is_url(catalog->folder()) && !loader_.reads()->cache ? 16
                                : loader_.reads()->prefers_direct_io()               ? 2
                                                                                     : 1;
   const std::uint64_t most = factor * chunk_samples(entry, entry.samples);

@@ -9,11 +9,13 @@ namespace shard {
 namespace {
 
 constexpr std::size_t queued_block_bytes = 1 << 20;
-constexpr std::size_t remote_block_bytes = 4 << 20;
+constexpr std::size_t remote_block_bytes = 8 << 20;
 /// The blocks in flight over all workers, and the limits for one worker.
 constexpr std::size_t total_slots = 64;
 constexpr std::size_t min_slots = 4;
 constexpr std::size_t max_slots = 16;
+/// S3 sends about 90 MB/s on a connection, and a core verifies more than this many bring.
+constexpr std::size_t remote_slots_per_thread = 8;
 /// The memory that a decompressor or Arrow usually needs.
 constexpr std::size_t decoder_bytes = 16 << 20;
 
@@ -34,7 +36,9 @@ std::uint64_t largest_index_bytes(const ShardSet& set) {
 
 void ScanSettings::enlarge_rings(const Job& job) {
   block_bytes = queued_block_bytes;
-  slots = std::clamp(std::min(total_slots, affordable_slots(job)) / workers, min_slots, max_slots);
+  const std::size_t wanted =
+      is_remote ? std::min(total_slots, remote_slots_per_thread * job.threads()) : total_slots;
+  slots = std::clamp(std::min(wanted, affordable_slots(job)) / workers, min_slots, max_slots);
   // A store charges for each request, and answers it after tens of milliseconds.
   while (is_remote && block_bytes < remote_block_bytes &&
          2 * workers * slots * block_bytes <= job.memory_for(memory_share::read_buffers)) {

@@ -15,6 +15,8 @@ namespace {
 
 /// Each takes about 50 MB.
 constexpr std::size_t shards_remade_at_once = 2;
+/// Each takes twice the size of its index, which is usually under 1 MB.
+constexpr std::size_t indexes_stored_at_once = 16;
 
 Path journal_folder(const StagingDir& staging) { return staging.path() / journal_object; }
 
@@ -161,19 +163,19 @@ class StorePublisher {
     staged.reserve(journal_.shards.size());
     for (const auto& shard : journal_.shards) staged.push_back(shard.staged);
     staging_.fetch_shards(staged);
+    std::vector<std::pair<Path, std::string>> files;
+    for (const auto& [name, staged_as, recipe] : journal_.shards) {
+      ShardEntry entry = *entries_.at(name);
+      entry.name = staged_as;
+      const Path folder = recipe.zeros > 0 ? folder_ : staging_.folder_of(staged_as);
+      load_staged_index(folder, entry);  // a late run of its part may have replaced the folder
+      files.emplace_back(folder / index_name(staged_as), hidden_name(index_name(name)));
+      if (entry.has_dali_index())
+        files.emplace_back(folder / dali_name(staged_as), hidden_name(dali_name(name)));
+    }
     for_each_remote(
-        journal_.shards.size(),
-        [&](std::size_t i) {
-          const auto& [name, staged_as, recipe] = journal_.shards[i];
-          ShardEntry entry = *entries_.at(name);
-          entry.name = staged_as;
-          const Path folder = recipe.zeros > 0 ? folder_ : staging_.folder_of(staged_as);
-          load_staged_index(folder, entry);  // a late run of its part may have replaced the folder
-          store_file(folder / index_name(staged_as), hidden_name(index_name(name)));
-          if (entry.has_dali_index())
-            store_file(folder / dali_name(staged_as), hidden_name(dali_name(name)));
-        },
-        8);
+        files.size(), [&](std::size_t i) { store_file(files[i].first, files[i].second); },
+        indexes_stored_at_once);
   }
 
   const StagingDir& staging_;
