@@ -117,20 +117,6 @@ void require_index_head(const Path& folder, const ShardEntry& shard) {
   }
 }
 
-std::uint32_t crc_of_file(const Job& job, const Path& path) {
-  const File file = File::open(path);
-  const std::uint64_t end = file.size();
-  const Buffer buffer(1 << 20);
-  std::uint32_t crc = 0;
-  for (std::uint64_t at = 0; at < end; at += buffer.size()) {
-    job.checkpoint();
-    const auto piece = buffer.span().first(std::min<std::uint64_t>(buffer.size(), end - at));
-    file.read_exactly(at, piece);
-    crc = crc32c(piece, crc);
-  }
-  return crc;
-}
-
 void list_dataset(const StatusCache& statuses, const Path& folder, std::size_t max_pages) {
   if (is_url(folder))
     statuses.list({folder, hidden_folder(folder), staging_path(folder)}, max_pages);

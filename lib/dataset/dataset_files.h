@@ -56,9 +56,6 @@ std::optional<Index> load_index_if_valid(const Path& folder, const ShardEntry& s
 /// Compares only the head of an index that exists. Throws as load_index() does.
 void require_index_head(const Path& folder, const ShardEntry& shard);
 
-/// The checksum of a whole file. Throws Error.
-std::uint32_t crc_of_file(const Job& job, const Path& path);
-
 /// Answers in advance, and at once, most questions about the files of what may be a dataset in a
 /// store.
 void list_dataset(const StatusCache& statuses, const Path& folder, std::size_t max_pages = 1);

@@ -13,7 +13,10 @@
 #include <random>
 #include <utility>
 
+#include "base/memory/buffer.h"
+#include "base/threads/job.h"
 #include "base/wording.h"
+#include "formats/common/crc32c.h"
 #include "formats/common/text.h"
 #include "io/store/remote_file.h"
 #include "io/store/status_cache.h"
@@ -255,6 +258,20 @@ std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes) 
   return file.read_text(0, size);
 }
 
+std::uint32_t crc_of_file(const Path& path, const Job* job) {
+  const File file = File::open(path);
+  const std::uint64_t end = file.size();
+  const Buffer buffer(1 << 20);
+  std::uint32_t crc = 0;
+  for (std::uint64_t at = 0; at < end; at += buffer.size()) {
+    if (job != nullptr) job->checkpoint();
+    const auto piece = buffer.span().first(std::min<std::uint64_t>(buffer.size(), end - at));
+    file.read_exactly(at, piece);
+    crc = crc32c(piece, crc);
+  }
+  return crc;
+}
+
 void write_file(const Path& path, std::string_view content) {
   const File file = File::create(path);
   file.write(0, as_bytes(content));
@@ -288,14 +305,22 @@ std::optional<std::vector<FolderEntry>> list_more(const File& folder, std::span<
   return entries;
 }
 
-std::vector<std::string> list_folder(const Path& path) {
-  const File folder = is_url(path) ? File::open_folder(path)
-                                   : open_with(path, O_RDONLY | O_DIRECTORY, "list the folder");
+namespace {
+
+void add_names(const File& folder, std::size_t max_names, std::vector<std::string>& names) {
   std::vector<char> buffer(32 << 10);
-  std::vector<std::string> names;
-  while (auto entries = list_more(folder, buffer)) {
+  while (auto entries = names.size() < max_names ? list_more(folder, buffer) : std::nullopt) {
     for (FolderEntry& entry : *entries) names.push_back(std::move(entry.name));
   }
+}
+
+}  // namespace
+
+std::vector<std::string> list_folder(const Path& path) {
+  std::vector<std::string> names;
+  add_names(is_url(path) ? File::open_folder(path)
+                         : open_with(path, O_RDONLY | O_DIRECTORY, "list the folder"),
+            SIZE_MAX, names);
   std::ranges::sort(names);
   return names;
 }
@@ -304,11 +329,7 @@ std::vector<std::string> probe_folder(const Path& path, std::size_t max_names) {
   std::vector<std::string> names;
   if (!can_list(path) || probe_type(path) != FileType::folder) return names;
   try {
-    const File folder = File::open_folder(path);
-    std::vector<char> buffer(32 << 10);
-    while (auto entries = names.size() < max_names ? list_more(folder, buffer) : std::nullopt) {
-      for (FolderEntry& entry : *entries) names.push_back(std::move(entry.name));
-    }
+    add_names(File::open_folder(path), max_names, names);
   } catch (const Error& error) {
     if (is_outage(error)) throw;
   }

@@ -13,6 +13,7 @@
 
 namespace shard {
 
+class Job;
 class RemoteFile;
 
 /// The Error for a failed call: `cannot ACTION: CAUSE`, with a hint where there is a usual remedy.
@@ -94,6 +95,8 @@ inline FileType probe_type(const Path& path) { return probe_status(path).type; }
 std::optional<File> open_to_read_whole(const Path& path);
 /// Returns nothing if there is no such file. Throws for one larger than `max_bytes`.
 std::optional<std::string> read_file(const Path& path, std::uint64_t max_bytes);
+/// The CRC32C of a whole file. A `job` can cancel the reading.
+std::uint32_t crc_of_file(const Path& path, const Job* job = nullptr);
 
 /// Creates or replaces a file, and syncs it. The name is durable only once the folder is synced.
 void write_file(const Path& path, std::string_view content);

@@ -18,14 +18,6 @@ std::size_t part_bytes_for(std::uint64_t expected_bytes) {
                   round_up(4 * expected_bytes / WritableStore::max_parts, min_part_bytes));
 }
 
-std::uint32_t crc_of_object(const Path& path) {
-  const File file = File::open(path);
-  std::uint32_t crc = 0;
-  for (std::uint64_t at = 0; at < file.size(); at += min_part_bytes)
-    crc = crc32c(as_bytes(file.read_text(at, min_part_bytes)), crc);
-  return crc;
-}
-
 }  // namespace
 
 std::uint64_t ObjectWriter::memory_for(std::uint64_t expected_bytes) {
@@ -136,7 +128,7 @@ void complete_upload(const Url& folder, const Upload& upload) {
   const ObjectInfo found = store.status(upload.key);
   // Without a checksum, only its bytes tell the upload from an older object of the same size.
   if (found.type == FileType::file && found.size == upload.size &&
-      (found.crc ? found.crc == upload.crc : was_pending || crc_of_object(path) == upload.crc)) {
+      (found.crc ? found.crc == upload.crc : was_pending || crc_of_file(path) == upload.crc)) {
     return;
   }
   throw_usage_error(

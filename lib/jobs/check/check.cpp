@@ -24,10 +24,13 @@ std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings,
                             CheckResult& result) {
   std::atomic<std::uint64_t> samples = 0;
   std::atomic<std::uint64_t> checksums = 0;
+  std::atomic<std::uint64_t> without_checksum = 0;
   const auto compare = [&](std::size_t number) {
     job.checkpoint();
     const ShardFile& shard = set.shards[number];
-    checksums += check_quickly(shard, findings) ? 1 : 0;
+    const ServerChecksum checksum = check_quickly(shard, findings);
+    if (checksum == ServerChecksum::compared) ++checksums;
+    if (checksum == ServerChecksum::missing) ++without_checksum;
     if (shard.recorded != nullptr) samples += shard.recorded->samples;
   };
   if (std::ranges::any_of(set.shards, is_url, &ShardFile::path)) {
@@ -36,17 +39,12 @@ std::uint64_t compare_sizes(Job& job, const ShardSet& set, FindingLog& findings,
     job.run_each(job.threads(), set.shards.size(), compare);
   }
   result.server_checksums = checksums;
-  const auto in_s3 =
-      static_cast<std::uint64_t>(std::ranges::count_if(set.shards, [](const ShardFile& shard) {
-        return shard.recorded != nullptr && shard.bytes == shard.recorded->bytes &&
-               is_url(shard.path) && shard.path.native().starts_with("s3:");
-      }));
-  if (in_s3 > checksums) {
+  if (without_checksum > 0) {
     findings.add(
         Severity::note, "no_server_checksum", {},
         fmt::format("the store has no CRC32C of {}, so only sizes were compared there. Run a full "
                     "check, or upload with `aws s3 cp --checksum-algorithm CRC32C`",
-                    counted(in_s3 - checksums, "shard")));
+                    counted(without_checksum, "shard")));
   }
   return samples;
 }

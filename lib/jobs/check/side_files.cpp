@@ -90,17 +90,16 @@ void check_ends(const ShardFile& shard, const ReadableFile& file, FindingLog& fi
   }
 }
 
-/// Returns whether the shard is in a store that has recorded its CRC32C.
-bool compare_server_checksum(const ShardFile& shard, FindingLog& findings) {
+ServerChecksum compare_server_checksum(const ShardFile& shard, FindingLog& findings) {
   const std::optional<Url> url = Url::parse(shard.path);
-  if (!url || url->scheme != UrlScheme::s3) return false;
+  if (!url || url->scheme != UrlScheme::s3) return ServerChecksum::not_asked;
   const std::optional<std::uint32_t> crc = store_of(*url).status(url->key).crc;
   if (crc && *crc != shard.recorded->crc) {
     findings.add(Severity::error, "checksum_mismatch", shard.at(),
                  "the store's checksum of this shard differs from the manifest's. Restore the "
                  "shard from a copy");
   }
-  return crc.has_value();
+  return crc ? ServerChecksum::compared : ServerChecksum::missing;
 }
 
 void check_staging(const Path& folder, FindingLog& findings) {
@@ -164,14 +163,14 @@ void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findi
   if (!shard.recorded->has_dali_index()) return;
   const Path dali = shard.index_folder() / dali_name(name);
   if (check_index_exists(shard, dali, findings) &&
-      crc_of_file(job, dali) != shard.recorded->dali_crc) {
+      crc_of_file(dali, &job) != shard.recorded->dali_crc) {
     findings.add(Severity::error, "stale_index", {.path = dali, .shard = name},
                  "this DALI index does not match the manifest, so DALI would return wrong bytes. "
                  "Restore the index from a copy, or delete it");
   }
 }
 
-bool check_quickly(const ShardFile& shard, FindingLog& findings) {
+ServerChecksum check_quickly(const ShardFile& shard, FindingLog& findings) {
   const std::unique_ptr<ReadableFile> file = shard.open();
   const ExternalCount stated =
       shard.recorded != nullptr
@@ -179,7 +178,7 @@ bool check_quickly(const ShardFile& shard, FindingLog& findings) {
           : shard.external_count.value_or(ExternalCount());
   if (!stated.bytes) {
     check_ends(shard, *file, findings);
-    return false;
+    return ServerChecksum::not_asked;
   }
   const std::uint64_t size = file->size();
   const std::uint64_t recorded = *stated.bytes;
@@ -190,9 +189,9 @@ bool check_quickly(const ShardFile& shard, FindingLog& findings) {
         fmt::format("the shard has {} bytes, but {} records {}. Restore the shard from a copy",
                     with_commas(size), stated.file, with_commas(recorded)));
   }
-  if (shard.recorded == nullptr) return false;
+  if (shard.recorded == nullptr) return ServerChecksum::not_asked;
   check_index_head(shard, findings);
-  return size == recorded && compare_server_checksum(shard, findings);
+  return size == recorded ? compare_server_checksum(shard, findings) : ServerChecksum::not_asked;
 }
 
 }  // namespace shard

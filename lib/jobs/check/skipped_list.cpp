@@ -64,7 +64,7 @@ void check_skipped_list(const Job& job, const Path& folder, const Manifest& mani
     report(Severity::error, "bad_skipped_list",
            fmt::format("this list has {}, but the manifest records {}",
                        counted(status.stamp.size, "byte"), with_commas(recorded->bytes)));
-  } else if (!is_quick && crc_of_file(job, path) != recorded->crc) {
+  } else if (!is_quick && crc_of_file(path, &job) != recorded->crc) {
     report(Severity::error, "bad_skipped_list", "this list does not match the manifest's checksum");
   }
 }

@@ -19,10 +19,11 @@ void check_skipped_list(const Job& job, const Path& folder, const Manifest& mani
 /// Checks that a shard's index exists, and that its DALI index matches the manifest.
 void check_index_files(const Job& job, const ShardFile& shard, FindingLog& findings);
 
+enum class ServerChecksum : std::uint8_t { not_asked, missing, compared };
+
 /// Checks a shard's size and the head of its index. If no size is on record, checks the first and
 /// last blocks instead.
-/// Returns whether a store had a checksum of the shard to compare.
-bool check_quickly(const ShardFile& shard, FindingLog& findings);
+ServerChecksum check_quickly(const ShardFile& shard, FindingLog& findings);
 
 /// Finds the data that --against names, which is compared but not checked. Empty without it.
 /// Throws Error if the other data shares files with `own`.

@@ -46,7 +46,7 @@ void LockedDataset::check_skipped_list() {
   const Path path = hidden_folder(folder_) / skipped_name;
   const FileStatus status = file_status(path);
   FileChecksum found;
-  if (status.type == FileType::file) found = {status.stamp.size, crc_of_file(job_, path)};
+  if (status.type == FileType::file) found = {status.stamp.size, crc_of_file(path, &job_)};
   if (found == *recorded) return;
   findings_.add(Severity::warning, "bad_skipped_list", {.path = path},
                 "this list of skipped files was changed or lost. The edit uses the list as it is "

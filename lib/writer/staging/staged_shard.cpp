@@ -74,10 +74,10 @@ bool is_intact(const Job& job, const Path& folder, const ShardEntry& shard,
   const FileStatus dali = file_status(dali_path);
   if (tar.stamp.size != shard.bytes || index.stamp.size == 0) return false;
   if (shard.has_dali_index() && dali.type != FileType::file) return false;
-  return (tar.stamp.modified == times[0] || crc_of_file(job, tar_path) == shard.crc) &&
+  return (tar.stamp.modified == times[0] || crc_of_file(tar_path, &job) == shard.crc) &&
          (index.stamp.modified == times[1] || load_index_if_valid(folder, shard)) &&
          (!shard.has_dali_index() || dali.stamp.modified == times[2] ||
-          crc_of_file(job, dali_path) == shard.dali_crc);
+          crc_of_file(dali_path, &job) == shard.dali_crc);
 }
 
 }  // namespace shard

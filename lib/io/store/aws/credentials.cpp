@@ -284,8 +284,6 @@ std::string instance_endpoint(const AwsConfig& config) {
   return custom.empty() ? "http://169.254.169.254" : web::origin_of(custom);
 }
 
-Credentials find_credentials(const AwsConfig& config) { return CredentialFinder(config).find(); }
-
 Credentials CredentialChain::current() {
   const std::scoped_lock lock(mutex_);
   const std::time_t now = std::time(nullptr);
@@ -296,7 +294,8 @@ Credentials CredentialChain::current() {
   const bool are_usable = !was_expired && now < credentials_.expiry;
   try {
     // The files are read again, since another program may keep the keys in them fresh.
-    Credentials found = find_credentials(AwsConfig(variables_));
+    const AwsConfig config(variables_);
+    Credentials found = CredentialFinder(config).find();
     if (!found.keys.id.empty() || !are_usable) credentials_ = std::move(found);
   } catch (const Error&) {
     is_expired_ = !are_usable;

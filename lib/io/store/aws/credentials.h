@@ -17,15 +17,13 @@ struct Credentials {
 std::string container_address(const Environment& variables);
 std::string instance_endpoint(const AwsConfig& config);
 
-/// Throws Error if a source is configured but fails. The message never contains a key.
-Credentials find_credentials(const AwsConfig& config);
-
 /// Thread-safe.
 class CredentialChain {
  public:
   explicit CredentialChain(Environment variables) : variables_(std::move(variables)) {}
 
-  /// May block to renew them. Throws Error.
+  /// May block to renew them. Throws Error if a source is configured but fails. The message never
+  /// contains a key.
   Credentials current();
   /// Makes the next current() look again, because a server has called them expired. Does not block.
   void expire() { is_expired_ = true; }
