@@ -35,6 +35,7 @@ dependencies:
   - libwebp-base
   - nettle
   - nlohmann_json>=3.11
+  - pugixml>=1.11
   - tbb-devel>=2021
   - xxhash>=0.8
   - yaml-cpp

@@ -11,6 +11,7 @@ dependencies:
   # libraries are conda-forge's last builds with GCC 10: later builds need a newer libstdc++.
   - fmt=9.1.0=h924138e_0
   - lerc=4.0.0=h27087fc_0 # for libtiff
+  - pugixml=1.11.4=h9c3ff4c_0
   - tbb-devel=2021.7.0=h924138e_0
   - yaml-cpp-static=0.8
 
