@@ -62,6 +62,9 @@ class MinioTestbed:
     def remove(self, url: str) -> None:
         with self.untimed():
             self.run_s5cmd("rm", f"{url}/*")
+        # MinIO keeps removed objects for minutes, and they would fill the memory.
+        for removed in self.local.output.with_name("minio").glob("data/.minio.sys/tmp/.trash/*"):
+            shutil.rmtree(removed, ignore_errors=True)
 
 
 @contextlib.contextmanager

@@ -121,7 +121,6 @@ def minio(programs, folder, tls=False):
         folder,
         MINIO_UPDATE="off",
         MINIO_BROWSER="off",
-        MINIO_API_DELETE_CLEANUP_INTERVAL="1s",  # or removed objects fill tmpfs for minutes
         MINIO_CALLHOME_ENABLE="off",
         MINIO_ROOT_USER=server.key_id,
         MINIO_ROOT_PASSWORD=server.secret,
