@@ -22,6 +22,7 @@ COMPILED_IN = {
     "gcc_impl_linux-64",  # parts of libstdc++ and libgcc
     "libboost-headers",
     "nlohmann_json",
+    "pugixml",  # the pinned build is a static library
     "yaml-cpp-static",
 }
 INTRODUCTION = """\
@@ -62,6 +63,8 @@ def conda_notices(toolchain: Path, bundled: set[str]) -> Iterator[Notice]:
         info = Path(package["extracted_package_dir"]) / "info"
         texts = [*info.glob("licenses/*")]
         texts += [toolchain / f for f in package["files"] if f.startswith("share/licenses/")]
+        if package["name"] == "pugixml":  # only the end of its header has the licence text
+            texts.append(toolchain / "include/pugixml.hpp")
         yield Notice(
             package["name"], package["version"], package["license"], texts, info / "recipe"
         )

@@ -89,7 +89,7 @@ def test_every_library_has_its_licence_and_none_is_only_under_the_gpl(unpacked):
     libraries = [re.match(r"lib(\w+)", path.name)[1].lower() for path in unpacked.glob("*.libs/*")]
     assert {"archive", "jpeg", "tbb"} < set(libraries)
     libraries.remove("shard_no_encoders")  # our own
-    for name in [*libraries, "boost", "cli11", "nanobind", "nlohmann", "yaml-cpp"]:
+    for name in [*libraries, "boost", "cli11", "nanobind", "nlohmann", "pugixml", "yaml-cpp"]:
         assert any(PACKAGES.get(name, name) in package for package in listed), name
     assert "cuda-runtime" in listed
     for package, licence in listed.items():
