@@ -16,7 +16,7 @@ shard_module(reader USES shard_dataset shard_parquet)
 shard_module(writer USES shard_dataset shard_parquet)
 shard_module(source/files USES shard_dataset)
 shard_module(source/archive USES shard_source_files PRIVATE LibArchive::LibArchive)
-shard_module(source/table USES shard_source_files shard_parquet)
+shard_module(source/table USES shard_source_archive shard_parquet)
 shard_module(source/samples USES shard_source_archive shard_source_table)
 
 shard_module(loader USES shard_reader shard_media shard_gpu EXCLUDE ^cuda/)

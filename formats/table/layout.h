@@ -17,7 +17,8 @@ struct TableLayout {
   Dialect dialect;
   std::vector<std::string> names;  ///< Generated, as `column2`, where the table has none.
   bool has_header = false;
-  ParsedExtent lead;  ///< Titles and the header.
+  ParsedExtent lead;            ///< Titles and the header.
+  std::size_t title_lines = 0;  ///< Counted only in a corpus.
   bool has_mixed_quotes = false;
   bool has_known_name = false;  ///< The header has a usual name, or one that the options give.
 };
@@ -32,6 +33,8 @@ struct Hints {
   bool path_is_first = false;  ///< The options make the first column the path.
   /// Recognises words such as `train`. Where every line has one, it is no part of a label.
   bool (*is_split_word)(std::string_view) = [](std::string_view) { return false; };
+  /// Each row is a sample, and no column needs to name a file.
+  bool is_corpus = false;
 
   [[nodiscard]] bool mentions(std::string_view column) const;
 };

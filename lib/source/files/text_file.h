@@ -1,6 +1,8 @@
 // Text files: reads a user's table or list as UTF-8, whatever encoding it was saved in.
 #pragma once
 
+#include <shard/sources.h>
+
 #include "base/finding_log.h"
 #include "base/message.h"
 #include "base/threads/job.h"
@@ -12,7 +14,8 @@ struct TextContext {
   Job& job;
   Path scratch_folder;
   FindingLog& findings;
-  std::string encoding;  ///< --encoding, or empty.
+  std::string encoding;                                          ///< --encoding, or empty.
+  std::uint64_t max_expansion = ArchiveOptions().max_expansion;  ///< For compressed tables.
 };
 
 /// File names are raw bytes, so a list of them is converted only if it is UTF-16 or UTF-32.

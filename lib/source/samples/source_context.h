@@ -15,12 +15,13 @@ struct SourceContext {
   Path scratch;
   SkipLog& skips;
   FindingLog& findings;
+  std::uint64_t max_expansion = ArchiveOptions().max_expansion;
 
   [[nodiscard]] Location locate(const PlannedMember& member) const {
     return shard::locate(sources, member);
   }
   [[nodiscard]] TextContext text(const std::string& encoding) const {
-    return {job, scratch, findings, encoding};
+    return {job, scratch, findings, encoding, max_expansion};
   }
 };
 

@@ -11,6 +11,7 @@
 #include "formats/json/inspect.h"
 #include "formats/table/csv.h"
 #include "source/table/table.h"
+#include "source/table/table_file.h"
 
 namespace shard::table {
 namespace {
@@ -44,8 +45,7 @@ bool begins_with_literal(std::string_view start) {
           (start[first] == '{' && is_ascii_digit(start[second])));
 }
 
-ParsedClasses parse_classes(const Job& job, const FileRange& text) try {
-  const std::string extension = ascii_lower(text.name.extension().native());
+ParsedClasses parse_classes(const Job& job, const FileRange& text, std::string_view extension) try {
   const std::string start = '\n' + text.read(0, 64 << 10);
   if (text.size == 0) return {};
   const bool is_literal = begins_with_literal(start);
@@ -119,9 +119,13 @@ std::string describe_ids(const std::vector<ClassEntry>& entries) {
 }  // namespace
 
 std::vector<ClassEntry> read_class_entries(const Path& path, const TextContext& context) {
-  const FileRange text =
-      decode_text(FileRange::open(context.job, path, context.scratch_folder), context);
-  auto [entries, notes, doubts] = parse_classes(context.job, text);
+  return read_class_entries(FileRange::open(context.job, path, context.scratch_folder), context);
+}
+
+std::vector<ClassEntry> read_class_entries(FileRange stored, const TextContext& context) {
+  const TableFile file = unpack_text(std::move(stored), context);
+  const FileRange& text = file.bytes;
+  auto [entries, notes, doubts] = parse_classes(context.job, text, file.extension);
   if (entries.empty())
     refuse_text(text, "the class list contains no class names. Write one name per line");
   require_few_classes(text, entries.size());

@@ -1,4 +1,4 @@
-// Implements Table for delimited text, JSON and Parquet, and detects which one a file is.
+// Implements Table for delimited text, sheets, JSON and Parquet, and detects which one a file is.
 #include "source/table/table.h"
 
 #include <algorithm>
@@ -7,8 +7,11 @@
 
 #include "base/wording.h"
 #include "formats/common/text.h"
+#include "formats/json/inspect.h"
 #include "formats/labels/annotations.h"
+#include "formats/table/corpus_layout.h"
 #include "parquet/component.h"
+#include "source/table/table_file.h"
 
 namespace shard::table {
 namespace {
@@ -41,18 +44,27 @@ class RangeBuffer final : public std::streambuf {
 
 class DelimitedTable final : public Table {
  public:
-  DelimitedTable(FileRange file, const csv::Hints& hints) : Table(std::move(file)) {
+  DelimitedTable(TableFile file, csv::Hints hints)
+      : Table(std::move(file.bytes)), is_sheet_(file.is_sheet), is_corpus_(hints.is_corpus) {
+    if (is_sheet_) {
+      hints.separator = ',';
+      hints.quotes = true;
+    } else if (is_corpus_ && file.extension == ".tsv") {
+      hints.separator = hints.separator.value_or('\t');
+    }
     const std::string start = text().read(0, chunk_bytes);
     try {
-      layout_ = csv::sniff_layout(start, start.size() == text().size, hints);
+      const auto sniff = is_corpus_ ? csv::sniff_corpus_layout : csv::sniff_layout;
+      layout_ = sniff(start, start.size() == text().size, hints);
     } catch (const FormatError& error) {
       refuse_text(text(), error.what());
     }
+    if (is_sheet_) layout_.lead.lines = count_records(start.substr(0, layout_.lead.bytes));
   }
 
   [[nodiscard]] bool has_header() const override { return layout_.has_header; }
   [[nodiscard]] const csv::TableLayout* layout() const override { return &layout_; }
-  [[nodiscard]] const char* unit() const override { return "line"; }
+  [[nodiscard]] const char* unit() const override { return is_sheet_ ? "row" : "line"; }
 
   void read(const Job& job, const RowVisitor& visit) const override {
     TableRow row{.number = layout_.lead.lines + 1};
@@ -67,7 +79,7 @@ class DelimitedTable final : public Table {
         const auto parsed = parse(rest, at + chunk.size() == text().size, row.number, record);
         if (!parsed) break;
         if (fill(row, record) && !visit(row)) return;
-        row.number += parsed->lines;
+        row.number += is_sheet_ ? 1 : parsed->lines;
         rest.remove_prefix(parsed->bytes);
       }
       at += chunk.size() - rest.size();
@@ -81,14 +93,21 @@ class DelimitedTable final : public Table {
   }
 
  private:
+  [[nodiscard]] std::size_t count_records(std::string_view lines) const {
+    std::size_t count = 0;
+    for (csv::CsvRecord record; !lines.empty(); ++count)
+      lines.remove_prefix(csv::parse_record(lines, true, layout_.dialect, record)->bytes);
+    return count;
+  }
+
   std::optional<csv::ParsedExtent> parse(std::string_view rest, bool is_all, std::uint64_t line,
                                          csv::CsvRecord& record) const {
     try {
       csv::Dialect dialect = layout_.dialect;
       const auto parsed = csv::parse_record(rest, is_all, dialect, record);
-      if (!parsed || parsed->lines == 1 ||
-          !csv::has_swallowed_rows(rest.substr(0, parsed->bytes), dialect, layout_.names.size()))
-        return parsed;
+      if (!parsed || parsed->lines == 1 || is_sheet_) return parsed;
+      const auto are_rows = is_corpus_ ? csv::has_joined_rows : csv::has_swallowed_rows;
+      if (!are_rows(rest.substr(0, parsed->bytes), dialect, layout_.names.size())) return parsed;
       dialect.quotes = false;
       return csv::parse_record(rest, is_all, dialect, record);
     } catch (const FormatError& error) {
@@ -99,16 +118,28 @@ class DelimitedTable final : public Table {
     }
   }
 
-  /// Returns false for a blank row, a rule, and a repeated header, as in concatenated tables.
+  static bool is_blank(const std::string& cell) { return csv::trimmed(cell).empty(); }
+
+  /// False for a blank row, a rule, and a repeated header, as in concatenated tables. In a corpus,
+  /// a lone `---` or `text` is a text like any other.
+  [[nodiscard]] bool is_data(const csv::CsvRecord& record) const {
+    if (is_corpus_ && record.size() == 1) return !is_blank(record[0]);
+    if (is_corpus_ && std::ranges::any_of(record, is_blank)) return true;
+    return !csv::is_filler(record) && !(layout_.has_header && record == layout_.names);
+  }
+
+  /// Returns false for a record that is not data.
   bool fill(TableRow& row, csv::CsvRecord& record) const {
-    const auto is_blank = [](const std::string& cell) { return csv::trimmed(cell).empty(); };
-    if (csv::is_filler(record) || (layout_.has_header && record == layout_.names)) return false;
-    row.is_short = record.size() < row.cells.size();
+    if (!is_data(record)) return false;
+    row.is_short = !is_sheet_ && record.size() < row.cells.size();
     record.resize(std::max(record.size(), row.cells.size()));
-    row.fault = std::all_of(record.begin() + std::ssize(row.cells), record.end(), is_blank)
-                    ? ""
-                    : "the row has more cells than the table has columns. Put double quotes around "
-                      "cells that contain the separator";
+    row.fault.clear();
+    if (!std::all_of(record.begin() + std::ssize(row.cells), record.end(), is_blank)) {
+      row.fault = is_sheet_ ? "the row has a value to the right of the last column. Give that "
+                              "column a name in the header, or delete the value"
+                            : "the row has more cells than the table has columns. Put double "
+                              "quotes around cells that contain the separator";
+    }
     if (row.is_short && layout_.dialect.min_gap > 0)
       row.fault =
           "the row has too few cells, and with spaces as separators it is unclear which cell is "
@@ -117,6 +148,8 @@ class DelimitedTable final : public Table {
     return true;
   }
 
+  bool is_sheet_;
+  bool is_corpus_;
   csv::TableLayout layout_;
 };
 
@@ -132,9 +165,8 @@ class JsonTable final : public Table {
     }
   }
 
-  /// For JSON Lines.
-  explicit JsonTable(FileRange lines)
-      : Table(std::move(lines)), shape_(json::JsonShape::sequence) {}
+  /// For JSON Lines, or one list.
+  JsonTable(FileRange rows, json::JsonShape shape) : Table(std::move(rows)), shape_(shape) {}
 
   void read(const Job& job, const RowVisitor& visit) const override {
     TableRow row;
@@ -202,15 +234,6 @@ class LabelStudioTable final : public Table {
   std::unique_ptr<Table> tasks_;
 };
 
-FileRange copy_to_scratch(const FileRange& range, const TextContext& context) {
-  File copy = File::temporary(context.scratch_folder);
-  for (std::uint64_t at = 0; at < range.size; at += chunk_bytes) {
-    context.job.checkpoint();
-    copy.write(at, as_bytes(range.read(at, chunk_bytes)));
-  }
-  return FileRange::of(std::move(copy), range.name);
-}
-
 FileRange as_json_lines(const FileRange& parquet, const TextContext& context) try {
   const bool is_member = parquet.size != parquet.file->size();
   const FileRange whole = is_member ? copy_to_scratch(parquet, context) : parquet;
@@ -240,26 +263,61 @@ bool is_json(std::string_view start) {
           std::string_view("{[\"]").find(start[second]) != std::string_view::npos);
 }
 
-std::unique_ptr<Table> open_rows(FileRange file, const TextContext& context,
-                                 const csv::Hints& hints) {
-  if (file.size > 8 && file.read(0, 4) == "PAR1" &&
-      (file.read(file.size - 4, 4) == "PAR1" || file.name.extension() == ".parquet")) {
-    return std::make_unique<JsonTable>(as_json_lines(file, context));
+/// No key of a corpus's row has a special meaning, so an object is never searched for a list.
+json::JsonShape shape_of_corpus(const TableFile& file, std::string_view start) {
+  if (json::is_sequence(start)) return json::JsonShape::sequence;
+  if (start.starts_with('[')) return json::JsonShape::container;
+  const bool is_in_series = file.bytes.name.filename().native().find("-of-") != std::string::npos;
+  if (file.extension == ".json" && !is_in_series) {
+    throw_usage_error(file.bytes.name,
+                      "this file does not begin like a list of rows. Write the rows as JSON Lines, "
+                      "in a file named .jsonl. To store each file as one sample, use "
+                      "`shardpack pack`");
   }
-  FileRange text = decode_text(std::move(file), context);
-  std::string start = text.read(0, 4 * chunk_bytes);
+  return json::JsonShape::sequence;
+}
+
+std::unique_ptr<Table> open_rows(TableFile file, const TextContext& context,
+                                 const csv::Hints& hints) {
+  if (file.is_sheet) return std::make_unique<DelimitedTable>(std::move(file), hints);
+  FileRange& bytes = file.bytes;
+  if (bytes.size > 8 && bytes.read(0, 4) == "PAR1" &&
+      (bytes.read(bytes.size - 4, 4) == "PAR1" || file.extension == ".parquet")) {
+    return std::make_unique<JsonTable>(as_json_lines(bytes, context), json::JsonShape::sequence);
+  }
+  bytes = decode_text(std::move(bytes), context);
+  std::string start = bytes.read(0, 4 * chunk_bytes);
   start.erase(0, start.find_first_not_of(" \t\r\n"));
-  const std::string extension = ascii_lower(text.name.extension().native());
-  if (is_json(start) || extension == ".json" || extension == ".jsonl")
-    return std::make_unique<JsonTable>(context.job, std::move(text), start, hints.names);
-  return std::make_unique<DelimitedTable>(std::move(text), hints);
+  if (hints.is_corpus && start.empty())
+    return std::make_unique<JsonTable>(bytes, json::JsonShape::sequence);
+  if (!is_json(start) && file.extension != ".json" && file.extension != ".jsonl")
+    return std::make_unique<DelimitedTable>(std::move(file), hints);
+  if (hints.is_corpus) return std::make_unique<JsonTable>(bytes, shape_of_corpus(file, start));
+  return std::make_unique<JsonTable>(context.job, bytes, start, hints.names);
+}
+
+/// In JSON Lines, the line after a number of records. Nothing if records span several lines.
+std::optional<std::uint64_t> line_after_records(const Job& job, const FileRange& text,
+                                                std::uint64_t records) {
+  RangeBuffer buffer(job, text);
+  std::istream stream(&buffer);
+  stream.exceptions(std::ios::badbit);
+  std::uint64_t number = 1;
+  bool is_first = true;
+  for (std::string line; std::getline(stream, line); ++number) {
+    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    if (records-- == 0) return number;
+    if (std::exchange(is_first, false) && !json::is_valid(line)) break;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
                                   const csv::Hints& hints) {
-  std::unique_ptr<Table> table = open_rows(std::move(file), context, hints);
+  std::unique_ptr<Table> table = open_rows(unpack_table(std::move(file), context), context, hints);
+  if (hints.is_corpus) return table;
   bool is_label_studio = false;
   table->read(context.job, [&](const TableRow& first) {
     is_label_studio = labels::is_label_studio_row(first.cells);
@@ -273,11 +331,18 @@ void read_json(const Job& job, const FileRange& text, json::JsonShape shape,
                const std::function<bool(json::JsonRecord&)>& visit) {
   RangeBuffer buffer(job, text);
   std::istream stream(&buffer);
+  std::uint64_t records = 0;
   try {
-    json::read_records(stream, shape, visit);
+    json::read_records(stream, shape, [&](json::JsonRecord& record) {
+      ++records;
+      return visit(record);
+    });
   } catch (const FormatError& error) {
-    refuse_text(text, message("this file is not valid JSON: {}. Fix the file at that position",
-                              error.what()));
+    const auto line = shape == json::JsonShape::sequence && records > 0
+                          ? line_after_records(job, text, records)
+                          : std::nullopt;
+    refuse_text(text, message("{} is not valid JSON: {}. Fix the file at that position",
+                              line ? "line " + with_commas(*line) : "this file", error.what()));
   }
 }
 

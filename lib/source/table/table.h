@@ -1,4 +1,4 @@
-// Table: rows of cells, read from CSV, JSON, Parquet, COCO or a Label Studio export.
+// Table: rows of cells, read from CSV, JSON, Parquet, Excel, COCO or a Label Studio export.
 #pragma once
 
 #include "formats/json/records.h"
@@ -13,7 +13,7 @@ inline constexpr std::size_t max_row_bytes = json::max_record_bytes;
 using TableCell = json::Property;
 
 struct TableRow {
-  std::uint64_t number = 0;  ///< The line in delimited text, or the position among JSON records.
+  std::uint64_t number = 0;  ///< The line of text, the row of a sheet, or the JSON record.
   std::vector<TableCell> cells;
   std::string fault;  ///< Why the row cannot be used, or empty.
   bool is_short = false;
@@ -34,7 +34,7 @@ class Table {
   [[nodiscard]] virtual bool has_header() const { return true; }
   /// Null unless the table is delimited text.
   [[nodiscard]] virtual const csv::TableLayout* layout() const { return nullptr; }
-  /// `line` or `record`: what TableRow::number counts.
+  /// `line`, `row` or `record`: what TableRow::number counts.
   [[nodiscard]] virtual const char* unit() const { return "record"; }
 
   [[nodiscard]] const Path& name() const { return text_.name; }
@@ -46,13 +46,14 @@ class Table {
   FileRange text_;
 };
 
-/// Detects the format from the content.
+/// Detects the format and any compression from the content.
 std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
                                   const csv::Hints& hints);
 
 /// Visits each image of a COCO file as a row of two cells: the file name, and the image's entry
 /// with its annotations and their categories. `memory_bytes` bounds the sort that joins them.
-void read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
+/// Returns all categories, as a JSON list.
+std::string read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
                const Table::RowVisitor& visit);
 
 /// json::read_records(), with its failures as an Error that names the file.

@@ -285,11 +285,11 @@ def test_the_only_list_of_files_in_an_object_is_the_table(first_row):
     assert first_row(json.dumps(table)) == {"n": 1}
 
 
-@pytest.mark.parametrize(("module", "advice"), [(bz2, "bzip2 -dk"), (lzma, "xz -dk")])
-def test_a_compressed_table_is_not_called_damaged(tmp_path, output, module, advice):
+@pytest.mark.parametrize("module", [bz2, lzma])
+def test_a_compressed_table_may_come_from_a_pipe(tmp_path, output, module):
     source = write_tree(tmp_path / "in", {"a.bin": b""})
     table = module.compress(b"a.bin 1\n")
-    assert advice in refusal(source, output, "--table", "-", input=table, expect=1)
+    assert pack(source, output, "--table", "-", input=table)["fields"] == ["bin", "cls"]
 
 
 @pytest.mark.parametrize(
