@@ -28,6 +28,13 @@ void observe_bytes(ColumnFacts& facts, std::string_view bytes) {
   }
 }
 
+void observe_number(ColumnFacts& facts, const Cell& cell) {
+  const std::string_view text = cell.content();
+  if (text.find('-') != std::string_view::npos) facts.flags |= ColumnFacts::negative;
+  if (cell.form == CellForm::value && !parse_unsigned(text) && !exact_integer(text))
+    facts.flags |= ColumnFacts::fraction;
+}
+
 }  // namespace
 
 void observe(ColumnFacts& facts, const Cell& cell, bool is_keyed) {
@@ -48,8 +55,7 @@ void observe(ColumnFacts& facts, const Cell& cell, bool is_keyed) {
   if (cell.count > 1 || cell.form == CellForm::sequence) facts.flags |= ColumnFacts::list;
   if (std::ranges::any_of(cell.steps, [](std::size_t count) { return count > 1; }))
     facts.flags |= ColumnFacts::nested_list;
-  if (cell.kind == Kind::integer && cell.content().find('-') != std::string_view::npos)
-    facts.flags |= ColumnFacts::negative;
+  if (cell.kind == Kind::integer) observe_number(facts, cell);
   if (cell.kind != Kind::bytes) return;
   for (const std::string_view bytes : strings_of(cell)) observe_bytes(facts, bytes);
 }
@@ -88,11 +94,12 @@ bool holds_images(const ColumnFacts& facts) {
 
 std::optional<Kind> common_kind(const ColumnFacts& facts) {
   if (std::has_single_bit(facts.kinds)) {
-    const bool is_json = is_list(facts) && !has(facts, ColumnFacts::binary);
+    const bool is_json =
+        (is_list(facts) && !has(facts, ColumnFacts::binary)) || has(facts, ColumnFacts::fraction);
     return is_json ? Kind::json : static_cast<Kind>(std::countr_zero(facts.kinds));
   }
   if (facts.kinds == 0 || facts.kinds >= bit_of(Kind::array) || has(facts, ColumnFacts::binary) ||
-      kind_of(facts.stem) != Kind::bytes)
+      (kind_of(facts.stem) != Kind::bytes && !has(facts, ColumnFacts::untyped)))
     return std::nullopt;
   return is_list(facts) || (facts.kinds & bit_of(Kind::json)) != 0 ? Kind::json : Kind::text;
 }

@@ -37,12 +37,13 @@ ColumnFacts& Survey::facts_for(const std::string& column) {
   return entry->second;
 }
 
-void Survey::add(const Row& row) {
+void Survey::add(const Row& row, bool is_untyped) {
   bool has_changed = note_rivals(row);
   for (const Cell& cell : row.cells) {
     ColumnFacts& facts = facts_for(cell.column_name());
     const std::pair before(facts.flags, facts.kinds);
     observe(facts, cell, row.key.has_value());
+    if (is_untyped) facts.flags |= ColumnFacts::untyped;
     has_changed = has_changed || before != std::pair(facts.flags, facts.kinds);
   }
   if (has_changed) settle_rivals();
@@ -149,6 +150,8 @@ std::map<std::string, std::string> Survey::renamed_columns() const {
 std::map<std::string, std::string> Survey::mixed_columns() const {
   std::map<std::string, std::string> fields;
   for (const auto& [column, facts] : columns_) {
+    // Some texts in CSV look like numbers. But one word among numeric labels is a mistake.
+    if (has(facts, ColumnFacts::untyped) && role_of(facts.stem) != "cls") continue;
     if (std::popcount(facts.kinds) > 1 && common_kind(facts)) fields[column] = usual_field(facts);
   }
   return fields;

@@ -19,10 +19,12 @@ struct ColumnFacts {
     binary = 8,       ///< Bytes that are not UTF-8.
     image = 16,       ///< With a signature too long to begin a text by chance.
     no_image = 32,
-    keyed = 64,      ///< In a row with a key, which we or WebDataset's tools wrote.
-    odd_path = 128,  ///< A file whose path is missing, or does not end as its content suggests.
-    negative = 256,  ///< An integer below 0.
-    path = 512,      ///< A file whose path has an extension.
+    keyed = 64,       ///< In a row with a key, which we or WebDataset's tools wrote.
+    odd_path = 128,   ///< A file whose path is missing, or does not end as its content suggests.
+    negative = 256,   ///< An integer below 0.
+    path = 512,       ///< A file whose path has an extension.
+    fraction = 1024,  ///< A number in a table of text that is not a 64-bit integer.
+    untyped = 2048,   ///< From CSV, in which a text may look like a number.
   };
 
   unsigned flags = 0;
@@ -41,8 +43,8 @@ class Survey {
  public:
   static constexpr std::size_t max_columns = 100'000;
 
-  /// Both throw UnsupportedRow past `max_columns`.
-  void add(const Row& row);
+  /// Both throw UnsupportedRow past `max_columns`. `is_untyped` is as for assign_text_cells().
+  void add(const Row& row, bool is_untyped = false);
   void merge(const Survey& other);
 
   /// Whether more rows of the same schema could change a field.

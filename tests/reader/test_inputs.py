@@ -169,8 +169,8 @@ def test_an_unsupported_format_is_refused_by_name(tmp_path, name, cause):
 def test_rows_of_text_are_not_called_damaged(tmp_path, output, name):
     rows = b'{"text": "a"}\n' * 100
     source = write_tree(tmp_path / "in", {name: gzip.compress(rows) if "gz" in name else rows})
-    assert "JSON Lines" in convert(source / name, output, expect=2)["error"]
-    assert "table_as_sample" in codes(convert(source, output))
+    assert "shardpack convert" in report("shardcheck", source / name, expect=2)["error"]
+    assert convert(source / name, output)["samples"] == 100
 
 
 @pytest.mark.parametrize(

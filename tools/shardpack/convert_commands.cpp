@@ -45,7 +45,8 @@ void add_convert_command(Tool& tool) {
   Command command = tool.root().subcommand(
       "convert", "Rewrite shards with another format, size, order or set of fields",
       "Reads datasets or shards (WebDataset tar, TFRecord, MDS or Parquet) and writes a new "
-      "dataset. Several inputs are merged into one. The inputs are never modified. To start from "
+      "dataset. It also reads JSON Lines and CSV files, and makes a sample of each row. "
+      "Several inputs are merged into one. The inputs are never modified. To start from "
       "folders of images or other files, use 'shardpack pack'.");
   const auto flags = std::make_shared<PackFlags>(command, PackFlags::Use::convert);
   const auto options = std::make_shared<ConvertOptions>();
@@ -67,6 +68,8 @@ void add_convert_command(Tool& tool) {
       "  shardpack convert 'laion/{00000..00127}.tar' -o small --fields jpg,txt --resize 256\n"
       "  # Merge and shuffle two datasets\n"
       "  shardpack convert ds1 ds2 -o both --order shuffle --shards 64\n"
+      "  # Make a sample of each row of a text corpus\n"
+      "  shardpack convert corpus.jsonl -o text\n"
       "  # Turn TFRecord files into tar shards\n"
       "  shardpack convert imagenet-tfrecords/ -o ds --fields jpg,cls";
   tool.add_action(command, examples, [&tool, flags, options] {

@@ -2,6 +2,7 @@
 #include <shard/convert.h>
 
 #include "base/message.h"
+#include "dataset/file_kind.h"
 #include "jobs/convert/shard_lister.h"
 #include "jobs/convert/shard_source.h"
 #include "pipeline/output_format.h"
@@ -14,10 +15,11 @@ namespace {
 
 /// The input shards, and the findings about the set as a whole, such as a missing shard.
 struct InputShards {
-  InputShards(const Job& job, const PackOptions& options)
+  InputShards(const Job& job, const PackOptions& options, CorpusInputs corpus = CorpusInputs::none)
       : set(locate_shards(
             job, {options.sources.begin(), options.sources.end()}, {}, findings,
-            {.scratch_folder = options.scratch.empty() ? temporary_folder() : options.scratch})) {}
+            {.scratch_folder = options.scratch.empty() ? temporary_folder() : options.scratch,
+             .corpus = corpus})) {}
 
   FindingLog findings;
   ShardSet set;
@@ -59,6 +61,16 @@ bool concerns_loose_files(const PackOptions& pack) {
          pack.same_stem != SameStem::refuse;
 }
 
+/// Options for loose files, and `--require csv`, say that each table in a folder is one sample.
+CorpusInputs corpus_inputs_for(const PackOptions& pack) {
+  const auto is_table_field = [](const std::string& field) {
+    return file_kind("a." + field) == FileKind::table || field.ends_with(".gz");
+  };
+  return concerns_loose_files(pack) || std::ranges::any_of(pack.selection.require, is_table_field)
+             ? CorpusInputs::files
+             : CorpusInputs::files_and_folders;
+}
+
 PackResult pack_loose_files(const ConvertOptions& options, const Runtime& runtime) {
   if (!options.fields.empty() || !options.dropped_fields.empty() ||
       !options.renamed_fields.empty()) {
@@ -78,6 +90,7 @@ PackResult pack_loose_files(const ConvertOptions& options, const Runtime& runtim
 
 PackResult rewrite(Job& job, const ConvertOptions& options, const InputShards& inputs,
                    bool salvages) {
+  if (inputs.set.is_corpus()) require_no_error(inputs.findings);
   if (!salvages)
     require_no_error(inputs.findings, ". Run `shardpack repair` to save the intact samples");
   PackOptions pack = resolve_defaults(options.pack, Order::keep, ImageMode::trust);
@@ -100,12 +113,13 @@ PackResult rewrite(Job& job, const ConvertOptions& options, const InputShards& i
 
 PackResult convert(const ConvertOptions& options, const Runtime& runtime) {
   Job job(runtime);
-  const InputShards inputs(job, options.pack);
+  const InputShards inputs(job, options.pack, corpus_inputs_for(options.pack));
   if (inputs.set.kind == InputKind::files) return pack_loose_files(options, runtime);
   if (concerns_loose_files(options.pack)) {
-    throw_usage_error(options.pack.sources.front(),
-                      "this input contains shards, so the options for folders, loose files and "
-                      "tables do not apply. Use `shardpack pack` if you need those options");
+    throw_usage_error(
+        options.pack.sources.front(),
+        "this input contains shards or rows, so the options for folders, loose files and "
+        "tables do not apply. Use `shardpack pack` if you need those options");
   }
   return rewrite(job, options, inputs, false);
 }

@@ -134,7 +134,8 @@ class ShardLister::ShardListing {
     const std::shared_ptr<const File> file(opened, opened->as_file());
     const FileStamp stamp = file->status().stamp;
     modified_ = shard_.pipe_copy ? 0 : stamp.modified;
-    if (spool_) return;
+    if (lister_.corpus_) start_ = lister_.corpus_->start_of(number_);
+    if (spool_ || lister_.corpus_) return;
     const bool holds_open =
         shard_.pipe_copy || Containers::can_hold_open(lister_.set_.shards.size());
     start_.container =
@@ -161,7 +162,9 @@ class ShardLister::ShardListing {
     if (spool_) consumer.on_bytes = [&](Bytes bytes) { spool_->append(bytes); };
     FindingLog found;
     const SampleCounts counts =
-        scan_shard(context_.job, lister_.settings_, ring, shard_, found, consumer).counts;
+        lister_.corpus_
+            ? lister_.corpus_->scan(number_, found, consumer)
+            : scan_shard(context_.job, lister_.settings_, ring, shard_, found, consumer).counts;
     if (spool_) spool_->flush();
     if (lister_.options_.salvages) list_unnamed(counts.intact + counts.damaged + counts.lost);
     if (salvage_check_ && !shard_.type.traits().has_record_checksums &&
@@ -236,8 +239,11 @@ class ShardLister::ShardListing {
       member.range = {start_.container, start_.offset + from.extent.offset, {}, from.extent.crc};
       member.modified = modified_;
       member.image.reset();
-      if (seen.index != nullptr)
+      member.media.reset();
+      if (seen.index != nullptr) {
         member.image = seen.index->image(seen.index->first_member(seen.number) + i);
+        member.media = seen.index->media(seen.index->first_member(seen.number) + i);
+      }
       if (from.is_decoded) member.range = {ContainerRange::in_plan};
       member.content = std::move(from.payload);
     }
@@ -277,8 +283,10 @@ ShardLister::ShardLister(const SourceContext& context, EngineSelector& engines, 
       // Read through the page cache, where the write step may then find the shards.
       settings_(choose_scan_settings(context.job, engines, set, true)),
       spools_(context.job, context.containers, context.scratch, false,
-              spool_allowance(options_.max_expansion, set)),
-      columns_(survey_columns(context.job, settings_, set, context.findings)) {
+              spool_allowance(options_.max_expansion, set)) {
+  if (set.is_corpus()) corpus_.emplace(context, options_.tables, set, spools_, settings_.workers);
+  columns_ =
+      corpus_ ? corpus_->columns() : survey_columns(context.job, settings_, set, context.findings);
   if (options_.salvages) warn_of_changed_columns(columns_, context.findings);
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "formats/common/text.h"
+#include "jobs/convert/corpus_rows.h"
 #include "reader/scan/shard_scanner.h"
 #include "source/archive/spools.h"
 #include "source/samples/source_context.h"
@@ -33,6 +34,7 @@ class ShardLister {
     std::function<bool(std::size_t)> must_scan;
     /// Called after a given shard's last sample, on the thread that listed the shard.
     std::function<void(std::size_t)> on_shard_end;
+    TableOptions tables;  ///< How the tables of a corpus are read.
   };
 
   /// Gets a shard's number, a sample's offset in it, and the sample, on several threads at once.
@@ -55,6 +57,7 @@ class ShardLister {
   Options options_;
   ScanSettings settings_;
   archive::Spools spools_;
+  std::optional<CorpusRows> corpus_;
   row::Survey columns_;
   std::atomic<std::uint64_t> skipped_ = 0;
 };

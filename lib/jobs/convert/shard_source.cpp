@@ -81,10 +81,14 @@ class ShardSource final : public SampleSource {
             .classes = labels_.names(),
             .found = found_ + lost_,
             .coalesces_reads = true,
-            .has_columns = std::ranges::any_of(set_.shards, [](const ShardFile& shard) {
-              return shard.manifest ? shard.manifest->options.contains(row::shared_columns_option)
-                                    : !shard.type.is_tar();
-            })};
+            .has_columns = std::ranges::any_of(set_.shards,
+                                               [](const ShardFile& shard) {
+                                                 return shard.manifest
+                                                            ? shard.manifest->options.contains(
+                                                                  row::shared_columns_option)
+                                                            : !shard.type.is_tar();
+                                               }),
+            .has_tables = set_.is_corpus()};
   }
 
   void drain(const std::function<void(const PlannedSample&)>& visit) override {
@@ -158,7 +162,8 @@ class ShardSource final : public SampleSource {
                std::string last;
                last.swap(batches[shard]);
                by_key.add_all(last);
-             }});
+             },
+         .tables = resolved_.tables});
     lister.list(all, [&](std::size_t shard, std::uint64_t offset, PlannedSample& sample) {
       ++found_;
       const std::string split = assigner_.assign(shard, sample).value_or("");

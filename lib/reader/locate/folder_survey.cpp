@@ -53,6 +53,7 @@ class FolderSurveyor {
     }
     std::ranges::sort(survey_.folders, {}, &SurveyedFolder::path);
     std::ranges::sort(survey_.datasets);
+    std::ranges::sort(survey_.table_files);
     return std::move(survey_);
   }
 
@@ -114,6 +115,7 @@ class FolderSurveyor {
         break;
       case FileKind::table:
         survey_.tables.add(folder.path / name);
+        survey_.table_files.push_back(folder.path / name);
         break;
       case FileKind::side:
         survey_.side.add(folder.path / name);

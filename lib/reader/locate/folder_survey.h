@@ -24,6 +24,7 @@ struct FolderSurvey {
   std::vector<SurveyedFolder> folders;
   std::vector<Path> datasets;  ///< shardpack datasets below the top. Not entered.
   FileTally tables;
+  std::vector<Path> table_files;
   FileTally unsupported;
   FileTally side;  ///< With junk and hidden files. A hidden folder counts as one.
   std::vector<Error> unreadable;

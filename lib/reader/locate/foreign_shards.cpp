@@ -230,7 +230,16 @@ void apply_tfds_info(std::vector<ShardFile>& shards, FindingLog& findings) {
   std::ranges::move(missing, std::back_inserter(shards));
 }
 
+bool begins_as_json_lines(const ReadableFile& file) {
+  const auto [format, codec] = sniff(file);
+  return !format && begins_as_json(file, codec);
+}
+
 void examine_foreign(ShardFile& shard, const ReadableFile& file) {
+  if (shard.is_table) {
+    shard.type = {Format::tfrecord};
+    return;
+  }
   const std::string name = shard.path.filename();
   if (name.ends_with(".br") || name.ends_with(".snappy")) {
     throw Error(ErrorKind::usage, shard.at(),

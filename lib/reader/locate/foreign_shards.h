@@ -41,6 +41,9 @@ std::pair<Format, std::vector<std::string>> shards_by_content(const Path& folder
 /// the input, appends the shards that it lists and that are missing.
 void apply_tfds_info(std::vector<ShardFile>& shards, FindingLog& findings);
 
+/// Whether the file is no shard, and begins as JSON Lines do, compressed or not.
+bool begins_as_json_lines(const ReadableFile& file);
+
 /// Sets a shard's type from its content, and its external count from img2dataset's statistics.
 /// Throws Error for what is valid but not supported.
 void examine_foreign(ShardFile& shard, const ReadableFile& file);

@@ -68,6 +68,7 @@ class FolderInspector {
     };
     if (!take_in(top) && !take_in(top / "data") && !survey_.is_cut_short) take_at_any_depth();
     contents_.unread = count_the_rest();
+    contents_.tables = std::move(survey_.table_files);
     return std::move(contents_);
   }
 
@@ -236,8 +237,10 @@ void refuse_unsupported(const Path& file) {
   if (format.empty()) {
     throw_usage_error(
         file,
-        message("JSON Lines and CSV files cannot be read as shards. Write the rows as Parquet. If "
-                "the rows describe files, use `shardpack pack` with <table> instead"));
+        message(
+            "JSON Lines and CSV files cannot be read as shards. To make a sample of each row, run "
+            "`shardpack convert` on only these files. If the rows describe files, use `shardpack "
+            "pack` with <table> instead"));
   }
   throw_usage_error(
       file,

@@ -27,6 +27,7 @@ struct UnreadFiles {
 struct FolderContents {
   std::vector<ShardFile> shards;  ///< In order. Those that an MDS index lists may be missing.
   std::vector<Path> datasets;     ///< Below the top, and to be taken too.
+  std::vector<Path> tables;       ///< Of text, in order. They are counted in `unread`.
   UnreadFiles unread;
 
   [[nodiscard]] bool is_loose() const { return shards.empty() && datasets.empty(); }

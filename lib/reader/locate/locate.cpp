@@ -18,6 +18,7 @@
 #include "io/file_range.h"
 #include "io/store/remote_file.h"
 #include "io/store/status_cache.h"
+#include "reader/locate/corpus_files.h"
 #include "reader/locate/foreign_shards.h"
 #include "reader/locate/inspection.h"
 #include "reader/locate/numbering.h"
@@ -56,21 +57,12 @@ class ShardLocator {
     const StatusCache statuses;
     const std::vector<InputPath> paths = expand_inputs(inputs);
     prefetch_statuses(statuses, paths);
-    if (std::ranges::all_of(paths, [this](const auto& input) { return is_loose(input.path); }))
+    if (is_corpus(paths)) {
+      for (const InputPath& input : paths) add_tables(input, paths.size() == 1);
+    } else if (std::ranges::all_of(paths, [this](const auto& one) { return is_loose(one.path); })) {
       return as_loose_files(paths);
-    if (paths.size() == 1 && is_dataset(paths[0].path)) {
-      set_.kind = InputKind::dataset;
-      set_.folder = paths[0].path;
-      set_.manifest = manifest_of(set_.folder).manifest;
-    }
-    for (const auto& [path, is_named] : paths) {
-      if (file_type(path) == FileType::folder) {
-        add_folder(path, path);
-      } else if (std::error_code unknown; path == "-" || std::filesystem::is_fifo(path, unknown)) {
-        add_pipe(path);
-      } else if (!set_aside(path, paths.size() == 1)) {
-        add_shard(path, is_named);
-      }
+    } else {
+      add_inputs(paths);
     }
     if (set_.kind != InputKind::dataset) require_a_shard(without_secrets(inputs.front()));
     for (const auto& [folder, listing] : manifests_) report_unnamed_shards(folder, listing);
@@ -91,6 +83,74 @@ class ShardLocator {
     std::map<std::string, const ShardEntry*> shards;
     bool damaged = false;
   };
+
+  static bool is_pipe(const Path& path) {
+    std::error_code unknown;
+    return path == "-" || std::filesystem::is_fifo(path, unknown);
+  }
+
+  void add_inputs(const std::vector<InputPath>& paths) {
+    if (paths.size() == 1 && is_dataset(paths[0].path)) {
+      set_.kind = InputKind::dataset;
+      set_.folder = paths[0].path;
+      set_.manifest = manifest_of(set_.folder).manifest;
+    }
+    for (const auto& [path, is_named] : paths) {
+      if (file_type(path) == FileType::folder) {
+        add_folder(path, path);
+      } else if (is_pipe(path)) {
+        add_pipe(path, paths.size() == 1 && options_.corpus != CorpusInputs::none);
+      } else if (!set_aside(path, paths.size() == 1)) {
+        add_shard(path, is_named);
+      }
+    }
+  }
+
+  /// A shell expands `folder/*` to the side files too.
+  static bool is_side_file(const Path& path) {
+    const std::string name = path.filename();
+    return (is_junk(name) || file_kind(name) == FileKind::side) &&
+           file_type(path) == FileType::file;
+  }
+
+  bool holds_tables(const Path& path) {
+    if (file_type(path) != FileType::folder) return is_named_table(path);
+    return options_.corpus == CorpusInputs::files_and_folders && !is_dataset(path) &&
+           is_corpus_folder(contents_of(path));
+  }
+
+  bool is_corpus(const std::vector<InputPath>& paths) {
+    if (options_.corpus == CorpusInputs::none) return false;
+    bool has_tables = false;
+    for (const InputPath& input : paths) {
+      if (paths.size() > 1 && is_side_file(input.path)) continue;
+      if (!holds_tables(input.path)) return false;
+      has_tables = true;
+    }
+    return has_tables;
+  }
+
+  void add_tables(const InputPath& input, bool is_alone) {
+    const Path& path = input.path;
+    if (!is_alone && is_side_file(path)) {
+      unread_.side.add(path);
+    } else if (is_pipe(path)) {
+      add_pipe(path, false);
+      shards_.back().is_table = true;
+    } else if (file_type(path) != FileType::folder) {
+      add({.path = path, .is_named = input.is_named, .is_table = true});
+    } else {
+      FolderContents& contents = contents_of(path);
+      for (const Path& table : contents.tables)
+        add({.path = table, .input_folder = path, .is_table = true});
+      contents.unread.tables = {};
+      unread_.add(std::exchange(contents.unread, {}));
+      findings_.add(Severity::note, "rows_as_samples", {.path = path},
+                    fmt::format("this folder contains only {}, so each row became a sample. To "
+                                "store each file as one sample, use `shardpack pack`",
+                                counted(contents.tables.size(), "table")));
+    }
+  }
 
   const FolderManifest& manifest_of(const Path& folder) {
     const auto [entry, is_new] = manifests_.try_emplace(folder);
@@ -235,10 +295,12 @@ class ShardLocator {
                                            : "no such file or folder. Check the path");
   }
 
-  void add_pipe(const Path& path) {
+  void add_pipe(const Path& path, bool may_be_table) {
     const FileRange bytes = FileRange::open(job_, path, options_.scratch_folder);
     const auto copy = std::make_shared<const File>(dup(bytes.file->descriptor()), bytes.name);
-    add({.path = fmt::format("/proc/self/fd/{}", copy->descriptor()), .pipe_copy = copy});
+    add({.path = fmt::format("/proc/self/fd/{}", copy->descriptor()),
+         .pipe_copy = copy,
+         .is_table = may_be_table && begins_as_json_lines(*copy)});
   }
 
   ShardFile with_manifest_entry(const Path& path) {

@@ -36,6 +36,8 @@ struct ShardFile {
   std::string named_split;  ///< From its name or folders, if no manifest lists it.
   Path input_folder;        ///< The input in which it was found, if that is a folder.
   bool is_named = false;    ///< The user named this very file, and not a folder or a glob.
+  /// A table of text, whose rows convert encodes as TFRecords. It cannot be scanned directly.
+  bool is_table = false;
 
   /// The only way in which readers reach the bytes. Each call opens the file anew, so that a set of
   /// a million shards holds no descriptors. Throws Error.
@@ -44,9 +46,11 @@ struct ShardFile {
   [[nodiscard]] Path name() const { return pipe_copy ? pipe_copy->path() : path; }
   [[nodiscard]] Location at(std::optional<std::uint64_t> offset = {},
                             std::string_view key = {}) const {
-    // Offsets into decoded Parquet rows would mean nothing to the user.
-    return {name(), name().filename(), std::string(key), type.is_parquet() ? std::nullopt : offset};
+    // Offsets into decoded rows would mean nothing to the user.
+    return {name(), name().filename(), std::string(key),
+            has_decoded_rows() ? std::nullopt : offset};
   }
+  [[nodiscard]] bool has_decoded_rows() const { return is_table || type.is_parquet(); }
   /// The split in the manifest, or else the one that the shard's name suggests.
   [[nodiscard]] std::string split() const;
   /// As the manifest or another tool's file states it, or else 0.
@@ -82,7 +86,12 @@ struct ShardSet {
   std::uint64_t missing_samples = 0;  ///< Recorded for shards that do not exist.
 
   [[nodiscard]] bool all_recorded() const;
+  /// Whether the shards are tables of text. Either all are, or none is.
+  [[nodiscard]] bool is_corpus() const { return !shards.empty() && shards.front().is_table; }
 };
+
+/// Which tables of text are taken as shards, if there is nothing else.
+enum class CorpusInputs : std::uint8_t { none, files, files_and_folders };
 
 struct LocateOptions {
   /// The caller reads loose media beside shards too, reports a dataset's stray shards, and takes
@@ -94,6 +103,7 @@ struct LocateOptions {
   Path scratch_folder = temporary_folder();
   /// If set, the shards of other splits are left out before the rest is divided into parts.
   std::optional<std::string> split{};
+  CorpusInputs corpus = CorpusInputs::none;
 };
 
 /// Missing shards, an unfinished dataset or a damaged manifest, and the files beside the shards

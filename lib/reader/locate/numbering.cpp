@@ -52,7 +52,7 @@ class NumberingCheck {
     const auto [folder, is_new] = on_disk_.try_emplace(folder_of(shard.file->path));
     if (is_new) {
       for (const std::string& file : probe_folder(folder->first)) {
-        if (!format_by_name(file)) continue;
+        if (!format_by_name(file) && !(shard.file->is_table && table_stem(file))) continue;
         const ShardName name(file);
         if (name.number) folder->second[{name.prefix, name.total}].insert(*name.number);
       }

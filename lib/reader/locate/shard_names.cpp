@@ -40,8 +40,22 @@ bool is_year(std::string_view digits) {
 
 }  // namespace
 
+std::optional<std::string_view> table_stem(std::string_view name) {
+  const auto remove_one_of = [&](std::initializer_list<std::string_view> extensions) {
+    const std::size_t dot = name.rfind('.');
+    if (dot == std::string_view::npos || !is_one_of(ascii_lower(extension_of(name)), extensions))
+      return false;
+    name = name.substr(0, dot);
+    return true;
+  };
+  remove_one_of({"gz", "zst", "zstd", "xz", "bz2"});
+  if (!remove_one_of({"jsonl", "ndjson", "jsonlines", "json", "csv", "tsv", "xlsx"}))
+    return std::nullopt;
+  return name;
+}
+
 ShardName::ShardName(std::string_view name) {
-  std::string_view stem = name;
+  std::string_view stem = table_stem(name).value_or(name);
   while (stem.find('.') != std::string_view::npos &&
          is_one_of(ascii_lower(extension_of(stem)), shard_extensions)) {
     stem = stem.substr(0, stem.rfind('.'));
@@ -99,6 +113,7 @@ std::string as_split_name(std::string words) {
 std::string KeyStems::make(const std::filesystem::path& shard) {
   std::string stem = shard.filename();
   const ShardName name(stem);
+  stem.resize(table_stem(stem).value_or(stem).size());
   while (format_by_name(stem) && stem.find('.') != std::string::npos) stem.resize(stem.rfind('.'));
   const std::string folder = shard.parent_path().filename();
   if (is_split_name(folder)) stem = folder + '-' + stem;

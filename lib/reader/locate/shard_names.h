@@ -12,6 +12,9 @@ namespace shard {
 
 inline constexpr std::string_view word_separators = "-_. ";
 
+/// `a` for `a.jsonl.gz`, `a.json`, `a.csv` or `a.xlsx`. Nothing for the name of any other file.
+std::optional<std::string_view> table_stem(std::string_view name);
+
 /// `train-00002-of-00008.parquet` has the prefix `train-`, the number 2 and the total 8.
 struct ShardName {
   explicit ShardName(std::string_view name);

@@ -40,6 +40,11 @@ std::string number_after(const std::string& words, const std::string& file) {
   return rest.substr(0, rest.find_first_not_of("0123456789"));
 }
 
+/// The Hub names tables of text as it names Parquet.
+Format format_for_naming(const ShardFile& shard, const std::string& file) {
+  return shard.is_table ? Format::parquet : format_by_name(file).value_or(Format::webdataset);
+}
+
 std::string words_of_folder(const std::string& name) {
   return series_of(name, !is_split_name(name));
 }
@@ -177,7 +182,7 @@ class SplitNamer {
         return *clue;
       }
     }
-    const Format format = format_by_name(file).value_or(Format::webdataset);
+    const Format format = format_for_naming(shard, file);
     const bool is_hub_name = format == Format::parquet && name.total && parent.filename() == "data";
     const std::string number = number_after(words, file);
     SplitClue& clue = add_clue(
@@ -214,7 +219,7 @@ class SplitNamer {
     if (!beside.has_split && !(beside.all_mention && (beside.names.size() > 1 || is_below_input)))
       return nullptr;
     const std::string name = folder.filename();
-    const bool is_parquet = format_by_name(shard.path.filename().native()) == Format::parquet;
+    const bool is_parquet = format_for_naming(shard, shard.path.filename()) == Format::parquet;
     return &add_clue(folder.parent_path(), true, words_of_folder(name),
                      {.kind = split_mentioned_in(name),
                       .is_stated = is_parquet && !is_input,

@@ -126,7 +126,7 @@ void name_other_words(SplitClues& clues, FindingLog& findings) {
     const std::string file = clue.first->name().filename();
     const bool is_conventional =
         clue.has_total &&
-        (file.ends_with(".parquet") ||
+        (file.ends_with(".parquet") || clue.first->is_table ||
          (file.find(".tfrecord-") != std::string::npos && own.find('-') != std::string::npos));
     if (is_conventional || (has_known && !has_train)) {
       findings.add(

@@ -59,6 +59,22 @@ void warn_of_wrapped_integers(const row::Survey& survey, const ShardSet& set,
 
 }  // namespace
 
+void report_changed_columns(const row::Survey& survey, FindingLog& findings) {
+  for (const auto& [column, field] : survey.renamed_columns()) {
+    findings.add(Severity::warning, "renamed_column", {},
+                 fmt::format("the column {} would have the same field name as another column, so "
+                             "its field is named {}",
+                             column, field));
+  }
+  for (const auto& [column, field] : survey.mixed_columns()) {
+    findings.add(
+        Severity::warning, "mixed_types", {},
+        fmt::format("the column {} has different types in different rows, so all its values were "
+                    "stored as {}. If the inputs do not belong together, process them separately",
+                    column, field));
+  }
+}
+
 row::Survey survey_columns(Job& job, const ScanSettings& settings, const ShardSet& set,
                            FindingLog& findings) {
   std::vector<const ShardFile*> shards;
@@ -86,19 +102,7 @@ row::Survey survey_columns(Job& job, const ScanSettings& settings, const ShardSe
     }
   });
 
-  for (const auto& [column, field] : all.renamed_columns()) {
-    findings.add(Severity::warning, "renamed_column", {},
-                 fmt::format("the column {} would have the same field name as another column, so "
-                             "its field is named {}",
-                             column, field));
-  }
-  for (const auto& [column, field] : all.mixed_columns()) {
-    findings.add(
-        Severity::warning, "mixed_types", {},
-        fmt::format("the column {} has different types in different rows, so all its values were "
-                    "stored as {}. If the inputs do not belong together, process them separately",
-                    column, field));
-  }
+  report_changed_columns(all, findings);
   for (const auto& [column, zone] : zones) {
     findings.add(Severity::note, "time_zone", {},
                  fmt::format("the timestamps in the column {} are written in UTC, and their time "

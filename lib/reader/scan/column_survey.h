@@ -12,6 +12,9 @@ namespace shard {
 row::Survey survey_columns(Job& job, const ScanSettings& settings, const ShardSet& set,
                            FindingLog& findings);
 
+/// Warns of the columns that were renamed, or that have several types.
+void report_changed_columns(const row::Survey& survey, FindingLog& findings);
+
 /// How many of the shards can be scanned at once within the job's memory, as far as large rows of
 /// Parquet limit that. Throws Error if not even one can.
 std::size_t max_parquet_readers(const Job& job, const ShardSet& set);

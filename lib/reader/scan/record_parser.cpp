@@ -52,7 +52,8 @@ class RecordParser final : public ShardParser, RecordStream {
   }
 
   std::optional<std::string_view> peek_claimed(std::uint64_t size) override {
-    if (shard_.type.is_uncompressed() && size > shard_.bytes - std::min(offset_, shard_.bytes)) {
+    if (shard_.type.is_uncompressed() && !shard_.is_table &&
+        size > shard_.bytes - std::min(offset_, shard_.bytes)) {
       abandon("truncated", fmt::format("the shard is truncated: expected {} bytes at this position",
                                        with_commas(size)));
     } else if (size > row::max_record_bytes) {
@@ -78,7 +79,7 @@ class RecordParser final : public ShardParser, RecordStream {
   void deliver(std::string_view record, const std::function<void(row::Row&)>& parse) override {
     try {
       parse(row_);
-      if (shard_.type.is_parquet()) row::decode_types(row_);
+      if (shard_.has_decoded_rows()) row::decode_types(row_);
       row::take_own_columns(row_);
       if (consumer_.on_row) {
         consumer_.on_row(row_);
@@ -176,6 +177,7 @@ class RecordParser final : public ShardParser, RecordStream {
       if (consumer_.wants_payload && consumer_.wants_payload(member) && !member.is_decoded) {
         member.payload = cell.stored;
       }
+      if (consumer_.on_piece && !member.is_decoded) consumer_.on_piece(member, 0, cell.stored);
     }
     consumer_.take({key(), offset_, offset_ + record.size(), members_});
   }

@@ -131,7 +131,7 @@ void ContainerFiles::warn(const LayoutOptions& given, bool is_media, FindingLog&
   if (const KindTally* tables = dominant_tables()) {
     report("table_as_sample", *tables,
            "this whole file became one sample, instead of one sample per row. To get one per row, "
-           "export it to Parquet and use `shardpack convert`. If its rows refer to other files, "
+           "pass the file itself to `shardpack convert`. If its rows refer to other files, "
            "pack those files and pass this one with --table. " +
                or_else(*tables));
   } else if (samples_ <= max_few_samples && !given.labels_from_dirs) {
