@@ -54,7 +54,7 @@ std::unique_ptr<Table> open_table(FileRange file, const TextContext& context,
 /// with its annotations and their categories. `memory_bytes` bounds the sort that joins them.
 /// Returns all categories, as a JSON list.
 std::string read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
-               const Table::RowVisitor& visit);
+                      const Table::RowVisitor& visit);
 
 /// json::read_records(), with its failures as an Error that names the file.
 void read_json(const Job& job, const FileRange& text, json::JsonShape shape,
