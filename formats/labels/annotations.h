@@ -1,4 +1,4 @@
-// Annotation formats: the boxes of YOLO, COCO and Label Studio, and Label Studio exports as rows.
+// Annotation formats: the boxes of YOLO, COCO, VOC and Label Studio, and Label Studio rows.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/json/records.h"
+#include "formats/labels/image_transform.h"
 
 namespace shard::labels {
 
@@ -21,6 +22,7 @@ struct Object {
   std::string category;
   std::optional<BoundingBox> box;
   std::optional<std::string> caption;
+  FrameSize mask_size{};  ///< Of its run-length mask, if it has one.
 };
 
 struct Scene {
@@ -36,8 +38,12 @@ struct Scene {
 /// Boxes, polygons and poses. Nothing unless the first line is a class and at least four numbers.
 std::optional<Scene> parse_yolo(std::string_view text);
 
-/// One image's COCO annotations, as a list or under `annotations`, or a Label Studio task's
-/// rectangles. Nothing for other JSON.
+/// Objects and their parts. A box is as wide as `xmax - xmin`. Nothing for other XML. Throws
+/// FormatError if a VOC file is not well-formed.
+std::optional<Scene> parse_voc(std::string_view text);
+
+/// One image's COCO annotations, as a list or under `annotations`, a Label Studio task's
+/// rectangles, or the size that Cityscapes polygons state. Nothing for other JSON.
 std::optional<Scene> parse_json_scene(std::string_view text);
 
 /// Whether a row is a task of the full JSON export, or an annotation of JSON-MIN, CSV or TSV.

@@ -8,6 +8,7 @@
 #include "formats/common/text.h"
 #include "formats/json/tree.h"
 #include "formats/labels/annotations.h"
+#include "formats/labels/transform_parts.h"
 
 namespace shard::labels {
 namespace {
@@ -50,6 +51,9 @@ std::string add_object(const JsonTree& annotation, const std::string& noun,
   object.box = to_box(member(annotation, "bbox"));
   if (!object.box && needs_box(annotation) && scene.fault.empty())
     scene.fault = fmt::format("the bbox of {} is not four numbers", object.location);
+  if (const JsonTree& size = member(member(annotation, "segmentation"), "size");
+      size.is_array() && size.size() == 2)
+    object.mask_size = parse_frame_size(json::text_of(size[1]), json::text_of(size[0]));
   const JsonTree& caption = member(annotation, "caption");
   if (caption.is_string()) object.caption = caption;
   std::string category = id_of(member(annotation, "category_id"));
@@ -120,6 +124,12 @@ std::optional<Scene> parse_json_scene(std::string_view text) {
     Scene scene{.width = 100, .height = 100};
     find_rectangles(json::parse_tree(text), scene);
     return scene;
+  }
+  if (mentions("\"imgWidth\"") && mentions("\"polygon\"")) {
+    const JsonTree polygons = json::parse_tree(text);
+    return Scene{.width = number_or(member(polygons, "imgWidth"), 0),
+                 .height = number_or(member(polygons, "imgHeight"), 0),
+                 .is_in_pixels = true};
   }
   if (!mentions("\"bbox\"") && !mentions("\"category_id\"") && !mentions("\"image_id\""))
     return std::nullopt;
