@@ -152,4 +152,22 @@ bool decode(const Layout& layout, Region region, const RowTarget& target) try {
   return false;
 }
 
+bool read_stored_rows(const Layout& layout,
+                      const std::function<void(const std::uint8_t*, std::size_t y)>& take) try {
+  const std::uint64_t row_bytes = layout.row_bytes(layout.width);
+  if (layout.is_interlaced || row_bytes > max_decoded_row_bytes) return false;
+  FilteredRows rows(layout);
+  RowBand band(row_bytes, layout.row_bytes(1));
+  for (std::size_t top = 0; top < layout.height; top += RowBand::max_rows) {
+    const std::size_t count = std::min(RowBand::max_rows, layout.height - top);
+    for (std::size_t i = 0; i < count; ++i)
+      band.filters[i] = rows.take(row_bytes, row_bytes, band.row(i));
+    band.unfilter(count);
+    for (std::size_t i = 0; i < count; ++i) take(band.row(i), top + i);
+  }
+  return rows.has_ended();
+} catch (const FormatError&) {
+  return false;
+}
+
 }  // namespace shard::png

@@ -34,4 +34,9 @@ bool validate(const Layout& layout);
 /// Also returns false if a stored row, up to the region's right edge, is longer than 64 KiB.
 bool decode(const Layout& layout, Region region, const RowTarget& target);
 
+/// Passes each row's unfiltered bytes to `take`. Also returns false for an interlaced image, and
+/// for rows that are too long for decode().
+bool read_stored_rows(const Layout& layout,
+                      const std::function<void(const std::uint8_t*, std::size_t y)>& take);
+
 }  // namespace shard::png

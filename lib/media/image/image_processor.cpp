@@ -9,6 +9,7 @@
 
 #include "base/wording.h"
 #include "formats/common/crc32c.h"
+#include "media/image/codecs/png_mask.h"
 #include "media/image/colour.h"
 #include "media/image/decoder.h"
 #include "media/image/jpeg/libjpeg.h"
@@ -236,6 +237,22 @@ MediaResult ImageProcessor::process(std::string_view file, std::string_view fiel
       note_unprocessed(bad.issue, file, field, options_, result);
   }
   return result;
+}
+
+std::optional<Issue> ImageProcessor::transform_mask(std::string_view file, const Location& where,
+                                                    const labels::ImageTransform& change,
+                                                    MediaResult& result) try {
+  const bool drops_tags = !result.orientation.is_upright() && !change.rotation.is_upright();
+  const auto lease = pixel_memory_.lease(png_mask_work_bytes(file, change), where);
+  result.rewritten = transform_png_mask(file, change, drops_tags);
+  result.stored = {change.to.width, change.to.height};
+  std::erase_if(result.issues, [&](const Issue& issue) {
+    return issue.code == IssueCode::missing_end_marker || issue.code == IssueCode::odd_header ||
+           (issue.code == IssueCode::orientation && drops_tags);
+  });
+  return std::nullopt;
+} catch (const BadImage& bad) {
+  return root_cause(file, bad.issue);
 }
 
 MediaResult ImageProcessor::decode_luma(std::string_view file, std::string_view field,

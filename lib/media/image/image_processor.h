@@ -5,6 +5,7 @@
 
 #include "base/memory/budget.h"
 #include "base/memory/shares.h"
+#include "formats/labels/image_transform.h"
 #include "media/image/mask.h"
 #include "media/image/pixel_format.h"
 #include "media/issue.h"
@@ -56,6 +57,11 @@ class ImageProcessor {
   /// IssueCode::unchecked if the image is intact but does not hold one integer for each pixel.
   std::optional<Issue> decode_mask(std::string_view file, const Location& where,
                                    const std::function<void(const Mask&)>& take);
+
+  /// Rewrites a PNG by nearest neighbour, with its own values, type and palette. `result` is what
+  /// process() has returned for it, and is updated. Returns the issue if decoding fails.
+  std::optional<Issue> transform_mask(std::string_view file, const Location& where,
+                                      const labels::ImageTransform& change, MediaResult& result);
 
   [[nodiscard]] std::uint64_t max_pixels() const { return options_.max_pixels; }
 

@@ -92,6 +92,10 @@ void read_png_rgba(std::string_view file, Raster* out) {
   PngRowReader(file).read(out != nullptr ? out->row(0)->data() : nullptr, false);
 }
 
+void read_png_samples(std::string_view file, std::uint8_t* out) {
+  PngRowReader(file).read(out, true);
+}
+
 void read_png_mask(std::string_view file, unsigned channels, unsigned bits, Mask& out) {
   const bool is_deep = bits == 16;
   std::vector<std::uint8_t> stored(out.values.size() * channels * (is_deep ? 2 : 1));

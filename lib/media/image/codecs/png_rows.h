@@ -11,6 +11,9 @@ namespace shard::image {
 /// Decodes the first frame, to `out` unless that is null.
 void read_png_rgba(std::string_view file, Raster* out);
 
+/// Decodes the first frame's samples as they are stored, but with at least one byte for each.
+void read_png_samples(std::string_view file, std::uint8_t* out);
+
 /// Decodes the stored values of the first frame, whose pixels have `channels` samples of `bits`.
 void read_png_mask(std::string_view file, unsigned channels, unsigned bits, Mask& out);
 
