@@ -1,12 +1,14 @@
-// The checks of `cls`, `txt` (captions or YOLO) and `json` members.
+// The checks of `cls`, `txt` (captions or YOLO), `json` and `xml` (VOC) members.
 #include "jobs/audit/labels/label_check.h"
 
 #include <fmt/format.h>
 
+#include "formats/common/bytes.h"
 #include "formats/common/text.h"
 #include "formats/labels/annotations.h"
 #include "formats/table/class_names.h"
 #include "formats/table/csv.h"
+#include "jobs/audit/labels/mask_sizes.h"
 
 namespace shard::audit {
 namespace {
@@ -29,9 +31,9 @@ struct LabelCheck {
   const MemberInput& member;
 
   void read() {
-    record.has_labels = true;
     const std::string_view extension = extension_of(member.field);
     const std::string_view text = member.content.value();
+    if (extension != "xml" || read_voc(text)) record.has_labels = true;
     if (extension == "cls") read_class(stripped(text));
     if (extension == "txt") read_text(text);
     if (extension == "json") read_json(text);
@@ -136,19 +138,48 @@ struct LabelCheck {
       }
       for (const auto& [json_path, bits] : *types) record.types[member.field + json_path] = bits;
     }
-    std::optional<labels::Scene> scene = labels::parse_json_scene(text);
-    if (!scene) return;
-    if (scene->is_in_pixels) fit_to_image(*scene);
-    for (const labels::Object& object : scene->objects) {
+    if (std::optional<labels::Scene> scene = labels::parse_json_scene(text)) read_scene(*scene);
+  }
+
+  /// Returns false for other XML.
+  bool read_voc(std::string_view text) try {
+    std::optional<labels::Scene> scene = labels::parse_voc(text);
+    if (!scene) return false;
+    // Like a JSON object, it shows that the sample has more labels than its class.
+    if (config.annotations) record.types[member.field] = json::object;
+    read_scene(*scene);
+    return true;
+  } catch (const FormatError& error) {
+    fault("bad_xml",
+          fmt::format("this VOC file cannot be read, because {}. Fix the file", error.what()));
+    return true;
+  }
+
+  void read_scene(labels::Scene& scene) {
+    if (scene.is_in_pixels) fit_to_image(scene);
+    check_mask_sizes(scene);
+    for (const labels::Object& object : scene.objects) {
       if (object.caption && stripped(*object.caption).empty())
         fault("empty_caption",
               fmt::format("the caption of {} is empty. Add a caption or remove the annotation",
                           clipped(object.location, 60)),
-              on_thumbnail(object.box, *scene));
+              on_thumbnail(object.box, scene));
       if (!object.category.empty())
         record.classes.insert(clipped(object.category, max_class_bytes));
     }
-    check_boxes(*scene);
+    check_boxes(scene);
+  }
+
+  void check_mask_sizes(const labels::Scene& scene) {
+    if (!config.annotations || record.codes.contains("wrong_picture_size")) return;
+    for (const labels::Object& object : scene.objects) {
+      const auto [width, height] = object.mask_size;
+      if (std::optional<Finding> warning = compare_mask(record, {width, height}, member.where)) {
+        warning->message = fmt::format("in {}, {}", clipped(object.location, 60), warning->message);
+        record.report(findings, std::move(*warning));
+        return;
+      }
+    }
   }
 
   /// Tools differ on whether they apply EXIF, so labels may describe the image either way.
@@ -208,7 +239,7 @@ struct LabelCheck {
 
 bool is_label_field(std::string_view field) {
   const std::string_view extension = extension_of(field);
-  return extension == "cls" || extension == "txt" || extension == "json";
+  return extension == "cls" || extension == "txt" || extension == "json" || extension == "xml";
 }
 
 void read_labels(const AuditConfig& config, const SampleInput& sample, Orientation orientation,
@@ -222,7 +253,7 @@ void read_labels(const AuditConfig& config, const SampleInput& sample, Orientati
                    "this label was not checked because it is larger than 16 MiB");
     }
   }
-  if (!record.has_labels && !sample.folder_class.empty()) {
+  if (!record.has_labels && !sample.folder_class.empty() && !is_voc_mask(record.where.path)) {
     record.classes.insert(sample.folder_class);
     record.has_labels = true;
   }

@@ -1,4 +1,4 @@
-// Reads the labels of one sample (classes, captions, boxes, JSON) and reports what is wrong.
+// Reads the labels of one sample (classes, captions, boxes, JSON, VOC) and reports what is wrong.
 #pragma once
 
 #include "jobs/audit/audit_config.h"
@@ -9,7 +9,7 @@ namespace shard::audit {
 
 inline constexpr std::uint64_t max_label_bytes = 16 << 20;
 
-/// Whether `field` ends in `cls`, `txt` or `json`.
+/// Whether `field` ends in `cls`, `txt`, `json` or `xml`.
 bool is_label_field(std::string_view field);
 
 /// Fills in the labels of `record`, which must have its image's size already. Without

@@ -121,8 +121,8 @@ std::vector<ClassCount> LabelStatistics::finish(bool saw_all) {
 
   if (labelled_ == 0) {
     findings_.add(Severity::warning, "no_labels", {},
-                  "no labels were checked, because no sample has a cls, txt or json field or is in "
-                  "a class folder");
+                  "no labels were checked, because no sample has a cls, txt, json or VOC xml "
+                  "field or is in a class folder");
   }
   if (classes.size() == 1 && labelled_ > 1 && config_.class_count != 1U && texts_.size() == 1 &&
       texts_.contains(TextContent::none) && kinds_.empty()) {

@@ -16,17 +16,17 @@ namespace shard::audit {
 namespace {
 
 /// Whether a folder name, or the last word of a base name, marks masks. Includes the folder names
-/// of VOC, Oxford Pets and MMSegmentation.
+/// of VOC, Cityscapes, Oxford Pets and MMSegmentation.
 bool names_masks(std::string_view text) {
   const std::string word = ascii_lower(text);
   return is_mask_field(word) ||
          is_one_of(word, std::array{"segmentationclass", "segmentationobject", "segmentations",
-                                    "trimaps", "ann_dir", "depths"});
+                                    "trimaps", "ann_dir", "depths", "gtcoarse"});
 }
 
 bool names_images(std::string_view text) {
-  return is_one_of(ascii_lower(text),
-                   std::array{"image", "images", "img", "imgs", "img_dir", "jpegimages", "rgb"});
+  return is_one_of(ascii_lower(text), std::array{"image", "images", "img", "imgs", "img_dir",
+                                                 "jpegimages", "rgb", "leftimg8bit"});
 }
 
 /// What an image and its masks have in common.
@@ -41,7 +41,11 @@ SharedName shared_name(const SampleRecord& record) {
   const Path path = is_loose ? record.where.path : record.name;
   SharedName shared;
   std::string stem = is_loose ? path.stem() : path.filename();
-  if (const std::size_t mark = stem.find_last_of("._-"); mark != std::string::npos) {
+  if (const std::size_t kind = std::min(stem.find("_gtFine_"), stem.find("_gtCoarse_"));
+      kind != std::string::npos) {
+    shared.mask_rank = 2;
+    stem.resize(kind);
+  } else if (const std::size_t mark = stem.find_last_of("._-"); mark != std::string::npos) {
     const std::string ending = stem.substr(mark + 1);
     if (names_masks(ending)) shared.mask_rank = 2;
     if (shared.mask_rank > 0 || names_images(ending)) stem.resize(mark);
@@ -63,7 +67,13 @@ SharedName shared_name(const SampleRecord& record) {
 
 bool is_mask_beside(std::string_view field, std::string_view main_field) {
   return !is_mask_field(main_field) &&
-         (is_mask_field(field) || (field == "png" && main_field == "jpg"));
+         (is_mask_field(field) || (field == "png" && main_field == "jpg") ||
+          (field == "color.png" && is_primary_image_field(main_field)));
+}
+
+bool is_voc_mask(const Path& file) {
+  const Path folder = file.parent_path().filename();
+  return folder == "SegmentationClass" || folder == "SegmentationObject";
 }
 
 std::optional<Finding> compare_mask(const SampleRecord& image, image::Size mask,

@@ -12,6 +12,9 @@ namespace shard::audit {
 /// `seg.png` or `depth.tif`, or as a `png` beside a `jpg`.
 bool is_mask_beside(std::string_view field, std::string_view main_field);
 
+/// Whether a loose file is in one of VOC's folders of masks, which are not classes.
+bool is_voc_mask(const Path& file);
+
 /// Returns a warning if the mask matches neither the stored nor the upright size of its image.
 std::optional<Finding> compare_mask(const SampleRecord& image, image::Size mask,
                                     const Location& where);

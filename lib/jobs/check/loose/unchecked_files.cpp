@@ -48,8 +48,9 @@ void UncheckedFiles::add(const LooseFile& file) {
 
 void UncheckedFiles::note_unpaired(const LooseSample& sample) {
   const std::string stem = ascii_lower(base_name(sample.stem));
-  const bool is_list =
-      is_split_name(stem) || is_one_of(stem, std::array{"classes", "labels", "notes", "trainval"});
+  const bool is_list = is_split_name(stem) ||
+                       ('/' + sample.stem).find("/ImageSets/") != std::string::npos ||
+                       is_one_of(stem, std::array{"classes", "labels", "notes", "trainval"});
   const Entry& file = sample.main_file();
   if (content_rank(sample.files.front().field) > 0 && file.kind == EntryKind::file && !is_list &&
       !stem.starts_with("readme") && file_kind(base_name(file.name)) != FileKind::side)
