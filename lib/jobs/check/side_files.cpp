@@ -9,6 +9,7 @@
 #include "formats/manifest/counts.h"
 #include "formats/tar/header.h"
 #include "io/store/remote_file.h"
+#include "io/store/status_cache.h"
 #include "jobs/check/steps.h"
 #include "writer/staging/publish.h"
 
@@ -35,20 +36,28 @@ void check_strays(const ShardSet& set, FindingLog& findings) {
   }
 }
 
-void check_count_files(const Path& folder, const Manifest& manifest, FindingLog& findings) {
-  for (const auto& [name, expected] : encode_count_files(manifest)) {
-    const Path path = folder / name;
-    const std::optional<std::string> text = read_file(path, max_manifest_bytes);
-    if (!text) {
-      findings.add(Severity::warning, "missing_counts", {.path = path},
-                   "this file of sample counts is missing, and some loaders need it. Restore the "
-                   "file from a copy");
-    } else if (!is_same_json(*text, expected)) {
-      findings.add(Severity::error, "count_mismatch", {.path = path},
-                   "this file does not match the manifest, so loaders would get wrong sample "
-                   "counts. Restore the file from a copy");
-    }
+void check_count_file(const Path& path, const std::string& expected, FindingLog& findings) {
+  const std::optional<std::string> text = read_file(path, max_manifest_bytes);
+  if (!text) {
+    findings.add(
+        Severity::warning, "missing_counts", {.path = path},
+        "this file of sample counts is missing, and some loaders need it. Restore the file "
+        "from a copy");
+  } else if (!is_same_json(*text, expected)) {
+    findings.add(Severity::error, "count_mismatch", {.path = path},
+                 "this file does not match the manifest, so loaders would get wrong sample counts. "
+                 "Restore the file from a copy");
   }
+}
+
+void check_count_files(const Path& folder, const Manifest& manifest, FindingLog& findings) {
+  const std::map<std::string, std::string> files = encode_count_files(manifest);
+  const auto check = [&](std::size_t number) {
+    const auto& [name, expected] = *std::next(files.begin(), static_cast<std::ptrdiff_t>(number));
+    check_count_file(folder / name, expected, findings);
+  };
+  if (is_url(folder)) return for_each_remote(files.size(), check);
+  for (std::size_t number = 0; number < files.size(); ++number) check(number);
 }
 
 /// Reports a missing index file, unless the whole hidden folder is missing.
