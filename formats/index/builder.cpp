@@ -36,7 +36,13 @@ void IndexBuilder::add_sample(std::string_view key) {
 }
 
 void IndexBuilder::add_member(std::string_view field, std::string_view source, const Extent& extent,
-                              const std::optional<IndexedImage>& image) {
+                              const std::optional<IndexedImage>& image,
+                              const std::optional<MediaInfo>& media) {
+  if (media) {
+    put(media_, narrow(members_.size() / encoding::member_bytes),
+        std::bit_cast<uint64_t>(media->duration), media->sample_rate, media->channels,
+        media->audio_samples, media->frames, media->width, media->height);
+  }
   if (image) {
     put(image_sizes_, narrow(members_.size() / encoding::member_bytes), image->original_width,
         image->original_height, image->width, image->height);
@@ -71,7 +77,8 @@ void IndexBuilder::copy_sample(const Index& from, std::size_t sample, uint64_t s
   for (const std::size_t member : from.members_of(sample)) {
     Extent extent = from.extent(member);
     extent.offset = extent.offset - from.start_of(sample) + start;
-    add_member(from.field(member), from.source(sample, member), extent, from.image(member));
+    add_member(from.field(member), from.source(sample, member), extent, from.image(member),
+               from.media(member));
   }
 }
 
@@ -101,6 +108,7 @@ Index IndexBuilder::finish(uint64_t shard_bytes, uint32_t shard_crc) {
       Section{encoding::samples_tag, samples_}, Section{encoding::members_tag, members_},
       Section{encoding::string_ends_tag, string_ends_}, Section{encoding::text_tag, text_},
       Section{encoding::image_sizes_tag, image_sizes_}};
+  if (!media_.empty()) sections.emplace_back(encoding::media_tag, media_);
   if (!decoded_.empty()) sections.emplace_back(encoding::decoded_tag, decoded_);
   if (!seek_points_.empty()) sections.emplace_back(encoding::seek_points_tag, seek_points_);
   if (!is_own_tar_) sections.emplace_back(encoding::unpadded_tag, "");
@@ -135,6 +143,8 @@ std::size_t IndexBuilder::seek_points_bytes(std::uint64_t image_bytes) {
   return points > 0 ? points + encoding::member_string_bytes + sizeof(uint64_t) + sizeof(uint32_t)
                     : 0;
 }
+
+std::size_t IndexBuilder::media_bytes() { return encoding::media_bytes; }
 
 std::size_t IndexBuilder::member_bytes(std::string_view key, std::string_view source) {
   const auto own = static_cast<std::size_t>(source.end() - std::ranges::mismatch(source, key).in1);

@@ -14,7 +14,8 @@ class IndexBuilder {
   void add_sample(std::string_view key);
   /// Adds to the latest sample. Throws FormatError past 2^32 members or names.
   void add_member(std::string_view field, std::string_view source, const Extent& extent,
-                  const std::optional<IndexedImage>& image = {});
+                  const std::optional<IndexedImage>& image = {},
+                  const std::optional<MediaInfo>& media = {});
   /// Records the latest member's decoded value. See Index::decoded_value().
   void add_decoded_value(std::string_view content);
   /// Accounts for bytes that were put before the first member's header after it was added.
@@ -29,6 +30,8 @@ class IndexBuilder {
   static std::size_t sample_bytes(std::string_view key);
   static std::size_t member_bytes(std::string_view key, std::string_view source);
   static std::size_t seek_points_bytes(std::uint64_t image_bytes);
+  /// What audio or video adds to member_bytes().
+  static std::size_t media_bytes();
 
  private:
   std::uint32_t add_string(std::string_view text);
@@ -40,6 +43,7 @@ class IndexBuilder {
   std::string string_ends_;
   std::string text_;
   std::string image_sizes_;
+  std::string media_;
   std::string decoded_;
   std::string seek_points_;
   std::string key_;

@@ -15,11 +15,13 @@ inline constexpr std::string_view members_tag = "MEMB";
 inline constexpr std::string_view string_ends_tag = "ENDS";
 inline constexpr std::string_view text_tag = "TEXT";
 inline constexpr std::string_view image_sizes_tag = "PICS";
+inline constexpr std::string_view media_tag = "CLIP";
 inline constexpr std::string_view decoded_tag = "MADE";
 inline constexpr std::string_view seek_points_tag = "SEEK";
 inline constexpr std::string_view unpadded_tag = "FLAT";
 
 inline constexpr std::size_t image_sizes_bytes = 20;
+inline constexpr std::size_t media_bytes = 44;
 /// A member's number and a string's, for decoded values and for seek points.
 inline constexpr std::size_t member_string_bytes = 8;
 

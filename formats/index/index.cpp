@@ -62,6 +62,7 @@ void Index::find_sections() {
     if (tag == encoding::text_tag) text_ = {offset, bytes};
     if (tag == encoding::image_sizes_tag)
       image_sizes_ = {offset, bytes / encoding::image_sizes_bytes};
+    if (tag == encoding::media_tag) media_ = {offset, bytes / encoding::media_bytes};
     if (tag == encoding::decoded_tag) decoded_ = {offset, bytes / encoding::member_string_bytes};
     if (tag == encoding::seek_points_tag)
       seek_points_ = {offset, bytes / encoding::member_string_bytes};
@@ -174,6 +175,19 @@ std::optional<IndexedImage> Index::image(std::size_t member) const {
   const auto word = [&](std::size_t i) { return load<uint32_t>(record + (i * sizeof(uint32_t))); };
   return IndexedImage{word(1), word(2), word(3), word(4),
                       std::string(find_string(seek_points_, member).value_or(""))};
+}
+
+std::optional<MediaInfo> Index::media(std::size_t member) const {
+  const char* record = find_record(media_, encoding::media_bytes, member);
+  if (record == nullptr) return std::nullopt;
+  ByteReader values({record + sizeof(uint32_t), encoding::media_bytes - sizeof(uint32_t)});
+  return MediaInfo{std::bit_cast<double>(values.get<uint64_t>()),
+                   values.get<uint32_t>(),
+                   values.get<uint32_t>(),
+                   values.get<uint64_t>(),
+                   values.get<uint64_t>(),
+                   values.get<uint32_t>(),
+                   values.get<uint32_t>()};
 }
 
 std::string_view Index::seek_points(std::size_t member) const {

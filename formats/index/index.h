@@ -2,6 +2,8 @@
 // docs/reference/format.md specifies the bytes.
 #pragma once
 
+#include <shard/media.h>
+
 #include <cstdint>
 #include <optional>
 #include <ranges>
@@ -75,6 +77,8 @@ class Index {
 
   /// Nothing unless the member is an image whose header was read when packing.
   [[nodiscard]] std::optional<IndexedImage> image(std::size_t member) const;
+  /// Nothing unless the member is audio or video that was validated when packing.
+  [[nodiscard]] std::optional<MediaInfo> media(std::size_t member) const;
   /// The encoded seek points of a JPEG. Empty if it has none, or if they describe other bytes.
   [[nodiscard]] std::string_view seek_points(std::size_t member) const;
   /// The digits of an integer that the shard stores in binary. Nothing for other members.
@@ -106,6 +110,7 @@ class Index {
   Section string_ends_;
   Section text_;
   Section image_sizes_;
+  Section media_;
   Section decoded_;
   Section seek_points_;
   bool is_own_tar_ = true;

@@ -31,6 +31,12 @@ inline MediaKind media_kind(std::string_view field) {
 /// An image, audio or video.
 inline bool is_media_field(std::string_view field) { return media_kind(field) != MediaKind::none; }
 
+/// Audio or video.
+inline bool is_recording_field(std::string_view field) {
+  const MediaKind kind = media_kind(field);
+  return kind == MediaKind::audio || kind == MediaKind::video;
+}
+
 /// True for a sample's own media, such as `jpg`; false for an annotation, such as `mask.png`.
 inline bool is_primary_media_field(std::string_view field) {
   return field.find('.') == std::string_view::npos && is_media_field(field);

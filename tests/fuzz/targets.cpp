@@ -12,10 +12,11 @@
 #include "formats/json/inspect.h"
 #include "formats/labels/annotations.h"
 #include "formats/labels/coordinates.h"
+#include "formats/labels/transform.h"
 #include "formats/manifest/counts.h"
 #include "formats/manifest/manifest.h"
 #include "formats/mds/mds.h"
-#include "formats/media/container.h"
+#include "formats/media/recording.h"
 #include "formats/row/survey.h"
 #include "formats/table/encoding.h"
 #include "formats/table/layout.h"
@@ -186,15 +187,40 @@ bool rotating_misaligns_no_less_than_resizing(std::string_view input) {
   return found(true) >= found(false);
 }
 
-/// Bytes that were not read never add to the size that a file must have.
-bool media_stays_whole_when_larger(std::string_view input) {
-  return stated_media_bytes(input, input.size() + 1) <= stated_media_bytes(input, input.size());
+/// The input is a field, a line break, and the member.
+bool annotations_get_the_new_size(std::string_view input) {
+  const auto open = [&](std::string_view text) {
+    return labels::open_annotation({input.substr(0, input.find('\n')), text.size(), text}, true);
+  };
+  const std::string_view content = input.substr(input.find('\n') + 1);
+  labels::parse_voc(content);
+  const auto annotation = open(content);
+  if (!annotation) return true;
+  const Orientation rotation{static_cast<std::uint32_t>(1 + (input.size() % 8))};
+  const labels::FrameSize from{64, 48};
+  const auto to = rotation.swaps_axes() ? labels::FrameSize{21, 28} : labels::FrameSize{28, 21};
+  const std::optional<std::string> text = annotation->transform({from, rotation, to}).text;
+  if (!text) return true;
+  const auto again = open(*text);
+  return again && (annotation->stated_size() != from || again->stated_size() == to);
+}
+
+bool media_reads_alike_in_any_pieces(std::string_view input) {
+  const auto verdict_in = [&](std::size_t piece_bytes) {
+    recording::RecordingChecker checker(input.size());
+    for (std::size_t at = 0; at < input.size(); at += piece_bytes)
+      checker.feed(input.substr(at, piece_bytes));
+    const auto& [condition, detail, info] = checker.verdict();
+    return std::tuple(condition, detail, info);
+  };
+  return verdict_in(input.size() + 1) == verdict_in(1 + (input.size() % 300));
 }
 
 }  // namespace
 
 const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string_view, FuzzTarget> targets{
+      {"annotations", annotations_get_the_new_size},
       {"coordinates", rotating_misaligns_no_less_than_resizing},
       {"exif", orientation_is_one_of_eight},
       {"index", index_keeps_members_in_its_shard},
@@ -202,7 +228,7 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
       {"labels", labels_stay_json},
       {"manifest", manifest_survives_rewriting},
       {"mds", mds_sample_has_views_of_itself},
-      {"media", media_stays_whole_when_larger},
+      {"media", media_reads_alike_in_any_pieces},
       {"png", png_accepts_no_more_than_libpng},
       {"table", table_rows_advance},
       {"tar", tar_reads_alike_in_any_pieces},
