@@ -128,6 +128,14 @@ JsonTree yaml_as_tree(const YAML::Node& node, int depth, std::size_t& nodes_left
   return tree;
 }
 
+JsonTree parse_yaml(const std::string& text) try {
+  std::size_t nodes_left = text.size() + 1;
+  return yaml_as_tree(YAML::Load(text), 0, nodes_left);
+} catch (const YAML::Exception& error) {
+  throw FormatError(fmt::format("this file is not valid YAML: line {}: {}. Fix that line",
+                                error.mark.line + 1, error.msg));
+}
+
 }  // namespace
 
 ParsedClasses parse_class_json(std::string_view text) {
@@ -137,12 +145,21 @@ ParsedClasses parse_class_json(std::string_view text) {
   return parse_class_tree(document);
 }
 
-ParsedClasses parse_class_yaml(const std::string& text) try {
-  std::size_t nodes_left = text.size() + 1;
-  return parse_class_tree(yaml_as_tree(YAML::Load(text), 0, nodes_left));
-} catch (const YAML::Exception& error) {
-  throw FormatError(fmt::format("this file is not valid YAML: line {}: {}. Fix that line",
-                                error.mark.line + 1, error.msg));
+ParsedClasses parse_class_yaml(const std::string& text) {
+  return parse_class_tree(parse_yaml(text));
+}
+
+std::vector<std::pair<std::string, std::string>> parse_yolo_splits(const std::string& text) {
+  const JsonTree document = parse_yaml(text);
+  std::vector<std::pair<std::string, std::string>> splits;
+  for (const std::string key : {"train", "val", "valid", "validation", "test"}) {
+    // Iterating over a string gives that string.
+    for (const JsonTree& path : json::member(document, key)) {
+      if (path.is_string() && !json::text_of(path).empty())
+        splits.emplace_back(key.starts_with("val") ? "val" : key, json::text_of(path));
+    }
+  }
+  return splits;
 }
 
 }  // namespace shard

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <shard/error.h>
+#include <shard/media.h>
 
 #include <optional>
 #include <ranges>
@@ -31,6 +32,7 @@ struct RecordMembers;
   }
 
 SHARD_RECORD(Location, path, shard, key, offset);
+SHARD_RECORD(MediaInfo, duration, sample_rate, channels, audio_samples, frames, width, height);
 
 template <class A, class B>
 struct RecordMembers<std::pair<A, B>> {

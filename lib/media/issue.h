@@ -1,8 +1,9 @@
 // Issue and MediaResult: what a validator finds in a media file.
-// docs/reference/images.md explains each code.
+// docs/reference/images.md and media.md explain each code.
 #pragma once
 
 #include <shard/finding.h>
+#include <shard/media.h>
 
 #include <optional>
 
@@ -25,11 +26,15 @@ enum class IssueCode : std::uint8_t {
   corrupt,
   too_large,
   media_truncated,
+  media_corrupt,
+  not_media,
   unsupported,
   // Warnings that rewriting cannot fix.
   suspect,
   data_dropped,
   not_processed,
+  media_suspect,
+  media_empty,
   // Warnings: some loaders fail on the file.
   wrong_extension,
   cmyk,
@@ -43,6 +48,7 @@ enum class IssueCode : std::uint8_t {
   huge_metadata,
   // Notes.
   unchecked,
+  media_unchecked,
   trailing_bytes,
   extreme_shape,
   grayscale,
@@ -70,6 +76,7 @@ std::optional<IssueCode> find_failed_download(std::string_view file);
 struct MediaResult {
   std::vector<Issue> issues;  ///< Of the file as it will be stored. An error is the only issue.
   std::optional<std::string> rewritten;
+  std::optional<MediaInfo> media;  ///< For audio and video only.
 
   // For images only:
   image::Size original;  ///< 0 by 0 if the image could not be opened.

@@ -1,19 +1,15 @@
 // The table of validators, with one row for each MediaKind.
 #include "media/validator.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
-
-#include "base/wording.h"
-#include "formats/media/container.h"
 
 namespace shard {
 namespace {
 
-/// Audio and video are judged by this much of their start, however much is in memory.
-constexpr std::uint64_t media_head_bytes = 4 << 20;
+constexpr std::uint64_t max_loaded_recording_bytes = 1 << 20;
+/// What find_failed_download() needs.
+constexpr std::size_t recording_head_bytes = 2048;
 
 struct MediaFile {
   std::string_view field;
@@ -26,7 +22,7 @@ struct MediaFile {
 /// The reference has no default, so a row that leaves it out does not compile.
 struct ValidatorRow {
   std::uint64_t max_loaded_bytes;
-  /// The error for a larger file. Null if such a file is judged by its first bytes.
+  /// The error for a larger file. Null if such a file is validated in pieces.
   Issue (*oversized_file)();
   MediaResult (&validate)(MediaValidator&, const MediaFile&);
 };
@@ -35,22 +31,17 @@ MediaResult validate_image(MediaValidator& validator, const MediaFile& file) {
   return validator.images.process(file.content, file.field, file.where, file.may_rewrite);
 }
 
-MediaResult validate_container(MediaValidator& /*validator*/, const MediaFile& file) {
-  const std::string_view head = file.content.substr(0, media_head_bytes);
-  if (const std::optional<IssueCode> code = find_failed_download(head))
-    return {.issues = {{*code}}};
-  const std::uint64_t stated = stated_media_bytes(head, file.size);
-  if (stated <= file.size) return {};
-  return {.issues = {{IssueCode::media_truncated,
-                      fmt::format("{}, but its header says it should have at least {}",
-                                  counted(file.size, "byte"), with_commas(stated))}}};
+MediaResult validate_recording(MediaValidator& /*validator*/, const MediaFile& file) {
+  RecordingValidator validator(file.field, file.size);
+  validator.feed(file.content);
+  return validator.result();
 }
 
 /// In the order of MediaKind.
 constexpr std::array validator_rows{
     ValidatorRow{image::max_file_bytes, image::oversized_file, validate_image},
-    ValidatorRow{media_head_bytes, nullptr, validate_container},
-    ValidatorRow{media_head_bytes, nullptr, validate_container},
+    ValidatorRow{max_loaded_recording_bytes, nullptr, validate_recording},
+    ValidatorRow{max_loaded_recording_bytes, nullptr, validate_recording},
 };
 static_assert(validator_rows.size() == static_cast<std::size_t>(MediaKind::none),
               "every MediaKind needs a row");
@@ -61,12 +52,33 @@ const ValidatorRow& row_for(std::string_view field) {
 
 }  // namespace
 
-bool MediaValidator::can_load(std::string_view field, std::uint64_t size) {
-  return size <= row_for(field).max_loaded_bytes;
+RecordingValidator::RecordingValidator(std::string_view field, std::uint64_t size)
+    : checker_(size),
+      must_be_known_(!is_one_of(extension_of(field),
+                                std::array{"aac", "amr", "mpg", "mpeg", "flv", "wma", "wmv"})) {}
+
+void RecordingValidator::feed(std::string_view piece) {
+  head_ += piece.substr(0, recording_head_bytes - head_.size());
+  checker_.feed(piece);
 }
 
-std::uint64_t MediaValidator::bytes_needed(std::string_view field, std::uint64_t size) {
-  return check_size(field, size) ? 0 : std::min(size, row_for(field).max_loaded_bytes);
+MediaResult RecordingValidator::result() const {
+  using recording::Condition;
+  const auto& [condition, detail, info] = checker_.verdict();
+  if (condition == Condition::whole) return {.media = info};
+  if (const std::optional<IssueCode> code = find_failed_download(head_))
+    return {.issues = {{*code}}};
+  if (condition == Condition::unknown && !must_be_known_)
+    return {.issues = {{IssueCode::media_unchecked, "its format is unknown"}}};
+  // In the order of Condition, after `whole`.
+  constexpr std::array codes{IssueCode::media_suspect,   IssueCode::media_empty,
+                             IssueCode::media_unchecked, IssueCode::not_media,
+                             IssueCode::media_truncated, IssueCode::media_corrupt};
+  return {.issues = {{codes.at(static_cast<std::size_t>(condition) - 1), detail}}, .media = info};
+}
+
+bool MediaValidator::can_load(std::string_view field, std::uint64_t size) {
+  return size <= row_for(field).max_loaded_bytes;
 }
 
 std::optional<Issue> MediaValidator::check_size(std::string_view field, std::uint64_t size) {

@@ -39,11 +39,43 @@ void validate_images(const ImageOptions& images) {
                 "<image_field> must be an image field such as jpg or png, not '{}'", images.field);
 }
 
+void validate_media(const MediaOptions& media) {
+  require_usage(media.mode != MediaMode::trust || (!media.min_duration && !media.max_duration),
+                "<min_duration> and <max_duration> need the duration of each file, but <media "
+                "trust> does not inspect audio and video. Use <media check> instead");
+  const double least = media.min_duration.value_or(0);
+  require_usage(least >= 0 && least <= media.max_duration.value_or(least),
+                "<min_duration> must be from 0 to <max_duration>");
+}
+
 void require_field(std::string_view typed, std::string_view option) {
   require_usage(
       as_field(typed).has_value(),
       "<{}>: '{}' is not a valid field name. Use at most 20 letters, digits, '-', '_' and dots",
       option, typed);
+}
+
+void validate_layout(const PackOptions& options) {
+  const SourceLayout& layout = options.layout;
+  for (const auto& [option, rules] :
+       {std::pair("pair_folder", &layout.folders), std::pair("suffix", &layout.suffixes)}) {
+    for (const auto& [text, field] : *rules) {
+      require_usage(!text.empty() && text.find('/') == std::string::npos,
+                    "<{}> takes a part of one name, without slashes, and not '{}'", option, text);
+      if (!field.empty()) require_field(field, option);
+    }
+  }
+  for (const auto& [split, list] : layout.split_lists) {
+    require_usage(
+        is_valid_split(split),
+        "<split_list> has the split name '{}', which is not valid. Start with a letter or "
+        "digit, and use at most 64 letters, digits, '-' and '_'",
+        split);
+    require_usage(
+        !options.splits_from_dirs && options.split_column.empty() && options.split == default_split,
+        "<split_list> sets the split of each sample, so it cannot be used with <split>, "
+        "<splits dirs> or <split_column>");
+  }
 }
 
 void validate_inputs(const PackOptions& options) {
@@ -91,10 +123,6 @@ bool rewrites_images(const ImageOptions& options) {
   return options.mode == ImageMode::fix || options.mode == ImageMode::encode;
 }
 
-bool is_encoded_image(const ImageOptions& options, std::string_view field) {
-  return options.mode == ImageMode::encode && is_selected_image(field, options.field);
-}
-
 std::vector<std::string> as_fields(const std::vector<std::string>& typed) {
   std::vector<std::string> fields;
   fields.reserve(typed.size());
@@ -115,10 +143,15 @@ PackOptions resolve_defaults(PackOptions options, Order order, ImageMode images)
     std::ranges::transform(*paths, paths->begin(), accept_path);
   for (Path* path : {&options.output, &options.classes_file, &options.selection.files_from})
     *path = accept_path(*path);
+  for (auto& [split, list] : options.layout.split_lists) list = accept_path(list);
   if (options.order == Order::automatic) options.order = order;
   if (ImageOptions& given = options.images; given.mode == ImageMode::automatic) {
     given.mode = given.min_side || given.max_aspect ? ImageMode::check : images;
     if (given.resize || given.max_side) given.mode = ImageMode::encode;
+  }
+  if (MediaOptions& given = options.media; given.mode == MediaMode::automatic) {
+    const bool filters = given.min_duration || given.max_duration;
+    given.mode = filters ? MediaMode::check : default_media_mode(options.images.mode);
   }
   if (options.split.empty()) options.split = default_split;
   return options;
@@ -127,6 +160,8 @@ PackOptions resolve_defaults(PackOptions options, Order order, ImageMode images)
 void validate(const PackOptions& options) {
   require_local_path(options.scratch);
   validate_images(options.images);
+  validate_media(options.media);
+  validate_layout(options);
   validate_inputs(options);
   validate(options.target);
   require_usage(is_valid_split(options.split),

@@ -12,6 +12,10 @@ using OptionMap = std::map<std::string, OptionValue>;
 /// Replaces `automatic` with the given defaults. The other functions here expect resolved options.
 PackOptions resolve_defaults(PackOptions options, Order order, ImageMode images);
 
+inline MediaMode default_media_mode(ImageMode images) {
+  return images == ImageMode::trust ? MediaMode::trust : MediaMode::check;
+}
+
 /// Throws Error for options that contradict each other or are out of range.
 void validate(const PackOptions& options);
 
@@ -41,8 +45,5 @@ inline Skip evened_out() {
 std::uint64_t order_hash(const PackOptions& options, std::string_view key);
 
 bool rewrites_images(const ImageOptions& options);
-
-/// Whether this field's image is to become a JPEG in the field `jpg`.
-bool is_encoded_image(const ImageOptions& options, std::string_view field);
 
 }  // namespace shard

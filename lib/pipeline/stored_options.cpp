@@ -51,6 +51,11 @@ void record_inputs(const PackOptions& options, OptionMap& recorded) {
   record_list(recorded, "exclude", options.selection.exclude);
   record_list(recorded, "require", as_fields(options.selection.require));
   record_list(recorded, "compound", as_fields(options.compound_fields));
+  const SourceLayout& layout = options.layout;
+  if (layout.name != NamedLayout::none) recorded["layout"] = word_for(layout.name, layout_words);
+  record_pairs(recorded, "pair_folder", layout.folders);
+  record_pairs(recorded, "suffix", layout.suffixes);
+  record_list(recorded, "folder_table", layout.folder_tables);
   record_pairs(recorded, "columns", options.tables.columns);
   std::vector<std::string> trees;
   trees.reserve(options.tree_fields.size());
@@ -85,6 +90,14 @@ void record_images(const ImageOptions& images, OptionMap& recorded) {
   recorded["codecs"] = image::codec_versions();
 }
 
+void record_media(const PackOptions& options, OptionMap& recorded) {
+  const MediaOptions& media = options.media;
+  if (media.mode != default_media_mode(options.images.mode))
+    recorded["media"] = word_for(media.mode, media_words);
+  if (media.min_duration) recorded["min_duration"] = fmt::format("{}", *media.min_duration);
+  if (media.max_duration) recorded["max_duration"] = fmt::format("{}", *media.max_duration);
+}
+
 }  // namespace
 
 OptionMap content_options(const PackOptions& options) {
@@ -102,6 +115,7 @@ OptionMap content_options(const PackOptions& options) {
   record_inputs(options, recorded);
   record_reading(options, recorded);
   record_images(options.images, recorded);
+  record_media(options, recorded);
   record_target(options.target, recorded);
   return recorded;
 }
@@ -121,7 +135,8 @@ void record_pairs(OptionMap& recorded, const char* name,
 void inherit_options(OptionMap& recorded, const OptionMap& stored, ImageMode images) {
   constexpr std::array of_samples{"labels",       "splits",        "same_stem",   "compound",
                                   "columns",      "repeated_rows", "tree_fields", "strip",
-                                  "split_column", "class_order"};
+                                  "split_column", "class_order",   "layout",      "pair_folder",
+                                  "suffix",       "folder_table"};
   constexpr std::array of_images{"images",     "max_pixels", "image_field", "min_side",
                                  "max_aspect", "resize",     "max_side",    "quality",
                                  "background", "orient",     "codecs",      avif_decoder_option};
@@ -129,7 +144,8 @@ void inherit_options(OptionMap& recorded, const OptionMap& stored, ImageMode ima
     if (is_one_of(name, of_samples) || is_only_for_add(name) ||
         (images == ImageMode::trust && is_one_of(name, of_images)))
       recorded[name] = value;
-    if (name == "val") recorded.emplace(name, value);
+    const bool is_of_media = is_one_of(name, std::array{"media", "min_duration", "max_duration"});
+    if (name == "val" || (is_of_media && images == ImageMode::trust)) recorded.emplace(name, value);
   }
 }
 

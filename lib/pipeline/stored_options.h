@@ -11,6 +11,9 @@ namespace shard {
 
 // Each list is in the order of its enumeration.
 inline constexpr std::array image_words{"check", "trust", "fix", "encode"};
+inline constexpr std::array layout_words{"none", "yolo",       "voc",
+                                         "coco", "cityscapes", "librispeech"};
+inline constexpr std::array media_words{"check", "trust"};
 inline constexpr std::array nested_words{"ask", "open", "keep"};
 inline constexpr std::array order_words{"shuffle", "name", "keep"};
 inline constexpr std::array repeated_rows_words{"skip", "first", "all"};

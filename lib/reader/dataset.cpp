@@ -18,6 +18,7 @@ Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
     sample.members.push_back({std::string(index.field(member)), index.source(number, member),
                               extent.offset, extent.size, extent.crc});
     sample.members.back().value = index.decoded_value(member);
+    sample.members.back().media = index.media(member);
     if (const auto sizes = index.image(member)) {
       sample.members.back().image_size = {sizes->width, sizes->height};
       sample.members.back().original_image_size = {sizes->original_width, sizes->original_height};

@@ -70,6 +70,12 @@ class RecordShardWriter final : public ShardWriter {
     const std::function<void()> rewind = sink_->mark();
     const std::pair at_mark(crc_, size());
     const Buffer piece(piece_bytes + page_bytes);
+    const auto learn_from_fill = [&] {
+      for (std::size_t i = 0; i < members.size(); ++i) {
+        members[i].image = sample.members[i].image;
+        members[i].media = sample.members[i].media;
+      }
+    };
     const auto stream = [&](std::size_t i) {
       for (std::uint64_t offset = 0; offset == 0 || offset < members[i].size;
            offset += piece_bytes) {
@@ -78,6 +84,7 @@ class RecordShardWriter final : public ShardWriter {
         if (!fill(i, offset, part)) return false;
         put(part);
       }
+      learn_from_fill();
       return true;
     };
     if (write({sample.key, members}, stream)) return true;
@@ -262,7 +269,7 @@ class RecordShardWriter final : public ShardWriter {
     index_.add_sample(sample.key);
     for (std::size_t i = 0; i < values_.size(); ++i) {
       const MemberData& member = sample.members[order_[i]];
-      index_.add_member(member.field, member.source, extents_[i], member.image);
+      index_.add_member(member.field, member.source, extents_[i], member.image, member.media);
       if (values_[i].number) index_.add_decoded_value(as_text({member.payload, member.size}));
     }
   }

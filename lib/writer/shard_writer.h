@@ -13,6 +13,7 @@ struct MemberData {
   const std::byte* payload = nullptr;  ///< Unused by append_streamed().
   std::optional<IndexedImage> image;
   std::optional<std::uint32_t> crc;  ///< The payload's CRC32C, if it is known already.
+  std::optional<MediaInfo> media;
 };
 
 struct SampleData {
@@ -46,7 +47,7 @@ class ShardWriter {
                                std::span<const SampleData> samples) = 0;
 
   /// For a sample of any size, in pieces of about `piece_bytes`. Returns false, and undoes
-  /// the sample, if `fill` does.
+  /// the sample, if `fill` does. `fill` may set the members' `image` and `media`.
   virtual bool append_streamed(const SampleData& sample, std::size_t piece_bytes,
                                const Fill& fill) = 0;
 

@@ -41,7 +41,7 @@ class TarWriter final : public ShardWriter {
         if (member.payload != at && member.size > 0) std::memmove(at, member.payload, member.size);
         member.crc ? crc_.update_known(*member.crc, member.size) : crc_.update({at, member.size});
         at = put_padding(at + member.size, extent);
-        index_.add_member(member.field, member.source, extent, member.image);
+        index_.add_member(member.field, member.source, extent, member.image, member.media);
       }
     }
     write(std::move(buffer), {start, at});
@@ -65,7 +65,7 @@ class TarWriter final : public ShardWriter {
     index_.add_sample(sample.key);
     for (std::size_t number = 0; number < extents.size(); ++number) {
       const MemberData& member = sample.members[number];
-      index_.add_member(member.field, member.source, extents[number], member.image);
+      index_.add_member(member.field, member.source, extents[number], member.image, member.media);
     }
     return true;
   }

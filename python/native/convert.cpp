@@ -167,6 +167,23 @@ nb::dict to_sample(const SampleChunk& chunk, std::size_t sample) {
   return out;
 }
 
+nb::object to_media_table(std::span<const std::optional<MediaInfo>> samples) {
+  using MediaRow = std::array<double, 7>;
+  const std::shared_ptr<MediaRow[]> rows(new MediaRow[samples.size()]);
+  std::ranges::transform(samples, rows.get(), [](const std::optional<MediaInfo>& sample) {
+    const MediaInfo info = sample.value_or(MediaInfo{std::numeric_limits<double>::quiet_NaN()});
+    return MediaRow{info.duration,
+                    1.0 * info.sample_rate,
+                    1.0 * info.channels,
+                    static_cast<double>(info.audio_samples),
+                    static_cast<double>(info.frames),
+                    1.0 * info.width,
+                    1.0 * info.height};
+  });
+  return to_array(reinterpret_cast<double*>(rows.get()),
+                  {samples.size(), std::tuple_size_v<MediaRow>}, rows);
+}
+
 nb::object to_sizes(std::span<const ImageSize> sizes) {
   const std::shared_ptr<std::int64_t[]> values(new std::int64_t[2 * sizes.size()]);
   std::int64_t* out = values.get();

@@ -22,6 +22,9 @@ T get(const nb::dict& settings, const char* name) {
 nb::object to_exception(const Error& error, bool is_timeout = false);
 
 nb::dict to_sample(const SampleChunk& chunk, std::size_t sample);
+/// A float64 array with a row for each sample, and a column for each member of MediaInfo. The
+/// duration of a sample without media is NaN.
+nb::object to_media_table(std::span<const std::optional<MediaInfo>> samples);
 /// An int64 array of heights and widths.
 nb::object to_sizes(std::span<const ImageSize> sizes);
 

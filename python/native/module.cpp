@@ -13,6 +13,7 @@
 #include "native/loading.h"
 #include "native/shared_memory.h"
 #include "reader/dataset_reader.h"
+#include "reader/sample_media.h"
 
 namespace shard::python {
 namespace {
@@ -75,6 +76,15 @@ void bind_reading(nb::module_& module) {
                  without_gil([&] { return recorded_image_sizes(*split.catalog, choice); });
              return nb::make_tuple(
                  to_sizes(recorded.sizes),
+                 recorded.why_unrecorded ? to_exception(*recorded.why_unrecorded) : nb::none());
+           })
+      .def("media_info",
+           [](const BoundSplit& split, const nb::bytes& field) {
+             const std::string name(from_bytes(field));
+             const RecordedMedia recorded =
+                 without_gil([&] { return recorded_media(*split.catalog, name); });
+             return nb::make_tuple(
+                 to_media_table(recorded.by_sample),
                  recorded.why_unrecorded ? to_exception(*recorded.why_unrecorded) : nb::none());
            })
       .def("has_changed",

@@ -17,6 +17,7 @@ def check(
     *,
     quick: bool = False,
     images: bool = False,
+    media: bool = False,
     reader: Names | None = None,
     part: str | None = None,
     max_pixels: int | None = None,
@@ -61,6 +62,7 @@ def check(
         inputs: A dataset, shards of any format (paths, globs or brace patterns), or loose files.
         quick: Compare only sizes and counts, without reading the samples.
         images: Also validate the images, audio and video inside shards.
+        media: Also validate the audio and video inside shards.
         reader: Report where these readers would lose data: "webdataset", "hf", "dali", "wids" or
             "all".
         part: Check one part of the shards. "3/8" checks every 8th shard, starting at number 3.

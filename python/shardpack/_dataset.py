@@ -98,6 +98,32 @@ class Dataset:
             warn("sizes_unknown", f"{why_unrecorded}. Such images have the size (0, 0)")
         return sizes
 
+    def media_info(self, field: str | None = None) -> dict[str, NDArray[Any]]:
+        """Returns what validation counted in every sample's audio or video, from the index.
+
+        Each array has a value for each sample. `duration` is in seconds, and is NaN for a sample
+        without audio or video. The others are integers, and are 0 for a track that is missing:
+        `sample_rate`, `channels`, `audio_samples`, `frames`, `width` and `height`.
+
+        Args:
+            field: Which audio or video to take, if samples have several.
+
+        Raises:
+            UsageError: The dataset has no audio or video, or was packed without validating it.
+        """
+        name = "" if field is None else text("field", field)
+        table, why_unrecorded = self._split.opened().media_info(name_bytes(name))
+        if numpy.isnan(table[:, 0]).all():
+            raise why_unrecorded or UsageError(
+                f"{self._split.path}: no sample has audio or video"
+                f"{name and f' in the field {name!r}'}. The dataset's fields are {self.fields}"
+            )
+        if why_unrecorded:
+            warn("duration_unknown", f"{why_unrecorded}. Such files have the duration NaN")
+        names = ("sample_rate", "channels", "audio_samples", "frames", "width", "height")
+        counts = table[:, 1:].T.astype(numpy.int64, order="C")
+        return {"duration": table[:, 0].copy(), **dict(zip(names, counts, strict=True))}
+
     def __repr__(self) -> str:
         return f"<shardpack.Dataset of {self._samples:,} samples in {self._split.path!r}>"
 

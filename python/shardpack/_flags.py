@@ -28,7 +28,7 @@ OFF_BY_DEFAULT = {
     *("against", "by", "coco", "column", "compound", "compress", "drop", "duplicate_keys"),
     *("duplicates", "exclude", "field", "files_from", "labels", "max_aspect", "max_side"),
     *("min_side", "reader", "rename", "report", "require", "resize", "sample", "split_column"),
-    *("splits", "strip", "table", "val"),
+    *("splits", "strip", "table", "val", "layout", "min_duration", "max_duration"),
 }
 # The tools would take an empty list for these options to mean everything.
 SELECTIONS = {"include", "fields"}

@@ -22,6 +22,7 @@ def pack(
     split: str | None = None,
     splits: Literal["dirs", "none"] | None = None,
     split_column: str | None = None,
+    split_list: Pairs | None = None,
     val: Fraction | None = None,
     include: Names | None = None,
     exclude: Names | None = None,
@@ -29,6 +30,9 @@ def pack(
     require: Names | None = None,
     dedup: bool = False,
     max_skipped: int | str | None = None,
+    layout: Literal["yolo", "voc", "coco", "cityscapes", "librispeech"] | None = None,
+    pair_folder: Names | Pairs | None = None,
+    suffix: Names | Pairs | None = None,
     field: Pairs | None = None,
     compound: Names | None = None,
     same_stem: Literal["pair", "separate"] | None = None,
@@ -37,6 +41,7 @@ def pack(
     zip_encoding: str | None = None,
     max_expansion: int | None = None,
     table: Paths | None = None,
+    folder_table: Names | None = None,
     coco: Paths | None = None,
     path_column: str | None = None,
     column: Pairs | None = None,
@@ -55,6 +60,9 @@ def pack(
     min_side: int | None = None,
     max_aspect: float | None = None,
     max_pixels: int | None = None,
+    media: Literal["check", "trust"] | None = None,
+    min_duration: float | str | None = None,
+    max_duration: float | str | None = None,
     shards: int | None = None,
     shard_size: Size | None = None,
     ranks: int | None = None,
@@ -96,6 +104,7 @@ def pack(
         split: The name of the split. Default: "train".
         splits: "dirs" uses each file's first folder as its split, as in `train/` and `val/`.
         split_column: The table column that gives each sample's split.
+        split_list: For each split, a file that lists its samples, such as {"val": "val.txt"}.
         val: The fraction of the training samples to move to the split "val", as 0.1 or "10%".
         include: Pack only files that match one of these glob patterns.
         exclude: Leave out files and folders that match one of these glob patterns.
@@ -104,6 +113,10 @@ def pack(
         dedup: Keep only one sample of each group of exact duplicates.
         max_skipped: Fail if more samples than this are skipped, as 50 or "2%". Default: 100 or
             1%, whichever is larger.
+        layout: Pack a dataset that is arranged like this one, with its splits and class names.
+        pair_folder: Folder names to ignore when pairing files, each with a field for its files or
+            "", such as {"images": "", "masks": "mask"}.
+        suffix: The same for endings of base names, such as {"_seg": "mask"}.
         field: The field name for the files of a source, such as {"masks": "mask"}.
         compound: Multi-part extensions to treat as one field, such as "seg.png".
         same_stem: Whether `a.jpg` and `a.png` are one sample ("pair") or two ("separate").
@@ -112,6 +125,7 @@ def pack(
         zip_encoding: The encoding of file names in old zip files, such as "gbk".
         max_expansion: Let inputs expand to at most this many times their size. Default: 100.
         table: Files with labels or captions, such as CSV, TSV, JSON or JSON Lines.
+        folder_table: Patterns for tables in the sources, each for the files in its own folder.
         coco: COCO annotation files. Each image gets its annotations in the field `json`.
         path_column: The table column that contains the file paths. Default: detected.
         column: Table columns to store as fields, such as {"caption": "txt"}. Other columns go to
@@ -128,10 +142,14 @@ def pack(
         image_field: Which image to rewrite or filter by, if a sample has several.
         background: The colour that replaces transparency. Default: "white".
         orient: False keeps the EXIF orientation as a tag. By default, rewritten images are rotated.
-        allow_misaligned: Resize or rotate images even if their masks or boxes no longer fit.
+        allow_misaligned: Leave masks and boxes unchanged when their image is resized or rotated.
         min_side: Skip images with a side shorter than this many pixels.
         max_aspect: Skip images whose longer side is more than this many times the shorter one.
         max_pixels: Treat images with more pixels than this as bad. Default: 268435456.
+        media: "check" validates audio and video and skips damaged files, and "trust" does not. By
+            default they are checked if images are.
+        min_duration: Skip audio and video that is shorter than this many seconds.
+        max_duration: Skip audio and video that is longer than this many seconds.
         shards: The number of shards. Use this or `shard_size`.
         shard_size: The target shard size, such as "1G". Default: "256M", with the number of shards
             rounded up to a multiple of 8.

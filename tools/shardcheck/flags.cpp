@@ -108,6 +108,7 @@ void add_check_flags(Command& command, CheckOptions& options) {
                "Check only file sizes and sample counts, without reading the data");
   command.flag("--images", options.images,
                "Also validate the images, audio and video inside shards");
+  command.flag("--media", options.media, "Also validate the audio and video inside shards");
   command.repeated(
       "--reader", "NAMES", [&](const std::string& names) { add_readers(names, options.readers); },
       "Report data that these loaders would lose or change: webdataset, hf, dali, wids or all");

@@ -30,6 +30,7 @@ constexpr std::size_t card_budget_bytes = 7'500'000;
 
 std::string score_label(double edge) { return fmt::format("{:.2f}", edge); }
 std::string count_label(double edge) { return with_commas(static_cast<std::uint64_t>(edge)); }
+std::string seconds_label(double edge) { return fmt::format("{:g}", edge); }
 std::string bytes_label(double edge) { return byte_size(edge); }
 
 CardSection section_of(const FindingCount& kind) {
@@ -238,18 +239,24 @@ class ReportBuilder {
     for (const auto& [name, title, label] :
          {std::tuple("sample_bytes", "Sample size", &bytes_label),
           std::tuple("shorter_side", "Shorter side of the image, in pixels", &count_label),
+          std::tuple("duration", "Duration, in seconds", &seconds_label),
+          std::tuple("sample_rate", "Sample rate, in Hz", &count_label),
+          std::tuple("channels", "Audio channels", &count_label),
+          std::tuple("frames", "Video frames", &count_label),
+          std::tuple("video_shorter_side", "Shorter side of the video, in pixels", &count_label),
           std::tuple("sharpness", "Image sharpness", &score_label),
           std::tuple("brightness", "Image brightness", &score_label),
           std::tuple("contrast", "Image contrast", &score_label)}) {
       if (!histograms.contains(name)) continue;
       // All splits have the same bins, so that their charts can be compared.
-      add_charts(title, true,
-                 [&bins = histograms.at(name), edge = label](const std::string& split) {
+      const bool has_ranges = !is_one_of(name, std::array{"sample_rate", "channels"});
+      add_charts(title, has_ranges,
+                 [&bins = histograms.at(name), edge = label, has_ranges](const std::string& split) {
                    std::vector<ChartEntry> columns;
                    columns.reserve(bins.size() + 1);
                    for (const Bin& bin : bins)
                      columns.push_back({edge(bin.from), count_in(bin.by_split, split)});
-                   columns.push_back({edge(bins.back().to)});
+                   if (has_ranges) columns.push_back({edge(bins.back().to)});
                    return columns;
                  });
     }

@@ -40,16 +40,21 @@ std::string describe_proof(const CheckResult& result) {
         "read",
         counted(result.server_checksums, "shard"));
   }
+  std::vector<std::string> validated;
+  if (result.images > 0) validated.push_back(counted(result.images, "image"));
+  if (result.media_files > 0)
+    validated.push_back(counted(result.media_files, "audio or video file"));
   const std::array proofs{
       "every byte matches its checksum",
       !loose ? "the structure is valid, but there is no manifest to verify the contents against"
-      : result.images > 0 ? "no damaged images were found"
-                          : "no errors were found. There were no images to validate",
+      : result.media_files > 0 ? "no damaged files were found"
+      : result.images > 0      ? "no damaged images were found"
+                               : "no errors were found. There were no images to validate",
       loose ? "no file is empty. The contents were not read"
             : "the sizes are as expected. The contents were not read"};
-  const bool adds_images = !loose && result.images > 0;
   return proofs.at(static_cast<std::size_t>(result.coverage)) +
-         (adds_images ? ". No damage was found in " + counted(result.images, "image") : "");
+         (loose || validated.empty() ? ""
+                                     : ". No damage was found in " + joined(validated, " and "));
 }
 
 std::string describe_input(const CheckResult& result) {

@@ -13,6 +13,17 @@
 namespace shard::cli {
 namespace {
 
+void add_media(const MediaInfo& media, Json& member) {
+  member["duration"] = media.duration;
+  if (media.sample_rate > 0) {
+    member.update({{"sample_rate", media.sample_rate},
+                   {"channels", media.channels},
+                   {"audio_samples", media.audio_samples}});
+  }
+  if (media.width > 0)
+    member.update({{"frames", media.frames}, {"width", media.width}, {"height", media.height}});
+}
+
 Json sample_keys(const Dataset& dataset, const Sample& sample) {
   Json members = Json::array();
   for (const Member& member : sample.members) {
@@ -27,6 +38,7 @@ Json sample_keys(const Dataset& dataset, const Sample& sample) {
                              {"original_width", member.original_image_size->width},
                              {"original_height", member.original_image_size->height}});
     }
+    if (member.media) add_media(*member.media, members.back());
   }
   return {{"key", sample.key},
           {"shard", dataset.info().shards[sample.shard].name},

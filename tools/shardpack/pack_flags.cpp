@@ -15,6 +15,14 @@ Command::Take append_to(std::vector<T>& values) {
   return [&values](const std::string& text) { values.emplace_back(parse_nonempty(text)); };
 }
 
+Command::Take append_rule_to(std::vector<std::pair<std::string, std::string>>& rules) {
+  return [&rules](const std::string& text) {
+    const std::size_t sign = std::min(text.rfind('='), text.size());
+    rules.emplace_back(parse_nonempty(text.substr(0, sign)),
+                       text.substr(std::min(sign + 1, text.size())));
+  };
+}
+
 std::uint32_t parse_up_to_a_million(const std::string& text) {
   return static_cast<std::uint32_t>(parse_count(text, 1, 1'000'000));
 }
@@ -47,8 +55,8 @@ PackFlags::PackFlags(Command command, Use use) : command_(std::move(command)), u
   command_.arguments(
       "SRC", sources_,
       use == Use::convert
-          ? "Datasets, shards in any supported format, or ordinary files (stored without "
-            "validation). Use - for standard input"
+          ? "Datasets, shards in any supported format, JSON Lines or CSV files (each row becomes "
+            "a sample), or ordinary files (stored without validation). Use - for standard input"
           : "Folders, archives or files to pack. Files with the same base name form one sample",
       false);
   add_output_options();
@@ -60,8 +68,13 @@ PackFlags::PackFlags(Command command, Use use) : command_(std::move(command)), u
   }
   add_skip_options();
   add_image_options();
+  if (use != Use::add) add_media_options();
   add_shard_options();
   if (use != Use::add) add_target_options();
+  if (use == Use::convert) {
+    command_.group("Tables");
+    add_table_syntax_options();
+  }
 }
 
 void PackFlags::add_output_options() {
@@ -124,8 +137,11 @@ void PackFlags::add_table_options() {
   TableOptions& tables = options_.tables;
   command_.group("Labels and captions from tables");
   command_.repeated("--table", "FILE", append_to(tables.files),
-                    "Read labels or captions from a table: CSV, TSV, JSON, JSON Lines, Parquet, or "
-                    "lines of 'path label'");
+                    "Read labels or captions from a table: CSV, TSV, JSON, JSON Lines, Parquet, "
+                    "Excel (.xlsx), or lines of 'path label'. It may be compressed");
+  command_.repeated("--folder-table", "GLOB", append_to(options_.layout.folder_tables),
+                    "Read each file in the sources that matches this pattern as a table for the "
+                    "files in its own folder");
   command_.value("--path-column", "NAME", tables.path_column, parse_nonempty,
                  "Column that contains the file names (default: detected)");
   command_.repeated(
@@ -139,6 +155,13 @@ void PackFlags::add_table_options() {
       {{"skip", RepeatedRows::skip}, {"first", RepeatedRows::first}, {"all", RepeatedRows::all}},
       "If a file has several different rows: skip the file (default), use the first row, or use "
       "all rows");
+  add_table_syntax_options();
+  command_.repeated("--coco", "FILE", append_to(tables.coco_files),
+                    "Read a COCO file, and store each image's annotations in the field json");
+}
+
+void PackFlags::add_table_syntax_options() {
+  TableOptions& tables = options_.tables;
   command_.choice("--separator", tables.separator,
                   {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}, {"space", ' '}},
                   "Character that separates the columns (default: detected)");
@@ -147,8 +170,6 @@ void PackFlags::add_table_options() {
                   "ordinary characters (text)");
   command_.value("--encoding", "NAME", tables.encoding, parse_nonempty,
                  "Text encoding of tables, such as shift_jis (default: detected)");
-  command_.repeated("--coco", "FILE", append_to(tables.coco_files),
-                    "Read a COCO file, and store each image's annotations in the field json");
 }
 
 void PackFlags::add_class_and_split_options() {
@@ -167,6 +188,17 @@ void PackFlags::add_class_and_split_options() {
                   "folders are then one level below");
   command_.value("--split-column", "NAME", options_.split_column, parse_nonempty,
                  "Read each sample's split from this column");
+  if (use_ != Use::convert) {
+    command_.repeated(
+        "--split-list", "NAME=FILE",
+        [&lists = options_.layout.split_lists](const std::string& text) {
+          const std::size_t sign = text.find('=');
+          if (sign == std::string::npos || sign + 1 == text.size())
+            throw std::invalid_argument("NAME=FILE, such as val=val.txt");
+          lists.emplace_back(text.substr(0, sign), text.substr(sign + 1));
+        },
+        "Put the samples that FILE lists in the split NAME. Samples in no list are left out");
+  }
   command_.value("--val", "P%", options_.val_share, parse_share,
                  "Move about P% of the training samples to the split val. The same samples are "
                  "chosen on every run");
@@ -196,7 +228,22 @@ void PackFlags::add_skip_options() {
 }
 
 void PackFlags::add_pairing_options() {
+  SourceLayout& layout = options_.layout;
   command_.group("Grouping files into samples");
+  command_.choice("--layout", layout.name,
+                  {{"yolo", NamedLayout::yolo},
+                   {"voc", NamedLayout::voc},
+                   {"coco", NamedLayout::coco},
+                   {"cityscapes", NamedLayout::cityscapes},
+                   {"librispeech", NamedLayout::librispeech}},
+                  "Pack a dataset that is arranged like this one, with its annotations, splits and "
+                  "class names");
+  command_.repeated("--pair-folder", "NAME[=FIELD]", append_rule_to(layout.folders),
+                    "Ignore folders of this name when pairing files, and store their files under "
+                    "FIELD. For example, images and masks=mask pair images/a.jpg with masks/a.png");
+  command_.repeated("--suffix", "TEXT[=FIELD]", append_rule_to(layout.suffixes),
+                    "Ignore this ending of base names when pairing files, and store such files "
+                    "under FIELD. For example, _seg=mask pairs a.jpg with a_seg.png");
   command_.repeated(
       "--field", "SRC=NAME",
       [this](const std::string& text) {
@@ -216,7 +263,7 @@ void PackFlags::add_image_options() {
   command_.group("Images");
   if (use_ != Use::add) add_image_mode_options();
   command_.flag("--allow-misaligned", options_.images.allow_misaligned,
-                "Resize or rotate images even if their masks or boxes will no longer match");
+                "Leave masks and boxes unchanged when their image is resized or rotated");
 }
 
 void PackFlags::add_image_mode_options() {
@@ -259,6 +306,19 @@ void PackFlags::add_image_mode_options() {
   command_.value("--max-aspect", "R", images.max_aspect, parse_ratio,
                  "Skip images whose longer side is more than R times the shorter side");
   add_max_pixels(command_, images.max_pixels);
+}
+
+void PackFlags::add_media_options() {
+  MediaOptions& media = options_.media;
+  const auto parse_seconds = [](const std::string& text) { return parse_time(text, true); };
+  command_.group("Audio and video");
+  command_.choice("--media", media.mode, {{"check", MediaMode::check}, {"trust", MediaMode::trust}},
+                  "Skip samples with a damaged audio or video file (check), or do not validate "
+                  "them (trust). By default they are checked if images are");
+  command_.value("--min-duration", "TIME", media.min_duration, parse_seconds,
+                 "Skip audio and video that is shorter than this, such as 0.5s");
+  command_.value("--max-duration", "TIME", media.max_duration, parse_seconds,
+                 "Skip audio and video that is longer than this, such as 30s");
 }
 
 void PackFlags::add_shard_options() {

@@ -30,8 +30,10 @@ class PackFlags {
   void add_class_and_split_options();
   void add_skip_options();
   void add_table_options();
+  void add_table_syntax_options();
   void add_image_options();
   void add_image_mode_options();
+  void add_media_options();
   void add_shard_options();
 
   Command command_;

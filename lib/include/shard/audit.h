@@ -140,7 +140,8 @@ struct ThumbnailBox {
 struct AuditResult {
   static constexpr std::size_t max_thumbnails_per_code = 12;  ///< For the first findings.
 
-  /// The keys are `sample_bytes`, `shorter_side`, and the members of PictureScores.
+  /// The keys are `sample_bytes`, `shorter_side`, the members of PictureScores, and for audio and
+  /// video `duration`, `sample_rate`, `channels`, `frames` and `video_shorter_side`.
   std::map<std::string, std::vector<Bin>> histograms;
   std::vector<ClassCount> classes;  ///< The largest first.
   std::optional<DuplicateSummary> duplicates;

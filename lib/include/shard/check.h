@@ -24,6 +24,7 @@ struct CheckOptions {
   std::vector<Reader> readers;  ///< Also report where these readers would lose or change data.
   Part part;  ///< The shards or images to check. If every part is intact, so is the whole.
   AuditOptions audit;
+  bool media = false;  ///< Also validate the audio and video in shards. `images` implies it.
 };
 
 /// How much a clean result proves.
@@ -53,6 +54,7 @@ struct CheckResult {
   bool is_strict = false;           ///< Runtime::strict: a warning fails the check too.
   /// Without reading them, this many shards were compared with the CRC32C that their store has.
   std::uint64_t server_checksums = 0;
+  std::uint64_t media_files = 0;  ///< Audio and video files that were validated.
 
   [[nodiscard]] bool ok() const {
     return findings.count(Severity::error) == 0 &&

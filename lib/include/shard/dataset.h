@@ -1,6 +1,8 @@
 // Dataset: reads the samples of a published dataset, by number, by key or in order.
 #pragma once
 
+#include <shard/media.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -50,6 +52,7 @@ struct Member {
   std::optional<ImageSize> original_image_size;
   /// For a number that is stored in binary: its decimal digits, as Dataset::read() returns them.
   std::optional<std::string> value;
+  std::optional<MediaInfo> media;  ///< For audio or video that packing validated.
 };
 
 /// Where a sample is stored. Dataset::read() fetches its members.

@@ -23,7 +23,7 @@ enum class ImageMode : std::uint8_t {
 struct ImageOptions {
   ImageMode mode = ImageMode::automatic;
   std::uint64_t max_pixels = default_max_pixels;
-  /// The field to rewrite and to filter by. Required to rewrite a sample that has several images.
+  /// The field to rewrite and to filter by. Required if a sample has several that are no masks.
   std::string field;
 
   /// Filters on the original size. Dropped samples are listed, but do not count for `max_skipped`.
@@ -38,7 +38,7 @@ struct ImageOptions {
   std::optional<int> quality;  ///< From 1 to 100. By default 90, and 95 for `fix`.
   std::array<std::uint8_t, 3> background{255, 255, 255};  ///< What transparency is blended on.
   bool orient = true;             ///< Apply the EXIF orientation, or else keep it as a tag.
-  bool allow_misaligned = false;  ///< Resize or rotate an image even if it has a mask or boxes.
+  bool allow_misaligned = false;  ///< Leave masks and annotations as they are, whatever happens.
 };
 
 /// Measures of an image's quality, each from 0 to 1.

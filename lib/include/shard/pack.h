@@ -5,6 +5,7 @@
 #include <shard/finding.h>
 #include <shard/format.h>
 #include <shard/images.h>
+#include <shard/media.h>
 #include <shard/part.h>
 #include <shard/runtime.h>
 #include <shard/sources.h>
@@ -69,6 +70,8 @@ struct PackOptions {
   /// The column, of the tables or of the shards to convert, that gives each sample's split.
   std::string split_column;
   ClassOrder class_order = ClassOrder::bytes;
+  MediaOptions media;
+  SourceLayout layout;
 };
 
 /// Counts of the images that were written.

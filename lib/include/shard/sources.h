@@ -59,6 +59,24 @@ struct ArchiveOptions {
       zip_encoding;  ///< As iconv names it, for names in a zip that are not marked as UTF-8.
 };
 
+/// Public datasets, and others like them, whose arrangement of files is known by name.
+enum class NamedLayout : std::uint8_t { none, yolo, voc, coco, cityscapes, librispeech };
+
+/// How files that lie in different folders, or have different names, come together.
+struct SourceLayout {
+  /// Fills in the options here and elsewhere that such a dataset needs, unless they are given.
+  NamedLayout name = NamedLayout::none;
+  /// Pairs of a folder's name and a field's. That folder is left out of the base names of the files
+  /// in it, and they get the field. An empty field leaves each file its extension alone.
+  std::vector<std::pair<std::string, std::string>> folders;
+  /// The same for endings of base names, such as `_mask`.
+  std::vector<std::pair<std::string, std::string>> suffixes;
+  /// Pairs of a split, and a file that lists its samples. Other samples are left out.
+  std::vector<std::pair<std::string, std::filesystem::path>> split_lists;
+  /// Globs for tables within the sources, each of which describes the files in its own folder.
+  std::vector<std::string> folder_tables;
+};
+
 /// Options that seem to suit the layout of the sources.
 struct Suggestion {
   std::string options;  ///< As they would be typed.

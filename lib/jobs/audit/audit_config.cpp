@@ -15,10 +15,11 @@ namespace {
 
 void validate(const AuditConfig& config, const CheckOptions& options) {
   const bool compares = config.duplicates != Duplicates::none;
-  require_usage(
-      !options.quick || (!options.images && options.readers.empty() && !config.is_audit()),
-      "<quick> does not read the samples, so it cannot be combined with <images>, <reader>, "
-      "<sample> or an audit option");
+  require_usage(!options.quick || (!options.images && !options.media && options.readers.empty() &&
+                                   !config.is_audit()),
+                "<quick> does not read the samples, so it cannot be combined with <images>, "
+                "<media>, <reader>, "
+                "<sample> or an audit option");
   require_usage(!compares || (config.sample == 0 && options.part.count == 1),
                 "the search for duplicates needs all samples. Run it without <sample> and <part>");
   require_usage(config.sample == 0 || (options.readers.empty() && options.part.count == 1),
@@ -65,6 +66,7 @@ AuditConfig::AuditConfig(const CheckOptions& options)
     by = {""};
   annotations = annotations || !by.empty() || class_count || !classes_file.empty();
   validates = validates || decodes();
+  validates_media = validates || options.media;
   validate(*this, options);
   for (std::string& input : against) input = without_secrets(input);
   classes_file = accept_path(classes_file);

@@ -17,7 +17,8 @@ struct AuditConfig : AuditOptions {
   /// Names each option that was set, but has no effect without another.
   void note_unused_options(bool is_quick, bool has_loose_files, FindingLog& findings) const;
 
-  bool validates = false;  ///< Loose files are validated even without it.
+  bool validates = false;        ///< Loose files are validated even without it.
+  bool validates_media = false;  ///< The same for audio and video. `validates` implies it.
   std::uint64_t max_pixels = 0;
   std::vector<std::string> class_names;  ///< `class_count` of them, or none.
 

@@ -76,6 +76,7 @@ void Auditor::add(const SampleInput& sample) {
 }
 
 AuditResult Auditor::finish(bool saw_all) {
+  inspector_.sample_rates().warn_if_mixed(findings_);
   if (!records_) return {};
   job_.begin_step("summarizing");
   Histograms histograms;

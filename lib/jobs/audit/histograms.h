@@ -1,4 +1,4 @@
-// Histograms: the distributions of sample sizes, image sizes and quality scores, by split.
+// Histograms: the distributions of sample sizes, image sizes, quality scores and durations.
 #pragma once
 
 #include "jobs/audit/audit_config.h"
@@ -15,8 +15,12 @@ class Histograms {
  private:
   using BinCounts = std::map<int, std::map<std::string, std::uint64_t>>;  ///< By bin, by split.
 
+  void add(const MediaInfo& media, const std::string& split);
+
   std::map<std::string_view, BinCounts> sizes_;
   std::map<std::string_view, BinCounts> scores_;
+  std::map<std::string_view, BinCounts> durations_;
+  std::map<std::string_view, BinCounts> values_;  ///< With a bin for each value that occurs.
 };
 
 }  // namespace shard::audit

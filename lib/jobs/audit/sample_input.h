@@ -3,8 +3,11 @@
 
 #include <shard/finding.h>
 
+#include <memory>
 #include <string_view>
 #include <vector>
+
+#include "media/issue.h"
 
 namespace shard::audit {
 
@@ -15,6 +18,9 @@ struct MemberInput {
   std::uint64_t offset = 0;                 ///< In the shard's uncompressed bytes.
   std::optional<std::string_view> content;  ///< Present if wanted and readable.
   std::optional<Finding> fault;             ///< Why it could not be read.
+  /// For audio and video: the result if it was validated in pieces, and what the index records.
+  std::shared_ptr<const MediaResult> streamed;
+  std::optional<MediaInfo> recorded;
 };
 
 struct SampleInput {

@@ -12,9 +12,6 @@
 namespace shard::audit {
 namespace {
 
-/// Larger audio and video in shards is not worth loading whole to look at its header.
-constexpr std::uint64_t max_loaded_media_bytes = 32 << 20;
-
 /// Prefers `jpg` to `mask.png`. Null if the sample has no image.
 const MemberInput* main_image_of(const SampleInput& sample) {
   const MemberInput* best = nullptr;
@@ -42,9 +39,8 @@ std::optional<Digest> digest_of(const SampleInput& sample) {
 
 }  // namespace
 
-std::optional<std::uint64_t> SampleInspector::wanted_bytes(
-    std::string_view field, std::uint64_t size, bool is_loose,
-    const std::function<Location()>& where) const {
+bool SampleInspector::wants(std::string_view field, std::uint64_t size, bool is_loose,
+                            const std::function<Location()>& where) const {
   const auto is_named = [&](const std::string& name) { return names_member(name, field); };
   const bool is_label = is_label_field(field) || std::ranges::any_of(config_.by, is_named) ||
                         is_named(config_.seconds_field);
@@ -52,22 +48,15 @@ std::optional<std::uint64_t> SampleInspector::wanted_bytes(
     if (is_image_field(field)) {
       if (!(validates(is_loose) || config_.reads_labels()) ||
           !MediaValidator::can_load(field, size))
-        return std::nullopt;
+        return false;
     } else if (is_media_field(field)) {
-      if (!validates(is_loose)) return std::nullopt;
-      return MediaValidator::bytes_needed(field, size);
+      return is_loose && MediaValidator::can_load(field, size);
     } else if (!config_.reads_labels() || !is_label || size > max_label_bytes) {
-      return std::nullopt;
+      return false;
     }
   }
   if (size > job_.memory_bytes()) throw_out_of_budget(size, where());
-  return size;
-}
-
-bool SampleInspector::wants(std::string_view field, std::uint64_t size,
-                            const std::function<Location()>& where) const {
-  const std::optional<std::uint64_t> bytes = wanted_bytes(field, size, false, where);
-  return bytes && (*bytes == size || size <= max_loaded_media_bytes);
+  return true;
 }
 
 SampleRecord SampleInspector::inspect(const SampleInput& sample) {
@@ -89,11 +78,8 @@ SampleRecord SampleInspector::inspect(const SampleInput& sample) {
     if (member.fault && sample.is_other) findings_.add(*member.fault);
     if (member.fault) record.report_fault(findings_, *member.fault);
     if (member.fault || !is_media_field(member.field)) continue;
-    if (config_.validates && !member.content && !is_image_field(member.field)) {
-      record.report(findings_, {Severity::note, "unchecked",
-                                "this audio or video file was not validated. Inside shards, only "
-                                "files of up to 32 MiB are validated",
-                                member.where});
+    if (!is_image_field(member.field)) {
+      if (!sample.is_other) inspect_recording(member, record);
       continue;
     }
     const MediaResult result = inspect_media(member, &member == main_image, sample.is_other);
@@ -111,6 +97,23 @@ SampleRecord SampleInspector::inspect(const SampleInput& sample) {
   return record;
 }
 
+void SampleInspector::inspect_recording(const MemberInput& member, SampleRecord& record) {
+  std::optional<MediaInfo> info = member.recorded;
+  if (config_.validates_media || member.where.shard.empty()) {
+    ++validated_recordings_;
+    MediaResult loaded;
+    if (!member.streamed)
+      loaded = validator_.validate(member.field, member.size, member.content.value_or(""), {});
+    const MediaResult& result = member.streamed ? *member.streamed : loaded;
+    record.is_faulty = record.is_faulty || result.is_bad();
+    for (const Issue& issue : result.issues) record.report(findings_, issue.at(member.where));
+    info = result.media;
+  }
+  if (!info) return;
+  sample_rates_.add(member.field, *info, record.name);
+  if (!record.media || is_primary_media_field(member.field)) record.media = info;
+}
+
 void SampleInspector::inspect_labels(const SampleInput& sample, Orientation orientation,
                                      SampleRecord& record) {
   if (!config_.reads_labels() || sample.is_other) return;
@@ -124,7 +127,7 @@ MediaResult SampleInspector::inspect_media(const MemberInput& member, bool is_ma
                                            bool is_other) {
   const bool is_validated = validates(member.where.shard.empty()) && !is_other;
   const bool decodes = is_other ? config_.duplicates == Duplicates::near : config_.decodes();
-  validated_images_ += is_validated && is_image_field(member.field) ? 1 : 0;
+  validated_images_ += is_validated ? 1 : 0;
   const std::string_view content = member.content.value_or("");
   if (is_main_image && member.content && MediaValidator::can_load(member.field, member.size)) {
     if (decodes) return validator_.images.decode_luma(content, member.field, member.where);

@@ -12,8 +12,8 @@ SHARD_RECORD(image::PerceptualHash, even, odd);
 SHARD_RECORD(ThumbnailBox, left, top, right, bottom, image_width, image_height);
 SHARD_RECORD(audit::AnnotationTask, value, seconds);
 SHARD_RECORD(audit::SampleRecord, name, aliases, split, is_other, bytes, where, shard, last_offset,
-             image_offset, image_bytes, width, height, is_rotated, digest, perceptual_hash, scores,
-             classes, has_labels, text, types, tasks, codes, is_faulty, boxes);
+             image_offset, image_bytes, width, height, is_rotated, media, digest, perceptual_hash,
+             scores, classes, has_labels, text, types, tasks, codes, is_faulty, boxes);
 
 namespace audit {
 namespace {

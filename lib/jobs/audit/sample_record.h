@@ -36,7 +36,8 @@ struct SampleRecord {
   std::uint64_t image_bytes = 0;  ///< 0 if the sample has no image.
   std::uint32_t width = 0;
   std::uint32_t height = 0;
-  bool is_rotated = false;  ///< The orientation tag swaps width and height.
+  bool is_rotated = false;         ///< The orientation tag swaps width and height.
+  std::optional<MediaInfo> media;  ///< Of the main audio or video.
 
   std::optional<Digest> digest;
   std::optional<image::PerceptualHash> perceptual_hash;

@@ -95,7 +95,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
       job, set,
       job.memory_for(auditor.config().is_audit() ? memory_share::duplicate_keys_sort_in_audit
                                                  : memory_share::duplicate_keys_sort));
-  const bool inspects = auditor.config().is_audit() || auditor.config().validates;
+  const bool inspects = auditor.config().is_audit() || auditor.config().validates_media;
   std::mutex mutex;
   FieldSets field_sets;
   const ReaderCheck readers(job, settings, set, options.readers, findings);
@@ -121,11 +121,13 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
         own_sets.add(fields, sample.key);
         if (inspects) samples.add(sample);
       };
-      const SampleConsumer consumer{
+      SampleConsumer consumer{
           .take = take,
           .wants_payload =
               [&](const ScannedMember& member) { return inspects && samples.wants(member); },
           .columns = inspects ? &columns : nullptr};
+      if (auditor.config().validates_media)
+        consumer.on_piece = std::bind_front(&StoredSamples::add_piece, &samples);
       const SampleCounts counts =
           scan_shard(job, settings, ring, shard, findings,
                      options.readers.empty() ? consumer : readers.watch(shard, consumer))
@@ -149,6 +151,11 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
   if (options.images && auditor.inspector().validated_images() == 0 && !set.shards.empty()) {
     findings.add(Severity::note, "not_images", {},
                  "no images were validated, because no file in the shards has an image extension");
+  }
+  if (options.media && auditor.inspector().validated_recordings() == 0 && !set.shards.empty()) {
+    findings.add(Severity::note, "unused_option", {},
+                 "--media has no effect, because no file in the shards has the extension of audio "
+                 "or video");
   }
 }
 
@@ -235,6 +242,7 @@ std::vector<std::string> recorded_classes(const ShardSet& set) {
 void finish_audit(const CheckOptions& options, audit::Auditor& auditor, CheckResult& result) {
   std::optional<SampleEstimate> sample = result.audit.sample;
   result.images = auditor.inspector().validated_images();
+  result.media_files = auditor.inspector().validated_recordings();
   result.audit = auditor.finish(!sample && options.part.count == 1);
   if (!sample) return;
   sample->faulty += auditor.faulty_samples();
@@ -261,6 +269,7 @@ CheckResult check(const CheckOptions& options, const Runtime& runtime) {
   }
   const ShardSet other = locate_other(job, config, set, findings);
   config.validates = config.validates || is_loose;
+  config.validates_media = config.validates_media || is_loose;
   config.learn_classes(job, recorded_classes(set), findings);
   config.note_unused_options(options.quick, !set.loose.empty(), findings);
 

@@ -88,6 +88,7 @@ SampleConsumer ReaderCheck::watch(const ShardFile& shard, const SampleConsumer& 
                          },
                          [&, this] { rules_.report_global_header_at_end(shard.at()); }};
   watched.columns = consumer.columns;
+  watched.on_piece = consumer.on_piece;
   return watched;
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/message.h"
 #include "io/engine/engine_selector.h"
@@ -34,11 +35,15 @@ class SampleVerifier {
     for (const std::size_t member : index_.members_of(number)) {
       ScannedMember& seen = members.emplace_back(indexed_member(index_, member));
       const Extent& extent = seen.extent;
-      const char* code =
-          compare({at, extent.offset - at, extent.header_crc}, "bad_header", nullptr);
+      const char* code = compare({at, extent.offset - at, extent.header_crc}, "bad_header",
+                                 [](std::string_view) {});
       if (code == nullptr) {
-        code = compare(extent, "checksum_mismatch",
-                       !seen.is_decoded && samples_.wants(seen) ? &seen.payload : nullptr);
+        const bool keeps = !seen.is_decoded && samples_.wants(seen);
+        std::uint64_t offset = 0;
+        code = compare(extent, "checksum_mismatch", [&](std::string_view piece) {
+          if (keeps) seen.payload += piece;
+          samples_.add_piece(seen, std::exchange(offset, offset + piece.size()), piece);
+        });
       }
       if (code != nullptr) {
         findings_.add(Severity::error, code, shard_.at(extent.offset, index_.key(number)),
@@ -57,10 +62,11 @@ class SampleVerifier {
 
  private:
   /// Returns a finding code, or null if the extent is intact.
-  const char* compare(const Extent& extent, const char* mismatch_code, std::string* copy) {
+  const char* compare(const Extent& extent, const char* mismatch_code,
+                      const std::function<void(std::string_view)>& take) {
     const MemberStatus status = reader_.read(extent, [&](std::string_view piece) {
       bytes_read_ += piece.size();
-      if (copy != nullptr) *copy += piece;
+      take(piece);
     });
     if (status == MemberStatus::truncated)
       return shard_.type.is_uncompressed() ? "truncated" : "bad_compression";

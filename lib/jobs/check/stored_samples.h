@@ -21,8 +21,16 @@ class StoredSamples {
 
   /// Whether add() needs this member's payload. Throws Error if it does not fit in memory.
   [[nodiscard]] bool wants(const ScannedMember& member) const {
-    return auditor_.inspector().wants(member.field, member.size(),
+    return auditor_.inspector().wants(member.field, member.size(), false,
                                       [&] { return shard_.at(member.extent.offset); });
+  }
+  /// Takes each payload in pieces, as SampleConsumer::on_piece does, to validate audio and video.
+  void add_piece(const ScannedMember& member, std::uint64_t offset, std::string_view piece) {
+    if (offset == 0 && auditor_.config().validates_media && is_recording_field(member.field))
+      streamed_.insert_or_assign(member.extent.offset,
+                                 RecordingValidator(member.field, member.size()));
+    if (const auto found = streamed_.find(member.extent.offset); found != streamed_.end())
+      found->second.feed(piece);
   }
   /// Takes the payloads out of `sample`.
   void add(const ScannedSample& sample) {
@@ -36,8 +44,13 @@ class StoredSamples {
           std::string(member.field), shard_.at(member.extent.offset, sample.key), member.size(),
           member.extent.offset);
       if (wants(member)) own.content = payloads_.emplace_back(std::move(member.payload));
+      if (const auto found = streamed_.find(own.offset); found != streamed_.end() && own.size > 0)
+        own.streamed = std::make_shared<MediaResult>(found->second.result());
+      if (sample.index != nullptr)
+        own.recorded = sample.index->media(sample.index->first_member(sample.number) + i);
       waiting_bytes_ += own.content.value_or("").size() + (2 * sizeof own);
     }
+    streamed_.clear();
     if (waiting_bytes_ >= stored_batch_bytes) flush();
   }
   /// Call after the last sample.
@@ -54,6 +67,7 @@ class StoredSamples {
   audit::SampleInput prototype_;
   std::vector<audit::SampleInput> waiting_;
   std::deque<std::string> payloads_;
+  std::map<std::uint64_t, RecordingValidator> streamed_;  ///< By offset.
   std::size_t waiting_bytes_ = 0;
 };
 

@@ -107,10 +107,24 @@ ImageOptions stored_images(const StoredOptionReader& stored) {
   return images;
 }
 
+void complete_layout(SourceLayout& layout, StoredOptionReader& stored) {
+  stored.fill(layout.name, "layout", layout_words);
+  stored.fill(layout.folder_tables, "folder_table");
+  for (const auto& [name, rules] :
+       {std::pair("pair_folder", &layout.folders), std::pair("suffix", &layout.suffixes)}) {
+    if (!rules->empty()) continue;
+    *rules = stored.pairs(name);
+    for (const auto& [text, field] : *rules)
+      stored.note(name, field.empty() ? text : fmt::format("{}={}", text, field));
+  }
+}
+
 void complete_tables(PackOptions& given, StoredOptionReader& stored) {
   TableOptions& tables = given.tables;
   stored.fill(tables.repeated_rows, "repeated_rows", repeated_rows_words);
-  if (tables.files.empty() && !stored.get<bool, bool>("metadata_tables")) return;
+  if (tables.files.empty() && given.layout.folder_tables.empty() &&
+      !stored.get<bool, bool>("metadata_tables"))
+    return;
   if (tables.columns.empty()) {
     tables.columns = stored.pairs("columns");
     for (const auto& [column, field] : tables.columns)
@@ -171,6 +185,10 @@ PackOptions with_stored_options(PackOptions given, const Manifest& manifest, Fin
   const bool allows_misaligned = given.images.allow_misaligned;
   given.images = stored_images(stored);
   given.images.allow_misaligned = allows_misaligned;
+  given.media = {default_media_mode(given.images.mode), stored.fraction("min_duration"),
+                 stored.fraction("max_duration")};
+  stored.choose(given.media.mode, "media", media_words);
+  complete_layout(given.layout, stored);
   complete_tables(given, stored);
   complete_archives(given, stored);
   complete_tree_fields(given, manifest, findings);
@@ -188,7 +206,8 @@ PackOptions with_stored_options(PackOptions given, const Manifest& manifest, Fin
       !std::exchange(given.labels_from_dirs, true)) {
     stored.note("--labels dirs");
   }
-  if (given.split.empty() && !given.split_column.empty()) given.split = default_split;
+  const bool has_own_splits = !given.split_column.empty() || !given.layout.split_lists.empty();
+  if (given.split.empty() && has_own_splits) given.split = default_split;
   if (given.split.empty()) {
     if (stored.text("splits") == "dirs" && !std::exchange(given.splits_from_dirs, true))
       stored.note("--splits dirs");

@@ -16,8 +16,11 @@
 #include "jobs/pack/deduplicator.h"
 #include "jobs/pack/source_listing.h"
 #include "pipeline/options.h"
+#include "pipeline/sample_images.h"
+#include "source/samples/join/split_list_stage.h"
 #include "source/samples/join/table_stage.h"
 #include "source/samples/layout/name_words.h"
+#include "source/samples/named/layout_labeler.h"
 #include "source/table/class_file.h"
 
 namespace shard {
@@ -42,6 +45,8 @@ LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& 
                                  const PackOptions& typed, const Manifest& base)
     : context_(context),
       options_(options),
+      laid_out_(with_layout_options({options.sources, options.layout, options.selection,
+                                     options.tables, options.classes_file, options.split})),
       classes_(make_class_list(context, options, base.classes)),
       labeler_(
           {options.labels_from_dirs, options.splits_from_dirs, options.split, options.val_share},
@@ -52,7 +57,7 @@ LooseFileSource::LooseFileSource(const PlanContext& context, const PackOptions& 
       requires_data_(std::ranges::any_of(required_, is_data_field)) {
   if (options.labels_from_dirs && !classes_.is_given())
     class_check_.emplace(options.splits_from_dirs, options.val_share > 0);
-  collect(typed);
+  collect(typed, base);
   class_names_ = classes_.finish();
   labeler_.check_classes(class_names_, options.classes_file, context.findings);
   warn_of_layout(!typed.split.empty() || options.split != default_split);
@@ -67,11 +72,12 @@ SourceDescription LooseFileSource::describe() {
           .has_tables = has_tables_};
 }
 
-void LooseFileSource::collect(const PackOptions& typed) {
+void LooseFileSource::collect(const PackOptions& typed, const Manifest& base) {
   const Selection& selection = options_.selection;
+  FileRoles roles(laid_out_);
   SourceListing inputs(context_,
                        {selection, options_.tables, options_.archives, options_.classes_file,
-                        options_.output, context_.spool_folder},
+                        options_.output, context_.spool_folder, options_.layout, roles},
                        context_.engines);
   context_.job.begin_step("planning");
   Deduplicator deduplicator(context_);
@@ -80,42 +86,98 @@ void LooseFileSource::collect(const PackOptions& typed) {
     selection.dedup ? deduplicator.add(candidate, labeler_.splits()[candidate.split])
                     : accept(candidate);
   };
-  const bool has_file_filter =
-      !selection.include.empty() || !selection.exclude.empty() || !selection.files_from.empty();
+  const bool is_named = options_.layout.name != NamedLayout::none;
+  const bool has_own_splits =
+      !typed.split.empty() || options_.splits_from_dirs || !options_.split_column.empty();
+  SideFiles side_files = read_side_files(context_, laid_out_, roles);
+  if (has_own_splits && options_.layout.split_lists.empty()) side_files.split_lists.clear();
+  const bool follows_coco_splits =
+      !has_own_splits && side_files.split_lists.empty() &&
+      !std::ranges::all_of(side_files.coco_files, &std::string::empty, &FoundTable::split);
   TableStage tables(context_,
-                    {options_.tables, options_.labels_from_dirs, has_file_filter, options_.dry_run,
-                     options_.split_column, &labeler_},
+                    {laid_out_.tables, options_.labels_from_dirs, has_file_filter(selection),
+                     options_.dry_run && !is_named, options_.split_column, &labeler_,
+                     roles.folder_tables(), side_files.coco_files, follows_coco_splits, !is_named},
                     inputs.listing(), classes_, take);
   require_usage(
       tables.has_rows() || (typed.tables.columns.empty() && typed.tables.path_column.empty()),
       "<column> and <path_column> need a table. Pass one with <table>");
   require_usage(tables.has_rows() || typed.split_column.empty(),
                 "<split_column> needs a table. Pass one with <table>");
-  const std::vector<std::string> compounds = as_fields(options_.compound_fields);
-  Candidate candidate;
-  Grouper grouper(context_.sources, options_.same_stem, compounds, [&](FileGroup& group) {
-    advisor_.add(group);
-    make_candidate(group, candidate);
-    tables.add(candidate);
-  });
-  inputs.listing().drain([&](Entry entry) {
-    if (tables.is_table(entry)) entry.kind = EntryKind::table;
-    if (entry.kind == EntryKind::folder) {
-      if (!inputs.leads_to_output(entry)) labeler_.add_folder(entry.name);
-    } else if (is_input(entry.kind)) {
-      grouper.add(std::move(entry));
-    } else {
-      context_.skips.add_other(entry.kind, entry.path);
+  SplitListStage lists(context_, laid_out_, side_files.split_lists, classes_, labeler_,
+                       [&](Candidate& candidate) { tables.add(candidate); });
+  LayoutLabeler layout(context_, laid_out_, roles, side_files, labeler_,
+                       has_own_splits || follows_coco_splits || !side_files.split_lists.empty());
+  group(inputs, roles, tables, [&](Candidate& candidate) {
+    if (const auto why =
+            is_named && !candidate.is_dropped ? layout.label(candidate) : std::nullopt) {
+      context_.skips.add_fault(candidate.sample.skipped(*why));
+      candidate.is_dropped = true;
     }
+    lists.add(candidate);
   });
-  grouper.finish();
+  lists.finish();
   tables.finish();
   has_ambiguous_rows_ = tables.has_ambiguous_rows();
   if (selection.dedup) deduplicator.drain([this](Candidate& kept) { accept(kept); });
   if (census_.samples + context_.skips.samples() < found_)
     throw std::logic_error("some samples were neither packed nor listed as skipped");
   has_tables_ = !tables.empty();
-  found_ += tables.stray_rows();
+  found_ += tables.stray_rows() + lists.stray_rows();
+  std::vector<ClassEntry> named = layout.finish();
+  if (!options_.classes_file.empty() || has_class_ids_) return;
+  name_classes(side_files.coco_files.empty() ? std::move(named) : tables.coco_classes(), base);
+}
+
+void LooseFileSource::group(SourceListing& inputs, const FileRoles& roles, const TableStage& tables,
+                            const CandidateSink& take) {
+  const std::vector<std::string> compounds = as_fields(options_.compound_fields);
+  Candidate candidate;
+  Grouper grouper(context_.sources, options_.same_stem, compounds, [&](FileGroup& files) {
+    advisor_.add(files);
+    make_candidate(files, candidate);
+    take(candidate);
+  });
+  if (!roles.pairing().empty()) grouper.use(roles.pairing());
+  const bool may_be_layout = roles.is_idle() && tables.empty() && !options_.labels_from_dirs;
+  inputs.listing().drain([&](Entry entry) {
+    if (tables.is_table(entry)) entry.kind = EntryKind::table;
+    if (entry.kind == EntryKind::folder) {
+      if (!inputs.leads_to_output(entry)) labeler_.add_folder(entry.name);
+    } else if (is_input(entry.kind)) {
+      if (may_be_layout) recognizer_.add(entry);
+      grouper.add(std::move(entry));
+    } else {
+      context_.skips.add_other(entry.kind, entry.path);
+    }
+  });
+  grouper.finish();
+}
+
+/// Takes the names of the numbers in a layout's annotations. Those are stored as they are, so new
+/// samples must use the numbers of the dataset that they are added to.
+void LooseFileSource::name_classes(std::vector<ClassEntry> entries, const Manifest& base) {
+  if (entries.empty()) return;
+  if (base.classes.empty()) {
+    classes_ = ClassList(std::move(entries), true);
+    return;
+  }
+  const bool are_numbered = options_.layout.name != NamedLayout::voc;
+  const std::vector<std::string> names = names_by_number(entries);
+  for (std::size_t number = 0; number < names.size(); ++number) {
+    const std::string& name = names[number];
+    if (is_unused_class(name, number) ||
+        (are_numbered ? number < base.classes.size() && base.classes[number] == name
+                      : is_one_of(name, base.classes))) {
+      continue;
+    }
+    context_.findings.add(
+        Severity::warning, "other_classes", {.path = options_.sources.front()},
+        fmt::format("the new annotations have the class '{}'{}, but the dataset "
+                    "does not. Pack all sources together instead",
+                    name, are_numbered ? fmt::format(" as number {}", number) : ""));
+    return;
+  }
 }
 
 void LooseFileSource::make_candidate(FileGroup& group, Candidate& candidate) {
@@ -148,7 +210,7 @@ std::optional<Skip> LooseFileSource::missing_fields(const Candidate& candidate) 
   for (const std::string& field : required_) {
     const auto provides = [&](const PlannedMember& member) {
       return member.field == field ||
-             (field == "jpg" && is_encoded_image(options_.images, member.field));
+             (field == "jpg" && is_encoded_image(options_.images, candidate.sample, member.field));
     };
     if (std::ranges::none_of(candidate.sample.members, provides) &&
         !(field == label_field && candidate.class_id)) {
@@ -182,6 +244,7 @@ void LooseFileSource::accept(const Candidate& candidate) {
   // A label's digits always fit one block.
   size.bytes += sample.tar_bytes() + (candidate.class_id ? tar::member_bytes(1) : 0);
   if (candidate.class_id) classes_.note_sample(*candidate.class_id);
+  has_class_ids_ = has_class_ids_ || candidate.class_id;
 
   record_.clear();
   append_record(record_, candidate.split, order_hash(options_, sample.key), SortKey{sample.key},
@@ -190,6 +253,7 @@ void LooseFileSource::accept(const Candidate& candidate) {
 }
 
 void LooseFileSource::warn_of_layout(bool is_split_named) {
+  if (options_.layout.name != NamedLayout::none) return;
   const auto is_split_list = [&](const Path& file) {
     const std::string name = file.stem();
     return split_named_alone(name) != SplitKind::none ||
@@ -198,7 +262,8 @@ void LooseFileSource::warn_of_layout(bool is_split_named) {
   suggestions_ = advisor_.finish(
       {.labels_from_dirs = options_.labels_from_dirs,
        .splits_from_dirs = options_.splits_from_dirs,
-       .splits_from_column = has_tables_ && !options_.split_column.empty(),
+       .splits_from_column =
+           (has_tables_ && !options_.split_column.empty()) || !options_.layout.split_lists.empty(),
        .split = options_.split,
        .is_split_named = is_split_named,
        .draws_val = options_.val_share > 0,
@@ -211,6 +276,7 @@ void LooseFileSource::warn_of_layout(bool is_split_named) {
        .strip = options_.archives.strip,
        .required = required_},
       context_.findings);
+  if (const std::optional<Suggestion> named = recognizer_.suggestion()) suggestions_ = {*named};
   if (class_check_) class_check_->warn(labeler_, context_.findings);
   if (!classes_.is_given() && options_.class_order == ClassOrder::bytes)
     warn_of_numbered_classes(class_names_, context_.findings);

@@ -9,8 +9,13 @@
 #include "source/samples/folder_labeler.h"
 #include "source/samples/layout/class_check.h"
 #include "source/samples/layout/layout_advisor.h"
+#include "source/samples/named/named_layouts.h"
 
 namespace shard {
+
+class FileRoles;
+class SourceListing;
+class TableStage;
 
 /// The constructor does the scanning and grouping. Throws Error.
 class LooseFileSource final : public SampleSource {
@@ -35,7 +40,10 @@ class LooseFileSource final : public SampleSource {
   /// A split's samples, by SampleMedia.
   using SplitCounts = std::array<SplitSize, 4>;
 
-  void collect(const PackOptions& typed);
+  void collect(const PackOptions& typed, const Manifest& base);
+  void group(SourceListing& inputs, const FileRoles& roles, const TableStage& tables,
+             const CandidateSink& take);
+  void name_classes(std::vector<ClassEntry> entries, const Manifest& base);
   void make_candidate(FileGroup& group, Candidate& candidate);
   [[nodiscard]] std::optional<Skip> missing_fields(const Candidate& candidate) const;
   bool is_complete(const Candidate& candidate);
@@ -51,9 +59,11 @@ class LooseFileSource final : public SampleSource {
 
   const PlanContext& context_;
   const PackOptions& options_;
+  SourceOptions laid_out_;  ///< With the options that a named layout stands for.
   ClassList classes_;
   FolderLabeler labeler_;
   LayoutAdvisor advisor_;
+  LayoutRecognizer recognizer_;
   std::optional<ClassCheck> class_check_;
   Sorter ordered_;
   std::vector<std::string> required_;
@@ -64,6 +74,7 @@ class LooseFileSource final : public SampleSource {
   std::uint64_t found_ = 0;
   bool has_tables_ = false;
   bool has_ambiguous_rows_ = false;
+  bool has_class_ids_ = false;
   MediaCensus census_;  ///< Of the samples that were accepted.
   std::string first_recording_;
   std::string record_;

@@ -22,9 +22,12 @@ ListingRules make_rules(const SourceContext& context, const SourceListing::Optio
   std::vector<Path> files{options.classes_file, options.selection.files_from};
   files.insert(files.end(), options.tables.files.begin(), options.tables.files.end());
   files.insert(files.end(), options.tables.coco_files.begin(), options.tables.coco_files.end());
+  for (const auto& [split, list] : options.layout.split_lists) files.push_back(list);
   ListingRules rules{.filter = Filter(options.selection.include, options.selection.exclude),
                      .seeks_metadata = options.tables.files.empty(),
                      .opens_archives = options.archives.nested == Nested::open};
+  if (!options.roles.is_idle())
+    rules.arrange = std::bind_front(&FileRoles::arrange, &options.roles);
   for (const Path& file : files) {
     if (const auto found = file.empty() ? std::nullopt : find_in_sources(context.sources, file)) {
       rules.option_files.insert(*found);
@@ -150,6 +153,7 @@ SourceListing::SourceListing(const SourceContext& context, const Options& option
                       "shards, use `shardpack convert`. To pack the files inside them, pass "
                       "<archives open>. To store them unopened, pass <archives keep>"));
   }
+  options.roles.finish(context);
   for (const std::string& pattern : rules_.filter.unused()) {
     context.findings.add(Severity::warning, "unused_pattern", {},
                          fmt::format("no file or folder matches the pattern '{}'. Patterns are "

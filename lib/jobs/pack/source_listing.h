@@ -4,7 +4,7 @@
 #include <shard/pack.h>
 
 #include "source/files/listing.h"
-#include "source/samples/source_context.h"
+#include "source/samples/named/file_roles.h"
 
 namespace shard {
 
@@ -21,6 +21,8 @@ class SourceListing {
     Path classes_file;
     Path output;
     Path spool_folder;
+    const SourceLayout& layout;
+    FileRoles& roles;  ///< It must outlive the listing.
   };
 
   SourceListing(const SourceContext& context, const Options& options, EngineSelector& engines);

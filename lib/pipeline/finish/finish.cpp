@@ -229,6 +229,7 @@ PackResult finish(Job& job, const StagingDir& staging, Plan plan, const BaseData
   Sorter skipped(job, staging.path(), job.memory_for(memory_share::skipped_sort));
   std::vector<StagedShard> shards = collect_receipts(job, staging, plan, totals, skipped);
   require_one_avif_decoder(staging, totals.avif_decoders);
+  totals.sample_rates.warn_if_mixed(totals.findings);
   totals.skips.enforce(plan.options.max_skipped, plan.log.found);
 
   staging.seal();

@@ -67,6 +67,7 @@ class ShardAssigner {
           bytes > 0 && is_image_field(member.field)) {
         shard_->index_bytes += bytes;
       }
+      if (is_recording_field(member.field)) shard_->index_bytes += IndexBuilder::media_bytes();
       payload_bytes_ += member.size;
       if (member.modified <= now_)
         notes_.latest_change = std::max(notes_.latest_change, member.modified);
@@ -196,10 +197,10 @@ std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const Write
   const Path scratch = options.scratch.empty() ? default_scratch : options.scratch;
   SkipLog skips(folder);
   FindingLog findings;
-  const PlanContext planning{
-      {context.job, context.sources, context.containers, scratch, skips, findings},
-      context.engines,
-      write_job.parts > 0 ? folder : Path()};
+  const PlanContext planning{{context.job, context.sources, context.containers, scratch, skips,
+                              findings, options.archives.max_expansion},
+                             context.engines,
+                             write_job.parts > 0 ? folder : Path()};
   const std::unique_ptr<SampleSource> source = write_job.make_source(planning);
 
   Plan plan{.parts = write_job.parts, .options = options, .recorded = write_job.recorded};

@@ -33,11 +33,13 @@ SHARD_RECORD(TableOptions, files, coco_files, path_column, columns, repeated_row
 SHARD_RECORD(ArchiveOptions, nested, strip, max_expansion, zip_encoding);
 SHARD_RECORD(ImageOptions, mode, max_pixels, field, min_side, max_aspect, resize, max_side, quality,
              background, orient, allow_misaligned);
+SHARD_RECORD(MediaOptions, mode, min_duration, max_duration);
+SHARD_RECORD(SourceLayout, name, folders, suffixes, split_lists, folder_tables);
 SHARD_RECORD(TargetOptions, format, compression, level, raw);
 SHARD_RECORD(PackOptions, sources, output, scratch, selection, tables, archives, compound_fields,
              tree_fields, labels_from_dirs, splits_from_dirs, split, val_share, classes_file,
              same_stem, images, order, seed, shards, shard_bytes, ranks, workers, even, max_skipped,
-             overwrite, resume, dry_run, target, split_column, class_order);
+             overwrite, resume, dry_run, target, split_column, class_order, media, layout);
 SHARD_RECORD(WriteStages, has_media, coalesces_reads, checks_compatibility);
 SHARD_RECORD(PlanningLog, found, skips, findings);
 

@@ -12,6 +12,7 @@
 #include "formats/media/kind.h"
 #include "formats/tar/header.h"
 #include "pipeline/output_format.h"
+#include "pipeline/sample_images.h"
 
 namespace shard {
 
@@ -22,7 +23,7 @@ void SampleSummary::add(const PlannedSample& sample) {
     const std::optional<ImageFormat> format = image_format_of(member.field);
     if (format) images_.push_back(&member);
     const bool encoded =
-        format && is_decodable(*format) && is_encoded_image(options_.images, member.field);
+        format && is_decodable(*format) && is_encoded_image(options_.images, sample, member.field);
     fields_.emplace_back(encoded ? "jpg" : std::string_view(member.field));
 
     if (options_.target.compression != Compression::none) {
@@ -76,26 +77,43 @@ void SampleSummary::suggest_required_fields(std::vector<Suggestion>& suggestions
                                      counted(lacking, "sample"))});
 }
 
-void SampleSummary::check_images(const PlannedSample& sample) {
-  const ImageOptions& options = options_.images;
-  const auto has_field = [&](std::string_view field) {
-    return std::ranges::find(images_, field, &PlannedMember::field) != images_.end();
-  };
-  saw_image_field_ = saw_image_field_ || has_field(options.field);
-  if (images_.size() < 2) return;
-
-  if (rewrites_images(options) && options.field.empty()) {
-    // `png` is the image, though `mask.png` sorts before it.
+void SampleSummary::require_one_photograph(const PlannedSample& sample) {
+  if (images_.empty()) return;
+  std::vector<const PlannedMember*> photographs = images_;
+  std::erase_if(photographs, [&](const auto* image) { return is_mask_in(sample, image->field); });
+  if (photographs.size() > 1) {
+    // `png` is the image, though `alpha.png` sorts before it.
     const PlannedMember* image = *std::ranges::max_element(
-        images_, {},
+        photographs, {},
         [](const PlannedMember* member) { return is_primary_media_field(member->field); });
-    const PlannedMember* other = images_[image == images_[0] ? 1 : 0];
+    const PlannedMember* other = photographs[image == photographs[0] ? 1 : 0];
     throw make_error(ErrorKind::usage, context_.locate(*image),
                      message("this file's sample also has the image {}. One of them may be a mask, "
                              "which lossy compression would damage. Choose the image to rewrite, "
                              "for example with <image_field {}>",
                              context_.locate(*other).path, image->field));
   }
+  if (images_.size() > 1 && !photographs.empty()) field_with_masks_ = photographs[0]->field;
+  const bool has_only_masks = photographs.empty() || is_mask_field(photographs[0]->field);
+  if (has_only_masks && !lone_mask_) lone_mask_ = context_.locate(*images_[0]);
+  // A dataset whose only images are `depth.png` or `gt.png` has no masks, but these images.
+  if (!photographs.empty() && (!lone_mask_ || field_with_masks_.empty())) return;
+  throw make_error(
+      ErrorKind::usage, *lone_mask_,
+      message("this file seems to be a mask, but its sample has no other kind of image. Choose the "
+              "image to rewrite, for example with <image_field {}>",
+              field_with_masks_.empty() ? images_[0]->field : field_with_masks_));
+}
+
+void SampleSummary::check_images(const PlannedSample& sample) {
+  const ImageOptions& options = options_.images;
+  const auto has_field = [&](std::string_view field) {
+    return std::ranges::find(images_, field, &PlannedMember::field) != images_.end();
+  };
+  saw_image_field_ = saw_image_field_ || has_field(options.field);
+  if (rewrites_images(options) && options.field.empty()) require_one_photograph(sample);
+  if (images_.size() < 2) return;
+
   if (options.mode == ImageMode::encode && options.field != "jpg" && has_field(options.field) &&
       has_field("jpg")) {
     throw make_error(ErrorKind::usage, {.key = sample.key},

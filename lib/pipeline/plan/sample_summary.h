@@ -18,6 +18,7 @@ class SampleSummary {
  private:
   void note_pairing(const PlannedSample& sample);
   void suggest_required_fields(std::vector<Suggestion>& suggestions) const;
+  void require_one_photograph(const PlannedSample& sample);
   void check_images(const PlannedSample& sample);
 
   const SourceContext& context_;
@@ -29,6 +30,8 @@ class SampleSummary {
   std::uint64_t bytes_ = 0;
   std::uint64_t compressed_bytes_ = 0;
   bool saw_image_field_ = false;
+  std::string field_with_masks_;       ///< Of the latest image that has masks.
+  std::optional<Location> lone_mask_;  ///< The first mask without such an image.
   std::uint64_t paired_ = 0;
   std::string first_paired_;
 };

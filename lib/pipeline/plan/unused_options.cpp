@@ -37,7 +37,8 @@ void note_unused_input_options(const PackOptions& typed, const PlanFacts& facts,
   if (!facts.has_archives) {
     note_each({{"--zip-encoding", !typed.archives.zip_encoding.empty()},
                {"--archives open", typed.archives.nested == Nested::open},
-               {"--max-expansion", typed.archives.max_expansion != ArchiveOptions().max_expansion}},
+               {"--max-expansion", typed.archives.max_expansion != ArchiveOptions().max_expansion &&
+                                       !facts.has_tables}},
               "no archive was opened", findings);
   }
   for (const std::string& ending : as_fields(typed.compound_fields)) {
@@ -72,6 +73,11 @@ void note_unused_image_options(const ImageOptions& typed, const PlanFacts& facts
 void note_unused_options(const PackOptions& typed, const PlanFacts& facts, FindingLog& findings) {
   note_unused_input_options(typed, facts, findings);
   note_unused_image_options(typed.images, facts, findings);
+  if (std::ranges::none_of(facts.fields, is_recording_field)) {
+    note_each({{"--min-duration", typed.media.min_duration.has_value()},
+               {"--max-duration", typed.media.max_duration.has_value()}},
+              "no sample has audio or video", findings);
+  }
   note_each({{"--seed", typed.seed != 0 && facts.options.order != Order::shuffle}},
             "the samples are not shuffled. Pass --order shuffle to shuffle them", findings);
   note_each({{"--raw", !typed.target.raw.empty() && ShardType{typed.target.format}.is_tar()}},

@@ -1,8 +1,11 @@
 // Feeds planned names and written samples to the rules in lib/compat.
 #include "pipeline/write/compatibility_check.h"
 
+#include <list>
+
 #include "formats/manifest/counts.h"
 #include "pipeline/output_format.h"
+#include "pipeline/write/alignment.h"
 
 namespace shard {
 namespace {
@@ -22,6 +25,22 @@ void add_as_warnings(Findings findings, FindingLog& log) {
   for (Finding& finding : findings.listed) finding.severity = Severity::warning;
   for (FindingCount& count : findings.counts) count.severity = Severity::warning;
   log.add(std::move(findings));
+}
+
+/// A reader learns its types from what is stored. Returns the owner of the new payloads.
+std::list<std::string> resize_annotations(std::span<compat::MemberView> members,
+                                          const ImageOptions& options) {
+  std::list<std::string> texts;
+  for (compat::MemberView& member : members) {
+    if (!member.payload) continue;
+    const std::string_view searched =
+        member.payload->substr(0, labels::searched_bytes(member.field, member.size));
+    if (auto text = predict_resized({member.field, member.size, searched}, options)) {
+      member.size = text->size();
+      member.payload = texts.emplace_back(std::move(*text));
+    }
+  }
+  return texts;
 }
 
 }  // namespace
@@ -76,6 +95,7 @@ CompatibilityRules::CompatibilityRules(const PipelineContext& context, const Pla
           buffers.emplace_back(member.size + page_bytes).span().first(member.size);
       if (!reader.read(member, 0, payload)) members.back().payload = as_text(payload);
     }
+    const std::list<std::string> resized = resize_annotations(members, plan.options.images);
     rules.learn_schema({.key = sample.key}, members);
   }
 }

@@ -1,4 +1,4 @@
-// Applies validation results, the size filters, and the guard against misaligned annotations.
+// Applies validation results, the size filters, and the changes of annotations.
 #include "pipeline/write/media_stage.h"
 
 #include <fmt/format.h>
@@ -6,36 +6,51 @@
 #include <algorithm>
 
 #include "pipeline/options.h"
+#include "pipeline/sample_images.h"
+#include "pipeline/write/alignment.h"
 
 namespace shard {
 namespace {
 
-const char* wording_of(labels::Misalignment misalignment) {
-  if (misalignment == labels::Misalignment::mask) return "mask";
-  return misalignment == labels::Misalignment::pixels ? "pixel coordinates" : "coordinates";
-}
-
-/// The options that keep the image from being resized or rotated.
-Message how_to_avoid(const MediaResult& result) {
-  if (!result.rotated) return message("leave out <resize> and <max_side>");
-  return result.resized ? message("leave out <resize> and <max_side> and pass <no_orient>")
-                        : message("pass <no_orient>");
+void replace_payload(PendingSample& pending, std::size_t member, std::string content) {
+  const Bytes payload = as_bytes(pending.rewritten.emplace_back(std::move(content)));
+  pending.members[member].payload = payload.data();
+  pending.members[member].size = payload.size();
+  pending.rearranged = true;
 }
 
 }  // namespace
 
-MediaStage::MediaStage(const Job& job, const ImageOptions& options, const Sources& sources,
+MediaStage::MediaStage(const Job& job, const PackOptions& options, const Sources& sources,
                        std::span<const std::string> columns)
     : job_(job),
       sources_(sources),
-      options_(options),
+      options_(options.images),
+      media_(options.media),
       columns_(columns),
       validator_(options_, job.memory_bytes()),
       file_memory_(job.memory_for(memory_share::large_media_files), job.memory_bytes()) {}
 
+bool MediaStage::validates(std::string_view field) const {
+  const MediaKind kind = media_kind(field);
+  if (kind == MediaKind::image) return options_.mode != ImageMode::trust;
+  return kind != MediaKind::none && media_.mode != MediaMode::trust;
+}
+
+bool MediaStage::may_rewrite(const PlannedSample& sample) const {
+  return rewrites_images(options_) &&
+         std::ranges::any_of(sample.members, is_image_field, &PlannedMember::field);
+}
+
+bool MediaStage::is_streamed(const PlannedMember& member) const {
+  return member.size > 0 && !member.is_generated() && is_recording_field(member.field) &&
+         validates(member.field);
+}
+
 std::uint64_t MediaStage::bytes_needed(const PlannedMember& member) const {
-  if (!active()) return 0;
-  if (is_media_field(member.field)) return MediaValidator::bytes_needed(member.field, member.size);
+  if (options_.mode == ImageMode::trust || is_recording_field(member.field)) return 0;
+  if (is_image_field(member.field))
+    return MediaValidator::can_load(member.field, member.size) ? member.size : 0;
   const bool is_searched = rewrites_images(options_) && !options_.allow_misaligned;
   return is_searched ? labels::searched_bytes(member.field, member.size) : 0;
 }
@@ -60,16 +75,28 @@ MemoryBudget::Lease MediaStage::lease_for(const PlannedSample& sample) {
   return file_memory_.lease(bytes, locate(sources_, sample.first_file()));
 }
 
+MediaResult MediaStage::validate(const PendingSample& pending, std::size_t member,
+                                 bool is_selected) {
+  if (const auto streamed = pending.streamed.find(member); streamed != pending.streamed.end())
+    return streamed->second.result();
+  const PlannedMember& planned = pending.planned->members[member];
+  if (is_recording_field(planned.field)) {
+    return validator_.validate(planned.field, planned.size,
+                               as_text({pending.members[member].payload, planned.size}), {});
+  }
+  return validator_.validate(planned.field, planned.size, content_of(pending, member),
+                             place_of(*pending.planned, planned), is_selected);
+}
+
 void MediaStage::process(PendingSample& pending, ShardLog& log) {
   const PlannedSample& sample = *pending.planned;
-  std::vector<std::pair<std::size_t, MediaResult>> results;
+  std::map<std::size_t, MediaResult> results;
   for (std::size_t i = 0; i < sample.members.size(); ++i) {
     const PlannedMember& member = sample.members[i];
-    if (!is_media_field(member.field)) continue;
+    if (!validates(member.field)) continue;
     job_.checkpoint();
-    const bool is_selected = is_selected_image(member.field, options_.field);
-    MediaResult result = validator_.validate(member.field, member.size, content_of(pending, i),
-                                             place_of(sample, member), is_selected);
+    const bool is_selected = is_chosen_image(options_, sample, member.field);
+    MediaResult result = validate(pending, i, is_selected);
     if (result.is_avif) log.has_avif = true;
     if (result.is_bad()) {
       const Issue& why = result.issues[0];
@@ -78,28 +105,40 @@ void MediaStage::process(PendingSample& pending, ShardLog& log) {
           sample.skipped(member, {.reason = why.at({}).code, .message = why.to_message()}));
       return;
     }
-    if (const auto why = is_selected ? filter(result.original) : std::nullopt) {
+    if (const auto why = result.media  ? filter(*result.media)
+                         : is_selected ? filter(result.original)
+                                       : std::nullopt) {
       pending.kept = false;
       log.skips.add_filtered(sample.skipped(member, *why));
       return;
     }
-    if (const auto why = lacks_column(member.field, result)) {
+    if (const auto why = lacks_column(sample, member.field, result)) {
       pending.kept = false;
       log.skips.add_fault(sample.skipped(member, *why));
       return;
     }
-    results.emplace_back(i, std::move(result));
+    results.emplace(i, std::move(result));
   }
   if (results.empty()) check_unpaired(pending, log);
-  for (auto& [member, result] : results) {
-    if ((result.resized || result.rotated) && !options_.allow_misaligned)
-      check_alignment(pending, member, result, log);
-    apply_result(pending, member, std::move(result), log);
+  if (const std::optional<Skip> why = align(pending, results, log)) {
+    pending.kept = false;
+    log.skips.add_fault(*why);
+    return;
   }
+  for (auto& [member, result] : results) apply_result(pending, member, std::move(result), log);
   if (!std::ranges::is_sorted(pending.members, {}, &MemberData::field)) {
     std::ranges::sort(pending.members, {}, &MemberData::field);
     pending.rearranged = true;
   }
+}
+
+std::optional<Skip> MediaStage::filter(const MediaInfo& info) const {
+  const char* option = info.duration < media_.min_duration.value_or(0) ? "min_duration" : nullptr;
+  if (info.duration > media_.max_duration.value_or(info.duration)) option = "max_duration";
+  if (option == nullptr) return std::nullopt;
+  return Skip{.reason = option,
+              .message = message("this file lasts {:.3f} s, which is outside the limit set by <{}>",
+                                 info.duration, option)};
 }
 
 std::optional<Skip> MediaStage::filter(image::Size size) const {
@@ -117,9 +156,9 @@ std::optional<Skip> MediaStage::filter(image::Size size) const {
 }
 
 /// The columns were planned from the files' names, which do not show whether a file becomes a JPEG.
-std::optional<Skip> MediaStage::lacks_column(std::string_view field,
+std::optional<Skip> MediaStage::lacks_column(const PlannedSample& sample, std::string_view field,
                                              const MediaResult& result) const {
-  if (columns_.empty() || !is_encoded_image(options_, field) ||
+  if (columns_.empty() || !is_encoded_image(options_, sample, field) ||
       result.is_jpeg == is_decodable(image_format_of(field).value()) ||
       is_one_of(result.is_jpeg ? "jpg" : field, columns_)) {
     return std::nullopt;
@@ -167,40 +206,20 @@ void MediaStage::check_unpaired(const PendingSample& pending, ShardLog& log) con
                    {.path = sample.find(found.field)->path, .key = sample.key}, why.text);
 }
 
-void MediaStage::check_alignment(const PendingSample& pending, std::size_t image,
-                                 const MediaResult& result, ShardLog& log) const {
-  const PlannedSample& sample = *pending.planned;
-  const auto mask = std::ranges::find_if(sample.members, [&](const PlannedMember& member) {
-    return &member != &sample.members[image] && is_image_field(member.field);
-  });
-  const labels::FoundCoordinates found =
-      mask != sample.members.end()
-          ? labels::FoundCoordinates{labels::Misalignment::mask, mask->field}
-          : labels::find_coordinates(
-                side_members(pending),
-                {result.original.width, result.original.height, result.rotated});
-  if (found.misalignment == labels::Misalignment::none) return;
-
-  const PlannedMember& holder = *sample.find(found.field);
-  const std::string name = fmt::format("the sample's {} field{}", holder.field,
-                                       holder.path.empty() ? "" : " (" + holder.path + ")");
-  const char* change = result.rotated ? "rotating" : "resizing";
-  if (found.misalignment == labels::Misalignment::possible) {
-    const Message why = message(
-                            "{} may contain coordinates. If it does, {} the image has misaligned "
-                            "them. To avoid that, ",
-                            name, change) +
-                        how_to_avoid(result) +
-                        message(". If there are no coordinates, pass <allow_misaligned>");
-    log.findings.add(Severity::warning, "maybe_misaligned",
-                     {.path = sample.members[image].path, .key = sample.key}, why.text);
-    return;
-  }
-  throw make_error(ErrorKind::usage, place_of(sample, sample.members[image]),
-                   message("{} this image would misalign the {} in {}. To avoid that, ", change,
-                           wording_of(found.misalignment), name) +
-                       how_to_avoid(result) +
-                       message(". To accept the misalignment, pass <allow_misaligned>"));
+/// The plan has made sure that at most one image of a sample is rewritten.
+std::optional<Skip> MediaStage::align(PendingSample& pending,
+                                      std::map<std::size_t, MediaResult>& results, ShardLog& log) {
+  const auto changed = std::ranges::find_if(
+      results, [](const auto& entry) { return entry.second.resized || entry.second.rotated; });
+  if (changed == results.end() || options_.allow_misaligned) return std::nullopt;
+  const PlannedSample& planned = *pending.planned;
+  ChangedSample sample{
+      planned, changed->first, place_of(planned, planned.members[changed->first]), {}, results};
+  for (std::size_t i = 0; i < planned.members.size(); ++i)
+    sample.contents.push_back(content_of(pending, i));
+  if (std::optional<Skip> why = keep_aligned(sample, validator_.images, log.findings)) return why;
+  for (auto& [member, text] : sample.annotations) replace_payload(pending, member, std::move(text));
+  return std::nullopt;
 }
 
 void MediaStage::apply_result(PendingSample& pending, std::size_t member, MediaResult result,
@@ -211,19 +230,28 @@ void MediaStage::apply_result(PendingSample& pending, std::size_t member, MediaR
     data.image = {result.original.width, result.original.height, result.stored.width,
                   result.stored.height, std::move(result.seek_points)};
   }
-  if (result.is_jpeg && is_encoded_image(options_, planned.field)) data.field = "jpg";
+  if (result.media) {
+    data.media = result.media;
+    log.sample_rates.add(planned.field, *result.media, pending.planned->key);
+  } else if ((media_.min_duration || media_.max_duration) && is_recording_field(planned.field)) {
+    log.findings.add(Severity::warning, "duration_unknown",
+                     {.path = planned.path, .key = pending.planned->key},
+                     "this file was kept, but its duration is unknown, so it may be outside the "
+                     "limits. Convert it to WAV, FLAC, MP3, Ogg, MP4 or Matroska");
+  }
+  if (result.is_jpeg && is_encoded_image(options_, *pending.planned, planned.field))
+    data.field = "jpg";
   if (result.rewritten) {
-    const Bytes payload = as_bytes(pending.rewritten.emplace_back(std::move(*result.rewritten)));
-    data.payload = payload.data();
-    data.size = payload.size();
-    pending.rearranged = true;
+    replace_payload(pending, member, std::move(*result.rewritten));
     ++log.rewritten;
   }
 
   bool troublesome = false;
   for (const Issue& issue : result.issues) {
     const bool unchecked = issue.code == IssueCode::unchecked;
-    if (issue.severity() == Severity::note && !unchecked) continue;
+    if (issue.severity() == Severity::note && !unchecked &&
+        issue.code != IssueCode::media_unchecked)
+      continue;
     log.findings.add(issue.at({.path = planned.path, .key = pending.planned->key}));
     log.unchecked += unchecked ? 1 : 0;
     troublesome = troublesome || issue.is_fixable();

@@ -12,7 +12,7 @@ SHARD_RECORD(ShardEntry, name, split, samples, bytes, crc, index_crc, dali_crc, 
 SHARD_RECORD(StagedShard, entry, fields, is_rebalanced);
 SHARD_RECORD(ImageCounts, examined, rewritten, troublesome, unchecked);
 SHARD_RECORD(ShardReceipt, plan_id, shard, times, skips, findings, images, source_digest,
-             avif_decoder);
+             avif_decoder, sample_rates);
 
 constexpr std::string_view receipt_name = "done";
 
@@ -27,7 +27,8 @@ void commit_shard(const StagingDir& staging, const Plan& plan, DraftFolder& draf
                              log.findings.findings(),
                              images,
                              log.source_digest,
-                             log.has_avif ? image::avif_decoder_version() : ""};
+                             log.has_avif ? image::avif_decoder_version() : "",
+                             log.sample_rates.counts()};
   save_record(draft.path() / receipt_name, to_record(receipt));
   draft.commit(staging.folder_of(receipt.shard.entry.name));
 }
@@ -58,6 +59,7 @@ std::optional<ShardReceipt> load_receipt(const Job& job, const StagingDir& stagi
 void ReceiptTotals::add(const ShardReceipt& receipt) {
   skips.add(receipt.skips);
   findings.add(receipt.findings);
+  for (const SampleRates::RateCount& count : receipt.sample_rates) sample_rates.add(count);
   source_digest += receipt.source_digest;
   const std::scoped_lock lock(mutex_);
   if (!receipt.avif_decoder.empty()) avif_decoders.insert(receipt.avif_decoder);

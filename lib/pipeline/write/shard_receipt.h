@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "media/sample_rates.h"
 #include "pipeline/plan/plan.h"
 #include "writer/staging/staged_shard.h"
 
@@ -20,6 +21,7 @@ struct ShardLog {
   std::atomic<std::uint64_t> unchecked = 0;
   std::atomic<bool> has_avif = false;            ///< Even if it was skipped.
   std::atomic<std::uint64_t> source_digest = 0;  ///< See SourceChecksums.
+  SampleRates sample_rates;
 };
 
 struct ShardReceipt {
@@ -31,6 +33,7 @@ struct ShardReceipt {
   ImageCounts images;
   std::uint64_t source_digest = 0;
   std::string avif_decoder;  ///< Its version. Empty if no AVIF image was examined.
+  std::vector<SampleRates::RateCount> sample_rates;
 };
 
 /// Saves the receipt in the shard's draft folder, and commits that folder. If another process has
@@ -58,6 +61,7 @@ class ReceiptTotals {
   FindingLog findings;
   std::atomic<std::uint64_t> source_digest = 0;
   std::set<std::string> avif_decoders;  ///< Read it only after the last add().
+  SampleRates sample_rates;
 
  private:
   std::mutex mutex_;

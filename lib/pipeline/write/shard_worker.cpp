@@ -37,8 +37,10 @@ std::size_t upload_memory(const Plan& plan) {
 }
 
 MemberData data_of(const PlannedMember& member, const std::byte* read_to) {
-  return {member.field, member.path, member.size,
-          member.is_generated() ? as_bytes(member.content).data() : read_to, member.image};
+  return {member.field, member.path,
+          member.size,  member.is_generated() ? as_bytes(member.content).data() : read_to,
+          member.image, {},
+          member.media};
 }
 
 /// Reads a shard's planned samples, one sample ahead.
@@ -310,16 +312,54 @@ bool ShardWorker::write_streamed(const PlannedSample& sample, SourceChecksums& c
       item.heads[i] = as_text(payload);
     }
   }
-  if (layout_.validates_media) media_.process(item, *log_);
-  if (!item.kept) return true;
-
   const auto fill = [&](std::size_t number, std::uint64_t offset, std::span<std::byte> into) {
     const MemberData& member = members[number];
     if (member.payload == nullptr) return read_or_skip(*sample.find(member.field), offset, into);
     std::copy_n(member.payload + offset, into.size(), into.begin());
     return true;
   };
-  return writer_->append_streamed({sample.key, members}, piece_bytes(), fill);
+  return validate_and_stream(item, fill) || !item.kept;
+}
+
+/// Audio and video are validated while they are written, and withdrawn if they are bad. Returns
+/// whether the sample was written.
+bool ShardWorker::validate_and_stream(PendingSample& item, const ShardWriter::Fill& fill) {
+  const PlannedSample& sample = *item.planned;
+  std::uint64_t unseen_bytes = 0;
+  for (std::size_t i = 0; i < sample.members.size(); ++i) {
+    const PlannedMember& member = sample.members[i];
+    if (!layout_.validates_media || !media_.is_streamed(member)) continue;
+    item.streamed.try_emplace(i, member.field, member.size);
+    unseen_bytes += member.size;
+  }
+  const auto fill_and_validate = [&](std::size_t number, std::uint64_t offset,
+                                     std::span<std::byte> into) {
+    if (!fill(number, offset, into)) return false;
+    const auto validator = item.streamed.find(number);
+    if (unseen_bytes == 0 || validator == item.streamed.end()) return true;
+    validator->second.feed(as_text(into));
+    if ((unseen_bytes -= into.size()) == 0) media_.process(item, *log_);
+    return item.kept;
+  };
+  if (unseen_bytes == 0 && layout_.validates_media) media_.process(item, *log_);
+  // The size of a rewritten image must be known before writing, so such a sample is read twice.
+  if (unseen_bytes > 0 && media_.may_rewrite(sample) && !read_through(item, fill_and_validate))
+    return false;
+  return item.kept &&
+         writer_->append_streamed({sample.key, item.members}, piece_bytes(), fill_and_validate);
+}
+
+/// Calls `fill` for each piece of the members in `streamed`, until it returns false.
+bool ShardWorker::read_through(const PendingSample& item, const ShardWriter::Fill& fill) {
+  const Buffer buffer(piece_bytes() + ShardWriter::buffer_slack_bytes);
+  for (const auto& [number, validator] : item.streamed) {
+    const std::uint64_t size = item.planned->members[number].size;
+    for (std::uint64_t offset = 0; offset < size; offset += piece_bytes()) {
+      const std::size_t bytes = std::min<std::uint64_t>(piece_bytes(), size - offset);
+      if (!fill(number, offset, buffer.span().first(bytes))) return false;
+    }
+  }
+  return true;
 }
 
 /// Parts must be read in order. Returns why the sample must be skipped, if it must.

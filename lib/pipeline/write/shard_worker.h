@@ -58,6 +58,8 @@ class ShardWorker {
   void append(ReadBatch& batch, std::span<const PendingSample> pending);
   void stream(const PlannedSample& sample);
   bool write_streamed(const PlannedSample& sample, SourceChecksums& checksums);
+  bool validate_and_stream(PendingSample& item, const ShardWriter::Fill& fill);
+  bool read_through(const PendingSample& item, const ShardWriter::Fill& fill);
   std::optional<Skip> read_part(const PlannedMember& member, std::uint64_t offset,
                                 std::span<std::byte> into, SourceChecksums& checksums);
   [[nodiscard]] std::size_t piece_bytes() const {

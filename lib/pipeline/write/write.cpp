@@ -80,7 +80,7 @@ std::string write_unwritten(const PipelineContext& context, const StagingDir& st
   const CompatibilityRules rules(context, plan, method);
   const bool has_fixed_columns =
       traits_of(plan.options.target.format).columns >= ColumnRule::nullable;
-  MediaStage media(context.job, context.options.images, context.sources,
+  MediaStage media(context.job, context.options, context.sources,
                    has_fixed_columns ? plan.columns : std::span<const std::string>());
   const WorkerLayout layout = plan_workers(context.job, unwritten.size(), plan, method,
                                            media.active() && plan.stages.has_media);
@@ -128,7 +128,7 @@ std::uint64_t digest_sources(const PipelineContext& context, const Plan& plan,
   context.job.begin_step("comparing", bytes_of(shards));
   const ReadMethod method =
       choose_read_method(context.engines, typical_files(context, plan, *shards.front()));
-  MediaStage media(context.job, context.options.images, context.sources);
+  MediaStage media(context.job, context.options, context.sources);
   const WorkerLayout layout = plan_workers(context.job, shards.size(), plan, method, false);
   const OutputFormat no_target;
   SkipLog skips;

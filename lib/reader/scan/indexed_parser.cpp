@@ -70,6 +70,8 @@ class IndexedParser final : public ShardParser {
       }
     } else if (region_ == ShardRegion::payload) {
       if (keeps_payload_) members_.back().payload += as_text(piece);
+      if (consumer_.on_piece)
+        consumer_.on_piece(members_.back(), offset_ - extent_.offset, as_text(piece));
     } else if (region_ok_ && is_filler && !is_blank) {
       region_ok_ = false;
       const auto first = std::ranges::find_if(piece, [](std::byte b) { return b != std::byte{0}; });

@@ -77,6 +77,9 @@ struct SampleConsumer {
   /// The consumer compares payloads with the index itself, so they pass as intact. This holds only
   /// for an uncompressed tar of our own that has its index.
   bool verifies_payloads = false;
+  /// Gets each payload in pieces, with their offsets in it, before `take` gets its sample. A
+  /// payload that is fetched again starts over from 0.
+  std::function<void(const ScannedMember&, std::uint64_t, std::string_view)> on_piece;
 };
 
 struct SampleCounts {

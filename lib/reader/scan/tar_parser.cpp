@@ -205,6 +205,7 @@ class TarParser final : public ShardParser, private tar::Visitor {
     added.field = field;
     added.extent = {.offset = member.data_offset, .size = member.size, .header_crc = header_crc};
     in_sample_member_ = true;
+    payload_offset_ = 0;
     keeps_payload_ = consumer_.wants_payload && consumer_.wants_payload(members_.back());
   }
 
@@ -212,6 +213,8 @@ class TarParser final : public ShardParser, private tar::Visitor {
     if (!in_sample_member_ || piece.empty()) return;
     ends_in_zero_ = piece.back() == std::byte{0};
     if (keeps_payload_) members_.back().payload += as_text(piece);
+    if (consumer_.on_piece) consumer_.on_piece(members_.back(), payload_offset_, as_text(piece));
+    payload_offset_ += piece.size();
   }
 
   void on_member_end() override {
@@ -294,6 +297,7 @@ class TarParser final : public ShardParser, private tar::Visitor {
   std::map<std::string, std::uint64_t> fields_;
   bool in_sample_member_ = false;
   bool keeps_payload_ = false;
+  std::uint64_t payload_offset_ = 0;
   bool sample_damaged_ = false;
   Salvage salvage_ = Salvage::payloads;
   bool follows_damage_ = false;

@@ -37,6 +37,8 @@ Skip skip_for(EntryKind kind) {
     case EntryKind::table:
       return {.reason = "table",
               .message = "this file is read as a table or a list, not as a sample"};
+    case EntryKind::outside_layout:
+      return {.reason = "excluded", .message = "--layout has no place for this file"};
     case EntryKind::listed_folder:
       return {.reason = "excluded",
               .message = "this is a folder, and --files-from does not look inside folders"};
@@ -60,8 +62,8 @@ Skip skip_for(EntryKind kind) {
   }
 }
 
-std::string encode_entry(const Entry& entry) {
-  const std::string name = to_nfc(entry.path);
+std::string encode_entry(const Entry& entry, const std::string& paired_name) {
+  const std::string name = paired_name.empty() ? to_nfc(entry.path) : paired_name;
   const std::string_view spelling = name == entry.path ? std::string_view() : entry.path;
   std::string record;
   record.reserve(name.size() + 64);

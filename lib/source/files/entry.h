@@ -14,10 +14,11 @@ namespace shard {
 enum class EntryKind : std::uint8_t {
   file,
   folder,  ///< Reported for the top two levels only, which may name splits and classes.
-  // These four are not input, so leaving them out loses no sample.
+  // These five are not input, so leaving them out loses no sample.
   junk,
   excluded,
   table,
+  outside_layout,
   listed_folder,
   // These cannot be read.
   missing,  ///< A dangling link, or a file that vanished.
@@ -54,7 +55,7 @@ struct ContainerRange {
 SHARD_RECORD(ContainerRange, container, offset, zip_crc, crc);
 
 struct Entry {
-  std::string name;  ///< `path` in NFC, the form in which names are compared.
+  std::string name;  ///< `path` in NFC, and as PairingRules rename it. Names are compared so.
   std::string path;  ///< Relative to its source, as the file system spells it.
   std::uint32_t source = 0;
   EntryKind kind = EntryKind::file;
@@ -63,8 +64,8 @@ struct Entry {
   std::uint64_t modified = 0;  ///< As in FileStamp. A member has its archive's time.
 };
 
-/// The records sort by `name`.
-std::string encode_entry(const Entry& entry);
+/// The records sort by `name`, which is made from the path unless `paired_name` gives it.
+std::string encode_entry(const Entry& entry, const std::string& paired_name = {});
 Entry parse_entry(std::string_view record);
 
 }  // namespace shard

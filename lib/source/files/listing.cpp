@@ -19,8 +19,9 @@ bool comes_before(const Entry& a, const Entry& b) {
 }  // namespace
 
 void Listing::EntryBatch::add(Entry entry) {
-  if (listing_.apply_rules(entry)) return;
-  put_text(records_, encode_entry(entry));
+  std::string paired_name;
+  if (listing_.apply_rules(entry, paired_name)) return;
+  put_text(records_, encode_entry(entry, paired_name));
   if (entry.kind == EntryKind::file) {
     ++files_;
     bytes_ += entry.size;
@@ -41,7 +42,7 @@ std::optional<EntryKind> Listing::rule_out(std::string_view path) const {
   return rules_.filter.excludes(path) ? std::optional(EntryKind::excluded) : std::nullopt;
 }
 
-bool Listing::apply_rules(Entry& entry) {
+bool Listing::apply_rules(Entry& entry, std::string& paired_name) {
   if (entry.kind == EntryKind::folder || !is_input(entry.kind)) return false;
   if (!rules_.option_files.empty() && rules_.option_files.contains({entry.source, entry.path})) {
     entry.kind = EntryKind::table;
@@ -54,6 +55,10 @@ bool Listing::apply_rules(Entry& entry) {
     const std::scoped_lock lock(mutex_);
     archives_.push_back(std::move(entry));
     return true;
+  }
+  if (rules_.arrange) {
+    paired_name = rules_.arrange(entry, rules_.filter.includes(entry.path));
+    if (!is_input(entry.kind)) return false;
   }
   if (is_file && rules_.seeks_metadata && is_metadata_name(base_name(entry.path))) {
     const std::scoped_lock lock(mutex_);

@@ -16,6 +16,9 @@ struct ListingRules {
   std::set<std::pair<std::uint32_t, std::string>> option_files;
   bool seeks_metadata = false;  ///< Collect Hugging Face's metadata files.
   bool opens_archives = false;
+  /// If set, it gets each input file, and whether --include has it. It may change the file's kind,
+  /// and returns the name to sort and group it by, or nothing. It must be thread-safe.
+  std::function<std::string(Entry&, bool)> arrange{};
 };
 
 /// Thread-safe.
@@ -64,7 +67,7 @@ class Listing {
 
  private:
   /// Applies the rules to `entry`, and returns whether it was set apart as an archive.
-  bool apply_rules(Entry& entry);
+  bool apply_rules(Entry& entry, std::string& paired_name);
 
   Job& job_;
   const ListingRules& rules_;

@@ -106,6 +106,19 @@ void FolderLabeler::assign_split(Candidate& candidate, std::string_view name) {
   candidate.split = split_number(hold_out(name, candidate.stem));
 }
 
+void FolderLabeler::require_usable_split(std::string_view name) const {
+  require_usage(options_.val_share == 0 || split_mentioned_in(name) <= SplitKind::training ||
+                    split_kind(name) == SplitKind::test,
+                "the sources already have the held-out split {}. Do not pass <val>, or leave that "
+                "split out with <exclude>",
+                name);
+}
+
+void FolderLabeler::assign_layout_split(Candidate& candidate, std::string_view name) {
+  require_usable_split(name);
+  candidate.split = split_number(hold_out(name, candidate.stem));
+}
+
 /// Depends only on the stem below the split, so neither --seed nor other samples can move a sample.
 std::string_view FolderLabeler::hold_out(std::string_view split, std::string_view stem) const {
   if (options_.val_share == 0) return split;

@@ -35,6 +35,10 @@ class FolderLabeler {
   /// Puts the candidate in the split that a table names, or in `val` if --val draws it. `name` must
   /// be valid. Throws Error.
   void assign_split(Candidate& candidate, std::string_view name);
+  /// The same for a split that a layout gives, after require_usable_split().
+  void assign_layout_split(Candidate& candidate, std::string_view name);
+  /// Throws Error if --val would draw from this split of a layout or a list, or would add to it.
+  void require_usable_split(std::string_view name) const;
 
   /// Throws Error if the class folders look like splits.
   void check_classes(const std::vector<std::string>& names, const std::string& classes_file,

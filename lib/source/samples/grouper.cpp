@@ -76,8 +76,10 @@ void Grouper::add(Entry entry) {
 
 std::string Grouper::field_of(const Entry& file, std::string own_field) const {
   const Source& source = sources_[file.source];
-  if (source.field.empty()) return own_field;
-  std::string field = field_in_tree(source.field, own_field);
+  const std::string_view paired = pairing_ != nullptr ? pairing_->apply(file.path).field : "";
+  const std::string_view name = paired.empty() ? source.field : paired;
+  if (name.empty()) return own_field;
+  std::string field = field_in_tree(name, own_field);
   if (field.size() <= wds::max_field_bytes) return field;
   throw_usage_error(source.locate(file.path),
                     message("this file would get the field name {}, which is longer than the limit "
@@ -136,6 +138,10 @@ void Grouper::deliver(FileGroup& group) {
 }
 
 Message Grouper::hint_for(const GroupedFile& first, const GroupedFile& second) const {
+  if (pairing_ != nullptr && first.path != second.path) {
+    return message(
+        "Give one of them its own field, as in <suffix _mask=mask> or <pair_folder masks=mask>");
+  }
   if (first.source != second.source) {
     return message(
                "If they belong together, give one source its own field name, such as <field "

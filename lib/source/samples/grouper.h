@@ -8,6 +8,7 @@
 
 #include "base/message.h"
 #include "source/files/entry.h"
+#include "source/files/pairing_rules.h"
 #include "source/files/sources.h"
 
 namespace shard {
@@ -42,6 +43,10 @@ class Grouper {
         take_(std::move(take)),
         on_collision_(std::move(on_collision)) {}
 
+  /// The rules that have named the entries, and that also give fields. They must outlive the
+  /// grouper.
+  void use(const PairingRules& pairing) { pairing_ = &pairing; }
+
   /// Entries must come in order of name. Both throw Error for files that cannot be told apart.
   void add(Entry entry);
   void finish();
@@ -60,6 +65,7 @@ class Grouper {
   std::span<const std::string> compounds_;
   std::function<void(FileGroup&)> take_;
   CollisionSink on_collision_;
+  const PairingRules* pairing_ = nullptr;
   std::vector<FileGroup> open_;
 };
 

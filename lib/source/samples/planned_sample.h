@@ -27,6 +27,7 @@ struct PlannedMember {
   std::uint64_t modified = 0;
   std::string content;
   std::optional<IndexedImage> image;  ///< From the index of the shard that it came from.
+  std::optional<MediaInfo> media;     ///< Likewise.
 
   [[nodiscard]] bool is_generated() const {
     return range.is_loose() ? path.empty() : range.container == ContainerRange::in_plan;
@@ -78,7 +79,7 @@ struct PlannedSample {
 };
 
 SHARD_RECORD(IndexedImage, original_width, original_height, width, height, seek_points);
-SHARD_RECORD(PlannedMember, field, source, path, size, range, modified, content, image);
+SHARD_RECORD(PlannedMember, field, source, path, size, range, modified, content, image, media);
 SHARD_RECORD(PlannedSample, key, members);
 
 /// A sample on its way from grouping to the plan, with its split and class.

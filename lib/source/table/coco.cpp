@@ -10,6 +10,7 @@
 #include "formats/json/tree.h"
 #include "io/sort/sorter.h"
 #include "source/table/table.h"
+#include "source/table/table_file.h"
 
 namespace shard::table {
 namespace {
@@ -55,6 +56,12 @@ class CocoReader {
     by_image_.drain([this](std::string_view record) { gather(record); });
     deliver();
     return annotations_;
+  }
+
+  [[nodiscard]] std::string categories() const {
+    std::string list = "[";
+    for (const auto& [id, entry] : categories_) list.append(list.size() > 1 ? "," : "") += entry;
+    return list + ']';
   }
 
  private:
@@ -161,13 +168,15 @@ class CocoReader {
 
 }  // namespace
 
-void read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
+std::string read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
                const Table::RowVisitor& visit) {
-  const FileRange text = decode_text(std::move(file), context);
-  if (CocoReader(text, context, memory_bytes, visit).run(context.job) > 0) return;
+  const FileRange text = unpack_text(std::move(file), context).bytes;
+  CocoReader reader(text, context, memory_bytes, visit);
+  if (reader.run(context.job) > 0) return reader.categories();
   context.findings.add(Severity::warning, "no_annotations", {.path = text.name},
                        "the 'annotations' list is missing or empty, so no image gets annotations. "
                        "Check that this is the right COCO file");
+  return reader.categories();
 }
 
 }  // namespace shard::table

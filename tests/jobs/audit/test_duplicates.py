@@ -19,6 +19,7 @@ from harness import (
     write_tree,
 )
 from images import encoded, oriented, photograph
+from recordings import wav
 
 
 def jpeg(image, **options):
@@ -148,11 +149,11 @@ def test_what_would_mislead_or_destroy_is_refused(leaky):
 
 def test_labels_count_as_content_only_where_there_is_nothing_else(tmp_path):
     files = {
-        "a.wav": b"1",
+        "a.wav": wav(seed=1),
         "a.txt": b"x",
-        "b.wav": b"1",
+        "b.wav": wav(seed=1),
         "b.txt": b"y",
-        "c.wav": b"2",
+        "c.wav": wav(seed=2),
         "c.txt": b"x",
     }
     files |= {
@@ -233,6 +234,6 @@ def test_folders_are_splits_or_classes_by_their_company(tmp_path, names, expecte
 
 def test_a_duplicate_is_named_by_its_content_whatever_its_labels(tmp_path):
     files = {f"{s}/0.{field}": s.encode() for s in ("train", "test") for field in ("txt", "id")}
-    files |= {f"{split}/0.wav": b"sound" for split in ("train", "test")}
+    files |= {f"{split}/0.wav": wav() for split in ("train", "test")}
     found = report("shardcheck", write_tree(tmp_path / "in", files), "--duplicates=exact", expect=1)
     assert groups(found) == [["test/0.wav", "train/0.wav"]]

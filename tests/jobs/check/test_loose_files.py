@@ -8,7 +8,7 @@ import wave
 
 import pytest
 
-from harness import keys, pack, report, run, write_tar, write_tree
+from harness import ROOT, keys, pack, report, run, write_tar, write_tree
 from images import encoded, photograph
 
 JPEG = encoded(photograph((32, 24)), "JPEG")
@@ -24,7 +24,7 @@ def make_wav():
 
 
 WAV = make_wav()
-MP4 = b"\0\0\0\x10ftypisom\0\0\0\0" + b"\0\0\0\x08moov" + b"\0\0\0\x0cmdat1234"
+MP4 = (ROOT / "tests/data/media/ok_h264_moov_last.mp4").read_bytes()
 CONTENTS = {"jpg": JPEG, "jpeg": JPEG, "png": PNG, "wav": WAV, "mp4": MP4, "json": b"{}"}
 
 
@@ -84,7 +84,7 @@ def test_sources_keep_their_own_images(tmp_path):
     assert found["finding_counts"] == {"duplicate": 1, "name_collision": 1}
 
 
-def test_audio_and_video_get_the_cheap_checks(tmp_path):
+def test_audio_and_video_are_validated_and_not_counted_as_images(tmp_path):
     long = b"\0\0\0\x10ftypisom\0\0\0\0" + (9 << 20).to_bytes(4, "big") + b"mdat" + bytes(5 << 20)
     files = {"ok.wav": WAV, "ok.txt": b"x", "good.mp4": MP4, "cut.wav": WAV[:999], "long.mp4": long}
     folder = write_tree(tmp_path / "in", files | {"none.flac": b"", "page.mp3": b"<html>404"})

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from harness import members, pack, pairs, read_tree, report, run, skipped, write_tree
+from recordings import wav
 
 
 def counts(result):
@@ -132,7 +133,7 @@ def test_classes_are_sorted_by_bytes_and_shared_by_the_splits(tmp_path, output):
 
 
 def test_sources_pair_by_stem_and_mixed_fields_are_reported(tmp_path, output):
-    first = write_tree(tmp_path / "first", {"a.wav": b"1", "b.wav": b"2", "c.wav": b"3"})
+    first = write_tree(tmp_path / "first", dict.fromkeys(["a.wav", "b.wav", "c.wav"], wav()))
     second = write_tree(tmp_path / "second", {"a.txt": b"4", "b.txt": b"5", "unnamed.txt": b"6"})
     result = report("shardpack", "pack", first, second / "a.txt", second / "b.txt", "-o", output)
     assert sorted(members(output)) == ["a.txt", "a.wav", "b.txt", "b.wav", "c.wav"]

@@ -169,7 +169,9 @@ def test_masks_never_turn_lossy_or_slip_in_silence(tmp_path, output):
     assert "--image-field" in pack(*arguments, "--images", "fix", expect=2)["error"]
     assert "no sample has" in pack(*arguments, "--image-field", "gif", expect=2)["error"]
     arguments += ["--image-field", "bmp"]
-    assert "misalign the mask" in pack(*arguments, "--resize", "30", expect=2)["error"]
+    pack(*arguments, "--resize", "30")
+    small = opened(members(output)["a.png"])
+    assert (small.format, small.mode, small.size) == ("PNG", "P", (45, 30))
     for options in (["--images", "encode"], ["--resize", "30", "--allow-misaligned"]):
         pack(*arguments, *options)
         stored = members(output)

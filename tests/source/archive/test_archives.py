@@ -92,7 +92,7 @@ def test_an_archive_gives_the_dataset_of_its_files(tmp_path, loose, output, name
 def test_cold_archives_are_read_in_place_beside_loose_files(tmp_path, output, kind):
     rng = random.Random(1)
     files = {
-        f"{n}.wav": rng.randbytes(rng.choice([512 * 600, rng.randrange(200_000, 400_000)]))
+        f"{n}.pcm": rng.randbytes(rng.choice([512 * 600, rng.randrange(200_000, 400_000)]))
         for n in range(120)
     }
     path = tmp_path / f"sounds.{kind}"

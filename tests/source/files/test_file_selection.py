@@ -21,7 +21,7 @@ def reasons(dataset):
 def test_every_file_is_taken_or_listed_as_excluded(tmp_path, output, options, kept):
     names = ["a/1.wav", "a/1.txt", "a/raw/2.WAV", "b/3.wav", "top.wav"]
     source = write_tree(tmp_path / "in", {name: name.encode() for name in names})
-    result = pack(source, output, *options.split(), "--max-skipped", "0")
+    result = pack(source, output, *options.split(), "--max-skipped", "0", "--media", "trust")
     stored = [
         content.decode() for sample in samples(output).values() for content in sample.values()
     ]

@@ -73,7 +73,7 @@ def test_encoding_is_advised_for_mixed_formats_but_not_for_unpaired_masks(tmp_pa
 
 def test_the_image_is_advised_for_rewriting_and_not_its_mask(tmp_path):
     write_layout(tmp_path, "{images,masks}/1.png")
-    error = pack_in(tmp_path, "images masks --field masks=mask --images encode", expect=2)["error"]
+    error = pack_in(tmp_path, "images masks --field masks=alpha --images encode", expect=2)["error"]
     assert "--image-field png" in error
 
 

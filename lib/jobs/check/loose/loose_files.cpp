@@ -7,6 +7,7 @@
 #include "formats/tar/header.h"
 #include "formats/webdataset/names.h"
 #include "io/appender.h"
+#include "io/block_reader.h"
 #include "jobs/check/loose/unchecked_files.h"
 
 namespace shard {
@@ -83,16 +84,11 @@ class LooseFileReader {
   }
 
  private:
-  struct WantedBytes {
-    std::size_t file = 0;  ///< Index into the sample's files.
-    std::uint64_t bytes = 0;
-  };
-
   struct LooseWorkItem {
     LooseSample listed;
     audit::SampleInput input;
-    std::vector<WantedBytes> to_read;
-    std::size_t first_read = 0;  ///< Index into the batch's requests.
+    std::vector<std::size_t> to_read;  ///< Indexes into the sample's files.
+    std::size_t first_read = 0;        ///< Index into the batch's requests.
     std::size_t bytes = 0;
   };
 
@@ -120,11 +116,14 @@ class LooseFileReader {
       const audit::MemberInput& member = sample.input.members[i];
       sample.bytes += sample.listed.files[i].annotations.size();
       if (member.content || member.fault) continue;
-      const std::optional<std::uint64_t> bytes = auditor_.inspector().wanted_bytes(
-          member.field, member.size, true, [&] { return member.where; });
-      if (!bytes) continue;
-      sample.to_read.push_back({i, *bytes});
-      sample.bytes += room_for(*bytes);
+      if (!auditor_.inspector().wants(member.field, member.size, true,
+                                      [&] { return member.where; })) {
+        // A large recording is streamed, but counts here, so that each worker gets some.
+        if (is_recording_field(member.field)) sample.bytes += batch_bytes / 2;
+        continue;
+      }
+      sample.to_read.push_back(i);
+      sample.bytes += room_for(member.size);
     }
   }
 
@@ -142,8 +141,9 @@ class LooseFileReader {
     std::byte* at = batch.buffer.data();
     for (LooseWorkItem& sample : batch.samples) {
       sample.first_read = batch.reads.requests.size();
-      for (const auto [i, bytes] : sample.to_read) {
+      for (const std::size_t i : sample.to_read) {
         const Entry& file = sample.listed.files[i].entry;
+        const std::uint64_t bytes = file.size;
         batch.reads.requests.push_back(Request::read_file(*sources_[file.source].folder,
                                                           file.path.c_str(), method_.open_flags, 0,
                                                           {at, room_for(bytes)}, bytes));
@@ -155,22 +155,60 @@ class LooseFileReader {
     return true;
   }
 
+  /// Sets the member's fault unless the read has brought exactly what it wanted.
+  static void judge_read(const Request& read, audit::MemberInput& member) {
+    if (read.error() != 0) {
+      const std::optional<EntryKind> kind = entry_kind_for(read.error());
+      if (!kind) read.throw_error(member.where.path);
+      member.fault = unreadable(member.where, *kind);
+    } else if (read.transferred() != read.wanted()) {
+      member.fault = {Severity::error, "changed",
+                      "this file changed while it was being checked. Run the check again",
+                      member.where};
+    }
+    if (member.fault) member.content.reset();
+  }
+
+  /// For audio or video that is too large to be loaded. The next piece is read meanwhile.
+  void stream(const Entry& file, audit::MemberInput& member) {
+    const std::size_t piece_bytes = method_.engine->overlaps() ? batch_bytes : 256 << 10;
+    const BlockRing ring(2, piece_bytes + page_bytes);
+    std::array<Transfer, 2> reads;
+    const auto start_read = [&](std::uint64_t number) {
+      const std::uint64_t offset = number * piece_bytes;
+      if (offset >= file.size) return;
+      const std::size_t bytes = std::min<std::uint64_t>(piece_bytes, file.size - offset);
+      const std::size_t room = offset + bytes == file.size ? room_for(bytes) : bytes;
+      reads.at(number % 2).requests = {
+          Request::read_file(*sources_[file.source].folder, file.path.c_str(), method_.open_flags,
+                             offset, ring.slot(number % 2).first(room), bytes)};
+      method_.engine->start(reads.at(number % 2));
+    };
+    RecordingValidator validator(member.field, member.size);
+    start_read(0);
+    for (std::uint64_t number = 0; number * piece_bytes < file.size; ++number) {
+      job_.checkpoint();
+      start_read(number + 1);
+      reads.at(number % 2).wait();
+      const Request& read = reads.at(number % 2).requests.front();
+      judge_read(read, member);
+      if (member.fault) return;
+      validator.feed(as_text(ring.slot(number % 2).first(read.wanted())));
+      job_.advance(0, read.wanted());
+    }
+    member.streamed = std::make_shared<MediaResult>(validator.result());
+  }
+
   void inspect(const LooseBatch& batch, LooseWorkItem& sample) {
     for (std::size_t i = 0; i < sample.to_read.size(); ++i) {
-      const Request& read = batch.reads.requests[sample.first_read + i];
-      audit::MemberInput& member = sample.input.members[sample.to_read[i].file];
-      const std::uint64_t wanted = sample.to_read[i].bytes;
-      if (read.error() != 0) {
-        const std::optional<EntryKind> kind = entry_kind_for(read.error());
-        if (!kind) read.throw_error(member.where.path);
-        member.fault = unreadable(member.where, *kind);
-      } else if (read.transferred() < wanted || read.transferred() > member.size) {
-        member.fault = {Severity::error, "changed",
-                        "this file changed while it was being checked. Run the check again",
-                        member.where};
-      }
-      if (member.fault) member.content.reset();
+      audit::MemberInput& member = sample.input.members[sample.to_read[i]];
+      judge_read(batch.reads.requests[sample.first_read + i], member);
       job_.advance(0, member.size);
+    }
+    for (std::size_t i = 0; !is_other_ && i < sample.input.members.size(); ++i) {
+      audit::MemberInput& member = sample.input.members[i];
+      if (!member.content && !member.fault && is_recording_field(member.field))
+        stream(sample.listed.files[i].entry, member);
     }
     auditor_.add(sample.input);
     job_.advance(1, 0);

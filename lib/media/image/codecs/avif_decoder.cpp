@@ -3,7 +3,7 @@
 
 #include "base/component.h"
 #include "base/wording.h"
-#include "formats/media/container.h"
+#include "formats/media/mp4_boxes.h"
 #include "media/avif/yuv.h"
 #include "media/image/decoder.h"
 #include "media/image/image_processor.h"
@@ -95,7 +95,7 @@ class AvifDecoder final : public ImageDecoder {
 
  private:
   [[nodiscard]] bool is_cut() const {
-    return stated_media_bytes(file_, file_.size()) > file_.size();
+    return recording::has_cut_box(file_);
   }
 
   /// As for Pillow, the boxes irot and imir overrule EXIF even if they are absent, but not XMP.

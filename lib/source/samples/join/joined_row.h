@@ -17,6 +17,7 @@ struct RowOrigin {
   bool is_list = false;         ///< Its lines were cut into a path, with any spaces, and the rest.
   bool has_only_names = false;  ///< It has one column, and may select among other tables' rows.
   bool is_beside_held_out = false;  ///< A list such as `test.txt` names other samples than it does.
+  bool is_only_for_folder = false;  ///< Samples outside `path_context.folder` need no row of it.
 };
 
 struct JoinedRow {

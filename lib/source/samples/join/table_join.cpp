@@ -54,7 +54,8 @@ T& reuse_next(std::vector<T>& items, std::size_t& count) {
 
 void TableJoin::begin_table(RowOrigin origin) {
   const table::PathContext& path_context = origin.path_context;
-  covered_folders_.insert(path_context.is_relative_to_table ? path_context.folder : "");
+  const bool is_for_folder = path_context.is_relative_to_table || origin.is_only_for_folder;
+  covered_folders_.insert(is_for_folder ? path_context.folder : "");
   origins_.push_back(std::move(origin));
   has_rows_ = false;
 }
@@ -267,6 +268,11 @@ bool TableJoin::complete(Candidate& candidate) {
   }
   if (!own_rows_.empty() || !list_rows_.empty())
     return applier_.apply(candidate, own_rows_.empty() ? list_rows_ : own_rows_, {});
+  if (selects_) {
+    context_.skips.add_filtered(candidate.sample.skipped(
+        {.reason = "unlisted", .message = "none of the lists of splits names this sample"}));
+    return false;
+  }
   if (!is_covered(candidate.stem)) return applier_.apply_nothing(candidate);
   return skip(origins_.size() == 1 ? origins_[0].name : "the tables");
 }

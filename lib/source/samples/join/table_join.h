@@ -17,6 +17,7 @@ class TableJoin {
   struct Options {
     RowApplier::Options rows;
     bool has_file_filter = false;  ///< Rows without a file are then expected, and are not errors.
+    bool selects = false;          ///< Likewise for samples without a row, which are dropped.
   };
 
   /// `context`, `classes` and `labeler` must outlive the join.
@@ -24,6 +25,7 @@ class TableJoin {
             FolderLabeler& labeler)
       : context_(context),
         has_file_filter_(options.has_file_filter),
+        selects_(options.selects),
         applier_(context, options.rows, classes, labeler),
         sorted_(context.job, context.scratch, context.job.memory_for(memory_share::plan_sort)) {}
 
@@ -63,6 +65,7 @@ class TableJoin {
 
   const SourceContext& context_;
   bool has_file_filter_;
+  bool selects_;
   RowApplier applier_;
   Sorter sorted_;
   std::vector<RowOrigin> origins_;

@@ -36,6 +36,21 @@ bool has_one_column(const Job& job, const table::Table& table) {
 
 }  // namespace
 
+table::PathContext path_context_in(const Sources& sources) {
+  table::PathContext path_context;
+  for (const Source& source : sources) {
+    const Path named = (full_path(source.root()) / "").parent_path();
+    for (const std::string root : {named, real_path(named)}) {
+      path_context.source_paths.insert(
+          ascii_lower(to_nfc(source.archive ? archive_stem(root).value_or(root) : root)));
+    }
+    const SplitKind own = split_mentioned_in(named.filename().native());
+    path_context.source_split =
+        own != SplitKind::none ? own : split_kind(named.parent_path().filename().native());
+  }
+  return path_context;
+}
+
 TableStage::TableStage(const SourceContext& context, const Options& options, Listing& listing,
                        ClassList& classes, CandidateSink take)
     : context_(context), options_(options), take_(std::move(take)) {
@@ -66,12 +81,14 @@ TableStage::TableStage(const SourceContext& context, const Options& options, Lis
   const bool has_split_column = !options.split_column.empty();
   const auto start_join = [&](std::optional<TableJoin>& join, bool follows_splits) {
     join.emplace(context,
-                 TableJoin::Options{{tables.repeated_rows, follows_splits, !has_split_column},
+                 TableJoin::Options{{tables.repeated_rows, follows_splits,
+                                     options.audits_splits && !has_split_column},
                                     options.has_file_filter},
                  classes, *options.labeler);
   };
-  if (!tables.coco_files.empty()) start_join(coco_, false);
-  if (!named_.empty() || !metadata_.empty()) {
+  if (!tables.coco_files.empty() || !options.coco_files.empty())
+    start_join(coco_, options.follows_coco_splits);
+  if (!named_.empty() || !metadata_.empty() || !options.folder_tables.empty()) {
     start_join(rows_, has_split_column);
     // Grouping uses one core, so read the rows meanwhile, unless finding the path column needs the
     // files.
@@ -100,7 +117,7 @@ csv::Hints TableStage::hints() const {
 }
 
 table::PathContext TableStage::path_context_of(const Path& file) const {
-  table::PathContext path_context;
+  table::PathContext path_context = path_context_in(context_.sources);
   if (const auto found = find_in_sources(context_.sources, file))
     path_context.folder = folder_part(found->second);
   path_context.split = split_mentioned_in(file.filename().native());
@@ -110,16 +127,6 @@ table::PathContext TableStage::path_context_of(const Path& file) const {
   if (split_mentioned_in(file.filename().native()) == SplitKind::validation &&
       split_mention(file.filename().native()).kind == SplitKind::training) {
     path_context.split = SplitKind::none;
-  }
-  for (const Source& source : context_.sources) {
-    const Path named = (full_path(source.root()) / "").parent_path();
-    for (const std::string root : {named, real_path(named)}) {
-      path_context.source_paths.insert(
-          ascii_lower(to_nfc(source.archive ? archive_stem(root).value_or(root) : root)));
-    }
-    const SplitKind own = split_mentioned_in(named.filename().native());
-    path_context.source_split =
-        own != SplitKind::none ? own : split_kind(named.parent_path().filename().native());
   }
   return path_context;
 }
@@ -189,6 +196,20 @@ void TableStage::read_tables() {
               named.has_only_names);
   }
   TableOptions options = options_.tables;
+  for (const Entry& entry : options_.folder_tables) {
+    const auto table =
+        table::open_table(archive::open_entry(context_.sources, context_.containers, entry),
+                          context_.text(options.encoding), hints());
+    table::Columns columns(context_.job, *table, options, options_.split_column,
+                           !options_.labels_from_dirs);
+    if (columns.seeks_paths()) {
+      throw_usage_error(table->name(),
+                        message("it is not clear which column of this table names the files. Pass "
+                                "its name or its number with <path_column>"));
+    }
+    read_rows(*table, columns, entry.path,
+              {.folder = folder_part(entry.path), .is_relative_to_table = true}, false);
+  }
   for (const auto& [entry, path_column] : metadata_) {
     options.path_column = path_column;
     const auto table =
@@ -266,16 +287,55 @@ void TableStage::report_layout(const csv::TableLayout& layout, const table::Colu
 }
 
 void TableStage::read_coco() {
-  for (const Path& file : options_.tables.coco_files) {
-    coco_->begin_table({file.filename(), "entry", path_context_of(file)});
-    table::read_coco(FileRange::open(context_.job, file, context_.scratch),
-                     context_.text(options_.tables.encoding),
-                     context_.job.memory_for(memory_share::plan_sort), [&](table::TableRow& row) {
-                       coco_->add_row(row, {.path = table::normalize_cell(row.cells[0].text),
-                                            .members = {{"json", std::move(row.cells[1].text)}}});
-                       return true;
-                     });
+  for (const FoundTable& found : options_.coco_files) {
+    RowOrigin origin{found.name, "entry", path_context_in(context_.sources)};
+    origin.path_context.folder = found.folder;
+    origin.path_context.split = split_mentioned_in(found.name);
+    origin.is_only_for_folder = found.is_only_for_folder;
+    read_coco(found.file, std::move(origin),
+              found.split.empty() ? std::string(default_split) : found.split);
   }
+  if (!options_.coco_files.empty()) return;
+  for (const Path& file : options_.tables.coco_files) {
+    read_coco(FileRange::open(context_.job, file, context_.scratch),
+              {file.filename(), "entry", path_context_of(file)}, "");
+  }
+}
+
+void TableStage::read_coco(const FileRange& file, RowOrigin origin, const std::string& split) {
+  coco_->begin_table(std::move(origin));
+  const auto add = [&](table::TableRow& row) {
+    coco_->add_row(row, {.path = table::normalize_cell(row.cells[0].text),
+                         .members = {{"json", std::move(row.cells[1].text)}},
+                         .split = options_.follows_coco_splits ? split : ""});
+    return true;
+  };
+  categories_.emplace_back(file.name,
+                           table::read_coco(file, context_.text(options_.tables.encoding),
+                                            context_.job.memory_for(memory_share::plan_sort), add));
+}
+
+std::vector<ClassEntry> TableStage::coco_classes() const {
+  std::map<std::optional<std::uint64_t>, ClassEntry> by_id;
+  for (const auto& [name, list] : categories_) {
+    if (list == "[]") continue;
+    File text = File::temporary(context_.scratch);
+    text.write(0, as_bytes(list));
+    FindingLog notes;
+    for (const ClassEntry& entry : table::read_class_entries(
+             FileRange::of(std::move(text), name), {context_.job, context_.scratch, notes})) {
+      const ClassEntry& first = by_id.try_emplace(entry.id, entry).first->second;
+      if (first.name == entry.name) continue;
+      throw Error(ErrorKind::data, {.path = name},
+                  fmt::format("the category {} is '{}' in this file, but '{}' in another. Give the "
+                              "files the same categories, or pack them separately",
+                              entry.id.value_or(0), entry.name, first.name));
+    }
+  }
+  std::vector<ClassEntry> classes;
+  classes.reserve(by_id.size());
+  for (auto& [id, entry] : by_id) classes.push_back(std::move(entry));
+  return classes;
 }
 
 void TableStage::finish() {

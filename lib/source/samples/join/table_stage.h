@@ -5,8 +5,17 @@
 #include "source/files/listing.h"
 #include "source/samples/folder_labeler.h"
 #include "source/samples/join/table_join.h"
+#include "source/samples/named/side_files.h"
 
 namespace shard {
+
+/// Whether some files of the sources are left out on purpose.
+inline bool has_file_filter(const Selection& selection) {
+  return !selection.include.empty() || !selection.exclude.empty() || !selection.files_from.empty();
+}
+
+/// How a table's paths may lead to the sources, wherever the table is.
+table::PathContext path_context_in(const Sources& sources);
 
 /// Every call may throw Error.
 class TableStage {
@@ -18,6 +27,11 @@ class TableStage {
     bool describes_columns = false;  ///< Adds a note on what each column was taken for.
     std::string split_column{};
     FolderLabeler* labeler = nullptr;  ///< Numbers the splits. It must outlive the stage.
+    std::span<const Entry> folder_tables{};
+    /// If there are any, they take the place of the COCO files in `tables`.
+    std::span<const FoundTable> coco_files{};
+    bool follows_coco_splits = false;  ///< Their `split` becomes that of their samples.
+    bool audits_splits = true;         ///< Warns of tables whose splits are mixed together.
   };
 
   /// Opens the named tables, or else Hugging Face's metadata files in `listing`. `take` receives
@@ -39,6 +53,9 @@ class TableStage {
   [[nodiscard]] std::uint64_t stray_rows() const {
     return (rows_ ? rows_->stray_rows() : 0) + (coco_ ? coco_->stray_rows() : 0);
   }
+
+  /// After finish(): the categories of the COCO files. Throws Error if they disagree.
+  [[nodiscard]] std::vector<ClassEntry> coco_classes() const;
 
   /// After finish(): whether some row matched several samples.
   [[nodiscard]] bool has_ambiguous_rows() const {
@@ -62,6 +79,7 @@ class TableStage {
   void report_layout(const csv::TableLayout& layout, const table::Columns& columns,
                      const std::string& name) const;
   void read_coco();
+  void read_coco(const FileRange& file, RowOrigin origin, const std::string& split);
 
   const SourceContext& context_;
   Options options_;
@@ -70,6 +88,7 @@ class TableStage {
   /// With their path columns. Not held open: there may be one in each of many folders.
   std::vector<std::pair<Entry, std::string>> metadata_;
   std::set<std::pair<std::uint32_t, std::string>> found_;
+  std::vector<std::pair<Path, std::string>> categories_;  ///< By COCO file, as a JSON list.
   bool seeks_paths_ = false;
   std::optional<TableJoin> rows_;
   std::optional<TableJoin> coco_;

@@ -64,7 +64,7 @@ class LayoutAdvisor {
   std::vector<ParallelTrees> trees_;
   std::optional<Subfolder> sample_folder_;
   std::vector<std::string> compounds_;      ///< Such as `seg.png`.
-  std::vector<std::string> other_endings_;  ///< Such as `_mask.png`, which no option pairs.
+  std::vector<std::string> other_endings_;  ///< Such as `_mask.png`, which --suffix pairs.
 };
 
 }  // namespace shard

@@ -215,14 +215,15 @@ void PairingAdvice::warn_of_endings(const std::vector<std::string>& compounds,
   };
   if (!compounds.empty()) report(compounds, compound_advice(compounds));
   if (others.empty()) return;
-  std::vector<std::string> fields;
-  fields.reserve(others.size());
-  for (const std::string& ending : others) fields.push_back(ending.substr(1));
-  report(others, fmt::format("give all files of a sample the same base name (for example, a.{} for "
-                             "a.{}). Then {} together with any other new ending. To ignore these "
-                             "files, leave them out with --exclude",
-                             fields[0], folders_.is_media() ? "jpg" : folders_.top().stats->field,
-                             compound_advice(fields)));
+  std::vector<std::string> options;
+  options.reserve(others.size());
+  for (const std::string& ending : others) {
+    const std::string suffix = ending.substr(0, ending.rfind('.'));
+    const std::string field = as_field(suffix.substr(1)).value_or("other");
+    options.push_back("--suffix=" + shell_word(fmt::format("{}={}", suffix, field)));
+  }
+  report(others, fmt::format("pass {}. To ignore these files, leave them out with --exclude",
+                             joined(options, " ")));
 }
 
 }  // namespace shard

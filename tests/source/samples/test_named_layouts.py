@@ -1,0 +1,383 @@
+"""--layout, and the general options behind it."""
+
+import json
+import random
+import zipfile
+
+import pytest
+
+from harness import ROOT, pack, refusal, report, run, samples, skipped, write_tar, write_tree
+from images import tiny
+
+JPEG, PNG = tiny("JPEG"), tiny("PNG")
+FLAC = (ROOT / "tests/data/media/ok_flac.flac").read_bytes()
+BOX = b"1 .5 .5 .2 .2\n"
+
+
+def voc_xml(*names):
+    objects = "".join(
+        f"<object><name>{it}</name><part><name>hand</name></part></object>" for it in names
+    )
+    return f"<annotation>{objects}</annotation>".encode()
+
+
+def coco_file(*names, categories=((1, "person"), (3, "car"))):
+    images = [{"id": number, "file_name": name} for number, name in enumerate(names)]
+    return json.dumps(
+        {
+            "images": images,
+            "annotations": [{"image_id": it["id"], "category_id": 3} for it in images],
+            "categories": [{"id": number, "name": name} for number, name in categories],
+        }
+    ).encode()
+
+
+def city(split, name):
+    masks = [f"gtFine/{split}/ulm/{name}_gtFine_{it}.png" for it in ("labelIds", "color")]
+    return dict.fromkeys([f"leftImg8bit/{split}/ulm/{name}_leftImg8bit.png", *masks], PNG) | {
+        f"gtFine/{split}/ulm/{name}_gtFine_polygons.json": b"{}"
+    }
+
+
+def under(folder, files):
+    return {f"{folder}/{name}": content for name, content in files.items()}
+
+
+VOC = {
+    **{f"JPEGImages/{n:06}.jpg": JPEG for n in range(4)},
+    **{f"Annotations/{n:06}.xml": voc_xml("dog", "cat") for n in range(4)},
+    "SegmentationClass/000001.png": PNG,
+    "ImageSets/Main/train.txt": b"000000\n000001\n",
+    "ImageSets/Main/val.txt": b"000002\r\n",
+    "ImageSets/Main/trainval.txt": b"000000\n000001\n000002\n",
+    "ImageSets/Main/dog_train.txt": b"000000  1\n000001 -1\n",
+    "ImageSets/Layout/train.txt": b"000000  1\n",
+    "ImageSets/Segmentation/val.txt": b"000001\n",
+}
+CITY_FIELDS = "color.png labelids.png png polygons.json"
+COCO_CLASSES = ["(unused 0)", "person", "(unused 2)", "car"]
+# Each has its layout, its files, each sample's fields by split and key, and its first classes.
+DOWNLOADS = {
+    "ultralytics": (
+        "yolo",
+        {
+            **dict.fromkeys(["images/train/1.jpg", "images/train/2.jpg", "images/val/1.jpg"], JPEG),
+            **dict.fromkeys(["labels/train/1.txt", "labels/val/1.txt", "labels/train.cache"], BOX),
+            "images/test/9.jpg": JPEG,
+            "data.yaml": b"train: images/train\nval: images/val\ntest:\nnames:\n  0: a\n  1: b\n",
+        },
+        {
+            "train": {"train/1": "jpg txt", "train/2": "jpg txt"},
+            "val": {"val/1": "jpg txt"},
+            "test": {"test/9": "jpg"},
+        },
+        ["a", "b"],
+    ),
+    "roboflow": (
+        "yolo",
+        {
+            **dict.fromkeys(["train/images/1.jpg", "valid/images/2.jpg"], JPEG),
+            **dict.fromkeys(
+                ["train/labels/1.txt", "valid/labels/2.txt", "README.roboflow.txt"], BOX
+            ),
+            "data.yaml": b"train: ../train/images\nval: ../valid/images\nnames: ['a', 'b']",
+        },
+        {"train": {"train/1": "jpg txt"}, "val": {"valid/2": "jpg txt"}},
+        ["a", "b"],
+    ),
+    "yolo with other folders": (
+        "yolo",
+        {
+            **dict.fromkeys(["set/images/day/1.jpg", "set/images/night/1.jpg"], JPEG),
+            **dict.fromkeys(["set/labels/day/1.txt", "set/labels/night/1.txt"], BOX),
+            "set/my.yaml": b"train: [C:\\images\\day]\nval: /x/images/night/\nnames: [a, b]",
+        },
+        {"train": {"set/day/1": "jpg txt"}, "val": {"set/night/1": "jpg txt"}},
+        ["a", "b"],
+    ),
+    "yolo with lists": (
+        "yolo",
+        {
+            **dict.fromkeys(["images/1.jpg", "images/2.jpg"], JPEG),
+            **dict.fromkeys(["labels/1.txt", "labels/2.txt"], BOX),
+            "a.txt": b"./images/1.jpg\n",
+            "b.txt": b"./images/2.jpg\n",
+            "data.yaml": b"train: a.txt\nval: b.txt\nnames: [a, b]\n",
+        },
+        {"train": {"1": "jpg txt"}, "val": {"2": "jpg txt"}},
+        ["a", "b"],
+    ),
+    "voc": (
+        "voc",
+        under("VOCdevkit/VOC2012", VOC),
+        {
+            "train": {
+                "VOCdevkit/VOC2012/000000": "jpg xml",
+                "VOCdevkit/VOC2012/000001": "jpg mask.png xml",
+            },
+            "val": {"VOCdevkit/VOC2012/000002": "jpg xml"},
+        },
+        ["cat", "dog"],
+    ),
+    "coco": (
+        "coco",
+        {
+            **dict.fromkeys(["train2017/1.jpg", "val2017/2.jpg", "test2017/3.jpg"], JPEG),
+            "annotations/instances_train2017.json": coco_file("1.jpg"),
+            "annotations/instances_val2017.json": coco_file("2.jpg"),
+            "annotations/instances_val2014.json": coco_file("gone.jpg"),
+            "annotations/captions_val2017.json": coco_file("2.jpg", categories=()),
+        },
+        {
+            "train": {"train2017/1": "jpg json"},
+            "val": {"val2017/2": "jpg json"},
+            "test": {"test2017/3": "jpg"},
+        },
+        COCO_CLASSES,
+    ),
+    "coco from roboflow": (
+        "coco",
+        {
+            **dict.fromkeys(["train/1.jpg", "valid/1.jpg"], JPEG),
+            **{f"{it}/_annotations.coco.json": coco_file("1.jpg") for it in ("train", "valid")},
+        },
+        {"train": {"train/1": "jpg json"}, "val": {"valid/1": "jpg json"}},
+        COCO_CLASSES,
+    ),
+    "coco in one folder": (
+        "coco",
+        {
+            **dict.fromkeys(["images/1.jpg", "images/2.jpg"], JPEG),
+            "instances_train.json": coco_file("1.jpg"),
+            "instances_val.json": coco_file("2.jpg"),
+        },
+        {"train": {"images/1": "jpg json"}, "val": {"images/2": "jpg json"}},
+        COCO_CLASSES,
+    ),
+    "cityscapes": (
+        "cityscapes",
+        city("train", "ulm_0") | city("val", "ulm_1") | {"README": b"text"},
+        {"train": {"train/ulm/ulm_0": CITY_FIELDS}, "val": {"val/ulm/ulm_1": CITY_FIELDS}},
+        ["unlabeled", "ego vehicle"],
+    ),
+    "librispeech": (
+        "librispeech",
+        {
+            **dict.fromkeys(
+                [
+                    "L/dev-clean/8/1/8-1-0.flac",
+                    "L/dev-clean/8/1/8-1-1.flac",
+                    "L/train-clean-100/9/2/9-2-0.flac",
+                ],
+                FLAC,
+            ),
+            "L/dev-clean/8/1/8-1.trans.txt": b"8-1-0 IT'S A TEST\n8-1-1 NO\n",
+            "L/train-clean-100/9/2/9-2.trans.txt": b"9-2-0 TEXT AND PATH\n",
+            "L/SPEAKERS.TXT": b"; text",
+        },
+        {
+            "dev-clean": {"L/dev-clean/8/1/8-1-0": "flac txt", "L/dev-clean/8/1/8-1-1": "flac txt"},
+            "train-clean-100": {"L/train-clean-100/9/2/9-2-0": "flac txt"},
+        },
+        [],
+    ),
+}
+
+
+def write_zip(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def contents(dataset):
+    splits = {it["split"] for it in report("shardpack", "info", dataset)["shard_list"]}
+    return {
+        split: {key: " ".join(sorted(fields)) for key, fields in samples(dataset, split).items()}
+        for split in splits
+    }
+
+
+def warnings_of(result):
+    return {it["code"] for it in result["findings"] if it["severity"] == "warning"}
+
+
+@pytest.mark.parametrize("container", ["folder", "zip", "tar"])
+@pytest.mark.parametrize("name", DOWNLOADS)
+def test_the_suggested_layout_packs_a_download(tmp_path, output, name, container):
+    layout, files, expected, classes = DOWNLOADS[name]
+    source = {
+        "folder": lambda: write_tree(tmp_path / "data", files),
+        "zip": lambda: write_zip(tmp_path / "data.zip", files),
+        "tar": lambda: write_tar(tmp_path / "data.tar", files.items()),
+    }[container]()
+    suggestions = pack(source, output, "--dry-run")["suggestions"]
+    assert [it["options"] for it in suggestions] == [f"--layout {layout}"]
+    result = pack(source, output, "--layout", layout, "--max-skipped", "0")
+    assert contents(output) == expected
+    assert result["classes"][: max(len(classes), 1)] == classes
+    assert warnings_of(result) <= {"mixed_fields", "fewer_shards"}
+    listed = {path for line in skipped(output) for path in line["files"]}
+    stored = json.loads(run("shardpack", "ls", output, "--json").stdout)["sample_list"]
+    packed = {it.get("source") for sample in stored for it in sample["members"]} - {None}
+    assert listed | packed == files.keys()
+
+
+def test_transcripts_and_background_labels_have_their_text(tmp_path, output):
+    pack(write_tree(tmp_path / "a", DOWNLOADS["librispeech"][1]), output, "--layout", "librispeech")
+    texts = sorted(it["txt"] for it in samples(output).values())
+    assert texts == [b"IT'S A TEST", b"NO", b"TEXT AND PATH"]
+    yolo = write_tree(tmp_path / "b", DOWNLOADS["ultralytics"][1])
+    pack(yolo, output, "--layout", "yolo", "--overwrite")
+    assert [samples(output)[f"train/{n}"]["txt"] for n in (1, 2)] == [BOX, b""]
+    assert pack(yolo, output, "--layout", "yolo", "--overwrite", "--require", "txt")["samples"] == 2
+
+
+def test_downloads_in_several_archives_come_together(tmp_path, output):
+    files = city("train", "ulm_0")
+    for part in ("leftImg8bit", "gtFine"):
+        own = {name: content for name, content in files.items() if name.startswith(part)}
+        (tmp_path / "zips").mkdir(exist_ok=True)
+        write_zip(tmp_path / "zips" / f"{part}_trainvaltest.zip", own | {"README": b"text"})
+    assert "--archives open" in refusal(
+        tmp_path / "zips", output, "--layout", "cityscapes", expect=2
+    )
+    pack(tmp_path / "zips", output, "--layout", "cityscapes", "--archives", "open")
+    assert contents(output) == {"train": {"train/ulm/ulm_0": CITY_FIELDS}}
+
+
+def test_options_choose_other_files_inside_an_archive(tmp_path, output):
+    voc = write_tar(tmp_path / "voc.tar", under("VOC2012", VOC).items())
+    pack(
+        voc,
+        output,
+        "--layout",
+        "voc",
+        "--split-list",
+        "val=Segmentation/val.txt",
+        "--max-skipped",
+        "0",
+    )
+    assert contents(output) == {"val": {"VOC2012/000001": "jpg mask.png xml"}}
+    coco = write_zip(tmp_path / "coco.zip", DOWNLOADS["coco"][1])
+    pack(coco, output, "--layout", "coco", "--coco", "captions_val2017.json", "--overwrite")
+    assert [key for key, fields in samples(output).items() if "json" in fields] == ["val2017/2"]
+
+
+def test_each_year_of_voc_has_its_own_lists(tmp_path, output):
+    other = VOC | {"ImageSets/Main/train.txt": b"000002\n", "ImageSets/Main/val.txt": b"000000\n"}
+    source = write_tree(tmp_path / "source", under("A", VOC) | under("B", other))
+    pack(source, output, "--layout", "voc")
+    assert sorted(contents(output)["val"]) == ["A/000002", "B/000000"]
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "code"),
+    [
+        ("roboflow", {"data.yaml": b"train: train\nval: train\nnames: [a]"}, "shared_split"),
+        ("roboflow", {"data.yaml": b"lr: 1"}, "no_class_names"),
+        ("roboflow", {"extra/3.jpg": JPEG}, "outside_layout"),
+        ("yolo with lists", {"data.yaml": b"train: a.txt\nval: c.txt\nnames: [a]"}, "missing_list"),
+    ],
+)
+def test_a_doubt_is_a_warning(tmp_path, output, name, changes, code):
+    layout, files, _, _ = DOWNLOADS[name]
+    assert code in warnings_of(
+        pack(write_tree(tmp_path / "a", files | changes), output, "--layout", layout)
+    )
+
+
+@pytest.mark.parametrize(
+    ("layout", "files", "options", "words"),
+    [
+        ("yolo", {"1.jpg": JPEG, "1.txt": BOX}, [], "found no samples"),
+        ("yolo", {"images/1.jpg": JPEG}, [], "found no annotations"),
+        ("yolo", DOWNLOADS["roboflow"][1] | {"b.yaml": b"names: [c]"}, [], "both describe"),
+        (
+            "coco",
+            {"1.jpg": JPEG, "a.json": coco_file("1.jpg"), "b.json": coco_file("1.jpg")},
+            [],
+            "--coco",
+        ),
+        ("voc", VOC, ["--split-list", "val=gone.txt"], "no such file"),
+        ("voc", VOC, ["--val", "10%"], "held-out split val"),
+        ("librispeech", DOWNLOADS["librispeech"][1], ["--val", "10%"], "held-out split dev-clean"),
+    ],
+)
+def test_what_would_be_a_guess_is_refused(tmp_path, output, layout, files, options, words):
+    source = write_tree(tmp_path / "source", files)
+    assert words in refusal(source, output, "--layout", layout, *options, expect=2)
+
+
+def test_add_remembers_the_layout_and_compares_the_classes(tmp_path, output):
+    pack(write_tree(tmp_path / "a", DOWNLOADS["roboflow"][1]), output, "--layout", "yolo")
+    more = {"valid/images/7.jpg": JPEG, "valid/labels/7.txt": BOX, "data.yaml": b"names: [b, a]"}
+    result = report("shardpack", "add", output, write_tree(tmp_path / "b", more))
+    assert contents(output)["val"] == {"valid/2": "jpg txt", "valid/7": "jpg txt"}
+    assert "other_classes" in warnings_of(result)
+    assert result["classes"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_folders_suffixes_and_lists_pair_and_split_any_names(tmp_path, output, seed):
+    rng = random.Random(seed)
+    names = {"x" + "".join(rng.choices("ab_-0", k=rng.randint(1, 5))) for _ in range(60)}
+    split_of = {name: rng.choice(["train", "val", None]) for name in sorted(names)}
+    files = {}
+    for name in names:
+        files[f"top/Images/{name}_SAT.png"] = PNG + name.encode()
+        files[f"top/masks/{name}.png"] = PNG + b"mask " + name.encode()
+        files[f"top/images/{name}_sat_depth.npy"] = b"depth " + name.encode()
+    options = (
+        "--pair-folder images --pair-folder masks=mask --suffix _sat --suffix _sat_depth=depth"
+    )
+    for split in ("train", "val"):
+        files[f"{split}.txt"] = "".join(
+            f"{it}\n" for it in split_of if split_of[it] == split
+        ).encode()
+        options += f" --split-list {split}={split}.txt"
+    source = write_tree(tmp_path / "source", files)
+    pack(source, output, *options.split(), "--max-skipped", "0", "--strict")
+    for split in ("train", "val"):
+        assert samples(output, split) == {
+            f"top/{name}": {
+                "png": PNG + name.encode(),
+                "mask.png": PNG + b"mask " + name.encode(),
+                "depth.npy": b"depth " + name.encode(),
+            }
+            for name in names
+            if split_of[name] == split
+        }
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a.jpg\nb.jpg\n", "a 0\nb 1\n", "label;path\n0;a.jpg\n\n1;B.JPG\n", "\ufeffa\r\nb\r\n"],
+)
+def test_a_list_may_be_any_table(tmp_path, output, text):
+    source = write_tree(tmp_path / "source", dict.fromkeys(["a.jpg", "b.jpg", "c.jpg"], JPEG))
+    (tmp_path / "list").write_text(text)
+    result = pack(source, output, "--split-list", f"test={tmp_path / 'list'}")
+    assert contents(output) == {"test": {"a": "jpg", "b": "jpg"}}
+    assert result["skipped_by_reason"] == {"unlisted": 1}
+
+
+def test_a_sample_in_two_lists_is_in_no_split(tmp_path, output):
+    files = {"a.jpg": JPEG, "b.jpg": JPEG, "x.txt": b"a\nb\n", "y.txt": b"b\ngone\n"}
+    lists = ["--split-list", "train=x.txt", "--split-list", "val=y.txt"]
+    result = pack(write_tree(tmp_path / "source", files), output, *lists)
+    assert contents(output) == {"train": {"a": "jpg"}}
+    assert result["skipped_by_reason"] == {"repeated_row": 1, "no_file": 1}
+
+
+def test_each_folder_has_its_own_table(tmp_path, output):
+    files = {f"{it}/1.jpg": JPEG for it in "ab"}
+    files |= {f"{it}/info.csv": f"path,caption\n1.jpg,in {it}\n".encode() for it in "ab"}
+    source = write_tree(tmp_path / "source", files)
+    pack(source, output, "--folder-table", "info.csv", "--column", "caption=txt")
+    assert {key: it["txt"] for key, it in samples(output).items()} == {
+        "a/1": b"in a",
+        "b/1": b"in b",
+    }
+    assert "no file matches" in refusal(source, tmp_path / "new", "--folder-table", "x", expect=2)
