@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from bench.audio_and_video import audio_and_video
 from bench.audit import auditing, searching
 from bench.baseline import against_baseline
 from bench.certifying import certifying
@@ -19,7 +20,7 @@ from bench.cold_loading import cold_loading
 from bench.conversion import compressing, converting, indexing
 from bench.corpora import load_photographs, make_photos, make_small
 from bench.image_kinds import IMAGE_KINDS
-from bench.images import decoding, resizing, validating
+from bench.images import decoding, resizing, resizing_annotated, validating
 from bench.inputs import annotating, joining, unarchiving
 from bench.loading import cropping, loading
 from bench.measure import can_drop_caches
@@ -37,7 +38,8 @@ SECTIONS = {
     "Packing": [packing],
     "Tables and archives": [joining, unarchiving, annotating],
     "Reading": [reading, decoding],
-    "Images": [validating, resizing],
+    "Images": [validating, resizing, resizing_annotated],
+    "Audio and video": [audio_and_video],
     "Hand-written codec parts": [codec_parts],
     "Converting": [converting, indexing, compressing],
     "Loading into Python": [loading, cropping],
@@ -47,7 +49,7 @@ SECTIONS = {
     "Scale": [serial_share, scaling, planning, delaying],
 }
 SECTION_OF = {benchmark: title for title, group in SECTIONS.items() for benchmark in group}
-MAKE_OWN_CORPUS = (scaling, planning, delaying, searching)
+MAKE_OWN_CORPUS = (scaling, planning, delaying, searching, audio_and_video)
 USE_IMAGE_KINDS = (validating, resizing, codec_parts, cropping)
 PHOTO_SAMPLES, SMALL_SAMPLES = 20_000, 200_000
 
@@ -162,7 +164,8 @@ def main():
     on_kinds = [benchmark for benchmark in chosen if benchmark in USE_IMAGE_KINDS]
     run_on_image_kinds(args, photographs, on_kinds, run, results.setup)
     for benchmark in filter(MAKE_OWN_CORPUS.__contains__, chosen):
-        with tempfile.TemporaryDirectory(prefix="bench-", dir=args.disk or args.build) as scratch:
+        parent = args.tmpfs if benchmark is audio_and_video else args.disk or args.build
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=parent) as scratch:
             run(benchmark, args.build, Path(scratch), args.scale)
     print()
     results.show()

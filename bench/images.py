@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import statistics
 import sys
 import tarfile
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy
 from PIL import Image
 
+from bench.annotations import write_annotations
 from bench.image_kinds import AVIF, LARGE, PNG, PROGRESSIVE, WEBP
 from bench.measure import timed, with_seconds
 from bench.pillow import QUALITY, SIDE, target_size
@@ -180,3 +182,34 @@ def resizing(results, testbed):
         f"{testbed.corpus.name}: quality of {len(references)} resized images",
         f"ours {quality['ours']:.2f} dB, Pillow's bicubic {quality['Pillow']:.2f} dB",
     )
+
+
+def resizing_annotated(results, testbed):
+    if not is_photos_in_memory(testbed):
+        return
+    folder = testbed.corpus.folder.with_name("annotations")
+    write_annotations(testbed.corpus, folder)
+    resize = ["--resize", str(SIDE), "--quality", str(QUALITY)]
+
+    def pack(*options):
+        def run():
+            timing = testbed.pack(*options, *resize)
+            counts = testbed.check(testbed.output, "--annotations")["finding_counts"]
+            assert "mask_size" not in counts  # wrong sizes and boxes are errors
+            return timing
+
+        return run
+
+    peer, coco = "pack --resize without annotations", "pack --resize with COCO polygons"
+    candidates = {
+        coco: pack("--coco", folder / "coco.json"),
+        "pack --resize with VOC boxes": pack(folder / "xml"),
+        "pack --resize with PNG masks": pack(folder / "masks", "--field", "masks=mask"),
+    }
+    targets = {(name, peer): 0.85 for name in candidates}
+    # Reading a COCO file takes longer than transforming its annotations. This peer reads it too.
+    copying = "the same with --allow-misaligned"
+    options = ["--coco", folder / "coco.json", "--allow-misaligned", *resize]
+    candidates |= {peer: pack(), copying: lambda: testbed.pack(*options)}
+    results.compare(testbed.title, candidates, targets | {(coco, copying): 0.85})
+    shutil.rmtree(folder)

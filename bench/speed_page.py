@@ -14,7 +14,11 @@ from bench.results import Comparison, Results, markdown_table
 GENERATED_BLOCK = re.compile(r"(<!-- bench: (.*?) -->\n).*?(<!-- end -->)", re.S)
 COMPARISON_ROW = re.compile(r"^\| (.*?) \| (.*?) \| .*? \| (.*?) \| .*? \| \*\*([\d.]+)x\*\*", re.M)
 # Each can be measured without the others, and so states its own setup. By its name for --only.
-SEPARATE_SECTIONS = {"training": "Training", "object_storage": "Object storage"}
+SEPARATE_SECTIONS = {
+    "training": "Training",
+    "object_storage": "Object storage",
+    "audio_and_video": "Audio and video",
+}
 WIDTH, LINE, PARITY, PER_DOUBLING = 1020, 17, 660, 45
 TICKS = (0.5, 1, 2, 4, 8, 16, 32, 64)
 
