@@ -38,7 +38,8 @@ SECTIONS = {
     "Packing": [packing],
     "Tables and archives": [joining, unarchiving, annotating],
     "Reading": [reading, decoding],
-    "Images": [validating, resizing, resizing_annotated],
+    "Images": [validating, resizing],
+    "Annotated images": [resizing_annotated],
     "Audio and video": [audio_and_video],
     "Hand-written codec parts": [codec_parts],
     "Converting": [converting, indexing, compressing],
@@ -88,7 +89,7 @@ def parse_arguments():
     if args.write_docs and is_partial:
         alone = " or ".join(f"--only {name}" for name in SEPARATE_SECTIONS)
         parser.error(f"--write-docs needs all benchmarks, or {alone}: a table shows one run")
-    if args.only == ["object_storage"]:  # spares making the corpora that it does not use
+    if args.only in (["object_storage"], ["resizing_annotated"]):  # spares making unused corpora
         args.corpus, args.storage = args.corpus or "photos", args.storage or "tmpfs"
     return args
 

@@ -17,6 +17,7 @@ COMPARISON_ROW = re.compile(r"^\| (.*?) \| (.*?) \| .*? \| (.*?) \| .*? \| \*\*(
 SEPARATE_SECTIONS = {
     "training": "Training",
     "object_storage": "Object storage",
+    "resizing_annotated": "Annotated images",
     "audio_and_video": "Audio and video",
 }
 WIDTH, LINE, PARITY, PER_DOUBLING = 1020, 17, 660, 45

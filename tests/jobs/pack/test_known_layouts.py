@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from dataclasses import dataclass, field
 
 import pytest
@@ -256,7 +257,11 @@ def test_the_advice_for_a_list_of_held_out_samples_works(tmp_path):
     lists = {"meta/train.txt": "pie/1\nramen/2\n", "meta/test.txt": "pie/2\nramen/1\n"}
     write_layout(tmp_path / "in", "images/{pie,ramen}/{1,2}.jpg", lists)
     advice = warnings_of(pack_in(tmp_path, "in --dry-run"))["split_list"]
-    assert "--table LIST --split NAME --max-skipped 100%" in advice
+    assert "--split-list NAME=LIST" in advice
+    options = "--split-list train=in/meta/train.txt --split-list test=in/meta/test.txt"
+    assert warnings_of(pack_in(tmp_path, f"in/images --labels dirs {options}")) == {}
+    assert sorted(samples(tmp_path / "ds", "test")) == ["pie/2", "ramen/1"]
+    shutil.rmtree(tmp_path / "ds")
     options = "--table in/meta/test.txt --split test --max-skipped 100%"
     assert warnings_of(pack_in(tmp_path, f"in/images --labels dirs {options}")) == {}
     labels = {key: sample["cls"] for key, sample in samples(tmp_path / "ds", "test").items()}

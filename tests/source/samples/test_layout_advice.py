@@ -67,7 +67,7 @@ def test_like_names_alone_are_no_pairs(tmp_path, files, options):
 def test_encoding_is_advised_for_mixed_formats_but_not_for_unpaired_masks(tmp_path):
     write_layout(tmp_path, "masks/{1..3}_{sat.jpg,mask.png} photos/{a.jpg,b.png}")
     assert "--images" not in advice(tmp_path, "masks", "mixed_fields")
-    assert "a.mask.png for a.jpg" in advice(tmp_path, "masks --images encode", "unpaired_files")
+    assert "--suffix=_mask=mask" in advice(tmp_path, "masks --images encode", "unpaired_files")
     assert "--images encode" in advice(tmp_path, "photos", "mixed_fields")
 
 
@@ -133,16 +133,15 @@ def test_a_list_of_all_splits_is_followed_by_its_column(tmp_path):
     }
 
 
-def test_a_list_with_columns_is_not_advised_beside_another_table(tmp_path):
+def test_a_list_with_columns_gives_a_split_beside_another_table(tmp_path):
     texts = {
         "in/val.txt": "a.jpg 3\nb.jpg 4\n",
         "ages.csv": "file,age\na.jpg,1\nb.jpg,2\nc.jpg,3\n",
     }
     write_layout(tmp_path, "in/{a,b,c}.jpg", texts)
-    assert ". To use such lists, pack each split" in advice(tmp_path, "in", "split_list")
-    assert "write a list that contains only the file names" in advice(
-        tmp_path, "in --table ages.csv", "split_list"
-    )
+    assert "pass --split-list NAME=LIST" in advice(tmp_path, "in --table ages.csv", "split_list")
+    pack_in(tmp_path, "in --table ages.csv --split-list val=in/val.txt")
+    assert sorted(samples(tmp_path / "ds", "val")) == ["a", "b"]
 
 
 @pytest.mark.parametrize("name", ["train_val_list", "train-val", "TrainVal", "trainval"])

@@ -261,20 +261,14 @@ std::optional<Suggestion> LabelFiles::suggest_classes(
 }
 
 /// Reads the list, so as not to advise an option that would misread it.
-std::string LabelFiles::split_list_advice(const LayoutOptions& given) const {
-  const std::string each_list =
-      "pack each split separately with --table LIST --split NAME --max-skipped 100%";
+std::string LabelFiles::split_list_advice() const {
+  const std::string each_list = "pass --split-list NAME=LIST for each split";
   const std::optional<TableMatch> match = try_table(split_list_->file);
   if (!match || !match->names_any) {
     return "If it lists folders, pack each split separately, with --split NAME and one --include "
            "for each of its folders. Otherwise, make one list of file names for each split. Then " +
            each_list;
   }
-  // Its rows would conflict with those of the other table.
-  if (match->has_several_columns && given.has_tables)
-    return "For each split, write a list that contains only the file names. Keep your other "
-           "options, and " +
-           each_list;
   if (!match->split_column.empty())
     return "To use it, pass --table LIST --split-column " + shell_word(match->split_column);
   if (match->has_several_columns && names_a_division(split_list_->file)) {
@@ -316,7 +310,7 @@ void LabelFiles::warn(const LayoutOptions& given, FindingLog& findings) const {
     findings.add(Severity::warning, "split_list", place(*split_list_),
                  fmt::format("this file seems to list which samples are held out, but all samples "
                              "go to the split {}. {}",
-                             given.split, split_list_advice(given)));
+                             given.split, split_list_advice()));
   }
   for (const LabelRole role :
        {LabelRole::coco, LabelRole::table, LabelRole::classes, LabelRole::other}) {

@@ -63,7 +63,7 @@ class LabelFiles {
   /// Finds the COCO files that cannot be recognised by their names.
   void find_coco_files();
   void find_split_list(const LayoutOptions& given);
-  [[nodiscard]] std::string split_list_advice(const LayoutOptions& given) const;
+  [[nodiscard]] std::string split_list_advice() const;
   [[nodiscard]] std::string unused_file_message(const LabelFile& first, std::ptrdiff_t count) const;
   [[nodiscard]] std::string typed(const LabelFile& label_file) const;
 

@@ -222,8 +222,10 @@ void PairingAdvice::warn_of_endings(const std::vector<std::string>& compounds,
     const std::string field = as_field(suffix.substr(1)).value_or("other");
     options.push_back("--suffix=" + shell_word(fmt::format("{}={}", suffix, field)));
   }
-  report(others, fmt::format("pass {}. To ignore these files, leave them out with --exclude",
-                             joined(options, " ")));
+  report(others,
+         fmt::format("pass {}. If the names of their images have a suffix too, add a "
+                     "--suffix for it. To ignore these files, leave them out with --exclude",
+                     joined(options, " ")));
 }
 
 }  // namespace shard
