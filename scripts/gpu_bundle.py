@@ -21,8 +21,7 @@ PROGRAMS = [
     "bin/shardbench",
     "samples/make_demo_images",
     "tests/gpu/gpu_tests",
-    "bench/gpu/gpu_link",
-    "bench/gpu/gpu_loader",
+    "bench/gpu/gpu_speed",
 ]
 TOOLS = ["shardpack", "shardcheck", "shardbench"]
 SCRIPTS = ROOT / "bench/gpu"

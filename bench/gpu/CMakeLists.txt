@@ -1,12 +1,9 @@
 # The GPU bundle's own programs. `./dev gpu-bundle` builds them.
 add_link_options(LINKER:--gc-sections) # the bundle has a limit on its size
 
-add_executable(gpu_link gpu_link.cpp)
-target_include_directories(gpu_link SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(gpu_link PRIVATE shard_gpu shard::shard)
-
-add_executable(gpu_loader gpu_loader.cpp)
-target_link_libraries(gpu_loader PRIVATE shard_loader shard_cudart)
+add_executable(gpu_speed gpu_speed.cpp gpu_link.cpp gpu_loader.cpp)
+target_include_directories(gpu_speed SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(gpu_speed PRIVATE shard_gpu shard_loader shard_cudart shard::shard)
 
 add_library(stack_traces MODULE stack_traces.cpp)
 

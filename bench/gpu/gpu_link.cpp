@@ -1,5 +1,5 @@
 // Compares verified replay from memory with a bare loop of pinned copies, on the first GPU.
-// Usage: gpu_link DATASET [BLOCK_KIB...]. Without sizes, it times the default settings.
+// Usage: gpu_speed link DATASET [BLOCK_KIB...]. Without sizes, it times the default settings.
 // The dataset should be in memory, and have a shard for each core.
 #include <fmt/format.h>
 #include <shard/replay.h>
@@ -10,6 +10,7 @@
 
 #include "base/stopwatch.h"
 #include "gpu/runtime.h"
+#include "gpu_speed.h"
 
 namespace shard {
 namespace {
@@ -76,7 +77,7 @@ void time_defaults(const gpu::Gpu& device, ReplayOptions options) {
   replay_rate(options);
 }
 
-int run(const char* dataset, std::span<char*> block_kib) {
+int time_replays(const char* dataset, std::span<char*> block_kib) {
   const gpu::GpuList survey = gpu::find_gpus();
   if (survey.gpus.empty()) {
     fmt::print("SKIPPED: the benchmark needs a GPU, but {}\n", survey.why_none);
@@ -103,13 +104,11 @@ void hide_other_gpus() {
 }
 
 }  // namespace
-}  // namespace shard
 
-int main(int argc, char** argv) try {
-  if (argc < 2) throw std::invalid_argument("usage: gpu_link DATASET [BLOCK_KIB...]");
-  shard::hide_other_gpus();
-  return shard::run(argv[1], {argv + 2, argv + argc});
-} catch (const std::exception& error) {
-  fmt::print(stderr, "gpu_link: {}\n", error.what());
-  return 2;
+int benchmark_link(std::span<char*> arguments) {
+  if (arguments.empty()) throw std::invalid_argument("usage: gpu_speed link DATASET [BLOCK_KIB...]");
+  hide_other_gpus();
+  return time_replays(arguments[0], arguments.subspan(1));
 }
+
+}  // namespace shard

@@ -1,5 +1,5 @@
 // Times the loader's crops to 224 on a GPU, with settings that no public interface has.
-// Usage: gpu_loader [SETTING=NUMBER...] DATASET...
+// Usage: gpu_speed loader [SETTING=NUMBER...] DATASET...
 // Without a dataset, it names the GPUs and nvJPEG's back end. It exits with 77 if there is no GPU.
 #include <fmt/format.h>
 
@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "base/stopwatch.h"
+#include "gpu_speed.h"
 #include "loader/epoch.h"
 
 namespace shard::loading {
@@ -105,7 +106,9 @@ void time_loader(LoaderTrial trial) {
   fmt::print("figure: {} = {:.0f}\n", trial.name, images / seconds);
 }
 
-int run(std::span<char*> arguments) {
+}  // namespace
+
+int benchmark_loader(std::span<char*> arguments) {
   LoaderTrial trial;
   for (const std::string_view argument : arguments) {
     const std::size_t equals = argument.find('=');
@@ -128,12 +131,4 @@ int run(std::span<char*> arguments) {
   return 0;
 }
 
-}  // namespace
 }  // namespace shard::loading
-
-int main(int argc, char** argv) try {
-  return shard::loading::run({argv + 1, argv + argc});
-} catch (const std::exception& error) {
-  fmt::print(stderr, "gpu_loader: {}\n", error.what());
-  return 2;
-}

@@ -30,7 +30,7 @@ start_monitor
 step host 15 'host' sh "$scripts/host.sh" "$bundle" "$disk" "$memory"
 in_python host 6 'Python packages' host.py ''
 step host 4 'loading nvJPEG and cuFile' gpu_tests --load-libraries
-step host 10 'GPU and nvJPEG back end' gpu_loader
+step host 10 'GPU and nvJPEG back end' gpu_speed loader
 no_gpu=$why_skipped
 
 step tests 20 'pack' sh "$scripts/datasets.sh" "$memory" "$bundle/images" "$photos"
@@ -49,8 +49,8 @@ for check in pixels types streams no_device_wait graph_capture nccl forks pinned
   in_python tests 12 "Python: $check" gpu_checks.py $check
 done
 
-step speed 20 'replay against a bare copy' gpu_link "$memory/photos"
-step speed 14 'replay by block size' gpu_link "$memory/photos" 256 1024 2048 4096 16384
+step speed 20 'replay against a bare copy' gpu_speed link "$memory/photos"
+step speed 14 'replay by block size' gpu_speed link "$memory/photos" 256 1024 2048 4096 16384
 in_python speed 12 'speed of the Loader' speed.py loader
 in_python speed 18 'speed of torchvision' speed.py torchvision
 in_python speed 18 'speed of DALI' speed.py dali
@@ -60,7 +60,7 @@ for settings in '' gpu_share=0 gpu_share=1 'gpu_share=1 allows_hardware=0' is_st
   'jpeg_decoders=14 batch_images=14 scratch_mib=16' 'gpu_share=1 jpeg_decoders=7 batch_images=28' \
   prefetch=6 threads=4; do
   # shellcheck disable=SC2086 # several settings
-  step speed 5 "C++ loader: ${settings:-defaults}" gpu_loader $settings "$memory"/copies/*
+  step speed 5 "C++ loader: ${settings:-defaults}" gpu_speed loader $settings "$memory"/copies/*
 done
 for mode in none cpu gpu 'cpu --crop 224' 'gpu --crop 224'; do
   # shellcheck disable=SC2086 # several options

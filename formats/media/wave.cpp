@@ -158,6 +158,11 @@ class WaveWalker final : public FramingWalker {
     info_.sample_rate =
         static_cast<std::uint32_t>(std::min<std::uint64_t>(to_count(rate), 1 << 30));
     if (form_ == "AIFF") frame_bytes_ = info_.channels * ((bits + 7) / 8);
+    if (form_ != "AIFC" || reader.size() < 4) return;
+    // With these codecs, the header counts packets.
+    const std::string_view codec = reader.take(4);
+    if (codec == "ima4") stated_samples_ *= 64;
+    if (codec == "MAC3" || codec == "MAC6") stated_samples_ *= 6;
   }
 
   std::string form_;
@@ -168,7 +173,7 @@ class WaveWalker final : public FramingWalker {
   std::optional<std::uint64_t> data_bytes_;
   std::uint32_t frame_bytes_ = 0;  ///< 0 if the samples are compressed.
   std::uint32_t bytes_per_second_ = 0;
-  std::uint32_t stated_samples_ = 0;
+  std::uint64_t stated_samples_ = 0;
   MediaInfo info_;
 };
 

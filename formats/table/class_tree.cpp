@@ -152,11 +152,15 @@ ParsedClasses parse_class_yaml(const std::string& text) {
 std::vector<std::pair<std::string, std::string>> parse_yolo_splits(const std::string& text) {
   const JsonTree document = parse_yaml(text);
   std::vector<std::pair<std::string, std::string>> splits;
+  if (!document.is_object()) return splits;
   for (const std::string key : {"train", "val", "valid", "validation", "test"}) {
-    // Iterating over a string gives that string.
-    for (const JsonTree& path : json::member(document, key)) {
-      if (path.is_string() && !json::text_of(path).empty())
-        splits.emplace_back(key.starts_with("val") ? "val" : key, json::text_of(path));
+    for (const auto& [typed, paths] : document.items()) {
+      if (ascii_lower(typed) != key) continue;
+      // Iterating over a string gives that string.
+      for (const JsonTree& path : paths) {
+        if (path.is_string() && !json::text_of(path).empty())
+          splits.emplace_back(key.starts_with("val") ? "val" : key, json::text_of(path));
+      }
     }
   }
   return splits;

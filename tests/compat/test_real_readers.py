@@ -61,7 +61,7 @@ def test_awkward_names_stay_paired_and_traceable(tmp_path, output):
     for stem in AWKWARD_STEMS:
         files[f"{stem}.WAV"] = b"sound of " + os.fsencode(stem)
         files[f"{unicodedata.normalize('NFD', stem)}.txt"] = os.fsencode(stem)
-    pack(write_tree(tmp_path / "source", files), output)
+    pack(write_tree(tmp_path / "source", files), output, "--media", "trust")
 
     samples = read_with_webdataset(output)
     assert sorted(s["txt"] for s in samples) == sorted(map(os.fsencode, AWKWARD_STEMS))

@@ -21,6 +21,7 @@ PROGRAMS = {
     "shardcheck": "",
     "shardbench": "",
     "gpu_tests": "",
+    "gpu_speed": 'name=$1; shift; exec "gpu_$name" "$@"',
     "gpu_link": "echo 'figure: bare copy GB/s = 50.00'; echo 'figure: replay GB/s = 44.99'",
     "gpu_loader": """case $1 in
         '') echo 'figure: nvJPEG back end = hardware, "7" cores' ;;

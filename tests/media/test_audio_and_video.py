@@ -41,6 +41,7 @@ CLIPS = {
     "adpcm.wav": {"audio": "adpcm_ms"},
     "rf64.wav": {"audio": "pcm_f32le", "rf64": "always"},
     "a.aiff": {"audio": "pcm_s16be", "rate": 22050},
+    "ima4.aifc": {"audio": "adpcm_ima_qt"},
     "stereo.flac": {"audio": "flac", "layout": "stereo", "rate": 96000},
     "odd_rate.flac": {"audio": "flac", "rate": 11025},
     "mpeg1.mp3": {"audio": "libmp3lame", "layout": "stereo", "rate": 44100},

@@ -69,7 +69,7 @@ SourceDescription LooseFileSource::describe() {
           .classes = class_names_,
           .found = found_,
           .suggestions = suggestions_,
-          .has_tables = has_tables_};
+          .has_tables = has_tables()};
 }
 
 void LooseFileSource::collect(const PackOptions& typed, const Manifest& base) {
@@ -123,6 +123,7 @@ void LooseFileSource::collect(const PackOptions& typed, const Manifest& base) {
   if (census_.samples + context_.skips.samples() < found_)
     throw std::logic_error("some samples were neither packed nor listed as skipped");
   has_tables_ = !tables.empty();
+  has_split_lists_ = !side_files.split_lists.empty();
   found_ += tables.stray_rows() + lists.stray_rows();
   std::vector<ClassEntry> named = layout.finish();
   if (!options_.classes_file.empty() || has_class_ids_) return;
@@ -142,6 +143,8 @@ void LooseFileSource::group(SourceListing& inputs, const FileRoles& roles, const
   const bool may_be_layout = roles.is_idle() && tables.empty() && !options_.labels_from_dirs;
   inputs.listing().drain([&](Entry entry) {
     if (tables.is_table(entry)) entry.kind = EntryKind::table;
+    if (entry.kind == EntryKind::file && roles.is_stray(entry))
+      entry.kind = EntryKind::outside_layout;
     if (entry.kind == EntryKind::folder) {
       if (!inputs.leads_to_output(entry)) labeler_.add_folder(entry.name);
     } else if (is_input(entry.kind)) {

@@ -32,7 +32,7 @@ class LooseFileSource final : public SampleSource {
   [[nodiscard]] std::vector<SplitSize> splits() const;
   [[nodiscard]] const std::vector<std::string>& classes() const { return class_names_; }
   [[nodiscard]] const ClassList& class_list() const { return classes_; }
-  [[nodiscard]] bool has_tables() const { return has_tables_; }
+  [[nodiscard]] bool has_tables() const { return has_tables_ || has_split_lists_; }
   /// The number of samples, including skipped ones, plus the table rows that match no sample.
   [[nodiscard]] std::uint64_t found() const { return found_; }
 
@@ -73,6 +73,7 @@ class LooseFileSource final : public SampleSource {
   std::vector<Suggestion> suggestions_;
   std::uint64_t found_ = 0;
   bool has_tables_ = false;
+  bool has_split_lists_ = false;
   bool has_ambiguous_rows_ = false;
   bool has_class_ids_ = false;
   MediaCensus census_;  ///< Of the samples that were accepted.

@@ -3,6 +3,8 @@
 
 #include <shard/sources.h>
 
+#include <atomic>
+#include <deque>
 #include <string_view>
 
 namespace shard {
@@ -13,6 +15,7 @@ class PairingRules {
   struct PairedName {
     std::string path;        ///< Without the folder and the suffix.
     std::string_view field;  ///< From the suffix, or else the folder. It may be empty.
+    bool fits_a_rule = false;
   };
 
   /// With `drops_parents`, the folders above a paired folder are left out too.
@@ -21,9 +24,18 @@ class PairingRules {
   [[nodiscard]] bool empty() const { return folders_.empty() && suffixes_.empty(); }
   /// The innermost of the folders counts, and the longest of the suffixes.
   [[nodiscard]] PairedName apply(std::string_view path) const;
+  /// The folders and suffixes that no path has had so far.
+  [[nodiscard]] std::vector<std::string> unused() const;
 
  private:
-  using Rules = std::vector<std::pair<std::string, std::string>>;
+  struct PairingRule {
+    std::string text;  ///< In lower case.
+    std::string field;
+    mutable std::atomic<bool> is_used = false;
+
+    void mark(PairedName& name) const;
+  };
+  using Rules = std::deque<PairingRule>;
 
   void remove_folder(PairedName& name) const;
   void remove_suffix(PairedName& name) const;

@@ -15,7 +15,7 @@ def test_a_member_that_came_from_a_table(tmp_path, output):
     pack(tmp_path / "in", output, "--table", tmp_path / "rows.json")
     error = convert(output, tmp_path / "small", "--resize", "24", expect=2)["error"]
     assert "train-000000.tar/zebra.jpg: " in error
-    assert "sample's json field." in error
+    assert "sample's json field" in error
 
 
 def test_a_member_of_a_plain_tar(tmp_path, output):

@@ -79,11 +79,14 @@ SUGGESTED = {
         {"obj.names": "person\ncar\n"},
     ),
     "VOC without lists": Layout(
-        "VOC2012/{JPEGImages/{1..3}.jpg,Annotations/{1..3}.xml}", {"train": "{1..3}"}, "jpg xml"
+        "JPEGImages/{1..3}.jpg Annotations/{1..3}.xml",
+        {"train": "{1..3}"},
+        "jpg xml",
+        warnings="no_class_names unread_annotation",  # each file holds only its own path
     ),
     "COCO": Layout(
         "train2017/{1,2}.jpg val2017/{3,4}.jpg",
-        {"train2017": "train2017/{1,2}", "val2017": "val2017/{3,4}"},
+        {"train": "train2017/{1,2}", "val": "val2017/{3,4}"},
         "jpg json",
         texts={
             f"annotations/{task}_{split}2017.json": coco(names)
@@ -93,7 +96,7 @@ SUGGESTED = {
     ),
     "Roboflow COCO": Layout(
         "train/{1,2}.jpg valid/3.jpg README.roboflow.txt",
-        {"train": "train/{1,2}", "valid": "valid/3"},
+        {"train": "train/{1,2}", "val": "valid/3"},
         "jpg json",
         texts={
             "train/_annotations.coco.json": coco("{1,2}.jpg"),
@@ -164,10 +167,6 @@ WARNED = {
     "Roboflow YOLO": (
         "{train,valid}/{images/{1,2}.jpg,labels/{1,2}.txt}",
         "held_out_folder unpaired_files",
-    ),
-    "VOC": (
-        "JPEGImages/{1..4}.jpg Annotations/{1..4}.xml ImageSets/Main/{train,val}.txt",
-        "split_list unpaired_files",
     ),
     "LibriSpeech": (
         "{19,26}/{198,227}/{a-{1..4}.wav,a.trans.txt}",

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import zipfile
 
 import pytest
@@ -278,6 +279,13 @@ def test_each_year_of_voc_has_its_own_lists(tmp_path, output):
         ("roboflow", {"data.yaml": b"train: train\nval: train\nnames: [a]"}, "shared_split"),
         ("roboflow", {"data.yaml": b"lr: 1"}, "no_class_names"),
         ("roboflow", {"extra/3.jpg": JPEG}, "outside_layout"),
+        ("roboflow", {"train/images/3.jpg": JPEG, "train/labels/3.xml": b"<a/>"}, "outside_layout"),
+        ("roboflow", {"train/images/A.jpg": JPEG, "train/labels/a.txt": BOX}, "background_images"),
+        (
+            "roboflow",
+            {"data.yaml": b"val: test/images\nnames: [a]", "test/images/3.jpg": JPEG},
+            "unnamed_folder",
+        ),
         ("yolo with lists", {"data.yaml": b"train: a.txt\nval: c.txt\nnames: [a]"}, "missing_list"),
     ],
 )
@@ -300,6 +308,13 @@ def test_a_doubt_is_a_warning(tmp_path, output, name, changes, code):
             [],
             "--coco",
         ),
+        (
+            "yolo",
+            {"images/1.jpg": JPEG, "labels/1.txt": BOX}
+            | {"classes.txt": b"cat\ndog\n", "labels/classes.txt": b"dog\ncat\n"},
+            [],
+            "number the classes differently",
+        ),
         ("voc", VOC, ["--split-list", "val=gone.txt"], "no such file"),
         ("voc", VOC, ["--val", "10%"], "held-out split val"),
         ("librispeech", DOWNLOADS["librispeech"][1], ["--val", "10%"], "held-out split dev-clean"),
@@ -308,6 +323,150 @@ def test_a_doubt_is_a_warning(tmp_path, output, name, changes, code):
 def test_what_would_be_a_guess_is_refused(tmp_path, output, layout, files, options, words):
     source = write_tree(tmp_path / "source", files)
     assert words in refusal(source, output, "--layout", layout, *options, expect=2)
+
+
+def yolo_files(*stems, images="images", labels="labels"):
+    return {f"{images}/{it}.jpg": JPEG for it in stems} | {
+        f"{labels}/{it}.txt": BOX for it in stems
+    }
+
+
+def voc_files(*stems, **lists):
+    files = {f"JPEGImages/{it}.jpg": JPEG for it in stems}
+    files |= {f"Annotations/{it}.xml": voc_xml("dog") for it in stems}
+    return files | {f"ImageSets/Main/{name}.txt": text.encode() for name, text in lists.items()}
+
+
+def keys_by_split(dataset):
+    """A key has `_` for a space, and then ends in a hash, which is left out here."""
+    return {
+        split: sorted(re.sub("-[0-9a-f]{16}$", "", it) for it in keys)
+        for split, keys in contents(dataset).items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("layout", "files_of"),
+    [
+        ("yolo", yolo_files),
+        ("voc", voc_files),
+        ("coco", lambda it: {f"{it}.jpg": JPEG, "_annotations.coco.json": coco_file(f"{it}.jpg")}),
+        ("librispeech", lambda it: {f"{it}.flac": FLAC, f"{it}.trans.txt": f"{it} HI\n".encode()}),
+    ],
+)
+def test_a_source_that_is_named_like_a_split_is_that_split(tmp_path, output, layout, files_of):
+    train = write_tree(tmp_path / "train", files_of("1-1"))
+    valid = write_tar(tmp_path / "valid.tar", files_of("2-1").items())
+    pack(train, output, valid, "--layout", layout, "--max-skipped", "0")
+    assert keys_by_split(output) == {"train": ["1-1"], "val": ["2-1"]}
+
+
+def test_a_sample_is_not_made_from_two_splits(tmp_path, output):
+    train = write_tree(tmp_path / "train", yolo_files("a") | {"images/b.jpg": JPEG})
+    valid = write_tree(tmp_path / "valid", {"labels/b.txt": BOX})
+    assert "another split" in refusal(train, output, valid, "--layout", "yolo", expect=2)
+
+
+LISTS = {"train.txt": b"images/a.jpg\n", "Validation.txt": b"images/b.jpg\n"}
+A_AND_B = {"train": ["a"], "val": ["b"]}
+
+
+@pytest.mark.parametrize(
+    ("layout", "files", "expected"),
+    [
+        ("yolo", yolo_files("a", "b") | LISTS, A_AND_B),
+        (
+            "yolo",
+            yolo_files("a", "b")
+            | LISTS
+            | {"data.yaml": b"train: train.txt\nValidation: Validation.txt\nnames: [x]"},
+            A_AND_B,
+        ),
+        (
+            "yolo",
+            yolo_files("a", "b", images="obj_train_data", labels="obj_train_data")
+            | {"train.txt": b"data/obj_train_data/a.jpg", "test.txt": b"data/obj_train_data/b.jpg"},
+            {"train": ["obj_train_data/a"], "test": ["obj_train_data/b"]},
+        ),
+        (
+            "yolo",
+            yolo_files("val2017/b")
+            | {"t.txt": b"./images/train2017/a.jpg\n", "v.txt": b"./images/val2017/b.jpg\n"}
+            | {"data.yaml": b"train: t.txt\nval: v.txt\nnames: [x]"},
+            {"val": ["val2017/b"]},
+        ),
+        ("voc", voc_files("a", "b", Train="a", valid="b"), A_AND_B),
+        ("voc", voc_files("a", "b", trainval="a\nb\n", val="b\n"), A_AND_B),
+        ("voc", voc_files("a", "b", train="a\n", val="b\n", test="b\n"), A_AND_B),
+        (
+            "voc",
+            voc_files("cat", "cat 2", "name", train="name\ncat 2\n"),
+            {"train": ["cat_2", "name"]},
+        ),
+    ],
+)
+def test_the_lists_of_a_layout_give_its_splits(tmp_path, output, layout, files, expected):
+    pack(write_tree(tmp_path / "source", files), output, "--layout", layout, "--max-skipped", "0")
+    assert keys_by_split(output) == expected
+
+
+def test_a_label_beside_its_image_or_in_another_folder_is_used(tmp_path, output):
+    files = yolo_files("a") | yolo_files("b", labels="images") | yolo_files("c", labels="labelTxt")
+    source = write_tree(tmp_path / "source", files)
+    pack(source, output, "--layout", "yolo", "--pair-folder", "labelTxt")
+    assert {key: it["txt"] for key, it in samples(output).items()} == dict.fromkeys("abc", BOX)
+
+
+@pytest.mark.parametrize(
+    ("layout", "files", "stray"),
+    [
+        ("voc", voc_files("a"), {"AnnotationsVisualization/a.jpg": JPEG}),
+        (
+            "coco",
+            {"a.jpg": JPEG, "annotations/panoptic_train.json": coco_file("a.jpg")},
+            {"annotations/panoptic_train/a.png": PNG},
+        ),
+    ],
+)
+def test_pictures_of_annotations_are_no_samples(tmp_path, output, layout, files, stray):
+    result = pack(write_tree(tmp_path / "source", files | stray), output, "--layout", layout)
+    assert keys_by_split(output) == {"train": ["a"]}
+    assert "outside_layout" in warnings_of(result)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"labelmap.txt": b"# label:color_rgb\nbackground:0,0,0::\nzebra:1,2,3::\ndog:4,5,6::\n"},
+        {"class_names.txt": b"background\nzebra\ndog"},
+    ],
+)
+def test_an_exported_list_numbers_the_classes_of_voc(tmp_path, output, names):
+    result = pack(write_tree(tmp_path / "a", voc_files("a") | names), output, "--layout", "voc")
+    assert result["classes"] == ["background", "zebra", "dog"]
+
+
+def test_broken_annotations_are_not_passed_over(tmp_path, output):
+    voc = write_tree(tmp_path / "voc", voc_files("a", "b") | {"Annotations/b.xml": b"<annot"})
+    assert "unread_annotation" in warnings_of(pack(voc, output, "--layout", "voc"))
+    files = {"train/a.jpg": JPEG, "train/a.json": coco_file("a.jpg"), "valid/b.jpg": JPEG}
+    for number, content in enumerate([b"", b"version https://git-lfs.github.com/spec/v1\n"]):
+        coco = write_tree(tmp_path / str(number), files | {"valid/b.json": content})
+        assert "b.json" in refusal(coco, tmp_path / "new", "--layout", "coco", expect=1)
+
+
+def test_a_rule_that_fits_no_file_is_reported(tmp_path, output):
+    source = write_tree(tmp_path / "source", {"images/a.jpg": JPEG})
+    result = pack(source, output, "--pair-folder", "images", "--suffix", "_nope")
+    (message,) = [it["message"] for it in result["findings"] if it["code"] == "unused_pattern"]
+    assert "'_nope'" in message
+
+
+def test_the_names_in_a_list_may_have_spaces(tmp_path, output):
+    files = {"cat.jpg": JPEG, "cat 2.jpg": JPEG, "list.txt": b"cat 2\n"}
+    source = write_tree(tmp_path / "source", files)
+    pack(source, output, "--split-list", "val=list.txt", "--separator", "tab")
+    assert keys_by_split(output) == {"val": ["cat_2"]}
 
 
 def test_add_remembers_the_layout_and_compares_the_classes(tmp_path, output):

@@ -99,11 +99,16 @@ def test_a_folder_for_each_sample_is_paired_by_renaming(tmp_path, names, options
 
 
 @pytest.mark.parametrize(
-    ("files", "compound"),
-    [("{1..3}{.jpg,_labels.csv}", "labels.csv"), ("c{1..3}_{t1,seg}.nii.gz", "seg.nii.gz")],
+    ("files", "suffix", "others", "fields"),
+    [
+        ("{1..3}{.jpg,_labels.csv}", "_labels=labels", "", ["jpg", "labels.csv"]),
+        ("{1..3}_{t1,seg}.nii.gz", "_seg=seg", "--suffix _t1", ["nii.gz", "seg.nii.gz"]),
+    ],
 )
-def test_the_advised_compound_is_that_of_the_files(tmp_path, files, compound):
-    assert f"--compound {compound} " in warnings_for(tmp_path, files)["unpaired_files"]
+def test_the_advised_suffix_pairs_the_files(tmp_path, files, suffix, others, fields):
+    assert f"--suffix={suffix}" in warnings_for(tmp_path, files)["unpaired_files"]
+    pack_in(tmp_path, f"in --suffix={suffix} {others}")
+    assert fields_by_key(tmp_path) == dict.fromkeys("123", fields)
 
 
 def test_the_tables_of_splits_are_no_companions(tmp_path):

@@ -18,6 +18,7 @@ struct RowOrigin {
   bool has_only_names = false;  ///< It has one column, and may select among other tables' rows.
   bool is_beside_held_out = false;  ///< A list such as `test.txt` names other samples than it does.
   bool is_only_for_folder = false;  ///< Samples outside `path_context.folder` need no row of it.
+  bool yields = false;              ///< Its row counts only for a sample that no other table names.
 };
 
 struct JoinedRow {

@@ -84,8 +84,10 @@ bool RowApplier::merge_repeats(Candidate& candidate, std::span<JoinedRow* const>
         message("{} and {} both refer to this sample, but the rows differ. Remove one row, or pass "
                 "<repeated_rows first> to keep the first",
                 rows[0]->location(), (*rival)->location()) +
-            (mode == RepeatedRows::all ? Message()
-                                       : message(" or <repeated_rows all> to keep all rows")));
+            (mode == RepeatedRows::all ||
+                     (options_.follows_splits && (*rival)->content.split != first.split)
+                 ? Message()
+                 : message(" or <repeated_rows all> to keep all rows")));
   }
   if (mode != RepeatedRows::all) {
     for (const JoinedRow* repeat : repeats) {

@@ -22,6 +22,8 @@ class SplitListStage {
 
  private:
   void read(const FoundTable& list, TableJoin& join) const;
+  void read_lines(const FoundTable& list, TableJoin& join) const;
+  void read_table(const FoundTable& list, RowOrigin origin, TableJoin& join) const;
 
   const SourceContext& context_;
   const SourceOptions& options_;

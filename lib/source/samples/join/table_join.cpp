@@ -262,6 +262,8 @@ bool TableJoin::complete(Candidate& candidate) {
     return applier_.skip_sample(candidate, "no_row",
                                 fmt::format("no row of {} matches this file", tables));
   };
+  const auto yields = [](const JoinedRow* row) { return row->origin->yields; };
+  if (!std::ranges::all_of(own_rows_, yields)) std::erase_if(own_rows_, yields);
   if (lists_select_) {
     if (list_rows_.empty() || own_rows_.empty()) return skip(name_tables(list_rows_.empty()));
     return applier_.apply(candidate, own_rows_, list_rows_);

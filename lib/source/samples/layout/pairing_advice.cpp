@@ -218,7 +218,7 @@ void PairingAdvice::warn_of_endings(const std::vector<std::string>& compounds,
   std::vector<std::string> options;
   options.reserve(others.size());
   for (const std::string& ending : others) {
-    const std::string suffix = ending.substr(0, ending.rfind('.'));
+    const std::string suffix = ending.substr(0, ending.find('.', 1));
     const std::string field = as_field(suffix.substr(1)).value_or("other");
     options.push_back("--suffix=" + shell_word(fmt::format("{}={}", suffix, field)));
   }

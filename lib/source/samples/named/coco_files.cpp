@@ -12,10 +12,24 @@
 namespace shard {
 namespace {
 
-bool has_coco_lists(const SourceContext& context, const Entry& entry) {
+/// A file that is no JSON at all counts too, so that reading it shows the damage.
+bool may_be_coco(const SourceContext& context, const Entry& entry) {
   const std::string start = open_side_file(context, entry).file.read(0, 1 << 20);
-  return std::ranges::any_of(std::array{"\"images\"", "\"annotations\"", "\"categories\""},
+  return entry.path.ends_with(".coco.json") || start.find_first_of("{[") == std::string::npos ||
+         std::ranges::any_of(std::array{"\"images\"", "\"annotations\"", "\"categories\""},
                              [&](const char* key) { return start.find(key) != std::string::npos; });
+}
+
+/// A file in a source such as `valid/` is for that split, unless its own name says otherwise.
+std::string split_of_coco_source(const SourceContext& context, const FileRoles& roles,
+                                 std::uint32_t source) {
+  const bool may_name_split = roles.split_folders().empty() && context.sources.size() > 1;
+  return may_name_split ? split_of_source(context.sources[source], NamedLayout::coco) : "";
+}
+
+FoundTable open_coco_file(const SourceContext& context, const FileRoles& roles,
+                          const Entry& entry) {
+  return open_side_file(context, entry, split_of_coco_source(context, roles, entry.source));
 }
 
 /// COCO's own download has instances, captions and keypoints for the same images.
@@ -29,8 +43,8 @@ std::vector<FoundTable> default_coco_files(const SourceContext& context, const F
   for (const Entry& entry : roles.side_files()) {
     if (has_instances
             ? is_instances(entry)
-            : !base_name(entry.path).starts_with("image_info") && has_coco_lists(context, entry)) {
-      chosen.push_back(open_side_file(context, entry));
+            : !base_name(entry.path).starts_with("image_info") && may_be_coco(context, entry)) {
+      chosen.push_back(open_coco_file(context, roles, entry));
     } else {
       others.push_back(entry.path);
     }
@@ -103,10 +117,11 @@ void choose_coco_files(const SourceContext& context, const SourceOptions& option
   for (const Path& file : options.tables.coco_files) {
     const std::optional<Entry> inside = roles.find_named(file);
     const auto place = inside ? std::nullopt : find_in_sources(context.sources, file);
-    files.push_back(inside ? open_side_file(context, *inside)
-                           : FoundTable{FileRange::open(context.job, file, context.scratch),
-                                        file.filename(),
-                                        place ? to_nfc(folders_of(place->second)) : ""});
+    files.push_back(
+        inside ? open_coco_file(context, roles, *inside)
+               : FoundTable{FileRange::open(context.job, file, context.scratch), file.filename(),
+                            place ? to_nfc(folders_of(place->second)) : "",
+                            place ? split_of_coco_source(context, roles, place->first) : ""});
   }
   const bool is_default = files.empty();
   if (is_default) files = default_coco_files(context, roles);
@@ -115,9 +130,11 @@ void choose_coco_files(const SourceContext& context, const SourceOptions& option
       found.coco_files.push_back(std::move(file));
       continue;
     }
-    context.findings.add(Severity::note, "unused_annotations", {.path = file.name},
-                         "this file was not read, because the images of its split are not in the "
-                         "sources");
+    context.findings.add(
+        Severity::note, "unused_annotations", {.path = file.name},
+        "this file was not read, because the sources have no folder for its split. "
+        "If its images are in another split's folder, pass that folder and the "
+        "folder of annotations as the sources");
   }
   if (is_default) require_one_for_each_split(found.coco_files);
   if (!found.coco_files.empty()) return;

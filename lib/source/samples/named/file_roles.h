@@ -18,6 +18,11 @@ inline std::string_view folders_of(std::string_view path) {
 /// The part of `folders` up to the innermost one that names a split, with its slash, or empty.
 std::string_view split_folder_in(std::string_view folders);
 
+/// `train` for `train2017` and `val` for `valid`. A name such as `dev-clean` stays.
+std::string plain_split_name(std::string_view name);
+/// The split that the source's own name gives, as `valid.zip` does, or empty.
+std::string split_of_source(const Source& source, NamedLayout layout);
+
 /// Its memory grows with the folders and the side files, and not with the samples.
 class FileRoles {
  public:
@@ -32,12 +37,16 @@ class FileRoles {
   /// not in the named layout.
   void finish(const SourceContext& context);
 
+  /// Whether arrange() kept this file, but the whole listing shows that it is outside the layout.
+  [[nodiscard]] bool is_stray(const Entry& entry) const;
   [[nodiscard]] const PairingRules& pairing() const { return pairing_; }
   /// Both are in order of path.
   [[nodiscard]] const std::vector<Entry>& side_files() const { return side_files_; }
   [[nodiscard]] const std::vector<Entry>& folder_tables() const { return folder_tables_; }
   /// The results of split_folder_in() for the paired names of all media, if they are not empty.
-  [[nodiscard]] const std::set<std::string>& split_folders() const { return split_folders_; }
+  [[nodiscard]] const std::set<std::string>& split_folders() const {
+    return seen_media_.split_folders;
+  }
   /// Whether some annotation's paired name has exactly these folders.
   [[nodiscard]] bool has_annotations_in(std::string_view folders) const {
     return annotated_folders_.contains(folders);
@@ -47,14 +56,33 @@ class FileRoles {
   [[nodiscard]] std::optional<Entry> find_named(const Path& file) const;
 
  private:
-  enum class FileRole : std::uint8_t { media, annotation, side_file, folder_table, none };
+  enum class FileRole : std::uint8_t {
+    media,
+    other_media,
+    annotation,
+    side_file,
+    folder_table,
+    none
+  };
+
+  struct SeenFiles {
+    std::uint64_t count = 0;
+    std::string first;  ///< In order of path.
+    std::set<std::string> split_folders;
+
+    void add(const std::string& path, std::uint64_t files = 1);
+  };
 
   [[nodiscard]] FileRole role_of(std::string_view path) const;
+  void require_layout() const;
 
   const SourceOptions& options_;
   const LayoutDescription* named_;  ///< May be null.
   PairingRules pairing_;
+  PairingRules own_pairing_;  ///< The user's rules alone.
   Filter media_;
+  Filter other_media_;
+  Filter not_media_;
   Filter annotations_;
   Filter side_patterns_;
   Filter table_patterns_;
@@ -63,11 +91,10 @@ class FileRoles {
   std::mutex mutex_;
   std::vector<Entry> side_files_;
   std::vector<Entry> folder_tables_;
-  std::set<std::string> split_folders_;
   std::set<std::string, std::less<>> annotated_folders_;
-  bool has_media_ = false;
-  std::uint64_t stray_media_ = 0;
-  std::string first_stray_;
+  SeenFiles seen_media_;
+  SeenFiles seen_other_media_;
+  SeenFiles strays_;
 };
 
 }  // namespace shard

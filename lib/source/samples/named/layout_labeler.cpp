@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "base/message.h"
 #include "base/wording.h"
 #include "dataset/split_names.h"
 #include "formats/labels/voc_names.h"
@@ -27,12 +28,6 @@ std::size_t shared_folders(std::string_view folders, std::string_view ending) {
   return static_cast<std::size_t>(std::ranges::count(ending, '/'));
 }
 
-/// `train` for `train2017` and `val` for `valid`. A name such as `dev-clean` stays.
-std::string plain_split_name(std::string_view name) {
-  if (name.starts_with("unlabeled")) return "unlabeled";
-  return std::string(is_split_name(name) ? usual_split_name(split_kind(name)) : name);
-}
-
 }  // namespace
 
 LayoutLabeler::LayoutLabeler(const SourceContext& context, const SourceOptions& options,
@@ -45,14 +40,13 @@ LayoutLabeler::LayoutLabeler(const SourceContext& context, const SourceOptions& 
       labeler_(labeler),
       keeps_splits_(keeps_splits) {
   name_split_folders();
-  if (!split_by_folder_.empty()) return;
-  only_split_ = options.split;
-  const std::string source = real_path(context.sources.front().root()).filename();
-  const std::string name = std::string(archive_stem(source).value_or(source)) + '/';
-  if (context.sources.size() == 1 && !split_folder_in(name).empty() &&
-      (options.layout.name == NamedLayout::librispeech ||
-       is_split_name(name.substr(0, name.size() - 1))))
-    only_split_ = plain_split_name(name.substr(0, name.size() - 1));
+  for (const Source& source : context.sources)
+    split_by_source_.push_back(split_of_source(source, options.layout.name));
+  // With several folders, data.yaml has told them apart.
+  if (split_by_folder_.empty() && side_files.split_folders.size() <= 1 &&
+      std::ranges::all_of(split_by_source_, &std::string::empty)) {
+    only_split_ = options.split;
+  }
 }
 
 /// `train2014` and `train2017` share images, so together they keep their full names.
@@ -69,7 +63,8 @@ void LayoutLabeler::name_split_folders() {
 }
 
 /// Empty if the sample is in no split.
-std::string LayoutLabeler::split_of(std::string_view folders) const {
+std::string LayoutLabeler::split_of(const Candidate& candidate) {
+  const std::string_view folders = folders_of(candidate.stem);
   const std::string* best = nullptr;
   std::size_t most = 0;
   for (const auto& [ending, split] : side_files_.split_folders) {
@@ -79,24 +74,58 @@ std::string LayoutLabeler::split_of(std::string_view folders) const {
   }
   if (best != nullptr) return *best;
   const auto found = split_by_folder_.find(split_folder_in(folders));
-  if (found != split_by_folder_.end()) return found->second;
-  // data.yaml has told other folders apart.
-  return side_files_.split_folders.size() > 1 ? "" : only_split_;
+  if (found == split_by_folder_.end()) return split_of_sources(candidate.sample);
+  warn_if_merged(found->first, found->second);
+  return found->second;
+}
+
+std::string LayoutLabeler::split_of_sources(const PlannedSample& sample) const {
+  const PlannedMember* first = nullptr;
+  for (const PlannedMember& member : sample.members) {
+    if (member.is_generated() || split_by_source_[member.source].empty()) continue;
+    if (first == nullptr) first = &member;
+    if (split_by_source_[member.source] == split_by_source_[first->source]) continue;
+    throw_usage_error(context_.locate(member).path,
+                      message("this file would form one sample with {}, which is in another "
+                              "split. Pass the folder above both sources",
+                              context_.locate(*first).path));
+  }
+  return first != nullptr ? split_by_source_[first->source] : only_split_;
+}
+
+/// For a folder that data.yaml does not name.
+void LayoutLabeler::warn_if_merged(const std::string& folder, const std::string& split) {
+  const auto has_split = [&](const auto& named) {
+    return !named.first.empty() && named.second == split;
+  };
+  if (std::ranges::none_of(side_files_.split_folders, has_split) ||
+      !unnamed_folders_.insert(folder).second) {
+    return;
+  }
+  context_.findings.add(
+      Severity::warning, "unnamed_folder", {.path = folder},
+      fmt::format("this folder goes to the split {} because of its name, but the "
+                  "dataset's YAML file has another folder for that split. Correct "
+                  "the file, or leave this folder out with --exclude",
+                  split));
 }
 
 std::optional<Skip> LayoutLabeler::label(Candidate& candidate) {
   const std::vector<PlannedMember>& members = candidate.sample.members;
   // Cityscapes' annotations may come for more splits than its images do.
-  if (media_of(members) == SampleMedia::none)
+  if (media_of(members) == SampleMedia::none) {
+    ++lone_annotations_;
     return Skip{.reason = "no_image", .message = "this annotation has no image"};
+  }
   if (options_.layout.name == NamedLayout::yolo) add_empty_labels(candidate);
   const PlannedMember* xml = candidate.sample.find("xml");
-  if (xml != nullptr && options_.layout.name == NamedLayout::voc && options_.classes_file.empty()) {
+  if (xml != nullptr && options_.layout.name == NamedLayout::voc && options_.classes_file.empty() &&
+      side_files_.classes.empty()) {
     unread_xml_.push_back({"", xml->path, xml->source, EntryKind::file, xml->size, xml->range});
     if (unread_xml_.size() == xml_files_at_once) read_object_names();
   }
   if (keeps_splits_) return std::nullopt;
-  const std::string split = split_of(folders_of(candidate.stem));
+  const std::string split = split_of(candidate);
   if (split.empty()) {
     return Skip{.reason = "no_split",
                 .message = "this file is not inside a split's folder, but other files are"};
@@ -119,17 +148,24 @@ void LayoutLabeler::read_object_names() {
   std::mutex mutex;
   const auto read = [&](std::size_t i) {
     context_.job.checkpoint();
-    std::vector<std::string> names;
+    std::optional<std::vector<std::string>> names;
     try {
       const FileRange file =
           archive::open_entry(context_.sources, context_.containers, unread_xml_[i]);
       names =
           labels::voc_object_names(file.read(0, std::min<std::uint64_t>(file.size, max_xml_bytes)));
     } catch (const Error& error) {
-      if (is_outage(error)) throw;  // otherwise the write step lists the sample as skipped
+      if (is_outage(error)) throw;
+      return;  // the write step lists the sample as skipped
     }
     const std::scoped_lock lock(mutex);
-    for (const std::string& name : names) object_names_.insert(to_nfc(valid_utf8(name)));
+    if (!names) {
+      context_.findings.add(Severity::warning, "unread_annotation", {.path = unread_xml_[i].path},
+                            "this file is not valid XML. It is packed as it is, but its classes "
+                            "may be missing from the class names. Repair it, or leave it out");
+      return;
+    }
+    for (const std::string& name : *names) object_names_.insert(to_nfc(valid_utf8(name)));
   };
   if (is_url(options_.sources.front())) {
     for_each_remote(unread_xml_.size(), read);
@@ -145,14 +181,26 @@ void LayoutLabeler::read_object_names() {
 
 std::vector<ClassEntry> LayoutLabeler::finish() {
   if (backgrounds_ > 0) {
-    context_.findings.add(Severity::note, "background_images", {},
+    const std::string doubt =
+        lone_annotations_ == 0 ? ""
+                               : fmt::format(". But {} had no image, so check that the names agree",
+                                             counted(lone_annotations_, "label file"));
+    context_.findings.add(doubt.empty() ? Severity::note : Severity::warning, "background_images",
+                          {},
                           fmt::format("{} had no label file, and got an empty one, which means no "
-                                      "objects. To leave such images out, pass --require txt",
-                                      counted(backgrounds_, "image")));
+                                      "objects{}. To leave such images out, pass --require txt",
+                                      counted(backgrounds_, "image"), doubt));
   }
   if (!unread_xml_.empty()) read_object_names();
   std::vector<ClassEntry> classes = side_files_.classes;
   for (const std::string& name : object_names_) classes.push_back({name});
+  if (classes.empty() && options_.layout.name == NamedLayout::voc &&
+      options_.classes_file.empty()) {
+    context_.findings.add(
+        Severity::warning, "no_class_names", {},
+        "no XML file and no labelmap.txt or class_names.txt names a class. Pass a "
+        "list of the classes with --classes");
+  }
   return classes;
 }
 

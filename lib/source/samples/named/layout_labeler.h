@@ -22,7 +22,9 @@ class LayoutLabeler {
 
  private:
   void name_split_folders();
-  [[nodiscard]] std::string split_of(std::string_view folders) const;
+  [[nodiscard]] std::string split_of(const Candidate& candidate);
+  [[nodiscard]] std::string split_of_sources(const PlannedSample& sample) const;
+  void warn_if_merged(const std::string& folder, const std::string& split);
   void add_empty_labels(Candidate& candidate);
   void read_object_names();
 
@@ -33,8 +35,11 @@ class LayoutLabeler {
   FolderLabeler& labeler_;
   bool keeps_splits_;
   std::map<std::string, std::string, std::less<>> split_by_folder_;
-  std::string only_split_;  ///< For samples outside any split folder, if there is no such folder.
+  std::vector<std::string> split_by_source_;  ///< Empty for a source whose name is no split's.
+  std::string only_split_;  ///< For all samples, if no folder and no source names a split.
+  std::set<std::string> unnamed_folders_;
   std::uint64_t backgrounds_ = 0;
+  std::uint64_t lone_annotations_ = 0;
   std::vector<Entry> unread_xml_;
   std::set<std::string> object_names_;
 };

@@ -11,7 +11,7 @@ namespace shard {
 namespace {
 
 enum LayoutClue : std::uint16_t {
-  yaml_file = 1,
+  yolo_names = 1,
   yolo_label = 2,
   voc_annotation = 4,
   voc_image = 8,
@@ -43,13 +43,14 @@ unsigned clues_of(std::string_view path) {
   }
   if (extension == "txt") {
     return clue_if(name.ends_with(".trans.txt"), transcript_file) |
+           clue_if(name == "classes.txt", yolo_names) |
            clue_if(is_in_folder(path, "labels/"), yolo_label);
   }
   if (extension == "json")
     return clue_if(name.starts_with("instances_") || name.ends_with(".coco.json"), coco_file);
   if (extension == "xml") return clue_if(is_in_folder(path, "Annotations/"), voc_annotation);
   return clue_if(extension == "flac", flac_file) |
-         clue_if(extension == "yaml" || extension == "yml", yaml_file);
+         clue_if(extension == "yaml" || extension == "yml", yolo_names);
 }
 
 }  // namespace
@@ -60,15 +61,16 @@ const LayoutDescription& describe(NamedLayout layout) {
       {.name = "yolo",
        .example = "images/train/1.jpg with labels/train/1.txt, or train/images/1.jpg with "
                   "train/labels/1.txt",
-       .media = {"**/images/*"},
-       .annotations = {"**/labels/*.txt"},
+       .media = {"**/images/*", "**/obj/*", "**/obj_*_data/*"},
+       .annotations = {"**/labels/*.txt", "**/images/*.txt", "**/obj/*.txt", "**/obj_*_data/*.txt"},
        .side_files = {"*.yaml", "*.yml", "*.names", "*.txt"},
        .folders = {{"images", ""}, {"labels", ""}}},
       {.name = "voc",
        .example = "JPEGImages/1.jpg with Annotations/1.xml",
-       .media = {"**/JPEGImages/*", "**/images/*", "*.jpg", "*.jpeg"},
+       .media = {"**/JPEGImages/*", "**/images/*"},
+       .other_media = {"*.jpg", "*.jpeg"},
        .annotations = {"*.xml", "**/SegmentationClass/*.png", "**/SegmentationObject/*.png"},
-       .side_files = {"**/ImageSets/*.txt"},
+       .side_files = {"**/ImageSets/*.txt", "labelmap.txt", "class_names.txt", "classes.txt"},
        .folders = {{"JPEGImages", ""},
                    {"images", ""},
                    {"Annotations", ""},
@@ -78,6 +80,7 @@ const LayoutDescription& describe(NamedLayout layout) {
        .example = "train2017/1.jpg with annotations/instances_train2017.json, or train/1.jpg with "
                   "train/_annotations.coco.json",
        .media = {"*"},
+       .not_media = {"**/panoptic_*/*.png", "**/*_pixelmaps/*.png"},
        .side_files = {"*.json"}},
       {.name = "cityscapes",
        .example = "leftImg8bit/train/ulm/1_leftImg8bit.png with "
@@ -104,13 +107,16 @@ const LayoutDescription& describe(NamedLayout layout) {
   return descriptions.at(static_cast<std::size_t>(layout) - 1);
 }
 
-SourceOptions with_layout_options(SourceOptions options) {
-  SourceLayout& layout = options.layout;
-  if (layout.name == NamedLayout::none) return options;
-  // The user's own rules come first, and so take precedence.
+SourceLayout with_layout_pairing(SourceLayout layout) {
+  if (layout.name == NamedLayout::none) return layout;
   const LayoutDescription& description = describe(layout.name);
   std::ranges::copy(description.folders, std::back_inserter(layout.folders));
   std::ranges::copy(description.suffixes, std::back_inserter(layout.suffixes));
+  return layout;
+}
+
+SourceOptions with_layout_options(SourceOptions options) {
+  SourceLayout& layout = options.layout;
   if (layout.name != NamedLayout::librispeech || !layout.folder_tables.empty()) return options;
   layout.folder_tables = {"*.trans.txt"};
   options.tables.separator = ' ';
@@ -124,7 +130,7 @@ void LayoutRecognizer::add(const Entry& file) { clues_ |= clues_of(file.path); }
 
 std::optional<Suggestion> LayoutRecognizer::suggestion() const {
   constexpr std::array<std::pair<NamedLayout, unsigned>, 5> needed_clues{{
-      {NamedLayout::yolo, yaml_file | yolo_label | yolo_image},
+      {NamedLayout::yolo, yolo_names | yolo_label | yolo_image},
       {NamedLayout::voc, voc_annotation | voc_image},
       {NamedLayout::cityscapes, cityscapes_image | cityscapes_mask},
       {NamedLayout::coco, coco_file | jpeg_file},

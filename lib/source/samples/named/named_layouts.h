@@ -22,6 +22,8 @@ struct LayoutDescription {
   const char* name = "";
   const char* example = "";  ///< Typical paths, for messages.
   std::vector<std::string> media{};
+  std::vector<std::string> other_media{};  ///< They count only if no file matches `media`.
+  std::vector<std::string> not_media{};    ///< Exceptions from `media`.
   std::vector<std::string> annotations{};  ///< Other files of the samples.
   std::vector<std::string> side_files{};   ///< Lists, class names and tables.
   std::vector<std::pair<std::string, std::string>> folders{};
@@ -32,8 +34,10 @@ struct LayoutDescription {
 /// `layout` must not be `none`.
 const LayoutDescription& describe(NamedLayout layout);
 
-/// Adds the general options that the named layout stands for, if there is one.
+/// Adds the options for tables that the named layout stands for, if there is one.
 SourceOptions with_layout_options(SourceOptions options);
+/// Adds the folders and suffixes of the named layout, after the user's own.
+SourceLayout with_layout_pairing(SourceLayout layout);
 
 /// Tells from the names of files whether they are in one of the layouts.
 class LayoutRecognizer {

@@ -1,18 +1,17 @@
-// Opens the lists that --split-list names, finds VOC's ImageSets, and names Cityscapes' labels.
+// Opens the lists that --split-list names, reads lists of classes, and names Cityscapes' labels.
 #include "source/samples/named/side_files.h"
 
 #include <fmt/format.h>
 
 #include <array>
-#include <map>
 
-#include "formats/common/text.h"
+#include "base/message.h"
+#include "formats/table/csv.h"
 #include "source/archive/open_archives.h"
+#include "source/table/class_file.h"
 
 namespace shard {
 namespace {
-
-constexpr std::string_view image_sets_folder = "imagesets/";
 
 /// By the values in the labelIds masks.
 constexpr std::array cityscapes_labels{"unlabeled",  "ego vehicle",   "rectification border",
@@ -28,14 +27,6 @@ constexpr std::array cityscapes_labels{"unlabeled",  "ego vehicle",   "rectifica
                                        "trailer",    "train",         "motorcycle",
                                        "bicycle"};
 
-/// A list in ImageSets names the images of the folder above that, as each year of VOC has its own.
-void start_at_voc_root(FoundTable& list) {
-  const std::size_t at = ascii_lower(list.folder).rfind(image_sets_folder);
-  if (at == std::string::npos) return;
-  list.folder.resize(at);
-  list.is_only_for_folder = true;
-}
-
 FoundTable open_named_list(const SourceContext& context, const FileRoles& roles,
                            const std::string& split, const Path& file) {
   if (const std::optional<Entry> inside = roles.find_named(file))
@@ -45,43 +36,48 @@ FoundTable open_named_list(const SourceContext& context, const FileRoles& roles,
           found ? to_nfc(folders_of(found->second)) : "", split};
 }
 
-/// The lists of one task of one year, by their base names.
-using TaskLists = std::map<std::string, const Entry*>;
-
-void add_voc_lists(const SourceContext& context, const std::map<std::string, TaskLists>& tasks,
-                   SideFiles& found) {
-  const auto main = tasks.find("main/");
-  const TaskLists& lists = (main != tasks.end() ? main : tasks.begin())->second;
-  for (const auto& [name, entry] : lists) {
-    // It joins train and val, and stands for train only if they are not there.
-    if (name == "trainval" && lists.contains("train")) continue;
-    found.split_lists.push_back(
-        open_side_file(context, *entry, name == "trainval" ? "train" : name));
-  }
-  if (tasks.size() == 1) return;
-  context.findings.add(Severity::note, "split_lists", {.path = found.split_lists.back().folder},
-                       "the splits are from the lists in this folder. For those of another task, "
-                       "pass options such as --split-list train=Segmentation/train.txt");
-}
-
-void find_voc_lists(const SourceContext& context, const FileRoles& roles, SideFiles& found) {
-  std::map<std::string, std::map<std::string, TaskLists>> by_root;
-  for (const Entry& entry : roles.side_files()) {
-    const std::string path = ascii_lower(entry.path);
-    const std::string name = Path(path).stem();
-    const std::size_t at = path.rfind(image_sets_folder);
-    if (at == std::string::npos || entry.size == 0 ||
-        !is_one_of(name, std::array{"train", "val", "test", "trainval"})) {
-      continue;
-    }
-    const std::string task(folders_of(path).substr(at + image_sets_folder.size()));
-    // Those of the tasks Action and Layout list persons, and not images.
-    if (task != "action/" && task != "layout/") by_root[path.substr(0, at)][task][name] = &entry;
-  }
-  for (const auto& [root, tasks] : by_root) add_voc_lists(context, tasks, found);
+/// CVAT's labelmap.txt has comments, and lines such as `car:0,128,0::`.
+std::vector<ClassEntry> read_label_map(const SourceContext& context, const FileRange& file) {
+  constexpr std::size_t max_line_bytes = 4096;
+  std::vector<ClassEntry> classes;
+  for_each_line(context.job, decode_text(file, context.text("")), "\r\n", max_line_bytes,
+                [&](std::string_view line) {
+                  const std::string_view name = csv::trimmed(line.substr(0, line.find(':')));
+                  if (!name.empty() && !name.starts_with('#')) classes.push_back({to_nfc(name)});
+                });
+  return classes;
 }
 
 }  // namespace
+
+std::vector<ClassEntry> read_class_lists(const SourceContext& context, const FileRoles& roles,
+                                         bool (*is_list)(const Entry&)) {
+  const Entry* first = nullptr;
+  std::vector<ClassEntry> classes;
+  for (const Entry& entry : roles.side_files()) {
+    if (!is_list(entry) || entry.size == 0) continue;
+    const FileRange file = open_side_file(context, entry).file;
+    std::vector<ClassEntry> own = base_name(entry.path) == "labelmap.txt"
+                                      ? read_label_map(context, file)
+                                      : table::read_class_entries(file, context.text(""));
+    if (first == nullptr) {
+      first = &entry;
+      classes = std::move(own);
+    } else if (names_by_number(own) != names_by_number(classes)) {
+      throw_usage_error(file.name,
+                        message("this file and {} number the classes differently. Make the labels "
+                                "agree, or pass the list that holds for all with <classes>",
+                                first->path));
+    }
+  }
+  return classes;
+}
+
+FoundTable open_name_list(const SourceContext& context, const Entry& entry, std::string split) {
+  FoundTable list = open_side_file(context, entry, std::move(split));
+  list.has_whole_lines = true;
+  return list;
+}
 
 FoundTable open_side_file(const SourceContext& context, const Entry& entry, std::string split) {
   return {archive::open_entry(context.sources, context.containers, entry), entry.path,
@@ -96,10 +92,7 @@ SideFiles read_side_files(const SourceContext& context, const SourceOptions& opt
     found.split_lists.push_back(open_named_list(context, roles, split, file));
   if (layout == NamedLayout::yolo) read_yolo_files(context, options, roles, found);
   if (layout == NamedLayout::coco) choose_coco_files(context, options, roles, found);
-  if (layout == NamedLayout::voc) {
-    if (found.split_lists.empty()) find_voc_lists(context, roles, found);
-    std::ranges::for_each(found.split_lists, start_at_voc_root);
-  }
+  if (layout == NamedLayout::voc) read_voc_files(context, options, roles, found);
   if (layout == NamedLayout::cityscapes) {
     for (const char* label : cityscapes_labels) found.classes.push_back({label});
   }

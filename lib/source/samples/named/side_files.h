@@ -14,6 +14,8 @@ struct FoundTable {
   std::string split{};  ///< Of its samples, if it gives them one.
   /// For a list: its paths are from `folder` only. For a COCO file: it describes only that folder.
   bool is_only_for_folder = false;
+  bool has_whole_lines = false;  ///< Each line is a name, with any spaces in it.
+  bool yields = false;           ///< Its samples that another list names go to that list's split.
 };
 
 struct SideFiles {
@@ -33,6 +35,13 @@ void read_yolo_files(const SourceContext& context, const SourceOptions& options,
                      const FileRoles& roles, SideFiles& found);
 void choose_coco_files(const SourceContext& context, const SourceOptions& options,
                        const FileRoles& roles, SideFiles& found);
+void read_voc_files(const SourceContext& context, const SourceOptions& options,
+                    const FileRoles& roles, SideFiles& found);
+/// The classes of the side files that `is_list` accepts, if any. Throws Error if they disagree.
+std::vector<ClassEntry> read_class_lists(const SourceContext& context, const FileRoles& roles,
+                                         bool (*is_list)(const Entry&));
+/// For a list that has one name on each line.
+FoundTable open_name_list(const SourceContext& context, const Entry& entry, std::string split);
 FoundTable open_side_file(const SourceContext& context, const Entry& entry, std::string split = {});
 
 }  // namespace shard

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/message.h"
+#include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "source/samples/named/side_files.h"
 #include "source/table/class_file.h"
@@ -46,13 +47,50 @@ const Entry* find_description(const SourceContext& context, const FileRoles& rol
   return found;
 }
 
+/// Whether the list begins in a split's folder that the sources lack, though they have others.
+bool is_for_absent_images(const FoundTable& list, const FileRoles& roles) {
+  const std::string start = list.file.read(0, 4096);
+  const std::string path = table::normalize_cell(start.substr(0, start.find('\n')));
+  const auto name_of = [](std::string_view folders) {
+    return Path(folders).parent_path().filename();
+  };
+  const Path name = name_of(split_folder_in(folders_of(path)));
+  return !name.empty() && !roles.split_folders().empty() &&
+         std::ranges::count(roles.split_folders(), name, name_of) == 0;
+}
+
+void add_list(const SourceContext& context, const FileRoles& roles, const Entry& entry,
+              std::string split, SideFiles& found) {
+  FoundTable list = open_name_list(context, entry, std::move(split));
+  if (!is_for_absent_images(list, roles)) {
+    found.split_lists.push_back(std::move(list));
+    return;
+  }
+  context.findings.add(Severity::note, "unused_annotations", {.path = list.name},
+                       "this list was not read, because the folder of its images is not in the "
+                       "sources");
+}
+
+/// Darknet's datasets have no YAML file, but lists such as train.txt.
+void find_lists_by_name(const SourceContext& context, const FileRoles& roles, SideFiles& found) {
+  const auto is_plain_split = [](const std::string& folder) {
+    return is_split_name(Path(folder).parent_path().filename().native());
+  };
+  if (std::ranges::any_of(roles.split_folders(), is_plain_split)) return;
+  for (const Entry& entry : roles.side_files()) {
+    const std::string name = Path(entry.path).stem();
+    if (entry.size > 0 && entry.path.ends_with(".txt") && is_split_name(name))
+      add_list(context, roles, entry, plain_split_name(name), found);
+  }
+}
+
 void add_split_list(const SourceContext& context, const FileRoles& roles, const std::string& split,
                     std::string_view path, SideFiles& found) {
   const std::vector<Entry>& files = roles.side_files();
   const auto list = std::ranges::find(files, base_name(path),
                                       [](const Entry& entry) { return base_name(entry.path); });
   if (list != files.end()) {
-    found.split_lists.push_back(open_side_file(context, *list, split));
+    add_list(context, roles, *list, split, found);
     return;
   }
   context.findings.add(Severity::warning, "missing_list", {.path = std::string(path)},
@@ -68,10 +106,12 @@ void read_splits(const SourceContext& context, const FileRoles& roles, const Ent
     const std::string path = table::normalize_cell(typed);
     const auto [first, is_new] = split_by_path.emplace(path, split);
     if (!is_new) {
-      context.findings.add(Severity::warning, "shared_split", {.path = yaml.path},
-                           fmt::format("the splits {0} and {1} are both {2}, so its samples are "
-                                       "only in {0}. To hold some out, pass --val 10%",
-                                       first->second, split, typed));
+      context.findings.add(
+          Severity::warning, "shared_split", {.path = yaml.path},
+          fmt::format("the splits {0} and {1} are both {2}, so its samples are "
+                      "only in {0}{3}",
+                      first->second, split, typed,
+                      split == held_out_split ? ". To hold some out, pass --val 10%" : ""));
     } else if (path.ends_with(".txt")) {
       add_split_list(context, roles, split, path, found);
     } else {
@@ -89,16 +129,13 @@ void read_yolo_files(const SourceContext& context, const SourceOptions& options,
                      const FileRoles& roles, SideFiles& found) {
   const Entry* names = find_description(context, roles);
   if (names != nullptr && found.split_lists.empty()) read_splits(context, roles, *names, found);
+  if (found.split_lists.empty() && found.split_folders.empty())
+    find_lists_by_name(context, roles, found);
   if (!options.classes_file.empty()) return;
-  if (const auto list = std::ranges::find_if(roles.side_files(), is_name_list);
-      names == nullptr && list != roles.side_files().end()) {
-    names = &*list;
-  }
-  if (names != nullptr) {
-    found.classes =
-        table::read_class_entries(open_side_file(context, *names).file, context.text(""));
-    return;
-  }
+  found.classes = names != nullptr ? table::read_class_entries(open_side_file(context, *names).file,
+                                                               context.text(""))
+                                   : read_class_lists(context, roles, is_name_list);
+  if (!found.classes.empty()) return;
   context.findings.add(Severity::warning, "no_class_names", {},
                        "the sources have no data.yaml or classes.txt, so the classes have no "
                        "names. Pass such a file with --classes");
