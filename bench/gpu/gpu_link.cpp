@@ -106,7 +106,8 @@ void hide_other_gpus() {
 }  // namespace
 
 int benchmark_link(std::span<char*> arguments) {
-  if (arguments.empty()) throw std::invalid_argument("usage: gpu_speed link DATASET [BLOCK_KIB...]");
+  if (arguments.empty())
+    throw std::invalid_argument("usage: gpu_speed link DATASET [BLOCK_KIB...]");
   hide_other_gpus();
   return time_replays(arguments[0], arguments.subspan(1));
 }

@@ -31,8 +31,8 @@ ParsedClasses parse_class_lines(std::vector<std::string> lines, bool is_table);
 /// Both throw FormatError.
 ParsedClasses parse_class_json(std::string_view text);
 ParsedClasses parse_class_yaml(const std::string& text);
-/// The folders or lists under the keys `train`, `val` and `test` of YOLO's data.yaml, each after its
-/// split. Throws FormatError.
+/// The folders or lists under the keys `train`, `val` and `test` of YOLO's data.yaml, each after
+/// its split. Throws FormatError.
 std::vector<std::pair<std::string, std::string>> parse_yolo_splits(const std::string& text);
 
 /// The name of each number from 0. A number that no entry has is named as in `(unused 0)`.

@@ -169,7 +169,7 @@ class CocoReader {
 }  // namespace
 
 std::string read_coco(FileRange file, const TextContext& context, std::size_t memory_bytes,
-               const Table::RowVisitor& visit) {
+                      const Table::RowVisitor& visit) {
   const FileRange text = unpack_text(std::move(file), context).bytes;
   CocoReader reader(text, context, memory_bytes, visit);
   if (reader.run(context.job) > 0) return reader.categories();

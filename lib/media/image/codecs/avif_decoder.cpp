@@ -94,9 +94,7 @@ class AvifDecoder final : public ImageDecoder {
   }
 
  private:
-  [[nodiscard]] bool is_cut() const {
-    return recording::has_cut_box(file_);
-  }
+  [[nodiscard]] bool is_cut() const { return recording::has_cut_box(file_); }
 
   /// As for Pillow, the boxes irot and imir overrule EXIF even if they are absent, but not XMP.
   void take_metadata() {
