@@ -14,8 +14,9 @@ CALLS = {
     "check": (shardpack.check, ["shardcheck"]),
     "Writer": (shardpack.Writer.__init__, ["shardpack", "convert"]),
 }
-# A Writer has no folders or archives to apply these to.
+# A Writer has no folders, archives or tables to apply these to.
 NOT_FOR_WRITER = {"labels", "splits", "class_order", "max_expansion"}
+NOT_FOR_WRITER |= {"separator", "encoding", "quotes"}
 
 
 def keywords_of(function):

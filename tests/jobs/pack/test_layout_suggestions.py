@@ -19,7 +19,7 @@ JPEG, PNG = tiny("JPEG"), tiny("PNG")
         ("images/1.jpg images/2.jpg labels/1.txt labels/2.txt", ["in/images in/labels"]),
         ("images/1.jpg masks/1.png", ["in/images in/masks --field in/masks=mask"]),
         ("1.jpg 2.jpg labels.csv", ["--table in/labels.csv"]),
-        ("x/1.jpg x/2.jpg instances_train.json", ["--coco in/instances_train.json"]),
+        ("x/1.jpg x/2.jpg instances_train.json", ["--layout coco"]),
         ("1.jpg 1.txt 2.v2.jpg 2.v2.txt", []),
     ],
 )
@@ -53,7 +53,7 @@ def printed_suggestions(folder, *options):
         ("{cat,dog}/{1..3}.jpg", [], ["--labels dirs"]),
         ("{train,val}/{cat,dog}/{1..3}.jpg", ["--labels dirs"], ["--splits dirs"]),
         ("images/{1..3}.jpg labels/{1..3}.txt", [], ["in/images in/labels"]),
-        ("{1..3}.jpg instances_train.json", [], ["--coco in/instances_train.json"]),
+        ("{1..3}.jpg instances_train.json", ["--layout coco"], []),
         ("{1..3}.{jpg,txt}", [], []),
     ],
 )
