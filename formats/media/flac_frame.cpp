@@ -31,8 +31,9 @@ SHARD_KERNEL std::size_t find_byte_pair(const char* bytes, std::size_t from, std
     }
     if (found != 0) break;
   }
-  for (; from + 1 < size; ++from) {
-    if (bytes[from] == first && bytes[from + 1] == second) return from;
+  const std::string_view text(bytes, size - 1);
+  for (from = text.find(first, from); from < text.size(); from = text.find(first, from + 1)) {
+    if (bytes[from + 1] == second) return from;
   }
   return size;
 }

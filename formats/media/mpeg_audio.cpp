@@ -105,6 +105,26 @@ class MpegAudioWalker final : public FramingWalker {
     last_ = frame;
     follows_tag_ = false;
     advance(frame.bytes);
+    if (!frame.has_crc && frame.layer == 3) take_repeats(frame, bytes.substr(0, 4));
+  }
+
+  /// A short cut for the frames that have the same header as `frame`, but for the bits of padding
+  /// and of joint stereo, and so need no parsing. One with blank side information may be a tag.
+  void take_repeats(const MpegFrame& frame, std::string_view header) {
+    constexpr std::uint32_t padding_bit = 1 << 9;
+    constexpr std::uint32_t fixed_bits = ~(padding_bit | 0x30);
+    const std::uint32_t first = big_endian(header);
+    const std::size_t unpadded = frame.bytes - ((first & padding_bit) != 0 ? 1 : 0);
+    const std::string_view bytes = cursor.bytes;
+    std::size_t at = 0;
+    while (unpadded >= 16 && at + unpadded < bytes.size()) {
+      const std::uint32_t next = __builtin_bswap32(load<std::uint32_t>(&bytes[at]));
+      if (((next ^ first) & fixed_bits) != 0 || load<std::uint32_t>(&bytes[at + 6]) == 0) break;
+      at += unpadded + ((next & padding_bit) != 0 ? 1 : 0);
+      ++frames_;
+      samples_ += frame.samples;
+    }
+    advance(at);
   }
 
   /// Joined files have several parts, each with its own counts.

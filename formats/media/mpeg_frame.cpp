@@ -57,8 +57,8 @@ std::optional<MpegFrame> MpegFrame::parse(std::string_view bytes) {
                   .layer = layer};
   if (layer == 1) frame.samples = 384;
   const std::uint32_t slot_bytes = layer == 1 ? 4 : 1;
-  const std::uint32_t slots =
-      frame.samples / 8 / slot_bytes * bit_rate(is_mpeg1, layer, bit_rate_code) / frame.sample_rate;
+  const std::uint32_t slots = (frame.samples >> (layer == 1 ? 5 : 3)) *
+                              bit_rate(is_mpeg1, layer, bit_rate_code) / frame.sample_rate;
   if (slots > 0) frame.bytes = std::size_t{slot_bytes} * (slots + ((header >> 9) & 1));
   if (layer != 3) return frame;
   constexpr std::array<std::size_t, 3> side_sizes{9, 17, 32};

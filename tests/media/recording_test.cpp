@@ -11,7 +11,7 @@ namespace {
 
 TEST_CASE("Crc16Check accepts exactly the bytes that end in their CRC", "[media]") {
   Rng rng{1};
-  for (std::size_t size = 0; size < 200; ++size) {
+  for (std::size_t size = 0; size < 1500; ++size) {
     std::string bytes;
     unsigned crc = 0;
     while (bytes.size() < size) {
@@ -23,8 +23,9 @@ TEST_CASE("Crc16Check accepts exactly the bytes that end in their CRC", "[media]
       std::string all = bytes;
       put_big_endian(all, static_cast<std::uint16_t>(stated));
       Crc16Check check;
-      check.add(all.substr(0, size / 3));
-      check.add(all.substr(size / 3));
+      const std::size_t cut = size % 2 == 0 ? size / 3 : 0;
+      check.add(all.substr(0, cut));
+      check.add(all.substr(cut));
       return check.matches();
     };
     CHECK(matches(crc));
