@@ -86,6 +86,12 @@ void run_scans(Job& job, ScanSettings& settings, const ShardSet& set, bool inspe
   for_each_remote(workers, work_or_stop_all, workers);
 }
 
+void stream_recordings(const audit::AuditConfig& config, StoredSamples& samples,
+                       SampleConsumer& consumer) {
+  if (config.validates_media)
+    consumer.on_piece = std::bind_front(&StoredSamples::add_piece, &samples);
+}
+
 /// Adds the samples found to `result`.
 void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
                      audit::Auditor& auditor, FindingLog& findings, CheckResult& result) {
@@ -126,8 +132,7 @@ void read_everything(Job& job, const CheckOptions& options, const ShardSet& set,
           .wants_payload =
               [&](const ScannedMember& member) { return inspects && samples.wants(member); },
           .columns = inspects ? &columns : nullptr};
-      if (auditor.config().validates_media)
-        consumer.on_piece = std::bind_front(&StoredSamples::add_piece, &samples);
+      stream_recordings(auditor.config(), samples, consumer);
       const SampleCounts counts =
           scan_shard(job, settings, ring, shard, findings,
                      options.readers.empty() ? consumer : readers.watch(shard, consumer))
