@@ -22,7 +22,7 @@ SECONDS, RATE, VARIANTS = 10, 16_000, 4
 # By extension: the audio codec, the video codec, the clips, those of them that the peer decodes,
 # and the aim.
 KINDS = {
-    "wav": ("pcm_s16le", None, 4000, 4000, 3),
+    "wav": ("pcm_s16le", None, 16000, 16000, 3),
     "flac": ("flac", None, 8000, 2000, 3),
     "mp3": ("libmp3lame", None, 16000, 2000, 5),
     "opus": ("libopus", None, 16000, 500, 5),
