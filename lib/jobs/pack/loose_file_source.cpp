@@ -140,7 +140,9 @@ void LooseFileSource::group(SourceListing& inputs, const FileRoles& roles, const
     take(candidate);
   });
   if (!roles.pairing().empty()) grouper.use(roles.pairing());
-  const bool may_be_layout = roles.is_idle() && tables.empty() && !options_.labels_from_dirs;
+  // A user who has begun with the general options is advised on those.
+  const bool may_be_layout =
+      roles.is_idle() && tables.empty() && !options_.labels_from_dirs && !options_.splits_from_dirs;
   inputs.listing().drain([&](Entry entry) {
     if (tables.is_table(entry)) entry.kind = EntryKind::table;
     if (entry.kind == EntryKind::file && roles.is_stray(entry))

@@ -225,6 +225,12 @@ def test_the_suggested_layout_packs_a_download(tmp_path, output, name, container
     assert listed | packed == files.keys()
 
 
+def test_after_a_general_option_the_general_options_are_suggested(tmp_path, output):
+    files = {"train/1.jpg": JPEG, "train/_annotations.coco.json": coco_file("1.jpg")}
+    result = pack(write_tree(tmp_path / "a", files), output, "--splits", "dirs", "--dry-run")
+    assert [it["options"].split()[0] for it in result["suggestions"]] == ["--coco"]
+
+
 def test_transcripts_and_background_labels_have_their_text(tmp_path, output):
     pack(write_tree(tmp_path / "a", DOWNLOADS["librispeech"][1]), output, "--layout", "librispeech")
     texts = sorted(it["txt"] for it in samples(output).values())
