@@ -20,9 +20,7 @@ namespace {
 
 constexpr std::size_t metadata_prefix_bytes = 64 << 10;
 
-std::string folder_part(std::string_view path) {
-  return to_nfc(path.substr(0, path.rfind('/') + 1));
-}
+std::string folder_part(std::string_view path) { return to_nfc(folders_of(path)); }
 
 bool has_one_column(const Job& job, const table::Table& table) {
   // In JSON, a later row may have more.

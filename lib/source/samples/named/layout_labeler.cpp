@@ -39,6 +39,7 @@ LayoutLabeler::LayoutLabeler(const SourceContext& context, const SourceOptions& 
       side_files_(side_files),
       labeler_(labeler),
       keeps_splits_(keeps_splits) {
+  if (options.layout.name == NamedLayout::none) return;
   name_split_folders();
   for (const Source& source : context.sources)
     split_by_source_.push_back(split_of_source(source, options.layout.name));
