@@ -29,6 +29,7 @@ dependencies:
   - libjpeg-turbo
   - liblzma-devel
   - libpng
+  - libsqlite>=3.38
   - libtiff>=4.5
   - liburing>=2.3
   - libutf8proc

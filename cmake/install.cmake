@@ -5,7 +5,8 @@ include(GNUInstallDirs)
 # Other programs link one shared library, so they do not need the headers of our dependencies.
 # These modules define the public API, and the linker takes the rest as they need it.
 add_library(shard_shared SHARED)
-foreach(module base reader loader pipeline jobs_audit jobs_bench jobs_check jobs_convert jobs_edit jobs_pack)
+foreach(module base loader pipeline jobs_audit jobs_bench jobs_check jobs_convert jobs_edit
+    jobs_export jobs_inspect jobs_pack)
   target_sources(shard_shared PRIVATE $<TARGET_OBJECTS:shard_${module}>)
 endforeach()
 target_link_libraries(shard_shared PRIVATE shard::shard)

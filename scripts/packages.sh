@@ -7,7 +7,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libtbb-dev liburing-dev 
   libcli11-dev libfmt-dev nlohmann-json3-dev libutf8proc-dev libxxhash-dev libjpeg-dev libpng-dev
   libwebp-dev libgif-dev libtiff-dev liblcms2-dev libarchive-dev zlib1g-dev libzstd-dev liblzma-dev
   libbz2-dev libboost-math-dev libyaml-cpp-dev nettle-dev libavif-dev libcurl4-openssl-dev
-  libexpat1-dev libpugixml-dev)
+  libexpat1-dev libpugixml-dev libsqlite3-dev)
 python_packages=(python3-dev python3-venv)
 test_packages=("${python_packages[@]}" catch2 libarchive-tools libfuse3-dev libseccomp-dev strace
   bzip2 xz-utils zstd openssl)
@@ -16,7 +16,7 @@ rhel_build_packages=(gcc-c++ cmake ninja-build pkgconf-pkg-config tbb-devel libu
   isa-l-devel cli11-devel fmt-devel json-devel utf8proc-devel xxhash-devel libjpeg-turbo-devel
   libpng-devel libwebp-devel giflib-devel libtiff-devel lcms2-devel libarchive-devel zlib-devel
   libzstd-devel xz-devel bzip2-devel boost-devel yaml-cpp-devel nettle-devel libavif-devel
-  libcurl-devel expat-devel pugixml-devel)
+  libcurl-devel expat-devel pugixml-devel sqlite-devel)
 rhel_python_packages=(python3-devel)
 rhel_test_packages=("${rhel_python_packages[@]}" catch-devel bsdtar fuse3-devel libseccomp-devel
   strace bzip2 xz zstd openssl)

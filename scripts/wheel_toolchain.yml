@@ -30,6 +30,7 @@ dependencies:
   - libjpeg-turbo
   - liblzma-devel
   - libpng
+  - libsqlite
   - libtiff
   - liburing
   - libutf8proc

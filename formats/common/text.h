@@ -77,6 +77,11 @@ constexpr std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
+/// What precedes base_name(), with its final slash.
+constexpr std::string_view folders_of(std::string_view path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
 /// What follows the last dot; all of it if there is none.
 constexpr std::string_view extension_of(std::string_view name) {
   return name.substr(name.rfind('.') + 1);

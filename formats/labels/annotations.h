@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "formats/json/records.h"
-#include "formats/labels/image_transform.h"
+#include "formats/labels/run_lengths.h"
 
 namespace shard::labels {
 
@@ -23,6 +23,9 @@ struct Object {
   std::optional<BoundingBox> box;
   std::optional<std::string> caption;
   FrameSize mask_size{};  ///< Of its run-length mask, if it has one.
+  /// Only if masks were asked for. Each polygon has x and y in turn.
+  std::vector<std::vector<double>> polygons{};
+  RunLengths runs{};
 };
 
 struct Scene {
@@ -43,8 +46,9 @@ std::optional<Scene> parse_yolo(std::string_view text);
 std::optional<Scene> parse_voc(std::string_view text);
 
 /// One image's COCO annotations, as a list or under `annotations`, a Label Studio task's
-/// rectangles, or the size that Cityscapes polygons state. Nothing for other JSON.
-std::optional<Scene> parse_json_scene(std::string_view text);
+/// rectangles, or the size that Cityscapes polygons state. Nothing for other JSON. `with_masks`
+/// adds COCO's segmentations and Cityscapes' polygons, and may throw FormatError.
+std::optional<Scene> parse_json_scene(std::string_view text, bool with_masks = false);
 
 /// Whether a row is a task of the full JSON export, or an annotation of JSON-MIN, CSV or TSV.
 bool is_label_studio_row(const std::vector<json::Property>& row);

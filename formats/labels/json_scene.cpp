@@ -66,7 +66,38 @@ std::string add_object(const JsonTree& annotation, const std::string& noun,
   return {};
 }
 
-Scene read_coco(const JsonTree& document, const JsonTree& annotations) {
+/// Takes COCO's flat lists, and Cityscapes' lists of points.
+std::vector<double> to_polygon(const JsonTree& list) {
+  std::vector<double> numbers;
+  for (const JsonTree& item : list) {
+    for (const JsonTree& number : item) numbers.push_back(number_or(number, 0));
+  }
+  return numbers;
+}
+
+void add_segmentation(const JsonTree& segmentation, Object& object) {
+  if (segmentation.is_array()) {
+    for (const JsonTree& polygon : segmentation) object.polygons.push_back(to_polygon(polygon));
+  }
+  const JsonTree& counts = member(segmentation, "counts");
+  if (counts.is_string()) object.runs = decode_run_lengths(json::text_of(counts));
+  if (counts.is_array() && std::ranges::all_of(counts, &JsonTree::is_number_unsigned))
+    object.runs = counts.get<RunLengths>();
+}
+
+Scene read_cityscapes(const JsonTree& document, bool with_masks) {
+  Scene scene{.width = number_or(member(document, "imgWidth"), 0),
+              .height = number_or(member(document, "imgHeight"), 0),
+              .is_in_pixels = true};
+  if (!with_masks) return scene;
+  for (const JsonTree& object : member(document, "objects")) {
+    scene.objects.push_back({.category = json::text_of(member(object, "label")),
+                             .polygons = {to_polygon(member(object, "polygon"))}});
+  }
+  return scene;
+}
+
+Scene read_coco(const JsonTree& document, const JsonTree& annotations, bool with_masks) {
   const JsonTree& image = member(document, "image").is_object() ? document["image"] : document;
   Scene scene{.width = number_or(member(image, "width"), 0),
               .height = number_or(member(image, "height"), 0),
@@ -84,6 +115,7 @@ Scene read_coco(const JsonTree& document, const JsonTree& annotations) {
       continue;
     }
     const std::string unknown = add_object(annotation, "annotation", names, scene);
+    if (with_masks) add_segmentation(member(annotation, "segmentation"), scene.objects.back());
     if (unknown.empty() || !scene.fault.empty()) continue;
     scene.fault = fmt::format("{} has the category {}, which is not in the 'categories' list",
                               scene.objects.back().location, unknown);
@@ -118,25 +150,21 @@ void find_rectangles(const JsonTree& value, Scene& scene) {
 
 }  // namespace
 
-std::optional<Scene> parse_json_scene(std::string_view text) {
+std::optional<Scene> parse_json_scene(std::string_view text, bool with_masks) {
   const auto mentions = [&](std::string_view key) { return text.find(key) != std::string::npos; };
   if (mentions("rectanglelabels")) {
     Scene scene{.width = 100, .height = 100};
     find_rectangles(json::parse_tree(text), scene);
     return scene;
   }
-  if (mentions("\"imgWidth\"") && mentions("\"polygon\"")) {
-    const JsonTree polygons = json::parse_tree(text);
-    return Scene{.width = number_or(member(polygons, "imgWidth"), 0),
-                 .height = number_or(member(polygons, "imgHeight"), 0),
-                 .is_in_pixels = true};
-  }
+  if (mentions("\"imgWidth\"") && mentions("\"polygon\""))
+    return read_cityscapes(json::parse_tree(text), with_masks);
   if (!mentions("\"bbox\"") && !mentions("\"category_id\"") && !mentions("\"image_id\""))
     return std::nullopt;
   const JsonTree document = json::parse_tree(text);
   const JsonTree& annotations = document.is_array() ? document : member(document, "annotations");
   if (!annotations.is_array()) return std::nullopt;
-  return read_coco(document, annotations);
+  return read_coco(document, annotations, with_masks);
 }
 
 }  // namespace shard::labels

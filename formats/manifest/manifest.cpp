@@ -61,6 +61,7 @@ std::uint32_t names_checksum(const Json& manifest) {
   }
   for (const Json& shard : member(manifest, "shards", Json::value_t::array))
     names += text(shard, "name") + '\0' + text(shard, "split") + '\0';
+  if (manifest.contains("shard_folder")) names += text(manifest, "shard_folder");
   return crc32c(as_bytes(names));
 }
 
@@ -128,9 +129,9 @@ Json encode_shard(const ShardEntry& shard) {
 
 bool has_later_keys(const Json& manifest) {
   constexpr std::array known{
-      "format_version", "samples",           "bytes",         "fields",        "classes",
-      "options",        "skipped_by_reason", "shards",        "adopted",       "plan_digest",
-      "names_crc32c",   "skipped_list",      "source_digest", "options_crc32c"};
+      "format_version", "samples",           "bytes",         "fields",         "classes",
+      "options",        "skipped_by_reason", "shards",        "adopted",        "plan_digest",
+      "names_crc32c",   "skipped_list",      "source_digest", "options_crc32c", "shard_folder"};
   return std::cmp_less(
       std::ranges::count_if(known, [&](auto key) { return manifest.contains(key); }),
       manifest.size());
@@ -185,6 +186,7 @@ std::string encode_manifest(const Manifest& manifest) {
   }
   for (const ShardEntry& shard : manifest.shards) out["shards"].push_back(encode_shard(shard));
   if (manifest.is_adopted) out["adopted"] = true;
+  if (!manifest.shard_folder.empty()) out["shard_folder"] = manifest.shard_folder;
   if (!manifest.plan_digest.empty()) out["plan_digest"] = manifest.plan_digest;
   if (!manifest.source_digest.empty()) out["source_digest"] = manifest.source_digest;
   if (const auto& list = manifest.skipped_list) {
@@ -211,10 +213,11 @@ Manifest parse_manifest(std::string_view text) {
   for (const auto& reason : skipped.items()) {
     manifest.skipped_by_reason[reason.key()] = number(skipped, reason.key().c_str());
   }
-  if (in.contains("plan_digest"))
-    manifest.plan_digest = member(in, "plan_digest", Json::value_t::string).get<std::string>();
-  if (in.contains("source_digest"))
-    manifest.source_digest = member(in, "source_digest", Json::value_t::string).get<std::string>();
+  for (const auto& [key, value] : {std::pair("plan_digest", &manifest.plan_digest),
+                                   std::pair("source_digest", &manifest.source_digest),
+                                   std::pair("shard_folder", &manifest.shard_folder)}) {
+    if (in.contains(key)) *value = member(in, key, Json::value_t::string).get<std::string>();
+  }
   manifest.is_adopted = in.contains("adopted");
   std::set<std::string> names;
   for (const Json& shard : member(in, "shards", Json::value_t::array)) {

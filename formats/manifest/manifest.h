@@ -55,6 +55,8 @@ struct Manifest {
   std::string plan_digest;      ///< Of the names and sizes that were packed. May be empty.
   bool is_adopted = false;      ///< Another tool wrote the shards. See manifest_path().
   bool has_later_keys = false;  ///< Keys of a later release, which encoding would lose.
+  /// The absolute path or the URL of adopted shards that are not in the dataset's folder.
+  std::string shard_folder;
 
   /// The first shard's type. Only adopted shards may differ from it.
   [[nodiscard]] ShardType type() const { return shards.front().type; }

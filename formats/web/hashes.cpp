@@ -56,12 +56,16 @@ std::string to_hex(std::string_view bytes) {
   return hex;
 }
 
-std::string encode_crc(std::uint32_t crc) {
-  std::array<std::uint8_t, 4> bytes{};
-  for (std::size_t i = 0; i < 4; ++i) bytes[i] = static_cast<std::uint8_t>(crc >> (24 - (8 * i)));
-  std::string text(8, '\0');
-  base64_encode_raw(text.data(), bytes.size(), bytes.data());
+std::string to_base64(std::string_view bytes) {
+  std::string text(BASE64_ENCODE_RAW_LENGTH(bytes.size()), '\0');
+  base64_encode_raw(text.data(), bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
   return text;
+}
+
+std::string encode_crc(std::uint32_t crc) {
+  std::string bytes;
+  for (const int shift : {24, 16, 8, 0}) bytes += static_cast<char>(crc >> shift);
+  return to_base64(bytes);
 }
 
 std::optional<std::uint32_t> parse_crc(std::string_view text) {

@@ -14,6 +14,7 @@ std::string sha256_hex(std::string_view bytes);
 /// Returns 32 raw bytes.
 std::string hmac_sha256(std::string_view key, std::string_view text);
 std::string to_hex(std::string_view bytes);
+std::string to_base64(std::string_view bytes);
 
 /// As in `x-amz-checksum-crc32c`: the base64 of four big-endian bytes.
 std::string encode_crc(std::uint32_t crc);

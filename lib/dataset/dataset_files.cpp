@@ -42,6 +42,17 @@ std::string dali_name(std::string_view shard) { return with_suffix(shard, ".dali
 
 std::string staged_name(std::string_view shard) { return with_suffix(shard, ".staged"); }
 
+Path shard_folder(const Path& dataset, const Manifest& manifest) {
+  if (manifest.shard_folder.empty()) return dataset;
+  if (is_url(dataset) && !is_url(manifest.shard_folder)) {
+    throw_usage_error(dataset,
+                      fmt::format("this index is for the local folder {}. Download the index, or "
+                                  "run `shardpack index` on the URL of the shards",
+                                  manifest.shard_folder));
+  }
+  return manifest.shard_folder;
+}
+
 std::optional<Manifest> load_manifest(const Path& folder) {
   // A manifest of ours at the top rules out the mark, so in a store one request usually suffices.
   if (const auto text = is_url(folder) ? read_file(manifest_path(folder, false), max_manifest_bytes)
@@ -81,7 +92,7 @@ Manifest require_manifest(const Path& folder) {
               fmt::format("this is not a dataset, because it has no shardpack manifest. Pass the "
                           "folder that `shardpack pack` wrote. If the folder contains tars from "
                           "another tool, run `shardpack {}` on it first",
-                          is_url(folder) ? "convert" : "index"));
+                          is_url(folder) ? "index -o DIR" : "index"));
 }
 
 std::optional<Index> load_index(const Path& folder, const ShardEntry& shard) {
@@ -128,6 +139,7 @@ DatasetInfo describe(const Manifest& manifest) {
     info.shards.push_back({shard.name, shard.split, shard.samples, shard.bytes});
   }
   info.skipped_by_reason = manifest.skipped_by_reason;
+  info.shard_folder = manifest.shard_folder;
   if (!manifest.shards.empty()) {
     info.format = name_of(manifest.type().format);
     info.compression = name_of(manifest.type().codec);

@@ -39,6 +39,14 @@ inline Path manifest_path(const Path& dataset, bool is_adopted) {
   return (is_adopted ? hidden_folder(dataset) : dataset) / manifest_name;
 }
 
+/// Where a dataset's shards are: in its folder, unless `index -o` made it. Throws Error if a remote
+/// manifest names a local folder.
+Path shard_folder(const Path& dataset, const Manifest& manifest);
+
+/// Exports reach the shards through this folder. Every edit deletes it, so that a stale export
+/// fails instead of losing samples.
+inline Path exports_folder(const Path& dataset) { return hidden_folder(dataset) / "exports"; }
+
 /// Returns nothing if `folder` has no manifest of ours. Throws Error: of the kind `data` for a
 /// damaged manifest, and `usage` for one of a later version.
 std::optional<Manifest> load_manifest(const Path& folder);

@@ -18,11 +18,12 @@ DatasetList::DatasetList(std::vector<std::shared_ptr<const Catalog>> catalogs,
   for (const std::shared_ptr<const Catalog>& catalog : catalogs_) {
     first_shards_.push_back(first_samples_.size() - 1);
     if (pools_.empty() || !weights.empty()) pools_.push_back({.first_shard = first_shards_.back()});
-    for (const ShardEntry& shard : catalog->manifest().shards) {
-      pools_.back().shard_samples.push_back(shard.samples);
-      first_samples_.push_back(samples() + shard.samples);
+    for (std::size_t shard = 0; shard < catalog->manifest().shards.size(); ++shard) {
+      pools_.back().shard_samples.push_back(catalog->samples_in(shard));
+      first_samples_.push_back(samples() + catalog->samples_in(shard));
     }
     pools_.back().draws += catalog->samples();
+    has_subsets_ = has_subsets_ || !catalog->subsets().empty();
   }
   if (!weights.empty()) draw_by_weight(weights);
   merge_classes();
@@ -88,7 +89,14 @@ DatasetList::ShardPlace DatasetList::place(std::size_t shard) const {
 
 Catalog::SamplePosition DatasetList::locate(std::uint64_t sample) const {
   const auto first = std::prev(std::ranges::upper_bound(first_samples_, sample));
-  return {static_cast<std::size_t>(first - first_samples_.begin()), sample - *first};
+  const auto shard = static_cast<std::size_t>(first - first_samples_.begin());
+  return {shard, number_in_index(shard, sample - *first)};
+}
+
+std::size_t DatasetList::number_in_index(std::size_t shard, std::uint64_t position) const {
+  if (!has_subsets_) return position;
+  const auto [dataset, own] = place(shard);
+  return catalogs_[dataset]->number_in_index(own, position);
 }
 
 }  // namespace shard::loading

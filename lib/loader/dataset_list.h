@@ -30,9 +30,8 @@ class DatasetList {
   [[nodiscard]] std::uint64_t draws(std::size_t dataset) const;
 
   [[nodiscard]] ShardPlace place(std::size_t shard) const;
-  [[nodiscard]] std::uint64_t first_sample(std::size_t shard) const {
-    return first_samples_[shard];
-  }
+  /// As in Catalog.
+  [[nodiscard]] std::size_t number_in_index(std::size_t shard, std::uint64_t position) const;
   [[nodiscard]] Catalog::SamplePosition locate(std::uint64_t sample) const;
 
   /// The first dataset's classes, followed by the other datasets' new names.
@@ -52,6 +51,7 @@ class DatasetList {
   std::vector<SamplePool> pools_;
   std::vector<std::string> classes_;
   std::vector<std::vector<std::int64_t>> label_maps_;
+  bool has_subsets_ = false;
 };
 
 }  // namespace shard::loading

@@ -24,7 +24,7 @@ std::uint64_t mean_sample_bytes(const DatasetList& datasets) {
     const Catalog& catalog = *datasets.catalogs()[i];
     __uint128_t bytes = 0;
     for (const ShardEntry& shard : catalog.manifest().shards) bytes += shard.uncompressed_bytes;
-    total += bytes * datasets.draws(i) / std::max<std::uint64_t>(catalog.samples(), 1);
+    total += bytes * datasets.draws(i) / std::max<std::uint64_t>(catalog.manifest().samples(), 1);
   }
   return static_cast<std::uint64_t>(total / std::max<std::uint64_t>(datasets.samples(), 1)) + 1;
 }
@@ -63,7 +63,7 @@ std::shared_ptr<BlockCache> open_block_cache(const DatasetList& datasets,
   if (options.cache_folder.empty()) return nullptr;
   std::set<std::uint64_t> tags;
   for (const std::shared_ptr<const Catalog>& catalog : datasets.catalogs()) {
-    if (!is_url(catalog->folder())) continue;
+    if (!catalog->is_remote()) continue;
     for (std::size_t i = 0; i < catalog->manifest().shards.size(); ++i)
       tags.insert(cache_tag(catalog->shard(i)));
   }

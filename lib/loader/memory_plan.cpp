@@ -35,10 +35,11 @@ class MemoryEstimate {
       const Catalog& catalog = *datasets.catalogs()[i];
       // A dataset that a mix repeats may be in memory several times.
       const std::uint64_t passes = divide_up(datasets.draws(i), catalog.samples());
-      for (const ShardEntry& shard : catalog.manifest().shards) {
-        if (shard.samples == 0) continue;
+      for (std::size_t number = 0; number < catalog.manifest().shards.size(); ++number) {
+        const ShardEntry& shard = catalog.manifest().shards[number];
+        if (catalog.samples_in(number) == 0) continue;
         const std::uint64_t mean = divide_up(shard.uncompressed_bytes, shard.samples);
-        shards_.emplace_back(mean, shard.samples * passes);
+        shards_.emplace_back(mean, catalog.samples_in(number) * passes);
         stream_bytes_ =
             std::max(stream_bytes_, decoder_bytes(shard.type, shard.uncompressed_bytes, mean));
       }

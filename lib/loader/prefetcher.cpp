@@ -98,7 +98,8 @@ void Prefetcher::begin_window(std::size_t pool) {
       const std::uint64_t step = window.steps[*slot];
       if (step == Sampler::no_step || step < start_.step) continue;
       if (start_.stride > 1 && (step - start_.step) % start_.stride != 0) continue;
-      wanted.at(range.stream).push_back({range.shard, range.first + i, *slot});
+      const std::size_t number = loader_.datasets().number_in_index(range.shard, range.first + i);
+      wanted.at(range.stream).push_back({range.shard, number, *slot});
       ++left;
     }
   }
@@ -136,12 +137,14 @@ std::size_t Prefetcher::begin_chunk(std::span<const WantedSample> wanted,
   const bool is_kept_long = loader_.options().has_buckets();
   // Direct reads do not pass through the core's cache, and larger ones are 5% faster.
   // A store takes as long to answer a request as to send megabytes.
-  const std::uint64_t factor = is_url(catalog->folder()) && !loader_.reads()->cache ? 16
-                               : loader_.reads()->prefers_direct_io()               ? 2
-                                                                                    : 1;
+  const std::uint64_t factor = catalog->is_remote() && !loader_.reads()->cache ? 16
+                               : loader_.reads()->prefers_direct_io()          ? 2
+                                                                               : 1;
   const std::uint64_t most = factor * chunk_samples(entry, entry.samples);
   const std::uint64_t end = first.sample + (is_kept_long ? 1 : most);
-  const std::uint64_t max_gap = max_unwanted_bytes * entry.samples / (entry.uncompressed_bytes + 1);
+  std::uint64_t max_gap = max_unwanted_bytes * entry.samples / (entry.uncompressed_bytes + 1);
+  // What `where` leaves out would stay in memory with the window, which does not count it.
+  if (!catalog->subsets().empty()) max_gap = std::min<std::uint64_t>(max_gap, 1);
   std::size_t count = 1;
   for (; count < wanted.size(); ++count) {
     const WantedSample& next = wanted[count];

@@ -7,12 +7,14 @@
 
 namespace shard {
 
+enum class BaseChange : std::uint8_t { adds_samples, adds_members, removes_samples };
+
 /// A published dataset into which the new shards are merged.
 struct BaseDataset {
   Manifest manifest;
   std::vector<std::string> kept_fields;  ///< The fields of the old samples that stay.
   std::set<std::string> retired;         ///< Shards that are deleted, or replaced by new ones.
-  bool gains_samples = true;             ///< False if the new shards hold only old samples.
+  BaseChange change = BaseChange::adds_samples;
   /// Whether the job may be a repetition of the last addition, and then has nothing to do.
   bool may_repeat = false;
   /// By reason, the skipped samples, old or new, that planning has taken off the list.

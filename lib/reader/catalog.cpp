@@ -76,11 +76,42 @@ Catalog::Catalog(Path name, Manifest manifest, ShardList list)
   for (const ShardEntry& shard : manifest_->shards) ends_.push_back(samples() + shard.samples);
 }
 
+Catalog::Catalog(const Catalog& whole, std::vector<SampleSubset> subsets)
+    : folder_(whole.folder_),
+      opener_(whole.opener_),
+      list_(whole.list_),
+      manifest_(whole.manifest_),
+      subsets_(std::move(subsets)),
+      indexes_(manifest_->shards.size()),
+      is_one_split_(whole.is_one_split_) {
+  for (const SampleSubset& subset : subsets_) ends_.push_back(samples() + subset.size());
+  if (samples() == manifest_->samples()) subsets_.clear();
+}
+
+bool Catalog::overlaps(const Catalog& other) const {
+  return subsets_.empty() || other.subsets_.empty() ||
+         !std::ranges::equal(subsets_, other.subsets_, &SampleSubset::is_disjoint_from);
+}
+
+DatasetInfo Catalog::describe() const {
+  DatasetInfo info = shard::describe(*manifest_);
+  info.samples = samples();
+  for (std::size_t i = 0; i < info.shards.size(); ++i) info.shards[i].samples = samples_in(i);
+  return info;
+}
+
+std::uint64_t Catalog::identity(std::uint64_t seed) const {
+  for (const ShardEntry& shard : manifest_->shards)
+    seed = hash64(fmt::format("{} {}", shard.uncompressed_crc, shard.samples), seed);
+  for (const SampleSubset& subset : subsets_) seed = hash64(subset.encoded(), seed);
+  return seed;
+}
+
 ShardFile Catalog::shard(std::size_t number) const {
   if (list_) return list_->shard(number);
-  const ShardEntry& entry = manifest_->shards.at(number);
-  return {
-      .path = folder_ / entry.name, .manifest = manifest_, .recorded = &entry, .opener = opener_};
+  ShardFile shard = recorded_shard(folder_, manifest_, manifest_->shards.at(number));
+  shard.opener = opener_;
+  return shard;
 }
 
 Catalog::SamplePosition Catalog::locate(std::uint64_t sample) const {
@@ -91,7 +122,7 @@ Catalog::SamplePosition Catalog::locate(std::uint64_t sample) const {
   }
   const auto shard =
       static_cast<std::size_t>(std::ranges::upper_bound(ends_, sample) - ends_.begin());
-  return {shard, sample - (shard == 0 ? 0 : ends_[shard - 1])};
+  return {shard, number_in_index(shard, sample - (shard == 0 ? 0 : ends_[shard - 1]))};
 }
 
 std::shared_ptr<const Index> Catalog::index(std::size_t shard, bool keeps) const try {

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "reader/locate/locate.h"
+#include "reader/sample_subset.h"
 
 namespace shard {
 
@@ -20,7 +21,7 @@ class Catalog {
  public:
   struct SamplePosition {
     std::size_t shard = 0;
-    std::size_t number = 0;  ///< Within the shard.
+    std::size_t number = 0;  ///< In the shard's index.
   };
 
   /// Shards that need not share a folder or have a stored index. Both calls take a position in the
@@ -36,14 +37,37 @@ class Catalog {
   /// Stands for `list`, which `manifest` describes. Such a catalog notices no edits, and `name`
   /// only appears in messages.
   Catalog(Path name, Manifest manifest, ShardList list);
+  /// Only some samples of `whole`, with a subset for each of its shards.
+  Catalog(const Catalog& whole, std::vector<SampleSubset> subsets);
 
   [[nodiscard]] const Path& folder() const { return folder_; }
   [[nodiscard]] const Manifest& manifest() const { return *manifest_; }
   [[nodiscard]] ShardFile shard(std::size_t number) const;
+  [[nodiscard]] bool is_remote() const { return is_url(shard_folder(folder_, *manifest_)); }
 
   /// Samples are numbered from 0, through all shards in their order.
   [[nodiscard]] std::uint64_t samples() const { return ends_.empty() ? 0 : ends_.back(); }
+  [[nodiscard]] std::uint64_t samples_in(std::size_t shard) const {
+    return ends_[shard] - (shard == 0 ? 0 : ends_[shard - 1]);
+  }
   [[nodiscard]] SamplePosition locate(std::uint64_t sample) const;
+
+  /// Empty if the catalog has all samples.
+  [[nodiscard]] const std::vector<SampleSubset>& subsets() const { return subsets_; }
+  /// The index's number for the sample at `position`, which is below samples_in().
+  [[nodiscard]] std::size_t number_in_index(std::size_t shard, std::uint64_t position) const {
+    return subsets_.empty() ? position : subsets_[shard].at(position);
+  }
+  /// Whether the catalog has the sample with that number in the index.
+  [[nodiscard]] bool has(std::size_t shard, std::size_t number) const {
+    return subsets_.empty() || subsets_[shard].contains(number);
+  }
+  /// Whether it shares a sample with another catalog of the same split.
+  [[nodiscard]] bool overlaps(const Catalog& other) const;
+  /// With the catalog's own sample counts.
+  [[nodiscard]] DatasetInfo describe() const;
+  /// A hash of the samples and their order, but not of the folder. Loader states store it.
+  [[nodiscard]] std::uint64_t identity(std::uint64_t seed = 0) const;
 
   /// Shared by all who hold it at the same time. A missing index is rebuilt from its shard.
   /// With `keeps`, the index stays in memory, for random access.
@@ -69,6 +93,7 @@ class Catalog {
   FileOpener opener_;
   std::optional<ShardList> list_;
   std::shared_ptr<const Manifest> manifest_;
+  std::vector<SampleSubset> subsets_;
   std::vector<std::uint64_t> ends_;
   mutable std::vector<IndexSlot> indexes_;
 

@@ -142,6 +142,9 @@ SampleChunk DatasetReader::read_with_following(std::uint64_t number) const {
   const auto [shard, sample] = catalog_->locate(number);
   const ShardEntry& entry = catalog_->manifest().shards[shard];
   SampleChunk chunk{sample, chunk_samples(entry, entry.samples - sample), catalog_->index(shard)};
+  for (std::size_t i = 1; i < chunk.count; ++i) {
+    if (!catalog_->has(shard, sample + i)) chunk.count = i;
+  }
   chunk = read_intact(*catalog_, shard, std::move(chunk), AccessPattern::iteration);
   const std::scoped_lock lock(mutex_);
   last_index_ = chunk.index;
@@ -166,8 +169,9 @@ std::optional<std::uint64_t> DatasetReader::find_key(std::string_view key) const
     std::vector<std::pair<std::uint64_t, std::uint64_t>> numbers;
     for (std::size_t shard = 0; shard < catalog_->manifest().shards.size(); ++shard) {
       const std::shared_ptr<const Index> index = catalog_->index(shard);
-      for (std::size_t i = 0; i < index->samples(); ++i)
-        numbers.emplace_back(hash64(index->key(i)), numbers.size());
+      for (std::size_t i = 0; i < index->samples(); ++i) {
+        if (catalog_->has(shard, i)) numbers.emplace_back(hash64(index->key(i)), numbers.size());
+      }
     }
     std::ranges::sort(numbers);
     numbers_by_hash_ = std::move(numbers);

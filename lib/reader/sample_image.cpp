@@ -35,6 +35,7 @@ RecordedSizes recorded_image_sizes(const Catalog& catalog, const ImageChoice& ch
   for (std::size_t shard = 0; shard < catalog.manifest().shards.size(); ++shard) {
     const std::shared_ptr<const Index> index = catalog.index(shard);
     for (std::size_t sample = 0; sample < index->samples(); ++sample) {
+      if (!catalog.has(shard, sample)) continue;
       ImageSize& size = recorded.sizes.emplace_back();
       const std::optional<std::size_t> member = find_image(catalog, shard, *index, sample, choice);
       if (!member) continue;

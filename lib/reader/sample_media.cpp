@@ -37,6 +37,7 @@ RecordedMedia recorded_media(const Catalog& catalog, std::string_view field) {
     const ShardFile shard = catalog.shard(number);
     const std::shared_ptr<const Index> index = catalog.index(number);
     for (std::size_t sample = 0; sample < index->samples(); ++sample) {
+      if (!catalog.has(number, sample)) continue;
       const std::optional<std::size_t> member = find_recording(shard, *index, sample, field);
       recorded.by_sample.push_back(member ? index->media(*member) : std::nullopt);
       if (member && !recorded.by_sample.back() && unrecorded++ == 0)

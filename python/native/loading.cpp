@@ -42,16 +42,6 @@ loading::LoaderCoreOptions options_of(const nb::dict& settings) {
   return options;
 }
 
-/// Pairs of a code and a message.
-nb::list to_warnings(const std::vector<Finding>& findings) {
-  nb::list warnings;
-  for (const Finding& finding : findings) {
-    const std::string text = to_string(finding.where) + ": " + finding.message;
-    warnings.append(nb::make_tuple(finding.code, to_name(printable(text))));
-  }
-  return warnings;
-}
-
 loading::DatasetList datasets_of(const std::vector<BoundSplit>& splits,
                                  const std::vector<double>& weights) {
   std::vector<std::shared_ptr<const Catalog>> catalogs;
@@ -155,6 +145,15 @@ class BoundEpoch {
 };
 
 }  // namespace
+
+nb::list to_warnings(const std::vector<Finding>& findings) {
+  nb::list warnings;
+  for (const Finding& finding : findings) {
+    const std::string text = to_string(finding.where) + ": " + finding.message;
+    warnings.append(nb::make_tuple(finding.code, to_name(printable(text))));
+  }
+  return warnings;
+}
 
 void bind_loading(nb::module_& module) {
   module.def("bucket_sizes", [](std::uint32_t side, std::uint32_t step, double max_ratio) {

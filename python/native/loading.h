@@ -10,6 +10,9 @@ struct BoundSplit {
   std::shared_ptr<const Catalog> catalog;
 };
 
+/// Pairs of a code and a message.
+nb::list to_warnings(const std::vector<Finding>& findings);
+
 void bind_loading(nb::module_& module);
 
 }  // namespace shard::python

@@ -12,6 +12,7 @@
 #include "native/gil.h"
 #include "native/loading.h"
 #include "native/shared_memory.h"
+#include "query/query.h"
 #include "reader/dataset_reader.h"
 #include "reader/sample_media.h"
 
@@ -34,26 +35,48 @@ auto without_gil(Work work) {
   return work();
 }
 
-/// A store may take minutes to fail, so Ctrl-C abandons the thread that waits for it.
-std::shared_ptr<const Catalog> open_catalog(const std::string& folder, const std::string& split) {
-  const auto open = [folder, split] { return std::make_shared<const Catalog>(folder, split); };
+/// Runs `work` on a thread of its own, so that Ctrl-C ends the wait. A store may take minutes to
+/// fail, so that thread may be abandoned, and `work` must own all that it uses.
+template <class Work>
+auto interruptibly(Work work) {
   const WithoutGil unlocked;
-  if (!is_url(folder)) return open();
   ThreadPool waiter({.abandon_stuck_threads = true});
-  auto catalog = waiter.submit(open);
-  while (catalog.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
+  auto result = waiter.submit(std::move(work));
+  while (result.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
     check_signals();
-  return catalog.get();
+  return result.get();
 }
 
-/// A hash that depends on the samples and their order, but not on the folder.
-std::uint64_t identity_of(const BoundSplit& split) {
-  std::uint64_t hash = 0;
-  for (const ShardEntry& shard : split.catalog->manifest().shards) {
-    hash =
-        hash64(std::to_string(shard.uncompressed_crc) + ' ' + std::to_string(shard.samples), hash);
-  }
-  return hash;
+std::shared_ptr<const Catalog> open_catalog(const std::string& folder, const std::string& split) {
+  const auto open = [folder, split] { return std::make_shared<const Catalog>(folder, split); };
+  return is_url(folder) ? interruptibly(open) : without_gil(open);
+}
+
+/// Returns the subset of each shard, for with_subsets(), and warnings. Nothing is to be restricted
+/// if the list is empty.
+nb::tuple select_subsets(const BoundSplit& split, const nb::bytes& expression) {
+  const auto cancel = std::make_shared<std::atomic<bool>>(false);
+  const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> cancel_on_return(
+      cancel.get(), [](std::atomic<bool>* flag) { *flag = true; });
+  const auto [selected, findings] =
+      interruptibly([cancel, whole = split.catalog, text = from_bytes(expression)] {
+        const Runtime runtime{.cancel = cancel.get()};
+        Job job(runtime);
+        FindingLog found;
+        auto catalog = select_samples(job, *whole, text, found);
+        if (catalog->samples() == 0) throw nothing_selected(whole->folder());
+        return std::pair(std::move(catalog), found.findings().listed);
+      });
+  nb::list subsets;
+  for (const SampleSubset& subset : selected->subsets())
+    subsets.append(nb::bytes(subset.encoded().data(), subset.encoded().size()));
+  return nb::make_tuple(subsets, to_warnings(findings));
+}
+
+BoundSplit with_subsets(const BoundSplit& split, const nb::list& encoded) {
+  std::vector<SampleSubset> subsets;
+  for (const nb::handle one : encoded) subsets.emplace_back(from_bytes(nb::cast<nb::bytes>(one)));
+  return {std::make_shared<const Catalog>(*split.catalog, std::move(subsets))};
 }
 
 void bind_reading(nb::module_& module) {
@@ -64,7 +87,13 @@ void bind_reading(nb::module_& module) {
                  open_catalog(std::string(from_bytes(folder)), std::string(from_bytes(name)))};
            })
       .def_prop_ro("samples", [](const BoundSplit& split) { return split.catalog->samples(); })
-      .def_prop_ro("identity", identity_of)
+      .def_prop_ro("identity", [](const BoundSplit& split) { return split.catalog->identity(); })
+      .def("overlaps",
+           [](const BoundSplit& split, const BoundSplit& other) {
+             return split.catalog->overlaps(*other.catalog);
+           })
+      .def("select", select_subsets)
+      .def("with_subsets", with_subsets)
       .def_prop_ro("name",
                    [](const BoundSplit& split) {
                      return to_name(split.catalog->manifest().shards.front().split);

@@ -28,6 +28,8 @@ class Dataset:
     Args:
         path: The dataset's folder.
         split: The split to read, such as "train". Required if the dataset has several splits.
+        where: An SQL expression, such as "width >= 200". The dataset then has only the samples for
+            which it is true.
         transform: A function to call on each sample. Its result is returned instead of the dict.
 
     Attributes:
@@ -40,12 +42,13 @@ class Dataset:
         path: AnyPath,
         *,
         split: str | None = None,
+        where: str | None = None,
         transform: Callable[[dict[str, Any]], Any] | None = None,
     ) -> None:
         if transform is not None and not callable(transform):
             raise UsageError(f"transform must be a function that takes a sample, not {transform!r}")
         self._transform = transform
-        self._split: OpenSplit[_native.DatasetReader] = OpenSplit(path, split)
+        self._split: OpenSplit[_native.DatasetReader] = OpenSplit(path, split).where(where)
         self._samples = self._split.samples
         self.fields: list[str] = self._split.fields
         """The names of the fields in all splits."""

@@ -20,13 +20,13 @@ Sources = AnyPath | Dataset | Sequence[Source] | Mapping[Source, float]
 class OpenDatasets:
     """Survives pickling and forks, as OpenSplit does."""
 
-    def __init__(self, sources: object, split: object) -> None:
+    def __init__(self, sources: object, split: object, where: object) -> None:
         self.is_collection = isinstance(sources, Mapping | list | tuple)
         listed = list(sources) if isinstance(sources, Mapping | list | tuple) else [sources]
         if not listed:
             raise UsageError(f"a Loader needs at least one dataset, but got {sources!r}")
         self._weights = _weights_of(sources) if isinstance(sources, Mapping) else []
-        self._splits = [_split_of(source, split) for source in listed]
+        self._splits = [_split_of(source, split).where(where) for source in listed]
         _refuse_duplicates(self._splits)
         datasets = self.native_list()
         self.fields = list(dict.fromkeys(name for it in self._splits for name in it.fields))
@@ -84,11 +84,12 @@ def _split_of(source: object, split: object) -> OpenSplit[Any]:
 
 
 def _refuse_duplicates(splits: list[OpenSplit[Any]]) -> None:
-    known = set()
+    known: dict[tuple[str, str], list[OpenSplit[Any]]] = {}
     for split in splits:
-        if (place := (os.path.realpath(split.path), split.name)) in known:
+        earlier = known.setdefault((os.path.realpath(split.path), split.name), [])
+        if any(split.opened().overlaps(other.opened()) for other in earlier):
             raise UsageError(
                 f"{split.path}: the split {split.name!r} is listed twice, so its samples would be "
                 "repeated without a mark. To see a dataset more often, pass a dict of weights"
             )
-        known.add(place)
+        earlier.append(split)

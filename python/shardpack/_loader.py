@@ -45,6 +45,8 @@ class Loader(_frameworks.FrameworkHooks):
             weights is mixed. In place of a folder, a Dataset gives a split of its own.
         batch_size: The number of samples in a batch on each rank (training process).
         split: The split to read, such as "train". Required if the dataset has several splits.
+        where: An SQL expression, such as "width >= 200". Only the samples for which it is true are
+            loaded. Batches stay full, and all ranks have the same number of steps.
         fields: The fields to return. Default: all except the image that is decoded.
         decode: A Resize, CenterCrop, RandomResizedCrop, Buckets or FullSize. By default, images
             stay encoded.
@@ -101,6 +103,7 @@ class Loader(_frameworks.FrameworkHooks):
         batch_size: int,
         *,
         split: str | None = None,
+        where: str | None = None,
         fields: Iterable[str] | None = None,
         decode: Framing | None = None,
         image_field: str | None = None,
@@ -132,7 +135,7 @@ class Loader(_frameworks.FrameworkHooks):
         cache_dir: AnyPath | None = None,
         cache_size: int | str | None = None,
     ) -> None:
-        datasets = OpenDatasets(path, split)
+        datasets = OpenDatasets(path, split, where)
         ranks = find_ranks(rank, world_size)
         if not is_positive(timeout):
             raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}")

@@ -1,5 +1,6 @@
 """OpenSplit: one split of a dataset, which each process that uses it opens for itself."""
 
+import copy
 import os
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -21,8 +22,29 @@ class OpenSplit(Generic[Reader]):
         opened = self._open("" if split in (None, "") else text("split", split))
         self.name, self.samples, self.identity = opened.name, opened.samples, opened.identity
         self.fields, self.classes = opened.fields, opened.classes
+        self._whole_identity = self.identity
+        # What where= has selected in each shard, so that workers need not evaluate it again.
+        self._subsets: list[bytes] = []
         self._splits = {os.getpid(): opened}
         self._readers: dict[int, Reader] = {}
+
+    def where(self, expression: object) -> "OpenSplit[Reader]":
+        """Returns the samples for which the SQL expression is true, or all of them for None."""
+        if expression is None:
+            return self
+        if not isinstance(expression, str):
+            raise UsageError(
+                f'where must be an SQL expression, such as "width >= 200", not {expression!r}'
+            )
+        subsets, warnings = self.opened().select(name_bytes(expression))
+        for code, message in warnings:
+            warn(code, message)
+        if not subsets:
+            return self
+        part, opened = copy.copy(self), self.opened().with_subsets(subsets)
+        part.samples, part.identity = opened.samples, opened.identity
+        part._subsets, part._splits = subsets, {os.getpid(): opened}
+        return part
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_splits": {}, "_readers": {}}
@@ -47,9 +69,9 @@ class OpenSplit(Generic[Reader]):
                 UsageError,
             ) as error:  # the split is gone, or a writer is replacing it
                 raise DataError(self._changed(), self.path) from error
-            if opened.identity != self.identity:
+            if opened.identity != self._whole_identity:
                 raise DataError(self._changed(), self.path)
-            self._splits[process] = opened
+            self._splits[process] = opened.with_subsets(self._subsets) if self._subsets else opened
         return self._splits[process]
 
     def _open(self, name: str) -> _native.Split:

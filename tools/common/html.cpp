@@ -8,6 +8,7 @@
 
 #include "base/message.h"
 #include "formats/common/text.h"
+#include "formats/web/hashes.h"
 #include "io/file.h"
 
 namespace shard::cli {
@@ -53,6 +54,10 @@ std::string escape_html(std::string_view text) {
   return out;
 }
 
+std::string data_url(std::string_view media_type, std::string_view bytes) {
+  return fmt::format("data:{};base64,{}", media_type, web::to_base64(bytes));
+}
+
 void Page::add_element(std::string_view tag, std::string_view text) {
   body_ += fmt::format("<{}>{}</{}>\n", tag, escape_html(text), tag.substr(0, tag.find(' ')));
 }
@@ -92,7 +97,7 @@ std::string Page::html() const {
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:">
 <title>{0}</title>
 <style>{1}{3}</style>
 <h1>{0}</h1>

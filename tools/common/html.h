@@ -11,6 +11,9 @@ namespace shard::cli {
 /// Safe as an element's content and as a quoted attribute. Control characters become `\xNN`.
 std::string escape_html(std::string_view text);
 
+/// The bytes themselves as an address, for the `src` of an element.
+std::string data_url(std::string_view media_type, std::string_view bytes);
+
 using TextRow = std::vector<std::string>;
 
 /// Builds a page from top to bottom. All text is escaped, except the argument of add_markup().

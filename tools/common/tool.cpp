@@ -20,6 +20,8 @@ std::atomic<bool> stop_requested = false;
 std::atomic<int> stop_signal = 0;
 // NOLINTEND(*-avoid-non-const-global-variables)
 
+constexpr std::array stop_signals{SIGINT, SIGTERM, SIGHUP};
+
 void request_stop(int signal) {
   stop_signal = signal;
   stop_requested = true;
@@ -27,7 +29,7 @@ void request_stop(int signal) {
 }
 
 void catch_stop_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int signal : stop_signals) {
     struct sigaction action{};
     sigaction(signal, nullptr, &action);
     if (action.sa_handler == SIG_IGN) continue;  // as under nohup
@@ -112,6 +114,12 @@ void Tool::add_action(Command& subcommand, const std::string& examples,
 void Tool::run_action() const {
   for (const auto& [subcommand, action] : actions_) {
     if (subcommand.chosen()) action();
+  }
+}
+
+void Tool::release_signals() {
+  for (const int signal : stop_signals) {
+    if (std::signal(signal, SIG_DFL) == SIG_IGN) std::ignore = std::signal(signal, SIG_IGN);
   }
 }
 

@@ -42,6 +42,9 @@ class Tool {
     return result;
   }
 
+  /// Lets signals end the process again, before long output that follows a job.
+  static void release_signals();
+
   [[nodiscard]] bool json() const { return json_; }
   [[nodiscard]] bool strict() const { return runtime_.strict; }
   [[nodiscard]] bool quiet() const { return quiet_; }

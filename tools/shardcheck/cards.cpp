@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "common/html.h"
-#include "formats/common/bytes.h"
 
 namespace shard::cli {
 namespace {
@@ -17,19 +16,6 @@ constexpr double frame_width = 160;
 constexpr double frame_height = 124;
 /// A longer key does not fit on one line of a card that is half as wide as the page.
 constexpr std::size_t max_short_key_bytes = 42;
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view three = bytes.substr(at, 3);
-    const std::uint32_t bits = big_endian(three) << (8 * (3 - three.size()));
-    for (std::size_t i = 0; i < 4; ++i)
-      text += i <= three.size() ? digits[(bits >> (18 - (6 * i))) % 64] : '=';
-  }
-  return text;
-}
 
 /// The range of one axis that a frame shows, in pixels of the image.
 struct VisibleRange {
@@ -91,7 +77,7 @@ std::string with_marked_flags(std::string_view text) {
 std::string card_html(const Card& card) {
   std::string html = "<figure>";
   if (!card.jpeg.empty()) {
-    const std::string source = "data:image/jpeg;base64," + base64(card.jpeg);
+    const std::string source = data_url("image/jpeg", card.jpeg);
     html += fmt::format(R"(<div class="frame">{}</div>)",
                         card.box ? boxed_image(source, *card.box)
                                  : fmt::format(R"(<img alt="" src="{}">)", source));

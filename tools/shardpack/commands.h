@@ -15,8 +15,10 @@ void add_repair_command(Tool& tool);
 void add_unpack_command(Tool& tool);
 void add_index_command(Tool& tool);
 void add_add_command(Tool& tool);
+void add_attach_command(Tool& tool);
 void add_remove_command(Tool& tool);
-/// `info`, `ls` and `get`.
+void add_export_command(Tool& tool);
+/// `info`, `ls`, `get` and `show`.
 void add_inspect_commands(Tool& tool);
 
 }  // namespace shard::cli

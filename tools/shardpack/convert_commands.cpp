@@ -50,6 +50,12 @@ void add_convert_command(Tool& tool) {
       "folders of images or other files, use 'shardpack pack'.");
   const auto flags = std::make_shared<PackFlags>(command, PackFlags::Use::convert);
   const auto options = std::make_shared<ConvertOptions>();
+  command.group("Choosing samples");
+  add_where_option(command, options->where, "Keep only the samples");
+  command.value(
+      "--keys", "FILE", options->keys_file, parse_nonempty,
+      "Keep only the samples that FILE lists, with one key or source path per line. Use - "
+      "for standard input");
   command.group("Fields and keys");
   command.repeated("--fields", "FIELDS", append_list_to(options->fields),
                    "Keep only these fields, such as jpg,txt");
@@ -66,6 +72,8 @@ void add_convert_command(Tool& tool) {
       "  shardpack convert ds -o ds-mds --to mds\n"
       "  # Keep two fields, and shrink the images\n"
       "  shardpack convert 'laion/{00000..00127}.tar' -o small --fields jpg,txt --resize 256\n"
+      "  # Keep the large images\n"
+      "  shardpack convert ds -o large --where 'min(width, height) >= 200'\n"
       "  # Merge and shuffle two datasets\n"
       "  shardpack convert ds1 ds2 -o both --order shuffle --shards 64\n"
       "  # Make a sample of each row of a text corpus\n"

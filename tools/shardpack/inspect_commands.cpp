@@ -1,13 +1,19 @@
-// shardpack info, ls and get: the subcommands that inspect a dataset.
+// shardpack info, ls, get and show: the subcommands that inspect a dataset.
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <utility>
 
+#include "base/finding_log.h"
+#include "base/message.h"
 #include "base/wording.h"
+#include "common/quantities.h"
 #include "formats/common/text.h"
 #include "shardpack/commands.h"
 #include "shardpack/load_lines.h"
+#include "shardpack/pack_flags.h"
+#include "shardpack/preview_page.h"
+#include "shardpack/statistics.h"
 #include "shardpack/summary.h"
 
 namespace shard::cli {
@@ -83,7 +89,51 @@ void run_info(const Tool& tool, const std::string& folder) {
   print_load_lines(folder, dataset.info());
 }
 
-void run_list(const Tool& tool, const Dataset& dataset, bool long_listing) {
+void report_query(const Tool& tool, const Findings& findings) {
+  if (tool.strict()) require_no_warning(findings, "nothing is shown");
+  print_findings(findings, 3, stderr);
+}
+
+void run_statistics(Tool& tool, const SummaryOptions& options) {
+  const SummaryResult result = tool.perform(summarize, options);
+  report_query(tool, result.findings);
+  if (tool.json()) {
+    Json keys = dataset_keys(result.dataset);
+    keys["stats"] = statistics_json(result);
+    add_findings(keys, result.findings);
+    print_json(std::move(keys));
+    return;
+  }
+  print_line(fmt::format("{} contains {}", options.dataset.native(), headline(result.dataset)));
+  print_contents(result.dataset);
+  if (!options.where.empty()) print_line("  where    " + options.where);
+  print_statistics(result);
+}
+
+void run_show(Tool& tool, const PreviewOptions& options, const std::string& output) {
+  require_usage(!output.empty(), "no output file was given. Set it with -o FILE.html");
+  require_report_path(output);
+  const PreviewResult result = tool.perform(preview, options);
+  report_query(tool, result.findings);
+  if (std::optional<Error> failure = write_report(output, preview_page(options, result)))
+    throw std::move(*failure);
+  if (tool.json()) {
+    Json keys = count_keys(result.dataset);
+    keys["selected"] = result.selected;
+    keys["shown"] = list_of(result.samples, [](const PreviewSample& sample) { return sample.key; });
+    add_findings(keys, result.findings);
+    print_json(std::move(keys));
+  } else if (!tool.quiet()) {
+    print_line(fmt::format("Wrote {} of {} to {}", with_commas(result.samples.size()),
+                           counted(result.selected, "sample"), output));
+  }
+}
+
+void run_list(Tool& tool, const Dataset& whole, const std::string& where, bool long_listing) {
+  const Dataset dataset =
+      where.empty() ? whole : tool.perform(std::bind_front(&Dataset::where, &whole), where);
+  Tool::release_signals();
+  report_query(tool, dataset.findings());
   if (!tool.json()) {
     dataset.for_each([&](const Sample& sample) {
       long_listing ? print_members(dataset, sample) : print_line(sample.key);
@@ -92,7 +142,12 @@ void run_list(const Tool& tool, const Dataset& dataset, bool long_listing) {
   }
   // The list is streamed, so a damaged index must be found before anything is printed.
   dataset.for_each([](const Sample&) {});
-  std::string opening = encode(count_keys(dataset.info()));
+  Json keys = count_keys(whole.info());
+  if (!where.empty()) {
+    keys["selected"] = dataset.info().samples;
+    add_findings(keys, dataset.findings());
+  }
+  std::string opening = encode(std::move(keys));
   opening.back() = ',';
   write_raw(opening + "\"sample_list\":[");
   const char* separator = "\n";
@@ -139,8 +194,36 @@ struct InspectArguments {
   std::string folder;
   std::string key;
   std::string field;
+  std::string where;
   bool long_listing = false;
+  bool has_statistics = false;
 };
+
+void add_show_command(Tool& tool) {
+  Command command = tool.root().subcommand(
+      "show", "Make a web page with random samples of a dataset",
+      "The page is one HTML file. It has each sample's key, class and captions, its image with "
+      "boxes "
+      "and masks drawn on it, and players for short clips. Only those samples are read.");
+  const auto given = std::make_shared<std::pair<std::string, std::string>>();
+  const auto options = std::make_shared<PreviewOptions>();
+  command.argument("DS", given->first, "Dataset folder");
+  command.value("-o,--output", "FILE.html", given->second, parse_nonempty,
+                "The page to write (required)");
+  command.value("-n,--samples", "N", options->samples, count_parser(1, PreviewOptions::max_samples),
+                "Number of samples (default: 64)");
+  command.value("--seed", "N", options->seed, count_parser(),
+                "Random seed for drawing the samples (default: 0)");
+  add_where_option(command, options->where, "Draw only from the samples");
+  tool.add_action(command,
+                  "  shardpack show ds -o samples.html\n"
+                  "  # Look at one class\n"
+                  "  shardpack show ds -n 200 --where \"class = 'cat'\" -o cats.html",
+                  [&tool, given, options] {
+                    options->dataset = given->first;
+                    run_show(tool, *options, given->second);
+                  });
+}
 
 }  // namespace
 
@@ -160,6 +243,10 @@ void add_inspect_commands(Tool& tool) {
       "--json, the command lists the fields of the sample instead.");
   for (Command* command : {&info, &list, &get})
     command->argument("DS", given->folder, "Dataset folder");
+  info.flag("--stats", given->has_statistics,
+            "Also print the fields, sizes, resolutions, durations and class counts of each split");
+  add_where_option(info, given->where, "Print --stats of only the samples");
+  add_where_option(list, given->where, "List only the samples");
   list.flag("-l,--long", given->long_listing,
             "Print one line for each field of each sample: key, field, size, shard, offset and "
             "source path, separated by tabs");
@@ -168,19 +255,30 @@ void add_inspect_commands(Tool& tool) {
   tool.add_action(info,
                   "  shardpack info ds\n"
                   "  # Also list every shard and every class, as JSON\n"
-                  "  shardpack info ds --json",
-                  [&tool, given] { run_info(tool, given->folder); });
+                  "  shardpack info ds --json\n"
+                  "  # Count the samples of each class\n"
+                  "  shardpack info ds --stats",
+                  [&tool, given] {
+                    const bool counts = given->has_statistics || !given->where.empty();
+                    counts ? run_statistics(tool, {given->folder, given->where})
+                           : run_info(tool, given->folder);
+                  });
   tool.add_action(list,
                   "  shardpack ls ds\n"
                   "  # Show where the first samples are stored\n"
-                  "  shardpack ls ds --long | head",
-                  [&tool, given] { run_list(tool, Dataset(given->folder), given->long_listing); });
+                  "  shardpack ls ds --long | head\n"
+                  "  # List the wide images\n"
+                  "  shardpack ls ds --where 'width > 2 * height'",
+                  [&tool, given] {
+                    run_list(tool, Dataset(given->folder), given->where, given->long_listing);
+                  });
   tool.add_action(get,
                   "  # Save the image of one sample\n"
                   "  shardpack get ds cat/0017 jpg > cat.jpg\n"
                   "  # List the fields of that sample\n"
                   "  shardpack get ds cat/0017",
                   [&tool, given] { run_get(tool, given->folder, given->key, given->field); });
+  add_show_command(tool);
 }
 
 }  // namespace shard::cli

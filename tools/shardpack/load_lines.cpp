@@ -187,8 +187,9 @@ void print_load_lines(const std::string& folder, const DatasetInfo& dataset) {
                          python_text(folder),
                          splits.size() > 1 ? ", split=" + python_text(main[0].split) : "",
                          decode_arguments(folder, dataset, main)));
-  if (is_url(folder)) return;  // each other library has its own way to reach a store
-  print_line("  " + library_line(folder.ends_with('/') ? folder : folder + '/', dataset, main));
+  const std::string& shards = dataset.shard_folder.empty() ? folder : dataset.shard_folder;
+  if (is_url(shards)) return;  // each other library has its own way to reach a store
+  print_line("  " + library_line(shards.ends_with('/') ? shards : shards + '/', dataset, main));
 }
 
 }  // namespace shard::cli

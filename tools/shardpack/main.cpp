@@ -22,7 +22,9 @@ constexpr auto subcommands = std::to_array<Subcommand>({{"pack", add_pack_comman
                                                         {"unpack", add_unpack_command},
                                                         {"index", add_index_command},
                                                         {"add", add_add_command},
+                                                        {"attach", add_attach_command},
                                                         {"remove", add_remove_command},
+                                                        {"export", add_export_command},
                                                         {"info", add_inspect_commands}});
 
 }  // namespace

@@ -50,7 +50,18 @@ Command::Take append_list_to(std::vector<std::string>& values) {
   };
 }
 
+void add_where_option(Command& command, std::string& where, const std::string& purpose) {
+  command.value("--where", "EXPR", where, parse_nonempty,
+                purpose +
+                    " for which this SQL expression is true, such as \"width >= 200\". It can "
+                    "use key, split, cls, class, bytes, width, height, duration, txt and json");
+}
+
 PackFlags::PackFlags(Command command, Use use) : command_(std::move(command)), use_(use) {
+  if (use == Use::attach) {
+    add_attach_options();
+    return;
+  }
   if (use == Use::add) command_.argument("DS", dataset_, "Folder of the dataset to add to");
   command_.arguments(
       "SRC", sources_,
@@ -77,9 +88,21 @@ PackFlags::PackFlags(Command command, Use use) : command_(std::move(command)), u
   }
 }
 
+void PackFlags::add_attach_options() {
+  command_.argument("DS", dataset_, "Dataset folder");
+  command_.arguments("SRC", sources_,
+                     "Folders, archives or files to attach. cat/17.npy joins the sample cat/17",
+                     false);
+  add_output_options();
+  add_table_options();
+  add_file_options();
+  command_.group("Naming the fields of files");
+  add_field_options();
+}
+
 void PackFlags::add_output_options() {
   command_.group("Output");
-  if (use_ != Use::add) {
+  if (!is_edit()) {
     command_.value("-o,--output", "OUT", options_.output, std::identity(),
                    "Folder for the new dataset (required)");
     command_.flag("--overwrite", options_.overwrite,
@@ -88,7 +111,9 @@ void PackFlags::add_output_options() {
   command_.flag("--resume", options_.resume,
                 "Continue an interrupted run, if there is one. This option is always safe to pass");
   command_.flag("--dry-run", options_.dry_run,
-                "Show what would be written and suggest options, without writing anything");
+                use_ == Use::attach
+                    ? "Show what would be attached, without changing anything"
+                    : "Show what would be written and suggest options, without writing anything");
   command_.value("--scratch", "DIR", options_.scratch, parse_nonempty,
                  "Folder for temporary files (default: inside the dataset folder)");
   command_.value("--max-expansion", "N", options_.archives.max_expansion, count_parser(1),
@@ -122,8 +147,10 @@ void PackFlags::add_file_options() {
                     "Pack only files that match this pattern. Can be repeated");
   command_.repeated("--exclude", "GLOB", append_to(selection.exclude),
                     "Leave out files and folders that match this pattern. Can be repeated");
-  command_.value("--files-from", "FILE", selection.files_from, parse_nonempty,
-                 "Pack only the files listed in FILE, one per line. Use - for standard input");
+  if (use_ != Use::attach) {
+    command_.value("--files-from", "FILE", selection.files_from, parse_nonempty,
+                   "Pack only the files listed in FILE, one per line. Use - for standard input");
+  }
   command_.choice("--archives", archives.nested, {{"open", Nested::open}, {"keep", Nested::keep}},
                   "For archives inside a source: pack the files in them (open), or store each "
                   "archive as one file (keep)");
@@ -139,9 +166,11 @@ void PackFlags::add_table_options() {
   command_.repeated("--table", "FILE", append_to(tables.files),
                     "Read labels or captions from a table: CSV, TSV, JSON, JSON Lines, Parquet, "
                     "Excel (.xlsx), or lines of 'path label'. It may be compressed");
-  command_.repeated("--folder-table", "GLOB", append_to(options_.layout.folder_tables),
-                    "Read each file in the sources that matches this pattern as a table for the "
-                    "files in its own folder");
+  if (use_ != Use::attach) {
+    command_.repeated("--folder-table", "GLOB", append_to(options_.layout.folder_tables),
+                      "Read each file in the sources that matches this pattern as a table for the "
+                      "files in its own folder");
+  }
   command_.value("--path-column", "NAME", tables.path_column, parse_nonempty,
                  "Column that contains the file names (default: detected)");
   command_.repeated(
@@ -149,13 +178,17 @@ void PackFlags::add_table_options() {
       [&tables](const std::string& text) {
         tables.columns.push_back(parse_assignment(text, "NAME=FIELD, such as caption=txt"));
       },
-      "Store the column NAME as FIELD, such as caption=txt. Other columns go into the field json");
+      use_ == Use::attach ? "Store the column NAME as FIELD, such as caption=txt. '*=meta.json' "
+                            "stores all other columns as JSON"
+                          : "Store the column NAME as FIELD, such as caption=txt. Other columns go "
+                            "into the field json");
   command_.choice(
       "--repeated-rows", tables.repeated_rows,
       {{"skip", RepeatedRows::skip}, {"first", RepeatedRows::first}, {"all", RepeatedRows::all}},
       "If a file has several different rows: skip the file (default), use the first row, or use "
       "all rows");
   add_table_syntax_options();
+  if (use_ == Use::attach) return;
   command_.repeated("--coco", "FILE", append_to(tables.coco_files),
                     "Read a COCO file, and store each image's annotations in the field json");
 }
@@ -227,6 +260,22 @@ void PackFlags::add_skip_options() {
                 "Skip exact duplicates, and keep one sample of each");
 }
 
+void PackFlags::add_field_options() {
+  command_.repeated("--suffix", "TEXT[=FIELD]", append_rule_to(options_.layout.suffixes),
+                    "Ignore this ending of base names when pairing files, and store such files "
+                    "under FIELD. For example, _seg=mask pairs a.jpg with a_seg.png");
+  command_.repeated(
+      "--field", "SRC=NAME",
+      [this](const std::string& text) {
+        options_.tree_fields.emplace_back(parse_assignment(text, "SRC=NAME, such as masks=mask"));
+      },
+      "Store the files of the source SRC under the field NAME. For example, masks=mask gives the "
+      "field mask.png");
+  command_.repeated("--compound", "FIELDS", append_list_to(options_.compound_fields),
+                    "Treat these endings as one extension. For example, seg.png puts a.seg.png in "
+                    "the same sample as a.jpg");
+}
+
 void PackFlags::add_pairing_options() {
   SourceLayout& layout = options_.layout;
   command_.group("Grouping files into samples");
@@ -241,19 +290,7 @@ void PackFlags::add_pairing_options() {
   command_.repeated("--pair-folder", "NAME[=FIELD]", append_rule_to(layout.folders),
                     "Ignore folders of this name when pairing files, and store their files under "
                     "FIELD. For example, images and masks=mask pair images/a.jpg with masks/a.png");
-  command_.repeated("--suffix", "TEXT[=FIELD]", append_rule_to(layout.suffixes),
-                    "Ignore this ending of base names when pairing files, and store such files "
-                    "under FIELD. For example, _seg=mask pairs a.jpg with a_seg.png");
-  command_.repeated(
-      "--field", "SRC=NAME",
-      [this](const std::string& text) {
-        options_.tree_fields.emplace_back(parse_assignment(text, "SRC=NAME, such as masks=mask"));
-      },
-      "Store the files of the source SRC under the field NAME. For example, masks=mask gives the "
-      "field mask.png");
-  command_.repeated("--compound", "FIELDS", append_list_to(options_.compound_fields),
-                    "Treat these endings as one extension. For example, seg.png puts a.seg.png in "
-                    "the same sample as a.jpg");
+  add_field_options();
   command_.choice("--same-stem", options_.same_stem,
                   {{"pair", SameStem::pair}, {"separate", SameStem::separate}},
                   "Treat a.jpg and a.png as one sample (pair) or as two samples (separate)");
@@ -352,19 +389,19 @@ void PackFlags::add_shard_options() {
 }
 
 PackOptions PackFlags::options() const {
-  if (sources_.empty() && options_.selection.files_from.empty()) {
+  if (sources_.empty() && options_.selection.files_from.empty() && use_ != Use::attach) {
     throw Error(ErrorKind::usage, {},
                 use_ == Use::convert
                     ? "no input was given. Pass a dataset or shards. See 'shardpack convert --help'"
                     : "no source was given. Pass a folder or an archive to pack. See 'shardpack "
                       "pack --help'");
   }
-  require_usage(use_ == Use::add || !options_.output.empty(),
+  require_usage(is_edit() || !options_.output.empty(),
                 "no output folder was given. Set it with -o OUT");
   PackOptions options = options_;
   options.sources.assign(sources_.begin(), sources_.end());
-  if (sources_.empty()) options.sources = {"."};
-  if (use_ == Use::add) options.output = dataset_;
+  if (sources_.empty() && use_ != Use::attach) options.sources = {"."};
+  if (is_edit()) options.output = dataset_;
   options.images.orient = !no_orient_;
   return options;
 }

@@ -41,6 +41,7 @@ Json dataset_keys(const DatasetInfo& dataset) {
   keys["compression"] = dataset.compression;
   keys["fields"] = dataset.fields;
   keys["classes"] = dataset.classes;
+  if (!dataset.shard_folder.empty()) keys["shard_folder"] = dataset.shard_folder;
   keys["shard_list"] = list_of(dataset.shards, shard_json);
   return keys;
 }

@@ -24,9 +24,10 @@ inline constexpr MemoryShare folder_walk = quarter;
 inline constexpr MemoryShare decompressors = half;
 inline constexpr MemoryShare plan_sort{9};  ///< For each of two sorts; one drains into the other.
 inline constexpr MemoryShare dedup_sort = eighth;
-// Planning from shards: convert, add and remove.
+// Planning from shards: convert, add, attach and remove.
 inline constexpr MemoryShare shard_sample_sort = quarter;
 inline constexpr MemoryShare added_keys_sort = eighth;
+inline constexpr MemoryShare attachment_sort = eighth;  ///< Beside two of plan_sort.
 inline constexpr MemoryShare key_list = half;
 // Writing shards.
 inline constexpr MemoryShare write_buffers = half;

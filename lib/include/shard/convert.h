@@ -14,6 +14,10 @@ struct ConvertOptions {
   std::vector<std::string> dropped_fields;
   std::vector<std::pair<std::string, std::string>> renamed_fields;
   bool rekey = false;  ///< Make keys safe for every reader, and give repeated keys a suffix.
+
+  /// Both select samples as the inputs have them. The others are listed as skipped.
+  std::string where{};                ///< An SQL expression.
+  std::filesystem::path keys_file{};  ///< A key or a source path on each line.
 };
 
 /// Damage in the inputs is an Error of the kind `data`.

@@ -1,7 +1,9 @@
 // Dataset: reads the samples of a published dataset, by number, by key or in order.
 #pragma once
 
+#include <shard/finding.h>
 #include <shard/media.h>
+#include <shard/runtime.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -33,6 +35,7 @@ struct DatasetInfo {
   std::map<std::string, std::uint64_t> skipped_by_reason;
   std::string format = "webdataset";  ///< Or `tfrecord`, `mds` or `parquet`.
   std::string compression = "none";   ///< Or, for whole files: `gzip`, `zstd`, `xz` or `bzip2`.
+  std::string shard_folder{};  ///< Where the shards are, if they were indexed into another folder.
 };
 
 /// In pixels, as stored: an EXIF orientation is not applied.
@@ -70,6 +73,12 @@ struct Sample {
 class Dataset {
  public:
   explicit Dataset(const std::filesystem::path& folder);
+
+  /// The samples for which an SQL expression is true. In the result's info(), the sample counts are
+  /// those of the selection, and all else describes the whole dataset.
+  [[nodiscard]] Dataset where(const std::string& expression, const Runtime& runtime = {}) const;
+  /// The warnings of the where() that returned this object.
+  [[nodiscard]] const Findings& findings() const;
 
   [[nodiscard]] const DatasetInfo& info() const;
 

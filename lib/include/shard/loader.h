@@ -89,6 +89,8 @@ struct LoaderSource {
   /// Give every dataset a weight to mix them, or none to concatenate them. A mixed epoch has as
   /// many samples as the datasets together, and a dataset that runs out starts again, as repeats.
   std::optional<double> weight{};
+  /// An SQL expression. Only the samples for which it is true are loaded, and counted.
+  std::string where{};
 };
 
 /// What to do with the last samples, which do not fill a batch on every rank.

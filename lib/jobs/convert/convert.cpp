@@ -1,6 +1,8 @@
 // The convert and repair jobs: the write pipeline, with shards as its source.
 #include <shard/convert.h>
 
+#include <algorithm>
+
 #include "base/message.h"
 #include "dataset/file_kind.h"
 #include "jobs/convert/shard_lister.h"
@@ -49,6 +51,7 @@ OptionMap recorded_for(const ConvertOptions& options, const PackOptions& pack,
   record_list(recorded, "drop", options.dropped_fields);
   record_pairs(recorded, "rename", options.renamed_fields);
   if (options.rekey) recorded["rekey"] = true;
+  if (!options.where.empty()) recorded["where"] = valid_utf8(options.where);
   return recorded;
 }
 
@@ -78,6 +81,12 @@ PackResult pack_loose_files(const ConvertOptions& options, const Runtime& runtim
         options.pack.sources.front(),
         message("this input contains loose files, not shards. To choose or rename loose files, use "
                 "`shardpack pack` with <include>, <exclude> or <field>"));
+  }
+  if (!options.where.empty() || !options.keys_file.empty()) {
+    throw_usage_error(options.pack.sources.front(),
+                      message("this input contains loose files, but <where> and <keys> select from "
+                              "shards. Pack the files first, or use `shardpack pack` with "
+                              "<files_from>"));
   }
   PackOptions loose = resolve_defaults(options.pack, Order::keep, ImageMode::trust);
   if (loose.order == Order::keep) loose.order = Order::name;
@@ -113,6 +122,8 @@ PackResult rewrite(Job& job, const ConvertOptions& options, const InputShards& i
 
 PackResult convert(const ConvertOptions& options, const Runtime& runtime) {
   Job job(runtime);
+  require_usage(options.keys_file != "-" || std::ranges::count(options.pack.sources, "-") == 0,
+                "<keys> and the shards cannot both come from standard input. Put one in a file");
   const InputShards inputs(job, options.pack, corpus_inputs_for(options.pack));
   if (inputs.set.kind == InputKind::files) return pack_loose_files(options, runtime);
   if (concerns_loose_files(options.pack)) {

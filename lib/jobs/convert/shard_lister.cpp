@@ -139,7 +139,7 @@ class ShardLister::ShardListing {
     const bool holds_open =
         shard_.pipe_copy || Containers::can_hold_open(lister_.set_.shards.size());
     start_.container =
-        context_.containers.add({holds_open ? file : nullptr, static_cast<std::uint32_t>(number_),
+        context_.containers.add({holds_open ? file : nullptr, source_,
                                  shard_.pipe_copy ? "" : shard_.path.filename().native(), stamp});
   }
 
@@ -233,7 +233,7 @@ class ShardLister::ShardListing {
       ScannedMember& from = seen.members[i];
       PlannedMember& member = sample_.members[i];
       assign_text(member.field, from.field);
-      member.source = static_cast<std::uint32_t>(number_);
+      member.source = source_;
       seen.get_source(i, member.path);
       member.size = from.size();
       member.range = {start_.container, start_.offset + from.extent.offset, {}, from.extent.crc};
@@ -255,6 +255,7 @@ class ShardLister::ShardListing {
   ShardLister& lister_;
   const SourceContext& context_;
   std::size_t number_;
+  std::uint32_t source_ = lister_.options_.first_source + static_cast<std::uint32_t>(number_);
   const ShardFile& shard_;
   const ListedSampleSink& visit_;
   std::optional<archive::Spools::SpoolWriter> spool_;

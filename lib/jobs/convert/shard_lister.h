@@ -34,13 +34,15 @@ class ShardLister {
     std::function<bool(std::size_t)> must_scan;
     /// Called after a given shard's last sample, on the thread that listed the shard.
     std::function<void(std::size_t)> on_shard_end;
-    TableOptions tables;  ///< How the tables of a corpus are read.
+    TableOptions tables;             ///< How the tables of a corpus are read.
+    std::uint32_t first_source = 0;  ///< Where sources_of(set) begin among the context's sources.
   };
 
   /// Gets a shard's number, a sample's offset in it, and the sample, on several threads at once.
   using ListedSampleSink = std::function<void(std::size_t, std::uint64_t, PlannedSample&)>;
 
-  /// The context's sources must be sources_of(set). `context` and `set` must outlive the lister.
+  /// The context's sources must end with sources_of(set). `context` and `set` must outlive the
+  /// lister.
   ShardLister(const SourceContext& context, EngineSelector& engines, const ShardSet& set,
               Options options);
 

@@ -14,6 +14,7 @@
 #include "io/sort/sorter.h"
 #include "jobs/convert/converted_labels.h"
 #include "jobs/convert/field_selection.h"
+#include "jobs/convert/sample_filter.h"
 #include "jobs/convert/sample_joiner.h"
 #include "jobs/convert/shard_lister.h"
 #include "jobs/convert/split_assigner.h"
@@ -57,6 +58,7 @@ class ShardSource final : public SampleSource {
         resolved_(resolved),
         set_(set),
         salvages_(salvages),
+        filter_(context, options, set),
         fields_(options),
         labels_(context, options.pack, set_, fields_),
         assigner_(options.pack, set_),
@@ -67,6 +69,7 @@ class ShardSource final : public SampleSource {
                   context.job.memory_for(memory_share::shard_sample_sort));
     list(by_key);
     if (found_ == 0) throw nothing_read();
+    filter_.finish();
     for (std::string& name : assigner_.finish(context.findings))
       splits_.push_back({std::move(name)});
     labels_.report();
@@ -147,25 +150,29 @@ class ShardSource final : public SampleSource {
     // Records go to the sorter in batches, or the threads would mostly wait for its lock.
     constexpr std::size_t batch_bytes = 32 << 10;
     std::vector<std::string> batches(all.size());
-    ShardLister lister(
-        context_, context_.engines, set_,
-        {.max_expansion = resolved_.archives.max_expansion,
-         .salvages = salvages_,
-         .shows_field =
-             [this](auto field) { return labels_.reads(field) || assigner_.reads(field); },
-         .must_scan =
-             [this](std::size_t shard) {
-               return labels_.must_read(shard) || assigner_.must_read(shard);
-             },
-         .on_shard_end =
-             [&](std::size_t shard) {
-               std::string last;
-               last.swap(batches[shard]);
-               by_key.add_all(last);
-             },
-         .tables = resolved_.tables});
+    ShardLister lister(context_, context_.engines, set_,
+                       {.max_expansion = resolved_.archives.max_expansion,
+                        .salvages = salvages_,
+                        .shows_field =
+                            [this](auto field) {
+                              return labels_.reads(field) || assigner_.reads(field) ||
+                                     filter_.reads(field);
+                            },
+                        .must_scan =
+                            [this](std::size_t shard) {
+                              return labels_.must_read(shard) || assigner_.must_read(shard);
+                            },
+                        .on_shard_end =
+                            [&](std::size_t shard) {
+                              std::string last;
+                              last.swap(batches[shard]);
+                              by_key.add_all(last);
+                              filter_.end_shard(shard);
+                            },
+                        .tables = resolved_.tables});
     lister.list(all, [&](std::size_t shard, std::uint64_t offset, PlannedSample& sample) {
       ++found_;
+      if (!filter_.keeps(shard, sample)) return;
       const std::string split = assigner_.assign(shard, sample).value_or("");
       labels_.apply(shard, sample);
       for (PlannedMember& member : sample.members) {
@@ -269,6 +276,7 @@ class ShardSource final : public SampleSource {
   const PackOptions& resolved_;  ///< `options_.pack`, with its defaults filled in.
   const ShardSet& set_;
   bool salvages_;
+  SampleFilter filter_;
   FieldSelection fields_;
   ConvertedLabels labels_;
   SplitAssigner assigner_;

@@ -1,5 +1,6 @@
 // The index job: adds a manifest, indexes and checksums to tars that other tools made.
 #include <shard/edit.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -8,6 +9,7 @@
 #include "formats/index/builder.h"
 #include "pipeline/interrupted_publication.h"
 #include "pipeline/write_job.h"
+#include "query/media_meter.h"
 #include "reader/locate/shard_splits.h"
 #include "reader/scan/shard_scanner.h"
 #include "writer/staging/staged_shard.h"
@@ -66,17 +68,28 @@ StagedShard index_one(Job& job, const ScanSettings& settings, const BlockRing& r
   IndexBuilder builder(false);
   std::optional<Finding> merged;
   std::string source;
+  std::map<std::uint64_t, MediaMeter> meters;  // by the offsets of a sample's members
+  const auto measure = [&](const ScannedMember& member, std::uint64_t at, std::string_view piece) {
+    if (!is_media_field(member.field)) return;
+    if (at == 0) meters.erase(member.extent.offset);
+    meters.try_emplace(member.extent.offset, member.field, member.extent.size)
+        .first->second.feed(piece);
+  };
   const auto add = [&](const ScannedSample& sample) {
     if (!merged) merged = split_in_key(shard, sample.key);
     builder.add_sample(sample.key);
     for (std::size_t i = 0; i < sample.members.size(); ++i) {
       sample.get_source(i, source);
-      builder.add_member(sample.members[i].field, source, sample.members[i].extent);
+      const ScannedMember& member = sample.members[i];
+      const auto meter = meters.extract(member.extent.offset);
+      builder.add_member(member.field, source, member.extent,
+                         meter ? meter.mapped().image() : std::nullopt,
+                         meter ? meter.mapped().media() : std::nullopt);
     }
   };
   FindingLog found;
-  const ScanResult read =
-      scan_shard(job, settings, ring, shard, found, {.take = add, .wants_checksums = true});
+  const ScanResult read = scan_shard(job, settings, ring, shard, found,
+                                     {.take = add, .wants_checksums = true, .on_piece = measure});
   require_no_error(found,
                    ". Nothing was indexed. Run `shardpack repair` to save the intact samples");
   findings.add(found.findings());
@@ -135,6 +148,7 @@ void move_in(const Manifest& manifest, std::span<const StagedShard> shards, cons
   write_file(draft / manifest_name, encode_manifest(manifest));
   write_file(adoption_mark(folder), "");
   if (replaces) remove_file(hidden / manifest_name);
+  remove_tree(exports_folder(folder));
   sync_folder(hidden);
   for (const StagedShard& shard : shards) {
     for (const std::string& name : {index_name(shard.entry.name), dali_name(shard.entry.name)}) {
@@ -146,22 +160,51 @@ void move_in(const Manifest& manifest, std::span<const StagedShard> shards, cons
   sync_folder(hidden);
 }
 
+/// The manifest to which the tars in `shards` are added, for the dataset in `folder`.
+Manifest earlier_manifest(const AdoptOptions& options, const Path& folder, const Path& shards) {
+  Manifest manifest{.is_adopted = true};
+  if (folder != shards) manifest.shard_folder = real_path(shards);
+  if (!is_utf8(manifest.shard_folder))
+    throw_usage_error(shards, "the path of this folder is not valid UTF-8. Rename the folder");
+  const std::optional<Manifest> earlier = options.overwrite ? std::nullopt : load_manifest(folder);
+  if (earlier && earlier->shard_folder != manifest.shard_folder) {
+    throw_usage_error(folder,
+                      message("this folder has the index of the shards in {}. Choose another "
+                              "folder, or pass <overwrite> to replace that index",
+                              shard_folder(folder, *earlier).native()));
+  }
+  return earlier.value_or(manifest);
+}
+
+/// Tars there would look like the dataset's own.
+void require_index_folder(const Path& folder) {
+  require_local_path(folder);
+  if (file_type(folder) == FileType::missing) return;
+  if (file_type(folder) == FileType::folder &&
+      std::ranges::none_of(list_folder(folder), [](const std::string& name) {
+        return name == manifest_name || format_by_name(name).has_value();
+      })) {
+    return;
+  }
+  throw_usage_error(folder,
+                    "the index needs a folder of its own, without shards. Choose a new folder");
+}
+
 PackResult index_tars(Job& job, const AdoptOptions& options, const ShardSet& set,
-                      FindingLog& findings) {
-  const OutputFolder output(set.folder, {.anything = true});
-  if (output.staging().plan_folder() || !find_own_files(set.folder).empty()) {
-    throw_usage_error(set.folder,
+                      const Path& folder, FindingLog& findings) {
+  const OutputFolder output(folder, {.anything = true});
+  if (output.staging().plan_folder() || !find_own_files(folder).empty()) {
+    throw_usage_error(folder,
                       "this folder contains the output of another shardpack command. Finish that "
                       "command first, or move the tars to a separate folder");
   }
-  Manifest manifest{.is_adopted = true};
-  if (!options.overwrite) manifest = load_manifest(set.folder).value_or(manifest);
+  Manifest manifest = earlier_manifest(options, folder, set.folder);
   const DraftFolder draft(output.staging(), "indexes");
   const std::vector<StagedShard> shards = index_all(job, set, draft.path(), findings);
   merge_into(manifest, shards, set.folder);
   if (job.is_strict()) require_no_warning(findings.findings(), "nothing was indexed");
   job.checkpoint();
-  move_in(manifest, shards, draft.path(), set.folder, options.overwrite);
+  move_in(manifest, shards, draft.path(), folder, options.overwrite);
   return with_timings(job, {.dataset = describe(manifest), .findings = findings.findings()});
 }
 
@@ -170,16 +213,23 @@ PackResult index_tars(Job& job, const AdoptOptions& options, const ShardSet& set
 PackResult adopt(const AdoptOptions& options, const Runtime& runtime) {
   Job job(runtime);
   FindingLog findings;
-  if (const auto url = std::ranges::find_if(options.inputs, is_url); url != options.inputs.end()) {
-    throw_usage_error(
-        without_secrets(*url),
-        "shards at a URL cannot be indexed in place. Use `shardpack convert` to write "
-        "them as a dataset, or index a local copy and upload its .shardpack folder");
+  if (const auto url = std::ranges::find_if(options.inputs, is_url);
+      url != options.inputs.end() && options.output.empty()) {
+    throw_usage_error(without_secrets(*url),
+                      "shards at a URL cannot be indexed in place. Pass -o DIR to write the index "
+                      "to a local folder");
   }
   const ShardSet set = locate_tars(job, options, findings);
-  return InterruptedPublication(set.folder).reported_by([&] {
-    return index_tars(job, options, set, findings);
-  });
+  const bool is_in_place =
+      options.output.empty() || real_path(options.output) == real_path(set.folder);
+  if (!is_in_place || is_url(set.folder)) require_index_folder(options.output);
+  if (is_in_place && access(set.folder.c_str(), W_OK) != 0) {
+    throw Error(ErrorKind::io, {.path = set.folder},
+                "this folder is not writable. Pass -o DIR to write the index to another folder");
+  }
+  const Path& folder = is_in_place ? set.folder : options.output;
+  return InterruptedPublication(folder).reported_by(
+      [&] { return index_tars(job, options, set, folder, findings); });
 }
 
 }  // namespace shard

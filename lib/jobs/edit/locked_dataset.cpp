@@ -10,10 +10,36 @@
 #include "writer/staging/publish.h"
 
 namespace shard {
+namespace {
+
+/// An adopted tar may have members outside any sample, which its index omits and a rewrite loses.
+void require_only_samples(Job& job, ShardFile shard) {
+  shard.recorded = nullptr;
+  const std::unique_ptr<Engine> engine = make_inline_engine();
+  FindingLog found;
+  scan_shard(job, {.engine = engine.get()}, BlockRing(1, 256 << 10), shard, found, {});
+  for (const Finding& finding : found.findings().listed) {
+    if (finding.code != "ignored_member") continue;
+    throw Error(ErrorKind::usage, finding.where,
+                "this tar has a member that belongs to no sample, and rewriting the tar would lose "
+                "that member. Run `shardpack convert` on the dataset first");
+  }
+}
+
+void require_own_shards(const Path& folder, const Manifest& manifest) {
+  if (manifest.shard_folder.empty()) return;
+  throw_usage_error(folder, message("this folder only has an index of the shards in {}, and those "
+                                    "are never changed. Write a dataset of your own with "
+                                    "`shardpack convert`, and edit that",
+                                    manifest.shard_folder));
+}
+
+}  // namespace
 
 LockedDataset::LockedDataset(Job& job, const Path& folder, bool is_dry_run)
     : job_(job), folder_(accept_path(folder)) {
-  if (is_dry_run || !is_committed(StagingDir(folder))) require_manifest(folder_);
+  if (is_dry_run || !is_committed(StagingDir(folder)))
+    require_own_shards(folder_, require_manifest(folder_));
   if (!is_dry_run) output_.emplace(folder_, OverwritePolicy{.own_dataset = true});
   if (output_ && !output_->is_exclusive()) {
     throw_usage_error(
@@ -70,6 +96,25 @@ TargetOptions LockedDataset::target_like(std::size_t shard) const {
     target->level = static_cast<int>(std::get<std::uint64_t>(level->second));
   }
   return *target;
+}
+
+PackOptions LockedDataset::options_for_rewriting(std::size_t shard) const {
+  PackOptions options =
+      resolve_defaults({.sources = {folder_}, .output = folder_}, Order::keep, ImageMode::trust);
+  options.target = target_like(shard);
+  validate(options.target);
+  return options;
+}
+
+void LockedDataset::require_rewritable(const std::set<std::string>& names, std::size_t like) const {
+  for (const ShardFile& shard : set_.shards) {
+    if (!names.contains(shard.recorded->name)) continue;
+    if (manifest().is_adopted) require_only_samples(job_, shard);
+    if (shard.type == set_.shards[like].type) continue;
+    throw Error(ErrorKind::usage, shard.at(),
+                "this shard is compressed differently from the other shards. Run `shardpack "
+                "convert` on the dataset first");
+  }
 }
 
 void LockedDataset::for_each_sample(

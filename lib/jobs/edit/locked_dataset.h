@@ -1,4 +1,4 @@
-// LockedDataset: a published dataset that add or remove is about to change.
+// LockedDataset: a published dataset that add, attach or remove is about to change.
 #pragma once
 
 #include "pipeline/write_job.h"
@@ -21,6 +21,10 @@ class LockedDataset {
 
   /// Options that write shards like the one of that number.
   [[nodiscard]] TargetOptions target_like(std::size_t shard) const;
+  /// The same, for a job that keeps the samples' order and bytes.
+  [[nodiscard]] PackOptions options_for_rewriting(std::size_t shard) const;
+  /// Throws unless these shards have the type of that one, and hold nothing but samples.
+  void require_rewritable(const std::set<std::string>& names, std::size_t like = 0) const;
 
   /// Visits every sample with its shard's number, on several threads, in order within each shard.
   void for_each_sample(const std::function<void(std::size_t, const ScannedSample&)>& visit) const;

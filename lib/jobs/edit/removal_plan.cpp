@@ -34,13 +34,13 @@ void claim_exact_names(const LockedDataset& dataset, KeyList& list) {
 
 }  // namespace
 
-RemovalPlan::RemovalPlan(const LockedDataset& dataset, KeyList& list, bool rebalances,
-                         RemoveResult& result)
+RemovalPlan::RemovalPlan(const LockedDataset& dataset, KeyList& list, const Catalog* selected,
+                         bool rebalances, RemoveResult& result)
     : edits(dataset.set().shards.size()),
-      base{.manifest = dataset.manifest(), .gains_samples = false},
+      base{.manifest = dataset.manifest(), .change = BaseChange::removes_samples},
       dataset_(dataset) {
   if (list.has_ambiguous_lines()) claim_exact_names(dataset, list);
-  find_samples(list, result);
+  find_samples(list, selected, result);
   dataset.for_each_skip([&](std::string_view line) {
     const std::optional<Skip> skip = mention_in(line, list);
     if (!skip) return;
@@ -76,14 +76,16 @@ std::optional<Skip> RemovalPlan::mention_in(std::string_view line, KeyList& list
   return std::ranges::count_if(names, is_named) > 0 ? skip : std::nullopt;
 }
 
-void RemovalPlan::find_samples(KeyList& list, RemoveResult& result) {
+void RemovalPlan::find_samples(KeyList& list, const Catalog* selected, RemoveResult& result) {
   std::mutex mutex;
   std::map<std::pair<std::size_t, std::uint64_t>, std::string> found;
   std::vector<std::set<std::string, std::less<>>> fields(edits.size());
   dataset_.for_each_sample([&](std::size_t shard, const ScannedSample& sample) {
     const std::vector<std::string> names = names_of(sample);
     const auto is_listed = [&](const std::string& name) { return list.matches(name); };
-    if (std::ranges::count_if(names, is_listed) == 0) {
+    const std::size_t number = edits[shard].left + edits[shard].removed.size();
+    if (selected != nullptr ? !selected->has(shard, number)
+                            : std::ranges::count_if(names, is_listed) == 0) {
       ++edits[shard].left;
       for (const ScannedMember& member : sample.members) fields[shard].emplace(member.field);
       return;

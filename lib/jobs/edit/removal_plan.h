@@ -3,8 +3,9 @@
 
 #include <shard/edit.h>
 
-#include "jobs/edit/key_list.h"
+#include "jobs/convert/key_list.h"
 #include "jobs/edit/locked_dataset.h"
+#include "reader/catalog.h"
 
 namespace shard {
 
@@ -22,7 +23,9 @@ struct ShardEdit {
 class RemovalPlan {
  public:
   /// Adds what will be removed and rewritten to `result`. `dataset` must outlive the plan.
-  RemovalPlan(const LockedDataset& dataset, KeyList& list, bool rebalances, RemoveResult& result);
+  /// The samples of `selected`, which may be null, are removed like those of `list`.
+  RemovalPlan(const LockedDataset& dataset, KeyList& list, const Catalog* selected, bool rebalances,
+              RemoveResult& result);
 
   /// Parses a line of skipped.jsonl, and returns it if it names something that is being removed.
   std::optional<Skip> mention_in(std::string_view line, KeyList& list) const;
@@ -32,7 +35,7 @@ class RemovalPlan {
   BaseDataset base;
 
  private:
-  void find_samples(KeyList& list, RemoveResult& result);
+  void find_samples(KeyList& list, const Catalog* selected, RemoveResult& result);
   [[nodiscard]] std::vector<std::uint64_t> final_counts(std::vector<std::uint64_t> counts,
                                                         bool rebalances) const;
   void redistribute(std::size_t first, std::size_t end, bool rebalances);

@@ -1,16 +1,16 @@
 // The remove job: rewrites only those shards that lose or gain a sample.
-#include <fmt/format.h>
 #include <shard/edit.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "base/message.h"
+#include "base/wording.h"
 #include "io/sort/sorter.h"
 #include "jobs/convert/shard_lister.h"
 #include "jobs/edit/removal_plan.h"
 #include "pipeline/interrupted_publication.h"
-#include "pipeline/output_format.h"
+#include "query/query.h"
 
 namespace shard {
 namespace {
@@ -62,48 +62,45 @@ class RemovalSource final : public SampleSource {
   Sorter ordered_;
 };
 
-/// An adopted tar may have members outside any sample, which its index omits and a rewrite loses.
-void require_only_samples(Job& job, ShardFile shard) {
-  shard.recorded = nullptr;
-  const std::unique_ptr<Engine> engine = make_inline_engine();
-  FindingLog found;
-  scan_shard(job, {.engine = engine.get()}, BlockRing(1, 256 << 10), shard, found, {});
-  for (const Finding& finding : found.findings().listed) {
-    if (finding.code != "ignored_member") continue;
-    throw Error(ErrorKind::usage, finding.where,
-                "this tar has a member that belongs to no sample, and rewriting the tar would lose "
-                "that member. Run `shardpack convert` on the dataset first");
+PackOptions options_for_removal(const LockedDataset& dataset, const RemovalPlan& removal) {
+  const auto first = std::ranges::find_if(removal.edits, &ShardEdit::is_changed);
+  if (first == removal.edits.end()) {  // only the list of skipped files changes
+    const Path& folder = dataset.set().folder;
+    return resolve_defaults({.sources = {folder}, .output = folder}, Order::keep, ImageMode::trust);
   }
+  const auto like = static_cast<std::size_t>(first - removal.edits.begin());
+  dataset.require_rewritable(removal.base.retired, like);
+  return dataset.options_for_rewriting(like);
 }
 
-PackOptions options_for_rewriting(Job& job, const LockedDataset& dataset,
-                                  const RemovalPlan& removal, const Path& folder) {
-  PackOptions options =
-      resolve_defaults({.sources = {folder}, .output = folder}, Order::keep, ImageMode::trust);
-  std::optional<ShardType> type;
-  for (std::size_t i = 0; i < removal.edits.size(); ++i) {
-    if (!removal.edits[i].is_changed()) continue;
-    const ShardFile& shard = dataset.set().shards[i];
-    if (dataset.manifest().is_adopted) require_only_samples(job, shard);
-    if (!type) options.target = dataset.target_like(i);
-    if (std::exchange(type, shard.type).value_or(shard.type) == shard.type) continue;
-    throw Error(ErrorKind::usage, shard.at(),
-                "this shard is compressed differently from the other shards. Run `shardpack "
-                "convert` on the dataset first");
+/// Null without --where. The receipt lists every sample, so their number is limited as a list's is.
+std::shared_ptr<const Catalog> select_for_removal(Job& job, const RemoveOptions& options,
+                                                  const LockedDataset& dataset,
+                                                  FindingLog& findings) {
+  constexpr std::uint64_t receipt_bytes_per_sample = 600;
+  if (options.where.empty()) return nullptr;
+  const Catalog whole(options.dataset);
+  if (whole.manifest() != dataset.manifest()) throw DatasetChangedError(options.dataset);
+  auto selected = select_samples(job, whole, options.where, findings);
+  if (selected->samples() == 0) {
+    findings.add(Severity::warning, "nothing_selected", {.path = options.dataset},
+                 "the expression is true for no sample, so none is removed");
   }
-  validate(options.target);
-  return options;
+  if (selected->samples() * receipt_bytes_per_sample > job.memory_for(memory_share::key_list)) {
+    throw_usage_error(options.dataset,
+                      message("<where> is true for {}, which are too many to list in memory. Raise "
+                              "<memory>, or write the other samples with `shardpack convert`",
+                              counted(selected->samples(), "sample")));
+  }
+  return selected;
 }
 
-void add_findings(const LockedDataset& dataset, const Path& keys_file,
-                  const InterruptedPublication& interrupted, RemoveResult& result) {
-  FindingLog findings;
+void add_findings(const LockedDataset& dataset, const KeyList& list,
+                  const InterruptedPublication& interrupted, FindingLog& findings,
+                  RemoveResult& result) {
   findings.add(dataset.findings());
   if (interrupted.is_completed()) findings.add(interrupted.warning());
-  for (const std::string& line : result.not_found) {
-    findings.add(Severity::warning, "unknown_key", {.path = keys_file, .key = line},
-                 "no sample has this key or source path");
-  }
+  list.report_not_found(findings);
   if (result.is_uneven) findings.add(uneven_shards_warning());
   if (dataset.manifest().is_adopted) {
     findings.add(Severity::warning, "other_files", {.path = dataset.set().folder},
@@ -117,12 +114,7 @@ void require_matches(const RemoveOptions& options, const KeyList& list, const Re
                      bool may_repeat) {
   if (list.size() > 0 && result.not_found.size() == list.size() && !options.rebalance &&
       !may_repeat) {
-    throw Error(
-        ErrorKind::data, {.path = options.keys_file},
-        fmt::format(
-            "nothing was changed because no line of this list (first: '{}') matches a key or "
-            "source path in {}. Run `shardpack ls --long` to see the exact keys and paths",
-            result.not_found.front(), options.dataset.native()));
+    throw list.nothing_matches(options.dataset);
   }
   if (result.removed.size() == result.dataset.samples)
     throw_usage_error(options.dataset,
@@ -133,18 +125,21 @@ RemoveResult remove_listed(Job& job, const RemoveOptions& options, KeyList& list
                            const InterruptedPublication& interrupted) {
   LockedDataset dataset(job, options.dataset, options.dry_run);
   RemoveResult result{.dataset = describe(dataset.manifest())};
+  FindingLog findings;
+  const std::shared_ptr<const Catalog> selected =
+      select_for_removal(job, options, dataset, findings);
   job.begin_step("searching");
-  RemovalPlan removal(dataset, list, options.rebalance, result);
+  RemovalPlan removal(dataset, list, selected.get(), options.rebalance, result);
   result.not_found = list.not_found();
   require_matches(options, list, result, interrupted.is_completed());
-  add_findings(dataset, options.keys_file, interrupted, result);
+  add_findings(dataset, list, interrupted, findings, result);
   if (job.is_strict()) require_no_warning(result.findings, "nothing was removed");
   const bool changes = result.removed_mentions > 0 || !removal.base.retired.empty();
   if (changes && !options.dry_run) {
     const auto source = [&](const PlanContext& context) {
       return std::make_unique<RemovalSource>(context, dataset, list, removal);
     };
-    const PackOptions rewriting = options_for_rewriting(job, dataset, removal, options.dataset);
+    const PackOptions rewriting = options_for_removal(dataset, removal);
     const WriteJob write_job{source, {}, &removal.base};
     result.dataset =
         run_write_job(job, rewriting, sources_of(dataset.set()), write_job, dataset.output())
@@ -158,6 +153,8 @@ RemoveResult remove_listed(Job& job, const RemoveOptions& options, KeyList& list
 
 RemoveResult remove_samples(const RemoveOptions& options, const Runtime& runtime) {
   Job job(runtime);
+  require_usage(options.where.empty() || options.keys_file.empty(),
+                "<where> and <keys> both choose the samples to remove. Use one at a time");
   KeyList list(job, options.keys_file);
   const InterruptedPublication interrupted(options.dataset);
   return interrupted.reported_by([&] { return remove_listed(job, options, list, interrupted); });

@@ -81,8 +81,9 @@ std::span<const Error> Batch::replaced() const { return content_->batch.replaced
 
 class Loader::State {
  public:
-  explicit State(const LoaderOptions& options)
-      : loader(loading::open_loader(options)), cancel_(options.cancel) {
+  State(const LoaderOptions& options, FindingLog& findings)
+      : loader(loading::open_loader(options, findings)), cancel_(options.cancel) {
+    add_warnings(findings.findings().listed);
     add_warnings(loading::setup_warnings(*loader));
     if (options.parse_labels) warn_of_unnamed_labels();
   }
@@ -165,7 +166,10 @@ class Loader::State {
   bool has_ended_epoch_ = false;  ///< The last batch has been returned, but not yet the end.
 };
 
-Loader::Loader(const LoaderOptions& options) : state_(std::make_shared<State>(options)) {}
+Loader::Loader(const LoaderOptions& options) {
+  FindingLog findings;
+  state_ = std::make_shared<State>(options, findings);
+}
 
 std::optional<Batch> Loader::next() { return state_->next(); }
 

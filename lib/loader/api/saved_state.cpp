@@ -17,10 +17,8 @@ using StateLine = std::pair<std::string_view, std::string>;
 /// A hash that depends on the samples and their order, but not on the folders.
 std::uint64_t hash_of_samples(const DatasetList& datasets) {
   std::uint64_t hash = 0;
-  for (const std::shared_ptr<const Catalog>& catalog : datasets.catalogs()) {
-    for (const ShardEntry& shard : catalog->manifest().shards)
-      hash = hash64(fmt::format("{} {}", shard.uncompressed_crc, shard.samples), hash);
-  }
+  for (const std::shared_ptr<const Catalog>& catalog : datasets.catalogs())
+    hash = catalog->identity(hash);
   return hash;
 }
 

@@ -10,6 +10,7 @@
 #include "base/wording.h"
 #include "formats/media/kind.h"
 #include "loader/buckets.h"
+#include "query/query.h"
 
 namespace shard::loading {
 namespace {
@@ -157,22 +158,37 @@ LoaderCoreOptions loader_settings(const shard::LoaderOptions& options) {
           .timeout_seconds = options.timeout_seconds};
 }
 
-DatasetList open_datasets(const std::vector<LoaderSource>& sources) {
+std::shared_ptr<const Catalog> open_catalog(const Path& folder, const LoaderSource& source,
+                                            const shard::LoaderOptions& options,
+                                            FindingLog& findings) {
+  // Absolute, since shards are opened later, when the working folder may have changed.
+  auto catalog = std::make_shared<const Catalog>(absolute_path(folder), source.split);
+  if (source.where.empty()) return catalog;
+  const Runtime runtime{.threads = options.threads, .cancel = options.cancel};
+  Job job(runtime);
+  catalog = select_samples(job, *catalog, source.where, findings);
+  if (catalog->samples() == 0) throw nothing_selected(folder);
+  return catalog;
+}
+
+DatasetList open_datasets(const shard::LoaderOptions& options, FindingLog& findings) {
   std::vector<std::shared_ptr<const Catalog>> catalogs;
   std::vector<double> weights;
-  std::set<std::pair<Path, std::string>> known;
-  for (const LoaderSource& source : sources) {
+  std::map<std::pair<Path, std::string>, std::vector<const Catalog*>> known;
+  for (const LoaderSource& source : options.datasets) {
     require_usage(!source.folder.empty(), "a dataset's folder must not be an empty path");
     const Path folder = accept_path(source.folder);
-    // Absolute, since shards are opened later, when the working folder may have changed.
-    catalogs.push_back(std::make_shared<const Catalog>(absolute_path(folder), source.split));
+    catalogs.push_back(open_catalog(folder, source, options, findings));
     const std::string& split = catalogs.back()->manifest().shards.front().split;
-    if (!known.emplace(real_path(folder), split).second) {
+    std::vector<const Catalog*>& earlier = known[{real_path(folder), split}];
+    if (std::ranges::any_of(earlier,
+                            [&](auto* other) { return catalogs.back()->overlaps(*other); })) {
       throw_usage_error(folder,
                         message("the split '{}' is listed twice, so its samples would be repeated "
                                 "without a mark. To see a dataset more often, give it a weight",
                                 split));
     }
+    earlier.push_back(catalogs.back().get());
     if (source.weight) weights.push_back(*source.weight);
   }
   return DatasetList(std::move(catalogs), weights);
@@ -201,9 +217,9 @@ void require_fields(const DatasetList& datasets, const shard::LoaderOptions& opt
 
 }  // namespace
 
-std::shared_ptr<LoaderCore> open_loader(const shard::LoaderOptions& options) {
+std::shared_ptr<LoaderCore> open_loader(const shard::LoaderOptions& options, FindingLog& findings) {
   LoaderCoreOptions settings = loader_settings(options);
-  DatasetList datasets = open_datasets(options.datasets);
+  DatasetList datasets = open_datasets(options, findings);
   require_fields(datasets, options);
   return std::make_shared<LoaderCore>(std::move(datasets), std::move(settings));
 }

@@ -278,12 +278,19 @@ MediaResult ImageProcessor::read_header(std::string_view file) const try {
 }
 
 std::string ImageProcessor::thumbnail(std::string_view file, const Location& where,
-                                      std::uint32_t side) try {
+                                      std::uint32_t side, bool is_upright) try {
   const ImageOptions small{.mode = ImageMode::encode, .max_side = side, .quality = 70};
   const auto decoder = open_image(file, options_.max_pixels);
   decoder->info.profile.clear();
+  if (!is_upright) decoder->info.orientation = {};
   ImageOperation operation{*decoder, small, pixel_memory_, where};
   return operation.to_jpeg(fit(operation.upright_size(), small));
+} catch (const BadImage&) {
+  return {};
+}
+
+Size stored_size(std::string_view file) try {
+  return open_image(file, std::uint64_t{1} << 40)->info.size;
 } catch (const BadImage&) {
   return {};
 }

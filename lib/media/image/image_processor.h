@@ -38,8 +38,9 @@ class ImageProcessor {
   MediaResult decode_luma(std::string_view file, std::string_view field, const Location& where);
   /// Returns the size and the orientation. Ignore the result's issues.
   [[nodiscard]] MediaResult read_header(std::string_view file) const;
-  /// An upright JPEG whose longer side is `side` at most. Empty if it cannot be decoded.
-  std::string thumbnail(std::string_view file, const Location& where, std::uint32_t side);
+  /// A JPEG whose longer side is `side` at most. Empty if it cannot be decoded.
+  std::string thumbnail(std::string_view file, const Location& where, std::uint32_t side,
+                        bool is_upright = true);
 
   /// Fills `rgb` with the crop that `choose` returns for the image's unrotated size. Damage outside
   /// the crop may go unnoticed. Returns the issue if decoding fails, or IssueCode::deep_samples
@@ -69,6 +70,9 @@ class ImageProcessor {
   ImageOptions options_;
   MemoryBudget pixel_memory_;
 };
+
+/// From the header alone, and without an EXIF orientation applied. 0 by 0 if it cannot be read.
+Size stored_size(std::string_view file);
 
 /// The size at which `encode` stores an upright image, which is never enlarged.
 Size fit(Size size, const ImageOptions& options);

@@ -151,13 +151,16 @@ const char* mixed_fields_remedy(const Plan& plan, std::span<const std::string> f
 Manifest build_manifest(const Plan& plan, const BaseDataset* base, std::vector<ShardEntry> fresh,
                         const FieldSets& fields, const SkipSummary& skips, FindingLog& findings) {
   const std::vector<std::string> all_fields = fields.all();
-  if (auto warning = fields.warning(mixed_fields_remedy(plan, all_fields)))
+  // attach reports the samples that it leaves without a field.
+  if (auto warning = fields.warning(mixed_fields_remedy(plan, all_fields));
+      warning && !plan.stages.adds_members)
     findings.add(std::move(*warning));
   Manifest manifest = base != nullptr ? base->manifest : Manifest{.options = plan.recorded};
   record_list(manifest.options, row::shared_columns_option, plan.column_plan.shared);
   manifest.classes = plan.classes;
   manifest.fields = all_fields;
-  manifest.plan_digest = base == nullptr || base->gains_samples ? plan.digest : "";
+  manifest.plan_digest =
+      base == nullptr || base->change != BaseChange::removes_samples ? plan.digest : "";
   for (const auto& [reason, count] : skips.by_reason()) manifest.skipped_by_reason[reason] += count;
   manifest.shards = base != nullptr ? merge_shards(*base, std::move(fresh)) : std::move(fresh);
   if (base == nullptr) return manifest;
@@ -168,13 +171,14 @@ Manifest build_manifest(const Plan& plan, const BaseDataset* base, std::vector<S
     if (left == 0) manifest.skipped_by_reason.erase(reason);
   }
   const std::vector<std::string>& kept = base->kept_fields;
-  if (base->gains_samples && manifest.fields != kept) {
+  const bool gains_samples = base->change == BaseChange::adds_samples;
+  if (gains_samples && manifest.fields != kept) {
     findings.add(Severity::warning, "mixed_fields", {},
                  fmt::format("the new samples have the fields {}, but the old samples have {}. "
                              "Loaders fail on a missing field or drop an extra field",
                              listed(manifest.fields), listed(kept)));
   }
-  if (base->gains_samples && is_uneven(describe(manifest))) {
+  if (gains_samples && is_uneven(describe(manifest))) {
     Finding warning = uneven_shards_warning();
     warning.message +=
         ". To also mix the new samples with the old ones, use `shardpack convert --order shuffle`";

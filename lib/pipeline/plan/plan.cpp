@@ -230,14 +230,15 @@ std::pair<Plan, PlanNotes> make_plan(const PipelineContext& context, const Write
   plan.digest = assigner.digest();
   plan.samples->flush();
   require_index_memory(context.job, plan);
-  summary.finish(notes);
+  summary.finish(notes, !is_whole && write_job.base->change != BaseChange::adds_samples);
 
   plan.columns = is_whole ? notes.fields.all() : write_job.base->manifest.fields;
   plan.column_plan =
       column_planner.finish(plan.columns, is_whole ? nullptr : &write_job.base->manifest);
   // The compatibility rules need to see a whole dataset.
   plan.stages = {std::ranges::any_of(notes.fields.all(), is_media_field),
-                 description.coalesces_reads, shard_type_of(options.target).is_tar() && is_whole};
+                 description.coalesces_reads, shard_type_of(options.target).is_tar() && is_whole,
+                 !is_whole && write_job.base->change == BaseChange::adds_members};
   const auto kept = is_whole ? std::span<const ShardEntry>() : write_job.base->manifest.shards;
   std::set<std::string_view> kept_splits;
   for (const ShardEntry& shard : kept) kept_splits.insert(shard.split);

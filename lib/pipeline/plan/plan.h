@@ -21,6 +21,8 @@ struct WriteStages {
   bool has_media = false;
   bool coalesces_reads = false;
   bool checks_compatibility = false;
+  /// The samples are those of a dataset, so none may be skipped, and only new files are validated.
+  bool adds_members = false;
 };
 
 /// What planning has counted and found.

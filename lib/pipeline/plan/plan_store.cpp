@@ -40,7 +40,7 @@ SHARD_RECORD(PackOptions, sources, output, scratch, selection, tables, archives,
              tree_fields, labels_from_dirs, splits_from_dirs, split, val_share, classes_file,
              same_stem, images, order, seed, shards, shard_bytes, ranks, workers, even, max_skipped,
              overwrite, resume, dry_run, target, split_column, class_order, media, layout);
-SHARD_RECORD(WriteStages, has_media, coalesces_reads, checks_compatibility);
+SHARD_RECORD(WriteStages, has_media, coalesces_reads, checks_compatibility, adds_members);
 SHARD_RECORD(PlanningLog, found, skips, findings);
 
 template <>

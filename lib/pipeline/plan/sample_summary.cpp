@@ -124,12 +124,14 @@ void SampleSummary::check_images(const PlannedSample& sample) {
   // Pairing is right for images and their masks, but `pack photos/*` also pairs unrelated classes.
   const bool is_named =
       !std::ranges::all_of(images_, is_primary_media_field, &PlannedMember::field);
-  if (!is_named && images_.front()->source != images_.back()->source && paired_++ == 0) {
+  const bool is_from_shard = images_.front()->range.crc || images_.back()->range.crc;
+  if (!is_named && !is_from_shard && images_.front()->source != images_.back()->source &&
+      paired_++ == 0) {
     first_paired_ = sample.key;
   }
 }
 
-void SampleSummary::finish(PlanNotes& notes) {
+void SampleSummary::finish(PlanNotes& notes, bool is_rewrite) {
   require_usage(options_.images.field.empty() || saw_image_field_,
                 "no sample has the field {} that was given to <image_field>. The fields are: {}",
                 options_.images.field, listed(sets_.all()));
@@ -140,7 +142,8 @@ void SampleSummary::finish(PlanNotes& notes) {
                     "classes, pass their parent folder as the source instead",
                     counted(paired_, "sample")));
   }
-  warn_about_compression(options_.target, bytes_, compressed_bytes_, context_.findings);
+  if (!is_rewrite)
+    warn_about_compression(options_.target, bytes_, compressed_bytes_, context_.findings);
   std::ranges::stable_sort(pairings_, std::greater(), &Pairing::samples);
   suggest_required_fields(notes.suggestions);
   notes.pairings = std::move(pairings_);

@@ -13,7 +13,8 @@ class SampleSummary {
 
   void add(const PlannedSample& sample);
   /// Sets the fields that will be stored. In a dry run, also adds pairings and a suggestion.
-  void finish(PlanNotes& notes);
+  /// `is_rewrite` says that the shards keep a format that was chosen earlier.
+  void finish(PlanNotes& notes, bool is_rewrite);
 
  private:
   void note_pairing(const PlannedSample& sample);

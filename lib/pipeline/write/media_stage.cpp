@@ -22,17 +22,19 @@ void replace_payload(PendingSample& pending, std::size_t member, std::string con
 }  // namespace
 
 MediaStage::MediaStage(const Job& job, const PackOptions& options, const Sources& sources,
-                       std::span<const std::string> columns)
+                       std::span<const std::string> columns, bool trusts_shards)
     : job_(job),
       sources_(sources),
       options_(options.images),
       media_(options.media),
       columns_(columns),
+      trusts_shards_(trusts_shards),
       validator_(options_, job.memory_bytes()),
       file_memory_(job.memory_for(memory_share::large_media_files), job.memory_bytes()) {}
 
-bool MediaStage::validates(std::string_view field) const {
-  const MediaKind kind = media_kind(field);
+bool MediaStage::validates(const PlannedMember& member) const {
+  if (trusts_shards_ && member.range.crc) return false;
+  const MediaKind kind = media_kind(member.field);
   if (kind == MediaKind::image) return options_.mode != ImageMode::trust;
   return kind != MediaKind::none && media_.mode != MediaMode::trust;
 }
@@ -44,13 +46,14 @@ bool MediaStage::may_rewrite(const PlannedSample& sample) const {
 
 bool MediaStage::is_streamed(const PlannedMember& member) const {
   return member.size > 0 && !member.is_generated() && is_recording_field(member.field) &&
-         validates(member.field);
+         validates(member);
 }
 
 std::uint64_t MediaStage::bytes_needed(const PlannedMember& member) const {
   if (options_.mode == ImageMode::trust || is_recording_field(member.field)) return 0;
   if (is_image_field(member.field))
-    return MediaValidator::can_load(member.field, member.size) ? member.size : 0;
+    return validates(member) && MediaValidator::can_load(member.field, member.size) ? member.size
+                                                                                    : 0;
   const bool is_searched = rewrites_images(options_) && !options_.allow_misaligned;
   return is_searched ? labels::searched_bytes(member.field, member.size) : 0;
 }
@@ -93,7 +96,7 @@ void MediaStage::process(PendingSample& pending, ShardLog& log) {
   std::map<std::size_t, MediaResult> results;
   for (std::size_t i = 0; i < sample.members.size(); ++i) {
     const PlannedMember& member = sample.members[i];
-    if (!validates(member.field)) continue;
+    if (!validates(member)) continue;
     job_.checkpoint();
     const bool is_selected = is_chosen_image(options_, sample, member.field);
     MediaResult result = validate(pending, i, is_selected);

@@ -31,9 +31,9 @@ struct PendingSample {
 class MediaStage {
  public:
   /// The arguments must outlive this object. `columns` is empty unless the output's fields are
-  /// fixed.
+  /// fixed. With `trusts_shards`, members that come from shards are not validated.
   MediaStage(const Job& job, const PackOptions& options, const Sources& sources,
-             std::span<const std::string> columns = {});
+             std::span<const std::string> columns = {}, bool trusts_shards = false);
 
   [[nodiscard]] bool active() const {
     return options_.mode != ImageMode::trust || media_.mode != MediaMode::trust;
@@ -51,7 +51,7 @@ class MediaStage {
   void process(PendingSample& pending, ShardLog& log);
 
  private:
-  [[nodiscard]] bool validates(std::string_view field) const;
+  [[nodiscard]] bool validates(const PlannedMember& member) const;
   MediaResult validate(const PendingSample& pending, std::size_t member, bool is_selected);
   [[nodiscard]] std::optional<Skip> filter(const MediaInfo& info) const;
   [[nodiscard]] std::optional<Skip> filter(image::Size size) const;
@@ -72,6 +72,7 @@ class MediaStage {
   const ImageOptions& options_;
   const MediaOptions& media_;
   std::span<const std::string> columns_;
+  bool trusts_shards_;
   MediaValidator validator_;
   MemoryBudget file_memory_;
 };

@@ -81,7 +81,8 @@ std::string write_unwritten(const PipelineContext& context, const StagingDir& st
   const bool has_fixed_columns =
       traits_of(plan.options.target.format).columns >= ColumnRule::nullable;
   MediaStage media(context.job, context.options, context.sources,
-                   has_fixed_columns ? plan.columns : std::span<const std::string>());
+                   has_fixed_columns ? plan.columns : std::span<const std::string>(),
+                   plan.stages.adds_members);
   const WorkerLayout layout = plan_workers(context.job, unwritten.size(), plan, method,
                                            media.active() && plan.stages.has_media);
   const OutputFormat target =
@@ -116,6 +117,7 @@ WriteStats write_shards(const PipelineContext& context, const StagingDir& stagin
   plan.fetch_shards(staging, part);
   keep_unwritten(context.job, staging, plan, unwritten, skips);
   skips.enforce(plan.options.max_skipped, plan.log.found);
+  if (plan.stages.adds_members) skips.refuse_faults();
   WriteStats written{.kept_shards = in_part - unwritten.size()};
   if (!unwritten.empty()) written.io = write_unwritten(context, staging, plan, unwritten, skips);
   sync_folder(staging.shards());

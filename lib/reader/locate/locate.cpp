@@ -235,7 +235,7 @@ class ShardLocator {
 
   void add_dataset(const Path& folder, const FolderManifest& listing, const Path& input) {
     for (const ShardEntry& entry : listing.manifest->shards) {
-      ShardFile shard{folder / entry.name, listing.manifest, &entry};
+      ShardFile shard = recorded_shard(folder, listing.manifest, entry);
       shard.input_folder = input;
       add(std::move(shard));
     }
@@ -306,8 +306,8 @@ class ShardLocator {
   ShardFile with_manifest_entry(const Path& path) {
     const FolderManifest& listing = manifest_of(folder_of(path));
     const auto found = listing.shards.find(path.filename());
-    return found == listing.shards.end() ? ShardFile{path}
-                                         : ShardFile{path, listing.manifest, found->second};
+    const bool is_listed = found != listing.shards.end() && listing.manifest->shard_folder.empty();
+    return is_listed ? ShardFile{path, listing.manifest, found->second} : ShardFile{path};
   }
 
   void add_shard(const Path& path, bool is_named) {
@@ -322,7 +322,7 @@ class ShardLocator {
     std::vector<ShardFile> missing;
     std::size_t unnamed = 0;
     for (const auto& [name, entry] : listing.shards) {
-      ShardFile shard{folder / name, listing.manifest, entry};
+      ShardFile shard = recorded_shard(folder, listing.manifest, *entry);
       if (seen_.contains(shard.path.lexically_normal())) continue;
       if (file_type(shard.path) == FileType::missing) missing.push_back(std::move(shard));
       ++unnamed;

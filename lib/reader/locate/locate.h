@@ -38,6 +38,7 @@ struct ShardFile {
   bool is_named = false;    ///< The user named this very file, and not a folder or a glob.
   /// A table of text, whose rows convert encodes as TFRecords. It cannot be scanned directly.
   bool is_table = false;
+  Path dataset_folder;  ///< Of the manifest that lists it, if the shard is in another place.
 
   /// The only way in which readers reach the bytes. Each call opens the file anew, so that a set of
   /// a million shards holds no descriptors. Throws Error.
@@ -58,6 +59,7 @@ struct ShardFile {
     return recorded != nullptr ? recorded->samples : external_count ? external_count->samples : 0;
   }
   [[nodiscard]] Path index_folder() const {
+    if (!dataset_folder.empty()) return hidden_folder(dataset_folder);
     const bool is_in_subfolder =
         recorded != nullptr && recorded->name.find('/') != std::string::npos;
     return hidden_folder(is_in_subfolder ? path.parent_path().parent_path() : path.parent_path());
@@ -68,6 +70,14 @@ struct ShardFile {
     return recorded != nullptr ? load_index_if_valid(index_folder(), *recorded) : std::nullopt;
   }
 };
+
+/// The shard that `entry` of `manifest` lists, for the dataset in `folder`. Throws Error.
+inline ShardFile recorded_shard(const Path& folder, const std::shared_ptr<const Manifest>& manifest,
+                                const ShardEntry& entry) {
+  ShardFile shard{shard_folder(folder, *manifest) / entry.name, manifest, &entry};
+  if (!manifest->shard_folder.empty()) shard.dataset_folder = folder;
+  return shard;
+}
 
 struct ShardSet {
   InputKind kind = InputKind::shards;

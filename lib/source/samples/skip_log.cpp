@@ -42,6 +42,11 @@ void SkipLog::add_line(std::string_view line) {
 }
 
 void SkipLog::add_fault(const Skip& skip) {
+  if (refuses_faults_) {
+    throw make_error(ErrorKind::data, {.path = skip.path, .key = skip.key},
+                     skip.message + message(". Nothing was changed. Fix this file, or leave it out "
+                                            "with <exclude>"));
+  }
   record(skip);
   ++faults_;
   if (total_ != nullptr) total_->add_fault(skip);

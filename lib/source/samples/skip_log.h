@@ -54,6 +54,8 @@ class SkipLog {
 
   /// Sets the limit, once the number of samples is known. Throws Error if it is exceeded already.
   void enforce(const SkipLimit& limit, std::uint64_t all_samples);
+  /// Makes add_fault() throw, for a job that adds files to samples and must keep them all.
+  void refuse_faults() { refuses_faults_ = true; }
 
   /// How many were added as faults or as filtered.
   [[nodiscard]] std::uint64_t samples() const;
@@ -84,6 +86,7 @@ class SkipLog {
   std::atomic<std::uint64_t> junk_ = 0;
   std::atomic<std::uint64_t> excluded_ = 0;
   std::uint64_t max_faults_ = std::numeric_limits<std::uint64_t>::max();
+  bool refuses_faults_ = false;
 };
 
 }  // namespace shard

@@ -41,6 +41,7 @@ void retire_old_dataset(const Path& folder, bool is_adopted) {
   if (!names) return;
   const Path manifest = manifest_path(folder, is_adopted);
   remove_file(manifest);
+  remove_tree(exports_folder(folder));
   std::set<Path> subfolders;
   sync_folder(folder_of(manifest));
   for (std::string_view rest = *names; !rest.empty();) {

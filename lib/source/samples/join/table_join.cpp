@@ -23,7 +23,7 @@ std::string as_in_table(std::string_view name) { return to_nfc(name_as_utf8(name
 /// A pattern for --include that matches the folder of `path`, and no other folder.
 std::string folder_pattern(std::string_view path) {
   std::string pattern;
-  for (const char c : path.substr(0, path.rfind('/') + 1)) {
+  for (const char c : folders_of(path)) {
     if (std::string_view("*?[\\").find(c) != std::string_view::npos) pattern += '\\';
     pattern += c;
   }
@@ -35,7 +35,7 @@ Message explain_ambiguity(std::string_view first, std::string_view second) {
       message("the row matches both '{}' and '{}'. Write each file's full path in the table", first,
               second);
   const auto is_in_folder_of = [](std::string_view path, std::string_view other) {
-    return ascii_lower(path).starts_with(ascii_lower(other.substr(0, other.rfind('/') + 1)));
+    return ascii_lower(path).starts_with(ascii_lower(folders_of(other)));
   };
   if (is_in_folder_of(first, second) || is_in_folder_of(second, first)) return why;
   return why + message(
@@ -76,7 +76,7 @@ void TableJoin::add_row(const table::TableRow& row, const table::RowContent& con
   }
   if (content.label) applier_.note_label(origins_.back(), row.number, *content.label);
   std::string& common = origins_.back().path_context.common_folder;
-  if (!std::exchange(has_rows_, true)) common = path.substr(0, path.rfind('/') + 1);
+  if (!std::exchange(has_rows_, true)) common = folders_of(path);
   while (!path.starts_with(common))
     common.erase(common.size() < 2 ? 0 : common.rfind('/', common.size() - 2) + 1);
 

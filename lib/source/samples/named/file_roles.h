@@ -10,11 +10,6 @@
 
 namespace shard {
 
-/// The folders of `path`, with a final slash, or empty.
-inline std::string_view folders_of(std::string_view path) {
-  return path.substr(0, path.rfind('/') + 1);
-}
-
 /// The part of `folders` up to the innermost one that names a split, with its slash, or empty.
 std::string_view split_folder_in(std::string_view folders);
 

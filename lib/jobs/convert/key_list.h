@@ -1,10 +1,11 @@
-// KeyList: the user's list of keys and source paths to remove.
+// KeyList: the user's list of keys and source paths, for convert and remove.
 #pragma once
 
 #include <atomic>
 #include <deque>
 #include <unordered_map>
 
+#include "base/finding_log.h"
 #include "base/threads/job.h"
 #include "io/file.h"
 
@@ -14,6 +15,11 @@ class KeyList {
  public:
   /// Without a file, the list matches nothing. Throws Error for a file that is empty or too long.
   KeyList(Job& job, const Path& file);
+
+  /// The Error for a list of which no line has matched.
+  [[nodiscard]] Error nothing_matches(const Path& dataset) const;
+  /// Warns of each line that nothing has matched.
+  void report_not_found(FindingLog& findings) const;
 
   /// Whether some line could name one sample as it stands, and another once it is tidied.
   [[nodiscard]] bool has_ambiguous_lines() const { return !ambiguous_.empty(); }
@@ -35,6 +41,7 @@ class KeyList {
 
   void add(std::string_view text);
 
+  Path file_;
   std::deque<KeyLine> lines_;
   std::unordered_multimap<std::string, KeyLine*> by_spelling_;
   std::unordered_multimap<std::string_view, KeyLine*> ambiguous_;  ///< By their text.

@@ -1,5 +1,5 @@
 // Reads a list of keys, and undoes what spreadsheets and shells add to its lines.
-#include "jobs/edit/key_list.h"
+#include "jobs/convert/key_list.h"
 
 #include "base/message.h"
 #include "formats/common/text.h"
@@ -24,7 +24,7 @@ std::string tidied(std::string_view line) {
 
 }  // namespace
 
-KeyList::KeyList(Job& job, const Path& file) {
+KeyList::KeyList(Job& job, const Path& file) : file_(file) {
   constexpr std::size_t max_line_bytes = 1 << 20;
   constexpr std::size_t overhead_bytes = 200;
   if (file.empty()) return;
@@ -76,6 +76,22 @@ bool KeyList::matches(std::string_view name) {
     is_listed = true;
   }
   return is_listed;
+}
+
+Error KeyList::nothing_matches(const Path& dataset) const {
+  return {
+      ErrorKind::data,
+      {.path = file_},
+      fmt::format("nothing was changed because no line of this list (first: '{}') matches a key "
+                  "or source path in {}. Run `shardpack ls --long` to see the exact keys and paths",
+                  lines_.front().text, dataset.native())};
+}
+
+void KeyList::report_not_found(FindingLog& findings) const {
+  for (const std::string& line : not_found()) {
+    findings.add(Severity::warning, "unknown_key", {.path = file_, .key = line},
+                 "no sample has this key or source path");
+  }
 }
 
 std::vector<std::string> KeyList::not_found() const {

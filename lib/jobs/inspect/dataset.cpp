@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "query/query.h"
 #include "reader/dataset_reader.h"
 
 namespace shard {
@@ -13,6 +14,7 @@ constexpr std::size_t max_buffered_member_bytes = 4 << 20;
 
 Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
   Sample sample{.key = std::string(index.key(number)), .shard = shard};
+  sample.members.reserve(index.members_of(number).size());
   for (const std::size_t member : index.members_of(number)) {
     const Extent extent = index.extent(member);
     sample.members.push_back({std::string(index.field(member)), index.source(number, member),
@@ -31,9 +33,11 @@ Sample sample_of(const Index& index, std::size_t shard, std::size_t number) {
 
 class Dataset::State : public DatasetReader {
  public:
-  explicit State(const Path& folder) : DatasetReader(std::make_shared<const Catalog>(folder)) {}
+  explicit State(std::shared_ptr<const Catalog> catalog, Findings found = {})
+      : DatasetReader(std::move(catalog)), findings(std::move(found)) {}
 
-  const DatasetInfo info = describe(catalog().manifest());
+  const DatasetInfo info = catalog().describe();
+  const Findings findings;
 };
 
 const Member* Sample::find(std::string_view field) const {
@@ -41,7 +45,19 @@ const Member* Sample::find(std::string_view field) const {
   return found == members.end() ? nullptr : &*found;
 }
 
-Dataset::Dataset(const std::filesystem::path& folder) : state_(std::make_shared<State>(folder)) {}
+Dataset::Dataset(const std::filesystem::path& folder)
+    : state_(std::make_shared<State>(std::make_shared<const Catalog>(folder))) {}
+
+Dataset Dataset::where(const std::string& expression, const Runtime& runtime) const {
+  Job job(runtime);
+  FindingLog found;
+  auto catalog = select_samples(job, state_->catalog(), expression, found);
+  Dataset selected = *this;
+  selected.state_ = std::make_shared<State>(std::move(catalog), found.findings());
+  return selected;
+}
+
+const Findings& Dataset::findings() const { return state_->findings; }
 
 const DatasetInfo& Dataset::info() const { return state_->info; }
 
@@ -57,6 +73,7 @@ std::optional<Sample> Dataset::find(std::string_view key_or_source) const {
   for (std::size_t shard = 0; shard < info().shards.size() && !key_or_source.empty(); ++shard) {
     const std::shared_ptr<const Index> index = state_->catalog().index(shard);
     for (std::size_t number = 0; number < index->samples(); ++number) {
+      if (!state_->catalog().has(shard, number)) continue;
       if (index->key(number) == key_or_source) return sample_of(*index, shard, number);
       for (const std::size_t member : index->members_of(number)) {
         if (!by_source && index->source(number, member) == key_or_source)
@@ -69,9 +86,11 @@ std::optional<Sample> Dataset::find(std::string_view key_or_source) const {
 
 void Dataset::for_each(const std::function<void(const Sample&)>& visit) const {
   for (std::size_t shard = 0; shard < info().shards.size(); ++shard) {
+    const std::uint64_t count = info().shards[shard].samples;
+    if (count == 0) continue;
     const std::shared_ptr<const Index> index = state_->catalog().index(shard);
-    for (std::size_t number = 0; number < index->samples(); ++number)
-      visit(sample_of(*index, shard, number));
+    for (std::uint64_t i = 0; i < count; ++i)
+      visit(sample_of(*index, shard, state_->catalog().number_in_index(shard, i)));
   }
 }
 

@@ -1,0 +1,187 @@
+// Gives a TableJoin the names of each stored sample, and each group of new files as a row.
+#include "jobs/edit/attachment_join.h"
+
+#include "base/message.h"
+#include "formats/table/encoding.h"
+#include "jobs/pack/source_listing.h"
+#include "source/samples/grouper.h"
+#include "source/samples/join/table_stage.h"
+
+namespace shard {
+namespace {
+
+/// The key, and the source paths with and without their extensions.
+std::set<std::string> names_to_match(const ScannedSample& sample) {
+  std::set<std::string> names{std::string(sample.key)};
+  for (std::size_t i = 0; i < sample.members.size(); ++i) {
+    const std::string path = sample.source_of(i);
+    if (path.empty()) continue;
+    const std::string ending = '.' + std::string(sample.members[i].field);
+    names.insert(path);
+    names.emplace(path.ends_with(ending) ? path.substr(0, path.size() - ending.size())
+                                         : split_name(path).stem);
+  }
+  return names;
+}
+
+/// A join matches the paths of a candidate's members, so each name is a member without a field. The
+/// first has the sample's shard and offset. A key that was made safe sorts apart from its source's
+/// name, so a sample may need several candidates.
+std::map<std::uint64_t, Candidate> candidates_for(std::size_t shard, const ScannedSample& sample) {
+  std::map<std::uint64_t, Candidate> by_match_key;
+  for (const std::string& stored : names_to_match(sample)) {
+    // Other people's tars often have `./` before every name.
+    const std::string name = stored.substr(stored.starts_with("./") && stored.size() > 2 ? 2 : 0);
+    Candidate& candidate = by_match_key[table::match_key(to_nfc(name_as_utf8(name)))];
+    if (candidate.stem.empty()) candidate = {name, {std::string(sample.key)}};
+    candidate.sample.members.push_back(
+        {.path = name, .size = shard, .range = {.offset = sample.offset}});
+  }
+  return by_match_key;
+}
+
+class AttachmentJoin {
+ public:
+  AttachmentJoin(const PlanContext& context, const PackOptions& inputs, ClassList& classes,
+                 const std::function<void(const Attachment&)>& take)
+      : context_(context), inputs_(inputs), classes_(classes), take_(take) {
+    leftovers_.divert_lines([this](std::string_view line) { list_leftover(line); });
+  }
+
+  std::uint64_t run(const LockedDataset& dataset) {
+    const SourceOptions source_options{inputs_.sources, inputs_.layout, inputs_.selection,
+                                       inputs_.tables};
+    FileRoles roles(source_options);
+    SourceListing listing(context_,
+                          {inputs_.selection,
+                           inputs_.tables,
+                           inputs_.archives,
+                           {},
+                           inputs_.output,
+                           {},
+                           inputs_.layout,
+                           roles},
+                          context_.engines);
+    TableStage tables(joining_,
+                      {.tables = inputs_.tables, .labeler = &labeler_, .audits_splits = false},
+                      listing.listing(), classes_, [this](Candidate& one) { pass_on(one, false); });
+    std::optional<TableJoin> files;
+    if (!inputs_.sources.empty()) {
+      files.emplace(joining_, TableJoin::Options(), classes_, labeler_);
+      add_files(listing, roles, tables, *files);
+    }
+    std::mutex mutex;
+    dataset.for_each_sample([&](std::size_t shard, const ScannedSample& sample) {
+      std::map<std::uint64_t, Candidate> candidates = candidates_for(shard, sample);
+      const std::scoped_lock lock(mutex);
+      for (auto& [key, candidate] : candidates) {
+        if (files) files->add_sample(candidate);
+        if (!tables.empty()) tables.add(candidate);
+      }
+    });
+    tables.finish();
+    is_joining_files_ = true;
+    if (files) files->drain([this](Candidate& one) { pass_on(one, true); });
+    return unmatched_;
+  }
+
+ private:
+  void add_files(SourceListing& listing, const FileRoles& roles, const TableStage& tables,
+                 TableJoin& join) {
+    RowOrigin origin{"the new files", "group"};
+    // So `val/1.npy` is not taken for `train/1`.
+    if (context_.sources.size() == 1) origin.path_context.split = source_split();
+    origin.path_context.source_split = origin.path_context.split;
+    join.begin_table(std::move(origin));
+    const std::vector<std::string> compounds = as_fields(inputs_.compound_fields);
+    std::uint64_t number = 0;
+    Grouper grouper(context_.sources, SameStem::pair, compounds, [&](FileGroup& group) {
+      context_.job.advance(group.files.size(), 0);
+      join.add_row({.number = ++number}, row_for(group));
+    });
+    if (!roles.pairing().empty()) grouper.use(roles.pairing());
+    listing.listing().drain([&](Entry entry) {
+      if (entry.kind == EntryKind::folder) return;
+      if (tables.is_table(entry)) entry.kind = EntryKind::table;
+      is_input(entry.kind) ? grouper.add(std::move(entry))
+                           : context_.skips.add_other(entry.kind, entry.path);
+    });
+    grouper.finish();
+  }
+
+  [[nodiscard]] SplitKind source_split() const {
+    return split_mentioned_in(real_path(context_.sources.front().root()).filename().native());
+  }
+
+  /// The content of each of the row's members is the record of a PlannedMember.
+  [[nodiscard]] table::RowContent row_for(const FileGroup& group) const {
+    table::RowContent row{.path = to_nfc(name_as_utf8(group.stem))};
+    for (const GroupedFile& file : group.files) {
+      const PlannedMember member{file.field, file.source, file.path,
+                                 file.size,  file.range,  file.modified};
+      if (file.kind != EntryKind::file) {
+        throw make_error(ErrorKind::data, context_.locate(member),
+                         skip_for(file.kind).message +
+                             message(". Fix this file, or leave it out with <exclude>"));
+      }
+      row.members.emplace_back(file.field, to_record(member));
+    }
+    return row;
+  }
+
+  void pass_on(Candidate& candidate, bool is_from_files) const {
+    std::vector<PlannedMember>& members = candidate.sample.members;
+    Attachment attachment{static_cast<std::uint32_t>(members.front().size),
+                          members.front().range.offset,
+                          {},
+                          candidate.class_id};
+    for (PlannedMember& member : members) {
+      if (member.field.empty()) continue;
+      if (is_from_files) from_record(member.content, attachment.members.emplace_back());
+      if (!is_from_files) attachment.members.push_back(std::move(member));
+    }
+    if (!candidate.is_dropped && (!attachment.members.empty() || attachment.class_id))
+      take_(attachment);
+  }
+
+  /// The joins speak of files where this job has samples. Those without a row are listed later,
+  /// once all of their candidates are known.
+  void list_leftover(std::string_view line) {
+    const Skip skip = parse_skip(line).value_or(Skip());
+    if (skip.reason == "no_row") return;
+    std::string why = skip.message.text;
+    if (skip.reason == "no_file" && is_joining_files_) {
+      why =
+          "no sample has this name as its key or source path. If the files have an ending that the "
+          "samples lack, pass --suffix or --compound";
+    } else if (const std::size_t at = why.find("the sources have no such file");
+               at != std::string::npos) {
+      why = why.substr(0, at) + "no sample has this key or source path";
+    }
+    ++unmatched_;
+    context_.skips.add_line(
+        encode_skip({.path = skip.path, .reason = unmatched_input_reason, .message = why}));
+    context_.findings.add(Severity::warning, unmatched_input_reason, {.path = skip.path}, why);
+  }
+
+  const PlanContext& context_;
+  const PackOptions& inputs_;
+  ClassList& classes_;
+  const std::function<void(const Attachment&)>& take_;
+  SkipLog leftovers_;
+  SourceContext joining_{context_.job, context_.sources,  context_.containers,   context_.scratch,
+                         leftovers_,   context_.findings, context_.max_expansion};
+  FolderLabeler labeler_{{.split = std::string(default_split)}, classes_};
+  std::atomic<std::uint64_t> unmatched_ = 0;
+  bool is_joining_files_ = false;
+};
+
+}  // namespace
+
+std::uint64_t join_attachments(const PlanContext& context, const PackOptions& inputs,
+                               const LockedDataset& dataset, ClassList& classes,
+                               const std::function<void(const Attachment&)>& take) {
+  return AttachmentJoin(context, inputs, classes, take).run(dataset);
+}
+
+}  // namespace shard
