@@ -16,6 +16,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK=1
 venv=$build/venv
 readers=$build/readers
 peers=$build/peers
+trainers=$build/trainers
 nvidia=$build/nvidia
 arrow=$build/arrow
 newest=$build/newest-libraries
@@ -65,15 +66,22 @@ need_arrow() {
   cp "$wanted" "$arrow/arrow.txt"
 }
 
-# TensorFlow, litdata and MosaicML's streaming. Their dependencies conflict with those in $readers.
-need_peers() {
-  local wanted=$root/tests/interop/peers.txt
-  if cmp -s "$wanted" "$peers/peers.txt"; then return; fi
+# need_beside_readers NAME: the packages of tests/interop/NAME.txt, in build/NAME. Their dependencies
+# conflict with each other's, and with those in $readers.
+need_beside_readers() {
+  local wanted=$root/tests/interop/$1.txt folder=$build/$1
+  if cmp -s "$wanted" "$folder/$1.txt"; then return; fi
   need_readers
-  echo "Installing the packages of tests/interop/peers.txt into $peers"
-  "$readers/bin/python" -m venv --system-site-packages "$peers"
-  "$peers/bin/python" -m pip install --quiet --requirement "$wanted"
-  cp "$wanted" "$peers/peers.txt"
+  echo "Installing the packages of tests/interop/$1.txt into $folder"
+  "$readers/bin/python" -m venv --system-site-packages "$folder"
+  "$folder/bin/python" -m pip install --quiet --requirement "$wanted"
+  cp "$wanted" "$folder/$1.txt"
+}
+
+# TensorFlow, litdata and MosaicML's streaming, and then Megatron-Energon and NeMo.
+need_peers() {
+  need_beside_readers peers
+  need_beside_readers trainers
 }
 
 # MinIO, Garage and s5cmd.

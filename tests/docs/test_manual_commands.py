@@ -10,6 +10,7 @@ import pytest
 
 from harness import BUILD, ROOT, pack, write_tar, write_tree
 from images import encoded, photograph
+from recordings import wav
 
 TESTED_ELSEWHERE = {
     ROOT / "docs" / page
@@ -56,6 +57,7 @@ def world(tmp_path_factory):
         "label-studio-export.json": json.dumps(tasks),
         "instances_train2017.json": json.dumps({"images": images}),
         "withdrawn.txt": "cat/0001",
+        "wanted.txt": "cat/0001",
         "stamp": "",
     }
     write_tree(folder, {name: text.encode() for name, text in texts.items()})
@@ -63,6 +65,8 @@ def world(tmp_path_factory):
     for tree in ("photos", "imagenet/train", "imagenet/val"):
         write_tree(folder / tree, photos)
     write_tree(folder, {"more-photos/eel/a.jpg": image(99), "benchmark/a.jpg": image(3)})
+    write_tree(folder / "latents", {f"{name[:-4]}.npy": b"0" for name in photos})
+    pack(write_tree(folder / "clips", {"a.wav": wav(), "a.txt": b"words"}), folder / "speech")
     for n in (1, 2, 3):
         mask = encoded(photograph((48, 32), n).convert("L"), "PNG")
         write_tree(folder / "scenes", {f"images/{n}.jpg": image(n), f"masks/{n}.png": mask})

@@ -18,10 +18,13 @@
 #include "formats/mds/mds.h"
 #include "formats/media/recording.h"
 #include "formats/row/survey.h"
+#include "formats/sql/expression.h"
+#include "formats/table/corpus_layout.h"
 #include "formats/table/encoding.h"
 #include "formats/table/layout.h"
 #include "formats/tar/scanner.h"
 #include "formats/tfrecord/tfrecord.h"
+#include "formats/xlsx/workbook.h"
 #include "jpeg_oracle.h"
 #include "png_oracle.h"
 
@@ -123,6 +126,39 @@ bool table_rows_advance(std::string_view input) {
   return true;
 }
 
+bool corpus_header_is_within_it(std::string_view input) {
+  const csv::TableLayout layout = csv::sniff_corpus_layout(input, true, {});
+  csv::has_joined_rows(input, layout.dialect, layout.names.size());
+  return layout.lead.bytes <= input.size();
+}
+
+/// The input has the parts of a workbook, each as its path, a line break, its content and a NUL.
+bool workbook_reads_alike_twice(std::string_view input) {
+  const auto find_part = [&](const std::string& path) -> xlsx::PartReader {
+    const std::size_t at = input.find(path + '\n');
+    if (at == std::string_view::npos) return {};
+    std::string_view part = input.substr(at + path.size() + 1);
+    part = part.substr(0, part.find('\0'));
+    return [part](std::uint64_t offset, std::size_t bytes) {
+      return std::string(part.substr(std::min<std::uint64_t>(offset, part.size()), bytes));
+    };
+  };
+  const auto hash_of_csv = [&] {
+    std::uint64_t hash = 0;
+    xlsx::write_as_csv(find_part, [&](std::string_view piece) { hash = hash64(piece, hash); });
+    return hash;
+  };
+  const std::uint64_t first = hash_of_csv();
+  return hash_of_csv() == first;
+}
+
+bool typing_only_adds_to_an_expression(std::string_view input) {
+  std::string_view rest = input;
+  for (const char c : sql::with_typed_comparisons(input))
+    rest.remove_prefix(rest.starts_with(c) ? 1 : 0);
+  return rest.empty() && sql::named_fields(input).size() <= input.size();
+}
+
 bool labels_stay_json(std::string_view input) {
   labels::parse_yolo(input);
   labels::parse_json_scene(input);
@@ -135,6 +171,7 @@ bool labels_stay_json(std::string_view input) {
                        labels::flatten_label_studio_row(record.members);
                        return holds = json::is_valid(json::encode_object(record.members));
                      });
+  if (holds) labels::parse_json_scene(input, /*with_masks=*/true);
   return holds;
 }
 
@@ -222,6 +259,7 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string_view, FuzzTarget> targets{
       {"annotations", annotations_get_the_new_size},
       {"coordinates", rotating_misaligns_no_less_than_resizing},
+      {"corpus", corpus_header_is_within_it},
       {"exif", orientation_is_one_of_eight},
       {"index", index_keeps_members_in_its_shard},
       {"jpeg", walk_accepts_no_more_than_libjpeg},
@@ -230,9 +268,11 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
       {"mds", mds_sample_has_views_of_itself},
       {"media", media_reads_alike_in_any_pieces},
       {"png", png_accepts_no_more_than_libpng},
+      {"sql", typing_only_adds_to_an_expression},
       {"table", table_rows_advance},
       {"tar", tar_reads_alike_in_any_pieces},
       {"tfrecord", example_has_views_of_itself},
+      {"xlsx", workbook_reads_alike_twice},
       {"zip", zip_stays_within_itself}};
   return targets;
 }

@@ -229,8 +229,26 @@ class Sequence:
         keys = self.rng.sample(sorted(old.samples), self.rng.randrange(1, len(old.samples)))
         listed = self.new_path("keys")
         listed.write_text("".join(key + self.rng.choice(["\n", ".txt\n"]) for key in keys))
-        arguments = ["remove", path, "--keys", listed, *self.rng.choice([[], ["--rebalance"]])]
+        where = f"key in ({', '.join(map(repr, keys))})"
+        choice = self.rng.choice([["--keys", listed], ["--where", where]])
+        arguments = ["remove", path, *choice, *self.rng.choice([[], ["--rebalance"]])]
         self.change(path, old.without(keys), arguments, resume=())
+
+    def attach(self):
+        """Replaces some `bin` members from files, and some `txt` members from a table."""
+        path = self.any_dataset()
+        old, changed = self.models[path], {}
+        folder, table = self.new_path("attached"), self.new_path("table")
+        lines = ["key,caption"]
+        for key in self.rng.sample(sorted(old.samples), self.rng.randint(1, len(old.samples))):
+            text = self.rng.randbytes(16).hex()
+            members = {"bin": self.rng.randbytes(self.rng.randrange(2000)), "txt": text.encode()}
+            write_tree(folder, {f"{key}.bin": members["bin"]})
+            lines.append(f"{key},{text}")
+            changed[key] = replace(old.samples[key], members=members)
+        table.write_text("\n".join(lines))
+        arguments = ["attach", path, folder, "--table", table, "--column", "caption=txt"]
+        self.change(path, old.with_samples(changed), [*arguments, "--replace"])
 
     def convert(self):
         inputs = [self.any_dataset()]
@@ -308,6 +326,7 @@ def test_datasets_hold_what_the_model_does(tmp_path, request, seed, has_kills):
     sequence = Sequence(f"{seed} {has_kills}", tmp_path, inject)
     sequence.pack()
     steps = ["pack", "add", "add", "remove", "remove", "convert", "index", "repair", "unpack"]
+    steps += ["attach", "attach"]
     for step in sequence.rng.choices(steps, k=STEPS):
         getattr(sequence, step)()
     for path, model in sequence.models.items():

@@ -50,6 +50,26 @@ void check_refusal(const std::function<void()>& call, std::string_view words) {
   CHECK((error && error->kind() == ErrorKind::usage && text.find(words) != std::string::npos));
 }
 
+TEST_CASE("the public Loader and Dataset select the same samples with where", "[load]") {
+  const test::TempFolder scratch;
+  const Path folder = pack_classes(scratch.path(), {"cat", "dog"}, 25);
+  const std::string where = "class = 'dog' and txt like '%1_'";
+  const Dataset selected = Dataset(folder).where(where);
+  std::set<std::string> keys;
+  selected.for_each([&](const Sample& sample) { keys.insert(sample.key); });
+  CHECK(keys.size() == 10);
+  CHECK(keys.contains(selected.at(9).key));
+  CHECK((selected.find("dog/10") && !selected.find("dog/1")));
+  CHECK(selected.where("key > 'dog/17'").info().samples == 2);
+
+  Loader loader({{{.folder = folder, .where = where}}, 4});
+  CHECK(loader.steps() == 3);
+  const std::vector<std::string> loaded = take_keys(loader);
+  CHECK(std::set(loaded.begin(), loaded.end()) == keys);
+  check_refusal([&] { Loader({{{folder}}, 4}).load_state(loader.state()); }, "datasets");
+  check_refusal([&] { Loader({{{.folder = folder, .where = "0"}}, 4}); }, "no sample");
+}
+
 TEST_CASE("the public Loader gives each sample once an epoch, and resumes exactly", "[load]") {
   const test::TempFolder scratch;
   const LoaderOptions options{{{pack_classes(scratch.path(), {"cat", "dog"}, 25)}}, 8};

@@ -19,6 +19,7 @@ enum class JobKind : std::uint8_t {
   in_parts,
   converting,
   adding,
+  attaching,
   removing,
   adopting,
 };
@@ -52,6 +53,7 @@ class CrashScenario {
     save(folder_ / "in/notes.txt", "no image");
     pack({.sources = {folder_ / "in"}, .output = folder_ / "old", .seed = 5, .shards = 4});
     for (const char* name : {"x.jpg", "y.jpg", "z.jpg"}) save(folder_ / "more" / name, image);
+    for (const char* name : {"0.npy", "3.npy", "7.npy"}) save(folder_ / "latents" / name, name);
     save(folder_ / "keys", "0\n1.jpg\n3\n4\n7\n");
     reset();
     old_ = published_in(output());
@@ -151,6 +153,8 @@ class CrashScenario {
     } else if (kind_ == JobKind::adding) {
       add({.sources = {folder_ / "more"}, .output = output(), .split = "", .resume = true},
           runtime());
+    } else if (kind_ == JobKind::attaching) {
+      attach({.dataset = output(), .sources = {folder_ / "latents"}, .resume = true}, runtime());
     } else if (kind_ == JobKind::removing) {
       remove_samples({output(), folder_ / "keys", true}, runtime());
     } else {
@@ -178,8 +182,8 @@ class CrashScenario {
 
 auto every_way() {
   return Catch::Generators::values({JobKind::first_time, JobKind::replacing, JobKind::in_parts,
-                                    JobKind::converting, JobKind::adding, JobKind::removing,
-                                    JobKind::adopting});
+                                    JobKind::converting, JobKind::adding, JobKind::attaching,
+                                    JobKind::removing, JobKind::adopting});
 }
 
 std::optional<Error> run_on(System& system, const CrashScenario& scenario) {

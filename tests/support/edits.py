@@ -21,3 +21,7 @@ def sound(dataset):
 
 def stamps(dataset):
     return {path.name: path.stat().st_ino for path in dataset.glob("train-*")}
+
+
+def attach(dataset, *arguments, **more):
+    return report("shardpack", "attach", dataset, *arguments, **more)

@@ -98,3 +98,30 @@ def test_a_line_is_tidied_only_if_no_sample_has_its_exact_spelling(tmp_path, lin
     pack(source, tmp_path / "exact", "--shards", "1")
     remove(tmp_path / "exact", [line])
     assert sorted(keys(tmp_path / "exact")) == left
+
+
+def test_where_removes_what_ls_lists_and_a_dry_run_has_the_same_receipt(dataset):
+    where, order, before = "txt like 'caption 1_'", keys(dataset), read_tree(dataset)
+    gone = [key for key in order if 10 <= int(key[4:]) < 20]
+    dry = report("shardpack", "remove", dataset, "--where", where, "--dry-run")
+    assert read_tree(dataset) == before
+    receipt = report("shardpack", "remove", dataset, "--where", where)
+    assert receipt["removed_samples"] == dry["removed_samples"]
+    assert [sample["key"] for sample in receipt["removed_samples"]] == gone
+    assert keys(dataset) == [key for key in order if key not in gone]
+    again = report("shardpack", "remove", dataset, "--where", where)
+    assert (again["removed"], "nothing_selected" in again["finding_counts"]) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--where", "1"], "every sample"),
+        (["--where", "txet = ''"], "no such column"),
+        (["--where", "1", "--keys", "list"], "one at a time"),
+    ],
+)
+def test_a_doubtful_where_removes_nothing(dataset, options, cause):
+    before = read_tree(dataset)
+    assert cause in report("shardpack", "remove", dataset, *options, expect=2)["error"]
+    assert read_tree(dataset) == before

@@ -1,0 +1,1 @@
+width >= 200 and not (json->>'a''b' not between -.3e-1 and 2) or field('s.json')->>0 in ('x', 'y') -- c

@@ -1,0 +1,1 @@
+case when "txt" is not null /* c */ then cast([json] as text) like 'a%' escape '\' else `key` end
