@@ -27,6 +27,7 @@ from bench.measure import can_drop_caches
 from bench.object_storage import object_storage
 from bench.pack_and_read import packing, reading
 from bench.pixel_formats import normalizing
+from bench.reshaping import querying, reshaping
 from bench.results import Results
 from bench.scale import delaying, planning, scaling, serial_share
 from bench.speed_page import SEPARATE_SECTIONS, write_page
@@ -43,6 +44,7 @@ SECTIONS = {
     "Audio and video": [audio_and_video],
     "Hand-written codec parts": [codec_parts],
     "Converting": [converting, indexing, compressing],
+    "Selecting, attaching and exporting": [reshaping, querying],
     "Loading into Python": [loading, cropping],
     "Training": [cold_loading, certifying, transforming, normalizing],
     "Object storage": [object_storage],
@@ -50,7 +52,7 @@ SECTIONS = {
     "Scale": [serial_share, scaling, planning, delaying],
 }
 SECTION_OF = {benchmark: title for title, group in SECTIONS.items() for benchmark in group}
-MAKE_OWN_CORPUS = (scaling, planning, delaying, searching, audio_and_video)
+MAKE_OWN_CORPUS = (scaling, planning, delaying, searching, audio_and_video, querying)
 USE_IMAGE_KINDS = (validating, resizing, codec_parts, cropping)
 PHOTO_SAMPLES, SMALL_SAMPLES = 20_000, 200_000
 
@@ -165,7 +167,7 @@ def main():
     on_kinds = [benchmark for benchmark in chosen if benchmark in USE_IMAGE_KINDS]
     run_on_image_kinds(args, photographs, on_kinds, run, results.setup)
     for benchmark in filter(MAKE_OWN_CORPUS.__contains__, chosen):
-        parent = args.tmpfs if benchmark is audio_and_video else args.disk or args.build
+        parent = args.tmpfs if benchmark in (audio_and_video, querying) else args.disk or args.build
         with tempfile.TemporaryDirectory(prefix="bench-", dir=parent) as scratch:
             run(benchmark, args.build, Path(scratch), args.scale)
     print()
