@@ -2,15 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "formats/common/bytes.h"
 
 namespace shard::zip {
-
-/// Returns fewer bytes only at the end of the file.
-using ReadAt = std::function<std::string(std::uint64_t offset, std::size_t bytes)>;
 
 /// The file is one part of a split zip.
 class SplitZip : public FormatError {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -16,6 +17,9 @@ namespace shard {
 static_assert(std::endian::native == std::endian::little, "stored integers are copied as they are");
 
 using Bytes = std::span<const std::byte>;
+
+/// Returns up to `bytes` bytes of a file from `offset` on, and fewer only at its end.
+using ReadAt = std::function<std::string(std::uint64_t offset, std::size_t bytes)>;
 
 /// Bytes that do not follow their format. The caller knows which file they came from.
 class FormatError : public std::runtime_error {

@@ -105,7 +105,8 @@ std::string_view unsupported_format_in_index(std::string_view text) {
 }
 
 std::string TfdsSplit::shard_name(std::size_t number) const {
-  return fmt::format("{}{:05}-of-{:05}", prefix, number, shard_lengths.size());
+  if (!is_numbered) return prefix + suffix;
+  return fmt::format("{}{:05}-of-{:05}{}", prefix, number, shard_lengths.size(), suffix);
 }
 
 std::vector<TfdsSplit> parse_tfds_info(std::string_view text) {

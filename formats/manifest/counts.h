@@ -29,11 +29,13 @@ std::string_view unsupported_format_in_index(std::string_view text);
 
 inline constexpr std::string_view tfds_info_name = "dataset_info.json";
 
-/// What TensorFlow Datasets records of a split.
+/// What TensorFlow Datasets, or Hugging Face's download cache, records of a split.
 struct TfdsSplit {
   std::string name;
   std::string prefix;  ///< Of its shards' names, such as `mnist-train.tfrecord-`.
   std::vector<std::uint64_t> shard_lengths;
+  std::string suffix;
+  bool is_numbered = true;  ///< If not, it has one shard, with nothing between prefix and suffix.
 
   [[nodiscard]] std::string shard_name(std::size_t number) const;
 };

@@ -4,7 +4,9 @@
 #include <array>
 
 #include "formats/common/text.h"
+#include "formats/lmdb/tree.h"
 #include "formats/mds/mds.h"
+#include "formats/recordio/recordio.h"
 #include "formats/tar/header.h"
 #include "formats/tfrecord/tfrecord.h"
 
@@ -27,6 +29,13 @@ bool is_tfrecord_name(std::string_view name) {
 }
 bool is_mds_name(std::string_view name) { return has_extension(name, {"mds"}); }
 bool is_parquet_name(std::string_view name) { return has_extension(name, {"parquet"}); }
+bool is_arrow_name(std::string_view name) {
+  return has_extension(name, {"arrow", "arrows", "feather"});
+}
+bool is_recordio_name(std::string_view name) { return has_extension(name, {"rec"}); }
+bool is_lmdb_name(std::string_view name) {
+  return has_extension(name, {"mdb", "lmdb"}) && name != "lock.mdb";
+}
 
 bool starts_as_tar(std::string_view start) {
   return start.size() >= tar::block_bytes &&
@@ -36,6 +45,14 @@ bool starts_as_tfrecord(std::string_view start) {
   return tfrecord::parse_header(start).has_value();
 }
 bool starts_as_parquet(std::string_view start) { return start.starts_with("PAR1"); }
+/// A stream has only a marker, the padded size of its schema, and an offset into that schema.
+bool starts_as_arrow(std::string_view start) {
+  if (start.starts_with("ARROW1")) return true;
+  if (start.size() < 12 || !start.starts_with("\xff\xff\xff\xff")) return false;
+  const auto schema_bytes = load<std::uint32_t>(&start[4]);
+  const auto root = load<std::uint32_t>(&start[8]);
+  return schema_bytes % 8 == 0 && schema_bytes < (1U << 30) && root >= 4 && root < schema_bytes;
+}
 
 // A member that a row omits, or a format without a row, is a compile error.
 #pragma GCC diagnostic push
@@ -50,6 +67,7 @@ constexpr FormatTraits webdataset_row{
     .matches_name = is_tar_file_name,
     .matches_content = starts_as_tar,
     .priority = 0,
+    .is_writable = true,
     .layout = ShardLayout::tar,
     .make_encoder = nullptr,
     .make_decoder = nullptr,
@@ -75,6 +93,7 @@ constexpr FormatTraits tfrecord_row{
     .matches_name = is_tfrecord_name,
     .matches_content = starts_as_tfrecord,
     .priority = 2,
+    .is_writable = true,
     .layout = ShardLayout::records,
     .make_encoder = tfrecord::make_encoder,
     .make_decoder = tfrecord::make_decoder,
@@ -97,6 +116,7 @@ constexpr FormatTraits mds_row{.format = Format::mds,
                                .matches_name = is_mds_name,
                                .matches_content = mds::begins_as_shard,
                                .priority = 1,
+                               .is_writable = true,
                                .layout = ShardLayout::records,
                                .make_encoder = mds::make_encoder,
                                .make_decoder = mds::make_decoder,
@@ -117,6 +137,7 @@ constexpr FormatTraits parquet_row{.format = Format::parquet,
                                    .matches_name = is_parquet_name,
                                    .matches_content = starts_as_parquet,
                                    .priority = 3,  // img2dataset writes Parquet beside its tars
+                                   .is_writable = true,
                                    .layout = ShardLayout::parquet,
                                    .make_encoder = tfrecord::make_encoder,
                                    .make_decoder = tfrecord::make_decoder,
@@ -130,6 +151,69 @@ constexpr FormatTraits parquet_row{.format = Format::parquet,
                                    .has_dali_index = false,
                                    .count_files = CountFiles::none};
 
+constexpr FormatTraits arrow_row{.format = Format::arrow,
+                                 .name = "arrow",
+                                 .title = "Arrow",
+                                 .suffix = ".arrow",
+                                 .matches_name = is_arrow_name,
+                                 .matches_content = starts_as_arrow,
+                                 .priority = 6,
+                                 .is_writable = false,
+                                 .layout = ShardLayout::rows,
+                                 .make_encoder = nullptr,
+                                 .make_decoder = tfrecord::make_decoder,
+                                 .gzip = {".gz"},
+                                 .zstd = {".zst"},
+                                 .keys = KeyRule::any_bytes,
+                                 .columns = ColumnRule::nullable,
+                                 .has_json_type = false,
+                                 .max_shard_bytes = UINT64_MAX,
+                                 .has_record_checksums = false,
+                                 .has_dali_index = false,
+                                 .count_files = CountFiles::none};
+
+constexpr FormatTraits recordio_row{.format = Format::recordio,
+                                    .name = "recordio",
+                                    .title = "RecordIO",
+                                    .suffix = ".rec",
+                                    .matches_name = is_recordio_name,
+                                    .matches_content = recordio::begins_as_shard,
+                                    .priority = 4,
+                                    .is_writable = false,
+                                    .layout = ShardLayout::records,
+                                    .make_encoder = nullptr,
+                                    .make_decoder = recordio::make_decoder,
+                                    .gzip = {".gz"},
+                                    .zstd = {".zst"},
+                                    .keys = KeyRule::any_bytes,
+                                    .columns = ColumnRule::per_sample,
+                                    .has_json_type = false,
+                                    .max_shard_bytes = UINT64_MAX,
+                                    .has_record_checksums = false,
+                                    .has_dali_index = false,
+                                    .count_files = CountFiles::none};
+
+constexpr FormatTraits lmdb_row{.format = Format::lmdb,
+                                .name = "lmdb",
+                                .title = "LMDB",
+                                .suffix = ".mdb",
+                                .matches_name = is_lmdb_name,
+                                .matches_content = lmdb::begins_as_database,
+                                .priority = 5,
+                                .is_writable = false,
+                                .layout = ShardLayout::rows,
+                                .make_encoder = nullptr,
+                                .make_decoder = tfrecord::make_decoder,
+                                .gzip = {".gz"},
+                                .zstd = {".zst"},
+                                .keys = KeyRule::any_bytes,
+                                .columns = ColumnRule::nullable,
+                                .has_json_type = false,
+                                .max_shard_bytes = UINT64_MAX,
+                                .has_record_checksums = false,
+                                .has_dali_index = false,
+                                .count_files = CountFiles::none};
+
 /// Null past the last format.
 constexpr const FormatTraits* row_of(Format format) {
   switch (format) {
@@ -141,6 +225,12 @@ constexpr const FormatTraits* row_of(Format format) {
       return &mds_row;
     case Format::parquet:
       return &parquet_row;
+    case Format::arrow:
+      return &arrow_row;
+    case Format::recordio:
+      return &recordio_row;
+    case Format::lmdb:
+      return &lmdb_row;
   }
   return nullptr;
 }
@@ -150,7 +240,8 @@ constexpr const FormatTraits* row_of(Format format) {
 constexpr bool rows_are_consistent(unsigned number = 0) {
   const FormatTraits* row = row_of(static_cast<Format>(number));
   if (row == nullptr) return true;
-  const bool has_codec = row->make_encoder != nullptr && row->make_decoder != nullptr;
+  const bool has_codec =
+      (row->make_encoder != nullptr) == row->is_writable && row->make_decoder != nullptr;
   return row->format == static_cast<Format>(number) &&
          has_codec == (row->layout != ShardLayout::tar) && rows_are_consistent(number + 1);
 }
@@ -189,7 +280,8 @@ CodecSupport ShardType::codec_support() const {
 std::string_view name_of(Codec codec) { return codec_names.at(static_cast<std::size_t>(codec)); }
 
 std::optional<Format> format_named(std::string_view name) {
-  return find_format([&](const FormatTraits* row) { return row->name == name; });
+  return find_format(
+      [&](const FormatTraits* row) { return row->is_writable && row->name == name; });
 }
 
 std::optional<Codec> codec_named(std::string_view name) {

@@ -17,6 +17,7 @@ enum class ShardLayout : std::uint8_t {
   tar,
   records,  ///< One record for each sample, through the format's encoder and decoder.
   parquet,  ///< Through Apache Arrow. The uncompressed bytes are the rows, as TFRecords.
+  rows,     ///< Only read, through a RowReader. The uncompressed bytes are as for Parquet.
 };
 
 enum class KeyRule : std::uint8_t { member_name, any_bytes, utf8 };
@@ -52,8 +53,10 @@ struct FormatTraits {
   bool (&matches_content)(std::string_view start);
   unsigned priority;  ///< In a folder with several formats, the lowest number is taken.
 
+  bool is_writable;  ///< If not, neither --to nor a manifest can name the format.
   ShardLayout layout;
-  /// Both are null for a tar. `codec` is the file's, and `max_samples` may be written.
+  /// Both are null for a tar, and the first for a format that is only read. `codec` is the file's,
+  /// and `max_samples` may be written.
   std::unique_ptr<RecordEncoder> (*make_encoder)(std::span<const row::Column> columns, Codec codec,
                                                  std::uint64_t max_samples);
   std::unique_ptr<RecordDecoder> (*make_decoder)();
@@ -81,8 +84,9 @@ struct ShardType {
   [[nodiscard]] const FormatTraits& traits() const { return traits_of(format); }
   [[nodiscard]] bool is_tar() const { return traits().layout == ShardLayout::tar; }
   [[nodiscard]] bool is_parquet() const { return traits().layout == ShardLayout::parquet; }
+  [[nodiscard]] bool has_row_reader() const { return traits().layout >= ShardLayout::parquet; }
   /// Whether the file's own bytes are the uncompressed bytes.
-  [[nodiscard]] bool is_uncompressed() const { return codec == Codec::none && !is_parquet(); }
+  [[nodiscard]] bool is_uncompressed() const { return codec == Codec::none && !has_row_reader(); }
   [[nodiscard]] bool is_uncompressed_tar() const { return codec == Codec::none && is_tar(); }
   [[nodiscard]] CodecSupport codec_support() const;
   bool operator==(const ShardType&) const = default;
@@ -91,6 +95,7 @@ struct ShardType {
 // Names as the manifest and the options spell them.
 inline std::string_view name_of(Format format) { return traits_of(format).name; }
 std::string_view name_of(Codec codec);
+/// Finds only the formats that are written.
 std::optional<Format> format_named(std::string_view name);
 std::optional<Codec> codec_named(std::string_view name);
 

@@ -1,7 +1,10 @@
 // RecordEncoder and RecordDecoder: the codec of a shard format with one record for each sample.
 #pragma once
 
+#include <shard/finding.h>
+
 #include <functional>
+#include <memory>
 
 #include "formats/row/row.h"
 
@@ -39,6 +42,12 @@ class RecordEncoder {
   [[nodiscard]] virtual std::string header() const { return {}; }
 };
 
+/// What the index that another tool keeps beside a shard says of its records.
+struct RecordHints {
+  std::optional<std::uint64_t> records;  ///< Samples and others. Nothing if there is no index.
+  bool has_key_ranges = false;           ///< RecordIO with InsightFace's header record.
+};
+
 /// The shard that a RecordDecoder reads, and where it reports. `code` is a finding's code.
 class RecordStream {
  public:
@@ -55,6 +64,9 @@ class RecordStream {
   virtual void report_damaged_record(const char* code, const std::string& what) = 0;
   /// Reports damage after which no further record can be found. Returns false.
   virtual bool abandon(const char* code, const std::string& what) = 0;
+  /// Reports a note or a warning about the whole shard.
+  virtual void remark(Severity severity, const char* code, const std::string& what) = 0;
+  [[nodiscard]] virtual RecordHints hints() const { return {}; }
 };
 
 /// Finds the records of one shard that has no index.

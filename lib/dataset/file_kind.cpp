@@ -19,14 +19,10 @@ struct UnsupportedFormat {
 };
 
 constexpr auto unsupported_formats =
-    std::to_array<UnsupportedFormat>({{"arrow", "Arrow"},
-                                      {"feather", "Arrow"},
-                                      {"array_record", "ArrayRecord"},
+    std::to_array<UnsupportedFormat>({{"array_record", "ArrayRecord"},
                                       {"arrayrecord", "ArrayRecord"},
                                       {"riegeli", "Riegeli"},
                                       {"lance", "Lance"},
-                                      {"mdb", "LMDB"},
-                                      {"rec", "RecordIO"},
                                       {"beton", "FFCV"},
                                       {"avro", "Avro"},
                                       {"orc", "ORC"}});
@@ -43,7 +39,7 @@ constexpr auto side_stems = std::to_array<std::string_view>(
      "_common_metadata"});
 constexpr auto side_names = std::to_array<std::string_view>(
     {"dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json", "features.json",
-     "metadata.json", "manifest.json", "croissant.json", "skipped.jsonl"});
+     "metadata.json", "manifest.json", "croissant.json", "skipped.jsonl", "lock.mdb"});
 
 /// `jsonl` for `a.jsonl.gz`, and for `a.jsonl-00000-of-00004` as Beam and TFDS write it.
 std::string_view content_extension(std::string_view name) {
@@ -62,6 +58,10 @@ std::string_view unsupported_format(std::string_view name) {
   return found == unsupported_formats.end() ? "" : found->title;
 }
 
+bool is_arrow_cache_name(std::string_view name) {
+  return name.starts_with("cache-") && name.ends_with(".arrow");
+}
+
 FileKind file_kind(std::string_view name) {
   const std::string lower = ascii_lower(name);
   const std::string_view extension = content_extension(lower);
@@ -69,7 +69,7 @@ FileKind file_kind(std::string_view name) {
   const std::string_view stem = std::string_view(lower).substr(0, lower.find('.'));
   if (is_one_of(extension, side_extensions) || is_one_of(lower, side_names) ||
       is_one_of(lower, count_file_names) || lower.ends_with("_stats.json") ||
-      lower.ends_with(".labels.txt") ||
+      lower.ends_with(".labels.txt") || lower.ends_with("mdb-lock") || is_arrow_cache_name(lower) ||
       (is_one_of(stem, side_stems) && (extension.empty() || extension == "txt"))) {
     return FileKind::side;
   }

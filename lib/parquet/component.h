@@ -2,10 +2,10 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 
 #include "formats/common/bytes.h"
 #include "formats/shard/format_traits.h"
+#include "formats/shard/row_reader.h"
 #include "io/readable_file.h"
 
 namespace shard::parquet {
@@ -23,27 +23,11 @@ constexpr std::uint64_t writing_bytes(std::uint64_t row_bytes) {
   return (96 << 20) + (row_bytes > large_row_bytes ? 4 * row_bytes : 0);
 }
 
-/// Damage is a FormatError, and what is unreadable, unsupported or left out is an Error.
-class RowReader {
+/// Parquet files also serve as tables.
+class ParquetReader : public RowReader {
  public:
-  virtual ~RowReader() = default;
-  /// The names in every ClassLabel column, by its field, such as `cls` or `fine_label.cls`. Those
-  /// within a list or a structure are under its field, such as `objects.json`.
-  [[nodiscard]] virtual std::map<std::string, std::vector<std::string>> class_lists() const = 0;
-  /// The zones of timestamps, other than UTC, by column.
-  [[nodiscard]] virtual std::map<std::string, std::string> time_zones() const = 0;
-  /// From the footer: the number of rows, and the memory needed to read large rows, if any.
-  [[nodiscard]] virtual std::uint64_t rows() const = 0;
-  [[nodiscard]] virtual std::uint64_t memory_bytes() const = 0;
-
-  /// Appends the next few rows as TFRecords, and returns false at the end. Our own files give their
-  /// fields' bytes, in an encoding that indexes rely on. Other files give cells for
-  /// row::decode_types(), and reading continues after damage.
-  virtual bool read_records(std::string& out) = 0;
-  /// The same, with each row as a line of JSON.
+  /// As read_records(), with each row as a line of JSON.
   virtual bool read_lines(std::string& out) = 0;
-  /// From 0 to 1.
-  [[nodiscard]] virtual double share_read() const = 0;
 };
 
 struct Schema {
@@ -73,8 +57,11 @@ class Component {
   [[nodiscard]] virtual std::string version() const = 0;
   /// `refuse` throws the Error for problems other than damage. The component cannot construct an
   /// Error itself.
-  [[nodiscard]] virtual std::unique_ptr<RowReader> open(const ReadableFile& file,
-                                                        Refuse refuse) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<ParquetReader> open(const ReadableFile& file,
+                                                            Refuse refuse) const = 0;
+  /// The same for Arrow's own IPC format, as a stream or as a file.
+  [[nodiscard]] virtual std::unique_ptr<RowReader> open_ipc(const ReadableFile& file,
+                                                            Refuse refuse) const = 0;
   [[nodiscard]] virtual std::unique_ptr<RowWriter> create(
       const Schema& schema, std::function<void(Bytes)> take) const = 0;
 };
@@ -87,6 +74,7 @@ inline constexpr const char* entry_point_name = "shard_parquet_of_build";
 const Component& component(const std::filesystem::path& needed_for);
 
 /// The file must outlive the reader. Throws as the reader does.
-std::unique_ptr<RowReader> open_rows(const ReadableFile& file);
+std::unique_ptr<ParquetReader> open_rows(const ReadableFile& file);
+std::unique_ptr<RowReader> open_ipc_rows(const ReadableFile& file);
 
 }  // namespace shard::parquet

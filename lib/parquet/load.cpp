@@ -100,6 +100,10 @@ LoadedComponent load() {
   return open_parquet(file_name);  // wherever the system looks for libraries
 }
 
+void refuse_rows(const ReadableFile& file, ErrorKind kind, const std::string& why) {
+  throw Error(kind, {file.name(), file.name().filename()}, why);
+}
+
 }  // namespace
 
 const Component& component(const Path& needed_for) {
@@ -108,11 +112,12 @@ const Component& component(const Path& needed_for) {
   throw Error(ErrorKind::usage, {.path = needed_for}, loaded.failure);
 }
 
-std::unique_ptr<RowReader> open_rows(const ReadableFile& file) {
-  const auto refuse = [](const ReadableFile& refused, ErrorKind kind, const std::string& why) {
-    throw Error(kind, {refused.name(), refused.name().filename()}, why);
-  };
-  return component(file.name()).open(file, refuse);
+std::unique_ptr<ParquetReader> open_rows(const ReadableFile& file) {
+  return component(file.name()).open(file, refuse_rows);
+}
+
+std::unique_ptr<RowReader> open_ipc_rows(const ReadableFile& file) {
+  return component(file.name()).open_ipc(file, refuse_rows);
 }
 
 }  // namespace shard::parquet

@@ -50,6 +50,9 @@ OutputFormat make_output_format(const TargetOptions& options, std::span<const st
 
 void validate(const TargetOptions& options) {
   const ShardType type = shard_type_of(options);
+  require_usage(type.traits().is_writable,
+                "{} can be read, but not written. Choose another format with <to>",
+                type.traits().title);
   if (const char* refusal = type.codec_support().refusal) {
     throw_usage_error({}, message("{}. Pass <compress {}> instead", refusal,
                                   name_of(type.codec == Codec::gzip ? Codec::zstd : Codec::gzip)));

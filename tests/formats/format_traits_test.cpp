@@ -35,6 +35,7 @@ struct MemoryRecordStream final : RecordStream {
     seen.emplace_back(code);
     return false;
   }
+  void remark(Severity /*severity*/, const char* /*code*/, const std::string& /*what*/) override {}
 };
 
 std::vector<std::string> decode_records(const FormatTraits& traits, std::string_view shard) {
@@ -51,7 +52,7 @@ TEST_CASE("each format is found again by its name and by each of its suffixes", 
   std::set<unsigned> priorities;
   for (const FormatTraits* traits : all_formats()) {
     CAPTURE(traits->name);
-    CHECK(format_named(traits->name) == traits->format);
+    CHECK((format_named(traits->name) == traits->format) == traits->is_writable);
     CHECK(priorities.insert(traits->priority).second);
     for (const Codec codec : {Codec::none, Codec::gzip, Codec::zstd, Codec::xz, Codec::bzip2})
       CHECK(format_by_name("train-000000" + suffix_of({traits->format, codec})) == traits->format);
@@ -61,7 +62,7 @@ TEST_CASE("each format is found again by its name and by each of its suffixes", 
 TEST_CASE("each format's decoder reads what its encoder wrote and notices a cut", "[formats]") {
   const std::vector<row::Column> columns{{"bin", row::Kind::bytes}, {"cls", row::Kind::integer}};
   for (const FormatTraits* traits : all_formats()) {
-    if (traits->layout != ShardLayout::records) continue;
+    if (traits->layout != ShardLayout::records || !traits->is_writable) continue;
     CAPTURE(traits->name);
     const auto encoder = traits->make_encoder(columns, Codec::none, 3);
     std::string shard = encoder->header();

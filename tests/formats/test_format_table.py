@@ -11,7 +11,7 @@ from harness import ROOT
 TABLE = "formats/shard/format_traits.cpp"
 MISTAKES = {
     "none": (TABLE, "^$", "", None),
-    "a format without a row": ("shard/format.h", r"mds, parquet", r"\g<0>, lmdb", "lmdb"),
+    "a format without a row": ("shard/format.h", r"recordio, lmdb", r"\g<0>, lance", "lance"),
     "a row without a member": (TABLE, r"\.has_json_type = true,", "", "has_json_type"),
     "a row without a decoder": (TABLE, "mds::make_decoder", "nullptr", "lacks its encoder"),
 }

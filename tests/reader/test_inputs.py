@@ -154,9 +154,9 @@ def test_nested_mds_is_read_once_with_or_without_a_merged_index(tmp_path, output
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("train/data-00000-of-00001.arrow", "save_to_disk"),
+        ("train/data-00000-of-00001.avro", "Avro"),
         ("a-train.array_record-00000-of-00001", "ArrayRecord"),
-        ("db/data.mdb", "LMDB"),
+        ("db/data.lance", "Lance"),
     ],
 )
 def test_an_unsupported_format_is_refused_by_name(tmp_path, name, cause):

@@ -44,8 +44,9 @@ void run_unpack(Tool& tool, const UnpackOptions& options) {
 void add_convert_command(Tool& tool) {
   Command command = tool.root().subcommand(
       "convert", "Rewrite shards with another format, size, order or set of fields",
-      "Reads datasets or shards (WebDataset tar, TFRecord, MDS or Parquet) and writes a new "
-      "dataset. It also reads JSON Lines and CSV files, and makes a sample of each row. "
+      "Reads datasets or shards (WebDataset tar, TFRecord, MDS, Parquet, Arrow, RecordIO or "
+      "LMDB) and writes a new dataset. It also reads JSON Lines and CSV files, and makes a sample "
+      "of each row. "
       "Several inputs are merged into one. The inputs are never modified. To start from "
       "folders of images or other files, use 'shardpack pack'.");
   const auto flags = std::make_shared<PackFlags>(command, PackFlags::Use::convert);

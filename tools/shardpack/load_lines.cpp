@@ -91,6 +91,9 @@ std::string library_line(const std::string& folder, const DatasetInfo& dataset, 
       return fmt::format("import datasets; ds = datasets.Dataset.from_parquet({})",
                          python_list(folder, split));
     case Format::webdataset:
+    case Format::arrow:  // no manifest names these three
+    case Format::recordio:
+    case Format::lmdb:
       break;
   }
   const bool has_images = std::ranges::any_of(dataset.fields, [](const std::string& field) {

@@ -124,8 +124,9 @@ void PackFlags::add_target_options() {
   TargetOptions& target = options_.target;
   command_.group("Shard format");
   std::vector<std::pair<std::string, Format>> formats;
-  for (const FormatTraits* traits : all_formats())
-    formats.emplace_back(traits->name, traits->format);
+  for (const FormatTraits* traits : all_formats()) {
+    if (traits->is_writable) formats.emplace_back(traits->name, traits->format);
+  }
   command_.choice("--to", target.format, formats,
                   "Format of the shards (default: webdataset, which is tar)");
   command_.choice(

@@ -5,7 +5,8 @@
 
 namespace shard {
 
-enum class Format : std::uint8_t { webdataset, tfrecord, mds, parquet };
+/// `arrow`, `recordio` and `lmdb` are only read. As a target, they cause an Error.
+enum class Format : std::uint8_t { webdataset, tfrecord, mds, parquet, arrow, recordio, lmdb };
 
 enum class Compression : std::uint8_t { none, gzip, zstd };
 

@@ -149,7 +149,8 @@ PackResult repair(const RepairOptions& options, const Runtime& runtime) {
                       "this input contains no shards. Pass a dataset folder or shard files");
   }
   const ShardFile& first = inputs.set.shards.front();
-  pack.target = options_for(first.type).value_or(options_for({first.type.format}).value());
+  if (first.type.traits().is_writable)
+    pack.target = options_for(first.type).value_or(options_for({first.type.format}).value());
   if (first.manifest) pack.target.raw = first.manifest->texts("raw");
   return rewrite(job, conversion, inputs, true);
 }

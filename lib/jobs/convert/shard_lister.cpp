@@ -34,7 +34,15 @@ std::vector<std::string> fields_of(const ScannedSample& sample) {
 }
 
 /// A user who runs repair expects the same columns in the output.
-void warn_of_changed_columns(const row::Survey& survey, FindingLog& findings) {
+void warn_of_changed_columns(const row::Survey& survey, const FormatTraits& format,
+                             FindingLog& findings) {
+  if (!format.is_writable) {
+    findings.add(Severity::warning, "changed_format", {},
+                 fmt::format("shardpack does not write {}, so the repaired shards are WebDataset "
+                             "tars. Update the code that reads these shards",
+                             format.title));
+    return;
+  }
   const std::map<std::string, std::string> fields = survey.foreign_columns();
   if (fields.empty()) return;
   std::vector<std::string> examples;
@@ -288,7 +296,8 @@ ShardLister::ShardLister(const SourceContext& context, EngineSelector& engines, 
   if (set.is_corpus()) corpus_.emplace(context, options_.tables, set, spools_, settings_.workers);
   columns_ =
       corpus_ ? corpus_->columns() : survey_columns(context.job, settings_, set, context.findings);
-  if (options_.salvages) warn_of_changed_columns(columns_, context.findings);
+  if (options_.salvages && !set.shards.empty())
+    warn_of_changed_columns(columns_, set.shards.front().type.traits(), context.findings);
 }
 
 void ShardLister::list(std::span<const std::size_t> numbers, const ListedSampleSink& visit) {

@@ -35,7 +35,8 @@ T take(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-std::unique_ptr<RowReader> open_reader(const ReadableFile& file, Refuse refuse);
+std::unique_ptr<ParquetReader> open_reader(const ReadableFile& file, Refuse refuse);
+std::unique_ptr<RowReader> open_ipc_reader(const ReadableFile& file, Refuse refuse);
 std::unique_ptr<RowWriter> create_writer(const Schema& schema, std::function<void(Bytes)> consume);
 
 /// The bytes of a string or binary value, in any of Arrow's layouts.

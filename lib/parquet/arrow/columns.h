@@ -1,4 +1,4 @@
-// FileColumns: what a Parquet file's schema and metadata say of its columns.
+// FileColumns: what a Parquet or Arrow file's schema and metadata say of its columns.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -10,6 +10,7 @@
 namespace shard::parquet {
 
 struct FileColumns {
+  FileColumns() = default;
   /// `notes` is the file's metadata, and may be null. Throws FormatError.
   FileColumns(const arrow::Schema& schema, const arrow::KeyValueMetadata* notes);
 

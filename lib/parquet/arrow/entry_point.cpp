@@ -12,9 +12,14 @@ class ArrowComponent final : public Component {
     return "Arrow " + arrow::GetBuildInfo().version_string;
   }
 
-  [[nodiscard]] std::unique_ptr<RowReader> open(const ReadableFile& file,
-                                                Refuse refuse) const override {
+  [[nodiscard]] std::unique_ptr<ParquetReader> open(const ReadableFile& file,
+                                                    Refuse refuse) const override {
     return open_reader(file, refuse);
+  }
+
+  [[nodiscard]] std::unique_ptr<RowReader> open_ipc(const ReadableFile& file,
+                                                    Refuse refuse) const override {
+    return open_ipc_reader(file, refuse);
   }
 
   [[nodiscard]] std::unique_ptr<RowWriter> create(const Schema& schema,

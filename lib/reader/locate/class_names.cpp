@@ -1,4 +1,4 @@
-// Reads class names from a manifest, from Parquet's metadata, and from TFDS's label files.
+// Reads class names from a manifest, from a schema's metadata, and from TFDS's label files.
 #include "reader/locate/class_names.h"
 
 #include <algorithm>
@@ -8,14 +8,14 @@
 #include "formats/manifest/counts.h"
 #include "formats/row/field_names.h"
 #include "formats/row/row.h"
-#include "parquet/component.h"
+#include "reader/row_readers.h"
 
 namespace shard {
 namespace {
 
-ClassLists lists_in_parquet(const ShardFile& shard) try {
+ClassLists lists_in_schema(const ShardFile& shard) try {
   const std::unique_ptr<ReadableFile> file = shard.open();
-  return parquet::open_rows(*file)->class_lists();
+  return open_row_reader(shard.type.format, *file, shard.key_stem)->class_lists();
 } catch (const FormatError&) {
   return {};  // scanning the shard will report the damage
 }
@@ -54,15 +54,15 @@ ClassLists class_lists(const ShardFile& shard) {
     if (shard.manifest->classes.empty()) return {};
     return {{"cls", shard.manifest->classes}};
   }
-  if (shard.type.is_parquet()) return lists_in_parquet(shard);
+  if (shard.type.has_row_reader()) return lists_in_schema(shard);
   return shard.type.format == Format::tfrecord ? lists_of_tfds(folder_of(shard.path))
                                                : ClassLists();
 }
 
-/// Parquet has its names in each shard, and the other formats beside their shards.
+/// Parquet and Arrow have their names in each shard, and the other formats beside their shards.
 bool share_class_lists(const ShardFile& one, const ShardFile& other) {
   return one.manifest == other.manifest &&
-         (one.manifest || (!one.type.is_parquet() && one.type.format == other.type.format &&
+         (one.manifest || (!one.type.has_row_reader() && one.type.format == other.type.format &&
                            one.path.parent_path() == other.path.parent_path()));
 }
 

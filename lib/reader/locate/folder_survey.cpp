@@ -24,7 +24,8 @@ bool is_folder_entry(const Path& folder, const FolderEntry& entry) {
   const std::string_view extension = extension_of(entry.name);
   const bool has_extension = extension.size() < entry.name.size() && extension.size() > 2 &&
                              extension.size() <= 4 && !is_ascii_digit(extension.front());
-  if (has_extension || file_kind(entry.name) == FileKind::shard) return false;
+  if ((has_extension || file_kind(entry.name) == FileKind::shard) && extension != "lmdb")
+    return false;
   return probe_type(folder / entry.name) == FileType::folder;
 }
 

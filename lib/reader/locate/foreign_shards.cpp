@@ -11,11 +11,14 @@
 #include "formats/common/text.h"
 #include "formats/compress/decompressor.h"
 #include "formats/manifest/counts.h"
+#include "formats/manifest/saved_dataset.h"
 #include "formats/mds/mds.h"
 #include "formats/media/kind.h"
+#include "formats/recordio/recordio.h"
 #include "formats/tar/header.h"
 #include "io/store/store.h"
 #include "reader/locate/inspection.h"
+#include "reader/row_readers.h"
 
 namespace shard {
 namespace {
@@ -97,6 +100,26 @@ void apply_tfds_split(const TfdsSplit& split, const std::map<std::string, ShardF
                  fmt::format("{} lists the split {}, but none of its shards exist. Restore them, "
                              "or pass the shards that you have by name",
                              tfds_info_name, split.name));
+  }
+}
+
+/// The offsets in a `.idx` file are those of the uncompressed shard.
+void apply_recordio_index(ShardFile& shard, const ReadableFile& file) {
+  const Path path = Path(shard.path).replace_extension(".idx");
+  if (!shard.type.is_uncompressed() || shard.pipe_copy || probe_type(path) != FileType::file)
+    return;
+  const std::unique_ptr<ReadableFile> index = open_file(path);
+  try {
+    const recordio::IndexSummary summary =
+        recordio::summarize_index(bytes_reader(*index), bytes_reader(file));
+    shard.record_hints = summary.hints;
+    shard.external_count = {
+        summary.is_count_from_header ? "its header record" : path.filename().native(),
+        summary.samples};
+  } catch (const FormatError& error) {
+    throw Error(ErrorKind::data, {.path = path},
+                std::string(error.what()) +
+                    ". Restore this index, or move it away to read the shard without an index");
   }
 }
 
@@ -192,7 +215,7 @@ std::pair<Format, std::vector<std::string>> shards_by_content(const Path& folder
   std::optional<Format> format;
   const auto is_shard = [&](const std::string& name) {
     const std::optional<Format> found = format_of_content(folder / name);
-    if (!found || ShardType{*found}.is_parquet()) return false;
+    if (!found || ShardType{*found}.has_row_reader()) return false;
     format = format.value_or(*found);
     return true;
   };
@@ -212,14 +235,19 @@ void apply_tfds_info(std::vector<ShardFile>& shards, FindingLog& findings) {
   std::map<Path, std::map<std::string, ShardFile*>> by_folder;
   for (ShardFile& shard : shards) {
     const std::string name = shard.path.filename();
-    if (shard.recorded == nullptr && name.find(".tfrecord-") != std::string::npos)
+    if (shard.recorded == nullptr &&
+        (name.find(".tfrecord-") != std::string::npos || name.ends_with(".arrow")))
       by_folder[folder_of(shard.path)][name] = &shard;
   }
   std::vector<ShardFile> missing;
   for (const auto& [folder, own] : by_folder) {
-    const std::vector<TfdsSplit> splits =
-        parse_tfds_info(read_file(folder / tfds_info_name, max_manifest_bytes).value_or(""));
+    const bool is_arrow = own.begin()->first.ends_with(".arrow");
+    // save_to_disk keeps the counts of the download, whatever was filtered since.
+    if (is_arrow && file_type(folder / saved_state_name) != FileType::missing) continue;
+    const std::string info = read_file(folder / tfds_info_name, max_manifest_bytes).value_or("");
+    const std::vector<TfdsSplit> splits = is_arrow ? parse_cache_info(info) : parse_tfds_info(info);
     const auto is_present = [&names = own](const TfdsSplit& split) {
+      if (!split.is_numbered) return names.contains(split.shard_name(0));
       const auto next = names.lower_bound(split.prefix);
       return next != names.end() && next->first.starts_with(split.prefix) &&
              next->first.find("-of-") != std::string::npos;
@@ -251,6 +279,12 @@ void examine_foreign(ShardFile& shard, const ReadableFile& file) {
     refuse_unsupported(shard.name());
   }
   shard.type = {format.value_or(format_by_name(name).value_or(Format::webdataset)), codec};
+  if (shard.type.traits().layout == ShardLayout::rows && codec != Codec::none) {
+    throw Error(ErrorKind::usage, shard.at(),
+                fmt::format("{} cannot be read from a compressed file. Decompress this file first",
+                            shard.type.traits().title));
+  }
+  if (shard.type.format == Format::recordio) apply_recordio_index(shard, file);
   const Path stats = shard.path.parent_path() / (name.substr(0, name.find('.')) + "_stats.json");
   if (!shard.type.is_tar() || name.size() > 240 || file_type(stats) != FileType::file) return;
   if (const auto count = parse_download_count(read_file(stats, max_manifest_bytes).value_or(""))) {

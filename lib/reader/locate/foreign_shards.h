@@ -37,15 +37,15 @@ bool begins_as_shard(const Path& path);
 std::pair<Format, std::vector<std::string>> shards_by_content(const Path& folder,
                                                               std::vector<std::string> names);
 
-/// Gives TFRecord shards the splits and lengths in TFDS's `dataset_info.json`. If their folder was
-/// the input, appends the shards that it lists and that are missing.
+/// Gives shards the splits and lengths in the `dataset_info.json` of TFDS, or of Hugging Face's
+/// download cache. If their folder was the input, appends the listed shards that are missing.
 void apply_tfds_info(std::vector<ShardFile>& shards, FindingLog& findings);
 
 /// Whether the file is no shard, and begins as JSON Lines do, compressed or not.
 bool begins_as_json_lines(const ReadableFile& file);
 
-/// Sets a shard's type from its content, and its external count from img2dataset's statistics.
-/// Throws Error for what is valid but not supported.
+/// Sets a shard's type from its content, and its external count from img2dataset's statistics or
+/// RecordIO's index. Throws Error for what is valid but not supported.
 void examine_foreign(ShardFile& shard, const ReadableFile& file);
 
 }  // namespace shard

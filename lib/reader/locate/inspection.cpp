@@ -12,12 +12,17 @@
 #include "formats/common/text.h"
 #include "formats/media/kind.h"
 #include "reader/locate/foreign_shards.h"
+#include "reader/locate/saved_datasets.h"
 #include "reader/locate/shard_names.h"
 
 namespace shard {
 namespace {
 
 bool is_media_name(const std::string& name) { return is_media_field(ascii_lower(name)); }
+
+bool is_columnar(const std::string& name) {
+  return format_by_name(name) == Format::parquet || format_by_name(name) == Format::arrow;
+}
 
 std::uint64_t size_or_zero(const Path& path) {
   const FileStatus status = probe_status(path);
@@ -77,6 +82,7 @@ class FolderInspector {
                        .tables = survey_.tables,
                        .unsupported = survey_.unsupported,
                        .side = survey_.side,
+                       .pair_sets = pair_sets_,
                        .unreadable = survey_.unreadable,
                        .is_cut_short = survey_.is_cut_short};
     for (const FolderShards& shards : found_) {
@@ -122,11 +128,32 @@ class FolderInspector {
         return true;
       });
     }
-    if (!found.files.empty()) found_.push_back(std::move(found));
+    if (found.files.empty()) return;
+    if (found.format == Format::arrow) follow_saved_state(folder, found);
+    if (found.format == Format::recordio) set_face_files_aside(folder);
+    found_.push_back(std::move(found));
   }
 
-  /// A Parquet file is a metadata table if the media files next to it outweigh it, unless it is
-  /// named `-of-N`. Hugging Face's `metadata.parquet` is a table unless it is the only file.
+  /// The files that `state.json` does not list stay behind, to be reported.
+  static void follow_saved_state(SurveyedFolder& folder, FolderShards& found) {
+    std::optional<std::vector<ShardFile>> listed = saved_shards(folder.path);
+    if (!listed) return;
+    for (const ShardFile& shard : std::exchange(found.files, std::move(*listed)))
+      folder.shards.push_back(shard.path.filename());
+  }
+
+  /// InsightFace's sets come with `property`, im2rec's lists, and pickled pairs such as `lfw.bin`.
+  void set_face_files_aside(SurveyedFolder& folder) {
+    std::erase_if(folder.loose, [&](const std::string& name) {
+      const bool is_side = name == "property" || name.ends_with(".lst");
+      if (!is_side && !name.ends_with(".bin")) return false;
+      (is_side ? survey_.side : pair_sets_).add(folder.path / name);
+      return true;
+    });
+  }
+
+  /// A Parquet or Arrow file is a metadata table if the media files next to it outweigh it, unless
+  /// it is named `-of-N`. Hugging Face's `metadata.parquet` is a table unless it is the only file.
   void set_metadata_aside(SurveyedFolder& folder) {
     if (folder.shards.empty()) return;
     const bool is_alone =
@@ -134,10 +161,9 @@ class FolderInspector {
     const bool is_of_media = std::ranges::any_of(folder.loose, is_media_name) &&
                              outweigh({&folder, 1}, folder.shards.size(), shard_bytes(folder));
     std::erase_if(folder.shards, [&](const std::string& name) {
-      const bool is_table =
-          name == "metadata.parquet"
-              ? !is_alone
-              : is_of_media && format_by_name(name) == Format::parquet && !ShardName(name).total;
+      const bool is_table = name == "metadata.parquet"
+                                ? !is_alone
+                                : is_of_media && is_columnar(name) && !ShardName(name).total;
       if (is_table) survey_.tables.add(folder.path / name);
       return is_table;
     });
@@ -204,6 +230,7 @@ class FolderInspector {
   FolderSurvey survey_;
   std::vector<FolderShards> found_;
   FolderContents contents_;
+  FileTally pair_sets_;
   unsigned misses_ = 0;
 };
 
@@ -244,11 +271,8 @@ void refuse_unsupported(const Path& file) {
   }
   throw_usage_error(
       file,
-      fmt::format("{} is not supported. Write the data as Parquet, TFRecord, MDS or tar files{}",
-                  format,
-                  format == "Arrow" ? ". For a folder from Hugging Face's save_to_disk, use "
-                                      "`load_from_disk(FOLDER).to_parquet(FILE)`"
-                                    : ""));
+      fmt::format("{} is not supported. Write the data as Parquet, TFRecord, MDS or tar files",
+                  format));
 }
 
 void UnreadFiles::add(const UnreadFiles& other) {
@@ -257,6 +281,7 @@ void UnreadFiles::add(const UnreadFiles& other) {
   tables.add(other.tables);
   unsupported.add(other.unsupported);
   side.add(other.side);
+  pair_sets.add(other.pair_sets);
   unreadable.insert(unreadable.end(), other.unreadable.begin(), other.unreadable.end());
   is_cut_short = is_cut_short || other.is_cut_short;
 }
@@ -288,6 +313,11 @@ void UnreadFiles::report(const std::set<Path>& taken, FindingLog& findings) cons
       Severity::warning, "unread_files", tables, "table",
       ". The result does not include rows, labels or splits from tables. Use `shardpack pack "
       "--table` to join a table to files in tars. To read only the shards, pass them by name");
+  add_finding(
+      Severity::warning, "unread_files", pair_sets, ".bin file",
+      ". Beside RecordIO, these are usually InsightFace's pickled pairs for evaluation, "
+      "which are not training samples. Keep them as they are. To read only the shards, pass "
+      "them by name");
   add_finding(Severity::note, "side_files", side, "side file",
               ". Side files, such as READMEs, scripts and checksums, are not treated as data");
   for (const Error& error : unreadable) findings.add(as_finding(error, "forbidden"));

@@ -15,6 +15,7 @@ struct UnreadFiles {
   FileTally tables;
   FileTally unsupported;
   FileTally side;
+  FileTally pair_sets;  ///< `.bin` files beside RecordIO.
   std::vector<Error> unreadable;
   bool has_media = false;
   bool is_cut_short = false;  ///< There are more than were counted.

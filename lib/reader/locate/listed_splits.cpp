@@ -10,6 +10,7 @@
 #include "base/file_tally.h"
 #include "base/wording.h"
 #include "dataset/split_names.h"
+#include "formats/manifest/saved_dataset.h"
 #include "formats/manifest/split_lists.h"
 #include "io/store/store.h"
 #include "reader/locate/foreign_shards.h"
@@ -30,7 +31,8 @@ bool matches_listed(std::string glob, const std::string& path) {
 class FolderSplitList {
  public:
   explicit FolderSplitList(const Path& folder) : folder_(folder) {
-    for (const char* name : {".nv-meta/split.yaml", ".nv-meta/split.json", "README.md"}) {
+    for (const char* name :
+         {".nv-meta/split.yaml", ".nv-meta/split.json", saved_splits_name, "README.md"}) {
       if (probe_type(folder / name) != FileType::file) continue;
       file_ = folder / name;
       try {
@@ -95,8 +97,9 @@ class FolderSplitList {
   void read() {
     constexpr std::uint64_t max_list_bytes = 16 << 20;
     const std::string text = read_file(file_, max_list_bytes).value_or("");
-    const SplitList list =
-        file_.extension() == ".md" ? parse_card_splits(text) : parse_energon_splits(text);
+    const SplitList list = file_.extension() == ".md"              ? parse_card_splits(text)
+                           : file_.filename() == saved_splits_name ? parse_saved_splits(text)
+                                                                   : parse_energon_splits(text);
     exclusions_ = list.exclusions;
     for (const SplitList::SplitPattern& entry : list.entries) {
       for (const std::string& name : expand_braces(entry.pattern)) {

@@ -1,5 +1,5 @@
-// listed_splits(): the splits that Energon's split.yaml or a Hugging Face dataset card gives
-// shards.
+// listed_splits(): the splits that Energon's split.yaml, or Hugging Face's dataset card or
+// dataset_dict.json, gives shards.
 #pragma once
 
 #include <span>

@@ -23,6 +23,7 @@
 #include "reader/locate/inspection.h"
 #include "reader/locate/numbering.h"
 #include "reader/locate/patterns.h"
+#include "reader/locate/saved_datasets.h"
 #include "reader/locate/shard_names.h"
 #include "reader/locate/shard_splits.h"
 
@@ -68,6 +69,7 @@ class ShardLocator {
     for (const auto& [folder, listing] : manifests_) report_unnamed_shards(folder, listing);
     refuse_versioned_tables(shards_);
     apply_tfds_info(shards_, findings_);
+    apply_saved_states(shards_, findings_);
     set_.split_findings = name_splits(shards_);
     check_numbering(shards_, !options_.for_check, findings_);
     unread_.report(seen_, findings_);
@@ -266,7 +268,7 @@ class ShardLocator {
     const bool is_media = is_media_file(path);
     if (kind == FileKind::shard || (kind == FileKind::loose && !is_media) ||
         (kind == FileKind::side && is_alone) || file_type(path) != FileType::file ||
-        (!is_media && begins_as_shard(path))) {
+        (!is_media && !is_arrow_cache_name(name) && begins_as_shard(path))) {
       return false;
     }
     UnreadFiles file{.has_media = is_media};

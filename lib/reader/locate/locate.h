@@ -39,6 +39,7 @@ struct ShardFile {
   /// A table of text, whose rows convert encodes as TFRecords. It cannot be scanned directly.
   bool is_table = false;
   Path dataset_folder;  ///< Of the manifest that lists it, if the shard is in another place.
+  RecordHints record_hints;
 
   /// The only way in which readers reach the bytes. Each call opens the file anew, so that a set of
   /// a million shards holds no descriptors. Throws Error.
@@ -51,7 +52,7 @@ struct ShardFile {
     return {name(), name().filename(), std::string(key),
             has_decoded_rows() ? std::nullopt : offset};
   }
-  [[nodiscard]] bool has_decoded_rows() const { return is_table || type.is_parquet(); }
+  [[nodiscard]] bool has_decoded_rows() const { return is_table || type.has_row_reader(); }
   /// The split in the manifest, or else the one that the shard's name suggests.
   [[nodiscard]] std::string split() const;
   /// As the manifest or another tool's file states it, or else 0.

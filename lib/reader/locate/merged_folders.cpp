@@ -55,12 +55,12 @@ void report_partitions(std::span<const ShardFile> shards, FindingLog& findings) 
 }
 
 /// The folders between the input and a shard that may be a config or a version. If the user named
-/// the shard, only folders such as `year=2020` count. Empty if there are none.
-std::string config_of(const ShardFile& shard) {
+/// the shard, only folders such as `year=2020` count. Empty if there are none. `has_total` says
+/// that its folder has a set named `-of-N`, which is complete, so a number on the folder counts no
+/// writer.
+std::string config_of(const ShardFile& shard, bool has_total) {
   const bool is_in_input = !shard.input_folder.empty();
   const Path parent = shard.path.parent_path();
-  // A set named `-of-N` is complete, so a number on its folder counts no writer.
-  const bool has_total = ShardName(shard.path.filename().native()).total.has_value();
   Path config;
   for (const Path& part : is_in_input ? parent.lexically_relative(shard.input_folder) : parent) {
     const std::string& name = part.native();
@@ -74,17 +74,45 @@ std::string config_of(const ShardFile& shard) {
   return config.native();
 }
 
+/// LSUN has a database for each class, and OCR benchmarks one for each source.
+void report_merged_databases(std::span<const ShardFile> shards, FindingLog& findings) {
+  std::map<std::pair<Path, std::string>, std::vector<std::string>> names;  // by input and split
+  for (const ShardFile& shard : shards) {
+    const std::string name = shard.path.filename();
+    if (!shard.input_folder.empty() &&
+        (shard.type.format == Format::lmdb || format_by_name(name) == Format::lmdb))
+      names[{shard.input_folder, shard.split()}].push_back(name);
+  }
+  for (const auto& [place, merged] : names) {
+    if (merged.size() < 2) continue;
+    findings.add(
+        Severity::warning, "merged_folders", {.path = place.first},
+        fmt::format(
+            "the databases {} were merged into the split {}. Their names begin the keys, "
+            "but did not become classes. If they are classes, run `shardpack unpack`, give "
+            "each folder its class's name, and run `shardpack pack --labels dirs`. To merge "
+            "them on purpose, pass each database as an input",
+            listed(merged), place.second));
+  }
+}
+
 }  // namespace
 
 void report_merged_folders(std::span<const ShardFile> shards, std::span<const ListedSplit> lists,
                            FindingLog& findings) {
   report_partitions(shards, findings);
+  report_merged_databases(shards, findings);
   std::map<Path, std::set<std::string>> by_input;
   std::set<Path> mixed;
+  std::set<Path> with_totals;
+  for (const ShardFile& shard : shards) {
+    if (ShardName(shard.path.filename().native()).total)
+      with_totals.insert(shard.path.parent_path());
+  }
   std::map<std::pair<Path, std::string>, std::string> first_configs;  // by input and split
   for (std::size_t i = 0; i < shards.size(); ++i) {
     const ShardFile& shard = shards[i];
-    const std::string config = config_of(shard);
+    const std::string config = config_of(shard, with_totals.contains(shard.path.parent_path()));
     by_input[shard.input_folder].insert(config);
     // A list may give a folder of any name a split of its own.
     const std::string split = lists[i].split.empty() ? "" : shard.split();

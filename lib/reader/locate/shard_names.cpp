@@ -9,6 +9,7 @@
 #include "dataset/split_names.h"
 #include "formats/common/text.h"
 #include "formats/shard/format_traits.h"
+#include "io/file.h"
 
 namespace shard {
 namespace {
@@ -16,9 +17,12 @@ namespace {
 constexpr std::string_view decimal_digits = "0123456789";
 
 constexpr auto shard_extensions = std::to_array<std::string_view>(
-    {"tar",       "tgz",   "tzst",   "txz",     "tbz", "tbz2",    "tfrecord",
-     "tfrecords", "tfrec", "record", "records", "mds", "parquet", "gz",
-     "zst",       "zstd",  "xz",     "bz2",     "br",  "snappy"});
+    {"tar",   "tgz",    "tzst",    "txz",    "tbz",     "tbz2", "tfrecord", "tfrecords",
+     "tfrec", "record", "records", "mds",    "parquet", "gz",   "zst",      "zstd",
+     "xz",    "bz2",    "br",      "snappy", "mdb",     "lmdb"});
+/// These are also ordinary words, so they count only as extensions.
+constexpr auto word_extensions =
+    std::to_array<std::string_view>({"arrow", "arrows", "feather", "rec"});
 
 /// Words that name a piece of any dataset.
 constexpr auto counting_words = std::to_array<std::string_view>(
@@ -27,6 +31,12 @@ constexpr auto counting_words = std::to_array<std::string_view>(
 
 std::string_view without_final_digits(std::string_view text) {
   return text.substr(0, text.find_last_not_of(decimal_digits) + 1);
+}
+
+bool has_shard_extension(std::string_view name) {
+  const std::string extension = ascii_lower(extension_of(name));
+  return extension.size() < name.size() &&
+         (is_one_of(extension, shard_extensions) || is_one_of(extension, word_extensions));
 }
 
 bool is_hash(std::string_view word) {
@@ -56,10 +66,7 @@ std::optional<std::string_view> table_stem(std::string_view name) {
 
 ShardName::ShardName(std::string_view name) {
   std::string_view stem = table_stem(name).value_or(name);
-  while (stem.find('.') != std::string_view::npos &&
-         is_one_of(ascii_lower(extension_of(stem)), shard_extensions)) {
-    stem = stem.substr(0, stem.rfind('.'));
-  }
+  while (has_shard_extension(stem)) stem = stem.substr(0, stem.rfind('.'));
   for (const std::string_view mark : {"-of-", "_of_"}) {
     const std::size_t of = stem.rfind(mark);
     if (total || of == std::string_view::npos || of == 0 || !is_ascii_digit(stem[of - 1])) continue;
@@ -110,7 +117,15 @@ std::string as_split_name(std::string words) {
   return is_valid_split(words) ? words : std::string(default_split);
 }
 
-std::string KeyStems::make(const std::filesystem::path& shard) {
+std::filesystem::path naming_path(const std::filesystem::path& shard) {
+  if (shard.filename() != "data.mdb") return shard;
+  const Path folder = folder_of(shard);
+  const bool has_name = folder.filename() != "." && folder.filename() != "..";
+  return has_name ? folder : full_path(shard).parent_path();
+}
+
+std::string KeyStems::make(const std::filesystem::path& file) {
+  const Path shard = naming_path(file);
   std::string stem = shard.filename();
   const ShardName name(stem);
   stem.resize(table_stem(stem).value_or(stem).size());

@@ -37,12 +37,16 @@ std::string series_of(std::string_view name, bool keeps_numbers);
 /// `words` with `_` for what a split's name cannot hold. `train` if nothing is left.
 std::string as_split_name(std::string words);
 
+/// The path whose name tells what a shard holds: for LMDB's `data.mdb` its folder, and otherwise
+/// its own.
+std::filesystem::path naming_path(const std::filesystem::path& shard);
+
 /// Makes the prefixes for the keys of records that have none.
 class KeyStems {
  public:
   /// `shard_00003` for `shard.00003.mds`, after the folder's name if that names a split. No result
   /// is given twice.
-  std::string make(const std::filesystem::path& shard);
+  std::string make(const std::filesystem::path& file);
 
  private:
   std::map<std::string, std::uint64_t> counts_;

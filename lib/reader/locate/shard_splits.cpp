@@ -40,9 +40,11 @@ std::string number_after(const std::string& words, const std::string& file) {
   return rest.substr(0, rest.find_first_not_of("0123456789"));
 }
 
-/// The Hub names tables of text as it names Parquet.
+/// The Hub names tables of text and Arrow files as it names Parquet.
 Format format_for_naming(const ShardFile& shard, const std::string& file) {
-  return shard.is_table ? Format::parquet : format_by_name(file).value_or(Format::webdataset);
+  const Format format = format_by_name(file).value_or(
+      shard.type.format == Format::lmdb ? Format::lmdb : Format::webdataset);
+  return shard.is_table || format == Format::arrow ? Format::parquet : format;
 }
 
 std::string words_of_folder(const std::string& name) {
@@ -276,7 +278,23 @@ class SplitNamer {
 
 }  // namespace
 
-Findings name_splits(std::span<ShardFile> shards) { return SplitNamer().run(shards); }
+Findings name_splits(std::span<ShardFile> shards) {
+  // While the splits are named, each LMDB folder stands in for its data.mdb.
+  std::vector<std::pair<ShardFile*, ShardFile>> databases;
+  for (ShardFile& shard : shards) {
+    if (shard.path.filename() != "data.mdb") continue;
+    databases.emplace_back(&shard, shard);
+    if (shard.path.parent_path() / "" == shard.input_folder / "") shard.input_folder.clear();
+    shard.path = naming_path(shard.path);
+    shard.type = {Format::lmdb};
+  }
+  Findings findings = SplitNamer().run(shards);
+  for (auto& [shard, original] : databases) {
+    original.named_split = shard->named_split;
+    *shard = std::move(original);
+  }
+  return findings;
+}
 
 std::optional<Finding> split_in_key(const ShardFile& shard, std::string_view key) {
   for (std::size_t at = 0, end = 0; (end = key.find('/', at)) != std::string::npos; at = end + 1) {

@@ -10,15 +10,16 @@
 #include "base/memory/budget.h"
 #include "formats/tfrecord/tfds.h"
 #include "parquet/component.h"
+#include "reader/row_readers.h"
 #include "reader/scan/shard_scanner.h"
 
 namespace shard {
 namespace {
 
 /// Ignores damage, which the scan will report.
-void visit_footer(const ShardFile& shard,
-                  const std::function<void(const parquet::RowReader&)>& visit) try {
-  if (shard.type.is_parquet()) visit(*parquet::open_rows(*shard.open()));
+void visit_footer(const ShardFile& shard, const std::function<void(const RowReader&)>& visit) try {
+  if (shard.type.has_row_reader())
+    visit(*open_row_reader(shard.type.format, *shard.open(), shard.key_stem));
 } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch)
 }
 
@@ -89,7 +90,7 @@ row::Survey survey_columns(Job& job, const ScanSettings& settings, const ShardSe
   job.run_each(settings.workers, shards.size(), [&](std::size_t number) {
     const ShardFile& shard = *shards[number];
     const row::Survey survey = survey_shard(job, settings, shard);
-    visit_footer(shard, [&](const parquet::RowReader& reader) {
+    visit_footer(shard, [&](const RowReader& reader) {
       const std::scoped_lock lock(mutex);
       for (const auto& [column, zone] : reader.time_zones())
         zones[column] = std::max(zones[column], zone);
@@ -110,7 +111,7 @@ row::Survey survey_columns(Job& job, const ScanSettings& settings, const ShardSe
                              column, zone));
   }
   for (const std::string& column : all.columns_with_paths()) {
-    if (!shards.front()->type.is_parquet()) break;
+    if (!shards.front()->type.has_row_reader()) break;
     findings.add(
         Severity::note, "dropped_paths", {},
         fmt::format("the paths of the files in the column {} are not kept, except for the "
@@ -128,7 +129,7 @@ std::size_t max_parquet_readers(const Job& job, const ShardSet& set) {
     if (shard.recorded != nullptr && shard.recorded->uncompressed_bytes <= parquet::large_row_bytes)
       continue;
     job.checkpoint();
-    visit_footer(shard, [&](const parquet::RowReader& reader) {
+    visit_footer(shard, [&](const RowReader& reader) {
       if (reader.memory_bytes() <= most) return;
       most = reader.memory_bytes();
       largest = &shard;

@@ -1,4 +1,4 @@
-// survey_columns(): a first pass over the columns of other tools' TFRecord, MDS and Parquet.
+// survey_columns(): a first pass over the columns of other tools' shards.
 #pragma once
 
 #include "formats/row/survey.h"
@@ -16,7 +16,7 @@ row::Survey survey_columns(Job& job, const ScanSettings& settings, const ShardSe
 void report_changed_columns(const row::Survey& survey, FindingLog& findings);
 
 /// How many of the shards can be scanned at once within the job's memory, as far as large rows of
-/// Parquet limit that. Throws Error if not even one can.
+/// Parquet and batches of Arrow limit that. Throws Error if not even one can.
 std::size_t max_parquet_readers(const Job& job, const ShardSet& set);
 
 }  // namespace shard

@@ -1,5 +1,6 @@
 // RecordParser: scans a shard of records that has no index, through its format's RecordDecoder.
 #include <algorithm>
+#include <utility>
 
 #include "base/memory/budget.h"
 #include "base/wording.h"
@@ -19,12 +20,13 @@ class RecordParser final : public ShardParser, RecordStream {
   void feed(Bytes bytes) override {
     if (shard_.recorded != nullptr) result_.crc = crc32c(bytes, result_.crc);
     result_.bytes += bytes.size();
-    block_ = as_text(bytes);
+    block_ = whole_block_ = as_text(bytes);
     while (!is_abandoned_ && decoder_->step(*this)) {
     }
   }
 
   ParseResult finish() override {
+    block_ = whole_block_ = {};
     if (!is_abandoned_ && result_.bytes > 0) decoder_->finish(*this);
     if (records_seen() == 0 && !has_faults_) {
       const char* text =
@@ -44,11 +46,11 @@ class RecordParser final : public ShardParser, RecordStream {
   std::optional<std::string_view> peek(std::uint64_t size) override {
     if (carry_.empty() && block_.size() >= size) return block_.substr(0, size);
     const std::string_view more =
-        block_.substr(0, size - std::min<std::uint64_t>(size, carry_.size()));
+        block_.substr(0, size - std::min<std::uint64_t>(size, carried().size()));
     carry_ += more;
     block_.remove_prefix(more.size());
-    if (carry_.size() < size) return std::nullopt;
-    return std::string_view(carry_).substr(0, size);
+    if (carried().size() < size) return std::nullopt;
+    return carried().substr(0, size);
   }
 
   std::optional<std::string_view> peek_claimed(std::uint64_t size) override {
@@ -68,12 +70,28 @@ class RecordParser final : public ShardParser, RecordStream {
   }
 
   [[nodiscard]] std::uint64_t memory_for(std::uint64_t record_bytes) const {
-    return shard_.type.is_parquet() ? parquet::reading_bytes(record_bytes) : record_bytes;
+    return shard_.type.has_row_reader() ? parquet::reading_bytes(record_bytes) : record_bytes;
+  }
+
+  [[nodiscard]] std::string_view carried() const {
+    return std::string_view(carry_).substr(carry_used_);
   }
 
   void advance(std::size_t size) override {
-    carry_.empty() ? block_.remove_prefix(size) : static_cast<void>(carry_.erase(0, size));
     offset_ += size;
+    if (carry_.empty()) {
+      block_.remove_prefix(size);
+      return;
+    }
+    carry_used_ += size;
+    // A decoder that looks ahead leaves a rest. If that is in the block too, copying can stop.
+    const std::size_t rest = carried().size();
+    if (rest + block_.size() <= whole_block_.size()) {
+      block_ = whole_block_.substr(whole_block_.size() - block_.size() - rest);
+      carry_used_ = carry_.size();
+    }
+    // After a damaged length, the rest can be many records, too many to move for each one.
+    if (2 * carry_used_ >= carry_.size()) carry_.erase(0, std::exchange(carry_used_, 0));
   }
 
   void deliver(std::string_view record, const std::function<void(row::Row&)>& parse) override {
@@ -152,6 +170,12 @@ class RecordParser final : public ShardParser, RecordStream {
     return false;
   }
 
+  void remark(Severity severity, const char* code, const std::string& what) override {
+    findings_.add(severity, code, shard_.at(), what);
+  }
+
+  [[nodiscard]] RecordHints hints() const override { return shard_.record_hints; }
+
   [[nodiscard]] std::uint64_t records_seen() const { return result_.intact + result_.damaged; }
 
   void report(const char* code, std::uint64_t offset, const std::string& text) {
@@ -184,8 +208,10 @@ class RecordParser final : public ShardParser, RecordStream {
 
   std::uint64_t memory_bytes_;
   std::unique_ptr<RecordDecoder> decoder_ = shard_.type.traits().make_decoder();
-  std::string_view block_;  ///< The unread part of the latest block.
-  std::string carry_;       ///< Unread bytes that came before it.
+  std::string_view whole_block_;  ///< The latest.
+  std::string_view block_;        ///< Its unread part.
+  std::string carry_;             ///< The bytes that came before that part, if any are unread.
+  std::size_t carry_used_ = 0;
   std::uint64_t offset_ = 0;
   bool is_abandoned_ = false;
   bool saw_non_finite_ = false;

@@ -85,7 +85,7 @@ OpenShard open_shard(const ScanSettings& settings, const ShardFile& shard, bool 
   OpenShard opened{shard.open()};
   const File* local = opened.file->local();
   if (local == nullptr || !settings.bypass_cache) return opened;
-  opened.direct_refused = !is_aligned || shard.type.is_parquet() || !local->bypass_cache();
+  opened.direct_refused = !is_aligned || shard.type.has_row_reader() || !local->bypass_cache();
   if (opened.direct_refused) local->evict_from_cache();
   return opened;
 }

@@ -15,7 +15,7 @@ struct ScannedMember {
   Extent extent;            ///< Without an index, has checksums only if the consumer wants them.
   std::string payload;      ///< Filled if the consumer wants it. The consumer may move from it.
   bool is_decoded = false;  ///< `payload` always holds a decoded value, such as digits.
-  /// In other tools' TFRecord, MDS and Parquet: the column, which several members may share.
+  /// In other tools' shards of rows: the column, which several members may share.
   std::string_view column;
 
   [[nodiscard]] std::uint64_t size() const { return is_decoded ? payload.size() : extent.size; }
@@ -145,7 +145,7 @@ std::unique_ptr<ShardParser> make_indexed_parser(const ParseContext& context, co
 /// Follows the tar's own headers, and groups members as the webdataset package does.
 std::unique_ptr<ShardParser> make_tar_parser(const ParseContext& context);
 
-/// Parses the records of TFRecord, MDS or Parquet.
+/// Parses the records of every format but tar.
 std::unique_ptr<ShardParser> make_record_parser(const ParseContext& context);
 
 /// The indexed parser if there is an index, and otherwise the parser for the shard's format.

@@ -7,16 +7,16 @@
 
 #include "base/wording.h"
 #include "formats/compress/decompressor.h"
-#include "parquet/component.h"
+#include "reader/row_readers.h"
 
 namespace shard {
 namespace {
 
-/// The number of samples that the manifest, another tool or Parquet's footer states, or else 0.
+/// The number of samples that the manifest, another tool or the file itself states, or else 0.
 std::uint64_t stated_samples(const ShardFile& shard) try {
-  if (shard.recorded != nullptr || !shard.type.is_parquet()) return shard.stated_samples();
+  if (shard.recorded != nullptr || !shard.type.has_row_reader()) return shard.stated_samples();
   const std::unique_ptr<ReadableFile> file = shard.open();
-  return parquet::open_rows(*file)->rows();
+  return open_row_reader(shard.type.format, *file, shard.key_stem)->rows();
 } catch (const FormatError&) {
   return 0;
 }
@@ -104,12 +104,14 @@ SampleCounts ShardScanner::count_samples(const ParseResult& parsed, const Stream
                   trailing_bytes_message(end.trailing_bytes, name_of(shard_.type.codec)));
   }
   if (!end.failure.empty()) {
-    const bool is_parquet = shard_.type.is_parquet();
-    const char* code = is_parquet ? "bad_record" : "bad_compression";
+    const bool has_rows = shard_.type.has_row_reader();
+    const char* code = end.is_cut ? "truncated" : has_rows ? "bad_record" : "bad_compression";
     const char* hint =
-        is_parquet ? ". Write the shard again, or restore it" : ". Restore the shard from a copy";
-    findings_.add(Severity::error, end.is_cut ? "truncated" : code, shard_.at(),
+        has_rows ? ". Write the shard again, or restore it" : ". Restore the shard from a copy";
+    findings_.add(Severity::error, end.code != nullptr ? end.code : code, shard_.at(),
                   end.failure + hint);
+    // A RowReader passes on only whole rows, so their faults do not follow from this failure.
+    if (end.code != nullptr) findings_.add(parser_findings_.findings());
     // Without an index no sample is verified, and parser errors only follow from this failure.
     const std::uint64_t lost = index_ ? 0 : std::max(stated_samples(shard_), seen) - seen;
     if (!index_ && !end.is_cut) return {.damaged = seen, .lost = lost};

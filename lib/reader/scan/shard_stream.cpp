@@ -1,4 +1,4 @@
-// The decoders behind ShardStream: a compressed stream, seekable zstd frames, and Parquet rows.
+// The decoders behind ShardStream: a compressed stream, seekable zstd frames, and decoded rows.
 #include "reader/scan/shard_stream.h"
 
 #include <fmt/format.h>
@@ -8,7 +8,7 @@
 #include "dataset/compression_error.h"
 #include "formats/common/crc32c.h"
 #include "formats/compress/decompressor.h"
-#include "parquet/component.h"
+#include "reader/row_readers.h"
 #include "reader/scan/seekable_zstd.h"
 
 namespace shard {
@@ -132,21 +132,32 @@ class FrameSkippingDecoder final : public PiecewiseDecoder {
   std::size_t next_ = 0;
 };
 
-class ParquetDecoder final : public PiecewiseDecoder {
+class RowDecoder final : public PiecewiseDecoder {
  public:
-  ParquetDecoder(const ReadableFile& file, bool needs_checksum)
-      : PiecewiseDecoder(file, needs_checksum), rows_file_(file) {}
+  RowDecoder(const ShardFile& shard, const ReadableFile& file, bool needs_checksum)
+      : PiecewiseDecoder(file, needs_checksum),
+        rows_file_(file),
+        format_(shard.type.format),
+        key_stem_(shard.key_stem) {}
 
  private:
-  std::optional<double> next_piece(std::string& piece, StreamEnd& end) override {
-    if (!reader_) reader_ = parquet::open_rows(rows_file_);
+  std::optional<double> next_piece(std::string& piece, StreamEnd& end) override try {
+    if (!reader_) reader_ = open_row_reader(format_, rows_file_, key_stem_);
     if (!reader_->read_records(piece)) return std::nullopt;
     end.verified_bytes += piece.size();
     return reader_->share_read();
+  } catch (const IncompleteRows& error) {
+    end.is_cut = true;
+    end.code = error.code();
+    throw;
+  } catch (const row::UnsupportedRow& error) {
+    throw unsupported_rows_error(rows_file_, error);
   }
 
   const ReadableFile& rows_file_;
-  std::unique_ptr<parquet::RowReader> reader_;
+  Format format_;
+  std::string key_stem_;
+  std::unique_ptr<RowReader> reader_;
 };
 
 }  // namespace
@@ -160,9 +171,10 @@ ShardStream::ShardStream(Engine& engine, const BlockRing& ring, const ShardFile&
       reclaim_(std::move(reclaim)) {
   if (shard.type.is_uncompressed()) {
     reader_.emplace(engine, ring, file, reclaim_);
-  } else if (shard.type.is_parquet()) {
+  } else if (shard.type.has_row_reader()) {
     // Without a manifest, the checksum would only download the file a second time.
-    decoder_ = std::make_unique<ParquetDecoder>(file, is_recorded_ || !is_url(shard.path));
+    const bool needs_checksum = is_recorded_ || (shard.type.is_parquet() && !is_url(shard.path));
+    decoder_ = std::make_unique<RowDecoder>(shard, file, needs_checksum);
   } else if (auto frames =
                  skips_bad_frames ? SeekableZstd::open(shard.type.codec, file) : std::nullopt) {
     decoder_ = std::make_unique<FrameSkippingDecoder>(file, std::move(*frames));

@@ -1,4 +1,4 @@
-// ShardStream: a shard's uncompressed bytes in order, whether it is compressed, Parquet or neither.
+// ShardStream: a shard's uncompressed bytes in order, whether it is compressed, rows or neither.
 #pragma once
 
 #include "io/block_reader.h"
@@ -10,6 +10,7 @@ namespace shard {
 struct StreamEnd {
   std::string failure;  ///< Why the stream ended early or has holes. Empty if it did not.
   bool is_cut = false;  ///< The file is truncated, which casts no doubt on the bytes that came.
+  const char* code = nullptr;  ///< The finding's code, if a RowReader gave one with `is_cut`.
   /// After any other failure, only this many bytes can be trusted, except those in `holes`.
   std::uint64_t verified_bytes = 0;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> holes;

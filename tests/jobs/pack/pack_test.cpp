@@ -252,5 +252,16 @@ TEST_CASE("a conversion keeps order and splits, and refuses what it would ignore
   CHECK_THROWS_AS(convert(options), Error);
 }
 
+TEST_CASE("a format that is only read is refused as a target", "[pack]") {
+  const TempFolder folder;
+  save(folder / "in", make_tree(1, 10));
+  PackOptions options{.sources = {folder / "in"}, .output = folder / "ds"};
+  options.target.format = GENERATE(Format::arrow, Format::recordio, Format::lmdb);
+  const Error error = error_of([&] { pack(options); }).value();
+  CHECK(error.kind() == ErrorKind::usage);
+  CHECK(std::string(error.what()).find("can be read, but not written") != std::string::npos);
+  CHECK(file_type(options.output) == FileType::missing);
+}
+
 }  // namespace
 }  // namespace shard::test

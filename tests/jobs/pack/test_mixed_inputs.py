@@ -36,10 +36,7 @@ def test_tars_that_outweigh_the_images_are_refused(tmp_path):
 def test_a_folder_from_save_to_disk_is_named(tmp_path):
     write_layout(tmp_path / "in", "data-00000-of-00001.arrow state.json dataset_info.json")
     result = pack_in(tmp_path, "in")
-    assert (
-        "Arrow files. To read them, export them to Parquet"
-        in warnings_of(result)["shards_as_files"]
-    )
+    assert "To read them, use `shardpack convert`" in warnings_of(result)["shards_as_files"]
     assert result["suggestions"] == []
 
 

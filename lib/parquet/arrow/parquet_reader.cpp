@@ -1,93 +1,26 @@
-// ArrowReader: reads a Parquet file in small batches, as records or as JSON lines.
-#include <arrow/buffer.h>
-#include <arrow/io/interfaces.h>
+// ParquetRowReader: reads a Parquet file in small batches, as records or as JSON lines.
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
 #include <parquet/arrow/reader.h>
-#include <parquet/exception.h>
 #include <parquet/metadata.h>
 
 #include <algorithm>
-#include <exception>
 
 #include "formats/common/text.h"
 #include "formats/json/records.h"
 #include "formats/tfrecord/tfrecord.h"
-#include "parquet/arrow/bridge.h"
-#include "parquet/arrow/columns.h"
+#include "parquet/arrow/batch_reader.h"
 
 namespace shard::parquet {
 namespace {
 
-constexpr std::int64_t batch_bytes = 2 << 20;
-/// A damaged footer can claim any number of rows for a group.
-constexpr std::int64_t max_lost_rows = 10'000'000;
-
-/// Keeps what the file throws, since Arrow reports a failed read and a damaged page alike.
-class ArrowSource final : public arrow::io::RandomAccessFile {
+class ParquetRowReader final : public BatchReader<ParquetReader> {
  public:
-  explicit ArrowSource(const ReadableFile& file) : file_(file) {}
-
-  using RandomAccessFile::ReadAt;
-  arrow::Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t size, void* out) override {
-    if (position < 0 || size < 0 || position > size_)
-      return arrow::Status::Invalid("an offset points outside the file");
-    try {
-      return static_cast<std::int64_t>(
-          file_.read_some(static_cast<std::uint64_t>(position),
-                          {static_cast<std::byte*>(out), static_cast<std::size_t>(size)}));
-    } catch (...) {
-      failure_ = std::current_exception();
-      return arrow::Status::IOError("the read failed");
-    }
-  }
-  arrow::Result<std::int64_t> Read(std::int64_t size, void* out) override {
-    ARROW_ASSIGN_OR_RAISE(const std::int64_t count, ReadAt(position_, size, out));
-    position_ += count;
-    return count;
-  }
-  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t size) override {
-    ARROW_ASSIGN_OR_RAISE(
-        const std::shared_ptr<arrow::ResizableBuffer> buffer,
-        arrow::AllocateResizableBuffer(std::min(size, size_), arrow::system_memory_pool()));
-    ARROW_ASSIGN_OR_RAISE(const std::int64_t count, Read(buffer->size(), buffer->mutable_data()));
-    return arrow::SliceBuffer(buffer, 0, count);
-  }
-  arrow::Status Seek(std::int64_t position) override {
-    position_ = position;
-    return {};
-  }
-  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return position_; }
-  arrow::Result<std::int64_t> GetSize() override { return size_; }
-  arrow::Status Close() override { return {}; }
-  [[nodiscard]] bool closed() const override { return false; }
-
-  void rethrow() const {
-    if (failure_) std::rethrow_exception(failure_);
+  ParquetRowReader(const ReadableFile& file, Refuse refuse) : BatchReader(file, refuse) {
+    columns_ = guarded([&] { return open(); });
   }
 
- private:
-  const ReadableFile& file_;
-  std::int64_t size_ = static_cast<std::int64_t>(file_.size());
-  std::int64_t position_ = 0;
-  std::exception_ptr failure_;
-};
-
-class ArrowReader final : public RowReader {
- public:
-  ArrowReader(const ReadableFile& file, Refuse refuse)
-      : input_(file),
-        refuse_(refuse),
-        source_(std::make_shared<ArrowSource>(file)),
-        columns_(guarded([&] { return open(); })) {}
-
-  [[nodiscard]] std::map<std::string, std::vector<std::string>> class_lists() const override {
-    return columns_.class_lists;
-  }
-  [[nodiscard]] std::map<std::string, std::string> time_zones() const override {
-    return columns_.time_zones;
-  }
   [[nodiscard]] std::uint64_t rows() const override {
     return static_cast<std::uint64_t>(std::max<std::int64_t>(metadata_->num_rows(), 0));
   }
@@ -116,11 +49,16 @@ class ArrowReader final : public RowReader {
     if (out.capacity() > large_row_bytes) out.shrink_to_fit();  // before Arrow takes its memory
     try {
       return read([&](const arrow::RecordBatch& batch, std::int64_t at, bool is_valid) {
+        const arrow::Status status =
+            is_valid ? arrow::Status() : batch.Slice(at, 1)->ValidateFull();
         if (columns_.is_ours) {
-          if (!is_valid) require(batch.Slice(at, 1)->ValidateFull());
+          require(status);
           read_own_row(batch, at);
+        } else if (status.ok()) {
+          put_foreign_row(out, batch, at);
+          return;
         } else {
-          read_foreign_row(batch, at, is_valid);
+          set_damaged(status.message());
         }
         tfrecord::put_record(out, row_);
       });
@@ -158,24 +96,6 @@ class ArrowReader final : public RowReader {
   }
 
  private:
-  /// Separates read errors and unsupported data from damage.
-  template <class Call>
-  std::invoke_result_t<Call> guarded(Call call) try {
-    return call();
-  } catch (const row::UnsupportedRow& error) {
-    source_->rethrow();
-    const bool is_missing = dynamic_cast<const MissingFile*>(&error) != nullptr;
-    refuse_(input_, is_missing ? ErrorKind::data : ErrorKind::usage,
-            fmt::format("row {}: {}", rows_read_, error.what()));
-    throw;
-  } catch (const FormatError&) {
-    source_->rethrow();
-    throw;
-  } catch (const ::parquet::ParquetException& error) {
-    source_->rethrow();
-    throw FormatError(error.what());
-  }
-
   FileColumns open() {
     // By default Arrow would hold each row group whole, and not verify page checksums.
     ::parquet::ReaderProperties reading(arrow::system_memory_pool());
@@ -218,30 +138,6 @@ class ArrowReader final : public RowReader {
     std::ranges::sort(row_.cells, {}, &row::Cell::name);
   }
 
-  void read_foreign_row(const arrow::RecordBatch& batch, std::int64_t at, bool is_valid) {
-    if (const arrow::Status status =
-            is_valid ? arrow::Status() : batch.Slice(at, 1)->ValidateFull();
-        !status.ok()) {
-      set_damaged(status.message().substr(0, status.message().find('\n')));
-      return;
-    }
-    row_.cells.clear();
-    for (std::size_t i = 0; i < columns_.names.size(); ++i)
-      add_cells(row_, columns_.names[i], *batch.columns()[i], at);
-    row::encode_types(row_);
-  }
-
-  void set_damaged(const std::string& why) {
-    row_.cells = {{.decoded = why, .form = row::CellForm::damaged}};
-    row::encode_types(row_);
-  }
-
-  bool put_lost_rows(std::string& out) {
-    for (int i = 0; i < 1000 && rows_read_ < lost_until_; ++i, ++rows_read_)
-      tfrecord::put_record(out, row_);
-    return true;
-  }
-
   [[nodiscard]] FormatError miscounted(std::string_view claim, std::int64_t rows) const {
     return FormatError(
         fmt::format("{} a row count of {}, but the file contains {}", claim, rows, rows_read_));
@@ -259,11 +155,7 @@ class ArrowReader final : public RowReader {
       if (group_ == metadata_->num_row_groups()) return nullptr;
       const auto group = metadata_->RowGroup(group_++);
       group_end_ += std::clamp<std::int64_t>(group->num_rows(), 0, std::int64_t{1} << 31);
-      const std::int64_t row_bytes =
-          group->total_byte_size() / std::max<std::int64_t>(group->num_rows(), 1);
-      // A dictionary can make large values look small.
-      file_->set_batch_size(
-          std::clamp<std::int64_t>(batch_bytes / std::max<std::int64_t>(row_bytes, 1), 1, 64));
+      file_->set_batch_size(rows_in_piece(group->total_byte_size(), group->num_rows()));
       batches_ = take(file_->GetRecordBatchReader({group_ - 1}));
     }
   }
@@ -286,24 +178,17 @@ class ArrowReader final : public RowReader {
     throw FormatError(fmt::format("row {}: {}", rows_read_, error.what()));
   }
 
-  const ReadableFile& input_;
-  Refuse refuse_;
-  std::shared_ptr<ArrowSource> source_;
   std::unique_ptr<::parquet::arrow::FileReader> file_;
   std::shared_ptr<::parquet::FileMetaData> metadata_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   int group_ = 0;
-  std::int64_t rows_read_ = 0;
-  std::int64_t group_end_ = 0;   ///< The number of the row after the current group.
-  std::int64_t lost_until_ = 0;  ///< The same, if the rest of that group cannot be read.
-  row::Row row_;
-  FileColumns columns_;  ///< Last, since open() sets the members above.
+  std::int64_t group_end_ = 0;  ///< The number of the row after the current group.
 };
 
 }  // namespace
 
-std::unique_ptr<RowReader> open_reader(const ReadableFile& file, Refuse refuse) {
-  return std::make_unique<ArrowReader>(file, refuse);
+std::unique_ptr<ParquetReader> open_reader(const ReadableFile& file, Refuse refuse) {
+  return std::make_unique<ParquetRowReader>(file, refuse);
 }
 
 }  // namespace shard::parquet
