@@ -13,10 +13,12 @@
 #include "formats/labels/annotations.h"
 #include "formats/labels/coordinates.h"
 #include "formats/labels/transform.h"
+#include "formats/lmdb/schemes.h"
 #include "formats/manifest/counts.h"
 #include "formats/manifest/manifest.h"
 #include "formats/mds/mds.h"
 #include "formats/media/recording.h"
+#include "formats/recordio/recordio.h"
 #include "formats/row/survey.h"
 #include "formats/sql/expression.h"
 #include "formats/table/corpus_layout.h"
@@ -69,10 +71,14 @@ bool tar_reads_alike_in_any_pieces(std::string_view input) {
   return scan(tar::block_bytes) == scan(archive.size());
 }
 
-bool zip_stays_within_itself(std::string_view input) {
-  const auto read = [&](std::uint64_t offset, std::size_t bytes) {
+ReadAt reader_of(std::string_view input) {
+  return [input](std::uint64_t offset, std::size_t bytes) {
     return std::string(input.substr(std::min<std::uint64_t>(offset, input.size()), bytes));
   };
+}
+
+bool zip_stays_within_itself(std::string_view input) {
+  const ReadAt read = reader_of(input);
   std::size_t entries = 0;
   zip::read_directory(read, input.size(), [&](zip::ZipEntry& entry) {
     ++entries;
@@ -203,6 +209,76 @@ bool mds_sample_has_views_of_itself(std::string_view input) {
   return cells_lie_in(sample, row);
 }
 
+/// A shard that arrives in pieces, and what a decoder makes of it.
+struct RecordTranscript final : RecordStream {
+  std::string_view shard;
+  std::size_t offset = 0;
+  std::size_t arrived = 0;
+  bool is_abandoned = false;
+  bool has_views_of_itself = true;
+  std::string text;
+
+  std::optional<std::string_view> peek(std::uint64_t size) override {
+    return size <= arrived - offset ? std::optional(shard.substr(offset, size)) : std::nullopt;
+  }
+  std::optional<std::string_view> peek_claimed(std::uint64_t size) override { return peek(size); }
+  void advance(std::size_t size) override { offset += size; }
+  void deliver(std::string_view record, const std::function<void(row::Row&)>& parse) override try {
+    row::Row row;
+    parse(row);
+    has_views_of_itself = cells_lie_in(record, row) && has_views_of_itself;
+    for (const row::Cell& cell : row.cells) text.append(cell.name).append(cell.content());
+  } catch (const FormatError& error) {
+    text += error.what();
+  }
+  void report_damaged_record(const char* code, const std::string& /*what*/) override {
+    text += code;
+  }
+  bool abandon(const char* code, const std::string& /*what*/) override {
+    text += code;
+    is_abandoned = true;
+    return false;
+  }
+  void remark(Severity /*severity*/, const char* /*code*/, const std::string& what) override {
+    text += what;
+  }
+};
+
+/// The input is a shard. From its last NUL on, it is also tried as the index.
+bool recordio_reads_alike_in_any_pieces(std::string_view input) {
+  const auto decode = [&](std::size_t piece_bytes) {
+    RecordTranscript stream;
+    stream.shard = input;
+    const std::unique_ptr<RecordDecoder> decoder = recordio::make_decoder();
+    while (stream.arrived < input.size()) {
+      stream.arrived = std::min(stream.arrived + piece_bytes, input.size());
+      while (!stream.is_abandoned && decoder->step(stream)) {
+      }
+    }
+    if (!stream.is_abandoned) decoder->finish(stream);
+    return std::pair(stream.text, stream.has_views_of_itself);
+  };
+  const auto whole = decode(input.size());
+  if (!whole.second || whole != decode(1 + (input.size() % 50))) return false;
+  const std::string_view index = input.substr(input.rfind('\0') + 1);
+  return recordio::summarize_index(reader_of(index), reader_of(input)).hints.records <=
+         index.size();
+}
+
+/// No cycle or shared page may make reading endless. Without an error, the count must be right.
+bool lmdb_gives_no_more_rows_than_fit(std::string_view input) {
+  const auto reader = lmdb::open_database(reader_of(input), input.size(), "db");
+  std::size_t rows = 0;
+  for (std::string piece; reader->read_records(piece); piece.clear()) {
+    for (std::string_view rest = piece; !rest.empty(); ++rows) {
+      const std::optional<std::uint64_t> length = tfrecord::parse_header(rest);
+      if (!length || rows > input.size()) return false;
+      rest.remove_prefix(tfrecord::header_bytes + *length + tfrecord::footer_bytes);
+    }
+  }
+  return rows == reader->rows();
+}
+
 bool walk_accepts_no_more_than_libjpeg(std::string_view input) {
   if (progressive_walk_accepts(input)) return libjpeg_accepts(input);
   const bool accepted = walk_accepts(input);
@@ -264,10 +340,12 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
       {"index", index_keeps_members_in_its_shard},
       {"jpeg", walk_accepts_no_more_than_libjpeg},
       {"labels", labels_stay_json},
+      {"lmdb", lmdb_gives_no_more_rows_than_fit},
       {"manifest", manifest_survives_rewriting},
       {"mds", mds_sample_has_views_of_itself},
       {"media", media_reads_alike_in_any_pieces},
       {"png", png_accepts_no_more_than_libpng},
+      {"recordio", recordio_reads_alike_in_any_pieces},
       {"sql", typing_only_adds_to_an_expression},
       {"table", table_rows_advance},
       {"tar", tar_reads_alike_in_any_pieces},
