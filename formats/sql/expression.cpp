@@ -1,107 +1,33 @@
-// Splits an SQL expression into tokens and operands, and wraps operands in conversions.
+// Divides an expression into operands and terms, and wraps those in conversions. It does not parse
+// SQL: what it does not recognise, it leaves to SQLite.
 #include "formats/sql/expression.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
 #include <tuple>
-#include <utility>
 
 #include "formats/common/bytes.h"
-#include "formats/common/text.h"
+#include "formats/sql/tokens.h"
 
 namespace shard::sql {
 namespace {
 
-enum class TokenKind : std::uint8_t { word, number, text, symbol };
-
-struct SqlToken {
-  TokenKind kind = TokenKind::symbol;
-  std::string value;  ///< Without quotes. A word is in lower case.
-  std::size_t begin = 0;
-  std::size_t end = 0;
-
-  [[nodiscard]] bool is_any(std::initializer_list<std::string_view> words) const {
-    return kind != TokenKind::text && is_one_of(value, words);
-  }
-};
-
-bool is_word_byte(char c) { return is_ascii_alnum(c) || c == '_' || c == '$' || !is_ascii(c); }
-
-/// Within quotes, a quote is doubled.
-void read_quoted(std::string_view text, SqlToken& token) {
-  const char closing = text[token.begin] == '[' ? ']' : text[token.begin];
-  token.kind = closing == '\'' ? TokenKind::text : TokenKind::word;
-  for (token.end = token.begin + 1; token.end < text.size();) {
-    const char c = text[token.end++];
-    if (c == closing && !text.substr(token.end).starts_with(closing)) return;
-    token.end += c == closing ? 1 : 0;
-    token.value += c;
-  }
-}
-
-std::size_t unquoted_bytes(std::string_view rest, TokenKind kind) {
-  if (kind == TokenKind::symbol) {
-    for (const std::string_view symbol : {"->>", "->", "<=", ">=", "<>", "!=", "==", "<<", ">>"}) {
-      if (rest.starts_with(symbol)) return symbol.size();
-    }
-    return 1;
-  }
-  const auto continues_number = [&](std::size_t at) {
-    return rest[at] == '.' ||
-           ((rest[at] == '-' || rest[at] == '+') && ascii_lower(rest[at - 1]) == 'e');
-  };
-  std::size_t size = 1;
-  while (size < rest.size() &&
-         (is_word_byte(rest[size]) || (kind == TokenKind::number && continues_number(size)))) {
-    ++size;
-  }
-  return size;
-}
-
-SqlToken read_token(std::string_view text, std::size_t at) {
-  const std::string_view rest = text.substr(at);
-  SqlToken token{.begin = at};
-  if (std::string_view("'\"`[").find(rest[0]) != std::string_view::npos) {
-    read_quoted(text, token);
-  } else {
-    const bool is_number = is_ascii_digit(rest[rest.size() > 1 && rest[0] == '.' ? 1 : 0]);
-    token.kind = is_word_byte(rest[0]) ? TokenKind::word : TokenKind::symbol;
-    if (is_number) token.kind = TokenKind::number;
-    token.value = rest.substr(0, unquoted_bytes(rest, token.kind));
-    token.end = at + token.value.size();
-  }
-  if (token.kind == TokenKind::word) token.value = ascii_lower(token.value);
-  return token;
-}
-
-/// Ends with an empty symbol.
-std::vector<SqlToken> tokenize(std::string_view text) {
-  std::vector<SqlToken> tokens;
-  for (std::size_t at = 0; (at = text.find_first_not_of(" \t\r\n\f", at)) < text.size();) {
-    if (text.substr(at).starts_with("--")) {
-      at = text.find('\n', at);
-    } else if (text.substr(at).starts_with("/*")) {
-      at = std::min(text.find("*/", at + 2), text.size()) + 2;
-    } else {
-      at = tokens.emplace_back(read_token(text, at)).end;
-    }
-  }
-  tokens.push_back({.begin = text.size(), .end = text.size()});
-  return tokens;
-}
-
 /// What ends an operand.
 enum class Boundary : std::uint8_t { none, comparison, logical, edge, other };
+
+bool is_ordering(const SqlToken& token) { return token.is_any({"<", "<=", ">", ">=", "between"}); }
 
 Boundary boundary_at(const std::vector<SqlToken>& tokens, std::size_t at) {
   const SqlToken& token = tokens[at];
   if (token.is_any({"not"})) {
     const SqlToken& next = tokens[at + 1];
-    if (next.is_any({"in", "between"}) || (at > 0 && tokens[at - 1].is_any({"is"})))
+    if (next.is_any({"in", "between", "null"}) || (at > 0 && tokens[at - 1].is_any({"is"})))
       return Boundary::comparison;
-    return next.is_any({"like", "glob", "null"}) ? Boundary::other : Boundary::logical;
+    return next.is_any({"like", "glob"}) ? Boundary::other : Boundary::logical;
   }
-  if (token.is_any({"<", "<=", ">", ">=", "=", "==", "!=", "<>", "is", "in", "between"}))
+  if (is_ordering(token) || token.is_any({"=", "==", "!=", "<>", "is", "in"}))
     return Boundary::comparison;
   if (token.is_any({"and", "or"})) return Boundary::logical;
   if (at + 1 == tokens.size() || token.is_any({",", ")", "when", "then"})) return Boundary::edge;
@@ -110,137 +36,266 @@ Boundary boundary_at(const std::vector<SqlToken>& tokens, std::size_t at) {
   return is_other ? Boundary::other : Boundary::none;
 }
 
-/// A run of tokens between two boundaries, with all that is nested in it.
+/// A run of tokens, with all that is nested in it.
 struct Operand {
-  static constexpr unsigned content = 1, number = 2, text = 4, other = 8;
+  enum Holds : std::uint8_t {
+    content = 1,  ///< `json`, `txt` or field().
+    lookup = 2,   ///< A value from JSON.
+    number = 4,
+    text = 8,
+    word = 16,  ///< Text that does not spell a number.
+    null = 32,
+    other = 64,
+  };
 
-  std::size_t begin = 0;
+  std::size_t first = 0;
   std::size_t end = 0;  ///< 0 while it has no token.
   unsigned holds = 0;
   bool has_condition = false;
 
-  [[nodiscard]] bool has_content() const { return (holds & content) != 0; }
+  void extend(std::size_t token, unsigned more) {
+    if (end == 0) first = token;
+    end = token + 1;
+    holds |= more;
+  }
+  [[nodiscard]] bool has(Holds what) const { return (holds & what) != 0; }
+  [[nodiscard]] bool is_text() const { return (holds | word) == (text | word); }
 };
 
 unsigned what_it_holds(const SqlToken& token, const SqlToken& next) {
   if (token.kind == TokenKind::symbol) return 0;
-  if (token.kind == TokenKind::text) return Operand::text;
+  if (token.kind == TokenKind::text)
+    return parse_decimal(token.value) ? unsigned{Operand::text} : Operand::text | Operand::word;
   if (token.is_any({"field"})) return Operand::content;
   if (next.is_any({"("})) return 0;  // a function
   if (token.is_any({"json", "txt"})) return Operand::content;
+  if (token.is_any({"null"})) return Operand::null;
   const bool is_number =
       token.kind == TokenKind::number ||
       token.is_any({"true", "false", "cls", "bytes", "width", "height", "duration"});
   return is_number ? Operand::number : Operand::other;
 }
 
-class ComparisonTyper {
+class ExpressionTyper {
  public:
-  explicit ComparisonTyper(std::string_view expression) : expression_(expression) {
-    const std::vector<SqlToken> tokens = tokenize(expression);
-    for (std::size_t at = 0; at < tokens.size(); ++at) {
-      const SqlToken& token = tokens[at];
-      if (const Boundary boundary = boundary_at(tokens, at); boundary != Boundary::none) {
-        end_operand(token, boundary, at + 1 == tokens.size());
-      } else {
-        extend(token, what_it_holds(token, tokens[at + 1]));
-      }
-      if (token.is_any({"("})) levels_.emplace_back();
-      if (!token.is_any({")"}) || levels_.size() == 1) continue;
-      const Nesting inner = levels_.back();
-      levels_.pop_back();
-      extend(token, inner.holds);
-      if (inner.has_condition)
-        levels_.back().has_condition = levels_.back().operand.has_condition = true;
+  explicit ExpressionTyper(std::string_view expression)
+      : expression_(expression), tokens_(tokenize(expression)), levels_(1) {
+    for (std::size_t at = 0; at < tokens_.size(); ++at) {
+      const Boundary boundary = boundary_at(tokens_, at);
+      boundary == Boundary::none ? add_token(at) : end_operand(at, boundary);
+      if (tokens_[at].is_any({"("})) levels_.push_back({.opening = at});
+      if (tokens_[at].is_any({")"}) && levels_.size() > 1) close_level(at);
     }
   }
 
-  std::string result() {
+  TypedExpression result() {
     std::ranges::sort(insertions_);
-    std::string out;
     std::size_t done = 0;
     for (const auto& [offset, order, text] : insertions_) {
-      out.append(expression_.substr(done, offset - done)).append(text);
+      typed_.text.append(expression_.substr(done, offset - done)).append(text);
       done = offset;
     }
-    return out.append(expression_.substr(done));
+    typed_.text.append(expression_.substr(done));
+    return std::move(typed_);
   }
 
  private:
   /// The state within one pair of parentheses.
   struct Nesting {
-    Operand operand;
-    std::optional<Operand> compared;  ///< The left side, while the right one is being read.
+    std::size_t opening = 0;
+    Operand all{};
+    Operand operand{};
+    Operand term{};  ///< The operand's part since its last arithmetic operator.
+    bool is_arithmetic = false;
+    std::size_t chain = 0;  ///< The first token of a value and the arrows that follow it.
+    std::optional<Operand> compared{};  ///< The left side, while the right one is being read.
+    bool is_ordered = false;            ///< It is compared by size.
     Boundary before = Boundary::edge;
-    unsigned holds = 0;
-    bool has_condition = false;
     bool is_in_between = false;  ///< The next AND is that of a BETWEEN.
   };
 
-  void extend(const SqlToken& token, unsigned holds) {
-    Nesting& level = levels_.back();
-    if (level.operand.end == 0) level.operand.begin = token.begin;
-    level.operand.end = token.end;
-    level.operand.holds |= holds;
-    level.holds |= holds;
+  [[nodiscard]] bool follows(std::size_t at, std::initializer_list<std::string_view> words) const {
+    return at > 0 && tokens_[at - 1].is_any(words);
+  }
+  [[nodiscard]] bool is_alone(const Operand& operand,
+                              std::initializer_list<std::string_view> words) const {
+    return operand.end == operand.first + 1 && tokens_[operand.first].is_any(words);
   }
 
-  void end_operand(const SqlToken& token, Boundary after, bool is_last) {
+  void extend(std::size_t at, unsigned holds) {
     Nesting& level = levels_.back();
-    if (token.is_any({"and"}) && std::exchange(level.is_in_between, false)) after = Boundary::other;
-    if (token.is_any({"between"})) level.is_in_between = true;
-    level.has_condition = level.has_condition || after <= Boundary::logical;
-    const Operand operand = std::exchange(level.operand, {});
-    const Boundary before = std::exchange(level.before, after);
-    if (operand.end == 0 && after == Boundary::comparison) return;  // as in NOT IN
-    const bool is_truth_value = std::max(before, after) <= Boundary::edge &&
-                                (is_last || std::min(before, after) == Boundary::logical);
-    if (level.compared) {
-      convert(*level.compared, operand);
-      convert(operand, *level.compared);
-    } else if (is_truth_value && operand.end > 0 && !operand.has_condition) {
-      wrap(operand, std::string(to_truth_function) + '(', ")");
+    for (Operand* part : {&level.all, &level.operand, &level.term}) part->extend(at, holds);
+  }
+
+  void add_token(std::size_t at) {
+    const SqlToken& token = tokens_[at];
+    Nesting& level = levels_.back();
+    check_literal(at);
+    if (token.is_any({"+", "-", "*", "/", "%"})) {
+      level.is_arithmetic = true;
+      end_term();
+      level.operand.extend(at, 0);
+      if (token.is_any({"/"})) insertions_.emplace_back(token.begin, PTRDIFF_MAX, "*1.0");
+      return;
     }
-    level.compared = after == Boundary::comparison ? std::optional(operand) : std::nullopt;
+    if (token.kind != TokenKind::symbol && !follows(at, {"->", "->>"})) level.chain = at;
+    if (token.is_any({"("}) && level.term.end == 0) level.chain = at;
+    extend(at, what_it_holds(token, tokens_[at + 1]));
+    if (follows(at, {"->>"}) && token.kind != TokenKind::symbol && !tokens_[at + 1].is_any({"("}))
+      note_lookup(at);
   }
 
-  void convert(const Operand& operand, const Operand& other) {
-    if (!operand.has_content()) return;
-    if (other.has_content()) wrap(operand, std::string(try_number_function) + '(', ")");
-    if (other.holds == Operand::number) wrap(operand, std::string(to_number_function) + '(', ")");
-    if (other.holds == Operand::text) wrap(operand, "CAST(", " AS TEXT)");
+  void check_literal(std::size_t at) {
+    const SqlToken& token = tokens_[at];
+    if (token.kind == TokenKind::number && std::ranges::all_of(token.value, is_ascii_digit) &&
+        parse_unsigned(token.value).value_or(UINT64_MAX) > INT64_MAX) {
+      throw FormatError(fmt::format(
+          "{0} has more than 63 bits, so it would equal its neighbours. Compare it as text, as in "
+          "trim(json->'id', '\"') = '{0}'",
+          clipped(token.value, 40)));
+    }
+    if (!token.is_any({"field"}) || !tokens_[at + 1].is_any({"("})) return;
+    if (at + 3 >= tokens_.size() || tokens_[at + 2].kind != TokenKind::text ||
+        !tokens_[at + 3].is_any({")"})) {
+      throw FormatError("field() takes one name in single quotes, as in field('score.json')");
+    }
+    typed_.fields.push_back(ascii_lower(tokens_[at + 2].value));
+  }
+
+  void note_lookup(std::size_t last) {
+    constexpr std::size_t max_shown_bytes = 100;
+    const Operand lookup{levels_.back().chain, last + 1};
+    const std::size_t begin = tokens_[lookup.first].begin;
+    wrap(lookup, lookup_function, fmt::format(", {})", typed_.json_lookups.size()));
+    typed_.json_lookups.push_back(
+        clipped(expression_.substr(begin, tokens_[last].end - begin), max_shown_bytes));
+    extend(last, Operand::lookup);
+  }
+
+  void close_level(std::size_t at) {
+    const Nesting inner = levels_.back();
+    levels_.pop_back();
+    extend(at, inner.all.holds);
+    Nesting& level = levels_.back();
+    if (inner.all.has_condition)
+      level.all.has_condition = level.operand.has_condition = level.term.has_condition = true;
+    if (follows(inner.opening, {"json_extract"})) note_lookup(at);
+  }
+
+  void end_term() {
+    Nesting& level = levels_.back();
+    const Operand term = std::exchange(level.term, {});
+    if (level.is_arithmetic && term.has(Operand::content) && !term.has_condition)
+      wrap(term, to_number_function);
+  }
+
+  void end_operand(std::size_t at, Boundary after) {
+    const SqlToken& token = tokens_[at];
+    end_term();
+    Nesting& level = levels_.back();
+    level.is_arithmetic = false;
+    const bool continues_between =
+        token.is_any({"and"}) && std::exchange(level.is_in_between, false);
+    level.is_in_between = level.is_in_between || token.is_any({"between"});
+    const Operand operand = std::exchange(level.operand, {});
+    const bool starts_cases =
+        token.is_any({"when"}) && operand.end > 0 && follows(operand.first, {"case"});
+    if (continues_between || starts_cases) after = Boundary::comparison;
+    level.all.has_condition = level.all.has_condition || after <= Boundary::logical;
+    const Boundary before = std::exchange(level.before, after);
+    if (level.compared && level.is_ordered && is_ordering(token) && operand.end > 0) {
+      throw FormatError(
+          "SQL cannot chain comparisons. Write 300 < width and width < 400, or use between");
+    }
+    if (operand.end > 0 && level.compared) {
+      convert(*level.compared, operand, level.is_ordered);
+      convert(operand, *level.compared, level.is_ordered);
+    } else if (operand.end > 0 && !operand.has_condition) {
+      convert_by_place(operand, before, after);
+    }
+    level.is_ordered = is_ordering(token) || continues_between;
+    if (after != Boundary::comparison) level.compared.reset();
+    if (after == Boundary::comparison && operand.end > 0 && !continues_between)
+      level.compared = operand;
+  }
+
+  /// For an operand that is not the right side of a comparison.
+  void convert_by_place(const Operand& operand, Boundary before, Boundary after) {
+    const std::size_t opening = levels_.back().opening;
+    const bool is_at_edges =
+        std::max(before, after) <= Boundary::edge && after != Boundary::comparison;
+    const bool is_condition = operand.end + 1 == tokens_.size() ||
+                              std::min(before, after) == Boundary::logical ||
+                              (operand.has(Operand::content) &&
+                               (follows(operand.first, {"when"}) ||
+                                (operand.first == opening + 1 && follows(opening, {"iif"}))));
+    if (is_at_edges && is_condition) return wrap(operand, to_truth_function);
+    if (after == Boundary::comparison || !operand.has(Operand::content)) return;
+    if (is_at_edges &&
+        follows(opening, {"abs", "round", "min", "max", "sign", "floor", "ceil", "ceiling", "trunc",
+                          "sqrt", "pow", "power", "exp", "ln", "log", "log2", "log10", "mod"})) {
+      wrap(operand, to_number_function);
+    } else if (operand.has(Operand::lookup) && before == Boundary::edge &&
+               follows(opening, {"coalesce", "ifnull", "cast"})) {
+      wrap(operand, to_null_function);
+    }
+  }
+
+  void convert(const Operand& operand, const Operand& other, bool is_ordered) {
+    const bool is_number = other.holds == Operand::number;
+    if (is_alone(operand, {"key", "split", "class"})) {
+      if (is_number) wrap(operand, to_number_function);
+      if (other.is_text() && !is_ordered && !is_alone(operand, {"key"})) note_names(operand, other);
+    } else if (is_alone(operand, {"cls", "bytes", "width", "height", "duration"})) {
+      if (!other.is_text() || !other.has(Operand::word)) return;
+      const std::string& name = tokens_[operand.first].value;
+      throw FormatError(fmt::format("{} is a number, but it is compared with text{}", name,
+                                    name == "cls" ? ". For a class name, write class" : ""));
+    } else if (!operand.has(Operand::content)) {
+      if (is_ordered && operand.holds == Operand::text && other.has(Operand::content) &&
+          !tokens_[operand.first].is_any({"("}))
+        wrap(operand, to_number_function);
+    } else if (other.has(Operand::content)) {
+      wrap(operand, try_number_function);
+    } else if (is_number || (is_ordered && other.holds == Operand::text)) {
+      wrap(operand, to_number_function);
+    } else if (other.is_text()) {
+      wrap(operand, "CAST", " AS TEXT)");
+    } else if (other.holds == Operand::null && operand.has(Operand::lookup)) {
+      wrap(operand, to_null_function);
+    }
+  }
+
+  void note_names(const Operand& column, const Operand& names) {
+    for (std::size_t at = names.first; at < names.end; ++at) {
+      // Not a part of a name, as in lower('Cat') or 'c' || 'at'.
+      if (tokens_[at].kind != TokenKind::text && !tokens_[at].is_any({"(", ")", ","})) return;
+    }
+    for (std::size_t at = names.first; at < names.end; ++at) {
+      if (tokens_[at].kind == TokenKind::text)
+        typed_.compared_names.emplace_back(tokens_[column.first].value, tokens_[at].value);
+    }
   }
 
   /// Inner operands are wrapped first.
-  void wrap(const Operand& operand, const std::string& opening, const char* closing) {
+  void wrap(const Operand& operand, std::string_view function, const std::string& closing = ")") {
     const std::ptrdiff_t order = std::ssize(insertions_);
-    insertions_.emplace_back(operand.begin, PTRDIFF_MAX - order, ' ' + opening);
-    insertions_.emplace_back(operand.end, order, closing);
+    insertions_.emplace_back(tokens_[operand.first].begin, PTRDIFF_MAX - 1 - order,
+                             fmt::format(" {}(", function));
+    insertions_.emplace_back(tokens_[operand.end - 1].end, order, closing);
   }
 
   std::string_view expression_;
-  std::vector<Nesting> levels_{1};
+  std::vector<SqlToken> tokens_;
+  std::vector<Nesting> levels_;
   std::vector<std::tuple<std::size_t, std::ptrdiff_t, std::string>> insertions_;
+  TypedExpression typed_;
 };
 
 }  // namespace
 
-std::string with_typed_comparisons(std::string_view expression) {
-  return ComparisonTyper(expression).result();
-}
-
-std::vector<std::string> named_fields(std::string_view expression) {
-  const std::vector<SqlToken> tokens = tokenize(expression);
-  std::vector<std::string> fields;
-  for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
-    if (!tokens[at].is_any({"field"}) || !tokens[at + 1].is_any({"("})) continue;
-    if (at + 3 >= tokens.size() || tokens[at + 2].kind != TokenKind::text ||
-        !tokens[at + 3].is_any({")"})) {
-      throw FormatError("field() takes one name in single quotes, as in field('score.json')");
-    }
-    fields.push_back(ascii_lower(tokens[at + 2].value));
-  }
-  return fields;
+TypedExpression type_expression(std::string_view expression) {
+  return ExpressionTyper(expression).result();
 }
 
 }  // namespace shard::sql

@@ -20,7 +20,8 @@ class Query {
   [[nodiscard]] bool may_read(std::string_view field) const;
   /// Throws a usage Error if the expression names something that none of `fields` provides.
   void require_fields(const std::vector<std::string>& fields, const Path& dataset) const;
-  /// After all shards: warns of NULL results. Throws if there was no other.
+  /// After all shards: warns of NULL results, and of names that seem misspelt. Throws if every
+  /// result was NULL.
   void report(FindingLog& findings) const;
 
   /// Tests the samples of one shard, in their order, on one thread.
@@ -43,14 +44,19 @@ class Query {
   };
 
  private:
+  void note_names_of(const SampleView& sample);
+
   std::string expression_;
   std::set<std::string, std::less<>> columns_;
-  std::vector<std::string> fields_;  ///< The arguments of field().
+  sql::TypedExpression typed_;
 
   mutable std::mutex mutex_;
   std::uint64_t tested_ = 0;
   std::uint64_t nulls_ = 0;
   std::pair<std::size_t, Location> first_null_{SIZE_MAX, {}};
+  std::vector<SqlEvaluator::LookupResult> lookups_;
+  /// The classes and splits that the expression names, and that no shard has had so far.
+  std::set<std::pair<std::string, std::string>> unknown_names_;
 };
 
 /// The samples of `catalog` for which `expression` is true. Throws Error.

@@ -4,11 +4,12 @@
 
 #include <sqlite3.h>
 
+#include <array>
+#include <cmath>
 #include <exception>
 
 #include "base/message.h"
 #include "base/wording.h"
-#include "formats/sql/expression.h"
 #include "formats/table/csv.h"
 #include "query/query_columns.h"
 
@@ -41,6 +42,8 @@ struct SqlEvaluator::State {
   SampleView* sample = nullptr;
   /// The sample's values so far, by the name of their column, or by `(` and that of their field.
   std::vector<std::pair<std::string, QueryValue>> known;
+  sql::TypedExpression expression;
+  std::vector<LookupResult> lookups;
   std::exception_ptr failure;
   std::set<std::string, std::less<>> columns;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> database{nullptr, sqlite3_close};
@@ -104,11 +107,35 @@ void call_field(sqlite3_context* context, int /*count*/, sqlite3_value** argumen
   });
 }
 
+void call_lookup(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
+  using enum SqlEvaluator::LookupResult;
+  auto& result =
+      state_of(context).lookups[static_cast<std::size_t>(sqlite3_value_int(arguments[1]))];
+  result = std::max(result, sqlite3_value_type(*arguments) == SQLITE_NULL ? only_null : found);
+  sqlite3_result_value(context, *arguments);
+}
+
+bool stands_for_null(std::string_view text) {
+  text = csv::trimmed(text);
+  return text.size() <= 4 && is_one_of(ascii_lower(text), std::array{"", "nan", "null"});
+}
+
+void call_to_null(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
+  const bool is_missing =
+      sqlite3_value_type(*arguments) == SQLITE_TEXT && stands_for_null(text_argument(*arguments));
+  is_missing ? sqlite3_result_null(context) : sqlite3_result_value(context, *arguments);
+}
+
 /// For text that SQLite does not read as a number, as spreadsheets and pandas write it.
 std::optional<QueryValue> number_spelled_by(std::string_view text) {
+  // The operator -> leaves the quotes around a JSON string.
+  if (text.size() > 1 && text.starts_with('"') && text.ends_with('"'))
+    text = text.substr(1, text.size() - 2);
+  if (stands_for_null(text)) return QueryValue();
   const std::string word = ascii_lower(csv::trimmed(text));
   if (word == "true" || word == "false") return std::int64_t{word == "true" ? 1 : 0};
-  if (word.empty() || word == "nan" || word == "null") return QueryValue();
+  if (is_one_of(word, std::array{"inf", "infinity", "-inf", "-infinity"}))
+    return word[0] == '-' ? -HUGE_VAL : HUGE_VAL;
   // `1,000` could be one or a thousand.
   const bool may_be_thousands = word.size() > 4 && word.find(',') == word.size() - 4 &&
                                 !word.starts_with("0,") && !word.starts_with("-0,");
@@ -131,8 +158,9 @@ void call_to_number(sqlite3_context* context, int /*count*/, sqlite3_value** arg
     throw make_error(
         ErrorKind::usage, state.sample->where(),
         Wanted == WantedValue::number
-            ? message("<where> needs a number, but for this sample the value is '{0}'. To treat "
-                      "that as missing, write nullif(VALUE, '{0}')",
+            ? message("<where> needs a number, but for this sample the value is '{0}'. To compare "
+                      "text, put the other side in single quotes. To treat this value as missing, "
+                      "write nullif(VALUE, '{0}')",
                       clipped(text, 60))
             : message("<where> must be true or false, but for this sample it has the text '{}'. "
                       "Compare that text with something, as in \"class = 'cat'\"",
@@ -230,16 +258,27 @@ SqlEvaluator::SqlEvaluator(const std::string& expression) : state_(std::make_uni
   define(sql::to_number_function, 0, call_to_number<WantedValue::number>);
   define(sql::to_truth_function, 0, call_to_number<WantedValue::truth>);
   define(sql::try_number_function, 0, call_to_number<WantedValue::any>);
+  define(sql::to_null_function, 0, call_to_null);
+  sqlite3_create_function(database, sql::lookup_function, 2, SQLITE_UTF8, state_.get(), call_lookup,
+                          nullptr, nullptr);
+  state_->expression = sql::type_expression(expression);
+  state_->lookups.resize(state_->expression.json_lookups.size());
   sqlite3_set_authorizer(database, note_column, state_.get());
   // AND and OR stop early only in a condition, and it takes two conditions to tell false from NULL.
   state_->statement = state_->prepare(
       fmt::format("SELECT CASE WHEN ({0}\n) THEN 1 WHEN NOT ({0}\n) THEN 0 END FROM sample",
-                  sql::with_typed_comparisons(expression)));
+                  state_->expression.text));
 }
 
 SqlEvaluator::~SqlEvaluator() = default;
 
 const std::set<std::string, std::less<>>& SqlEvaluator::columns() const { return state_->columns; }
+
+const sql::TypedExpression& SqlEvaluator::expression() const { return state_->expression; }
+
+const std::vector<SqlEvaluator::LookupResult>& SqlEvaluator::lookups() const {
+  return state_->lookups;
+}
 
 std::optional<bool> SqlEvaluator::evaluate(SampleView& sample) {
   sqlite3_stmt* statement = state_->statement.get();

@@ -48,11 +48,11 @@ def from_state(state: object, order: Mapping[str, Any]) -> Position:
         raise UsageError(f"state must be a dict from state_dict(), not {state!r}")
     for name in dict.fromkeys(["dataset", *LATER_KEYS, *order]):
         if name not in ("earlier", *SIZES) and state.get(name) != order.get(name):
+            what = "weights" if name == "draws" else "dataset, where= and settings"
             raise UsageError(
                 f"the state has {name}={state.get(name)!r} but this Loader has {name}="
                 f"{order.get(name)!r}, so samples would be lost or repeated. Use the same "
-                f"{'weights' if name == 'draws' else 'dataset and settings'} as before, or call "
-                "set_epoch() instead to start at the beginning of an epoch"
+                f"{what} as before, or call set_epoch() instead to start at the beginning of an epoch"
             )
     if state.get("version") not in (1, 2):
         raise UsageError(

@@ -160,9 +160,9 @@ bool workbook_reads_alike_twice(std::string_view input) {
 
 bool typing_only_adds_to_an_expression(std::string_view input) {
   std::string_view rest = input;
-  for (const char c : sql::with_typed_comparisons(input))
+  for (const char c : sql::type_expression(input).text)
     rest.remove_prefix(rest.starts_with(c) ? 1 : 0);
-  return rest.empty() && sql::named_fields(input).size() <= input.size();
+  return rest.empty();
 }
 
 bool labels_stay_json(std::string_view input) {

@@ -103,7 +103,7 @@ def scores(tmp_path, output):
         ("0.3 >= json->>'score'", "ac"),
         ("json->>'score' < -.1", "c"),
         ("(json->>'score') not between 0 and 0.3", "bc"),
-        ("coalesce(json_extract(json, '$.score'), 0) < 0.3", "ac"),
+        ("coalesce(json_extract(json, '$.score'), 0) < 0.3", "acd"),
         ("json->>'year' in (2020, 1999)", "acd"),
         ("json->>'year' not in (2020)", "bd"),
         ("json->>'year' = '2020' and json->>'score' > 0", "a"),
@@ -116,10 +116,53 @@ def scores(tmp_path, output):
         ("key between 'b' and 'c' and (json_valid(key) and key->>'x' or 1)", "bc"),
         ("json->>'n' > json->>'year'", ""),
         ("json->>'n' /* > ' */ > 9", "bc"),
+        ("json->>'n' > '9'", "bc"),
+        ("json->'n' > 9", "bc"),
+        ("json->>'n' / 2 = 4.5", "a"),
+        ("json->>'score' + 1 < 1.2", "ac"),
+        ("-(json->>'score') > 0", "c"),
+        ("abs(json->>'score') < 0.15", "a"),
+        ("max(json->>'n', 50) = 50", "abd"),
+        ("min(json->>'n', json->>'year') = 100", "c"),
+        ("iif(json->>'nsfw', 1, 0) = 1", "ac"),
+        ("case when json->>'nsfw' then 1 else 0 end", "ac"),
+        ("case json->>'year' when 2020 then 1 else 0 end", "ac"),
+        ("json->>'score' is null", "d"),
+        ("json->>'score' is not null", "abc"),
+        ("coalesce(json->>'score', 7) = 7", "d"),
+        ("cast(json->>'score' as real) < 0.3", "ac"),
     ],
 )
 def test_text_that_is_compared_with_a_number_is_that_number(scores, where, expected):
     assert selected(scores, where) == set(expected)
+
+
+def test_whole_numbers_are_divided_exactly(tmp_path):
+    dataset, values = pack_described(tmp_path)
+    wide = {key for key, own in values.items() if own["width"] / own["height"] > 1.2}
+    assert selected(dataset, "width / height > 1.2") == wide
+
+
+def test_a_key_that_is_compared_with_a_number_is_that_number(tmp_path, output):
+    pack(write_tree(tmp_path / "in", {f"{key}.bin": b"x" for key in ("009", "10", "100")}), output)
+    assert selected(output, "key < 11") == {"009", "10"}
+    assert selected(output, "key < '11'") == {"009", "10", "100"}
+
+
+@pytest.mark.parametrize(
+    ("where", "name"),
+    [
+        ("class != 'Ant'", "'Ant'"),
+        ("class in ('ant', 'be')", "'be'"),
+        ("split != 'validation'", "'validation'"),
+        ("coalesce(json->>'simlarity', 0) < 1", "json->>'simlarity'"),
+    ],
+)
+def test_a_misspelt_class_split_or_json_key_causes_a_warning(tmp_path, where, name):
+    dataset, _ = pack_described(tmp_path)
+    (finding,) = listing(dataset, where)["findings"]
+    assert (finding["code"], name in finding["message"]) == ("unknown_name", True)
+    assert codes(listing(dataset, "class != 'ant' and split != 'val'")) == set()
 
 
 def test_other_text_is_not_greater_than_every_number(tmp_path, output):
@@ -156,6 +199,9 @@ def test_null_is_reported_and_a_misspelt_json_key_is_refused(scores):
         ("key in (select key from sample)", "subqueries"),
         ("random() > 0", "non-deterministic"),
         ("count(*) > 0", "aggregate"),
+        ("0 < bytes < 1", "cannot chain comparisons"),
+        ("bytes = 'large'", "compared with text"),
+        ("json->>'id' = 18446744073709551615", "more than 63 bits"),
         ("key = ?", "parameters"),
         ("1; drop table t", "syntax error"),
         ("1) or (1", "syntax error"),
