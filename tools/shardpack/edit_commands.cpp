@@ -119,9 +119,9 @@ void add_index_command(Tool& tool) {
   Command command = tool.root().subcommand(
       "index", "Index tar shards that another tool wrote, without changing them",
       "Writes a manifest, indexes and checksums into the subfolder .shardpack, next to the tar "
-      "files. After that, the folder is a dataset, for shardpack.Loader and all subcommands. For "
-      "tar files that are read-only or remote, -o writes the index to a folder of your own. Run "
-      "the command again to index new tar files.");
+      "files. After that, the folder is a dataset, for shardpack.Loader and the other subcommands. "
+      "For tar files that are read-only or remote, -o writes the index to a folder of your own, "
+      "and such a dataset cannot be edited. Run the command again to index new tar files.");
   const auto options = std::make_shared<AdoptOptions>();
   command.arguments("SHARDS", options->inputs,
                     "A folder of tar files, or some tar files from one folder");
@@ -166,10 +166,16 @@ void add_attach_command(Tool& tool) {
       "that gain something. The order, the splits and all other fields stay as they are. Samples, "
       "rows and files without a match are listed.");
   const auto flags = std::make_shared<PackFlags>(command, PackFlags::Use::attach);
-  const auto given = std::make_shared<std::pair<bool, bool>>();
-  command.group("Checks");
-  command.flag("--replace", given->first, "Overwrite a field that a sample already has");
-  command.flag("--no-validate", given->second, "Do not validate the new images, audio and video");
+  const auto given = std::make_shared<AttachOptions>();
+  const auto trusts = std::make_shared<bool>();
+  command.group("Matching and checks");
+  command.value("--split", "NAME", given->split, parse_nonempty,
+                "Match only the samples of this split");
+  command.flag("--by-name", given->by_name,
+               "Let 17.npy match the sample cat/17, in any letter case. Use this only if no two "
+               "samples have, or had, the same file name");
+  command.flag("--replace", given->replace, "Overwrite a field that a sample already has");
+  command.flag("--no-validate", *trusts, "Do not validate the new images, audio and video");
   const char* examples =
       "  # Give the sample cat/17 the file latents/cat/17.npy, and so on\n"
       "  shardpack attach ds latents/\n"
@@ -177,7 +183,7 @@ void add_attach_command(Tool& tool) {
       "  shardpack attach ds masks/ --field masks=mask\n"
       "  # Replace the captions\n"
       "  shardpack attach ds --table captions.csv --column caption=txt --replace";
-  tool.add_action(command, examples, [&tool, flags, given] {
+  tool.add_action(command, examples, [&tool, flags, given, trusts] {
     const PackOptions typed = flags->options();
     run_attach(tool, {.dataset = typed.output,
                       .sources = typed.sources,
@@ -189,8 +195,10 @@ void add_attach_command(Tool& tool) {
                       .compound_fields = typed.compound_fields,
                       .tree_fields = typed.tree_fields,
                       .suffixes = typed.layout.suffixes,
-                      .validate = !given->second,
-                      .replace = given->first,
+                      .split = given->split,
+                      .by_name = given->by_name,
+                      .validate = !*trusts,
+                      .replace = given->replace,
                       .resume = typed.resume,
                       .dry_run = typed.dry_run});
   });
@@ -210,7 +218,7 @@ void add_remove_command(Tool& tool) {
   add_where_option(command, options->where, "Remove the samples");
   command.flag("--rebalance", options->rebalance,
                "Move samples between shards until their sample counts differ by at most one. Also "
-               "works without --keys");
+               "works without --keys or --where");
   command.flag("--dry-run", options->dry_run,
                "Show what would be removed, without changing anything");
   const char* examples =

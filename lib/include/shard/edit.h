@@ -38,6 +38,10 @@ struct AttachOptions {
   std::vector<std::pair<std::filesystem::path, std::string>> tree_fields;
   std::vector<std::pair<std::string, std::string>> suffixes;
 
+  std::string split;  ///< If given, only its samples are matched.
+  /// Lets a name match without its first folders, and in another letter case. That is safe only if
+  /// names are unique even among samples that the dataset does not have.
+  bool by_name = false;
   bool validate = true;  ///< A bad image, audio or video among the new files is then an Error.
   bool replace = false;  ///< Otherwise a sample that has a field already is an Error.
   bool resume = false;

@@ -64,9 +64,9 @@ AttachResult attach_to_locked(Job& job, const AttachOptions& options, const Pack
                    .change = BaseChange::adds_members,
                    .may_repeat = options.resume || interrupted.is_completed()};
   AttachResult result;
+  const AttachInputs request{options, inputs, own};
   const auto source = [&](const PlanContext& context) {
-    return std::make_unique<AttachmentSource>(
-        context, AttachmentSource::Inputs{inputs, own, options.replace}, dataset, base, result);
+    return std::make_unique<AttachmentSource>(context, request, dataset, base, result);
   };
   static_cast<PackResult&>(result) = run_write_job(
       job, writing, std::move(all),

@@ -2,6 +2,9 @@
 #include "jobs/edit/attachment_join.h"
 
 #include "base/message.h"
+#include "formats/json/inspect.h"
+#include "formats/media/kind.h"
+#include "formats/row/row.h"
 #include "formats/table/encoding.h"
 #include "jobs/pack/source_listing.h"
 #include "source/samples/grouper.h"
@@ -10,16 +13,25 @@
 namespace shard {
 namespace {
 
-/// The key, and the source paths with and without their extensions.
-std::set<std::string> names_to_match(const ScannedSample& sample) {
-  std::set<std::string> names{std::string(sample.key)};
+/// The key, and the source paths with and without their extensions. With a `split`, each of them
+/// also in a folder of that name.
+std::set<std::string> names_to_match(const ScannedSample& sample, const std::string& split) {
+  std::set<std::string> names;
+  const auto add = [&](std::string_view name) {
+    // Other people's tars often have `./` before every name.
+    name.remove_prefix(name.starts_with("./") && name.size() > 2 ? 2 : 0);
+    names.emplace(name);
+    if (!split.empty() && !name.starts_with(split + '/'))
+      names.insert(split + '/' + std::string(name));
+  };
+  add(sample.key);
   for (std::size_t i = 0; i < sample.members.size(); ++i) {
     const std::string path = sample.source_of(i);
     if (path.empty()) continue;
     const std::string ending = '.' + std::string(sample.members[i].field);
-    names.insert(path);
-    names.emplace(path.ends_with(ending) ? path.substr(0, path.size() - ending.size())
-                                         : split_name(path).stem);
+    add(path);
+    add(path.ends_with(ending) ? std::string_view(path).substr(0, path.size() - ending.size())
+                               : split_name(path).stem);
   }
   return names;
 }
@@ -27,11 +39,10 @@ std::set<std::string> names_to_match(const ScannedSample& sample) {
 /// A join matches the paths of a candidate's members, so each name is a member without a field. The
 /// first has the sample's shard and offset. A key that was made safe sorts apart from its source's
 /// name, so a sample may need several candidates.
-std::map<std::uint64_t, Candidate> candidates_for(std::size_t shard, const ScannedSample& sample) {
+std::map<std::uint64_t, Candidate> candidates_for(std::size_t shard, const ScannedSample& sample,
+                                                  const std::string& split) {
   std::map<std::uint64_t, Candidate> by_match_key;
-  for (const std::string& stored : names_to_match(sample)) {
-    // Other people's tars often have `./` before every name.
-    const std::string name = stored.substr(stored.starts_with("./") && stored.size() > 2 ? 2 : 0);
+  for (const std::string& name : names_to_match(sample, split)) {
     Candidate& candidate = by_match_key[table::match_key(to_nfc(name_as_utf8(name)))];
     if (candidate.stem.empty()) candidate = {name, {std::string(sample.key)}};
     candidate.sample.members.push_back(
@@ -40,11 +51,30 @@ std::map<std::uint64_t, Candidate> candidates_for(std::size_t shard, const Scann
   return by_match_key;
 }
 
+/// Loaders decode a field by its extension.
+void require_fitting(const std::string& key, const PlannedMember& cell) {
+  const row::Kind kind = row::kind_of(cell.field);
+  const bool is_binary = kind > row::Kind::json || is_media_field(cell.field);
+  if (!is_binary &&
+      (kind != row::Kind::json || json::is_valid(json::replace_non_finite(cell.content, "null"))))
+    return;
+  throw make_error(
+      ErrorKind::usage, {.key = key},
+      message("the cell '{}' cannot be the field {}, because it is {}. Choose a field "
+              "that ends in {} with <column>{}",
+              clipped(cell.content, 60), cell.field, is_binary ? "text" : "not JSON",
+              is_binary ? "txt or json" : "txt", is_binary ? ", or attach files" : ""));
+}
+
 class AttachmentJoin {
  public:
-  AttachmentJoin(const PlanContext& context, const PackOptions& inputs, ClassList& classes,
+  AttachmentJoin(const PlanContext& context, const AttachInputs& inputs, ClassList& classes,
                  const std::function<void(const Attachment&)>& take)
-      : context_(context), inputs_(inputs), classes_(classes), take_(take) {
+      : context_(context),
+        request_(inputs),
+        inputs_(inputs.options),
+        classes_(classes),
+        take_(take) {
     leftovers_.divert_lines([this](std::string_view line) { list_leftover(line); });
   }
 
@@ -63,16 +93,25 @@ class AttachmentJoin {
                            roles},
                           context_.engines);
     TableStage tables(joining_,
-                      {.tables = inputs_.tables, .labeler = &labeler_, .audits_splits = false},
+                      {.tables = inputs_.tables,
+                       .labeler = &labeler_,
+                       .audits_splits = false,
+                       .is_exact = !request_.given.by_name,
+                       .refuses_guesses = true},
                       listing.listing(), classes_, [this](Candidate& one) { pass_on(one, false); });
     std::optional<TableJoin> files;
     if (!inputs_.sources.empty()) {
-      files.emplace(joining_, TableJoin::Options(), classes_, labeler_);
+      files.emplace(joining_, TableJoin::Options{.is_exact = !request_.given.by_name}, classes_,
+                    labeler_);
       add_files(listing, roles, tables, *files);
     }
+    const std::vector<ShardEntry>& shards = dataset.manifest().shards;
+    const bool has_splits = shards.front().split != shards.back().split;
     std::mutex mutex;
     dataset.for_each_sample([&](std::size_t shard, const ScannedSample& sample) {
-      std::map<std::uint64_t, Candidate> candidates = candidates_for(shard, sample);
+      if (!request_.concerns(shards[shard])) return;
+      std::map<std::uint64_t, Candidate> candidates =
+          candidates_for(shard, sample, has_splits ? shards[shard].split : std::string());
       const std::scoped_lock lock(mutex);
       for (auto& [key, candidate] : candidates) {
         if (files) files->add_sample(candidate);
@@ -137,27 +176,64 @@ class AttachmentJoin {
                           candidate.class_id};
     for (PlannedMember& member : members) {
       if (member.field.empty()) continue;
-      if (is_from_files) from_record(member.content, attachment.members.emplace_back());
-      if (!is_from_files) attachment.members.push_back(std::move(member));
+      if (is_from_files) {
+        from_record(member.content, attachment.members.emplace_back());
+      } else if (member.size > 0) {  // an empty cell must not replace a value
+        require_fitting(candidate.sample.key, member);
+        attachment.members.push_back(std::move(member));
+      }
     }
-    if (!candidate.is_dropped && (!attachment.members.empty() || attachment.class_id))
-      take_(attachment);
+    if (candidate.is_dropped) return;
+    if (!is_from_files) warn_of_missing_values(candidate.sample.key, attachment);
+    if (!attachment.members.empty() || attachment.class_id) take_(attachment);
   }
 
-  /// The joins speak of files where this job has samples. Those without a row are listed later,
-  /// once all of their candidates are known.
+  void warn_of_missing_values(const std::string& key, const Attachment& attachment) const {
+    for (const auto& [column, typed] : inputs_.tables.columns) {
+      const std::string field = as_field(typed).value_or("");
+      if (typed == "-" || column == "*" || (field == label_field && attachment.class_id) ||
+          std::ranges::count(attachment.members, field, &PlannedMember::field) > 0) {
+        continue;
+      }
+      context_.findings.add(Severity::warning, "missing_value", {.key = key},
+                            fmt::format("the column {} is empty in this sample's row, so the field "
+                                        "{} stays as it was",
+                                        column, field));
+    }
+  }
+
+  /// The joins speak of files and of pack's options, where this job has samples.
+  [[nodiscard]] std::string in_own_words(const Skip& skip) const {
+    const std::string& text = skip.message.text;
+    const std::string row = is_joining_files_ ? "" : text.substr(0, text.find(": ")) + ": ";
+    if (skip.reason == "inexact_row") {
+      return fmt::format(
+          "{}no sample has this key or source path, but {} has it with other folders or in another "
+          "letter case. If such names are unique, also among samples that are not in the dataset, "
+          "pass --by-name",
+          row, text.substr(text.find(": ") + 2));
+    }
+    if (skip.reason == "ambiguous_row") {
+      return row +
+             "several samples have this name. Write the whole key, which may begin with the split "
+             "as in val/17, or choose one split with --split";
+    }
+    if (skip.reason == "unknown_class")
+      return "the label of this sample is not the number of a class";
+    if (skip.reason != "no_file") return text;
+    if (is_joining_files_) {
+      return "no sample has this name as its key or source path. If the files have an ending that "
+             "the samples lack, pass --suffix or --compound";
+    }
+    const bool is_plain = text.find("the sources have no such file") != std::string::npos;
+    return is_plain ? row + "no sample has this key or source path" : text;
+  }
+
   void list_leftover(std::string_view line) {
     const Skip skip = parse_skip(line).value_or(Skip());
+    // Such samples are listed later, once all of their candidates are known.
     if (skip.reason == "no_row") return;
-    std::string why = skip.message.text;
-    if (skip.reason == "no_file" && is_joining_files_) {
-      why =
-          "no sample has this name as its key or source path. If the files have an ending that the "
-          "samples lack, pass --suffix or --compound";
-    } else if (const std::size_t at = why.find("the sources have no such file");
-               at != std::string::npos) {
-      why = why.substr(0, at) + "no sample has this key or source path";
-    }
+    const std::string why = in_own_words(skip);
     ++unmatched_;
     context_.skips.add_line(
         encode_skip({.path = skip.path, .reason = unmatched_input_reason, .message = why}));
@@ -165,6 +241,7 @@ class AttachmentJoin {
   }
 
   const PlanContext& context_;
+  const AttachInputs& request_;
   const PackOptions& inputs_;
   ClassList& classes_;
   const std::function<void(const Attachment&)>& take_;
@@ -178,7 +255,7 @@ class AttachmentJoin {
 
 }  // namespace
 
-std::uint64_t join_attachments(const PlanContext& context, const PackOptions& inputs,
+std::uint64_t join_attachments(const PlanContext& context, const AttachInputs& inputs,
                                const LockedDataset& dataset, ClassList& classes,
                                const std::function<void(const Attachment&)>& take) {
   return AttachmentJoin(context, inputs, classes, take).run(dataset);

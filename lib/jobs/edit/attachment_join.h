@@ -12,6 +12,16 @@ namespace shard {
 inline constexpr const char* unmatched_sample_reason = "unmatched_sample";
 inline constexpr const char* unmatched_input_reason = "unmatched_input";
 
+struct AttachInputs {
+  const AttachOptions& given;
+  const PackOptions& options;  ///< The same, as pack's stages take them.
+  const Sources& sources;      ///< Of the files.
+
+  [[nodiscard]] bool concerns(const ShardEntry& shard) const {
+    return given.split.empty() || shard.split == given.split;
+  }
+};
+
 /// New members for the sample at `offset` in the dataset's shard of that number.
 struct Attachment {
   std::uint32_t shard = 0;
@@ -24,7 +34,7 @@ struct Attachment {
 /// tables, and memory does not grow with the dataset. Rows and files without a sample are listed in
 /// the context's skips and findings, and their number is returned. `context.sources` are those of
 /// `inputs`. Throws Error.
-std::uint64_t join_attachments(const PlanContext& context, const PackOptions& inputs,
+std::uint64_t join_attachments(const PlanContext& context, const AttachInputs& inputs,
                                const LockedDataset& dataset, ClassList& classes,
                                const std::function<void(const Attachment&)>& take);
 

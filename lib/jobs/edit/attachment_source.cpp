@@ -19,7 +19,7 @@ bool may_lie_on_image(const PlannedMember& member) {
 
 }  // namespace
 
-AttachmentSource::AttachmentSource(const PlanContext& context, const Inputs& inputs,
+AttachmentSource::AttachmentSource(const PlanContext& context, const AttachInputs& inputs,
                                    const LockedDataset& dataset, BaseDataset& base,
                                    AttachResult& result)
     : context_(context),
@@ -27,7 +27,7 @@ AttachmentSource::AttachmentSource(const PlanContext& context, const Inputs& inp
       old_(dataset.manifest()),
       base_(base),
       result_(result),
-      replaces_(inputs.replaces),
+      inputs_(inputs),
       classes_(old_.classes.empty() ? ClassList(ClassOrder::bytes) : ClassList(old_.classes, true)),
       ordered_(context.job, context.scratch, context.job.memory_for(memory_share::attachment_sort)),
       is_rewritten_(old_.shards.size()) {
@@ -36,7 +36,7 @@ AttachmentSource::AttachmentSource(const PlanContext& context, const Inputs& inp
     if (reason != unmatched_sample_reason && reason != unmatched_input_reason)
       context.skips.add_line(line);
   });
-  join(inputs);
+  join();
   result.fields.assign(fields_.begin(), fields_.end());
   std::set<std::string> all = fields_;
   all.insert(old_.fields.begin(), old_.fields.end());
@@ -47,12 +47,18 @@ AttachmentSource::AttachmentSource(const PlanContext& context, const Inputs& inp
   list_samples(static_cast<std::uint32_t>(inputs.sources.size()));
 }
 
-void AttachmentSource::join(const Inputs& inputs) {
-  const PlanContext of_files{{context_.job, inputs.sources, context_.containers, context_.scratch,
+void AttachmentSource::join() {
+  if (std::ranges::none_of(old_.shards,
+                           [&](const auto& shard) { return inputs_.concerns(shard); })) {
+    throw_usage_error(dataset_.set().folder,
+                      message("the dataset has no split '{}'. `shardpack info` shows its splits",
+                              inputs_.given.split));
+  }
+  const PlanContext of_files{{context_.job, inputs_.sources, context_.containers, context_.scratch,
                               context_.skips, context_.findings, context_.max_expansion},
                              context_.engines};
   result_.unmatched_inputs =
-      join_attachments(of_files, inputs.options, dataset_, classes_, [&](const Attachment& one) {
+      join_attachments(of_files, inputs_, dataset_, classes_, [&](const Attachment& one) {
         is_rewritten_[one.shard] = true;
         if (one.class_id) fields_.emplace(label_field);
         for (const PlannedMember& member : one.members) {
@@ -130,7 +136,7 @@ void AttachmentSource::drain(const std::function<void(const PlannedSample&)>& vi
 }
 
 void AttachmentSource::list_unmatched(std::size_t shard, std::string_view key) {
-  const char* why = "no file or row matches this sample, so it stays as it is";
+  const char* why = "no file or row has a value for this sample, so it stays as it is";
   const FormatTraits& traits = old_.type().traits();
   if (traits.columns == ColumnRule::required && base_.manifest.fields != old_.fields) {
     throw Error(ErrorKind::data, place_of(shard, key),
@@ -138,6 +144,7 @@ void AttachmentSource::list_unmatched(std::size_t shard, std::string_view key) {
                             "every sample. Add a value for it, or remove the sample first",
                             traits.title));
   }
+  if (!inputs_.concerns(old_.shards[shard])) return;
   ++result_.unmatched_samples;
   context_.skips.add_line(encode_skip({.path = std::string(key),
                                        .reason = unmatched_sample_reason,
@@ -216,21 +223,20 @@ void AttachmentSource::note_resized(std::size_t shard, const PlannedSample& samp
 
 void AttachmentSource::warn() const {
   if (first_resized_) context_.findings.add(*first_resized_);
-  const auto is_new_image = [&](const std::string& field) {
-    return is_primary_image_field(field) && !is_one_of(field, old_.fields);
-  };
-  if (const auto image = std::ranges::find_if(fields_, is_new_image);
-      image != fields_.end() && std::ranges::any_of(old_.fields, is_primary_image_field)) {
+  for (const std::string& field : fields_) {
+    const std::string_view role = row::shared_column_for(field);
+    const auto rival = std::ranges::find(old_.fields, role, row::shared_column_for);
+    if (role.empty() || rival == old_.fields.end() || is_one_of(field, old_.fields)) continue;
     context_.findings.add(
         Severity::warning, "second_image", {},
-        fmt::format("the field {0} is a second image whose name does not say what "
-                    "it is. For masks, pass --field SRC=mask to get mask.{0}",
-                    *image));
+        fmt::format("the new field {} differs from {} only in its format, and does "
+                    "not replace it. To name it, pass --field, as in SRC=mask",
+                    field, *rival));
   }
 }
 
 void AttachmentSource::require_new_keys() {
-  if (first_conflict_ && !replaces_) throw Error(*first_conflict_);
+  if (first_conflict_ && !inputs_.given.replace) throw Error(*first_conflict_);
   if (old_.classes.empty() && !class_names_.empty() && is_one_of(label_field, old_.fields) &&
       relabelled_ < old_.samples()) {
     throw_usage_error(dataset_.set().folder,

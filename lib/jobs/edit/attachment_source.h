@@ -9,15 +9,10 @@ namespace shard {
 /// Every call may throw Error.
 class AttachmentSource final : public SampleSource {
  public:
-  struct Inputs {
-    const PackOptions& options;  ///< For the files and the tables.
-    const Sources& sources;      ///< Of the files. The context has the shards' after them.
-    bool replaces = false;
-  };
-
-  /// Joins, and completes `base`. It counts in `result`. All arguments must outlive the source.
-  AttachmentSource(const PlanContext& context, const Inputs& inputs, const LockedDataset& dataset,
-                   BaseDataset& base, AttachResult& result);
+  /// Joins, and completes `base`. It counts in `result`. The context has the sources of the shards
+  /// after those of `inputs`. All arguments must outlive the source.
+  AttachmentSource(const PlanContext& context, const AttachInputs& inputs,
+                   const LockedDataset& dataset, BaseDataset& base, AttachResult& result);
 
   SourceDescription describe() override;
   void drain(const std::function<void(const PlannedSample&)>& visit) override;
@@ -28,7 +23,7 @@ class AttachmentSource final : public SampleSource {
   /// A stored sample is sorted after its attachments.
   enum class RecordKind : std::uint8_t { attachment, sample };
 
-  void join(const Inputs& inputs);
+  void join();
   void list_samples(std::uint32_t first_source);
   void list_unmatched(std::size_t shard, std::string_view key);
   void merge(std::size_t shard, PlannedSample& sample, std::vector<PlannedMember>& added);
@@ -45,7 +40,7 @@ class AttachmentSource final : public SampleSource {
   std::vector<std::string> shared_columns_ = old_.texts(row::shared_columns_option);
   BaseDataset& base_;
   AttachResult& result_;
-  bool replaces_;
+  const AttachInputs& inputs_;
   ClassList classes_;
   std::vector<std::string> class_names_;
   Sorter ordered_;

@@ -244,7 +244,30 @@ void Columns::find_split_column() {
   any_word_is_split_ = is_split_column_name(best.name);
 }
 
+std::optional<Message> Columns::doubt_about_path(bool doubts_always) const {
+  const auto is_named_for_paths = [](const ColumnPreview& column) {
+    return csv::path_name_rank(column.name) || column.name == "__key__";
+  };
+  const auto chosen = std::ranges::find(columns_, path_column_, &ColumnPreview::name);
+  if (!was_path_sought_ || !chosen->is_numeric || is_named_for_paths(*chosen)) return std::nullopt;
+  const auto rival = std::ranges::find_if(columns_, [&](const ColumnPreview& column) {
+    return column.is_numeric && is_named_for_paths(column);
+  });
+  if (rival == columns_.end() && !doubts_always) return std::nullopt;
+  return message(
+      "only the numbers in the column '{}' match the names of the samples, and they may do so by "
+      "chance{}. Confirm the column with <path_column {}>, or correct the table",
+      chosen->name,
+      rival == columns_.end()
+          ? ""
+          : fmt::format(". The column '{}' has values such as '{}', but the "
+                        "samples have names such as '{}'",
+                        rival->name, clipped(rival->first_cell, 60), base_name(first_stem_)),
+      chosen - columns_.begin() + 1);
+}
+
 void Columns::resolve() {
+  was_path_sought_ = !path_column_;
   if (!path_column_) path_column_ = choose_path_column();
   sought_ = {};
   uses_.try_emplace(*path_column_, as_path);

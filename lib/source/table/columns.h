@@ -33,6 +33,11 @@ class Columns {
   /// Call it after the last note_sample(). Throws Error if the path column is unclear.
   void resolve();
 
+  /// A column of numbers, such as pandas' index, may match numbered files by chance. Returns what
+  /// to tell the user if one was chosen so, although another column's name suggests paths, or with
+  /// `doubts_always`. Only after resolve().
+  [[nodiscard]] std::optional<Message> doubt_about_path(bool doubts_always) const;
+
   /// What each column is for, in words. Only after resolve().
   [[nodiscard]] std::string describe() const;
 
@@ -81,6 +86,7 @@ class Columns {
   std::unordered_map<std::uint64_t, bool> is_sample_;  ///< By match_key() of a name or first cell.
   std::string first_stem_;
   std::optional<std::string> path_column_;
+  bool was_path_sought_ = false;
   std::string split_column_;
   bool any_word_is_split_ = true;  ///< Or only such words as `train` and `test`.
   std::map<std::string, std::string, std::less<>> uses_;

@@ -87,7 +87,12 @@ std::optional<PathMatcher::Match> PathMatcher::look_up(std::string_view text, Ma
     if (split != SplitKind::none && splits_differ(split, split_of_folders(name.text))) continue;
     const bool case_differs = !name.text.ends_with(text);
     if (!match || (match->case_differs && !case_differs)) {
-      match = {name.sample, rule, case_differs};
+      const std::string_view stem = text.substr(0, text.rfind('.'));
+      match = {name.sample,
+               rule,
+               case_differs,
+               {},
+               rule != MatchRule::by_ending && name.text.starts_with(stem)};
     } else if (match->sample != name.sample &&
                (match->case_differs == case_differs || std::ssize(found) > max_names_compared)) {
       match->rival = name.sample;

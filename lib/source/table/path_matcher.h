@@ -47,6 +47,8 @@ class PathMatcher {
     MatchRule rule = MatchRule::from_source;
     bool case_differs = false;
     std::optional<std::size_t> rival;  ///< Another sample that matches just as well.
+    /// The cell has the whole name, in the same case apart from its extension.
+    bool is_exact = true;
 
     [[nodiscard]] auto rank() const { return std::pair(rule, case_differs); }
   };

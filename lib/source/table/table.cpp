@@ -249,7 +249,8 @@ FileRange as_json_lines(const FileRange& parquet, const TextContext& context) tr
 } catch (const FormatError& error) {
   refuse_text(parquet,
               message("this Parquet file cannot be read as a table: {}. If the file is damaged, "
-                      "restore it. If it contains the samples themselves, use `shardpack convert`",
+                      "restore it. If it contains the samples themselves, use `shardpack convert`. "
+                      "Otherwise write a copy without the columns that cannot be read",
                       error.what()));
 }
 

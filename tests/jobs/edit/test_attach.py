@@ -91,7 +91,7 @@ def test_what_has_no_match_is_listed_and_only_matched_shards_are_rewritten(datas
     assert unmatched(dataset) == []
 
 
-def test_names_match_by_key_by_source_path_and_by_a_unique_ending(tmp_path, output):
+def test_names_match_by_key_by_source_path_and_on_request_by_a_unique_ending(tmp_path, output):
     names = ["a/photo.v2", "a/Jane Roe", "a/é", "a/plain", "a/side", "a/twin", "b/twin", "b/only"]
     pack(write_tree(tmp_path / "in", {f"{name}.bin": name.encode() for name in names}), output)
     safe = next(key for key in keys(output) if "Jane" in key)
@@ -109,7 +109,11 @@ def test_names_match_by_key_by_source_path_and_by_a_unique_ending(tmp_path, outp
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as out:
         for name, content in new.items():
             out.writestr(name, content)
-    result = attach(output, write_tree(tmp_path, {"new.zip": archive.getvalue()}) / "new.zip")
+    zipped = write_tree(tmp_path, {"new.zip": archive.getvalue()}) / "new.zip"
+    exact = attach(output, zipped, "--dry-run")
+    assert (exact["matched_samples"], exact["unmatched_inputs"]) == (4, 4)
+    assert any("--by-name" in it["message"] for it in exact["findings"])
+    result = attach(output, zipped, "--by-name")
     assert (result["matched_samples"], result["unmatched_inputs"]) == (6, 2)
     for fields in samples(output).values():
         assert fields.get("npy") == (None if fields["bin"].endswith(b"twin") else fields["bin"])
@@ -118,7 +122,55 @@ def test_names_match_by_key_by_source_path_and_by_a_unique_ending(tmp_path, outp
 def test_files_of_another_split_do_not_match_by_their_ending(tmp_path, output):
     pack(write_tree(tmp_path / "in", {"train/1.bin": b"t"}), output, "--splits", "dirs")
     new = write_tree(tmp_path / "val_latents", {"1.npy": b"v"})
+    assert "nothing was attached" in attach(output, new, "--by-name", expect=1)["error"]
+
+
+@pytest.mark.parametrize("name", ["1.npy", "DOG/1.npy", "cat/1.npy"])
+def test_the_file_of_an_absent_sample_does_not_go_to_a_namesake(tmp_path, output, name):
+    pack(write_tree(tmp_path / "in", {"dog/1.bin": b"dog"}), output)
+    new = write_tree(tmp_path / "new", {name: b"a cat's"})
     assert "nothing was attached" in attach(output, new, expect=1)["error"]
+
+
+def test_keys_that_two_splits_share_need_their_split(tmp_path, output):
+    (tmp_path / "tars").mkdir()
+    for split in ("train", "val"):
+        write_tar(tmp_path / f"tars/{split}-0.tar", [("1.txt", split.encode())])
+    tars = tmp_path / "tars"
+    report("shardpack", "index", tars)
+    plain = write_tree(tmp_path / "plain", {"1.npy": b"val"})
+    assert "--split" in str(attach(tars, plain, expect=1))
+    assert "no split 'test'" in attach(tars, plain, "--split", "test", expect=2)["error"]
+    assert attach(tars, plain, "--split", "val")["unmatched_samples"] == 0
+    attach(tars, write_tree(tmp_path / "nested", {"train/1.npy": b"train"}))
+    read = webdataset.WebDataset(list(map(str, shards(tars))), shardshuffle=False)
+    assert [(one["txt"], one["npy"]) for one in read] == [(b"train", b"train"), (b"val", b"val")]
+
+
+def test_row_numbers_are_not_taken_for_keys(tmp_path, output):
+    source = write_tree(tmp_path / "in", {f"{number}.bin": b"x" for number in range(4)})
+    pack(source, output)
+    rows = [(number, f"{3 - number:03}", f"about {3 - number}") for number in range(4)]
+    table = [*table_of(tmp_path, ",id,caption", rows), "--column", "caption=txt"]
+    assert "--path-column 1" in attach(output, *table, expect=2)["error"]
+    assert attach(output, *table, "--path-column", "1")["matched_samples"] == 4
+    assert "guessed_path_column" in codes(pack(source, tmp_path / "again", *table))
+
+
+def test_an_empty_cell_does_not_erase_a_value(tmp_path):
+    dataset, _ = pack_described(tmp_path)
+    old = samples(dataset)
+    table = table_of(tmp_path, "key,caption", [("val/ant/p0", ""), ("train/bee/p1", "new")])
+    assert "missing_value" in codes(attach(dataset, *table, "--column", "caption=txt", "--replace"))
+    old["train/bee/p1"]["txt"] = b"new"
+    assert samples(dataset) == old
+
+
+@pytest.mark.parametrize("field", ["npy", "wav", "extra.json"])
+def test_a_cell_is_refused_for_a_field_that_no_loader_could_decode(dataset, tmp_path, field):
+    table = table_of(tmp_path, "key,v", [("c0/s0", "some/file.npy")])
+    refused = attach(dataset, *table, "--column", f"v={field}", expect=2)
+    assert f"cannot be the field {field}" in refused["error"]
 
 
 def test_an_existing_field_needs_replace_and_other_columns_never_overwrite_json(tmp_path):

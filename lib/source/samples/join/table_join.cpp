@@ -230,6 +230,8 @@ void TableJoin::claim(JoinedRow& row) {
     skip_row(row, "ambiguous_row",
              explain_ambiguity(samples_[match->sample].sample.first_file().path,
                                samples_[*match->rival].sample.first_file().path));
+  } else if (is_exact_ && !match->is_exact) {
+    skip_row(row, "inexact_row", samples_[match->sample].sample.key);
   } else {
     matches_.push_back({*match, &row});
     if (match->rule != MatchRule::without_common_folder || !warned_tables_.insert(&origin).second)

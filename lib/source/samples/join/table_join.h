@@ -18,6 +18,8 @@ class TableJoin {
     RowApplier::Options rows;
     bool has_file_filter = false;  ///< Rows without a file are then expected, and are not errors.
     bool selects = false;          ///< Likewise for samples without a row, which are dropped.
+    /// A row that matches only an ending of a path, or in another letter case, is left over.
+    bool is_exact = false;
   };
 
   /// `context`, `classes` and `labeler` must outlive the join.
@@ -26,6 +28,7 @@ class TableJoin {
       : context_(context),
         has_file_filter_(options.has_file_filter),
         selects_(options.selects),
+        is_exact_(options.is_exact),
         applier_(context, options.rows, classes, labeler),
         sorted_(context.job, context.scratch, context.job.memory_for(memory_share::plan_sort)) {}
 
@@ -66,6 +69,7 @@ class TableJoin {
   const SourceContext& context_;
   bool has_file_filter_;
   bool selects_;
+  bool is_exact_;
   RowApplier applier_;
   Sorter sorted_;
   std::vector<RowOrigin> origins_;

@@ -81,7 +81,9 @@ TableStage::TableStage(const SourceContext& context, const Options& options, Lis
     join.emplace(context,
                  TableJoin::Options{{tables.repeated_rows, follows_splits,
                                      options.audits_splits && !has_split_column},
-                                    options.has_file_filter},
+                                    options.has_file_filter,
+                                    false,
+                                    options.is_exact},
                  classes, *options.labeler);
   };
   if (!tables.coco_files.empty() || !options.coco_files.empty())
@@ -226,6 +228,10 @@ void TableStage::read_tables() {
 void TableStage::read_rows(const table::Table& table, table::Columns& columns, std::string name,
                            table::PathContext path_context, bool has_only_names) {
   columns.resolve();
+  if (const std::optional<Message> doubt = columns.doubt_about_path(options_.refuses_guesses)) {
+    if (options_.refuses_guesses) throw_usage_error(table.name(), *doubt);
+    context_.findings.add(Severity::warning, "guessed_path_column", {.path = name}, doubt->text);
+  }
   if (options_.describes_columns)
     context_.findings.add(Severity::note, "columns", {.path = name}, columns.describe());
   const csv::TableLayout* layout = table.layout();

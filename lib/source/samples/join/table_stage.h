@@ -32,6 +32,8 @@ class TableStage {
     std::span<const FoundTable> coco_files{};
     bool follows_coco_splits = false;  ///< Their `split` becomes that of their samples.
     bool audits_splits = true;         ///< Warns of tables whose splits are mixed together.
+    bool is_exact = false;             ///< As for TableJoin.
+    bool refuses_guesses = false;      ///< A doubtful path column is an Error, and not a warning.
   };
 
   /// Opens the named tables, or else Hugging Face's metadata files in `listing`. `take` receives
