@@ -19,6 +19,7 @@ SEPARATE_SECTIONS = {
     "object_storage": "Object storage",
     "resizing_annotated": "Annotated images",
     "audio_and_video": "Audio and video",
+    "reshaping": "Selecting, attaching and exporting",
 }
 WIDTH, LINE, PARITY, PER_DOUBLING = 1020, 17, 660, 45
 TICKS = (0.5, 1, 2, 4, 8, 16, 32, 64)

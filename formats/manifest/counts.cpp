@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/common/text.h"
 #include "formats/json/tree.h"
 #include "formats/mds/mds.h"
 
@@ -48,7 +49,7 @@ JsonTree wids_index(const Manifest& manifest) {
 std::map<std::string, std::string> mds_indexes(const Manifest& manifest) {
   std::map<std::string, std::vector<ShardEntry>> by_folder;
   for (const ShardEntry& shard : manifest.shards) {
-    by_folder[shard.name.substr(0, shard.name.rfind('/') + 1)].push_back(shard);
+    by_folder[std::string(folders_of(shard.name))].push_back(shard);
   }
   const auto columns = mds::columns_for(row::columns_for(
       manifest.fields, manifest.texts("raw"), manifest.texts(row::shared_columns_option)));

@@ -46,7 +46,7 @@ bool is_sorted_by_file_name(const Index& index) {
   const auto keys = std::views::iota(std::size_t{0}, index.samples()) |
                     std::views::transform([&](std::size_t sample) { return index.key(sample); });
   const auto is_counter = [](std::string_view key) {
-    return std::ranges::all_of(key.substr(key.rfind('/') + 1), is_ascii_digit);
+    return std::ranges::all_of(base_name(key), is_ascii_digit);
   };
   return std::ranges::is_sorted(keys) && !std::ranges::all_of(keys, is_counter);
 }

@@ -17,6 +17,7 @@ CALLS = {
 # A Writer has no folders, archives or tables to apply these to.
 NOT_FOR_WRITER = {"labels", "splits", "class_order", "max_expansion"}
 NOT_FOR_WRITER |= {"separator", "encoding", "quotes"}
+NOT_FOR_WRITER |= {"where", "keys"}  # its caller selects the samples
 
 
 def keywords_of(function):

@@ -85,7 +85,7 @@ std::string library_line(const std::string& folder, const DatasetInfo& dataset, 
     case Format::mds:
       return fmt::format(
           "import streaming; ds = streaming.StreamingDataset(local={}, batch_size=32{})",
-          python_text(folder + split[0].name.substr(0, split[0].name.rfind('/') + 1)),
+          python_text(folder + std::string(folders_of(split[0].name))),
           dataset.compression == "none" ? "" : ", keep_zip=True");
     case Format::parquet:
       return fmt::format("import datasets; ds = datasets.Dataset.from_parquet({})",
@@ -192,6 +192,8 @@ void print_load_lines(const std::string& folder, const DatasetInfo& dataset) {
                          decode_arguments(folder, dataset, main)));
   const std::string& shards = dataset.shard_folder.empty() ? folder : dataset.shard_folder;
   if (is_url(shards)) return;  // each other library has its own way to reach a store
+  // For such names, the line would look for the manifest beside the shards.
+  if (!dataset.shard_folder.empty() && !numbered_suffix(main)) return;
   print_line("  " + library_line(shards.ends_with('/') ? shards : shards + '/', dataset, main));
 }
 

@@ -57,7 +57,7 @@ void add_pack_command(Tool& tool) {
       "pack", "Pack folders and archives into a new dataset",
       "Files with the same base name (the path without its extension) form one sample. Each "
       "extension becomes a field of the sample: 1.jpg and 1.txt give the sample 1 with the fields "
-      "jpg and txt. Images are validated, and every skipped file is listed in "
+      "jpg and txt. Images, audio and video are validated, and every skipped file is listed in "
       "OUT/.shardpack/skipped.jsonl. The sources are never modified. The dataset appears in OUT "
       "only if the command succeeds.");
   const auto flags = std::make_shared<PackFlags>(command);

@@ -65,6 +65,7 @@ void print_contents(const DatasetInfo& dataset, bool has_uncounted_losses) {
     print_line("  format   " + dataset.format +
                (dataset.compression == "none" ? "" : ", " + dataset.compression));
   }
+  if (!dataset.shard_folder.empty()) print_line("  tars in  " + dataset.shard_folder);
   print_line("  fields   " + listed(dataset.fields, 12));
   if (!dataset.classes.empty()) {
     print_line(fmt::format("  classes  {}: {}", with_commas(dataset.classes.size()),

@@ -36,6 +36,20 @@ void check_strays(const ShardSet& set, FindingLog& findings) {
   }
 }
 
+/// An index in another folder may have been made for only some of the tars, on purpose.
+void check_unindexed_shards(const Manifest& manifest, FindingLog& findings) {
+  const Path folder = manifest.shard_folder;
+  if (folder.empty() || !can_list(folder)) return;
+  std::set<std::string_view> indexed;
+  for (const ShardEntry& shard : manifest.shards) indexed.insert(shard.name);
+  for (const std::string& name : probe_folder(folder)) {
+    if (!is_tar_name(name) || indexed.contains(name)) continue;
+    findings.add(Severity::warning, "unindexed_shard", {.path = folder / name},
+                 "this tar is next to the indexed ones, but is not in the index. If it belongs to "
+                 "the dataset, run `shardpack index` with -o again");
+  }
+}
+
 void check_count_file(const Path& path, const std::string& expected, FindingLog& findings) {
   const std::optional<std::string> text = read_file(path, max_manifest_bytes);
   if (!text) {
@@ -154,6 +168,7 @@ void check_folders(const Job& job, const ShardSet& set, bool is_quick, FindingLo
     check_staging(folder, findings);
     if (!dataset.is_whole) continue;
     check_count_files(folder, *dataset.manifest, findings);
+    check_unindexed_shards(*dataset.manifest, findings);
     if (file_type(hidden_folder(folder)) == FileType::folder) {
       check_skipped_list(job, folder, *dataset.manifest, is_quick, findings);
     } else {

@@ -101,6 +101,6 @@ def test_a_stale_export_fails_and_a_new_one_has_all_samples(dataset, tmp_path, e
         remove(dataset, keys(dataset)[:1])
     with pytest.raises((ValueError, OSError)):
         load(folder, "train")
-    with pytest.raises(Exception, match="No such file|not found|FileNotFound"):
+    with pytest.raises(Exception, match=r"No such file|not found|FileNotFound"):
         list(opened_before)
     assert sorted(map(key_of, load(export(dataset), "train"))) == sorted(keys(dataset))

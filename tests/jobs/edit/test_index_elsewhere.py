@@ -47,6 +47,12 @@ def test_every_tool_opens_the_index_of_a_read_only_folder(tars, tmp_path, output
     assert "error" not in bench
 
 
+def test_a_tar_that_arrives_later_causes_a_warning(tars, output):
+    index(tars, output)
+    write_tar(tars / "train-2.tar", [("new.txt", b"x")])
+    assert [it["code"] for it in report("shardcheck", output)["findings"]] == ["unindexed_shard"]
+
+
 def test_sizes_and_durations_are_recorded(tars, output):
     index(tars, output)
     report("shardpack", "index", tars)

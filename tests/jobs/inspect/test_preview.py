@@ -114,7 +114,14 @@ def test_png_masks_run_lengths_and_polygons_are_drawn(tmp_path):
     assert len(overlays) == 2
     for overlay in overlays:
         assert ((numpy.asarray(opened(overlay))[..., 3] > 0) == values).all()
-    assert page.all("polygon")[0]["points"].split() == "0.0 0.0 50.0 0.0 50.0 100.0".split()
+    assert page.all("polygon")[0]["points"].split() == [
+        "0.0",
+        "0.0",
+        "50.0",
+        "0.0",
+        "50.0",
+        "100.0",
+    ]
 
 
 def test_an_image_is_shown_as_the_loader_gives_it(tmp_path):

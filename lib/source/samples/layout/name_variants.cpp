@@ -24,10 +24,6 @@ constexpr std::size_t max_files_per_number = 64;
 
 using Tokens = std::vector<std::string_view>;
 
-std::string_view folder_prefix(std::string_view path) {
-  return path.substr(0, path.rfind('/') + 1);
-}
-
 /// Not `1st`, `3D` or `8bit`, which are words.
 bool is_number(std::string_view token) {
   return is_ascii_digit(token[0]) && (token.size() == 1 || is_ascii_digit(token[1]));
@@ -76,7 +72,7 @@ struct ParsedFile {
 
   std::string_view stem;
   std::string_view field;
-  std::string_view folder = folder_prefix(stem);
+  std::string_view folder = folders_of(stem);
   Tokens name;
   Tokens folders;
 };
@@ -195,7 +191,7 @@ std::optional<VariantGroup> as_group(const std::set<const ParsedFile*>& files) {
 
 void NameVariants::add(std::string_view stem, std::string_view field) {
   std::uint64_t key = 0;
-  for_each_token(stem.substr(folder_prefix(stem).size()), [&](std::string_view token) {
+  for_each_token(stem.substr(folders_of(stem).size()), [&](std::string_view token) {
     if (is_identifier(token)) key = 31 * key + hash64(token);
   });
   if (key > last_key_) return;

@@ -188,14 +188,15 @@ void PairingAdvice::warn_of_variants(const VariantGroup& group,
     renamed.push_back("a." + ending);
     if (ending.find('.') != std::string::npos) compounds.push_back(ending);
   }
-  const std::string remedy = group.spans_folders
-                                 ? "give them the same base name and pass each folder as a source. "
-                                   "Add --field FOLDER=NAME for every folder except the first. If "
-                                   "the folders are classes, pass --labels dirs"
-                                 : fmt::format(
-                                       "rename them to follow the pattern {}, and {}. If the names "
-                                       "contain the classes, give the labels with --table",
-                                       listed(renamed), compound_advice(compounds));
+  const std::string remedy =
+      group.spans_folders ? "give them the same base name and pass each folder as a source. "
+                            "Add --field FOLDER=NAME for every folder except the first. If "
+                            "the folders are classes, pass --labels dirs"
+                          : fmt::format(
+                                "rename them to follow the pattern {}, and {}. For names that "
+                                "differ only in their endings, --suffix works too. If the names "
+                                "contain the classes, give the labels with --table",
+                                listed(renamed), compound_advice(compounds));
   findings.add(
       Severity::warning, "unpaired_files", {},
       fmt::format("many files have matching names, such as {}, but each file becomes a separate "

@@ -37,7 +37,8 @@ void SourceOverlap::warn(FindingLog& findings) const {
       Severity::warning, "unpaired_files", {},
       fmt::format("file names in different sources begin with the same IDs, such as {} and {}, but "
                   "only files with the same base name are paired. If they belong together, rename "
-                  "them. If they are separate samples, pass --require {}",
+                  "them, or pass --suffix for their endings. If they are separate samples, pass "
+                  "--require {}",
                   path_of(files[0]), path_of(files[1]), files[0].field));
 }
 
