@@ -15,14 +15,16 @@ namespace {
 
 /// The key, and the source paths with and without their extensions. With a `split`, each of them
 /// also in a folder of that name.
-std::set<std::string> names_to_match(const ScannedSample& sample, const std::string& split) {
-  std::set<std::string> names;
+std::vector<std::string> names_to_match(const ScannedSample& sample, const std::string& split) {
+  std::vector<std::string> names;
+  names.reserve(2 * sample.members.size() + 1);
   const auto add = [&](std::string_view name) {
     // Other people's tars often have `./` before every name.
     name.remove_prefix(name.starts_with("./") && name.size() > 2 ? 2 : 0);
-    names.emplace(name);
+    if (!names.empty() && name == names.front()) return;  // most stems are the key
+    names.emplace_back(name);
     if (!split.empty() && !name.starts_with(split + '/'))
-      names.insert(split + '/' + std::string(name));
+      names.push_back(split + '/' + std::string(name));
   };
   add(sample.key);
   for (std::size_t i = 0; i < sample.members.size(); ++i) {
@@ -33,6 +35,8 @@ std::set<std::string> names_to_match(const ScannedSample& sample, const std::str
     add(path.ends_with(ending) ? std::string_view(path).substr(0, path.size() - ending.size())
                                : split_name(path).stem);
   }
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
 }
 
@@ -42,11 +46,13 @@ std::set<std::string> names_to_match(const ScannedSample& sample, const std::str
 std::map<std::uint64_t, Candidate> candidates_for(std::size_t shard, const ScannedSample& sample,
                                                   const std::string& split) {
   std::map<std::uint64_t, Candidate> by_match_key;
-  for (const std::string& name : names_to_match(sample, split)) {
+  std::vector<std::string> names = names_to_match(sample, split);
+  for (std::string& name : names) {
     Candidate& candidate = by_match_key[table::match_key(to_nfc(name_as_utf8(name)))];
     if (candidate.stem.empty()) candidate = {name, {std::string(sample.key)}};
+    candidate.sample.members.reserve(names.size());
     candidate.sample.members.push_back(
-        {.path = name, .size = shard, .range = {.offset = sample.offset}});
+        {.path = std::move(name), .size = shard, .range = {.offset = sample.offset}});
   }
   return by_match_key;
 }
