@@ -52,7 +52,8 @@ def from_state(state: object, order: Mapping[str, Any]) -> Position:
             raise UsageError(
                 f"the state has {name}={state.get(name)!r} but this Loader has {name}="
                 f"{order.get(name)!r}, so samples would be lost or repeated. Use the same "
-                f"{what} as before, or call set_epoch() instead to start at the beginning of an epoch"
+                f"{what} as before, or call set_epoch() instead to start at the beginning of "
+                "an epoch"
             )
     if state.get("version") not in (1, 2):
         raise UsageError(
