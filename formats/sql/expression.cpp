@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "formats/common/bytes.h"
+#include "formats/sql/mistakes.h"
 #include "formats/sql/tokens.h"
 
 namespace shard::sql {
@@ -30,9 +31,9 @@ Boundary boundary_at(const std::vector<SqlToken>& tokens, std::size_t at) {
   if (is_ordering(token) || token.is_any({"=", "==", "!=", "<>", "is", "in"}))
     return Boundary::comparison;
   if (token.is_any({"and", "or"})) return Boundary::logical;
-  if (at + 1 == tokens.size() || token.is_any({",", ")", "when", "then"})) return Boundary::edge;
-  const bool is_other =
-      token.is_any({"as", "case", "else", "end", "like", "glob", "escape", "distinct", "from"});
+  if (at + 1 == tokens.size() || token.is_any({",", ")", "when", "then", "end"}))
+    return Boundary::edge;
+  const bool is_other = token.is_any({"as", "else", "like", "glob", "escape", "distinct", "from"});
   return is_other ? Boundary::other : Boundary::none;
 }
 
@@ -67,7 +68,7 @@ unsigned what_it_holds(const SqlToken& token, const SqlToken& next) {
   if (token.kind == TokenKind::text)
     return parse_decimal(token.value) ? unsigned{Operand::text} : Operand::text | Operand::word;
   if (token.is_any({"field"})) return Operand::content;
-  if (next.is_any({"("})) return 0;  // a function
+  if (next.is_any({"("}) || token.is_any({"case"})) return 0;  // a function
   if (token.is_any({"json", "txt"})) return Operand::content;
   if (token.is_any({"null"})) return Operand::null;
   const bool is_number =
@@ -80,11 +81,12 @@ class ExpressionTyper {
  public:
   explicit ExpressionTyper(std::string_view expression)
       : expression_(expression), tokens_(tokenize(expression)), levels_(1) {
+    refuse_mistakes(tokens_);
     for (std::size_t at = 0; at < tokens_.size(); ++at) {
       const Boundary boundary = boundary_at(tokens_, at);
       boundary == Boundary::none ? add_token(at) : end_operand(at, boundary);
-      if (tokens_[at].is_any({"("})) levels_.push_back({.opening = at});
-      if (tokens_[at].is_any({")"}) && levels_.size() > 1) close_level(at);
+      if (tokens_[at].is_any({"(", "case"})) levels_.push_back({.opening = at});
+      if (tokens_[at].is_any({")", "end"}) && levels_.size() > 1) close_level(at);
     }
   }
 
@@ -100,7 +102,7 @@ class ExpressionTyper {
   }
 
  private:
-  /// The state within one pair of parentheses.
+  /// The state within one pair of parentheses, or one CASE.
   struct Nesting {
     std::size_t opening = 0;
     Operand all{};
@@ -130,7 +132,8 @@ class ExpressionTyper {
   void add_token(std::size_t at) {
     const SqlToken& token = tokens_[at];
     Nesting& level = levels_.back();
-    check_literal(at);
+    if (token.is_any({"field"}) && tokens_[at + 1].is_any({"("})) note_field(at);
+    if (token.is_any({"->"})) unquote(at);
     if (token.is_any({"+", "-", "*", "/", "%"})) {
       level.is_arithmetic = true;
       end_term();
@@ -145,16 +148,19 @@ class ExpressionTyper {
       note_lookup(at);
   }
 
-  void check_literal(std::size_t at) {
-    const SqlToken& token = tokens_[at];
-    if (token.kind == TokenKind::number && std::ranges::all_of(token.value, is_ascii_digit) &&
-        parse_unsigned(token.value).value_or(UINT64_MAX) > INT64_MAX) {
-      throw FormatError(fmt::format(
-          "{0} has more than 63 bits, so it would equal its neighbours. Compare it as text, as in "
-          "trim(json->'id', '\"') = '{0}'",
-          clipped(token.value, 40)));
+  /// `->` leaves the quotes around a JSON string, which only some functions expect.
+  void unquote(std::size_t arrow) {
+    const std::size_t opening = levels_.back().opening;
+    if (arrow + 2 >= tokens_.size() || tokens_[arrow + 2].is_any({"->", "->>"}) ||
+        follows(opening, {"trim"}) ||
+        (opening > 0 && tokens_[opening - 1].value.starts_with("json"))) {
+      return;
     }
-    if (!token.is_any({"field"}) || !tokens_[at + 1].is_any({"("})) return;
+    tokens_[arrow].value = "->>";
+    insertions_.emplace_back(tokens_[arrow].end, -1, ">");
+  }
+
+  void note_field(std::size_t at) {
     if (at + 3 >= tokens_.size() || tokens_[at + 2].kind != TokenKind::text ||
         !tokens_[at + 3].is_any({")"})) {
       throw FormatError("field() takes one name in single quotes, as in field('score.json')");
@@ -231,9 +237,12 @@ class ExpressionTyper {
                                 (operand.first == opening + 1 && follows(opening, {"iif"}))));
     if (is_at_edges && is_condition) return wrap(operand, to_truth_function);
     if (after == Boundary::comparison || !operand.has(Operand::content)) return;
-    if (is_at_edges &&
-        follows(opening, {"abs", "round", "min", "max", "sign", "floor", "ceil", "ceiling", "trunc",
-                          "sqrt", "pow", "power", "exp", "ln", "log", "log2", "log10", "mod"})) {
+    const bool is_cast_to_number =
+        tokens_[operand.end].is_any({"as"}) && is_number_type(tokens_[operand.end + 1]);
+    if (is_cast_to_number ||
+        (is_at_edges && follows(opening, {"abs", "round", "min", "max", "sign", "floor", "ceil",
+                                          "ceiling", "trunc", "sqrt", "pow", "power", "exp", "ln",
+                                          "log", "log2", "log10", "mod"}))) {
       wrap(operand, to_number_function);
     } else if (operand.has(Operand::lookup) && before == Boundary::edge &&
                follows(opening, {"coalesce", "ifnull", "cast"})) {
@@ -242,28 +251,51 @@ class ExpressionTyper {
   }
 
   void convert(const Operand& operand, const Operand& other, bool is_ordered) {
-    const bool is_number = other.holds == Operand::number;
     if (is_alone(operand, {"key", "split", "class"})) {
-      if (is_number) wrap(operand, to_number_function);
+      convert_other(operand, other, is_ordered);
       if (other.is_text() && !is_ordered && !is_alone(operand, {"key"})) note_names(operand, other);
     } else if (is_alone(operand, {"cls", "bytes", "width", "height", "duration"})) {
       if (!other.is_text() || !other.has(Operand::word)) return;
       const std::string& name = tokens_[operand.first].value;
       throw FormatError(fmt::format("{} is a number, but it is compared with text{}", name,
                                     name == "cls" ? ". For a class name, write class" : ""));
-    } else if (!operand.has(Operand::content)) {
-      if (is_ordered && operand.holds == Operand::text && other.has(Operand::content) &&
-          !tokens_[operand.first].is_any({"("}))
-        wrap(operand, to_number_function);
-    } else if (other.has(Operand::content)) {
-      wrap(operand, try_number_function);
-    } else if (is_number || (is_ordered && other.holds == Operand::text)) {
+    } else if (operand.has(Operand::content)) {
+      convert_content(operand, other, is_ordered);
+    } else if (!follows(operand.first, {"in"})) {
+      convert_other(operand, other, is_ordered);
+    }
+  }
+
+  void convert_content(const Operand& operand, const Operand& other, bool is_ordered) {
+    if (other.holds == Operand::number || (is_ordered && other.holds == Operand::text)) {
       wrap(operand, to_number_function);
+    } else if (other.has(Operand::content) || (is_ordered && other.has(Operand::other)) ||
+               (operand.has(Operand::lookup) && is_quoted_truth(other))) {
+      wrap(operand, try_number_function);
     } else if (other.is_text()) {
       wrap(operand, "CAST", " AS TEXT)");
     } else if (other.holds == Operand::null && operand.has(Operand::lookup)) {
       wrap(operand, to_null_function);
     }
+  }
+
+  /// For literals, and for functions of `key`, `split` and `class`.
+  void convert_other(const Operand& operand, const Operand& other, bool is_ordered) {
+    const bool is_number = other.holds == Operand::number;
+    if ((is_ordered && operand.holds == Operand::text &&
+         (is_number || other.has(Operand::content))) ||
+        (is_number && operand.has(Operand::other))) {
+      wrap(operand, to_number_function);
+    } else if ((is_ordered && operand.has(Operand::other) && other.has(Operand::content)) ||
+               (other.has(Operand::lookup) && is_quoted_truth(operand))) {
+      wrap(operand, try_number_function);
+    }
+  }
+
+  [[nodiscard]] bool is_quoted_truth(const Operand& operand) const {
+    const std::string word = ascii_lower(tokens_[operand.first].value);
+    return operand.is_text() && operand.end == operand.first + 1 &&
+           (word == "true" || word == "false");
   }
 
   void note_names(const Operand& column, const Operand& names) {

@@ -22,7 +22,8 @@ void read_quoted(std::string_view text, SqlToken& token) {
 
 std::size_t unquoted_bytes(std::string_view rest, TokenKind kind) {
   if (kind == TokenKind::symbol) {
-    for (const std::string_view symbol : {"->>", "->", "<=", ">=", "<>", "!=", "==", "<<", ">>"}) {
+    for (const std::string_view symbol :
+         {"->>", "->", "<=", ">=", "<>", "!=", "==", "<<", ">>", "||"}) {
       if (rest.starts_with(symbol)) return symbol.size();
     }
     return 1;

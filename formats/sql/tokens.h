@@ -26,4 +26,10 @@ struct SqlToken {
 /// Leaves out comments, and ends with an empty symbol. Takes any text.
 std::vector<SqlToken> tokenize(std::string_view text);
 
+/// Whether a cast to this type gives a number.
+inline bool is_number_type(const SqlToken& token) {
+  return token.is_any({"int", "integer", "bigint", "smallint", "real", "float", "double", "numeric",
+                       "decimal", "bool", "boolean"});
+}
+
 }  // namespace shard::sql

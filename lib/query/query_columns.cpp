@@ -124,6 +124,7 @@ std::span<const QueryColumn> query_columns() { return column_table; }
 QueryValue field_value(SampleView& sample, std::string_view field) {
   std::optional<std::string> text = sample.text(field);
   if (!text) return {};
+  text->erase(text->find_last_not_of("\r\n") + 1);
   // Python writes NaN for a missing score, and only some versions of SQLite accept that.
   const auto has = [&](const char* word) { return text->find(word) != std::string::npos; };
   if (extension_of(field) == "json" && (has("NaN") || has("Infinity"))) {

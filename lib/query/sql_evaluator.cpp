@@ -70,8 +70,8 @@ std::string column_definitions() {
     std::vector<std::string> names;
     for (const QueryColumn& column : query_columns()) names.emplace_back(column.name);
     advice = fmt::format(
-        "The names are {}. Put text in single quotes, and take a value from JSON as in "
-        "json->>'score'",
+        "The names are {}. Put text in single quotes. Take a value from JSON as in "
+        "json->>'score', and another field as in field('score.txt')",
         joined(names, ", "));
   }
   throw_usage_error("", message("<where> is not valid: {}. {}", clipped(why, 300), advice));
@@ -128,9 +128,6 @@ void call_to_null(sqlite3_context* context, int /*count*/, sqlite3_value** argum
 
 /// For text that SQLite does not read as a number, as spreadsheets and pandas write it.
 std::optional<QueryValue> number_spelled_by(std::string_view text) {
-  // The operator -> leaves the quotes around a JSON string.
-  if (text.size() > 1 && text.starts_with('"') && text.ends_with('"'))
-    text = text.substr(1, text.size() - 2);
   if (stands_for_null(text)) return QueryValue();
   const std::string word = ascii_lower(csv::trimmed(text));
   if (word == "true" || word == "false") return std::int64_t{word == "true" ? 1 : 0};
@@ -143,11 +140,18 @@ std::optional<QueryValue> number_spelled_by(std::string_view text) {
   return number ? std::optional<QueryValue>(*number) : std::nullopt;
 }
 
-enum class WantedValue : std::uint8_t { any, number, truth };
+void call_try_number(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
+  const bool is_text = sqlite3_value_numeric_type(*arguments) == SQLITE_TEXT;
+  const std::string word = is_text ? ascii_lower(text_argument(*arguments).substr(0, 6)) : "";
+  word == "true" || word == "false" ? sqlite3_result_int(context, word == "true" ? 1 : 0)
+                                    : sqlite3_result_value(context, *arguments);
+}
+
+enum class WantedValue : std::uint8_t { number, truth };
 
 template <WantedValue Wanted>
 void call_to_number(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
-  if (sqlite3_value_numeric_type(*arguments) != SQLITE_TEXT || Wanted == WantedValue::any) {
+  if (sqlite3_value_numeric_type(*arguments) != SQLITE_TEXT) {
     sqlite3_result_value(context, *arguments);
     return;
   }
@@ -159,7 +163,8 @@ void call_to_number(sqlite3_context* context, int /*count*/, sqlite3_value** arg
         ErrorKind::usage, state.sample->where(),
         Wanted == WantedValue::number
             ? message("<where> needs a number, but for this sample the value is '{0}'. To compare "
-                      "text, put the other side in single quotes. To treat this value as missing, "
+                      "text, put text that is not a number on the other side, in single quotes. To "
+                      "treat this value as missing, "
                       "write nullif(VALUE, '{0}')",
                       clipped(text, 60))
             : message("<where> must be true or false, but for this sample it has the text '{}'. "
@@ -257,7 +262,7 @@ SqlEvaluator::SqlEvaluator(const std::string& expression) : state_(std::make_uni
   define("field", 0, call_field);  // or SQLite would call it once for all samples
   define(sql::to_number_function, 0, call_to_number<WantedValue::number>);
   define(sql::to_truth_function, 0, call_to_number<WantedValue::truth>);
-  define(sql::try_number_function, 0, call_to_number<WantedValue::any>);
+  define(sql::try_number_function, 0, call_try_number);
   define(sql::to_null_function, 0, call_to_null);
   sqlite3_create_function(database, sql::lookup_function, 2, SQLITE_UTF8, state_.get(), call_lookup,
                           nullptr, nullptr);

@@ -113,7 +113,7 @@ def scores(tmp_path, output):
         ("json->>'nsfw' is not false", "ac"),
         ("not json->>'nsfw'", "bd"),
         ("json->>'nsfw' and key != 'a'", "c"),
-        ("key between 'b' and 'c' and (json_valid(key) and key->>'x' or 1)", "bc"),
+        ("key between 'b' and 'c' and (json_valid(key) and key->>'x' or true)", "bc"),
         ("json->>'n' > json->>'year'", ""),
         ("json->>'n' /* > ' */ > 9", "bc"),
         ("json->>'n' > '9'", "bc"),
@@ -128,6 +128,17 @@ def scores(tmp_path, output):
         ("case when json->>'nsfw' then 1 else 0 end", "ac"),
         ("case json->>'year' when 2020 then 1 else 0 end", "ac"),
         ("json->>'score' is null", "d"),
+        ("json->>'nsfw' = 'true'", "ac"),
+        ("'FALSE' != json->>'nsfw'", "ac"),
+        ("cast(json->>'nsfw' as int) = 0", "bd"),
+        ("json->'year' != '2020'", "bd"),
+        ("json->'nsfw' like 't%'", "ac"),
+        ("json_type(json->'year') = 'text' and trim(json->'n', '\"') = '9'", "a"),
+        ("case when json->>'nsfw' then json->>'n' else json->>'year' end > 50", "bcd"),
+        ("json->>'n' > case when key = 'a' then 5 else 50 end", "ac"),
+        ("json->>'n' > length(key) * 9", "bc"),
+        ("bytes * 0 + 10 > '9'", "abcd"),
+        ("substr(key || '7', -1) < 10", "abcd"),
         ("json->>'score' is not null", "abc"),
         ("coalesce(json->>'score', 7) = 7", "d"),
         ("cast(json->>'score' as real) < 0.3", "ac"),
@@ -135,6 +146,11 @@ def scores(tmp_path, output):
 )
 def test_text_that_is_compared_with_a_number_is_that_number(scores, where, expected):
     assert selected(scores, where) == set(expected)
+
+
+def test_a_final_line_break_is_not_part_of_a_text(tmp_path, output):
+    pack(write_tree(tmp_path / "in", {"a.txt": b"cat\r\n", "b.txt": b"cat\ns"}), output)
+    assert selected(output, "txt = 'cat'") == selected(output, "txt like '%t'") == {"a"}
 
 
 def test_whole_numbers_are_divided_exactly(tmp_path):
@@ -199,6 +215,12 @@ def test_null_is_reported_and_a_misspelt_json_key_is_refused(scores):
         ("key in (select key from sample)", "subqueries"),
         ("random() > 0", "non-deterministic"),
         ("count(*) > 0", "aggregate"),
+        ("~(bytes > 1)", "and, or and not"),
+        ("bytes > 1 & bytes < 9", "and, or and not"),
+        ("(bytes > 1) | (bytes < 9)", "and, or and not"),
+        ("'score' > 0.3", "json->>'score'"),
+        ("bytes = 1 or 2", "in (1, 2)"),
+        ("cast(key as date) > '2021-06-01'", "no type date"),
         ("0 < bytes < 1", "cannot chain comparisons"),
         ("bytes = 'large'", "compared with text"),
         ("json->>'id' = 18446744073709551615", "more than 63 bits"),
