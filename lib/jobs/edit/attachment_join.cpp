@@ -2,6 +2,7 @@
 #include "jobs/edit/attachment_join.h"
 
 #include "base/message.h"
+#include "dataset/split_names.h"
 #include "formats/json/inspect.h"
 #include "formats/media/kind.h"
 #include "formats/row/row.h"
@@ -14,8 +15,9 @@ namespace shard {
 namespace {
 
 /// The key, and the source paths with and without their extensions. With a `split`, each of them
-/// also in a folder of that name.
-std::vector<std::string> names_to_match(const ScannedSample& sample, const std::string& split) {
+/// also in a folder of that name. If only that split is matched, also without its folder.
+std::vector<std::string> names_to_match(const ScannedSample& sample, const std::string& split,
+                                        bool is_only_split) {
   std::vector<std::string> names;
   names.reserve(2 * sample.members.size() + 1);
   const auto add = [&](std::string_view name) {
@@ -23,8 +25,12 @@ std::vector<std::string> names_to_match(const ScannedSample& sample, const std::
     name.remove_prefix(name.starts_with("./") && name.size() > 2 ? 2 : 0);
     if (!names.empty() && name == names.front()) return;  // most stems are the key
     names.emplace_back(name);
-    if (!split.empty() && !name.starts_with(split + '/'))
+    if (split.empty()) return;
+    if (!name.starts_with(split + '/')) {
       names.push_back(split + '/' + std::string(name));
+    } else if (is_only_split) {
+      names.emplace_back(name.substr(split.size() + 1));
+    }
   };
   add(sample.key);
   for (std::size_t i = 0; i < sample.members.size(); ++i) {
@@ -44,9 +50,8 @@ std::vector<std::string> names_to_match(const ScannedSample& sample, const std::
 /// first has the sample's shard and offset. A key that was made safe sorts apart from its source's
 /// name, so a sample may need several candidates.
 std::map<std::uint64_t, Candidate> candidates_for(std::size_t shard, const ScannedSample& sample,
-                                                  const std::string& split) {
+                                                  std::vector<std::string> names) {
   std::map<std::uint64_t, Candidate> by_match_key;
-  std::vector<std::string> names = names_to_match(sample, split);
   for (std::string& name : names) {
     Candidate& candidate = by_match_key[table::match_key(to_nfc(name_as_utf8(name)))];
     if (candidate.stem.empty()) candidate = {name, {std::string(sample.key)}};
@@ -87,6 +92,7 @@ class AttachmentJoin {
   std::uint64_t run(const LockedDataset& dataset) {
     const SourceOptions source_options{inputs_.sources, inputs_.layout, inputs_.selection,
                                        inputs_.tables};
+    const std::vector<ShardEntry>& shards = dataset.manifest().shards;
     FileRoles roles(source_options);
     SourceListing listing(context_,
                           {inputs_.selection,
@@ -103,7 +109,9 @@ class AttachmentJoin {
                        .labeler = &labeler_,
                        .audits_splits = false,
                        .is_exact = !request_.given.by_name,
-                       .refuses_guesses = true},
+                       .refuses_guesses = true,
+                       .on_match = [&](const Candidate& one,
+                                       const JoinedRow& row) { warn_of_doubts(one, row, shards); }},
                       listing.listing(), classes_, [this](Candidate& one) { pass_on(one, false); });
     std::optional<TableJoin> files;
     if (!inputs_.sources.empty()) {
@@ -111,13 +119,15 @@ class AttachmentJoin {
                     labeler_);
       add_files(listing, roles, tables, *files);
     }
-    const std::vector<ShardEntry>& shards = dataset.manifest().shards;
     const bool has_splits = shards.front().split != shards.back().split;
+    const bool is_only_split = !request_.given.split.empty();
     std::mutex mutex;
     dataset.for_each_sample([&](std::size_t shard, const ScannedSample& sample) {
       if (!request_.concerns(shards[shard])) return;
-      std::map<std::uint64_t, Candidate> candidates =
-          candidates_for(shard, sample, has_splits ? shards[shard].split : std::string());
+      std::map<std::uint64_t, Candidate> candidates = candidates_for(
+          shard, sample,
+          names_to_match(sample, has_splits || is_only_split ? shards[shard].split : std::string(),
+                         is_only_split));
       const std::scoped_lock lock(mutex);
       for (auto& [key, candidate] : candidates) {
         if (files) files->add_sample(candidate);
@@ -194,6 +204,28 @@ class AttachmentJoin {
     if (!attachment.members.empty() || attachment.class_id) take_(attachment);
   }
 
+  void warn_of_doubts(const Candidate& candidate, const JoinedRow& row,
+                      const std::vector<ShardEntry>& shards) const {
+    const std::string& split = shards[candidate.sample.members.front().size].split;
+    const SplitKind in_row = split_kind(row.content.split);
+    if (in_row != SplitKind::none && is_split_name(split) && in_row != split_kind(split)) {
+      context_.findings.add(
+          Severity::warning, "other_split", {.key = candidate.sample.key},
+          fmt::format("{} is for the split '{}', but matches this sample of the split '{}'. Check "
+                      "that the table belongs to these samples",
+                      row.location(), row.content.split, split));
+    }
+    const std::optional<std::uint64_t> number = parse_unsigned(row.content.label.value_or(""));
+    if (number && candidate.class_id && *number != *candidate.class_id) {
+      context_.findings.add(
+          Severity::warning, "label_read_as_name", {.key = candidate.sample.key},
+          fmt::format("the dataset has numbers as class names, so {0} in {1} was read as a name, "
+                      "and its label is not {0}. If the column has labels, write the class names "
+                      "instead, which `shardpack info --stats` shows",
+                      *number, row.location()));
+    }
+  }
+
   void warn_of_missing_values(const std::string& key, const Attachment& attachment) const {
     for (const auto& [column, typed] : inputs_.tables.columns) {
       const std::string field = as_field(typed).value_or("");
@@ -221,8 +253,8 @@ class AttachmentJoin {
     }
     if (skip.reason == "ambiguous_row") {
       return row +
-             "several samples have this name. Write the whole key, which may begin with the split "
-             "as in val/17, or choose one split with --split";
+             "several samples have this name. Write the whole key. If splits share it, write it as "
+             "in val/17, or pass --split";
     }
     if (skip.reason == "unknown_class")
       return "the label of this sample is not the number of a class";

@@ -73,11 +73,13 @@ void AttachmentSource::join() {
   const std::vector<Finding> found = context_.findings.findings().listed;
   const auto first = std::ranges::find(found, unmatched_input_reason, &Finding::code);
   throw Error(ErrorKind::data, {.path = dataset_.set().folder},
-              fmt::format("nothing was attached, because no file or row matches a sample{}. Run "
+              fmt::format("nothing was attached, because no file or row both matches a sample and "
+                          "has a usable value{}. Run "
                           "`shardpack ls --long` to see the keys and source paths",
-                          first == found.end() ? ""
-                                               : fmt::format(" (first: {}: {})", first->where.path,
-                                                             first->message)));
+                          first == found.end()
+                              ? ""
+                              : fmt::format(" (first: {}: {})", clipped(first->where.path, 200),
+                                            first->message)));
 }
 
 void AttachmentSource::list_samples(std::uint32_t first_source) {

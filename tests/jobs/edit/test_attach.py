@@ -147,6 +147,29 @@ def test_keys_that_two_splits_share_need_their_split(tmp_path, output):
     assert [(one["txt"], one["npy"]) for one in read] == [(b"train", b"train"), (b"val", b"val")]
 
 
+def test_with_split_a_name_needs_no_split_folder(tmp_path):
+    dataset, _ = pack_described(tmp_path)
+    attach(dataset, write_tree(tmp_path / "new", {"ant/p0.npy": b"x"}), "--split", "val")
+    assert selected(dataset, "field('npy') = 'x'") == {"val/ant/p0"}
+
+
+def test_a_row_of_another_split_causes_a_warning(dataset, tmp_path):
+    for split, is_warned in [("train", False), ("val", True)]:
+        table = table_of(tmp_path, "key,split,v", [("c0/s0", split, "x")])
+        result = attach(dataset, *table, "--column", "v=v.txt", "--dry-run")
+        assert ("other_split" in codes(result)) == is_warned
+
+
+def test_labels_that_are_read_as_class_names_cause_a_warning(tmp_path, output):
+    files = {f"{name}/a.bin": b"x" for name in (0, 1, 10, 2)}
+    pack(write_tree(tmp_path / "in", files), output, "--labels", "dirs")
+    for label, is_warned in [(1, False), (2, True)]:
+        table = table_of(tmp_path, "key,label", [("0/a", label)])
+        result = attach(output, *table, "--column", "label=cls", "--replace")
+        assert ("label_read_as_name" in codes(result)) == is_warned
+        assert "0/a" in selected(output, f"class = '{label}'")
+
+
 def test_row_numbers_are_not_taken_for_keys(tmp_path, output):
     source = write_tree(tmp_path / "in", {f"{number}.bin": b"x" for number in range(4)})
     pack(source, output)

@@ -18,6 +18,7 @@ bool RowApplier::apply(Candidate& candidate, std::span<JoinedRow* const> rows,
       (row.content.label && !label(candidate, row))) {
     return false;
   }
+  if (options_.on_match) options_.on_match(candidate, row);
   if (options_.audits_splits) {
     for (const JoinedRow* each : rows) splits_.add(candidate.split, *each, !selectors.empty());
     for (const JoinedRow* each : selectors) splits_.add(candidate.split, *each, false);

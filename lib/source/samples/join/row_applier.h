@@ -1,6 +1,8 @@
 // RowApplier: gives a sample the split, the label and the members from its table rows.
 #pragma once
 
+#include <functional>
+
 #include "source/samples/class_list.h"
 #include "source/samples/folder_labeler.h"
 #include "source/samples/join/joined_row.h"
@@ -18,12 +20,14 @@ class RowApplier {
     RepeatedRows repeated_rows = RepeatedRows::skip;
     bool follows_splits = false;  ///< Rows set their samples' splits, as --split-column asks.
     bool audits_splits = false;   ///< Splits that rows show are expected to stay apart.
+    /// Sees each sample with its row, once the sample has its split and its label.
+    std::function<void(const Candidate&, const JoinedRow&)> on_match{};
   };
 
   /// `context`, `classes` and `labeler` must outlive the applier.
   RowApplier(const SourceContext& context, Options options, ClassList& classes,
              FolderLabeler& labeler)
-      : context_(context), options_(options), classes_(classes), labeler_(labeler) {}
+      : context_(context), options_(std::move(options)), classes_(classes), labeler_(labeler) {}
 
   /// Before the first apply(), note every row's label, and then check them once.
   void note_label(const RowOrigin& origin, std::uint64_t number, const std::string& label) {

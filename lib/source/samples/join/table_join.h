@@ -29,7 +29,7 @@ class TableJoin {
         has_file_filter_(options.has_file_filter),
         selects_(options.selects),
         is_exact_(options.is_exact),
-        applier_(context, options.rows, classes, labeler),
+        applier_(context, std::move(options.rows), classes, labeler),
         sorted_(context.job, context.scratch, context.job.memory_for(memory_share::plan_sort)) {}
 
   /// Starts the table that the next rows belong to. One thread may add rows while another adds

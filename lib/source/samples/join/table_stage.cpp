@@ -80,7 +80,7 @@ TableStage::TableStage(const SourceContext& context, const Options& options, Lis
   const auto start_join = [&](std::optional<TableJoin>& join, bool follows_splits) {
     join.emplace(context,
                  TableJoin::Options{{tables.repeated_rows, follows_splits,
-                                     options.audits_splits && !has_split_column},
+                                     options.audits_splits && !has_split_column, options.on_match},
                                     options.has_file_filter,
                                     false,
                                     options.is_exact},

@@ -34,6 +34,7 @@ class TableStage {
     bool audits_splits = true;         ///< Warns of tables whose splits are mixed together.
     bool is_exact = false;             ///< As for TableJoin.
     bool refuses_guesses = false;      ///< A doubtful path column is an Error, and not a warning.
+    decltype(RowApplier::Options::on_match) on_match{};
   };
 
   /// Opens the named tables, or else Hugging Face's metadata files in `listing`. `take` receives
