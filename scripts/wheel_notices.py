@@ -25,6 +25,8 @@ COMPILED_IN = {
     "pugixml",  # the pinned build is a static library
     "yaml-cpp-static",
 }
+# These packages have no licence file. A comment in the header has the text.
+LICENCE_IN_HEADER = {"libsqlite": "sqlite3.h", "pugixml": "pugixml.hpp"}
 INTRODUCTION = """\
 Third-party software in this wheel
 ==================================
@@ -63,8 +65,8 @@ def conda_notices(toolchain: Path, bundled: set[str]) -> Iterator[Notice]:
         info = Path(package["extracted_package_dir"]) / "info"
         texts = [*info.glob("licenses/*")]
         texts += [toolchain / f for f in package["files"] if f.startswith("share/licenses/")]
-        if package["name"] == "pugixml":  # only the end of its header has the licence text
-            texts.append(toolchain / "include/pugixml.hpp")
+        if header := LICENCE_IN_HEADER.get(package["name"]):
+            texts.append(toolchain / "include" / header)
         yield Notice(
             package["name"], package["version"], package["license"], texts, info / "recipe"
         )

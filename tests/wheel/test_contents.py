@@ -29,6 +29,7 @@ PACKAGES = {
     "krb5support": "krb5",
     "png16": "libpng",
     "sharpyuv": "libwebp",
+    "sqlite3": "libsqlite",
     "webpdemux": "libwebp",
     "webpmux": "libwebp",
 }

@@ -26,6 +26,7 @@ import shardpack
 loader = shardpack.Loader("ds", 3, decode=shardpack.Resize(8))
 assert [batch["image"].shape for batch in loader] == [(3, 8, 8, 3)] * 2
 assert shardpack.check("ds")["ok"]
+assert len(shardpack.Dataset("ds", where="cls < '[2]'->>0 and sqrt(width) > 0")) == 2
 try:
     shardpack.Dataset("missing")
     raise AssertionError
