@@ -90,3 +90,19 @@ def test_an_audit_and_dedup(images, tmp_path, crowded):
     found = report("shardcheck", tmp_path / "ds", *options, *crowded, expect=1)
     assert found | {"seconds": 0} == alone | {"seconds": 0}
     assert report("shardcheck", tmp_path / "ds", "--sample", "20", *crowded)["samples"] == 20
+
+
+def test_querying_and_attaching(tmp_path, crowded):
+    dataset = tmp_path / "ds"
+    pack(write_tree(tmp_path / "source", pairs(60)), dataset, "--shards", "6")
+    keys = run("shardpack", "ls", dataset, text=True).stdout.split()
+    files = write_tree(tmp_path / "new", {f"{key}.npy": b"x" * 100 for key in keys})
+    table = tmp_path / "t.csv"
+    table.write_text("key,n\n" + "".join(f'{key},"[{n}]"\n' for n, key in enumerate(keys)))
+    inputs = [files, "--table", table, "--column", "n=json"]
+    assert report("shardpack", "attach", dataset, *inputs, *crowded)["matched_samples"] == 60
+    where = ["--where", "json->>0 < 20", *crowded]
+    assert run("shardpack", "ls", dataset, *where, text=True).stdout.split() == keys[:20]
+    assert convert(dataset, tmp_path / "part", *where)["samples"] == 20
+    run("shardpack", "show", dataset, "-o", tmp_path / "page.html", *where)
+    assert all(key in (tmp_path / "page.html").read_text() for key in keys[:20])
