@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(shard VERSION 0.1.0 DESCRIPTION "Pack, check and replay training datasets" LANGUAGES CXX)
+project(shard VERSION 0.2.0 DESCRIPTION "Pack, check and replay training datasets" LANGUAGES CXX)
 
 option(SHARD_TESTS "Build the tests" OFF)
 option(SHARD_PYTHON "Build the Python package" OFF)

@@ -126,6 +126,10 @@ def test_the_tools_and_the_loader_work_with_only_numpy(user):
     user.run("python", "-c", LOAD)
 
 
+def test_the_wheel_has_the_version_of_its_tools(user, wheel):
+    assert user.run("shardpack", "--version").stdout.split() == wheel.name.split("-")[:2]
+
+
 def test_archives_are_read_and_images_are_resized(user):
     shutil.make_archive(user.home / "photos", "xztar", user.home / "photos")
     options = ["--labels=dirs", "--resize=4"]
