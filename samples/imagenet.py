@@ -160,6 +160,7 @@ def main() -> None:
         report(f"continuing in epoch {run.loader.epoch} after {run.seen} samples")
     train(run, args)
     report(str(run.loader.stats()))
+    del run  # Gloo can deadlock at exit if DistributedDataParallel outlives the process group
     distributed.destroy_process_group()
 
 

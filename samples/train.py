@@ -51,6 +51,7 @@ def main() -> None:
             print(f"epoch {epoch}: loss {total / len(loader) / distributed.get_world_size():.3f}")
     if distributed.get_rank() == 0:
         print(loader.stats())
+    del model  # Gloo can deadlock at exit if DistributedDataParallel outlives the process group
     distributed.destroy_process_group()
 
 
