@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
@@ -20,6 +19,8 @@ WORK = ROOT / "build/manylinux"
 SYSROOT = WORK / "toolchain/x86_64-conda-linux-gnu/sysroot/lib64"
 RUNTIME = ["libstdc++.so.6", "libgcc_s.so.1"]
 NOBODY = 65534
+# ctypes' find_library would also find the CUDA Toolkit's stub, which is only for linking.
+HAS_DRIVER = "libcuda.so.1" in subprocess.getoutput("/sbin/ldconfig -p")
 KINDS = {"jpg": "JPEG", "png": "PNG", "webp": "WEBP", "gif": "GIF", "tiff": "TIFF", "bmp": "BMP"}
 LOAD = """
 import shardpack
@@ -162,7 +163,7 @@ def test_the_cuda_extra_brings_an_nvjpeg_that_the_module_finds(user, wheel):
     user.run("pip", "uninstall", "--yes", "nvidia-nvjpeg")
 
 
-@pytest.mark.skipif(bool(find_library("cuda")), reason="this machine has NVIDIA's driver")
+@pytest.mark.skipif(HAS_DRIVER, reason="this machine has NVIDIA's driver")
 def test_without_a_driver_the_loader_says_so(user):
     load = 'import shardpack as s; s.Loader("ds", 3, decode=s.Resize(8), device="cuda")'
     assert re.search(

@@ -19,9 +19,10 @@ assert shardpack.check("ds")["ok"]
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
 def test_a_git_url_installs_with_parquet(tmp_path):
     write_tree(tmp_path / "photos", {"cat/a.jpg": tiny("JPEG"), "dog/b.png": tiny("PNG")})
+    url = f"git+file://localhost{ROOT}"  # pip 23 refuses a URL without a host
     for command in (
         [sys.executable, "-m", "venv", "venv"],
-        ["venv/bin/pip", "install", "--quiet", f"shardpack[parquet] @ git+file://{ROOT}"],
+        ["venv/bin/pip", "install", "--quiet", f"shardpack[parquet] @ {url}"],
         ["venv/bin/shardpack", "pack", "photos", "-o", "ds", "--labels=dirs", "--to=parquet"],
         ["venv/bin/shardcheck", "ds"],
         ["venv/bin/shardbench", "ds"],
