@@ -82,8 +82,9 @@ test_arm64() {
   compile arm64 -DSHARD_TESTS=ON -DSHARD_PYTHON=ON "-DPython_EXECUTABLE=$python" \
     "-DPython_INCLUDE_DIR=$sysroot/usr/include/$(readlink "$sysroot/usr/bin/python3")"
   # The crash tests repeat a job for each of its system calls, which is too slow to emulate.
+  # The fake CUDA driver of the pinning tests maps pages twice with mremap, which qemu-user refuses.
   ctest --test-dir "$build/arm64" --output-on-failure --no-tests=error --parallel "$(nproc)" \
-    --label-exclude crash
+    --label-exclude 'crash|pinning'
 
   rm -rf "$emulated"
   for tool in shardpack shardcheck shardbench; do

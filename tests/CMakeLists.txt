@@ -38,7 +38,7 @@ add_executable(pinning_tests main.cpp loader/pinning_test.cpp)
 target_link_libraries(pinning_tests PRIVATE
   fake_cuda_driver shard_support shard_loader $<TARGET_NAME_IF_EXISTS:shard_cudart>)
 add_dependencies(cpp_tests pinning_tests)
-catch_discover_tests(pinning_tests)
+catch_discover_tests(pinning_tests PROPERTIES LABELS pinning)
 
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_executable(locked_down support/locked_down.cpp)
