@@ -7,6 +7,7 @@
 #include "formats/common/text.h"
 #include "formats/image/sniff.h"
 #include "formats/row/field_names.h"
+#include "formats/row/text_cells.h"
 
 namespace shard::row {
 namespace {
@@ -31,8 +32,7 @@ void observe_bytes(ColumnFacts& facts, std::string_view bytes) {
 void observe_number(ColumnFacts& facts, const Cell& cell) {
   const std::string_view text = cell.content();
   if (text.find('-') != std::string_view::npos) facts.flags |= ColumnFacts::negative;
-  if (cell.form == CellForm::value && !parse_unsigned(text) && !exact_integer(text))
-    facts.flags |= ColumnFacts::fraction;
+  if (cell.form == CellForm::value && is_float(text)) facts.flags |= ColumnFacts::fraction;
 }
 
 }  // namespace

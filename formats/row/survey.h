@@ -23,7 +23,7 @@ struct ColumnFacts {
     odd_path = 128,   ///< A file whose path is missing, or does not end as its content suggests.
     negative = 256,   ///< An integer below 0.
     path = 512,       ///< A file whose path has an extension.
-    fraction = 1024,  ///< A number in a table of text that is not a 64-bit integer.
+    fraction = 1024,  ///< A number in a table of text that is_float().
     untyped = 2048,   ///< From CSV, in which a text may look like a number.
   };
 

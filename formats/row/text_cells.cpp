@@ -10,8 +10,7 @@ namespace {
 /// `007`, `+1` and an id of 30 digits are text, since a number would not keep them as they are.
 bool is_spelled_as_number(std::string_view text) {
   if (text.find_first_not_of("0123456789+-.eE") != std::string_view::npos) return false;
-  return text.find_first_of(".eE") == std::string_view::npos ? exact_integer(text).has_value()
-                                                             : json::is_valid(text);
+  return is_float(text) ? json::is_valid(text) : exact_integer(text).has_value();
 }
 
 Kind kind_of_value(const json::Property& value, bool is_untyped) {
@@ -19,7 +18,10 @@ Kind kind_of_value(const json::Property& value, bool is_untyped) {
   if (value.is_string)
     return is_untyped && is_spelled_as_number(value.text) ? Kind::integer : Kind::text;
   const char first = value.text.front();
-  return is_ascii_digit(first) || first == '-' || first == 'I' ? Kind::integer : Kind::json;
+  if (!is_ascii_digit(first) && first != '-' && first != 'I') return Kind::json;
+  // An integer of more than 64 bits stays JSON.
+  const bool fits = is_float(value.text) || parse_unsigned(value.text) || exact_integer(value.text);
+  return fits ? Kind::integer : Kind::json;
 }
 
 }  // namespace

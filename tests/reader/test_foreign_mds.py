@@ -25,6 +25,7 @@ def test_mds_values_become_files(tmp_path, output):
         "free": ("ndarray", bytes([17, 8, 2, 3]) + array.tobytes()),
         "fixed": ("ndarray:int16:2,3", array.tobytes()),
         "half": ("float16", numpy.float16(-1.5).tobytes()),
+        "big": ("str_int", b"%d" % 10**30),
         "thing": ("pkl", pickle),
         "text": ("str", b"one"),
         "caption": ("str", b"two"),
@@ -41,6 +42,7 @@ def test_mds_values_become_files(tmp_path, output):
     assert found == {
         "cls": b"-1",
         "half.json": b"-1.5",
+        "big.cls": b"%d" % 10**30,
         "thing.pkl": pickle,
         "text.txt": b"one",
         "caption.txt": b"two",

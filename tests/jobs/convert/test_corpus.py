@@ -55,6 +55,18 @@ def test_rows_get_the_keys_and_fields_of_parquet_rows(rows_of, output):
     assert report("shardcheck", output)["ok"]
 
 
+def test_an_integer_of_more_than_64_bits_stays_json(rows_of):
+    row = {"id": 10**30, "hash": 2**64 - 1, "low": -(2**63), "limit": float("-inf")}
+    assert rows_of("a.jsonl", lines([row])) == [
+        {
+            "id.json": str(10**30),
+            "hash.cls": str(2**64 - 1),
+            "low.cls": str(-(2**63)),
+            "limit.json": "-Infinity",
+        }
+    ]
+
+
 def test_the_same_rows_give_the_same_samples_in_every_format(rows_of):
     table = [["text", "label", "score"], ['a, "b"\nc', 0, 0.5], ["42", 1, 2]]
     rows = [dict(zip(table[0], row, strict=True)) for row in table[1:]]
