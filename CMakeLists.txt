@@ -49,6 +49,9 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings};-fno-semantic-interposition>")
 # A fused multiply-add would round pixels and statistics differently from one CPU to another.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+# A module is one object file, so a program would otherwise carry all of each module that it uses.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections>)
+add_link_options(LINKER:--gc-sections)
 
 include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)

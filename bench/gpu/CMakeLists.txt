@@ -1,6 +1,4 @@
 # The GPU bundle's own programs. `./dev gpu-bundle` builds them.
-add_link_options(LINKER:--gc-sections) # the bundle has a limit on its size
-
 add_executable(gpu_speed gpu_speed.cpp gpu_link.cpp gpu_loader.cpp)
 target_include_directories(gpu_speed SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(gpu_speed PRIVATE shard_gpu shard_loader shard_cudart shard::shard)
