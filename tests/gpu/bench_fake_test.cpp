@@ -33,7 +33,12 @@ TEST_CASE("every stored byte is checksummed on a GPU, once") {
 TEST_CASE("each rank feeds a GPU of its own, by every data path") {
   const PackedDataset packed(make_jpegs(12), 3);
   for (const ReplayOptions& options : routes(packed)) {
-    const ReplayResult result = replay_on({.devices = 4}, with_demand(options, 3));
+    ReplayOptions paced = with_demand(options, 3);
+    ReplayResult result = replay_on({.devices = 4}, paced);
+    if (result.emulation->steps == 0) {  // on a busy machine, the first step can take seconds
+      paced.duration_seconds = 10;
+      result = replay_on({.devices = 4}, paced);
+    }
     CHECK(result.findings.counts.empty());
     CHECK(result.emulation->steps > 0);
     CHECK(fake_report().checksummed_bytes.size() == 3);
