@@ -1,4 +1,6 @@
 // HttpStore: the files of a web server that supports range requests. It cannot list them.
+#include <atomic>
+
 #include "base/message.h"
 #include "formats/web/uri.h"
 #include "io/store/http_client.h"

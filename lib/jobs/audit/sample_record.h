@@ -2,6 +2,7 @@
 #pragma once
 
 #include <shard/audit.h>
+#include <shard/media.h>
 
 #include <set>
 

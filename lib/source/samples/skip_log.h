@@ -3,6 +3,7 @@
 
 #include <shard/sources.h>
 
+#include <atomic>
 #include <limits>
 
 #include "base/finding_log.h"

@@ -1,6 +1,7 @@
 // CredentialChain: finds AWS credentials where AWS's own tools look, and renews them in time.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "io/store/aws/aws_config.h"

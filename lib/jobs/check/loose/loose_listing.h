@@ -1,6 +1,7 @@
 // LooseListing: the samples to check among loose files, grouped as pack groups them.
 #pragma once
 
+#include "io/record_file.h"
 #include "jobs/audit/audit_config.h"
 #include "jobs/check/class_numbers.h"
 #include "jobs/check/loose/folder_layout.h"
