@@ -27,9 +27,8 @@ def test_without_arrow_the_error_says_how_to_get_it(dataset, tmp_path):
 def test_a_component_of_another_build_is_refused(dataset, tmp_path):
     component = (BUILD / "lib/libshard_arrow.so").read_bytes()
     tool = (BUILD / "bin/shardpack").read_bytes()
-    hashes = re.findall(rb"[0-9a-f]{64}(?=\0)", component)
-    (build,) = {text for text in hashes if text in tool and not text.isdigit()}
-    other_tool = tool.replace(build, build[::-1])
+    # The hashes that identify the tool's build and those of its components.
+    other_tool = re.sub(rb"(?<![0-9a-f])[0-9a-f]{64}(?=\0)", lambda found: found[0][::-1], tool)
     write_tree(tmp_path, {"lib/libshard_arrow.so": component, "bin/shardpack": other_tool})
     moved = tmp_path / "bin/shardpack"
     moved.chmod(0o755)
