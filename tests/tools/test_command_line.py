@@ -23,6 +23,9 @@ SUBCOMMANDS = [
     "info",
     "ls",
     "get",
+    "show",
+    "attach",
+    "export",
 ]
 COMMANDS = [["shardpack", word] for word in SUBCOMMANDS]
 COMMANDS += [["shardpack"], ["shardcheck"], ["shardbench"]]

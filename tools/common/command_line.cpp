@@ -32,6 +32,21 @@ std::string wrapped(std::string text, std::size_t width = help_columns - name_co
   return text;
 }
 
+/// Prints the description and the examples as they are written. From version 2.5, CLI11 would wrap
+/// them again, and so split an example's command across lines.
+struct HelpFormatter : CLI::Formatter {
+  HelpFormatter() {
+    column_width(name_columns);
+    label("Positionals", "Arguments");
+  }
+
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    return make_description(app) + make_usage(app, std::move(name)) + make_positionals(app) +
+           make_groups(app, mode) + make_subcommands(app, mode) + '\n' + make_footer(app);
+  }
+};
+
 // CLI11 would split an argument such as `[a,b]` into a list. A final NUL, which no real argument
 // can have, hides the bracket until the value is taken.
 std::string escape_brackets(std::string argument) {
@@ -222,8 +237,7 @@ bool Command::chosen() const { return app_->parsed(); }
 
 CommandLine::CommandLine(const std::string& program, const std::string& description)
     : app_(std::make_unique<CLI::App>(wrapped(description, help_columns), program)) {
-  app_->get_formatter()->column_width(name_columns);
-  app_->get_formatter()->label("Positionals", "Arguments");
+  app_->formatter(std::make_shared<HelpFormatter>());
   add_version(*app_, program);
 }
 
