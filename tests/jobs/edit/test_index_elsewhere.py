@@ -62,6 +62,19 @@ def test_sizes_and_durations_are_recorded(tars, output):
         assert selected(dataset, "width > 22 and duration < 0.55") == {"k3", "k4"}
 
 
+def test_the_size_of_a_jpeg_is_found_wherever_its_header_ends(tmp_path, output):
+    image = encoded(photograph((640, 400)), "JPEG", quality=100)
+    assert len(image) > 32 << 10
+    entries = []
+    for length in [2, *range(15_700, 16_400, 7), 60_000]:
+        comment = b"\xff\xfe" + length.to_bytes(2, "big") + b"x" * (length - 2)
+        entries.append((f"k{length}.jpg", image[:2] + comment + image[2:]))
+    write_tar(tmp_path / "a.tar", entries)
+    index(tmp_path / "a.tar", output)
+    (tmp_path / "a.tar").unlink()
+    assert len(selected(output, "width = 640 and height = 400")) == len(entries)
+
+
 def test_shards_on_a_web_server(tars, output, tmp_path):
     with WebMock({f"d/{name}": content for name, content in read_tree(tars).items()}) as web:
         index(web.address + "/d/train-{0..1}.tar?token=SECRET", output)
