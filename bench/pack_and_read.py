@@ -6,6 +6,15 @@ import json
 from bench.measure import timed, with_seconds
 from bench.resident import resident_peer
 
+# As ours are, fio's buffers are in huge pages and aligned. Otherwise it can be four times slower.
+FIO = ["env", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1", "fio", "--iomem_align=4096"]
+FIO += ["--output-format=json"]
+
+
+def without_start_up(run, direction, total):
+    """Times fio by the rate that it reports, so that its start-up is free while ours is counted."""
+    return with_seconds(run, total / json.loads(run.stdout)["jobs"][0][direction]["bw_bytes"])
+
 
 def packing(results, testbed):
     photos = testbed.corpus.name == "photos"
@@ -29,10 +38,11 @@ def packing(results, testbed):
         return run
 
     def only_writing():
-        """No packer can beat this: as many bytes, made durable, with nothing read."""
-        command = ["fio", "--name=out", f"--directory={testbed.output}", f"--size={packed_bytes()}"]
+        """As many bytes, made durable, with nothing read."""
+        command = [*FIO, "--name=out", f"--directory={testbed.output}", f"--size={packed_bytes()}"]
         options = ["--rw=write", "--bs=2M", "--direct=1", "--ioengine=io_uring", "--iodepth=4"]
-        return testbed.write([*command, *options, "--end_fsync=1"])
+        run = testbed.write([*command, *options, "--end_fsync=1"])
+        return without_start_up(run, "write", packed_bytes())
 
     candidates = {"pack": pack, "tar": testbed.tar}
     if not testbed.cold:
@@ -56,7 +66,7 @@ def packing(results, testbed):
 
 
 def fio_command(shards, cold):
-    command = ["fio", "--output-format=json", "--readonly", "--rw=read", "--bs=1M"]
+    command = [*FIO, "--readonly", "--rw=read", "--bs=1M"]
     command += ["--file_service_type=sequential", "--group_reporting"]
     if cold:
         command += ["--ioengine=io_uring", "--direct=1", "--iodepth=16"]
@@ -71,9 +81,7 @@ def fio_reading(testbed, folder):
     shards = sorted(folder.glob("*.tar"))
     total = sum(shard.stat().st_size for shard in shards)
     testbed.prepare(folder)
-    run = timed(fio_command(shards, testbed.cold))
-    # By the rate that fio reports, so that its start-up is free while ours is counted.
-    return with_seconds(run, total / json.loads(run.stdout)["jobs"][0]["read"]["bw_bytes"])
+    return without_start_up(timed(fio_command(shards, testbed.cold)), "read", total)
 
 
 def reading(results, testbed):
