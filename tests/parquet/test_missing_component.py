@@ -2,15 +2,8 @@
 
 import re
 import shutil
-import subprocess
-import sys
 
-from harness import (
-    BUILD,
-    ROOT,
-    report,
-    write_tree,
-)
+from harness import BUILD, report, write_tree
 
 
 def test_without_arrow_the_error_says_how_to_get_it(dataset, tmp_path):
@@ -34,11 +27,3 @@ def test_a_component_of_another_build_is_refused(dataset, tmp_path):
     moved.chmod(0o755)
     result = report(moved, "convert", dataset, "--to", "parquet", "-o", tmp_path / "out", expect=2)
     assert "from another build" in result["error"]
-
-
-def test_the_python_module_finds_the_component_by_itself():
-    script = (
-        "import shardpack, sys; print(len(list(shardpack.Dataset(sys.argv[1], split='train'))))"
-    )
-    command = [sys.executable, "-c", script, ROOT / "tests/data/format-1/parquet"]
-    assert subprocess.check_output(command, env={"PYTHONPATH": str(BUILD / "python")}) == b"2\n"

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import BUILD, write_tree
+from harness import BUILD, ROOT, write_tree
 
 PYARROW = BUILD.parent / "arrow/pyarrow"
 WRITE_AND_READ = """
@@ -80,3 +80,11 @@ def test_a_missing_or_unusable_pyarrow_is_explained(site, dataset, files, reason
         assert reason in message
         assert "Run: pip install " in message
         assert '"pyarrow>=9,<99.1"' in message
+
+
+def test_the_python_module_finds_the_component_by_itself():
+    script = (
+        "import shardpack, sys; print(len(list(shardpack.Dataset(sys.argv[1], split='train'))))"
+    )
+    command = [sys.executable, "-c", script, ROOT / "tests/data/format-1/parquet"]
+    assert subprocess.check_output(command, env={"PYTHONPATH": str(BUILD / "python")}) == b"2\n"
