@@ -367,6 +367,7 @@ def test_repair_goes_on_after_a_damaged_row_group(tmp_path, output):
     assert saved == [{"__key__": f"p0/{n:08}", "data": rows[n]} for n in (0, 1, 2, 6, 7, 8)]
 
 
+@pytest.mark.usefixtures("inject")  # for its check of ptrace, and its sanitizer options
 def test_a_failed_read_is_not_damage(tmp_path):
     rows = [random.Random(number).randbytes(100_000) for number in range(3)]
     shard = write(tmp_path / "in", {"data": rows}, row_group_size=1) / "p0.parquet"
